@@ -1,0 +1,21 @@
+# Needs no Protobuf, so that the core stays pure and the supervisor starts fast.
+muster_library(muster_base
+  SOURCES
+    base/address.cc base/capped_log.cc base/directory_lock.cc base/file.cc base/home.cc
+    base/process.cc base/status.cc base/text.cc base/units.cc
+  LINKS absl::status absl::statusor absl::strings absl::str_format absl::time)
+
+muster_library(muster_options
+  SOURCES options/command_line.cc options/daemon.cc options/yaml_file.cc
+  LINKS muster_base absl::log absl::log_globals absl::log_initialize yaml-cpp::yaml-cpp)
+target_compile_definitions(muster_options PUBLIC MUSTER_VERSION="${PROJECT_VERSION}")
+
+muster_library(muster_files
+  SOURCES
+    files/blob_sender.cc files/blob_store.cc files/digest.cc files/local_tree.cc
+    files/manifest.cc files/tree_writer.cc
+  LINKS muster_base muster_api_messages absl::check absl::flat_hash_set OpenSSL::Crypto)
+
+muster_library(muster_rpc
+  SOURCES rpc/connection.cc rpc/upload.cc
+  LINKS muster_files muster_api_services)

@@ -1,0 +1,61 @@
+#include "common/base/address.h"
+
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "common/base/text.h"
+#include "common/base/unique_fd.h"
+
+namespace muster {
+
+absl::StatusOr<Address> Address::Parse(std::string_view text) {
+  const absl::Status error = absl::InvalidArgumentError(absl::StrCat(
+      "'", Printable(text),
+      "' is not an address; write HOST:PORT, like head.example.org:",
+      kDefaultPort));
+  Address address;
+  std::string_view host = absl::StripAsciiWhitespace(text);
+  if (const size_t colon = host.rfind(':');
+      colon != std::string_view::npos && !host.ends_with(']')) {
+    if (!absl::SimpleAtoi(host.substr(colon + 1), &address.port) ||
+        address.port < 0 || address.port > 65535)
+      return error;
+    host = host.substr(0, colon);
+  }
+  const bool bracketed = host.starts_with('[') && host.ends_with(']');
+  if (bracketed) host = host.substr(1, host.size() - 2);
+  const auto allowed = [&](char c) {
+    return absl::ascii_isalnum(c) ||
+           absl::StrContains(bracketed ? ":.%" : ".-_", c);
+  };
+  if (host.empty() || !std::ranges::all_of(host, allowed)) return error;
+  address.host = absl::AsciiStrToLower(host);
+  return address;
+}
+
+std::string Address::ToString() const {
+  return absl::StrContains(host, ':') ? absl::StrCat("[", host, "]:", port)
+                                      : absl::StrCat(host, ":", port);
+}
+
+bool Address::IsLoopback() const {
+  return host == "localhost" || host == "127.0.0.1" || host == "::1";
+}
+
+bool IsPortFree(int port) {
+  const UniqueFd probe(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const int on = 1;  // As servers do, so that closed connections do not count.
+  setsockopt(probe.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
+  sockaddr_in any = {};
+  any.sin_family = AF_INET;
+  any.sin_port = htons(port);
+  return bind(probe.get(), reinterpret_cast<sockaddr*>(&any), sizeof(any)) == 0;
+}
+
+}  // namespace muster

@@ -1,0 +1,32 @@
+// Network addresses as people write them: HOST:PORT.
+
+#ifndef MUSTER_COMMON_BASE_ADDRESS_H_
+#define MUSTER_COMMON_BASE_ADDRESS_H_
+
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+
+namespace muster {
+
+inline constexpr int kDefaultPort = 7411;
+
+struct Address {
+  // "host", "host:port", "[::1]:port".
+  static absl::StatusOr<Address> Parse(std::string_view text);
+
+  std::string ToString() const;
+  // Whether it is this machine, where traffic needs no TLS.
+  bool IsLoopback() const;
+
+  std::string host;
+  int port = kDefaultPort;
+};
+
+// Whether a server on this machine could listen on the TCP port now.
+bool IsPortFree(int port);
+
+}  // namespace muster
+
+#endif  // MUSTER_COMMON_BASE_ADDRESS_H_

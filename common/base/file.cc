@@ -1,0 +1,157 @@
+#include "common/base/file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdio>
+
+#include "absl/strings/str_cat.h"
+#include "common/base/status.h"
+#include "common/base/units.h"
+
+namespace muster {
+
+absl::StatusOr<UniqueFd> Open(const Path& path, int flags, mode_t mode) {
+  UniqueFd fd(open(path.c_str(), flags | O_CLOEXEC, mode));
+  if (!fd.valid())
+    return ErrnoError((flags & O_CREAT) != 0 ? "create" : "open",
+                      path.native());
+  return fd;
+}
+
+absl::StatusOr<UniqueFd> OpenRegularFile(const Path& path) {
+  ASSIGN_OR_RETURN(UniqueFd fd, Open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK));
+  struct stat info = {};
+  if (fstat(fd.get(), &info) != 0 || !S_ISREG(info.st_mode)) {
+    return absl::FailedPreconditionError(
+        absl::StrCat(path.native(), " is not a regular file"));
+  }
+  return fd;
+}
+
+absl::StatusOr<std::string> ReadAt(int fd, int64_t offset, int64_t limit,
+                                   const Path& path) {
+  struct stat info = {};
+  if (fstat(fd, &info) != 0) return ErrnoError("read", path.native());
+  std::string bytes(std::clamp<int64_t>(info.st_size - offset, 0, limit), '\0');
+  size_t filled = 0;
+  while (filled < bytes.size()) {
+    const ssize_t count =
+        pread(fd, bytes.data() + filled, bytes.size() - filled,
+              offset + static_cast<int64_t>(filled));
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) return ErrnoError("read", path.native());
+    if (count == 0) break;
+    filled += count;
+  }
+  bytes.resize(filled);
+  return bytes;
+}
+
+absl::Status WriteAll(int fd, std::string_view bytes, const Path& path) {
+  while (!bytes.empty()) {
+    const ssize_t count = write(fd, bytes.data(), bytes.size());
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) return ErrnoError("write", path.native());
+    bytes.remove_prefix(count);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> ReadFile(const Path& path, int64_t limit) {
+  ASSIGN_OR_RETURN(const UniqueFd fd, Open(path, O_RDONLY));
+  std::string content;
+  std::array<char, 16 * kKiB> buffer;
+  while (std::ssize(content) <= limit) {
+    const ssize_t count = read(fd.get(), buffer.data(), buffer.size());
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) return ErrnoError("read", path.native());
+    if (count == 0) return content;
+    content.append(buffer.data(), count);
+  }
+  return absl::OutOfRangeError(absl::StrCat(
+      path.native(), " is larger than the limit of ", FormatSize(limit)));
+}
+
+absl::Status ReplaceFile(const Path& path, std::string_view content,
+                         Durability durability) {
+  const bool sync = durability == Durability::kSurvivesPowerCut;
+  const Path draft = path.native() + ".new";
+  ASSIGN_OR_RETURN(const UniqueFd fd,
+                   Open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW));
+  RETURN_IF_ERROR(WriteAll(fd.get(), content, draft));
+  if (sync && fdatasync(fd.get()) != 0)
+    return ErrnoError("flush", draft.native());
+  if (rename(draft.c_str(), path.c_str()) != 0)
+    return ErrnoError("replace", path.native());
+  return sync ? Sync(path.parent_path()) : absl::OkStatus();
+}
+
+absl::Status Sync(const Path& path) {
+  ASSIGN_OR_RETURN(const UniqueFd fd, Open(path, O_RDONLY));
+  return fsync(fd.get()) == 0 ? absl::OkStatus()
+                              : ErrnoError("flush", path.native());
+}
+
+absl::Status MakeDirectories(const Path& path, mode_t mode) {
+  if (mkdir(path.c_str(), mode) == 0) return absl::OkStatus();
+  if (errno == ENOENT && path.has_parent_path() && path.parent_path() != path) {
+    RETURN_IF_ERROR(MakeDirectories(path.parent_path(), mode));
+    if (mkdir(path.c_str(), mode) == 0) return absl::OkStatus();
+  }
+  const absl::Status error = ErrnoError("make the folder", path.native());
+  return IsDirectory(path) ? absl::OkStatus() : error;
+}
+
+absl::StatusOr<std::vector<std::string>> ListDirectory(const Path& path) {
+  std::vector<std::string> names;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(path, error), end;
+       !error && entry != end; entry.increment(error)) {
+    names.push_back(entry->path().filename());
+  }
+  if (error)
+    return absl::ErrnoToStatus(error.value(),
+                               absl::StrCat("cannot list ", path.native()));
+  std::ranges::sort(names);
+  return names;
+}
+
+absl::Status RemoveTree(const Path& path) {
+  if (unlink(path.c_str()) == 0 || errno == ENOENT) return absl::OkStatus();
+  if (errno != EISDIR) return ErrnoError("remove", path.native());
+  if (rmdir(path.c_str()) == 0) return absl::OkStatus();
+  chmod(path.c_str(), 0700);
+  ASSIGN_OR_RETURN(const std::vector<std::string> names, ListDirectory(path));
+  absl::Status status;
+  for (const std::string& name : names) status.Update(RemoveTree(path / name));
+  RETURN_IF_ERROR(status);
+  return rmdir(path.c_str()) == 0 ? absl::OkStatus()
+                                  : ErrnoError("remove", path.native());
+}
+
+bool Exists(const Path& path) { return access(path.c_str(), F_OK) == 0; }
+
+bool IsDirectory(const Path& path) {
+  struct stat info = {};
+  return stat(path.c_str(), &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+int64_t SizeOrZero(const Path& path) {
+  struct stat info = {};
+  return stat(path.c_str(), &info) == 0 ? info.st_size : 0;
+}
+
+Path Absolute(const Path& path) {
+  std::error_code error;
+  Path absolute = std::filesystem::absolute(path, error);
+  if (Path resolved = std::filesystem::weakly_canonical(absolute, error);
+      !error)
+    absolute = std::move(resolved);
+  return absolute.has_filename() ? absolute : absolute.parent_path();
+}
+
+}  // namespace muster

@@ -1,0 +1,16 @@
+// Where one person's Muster keeps things: in $MUSTER_HOME, or else in the XDG
+// places.
+
+#ifndef MUSTER_COMMON_BASE_HOME_H_
+#define MUSTER_COMMON_BASE_HOME_H_
+
+#include "common/base/file.h"
+
+namespace muster {
+
+Path SettingsDirectory();
+Path StateDirectory();
+
+}  // namespace muster
+
+#endif  // MUSTER_COMMON_BASE_HOME_H_

@@ -1,0 +1,119 @@
+#include "common/base/process.h"
+
+#include <fcntl.h>
+#include <pwd.h>
+#include <spawn.h>
+#include <sys/random.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+
+namespace muster {
+namespace {
+
+std::vector<char*> NullTerminated(const std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (const std::string& string : strings)
+    pointers.push_back(const_cast<char*>(string.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+}  // namespace
+
+pid_t Spawn(const SpawnOptions& options) {
+  // Copies above every target, so that no dup2 overwrites a later one's source.
+  const int first_unused = 3 + static_cast<int>(options.passed_fds.size());
+  std::vector<UniqueFd> copies;
+  for (const int fd : options.passed_fds) {
+    if (!copies.emplace_back(fcntl(fd, F_DUPFD_CLOEXEC, first_unused)).valid())
+      return -1;
+  }
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, options.output_fd, STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, options.output_fd, STDERR_FILENO);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null",
+                                   O_RDONLY, 0);
+  int target = 3;
+  for (const UniqueFd& copy : copies)
+    posix_spawn_file_actions_adddup2(&actions, copy.get(), target++);
+
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  // Not sigfillset: it skips glibc's own two signals, which would stay ignored.
+  std::memset(&signals, 0xff, sizeof(signals));
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID |
+                                            POSIX_SPAWN_SETSIGMASK |
+                                            POSIX_SPAWN_SETSIGDEF);
+
+  pid_t pid = -1;
+  const int error = posix_spawn(
+      &pid, options.program.c_str(), &actions, &attributes,
+      NullTerminated(options.argv).data(),
+      options.environment ? NullTerminated(*options.environment).data()
+                          : environ);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  copies.clear();
+  errno = error;
+  return error == 0 ? pid : -1;
+}
+
+void CloseInheritedDescriptors(int first_fd) {
+  for (const std::string& name :
+       ListDirectory("/proc/self/fd").value_or(std::vector<std::string>())) {
+    int fd = 0;
+    if (absl::SimpleAtoi(name, &fd) && fd >= first_fd) close(fd);
+  }
+}
+
+Path ProgramDirectory() {
+  std::error_code error;
+  return std::filesystem::read_symlink("/proc/self/exe", error).parent_path();
+}
+
+std::string GetEnv(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+Account CurrentAccount() {
+  passwd entry = {};
+  passwd* found = nullptr;
+  std::array<char, 16384> buffer;
+  getpwuid_r(geteuid(), &entry, buffer.data(), buffer.size(), &found);
+  if (found != nullptr) return {.name = entry.pw_name, .home = entry.pw_dir};
+  // Containers often run as a number that has no account.
+  const std::string home = GetEnv("HOME");
+  return {.name = absl::StrCat(geteuid()), .home = home.empty() ? "/" : home};
+}
+
+std::string HostName() {
+  std::array<char, 256> name = {};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+std::string RandomHex(size_t bytes) {
+  std::string random(bytes, '\0');
+  // Requests of up to 256 bytes are never cut short, and a guessable token is
+  // worse than none.
+  if (getrandom(random.data(), bytes, 0) != static_cast<ssize_t>(bytes))
+    std::abort();
+  return absl::BytesToHexString(random);
+}
+
+}  // namespace muster

@@ -1,0 +1,57 @@
+// Starting processes, and facts about this one.
+
+#ifndef MUSTER_COMMON_BASE_PROCESS_H_
+#define MUSTER_COMMON_BASE_PROCESS_H_
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "common/base/file.h"
+
+namespace muster {
+
+struct SpawnOptions {
+  Path program;
+  std::vector<std::string> argv;
+  // NAME=value entries. Unset passes on the caller's own.
+  std::optional<std::vector<std::string>> environment = std::nullopt;
+  // Becomes both standard output and standard error.
+  int output_fd = -1;
+  // Become descriptors 3, 4 and so on.
+  std::vector<int> passed_fds = {};
+};
+
+// Starts a process in a session of its own, with an empty standard input and
+// every signal unblocked and at its default. Safe beside other threads. Returns
+// -1 and sets errno if it could not.
+pid_t Spawn(const SpawnOptions& options);
+
+// Closes what this process inherited from `first_fd` on.
+void CloseInheritedDescriptors(int first_fd);
+
+// The folder of the running program, where Muster's other programs are too.
+Path ProgramDirectory();
+
+// The variable's value, or "" if it is unset.
+std::string GetEnv(const char* name);
+
+struct Account {
+  std::string name;
+  std::string home;
+};
+
+// Whom this process runs as.
+Account CurrentAccount();
+
+std::string HostName();
+
+// `bytes` unpredictable bytes, in hex.
+std::string RandomHex(size_t bytes);
+
+}  // namespace muster
+
+#endif  // MUSTER_COMMON_BASE_PROCESS_H_

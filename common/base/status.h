@@ -1,0 +1,43 @@
+// Shorthand for passing an absl::Status up the stack.
+
+#ifndef MUSTER_COMMON_BASE_STATUS_H_
+#define MUSTER_COMMON_BASE_STATUS_H_
+
+#include <string_view>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+
+#define RETURN_IF_ERROR(expression)                                         \
+  do {                                                                      \
+    if (absl::Status muster_status_ = (expression); !muster_status_.ok()) { \
+      return muster_status_;                                                \
+    }                                                                       \
+  } while (false)
+
+#define ASSIGN_OR_RETURN(target, expression)                               \
+  MUSTER_ASSIGN_OR_RETURN_(MUSTER_JOIN_(muster_result_, __LINE__), target, \
+                           expression)
+
+// NOLINTBEGIN(bugprone-macro-parentheses): `target` may be a declaration.
+#define MUSTER_ASSIGN_OR_RETURN_(result, target, expression) \
+  auto result = (expression);                                \
+  if (!result.ok()) return std::move(result).status();       \
+  target = *std::move(result)
+// NOLINTEND(bugprone-macro-parentheses)
+#define MUSTER_JOIN_(a, b) MUSTER_JOIN_EXPANDED_(a, b)
+#define MUSTER_JOIN_EXPANDED_(a, b) a##b
+
+namespace muster {
+
+// Puts "`place`: " before the message of a failed status.
+absl::Status At(std::string_view place, const absl::Status& status);
+
+// The status for the current errno, such as "cannot open /x: Permission
+// denied".
+absl::Status ErrnoError(std::string_view action, std::string_view thing);
+
+}  // namespace muster
+
+#endif  // MUSTER_COMMON_BASE_STATUS_H_

@@ -1,0 +1,36 @@
+// Text for people: counts, suggestions, and users' bytes made safe to show.
+
+#ifndef MUSTER_COMMON_BASE_TEXT_H_
+#define MUSTER_COMMON_BASE_TEXT_H_
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace muster {
+
+// "1 GPU", "2 GPUs".
+std::string Count(int64_t count, std::string_view noun);
+
+// "a, b, c and 4 more", naming at most `limit` items.
+std::string ListSome(std::span<const std::string> items, size_t limit);
+
+// The candidate that `word` is most likely a misspelling of, or "" if none is
+// close.
+std::string Nearest(std::string_view word,
+                    std::span<const std::string> candidates);
+
+bool IsUtf8(std::string_view text);
+
+// `text` on one line, with control characters and bytes that are not UTF-8
+// written as escapes, so that it cannot steer a terminal.
+std::string Printable(std::string_view text);
+
+// The words as one would type them in a shell.
+std::string ShellLine(std::span<const std::string> words);
+
+}  // namespace muster
+
+#endif  // MUSTER_COMMON_BASE_TEXT_H_

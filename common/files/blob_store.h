@@ -1,0 +1,69 @@
+// Blobs on a disk: the scheduler's store, and each agent's cache.
+
+#ifndef MUSTER_COMMON_FILES_BLOB_STORE_H_
+#define MUSTER_COMMON_FILES_BLOB_STORE_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "common/base/file.h"
+#include "common/files/digest.h"
+#include "muster/v1/file.pb.h"
+
+namespace muster {
+
+// A blob is the file ROOT/<first two digits>/<digest>. It appears there whole,
+// verified and flushed, and never changes. Safe for any number of threads.
+class BlobStore {
+ public:
+  // Clears away what interrupted writers left.
+  static absl::StatusOr<BlobStore> Open(Path root);
+
+  const Path& root() const { return root_; }
+  // `digest` must have a digest's form.
+  Path PathOf(std::string_view digest) const;
+  bool Contains(std::string_view digest) const;
+  absl::StatusOr<v1::Manifest> ReadManifest(std::string_view digest) const;
+
+ private:
+  explicit BlobStore(Path root) : root_(std::move(root)) {}
+
+  Path root_;
+};
+
+// Receives one stream of blobs, and flushes them in batches. Blobs that were
+// not committed vanish with the writer.
+class BlobWriter {
+ public:
+  explicit BlobWriter(const BlobStore& store) : store_(store) {}
+  BlobWriter(const BlobWriter&) = delete;
+  BlobWriter& operator=(const BlobWriter&) = delete;
+  ~BlobWriter();
+
+  // DATA_LOSS if the chunk completes a blob that does not match its digest.
+  absl::Status Add(const v1::BlobChunk& chunk);
+  // Makes every blob so far durable and visible.
+  absl::Status Commit();
+
+ private:
+  struct Draft {
+    std::string digest;
+    Path path;
+  };
+
+  absl::Status FlushDrafts() const;
+
+  const BlobStore& store_;
+  std::vector<Draft> drafts_;
+  int64_t draft_bytes_ = 0;
+  UniqueFd unfinished_;  // The last draft, until its last chunk.
+  Hasher hasher_;
+};
+
+}  // namespace muster
+
+#endif  // MUSTER_COMMON_FILES_BLOB_STORE_H_

@@ -1,0 +1,56 @@
+// Turns files on this machine into a manifest: list them, choose, then hash.
+
+#ifndef MUSTER_COMMON_FILES_LOCAL_TREE_H_
+#define MUSTER_COMMON_FILES_LOCAL_TREE_H_
+
+#include <sys/stat.h>
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "common/base/file.h"
+
+namespace muster {
+
+struct LocalFile {
+  bool IsRegular() const { return S_ISREG(mode); }
+  bool IsDirectory() const { return S_ISDIR(mode); }
+  bool IsLink() const { return S_ISLNK(mode); }
+  // A socket, a pipe or a device, which no manifest can hold.
+  bool IsSpecial() const { return !IsRegular() && !IsDirectory() && !IsLink(); }
+
+  std::string path;  // As the manifest will have it.
+  Path source;
+  mode_t mode = 0;
+  int64_t size_bytes = 0;  // 0 unless it is a regular file.
+  int64_t modified_ns = 0;
+};
+
+// Describes `source` itself, not what it may link to.
+absl::StatusOr<LocalFile> Inspect(const Path& source, std::string path);
+
+enum class Walk : uint8_t { kContinue, kSkipFolder, kStop };
+
+// Visits all below `root`, level by level, never through a link. Returns an
+// error for each folder or file that could not be looked at.
+std::vector<absl::Status> WalkTree(
+    const Path& root, absl::FunctionRef<Walk(const LocalFile&)> visit);
+
+// A folder that is ready to upload.
+struct LocalTree {
+  std::string digest;  // Of `manifest`.
+  std::string manifest;
+  // For each blob that the manifest names, a file with those bytes.
+  std::map<std::string, Path> sources;
+};
+
+// Reads and hashes the files, none of which may be special.
+absl::StatusOr<LocalTree> HashTree(std::vector<LocalFile> files);
+
+}  // namespace muster
+
+#endif  // MUSTER_COMMON_FILES_LOCAL_TREE_H_

@@ -1,0 +1,34 @@
+// The rules that make a manifest safe to write into a folder.
+
+#ifndef MUSTER_COMMON_FILES_MANIFEST_H_
+#define MUSTER_COMMON_FILES_MANIFEST_H_
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "common/base/units.h"
+#include "muster/v1/file.pb.h"
+
+namespace muster {
+
+inline constexpr int kManifestFormatVersion = 1;
+inline constexpr int kMaxManifestEntries = 1'000'000;
+inline constexpr int64_t kMaxManifestBytes = 256 * kMiB;
+
+// Checks that the entry's path stays inside its folder, and its other fields.
+absl::Status ValidateEntry(const v1::FileEntry& entry);
+
+// Parses and validates. Errors are INVALID_ARGUMENT.
+absl::StatusOr<v1::Manifest> ParseManifest(std::string_view bytes);
+
+// The blobs that the manifest names, each once.
+std::vector<std::string> DigestsIn(const v1::Manifest& manifest);
+
+// Whether `path` is `folder` or lies below it.
+bool IsWithin(std::string_view path, std::string_view folder);
+
+}  // namespace muster
+
+#endif  // MUSTER_COMMON_FILES_MANIFEST_H_

@@ -1,0 +1,75 @@
+#include "common/files/tree_writer.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <ranges>
+
+#include "absl/strings/str_cat.h"
+#include "common/base/status.h"
+#include "common/files/manifest.h"
+
+namespace muster {
+
+absl::StatusOr<TreeWriter> TreeWriter::Open(Path root) {
+  RETURN_IF_ERROR(MakeDirectories(root, 0777));
+  ASSIGN_OR_RETURN(UniqueFd fd, muster::Open(root, O_RDONLY | O_DIRECTORY));
+  return TreeWriter(std::move(root), std::move(fd));
+}
+
+absl::StatusOr<UniqueFd> TreeWriter::Create(const v1::FileEntry& entry) {
+  RETURN_IF_ERROR(ValidateEntry(entry));
+  const Path path = entry.path();
+  if (entry.kind() == v1::FILE_KIND_DIRECTORY) {
+    RETURN_IF_ERROR(Descend(path).status());
+    folder_modes_.emplace_back(path, entry.mode());
+    return UniqueFd();
+  }
+  ASSIGN_OR_RETURN(const UniqueFd folder, Descend(path.parent_path()));
+  const Path name = path.filename();
+  const std::string shown = root_ / path;
+  if (unlinkat(folder.get(), name.c_str(), 0) != 0 && errno != ENOENT)
+    return ErrnoError("replace", shown);
+  if (entry.kind() == v1::FILE_KIND_LINK) {
+    if (symlinkat(entry.link_target().c_str(), folder.get(), name.c_str()) != 0)
+      return ErrnoError("create", shown);
+    return UniqueFd();
+  }
+  UniqueFd file(openat(folder.get(), name.c_str(),
+                       O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  if (!file.valid()) return ErrnoError("create", shown);
+  fchmod(file.get(), entry.mode());  // Some file systems have no modes.
+  return file;
+}
+
+absl::Status TreeWriter::Finish() {
+  for (const auto& [path, mode] : std::views::reverse(folder_modes_)) {
+    ASSIGN_OR_RETURN(const UniqueFd folder, Descend(path));
+    fchmod(folder.get(), mode);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<UniqueFd> TreeWriter::Descend(const Path& folder) const {
+  constexpr int kFlags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+  UniqueFd current(openat(root_fd_.get(), ".", kFlags));
+  for (const Path& part : folder) {
+    UniqueFd next(openat(current.get(), part.c_str(), kFlags));
+    if (!next.valid() && errno == ENOENT &&
+        mkdirat(current.get(), part.c_str(), 0777) == 0) {
+      next = UniqueFd(openat(current.get(), part.c_str(), kFlags));
+    }
+    if (!next.valid() && (errno == ELOOP || errno == ENOTDIR)) {
+      return absl::FailedPreconditionError(absl::StrCat(
+          "cannot make the folder ", (root_ / folder).native(), ": '",
+          part.native(), "' is a link or a file there; move it away"));
+    }
+    if (!next.valid())
+      return ErrnoError("make the folder", (root_ / folder).native());
+    current = std::move(next);
+  }
+  return current;
+}
+
+}  // namespace muster

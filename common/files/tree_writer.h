@@ -1,0 +1,44 @@
+#ifndef MUSTER_COMMON_FILES_TREE_WRITER_H_
+#define MUSTER_COMMON_FILES_TREE_WRITER_H_
+
+#include <sys/types.h>
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "common/base/file.h"
+#include "muster/v1/file.pb.h"
+
+namespace muster {
+
+// Writes a manifest's entries into a folder, and nowhere else: it follows no
+// link, not even one that was in the folder before.
+class TreeWriter {
+ public:
+  // Makes `root` if need be.
+  static absl::StatusOr<TreeWriter> Open(Path root);
+
+  // Makes the entry, in place of any file or link of that name. For a regular
+  // file it returns the descriptor to write the content to.
+  absl::StatusOr<UniqueFd> Create(const v1::FileEntry& entry);
+
+  // Gives the folders their modes, which until now might have barred writing.
+  absl::Status Finish();
+
+ private:
+  TreeWriter(Path root, UniqueFd root_fd)
+      : root_(std::move(root)), root_fd_(std::move(root_fd)) {}
+
+  // Opens a folder below the root, making what is missing on the way.
+  absl::StatusOr<UniqueFd> Descend(const Path& folder) const;
+
+  Path root_;
+  UniqueFd root_fd_;
+  std::vector<std::pair<Path, mode_t>> folder_modes_;
+};
+
+}  // namespace muster
+
+#endif  // MUSTER_COMMON_FILES_TREE_WRITER_H_

@@ -1,0 +1,83 @@
+#include "common/options/daemon.h"
+
+#include <sys/resource.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <iostream>
+
+#include "absl/log/globals.h"
+#include "absl/log/initialize.h"
+#include "common/base/process.h"
+#include "common/base/text.h"
+
+namespace muster {
+namespace {
+
+sigset_t StopSignals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGINT);
+  return signals;
+}
+
+// Each node and each task costs descriptors, and the usual soft limit is 1024.
+void RaiseDescriptorLimit() {
+  constexpr rlim_t kWanted = 65536;
+  rlimit limit = {};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= kWanted)
+    return;
+  limit.rlim_cur = std::min(kWanted, limit.rlim_max);
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+}  // namespace
+
+std::optional<int> StartDaemon(CommandLine command_line, int argc,
+                               char** argv) {
+  bool wants_version = false;
+  command_line.options.push_back(
+      {"version", "", "Print the version.", Into(wants_version)});
+  const absl::StatusOr<Arguments> arguments =
+      Parse(command_line, std::vector<std::string>(argv + 1, argv + argc));
+  if (!arguments.ok() || !arguments->operands.empty()) {
+    std::cerr << command_line.program << ": "
+              << (arguments.ok() ? "unexpected argument '" +
+                                       Printable(arguments->operands.front()) +
+                                       "'; see --help"
+                                 : std::string(arguments.status().message()))
+              << "\n";
+    return kExitUsage;
+  }
+  if (arguments->wants_help || wants_version) {
+    std::cout << (wants_version ? command_line.program + " " MUSTER_VERSION "\n"
+                                : Help(command_line));
+    return EXIT_SUCCESS;
+  }
+
+  CloseInheritedDescriptors(3);
+  RaiseDescriptorLimit();
+  const sigset_t signals = StopSignals();
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  std::signal(SIGPIPE, SIG_IGN);
+  absl::InitializeLog();
+  absl::SetStderrThreshold(absl::LogSeverityAtLeast::kInfo);
+  return std::nullopt;
+}
+
+void WaitForStopSignal() {
+  const sigset_t signals = StopSignals();
+  int received = 0;
+  sigwait(&signals, &received);
+}
+
+void RequestStop() { kill(getpid(), SIGTERM); }
+
+void ExitDaemon(const CommandLine& command_line, const absl::Status& status) {
+  if (status.ok()) std::_Exit(EXIT_SUCCESS);
+  std::cerr << command_line.program << ": " << status.message() << "\n";
+  std::_Exit(absl::IsInvalidArgument(status) ? kExitUsage : kExitFailure);
+}
+
+}  // namespace muster

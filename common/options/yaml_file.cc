@@ -1,0 +1,131 @@
+#include "common/options/yaml_file.h"
+
+#include <algorithm>
+#include <set>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "yaml-cpp/yaml.h"
+
+namespace muster {
+namespace {
+
+constexpr int64_t kMaxFileBytes = kMiB;
+
+absl::Status Invalid(std::string_view place, std::string_view problem) {
+  return absl::InvalidArgumentError(absl::StrCat(place, ": ", problem));
+}
+
+std::string Line(const Path& path, const YAML::Mark& mark) {
+  return mark.is_null() ? path.native()
+                        : absl::StrCat(path.native(), ":", mark.line + 1);
+}
+
+absl::Status UnknownKey(std::string_view line, const std::string& key,
+                        std::span<const std::string> known_options) {
+  std::vector<std::string> keys;
+  for (const std::string& option : known_options)
+    keys.push_back(absl::StrReplaceAll(option, {{"-", "_"}}));
+  const std::string nearest = Nearest(key, keys);
+  return Invalid(
+      line, absl::StrCat(
+                "unknown key '", Printable(key.substr(0, 80)), "'; ",
+                nearest.empty()
+                    ? absl::StrCat("the keys are ", absl::StrJoin(keys, ", "))
+                    : absl::StrCat("did you mean '", nearest, "'?")));
+}
+
+absl::Status ReadValues(const YAML::Node& node, YamlEntry& entry) {
+  int64_t bytes = 0;
+  const auto add = [&](std::string_view prefix, const YAML::Node& value) {
+    if (!value.IsScalar()) {
+      return Invalid(
+          entry.place,
+          absl::StrCat("item ", entry.values.size() + 1,
+                       value.IsNull() ? " is empty or null" : " is nested",
+                       "; put it in quotes if it is meant as text"));
+    }
+    bytes += std::ssize(
+        entry.values.emplace_back(absl::StrCat(prefix, value.Scalar())));
+    // Aliases can make a small file stand for a huge one.
+    return bytes > kMaxFileBytes
+               ? Invalid(entry.place, absl::StrCat("is larger than ",
+                                                   FormatSize(kMaxFileBytes)))
+               : absl::OkStatus();
+  };
+  if (node.IsScalar()) return add("", node);
+  entry.shape = node.IsMap() ? YamlEntry::Shape::kMap : YamlEntry::Shape::kList;
+  for (const auto& item : node) {
+    RETURN_IF_ERROR(node.IsMap() ? add(item.first.Scalar() + "=", item.second)
+                                 : add("", item));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<YAML::Node> ParseOneDocument(const Path& path,
+                                            const std::string& text) {
+  std::vector<YAML::Node> documents;
+  try {
+    documents = YAML::LoadAll(text);
+  } catch (const YAML::Exception& error) {
+    return Invalid(
+        Line(path, error.mark),
+        absl::StrCat("this is not valid YAML (", Printable(error.msg), ")",
+                     absl::StrContains(text, "\n\t")
+                         ? "; indent with spaces, not tabs"
+                         : ""));
+  }
+  std::erase_if(documents,
+                [](const YAML::Node& document) { return document.IsNull(); });
+  if (documents.empty()) return YAML::Node(YAML::NodeType::Map);
+  if (documents.size() > 1)
+    return Invalid(Line(path, documents[1].Mark()),
+                   "a second document begins here; keep one to a file");
+  if (!documents[0].IsMap())
+    return Invalid(Line(path, documents[0].Mark()),
+                   "expected lines of the form 'key: value'");
+  return documents[0];
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<YamlEntry>> ReadYamlFile(
+    const Path& path, std::span<const std::string> known_options) {
+  const absl::StatusOr<std::string> text = ReadFile(path, kMaxFileBytes);
+  if (!text.ok()) return absl::InvalidArgumentError(text.status().message());
+  ASSIGN_OR_RETURN(const YAML::Node root, ParseOneDocument(path, *text));
+
+  std::vector<YamlEntry> entries;
+  std::set<std::string> seen;
+  for (const auto& item : root) {
+    const std::string line = Line(path, item.first.Mark());
+    const std::string key = item.first.Scalar();
+    YamlEntry entry;
+    entry.option =
+        absl::StrReplaceAll(absl::AsciiStrToLower(key), {{"_", "-"}});
+    entry.place = absl::StrCat(line, ": ", key);
+    if (std::ranges::find(known_options, entry.option) == known_options.end())
+      return UnknownKey(line, key, known_options);
+    if (!seen.insert(entry.option).second)
+      return Invalid(entry.place, "appears twice; keep one");
+    if (item.second.IsNull()) continue;
+    RETURN_IF_ERROR(ReadValues(item.second, entry));
+    entries.push_back(std::move(entry));
+  }
+  return entries;
+}
+
+absl::Status SetFromScalar(const Option& option, const YamlEntry& entry) {
+  if (entry.shape != YamlEntry::Shape::kScalar)
+    return Invalid(entry.place, "takes one value, not a list or a map");
+  const absl::Status status = option.set(entry.values.front());
+  return status.ok() ? status : Invalid(entry.place, status.message());
+}
+
+}  // namespace muster

@@ -1,0 +1,14 @@
+muster_proto_messages(muster_api_messages
+  PROTOS
+    muster/v1/blob_service.proto muster/v1/file.proto muster/v1/job.proto
+    muster/v1/job_service.proto muster/v1/node.proto muster/v1/node_service.proto)
+muster_proto_services(muster_api_services
+  PROTOS muster/v1/blob_service.proto muster/v1/job_service.proto muster/v1/node_service.proto
+  LINKS muster_api_messages)
+
+muster_proto_messages(muster_agent_messages
+  PROTOS muster/agent/v1/agent.proto muster/agent/v1/agent_service.proto
+  LINKS muster_api_messages)
+muster_proto_services(muster_agent_services
+  PROTOS muster/agent/v1/agent_service.proto
+  LINKS muster_agent_messages)
