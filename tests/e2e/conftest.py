@@ -1,0 +1,81 @@
+"""Fixtures for the end-to-end tests. A test's `client` and clusters all work in its `folder`."""
+
+import contextlib
+import os
+import shutil
+
+import pytest
+from harness import Client, Cluster, Gate
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _clean_environment():
+    """Keeps the caller's own cluster and proxies away from the tests."""
+    assert shutil.which("muster"), "muster is not on PATH; run the tests with ./dev test"
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith("MUSTER_") or name.lower().endswith("_proxy"):
+                patch.delenv(name)
+        yield
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """The empty folder in which commands run, and which jobs get a snapshot of."""
+    (tmp_path / "work").mkdir()
+    return tmp_path / "work"
+
+
+@pytest.fixture
+def client(tmp_path_factory, folder):
+    """A user with an empty home, and so with no cluster."""
+    with contextlib.closing(Client(tmp_path_factory.mktemp("home"), folder)) as user:
+        yield user
+
+
+@contextlib.contextmanager
+def _running_cluster(home, folder, *flags, **options):
+    with contextlib.closing(Cluster(home, folder)) as cluster:
+        try:
+            cluster.up(*flags, **options)
+            yield cluster
+        finally:
+            cluster.down()
+
+
+@pytest.fixture
+def start_cluster(tmp_path_factory, folder):
+    """Starts clusters of the test's own: `start_cluster("--nodes", 2, env={...})`."""
+    with contextlib.ExitStack() as clusters:
+
+        def start(*flags, **options):
+            home = tmp_path_factory.mktemp("home")
+            return clusters.enter_context(_running_cluster(home, folder, *flags, **options))
+
+        yield start
+
+
+@pytest.fixture(scope="session")
+def _shared_home(tmp_path_factory):
+    home, folder = tmp_path_factory.mktemp("home"), tmp_path_factory.mktemp("work")
+    with _running_cluster(home, folder, "--nodes", 2, "--fake-gpus", 2, "--cpus", 64):
+        yield home
+
+
+@pytest.fixture
+def cluster(_shared_home, folder):
+    """An idle cluster of two nodes, each with 2 fake GPUs and 64 CPUs.
+
+    A worker's tests take turns on it, so it has their jobs in its history.
+    """
+    with contextlib.closing(Cluster(_shared_home, folder)) as shared:
+        yield shared
+        shared.cancel_all()
+
+
+@pytest.fixture
+def gate(tmp_path):
+    """A closed gate, which is opened after the test so that no job waits at it for ever."""
+    closed = Gate(tmp_path / "gate")
+    yield closed
+    closed.open()
