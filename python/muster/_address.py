@@ -1,0 +1,38 @@
+"""Network addresses as people write them: HOST:PORT."""
+
+import re
+from dataclasses import dataclass
+
+from muster._errors import SettingsError
+
+DEFAULT_PORT = 7411
+
+_ADDRESS = re.compile(
+    r"(?:(?P<name>[\w.-]+)|\[(?P<ipv6>[\w:.%]+)\])(?::(?P<port>\d{1,5}))?", re.ASCII
+)
+
+
+@dataclass(frozen=True)
+class Address:
+    host: str
+    port: int
+
+    @classmethod
+    def parse(cls, text: str, origin: str) -> "Address":
+        """Reads "host", "host:port" or "[::1]:port". `origin` tells an error where it stood."""
+        if match := _ADDRESS.fullmatch(text.strip().lower()):
+            port = int(match["port"] or DEFAULT_PORT)
+            if 0 < port <= 65535:
+                return cls(match["name"] or match["ipv6"], port)
+        raise SettingsError(
+            f"{origin}: {text!r} is not an address; "
+            f"write HOST:PORT, like head.example.org:{DEFAULT_PORT}"
+        )
+
+    @property
+    def is_loopback(self) -> bool:
+        """Whether it is this machine, where traffic needs no TLS."""
+        return self.host in {"localhost", "127.0.0.1", "::1"}
+
+    def __str__(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"

@@ -1,0 +1,1 @@
+"""The public API: messages and service stubs, generated from proto/muster/v1 by the build."""

@@ -1,0 +1,222 @@
+"""muster.connect(), against a mock scheduler on loopback."""
+
+import json
+import socket
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+import pytest
+
+import muster
+from muster._settings import resolve_endpoint
+
+KINDS = ["unary_unary", "unary_stream", "stream_unary", "stream_stream"]
+
+
+def echo_metadata(_request, context):
+    return json.dumps([list(item) for item in context.invocation_metadata()]).encode()
+
+
+def stream_metadata(request, context):
+    yield echo_metadata(request, context)
+
+
+def metadata_seen(channel, kind="unary_unary", **options):
+    """Makes a call of the given kind, and returns the metadata that the server got."""
+    request = iter([b""]) if kind.startswith("stream") else b""
+    reply = getattr(channel, kind)(f"/Mock/{kind}")(request, **{"timeout": 20, **options})
+    return dict(json.loads(next(reply) if kind.endswith("stream") else reply))
+
+
+def token_seen(**arguments):
+    with muster.connect(**arguments) as channel:
+        return metadata_seen(channel)["authorization"].removeprefix("Bearer ")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    for name in ("MUSTER_ADDRESS", "MUSTER_TOKEN", "MUSTER_CA_FILE", "XDG_CONFIG_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("MUSTER_HOME", str(tmp_path))
+    return tmp_path
+
+
+def save(folder, **settings):
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "client.json").write_text(json.dumps({"version": 1, "local": True, **settings}))
+
+
+@pytest.fixture
+def serve():
+    """Starts a mock that answers every call with its metadata, and returns its address."""
+    servers = []
+
+    def start(credentials=None):
+        handlers = {
+            kind: getattr(grpc, f"{kind}_rpc_method_handler")(
+                stream_metadata if kind.endswith("stream") else echo_metadata
+            )
+            for kind in KINDS
+        }
+        server = grpc.server(
+            ThreadPoolExecutor(2), [grpc.method_handlers_generic_handler("Mock", handlers)]
+        )
+        if credentials:
+            port = server.add_secure_port("127.0.0.1:0", credentials)
+        else:
+            port = server.add_insecure_port("127.0.0.1:0")
+        server.start()
+        servers.append(server)
+        return f"127.0.0.1:{port}"
+
+    yield start
+    for server in servers:
+        server.stop(0).wait()
+
+
+def make_certificate(folder, name):
+    """Returns a self-signed certificate's path, and a server's credentials that present it."""
+    key, certificate = folder / f"{name}.key", folder / f"{name}.pem"
+    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1"
+    subject = ["-subj", f"/CN={name}", "-addext", "subjectAltName=IP:127.0.0.1"]
+    files = ["-keyout", key, "-out", certificate]
+    subprocess.run([*command.split(), *subject, *files], check=True, capture_output=True)
+    return certificate, grpc.ssl_server_credentials([(key.read_bytes(), certificate.read_bytes())])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_of_call_carries_the_token_beside_its_own_metadata(serve, kind):
+    with muster.connect(serve(), "secret") as channel:
+        assert metadata_seen(channel, kind)["authorization"] == "Bearer secret"
+        seen = metadata_seen(channel, kind, metadata=[("note", "mine")])
+    assert (seen["authorization"], seen["note"]) == ("Bearer secret", "mine")
+
+
+def test_a_call_keeps_its_deadline(serve):
+    with muster.connect(serve(), "secret") as channel, pytest.raises(grpc.RpcError) as failure:
+        metadata_seen(channel, timeout=-1)
+    assert failure.value.code() == grpc.StatusCode.DEADLINE_EXCEEDED
+
+
+def test_leaving_the_block_closes_the_channel(serve):
+    with muster.connect(serve(), "secret") as channel:
+        assert isinstance(channel, grpc.Channel)
+    with pytest.raises(ValueError, match="closed"):
+        metadata_seen(channel)
+
+
+def test_arguments_beat_variables_which_beat_the_file(serve, home, monkeypatch):
+    save(home, address=serve(), token="saved")
+    assert token_seen() == "saved"
+    monkeypatch.setenv("MUSTER_TOKEN", "variable\n")
+    assert token_seen() == "variable"
+    assert token_seen(token="argument") == "argument"
+
+    monkeypatch.setenv("MUSTER_ADDRESS", "variable.invalid")
+    monkeypatch.setenv("MUSTER_CA_FILE", "variable.pem")
+    endpoint = resolve_endpoint(None, None, None)
+    assert (endpoint.address.host, endpoint.ca_file.name) == ("variable.invalid", "variable.pem")
+    endpoint = resolve_endpoint("argument.invalid", None, "argument.pem")
+    assert (endpoint.address.host, endpoint.ca_file.name) == ("argument.invalid", "argument.pem")
+
+
+def test_the_file_is_in_the_xdg_places_without_a_home(serve, home, monkeypatch):
+    save(home / ".config/muster", address=serve(), token="default")
+    save(home / "xdg/muster", address=serve(), token="xdg")
+    monkeypatch.delenv("MUSTER_HOME")
+    monkeypatch.setenv("HOME", str(home))
+    assert token_seen() == "default"
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "xdg"))
+    assert token_seen() == "xdg"
+
+
+def test_saved_credentials_stay_with_the_saved_address(serve, home):
+    own, other = serve(), serve()
+    save(home, address=own, token="saved", ca_file="/absent.pem")
+    with pytest.raises(muster.SettingsError, match=f"no token for {other}.*is for {own}"):
+        muster.connect(other)
+    assert token_seen(address=other, token="given") == "given"
+
+
+def test_the_saved_address_is_recognised_however_it_is_written(home):
+    save(home, address="head.invalid:7411", token="saved")
+    assert resolve_endpoint(" HEAD.invalid ", None, None).token == "saved"
+
+
+def test_a_byte_order_mark_is_read_past(serve, home):
+    settings = json.dumps({"version": 1, "address": serve(), "token": "saved"})
+    (home / "client.json").write_text(settings, encoding="utf-8-sig")
+    assert token_seen() == "saved"
+
+
+def test_a_proxy_in_the_environment_is_ignored(serve, monkeypatch):
+    with socket.socket() as refusing:
+        refusing.bind(("127.0.0.1", 0))
+        for name in ("grpc_proxy", "https_proxy", "http_proxy"):
+            monkeypatch.setenv(name, f"http://127.0.0.1:{refusing.getsockname()[1]}")
+        for name in ("no_grpc_proxy", "no_proxy"):
+            monkeypatch.delenv(name, raising=False)
+        assert token_seen(address=serve(), token="secret") == "secret"
+
+
+def test_tls_trusts_the_ca_file_and_nothing_else(serve, home):
+    certificate, credentials = make_certificate(home, "ours")
+    stranger, _ = make_certificate(home, "stranger")
+    save(home, address=serve(credentials), token="saved", ca_file=str(certificate))
+    assert token_seen() == "saved"
+    with pytest.raises(grpc.RpcError):
+        token_seen(ca_file=stranger)
+
+
+@pytest.mark.parametrize(
+    ("address", "expected"),
+    [
+        ("localhost", ("insecure_channel", "dns:///localhost:7411")),
+        ("127.0.0.1:9", ("insecure_channel", "dns:///127.0.0.1:9")),
+        ("[::1]", ("insecure_channel", "dns:///[::1]:7411")),
+        ("head.invalid", ("secure_channel", "dns:///head.invalid:7411")),
+        ("localhost.invalid:9", ("secure_channel", "dns:///localhost.invalid:9")),
+    ],
+)
+def test_only_loopback_is_plain_text(monkeypatch, address, expected):
+    opened = []
+    for name in ("insecure_channel", "secure_channel"):
+        monkeypatch.setattr(grpc, name, lambda target, *_, name=name: opened.append((name, target)))
+    muster.connect(address, "secret")
+    assert opened == [expected]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "not JSON"),
+        (b"\xff\xfe", "not JSON"),
+        (b"[]", "not a JSON object"),
+        (b'{"version": 2}', "has version 2"),
+        (b'{"version": 1}', 'no "address"'),
+        (b'{"version": 1, "address": "localhost", "token": 7}', '"token" is not a string'),
+        (b'{"version": 1, "address": "a b"}', "not an address"),
+    ],
+)
+def test_a_damaged_file_is_named_with_the_cause(home, content, cause):
+    (home / "client.json").write_bytes(content)
+    with pytest.raises(muster.SettingsError, match=rf"client\.json.*{cause}"):
+        muster.connect()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({}, r"no scheduler is set.*client\.json.*muster up"),
+        ({"address": "localhost"}, "no token for localhost:7411; set MUSTER_TOKEN"),
+        ({"address": "http://localhost", "token": "t"}, "not an address; write HOST:PORT"),
+        ({"address": "localhost:65536", "token": "t"}, "not an address"),
+        ({"address": "localhost", "token": "two words"}, "copy it again"),
+        ({"address": "localhost", "token": "t", "ca_file": "/absent.pem"}, "cannot read.*absent"),
+        ({"address": "localhost", "token": "t", "ca_file": "/dev/null"}, "holds no certificate"),
+    ],
+)
+def test_missing_or_bad_settings_say_what_to_do(arguments, message):
+    with pytest.raises(muster.SettingsError, match=message):
+        muster.connect(**arguments)
