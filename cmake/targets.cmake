@@ -39,8 +39,6 @@ function(muster_generate_library target kind suffix protos)
     COMMENT "Generating ${target}")
   add_library(${target} STATIC ${sources})
   target_include_directories(${target} SYSTEM PUBLIC ${generated})
-  # Most of their compile time goes to the headers that they share.
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON)
 endfunction()
 
 function(muster_proto_messages target)
@@ -53,4 +51,6 @@ function(muster_proto_services target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PROTOS;LINKS")
   muster_generate_library(${target} grpc .grpc.pb "${arg_PROTOS}")
   target_link_libraries(${target} PUBLIC gRPC::grpc++ ${arg_LINKS})
+  # Most of their compile time goes to the headers that they share.
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON)
 endfunction()

@@ -17,5 +17,5 @@ muster_library(muster_files
   LINKS muster_base muster_api_messages absl::check absl::flat_hash_set OpenSSL::Crypto)
 
 muster_library(muster_rpc
-  SOURCES rpc/connection.cc rpc/upload.cc
+  SOURCES rpc/connection.cc rpc/job_spec.cc rpc/upload.cc
   LINKS muster_files muster_api_services)

@@ -12,3 +12,5 @@ muster_proto_messages(muster_agent_messages
 muster_proto_services(muster_agent_services
   PROTOS muster/agent/v1/agent_service.proto
   LINKS muster_agent_messages)
+
+muster_proto_messages(muster_store_messages PROTOS muster/store/v1/records.proto)

@@ -58,4 +58,13 @@ bool IsPortFree(int port) {
   return bind(probe.get(), reinterpret_cast<sockaddr*>(&any), sizeof(any)) == 0;
 }
 
+bool IsListening(int port) {
+  const UniqueFd probe(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  sockaddr_in server = {};
+  server.sin_family = AF_INET;
+  server.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+  server.sin_port = htons(port);
+  return connect(probe.get(), reinterpret_cast<sockaddr*>(&server), sizeof(server)) == 0;
+}
+
 }  // namespace muster

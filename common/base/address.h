@@ -27,6 +27,9 @@ struct Address {
 // Whether a server on this machine could listen on the TCP port now.
 bool IsPortFree(int port);
 
+// Whether a server takes connections on the port of 127.0.0.1.
+bool IsListening(int port);
+
 }  // namespace muster
 
 #endif  // MUSTER_COMMON_BASE_ADDRESS_H_

@@ -92,12 +92,12 @@ absl::Status CappedLogWriter::OpenFileFor(int64_t offset) {
   return absl::OkStatus();
 }
 
-absl::Status CappedLogWriter::Sync() const {
-  const std::vector<int64_t> starts = SegmentStarts(path_);
+absl::Status SyncCappedLog(const Path& path) {
+  const std::vector<int64_t> starts = SegmentStarts(path);
   for (const int64_t start : starts)
-    RETURN_IF_ERROR(muster::Sync(SegmentPath(path_, start)));
-  if (!starts.empty()) RETURN_IF_ERROR(muster::Sync(TailDirectory(path_)));
-  return Exists(path_) ? muster::Sync(path_) : absl::OkStatus();
+    RETURN_IF_ERROR(Sync(SegmentPath(path, start)));
+  if (!starts.empty()) RETURN_IF_ERROR(Sync(TailDirectory(path)));
+  return Exists(path) ? Sync(path) : absl::OkStatus();
 }
 
 absl::StatusOr<LogPiece> ReadCappedLog(const Path& path, int64_t offset,

@@ -35,9 +35,6 @@ class CappedLogWriter {
   // a gap.
   absl::Status WriteAt(int64_t offset, std::string_view bytes);
 
-  // Flushes the log's files, but not the folder that holds them.
-  absl::Status Sync() const;
-
  private:
   absl::Status OpenFileFor(int64_t offset);
 
@@ -60,6 +57,9 @@ absl::StatusOr<LogPiece> ReadCappedLog(const Path& path, int64_t offset,
                                        int64_t limit);
 
 int64_t CappedLogEnd(const Path& path);
+
+// Flushes the log's files, but not the folder that holds them.
+absl::Status SyncCappedLog(const Path& path);
 
 }  // namespace muster
 

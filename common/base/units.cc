@@ -90,7 +90,7 @@ absl::StatusOr<double> ParseAmount(std::string_view text) {
   return NotA(text, "a number of 0 or more, like 2 or 0.5");
 }
 
-std::string FormatDuration(absl::Duration duration) {
+std::string RoundedDuration(absl::Duration duration) {
   if (duration < absl::Seconds(1)) {
     return absl::StrCat(
         std::max<int64_t>(0, absl::ToInt64Milliseconds(duration)), "ms");

@@ -30,7 +30,7 @@ absl::StatusOr<int64_t> ParseInteger(std::string_view text, int64_t min,
 absl::StatusOr<double> ParseAmount(std::string_view text);
 
 // Rounded for reading: "340ms", "12s", "2h30m".
-std::string FormatDuration(absl::Duration duration);
+std::string RoundedDuration(absl::Duration duration);
 
 // Rounded for reading: "512 MiB", "1.5 GiB".
 std::string FormatSize(int64_t bytes);

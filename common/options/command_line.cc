@@ -161,6 +161,13 @@ OptionSetter Into(std::string& text) {
   };
 }
 
+OptionSetter Into(std::filesystem::path& path) {
+  return [&path](std::string_view value) {
+    path = value;
+    return value.empty() ? absl::InvalidArgumentError("the path is empty") : absl::OkStatus();
+  };
+}
+
 OptionSetter Into(bool& flag) {
   return [&flag](std::string_view value) {
     if (absl::SimpleAtob(value, &flag)) return absl::OkStatus();

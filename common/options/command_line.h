@@ -4,6 +4,7 @@
 #define MUSTER_COMMON_OPTIONS_COMMAND_LINE_H_
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <optional>
 #include <span>
@@ -31,8 +32,8 @@ struct Option {
 };
 
 struct CommandLine {
-  std::string program;              // "muster logs"
-  std::vector<std::string> usages;  // "ID [OPTIONS]"
+  std::string program = {};              // "muster logs"
+  std::vector<std::string> usages = {};  // "ID [OPTIONS]"
   std::string summary;
   std::vector<Option> options = {};
   std::vector<std::string> examples = {};
@@ -53,6 +54,7 @@ std::string Help(const CommandLine& command_line);
 
 // Setters that store into a variable, which must outlive the parsing.
 OptionSetter Into(std::string& text);
+OptionSetter Into(std::filesystem::path& path);
 OptionSetter Into(bool& flag);
 OptionSetter Into(int& number, int min, int max);
 OptionSetter Into(std::optional<int>& number, int min, int max);

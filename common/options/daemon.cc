@@ -66,18 +66,16 @@ std::optional<int> StartDaemon(CommandLine command_line, int argc,
   return std::nullopt;
 }
 
-void WaitForStopSignal() {
+void ExitOnStopSignal() {
   const sigset_t signals = StopSignals();
   int received = 0;
   sigwait(&signals, &received);
+  std::_Exit(EXIT_SUCCESS);
 }
 
-void RequestStop() { kill(getpid(), SIGTERM); }
-
-void ExitDaemon(const CommandLine& command_line, const absl::Status& status) {
-  if (status.ok()) std::_Exit(EXIT_SUCCESS);
-  std::cerr << command_line.program << ": " << status.message() << "\n";
-  std::_Exit(absl::IsInvalidArgument(status) ? kExitUsage : kExitFailure);
+void ExitWithError(std::string_view program, const absl::Status& error) {
+  std::cerr << program << ": " << error.message() << "\n";
+  std::_Exit(absl::IsInvalidArgument(error) ? kExitUsage : kExitFailure);
 }
 
 }  // namespace muster

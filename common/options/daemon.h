@@ -11,18 +11,14 @@
 namespace muster {
 
 // Reads the command line and readies the process: logging on, inherited
-// descriptors closed, and stop signals held for WaitForStopSignal. Call it
+// descriptors closed, and stop signals held for ExitOnStopSignal. Call it
 // before any thread starts. Returns an exit status if there is no more to do.
 std::optional<int> StartDaemon(CommandLine command_line, int argc, char** argv);
 
-// Returns after SIGTERM, SIGINT or RequestStop.
-void WaitForStopSignal();
-void RequestStop();
-
-// Prints a failure, and ends the process without waiting for its threads:
-// daemons are built to survive kill -9, so there is nothing to tidy.
-[[noreturn]] void ExitDaemon(const CommandLine& command_line,
-                             const absl::Status& status);
+// Daemons are built to survive kill -9, so they end without tidying up or
+// waiting for their threads: at SIGTERM or SIGINT, or with an error to print.
+[[noreturn]] void ExitOnStopSignal();
+[[noreturn]] void ExitWithError(std::string_view program, const absl::Status& error);
 
 }  // namespace muster
 

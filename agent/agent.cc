@@ -1,0 +1,121 @@
+#include "agent/agent.h"
+
+#include <thread>
+
+#include "absl/log/log.h"
+#include "absl/time/clock.h"
+#include "common/base/status.h"
+#include "muster/agent/v1/agent_service.grpc.pb.h"
+
+namespace muster::agent {
+namespace {
+
+constexpr int kProtocolVersion = 1;
+constexpr absl::Duration kReconnectPause = absl::Milliseconds(200);
+
+// Whether the scheduler said no, rather than nothing.
+bool IsRefusal(const absl::Status& status) {
+  return absl::IsUnauthenticated(status) || absl::IsPermissionDenied(status) || absl::IsAlreadyExists(status) ||
+         absl::IsFailedPrecondition(status) || absl::IsInvalidArgument(status);
+}
+
+}  // namespace
+
+absl::Status Agent::AdoptTasks() {
+  RETURN_IF_ERROR(MakeDirectories(node_.tasks_directory));
+  ASSIGN_OR_RETURN(const std::vector<std::string> names, ListDirectory(node_.tasks_directory));
+  for (const std::string& name : names) {
+    const TaskDirectory directory(node_.tasks_directory / name);
+    const absl::StatusOr<wire::Assignment> assignment = TaskRunner::FindStarted(directory);
+    if (assignment.ok()) {
+      LOG(INFO) << "Adopting task " << name;
+      const absl::MutexLock lock(mutex_);
+      reconciler_.Adopt(assignment->id());
+      StartRunner(*assignment, /*adopted=*/true);
+    } else if (const absl::Status cleared = absl::IsNotFound(assignment.status()) ? RemoveTree(directory.root()) : assignment.status(); !cleared.ok()) {
+      LOG(WARNING) << "Leaving task " << name << " alone: " << cleared.message();
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Agent::Serve(const Connection& connection) {
+  while (true) {
+    const absl::Status ending = ServeOneStream(connection);
+    if (IsRefusal(ending)) return absl::FailedPreconditionError(At("the scheduler refused this agent", ending).message());
+    LOG_EVERY_N_SEC(WARNING, 60) << "No scheduler; jobs run on, and the agent keeps trying: " << ending.message();
+    absl::SleepFor(kReconnectPause);
+  }
+}
+
+absl::Status Agent::ServeOneStream(const Connection& connection) {
+  const auto call = connection.NewCall(absl::InfiniteDuration());
+  const auto stream = wire::AgentService::Stub(connection.channel()).Attach(call.get());
+  wire::AttachRequest first;
+  {
+    const absl::MutexLock lock(mutex_);
+    first = reconciler_.TakeAll();
+    stream_open_ = true;
+  }
+  *first.mutable_hello() = MakeHello();
+
+  std::thread writer([&, request = std::move(first)]() mutable {
+    const auto has_work = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return !stream_open_ || reconciler_.HasNews(); };
+    while (stream->Write(request)) {
+      const absl::MutexLock lock(mutex_, absl::Condition(&has_work));
+      if (!stream_open_) return;
+      request = reconciler_.TakeNews();
+    }
+  });
+  absl::Status joined;
+  for (wire::AttachResponse orders; stream->Read(&orders);) {
+    if (!orders.cluster_id().empty()) {
+      joined = identity_.Join(orders.cluster_id());
+      if (!joined.ok()) {
+        call->TryCancel();
+        break;
+      }
+      LOG(INFO) << "Joined cluster " << orders.cluster_id() << " as " << node_.name;
+    }
+    Obey(orders);
+  }
+  {
+    const absl::MutexLock lock(mutex_);
+    stream_open_ = false;
+  }
+  writer.join();
+  const absl::Status finished = FromGrpc(stream->Finish());
+  return joined.ok() ? finished : absl::UnavailableError(joined.message());
+}
+
+wire::Hello Agent::MakeHello() const {
+  wire::Hello hello;
+  hello.set_protocol_version(kProtocolVersion);
+  hello.set_node(node_.name);
+  hello.set_agent_id(identity_.agent_id());
+  hello.set_cluster_id(identity_.cluster_id());
+  hello.set_address(address_);
+  hello.mutable_gpus()->Assign(node_.machine.gpus.begin(), node_.machine.gpus.end());
+  hello.set_millicpus(node_.machine.millicpus);
+  hello.set_memory_bytes(node_.machine.memory_bytes);
+  return hello;
+}
+
+void Agent::Obey(const wire::AttachResponse& orders) {
+  const absl::MutexLock lock(mutex_);
+  const Reconciler::Actions actions = reconciler_.Receive(orders);
+  for (const TaskKey& key : actions.release) runners_.extract(key).mapped()->Release();
+  for (const wire::Assignment& assignment : actions.update) runners_.at(TaskKey(assignment.id()))->Update(assignment);
+  for (const wire::Assignment& assignment : actions.start) StartRunner(assignment, /*adopted=*/false);
+}
+
+void Agent::StartRunner(const wire::Assignment& assignment, bool adopted) {
+  const auto runner = std::make_shared<TaskRunner>(node_, assignment, [this](const wire::TaskReport& report) {
+    const absl::MutexLock lock(mutex_);
+    reconciler_.Record(report);
+  });
+  runners_.emplace(TaskKey(assignment.id()), runner);
+  std::thread([runner, adopted] { runner->Run(adopted); }).detach();
+}
+
+}  // namespace muster::agent

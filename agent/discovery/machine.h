@@ -1,0 +1,54 @@
+// What this machine can offer to jobs.
+
+#ifndef MUSTER_AGENT_DISCOVERY_MACHINE_H_
+#define MUSTER_AGENT_DISCOVERY_MACHINE_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "common/base/address.h"
+#include "muster/v1/node.pb.h"
+
+namespace muster::agent {
+
+// One of several agents that divide a machine among them.
+struct Slice {
+  // "2/4"
+  static absl::StatusOr<Slice> Parse(std::string_view text);
+
+  int number = 1;
+  int count = 1;
+};
+
+struct MachineOptions {
+  int fake_gpus = 0;
+  std::optional<double> cpus;
+  std::optional<int64_t> memory_bytes;
+  Slice slice;
+};
+
+struct Machine {
+  std::vector<muster::v1::Gpu> gpus;
+  int64_t millicpus = 0;
+  int64_t memory_bytes = 0;
+  // What there really is, whatever --cpus says. It bounds jobs' threads.
+  int64_t real_millicpus = 0;
+};
+
+// `agent_id` makes fake GPUs' UUIDs unique in the cluster.
+Machine DiscoverMachine(const MachineOptions& options, std::string_view agent_id);
+
+// The GPUs that `visible`, a value of CUDA_VISIBLE_DEVICES, and the slice leave.
+std::vector<muster::v1::Gpu> SelectGpus(std::vector<muster::v1::Gpu> gpus, std::optional<std::string_view> visible, Slice slice);
+
+// This machine's address on the way to the scheduler, where other nodes are
+// likeliest to reach it too.
+std::string AddressTowards(const Address& scheduler);
+
+}  // namespace muster::agent
+
+#endif  // MUSTER_AGENT_DISCOVERY_MACHINE_H_

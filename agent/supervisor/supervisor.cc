@@ -1,0 +1,201 @@
+#include "agent/supervisor/supervisor.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <csignal>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "agent/supervisor/command_lookup.h"
+#include "agent/supervisor/control_socket.h"
+#include "agent/supervisor/process_tree.h"
+#include "common/base/exit_codes.h"
+#include "common/base/process.h"
+#include "common/base/status.h"
+
+namespace muster::agent {
+namespace {
+
+using std::chrono::milliseconds;
+
+// When the ranks have exited, what they left behind has this long to end by
+// itself, as a `tee` does, and then at most this much grace.
+constexpr milliseconds kLeftoverPatience(200);
+constexpr milliseconds kLeftoverGrace(2000);
+// A process may fork between our look at the tree and its death.
+constexpr milliseconds kKillAgainAfter(50);
+
+std::string_view SearchPath(const Launch& launch) {
+  const auto entry = std::ranges::find_if(launch.environment, [](const std::string& entry) { return entry.starts_with("PATH="); });
+  return entry == launch.environment.end() ? "" : std::string_view(*entry).substr(5);
+}
+
+int StartFailureCode(const absl::Status& status) {
+  if (absl::IsNotFound(status)) return kExitNoSuchCommand;
+  return absl::IsFailedPrecondition(status) ? kExitCannotExecute : kExitMusterFailed;
+}
+
+}  // namespace
+
+Supervisor::Supervisor(TaskDirectory directory, Launch launch, UniqueFd listener)
+    : directory_(std::move(directory)), launch_(std::move(launch)), listener_(std::move(listener)), progress_({.notes = launch_.notes}) {}
+
+absl::Status Supervisor::Run() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int number : {SIGCHLD, SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, number);
+  sigprocmask(SIG_BLOCK, &signals, nullptr);
+  signals_ = UniqueFd(signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC));
+  if (!signals_.valid() || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) return ErrnoError("watch", "the job's processes");
+
+  if (const absl::Status started = StartRanks(); !started.ok()) {
+    Fail({.kind = TaskFailure::Kind::kStartFailed, .exit_code = StartFailureCode(started), .message = std::string(started.message())});
+  }
+  while (Reap()) {
+    Escalate();
+    WaitForEvents();
+  }
+  // Every writer is dead, so the pipes hold all that there will be.
+  for (Rank& rank : ranks_) {
+    while (CopyOutput(rank)) {
+    }
+  }
+  progress_.exited = true;
+  absl::Status written = directory_.WriteProgress(progress_);
+  for (; absl::IsResourceExhausted(written); written = directory_.WriteProgress(progress_)) {
+    absl::SleepFor(absl::Seconds(1));  // The true status is worth waiting for room.
+  }
+  return written;
+}
+
+absl::Status Supervisor::StartRanks() {
+  if (chdir(launch_.directory.c_str()) != 0) return absl::InternalError(ErrnoError("enter", launch_.directory).message());
+  ASSIGN_OR_RETURN(const Path program, FindCommand(launch_.command.front(), SearchPath(launch_)));
+  for (const Launch::Process& process : launch_.processes) {
+    // One pipe for both streams keeps their order.
+    std::array<int, 2> ends = {};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) return ErrnoError("make", "a pipe");
+    UniqueFd output(ends[0]);
+    const UniqueFd write_end(ends[1]);
+    fcntl(output.get(), F_SETFL, O_NONBLOCK);
+    std::vector<std::string> environment = launch_.environment;
+    environment.insert(environment.end(), process.environment.begin(), process.environment.end());
+    const pid_t pid = Spawn({.program = program, .argv = launch_.command, .environment = std::move(environment), .output_fd = write_end.get()});
+    if (pid < 0) return ExplainExecError(launch_.command.front(), program, errno);
+    ranks_.push_back({process.rank, pid, std::move(output), CappedLogWriter(directory_.RankLog(process.rank), launch_.log_limit_bytes)});
+  }
+  return absl::OkStatus();
+}
+
+void Supervisor::WaitForEvents() {
+  std::vector<pollfd> watched = {{signals_.get(), POLLIN, 0}, {listener_.get(), POLLIN, 0}};
+  for (const Rank& rank : ranks_) watched.push_back({rank.output.get(), POLLIN, 0});
+  for (const UniqueFd& agent : agents_) watched.push_back({agent.get(), POLLIN, 0});
+  int64_t timeout_ms = -1;
+  if (const auto due = kill_at_ ? kill_at_ : stop_leftovers_at_) {
+    timeout_ms = std::max<int64_t>(0, std::chrono::ceil<milliseconds>(*due - Clock::now()).count());
+  }
+  poll(watched.data(), watched.size(), static_cast<int>(timeout_ms));
+
+  auto event = watched.begin() + 2;
+  bool has_news = false;
+  for (Rank& rank : ranks_) {
+    if ((event++)->revents != 0) has_news |= CopyOutput(rank);
+  }
+  for (UniqueFd& agent : agents_) {
+    if ((event++)->revents == 0) continue;
+    const Received received = ReceiveMessages(agent);
+    if (received.closed) agent.Close();
+    if (!absl::StrContains(received.messages, kStopMessage)) continue;
+    Reap();  // A rank that is dead already was not stopped by us.
+    BeginStop(milliseconds(launch_.grace_ms));
+  }
+  std::erase_if(agents_, [](const UniqueFd& agent) { return !agent.valid(); });
+  if (watched[1].revents != 0) {
+    agents_.emplace_back(accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+    has_news = true;
+  }
+  if (watched[0].revents != 0) HandleSignals();
+  if (has_news) TellAgents();
+}
+
+void Supervisor::HandleSignals() {
+  for (signalfd_siginfo signal = {}; read(signals_.get(), &signal, sizeof(signal)) > 0;) {
+    if (signal.ssi_signo == SIGCHLD) continue;
+    Fail({.kind = TaskFailure::Kind::kLost,
+          .exit_code = kExitMusterFailed,
+          .message = absl::StrCat("its supervisor was ended by signal ", signal.ssi_signo, ", as happens when the machine shuts down")});
+  }
+}
+
+bool Supervisor::Reap() {
+  while (true) {
+    int status = 0;
+    const pid_t pid = waitpid(-1, &status, WNOHANG);
+    if (pid <= 0) return pid == 0;
+    const auto rank = std::ranges::find(ranks_, pid, &Rank::pid);
+    if (rank == ranks_.end()) continue;
+    rank->pid = 0;
+    if (WIFSIGNALED(status)) {
+      Fail({.kind = TaskFailure::Kind::kSignalled, .rank = rank->number, .exit_code = kExitBySignal + WTERMSIG(status)});
+    } else if (WEXITSTATUS(status) != 0) {
+      Fail({.kind = TaskFailure::Kind::kExited, .rank = rank->number, .exit_code = WEXITSTATUS(status)});
+    }
+  }
+}
+
+bool Supervisor::CopyOutput(Rank& rank) {
+  std::array<char, 65536> buffer;
+  const ssize_t count = read(rank.output.get(), buffer.data(), buffer.size());
+  if (count == 0) rank.output.Close();
+  if (count <= 0) return false;
+  // With a full disk the job goes on, and loses output rather than hanging.
+  const absl::Status written = rank.log.WriteAt(rank.log.end(), std::string_view(buffer.data(), count));
+  if (!written.ok() && !std::exchange(dropped_output_, true)) progress_.notes.push_back(absl::StrCat("some output was lost: ", written.message()));
+  return true;
+}
+
+void Supervisor::Escalate() {
+  const Clock::time_point now = Clock::now();
+  const bool only_leftovers = std::ranges::all_of(ranks_, [](const Rank& rank) { return rank.pid == 0; });
+  if (kill_at_) {
+    if (now < *kill_at_) return;
+    SignalDescendants(SIGKILL);
+    kill_at_ = now + kKillAgainAfter;
+  } else if (progress_.failure && !only_leftovers) {
+    BeginStop(milliseconds(launch_.grace_ms));
+  } else if (only_leftovers) {
+    if (!stop_leftovers_at_) stop_leftovers_at_ = now + kLeftoverPatience;
+    if (now >= *stop_leftovers_at_) BeginStop(std::min(kLeftoverGrace, milliseconds(launch_.grace_ms)));
+  }
+}
+
+void Supervisor::BeginStop(milliseconds grace) {
+  if (kill_at_) return;
+  kill_at_ = Clock::now() + grace;
+  SignalDescendants(SIGTERM);
+}
+
+void Supervisor::Fail(TaskFailure failure) {
+  // What a process does after we asked it to stop is no failure of its own.
+  if (progress_.failure || kill_at_) return;
+  failure.time = absl::Now();
+  progress_.failure = std::move(failure);
+  directory_.WriteProgress(progress_).IgnoreError();  // It is written again at the end.
+  TellAgents();
+}
+
+void Supervisor::TellAgents() const {
+  for (const UniqueFd& agent : agents_) SendMessage(agent, kNewsMessage);
+}
+
+}  // namespace muster::agent

@@ -1,0 +1,62 @@
+#ifndef MUSTER_AGENT_SUPERVISOR_SUPERVISOR_H_
+#define MUSTER_AGENT_SUPERVISOR_SUPERVISOR_H_
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <optional>
+#include <vector>
+
+#include "agent/supervisor/task_directory.h"
+#include "common/base/capped_log.h"
+
+namespace muster::agent {
+
+// Runs one task: starts its processes, copies their output to the logs, and
+// stays until the last of their descendants is dead. It needs no agent, and has
+// the process to itself.
+class Supervisor {
+ public:
+  Supervisor(TaskDirectory directory, Launch launch, UniqueFd listener);
+
+  absl::Status Run();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Rank {
+    int number = 0;
+    pid_t pid = 0;  // 0 once it has been reaped.
+    UniqueFd output;
+    CappedLogWriter log;
+  };
+
+  absl::Status StartRanks();
+  void WaitForEvents();
+  void HandleSignals();
+  // Returns whether any descendant is left.
+  bool Reap();
+  // Returns whether there may be more to read at once.
+  bool CopyOutput(Rank& rank);
+  // Takes the next step from asking to killing, if it is due.
+  void Escalate();
+  void BeginStop(std::chrono::milliseconds grace);
+  void Fail(TaskFailure failure);
+  void TellAgents() const;
+
+  const TaskDirectory directory_;
+  const Launch launch_;
+  const UniqueFd listener_;
+  UniqueFd signals_;
+  std::vector<UniqueFd> agents_;
+  std::vector<Rank> ranks_;
+  Progress progress_;
+  bool dropped_output_ = false;
+  std::optional<Clock::time_point> stop_leftovers_at_;
+  // Set once SIGTERM has been sent.
+  std::optional<Clock::time_point> kill_at_;
+};
+
+}  // namespace muster::agent
+
+#endif  // MUSTER_AGENT_SUPERVISOR_SUPERVISOR_H_

@@ -1,0 +1,87 @@
+// A task's directory: all that an agent and the task's supervisor share, and all
+// that a new agent needs to adopt the task.
+
+#ifndef MUSTER_AGENT_SUPERVISOR_TASK_DIRECTORY_H_
+#define MUSTER_AGENT_SUPERVISOR_TASK_DIRECTORY_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "common/base/file.h"
+
+namespace muster::agent {
+
+// Of the layout, and of the files in it.
+inline constexpr int kTaskFormatVersion = 1;
+
+// What the supervisor is to start.
+struct Launch {
+  struct Process {
+    int rank = 0;
+    std::vector<std::string> environment;  // Beside the shared one.
+  };
+
+  std::vector<std::string> command;
+  std::string directory;
+  std::vector<std::string> environment;  // NAME=value.
+  std::vector<Process> processes;
+  int64_t grace_ms = 0;
+  int64_t log_limit_bytes = 0;
+  std::vector<std::string> notes;
+};
+
+struct TaskFailure {
+  enum class Kind : uint8_t { kExited = 1, kSignalled, kStartFailed, kLost };  // As in the agent protocol.
+
+  Kind kind = Kind::kLost;
+  std::optional<int> rank;
+  int exit_code = 0;
+  std::string message;
+  absl::Time time;
+};
+
+// What the supervisor has seen so far.
+struct Progress {
+  std::optional<TaskFailure> failure;  // The first.
+  bool exited = false;                 // No process is left, and the logs are whole.
+  std::vector<std::string> notes;
+};
+
+class TaskDirectory {
+ public:
+  explicit TaskDirectory(Path root) : root_(std::move(root)) {}
+
+  const Path& root() const { return root_; }
+
+  // The job's.
+  Path Work() const { return root_ / "work"; }
+  Path Outputs() const { return Work() / "outputs"; }
+  Path Input(const std::string& name) const { return root_ / "inputs" / name; }
+  Path Checkpoints() const { return root_ / "checkpoints"; }
+  Path Events() const { return root_ / "events"; }
+
+  // Muster's.
+  Path Control() const { return root_ / "supervisor"; }
+  Path AssignmentFile() const { return Control() / "assignment"; }
+  Path StartedMarker() const { return Control() / "started"; }
+  Path SupervisorLog() const { return Control() / "log"; }
+  Path RankLog(int rank) const { return Control() / ("rank-" + std::to_string(rank)); }
+
+  absl::Status WriteLaunch(const Launch& launch) const;
+  absl::StatusOr<Launch> ReadLaunch() const;
+  absl::Status WriteProgress(const Progress& progress) const;
+  // Nothing has happened yet if there is no file.
+  absl::StatusOr<Progress> ReadProgress() const;
+
+ private:
+  Path root_;
+};
+
+}  // namespace muster::agent
+
+#endif  // MUSTER_AGENT_SUPERVISOR_TASK_DIRECTORY_H_

@@ -1,0 +1,21 @@
+// Works out what a task's processes find: their directory and their variables.
+
+#ifndef MUSTER_AGENT_TASKS_LAUNCH_PLAN_H_
+#define MUSTER_AGENT_TASKS_LAUNCH_PLAN_H_
+
+#include "absl/status/statusor.h"
+#include "agent/supervisor/task_directory.h"
+#include "agent/tasks/node_context.h"
+
+namespace muster::agent {
+
+// Fails if the node lacks something that the job counts on. A gang asks this
+// before any of it starts.
+absl::Status CheckNodeSuits(const NodeContext& node, const wire::Assignment& assignment);
+
+// `assignment` must have its master_port.
+Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment, const TaskDirectory& directory);
+
+}  // namespace muster::agent
+
+#endif  // MUSTER_AGENT_TASKS_LAUNCH_PLAN_H_

@@ -1,0 +1,45 @@
+#ifndef MUSTER_AGENT_TASKS_LOG_SHIPPER_H_
+#define MUSTER_AGENT_TASKS_LOG_SHIPPER_H_
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "agent/supervisor/task_directory.h"
+#include "agent/tasks/node_context.h"
+
+namespace muster::agent {
+
+// Sends a task's logs and its events file to the scheduler, by offset. A new one
+// starts from 0, and the scheduler skips what it has.
+class LogShipper {
+ public:
+  LogShipper(Courier& courier, const wire::Assignment& assignment, const TaskDirectory& directory);
+
+  // Sends one message of what is new. Returns whether more should follow at
+  // once, which is never so for a log past its head: most of that will be
+  // dropped, and a job that prints without end must not flood the scheduler.
+  absl::StatusOr<bool> ShipSome();
+
+  // For a task that has exited: sends the rest, and has it made durable.
+  absl::Status ShipRest();
+
+ private:
+  struct Source {
+    std::optional<int> rank;
+    Path path;
+    int64_t shipped = 0;
+  };
+
+  // Returns whether the message was full.
+  absl::StatusOr<bool> Ship(bool exited);
+
+  Courier& courier_;
+  wire::AppendLogsRequest header_;
+  std::vector<Source> sources_;
+};
+
+}  // namespace muster::agent
+
+#endif  // MUSTER_AGENT_TASKS_LOG_SHIPPER_H_

@@ -1,0 +1,48 @@
+#ifndef MUSTER_AGENT_TASKS_NODE_CONTEXT_H_
+#define MUSTER_AGENT_TASKS_NODE_CONTEXT_H_
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "agent/discovery/machine.h"
+#include "common/base/process.h"
+#include "common/files/blob_store.h"
+#include "common/files/local_tree.h"
+#include "muster/agent/v1/agent.pb.h"
+
+namespace muster::agent {
+
+namespace api = ::muster::v1;
+namespace wire = ::muster::agent::v1;
+
+// Says whether the work in progress is no longer wanted.
+using Interrupted = std::function<bool()>;
+
+// The bulk calls to the scheduler. Each is safe to repeat, and UNAVAILABLE when
+// that may help. Safe for any number of threads.
+class Courier {
+ public:
+  virtual ~Courier() = default;
+
+  virtual absl::Status Fetch(const std::vector<std::string>& digests, const BlobStore& into, const Interrupted& interrupted) = 0;
+  virtual absl::Status AppendLogs(const wire::AppendLogsRequest& request) = 0;
+  virtual absl::Status Upload(const LocalTree& tree) = 0;
+};
+
+// What every task of the node needs. It does not change.
+struct NodeContext {
+  std::string name;
+  Machine machine;
+  Account account;
+  std::string language;  // LANG
+  Path program_directory;
+  Path tasks_directory;
+  const BlobStore* cache = nullptr;
+  Courier* courier = nullptr;
+};
+
+}  // namespace muster::agent
+
+#endif  // MUSTER_AGENT_TASKS_NODE_CONTEXT_H_

@@ -1,0 +1,220 @@
+#include "agent/tasks/task_runner.h"
+
+#include <fcntl.h>
+#include <poll.h>
+
+#include "absl/log/log.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "agent/supervisor/control_socket.h"
+#include "agent/supervisor/process_tree.h"
+#include "agent/tasks/launch_plan.h"
+#include "agent/tasks/workspace.h"
+#include "common/base/exit_codes.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/rpc/time_messages.h"
+
+namespace muster::agent {
+namespace {
+
+// The supervisor tells of new output, but nobody tells of new events.
+constexpr int kEventsIntervalMs = 500;
+// Gathers the lines of a chatty job into fewer calls.
+constexpr int kShipPauseMs = 30;
+constexpr absl::Duration kRetryPause = absl::Milliseconds(300);
+
+Path DirectoryOf(const NodeContext& node, const wire::TaskId& id) {
+  return node.tasks_directory / absl::StrCat(id.job(), ".", id.attempt(), ".", id.node_rank());
+}
+
+void Await(const UniqueFd& socket, int16_t events, int timeout_ms) {
+  pollfd watched = {socket.get(), events, 0};
+  poll(&watched, 1, timeout_ms);
+}
+
+TaskFailure OwnFailure(TaskFailure::Kind kind, std::string_view message) {
+  return {.kind = kind, .exit_code = kExitMusterFailed, .message = std::string(message), .time = absl::Now()};
+}
+
+}  // namespace
+
+TaskRunner::TaskRunner(const NodeContext& node, const wire::Assignment& assignment, Reporter reporter)
+    : node_(node),
+      directory_(DirectoryOf(node, assignment.id())),
+      reporter_(std::move(reporter)),
+      assignment_(assignment),
+      shipper_(*node.courier, assignment, directory_),
+      goal_(assignment.goal()),
+      master_port_(assignment.master_port()) {
+  *report_.mutable_id() = assignment.id();
+}
+
+absl::StatusOr<wire::Assignment> TaskRunner::FindStarted(const TaskDirectory& directory) {
+  // In this order: a supervisor that is dead can no longer make its marker.
+  if (!ConnectToTask(directory).ok() && !Exists(directory.StartedMarker())) return absl::NotFoundError("it never started");
+  ASSIGN_OR_RETURN(const std::string bytes, ReadFile(directory.AssignmentFile(), 16 * kMiB));
+  wire::Assignment assignment;
+  if (assignment.ParseFromString(bytes) && assignment.has_id()) return assignment;
+  return absl::DataLossError(absl::StrCat(directory.AssignmentFile().native(), " is damaged"));
+}
+
+void TaskRunner::Run(bool adopted) {
+  if (adopted) SetSupervisor(ConnectToTask(directory_).value_or(UniqueFd()));
+  if (const absl::Status started = adopted ? absl::OkStatus() : Start(); started.ok()) {
+    Follow();
+    ReadEnding();
+    Enter(wire::PHASE_EXITED);
+    const absl::Status shipped = Persist([this] { return shipper_.ShipRest(); }, [this] { return IsReleased(); });
+    if (!shipped.ok()) report_.add_notes(absl::StrCat("the log may be incomplete: ", Printable(shipped.message())));
+    if (!IsReleased()) StoreOutputs();
+  } else if (!IsStopped()) {
+    SetFailure(OwnFailure(TaskFailure::Kind::kStartFailed, started.message()));
+  }
+  Enter(wire::PHASE_FINISHED);
+
+  // The exit stays on this disk until the scheduler has it on its own.
+  mutex_.LockWhen(absl::Condition(&released_));
+  mutex_.unlock();
+  if (const absl::Status removed = RemoveTree(directory_.root()); !removed.ok()) LOG(WARNING) << removed.message();
+}
+
+void TaskRunner::Update(const wire::Assignment& assignment) {
+  const absl::MutexLock lock(mutex_);
+  if (assignment.goal() <= goal_) return;
+  goal_ = assignment.goal();
+  master_port_ = assignment.master_port();
+  if (goal_ == wire::GOAL_STOP) SendMessage(supervisor_, kStopMessage);
+}
+
+void TaskRunner::Release() {
+  const absl::MutexLock lock(mutex_);
+  released_ = true;
+  goal_ = wire::GOAL_STOP;
+  SendMessage(supervisor_, kStopMessage);
+}
+
+absl::Status TaskRunner::Start() {
+  const Interrupted stopped = [this] { return IsStopped(); };
+  RETURN_IF_ERROR(CheckNodeSuits(node_, assignment_));
+  RETURN_IF_ERROR(Persist([&] { return StageWorkspace(node_, assignment_, directory_, stopped); }, stopped));
+  const bool hosts_rendezvous = assignment_.id().node_rank() == 0;
+  PortClaim claim;
+  if (hosts_rendezvous) {
+    ASSIGN_OR_RETURN(claim, ClaimFreePort());
+    report_.set_master_port(claim.port);
+  }
+  if (assignment_.goal() == wire::GOAL_PREPARE) Enter(wire::PHASE_READY);
+  {
+    const auto decided = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return goal_ > wire::GOAL_PREPARE; };
+    const absl::MutexLock lock(mutex_, absl::Condition(&decided));
+    if (goal_ == wire::GOAL_STOP) return absl::CancelledError();
+    assignment_.set_goal(goal_);
+    assignment_.set_master_port(master_port_ != 0 ? master_port_ : claim.port);
+  }
+  if (hosts_rendezvous && assignment_.master_port() != claim.port) {
+    // The peers were told the port that an earlier agent had reserved.
+    ASSIGN_OR_RETURN(claim, ClaimPort(assignment_.master_port()));
+  }
+  return SpawnSupervisor(claim);
+}
+
+absl::Status TaskRunner::SpawnSupervisor(const PortClaim& claim) {
+  RETURN_IF_ERROR(ReplaceFile(directory_.AssignmentFile(), assignment_.SerializeAsString(), Durability::kSurvivesProcess));
+  RETURN_IF_ERROR(directory_.WriteLaunch(PlanLaunch(node_, assignment_, directory_)));
+  ASSIGN_OR_RETURN(const UniqueFd log, Open(directory_.SupervisorLog(), O_WRONLY | O_CREAT));
+  ASSIGN_OR_RETURN(const UniqueFd listener, ListenInTask(directory_));
+  ASSIGN_OR_RETURN(UniqueFd socket, ConnectToTask(directory_));
+  const Path program = node_.program_directory / "muster-supervisor";
+  SpawnOptions options = {.program = program, .argv = {program, directory_.root()}, .output_fd = log.get(), .passed_fds = {listener.get()}};
+  if (claim.holder.valid()) options.passed_fds.push_back(claim.holder.get());
+  if (Spawn(options) < 0) return ErrnoError("start", program.native());
+  SetSupervisor(std::move(socket));
+  return absl::OkStatus();
+}
+
+void TaskRunner::SetSupervisor(UniqueFd socket) {
+  const absl::MutexLock lock(mutex_);
+  supervisor_ = std::move(socket);
+  if (goal_ == wire::GOAL_STOP) SendMessage(supervisor_, kStopMessage);
+}
+
+void TaskRunner::Follow() {
+  Enter(wire::PHASE_RUNNING);
+  while (supervisor_.valid() && !ReceiveMessages(supervisor_).closed) {
+    // Told at once, so that the other nodes' grace runs beside this one's.
+    if (const Progress progress = directory_.ReadProgress().value_or(Progress()); progress.failure && !report_.has_failure()) {
+      SetFailure(*progress.failure);
+      Enter(wire::PHASE_FAILING);
+    }
+    const absl::StatusOr<bool> more = IsReleased() ? false : shipper_.ShipSome();
+    if (more.ok() && *more) continue;
+    Await(supervisor_, POLLRDHUP, more.ok() ? kShipPauseMs : kEventsIntervalMs);
+    if (more.ok()) Await(supervisor_, POLLIN, kEventsIntervalMs);
+  }
+}
+
+void TaskRunner::ReadEnding() {
+  const Progress progress = directory_.ReadProgress().value_or(Progress());
+  for (const std::string& note : progress.notes) report_.add_notes(Printable(note));
+  if (progress.failure) SetFailure(*progress.failure);
+  if (progress.exited) return;
+  KillMarkedProcesses(absl::StrCat(kTaskMarkerVariable, "=", directory_.root().native()));
+  if (progress.failure) return;
+  const std::string last_words = ReadFile(directory_.SupervisorLog(), 4 * kKiB).value_or("");
+  SetFailure(OwnFailure(TaskFailure::Kind::kLost, last_words.empty() ? "its supervisor was killed, or the machine restarted"
+                                                                     : absl::StrCat("its supervisor failed: ", absl::StripAsciiWhitespace(last_words))));
+}
+
+void TaskRunner::StoreOutputs() {
+  Harvest harvest = HarvestWorkspace(node_, assignment_, directory_);
+  for (const std::string& note : harvest.notes) report_.add_notes(note);
+  if (harvest.files.empty()) return;
+  const absl::StatusOr<LocalTree> tree = HashTree(std::move(harvest.files));
+  const absl::Status stored = tree.ok() ? Persist([&] { return node_.courier->Upload(*tree); }, [this] { return IsReleased(); }) : tree.status();
+  if (stored.ok()) {
+    report_.set_outputs_digest(tree->digest);
+  } else if (!report_.has_failure()) {
+    // A job without its results has not succeeded.
+    SetFailure(OwnFailure(TaskFailure::Kind::kLost, absl::StrCat("its outputs could not be stored: ", stored.message())));
+  } else {
+    report_.add_notes(absl::StrCat("the outputs could not be stored: ", Printable(stored.message())));
+  }
+}
+
+void TaskRunner::Enter(wire::Phase phase) {
+  report_.set_phase(phase);
+  reporter_(report_);
+}
+
+void TaskRunner::SetFailure(const TaskFailure& failure) {
+  wire::Failure& out = *report_.mutable_failure();
+  out.set_kind(static_cast<wire::FailureKind>(failure.kind));
+  if (failure.rank) out.set_rank(*failure.rank);
+  out.set_exit_code(failure.exit_code);
+  out.set_message(Printable(failure.message));  // A message's text must be UTF-8.
+  *out.mutable_time() = ToMessage(failure.time);
+}
+
+absl::Status TaskRunner::Persist(absl::FunctionRef<absl::Status()> call, const Interrupted& give_up) {
+  while (!give_up()) {
+    absl::Status status = call();
+    if (!absl::IsUnavailable(status)) return status;
+    LOG_EVERY_N_SEC(WARNING, 60) << "Trying again: " << status.message();
+    absl::SleepFor(kRetryPause);
+  }
+  return absl::CancelledError();
+}
+
+bool TaskRunner::IsStopped() const {
+  const absl::MutexLock lock(mutex_);
+  return goal_ == wire::GOAL_STOP;
+}
+
+bool TaskRunner::IsReleased() const {
+  const absl::MutexLock lock(mutex_);
+  return released_;
+}
+
+}  // namespace muster::agent

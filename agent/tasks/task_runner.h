@@ -1,0 +1,72 @@
+#ifndef MUSTER_AGENT_TASKS_TASK_RUNNER_H_
+#define MUSTER_AGENT_TASKS_TASK_RUNNER_H_
+
+#include <functional>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/synchronization/mutex.h"
+#include "agent/supervisor/task_directory.h"
+#include "agent/tasks/log_shipper.h"
+#include "agent/tasks/node_context.h"
+#include "agent/tasks/port_claim.h"
+
+namespace muster::agent {
+
+// Takes one task through its phases: stage, wait for the gang, start the
+// supervisor, follow it, store what the task left, and clear it away.
+//
+// Run does all of that on a thread of its own. Update and Release come from the
+// control stream's thread, and never block.
+class TaskRunner {
+ public:
+  using Reporter = std::function<void(const wire::TaskReport&)>;
+
+  TaskRunner(const NodeContext& node, const wire::Assignment& assignment, Reporter reporter);
+
+  // The assignment of a task that an earlier agent started in this directory.
+  // NOT_FOUND if it never started, so that it is safe to start again.
+  static absl::StatusOr<wire::Assignment> FindStarted(const TaskDirectory& directory);
+
+  void Run(bool adopted);
+
+  // Takes a higher goal, and the rendezvous that comes with it.
+  void Update(const wire::Assignment& assignment);
+  // The scheduler wants no more of the task: stop it, and send nothing.
+  void Release();
+
+ private:
+  // Returns CANCELLED if the task was stopped first.
+  absl::Status Start();
+  absl::Status SpawnSupervisor(const PortClaim& claim);
+  void SetSupervisor(UniqueFd socket);
+  void Follow();
+  void ReadEnding();
+  void StoreOutputs();
+
+  void Enter(wire::Phase phase);
+  void SetFailure(const TaskFailure& failure);
+  // Tries again while the scheduler is out of reach, unless `give_up`.
+  static absl::Status Persist(absl::FunctionRef<absl::Status()> call, const Interrupted& give_up);
+  bool IsStopped() const;
+  bool IsReleased() const;
+
+  const NodeContext& node_;
+  const TaskDirectory directory_;
+  const Reporter reporter_;
+  // The running thread's own.
+  wire::Assignment assignment_;
+  wire::TaskReport report_;
+  LogShipper shipper_;
+
+  mutable absl::Mutex mutex_;
+  wire::Goal goal_ ABSL_GUARDED_BY(mutex_);
+  int master_port_ ABSL_GUARDED_BY(mutex_);
+  bool released_ ABSL_GUARDED_BY(mutex_) = false;
+  // Set once, under the mutex, by the running thread, which may read it freely.
+  UniqueFd supervisor_;
+};
+
+}  // namespace muster::agent
+
+#endif  // MUSTER_AGENT_TASKS_TASK_RUNNER_H_

@@ -1,0 +1,20 @@
+muster_library(muster_client
+  SOURCES client/client.cc client/settings.cc
+  LINKS muster_rpc nlohmann_json::nlohmann_json)
+
+muster_library(muster_render
+  SOURCES render/console.cc render/job_text.cc render/json.cc render/log_printer.cc render/table.cc
+  LINKS muster_api_messages muster_base nlohmann_json::nlohmann_json)
+
+muster_library(muster_submit
+  SOURCES
+    submit/follow.cc submit/ignore_rules.cc submit/job_request.cc submit/snapshot.cc
+    submit/submit.cc
+  LINKS muster_client muster_options muster_render)
+
+muster_program(muster
+  SOURCES
+    local/local_cluster.cc local/local_daemon.cc main.cc verbs/cancel.cc verbs/down.cc
+    verbs/get.cc verbs/invocation.cc verbs/jobs.cc verbs/logs.cc verbs/metrics.cc verbs/nodes.cc
+    verbs/show.cc verbs/submit.cc verbs/train.cc verbs/up.cc verbs/wait.cc verbs/why.cc
+  LINKS muster_submit muster_trainer_input)

@@ -1,0 +1,58 @@
+#ifndef MUSTER_CLI_CLIENT_CLIENT_H_
+#define MUSTER_CLI_CLIENT_CLIENT_H_
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "cli/client/settings.h"
+#include "common/rpc/upload.h"
+#include "muster/v1/job_service.pb.h"
+
+namespace muster::cli {
+
+// The public API as the verbs need it: with deadlines, paging, and patience for
+// a scheduler that is restarting. It prints nothing.
+class Client {
+ public:
+  template <typename Message>
+  using Reader = absl::FunctionRef<absl::Status(const Message&)>;
+
+  // Fails within 4 s if the scheduler does not answer. `tell` gets a sentence
+  // when the connection is later lost.
+  static absl::StatusOr<Client> Connect(const Settings& settings, std::function<void(std::string_view)> tell);
+
+  absl::Status Upload(const LocalTree& tree, const UploadProgress& progress) const;
+  absl::StatusOr<v1::Job> Submit(const v1::JobSpec& spec) const;
+  absl::StatusOr<v1::Job> GetJob(int64_t id) const;
+  // A limit of 0 is none.
+  absl::StatusOr<std::vector<v1::Job>> ListJobs(v1::ListJobsRequest request, int limit) const;
+  absl::StatusOr<v1::Job> Cancel(int64_t id, const std::string& comment) const;
+  absl::StatusOr<v1::ExplainJobResponse> Explain(int64_t id) const;
+  absl::StatusOr<std::vector<v1::Node>> ListNodes() const;
+  absl::Status DeleteNode(const std::string& name) const;
+
+  // These two wait out any break in the connection, and miss nothing.
+  // Watch returns the job once it has ended or `is_enough` says so.
+  absl::StatusOr<v1::Job> Watch(int64_t id, absl::Time deadline, absl::FunctionRef<bool(const v1::Job&)> is_enough) const;
+  absl::Status StreamLogs(v1::StreamLogsRequest request, Reader<v1::StreamLogsResponse> read) const;
+
+  absl::Status ReadMetrics(int64_t id, Reader<v1::ReadMetricsResponse> read) const;
+  absl::Status ReadOutputs(const v1::ReadOutputsRequest& request, Reader<v1::ReadOutputsResponse> read) const;
+
+ private:
+  class Transport;
+
+  explicit Client(std::shared_ptr<Transport> transport) : transport_(std::move(transport)) {}
+
+  std::shared_ptr<Transport> transport_;
+};
+
+}  // namespace muster::cli
+
+#endif  // MUSTER_CLI_CLIENT_CLIENT_H_

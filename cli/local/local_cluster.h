@@ -1,0 +1,61 @@
+#ifndef MUSTER_CLI_LOCAL_LOCAL_CLUSTER_H_
+#define MUSTER_CLI_LOCAL_LOCAL_CLUSTER_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "cli/client/client.h"
+#include "cli/local/local_daemon.h"
+
+namespace muster::cli {
+
+// What `muster up` was asked for. It is remembered in cluster.json.
+struct ClusterShape {
+  bool operator==(const ClusterShape&) const = default;
+
+  int nodes = 1;
+  int fake_gpus = 0;
+  double cpus = 0;  // 0: each node's part of the machine.
+  int port = 0;     // 0: none is chosen yet.
+  std::string config;
+};
+
+// One person's cluster on loopback, in the folder `local` of their Muster home.
+// While the object lives, no other `up` or `down` runs on it.
+class LocalCluster {
+ public:
+  static bool Exists();
+  static absl::StatusOr<LocalCluster> Open();
+
+  const ClusterShape& shape() const { return shape_; }
+  std::string Address() const;
+
+  // Starts whatever is missing, and returns the nodes once all are ready.
+  absl::StatusOr<std::vector<v1::Node>> Up(ClusterShape wanted);
+
+  // Cancels the jobs, waits for them, and stops the daemons. Returns how many
+  // jobs there were, or nothing if the cluster was not up.
+  absl::StatusOr<std::optional<size_t>> Down();
+
+ private:
+  LocalCluster(Path root, UniqueFd lock, ClusterShape shape);
+
+  absl::Status Reshape(const ClusterShape& wanted);
+  absl::StatusOr<Client> StartScheduler();
+  absl::StatusOr<std::vector<v1::Node>> StartAgents(const Client& client);
+  absl::StatusOr<size_t> CancelAllJobs();
+  absl::Status StopDaemons();
+  bool HasTasks() const;
+
+  Path root_;
+  UniqueFd lock_;
+  ClusterShape shape_;
+  LocalDaemon scheduler_;
+  std::vector<LocalDaemon> agents_;
+};
+
+}  // namespace muster::cli
+
+#endif  // MUSTER_CLI_LOCAL_LOCAL_CLUSTER_H_

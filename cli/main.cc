@@ -1,0 +1,88 @@
+// muster: finds the verb, runs it, and turns its result into an exit status.
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstdlib>
+
+#include "absl/log/globals.h"
+#include "absl/log/initialize.h"
+#include "absl/strings/str_format.h"
+#include "cli/verbs/verbs.h"
+#include "common/base/process.h"
+
+namespace muster::cli {
+namespace {
+
+struct Verb {
+  std::string_view name;
+  std::string_view summary;
+  absl::StatusOr<int> (*run)(Invocation&);
+};
+
+constexpr std::array<Verb, 14> kVerbs = {{
+    {"up", "Start a cluster on this machine", UpVerb},
+    {"down", "Stop it, and its jobs", DownVerb},
+    {"run", "Submit a job and follow its output", RunVerb},
+    {"submit", "Submit a job and print its id", SubmitVerb},
+    {"train", "Train an image classifier as a job", TrainVerb},
+    {"jobs", "List jobs", JobsVerb},
+    {"show", "Show one job", ShowVerb},
+    {"logs", "Print or follow a job's output", LogsVerb},
+    {"why", "Say why a job waits, or why it ended", WhyVerb},
+    {"wait", "Wait for jobs to end", WaitVerb},
+    {"cancel", "Cancel jobs", CancelVerb},
+    {"metrics", "Show the metrics that a job reported", MetricsVerb},
+    {"get", "Download a job's outputs", GetVerb},
+    {"nodes", "List the nodes and what is free on them", NodesVerb},
+}};
+
+std::string Overview() {
+  std::string text = "Usage: muster VERB [OPTIONS]\n\nMuster runs training jobs on your own GPU machines.\n\nVerbs:\n";
+  for (const Verb& verb : kVerbs) absl::StrAppendFormat(&text, "  %-8s  %s\n", verb.name, verb.summary);
+  return text + "\nExamples:\n  muster up\n  muster run --gpus 2 --ddp -- python train.py\n\n`muster VERB --help` tells more.\n";
+}
+
+absl::StatusOr<int> Dispatch(std::vector<std::string> words) {
+  if (words.empty()) {
+    WriteAll(STDERR_FILENO, Overview(), "standard error").IgnoreError();
+    return kExitUsage;
+  }
+  if (words[0] == "help" && words.size() > 1) words = {words[1], "--help"};
+  const std::string name = words[0];
+  if (name == "help" || name == "--help" || name == "-h") return Finish(Overview());
+  if (name == "--version") return Finish("muster " MUSTER_VERSION "\n");
+  if (name.starts_with('-')) return absl::InvalidArgumentError(absl::StrCat("put the verb before ", name, "; `muster --help` lists the verbs"));
+
+  const auto* verb = std::ranges::find(kVerbs, name, &Verb::name);
+  if (verb == kVerbs.end()) {
+    std::vector<std::string> names;
+    names.reserve(kVerbs.size());
+    for (const Verb& known : kVerbs) names.emplace_back(known.name);
+    const std::string nearest = Nearest(name, names);
+    return absl::InvalidArgumentError(absl::StrCat("unknown verb '", name, "'; ", nearest.empty() ? "`muster --help` lists them" : "did you mean '" + nearest + "'?"));
+  }
+  Invocation invocation(name, {words.begin() + 1, words.end()});
+  return verb->run(invocation);
+}
+
+int Main(std::vector<std::string> words) {
+  std::signal(SIGPIPE, SIG_IGN);
+  // gRPC's own log lines would only repeat our errors, in worse words.
+  absl::InitializeLog();
+  if (GetEnv("GRPC_VERBOSITY").empty()) absl::SetStderrThreshold(absl::LogSeverityAtLeast::kFatal);
+
+  const absl::StatusOr<int> result = Dispatch(std::move(words));
+  if (result.ok()) return *result;
+  if (IsReaderGone(result.status())) return EXIT_SUCCESS;
+  Note(absl::StrCat("muster: ", result.status().message()));
+  return absl::IsInvalidArgument(result.status()) ? kExitUsage : kExitFailure;
+}
+
+}  // namespace
+}  // namespace muster::cli
+
+int main(int argc, char** argv) {
+  // Nothing is buffered, and gRPC's shutdown would only cost time.
+  std::_Exit(muster::cli::Main({argv + 1, argv + argc}));
+}

@@ -1,0 +1,30 @@
+// Jobs and nodes as people read them.
+
+#ifndef MUSTER_CLI_RENDER_JOB_TEXT_H_
+#define MUSTER_CLI_RENDER_JOB_TEXT_H_
+
+#include <span>
+#include <string>
+
+#include "absl/time/time.h"
+#include "muster/v1/job_service.pb.h"
+
+namespace muster::cli {
+
+// "RUNNING"
+std::string StateName(v1::JobState state);
+
+// "node-1: 1 fake GPU, 2 CPUs, 12 GiB"
+std::string DescribeTask(const v1::Task& task);
+
+// "Job 7 FAILED after 3s: exited with status 1."
+std::string DescribeEnding(const v1::Job& job);
+
+std::string RenderJobs(std::span<const v1::Job> jobs, absl::Time now);
+std::string RenderJob(const v1::Job& job, absl::Time now);
+std::string RenderExplanation(const v1::ExplainJobResponse& explanation);
+std::string RenderNodes(std::span<const v1::Node> nodes);
+
+}  // namespace muster::cli
+
+#endif  // MUSTER_CLI_RENDER_JOB_TEXT_H_

@@ -1,0 +1,53 @@
+// A job as the user describes it, in flags, in a job file, or in both.
+
+#ifndef MUSTER_CLI_SUBMIT_JOB_REQUEST_H_
+#define MUSTER_CLI_SUBMIT_JOB_REQUEST_H_
+
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "common/base/file.h"
+#include "common/options/command_line.h"
+#include "muster/v1/job.pb.h"
+
+namespace muster::cli {
+
+struct JobRequest {
+  v1::JobSpec spec;  // Without the digests, which need an upload.
+  std::map<std::string, Path> inputs;
+  bool in_place = false;
+};
+
+// Collects the options of a job from a command line. They are kept aside, so
+// that they override a job file wherever on the line it is named.
+class JobFlags {
+ public:
+  // All options but those in `except`. This object must outlive the parsing.
+  std::vector<Option> Options(const std::vector<std::string>& except = {});
+
+  bool Has(const std::string& name) const;
+  void ApplyTo(JobRequest& request) const;
+
+  // For `VERB [OPTIONS] -- COMMAND...` and `VERB FILE [OPTIONS]`.
+  absl::StatusOr<JobRequest> Resolve(const Arguments& arguments) const;
+
+ private:
+  std::vector<std::pair<std::string, std::string>> given_;  // Name and value.
+};
+
+// Errors name the file and the line.
+absl::StatusOr<JobRequest> ReadJobFile(const Path& path);
+
+// Fills in the defaults and the submitter's PATH, and checks the whole.
+absl::Status Complete(JobRequest& request);
+
+// The job as a job file.
+std::string RenderJobFile(const JobRequest& request);
+
+}  // namespace muster::cli
+
+#endif  // MUSTER_CLI_SUBMIT_JOB_REQUEST_H_

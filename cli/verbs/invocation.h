@@ -1,0 +1,44 @@
+#ifndef MUSTER_CLI_VERBS_INVOCATION_H_
+#define MUSTER_CLI_VERBS_INVOCATION_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "cli/client/client.h"
+#include "common/options/command_line.h"
+
+namespace muster::cli {
+
+// One use of one verb.
+class Invocation {
+ public:
+  Invocation(std::string verb, std::vector<std::string> words) : verb_(std::move(verb)), words_(std::move(words)) {}
+
+  // Reads the words; for --help, prints it and exits. Parse adds the options
+  // that say which cluster is meant.
+  absl::StatusOr<Arguments> Parse(CommandLine command_line);
+  absl::StatusOr<Arguments> ParseLocal(CommandLine command_line);
+
+  absl::StatusOr<Client> Connect() const;
+
+  // The operands as job ids: one or more, or exactly one.
+  absl::StatusOr<std::vector<int64_t>> JobIds(const Arguments& arguments) const;
+  absl::StatusOr<int64_t> JobId(const Arguments& arguments) const;
+  absl::Status AtMost(size_t count, const Arguments& arguments) const;
+
+ private:
+  const std::string verb_;
+  const std::vector<std::string> words_;
+  Settings flags_;
+};
+
+Option JsonOption(bool& json);
+
+// Prints a verb's result, and gives its exit status.
+absl::StatusOr<int> Finish(std::string_view result);
+
+}  // namespace muster::cli
+
+#endif  // MUSTER_CLI_VERBS_INVOCATION_H_

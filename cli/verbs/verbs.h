@@ -1,0 +1,33 @@
+// The verbs, a file each. One returns the process's exit status, or an error:
+// INVALID_ARGUMENT for wrong usage or an invalid job.
+
+#ifndef MUSTER_CLI_VERBS_VERBS_H_
+#define MUSTER_CLI_VERBS_VERBS_H_
+
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "cli/render/console.h"
+#include "cli/verbs/invocation.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+
+namespace muster::cli {
+
+absl::StatusOr<int> UpVerb(Invocation& invocation);
+absl::StatusOr<int> DownVerb(Invocation& invocation);
+absl::StatusOr<int> SubmitVerb(Invocation& invocation);
+absl::StatusOr<int> RunVerb(Invocation& invocation);
+absl::StatusOr<int> TrainVerb(Invocation& invocation);
+absl::StatusOr<int> JobsVerb(Invocation& invocation);
+absl::StatusOr<int> ShowVerb(Invocation& invocation);
+absl::StatusOr<int> LogsVerb(Invocation& invocation);
+absl::StatusOr<int> WaitVerb(Invocation& invocation);
+absl::StatusOr<int> CancelVerb(Invocation& invocation);
+absl::StatusOr<int> WhyVerb(Invocation& invocation);
+absl::StatusOr<int> NodesVerb(Invocation& invocation);
+absl::StatusOr<int> MetricsVerb(Invocation& invocation);
+absl::StatusOr<int> GetVerb(Invocation& invocation);
+
+}  // namespace muster::cli
+
+#endif  // MUSTER_CLI_VERBS_VERBS_H_

@@ -1,0 +1,46 @@
+#ifndef MUSTER_SCHEDULER_AGENTS_AGENT_HUB_H_
+#define MUSTER_SCHEDULER_AGENTS_AGENT_HUB_H_
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "absl/synchronization/mutex.h"
+#include "grpcpp/support/server_callback.h"
+#include "scheduler/agents/messages.h"
+#include "scheduler/engine/engine.h"
+
+namespace muster::scheduler {
+
+// The agents' control streams: their reports become events of the engine, and
+// committed orders go out to them. A stream costs no thread, and nothing here
+// blocks. Safe for any number of threads.
+class AgentHub {
+ public:
+  using Reactor = grpc::ServerBidiReactor<wire::AttachRequest, wire::AttachResponse>;
+
+  AgentHub(std::string cluster_id, int64_t log_limit_bytes) : cluster_id_(std::move(cluster_id)), log_limit_bytes_(log_limit_bytes) {}
+
+  // The result deletes itself when the stream is over.
+  Reactor* Accept(Engine& engine);
+
+  void Send(const Orders& orders);
+  // The agents connect again by themselves.
+  void CloseAll(const absl::Status& cause);
+
+ private:
+  class Session;
+
+  void Close(SessionId id, const absl::Status& cause);
+
+  const std::string cluster_id_;
+  const int64_t log_limit_bytes_;
+  // Guards the sessions' own state too, so that none is deleted while in use.
+  absl::Mutex mutex_;
+  std::map<SessionId, Session*> sessions_ ABSL_GUARDED_BY(mutex_);
+  uint64_t last_session_ ABSL_GUARDED_BY(mutex_) = 0;
+};
+
+}  // namespace muster::scheduler
+
+#endif  // MUSTER_SCHEDULER_AGENTS_AGENT_HUB_H_

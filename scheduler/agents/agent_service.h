@@ -1,0 +1,17 @@
+#ifndef MUSTER_SCHEDULER_AGENTS_AGENT_SERVICE_H_
+#define MUSTER_SCHEDULER_AGENTS_AGENT_SERVICE_H_
+
+#include <memory>
+
+#include "grpcpp/impl/service_type.h"
+#include "scheduler/agents/agent_hub.h"
+#include "scheduler/api/backend.h"
+
+namespace muster::scheduler {
+
+// muster.agent.v1.AgentService.
+std::unique_ptr<grpc::Service> MakeAgentService(const Backend& backend, AgentHub& hub);
+
+}  // namespace muster::scheduler
+
+#endif  // MUSTER_SCHEDULER_AGENTS_AGENT_SERVICE_H_

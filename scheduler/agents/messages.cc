@@ -1,0 +1,101 @@
+#include "scheduler/agents/messages.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "common/base/text.h"
+#include "common/rpc/time_messages.h"
+
+namespace muster::scheduler {
+namespace {
+
+constexpr int kProtocolVersion = 1;
+
+static_assert(static_cast<int>(Goal::kStop) == wire::GOAL_STOP && static_cast<int>(Phase::kFinished) == wire::PHASE_FINISHED &&
+              static_cast<int>(FailureKind::kLost) == wire::FAILURE_KIND_LOST);
+
+void Fill(TaskId id, wire::TaskId& out) {
+  out.set_job(Number(id.job));
+  out.set_attempt(id.attempt);
+  out.set_node_rank(id.node_rank);
+}
+
+void Fill(const Assignment& assignment, wire::Assignment& out) {
+  const JobSpec& spec = *assignment.spec;
+  Fill(assignment.id, *out.mutable_id());
+  out.set_goal(static_cast<wire::Goal>(assignment.goal));
+  out.mutable_command()->Assign(spec.command.begin(), spec.command.end());
+  out.mutable_env()->insert(spec.env.begin(), spec.env.end());
+  out.set_search_path(spec.search_path);
+  out.set_python_environment(spec.python_environment);
+  out.set_code_digest(spec.code_digest);
+  out.set_in_place_directory(spec.in_place_directory);
+  out.mutable_inputs()->insert(spec.inputs.begin(), spec.inputs.end());
+  *out.mutable_grace() = ToMessage(spec.grace);
+  *out.mutable_submit_time() = ToMessage(assignment.submit_time);
+  for (const Gpu& gpu : assignment.grant.gpus) out.add_gpu_uuids(gpu.uuid);
+  out.set_millicpus(assignment.grant.millicpus);
+  out.set_num_nodes(assignment.num_nodes);
+  out.set_world_size(assignment.world_size);
+  out.set_first_rank(assignment.first_rank);
+  out.set_processes(assignment.grant.processes);
+  out.set_ranked(spec.demand.IsRanked());
+  out.set_master_address(assignment.master_address);
+  out.set_master_port(assignment.master_port);
+}
+
+}  // namespace
+
+TaskId FromWire(const wire::TaskId& id) { return {JobId{id.job()}, id.attempt(), id.node_rank()}; }
+
+absl::StatusOr<Machine> FromWire(const wire::Hello& hello) {
+  if (hello.protocol_version() != kProtocolVersion) {
+    return absl::FailedPreconditionError(absl::StrCat("the agent speaks protocol ", hello.protocol_version(), " and the scheduler ", kProtocolVersion,
+                                                      "; run the same Muster on both"));
+  }
+  const bool plain = std::ranges::all_of(hello.node(), [](char c) { return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.'; });
+  if (hello.node().empty() || hello.node().size() > 64 || !plain) {
+    return absl::InvalidArgumentError(absl::StrCat("'", Printable(hello.node()), "' cannot name a node; give a --name of 1 to 64 letters, digits, '-', '_' or '.'"));
+  }
+  Machine machine = {.name = hello.node(),
+                     .agent_id = hello.agent_id(),
+                     .address = hello.address(),
+                     .millicpus = hello.millicpus(),
+                     .memory_bytes = hello.memory_bytes()};
+  for (const v1::Gpu& gpu : hello.gpus()) machine.gpus.push_back({gpu.index(), gpu.uuid(), gpu.model(), gpu.memory_bytes(), gpu.fake()});
+  return machine;
+}
+
+absl::StatusOr<TaskReport> FromWire(const wire::TaskReport& report) {
+  if (report.phase() == wire::PHASE_UNSPECIFIED || !wire::Phase_IsValid(report.phase())) {
+    return absl::InvalidArgumentError("a task's report has no known phase; run the same Muster on agent and scheduler");
+  }
+  TaskReport converted = {.id = FromWire(report.id()),
+                          .status = {.phase = static_cast<Phase>(report.phase()),
+                                     .outputs_digest = report.outputs_digest(),
+                                     .notes = {report.notes().begin(), report.notes().end()}},
+                          .master_port = report.master_port()};
+  if (report.has_failure()) {
+    const wire::Failure& failure = report.failure();
+    converted.status.failure = {.kind = static_cast<FailureKind>(failure.kind()),
+                                .rank = failure.has_rank() ? std::optional(failure.rank()) : std::nullopt,
+                                .exit_code = failure.exit_code(),
+                                .message = failure.message(),
+                                .time = FromMessage(failure.time())};
+  }
+  return converted;
+}
+
+wire::AttachResponse ToWire(const Orders& orders, int64_t log_limit_bytes) {
+  wire::AttachResponse response;
+  for (const Assignment& assignment : orders.assignments) {
+    wire::Assignment& out = *response.add_assignments();
+    Fill(assignment, out);
+    out.set_log_limit_bytes(log_limit_bytes);
+  }
+  for (const TaskId id : orders.released) Fill(id, *response.add_released());
+  return response;
+}
+
+}  // namespace muster::scheduler

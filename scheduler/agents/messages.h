@@ -1,0 +1,22 @@
+// Between the core's types and the agent protocol's messages.
+
+#ifndef MUSTER_SCHEDULER_AGENTS_MESSAGES_H_
+#define MUSTER_SCHEDULER_AGENTS_MESSAGES_H_
+
+#include "absl/status/statusor.h"
+#include "muster/agent/v1/agent.pb.h"
+#include "scheduler/core/cluster.h"
+
+namespace muster::scheduler {
+
+namespace wire = agent::v1;
+
+TaskId FromWire(const wire::TaskId& id);
+absl::StatusOr<Machine> FromWire(const wire::Hello& hello);
+absl::StatusOr<TaskReport> FromWire(const wire::TaskReport& report);
+
+wire::AttachResponse ToWire(const Orders& orders, int64_t log_limit_bytes);
+
+}  // namespace muster::scheduler
+
+#endif  // MUSTER_SCHEDULER_AGENTS_MESSAGES_H_

@@ -1,0 +1,27 @@
+#ifndef MUSTER_SCHEDULER_API_BACKEND_H_
+#define MUSTER_SCHEDULER_API_BACKEND_H_
+
+#include "scheduler/auth/tokens.h"
+#include "scheduler/blobs/job_files.h"
+#include "scheduler/engine/engine.h"
+#include "scheduler/engine/job_notifier.h"
+#include "scheduler/logs/log_store.h"
+#include "scheduler/store/store.h"
+
+namespace muster::scheduler {
+
+// What the services work with. It owns none of it, and all of it is safe for
+// any number of threads. Changes go through `engine`; jobs are read from
+// `store`, which shows only what is durable.
+struct Backend {
+  const Tokens& tokens;
+  Store& store;
+  Engine& engine;
+  JobNotifier& notifier;
+  LogStore& logs;
+  JobFiles& files;
+};
+
+}  // namespace muster::scheduler
+
+#endif  // MUSTER_SCHEDULER_API_BACKEND_H_

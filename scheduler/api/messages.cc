@@ -1,0 +1,116 @@
+#include "scheduler/api/messages.h"
+
+#include <cmath>
+
+#include "common/rpc/time_messages.h"
+#include "scheduler/api/outcome.h"
+
+namespace muster::scheduler {
+namespace {
+
+static_assert(static_cast<int>(JobState::kQueued) == v1::JOB_STATE_QUEUED && static_cast<int>(JobState::kCancelled) == v1::JOB_STATE_CANCELLED);
+
+double Cpus(int64_t millicpus) { return static_cast<double>(millicpus) / 1000; }
+
+void Fill(const Gpu& gpu, v1::Gpu& out) {
+  out.set_index(gpu.index);
+  out.set_uuid(gpu.uuid);
+  out.set_model(gpu.model);
+  out.set_memory_bytes(gpu.memory_bytes);
+  out.set_fake(gpu.fake);
+}
+
+void Fill(const JobSpec& spec, v1::JobSpec& out) {
+  out.mutable_command()->Assign(spec.command.begin(), spec.command.end());
+  out.set_name(spec.name);
+  out.set_experiment(spec.experiment);
+  out.set_priority(spec.priority);
+  out.set_gpus(spec.demand.gpus);
+  out.set_nodes(spec.demand.nodes);
+  out.set_ddp(spec.demand.ddp);
+  out.set_procs_per_node(spec.demand.procs_per_node);
+  out.set_cpus(Cpus(spec.demand.millicpus));
+  out.set_memory_bytes(spec.demand.memory_bytes);
+  *out.mutable_grace() = ToMessage(spec.grace);
+  out.mutable_env()->insert(spec.env.begin(), spec.env.end());
+  out.set_code_digest(spec.code_digest);
+  out.set_in_place_directory(spec.in_place_directory);
+  out.mutable_inputs()->insert(spec.inputs.begin(), spec.inputs.end());
+  out.set_search_path(spec.search_path);
+  out.set_python_environment(spec.python_environment);
+}
+
+void Fill(const Attempt& attempt, v1::Attempt& out) {
+  out.set_number(attempt.number);
+  *out.mutable_place_time() = ToMessage(attempt.place_time);
+  if (attempt.start_time) *out.mutable_start_time() = ToMessage(*attempt.start_time);
+  if (attempt.end_time) *out.mutable_end_time() = ToMessage(*attempt.end_time);
+  for (const Task& task : attempt.tasks) {
+    v1::Task& shown = *out.add_tasks();
+    shown.set_node(task.grant.node);
+    for (const Gpu& gpu : task.grant.gpus) Fill(gpu, *shown.add_gpus());
+    shown.set_cpus(Cpus(task.grant.millicpus));
+    shown.set_memory_bytes(task.grant.memory_bytes);
+    shown.set_first_rank(task.first_rank);
+    shown.set_processes(task.grant.processes);
+    shown.mutable_notes()->Assign(task.status.notes.begin(), task.status.notes.end());
+  }
+}
+
+}  // namespace
+
+JobSpec FromApi(const v1::JobSpec& spec) {
+  return {.command = {spec.command().begin(), spec.command().end()},
+          .name = spec.name(),
+          .experiment = spec.experiment(),
+          .priority = spec.priority(),
+          .demand = {.gpus = static_cast<int>(spec.gpus()),
+                     .nodes = spec.nodes(),
+                     .ddp = spec.ddp(),
+                     .procs_per_node = spec.procs_per_node(),
+                     // A tiny request must not round to 0, which means the default.
+                     .millicpus = std::max<int64_t>(std::llround(spec.cpus() * 1000), spec.cpus() > 0 ? 1 : 0),
+                     .memory_bytes = spec.memory_bytes()},
+          .grace = FromMessage(spec.grace()),
+          .env = {spec.env().begin(), spec.env().end()},
+          .code_digest = spec.code_digest(),
+          .in_place_directory = spec.in_place_directory(),
+          .inputs = {spec.inputs().begin(), spec.inputs().end()},
+          .search_path = spec.search_path(),
+          .python_environment = spec.python_environment()};
+}
+
+v1::Job ToApi(const Job& job) {
+  v1::Job out;
+  out.set_id(Number(job.id));
+  out.set_name(job.spec->name);
+  out.set_experiment(job.spec->experiment);
+  out.set_owner(job.owner);
+  out.set_state(static_cast<v1::JobState>(job.State()));
+  const Outcome outcome = OutcomeOf(job);
+  out.set_reason(outcome.words);
+  out.set_reason_code(outcome.reason);
+  if (outcome.exit_code) out.set_exit_code(*outcome.exit_code);
+  *out.mutable_submit_time() = ToMessage(job.submit_time);
+  if (job.end_time) *out.mutable_end_time() = ToMessage(*job.end_time);
+  for (const Attempt& attempt : job.attempts) Fill(attempt, *out.add_attempts());
+  Fill(*job.spec, *out.mutable_spec());
+  return out;
+}
+
+v1::Node ToApi(const Node& node) {
+  v1::Node out;
+  out.set_name(node.machine.name);
+  out.set_state(node.IsOnline() ? v1::NODE_STATE_READY : v1::NODE_STATE_OFFLINE);
+  out.set_address(node.machine.address);
+  for (const Gpu& gpu : node.machine.gpus) Fill(gpu, *out.add_gpus());
+  out.set_free_gpus(node.free.gpus);
+  out.set_cpus(Cpus(node.machine.millicpus));
+  out.set_free_cpus(Cpus(node.free.millicpus));
+  out.set_memory_bytes(node.machine.memory_bytes);
+  out.set_free_memory_bytes(node.free.memory_bytes);
+  for (const TaskId task : node.tasks) out.add_jobs(Number(task.job));
+  return out;
+}
+
+}  // namespace muster::scheduler

@@ -1,0 +1,28 @@
+// Says why a job stops or ended.
+
+#ifndef MUSTER_SCHEDULER_API_OUTCOME_H_
+#define MUSTER_SCHEDULER_API_OUTCOME_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "muster/v1/job.pb.h"
+#include "scheduler/core/job.h"
+
+namespace muster::scheduler {
+
+struct Outcome {
+  v1::Reason reason = v1::REASON_UNSPECIFIED;
+  std::string words;
+  std::optional<int> exit_code;
+  // What to do about it, if there is something to say.
+  std::string advice;
+};
+
+// Empty for a job that waits, starts or runs.
+Outcome OutcomeOf(const Job& job);
+
+}  // namespace muster::scheduler
+
+#endif  // MUSTER_SCHEDULER_API_OUTCOME_H_

@@ -1,0 +1,28 @@
+#ifndef MUSTER_SCHEDULER_API_PAGING_H_
+#define MUSTER_SCHEDULER_API_PAGING_H_
+
+#include <algorithm>
+#include <cstdint>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/numbers.h"
+
+namespace muster::scheduler {
+
+template <typename Request>
+absl::StatusOr<int> PageSize(const Request& request) {
+  if (request.page_size() < 0) return absl::InvalidArgumentError("page_size must not be negative");
+  return request.page_size() == 0 ? 100 : std::min(request.page_size(), 1000);
+}
+
+// For lists whose token is a number. `first` stands for the first page.
+template <typename Request>
+absl::StatusOr<int64_t> PageStart(const Request& request, int64_t first) {
+  int64_t start = first;
+  if (request.page_token().empty() || (absl::SimpleAtoi(request.page_token(), &start) && start >= 0)) return start;
+  return absl::InvalidArgumentError("page_token is not one that this list gave out");
+}
+
+}  // namespace muster::scheduler
+
+#endif  // MUSTER_SCHEDULER_API_PAGING_H_

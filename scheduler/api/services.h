@@ -1,0 +1,18 @@
+#ifndef MUSTER_SCHEDULER_API_SERVICES_H_
+#define MUSTER_SCHEDULER_API_SERVICES_H_
+
+#include <memory>
+#include <vector>
+
+#include "grpcpp/impl/service_type.h"
+#include "scheduler/api/backend.h"
+
+namespace muster::scheduler {
+
+// The services of muster.v1. The server has authorized a call before it reaches
+// them.
+std::vector<std::unique_ptr<grpc::Service>> MakePublicServices(const Backend& backend);
+
+}  // namespace muster::scheduler
+
+#endif  // MUSTER_SCHEDULER_API_SERVICES_H_

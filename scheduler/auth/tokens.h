@@ -1,0 +1,44 @@
+// Who may call what.
+
+#ifndef MUSTER_SCHEDULER_AUTH_TOKENS_H_
+#define MUSTER_SCHEDULER_AUTH_TOKENS_H_
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "common/base/file.h"
+
+namespace muster::scheduler {
+
+struct Caller {
+  enum class Role : uint8_t { kUser, kAgent };
+
+  Role role = Role::kUser;
+  std::string name;
+};
+
+// The cluster's two tokens: admin.token for its user, and agent.token for its
+// nodes. Immutable, so safe for any number of threads.
+class Tokens {
+ public:
+  // Reads the token files in `directory`, and makes those that are missing.
+  static absl::StatusOr<Tokens> Load(const Path& directory);
+
+  // `authorization` is the header's value. UNAUTHENTICATED for an unknown token.
+  absl::StatusOr<Caller> Identify(std::string_view authorization) const;
+
+  // Whether the caller may call `method`, such as "/muster.v1.JobService/GetJob".
+  // A service without a rule is closed to all.
+  absl::Status Authorize(std::string_view authorization, std::string_view method) const;
+
+ private:
+  // By the token's digest, so that the time of a look-up tells nothing.
+  std::map<std::string, Caller> callers_;
+};
+
+}  // namespace muster::scheduler
+
+#endif  // MUSTER_SCHEDULER_AUTH_TOKENS_H_

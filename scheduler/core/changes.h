@@ -1,0 +1,57 @@
+// What comes out of the core: rows to store, and orders to send once they are.
+
+#ifndef MUSTER_SCHEDULER_CORE_CHANGES_H_
+#define MUSTER_SCHEDULER_CORE_CHANGES_H_
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "scheduler/core/job.h"
+#include "scheduler/core/node.h"
+
+namespace muster::scheduler {
+
+// A task that should exist.
+struct Assignment {
+  TaskId id;
+  Goal goal = Goal::kPrepare;
+  std::shared_ptr<const JobSpec> spec;
+  absl::Time submit_time;
+  Grant grant;
+  int num_nodes = 1;
+  int world_size = 1;
+  int first_rank = 0;
+  std::string master_address;
+  int master_port = 0;
+};
+
+// For one agent.
+struct Orders {
+  SessionId session = {};
+  // `assignments` are all of the node's tasks, not just those that changed.
+  bool complete = false;
+  std::vector<Assignment> assignments;
+  std::vector<TaskId> released;
+};
+
+struct Changes {
+  bool HasRows() const { return !jobs.empty() || !machines.empty() || !forgotten_machines.empty(); }
+
+  std::vector<Job> jobs;
+  std::vector<Machine> machines;
+  std::vector<std::string> forgotten_machines;
+  std::vector<Orders> orders;
+};
+
+// All that the core needs to carry on after a restart.
+struct SavedState {
+  JobId last_job_id = {};
+  std::vector<Job> live_jobs;
+  std::vector<Machine> machines;
+};
+
+}  // namespace muster::scheduler
+
+#endif  // MUSTER_SCHEDULER_CORE_CHANGES_H_

@@ -1,0 +1,151 @@
+#include "scheduler/engine/engine.h"
+
+#include "absl/log/log.h"
+#include "absl/memory/memory.h"
+#include "absl/synchronization/notification.h"
+#include "absl/time/clock.h"
+#include "common/base/status.h"
+
+namespace muster::scheduler {
+
+absl::StatusOr<std::unique_ptr<Engine>> Engine::Start(Store& store, Options options) {
+  std::unique_ptr<Engine> engine = absl::WrapUnique(new Engine(store, std::move(options)));
+  RETURN_IF_ERROR(engine->Load());
+  engine->core_thread_ = std::thread(&Engine::RunCore, engine.get());
+  engine->commit_thread_ = std::thread(&Engine::RunCommits, engine.get());
+  return engine;
+}
+
+Engine::~Engine() {
+  const auto stop = [this](bool& flag, std::thread& thread) {
+    {
+      const absl::MutexLock lock(mutex_);
+      flag = true;
+    }
+    if (thread.joinable()) thread.join();
+  };
+  stop(stop_core_, core_thread_);
+  stop(stop_commits_, commit_thread_);
+}
+
+void Engine::Post(Event event, Done done) {
+  const absl::MutexLock lock(mutex_);
+  events_.emplace_back(std::move(event), std::move(done));
+}
+
+absl::Status Engine::Call(absl::FunctionRef<absl::Status(Cluster&, absl::Time)> event) {
+  absl::Status outcome;
+  absl::Notification finished;
+  Post([&](Cluster& cluster, absl::Time now) { outcome = event(cluster, now); },
+       [&](const absl::Status& committed) {
+         if (!committed.ok()) outcome = committed;
+         finished.Notify();
+       });
+  finished.WaitForNotification();
+  return outcome;
+}
+
+absl::StatusOr<JobId> Engine::Submit(Submission submission) {
+  const RequestKey key(submission.owner, submission.request_id);
+  std::optional<JobId> id;
+  RETURN_IF_ERROR(Call([&](Cluster& cluster, absl::Time now) {
+    if (!key.second.empty()) {
+      ASSIGN_OR_RETURN(id, FindRequest(key));
+      if (id) return absl::OkStatus();
+    }
+    ASSIGN_OR_RETURN(id, cluster.Submit(std::move(submission), now));
+    const absl::MutexLock lock(mutex_);
+    if (!key.second.empty()) uncommitted_requests_[key] = *id;
+    return absl::OkStatus();
+  }));
+  return *id;
+}
+
+absl::StatusOr<std::optional<JobId>> Engine::FindRequest(const RequestKey& key) {
+  {
+    // Asked first: a request leaves this map only once the store has it.
+    const absl::MutexLock lock(mutex_);
+    if (const auto found = uncommitted_requests_.find(key); found != uncommitted_requests_.end()) return found->second;
+  }
+  return store_.FindRequest(key.first, key.second);
+}
+
+absl::Status Engine::Load() {
+  ASSIGN_OR_RETURN(SavedState saved, store_.Load());
+  cluster_.emplace(std::move(saved), options_.make_policy());
+  return absl::OkStatus();
+}
+
+void Engine::RunCore() {
+  const auto has_work = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return stop_core_ || !events_.empty(); };
+  while (true) {
+    std::vector<std::pair<Event, Done>> events;
+    {
+      const absl::MutexLock lock(mutex_, absl::Condition(&has_work));
+      if (events_.empty()) return;
+      events.swap(events_);
+      if (std::exchange(cluster_generation_, generation_) != generation_) {
+        cluster_.reset();
+        uncommitted_requests_.clear();
+      }
+    }
+    Batch batch = {.generation = cluster_generation_, .loaded = cluster_ ? absl::OkStatus() : Load()};
+    const absl::Time now = absl::Now();
+    for (auto& [event, done] : events) {
+      if (cluster_) event(*cluster_, now);
+      if (done) batch.waiters.push_back(std::move(done));
+    }
+    if (cluster_) batch.changes = cluster_->Settle(now);
+    const absl::MutexLock lock(mutex_);
+    batches_.push_back(std::move(batch));
+  }
+}
+
+void Engine::RunCommits() {
+  const auto has_work = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return stop_commits_ || !batches_.empty(); };
+  while (true) {
+    std::vector<Batch> batches;
+    uint64_t generation = 0;
+    absl::Status earlier_failure;
+    {
+      const absl::MutexLock lock(mutex_, absl::Condition(&has_work));
+      if (batches_.empty()) return;
+      batches.swap(batches_);
+      generation = generation_;
+      earlier_failure = last_failure_;
+    }
+    const absl::Status committed = Commit(batches, generation);
+    for (Batch& batch : batches) {
+      absl::Status outcome = batch.generation == generation ? committed : earlier_failure;
+      outcome.Update(batch.loaded);
+      if (outcome.ok()) options_.on_commit(batch.changes);
+      for (Done& done : batch.waiters) done(outcome);
+    }
+  }
+}
+
+absl::Status Engine::Commit(const std::vector<Batch>& batches, uint64_t generation) {
+  std::vector<const Changes*> rows;
+  for (const Batch& batch : batches) {
+    if (batch.generation == generation && batch.changes.HasRows()) rows.push_back(&batch.changes);
+  }
+  if (rows.empty()) return absl::OkStatus();
+  absl::Status status = store_.Commit(rows);
+  if (!status.ok()) {
+    LOG_EVERY_N_SEC(ERROR, 10) << "A commit failed, so its calls are refused: " << status.message();
+    {
+      const absl::MutexLock lock(mutex_);
+      ++generation_;
+      last_failure_ = status;
+    }
+    options_.on_reset(status);
+    return status;
+  }
+  const absl::MutexLock lock(mutex_);
+  for (const Changes* changes : rows) {
+    for (const Job& job : changes->jobs) uncommitted_requests_.erase({job.owner, job.request_id});
+  }
+  return status;
+}
+
+}  // namespace muster::scheduler

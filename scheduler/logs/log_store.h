@@ -1,0 +1,45 @@
+#ifndef MUSTER_SCHEDULER_LOGS_LOG_STORE_H_
+#define MUSTER_SCHEDULER_LOGS_LOG_STORE_H_
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "common/base/capped_log.h"
+#include "scheduler/core/ids.h"
+
+namespace muster::scheduler {
+
+// The logs and the events files of all jobs, as capped logs in
+// ROOT/<job>.<attempt>/. Safe for any number of threads.
+class LogStore {
+ public:
+  explicit LogStore(Path root) : root_(std::move(root)) {}
+
+  Path RankLog(JobId job, int attempt, int rank) const;
+  Path EventsLog(TaskId task) const;
+
+  // Bytes that are there already are skipped, so a resend is harmless.
+  absl::Status Append(const Path& log, int64_t limit_bytes, int64_t offset, std::string_view bytes);
+  // Makes the log and its name survive a power cut.
+  absl::Status Flush(const Path& log) const;
+
+  // At most `count` lines from the end, each as a terminal would have left it.
+  static absl::StatusOr<std::string> LastLines(const Path& log, int count);
+
+ private:
+  Path Folder(JobId job, int attempt) const;
+
+  const Path root_;
+  // A call that timed out may still be writing when its repeat arrives.
+  std::array<absl::Mutex, 16> write_locks_;
+};
+
+}  // namespace muster::scheduler
+
+#endif  // MUSTER_SCHEDULER_LOGS_LOG_STORE_H_

@@ -1,0 +1,25 @@
+// Puts the policy's refusals into words.
+
+#ifndef MUSTER_SCHEDULER_POLICY_REFUSAL_TEXT_H_
+#define MUSTER_SCHEDULER_POLICY_REFUSAL_TEXT_H_
+
+#include <string>
+
+#include "scheduler/core/cluster_state.h"
+#include "scheduler/policy/placement.h"
+
+namespace muster::scheduler {
+
+// "4 GPUs on one node, with 8 CPUs".
+std::string DescribeDemand(const Demand& demand);
+
+// "2 nodes lack free GPUs, 1 is offline".
+std::string DescribeRefusal(const Refusal& refusal);
+
+// For a demand that the known nodes could never meet: what they have, and what
+// to ask for instead.
+std::string DescribeExcess(const ClusterState& state, const Demand& demand);
+
+}  // namespace muster::scheduler
+
+#endif  // MUSTER_SCHEDULER_POLICY_REFUSAL_TEXT_H_

@@ -1,0 +1,88 @@
+#include "scheduler/server/grpc_server.h"
+
+#include "absl/strings/str_cat.h"
+#include "common/base/status.h"
+#include "common/base/units.h"
+#include "common/rpc/connection.h"
+#include "grpcpp/ext/proto_server_reflection_plugin.h"
+#include "grpcpp/health_check_service_interface.h"
+#include "grpcpp/resource_quota.h"
+#include "grpcpp/security/auth_metadata_processor.h"
+#include "grpcpp/security/server_credentials.h"
+#include "grpcpp/server_builder.h"
+
+namespace muster::scheduler {
+namespace {
+
+// Each call in progress holds a thread, also one that follows a job.
+constexpr int kMaxThreads = 4096;
+
+class TokenGate final : public grpc::AuthMetadataProcessor {
+ public:
+  explicit TokenGate(const Tokens& tokens) : tokens_(tokens) {}
+
+  bool IsBlocking() const override { return false; }
+
+  grpc::Status Process(const InputMetadata& metadata, grpc::AuthContext* /*context*/, OutputMetadata* /*consumed*/, OutputMetadata* /*response*/) override {
+    const auto header = [&](const char* name) {
+      const auto found = metadata.find(name);
+      return found == metadata.end() ? std::string_view() : std::string_view(found->second.data(), found->second.size());
+    };
+    return ToGrpc(tokens_.Authorize(header("authorization"), header(":path")));
+  }
+
+ private:
+  const Tokens& tokens_;
+};
+
+absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> Credentials(const ListenOptions& options) {
+  if (options.tls_certificate.empty() != options.tls_key.empty()) return absl::InvalidArgumentError("--tls-cert and --tls-key go together; give both");
+  if (options.tls_key.empty()) {
+    if (!options.address.IsLoopback()) {
+      return absl::InvalidArgumentError(absl::StrCat("listening on ", options.address.ToString(),
+                                                     " needs TLS, or tokens would cross the network in plain text; give --tls-cert and --tls-key"));
+    }
+    // Plain text on the wire, but unlike the insecure kind it takes a gate.
+    return grpc::experimental::LocalServerCredentials(LOCAL_TCP);
+  }
+  grpc::SslServerCredentialsOptions tls;
+  auto& pair = tls.pem_key_cert_pairs.emplace_back();
+  ASSIGN_OR_RETURN(pair.cert_chain, ReadFile(options.tls_certificate, kMiB));
+  ASSIGN_OR_RETURN(pair.private_key, ReadFile(options.tls_key, kMiB));
+  return grpc::SslServerCredentials(tls);
+}
+
+absl::Status ExplainFailedStart(const ListenOptions& options) {
+  const std::string failure = absl::StrCat("cannot listen on ", options.address.ToString(), ": ");
+  if (!IsPortFree(options.address.port)) {
+    return absl::UnavailableError(absl::StrCat(failure, "port ", options.address.port, " is in use, perhaps by another scheduler; choose another"));
+  }
+  return absl::UnavailableError(absl::StrCat(failure, "check that the address is this machine's",
+                                             options.tls_key.empty() ? "" : ", and that the certificate and the key are PEM files that belong together"));
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<grpc::Server>> StartGrpcServer(const ListenOptions& options, const Tokens& tokens,
+                                                              const std::vector<std::unique_ptr<grpc::Service>>& services) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<grpc::ServerCredentials> credentials, Credentials(options));
+  credentials->SetAuthMetadataProcessor(std::make_shared<TokenGate>(tokens));
+  grpc::EnableDefaultHealthCheckService(true);
+  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+
+  grpc::ServerBuilder builder;
+  builder.AddListeningPort(options.address.ToString(), credentials);
+  // Otherwise a second scheduler would silently share the port.
+  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveIntervalMs);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepaliveTimeoutMs);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, kKeepaliveIntervalMs / 2);
+  builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxThreads));
+  for (const std::unique_ptr<grpc::Service>& service : services) builder.RegisterService(service.get());
+  std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
+  if (server == nullptr) return ExplainFailedStart(options);
+  return server;
+}
+
+}  // namespace muster::scheduler

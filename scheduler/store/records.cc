@@ -1,0 +1,168 @@
+#include "scheduler/store/records.h"
+
+#include "muster/store/v1/records.pb.h"
+
+namespace muster::scheduler {
+namespace {
+
+namespace record = store::v1;
+using GpuRecords = google::protobuf::RepeatedPtrField<record::Gpu>;
+
+void Encode(const std::vector<Gpu>& gpus, GpuRecords& records) {
+  for (const Gpu& gpu : gpus) {
+    record::Gpu& out = *records.Add();
+    out.set_index(gpu.index);
+    out.set_uuid(gpu.uuid);
+    out.set_model(gpu.model);
+    out.set_memory_bytes(gpu.memory_bytes);
+    out.set_fake(gpu.fake);
+  }
+}
+
+std::vector<Gpu> Decode(const GpuRecords& records) {
+  std::vector<Gpu> gpus;
+  for (const record::Gpu& in : records) gpus.push_back({in.index(), in.uuid(), in.model(), in.memory_bytes(), in.fake()});
+  return gpus;
+}
+
+void Encode(const Task& task, record::Task& out) {
+  out.set_node(task.grant.node);
+  Encode(task.grant.gpus, *out.mutable_gpus());
+  out.set_millicpus(task.grant.millicpus);
+  out.set_memory_bytes(task.grant.memory_bytes);
+  out.set_processes(task.grant.processes);
+  out.set_first_rank(task.first_rank);
+  out.set_phase(static_cast<int>(task.status.phase));
+  out.set_outputs_digest(task.status.outputs_digest);
+  out.mutable_notes()->Assign(task.status.notes.begin(), task.status.notes.end());
+  if (const std::optional<Failure>& failure = task.status.failure) {
+    record::Failure& cause = *out.mutable_failure();
+    cause.set_kind(static_cast<int>(failure->kind));
+    if (failure->rank) cause.set_rank(*failure->rank);
+    cause.set_exit_code(failure->exit_code);
+    cause.set_message(failure->message);
+    cause.set_time_ns(absl::ToUnixNanos(failure->time));
+  }
+}
+
+Task Decode(const record::Task& in) {
+  Task task = {.grant = {in.node(), Decode(in.gpus()), in.millicpus(), in.memory_bytes(), in.processes()},
+               .first_rank = in.first_rank(),
+               .status = {.phase = static_cast<Phase>(in.phase()),
+                          .outputs_digest = in.outputs_digest(),
+                          .notes = {in.notes().begin(), in.notes().end()}}};
+  if (in.has_failure()) {
+    const record::Failure& cause = in.failure();
+    task.status.failure = {.kind = static_cast<FailureKind>(cause.kind()),
+                           .rank = cause.has_rank() ? std::optional(cause.rank()) : std::nullopt,
+                           .exit_code = cause.exit_code(),
+                           .message = cause.message(),
+                           .time = absl::FromUnixNanos(cause.time_ns())};
+  }
+  return task;
+}
+
+void Encode(const Attempt& attempt, record::Attempt& out) {
+  for (const Task& task : attempt.tasks) Encode(task, *out.add_tasks());
+  out.set_goal(static_cast<int>(attempt.goal));
+  out.set_master_address(attempt.master_address);
+  out.set_master_port(attempt.master_port);
+  out.set_place_time_ns(absl::ToUnixNanos(attempt.place_time));
+  if (attempt.start_time) out.set_start_time_ns(absl::ToUnixNanos(*attempt.start_time));
+  if (attempt.end_time) out.set_end_time_ns(absl::ToUnixNanos(*attempt.end_time));
+}
+
+Attempt Decode(const record::Attempt& in, int number) {
+  Attempt attempt = {.number = number,
+                     .goal = static_cast<Goal>(in.goal()),
+                     .master_address = in.master_address(),
+                     .master_port = in.master_port(),
+                     .place_time = absl::FromUnixNanos(in.place_time_ns())};
+  for (const record::Task& task : in.tasks()) attempt.tasks.push_back(Decode(task));
+  if (in.has_start_time_ns()) attempt.start_time = absl::FromUnixNanos(in.start_time_ns());
+  if (in.has_end_time_ns()) attempt.end_time = absl::FromUnixNanos(in.end_time_ns());
+  return attempt;
+}
+
+JobSpec Decode(const record::Spec& in) {
+  return {.command = {in.command().begin(), in.command().end()},
+          .name = in.name(),
+          .experiment = in.experiment(),
+          .priority = in.priority(),
+          .demand = {in.gpus(), in.nodes(), in.ddp(), in.procs_per_node(), in.millicpus(), in.memory_bytes()},
+          .grace = absl::Nanoseconds(in.grace_ns()),
+          .env = {in.env().begin(), in.env().end()},
+          .code_digest = in.code_digest(),
+          .in_place_directory = in.in_place_directory(),
+          .inputs = {in.inputs().begin(), in.inputs().end()},
+          .search_path = in.search_path(),
+          .python_environment = in.python_environment()};
+}
+
+absl::Status Damaged() { return absl::DataLossError("a record in the database is damaged"); }
+
+}  // namespace
+
+std::string EncodeSpec(const JobSpec& spec) {
+  record::Spec out;
+  out.mutable_command()->Assign(spec.command.begin(), spec.command.end());
+  out.set_name(spec.name);
+  out.set_experiment(spec.experiment);
+  out.set_priority(spec.priority);
+  out.set_gpus(spec.demand.gpus);
+  out.set_nodes(spec.demand.nodes);
+  out.set_ddp(spec.demand.ddp);
+  out.set_procs_per_node(spec.demand.procs_per_node);
+  out.set_millicpus(spec.demand.millicpus);
+  out.set_memory_bytes(spec.demand.memory_bytes);
+  out.set_grace_ns(absl::ToInt64Nanoseconds(spec.grace));
+  out.mutable_env()->insert(spec.env.begin(), spec.env.end());
+  out.set_code_digest(spec.code_digest);
+  out.set_in_place_directory(spec.in_place_directory);
+  out.mutable_inputs()->insert(spec.inputs.begin(), spec.inputs.end());
+  out.set_search_path(spec.search_path);
+  out.set_python_environment(spec.python_environment);
+  return out.SerializeAsString();
+}
+
+std::string EncodeProgress(const Job& job) {
+  record::Progress out;
+  out.set_submit_time_ns(absl::ToUnixNanos(job.submit_time));
+  if (job.end_time) out.set_end_time_ns(absl::ToUnixNanos(*job.end_time));
+  if (job.cancellation) out.set_cancellation(*job.cancellation);
+  for (const Attempt& attempt : job.attempts) Encode(attempt, *out.add_attempts());
+  return out.SerializeAsString();
+}
+
+std::string EncodeMachine(const Machine& machine) {
+  record::Machine out;
+  out.set_name(machine.name);
+  out.set_agent_id(machine.agent_id);
+  out.set_address(machine.address);
+  Encode(machine.gpus, *out.mutable_gpus());
+  out.set_millicpus(machine.millicpus);
+  out.set_memory_bytes(machine.memory_bytes);
+  return out.SerializeAsString();
+}
+
+absl::StatusOr<Job> DecodeJob(std::string_view spec, std::string_view progress) {
+  record::Spec spec_record;
+  record::Progress in;
+  if (!spec_record.ParseFromString(spec) || !in.ParseFromString(progress)) return Damaged();
+  Job job = {.spec = std::make_shared<const JobSpec>(Decode(spec_record)), .submit_time = absl::FromUnixNanos(in.submit_time_ns())};
+  if (in.has_end_time_ns()) job.end_time = absl::FromUnixNanos(in.end_time_ns());
+  if (in.has_cancellation()) job.cancellation = in.cancellation();
+  for (const record::Attempt& attempt : in.attempts()) {
+    if (attempt.tasks().empty()) return Damaged();
+    job.attempts.push_back(Decode(attempt, static_cast<int>(job.attempts.size()) + 1));
+  }
+  return job;
+}
+
+absl::StatusOr<Machine> DecodeMachine(std::string_view bytes) {
+  record::Machine in;
+  if (!in.ParseFromString(bytes)) return Damaged();
+  return Machine{in.name(), in.agent_id(), in.address(), Decode(in.gpus()), in.millicpus(), in.memory_bytes()};
+}
+
+}  // namespace muster::scheduler

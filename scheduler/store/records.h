@@ -1,0 +1,25 @@
+// Turns the core's types into the bytes that a store keeps, and back.
+
+#ifndef MUSTER_SCHEDULER_STORE_RECORDS_H_
+#define MUSTER_SCHEDULER_STORE_RECORDS_H_
+
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "scheduler/core/job.h"
+
+namespace muster::scheduler {
+
+std::string EncodeSpec(const JobSpec& spec);
+// All of the job but its id, owner, request id and spec.
+std::string EncodeProgress(const Job& job);
+std::string EncodeMachine(const Machine& machine);
+
+// These return DATA_LOSS for bytes that are no record.
+absl::StatusOr<Job> DecodeJob(std::string_view spec, std::string_view progress);
+absl::StatusOr<Machine> DecodeMachine(std::string_view bytes);
+
+}  // namespace muster::scheduler
+
+#endif  // MUSTER_SCHEDULER_STORE_RECORDS_H_

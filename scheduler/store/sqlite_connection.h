@@ -1,0 +1,61 @@
+#ifndef MUSTER_SCHEDULER_STORE_SQLITE_CONNECTION_H_
+#define MUSTER_SCHEDULER_STORE_SQLITE_CONNECTION_H_
+
+#include <cstdint>
+#include <initializer_list>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "common/base/file.h"
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace muster::scheduler {
+
+// A connection to SQLite that keeps its prepared statements. One thread at a
+// time may use it.
+class SqliteConnection {
+ public:
+  struct Blob {
+    std::string_view bytes;
+  };
+  using Value = std::variant<int64_t, std::string_view, Blob>;
+
+  // Valid until the next row.
+  class Row {
+   public:
+    explicit Row(sqlite3_stmt* statement) : statement_(statement) {}
+    int64_t Integer(int column) const;
+    std::string_view Bytes(int column) const;
+
+   private:
+    sqlite3_stmt* statement_;
+  };
+
+  static absl::StatusOr<SqliteConnection> Open(const Path& path);
+
+  // Runs statements that have no parameters.
+  absl::Status RunScript(const char* sql);
+  absl::Status Run(std::string_view sql, std::initializer_list<Value> parameters = {});
+  // Calls `visit` for each row, until it returns false.
+  absl::Status Query(std::string_view sql, std::initializer_list<Value> parameters, absl::FunctionRef<bool(Row)> visit);
+
+ private:
+  SqliteConnection(Path path, sqlite3* database);
+
+  absl::Status LastError() const;
+
+  Path path_;
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> database_;
+  std::map<std::string, std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>, std::less<>> statements_;
+};
+
+}  // namespace muster::scheduler
+
+#endif  // MUSTER_SCHEDULER_STORE_SQLITE_CONNECTION_H_

@@ -1,0 +1,17 @@
+#ifndef MUSTER_SCHEDULER_STORE_SQLITE_STORE_H_
+#define MUSTER_SCHEDULER_STORE_SQLITE_STORE_H_
+
+#include <memory>
+
+#include "common/base/file.h"
+#include "scheduler/store/store.h"
+
+namespace muster::scheduler {
+
+// Opens the database, making or migrating it if need be. One of a newer format
+// is refused and left as it is.
+absl::StatusOr<std::unique_ptr<Store>> OpenSqliteStore(const Path& path);
+
+}  // namespace muster::scheduler
+
+#endif  // MUSTER_SCHEDULER_STORE_SQLITE_STORE_H_

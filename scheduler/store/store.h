@@ -1,0 +1,46 @@
+#ifndef MUSTER_SCHEDULER_STORE_STORE_H_
+#define MUSTER_SCHEDULER_STORE_STORE_H_
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "scheduler/core/changes.h"
+
+namespace muster::scheduler {
+
+struct JobQuery {
+  std::vector<JobState> states;  // Empty: any.
+  std::string experiment;        // Empty: any.
+  JobId before = JobId{INT64_MAX};
+  int limit = 100;
+};
+
+// The scheduler's durable state. One thread commits; any number read beside it,
+// and see only what was committed. Failures of the disk are UNAVAILABLE.
+class Store {
+ public:
+  virtual ~Store() = default;
+
+  // Made with the store, so that an agent can tell its own cluster.
+  virtual const std::string& cluster_id() const = 0;
+
+  virtual absl::StatusOr<SavedState> Load() = 0;
+
+  // Stores the rows of all batches, in order, or of none. They are on the disk
+  // when it returns.
+  virtual absl::Status Commit(std::span<const Changes* const> batches) = 0;
+
+  virtual absl::StatusOr<std::optional<Job>> FindJob(JobId id) = 0;
+  virtual absl::StatusOr<std::optional<JobId>> FindRequest(std::string_view owner, std::string_view request_id) = 0;
+  // Newest first. Stops short of the limit after about a megabyte.
+  virtual absl::StatusOr<std::vector<Job>> ListJobs(const JobQuery& query) = 0;
+};
+
+}  // namespace muster::scheduler
+
+#endif  // MUSTER_SCHEDULER_STORE_STORE_H_

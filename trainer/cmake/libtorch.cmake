@@ -1,0 +1,65 @@
+# Finds LibTorch, and defines the target muster_libtorch.
+#
+# LibTorch's own CMake package demands the CUDA compiler, which the trainer does not need, since it
+# has no kernels. So the libraries and headers are looked up directly: on CMAKE_PREFIX_PATH, or
+# else in the PyTorch that Python imports, whose pip wheels bring CUDA's and NCCL's headers.
+
+option(MUSTER_REQUIRE_CUDA "Fail unless LibTorch has CUDA and NCCL" OFF)
+
+if(NOT MUSTER_PYTHON)
+  find_library(TORCH_CPU_LIBRARY torch_cpu)
+endif()
+if(MUSTER_PYTHON OR NOT TORCH_CPU_LIBRARY)
+  find_program(MUSTER_PYTHON NAMES python3 python)
+  execute_process(
+    COMMAND ${MUSTER_PYTHON} -c
+            "import sys, torch; print(torch.__path__[0], int(torch.compiled_with_cxx11_abi()), sys.prefix, sep=';', end='')"
+    OUTPUT_VARIABLE answer RESULT_VARIABLE failed ERROR_QUIET)
+  if(failed)
+    message(FATAL_ERROR
+      "LibTorch was not found. Install PyTorch for python3, or put LibTorch's folder on "
+      "CMAKE_PREFIX_PATH, or build without the trainer: cmake --preset no-trainer")
+  endif()
+  list(POP_FRONT answer torch_package cxx11_abi python_prefix)
+  find_library(TORCH_CPU_LIBRARY torch_cpu HINTS ${torch_package}/lib ${python_prefix}/lib NO_DEFAULT_PATH REQUIRED)
+endif()
+
+# A conda PyTorch's libraries are links into its environment, where their dependencies are.
+file(REAL_PATH ${TORCH_CPU_LIBRARY} torch_cpu)
+cmake_path(GET torch_cpu PARENT_PATH torch_lib)
+cmake_path(GET torch_lib PARENT_PATH torch_root)
+
+add_library(muster_libtorch INTERFACE)
+target_include_directories(muster_libtorch SYSTEM INTERFACE
+  ${torch_root}/include ${torch_root}/include/torch/csrc/api/include)
+target_compile_definitions(muster_libtorch INTERFACE USE_DISTRIBUTED)
+target_link_libraries(muster_libtorch INTERFACE ${torch_cpu} ${torch_lib}/libc10.so)
+# Its own dependencies are found at run time, by its own search path.
+target_link_options(muster_libtorch INTERFACE LINKER:--allow-shlib-undefined)
+if(cxx11_abi STREQUAL "0")
+  add_compile_definitions(_GLIBCXX_USE_CXX11_ABI=0)
+endif()
+
+if(EXISTS ${torch_lib}/libtorch_cuda.so)
+  file(GLOB wheel_headers ${torch_root}/../nvidia/*/include)
+  # Where the rest is looked for, in this order: conda, Triton's wheel, a CUDA toolkit.
+  file(GLOB other_headers ${torch_root}/targets/*/include)
+  list(APPEND other_headers ${torch_root}/include ${torch_root}/../triton/backends/nvidia/include
+    $ENV{CUDA_HOME}/include /usr/local/cuda/include)
+  foreach(header cuda_runtime.h crt/host_config.h nv/target cublas_v2.h cusparse.h nccl.h)
+    string(MAKE_C_IDENTIFIER "FOLDER_OF_${header}" folder)
+    find_path(${folder} ${header} HINTS ${wheel_headers} ${other_headers} NO_CMAKE_PATH)
+    if(NOT ${folder})
+      message(FATAL_ERROR "This LibTorch uses CUDA, but ${header} was not found; set CUDA_HOME, or -D${folder}=DIR")
+    endif()
+    list(APPEND cuda_headers ${${folder}})
+  endforeach()
+  target_include_directories(muster_libtorch SYSTEM INTERFACE ${wheel_headers} ${cuda_headers})
+  target_compile_definitions(muster_libtorch INTERFACE USE_C10D_NCCL)
+  target_link_libraries(muster_libtorch INTERFACE ${torch_lib}/libtorch_cuda.so ${torch_lib}/libc10_cuda.so)
+  message(STATUS "LibTorch with CUDA and NCCL: ${torch_lib}")
+elseif(MUSTER_REQUIRE_CUDA)
+  message(FATAL_ERROR "The LibTorch in ${torch_lib} has no CUDA; use a CUDA build of it")
+else()
+  message(STATUS "LibTorch for the CPU alone: ${torch_lib}")
+endif()

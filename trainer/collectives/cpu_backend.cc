@@ -1,0 +1,149 @@
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "trainer/collectives/backends.h"
+#include "trainer/collectives/mesh.h"
+
+namespace muster::trainer {
+namespace {
+
+class CpuWork final : public c10d::Work {
+ public:
+  CpuWork(at::Tensor tensor,
+          std::function<void(Mesh&, const at::Tensor&)> collective)
+      : tensor_(std::move(tensor)),
+        collective_(std::move(collective)),
+        future_(c10::make_intrusive<c10::ivalue::Future>(
+            c10::ListType::ofTensors())) {}
+
+  c10::intrusive_ptr<c10::ivalue::Future> getFuture() override {
+    return future_;
+  }
+
+  void Run(Mesh& mesh) const { collective_(mesh, tensor_); }
+
+  void Complete(const std::exception_ptr& error) {
+    if (error) {
+      future_->setError(error);
+    } else {
+      future_->markCompleted(c10::IValue(std::vector{tensor_}));
+    }
+    finish(error);
+  }
+
+ private:
+  at::Tensor tensor_;
+  std::function<void(Mesh&, const at::Tensor&)> collective_;
+  c10::intrusive_ptr<c10::ivalue::Future> future_;
+};
+
+template <typename Value>
+std::span<Value> SpanOf(const at::Tensor& tensor) {
+  return {static_cast<Value*>(tensor.data_ptr()),
+          tensor.nbytes() / sizeof(Value)};
+}
+
+void Sum(Mesh& mesh, const at::Tensor& tensor) {
+  switch (tensor.scalar_type()) {
+    case at::kFloat:
+      mesh.AllReduceSum(SpanOf<float>(tensor));
+      break;
+    case at::kDouble:
+      mesh.AllReduceSum(SpanOf<double>(tensor));
+      break;
+    case at::kLong:
+      mesh.AllReduceSum(SpanOf<int64_t>(tensor));
+      break;
+    default:
+      TORCH_CHECK(false, "the CPU backend cannot sum tensors of ",
+                  tensor.scalar_type());
+  }
+}
+
+class CpuBackend final : public c10d::Backend {
+ public:
+  CpuBackend(const Launch& launch, Mesh mesh)
+      : Backend(launch.rank, launch.world_size),
+        mesh_(std::move(mesh)),
+        worker_([this](const std::stop_token& stop) { Serve(stop); }) {}
+
+  // NOLINTNEXTLINE(readability-const-return-type): as the base class has it.
+  const std::string getBackendName() const override {
+    return mesh_.Transports();
+  }
+
+  c10::intrusive_ptr<c10d::Work> allreduce(
+      std::vector<at::Tensor>& tensors,
+      const c10d::AllreduceOptions& options) override {
+    TORCH_CHECK(options.reduceOp == c10d::ReduceOp::SUM,
+                "the CPU backend reduces only by sum");
+    return Enqueue(tensors, Sum);
+  }
+
+  c10::intrusive_ptr<c10d::Work> broadcast(
+      std::vector<at::Tensor>& tensors,
+      const c10d::BroadcastOptions& options) override {
+    return Enqueue(tensors, [root = static_cast<int>(options.rootRank)](
+                                Mesh& mesh, const at::Tensor& tensor) {
+      mesh.Broadcast(SpanOf<std::byte>(tensor), root);
+    });
+  }
+
+ private:
+  c10::intrusive_ptr<c10d::Work> Enqueue(
+      const std::vector<at::Tensor>& tensors,
+      std::function<void(Mesh&, const at::Tensor&)> collective) {
+    TORCH_CHECK(tensors.size() == 1 && tensors[0].is_cpu() &&
+                    tensors[0].is_non_overlapping_and_dense(),
+                "the CPU backend takes one dense CPU tensor at a time");
+    auto work = c10::make_intrusive<CpuWork>(tensors[0], std::move(collective));
+    {
+      const std::scoped_lock lock(mutex_);
+      queue_.push_back(work);
+    }
+    queued_.notify_one();
+    return work;
+  }
+
+  void Serve(const std::stop_token& stop) {
+    // After one failure the streams are out of step, so all later work fails
+    // too.
+    std::exception_ptr failure;
+    while (true) {
+      std::unique_lock lock(mutex_);
+      if (!queued_.wait(lock, stop, [this] { return !queue_.empty(); })) return;
+      const c10::intrusive_ptr<CpuWork> work = std::move(queue_.front());
+      queue_.pop_front();
+      lock.unlock();
+      try {
+        if (!failure) work->Run(mesh_);
+      } catch (const std::exception&) {
+        failure = std::current_exception();
+      }
+      work->Complete(failure);
+    }
+  }
+
+  Mesh mesh_;
+  std::mutex mutex_;
+  std::condition_variable_any queued_;
+  std::deque<c10::intrusive_ptr<CpuWork>> queue_;
+  std::jthread worker_;  // Last, so that it stops first.
+};
+
+}  // namespace
+
+c10::intrusive_ptr<c10d::Backend> MakeCpuBackend(
+    const Launch& launch, c10d::Store& store,
+    std::chrono::milliseconds timeout) {
+  const Noticeboard noticeboard = {
+      .set = [&](const std::string& key,
+                 const std::string& value) { store.set(key, value); },
+      .get = [&](const std::string& key) { return store.get_to_str(key); }};
+  return c10::make_intrusive<CpuBackend>(launch,
+                                         Mesh(launch, noticeboard, timeout));
+}
+
+}  // namespace muster::trainer

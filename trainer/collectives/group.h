@@ -1,0 +1,50 @@
+#ifndef MUSTER_TRAINER_COLLECTIVES_GROUP_H_
+#define MUSTER_TRAINER_COLLECTIVES_GROUP_H_
+
+#include <ATen/core/Tensor.h>
+
+#include <string>
+
+#include "trainer/launch.h"
+
+namespace c10d {
+class ProcessGroup;
+}  // namespace c10d
+
+namespace muster::trainer {
+
+// The ranks of a run, and this one's device. All ranks must make the same
+// collective calls in the same order.
+class Group {
+ public:
+  // Returns once the ranks have found each other. `device` is auto, cpu or
+  // cuda.
+  Group(const Launch& launch, const std::string& device);
+  Group(const Group&) = delete;
+  Group& operator=(const Group&) = delete;
+  ~Group();
+
+  int rank() const { return rank_; }
+  int size() const { return size_; }
+  at::Device device() const { return device_; }
+  // "2 ranks on the CPU, over shared memory"
+  const std::string& description() const { return description_; }
+  const c10::intrusive_ptr<c10d::ProcessGroup>& process_group() const {
+    return process_group_;
+  }
+
+  // In place, on a tensor of this rank's device.
+  void Sum(const at::Tensor& tensor) const;
+  void CopyFromRankZero(const at::Tensor& tensor) const;
+
+ private:
+  int rank_;
+  int size_;
+  at::Device device_ = at::kCPU;
+  std::string description_;
+  c10::intrusive_ptr<c10d::ProcessGroup> process_group_;
+};
+
+}  // namespace muster::trainer
+
+#endif  // MUSTER_TRAINER_COLLECTIVES_GROUP_H_

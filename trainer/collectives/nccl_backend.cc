@@ -1,0 +1,39 @@
+// The only file of the trainer that differs between the CPU and the CUDA build.
+
+#include "trainer/collectives/backends.h"
+
+#ifdef USE_C10D_NCCL
+#include <c10/cuda/CUDAFunctions.h>
+
+#include <torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>
+#endif
+
+namespace muster::trainer {
+
+#ifdef USE_C10D_NCCL
+
+bool IsBuiltWithCuda() { return true; }
+
+c10::intrusive_ptr<c10d::Backend> MakeNcclBackend(
+    const Launch& launch, const c10::intrusive_ptr<c10d::Store>& store,
+    std::chrono::milliseconds timeout) {
+  c10::cuda::set_device(static_cast<c10::DeviceIndex>(launch.local_rank));
+  auto options = c10d::ProcessGroupNCCL::Options::create();
+  options->timeout = timeout;
+  return c10::make_intrusive<c10d::ProcessGroupNCCL>(
+      store, launch.rank, launch.world_size, std::move(options));
+}
+
+#else
+
+bool IsBuiltWithCuda() { return false; }
+
+c10::intrusive_ptr<c10d::Backend> MakeNcclBackend(
+    const Launch& /*launch*/, const c10::intrusive_ptr<c10d::Store>& /*store*/,
+    std::chrono::milliseconds /*timeout*/) {
+  throw std::runtime_error("this is a CPU-only build, which has no NCCL");
+}
+
+#endif
+
+}  // namespace muster::trainer
