@@ -5,6 +5,7 @@ import os
 import shutil
 
 import pytest
+
 from harness import Client, Cluster, Gate
 
 

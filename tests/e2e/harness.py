@@ -117,6 +117,9 @@ class Process:
     def alive(self) -> bool:
         return self._read_start_time() == self._start_time
 
+    def command_line(self) -> str:
+        return os.fsdecode(Path(f"/proc/{self.pid}/cmdline").read_bytes().replace(b"\0", b" "))
+
     def resident_bytes(self) -> int:
         pages = int(Path(f"/proc/{self.pid}/statm").read_text().split()[1])
         return pages * os.sysconf("SC_PAGE_SIZE")

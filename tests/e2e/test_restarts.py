@@ -1,0 +1,185 @@
+"""Schedulers, agents and supervisors that die, and newcomers that claim their place."""
+
+import pytest
+
+from harness import Process, assert_mentions, eventually, free_port, shell
+
+
+@pytest.fixture
+def cluster(start_cluster):
+    """A cluster of the test's own, to be harmed: one node with one GPU."""
+    return start_cluster("--nodes", 1, "--fake-gpus", 1, "--cpus", 8)
+
+
+def kill(cluster, victims):
+    for victim in victims.split(" and "):
+        (cluster.scheduler() if victim == "scheduler" else cluster.agent()).kill()
+
+
+def wait_until_offline(cluster, name):
+    eventually(lambda: cluster.nodes()[name]["state"] == "OFFLINE", f"{name} to be offline")
+
+
+@pytest.mark.parametrize("victims", ["scheduler", "agent", "scheduler and agent"])
+def test_running_job_keeps_its_gpu_and_its_follower_through_a_restart(cluster, gate, victims):
+    script = f"echo $MUSTER_JOB_ID; {gate.shell}; echo after; exit 7"
+    run = cluster.start("run", "--gpus", 1, *shell(script))
+    run.wait_for_output(b"\n")
+    job, address = int(run.stdout), cluster.address
+    waiting = cluster.submit("--gpus", 1, "--", "true")
+
+    kill(cluster, victims)
+    cluster.up()
+
+    assert cluster.address == address
+    assert [cluster.show(each)["state"] for each in (job, waiting)] == ["RUNNING", "QUEUED"]
+    gate.open()
+    assert run.finish(status=7).out == f"{job}\nafter\n"
+    assert len(cluster.show(job)["attempts"]) == 1
+    assert cluster.wait(waiting)["state"] == "SUCCEEDED"
+
+
+@pytest.mark.parametrize("victims", ["scheduler", "agent", "scheduler and agent"])
+def test_job_that_ends_during_an_outage_reports_everything_afterwards(
+    cluster, gate, tmp_path, victims
+):
+    script = f"""
+        echo $$
+        {gate.shell}
+        seq 100000
+        echo weights > outputs/model
+        echo '{{"step": 1, "metrics": {{"loss": 2}}}}' >> "$MUSTER_EVENTS"
+        exit 7
+    """
+    job = cluster.submit(*shell(script))
+    main = Process(cluster.wait_for_log(job, b"\n"))
+
+    kill(cluster, victims)
+    gate.open()
+    main.wait()
+    cluster.up()
+
+    assert cluster.wait(job, status=7)["reason_code"] == "EXITED"
+    assert [int(line) for line in cluster.logs(job).split()] == [main.pid, *range(1, 100_001)]
+    assert cluster.json("metrics", job) == {"loss": [{"step": 1, "value": 2}]}
+    cluster.cli("get", job, "--to", tmp_path / "fetched")
+    assert (tmp_path / "fetched/model").read_text() == "weights\n"
+
+
+def test_job_acknowledged_just_before_the_scheduler_dies_runs_once(cluster, tmp_path):
+    jobs = []
+    for _ in range(3):
+        scheduler = cluster.scheduler()
+        jobs.append(cluster.submit(*shell(f"echo $MUSTER_JOB_ID >> {tmp_path}/runs")))
+        scheduler.kill()
+        cluster.up()
+
+    cluster.cli("wait", *jobs)
+
+    assert len(set(jobs)) == 3
+    assert sorted(int(job) for job in (tmp_path / "runs").read_text().split()) == jobs
+
+
+def test_job_cancelled_while_its_agent_is_down_stops_when_the_agent_returns(cluster):
+    job = cluster.submit(*shell("echo $$; exec sleep 600"))
+    main = Process(cluster.wait_for_log(job, b"\n"))
+    cluster.agent().kill()
+
+    cluster.cli("cancel", job)
+    assert cluster.show(job)["state"] == "STOPPING"
+    cluster.up()
+
+    assert cluster.wait(job, status=143)["state"] == "CANCELLED"
+    assert not main.alive
+
+
+def test_job_waits_for_an_offline_node_and_says_so(cluster):
+    cluster.agent().kill()
+    wait_until_offline(cluster, "node-1")
+
+    job = cluster.submit("--gpus", 1, "--", "true")
+
+    assert cluster.show(job)["reason_code"] == "NO_SUITABLE_NODES"
+    assert_mentions(cluster.cli("why", job).out, "offline")
+    cluster.up()
+    assert cluster.wait(job)["state"] == "SUCCEEDED"
+
+
+def test_only_an_offline_node_can_be_removed(cluster):
+    assert_mentions(cluster.cli("nodes", "remove", "node-1", status=1).err, "node-1")
+    cluster.agent().kill()
+    wait_until_offline(cluster, "node-1")
+
+    cluster.cli("nodes", "remove", "node-1")
+
+    assert cluster.nodes() == {}
+
+
+@pytest.mark.parametrize("agent_is_down", [False, True], ids=["agent up", "agent down"])
+def test_killed_supervisor_fails_the_job_and_leaves_no_process(cluster, agent_is_down):
+    script = "trap '' TERM; setsid sleep 600 & echo $PPID $$ $!; wait"
+    job = cluster.submit("--gpus", 1, "--grace", "1s", *shell(script))
+    supervisor, *processes = map(Process, cluster.wait_for_log(job, b"\n").split())
+    assert "muster-supervisor" in supervisor.command_line()
+
+    if agent_is_down:
+        cluster.agent().kill()
+    supervisor.kill()
+    cluster.up()
+
+    ended = cluster.wait(job, status=125)
+    assert (ended["state"], ended["reason_code"]) == ("FAILED", "TASK_LOST")
+    assert [process for process in processes if process.alive] == []
+    assert cluster.cli("run", "--gpus", 1, "--", "echo", "free again").out == "free again\n"
+
+
+@pytest.mark.parametrize("shared", ["state", "port"])
+def test_second_scheduler_on_the_same_state_or_port_is_refused(cluster, tmp_path, shared):
+    state = cluster.home / "local/scheduler" if shared == "state" else tmp_path / "state"
+    address = cluster.address if shared == "port" else f"127.0.0.1:{free_port()}"
+
+    second = cluster.spawn("muster-scheduler", "--state-dir", state, "--listen", address)
+
+    assert_mentions(second.finish(status=1).err, state if shared == "state" else address)
+    assert cluster.cli("run", "--", "echo", "unharmed").out == "unharmed\n"
+
+
+def start_agent(cluster, state, name, token_file=None):
+    return cluster.spawn(
+        "muster-agent",
+        *("--scheduler", cluster.address, "--token-file", token_file or cluster.agent_token_file),
+        *("--state-dir", state, "--name", name, "--address", "127.0.0.1", "--fake-gpus", 1),
+    )
+
+
+def test_second_agent_with_the_same_name_or_state_is_refused(cluster, tmp_path, gate):
+    job = cluster.submit(*shell(gate.shell))
+    cluster.wait_until_running(job)
+    state = cluster.home / "local/node-1"
+
+    same_name = start_agent(cluster, tmp_path / "state", "node-1").finish(status=1)
+    same_state = start_agent(cluster, state, "other").finish(status=1)
+
+    assert_mentions(same_name.err, "node-1", "--name")
+    assert_mentions(same_state.err, state)
+    gate.open()
+    assert cluster.wait(job)["state"] == "SUCCEEDED"
+    assert list(cluster.nodes()) == ["node-1"]
+
+
+def test_agent_with_a_wrong_token_is_refused(cluster, tmp_path):
+    (tmp_path / "wrong").write_text("guess\n")
+
+    agent = start_agent(cluster, tmp_path / "state", "intruder", tmp_path / "wrong")
+
+    assert_mentions(agent.finish(status=1).err, "token")
+    assert list(cluster.nodes()) == ["node-1"]
+
+
+def test_agent_refuses_a_scheduler_of_another_cluster(cluster, start_cluster):
+    other = start_cluster("--nodes", 0)
+    cluster.agent().kill()
+
+    agent = start_agent(other, cluster.home / "local/node-1", "node-1")
+
+    assert_mentions(agent.finish(status=1).err, "cluster")

@@ -1,0 +1,64 @@
+"""Help, and wrong use of the command line."""
+
+import pytest
+
+from harness import assert_mentions
+
+VERBS = [
+    "up",
+    "down",
+    "submit",
+    "run",
+    "jobs",
+    "show",
+    "logs",
+    "wait",
+    "cancel",
+    "why",
+    "nodes",
+    "metrics",
+    "get",
+    "train",
+]
+
+
+def test_help_lists_every_verb(client):
+    lines = client.cli("--help").out.splitlines()
+    assert set(VERBS) <= {line.split()[0] for line in lines if line.strip()}
+
+
+@pytest.mark.parametrize("verb", VERBS)
+def test_help_of_a_verb_has_examples(client, verb):
+    usage, _, examples = client.cli(verb, "--help").out.partition("Examples:")
+
+    assert f"muster {verb}" in usage
+    assert f"muster {verb}" in examples
+
+
+@pytest.mark.parametrize("daemon", ["muster-scheduler", "muster-agent"])
+def test_daemons_have_help(client, daemon):
+    assert "--state-dir" in client.spawn(daemon, "--help").finish().out
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("sumbit", ["sumbit", "submit"]),
+        ("show", ["which job"]),
+        ("show abc", ["abc"]),
+        ("show 0", ["0"]),
+        ("cancel", ["which job"]),
+        ("logs 1 --folow", ["--folow", "--follow"]),
+        ("logs 1 --rank", ["--rank", "value"]),
+        ("wait 1 --timeout soon", ["--timeout", "soon"]),
+        ("jobs --state RUNING", ["RUNING", "RUNNING"]),
+        ("jobs --limit -1", ["--limit", "-1"]),
+        ("up --nodes many", ["--nodes", "many"]),
+        ("up --port 70000", ["--port", "70000"]),
+    ],
+)
+def test_wrong_usage_exits_with_2_and_names_the_mistake(cluster, line, words):
+    refused = cluster.cli(*line.split(), status=2)
+
+    assert refused.out == ""
+    assert_mentions(refused.err, *words)
