@@ -15,25 +15,33 @@ constexpr absl::Duration kReconnectPause = absl::Milliseconds(200);
 
 // Whether the scheduler said no, rather than nothing.
 bool IsRefusal(const absl::Status& status) {
-  return absl::IsUnauthenticated(status) || absl::IsPermissionDenied(status) || absl::IsAlreadyExists(status) ||
-         absl::IsFailedPrecondition(status) || absl::IsInvalidArgument(status);
+  return absl::IsUnauthenticated(status) || absl::IsPermissionDenied(status) ||
+         absl::IsAlreadyExists(status) || absl::IsFailedPrecondition(status) ||
+         absl::IsInvalidArgument(status);
 }
 
 }  // namespace
 
 absl::Status Agent::AdoptTasks() {
   RETURN_IF_ERROR(MakeDirectories(node_.tasks_directory));
-  ASSIGN_OR_RETURN(const std::vector<std::string> names, ListDirectory(node_.tasks_directory));
+  ASSIGN_OR_RETURN(const std::vector<std::string> names,
+                   ListDirectory(node_.tasks_directory));
   for (const std::string& name : names) {
     const TaskDirectory directory(node_.tasks_directory / name);
-    const absl::StatusOr<wire::Assignment> assignment = TaskRunner::FindStarted(directory);
+    const absl::StatusOr<wire::Assignment> assignment =
+        TaskRunner::FindStarted(directory);
     if (assignment.ok()) {
       LOG(INFO) << "Adopting task " << name;
       const absl::MutexLock lock(mutex_);
       reconciler_.Adopt(assignment->id());
       StartRunner(*assignment, /*adopted=*/true);
-    } else if (const absl::Status cleared = absl::IsNotFound(assignment.status()) ? RemoveTree(directory.root()) : assignment.status(); !cleared.ok()) {
-      LOG(WARNING) << "Leaving task " << name << " alone: " << cleared.message();
+    } else if (const absl::Status cleared =
+                   absl::IsNotFound(assignment.status())
+                       ? RemoveTree(directory.root())
+                       : assignment.status();
+               !cleared.ok()) {
+      LOG(WARNING) << "Leaving task " << name
+                   << " alone: " << cleared.message();
     }
   }
   return absl::OkStatus();
@@ -42,15 +50,20 @@ absl::Status Agent::AdoptTasks() {
 absl::Status Agent::Serve(const Connection& connection) {
   while (true) {
     const absl::Status ending = ServeOneStream(connection);
-    if (IsRefusal(ending)) return absl::FailedPreconditionError(At("the scheduler refused this agent", ending).message());
-    LOG_EVERY_N_SEC(WARNING, 60) << "No scheduler; jobs run on, and the agent keeps trying: " << ending.message();
+    if (IsRefusal(ending))
+      return absl::FailedPreconditionError(
+          At("the scheduler refused this agent", ending).message());
+    LOG_EVERY_N_SEC(WARNING, 60)
+        << "No scheduler; jobs run on, and the agent keeps trying: "
+        << ending.message();
     absl::SleepFor(kReconnectPause);
   }
 }
 
 absl::Status Agent::ServeOneStream(const Connection& connection) {
   const auto call = connection.NewCall(absl::InfiniteDuration());
-  const auto stream = wire::AgentService::Stub(connection.channel()).Attach(call.get());
+  const auto stream =
+      wire::AgentService::Stub(connection.channel()).Attach(call.get());
   wire::AttachRequest first;
   {
     const absl::MutexLock lock(mutex_);
@@ -60,7 +73,9 @@ absl::Status Agent::ServeOneStream(const Connection& connection) {
   *first.mutable_hello() = MakeHello();
 
   std::thread writer([&, request = std::move(first)]() mutable {
-    const auto has_work = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return !stream_open_ || reconciler_.HasNews(); };
+    const auto has_work = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+      return !stream_open_ || reconciler_.HasNews();
+    };
     while (stream->Write(request)) {
       const absl::MutexLock lock(mutex_, absl::Condition(&has_work));
       if (!stream_open_) return;
@@ -75,7 +90,8 @@ absl::Status Agent::ServeOneStream(const Connection& connection) {
         call->TryCancel();
         break;
       }
-      LOG(INFO) << "Joined cluster " << orders.cluster_id() << " as " << node_.name;
+      LOG(INFO) << "Joined cluster " << orders.cluster_id() << " as "
+                << node_.name;
     }
     Obey(orders);
   }
@@ -94,8 +110,9 @@ wire::Hello Agent::MakeHello() const {
   hello.set_node(node_.name);
   hello.set_agent_id(identity_.agent_id());
   hello.set_cluster_id(identity_.cluster_id());
-  hello.set_address(address_);
-  hello.mutable_gpus()->Assign(node_.machine.gpus.begin(), node_.machine.gpus.end());
+  hello.set_address(node_.address);
+  hello.mutable_gpus()->Assign(node_.machine.gpus.begin(),
+                               node_.machine.gpus.end());
   hello.set_millicpus(node_.machine.millicpus);
   hello.set_memory_bytes(node_.machine.memory_bytes);
   return hello;
@@ -104,16 +121,20 @@ wire::Hello Agent::MakeHello() const {
 void Agent::Obey(const wire::AttachResponse& orders) {
   const absl::MutexLock lock(mutex_);
   const Reconciler::Actions actions = reconciler_.Receive(orders);
-  for (const TaskKey& key : actions.release) runners_.extract(key).mapped()->Release();
-  for (const wire::Assignment& assignment : actions.update) runners_.at(TaskKey(assignment.id()))->Update(assignment);
-  for (const wire::Assignment& assignment : actions.start) StartRunner(assignment, /*adopted=*/false);
+  for (const TaskKey& key : actions.release)
+    runners_.extract(key).mapped()->Release();
+  for (const wire::Assignment& assignment : actions.update)
+    runners_.at(TaskKey(assignment.id()))->Update(assignment);
+  for (const wire::Assignment& assignment : actions.start)
+    StartRunner(assignment, /*adopted=*/false);
 }
 
 void Agent::StartRunner(const wire::Assignment& assignment, bool adopted) {
-  const auto runner = std::make_shared<TaskRunner>(node_, assignment, [this](const wire::TaskReport& report) {
-    const absl::MutexLock lock(mutex_);
-    reconciler_.Record(report);
-  });
+  const auto runner = std::make_shared<TaskRunner>(
+      node_, assignment, [this](const wire::TaskReport& report) {
+        const absl::MutexLock lock(mutex_);
+        reconciler_.Record(report);
+      });
   runners_.emplace(TaskKey(assignment.id()), runner);
   std::thread([runner, adopted] { runner->Run(adopted); }).detach();
 }

@@ -17,7 +17,8 @@ namespace muster::agent {
 // It must last as long as the process, since the runners' threads report to it.
 class Agent {
  public:
-  Agent(const NodeContext& node, Identity identity, std::string address) : node_(node), identity_(std::move(identity)), address_(std::move(address)) {}
+  Agent(const NodeContext& node, Identity identity)
+      : node_(node), identity_(std::move(identity)) {}
 
   // Takes over the tasks that an earlier agent left.
   absl::Status AdoptTasks();
@@ -30,15 +31,16 @@ class Agent {
   absl::Status ServeOneStream(const Connection& connection);
   wire::Hello MakeHello() const;
   void Obey(const wire::AttachResponse& orders);
-  void StartRunner(const wire::Assignment& assignment, bool adopted) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void StartRunner(const wire::Assignment& assignment, bool adopted)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const NodeContext& node_;
   Identity identity_;
-  const std::string address_;
 
   absl::Mutex mutex_;
   Reconciler reconciler_ ABSL_GUARDED_BY(mutex_);
-  std::map<TaskKey, std::shared_ptr<TaskRunner>> runners_ ABSL_GUARDED_BY(mutex_);
+  std::map<TaskKey, std::shared_ptr<TaskRunner>> runners_
+      ABSL_GUARDED_BY(mutex_);
   bool stream_open_ ABSL_GUARDED_BY(mutex_) = false;
 };
 

@@ -11,15 +11,20 @@ constexpr size_t kDigestsPerCall = 20'000;
 
 // A scheduler that is slow, restarting or short of disk will answer later.
 absl::Status MarkPassing(const absl::Status& status) {
-  const bool passing = absl::IsDeadlineExceeded(status) || absl::IsResourceExhausted(status) || absl::IsCancelled(status) || absl::IsInternal(status);
+  const bool passing = absl::IsDeadlineExceeded(status) ||
+                       absl::IsResourceExhausted(status) ||
+                       absl::IsCancelled(status) || absl::IsInternal(status);
   return passing ? absl::UnavailableError(status.message()) : status;
 }
 
 class GrpcCourier final : public Courier {
  public:
-  explicit GrpcCourier(Connection connection) : connection_(std::move(connection)), stub_(connection_.channel()) {}
+  explicit GrpcCourier(Connection connection)
+      : connection_(std::move(connection)), stub_(connection_.channel()) {}
 
-  absl::Status Fetch(const std::vector<std::string>& digests, const BlobStore& into, const Interrupted& interrupted) override {
+  absl::Status Fetch(const std::vector<std::string>& digests,
+                     const BlobStore& into,
+                     const Interrupted& interrupted) override {
     for (auto next = digests.begin(); next != digests.end();) {
       const auto end = std::ranges::next(next, kDigestsPerCall, digests.end());
       wire::FetchBlobsRequest request;
@@ -32,19 +37,25 @@ class GrpcCourier final : public Courier {
 
   absl::Status AppendLogs(const wire::AppendLogsRequest& request) override {
     wire::AppendLogsResponse response;
-    return MarkPassing(FromGrpc(stub_.AppendLogs(connection_.NewCall(absl::Minutes(1)).get(), request, &response)));
+    return MarkPassing(FromGrpc(stub_.AppendLogs(
+        connection_.NewCall(absl::Minutes(1)).get(), request, &response)));
   }
 
-  absl::Status Upload(const LocalTree& tree) override { return MarkPassing(UploadTree(connection_, tree)); }
+  absl::Status Upload(const LocalTree& tree) override {
+    return MarkPassing(UploadTree(connection_, tree));
+  }
 
  private:
-  absl::Status FetchBatch(const wire::FetchBlobsRequest& request, const BlobStore& into, const Interrupted& interrupted) {
+  absl::Status FetchBatch(const wire::FetchBlobsRequest& request,
+                          const BlobStore& into,
+                          const Interrupted& interrupted) {
     // No deadline fits every size; keepalive ends the call if the peer is gone.
     const auto call = connection_.NewCall(absl::InfiniteDuration());
     const auto stream = stub_.FetchBlobs(call.get(), request);
     BlobWriter writer(into);
     absl::Status written;
-    for (wire::FetchBlobsResponse response; written.ok() && stream->Read(&response);) {
+    for (wire::FetchBlobsResponse response;
+         written.ok() && stream->Read(&response);) {
       if (interrupted()) written = absl::CancelledError();
       for (const api::BlobChunk& chunk : response.chunks()) {
         if (written.ok()) written = writer.Add(chunk);
@@ -61,6 +72,8 @@ class GrpcCourier final : public Courier {
 
 }  // namespace
 
-std::unique_ptr<Courier> MakeGrpcCourier(Connection connection) { return std::make_unique<GrpcCourier>(std::move(connection)); }
+std::unique_ptr<Courier> MakeGrpcCourier(Connection connection) {
+  return std::make_unique<GrpcCourier>(std::move(connection));
+}
 
 }  // namespace muster::agent

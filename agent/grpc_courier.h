@@ -8,7 +8,8 @@
 
 namespace muster::agent {
 
-// `connection` should not be the control stream's, which bulk bytes would delay.
+// `connection` should not be the control stream's, which bulk bytes would
+// delay.
 std::unique_ptr<Courier> MakeGrpcCourier(Connection connection);
 
 }  // namespace muster::agent

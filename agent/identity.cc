@@ -7,24 +7,31 @@
 namespace muster::agent {
 namespace {
 
-absl::StatusOr<std::string> ReadId(const Path& path) { return Exists(path) ? ReadFile(path, kKiB) : ""; }
+absl::StatusOr<std::string> ReadId(const Path& path) {
+  return Exists(path) ? ReadFile(path, kKiB) : "";
+}
 
 }  // namespace
 
 absl::StatusOr<Identity> Identity::Load(Path directory) {
   Identity identity(std::move(directory));
-  ASSIGN_OR_RETURN(identity.agent_id_, ReadId(identity.directory_ / "agent-id"));
-  ASSIGN_OR_RETURN(identity.cluster_id_, ReadId(identity.directory_ / "cluster-id"));
+  ASSIGN_OR_RETURN(identity.agent_id_,
+                   ReadId(identity.directory_ / "agent-id"));
+  ASSIGN_OR_RETURN(identity.cluster_id_,
+                   ReadId(identity.directory_ / "cluster-id"));
   if (identity.agent_id_.empty()) {
     identity.agent_id_ = RandomHex(6);
-    RETURN_IF_ERROR(ReplaceFile(identity.directory_ / "agent-id", identity.agent_id_, Durability::kSurvivesPowerCut));
+    RETURN_IF_ERROR(ReplaceFile(identity.directory_ / "agent-id",
+                                identity.agent_id_,
+                                Durability::kSurvivesPowerCut));
   }
   return identity;
 }
 
 absl::Status Identity::Join(const std::string& cluster_id) {
   if (cluster_id == cluster_id_) return absl::OkStatus();
-  RETURN_IF_ERROR(ReplaceFile(directory_ / "cluster-id", cluster_id, Durability::kSurvivesPowerCut));
+  RETURN_IF_ERROR(ReplaceFile(directory_ / "cluster-id", cluster_id,
+                              Durability::kSurvivesPowerCut));
   cluster_id_ = cluster_id;
   return absl::OkStatus();
 }

@@ -32,47 +32,85 @@ CommandLine DescribeCommandLine(Settings& settings) {
   return {
       .program = std::string(kProgram),
       .usages = {"--token-file FILE [OPTIONS]"},
-      .summary = "Offers this machine's GPUs, CPUs and memory to a scheduler, and runs the jobs that it is given, as the account that it runs as. Jobs carry on while it restarts.",
-      .options = {
-          {"scheduler", "HOST:PORT", "Default: 127.0.0.1:7411.", ParsedInto(settings.scheduler.address, Address::Parse)},
-          {"token-file", "FILE", "A copy of the scheduler's agent.token.", Into(settings.token_file)},
-          {"ca-file", "FILE", "The authority that signed the scheduler's certificate. Default: the system's.", Into(settings.scheduler.ca_file)},
-          {"state-dir", "DIR", "Where jobs run and files are cached. Default: `agent` in $MUSTER_HOME or ~/.local/state/muster.", Into(settings.state_directory)},
-          {"name", "NAME", "The node's name. Default: the host name.", Into(settings.name)},
-          {"address", "HOST", "Where ranks on other nodes reach this one. Default: its address on the way to the scheduler.", Into(settings.address)},
-          {"cpus", "C", "CPUs to offer. Default: all.", ParsedInto(machine.cpus, ParseAmount)},
-          {"memory", "SIZE", "Memory to offer. Default: all.", ParsedInto(machine.memory_bytes, ParseSize)},
-          {"fake-gpus", "K", "Offer K made-up GPUs instead of the real ones, for trying things out.", Into(machine.fake_gpus, 0, 1024)},
-          {"slice", "I/N", "Offer only the I-th of N equal parts of the machine.", ParsedInto(machine.slice, Slice::Parse)},
-      },
-      .examples = {"muster-agent --scheduler head.example.org:7411 --token-file agent.token --ca-file ca.pem"}};
+      .summary =
+          "Offers this machine's GPUs, CPUs and memory to a scheduler, and "
+          "runs the jobs that it is given, as the account that it runs as. "
+          "Jobs carry on while it restarts.",
+      .options =
+          {
+              {"scheduler", "HOST:PORT", "Default: 127.0.0.1:7411.",
+               ParsedInto(settings.scheduler.address, Address::Parse)},
+              {"token-file", "FILE", "A copy of the scheduler's agent.token.",
+               Into(settings.token_file)},
+              {"ca-file", "FILE",
+               "The authority that signed the scheduler's certificate. "
+               "Default: the system's.",
+               Into(settings.scheduler.ca_file)},
+              {"state-dir", "DIR",
+               "Where jobs run and files are cached. Default: `agent` in "
+               "$MUSTER_HOME or ~/.local/state/muster.",
+               Into(settings.state_directory)},
+              {"name", "NAME", "The node's name. Default: the host name.",
+               Into(settings.name)},
+              {"address", "HOST",
+               "Where ranks on other nodes reach this one. Default: its "
+               "address on the way to the scheduler.",
+               Into(settings.address)},
+              {"cpus", "C", "CPUs to offer. Default: all.",
+               ParsedInto(machine.cpus, ParseAmount)},
+              {"memory", "SIZE", "Memory to offer. Default: all.",
+               ParsedInto(machine.memory_bytes, ParseSize)},
+              {"fake-gpus", "K",
+               "Offer K made-up GPUs instead of the real ones, for trying "
+               "things out.",
+               Into(machine.fake_gpus, 0, 1024)},
+              {"slice", "I/N",
+               "Offer only the I-th of N equal parts of the machine.",
+               ParsedInto(machine.slice, Slice::Parse)},
+          },
+      .examples = {"muster-agent --scheduler head.example.org:7411 "
+                   "--token-file agent.token --ca-file ca.pem"}};
 }
 
 // Returns only if the agent could not start.
 absl::Status Serve(Settings settings) {
-  if (settings.token_file.empty()) return absl::InvalidArgumentError("--token-file is missing; copy agent.token from the scheduler's state directory");
-  ASSIGN_OR_RETURN(settings.scheduler.token, ReadFile(settings.token_file, kKiB));
+  if (settings.token_file.empty())
+    return absl::InvalidArgumentError(
+        "--token-file is missing; copy agent.token from the scheduler's state "
+        "directory");
+  ASSIGN_OR_RETURN(settings.scheduler.token,
+                   ReadFile(settings.token_file, kKiB));
   const Path directory = Absolute(settings.state_directory);
   ASSIGN_OR_RETURN(const UniqueFd lock, LockDirectory(directory));
   ASSIGN_OR_RETURN(Identity identity, Identity::Load(directory));
   ASSIGN_OR_RETURN(const BlobStore cache, BlobStore::Open(directory / "cache"));
-  ASSIGN_OR_RETURN(const Connection control, Connection::Create(settings.scheduler));
+  ASSIGN_OR_RETURN(const Connection control,
+                   Connection::Create(settings.scheduler));
   ASSIGN_OR_RETURN(Connection bulk, Connection::Create(settings.scheduler));
   const std::unique_ptr<Courier> courier = MakeGrpcCourier(std::move(bulk));
   const std::string language = GetEnv("LANG");
-  const NodeContext node = {.name = settings.name,
-                            .machine = DiscoverMachine(settings.machine, identity.agent_id()),
-                            .account = CurrentAccount(),
-                            .language = language.empty() ? "C.UTF-8" : language,
-                            .program_directory = ProgramDirectory(),
-                            .tasks_directory = directory / "tasks",
-                            .cache = &cache,
-                            .courier = courier.get()};
-  LOG(INFO) << "Offering " << Count(std::ssize(node.machine.gpus), settings.machine.fake_gpus > 0 ? "fake GPU" : "GPU") << ", "
-            << FormatCpus(node.machine.millicpus) << " and " << FormatSize(node.machine.memory_bytes) << " to " << settings.scheduler.address.ToString();
+  const NodeContext node = {
+      .name = settings.name,
+      .address = settings.address.empty()
+                     ? AddressTowards(settings.scheduler.address)
+                     : settings.address,
+      .machine = DiscoverMachine(settings.machine, identity.agent_id()),
+      .account = CurrentAccount(),
+      .language = language.empty() ? "C.UTF-8" : language,
+      .program_directory = ProgramDirectory(),
+      .tasks_directory = directory / "tasks",
+      .cache = &cache,
+      .courier = courier.get()};
+  LOG(INFO) << "Offering "
+            << Count(std::ssize(node.machine.gpus),
+                     settings.machine.fake_gpus > 0 ? "fake GPU" : "GPU")
+            << ", " << FormatCpus(node.machine.millicpus) << " and "
+            << FormatSize(node.machine.memory_bytes) << " to "
+            << settings.scheduler.address.ToString();
 
-  std::signal(SIGCHLD, SIG_IGN);  // Supervisors are followed by their sockets, and need no reaping.
-  Agent agent(node, std::move(identity), settings.address.empty() ? AddressTowards(settings.scheduler.address) : settings.address);
+  std::signal(SIGCHLD, SIG_IGN);  // Supervisors are followed by their sockets,
+                                  // and need no reaping.
+  Agent agent(node, std::move(identity));
   RETURN_IF_ERROR(agent.AdoptTasks());
   std::thread([&] { ExitWithError(kProgram, agent.Serve(control)); }).detach();
   ExitOnStopSignal();
@@ -83,7 +121,10 @@ absl::Status Serve(Settings settings) {
 
 int main(int argc, char** argv) {
   muster::agent::Settings settings;
-  const muster::CommandLine command_line = muster::agent::DescribeCommandLine(settings);
-  if (const std::optional<int> status = muster::StartDaemon(command_line, argc, argv)) return *status;
+  const muster::CommandLine command_line =
+      muster::agent::DescribeCommandLine(settings);
+  if (const std::optional<int> status =
+          muster::StartDaemon(command_line, argc, argv))
+    return *status;
   muster::ExitWithError(command_line.program, muster::agent::Serve(settings));
 }

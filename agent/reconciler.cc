@@ -45,7 +45,8 @@ void Reconciler::Record(const v1::TaskReport& report) {
 
 v1::AttachRequest Reconciler::TakeNews() {
   v1::AttachRequest request;
-  for (const TaskKey& key : std::exchange(unsent_, {})) *request.add_reports() = tasks_.at(key);
+  for (const TaskKey& key : std::exchange(unsent_, {}))
+    *request.add_reports() = tasks_.at(key);
   return request;
 }
 

@@ -12,7 +12,8 @@
 namespace muster::agent {
 
 struct TaskKey {
-  explicit TaskKey(const v1::TaskId& id) : job(id.job()), attempt(id.attempt()), node_rank(id.node_rank()) {}
+  explicit TaskKey(const v1::TaskId& id)
+      : job(id.job()), attempt(id.attempt()), node_rank(id.node_rank()) {}
   auto operator<=>(const TaskKey&) const = default;
 
   int64_t job;

@@ -38,9 +38,14 @@ constexpr std::array<Verb, 14> kVerbs = {{
 }};
 
 std::string Overview() {
-  std::string text = "Usage: muster VERB [OPTIONS]\n\nMuster runs training jobs on your own GPU machines.\n\nVerbs:\n";
-  for (const Verb& verb : kVerbs) absl::StrAppendFormat(&text, "  %-8s  %s\n", verb.name, verb.summary);
-  return text + "\nExamples:\n  muster up\n  muster run --gpus 2 --ddp -- python train.py\n\n`muster VERB --help` tells more.\n";
+  std::string text =
+      "Usage: muster VERB [OPTIONS]\n\nMuster runs training jobs on your own "
+      "GPU machines.\n\nVerbs:\n";
+  for (const Verb& verb : kVerbs)
+    absl::StrAppendFormat(&text, "  %-8s  %s\n", verb.name, verb.summary);
+  return text +
+         "\nExamples:\n  muster up\n  muster run --gpus 2 --ddp -- python "
+         "train.py\n\n`muster VERB --help` tells more.\n";
 }
 
 absl::StatusOr<int> Dispatch(std::vector<std::string> words) {
@@ -50,9 +55,12 @@ absl::StatusOr<int> Dispatch(std::vector<std::string> words) {
   }
   if (words[0] == "help" && words.size() > 1) words = {words[1], "--help"};
   const std::string name = words[0];
-  if (name == "help" || name == "--help" || name == "-h") return Finish(Overview());
+  if (name == "help" || name == "--help" || name == "-h")
+    return Finish(Overview());
   if (name == "--version") return Finish("muster " MUSTER_VERSION "\n");
-  if (name.starts_with('-')) return absl::InvalidArgumentError(absl::StrCat("put the verb before ", name, "; `muster --help` lists the verbs"));
+  if (name.starts_with('-'))
+    return absl::InvalidArgumentError(absl::StrCat(
+        "put the verb before ", name, "; `muster --help` lists the verbs"));
 
   const auto* verb = std::ranges::find(kVerbs, name, &Verb::name);
   if (verb == kVerbs.end()) {
@@ -60,7 +68,10 @@ absl::StatusOr<int> Dispatch(std::vector<std::string> words) {
     names.reserve(kVerbs.size());
     for (const Verb& known : kVerbs) names.emplace_back(known.name);
     const std::string nearest = Nearest(name, names);
-    return absl::InvalidArgumentError(absl::StrCat("unknown verb '", name, "'; ", nearest.empty() ? "`muster --help` lists them" : "did you mean '" + nearest + "'?"));
+    return absl::InvalidArgumentError(
+        absl::StrCat("unknown verb '", name, "'; ",
+                     nearest.empty() ? "`muster --help` lists them"
+                                     : "did you mean '" + nearest + "'?"));
   }
   Invocation invocation(name, {words.begin() + 1, words.end()});
   return verb->run(invocation);
@@ -70,7 +81,8 @@ int Main(std::vector<std::string> words) {
   std::signal(SIGPIPE, SIG_IGN);
   // gRPC's own log lines would only repeat our errors, in worse words.
   absl::InitializeLog();
-  if (GetEnv("GRPC_VERBOSITY").empty()) absl::SetStderrThreshold(absl::LogSeverityAtLeast::kFatal);
+  if (GetEnv("GRPC_VERBOSITY").empty())
+    absl::SetStderrThreshold(absl::LogSeverityAtLeast::kFatal);
 
   const absl::StatusOr<int> result = Dispatch(std::move(words));
   if (result.ok()) return *result;

@@ -14,3 +14,4 @@ muster_proto_services(muster_agent_services
   LINKS muster_agent_messages)
 
 muster_proto_messages(muster_store_messages PROTOS muster/store/v1/records.proto)
+muster_proto_messages(muster_health_messages PROTOS grpc/health/v1/health.proto)

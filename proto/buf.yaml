@@ -6,3 +6,5 @@ lint:
     - COMMENT_MESSAGE
     - COMMENT_RPC
     - COMMENT_SERVICE
+  ignore:
+    - grpc # Its names are the standard's.

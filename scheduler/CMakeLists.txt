@@ -45,4 +45,5 @@ muster_library(muster_agent_hub
 
 muster_program(muster-scheduler
   SOURCES server/grpc_server.cc server/main.cc
-  LINKS muster_agent_hub muster_api muster_options muster_policy muster_store gRPC::grpc++_reflection)
+  LINKS muster_agent_hub muster_api muster_health_messages muster_options muster_policy muster_store
+    gRPC::grpc++_reflection)

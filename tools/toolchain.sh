@@ -2,6 +2,7 @@
 # Chooses, installs and enters the pinned conda-forge environments. Sourced by ./dev, which sets $root.
 
 cache=${MUSTER_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/muster}
+[[ $cache == /* ]] || cache=$PWD/$cache
 
 # What the CUDA set (CUDA 12.9) needs from the machine.
 readonly min_driver=525 min_compute_capability=70
@@ -22,6 +23,7 @@ cuda_obstacle() {
     echo "nvidia-smi finds no usable GPU (${cards%%$'\n'*})"
   else
     while IFS=', ' read -r driver capability; do
+      if [[ $driver == WARNING* ]]; then continue; fi
       if [[ ! $driver.$capability =~ ^[0-9.]+$ ]]; then
         echo "nvidia-smi names no driver version and compute capability ($driver, $capability)"
         return
@@ -87,7 +89,7 @@ environment() {
     [[ $(uname -sm) == "Linux x86_64" ]] || die "the pinned toolchain is for Linux on x86-64, and this is $(uname -sm); bazel-free-build.md shows how to build without it"
     mkdir -p "$cache"
     (
-      flock 9
+      flock 9 || die "flock is needed; install util-linux"
       [[ -e $prefix/.complete ]] || install_environment "$file" "$prefix"
     ) 9>"$prefix.lock" || exit
   fi

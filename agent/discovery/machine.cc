@@ -23,24 +23,32 @@ namespace {
 
 // The numbers in a file of the cgroup that a container sees as its root.
 std::vector<int64_t> ContainerLimit(const char* name) {
-  const std::string text = ReadFile(Path("/sys/fs/cgroup") / name, kKiB).value_or("");
+  const std::string text =
+      ReadFile(Path("/sys/fs/cgroup") / name, kKiB).value_or("");
   std::vector<int64_t> numbers;
   for (const std::string_view word : absl::StrSplit(text, ' ')) {
-    if (!absl::SimpleAtoi(word, &numbers.emplace_back()) || numbers.back() <= 0) return {};
+    if (!absl::SimpleAtoi(word, &numbers.emplace_back()) || numbers.back() <= 0)
+      return {};
   }
   return numbers;
 }
 
 int64_t UsableMillicpus() {
   cpu_set_t cpus;
-  const int64_t count = sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : sysconf(_SC_NPROCESSORS_ONLN);
+  const int64_t count = sched_getaffinity(0, sizeof(cpus), &cpus) == 0
+                            ? CPU_COUNT(&cpus)
+                            : sysconf(_SC_NPROCESSORS_ONLN);
   const std::vector<int64_t> quota_and_period = ContainerLimit("cpu.max");
-  return std::min(1000 * count, quota_and_period.size() == 2 ? 1000 * quota_and_period[0] / quota_and_period[1] : INT64_MAX);
+  return std::min(1000 * count,
+                  quota_and_period.size() == 2
+                      ? 1000 * quota_and_period[0] / quota_and_period[1]
+                      : INT64_MAX);
 }
 
 int64_t UsableMemoryBytes() {
   const std::vector<int64_t> limit = ContainerLimit("memory.max");
-  return std::min(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), limit.empty() ? INT64_MAX : limit[0]);
+  return std::min(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
+                  limit.empty() ? INT64_MAX : limit[0]);
 }
 
 std::vector<muster::v1::Gpu> FakeGpus(int count, std::string_view agent_id) {
@@ -56,43 +64,65 @@ std::vector<muster::v1::Gpu> FakeGpus(int count, std::string_view agent_id) {
 
 std::vector<muster::v1::Gpu> RealGpus(Slice slice) {
   GpuSurvey survey = SurveyGpus();
-  for (const std::string& problem : survey.problems) LOG(WARNING) << "Looking for GPUs: " << problem;
+  for (const std::string& problem : survey.problems)
+    LOG(WARNING) << "Looking for GPUs: " << problem;
   const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
-  if (visible != nullptr) LOG(INFO) << "Offering only the GPUs of CUDA_VISIBLE_DEVICES=" << visible;
-  return SelectGpus(std::move(survey.gpus), visible == nullptr ? std::nullopt : std::optional<std::string_view>(visible), slice);
+  if (visible != nullptr)
+    LOG(INFO) << "Offering only the GPUs of CUDA_VISIBLE_DEVICES=" << visible;
+  return SelectGpus(std::move(survey.gpus),
+                    visible == nullptr
+                        ? std::nullopt
+                        : std::optional<std::string_view>(visible),
+                    slice);
 }
 
 }  // namespace
 
 absl::StatusOr<Slice> Slice::Parse(std::string_view text) {
-  const std::pair<std::string_view, std::string_view> parts = absl::StrSplit(text, absl::MaxSplits('/', 1));
+  const std::pair<std::string_view, std::string_view> parts =
+      absl::StrSplit(text, absl::MaxSplits('/', 1));
   Slice slice;
-  if (absl::SimpleAtoi(parts.first, &slice.number) && absl::SimpleAtoi(parts.second, &slice.count) && slice.number >= 1 && slice.number <= slice.count) {
+  if (absl::SimpleAtoi(parts.first, &slice.number) &&
+      absl::SimpleAtoi(parts.second, &slice.count) && slice.number >= 1 &&
+      slice.number <= slice.count) {
     return slice;
   }
-  return absl::InvalidArgumentError("write which slice and of how many, like 2/4");
+  return absl::InvalidArgumentError(
+      "write which slice and of how many, like 2/4");
 }
 
-Machine DiscoverMachine(const MachineOptions& options, std::string_view agent_id) {
+Machine DiscoverMachine(const MachineOptions& options,
+                        std::string_view agent_id) {
   Machine machine;
-  machine.gpus = options.fake_gpus > 0 ? FakeGpus(options.fake_gpus, agent_id) : RealGpus(options.slice);
-  machine.real_millicpus = std::max<int64_t>(1000, UsableMillicpus() / options.slice.count);
-  machine.millicpus = options.cpus ? std::llround(*options.cpus * 1000) : machine.real_millicpus;
-  machine.memory_bytes = options.memory_bytes.value_or(UsableMemoryBytes() / options.slice.count);
+  machine.gpus = options.fake_gpus > 0 ? FakeGpus(options.fake_gpus, agent_id)
+                                       : RealGpus(options.slice);
+  machine.real_millicpus =
+      std::max<int64_t>(1000, UsableMillicpus() / options.slice.count);
+  machine.millicpus = options.cpus ? std::llround(*options.cpus * 1000)
+                                   : machine.real_millicpus;
+  machine.memory_bytes =
+      options.memory_bytes.value_or(UsableMemoryBytes() / options.slice.count);
   return machine;
 }
 
-std::vector<muster::v1::Gpu> SelectGpus(std::vector<muster::v1::Gpu> gpus, std::optional<std::string_view> visible, Slice slice) {
+std::vector<muster::v1::Gpu> SelectGpus(std::vector<muster::v1::Gpu> gpus,
+                                        std::optional<std::string_view> visible,
+                                        Slice slice) {
   if (visible) {
-    const std::vector<std::string_view> names = absl::StrSplit(*visible, absl::ByAnyChar(", "), absl::SkipEmpty());
+    const std::vector<std::string_view> names =
+        absl::StrSplit(*visible, absl::ByAnyChar(", "), absl::SkipEmpty());
     std::erase_if(gpus, [&](const muster::v1::Gpu& gpu) {
       return std::ranges::none_of(names, [&](std::string_view name) {
-        return name == absl::StrCat(gpu.index()) || (name.starts_with("GPU-") && gpu.uuid().starts_with(name));
+        return name == absl::StrCat(gpu.index()) ||
+               (name.starts_with("GPU-") && gpu.uuid().starts_with(name));
       });
     });
   }
   // Neighbours stay together, and the first slices get what does not divide.
-  const auto boundary = [&](int slices) { return gpus.begin() + (((std::ssize(gpus) * slices) + slice.count - 1) / slice.count); };
+  const auto boundary = [&](int slices) {
+    return gpus.begin() +
+           (((std::ssize(gpus) * slices) + slice.count - 1) / slice.count);
+  };
   return {boundary(slice.number - 1), boundary(slice.number)};
 }
 
@@ -101,19 +131,24 @@ std::string AddressTowards(const Address& scheduler) {
   addrinfo hints = {};
   hints.ai_socktype = SOCK_DGRAM;
   addrinfo* peer = nullptr;
-  if (getaddrinfo(scheduler.host.c_str(), "9", &hints, &peer) != 0) return HostName();
+  if (getaddrinfo(scheduler.host.c_str(), "9", &hints, &peer) != 0)
+    return HostName();
   // Connecting a datagram socket sends nothing, but chooses the route.
   const UniqueFd probe(socket(peer->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
   sockaddr_storage own = {};
   socklen_t length = sizeof(own);
   std::array<char, NI_MAXHOST> text = {};
-  const bool found = connect(probe.get(), peer->ai_addr, peer->ai_addrlen) == 0 &&
-                     getsockname(probe.get(), reinterpret_cast<sockaddr*>(&own), &length) == 0 &&
-                     getnameinfo(reinterpret_cast<sockaddr*>(&own), length, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST) == 0;
+  const bool found =
+      connect(probe.get(), peer->ai_addr, peer->ai_addrlen) == 0 &&
+      getsockname(probe.get(), reinterpret_cast<sockaddr*>(&own), &length) ==
+          0 &&
+      getnameinfo(reinterpret_cast<sockaddr*>(&own), length, text.data(),
+                  text.size(), nullptr, 0, NI_NUMERICHOST) == 0;
   freeaddrinfo(peer);
   // Debian resolves a machine's own name to loopback, which no peer can reach.
   const std::string address = text.data();
-  return found && !address.starts_with("127.") && address != "::1" ? address : HostName();
+  return found && !address.starts_with("127.") && address != "::1" ? address
+                                                                   : HostName();
 }
 
 }  // namespace muster::agent

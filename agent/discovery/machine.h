@@ -40,10 +40,14 @@ struct Machine {
 };
 
 // `agent_id` makes fake GPUs' UUIDs unique in the cluster.
-Machine DiscoverMachine(const MachineOptions& options, std::string_view agent_id);
+Machine DiscoverMachine(const MachineOptions& options,
+                        std::string_view agent_id);
 
-// The GPUs that `visible`, a value of CUDA_VISIBLE_DEVICES, and the slice leave.
-std::vector<muster::v1::Gpu> SelectGpus(std::vector<muster::v1::Gpu> gpus, std::optional<std::string_view> visible, Slice slice);
+// The GPUs that `visible`, a value of CUDA_VISIBLE_DEVICES, and the slice
+// leave.
+std::vector<muster::v1::Gpu> SelectGpus(std::vector<muster::v1::Gpu> gpus,
+                                        std::optional<std::string_view> visible,
+                                        Slice slice);
 
 // This machine's address on the way to the scheduler, where other nodes are
 // likeliest to reach it too.

@@ -29,12 +29,18 @@ class Nvml {
 
   template <typename... Arguments>
   absl::Status Call(const char* name, Arguments... arguments) const {
-    const auto function = reinterpret_cast<int (*)(Arguments...)>(dlsym(library_, name));
-    if (function == nullptr) return absl::UnimplementedError(absl::StrCat("the NVIDIA driver is too old to have ", name));
+    const auto function =
+        reinterpret_cast<int (*)(Arguments...)>(dlsym(library_, name));
+    if (function == nullptr)
+      return absl::UnimplementedError(
+          absl::StrCat("the NVIDIA driver is too old to have ", name));
     const int result = function(arguments...);
     if (result == 0) return absl::OkStatus();
-    const auto describe = reinterpret_cast<const char* (*)(int)>(dlsym(library_, "nvmlErrorString"));
-    return absl::UnavailableError(absl::StrCat(name, " failed: ", describe != nullptr ? describe(result) : "error", " (", result, ")"));
+    const auto describe = reinterpret_cast<const char* (*)(int)>(
+        dlsym(library_, "nvmlErrorString"));
+    return absl::UnavailableError(absl::StrCat(
+        name, " failed: ", describe != nullptr ? describe(result) : "error",
+        " (", result, ")"));
   }
 
  private:
@@ -46,8 +52,10 @@ absl::StatusOr<muster::v1::Gpu> Describe(const Nvml& nvml, unsigned index) {
   std::array<char, kTextBytes + 1> uuid = {};
   std::array<char, kTextBytes + 1> model = {};
   RETURN_IF_ERROR(nvml.Call("nvmlDeviceGetHandleByIndex_v2", index, &device));
-  RETURN_IF_ERROR(nvml.Call("nvmlDeviceGetUUID", device, uuid.data(), kTextBytes));
-  RETURN_IF_ERROR(nvml.Call("nvmlDeviceGetName", device, model.data(), kTextBytes));
+  RETURN_IF_ERROR(
+      nvml.Call("nvmlDeviceGetUUID", device, uuid.data(), kTextBytes));
+  RETURN_IF_ERROR(
+      nvml.Call("nvmlDeviceGetName", device, model.data(), kTextBytes));
   Memory memory;  // GPUs that share the host's memory report none.
   nvml.Call("nvmlDeviceGetMemoryInfo", device, &memory).IgnoreError();
   muster::v1::Gpu gpu;
@@ -61,20 +69,29 @@ absl::StatusOr<muster::v1::Gpu> Describe(const Nvml& nvml, unsigned index) {
 }  // namespace
 
 GpuSurvey SurveyGpus(const char* library) {
-  const std::unique_ptr<void, int (*)(void*)> handle(dlopen(library, RTLD_NOW | RTLD_LOCAL), dlclose);
-  if (handle == nullptr) return {.problems = {absl::StrCat("no NVIDIA driver was found (", dlerror(), ")")}};
+  const std::unique_ptr<void, int (*)(void*)> handle(
+      dlopen(library, RTLD_NOW | RTLD_LOCAL), dlclose);
+  if (handle == nullptr)
+    return {.problems = {
+                absl::StrCat("no NVIDIA driver was found (", dlerror(), ")")}};
   const Nvml nvml(handle.get());
-  if (const absl::Status status = nvml.Call("nvmlInit_v2"); !status.ok()) return {.problems = {std::string(status.message())}};
-  const absl::Cleanup shut_down = [&] { nvml.Call("nvmlShutdown").IgnoreError(); };
+  if (const absl::Status status = nvml.Call("nvmlInit_v2"); !status.ok())
+    return {.problems = {std::string(status.message())}};
+  const absl::Cleanup shut_down = [&] {
+    nvml.Call("nvmlShutdown").IgnoreError();
+  };
 
   GpuSurvey survey;
   unsigned count = 0;
-  if (const absl::Status status = nvml.Call("nvmlDeviceGetCount_v2", &count); !status.ok()) survey.problems.emplace_back(status.message());
+  if (const absl::Status status = nvml.Call("nvmlDeviceGetCount_v2", &count);
+      !status.ok())
+    survey.problems.emplace_back(status.message());
   for (unsigned index = 0; index < count; ++index) {
     if (absl::StatusOr<muster::v1::Gpu> gpu = Describe(nvml, index); gpu.ok()) {
       survey.gpus.push_back(*std::move(gpu));
     } else {
-      survey.problems.push_back(absl::StrCat("GPU ", index, " is left out: ", gpu.status().message()));
+      survey.problems.push_back(absl::StrCat(
+          "GPU ", index, " is left out: ", gpu.status().message()));
     }
   }
   return survey;

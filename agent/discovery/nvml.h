@@ -14,8 +14,8 @@ struct GpuSurvey {
   std::vector<std::string> problems;
 };
 
-// Asks the NVIDIA driver's management library. It is loaded at run time, so that
-// one agent binary serves nodes with and without GPUs.
+// Asks the NVIDIA driver's management library. It is loaded at run time, so
+// that one agent binary serves nodes with and without GPUs.
 GpuSurvey SurveyGpus(const char* library = "libnvidia-ml.so.1");
 
 }  // namespace muster::agent

@@ -13,10 +13,12 @@ namespace muster::agent {
 
 // Looks from the current directory. NOT_FOUND if there is no such program, and
 // FAILED_PRECONDITION if it cannot be executed.
-absl::StatusOr<Path> FindCommand(const std::string& command, std::string_view search_path);
+absl::StatusOr<Path> FindCommand(const std::string& command,
+                                 std::string_view search_path);
 
 // For a program that FindCommand gave and that exec refused with `error`.
-absl::Status ExplainExecError(const std::string& command, const Path& program, int error);
+absl::Status ExplainExecError(const std::string& command, const Path& program,
+                              int error);
 
 }  // namespace muster::agent
 

@@ -18,7 +18,8 @@ inline constexpr int kListenerFd = 3;
 inline constexpr int kPortClaimFd = 4;
 
 inline constexpr char kStopMessage = 'S';  // To the supervisor.
-inline constexpr char kNewsMessage = 'N';  // From it: a log or the progress has changed.
+inline constexpr char kNewsMessage =
+    'N';  // From it: a log or the progress has changed.
 
 // These sockets never block.
 absl::StatusOr<UniqueFd> ListenInTask(const TaskDirectory& directory);

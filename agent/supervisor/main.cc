@@ -14,10 +14,12 @@ namespace {
 
 absl::Status Supervise(const TaskDirectory& directory) {
   CloseInheritedDescriptors(kPortClaimFd + 1);
-  for (const int fd : {kListenerFd, kPortClaimFd}) fcntl(fd, F_SETFD, FD_CLOEXEC);
+  for (const int fd : {kListenerFd, kPortClaimFd})
+    fcntl(fd, F_SETFD, FD_CLOEXEC);
   ASSIGN_OR_RETURN(Launch launch, directory.ReadLaunch());
   // Only one supervisor can make the marker, so a task never starts twice.
-  RETURN_IF_ERROR(Open(directory.StartedMarker(), O_WRONLY | O_CREAT | O_EXCL).status());
+  RETURN_IF_ERROR(
+      Open(directory.StartedMarker(), O_WRONLY | O_CREAT | O_EXCL).status());
   return Supervisor(directory, std::move(launch), UniqueFd(kListenerFd)).Run();
 }
 
@@ -26,10 +28,12 @@ absl::Status Supervise(const TaskDirectory& directory) {
 
 int main(int argc, char** argv) {
   if (argc != 2 || argv[1][0] != '/') {
-    std::cerr << "muster-supervisor runs one task of a job. muster-agent starts it; it is not for use by hand.\n";
+    std::cerr << "muster-supervisor runs one task of a job. muster-agent "
+                 "starts it; it is not for use by hand.\n";
     return 2;
   }
-  const absl::Status status = muster::agent::Supervise(muster::agent::TaskDirectory(argv[1]));
+  const absl::Status status =
+      muster::agent::Supervise(muster::agent::TaskDirectory(argv[1]));
   if (!status.ok()) std::cerr << status.message() << "\n";
   return status.ok() ? 0 : 1;
 }

@@ -31,13 +31,19 @@ struct Process {
 };
 
 std::optional<Process> InspectProcess(pid_t pid) {
-  const absl::StatusOr<std::string> stat = ReadFile(absl::StrCat("/proc/", pid, "/stat"), 4 * kKiB);
+  const absl::StatusOr<std::string> stat =
+      ReadFile(absl::StrCat("/proc/", pid, "/stat"), 4 * kKiB);
   if (!stat.ok()) return std::nullopt;
-  // The name, in brackets, may hold anything. From the state on, fields are plain.
-  const std::vector<std::string_view> fields = absl::StrSplit(std::string_view(*stat).substr(stat->rfind(')') + 1), ' ', absl::SkipEmpty());
+  // The name, in brackets, may hold anything. From the state on, fields are
+  // plain.
+  const std::vector<std::string_view> fields =
+      absl::StrSplit(std::string_view(*stat).substr(stat->rfind(')') + 1), ' ',
+                     absl::SkipEmpty());
   Process process = {.pid = pid};
-  if (fields.size() < 20 || !absl::SimpleAtoi(fields[1], &process.parent)) return std::nullopt;
-  if (fields[0] == "Z" && fields[17] == "1") return std::nullopt;  // Dead, with no thread left.
+  if (fields.size() < 20 || !absl::SimpleAtoi(fields[1], &process.parent))
+    return std::nullopt;
+  if (fields[0] == "Z" && fields[17] == "1")
+    return std::nullopt;  // Dead, with no thread left.
   process.start_time = fields[19];
   return process;
 }
@@ -47,9 +53,11 @@ template <typename Predicate>
 std::vector<Process> FindTrees(Predicate is_root) {
   std::vector<Process> found;
   std::multimap<pid_t, Process> others_by_parent;
-  for (const std::string& name : ListDirectory("/proc").value_or(std::vector<std::string>())) {
+  for (const std::string& name :
+       ListDirectory("/proc").value_or(std::vector<std::string>())) {
     pid_t pid = 0;
-    const std::optional<Process> process = absl::SimpleAtoi(name, &pid) ? InspectProcess(pid) : std::nullopt;
+    const std::optional<Process> process =
+        absl::SimpleAtoi(name, &pid) ? InspectProcess(pid) : std::nullopt;
     if (!process) continue;
     if (is_root(*process)) {
       found.push_back(*process);
@@ -58,7 +66,8 @@ std::vector<Process> FindTrees(Predicate is_root) {
     }
   }
   for (size_t i = 0; i < found.size(); ++i) {
-    while (const auto child = others_by_parent.extract(found[i].pid)) found.push_back(child.mapped());
+    while (const auto child = others_by_parent.extract(found[i].pid))
+      found.push_back(child.mapped());
   }
   return found;
 }
@@ -68,7 +77,9 @@ bool Signal(const Process& process, int signal_number) {
   const UniqueFd handle(static_cast<int>(syscall(kPidfdOpen, process.pid, 0)));
   const std::optional<Process> current = InspectProcess(process.pid);
   if (!current || current->start_time != process.start_time) return false;
-  if (handle.valid()) return syscall(kPidfdSendSignal, handle.get(), signal_number, nullptr, 0) == 0;
+  if (handle.valid())
+    return syscall(kPidfdSendSignal, handle.get(), signal_number, nullptr, 0) ==
+           0;
   return kill(process.pid, signal_number) == 0;  // Kernels before 5.3.
 }
 
@@ -76,19 +87,23 @@ bool Signal(const Process& process, int signal_number) {
 
 void SignalDescendants(int signal_number) {
   const pid_t self = getpid();
-  for (const Process& process : FindTrees([self](const Process& process) { return process.parent == self; })) {
+  for (const Process& process : FindTrees(
+           [self](const Process& process) { return process.parent == self; })) {
     Signal(process, signal_number);
-    if (signal_number != SIGKILL) Signal(process, SIGCONT);  // A stopped one would not see it.
+    if (signal_number != SIGKILL)
+      Signal(process, SIGCONT);  // A stopped one would not see it.
   }
 }
 
 void KillMarkedProcesses(std::string_view marker) {
-  const std::string entry = absl::StrCat(std::string_view("\0", 1), marker, std::string_view("\0", 1));
+  const std::string entry = absl::StrCat(std::string_view("\0", 1), marker,
+                                         std::string_view("\0", 1));
   // A dying process loses its environment before it lets go of its GPU.
   std::set<std::pair<pid_t, std::string>> killed;
   const auto is_marked = [&](const Process& process) {
     if (killed.contains({process.pid, process.start_time})) return true;
-    const absl::StatusOr<std::string> environment = ReadFile(absl::StrCat("/proc/", process.pid, "/environ"), 16 * kMiB);
+    const absl::StatusOr<std::string> environment =
+        ReadFile(absl::StrCat("/proc/", process.pid, "/environ"), 16 * kMiB);
     return environment.ok() && absl::StrContains('\0' + *environment, entry);
   };
   for (bool any = true; any; absl::SleepFor(absl::Milliseconds(10))) {

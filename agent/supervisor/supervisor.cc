@@ -33,32 +33,49 @@ constexpr milliseconds kLeftoverPatience(200);
 constexpr milliseconds kLeftoverGrace(2000);
 // A process may fork between our look at the tree and its death.
 constexpr milliseconds kKillAgainAfter(50);
+constexpr off_t kSpareBytes = 65536;
 
 std::string_view SearchPath(const Launch& launch) {
-  const auto entry = std::ranges::find_if(launch.environment, [](const std::string& entry) { return entry.starts_with("PATH="); });
-  return entry == launch.environment.end() ? "" : std::string_view(*entry).substr(5);
+  const auto entry = std::ranges::find_if(
+      launch.environment,
+      [](const std::string& entry) { return entry.starts_with("PATH="); });
+  return entry == launch.environment.end() ? ""
+                                           : std::string_view(*entry).substr(5);
 }
 
 int StartFailureCode(const absl::Status& status) {
   if (absl::IsNotFound(status)) return kExitNoSuchCommand;
-  return absl::IsFailedPrecondition(status) ? kExitCannotExecute : kExitMusterFailed;
+  return absl::IsFailedPrecondition(status) ? kExitCannotExecute
+                                            : kExitMusterFailed;
 }
 
 }  // namespace
 
-Supervisor::Supervisor(TaskDirectory directory, Launch launch, UniqueFd listener)
-    : directory_(std::move(directory)), launch_(std::move(launch)), listener_(std::move(listener)), progress_({.notes = launch_.notes}) {}
+Supervisor::Supervisor(TaskDirectory directory, Launch launch,
+                       UniqueFd listener)
+    : directory_(std::move(directory)),
+      launch_(std::move(launch)),
+      listener_(std::move(listener)) {}
 
 absl::Status Supervisor::Run() {
   sigset_t signals;
   sigemptyset(&signals);
-  for (const int number : {SIGCHLD, SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, number);
+  for (const int number : {SIGCHLD, SIGTERM, SIGINT, SIGHUP})
+    sigaddset(&signals, number);
   sigprocmask(SIG_BLOCK, &signals, nullptr);
   signals_ = UniqueFd(signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC));
-  if (!signals_.valid() || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) return ErrnoError("watch", "the job's processes");
+  if (!signals_.valid() || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
+    return ErrnoError("watch", "the job's processes");
 
+  // Held back for the ending, which a job that fills the disk must still get.
+  if (const absl::StatusOr<UniqueFd> spare =
+          Open(directory_.SpareRoom(), O_WRONLY | O_CREAT);
+      spare.ok())
+    posix_fallocate(spare->get(), 0, kSpareBytes);
   if (const absl::Status started = StartRanks(); !started.ok()) {
-    Fail({.kind = TaskFailure::Kind::kStartFailed, .exit_code = StartFailureCode(started), .message = std::string(started.message())});
+    Fail({.kind = TaskFailure::Kind::kStartFailed,
+          .exit_code = StartFailureCode(started),
+          .message = std::string(started.message())});
   }
   while (Reap()) {
     Escalate();
@@ -70,16 +87,22 @@ absl::Status Supervisor::Run() {
     }
   }
   progress_.exited = true;
+  unlink(directory_.SpareRoom().c_str());
   absl::Status written = directory_.WriteProgress(progress_);
-  for (; absl::IsResourceExhausted(written); written = directory_.WriteProgress(progress_)) {
-    absl::SleepFor(absl::Seconds(1));  // The true status is worth waiting for room.
+  for (; absl::IsResourceExhausted(written);
+       written = directory_.WriteProgress(progress_)) {
+    absl::SleepFor(
+        absl::Seconds(1));  // The true status is worth waiting for room.
   }
   return written;
 }
 
 absl::Status Supervisor::StartRanks() {
-  if (chdir(launch_.directory.c_str()) != 0) return absl::InternalError(ErrnoError("enter", launch_.directory).message());
-  ASSIGN_OR_RETURN(const Path program, FindCommand(launch_.command.front(), SearchPath(launch_)));
+  if (chdir(launch_.directory.c_str()) != 0)
+    return absl::InternalError(
+        ErrnoError("enter", launch_.directory).message());
+  ASSIGN_OR_RETURN(const Path program,
+                   FindCommand(launch_.command.front(), SearchPath(launch_)));
   for (const Launch::Process& process : launch_.processes) {
     // One pipe for both streams keeps their order.
     std::array<int, 2> ends = {};
@@ -88,21 +111,32 @@ absl::Status Supervisor::StartRanks() {
     const UniqueFd write_end(ends[1]);
     fcntl(output.get(), F_SETFL, O_NONBLOCK);
     std::vector<std::string> environment = launch_.environment;
-    environment.insert(environment.end(), process.environment.begin(), process.environment.end());
-    const pid_t pid = Spawn({.program = program, .argv = launch_.command, .environment = std::move(environment), .output_fd = write_end.get()});
-    if (pid < 0) return ExplainExecError(launch_.command.front(), program, errno);
-    ranks_.push_back({process.rank, pid, std::move(output), CappedLogWriter(directory_.RankLog(process.rank), launch_.log_limit_bytes)});
+    environment.insert(environment.end(), process.environment.begin(),
+                       process.environment.end());
+    const pid_t pid = Spawn({.program = program,
+                             .argv = launch_.command,
+                             .environment = std::move(environment),
+                             .output_fd = write_end.get()});
+    if (pid < 0)
+      return ExplainExecError(launch_.command.front(), program, errno);
+    ranks_.push_back({process.rank, pid, std::move(output),
+                      CappedLogWriter(directory_.RankLog(process.rank),
+                                      launch_.log_limit_bytes)});
   }
   return absl::OkStatus();
 }
 
 void Supervisor::WaitForEvents() {
-  std::vector<pollfd> watched = {{signals_.get(), POLLIN, 0}, {listener_.get(), POLLIN, 0}};
-  for (const Rank& rank : ranks_) watched.push_back({rank.output.get(), POLLIN, 0});
-  for (const UniqueFd& agent : agents_) watched.push_back({agent.get(), POLLIN, 0});
+  std::vector<pollfd> watched = {{signals_.get(), POLLIN, 0},
+                                 {listener_.get(), POLLIN, 0}};
+  for (const Rank& rank : ranks_)
+    watched.push_back({rank.output.get(), POLLIN, 0});
+  for (const UniqueFd& agent : agents_)
+    watched.push_back({agent.get(), POLLIN, 0});
   int64_t timeout_ms = -1;
   if (const auto due = kill_at_ ? kill_at_ : stop_leftovers_at_) {
-    timeout_ms = std::max<int64_t>(0, std::chrono::ceil<milliseconds>(*due - Clock::now()).count());
+    timeout_ms = std::max<int64_t>(
+        0, std::chrono::ceil<milliseconds>(*due - Clock::now()).count());
   }
   poll(watched.data(), watched.size(), static_cast<int>(timeout_ms));
 
@@ -121,7 +155,8 @@ void Supervisor::WaitForEvents() {
   }
   std::erase_if(agents_, [](const UniqueFd& agent) { return !agent.valid(); });
   if (watched[1].revents != 0) {
-    agents_.emplace_back(accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+    agents_.emplace_back(accept4(listener_.get(), nullptr, nullptr,
+                                 SOCK_NONBLOCK | SOCK_CLOEXEC));
     has_news = true;
   }
   if (watched[0].revents != 0) HandleSignals();
@@ -129,11 +164,14 @@ void Supervisor::WaitForEvents() {
 }
 
 void Supervisor::HandleSignals() {
-  for (signalfd_siginfo signal = {}; read(signals_.get(), &signal, sizeof(signal)) > 0;) {
+  for (signalfd_siginfo signal = {};
+       read(signals_.get(), &signal, sizeof(signal)) > 0;) {
     if (signal.ssi_signo == SIGCHLD) continue;
     Fail({.kind = TaskFailure::Kind::kLost,
           .exit_code = kExitMusterFailed,
-          .message = absl::StrCat("its supervisor was ended by signal ", signal.ssi_signo, ", as happens when the machine shuts down")});
+          .message = absl::StrCat("its supervisor was ended by signal ",
+                                  signal.ssi_signo,
+                                  ", as happens when the machine shuts down")});
   }
 }
 
@@ -146,9 +184,13 @@ bool Supervisor::Reap() {
     if (rank == ranks_.end()) continue;
     rank->pid = 0;
     if (WIFSIGNALED(status)) {
-      Fail({.kind = TaskFailure::Kind::kSignalled, .rank = rank->number, .exit_code = kExitBySignal + WTERMSIG(status)});
+      Fail({.kind = TaskFailure::Kind::kSignalled,
+            .rank = rank->number,
+            .exit_code = kExitBySignal + WTERMSIG(status)});
     } else if (WEXITSTATUS(status) != 0) {
-      Fail({.kind = TaskFailure::Kind::kExited, .rank = rank->number, .exit_code = WEXITSTATUS(status)});
+      Fail({.kind = TaskFailure::Kind::kExited,
+            .rank = rank->number,
+            .exit_code = WEXITSTATUS(status)});
     }
   }
 }
@@ -159,14 +201,18 @@ bool Supervisor::CopyOutput(Rank& rank) {
   if (count == 0) rank.output.Close();
   if (count <= 0) return false;
   // With a full disk the job goes on, and loses output rather than hanging.
-  const absl::Status written = rank.log.WriteAt(rank.log.end(), std::string_view(buffer.data(), count));
-  if (!written.ok() && !std::exchange(dropped_output_, true)) progress_.notes.push_back(absl::StrCat("some output was lost: ", written.message()));
+  const absl::Status written =
+      rank.log.WriteAt(rank.log.end(), std::string_view(buffer.data(), count));
+  if (!written.ok() && !std::exchange(dropped_output_, true))
+    progress_.notes.push_back(
+        absl::StrCat("some output was lost: ", written.message()));
   return true;
 }
 
 void Supervisor::Escalate() {
   const Clock::time_point now = Clock::now();
-  const bool only_leftovers = std::ranges::all_of(ranks_, [](const Rank& rank) { return rank.pid == 0; });
+  const bool only_leftovers = std::ranges::all_of(
+      ranks_, [](const Rank& rank) { return rank.pid == 0; });
   if (kill_at_) {
     if (now < *kill_at_) return;
     SignalDescendants(SIGKILL);
@@ -175,7 +221,8 @@ void Supervisor::Escalate() {
     BeginStop(milliseconds(launch_.grace_ms));
   } else if (only_leftovers) {
     if (!stop_leftovers_at_) stop_leftovers_at_ = now + kLeftoverPatience;
-    if (now >= *stop_leftovers_at_) BeginStop(std::min(kLeftoverGrace, milliseconds(launch_.grace_ms)));
+    if (now >= *stop_leftovers_at_)
+      BeginStop(std::min(kLeftoverGrace, milliseconds(launch_.grace_ms)));
   }
 }
 
@@ -190,7 +237,8 @@ void Supervisor::Fail(TaskFailure failure) {
   if (progress_.failure || kill_at_) return;
   failure.time = absl::Now();
   progress_.failure = std::move(failure);
-  directory_.WriteProgress(progress_).IgnoreError();  // It is written again at the end.
+  directory_.WriteProgress(progress_)
+      .IgnoreError();  // It is written again at the end.
   TellAgents();
 }
 

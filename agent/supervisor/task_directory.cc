@@ -8,7 +8,8 @@
 namespace muster::agent {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch::Process, rank, environment)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, command, directory, environment, processes, grace_ms, log_limit_bytes, notes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, command, directory, environment,
+                                   processes, grace_ms, log_limit_bytes, notes)
 
 namespace {
 
@@ -16,7 +17,9 @@ using Json = nlohmann::json;
 
 absl::Status Write(const Path& path, Json json) {
   json["version"] = kTaskFormatVersion;
-  return ReplaceFile(path, json.dump(-1, ' ', false, Json::error_handler_t::replace), Durability::kSurvivesProcess);
+  return ReplaceFile(path,
+                     json.dump(-1, ' ', false, Json::error_handler_t::replace),
+                     Durability::kSurvivesProcess);
 }
 
 template <typename Value, typename Convert>
@@ -25,41 +28,53 @@ absl::StatusOr<Value> Read(const Path& path, Convert convert) {
   try {
     const Json json = Json::parse(text);
     if (json.at("version") == kTaskFormatVersion) return convert(json);
-    return absl::FailedPreconditionError(absl::StrCat(path.native(), " was written by another version of Muster"));
+    return absl::FailedPreconditionError(absl::StrCat(
+        path.native(), " was written by another version of Muster"));
   } catch (const Json::exception& error) {
-    return absl::DataLossError(absl::StrCat(path.native(), " is damaged: ", error.what()));
+    return absl::DataLossError(
+        absl::StrCat(path.native(), " is damaged: ", error.what()));
   }
 }
 
 }  // namespace
 
-absl::Status TaskDirectory::WriteLaunch(const Launch& launch) const { return Write(Control() / "launch.json", launch); }
+absl::Status TaskDirectory::WriteLaunch(const Launch& launch) const {
+  return Write(Control() / "launch.json", launch);
+}
 
 absl::StatusOr<Launch> TaskDirectory::ReadLaunch() const {
-  return Read<Launch>(Control() / "launch.json", [](const Json& json) { return json.get<Launch>(); });
+  return Read<Launch>(Control() / "launch.json",
+                      [](const Json& json) { return json.get<Launch>(); });
 }
 
 absl::Status TaskDirectory::WriteProgress(const Progress& progress) const {
   Json json = {{"exited", progress.exited}, {"notes", progress.notes}};
   if (const std::optional<TaskFailure>& failure = progress.failure) {
-    json["failure"] = {{"kind", failure->kind}, {"exit_code", failure->exit_code}, {"message", failure->message}, {"time_ns", absl::ToUnixNanos(failure->time)}};
+    json["failure"] = {{"kind", failure->kind},
+                       {"exit_code", failure->exit_code},
+                       {"message", failure->message},
+                       {"time_ns", absl::ToUnixNanos(failure->time)}};
     if (failure->rank) json["failure"]["rank"] = *failure->rank;
   }
   return Write(Control() / "progress.json", json);
 }
 
 absl::StatusOr<Progress> TaskDirectory::ReadProgress() const {
-  const absl::StatusOr<Progress> read = Read<Progress>(Control() / "progress.json", [](const Json& json) {
-    Progress progress = {.exited = json.at("exited"), .notes = json.at("notes")};
-    if (const auto failure = json.find("failure"); failure != json.end()) {
-      progress.failure = {.kind = failure->at("kind"),
-                          .exit_code = failure->at("exit_code"),
-                          .message = failure->at("message"),
-                          .time = absl::FromUnixNanos(failure->at("time_ns"))};
-      if (failure->contains("rank")) progress.failure->rank = failure->at("rank").get<int>();
-    }
-    return progress;
-  });
+  const absl::StatusOr<Progress> read =
+      Read<Progress>(Control() / "progress.json", [](const Json& json) {
+        Progress progress = {.exited = json.at("exited"),
+                             .notes = json.at("notes")};
+        if (const auto failure = json.find("failure"); failure != json.end()) {
+          progress.failure = {
+              .kind = failure->at("kind"),
+              .exit_code = failure->at("exit_code"),
+              .message = failure->at("message"),
+              .time = absl::FromUnixNanos(failure->at("time_ns"))};
+          if (failure->contains("rank"))
+            progress.failure->rank = failure->at("rank").get<int>();
+        }
+        return progress;
+      });
   return absl::IsNotFound(read.status()) ? Progress() : read;
 }
 

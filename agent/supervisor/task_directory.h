@@ -1,5 +1,5 @@
-// A task's directory: all that an agent and the task's supervisor share, and all
-// that a new agent needs to adopt the task.
+// A task's directory: all that an agent and the task's supervisor share, and
+// all that a new agent needs to adopt the task.
 
 #ifndef MUSTER_AGENT_SUPERVISOR_TASK_DIRECTORY_H_
 #define MUSTER_AGENT_SUPERVISOR_TASK_DIRECTORY_H_
@@ -32,11 +32,17 @@ struct Launch {
   std::vector<Process> processes;
   int64_t grace_ms = 0;
   int64_t log_limit_bytes = 0;
-  std::vector<std::string> notes;
+  std::vector<std::string> notes;  // For the agent to pass on.
 };
 
 struct TaskFailure {
-  enum class Kind : uint8_t { kExited = 1, kSignalled, kStartFailed, kLost };  // As in the agent protocol.
+  enum class Kind : uint8_t {
+    kExited = 1,
+    kSignalled,
+    kStartFailed,
+    kLost,
+    kOutputsLost
+  };  // As in the agent protocol.
 
   Kind kind = Kind::kLost;
   std::optional<int> rank;
@@ -48,7 +54,7 @@ struct TaskFailure {
 // What the supervisor has seen so far.
 struct Progress {
   std::optional<TaskFailure> failure;  // The first.
-  bool exited = false;                 // No process is left, and the logs are whole.
+  bool exited = false;  // No process is left, and the logs are whole.
   std::vector<std::string> notes;
 };
 
@@ -69,8 +75,11 @@ class TaskDirectory {
   Path Control() const { return root_ / "supervisor"; }
   Path AssignmentFile() const { return Control() / "assignment"; }
   Path StartedMarker() const { return Control() / "started"; }
+  Path SpareRoom() const { return Control() / "spare"; }
   Path SupervisorLog() const { return Control() / "log"; }
-  Path RankLog(int rank) const { return Control() / ("rank-" + std::to_string(rank)); }
+  Path RankLog(int rank) const {
+    return Control() / ("rank-" + std::to_string(rank));
+  }
 
   absl::Status WriteLaunch(const Launch& launch) const;
   absl::StatusOr<Launch> ReadLaunch() const;

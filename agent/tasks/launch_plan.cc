@@ -17,44 +17,64 @@ using Variables = std::map<std::string, std::string>;
 constexpr std::string_view kDefaultSearchPath = "/usr/local/bin:/usr/bin:/bin";
 
 bool LacksPythonEnvironment(const wire::Assignment& assignment) {
-  return !assignment.python_environment().empty() && !assignment.env().contains("PATH") && !IsDirectory(assignment.python_environment());
+  return !assignment.python_environment().empty() &&
+         !assignment.env().contains("PATH") &&
+         !IsDirectory(assignment.python_environment());
 }
 
-std::vector<api::Gpu> GrantedGpus(const NodeContext& node, const wire::Assignment& assignment) {
+std::vector<api::Gpu> GrantedGpus(const NodeContext& node,
+                                  const wire::Assignment& assignment) {
   std::vector<api::Gpu> gpus = node.machine.gpus;
-  std::erase_if(gpus, [&](const api::Gpu& gpu) { return std::ranges::count(assignment.gpu_uuids(), gpu.uuid()) == 0; });
+  std::erase_if(gpus, [&](const api::Gpu& gpu) {
+    return std::ranges::count(assignment.gpu_uuids(), gpu.uuid()) == 0;
+  });
   return gpus;
 }
 
 // Each process's part of the task's CPUs. More threads than real CPUs would
 // only spin against each other.
-int64_t ThreadsPerProcess(const Machine& machine, const wire::Assignment& assignment) {
-  const int64_t millicpus = assignment.millicpus() * machine.real_millicpus / std::max(machine.millicpus, machine.real_millicpus);
+int64_t ThreadsPerProcess(const Machine& machine,
+                          const wire::Assignment& assignment) {
+  const int64_t millicpus = assignment.millicpus() * machine.real_millicpus /
+                            std::max(machine.millicpus, machine.real_millicpus);
   return std::max<int64_t>(1, millicpus / 1000 / assignment.processes());
 }
 
 // What --env may override.
-Variables Defaults(const NodeContext& node, const wire::Assignment& assignment) {
-  const std::string_view search_path = assignment.search_path().empty() ? kDefaultSearchPath : assignment.search_path();
-  return {{"PATH", absl::StrCat(search_path, ":", node.program_directory.native())},
-          {"HOME", node.account.home},
-          {"USER", node.account.name},
-          {"LANG", node.language},
-          {"OMP_NUM_THREADS", absl::StrCat(ThreadsPerProcess(node.machine, assignment))},
-          {"PYTHONUNBUFFERED", "1"},
-          {"MASTER_ADDR", assignment.master_address()},
-          {"MASTER_PORT", absl::StrCat(assignment.master_port())}};
+Variables Defaults(const NodeContext& node,
+                   const wire::Assignment& assignment) {
+  const std::string_view search_path = assignment.search_path().empty()
+                                           ? kDefaultSearchPath
+                                           : assignment.search_path();
+  return {
+      {"PATH", absl::StrCat(search_path, ":", node.program_directory.native())},
+      {"HOME", node.account.home},
+      {"USER", node.account.name},
+      {"LANG", node.language},
+      {"OMP_NUM_THREADS",
+       absl::StrCat(ThreadsPerProcess(node.machine, assignment))},
+      {"PYTHONUNBUFFERED", "1"},
+      {"MASTER_ADDR", assignment.master_address()},
+      {"MASTER_PORT", absl::StrCat(assignment.master_port())}};
 }
 
 // What describes the task, and so cannot be overridden.
-Variables Facts(const NodeContext& node, const wire::Assignment& assignment, const TaskDirectory& directory) {
+Variables Facts(const NodeContext& node, const wire::Assignment& assignment,
+                const TaskDirectory& directory) {
   const std::vector<api::Gpu> gpus = GrantedGpus(node, assignment);
   Variables facts = {
       {"NODE_RANK", absl::StrCat(assignment.id().node_rank())},
       {"MUSTER_NUM_NODES", absl::StrCat(assignment.num_nodes())},
       {"CUDA_DEVICE_ORDER", "PCI_BUS_ID"},
-      {"CUDA_VISIBLE_DEVICES", absl::StrJoin(gpus, ",", [](std::string* out, const api::Gpu& gpu) { absl::StrAppend(out, gpu.index()); })},
-      {"MUSTER_GPUS", absl::StrJoin(gpus, ",", [](std::string* out, const api::Gpu& gpu) { *out += gpu.uuid(); })},
+      {"CUDA_VISIBLE_DEVICES",
+       absl::StrJoin(gpus, ",",
+                     [](std::string* out, const api::Gpu& gpu) {
+                       absl::StrAppend(out, gpu.index());
+                     })},
+      {"MUSTER_GPUS", absl::StrJoin(gpus, ",",
+                                    [](std::string* out, const api::Gpu& gpu) {
+                                      *out += gpu.uuid();
+                                    })},
       {"MUSTER_JOB_ID", absl::StrCat(assignment.id().job())},
       {"MUSTER_ATTEMPT", absl::StrCat(assignment.id().attempt())},
       {"MUSTER_NODE", node.name},
@@ -63,7 +83,9 @@ Variables Facts(const NodeContext& node, const wire::Assignment& assignment, con
       {"MUSTER_EVENTS", directory.Events()},
       {std::string(kTaskMarkerVariable), directory.root()}};
   if (!gpus.empty() && gpus.front().fake()) facts["MUSTER_FAKE_GPUS"] = "1";
-  for (const auto& [name, digest] : assignment.inputs()) facts["MUSTER_INPUT_" + absl::AsciiStrToUpper(name)] = directory.Input(name);
+  for (const auto& [name, digest] : assignment.inputs())
+    facts["MUSTER_INPUT_" + absl::AsciiStrToUpper(name)] =
+        directory.Input(name);
   if (assignment.ranked()) {
     facts["WORLD_SIZE"] = absl::StrCat(assignment.world_size());
     facts["LOCAL_WORLD_SIZE"] = absl::StrCat(assignment.processes());
@@ -73,40 +95,70 @@ Variables Facts(const NodeContext& node, const wire::Assignment& assignment, con
 
 }  // namespace
 
-absl::Status CheckNodeSuits(const NodeContext& node, const wire::Assignment& assignment) {
-  if (std::ssize(GrantedGpus(node, assignment)) != assignment.gpu_uuids_size()) {
-    return absl::FailedPreconditionError("the node no longer has the GPUs that the job was given; submit it again");
+absl::Status CheckNodeSuits(const NodeContext& node,
+                            const wire::Assignment& assignment) {
+  if (std::ssize(GrantedGpus(node, assignment)) !=
+      assignment.gpu_uuids_size()) {
+    return absl::FailedPreconditionError(
+        "the node no longer has the GPUs that the job was given; submit it "
+        "again");
   }
-  if (!assignment.in_place_directory().empty() && !IsDirectory(assignment.in_place_directory())) {
-    return absl::FailedPreconditionError(absl::StrCat("the node has no folder ", assignment.in_place_directory(),
-                                                      "; --in-place needs a shared file system, so leave it out to send a snapshot"));
+  if (Address{.host = assignment.master_address()}.IsLoopback() &&
+      !Address{.host = node.address}.IsLoopback()) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("the job's first node gives its address as ",
+                     assignment.master_address(),
+                     ", which other machines cannot reach; start that node's "
+                     "agent with --address"));
   }
-  if (LacksPythonEnvironment(assignment) && assignment.command(0).starts_with("python")) {
-    return absl::FailedPreconditionError(absl::StrCat("the node lacks the Python environment ", assignment.python_environment(),
-                                                      " that was active at submission; make it there, or name another Python by its full path"));
+  if (!assignment.in_place_directory().empty() &&
+      !IsDirectory(assignment.in_place_directory())) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("the node has no folder ", assignment.in_place_directory(),
+                     "; --in-place needs a shared file system, so leave it out "
+                     "to send a snapshot"));
+  }
+  const std::string& program = assignment.command(0);
+  if (LacksPythonEnvironment(assignment) &&
+      (program.starts_with("python") || program.ends_with(".py") ||
+       program == "torchrun")) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("the node lacks the Python environment ",
+                     assignment.python_environment(),
+                     " that was active at submission; make it there, or name "
+                     "another Python by its full path"));
   }
   return absl::OkStatus();
 }
 
-Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment, const TaskDirectory& directory) {
-  Launch launch = {.command = {assignment.command().begin(), assignment.command().end()},
-                   .directory = assignment.in_place_directory().empty() ? directory.Work().native() : assignment.in_place_directory(),
-                   .grace_ms = absl::ToInt64Milliseconds(FromMessage(assignment.grace())),
-                   .log_limit_bytes = assignment.log_limit_bytes()};
+Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment,
+                  const TaskDirectory& directory) {
+  Launch launch = {
+      .command = {assignment.command().begin(), assignment.command().end()},
+      .directory = assignment.in_place_directory().empty()
+                       ? directory.Work().native()
+                       : assignment.in_place_directory(),
+      .grace_ms = absl::ToInt64Milliseconds(FromMessage(assignment.grace())),
+      .log_limit_bytes = assignment.log_limit_bytes()};
   // Of two values for a name, the first stays.
   Variables variables = Facts(node, assignment, directory);
   variables.insert(assignment.env().begin(), assignment.env().end());
   variables.merge(Defaults(node, assignment));
   for (int local_rank = 0; local_rank < assignment.processes(); ++local_rank) {
-    Launch::Process& process = launch.processes.emplace_back(assignment.first_rank() + local_rank);
-    if (assignment.ranked()) process.environment = {absl::StrCat("RANK=", process.rank), absl::StrCat("LOCAL_RANK=", local_rank)};
+    Launch::Process& process =
+        launch.processes.emplace_back(assignment.first_rank() + local_rank);
+    if (assignment.ranked())
+      process.environment = {absl::StrCat("RANK=", process.rank),
+                             absl::StrCat("LOCAL_RANK=", local_rank)};
   }
   for (const auto& [name, value] : variables) {
-    if (!assignment.ranked() || (name != "RANK" && name != "LOCAL_RANK")) launch.environment.push_back(absl::StrCat(name, "=", value));
+    if (!assignment.ranked() || (name != "RANK" && name != "LOCAL_RANK"))
+      launch.environment.push_back(absl::StrCat(name, "=", value));
   }
   if (LacksPythonEnvironment(assignment)) {
-    launch.notes.push_back(absl::StrCat("the Python environment ", assignment.python_environment(),
-                                        " is missing here, so any Python that the job starts is another one"));
+    launch.notes.push_back(absl::StrCat(
+        "the Python environment ", assignment.python_environment(),
+        " is missing here, so any Python that the job starts is another one"));
   }
   return launch;
 }

@@ -11,10 +11,12 @@ namespace muster::agent {
 
 // Fails if the node lacks something that the job counts on. A gang asks this
 // before any of it starts.
-absl::Status CheckNodeSuits(const NodeContext& node, const wire::Assignment& assignment);
+absl::Status CheckNodeSuits(const NodeContext& node,
+                            const wire::Assignment& assignment);
 
 // `assignment` must have its master_port.
-Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment, const TaskDirectory& directory);
+Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment,
+                  const TaskDirectory& directory);
 
 }  // namespace muster::agent
 

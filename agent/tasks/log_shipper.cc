@@ -8,7 +8,9 @@
 
 namespace muster::agent {
 
-LogShipper::LogShipper(Courier& courier, const wire::Assignment& assignment, const TaskDirectory& directory) : courier_(courier) {
+LogShipper::LogShipper(Courier& courier, const wire::Assignment& assignment,
+                       const TaskDirectory& directory)
+    : courier_(courier) {
   *header_.mutable_task() = assignment.id();
   header_.set_log_limit_bytes(assignment.log_limit_bytes());
   for (int i = 0; i < assignment.processes(); ++i) {
@@ -34,9 +36,12 @@ absl::StatusOr<bool> LogShipper::Ship(bool exited) {
   bool more = false;
   for (const Source& source : sources_) {
     // The job can spoil its own files; then they have nothing more to give.
-    LogPiece piece = ReadCappedLog(source.path, source.shipped, share_bytes).value_or(LogPiece{.offset = source.shipped});
-    const int64_t end = ends.emplace_back(piece.offset + std::ssize(piece.bytes));
-    more |= !piece.bytes.empty() && end < CappedLogEnd(source.path) && (exited || end < LogHeadBytes(header_.log_limit_bytes()));
+    LogPiece piece = ReadCappedLog(source.path, source.shipped, share_bytes)
+                         .value_or(LogPiece{.offset = source.shipped});
+    const int64_t end =
+        ends.emplace_back(piece.offset + std::ssize(piece.bytes));
+    more |= !piece.bytes.empty() && end < CappedLogEnd(source.path) &&
+            (exited || end < LogHeadBytes(header_.log_limit_bytes()));
     if (piece.bytes.empty() && (!exited || end == 0)) continue;
     wire::LogChunk& chunk = *request.add_chunks();
     if (source.rank) chunk.set_rank(*source.rank);

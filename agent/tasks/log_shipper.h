@@ -11,11 +11,12 @@
 
 namespace muster::agent {
 
-// Sends a task's logs and its events file to the scheduler, by offset. A new one
-// starts from 0, and the scheduler skips what it has.
+// Sends a task's logs and its events file to the scheduler, by offset. A new
+// one starts from 0, and the scheduler skips what it has.
 class LogShipper {
  public:
-  LogShipper(Courier& courier, const wire::Assignment& assignment, const TaskDirectory& directory);
+  LogShipper(Courier& courier, const wire::Assignment& assignment,
+             const TaskDirectory& directory);
 
   // Sends one message of what is new. Returns whether more should follow at
   // once, which is never so for a log past its head: most of that will be

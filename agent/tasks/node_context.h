@@ -26,7 +26,9 @@ class Courier {
  public:
   virtual ~Courier() = default;
 
-  virtual absl::Status Fetch(const std::vector<std::string>& digests, const BlobStore& into, const Interrupted& interrupted) = 0;
+  virtual absl::Status Fetch(const std::vector<std::string>& digests,
+                             const BlobStore& into,
+                             const Interrupted& interrupted) = 0;
   virtual absl::Status AppendLogs(const wire::AppendLogsRequest& request) = 0;
   virtual absl::Status Upload(const LocalTree& tree) = 0;
 };
@@ -34,6 +36,7 @@ class Courier {
 // What every task of the node needs. It does not change.
 struct NodeContext {
   std::string name;
+  std::string address;
   Machine machine;
   Account account;
   std::string language;  // LANG

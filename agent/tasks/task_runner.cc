@@ -23,10 +23,12 @@ namespace {
 constexpr int kEventsIntervalMs = 500;
 // Gathers the lines of a chatty job into fewer calls.
 constexpr int kShipPauseMs = 30;
-constexpr absl::Duration kRetryPause = absl::Milliseconds(300);
+constexpr absl::Duration kFirstRetryPause = absl::Milliseconds(100);
+constexpr absl::Duration kLongestRetryPause = absl::Seconds(5);
 
 Path DirectoryOf(const NodeContext& node, const wire::TaskId& id) {
-  return node.tasks_directory / absl::StrCat(id.job(), ".", id.attempt(), ".", id.node_rank());
+  return node.tasks_directory /
+         absl::StrCat(id.job(), ".", id.attempt(), ".", id.node_rank());
 }
 
 void Await(const UniqueFd& socket, int16_t events, int timeout_ms) {
@@ -35,12 +37,16 @@ void Await(const UniqueFd& socket, int16_t events, int timeout_ms) {
 }
 
 TaskFailure OwnFailure(TaskFailure::Kind kind, std::string_view message) {
-  return {.kind = kind, .exit_code = kExitMusterFailed, .message = std::string(message), .time = absl::Now()};
+  return {.kind = kind,
+          .exit_code = kExitMusterFailed,
+          .message = std::string(message),
+          .time = absl::Now()};
 }
 
 }  // namespace
 
-TaskRunner::TaskRunner(const NodeContext& node, const wire::Assignment& assignment, Reporter reporter)
+TaskRunner::TaskRunner(const NodeContext& node,
+                       const wire::Assignment& assignment, Reporter reporter)
     : node_(node),
       directory_(DirectoryOf(node, assignment.id())),
       reporter_(std::move(reporter)),
@@ -51,23 +57,32 @@ TaskRunner::TaskRunner(const NodeContext& node, const wire::Assignment& assignme
   *report_.mutable_id() = assignment.id();
 }
 
-absl::StatusOr<wire::Assignment> TaskRunner::FindStarted(const TaskDirectory& directory) {
+absl::StatusOr<wire::Assignment> TaskRunner::FindStarted(
+    const TaskDirectory& directory) {
   // In this order: a supervisor that is dead can no longer make its marker.
-  if (!ConnectToTask(directory).ok() && !Exists(directory.StartedMarker())) return absl::NotFoundError("it never started");
-  ASSIGN_OR_RETURN(const std::string bytes, ReadFile(directory.AssignmentFile(), 16 * kMiB));
+  if (!ConnectToTask(directory).ok() && !Exists(directory.StartedMarker()))
+    return absl::NotFoundError("it never started");
+  ASSIGN_OR_RETURN(const std::string bytes,
+                   ReadFile(directory.AssignmentFile(), 16 * kMiB));
   wire::Assignment assignment;
-  if (assignment.ParseFromString(bytes) && assignment.has_id()) return assignment;
-  return absl::DataLossError(absl::StrCat(directory.AssignmentFile().native(), " is damaged"));
+  if (assignment.ParseFromString(bytes) && assignment.has_id())
+    return assignment;
+  return absl::DataLossError(
+      absl::StrCat(directory.AssignmentFile().native(), " is damaged"));
 }
 
 void TaskRunner::Run(bool adopted) {
   if (adopted) SetSupervisor(ConnectToTask(directory_).value_or(UniqueFd()));
-  if (const absl::Status started = adopted ? absl::OkStatus() : Start(); started.ok()) {
+  if (const absl::Status started = adopted ? absl::OkStatus() : Start();
+      started.ok()) {
     Follow();
     ReadEnding();
     Enter(wire::PHASE_EXITED);
-    const absl::Status shipped = Persist([this] { return shipper_.ShipRest(); }, [this] { return IsReleased(); });
-    if (!shipped.ok()) report_.add_notes(absl::StrCat("the log may be incomplete: ", Printable(shipped.message())));
+    const absl::Status shipped = Persist([this] { return shipper_.ShipRest(); },
+                                         [this] { return IsReleased(); });
+    if (!shipped.ok())
+      report_.add_notes(absl::StrCat("the log may be incomplete: ",
+                                     Printable(shipped.message())));
     if (!IsReleased()) StoreOutputs();
   } else if (!IsStopped()) {
     SetFailure(OwnFailure(TaskFailure::Kind::kStartFailed, started.message()));
@@ -77,7 +92,8 @@ void TaskRunner::Run(bool adopted) {
   // The exit stays on this disk until the scheduler has it on its own.
   mutex_.LockWhen(absl::Condition(&released_));
   mutex_.unlock();
-  if (const absl::Status removed = RemoveTree(directory_.root()); !removed.ok()) LOG(WARNING) << removed.message();
+  if (const absl::Status removed = RemoveTree(directory_.root()); !removed.ok())
+    LOG(WARNING) << removed.message();
 }
 
 void TaskRunner::Update(const wire::Assignment& assignment) {
@@ -98,7 +114,9 @@ void TaskRunner::Release() {
 absl::Status TaskRunner::Start() {
   const Interrupted stopped = [this] { return IsStopped(); };
   RETURN_IF_ERROR(CheckNodeSuits(node_, assignment_));
-  RETURN_IF_ERROR(Persist([&] { return StageWorkspace(node_, assignment_, directory_, stopped); }, stopped));
+  RETURN_IF_ERROR(Persist(
+      [&] { return StageWorkspace(node_, assignment_, directory_, stopped); },
+      stopped));
   const bool hosts_rendezvous = assignment_.id().node_rank() == 0;
   PortClaim claim;
   if (hosts_rendezvous) {
@@ -107,7 +125,9 @@ absl::Status TaskRunner::Start() {
   }
   if (assignment_.goal() == wire::GOAL_PREPARE) Enter(wire::PHASE_READY);
   {
-    const auto decided = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return goal_ > wire::GOAL_PREPARE; };
+    const auto decided = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+      return goal_ > wire::GOAL_PREPARE;
+    };
     const absl::MutexLock lock(mutex_, absl::Condition(&decided));
     if (goal_ == wire::GOAL_STOP) return absl::CancelledError();
     assignment_.set_goal(goal_);
@@ -121,13 +141,20 @@ absl::Status TaskRunner::Start() {
 }
 
 absl::Status TaskRunner::SpawnSupervisor(const PortClaim& claim) {
-  RETURN_IF_ERROR(ReplaceFile(directory_.AssignmentFile(), assignment_.SerializeAsString(), Durability::kSurvivesProcess));
-  RETURN_IF_ERROR(directory_.WriteLaunch(PlanLaunch(node_, assignment_, directory_)));
-  ASSIGN_OR_RETURN(const UniqueFd log, Open(directory_.SupervisorLog(), O_WRONLY | O_CREAT));
+  RETURN_IF_ERROR(ReplaceFile(directory_.AssignmentFile(),
+                              assignment_.SerializeAsString(),
+                              Durability::kSurvivesProcess));
+  RETURN_IF_ERROR(
+      directory_.WriteLaunch(PlanLaunch(node_, assignment_, directory_)));
+  ASSIGN_OR_RETURN(const UniqueFd log,
+                   Open(directory_.SupervisorLog(), O_WRONLY | O_CREAT));
   ASSIGN_OR_RETURN(const UniqueFd listener, ListenInTask(directory_));
   ASSIGN_OR_RETURN(UniqueFd socket, ConnectToTask(directory_));
   const Path program = node_.program_directory / "muster-supervisor";
-  SpawnOptions options = {.program = program, .argv = {program, directory_.root()}, .output_fd = log.get(), .passed_fds = {listener.get()}};
+  SpawnOptions options = {.program = program,
+                          .argv = {program, directory_.root()},
+                          .output_fd = log.get(),
+                          .passed_fds = {listener.get()}};
   if (claim.holder.valid()) options.passed_fds.push_back(claim.holder.get());
   if (Spawn(options) < 0) return ErrnoError("start", program.native());
   SetSupervisor(std::move(socket));
@@ -141,14 +168,20 @@ void TaskRunner::SetSupervisor(UniqueFd socket) {
 }
 
 void TaskRunner::Follow() {
+  const Launch launch = directory_.ReadLaunch().value_or(Launch());
+  for (const std::string& note : launch.notes)
+    report_.add_notes(Printable(note));
   Enter(wire::PHASE_RUNNING);
   while (supervisor_.valid() && !ReceiveMessages(supervisor_).closed) {
     // Told at once, so that the other nodes' grace runs beside this one's.
-    if (const Progress progress = directory_.ReadProgress().value_or(Progress()); progress.failure && !report_.has_failure()) {
+    if (const Progress progress =
+            directory_.ReadProgress().value_or(Progress());
+        progress.failure && !report_.has_failure()) {
       SetFailure(*progress.failure);
       Enter(wire::PHASE_FAILING);
     }
-    const absl::StatusOr<bool> more = IsReleased() ? false : shipper_.ShipSome();
+    const absl::StatusOr<bool> more =
+        IsReleased() ? false : shipper_.ShipSome();
     if (more.ok() && *more) continue;
     Await(supervisor_, POLLRDHUP, more.ok() ? kShipPauseMs : kEventsIntervalMs);
     if (more.ok()) Await(supervisor_, POLLIN, kEventsIntervalMs);
@@ -157,14 +190,21 @@ void TaskRunner::Follow() {
 
 void TaskRunner::ReadEnding() {
   const Progress progress = directory_.ReadProgress().value_or(Progress());
-  for (const std::string& note : progress.notes) report_.add_notes(Printable(note));
+  for (const std::string& note : progress.notes)
+    report_.add_notes(Printable(note));
   if (progress.failure) SetFailure(*progress.failure);
   if (progress.exited) return;
-  KillMarkedProcesses(absl::StrCat(kTaskMarkerVariable, "=", directory_.root().native()));
+  KillMarkedProcesses(
+      absl::StrCat(kTaskMarkerVariable, "=", directory_.root().native()));
   if (progress.failure) return;
-  const std::string last_words = ReadFile(directory_.SupervisorLog(), 4 * kKiB).value_or("");
-  SetFailure(OwnFailure(TaskFailure::Kind::kLost, last_words.empty() ? "its supervisor was killed, or the machine restarted"
-                                                                     : absl::StrCat("its supervisor failed: ", absl::StripAsciiWhitespace(last_words))));
+  const std::string last_words =
+      ReadFile(directory_.SupervisorLog(), 4 * kKiB).value_or("");
+  SetFailure(
+      OwnFailure(TaskFailure::Kind::kLost,
+                 last_words.empty()
+                     ? "its supervisor was killed, or the machine restarted"
+                     : absl::StrCat("its supervisor failed: ",
+                                    absl::StripAsciiWhitespace(last_words))));
 }
 
 void TaskRunner::StoreOutputs() {
@@ -172,14 +212,18 @@ void TaskRunner::StoreOutputs() {
   for (const std::string& note : harvest.notes) report_.add_notes(note);
   if (harvest.files.empty()) return;
   const absl::StatusOr<LocalTree> tree = HashTree(std::move(harvest.files));
-  const absl::Status stored = tree.ok() ? Persist([&] { return node_.courier->Upload(*tree); }, [this] { return IsReleased(); }) : tree.status();
+  const absl::Status stored =
+      tree.ok() ? Persist([&] { return node_.courier->Upload(*tree); },
+                          [this] { return IsReleased(); })
+                : tree.status();
   if (stored.ok()) {
     report_.set_outputs_digest(tree->digest);
   } else if (!report_.has_failure()) {
     // A job without its results has not succeeded.
-    SetFailure(OwnFailure(TaskFailure::Kind::kLost, absl::StrCat("its outputs could not be stored: ", stored.message())));
+    SetFailure(OwnFailure(TaskFailure::Kind::kOutputsLost, stored.message()));
   } else {
-    report_.add_notes(absl::StrCat("the outputs could not be stored: ", Printable(stored.message())));
+    report_.add_notes(absl::StrCat("the outputs could not be stored: ",
+                                   Printable(stored.message())));
   }
 }
 
@@ -193,16 +237,19 @@ void TaskRunner::SetFailure(const TaskFailure& failure) {
   out.set_kind(static_cast<wire::FailureKind>(failure.kind));
   if (failure.rank) out.set_rank(*failure.rank);
   out.set_exit_code(failure.exit_code);
-  out.set_message(Printable(failure.message));  // A message's text must be UTF-8.
+  out.set_message(
+      Printable(failure.message));  // A message's text must be UTF-8.
   *out.mutable_time() = ToMessage(failure.time);
 }
 
-absl::Status TaskRunner::Persist(absl::FunctionRef<absl::Status()> call, const Interrupted& give_up) {
-  while (!give_up()) {
+absl::Status TaskRunner::Persist(absl::FunctionRef<absl::Status()> call,
+                                 const Interrupted& give_up) {
+  for (absl::Duration pause = kFirstRetryPause; !give_up();
+       pause = std::min(pause * 1.25, kLongestRetryPause)) {
     absl::Status status = call();
     if (!absl::IsUnavailable(status)) return status;
     LOG_EVERY_N_SEC(WARNING, 60) << "Trying again: " << status.message();
-    absl::SleepFor(kRetryPause);
+    absl::SleepFor(pause);
   }
   return absl::CancelledError();
 }

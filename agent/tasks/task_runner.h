@@ -22,11 +22,13 @@ class TaskRunner {
  public:
   using Reporter = std::function<void(const wire::TaskReport&)>;
 
-  TaskRunner(const NodeContext& node, const wire::Assignment& assignment, Reporter reporter);
+  TaskRunner(const NodeContext& node, const wire::Assignment& assignment,
+             Reporter reporter);
 
   // The assignment of a task that an earlier agent started in this directory.
   // NOT_FOUND if it never started, so that it is safe to start again.
-  static absl::StatusOr<wire::Assignment> FindStarted(const TaskDirectory& directory);
+  static absl::StatusOr<wire::Assignment> FindStarted(
+      const TaskDirectory& directory);
 
   void Run(bool adopted);
 
@@ -47,7 +49,8 @@ class TaskRunner {
   void Enter(wire::Phase phase);
   void SetFailure(const TaskFailure& failure);
   // Tries again while the scheduler is out of reach, unless `give_up`.
-  static absl::Status Persist(absl::FunctionRef<absl::Status()> call, const Interrupted& give_up);
+  static absl::Status Persist(absl::FunctionRef<absl::Status()> call,
+                              const Interrupted& give_up);
   bool IsStopped() const;
   bool IsReleased() const;
 

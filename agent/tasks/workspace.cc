@@ -23,12 +23,20 @@ constexpr size_t kPathsNamed = 20;
 
 // Staged files get this time, so that a look at a file tells whether the job
 // has written to it.
-timespec StagedTime(const wire::Assignment& assignment) { return {.tv_sec = assignment.submit_time().seconds() - 1, .tv_nsec = 0}; }
+timespec StagedTime(const wire::Assignment& assignment) {
+  return {.tv_sec = assignment.submit_time().seconds() - 1, .tv_nsec = 0};
+}
 
-absl::StatusOr<api::Manifest> FetchTree(const NodeContext& node, const std::string& digest, const Interrupted& interrupted) {
+absl::StatusOr<api::Manifest> FetchTree(const NodeContext& node,
+                                        const std::string& digest,
+                                        const Interrupted& interrupted) {
   const auto fetch = [&](std::vector<std::string> digests) {
-    std::erase_if(digests, [&](const std::string& wanted) { return node.cache->Contains(wanted); });
-    return digests.empty() ? absl::OkStatus() : node.courier->Fetch(digests, *node.cache, interrupted);
+    std::erase_if(digests, [&](const std::string& wanted) {
+      return node.cache->Contains(wanted);
+    });
+    return digests.empty()
+               ? absl::OkStatus()
+               : node.courier->Fetch(digests, *node.cache, interrupted);
   };
   RETURN_IF_ERROR(fetch({digest}));
   ASSIGN_OR_RETURN(api::Manifest manifest, node.cache->ReadManifest(digest));
@@ -37,61 +45,90 @@ absl::StatusOr<api::Manifest> FetchTree(const NodeContext& node, const std::stri
 }
 
 // Files are copied, not linked, so that no job can damage the cache.
-absl::Status WriteTree(const BlobStore& cache, const api::Manifest& manifest, const Path& root, timespec time, const Interrupted& interrupted) {
+absl::Status WriteTree(const BlobStore& cache, const api::Manifest& manifest,
+                       const Path& root, timespec time,
+                       const Interrupted& interrupted) {
   ASSIGN_OR_RETURN(TreeWriter writer, TreeWriter::Open(root));
   const std::array<timespec, 2> times = {time, time};
   for (const api::FileEntry& entry : manifest.entries()) {
     ASSIGN_OR_RETURN(const UniqueFd file, writer.Create(entry));
     const Path path = root / entry.path();
     if (file.valid()) {
-      RETURN_IF_ERROR(ForEachChunk(cache.PathOf(entry.digest()), [&](const std::string& chunk, bool /*last*/) {
-        return interrupted() ? absl::CancelledError() : WriteAll(file.get(), chunk, path);
-      }));
+      RETURN_IF_ERROR(ForEachChunk(
+          cache.PathOf(entry.digest()),
+          [&](const std::string& chunk, bool /*last*/) {
+            return interrupted() ? absl::CancelledError()
+                                 : WriteAll(file.get(), chunk, path);
+          }));
     }
     utimensat(AT_FDCWD, path.c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
   }
   return writer.Finish();
 }
 
-absl::Status StageCode(const NodeContext& node, const wire::Assignment& assignment, const TaskDirectory& directory, const Interrupted& interrupted) {
-  ASSIGN_OR_RETURN(api::Manifest manifest, FetchTree(node, assignment.code_digest(), interrupted));
+absl::Status StageCode(const NodeContext& node,
+                       const wire::Assignment& assignment,
+                       const TaskDirectory& directory,
+                       const Interrupted& interrupted) {
+  ASSIGN_OR_RETURN(api::Manifest manifest,
+                   FetchTree(node, assignment.code_digest(), interrupted));
   // Inputs and ./outputs take the place of anything by their names.
   auto& entries = *manifest.mutable_entries();
-  entries.erase(std::remove_if(entries.begin(), entries.end(),
-                               [&](const api::FileEntry& entry) {
-                                 return entry.path() == "outputs" || assignment.inputs().contains(entry.path().substr(0, entry.path().find('/')));
-                               }),
-                entries.end());
-  return WriteTree(*node.cache, manifest, directory.Work(), StagedTime(assignment), interrupted);
+  entries.erase(
+      std::remove_if(entries.begin(), entries.end(),
+                     [&](const api::FileEntry& entry) {
+                       return IsWithin(entry.path(), "outputs") ||
+                              assignment.inputs().contains(entry.path().substr(
+                                  0, entry.path().find('/')));
+                     }),
+      entries.end());
+  return WriteTree(*node.cache, manifest, directory.Work(),
+                   StagedTime(assignment), interrupted);
 }
 
-absl::Status StageInput(const NodeContext& node, const wire::Assignment& assignment, const std::string& name, const TaskDirectory& directory,
+absl::Status StageInput(const NodeContext& node,
+                        const wire::Assignment& assignment,
+                        const std::string& name, const TaskDirectory& directory,
                         const Interrupted& interrupted) {
-  ASSIGN_OR_RETURN(api::Manifest manifest, FetchTree(node, assignment.inputs().at(name), interrupted));
-  for (api::FileEntry& entry : *manifest.mutable_entries()) entry.set_mode(entry.mode() & ~0222U);
+  ASSIGN_OR_RETURN(api::Manifest manifest,
+                   FetchTree(node, assignment.inputs().at(name), interrupted));
+  for (api::FileEntry& entry : *manifest.mutable_entries())
+    entry.set_mode(entry.mode() & ~0222U);
   const Path input = directory.Input(name);
-  RETURN_IF_ERROR(WriteTree(*node.cache, manifest, input, StagedTime(assignment), interrupted));
+  RETURN_IF_ERROR(WriteTree(*node.cache, manifest, input,
+                            StagedTime(assignment), interrupted));
   chmod(input.c_str(), 0555);
   const Path link = directory.Work() / name;
-  return symlink(input.c_str(), link.c_str()) == 0 ? absl::OkStatus() : ErrnoError("create", link.native());
+  return symlink(input.c_str(), link.c_str()) == 0
+             ? absl::OkStatus()
+             : ErrnoError("create", link.native());
 }
 
 // Sorts what lies in the work folder.
 class Harvester {
  public:
   Harvester(const NodeContext& node, const wire::Assignment& assignment)
-      : assignment_(assignment), staged_ns_(absl::ToUnixNanos(absl::TimeFromTimespec(StagedTime(assignment)))) {
-    const api::Manifest code = node.cache->ReadManifest(assignment.code_digest()).value_or(api::Manifest());
-    for (const api::FileEntry& entry : code.entries()) staged_.insert(entry.path());
+      : assignment_(assignment),
+        staged_ns_(
+            absl::ToUnixNanos(absl::TimeFromTimespec(StagedTime(assignment)))) {
+    const api::Manifest code =
+        node.cache->ReadManifest(assignment.code_digest())
+            .value_or(api::Manifest());
+    for (const api::FileEntry& entry : code.entries())
+      staged_.insert(entry.path());
   }
 
   Walk Visit(LocalFile file) {
     const std::string path = file.path;
     if (file.IsDirectory() && path == "outputs") return Walk::kContinue;
-    if (file.IsLink() && assignment_.inputs().contains(path)) return Walk::kContinue;
+    if (file.IsLink() && assignment_.inputs().contains(path))
+      return Walk::kContinue;
     const bool is_output = path.starts_with("outputs/");
-    if (!is_output && file.IsDirectory()) return file.source.filename() == "__pycache__" ? Walk::kSkipFolder : Walk::kContinue;
-    if (!is_output && file.modified_ns == staged_ns_ && staged_.contains(path)) return Walk::kContinue;
+    if (!is_output && file.IsDirectory())
+      return file.source.filename() == "__pycache__" ? Walk::kSkipFolder
+                                                     : Walk::kContinue;
+    if (!is_output && file.modified_ns == staged_ns_ && staged_.contains(path))
+      return Walk::kContinue;
 
     if (file.IsSpecial()) {
       Drop("they are sockets, pipes or devices", file);
@@ -108,8 +145,10 @@ class Harvester {
   }
 
   Harvest Finish(StrayLimits limits) {
-    const std::string too_much = absl::StrCat("files outside ./outputs are kept up to ", FormatSize(limits.bytes), " and ", Count(static_cast<int64_t>(limits.files), "file"),
-                                              "; write results to ./outputs");
+    const std::string too_much = absl::StrCat(
+        "files outside ./outputs are kept up to ", FormatSize(limits.bytes),
+        " and ", Count(static_cast<int64_t>(limits.files), "file"),
+        "; write results to ./outputs");
     std::ranges::stable_sort(strays_, {}, &LocalFile::size_bytes);
     for (LocalFile& file : strays_) {
       if (Collides(file.path)) {
@@ -122,15 +161,20 @@ class Harvester {
         harvest_.files.push_back(std::move(file));
       }
     }
-    for (const auto& [cause, paths] : dropped_) harvest_.notes.push_back(absl::StrCat("not kept: ", ListSome(paths, kPathsNamed), " (", cause, ")"));
+    for (const auto& [cause, paths] : dropped_)
+      harvest_.notes.push_back(absl::StrCat(
+          "not kept: ", ListSome(paths, kPathsNamed), " (", cause, ")"));
     return std::move(harvest_);
   }
 
  private:
-  void Drop(const std::string& cause, const LocalFile& file) { dropped_[cause].push_back(Printable(file.path)); }
+  void Drop(const std::string& cause, const LocalFile& file) {
+    dropped_[cause].push_back(Printable(file.path));
+  }
 
   bool Collides(const std::string& path) const {
-    for (size_t slash = path.find('/'); slash != std::string::npos; slash = path.find('/', slash + 1)) {
+    for (size_t slash = path.find('/'); slash != std::string::npos;
+         slash = path.find('/', slash + 1)) {
       const auto output = is_folder_by_output_.find(path.substr(0, slash));
       if (output != is_folder_by_output_.end() && !output->second) return true;
     }
@@ -148,29 +192,54 @@ class Harvester {
 
 }  // namespace
 
-absl::Status StageWorkspace(const NodeContext& node, const wire::Assignment& assignment, const TaskDirectory& directory, const Interrupted& interrupted) {
+absl::Status StageWorkspace(const NodeContext& node,
+                            const wire::Assignment& assignment,
+                            const TaskDirectory& directory,
+                            const Interrupted& interrupted) {
   RETURN_IF_ERROR(RemoveTree(directory.root()));
   RETURN_IF_ERROR(MakeDirectories(directory.root()));
-  for (const Path& folder : {directory.Control(), directory.Checkpoints(), directory.Work(), directory.Outputs()}) {
+  for (const Path& folder : {directory.Control(), directory.Checkpoints(),
+                             directory.Work(), directory.Outputs()}) {
     RETURN_IF_ERROR(MakeDirectories(folder, 0777));
   }
   RETURN_IF_ERROR(Open(directory.Events(), O_WRONLY | O_CREAT).status());
-  if (!assignment.code_digest().empty()) RETURN_IF_ERROR(At("staging the code", StageCode(node, assignment, directory, interrupted)));
+  if (!assignment.code_digest().empty())
+    RETURN_IF_ERROR(At("staging the code",
+                       StageCode(node, assignment, directory, interrupted)));
   for (const auto& [name, digest] : assignment.inputs()) {
-    RETURN_IF_ERROR(At("staging the input " + name, StageInput(node, assignment, name, directory, interrupted)));
+    RETURN_IF_ERROR(
+        At("staging the input " + name,
+           StageInput(node, assignment, name, directory, interrupted)));
   }
   return absl::OkStatus();
 }
 
-Harvest HarvestWorkspace(const NodeContext& node, const wire::Assignment& assignment, const TaskDirectory& directory, StrayLimits limits) {
+Harvest HarvestWorkspace(const NodeContext& node,
+                         const wire::Assignment& assignment,
+                         const TaskDirectory& directory, StrayLimits limits) {
   const absl::StatusOr<LocalFile> work = Inspect(directory.Work(), "");
-  if (!work.ok() || !work->IsDirectory()) return {.notes = {"no outputs were kept, since the job removed or replaced its own folder"}};
+  if (!work.ok() || !work->IsDirectory())
+    return {.notes = {"no outputs were kept, since the job removed or replaced "
+                      "its own folder"}};
   Harvester harvester(node, assignment);
-  const std::vector<absl::Status> errors = WalkTree(directory.Work(), [&](const LocalFile& file) { return harvester.Visit(file); });
+  const std::vector<absl::Status> errors =
+      WalkTree(directory.Work(),
+               [&](const LocalFile& file) { return harvester.Visit(file); });
   Harvest harvest = harvester.Finish(limits);
-  if (!errors.empty()) harvest.notes.push_back(absl::StrCat("not all files were kept: ", Printable(errors.front().message())));
+  if (!errors.empty())
+    harvest.notes.push_back(absl::StrCat("not all files were kept: ",
+                                         Printable(errors.front().message())));
+  if (!ListDirectory(directory.Checkpoints())
+           .value_or(std::vector<std::string>())
+           .empty()) {
+    harvest.notes.emplace_back(
+        "not kept: the files in MUSTER_CHECKPOINT_DIR, which goes with the "
+        "task; write what should last to ./outputs");
+  }
   if (harvest.files.size() > kMaxManifestEntries) {
-    harvest.notes.push_back(absl::StrCat("only ", kMaxManifestEntries, " of ", harvest.files.size(), " files were kept; pack many small files into an archive"));
+    harvest.notes.push_back(absl::StrCat(
+        "only ", kMaxManifestEntries, " of ", harvest.files.size(),
+        " files were kept; pack many small files into an archive"));
     harvest.files.resize(kMaxManifestEntries);
   }
   return harvest;

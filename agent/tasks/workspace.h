@@ -16,9 +16,13 @@
 namespace muster::agent {
 
 // Makes the directory afresh, with the code and the inputs.
-absl::Status StageWorkspace(const NodeContext& node, const wire::Assignment& assignment, const TaskDirectory& directory, const Interrupted& interrupted);
+absl::Status StageWorkspace(const NodeContext& node,
+                            const wire::Assignment& assignment,
+                            const TaskDirectory& directory,
+                            const Interrupted& interrupted);
 
-// For files that the job made outside ./outputs, which itself has no limit of size.
+// For files that the job made outside ./outputs, which itself has no limit of
+// size.
 struct StrayLimits {
   int64_t bytes = kGiB;
   size_t files = 10'000;
@@ -32,7 +36,10 @@ struct Harvest {
 
 // The content of ./outputs, and beside it the other files that the job made or
 // changed, the smallest first.
-Harvest HarvestWorkspace(const NodeContext& node, const wire::Assignment& assignment, const TaskDirectory& directory, StrayLimits limits = {});
+Harvest HarvestWorkspace(const NodeContext& node,
+                         const wire::Assignment& assignment,
+                         const TaskDirectory& directory,
+                         StrayLimits limits = {});
 
 }  // namespace muster::agent
 

@@ -28,56 +28,91 @@ constexpr int kPageSize = 1000;
 
 class Client::Transport {
  public:
-  Transport(Connection connection, Settings settings, std::function<void(std::string_view)> tell)
-      : connection(std::move(connection)), jobs(this->connection.channel()), nodes(this->connection.channel()), settings_(std::move(settings)), tell_(std::move(tell)) {}
+  Transport(Connection connection, Settings settings,
+            std::function<void(std::string_view)> tell)
+      : connection(std::move(connection)),
+        jobs(this->connection.channel()),
+        nodes(this->connection.channel()),
+        settings_(std::move(settings)),
+        tell_(std::move(tell)) {}
 
   absl::Status AwaitFirstContact() {
     const absl::Time start = absl::Now();
     grpc::Channel& channel = *connection.channel();
-    for (auto state = channel.GetState(true); state != GRPC_CHANNEL_READY; state = channel.GetState(true)) {
+    for (auto state = channel.GetState(true); state != GRPC_CHANNEL_READY;
+         state = channel.GetState(true)) {
       const bool refused = state == GRPC_CHANNEL_TRANSIENT_FAILURE;
-      if (channel.WaitForStateChange(state, absl::ToChronoTime(start + (refused ? kPatienceWithRefusal : kPatienceWithSilence)))) continue;
+      if (channel.WaitForStateChange(
+              state,
+              absl::ToChronoTime(start + (refused ? kPatienceWithRefusal
+                                                  : kPatienceWithSilence))))
+        continue;
       if (!refused) return Unreachable("it does not answer");
       // Only a call tells why the channel failed.
       v1::ListNodesResponse ignored;
-      const std::string cause = nodes.ListNodes(connection.NewCall(absl::Milliseconds(300)).get(), {}, &ignored).error_message();
+      const std::string cause =
+          nodes
+              .ListNodes(connection.NewCall(absl::Milliseconds(300)).get(), {},
+                         &ignored)
+              .error_message();
       const size_t last = cause.rfind(": ");
-      return Unreachable(last == std::string::npos ? cause : cause.substr(last + 2));
+      return Unreachable(last == std::string::npos ? cause
+                                                   : cause.substr(last + 2));
     }
     return absl::OkStatus();
   }
 
-  // Repeats `attempt` while the scheduler is unavailable, until the deadline.
-  absl::Status Persist(absl::Time deadline, absl::FunctionRef<absl::Status()> attempt) const {
-    for (absl::Time last_failure = absl::InfinitePast();; absl::SleepFor(kRetryPause)) {
+  // Repeats `attempt` while the scheduler is unavailable, until the deadline,
+  // which an attempt may move.
+  absl::Status Persist(const absl::Time& deadline,
+                       absl::FunctionRef<absl::Status()> attempt) const {
+    for (absl::Time last_failure = absl::InfinitePast();;
+         absl::SleepFor(kRetryPause)) {
       const absl::Status status = attempt();
-      if (absl::IsUnauthenticated(status)) return At(absl::StrCat("the scheduler at ", settings_.address, " refused MUSTER_TOKEN, --token or the saved token"), status);
+      if (absl::IsUnauthenticated(status))
+        return At(
+            absl::StrCat("the scheduler at ", settings_.address,
+                         " refused MUSTER_TOKEN, --token or the saved token"),
+            status);
       if (!absl::IsUnavailable(status)) return status;
       if (absl::Now() >= deadline) return Unreachable(status.message());
-      if (absl::Now() - std::exchange(last_failure, absl::Now()) > absl::Seconds(5)) {
-        tell_(absl::StrCat("The scheduler at ", settings_.address, " is unavailable; jobs run on, and this command keeps trying."));
+      if (absl::Now() - std::exchange(last_failure, absl::Now()) >
+          absl::Seconds(5)) {
+        tell_(absl::StrCat(
+            "The scheduler at ", settings_.address,
+            " is unavailable; jobs run on, and this command keeps trying."));
       }
     }
   }
 
   template <typename Stub, typename Request, typename Response>
-  absl::StatusOr<Response> Call(Stub& stub, grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&, Response*), const Request& request) const {
+  absl::StatusOr<Response> Call(
+      Stub& stub,
+      grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
+                                   Response*),
+      const Request& request) const {
     Response response;
     RETURN_IF_ERROR(Persist(absl::Now() + kPatienceWithBreak, [&] {
-      const absl::Status status = FromGrpc((stub.*method)(connection.NewCall(kPatienceWithBreak).get(), request, &response));
-      return absl::IsDeadlineExceeded(status) ? absl::UnavailableError("it does not answer") : status;
+      const absl::Status status = FromGrpc((stub.*method)(
+          connection.NewCall(kPatienceWithBreak).get(), request, &response));
+      return absl::IsDeadlineExceeded(status)
+                 ? absl::UnavailableError("it does not answer")
+                 : status;
     }));
     return response;
   }
 
   // Ends early, with its status, if `read` fails.
   template <typename Request, typename Response>
-  absl::Status Read(std::unique_ptr<grpc::ClientReader<Response>> (JobStub::*method)(grpc::ClientContext*, const Request&), const Request& request,
-                    absl::Time deadline, std::type_identity_t<Reader<Response>> read) {
+  absl::Status Read(std::unique_ptr<grpc::ClientReader<Response>> (
+                        JobStub::*method)(grpc::ClientContext*, const Request&),
+                    const Request& request, absl::Time deadline,
+                    std::type_identity_t<Reader<Response>> read) {
     const auto call = connection.NewCall(deadline - absl::Now());
     const auto stream = (jobs.*method)(call.get(), request);
     absl::Status status;
-    for (Response response; status.ok() && stream->Read(&response);) status = read(response);
+    for (Response response; status.ok() && stream->Read(&response);)
+      status = read(response);
     if (!status.ok()) call->TryCancel();
     status.Update(FromGrpc(stream->Finish()));
     return status;
@@ -89,59 +124,85 @@ class Client::Transport {
 
  private:
   absl::Status Unreachable(std::string_view cause) const {
-    return absl::UnavailableError(absl::StrCat("cannot reach the scheduler at ", settings_.address, " (", cause, "); ",
-                                               settings_.local ? "start it with `muster up`"
-                                                               : "check that it runs there (`muster up` starts one here), and check MUSTER_ADDRESS and, for TLS, MUSTER_CA_FILE"));
+    return absl::UnavailableError(absl::StrCat(
+        "cannot reach the scheduler at ", settings_.address, " (", cause, "); ",
+        settings_.local
+            ? "start it with `muster up`"
+            : "check that it runs there (`muster up` starts one here), and "
+              "check MUSTER_ADDRESS and, for TLS, MUSTER_CA_FILE"));
   }
 
   const Settings settings_;
   const std::function<void(std::string_view)> tell_;
 };
 
-absl::StatusOr<Client> Client::Connect(const Settings& settings, std::function<void(std::string_view)> tell) {
+absl::StatusOr<Client> Client::Connect(
+    const Settings& settings, std::function<void(std::string_view)> tell) {
   ASSIGN_OR_RETURN(Address address, Address::Parse(settings.address));
-  ASSIGN_OR_RETURN(Connection connection, Connection::Create({std::move(address), settings.token, settings.ca_file}));
-  auto transport = std::make_shared<Transport>(std::move(connection), settings, std::move(tell));
+  ASSIGN_OR_RETURN(Connection connection,
+                   Connection::Create(
+                       {std::move(address), settings.token, settings.ca_file}));
+  auto transport = std::make_shared<Transport>(std::move(connection), settings,
+                                               std::move(tell));
   RETURN_IF_ERROR(transport->AwaitFirstContact());
   return Client(std::move(transport));
 }
 
-absl::Status Client::Upload(const LocalTree& tree, const UploadProgress& progress) const {
-  return transport_->Persist(absl::Now() + kPatienceWithBreak, [&] { return UploadTree(transport_->connection, tree, progress); });
+absl::Status Client::Upload(const LocalTree& tree,
+                            const UploadProgress& progress) const {
+  absl::Time deadline = absl::Now() + kPatienceWithBreak;
+  return transport_->Persist(deadline, [&] {
+    return UploadTree(transport_->connection, tree,
+                      [&](int64_t sent_bytes, int64_t total_bytes) {
+                        deadline = absl::Now() + kPatienceWithBreak;
+                        progress(sent_bytes, total_bytes);
+                      });
+  });
 }
 
 absl::StatusOr<v1::Job> Client::Submit(const v1::JobSpec& spec) const {
   v1::SubmitJobRequest request;
   *request.mutable_spec() = spec;
   request.set_request_id(RandomHex(16));
-  ASSIGN_OR_RETURN(const v1::SubmitJobResponse response, transport_->Call(transport_->jobs, &JobStub::SubmitJob, request));
+  ASSIGN_OR_RETURN(
+      const v1::SubmitJobResponse response,
+      transport_->Call(transport_->jobs, &JobStub::SubmitJob, request));
   return response.job();
 }
 
 absl::StatusOr<v1::Job> Client::GetJob(int64_t id) const {
   v1::GetJobRequest request;
   request.set_id(id);
-  ASSIGN_OR_RETURN(const v1::GetJobResponse response, transport_->Call(transport_->jobs, &JobStub::GetJob, request));
+  ASSIGN_OR_RETURN(
+      const v1::GetJobResponse response,
+      transport_->Call(transport_->jobs, &JobStub::GetJob, request));
   return response.job();
 }
 
-absl::StatusOr<std::vector<v1::Job>> Client::ListJobs(v1::ListJobsRequest request, int limit) const {
+absl::StatusOr<std::vector<v1::Job>> Client::ListJobs(
+    v1::ListJobsRequest request, int limit) const {
   std::vector<v1::Job> jobs;
   const int64_t wanted = limit == 0 ? INT64_MAX : limit;
   do {
-    request.set_page_size(static_cast<int>(std::min<int64_t>(kPageSize, wanted - std::ssize(jobs))));
-    ASSIGN_OR_RETURN(v1::ListJobsResponse page, transport_->Call(transport_->jobs, &JobStub::ListJobs, request));
+    request.set_page_size(static_cast<int>(
+        std::min<int64_t>(kPageSize, wanted - std::ssize(jobs))));
+    ASSIGN_OR_RETURN(
+        v1::ListJobsResponse page,
+        transport_->Call(transport_->jobs, &JobStub::ListJobs, request));
     std::ranges::move(*page.mutable_jobs(), std::back_inserter(jobs));
     request.set_page_token(page.next_page_token());
   } while (!request.page_token().empty() && std::ssize(jobs) < wanted);
   return jobs;
 }
 
-absl::StatusOr<v1::Job> Client::Cancel(int64_t id, const std::string& comment) const {
+absl::StatusOr<v1::Job> Client::Cancel(int64_t id,
+                                       const std::string& comment) const {
   v1::CancelJobRequest request;
   request.set_id(id);
   request.set_comment(comment);
-  ASSIGN_OR_RETURN(const v1::CancelJobResponse response, transport_->Call(transport_->jobs, &JobStub::CancelJob, request));
+  ASSIGN_OR_RETURN(
+      const v1::CancelJobResponse response,
+      transport_->Call(transport_->jobs, &JobStub::CancelJob, request));
   return response.job();
 }
 
@@ -156,50 +217,74 @@ absl::StatusOr<std::vector<v1::Node>> Client::ListNodes() const {
   v1::ListNodesRequest request;
   request.set_page_size(kPageSize);
   do {
-    ASSIGN_OR_RETURN(v1::ListNodesResponse page, transport_->Call(transport_->nodes, &NodeStub::ListNodes, request));
+    ASSIGN_OR_RETURN(
+        v1::ListNodesResponse page,
+        transport_->Call(transport_->nodes, &NodeStub::ListNodes, request));
     std::ranges::move(*page.mutable_nodes(), std::back_inserter(nodes));
     request.set_page_token(page.next_page_token());
   } while (!request.page_token().empty());
   return nodes;
 }
 
-absl::Status Client::DeleteNode(const std::string& name) const {
+absl::Status Client::DeleteNode(const std::string& name, bool force) const {
   v1::DeleteNodeRequest request;
   request.set_name(name);
-  return transport_->Call(transport_->nodes, &NodeStub::DeleteNode, request).status();
+  request.set_force(force);
+  return transport_->Call(transport_->nodes, &NodeStub::DeleteNode, request)
+      .status();
 }
 
-absl::StatusOr<v1::Job> Client::Watch(int64_t id, absl::Time deadline, absl::FunctionRef<bool(const v1::Job&)> is_enough) const {
+absl::StatusOr<v1::Job> Client::Watch(
+    int64_t id, absl::Time deadline,
+    absl::FunctionRef<bool(const v1::Job&)> is_enough) const {
   v1::WatchJobRequest request;
   request.set_id(id);
   std::optional<v1::Job> result;
   const absl::Status status = transport_->Persist(deadline, [&] {
-    return transport_->Read(&JobStub::WatchJob, request, deadline, [&](const v1::WatchJobResponse& response) {
-      if (is_enough(response.job()) || response.job().has_end_time()) result = response.job();
-      return result ? absl::CancelledError() : absl::OkStatus();
-    });
+    return transport_->Read(
+        &JobStub::WatchJob, request, deadline,
+        [&](const v1::WatchJobResponse& response) {
+          if (is_enough(response.job()) || response.job().has_end_time())
+            result = response.job();
+          return result ? absl::CancelledError() : absl::OkStatus();
+        });
   });
   if (result) return *std::move(result);
-  return status.ok() ? absl::InternalError("the scheduler stopped reporting on a job that had not ended") : status;
+  return status.ok() ? absl::InternalError(
+                           "the scheduler stopped reporting on a job that had "
+                           "not ended")
+                     : status;
 }
 
-absl::Status Client::StreamLogs(v1::StreamLogsRequest request, Reader<v1::StreamLogsResponse> read) const {
-  return transport_->Persist(request.follow() ? absl::InfiniteFuture() : absl::Now() + kPatienceWithBreak, [&] {
-    return transport_->Read(&JobStub::StreamLogs, request, absl::InfiniteFuture(), [&](const v1::StreamLogsResponse& chunk) {
-      (*request.mutable_offsets())[chunk.rank()] = chunk.offset() + std::ssize(chunk.data());
-      return read(chunk);
-    });
-  });
+absl::Status Client::StreamLogs(v1::StreamLogsRequest request,
+                                Reader<v1::StreamLogsResponse> read) const {
+  return transport_->Persist(
+      request.follow() ? absl::InfiniteFuture()
+                       : absl::Now() + kPatienceWithBreak,
+      [&] {
+        return transport_->Read(&JobStub::StreamLogs, request,
+                                absl::InfiniteFuture(),
+                                [&](const v1::StreamLogsResponse& chunk) {
+                                  (*request.mutable_offsets())[chunk.rank()] =
+                                      chunk.offset() + std::ssize(chunk.data());
+                                  request.set_attempt(chunk.attempt());
+                                  return read(chunk);
+                                });
+      });
 }
 
-absl::Status Client::ReadMetrics(int64_t id, Reader<v1::ReadMetricsResponse> read) const {
+absl::Status Client::ReadMetrics(int64_t id,
+                                 Reader<v1::ReadMetricsResponse> read) const {
   v1::ReadMetricsRequest request;
   request.set_id(id);
-  return transport_->Read(&JobStub::ReadMetrics, request, absl::InfiniteFuture(), read);
+  return transport_->Read(&JobStub::ReadMetrics, request,
+                          absl::InfiniteFuture(), read);
 }
 
-absl::Status Client::ReadOutputs(const v1::ReadOutputsRequest& request, Reader<v1::ReadOutputsResponse> read) const {
-  return transport_->Read(&JobStub::ReadOutputs, request, absl::InfiniteFuture(), read);
+absl::Status Client::ReadOutputs(const v1::ReadOutputsRequest& request,
+                                 Reader<v1::ReadOutputsResponse> read) const {
+  return transport_->Read(&JobStub::ReadOutputs, request,
+                          absl::InfiniteFuture(), read);
 }
 
 }  // namespace muster::cli

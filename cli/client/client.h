@@ -25,30 +25,39 @@ class Client {
 
   // Fails within 4 s if the scheduler does not answer. `tell` gets a sentence
   // when the connection is later lost.
-  static absl::StatusOr<Client> Connect(const Settings& settings, std::function<void(std::string_view)> tell);
+  static absl::StatusOr<Client> Connect(
+      const Settings& settings, std::function<void(std::string_view)> tell);
 
-  absl::Status Upload(const LocalTree& tree, const UploadProgress& progress) const;
+  absl::Status Upload(const LocalTree& tree,
+                      const UploadProgress& progress) const;
   absl::StatusOr<v1::Job> Submit(const v1::JobSpec& spec) const;
   absl::StatusOr<v1::Job> GetJob(int64_t id) const;
   // A limit of 0 is none.
-  absl::StatusOr<std::vector<v1::Job>> ListJobs(v1::ListJobsRequest request, int limit) const;
+  absl::StatusOr<std::vector<v1::Job>> ListJobs(v1::ListJobsRequest request,
+                                                int limit) const;
   absl::StatusOr<v1::Job> Cancel(int64_t id, const std::string& comment) const;
   absl::StatusOr<v1::ExplainJobResponse> Explain(int64_t id) const;
   absl::StatusOr<std::vector<v1::Node>> ListNodes() const;
-  absl::Status DeleteNode(const std::string& name) const;
+  absl::Status DeleteNode(const std::string& name, bool force) const;
 
   // These two wait out any break in the connection, and miss nothing.
   // Watch returns the job once it has ended or `is_enough` says so.
-  absl::StatusOr<v1::Job> Watch(int64_t id, absl::Time deadline, absl::FunctionRef<bool(const v1::Job&)> is_enough) const;
-  absl::Status StreamLogs(v1::StreamLogsRequest request, Reader<v1::StreamLogsResponse> read) const;
+  absl::StatusOr<v1::Job> Watch(
+      int64_t id, absl::Time deadline,
+      absl::FunctionRef<bool(const v1::Job&)> is_enough) const;
+  absl::Status StreamLogs(v1::StreamLogsRequest request,
+                          Reader<v1::StreamLogsResponse> read) const;
 
-  absl::Status ReadMetrics(int64_t id, Reader<v1::ReadMetricsResponse> read) const;
-  absl::Status ReadOutputs(const v1::ReadOutputsRequest& request, Reader<v1::ReadOutputsResponse> read) const;
+  absl::Status ReadMetrics(int64_t id,
+                           Reader<v1::ReadMetricsResponse> read) const;
+  absl::Status ReadOutputs(const v1::ReadOutputsRequest& request,
+                           Reader<v1::ReadOutputsResponse> read) const;
 
  private:
   class Transport;
 
-  explicit Client(std::shared_ptr<Transport> transport) : transport_(std::move(transport)) {}
+  explicit Client(std::shared_ptr<Transport> transport)
+      : transport_(std::move(transport)) {}
 
   std::shared_ptr<Transport> transport_;
 };

@@ -17,7 +17,8 @@
 
 namespace muster::cli {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ClusterShape, nodes, fake_gpus, cpus, port, config)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ClusterShape, nodes, fake_gpus,
+                                                cpus, port, config)
 
 namespace {
 
@@ -33,9 +34,12 @@ absl::StatusOr<ClusterShape> ReadShape(const Path& path) {
   try {
     const nlohmann::json json = nlohmann::json::parse(text);
     if (json.at("version") == kShapeVersion) return json.get<ClusterShape>();
-    return absl::FailedPreconditionError(absl::StrCat(path.native(), " was written by a newer Muster; run that one"));
+    return absl::FailedPreconditionError(absl::StrCat(
+        path.native(), " was written by a newer Muster; run that one"));
   } catch (const nlohmann::json::exception&) {
-    return absl::FailedPreconditionError(absl::StrCat(path.native(), " is damaged; delete it, and give `muster up` its flags again"));
+    return absl::FailedPreconditionError(absl::StrCat(
+        path.native(),
+        " is damaged; delete it, and give `muster up` its flags again"));
   }
 }
 
@@ -44,8 +48,18 @@ absl::StatusOr<ClusterShape> ReadShape(const Path& path) {
 int ChoosePort() {
   std::random_device random;
   int port = 0;
-  for (int tries = 0; tries < 100 && (port == 0 || !IsPortFree(port)); ++tries) port = 10000 + static_cast<int>(random() % 10000);
+  for (int tries = 0; tries < 100 && (port == 0 || !IsPortFree(port)); ++tries)
+    port = 10000 + static_cast<int>(random() % 10000);
   return port;
+}
+
+// Settings that name another cluster hold a token that we could not give back.
+absl::Status CheckSettingsAreLocal() {
+  ASSIGN_OR_RETURN(const std::optional<Settings> settings, ReadSettings());
+  if (!settings || settings->local) return absl::OkStatus();
+  return absl::FailedPreconditionError(absl::StrCat(
+      SettingsPath().native(), " names the cluster at ", settings->address,
+      "; for a local cluster beside it, set MUSTER_HOME to another folder"));
 }
 
 std::string NodeName(int number) { return absl::StrCat("node-", number); }
@@ -56,53 +70,84 @@ bool LocalCluster::Exists() { return muster::Exists(Root()); }
 
 absl::StatusOr<LocalCluster> LocalCluster::Open() {
   absl::StatusOr<UniqueFd> lock = LockDirectory(Root());
-  for (; absl::IsAlreadyExists(lock.status()); lock = LockDirectory(Root())) absl::SleepFor(kLookAgain);
+  for (; absl::IsAlreadyExists(lock.status()); lock = LockDirectory(Root()))
+    absl::SleepFor(kLookAgain);
   RETURN_IF_ERROR(lock.status());
   ASSIGN_OR_RETURN(ClusterShape shape, ReadShape(Root() / "cluster.json"));
   return LocalCluster(Root(), *std::move(lock), std::move(shape));
 }
 
 LocalCluster::LocalCluster(Path root, UniqueFd lock, ClusterShape shape)
-    : root_(std::move(root)), lock_(std::move(lock)), shape_(std::move(shape)), scheduler_(LocalDaemon::Scheduler(root_)) {
-  while (std::ssize(agents_) < shape_.nodes) agents_.push_back(LocalDaemon::Agent(root_, static_cast<int>(agents_.size()) + 1));
+    : root_(std::move(root)),
+      lock_(std::move(lock)),
+      scheduler_(LocalDaemon::Scheduler(root_)) {
+  Adopt(std::move(shape));
 }
 
-std::string LocalCluster::Address() const { return absl::StrCat("127.0.0.1:", shape_.port); }
+void LocalCluster::Adopt(ClusterShape shape) {
+  shape_ = std::move(shape);
+  agents_.clear();
+  while (std::ssize(agents_) < shape_.nodes)
+    agents_.push_back(
+        LocalDaemon::Agent(root_, static_cast<int>(agents_.size()) + 1));
+}
+
+std::string LocalCluster::Address() const {
+  return absl::StrCat("127.0.0.1:", shape_.port);
+}
 
 absl::StatusOr<std::vector<v1::Node>> LocalCluster::Up(ClusterShape wanted) {
-  const absl::StatusOr<std::optional<Settings>> settings = ReadSettings();
-  RETURN_IF_ERROR(settings.status());
-  if (settings->has_value() && !(*settings)->local) {
-    return absl::FailedPreconditionError(absl::StrCat(SettingsPath().native(), " names the cluster at ", (*settings)->address,
-                                                      "; for a local cluster beside it, set MUSTER_HOME to another folder"));
-  }
+  RETURN_IF_ERROR(CheckSettingsAreLocal());
   if (wanted.port == 0) wanted.port = ChoosePort();
+  const ClusterShape before = shape_;
+  const bool was_up = scheduler_.IsRunning();
   RETURN_IF_ERROR(Reshape(wanted));
-  ASSIGN_OR_RETURN(const Client client, StartScheduler());
+  const absl::StatusOr<Client> client = StartScheduler();
+  if (!client.ok()) {
+    // A bad flag must not take a working cluster down.
+    if (was_up && wanted != before) {
+      Adopt(before);
+      Up(before).IgnoreError();
+    }
+    return client.status();
+  }
   // Only now, so that a port or a file that did not work is not remembered.
   nlohmann::json json = shape_;
   json["version"] = kShapeVersion;
-  RETURN_IF_ERROR(ReplaceFile(root_ / "cluster.json", json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n", Durability::kSurvivesPowerCut));
-  return StartAgents(client);
+  RETURN_IF_ERROR(ReplaceFile(
+      root_ / "cluster.json",
+      json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n",
+      Durability::kSurvivesPowerCut));
+  return StartAgents(*client);
 }
 
 absl::Status LocalCluster::Reshape(const ClusterShape& wanted) {
   if (wanted == shape_) return absl::OkStatus();
-  // Jobs outlive a restart of the daemons, but not the loss of their node or GPU.
-  const bool keeps_gpus = wanted.nodes == shape_.nodes ? wanted.fake_gpus == shape_.fake_gpus : shape_.fake_gpus > 0 && wanted.fake_gpus == shape_.fake_gpus;
+  // Jobs outlive a restart of the daemons, but not the loss of their node or
+  // GPU.
+  const bool keeps_gpus =
+      wanted.nodes == shape_.nodes
+          ? wanted.fake_gpus == shape_.fake_gpus
+          : shape_.fake_gpus > 0 && wanted.fake_gpus == shape_.fake_gpus;
   if (HasTasks() && (wanted.nodes < shape_.nodes || !keeps_gpus)) {
-    return absl::FailedPreconditionError("the local cluster is running jobs on its present nodes; let them end, or run `muster down` first");
+    return absl::FailedPreconditionError(
+        "the local cluster is running jobs on its present nodes; let them end, "
+        "or run `muster down` first");
   }
   RETURN_IF_ERROR(StopDaemons());
-  *this = LocalCluster(root_, std::move(lock_), wanted);
+  Adopt(wanted);
   return absl::OkStatus();
 }
 
 absl::StatusOr<Client> LocalCluster::StartScheduler() {
   std::vector<std::string> flags = {"--listen", Address()};
-  if (!shape_.config.empty()) flags.insert(flags.begin(), {"--config", shape_.config});
+  if (!shape_.config.empty())
+    flags.insert(flags.begin(), {"--config", shape_.config});
   if (!scheduler_.IsRunning() && !IsPortFree(shape_.port)) {
-    return absl::FailedPreconditionError(absl::StrCat("port ", shape_.port, " is in use by another program; choose another with `muster up --port P`"));
+    return absl::FailedPreconditionError(
+        absl::StrCat("port ", shape_.port,
+                     " is in use by another program; choose another with "
+                     "`muster up --port P`"));
   }
   const absl::Time deadline = absl::Now() + kStartPatience;
   do {
@@ -111,40 +156,59 @@ absl::StatusOr<Client> LocalCluster::StartScheduler() {
   } while (!IsListening(shape_.port) && absl::Now() < deadline);
 
   Settings settings = {.address = Address(), .local = true};
-  ASSIGN_OR_RETURN(settings.token, ReadFile(scheduler_.directory() / "admin.token", kKiB));
+  ASSIGN_OR_RETURN(settings.token,
+                   ReadFile(scheduler_.directory() / "admin.token", kKiB));
   absl::StripAsciiWhitespace(&settings.token);
-  RETURN_IF_ERROR(WriteSettings(settings));
+  if (CheckSettingsAreLocal().ok()) RETURN_IF_ERROR(WriteSettings(settings));
   return Client::Connect(settings, Note);
 }
 
-absl::StatusOr<std::vector<v1::Node>> LocalCluster::StartAgents(const Client& client) {
-  for (const absl::Time deadline = absl::Now() + kStartPatience; absl::Now() < deadline; absl::SleepFor(kLookAgain)) {
+absl::StatusOr<std::vector<v1::Node>> LocalCluster::StartAgents(
+    const Client& client) {
+  for (const absl::Time deadline = absl::Now() + kStartPatience;
+       absl::Now() < deadline; absl::SleepFor(kLookAgain)) {
     ASSIGN_OR_RETURN(std::vector<v1::Node> nodes, client.ListNodes());
     bool all_ready = true;
     for (int number = 1; number <= shape_.nodes; ++number) {
-      std::vector<std::string> flags = {"--scheduler", Address(), "--token-file", scheduler_.directory() / "agent.token", "--name", NodeName(number),
-                                        "--slice", absl::StrCat(number, "/", shape_.nodes), "--fake-gpus", absl::StrCat(shape_.fake_gpus)};
-      if (shape_.cpus > 0) flags.insert(flags.end(), {"--cpus", absl::StrCat(shape_.cpus)});
+      std::vector<std::string> flags = {
+          "--scheduler",  Address(),
+          "--token-file", scheduler_.directory() / "agent.token",
+          "--name",       NodeName(number),
+          "--slice",      absl::StrCat(number, "/", shape_.nodes),
+          "--fake-gpus",  absl::StrCat(shape_.fake_gpus)};
+      if (shape_.cpus > 0)
+        flags.insert(flags.end(), {"--cpus", absl::StrCat(shape_.cpus)});
       LocalDaemon& agent = agents_[number - 1];
       RETURN_IF_ERROR(agent.Ensure(std::move(flags)));
-      const auto node = std::ranges::find(nodes, NodeName(number), &v1::Node::name);
-      all_ready &= agent.IsRunning() && node != nodes.end() && node->state() == v1::NODE_STATE_READY;
+      const auto node =
+          std::ranges::find(nodes, NodeName(number), &v1::Node::name);
+      all_ready &= agent.IsRunning() && node != nodes.end() &&
+                   node->state() == v1::NODE_STATE_READY;
     }
     if (!all_ready) continue;
     // Those of a larger shape would otherwise be waited for in vain.
-    for (int number = shape_.nodes + 1; muster::Exists(LocalDaemon::Agent(root_, number).directory()); ++number) {
-      if (client.DeleteNode(NodeName(number)).ok()) std::erase_if(nodes, [&](const v1::Node& node) { return node.name() == NodeName(number); });
+    for (int number = shape_.nodes + 1;
+         muster::Exists(LocalDaemon::Agent(root_, number).directory());
+         ++number) {
+      if (client.DeleteNode(NodeName(number), /*force=*/false).ok())
+        std::erase_if(nodes, [&](const v1::Node& node) {
+          return node.name() == NodeName(number);
+        });
     }
     return nodes;
   }
-  return absl::DeadlineExceededError(absl::StrCat("not every agent was ready after ", RoundedDuration(kStartPatience), "; their logs are in ", root_.native()));
+  return absl::DeadlineExceededError(absl::StrCat(
+      "not every agent was ready after ", RoundedDuration(kStartPatience),
+      "; their logs are in ", root_.native()));
 }
 
 absl::StatusOr<std::optional<size_t>> LocalCluster::Down() {
-  const bool was_up = scheduler_.IsRunning() || HasTasks() || std::ranges::any_of(agents_, &LocalDaemon::IsRunning);
+  const bool was_up = scheduler_.IsRunning() || HasTasks() ||
+                      std::ranges::any_of(agents_, &LocalDaemon::IsRunning);
   const absl::StatusOr<size_t> cancelled = was_up ? CancelAllJobs() : 0;
   RETURN_IF_ERROR(StopDaemons());
-  RETURN_IF_ERROR(At("the daemons are stopped, but jobs may still be running", cancelled.status()));
+  RETURN_IF_ERROR(At("the daemons are stopped, but jobs may still be running",
+                     cancelled.status()));
   return was_up ? std::optional(*cancelled) : std::nullopt;
 }
 
@@ -152,16 +216,30 @@ absl::StatusOr<size_t> LocalCluster::CancelAllJobs() {
   // Jobs outlive their daemons, so stopping them takes a whole cluster.
   ASSIGN_OR_RETURN(const Client client, StartScheduler());
   v1::ListJobsRequest request;
-  for (const v1::JobState state : {v1::JOB_STATE_QUEUED, v1::JOB_STATE_STARTING, v1::JOB_STATE_RUNNING, v1::JOB_STATE_STOPPING}) request.add_states(state);
+  for (const v1::JobState state :
+       {v1::JOB_STATE_QUEUED, v1::JOB_STATE_STARTING, v1::JOB_STATE_RUNNING,
+        v1::JOB_STATE_STOPPING})
+    request.add_states(state);
   ASSIGN_OR_RETURN(std::vector<v1::Job> jobs, client.ListJobs(request, 0));
   if (jobs.empty()) return 0;
-  // The waiting ones first, or they would start in the room that the others leave.
-  std::ranges::stable_partition(jobs, [](const v1::Job& job) { return job.state() == v1::JOB_STATE_QUEUED; });
-  for (const v1::Job& job : jobs) RETURN_IF_ERROR(client.Cancel(job.id(), "the cluster was taken down").status());
+  // The waiting ones first, or they would start in the room that the others
+  // leave.
+  std::ranges::stable_partition(jobs, [](const v1::Job& job) {
+    return job.state() == v1::JOB_STATE_QUEUED;
+  });
+  for (v1::Job& job : jobs) {
+    ASSIGN_OR_RETURN(job,
+                     client.Cancel(job.id(), "the cluster was taken down"));
+  }
   RETURN_IF_ERROR(StartAgents(client).status());
   for (const v1::Job& job : jobs) {
-    const absl::Time deadline = absl::Now() + FromMessage(job.spec().grace()) + kStartPatience;
-    RETURN_IF_ERROR(At(absl::StrCat("job ", job.id()), client.Watch(job.id(), deadline, [](const v1::Job&) { return false; }).status()));
+    if (job.has_end_time()) continue;
+    const absl::Time deadline =
+        absl::Now() + FromMessage(job.spec().grace()) + kStartPatience;
+    RETURN_IF_ERROR(At(
+        absl::StrCat("job ", job.id()),
+        client.Watch(job.id(), deadline, [](const v1::Job&) { return false; })
+            .status()));
   }
   return jobs.size();
 }
@@ -175,7 +253,8 @@ absl::Status LocalCluster::StopDaemons() {
 
 bool LocalCluster::HasTasks() const {
   return std::ranges::any_of(agents_, [](const LocalDaemon& agent) {
-    const absl::StatusOr<std::vector<std::string>> tasks = ListDirectory(agent.directory() / "tasks");
+    const absl::StatusOr<std::vector<std::string>> tasks =
+        ListDirectory(agent.directory() / "tasks");
     return tasks.ok() && !tasks->empty();
   });
 }

@@ -42,6 +42,7 @@ class LocalCluster {
  private:
   LocalCluster(Path root, UniqueFd lock, ClusterShape shape);
 
+  void Adopt(ClusterShape shape);
   absl::Status Reshape(const ClusterShape& wanted);
   absl::StatusOr<Client> StartScheduler();
   absl::StatusOr<std::vector<v1::Node>> StartAgents(const Client& client);

@@ -20,20 +20,30 @@ constexpr absl::Duration kPatience = absl::Seconds(5);
 
 std::string LastLine(const Path& path) {
   const absl::StatusOr<UniqueFd> file = OpenRegularFile(path);
-  std::string end = file.ok() ? ReadAt(file->get(), std::max<int64_t>(0, SizeOrZero(path) - (4 * kKiB)), 4 * kKiB, path).value_or("") : "";
+  std::string end =
+      file.ok() ? ReadAt(file->get(),
+                         std::max<int64_t>(0, SizeOrZero(path) - (4 * kKiB)),
+                         4 * kKiB, path)
+                      .value_or("")
+                : "";
   absl::StripTrailingAsciiWhitespace(&end);
   return end.substr(end.rfind('\n') + 1);
 }
 
 }  // namespace
 
-LocalDaemon LocalDaemon::Scheduler(const Path& root) { return {"muster-scheduler", root / "scheduler", root / "scheduler"}; }
-
-LocalDaemon LocalDaemon::Agent(const Path& root, int number) {
-  return {"muster-agent", root / absl::StrCat("node-", number), root / absl::StrCat("agent-", number)};
+LocalDaemon LocalDaemon::Scheduler(const Path& root) {
+  return {"muster-scheduler", root / "scheduler", root / "scheduler"};
 }
 
-bool LocalDaemon::IsRunning() const { return LockHolder(directory_).has_value(); }
+LocalDaemon LocalDaemon::Agent(const Path& root, int number) {
+  return {"muster-agent", root / absl::StrCat("node-", number),
+          root / absl::StrCat("agent-", number)};
+}
+
+bool LocalDaemon::IsRunning() const {
+  return LockHolder(directory_).has_value();
+}
 
 absl::Status LocalDaemon::Ensure(std::vector<std::string> flags) {
   if (child_) {
@@ -42,18 +52,23 @@ absl::Status LocalDaemon::Ensure(std::vector<std::string> flags) {
     child_.reset();
     unlink(PidFile().c_str());
     const bool misused = WIFEXITED(status) && WEXITSTATUS(status) == 2;
-    return absl::Status(misused ? absl::StatusCode::kInvalidArgument : absl::StatusCode::kFailedPrecondition,
-                        absl::StrCat(LastLine(LogFile()), " (its log is ", LogFile().native(), ")"));
+    return absl::Status(misused ? absl::StatusCode::kInvalidArgument
+                                : absl::StatusCode::kFailedPrecondition,
+                        absl::StrCat(LastLine(LogFile()), " (its log is ",
+                                     LogFile().native(), ")"));
   }
   if (IsRunning()) return absl::OkStatus();
   const Path program = ProgramDirectory() / program_;
   flags.insert(flags.begin(), program);
   flags.insert(flags.end(), {"--state-dir", directory_});
-  ASSIGN_OR_RETURN(const UniqueFd log, Open(LogFile(), O_WRONLY | O_CREAT | O_APPEND));
-  const pid_t pid = Spawn({.program = program, .argv = std::move(flags), .output_fd = log.get()});
+  ASSIGN_OR_RETURN(const UniqueFd log,
+                   Open(LogFile(), O_WRONLY | O_CREAT | O_APPEND));
+  const pid_t pid = Spawn(
+      {.program = program, .argv = std::move(flags), .output_fd = log.get()});
   if (pid < 0) return ErrnoError("start", program.native());
   child_ = pid;
-  return ReplaceFile(PidFile(), absl::StrCat(pid, "\n"), Durability::kSurvivesProcess);
+  return ReplaceFile(PidFile(), absl::StrCat(pid, "\n"),
+                     Durability::kSurvivesProcess);
 }
 
 absl::Status LocalDaemon::Stop() {
@@ -64,8 +79,11 @@ absl::Status LocalDaemon::Stop() {
   const absl::Time start = absl::Now();
   while (const std::optional<pid_t> pid = LockHolder(directory_)) {
     const absl::Duration waited = absl::Now() - start;
-    // A holder in another pid namespace shows as 0, which kill would take for our group.
-    if (*pid <= 0 || waited > 2 * kPatience) return absl::FailedPreconditionError(absl::StrCat("cannot stop ", program_, ", which holds ", directory_.native()));
+    // A holder in another pid namespace shows as 0, which kill would take for
+    // our group.
+    if (*pid <= 0 || waited > 2 * kPatience)
+      return absl::FailedPreconditionError(absl::StrCat(
+          "cannot stop ", program_, ", which holds ", directory_.native()));
     kill(*pid, waited > kPatience ? SIGKILL : SIGTERM);
     absl::SleepFor(absl::Milliseconds(5));
   }

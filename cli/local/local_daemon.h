@@ -12,8 +12,8 @@
 
 namespace muster::cli {
 
-// The scheduler or an agent of the local cluster. Whether it runs is told by the
-// lock on its state directory; its pid file is for people and scripts.
+// The scheduler or an agent of the local cluster. Whether it runs is told by
+// the lock on its state directory; its pid file is for people and scripts.
 class LocalDaemon {
  public:
   static LocalDaemon Scheduler(const Path& root);
@@ -30,7 +30,10 @@ class LocalDaemon {
   absl::Status Stop();
 
  private:
-  LocalDaemon(std::string program, Path directory, Path stem) : program_(std::move(program)), directory_(std::move(directory)), stem_(std::move(stem)) {}
+  LocalDaemon(std::string program, Path directory, Path stem)
+      : program_(std::move(program)),
+        directory_(std::move(directory)),
+        stem_(std::move(stem)) {}
 
   Path LogFile() const { return stem_.native() + ".log"; }
   Path PidFile() const { return stem_.native() + ".pid"; }

@@ -16,9 +16,12 @@
 namespace muster::cli {
 namespace {
 
-constexpr std::string_view kReaderGone = "the reader of standard output has left";
+constexpr std::string_view kReaderGone =
+    "the reader of standard output has left";
 
-void WriteToStderr(std::string_view text) { WriteAll(STDERR_FILENO, text, "standard error").IgnoreError(); }
+void WriteToStderr(std::string_view text) {
+  WriteAll(STDERR_FILENO, text, "standard error").IgnoreError();
+}
 
 }  // namespace
 
@@ -27,17 +30,22 @@ absl::Status Print(std::string_view bytes) {
     const ssize_t count = write(STDOUT_FILENO, bytes.data(), bytes.size());
     if (count >= 0) {
       bytes.remove_prefix(count);
-    } else if (errno == EAGAIN) {  // Whoever shares the descriptor made it non-blocking.
+    } else if (errno ==
+               EAGAIN) {  // Whoever shares the descriptor made it non-blocking.
       pollfd output = {STDOUT_FILENO, POLLOUT, 0};
       poll(&output, 1, -1);
     } else if (errno != EINTR) {
-      return absl::AbortedError(errno == EPIPE ? kReaderGone : ErrnoError("write to", "standard output").message());
+      return absl::AbortedError(
+          errno == EPIPE ? kReaderGone
+                         : ErrnoError("write to", "standard output").message());
     }
   }
   return absl::OkStatus();
 }
 
-bool IsReaderGone(const absl::Status& status) { return status.message() == kReaderGone; }
+bool IsReaderGone(const absl::Status& status) {
+  return status.message() == kReaderGone;
+}
 
 void ExitWhenReaderLeaves(int exit_status) {
   struct stat info = {};
@@ -52,13 +60,19 @@ void ExitWhenReaderLeaves(int exit_status) {
 
 void Note(std::string_view text) { WriteToStderr(Printable(text) + "\n"); }
 
-void ShowProgress(std::string_view label, int64_t done_bytes, int64_t total_bytes) {
+void ShowProgress(std::string_view label, int64_t done_bytes,
+                  int64_t total_bytes) {
   if (total_bytes < 8 * kMiB || isatty(STDERR_FILENO) == 0) return;
-  WriteToStderr(done_bytes >= total_bytes ? "\r\x1b[K" : absl::StrCat("\r", label, ": ", FormatSize(done_bytes), " of ", FormatSize(total_bytes), "\x1b[K"));
+  WriteToStderr(done_bytes >= total_bytes
+                    ? "\r\x1b[K"
+                    : absl::StrCat("\r", label, ": ", FormatSize(done_bytes),
+                                   " of ", FormatSize(total_bytes), "\x1b[K"));
 }
 
 std::string Paint(std::string_view text, Colour colour) {
-  static const bool kEnabled = isatty(STDOUT_FILENO) != 0 && GetEnv("NO_COLOR").empty() && GetEnv("TERM") != "dumb";
+  static const bool kEnabled = isatty(STDOUT_FILENO) != 0 &&
+                               GetEnv("NO_COLOR").empty() &&
+                               GetEnv("TERM") != "dumb";
   if (!kEnabled || colour == Colour::kNone) return std::string(text);
   return absl::StrCat("\x1b[", static_cast<int>(colour), "m", text, "\x1b[0m");
 }

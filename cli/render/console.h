@@ -24,9 +24,16 @@ void ExitWhenReaderLeaves(int exit_status);
 void Note(std::string_view text);
 
 // A line on standard error that redraws itself, on a terminal only.
-void ShowProgress(std::string_view label, int64_t done_bytes, int64_t total_bytes);
+void ShowProgress(std::string_view label, int64_t done_bytes,
+                  int64_t total_bytes);
 
-enum class Colour : uint8_t { kNone = 0, kRed = 31, kGreen = 32, kYellow = 33, kCyan = 36 };
+enum class Colour : uint8_t {
+  kNone = 0,
+  kRed = 31,
+  kGreen = 32,
+  kYellow = 33,
+  kCyan = 36
+};
 
 // Coloured if standard output is a terminal and NO_COLOR is unset.
 std::string Paint(std::string_view text, Colour colour);

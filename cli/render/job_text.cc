@@ -19,62 +19,89 @@ using Gpus = google::protobuf::RepeatedPtrField<v1::Gpu>;
 
 Colour StateColour(v1::JobState state) {
   switch (state) {
-    case v1::JOB_STATE_QUEUED: return Colour::kYellow;
-    case v1::JOB_STATE_SUCCEEDED: return Colour::kGreen;
-    case v1::JOB_STATE_FAILED: return Colour::kRed;
-    case v1::JOB_STATE_CANCELLED: return Colour::kNone;
-    default: return Colour::kCyan;
+    case v1::JOB_STATE_QUEUED:
+      return Colour::kYellow;
+    case v1::JOB_STATE_SUCCEEDED:
+      return Colour::kGreen;
+    case v1::JOB_STATE_FAILED:
+      return Colour::kRed;
+    case v1::JOB_STATE_CANCELLED:
+      return Colour::kNone;
+    default:
+      return Colour::kCyan;
   }
 }
 
-Cell StateCell(v1::JobState state) { return {StateName(state), StateColour(state)}; }
+Cell StateCell(v1::JobState state) {
+  return {StateName(state), StateColour(state)};
+}
 
-bool AnyFake(const Gpus& gpus) { return std::ranges::any_of(gpus, &v1::Gpu::fake); }
+bool AnyFake(const Gpus& gpus) {
+  return std::ranges::any_of(gpus, &v1::Gpu::fake);
+}
 
 // "2 x NVIDIA H100"
 std::string Models(const Gpus& gpus) {
   std::map<std::string, int> counts;
   for (const v1::Gpu& gpu : gpus) ++counts[gpu.model()];
   return absl::StrJoin(counts, ", ", [&](std::string* out, const auto& entry) {
-    absl::StrAppend(out, counts.size() > 1 ? absl::StrCat(entry.second, " x ") : "", entry.first);
+    absl::StrAppend(out,
+                    counts.size() > 1 ? absl::StrCat(entry.second, " x ") : "",
+                    entry.first);
   });
 }
 
 // Empty if it never started.
 std::string RunTime(const v1::Job& job, absl::Time now) {
-  if (job.attempts().empty() || !job.attempts().rbegin()->has_start_time()) return "";
-  return RoundedDuration((job.has_end_time() ? FromMessage(job.end_time()) : now) - FromMessage(job.attempts().rbegin()->start_time()));
+  if (job.attempts().empty() || !job.attempts().rbegin()->has_start_time())
+    return "";
+  return RoundedDuration(
+      (job.has_end_time() ? FromMessage(job.end_time()) : now) -
+      FromMessage(job.attempts().rbegin()->start_time()));
 }
 
-std::string LocalTime(const google::protobuf::Timestamp& time) { return absl::FormatTime("%Y-%m-%d %H:%M:%S", FromMessage(time), absl::LocalTimeZone()); }
+std::string LocalTime(const google::protobuf::Timestamp& time) {
+  return absl::FormatTime("%Y-%m-%d %H:%M:%S", FromMessage(time),
+                          absl::LocalTimeZone());
+}
 
-std::string OrDash(const std::string& text) { return text.empty() ? "-" : text; }
+std::string OrDash(const std::string& text) {
+  return text.empty() ? "-" : text;
+}
 
 }  // namespace
 
-std::string StateName(v1::JobState state) { return std::string(absl::StripPrefix(v1::JobState_Name(state), "JOB_STATE_")); }
+std::string StateName(v1::JobState state) {
+  return std::string(absl::StripPrefix(v1::JobState_Name(state), "JOB_STATE_"));
+}
 
 std::string DescribeTask(const v1::Task& task) {
   std::string text = task.node() + ": ";
   if (AnyFake(task.gpus())) {
     absl::StrAppend(&text, Count(task.gpus_size(), "fake GPU"), ", ");
   } else if (!task.gpus().empty()) {
-    absl::StrAppend(&text, Count(task.gpus_size(), "GPU"), " (", Models(task.gpus()), "), ");
+    absl::StrAppend(&text, Count(task.gpus_size(), "GPU"), " (",
+                    Models(task.gpus()), "), ");
   }
   text += FormatCpus(std::llround(task.cpus() * 1000));
-  if (task.memory_bytes() > 0) absl::StrAppend(&text, ", ", FormatSize(task.memory_bytes()));
-  if (task.processes() > 1) absl::StrAppend(&text, ", ", Count(task.processes(), "process"));
+  if (task.memory_bytes() > 0)
+    absl::StrAppend(&text, ", ", FormatSize(task.memory_bytes()));
+  if (task.processes() > 1)
+    absl::StrAppend(&text, ", ", Count(task.processes(), "process"));
   return text;
 }
 
 std::string DescribeEnding(const v1::Job& job) {
   const std::string time = RunTime(job, absl::Now());
-  return absl::StrCat("Job ", job.id(), " ", StateName(job.state()), time.empty() ? "" : " after ", time,
-                      job.state() == v1::JOB_STATE_SUCCEEDED ? "" : ": " + job.reason(), ".");
+  return absl::StrCat(
+      "Job ", job.id(), " ", StateName(job.state()),
+      time.empty() ? "" : " after ", time,
+      job.state() == v1::JOB_STATE_SUCCEEDED ? "" : ": " + job.reason(), ".");
 }
 
 std::string RenderJobs(std::span<const v1::Job> jobs, absl::Time now) {
-  Table table = {{"ID", "NAME", "STATE", "GPUS", "NODES", "TIME", "SUBMITTED", "REASON"}};
+  Table table = {
+      {"ID", "NAME", "STATE", "GPUS", "NODES", "TIME", "SUBMITTED", "REASON"}};
   for (const v1::Job& job : jobs) {
     std::vector<std::string> nodes;
     bool fake = false;
@@ -84,9 +111,12 @@ std::string RenderJobs(std::span<const v1::Job> jobs, absl::Time now) {
         fake |= AnyFake(task.gpus());
       }
     }
-    table.push_back({absl::StrCat(job.id()), job.name(), StateCell(job.state()), absl::StrCat(job.spec().gpus(), fake ? " (fake)" : ""),
-                     OrDash(ListSome(nodes, 2)), OrDash(RunTime(job, now)), RoundedDuration(now - FromMessage(job.submit_time())) + " ago",
-                     job.state() == v1::JOB_STATE_SUCCEEDED ? "" : job.reason()});
+    table.push_back(
+        {absl::StrCat(job.id()), job.name(), StateCell(job.state()),
+         absl::StrCat(job.spec().gpus(), fake ? " (fake)" : ""),
+         OrDash(ListSome(nodes, 2)), OrDash(RunTime(job, now)),
+         RoundedDuration(now - FromMessage(job.submit_time())) + " ago",
+         job.state() == v1::JOB_STATE_SUCCEEDED ? "" : job.reason()});
   }
   return RenderTable(table);
 }
@@ -102,17 +132,21 @@ std::string RenderJob(const v1::Job& job, absl::Time now) {
   add("State", StateCell(job.state()));
   add("Reason", job.reason());
   add("Exit code", job.has_exit_code() ? absl::StrCat(job.exit_code()) : "");
-  add("Command", ShellLine(std::vector<std::string>(spec.command().begin(), spec.command().end())));
+  add("Command", ShellLine(std::vector<std::string>(spec.command().begin(),
+                                                    spec.command().end())));
   add("Folder", spec.in_place_directory());
   add("Experiment", job.experiment());
   add("Owner", job.owner());
   add("Priority", spec.priority() != 0 ? absl::StrCat(spec.priority()) : "");
-  add("GPUs", spec.gpus() > 0 && job.attempts().empty() ? absl::StrCat(spec.gpus()) : "");
+  add("GPUs", spec.gpus() > 0 && job.attempts().empty()
+                  ? absl::StrCat(spec.gpus())
+                  : "");
   add("Submitted", LocalTime(job.submit_time()));
   add("Ended", job.has_end_time() ? LocalTime(job.end_time()) : "");
   add("Run time", RunTime(job, now));
   for (const v1::Attempt& attempt : job.attempts()) {
-    table.push_back({absl::StrCat("Attempt ", attempt.number()), "placed " + LocalTime(attempt.place_time())});
+    table.push_back({absl::StrCat("Attempt ", attempt.number()),
+                     "placed " + LocalTime(attempt.place_time())});
     for (const v1::Task& task : attempt.tasks()) {
       add("", DescribeTask(task));
       for (const std::string& note : task.notes()) add("", "  " + note);
@@ -123,24 +157,38 @@ std::string RenderJob(const v1::Job& job, absl::Time now) {
 
 std::string RenderExplanation(const v1::ExplainJobResponse& explanation) {
   const v1::JobState state = explanation.state();
-  std::string text = absl::StrCat("Job ", explanation.id(), state >= v1::JOB_STATE_SUCCEEDED ? " " : " is ", Paint(StateName(state), StateColour(state)), ": ",
-                                  Printable(explanation.summary()), ".\n");
-  for (const std::string& detail : explanation.details()) absl::StrAppend(&text, Printable(detail), "\n");
+  std::string text = absl::StrCat(
+      "Job ", explanation.id(), state >= v1::JOB_STATE_SUCCEEDED ? " " : " is ",
+      Paint(StateName(state), StateColour(state)), ": ",
+      Printable(explanation.summary()), ".\n");
+  for (const std::string& detail : explanation.details())
+    absl::StrAppend(&text, Printable(detail), "\n");
   if (explanation.last_lines().empty()) return text;
-  absl::StrAppend(&text, "\nThe last lines of rank ", explanation.rank(), " (all of them: muster logs ", explanation.id(), " --rank ", explanation.rank(), "):\n");
-  for (const std::string_view line : absl::StrSplit(explanation.last_lines(), '\n', absl::SkipEmpty())) absl::StrAppend(&text, "  ", Printable(line), "\n");
+  absl::StrAppend(&text, "\nThe last lines of rank ", explanation.rank(),
+                  " (all of them: muster logs ", explanation.id(), " --rank ",
+                  explanation.rank(), "):\n");
+  for (const std::string_view line :
+       absl::StrSplit(explanation.last_lines(), '\n', absl::SkipEmpty()))
+    absl::StrAppend(&text, "  ", Printable(line), "\n");
   return text;
 }
 
 std::string RenderNodes(std::span<const v1::Node> nodes) {
-  Table table = {{"NAME", "STATE", "FREE GPUS", "GPU MODEL", "FREE CPUS", "FREE MEMORY", "JOBS"}};
+  Table table = {{"NAME", "STATE", "FREE GPUS", "GPU MODEL", "FREE CPUS",
+                  "FREE MEMORY", "JOBS"}};
   for (const v1::Node& node : nodes) {
     std::vector<std::string> jobs;
     for (const int64_t job : node.jobs()) jobs.push_back(absl::StrCat(job));
-    table.push_back({node.name(),
-                     {absl::StripPrefix(v1::NodeState_Name(node.state()), "NODE_STATE_"), node.state() == v1::NODE_STATE_READY ? Colour::kGreen : Colour::kRed},
-                     absl::StrCat(node.free_gpus(), "/", node.gpus_size()), OrDash(Models(node.gpus())), absl::StrCat(node.free_cpus(), "/", node.cpus()),
-                     absl::StrCat(FormatSize(node.free_memory_bytes()), "/", FormatSize(node.memory_bytes())), OrDash(ListSome(jobs, 8))});
+    table.push_back(
+        {node.name(),
+         {absl::StripPrefix(v1::NodeState_Name(node.state()), "NODE_STATE_"),
+          node.state() == v1::NODE_STATE_READY ? Colour::kGreen : Colour::kRed},
+         absl::StrCat(node.free_gpus(), "/", node.gpus_size()),
+         OrDash(Models(node.gpus())),
+         absl::StrCat(node.free_cpus(), "/", node.cpus()),
+         absl::StrCat(FormatSize(node.free_memory_bytes()), "/",
+                      FormatSize(node.memory_bytes())),
+         OrDash(ListSome(jobs, 8))});
   }
   return RenderTable(table);
 }

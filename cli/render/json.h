@@ -1,8 +1,10 @@
-// What --json prints: the API's own messages, so that the two cannot drift apart.
+// What --json prints: the API's own messages, so that the two cannot drift
+// apart.
 //
 // Keys are the fields' names. Numbers are numbers, enums lose their prefix
 // ("RUNNING"), times are RFC 3339, durations are seconds, and what is unset is
-// null. NaN and the infinities are the strings "NaN", "Infinity" and "-Infinity".
+// null. NaN and the infinities are the strings "NaN", "Infinity" and
+// "-Infinity".
 
 #ifndef MUSTER_CLI_RENDER_JSON_H_
 #define MUSTER_CLI_RENDER_JSON_H_
@@ -17,7 +19,8 @@
 namespace muster::cli {
 
 std::string RenderJson(const google::protobuf::Message& message);
-std::string RenderJsonArray(const std::vector<const google::protobuf::Message*>& messages);
+std::string RenderJsonArray(
+    const std::vector<const google::protobuf::Message*>& messages);
 
 template <typename Message>
 std::string RenderJson(const std::vector<Message>& messages) {

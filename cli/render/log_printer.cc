@@ -8,10 +8,13 @@ namespace muster::cli {
 
 absl::Status LogPrinter::Add(const v1::StreamLogsResponse& chunk) {
   if (chunk.data().empty()) return absl::OkStatus();
-  const int64_t expected = std::exchange(ends_[chunk.rank()], chunk.offset() + std::ssize(chunk.data()));
+  const int64_t expected = std::exchange(
+      ends_[chunk.rank()], chunk.offset() + std::ssize(chunk.data()));
   if (chunk.offset() > expected) {
-    Note(absl::StrCat("[muster: ", FormatSize(chunk.offset() - expected), " of rank ", chunk.rank(),
-                      "'s output is left out here, since it outgrew the log limit; its start and its end are kept]"));
+    Note(absl::StrCat("[muster: ", FormatSize(chunk.offset() - expected),
+                      " of rank ", chunk.rank(),
+                      "'s output is left out here, since it outgrew the log "
+                      "limit; its start and its end are kept]"));
   }
   if (one_rank_ || chunk.world_size() == 1) {
     last_byte_ = chunk.data().back();
@@ -19,10 +22,12 @@ absl::Status LogPrinter::Add(const v1::StreamLogsResponse& chunk) {
   }
   const std::string prefix = absl::StrCat("[", chunk.rank(), "] ");
   std::string text;
-  if (std::exchange(last_rank_, chunk.rank()) != chunk.rank() && IsWithinLine()) text += last_byte_ = '\n';
+  if (std::exchange(last_rank_, chunk.rank()) != chunk.rank() && IsWithinLine())
+    text += last_byte_ = '\n';
   for (const char byte : chunk.data()) {
     // A progress bar redraws its line after a CR, and the prefix with it.
-    if (last_byte_ == '\n' || (last_byte_ == '\r' && byte != '\n')) text += prefix;
+    if (last_byte_ == '\n' || (last_byte_ == '\r' && byte != '\n'))
+      text += prefix;
     text += last_byte_ = byte;
   }
   return Print(text);

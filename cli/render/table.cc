@@ -17,7 +17,9 @@ size_t DisplayWidth(std::string_view text) {
   std::mbstate_t state = {};
   while (!text.empty()) {
     wchar_t character = 0;
-    const size_t length = kHasUtf8 ? std::mbrtowc(&character, text.data(), text.size(), &state) : 0;
+    const size_t length =
+        kHasUtf8 ? std::mbrtowc(&character, text.data(), text.size(), &state)
+                 : 0;
     if (length == 0 || length > text.size()) return width + text.size();
     width += std::max(wcwidth(character), 0);
     text.remove_prefix(length);
@@ -27,20 +29,23 @@ size_t DisplayWidth(std::string_view text) {
 
 }  // namespace
 
-Cell::Cell(std::string_view text, Colour colour) : text(Printable(text)), colour(colour) {}
+Cell::Cell(std::string_view text, Colour colour)
+    : text(Printable(text)), colour(colour) {}
 
 std::string RenderTable(const Table& rows) {
   std::vector<size_t> widths;
   for (const std::vector<Cell>& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], DisplayWidth(row[i].text));
+    for (size_t i = 0; i < row.size(); ++i)
+      widths[i] = std::max(widths[i], DisplayWidth(row[i].text));
   }
   std::string table;
   for (const std::vector<Cell>& row : rows) {
     std::string line;
     for (size_t i = 0; i < row.size(); ++i) {
       line += Paint(row[i].text, row[i].colour);
-      if (i + 1 < row.size()) line.append(widths[i] - DisplayWidth(row[i].text) + 2, ' ');
+      if (i + 1 < row.size())
+        line.append(widths[i] - DisplayWidth(row[i].text) + 2, ' ');
     }
     absl::StripTrailingAsciiWhitespace(&line);
     table += line + "\n";

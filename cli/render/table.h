@@ -11,9 +11,12 @@ namespace muster::cli {
 
 struct Cell {
   // Implicit, so that a row reads as a list of its texts.
-  Cell(std::string_view text, Colour colour = Colour::kNone);  // NOLINT(google-explicit-constructor)
-  Cell(const std::string& text) : Cell(std::string_view(text)) {}  // NOLINT(google-explicit-constructor)
-  Cell(const char* text) : Cell(std::string_view(text)) {}  // NOLINT(google-explicit-constructor)
+  Cell(std::string_view text,
+       Colour colour = Colour::kNone);  // NOLINT(google-explicit-constructor)
+  Cell(const std::string& text)
+      : Cell(std::string_view(text)) {}  // NOLINT(google-explicit-constructor)
+  Cell(const char* text)
+      : Cell(std::string_view(text)) {}  // NOLINT(google-explicit-constructor)
 
   std::string text;  // With control characters made harmless.
   Colour colour;

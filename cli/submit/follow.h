@@ -9,8 +9,8 @@
 namespace muster::cli {
 
 // Says why the job waits and what it was granted, prints its output, and says
-// how it ended. Ctrl-C ends this process and leaves the job running. Returns the
-// exit status that stands for the job's.
+// how it ended. Ctrl-C ends this process and leaves the job running. Returns
+// the exit status that stands for the job's.
 absl::StatusOr<int> Follow(const Client& client, const v1::Job& submitted);
 
 // Says how an ended job ended, and returns that same status.

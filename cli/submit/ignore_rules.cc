@@ -25,7 +25,8 @@ std::string_view TrimLine(std::string_view line) {
 
 // "**" stands for any number of names. Going back only to the latest one is
 // enough, and keeps the cost at parts times names.
-bool Matches(std::span<const std::string> parts, std::span<const std::string> names) {
+bool Matches(std::span<const std::string> parts,
+             std::span<const std::string> names) {
   size_t part = 0;
   size_t part_after_stars = 0;
   size_t name_at_stars = 0;
@@ -33,7 +34,8 @@ bool Matches(std::span<const std::string> parts, std::span<const std::string> na
     if (part < parts.size() && parts[part] == "**") {
       part_after_stars = ++part;
       name_at_stars = name;
-    } else if (part < parts.size() && fnmatch(parts[part].c_str(), names[name].c_str(), 0) == 0) {
+    } else if (part < parts.size() &&
+               fnmatch(parts[part].c_str(), names[name].c_str(), 0) == 0) {
       ++part;
       ++name;
     } else if (part_after_stars > 0) {
@@ -75,7 +77,9 @@ bool IgnoreRules::Ignores(std::string_view path, bool is_directory) const {
     const auto patterns = patterns_by_folder_.find(folder);
     if (patterns == patterns_by_folder_.end()) continue;
     for (const Pattern& pattern : std::views::reverse(patterns->second)) {
-      if ((is_directory || !pattern.directories_only) && Matches(pattern.parts, std::span(names).last(below))) return !pattern.negated;
+      if ((is_directory || !pattern.directories_only) &&
+          Matches(pattern.parts, std::span(names).last(below)))
+        return !pattern.negated;
     }
   }
   return false;

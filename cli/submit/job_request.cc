@@ -1,6 +1,7 @@
 #include "cli/submit/job_request.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -28,7 +29,9 @@ OptionSetter Then(Parser parse, Store store) {
 }
 
 auto Integer(int min, int max) {
-  return [=](std::string_view text) -> absl::StatusOr<int> { return ParseInteger(text, min, max); };
+  return [=](std::string_view text) -> absl::StatusOr<int> {
+    return ParseInteger(text, min, max);
+  };
 }
 
 absl::StatusOr<bool> Switch(std::string_view text) {
@@ -37,11 +40,28 @@ absl::StatusOr<bool> Switch(std::string_view text) {
   return value;
 }
 
-absl::StatusOr<std::pair<std::string, std::string>> NameAndValue(std::string_view text) {
+absl::StatusOr<std::pair<std::string, std::string>> NameAndValue(
+    std::string_view text) {
   if (!absl::StrContains(text, '=') || text.starts_with('=')) {
-    return absl::InvalidArgumentError(absl::StrCat("'", Printable(text), "' is not of the form NAME=VALUE"));
+    return absl::InvalidArgumentError(
+        absl::StrCat("'", Printable(text), "' is not of the form NAME=VALUE"));
   }
-  return std::pair<std::string, std::string>(absl::StrSplit(text, absl::MaxSplits('=', 1)));
+  return std::pair<std::string, std::string>(
+      absl::StrSplit(text, absl::MaxSplits('=', 1)));
+}
+
+// No shell has done it in a job file, and most do not after NAME=.
+Path ExpandHome(const std::string& path) {
+  return path.starts_with("~/") ? GetEnv("HOME") + path.substr(1) : path;
+}
+
+absl::StatusOr<int> WholeGpus(std::string_view text) {
+  ASSIGN_OR_RETURN(const double gpus, ParseAmount(text));
+  if (gpus == std::floor(gpus) && gpus <= kMaxGpus)
+    return static_cast<int>(gpus);
+  return absl::InvalidArgumentError(
+      absl::StrCat("'", text, "' is not a whole number from 0 to ", kMaxGpus,
+                   "; no fraction of a GPU is given out"));
 }
 
 // The one list of a job's options: flags, a job file's keys and the help all
@@ -49,40 +69,84 @@ absl::StatusOr<std::pair<std::string, std::string>> NameAndValue(std::string_vie
 std::vector<Option> JobOptions(JobRequest& request) {
   v1::JobSpec* spec = &request.spec;
   return {
-      {"gpus", "N", "GPUs in all, over every node. Default: 0.", Then(ParseAmount, [=](double gpus) { spec->set_gpus(gpus); })},
-      {"nodes", "N", "Exactly N nodes. Default: one, or with --ddp as few as fit.", Then(Integer(1, kMaxNodes), [=](int nodes) { spec->set_nodes(nodes); })},
-      {"ddp", "", "Start one process for each GPU, with RANK, WORLD_SIZE and LOCAL_RANK set.", Then(Switch, [=](bool ddp) { spec->set_ddp(ddp); })},
-      {"procs-per-node", "K", "Start K processes on each node, with the same variables.",
-       Then(Integer(1, kMaxProcsPerNode), [=](int count) { spec->set_procs_per_node(count); })},
-      {"cpus", "C", "CPUs on each node. Default: its GPUs' share of the node, or without GPUs one for each process.",
+      {"gpus", "N", "GPUs in all, over every node. Default: 0.",
+       Then(WholeGpus, [=](int gpus) { spec->set_gpus(gpus); })},
+      {"nodes", "N",
+       "Exactly N nodes. Default: one, or with --ddp as few as fit.",
+       Then(Integer(1, kMaxNodes), [=](int nodes) { spec->set_nodes(nodes); })},
+      {"ddp", "",
+       "Start one process for each GPU, with RANK, WORLD_SIZE and LOCAL_RANK "
+       "set.",
+       Then(Switch, [=](bool ddp) { spec->set_ddp(ddp); })},
+      {"procs-per-node", "K",
+       "Start K processes on each node, with the same variables.",
+       Then(Integer(1, kMaxProcsPerNode),
+            [=](int count) { spec->set_procs_per_node(count); })},
+      {"cpus", "C",
+       "CPUs on each node. Default: its GPUs' share of the node, or without "
+       "GPUs one for each process.",
        Then(ParseAmount, [=](double cpus) { spec->set_cpus(cpus); })},
-      {"memory", "SIZE", "Memory to reserve on each node, such as 16G. Default: its GPUs' share.", Then(ParseSize, [=](int64_t bytes) { spec->set_memory_bytes(bytes); })},
-      {"name", "NAME", "Default: the name of the script or program.", Into(*spec->mutable_name())},
-      {"experiment", "NAME", "A label that groups jobs.", Into(*spec->mutable_experiment())},
-      {"priority", "N", "A higher priority goes first. Default: 0.", Then(Integer(-kMaxPriority, kMaxPriority), [=](int priority) { spec->set_priority(priority); })},
-      {"grace", "DURATION", "The time from SIGTERM to SIGKILL when the job is stopped. Default: 15s.",
-       Then(ParseDuration, [=](absl::Duration grace) { *spec->mutable_grace() = ToMessage(grace); })},
-      {"env", "NAME=VALUE", "Set a variable; repeat it for more. Of yours, only PATH travels by itself.",
-       Then(NameAndValue, [=](const auto& pair) { (*spec->mutable_env())[pair.first] = pair.second; })},
-      {"input", "NAME=DIR", "Send a folder, which the job finds read-only as ./NAME; repeat it for more.",
-       Then(NameAndValue, [&request](const auto& pair) { request.inputs[pair.first] = pair.second; })},
-      {"in-place", "", "Run in the current directory, on a shared file system, instead of in a snapshot of it.", Into(request.in_place)},
+      {"memory", "SIZE",
+       "Memory to reserve on each node, such as 16G. Default: its GPUs' share.",
+       Then(ParseSize, [=](int64_t bytes) { spec->set_memory_bytes(bytes); })},
+      {"name", "NAME", "Default: the name of the script or program.",
+       Into(*spec->mutable_name())},
+      {"experiment", "NAME", "A label that groups jobs.",
+       Into(*spec->mutable_experiment())},
+      {"priority", "N", "A higher priority goes first. Default: 0.",
+       Then(Integer(-kMaxPriority, kMaxPriority),
+            [=](int priority) { spec->set_priority(priority); })},
+      {"grace", "DURATION",
+       "The time from SIGTERM to SIGKILL when the job is stopped. Default: "
+       "15s.",
+       Then(ParseDuration,
+            [=](absl::Duration grace) {
+              *spec->mutable_grace() = ToMessage(grace);
+            })},
+      {"env", "NAME=VALUE",
+       "Set a variable; repeat it for more. Of yours, only PATH travels by "
+       "itself.",
+       Then(NameAndValue,
+            [=](const auto& pair) {
+              (*spec->mutable_env())[pair.first] = pair.second;
+            })},
+      {"input", "NAME=DIR",
+       "Send a folder, which the job finds read-only as ./NAME; repeat it for "
+       "more.",
+       Then(NameAndValue,
+            [&request](const auto& pair) {
+              request.inputs[pair.first] = ExpandHome(pair.second);
+            })},
+      {"in-place", "",
+       "Run in the current directory, on a shared file system, instead of in a "
+       "snapshot of it.",
+       Into(request.in_place)},
   };
 }
 
-const Option& Named(const std::vector<Option>& options, const std::string& name) { return *std::ranges::find(options, name, &Option::name); }
+const Option& Named(const std::vector<Option>& options,
+                    const std::string& name) {
+  return *std::ranges::find(options, name, &Option::name);
+}
 
 absl::Status SetCommand(const YamlEntry& entry, v1::JobSpec& spec) {
-  if (entry.shape == YamlEntry::Shape::kMap) return absl::InvalidArgumentError(absl::StrCat(entry.place, ": is a list of words, or one line for a shell"));
+  if (entry.shape == YamlEntry::Shape::kMap)
+    return absl::InvalidArgumentError(absl::StrCat(
+        entry.place, ": is a list of words, or one line for a shell"));
   if (entry.shape == YamlEntry::Shape::kList) {
     spec.mutable_command()->Assign(entry.values.begin(), entry.values.end());
     return absl::OkStatus();
   }
-  // Plain words need no shell, and without one errors and signals are the program's own.
-  const std::string_view line = absl::StripAsciiWhitespace(entry.values.front());
+  // Plain words need no shell, and without one errors and signals are the
+  // program's own.
+  const std::string_view line =
+      absl::StripAsciiWhitespace(entry.values.front());
   std::vector<std::string> words = absl::StrSplit(line, ' ', absl::SkipEmpty());
-  const bool needs_shell = line.find_first_of("|&;<>()$`\\\"'*?[]{}~#\t\n") != std::string_view::npos ||
-                           (!words.empty() && (absl::StrContains(words.front(), '=') || words.front() == "exit"));
+  const bool needs_shell =
+      line.find_first_of("|&;<>()$`\\\"'*?[]{}~#\t\n") !=
+          std::string_view::npos ||
+      (!words.empty() &&
+       (absl::StrContains(words.front(), '=') || words.front() == "exit"));
   if (needs_shell) words = {"sh", "-c", std::string(line)};
   spec.mutable_command()->Assign(words.begin(), words.end());
   return absl::OkStatus();
@@ -93,7 +157,9 @@ absl::Status SetCommand(const YamlEntry& entry, v1::JobSpec& spec) {
 std::vector<Option> JobFlags::Options(const std::vector<std::string>& except) {
   JobRequest unused;
   std::vector<Option> options = JobOptions(unused);
-  std::erase_if(options, [&](const Option& option) { return std::ranges::count(except, option.name) > 0; });
+  std::erase_if(options, [&](const Option& option) {
+    return std::ranges::count(except, option.name) > 0;
+  });
   for (Option& option : options) {
     option.set = [this, name = option.name](std::string_view value) {
       given_.emplace_back(name, value);
@@ -105,28 +171,41 @@ std::vector<Option> JobFlags::Options(const std::vector<std::string>& except) {
 }
 
 bool JobFlags::Has(const std::string& name) const {
-  return std::ranges::any_of(given_, [&](const auto& flag) { return flag.first == name; });
+  return std::ranges::any_of(
+      given_, [&](const auto& flag) { return flag.first == name; });
 }
 
 void JobFlags::ApplyTo(JobRequest& request) const {
   const std::vector<Option> options = JobOptions(request);
-  for (const auto& [name, value] : given_) Named(options, name).set(value).IgnoreError();  // Checked when given.
+  for (const auto& [name, value] : given_)
+    Named(options, name).set(value).IgnoreError();  // Checked when given.
 }
 
 absl::StatusOr<JobRequest> JobFlags::Resolve(const Arguments& arguments) const {
   const std::vector<std::string>& operands = arguments.operands;
-  if (operands.size() > 1 || (operands.size() == 1 && (!Exists(operands[0]) || operands[0].ends_with(".py") || operands[0].ends_with(".sh")))) {
-    return absl::InvalidArgumentError(absl::StrCat(operands.size() == 1 ? absl::StrCat("there is no job file '", operands[0], "'; ") : "",
-                                                   "to run a command, put -- before it, as in: muster run -- ", ShellLine(operands)));
+  if (operands.size() > 1 ||
+      (operands.size() == 1 &&
+       (!Exists(operands[0]) || operands[0].ends_with(".py") ||
+        operands[0].ends_with(".sh")))) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        operands.size() == 1
+            ? absl::StrCat("there is no job file '", operands[0], "'; ")
+            : "",
+        "to run a command, put -- before it, as in: muster run -- ",
+        ShellLine(operands)));
   }
   JobRequest request;
   if (!operands.empty()) {
     ASSIGN_OR_RETURN(request, ReadJobFile(operands[0]));
   }
   ApplyTo(request);
-  if (arguments.command) request.spec.mutable_command()->Assign(arguments.command->begin(), arguments.command->end());
+  if (arguments.command)
+    request.spec.mutable_command()->Assign(arguments.command->begin(),
+                                           arguments.command->end());
   if (operands.empty() && request.spec.command().empty()) {
-    return absl::InvalidArgumentError("say what to run: a command after --, as in `muster run -- python train.py`, or a job file");
+    return absl::InvalidArgumentError(
+        "say what to run: a command after --, as in `muster run -- python "
+        "train.py`, or a job file");
   }
   const absl::Status status = Complete(request);
   RETURN_IF_ERROR(operands.empty() ? status : At(operands[0], status));
@@ -138,12 +217,15 @@ absl::StatusOr<JobRequest> ReadJobFile(const Path& path) {
   const std::vector<Option> options = JobOptions(request);
   std::vector<std::string> names = {"command"};
   for (const Option& option : options) names.push_back(option.name);
-  ASSIGN_OR_RETURN(const std::vector<YamlEntry> entries, ReadYamlFile(path, names));
+  ASSIGN_OR_RETURN(const std::vector<YamlEntry> entries,
+                   ReadYamlFile(path, names));
   for (const YamlEntry& entry : entries) {
     if (entry.option == "command") {
       RETURN_IF_ERROR(SetCommand(entry, request.spec));
     } else if (entry.option == "env" || entry.option == "input") {
-      for (const std::string& value : entry.values) RETURN_IF_ERROR(At(entry.place, Named(options, entry.option).set(value)));
+      for (const std::string& value : entry.values)
+        RETURN_IF_ERROR(
+            At(entry.place, Named(options, entry.option).set(value)));
     } else {
       RETURN_IF_ERROR(SetFromScalar(Named(options, entry.option), entry));
     }
@@ -156,21 +238,25 @@ absl::Status Complete(JobRequest& request) {
   spec.set_search_path(GetEnv("PATH"));
   // A virtual environment is activated on top of a conda one, not below it.
   const std::string virtual_environment = GetEnv("VIRTUAL_ENV");
-  spec.set_python_environment(virtual_environment.empty() ? GetEnv("CONDA_PREFIX") : virtual_environment);
+  spec.set_python_environment(virtual_environment.empty()
+                                  ? GetEnv("CONDA_PREFIX")
+                                  : virtual_environment);
   if (request.in_place) spec.set_in_place_directory(Absolute(".").native());
-  for (const auto& [name, folder] : request.inputs) (*spec.mutable_inputs())[name];
+  for (const auto& [name, folder] : request.inputs)
+    (*spec.mutable_inputs())[name];
   return CompleteJobSpec(spec);
 }
 
 std::string RenderJobFile(const JobRequest& request) {
   const v1::JobSpec& spec = request.spec;
   YAML::Emitter out;
-  out.SetStringFormat(YAML::Auto);
   const auto put = [&](bool wanted, const char* key, const auto& value) {
     if (wanted) out << YAML::Key << key << YAML::Value << value;
   };
-  out << YAML::BeginMap << YAML::Key << "command" << YAML::Value << YAML::Flow << YAML::BeginSeq;
-  for (const std::string& word : spec.command()) out << YAML::DoubleQuoted << word;
+  out << YAML::BeginMap << YAML::Key << "command" << YAML::Value << YAML::Flow
+      << YAML::BeginSeq;
+  for (const std::string& word : spec.command())
+    out << YAML::DoubleQuoted << word;
   out << YAML::EndSeq;
   put(true, "name", spec.name());
   put(!spec.experiment().empty(), "experiment", spec.experiment());
@@ -181,12 +267,16 @@ std::string RenderJobFile(const JobRequest& request) {
   put(spec.cpus() > 0, "cpus", absl::StrCat(spec.cpus()));
   std::string_view units = "BKMGT";
   int64_t memory = spec.memory_bytes();
-  for (; memory % 1024 == 0 && units.size() > 1; memory /= 1024) units.remove_prefix(1);
+  for (; memory % 1024 == 0 && units.size() > 1; memory /= 1024)
+    units.remove_prefix(1);
   put(memory > 0, "memory", absl::StrCat(memory, units.substr(0, 1)));
   put(true, "priority", spec.priority());
   put(true, "grace", absl::FormatDuration(FromMessage(spec.grace())));
-  put(!spec.env().empty(), "env", std::map<std::string, std::string>(spec.env().begin(), spec.env().end()));
-  put(!request.inputs.empty(), "input", std::map<std::string, std::string>(request.inputs.begin(), request.inputs.end()));
+  put(!spec.env().empty(), "env",
+      std::map<std::string, std::string>(spec.env().begin(), spec.env().end()));
+  put(!request.inputs.empty(), "input",
+      std::map<std::string, std::string>(request.inputs.begin(),
+                                         request.inputs.end()));
   put(request.in_place, "in_place", true);
   out << YAML::EndMap;
   return absl::StrCat(out.c_str(), "\n");

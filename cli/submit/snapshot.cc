@@ -25,7 +25,8 @@ class FolderRules {
  public:
   explicit FolderRules(const Path& folder) : top_(folder) {
     Path repository = folder;
-    while (!Exists(repository / ".git") && repository.has_relative_path()) repository = repository.parent_path();
+    while (!Exists(repository / ".git") && repository.has_relative_path())
+      repository = repository.parent_path();
     if (Exists(repository / ".git")) {
       top_ = repository;
       Read("", top_ / ".git/info/exclude");
@@ -33,18 +34,23 @@ class FolderRules {
     Enter("");
     for (const Path& name : folder.lexically_relative(top_)) {
       if (name == ".") break;
-      // A folder that its repository ignores whole is no part of that repository.
-      if (rules_.Ignores(prefix_ + name.native(), /*is_directory=*/true)) rules_ = {};
+      // A folder that its repository ignores whole is no part of that
+      // repository.
+      if (rules_.Ignores(prefix_ + name.native(), /*is_directory=*/true))
+        rules_ = {};
       Enter(name);
       prefix_ += name.native() + "/";
     }
   }
 
-  bool Ignores(const LocalFile& file) const { return rules_.Ignores(prefix_ + file.path, file.IsDirectory()); }
+  bool Ignores(const LocalFile& file) const {
+    return rules_.Ignores(prefix_ + file.path, file.IsDirectory());
+  }
 
   void Enter(const std::string& path) {
     const std::string folder = prefix_ + path;
-    for (const char* name : {".gitignore", ".musterignore"}) Read(folder, top_ / folder / name);
+    for (const char* name : {".gitignore", ".musterignore"})
+      Read(folder, top_ / folder / name);
   }
 
   const std::vector<std::string>& problems() const { return problems_; }
@@ -57,7 +63,9 @@ class FolderRules {
     if (!text.ok()) {
       problems_.emplace_back(text.status().message());
     } else if (text->starts_with("\xff\xfe") || text->starts_with("\xfe\xff")) {
-      problems_.push_back(absl::StrCat(path.native(), " is saved as UTF-16, which git does not read either; save it as UTF-8"));
+      problems_.push_back(absl::StrCat(path.native(),
+                                       " is saved as UTF-16, which git does "
+                                       "not read either; save it as UTF-8"));
     } else {
       rules_.Add(folder, *text);
     }
@@ -75,35 +83,56 @@ struct Tally {
     ++files;
   }
   // 1 at the nearer limit.
-  double Load() const { return std::max(static_cast<double>(bytes) / kMaxSnapshotBytes, static_cast<double>(files) / kMaxSnapshotFiles); }
+  double Load() const {
+    return std::max(static_cast<double>(bytes) / kMaxSnapshotBytes,
+                    static_cast<double>(files) / kMaxSnapshotFiles);
+  }
 
   int64_t bytes = 0;
   int64_t files = 0;
 };
 
-absl::Status TooLarge(const Path& folder, const std::map<std::string, Tally>& parts) {
-  std::vector<std::pair<std::string, Tally>> largest(parts.begin(), parts.end());
-  std::ranges::stable_sort(largest, std::greater(), [](const auto& part) { return part.second.Load(); });
+absl::Status TooLarge(const Path& folder,
+                      const std::map<std::string, Tally>& parts) {
+  std::vector<std::pair<std::string, Tally>> largest(parts.begin(),
+                                                     parts.end());
+  std::ranges::stable_sort(largest, std::greater(),
+                           [](const auto& part) { return part.second.Load(); });
   largest.resize(std::min<size_t>(largest.size(), 5));
-  const auto describe = [](std::string* out, const std::pair<std::string, Tally>& part) {
-    absl::StrAppend(out, part.first, " (", FormatSize(part.second.bytes), part.second.files > 1 ? ", " + Count(part.second.files, "file") : "", ")");
+  const auto describe = [](std::string* out,
+                           const std::pair<std::string, Tally>& part) {
+    absl::StrAppend(
+        out, part.first, " (", FormatSize(part.second.bytes),
+        part.second.files > 1 ? ", " + Count(part.second.files, "file") : "",
+        ")");
   };
   return absl::InvalidArgumentError(absl::StrCat(
-      folder.native(), " is too large to send as the job's code: the limit is ", FormatSize(kMaxSnapshotBytes), " and ", kMaxSnapshotFiles,
-      " files. Its largest parts hold at least: ", absl::StrJoin(largest, ", ", describe),
-      ". Submit from the project's own folder, name those parts in .musterignore, pass data with --input NAME=DIR, or use --in-place on a shared file system"));
+      folder.native(), " is too large to send as the job's code: the limit is ",
+      FormatSize(kMaxSnapshotBytes), " and ", kMaxSnapshotFiles,
+      " files. Its largest parts hold at least: ",
+      absl::StrJoin(largest, ", ", describe),
+      ". Submit from the project's own folder, name those parts in "
+      ".musterignore, pass data with --input NAME=DIR, or use --in-place on a "
+      "shared file system"));
 }
 
-void NoteSpecialFiles(const std::vector<std::string>& paths, Selection& selection) {
-  if (!paths.empty()) selection.notes.push_back("Skipped, since a socket, pipe or device cannot be sent: " + ListSome(paths, kNamed));
+void NoteSpecialFiles(const std::vector<std::string>& paths,
+                      Selection& selection) {
+  if (!paths.empty())
+    selection.notes.push_back(
+        "Skipped, since a socket, pipe or device cannot be sent: " +
+        ListSome(paths, kNamed));
 }
 
 }  // namespace
 
-absl::StatusOr<Selection> SelectCode(const Path& folder, const std::set<std::string>& input_names) {
+absl::StatusOr<Selection> SelectCode(const Path& folder,
+                                     const std::set<std::string>& input_names) {
   FolderRules rules(folder);
   // The cluster's tokens are in these.
-  const std::set<Path> private_paths = {SettingsDirectory(), SettingsDirectory() / "client.json", StateDirectory(), StateDirectory() / "local"};
+  const std::set<Path> private_paths = {
+      SettingsDirectory(), SettingsDirectory() / "client.json",
+      StateDirectory(), StateDirectory() / "local"};
   Selection selection;
   std::vector<std::string> ignored_folders;
   std::vector<std::string> special_files;
@@ -111,52 +140,93 @@ absl::StatusOr<Selection> SelectCode(const Path& folder, const std::set<std::str
   std::map<std::string, Tally> parts;
   absl::Time give_up = absl::InfiniteFuture();
 
-  const std::vector<absl::Status> errors = WalkTree(folder, [&](const LocalFile& file) {
-    if (file.source.filename() == ".git" || private_paths.contains(file.source) || input_names.contains(file.path)) return Walk::kSkipFolder;
-    const std::string top_name = file.path.substr(0, file.path.find('/'));
-    if (rules.Ignores(file)) {
-      if (file.IsDirectory() && file.path == top_name && top_name != "__pycache__") ignored_folders.push_back(file.path + "/");
-      return Walk::kSkipFolder;
-    }
-    if (file.IsSpecial()) {
-      special_files.push_back(file.path);
-      return Walk::kContinue;
-    }
-    if (file.IsDirectory()) rules.Enter(file.path);
-    total.Add(file);
-    parts[top_name].Add(file);
-    if (total.Load() <= 1) {
-      selection.files.push_back(file);
-      return Walk::kContinue;
-    }
-    give_up = std::min(give_up, absl::Now() + kSizingUpTime);
-    return absl::Now() < give_up ? Walk::kContinue : Walk::kStop;
-  });
+  const std::vector<absl::Status> errors =
+      WalkTree(folder, [&](const LocalFile& file) {
+        if (file.source.filename() == ".git" ||
+            private_paths.contains(file.source) ||
+            input_names.contains(file.path))
+          return Walk::kSkipFolder;
+        const std::string top_name = file.path.substr(0, file.path.find('/'));
+        if (rules.Ignores(file)) {
+          if (file.IsDirectory() && file.path == top_name &&
+              top_name != "__pycache__" &&
+              !(top_name.starts_with('.') && top_name.ends_with("_cache")))
+            ignored_folders.push_back(file.path + "/");
+          return Walk::kSkipFolder;
+        }
+        if (file.path == "outputs") {
+          selection.notes.emplace_back(
+              "Left out of the snapshot: outputs, which starts empty for the "
+              "job's own results. To read it, pass --input previous=outputs");
+          return Walk::kSkipFolder;
+        }
+        if (file.IsSpecial()) {
+          special_files.push_back(file.path);
+          return Walk::kContinue;
+        }
+        if (file.IsDirectory()) rules.Enter(file.path);
+        total.Add(file);
+        parts[top_name].Add(file);
+        if (total.Load() <= 1) {
+          selection.files.push_back(file);
+          return Walk::kContinue;
+        }
+        give_up = std::min(give_up, absl::Now() + kSizingUpTime);
+        return absl::Now() < give_up ? Walk::kContinue : Walk::kStop;
+      });
   if (total.Load() > 1) return TooLarge(folder, parts);
-  if (!rules.problems().empty()) return absl::InvalidArgumentError(rules.problems().front());
-  if (!errors.empty()) return absl::InvalidArgumentError(absl::StrCat(errors.front().message(), "; make it readable, or name it in .musterignore"));
-  if (!ignored_folders.empty()) selection.notes.push_back("Left out of the snapshot by .gitignore or .musterignore: " + ListSome(ignored_folders, kNamed));
+  if (!rules.problems().empty())
+    return absl::InvalidArgumentError(rules.problems().front());
+  if (!errors.empty())
+    return absl::InvalidArgumentError(
+        absl::StrCat(errors.front().message(),
+                     "; make it readable, or name it in .musterignore"));
+  if (!ignored_folders.empty())
+    selection.notes.push_back(
+        "Left out of the snapshot by .gitignore or .musterignore: " +
+        ListSome(ignored_folders, kNamed));
   NoteSpecialFiles(special_files, selection);
   return selection;
 }
 
 absl::StatusOr<Selection> SelectInput(const Path& folder) {
-  if (!IsDirectory(folder)) return absl::InvalidArgumentError(absl::StrCat(folder.native(), Exists(folder) ? " is not a folder" : " does not exist", "; an input is a folder"));
+  if (!IsDirectory(folder))
+    return absl::InvalidArgumentError(
+        absl::StrCat(folder.native(),
+                     Exists(folder) ? " is not a folder" : " does not exist",
+                     "; an input is a folder"));
   Selection selection;
   std::vector<std::string> special_files;
-  const std::vector<absl::Status> errors = WalkTree(folder, [&](const LocalFile& file) {
-    if (file.IsSpecial()) {
-      special_files.push_back(file.path);
-      return Walk::kContinue;
-    }
-    const absl::StatusOr<LocalFile> target = file.IsLink() ? Inspect(Absolute(file.source), file.path) : file;
-    selection.files.push_back(target.ok() && target->IsRegular() ? *target : file);
-    return selection.files.size() > kMaxManifestEntries ? Walk::kStop : Walk::kContinue;
-  });
+  std::vector<std::string> outside_links;
+  const std::vector<absl::Status> errors =
+      WalkTree(folder, [&](const LocalFile& file) {
+        if (file.IsSpecial()) {
+          special_files.push_back(file.path);
+          return Walk::kContinue;
+        }
+        const absl::StatusOr<LocalFile> target =
+            file.IsLink() ? Inspect(Absolute(file.source), file.path) : file;
+        selection.files.push_back(target.ok() && target->IsRegular() ? *target
+                                                                     : file);
+        if (selection.files.back().IsLink() &&
+            !IsWithin(Absolute(file.source).native(),
+                      Absolute(folder).native()))
+          outside_links.push_back(file.path);
+        return selection.files.size() > kMaxManifestEntries ? Walk::kStop
+                                                            : Walk::kContinue;
+      });
   if (selection.files.size() > kMaxManifestEntries) {
-    return absl::InvalidArgumentError(absl::StrCat(folder.native(), " holds more than the limit of ", kMaxManifestEntries, " files; pack them into archives"));
+    return absl::InvalidArgumentError(
+        absl::StrCat(folder.native(), " holds more than the limit of ",
+                     kMaxManifestEntries, " files; pack them into archives"));
   }
-  if (!errors.empty()) return absl::InvalidArgumentError(errors.front().message());
+  if (!errors.empty())
+    return absl::InvalidArgumentError(errors.front().message());
+  if (!outside_links.empty())
+    selection.notes.push_back(
+        "Sent as links, which work only on nodes that have the folders they "
+        "name: " +
+        ListSome(outside_links, kNamed));
   NoteSpecialFiles(special_files, selection);
   return selection;
 }

@@ -23,10 +23,11 @@ struct Selection {
   std::vector<std::string> notes;
 };
 
-// The folder less .git, what its ignore files name, Muster's own home, and the
-// top-level `input_names`. `folder` is absolute. No file's content is read, so
-// one that is too large is refused quickly.
-absl::StatusOr<Selection> SelectCode(const Path& folder, const std::set<std::string>& input_names);
+// The folder less .git, what its ignore files name, Muster's own home,
+// ./outputs and the top-level `input_names`. `folder` is absolute. No file's
+// content is read, so one that is too large is refused quickly.
+absl::StatusOr<Selection> SelectCode(const Path& folder,
+                                     const std::set<std::string>& input_names);
 
 // All of the folder. Links to files count as those files, since data sets are
 // often put together from links that would dangle on a node.

@@ -8,9 +8,13 @@ namespace muster::cli {
 namespace {
 
 // Returns the folder's digest.
-absl::StatusOr<std::string> Send(const Client& client, const Selection& selection, const std::string& label) {
+absl::StatusOr<std::string> Send(const Client& client,
+                                 const Selection& selection,
+                                 const std::string& label) {
   ASSIGN_OR_RETURN(const LocalTree tree, HashTree(selection.files));
-  RETURN_IF_ERROR(client.Upload(tree, [&](int64_t sent, int64_t total) { ShowProgress("Sending " + label, sent, total); }));
+  RETURN_IF_ERROR(client.Upload(tree, [&](int64_t sent, int64_t total) {
+    ShowProgress("Sending " + label, sent, total);
+  }));
   return tree.digest;
 }
 
@@ -23,7 +27,9 @@ absl::StatusOr<JobFiles> SelectFiles(const JobRequest& request) {
     absl::StatusOr<Selection> input = SelectInput(folder);
     RETURN_IF_ERROR(At("the input " + name, input.status()));
     for (const std::string& note : input->notes) Note(note);
-    if (!request.in_place && Exists(name) && Absolute(name) != Absolute(folder)) Note(absl::StrCat("The input ", name, " takes the place of ./", name, " in the snapshot."));
+    if (!request.in_place && Exists(name) && Absolute(name) != Absolute(folder))
+      Note(absl::StrCat("The input ", name, " takes the place of ./", name,
+                        " in the snapshot."));
     files.inputs[name] = *std::move(input);
     input_names.insert(name);
   }
@@ -33,15 +39,20 @@ absl::StatusOr<JobFiles> SelectFiles(const JobRequest& request) {
   return files;
 }
 
-absl::StatusOr<v1::Job> UploadAndSubmit(const Client& client, v1::JobSpec spec, const JobFiles& files) {
+absl::StatusOr<v1::Job> UploadAndSubmit(const Client& client, v1::JobSpec spec,
+                                        const JobFiles& files) {
   if (files.code && !files.code->files.empty()) {
-    ASSIGN_OR_RETURN(*spec.mutable_code_digest(), Send(client, *files.code, "the code"));
+    ASSIGN_OR_RETURN(*spec.mutable_code_digest(),
+                     Send(client, *files.code, "the code"));
   }
   for (const auto& [name, selection] : files.inputs) {
-    ASSIGN_OR_RETURN((*spec.mutable_inputs())[name], Send(client, selection, name));
+    ASSIGN_OR_RETURN((*spec.mutable_inputs())[name],
+                     Send(client, selection, name));
   }
   absl::StatusOr<v1::Job> job = client.Submit(spec);
-  return absl::IsOutOfRange(job.status()) ? absl::InvalidArgumentError(job.status().message()) : job;
+  return absl::IsOutOfRange(job.status())
+             ? absl::InvalidArgumentError(job.status().message())
+             : job;
 }
 
 }  // namespace muster::cli

@@ -23,7 +23,8 @@ struct JobFiles {
 absl::StatusOr<JobFiles> SelectFiles(const JobRequest& request);
 
 // A job that the cluster could never run is INVALID_ARGUMENT.
-absl::StatusOr<v1::Job> UploadAndSubmit(const Client& client, v1::JobSpec spec, const JobFiles& files);
+absl::StatusOr<v1::Job> UploadAndSubmit(const Client& client, v1::JobSpec spec,
+                                        const JobFiles& files);
 
 }  // namespace muster::cli
 

@@ -4,11 +4,16 @@
 namespace muster::cli {
 
 absl::StatusOr<int> CancelVerb(Invocation& invocation) {
-  ASSIGN_OR_RETURN(const Arguments arguments, invocation.Parse({
-      .usages = {"ID... [OPTIONS]"},
-      .summary = "Cancels jobs. Their processes get SIGTERM, and SIGKILL after the job's grace; `muster wait` waits for that. Their outputs are kept.",
-      .examples = {"muster cancel 12 13"}}));
-  ASSIGN_OR_RETURN(const std::vector<int64_t> ids, invocation.JobIds(arguments));
+  ASSIGN_OR_RETURN(
+      const Arguments arguments,
+      invocation.Parse(
+          {.usages = {"ID... [OPTIONS]"},
+           .summary = "Cancels jobs. Their processes get SIGTERM, and SIGKILL "
+                      "after the job's grace; `muster wait` waits for that. "
+                      "Their outputs are kept.",
+           .examples = {"muster cancel 12 13"}}));
+  ASSIGN_OR_RETURN(const std::vector<int64_t> ids,
+                   invocation.JobIds(arguments));
   ASSIGN_OR_RETURN(const Client client, invocation.Connect());
   int exit_status = EXIT_SUCCESS;
   for (const int64_t id : ids) {
@@ -20,9 +25,11 @@ absl::StatusOr<int> CancelVerb(Invocation& invocation) {
     }
     RETURN_IF_ERROR(job.status());
     if (job->reason_code() == v1::REASON_CANCELLED) {
-      Note(absl::StrCat("Job ", id, " is ", job->has_end_time() ? "cancelled." : "being stopped."));
+      Note(absl::StrCat("Job ", id, " is ",
+                        job->has_end_time() ? "cancelled." : "being stopped."));
     } else {
-      Note(absl::StrCat("Job ", id, " had already come to its end, and is ", StateName(job->state()), "."));
+      Note(absl::StrCat("Job ", id, " had already come to its end, and is ",
+                        StateName(job->state()), "."));
     }
   }
   return exit_status;

@@ -5,10 +5,14 @@
 namespace muster::cli {
 
 absl::StatusOr<int> DownVerb(Invocation& invocation) {
-  ASSIGN_OR_RETURN(const Arguments arguments, invocation.ParseLocal({
-      .usages = {""},
-      .summary = "Stops the cluster that `muster up` started, and cancels its jobs. Their history, logs and outputs are kept for the next `muster up`.",
-      .examples = {"muster down"}}));
+  ASSIGN_OR_RETURN(
+      const Arguments arguments,
+      invocation.ParseLocal(
+          {.usages = {""},
+           .summary = "Stops the cluster that `muster up` started, and cancels "
+                      "its jobs. Their history, logs and outputs are kept for "
+                      "the next `muster up`.",
+           .examples = {"muster down"}}));
   RETURN_IF_ERROR(invocation.AtMost(0, arguments));
 
   std::optional<size_t> cancelled;
@@ -19,7 +23,11 @@ absl::StatusOr<int> DownVerb(Invocation& invocation) {
   if (!cancelled) {
     Note("No local cluster is running.");
   } else {
-    Note(*cancelled == 0 ? "Muster is down." : absl::StrCat("Muster is down, after stopping ", Count(static_cast<int64_t>(*cancelled), "job"), "."));
+    Note(*cancelled == 0
+             ? "Muster is down."
+             : absl::StrCat("Muster is down, after stopping ",
+                            Count(static_cast<int64_t>(*cancelled), "job"),
+                            "."));
   }
   return EXIT_SUCCESS;
 }

@@ -19,7 +19,8 @@ class Download {
       if (!writer_) {
         ASSIGN_OR_RETURN(writer_, TreeWriter::Open(folder_));
       }
-      ASSIGN_OR_RETURN(file_, writer_->Create(entries_.emplace_back(part.entry())));
+      ASSIGN_OR_RETURN(file_,
+                       writer_->Create(entries_.emplace_back(part.entry())));
     }
     if (!file_.valid()) return absl::OkStatus();
     hasher_.Add(part.data());
@@ -37,7 +38,9 @@ class Download {
     if (!file_.valid()) return absl::OkStatus();
     file_.Close();
     if (hasher_.Finish() == entries_.back().digest()) return absl::OkStatus();
-    return absl::DataLossError(absl::StrCat(entries_.back().path(), " is not what the job wrote: the scheduler's copy is damaged"));
+    return absl::DataLossError(absl::StrCat(
+        entries_.back().path(),
+        " is not what the job wrote: the scheduler's copy is damaged"));
   }
 
   const Path folder_;
@@ -52,7 +55,8 @@ std::vector<std::string> Spellings(const std::string& typed) {
   std::string path = (Path(typed) / "").lexically_normal().parent_path();
   if (path == ".") path.clear();
   if (path == "outputs") return {path, ""};
-  if (path.starts_with("outputs/")) return {path, path.substr(path.find('/') + 1)};
+  if (path.starts_with("outputs/"))
+    return {path, path.substr(path.find('/') + 1)};
   return {path};
 }
 
@@ -61,13 +65,21 @@ std::vector<std::string> Spellings(const std::string& typed) {
 absl::StatusOr<int> GetVerb(Invocation& invocation) {
   Path folder;
   bool json = false;
-  ASSIGN_OR_RETURN(Arguments arguments, invocation.Parse({
-      .usages = {"ID [PATH] [--to DIR]"},
-      .summary = "Downloads what an ended job left in ./outputs, and the other files that it made; or just one file or folder of them. Files of the same name are replaced.",
-      .options = {{"to", "DIR", "Where to put them. Default: job-ID.", Into(folder)}, JsonOption(json)},
-      .examples = {"muster get 12 --to results", "muster get 12 report.json --to ."}}));
+  ASSIGN_OR_RETURN(
+      Arguments arguments,
+      invocation.Parse(
+          {.usages = {"ID [PATH] [--to DIR]"},
+           .summary = "Downloads what an ended job left in ./outputs, and the "
+                      "other files that it made; or just one file or folder of "
+                      "them. Files of the same name are replaced.",
+           .options = {{"to", "DIR", "Where to put them. Default: job-ID.",
+                        Into(folder)},
+                       JsonOption(json)},
+           .examples = {"muster get 12 --to results",
+                        "muster get 12 report.json --to ."}}));
   RETURN_IF_ERROR(invocation.AtMost(2, arguments));
-  const std::string path = arguments.operands.size() == 2 ? arguments.operands.back() : "";
+  const std::string path =
+      arguments.operands.size() == 2 ? arguments.operands.back() : "";
   if (arguments.operands.size() == 2) arguments.operands.pop_back();
   ASSIGN_OR_RETURN(const int64_t id, invocation.JobId(arguments));
   if (folder.empty()) folder = absl::StrCat("job-", id);
@@ -79,10 +91,12 @@ absl::StatusOr<int> GetVerb(Invocation& invocation) {
     v1::ReadOutputsRequest request;
     request.set_id(id);
     request.set_path(spelling);
-    status = client.ReadOutputs(request, [&](const v1::ReadOutputsResponse& response) {
-      for (const v1::OutputPart& part : response.parts()) RETURN_IF_ERROR(download.Add(part));
-      return absl::OkStatus();
-    });
+    status = client.ReadOutputs(
+        request, [&](const v1::ReadOutputsResponse& response) {
+          for (const v1::OutputPart& part : response.parts())
+            RETURN_IF_ERROR(download.Add(part));
+          return absl::OkStatus();
+        });
     if (!absl::IsNotFound(status)) break;
   }
   RETURN_IF_ERROR(status);
@@ -94,8 +108,11 @@ absl::StatusOr<int> GetVerb(Invocation& invocation) {
     if (entry.kind() != v1::FILE_KIND_DIRECTORY) names.push_back(entry.path());
     bytes += entry.size_bytes();
   }
-  Note(entries.empty() ? absl::StrCat("Job ", id, " left no files.")
-                       : absl::StrCat("Fetched ", Count(std::ssize(names), "file"), " (", FormatSize(bytes), ") into ", folder.native(), ": ", ListSome(names, 6)));
+  Note(entries.empty()
+           ? absl::StrCat("Job ", id, " left no files.")
+           : absl::StrCat("Fetched ", Count(std::ssize(names), "file"), " (",
+                          FormatSize(bytes), ") into ", folder.native(), ": ",
+                          ListSome(names, 6)));
   return Finish(json ? RenderJson(entries) : "");
 }
 

@@ -10,17 +10,25 @@
 namespace muster::cli {
 
 absl::StatusOr<Arguments> Invocation::Parse(CommandLine command_line) {
-  command_line.options.insert(command_line.options.end(),
-                              {{"address", "HOST:PORT", "The scheduler. Default: $MUSTER_ADDRESS, or the saved one.", Into(flags_.address)},
-                               {"token", "TOKEN", "Default: $MUSTER_TOKEN, or the saved one.", Into(flags_.token)},
-                               {"ca-file", "FILE", "The authority to trust for TLS. Default: $MUSTER_CA_FILE, or the saved one.", Into(flags_.ca_file)}});
+  command_line.options.insert(
+      command_line.options.end(),
+      {{"address", "HOST:PORT",
+        "The scheduler. Default: $MUSTER_ADDRESS, or the saved one.",
+        Into(flags_.address)},
+       {"token", "TOKEN", "Default: $MUSTER_TOKEN, or the saved one.",
+        Into(flags_.token)},
+       {"ca-file", "FILE",
+        "The authority to trust for TLS. Default: $MUSTER_CA_FILE, or the "
+        "saved one.",
+        Into(flags_.ca_file)}});
   return ParseLocal(std::move(command_line));
 }
 
 absl::StatusOr<Arguments> Invocation::ParseLocal(CommandLine command_line) {
   command_line.program = "muster " + verb_;
   absl::StatusOr<Arguments> arguments = muster::Parse(command_line, words_);
-  if (arguments.ok() && arguments->wants_help) std::_Exit(Print(Help(command_line)).ok() ? EXIT_SUCCESS : kExitFailure);
+  if (arguments.ok() && arguments->wants_help)
+    std::_Exit(Print(Help(command_line)).ok() ? EXIT_SUCCESS : kExitFailure);
   return arguments;
 }
 
@@ -29,13 +37,21 @@ absl::StatusOr<Client> Invocation::Connect() const {
   return Client::Connect(settings, Note);
 }
 
-absl::StatusOr<std::vector<int64_t>> Invocation::JobIds(const Arguments& arguments) const {
+absl::StatusOr<std::vector<int64_t>> Invocation::JobIds(
+    const Arguments& arguments) const {
   RETURN_IF_ERROR(AtMost(SIZE_MAX, arguments));
-  if (arguments.operands.empty()) return absl::InvalidArgumentError(absl::StrCat("say which job, as in `muster ", verb_, " 12`; `muster jobs --all` lists them"));
+  if (arguments.operands.empty())
+    return absl::InvalidArgumentError(
+        absl::StrCat("say which job, as in `muster ", verb_,
+                     " 12`; `muster jobs --all` lists them"));
   std::vector<int64_t> ids;
   for (const std::string& operand : arguments.operands) {
     const absl::StatusOr<int64_t> id = ParseInteger(operand, 1, INT64_MAX);
-    if (!id.ok()) return absl::InvalidArgumentError(absl::StrCat("'", operand, "' is not a job's id, which is a number; `muster jobs --all` lists them"));
+    if (!id.ok())
+      return absl::InvalidArgumentError(
+          absl::StrCat("'", operand,
+                       "' is not a job's id, which is a number; `muster jobs "
+                       "--all` lists them"));
     ids.push_back(*id);
   }
   return ids;
@@ -47,12 +63,19 @@ absl::StatusOr<int64_t> Invocation::JobId(const Arguments& arguments) const {
   return ids.front();
 }
 
-absl::Status Invocation::AtMost(size_t count, const Arguments& arguments) const {
-  if (!arguments.command && arguments.operands.size() <= count) return absl::OkStatus();
-  return absl::InvalidArgumentError(absl::StrCat("unexpected argument '", arguments.command ? "--" : arguments.operands[count], "'; see `muster ", verb_, " --help`"));
+absl::Status Invocation::AtMost(size_t count,
+                                const Arguments& arguments) const {
+  if (!arguments.command && arguments.operands.size() <= count)
+    return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("unexpected argument '",
+                   arguments.command ? "--" : arguments.operands[count],
+                   "'; see `muster ", verb_, " --help`"));
 }
 
-Option JsonOption(bool& json) { return {"json", "", "Print JSON.", Into(json)}; }
+Option JsonOption(bool& json) {
+  return {"json", "", "Print JSON.", Into(json)};
+}
 
 absl::StatusOr<int> Finish(std::string_view result) {
   RETURN_IF_ERROR(Print(result));

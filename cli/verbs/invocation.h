@@ -14,7 +14,8 @@ namespace muster::cli {
 // One use of one verb.
 class Invocation {
  public:
-  Invocation(std::string verb, std::vector<std::string> words) : verb_(std::move(verb)), words_(std::move(words)) {}
+  Invocation(std::string verb, std::vector<std::string> words)
+      : verb_(std::move(verb)), words_(std::move(words)) {}
 
   // Reads the words; for --help, prints it and exits. Parse adds the options
   // that say which cluster is meant.

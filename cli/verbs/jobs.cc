@@ -13,8 +13,13 @@ constexpr int kDefaultLimit = 100;
 absl::Status AddStates(std::string_view names, v1::ListJobsRequest& request) {
   for (const std::string_view name : absl::StrSplit(names, ',')) {
     v1::JobState state = v1::JOB_STATE_UNSPECIFIED;
-    if (!v1::JobState_Parse("JOB_STATE_" + absl::AsciiStrToUpper(name), &state) || state == v1::JOB_STATE_UNSPECIFIED) {
-      return absl::InvalidArgumentError(absl::StrCat("'", name, "' is not a state; they are QUEUED, STARTING, RUNNING, STOPPING, SUCCEEDED, FAILED and CANCELLED"));
+    if (!v1::JobState_Parse("JOB_STATE_" + absl::AsciiStrToUpper(name),
+                            &state) ||
+        state == v1::JOB_STATE_UNSPECIFIED) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("'", name,
+                       "' is not a state; they are QUEUED, STARTING, RUNNING, "
+                       "STOPPING, SUCCEEDED, FAILED and CANCELLED"));
     }
     request.add_states(state);
   }
@@ -28,26 +33,47 @@ absl::StatusOr<int> JobsVerb(Invocation& invocation) {
   bool all = false;
   bool json = false;
   int limit = kDefaultLimit;
-  ASSIGN_OR_RETURN(const Arguments arguments, invocation.Parse({
-      .usages = {"[OPTIONS]"},
-      .summary = "Lists the jobs that have not ended, newest first.",
-      .options = {{"all", "", "Those that have ended too.", Into(all), 'a'},
-                  {"state", "STATE", "Only those in this state, or in any of a comma-separated list.", [&](std::string_view names) { return AddStates(names, request); }},
-                  {"experiment", "NAME", "Only those of this experiment.", Into(*request.mutable_experiment())},
-                  {"limit", "N", "At most N; 0 is no limit. Default: 100.", Into(limit, 0, INT32_MAX - 1)},
-                  JsonOption(json)},
-      .examples = {"muster jobs", "muster jobs --state failed --limit 5", "muster jobs --all --experiment birds --json"}}));
+  ASSIGN_OR_RETURN(
+      const Arguments arguments,
+      invocation.Parse(
+          {.usages = {"[OPTIONS]"},
+           .summary = "Lists the jobs that have not ended, newest first.",
+           .options = {{"all", "", "Those that have ended too.", Into(all),
+                        'a'},
+                       {"state", "STATE",
+                        "Only those in this state, or in any of a "
+                        "comma-separated list.",
+                        [&](std::string_view names) {
+                          return AddStates(names, request);
+                        }},
+                       {"experiment", "NAME", "Only those of this experiment.",
+                        Into(*request.mutable_experiment())},
+                       {"limit", "N", "At most N; 0 is no limit. Default: 100.",
+                        Into(limit, 0, INT32_MAX - 1)},
+                       JsonOption(json)},
+           .examples = {"muster jobs", "muster jobs --state failed --limit 5",
+                        "muster jobs --all --experiment birds --json"}}));
   RETURN_IF_ERROR(invocation.AtMost(0, arguments));
   const bool only_live = !all && request.states().empty();
-  if (only_live) RETURN_IF_ERROR(AddStates("queued,starting,running,stopping", request));
+  if (only_live)
+    RETURN_IF_ERROR(AddStates("queued,starting,running,stopping", request));
 
   ASSIGN_OR_RETURN(const Client client, invocation.Connect());
-  ASSIGN_OR_RETURN(std::vector<v1::Job> jobs, client.ListJobs(request, limit == 0 ? 0 : limit + 1));
+  ASSIGN_OR_RETURN(std::vector<v1::Job> jobs,
+                   client.ListJobs(request, limit == 0 ? 0 : limit + 1));
   const bool cut = limit > 0 && std::ssize(jobs) > limit;
   if (cut) jobs.pop_back();
-  if (json || !jobs.empty()) RETURN_IF_ERROR(Print(json ? RenderJson(jobs) : RenderJobs(jobs, absl::Now())));
-  if (jobs.empty() && !json) Note(only_live ? "No job is waiting or running; --all shows those that have ended." : "There are no such jobs.");
-  if (cut) Note(absl::StrCat("These are the newest ", limit, "; --limit 0 shows all."));
+  if (json || !jobs.empty())
+    RETURN_IF_ERROR(
+        Print(json ? RenderJson(jobs) : RenderJobs(jobs, absl::Now())));
+  if (jobs.empty() && !json)
+    Note(
+        only_live
+            ? "No job is waiting or running; --all shows those that have ended."
+            : "There are no such jobs.");
+  if (cut)
+    Note(
+        absl::StrCat("These are the newest ", limit, "; --limit 0 shows all."));
   return EXIT_SUCCESS;
 }
 

@@ -5,19 +5,24 @@
 namespace muster::cli {
 namespace {
 
-// One element for each rank, and for each stretch of a log whose middle was dropped.
-absl::StatusOr<int> PrintAsJson(const Client& client, const v1::StreamLogsRequest& request) {
+// One element for each rank, and for each stretch of a log whose middle was
+// dropped.
+absl::StatusOr<int> PrintAsJson(const Client& client,
+                                const v1::StreamLogsRequest& request) {
   std::vector<v1::StreamLogsResponse> stretches;
-  RETURN_IF_ERROR(client.StreamLogs(request, [&](const v1::StreamLogsResponse& chunk) {
-    const bool continues = !stretches.empty() && stretches.back().rank() == chunk.rank() &&
-                           stretches.back().offset() + std::ssize(stretches.back().data()) == chunk.offset();
-    if (continues) {
-      stretches.back().mutable_data()->append(chunk.data());
-    } else {
-      stretches.push_back(chunk);
-    }
-    return absl::OkStatus();
-  }));
+  RETURN_IF_ERROR(
+      client.StreamLogs(request, [&](const v1::StreamLogsResponse& chunk) {
+        const bool continues =
+            !stretches.empty() && stretches.back().rank() == chunk.rank() &&
+            stretches.back().offset() + std::ssize(stretches.back().data()) ==
+                chunk.offset();
+        if (continues) {
+          stretches.back().mutable_data()->append(chunk.data());
+        } else {
+          stretches.push_back(chunk);
+        }
+        return absl::OkStatus();
+      }));
   return Finish(RenderJson(stretches));
 }
 
@@ -28,16 +33,27 @@ absl::StatusOr<int> LogsVerb(Invocation& invocation) {
   bool json = false;
   std::optional<int> rank;
   int attempt = 0;
-  ASSIGN_OR_RETURN(const Arguments arguments, invocation.Parse({
-      .usages = {"ID [OPTIONS]"},
-      .summary = "Prints what a job wrote to standard output and standard error. With several processes, each line begins with its rank.",
-      .options = {{"follow", "", "Go on until the job has ended.", Into(follow), 'f'},
-                  {"rank", "R", "Only this rank's bytes, exactly as written.", Into(rank, 0, INT32_MAX)},
-                  {"attempt", "A", "Default: the latest.", Into(attempt, 1, INT32_MAX)},
-                  JsonOption(json)},
-      .examples = {"muster logs -f 12", "muster logs 12 --rank 3 | tail"}}));
+  ASSIGN_OR_RETURN(
+      const Arguments arguments,
+      invocation.Parse(
+          {.usages = {"ID [OPTIONS]"},
+           .summary =
+               "Prints what a job wrote to standard output and standard error. "
+               "With several processes, each line begins with its rank.",
+           .options = {{"follow", "", "Go on until the job has ended.",
+                        Into(follow), 'f'},
+                       {"rank", "R",
+                        "Only this rank's bytes, exactly as written.",
+                        Into(rank, 0, INT32_MAX)},
+                       {"attempt", "A", "Default: the latest.",
+                        Into(attempt, 1, INT32_MAX)},
+                       JsonOption(json)},
+           .examples = {"muster logs -f 12",
+                        "muster logs 12 --rank 3 | tail"}}));
   ASSIGN_OR_RETURN(const int64_t id, invocation.JobId(arguments));
-  if (json && follow) return absl::InvalidArgumentError("--json prints one array, so it cannot follow; leave out one of them");
+  if (json && follow)
+    return absl::InvalidArgumentError(
+        "--json prints one array, so it cannot follow; leave out one of them");
   v1::StreamLogsRequest request;
   request.set_id(id);
   request.set_attempt(attempt);
@@ -49,7 +65,9 @@ absl::StatusOr<int> LogsVerb(Invocation& invocation) {
   if (json) return PrintAsJson(client, request);
   if (follow) ExitWhenReaderLeaves(EXIT_SUCCESS);
   LogPrinter printer(/*one_rank=*/rank.has_value());
-  RETURN_IF_ERROR(client.StreamLogs(request, [&](const v1::StreamLogsResponse& chunk) { return printer.Add(chunk); }));
+  RETURN_IF_ERROR(client.StreamLogs(
+      request,
+      [&](const v1::StreamLogsResponse& chunk) { return printer.Add(chunk); }));
   return EXIT_SUCCESS;
 }
 

@@ -10,45 +10,68 @@ namespace muster::cli {
 namespace {
 
 absl::StatusOr<int> PrintId(const Client& /*client*/, const v1::Job& job) {
-  if (job.reason_code() == v1::REASON_NO_SUITABLE_NODES) Note(absl::StrCat("Job ", job.id(), " is queued: ", job.reason(), "."));
+  if (job.reason_code() == v1::REASON_NO_SUITABLE_NODES)
+    Note(absl::StrCat("Job ", job.id(), " is queued: ", job.reason(), "."));
   return Finish(absl::StrCat(job.id(), "\n"));
 }
 
-absl::StatusOr<int> SubmitThen(Invocation& invocation, CommandLine command_line, absl::StatusOr<int> (*then)(const Client&, const v1::Job&)) {
+absl::StatusOr<int> SubmitThen(Invocation& invocation, CommandLine command_line,
+                               absl::StatusOr<int> (*then)(const Client&,
+                                                           const v1::Job&)) {
   JobFlags flags;
   bool dry_run = false;
   bool json = false;
   command_line.usages = {"[OPTIONS] -- COMMAND...", "FILE [OPTIONS]"};
-  command_line.summary += " The job runs in a snapshot of the current directory, less what .gitignore and .musterignore name. FILE is YAML, with `command` and the options below as keys; flags override it.";
+  command_line.summary +=
+      " The job runs in a snapshot of the current directory, less what "
+      ".gitignore and .musterignore name. FILE is YAML, with `command` and the "
+      "options below as keys; flags override it.";
   command_line.options = flags.Options();
-  command_line.options.push_back({"dry-run", "", "Print the job as a job file, and submit nothing. Needs no cluster.", Into(dry_run)});
-  command_line.options.push_back({"json", "", "With --dry-run, print JSON.", Into(json)});
-  ASSIGN_OR_RETURN(const Arguments arguments, invocation.Parse(std::move(command_line)));
-  if (json && !dry_run) return absl::InvalidArgumentError("--json goes with --dry-run; for a submitted job, use `muster show ID --json`");
+  command_line.options.push_back(
+      {"dry-run", "",
+       "Print the job as a job file, and submit nothing. Needs no cluster.",
+       Into(dry_run)});
+  command_line.options.push_back(
+      {"json", "", "With --dry-run, print JSON.", Into(json)});
+  ASSIGN_OR_RETURN(const Arguments arguments,
+                   invocation.Parse(std::move(command_line)));
+  if (json && !dry_run)
+    return absl::InvalidArgumentError(
+        "--json goes with --dry-run; for a submitted job, use `muster show ID "
+        "--json`");
   ASSIGN_OR_RETURN(const JobRequest request, flags.Resolve(arguments));
-  if (dry_run) return Finish(json ? RenderJson(request.spec) : RenderJobFile(request));
+  if (dry_run)
+    return Finish(json ? RenderJson(request.spec) : RenderJobFile(request));
 
   ASSIGN_OR_RETURN(const JobFiles files, SelectFiles(request));
   ASSIGN_OR_RETURN(const Client client, invocation.Connect());
-  ASSIGN_OR_RETURN(const v1::Job job, UploadAndSubmit(client, request.spec, files));
+  ASSIGN_OR_RETURN(const v1::Job job,
+                   UploadAndSubmit(client, request.spec, files));
   return then(client, job);
 }
 
 }  // namespace
 
 absl::StatusOr<int> SubmitVerb(Invocation& invocation) {
-  return SubmitThen(invocation,
-                    {.summary = "Submits a job, and prints its id.",
-                     .examples = {"muster submit --gpus 1 -- python train.py --lr 0.01", "muster submit --gpus 8 --ddp --input data=/datasets/birds -- python train.py",
-                                  "muster submit job.yaml --priority 5"}},
-                    PrintId);
+  return SubmitThen(
+      invocation,
+      {.summary = "Submits a job, and prints its id.",
+       .examples = {"muster submit --gpus 1 -- python train.py --lr 0.01",
+                    "muster submit --gpus 8 --ddp --input data=/datasets/birds "
+                    "-- python train.py",
+                    "muster submit job.yaml --priority 5"}},
+      PrintId);
 }
 
 absl::StatusOr<int> RunVerb(Invocation& invocation) {
-  return SubmitThen(invocation,
-                    {.summary = "Submits a job, prints its output as it comes, and exits with its status. Ctrl-C leaves the job running.",
-                     .examples = {"muster run --gpus 1 -- nvidia-smi", "muster run --gpus 2 --ddp -- python train.py", "muster run job.yaml"}},
-                    Follow);
+  return SubmitThen(
+      invocation,
+      {.summary = "Submits a job, prints its output as it comes, and exits "
+                  "with its status. Ctrl-C leaves the job running.",
+       .examples = {"muster run --gpus 1 -- nvidia-smi",
+                    "muster run --gpus 2 --ddp -- python train.py",
+                    "muster run job.yaml"}},
+      Follow);
 }
 
 }  // namespace muster::cli

@@ -15,8 +15,10 @@ absl::StatusOr<Selection> SelectData(const Path& folder) {
     const trainer::IdxFiles files = trainer::FindIdxFiles(folder);
     trainer::ReadIdxData(files);
     Selection selection;
-    for (const Path& path : {files.train_images, files.train_labels, files.test_images, files.test_labels}) {
-      ASSIGN_OR_RETURN(selection.files.emplace_back(), Inspect(Absolute(path), path.filename()));
+    for (const Path& path : {files.train_images, files.train_labels,
+                             files.test_images, files.test_labels}) {
+      ASSIGN_OR_RETURN(selection.files.emplace_back(),
+                       Inspect(Absolute(path), path.filename()));
     }
     return selection;
   } catch (const std::exception& error) {
@@ -28,7 +30,8 @@ absl::StatusOr<Selection> SelectData(const Path& folder) {
 std::vector<Option> TrainerOptions(std::vector<std::string>& words) {
   std::vector<Option> options;
   for (const trainer::OptionSpec& spec : trainer::TrainingOptionSpecs()) {
-    options.push_back({spec.name, spec.value_name, spec.help, [&words, &spec](std::string_view value) {
+    options.push_back({spec.name, spec.value_name, spec.help,
+                       [&words, &spec](std::string_view value) {
                          try {
                            trainer::Options checked;
                            spec.set(checked, std::string(value));
@@ -36,7 +39,8 @@ std::vector<Option> TrainerOptions(std::vector<std::string>& words) {
                            return absl::InvalidArgumentError(error.what());
                          }
                          words.push_back("--" + spec.name);
-                         if (!spec.value_name.empty()) words.emplace_back(value);
+                         if (!spec.value_name.empty())
+                           words.emplace_back(value);
                          return absl::OkStatus();
                        }});
   }
@@ -49,25 +53,42 @@ absl::StatusOr<int> TrainVerb(Invocation& invocation) {
   Path data;
   bool detach = false;
   JobFlags flags;
-  std::vector<std::string> command = {"muster-train", "--data", "data", "--out", "outputs"};
-  std::vector<Option> options = {{"data", "DIR", "A folder of MNIST-style IDX files, plain or gzipped.", Into(data)}};
+  std::vector<std::string> command = {"muster-train", "--data", "data", "--out",
+                                      "outputs"};
+  std::vector<Option> options = {
+      {"data", "DIR", "A folder of MNIST-style IDX files, plain or gzipped.",
+       Into(data)}};
   std::ranges::move(TrainerOptions(command), std::back_inserter(options));
-  options.push_back({"detach", "", "Print the job's id, and do not follow it.", Into(detach)});
-  std::ranges::move(flags.Options(/*except=*/{"input", "in-place"}), std::back_inserter(options));
-  std::ranges::find(options, "gpus", &Option::name)->help = "GPUs in all, with one rank each. Default: 1 if the cluster has any.";
-  ASSIGN_OR_RETURN(const Arguments arguments, invocation.Parse({
-      .usages = {"--data DIR [OPTIONS]"},
-      .summary = "Trains an image classifier as a job, with one rank for each GPU, and follows it. The job leaves report.json and model.safetensors, which `muster get` fetches.",
-      .options = std::move(options),
-      .examples = {"muster train --data examples/mnist --model cnn --gpus 2", "muster train --data mnist --gpus 0 --procs-per-node 4 --detach"}}));
+  options.push_back({"detach", "", "Print the job's id, and do not follow it.",
+                     Into(detach)});
+  std::ranges::move(flags.Options(/*except=*/{"input", "in-place"}),
+                    std::back_inserter(options));
+  std::ranges::find(options, "gpus", &Option::name)->help =
+      "GPUs in all, with one rank each. Default: 1 if the cluster has any.";
+  ASSIGN_OR_RETURN(
+      const Arguments arguments,
+      invocation.Parse(
+          {.usages = {"--data DIR [OPTIONS]"},
+           .summary = "Trains an image classifier as a job, with one rank for "
+                      "each GPU, and follows it. The job leaves report.json "
+                      "and model.safetensors, which `muster get` fetches.",
+           .options = std::move(options),
+           .examples = {
+               "muster train --data examples/mnist --model cnn --gpus 2",
+               "muster train --data mnist --gpus 0 --procs-per-node 4 "
+               "--detach"}}));
   RETURN_IF_ERROR(invocation.AtMost(0, arguments));
-  if (data.empty()) return absl::InvalidArgumentError("--data is missing; name a folder of IDX files, as in `muster train --data examples/mnist`");
+  if (data.empty())
+    return absl::InvalidArgumentError(
+        "--data is missing; name a folder of IDX files, as in `muster train "
+        "--data examples/mnist`");
 
   JobFiles files;
   ASSIGN_OR_RETURN(files.inputs["data"], SelectData(data));
   JobRequest request = {.inputs = {{"data", data}}};
   request.spec.mutable_command()->Assign(command.begin(), command.end());
-  request.spec.set_name("train-" + Printable(Absolute(data).filename().native().substr(0, 60)));
+  request.spec.set_name(
+      "train-" + Printable(Absolute(data).filename().native().substr(0, 60)));
   request.spec.set_ddp(true);
   flags.ApplyTo(request);
   RETURN_IF_ERROR(Complete(request));
@@ -76,13 +97,17 @@ absl::StatusOr<int> TrainVerb(Invocation& invocation) {
   ASSIGN_OR_RETURN(const Client client, invocation.Connect());
   if (!flags.Has("gpus") && !flags.Has("procs-per-node")) {
     ASSIGN_OR_RETURN(const std::vector<v1::Node> nodes, client.ListNodes());
-    const auto with_gpus = std::ranges::count_if(nodes, [](const v1::Node& node) { return !node.gpus().empty(); });
+    const auto with_gpus = std::ranges::count_if(
+        nodes, [](const v1::Node& node) { return !node.gpus().empty(); });
     if (with_gpus > 0) request.spec.set_gpus(std::max(request.spec.nodes(), 1));
   }
-  ASSIGN_OR_RETURN(const v1::Job job, UploadAndSubmit(client, request.spec, files));
+  ASSIGN_OR_RETURN(const v1::Job job,
+                   UploadAndSubmit(client, request.spec, files));
   if (detach) return Finish(absl::StrCat(job.id(), "\n"));
   ASSIGN_OR_RETURN(const int status, Follow(client, job));
-  if (status == EXIT_SUCCESS) Note(absl::StrCat("Fetch the model and the report with: muster get ", job.id(), " --to results"));
+  if (status == EXIT_SUCCESS)
+    Note(absl::StrCat("Fetch the model and the report with: muster get ",
+                      job.id(), " --to results"));
   return status;
 }
 

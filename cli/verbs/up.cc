@@ -14,32 +14,59 @@ absl::StatusOr<int> UpVerb(Invocation& invocation) {
   std::optional<int> port;
   std::optional<double> cpus;
   Path config;
-  ASSIGN_OR_RETURN(const Arguments arguments, invocation.ParseLocal({
-      .usages = {"[OPTIONS]"},
-      .summary = "Starts a scheduler and agents on this machine, for you alone, and returns once they are ready. Flags are remembered: run it again without any to restart whatever is missing.",
-      .options = {{"nodes", "N", "Agents to start, which divide the machine among them. Default: 1.", Into(nodes, 0, 256)},
-                  {"fake-gpus", "K", "Give each node K made-up GPUs instead of real ones, for trying things out.", Into(fake_gpus, 0, 1024)},
-                  {"cpus", "C", "CPUs on each node. Default: its part of the machine's.", ParsedInto(cpus, ParseAmount)},
-                  {"port", "P", "The scheduler's port on loopback. Default: a free one.", Into(port, 1, 65535)},
-                  {"config", "FILE", "Settings for the scheduler; see `muster-scheduler --help`.", Into(config)}},
-      .examples = {"muster up", "muster up --nodes 2 --fake-gpus 4"}}));
+  ASSIGN_OR_RETURN(
+      const Arguments arguments,
+      invocation.ParseLocal(
+          {.usages = {"[OPTIONS]"},
+           .summary =
+               "Starts a scheduler and agents on this machine, for you alone, "
+               "and returns once they are ready. Flags are remembered: run it "
+               "again without any to restart whatever is missing.",
+           .options =
+               {{"nodes", "N",
+                 "Agents to start, which divide the machine among them. "
+                 "Default: 1.",
+                 Into(nodes, 0, 256)},
+                {"fake-gpus", "K",
+                 "Give each node K made-up GPUs instead of real ones, for "
+                 "trying things out.",
+                 Into(fake_gpus, 0, 1024)},
+                {"cpus", "C",
+                 "CPUs on each node. Default: its part of the machine's.",
+                 ParsedInto(cpus, ParseAmount)},
+                {"port", "P",
+                 "The scheduler's port on loopback. Default: a free one.",
+                 Into(port, 1, 65535)},
+                {"config", "FILE",
+                 "Settings for the scheduler; see `muster-scheduler --help`.",
+                 Into(config)}},
+           .examples = {"muster up", "muster up --nodes 2 --fake-gpus 4"}}));
   RETURN_IF_ERROR(invocation.AtMost(0, arguments));
 
   ASSIGN_OR_RETURN(LocalCluster cluster, LocalCluster::Open());
   const ClusterShape& before = cluster.shape();
-  const ClusterShape wanted = {.nodes = nodes.value_or(before.nodes),
-                               .fake_gpus = fake_gpus.value_or(before.fake_gpus),
-                               .cpus = cpus.value_or(before.cpus),
-                               .port = port.value_or(before.port),
-                               .config = config.empty() ? before.config : Absolute(config).native()};
+  const ClusterShape wanted = {
+      .nodes = nodes.value_or(before.nodes),
+      .fake_gpus = fake_gpus.value_or(before.fake_gpus),
+      .cpus = cpus.value_or(before.cpus),
+      .port = port.value_or(before.port),
+      .config = config.empty() ? before.config : Absolute(config).native()};
   ASSIGN_OR_RETURN(const std::vector<v1::Node> ready, cluster.Up(wanted));
 
   int gpus = 0;
   for (const v1::Node& node : ready) gpus += node.gpus_size();
-  Note(absl::StrCat("Muster is up at ", cluster.Address(), " with ", Count(std::ssize(ready), "node"), " and ", Count(gpus, wanted.fake_gpus > 0 ? "fake GPU" : "GPU"), "."));
-  if (gpus == 0 && wanted.nodes > 0) Note("No NVIDIA GPU was found. To try GPU jobs all the same: muster up --fake-gpus 2");
-  if (const std::string other = GetEnv("MUSTER_ADDRESS"); !other.empty() && other != cluster.Address()) {
-    Note(absl::StrCat("MUSTER_ADDRESS is set, so other commands go to ", other, " until you unset it."));
+  Note(absl::StrCat("Muster is up at ", cluster.Address(), " with ",
+                    Count(std::ssize(ready), "node"), " and ",
+                    Count(gpus, wanted.fake_gpus > 0 ? "fake GPU" : "GPU"),
+                    "."));
+  if (gpus == 0 && wanted.nodes > 0)
+    Note(
+        "No NVIDIA GPU was found. To try GPU jobs all the same: muster up "
+        "--fake-gpus 2");
+  if (const std::string other = GetEnv("MUSTER_ADDRESS");
+      !other.empty() && other != cluster.Address()) {
+    Note(absl::StrCat("MUSTER_ADDRESS is set, so other commands go to ", other,
+                      " until you unset it."));
   }
   return EXIT_SUCCESS;
 }

@@ -6,15 +6,20 @@ namespace muster::cli {
 
 absl::StatusOr<int> WhyVerb(Invocation& invocation) {
   bool json = false;
-  ASSIGN_OR_RETURN(const Arguments arguments, invocation.Parse({
-      .usages = {"ID [OPTIONS]"},
-      .summary = "Says why a job waits, or why it ended: which process failed first, and its last lines.",
-      .options = {JsonOption(json)},
-      .examples = {"muster why 12"}}));
+  ASSIGN_OR_RETURN(
+      const Arguments arguments,
+      invocation.Parse(
+          {.usages = {"ID [OPTIONS]"},
+           .summary = "Says why a job waits, or why it ended: which process "
+                      "failed first, and its last lines.",
+           .options = {JsonOption(json)},
+           .examples = {"muster why 12"}}));
   ASSIGN_OR_RETURN(const int64_t id, invocation.JobId(arguments));
   ASSIGN_OR_RETURN(const Client client, invocation.Connect());
-  ASSIGN_OR_RETURN(const v1::ExplainJobResponse explanation, client.Explain(id));
-  return Finish(json ? RenderJson(explanation) : RenderExplanation(explanation));
+  ASSIGN_OR_RETURN(const v1::ExplainJobResponse explanation,
+                   client.Explain(id));
+  return Finish(json ? RenderJson(explanation)
+                     : RenderExplanation(explanation));
 }
 
 }  // namespace muster::cli

@@ -64,7 +64,8 @@ bool IsListening(int port) {
   server.sin_family = AF_INET;
   server.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
   server.sin_port = htons(port);
-  return connect(probe.get(), reinterpret_cast<sockaddr*>(&server), sizeof(server)) == 0;
+  return connect(probe.get(), reinterpret_cast<sockaddr*>(&server),
+                 sizeof(server)) == 0;
 }
 
 }  // namespace muster

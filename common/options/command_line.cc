@@ -164,7 +164,8 @@ OptionSetter Into(std::string& text) {
 OptionSetter Into(std::filesystem::path& path) {
   return [&path](std::string_view value) {
     path = value;
-    return value.empty() ? absl::InvalidArgumentError("the path is empty") : absl::OkStatus();
+    return value.empty() ? absl::InvalidArgumentError("the path is empty")
+                         : absl::OkStatus();
   };
 }
 

@@ -18,7 +18,8 @@ std::optional<int> StartDaemon(CommandLine command_line, int argc, char** argv);
 // Daemons are built to survive kill -9, so they end without tidying up or
 // waiting for their threads: at SIGTERM or SIGINT, or with an error to print.
 [[noreturn]] void ExitOnStopSignal();
-[[noreturn]] void ExitWithError(std::string_view program, const absl::Status& error);
+[[noreturn]] void ExitWithError(std::string_view program,
+                                const absl::Status& error);
 
 }  // namespace muster
 

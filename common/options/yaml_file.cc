@@ -68,18 +68,27 @@ absl::Status ReadValues(const YAML::Node& node, YamlEntry& entry) {
   return absl::OkStatus();
 }
 
+// What editors and web pages do to a file, and the parser's words do not show.
+std::string_view LikelyCause(std::string_view text) {
+  if (absl::StrContains(text, "\n\t")) return "; indent with spaces, not tabs";
+  if (absl::StrContains(text, "\u00a0"))
+    return "; replace its no-break spaces with plain ones";
+  if (absl::StrContains(text, "```"))
+    return "; remove the ``` lines of Markdown";
+  if (absl::StrContains(text, '\r') && !absl::StrContains(text, '\n'))
+    return "; its lines end in CR alone, so save it with LF line ends";
+  return "";
+}
+
 absl::StatusOr<YAML::Node> ParseOneDocument(const Path& path,
                                             const std::string& text) {
   std::vector<YAML::Node> documents;
   try {
     documents = YAML::LoadAll(text);
   } catch (const YAML::Exception& error) {
-    return Invalid(
-        Line(path, error.mark),
-        absl::StrCat("this is not valid YAML (", Printable(error.msg), ")",
-                     absl::StrContains(text, "\n\t")
-                         ? "; indent with spaces, not tabs"
-                         : ""));
+    return Invalid(Line(path, error.mark),
+                   absl::StrCat("this is not valid YAML (",
+                                Printable(error.msg), ")", LikelyCause(text)));
   }
   std::erase_if(documents,
                 [](const YAML::Node& document) { return document.IsNull(); });
@@ -89,7 +98,8 @@ absl::StatusOr<YAML::Node> ParseOneDocument(const Path& path,
                    "a second document begins here; keep one to a file");
   if (!documents[0].IsMap())
     return Invalid(Line(path, documents[0].Mark()),
-                   "expected lines of the form 'key: value'");
+                   absl::StrCat("expected lines of the form 'key: value'",
+                                LikelyCause(text)));
   return documents[0];
 }
 

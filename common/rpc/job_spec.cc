@@ -28,50 +28,89 @@ absl::Status Invalid(const Parts&... parts) {
 // What can be an argument or a variable of a process.
 absl::Status CheckText(std::string_view field, std::string_view text) {
   if (IsUtf8(text) && !absl::StrContains(text, '\0')) return absl::OkStatus();
-  return Invalid(field, ": '", Printable(text.substr(0, 80)), "' must be UTF-8 text without NUL");
+  return Invalid(field, ": '", Printable(text.substr(0, 80)),
+                 "' must be UTF-8 text without NUL");
 }
 
 // For `python train.py` the script says more than the program.
 std::string DefaultName(const v1::JobSpec& spec) {
-  const auto script = std::ranges::find_if(spec.command(), [](const std::string& word) {
-    return (word.ends_with(".py") || word.ends_with(".sh") || word.ends_with(".R")) && word.find_first_of(" \n=") == std::string::npos;
-  });
-  const std::string name = Path(script == spec.command().end() ? spec.command(0) : *script).filename();
+  const auto script =
+      std::ranges::find_if(spec.command(), [](const std::string& word) {
+        return (word.ends_with(".py") || word.ends_with(".sh") ||
+                word.ends_with(".R")) &&
+               word.find_first_of(" \n=") == std::string::npos;
+      });
+  const std::string name =
+      Path(script == spec.command().end() ? spec.command(0) : *script)
+          .filename();
   return name.empty() || name.size() > kMaxLabelBytes ? "job" : name;
 }
 
+bool IsSetByMuster(const v1::JobSpec& spec, std::string_view name) {
+  const auto is_any = [&](std::initializer_list<std::string_view> names) {
+    return std::ranges::count(names, name) > 0;
+  };
+  return is_any({"NODE_RANK", "MUSTER_NUM_NODES", "MUSTER_GPUS",
+                 "MUSTER_JOB_ID", "MUSTER_ATTEMPT", "MUSTER_NODE",
+                 "MUSTER_OUTPUT_DIR", "MUSTER_CHECKPOINT_DIR", "MUSTER_EVENTS",
+                 "MUSTER_TASK_DIR"}) ||
+         ((spec.ddp() || spec.procs_per_node() > 0) &&
+          is_any({"RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE"}));
+}
+
 absl::Status CheckResources(const v1::JobSpec& spec) {
-  const auto check = [](std::string_view field, double value, int min, int max) {
-    return value >= min && value <= max ? absl::OkStatus() : Invalid(field, ": ", value, " is not from ", min, " to ", max);
+  const auto check = [](std::string_view field, double value, int min,
+                        int max) {
+    return value >= min && value <= max
+               ? absl::OkStatus()
+               : Invalid(field, ": ", value, " is not from ", min, " to ", max);
   };
   RETURN_IF_ERROR(check("gpus", spec.gpus(), 0, kMaxGpus));
   RETURN_IF_ERROR(check("nodes", spec.nodes(), 0, kMaxNodes));
-  RETURN_IF_ERROR(check("procs_per_node", spec.procs_per_node(), 0, kMaxProcsPerNode));
+  RETURN_IF_ERROR(
+      check("procs_per_node", spec.procs_per_node(), 0, kMaxProcsPerNode));
   RETURN_IF_ERROR(check("cpus", spec.cpus(), 0, kMaxCpus));
-  RETURN_IF_ERROR(check("priority", spec.priority(), -kMaxPriority, kMaxPriority));
-  if (spec.gpus() != std::floor(spec.gpus())) return Invalid("gpus: ", spec.gpus(), " is a fraction, and GPUs are given out whole");
+  RETURN_IF_ERROR(
+      check("priority", spec.priority(), -kMaxPriority, kMaxPriority));
+  if (spec.gpus() != std::floor(spec.gpus()))
+    return Invalid("gpus: ", spec.gpus(),
+                   " is a fraction, and GPUs are given out whole");
   if (spec.gpus() > 0 && spec.gpus() < spec.nodes()) {
-    return Invalid("gpus: ", spec.gpus(), " cannot be spread over ", spec.nodes(), " nodes; it counts the GPUs of all nodes together");
+    return Invalid("gpus: ", spec.gpus(), " cannot be spread over ",
+                   spec.nodes(),
+                   " nodes; it counts the GPUs of all nodes together");
   }
   if (spec.memory_bytes() < 0) return Invalid("memory: must not be negative");
   const absl::Duration grace = FromMessage(spec.grace());
-  if (grace < absl::ZeroDuration() || grace > absl::Hours(24)) return Invalid("grace: must be from 0s to 24h");
+  if (grace < absl::ZeroDuration() || grace > absl::Hours(24))
+    return Invalid("grace: must be from 0s to 24h");
   return absl::OkStatus();
 }
 
 absl::Status CheckFiles(const v1::JobSpec& spec) {
   RETURN_IF_ERROR(CheckText("in_place", spec.in_place_directory()));
-  if (!spec.in_place_directory().empty() && (!spec.in_place_directory().starts_with('/') || !spec.code_digest().empty())) {
-    return Invalid("in_place_directory: must be an absolute path, and rules out code_digest");
+  if (!spec.in_place_directory().empty() &&
+      (!spec.in_place_directory().starts_with('/') ||
+       !spec.code_digest().empty())) {
+    return Invalid(
+        "in_place_directory: must be an absolute path, and rules out "
+        "code_digest");
   }
   std::set<std::string> variables;
   for (const auto& [name, digest] : spec.inputs()) {
-    const bool plain = std::ranges::all_of(name, [](char c) { return absl::ascii_isalnum(c) || c == '_'; });
+    const bool plain = std::ranges::all_of(
+        name, [](char c) { return absl::ascii_isalnum(c) || c == '_'; });
     if (name.empty() || name.size() > 64 || !plain) {
-      return Invalid("input: the name '", Printable(name.substr(0, 80)), "' must be 1 to 64 letters, digits or underscores, since it names a variable");
+      return Invalid("input: the name '", Printable(name.substr(0, 80)),
+                     "' must be 1 to 64 letters, digits or underscores, since "
+                     "it names a variable");
     }
-    if (name == "outputs") return Invalid("input: ./outputs is for the job's results; choose another name");
-    if (!variables.insert(absl::AsciiStrToUpper(name)).second) return Invalid("input: two names differ only in the letter case of '", name, "'");
+    if (name == "outputs")
+      return Invalid(
+          "input: ./outputs is for the job's results; choose another name");
+    if (!variables.insert(absl::AsciiStrToUpper(name)).second)
+      return Invalid("input: two names differ only in the letter case of '",
+                     name, "'");
   }
   return absl::OkStatus();
 }
@@ -79,18 +118,30 @@ absl::Status CheckFiles(const v1::JobSpec& spec) {
 }  // namespace
 
 absl::Status CompleteJobSpec(v1::JobSpec& spec) {
-  if (spec.command().empty() || spec.command(0).empty()) return Invalid("command: is missing; say which program to run");
-  for (const std::string& word : spec.command()) RETURN_IF_ERROR(CheckText("command", word));
+  if (spec.command().empty() || spec.command(0).empty())
+    return Invalid("command: is missing; say which program to run");
+  for (const std::string& word : spec.command())
+    RETURN_IF_ERROR(CheckText("command", word));
   if (spec.name().empty()) spec.set_name(DefaultName(spec));
   if (!spec.has_grace()) *spec.mutable_grace() = ToMessage(kDefaultGrace);
 
-  for (const auto& [field, label] : {std::pair("name", spec.name()), std::pair("experiment", spec.experiment())}) {
+  for (const auto& [field, label] :
+       {std::pair("name", spec.name()),
+        std::pair("experiment", spec.experiment())}) {
     RETURN_IF_ERROR(CheckText(field, label));
-    if (label.size() > kMaxLabelBytes) return Invalid(field, ": is longer than ", kMaxLabelBytes, " bytes");
+    if (label.size() > kMaxLabelBytes)
+      return Invalid(field, ": is longer than ", kMaxLabelBytes, " bytes");
   }
   for (const auto& [name, value] : spec.env()) {
-    if (name.empty() || absl::StrContains(name, '=')) return Invalid("env: '", Printable(name), "' cannot be a variable's name");
-    if (name == "CUDA_VISIBLE_DEVICES") return Invalid("env: Muster sets CUDA_VISIBLE_DEVICES to the job's own GPUs; say how many with --gpus");
+    if (name.empty() || absl::StrContains(name, '='))
+      return Invalid("env: '", Printable(name),
+                     "' cannot be a variable's name");
+    if (name == "CUDA_VISIBLE_DEVICES")
+      return Invalid(
+          "env: Muster sets CUDA_VISIBLE_DEVICES to the job's own GPUs; say "
+          "how many with --gpus");
+    if (IsSetByMuster(spec, name))
+      return Invalid("env: Muster sets ", name, " for this job; leave it out");
     RETURN_IF_ERROR(CheckText("env", absl::StrCat(name, "=", value)));
   }
   RETURN_IF_ERROR(CheckText("PATH", spec.search_path()));
@@ -98,7 +149,8 @@ absl::Status CompleteJobSpec(v1::JobSpec& spec) {
   RETURN_IF_ERROR(CheckResources(spec));
   RETURN_IF_ERROR(CheckFiles(spec));
   if (std::cmp_greater(spec.ByteSizeLong(), kMaxSpecBytes)) {
-    return Invalid("command: with the variables it is larger than ", FormatSize(kMaxSpecBytes), "; put the bulk in a file");
+    return Invalid("command: with the variables it is larger than ",
+                   FormatSize(kMaxSpecBytes), "; put the bulk in a file");
   }
   return absl::OkStatus();
 }

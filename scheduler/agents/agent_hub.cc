@@ -18,24 +18,31 @@ constexpr size_t kMaxUnsentMessages = 10'000;
 
 class AgentHub::Session final : public Reactor {
  public:
-  Session(AgentHub& hub, Engine& engine, SessionId id) : hub_(hub), engine_(engine), id_(id) { StartRead(&request_); }
+  Session(AgentHub& hub, Engine& engine, SessionId id)
+      : hub_(hub), engine_(engine), id_(id) {
+    StartRead(&request_);
+  }
 
   // Send and Close need the hub's mutex.
   void Send(wire::AttachResponse response) {
     if (closing_) return;
     outbox_.push_back(std::move(response));
     if (outbox_.size() == 1) StartWrite(&outbox_.front());
-    if (outbox_.size() > kMaxUnsentMessages) Close(absl::UnavailableError("the agent does not keep up with its orders"));
+    if (outbox_.size() > kMaxUnsentMessages)
+      Close(
+          absl::UnavailableError("the agent does not keep up with its orders"));
   }
 
   void Close(const absl::Status& cause) {
     if (closing_) return;
     closing_ = cause;
-    if (outbox_.empty()) Finish(ToGrpc(cause));  // Otherwise after the write in flight.
+    if (outbox_.empty())
+      Finish(ToGrpc(cause));  // Otherwise after the write in flight.
   }
 
   void OnReadDone(bool ok) override {
-    const absl::Status status = ok ? Receive() : absl::UnavailableError("the stream broke");
+    const absl::Status status =
+        ok ? Receive() : absl::UnavailableError("the stream broke");
     const absl::MutexLock lock(hub_.mutex_);
     if (!status.ok()) Close(status);
     if (!closing_) StartRead(&request_);
@@ -58,8 +65,11 @@ class AgentHub::Session final : public Reactor {
       const absl::MutexLock lock(hub_.mutex_);
       hub_.sessions_.erase(id_);
     }
-    if (!node_.empty()) LOG(INFO) << "An agent of " << node_ << " left: " << closing_->message();
-    engine_.Post([id = id_](Cluster& cluster, absl::Time /*now*/) { cluster.Detach(id); });
+    if (!node_.empty())
+      LOG(INFO) << "An agent of " << node_ << " left: " << closing_->message();
+    engine_.Post([id = id_](Cluster& cluster, absl::Time /*now*/) {
+      cluster.Detach(id);
+    });
     delete this;
   }
 
@@ -70,29 +80,39 @@ class AgentHub::Session final : public Reactor {
       ASSIGN_OR_RETURN(reports.emplace_back(), FromWire(report));
     }
     if (node_.empty()) return Greet(request_.hello(), std::move(reports));
-    engine_.Post([id = id_, reports = std::move(reports)](Cluster& cluster, absl::Time now) {
+    engine_.Post([id = id_, reports = std::move(reports)](Cluster& cluster,
+                                                          absl::Time now) {
       for (const TaskReport& report : reports) cluster.Report(id, report, now);
     });
     return absl::OkStatus();
   }
 
-  absl::Status Greet(const wire::Hello& hello, std::vector<TaskReport> reports) {
+  absl::Status Greet(const wire::Hello& hello,
+                     std::vector<TaskReport> reports) {
     ASSIGN_OR_RETURN(Machine machine, FromWire(hello));
     // A scheduler that was started on an empty directory must not order an
     // agent to drop the jobs of the real one.
     if (!hello.cluster_id().empty() && hello.cluster_id() != hub_.cluster_id_) {
-      return absl::FailedPreconditionError(absl::StrCat("the agent belongs to cluster ", hello.cluster_id(), ", and this is cluster ", hub_.cluster_id_,
-                                                        "; start the scheduler on its own state directory, or the agent on an empty one"));
+      return absl::FailedPreconditionError(
+          absl::StrCat("the agent belongs to cluster ", hello.cluster_id(),
+                       ", and this is cluster ", hub_.cluster_id_,
+                       "; start the scheduler on its own state directory, or "
+                       "the agent on an empty one"));
     }
     node_ = machine.name;
     LOG(INFO) << "An agent of " << node_ << " connected";
     // The session may be gone by the time that these run.
     engine_.Post(
-        [&hub = hub_, id = id_, machine = std::move(machine), reports = std::move(reports)](Cluster& cluster, absl::Time now) {
-          if (const absl::Status status = cluster.Attach(id, machine, reports, now); !status.ok()) hub.Close(id, status);
+        [&hub = hub_, id = id_, machine = std::move(machine),
+         reports = std::move(reports)](Cluster& cluster, absl::Time now) {
+          if (const absl::Status status =
+                  cluster.Attach(id, machine, reports, now);
+              !status.ok())
+            hub.Close(id, status);
         },
         [&hub = hub_, id = id_](const absl::Status& committed) {
-          if (!committed.ok()) hub.Close(id, absl::UnavailableError(committed.message()));
+          if (!committed.ok())
+            hub.Close(id, absl::UnavailableError(committed.message()));
         });
     return absl::OkStatus();
   }
@@ -117,17 +137,21 @@ void AgentHub::Send(const Orders& orders) {
   wire::AttachResponse response = ToWire(orders, log_limit_bytes_);
   if (orders.complete) response.set_cluster_id(cluster_id_);
   const absl::MutexLock lock(mutex_);
-  if (const auto session = sessions_.find(orders.session); session != sessions_.end()) session->second->Send(std::move(response));
+  if (const auto session = sessions_.find(orders.session);
+      session != sessions_.end())
+    session->second->Send(std::move(response));
 }
 
 void AgentHub::CloseAll(const absl::Status& cause) {
   const absl::MutexLock lock(mutex_);
-  for (const auto& [id, session] : sessions_) session->Close(absl::UnavailableError(cause.message()));
+  for (const auto& [id, session] : sessions_)
+    session->Close(absl::UnavailableError(cause.message()));
 }
 
 void AgentHub::Close(SessionId id, const absl::Status& cause) {
   const absl::MutexLock lock(mutex_);
-  if (const auto session = sessions_.find(id); session != sessions_.end()) session->second->Close(cause);
+  if (const auto session = sessions_.find(id); session != sessions_.end())
+    session->second->Close(cause);
 }
 
 }  // namespace muster::scheduler

@@ -17,9 +17,11 @@ namespace muster::scheduler {
 // blocks. Safe for any number of threads.
 class AgentHub {
  public:
-  using Reactor = grpc::ServerBidiReactor<wire::AttachRequest, wire::AttachResponse>;
+  using Reactor =
+      grpc::ServerBidiReactor<wire::AttachRequest, wire::AttachResponse>;
 
-  AgentHub(std::string cluster_id, int64_t log_limit_bytes) : cluster_id_(std::move(cluster_id)), log_limit_bytes_(log_limit_bytes) {}
+  AgentHub(std::string cluster_id, int64_t log_limit_bytes)
+      : cluster_id_(std::move(cluster_id)), log_limit_bytes_(log_limit_bytes) {}
 
   // The result deletes itself when the stream is over.
   Reactor* Accept(Engine& engine);

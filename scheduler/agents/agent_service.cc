@@ -11,22 +11,32 @@ namespace {
 
 // The control stream is served by callbacks; the calls that wait for the disk
 // get a thread each.
-class AgentService final : public wire::AgentService::WithCallbackMethod_Attach<wire::AgentService::Service> {
+class AgentService final : public wire::AgentService::WithCallbackMethod_Attach<
+                               wire::AgentService::Service> {
  public:
-  AgentService(const Backend& backend, AgentHub& hub) : backend_(backend), hub_(hub) {}
+  AgentService(const Backend& backend, AgentHub& hub)
+      : backend_(backend), hub_(hub) {}
 
-  AgentHub::Reactor* Attach(grpc::CallbackServerContext* /*context*/) override { return hub_.Accept(backend_.engine); }
+  AgentHub::Reactor* Attach(grpc::CallbackServerContext* /*context*/) override {
+    return hub_.Accept(backend_.engine);
+  }
 
-  grpc::Status FetchBlobs(grpc::ServerContext* /*context*/, const wire::FetchBlobsRequest* request, grpc::ServerWriter<wire::FetchBlobsResponse>* writer) override {
+  grpc::Status FetchBlobs(
+      grpc::ServerContext* /*context*/, const wire::FetchBlobsRequest* request,
+      grpc::ServerWriter<wire::FetchBlobsResponse>* writer) override {
     return ToGrpc(SendBlobs(*request, *writer));
   }
 
-  grpc::Status AppendLogs(grpc::ServerContext* /*context*/, const wire::AppendLogsRequest* request, wire::AppendLogsResponse* /*response*/) override {
+  grpc::Status AppendLogs(grpc::ServerContext* /*context*/,
+                          const wire::AppendLogsRequest* request,
+                          wire::AppendLogsResponse* /*response*/) override {
     return ToGrpc(StoreLogs(*request));
   }
 
  private:
-  absl::Status SendBlobs(const wire::FetchBlobsRequest& request, grpc::ServerWriter<wire::FetchBlobsResponse>& writer) const {
+  absl::Status SendBlobs(
+      const wire::FetchBlobsRequest& request,
+      grpc::ServerWriter<wire::FetchBlobsResponse>& writer) const {
     const BlobStore& blobs = backend_.files.blobs();
     BlobSender sender([&](BlobSender::Chunks chunks) {
       wire::FetchBlobsResponse response;
@@ -34,7 +44,9 @@ class AgentService final : public wire::AgentService::WithCallbackMethod_Attach<
       return writer.Write(response) ? absl::OkStatus() : absl::CancelledError();
     });
     for (const std::string& digest : request.digests()) {
-      if (!blobs.Contains(digest)) return absl::NotFoundError(absl::StrCat("the scheduler no longer has blob ", digest));
+      if (!blobs.Contains(digest))
+        return absl::NotFoundError(
+            absl::StrCat("the scheduler no longer has blob ", digest));
       RETURN_IF_ERROR(sender.AddFile(digest, blobs.PathOf(digest)));
     }
     return sender.Flush();
@@ -42,16 +54,22 @@ class AgentService final : public wire::AgentService::WithCallbackMethod_Attach<
 
   absl::Status StoreLogs(const wire::AppendLogsRequest& request) const {
     const TaskId id = FromWire(request.task());
-    ASSIGN_OR_RETURN(const std::optional<Job> job, backend_.store.FindJob(id.job));
+    ASSIGN_OR_RETURN(const std::optional<Job> job,
+                     backend_.store.FindJob(id.job));
     const Attempt* attempt = job ? job->LiveAttempt() : nullptr;
-    if (attempt == nullptr || attempt->number != id.attempt || id.node_rank < 0 || id.node_rank >= std::ssize(attempt->tasks) ||
+    if (attempt == nullptr || attempt->number != id.attempt ||
+        id.node_rank < 0 || id.node_rank >= std::ssize(attempt->tasks) ||
         attempt->tasks[id.node_rank].IsFinished()) {
-      return absl::FailedPreconditionError("the task is over, so its logs no longer count");
+      return absl::FailedPreconditionError(
+          "the task is over, so its logs no longer count");
     }
     RETURN_IF_ERROR(CheckDiskReserve(backend_.files.blobs().root()));
     for (const wire::LogChunk& chunk : request.chunks()) {
-      const Path log = chunk.has_rank() ? backend_.logs.RankLog(id.job, id.attempt, chunk.rank()) : backend_.logs.EventsLog(id);
-      RETURN_IF_ERROR(backend_.logs.Append(log, request.log_limit_bytes(), chunk.offset(), chunk.data()));
+      const Path log = chunk.has_rank() ? backend_.logs.RankLog(
+                                              id.job, id.attempt, chunk.rank())
+                                        : backend_.logs.EventsLog(id);
+      RETURN_IF_ERROR(backend_.logs.Append(log, request.log_limit_bytes(),
+                                           chunk.offset(), chunk.data()));
       if (request.last()) RETURN_IF_ERROR(backend_.logs.Flush(log));
     }
     backend_.notifier.Notify(id.job);
@@ -64,6 +82,9 @@ class AgentService final : public wire::AgentService::WithCallbackMethod_Attach<
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeAgentService(const Backend& backend, AgentHub& hub) { return std::make_unique<AgentService>(backend, hub); }
+std::unique_ptr<grpc::Service> MakeAgentService(const Backend& backend,
+                                                AgentHub& hub) {
+  return std::make_unique<AgentService>(backend, hub);
+}
 
 }  // namespace muster::scheduler

@@ -10,7 +10,8 @@
 namespace muster::scheduler {
 
 // muster.agent.v1.AgentService.
-std::unique_ptr<grpc::Service> MakeAgentService(const Backend& backend, AgentHub& hub);
+std::unique_ptr<grpc::Service> MakeAgentService(const Backend& backend,
+                                                AgentHub& hub);
 
 }  // namespace muster::scheduler
 

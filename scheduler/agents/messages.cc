@@ -12,7 +12,8 @@ namespace {
 
 constexpr int kProtocolVersion = 1;
 
-static_assert(static_cast<int>(Goal::kStop) == wire::GOAL_STOP && static_cast<int>(Phase::kFinished) == wire::PHASE_FINISHED &&
+static_assert(static_cast<int>(Goal::kStop) == wire::GOAL_STOP &&
+              static_cast<int>(Phase::kFinished) == wire::PHASE_FINISHED &&
               static_cast<int>(FailureKind::kLost) == wire::FAILURE_KIND_LOST);
 
 void Fill(TaskId id, wire::TaskId& out) {
@@ -47,42 +48,60 @@ void Fill(const Assignment& assignment, wire::Assignment& out) {
 
 }  // namespace
 
-TaskId FromWire(const wire::TaskId& id) { return {JobId{id.job()}, id.attempt(), id.node_rank()}; }
+TaskId FromWire(const wire::TaskId& id) {
+  return {JobId{id.job()}, id.attempt(), id.node_rank()};
+}
 
 absl::StatusOr<Machine> FromWire(const wire::Hello& hello) {
   if (hello.protocol_version() != kProtocolVersion) {
-    return absl::FailedPreconditionError(absl::StrCat("the agent speaks protocol ", hello.protocol_version(), " and the scheduler ", kProtocolVersion,
-                                                      "; run the same Muster on both"));
+    return absl::FailedPreconditionError(
+        absl::StrCat("the agent speaks protocol ", hello.protocol_version(),
+                     " and the scheduler ", kProtocolVersion,
+                     "; run the same Muster on both"));
   }
-  const bool plain = std::ranges::all_of(hello.node(), [](char c) { return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.'; });
-  if (hello.node().empty() || hello.node().size() > 64 || !plain) {
-    return absl::InvalidArgumentError(absl::StrCat("'", Printable(hello.node()), "' cannot name a node; give a --name of 1 to 64 letters, digits, '-', '_' or '.'"));
+  const bool plain = std::ranges::all_of(hello.node(), [](char c) {
+    return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.';
+  });
+  if (hello.node().empty() || hello.node().size() > 64 || !plain ||
+      hello.node().starts_with('.')) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("'", Printable(hello.node()),
+                     "' cannot name a node; give a --name of 1 to 64 letters, "
+                     "digits, '-', '_' or inner '.'"));
   }
   Machine machine = {.name = hello.node(),
                      .agent_id = hello.agent_id(),
                      .address = hello.address(),
                      .millicpus = hello.millicpus(),
                      .memory_bytes = hello.memory_bytes()};
-  for (const v1::Gpu& gpu : hello.gpus()) machine.gpus.push_back({gpu.index(), gpu.uuid(), gpu.model(), gpu.memory_bytes(), gpu.fake()});
+  for (const v1::Gpu& gpu : hello.gpus())
+    machine.gpus.push_back(
+        {gpu.index(), gpu.uuid(), gpu.model(), gpu.memory_bytes(), gpu.fake()});
   return machine;
 }
 
 absl::StatusOr<TaskReport> FromWire(const wire::TaskReport& report) {
-  if (report.phase() == wire::PHASE_UNSPECIFIED || !wire::Phase_IsValid(report.phase())) {
-    return absl::InvalidArgumentError("a task's report has no known phase; run the same Muster on agent and scheduler");
+  if (report.phase() == wire::PHASE_UNSPECIFIED ||
+      !wire::Phase_IsValid(report.phase())) {
+    return absl::InvalidArgumentError(
+        "a task's report has no known phase; run the same Muster on agent and "
+        "scheduler");
   }
-  TaskReport converted = {.id = FromWire(report.id()),
-                          .status = {.phase = static_cast<Phase>(report.phase()),
-                                     .outputs_digest = report.outputs_digest(),
-                                     .notes = {report.notes().begin(), report.notes().end()}},
-                          .master_port = report.master_port()};
+  TaskReport converted = {
+      .id = FromWire(report.id()),
+      .status = {.phase = static_cast<Phase>(report.phase()),
+                 .outputs_digest = report.outputs_digest(),
+                 .notes = {report.notes().begin(), report.notes().end()}},
+      .master_port = report.master_port()};
   if (report.has_failure()) {
     const wire::Failure& failure = report.failure();
-    converted.status.failure = {.kind = static_cast<FailureKind>(failure.kind()),
-                                .rank = failure.has_rank() ? std::optional(failure.rank()) : std::nullopt,
-                                .exit_code = failure.exit_code(),
-                                .message = failure.message(),
-                                .time = FromMessage(failure.time())};
+    converted.status.failure = {
+        .kind = static_cast<FailureKind>(failure.kind()),
+        .rank =
+            failure.has_rank() ? std::optional(failure.rank()) : std::nullopt,
+        .exit_code = failure.exit_code(),
+        .message = failure.message(),
+        .time = FromMessage(failure.time())};
   }
   return converted;
 }

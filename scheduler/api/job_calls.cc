@@ -15,22 +15,28 @@ namespace {
 constexpr size_t kMaxRequestIdBytes = 128;
 constexpr size_t kMaxCommentBytes = 256;
 
-static_assert(static_cast<int>(WaitReason::Kind::kNoSuitableNodes) == v1::REASON_NO_SUITABLE_NODES);
+static_assert(static_cast<int>(WaitReason::Kind::kNoSuitableNodes) ==
+              v1::REASON_NO_SUITABLE_NODES);
 
 // Why a job waits changes with every pass, so it is asked for, not stored.
 void AddWaitReasons(const Backend& backend, std::vector<v1::Job*> jobs) {
-  std::erase_if(jobs, [](const v1::Job* job) { return job->state() != v1::JOB_STATE_QUEUED; });
-  if (jobs.empty()) return;
-  const absl::Status status = backend.engine.Call([&](Cluster& cluster, absl::Time /*now*/) {
-    for (v1::Job* shown : jobs) {
-      const auto job = cluster.state().jobs.find(JobId{shown->id()});
-      if (job == cluster.state().jobs.end() || job->second.State() != JobState::kQueued) continue;
-      const WaitReason reason = cluster.ExplainWait(job->second);
-      shown->set_reason(reason.summary);
-      shown->set_reason_code(static_cast<v1::Reason>(reason.kind));
-    }
-    return absl::OkStatus();
+  std::erase_if(jobs, [](const v1::Job* job) {
+    return job->state() != v1::JOB_STATE_QUEUED;
   });
+  if (jobs.empty()) return;
+  const absl::Status status =
+      backend.engine.Call([&](Cluster& cluster, absl::Time /*now*/) {
+        for (v1::Job* shown : jobs) {
+          const auto job = cluster.state().jobs.find(JobId{shown->id()});
+          if (job == cluster.state().jobs.end() ||
+              job->second.State() != JobState::kQueued)
+            continue;
+          const WaitReason reason = cluster.ExplainWait(job->second);
+          shown->set_reason(reason.summary);
+          shown->set_reason_code(static_cast<v1::Reason>(reason.kind));
+        }
+        return absl::OkStatus();
+      });
   if (status.ok()) return;
   for (v1::Job* shown : jobs) shown->set_reason(status.message());
 }
@@ -49,33 +55,45 @@ absl::StatusOr<Response> JobResponse(const Backend& backend, int64_t id) {
 
 absl::StatusOr<Job> RequireJob(const Backend& backend, int64_t id) {
   ASSIGN_OR_RETURN(std::optional<Job> job, backend.store.FindJob(JobId{id}));
-  if (!job) return absl::NotFoundError(absl::StrCat("there is no job ", id, "; `muster jobs --all` lists them"));
+  if (!job)
+    return absl::NotFoundError(absl::StrCat(
+        "there is no job ", id, "; `muster jobs --all` lists them"));
   return *std::move(job);
 }
 
-absl::StatusOr<v1::SubmitJobResponse> SubmitJob(const Backend& backend, const Caller& caller, const v1::SubmitJobRequest& request) {
+absl::StatusOr<v1::SubmitJobResponse> SubmitJob(
+    const Backend& backend, const Caller& caller,
+    const v1::SubmitJobRequest& request) {
   if (request.request_id().size() > kMaxRequestIdBytes) {
-    return absl::InvalidArgumentError(absl::StrCat("request_id: is longer than ", kMaxRequestIdBytes, " bytes"));
+    return absl::InvalidArgumentError(absl::StrCat(
+        "request_id: is longer than ", kMaxRequestIdBytes, " bytes"));
   }
   v1::JobSpec spec = request.spec();
   RETURN_IF_ERROR(CompleteJobSpec(spec));
-  Submission submission = {.spec = FromApi(spec), .owner = caller.name, .request_id = request.request_id()};
+  Submission submission = {.spec = FromApi(spec),
+                           .owner = caller.name,
+                           .request_id = request.request_id()};
   RETURN_IF_ERROR(backend.files.CheckComplete(submission.spec));
-  ASSIGN_OR_RETURN(const JobId id, backend.engine.Submit(std::move(submission)));
+  ASSIGN_OR_RETURN(const JobId id,
+                   backend.engine.Submit(std::move(submission)));
   return JobResponse<v1::SubmitJobResponse>(backend, Number(id));
 }
 
-absl::StatusOr<v1::GetJobResponse> GetJob(const Backend& backend, const v1::GetJobRequest& request) {
+absl::StatusOr<v1::GetJobResponse> GetJob(const Backend& backend,
+                                          const v1::GetJobRequest& request) {
   return JobResponse<v1::GetJobResponse>(backend, request.id());
 }
 
-absl::StatusOr<v1::ListJobsResponse> ListJobs(const Backend& backend, const v1::ListJobsRequest& request) {
+absl::StatusOr<v1::ListJobsResponse> ListJobs(
+    const Backend& backend, const v1::ListJobsRequest& request) {
   JobQuery query = {.experiment = request.experiment()};
   ASSIGN_OR_RETURN(query.limit, PageSize(request));
   ASSIGN_OR_RETURN(const int64_t before, PageStart(request, INT64_MAX));
   query.before = JobId{before};
   for (const int state : request.states()) {
-    if (state == v1::JOB_STATE_UNSPECIFIED || !v1::JobState_IsValid(state)) return absl::InvalidArgumentError(absl::StrCat("states: ", state, " is no state"));
+    if (state == v1::JOB_STATE_UNSPECIFIED || !v1::JobState_IsValid(state))
+      return absl::InvalidArgumentError(
+          absl::StrCat("states: ", state, " is no state"));
     query.states.push_back(static_cast<JobState>(state));
   }
   ASSIGN_OR_RETURN(const std::vector<Job> jobs, backend.store.ListJobs(query));
@@ -84,20 +102,27 @@ absl::StatusOr<v1::ListJobsResponse> ListJobs(const Backend& backend, const v1::
   if (jobs.empty()) return response;
   std::vector<v1::Job*> shown;
   shown.reserve(jobs.size());
-  for (const Job& job : jobs) shown.push_back(&(*response.add_jobs() = ToApi(job)));
+  for (const Job& job : jobs)
+    shown.push_back(&(*response.add_jobs() = ToApi(job)));
   AddWaitReasons(backend, std::move(shown));
   query.before = jobs.back().id;
   query.limit = 1;
   ASSIGN_OR_RETURN(const std::vector<Job> more, backend.store.ListJobs(query));
-  if (!more.empty()) response.set_next_page_token(absl::StrCat(Number(query.before)));
+  if (!more.empty())
+    response.set_next_page_token(absl::StrCat(Number(query.before)));
   return response;
 }
 
-absl::StatusOr<v1::CancelJobResponse> CancelJob(const Backend& backend, const Caller& caller, const v1::CancelJobRequest& request) {
+absl::StatusOr<v1::CancelJobResponse> CancelJob(
+    const Backend& backend, const Caller& caller,
+    const v1::CancelJobRequest& request) {
   if (request.comment().size() > kMaxCommentBytes) {
-    return absl::InvalidArgumentError(absl::StrCat("comment: is longer than ", kMaxCommentBytes, " bytes"));
+    return absl::InvalidArgumentError(
+        absl::StrCat("comment: is longer than ", kMaxCommentBytes, " bytes"));
   }
-  const std::string cancellation = absl::StrCat("cancelled by ", caller.name, request.comment().empty() ? "" : ": ", request.comment());
+  const std::string cancellation =
+      absl::StrCat("cancelled by ", caller.name,
+                   request.comment().empty() ? "" : ": ", request.comment());
   RETURN_IF_ERROR(backend.engine.Call([&](Cluster& cluster, absl::Time now) {
     cluster.Cancel(JobId{request.id()}, cancellation, now);
     return absl::OkStatus();
@@ -105,12 +130,16 @@ absl::StatusOr<v1::CancelJobResponse> CancelJob(const Backend& backend, const Ca
   return JobResponse<v1::CancelJobResponse>(backend, request.id());
 }
 
-absl::Status WatchJob(const Backend& backend, const v1::WatchJobRequest& request, const Stream<v1::WatchJobResponse>& stream) {
+absl::Status WatchJob(const Backend& backend,
+                      const v1::WatchJobRequest& request,
+                      const Stream<v1::WatchJobResponse>& stream) {
   JobNotifier::Subscription changes(backend.notifier, JobId{request.id()});
   v1::WatchJobResponse sent;
   while (!stream.is_cancelled()) {
-    ASSIGN_OR_RETURN(v1::WatchJobResponse current, JobResponse<v1::WatchJobResponse>(backend, request.id()));
-    if (!google::protobuf::util::MessageDifferencer::Equals(current, sent)) RETURN_IF_ERROR(stream.Send(current));
+    ASSIGN_OR_RETURN(v1::WatchJobResponse current,
+                     JobResponse<v1::WatchJobResponse>(backend, request.id()));
+    if (!google::protobuf::util::MessageDifferencer::Equals(current, sent))
+      RETURN_IF_ERROR(stream.Send(current));
     if (current.job().has_end_time()) return absl::OkStatus();
     sent = std::move(current);
     changes.Wait(kCancelCheckInterval);

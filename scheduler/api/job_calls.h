@@ -15,24 +15,40 @@ namespace muster::scheduler {
 absl::StatusOr<Job> RequireJob(const Backend& backend, int64_t id);
 
 // job_calls.cc
-absl::StatusOr<v1::SubmitJobResponse> SubmitJob(const Backend& backend, const Caller& caller, const v1::SubmitJobRequest& request);
-absl::StatusOr<v1::GetJobResponse> GetJob(const Backend& backend, const v1::GetJobRequest& request);
-absl::StatusOr<v1::ListJobsResponse> ListJobs(const Backend& backend, const v1::ListJobsRequest& request);
-absl::StatusOr<v1::CancelJobResponse> CancelJob(const Backend& backend, const Caller& caller, const v1::CancelJobRequest& request);
-absl::Status WatchJob(const Backend& backend, const v1::WatchJobRequest& request, const Stream<v1::WatchJobResponse>& stream);
+absl::StatusOr<v1::SubmitJobResponse> SubmitJob(
+    const Backend& backend, const Caller& caller,
+    const v1::SubmitJobRequest& request);
+absl::StatusOr<v1::GetJobResponse> GetJob(const Backend& backend,
+                                          const v1::GetJobRequest& request);
+absl::StatusOr<v1::ListJobsResponse> ListJobs(
+    const Backend& backend, const v1::ListJobsRequest& request);
+absl::StatusOr<v1::CancelJobResponse> CancelJob(
+    const Backend& backend, const Caller& caller,
+    const v1::CancelJobRequest& request);
+absl::Status WatchJob(const Backend& backend,
+                      const v1::WatchJobRequest& request,
+                      const Stream<v1::WatchJobResponse>& stream);
 
 // explain_job.cc
-absl::StatusOr<v1::ExplainJobResponse> ExplainJob(const Backend& backend, const v1::ExplainJobRequest& request);
+absl::StatusOr<v1::ExplainJobResponse> ExplainJob(
+    const Backend& backend, const v1::ExplainJobRequest& request);
 
 // stream_logs.cc
-absl::Status StreamLogs(const Backend& backend, const v1::StreamLogsRequest& request, const Stream<v1::StreamLogsResponse>& stream);
+absl::Status StreamLogs(const Backend& backend,
+                        const v1::StreamLogsRequest& request,
+                        const Stream<v1::StreamLogsResponse>& stream);
 
 // read_metrics.cc
-absl::Status ReadMetrics(const Backend& backend, const v1::ReadMetricsRequest& request, const Stream<v1::ReadMetricsResponse>& stream);
+absl::Status ReadMetrics(const Backend& backend,
+                         const v1::ReadMetricsRequest& request,
+                         const Stream<v1::ReadMetricsResponse>& stream);
 
 // output_calls.cc
-absl::StatusOr<v1::ListOutputsResponse> ListOutputs(const Backend& backend, const v1::ListOutputsRequest& request);
-absl::Status ReadOutputs(const Backend& backend, const v1::ReadOutputsRequest& request, const Stream<v1::ReadOutputsResponse>& stream);
+absl::StatusOr<v1::ListOutputsResponse> ListOutputs(
+    const Backend& backend, const v1::ListOutputsRequest& request);
+absl::Status ReadOutputs(const Backend& backend,
+                         const v1::ReadOutputsRequest& request,
+                         const Stream<v1::ReadOutputsResponse>& stream);
 
 }  // namespace muster::scheduler
 

@@ -8,7 +8,9 @@
 namespace muster::scheduler {
 namespace {
 
-static_assert(static_cast<int>(JobState::kQueued) == v1::JOB_STATE_QUEUED && static_cast<int>(JobState::kCancelled) == v1::JOB_STATE_CANCELLED);
+static_assert(static_cast<int>(JobState::kQueued) == v1::JOB_STATE_QUEUED &&
+              static_cast<int>(JobState::kCancelled) ==
+                  v1::JOB_STATE_CANCELLED);
 
 double Cpus(int64_t millicpus) { return static_cast<double>(millicpus) / 1000; }
 
@@ -43,7 +45,8 @@ void Fill(const JobSpec& spec, v1::JobSpec& out) {
 void Fill(const Attempt& attempt, v1::Attempt& out) {
   out.set_number(attempt.number);
   *out.mutable_place_time() = ToMessage(attempt.place_time);
-  if (attempt.start_time) *out.mutable_start_time() = ToMessage(*attempt.start_time);
+  if (attempt.start_time)
+    *out.mutable_start_time() = ToMessage(*attempt.start_time);
   if (attempt.end_time) *out.mutable_end_time() = ToMessage(*attempt.end_time);
   for (const Task& task : attempt.tasks) {
     v1::Task& shown = *out.add_tasks();
@@ -53,31 +56,34 @@ void Fill(const Attempt& attempt, v1::Attempt& out) {
     shown.set_memory_bytes(task.grant.memory_bytes);
     shown.set_first_rank(task.first_rank);
     shown.set_processes(task.grant.processes);
-    shown.mutable_notes()->Assign(task.status.notes.begin(), task.status.notes.end());
+    shown.mutable_notes()->Assign(task.status.notes.begin(),
+                                  task.status.notes.end());
   }
 }
 
 }  // namespace
 
 JobSpec FromApi(const v1::JobSpec& spec) {
-  return {.command = {spec.command().begin(), spec.command().end()},
-          .name = spec.name(),
-          .experiment = spec.experiment(),
-          .priority = spec.priority(),
-          .demand = {.gpus = static_cast<int>(spec.gpus()),
-                     .nodes = spec.nodes(),
-                     .ddp = spec.ddp(),
-                     .procs_per_node = spec.procs_per_node(),
-                     // A tiny request must not round to 0, which means the default.
-                     .millicpus = std::max<int64_t>(std::llround(spec.cpus() * 1000), spec.cpus() > 0 ? 1 : 0),
-                     .memory_bytes = spec.memory_bytes()},
-          .grace = FromMessage(spec.grace()),
-          .env = {spec.env().begin(), spec.env().end()},
-          .code_digest = spec.code_digest(),
-          .in_place_directory = spec.in_place_directory(),
-          .inputs = {spec.inputs().begin(), spec.inputs().end()},
-          .search_path = spec.search_path(),
-          .python_environment = spec.python_environment()};
+  return {
+      .command = {spec.command().begin(), spec.command().end()},
+      .name = spec.name(),
+      .experiment = spec.experiment(),
+      .priority = spec.priority(),
+      .demand = {.gpus = static_cast<int>(spec.gpus()),
+                 .nodes = spec.nodes(),
+                 .ddp = spec.ddp(),
+                 .procs_per_node = spec.procs_per_node(),
+                 // A tiny request must not round to 0, which means the default.
+                 .millicpus = std::max<int64_t>(
+                     std::llround(spec.cpus() * 1000), spec.cpus() > 0 ? 1 : 0),
+                 .memory_bytes = spec.memory_bytes()},
+      .grace = FromMessage(spec.grace()),
+      .env = {spec.env().begin(), spec.env().end()},
+      .code_digest = spec.code_digest(),
+      .in_place_directory = spec.in_place_directory(),
+      .inputs = {spec.inputs().begin(), spec.inputs().end()},
+      .search_path = spec.search_path(),
+      .python_environment = spec.python_environment()};
 }
 
 v1::Job ToApi(const Job& job) {
@@ -93,7 +99,8 @@ v1::Job ToApi(const Job& job) {
   if (outcome.exit_code) out.set_exit_code(*outcome.exit_code);
   *out.mutable_submit_time() = ToMessage(job.submit_time);
   if (job.end_time) *out.mutable_end_time() = ToMessage(*job.end_time);
-  for (const Attempt& attempt : job.attempts) Fill(attempt, *out.add_attempts());
+  for (const Attempt& attempt : job.attempts)
+    Fill(attempt, *out.add_attempts());
   Fill(*job.spec, *out.mutable_spec());
   return out;
 }
@@ -101,7 +108,8 @@ v1::Job ToApi(const Job& job) {
 v1::Node ToApi(const Node& node) {
   v1::Node out;
   out.set_name(node.machine.name);
-  out.set_state(node.IsOnline() ? v1::NODE_STATE_READY : v1::NODE_STATE_OFFLINE);
+  out.set_state(node.IsOnline() ? v1::NODE_STATE_READY
+                                : v1::NODE_STATE_OFFLINE);
   out.set_address(node.machine.address);
   for (const Gpu& gpu : node.machine.gpus) Fill(gpu, *out.add_gpus());
   out.set_free_gpus(node.free.gpus);

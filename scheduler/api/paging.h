@@ -11,7 +11,8 @@ namespace muster::scheduler {
 
 template <typename Request>
 absl::StatusOr<int> PageSize(const Request& request) {
-  if (request.page_size() < 0) return absl::InvalidArgumentError("page_size must not be negative");
+  if (request.page_size() < 0)
+    return absl::InvalidArgumentError("page_size must not be negative");
   return request.page_size() == 0 ? 100 : std::min(request.page_size(), 1000);
 }
 
@@ -19,8 +20,11 @@ absl::StatusOr<int> PageSize(const Request& request) {
 template <typename Request>
 absl::StatusOr<int64_t> PageStart(const Request& request, int64_t first) {
   int64_t start = first;
-  if (request.page_token().empty() || (absl::SimpleAtoi(request.page_token(), &start) && start >= 0)) return start;
-  return absl::InvalidArgumentError("page_token is not one that this list gave out");
+  if (request.page_token().empty() ||
+      (absl::SimpleAtoi(request.page_token(), &start) && start >= 0))
+    return start;
+  return absl::InvalidArgumentError(
+      "page_token is not one that this list gave out");
 }
 
 }  // namespace muster::scheduler

@@ -13,7 +13,8 @@ constexpr int64_t kMaxWarnings = 20;
 // Gathers events into series, and sends them a megabyte at a time.
 class MetricsSender {
  public:
-  explicit MetricsSender(const Stream<v1::ReadMetricsResponse>& stream) : stream_(stream) {}
+  explicit MetricsSender(const Stream<v1::ReadMetricsResponse>& stream)
+      : stream_(stream) {}
 
   absl::Status Add(const Event& event) {
     for (const auto& [name, value] : event.metrics) {
@@ -42,7 +43,9 @@ class MetricsSender {
   }
 
   absl::Status Finish() {
-    if (warnings_ > kMaxWarnings) part_.add_warnings(absl::StrCat(warnings_ - kMaxWarnings, " more lines were skipped"));
+    if (warnings_ > kMaxWarnings)
+      part_.add_warnings(
+          absl::StrCat(warnings_ - kMaxWarnings, " more lines were skipped"));
     return Flush();
   }
 
@@ -63,17 +66,22 @@ class MetricsSender {
 
 }  // namespace
 
-absl::Status ReadMetrics(const Backend& backend, const v1::ReadMetricsRequest& request, const Stream<v1::ReadMetricsResponse>& stream) {
+absl::Status ReadMetrics(const Backend& backend,
+                         const v1::ReadMetricsRequest& request,
+                         const Stream<v1::ReadMetricsResponse>& stream) {
   ASSIGN_OR_RETURN(const Job job, RequireJob(backend, request.id()));
   MetricsSender sender(stream);
   for (const Attempt& attempt : job.attempts) {
     for (int rank = 0; rank < std::ssize(attempt.tasks); ++rank) {
       const Task& task = attempt.tasks[rank];
-      RETURN_IF_ERROR(ReadEvents(backend.logs.EventsLog({job.id, attempt.number, rank}), task.IsFinished(), [&](const absl::StatusOr<Event>& event) {
-        if (event.ok()) return sender.Add(*event);
-        sender.Warn(absl::StrCat("the events file on ", task.grant.node, ": ", event.status().message()));
-        return absl::OkStatus();
-      }));
+      RETURN_IF_ERROR(ReadEvents(
+          backend.logs.EventsLog({job.id, attempt.number, rank}),
+          task.IsFinished(), [&](const absl::StatusOr<Event>& event) {
+            if (event.ok()) return sender.Add(*event);
+            sender.Warn(absl::StrCat("the events file on ", task.grant.node,
+                                     ": ", event.status().message()));
+            return absl::OkStatus();
+          }));
     }
   }
   return sender.Finish();

@@ -11,7 +11,8 @@ namespace muster::scheduler {
 
 // The services of muster.v1. The server has authorized a call before it reaches
 // them.
-std::vector<std::unique_ptr<grpc::Service>> MakePublicServices(const Backend& backend);
+std::vector<std::unique_ptr<grpc::Service>> MakePublicServices(
+    const Backend& backend);
 
 }  // namespace muster::scheduler
 

@@ -15,7 +15,9 @@ inline constexpr absl::Duration kCancelCheckInterval = absl::Seconds(1);
 template <typename Message>
 struct Stream {
   // Blocks while the client does not read.
-  absl::Status Send(const Message& message) const { return write(message) ? absl::OkStatus() : absl::CancelledError(); }
+  absl::Status Send(const Message& message) const {
+    return write(message) ? absl::OkStatus() : absl::CancelledError();
+  }
 
   std::function<bool(const Message&)> write;
   std::function<bool()> is_cancelled;

@@ -17,20 +17,28 @@ constexpr absl::Duration kLineHold = absl::Milliseconds(150);
 // Sends one attempt's logs, each from where it was left.
 class LogSender {
  public:
-  LogSender(const LogStore& logs, const v1::StreamLogsRequest& request, JobId job, const Attempt& attempt,
+  LogSender(const LogStore& logs, const v1::StreamLogsRequest& request,
+            JobId job, const Attempt& attempt,
             const Stream<v1::StreamLogsResponse>& stream)
-      : stream_(stream), world_size_(attempt.WorldSize()), whole_lines_(request.prefer_whole_lines() && world_size_ > 1) {
+      : stream_(stream),
+        attempt_(attempt.number),
+        world_size_(attempt.WorldSize()),
+        whole_lines_(request.prefer_whole_lines() && world_size_ > 1) {
     for (int rank = 0; rank < world_size_; ++rank) {
       if (request.has_rank() && rank != request.rank()) continue;
       const auto offset = request.offsets().find(rank);
-      cursors_.push_back({.rank = rank,
-                          .log = logs.RankLog(job, attempt.number, rank),
-                          .offset = offset == request.offsets().end() ? 0 : std::max<int64_t>(offset->second, 0)});
+      cursors_.push_back(
+          {.rank = rank,
+           .log = logs.RankLog(job, attempt.number, rank),
+           .offset = offset == request.offsets().end()
+                         ? 0
+                         : std::max<int64_t>(offset->second, 0)});
     }
   }
 
-  // Sends what is stored now and no more, or a job that prints without end would
-  // keep it from returning. Unless `may_hold`, that includes unfinished lines.
+  // Sends what is stored now and no more, or a job that prints without end
+  // would keep it from returning. Unless `may_hold`, that includes unfinished
+  // lines.
   absl::Status SendStored(bool may_hold) {
     for (Cursor& cursor : cursors_) {
       const int64_t end = CappedLogEnd(cursor.log);
@@ -42,7 +50,9 @@ class LogSender {
   }
 
   bool IsHolding() const {
-    return std::ranges::any_of(cursors_, [](const Cursor& cursor) { return cursor.held_since.has_value(); });
+    return std::ranges::any_of(cursors_, [](const Cursor& cursor) {
+      return cursor.held_since.has_value();
+    });
   }
 
  private:
@@ -54,14 +64,17 @@ class LogSender {
   };
 
   absl::StatusOr<bool> SendChunk(Cursor& cursor, bool may_hold) {
-    ASSIGN_OR_RETURN(LogPiece piece, ReadCappedLog(cursor.log, cursor.offset, kLogChunkBytes));
+    ASSIGN_OR_RETURN(LogPiece piece,
+                     ReadCappedLog(cursor.log, cursor.offset, kLogChunkBytes));
     if (piece.bytes.empty()) return false;
     if (whole_lines_ && may_hold) {
-      if (const size_t newline = piece.bytes.rfind('\n'); newline != std::string::npos) {
+      if (const size_t newline = piece.bytes.rfind('\n');
+          newline != std::string::npos) {
         piece.bytes.resize(newline + 1);
       } else if (std::ssize(piece.bytes) < kLogChunkBytes) {
         if (!cursor.held_since) cursor.held_since = absl::Now();
-        if (absl::AbsDuration(absl::Now() - *cursor.held_since) < kLineHold) return false;
+        if (absl::AbsDuration(absl::Now() - *cursor.held_since) < kLineHold)
+          return false;
       }
     }
     cursor.held_since.reset();
@@ -71,43 +84,58 @@ class LogSender {
     response.set_offset(piece.offset);
     response.set_data(std::move(piece.bytes));
     response.set_world_size(world_size_);
+    response.set_attempt(attempt_);
     RETURN_IF_ERROR(stream_.Send(response));
     return true;
   }
 
   const Stream<v1::StreamLogsResponse>& stream_;
+  const int attempt_;
   const int world_size_;
   const bool whole_lines_;
   std::vector<Cursor> cursors_;
 };
 
 // The attempt that was asked for, or null while the job has none.
-absl::StatusOr<const Attempt*> ChooseAttempt(const Job& job, const v1::StreamLogsRequest& request) {
-  if (request.attempt() < 0 || request.attempt() > std::max<int64_t>(std::ssize(job.attempts), 1)) {
-    return absl::NotFoundError(absl::StrCat("job ", request.id(), " has no attempt ", request.attempt(), "; it has had ", Count(std::ssize(job.attempts), "attempt")));
+absl::StatusOr<const Attempt*> ChooseAttempt(
+    const Job& job, const v1::StreamLogsRequest& request) {
+  if (request.attempt() < 0 ||
+      request.attempt() > std::max<int64_t>(std::ssize(job.attempts), 1)) {
+    return absl::NotFoundError(absl::StrCat(
+        "job ", request.id(), " has no attempt ", request.attempt(),
+        "; it has had ", Count(std::ssize(job.attempts), "attempt")));
   }
   if (job.attempts.empty()) return nullptr;
-  const Attempt& attempt = request.attempt() == 0 ? job.attempts.back() : job.attempts[request.attempt() - 1];
+  const Attempt& attempt = request.attempt() == 0
+                               ? job.attempts.back()
+                               : job.attempts[request.attempt() - 1];
   if (request.rank() < 0 || request.rank() >= attempt.WorldSize()) {
-    return absl::NotFoundError(absl::StrCat("job ", request.id(), " has no rank ", request.rank(), "; its ranks are 0 to ", attempt.WorldSize() - 1));
+    return absl::NotFoundError(
+        absl::StrCat("job ", request.id(), " has no rank ", request.rank(),
+                     "; its ranks are 0 to ", attempt.WorldSize() - 1));
   }
   return &attempt;
 }
 
 }  // namespace
 
-absl::Status StreamLogs(const Backend& backend, const v1::StreamLogsRequest& request, const Stream<v1::StreamLogsResponse>& stream) {
+absl::Status StreamLogs(const Backend& backend,
+                        const v1::StreamLogsRequest& request,
+                        const Stream<v1::StreamLogsResponse>& stream) {
   JobNotifier::Subscription changes(backend.notifier, JobId{request.id()});
   std::optional<LogSender> sender;
   while (!stream.is_cancelled()) {
     // Read before the logs: a job ends only once its last byte is stored.
     ASSIGN_OR_RETURN(const Job job, RequireJob(backend, request.id()));
     ASSIGN_OR_RETURN(const Attempt* attempt, ChooseAttempt(job, request));
-    const bool last_round = !request.follow() || job.end_time || (attempt != nullptr && attempt->end_time);
-    if (attempt != nullptr && !sender) sender.emplace(backend.logs, request, job.id, *attempt, stream);
+    const bool last_round = !request.follow() || job.end_time ||
+                            (attempt != nullptr && attempt->end_time);
+    if (attempt != nullptr && !sender)
+      sender.emplace(backend.logs, request, job.id, *attempt, stream);
     if (sender) RETURN_IF_ERROR(sender->SendStored(/*may_hold=*/!last_round));
     if (last_round) return absl::OkStatus();
-    changes.Wait(sender && sender->IsHolding() ? kLineHold : kCancelCheckInterval);
+    changes.Wait(sender && sender->IsHolding() ? kLineHold
+                                               : kCancelCheckInterval);
   }
   return absl::CancelledError();
 }

@@ -31,11 +31,15 @@ constexpr std::array<Rule, 6> kRules = {{
 }};
 
 absl::StatusOr<std::string> LoadOrMakeToken(const Path& path) {
-  if (!Exists(path)) RETURN_IF_ERROR(ReplaceFile(path, RandomHex(32) + "\n", Durability::kSurvivesPowerCut));
+  if (!Exists(path))
+    RETURN_IF_ERROR(
+        ReplaceFile(path, RandomHex(32) + "\n", Durability::kSurvivesPowerCut));
   ASSIGN_OR_RETURN(std::string token, ReadFile(path, kKiB));
   absl::StripAsciiWhitespace(&token);
   if (token.size() < kShortestToken) {
-    return absl::FailedPreconditionError(absl::StrCat("the token in ", path.native(), " is too short to be safe; delete the file to get a new one"));
+    return absl::FailedPreconditionError(absl::StrCat(
+        "the token in ", path.native(),
+        " is too short to be safe; delete the file to get a new one"));
   }
   return token;
 }
@@ -43,33 +47,43 @@ absl::StatusOr<std::string> LoadOrMakeToken(const Path& path) {
 }  // namespace
 
 absl::StatusOr<Tokens> Tokens::Load(const Path& directory) {
-  ASSIGN_OR_RETURN(const std::string admin, LoadOrMakeToken(directory / "admin.token"));
-  ASSIGN_OR_RETURN(const std::string agent, LoadOrMakeToken(directory / "agent.token"));
+  ASSIGN_OR_RETURN(const std::string admin,
+                   LoadOrMakeToken(directory / "admin.token"));
+  ASSIGN_OR_RETURN(const std::string agent,
+                   LoadOrMakeToken(directory / "agent.token"));
   Tokens tokens;
-  tokens.callers_[DigestOf(admin)] = {.role = Caller::Role::kUser, .name = CurrentAccount().name};
+  tokens.callers_[DigestOf(admin)] = {.role = Caller::Role::kUser,
+                                      .name = CurrentAccount().name};
   tokens.callers_[DigestOf(agent)] = {.role = Caller::Role::kAgent, .name = ""};
   return tokens;
 }
 
 absl::StatusOr<Caller> Tokens::Identify(std::string_view authorization) const {
-  if (!absl::ConsumePrefix(&authorization, "Bearer ") || authorization.empty()) {
-    return absl::UnauthenticatedError("the call has no token; send the metadata `authorization: Bearer TOKEN`");
+  if (!absl::ConsumePrefix(&authorization, "Bearer ") ||
+      authorization.empty()) {
+    return absl::UnauthenticatedError(
+        "the call has no token; send the metadata `authorization: Bearer "
+        "TOKEN`");
   }
   const auto caller = callers_.find(DigestOf(authorization));
   if (caller == callers_.end()) {
-    return absl::UnauthenticatedError("the token is not one of this cluster's; they are in the scheduler's state directory");
+    return absl::UnauthenticatedError(
+        "the token is not one of this cluster's; they are in the scheduler's "
+        "state directory");
   }
   return caller->second;
 }
 
-absl::Status Tokens::Authorize(std::string_view authorization, std::string_view method) const {
+absl::Status Tokens::Authorize(std::string_view authorization,
+                               std::string_view method) const {
   ASSIGN_OR_RETURN(const Caller caller, Identify(authorization));
   const bool is_user = caller.role == Caller::Role::kUser;
   for (const Rule& rule : kRules) {
     if (!method.starts_with(rule.method_prefix)) continue;
     if (is_user ? rule.users : rule.agents) return absl::OkStatus();
-    return absl::PermissionDeniedError(is_user ? "this is a user's token, and an agent needs agent.token"
-                                               : "this is the agents' token, and a user needs admin.token");
+    return absl::PermissionDeniedError(
+        is_user ? "this is a user's token, and an agent needs agent.token"
+                : "this is the agents' token, and a user needs admin.token");
   }
   return absl::UnimplementedError("the scheduler has no such service");
 }

@@ -27,12 +27,14 @@ class Tokens {
   // Reads the token files in `directory`, and makes those that are missing.
   static absl::StatusOr<Tokens> Load(const Path& directory);
 
-  // `authorization` is the header's value. UNAUTHENTICATED for an unknown token.
+  // `authorization` is the header's value. UNAUTHENTICATED for an unknown
+  // token.
   absl::StatusOr<Caller> Identify(std::string_view authorization) const;
 
-  // Whether the caller may call `method`, such as "/muster.v1.JobService/GetJob".
-  // A service without a rule is closed to all.
-  absl::Status Authorize(std::string_view authorization, std::string_view method) const;
+  // Whether the caller may call `method`, such as
+  // "/muster.v1.JobService/GetJob". A service without a rule is closed to all.
+  absl::Status Authorize(std::string_view authorization,
+                         std::string_view method) const;
 
  private:
   // By the token's digest, so that the time of a look-up tells nothing.

@@ -21,21 +21,32 @@ using EntriesByPath = std::map<std::string, v1::FileEntry, std::less<>>;
 // does not lead through a file or a link.
 bool Agrees(const EntriesByPath& entries, const v1::FileEntry& entry) {
   const std::string_view path = entry.path();
-  for (size_t slash = path.find('/'); slash != std::string_view::npos; slash = path.find('/', slash + 1)) {
+  for (size_t slash = path.find('/'); slash != std::string_view::npos;
+       slash = path.find('/', slash + 1)) {
     const auto folder = entries.find(path.substr(0, slash));
-    if (folder != entries.end() && folder->second.kind() != v1::FILE_KIND_DIRECTORY) return false;
+    if (folder != entries.end() &&
+        folder->second.kind() != v1::FILE_KIND_DIRECTORY)
+      return false;
   }
+  const auto below = entries.lower_bound(entry.path() + "/");
+  if (entry.kind() != v1::FILE_KIND_DIRECTORY && below != entries.end() &&
+      IsWithin(below->first, path))
+    return false;
   const auto same = entries.find(path);
   return same == entries.end() ||
-         (same->second.kind() == entry.kind() && same->second.digest() == entry.digest() && same->second.link_target() == entry.link_target());
+         (same->second.kind() == entry.kind() &&
+          same->second.digest() == entry.digest() &&
+          same->second.link_target() == entry.link_target());
 }
 
 }  // namespace
 
 absl::Status JobFiles::CheckComplete(const JobSpec& spec) {
   absl::Status status;
-  if (!spec.code_digest.empty()) status = At("the job's code", CheckManifest(spec.code_digest));
-  for (const auto& [name, digest] : spec.inputs) status.Update(At("the input " + name, CheckManifest(digest)));
+  if (!spec.code_digest.empty())
+    status = At("the job's code", CheckManifest(spec.code_digest));
+  for (const auto& [name, digest] : spec.inputs)
+    status.Update(At("the input " + name, CheckManifest(digest)));
   return status.ok() ? status : absl::InvalidArgumentError(status.message());
 }
 
@@ -46,25 +57,30 @@ absl::Status JobFiles::CheckManifest(const std::string& digest) {
   }
   ASSIGN_OR_RETURN(const v1::Manifest manifest, blobs_.ReadManifest(digest));
   for (const v1::FileEntry& entry : manifest.entries()) {
-    if (entry.kind() == v1::FILE_KIND_REGULAR && !blobs_.Contains(entry.digest())) {
-      return absl::NotFoundError(absl::StrCat("the blob of '", Printable(entry.path()), "' has not been uploaded"));
+    if (entry.kind() == v1::FILE_KIND_REGULAR &&
+        !blobs_.Contains(entry.digest())) {
+      return absl::NotFoundError(absl::StrCat(
+          "the blob of '", Printable(entry.path()), "' has not been uploaded"));
     }
   }
   const absl::MutexLock lock(mutex_);
-  if (complete_manifests_.size() >= kRememberedManifests) complete_manifests_.clear();
+  if (complete_manifests_.size() >= kRememberedManifests)
+    complete_manifests_.clear();
   complete_manifests_.insert(digest);
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<v1::FileEntry>> JobFiles::Outputs(const Attempt& attempt) const {
+absl::StatusOr<std::vector<v1::FileEntry>> JobFiles::Outputs(
+    const Attempt& attempt) const {
   EntriesByPath merged;
-  for (size_t node_rank = 0; node_rank < attempt.tasks.size(); ++node_rank) {
-    const std::string& digest = attempt.tasks[node_rank].status.outputs_digest;
+  for (const Task& task : attempt.tasks) {
+    const std::string& digest = task.status.outputs_digest;
     if (digest.empty()) continue;
     ASSIGN_OR_RETURN(v1::Manifest manifest, blobs_.ReadManifest(digest));
     for (v1::FileEntry& entry : *manifest.mutable_entries()) {
       const std::string path = entry.path();
-      for (std::string folder = absl::StrCat("node-", node_rank); !Agrees(merged, entry); folder += '_') {
+      for (std::string folder = task.grant.node; !Agrees(merged, entry);
+           folder += '_') {
         entry.set_path(absl::StrCat(folder, "/", path));
       }
       merged.try_emplace(entry.path(), entry);
@@ -78,11 +94,14 @@ absl::StatusOr<std::vector<v1::FileEntry>> JobFiles::Outputs(const Attempt& atte
 
 absl::Status CheckDiskReserve(const Path& directory) {
   struct statvfs disk = {};
-  if (statvfs(directory.c_str(), &disk) != 0) return ErrnoError("measure the disk of", directory.native());
+  if (statvfs(directory.c_str(), &disk) != 0)
+    return ErrnoError("measure the disk of", directory.native());
   const auto free_bytes = static_cast<int64_t>(disk.f_bavail * disk.f_frsize);
   if (free_bytes >= kDiskReserveBytes) return absl::OkStatus();
-  return absl::ResourceExhaustedError(absl::StrCat("the scheduler's disk has only ", FormatSize(free_bytes), " free, at ", directory.native(),
-                                                   "; it takes files and logs again once there is room"));
+  return absl::ResourceExhaustedError(
+      absl::StrCat("the scheduler's disk has only ", FormatSize(free_bytes),
+                   " free, at ", directory.native(),
+                   "; it takes files and logs again once there is room"));
 }
 
 }  // namespace muster::scheduler

@@ -27,8 +27,9 @@ class JobFiles {
   absl::Status CheckComplete(const JobSpec& spec);
 
   // What the attempt's tasks left, as one folder, sorted by path. Where nodes
-  // disagree about a path, a later node's version goes under node-<rank>/.
-  absl::StatusOr<std::vector<v1::FileEntry>> Outputs(const Attempt& attempt) const;
+  // disagree about a path, a later node's version goes under its name.
+  absl::StatusOr<std::vector<v1::FileEntry>> Outputs(
+      const Attempt& attempt) const;
 
  private:
   absl::Status CheckManifest(const std::string& digest);

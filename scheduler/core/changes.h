@@ -37,7 +37,9 @@ struct Orders {
 };
 
 struct Changes {
-  bool HasRows() const { return !jobs.empty() || !machines.empty() || !forgotten_machines.empty(); }
+  bool HasRows() const {
+    return !jobs.empty() || !machines.empty() || !forgotten_machines.empty();
+  }
 
   std::vector<Job> jobs;
   std::vector<Machine> machines;

@@ -42,12 +42,14 @@ class Cluster {
   void Cancel(JobId id, std::string cancellation, absl::Time now);
 
   // An agent has connected; `reports` cover every task that it has.
-  absl::Status Attach(SessionId session, Machine machine, std::span<const TaskReport> reports, absl::Time now);
+  absl::Status Attach(SessionId session, Machine machine,
+                      std::span<const TaskReport> reports, absl::Time now);
   void Report(SessionId session, const TaskReport& report, absl::Time now);
   // Silence is not death: the node's tasks stay as they are.
   void Detach(SessionId session);
 
-  absl::Status ForgetNode(std::string_view name);
+  // For an offline node. With `force`, its tasks count as lost.
+  absl::Status ForgetNode(std::string_view name, bool force, absl::Time now);
 
   // Runs a scheduling pass, and hands over all that changed since the last.
   // Jobs that have ended leave memory here.
@@ -55,12 +57,15 @@ class Cluster {
 
   const ClusterState& state() const { return state_; }
   // For a job that waits.
-  WaitReason ExplainWait(const Job& job) const { return policy_->Explain(state_, job); }
+  WaitReason ExplainWait(const Job& job) const {
+    return policy_->Explain(state_, job);
+  }
 
  private:
   void Enqueue(const Job& job);
   void Dequeue(const Job& job);
   void Start(JobId id, std::vector<Grant> grants, absl::Time now);
+  void Apply(Node& node, const TaskReport& report, absl::Time now);
   // Moves an attempt on, as far as its tasks allow.
   void Advance(Job& job, absl::Time now);
   void SetGoal(Job& job, Goal goal);

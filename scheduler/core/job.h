@@ -18,12 +18,35 @@ namespace muster::scheduler {
 
 // The store keeps these enums by number, and the API and the agent protocol use
 // the same numbers, so a value never changes. The protos document each one.
-enum class JobState : uint8_t { kQueued = 1, kStarting, kRunning, kStopping, kSucceeded, kFailed, kCancelled };
+enum class JobState : uint8_t {
+  kQueued = 1,
+  kStarting,
+  kRunning,
+  kStopping,
+  kSucceeded,
+  kFailed,
+  kCancelled
+};
 enum class Goal : uint8_t { kPrepare = 1, kRun, kStop };
-enum class Phase : uint8_t { kStaging = 1, kReady, kRunning, kFailing, kExited, kFinished };
-enum class FailureKind : uint8_t { kExited = 1, kSignalled, kStartFailed, kLost };
+enum class Phase : uint8_t {
+  kStaging = 1,
+  kReady,
+  kRunning,
+  kFailing,
+  kExited,
+  kFinished
+};
+enum class FailureKind : uint8_t {
+  kExited = 1,
+  kSignalled,
+  kStartFailed,
+  kLost,
+  kOutputsLost
+};
 
-constexpr bool HasEnded(JobState state) { return state >= JobState::kSucceeded; }
+constexpr bool HasEnded(JobState state) {
+  return state >= JobState::kSucceeded;
+}
 
 struct Failure {
   FailureKind kind = FailureKind::kExited;
@@ -61,11 +84,14 @@ struct Task {
 };
 
 struct Attempt {
-  int WorldSize() const { return tasks.back().first_rank + tasks.back().grant.processes; }
+  int WorldSize() const {
+    return tasks.back().first_rank + tasks.back().grant.processes;
+  }
   // The phase that every task has reached.
   Phase SlowestPhase() const;
   // The task whose failure is the cause, or null. A lost task outranks the
-  // exits that it caused in its peers; otherwise the earliest failure counts.
+  // exits that it caused in its peers; otherwise the earliest failure counts,
+  // by the nodes' clocks, and lost outputs only if nothing else failed.
   const Task* Culprit() const;
 
   int number = 1;

@@ -16,10 +16,10 @@ namespace muster::scheduler {
 // The part of a request that decides where it fits. Jobs with equal demands
 // wait in one line, and one refusal answers for all of them.
 struct Demand {
-  int gpus = 0;            // Over all nodes.
-  int nodes = 0;           // 0: one, or with `ddp` as few as fit.
-  bool ddp = false;        // One process a GPU.
-  int procs_per_node = 0;  // 0: as `ddp` says, or else one.
+  int gpus = 0;              // Over all nodes.
+  int nodes = 0;             // 0: one, or with `ddp` as few as fit.
+  bool ddp = false;          // One process a GPU.
+  int procs_per_node = 0;    // 0: as `ddp` says, or else one.
   int64_t millicpus = 0;     // On each node. 0: the default.
   int64_t memory_bytes = 0;  // On each node. 0: the default.
 

@@ -34,7 +34,9 @@ struct Resources {
 // What an agent says of its machine. This much of a node is stored.
 struct Machine {
   Resources Capacity() const {
-    return {.gpus = static_cast<int>(gpus.size()), .millicpus = millicpus, .memory_bytes = memory_bytes};
+    return {.gpus = static_cast<int>(gpus.size()),
+            .millicpus = millicpus,
+            .memory_bytes = memory_bytes};
   }
   bool operator==(const Machine&) const = default;
 

@@ -15,14 +15,19 @@ namespace muster::scheduler {
 
 // Why a job waits, as recorded when it was passed over.
 struct WaitReason {
-  enum class Kind : uint8_t { kResources = 1, kItsTurn, kNoSuitableNodes };  // As in muster.v1.Reason.
+  enum class Kind : uint8_t {
+    kResources = 1,
+    kItsTurn,
+    kNoSuitableNodes
+  };  // As in muster.v1.Reason.
 
   Kind kind = Kind::kItsTurn;
   std::string summary;
   std::vector<std::string> details;
 };
 
-// Decides who goes next and where. Like the core it has no clock, thread or I/O.
+// Decides who goes next and where. Like the core it has no clock, thread or
+// I/O.
 class Policy {
  public:
   // Starts a waiting job, with one grant for each node rank. The state shows it
@@ -32,13 +37,15 @@ class Policy {
   virtual ~Policy() = default;
 
   // OUT_OF_RANGE if the known nodes could not run it even when empty.
-  virtual absl::Status Admit(const ClusterState& state, const Demand& demand) = 0;
+  virtual absl::Status Admit(const ClusterState& state,
+                             const Demand& demand) = 0;
 
   // One pass, which starts every job that should start now.
   virtual void Schedule(const ClusterState& state, Start start) = 0;
 
   // Why the last pass left this job waiting.
-  virtual WaitReason Explain(const ClusterState& state, const Job& job) const = 0;
+  virtual WaitReason Explain(const ClusterState& state,
+                             const Job& job) const = 0;
 };
 
 }  // namespace muster::scheduler

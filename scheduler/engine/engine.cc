@@ -8,8 +8,10 @@
 
 namespace muster::scheduler {
 
-absl::StatusOr<std::unique_ptr<Engine>> Engine::Start(Store& store, Options options) {
-  std::unique_ptr<Engine> engine = absl::WrapUnique(new Engine(store, std::move(options)));
+absl::StatusOr<std::unique_ptr<Engine>> Engine::Start(Store& store,
+                                                      Options options) {
+  std::unique_ptr<Engine> engine =
+      absl::WrapUnique(new Engine(store, std::move(options)));
   RETURN_IF_ERROR(engine->Load());
   engine->core_thread_ = std::thread(&Engine::RunCore, engine.get());
   engine->commit_thread_ = std::thread(&Engine::RunCommits, engine.get());
@@ -33,7 +35,8 @@ void Engine::Post(Event event, Done done) {
   events_.emplace_back(std::move(event), std::move(done));
 }
 
-absl::Status Engine::Call(absl::FunctionRef<absl::Status(Cluster&, absl::Time)> event) {
+absl::Status Engine::Call(
+    absl::FunctionRef<absl::Status(Cluster&, absl::Time)> event) {
   absl::Status outcome;
   absl::Notification finished;
   Post([&](Cluster& cluster, absl::Time now) { outcome = event(cluster, now); },
@@ -61,11 +64,14 @@ absl::StatusOr<JobId> Engine::Submit(Submission submission) {
   return *id;
 }
 
-absl::StatusOr<std::optional<JobId>> Engine::FindRequest(const RequestKey& key) {
+absl::StatusOr<std::optional<JobId>> Engine::FindRequest(
+    const RequestKey& key) {
   {
     // Asked first: a request leaves this map only once the store has it.
     const absl::MutexLock lock(mutex_);
-    if (const auto found = uncommitted_requests_.find(key); found != uncommitted_requests_.end()) return found->second;
+    if (const auto found = uncommitted_requests_.find(key);
+        found != uncommitted_requests_.end())
+      return found->second;
   }
   return store_.FindRequest(key.first, key.second);
 }
@@ -77,7 +83,9 @@ absl::Status Engine::Load() {
 }
 
 void Engine::RunCore() {
-  const auto has_work = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return stop_core_ || !events_.empty(); };
+  const auto has_work = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return stop_core_ || !events_.empty();
+  };
   while (true) {
     std::vector<std::pair<Event, Done>> events;
     {
@@ -89,7 +97,8 @@ void Engine::RunCore() {
         uncommitted_requests_.clear();
       }
     }
-    Batch batch = {.generation = cluster_generation_, .loaded = cluster_ ? absl::OkStatus() : Load()};
+    Batch batch = {.generation = cluster_generation_,
+                   .loaded = cluster_ ? absl::OkStatus() : Load()};
     const absl::Time now = absl::Now();
     for (auto& [event, done] : events) {
       if (cluster_) event(*cluster_, now);
@@ -102,7 +111,9 @@ void Engine::RunCore() {
 }
 
 void Engine::RunCommits() {
-  const auto has_work = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return stop_commits_ || !batches_.empty(); };
+  const auto has_work = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return stop_commits_ || !batches_.empty();
+  };
   while (true) {
     std::vector<Batch> batches;
     uint64_t generation = 0;
@@ -116,7 +127,8 @@ void Engine::RunCommits() {
     }
     const absl::Status committed = Commit(batches, generation);
     for (Batch& batch : batches) {
-      absl::Status outcome = batch.generation == generation ? committed : earlier_failure;
+      absl::Status outcome =
+          batch.generation == generation ? committed : earlier_failure;
       outcome.Update(batch.loaded);
       if (outcome.ok()) options_.on_commit(batch.changes);
       for (Done& done : batch.waiters) done(outcome);
@@ -124,15 +136,18 @@ void Engine::RunCommits() {
   }
 }
 
-absl::Status Engine::Commit(const std::vector<Batch>& batches, uint64_t generation) {
+absl::Status Engine::Commit(const std::vector<Batch>& batches,
+                            uint64_t generation) {
   std::vector<const Changes*> rows;
   for (const Batch& batch : batches) {
-    if (batch.generation == generation && batch.changes.HasRows()) rows.push_back(&batch.changes);
+    if (batch.generation == generation && batch.changes.HasRows())
+      rows.push_back(&batch.changes);
   }
   if (rows.empty()) return absl::OkStatus();
   absl::Status status = store_.Commit(rows);
   if (!status.ok()) {
-    LOG_EVERY_N_SEC(ERROR, 10) << "A commit failed, so its calls are refused: " << status.message();
+    LOG_EVERY_N_SEC(ERROR, 10)
+        << "A commit failed, so its calls are refused: " << status.message();
     {
       const absl::MutexLock lock(mutex_);
       ++generation_;
@@ -143,7 +158,8 @@ absl::Status Engine::Commit(const std::vector<Batch>& batches, uint64_t generati
   }
   const absl::MutexLock lock(mutex_);
   for (const Changes* changes : rows) {
-    for (const Job& job : changes->jobs) uncommitted_requests_.erase({job.owner, job.request_id});
+    for (const Job& job : changes->jobs)
+      uncommitted_requests_.erase({job.owner, job.request_id});
   }
   return status;
 }

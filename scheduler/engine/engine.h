@@ -40,13 +40,15 @@ class Engine {
     std::function<void(const absl::Status&)> on_reset;
   };
 
-  static absl::StatusOr<std::unique_ptr<Engine>> Start(Store& store, Options options);
+  static absl::StatusOr<std::unique_ptr<Engine>> Start(Store& store,
+                                                       Options options);
   // Finishes the events that were posted.
   ~Engine();
 
   void Post(Event event, Done done = nullptr);
   // Posts, and waits for the outcome.
-  absl::Status Call(absl::FunctionRef<absl::Status(Cluster&, absl::Time now)> event);
+  absl::Status Call(
+      absl::FunctionRef<absl::Status(Cluster&, absl::Time now)> event);
   // A repeated request id gives the job that it made the first time.
   absl::StatusOr<JobId> Submit(Submission submission);
 
@@ -60,7 +62,8 @@ class Engine {
     std::vector<Done> waiters;
   };
 
-  Engine(Store& store, Options options) : store_(store), options_(std::move(options)) {}
+  Engine(Store& store, Options options)
+      : store_(store), options_(std::move(options)) {}
 
   absl::Status Load();
   void RunCore();

@@ -2,7 +2,8 @@
 
 namespace muster::scheduler {
 
-JobNotifier::Subscription::Subscription(JobNotifier& notifier, JobId job) : notifier_(notifier) {
+JobNotifier::Subscription::Subscription(JobNotifier& notifier, JobId job)
+    : notifier_(notifier) {
   const absl::MutexLock lock(notifier_.mutex_);
   entry_ = notifier_.subscriptions_.emplace(job, this);
 }
@@ -20,7 +21,8 @@ void JobNotifier::Subscription::Wait(absl::Duration timeout) {
 
 void JobNotifier::Notify(JobId job) {
   const absl::MutexLock lock(mutex_);
-  for (auto [entry, end] = subscriptions_.equal_range(job); entry != end; ++entry) {
+  for (auto [entry, end] = subscriptions_.equal_range(job); entry != end;
+       ++entry) {
     const absl::MutexLock subscription_lock(entry->second->mutex_);
     entry->second->changed_ = true;
   }

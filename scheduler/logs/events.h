@@ -31,7 +31,9 @@ absl::StatusOr<Event> ParseEvent(std::string_view line);
 // Hands `visit` each line's event, or the error that says why it has none.
 // Blank lines are passed over. A last line without a newline that cannot be
 // read is an error only if the file is `complete`. Stops if `visit` fails.
-absl::Status ReadEvents(const Path& log, bool complete, absl::FunctionRef<absl::Status(const absl::StatusOr<Event>&)> visit);
+absl::Status ReadEvents(
+    const Path& log, bool complete,
+    absl::FunctionRef<absl::Status(const absl::StatusOr<Event>&)> visit);
 
 }  // namespace muster::scheduler
 

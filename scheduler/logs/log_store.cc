@@ -10,14 +10,23 @@
 
 namespace muster::scheduler {
 
-Path LogStore::Folder(JobId job, int attempt) const { return root_ / absl::StrCat(Number(job), ".", attempt); }
+Path LogStore::Folder(JobId job, int attempt) const {
+  return root_ / absl::StrCat(Number(job), ".", attempt);
+}
 
-Path LogStore::RankLog(JobId job, int attempt, int rank) const { return Folder(job, attempt) / absl::StrCat("rank-", rank); }
+Path LogStore::RankLog(JobId job, int attempt, int rank) const {
+  return Folder(job, attempt) / absl::StrCat("rank-", rank);
+}
 
-Path LogStore::EventsLog(TaskId task) const { return Folder(task.job, task.attempt) / absl::StrCat("events-", task.node_rank); }
+Path LogStore::EventsLog(TaskId task) const {
+  return Folder(task.job, task.attempt) /
+         absl::StrCat("events-", task.node_rank);
+}
 
-absl::Status LogStore::Append(const Path& log, int64_t limit_bytes, int64_t offset, std::string_view bytes) {
-  const absl::MutexLock lock(write_locks_[std::filesystem::hash_value(log) % write_locks_.size()]);
+absl::Status LogStore::Append(const Path& log, int64_t limit_bytes,
+                              int64_t offset, std::string_view bytes) {
+  const absl::MutexLock lock(
+      write_locks_[std::filesystem::hash_value(log) % write_locks_.size()]);
   RETURN_IF_ERROR(MakeDirectories(log.parent_path()));
   return CappedLogWriter(log, limit_bytes).WriteAt(offset, bytes);
 }
@@ -32,15 +41,19 @@ absl::StatusOr<std::string> LogStore::LastLines(const Path& log, int count) {
   constexpr int64_t kWindowBytes = 16 * kKiB;
   const int64_t end = CappedLogEnd(log);
   std::string window;
-  for (int64_t offset = std::max<int64_t>(0, end - kWindowBytes); offset < end;) {
-    ASSIGN_OR_RETURN(const LogPiece piece, ReadCappedLog(log, offset, end - offset));
+  for (int64_t offset = std::max<int64_t>(0, end - kWindowBytes);
+       offset < end;) {
+    ASSIGN_OR_RETURN(const LogPiece piece,
+                     ReadCappedLog(log, offset, end - offset));
     if (piece.bytes.empty()) break;
     window += piece.bytes;
     offset = piece.offset + std::ssize(piece.bytes);
   }
-  const std::vector<std::string_view> lines = absl::StrSplit(window, '\n', absl::SkipWhitespace());
+  const std::vector<std::string_view> lines =
+      absl::StrSplit(window, '\n', absl::SkipWhitespace());
   std::string last;
-  for (std::string_view line : std::span(lines).last(std::min<size_t>(count, lines.size()))) {
+  for (std::string_view line :
+       std::span(lines).last(std::min<size_t>(count, lines.size()))) {
     line = line.substr(0, line.find_last_not_of('\r') + 1);
     absl::StrAppend(&last, line.substr(line.rfind('\r') + 1), "\n");
   }

@@ -25,7 +25,8 @@ class LogStore {
   Path EventsLog(TaskId task) const;
 
   // Bytes that are there already are skipped, so a resend is harmless.
-  absl::Status Append(const Path& log, int64_t limit_bytes, int64_t offset, std::string_view bytes);
+  absl::Status Append(const Path& log, int64_t limit_bytes, int64_t offset,
+                      std::string_view bytes);
   // Makes the log and its name survive a power cut.
   absl::Status Flush(const Path& log) const;
 

@@ -24,7 +24,8 @@ struct Refusal {
 };
 
 // A grant for each node rank, from what is free now.
-std::optional<std::vector<Grant>> Place(const ClusterState& state, const Demand& demand);
+std::optional<std::vector<Grant>> Place(const ClusterState& state,
+                                        const Demand& demand);
 
 // Runs the filters of Place over every node.
 Refusal CountRefusals(const ClusterState& state, const Demand& demand);
@@ -33,7 +34,8 @@ enum class NodeSet : uint8_t { kOnline, kKnown };
 
 // Whether these nodes could hold the job if nothing else ran on them: this
 // tells "not now" from "never".
-bool FitsWhenEmpty(const ClusterState& state, const Demand& demand, NodeSet nodes);
+bool FitsWhenEmpty(const ClusterState& state, const Demand& demand,
+                   NodeSet nodes);
 
 }  // namespace muster::scheduler
 

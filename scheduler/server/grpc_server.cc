@@ -1,9 +1,12 @@
 #include "scheduler/server/grpc_server.h"
 
+#include <openssl/pem.h>
+
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "common/base/units.h"
 #include "common/rpc/connection.h"
+#include "grpc/health/v1/health.pb.h"
 #include "grpcpp/ext/proto_server_reflection_plugin.h"
 #include "grpcpp/health_check_service_interface.h"
 #include "grpcpp/resource_quota.h"
@@ -23,10 +26,15 @@ class TokenGate final : public grpc::AuthMetadataProcessor {
 
   bool IsBlocking() const override { return false; }
 
-  grpc::Status Process(const InputMetadata& metadata, grpc::AuthContext* /*context*/, OutputMetadata* /*consumed*/, OutputMetadata* /*response*/) override {
+  grpc::Status Process(const InputMetadata& metadata,
+                       grpc::AuthContext* /*context*/,
+                       OutputMetadata* /*consumed*/,
+                       OutputMetadata* /*response*/) override {
     const auto header = [&](const char* name) {
       const auto found = metadata.find(name);
-      return found == metadata.end() ? std::string_view() : std::string_view(found->second.data(), found->second.size());
+      return found == metadata.end()
+                 ? std::string_view()
+                 : std::string_view(found->second.data(), found->second.size());
     };
     return ToGrpc(tokens_.Authorize(header("authorization"), header(":path")));
   }
@@ -35,12 +43,48 @@ class TokenGate final : public grpc::AuthMetadataProcessor {
   const Tokens& tokens_;
 };
 
-absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> Credentials(const ListenOptions& options) {
-  if (options.tls_certificate.empty() != options.tls_key.empty()) return absl::InvalidArgumentError("--tls-cert and --tls-key go together; give both");
+// gRPC would only say that it cannot listen.
+absl::Status CheckKeyPair(const ListenOptions& options,
+                          const std::string& chain, const std::string& key) {
+  const auto open = [](const std::string& pem) {
+    return std::unique_ptr<BIO, int (*)(BIO*)>(
+        BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), BIO_free);
+  };
+  const std::unique_ptr<X509, void (*)(X509*)> certificate(
+      PEM_read_bio_X509(open(chain).get(), nullptr, nullptr, nullptr),
+      X509_free);
+  // An empty passphrase, so that OpenSSL does not ask for one.
+  const std::unique_ptr<EVP_PKEY, void (*)(EVP_PKEY*)> private_key(
+      PEM_read_bio_PrivateKey(open(key).get(), nullptr, nullptr,
+                              const_cast<char*>("")),
+      EVP_PKEY_free);
+  if (certificate == nullptr)
+    return absl::InvalidArgumentError(
+        absl::StrCat(options.tls_certificate.native(),
+                     " holds no certificate; give one in PEM form"));
+  if (private_key == nullptr)
+    return absl::InvalidArgumentError(absl::StrCat(
+        options.tls_key.native(),
+        " holds no private key; give one in PEM form, without a passphrase"));
+  if (X509_check_private_key(certificate.get(), private_key.get()) == 1)
+    return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat(
+      "the key ", options.tls_key.native(),
+      " does not belong to the certificate ", options.tls_certificate.native(),
+      "; give the one that it was made with"));
+}
+
+absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> Credentials(
+    const ListenOptions& options) {
+  if (options.tls_certificate.empty() != options.tls_key.empty())
+    return absl::InvalidArgumentError(
+        "--tls-cert and --tls-key go together; give both");
   if (options.tls_key.empty()) {
     if (!options.address.IsLoopback()) {
-      return absl::InvalidArgumentError(absl::StrCat("listening on ", options.address.ToString(),
-                                                     " needs TLS, or tokens would cross the network in plain text; give --tls-cert and --tls-key"));
+      return absl::InvalidArgumentError(
+          absl::StrCat("listening on ", options.address.ToString(),
+                       " needs TLS, or tokens would cross the network in plain "
+                       "text; give --tls-cert and --tls-key"));
     }
     // Plain text on the wire, but unlike the insecure kind it takes a gate.
     return grpc::experimental::LocalServerCredentials(LOCAL_TCP);
@@ -49,25 +93,33 @@ absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> Credentials(const Liste
   auto& pair = tls.pem_key_cert_pairs.emplace_back();
   ASSIGN_OR_RETURN(pair.cert_chain, ReadFile(options.tls_certificate, kMiB));
   ASSIGN_OR_RETURN(pair.private_key, ReadFile(options.tls_key, kMiB));
+  RETURN_IF_ERROR(CheckKeyPair(options, pair.cert_chain, pair.private_key));
   return grpc::SslServerCredentials(tls);
 }
 
 absl::Status ExplainFailedStart(const ListenOptions& options) {
-  const std::string failure = absl::StrCat("cannot listen on ", options.address.ToString(), ": ");
+  const std::string failure =
+      absl::StrCat("cannot listen on ", options.address.ToString(), ": ");
   if (!IsPortFree(options.address.port)) {
-    return absl::UnavailableError(absl::StrCat(failure, "port ", options.address.port, " is in use, perhaps by another scheduler; choose another"));
+    return absl::UnavailableError(absl::StrCat(
+        failure, "port ", options.address.port,
+        " is in use, perhaps by another scheduler; choose another"));
   }
-  return absl::UnavailableError(absl::StrCat(failure, "check that the address is this machine's",
-                                             options.tls_key.empty() ? "" : ", and that the certificate and the key are PEM files that belong together"));
+  return absl::UnavailableError(
+      absl::StrCat(failure, "check that the address is this machine's"));
 }
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<grpc::Server>> StartGrpcServer(const ListenOptions& options, const Tokens& tokens,
-                                                              const std::vector<std::unique_ptr<grpc::Service>>& services) {
-  ASSIGN_OR_RETURN(const std::shared_ptr<grpc::ServerCredentials> credentials, Credentials(options));
+absl::StatusOr<std::unique_ptr<grpc::Server>> StartGrpcServer(
+    const ListenOptions& options, const Tokens& tokens,
+    const std::vector<std::unique_ptr<grpc::Service>>& services) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<grpc::ServerCredentials> credentials,
+                   Credentials(options));
   credentials->SetAuthMetadataProcessor(std::make_shared<TokenGate>(tokens));
   grpc::EnableDefaultHealthCheckService(true);
+  grpc::health::v1::HealthCheckRequest::descriptor();  // Links it in, for
+                                                       // reflection.
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
 
   grpc::ServerBuilder builder;
@@ -75,11 +127,15 @@ absl::StatusOr<std::unique_ptr<grpc::Server>> StartGrpcServer(const ListenOption
   // Otherwise a second scheduler would silently share the port.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveIntervalMs);
-  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepaliveTimeoutMs);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS,
+                             kKeepaliveTimeoutMs);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, kKeepaliveIntervalMs / 2);
+  builder.AddChannelArgument(
+      GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
+      kKeepaliveIntervalMs / 2);
   builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxThreads));
-  for (const std::unique_ptr<grpc::Service>& service : services) builder.RegisterService(service.get());
+  for (const std::unique_ptr<grpc::Service>& service : services)
+    builder.RegisterService(service.get());
   std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
   if (server == nullptr) return ExplainFailedStart(options);
   return server;

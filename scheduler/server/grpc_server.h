@@ -20,8 +20,9 @@ struct ListenOptions {
 
 // Serves `services`, health and reflection behind one gate, which no call
 // passes without a token. Without TLS it listens on loopback alone.
-absl::StatusOr<std::unique_ptr<grpc::Server>> StartGrpcServer(const ListenOptions& options, const Tokens& tokens,
-                                                              const std::vector<std::unique_ptr<grpc::Service>>& services);
+absl::StatusOr<std::unique_ptr<grpc::Server>> StartGrpcServer(
+    const ListenOptions& options, const Tokens& tokens,
+    const std::vector<std::unique_ptr<grpc::Service>>& services);
 
 }  // namespace muster::scheduler
 

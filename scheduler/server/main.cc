@@ -1,4 +1,5 @@
-// muster-scheduler: wires the parts together, and serves until it is told to stop.
+// muster-scheduler: wires the parts together, and serves until it is told to
+// stop.
 
 #include <sys/stat.h>
 
@@ -28,7 +29,8 @@ struct Settings {
 
 absl::StatusOr<int64_t> ParseLogLimit(std::string_view text) {
   ASSIGN_OR_RETURN(const int64_t bytes, ParseSize(text));
-  if (bytes < 64 * kKiB) return absl::InvalidArgumentError("must be at least 64K");
+  if (bytes < 64 * kKiB)
+    return absl::InvalidArgumentError("must be at least 64K");
   return bytes;
 }
 
@@ -36,28 +38,45 @@ absl::Status ReadConfig(const Path& path, const std::vector<Option>& options) {
   std::vector<std::string> names;
   names.reserve(options.size());
   for (const Option& option : options) names.push_back(option.name);
-  ASSIGN_OR_RETURN(const std::vector<YamlEntry> entries, ReadYamlFile(path, names));
-  for (const YamlEntry& entry : entries) RETURN_IF_ERROR(SetFromScalar(*std::ranges::find(options, entry.option, &Option::name), entry));
+  ASSIGN_OR_RETURN(const std::vector<YamlEntry> entries,
+                   ReadYamlFile(path, names));
+  for (const YamlEntry& entry : entries)
+    RETURN_IF_ERROR(SetFromScalar(
+        *std::ranges::find(options, entry.option, &Option::name), entry));
   return absl::OkStatus();
 }
 
 CommandLine DescribeCommandLine(Settings& settings) {
   std::vector<Option> options = {
-      {"state-dir", "DIR", "Where the database, blobs, logs and tokens are kept. Default: `scheduler` in $MUSTER_HOME or ~/.local/state/muster.",
+      {"state-dir", "DIR",
+       "Where the database, blobs, logs and tokens are kept. Default: "
+       "`scheduler` in $MUSTER_HOME or ~/.local/state/muster.",
        Into(settings.state_directory)},
-      {"listen", "HOST:PORT", "Default: 127.0.0.1:7411. Anything but loopback needs TLS.", ParsedInto(settings.listen.address, Address::Parse)},
-      {"tls-cert", "FILE", "The scheduler's certificate chain, in PEM form.", Into(settings.listen.tls_certificate)},
+      {"listen", "HOST:PORT",
+       "Default: 127.0.0.1:7411. Anything but loopback needs TLS.",
+       ParsedInto(settings.listen.address, Address::Parse)},
+      {"tls-cert", "FILE", "The scheduler's certificate chain, in PEM form.",
+       Into(settings.listen.tls_certificate)},
       {"tls-key", "FILE", "Its private key.", Into(settings.listen.tls_key)},
-      {"log-limit", "SIZE", "How much of each process's log is kept: three quarters from its start, and the rest from its end. Default: 256M.",
+      {"log-limit", "SIZE",
+       "How much of each process's log is kept: three quarters from its start, "
+       "and the rest from its end. Default: 256M.",
        ParsedInto(settings.log_limit_bytes, ParseLogLimit)},
   };
-  options.push_back({"config", "FILE", "A YAML file with any of the above as keys, such as `log_limit: 1G`. Flags after it override it.",
-                     [options](std::string_view path) { return ReadConfig(path, options); }});
+  options.push_back(
+      {"config", "FILE",
+       "A YAML file with any of the above as keys, such as `log_limit: 1G`. "
+       "Flags after it override it.",
+       [options](std::string_view path) { return ReadConfig(path, options); }});
   return {.program = "muster-scheduler",
           .usages = {"[OPTIONS]"},
-          .summary = "Takes jobs, places them on the nodes' agents, and keeps their state, logs and files. It makes its tokens, admin.token and agent.token, in its state directory.",
+          .summary =
+              "Takes jobs, places them on the nodes' agents, and keeps their "
+              "state, logs and files. It makes its tokens, admin.token and "
+              "agent.token, in its state directory.",
           .options = std::move(options),
-          .examples = {"muster-scheduler --state-dir /var/lib/muster --listen 0.0.0.0:7411 --tls-cert head.pem --tls-key head.key"}};
+          .examples = {"muster-scheduler --state-dir /var/lib/muster --listen "
+                       "0.0.0.0:7411 --tls-cert head.pem --tls-key head.key"}};
 }
 
 // Returns only if the scheduler could not start.
@@ -66,7 +85,8 @@ absl::Status Serve(const Settings& settings) {
   umask(0077);
   ASSIGN_OR_RETURN(const UniqueFd lock, LockDirectory(directory));
   ASSIGN_OR_RETURN(const Tokens tokens, Tokens::Load(directory));
-  ASSIGN_OR_RETURN(const std::unique_ptr<Store> store, OpenSqliteStore(directory / "muster.db"));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Store> store,
+                   OpenSqliteStore(directory / "muster.db"));
   ASSIGN_OR_RETURN(BlobStore blobs, BlobStore::Open(directory / "blobs"));
   JobFiles files(std::move(blobs));
   LogStore logs(directory / "logs");
@@ -77,16 +97,23 @@ absl::Status Serve(const Settings& settings) {
     for (const Orders& orders : changes.orders) hub.Send(orders);
     for (const Job& job : changes.jobs) notifier.Notify(job.id);
   };
-  ASSIGN_OR_RETURN(const std::unique_ptr<Engine> engine,
-                   Engine::Start(*store, {.make_policy = [] { return std::make_unique<PriorityPolicy>(); },
-                                          .on_commit = announce,
-                                          .on_reset = [&](const absl::Status& cause) { hub.CloseAll(cause); }}));
+  ASSIGN_OR_RETURN(
+      const std::unique_ptr<Engine> engine,
+      Engine::Start(
+          *store,
+          {.make_policy = [] { return std::make_unique<PriorityPolicy>(); },
+           .on_commit = announce,
+           .on_reset =
+               [&](const absl::Status& cause) { hub.CloseAll(cause); }}));
 
   const Backend backend = {tokens, *store, *engine, notifier, logs, files};
-  std::vector<std::unique_ptr<grpc::Service>> services = MakePublicServices(backend);
+  std::vector<std::unique_ptr<grpc::Service>> services =
+      MakePublicServices(backend);
   services.push_back(MakeAgentService(backend, hub));
-  ASSIGN_OR_RETURN(const std::unique_ptr<grpc::Server> server, StartGrpcServer(settings.listen, tokens, services));
-  LOG(INFO) << "Serving on " << settings.listen.address.ToString() << ", with state in " << directory.native();
+  ASSIGN_OR_RETURN(const std::unique_ptr<grpc::Server> server,
+                   StartGrpcServer(settings.listen, tokens, services));
+  LOG(INFO) << "Serving on " << settings.listen.address.ToString()
+            << ", with state in " << directory.native();
   ExitOnStopSignal();
 }
 
@@ -95,7 +122,11 @@ absl::Status Serve(const Settings& settings) {
 
 int main(int argc, char** argv) {
   muster::scheduler::Settings settings;
-  const muster::CommandLine command_line = muster::scheduler::DescribeCommandLine(settings);
-  if (const std::optional<int> status = muster::StartDaemon(command_line, argc, argv)) return *status;
-  muster::ExitWithError(command_line.program, muster::scheduler::Serve(settings));
+  const muster::CommandLine command_line =
+      muster::scheduler::DescribeCommandLine(settings);
+  if (const std::optional<int> status =
+          muster::StartDaemon(command_line, argc, argv))
+    return *status;
+  muster::ExitWithError(command_line.program,
+                        muster::scheduler::Serve(settings));
 }

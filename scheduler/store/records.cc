@@ -21,7 +21,9 @@ void Encode(const std::vector<Gpu>& gpus, GpuRecords& records) {
 
 std::vector<Gpu> Decode(const GpuRecords& records) {
   std::vector<Gpu> gpus;
-  for (const record::Gpu& in : records) gpus.push_back({in.index(), in.uuid(), in.model(), in.memory_bytes(), in.fake()});
+  for (const record::Gpu& in : records)
+    gpus.push_back(
+        {in.index(), in.uuid(), in.model(), in.memory_bytes(), in.fake()});
   return gpus;
 }
 
@@ -34,7 +36,8 @@ void Encode(const Task& task, record::Task& out) {
   out.set_first_rank(task.first_rank);
   out.set_phase(static_cast<int>(task.status.phase));
   out.set_outputs_digest(task.status.outputs_digest);
-  out.mutable_notes()->Assign(task.status.notes.begin(), task.status.notes.end());
+  out.mutable_notes()->Assign(task.status.notes.begin(),
+                              task.status.notes.end());
   if (const std::optional<Failure>& failure = task.status.failure) {
     record::Failure& cause = *out.mutable_failure();
     cause.set_kind(static_cast<int>(failure->kind));
@@ -46,18 +49,20 @@ void Encode(const Task& task, record::Task& out) {
 }
 
 Task Decode(const record::Task& in) {
-  Task task = {.grant = {in.node(), Decode(in.gpus()), in.millicpus(), in.memory_bytes(), in.processes()},
+  Task task = {.grant = {in.node(), Decode(in.gpus()), in.millicpus(),
+                         in.memory_bytes(), in.processes()},
                .first_rank = in.first_rank(),
                .status = {.phase = static_cast<Phase>(in.phase()),
                           .outputs_digest = in.outputs_digest(),
                           .notes = {in.notes().begin(), in.notes().end()}}};
   if (in.has_failure()) {
     const record::Failure& cause = in.failure();
-    task.status.failure = {.kind = static_cast<FailureKind>(cause.kind()),
-                           .rank = cause.has_rank() ? std::optional(cause.rank()) : std::nullopt,
-                           .exit_code = cause.exit_code(),
-                           .message = cause.message(),
-                           .time = absl::FromUnixNanos(cause.time_ns())};
+    task.status.failure = {
+        .kind = static_cast<FailureKind>(cause.kind()),
+        .rank = cause.has_rank() ? std::optional(cause.rank()) : std::nullopt,
+        .exit_code = cause.exit_code(),
+        .message = cause.message(),
+        .time = absl::FromUnixNanos(cause.time_ns())};
   }
   return task;
 }
@@ -68,8 +73,10 @@ void Encode(const Attempt& attempt, record::Attempt& out) {
   out.set_master_address(attempt.master_address);
   out.set_master_port(attempt.master_port);
   out.set_place_time_ns(absl::ToUnixNanos(attempt.place_time));
-  if (attempt.start_time) out.set_start_time_ns(absl::ToUnixNanos(*attempt.start_time));
-  if (attempt.end_time) out.set_end_time_ns(absl::ToUnixNanos(*attempt.end_time));
+  if (attempt.start_time)
+    out.set_start_time_ns(absl::ToUnixNanos(*attempt.start_time));
+  if (attempt.end_time)
+    out.set_end_time_ns(absl::ToUnixNanos(*attempt.end_time));
 }
 
 Attempt Decode(const record::Attempt& in, int number) {
@@ -78,9 +85,12 @@ Attempt Decode(const record::Attempt& in, int number) {
                      .master_address = in.master_address(),
                      .master_port = in.master_port(),
                      .place_time = absl::FromUnixNanos(in.place_time_ns())};
-  for (const record::Task& task : in.tasks()) attempt.tasks.push_back(Decode(task));
-  if (in.has_start_time_ns()) attempt.start_time = absl::FromUnixNanos(in.start_time_ns());
-  if (in.has_end_time_ns()) attempt.end_time = absl::FromUnixNanos(in.end_time_ns());
+  for (const record::Task& task : in.tasks())
+    attempt.tasks.push_back(Decode(task));
+  if (in.has_start_time_ns())
+    attempt.start_time = absl::FromUnixNanos(in.start_time_ns());
+  if (in.has_end_time_ns())
+    attempt.end_time = absl::FromUnixNanos(in.end_time_ns());
   return attempt;
 }
 
@@ -89,7 +99,8 @@ JobSpec Decode(const record::Spec& in) {
           .name = in.name(),
           .experiment = in.experiment(),
           .priority = in.priority(),
-          .demand = {in.gpus(), in.nodes(), in.ddp(), in.procs_per_node(), in.millicpus(), in.memory_bytes()},
+          .demand = {in.gpus(), in.nodes(), in.ddp(), in.procs_per_node(),
+                     in.millicpus(), in.memory_bytes()},
           .grace = absl::Nanoseconds(in.grace_ns()),
           .env = {in.env().begin(), in.env().end()},
           .code_digest = in.code_digest(),
@@ -99,7 +110,9 @@ JobSpec Decode(const record::Spec& in) {
           .python_environment = in.python_environment()};
 }
 
-absl::Status Damaged() { return absl::DataLossError("a record in the database is damaged"); }
+absl::Status Damaged() {
+  return absl::DataLossError("a record in the database is damaged");
+}
 
 }  // namespace
 
@@ -130,7 +143,8 @@ std::string EncodeProgress(const Job& job) {
   out.set_submit_time_ns(absl::ToUnixNanos(job.submit_time));
   if (job.end_time) out.set_end_time_ns(absl::ToUnixNanos(*job.end_time));
   if (job.cancellation) out.set_cancellation(*job.cancellation);
-  for (const Attempt& attempt : job.attempts) Encode(attempt, *out.add_attempts());
+  for (const Attempt& attempt : job.attempts)
+    Encode(attempt, *out.add_attempts());
   return out.SerializeAsString();
 }
 
@@ -145,16 +159,21 @@ std::string EncodeMachine(const Machine& machine) {
   return out.SerializeAsString();
 }
 
-absl::StatusOr<Job> DecodeJob(std::string_view spec, std::string_view progress) {
+absl::StatusOr<Job> DecodeJob(std::string_view spec,
+                              std::string_view progress) {
   record::Spec spec_record;
   record::Progress in;
-  if (!spec_record.ParseFromString(spec) || !in.ParseFromString(progress)) return Damaged();
-  Job job = {.spec = std::make_shared<const JobSpec>(Decode(spec_record)), .submit_time = absl::FromUnixNanos(in.submit_time_ns())};
-  if (in.has_end_time_ns()) job.end_time = absl::FromUnixNanos(in.end_time_ns());
+  if (!spec_record.ParseFromString(spec) || !in.ParseFromString(progress))
+    return Damaged();
+  Job job = {.spec = std::make_shared<const JobSpec>(Decode(spec_record)),
+             .submit_time = absl::FromUnixNanos(in.submit_time_ns())};
+  if (in.has_end_time_ns())
+    job.end_time = absl::FromUnixNanos(in.end_time_ns());
   if (in.has_cancellation()) job.cancellation = in.cancellation();
   for (const record::Attempt& attempt : in.attempts()) {
     if (attempt.tasks().empty()) return Damaged();
-    job.attempts.push_back(Decode(attempt, static_cast<int>(job.attempts.size()) + 1));
+    job.attempts.push_back(
+        Decode(attempt, static_cast<int>(job.attempts.size()) + 1));
   }
   return job;
 }
@@ -162,7 +181,8 @@ absl::StatusOr<Job> DecodeJob(std::string_view spec, std::string_view progress) 
 absl::StatusOr<Machine> DecodeMachine(std::string_view bytes) {
   record::Machine in;
   if (!in.ParseFromString(bytes)) return Damaged();
-  return Machine{in.name(), in.agent_id(), in.address(), Decode(in.gpus()), in.millicpus(), in.memory_bytes()};
+  return Machine{in.name(),         in.agent_id(),  in.address(),
+                 Decode(in.gpus()), in.millicpus(), in.memory_bytes()};
 }
 
 }  // namespace muster::scheduler

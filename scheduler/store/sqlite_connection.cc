@@ -8,29 +8,43 @@
 namespace muster::scheduler {
 namespace {
 
-int Bind(sqlite3_stmt* statement, int index, const SqliteConnection::Value& value) {
-  if (const auto* integer = std::get_if<int64_t>(&value)) return sqlite3_bind_int64(statement, index, *integer);
+int Bind(sqlite3_stmt* statement, int index,
+         const SqliteConnection::Value& value) {
+  if (const auto* integer = std::get_if<int64_t>(&value))
+    return sqlite3_bind_int64(statement, index, *integer);
   const auto* text = std::get_if<std::string_view>(&value);
-  const std::string_view bytes = text != nullptr ? *text : std::get<SqliteConnection::Blob>(value).bytes;
-  const char* data = bytes.empty() ? "" : bytes.data();  // A null pointer would bind NULL.
-  return text != nullptr ? sqlite3_bind_text64(statement, index, data, bytes.size(), SQLITE_STATIC, SQLITE_UTF8)
-                         : sqlite3_bind_blob64(statement, index, data, bytes.size(), SQLITE_STATIC);
+  const std::string_view bytes =
+      text != nullptr ? *text : std::get<SqliteConnection::Blob>(value).bytes;
+  const char* data =
+      bytes.empty() ? "" : bytes.data();  // A null pointer would bind NULL.
+  return text != nullptr
+             ? sqlite3_bind_text64(statement, index, data, bytes.size(),
+                                   SQLITE_STATIC, SQLITE_UTF8)
+             : sqlite3_bind_blob64(statement, index, data, bytes.size(),
+                                   SQLITE_STATIC);
 }
 
 }  // namespace
 
-int64_t SqliteConnection::Row::Integer(int column) const { return sqlite3_column_int64(statement_, column); }
+int64_t SqliteConnection::Row::Integer(int column) const {
+  return sqlite3_column_int64(statement_, column);
+}
 
 std::string_view SqliteConnection::Row::Bytes(int column) const {
-  const auto* data = static_cast<const char*>(sqlite3_column_blob(statement_, column));
+  const auto* data =
+      static_cast<const char*>(sqlite3_column_blob(statement_, column));
   return {data, static_cast<size_t>(sqlite3_column_bytes(statement_, column))};
 }
 
-SqliteConnection::SqliteConnection(Path path, sqlite3* database) : path_(std::move(path)), database_(database, sqlite3_close_v2) {}
+SqliteConnection::SqliteConnection(Path path, sqlite3* database)
+    : path_(std::move(path)), database_(database, sqlite3_close_v2) {}
 
 absl::StatusOr<SqliteConnection> SqliteConnection::Open(const Path& path) {
   sqlite3* database = nullptr;
-  const int result = sqlite3_open_v2(path.c_str(), &database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
+  const int result = sqlite3_open_v2(
+      path.c_str(), &database,
+      SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX,
+      nullptr);
   SqliteConnection connection(path, database);
   if (result != SQLITE_OK) return connection.LastError();
   sqlite3_busy_timeout(database, 5000);
@@ -38,21 +52,31 @@ absl::StatusOr<SqliteConnection> SqliteConnection::Open(const Path& path) {
 }
 
 absl::Status SqliteConnection::RunScript(const char* sql) {
-  return sqlite3_exec(database_.get(), sql, nullptr, nullptr, nullptr) == SQLITE_OK ? absl::OkStatus() : LastError();
+  return sqlite3_exec(database_.get(), sql, nullptr, nullptr, nullptr) ==
+                 SQLITE_OK
+             ? absl::OkStatus()
+             : LastError();
 }
 
-absl::Status SqliteConnection::Run(std::string_view sql, std::initializer_list<Value> parameters) {
+absl::Status SqliteConnection::Run(std::string_view sql,
+                                   std::initializer_list<Value> parameters) {
   return Query(sql, parameters, [](Row) { return true; });
 }
 
-absl::Status SqliteConnection::Query(std::string_view sql, std::initializer_list<Value> parameters, absl::FunctionRef<bool(Row)> visit) {
+absl::Status SqliteConnection::Query(std::string_view sql,
+                                     std::initializer_list<Value> parameters,
+                                     absl::FunctionRef<bool(Row)> visit) {
   auto prepared = statements_.find(sql);
   if (prepared == statements_.end()) {
     sqlite3_stmt* statement = nullptr;
-    if (sqlite3_prepare_v3(database_.get(), sql.data(), static_cast<int>(sql.size()), SQLITE_PREPARE_PERSISTENT, &statement, nullptr) != SQLITE_OK) {
+    if (sqlite3_prepare_v3(
+            database_.get(), sql.data(), static_cast<int>(sql.size()),
+            SQLITE_PREPARE_PERSISTENT, &statement, nullptr) != SQLITE_OK) {
       return LastError();
     }
-    prepared = statements_.try_emplace(std::string(sql), statement, sqlite3_finalize).first;
+    prepared =
+        statements_.try_emplace(std::string(sql), statement, sqlite3_finalize)
+            .first;
   }
   sqlite3_stmt* statement = prepared->second.get();
   const absl::Cleanup reset = [statement] { sqlite3_reset(statement); };
@@ -63,14 +87,19 @@ absl::Status SqliteConnection::Query(std::string_view sql, std::initializer_list
   while (true) {
     const int result = sqlite3_step(statement);
     if (result != SQLITE_ROW && result != SQLITE_DONE) return LastError();
-    if (result == SQLITE_DONE || !visit(Row(statement))) return absl::OkStatus();
+    if (result == SQLITE_DONE || !visit(Row(statement)))
+      return absl::OkStatus();
   }
 }
 
 absl::Status SqliteConnection::LastError() const {
   const int code = sqlite3_errcode(database_.get());
-  const std::string message = absl::StrCat("the database ", path_.native(), " failed: ", sqlite3_errmsg(database_.get()));
-  return code == SQLITE_CORRUPT || code == SQLITE_NOTADB ? absl::DataLossError(message) : absl::UnavailableError(message);
+  const std::string message =
+      absl::StrCat("the database ", path_.native(),
+                   " failed: ", sqlite3_errmsg(database_.get()));
+  return code == SQLITE_CORRUPT || code == SQLITE_NOTADB
+             ? absl::DataLossError(message)
+             : absl::UnavailableError(message);
 }
 
 }  // namespace muster::scheduler

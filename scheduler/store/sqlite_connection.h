@@ -42,9 +42,12 @@ class SqliteConnection {
 
   // Runs statements that have no parameters.
   absl::Status RunScript(const char* sql);
-  absl::Status Run(std::string_view sql, std::initializer_list<Value> parameters = {});
+  absl::Status Run(std::string_view sql,
+                   std::initializer_list<Value> parameters = {});
   // Calls `visit` for each row, until it returns false.
-  absl::Status Query(std::string_view sql, std::initializer_list<Value> parameters, absl::FunctionRef<bool(Row)> visit);
+  absl::Status Query(std::string_view sql,
+                     std::initializer_list<Value> parameters,
+                     absl::FunctionRef<bool(Row)> visit);
 
  private:
   SqliteConnection(Path path, sqlite3* database);
@@ -53,7 +56,9 @@ class SqliteConnection {
 
   Path path_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> database_;
-  std::map<std::string, std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>, std::less<>> statements_;
+  std::map<std::string, std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>,
+           std::less<>>
+      statements_;
 };
 
 }  // namespace muster::scheduler

@@ -36,7 +36,8 @@ class Store {
   virtual absl::Status Commit(std::span<const Changes* const> batches) = 0;
 
   virtual absl::StatusOr<std::optional<Job>> FindJob(JobId id) = 0;
-  virtual absl::StatusOr<std::optional<JobId>> FindRequest(std::string_view owner, std::string_view request_id) = 0;
+  virtual absl::StatusOr<std::optional<JobId>> FindRequest(
+      std::string_view owner, std::string_view request_id) = 0;
   // Newest first. Stops short of the limit after about a megabyte.
   virtual absl::StatusOr<std::vector<Job>> ListJobs(const JobQuery& query) = 0;
 };

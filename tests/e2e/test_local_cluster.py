@@ -133,3 +133,24 @@ def test_up_with_a_bad_config_names_the_place_and_the_nearest_key(unstarted, fol
 
     assert refused.status in (1, 2)
     assert_mentions(refused.err, "cluster.yaml:2", "log_limt", "log_limit")
+
+
+def test_a_flag_that_does_not_work_leaves_the_cluster_as_it_was(start_cluster):
+    cluster = start_cluster()
+    address = cluster.address
+
+    with held_port(listening=True) as port:
+        cluster.cli("up", "--port", port, status=1)
+
+    assert cluster.address == address
+    assert cluster.cli("run", "--", "echo", "still up").out == "still up\n"
+
+
+def test_down_leaves_the_settings_of_another_cluster_alone(start_cluster):
+    cluster = start_cluster()
+    settings = '{"version": 1, "address": "127.0.0.1:1", "token": "irreplaceable"}'
+    (cluster.home / "client.json").write_text(settings)
+
+    cluster.cli("down")
+
+    assert (cluster.home / "client.json").read_text() == settings

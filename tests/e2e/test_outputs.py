@@ -72,14 +72,14 @@ def test_nodes_that_disagree_about_a_path_both_keep_their_file(cluster, fetched)
         printf shard > outputs/shard-$NODE_RANK
     """
     job = cluster.submit("--nodes", 2, *shell(script))
-    cluster.wait(job)
+    second_node = cluster.wait(job)["attempts"][0]["tasks"][1]["node"]
 
     cluster.cli("get", job, "--to", fetched)
 
     assert read_tree(fetched) == {
         "config": "same",
         "log": "0",
-        "node-1/log": "1",
+        f"{second_node}/log": "1",
         "shard-0": "shard",
         "shard-1": "shard",
     }
@@ -152,3 +152,31 @@ def test_get_does_not_write_through_links_that_an_earlier_get_left(cluster, fetc
     cluster.cli("get", writer, "--to", fetched, status=None)
 
     assert read_tree(outside) == {"precious": "untouched"}
+
+
+def test_a_file_on_one_node_and_a_folder_on_another_are_both_kept(cluster, fetched):
+    script = "if [ $NODE_RANK = 0 ]; then mkdir logs; printf a > logs/x; else printf b > logs; fi"
+    job = cluster.submit("--nodes", 2, *shell(script))
+    second_node = cluster.wait(job)["attempts"][0]["tasks"][1]["node"]
+
+    cluster.cli("get", job, "--to", fetched)
+
+    assert read_tree(fetched) == {"logs/x": "a", f"{second_node}/logs": "b"}
+
+
+def test_an_earlier_runs_outputs_do_not_come_back_as_this_ones(cluster, folder, fetched):
+    (folder / "outputs").mkdir()
+    (folder / "outputs/model.pt").write_text("old")
+
+    submitted = cluster.cli("submit", *shell("printf new > outputs/log"))
+    cluster.wait(int(submitted.out))
+    cluster.cli("get", int(submitted.out), "--to", fetched)
+
+    assert_mentions(submitted.err, "left out", "outputs")
+    assert read_tree(fetched) == {"log": "new"}
+
+
+def test_files_in_the_checkpoint_folder_are_not_dropped_silently(cluster):
+    result = cluster.cli("run", *shell('touch "$MUSTER_CHECKPOINT_DIR/step-1"'))
+
+    assert_mentions(result.err, "not kept", "MUSTER_CHECKPOINT_DIR")

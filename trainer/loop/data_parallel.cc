@@ -29,7 +29,8 @@ std::shared_ptr<c10d::Reducer> MakeReducer(const Arguments&... arguments) {
 }  // namespace
 
 DataParallel::DataParallel(const std::vector<at::Tensor>& parameters,
-                           const Group& group) {
+                           const Group& group)
+    : parameters_(parameters) {
   // A guess that gradients come last layer first. After one step the Reducer
   // lays the buckets out again, in the order that it saw.
   auto buckets = std::get<0>(c10d::compute_bucket_assignment_by_size(
@@ -44,6 +45,8 @@ DataParallel::DataParallel(const std::vector<at::Tensor>& parameters,
 }
 
 void DataParallel::BeginStep() {
+  for (const at::Tensor& parameter : parameters_)
+    parameter.mutable_grad().reset();
   reducer_->prepare_for_forward();
   reducer_->rebuild_buckets();
 }

@@ -22,12 +22,14 @@ class DataParallel {
   // Every parameter must get a gradient in every step.
   DataParallel(const std::vector<at::Tensor>& parameters, const Group& group);
 
-  // Call before the forward pass.
+  // Call before the forward pass. It clears the gradients, which an optimiser's
+  // zero_grad cannot do, since they are views of the buckets.
   void BeginStep();
   // In place of loss.backward().
   void Backward(const at::Tensor& loss);
 
  private:
+  std::vector<at::Tensor> parameters_;
   std::shared_ptr<c10d::Reducer> reducer_;
 };
 

@@ -104,7 +104,6 @@ Progress Train(Classifier& model, const Dataset& data, const Schedule& schedule,
     progress.learning_rate = LearningRate(schedule, step, progress.total_steps);
     at::manual_seed(StepSeed(schedule, step, group.rank()));
 
-    optimizer.zero_grad();
     parallel.BeginStep();
     const at::Tensor loss_sum = LossSum(model, data, batch, group);
     // Averaged over the ranks this is the batch's mean, however it was shared.

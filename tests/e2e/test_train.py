@@ -1,0 +1,163 @@
+"""Training: its numbers against PyTorch's, and its results as a job."""
+
+import gzip
+import json
+import math
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file
+
+from harness import REPOSITORY, assert_mentions, free_port, shell
+
+MNIST = REPOSITORY / "examples/mnist"
+TEN_STEPS = ("--max-steps", 10, "--no-dropout", "--no-shuffle", "--epochs", 1)
+# It does not divide by 4, so the ranks' shares differ.
+BATCH = 30
+
+
+def read_idx(name, header_bytes):
+    return np.frombuffer(gzip.decompress((MNIST / name).read_bytes())[header_bytes:], np.uint8)
+
+
+def train(client, out, nodes, *options):
+    """Runs a rank for each letter of `nodes`, which names its node; returns weights and report."""
+    shared = {"WORLD_SIZE": len(nodes), "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port()}
+    ranks = []
+    for rank, node in enumerate(nodes):
+        variables = shared | {"RANK": rank, "NODE_RANK": node, "OMP_NUM_THREADS": 1}
+        env = {name: str(value) for name, value in variables.items()}
+        arguments = ("--data", MNIST, "--out", out, "--device", "cpu", *options)
+        ranks.append(client.spawn("muster-train", *arguments, env=env))
+    for program in ranks:
+        program.finish()
+    out = client.folder / out
+    return load_file(out / "model.safetensors"), json.loads((out / "report.json").read_text())
+
+
+def ten_steps_in_pytorch(model, first_weights):
+    """The recipe of docs/trainer.md, written out in plain PyTorch."""
+    import torch
+    from torch.nn import functional
+
+    torch.set_num_threads(1)
+    weights = {name: torch.tensor(value) for name, value in first_weights.items()}
+    images = torch.tensor(read_idx("train-images-idx3-ubyte.gz", 16)).view(-1, 1, 28, 28) / 255
+    images = (images - images.mean()) / images.std(correction=0)
+    labels = torch.tensor(read_idx("train-labels-idx1-ubyte.gz", 8)).long()
+
+    def layer(kind, name, x):
+        return kind(x, weights[f"{name}.weight"], weights[f"{name}.bias"])
+
+    def forward(x):
+        if model == "mlp":
+            x = layer(functional.linear, "fc1", x.flatten(1)).relu()
+            return layer(functional.linear, "fc3", layer(functional.linear, "fc2", x).relu())
+        x = layer(functional.conv2d, "conv2", layer(functional.conv2d, "conv1", x).relu()).relu()
+        x = layer(functional.linear, "fc1", functional.max_pool2d(x, 2).flatten(1)).relu()
+        return layer(functional.linear, "fc2", x)
+
+    trained = [value.requires_grad_() for name, value in weights.items() if "pixel" not in name]
+    optimizer = torch.optim.SGD(trained, momentum=0.9, nesterov=True, weight_decay=1e-4)
+    steps = math.ceil(len(labels) / BATCH)
+    for step in range(10):
+        rise = min(1, (step + 1) / (steps // 20))
+        optimizer.param_groups[0]["lr"] = 0.01 * rise * (1 + math.cos(math.pi * step / steps)) / 2
+        batch = slice(step * BATCH, (step + 1) * BATCH)
+        optimizer.zero_grad()
+        functional.cross_entropy(forward(images[batch]), labels[batch]).backward()
+        optimizer.step()
+    return {name: value.detach().numpy() for name, value in weights.items()}
+
+
+def largest_difference(one, other):
+    assert one.keys() == other.keys()
+    return max(float(np.abs(one[name] - other[name]).max()) for name in one)
+
+
+@pytest.mark.parametrize("model", ["mlp", "cnn"])
+def test_one_two_and_four_ranks_agree_with_each_other_and_with_pytorch(client, model):
+    options = ("--model", model, "--batch", BATCH, "--lr", 0.01, *TEN_STEPS)
+    first_weights, _ = train(client, "first", "a", *options, "--max-steps", 0)
+    results = {"pytorch": ten_steps_in_pytorch(model, first_weights)}
+    assert largest_difference(first_weights, results["pytorch"]) > 1e-3
+
+    for nodes in ("a", "aa", "aabb"):
+        weights, report = train(client, nodes, nodes, *options)
+        assert report["weight_checksums"] == report["weight_checksums"][:1] * len(nodes)
+        for name, other in results.items():
+            difference = largest_difference(weights, other)
+            print(f"{model}: {nodes} against {name}: {difference:.1e}")
+            assert difference <= 1e-5, f"{nodes} against {name}"
+        results[nodes] = weights
+
+
+def test_the_seed_alone_decides_the_bytes_whatever_the_transport(client, folder):
+    for out, nodes, seed in [("shared", "aa", 1), ("tcp", "ab", 1), ("other", "aa", 2)]:
+        train(client, out, nodes, "--max-steps", 4, "--seed", seed)
+    shared, tcp, other = (
+        (folder / out / "model.safetensors").read_bytes() for out in ("shared", "tcp", "other")
+    )
+    assert shared == tcp
+    assert shared != other
+
+
+def test_every_image_counts_once_when_nothing_divides_evenly(client):
+    # 1,000 held-out images over 3 ranks, and a batch that leaves one rank without an image.
+    options = ("--model", "mlp", "--batch", 2, "--lr", 0.01, *TEN_STEPS)
+    alone, _ = train(client, "alone", "a", *options)
+    weights, report = train(client, "three", "aab", *options)
+    assert largest_difference(weights, alone) <= 1e-5
+    supports = np.bincount(read_idx("t10k-labels-idx1-ubyte.gz", 8)).tolist()
+    assert [sum(row) for row in report["confusion"]] == supports
+
+
+def test_train_runs_over_two_nodes_and_leaves_a_true_report(cluster, folder):
+    options = ("--model", "mlp", "--epochs", 2, "--gpus", 2, "--nodes", 2)
+    job = int(cluster.cli("train", "--data", MNIST, *options, "--detach").out)
+    cluster.wait(job)
+    assert_mentions(cluster.logs(job).decode(), "2 ranks", "TCP", "fake")
+    cluster.cli("get", job, "--to", "results")
+
+    report = json.loads((folder / "results/report.json").read_text())
+    confusion = np.array(report["confusion"])
+    hits, supports, predictions = confusion.diagonal(), confusion.sum(1), confusion.sum(0)
+    assert report["accuracy"] == hits.sum() / 1000 > 0.9
+    assert report["macro_f1"] == pytest.approx((2 * hits / (supports + predictions)).mean())
+    assert report["images_per_second"] > 0
+    assert report["classes"][7] == {
+        "name": "7",
+        "precision": hits[7] / predictions[7],
+        "recall": hits[7] / supports[7],
+        "f1": 2 * hits[7] / (supports[7] + predictions[7]),
+        "support": supports[7],
+    }
+    assert cluster.json("metrics", job)["accuracy"][-1]["value"] == report["accuracy"]
+    assert load_file(folder / "results/model.safetensors")["fc1.weight"].shape == (300, 784)
+
+
+def test_train_takes_one_gpu_by_default_where_there_are_any(cluster):
+    cluster.cli("train", "--data", MNIST, "--model", "mlp", "--max-steps", 1)
+    assert cluster.json("jobs", "--all", "--limit", 1)[0]["spec"]["gpus"] == 1
+
+
+def test_a_real_gpu_that_the_trainer_cannot_use_is_an_error(client, folder):
+    env = {"MUSTER_GPUS": "GPU-1234", "CUDA_VISIBLE_DEVICES": ""}
+    result = client.spawn("muster-train", "--data", MNIST, "--out", "out", env=env).finish(1)
+    assert_mentions(result.err, "real GPU", "--device cpu")
+    assert not (folder / "out").exists()
+
+
+def test_a_loss_that_is_no_number_stops_the_run_with_advice(client):
+    options = ("--model", "mlp", "--lr", 1e6, "--device", "cpu")
+    result = client.spawn("muster-train", "--data", MNIST, "--out", "out", *options).finish(1)
+    assert_mentions(result.err, "loss", "--lr")
+
+
+def test_the_agent_offers_the_gpus_that_nvml_reports(start_cluster):
+    stand_in = {"LD_LIBRARY_PATH": str(REPOSITORY / "build/tests/nvml")}
+    cluster = start_cluster(env=stand_in | {"CUDA_VISIBLE_DEVICES": "1,2,3"})
+    assert [gpu["index"] for gpu in cluster.nodes()["node-1"]["gpus"]] == [1, 3]
+    script = 'echo "$CUDA_VISIBLE_DEVICES $MUSTER_GPUS ${MUSTER_FAKE_GPUS-real}"'
+    seen = cluster.cli("run", "--gpus", 2, *shell(script)).out
+    assert seen == "1,3 GPU-10000000-stand-in,GPU-30000000-stand-in real\n"

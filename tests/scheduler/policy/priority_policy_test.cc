@@ -1,0 +1,173 @@
+#include <random>
+#include <set>
+
+#include "tests/scheduler/scenario.h"
+
+namespace muster::scheduler {
+namespace {
+
+using testing::HasSubstr;
+
+class Priority : public Scenario {};
+
+TEST_F(Priority, HigherPriorityGoesFirstAndThenArrival) {
+  AddNode("a", 1);
+  JobId running = Submit({.gpus = 1});
+  const JobId early = Submit({.gpus = 1});
+  const JobId late = Submit({.gpus = 1, .millicpus = 1000});
+  const JobId urgent = Submit({.gpus = 1}, /*priority=*/5);
+  for (const JobId next : {urgent, early, late}) {
+    EXPECT_EQ(State(next), JobState::kQueued);
+    ReportAll(std::exchange(running, next), Phase::kFinished);
+    ASSERT_EQ(State(next), JobState::kStarting);
+  }
+}
+
+TEST_F(Priority, GangWaitsUntilEveryRankFitsAndSmallJobsDoNotStarveIt) {
+  AddNode("a", 2);
+  AddNode("b", 2);
+  const JobId first = Submit({.gpus = 1});
+  const JobId gang = Submit({.gpus = 4, .nodes = 2});
+  const JobId small = Submit({.gpus = 1});
+  const JobId without_gpus = Submit({});
+  EXPECT_EQ(Why(gang).summary,
+            "waiting for 4 GPUs over 2 nodes: 1 node lacks free GPUs, 1 has "
+            "room for only a part");
+  EXPECT_THAT(Why(small).summary, HasSubstr("behind job 2"));
+  EXPECT_EQ(State(without_gpus), JobState::kStarting);
+  ReportAll(first, Phase::kFinished);
+  EXPECT_EQ(
+      TaskOf(gang, 0).grant.gpus.size() + TaskOf(gang, 1).grant.gpus.size(), 4);
+  EXPECT_EQ(State(small), JobState::kQueued);
+}
+
+TEST_F(Priority, AJobThatNeedsAnOfflineNodeHoldsNobodyBack) {
+  AddNode("small", 1);
+  AddNode("large", 8);
+  Disconnect("large");
+  const JobId large = Submit({.gpus = 8});
+  EXPECT_EQ(Why(large).kind, WaitReason::Kind::kNoSuitableNodes);
+  EXPECT_EQ(Placement(Submit({.gpus = 1})), "small:1");
+  AddNode("large", 8);
+  EXPECT_EQ(Placement(large), "large:8");
+}
+
+TEST_F(Priority, BestFitGoesByGpusThenCpusThenMemory) {
+  AddNode("big", 8, 8, 8);
+  AddNode("many-cpus", 2, 64, 16);
+  AddNode("much-memory", 2, 16, 512);
+  AddNode("tight", 2, 16, 64);
+  EXPECT_EQ(Placement(Submit({.gpus = 2})), "tight:2");
+  EXPECT_EQ(Placement(Submit({.gpus = 2, .millicpus = 32'000})), "many-cpus:2");
+  EXPECT_EQ(Placement(Submit({.gpus = 1})), "much-memory:1");
+}
+
+TEST_F(Priority, DdpTakesAsFewNodesAsFitAndSpreadsEvenlyIfItCan) {
+  AddNode("a", 4);
+  AddNode("b", 4);
+  AddNode("c", 1);
+  for (const auto& [gpus, placement] :
+       {std::pair(3, "a:3"), {6, "a:3 b:3"}, {9, "a:4 b:4 c:1"}}) {
+    const JobId job = Submit({.gpus = gpus, .ddp = true});
+    EXPECT_EQ(Placement(job), placement);
+    EXPECT_EQ(jobs_.at(job).attempts[0].WorldSize(), gpus);
+    ReportAll(job, Phase::kFinished);
+  }
+}
+
+TEST_F(Priority, TheDefaultShareShrinksRatherThanStrandAGpu) {
+  AddNode("a", 4, 16, 64);
+  const JobId quarter = Submit({.gpus = 1});
+  EXPECT_EQ(std::pair(TaskOf(quarter).grant.millicpus,
+                      TaskOf(quarter).grant.memory_bytes),
+            std::pair(int64_t{4000}, 16 * kGiB));
+  Submit({.procs_per_node = 2});
+  Submit({.millicpus = 4000});
+  for (int gpu = 0; gpu < 3; ++gpu)
+    EXPECT_EQ(TaskOf(Submit({.gpus = 1})).grant.millicpus, 2000);
+}
+
+TEST_F(Priority, WhatCouldNeverFitIsRefusedWithWhatTheLargestNodeHas) {
+  AddNode("a", 8);
+  AddNode("b", 4);
+  for (const Demand& demand : {Demand{.gpus = 9},
+                               {.gpus = 13, .ddp = true},
+                               {.gpus = 10, .nodes = 2},
+                               {.nodes = 3},
+                               {.millicpus = 17'000},
+                               {.memory_bytes = 65 * kGiB}}) {
+    EXPECT_THAT(cluster_->Submit(MakeSubmission(demand), now_).status(),
+                FailsWith(absl::StatusCode::kOutOfRange,
+                          "the largest node has 8 GPUs, 16 CPUs and 64 GiB"));
+  }
+}
+
+class RandomHistory : public Scenario, public testing::WithParamInterface<int> {
+ protected:
+  int Below(int bound) { return static_cast<int>(random_() % bound); }
+
+  void SubmitAnything() {
+    Demand demand = {.gpus = Below(7),
+                     .nodes = Below(3),
+                     .ddp = Below(2) == 0,
+                     .millicpus = int64_t{3000} * Below(3),
+                     .memory_bytes = 20 * kGiB * Below(3)};
+    if (demand.gpus > 0) demand.nodes = std::min(demand.nodes, demand.gpus);
+    cluster_->Submit(MakeSubmission(demand, Below(3)), now_).IgnoreError();
+    Settle();
+  }
+
+  // Returns whether any job was running.
+  bool FinishOne() {
+    std::vector<JobId> running;
+    for (const auto& [id, job] : jobs_) {
+      if (job.LiveAttempt() != nullptr) running.push_back(id);
+    }
+    if (!running.empty())
+      ReportAll(running[Below(static_cast<int>(running.size()))],
+                Phase::kFinished);
+    return !running.empty();
+  }
+
+  void CheckNothingIsGivenTwice() const {
+    std::set<std::string> gpus;
+    std::map<std::string, Resources> used;
+    for (const auto& [id, job] : jobs_) {
+      if (job.LiveAttempt() == nullptr) continue;
+      const size_t before = gpus.size();
+      for (const Task& task : job.LiveAttempt()->tasks) {
+        for (const Gpu& gpu : task.grant.gpus) gpus.insert(gpu.uuid);
+        ASSERT_LE(used[task.grant.node].millicpus += task.grant.millicpus,
+                  machines_.at(task.grant.node).millicpus);
+        ASSERT_LE(used[task.grant.node].memory_bytes += task.grant.memory_bytes,
+                  machines_.at(task.grant.node).memory_bytes);
+      }
+      ASSERT_EQ(gpus.size() - before, job.spec->demand.gpus);
+    }
+  }
+
+  std::mt19937 random_{static_cast<unsigned>(GetParam())};
+};
+
+TEST_P(RandomHistory, NothingIsGivenTwiceAndEveryAdmittedJobEnds) {
+  for (const char* name : {"a", "b", "c", "d"})
+    AddNode(name, Below(5), 1 + Below(12), 16 << Below(3));
+  for (int step = 0; step < 300; ++step) {
+    if (Below(5) < 3) {
+      SubmitAnything();
+    } else if (Below(10) > 0) {
+      FinishOne();
+    } else {
+      Cancel(JobId{Below(step + 1)});
+    }
+    ASSERT_NO_FATAL_FAILURE(CheckNothingIsGivenTwice());
+  }
+  while (FinishOne()) ASSERT_NO_FATAL_FAILURE(CheckNothingIsGivenTwice());
+  EXPECT_FALSE(jobs_.empty());
+  EXPECT_TRUE(cluster_->state().jobs.empty());
+}
+
+INSTANTIATE_TEST_SUITE_P(Seeds, RandomHistory, testing::Range(0, 30));
+
+}  // namespace
+}  // namespace muster::scheduler

@@ -1,0 +1,125 @@
+#include "scheduler/store/sqlite_store.h"
+
+#include <array>
+
+#include "scheduler/store/records.h"
+#include "scheduler/store/sqlite_connection.h"
+#include "tests/scheduler/scenario.h"
+
+namespace muster::scheduler {
+namespace {
+
+using testing::ElementsAre;
+
+Job QueuedJob(int64_t id, const std::string& experiment = "") {
+  return {.id = JobId{id},
+          .owner = "someone",
+          .spec = std::make_shared<const JobSpec>(
+              JobSpec{.command = {"true"}, .experiment = experiment})};
+}
+
+Job CancelledJob(int64_t id, const std::string& experiment = "") {
+  Job job = QueuedJob(id, experiment);
+  job.cancellation = "cancelled";
+  job.end_time = absl::FromUnixSeconds(5);
+  return job;
+}
+
+class SqliteStoreTest : public testing::Test {
+ protected:
+  absl::Status Commit(const Changes& changes) {
+    return store_->Commit(std::array{&changes});
+  }
+
+  void Reopen() {
+    store_.reset();
+    store_ = OpenSqliteStore(folder_ / "muster.db").value();
+  }
+
+  std::vector<int64_t> List(const JobQuery& query) {
+    std::vector<int64_t> ids;
+    const std::vector<Job> jobs = store_->ListJobs(query).value();
+    for (const Job& job : jobs) ids.push_back(Number(job.id));
+    return ids;
+  }
+
+  TempFolder folder_;
+  std::unique_ptr<Store> store_ =
+      OpenSqliteStore(folder_ / "muster.db").value();
+};
+
+TEST_F(SqliteStoreTest, ARunningJobComesBackWhole) {
+  const Machine machine = MakeMachine("a", 2);
+  const Demand demand = {2, 1, true, 3, 4000, kGiB};
+  const Failure failure = {FailureKind::kSignalled, 0, 139, "words",
+                           absl::FromUnixNanos(123)};
+  Job job = QueuedJob(7);
+  job.spec = std::make_shared<const JobSpec>(JobSpec{{"echo", ""},
+                                                     "name",
+                                                     "birds",
+                                                     -3,
+                                                     demand,
+                                                     absl::Seconds(9),
+                                                     {{"K", "V"}},
+                                                     "code",
+                                                     "/here",
+                                                     {{"data", "digest"}},
+                                                     "/bin",
+                                                     "/env"});
+  job.attempts = {
+      {.tasks = {{{"a", machine.gpus, 4000, kGiB, 3},
+                  0,
+                  {Phase::kFailing, failure, "outputs", {"a note"}}}},
+       .goal = Goal::kStop,
+       .master_address = "a.lan",
+       .master_port = 20001,
+       .start_time = absl::FromUnixSeconds(2)}};
+  ASSERT_OK(Commit({.jobs = {job, CancelledJob(8)}, .machines = {machine}}));
+  const std::string cluster_id = store_->cluster_id();
+  Reopen();
+
+  const SavedState saved = store_->Load().value();
+  EXPECT_EQ(store_->cluster_id(), cluster_id);
+  EXPECT_EQ(saved.last_job_id, JobId{8});
+  EXPECT_THAT(saved.machines, ElementsAre(machine));
+  ASSERT_EQ(saved.live_jobs.size(), 1);
+  const Job& loaded = saved.live_jobs[0];
+  EXPECT_EQ(EncodeSpec(*loaded.spec), EncodeSpec(*job.spec));
+  EXPECT_EQ(EncodeProgress(loaded), EncodeProgress(job));
+  EXPECT_EQ(loaded.spec->demand, demand);
+  EXPECT_EQ(loaded.attempts.at(0).tasks.at(0).grant.gpus, machine.gpus);
+  EXPECT_EQ(loaded.attempts.at(0).Culprit()->status.failure->rank, 0);
+}
+
+TEST_F(SqliteStoreTest, ListsAreFilteredAndPagedNewestFirst) {
+  ASSERT_OK(Commit({.jobs = {QueuedJob(1, "birds"), CancelledJob(2),
+                             QueuedJob(3), CancelledJob(4, "birds")}}));
+  EXPECT_THAT(List({}), ElementsAre(4, 3, 2, 1));
+  EXPECT_THAT(List({.states = {JobState::kQueued}}), ElementsAre(3, 1));
+  EXPECT_THAT(List({.experiment = "birds"}), ElementsAre(4, 1));
+  EXPECT_THAT(List({.states = {JobState::kQueued, JobState::kCancelled},
+                    .before = JobId{4},
+                    .limit = 2}),
+              ElementsAre(3, 2));
+}
+
+TEST_F(SqliteStoreTest, ACommitThatFailsStoresNothing) {
+  Changes changes = {.jobs = {QueuedJob(1), QueuedJob(2)}};
+  for (Job& job : changes.jobs) job.request_id = "the same";
+  EXPECT_FALSE(Commit(changes).ok());
+  ASSERT_OK(Commit({.jobs = {QueuedJob(3)}}));
+  EXPECT_THAT(List({}), ElementsAre(3));
+}
+
+TEST_F(SqliteStoreTest, ANewerFormatIsRefusedAndLeftAlone) {
+  store_.reset();
+  ASSERT_OK(SqliteConnection::Open(folder_ / "muster.db")
+                ->RunScript("PRAGMA user_version = 99"));
+  const std::string before = ReadFile(folder_ / "muster.db", kMiB).value();
+  EXPECT_THAT(OpenSqliteStore(folder_ / "muster.db").status(),
+              FailsWith(absl::StatusCode::kFailedPrecondition, "format 99"));
+  EXPECT_EQ(ReadFile(folder_ / "muster.db", kMiB).value(), before);
+}
+
+}  // namespace
+}  // namespace muster::scheduler
