@@ -54,7 +54,8 @@ absl::Status Agent::Serve(const Connection& connection) {
       return absl::FailedPreconditionError(
           At("the scheduler refused this agent", ending).message());
     LOG_EVERY_N_SEC(WARNING, 60)
-        << "No scheduler; jobs run on, and the agent keeps trying: "
+        << "No scheduler; jobs run on, and the agent keeps trying. If it "
+           "lasts, check --scheduler and, for TLS, --ca-file: "
         << ending.message();
     absl::SleepFor(kReconnectPause);
   }

@@ -10,13 +10,11 @@
 namespace muster::cli {
 
 struct Cell {
-  // Implicit, so that a row reads as a list of its texts.
-  Cell(std::string_view text,
-       Colour colour = Colour::kNone);  // NOLINT(google-explicit-constructor)
-  Cell(const std::string& text)
-      : Cell(std::string_view(text)) {}  // NOLINT(google-explicit-constructor)
-  Cell(const char* text)
-      : Cell(std::string_view(text)) {}  // NOLINT(google-explicit-constructor)
+  // NOLINTBEGIN(google-explicit-constructor): a row reads as a list of texts.
+  Cell(std::string_view text, Colour colour = Colour::kNone);
+  Cell(const std::string& text) : Cell(std::string_view(text)) {}
+  Cell(const char* text) : Cell(std::string_view(text)) {}
+  // NOLINTEND(google-explicit-constructor)
 
   std::string text;  // With control characters made harmless.
   Colour colour;

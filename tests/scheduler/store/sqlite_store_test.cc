@@ -39,6 +39,7 @@ class SqliteStoreTest : public testing::Test {
   std::vector<int64_t> List(const JobQuery& query) {
     std::vector<int64_t> ids;
     const std::vector<Job> jobs = store_->ListJobs(query).value();
+    ids.reserve(jobs.size());
     for (const Job& job : jobs) ids.push_back(Number(job.id));
     return ids;
   }
