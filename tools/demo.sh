@@ -89,7 +89,7 @@ trap 'exit 143' TERM
 
 show_and_run muster up "${cluster[@]}"
 show_and_run muster nodes
-show_and_run muster train --data examples/mnist --model cnn --epochs 2 --gpus "$ranks"
+show_and_run muster train --data examples/mnist --model cnn --epochs 4 --gpus "$ranks"
 show_and_run muster get 1 --to "$scratch/outputs"
 accuracy=$(describe_accuracy "$scratch/outputs/report.json")
 stop_cluster

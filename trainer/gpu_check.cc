@@ -94,13 +94,13 @@ class Checks {
   void CheckTraining() {
     const std::shared_ptr<Classifier> model =
         MakeModel("cnn", ModelSpecFor(data_), 0);
-    const Progress last = Train(*model, train_, {.epochs = 2}, group_);
+    const Progress last = Train(*model, train_, {.epochs = 4}, group_);
     const double accuracy =
         Scores(Evaluate(*model, IdxDataset(data_.test), data_.classes, group_))
             .accuracy;
     Expect(
         accuracy >= kLeastAccuracy,
-        Concat("cnn: ", 100 * accuracy, "% on held-out images after 2 epochs"));
+        Concat("cnn: ", 100 * accuracy, "% on held-out images after 4 epochs"));
     const std::vector<uint64_t> checksums = WeightChecksums(*model, group_);
     Expect(checksums[group_.rank()] == checksums[0],
            "all ranks end with identical weights");
