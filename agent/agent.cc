@@ -110,6 +110,7 @@ wire::Hello Agent::MakeHello() const {
   hello.set_protocol_version(kProtocolVersion);
   hello.set_node(node_.name);
   hello.set_agent_id(identity_.agent_id());
+  hello.set_process_id(identity_.process_id());
   hello.set_cluster_id(identity_.cluster_id());
   hello.set_address(node_.address);
   hello.mutable_gpus()->Assign(node_.machine.gpus.begin(),
@@ -123,7 +124,10 @@ void Agent::Obey(const wire::AttachResponse& orders) {
   const absl::MutexLock lock(mutex_);
   const Reconciler::Actions actions = reconciler_.Receive(orders);
   for (const TaskKey& key : actions.release)
-    runners_.extract(key).mapped()->Release();
+    abandoned_.emplace_back(runners_.extract(key).mapped())->Release();
+  std::erase_if(abandoned_, [](const std::shared_ptr<TaskRunner>& runner) {
+    return runner->exited().HasBeenNotified();
+  });
   for (const wire::Assignment& assignment : actions.update)
     runners_.at(TaskKey(assignment.id()))->Update(assignment);
   for (const wire::Assignment& assignment : actions.start)
@@ -137,7 +141,11 @@ void Agent::StartRunner(const wire::Assignment& assignment, bool adopted) {
         reconciler_.Record(report);
       });
   runners_.emplace(TaskKey(assignment.id()), runner);
-  std::thread([runner, adopted] { runner->Run(adopted); }).detach();
+  std::thread([runner, adopted, predecessors = abandoned_] {
+    for (const std::shared_ptr<TaskRunner>& predecessor : predecessors)
+      predecessor->exited().WaitForNotification();
+    runner->Run(adopted);
+  }).detach();
 }
 
 }  // namespace muster::agent

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
@@ -41,6 +42,9 @@ class Agent {
   Reconciler reconciler_ ABSL_GUARDED_BY(mutex_);
   std::map<TaskKey, std::shared_ptr<TaskRunner>> runners_
       ABSL_GUARDED_BY(mutex_);
+  // Tasks that the scheduler gave up while they ran. It counts their GPUs as
+  // free, so new tasks wait for their exit.
+  std::vector<std::shared_ptr<TaskRunner>> abandoned_ ABSL_GUARDED_BY(mutex_);
   bool stream_open_ ABSL_GUARDED_BY(mutex_) = false;
 };
 

@@ -19,6 +19,7 @@ absl::StatusOr<Identity> Identity::Load(Path directory) {
                    ReadId(identity.directory_ / "agent-id"));
   ASSIGN_OR_RETURN(identity.cluster_id_,
                    ReadId(identity.directory_ / "cluster-id"));
+  identity.process_id_ = RandomHex(6);
   if (identity.agent_id_.empty()) {
     identity.agent_id_ = RandomHex(6);
     RETURN_IF_ERROR(ReplaceFile(identity.directory_ / "agent-id",

@@ -17,6 +17,8 @@ class Identity {
   static absl::StatusOr<Identity> Load(Path directory);
 
   const std::string& agent_id() const { return agent_id_; }
+  // Made at each start, and not kept.
+  const std::string& process_id() const { return process_id_; }
   // Empty until the first Join.
   const std::string& cluster_id() const { return cluster_id_; }
 
@@ -27,6 +29,7 @@ class Identity {
 
   Path directory_;
   std::string agent_id_;
+  std::string process_id_;
   std::string cluster_id_;
 };
 

@@ -10,6 +10,8 @@ from _cluster import local_cluster
 
 DAEMONS = ("scheduler", "agent-1")
 JOBS = 5
+# Enough traffic to grow the daemons' heaps.
+BUSY_JOB = "yes | head -c 50M; head -c 50M /dev/urandom > outputs/noise"
 
 
 def cpu_seconds(pid: int) -> float:
@@ -33,7 +35,7 @@ def main() -> None:
 
     with local_cluster("--nodes", "1") as cluster:
         for _ in range(JOBS):
-            cluster.muster("run", "--", "echo", "hello")
+            cluster.muster("wait", cluster.muster("submit", "--", "sh", "-c", BUSY_JOB).strip())
         pids = {name: cluster.pid(name) for name in DAEMONS}
         print(f"Ran {JOBS} jobs; idling for {seconds} s", file=sys.stderr)
         before = {name: cpu_seconds(pid) for name, pid in pids.items()}

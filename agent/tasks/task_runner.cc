@@ -228,6 +228,8 @@ void TaskRunner::StoreOutputs() {
 }
 
 void TaskRunner::Enter(wire::Phase phase) {
+  if (phase >= wire::PHASE_EXITED && !exited_.HasBeenNotified())
+    exited_.Notify();
   report_.set_phase(phase);
   reporter_(report_);
 }

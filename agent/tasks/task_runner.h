@@ -6,6 +6,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
+#include "absl/synchronization/notification.h"
 #include "agent/supervisor/task_directory.h"
 #include "agent/tasks/log_shipper.h"
 #include "agent/tasks/node_context.h"
@@ -37,6 +38,9 @@ class TaskRunner {
   // The scheduler wants no more of the task: stop it, and send nothing.
   void Release();
 
+  // Notified once none of its processes is left.
+  const absl::Notification& exited() const { return exited_; }
+
  private:
   // Returns CANCELLED if the task was stopped first.
   absl::Status Start();
@@ -61,6 +65,7 @@ class TaskRunner {
   wire::Assignment assignment_;
   wire::TaskReport report_;
   LogShipper shipper_;
+  absl::Notification exited_;
 
   mutable absl::Mutex mutex_;
   wire::Goal goal_ ABSL_GUARDED_BY(mutex_);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
@@ -66,6 +67,12 @@ class FolderRules {
       problems_.push_back(absl::StrCat(path.native(),
                                        " is saved as UTF-16, which git does "
                                        "not read either; save it as UTF-8"));
+    } else if (absl::StrContains(*text, '\r') &&
+               !absl::StrContains(*text, '\n')) {
+      problems_.push_back(
+          absl::StrCat(path.native(),
+                       " has lines that end in CR alone, which git does not "
+                       "read either; save it with LF line ends"));
     } else {
       rules_.Add(folder, *text);
     }

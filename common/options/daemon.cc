@@ -1,5 +1,6 @@
 #include "common/options/daemon.h"
 
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include <csignal>
@@ -58,6 +59,9 @@ std::optional<int> StartDaemon(CommandLine command_line, int argc,
 
   CloseInheritedDescriptors(3);
   RaiseDescriptorLimit();
+  // Left alone, this rises with the largest message, and each thread's heap
+  // keeps that much, beyond the reach of malloc_trim.
+  mallopt(M_TRIM_THRESHOLD, 256 << 10);
   const sigset_t signals = StopSignals();
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
@@ -68,8 +72,10 @@ std::optional<int> StartDaemon(CommandLine command_line, int argc,
 
 void ExitOnStopSignal() {
   const sigset_t signals = StopSignals();
-  int received = 0;
-  sigwait(&signals, &received);
+  // Meanwhile, what a burst of uploads or logs left free goes back to the
+  // system.
+  const timespec trim_interval = {.tv_sec = 5, .tv_nsec = 0};
+  while (sigtimedwait(&signals, nullptr, &trim_interval) < 0) malloc_trim(0);
   std::_Exit(EXIT_SUCCESS);
 }
 

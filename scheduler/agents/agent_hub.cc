@@ -103,10 +103,11 @@ class AgentHub::Session final : public Reactor {
     LOG(INFO) << "An agent of " << node_ << " connected";
     // The session may be gone by the time that these run.
     engine_.Post(
-        [&hub = hub_, id = id_, machine = std::move(machine),
+        [&hub = hub_, id = id_, process = hello.process_id(),
+         machine = std::move(machine),
          reports = std::move(reports)](Cluster& cluster, absl::Time now) {
           if (const absl::Status status =
-                  cluster.Attach(id, machine, reports, now);
+                  cluster.Attach(id, process, machine, reports, now);
               !status.ok())
             hub.Close(id, status);
         },

@@ -73,7 +73,8 @@ void Cluster::Cancel(JobId id, std::string cancellation, absl::Time now) {
   }
 }
 
-absl::Status Cluster::Attach(SessionId session, Machine machine,
+absl::Status Cluster::Attach(SessionId session, std::string agent_process,
+                             Machine machine,
                              std::span<const TaskReport> reports,
                              absl::Time now) {
   Node& node = state_.nodes[machine.name];
@@ -93,11 +94,20 @@ absl::Status Cluster::Attach(SessionId session, Machine machine,
                        machine.name));
     }
   }
+  if (node.IsOnline() && node.agent_process != agent_process) {
+    // After a crash of the machine, the old stream is about to time out.
+    return absl::UnavailableError(
+        absl::StrCat("an agent with the same state is still connected as '",
+                     machine.name, "', at ", node.machine.address,
+                     "; if this one's state directory is a copy, empty it and "
+                     "give another --name"));
+  }
   if (node.IsOnline())
     Detach(*node.session);  // Its stream broke, and we have not heard yet.
   if (node.machine != machine) changed_machines_.insert(machine.name);
   node.machine = std::move(machine);
   node.session = session;
+  node.agent_process = std::move(agent_process);
   node_of_session_[session] = node.machine.name;
   new_sessions_.insert(session);
   changed_tasks_[node.machine.name];

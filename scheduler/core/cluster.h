@@ -42,8 +42,10 @@ class Cluster {
   void Cancel(JobId id, std::string cancellation, absl::Time now);
 
   // An agent has connected; `reports` cover every task that it has.
-  absl::Status Attach(SessionId session, Machine machine,
-                      std::span<const TaskReport> reports, absl::Time now);
+  // UNAVAILABLE if it should try again, and ALREADY_EXISTS if it should not.
+  absl::Status Attach(SessionId session, std::string agent_process,
+                      Machine machine, std::span<const TaskReport> reports,
+                      absl::Time now);
   void Report(SessionId session, const TaskReport& report, absl::Time now);
   // Silence is not death: the node's tasks stay as they are.
   void Detach(SessionId session);

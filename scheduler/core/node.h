@@ -53,6 +53,7 @@ struct Node {
 
   Machine machine;
   std::optional<SessionId> session;
+  std::string agent_process;  // The one that holds the session.
   // Its tasks that have not finished.
   std::set<TaskId> tasks;
   // What those leave over.

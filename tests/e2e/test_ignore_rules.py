@@ -2,7 +2,9 @@
 
 import random
 
-from harness import shell, write_tree
+import pytest
+
+from harness import assert_mentions, shell, write_tree
 
 NAMES = ["a", "b", "ab", "a.py", "b.log", "x y", "#c", "!d"]
 GLOBS = [*NAMES, "*", "**", "a*", "*.log", "?", "[ab]", "[!a]*", r"\#c", r"\!d"]
@@ -38,3 +40,11 @@ def test_a_snapshot_holds_exactly_what_git_would_add(cluster, folder):
     added = set(cluster.spawn("git", *listing).finish().out.split("\0")) - {""}
     assert 0.2 < len(added) / len(files) < 0.9
     assert sent == added
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"), [(b"*.log\rsecret\r", "CR"), ("secret\n".encode("utf-16"), "UTF-16")]
+)
+def test_an_ignore_file_that_would_ignore_nothing_is_refused(client, folder, content, cause):
+    (folder / ".gitignore").write_bytes(content)
+    assert_mentions(client.cli("submit", "--", "true", status=2).err, ".gitignore", cause)

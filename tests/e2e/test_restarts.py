@@ -183,3 +183,19 @@ def test_agent_refuses_a_scheduler_of_another_cluster(cluster, start_cluster):
     agent = start_agent(other, cluster.home / "local/node-1", "node-1")
 
     assert_mentions(agent.finish(status=1).err, "cluster")
+
+
+def test_a_node_that_was_given_up_clears_its_gpu_before_it_is_used_again(start_cluster):
+    cluster = start_cluster("--fake-gpus", 1)
+    stubborn = shell("trap '' TERM; echo $$; while :; do sleep 0.1; done")
+    old = cluster.submit("--gpus", 1, "--grace", "2s", *stubborn)
+    pid = int(cluster.wait_for_log(old, b"\n"))
+    cluster.agent().kill()
+    eventually(lambda: cluster.nodes()["node-1"]["state"] == "OFFLINE", "the node to be missed")
+
+    cluster.cli("nodes", "remove", "node-1", "--force")
+    assert_mentions(cluster.wait(old, status=125)["reason"], "lost", "removed")
+    new = cluster.submit("--gpus", 1, *shell(f"test ! -e /proc/{pid}"))
+    cluster.up()
+
+    cluster.wait(new)

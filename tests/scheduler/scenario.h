@@ -54,7 +54,8 @@ class Scenario : public testing::Test {
   absl::Status Connect(const Machine& machine,
                        const std::vector<TaskReport>& reports = {}) {
     const SessionId session{++last_session_};
-    absl::Status status = cluster_->Attach(session, machine, reports, now_);
+    absl::Status status =
+        cluster_->Attach(session, "the usual process", machine, reports, now_);
     if (status.ok()) sessions_[machine.name] = session;
     Settle();
     return status;

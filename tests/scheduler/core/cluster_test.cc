@@ -156,6 +156,15 @@ TEST_F(Core, ANamesakeCannotTakeAnOfflineNodesJobsUntilThatNodeIsGivenUp) {
   EXPECT_EQ(State(job), JobState::kFailed);
 }
 
+TEST_F(Core, ACopyOfAnAgentWaitsUntilTheFirstHasLeft) {
+  const JobId gang = RunGang();
+  EXPECT_THAT(cluster_->Attach(SessionId{99}, "another process",
+                               MakeMachine("a", 1), {}, now_),
+              FailsWith(absl::StatusCode::kUnavailable, "copy"));
+  Settle();
+  EXPECT_EQ(State(gang), JobState::kRunning);
+}
+
 TEST_F(Core, OutputsThatCouldNotBeStoredDoNotHideTheRealFailure) {
   const JobId gang = RunGang();
   Report(gang, 0, Phase::kFinished, Failure{.kind = FailureKind::kOutputsLost});
