@@ -7,6 +7,7 @@ dependencies:
   - libtorch=2.10.0=cuda129*
   - cuda-version=12.9
   - nccl=2.32
+  - libcudnn=9.10 # 9.11 drops the V100.
   - cuda-cudart-dev
   - cuda-crt-dev_linux-64
   - cuda-nvtx-dev
