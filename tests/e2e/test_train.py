@@ -161,3 +161,15 @@ def test_the_agent_offers_the_gpus_that_nvml_reports(start_cluster):
     script = 'echo "$CUDA_VISIBLE_DEVICES $MUSTER_GPUS ${MUSTER_FAKE_GPUS-real}"'
     seen = cluster.cli("run", "--gpus", 2, *shell(script)).out
     assert seen == "1,3 GPU-10000000-stand-in,GPU-30000000-stand-in real\n"
+
+
+def test_the_gpu_checks_pass_on_the_cpu_backend(client):
+    shared = {"WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port())}
+    ranks = [
+        client.spawn(
+            "muster-gpu-check", MNIST, "cpu", env=shared | {"RANK": rank, "OMP_NUM_THREADS": "1"}
+        )
+        for rank in "01"
+    ]
+    first, _ = (program.finish(timeout=300) for program in ranks)
+    assert_mentions(first.out, "ok      all-reduce", "ok      all ranks end with identical weights")
