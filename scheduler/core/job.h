@@ -44,10 +44,6 @@ enum class FailureKind : uint8_t {
   kOutputsLost
 };
 
-constexpr bool HasEnded(JobState state) {
-  return state >= JobState::kSucceeded;
-}
-
 struct Failure {
   FailureKind kind = FailureKind::kExited;
   std::optional<int> rank;
