@@ -10,7 +10,6 @@
 namespace muster::agent {
 namespace {
 
-constexpr int kProtocolVersion = 1;
 constexpr absl::Duration kReconnectPause = absl::Milliseconds(200);
 
 // Whether the scheduler said no, rather than nothing.
@@ -22,29 +21,34 @@ bool IsRefusal(const absl::Status& status) {
 
 }  // namespace
 
-absl::Status Agent::AdoptTasks() {
+absl::Status Agent::Start() {
   RETURN_IF_ERROR(MakeDirectories(node_.tasks_directory));
   ASSIGN_OR_RETURN(const std::vector<std::string> names,
                    ListDirectory(node_.tasks_directory));
-  for (const std::string& name : names) {
-    const TaskDirectory directory(node_.tasks_directory / name);
-    const absl::StatusOr<wire::Assignment> assignment =
-        TaskRunner::FindStarted(directory);
-    if (assignment.ok()) {
-      LOG(INFO) << "Adopting task " << name;
-      const absl::MutexLock lock(mutex_);
-      reconciler_.Adopt(assignment->id());
-      StartRunner(*assignment, /*adopted=*/true);
-    } else if (const absl::Status cleared =
-                   absl::IsNotFound(assignment.status())
-                       ? RemoveTree(directory.root())
-                       : assignment.status();
-               !cleared.ok()) {
-      LOG(WARNING) << "Leaving task " << name
-                   << " alone: " << cleared.message();
-    }
-  }
+  for (const std::string& name : names)
+    Adopt(TaskDirectory(node_.tasks_directory / name));
+  node_.health->Start([this](const wire::Health& health) {
+    const absl::MutexLock lock(mutex_);
+    reconciler_.Record(health);
+  });
   return absl::OkStatus();
+}
+
+void Agent::Adopt(const TaskDirectory& directory) {
+  const std::string name = directory.root().filename();
+  const absl::StatusOr<wire::Assignment> assignment =
+      TaskRunner::FindStarted(directory);
+  if (assignment.ok()) {
+    LOG(INFO) << "Adopting task " << name;
+    const absl::MutexLock lock(mutex_);
+    reconciler_.Adopt(assignment->id());
+    StartRunner(*assignment, /*adopted=*/true);
+  } else if (const absl::Status cleared = absl::IsNotFound(assignment.status())
+                                              ? RemoveTree(directory.root())
+                                              : assignment.status();
+             !cleared.ok()) {
+    LOG(WARNING) << "Leaving task " << name << " alone: " << cleared.message();
+  }
 }
 
 absl::Status Agent::Serve(const Connection& connection) {
@@ -68,7 +72,7 @@ absl::Status Agent::ServeOneStream(const Connection& connection) {
   wire::AttachRequest first;
   {
     const absl::MutexLock lock(mutex_);
-    first = reconciler_.TakeAll();
+    first = reconciler_.BeginStream();
     stream_open_ = true;
   }
   *first.mutable_hello() = MakeHello();
@@ -94,7 +98,8 @@ absl::Status Agent::ServeOneStream(const Connection& connection) {
       LOG(INFO) << "Joined cluster " << orders.cluster_id() << " as "
                 << node_.name;
     }
-    Obey(orders);
+    const absl::MutexLock lock(mutex_);
+    Perform(reconciler_.Receive(orders));
   }
   {
     const absl::MutexLock lock(mutex_);
@@ -107,7 +112,7 @@ absl::Status Agent::ServeOneStream(const Connection& connection) {
 
 wire::Hello Agent::MakeHello() const {
   wire::Hello hello;
-  hello.set_protocol_version(kProtocolVersion);
+  hello.set_protocol_version(wire::PROTOCOL_CURRENT);
   hello.set_node(node_.name);
   hello.set_agent_id(identity_.agent_id());
   hello.set_process_id(identity_.process_id());
@@ -117,17 +122,14 @@ wire::Hello Agent::MakeHello() const {
                                node_.machine.gpus.end());
   hello.set_millicpus(node_.machine.millicpus);
   hello.set_memory_bytes(node_.machine.memory_bytes);
+  if (node_.machine.installed_gpus)
+    hello.set_installed_gpus(*node_.machine.installed_gpus);
   return hello;
 }
 
-void Agent::Obey(const wire::AttachResponse& orders) {
-  const absl::MutexLock lock(mutex_);
-  const Reconciler::Actions actions = reconciler_.Receive(orders);
+void Agent::Perform(const Reconciler::Actions& actions) {
   for (const TaskKey& key : actions.release)
-    abandoned_.emplace_back(runners_.extract(key).mapped())->Release();
-  std::erase_if(abandoned_, [](const std::shared_ptr<TaskRunner>& runner) {
-    return runner->exited().HasBeenNotified();
-  });
+    runners_.extract(key).mapped()->Release();
   for (const wire::Assignment& assignment : actions.update)
     runners_.at(TaskKey(assignment.id()))->Update(assignment);
   for (const wire::Assignment& assignment : actions.start)
@@ -138,13 +140,14 @@ void Agent::StartRunner(const wire::Assignment& assignment, bool adopted) {
   const auto runner = std::make_shared<TaskRunner>(
       node_, assignment, [this](const wire::TaskReport& report) {
         const absl::MutexLock lock(mutex_);
-        reconciler_.Record(report);
+        Perform(reconciler_.Record(report));
       });
-  runners_.emplace(TaskKey(assignment.id()), runner);
-  std::thread([runner, adopted, predecessors = abandoned_] {
-    for (const std::shared_ptr<TaskRunner>& predecessor : predecessors)
-      predecessor->exited().WaitForNotification();
+  const TaskKey key(assignment.id());
+  runners_.emplace(key, runner);
+  std::thread([this, key, runner, adopted] {
     runner->Run(adopted);
+    const absl::MutexLock lock(mutex_);
+    Perform(reconciler_.Forget(key));
   }).detach();
 }
 

@@ -3,7 +3,6 @@
 
 #include <map>
 #include <memory>
-#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
@@ -21,17 +20,20 @@ class Agent {
   Agent(const NodeContext& node, Identity identity)
       : node_(node), identity_(std::move(identity)) {}
 
-  // Takes over the tasks that an earlier agent left.
-  absl::Status AdoptTasks();
+  // Takes over the tasks that an earlier agent left, and begins to watch the
+  // node's health.
+  absl::Status Start();
 
   // Connects, and connects again whenever the stream breaks; jobs run on
   // meanwhile. Returns only when the scheduler refuses this agent.
   absl::Status Serve(const Connection& connection);
 
  private:
+  void Adopt(const TaskDirectory& directory);
   absl::Status ServeOneStream(const Connection& connection);
   wire::Hello MakeHello() const;
-  void Obey(const wire::AttachResponse& orders);
+  void Perform(const Reconciler::Actions& actions)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void StartRunner(const wire::Assignment& assignment, bool adopted)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
@@ -42,9 +44,6 @@ class Agent {
   Reconciler reconciler_ ABSL_GUARDED_BY(mutex_);
   std::map<TaskKey, std::shared_ptr<TaskRunner>> runners_
       ABSL_GUARDED_BY(mutex_);
-  // Tasks that the scheduler gave up while they ran. It counts their GPUs as
-  // free, so new tasks wait for their exit.
-  std::vector<std::shared_ptr<TaskRunner>> abandoned_ ABSL_GUARDED_BY(mutex_);
   bool stream_open_ ABSL_GUARDED_BY(mutex_) = false;
 };
 

@@ -1,5 +1,6 @@
 #include "agent/grpc_courier.h"
 
+#include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "common/rpc/upload.h"
 #include "muster/agent/v1/agent_service.grpc.pb.h"
@@ -23,21 +24,36 @@ class GrpcCourier final : public Courier {
       : connection_(std::move(connection)), stub_(connection_.channel()) {}
 
   absl::Status Fetch(const std::vector<std::string>& digests,
-                     const BlobStore& into,
+                     int64_t checkpoints_of, const BlobStore& into,
                      const Interrupted& interrupted) override {
     for (auto next = digests.begin(); next != digests.end();) {
       const auto end = std::ranges::next(next, kDigestsPerCall, digests.end());
       wire::FetchBlobsRequest request;
       request.mutable_digests()->Add(next, end);
+      request.set_checkpoints_of(checkpoints_of);
       RETURN_IF_ERROR(FetchBatch(request, into, interrupted));
       next = end;
     }
     return absl::OkStatus();
   }
 
-  absl::Status AppendLogs(const wire::AppendLogsRequest& request) override {
+  absl::StatusOr<wire::AppendLogsResponse> AppendLogs(
+      const wire::AppendLogsRequest& request) override {
     wire::AppendLogsResponse response;
-    return MarkPassing(FromGrpc(stub_.AppendLogs(
+    RETURN_IF_ERROR(MarkPassing(FromGrpc(stub_.AppendLogs(
+        connection_.NewCall(absl::Minutes(1)).get(), request, &response))));
+    return response;
+  }
+
+  absl::Status StoreCheckpoint(
+      const LocalTree& tree,
+      const wire::CommitCheckpointRequest& request) override {
+    RETURN_IF_ERROR(MarkPassing(
+        UploadTree(connection_.With(kCheckpointsOfHeader,
+                                    absl::StrCat(request.task().job())),
+                   tree)));
+    wire::CommitCheckpointResponse response;
+    return MarkPassing(FromGrpc(stub_.CommitCheckpoint(
         connection_.NewCall(absl::Minutes(1)).get(), request, &response)));
   }
 
@@ -62,7 +78,10 @@ class GrpcCourier final : public Courier {
       }
     }
     if (!written.ok()) call->TryCancel();
-    written.Update(MarkPassing(FromGrpc(stream->Finish())));
+    const absl::Status finished = MarkPassing(FromGrpc(stream->Finish()));
+    written.Update(absl::IsNotFound(finished)
+                       ? absl::DataLossError(finished.message())
+                       : finished);
     return written.ok() ? writer.Commit() : written;
   }
 

@@ -6,6 +6,8 @@
 #include "absl/log/log.h"
 #include "agent/agent.h"
 #include "agent/grpc_courier.h"
+#include "agent/health/health_monitor.h"
+#include "agent/supervisor/memory_limit.h"
 #include "common/base/directory_lock.h"
 #include "common/base/home.h"
 #include "common/base/status.h"
@@ -25,6 +27,8 @@ struct Settings {
   std::string name = HostName();
   std::string address;
   MachineOptions machine;
+  int64_t gpu_tolerance_bytes = 0;
+  bool no_cgroups = false;
 };
 
 CommandLine DescribeCommandLine(Settings& settings) {
@@ -60,6 +64,14 @@ CommandLine DescribeCommandLine(Settings& settings) {
                ParsedInto(machine.cpus, ParseAmount)},
               {"memory", "SIZE", "Memory to offer. Default: all.",
                ParsedInto(machine.memory_bytes, ParseSize)},
+              {"gpu-tolerance", "SIZE",
+               "Give a GPU out although processes outside Muster, such as a "
+               "desktop, use up to this much of its memory. Default: 0.",
+               ParsedInto(settings.gpu_tolerance_bytes, ParseSize)},
+              {"no-cgroups", "",
+               "Enforce jobs' memory limits by watching what they use, even "
+               "where cgroups could be made.",
+               Into(settings.no_cgroups)},
               {"fake-gpus", "K",
                "Offer K made-up GPUs instead of the real ones, for trying "
                "things out.",
@@ -88,19 +100,26 @@ absl::Status Serve(Settings settings) {
                    Connection::Create(settings.scheduler));
   ASSIGN_OR_RETURN(Connection bulk, Connection::Create(settings.scheduler));
   const std::unique_ptr<Courier> courier = MakeGrpcCourier(std::move(bulk));
+  const Machine machine =
+      DiscoverMachine(settings.machine, identity.agent_id());
+  HealthMonitor health(machine,
+                       {.tasks_directory = directory / "tasks",
+                        .gpu_tolerance_bytes = settings.gpu_tolerance_bytes});
   const std::string language = GetEnv("LANG");
   const NodeContext node = {
       .name = settings.name,
       .address = settings.address.empty()
                      ? AddressTowards(settings.scheduler.address)
                      : settings.address,
-      .machine = DiscoverMachine(settings.machine, identity.agent_id()),
+      .machine = machine,
       .account = CurrentAccount(),
       .language = language.empty() ? "C.UTF-8" : language,
       .program_directory = ProgramDirectory(),
       .tasks_directory = directory / "tasks",
+      .cgroup_parent = settings.no_cgroups ? Path() : FindCgroupParent(),
       .cache = &cache,
-      .courier = courier.get()};
+      .courier = courier.get(),
+      .health = &health};
   LOG(INFO) << "Offering "
             << Count(std::ssize(node.machine.gpus),
                      settings.machine.fake_gpus > 0 ? "fake GPU" : "GPU")
@@ -108,10 +127,15 @@ absl::Status Serve(Settings settings) {
             << FormatSize(node.machine.memory_bytes) << " to "
             << settings.scheduler.address.ToString();
 
+  LOG(INFO) << "Memory limits are enforced by "
+            << (node.cgroup_parent.empty()
+                    ? "watching what jobs use"
+                    : "cgroups in " + node.cgroup_parent.native());
+
   std::signal(SIGCHLD, SIG_IGN);  // Supervisors are followed by their sockets,
                                   // and need no reaping.
   Agent agent(node, std::move(identity));
-  RETURN_IF_ERROR(agent.AdoptTasks());
+  RETURN_IF_ERROR(agent.Start());
   std::thread([&] { ExitWithError(kProgram, agent.Serve(control)); }).detach();
   ExitOnStopSignal();
 }

@@ -34,19 +34,39 @@ class Reconciler {
 
   // For a task that was found on the disk.
   void Adopt(const v1::TaskId& id);
-  Actions Receive(const v1::AttachResponse& orders);
-  // Ignored for a task that was released.
-  void Record(const v1::TaskReport& report);
 
-  bool HasNews() const { return !unsent_.empty(); }
-  // The reports that changed since they were last taken.
+  // Orders that the stream has already brought are ignored.
+  Actions Receive(const v1::AttachResponse& orders);
+
+  // The scheduler hears nothing of a task that was released.
+  Actions Record(const v1::TaskReport& report);
+  void Record(const v1::Health& health);
+
+  // Nothing is left of a task that was released.
+  Actions Forget(const TaskKey& key);
+
+  bool HasNews() const { return !unsent_.empty() || health_unsent_; }
+  // What has changed since it was last taken.
   v1::AttachRequest TakeNews();
-  // Every task's report, for a new stream.
-  v1::AttachRequest TakeAll();
+  // All that there is to say, for a new stream.
+  v1::AttachRequest BeginStream();
 
  private:
+  void Release(const TaskKey& key, Actions& actions);
+  void StartDeferred(Actions& actions);
+
   std::map<TaskKey, v1::TaskReport> tasks_;
+  // Those of `tasks_` that the caller has not been told to start.
+  std::map<TaskKey, v1::Assignment> deferred_;
+  // Released, and not yet cleared away.
+  std::set<TaskKey> leaving_;
+  // Those of them that may still run. The scheduler counts their GPUs as free,
+  // so new tasks wait for their exit.
+  std::set<TaskKey> abandoned_;
   std::set<TaskKey> unsent_;
+  v1::Health health_;
+  bool health_unsent_ = false;
+  int64_t orders_revision_ = 0;
 };
 
 }  // namespace muster::agent

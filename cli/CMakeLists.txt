@@ -1,5 +1,5 @@
 muster_library(muster_client
-  SOURCES client/client.cc client/settings.cc
+  SOURCES client/client.cc client/download.cc client/settings.cc
   LINKS muster_rpc nlohmann_json::nlohmann_json)
 
 muster_library(muster_render
@@ -14,7 +14,8 @@ muster_library(muster_submit
 
 muster_program(muster
   SOURCES
-    local/local_cluster.cc local/local_daemon.cc main.cc verbs/cancel.cc verbs/down.cc
-    verbs/get.cc verbs/invocation.cc verbs/jobs.cc verbs/logs.cc verbs/metrics.cc verbs/nodes.cc
-    verbs/show.cc verbs/submit.cc verbs/train.cc verbs/up.cc verbs/wait.cc verbs/why.cc
-  LINKS muster_submit muster_trainer_input)
+    backup/backup_folder.cc local/local_cluster.cc local/local_daemon.cc main.cc verbs/backup.cc
+    verbs/cancel.cc verbs/down.cc verbs/get.cc verbs/hold.cc verbs/invocation.cc verbs/jobs.cc
+    verbs/logs.cc verbs/metrics.cc verbs/nodes.cc verbs/rerun.cc verbs/show.cc verbs/submit.cc
+    verbs/train.cc verbs/up.cc verbs/wait.cc verbs/why.cc
+  LINKS muster_submit muster_trainer_input absl::cleanup)

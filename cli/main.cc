@@ -20,7 +20,7 @@ struct Verb {
   absl::StatusOr<int> (*run)(Invocation&);
 };
 
-constexpr std::array<Verb, 14> kVerbs = {{
+constexpr std::array<Verb, 19> kVerbs = {{
     {"up", "Start a cluster on this machine", UpVerb},
     {"down", "Stop it, and its jobs", DownVerb},
     {"run", "Submit a job and follow its output", RunVerb},
@@ -32,9 +32,14 @@ constexpr std::array<Verb, 14> kVerbs = {{
     {"why", "Say why a job waits, or why it ended", WhyVerb},
     {"wait", "Wait for jobs to end", WaitVerb},
     {"cancel", "Cancel jobs", CancelVerb},
+    {"hold", "Keep jobs from starting", HoldVerb},
+    {"release", "Let held jobs start", ReleaseVerb},
+    {"rerun", "Run a job again, or resume it, with other options", RerunVerb},
     {"metrics", "Show the metrics that a job reported", MetricsVerb},
     {"get", "Download a job's outputs", GetVerb},
-    {"nodes", "List the nodes and what is free on them", NodesVerb},
+    {"nodes", "List, drain and resume the nodes", NodesVerb},
+    {"backup", "Copy the running scheduler's state into a folder", BackupVerb},
+    {"restore", "Put a backup in place", RestoreVerb},
 }};
 
 std::string Overview() {

@@ -5,6 +5,10 @@ muster_library(muster_base
     base/process.cc base/status.cc base/text.cc base/units.cc
   LINKS absl::status absl::statusor absl::strings absl::str_format absl::time)
 
+muster_library(muster_events
+  SOURCES events/event.cc
+  LINKS muster_base nlohmann_json::nlohmann_json)
+
 muster_library(muster_options
   SOURCES options/command_line.cc options/daemon.cc options/yaml_file.cc
   LINKS muster_base absl::log absl::log_globals absl::log_initialize yaml-cpp::yaml-cpp)

@@ -6,7 +6,9 @@ else()
 endif()
 
 muster_library(muster_core
-  SOURCES core/cluster.cc core/job.cc
+  SOURCES
+    core/cluster.cc core/cluster_jobs.cc core/cluster_nodes.cc core/failure_streaks.cc core/job.cc
+    core/restore.cc core/verdict.cc
   LINKS muster_base absl::check)
 
 muster_library(muster_policy
@@ -14,8 +16,8 @@ muster_library(muster_policy
   LINKS muster_core)
 
 muster_library(muster_store
-  SOURCES store/records.cc store/sqlite_connection.cc store/sqlite_store.cc
-  LINKS muster_core muster_store_messages absl::cleanup absl::synchronization ${sqlite_target})
+  SOURCES store/records.cc store/sqlite_connection.cc store/sqlite_schema.cc store/sqlite_store.cc
+  LINKS muster_core muster_store_messages absl::cleanup absl::crc32c absl::synchronization ${sqlite_target})
 
 muster_library(muster_engine
   SOURCES engine/engine.cc engine/job_notifier.cc
@@ -23,10 +25,10 @@ muster_library(muster_engine
 
 muster_library(muster_logs
   SOURCES logs/events.cc logs/log_store.cc
-  LINKS muster_base absl::synchronization nlohmann_json::nlohmann_json)
+  LINKS muster_events absl::synchronization)
 
 muster_library(muster_blobs
-  SOURCES blobs/job_files.cc
+  SOURCES blobs/checkpoint_store.cc blobs/job_files.cc
   LINKS muster_core muster_files absl::synchronization)
 
 muster_library(muster_auth
@@ -35,9 +37,10 @@ muster_library(muster_auth
 
 muster_library(muster_api
   SOURCES
-    api/explain_job.cc api/job_calls.cc api/messages.cc api/outcome.cc api/output_calls.cc
-    api/read_metrics.cc api/services.cc api/stream_logs.cc
-  LINKS muster_auth muster_blobs muster_engine muster_logs muster_rpc)
+    api/backup.cc api/blob_service.cc api/explain_job.cc api/job_calls.cc api/messages.cc
+    api/node_service.cc api/outcome.cc api/output_calls.cc api/part_sender.cc api/read_metrics.cc
+    api/services.cc api/stream_logs.cc api/waiting.cc
+  LINKS muster_auth muster_blobs muster_engine muster_logs muster_rpc absl::cleanup)
 
 muster_library(muster_agent_hub
   SOURCES agents/agent_hub.cc agents/agent_service.cc agents/messages.cc

@@ -19,7 +19,8 @@ muster_test(common_test
 
 muster_test(scheduler_test
   SOURCES
-    scheduler/core/cluster_test.cc scheduler/engine/engine_test.cc scheduler/logs/events_test.cc
+    scheduler/core/cluster_test.cc scheduler/core/nodes_test.cc scheduler/core/verdict_test.cc
+    scheduler/engine/engine_test.cc scheduler/logs/events_test.cc
     scheduler/policy/priority_policy_test.cc scheduler/store/sqlite_store_test.cc
   LINKS muster_engine muster_logs muster_policy muster_store)
 
@@ -29,8 +30,24 @@ set_target_properties(nvml_stand_in PROPERTIES
 
 muster_test(agent_test
   SOURCES agent/discovery/discovery_test.cc agent/reconciler_test.cc
-  LINKS muster_tasks)
+  LINKS muster_reconciler muster_tasks)
 add_dependencies(agent_test nvml_stand_in)
+
+# Optimised, unlike the tests: it runs a thousand histories.
+add_executable(fault-simulation
+  simulation/auditor.cc simulation/head.cc simulation/main.cc simulation/memory_store.cc
+  simulation/node.cc simulation/world.cc)
+target_link_libraries(fault-simulation PRIVATE
+  muster_agent_hub muster_policy muster_reconciler muster_store)
+set_target_properties(fault-simulation PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} UNITY_BUILD ON)
+muster_configure_target(fault-simulation)
+add_test(NAME FaultSimulation COMMAND fault-simulation 1 1000)
+
+# Preloaded into real processes, to make their wall clock jump.
+add_library(clock_jump SHARED e2e/clock_jump.cc)
+set_target_properties(clock_jump PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(clock_jump PRIVATE ${CMAKE_DL_LIBS})
 
 if(MUSTER_BUILD_TRAINER)
   muster_test(trainer_test

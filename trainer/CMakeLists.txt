@@ -20,15 +20,16 @@ include(cmake/input.cmake)
 
 # The parts that need no LibTorch, which compile and test in a moment.
 add_library(muster_trainer_core STATIC
-  collectives/link.cc collectives/mesh.cc collectives/socket.cc export/json.cc export/report.cc
-  launch.cc loop/plan.cc)
+  checkpoint/checkpoint_writer.cc checkpoint/stop_signal.cc collectives/link.cc collectives/mesh.cc
+  collectives/socket.cc export/json.cc export/report.cc launch.cc loop/plan.cc)
 target_link_libraries(muster_trainer_core PUBLIC muster_trainer_input Threads::Threads rt)
 # The sums are worth vectorising.
 set_source_files_properties(collectives/mesh.cc PROPERTIES COMPILE_OPTIONS -O3)
 
 add_library(muster_trainer STATIC
-  collectives/cpu_backend.cc collectives/group.cc collectives/nccl_backend.cc data/idx_dataset.cc
-  export/safetensors.cc loop/data_parallel.cc loop/train.cc models/models.cc run.cc)
+  checkpoint/checkpointer.cc collectives/cpu_backend.cc collectives/group.cc
+  collectives/nccl_backend.cc data/idx_dataset.cc export/safetensors.cc loop/data_parallel.cc
+  loop/optimizer.cc loop/train.cc models/models.cc run.cc)
 target_link_libraries(muster_trainer PUBLIC muster_trainer_core muster_libtorch)
 
 add_executable(muster-train main.cc)

@@ -34,6 +34,8 @@ Launch Launch::From(const Environment& environment) {
       environment("TORCHELASTIC_USE_AGENT_STORE") == "True";
   launch.restart_count = environment("TORCHELASTIC_RESTART_COUNT");
   launch.events_file = environment("MUSTER_EVENTS");
+  launch.checkpoint_folder = environment("MUSTER_CHECKPOINT_DIR");
+  launch.resume_from = environment("MUSTER_RESUME_FROM");
   launch.has_fake_gpus = environment("MUSTER_FAKE_GPUS") == "1";
   const std::string visible = environment("CUDA_VISIBLE_DEVICES");
   const bool names_gpus =

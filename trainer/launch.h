@@ -31,6 +31,8 @@ struct Launch {
   bool has_real_gpus = false;
   bool has_fake_gpus = false;
   std::string events_file;
+  std::string checkpoint_folder;
+  std::string resume_from;
 };
 
 // Whether to train on CUDA, for a --device of auto, cpu or cuda. Throws, rather

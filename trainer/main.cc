@@ -11,9 +11,10 @@
 
 namespace {
 
-int Fail(const std::string& message, int exit_status) {
+[[noreturn]] void Fail(const std::string& message, int exit_status) {
   std::cerr << "muster-train: " + message + "\n";
-  return exit_status;
+  // Unloading LibTorch would only delay the next attempt.
+  std::_Exit(exit_status);
 }
 
 }  // namespace
@@ -27,17 +28,14 @@ int main(int argc, char** argv) {
   try {
     const std::optional<Options> options =
         ParseOptions({argv + 1, argv + argc});
-    if (options) {
-      Run(*options, Launch::From());
-    } else {
-      std::cout << Usage();
-    }
+    if (options) return Run(*options, Launch::From());
+    std::cout << Usage();
     return EXIT_SUCCESS;
   } catch (const InputError& error) {
-    return Fail(error.what(), 2);
+    Fail(error.what(), 2);
   } catch (const c10::Error& error) {
-    return Fail(error.what_without_backtrace(), EXIT_FAILURE);
+    Fail(error.what_without_backtrace(), EXIT_FAILURE);
   } catch (const std::exception& error) {
-    return Fail(error.what(), EXIT_FAILURE);
+    Fail(error.what(), EXIT_FAILURE);
   }
 }

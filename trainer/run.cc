@@ -1,10 +1,12 @@
 #include "trainer/run.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <fstream>
 #include <iomanip>
 #include <iostream>
 
+#include "trainer/checkpoint/stop_signal.h"
 #include "trainer/data/idx_dataset.h"
 #include "trainer/error.h"
 #include "trainer/export/safetensors.h"
@@ -99,19 +101,16 @@ std::string AgreedChecksums(const Classifier& model, const Group& group) {
 }
 
 void SaveModel(const Classifier& model, const Options& options) {
-  std::map<std::string, at::Tensor> tensors;
-  for (const auto& parameter : model.named_parameters())
-    tensors[parameter.key()] = parameter.value();
-  for (const auto& buffer : model.named_buffers())
-    tensors[buffer.key()] = buffer.value();
   WriteWholeFile(
       options.out / "model.safetensors",
-      EncodeSafetensors(tensors, {{"format", "pt"}, {"model", options.model}}));
+      EncodeSafetensors(ParametersAndBuffersOf(model),
+                        {{"format", "pt"}, {"model", options.model}}));
 }
 
 }  // namespace
 
-void Run(const Options& options, const Launch& launch) {
+int Run(const Options& options, const Launch& launch) {
+  if (!launch.checkpoint_folder.empty()) ExitOnStopSignal();
   const IdxData data = ReadIdxData(FindIdxFiles(options.data));
   const Group group(launch, options.device);
   // Before the training, which would otherwise be lost.
@@ -132,6 +131,7 @@ void Run(const Options& options, const Launch& launch) {
   narrator.Say(Concat("Training ", options.model, " on ", data.train.count(),
                       " images of ", data.classes, " classes, with ",
                       group.description(), "."));
+  Checkpointer checkpointer(launch, group, options.model);
   Confusion confusion;
   const Progress last = Train(
       *model, IdxDataset(data.train), options.schedule, group,
@@ -144,6 +144,9 @@ void Run(const Options& options, const Launch& launch) {
                    "  step ", progress.steps_done, "/", progress.total_steps,
                    "  loss ", Fixed(progress.loss, 4), "  ",
                    Fixed(progress.images_per_second, 0), " images/s");
+        if (progress.resumed)
+          narrator.Say(
+              Concat("Resumed after step ", progress.steps_done - 1, "."));
         if (!progress.ends_epoch) {
           if (narrator.HasBeenSilentLong()) narrator.Say(line);
           return;
@@ -156,7 +159,13 @@ void Run(const Options& options, const Launch& launch) {
              {"images_per_second", JsonNumber(progress.images_per_second)}});
         narrator.Say(Concat(line, "  held-out accuracy ",
                             Fixed(100 * accuracy, 2), "%"));
-      });
+      },
+      &checkpointer);
+  if (last.stopped) {
+    narrator.Say(
+        Concat("Stopped by SIGTERM after step ", last.steps_done, "."));
+    return kExitToResume;
+  }
   if (!last.ends_epoch)
     confusion = Evaluate(*model, held_out, data.classes, group);
 
@@ -165,7 +174,7 @@ void Run(const Options& options, const Launch& launch) {
                {{"steps", std::to_string(last.steps_done)},
                 {"images_per_second", JsonNumber(last.images_per_second)},
                 {"weight_checksums", AgreedChecksums(*model, group)}});
-  if (group.rank() != 0) return;
+  if (group.rank() != 0) return EXIT_SUCCESS;
   std::vector<std::string> class_names;
   while (std::ssize(class_names) < data.classes)
     class_names.push_back(std::to_string(class_names.size()));
@@ -176,6 +185,7 @@ void Run(const Options& options, const Launch& launch) {
   WarnOfUndefinedScores(scores, narrator);
   narrator.Say(Concat("Accuracy ", Fixed(100 * scores.accuracy, 2), "% on ",
                       scores.images, " held-out images."));
+  return EXIT_SUCCESS;
 }
 
 }  // namespace muster::trainer

@@ -7,8 +7,8 @@
 namespace muster::trainer {
 
 // All that muster-train does: reads the data, trains, scores, and on rank 0
-// prints the progress and writes the results.
-void Run(const Options& options, const Launch& launch);
+// prints the progress and writes the results. Returns the exit status.
+int Run(const Options& options, const Launch& launch);
 
 }  // namespace muster::trainer
 

@@ -62,18 +62,24 @@ std::vector<muster::v1::Gpu> FakeGpus(int count, std::string_view agent_id) {
   return gpus;
 }
 
-std::vector<muster::v1::Gpu> RealGpus(Slice slice) {
-  GpuSurvey survey = SurveyGpus();
+void FindRealGpus(Slice slice, Machine& machine) {
+  absl::StatusOr<std::unique_ptr<Nvml>> driver = Nvml::Load();
+  GpuSurvey survey =
+      driver.ok()
+          ? (*driver)->Survey()
+          : GpuSurvey{.problems = {std::string(driver.status().message())}};
+  machine.installed_gpus = survey.gpus.size();
   for (const std::string& problem : survey.problems)
     LOG(WARNING) << "Looking for GPUs: " << problem;
   const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
   if (visible != nullptr)
     LOG(INFO) << "Offering only the GPUs of CUDA_VISIBLE_DEVICES=" << visible;
-  return SelectGpus(std::move(survey.gpus),
-                    visible == nullptr
-                        ? std::nullopt
-                        : std::optional<std::string_view>(visible),
-                    slice);
+  machine.gpus =
+      SelectGpus(std::move(survey.gpus),
+                 visible == nullptr ? std::nullopt
+                                    : std::optional<std::string_view>(visible),
+                 slice);
+  if (!machine.gpus.empty()) machine.driver = *std::move(driver);
 }
 
 }  // namespace
@@ -94,8 +100,8 @@ absl::StatusOr<Slice> Slice::Parse(std::string_view text) {
 Machine DiscoverMachine(const MachineOptions& options,
                         std::string_view agent_id) {
   Machine machine;
-  machine.gpus = options.fake_gpus > 0 ? FakeGpus(options.fake_gpus, agent_id)
-                                       : RealGpus(options.slice);
+  machine.gpus = FakeGpus(options.fake_gpus, agent_id);
+  if (machine.gpus.empty()) FindRealGpus(options.slice, machine);
   machine.real_millicpus =
       std::max<int64_t>(1000, UsableMillicpus() / options.slice.count);
   machine.millicpus = options.cpus ? std::llround(*options.cpus * 1000)

@@ -4,12 +4,14 @@
 #define MUSTER_AGENT_DISCOVERY_MACHINE_H_
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "agent/discovery/nvml.h"
 #include "common/base/address.h"
 #include "muster/v1/node.pb.h"
 
@@ -33,6 +35,10 @@ struct MachineOptions {
 
 struct Machine {
   std::vector<muster::v1::Gpu> gpus;
+  // How many work, offered or not. Unset with fake ones.
+  std::optional<int> installed_gpus;
+  // Null without real GPUs.
+  std::shared_ptr<const Nvml> driver;
   int64_t millicpus = 0;
   int64_t memory_bytes = 0;
   // What there really is, whatever --cpus says. It bounds jobs' threads.

@@ -1,22 +1,69 @@
 #ifndef MUSTER_AGENT_DISCOVERY_NVML_H_
 #define MUSTER_AGENT_DISCOVERY_NVML_H_
 
+#include <sys/types.h>
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "absl/status/statusor.h"
 #include "muster/v1/node.pb.h"
 
 namespace muster::agent {
 
 struct GpuSurvey {
   std::vector<muster::v1::Gpu> gpus;
-  // Why there are none, or why one is missing.
+  // Why one is missing.
   std::vector<std::string> problems;
 };
 
-// Asks the NVIDIA driver's management library. It is loaded at run time, so
-// that one agent binary serves nodes with and without GPUs.
-GpuSurvey SurveyGpus(const char* library = "libnvidia-ml.so.1");
+struct GpuProcess {
+  pid_t pid = 0;  // As the host numbers it, which a container does not.
+  std::optional<int64_t> memory_bytes;
+};
+
+// An error that the driver reported for a GPU.
+struct Xid {
+  std::string gpu_uuid;
+  uint64_t number = 0;
+};
+
+// The NVIDIA driver's management library. It is loaded at run time, so that one
+// agent binary serves nodes with and without GPUs. For one thread at a time.
+class Nvml {
+ public:
+  static absl::StatusOr<std::unique_ptr<Nvml>> Load(
+      const char* library = "libnvidia-ml.so.1");
+  Nvml(const Nvml&) = delete;
+  Nvml& operator=(const Nvml&) = delete;
+  ~Nvml();
+
+  // The calls below are for the GPUs that this has found.
+  GpuSurvey Survey();
+
+  // The processes that compute on it. DATA_LOSS if the GPU is lost.
+  absl::StatusOr<std::vector<GpuProcess>> ProcessesOn(
+      const std::string& uuid) const;
+
+  // Those since the last call.
+  std::vector<Xid> TakeXids() const;
+
+ private:
+  using Handle = void*;
+
+  explicit Nvml(void* library) : library_(library) {}
+  template <typename... Arguments>
+  absl::Status Call(const char* name, Arguments... arguments) const;
+  absl::StatusOr<muster::v1::Gpu> Describe(unsigned index);
+
+  void* library_;
+  Handle event_set_ = nullptr;
+  std::map<std::string, Handle> devices_;  // By UUID.
+};
 
 }  // namespace muster::agent
 

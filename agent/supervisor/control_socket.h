@@ -17,9 +17,11 @@ namespace muster::agent {
 inline constexpr int kListenerFd = 3;
 inline constexpr int kPortClaimFd = 4;
 
-inline constexpr char kStopMessage = 'S';  // To the supervisor.
-inline constexpr char kNewsMessage =
-    'N';  // From it: a log or the progress has changed.
+// To the supervisor. The second cuts the grace short.
+inline constexpr char kStopMessage = 'S';
+inline constexpr char kAbandonMessage = 'A';
+// From it: something in the directory has changed.
+inline constexpr char kNewsMessage = 'N';
 
 // These sockets never block.
 absl::StatusOr<UniqueFd> ListenInTask(const TaskDirectory& directory);

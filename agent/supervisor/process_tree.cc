@@ -1,11 +1,13 @@
 #include "agent/supervisor/process_tree.h"
 
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include <cerrno>
 #include <csignal>
 #include <map>
 #include <optional>
+#include <random>
 #include <set>
 #include <vector>
 
@@ -72,6 +74,12 @@ std::vector<Process> FindTrees(Predicate is_root) {
   return found;
 }
 
+std::vector<Process> FindDescendants() {
+  return FindTrees([self = getpid()](const Process& process) {
+    return process.parent == self;
+  });
+}
+
 // Returns whether the process was still there, and ours to signal.
 bool Signal(const Process& process, int signal_number) {
   const UniqueFd handle(static_cast<int>(syscall(kPidfdOpen, process.pid, 0)));
@@ -86,22 +94,45 @@ bool Signal(const Process& process, int signal_number) {
 }  // namespace
 
 void SignalDescendants(int signal_number) {
-  const pid_t self = getpid();
-  for (const Process& process : FindTrees(
-           [self](const Process& process) { return process.parent == self; })) {
+  for (const Process& process : FindDescendants()) {
     Signal(process, signal_number);
     if (signal_number != SIGKILL)
       Signal(process, SIGCONT);  // A stopped one would not see it.
   }
 }
 
-void KillMarkedProcesses(std::string_view marker) {
+std::vector<pid_t> ListDescendants() {
+  std::vector<pid_t> pids;
+  for (const Process& process : FindDescendants()) pids.push_back(process.pid);
+  return pids;
+}
+
+pid_t ParentOf(pid_t pid) {
+  return InspectProcess(pid).value_or(Process()).parent;
+}
+
+uint64_t NewMark() {
+  std::random_device random;
+  return std::uniform_int_distribution<uint64_t>(uint64_t{1} << 61,
+                                                 uint64_t{1} << 62)(random);
+}
+
+void MarkDescendants(uint64_t mark) {
+  const rlimit limit = {.rlim_cur = mark, .rlim_max = RLIM_INFINITY};
+  setrlimit(RLIMIT_LOCKS, &limit);
+}
+
+void KillMarkedProcesses(std::string_view marker, uint64_t mark) {
   const std::string entry = absl::StrCat(std::string_view("\0", 1), marker,
                                          std::string_view("\0", 1));
   // A dying process loses its environment before it lets go of its GPU.
   std::set<std::pair<pid_t, std::string>> killed;
   const auto is_marked = [&](const Process& process) {
     if (killed.contains({process.pid, process.start_time})) return true;
+    if (rlimit limit = {};
+        mark != 0 && prlimit(process.pid, RLIMIT_LOCKS, nullptr, &limit) == 0 &&
+        limit.rlim_cur == mark)
+      return true;
     const absl::StatusOr<std::string> environment =
         ReadFile(absl::StrCat("/proc/", process.pid, "/environ"), 16 * kMiB);
     return environment.ok() && absl::StrContains('\0' + *environment, entry);

@@ -3,7 +3,11 @@
 #ifndef MUSTER_AGENT_SUPERVISOR_PROCESS_TREE_H_
 #define MUSTER_AGENT_SUPERVISOR_PROCESS_TREE_H_
 
+#include <sys/types.h>
+
+#include <cstdint>
 #include <string_view>
+#include <vector>
 
 namespace muster::agent {
 
@@ -15,9 +19,19 @@ inline constexpr std::string_view kTaskMarkerVariable = "MUSTER_TASK_DIR";
 // those that left their session or lost their parent.
 void SignalDescendants(int signal_number);
 
-// Kills the processes with this NAME=value in their environment, and all that
-// descend from them. Returns once none is left.
-void KillMarkedProcesses(std::string_view marker);
+std::vector<pid_t> ListDescendants();
+
+// The process's parent, or 0 if it has none or is gone.
+pid_t ParentOf(pid_t pid);
+
+// A second marker, for processes that clear their environment: their limit of
+// file locks, which children inherit and Linux does not enforce.
+uint64_t NewMark();
+void MarkDescendants(uint64_t mark);
+
+// Kills the processes with this NAME=value in their environment or with this
+// mark, and all that descend from them. Returns once none is left.
+void KillMarkedProcesses(std::string_view marker, uint64_t mark);
 
 }  // namespace muster::agent
 

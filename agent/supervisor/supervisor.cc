@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <climits>
 #include <csignal>
 
 #include "absl/strings/match.h"
@@ -33,6 +34,10 @@ constexpr milliseconds kLeftoverPatience(200);
 constexpr milliseconds kLeftoverGrace(2000);
 // A process may fork between our look at the tree and its death.
 constexpr milliseconds kKillAgainAfter(50);
+// For a task that the scheduler gave up, and may be running elsewhere.
+constexpr milliseconds kAbandonedGrace(2000);
+// For what no descriptor tells of: memory, and events without inotify.
+constexpr milliseconds kLookInterval(200);
 constexpr off_t kSpareBytes = 65536;
 
 std::string_view SearchPath(const Launch& launch) {
@@ -55,7 +60,12 @@ Supervisor::Supervisor(TaskDirectory directory, Launch launch,
                        UniqueFd listener)
     : directory_(std::move(directory)),
       launch_(std::move(launch)),
-      listener_(std::move(listener)) {}
+      listener_(std::move(listener)),
+      events_(directory_),
+      freezer_(directory_) {
+  if (launch_.memory_limit_bytes > 0)
+    memory_limit_.emplace(launch_.memory_limit_bytes, launch_.cgroup);
+}
 
 absl::Status Supervisor::Run() {
   sigset_t signals;
@@ -72,12 +82,20 @@ absl::Status Supervisor::Run() {
           Open(directory_.SpareRoom(), O_WRONLY | O_CREAT);
       spare.ok())
     posix_fallocate(spare->get(), 0, kSpareBytes);
-  if (const absl::Status started = StartRanks(); !started.ok()) {
-    Fail({.kind = TaskFailure::Kind::kStartFailed,
+  MarkDescendants(launch_.mark);
+  if (const absl::Status started =
+          memory_limit_
+              ? memory_limit_->Confine([this] { return StartRanks(); })
+              : StartRanks();
+      !started.ok()) {
+    Fail({.kind = absl::IsResourceExhausted(started)
+                      ? TaskFailure::Kind::kNodeFault
+                      : TaskFailure::Kind::kStartFailed,
           .exit_code = StartFailureCode(started),
           .message = std::string(started.message())});
   }
   while (Reap()) {
+    EnforceLimits();
     Escalate();
     WaitForEvents();
   }
@@ -86,7 +104,33 @@ absl::Status Supervisor::Run() {
     while (CopyOutput(rank)) {
     }
   }
+  ReadEvents(/*exited=*/true);
+  for (std::string& note : freezer_.Finish())
+    progress_.notes.push_back(std::move(note));
+  memory_limit_.reset();
+  RETURN_IF_ERROR(RecordEnding());
+  if (!HasAgent()) directory_.MakeDurable();
+  // The agent need not wait for this process to die, which inotify makes slow.
+  listener_.Close();
+  agents_.clear();
+  return absl::OkStatus();
+}
+
+bool Supervisor::HasAgent() {
+  for (UniqueFd agent;
+       (agent = UniqueFd(accept4(listener_.get(), nullptr, nullptr,
+                                 SOCK_NONBLOCK | SOCK_CLOEXEC)))
+           .valid();)
+    agents_.push_back(std::move(agent));
+  return std::ranges::any_of(agents_, [](const UniqueFd& agent) {
+    return !ReceiveMessages(agent).closed;
+  });
+}
+
+absl::Status Supervisor::RecordEnding() {
   progress_.exited = true;
+  progress_.completed =
+      !progress_.failure && ranks_completed_ == launch_.processes.size();
   unlink(directory_.SpareRoom().c_str());
   absl::Status written = directory_.WriteProgress(progress_);
   for (; absl::IsResourceExhausted(written);
@@ -117,6 +161,9 @@ absl::Status Supervisor::StartRanks() {
                              .argv = launch_.command,
                              .environment = std::move(environment),
                              .output_fd = write_end.get()});
+    if (pid < 0 && (errno == EAGAIN || errno == ENOMEM))
+      return absl::ResourceExhaustedError(
+          ErrnoError("start", "a process").message());
     if (pid < 0)
       return ExplainExecError(launch_.command.front(), program, errno);
     ranks_.push_back({process.rank, pid, std::move(output),
@@ -128,30 +175,30 @@ absl::Status Supervisor::StartRanks() {
 
 void Supervisor::WaitForEvents() {
   std::vector<pollfd> watched = {{signals_.get(), POLLIN, 0},
-                                 {listener_.get(), POLLIN, 0}};
+                                 {listener_.get(), POLLIN, 0},
+                                 {events_.fd(), POLLIN, 0}};
   for (const Rank& rank : ranks_)
     watched.push_back({rank.output.get(), POLLIN, 0});
   for (const UniqueFd& agent : agents_)
     watched.push_back({agent.get(), POLLIN, 0});
-  int64_t timeout_ms = -1;
-  if (const auto due = kill_at_ ? kill_at_ : stop_leftovers_at_) {
-    timeout_ms = std::max<int64_t>(
-        0, std::chrono::ceil<milliseconds>(*due - Clock::now()).count());
-  }
-  poll(watched.data(), watched.size(), static_cast<int>(timeout_ms));
+  poll(watched.data(), watched.size(), TimeoutMs());
 
-  auto event = watched.begin() + 2;
-  bool has_news = false;
+  auto event = watched.begin() + 3;
+  bool has_news = (watched[2].revents != 0 || events_.fd() < 0) &&
+                  ReadEvents(/*exited=*/false);
   for (Rank& rank : ranks_) {
     if ((event++)->revents != 0) has_news |= CopyOutput(rank);
   }
+  if (has_news) last_progress_ = Clock::now();
   for (UniqueFd& agent : agents_) {
     if ((event++)->revents == 0) continue;
     const Received received = ReceiveMessages(agent);
     if (received.closed) agent.Close();
-    if (!absl::StrContains(received.messages, kStopMessage)) continue;
+    if (received.messages.empty()) continue;
     Reap();  // A rank that is dead already was not stopped by us.
     BeginStop(milliseconds(launch_.grace_ms));
+    if (absl::StrContains(received.messages, kAbandonMessage))
+      BeginStop(kAbandonedGrace);
   }
   std::erase_if(agents_, [](const UniqueFd& agent) { return !agent.valid(); });
   if (watched[1].revents != 0) {
@@ -161,6 +208,65 @@ void Supervisor::WaitForEvents() {
   }
   if (watched[0].revents != 0) HandleSignals();
   if (has_news) TellAgents();
+}
+
+int Supervisor::TimeoutMs() const {
+  const Clock::time_point now = Clock::now();
+  Clock::time_point due =
+      kill_at_.value_or(stop_leftovers_at_.value_or(Clock::time_point::max()));
+  if (!kill_at_ && !RanksAreGone()) {
+    if (launch_.time_limit_ms > 0)
+      due = std::min(due, start_ + milliseconds(launch_.time_limit_ms));
+    if (launch_.hang_timeout_ms > 0)
+      due =
+          std::min(due, last_progress_ + milliseconds(launch_.hang_timeout_ms));
+  }
+  if (memory_limit_ || events_.fd() < 0)
+    due = std::min(due, now + kLookInterval);
+  if (due == Clock::time_point::max()) return -1;
+  return static_cast<int>(std::clamp<int64_t>(
+      std::chrono::ceil<milliseconds>(due - now).count(), 0, INT_MAX));
+}
+
+bool Supervisor::ReadEvents(bool exited) {
+  bool appended = false;
+  for (bool more = true; more;) {
+    const EventWatcher::News news = events_.Look(exited);
+    appended |= news.appended;
+    if (news.checkpoint) freezer_.Commit(*news.checkpoint, events_);
+    more = news.checkpoint && events_.HasUnreadEvents();
+  }
+  return appended;
+}
+
+void Supervisor::EnforceLimits() {
+  const Clock::time_point now = Clock::now();
+  if (now - last_memory_check_ >= kLookInterval) CheckMemory();
+  if (RanksAreGone()) return;
+  const auto passed = [now](Clock::time_point since, int64_t limit_ms) {
+    return limit_ms > 0 && now - since >= milliseconds(limit_ms);
+  };
+  if (passed(start_, launch_.time_limit_ms)) {
+    Fail({.kind = TaskFailure::Kind::kTimeLimit, .exit_code = kExitTimedOut});
+  } else if (passed(last_progress_, launch_.hang_timeout_ms)) {
+    Fail({.kind = TaskFailure::Kind::kHung, .exit_code = kExitTimedOut});
+  }
+}
+
+void Supervisor::CheckMemory() {
+  if (!memory_limit_) return;
+  std::optional<std::string> breach = memory_limit_->FindBreach();
+  last_memory_check_ = Clock::now();
+  if (!breach) return;
+  Fail({.kind = TaskFailure::Kind::kOutOfMemory,
+        .exit_code = kExitBySignal + SIGKILL,
+        .message = *std::move(breach)});
+  BeginStop(milliseconds(0));  // In a grace it would go on growing.
+}
+
+bool Supervisor::RanksAreGone() const {
+  return std::ranges::all_of(ranks_,
+                             [](const Rank& rank) { return rank.pid == 0; });
 }
 
 void Supervisor::HandleSignals() {
@@ -183,6 +289,8 @@ bool Supervisor::Reap() {
     const auto rank = std::ranges::find(ranks_, pid, &Rank::pid);
     if (rank == ranks_.end()) continue;
     rank->pid = 0;
+    CheckMemory();  // The kernel may have killed it, or a child of it, for
+                    // that.
     if (WIFSIGNALED(status)) {
       Fail({.kind = TaskFailure::Kind::kSignalled,
             .rank = rank->number,
@@ -191,6 +299,8 @@ bool Supervisor::Reap() {
       Fail({.kind = TaskFailure::Kind::kExited,
             .rank = rank->number,
             .exit_code = WEXITSTATUS(status)});
+    } else if (!kill_at_) {
+      ++ranks_completed_;
     }
   }
 }
@@ -211,8 +321,7 @@ bool Supervisor::CopyOutput(Rank& rank) {
 
 void Supervisor::Escalate() {
   const Clock::time_point now = Clock::now();
-  const bool only_leftovers = std::ranges::all_of(
-      ranks_, [](const Rank& rank) { return rank.pid == 0; });
+  const bool only_leftovers = RanksAreGone();
   if (kill_at_) {
     if (now < *kill_at_) return;
     SignalDescendants(SIGKILL);
@@ -227,9 +336,9 @@ void Supervisor::Escalate() {
 }
 
 void Supervisor::BeginStop(milliseconds grace) {
-  if (kill_at_) return;
-  kill_at_ = Clock::now() + grace;
-  SignalDescendants(SIGTERM);
+  if (!kill_at_) SignalDescendants(SIGTERM);
+  kill_at_ = std::min(kill_at_.value_or(Clock::time_point::max()),
+                      Clock::now() + grace);
 }
 
 void Supervisor::Fail(TaskFailure failure) {

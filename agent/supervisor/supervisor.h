@@ -7,6 +7,9 @@
 #include <optional>
 #include <vector>
 
+#include "agent/supervisor/checkpoint_freezer.h"
+#include "agent/supervisor/event_watcher.h"
+#include "agent/supervisor/memory_limit.h"
 #include "agent/supervisor/task_directory.h"
 #include "common/base/capped_log.h"
 
@@ -33,11 +36,21 @@ class Supervisor {
 
   absl::Status StartRanks();
   void WaitForEvents();
+  // How long that may take if nothing happens; -1 is for ever.
+  int TimeoutMs() const;
   void HandleSignals();
   // Returns whether any descendant is left.
   bool Reap();
   // Returns whether there may be more to read at once.
   bool CopyOutput(Rank& rank);
+  // Returns whether the job has appended any.
+  bool ReadEvents(bool exited);
+  void EnforceLimits();
+  // Fails the task if it has passed its memory limit.
+  void CheckMemory();
+  absl::Status RecordEnding();
+  bool HasAgent();
+  bool RanksAreGone() const;
   // Takes the next step from asking to killing, if it is due.
   void Escalate();
   void BeginStop(std::chrono::milliseconds grace);
@@ -46,12 +59,19 @@ class Supervisor {
 
   const TaskDirectory directory_;
   const Launch launch_;
-  const UniqueFd listener_;
+  UniqueFd listener_;
   UniqueFd signals_;
   std::vector<UniqueFd> agents_;
   std::vector<Rank> ranks_;
   Progress progress_;
   bool dropped_output_ = false;
+  size_t ranks_completed_ = 0;
+  EventWatcher events_;
+  CheckpointFreezer freezer_;
+  std::optional<MemoryLimit> memory_limit_;
+  Clock::time_point start_ = Clock::now();
+  Clock::time_point last_progress_ = start_;
+  Clock::time_point last_memory_check_ = start_;
   std::optional<Clock::time_point> stop_leftovers_at_;
   // Set once SIGTERM has been sent.
   std::optional<Clock::time_point> kill_at_;

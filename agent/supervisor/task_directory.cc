@@ -1,5 +1,8 @@
 #include "agent/supervisor/task_directory.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "common/base/units.h"
@@ -9,7 +12,10 @@ namespace muster::agent {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch::Process, rank, environment)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, command, directory, environment,
-                                   processes, grace_ms, log_limit_bytes, notes)
+                                   processes, grace_ms, log_limit_bytes,
+                                   time_limit_ms, hang_timeout_ms,
+                                   memory_limit_bytes, cgroup, mark, boot_id,
+                                   notes)
 
 namespace {
 
@@ -38,6 +44,10 @@ absl::StatusOr<Value> Read(const Path& path, Convert convert) {
 
 }  // namespace
 
+std::string BootId() {
+  return ReadFile("/proc/sys/kernel/random/boot_id", kKiB).value_or("");
+}
+
 absl::Status TaskDirectory::WriteLaunch(const Launch& launch) const {
   return Write(Control() / "launch.json", launch);
 }
@@ -48,7 +58,9 @@ absl::StatusOr<Launch> TaskDirectory::ReadLaunch() const {
 }
 
 absl::Status TaskDirectory::WriteProgress(const Progress& progress) const {
-  Json json = {{"exited", progress.exited}, {"notes", progress.notes}};
+  Json json = {{"exited", progress.exited},
+               {"completed", progress.completed},
+               {"notes", progress.notes}};
   if (const std::optional<TaskFailure>& failure = progress.failure) {
     json["failure"] = {{"kind", failure->kind},
                        {"exit_code", failure->exit_code},
@@ -63,6 +75,7 @@ absl::StatusOr<Progress> TaskDirectory::ReadProgress() const {
   const absl::StatusOr<Progress> read =
       Read<Progress>(Control() / "progress.json", [](const Json& json) {
         Progress progress = {.exited = json.at("exited"),
+                             .completed = json.at("completed"),
                              .notes = json.at("notes")};
         if (const auto failure = json.find("failure"); failure != json.end()) {
           progress.failure = {
@@ -76,6 +89,19 @@ absl::StatusOr<Progress> TaskDirectory::ReadProgress() const {
         return progress;
       });
   return absl::IsNotFound(read.status()) ? Progress() : read;
+}
+
+void TaskDirectory::MakeDurable() const {
+  const Path marker = Control() / "durable";
+  if (Exists(marker) || MayBeTorn()) return;
+  const absl::StatusOr<UniqueFd> folder = Open(root_, O_RDONLY);
+  if (folder.ok() && syncfs(folder->get()) == 0)
+    ReplaceFile(marker, "", Durability::kSurvivesPowerCut).IgnoreError();
+}
+
+bool TaskDirectory::MayBeTorn() const {
+  return !Exists(Control() / "durable") &&
+         ReadLaunch().value_or(Launch()).boot_id != BootId();
 }
 
 }  // namespace muster::agent

@@ -32,6 +32,14 @@ struct Launch {
   std::vector<Process> processes;
   int64_t grace_ms = 0;
   int64_t log_limit_bytes = 0;
+  // Each of these three is 0 where there is none.
+  int64_t time_limit_ms = 0;
+  int64_t hang_timeout_ms = 0;
+  int64_t memory_limit_bytes = 0;
+  // The cgroup to make for the memory limit. Without one, usage is watched.
+  std::string cgroup;
+  uint64_t mark = 0;  // See MarkDescendants.
+  std::string boot_id;
   std::vector<std::string> notes;  // For the agent to pass on.
 };
 
@@ -41,7 +49,11 @@ struct TaskFailure {
     kSignalled,
     kStartFailed,
     kLost,
-    kOutputsLost
+    kOutputsLost,
+    kTimeLimit,
+    kOutOfMemory,
+    kHung,
+    kNodeFault
   };  // As in the agent protocol.
 
   Kind kind = Kind::kLost;
@@ -54,9 +66,22 @@ struct TaskFailure {
 // What the supervisor has seen so far.
 struct Progress {
   std::optional<TaskFailure> failure;  // The first.
-  bool exited = false;  // No process is left, and the logs are whole.
+  bool exited = false;     // No process is left, and the logs are whole.
+  bool completed = false;  // Every rank exited with 0 before any was stopped.
   std::vector<std::string> notes;
 };
+
+// One checkpoint's copy: a folder that is named by its sequence number.
+struct FrozenCheckpoint {
+  Path NameFile() const { return root / "name"; }
+  // Holds that name, and all below it.
+  Path Files() const { return root / "files"; }
+
+  Path root;
+};
+
+// Changes whenever the machine starts.
+std::string BootId();
 
 class TaskDirectory {
  public:
@@ -81,11 +106,23 @@ class TaskDirectory {
     return Control() / ("rank-" + std::to_string(rank));
   }
 
+  // Copies of committed checkpoints. The supervisor puts them in the first, and
+  // the agent moves them to the second, where the supervisor leaves them alone.
+  Path FrozenCheckpoints() const { return Control() / "frozen"; }
+  Path ClaimedCheckpoints() const { return Control() / "claimed"; }
+
   absl::Status WriteLaunch(const Launch& launch) const;
   absl::StatusOr<Launch> ReadLaunch() const;
   absl::Status WriteProgress(const Progress& progress) const;
   // Nothing has happened yet if there is no file.
   absl::StatusOr<Progress> ReadProgress() const;
+
+  // Nothing here is flushed as a rule, since the scheduler soon has it. This is
+  // for an ending that must wait on this disk.
+  void MakeDurable() const;
+  // Whether the machine has restarted, and so may have lost what was not
+  // flushed.
+  bool MayBeTorn() const;
 
  private:
   Path root_;

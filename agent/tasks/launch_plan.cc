@@ -16,6 +16,11 @@ using Variables = std::map<std::string, std::string>;
 
 constexpr std::string_view kDefaultSearchPath = "/usr/local/bin:/usr/bin:/bin";
 
+int64_t Milliseconds(const google::protobuf::Duration& duration) {
+  return absl::ToInt64Milliseconds(
+      absl::Ceil(FromMessage(duration), absl::Milliseconds(1)));
+}
+
 bool LacksPythonEnvironment(const wire::Assignment& assignment) {
   return !assignment.python_environment().empty() &&
          !assignment.env().contains("PATH") &&
@@ -82,6 +87,9 @@ Variables Facts(const NodeContext& node, const wire::Assignment& assignment,
       {"MUSTER_CHECKPOINT_DIR", directory.Checkpoints()},
       {"MUSTER_EVENTS", directory.Events()},
       {std::string(kTaskMarkerVariable), directory.root()}};
+  if (assignment.has_resume_from())
+    facts["MUSTER_RESUME_FROM"] =
+        directory.Checkpoints() / assignment.resume_from().name();
   if (!gpus.empty() && gpus.front().fake()) facts["MUSTER_FAKE_GPUS"] = "1";
   for (const auto& [name, digest] : assignment.inputs())
     facts["MUSTER_INPUT_" + absl::AsciiStrToUpper(name)] =
@@ -95,14 +103,17 @@ Variables Facts(const NodeContext& node, const wire::Assignment& assignment,
 
 }  // namespace
 
+absl::Status CheckGpus(const NodeContext& node,
+                       const wire::Assignment& assignment) {
+  if (std::ssize(GrantedGpus(node, assignment)) != assignment.gpu_uuids_size())
+    return absl::FailedPreconditionError(
+        "it no longer has the GPUs that the job was given");
+  return node.health->CheckAvailable(
+      {assignment.gpu_uuids().begin(), assignment.gpu_uuids().end()});
+}
+
 absl::Status CheckNodeSuits(const NodeContext& node,
                             const wire::Assignment& assignment) {
-  if (std::ssize(GrantedGpus(node, assignment)) !=
-      assignment.gpu_uuids_size()) {
-    return absl::FailedPreconditionError(
-        "the node no longer has the GPUs that the job was given; submit it "
-        "again");
-  }
   if (Address{.host = assignment.master_address()}.IsLoopback() &&
       !Address{.host = node.address}.IsLoopback()) {
     return absl::FailedPreconditionError(
@@ -138,8 +149,20 @@ Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment,
       .directory = assignment.in_place_directory().empty()
                        ? directory.Work().native()
                        : assignment.in_place_directory(),
-      .grace_ms = absl::ToInt64Milliseconds(FromMessage(assignment.grace())),
-      .log_limit_bytes = assignment.log_limit_bytes()};
+      .grace_ms = Milliseconds(assignment.grace()),
+      .log_limit_bytes = assignment.log_limit_bytes(),
+      .time_limit_ms = Milliseconds(assignment.time_limit()),
+      // In most programs the other nodes have nothing to say.
+      .hang_timeout_ms = assignment.id().node_rank() == 0
+                             ? Milliseconds(assignment.hang_timeout())
+                             : 0,
+      .memory_limit_bytes = assignment.memory_limit_bytes(),
+      .mark = NewMark(),
+      .boot_id = BootId()};
+  if (launch.memory_limit_bytes > 0 && !node.cgroup_parent.empty())
+    launch.cgroup =
+        node.cgroup_parent /
+        absl::StrCat("muster-job-", assignment.id().job(), "-", RandomHex(4));
   // Of two values for a name, the first stays.
   Variables variables = Facts(node, assignment, directory);
   variables.insert(assignment.env().begin(), assignment.env().end());

@@ -14,6 +14,10 @@ namespace muster::agent {
 absl::Status CheckNodeSuits(const NodeContext& node,
                             const wire::Assignment& assignment);
 
+// Fails if a GPU of the task is gone, broken or held by someone else.
+absl::Status CheckGpus(const NodeContext& node,
+                       const wire::Assignment& assignment);
+
 // `assignment` must have its master_port.
 Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment,
                   const TaskDirectory& directory);

@@ -32,26 +32,33 @@ absl::Status LogShipper::ShipRest() {
 absl::StatusOr<bool> LogShipper::Ship(bool exited) {
   const int64_t share_bytes = 2 * kChunkBytes / std::ssize(sources_);
   wire::AppendLogsRequest request = header_;
-  std::vector<int64_t> ends;
+  std::vector<Source*> senders;
   bool more = false;
-  for (const Source& source : sources_) {
+  for (Source& source : sources_) {
     // The job can spoil its own files; then they have nothing more to give.
     LogPiece piece = ReadCappedLog(source.path, source.shipped, share_bytes)
                          .value_or(LogPiece{.offset = source.shipped});
-    const int64_t end =
-        ends.emplace_back(piece.offset + std::ssize(piece.bytes));
+    const int64_t end = piece.offset + std::ssize(piece.bytes);
     more |= !piece.bytes.empty() && end < CappedLogEnd(source.path) &&
             (exited || end < LogHeadBytes(header_.log_limit_bytes()));
     if (piece.bytes.empty() && (!exited || end == 0)) continue;
     wire::LogChunk& chunk = *request.add_chunks();
     if (source.rank) chunk.set_rank(*source.rank);
     chunk.set_offset(piece.offset);
+    chunk.set_follows(source.shipped);
+    senders.push_back(&source);
     chunk.set_data(std::move(piece.bytes));
   }
   if (request.chunks().empty()) return false;
   request.set_last(exited && !more);
-  RETURN_IF_ERROR(courier_.AppendLogs(request));
-  for (size_t i = 0; i < sources_.size(); ++i) sources_[i].shipped = ends[i];
+  ASSIGN_OR_RETURN(const wire::AppendLogsResponse response,
+                   courier_.AppendLogs(request));
+  for (int i = 0; i < std::min(request.chunks_size(), response.ends_size());
+       ++i) {
+    // The scheduler may have more than was sent, or may have lost some.
+    more |= response.ends(i) < senders[i]->shipped;
+    senders[i]->shipped = response.ends(i);
+  }
   return more;
 }
 

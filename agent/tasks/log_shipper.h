@@ -12,7 +12,7 @@
 namespace muster::agent {
 
 // Sends a task's logs and its events file to the scheduler, by offset. A new
-// one starts from 0, and the scheduler skips what it has.
+// one starts from 0, and learns from the reply what the scheduler has.
 class LogShipper {
  public:
   LogShipper(Courier& courier, const wire::Assignment& assignment,

@@ -7,6 +7,7 @@
 
 #include "absl/status/status.h"
 #include "agent/discovery/machine.h"
+#include "agent/health/health_monitor.h"
 #include "common/base/process.h"
 #include "common/files/blob_store.h"
 #include "common/files/local_tree.h"
@@ -26,11 +27,17 @@ class Courier {
  public:
   virtual ~Courier() = default;
 
+  // `checkpoints_of` is the job whose checkpoints hold the blobs, or 0 for any
+  // other blobs. DATA_LOSS if the scheduler no longer has one.
   virtual absl::Status Fetch(const std::vector<std::string>& digests,
-                             const BlobStore& into,
+                             int64_t checkpoints_of, const BlobStore& into,
                              const Interrupted& interrupted) = 0;
-  virtual absl::Status AppendLogs(const wire::AppendLogsRequest& request) = 0;
+  virtual absl::StatusOr<wire::AppendLogsResponse> AppendLogs(
+      const wire::AppendLogsRequest& request) = 0;
   virtual absl::Status Upload(const LocalTree& tree) = 0;
+  // Uploads the tree, and then commits it.
+  virtual absl::Status StoreCheckpoint(
+      const LocalTree& tree, const wire::CommitCheckpointRequest& request) = 0;
 };
 
 // What every task of the node needs. It does not change.
@@ -42,8 +49,10 @@ struct NodeContext {
   std::string language;  // LANG
   Path program_directory;
   Path tasks_directory;
+  Path cgroup_parent;  // Empty if none may be made.
   const BlobStore* cache = nullptr;
   Courier* courier = nullptr;
+  HealthMonitor* health = nullptr;
 };
 
 }  // namespace muster::agent

@@ -26,8 +26,8 @@ absl::StatusOr<PortClaim> ClaimPort(int port) {
       IsPortFree(port)) {
     return claim;
   }
-  return absl::AlreadyExistsError(absl::StrCat(
-      "the rendezvous port ", port, " is in use; submit the job again"));
+  return absl::AlreadyExistsError(
+      absl::StrCat("the rendezvous port ", port, " is in use"));
 }
 
 absl::StatusOr<PortClaim> ClaimFreePort() {

@@ -2,6 +2,9 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <unistd.h>
+
+#include <vector>
 
 #include "absl/log/log.h"
 #include "absl/strings/ascii.h"
@@ -19,12 +22,13 @@
 namespace muster::agent {
 namespace {
 
-// The supervisor tells of new output, but nobody tells of new events.
-constexpr int kEventsIntervalMs = 500;
+// The supervisor tells of output and events, but not of a finished copy of a
+// checkpoint; and what failed is tried again this often.
+constexpr int kLookIntervalMs = 500;
 // Gathers the lines of a chatty job into fewer calls.
 constexpr int kShipPauseMs = 30;
 constexpr absl::Duration kFirstRetryPause = absl::Milliseconds(100);
-constexpr absl::Duration kLongestRetryPause = absl::Seconds(5);
+constexpr absl::Duration kLongestRetryPause = absl::Seconds(2);
 
 Path DirectoryOf(const NodeContext& node, const wire::TaskId& id) {
   return node.tasks_directory /
@@ -52,6 +56,7 @@ TaskRunner::TaskRunner(const NodeContext& node,
       reporter_(std::move(reporter)),
       assignment_(assignment),
       shipper_(*node.courier, assignment, directory_),
+      uploader_(*node.courier, assignment.id(), directory_),
       goal_(assignment.goal()),
       master_port_(assignment.master_port()) {
   *report_.mutable_id() = assignment.id();
@@ -67,25 +72,23 @@ absl::StatusOr<wire::Assignment> TaskRunner::FindStarted(
   wire::Assignment assignment;
   if (assignment.ParseFromString(bytes) && assignment.has_id())
     return assignment;
+  if (directory.MayBeTorn())
+    return absl::NotFoundError("a power cut has spoilt it");
   return absl::DataLossError(
       absl::StrCat(directory.AssignmentFile().native(), " is damaged"));
 }
 
 void TaskRunner::Run(bool adopted) {
   if (adopted) SetSupervisor(ConnectToTask(directory_).value_or(UniqueFd()));
-  if (const absl::Status started = adopted ? absl::OkStatus() : Start();
-      started.ok()) {
+  if (adopted || Start()) {
+    const std::vector<std::string> gpus(assignment_.gpu_uuids().begin(),
+                                        assignment_.gpu_uuids().end());
+    node_.health->BeginUse(gpus);
     Follow();
     ReadEnding();
+    node_.health->EndUse(gpus);
     Enter(wire::PHASE_EXITED);
-    const absl::Status shipped = Persist([this] { return shipper_.ShipRest(); },
-                                         [this] { return IsReleased(); });
-    if (!shipped.ok())
-      report_.add_notes(absl::StrCat("the log may be incomplete: ",
-                                     Printable(shipped.message())));
-    if (!IsReleased()) StoreOutputs();
-  } else if (!IsStopped()) {
-    SetFailure(OwnFailure(TaskFailure::Kind::kStartFailed, started.message()));
+    StoreResults();
   }
   Enter(wire::PHASE_FINISHED);
 
@@ -108,15 +111,31 @@ void TaskRunner::Release() {
   const absl::MutexLock lock(mutex_);
   released_ = true;
   goal_ = wire::GOAL_STOP;
-  SendMessage(supervisor_, kStopMessage);
+  SendMessage(supervisor_, kAbandonMessage);
 }
 
-absl::Status TaskRunner::Start() {
+bool TaskRunner::Start() {
+  absl::Status status = CheckNodeSuits(node_, assignment_);
+  bool nodes_fault = false;
+  if (status.ok()) {
+    status = StageAndSpawn();
+    // Files that are gone or invalid would be so on any node.
+    nodes_fault = !absl::IsDataLoss(status) && !absl::IsInvalidArgument(status);
+  }
+  if (!status.ok() && !IsStopped())
+    SetFailure(OwnFailure(nodes_fault ? TaskFailure::Kind::kNodeFault
+                                      : TaskFailure::Kind::kStartFailed,
+                          status.message()));
+  return status.ok();
+}
+
+absl::Status TaskRunner::StageAndSpawn() {
   const Interrupted stopped = [this] { return IsStopped(); };
-  RETURN_IF_ERROR(CheckNodeSuits(node_, assignment_));
+
   RETURN_IF_ERROR(Persist(
       [&] { return StageWorkspace(node_, assignment_, directory_, stopped); },
       stopped));
+  RETURN_IF_ERROR(CheckGpus(node_, assignment_));
   const bool hosts_rendezvous = assignment_.id().node_rank() == 0;
   PortClaim claim;
   if (hosts_rendezvous) {
@@ -164,7 +183,8 @@ absl::Status TaskRunner::SpawnSupervisor(const PortClaim& claim) {
 void TaskRunner::SetSupervisor(UniqueFd socket) {
   const absl::MutexLock lock(mutex_);
   supervisor_ = std::move(socket);
-  if (goal_ == wire::GOAL_STOP) SendMessage(supervisor_, kStopMessage);
+  if (goal_ == wire::GOAL_STOP)
+    SendMessage(supervisor_, released_ ? kAbandonMessage : kStopMessage);
 }
 
 void TaskRunner::Follow() {
@@ -180,11 +200,12 @@ void TaskRunner::Follow() {
       SetFailure(*progress.failure);
       Enter(wire::PHASE_FAILING);
     }
+    if (!IsReleased()) uploader_.UploadSome();
     const absl::StatusOr<bool> more =
         IsReleased() ? false : shipper_.ShipSome();
     if (more.ok() && *more) continue;
-    Await(supervisor_, POLLRDHUP, more.ok() ? kShipPauseMs : kEventsIntervalMs);
-    if (more.ok()) Await(supervisor_, POLLIN, kEventsIntervalMs);
+    Await(supervisor_, POLLRDHUP, more.ok() ? kShipPauseMs : kLookIntervalMs);
+    if (more.ok()) Await(supervisor_, POLLIN, kLookIntervalMs);
   }
 }
 
@@ -193,18 +214,52 @@ void TaskRunner::ReadEnding() {
   for (const std::string& note : progress.notes)
     report_.add_notes(Printable(note));
   if (progress.failure) SetFailure(*progress.failure);
+  if (directory_.MayBeTorn()) {
+    SetFailure(OwnFailure(TaskFailure::Kind::kLost, "the machine restarted"));
+    return;
+  }
+  report_.set_completed(progress.completed);
   if (progress.exited) return;
+
+  const Launch launch = directory_.ReadLaunch().value_or(Launch());
   KillMarkedProcesses(
-      absl::StrCat(kTaskMarkerVariable, "=", directory_.root().native()));
+      absl::StrCat(kTaskMarkerVariable, "=", directory_.root().native()),
+      launch.mark);
+  rmdir(launch.cgroup.c_str());
   if (progress.failure) return;
   const std::string last_words =
       ReadFile(directory_.SupervisorLog(), 4 * kKiB).value_or("");
-  SetFailure(
-      OwnFailure(TaskFailure::Kind::kLost,
-                 last_words.empty()
-                     ? "its supervisor was killed, or the machine restarted"
-                     : absl::StrCat("its supervisor failed: ",
-                                    absl::StripAsciiWhitespace(last_words))));
+  SetFailure(OwnFailure(
+      Exists(directory_.StartedMarker()) ? TaskFailure::Kind::kLost
+                                         : TaskFailure::Kind::kNodeFault,
+      last_words.empty()
+          ? "its supervisor was killed"
+          : absl::StrCat("its supervisor failed: ",
+                         absl::StripAsciiWhitespace(last_words))));
+}
+
+void TaskRunner::StoreResults() {
+  if (const absl::Status shipped =
+          Deliver([this] { return shipper_.ShipRest(); });
+      !shipped.ok())
+    report_.add_notes(absl::StrCat("the log may be incomplete: ",
+                                   Printable(shipped.message())));
+  // Better an older checkpoint than one that a power cut may have spoilt.
+  if (!directory_.MayBeTorn() &&
+      Deliver([this] { return uploader_.UploadRest(); }).ok() &&
+      !uploader_.note().empty())
+    report_.add_notes(uploader_.note());
+  if (!IsReleased()) StoreOutputs();
+}
+
+absl::Status TaskRunner::Deliver(absl::FunctionRef<absl::Status()> call) {
+  return Persist(
+      [&] {
+        absl::Status status = call();
+        if (absl::IsUnavailable(status)) directory_.MakeDurable();
+        return status;
+      },
+      [this] { return IsReleased(); });
 }
 
 void TaskRunner::StoreOutputs() {
@@ -213,8 +268,7 @@ void TaskRunner::StoreOutputs() {
   if (harvest.files.empty()) return;
   const absl::StatusOr<LocalTree> tree = HashTree(std::move(harvest.files));
   const absl::Status stored =
-      tree.ok() ? Persist([&] { return node_.courier->Upload(*tree); },
-                          [this] { return IsReleased(); })
+      tree.ok() ? Deliver([&] { return node_.courier->Upload(*tree); })
                 : tree.status();
   if (stored.ok()) {
     report_.set_outputs_digest(tree->digest);
@@ -228,8 +282,6 @@ void TaskRunner::StoreOutputs() {
 }
 
 void TaskRunner::Enter(wire::Phase phase) {
-  if (phase >= wire::PHASE_EXITED && !exited_.HasBeenNotified())
-    exited_.Notify();
   report_.set_phase(phase);
   reporter_(report_);
 }

@@ -6,8 +6,8 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
-#include "absl/synchronization/notification.h"
 #include "agent/supervisor/task_directory.h"
+#include "agent/tasks/checkpoint_uploader.h"
 #include "agent/tasks/log_shipper.h"
 #include "agent/tasks/node_context.h"
 #include "agent/tasks/port_claim.h"
@@ -38,17 +38,19 @@ class TaskRunner {
   // The scheduler wants no more of the task: stop it, and send nothing.
   void Release();
 
-  // Notified once none of its processes is left.
-  const absl::Notification& exited() const { return exited_; }
-
  private:
+  // Returns whether the supervisor was started.
+  bool Start();
   // Returns CANCELLED if the task was stopped first.
-  absl::Status Start();
+  absl::Status StageAndSpawn();
   absl::Status SpawnSupervisor(const PortClaim& claim);
   void SetSupervisor(UniqueFd socket);
   void Follow();
   void ReadEnding();
+  void StoreResults();
   void StoreOutputs();
+  // Persists until the task is released.
+  absl::Status Deliver(absl::FunctionRef<absl::Status()> call);
 
   void Enter(wire::Phase phase);
   void SetFailure(const TaskFailure& failure);
@@ -65,7 +67,7 @@ class TaskRunner {
   wire::Assignment assignment_;
   wire::TaskReport report_;
   LogShipper shipper_;
-  absl::Notification exited_;
+  CheckpointUploader uploader_;
 
   mutable absl::Mutex mutex_;
   wire::Goal goal_ ABSL_GUARDED_BY(mutex_);

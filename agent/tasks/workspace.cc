@@ -27,19 +27,21 @@ timespec StagedTime(const wire::Assignment& assignment) {
   return {.tv_sec = assignment.submit_time().seconds() - 1, .tv_nsec = 0};
 }
 
-absl::StatusOr<api::Manifest> FetchTree(const NodeContext& node,
+absl::StatusOr<api::Manifest> FetchTree(Courier& courier,
                                         const std::string& digest,
+                                        int64_t checkpoints_of,
+                                        const BlobStore& into,
                                         const Interrupted& interrupted) {
   const auto fetch = [&](std::vector<std::string> digests) {
     std::erase_if(digests, [&](const std::string& wanted) {
-      return node.cache->Contains(wanted);
+      return into.Contains(wanted);
     });
     return digests.empty()
                ? absl::OkStatus()
-               : node.courier->Fetch(digests, *node.cache, interrupted);
+               : courier.Fetch(digests, checkpoints_of, into, interrupted);
   };
   RETURN_IF_ERROR(fetch({digest}));
-  ASSIGN_OR_RETURN(api::Manifest manifest, node.cache->ReadManifest(digest));
+  ASSIGN_OR_RETURN(api::Manifest manifest, into.ReadManifest(digest));
   RETURN_IF_ERROR(fetch(DigestsIn(manifest)));
   return manifest;
 }
@@ -71,7 +73,8 @@ absl::Status StageCode(const NodeContext& node,
                        const TaskDirectory& directory,
                        const Interrupted& interrupted) {
   ASSIGN_OR_RETURN(api::Manifest manifest,
-                   FetchTree(node, assignment.code_digest(), interrupted));
+                   FetchTree(*node.courier, assignment.code_digest(), 0,
+                             *node.cache, interrupted));
   // Inputs and ./outputs take the place of anything by their names.
   auto& entries = *manifest.mutable_entries();
   entries.erase(
@@ -91,7 +94,8 @@ absl::Status StageInput(const NodeContext& node,
                         const std::string& name, const TaskDirectory& directory,
                         const Interrupted& interrupted) {
   ASSIGN_OR_RETURN(api::Manifest manifest,
-                   FetchTree(node, assignment.inputs().at(name), interrupted));
+                   FetchTree(*node.courier, assignment.inputs().at(name), 0,
+                             *node.cache, interrupted));
   for (api::FileEntry& entry : *manifest.mutable_entries())
     entry.set_mode(entry.mode() & ~0222U);
   const Path input = directory.Input(name);
@@ -102,6 +106,22 @@ absl::Status StageInput(const NodeContext& node,
   return symlink(input.c_str(), link.c_str()) == 0
              ? absl::OkStatus()
              : ErrnoError("create", link.native());
+}
+
+// A checkpoint is used once, so it stays out of the cache.
+absl::Status StageCheckpoint(const NodeContext& node,
+                             const wire::Assignment& assignment,
+                             const TaskDirectory& directory,
+                             const Interrupted& interrupted) {
+  const wire::Checkpoint& checkpoint = assignment.resume_from();
+  ASSIGN_OR_RETURN(const BlobStore blobs,
+                   BlobStore::Open(directory.Control() / "resume"));
+  ASSIGN_OR_RETURN(const api::Manifest manifest,
+                   FetchTree(*node.courier, checkpoint.digest(),
+                             checkpoint.job(), blobs, interrupted));
+  RETURN_IF_ERROR(WriteTree(blobs, manifest, directory.Checkpoints(),
+                            StagedTime(assignment), interrupted));
+  return RemoveTree(blobs.root());
 }
 
 // Sorts what lies in the work folder.
@@ -198,8 +218,9 @@ absl::Status StageWorkspace(const NodeContext& node,
                             const Interrupted& interrupted) {
   RETURN_IF_ERROR(RemoveTree(directory.root()));
   RETURN_IF_ERROR(MakeDirectories(directory.root()));
-  for (const Path& folder : {directory.Control(), directory.Checkpoints(),
-                             directory.Work(), directory.Outputs()}) {
+  for (const Path& folder :
+       {directory.Control(), directory.ClaimedCheckpoints(),
+        directory.Checkpoints(), directory.Work(), directory.Outputs()}) {
     RETURN_IF_ERROR(MakeDirectories(folder, 0777));
   }
   RETURN_IF_ERROR(Open(directory.Events(), O_WRONLY | O_CREAT).status());
@@ -211,7 +232,9 @@ absl::Status StageWorkspace(const NodeContext& node,
         At("staging the input " + name,
            StageInput(node, assignment, name, directory, interrupted)));
   }
-  return absl::OkStatus();
+  if (!assignment.has_resume_from()) return absl::OkStatus();
+  return At("staging the checkpoint " + assignment.resume_from().name(),
+            StageCheckpoint(node, assignment, directory, interrupted));
 }
 
 Harvest HarvestWorkspace(const NodeContext& node,
@@ -229,12 +252,12 @@ Harvest HarvestWorkspace(const NodeContext& node,
   if (!errors.empty())
     harvest.notes.push_back(absl::StrCat("not all files were kept: ",
                                          Printable(errors.front().message())));
-  if (!ListDirectory(directory.Checkpoints())
+  if (!assignment.has_resume_from() && !Exists(directory.FrozenCheckpoints()) &&
+      !ListDirectory(directory.Checkpoints())
            .value_or(std::vector<std::string>())
            .empty()) {
     harvest.notes.emplace_back(
-        "not kept: the files in MUSTER_CHECKPOINT_DIR, which goes with the "
-        "task; write what should last to ./outputs");
+        R"(not kept: the files in MUSTER_CHECKPOINT_DIR, since none was committed; append {"checkpoint": "NAME"} to MUSTER_EVENTS)");
   }
   if (harvest.files.size() > kMaxManifestEntries) {
     harvest.notes.push_back(absl::StrCat(

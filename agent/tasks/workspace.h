@@ -15,7 +15,8 @@
 
 namespace muster::agent {
 
-// Makes the directory afresh, with the code and the inputs.
+// Makes the directory afresh, with the code, the inputs and the checkpoint to
+// resume from.
 absl::Status StageWorkspace(const NodeContext& node,
                             const wire::Assignment& assignment,
                             const TaskDirectory& directory,

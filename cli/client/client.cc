@@ -4,9 +4,11 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "common/base/clock.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
 #include "common/rpc/connection.h"
+#include "muster/v1/cluster_service.grpc.pb.h"
 #include "muster/v1/job_service.grpc.pb.h"
 #include "muster/v1/node_service.grpc.pb.h"
 
@@ -15,6 +17,7 @@ namespace {
 
 using JobStub = v1::JobService::Stub;
 using NodeStub = v1::NodeService::Stub;
+using ClusterStub = v1::ClusterService::Stub;
 
 // At first contact: a refusal is believed soon, and silence a little later.
 constexpr absl::Duration kPatienceWithRefusal = absl::Seconds(1);
@@ -33,19 +36,21 @@ class Client::Transport {
       : connection(std::move(connection)),
         jobs(this->connection.channel()),
         nodes(this->connection.channel()),
+        cluster(this->connection.channel()),
         settings_(std::move(settings)),
         tell_(std::move(tell)) {}
 
   absl::Status AwaitFirstContact() {
-    const absl::Time start = absl::Now();
+    const absl::Time start = SteadyNow();
     grpc::Channel& channel = *connection.channel();
     for (auto state = channel.GetState(true); state != GRPC_CHANNEL_READY;
          state = channel.GetState(true)) {
       const bool refused = state == GRPC_CHANNEL_TRANSIENT_FAILURE;
       if (channel.WaitForStateChange(
-              state,
-              absl::ToChronoTime(start + (refused ? kPatienceWithRefusal
-                                                  : kPatienceWithSilence))))
+              state, DeadlineIn(start +
+                                (refused ? kPatienceWithRefusal
+                                         : kPatienceWithSilence) -
+                                SteadyNow())))
         continue;
       if (!refused) return Unreachable("it does not answer");
       // Only a call tells why the channel failed.
@@ -75,8 +80,8 @@ class Client::Transport {
                          " refused MUSTER_TOKEN, --token or the saved token"),
             status);
       if (!absl::IsUnavailable(status)) return status;
-      if (absl::Now() >= deadline) return Unreachable(status.message());
-      if (absl::Now() - std::exchange(last_failure, absl::Now()) >
+      if (SteadyNow() >= deadline) return Unreachable(status.message());
+      if (SteadyNow() - std::exchange(last_failure, SteadyNow()) >
           absl::Seconds(5)) {
         tell_(absl::StrCat(
             "The scheduler at ", settings_.address,
@@ -92,7 +97,7 @@ class Client::Transport {
                                    Response*),
       const Request& request) const {
     Response response;
-    RETURN_IF_ERROR(Persist(absl::Now() + kPatienceWithBreak, [&] {
+    RETURN_IF_ERROR(Persist(SteadyNow() + kPatienceWithBreak, [&] {
       const absl::Status status = FromGrpc((stub.*method)(
           connection.NewCall(kPatienceWithBreak).get(), request, &response));
       return absl::IsDeadlineExceeded(status)
@@ -103,13 +108,14 @@ class Client::Transport {
   }
 
   // Ends early, with its status, if `read` fails.
-  template <typename Request, typename Response>
-  absl::Status Read(std::unique_ptr<grpc::ClientReader<Response>> (
-                        JobStub::*method)(grpc::ClientContext*, const Request&),
+  template <typename Stub, typename Request, typename Response>
+  absl::Status Read(Stub& stub,
+                    std::unique_ptr<grpc::ClientReader<Response>> (
+                        Stub::*method)(grpc::ClientContext*, const Request&),
                     const Request& request, absl::Time deadline,
                     std::type_identity_t<Reader<Response>> read) {
-    const auto call = connection.NewCall(deadline - absl::Now());
-    const auto stream = (jobs.*method)(call.get(), request);
+    const auto call = connection.NewCall(deadline - SteadyNow());
+    const auto stream = (stub.*method)(call.get(), request);
     absl::Status status;
     for (Response response; status.ok() && stream->Read(&response);)
       status = read(response);
@@ -121,6 +127,7 @@ class Client::Transport {
   const Connection connection;
   JobStub jobs;
   NodeStub nodes;
+  ClusterStub cluster;
 
  private:
   absl::Status Unreachable(std::string_view cause) const {
@@ -150,11 +157,11 @@ absl::StatusOr<Client> Client::Connect(
 
 absl::Status Client::Upload(const LocalTree& tree,
                             const UploadProgress& progress) const {
-  absl::Time deadline = absl::Now() + kPatienceWithBreak;
+  absl::Time deadline = SteadyNow() + kPatienceWithBreak;
   return transport_->Persist(deadline, [&] {
     return UploadTree(transport_->connection, tree,
                       [&](int64_t sent_bytes, int64_t total_bytes) {
-                        deadline = absl::Now() + kPatienceWithBreak;
+                        deadline = SteadyNow() + kPatienceWithBreak;
                         progress(sent_bytes, total_bytes);
                       });
   });
@@ -206,6 +213,25 @@ absl::StatusOr<v1::Job> Client::Cancel(int64_t id,
   return response.job();
 }
 
+absl::StatusOr<v1::Job> Client::Hold(int64_t id, bool stop) const {
+  v1::HoldJobRequest request;
+  request.set_id(id);
+  request.set_stop(stop);
+  ASSIGN_OR_RETURN(
+      const v1::HoldJobResponse response,
+      transport_->Call(transport_->jobs, &JobStub::HoldJob, request));
+  return response.job();
+}
+
+absl::StatusOr<v1::Job> Client::Release(int64_t id) const {
+  v1::ReleaseJobRequest request;
+  request.set_id(id);
+  ASSIGN_OR_RETURN(
+      const v1::ReleaseJobResponse response,
+      transport_->Call(transport_->jobs, &JobStub::ReleaseJob, request));
+  return response.job();
+}
+
 absl::StatusOr<v1::ExplainJobResponse> Client::Explain(int64_t id) const {
   v1::ExplainJobRequest request;
   request.set_id(id);
@@ -226,6 +252,30 @@ absl::StatusOr<std::vector<v1::Node>> Client::ListNodes() const {
   return nodes;
 }
 
+absl::StatusOr<v1::Node> Client::DrainNode(
+    const v1::DrainNodeRequest& request) const {
+  ASSIGN_OR_RETURN(
+      const v1::DrainNodeResponse response,
+      transport_->Call(transport_->nodes, &NodeStub::DrainNode, request));
+  return response.node();
+}
+
+absl::StatusOr<v1::Node> Client::ResumeNode(
+    const v1::ResumeNodeRequest& request) const {
+  ASSIGN_OR_RETURN(
+      const v1::ResumeNodeResponse response,
+      transport_->Call(transport_->nodes, &NodeStub::ResumeNode, request));
+  return response.node();
+}
+
+absl::StatusOr<v1::Node> Client::WithholdGpus(
+    const v1::WithholdGpusRequest& request) const {
+  ASSIGN_OR_RETURN(
+      const v1::WithholdGpusResponse response,
+      transport_->Call(transport_->nodes, &NodeStub::WithholdGpus, request));
+  return response.node();
+}
+
 absl::Status Client::DeleteNode(const std::string& name, bool force) const {
   v1::DeleteNodeRequest request;
   request.set_name(name);
@@ -242,7 +292,7 @@ absl::StatusOr<v1::Job> Client::Watch(
   std::optional<v1::Job> result;
   const absl::Status status = transport_->Persist(deadline, [&] {
     return transport_->Read(
-        &JobStub::WatchJob, request, deadline,
+        transport_->jobs, &JobStub::WatchJob, request, deadline,
         [&](const v1::WatchJobResponse& response) {
           if (is_enough(response.job()) || response.job().has_end_time())
             result = response.job();
@@ -260,9 +310,9 @@ absl::Status Client::StreamLogs(v1::StreamLogsRequest request,
                                 Reader<v1::StreamLogsResponse> read) const {
   return transport_->Persist(
       request.follow() ? absl::InfiniteFuture()
-                       : absl::Now() + kPatienceWithBreak,
+                       : SteadyNow() + kPatienceWithBreak,
       [&] {
-        return transport_->Read(&JobStub::StreamLogs, request,
+        return transport_->Read(transport_->jobs, &JobStub::StreamLogs, request,
                                 absl::InfiniteFuture(),
                                 [&](const v1::StreamLogsResponse& chunk) {
                                   (*request.mutable_offsets())[chunk.rank()] =
@@ -277,14 +327,20 @@ absl::Status Client::ReadMetrics(int64_t id,
                                  Reader<v1::ReadMetricsResponse> read) const {
   v1::ReadMetricsRequest request;
   request.set_id(id);
-  return transport_->Read(&JobStub::ReadMetrics, request,
+  return transport_->Read(transport_->jobs, &JobStub::ReadMetrics, request,
                           absl::InfiniteFuture(), read);
 }
 
 absl::Status Client::ReadOutputs(const v1::ReadOutputsRequest& request,
                                  Reader<v1::ReadOutputsResponse> read) const {
-  return transport_->Read(&JobStub::ReadOutputs, request,
+  return transport_->Read(transport_->jobs, &JobStub::ReadOutputs, request,
                           absl::InfiniteFuture(), read);
+}
+
+absl::Status Client::ReadBackup(Reader<v1::ReadBackupResponse> read) const {
+  return transport_->Read(transport_->cluster, &ClusterStub::ReadBackup,
+                          v1::ReadBackupRequest(), absl::InfiniteFuture(),
+                          read);
 }
 
 }  // namespace muster::cli

@@ -12,7 +12,9 @@
 #include "absl/time/time.h"
 #include "cli/client/settings.h"
 #include "common/rpc/upload.h"
+#include "muster/v1/cluster_service.pb.h"
 #include "muster/v1/job_service.pb.h"
+#include "muster/v1/node_service.pb.h"
 
 namespace muster::cli {
 
@@ -36,12 +38,20 @@ class Client {
   absl::StatusOr<std::vector<v1::Job>> ListJobs(v1::ListJobsRequest request,
                                                 int limit) const;
   absl::StatusOr<v1::Job> Cancel(int64_t id, const std::string& comment) const;
+  absl::StatusOr<v1::Job> Hold(int64_t id, bool stop) const;
+  absl::StatusOr<v1::Job> Release(int64_t id) const;
   absl::StatusOr<v1::ExplainJobResponse> Explain(int64_t id) const;
   absl::StatusOr<std::vector<v1::Node>> ListNodes() const;
+  absl::StatusOr<v1::Node> DrainNode(const v1::DrainNodeRequest& request) const;
+  absl::StatusOr<v1::Node> ResumeNode(
+      const v1::ResumeNodeRequest& request) const;
+  absl::StatusOr<v1::Node> WithholdGpus(
+      const v1::WithholdGpusRequest& request) const;
   absl::Status DeleteNode(const std::string& name, bool force) const;
 
   // These two wait out any break in the connection, and miss nothing.
-  // Watch returns the job once it has ended or `is_enough` says so.
+  // Watch returns the job once it has ended or `is_enough` says so. The
+  // deadline is by SteadyNow.
   absl::StatusOr<v1::Job> Watch(
       int64_t id, absl::Time deadline,
       absl::FunctionRef<bool(const v1::Job&)> is_enough) const;
@@ -52,6 +62,7 @@ class Client {
                            Reader<v1::ReadMetricsResponse> read) const;
   absl::Status ReadOutputs(const v1::ReadOutputsRequest& request,
                            Reader<v1::ReadOutputsResponse> read) const;
+  absl::Status ReadBackup(Reader<v1::ReadBackupResponse> read) const;
 
  private:
   class Transport;

@@ -6,8 +6,10 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "cli/backup/backup_folder.h"
 #include "cli/render/console.h"
 #include "common/base/address.h"
+#include "common/base/clock.h"
 #include "common/base/directory_lock.h"
 #include "common/base/home.h"
 #include "common/base/status.h"
@@ -63,6 +65,17 @@ absl::Status CheckSettingsAreLocal() {
 }
 
 std::string NodeName(int number) { return absl::StrCat("node-", number); }
+
+bool IsConnected(const v1::Node& node) {
+  return node.state() != v1::NODE_STATE_OFFLINE &&
+         node.state() != v1::NODE_STATE_LOST;
+}
+
+bool HoldsTasks(const LocalDaemon& agent) {
+  const absl::StatusOr<std::vector<std::string>> tasks =
+      ListDirectory(agent.directory() / "tasks");
+  return tasks.ok() && !tasks->empty();
+}
 
 }  // namespace
 
@@ -149,11 +162,11 @@ absl::StatusOr<Client> LocalCluster::StartScheduler() {
                      " is in use by another program; choose another with "
                      "`muster up --port P`"));
   }
-  const absl::Time deadline = absl::Now() + kStartPatience;
+  const absl::Time deadline = SteadyNow() + kStartPatience;
   do {
     RETURN_IF_ERROR(scheduler_.Ensure(flags));
     absl::SleepFor(kLookAgain);
-  } while (!IsListening(shape_.port) && absl::Now() < deadline);
+  } while (!IsListening(shape_.port) && SteadyNow() < deadline);
 
   Settings settings = {.address = Address(), .local = true};
   ASSIGN_OR_RETURN(settings.token,
@@ -165,8 +178,15 @@ absl::StatusOr<Client> LocalCluster::StartScheduler() {
 
 absl::StatusOr<std::vector<v1::Node>> LocalCluster::StartAgents(
     const Client& client) {
-  for (const absl::Time deadline = absl::Now() + kStartPatience;
-       absl::Now() < deadline; absl::SleepFor(kLookAgain)) {
+  // An agent that has lost its state is a new one, and the old one's jobs are
+  // lost with it.
+  for (int number = 1; number <= shape_.nodes; ++number) {
+    if (!muster::Exists(agents_[number - 1].directory() / "agent-id"))
+      client.DeleteNode(NodeName(number), /*force=*/true).IgnoreError();
+  }
+
+  for (const absl::Time deadline = SteadyNow() + kStartPatience;
+       SteadyNow() < deadline; absl::SleepFor(kLookAgain)) {
     ASSIGN_OR_RETURN(std::vector<v1::Node> nodes, client.ListNodes());
     bool all_ready = true;
     for (int number = 1; number <= shape_.nodes; ++number) {
@@ -182,8 +202,8 @@ absl::StatusOr<std::vector<v1::Node>> LocalCluster::StartAgents(
       RETURN_IF_ERROR(agent.Ensure(std::move(flags)));
       const auto node =
           std::ranges::find(nodes, NodeName(number), &v1::Node::name);
-      all_ready &= agent.IsRunning() && node != nodes.end() &&
-                   node->state() == v1::NODE_STATE_READY;
+      all_ready &=
+          agent.IsRunning() && node != nodes.end() && IsConnected(*node);
     }
     if (!all_ready) continue;
     // Those of a larger shape would otherwise be waited for in vain.
@@ -212,6 +232,24 @@ absl::StatusOr<std::optional<size_t>> LocalCluster::Down() {
   return was_up ? std::optional(*cancelled) : std::nullopt;
 }
 
+absl::StatusOr<Path> LocalCluster::Restore(const Path& backup) {
+  const Path token = scheduler_.directory() / "agent.token";
+  const std::string token_before = ReadFile(token, kKiB).value_or("");
+  ASSIGN_OR_RETURN(Path aside, RestoreBackup(backup, scheduler_.directory()));
+  if (ReadFile(token, kKiB).value_or("") == token_before) return aside;
+  // It may be another cluster's backup, which these agents would refuse.
+  for (int number = 1;
+       muster::Exists(LocalDaemon::Agent(root_, number).directory());
+       ++number) {
+    LocalDaemon agent = LocalDaemon::Agent(root_, number);
+    RETURN_IF_ERROR(agent.Stop());
+    if (HoldsTasks(agent)) continue;
+    for (const char* name : {"agent-id", "cluster-id"})
+      RETURN_IF_ERROR(RemoveTree(agent.directory() / name));
+  }
+  return aside;
+}
+
 absl::StatusOr<size_t> LocalCluster::CancelAllJobs() {
   // Jobs outlive their daemons, so stopping them takes a whole cluster.
   ASSIGN_OR_RETURN(const Client client, StartScheduler());
@@ -235,7 +273,7 @@ absl::StatusOr<size_t> LocalCluster::CancelAllJobs() {
   for (const v1::Job& job : jobs) {
     if (job.has_end_time()) continue;
     const absl::Time deadline =
-        absl::Now() + FromMessage(job.spec().grace()) + kStartPatience;
+        SteadyNow() + FromMessage(job.spec().grace()) + kStartPatience;
     RETURN_IF_ERROR(At(
         absl::StrCat("job ", job.id()),
         client.Watch(job.id(), deadline, [](const v1::Job&) { return false; })
@@ -252,11 +290,7 @@ absl::Status LocalCluster::StopDaemons() {
 }
 
 bool LocalCluster::HasTasks() const {
-  return std::ranges::any_of(agents_, [](const LocalDaemon& agent) {
-    const absl::StatusOr<std::vector<std::string>> tasks =
-        ListDirectory(agent.directory() / "tasks");
-    return tasks.ok() && !tasks->empty();
-  });
+  return std::ranges::any_of(agents_, HoldsTasks);
 }
 
 }  // namespace muster::cli

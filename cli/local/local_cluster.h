@@ -39,6 +39,9 @@ class LocalCluster {
   // jobs there were, or nothing if the cluster was not up.
   absl::StatusOr<std::optional<size_t>> Down();
 
+  // As RestoreBackup, for this cluster's scheduler.
+  absl::StatusOr<Path> Restore(const Path& backup);
+
  private:
   LocalCluster(Path root, UniqueFd lock, ClusterShape shape);
 

@@ -8,6 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "common/base/clock.h"
 #include "common/base/directory_lock.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
@@ -76,9 +77,9 @@ absl::Status LocalDaemon::Stop() {
     kill(*child_, SIGKILL);
     waitpid(*std::exchange(child_, std::nullopt), nullptr, 0);
   }
-  const absl::Time start = absl::Now();
+  const absl::Time start = SteadyNow();
   while (const std::optional<pid_t> pid = LockHolder(directory_)) {
-    const absl::Duration waited = absl::Now() - start;
+    const absl::Duration waited = SteadyNow() - start;
     // A holder in another pid namespace shows as 0, which kill would take for
     // our group.
     if (*pid <= 0 || waited > 2 * kPatience)

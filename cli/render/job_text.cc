@@ -65,6 +65,40 @@ std::string LocalTime(const google::protobuf::Timestamp& time) {
                           absl::LocalTimeZone());
 }
 
+std::string DescribeCheckpoint(const v1::Job& job,
+                               const v1::Checkpoint& checkpoint) {
+  return absl::StrCat(checkpoint.name(), " (",
+                      FormatSize(checkpoint.size_bytes()),
+                      checkpoint.job() == job.id()
+                          ? ""
+                          : absl::StrCat(", of job ", checkpoint.job()),
+                      ")");
+}
+
+std::string RenderLastLines(const v1::ExplainJobResponse& explanation) {
+  std::string text =
+      absl::StrCat("\nThe last lines of rank ", explanation.rank(), " on ",
+                   explanation.node(), " (all of them: muster logs ",
+                   explanation.id(), " --rank ", explanation.rank(),
+                   explanation.attempts().size() > 1 ||
+                           explanation.state() < v1::JOB_STATE_SUCCEEDED
+                       ? absl::StrCat(" --attempt ", explanation.attempt())
+                       : "",
+                   "):\n");
+  for (const std::string_view line :
+       absl::StrSplit(explanation.last_lines(), '\n', absl::SkipEmpty()))
+    absl::StrAppend(&text, "  ", Printable(line), "\n");
+  return text;
+}
+
+Cell StateCell(v1::NodeState state) {
+  const bool by_choice =
+      state == v1::NODE_STATE_DRAINING || state == v1::NODE_STATE_DRAINED;
+  const Colour closed = by_choice ? Colour::kYellow : Colour::kRed;
+  return {StateName(state),
+          state == v1::NODE_STATE_READY ? Colour::kGreen : closed};
+}
+
 std::string OrDash(const std::string& text) {
   return text.empty() ? "-" : text;
 }
@@ -73,6 +107,11 @@ std::string OrDash(const std::string& text) {
 
 std::string StateName(v1::JobState state) {
   return std::string(absl::StripPrefix(v1::JobState_Name(state), "JOB_STATE_"));
+}
+
+std::string StateName(v1::NodeState state) {
+  return std::string(
+      absl::StripPrefix(v1::NodeState_Name(state), "NODE_STATE_"));
 }
 
 std::string DescribeTask(const v1::Task& task) {
@@ -138,6 +177,16 @@ std::string RenderJob(const v1::Job& job, absl::Time now) {
   add("Experiment", job.experiment());
   add("Owner", job.owner());
   add("Priority", spec.priority() != 0 ? absl::StrCat(spec.priority()) : "");
+  add("Held", job.held() && !job.has_end_time()
+                  ? absl::StrCat("until `muster release ", job.id(), "`")
+                  : "");
+  add("Time limit", spec.has_time_limit()
+                        ? TypedDuration(FromMessage(spec.time_limit()))
+                        : "");
+  add("Hang timeout", spec.has_hang_timeout()
+                          ? TypedDuration(FromMessage(spec.hang_timeout()))
+                          : "");
+  add("Retries", spec.retries() > 0 ? absl::StrCat(spec.retries()) : "");
   add("GPUs", spec.gpus() > 0 && job.attempts().empty()
                   ? absl::StrCat(spec.gpus())
                   : "");
@@ -151,7 +200,19 @@ std::string RenderJob(const v1::Job& job, absl::Time now) {
       add("", DescribeTask(task));
       for (const std::string& note : task.notes()) add("", "  " + note);
     }
+    if (attempt.has_resumed_from())
+      add("",
+          "resumed from " + DescribeCheckpoint(job, attempt.resumed_from()));
+    if (attempt.has_end_time())
+      add("", absl::StrCat("ended ", LocalTime(attempt.end_time()), ": ",
+                           attempt.reason()));
+    if (attempt.incomplete())
+      add("", "its last logs and outputs may be missing");
   }
+  for (const v1::Checkpoint& checkpoint : job.checkpoints())
+    add("Checkpoint",
+        absl::StrCat(DescribeCheckpoint(job, checkpoint), ", stored ",
+                     LocalTime(checkpoint.store_time())));
   return RenderTable(table);
 }
 
@@ -163,34 +224,38 @@ std::string RenderExplanation(const v1::ExplainJobResponse& explanation) {
       Printable(explanation.summary()), ".\n");
   for (const std::string& detail : explanation.details())
     absl::StrAppend(&text, Printable(detail), "\n");
-  if (explanation.last_lines().empty()) return text;
-  absl::StrAppend(&text, "\nThe last lines of rank ", explanation.rank(),
-                  " (all of them: muster logs ", explanation.id(), " --rank ",
-                  explanation.rank(), "):\n");
-  for (const std::string_view line :
-       absl::StrSplit(explanation.last_lines(), '\n', absl::SkipEmpty()))
-    absl::StrAppend(&text, "  ", Printable(line), "\n");
+  if (!explanation.attempts().empty()) text += "\n";
+  for (const std::string& story : explanation.attempts())
+    absl::StrAppend(&text, Printable(story), "\n");
+  if (!explanation.last_lines().empty()) text += RenderLastLines(explanation);
+  if (!explanation.remedy().empty())
+    absl::StrAppend(&text, "\nWhat may help:\n  ",
+                    Printable(explanation.remedy()), "\n");
   return text;
 }
 
 std::string RenderNodes(std::span<const v1::Node> nodes) {
   Table table = {{"NAME", "STATE", "FREE GPUS", "GPU MODEL", "FREE CPUS",
                   "FREE MEMORY", "JOBS"}};
+  std::string notes;
   for (const v1::Node& node : nodes) {
     std::vector<std::string> jobs;
     for (const int64_t job : node.jobs()) jobs.push_back(absl::StrCat(job));
-    table.push_back(
-        {node.name(),
-         {absl::StripPrefix(v1::NodeState_Name(node.state()), "NODE_STATE_"),
-          node.state() == v1::NODE_STATE_READY ? Colour::kGreen : Colour::kRed},
-         absl::StrCat(node.free_gpus(), "/", node.gpus_size()),
-         OrDash(Models(node.gpus())),
-         absl::StrCat(node.free_cpus(), "/", node.cpus()),
-         absl::StrCat(FormatSize(node.free_memory_bytes()), "/",
-                      FormatSize(node.memory_bytes())),
-         OrDash(ListSome(jobs, 8))});
+    table.push_back({node.name(), StateCell(node.state()),
+                     absl::StrCat(node.free_gpus(), "/", node.gpus_size()),
+                     OrDash(Models(node.gpus())),
+                     absl::StrCat(node.free_cpus(), "/", node.cpus()),
+                     absl::StrCat(FormatSize(node.free_memory_bytes()), "/",
+                                  FormatSize(node.memory_bytes())),
+                     OrDash(ListSome(jobs, 8))});
+    if (!node.reason().empty())
+      absl::StrAppend(&notes, node.name(), ": ", Printable(node.reason()),
+                      ".\n");
+    for (const v1::BlockedGpu& gpu : node.blocked_gpus())
+      absl::StrAppend(&notes, node.name(), ": GPU ", gpu.index(), " ",
+                      Printable(gpu.reason()), ".\n");
   }
-  return RenderTable(table);
+  return absl::StrCat(RenderTable(table), notes.empty() ? "" : "\n", notes);
 }
 
 }  // namespace muster::cli

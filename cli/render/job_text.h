@@ -13,6 +13,7 @@ namespace muster::cli {
 
 // "RUNNING"
 std::string StateName(v1::JobState state);
+std::string StateName(v1::NodeState state);
 
 // "node-1: 1 fake GPU, 2 CPUs, 12 GiB"
 std::string DescribeTask(const v1::Task& task);

@@ -33,56 +33,91 @@ void ExplainInterruptions(int64_t id) {
   });
 }
 
-absl::StatusOr<v1::Job> AwaitPlacement(const Client& client, int64_t id) {
+// Returns the job once it has this attempt, or has ended without it.
+absl::StatusOr<v1::Job> AwaitAttempt(const Client& client, int64_t id,
+                                     int number) {
   std::string last_reason;
   return client.Watch(id, absl::InfiniteFuture(), [&](const v1::Job& job) {
-    if (job.state() != v1::JOB_STATE_QUEUED) return true;
-    if (!job.reason().empty() &&
+    if (job.attempts_size() >= number) return true;
+    if (!job.reason().empty() && !job.has_end_time() &&
         std::exchange(last_reason, job.reason()) != job.reason())
       Note(absl::StrCat("Job ", id, " is queued: ", job.reason(), "."));
     return false;
   });
 }
 
+void AnnounceAttempt(const v1::Job& job, const v1::Attempt& attempt) {
+  std::vector<std::string> tasks;
+  for (const v1::Task& task : attempt.tasks())
+    tasks.push_back(absl::StrCat("[", DescribeTask(task), "]"));
+  Note(absl::StrCat(
+      "Job ", job.id(),
+      attempt.number() > 1 ? " starts again on " : " starts on ",
+      ListSome(tasks, kTasksNamed),
+      attempt.has_resumed_from()
+          ? ", from the checkpoint " + attempt.resumed_from().name()
+          : "",
+      "."));
+}
+
+void ReportNotes(const v1::Attempt& attempt) {
+  for (const v1::Task& task : attempt.tasks()) {
+    for (const std::string& note : task.notes())
+      Note(absl::StrCat(task.node(), ": ", note));
+  }
+}
+
 }  // namespace
 
-absl::StatusOr<int> Follow(const Client& client, const v1::Job& submitted) {
-  v1::Job job = submitted;
-  ExplainInterruptions(job.id());
-  if (job.state() == v1::JOB_STATE_QUEUED) {
-    ASSIGN_OR_RETURN(job, AwaitPlacement(client, job.id()));
-  }
-  if (job.attempts().empty()) return ReportEnding(job);
-  std::vector<std::string> tasks;
-  for (const v1::Task& task : job.attempts().rbegin()->tasks())
-    tasks.push_back(absl::StrCat("[", DescribeTask(task), "]"));
-  Note(absl::StrCat("Job ", job.id(), " starts on ",
-                    ListSome(tasks, kTasksNamed), "."));
-
-  v1::StreamLogsRequest request;
+absl::StatusOr<v1::Job> FollowLogs(const Client& client, v1::Job job,
+                                   v1::StreamLogsRequest request,
+                                   bool announce) {
   request.set_id(job.id());
   request.set_follow(true);
+  for (int number = request.attempt();; ++number, announce = true) {
+    if (job.attempts_size() < number) {
+      ASSIGN_OR_RETURN(job, AwaitAttempt(client, job.id(), number));
+      if (job.attempts_size() < number) return job;
+    }
+    if (announce) AnnounceAttempt(job, job.attempts(number - 1));
+
+    request.set_attempt(number);
+    LogPrinter printer(/*one_rank=*/request.has_rank());
+    RETURN_IF_ERROR(
+        client.StreamLogs(request, [&](const v1::StreamLogsResponse& chunk) {
+          return printer.Add(chunk);
+        }));
+    if (printer.IsWithinLine() && isatty(STDOUT_FILENO) != 0) Note("");
+
+    ASSIGN_OR_RETURN(
+        job, client.Watch(job.id(), absl::InfiniteFuture(),
+                          [&](const v1::Job& latest) {
+                            return latest.attempts_size() >= number &&
+                                   latest.attempts(number - 1).has_end_time();
+                          }));
+    if (job.has_end_time() && job.attempts_size() <= number) return job;
+    const v1::Attempt& ended = job.attempts(number - 1);
+    ReportNotes(ended);
+    Note(absl::StrCat("Attempt ", number, " of job ", job.id(),
+                      " ended: ", ended.reason(), "."));
+  }
+}
+
+absl::StatusOr<int> Follow(const Client& client, const v1::Job& submitted) {
+  ExplainInterruptions(submitted.id());
+  v1::StreamLogsRequest request;
+  request.set_attempt(1);
   request.set_prefer_whole_lines(true);
-  LogPrinter printer(/*one_rank=*/false);
-  const absl::Status printed = client.StreamLogs(
-      request,
-      [&](const v1::StreamLogsResponse& chunk) { return printer.Add(chunk); });
-  if (IsReaderGone(printed))
+  const absl::StatusOr<v1::Job> job =
+      FollowLogs(client, submitted, request, /*announce=*/true);
+  if (IsReaderGone(job.status()))
     return kExitBySignal + SIGPIPE;  // Not 0, which would claim success.
-  RETURN_IF_ERROR(printed);
-  if (printer.IsWithinLine() && isatty(STDOUT_FILENO) != 0) Note("");
-  ASSIGN_OR_RETURN(job, client.Watch(job.id(), absl::InfiniteFuture(),
-                                     [](const v1::Job&) { return false; }));
-  return ReportEnding(job);
+  RETURN_IF_ERROR(job.status());
+  return ReportEnding(*job);
 }
 
 int ReportEnding(const v1::Job& job) {
-  if (!job.attempts().empty()) {
-    for (const v1::Task& task : job.attempts().rbegin()->tasks()) {
-      for (const std::string& note : task.notes())
-        Note(absl::StrCat(task.node(), ": ", note));
-    }
-  }
+  if (!job.attempts().empty()) ReportNotes(*job.attempts().rbegin());
   Note(DescribeEnding(job));
   return job.has_exit_code() ? job.exit_code() : kExitBySignal + SIGTERM;
 }

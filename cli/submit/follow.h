@@ -13,6 +13,13 @@ namespace muster::cli {
 // the exit status that stands for the job's.
 absl::StatusOr<int> Follow(const Client& client, const v1::Job& submitted);
 
+// Prints the logs of the request's attempt and of each later one, with a note
+// between them, and with `announce` one before the first. Returns the job once
+// it has ended.
+absl::StatusOr<v1::Job> FollowLogs(const Client& client, v1::Job job,
+                                   v1::StreamLogsRequest request,
+                                   bool announce);
+
 // Says how an ended job ended, and returns that same status.
 int ReportEnding(const v1::Job& job);
 

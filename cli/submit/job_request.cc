@@ -87,7 +87,8 @@ std::vector<Option> JobOptions(JobRequest& request) {
        "GPUs one for each process.",
        Then(ParseAmount, [=](double cpus) { spec->set_cpus(cpus); })},
       {"memory", "SIZE",
-       "Memory to reserve on each node, such as 16G. Default: its GPUs' share.",
+       "Memory on each node, such as 16G; above it the job is killed. Default: "
+       "its GPUs' share, and no limit.",
        Then(ParseSize, [=](int64_t bytes) { spec->set_memory_bytes(bytes); })},
       {"name", "NAME", "Default: the name of the script or program.",
        Into(*spec->mutable_name())},
@@ -103,6 +104,33 @@ std::vector<Option> JobOptions(JobRequest& request) {
             [=](absl::Duration grace) {
               *spec->mutable_grace() = ToMessage(grace);
             })},
+      {"time-limit", "DURATION",
+       "Stop each attempt after this long; 0 is never. Default: 0.",
+       Then(ParseDuration,
+            [=](absl::Duration limit) {
+              limit == absl::ZeroDuration()
+                  ? spec->clear_time_limit()
+                  : spec->mutable_time_limit()->CopyFrom(ToMessage(limit));
+            })},
+      {"retries", "N",
+       "Try again up to N times after the job's own failure. A lost node uses "
+       "up none. Default: 0.",
+       Then(Integer(0, kMaxRetries),
+            [=](int retries) { spec->set_retries(retries); })},
+      {"no-requeue", "",
+       "Fail, instead of starting again, when a node is lost or drained.",
+       Then(Switch, [=](bool never) { spec->set_no_requeue(never); })},
+      {"hang-timeout", "DURATION",
+       "Restart the job when it writes neither output nor an event for this "
+       "long; 0 is never. Default: 0.",
+       Then(ParseDuration,
+            [=](absl::Duration timeout) {
+              timeout == absl::ZeroDuration()
+                  ? spec->clear_hang_timeout()
+                  : spec->mutable_hang_timeout()->CopyFrom(ToMessage(timeout));
+            })},
+      {"hold", "", "Wait for `muster release` before starting.",
+       Then(Switch, [=](bool hold) { spec->set_hold(hold); })},
       {"env", "NAME=VALUE",
        "Set a variable; repeat it for more. Of yours, only PATH travels by "
        "itself.",
@@ -265,13 +293,16 @@ std::string RenderJobFile(const JobRequest& request) {
   put(spec.ddp(), "ddp", true);
   put(spec.procs_per_node() > 0, "procs_per_node", spec.procs_per_node());
   put(spec.cpus() > 0, "cpus", absl::StrCat(spec.cpus()));
-  std::string_view units = "BKMGT";
-  int64_t memory = spec.memory_bytes();
-  for (; memory % 1024 == 0 && units.size() > 1; memory /= 1024)
-    units.remove_prefix(1);
-  put(memory > 0, "memory", absl::StrCat(memory, units.substr(0, 1)));
+  put(spec.memory_bytes() > 0, "memory", TypedSize(spec.memory_bytes()));
   put(true, "priority", spec.priority());
-  put(true, "grace", absl::FormatDuration(FromMessage(spec.grace())));
+  put(true, "grace", TypedDuration(FromMessage(spec.grace())));
+  put(spec.has_time_limit(), "time_limit",
+      TypedDuration(FromMessage(spec.time_limit())));
+  put(spec.retries() > 0, "retries", spec.retries());
+  put(spec.no_requeue(), "no_requeue", true);
+  put(spec.has_hang_timeout(), "hang_timeout",
+      TypedDuration(FromMessage(spec.hang_timeout())));
+  put(spec.hold(), "hold", true);
   put(!spec.env().empty(), "env",
       std::map<std::string, std::string>(spec.env().begin(), spec.env().end()));
   put(!request.inputs.empty(), "input",

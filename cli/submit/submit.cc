@@ -1,5 +1,7 @@
 #include "cli/submit/submit.h"
 
+#include <cstdlib>
+
 #include "absl/strings/str_cat.h"
 #include "cli/render/console.h"
 #include "common/base/status.h"
@@ -20,9 +22,9 @@ absl::StatusOr<std::string> Send(const Client& client,
 
 }  // namespace
 
-absl::StatusOr<JobFiles> SelectFiles(const JobRequest& request) {
-  JobFiles files;
-  std::set<std::string> input_names;
+absl::StatusOr<std::map<std::string, Selection>> SelectInputs(
+    const JobRequest& request) {
+  std::map<std::string, Selection> inputs;
   for (const auto& [name, folder] : request.inputs) {
     absl::StatusOr<Selection> input = SelectInput(folder);
     RETURN_IF_ERROR(At("the input " + name, input.status()));
@@ -30,12 +32,25 @@ absl::StatusOr<JobFiles> SelectFiles(const JobRequest& request) {
     if (!request.in_place && Exists(name) && Absolute(name) != Absolute(folder))
       Note(absl::StrCat("The input ", name, " takes the place of ./", name,
                         " in the snapshot."));
-    files.inputs[name] = *std::move(input);
-    input_names.insert(name);
+    inputs[name] = *std::move(input);
   }
+  return inputs;
+}
+
+absl::StatusOr<Selection> SelectSnapshot(const JobRequest& request) {
+  std::set<std::string> input_names;
+  for (const auto& [name, digest] : request.spec.inputs())
+    input_names.insert(name);
+  ASSIGN_OR_RETURN(Selection code, SelectCode(Absolute("."), input_names));
+  for (const std::string& note : code.notes) Note(note);
+  return code;
+}
+
+absl::StatusOr<JobFiles> SelectFiles(const JobRequest& request) {
+  JobFiles files;
+  ASSIGN_OR_RETURN(files.inputs, SelectInputs(request));
   if (request.in_place) return files;
-  ASSIGN_OR_RETURN(files.code, SelectCode(Absolute("."), input_names));
-  for (const std::string& note : files.code->notes) Note(note);
+  ASSIGN_OR_RETURN(files.code, SelectSnapshot(request));
   return files;
 }
 
@@ -53,6 +68,13 @@ absl::StatusOr<v1::Job> UploadAndSubmit(const Client& client, v1::JobSpec spec,
   return absl::IsOutOfRange(job.status())
              ? absl::InvalidArgumentError(job.status().message())
              : job;
+}
+
+absl::StatusOr<int> PrintId(const Client& /*client*/, const v1::Job& job) {
+  if (job.reason_code() == v1::REASON_NO_SUITABLE_NODES)
+    Note(absl::StrCat("Job ", job.id(), " is queued: ", job.reason(), "."));
+  RETURN_IF_ERROR(Print(absl::StrCat(job.id(), "\n")));
+  return EXIT_SUCCESS;
 }
 
 }  // namespace muster::cli

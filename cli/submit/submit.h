@@ -19,12 +19,19 @@ struct JobFiles {
   std::map<std::string, Selection> inputs;
 };
 
-// Needs no cluster. Tells the user what it leaves out.
+// These need no cluster, and tell the user what they leave out. The last does
+// the work of the first two.
+absl::StatusOr<std::map<std::string, Selection>> SelectInputs(
+    const JobRequest& request);
+absl::StatusOr<Selection> SelectSnapshot(const JobRequest& request);
 absl::StatusOr<JobFiles> SelectFiles(const JobRequest& request);
 
 // A job that the cluster could never run is INVALID_ARGUMENT.
 absl::StatusOr<v1::Job> UploadAndSubmit(const Client& client, v1::JobSpec spec,
                                         const JobFiles& files);
+
+// For a job that nobody follows. Returns the exit status.
+absl::StatusOr<int> PrintId(const Client& client, const v1::Job& job);
 
 }  // namespace muster::cli
 

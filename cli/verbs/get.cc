@@ -1,54 +1,10 @@
+#include "cli/client/download.h"
 #include "cli/render/json.h"
 #include "cli/verbs/verbs.h"
 #include "common/base/units.h"
-#include "common/files/digest.h"
-#include "common/files/tree_writer.h"
 
 namespace muster::cli {
 namespace {
-
-// Writes the parts of a stream of outputs, and checks each file's digest.
-class Download {
- public:
-  explicit Download(Path folder) : folder_(std::move(folder)) {}
-
-  absl::Status Add(const v1::OutputPart& part) {
-    if (part.has_entry()) {
-      RETURN_IF_ERROR(FinishFile());
-      // Only now, so that a request that fails leaves no empty folder.
-      if (!writer_) {
-        ASSIGN_OR_RETURN(writer_, TreeWriter::Open(folder_));
-      }
-      ASSIGN_OR_RETURN(file_,
-                       writer_->Create(entries_.emplace_back(part.entry())));
-    }
-    if (!file_.valid()) return absl::OkStatus();
-    hasher_.Add(part.data());
-    return WriteAll(file_.get(), part.data(), folder_ / entries_.back().path());
-  }
-
-  absl::StatusOr<std::vector<v1::FileEntry>> Finish() {
-    RETURN_IF_ERROR(FinishFile());
-    if (writer_) RETURN_IF_ERROR(writer_->Finish());
-    return entries_;
-  }
-
- private:
-  absl::Status FinishFile() {
-    if (!file_.valid()) return absl::OkStatus();
-    file_.Close();
-    if (hasher_.Finish() == entries_.back().digest()) return absl::OkStatus();
-    return absl::DataLossError(absl::StrCat(
-        entries_.back().path(),
-        " is not what the job wrote: the scheduler's copy is damaged"));
-  }
-
-  const Path folder_;
-  std::optional<TreeWriter> writer_;
-  std::vector<v1::FileEntry> entries_;
-  UniqueFd file_;
-  Hasher hasher_;
-};
 
 // People also name an output as the job saw it: ./outputs/model.pt.
 std::vector<std::string> Spellings(const std::string& typed) {
@@ -65,6 +21,8 @@ std::vector<std::string> Spellings(const std::string& typed) {
 absl::StatusOr<int> GetVerb(Invocation& invocation) {
   Path folder;
   bool json = false;
+  int attempt = 0;
+  bool checkpoint = false;
   ASSIGN_OR_RETURN(
       Arguments arguments,
       invocation.Parse(
@@ -72,9 +30,16 @@ absl::StatusOr<int> GetVerb(Invocation& invocation) {
            .summary = "Downloads what an ended job left in ./outputs, and the "
                       "other files that it made; or just one file or folder of "
                       "them. Files of the same name are replaced.",
-           .options = {{"to", "DIR", "Where to put them. Default: job-ID.",
-                        Into(folder)},
-                       JsonOption(json)},
+           .options =
+               {{"to", "DIR", "Where to put them. Default: job-ID.",
+                 Into(folder)},
+                {"attempt", "A",
+                 "What this attempt left. Default: the last that started.",
+                 Into(attempt, 1, INT32_MAX)},
+                {"checkpoint", "",
+                 "The job's last checkpoint instead, also while it runs.",
+                 Into(checkpoint)},
+                JsonOption(json)},
            .examples = {"muster get 12 --to results",
                         "muster get 12 report.json --to ."}}));
   RETURN_IF_ERROR(invocation.AtMost(2, arguments));
@@ -82,6 +47,10 @@ absl::StatusOr<int> GetVerb(Invocation& invocation) {
       arguments.operands.size() == 2 ? arguments.operands.back() : "";
   if (arguments.operands.size() == 2) arguments.operands.pop_back();
   ASSIGN_OR_RETURN(const int64_t id, invocation.JobId(arguments));
+  if (checkpoint && attempt != 0)
+    return absl::InvalidArgumentError(
+        "--checkpoint fetches the last one of any attempt; leave out "
+        "--attempt");
   if (folder.empty()) folder = absl::StrCat("job-", id);
   ASSIGN_OR_RETURN(const Client client, invocation.Connect());
 
@@ -91,12 +60,12 @@ absl::StatusOr<int> GetVerb(Invocation& invocation) {
     v1::ReadOutputsRequest request;
     request.set_id(id);
     request.set_path(spelling);
-    status = client.ReadOutputs(
-        request, [&](const v1::ReadOutputsResponse& response) {
-          for (const v1::OutputPart& part : response.parts())
-            RETURN_IF_ERROR(download.Add(part));
-          return absl::OkStatus();
-        });
+    request.set_attempt(attempt);
+    request.set_checkpoint(checkpoint);
+    status = client.ReadOutputs(request,
+                                [&](const v1::ReadOutputsResponse& response) {
+                                  return download.Add(response.parts());
+                                });
     if (!absl::IsNotFound(status)) break;
   }
   RETURN_IF_ERROR(status);

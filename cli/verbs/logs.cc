@@ -1,5 +1,9 @@
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
 #include "cli/render/json.h"
 #include "cli/render/log_printer.h"
+#include "cli/submit/follow.h"
 #include "cli/verbs/verbs.h"
 
 namespace muster::cli {
@@ -40,14 +44,15 @@ absl::StatusOr<int> LogsVerb(Invocation& invocation) {
            .summary =
                "Prints what a job wrote to standard output and standard error. "
                "With several processes, each line begins with its rank.",
-           .options = {{"follow", "", "Go on until the job has ended.",
-                        Into(follow), 'f'},
-                       {"rank", "R",
-                        "Only this rank's bytes, exactly as written.",
-                        Into(rank, 0, INT32_MAX)},
-                       {"attempt", "A", "Default: the latest.",
-                        Into(attempt, 1, INT32_MAX)},
-                       JsonOption(json)},
+           .options =
+               {{"follow", "",
+                 "Go on until the job has ended, through any further attempts.",
+                 Into(follow), 'f'},
+                {"rank", "R", "Only this rank's bytes, exactly as written.",
+                 Into(rank, 0, INT32_MAX)},
+                {"attempt", "A", "Only this attempt. Default: the latest.",
+                 Into(attempt, 1, INT32_MAX)},
+                JsonOption(json)},
            .examples = {"muster logs -f 12",
                         "muster logs 12 --rank 3 | tail"}}));
   ASSIGN_OR_RETURN(const int64_t id, invocation.JobId(arguments));
@@ -64,6 +69,19 @@ absl::StatusOr<int> LogsVerb(Invocation& invocation) {
   ASSIGN_OR_RETURN(const Client client, invocation.Connect());
   if (json) return PrintAsJson(client, request);
   if (follow) ExitWhenReaderLeaves(EXIT_SUCCESS);
+  if (attempt == 0) {
+    ASSIGN_OR_RETURN(const v1::Job job, client.GetJob(id));
+    request.set_attempt(std::max(job.attempts_size(), 1));
+    if (job.attempts_size() > 1)
+      Note(absl::StrCat("This is attempt ", job.attempts_size(),
+                        "; for the one before: muster logs ", id, " --attempt ",
+                        job.attempts_size() - 1));
+    if (follow) {
+      RETURN_IF_ERROR(
+          FollowLogs(client, job, request, /*announce=*/false).status());
+      return EXIT_SUCCESS;
+    }
+  }
   LogPrinter printer(/*one_rank=*/rank.has_value());
   RETURN_IF_ERROR(client.StreamLogs(
       request,

@@ -1,37 +1,137 @@
+#include <cstdlib>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "cli/render/console.h"
 #include "cli/render/job_text.h"
 #include "cli/render/json.h"
 #include "cli/verbs/verbs.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
 
 namespace muster::cli {
+namespace {
+
+struct Order {
+  std::string action;  // Empty for the list.
+  std::string node;
+  std::vector<int> gpus;
+  std::string reason;
+  bool now = false;
+  bool force = false;
+};
+
+absl::Status ReadOperands(const Invocation& invocation,
+                          const Arguments& arguments, Order& order) {
+  const std::vector<std::string>& words = arguments.operands;
+  if (words.empty()) return invocation.AtMost(0, arguments);
+  order.action = words[0];
+  const bool takes_gpus = order.action == "withhold" || order.action == "offer";
+  if (!takes_gpus && order.action != "drain" && order.action != "resume" &&
+      order.action != "remove") {
+    return absl::InvalidArgumentError(
+        absl::StrCat("unexpected argument '", order.action,
+                     "'; a node's name goes after drain, resume, withhold, "
+                     "offer or remove"));
+  }
+  RETURN_IF_ERROR(invocation.AtMost(takes_gpus ? SIZE_MAX : 2, arguments));
+  if (words.size() < 2)
+    return absl::InvalidArgumentError(absl::StrCat(
+        "say which node, as in `muster nodes ", order.action, " node-1`"));
+  order.node = Printable(words[1]);
+  for (const std::string& list : std::span(words).subspan(2)) {
+    for (const std::string_view word : absl::StrSplit(list, ',')) {
+      const absl::StatusOr<int64_t> index = ParseInteger(word, 0, INT32_MAX);
+      RETURN_IF_ERROR(At("a GPU's index", index.status()));
+      order.gpus.push_back(static_cast<int>(*index));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckOptions(const Order& order) {
+  if (order.now && order.action != "drain")
+    return absl::InvalidArgumentError("--now goes with `muster nodes drain`");
+  if (order.force && order.action != "remove")
+    return absl::InvalidArgumentError(
+        "--force goes with `muster nodes remove`");
+  if (!order.reason.empty() && order.action != "drain" &&
+      order.action != "withhold")
+    return absl::InvalidArgumentError(
+        "--reason goes with `muster nodes drain` and `muster nodes withhold`");
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::Node> Change(const Client& client, const Order& order) {
+  if (order.action == "drain") {
+    v1::DrainNodeRequest request;
+    request.set_name(order.node);
+    request.set_comment(Printable(order.reason));
+    request.set_evict(order.now);
+    return client.DrainNode(request);
+  }
+  if (order.action == "resume") {
+    v1::ResumeNodeRequest request;
+    request.set_name(order.node);
+    return client.ResumeNode(request);
+  }
+  v1::WithholdGpusRequest request;
+  request.set_name(order.node);
+  request.mutable_indices()->Assign(order.gpus.begin(), order.gpus.end());
+  request.set_offer(order.action == "offer");
+  request.set_comment(Printable(order.reason));
+  return client.WithholdGpus(request);
+}
+
+}  // namespace
 
 absl::StatusOr<int> NodesVerb(Invocation& invocation) {
+  Order order;
   bool json = false;
-  bool force = false;
   ASSIGN_OR_RETURN(
       const Arguments arguments,
       invocation.Parse(
-          {.usages = {"[OPTIONS]", "remove NAME [--force]"},
+          {.usages = {"[OPTIONS]", "drain NAME [--now] [--reason TEXT]",
+                      "resume NAME", "withhold NAME [GPU...] [--reason TEXT]",
+                      "offer NAME [GPU...]", "remove NAME [--force]"},
            .summary =
-               "Lists the cluster's nodes and what is free on each. `remove` "
-               "forgets a node whose agent has stopped for good.",
-           .options = {{"force", "",
-                        "Remove the node even if it has jobs, which then fail "
-                        "as lost.",
-                        Into(force)},
+               "Lists the cluster's nodes, what is free on each, and why any "
+               "is closed. `drain` gives a node no new jobs; `resume` opens "
+               "one that was drained or set aside. `withhold` keeps the GPUs "
+               "with these indices, or all, from new jobs, until `offer`. "
+               "`remove` forgets a node whose agent has stopped for good.",
+           .options = {{"now", "",
+                        "Also stop the node's jobs, with their grace, and "
+                        "requeue them.",
+                        Into(order.now)},
+                       {"reason", "TEXT", "What `nodes` and `why` tell others.",
+                        Into(order.reason)},
+                       {"force", "",
+                        "Remove the node even if it has jobs, which are then "
+                        "requeued.",
+                        Into(order.force)},
                        JsonOption(json)},
-           .examples = {"muster nodes", "muster nodes remove old-box"}}));
-  const bool removes =
-      !arguments.operands.empty() && arguments.operands[0] == "remove";
-  RETURN_IF_ERROR(invocation.AtMost(removes ? 2 : 0, arguments));
-  if (removes && arguments.operands.size() < 2)
-    return absl::InvalidArgumentError(
-        "say which node, as in `muster nodes remove old-box`");
-
+           .examples = {"muster nodes",
+                        "muster nodes drain node-2 --reason 'new driver'",
+                        "muster nodes withhold node-1 0 1",
+                        "muster nodes remove old-box"}}));
+  RETURN_IF_ERROR(ReadOperands(invocation, arguments, order));
+  RETURN_IF_ERROR(CheckOptions(order));
   ASSIGN_OR_RETURN(const Client client, invocation.Connect());
-  if (removes) {
-    RETURN_IF_ERROR(client.DeleteNode(Printable(arguments.operands[1]), force));
-    Note(absl::StrCat("Removed ", arguments.operands[1], "."));
+
+  if (order.action == "remove") {
+    RETURN_IF_ERROR(client.DeleteNode(order.node, order.force));
+    Note(absl::StrCat("Removed ", order.node, "."));
     return EXIT_SUCCESS;
+  }
+  if (!order.action.empty()) {
+    ASSIGN_OR_RETURN(const v1::Node node, Change(client, order));
+    return Finish(json ? RenderJson(node) : RenderNodes({&node, 1}));
   }
   ASSIGN_OR_RETURN(const std::vector<v1::Node> nodes, client.ListNodes());
   if (json) return Finish(RenderJson(nodes));

@@ -9,12 +9,6 @@
 namespace muster::cli {
 namespace {
 
-absl::StatusOr<int> PrintId(const Client& /*client*/, const v1::Job& job) {
-  if (job.reason_code() == v1::REASON_NO_SUITABLE_NODES)
-    Note(absl::StrCat("Job ", job.id(), " is queued: ", job.reason(), "."));
-  return Finish(absl::StrCat(job.id(), "\n"));
-}
-
 absl::StatusOr<int> SubmitThen(Invocation& invocation, CommandLine command_line,
                                absl::StatusOr<int> (*then)(const Client&,
                                                            const v1::Job&)) {

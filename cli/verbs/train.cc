@@ -3,6 +3,7 @@
 #include "cli/submit/follow.h"
 #include "cli/submit/submit.h"
 #include "cli/verbs/verbs.h"
+#include "common/rpc/time_messages.h"
 #include "trainer/data/idx.h"
 #include "trainer/options.h"
 
@@ -65,6 +66,11 @@ absl::StatusOr<int> TrainVerb(Invocation& invocation) {
                     std::back_inserter(options));
   std::ranges::find(options, "gpus", &Option::name)->help =
       "GPUs in all, with one rank each. Default: 1 if the cluster has any.";
+  std::ranges::find(options, "retries", &Option::name)->help =
+      "Resume up to N times after the trainer's own failure. Default: 3.";
+  std::ranges::find(options, "hang-timeout", &Option::name)->help =
+      "Restart the trainer when it reports nothing for this long; 0 is never. "
+      "Default: 15m.";
   ASSIGN_OR_RETURN(
       const Arguments arguments,
       invocation.Parse(
@@ -90,6 +96,8 @@ absl::StatusOr<int> TrainVerb(Invocation& invocation) {
   request.spec.set_name(
       "train-" + Printable(Absolute(data).filename().native().substr(0, 60)));
   request.spec.set_ddp(true);
+  request.spec.set_retries(3);
+  *request.spec.mutable_hang_timeout() = ToMessage(absl::Minutes(15));
   flags.ApplyTo(request);
   RETURN_IF_ERROR(Complete(request));
   request.spec.clear_python_environment();  // The trainer uses no Python.
@@ -103,7 +111,7 @@ absl::StatusOr<int> TrainVerb(Invocation& invocation) {
   }
   ASSIGN_OR_RETURN(const v1::Job job,
                    UploadAndSubmit(client, request.spec, files));
-  if (detach) return Finish(absl::StrCat(job.id(), "\n"));
+  if (detach) return PrintId(client, job);
   ASSIGN_OR_RETURN(const int status, Follow(client, job));
   if (status == EXIT_SUCCESS)
     Note(absl::StrCat("Fetch the model and the report with: muster get ",

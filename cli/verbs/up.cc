@@ -59,6 +59,10 @@ absl::StatusOr<int> UpVerb(Invocation& invocation) {
                     Count(std::ssize(ready), "node"), " and ",
                     Count(gpus, wanted.fake_gpus > 0 ? "fake GPU" : "GPU"),
                     "."));
+  for (const v1::Node& node : ready) {
+    if (node.state() != v1::NODE_STATE_READY)
+      Note(absl::StrCat(node.name(), " takes no jobs: ", node.reason(), "."));
+  }
   if (gpus == 0 && wanted.nodes > 0)
     Note(
         "No NVIDIA GPU was found. To try GPU jobs all the same: muster up "

@@ -23,10 +23,15 @@ absl::StatusOr<int> ShowVerb(Invocation& invocation);
 absl::StatusOr<int> LogsVerb(Invocation& invocation);
 absl::StatusOr<int> WaitVerb(Invocation& invocation);
 absl::StatusOr<int> CancelVerb(Invocation& invocation);
+absl::StatusOr<int> HoldVerb(Invocation& invocation);
+absl::StatusOr<int> ReleaseVerb(Invocation& invocation);
+absl::StatusOr<int> RerunVerb(Invocation& invocation);
 absl::StatusOr<int> WhyVerb(Invocation& invocation);
 absl::StatusOr<int> NodesVerb(Invocation& invocation);
 absl::StatusOr<int> MetricsVerb(Invocation& invocation);
 absl::StatusOr<int> GetVerb(Invocation& invocation);
+absl::StatusOr<int> BackupVerb(Invocation& invocation);
+absl::StatusOr<int> RestoreVerb(Invocation& invocation);
 
 }  // namespace muster::cli
 

@@ -3,6 +3,7 @@
 #include "cli/render/json.h"
 #include "cli/submit/follow.h"
 #include "cli/verbs/verbs.h"
+#include "common/base/clock.h"
 #include "common/base/units.h"
 
 namespace muster::cli {
@@ -28,7 +29,7 @@ absl::StatusOr<int> WaitVerb(Invocation& invocation) {
   ASSIGN_OR_RETURN(const std::vector<int64_t> ids,
                    invocation.JobIds(arguments));
   ASSIGN_OR_RETURN(const Client client, invocation.Connect());
-  const absl::Time deadline = absl::Now() + timeout;
+  const absl::Time deadline = SteadyNow() + timeout;
 
   // All are looked up first, so that a mistyped id is not found out hours
   // later.

@@ -11,7 +11,8 @@ absl::StatusOr<int> WhyVerb(Invocation& invocation) {
       invocation.Parse(
           {.usages = {"ID [OPTIONS]"},
            .summary = "Says why a job waits, or why it ended: which process "
-                      "failed first, and its last lines.",
+                      "failed first, its last lines, what became of each "
+                      "attempt, and what to do.",
            .options = {JsonOption(json)},
            .examples = {"muster why 12"}}));
   ASSIGN_OR_RETURN(const int64_t id, invocation.JobId(arguments));

@@ -5,11 +5,15 @@
 
 namespace muster {
 
+inline constexpr int kExitTimedOut = 124;
 inline constexpr int kExitMusterFailed = 125;
 inline constexpr int kExitCannotExecute = 126;
 inline constexpr int kExitNoSuchCommand = 127;
 // Plus the signal's number.
 inline constexpr int kExitBySignal = 128;
+
+// From a process: "I have a checkpoint; start me again". It is EX_TEMPFAIL.
+inline constexpr int kExitToResume = 75;
 
 }  // namespace muster
 

@@ -123,4 +123,16 @@ std::string FormatCpus(int64_t millicpus) {
                       millicpus == 1000 ? " CPU" : " CPUs");
 }
 
+std::string TypedDuration(absl::Duration duration) {
+  return duration == absl::ZeroDuration() ? "0s"
+                                          : absl::FormatDuration(duration);
+}
+
+std::string TypedSize(int64_t bytes) {
+  std::string_view units = "BKMGT";
+  for (; bytes % 1024 == 0 && units.size() > 1; bytes /= 1024)
+    units.remove_prefix(1);
+  return absl::StrCat(bytes, units.substr(0, 1));
+}
+
 }  // namespace muster

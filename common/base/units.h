@@ -32,6 +32,10 @@ absl::StatusOr<double> ParseAmount(std::string_view text);
 // Rounded for reading: "340ms", "12s", "2h30m".
 std::string RoundedDuration(absl::Duration duration);
 
+// Exact, and as one would type them: "2h30m", "16G".
+std::string TypedDuration(absl::Duration duration);
+std::string TypedSize(int64_t bytes);
+
 // Rounded for reading: "512 MiB", "1.5 GiB".
 std::string FormatSize(int64_t bytes);
 

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
+#include "common/base/text.h"
 #include "common/files/manifest.h"
 
 namespace muster {
@@ -34,9 +35,10 @@ absl::Status Flush(const Paths& paths, const Path& root) {
 }  // namespace
 
 absl::StatusOr<BlobStore> BlobStore::Open(Path root) {
-  RETURN_IF_ERROR(RemoveTree(root / kDraftFolder));
-  RETURN_IF_ERROR(MakeDirectories(root / kDraftFolder));
-  return BlobStore(std::move(root));
+  Path drafts = root / kDraftFolder;
+  RETURN_IF_ERROR(RemoveTree(drafts));
+  RETURN_IF_ERROR(MakeDirectories(drafts));
+  return BlobStore(std::move(root), std::move(drafts));
 }
 
 Path BlobStore::PathOf(std::string_view digest) const {
@@ -56,6 +58,29 @@ absl::StatusOr<v1::Manifest> BlobStore::ReadManifest(
   return ParseManifest(bytes);
 }
 
+absl::StatusOr<v1::Manifest> BlobStore::ReadCompleteManifest(
+    std::string_view digest) const {
+  ASSIGN_OR_RETURN(v1::Manifest manifest, ReadManifest(digest));
+  for (const v1::FileEntry& entry : manifest.entries()) {
+    if (entry.kind() == v1::FILE_KIND_REGULAR && !Contains(entry.digest())) {
+      return absl::NotFoundError(absl::StrCat(
+          "the blob of '", Printable(entry.path()), "' has not been uploaded"));
+    }
+  }
+  return manifest;
+}
+
+void BlobStore::KeepOnly(const std::set<std::string>& digests) const {
+  const std::vector<std::string> none;
+  for (const std::string& folder : ListDirectory(root_).value_or(none)) {
+    for (const std::string& name :
+         ListDirectory(root_ / folder).value_or(none)) {
+      if (IsDigest(name) && !digests.contains(name))
+        unlink(PathOf(name).c_str());
+    }
+  }
+}
+
 BlobWriter::~BlobWriter() {
   for (const Draft& draft : drafts_) unlink(draft.path.c_str());
 }
@@ -65,8 +90,8 @@ absl::Status BlobWriter::Add(const v1::BlobChunk& chunk) {
     return absl::InvalidArgumentError(
         "a blob's digest must be 64 lower-case hex digits");
   if (!unfinished_.valid()) {
-    drafts_.push_back({.digest = chunk.digest(),
-                       .path = store_.root() / kDraftFolder / RandomHex(12)});
+    drafts_.push_back(
+        {.digest = chunk.digest(), .path = store_.drafts() / RandomHex(12)});
     ASSIGN_OR_RETURN(unfinished_, Open(drafts_.back().path,
                                        O_WRONLY | O_CREAT | O_EXCL, 0400));
   }
@@ -116,7 +141,7 @@ absl::Status BlobWriter::FlushDrafts() const {
   std::vector<Path> paths;
   paths.reserve(drafts_.size());
   for (const Draft& draft : drafts_) paths.push_back(draft.path);
-  return Flush(paths, store_.root());
+  return Flush(paths, store_.drafts());
 }
 
 }  // namespace muster

@@ -4,6 +4,7 @@
 #define MUSTER_COMMON_FILES_BLOB_STORE_H_
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -23,16 +24,28 @@ class BlobStore {
   // Clears away what interrupted writers left.
   static absl::StatusOr<BlobStore> Open(Path root);
 
+  // Another store, on the same file system, that needs no opening.
+  BlobStore Sibling(Path root) const { return {std::move(root), drafts_}; }
+
   const Path& root() const { return root_; }
+  // Where blobs are while they arrive.
+  const Path& drafts() const { return drafts_; }
   // `digest` must have a digest's form.
   Path PathOf(std::string_view digest) const;
   bool Contains(std::string_view digest) const;
   absl::StatusOr<v1::Manifest> ReadManifest(std::string_view digest) const;
+  // NOT_FOUND unless every blob that it names is here too.
+  absl::StatusOr<v1::Manifest> ReadCompleteManifest(
+      std::string_view digest) const;
+  // Removes all other blobs.
+  void KeepOnly(const std::set<std::string>& digests) const;
 
  private:
-  explicit BlobStore(Path root) : root_(std::move(root)) {}
+  BlobStore(Path root, Path drafts)
+      : root_(std::move(root)), drafts_(std::move(drafts)) {}
 
   Path root_;
+  Path drafts_;
 };
 
 // Receives one stream of blobs, and flushes them in batches. Blobs that were

@@ -65,17 +65,29 @@ absl::StatusOr<Connection> Connection::Create(const Endpoint& endpoint) {
   // An agent's first orders, or a job of many nodes, can pass the usual 4 MiB.
   arguments.SetMaxReceiveMessageSize(256 * kMiB);
   return Connection(grpc::CreateCustomChannel(Target(endpoint.address),
-                                              credentials, arguments),
-                    std::move(token));
+                                              credentials, arguments))
+      .With("authorization", "Bearer " + token);
+}
+
+Connection Connection::With(std::string key, std::string value) const {
+  Connection extended = *this;
+  extended.metadata_[std::move(key)] = std::move(value);
+  return extended;
 }
 
 std::unique_ptr<grpc::ClientContext> Connection::NewCall(
     absl::Duration timeout) const {
   auto context = std::make_unique<grpc::ClientContext>();
-  context->AddMetadata("authorization", "Bearer " + token_);
+  for (const auto& [key, value] : metadata_) context->AddMetadata(key, value);
   if (timeout != absl::InfiniteDuration())
-    context->set_deadline(absl::ToChronoTime(absl::Now() + timeout));
+    context->set_deadline(DeadlineIn(timeout));
   return context;
+}
+
+gpr_timespec DeadlineIn(absl::Duration timeout) {
+  return gpr_time_add(
+      gpr_now(GPR_CLOCK_MONOTONIC),
+      gpr_time_from_micros(absl::ToInt64Microseconds(timeout), GPR_TIMESPAN));
 }
 
 absl::Status FromGrpc(const grpc::Status& status) {

@@ -3,6 +3,7 @@
 #ifndef MUSTER_COMMON_RPC_CONNECTION_H_
 #define MUSTER_COMMON_RPC_CONNECTION_H_
 
+#include <map>
 #include <memory>
 #include <string>
 
@@ -10,15 +11,19 @@
 #include "absl/time/time.h"
 #include "common/base/address.h"
 #include "common/base/file.h"
+#include "grpc/support/time.h"
 #include "grpcpp/channel.h"
 #include "grpcpp/client_context.h"
 
 namespace muster {
 
-// Both ends ping a silent connection this often, and give it up when a ping
+// A client pings a silent connection this often, and gives it up when a ping
 // stays unanswered for the timeout.
 inline constexpr int kKeepaliveIntervalMs = 10'000;
 inline constexpr int kKeepaliveTimeoutMs = 20'000;
+
+// The metadata that turns a call of BlobService to the checkpoints of a job.
+inline constexpr char kCheckpointsOfHeader[] = "muster-checkpoints-of";
 
 struct Endpoint {
   Address address;
@@ -36,16 +41,22 @@ class Connection {
 
   const std::shared_ptr<grpc::Channel>& channel() const { return channel_; }
 
+  // The same connection, whose calls carry this metadata too.
+  Connection With(std::string key, std::string value) const;
+
   // The context for one call, with the token.
   std::unique_ptr<grpc::ClientContext> NewCall(absl::Duration timeout) const;
 
  private:
-  Connection(std::shared_ptr<grpc::Channel> channel, std::string token)
-      : channel_(std::move(channel)), token_(std::move(token)) {}
+  explicit Connection(std::shared_ptr<grpc::Channel> channel)
+      : channel_(std::move(channel)) {}
 
   std::shared_ptr<grpc::Channel> channel_;
-  std::string token_;
+  std::map<std::string, std::string> metadata_;
 };
+
+// By the steady clock.
+gpr_timespec DeadlineIn(absl::Duration timeout);
 
 // The two kinds of status have the same codes.
 absl::Status FromGrpc(const grpc::Status& status);

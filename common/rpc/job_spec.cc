@@ -52,8 +52,8 @@ bool IsSetByMuster(const v1::JobSpec& spec, std::string_view name) {
   };
   return is_any({"NODE_RANK", "MUSTER_NUM_NODES", "MUSTER_GPUS",
                  "MUSTER_JOB_ID", "MUSTER_ATTEMPT", "MUSTER_NODE",
-                 "MUSTER_OUTPUT_DIR", "MUSTER_CHECKPOINT_DIR", "MUSTER_EVENTS",
-                 "MUSTER_TASK_DIR"}) ||
+                 "MUSTER_OUTPUT_DIR", "MUSTER_CHECKPOINT_DIR",
+                 "MUSTER_RESUME_FROM", "MUSTER_EVENTS", "MUSTER_TASK_DIR"}) ||
          ((spec.ddp() || spec.procs_per_node() > 0) &&
           is_any({"RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE"}));
 }
@@ -72,6 +72,7 @@ absl::Status CheckResources(const v1::JobSpec& spec) {
   RETURN_IF_ERROR(check("cpus", spec.cpus(), 0, kMaxCpus));
   RETURN_IF_ERROR(
       check("priority", spec.priority(), -kMaxPriority, kMaxPriority));
+  RETURN_IF_ERROR(check("retries", spec.retries(), 0, kMaxRetries));
   if (spec.gpus() != std::floor(spec.gpus()))
     return Invalid("gpus: ", spec.gpus(),
                    " is a fraction, and GPUs are given out whole");
@@ -84,6 +85,12 @@ absl::Status CheckResources(const v1::JobSpec& spec) {
   const absl::Duration grace = FromMessage(spec.grace());
   if (grace < absl::ZeroDuration() || grace > absl::Hours(24))
     return Invalid("grace: must be from 0s to 24h");
+  for (const auto& [field, limit] :
+       {std::pair("time_limit", FromMessage(spec.time_limit())),
+        std::pair("hang_timeout", FromMessage(spec.hang_timeout()))}) {
+    if (limit < absl::ZeroDuration() || limit > absl::Hours(24 * 3650))
+      return Invalid(field, ": must be from 0, which is none, to 3650d");
+  }
   return absl::OkStatus();
 }
 

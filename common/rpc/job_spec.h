@@ -14,6 +14,7 @@ inline constexpr int kMaxNodes = 10'000;
 inline constexpr int kMaxProcsPerNode = 1024;
 inline constexpr int kMaxCpus = 100'000;
 inline constexpr int kMaxPriority = 1'000'000;
+inline constexpr int kMaxRetries = 1000;
 
 // Fills in the default name and grace, and checks every field. Errors are
 // INVALID_ARGUMENT, and begin with the field's name.

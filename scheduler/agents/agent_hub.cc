@@ -67,29 +67,30 @@ class AgentHub::Session final : public Reactor {
     }
     if (!node_.empty())
       LOG(INFO) << "An agent of " << node_ << " left: " << closing_->message();
-    engine_.Post([id = id_](Cluster& cluster, absl::Time /*now*/) {
-      cluster.Detach(id);
-    });
+    engine_.Post([id = id_](Cluster& cluster) { cluster.Detach(id); });
     delete this;
   }
 
  private:
   absl::Status Receive() {
+    if (node_.empty()) return Greet();
     std::vector<TaskReport> reports;
     for (const wire::TaskReport& report : request_.reports()) {
       ASSIGN_OR_RETURN(reports.emplace_back(), FromWire(report));
     }
-    if (node_.empty()) return Greet(request_.hello(), std::move(reports));
-    engine_.Post([id = id_, reports = std::move(reports)](Cluster& cluster,
-                                                          absl::Time now) {
-      for (const TaskReport& report : reports) cluster.Report(id, report, now);
+
+    // Without news of its health the revision is 0, which the core ignores.
+    engine_.Post([id = id_, reports = std::move(reports),
+                  health = FromWire(request_.health())](Cluster& cluster) {
+      cluster.Report(id, health);
+      for (const TaskReport& report : reports) cluster.Report(id, report);
     });
     return absl::OkStatus();
   }
 
-  absl::Status Greet(const wire::Hello& hello,
-                     std::vector<TaskReport> reports) {
-    ASSIGN_OR_RETURN(Machine machine, FromWire(hello));
+  absl::Status Greet() {
+    ASSIGN_OR_RETURN(Greeting greeting, GreetingOf(request_));
+    const wire::Hello& hello = request_.hello();
     // A scheduler that was started on an empty directory must not order an
     // agent to drop the jobs of the real one.
     if (!hello.cluster_id().empty() && hello.cluster_id() != hub_.cluster_id_) {
@@ -99,15 +100,13 @@ class AgentHub::Session final : public Reactor {
                        "; start the scheduler on its own state directory, or "
                        "the agent on an empty one"));
     }
-    node_ = machine.name;
+    node_ = greeting.machine.name;
     LOG(INFO) << "An agent of " << node_ << " connected";
     // The session may be gone by the time that these run.
     engine_.Post(
-        [&hub = hub_, id = id_, process = hello.process_id(),
-         machine = std::move(machine),
-         reports = std::move(reports)](Cluster& cluster, absl::Time now) {
-          if (const absl::Status status =
-                  cluster.Attach(id, process, machine, reports, now);
+        [&hub = hub_, id = id_,
+         greeting = std::move(greeting)](Cluster& cluster) {
+          if (const absl::Status status = cluster.Attach(id, greeting);
               !status.ok())
             hub.Close(id, status);
         },

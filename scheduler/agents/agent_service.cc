@@ -1,6 +1,7 @@
 #include "scheduler/agents/agent_service.h"
 
 #include "absl/strings/str_cat.h"
+#include "common/base/capped_log.h"
 #include "common/base/status.h"
 #include "common/files/blob_sender.h"
 #include "common/rpc/connection.h"
@@ -29,15 +30,55 @@ class AgentService final : public wire::AgentService::WithCallbackMethod_Attach<
 
   grpc::Status AppendLogs(grpc::ServerContext* /*context*/,
                           const wire::AppendLogsRequest* request,
-                          wire::AppendLogsResponse* /*response*/) override {
-    return ToGrpc(StoreLogs(*request));
+                          wire::AppendLogsResponse* response) override {
+    return ToGrpc(StoreLogs(*request, *response));
+  }
+
+  grpc::Status CommitCheckpoint(
+      grpc::ServerContext* /*context*/,
+      const wire::CommitCheckpointRequest* request,
+      wire::CommitCheckpointResponse* /*response*/) override {
+    return ToGrpc(StoreCheckpoint(*request));
   }
 
  private:
+  // The fence: what a task that was given up still sends must not count.
+  absl::Status RequireLive(TaskId task) const {
+    ASSIGN_OR_RETURN(const std::optional<Job> job,
+                     backend_.store.FindJob(task.job));
+    return job && job->HasLiveTask(task)
+               ? absl::OkStatus()
+               : absl::FailedPreconditionError(
+                     "the task is over, so what it sends no longer counts");
+  }
+
+  absl::Status StoreCheckpoint(
+      const wire::CommitCheckpointRequest& request) const {
+    const TaskId id = FromWire(request.task());
+    RETURN_IF_ERROR(RequireLive(id));
+    return backend_.checkpoints.Commit(
+        {.name = request.name(),
+         .digest = request.digest(),
+         .task = id,
+         .sequence = request.sequence()},
+        [&](const Checkpoint& checkpoint) -> absl::StatusOr<Job> {
+          Job job;
+          RETURN_IF_ERROR(backend_.engine.Call([&](Cluster& cluster) {
+            RETURN_IF_ERROR(cluster.CommitCheckpoint(checkpoint));
+            job = cluster.state().jobs.at(id.job);
+            return absl::OkStatus();
+          }));
+          return job;
+        });
+  }
+
   absl::Status SendBlobs(
       const wire::FetchBlobsRequest& request,
       grpc::ServerWriter<wire::FetchBlobsResponse>& writer) const {
-    const BlobStore& blobs = backend_.files.blobs();
+    const BlobStore blobs =
+        request.checkpoints_of() == 0
+            ? backend_.files.blobs()
+            : backend_.checkpoints.BlobsOf(JobId{request.checkpoints_of()});
     BlobSender sender([&](BlobSender::Chunks chunks) {
       wire::FetchBlobsResponse response;
       *response.mutable_chunks() = std::move(chunks);
@@ -52,25 +93,21 @@ class AgentService final : public wire::AgentService::WithCallbackMethod_Attach<
     return sender.Flush();
   }
 
-  absl::Status StoreLogs(const wire::AppendLogsRequest& request) const {
+  absl::Status StoreLogs(const wire::AppendLogsRequest& request,
+                         wire::AppendLogsResponse& response) const {
     const TaskId id = FromWire(request.task());
-    ASSIGN_OR_RETURN(const std::optional<Job> job,
-                     backend_.store.FindJob(id.job));
-    const Attempt* attempt = job ? job->LiveAttempt() : nullptr;
-    if (attempt == nullptr || attempt->number != id.attempt ||
-        id.node_rank < 0 || id.node_rank >= std::ssize(attempt->tasks) ||
-        attempt->tasks[id.node_rank].IsFinished()) {
-      return absl::FailedPreconditionError(
-          "the task is over, so its logs no longer count");
-    }
+    RETURN_IF_ERROR(RequireLive(id));
     RETURN_IF_ERROR(CheckDiskReserve(backend_.files.blobs().root()));
     for (const wire::LogChunk& chunk : request.chunks()) {
       const Path log = chunk.has_rank() ? backend_.logs.RankLog(
                                               id.job, id.attempt, chunk.rank())
                                         : backend_.logs.EventsLog(id);
-      RETURN_IF_ERROR(backend_.logs.Append(log, request.log_limit_bytes(),
-                                           chunk.offset(), chunk.data()));
-      if (request.last()) RETURN_IF_ERROR(backend_.logs.Flush(log));
+      if (chunk.follows() <= CappedLogEnd(log)) {
+        RETURN_IF_ERROR(backend_.logs.Append(log, request.log_limit_bytes(),
+                                             chunk.offset(), chunk.data()));
+        if (request.last()) RETURN_IF_ERROR(backend_.logs.Flush(log));
+      }
+      response.add_ends(CappedLogEnd(log));
     }
     backend_.notifier.Notify(id.job);
     return absl::OkStatus();

@@ -4,17 +4,17 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/rpc/time_messages.h"
 
 namespace muster::scheduler {
 namespace {
 
-constexpr int kProtocolVersion = 1;
-
 static_assert(static_cast<int>(Goal::kStop) == wire::GOAL_STOP &&
               static_cast<int>(Phase::kFinished) == wire::PHASE_FINISHED &&
-              static_cast<int>(FailureKind::kLost) == wire::FAILURE_KIND_LOST);
+              static_cast<int>(FailureKind::kNodeFault) ==
+                  wire::FAILURE_KIND_NODE_FAULT);
 
 void Fill(TaskId id, wire::TaskId& out) {
   out.set_job(Number(id.job));
@@ -44,6 +44,14 @@ void Fill(const Assignment& assignment, wire::Assignment& out) {
   out.set_ranked(spec.demand.IsRanked());
   out.set_master_address(assignment.master_address);
   out.set_master_port(assignment.master_port);
+  *out.mutable_time_limit() = ToMessage(spec.time_limit);
+  *out.mutable_hang_timeout() = ToMessage(spec.hang_timeout);
+  out.set_memory_limit_bytes(spec.demand.memory_bytes);
+  if (const std::optional<Checkpoint>& checkpoint = assignment.resume_from) {
+    out.mutable_resume_from()->set_name(checkpoint->name);
+    out.mutable_resume_from()->set_digest(checkpoint->digest);
+    out.mutable_resume_from()->set_job(Number(checkpoint->task.job));
+  }
 }
 
 }  // namespace
@@ -53,10 +61,10 @@ TaskId FromWire(const wire::TaskId& id) {
 }
 
 absl::StatusOr<Machine> FromWire(const wire::Hello& hello) {
-  if (hello.protocol_version() != kProtocolVersion) {
+  if (hello.protocol_version() != wire::PROTOCOL_CURRENT) {
     return absl::FailedPreconditionError(
         absl::StrCat("the agent speaks protocol ", hello.protocol_version(),
-                     " and the scheduler ", kProtocolVersion,
+                     " and the scheduler ", wire::PROTOCOL_CURRENT,
                      "; run the same Muster on both"));
   }
   const bool plain = std::ranges::all_of(hello.node(), [](char c) {
@@ -77,7 +85,17 @@ absl::StatusOr<Machine> FromWire(const wire::Hello& hello) {
   for (const v1::Gpu& gpu : hello.gpus())
     machine.gpus.push_back(
         {gpu.index(), gpu.uuid(), gpu.model(), gpu.memory_bytes(), gpu.fake()});
+  if (hello.has_installed_gpus())
+    machine.installed_gpus = hello.installed_gpus();
   return machine;
+}
+
+Health FromWire(const wire::Health& health) {
+  return {
+      .revision = health.revision(),
+      .held_gpus = {health.held_gpus().begin(), health.held_gpus().end()},
+      .broken_gpus = {health.broken_gpus().begin(), health.broken_gpus().end()},
+      .unfit = health.unfit()};
 }
 
 absl::StatusOr<TaskReport> FromWire(const wire::TaskReport& report) {
@@ -91,7 +109,8 @@ absl::StatusOr<TaskReport> FromWire(const wire::TaskReport& report) {
       .id = FromWire(report.id()),
       .status = {.phase = static_cast<Phase>(report.phase()),
                  .outputs_digest = report.outputs_digest(),
-                 .notes = {report.notes().begin(), report.notes().end()}},
+                 .notes = {report.notes().begin(), report.notes().end()},
+                 .completed = report.completed()},
       .master_port = report.master_port()};
   if (report.has_failure()) {
     const wire::Failure& failure = report.failure();
@@ -106,8 +125,19 @@ absl::StatusOr<TaskReport> FromWire(const wire::TaskReport& report) {
   return converted;
 }
 
+absl::StatusOr<Greeting> GreetingOf(const wire::AttachRequest& request) {
+  Greeting greeting = {.agent_process = request.hello().process_id(),
+                       .health = FromWire(request.health())};
+  ASSIGN_OR_RETURN(greeting.machine, FromWire(request.hello()));
+  for (const wire::TaskReport& report : request.reports()) {
+    ASSIGN_OR_RETURN(greeting.reports.emplace_back(), FromWire(report));
+  }
+  return greeting;
+}
+
 wire::AttachResponse ToWire(const Orders& orders, int64_t log_limit_bytes) {
   wire::AttachResponse response;
+  response.set_revision(orders.revision);
   for (const Assignment& assignment : orders.assignments) {
     wire::Assignment& out = *response.add_assignments();
     Fill(assignment, out);

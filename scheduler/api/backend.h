@@ -1,7 +1,9 @@
 #ifndef MUSTER_SCHEDULER_API_BACKEND_H_
 #define MUSTER_SCHEDULER_API_BACKEND_H_
 
+#include "scheduler/api/state_layout.h"
 #include "scheduler/auth/tokens.h"
+#include "scheduler/blobs/checkpoint_store.h"
 #include "scheduler/blobs/job_files.h"
 #include "scheduler/engine/engine.h"
 #include "scheduler/engine/job_notifier.h"
@@ -20,6 +22,8 @@ struct Backend {
   JobNotifier& notifier;
   LogStore& logs;
   JobFiles& files;
+  CheckpointStore& checkpoints;
+  const StateLayout& layout;
 };
 
 }  // namespace muster::scheduler

@@ -4,6 +4,8 @@
 #include "common/base/units.h"
 #include "scheduler/api/job_calls.h"
 #include "scheduler/api/outcome.h"
+#include "scheduler/api/waiting.h"
+#include "scheduler/core/verdict.h"
 
 namespace muster::scheduler {
 namespace {
@@ -21,15 +23,20 @@ std::string NodesWhere(const Attempt& attempt, Predicate matches) {
   return ListSome(names, kNodesNamed);
 }
 
-void ExplainLiveJob(const Cluster& cluster, const Job& job, absl::Time now,
+void ExplainLiveJob(const Cluster& cluster, const Job& job,
                     v1::ExplainJobResponse& response) {
   const Attempt* attempt = job.LiveAttempt();
   if (attempt == nullptr) {
-    const WaitReason reason = cluster.ExplainWait(job);
-    response.set_reason_code(static_cast<v1::Reason>(reason.kind));
-    response.set_summary(reason.summary);
-    response.mutable_details()->Assign(reason.details.begin(),
-                                       reason.details.end());
+    const Waiting waiting = WhyWaiting(cluster, job);
+    response.set_reason_code(waiting.reason);
+    response.set_summary(waiting.summary);
+    response.set_remedy(waiting.remedy);
+    for (const std::string& detail : waiting.details)
+      response.add_details(detail);
+    if (!waiting.remedy.empty()) return;
+    for (const std::string& closure :
+         DescribeClosures(cluster, job.spec->demand))
+      response.add_details(closure);
     return;
   }
   const auto short_of = [&](Phase phase) {
@@ -42,9 +49,10 @@ void ExplainLiveJob(const Cluster& cluster, const Job& job, absl::Time now,
                                       ? Phase::kReady
                                       : Phase::kRunning));
   } else if (job.State() == JobState::kRunning) {
-    response.set_summary(absl::StrCat(
-        "it has run for ", RoundedDuration(now - *attempt->start_time), " on ",
-        short_of(Phase::kExited)));
+    response.set_summary(
+        absl::StrCat("it has run for ",
+                     RoundedDuration(cluster.now() - *attempt->start_time),
+                     " on ", short_of(Phase::kExited)));
   } else if (attempt->SlowestPhase() < Phase::kExited) {
     response.add_details(absl::StrCat(
         "Its processes on ", short_of(Phase::kExited), " have ",
@@ -55,37 +63,94 @@ void ExplainLiveJob(const Cluster& cluster, const Job& job, absl::Time now,
                      " are being stored. If that lasts, check that the "
                      "scheduler's disk has room for them."));
   }
-  const std::string offline = NodesWhere(*attempt, [&](const Task& task) {
-    return !task.IsFinished() &&
-           !cluster.state().nodes.at(task.grant.node).IsOnline();
-  });
-  if (!offline.empty()) {
-    response.add_details(
-        absl::StrCat("No agent is connected on ", offline,
-                     ". The job's processes there carry on, and their news "
-                     "arrives when it is back. For a machine that is gone for "
-                     "good: muster nodes remove --force NAME"));
+  for (const Task& task : attempt->tasks) {
+    const std::optional<absl::Duration> left =
+        cluster.PatienceLeft(task.grant.node);
+    if (task.IsFinished() || !left) continue;
+    response.add_details(absl::StrCat(
+        "No agent is connected on ", task.grant.node,
+        ". The job's processes there carry on, and their news arrives when it "
+        "is back. Otherwise the node counts as lost in ",
+        RoundedDuration(*left), "."));
+    break;
+  }
+  if (job.hold)
+    response.add_details(absl::StrCat("It is ", *job.hold,
+                                      ", so no further attempt would start."));
+}
+
+std::string DescribeSequel(const Job& job, const Attempt& attempt) {
+  switch (attempt.sequel) {
+    case Sequel::kRetry:
+      return absl::StrCat(" It used retry ", RetriesUsed(job, attempt.number),
+                          " of ", job.spec->retries, ".");
+    case Sequel::kRequeue:
+      return " It was requeued, which uses no retry.";
+    default:
+      return "";
   }
 }
 
+std::string TellStory(const Job& job, const Attempt& attempt) {
+  std::string story =
+      absl::StrCat("Attempt ", attempt.number, " on ",
+                   NodesWhere(attempt, [](const Task&) { return true; }));
+  if (attempt.resumed_from)
+    absl::StrAppend(&story, ", from the checkpoint ",
+                    attempt.resumed_from->name);
+  if (attempt.start_time && attempt.end_time)
+    absl::StrAppend(&story, ", after ",
+                    RoundedDuration(*attempt.end_time - *attempt.start_time));
+  const std::string words = OutcomeOf(job, attempt).words;
+  return absl::StrCat(story, ": ", words.empty() ? "under way" : words, ".",
+                      DescribeSequel(job, attempt));
+}
+
+// Adds the rank, the node and the last lines of the latest attempt that failed,
+// unless the job has since come to another end.
 absl::Status ExplainFailure(const Backend& backend, const Job& job,
                             v1::ExplainJobResponse& response) {
-  const Attempt& attempt = job.attempts.back();
-  const Task* culprit = job.cancellation ? nullptr : attempt.Culprit();
-  if (culprit == nullptr) return absl::OkStatus();
-  response.set_node(culprit->grant.node);
-  const std::optional<int> rank = culprit->status.failure->rank;
-  if (!rank) return absl::OkStatus();
-  response.set_rank(*rank);
-  if (attempt.WorldSize() > 1)
+  if (job.IsCancelled()) return absl::OkStatus();
+  const bool is_under_way =
+      job.State() == JobState::kStarting || job.State() == JobState::kRunning;
+  if (is_under_way && job.attempts.size() == 1) return absl::OkStatus();
+  const Attempt& attempt = *(job.attempts.end() - (is_under_way ? 2 : 1));
+  const Task* task = TaskAtFault(attempt);
+  if (task == nullptr) return absl::OkStatus();
+  const Failure& failure = *task->status.failure;
+  if (failure.rank && attempt.WorldSize() > 1 &&
+      job.State() >= JobState::kStopping)
     response.add_details(
         "It was the first to fail, and Muster stopped the ranks that were "
         "still running.");
+  response.set_attempt(attempt.number);
+  response.set_node(task->grant.node);
+  // Where no one process is at fault, the node's first tells how far it came.
+  const int rank = failure.rank.value_or(task->first_rank);
   ASSIGN_OR_RETURN(
       *response.mutable_last_lines(),
-      LogStore::LastLines(backend.logs.RankLog(job.id, attempt.number, *rank),
+      LogStore::LastLines(backend.logs.RankLog(job.id, attempt.number, rank),
                           kLastLines));
+  if (failure.rank || !response.last_lines().empty()) response.set_rank(rank);
   return absl::OkStatus();
+}
+
+void AddHistory(const Job& job, v1::ExplainJobResponse& response) {
+  const Attempt& last = job.attempts.back();
+  if (job.attempts.size() > 1 || last.IsFollowed() || last.resumed_from) {
+    for (const Attempt& attempt : job.attempts)
+      response.add_attempts(TellStory(job, attempt));
+  }
+  if (last.IsIncomplete())
+    response.add_details(absl::StrCat(
+        "Its log and outputs on ",
+        NodesWhere(last,
+                   [](const Task& task) { return task.status.incomplete; }),
+        " are incomplete."));
+  for (const Task& task : last.tasks) {
+    for (const std::string& note : task.status.notes)
+      response.add_details(absl::StrCat(task.grant.node, ": ", note));
+  }
 }
 
 }  // namespace
@@ -94,10 +159,10 @@ absl::StatusOr<v1::ExplainJobResponse> ExplainJob(
     const Backend& backend, const v1::ExplainJobRequest& request) {
   v1::ExplainJobResponse response;
   std::optional<Job> job;
-  RETURN_IF_ERROR(backend.engine.Call([&](Cluster& cluster, absl::Time now) {
+  RETURN_IF_ERROR(backend.engine.Call([&](Cluster& cluster) {
     const auto live = cluster.state().jobs.find(JobId{request.id()});
     if (live != cluster.state().jobs.end() && !live->second.end_time)
-      ExplainLiveJob(cluster, job.emplace(live->second), now, response);
+      ExplainLiveJob(cluster, job.emplace(live->second), response);
     return absl::OkStatus();
   }));
   if (!job) {
@@ -111,13 +176,18 @@ absl::StatusOr<v1::ExplainJobResponse> ExplainJob(
     response.set_summary(outcome.words);
   }
   if (job->attempts.empty()) return response;
-
   RETURN_IF_ERROR(ExplainFailure(backend, *job, response));
+  AddHistory(*job, response);
+  if (!job->end_time) return response;
   if (!outcome.advice.empty()) response.add_details(outcome.advice);
-  for (const Task& task : job->attempts.back().tasks) {
-    for (const std::string& note : task.status.notes)
-      response.add_details(absl::StrCat(task.grant.node, ": ", note));
-  }
+  if (!outcome.rerun_with) return response;
+  if (!job->checkpoints.empty())
+    response.add_details(absl::StrCat(
+        "Its last checkpoint is ", job->checkpoints.back().name, " (",
+        FormatSize(job->checkpoints.back().size_bytes), ")."));
+  response.set_remedy(absl::StrCat("muster rerun ", request.id(),
+                                   job->checkpoints.empty() ? "" : " --resume",
+                                   *outcome.rerun_with));
   return response;
 }
 

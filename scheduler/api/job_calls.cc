@@ -8,40 +8,54 @@
 #include "google/protobuf/util/message_differencer.h"
 #include "scheduler/api/messages.h"
 #include "scheduler/api/paging.h"
+#include "scheduler/api/signature.h"
+#include "scheduler/api/waiting.h"
 
 namespace muster::scheduler {
 namespace {
 
 constexpr size_t kMaxRequestIdBytes = 128;
-constexpr size_t kMaxCommentBytes = 256;
 
-static_assert(static_cast<int>(WaitReason::Kind::kNoSuitableNodes) ==
-              v1::REASON_NO_SUITABLE_NODES);
-
-// Why a job waits changes with every pass, so it is asked for, not stored.
 void AddWaitReasons(const Backend& backend, std::vector<v1::Job*> jobs) {
   std::erase_if(jobs, [](const v1::Job* job) {
     return job->state() != v1::JOB_STATE_QUEUED;
   });
   if (jobs.empty()) return;
-  const absl::Status status =
-      backend.engine.Call([&](Cluster& cluster, absl::Time /*now*/) {
-        for (v1::Job* shown : jobs) {
-          const auto job = cluster.state().jobs.find(JobId{shown->id()});
-          if (job == cluster.state().jobs.end() ||
-              job->second.State() != JobState::kQueued)
-            continue;
-          const WaitReason reason = cluster.ExplainWait(job->second);
-          shown->set_reason(reason.summary);
-          shown->set_reason_code(static_cast<v1::Reason>(reason.kind));
-        }
-        return absl::OkStatus();
-      });
+  const absl::Status status = backend.engine.Call([&](Cluster& cluster) {
+    for (v1::Job* shown : jobs) {
+      const auto job = cluster.state().jobs.find(JobId{shown->id()});
+      if (job == cluster.state().jobs.end() ||
+          job->second.State() != JobState::kQueued)
+        continue;
+      const Waiting waiting = WhyWaiting(cluster, job->second);
+      shown->set_reason(waiting.summary);
+      shown->set_reason_code(waiting.reason);
+    }
+    return absl::OkStatus();
+  });
   if (status.ok()) return;
   for (v1::Job* shown : jobs) shown->set_reason(status.message());
 }
 
-// The replies of four calls are just the job.
+absl::StatusOr<Checkpoint> CheckpointToResume(const Backend& backend,
+                                              int64_t id) {
+  ASSIGN_OR_RETURN(const Job job, RequireJob(backend, id));
+  // A live job drops its old checkpoints.
+  if (!job.end_time)
+    return absl::FailedPreconditionError(
+        absl::StrCat("job ", id,
+                     " has not ended, so its checkpoints may yet change; wait "
+                     "for it, or `muster cancel ",
+                     id, "`"));
+  if (job.checkpoints.empty())
+    return absl::FailedPreconditionError(
+        absl::StrCat("job ", id,
+                     " committed no checkpoint; without --resume it starts "
+                     "from the beginning"));
+  return job.checkpoints.back();
+}
+
+// The replies of several calls are just the job.
 template <typename Response>
 absl::StatusOr<Response> JobResponse(const Backend& backend, int64_t id) {
   ASSIGN_OR_RETURN(const Job job, RequireJob(backend, id));
@@ -74,6 +88,10 @@ absl::StatusOr<v1::SubmitJobResponse> SubmitJob(
                            .owner = caller.name,
                            .request_id = request.request_id()};
   RETURN_IF_ERROR(backend.files.CheckComplete(submission.spec));
+  if (spec.resume_from() != 0) {
+    ASSIGN_OR_RETURN(submission.resume_from,
+                     CheckpointToResume(backend, spec.resume_from()));
+  }
   ASSIGN_OR_RETURN(const JobId id,
                    backend.engine.Submit(std::move(submission)));
   return JobResponse<v1::SubmitJobResponse>(backend, Number(id));
@@ -116,18 +134,37 @@ absl::StatusOr<v1::ListJobsResponse> ListJobs(
 absl::StatusOr<v1::CancelJobResponse> CancelJob(
     const Backend& backend, const Caller& caller,
     const v1::CancelJobRequest& request) {
-  if (request.comment().size() > kMaxCommentBytes) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("comment: is longer than ", kMaxCommentBytes, " bytes"));
-  }
-  const std::string cancellation =
-      absl::StrCat("cancelled by ", caller.name,
-                   request.comment().empty() ? "" : ": ", request.comment());
-  RETURN_IF_ERROR(backend.engine.Call([&](Cluster& cluster, absl::Time now) {
-    cluster.Cancel(JobId{request.id()}, cancellation, now);
+  ASSIGN_OR_RETURN(const std::string cancellation,
+                   Signed("cancelled", caller, request.comment()));
+  RETURN_IF_ERROR(backend.engine.Call([&](Cluster& cluster) {
+    cluster.Cancel(JobId{request.id()}, cancellation);
     return absl::OkStatus();
   }));
   return JobResponse<v1::CancelJobResponse>(backend, request.id());
+}
+
+absl::StatusOr<v1::HoldJobResponse> HoldJob(const Backend& backend,
+                                            const Caller& caller,
+                                            const v1::HoldJobRequest& request) {
+  ASSIGN_OR_RETURN(const std::string hold, Signed("held", caller, ""));
+  RETURN_IF_ERROR(backend.engine.Call([&](Cluster& cluster) {
+    cluster.Hold(JobId{request.id()}, hold, request.stop());
+    return absl::OkStatus();
+  }));
+  ASSIGN_OR_RETURN(v1::HoldJobResponse response,
+                   JobResponse<v1::HoldJobResponse>(backend, request.id()));
+  if (!response.job().has_end_time()) return response;
+  return absl::FailedPreconditionError(absl::StrCat(
+      "job ", request.id(), " has ended, so there is nothing to hold"));
+}
+
+absl::StatusOr<v1::ReleaseJobResponse> ReleaseJob(
+    const Backend& backend, const v1::ReleaseJobRequest& request) {
+  RETURN_IF_ERROR(backend.engine.Call([&](Cluster& cluster) {
+    cluster.Release(JobId{request.id()});
+    return absl::OkStatus();
+  }));
+  return JobResponse<v1::ReleaseJobResponse>(backend, request.id());
 }
 
 absl::Status WatchJob(const Backend& backend,

@@ -25,6 +25,11 @@ absl::StatusOr<v1::ListJobsResponse> ListJobs(
 absl::StatusOr<v1::CancelJobResponse> CancelJob(
     const Backend& backend, const Caller& caller,
     const v1::CancelJobRequest& request);
+absl::StatusOr<v1::HoldJobResponse> HoldJob(const Backend& backend,
+                                            const Caller& caller,
+                                            const v1::HoldJobRequest& request);
+absl::StatusOr<v1::ReleaseJobResponse> ReleaseJob(
+    const Backend& backend, const v1::ReleaseJobRequest& request);
 absl::Status WatchJob(const Backend& backend,
                       const v1::WatchJobRequest& request,
                       const Stream<v1::WatchJobResponse>& stream);

@@ -4,6 +4,7 @@
 
 #include "common/rpc/time_messages.h"
 #include "scheduler/api/outcome.h"
+#include "scheduler/api/waiting.h"
 
 namespace muster::scheduler {
 namespace {
@@ -40,9 +41,45 @@ void Fill(const JobSpec& spec, v1::JobSpec& out) {
   out.mutable_inputs()->insert(spec.inputs.begin(), spec.inputs.end());
   out.set_search_path(spec.search_path);
   out.set_python_environment(spec.python_environment);
+  if (spec.time_limit > absl::ZeroDuration())
+    *out.mutable_time_limit() = ToMessage(spec.time_limit);
+  out.set_retries(spec.retries);
+  out.set_no_requeue(spec.no_requeue);
+  if (spec.hang_timeout > absl::ZeroDuration())
+    *out.mutable_hang_timeout() = ToMessage(spec.hang_timeout);
+  out.set_hold(spec.hold);
+  out.set_resume_from(Number(spec.resume_from));
 }
 
-void Fill(const Attempt& attempt, v1::Attempt& out) {
+void Fill(const Checkpoint& checkpoint, v1::Checkpoint& out) {
+  out.set_name(checkpoint.name);
+  out.set_size_bytes(checkpoint.size_bytes);
+  out.set_job(Number(checkpoint.task.job));
+  out.set_attempt(checkpoint.task.attempt);
+  *out.mutable_store_time() = ToMessage(checkpoint.store_time);
+}
+
+// A job and an attempt have these fields in common.
+template <typename Message>
+void Fill(const Outcome& outcome, Message& out) {
+  out.set_reason(outcome.words);
+  out.set_reason_code(outcome.reason);
+  if (outcome.exit_code) out.set_exit_code(*outcome.exit_code);
+}
+
+v1::NodeState StateOf(const Node& node) {
+  if (!node.IsOnline())
+    return node.standing.lost ? v1::NODE_STATE_LOST : v1::NODE_STATE_OFFLINE;
+  if (node.IsSetAside()) return v1::NODE_STATE_SET_ASIDE;
+  if (!node.standing.drained) return v1::NODE_STATE_READY;
+  return node.tasks.empty() ? v1::NODE_STATE_DRAINED : v1::NODE_STATE_DRAINING;
+}
+
+void Fill(const Job& job, const Attempt& attempt, v1::Attempt& out) {
+  Fill(OutcomeOf(job, attempt), out);
+  out.set_incomplete(attempt.IsIncomplete());
+  if (attempt.resumed_from)
+    Fill(*attempt.resumed_from, *out.mutable_resumed_from());
   out.set_number(attempt.number);
   *out.mutable_place_time() = ToMessage(attempt.place_time);
   if (attempt.start_time)
@@ -83,7 +120,13 @@ JobSpec FromApi(const v1::JobSpec& spec) {
       .in_place_directory = spec.in_place_directory(),
       .inputs = {spec.inputs().begin(), spec.inputs().end()},
       .search_path = spec.search_path(),
-      .python_environment = spec.python_environment()};
+      .python_environment = spec.python_environment(),
+      .time_limit = FromMessage(spec.time_limit()),
+      .retries = spec.retries(),
+      .no_requeue = spec.no_requeue(),
+      .hang_timeout = FromMessage(spec.hang_timeout()),
+      .hold = spec.hold(),
+      .resume_from = JobId{spec.resume_from()}};
 }
 
 v1::Job ToApi(const Job& job) {
@@ -93,23 +136,25 @@ v1::Job ToApi(const Job& job) {
   out.set_experiment(job.spec->experiment);
   out.set_owner(job.owner);
   out.set_state(static_cast<v1::JobState>(job.State()));
-  const Outcome outcome = OutcomeOf(job);
-  out.set_reason(outcome.words);
-  out.set_reason_code(outcome.reason);
-  if (outcome.exit_code) out.set_exit_code(*outcome.exit_code);
+  Fill(OutcomeOf(job), out);
+  out.set_held(job.hold && !job.end_time);
+  out.set_incomplete(!job.attempts.empty() &&
+                     job.attempts.back().IsIncomplete());
+  for (const Checkpoint& checkpoint : job.checkpoints)
+    Fill(checkpoint, *out.add_checkpoints());
   *out.mutable_submit_time() = ToMessage(job.submit_time);
   if (job.end_time) *out.mutable_end_time() = ToMessage(*job.end_time);
   for (const Attempt& attempt : job.attempts)
-    Fill(attempt, *out.add_attempts());
+    Fill(job, attempt, *out.add_attempts());
   Fill(*job.spec, *out.mutable_spec());
   return out;
 }
 
-v1::Node ToApi(const Node& node) {
+v1::Node ToApi(const Cluster& cluster, const Node& node) {
   v1::Node out;
   out.set_name(node.machine.name);
-  out.set_state(node.IsOnline() ? v1::NODE_STATE_READY
-                                : v1::NODE_STATE_OFFLINE);
+  out.set_state(StateOf(node));
+  out.set_reason(WhyClosed(cluster, node));
   out.set_address(node.machine.address);
   for (const Gpu& gpu : node.machine.gpus) Fill(gpu, *out.add_gpus());
   out.set_free_gpus(node.free.gpus);
@@ -118,6 +163,14 @@ v1::Node ToApi(const Node& node) {
   out.set_memory_bytes(node.machine.memory_bytes);
   out.set_free_memory_bytes(node.free.memory_bytes);
   for (const TaskId task : node.tasks) out.add_jobs(Number(task.job));
+  for (const Gpu& gpu : node.machine.gpus) {
+    const std::string* block = node.BlockOn(gpu);
+    if (block == nullptr) continue;
+    v1::BlockedGpu& blocked = *out.add_blocked_gpus();
+    blocked.set_index(gpu.index);
+    blocked.set_uuid(gpu.uuid);
+    blocked.set_reason(*block);
+  }
   return out;
 }
 

@@ -5,6 +5,7 @@
 
 #include "muster/v1/job.pb.h"
 #include "muster/v1/node.pb.h"
+#include "scheduler/core/cluster.h"
 #include "scheduler/core/job.h"
 
 namespace muster::scheduler {
@@ -14,7 +15,7 @@ JobSpec FromApi(const v1::JobSpec& spec);
 
 // Leaves the reason of a waiting job empty: only the policy knows it.
 v1::Job ToApi(const Job& job);
-v1::Node ToApi(const Node& node);
+v1::Node ToApi(const Cluster& cluster, const Node& node);
 
 }  // namespace muster::scheduler
 

@@ -6,6 +6,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/base/exit_codes.h"
+#include "common/base/units.h"
+#include "scheduler/core/verdict.h"
 
 namespace muster::scheduler {
 namespace {
@@ -38,7 +40,8 @@ constexpr std::array<SignalMeaning, 12> kSignals = {{
     {SIGXFSZ, "SIGXFSZ", "A file outgrew the node's limit."},
 }};
 
-Outcome OutcomeOfFailure(const Attempt& attempt, const Task& task) {
+Outcome OutcomeOfFailure(const JobSpec& spec, const Attempt& attempt,
+                         const Task& task) {
   const Failure& failure = *task.status.failure;
   const std::string& node = task.grant.node;
   const std::string who =
@@ -47,14 +50,27 @@ Outcome OutcomeOfFailure(const Attempt& attempt, const Task& task) {
           : "";
   switch (failure.kind) {
     case FailureKind::kExited:
+      if (CauseOf(attempt) == Cause::kAskedToResume) {
+        return {
+            .reason = v1::REASON_ASKED_TO_RESUME,
+            .words = absl::StrCat(
+                who, "asked to be resumed from its checkpoint, with status ",
+                kExitToResume),
+            .rerun_with = ""};
+      }
       return {
           .reason = v1::REASON_EXITED,
-          .words = absl::StrCat(who, "exited with status ", failure.exit_code)};
+          .words = absl::StrCat(who, "exited with status ", failure.exit_code),
+          .advice =
+              "If the fault is in the code, add --fresh-code to the rerun, in "
+              "the folder where you fixed it.",
+          .rerun_with = ""};
     case FailureKind::kSignalled: {
       const int number = failure.exit_code - kExitBySignal;
       Outcome outcome = {.reason = v1::REASON_SIGNALLED,
                          .words = absl::StrCat(who, who.empty() ? "" : "was ",
-                                               "killed by signal ", number)};
+                                               "killed by signal ", number),
+                         .rerun_with = ""};
       if (const auto* known =
               std::ranges::find(kSignals, number, &SignalMeaning::number);
           known != kSignals.end()) {
@@ -70,30 +86,94 @@ Outcome OutcomeOfFailure(const Attempt& attempt, const Task& task) {
     case FailureKind::kOutputsLost:
       return {.reason = v1::REASON_OUTPUTS_LOST,
               .words = absl::StrCat("its outputs on ", node,
-                                    " could not be stored: ", failure.message)};
+                                    " could not be stored: ", failure.message),
+              .rerun_with = ""};
+    case FailureKind::kTimeLimit:
+      return {
+          .reason = v1::REASON_TIME_LIMIT,
+          .words =
+              "reached its time limit of " + TypedDuration(spec.time_limit),
+          .rerun_with = " --time-limit " + TypedDuration(2 * spec.time_limit)};
+    case FailureKind::kOutOfMemory:
+      return {
+          .reason = v1::REASON_OUT_OF_MEMORY,
+          .words = absl::StrCat("ran out of memory on ", node, ": ",
+                                failure.message),
+          .advice =
+              "The limit is for the node's main memory, over all of the job's "
+              "processes there.",
+          .rerun_with = " --memory " + TypedSize(2 * spec.demand.memory_bytes)};
+    case FailureKind::kHung:
+      return {
+          .reason = v1::REASON_HUNG,
+          .words = absl::StrCat("hung: it made no progress for ",
+                                TypedDuration(spec.hang_timeout)),
+          .advice = "Any output or event on its first node counts as progress.",
+          .rerun_with =
+              " --hang-timeout " + TypedDuration(2 * spec.hang_timeout)};
+    case FailureKind::kNodeFault:
+      return {
+          .reason = v1::REASON_NODE_FAULT,
+          .words = absl::StrCat(node, " could not start it: ", failure.message),
+          .advice = "`muster nodes` shows how the node is now.",
+          .rerun_with = ""};
     case FailureKind::kLost:
       break;
   }
-  return {.reason = v1::REASON_TASK_LOST,
-          .words = absl::StrCat("lost on ", node, ": ", failure.message),
-          .advice = "The job itself was not at fault, so submit it again."};
+  return {.reason = v1::REASON_NODE_LOST,
+          .words = absl::StrCat("lost on node ", node, ": ", failure.message),
+          .rerun_with = ""};
+}
+
+Outcome OutcomeOfInterruption(const Interruption& interruption) {
+  using Kind = Interruption::Kind;
+  if (interruption.kind == Kind::kCancelled)
+    return {.reason = v1::REASON_CANCELLED, .words = interruption.words};
+  return {.reason = interruption.kind == Kind::kGpuFault
+                        ? v1::REASON_NODE_FAULT
+                        : v1::REASON_INTERRUPTED,
+          .words = interruption.words,
+          .exit_code = kExitMusterFailed,
+          .rerun_with = ""};
 }
 
 }  // namespace
 
+const Task* TaskAtFault(const Attempt& attempt) {
+  const bool completed = std::ranges::all_of(
+      attempt.tasks, [](const Task& task) { return task.status.completed; });
+  return attempt.interruption && !completed ? nullptr : CulpritOf(attempt);
+}
+
+Outcome OutcomeOf(const Job& job, const Attempt& attempt) {
+  if (attempt.goal != Goal::kStop && attempt.SlowestPhase() < Phase::kExited)
+    return {};
+  Outcome outcome = {.reason = v1::REASON_COMPLETED,
+                     .words = "exited with status 0",
+                     .exit_code = 0};
+  if (const Task* task = TaskAtFault(attempt)) {
+    outcome = OutcomeOfFailure(*job.spec, attempt, *task);
+    outcome.exit_code = task->status.failure->exit_code;
+  } else if (CauseOf(attempt) != Cause::kCompleted) {
+    outcome = OutcomeOfInterruption(*attempt.interruption);
+  }
+  if (!attempt.end_time) outcome.exit_code.reset();
+  return outcome;
+}
+
 Outcome OutcomeOf(const Job& job) {
-  if (job.cancellation)
-    return {.reason = v1::REASON_CANCELLED, .words = *job.cancellation};
+  if (job.IsCancelled())
+    return {.reason = v1::REASON_CANCELLED,
+            .words = *job.cancellation,
+            .rerun_with = job.checkpoints.empty()
+                              ? std::nullopt
+                              : std::optional<std::string>("")};
   if (job.State() < JobState::kStopping) return {};
-  const Attempt& attempt = job.attempts.back();
-  const Task* culprit = attempt.Culprit();
-  Outcome outcome = culprit != nullptr
-                        ? OutcomeOfFailure(attempt, *culprit)
-                        : Outcome{.reason = v1::REASON_COMPLETED,
-                                  .words = "exited with status 0"};
-  if (job.end_time)
-    outcome.exit_code =
-        culprit != nullptr ? culprit->status.failure->exit_code : 0;
+  Outcome outcome = OutcomeOf(job, job.attempts.back());
+  if (job.attempts.back().sequel == Sequel::kGiveUp)
+    outcome.words +=
+        "; given up, since that happened again and again without a new "
+        "checkpoint";
   return outcome;
 }
 

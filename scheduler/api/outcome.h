@@ -1,11 +1,10 @@
-// Says why a job stops or ended.
+// Says why an attempt or a job stops or ended.
 
 #ifndef MUSTER_SCHEDULER_API_OUTCOME_H_
 #define MUSTER_SCHEDULER_API_OUTCOME_H_
 
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "muster/v1/job.pb.h"
 #include "scheduler/core/job.h"
@@ -18,10 +17,17 @@ struct Outcome {
   std::optional<int> exit_code;
   // What to do about it, if there is something to say.
   std::string advice;
+  // The options of a `muster rerun` that may go better. Unset if none would.
+  std::optional<std::string> rerun_with;
 };
 
+// Empty while it starts or runs.
+Outcome OutcomeOf(const Job& job, const Attempt& attempt);
 // Empty for a job that waits, starts or runs.
 Outcome OutcomeOf(const Job& job);
+
+// The task whose failure ended the attempt, or null.
+const Task* TaskAtFault(const Attempt& attempt);
 
 }  // namespace muster::scheduler
 

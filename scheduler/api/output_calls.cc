@@ -1,26 +1,60 @@
+#include <ranges>
+
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/files/blob_sender.h"
 #include "common/files/manifest.h"
 #include "scheduler/api/job_calls.h"
 #include "scheduler/api/paging.h"
+#include "scheduler/api/part_sender.h"
 
 namespace muster::scheduler {
 namespace {
 
-absl::StatusOr<std::vector<v1::FileEntry>> OutputsOf(const Backend& backend,
-                                                     int64_t id) {
+struct Folder {
+  std::vector<v1::FileEntry> entries;
+  BlobStore blobs;
+};
+
+absl::StatusOr<Folder> OutputsOf(const Backend& backend, int64_t id,
+                                 int number) {
   ASSIGN_OR_RETURN(const Job job, RequireJob(backend, id));
-  if (!job.end_time) {
+  if (number < 0 || number > std::ssize(job.attempts))
+    return absl::NotFoundError(
+        absl::StrCat("job ", id, " has no attempt ", number, "; it has had ",
+                     Count(std::ssize(job.attempts), "attempt")));
+  if (number == 0 ? !job.end_time : !job.attempts[number - 1].end_time) {
     return absl::FailedPreconditionError(
         absl::StrCat("job ", id,
                      " has not ended, and its outputs are stored when it does; "
                      "`muster wait ",
                      id, "` waits for that"));
   }
-  if (job.attempts.empty()) return std::vector<v1::FileEntry>();
-  return backend.files.Outputs(job.attempts.back());
+  Folder folder = {.blobs = backend.files.blobs()};
+  const auto has_run = [](const Task& task) {
+    return !task.status.outputs_digest.empty();
+  };
+  for (const Attempt& attempt : std::views::reverse(job.attempts)) {
+    if (number == 0 ? !attempt.start_time &&
+                          std::ranges::none_of(attempt.tasks, has_run)
+                    : attempt.number != number)
+      continue;
+    ASSIGN_OR_RETURN(folder.entries, backend.files.Outputs(attempt));
+    break;
+  }
+  return folder;
+}
+
+absl::StatusOr<Folder> LastCheckpointOf(const Backend& backend, int64_t id) {
+  ASSIGN_OR_RETURN(const Job job, RequireJob(backend, id));
+  if (job.checkpoints.empty())
+    return absl::FailedPreconditionError(
+        absl::StrCat("job ", id, " has committed no checkpoint"));
+  const Checkpoint& last = job.checkpoints.back();
+  const BlobStore blobs = backend.checkpoints.BlobsOf(last.task.job);
+  ASSIGN_OR_RETURN(const v1::Manifest manifest,
+                   blobs.ReadManifest(last.digest));
+  return Folder{{manifest.entries().begin(), manifest.entries().end()}, blobs};
 }
 
 absl::Status NoSuchOutput(const v1::ReadOutputsRequest& request,
@@ -40,8 +74,9 @@ absl::StatusOr<v1::ListOutputsResponse> ListOutputs(
     const Backend& backend, const v1::ListOutputsRequest& request) {
   ASSIGN_OR_RETURN(const int size, PageSize(request));
   ASSIGN_OR_RETURN(int64_t next, PageStart(request, 0));
-  ASSIGN_OR_RETURN(const std::vector<v1::FileEntry> entries,
-                   OutputsOf(backend, request.id()));
+  ASSIGN_OR_RETURN(const Folder outputs,
+                   OutputsOf(backend, request.id(), request.attempt()));
+  const std::vector<v1::FileEntry>& entries = outputs.entries;
   v1::ListOutputsResponse response;
   for (size_t bytes = 0; next < std::ssize(entries) &&
                          response.entries_size() < size && bytes < kMiB;
@@ -56,35 +91,21 @@ absl::StatusOr<v1::ListOutputsResponse> ListOutputs(
 absl::Status ReadOutputs(const Backend& backend,
                          const v1::ReadOutputsRequest& request,
                          const Stream<v1::ReadOutputsResponse>& stream) {
-  ASSIGN_OR_RETURN(const std::vector<v1::FileEntry> entries,
-                   OutputsOf(backend, request.id()));
-  v1::ReadOutputsResponse response;
-  size_t bytes = 0;
-  const auto add = [&](v1::OutputPart part) {
-    bytes += part.ByteSizeLong();
-    response.mutable_parts()->Add(std::move(part));
-    if (bytes < kChunkBytes) return absl::OkStatus();
-    bytes = 0;
-    return stream.Send(std::exchange(response, {}));
-  };
+  std::optional<CheckpointStore::Pin> pin;
+  if (request.checkpoint()) pin.emplace(backend.checkpoints);
+  ASSIGN_OR_RETURN(const Folder folder,
+                   request.checkpoint()
+                       ? LastCheckpointOf(backend, request.id())
+                       : OutputsOf(backend, request.id(), request.attempt()));
+  PartSender sender(stream);
   bool found = request.path().empty();
-  for (const v1::FileEntry& entry : entries) {
+  for (const v1::FileEntry& entry : folder.entries) {
     if (!request.path().empty() && !IsWithin(entry.path(), request.path()))
       continue;
     found = true;
-    v1::OutputPart part;
-    *part.mutable_entry() = entry;
-    if (entry.kind() != v1::FILE_KIND_REGULAR) {
-      RETURN_IF_ERROR(add(std::move(part)));
-      continue;
-    }
-    RETURN_IF_ERROR(ForEachChunk(backend.files.blobs().PathOf(entry.digest()),
-                                 [&](std::string chunk, bool /*last*/) {
-                                   part.set_data(std::move(chunk));
-                                   return add(std::exchange(part, {}));
-                                 }));
+    RETURN_IF_ERROR(sender.Add(entry, folder.blobs.PathOf(entry.digest())));
   }
-  return found ? stream.Send(response) : NoSuchOutput(request, entries);
+  return found ? sender.Flush() : NoSuchOutput(request, folder.entries);
 }
 
 }  // namespace muster::scheduler

@@ -10,14 +10,59 @@ namespace {
 
 constexpr int64_t kMaxWarnings = 20;
 
+// By metric: the step from which later attempts have replaced its points.
+using Cutoffs = std::map<std::string, int64_t>;
+
+using Visitor =
+    absl::FunctionRef<absl::Status(const Task&, const absl::StatusOr<Event>&)>;
+
+absl::Status ForEachEvent(const LogStore& logs, JobId job,
+                          const Attempt& attempt, Visitor visit) {
+  for (int rank = 0; rank < std::ssize(attempt.tasks); ++rank) {
+    const Task& task = attempt.tasks[rank];
+    RETURN_IF_ERROR(ReadEvents(logs.EventsLog({job, attempt.number, rank}),
+                               task.IsFinished(),
+                               [&](const absl::StatusOr<Event>& event) {
+                                 return visit(task, event);
+                               }));
+  }
+  return absl::OkStatus();
+}
+
+// One for each attempt.
+absl::StatusOr<std::vector<Cutoffs>> FindCutoffs(const LogStore& logs,
+                                                 const Job& job) {
+  std::vector<Cutoffs> all(job.attempts.size());
+  for (int64_t later = std::ssize(all) - 1; later > 0; --later) {
+    Cutoffs& cutoffs = all[later - 1] = all[later];
+    RETURN_IF_ERROR(ForEachEvent(
+        logs, job.id, job.attempts[later],
+        [&](const Task&, const absl::StatusOr<Event>& event) {
+          if (!event.ok() || !event->step) return absl::OkStatus();
+          for (const auto& [name, value] : event->metrics) {
+            int64_t& cutoff =
+                cutoffs.try_emplace(name, *event->step).first->second;
+            cutoff = std::min(cutoff, *event->step);
+          }
+          return absl::OkStatus();
+        }));
+  }
+  return all;
+}
+
 // Gathers events into series, and sends them a megabyte at a time.
 class MetricsSender {
  public:
   explicit MetricsSender(const Stream<v1::ReadMetricsResponse>& stream)
       : stream_(stream) {}
 
-  absl::Status Add(const Event& event) {
+  absl::Status Add(const Event& event, const Cutoffs& cutoffs) {
     for (const auto& [name, value] : event.metrics) {
+      const auto cutoff = cutoffs.find(name);
+      if (event.step && cutoff != cutoffs.end() &&
+          *event.step >= cutoff->second)
+        continue;
+
       v1::MetricSeries*& series = series_[name];
       if (series == nullptr) {
         series = part_.add_series();
@@ -71,18 +116,18 @@ absl::Status ReadMetrics(const Backend& backend,
                          const Stream<v1::ReadMetricsResponse>& stream) {
   ASSIGN_OR_RETURN(const Job job, RequireJob(backend, request.id()));
   MetricsSender sender(stream);
+  ASSIGN_OR_RETURN(const std::vector<Cutoffs> cutoffs,
+                   FindCutoffs(backend.logs, job));
   for (const Attempt& attempt : job.attempts) {
-    for (int rank = 0; rank < std::ssize(attempt.tasks); ++rank) {
-      const Task& task = attempt.tasks[rank];
-      RETURN_IF_ERROR(ReadEvents(
-          backend.logs.EventsLog({job.id, attempt.number, rank}),
-          task.IsFinished(), [&](const absl::StatusOr<Event>& event) {
-            if (event.ok()) return sender.Add(*event);
-            sender.Warn(absl::StrCat("the events file on ", task.grant.node,
-                                     ": ", event.status().message()));
-            return absl::OkStatus();
-          }));
-    }
+    RETURN_IF_ERROR(ForEachEvent(
+        backend.logs, job.id, attempt,
+        [&](const Task& task, const absl::StatusOr<Event>& event) {
+          if (event.ok())
+            return sender.Add(*event, cutoffs[attempt.number - 1]);
+          sender.Warn(absl::StrCat("the events file on ", task.grant.node, ": ",
+                                   event.status().message()));
+          return absl::OkStatus();
+        }));
   }
   return sender.Finish();
 }

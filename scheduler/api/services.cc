@@ -5,12 +5,11 @@
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "common/rpc/connection.h"
-#include "muster/v1/blob_service.grpc.pb.h"
+#include "muster/v1/cluster_service.grpc.pb.h"
 #include "muster/v1/job_service.grpc.pb.h"
-#include "muster/v1/node_service.grpc.pb.h"
+#include "scheduler/api/backup.h"
+#include "scheduler/api/call.h"
 #include "scheduler/api/job_calls.h"
-#include "scheduler/api/messages.h"
-#include "scheduler/api/paging.h"
 
 namespace muster::scheduler {
 namespace {
@@ -44,7 +43,7 @@ class JobService final : public v1::JobService::Service {
   grpc::Status SubmitJob(ServerContext* context,
                          const v1::SubmitJobRequest* request,
                          v1::SubmitJobResponse* response) override {
-    const absl::StatusOr<Caller> caller = CallerOf(*context);
+    const absl::StatusOr<Caller> caller = CallerOf(backend_, *context);
     return caller.ok()
                ? Reply(scheduler::SubmitJob(backend_, *caller, *request),
                        response)
@@ -63,12 +62,27 @@ class JobService final : public v1::JobService::Service {
   grpc::Status CancelJob(ServerContext* context,
                          const v1::CancelJobRequest* request,
                          v1::CancelJobResponse* response) override {
-    const absl::StatusOr<Caller> caller = CallerOf(*context);
+    const absl::StatusOr<Caller> caller = CallerOf(backend_, *context);
     return caller.ok()
                ? Reply(scheduler::CancelJob(backend_, *caller, *request),
                        response)
                : ToGrpc(caller.status());
   }
+  grpc::Status HoldJob(ServerContext* context,
+                       const v1::HoldJobRequest* request,
+                       v1::HoldJobResponse* response) override {
+    const absl::StatusOr<Caller> caller = CallerOf(backend_, *context);
+    return caller.ok() ? Reply(scheduler::HoldJob(backend_, *caller, *request),
+                               response)
+                       : ToGrpc(caller.status());
+  }
+
+  grpc::Status ReleaseJob(ServerContext* /*context*/,
+                          const v1::ReleaseJobRequest* request,
+                          v1::ReleaseJobResponse* response) override {
+    return Reply(scheduler::ReleaseJob(backend_, *request), response);
+  }
+
   grpc::Status WatchJob(ServerContext* context,
                         const v1::WatchJobRequest* request,
                         ServerWriter<v1::WatchJobResponse>* writer) override {
@@ -120,80 +134,22 @@ class JobService final : public v1::JobService::Service {
     return ToGrpc(status);
   }
 
-  absl::StatusOr<Caller> CallerOf(const ServerContext& context) const {
-    const auto header = context.client_metadata().find("authorization");
-    if (header == context.client_metadata().end())
-      return backend_.tokens.Identify("");
-    return backend_.tokens.Identify(
-        {header->second.data(), header->second.size()});
-  }
-
   const Backend& backend_;
   std::atomic<int> followers_ = 0;
 };
 
-class NodeService final : public v1::NodeService::Service {
+class ClusterService final : public v1::ClusterService::Service {
  public:
-  explicit NodeService(const Backend& backend) : backend_(backend) {}
+  explicit ClusterService(const Backend& backend) : backend_(backend) {}
 
-  grpc::Status ListNodes(ServerContext* /*context*/,
-                         const v1::ListNodesRequest* request,
-                         v1::ListNodesResponse* response) override {
-    return ToGrpc(
-        backend_.engine.Call([&](Cluster& cluster, absl::Time /*now*/) {
-          ASSIGN_OR_RETURN(const int size, PageSize(*request));
-          const auto& nodes = cluster.state().nodes;
-          auto node = nodes.upper_bound(request->page_token());
-          for (; node != nodes.end() && response->nodes_size() < size; ++node)
-            *response->add_nodes() = ToApi(node->second);
-          if (node != nodes.end())
-            response->set_next_page_token(std::prev(node)->first);
-          return absl::OkStatus();
-        }));
-  }
-  grpc::Status DeleteNode(ServerContext* /*context*/,
-                          const v1::DeleteNodeRequest* request,
-                          v1::DeleteNodeResponse* /*response*/) override {
-    return ToGrpc(backend_.engine.Call([&](Cluster& cluster, absl::Time now) {
-      return cluster.ForgetNode(request->name(), request->force(), now);
-    }));
+  grpc::Status ReadBackup(
+      ServerContext* context, const v1::ReadBackupRequest* /*request*/,
+      ServerWriter<v1::ReadBackupResponse>* writer) override {
+    return ToGrpc(scheduler::ReadBackup(backend_, StreamTo(context, writer)));
   }
 
  private:
   const Backend& backend_;
-};
-
-class BlobService final : public v1::BlobService::Service {
- public:
-  explicit BlobService(const BlobStore& blobs) : blobs_(blobs) {}
-
-  grpc::Status FindMissingBlobs(
-      ServerContext* /*context*/, const v1::FindMissingBlobsRequest* request,
-      v1::FindMissingBlobsResponse* response) override {
-    for (const std::string& digest : request->digests()) {
-      if (!blobs_.Contains(digest)) response->add_digests(digest);
-    }
-    return grpc::Status::OK;
-  }
-  grpc::Status UploadBlobs(ServerContext* /*context*/,
-                           grpc::ServerReader<v1::UploadBlobsRequest>* reader,
-                           v1::UploadBlobsResponse* /*response*/) override {
-    return ToGrpc(Receive(*reader));
-  }
-
- private:
-  absl::Status Receive(
-      grpc::ServerReader<v1::UploadBlobsRequest>& reader) const {
-    BlobWriter writer(blobs_);
-    for (v1::UploadBlobsRequest request; reader.Read(&request);) {
-      RETURN_IF_ERROR(CheckDiskReserve(blobs_.root()));
-      for (const v1::BlobChunk& chunk : request.chunks())
-        RETURN_IF_ERROR(writer.Add(chunk));
-    }
-    return writer.Commit();
-  }
-
-  const BlobStore& blobs_;
 };
 
 }  // namespace
@@ -202,8 +158,9 @@ std::vector<std::unique_ptr<grpc::Service>> MakePublicServices(
     const Backend& backend) {
   std::vector<std::unique_ptr<grpc::Service>> services;
   services.push_back(std::make_unique<JobService>(backend));
-  services.push_back(std::make_unique<NodeService>(backend));
-  services.push_back(std::make_unique<BlobService>(backend.files.blobs()));
+  services.push_back(std::make_unique<ClusterService>(backend));
+  services.push_back(MakeNodeService(backend));
+  services.push_back(MakeBlobService(backend));
   return services;
 }
 

@@ -14,6 +14,10 @@ namespace muster::scheduler {
 std::vector<std::unique_ptr<grpc::Service>> MakePublicServices(
     const Backend& backend);
 
+// Those of them that have a file of their own.
+std::unique_ptr<grpc::Service> MakeNodeService(const Backend& backend);
+std::unique_ptr<grpc::Service> MakeBlobService(const Backend& backend);
+
 }  // namespace muster::scheduler
 
 #endif  // MUSTER_SCHEDULER_API_SERVICES_H_

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "absl/time/clock.h"
+#include "common/base/clock.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
@@ -72,9 +72,8 @@ class LogSender {
           newline != std::string::npos) {
         piece.bytes.resize(newline + 1);
       } else if (std::ssize(piece.bytes) < kLogChunkBytes) {
-        if (!cursor.held_since) cursor.held_since = absl::Now();
-        if (absl::AbsDuration(absl::Now() - *cursor.held_since) < kLineHold)
-          return false;
+        if (!cursor.held_since) cursor.held_since = SteadyNow();
+        if (SteadyNow() - *cursor.held_since < kLineHold) return false;
       }
     }
     cursor.held_since.reset();

@@ -21,9 +21,10 @@ struct Rule {
   bool agents;
 };
 
-constexpr std::array<Rule, 6> kRules = {{
+constexpr std::array<Rule, 7> kRules = {{
     {"/muster.v1.JobService/", true, false},
     {"/muster.v1.NodeService/", true, false},
+    {"/muster.v1.ClusterService/", true, false},
     {"/muster.v1.BlobService/", true, true},
     {"/muster.agent.v1.AgentService/", false, true},
     {"/grpc.health.", true, true},
@@ -48,9 +49,9 @@ absl::StatusOr<std::string> LoadOrMakeToken(const Path& path) {
 
 absl::StatusOr<Tokens> Tokens::Load(const Path& directory) {
   ASSIGN_OR_RETURN(const std::string admin,
-                   LoadOrMakeToken(directory / "admin.token"));
+                   LoadOrMakeToken(directory / kAdminTokenFile));
   ASSIGN_OR_RETURN(const std::string agent,
-                   LoadOrMakeToken(directory / "agent.token"));
+                   LoadOrMakeToken(directory / kAgentTokenFile));
   Tokens tokens;
   tokens.callers_[DigestOf(admin)] = {.role = Caller::Role::kUser,
                                       .name = CurrentAccount().name};

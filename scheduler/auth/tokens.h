@@ -13,6 +13,9 @@
 
 namespace muster::scheduler {
 
+inline constexpr char kAdminTokenFile[] = "admin.token";
+inline constexpr char kAgentTokenFile[] = "agent.token";
+
 struct Caller {
   enum class Role : uint8_t { kUser, kAgent };
 

@@ -6,7 +6,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
-#include "common/base/text.h"
 #include "common/files/manifest.h"
 
 namespace muster::scheduler {
@@ -55,14 +54,7 @@ absl::Status JobFiles::CheckManifest(const std::string& digest) {
     const absl::MutexLock lock(mutex_);
     if (complete_manifests_.contains(digest)) return absl::OkStatus();
   }
-  ASSIGN_OR_RETURN(const v1::Manifest manifest, blobs_.ReadManifest(digest));
-  for (const v1::FileEntry& entry : manifest.entries()) {
-    if (entry.kind() == v1::FILE_KIND_REGULAR &&
-        !blobs_.Contains(entry.digest())) {
-      return absl::NotFoundError(absl::StrCat(
-          "the blob of '", Printable(entry.path()), "' has not been uploaded"));
-    }
-  }
+  RETURN_IF_ERROR(blobs_.ReadCompleteManifest(digest).status());
   const absl::MutexLock lock(mutex_);
   if (complete_manifests_.size() >= kRememberedManifests)
     complete_manifests_.clear();
@@ -92,12 +84,12 @@ absl::StatusOr<std::vector<v1::FileEntry>> JobFiles::Outputs(
   return entries;
 }
 
-absl::Status CheckDiskReserve(const Path& directory) {
+absl::Status CheckDiskReserve(const Path& directory, int64_t wanted_bytes) {
   struct statvfs disk = {};
   if (statvfs(directory.c_str(), &disk) != 0)
     return ErrnoError("measure the disk of", directory.native());
   const auto free_bytes = static_cast<int64_t>(disk.f_bavail * disk.f_frsize);
-  if (free_bytes >= kDiskReserveBytes) return absl::OkStatus();
+  if (free_bytes >= kDiskReserveBytes + wanted_bytes) return absl::OkStatus();
   return absl::ResourceExhaustedError(
       absl::StrCat("the scheduler's disk has only ", FormatSize(free_bytes),
                    " free, at ", directory.native(),

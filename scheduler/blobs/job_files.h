@@ -42,7 +42,7 @@ class JobFiles {
 
 // RESOURCE_EXHAUSTED when the disk is nearly full. Blobs and logs stop here, so
 // that the database, which shares the disk, can still commit.
-absl::Status CheckDiskReserve(const Path& directory);
+absl::Status CheckDiskReserve(const Path& directory, int64_t wanted_bytes = 0);
 
 }  // namespace muster::scheduler
 

@@ -25,11 +25,13 @@ struct Assignment {
   int first_rank = 0;
   std::string master_address;
   int master_port = 0;
+  std::optional<Checkpoint> resume_from;
 };
 
 // For one agent.
 struct Orders {
   SessionId session = {};
+  int64_t revision = 0;  // Counts the session's orders, from 1.
   // `assignments` are all of the node's tasks, not just those that changed.
   bool complete = false;
   std::vector<Assignment> assignments;
@@ -38,12 +40,12 @@ struct Orders {
 
 struct Changes {
   bool HasRows() const {
-    return !jobs.empty() || !machines.empty() || !forgotten_machines.empty();
+    return !jobs.empty() || !nodes.empty() || !forgotten_nodes.empty();
   }
 
   std::vector<Job> jobs;
-  std::vector<Machine> machines;
-  std::vector<std::string> forgotten_machines;
+  std::vector<NodeRecord> nodes;
+  std::vector<std::string> forgotten_nodes;
   std::vector<Orders> orders;
 };
 
@@ -51,7 +53,7 @@ struct Changes {
 struct SavedState {
   JobId last_job_id = {};
   std::vector<Job> live_jobs;
-  std::vector<Machine> machines;
+  std::vector<NodeRecord> nodes;
 };
 
 }  // namespace muster::scheduler

@@ -30,10 +30,13 @@ struct Turn {
 struct ClusterState {
   std::map<JobId, Job> jobs;
   std::map<std::string, Node, std::less<>> nodes;
-  // The waiting jobs. No line is empty.
+  // The jobs that wait for nothing but room. No line is empty.
   std::map<Demand, std::set<Turn>> waiting;
-  // The names of the online nodes, from the fullest to the emptiest.
+  // The names of the nodes that take work, from the fullest to the emptiest.
   std::set<std::pair<Resources, std::string>> by_free;
+  // Nodes that have failed job after job. Others are to be tried first.
+  std::set<std::string> suspects;
+
   // Rises whenever `by_free` changes: until then a refusal stays true.
   uint64_t capacity_version = 0;
 };

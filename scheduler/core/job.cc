@@ -1,8 +1,9 @@
 #include "scheduler/core/job.h"
 
 #include <algorithm>
-#include <tuple>
 #include <utility>
+
+#include "scheduler/core/verdict.h"
 
 namespace muster::scheduler {
 
@@ -12,32 +13,36 @@ Phase Attempt::SlowestPhase() const {
   return slowest;
 }
 
-const Task* Attempt::Culprit() const {
-  const auto order = [](const Task& task) {
-    const Failure& failure = *task.status.failure;
-    return std::tuple(failure.kind != FailureKind::kLost,
-                      failure.kind == FailureKind::kOutputsLost, failure.time);
-  };
-  const Task* culprit = nullptr;
-  for (const Task& task : tasks) {
-    if (task.status.failure &&
-        (culprit == nullptr || order(task) < order(*culprit)))
-      culprit = &task;
-  }
-  return culprit;
+bool Attempt::IsIncomplete() const {
+  return std::ranges::any_of(
+      tasks, [](const Task& task) { return task.status.incomplete; });
 }
 
 JobState Job::State() const {
   if (end_time) {
     if (cancellation) return JobState::kCancelled;
-    return attempts.back().Culprit() == nullptr ? JobState::kSucceeded
-                                                : JobState::kFailed;
+    return CauseOf(attempts.back()) == Cause::kCompleted ? JobState::kSucceeded
+                                                         : JobState::kFailed;
   }
   const Attempt* attempt = LiveAttempt();
   if (attempt == nullptr) return JobState::kQueued;
   if (attempt->goal == Goal::kStop || attempt->SlowestPhase() >= Phase::kExited)
     return JobState::kStopping;
   return attempt->start_time ? JobState::kRunning : JobState::kStarting;
+}
+
+bool Job::IsCancelled() const {
+  if (!cancellation || end_time) return cancellation.has_value();
+  const std::optional<Interruption>& interruption =
+      attempts.back().interruption;
+  return interruption && interruption->kind == Interruption::Kind::kCancelled;
+}
+
+bool Job::HasLiveTask(TaskId task) const {
+  const Attempt* attempt = LiveAttempt();
+  return attempt != nullptr && attempt->number == task.attempt &&
+         task.node_rank >= 0 && task.node_rank < std::ssize(attempt->tasks) &&
+         !attempt->tasks[task.node_rank].IsFinished();
 }
 
 const Attempt* Job::LiveAttempt() const {

@@ -1,4 +1,4 @@
-// A job, its attempts and their tasks, and how an attempt comes to its verdict.
+// A job, its attempts and their tasks.
 
 #ifndef MUSTER_SCHEDULER_CORE_JOB_H_
 #define MUSTER_SCHEDULER_CORE_JOB_H_
@@ -41,7 +41,18 @@ enum class FailureKind : uint8_t {
   kSignalled,
   kStartFailed,
   kLost,
-  kOutputsLost
+  kOutputsLost,
+  kTimeLimit,
+  kOutOfMemory,
+  kHung,
+  kNodeFault
+};
+// What follows an attempt.
+enum class Sequel : uint8_t {
+  kEnd,
+  kRetry,    // Uses up one of the job's retries.
+  kRequeue,  // Does not.
+  kGiveUp,   // The job ends, since requeues have led nowhere.
 };
 
 struct Failure {
@@ -50,6 +61,23 @@ struct Failure {
   int exit_code = 0;
   std::string message;
   absl::Time time;
+};
+
+// Why the scheduler stopped an attempt that had not failed.
+struct Interruption {
+  enum class Kind : uint8_t { kCancelled = 1, kHeld, kEvicted, kGpuFault };
+
+  Kind kind = Kind::kEvicted;
+  std::string words;
+};
+
+struct Checkpoint {
+  std::string name;
+  std::string digest;
+  int64_t size_bytes = 0;
+  TaskId task;  // Its job's store holds the blobs.
+  int64_t sequence = 0;
+  absl::Time store_time;
 };
 
 // What an attempt was given on one node.
@@ -67,6 +95,10 @@ struct TaskStatus {
   std::optional<Failure> failure;
   std::string outputs_digest;
   std::vector<std::string> notes;
+  // Every process exited with status 0 before any was asked to stop.
+  bool completed = false;
+  // The node was lost before the last of its logs and outputs were stored.
+  bool incomplete = false;
 };
 
 struct Task {
@@ -85,10 +117,10 @@ struct Attempt {
   }
   // The phase that every task has reached.
   Phase SlowestPhase() const;
-  // The task whose failure is the cause, or null. A lost task outranks the
-  // exits that it caused in its peers; otherwise the earliest failure counts,
-  // by the nodes' clocks, and lost outputs only if nothing else failed.
-  const Task* Culprit() const;
+  bool IsIncomplete() const;
+  bool IsFollowed() const {
+    return sequel == Sequel::kRetry || sequel == Sequel::kRequeue;
+  }
 
   int number = 1;
   std::vector<Task> tasks;  // By node rank. Never empty.
@@ -98,6 +130,10 @@ struct Attempt {
   absl::Time place_time;
   std::optional<absl::Time> start_time;
   std::optional<absl::Time> end_time;
+  std::optional<Interruption> interruption;
+  std::optional<Checkpoint> resumed_from;
+  bool checkpointed = false;
+  Sequel sequel = Sequel::kEnd;  // Decided at its end.
 };
 
 // A value, and cheap to copy: the spec is shared.
@@ -108,15 +144,25 @@ struct Job {
   const Attempt* LiveAttempt() const;
   Attempt* LiveAttempt();
 
+  // Whether a cancellation has ended it, or is what stops it.
+  bool IsCancelled() const;
+
+  // Whether what this task sends still counts.
+  bool HasLiveTask(TaskId task) const;
+
   JobId id = {};
   std::string owner;
   std::string request_id;
   std::shared_ptr<const JobSpec> spec;
   absl::Time submit_time;
   std::optional<absl::Time> end_time;
-  // Who cancelled it and why, in words.
+  // Who cancelled it and why, in words. It is dropped if the job turns out to
+  // have been at its end already.
   std::optional<std::string> cancellation;
+  // Who holds it, in words. No attempt starts meanwhile.
+  std::optional<std::string> hold;
   std::vector<Attempt> attempts;
+  std::vector<Checkpoint> checkpoints;  // The last few, oldest first.
 };
 
 }  // namespace muster::scheduler

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/time/time.h"
+#include "scheduler/core/ids.h"
 
 namespace muster::scheduler {
 
@@ -47,6 +48,12 @@ struct JobSpec {
   std::map<std::string, std::string> inputs;
   std::string search_path;
   std::string python_environment;
+  absl::Duration time_limit;  // Zero: none.
+  int retries = 0;
+  bool no_requeue = false;
+  absl::Duration hang_timeout;  // Zero: none.
+  bool hold = false;
+  JobId resume_from = {};
 };
 
 }  // namespace muster::scheduler

@@ -3,6 +3,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -31,7 +32,7 @@ struct Resources {
   auto operator<=>(const Resources&) const = default;
 };
 
-// What an agent says of its machine. This much of a node is stored.
+// What an agent says of its machine.
 struct Machine {
   Resources Capacity() const {
     return {.gpus = static_cast<int>(gpus.size()),
@@ -46,19 +47,70 @@ struct Machine {
   std::vector<Gpu> gpus;
   int64_t millicpus = 0;
   int64_t memory_bytes = 0;
+  std::optional<int> installed_gpus;  // Offered or not. Unset with fake ones.
 };
 
-struct Node {
-  bool IsOnline() const { return session.has_value(); }
+// Words about some of a node's GPUs, by UUID.
+using GpuNotes = std::map<std::string, std::string>;
 
+// What an agent says is wrong with its machine now. It is not stored.
+struct Health {
+  int64_t revision = 0;
+  GpuNotes held_gpus;
+  GpuNotes broken_gpus;
+  std::string unfit;
+};
+
+// What the scheduler and its admins have decided about a node.
+struct Standing {
+  bool operator==(const Standing&) const = default;
+
+  bool lost = false;
+  std::optional<std::string> drained;
+  std::optional<std::string> set_aside;
+  bool on_probation = false;  // `set_aside` ends by itself.
+  GpuNotes withheld_gpus;
+  // The faults that were acted on, so that a resumed node stays open.
+  GpuNotes known_faults;
+};
+
+// This much of a node is stored.
+struct NodeRecord {
   Machine machine;
+  Standing standing;
+};
+
+struct Node : NodeRecord {
+  bool IsOnline() const { return session.has_value(); }
+  bool IsSetAside() const {
+    return standing.set_aside || !health.unfit.empty();
+  }
+  bool TakesWork() const {
+    return IsOnline() && !standing.drained && !IsSetAside();
+  }
+
+  // Why the GPU is not given out, or null.
+  const std::string* BlockOn(const Gpu& gpu) const {
+    for (const GpuNotes* notes :
+         {&health.broken_gpus, &standing.withheld_gpus, &health.held_gpus}) {
+      if (const auto note = notes->find(gpu.uuid); note != notes->end())
+        return &note->second;
+    }
+    return nullptr;
+  }
+
+  Health health;
   std::optional<SessionId> session;
   std::string agent_process;  // The one that holds the session.
+  int64_t orders_sent = 0;    // In the session.
   // Its tasks that have not finished.
   std::set<TaskId> tasks;
-  // What those leave over.
+  // What it has, less the GPUs that are blocked.
+  Resources usable;
+  // What its tasks leave of that.
   Resources free;
   std::vector<Gpu> free_gpus;
+  std::vector<Gpu> blocked_gpus;
 };
 
 }  // namespace muster::scheduler

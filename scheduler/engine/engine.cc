@@ -1,5 +1,7 @@
 #include "scheduler/engine/engine.h"
 
+#include <algorithm>
+
 #include "absl/log/log.h"
 #include "absl/memory/memory.h"
 #include "absl/synchronization/notification.h"
@@ -7,6 +9,15 @@
 #include "common/base/status.h"
 
 namespace muster::scheduler {
+
+namespace {
+
+// A scheduler that was paused has heard nothing, through no fault of the nodes.
+// So while a timeout runs it looks at the clock this often, and of a longer gap
+// it counts only twice this much.
+constexpr absl::Duration kTick = absl::Seconds(1);
+
+}  // namespace
 
 absl::StatusOr<std::unique_ptr<Engine>> Engine::Start(Store& store,
                                                       Options options) {
@@ -35,11 +46,10 @@ void Engine::Post(Event event, Done done) {
   events_.emplace_back(std::move(event), std::move(done));
 }
 
-absl::Status Engine::Call(
-    absl::FunctionRef<absl::Status(Cluster&, absl::Time)> event) {
+absl::Status Engine::Call(absl::FunctionRef<absl::Status(Cluster&)> event) {
   absl::Status outcome;
   absl::Notification finished;
-  Post([&](Cluster& cluster, absl::Time now) { outcome = event(cluster, now); },
+  Post([&](Cluster& cluster) { outcome = event(cluster); },
        [&](const absl::Status& committed) {
          if (!committed.ok()) outcome = committed;
          finished.Notify();
@@ -51,12 +61,12 @@ absl::Status Engine::Call(
 absl::StatusOr<JobId> Engine::Submit(Submission submission) {
   const RequestKey key(submission.owner, submission.request_id);
   std::optional<JobId> id;
-  RETURN_IF_ERROR(Call([&](Cluster& cluster, absl::Time now) {
+  RETURN_IF_ERROR(Call([&](Cluster& cluster) {
     if (!key.second.empty()) {
       ASSIGN_OR_RETURN(id, FindRequest(key));
       if (id) return absl::OkStatus();
     }
-    ASSIGN_OR_RETURN(id, cluster.Submit(std::move(submission), now));
+    ASSIGN_OR_RETURN(id, cluster.Submit(std::move(submission)));
     const absl::MutexLock lock(mutex_);
     if (!key.second.empty()) uncommitted_requests_[key] = *id;
     return absl::OkStatus();
@@ -78,8 +88,24 @@ absl::StatusOr<std::optional<JobId>> Engine::FindRequest(
 
 absl::Status Engine::Load() {
   ASSIGN_OR_RETURN(SavedState saved, store_.Load());
-  cluster_.emplace(std::move(saved), options_.make_policy());
+  cluster_.emplace(std::move(saved), options_.make_policy(), options_.timeouts,
+                   ReadClocks());
   return absl::OkStatus();
+}
+
+Instant Engine::ReadClocks() {
+  const absl::Time reading = SteadyNow();
+  time_awake_ +=
+      std::min(reading - std::exchange(last_reading_, reading), 2 * kTick);
+  return {.wall = absl::Now(), .steady = time_awake_};
+}
+
+absl::Duration Engine::TimeToSleep() const {
+  const absl::Duration deadline =
+      cluster_ ? cluster_->NextDeadline() : absl::InfiniteDuration();
+  return deadline == absl::InfiniteDuration()
+             ? deadline
+             : std::min(deadline - time_awake_, kTick);
 }
 
 void Engine::RunCore() {
@@ -89,8 +115,9 @@ void Engine::RunCore() {
   while (true) {
     std::vector<std::pair<Event, Done>> events;
     {
-      const absl::MutexLock lock(mutex_, absl::Condition(&has_work));
-      if (events_.empty()) return;
+      const absl::MutexLock lock(mutex_);
+      mutex_.AwaitWithTimeout(absl::Condition(&has_work), TimeToSleep());
+      if (stop_core_ && events_.empty()) return;
       events.swap(events_);
       if (std::exchange(cluster_generation_, generation_) != generation_) {
         cluster_.reset();
@@ -99,12 +126,12 @@ void Engine::RunCore() {
     }
     Batch batch = {.generation = cluster_generation_,
                    .loaded = cluster_ ? absl::OkStatus() : Load()};
-    const absl::Time now = absl::Now();
+    if (cluster_) cluster_->SetTime(ReadClocks());
     for (auto& [event, done] : events) {
-      if (cluster_) event(*cluster_, now);
+      if (cluster_) event(*cluster_);
       if (done) batch.waiters.push_back(std::move(done));
     }
-    if (cluster_) batch.changes = cluster_->Settle(now);
+    if (cluster_) batch.changes = cluster_->Settle();
     const absl::MutexLock lock(mutex_);
     batches_.push_back(std::move(batch));
   }

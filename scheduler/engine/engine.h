@@ -15,6 +15,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
+#include "common/base/clock.h"
 #include "scheduler/core/cluster.h"
 #include "scheduler/store/store.h"
 
@@ -28,13 +29,14 @@ namespace muster::scheduler {
 // memory is ahead of the disk, so it is dropped and loaded again.
 class Engine {
  public:
-  using Event = absl::AnyInvocable<void(Cluster&, absl::Time now)>;
+  using Event = absl::AnyInvocable<void(Cluster&)>;
   // Learns whether the event ran and all that it saw and did is on the disk.
   using Done = absl::AnyInvocable<void(const absl::Status&)>;
 
   // `on_commit` and `on_reset` run on the commit thread, and must not block.
   struct Options {
     std::function<std::unique_ptr<Policy>()> make_policy;
+    Timeouts timeouts;
     std::function<void(const Changes&)> on_commit;
     // Memory was dropped, and with it every agent's session.
     std::function<void(const absl::Status&)> on_reset;
@@ -47,8 +49,7 @@ class Engine {
 
   void Post(Event event, Done done = nullptr);
   // Posts, and waits for the outcome.
-  absl::Status Call(
-      absl::FunctionRef<absl::Status(Cluster&, absl::Time now)> event);
+  absl::Status Call(absl::FunctionRef<absl::Status(Cluster&)> event);
   // A repeated request id gives the job that it made the first time.
   absl::StatusOr<JobId> Submit(Submission submission);
 
@@ -66,6 +67,9 @@ class Engine {
       : store_(store), options_(std::move(options)) {}
 
   absl::Status Load();
+  Instant ReadClocks();
+  // How long the core thread may sleep if no event comes.
+  absl::Duration TimeToSleep() const;
   void RunCore();
   void RunCommits();
   absl::Status Commit(const std::vector<Batch>& batches, uint64_t generation);
@@ -77,6 +81,8 @@ class Engine {
   // The core thread's own.
   std::optional<Cluster> cluster_;
   uint64_t cluster_generation_ = 0;
+  absl::Time last_reading_ = SteadyNow();
+  absl::Duration time_awake_;
 
   absl::Mutex mutex_;
   std::vector<std::pair<Event, Done>> events_ ABSL_GUARDED_BY(mutex_);

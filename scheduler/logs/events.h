@@ -3,30 +3,12 @@
 #ifndef MUSTER_SCHEDULER_LOGS_EVENTS_H_
 #define MUSTER_SCHEDULER_LOGS_EVENTS_H_
 
-#include <cstdint>
-#include <map>
-#include <optional>
-#include <string>
-#include <string_view>
-
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "common/base/file.h"
-#include "common/base/units.h"
+#include "common/events/event.h"
 
 namespace muster::scheduler {
-
-inline constexpr int64_t kMaxEventLineBytes = 256 * kKiB;
-inline constexpr int kMaxEventDepth = 32;
-
-struct Event {
-  std::optional<int64_t> step;
-  std::map<std::string, double> metrics;
-  std::map<std::string, std::string> params;  // Values are JSON.
-};
-
-// Reads one line. Python's bare NaN and Infinity count as numbers.
-absl::StatusOr<Event> ParseEvent(std::string_view line);
 
 // Hands `visit` each line's event, or the error that says why it has none.
 // Blank lines are passed over. A last line without a newline that cannot be

@@ -3,12 +3,17 @@
 #include <algorithm>
 #include <ranges>
 
+#include "absl/functional/function_ref.h"
+#include "scheduler/core/verdict.h"
+
 namespace muster::scheduler {
 namespace {
 
 constexpr int64_t kOneCpu = 1000;
 
 enum class Lack : uint8_t { kNothing, kGpus, kCpus, kMemory };
+
+using Shunned = absl::FunctionRef<bool(const std::string& node)>;
 
 // Whether the number of nodes is ours to choose.
 bool IsElastic(const Demand& demand) {
@@ -54,7 +59,7 @@ Grant GrantOn(const Node& node, const Demand& demand, int gpus) {
   const Resources capacity = node.machine.Capacity();
   const int64_t least_millicpus = LeastMillicpus(demand, gpus, capacity);
   // No more than its part of what is left, so that the other GPUs get theirs.
-  const auto share = [&](int64_t Resources::* kind) {
+  const auto share = [&](int64_t Resources::*kind) {
     return std::min(GpuShareOf(capacity.*kind, gpus, capacity),
                     GpuShareOf(node.free.*kind, gpus, node.free));
   };
@@ -73,6 +78,7 @@ Grant GrantOn(const Node& node, const Demand& demand, int gpus) {
 // Gives each node rank its count of GPUs on a node of its own. `counts`
 // descend.
 std::optional<std::vector<Grant>> PlaceCounts(const ClusterState& state,
+                                              Shunned shunned,
                                               const Demand& demand,
                                               const std::vector<int>& counts) {
   std::vector<Grant> grants;
@@ -85,7 +91,8 @@ std::optional<std::vector<Grant>> PlaceCounts(const ClusterState& state,
     candidate =
         std::find_if(candidate, state.by_free.end(), [&](const auto& entry) {
           const Node& node = state.nodes.at(entry.second);
-          return Fits(demand, gpus, node) && taken.insert(&node).second;
+          return Fits(demand, gpus, node) && !shunned(entry.second) &&
+                 taken.insert(&node).second;
         });
     if (candidate == state.by_free.end()) return std::nullopt;
     grants.push_back(GrantOn(state.nodes.at(candidate->second), demand, gpus));
@@ -94,36 +101,61 @@ std::optional<std::vector<Grant>> PlaceCounts(const ClusterState& state,
 }
 
 std::optional<std::vector<Grant>> PlaceEvenly(const ClusterState& state,
+                                              Shunned shunned,
                                               const Demand& demand, int nodes) {
   std::vector<int> counts(nodes);
   for (int rank = 0; rank < nodes; ++rank)
     counts[rank] = EvenShare(demand.gpus, nodes, rank);
-  return PlaceCounts(state, demand, counts);
+  return PlaceCounts(state, shunned, demand, counts);
 }
 
 // On as few nodes as hold the GPUs; evenly if those allow it.
 std::optional<std::vector<Grant>> PlaceElastic(const ClusterState& state,
+                                               Shunned shunned,
                                                const Demand& demand) {
   std::vector<int> counts;
   int missing = demand.gpus;
   for (const auto& [free, name] : std::views::reverse(state.by_free)) {
     if (missing == 0 || free.gpus == 0) break;
     const int gpus = std::min(free.gpus, missing);
-    if (!Fits(demand, gpus, state.nodes.at(name))) continue;
+    if (!Fits(demand, gpus, state.nodes.at(name)) || shunned(name)) continue;
     counts.push_back(gpus);
     missing -= gpus;
   }
   if (missing > 0) return std::nullopt;
-  auto grants = PlaceEvenly(state, demand, static_cast<int>(counts.size()));
-  return grants ? grants : PlaceCounts(state, demand, counts);
+  auto grants =
+      PlaceEvenly(state, shunned, demand, static_cast<int>(counts.size()));
+  return grants ? grants : PlaceCounts(state, shunned, demand, counts);
+}
+
+// The node where the job's last attempt failed for nothing, or "".
+std::string LastBadNode(const Job& job) {
+  if (job.attempts.empty() || !WasFutile(job.attempts.back())) return "";
+  const Task* culprit = CulpritOf(job.attempts.back());
+  return culprit == nullptr ? "" : culprit->grant.node;
 }
 
 }  // namespace
 
 std::optional<std::vector<Grant>> Place(const ClusterState& state,
-                                        const Demand& demand) {
-  return IsElastic(demand) ? PlaceElastic(state, demand)
-                           : PlaceEvenly(state, demand, FixedNodeCount(demand));
+                                        const Job& job) {
+  const Demand& demand = job.spec->demand;
+  const auto place = [&](Shunned shunned) {
+    return IsElastic(demand)
+               ? PlaceElastic(state, shunned, demand)
+               : PlaceEvenly(state, shunned, demand, FixedNodeCount(demand));
+  };
+  std::optional<std::vector<Grant>> anywhere =
+      place([](const std::string&) { return false; });
+  const std::string bad_node = LastBadNode(job);
+  if (!anywhere || (bad_node.empty() && state.suspects.empty()))
+    return anywhere;
+  std::optional<std::vector<Grant>> elsewhere =
+      place([&](const std::string& node) {
+        return node == bad_node || state.suspects.contains(node);
+      });
+  return elsewhere && elsewhere->size() <= anywhere->size() ? elsewhere
+                                                            : anywhere;
 }
 
 Refusal CountRefusals(const ClusterState& state, const Demand& demand) {
@@ -131,8 +163,10 @@ Refusal CountRefusals(const ClusterState& state, const Demand& demand) {
       IsElastic(demand) ? 1 : EvenShare(demand.gpus, FixedNodeCount(demand), 0);
   Refusal refusal;
   for (const auto& [name, node] : state.nodes) {
-    if (!node.IsOnline()) {
-      ++refusal.offline;
+    if (!node.TakesWork()) {
+      int& closed =
+          node.standing.drained ? refusal.draining : refusal.set_aside;
+      ++(node.IsOnline() ? closed : refusal.offline);
       continue;
     }
     switch (Filter(demand, gpus, node.free, node.machine.Capacity())) {
@@ -161,13 +195,14 @@ bool FitsWhenEmpty(const ClusterState& state, const Demand& demand,
   int hold_smaller_share = 0;
   int hold_larger_share = 0;
   for (const auto& [name, node] : state.nodes) {
-    if (nodes == NodeSet::kOnline && !node.IsOnline()) continue;
+    if (nodes == NodeSet::kOpen && !node.TakesWork()) continue;
     const Resources capacity = node.machine.Capacity();
+    const Resources room = nodes == NodeSet::kOpen ? node.usable : capacity;
     const auto holds = [&](int count) {
-      return Filter(demand, count, capacity, capacity) == Lack::kNothing;
+      return Filter(demand, count, room, capacity) == Lack::kNothing;
     };
     if (IsElastic(demand)) {
-      if (holds(capacity.gpus)) gpus += capacity.gpus;
+      if (holds(room.gpus)) gpus += room.gpus;
       if (gpus >= demand.gpus) return true;
     } else {
       if (holds(smaller_share)) ++hold_smaller_share;

@@ -17,20 +17,23 @@ namespace muster::scheduler {
 // What the filters said of the nodes, when a job found no place.
 struct Refusal {
   int offline = 0;
+  int draining = 0;
+  int set_aside = 0;
   int lack_gpus = 0;
   int lack_cpus = 0;
   int lack_memory = 0;
   int suitable = 0;  // But too few.
 };
 
-// A grant for each node rank, from what is free now.
+// A grant for each node rank, from what is free now. Suspect nodes, and one
+// where the job has just failed for nothing, are taken only if need be.
 std::optional<std::vector<Grant>> Place(const ClusterState& state,
-                                        const Demand& demand);
+                                        const Job& job);
 
 // Runs the filters of Place over every node.
 Refusal CountRefusals(const ClusterState& state, const Demand& demand);
 
-enum class NodeSet : uint8_t { kOnline, kKnown };
+enum class NodeSet : uint8_t { kOpen, kKnown };
 
 // Whether these nodes could hold the job if nothing else ran on them: this
 // tells "not now" from "never".

@@ -28,7 +28,8 @@ void PriorityPolicy::Schedule(const ClusterState& state, Start start) {
 
     ExpireVerdicts(state);
     if (!verdicts_.contains(demand)) {
-      if (std::optional<std::vector<Grant>> grants = Place(state, demand)) {
+      if (std::optional<std::vector<Grant>> grants =
+              Place(state, state.jobs.at(turn.job))) {
         start(turn.job, *std::move(grants));
         if (const auto line = state.waiting.find(demand);
             line != state.waiting.end())
@@ -36,7 +37,7 @@ void PriorityPolicy::Schedule(const ClusterState& state, Start start) {
         continue;
       }
       verdicts_[demand] = {CountRefusals(state, demand),
-                           FitsWhenEmpty(state, demand, NodeSet::kOnline)};
+                           FitsWhenEmpty(state, demand, NodeSet::kOpen)};
     }
     const Verdict& verdict = verdicts_.at(demand);
     if (!verdict.fits_when_empty) continue;
@@ -57,7 +58,7 @@ WaitReason PriorityPolicy::Explain(const ClusterState& state,
       recorded != verdicts_.end()
           ? recorded->second
           : Verdict{CountRefusals(state, demand),
-                    FitsWhenEmpty(state, demand, NodeSet::kOnline)};
+                    FitsWhenEmpty(state, demand, NodeSet::kOpen)};
   const std::string shortage = absl::StrCat(DescribeDemand(demand), ": ",
                                             DescribeRefusal(verdict.refusal));
   if (!verdict.fits_when_empty) {
@@ -65,10 +66,10 @@ WaitReason PriorityPolicy::Explain(const ClusterState& state,
         state.nodes.empty() || FitsWhenEmpty(state, demand, NodeSet::kKnown);
     return {
         .kind = WaitReason::Kind::kNoSuitableNodes,
-        .summary = "no online nodes can give " + shortage,
+        .summary = "no nodes that take work can give " + shortage,
         .details = {nodes_may_come
-                        ? "It starts once enough agents are connected; `muster "
-                          "nodes` shows which are."
+                        ? "It starts once enough nodes take work; `muster "
+                          "nodes` shows which do."
                         : absl::StrCat("It cannot start on today's nodes: ",
                                        DescribeExcess(state, demand), ".")}};
   }

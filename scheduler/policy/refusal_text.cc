@@ -50,6 +50,8 @@ std::string DescribeRefusal(const Refusal& refusal) {
   add(refusal.lack_cpus, "lacks", "lack", "free CPUs");
   add(refusal.lack_memory, "lacks", "lack", "free memory");
   add(refusal.offline, "is", "are", "offline");
+  add(refusal.draining, "is", "are", "drained");
+  add(refusal.set_aside, "is", "are", "set aside");
   add(refusal.suitable, "has", "have", "room for only a part");
   return parts.empty() ? "the cluster has no nodes"
                        : absl::StrJoin(parts, ", ");

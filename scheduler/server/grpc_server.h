@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 #include "common/base/address.h"
 #include "common/base/file.h"
 #include "grpcpp/server.h"
@@ -16,6 +17,8 @@ struct ListenOptions {
   Address address = {.host = "127.0.0.1"};
   Path tls_certificate;
   Path tls_key;
+  // A small part of it goes to noticing that a connection is dead.
+  absl::Duration node_timeout;
 };
 
 // Serves `services`, health and reflection behind one gate, which no call

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "absl/log/log.h"
+#include "absl/strings/str_cat.h"
 #include "common/base/directory_lock.h"
 #include "common/base/home.h"
 #include "common/base/status.h"
@@ -25,6 +26,7 @@ struct Settings {
   Path state_directory = StateDirectory() / "scheduler";
   ListenOptions listen;
   int64_t log_limit_bytes = 256 * kMiB;
+  Timeouts timeouts;
 };
 
 absl::StatusOr<int64_t> ParseLogLimit(std::string_view text) {
@@ -32,6 +34,13 @@ absl::StatusOr<int64_t> ParseLogLimit(std::string_view text) {
   if (bytes < 64 * kKiB)
     return absl::InvalidArgumentError("must be at least 64K");
   return bytes;
+}
+
+absl::StatusOr<absl::Duration> ParseTimeout(std::string_view text) {
+  ASSIGN_OR_RETURN(const absl::Duration timeout, ParseDuration(text));
+  if (timeout < absl::Seconds(1))
+    return absl::InvalidArgumentError("must be at least 1s");
+  return timeout;
 }
 
 absl::Status ReadConfig(const Path& path, const std::vector<Option>& options) {
@@ -62,6 +71,13 @@ CommandLine DescribeCommandLine(Settings& settings) {
        "How much of each process's log is kept: three quarters from its start, "
        "and the rest from its end. Default: 256M.",
        ParsedInto(settings.log_limit_bytes, ParseLogLimit)},
+      {"node-timeout", "DURATION",
+       "How long a node may be offline before it is lost and its jobs are "
+       "requeued. Default: 1m.",
+       ParsedInto(settings.timeouts.node, ParseTimeout)},
+      {"node-probation", "DURATION",
+       "How long a node that failed job after job is set aside. Default: 10m.",
+       ParsedInto(settings.timeouts.probation, ParseTimeout)},
   };
   options.push_back(
       {"config", "FILE",
@@ -79,17 +95,32 @@ CommandLine DescribeCommandLine(Settings& settings) {
                        "0.0.0.0:7411 --tls-cert head.pem --tls-key head.key"}};
 }
 
+// A new database would give out the ids again whose logs lie here.
+absl::Status CheckDatabaseIsThere(const StateLayout& layout) {
+  if (SizeOrZero(layout.Database()) > 0 || !Exists(layout.Logs()))
+    return absl::OkStatus();
+  return absl::DataLossError(absl::StrCat(
+      "the database ", layout.Database().native(),
+      " is empty or gone, and its jobs' logs are still there; restore a backup "
+      "with `muster restore`, or start afresh in an empty state directory"));
+}
+
 // Returns only if the scheduler could not start.
-absl::Status Serve(const Settings& settings) {
+absl::Status Serve(Settings settings) {
+  settings.listen.node_timeout = settings.timeouts.node;
   const Path directory = Absolute(settings.state_directory);
   umask(0077);
   ASSIGN_OR_RETURN(const UniqueFd lock, LockDirectory(directory));
+  const StateLayout layout = {directory};
+  RETURN_IF_ERROR(CheckDatabaseIsThere(layout));
   ASSIGN_OR_RETURN(const Tokens tokens, Tokens::Load(directory));
   ASSIGN_OR_RETURN(const std::unique_ptr<Store> store,
-                   OpenSqliteStore(directory / "muster.db"));
-  ASSIGN_OR_RETURN(BlobStore blobs, BlobStore::Open(directory / "blobs"));
+                   OpenSqliteStore(layout.Database()));
+  ASSIGN_OR_RETURN(BlobStore blobs, BlobStore::Open(layout.Blobs()));
+  RETURN_IF_ERROR(MakeDirectories(layout.Checkpoints()));
+  CheckpointStore checkpoints(layout.Checkpoints(), blobs);
   JobFiles files(std::move(blobs));
-  LogStore logs(directory / "logs");
+  LogStore logs(layout.Logs());
   JobNotifier notifier;
   AgentHub hub(store->cluster_id(), settings.log_limit_bytes);
 
@@ -102,11 +133,13 @@ absl::Status Serve(const Settings& settings) {
       Engine::Start(
           *store,
           {.make_policy = [] { return std::make_unique<PriorityPolicy>(); },
+           .timeouts = settings.timeouts,
            .on_commit = announce,
            .on_reset =
                [&](const absl::Status& cause) { hub.CloseAll(cause); }}));
 
-  const Backend backend = {tokens, *store, *engine, notifier, logs, files};
+  const Backend backend = {tokens, *store, *engine,     notifier,
+                           logs,   files,  checkpoints, layout};
   std::vector<std::unique_ptr<grpc::Service>> services =
       MakePublicServices(backend);
   services.push_back(MakeAgentService(backend, hub));

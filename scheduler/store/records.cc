@@ -1,5 +1,9 @@
 #include "scheduler/store/records.h"
 
+#include <algorithm>
+
+#include "absl/crc/crc32c.h"
+#include "absl/strings/str_cat.h"
 #include "muster/store/v1/records.pb.h"
 
 namespace muster::scheduler {
@@ -27,6 +31,26 @@ std::vector<Gpu> Decode(const GpuRecords& records) {
   return gpus;
 }
 
+void Encode(const Checkpoint& checkpoint, record::Checkpoint& out) {
+  out.set_name(checkpoint.name);
+  out.set_digest(checkpoint.digest);
+  out.set_size_bytes(checkpoint.size_bytes);
+  out.set_job(Number(checkpoint.task.job));
+  out.set_attempt(checkpoint.task.attempt);
+  out.set_node_rank(checkpoint.task.node_rank);
+  out.set_sequence(checkpoint.sequence);
+  out.set_store_time_ns(absl::ToUnixNanos(checkpoint.store_time));
+}
+
+Checkpoint Decode(const record::Checkpoint& in) {
+  return {.name = in.name(),
+          .digest = in.digest(),
+          .size_bytes = in.size_bytes(),
+          .task = {JobId{in.job()}, in.attempt(), in.node_rank()},
+          .sequence = in.sequence(),
+          .store_time = absl::FromUnixNanos(in.store_time_ns())};
+}
+
 void Encode(const Task& task, record::Task& out) {
   out.set_node(task.grant.node);
   Encode(task.grant.gpus, *out.mutable_gpus());
@@ -36,6 +60,8 @@ void Encode(const Task& task, record::Task& out) {
   out.set_first_rank(task.first_rank);
   out.set_phase(static_cast<int>(task.status.phase));
   out.set_outputs_digest(task.status.outputs_digest);
+  out.set_completed(task.status.completed);
+  out.set_incomplete(task.status.incomplete);
   out.mutable_notes()->Assign(task.status.notes.begin(),
                               task.status.notes.end());
   if (const std::optional<Failure>& failure = task.status.failure) {
@@ -54,7 +80,9 @@ Task Decode(const record::Task& in) {
                .first_rank = in.first_rank(),
                .status = {.phase = static_cast<Phase>(in.phase()),
                           .outputs_digest = in.outputs_digest(),
-                          .notes = {in.notes().begin(), in.notes().end()}}};
+                          .notes = {in.notes().begin(), in.notes().end()},
+                          .completed = in.completed(),
+                          .incomplete = in.incomplete()}};
   if (in.has_failure()) {
     const record::Failure& cause = in.failure();
     task.status.failure = {
@@ -77,6 +105,15 @@ void Encode(const Attempt& attempt, record::Attempt& out) {
     out.set_start_time_ns(absl::ToUnixNanos(*attempt.start_time));
   if (attempt.end_time)
     out.set_end_time_ns(absl::ToUnixNanos(*attempt.end_time));
+  if (attempt.interruption) {
+    out.mutable_interruption()->set_kind(
+        static_cast<int>(attempt.interruption->kind));
+    out.mutable_interruption()->set_words(attempt.interruption->words);
+  }
+  if (attempt.resumed_from)
+    Encode(*attempt.resumed_from, *out.mutable_resumed_from());
+  out.set_checkpointed(attempt.checkpointed);
+  out.set_sequel(static_cast<int>(attempt.sequel));
 }
 
 Attempt Decode(const record::Attempt& in, int number) {
@@ -84,13 +121,20 @@ Attempt Decode(const record::Attempt& in, int number) {
                      .goal = static_cast<Goal>(in.goal()),
                      .master_address = in.master_address(),
                      .master_port = in.master_port(),
-                     .place_time = absl::FromUnixNanos(in.place_time_ns())};
+                     .place_time = absl::FromUnixNanos(in.place_time_ns()),
+                     .checkpointed = in.checkpointed(),
+                     .sequel = static_cast<Sequel>(in.sequel())};
   for (const record::Task& task : in.tasks())
     attempt.tasks.push_back(Decode(task));
   if (in.has_start_time_ns())
     attempt.start_time = absl::FromUnixNanos(in.start_time_ns());
   if (in.has_end_time_ns())
     attempt.end_time = absl::FromUnixNanos(in.end_time_ns());
+  if (in.has_interruption())
+    attempt.interruption = {
+        static_cast<Interruption::Kind>(in.interruption().kind()),
+        in.interruption().words()};
+  if (in.has_resumed_from()) attempt.resumed_from = Decode(in.resumed_from());
   return attempt;
 }
 
@@ -107,11 +151,39 @@ JobSpec Decode(const record::Spec& in) {
           .in_place_directory = in.in_place_directory(),
           .inputs = {in.inputs().begin(), in.inputs().end()},
           .search_path = in.search_path(),
-          .python_environment = in.python_environment()};
+          .python_environment = in.python_environment(),
+          .time_limit = absl::Nanoseconds(in.time_limit_ns()),
+          .retries = in.retries(),
+          .no_requeue = in.no_requeue(),
+          .hang_timeout = absl::Nanoseconds(in.hang_timeout_ns()),
+          .hold = in.hold(),
+          .resume_from = JobId{in.resume_from()}};
+}
+
+// SQLite checks the structure of its pages, and not what a row holds. So each
+// record ends with its CRC-32C, in hex.
+constexpr size_t kChecksumBytes = 8;
+
+std::string ChecksumOf(std::string_view bytes) {
+  return absl::StrCat(absl::ComputeCrc32c(bytes));
+}
+
+std::string Seal(const google::protobuf::MessageLite& message) {
+  std::string bytes = message.SerializeAsString();
+  return bytes += ChecksumOf(bytes);
+}
+
+bool Unseal(std::string_view bytes, google::protobuf::MessageLite& message) {
+  const std::string_view body =
+      bytes.substr(0, bytes.size() - std::min(bytes.size(), kChecksumBytes));
+  return bytes.substr(body.size()) == ChecksumOf(body) &&
+         message.ParseFromString(body);
 }
 
 absl::Status Damaged() {
-  return absl::DataLossError("a record in the database is damaged");
+  return absl::DataLossError(
+      "its record in the database is damaged; restore a backup with `muster "
+      "restore`");
 }
 
 }  // namespace
@@ -135,7 +207,13 @@ std::string EncodeSpec(const JobSpec& spec) {
   out.mutable_inputs()->insert(spec.inputs.begin(), spec.inputs.end());
   out.set_search_path(spec.search_path);
   out.set_python_environment(spec.python_environment);
-  return out.SerializeAsString();
+  out.set_time_limit_ns(absl::ToInt64Nanoseconds(spec.time_limit));
+  out.set_retries(spec.retries);
+  out.set_no_requeue(spec.no_requeue);
+  out.set_hang_timeout_ns(absl::ToInt64Nanoseconds(spec.hang_timeout));
+  out.set_hold(spec.hold);
+  out.set_resume_from(Number(spec.resume_from));
+  return Seal(out);
 }
 
 std::string EncodeProgress(const Job& job) {
@@ -145,10 +223,14 @@ std::string EncodeProgress(const Job& job) {
   if (job.cancellation) out.set_cancellation(*job.cancellation);
   for (const Attempt& attempt : job.attempts)
     Encode(attempt, *out.add_attempts());
-  return out.SerializeAsString();
+  if (job.hold) out.set_hold(*job.hold);
+  for (const Checkpoint& checkpoint : job.checkpoints)
+    Encode(checkpoint, *out.add_checkpoints());
+  return Seal(out);
 }
 
-std::string EncodeMachine(const Machine& machine) {
+std::string EncodeNode(const NodeRecord& node) {
+  const auto& [machine, standing] = node;
   record::Machine out;
   out.set_name(machine.name);
   out.set_agent_id(machine.agent_id);
@@ -156,20 +238,31 @@ std::string EncodeMachine(const Machine& machine) {
   Encode(machine.gpus, *out.mutable_gpus());
   out.set_millicpus(machine.millicpus);
   out.set_memory_bytes(machine.memory_bytes);
-  return out.SerializeAsString();
+  if (machine.installed_gpus) out.set_installed_gpus(*machine.installed_gpus);
+  out.set_lost(standing.lost);
+  if (standing.drained) out.set_drained(*standing.drained);
+  if (standing.set_aside) out.set_set_aside(*standing.set_aside);
+  out.set_on_probation(standing.on_probation);
+  out.mutable_withheld_gpus()->insert(standing.withheld_gpus.begin(),
+                                      standing.withheld_gpus.end());
+  out.mutable_known_faults()->insert(standing.known_faults.begin(),
+                                     standing.known_faults.end());
+  return Seal(out);
 }
 
 absl::StatusOr<Job> DecodeJob(std::string_view spec,
                               std::string_view progress) {
   record::Spec spec_record;
   record::Progress in;
-  if (!spec_record.ParseFromString(spec) || !in.ParseFromString(progress))
-    return Damaged();
+  if (!Unseal(spec, spec_record) || !Unseal(progress, in)) return Damaged();
   Job job = {.spec = std::make_shared<const JobSpec>(Decode(spec_record)),
              .submit_time = absl::FromUnixNanos(in.submit_time_ns())};
   if (in.has_end_time_ns())
     job.end_time = absl::FromUnixNanos(in.end_time_ns());
   if (in.has_cancellation()) job.cancellation = in.cancellation();
+  if (in.has_hold()) job.hold = in.hold();
+  for (const record::Checkpoint& checkpoint : in.checkpoints())
+    job.checkpoints.push_back(Decode(checkpoint));
   for (const record::Attempt& attempt : in.attempts()) {
     if (attempt.tasks().empty()) return Damaged();
     job.attempts.push_back(
@@ -178,11 +271,23 @@ absl::StatusOr<Job> DecodeJob(std::string_view spec,
   return job;
 }
 
-absl::StatusOr<Machine> DecodeMachine(std::string_view bytes) {
+absl::StatusOr<NodeRecord> DecodeNode(std::string_view bytes) {
   record::Machine in;
-  if (!in.ParseFromString(bytes)) return Damaged();
-  return Machine{in.name(),         in.agent_id(),  in.address(),
-                 Decode(in.gpus()), in.millicpus(), in.memory_bytes()};
+  if (!Unseal(bytes, in)) return Damaged();
+  NodeRecord node = {
+      .machine = {in.name(), in.agent_id(), in.address(), Decode(in.gpus()),
+                  in.millicpus(), in.memory_bytes()},
+      .standing = {.lost = in.lost(),
+                   .on_probation = in.on_probation(),
+                   .withheld_gpus = {in.withheld_gpus().begin(),
+                                     in.withheld_gpus().end()},
+                   .known_faults = {in.known_faults().begin(),
+                                    in.known_faults().end()}}};
+  if (in.has_installed_gpus())
+    node.machine.installed_gpus = in.installed_gpus();
+  if (in.has_drained()) node.standing.drained = in.drained();
+  if (in.has_set_aside()) node.standing.set_aside = in.set_aside();
+  return node;
 }
 
 }  // namespace muster::scheduler

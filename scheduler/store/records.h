@@ -14,11 +14,11 @@ namespace muster::scheduler {
 std::string EncodeSpec(const JobSpec& spec);
 // All of the job but its id, owner, request id and spec.
 std::string EncodeProgress(const Job& job);
-std::string EncodeMachine(const Machine& machine);
+std::string EncodeNode(const NodeRecord& node);
 
 // These return DATA_LOSS for bytes that are no record.
 absl::StatusOr<Job> DecodeJob(std::string_view spec, std::string_view progress);
-absl::StatusOr<Machine> DecodeMachine(std::string_view bytes);
+absl::StatusOr<NodeRecord> DecodeNode(std::string_view bytes);
 
 }  // namespace muster::scheduler
 

@@ -4,6 +4,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
+#include "common/base/status.h"
 
 namespace muster::scheduler {
 namespace {
@@ -30,6 +31,10 @@ int64_t SqliteConnection::Row::Integer(int column) const {
   return sqlite3_column_int64(statement_, column);
 }
 
+bool SqliteConnection::Row::IsNull(int column) const {
+  return sqlite3_column_type(statement_, column) == SQLITE_NULL;
+}
+
 std::string_view SqliteConnection::Row::Bytes(int column) const {
   const auto* data =
       static_cast<const char*>(sqlite3_column_blob(statement_, column));
@@ -39,11 +44,14 @@ std::string_view SqliteConnection::Row::Bytes(int column) const {
 SqliteConnection::SqliteConnection(Path path, sqlite3* database)
     : path_(std::move(path)), database_(database, sqlite3_close_v2) {}
 
-absl::StatusOr<SqliteConnection> SqliteConnection::Open(const Path& path) {
+absl::StatusOr<SqliteConnection> SqliteConnection::Open(const Path& path,
+                                                        Access access) {
   sqlite3* database = nullptr;
   const int result = sqlite3_open_v2(
       path.c_str(), &database,
-      SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX,
+      (access == Access::kRead ? SQLITE_OPEN_READONLY
+                               : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE) |
+          SQLITE_OPEN_NOMUTEX,
       nullptr);
   SqliteConnection connection(path, database);
   if (result != SQLITE_OK) return connection.LastError();
@@ -90,6 +98,26 @@ absl::Status SqliteConnection::Query(std::string_view sql,
     if (result == SQLITE_DONE || !visit(Row(statement)))
       return absl::OkStatus();
   }
+}
+
+absl::StatusOr<std::optional<int64_t>> SqliteConnection::QueryInteger(
+    std::string_view sql, std::initializer_list<Value> parameters) {
+  std::optional<int64_t> integer;
+  RETURN_IF_ERROR(Query(sql, parameters, [&](Row row) {
+    if (!row.IsNull(0)) integer = row.Integer(0);
+    return false;
+  }));
+  return integer;
+}
+
+absl::Status SqliteConnection::InTransaction(
+    absl::FunctionRef<absl::Status()> body) {
+  RETURN_IF_ERROR(Run("BEGIN IMMEDIATE"));
+  absl::Status status = body();
+  if (status.ok()) status = Run("COMMIT");
+  // SQLite may have done so itself.
+  if (!status.ok()) Run("ROLLBACK").IgnoreError();
+  return status;
 }
 
 absl::Status SqliteConnection::LastError() const {

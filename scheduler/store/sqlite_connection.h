@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -32,13 +33,17 @@ class SqliteConnection {
    public:
     explicit Row(sqlite3_stmt* statement) : statement_(statement) {}
     int64_t Integer(int column) const;
+    bool IsNull(int column) const;
     std::string_view Bytes(int column) const;
 
    private:
     sqlite3_stmt* statement_;
   };
 
-  static absl::StatusOr<SqliteConnection> Open(const Path& path);
+  enum class Access : uint8_t { kRead, kWrite };
+
+  static absl::StatusOr<SqliteConnection> Open(const Path& path,
+                                               Access access = Access::kWrite);
 
   // Runs statements that have no parameters.
   absl::Status RunScript(const char* sql);
@@ -48,6 +53,12 @@ class SqliteConnection {
   absl::Status Query(std::string_view sql,
                      std::initializer_list<Value> parameters,
                      absl::FunctionRef<bool(Row)> visit);
+
+  // The first column of the first row, if there is a row and it is not NULL.
+  absl::StatusOr<std::optional<int64_t>> QueryInteger(
+      std::string_view sql, std::initializer_list<Value> parameters = {});
+  // Runs `body` in a transaction, which is rolled back if anything fails.
+  absl::Status InTransaction(absl::FunctionRef<absl::Status()> body);
 
  private:
   SqliteConnection(Path path, sqlite3* database);

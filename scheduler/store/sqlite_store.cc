@@ -1,17 +1,18 @@
 #include "scheduler/store/sqlite_store.h"
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <ranges>
 
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
-#include "common/base/process.h"
+#include "absl/time/clock.h"
 #include "common/base/status.h"
 #include "common/base/units.h"
+#include "scheduler/core/restore.h"
 #include "scheduler/store/records.h"
 #include "scheduler/store/sqlite_connection.h"
+#include "scheduler/store/sqlite_schema.h"
 
 namespace muster::scheduler {
 namespace {
@@ -19,81 +20,43 @@ namespace {
 using Blob = SqliteConnection::Blob;
 using Row = SqliteConnection::Row;
 
-// Entry N takes the format from version N to N + 1. Only ever append.
-constexpr std::array kMigrations = {R"sql(
-  CREATE TABLE cluster (id TEXT NOT NULL) STRICT;
-  CREATE TABLE machines (name TEXT PRIMARY KEY, machine BLOB NOT NULL) STRICT;
-  CREATE TABLE jobs (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    state INTEGER NOT NULL,
-    owner TEXT NOT NULL,
-    request_id TEXT NOT NULL,
-    experiment TEXT NOT NULL,
-    progress BLOB NOT NULL,
-    spec BLOB NOT NULL
-  ) STRICT;
-  CREATE INDEX jobs_by_state ON jobs (state);
-  CREATE INDEX jobs_by_experiment ON jobs (experiment) WHERE experiment != '';
-  CREATE UNIQUE INDEX jobs_by_request ON jobs (owner, request_id) WHERE request_id != '';
-)sql"};
-
 constexpr std::string_view kSelectJobs =
     "SELECT id, owner, request_id, spec, progress FROM jobs ";
 
-// Runs `body` in a transaction, which is rolled back if anything fails.
-absl::Status InTransaction(SqliteConnection& connection,
-                           absl::FunctionRef<absl::Status()> body) {
-  RETURN_IF_ERROR(connection.Run("BEGIN IMMEDIATE"));
-  absl::Status status = body();
-  if (status.ok()) status = connection.Run("COMMIT");
-  if (!status.ok())
-    connection.Run("ROLLBACK")
-        .IgnoreError();  // SQLite may have done so itself.
-  return status;
-}
-
-absl::StatusOr<std::optional<int64_t>> QueryInteger(
-    SqliteConnection& connection, std::string_view sql,
-    std::initializer_list<SqliteConnection::Value> parameters = {}) {
-  std::optional<int64_t> integer;
-  RETURN_IF_ERROR(connection.Query(sql, parameters, [&](Row row) {
-    integer = row.Integer(0);
-    return false;
-  }));
-  return integer;
-}
-
-absl::Status Migrate(SqliteConnection& connection, const Path& path) {
-  ASSIGN_OR_RETURN(const std::optional<int64_t> version,
-                   QueryInteger(connection, "PRAGMA user_version"));
-  if (*version < 0 || *version > std::ssize(kMigrations)) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("the database ", path.native(), " has format ", *version,
-                     ", and this Muster reads up to ", kMigrations.size(),
-                     "; run the newer Muster that wrote it"));
-  }
-  // With less than FULL, a power cut can lose commits that were acknowledged.
-  RETURN_IF_ERROR(connection.RunScript(
-      "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL"));
-  if (*version == std::ssize(kMigrations)) return absl::OkStatus();
-  return InTransaction(connection, [&] {
-    for (const char* migration : std::span(kMigrations).subspan(*version))
-      RETURN_IF_ERROR(connection.RunScript(migration));
-    if (*version == 0)
-      RETURN_IF_ERROR(
-          connection.Run("INSERT INTO cluster VALUES (?)", {RandomHex(8)}));
-    return connection.RunScript(
-        absl::StrCat("PRAGMA user_version = ", kMigrations.size()).c_str());
-  });
-}
+// A restored backup skips more ids than the cluster can have given out since:
+// this many, and one for each second.
+constexpr int64_t kIdsSkipped = 1'000'000;
 
 class SqliteStore final : public Store {
  public:
-  SqliteStore(SqliteConnection writer, SqliteConnection reader,
+  SqliteStore(Path path, SqliteConnection writer, SqliteConnection reader,
               std::string cluster_id)
-      : cluster_id_(std::move(cluster_id)),
+      : path_(std::move(path)),
+        cluster_id_(std::move(cluster_id)),
         writer_(std::move(writer)),
         reader_(std::move(reader)) {}
+
+  // Makes a backup safe to run on, the first time that it is opened.
+  absl::Status FinishRestore() {
+    ASSIGN_OR_RETURN(const std::optional<int64_t> backup_time,
+                     writer_.QueryInteger("SELECT backup_time FROM cluster"));
+    if (!backup_time) return absl::OkStatus();
+    ASSIGN_OR_RETURN(SavedState saved, Load());
+    const int64_t last_id =
+        Number(saved.last_job_id) + kIdsSkipped +
+        std::max<int64_t>(0, absl::ToUnixSeconds(absl::Now()) - *backup_time);
+    return writer_.InTransaction([&] {
+      for (Job& job : saved.live_jobs) {
+        DistrustRestoredJob(job);
+        RETURN_IF_ERROR(WriteJob(job));
+      }
+      RETURN_IF_ERROR(
+          writer_.Run("DELETE FROM sqlite_sequence WHERE name = 'jobs'"));
+      RETURN_IF_ERROR(writer_.Run(
+          "INSERT INTO sqlite_sequence VALUES ('jobs', ?)", {last_id}));
+      return writer_.Run("UPDATE cluster SET backup_time = NULL");
+    });
+  }
 
   const std::string& cluster_id() const override { return cluster_id_; }
 
@@ -105,15 +68,15 @@ class SqliteStore final : public Store {
     const absl::MutexLock lock(reader_mutex_);
     ASSIGN_OR_RETURN(
         const std::optional<int64_t> last_id,
-        QueryInteger(reader_,
-                     "SELECT seq FROM sqlite_sequence WHERE name = 'jobs'"));
+        reader_.QueryInteger(
+            "SELECT seq FROM sqlite_sequence WHERE name = 'jobs'"));
     saved.last_job_id = JobId{last_id.value_or(0)};
     absl::Status decoded;
     RETURN_IF_ERROR(
         reader_.Query("SELECT machine FROM machines", {}, [&](Row row) {
-          absl::StatusOr<Machine> machine = DecodeMachine(row.Bytes(0));
-          decoded = machine.status();
-          if (decoded.ok()) saved.machines.push_back(*std::move(machine));
+          absl::StatusOr<NodeRecord> node = DecodeNode(row.Bytes(0));
+          decoded = At("a node", node.status());
+          if (decoded.ok()) saved.nodes.push_back(*std::move(node));
           return decoded.ok();
         }));
     RETURN_IF_ERROR(decoded);
@@ -121,16 +84,16 @@ class SqliteStore final : public Store {
   }
 
   absl::Status Commit(std::span<const Changes* const> batches) override {
-    return InTransaction(writer_, [&] {
+    return writer_.InTransaction([&] {
       std::map<JobId, const Job*> latest;
       for (const Changes* changes : batches) {
         for (const Job& job : changes->jobs) latest[job.id] = &job;
-        for (const Machine& machine : changes->machines) {
+        for (const NodeRecord& node : changes->nodes) {
           RETURN_IF_ERROR(
               writer_.Run("REPLACE INTO machines VALUES (?, ?)",
-                          {machine.name, Blob{EncodeMachine(machine)}}));
+                          {node.machine.name, Blob{EncodeNode(node)}}));
         }
-        for (const std::string& name : changes->forgotten_machines)
+        for (const std::string& name : changes->forgotten_nodes)
           RETURN_IF_ERROR(
               writer_.Run("DELETE FROM machines WHERE name = ?", {name}));
       }
@@ -148,11 +111,11 @@ class SqliteStore final : public Store {
   absl::StatusOr<std::optional<JobId>> FindRequest(
       std::string_view owner, std::string_view request_id) override {
     const absl::MutexLock lock(reader_mutex_);
-    ASSIGN_OR_RETURN(const std::optional<int64_t> id,
-                     QueryInteger(reader_,
-                                  "SELECT id FROM jobs WHERE owner = ? AND "
-                                  "request_id = ? AND request_id != ''",
-                                  {owner, request_id}));
+    ASSIGN_OR_RETURN(
+        const std::optional<int64_t> id,
+        reader_.QueryInteger("SELECT id FROM jobs WHERE owner = ? AND "
+                             "request_id = ? AND request_id != ''",
+                             {owner, request_id}));
     return id ? std::optional(JobId{*id}) : std::nullopt;
   }
 
@@ -179,6 +142,17 @@ class SqliteStore final : public Store {
         absl::StrCat("WHERE id IN (", ids,
                      " ORDER BY id DESC LIMIT ?2) ORDER BY id DESC"),
         {Number(query.before), int64_t{query.limit}, query.experiment}, kMiB);
+  }
+
+  absl::Status WriteBackup(const Path& file) override {
+    // On a connection of its own, so that it holds nobody up.
+    ASSIGN_OR_RETURN(
+        SqliteConnection source,
+        SqliteConnection::Open(path_, SqliteConnection::Access::kRead));
+    RETURN_IF_ERROR(source.Run("VACUUM INTO ?", {file.native()}));
+    ASSIGN_OR_RETURN(SqliteConnection copy, SqliteConnection::Open(file));
+    return copy.Run("UPDATE cluster SET backup_time = ?",
+                    {absl::ToUnixSeconds(absl::Now())});
   }
 
  private:
@@ -216,6 +190,7 @@ class SqliteStore final : public Store {
     return jobs;
   }
 
+  const Path path_;
   const std::string cluster_id_;
   SqliteConnection writer_;
   absl::Mutex reader_mutex_;
@@ -225,16 +200,17 @@ class SqliteStore final : public Store {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Store>> OpenSqliteStore(const Path& path) {
-  ASSIGN_OR_RETURN(SqliteConnection writer, SqliteConnection::Open(path));
-  RETURN_IF_ERROR(Migrate(writer, path));
+  ASSIGN_OR_RETURN(SqliteConnection writer, OpenAndMigrate(path));
   ASSIGN_OR_RETURN(SqliteConnection reader, SqliteConnection::Open(path));
   std::string cluster_id;
   RETURN_IF_ERROR(reader.Query("SELECT id FROM cluster", {}, [&](Row row) {
     cluster_id = row.Bytes(0);
     return false;
   }));
-  return std::make_unique<SqliteStore>(std::move(writer), std::move(reader),
-                                       std::move(cluster_id));
+  auto store = std::make_unique<SqliteStore>(
+      path, std::move(writer), std::move(reader), std::move(cluster_id));
+  RETURN_IF_ERROR(store->FinishRestore());
+  return store;
 }
 
 }  // namespace muster::scheduler

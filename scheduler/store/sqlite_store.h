@@ -8,8 +8,7 @@
 
 namespace muster::scheduler {
 
-// Opens the database, making or migrating it if need be. One of a newer format
-// is refused and left as it is.
+// Opens the database as OpenAndMigrate does.
 absl::StatusOr<std::unique_ptr<Store>> OpenSqliteStore(const Path& path);
 
 }  // namespace muster::scheduler

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "common/base/file.h"
 #include "scheduler/core/changes.h"
 
 namespace muster::scheduler {
@@ -40,6 +41,10 @@ class Store {
       std::string_view owner, std::string_view request_id) = 0;
   // Newest first. Stops short of the limit after about a megabyte.
   virtual absl::StatusOr<std::vector<Job>> ListJobs(const JobQuery& query) = 0;
+
+  // Writes the state as of one instant to a new file, beside commits. A store
+  // that is opened on that file knows that it is behind the times.
+  virtual absl::Status WriteBackup(const Path& file) = 0;
 };
 
 }  // namespace muster::scheduler

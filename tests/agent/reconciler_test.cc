@@ -13,7 +13,9 @@ v1::TaskReport Report(int64_t job, v1::Phase phase) {
 }
 
 v1::AttachResponse Orders(std::initializer_list<int64_t> jobs, bool complete) {
+  static int64_t last_revision = 0;
   v1::AttachResponse orders;
+  orders.set_revision(++last_revision);
   if (complete) orders.set_cluster_id("cluster");
   for (const int64_t job : jobs)
     orders.add_assignments()->mutable_id()->set_job(job);
@@ -53,8 +55,25 @@ TEST(Reconciler, AnExitThatABrokenStreamLostIsToldOnTheNext) {
   reconciler.Record(Report(1, v1::PHASE_FINISHED));
   EXPECT_EQ(reconciler.TakeNews().reports_size(), 1);
   EXPECT_FALSE(reconciler.HasNews());
-  EXPECT_EQ(reconciler.TakeAll().reports(0).phase(), v1::PHASE_FINISHED);
+  EXPECT_EQ(reconciler.BeginStream().reports(0).phase(), v1::PHASE_FINISHED);
 }
 
 }  // namespace
+TEST(Reconciler, NewTasksWaitForTheExitOfOneThatWasGivenUp) {
+  Reconciler reconciler;
+  reconciler.Adopt(Report(1, v1::PHASE_RUNNING).id());
+  EXPECT_TRUE(reconciler.Receive(Orders({2}, /*complete=*/true)).start.empty());
+  EXPECT_TRUE(reconciler.Record(Report(1, v1::PHASE_FAILING)).start.empty());
+  EXPECT_EQ(reconciler.Record(Report(1, v1::PHASE_EXITED)).start.size(), 1);
+}
+
+TEST(Reconciler, RepeatedOrdersDoNotBringATaskBack) {
+  Reconciler reconciler;
+  const v1::AttachResponse first = Orders({1}, /*complete=*/true);
+  reconciler.Receive(first);
+  reconciler.Forget(
+      reconciler.Receive(Orders({}, /*complete=*/true)).release.at(0));
+  EXPECT_TRUE(reconciler.Receive(first).start.empty());
+}
+
 }  // namespace muster::agent

@@ -10,6 +10,7 @@
 
 #include "common/base/units.h"
 #include "scheduler/core/cluster.h"
+#include "scheduler/core/verdict.h"
 #include "scheduler/policy/priority_policy.h"
 #include "tests/support.h"
 
@@ -44,10 +45,9 @@ class Scenario : public testing::Test {
     for (const auto& [id, job] : jobs_) {
       if (!job.end_time) saved.live_jobs.push_back(job);
     }
-    for (const auto& [name, machine] : machines_)
-      saved.machines.push_back(machine);
-    cluster_ =
-        std::make_unique<Cluster>(saved, std::make_unique<PriorityPolicy>());
+    for (const auto& [name, node] : nodes_) saved.nodes.push_back(node);
+    cluster_ = std::make_unique<Cluster>(
+        saved, std::make_unique<PriorityPolicy>(), Timeouts(), now_);
     Settle();
   }
 
@@ -55,7 +55,9 @@ class Scenario : public testing::Test {
                        const std::vector<TaskReport>& reports = {}) {
     const SessionId session{++last_session_};
     absl::Status status =
-        cluster_->Attach(session, "the usual process", machine, reports, now_);
+        cluster_->Attach(session, {.agent_process = "the usual process",
+                                   .machine = machine,
+                                   .reports = reports});
     if (status.ok()) sessions_[machine.name] = session;
     Settle();
     return status;
@@ -72,69 +74,85 @@ class Scenario : public testing::Test {
   }
 
   JobId Submit(Demand demand, int priority = 0) {
+    return SubmitSpec(MakeSubmission(demand, priority).spec);
+  }
+
+  JobId SubmitSpec(JobSpec spec) {
     const JobId id =
-        cluster_->Submit(MakeSubmission(demand, priority), now_).value();
+        cluster_->Submit({.spec = std::move(spec), .owner = "someone"}).value();
     Settle();
     return id;
   }
 
   void Cancel(JobId id) {
-    cluster_->Cancel(id, "cancelled", now_);
+    cluster_->Cancel(id, "cancelled");
     Settle();
   }
 
   void Report(JobId id, int node_rank, Phase phase,
               std::optional<Failure> failure = std::nullopt, int port = 0) {
     const SessionId session = sessions_.at(TaskOf(id, node_rank).grant.node);
-    cluster_->Report(session,
-                     {.id = {id, 1, node_rank},
-                      .status = {.phase = phase, .failure = std::move(failure)},
-                      .master_port = port},
-                     now_);
+    const bool completed = phase >= Phase::kExited && !failure &&
+                           LastAttempt(id).goal != Goal::kStop;
+    cluster_->Report(session, {.id = {id, LastAttempt(id).number, node_rank},
+                               .status = {.phase = phase,
+                                          .failure = std::move(failure),
+                                          .completed = completed},
+                               .master_port = port});
     Settle();
   }
 
   void ReportAll(JobId id, Phase phase) {
-    for (int rank = 0; rank < std::ssize(jobs_.at(id).attempts.back().tasks);
-         ++rank)
+    for (int rank = 0, count = static_cast<int>(LastAttempt(id).tasks.size());
+         rank < count; ++rank)
       Report(id, rank, phase);
   }
 
   JobState State(JobId id) const { return jobs_.at(id).State(); }
   const Task& TaskOf(JobId id, int node_rank = 0) const {
-    return jobs_.at(id).attempts.at(0).tasks.at(node_rank);
+    return LastAttempt(id).tasks.at(node_rank);
+  }
+  const Attempt& LastAttempt(JobId id) const {
+    return jobs_.at(id).attempts.back();
+  }
+  size_t Attempts(JobId id) const { return jobs_.at(id).attempts.size(); }
+  const Node& NodeNamed(const std::string& name) const {
+    return cluster_->state().nodes.at(name);
   }
   WaitReason Why(JobId id) const {
     return cluster_->ExplainWait(cluster_->state().jobs.at(id));
   }
 
-  // "a:4 b:2", or "" while it waits.
+  // Of the last attempt: "a:4 b:2", or "" if there is none.
   std::string Placement(JobId id) const {
+    if (Attempts(id) == 0) return "";
     std::string text;
-    for (const Attempt& attempt : jobs_.at(id).attempts) {
-      for (const Task& task : attempt.tasks)
-        text += (text.empty() ? "" : " ") + task.grant.node + ":" +
-                std::to_string(task.grant.gpus.size());
-    }
+    for (const Task& task : LastAttempt(id).tasks)
+      text += (text.empty() ? "" : " ") + task.grant.node + ":" +
+              std::to_string(task.grant.gpus.size());
     return text;
   }
 
-  void Settle() {
-    now_ += absl::Seconds(1);
-    const Changes changes = cluster_->Settle(now_);
+  void Wait(absl::Duration duration) {
+    now_.wall += duration;
+    now_.steady += duration;
+    cluster_->SetTime(now_);
+    const Changes changes = cluster_->Settle();
     for (const Job& job : changes.jobs) jobs_[job.id] = job;
-    for (const Machine& machine : changes.machines)
-      machines_[machine.name] = machine;
+    for (const NodeRecord& node : changes.nodes)
+      nodes_[node.machine.name] = node;
     orders_ = changes.orders;
   }
 
+  void Settle() { Wait(absl::Milliseconds(1)); }
+
   std::unique_ptr<Cluster> cluster_;
-  absl::Time now_ = absl::UnixEpoch();
+  Instant now_;
   std::map<std::string, SessionId> sessions_;
   uint64_t last_session_ = 0;
   // What a store would hold, and what the last event had sent to the agents.
   std::map<JobId, Job> jobs_;
-  std::map<std::string, Machine> machines_;
+  std::map<std::string, NodeRecord> nodes_;
   std::vector<Orders> orders_;
 };
 

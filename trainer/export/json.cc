@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <charconv>
 #include <cmath>
+#include <cstdio>
 #include <cstring>
 #include <fstream>
 #include <iomanip>
@@ -66,9 +67,12 @@ void WriteWholeFile(const std::filesystem::path& path,
   std::ofstream file(draft, std::ios::binary);
   file << content;
   file.close();
-  if (!file)
+  if (!file) {
+    const std::string cause = std::strerror(errno);
+    std::remove(draft.c_str());  // It may be what fills the disk.
     throw std::runtime_error(
-        Concat("cannot write ", path.native(), ": ", std::strerror(errno)));
+        Concat("cannot write ", path.native(), ": ", cause));
+  }
   std::filesystem::rename(draft, path);
 }
 

@@ -5,13 +5,22 @@
 
 #include <map>
 #include <string>
+#include <string_view>
 
 namespace muster::trainer {
 
+using NamedTensors = std::map<std::string, at::Tensor>;
+using Metadata = std::map<std::string, std::string>;
+
 // The bytes of a safetensors file. They depend on nothing but the arguments.
-std::string EncodeSafetensors(
-    const std::map<std::string, at::Tensor>& tensors,
-    const std::map<std::string, std::string>& metadata);
+std::string EncodeSafetensors(const NamedTensors& tensors,
+                              const Metadata& metadata);
+
+// Fills the tensors from what EncodeSafetensors made of this metadata and of
+// tensors with the same names, types and shapes. For any other bytes it returns
+// false, and changes nothing.
+bool DecodeSafetensors(std::string_view bytes, const NamedTensors& tensors,
+                       const Metadata& metadata);
 
 }  // namespace muster::trainer
 

@@ -1,13 +1,14 @@
 #include "trainer/loop/train.h"
 
-#include <torch/optim/sgd.h>
 #include <torch/utils.h>
 
 #include <chrono>
 #include <cmath>
+#include <cstring>
 
 #include "trainer/error.h"
 #include "trainer/loop/data_parallel.h"
+#include "trainer/loop/optimizer.h"
 #include "trainer/loop/plan.h"
 
 namespace muster::trainer {
@@ -15,8 +16,6 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr double kMomentum = 0.9;
-constexpr double kWeightDecay = 1e-4;
 // Reading the loss makes a GPU wait, so it is not read in every step.
 constexpr int64_t kStepsPerProgress = 20;
 constexpr size_t kEvaluationBatch = 128;
@@ -34,19 +33,58 @@ at::Tensor LossSum(Classifier& model, const Dataset& data,
   return share.empty() ? sum * 0 : sum;
 }
 
-void StartFromRankZero(Classifier& model, const Group& group) {
-  model.to(group.device());
-  for (const at::Tensor& parameter : model.parameters())
-    group.CopyFromRankZero(parameter.detach());
-  for (const at::Tensor& buffer : model.buffers())
-    group.CopyFromRankZero(buffer);
-}
+// Where a run stands. The learning rate, the order of the images and all that
+// is random follow from this and the seed.
+struct Position {
+  int64_t epochs_done = 0;
+  int64_t images_into_epoch = 0;
+  // For the speed, over all attempts.
+  int64_t images_timed = 0;
+  int64_t nanoseconds = 0;
+};
+
+// All that a checkpoint holds.
+class TrainingState {
+ public:
+  TrainingState(const Classifier& model, const Optimizer& optimizer) {
+    for (const auto& [name, tensor] : ParametersAndBuffersOf(model))
+      tensors_["model." + name] = tensor.detach();
+    for (const auto& [name, tensor] : optimizer.velocities())
+      tensors_["velocity." + name] = tensor;
+    tensors_["position"] = position_;
+  }
+
+  const NamedTensors& tensors() const { return tensors_; }
+
+  const NamedTensors& At(const Position& position) {
+    std::memcpy(position_.data_ptr(), &position, sizeof(position));
+    return tensors_;
+  }
+
+  Position CopyFromRankZero(const Group& group) {
+    for (const auto& [name, tensor] : tensors_) {
+      const at::Tensor on_device = tensor.to(group.device());
+      group.CopyFromRankZero(on_device);
+      if (!on_device.is_same(tensor)) tensor.copy_(on_device);
+    }
+    const int64_t* numbers = position_.data_ptr<int64_t>();
+    return {numbers[0], numbers[1], numbers[2], numbers[3]};
+  }
+
+ private:
+  at::Tensor position_ =
+      at::zeros({sizeof(Position) / sizeof(int64_t)}, at::kLong);
+  NamedTensors tensors_;
+};
 
 // Adds up losses, images and time between one Progress and the next.
 class Meter {
  public:
-  explicit Meter(const Group& group)
-      : group_(group), loss_sum_(at::zeros({1}, group.device())) {}
+  Meter(const Group& group, const Position& start)
+      : group_(group),
+        loss_sum_(at::zeros({1}, group.device())),
+        images_(start.images_timed),
+        spent_(start.nanoseconds) {}
 
   void Add(const at::Tensor& loss_sum, int64_t images) {
     loss_sum_ += loss_sum.detach();
@@ -58,20 +96,32 @@ class Meter {
     group_.Sum(loss_sum_);
     progress.loss =
         loss_sum_.item<double>() / static_cast<double>(recent_images_);
+    if (!std::isfinite(progress.loss))
+      throw std::runtime_error(Concat("the loss is no longer a number at step ",
+                                      progress.steps_done,
+                                      "; try a lower --lr"));
     loss_sum_.zero_();
     images_ += std::exchange(recent_images_, 0);
     spent_ += Clock::now() - resumed_;
-    progress.images_per_second = static_cast<double>(images_) / spent_.count();
+    progress.images_per_second = ImagesPerSecond();
   }
 
   void Resume() { resumed_ = Clock::now(); }
+
+  double ImagesPerSecond() const {
+    return images_ == 0 ? 0
+                        : static_cast<double>(images_) /
+                              std::chrono::duration<double>(spent_).count();
+  }
+  int64_t images() const { return images_; }
+  std::chrono::nanoseconds spent() const { return spent_; }
 
  private:
   const Group& group_;
   at::Tensor loss_sum_;
   int64_t recent_images_ = 0;
-  int64_t images_ = 0;
-  std::chrono::duration<double> spent_{0};
+  int64_t images_;
+  std::chrono::nanoseconds spent_;
   Clock::time_point resumed_ = Clock::now();
 };
 
@@ -79,53 +129,72 @@ class Meter {
 
 Progress Train(Classifier& model, const Dataset& data, const Schedule& schedule,
                const Group& group,
-               const std::function<void(const Progress&)>& on_progress) {
-  StartFromRankZero(model, group);
+               const std::function<void(const Progress&)>& on_progress,
+               Checkpointer* checkpointer) {
+  model.to(group.device());
   model.train();
+  Optimizer optimizer(ParametersOf(model));
+  TrainingState state(model, optimizer);
+  if (checkpointer != nullptr) checkpointer->Begin(state.tensors());
+  const Position start = state.CopyFromRankZero(group);
   DataParallel parallel(model.parameters(), group);
-  torch::optim::SGD optimizer(model.parameters(),
-                              torch::optim::SGDOptions(schedule.learning_rate)
-                                  .momentum(kMomentum)
-                                  .nesterov(true)
-                                  .weight_decay(kWeightDecay));
+  Meter meter(group, start);
 
   const int64_t steps_per_epoch =
       (data.size() + schedule.batch - 1) / schedule.batch;
-  Progress progress = {.total_steps = steps_per_epoch * schedule.epochs};
+  const int64_t first_step =
+      (start.epochs_done * steps_per_epoch) +
+      std::min(start.images_into_epoch / schedule.batch, steps_per_epoch);
+  Progress progress = {.steps_done = first_step,
+                       .total_steps = steps_per_epoch * schedule.epochs,
+                       .images_per_second = meter.ImagesPerSecond()};
   const int64_t last_step =
       std::min(progress.total_steps, schedule.max_steps.value_or(INT64_MAX));
+  const auto state_now = [&]() -> const NamedTensors& {
+    return state.At({progress.steps_done / steps_per_epoch,
+                     progress.steps_done % steps_per_epoch * schedule.batch,
+                     meter.images(), meter.spent().count()});
+  };
+
   std::vector<int64_t> order;
-  Meter meter(group);
-  for (int64_t step = 0; step < last_step; ++step) {
+  for (int64_t step = first_step; step < last_step && !progress.stopped;
+       ++step) {
     const int64_t first = step % steps_per_epoch * schedule.batch;
-    if (first == 0) order = EpochOrder(schedule, progress.epoch++, data.size());
+    if (first == 0 || order.empty())
+      order = EpochOrder(schedule, step / steps_per_epoch, data.size());
     const std::span<const int64_t> batch = std::span(order).subspan(
         first, std::min(schedule.batch, data.size() - first));
     progress.learning_rate = LearningRate(schedule, step, progress.total_steps);
-    at::manual_seed(StepSeed(schedule, step, group.rank()));
 
+    at::manual_seed(StepSeed(schedule, step, group.rank()));
     parallel.BeginStep();
     const at::Tensor loss_sum = LossSum(model, data, batch, group);
     // Averaged over the ranks this is the batch's mean, however it was shared.
     parallel.Backward(loss_sum * (static_cast<double>(group.size()) /
                                   static_cast<double>(batch.size())));
-    optimizer.param_groups().front().options().set_lr(progress.learning_rate);
-    optimizer.step();
+    optimizer.Step(progress.learning_rate);
     meter.Add(loss_sum, std::ssize(batch));
 
+    progress.epoch = (step / steps_per_epoch) + 1;
     progress.steps_done = step + 1;
     progress.ends_epoch = progress.steps_done % steps_per_epoch == 0;
-    if (!progress.ends_epoch && progress.steps_done % kStepsPerProgress != 0 &&
-        progress.steps_done != last_step)
-      continue;
-    meter.Read(progress);
-    if (!std::isfinite(progress.loss))
-      throw std::runtime_error(Concat("the loss is no longer a number at step ",
-                                      progress.steps_done,
-                                      "; try a lower --lr"));
-    if (on_progress) on_progress(progress);
-    meter.Resume();
+    progress.resumed = step == first_step && step > 0;
+    const bool last = progress.steps_done == last_step;
+    if (progress.ends_epoch || progress.resumed || last ||
+        progress.steps_done % kStepsPerProgress == 0) {
+      meter.Read(progress);
+      if (on_progress) on_progress(progress);
+      meter.Resume();
+    }
+
+    if (checkpointer == nullptr) continue;
+    const Checkpointer::Need need = checkpointer->AfterStep();
+    progress.stopped = !last && need == Checkpointer::Need::kSaveAndStop;
+    if (!last && need == Checkpointer::Need::kSave)
+      checkpointer->Save(state_now(), progress.steps_done);
   }
+  if (checkpointer != nullptr && progress.steps_done > first_step)
+    checkpointer->SaveLast(state_now(), progress.steps_done);
   return progress;
 }
 

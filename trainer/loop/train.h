@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 
+#include "trainer/checkpoint/checkpointer.h"
 #include "trainer/collectives/group.h"
 #include "trainer/data/dataset.h"
 #include "trainer/export/report.h"
@@ -23,16 +24,19 @@ struct Progress {
   // Over all ranks, and over the time spent in steps alone.
   double images_per_second = 0;
   bool ends_epoch = false;
+  bool resumed = false;  // This was the first step after a checkpoint.
+  bool stopped = false;  // By SIGTERM, with steps left to do.
 };
 
 // Trains by SGD with Nesterov momentum, on the cross-entropy. Every rank calls
-// it with its own copy of the model, and all start from rank 0's weights.
-// `on_progress` runs on every rank at the same steps, so it may call Evaluate.
-// Returns the last Progress.
+// it with its own copy of the model, and all start from rank 0's weights, or
+// from the checkpoint. `on_progress` runs on every rank at the same steps, so
+// it may call Evaluate. Returns the last Progress.
 Progress Train(
     Classifier& model, const Dataset& data, const Schedule& schedule,
     const Group& group,
-    const std::function<void(const Progress&)>& on_progress = nullptr);
+    const std::function<void(const Progress&)>& on_progress = nullptr,
+    Checkpointer* checkpointer = nullptr);
 
 // The ranks divide the images among them, and all get the whole result.
 Confusion Evaluate(Classifier& model, const Dataset& data, int64_t classes,

@@ -93,4 +93,18 @@ std::shared_ptr<Classifier> MakeModel(const std::string& name,
   throw InputError(Concat("there is no model '", name, "'; choose mlp or cnn"));
 }
 
+NamedTensors ParametersOf(const Classifier& model) {
+  NamedTensors tensors;
+  for (const auto& parameter : model.named_parameters())
+    tensors[parameter.key()] = parameter.value();
+  return tensors;
+}
+
+NamedTensors ParametersAndBuffersOf(const Classifier& model) {
+  NamedTensors tensors = ParametersOf(model);
+  for (const auto& buffer : model.named_buffers())
+    tensors[buffer.key()] = buffer.value();
+  return tensors;
+}
+
 }  // namespace muster::trainer

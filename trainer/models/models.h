@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 
+#include "trainer/export/safetensors.h"
 #include "trainer/models/model_spec.h"
 
 namespace muster::trainer {
@@ -20,6 +21,10 @@ class Classifier : public torch::nn::Module {
 // "mlp" or "cnn", on the CPU, with first weights that depend on the seed alone.
 std::shared_ptr<Classifier> MakeModel(const std::string& name,
                                       const ModelSpec& spec, uint64_t seed);
+
+// They share their memory with the model's.
+NamedTensors ParametersOf(const Classifier& model);
+NamedTensors ParametersAndBuffersOf(const Classifier& model);
 
 }  // namespace muster::trainer
 

@@ -10,9 +10,11 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-GpuSurvey SurveyStandIn() {
-  return SurveyGpus((ProgramDirectory() / "nvml/libnvidia-ml.so.1").c_str());
+absl::StatusOr<std::unique_ptr<Nvml>> LoadStandIn() {
+  return Nvml::Load((ProgramDirectory() / "nvml/libnvidia-ml.so.1").c_str());
 }
+
+GpuSurvey SurveyStandIn() { return LoadStandIn().value()->Survey(); }
 
 std::vector<int> Indices(const std::vector<v1::Gpu>& gpus) {
   std::vector<int> indices;
@@ -33,13 +35,12 @@ TEST(Nvml, FindsTheGpusThatWorkAndNamesTheOneThatDoesNot) {
 }
 
 TEST(Nvml, SaysWhyThereAreNone) {
-  EXPECT_THAT(SurveyGpus("/no/such/library.so").problems,
-              ElementsAre(HasSubstr("no NVIDIA driver")));
+  EXPECT_THAT(Nvml::Load("/no/such/library.so").status().message(),
+              HasSubstr("no NVIDIA driver"));
   setenv("NVML_STAND_IN_BROKEN", "1", 1);
-  const GpuSurvey survey = SurveyStandIn();
+  const absl::Status status = LoadStandIn().status();
   unsetenv("NVML_STAND_IN_BROKEN");
-  EXPECT_TRUE(survey.gpus.empty());
-  EXPECT_THAT(survey.problems, ElementsAre(HasSubstr("version mismatch")));
+  EXPECT_THAT(status.message(), HasSubstr("version mismatch"));
 }
 
 TEST(SelectGpus, HonoursVisibleDevicesAndGivesEachGpuToOneSlice) {

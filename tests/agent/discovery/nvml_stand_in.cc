@@ -1,17 +1,73 @@
 // Stands in for libnvidia-ml.so.1: four GPUs, of which the third has fallen off
 // the bus. With NVML_STAND_IN_BROKEN set, the driver does not match.
+//
+// NVML_STAND_IN_STATE may name a file, read at every call, with lines such as:
+//   count 2             The driver shows only two GPUs.
+//   process 0 PID BYTES A process computes on GPU 0, for as long as it lives.
+//   hidden 0 PID BYTES  The same, whether or not such a process can be seen.
+//   lost 1              GPU 1 has fallen off the bus too.
+//   xid 1 79            GPU 1 reports Xid 79, once.
+
+#include <unistd.h>
 
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
+#include <sstream>
+#include <string>
+#include <vector>
 
 namespace {
 
 constexpr int kUninitialized = 1;
+constexpr int kTimeout = 10;
 constexpr int kGpuIsLost = 15;
 constexpr int kVersionMismatch = 18;
 
 bool initialized = false;
+size_t xids_told = 0;
+
+struct Fact {
+  unsigned gpu = 0;
+  unsigned number = 0;
+  uint64_t bytes = 0;
+};
+
+std::vector<Fact> Facts(const std::string& kind) {
+  const char* path = std::getenv("NVML_STAND_IN_STATE");
+  std::ifstream file(path == nullptr ? "" : path);
+  std::vector<Fact> facts;
+  for (std::string line; std::getline(file, line);) {
+    std::string word;
+    Fact fact;
+    std::istringstream(line) >> word >> fact.gpu >> fact.number >> fact.bytes;
+    if (word == kind) facts.push_back(fact);
+  }
+  return facts;
+}
+
+bool IsLost(unsigned index) {
+  for (const Fact& fact : Facts("lost")) {
+    if (fact.gpu == index) return true;
+  }
+  return index == 2;
+}
+
+// A device is its digit in here.
+constexpr char kDevices[] = "0123";
+
+struct ProcessInfo {
+  unsigned pid = 0;
+  uint64_t memory_bytes = 0;
+  uint64_t instances = 0;
+};
+
+struct EventData {
+  const char* device = nullptr;
+  uint64_t type = 0;
+  uint64_t data = 0;
+};
 
 }  // namespace
 
@@ -35,13 +91,14 @@ const char* nvmlErrorString(int error) {
 }
 
 int nvmlDeviceGetCount_v2(unsigned* count) {
-  *count = 4;
+  const std::vector<Fact> counts = Facts("count");
+  *count = counts.empty() ? 4 : counts.back().gpu;
   return initialized ? 0 : kUninitialized;
 }
 
 int nvmlDeviceGetHandleByIndex_v2(unsigned index, const char** device) {
-  *device = &"0123"[index];
-  return index == 2 ? kGpuIsLost : 0;
+  *device = &kDevices[index];
+  return IsLost(index) ? kGpuIsLost : 0;
 }
 
 int nvmlDeviceGetUUID(const char* device, char* uuid, unsigned length) {
@@ -58,6 +115,36 @@ int nvmlDeviceGetMemoryInfo(const char* /*device*/, uint64_t* total_free_used) {
   total_free_used[0] = uint64_t{80} << 30;
   total_free_used[1] = uint64_t{79} << 30;
   total_free_used[2] = uint64_t{1} << 30;
+  return 0;
+}
+
+int nvmlDeviceGetComputeRunningProcesses_v3(const char* device, unsigned* count,
+                                            void* out) {
+  const unsigned index = device - kDevices;
+  if (IsLost(index)) return kGpuIsLost;
+  *count = 0;
+  for (const std::string kind : {"process", "hidden"}) {
+    for (const Fact& fact : Facts(kind)) {
+      const bool lives =
+          kind == "hidden" ||
+          access(("/proc/" + std::to_string(fact.number)).c_str(), F_OK) == 0;
+      if (fact.gpu == index && lives)
+        static_cast<ProcessInfo*>(out)[(*count)++] = {fact.number, fact.bytes};
+    }
+  }
+  return 0;
+}
+
+int nvmlEventSetCreate(void** set) {
+  *set = &xids_told;
+  return 0;
+}
+
+int nvmlEventSetWait_v2(void* /*set*/, void* out, unsigned /*timeout_ms*/) {
+  const std::vector<Fact> xids = Facts("xid");
+  if (xids_told >= xids.size()) return kTimeout;
+  const Fact& xid = xids[xids_told++];
+  *static_cast<EventData*>(out) = {&kDevices[xid.gpu], 0x8, xid.number};
   return 0;
 }
 

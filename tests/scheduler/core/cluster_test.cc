@@ -88,15 +88,16 @@ TEST_F(Core, TheEarliestFailureIsTheCauseWhicheverIsHeardFirst) {
   EXPECT_EQ(State(gang), JobState::kStopping);
   Report(gang, 1, Phase::kFinished, Exit(3, 19));
   EXPECT_EQ(State(gang), JobState::kFailed);
-  EXPECT_EQ(jobs_.at(gang).attempts[0].Culprit()->status.failure->exit_code, 3);
+  EXPECT_EQ(CulpritOf(jobs_.at(gang).attempts[0])->status.failure->exit_code,
+            3);
 }
 
 TEST_F(Core, ALostTaskOutranksTheExitThatItCaused) {
   const JobId gang = RunGang();
   Report(gang, 0, Phase::kFinished, Exit(1, 0));
   ASSERT_OK(Connect(MakeMachine("b", 1), /*reports=*/{}));
-  EXPECT_EQ(State(gang), JobState::kFailed);
-  EXPECT_EQ(jobs_.at(gang).attempts[0].Culprit()->grant.node, "b");
+  EXPECT_EQ(jobs_.at(gang).attempts[0].sequel, Sequel::kRequeue);
+  EXPECT_EQ(CulpritOf(jobs_.at(gang).attempts[0])->grant.node, "b");
 }
 
 TEST_F(Core, CancellingDoesNotHideAFailureThatCameFirst) {
@@ -115,8 +116,7 @@ TEST_F(Core, LateReportsAndThoseOfAReplacedStreamAreIgnored) {
               {{.id = {job, 1, 0}, .status = {.phase = Phase::kRunning}}}));
   Report(job, 0, Phase::kStaging);
   cluster_->Report(old_session,
-                   {.id = {job, 1, 0}, .status = {.phase = Phase::kFinished}},
-                   now_);
+                   {.id = {job, 1, 0}, .status = {.phase = Phase::kFinished}});
   cluster_->Detach(old_session);
   Settle();
   EXPECT_EQ(State(job), JobState::kRunning);
@@ -140,7 +140,7 @@ TEST_F(Core, ANamesakeIsRefusedWhileTheFirstIsConnected) {
   namesake.agent_id = "another";
   EXPECT_THAT(Connect(namesake),
               FailsWith(absl::StatusCode::kAlreadyExists, "'a'"));
-  EXPECT_EQ(machines_.at("a").gpus.size(), 1);
+  EXPECT_EQ(nodes_.at("a").machine.gpus.size(), 1);
 }
 
 TEST_F(Core, ANamesakeCannotTakeAnOfflineNodesJobsUntilThatNodeIsGivenUp) {
@@ -151,16 +151,17 @@ TEST_F(Core, ANamesakeCannotTakeAnOfflineNodesJobsUntilThatNodeIsGivenUp) {
   EXPECT_THAT(Connect(namesake),
               FailsWith(absl::StatusCode::kAlreadyExists, "job 1"));
   EXPECT_EQ(State(job), JobState::kStarting);
-  ASSERT_OK(cluster_->ForgetNode("a", /*force=*/true, now_));
+  ASSERT_OK(cluster_->ForgetNode("a", /*force=*/true));
   ASSERT_OK(Connect(namesake));
-  EXPECT_EQ(State(job), JobState::kFailed);
+  EXPECT_EQ(Attempts(job), 2);
 }
 
 TEST_F(Core, ACopyOfAnAgentWaitsUntilTheFirstHasLeft) {
   const JobId gang = RunGang();
-  EXPECT_THAT(cluster_->Attach(SessionId{99}, "another process",
-                               MakeMachine("a", 1), {}, now_),
-              FailsWith(absl::StatusCode::kUnavailable, "copy"));
+  EXPECT_THAT(
+      cluster_->Attach(SessionId{99}, {.agent_process = "another process",
+                                       .machine = MakeMachine("a", 1)}),
+      FailsWith(absl::StatusCode::kUnavailable, "copy"));
   Settle();
   EXPECT_EQ(State(gang), JobState::kRunning);
 }
@@ -169,19 +170,19 @@ TEST_F(Core, OutputsThatCouldNotBeStoredDoNotHideTheRealFailure) {
   const JobId gang = RunGang();
   Report(gang, 0, Phase::kFinished, Failure{.kind = FailureKind::kOutputsLost});
   Report(gang, 1, Phase::kFinished, Exit(3, 50));
-  EXPECT_EQ(jobs_.at(gang).attempts[0].Culprit()->grant.node, "b");
+  EXPECT_EQ(CulpritOf(jobs_.at(gang).attempts[0])->grant.node, "b");
 }
 
 TEST_F(Core, ANodeIsForgottenOnlyWhenOfflineAndEmpty) {
   Submit({.gpus = 1});
-  EXPECT_THAT(cluster_->ForgetNode("b", /*force=*/false, now_),
+  EXPECT_THAT(cluster_->ForgetNode("b", /*force=*/false),
               FailsWith(absl::StatusCode::kFailedPrecondition, "online"));
   Disconnect("a");
   Disconnect("b");
-  EXPECT_THAT(cluster_->ForgetNode("a", /*force=*/false, now_),
+  EXPECT_THAT(cluster_->ForgetNode("a", /*force=*/false),
               FailsWith(absl::StatusCode::kFailedPrecondition, "job 1"));
-  ASSERT_OK(cluster_->ForgetNode("b", /*force=*/false, now_));
-  EXPECT_THAT(cluster_->Settle(now_).forgotten_machines, ElementsAre("b"));
+  ASSERT_OK(cluster_->ForgetNode("b", /*force=*/false));
+  EXPECT_THAT(cluster_->Settle().forgotten_nodes, ElementsAre("b"));
 }
 
 }  // namespace

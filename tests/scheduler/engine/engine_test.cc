@@ -29,6 +29,9 @@ class HookedStore final : public Store {
   absl::StatusOr<std::vector<Job>> ListJobs(const JobQuery& query) override {
     return real_->ListJobs(query);
   }
+  absl::Status WriteBackup(const Path& file) override {
+    return real_->WriteBackup(file);
+  }
 
   std::function<absl::Status(int number)> before_commit = [](int) {
     return absl::OkStatus();
@@ -54,8 +57,8 @@ class EngineTest : public testing::Test {
 
   void PostSubmission(Engine::Done done) {
     engine_->Post(
-        [](Cluster& cluster, absl::Time now) {
-          CHECK_OK(cluster.Submit(MakeSubmission({}), now).status());
+        [](Cluster& cluster) {
+          CHECK_OK(cluster.Submit(MakeSubmission({})).status());
         },
         std::move(done));
   }
@@ -65,7 +68,7 @@ class EngineTest : public testing::Test {
   void AwaitCore() {
     for (int round = 0; round < 2; ++round) {
       absl::Notification ran;
-      engine_->Post([&](Cluster&, absl::Time) { ran.Notify(); });
+      engine_->Post([&](Cluster&) { ran.Notify(); });
       ran.WaitForNotification();
     }
   }
@@ -126,7 +129,7 @@ TEST_F(EngineTest, AFailedCommitTakesWhatBuiltOnItAlongAndThenAllWorksAgain) {
   EXPECT_EQ(resets_, 1);
 
   ASSERT_OK(engine_->Submit(MakeSubmission({})).status());
-  ASSERT_OK(engine_->Call([](Cluster& cluster, absl::Time) {
+  ASSERT_OK(engine_->Call([](Cluster& cluster) {
     EXPECT_EQ(cluster.state().jobs.size(), 1);
     return absl::OkStatus();
   }));

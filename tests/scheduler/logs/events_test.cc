@@ -21,7 +21,7 @@ TEST(Events, PythonsBareWordsAreNumbersButNotInsideStrings) {
 TEST(Events, ALineThatCannotBeReadSaysWhy) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"{", "not a JSON object"},
-      {R"({"loss": 1})", "neither"},
+      {R"({"loss": 1})", "it has no"},
       {R"({"step": 1.5, "metrics": {}})", "whole number"},
       {R"({"metrics": {"loss": "low"}})", "'loss' is not a number"},
       {std::string(1000, '['), "nests deeper"},

@@ -96,7 +96,7 @@ TEST_F(Priority, WhatCouldNeverFitIsRefusedWithWhatTheLargestNodeHas) {
                                {.nodes = 3},
                                {.millicpus = 17'000},
                                {.memory_bytes = 65 * kGiB}}) {
-    EXPECT_THAT(cluster_->Submit(MakeSubmission(demand), now_).status(),
+    EXPECT_THAT(cluster_->Submit(MakeSubmission(demand)).status(),
                 FailsWith(absl::StatusCode::kOutOfRange,
                           "the largest node has 8 GPUs, 16 CPUs and 64 GiB"));
   }
@@ -113,7 +113,7 @@ class RandomHistory : public Scenario, public testing::WithParamInterface<int> {
                      .millicpus = int64_t{3000} * Below(3),
                      .memory_bytes = 20 * kGiB * Below(3)};
     if (demand.gpus > 0) demand.nodes = std::min(demand.nodes, demand.gpus);
-    cluster_->Submit(MakeSubmission(demand, Below(3)), now_).IgnoreError();
+    cluster_->Submit(MakeSubmission(demand, Below(3))).IgnoreError();
     Settle();
   }
 
@@ -138,9 +138,9 @@ class RandomHistory : public Scenario, public testing::WithParamInterface<int> {
       for (const Task& task : job.LiveAttempt()->tasks) {
         for (const Gpu& gpu : task.grant.gpus) gpus.insert(gpu.uuid);
         ASSERT_LE(used[task.grant.node].millicpus += task.grant.millicpus,
-                  machines_.at(task.grant.node).millicpus);
+                  nodes_.at(task.grant.node).machine.millicpus);
         ASSERT_LE(used[task.grant.node].memory_bytes += task.grant.memory_bytes,
-                  machines_.at(task.grant.node).memory_bytes);
+                  nodes_.at(task.grant.node).machine.memory_bytes);
       }
       ASSERT_EQ(gpus.size() - before, job.spec->demand.gpus);
     }

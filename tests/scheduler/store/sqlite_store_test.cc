@@ -51,6 +51,12 @@ class SqliteStoreTest : public testing::Test {
 
 TEST_F(SqliteStoreTest, ARunningJobComesBackWhole) {
   const Machine machine = MakeMachine("a", 2);
+  const Standing standing = {true,
+                             "drained",
+                             "set aside",
+                             true,
+                             {{"a/0", "withheld"}},
+                             {{"a/1", "broken"}}};
   const Demand demand = {2, 1, true, 3, 4000, kGiB};
   const Failure failure = {FailureKind::kSignalled, 0, 139, "words",
                            absl::FromUnixNanos(123)};
@@ -75,21 +81,23 @@ TEST_F(SqliteStoreTest, ARunningJobComesBackWhole) {
        .master_address = "a.lan",
        .master_port = 20001,
        .start_time = absl::FromUnixSeconds(2)}};
-  ASSERT_OK(Commit({.jobs = {job, CancelledJob(8)}, .machines = {machine}}));
+  ASSERT_OK(
+      Commit({.jobs = {job, CancelledJob(8)}, .nodes = {{machine, standing}}}));
   const std::string cluster_id = store_->cluster_id();
   Reopen();
 
   const SavedState saved = store_->Load().value();
   EXPECT_EQ(store_->cluster_id(), cluster_id);
   EXPECT_EQ(saved.last_job_id, JobId{8});
-  EXPECT_THAT(saved.machines, ElementsAre(machine));
+  EXPECT_EQ(saved.nodes.at(0).machine, machine);
+  EXPECT_EQ(saved.nodes.at(0).standing, standing);
   ASSERT_EQ(saved.live_jobs.size(), 1);
   const Job& loaded = saved.live_jobs[0];
   EXPECT_EQ(EncodeSpec(*loaded.spec), EncodeSpec(*job.spec));
   EXPECT_EQ(EncodeProgress(loaded), EncodeProgress(job));
   EXPECT_EQ(loaded.spec->demand, demand);
   EXPECT_EQ(loaded.attempts.at(0).tasks.at(0).grant.gpus, machine.gpus);
-  EXPECT_EQ(loaded.attempts.at(0).Culprit()->status.failure->rank, 0);
+  EXPECT_EQ(CulpritOf(loaded.attempts.at(0))->status.failure->rank, 0);
 }
 
 TEST_F(SqliteStoreTest, ListsAreFilteredAndPagedNewestFirst) {
@@ -123,4 +131,47 @@ TEST_F(SqliteStoreTest, ANewerFormatIsRefusedAndLeftAlone) {
 }
 
 }  // namespace
+TEST_F(SqliteStoreTest, WhereverAByteIsFlippedNoJobComesBackChanged) {
+  ASSERT_OK(Commit({.jobs = {QueuedJob(1, "birds"), QueuedJob(2, "fish")}}));
+  store_.reset();
+  const std::string whole = ReadFile(folder_ / "muster.db", kMiB).value();
+  const std::string spec = EncodeSpec(*QueuedJob(1, "birds").spec);
+  const size_t start = whole.find(spec);
+  ASSERT_NE(start, std::string::npos);
+  for (size_t at = start; at < start + spec.size(); ++at) {
+    std::string damaged = whole;
+    damaged[at] ^= 1;
+    WriteFile(folder_ / "copy.db", damaged);
+    const auto store = OpenSqliteStore(folder_ / "copy.db");
+    EXPECT_THAT(store.ok() ? (*store)->Load().status().message()
+                           : store.status().message(),
+                testing::HasSubstr("damaged"));
+  }
+}
+
+TEST_F(SqliteStoreTest, ACutDatabaseIsRefusedAndLeftAlone) {
+  ASSERT_OK(Commit({.jobs = {QueuedJob(1)}}));
+  store_.reset();
+  const std::string cut =
+      ReadFile(folder_ / "muster.db", kMiB).value().substr(0, 3 * 4096);
+  WriteFile(folder_ / "muster.db", cut);
+  EXPECT_THAT(OpenSqliteStore(folder_ / "muster.db").status(),
+              FailsWith(absl::StatusCode::kDataLoss, "muster restore"));
+  EXPECT_EQ(ReadFile(folder_ / "muster.db", kMiB).value(), cut);
+}
+
+TEST_F(SqliteStoreTest, ABackupHoldsItsLiveJobsAndSkipsTheIdsGivenOutSince) {
+  ASSERT_OK(Commit({.jobs = {QueuedJob(1), CancelledJob(2)}}));
+  ASSERT_OK(store_->WriteBackup(folder_ / "backup.db"));
+  ASSERT_OK(Commit({.jobs = {QueuedJob(3)}}));
+  const SavedState restored =
+      OpenSqliteStore(folder_ / "backup.db").value()->Load().value();
+  EXPECT_GT(restored.last_job_id, JobId{1'000'000});
+  ASSERT_EQ(restored.live_jobs.size(), 1);
+  EXPECT_TRUE(restored.live_jobs[0].hold);
+  EXPECT_EQ(OpenSqliteStore(folder_ / "backup.db").value()->Load()->last_job_id,
+            restored.last_job_id);
+  EXPECT_FALSE(store_->Load()->live_jobs.at(0).hold);
+}
+
 }  // namespace muster::scheduler

@@ -1,0 +1,180 @@
+#include "agent/health/health_monitor.h"
+
+#include <sys/statvfs.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "absl/strings/str_cat.h"
+#include "absl/time/time.h"
+#include "agent/health/gpu_holders.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "google/protobuf/util/message_differencer.h"
+
+namespace muster::agent {
+namespace {
+
+constexpr absl::Duration kInterval = absl::Seconds(2);
+constexpr absl::Duration kDriverPatience = absl::Seconds(5);
+constexpr int64_t kLeastFreeBytes = 256 * kMiB;
+constexpr size_t kHoldersNamed = 3;
+
+// The Xid errors after which a GPU needs a reset. Others are a job's own doing,
+// or leave the GPU usable.
+const char* MeaningIfFatal(uint64_t xid) {
+  switch (xid) {
+    case 48:
+      return "a double-bit memory error";
+    case 62:
+      return "its micro-controller halted";
+    case 64:
+      return "bad memory could not be remapped";
+    case 74:
+      return "an NVLink error";
+    case 79:
+      return "it has fallen off the bus";
+    case 95:
+      return "an uncontained memory error";
+    case 119:
+    case 120:
+      return "its system processor failed";
+    case 140:
+      return "an unrecovered memory error";
+    case 143:
+      return "it failed to initialise";
+    default:
+      return nullptr;
+  }
+}
+
+// The words do not change with the free space, so neither does the health.
+std::string DiskTrouble(const Path& directory) {
+  struct statvfs disk = {};
+  if (statvfs(directory.c_str(), &disk) != 0) return "";
+  if ((disk.f_flag & ST_RDONLY) != 0)
+    return absl::StrCat("the disk of ", Printable(directory.native()),
+                        " is read-only");
+  const int64_t least =
+      std::min(kLeastFreeBytes,
+               static_cast<int64_t>(disk.f_blocks * disk.f_frsize / 20));
+  if (std::cmp_greater_equal(disk.f_bavail * disk.f_frsize, least)) return "";
+  return absl::StrCat("the disk of ", Printable(directory.native()),
+                      " is full; the node takes jobs again once ",
+                      FormatSize(least), " are free");
+}
+
+}  // namespace
+
+void HealthMonitor::Start(Listener listener) {
+  listener_ = std::move(listener);
+  std::thread(&HealthMonitor::Watch, this).detach();
+  const absl::MutexLock lock(mutex_);
+  Refresh();
+}
+
+absl::Status HealthMonitor::CheckAvailable(
+    const std::vector<std::string>& uuids) {
+  if (uuids.empty() || machine_.driver == nullptr) return absl::OkStatus();
+  const absl::MutexLock lock(mutex_);
+  Refresh();
+  for (const muster::v1::Gpu& gpu : machine_.gpus) {
+    if (std::ranges::count(uuids, gpu.uuid()) == 0) continue;
+    for (const auto* notes : {&health_.broken_gpus(), &health_.held_gpus()}) {
+      if (notes->contains(gpu.uuid()))
+        return absl::FailedPreconditionError(
+            absl::StrCat("GPU ", gpu.index(), " ", notes->at(gpu.uuid())));
+    }
+  }
+  return absl::OkStatus();
+}
+
+void HealthMonitor::BeginUse(const std::vector<std::string>& uuids) {
+  const absl::MutexLock lock(mutex_);
+  in_use_.insert(uuids.begin(), uuids.end());
+}
+
+void HealthMonitor::EndUse(const std::vector<std::string>& uuids) {
+  const absl::MutexLock lock(mutex_);
+  for (const std::string& uuid : uuids) in_use_.extract(uuid);
+  if (!uuids.empty() && machine_.driver != nullptr) Refresh();
+}
+
+void HealthMonitor::Refresh() {
+  const auto answered = [this, request = ++requests_]()
+                            ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+                              return requests_answered_ >= request;
+                            };
+  mutex_.AwaitWithTimeout(absl::Condition(&answered), kDriverPatience);
+}
+
+void HealthMonitor::Watch() {
+  const auto asked = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return requests_ > requests_answered_;
+  };
+  while (true) {
+    mutex_.LockWhenWithTimeout(absl::Condition(&asked), kInterval);
+    const int64_t requests = requests_;
+    mutex_.unlock();
+    Examine();
+    const absl::MutexLock lock(mutex_);
+    requests_answered_ = requests;
+  }
+}
+
+void HealthMonitor::Examine() {
+  mutex_.lock();
+  const v1::Health before = health_;
+  const std::multiset<std::string> in_use = in_use_;
+  mutex_.unlock();
+
+  v1::Health health = before;  // A broken GPU stays so.
+  health.set_unfit(DiskTrouble(options_.tasks_directory));
+  if (machine_.driver != nullptr) ExamineGpus(in_use, health);
+  if (google::protobuf::util::MessageDifferencer::Equals(health, before))
+    return;
+  health.set_revision(before.revision() + 1);
+  listener_(health);
+  const absl::MutexLock lock(mutex_);
+  health_ = std::move(health);
+}
+
+void HealthMonitor::ExamineGpus(const std::multiset<std::string>& in_use,
+                                v1::Health& health) const {
+  auto& broken = *health.mutable_broken_gpus();
+  for (const Xid& xid : machine_.driver->TakeXids()) {
+    if (const char* meaning = MeaningIfFatal(xid.number))
+      broken.emplace(xid.gpu_uuid, absl::StrCat("reported Xid ", xid.number,
+                                                " (", meaning, ")"));
+  }
+  health.clear_held_gpus();
+  for (const muster::v1::Gpu& gpu : machine_.gpus) {
+    const absl::StatusOr<std::vector<GpuProcess>> processes =
+        machine_.driver->ProcessesOn(gpu.uuid());
+    if (absl::IsDataLoss(processes.status()))
+      broken.emplace(gpu.uuid(), "is lost: the driver can no longer reach it");
+    if (!processes.ok()) continue;
+    if (const std::string holders =
+            DescribeHolders(*processes, in_use.contains(gpu.uuid()));
+        !holders.empty())
+      health.mutable_held_gpus()->emplace(gpu.uuid(), "is held by " + holders);
+  }
+}
+
+std::string HealthMonitor::DescribeHolders(
+    const std::vector<GpuProcess>& processes, bool in_use) const {
+  std::vector<std::string> holders;
+  int64_t used_bytes = 0;
+  for (const GpuProcess& process : processes) {
+    if (BelongsToTask(process.pid, options_.tasks_directory) ||
+        (in_use && !IsVisible(process.pid)))
+      continue;
+    holders.push_back(DescribeHolder(process));
+    used_bytes += std::max<int64_t>(1, process.memory_bytes.value_or(0));
+  }
+  return used_bytes > options_.gpu_tolerance_bytes
+             ? ListSome(holders, kHoldersNamed)
+             : "";
+}
+
+}  // namespace muster::agent

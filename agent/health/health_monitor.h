@@ -1,0 +1,70 @@
+#ifndef MUSTER_AGENT_HEALTH_HEALTH_MONITOR_H_
+#define MUSTER_AGENT_HEALTH_HEALTH_MONITOR_H_
+
+#include <cstdint>
+#include <functional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/status/status.h"
+#include "absl/synchronization/mutex.h"
+#include "agent/discovery/machine.h"
+#include "common/base/file.h"
+#include "muster/agent/v1/agent.pb.h"
+
+namespace muster::agent {
+
+// Looks for what keeps the node from working: GPUs that are broken or that
+// others hold, and a full disk. Safe for any number of threads.
+class HealthMonitor {
+ public:
+  struct Options {
+    Path tasks_directory;
+    // Processes outside Muster hold a GPU if they use more of it than this.
+    int64_t gpu_tolerance_bytes = 0;
+  };
+  using Listener = std::function<void(const v1::Health&)>;
+
+  HealthMonitor(Machine machine, Options options)
+      : machine_(std::move(machine)), options_(std::move(options)) {}
+
+  // Tells the listener of the health now, and from then on of every change. The
+  // monitor must last as long as the process.
+  void Start(Listener listener);
+
+  // For a task that is about to start. Fails if it cannot have these GPUs.
+  absl::Status CheckAvailable(const std::vector<std::string>& uuids);
+
+  // While a task uses a GPU, processes that cannot be seen are taken for its
+  // own. When it is done, the listener hears of any fault before this returns.
+  void BeginUse(const std::vector<std::string>& uuids);
+  void EndUse(const std::vector<std::string>& uuids);
+
+ private:
+  // The driver is asked on one thread alone, since a broken GPU can hang it.
+  [[noreturn]] void Watch();
+  void Examine();
+  void ExamineGpus(const std::multiset<std::string>& in_use,
+                   v1::Health& health) const;
+  std::string DescribeHolders(const std::vector<GpuProcess>& processes,
+                              bool in_use) const;
+  // Waits, but not for long, for an examination that begins after the call.
+  void Refresh() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  const Machine machine_;
+  const Options options_;
+  Listener listener_;
+
+  absl::Mutex mutex_;
+  v1::Health health_ ABSL_GUARDED_BY(mutex_);
+  std::multiset<std::string> in_use_ ABSL_GUARDED_BY(mutex_);
+  int64_t requests_ ABSL_GUARDED_BY(mutex_) = 0;
+  int64_t requests_answered_ ABSL_GUARDED_BY(mutex_) = 0;
+};
+
+}  // namespace muster::agent
+
+#endif  // MUSTER_AGENT_HEALTH_HEALTH_MONITOR_H_

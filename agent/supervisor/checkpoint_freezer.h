@@ -1,0 +1,74 @@
+#ifndef MUSTER_AGENT_SUPERVISOR_CHECKPOINT_FREEZER_H_
+#define MUSTER_AGENT_SUPERVISOR_CHECKPOINT_FREEZER_H_
+
+#include <sys/stat.h>
+
+#include <condition_variable>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "agent/supervisor/event_watcher.h"
+#include "agent/supervisor/task_directory.h"
+
+namespace muster::agent {
+
+// Keeps a committed checkpoint as it was, whatever the job does to it next, and
+// whether or not an agent runs. It takes hard links at once, so that the job
+// may delete or replace the files, and copies them in the background. A copy
+// whose source was written to meanwhile is discarded.
+class CheckpointFreezer {
+ public:
+  explicit CheckpointFreezer(TaskDirectory directory)
+      : directory_(std::move(directory)) {}
+  CheckpointFreezer(const CheckpointFreezer&) = delete;
+  CheckpointFreezer& operator=(const CheckpointFreezer&) = delete;
+  ~CheckpointFreezer() { Finish(); }
+
+  // For the checkpoint that `watcher` has just seen. It overtakes any that
+  // still waits to be copied.
+  void Commit(const std::string& named, EventWatcher& watcher);
+
+  // Waits for the copies. Returns notes on the checkpoints that were discarded.
+  std::vector<std::string> Finish();
+
+ private:
+  struct File {
+    Path name;  // Within the checkpoint directory.
+    Path source;
+    struct stat info = {};
+  };
+  struct Draft {
+    int64_t sequence = 0;
+    std::string name;
+    Path folder;
+    std::vector<File> files;  // Folders before what they hold.
+  };
+
+  absl::Status Pin(const std::string& named, EventWatcher& watcher,
+                   Draft& draft) const;
+  absl::Status PinTree(const Path& name, Draft& draft) const;
+  void CopyDrafts();
+  absl::Status Publish(const Draft& draft) const;
+  void Discard(const std::string& name, const absl::Status& cause);
+
+  const TaskDirectory directory_;
+  int64_t last_sequence_ = 0;
+  std::thread copier_;
+
+  std::mutex mutex_;  // Guards the rest.
+  std::condition_variable changed_;
+  std::optional<Draft> waiting_;
+  bool finishing_ = false;
+  int64_t discarded_ = 0;
+  std::string last_discard_;
+};
+
+}  // namespace muster::agent
+
+#endif  // MUSTER_AGENT_SUPERVISOR_CHECKPOINT_FREEZER_H_

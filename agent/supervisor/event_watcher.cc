@@ -1,0 +1,140 @@
+#include "agent/supervisor/event_watcher.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "common/base/units.h"
+#include "common/events/event.h"
+
+namespace muster::agent {
+namespace {
+
+// The kernel tells of a write a moment after its bytes can be read.
+constexpr int kLateNoticeMs = 100;
+// Watches are scarce. Beyond these, timestamps must do.
+constexpr size_t kMaxWatches = 256;
+constexpr size_t kMaxChangesKept = 100'000;
+
+bool Overlap(const Path& a, const Path& b) {
+  const auto [rest_of_a, rest_of_b] = std::ranges::mismatch(a, b);
+  return rest_of_a == a.end() || rest_of_b == b.end();
+}
+
+std::optional<std::string> CheckpointIn(std::string_view line) {
+  // Most lines hold metrics, and are not worth parsing.
+  if (!absl::StrContains(line, "\"checkpoint\"")) return std::nullopt;
+  return ParseEvent(line).value_or(Event()).checkpoint;
+}
+
+}  // namespace
+
+EventWatcher::EventWatcher(const TaskDirectory& directory)
+    : events_(directory.Events()),
+      checkpoints_(directory.Checkpoints()),
+      inotify_(inotify_init1(IN_NONBLOCK | IN_CLOEXEC)),
+      events_watch_(inotify_add_watch(fd(), events_.c_str(), IN_MODIFY)) {
+  if (events_watch_ < 0) inotify_.Close();
+  Watch("");
+}
+
+EventWatcher::News EventWatcher::Look(bool exited) {
+  Drain();
+  News news;
+  const absl::StatusOr<UniqueFd> file = OpenRegularFile(events_);
+  if (!file.ok()) return news;
+  const int64_t size = SizeOrZero(events_);
+  if (size < bytes_read_) {  // The job began the file anew.
+    bytes_read_ = 0;
+    unfinished_line_.clear();
+  }
+  while (bytes_read_ < size) {
+    const std::string bytes =
+        ReadAt(file->get(), bytes_read_, kMiB, events_).value_or("");
+    if (bytes.empty()) break;
+    bytes_read_ += std::ssize(bytes);
+    news.appended = true;
+    Scan(bytes, news);
+  }
+  if (exited) Scan("\n", news);
+  return news;
+}
+
+bool EventWatcher::ChangedSinceLastEvent(const Path& name) {
+  const auto changed = [&] {
+    Drain();
+    return std::ranges::any_of(changed_since_event_, [&](const Path& path) {
+      return name == "." || Overlap(path, name);
+    });
+  };
+  if (!changed()) return false;
+  pollfd watched = {fd(), POLLIN, 0};
+  poll(&watched, 1, kLateNoticeMs);
+  return changed() || HasUnreadEvents();
+}
+
+bool EventWatcher::HasUnreadEvents() const {
+  return OpenRegularFile(events_).ok() && SizeOrZero(events_) > bytes_read_;
+}
+
+void EventWatcher::Watch(const Path& folder) {
+  if (folders_by_watch_.size() >= kMaxWatches) return;
+  const Path path = checkpoints_ / folder;
+  const int watch =
+      inotify_add_watch(fd(), path.c_str(),
+                        IN_MODIFY | IN_CREATE | IN_DELETE | IN_MOVE |
+                            IN_ONLYDIR | IN_DONT_FOLLOW);
+  if (watch < 0) return;
+  folders_by_watch_[watch] = folder;
+  for (const std::string& name :
+       ListDirectory(path).value_or(std::vector<std::string>()))
+    Watch(folder / name);
+}
+
+void EventWatcher::Drain() {
+  alignas(inotify_event) std::array<char, 64 * kKiB> buffer;
+  // A read that leaves room has emptied the queue. To read on could take for
+  // ever.
+  for (ssize_t count = std::ssize(buffer); count > std::ssize(buffer) / 2;) {
+    count = read(fd(), buffer.data(), buffer.size());
+    for (ssize_t at = 0; at < count;) {
+      const auto& event = *reinterpret_cast<const inotify_event*>(&buffer[at]);
+      Note(event);
+      at += static_cast<ssize_t>(sizeof(event) + event.len);
+    }
+  }
+}
+
+void EventWatcher::Note(const inotify_event& event) {
+  if (event.wd == events_watch_ || (event.mask & IN_Q_OVERFLOW) != 0)
+    changed_since_event_.clear();
+  if ((event.mask & IN_IGNORED) != 0) folders_by_watch_.erase(event.wd);
+  const auto folder = folders_by_watch_.find(event.wd);
+  if (folder == folders_by_watch_.end() || event.len == 0) return;
+  const Path path = folder->second / event.name;
+  if (changed_since_event_.size() < kMaxChangesKept)
+    changed_since_event_.insert(path);
+  if ((event.mask & IN_ISDIR) != 0 &&
+      (event.mask & (IN_CREATE | IN_MOVED_TO)) != 0)
+    Watch(path);
+}
+
+void EventWatcher::Scan(std::string_view bytes, News& news) {
+  while (!bytes.empty()) {
+    const size_t end = bytes.find('\n');
+    if (std::ssize(unfinished_line_) <= kMaxEventLineBytes)
+      unfinished_line_ += bytes.substr(0, end);
+    if (end == std::string_view::npos) return;
+    if (std::optional<std::string> name =
+            CheckpointIn(std::exchange(unfinished_line_, {})))
+      news.checkpoint = std::move(name);
+    bytes.remove_prefix(end + 1);
+  }
+}
+
+}  // namespace muster::agent

@@ -1,0 +1,64 @@
+#ifndef MUSTER_AGENT_SUPERVISOR_EVENT_WATCHER_H_
+#define MUSTER_AGENT_SUPERVISOR_EVENT_WATCHER_H_
+
+#include <sys/inotify.h>
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "agent/supervisor/task_directory.h"
+#include "common/base/file.h"
+
+namespace muster::agent {
+
+// Follows a task's events file for the lines that commit a checkpoint, and its
+// checkpoint directory for writes that came after such a line. Timestamps are
+// too coarse to tell which came first; the order of inotify's events is not.
+class EventWatcher {
+ public:
+  // Call it before the job starts.
+  explicit EventWatcher(const TaskDirectory& directory);
+
+  // Readable when there is news. It is -1 if the account has no inotify
+  // instance left; then the caller must look now and then.
+  int fd() const { return inotify_.get(); }
+
+  struct News {
+    bool appended = false;
+    // The checkpoint that the last such line names.
+    std::optional<std::string> checkpoint;
+  };
+  // Once the job has `exited`, a last line needs no newline.
+  News Look(bool exited);
+
+  // Whether this path of the checkpoint directory was changed after the last
+  // event. Ask right after Look.
+  bool ChangedSinceLastEvent(const Path& name);
+
+  // Whether asking that has swallowed news, which `fd` then does not show.
+  bool HasUnreadEvents() const;
+
+ private:
+  void Watch(const Path& folder);
+  void Drain();
+  void Note(const inotify_event& event);
+  void Scan(std::string_view bytes, News& news);
+
+  const Path events_;
+  const Path checkpoints_;
+  UniqueFd inotify_;
+  int events_watch_ = -1;
+  // These paths are relative to the checkpoint directory.
+  std::map<int, Path> folders_by_watch_;
+  std::set<Path> changed_since_event_;
+  int64_t bytes_read_ = 0;
+  std::string unfinished_line_;
+};
+
+}  // namespace muster::agent
+
+#endif  // MUSTER_AGENT_SUPERVISOR_EVENT_WATCHER_H_

@@ -1,0 +1,54 @@
+#include "cli/client/download.h"
+
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "common/base/status.h"
+
+namespace muster::cli {
+
+absl::Status Download::Add(const v1::FilePart& part) {
+  if (part.has_entry()) {
+    RETURN_IF_ERROR(FinishFile());
+    // Only now, so that a request that fails leaves no empty folder.
+    if (!writer_) {
+      ASSIGN_OR_RETURN(writer_, TreeWriter::Open(folder_));
+    }
+    v1::FileEntry entry = entries_.emplace_back(part.entry());
+    // The writer takes only whole entries, and has no use for the value.
+    if (entry.kind() == v1::FILE_KIND_REGULAR && entry.digest().empty())
+      entry.set_digest(DigestOf(""));
+    ASSIGN_OR_RETURN(file_, writer_->Create(entry));
+  }
+  if (!file_.valid()) return absl::OkStatus();
+  hasher_.Add(part.data());
+  file_bytes_ += std::ssize(part.data());
+  return WriteAll(file_.get(), part.data(), folder_ / entries_.back().path());
+}
+
+absl::Status Download::Add(
+    const google::protobuf::RepeatedPtrField<v1::FilePart>& parts) {
+  for (const v1::FilePart& part : parts) RETURN_IF_ERROR(Add(part));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<v1::FileEntry>> Download::Finish() {
+  RETURN_IF_ERROR(FinishFile());
+  if (writer_) RETURN_IF_ERROR(writer_->Finish());
+  return std::move(entries_);
+}
+
+absl::Status Download::FinishFile() {
+  if (!file_.valid()) return absl::OkStatus();
+  file_.Close();
+  v1::FileEntry& entry = entries_.back();
+  const std::string digest = hasher_.Finish();
+  entry.set_size_bytes(std::exchange(file_bytes_, 0));
+  if (entry.digest().empty()) entry.set_digest(digest);
+  if (entry.digest() == digest) return absl::OkStatus();
+  return absl::DataLossError(
+      absl::StrCat("the stored copy of ", entry.path(),
+                   " is damaged: it is not what was written"));
+}
+
+}  // namespace muster::cli

@@ -1,0 +1,42 @@
+#ifndef MUSTER_CLI_CLIENT_DOWNLOAD_H_
+#define MUSTER_CLI_CLIENT_DOWNLOAD_H_
+
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "common/base/file.h"
+#include "common/files/digest.h"
+#include "common/files/tree_writer.h"
+#include "muster/v1/file.pb.h"
+
+namespace muster::cli {
+
+// Writes a stream of files into a folder. It checks each file against its
+// digest, or, where the entry has none, fills that in.
+class Download {
+ public:
+  explicit Download(Path folder) : folder_(std::move(folder)) {}
+
+  absl::Status Add(const v1::FilePart& part);
+  absl::Status Add(
+      const google::protobuf::RepeatedPtrField<v1::FilePart>& parts);
+
+  absl::StatusOr<std::vector<v1::FileEntry>> Finish();
+
+ private:
+  absl::Status FinishFile();
+
+  const Path folder_;
+  std::optional<TreeWriter> writer_;
+  std::vector<v1::FileEntry> entries_;
+  UniqueFd file_;
+  int64_t file_bytes_ = 0;
+  Hasher hasher_;
+};
+
+}  // namespace muster::cli
+
+#endif  // MUSTER_CLI_CLIENT_DOWNLOAD_H_

@@ -1,0 +1,95 @@
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "cli/render/console.h"
+#include "cli/submit/follow.h"
+#include "cli/submit/job_request.h"
+#include "cli/submit/submit.h"
+#include "cli/verbs/verbs.h"
+#include "common/base/status.h"
+#include "common/rpc/job_spec.h"
+
+namespace muster::cli {
+namespace {
+
+// The old job's spec, less what was true of that submission alone.
+JobRequest RequestLike(const v1::Job& job) {
+  JobRequest request = {.spec = job.spec(),
+                        .in_place = !job.spec().in_place_directory().empty()};
+  request.spec.clear_hold();
+  request.spec.clear_resume_from();
+  return request;
+}
+
+absl::StatusOr<JobFiles> SelectNewFiles(JobRequest& request, bool fresh_code) {
+  for (const auto& [name, folder] : request.inputs)
+    (*request.spec.mutable_inputs())[name].clear();
+  RETURN_IF_ERROR(CompleteJobSpec(request.spec));
+  JobFiles files;
+  ASSIGN_OR_RETURN(files.inputs, SelectInputs(request));
+  if (!fresh_code || request.in_place) return files;
+  request.spec.clear_code_digest();
+  ASSIGN_OR_RETURN(files.code, SelectSnapshot(request));
+  return files;
+}
+
+}  // namespace
+
+absl::StatusOr<int> RerunVerb(Invocation& invocation) {
+  bool resume = false;
+  bool fresh_code = false;
+  bool follow = false;
+  JobFlags flags;
+  std::vector<Option> options = {
+      {"resume", "",
+       "Start from the last checkpoint of the old job, which must have ended.",
+       Into(resume)},
+      {"fresh-code", "",
+       "Take a new snapshot of the current directory, instead of the old "
+       "job's.",
+       Into(fresh_code)},
+      {"follow", "", "Follow the new job, as `muster run` does.", Into(follow),
+       'f'}};
+  for (Option& option : flags.Options(/*except=*/{"in-place"})) {
+    option.help = option.help.substr(0, option.help.find(" Default:"));
+    options.push_back(std::move(option));
+  }
+  ASSIGN_OR_RETURN(
+      Arguments arguments,
+      invocation.Parse(
+          {.usages = {"ID [OPTIONS] [-- COMMAND...]"},
+           .summary =
+               "Submits a new job with an old one's code, inputs, command and "
+               "options, except for those given here, and prints its id.",
+           .options = std::move(options),
+           .examples = {"muster rerun 12",
+                        "muster rerun 12 --resume --time-limit 4h",
+                        "muster rerun 12 --resume --fresh-code -- python "
+                        "train.py --lr 0.001"}}));
+  const std::optional<std::vector<std::string>> command =
+      std::exchange(arguments.command, std::nullopt);
+  ASSIGN_OR_RETURN(const int64_t id, invocation.JobId(arguments));
+  ASSIGN_OR_RETURN(const Client client, invocation.Connect());
+  ASSIGN_OR_RETURN(const v1::Job old, client.GetJob(id));
+
+  JobRequest request = RequestLike(old);
+  flags.ApplyTo(request);
+  if (command)
+    request.spec.mutable_command()->Assign(command->begin(), command->end());
+  if (resume) request.spec.set_resume_from(id);
+  ASSIGN_OR_RETURN(const JobFiles files, SelectNewFiles(request, fresh_code));
+  ASSIGN_OR_RETURN(const v1::Job job,
+                   UploadAndSubmit(client, request.spec, files));
+  if (follow) return Follow(client, job);
+  if (!resume && !old.checkpoints().empty())
+    Note(absl::StrCat(
+        "Job ", job.id(),
+        " starts from the beginning; --resume would have used the checkpoint ",
+        old.checkpoints().rbegin()->name(), "."));
+  return PrintId(client, job);
+}
+
+}  // namespace muster::cli

@@ -1,0 +1,33 @@
+// One line of the events file that a job appends to.
+
+#ifndef MUSTER_COMMON_EVENTS_EVENT_H_
+#define MUSTER_COMMON_EVENTS_EVENT_H_
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "common/base/units.h"
+
+namespace muster {
+
+inline constexpr int64_t kMaxEventLineBytes = 256 * kKiB;
+inline constexpr int kMaxEventDepth = 32;
+
+struct Event {
+  std::optional<int64_t> step;
+  std::map<std::string, double> metrics;
+  std::map<std::string, std::string> params;  // Values are JSON.
+  // What to commit, as the job wrote it.
+  std::optional<std::string> checkpoint;
+};
+
+// Python's bare NaN and Infinity count as numbers.
+absl::StatusOr<Event> ParseEvent(std::string_view line);
+
+}  // namespace muster
+
+#endif  // MUSTER_COMMON_EVENTS_EVENT_H_

@@ -1,0 +1,63 @@
+#include "scheduler/api/backup.h"
+
+#include <string>
+#include <vector>
+
+#include "absl/cleanup/cleanup.h"
+#include "common/base/process.h"
+#include "common/base/status.h"
+#include "common/files/local_tree.h"
+#include "scheduler/api/part_sender.h"
+
+namespace muster::scheduler {
+namespace {
+
+absl::Status SendFile(PartSender& sender, const std::string& path,
+                      const Path& source) {
+  v1::FileEntry entry;
+  entry.set_path(path);
+  entry.set_kind(v1::FILE_KIND_REGULAR);
+  entry.set_mode(0600);
+  return sender.Add(entry, source);
+}
+
+absl::Status SendFolder(PartSender& sender, const Backend& backend,
+                        const Path& folder) {
+  if (!Exists(folder)) return absl::OkStatus();
+  absl::Status status;
+  const std::vector<absl::Status> errors =
+      WalkTree(folder, [&](const LocalFile& file) {
+        if (file.source == backend.files.blobs().drafts())
+          return Walk::kSkipFolder;
+        if (file.IsRegular())
+          status = SendFile(sender, folder.filename() / file.path, file.source);
+        // The middle of a long log is dropped as it grows.
+        if (absl::IsNotFound(status)) status = absl::OkStatus();
+        return status.ok() ? Walk::kContinue : Walk::kStop;
+      });
+  return status.ok() && !errors.empty() ? errors.front() : status;
+}
+
+}  // namespace
+
+absl::Status ReadBackup(const Backend& backend,
+                        const Stream<v1::ReadBackupResponse>& stream) {
+  const StateLayout& layout = backend.layout;
+  // The database goes first: every file that it names was there before it, and
+  // stays for as long as the pin.
+  const CheckpointStore::Pin pin(backend.checkpoints);
+  const Path copy = backend.files.blobs().drafts() / RandomHex(12);
+  const absl::Cleanup remove_copy = [&] { RemoveTree(copy).IgnoreError(); };
+  RETURN_IF_ERROR(CheckDiskReserve(layout.root, SizeOrZero(layout.Database())));
+  RETURN_IF_ERROR(backend.store.WriteBackup(copy));
+  PartSender sender(stream);
+  RETURN_IF_ERROR(SendFile(sender, layout.Database().filename(), copy));
+  for (const char* name : {kAdminTokenFile, kAgentTokenFile})
+    RETURN_IF_ERROR(SendFile(sender, name, Absolute(layout.root / name)));
+  for (const Path& folder :
+       {layout.Blobs(), layout.Checkpoints(), layout.Logs()})
+    RETURN_IF_ERROR(SendFolder(sender, backend, folder));
+  return sender.Flush();
+}
+
+}  // namespace muster::scheduler

@@ -1,0 +1,102 @@
+// muster.v1.NodeService.
+
+#include <memory>
+#include <string>
+
+#include "common/base/status.h"
+#include "common/rpc/connection.h"
+#include "muster/v1/node_service.grpc.pb.h"
+#include "scheduler/api/call.h"
+#include "scheduler/api/messages.h"
+#include "scheduler/api/paging.h"
+#include "scheduler/api/services.h"
+#include "scheduler/api/signature.h"
+
+namespace muster::scheduler {
+namespace {
+
+using grpc::ServerContext;
+
+class NodeService final : public v1::NodeService::Service {
+ public:
+  explicit NodeService(const Backend& backend) : backend_(backend) {}
+
+  grpc::Status ListNodes(ServerContext* /*context*/,
+                         const v1::ListNodesRequest* request,
+                         v1::ListNodesResponse* response) override {
+    return ToGrpc(backend_.engine.Call([&](Cluster& cluster) {
+      ASSIGN_OR_RETURN(const int size, PageSize(*request));
+      const auto& nodes = cluster.state().nodes;
+      auto node = nodes.upper_bound(request->page_token());
+      for (; node != nodes.end() && response->nodes_size() < size; ++node)
+        *response->add_nodes() = ToApi(cluster, node->second);
+      if (node != nodes.end())
+        response->set_next_page_token(std::prev(node)->first);
+      return absl::OkStatus();
+    }));
+  }
+
+  grpc::Status DrainNode(ServerContext* context,
+                         const v1::DrainNodeRequest* request,
+                         v1::DrainNodeResponse* response) override {
+    return Change(
+        request->name(), *response->mutable_node(), [&](Cluster& cluster) {
+          ASSIGN_OR_RETURN(const Caller caller, CallerOf(backend_, *context));
+          ASSIGN_OR_RETURN(std::string words,
+                           Signed("drained", caller, request->comment()));
+          return cluster.Drain(request->name(), std::move(words),
+                               request->evict());
+        });
+  }
+
+  grpc::Status ResumeNode(ServerContext* /*context*/,
+                          const v1::ResumeNodeRequest* request,
+                          v1::ResumeNodeResponse* response) override {
+    return Change(
+        request->name(), *response->mutable_node(),
+        [&](Cluster& cluster) { return cluster.Resume(request->name()); });
+  }
+
+  grpc::Status WithholdGpus(ServerContext* context,
+                            const v1::WithholdGpusRequest* request,
+                            v1::WithholdGpusResponse* response) override {
+    return Change(
+        request->name(), *response->mutable_node(), [&](Cluster& cluster) {
+          ASSIGN_OR_RETURN(const Caller caller, CallerOf(backend_, *context));
+          ASSIGN_OR_RETURN(const std::string words,
+                           Signed("is withheld", caller, request->comment()));
+          return cluster.Withhold(
+              request->name(), request->indices(),
+              request->offer() ? std::nullopt : std::optional(words));
+        });
+  }
+
+  grpc::Status DeleteNode(ServerContext* /*context*/,
+                          const v1::DeleteNodeRequest* request,
+                          v1::DeleteNodeResponse* /*response*/) override {
+    return ToGrpc(backend_.engine.Call([&](Cluster& cluster) {
+      return cluster.ForgetNode(request->name(), request->force());
+    }));
+  }
+
+ private:
+  // Shows the node as `change` leaves it.
+  grpc::Status Change(const std::string& name, v1::Node& shown,
+                      absl::FunctionRef<absl::Status(Cluster&)> change) const {
+    return ToGrpc(backend_.engine.Call([&](Cluster& cluster) {
+      RETURN_IF_ERROR(change(cluster));
+      shown = ToApi(cluster, cluster.state().nodes.at(name));
+      return absl::OkStatus();
+    }));
+  }
+
+  const Backend& backend_;
+};
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> MakeNodeService(const Backend& backend) {
+  return std::make_unique<NodeService>(backend);
+}
+
+}  // namespace muster::scheduler

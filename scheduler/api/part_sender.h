@@ -1,0 +1,43 @@
+#ifndef MUSTER_SCHEDULER_API_PART_SENDER_H_
+#define MUSTER_SCHEDULER_API_PART_SENDER_H_
+
+#include <functional>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "common/base/file.h"
+#include "muster/v1/file.pb.h"
+#include "scheduler/api/stream.h"
+
+namespace muster::scheduler {
+
+// Cuts a folder into messages: large files into several, small ones many to
+// each.
+class PartSender {
+ public:
+  using Parts = google::protobuf::RepeatedPtrField<v1::FilePart>;
+
+  // For any kind of message that has `parts`.
+  template <typename Message>
+  explicit PartSender(const Stream<Message>& stream)
+      : send_([&stream](Parts parts) {
+          Message message;
+          *message.mutable_parts() = std::move(parts);
+          return stream.Send(message);
+        }) {}
+
+  // `content` is read if the entry is a regular file.
+  absl::Status Add(const v1::FileEntry& entry, const Path& content);
+  absl::Status Flush();
+
+ private:
+  absl::Status AddPart(v1::FilePart part);
+
+  std::function<absl::Status(Parts)> send_;
+  Parts parts_;
+  size_t bytes_ = 0;
+};
+
+}  // namespace muster::scheduler
+
+#endif  // MUSTER_SCHEDULER_API_PART_SENDER_H_

@@ -1,0 +1,20 @@
+#ifndef MUSTER_SCHEDULER_API_STATE_LAYOUT_H_
+#define MUSTER_SCHEDULER_API_STATE_LAYOUT_H_
+
+#include "common/base/file.h"
+
+namespace muster::scheduler {
+
+// What lies where in a scheduler's state directory.
+struct StateLayout {
+  Path Database() const { return root / "muster.db"; }
+  Path Blobs() const { return root / "blobs"; }
+  Path Checkpoints() const { return root / "checkpoints"; }
+  Path Logs() const { return root / "logs"; }
+
+  Path root;
+};
+
+}  // namespace muster::scheduler
+
+#endif  // MUSTER_SCHEDULER_API_STATE_LAYOUT_H_

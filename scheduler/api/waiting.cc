@@ -1,0 +1,81 @@
+#include "scheduler/api/waiting.h"
+
+#include <optional>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "common/base/units.h"
+#include "scheduler/core/verdict.h"
+
+namespace muster::scheduler {
+namespace {
+
+constexpr size_t kClosuresNamed = 10;
+
+static_assert(static_cast<int>(WaitReason::Kind::kNoSuitableNodes) ==
+              v1::REASON_NO_SUITABLE_NODES);
+
+}  // namespace
+
+Waiting WhyWaiting(const Cluster& cluster, const Job& job) {
+  const std::string release = absl::StrCat("muster release ", Number(job.id));
+  if (job.hold)
+    return {.reason = v1::REASON_HELD, .summary = *job.hold, .remedy = release};
+  if (const std::optional<absl::Duration> left = cluster.BackoffLeft(job.id)) {
+    return {
+        .reason = v1::REASON_WAITING_TO_RETRY,
+        .summary = absl::StrCat("pausing for ", RoundedDuration(BackoffOf(job)),
+                                " before attempt ", job.attempts.size() + 1,
+                                ", after several quick failures"),
+        .details = {absl::StrCat("The pause ends in ", RoundedDuration(*left),
+                                 ", or at a release.")},
+        .remedy = release};
+  }
+  WaitReason reason = cluster.ExplainWait(job);
+  return {.reason = static_cast<v1::Reason>(reason.kind),
+          .summary = std::move(reason.summary),
+          .details = std::move(reason.details)};
+}
+
+std::vector<std::string> DescribeClosures(const Cluster& cluster,
+                                          const Demand& demand) {
+  std::vector<std::string> sentences;
+  for (const auto& [name, node] : cluster.state().nodes) {
+    if (demand.gpus > 0 && node.machine.gpus.empty()) continue;
+    if (!node.TakesWork()) {
+      sentences.push_back(absl::StrCat(
+          name, " takes no work: ", WhyClosed(cluster, node), "."));
+    } else if (demand.gpus > 0) {
+      for (const Gpu& gpu : node.blocked_gpus)
+        sentences.push_back(absl::StrCat("GPU ", gpu.index, " of ", name, " ",
+                                         *node.BlockOn(gpu), "."));
+    }
+  }
+  if (const size_t count = sentences.size(); count > kClosuresNamed) {
+    sentences.resize(kClosuresNamed);
+    sentences.push_back(absl::StrCat("`muster nodes` shows ",
+                                     count - kClosuresNamed, " more."));
+  }
+  return sentences;
+}
+
+std::string WhyClosed(const Cluster& cluster, const Node& node) {
+  std::vector<std::string> causes;
+  if (node.standing.lost) {
+    causes.emplace_back(
+        "its agent has been out of reach for longer than the node timeout");
+  } else if (const std::optional<absl::Duration> left =
+                 cluster.PatienceLeft(node.machine.name)) {
+    causes.push_back(
+        absl::StrCat("its agent is not connected, and it counts as lost in ",
+                     RoundedDuration(*left)));
+  }
+  if (node.standing.set_aside) causes.push_back(*node.standing.set_aside);
+  if (node.IsOnline() && !node.health.unfit.empty())
+    causes.push_back(node.health.unfit);
+  if (node.standing.drained) causes.push_back(*node.standing.drained);
+  return absl::StrJoin(causes, "; ");
+}
+
+}  // namespace muster::scheduler

@@ -1,0 +1,35 @@
+// Says why a job waits. That changes with every pass, so it is asked of the
+// core, and not stored.
+
+#ifndef MUSTER_SCHEDULER_API_WAITING_H_
+#define MUSTER_SCHEDULER_API_WAITING_H_
+
+#include <string>
+#include <vector>
+
+#include "muster/v1/job.pb.h"
+#include "scheduler/core/cluster.h"
+
+namespace muster::scheduler {
+
+struct Waiting {
+  v1::Reason reason = v1::REASON_UNSPECIFIED;
+  std::string summary;
+  std::vector<std::string> details;
+  std::string remedy;
+};
+
+// For a job that is QUEUED.
+Waiting WhyWaiting(const Cluster& cluster, const Job& job);
+
+// Sentences about the nodes and the GPUs that are closed to such a job. Unlike
+// WhyWaiting this looks at every node.
+std::vector<std::string> DescribeClosures(const Cluster& cluster,
+                                          const Demand& demand);
+
+// Why the node takes no work; empty if it does.
+std::string WhyClosed(const Cluster& cluster, const Node& node);
+
+}  // namespace muster::scheduler
+
+#endif  // MUSTER_SCHEDULER_API_WAITING_H_

@@ -1,0 +1,56 @@
+#include "scheduler/blobs/checkpoint_store.h"
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "common/base/status.h"
+#include "common/files/manifest.h"
+
+namespace muster::scheduler {
+
+BlobStore CheckpointStore::BlobsOf(JobId job) const {
+  return neighbour_.Sibling(root_ / absl::StrCat(Number(job)));
+}
+
+absl::Status CheckpointStore::Commit(
+    Checkpoint checkpoint,
+    absl::FunctionRef<absl::StatusOr<Job>(const Checkpoint&)> record) {
+  const JobId id = checkpoint.task.job;
+  const absl::MutexLock lock(
+      job_locks_[static_cast<size_t>(id) % job_locks_.size()]);
+  const absl::StatusOr<v1::Manifest> manifest =
+      BlobsOf(id).ReadCompleteManifest(checkpoint.digest);
+  if (absl::IsNotFound(manifest.status()))
+    return absl::UnavailableError(manifest.status().message());
+  RETURN_IF_ERROR(manifest.status());
+  for (const v1::FileEntry& entry : manifest->entries())
+    checkpoint.size_bytes += entry.size_bytes();
+  RETURN_IF_ERROR(Sync(root_));  // The job's folder may be new.
+  ASSIGN_OR_RETURN(const Job job, record(checkpoint));
+  // What is not removed now goes with the next checkpoint.
+  if (pins_ == 0) Prune(job).IgnoreError();
+  return absl::OkStatus();
+}
+
+absl::Status CheckpointStore::Prune(const Job& job) const {
+  std::vector<Checkpoint> needed = job.checkpoints;
+  if (const Attempt* attempt = job.LiveAttempt();
+      attempt != nullptr && attempt->resumed_from)
+    needed.push_back(*attempt->resumed_from);
+  const BlobStore blobs = BlobsOf(job.id);
+  std::set<std::string> digests;
+  for (const Checkpoint& checkpoint : needed) {
+    if (checkpoint.task.job != job.id) continue;
+    ASSIGN_OR_RETURN(const v1::Manifest manifest,
+                     blobs.ReadManifest(checkpoint.digest));
+    digests.insert(checkpoint.digest);
+    for (std::string& digest : DigestsIn(manifest))
+      digests.insert(std::move(digest));
+  }
+  blobs.KeepOnly(digests);
+  return absl::OkStatus();
+}
+
+}  // namespace muster::scheduler

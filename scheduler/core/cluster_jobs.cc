@@ -1,0 +1,236 @@
+// Cluster's transitions of jobs and their attempts.
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "common/base/exit_codes.h"
+#include "common/base/status.h"
+#include "scheduler/core/cluster.h"
+#include "scheduler/core/verdict.h"
+
+namespace muster::scheduler {
+
+absl::StatusOr<JobId> Cluster::Submit(Submission submission) {
+  RETURN_IF_ERROR(policy_->Admit(state_, submission.spec.demand));
+  const JobId id = last_job_id_ = JobId{Number(last_job_id_) + 1};
+  Job& job = state_.jobs[id] = {
+      .id = id,
+      .owner = std::move(submission.owner),
+      .request_id = std::move(submission.request_id),
+      .spec = std::make_shared<const JobSpec>(std::move(submission.spec)),
+      .submit_time = now_.wall};
+  if (job.spec->hold) job.hold = "held since its submission";
+  if (submission.resume_from)
+    job.checkpoints.push_back(*std::move(submission.resume_from));
+  Enqueue(job);
+  changed_jobs_.insert(id);
+  return id;
+}
+
+void Cluster::Cancel(JobId id, std::string cancellation) {
+  Job* job = FindLiveJob(id);
+  if (job == nullptr || job->cancellation) return;
+  job->cancellation = cancellation;
+  changed_jobs_.insert(id);
+  if (job->LiveAttempt() != nullptr) {
+    Interrupt(*job, {Interruption::Kind::kCancelled, std::move(cancellation)});
+  } else {
+    Dequeue(*job);
+    job->end_time = now_.wall;
+  }
+}
+
+void Cluster::Hold(JobId id, std::string hold, bool stop) {
+  Job* job = FindLiveJob(id);
+  if (job == nullptr) return;
+  job->hold = hold;
+  changed_jobs_.insert(id);
+  if (job->LiveAttempt() == nullptr) {
+    Dequeue(*job);
+  } else if (stop) {
+    Interrupt(*job, {Interruption::Kind::kHeld, std::move(hold)});
+  }
+}
+
+void Cluster::Release(JobId id) {
+  Job* job = FindLiveJob(id);
+  if (job == nullptr) return;
+  job->hold.reset();
+  changed_jobs_.insert(id);
+  if (job->LiveAttempt() != nullptr) return;
+  Dequeue(*job);
+  Enqueue(*job);
+}
+
+void Cluster::Report(SessionId session, const TaskReport& report) {
+  if (Node* node = NodeOf(session)) Apply(*node, report);
+}
+
+absl::Status Cluster::CommitCheckpoint(Checkpoint checkpoint) {
+  const TaskId id = checkpoint.task;
+  Job* job = FindLiveJob(id.job);
+  if (job == nullptr || !job->HasLiveTask(id)) {
+    return absl::FailedPreconditionError(
+        "the task is over, so its checkpoints no longer count");
+  }
+  if (!job->checkpoints.empty()) {
+    // Of one attempt's nodes only the first that commits any counts, or a
+    // resumed job would get now this node's files and now that one's.
+    const Checkpoint& last = job->checkpoints.back();
+    if (last.task == id && last.sequence >= checkpoint.sequence)
+      return absl::OkStatus();
+    if (last.task.job == id.job && last.task.attempt == id.attempt &&
+        last.task.node_rank < id.node_rank) {
+      return absl::AlreadyExistsError(
+          absl::StrCat(TaskOf(last.task).grant.node,
+                       " commits checkpoints too, and only one node's are "
+                       "kept; gather them on rank 0"));
+    }
+  }
+  checkpoint.store_time = now_.wall;
+  job->checkpoints.push_back(std::move(checkpoint));
+  if (job->checkpoints.size() > kCheckpointsKept)
+    job->checkpoints.erase(job->checkpoints.begin());
+  job->LiveAttempt()->checkpointed = true;
+  changed_jobs_.insert(id.job);
+  return absl::OkStatus();
+}
+
+Job* Cluster::FindLiveJob(JobId id) {
+  const auto found = state_.jobs.find(id);
+  return found == state_.jobs.end() || found->second.end_time ? nullptr
+                                                              : &found->second;
+}
+
+void Cluster::Enqueue(const Job& job, absl::Duration pause) {
+  if (job.hold) return;
+  if (pause > absl::ZeroDuration()) {
+    backoffs_.Set(job.id, now_.steady + pause);
+  } else {
+    state_.waiting[job.spec->demand].insert({job.spec->priority, job.id});
+  }
+}
+
+void Cluster::Dequeue(const Job& job) {
+  backoffs_.Clear(job.id);
+  const auto line = state_.waiting.find(job.spec->demand);
+  if (line == state_.waiting.end()) return;
+  line->second.erase({job.spec->priority, job.id});
+  if (line->second.empty()) state_.waiting.erase(line);
+}
+
+void Cluster::Start(JobId id, std::vector<Grant> grants) {
+  Job& job = state_.jobs.at(id);
+  Dequeue(job);
+  Attempt& attempt = job.attempts.emplace_back();
+  attempt.number = static_cast<int>(job.attempts.size());
+  attempt.place_time = now_.wall;
+  attempt.master_address = state_.nodes.at(grants.front().node).machine.address;
+  if (!job.checkpoints.empty()) attempt.resumed_from = job.checkpoints.back();
+  for (Grant& grant : grants) {
+    Node& node = state_.nodes.at(grant.node);
+    node.tasks.insert(
+        {id, attempt.number, static_cast<int>(attempt.tasks.size())});
+    const int first_rank = attempt.tasks.empty() ? 0 : attempt.WorldSize();
+    attempt.tasks.push_back(
+        {.grant = std::move(grant), .first_rank = first_rank});
+    Recount(node);
+  }
+  // A lone node has no peer to wait for.
+  SetGoal(job, attempt.tasks.size() == 1 ? Goal::kRun : Goal::kPrepare);
+  changed_jobs_.insert(id);
+}
+
+void Cluster::Apply(Node& node, const TaskReport& report) {
+  if (!node.tasks.contains(report.id)) return;
+  Job& job = state_.jobs.at(report.id.job);
+  Attempt& attempt = *job.LiveAttempt();
+  Task& task = attempt.tasks[report.id.node_rank];
+
+  // An agent that restarts before the gang does reserves a port anew.
+  const bool names_port = attempt.goal == Goal::kPrepare &&
+                          report.id.node_rank == 0 &&
+                          report.status.phase == Phase::kReady;
+  if (names_port) attempt.master_port = report.master_port;
+  if (report.status.phase > task.status.phase) {
+    const bool held_resources = task.HoldsResources();
+    task.status = report.status;
+    if (task.IsFinished()) {
+      node.tasks.erase(report.id);
+      changed_tasks_[node.machine.name].insert(report.id);
+    }
+    if (held_resources && !task.HoldsResources()) Recount(node);
+  } else if (!names_port) {
+    return;
+  }
+  changed_jobs_.insert(job.id);
+  Advance(job);
+}
+
+void Cluster::GiveUpTask(Node& node, TaskId id, const std::string& cause) {
+  TaskStatus status = TaskOf(id).status;
+  // An exit that is known stays the truth, so that a job which has run to its
+  // end is not run again. A failure may have been the loss's first sign.
+  if (status.completed || status.phase < Phase::kExited) {
+    status.failure = {.kind = status.completed ? FailureKind::kOutputsLost
+                                               : FailureKind::kLost,
+                      .exit_code = kExitMusterFailed,
+                      .message = cause,
+                      .time = now_.wall};
+  }
+  status.phase = Phase::kFinished;
+  status.incomplete = true;
+  Apply(node, {.id = id, .status = std::move(status)});
+}
+
+void Cluster::Advance(Job& job) {
+  Attempt& attempt = *job.LiveAttempt();
+  const Phase slowest = attempt.SlowestPhase();
+  if (attempt.goal == Goal::kRun && slowest >= Phase::kRunning &&
+      !attempt.start_time)
+    attempt.start_time = now_.wall;
+  if (slowest == Phase::kFinished) {
+    EndAttempt(job);
+  } else if (attempt.goal != Goal::kStop && CulpritOf(attempt) != nullptr) {
+    SetGoal(job, Goal::kStop);
+  } else if (attempt.goal == Goal::kPrepare && slowest >= Phase::kReady) {
+    SetGoal(job, Goal::kRun);
+  }
+}
+
+void Cluster::EndAttempt(Job& job) {
+  Attempt& attempt = *job.LiveAttempt();
+  attempt.end_time = now_.wall;
+  attempt.sequel = SequelOf(job);
+  if (job.IsCancelled() || (job.cancellation && attempt.IsFollowed())) {
+    attempt.sequel = Sequel::kEnd;
+  } else {
+    job.cancellation.reset();
+  }
+  JudgeNodes(job);
+  if (attempt.IsFollowed()) {
+    Enqueue(job, BackoffOf(job));
+  } else {
+    job.end_time = now_.wall;
+  }
+}
+
+void Cluster::Interrupt(Job& job, Interruption interruption) {
+  if (job.State() == JobState::kStopping) return;
+  job.LiveAttempt()->interruption = std::move(interruption);
+  SetGoal(job, Goal::kStop);
+  changed_jobs_.insert(job.id);
+}
+
+void Cluster::SetGoal(Job& job, Goal goal) {
+  Attempt& attempt = *job.LiveAttempt();
+  attempt.goal = goal;
+  for (int rank = 0; rank < std::ssize(attempt.tasks); ++rank) {
+    const Task& task = attempt.tasks[rank];
+    if (task.HoldsResources())
+      changed_tasks_[task.grant.node].insert({job.id, attempt.number, rank});
+  }
+}
+
+}  // namespace muster::scheduler

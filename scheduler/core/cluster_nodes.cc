@@ -1,0 +1,284 @@
+// Cluster's transitions of nodes: coming, going, and being closed to work.
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "scheduler/core/cluster.h"
+
+namespace muster::scheduler {
+namespace {
+
+absl::Status CheckMayAttach(const Node& node, const Greeting& greeting) {
+  const Machine& known = node.machine;
+  if (known.agent_id != greeting.machine.agent_id) {
+    if (node.IsOnline()) {
+      return absl::AlreadyExistsError(absl::StrCat(
+          "another agent, at ", known.address, ", is connected as '",
+          known.name, "'; give this one another --name"));
+    }
+    if (!node.tasks.empty()) {
+      return absl::AlreadyExistsError(absl::StrCat(
+          "another agent, at ", known.address, ", may still be running job ",
+          Number(node.tasks.begin()->job), " as '", known.name,
+          "'; give this one another --name, or if that one is gone for good: "
+          "muster nodes remove --force ",
+          known.name));
+    }
+  }
+  if (!node.IsOnline() || node.agent_process == greeting.agent_process)
+    return absl::OkStatus();
+  // After a crash of the machine, the old stream is about to time out.
+  return absl::UnavailableError(
+      absl::StrCat("an agent with the same state is still connected as '",
+                   known.name, "', at ", known.address,
+                   "; if this one's state directory is a copy, empty it and "
+                   "give another --name"));
+}
+
+}  // namespace
+
+absl::Status Cluster::Attach(SessionId session, Greeting greeting) {
+  const std::string name = greeting.machine.name;
+  Node& node = state_.nodes[name];
+  RETURN_IF_ERROR(CheckMayAttach(node, greeting));
+  if (node.IsOnline())
+    Detach(*node.session);  // Its stream broke, and we have not heard yet.
+
+  const std::optional<int> had = node.machine.installed_gpus;
+  const std::optional<int> has = greeting.machine.installed_gpus;
+  if (node.machine != greeting.machine || node.standing.lost)
+    changed_nodes_.insert(name);
+  node.machine = std::move(greeting.machine);
+  node.standing.lost = false;
+  node.session = session;
+  node.agent_process = std::move(greeting.agent_process);
+  node.orders_sent = 0;
+  node_of_session_[session] = name;
+  silences_.Clear(name);
+  reprieved_.erase(name);
+  changed_tasks_[name];
+
+  if (had && has && *has < *had) {
+    SetAside(node,
+             absl::StrCat("it had ", Count(*had, "GPU"),
+                          ", and its driver now shows ", *has),
+             /*on_probation=*/false);
+  }
+  TakeHealth(node, std::move(greeting.health));
+  std::set<TaskId> missing = node.tasks;
+  for (const TaskReport& report : greeting.reports) {
+    missing.erase(report.id);
+    Apply(node, report);
+  }
+  // A task that the agent never got is sent again. One that may have run is
+  // not.
+  for (const TaskId id : missing) {
+    if (TaskOf(id).status.phase >= Phase::kRunning)
+      GiveUpTask(node, id, "its agent came back without the task's files");
+  }
+  return absl::OkStatus();
+}
+
+void Cluster::Report(SessionId session, Health health) {
+  Node* node = NodeOf(session);
+  if (node != nullptr && health.revision > node->health.revision)
+    TakeHealth(*node, std::move(health));
+}
+
+void Cluster::Detach(SessionId session) {
+  Node* node = NodeOf(session);
+  if (node == nullptr) return;
+  node_of_session_.erase(session);
+  node->session.reset();
+  silences_.Set(node->machine.name, now_.steady + timeouts_.node);
+  Recount(*node);
+}
+
+absl::Status Cluster::Drain(std::string_view name, std::string words,
+                            bool evict) {
+  ASSIGN_OR_RETURN(Node* const node, FindNode(name));
+  if (evict) {
+    for (const TaskId id : node->tasks)
+      Interrupt(state_.jobs.at(id.job),
+                {Interruption::Kind::kEvicted,
+                 absl::StrCat("stopped since ", name, " was ", words)});
+  }
+  node->standing.drained = std::move(words);
+  Touch(*node);
+  return absl::OkStatus();
+}
+
+absl::Status Cluster::Resume(std::string_view name) {
+  ASSIGN_OR_RETURN(Node* const node, FindNode(name));
+  node->standing.drained = node->standing.set_aside = std::nullopt;
+  node->standing.on_probation = false;
+  ClearRecord(node->machine.name);
+  Touch(*node);
+  return absl::OkStatus();
+}
+
+absl::Status Cluster::Withhold(std::string_view name,
+                               std::span<const int> indices,
+                               const std::optional<std::string>& words) {
+  ASSIGN_OR_RETURN(Node* const node, FindNode(name));
+  const std::vector<Gpu>& gpus = node->machine.gpus;
+  for (const int index : indices) {
+    if (std::ranges::count(gpus, index, &Gpu::index) > 0) continue;
+    return absl::NotFoundError(absl::StrCat(
+        name, " has no GPU ", index, "; it has ",
+        gpus.empty()
+            ? "none"
+            : absl::StrCat(gpus.front().index, " to ", gpus.back().index)));
+  }
+  for (const Gpu& gpu : gpus) {
+    if (!indices.empty() && std::ranges::count(indices, gpu.index) == 0)
+      continue;
+    if (words) {
+      node->standing.withheld_gpus[gpu.uuid] = *words;
+    } else {
+      node->standing.withheld_gpus.erase(gpu.uuid);
+    }
+  }
+  Touch(*node);
+  return absl::OkStatus();
+}
+
+absl::Status Cluster::ForgetNode(std::string_view name, bool force) {
+  ASSIGN_OR_RETURN(Node* const node, FindNode(name));
+  if (node->IsOnline())
+    return absl::FailedPreconditionError(
+        absl::StrCat(name, " is online; stop its agent first"));
+  if (!node->tasks.empty() && !force) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        name, " may still be running job ", Number(node->tasks.begin()->job),
+        "; start its agent so that the job can end, or give it up with "
+        "--force"));
+  }
+  while (!node->tasks.empty())
+    GiveUpTask(*node, *node->tasks.begin(), "it was removed from the cluster");
+  const std::string key(name);
+  ClearRecord(key);
+  silences_.Clear(key);
+  reprieved_.erase(key);
+  changed_nodes_.insert(key);
+  state_.nodes.erase(key);
+  ++state_.capacity_version;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Node*> Cluster::FindNode(std::string_view name) {
+  const auto found = state_.nodes.find(name);
+  if (found != state_.nodes.end()) return &found->second;
+  return absl::NotFoundError(absl::StrCat("there is no node '", Printable(name),
+                                          "'; `muster nodes` lists them"));
+}
+
+Node* Cluster::NodeOf(SessionId session) {
+  const auto name = node_of_session_.find(session);
+  return name == node_of_session_.end() ? nullptr
+                                        : &state_.nodes.at(name->second);
+}
+
+void Cluster::TakeHealth(Node& node, Health health) {
+  node.health = std::move(health);
+  for (const Gpu& gpu : node.machine.gpus) {
+    const auto fault = node.health.broken_gpus.find(gpu.uuid);
+    if (fault == node.health.broken_gpus.end() ||
+        node.standing.known_faults.contains(gpu.uuid))
+      continue;
+    SetAside(node, absl::StrCat("GPU ", gpu.index, " ", fault->second),
+             /*on_probation=*/false);
+    for (const TaskId id : node.tasks) {
+      if (std::ranges::count(TaskOf(id).grant.gpus, gpu.uuid, &Gpu::uuid) == 0)
+        continue;
+      Job& job = state_.jobs.at(id.job);
+      Attempt& attempt = *job.LiveAttempt();
+      if (attempt.interruption) continue;
+      // Also if it is stopping: its own failure was then the fault's first
+      // sign.
+      attempt.interruption = {
+          Interruption::Kind::kGpuFault,
+          absl::StrCat("GPU ", gpu.index, " of ", node.machine.name, " ",
+                       fault->second)};
+      SetGoal(job, Goal::kStop);
+      changed_jobs_.insert(job.id);
+    }
+  }
+  if (std::exchange(node.standing.known_faults, node.health.broken_gpus) !=
+      node.health.broken_gpus)
+    changed_nodes_.insert(node.machine.name);
+  Recount(node);
+}
+
+void Cluster::SetAside(Node& node, std::string words, bool on_probation) {
+  ClearRecord(node.machine.name);
+  if (on_probation && node.standing.set_aside && !node.standing.on_probation)
+    return;
+  node.standing.set_aside = std::move(words);
+  node.standing.on_probation = on_probation;
+  if (on_probation)
+    probations_.Set(node.machine.name, now_.steady + timeouts_.probation);
+  Touch(node);
+}
+
+void Cluster::Touch(Node& node) {
+  changed_nodes_.insert(node.machine.name);
+  Recount(node);
+}
+
+void Cluster::JudgeNodes(const Job& job) {
+  for (FailureStreaks::Blame& blame : streaks_.Record(state_, job)) {
+    // A gang's node may have been removed while the others finished.
+    if (const absl::StatusOr<Node*> node = FindNode(blame.node); node.ok())
+      SetAside(**node, std::move(blame.words), /*on_probation=*/true);
+  }
+  for (const Task& task : job.attempts.back().tasks) {
+    const std::string& name = task.grant.node;
+    if (!streaks_.IsSuspect(name)) {
+      state_.suspects.erase(name);
+    } else if (state_.suspects.insert(name).second) {
+      probations_.Set(name, now_.steady + timeouts_.probation);
+    }
+  }
+}
+
+void Cluster::ClearRecord(const std::string& name) {
+  streaks_.Forget(name);
+  state_.suspects.erase(name);
+  probations_.Clear(name);
+}
+
+void Cluster::ExpireNodeTimers() {
+  const bool most_are_silent = silences_.size() > node_of_session_.size();
+  while (const std::optional<std::string> name =
+             silences_.TakeExpired(now_.steady)) {
+    if (most_are_silent && reprieved_.insert(*name).second) {
+      silences_.Set(*name,
+                    now_.steady + (kMassSilenceFactor - 1) * timeouts_.node);
+      continue;
+    }
+    const int factor = reprieved_.erase(*name) > 0 ? kMassSilenceFactor : 1;
+    Node& node = state_.nodes.at(*name);
+    node.standing.lost = true;
+    changed_nodes_.insert(*name);
+    while (!node.tasks.empty())
+      GiveUpTask(node, *node.tasks.begin(),
+                 "it was out of reach for " +
+                     RoundedDuration(factor * timeouts_.node));
+  }
+  while (const std::optional<std::string> name =
+             probations_.TakeExpired(now_.steady)) {
+    ClearRecord(*name);
+    const absl::StatusOr<Node*> node = FindNode(*name);
+    if (!node.ok() || !std::exchange((*node)->standing.on_probation, false))
+      continue;
+    (*node)->standing.set_aside.reset();
+    Touch(**node);
+  }
+}
+
+}  // namespace muster::scheduler

@@ -1,0 +1,158 @@
+#include "scheduler/core/failure_streaks.h"
+
+#include <algorithm>
+#include <ranges>
+#include <tuple>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "scheduler/core/verdict.h"
+
+namespace muster::scheduler {
+namespace {
+
+constexpr size_t kNodeFaultsToBlame = 3;
+constexpr size_t kFailuresToSuspect = 5;
+// Jobs of one script that were submitted this close together are a batch.
+constexpr absl::Duration kBatchSpan = absl::Minutes(1);
+// A running witness must have lasted this many times as long as the failures.
+constexpr int kWitnessLead = 3;
+
+bool DoTheSame(const JobSpec& a, const JobSpec& b) {
+  return std::tie(a.command, a.env, a.inputs, a.demand) ==
+         std::tie(b.command, b.env, b.inputs, b.demand);
+}
+
+bool RunsOn(const Attempt& attempt, const std::string& node) {
+  return std::ranges::any_of(
+      attempt.tasks, [&](const Task& task) { return task.grant.node == node; });
+}
+
+}  // namespace
+
+std::vector<FailureStreaks::Blame> FailureStreaks::Record(
+    const ClusterState& state, const Job& job) {
+  const Attempt& attempt = job.attempts.back();
+  const Cause cause = CauseOf(attempt);
+  if (cause == Cause::kCompleted) return AddSuccess(job);
+  if (attempt.interruption ||
+      (cause != Cause::kOwnFailure && cause != Cause::kNodeFault))
+    return {};
+  const Task& culprit = *CulpritOf(attempt);
+  if (!WasFutile(attempt)) {
+    Forget(culprit.grant.node);
+  } else if (std::optional<Blame> blame = AddStrike(state, job, culprit)) {
+    return {*std::move(blame)};
+  }
+  return {};
+}
+
+bool FailureStreaks::IsSuspect(const std::string& node) const {
+  const auto streak = streaks_.find(node);
+  return streak != streaks_.end() &&
+         streak->second.size() == kFailuresToSuspect;
+}
+
+std::optional<FailureStreaks::Blame> FailureStreaks::AddStrike(
+    const ClusterState& state, const Job& job, const Task& culprit) {
+  const Attempt& attempt = job.attempts.back();
+  const Failure& failure = *culprit.status.failure;
+  const std::string& node = culprit.grant.node;
+  Streak& streak = streaks_[node];
+  std::erase_if(streak,
+                [&](const Strike& strike) { return strike.job == job.id; });
+  streak.push_back({.job = job.id,
+                    .owner = job.owner,
+                    .spec = job.spec,
+                    .submit_time = job.submit_time,
+                    .lasted = *attempt.end_time -
+                              attempt.start_time.value_or(attempt.place_time),
+                    .others_waited = !state.waiting.empty(),
+                    .node_fault = failure.kind == FailureKind::kNodeFault
+                                      ? std::optional(failure.message)
+                                      : std::nullopt});
+  if (streak.size() > kFailuresToSuspect) streak.pop_front();
+
+  if (streak.size() >= kNodeFaultsToBlame &&
+      std::all_of(
+          streak.end() - kNodeFaultsToBlame, streak.end(),
+          [](const Strike& strike) { return strike.node_fault.has_value(); })) {
+    return Blame{node, absl::StrCat("it could not start ", kNodeFaultsToBlame,
+                                    " jobs in a row: ", failure.message)};
+  }
+  if (!IsSuspect(node) || FailsElsewhere(node)) return std::nullopt;
+  const Job* witness = FindRunningWitness(state, node, *attempt.end_time);
+  return witness == nullptr ? std::nullopt
+                            : std::optional(BlameFor(node, streak, *witness));
+}
+
+std::vector<FailureStreaks::Blame> FailureStreaks::AddSuccess(const Job& job) {
+  for (const Task& task : job.attempts.back().tasks) Forget(task.grant.node);
+  std::vector<Blame> blames;
+  for (const auto& [node, streak] : streaks_) {
+    if (IsSuspect(node) && Testifies(job, streak) && !FailsElsewhere(node))
+      blames.push_back(BlameFor(node, streak, job));
+  }
+  return blames;
+}
+
+const Job* FailureStreaks::FindRunningWitness(const ClusterState& state,
+                                              const std::string& node,
+                                              absl::Time now) const {
+  const Streak& streak = streaks_.at(node);
+  const absl::Duration longest =
+      std::ranges::max(streak, {}, &Strike::lasted).lasted;
+  for (const auto& [name, other] : state.nodes) {
+    for (const TaskId task : other.tasks) {
+      const Job& job = state.jobs.at(task.job);
+      const Attempt& attempt = *job.LiveAttempt();
+      if (job.State() == JobState::kRunning &&
+          now - *attempt.start_time > kWitnessLead * longest &&
+          !RunsOn(attempt, node) && Testifies(job, streak))
+        return &job;
+    }
+  }
+  return nullptr;
+}
+
+bool FailureStreaks::FailsElsewhere(const std::string& node) const {
+  const Strike& last = streaks_.at(node).back();
+  return std::ranges::any_of(streaks_, [&](const auto& other) {
+    const Strike& theirs = other.second.back();
+    return other.first != node && theirs.owner == last.owner &&
+           theirs.spec->name == last.spec->name &&
+           absl::AbsDuration(theirs.submit_time - last.submit_time) <
+               kBatchSpan;
+  });
+}
+
+bool FailureStreaks::Testifies(const Job& witness, const Streak& streak) {
+  const JobSpec& spec = *witness.spec;
+  return std::ranges::all_of(streak, [&](const Strike& strike) {
+    const bool same_script =
+        strike.owner == witness.owner && strike.spec->name == spec.name &&
+        strike.spec->code_digest == spec.code_digest &&
+        strike.spec->in_place_directory == spec.in_place_directory;
+    const bool same_batch = strike.others_waited &&
+                            absl::AbsDuration(strike.submit_time -
+                                              witness.submit_time) < kBatchSpan;
+    return same_script && (same_batch || DoTheSame(*strike.spec, spec));
+  });
+}
+
+FailureStreaks::Blame FailureStreaks::BlameFor(const std::string& node,
+                                               const Streak& streak,
+                                               const Job& witness) {
+  const std::string jobs =
+      absl::StrJoin(streak, ", ", [](std::string* out, const Strike& strike) {
+        absl::StrAppend(out, Number(strike.job));
+      });
+  return {
+      node,
+      absl::StrCat("jobs ", jobs, " failed on it one after another, while job ",
+                   Number(witness.id), ", which is like them, did well on ",
+                   witness.attempts.back().tasks.front().grant.node)};
+}
+
+}  // namespace muster::scheduler

@@ -1,0 +1,25 @@
+#include "scheduler/core/restore.h"
+
+#include <algorithm>
+
+namespace muster::scheduler {
+
+void DistrustRestoredJob(Job& job) {
+  if (!job.hold)
+    job.hold =
+        "held since a backup was restored, as it may have run after that "
+        "backup was made";
+  Attempt* attempt = job.LiveAttempt();
+  if (attempt == nullptr) return;
+  if (attempt->goal == Goal::kPrepare) {
+    attempt->interruption = {Interruption::Kind::kHeld, *job.hold};
+    attempt->goal = Goal::kStop;
+    return;
+  }
+  // An agent that lacks such a task then counts as having lost it, and is not
+  // sent it again.
+  for (Task& task : attempt->tasks)
+    task.status.phase = std::max(task.status.phase, Phase::kRunning);
+}
+
+}  // namespace muster::scheduler

@@ -1,0 +1,110 @@
+#include "scheduler/core/verdict.h"
+
+#include "common/base/exit_codes.h"
+#include "tests/scheduler/scenario.h"
+#include "tests/support.h"
+
+namespace muster::scheduler {
+namespace {
+
+Failure Of(FailureKind kind, int exit_code = 1) {
+  return {.kind = kind, .exit_code = exit_code};
+}
+
+class Verdict : public Scenario {
+ protected:
+  Verdict() { AddNode("a", 1); }
+
+  void Fail(JobId job, const Failure& failure) {
+    Report(job, 0, Phase::kRunning);
+    Report(job, 0, Phase::kFinished, failure);
+  }
+
+  absl::Status Commit(JobId job, int attempt, int64_t sequence) {
+    absl::Status status =
+        cluster_->CommitCheckpoint({.name = std::to_string(sequence),
+                                    .task = {job, attempt, 0},
+                                    .sequence = sequence});
+    Settle();
+    return status;
+  }
+};
+
+TEST_F(Verdict, TheFirstRetryIsAtOnceAndThenThePauseDoubles) {
+  const JobId job = SubmitSpec({.retries = 3});
+  Fail(job, Of(FailureKind::kExited));
+  EXPECT_EQ(State(job), JobState::kStarting);
+  for (const absl::Duration pause : {absl::Seconds(2), absl::Seconds(4)}) {
+    Fail(job, Of(FailureKind::kExited));
+    Wait(pause - absl::Milliseconds(10));
+    EXPECT_EQ(State(job), JobState::kQueued);
+    Wait(absl::Milliseconds(10));
+    EXPECT_EQ(State(job), JobState::kStarting);
+  }
+  Fail(job, Of(FailureKind::kExited));
+  EXPECT_EQ(State(job), JobState::kFailed);
+}
+
+TEST_F(Verdict, ALossUsesNoRetryButCannotGoOnForEver) {
+  const JobId job = SubmitSpec({.retries = 1});
+  for (int loss = 0; loss < kMaxFruitlessRequeues; ++loss)
+    Fail(job, Of(FailureKind::kLost));
+  EXPECT_EQ(RetriesUsed(jobs_.at(job), kMaxFruitlessRequeues), 0);
+  EXPECT_EQ(State(job), JobState::kStarting);
+  Fail(job, Of(FailureKind::kLost));
+  EXPECT_EQ(LastAttempt(job).sequel, Sequel::kGiveUp);
+}
+
+TEST_F(Verdict, NoRequeueAndTheTimeLimitEndAJob) {
+  const JobId fragile = SubmitSpec({.retries = 5, .no_requeue = true});
+  Fail(fragile, Of(FailureKind::kLost));
+  EXPECT_EQ(State(fragile), JobState::kFailed);
+  const JobId slow = SubmitSpec({.retries = 5});
+  Fail(slow, Of(FailureKind::kTimeLimit));
+  EXPECT_EQ(State(slow), JobState::kFailed);
+}
+
+TEST_F(Verdict, Status75RequeuesOnlyAJobThatHasACheckpoint) {
+  const JobId without = Submit({});
+  Fail(without, Of(FailureKind::kExited, kExitToResume));
+  EXPECT_EQ(State(without), JobState::kFailed);
+  const JobId with = Submit({});
+  ASSERT_OK(Commit(with, 1, 7));
+  Fail(with, Of(FailureKind::kExited, kExitToResume));
+  EXPECT_EQ(LastAttempt(with).resumed_from.value().name, "7");
+}
+
+TEST_F(Verdict, TheLastThreeCheckpointsAreKeptAndALateOneChangesNothing) {
+  const JobId job = SubmitSpec({.retries = 1});
+  for (const int sequence : {1, 2, 4, 5, 3})
+    ASSERT_OK(Commit(job, 1, sequence));
+  Fail(job, Of(FailureKind::kExited));
+  EXPECT_THAT(Commit(job, 1, 6),
+              FailsWith(absl::StatusCode::kFailedPrecondition, "over"));
+  using testing::Field;
+  EXPECT_THAT(jobs_.at(job).checkpoints,
+              testing::ElementsAre(Field(&Checkpoint::name, "2"),
+                                   Field(&Checkpoint::name, "4"),
+                                   Field(&Checkpoint::name, "5")));
+}
+
+TEST_F(Verdict, AHeldJobStaysHeldAcrossARestartAndKeepsItsPlace) {
+  const JobId held = Submit({.gpus = 1});
+  Report(held, 0, Phase::kRunning);
+  cluster_->Hold(held, "held", /*stop=*/true);
+  Settle();
+  Report(held, 0, Phase::kFinished);
+  Restart();
+  AddNode("a", 1);
+  const JobId running = Submit({.gpus = 1});
+  const JobId later = Submit({.gpus = 1});
+  EXPECT_EQ(State(held), JobState::kQueued);
+  cluster_->Release(held);
+  Report(running, 0, Phase::kFinished);
+  EXPECT_EQ(State(held), JobState::kStarting);
+  EXPECT_EQ(State(later), JobState::kQueued);
+}
+
+}  // namespace
+
+}  // namespace muster::scheduler

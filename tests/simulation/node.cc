@@ -1,0 +1,211 @@
+#include "tests/simulation/node.h"
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "common/base/exit_codes.h"
+#include "common/base/units.h"
+#include "common/rpc/time_messages.h"
+#include "scheduler/agents/messages.h"
+
+namespace muster::simulation {
+namespace {
+
+wire::Failure MakeFailure(wire::FailureKind kind, int exit_code,
+                          absl::Time now) {
+  wire::Failure failure;
+  failure.set_kind(kind);
+  failure.set_exit_code(exit_code);
+  *failure.mutable_time() = ToMessage(now);
+  return failure;
+}
+
+}  // namespace
+
+void Node::StartAgent() {
+  reconciler_.emplace();
+  ++agents_started_;
+  streams_ = 0;
+  health_.set_revision(0);
+  reconciler_->Record(health_);
+  std::erase_if(tasks_,
+                [](const auto& entry) { return !entry.second.started; });
+  for (auto& [key, task] : tasks_) {
+    task.phase = wire::PHASE_STAGING;
+    task.released = false;
+    reconciler_->Adopt(task.assignment.id());
+  }
+}
+
+void Node::KillAgent() { reconciler_.reset(); }
+
+void Node::CutPower() {
+  KillAgent();
+  for (auto& [key, task] : tasks_) {
+    if (!task.started || (!RunOf(task).alive && dice_.OneIn(2))) continue;
+    RunOf(task).alive = false;
+    RunOf(task).erased = true;
+    task.failure = MakeFailure(wire::FAILURE_KIND_LOST, kExitMusterFailed,
+                               absl::UnixEpoch());
+    task.started =
+        dice_.OneIn(2);  // Otherwise not even its marker was flushed.
+  }
+}
+
+void Node::ChangeHealth(bool healthy) {
+  health_.clear_held_gpus();
+  if (!healthy)
+    (*health_
+          .mutable_held_gpus())[absl::StrCat(name_, "/", dice_.Below(gpus_))] =
+        "is held";
+  health_.set_revision(health_.revision() + 1);
+  if (reconciler_) reconciler_->Record(health_);
+}
+
+wire::AttachRequest Node::Greet() {
+  wire::AttachRequest request = reconciler_->BeginStream();
+  wire::Hello& hello = *request.mutable_hello();
+  hello.set_protocol_version(wire::PROTOCOL_CURRENT);
+  hello.set_node(name_);
+  hello.set_agent_id(name_);
+  hello.set_process_id(absl::StrCat(agents_started_));
+  ++streams_;
+  hello.set_millicpus(4000);
+  hello.set_memory_bytes(kGiB);
+  for (int index = 0; index < gpus_; ++index) {
+    v1::Gpu& gpu = *hello.add_gpus();
+    gpu.set_index(index);
+    gpu.set_uuid(absl::StrCat(name_, "/", index));
+  }
+  return request;
+}
+
+std::optional<wire::AttachRequest> Node::TakeNews() {
+  return reconciler_->HasNews() ? std::optional(reconciler_->TakeNews())
+                                : std::nullopt;
+}
+
+std::optional<core::Checkpoint> Node::Step(bool connected, absl::Time now) {
+  if (tasks_.empty()) return std::nullopt;
+  const auto chosen = dice_.Among(tasks_);
+  Task& task = chosen->second;
+  if (task.started && RunOf(task).alive && dice_.OneIn(2))
+    return Compute(task, now);
+  if (!HasAgent()) return std::nullopt;
+  if (task.phase != wire::PHASE_FINISHED) {
+    task.started ? Follow(task, connected) : Stage(task, now);
+  } else if (task.released) {
+    const agent::TaskKey key = chosen->first;
+    tasks_.erase(chosen);
+    Perform(reconciler_->Forget(key));
+  }
+  return std::nullopt;
+}
+
+Truth::Run& Node::RunOf(const Task& task) {
+  return truth_.runs.at(core::FromWire(task.assignment.id()));
+}
+
+void Node::Perform(const agent::Reconciler::Actions& actions) {
+  for (const agent::TaskKey& key : actions.release) {
+    Task& task = tasks_.at(key);
+    task.released = task.asked_to_stop = true;
+    task.assignment.set_goal(wire::GOAL_STOP);
+  }
+  for (const wire::Assignment& assignment : actions.update) {
+    Task& task = tasks_.at(agent::TaskKey(assignment.id()));
+    if (assignment.goal() > task.assignment.goal())
+      task.assignment = assignment;
+    task.asked_to_stop |= assignment.goal() == wire::GOAL_STOP;
+  }
+  for (const wire::Assignment& assignment : actions.start) {
+    Require(tasks_.emplace(agent::TaskKey(assignment.id()), Task{assignment})
+                .second,
+            name_, " has two runners in one directory");
+  }
+}
+
+void Node::Stage(Task& task, absl::Time now) {
+  if (task.assignment.goal() == wire::GOAL_STOP) {
+    Enter(task, wire::PHASE_FINISHED);
+  } else if (task.phase == wire::PHASE_STAGING && dice_.OneIn(30)) {
+    task.failure =
+        MakeFailure(wire::FAILURE_KIND_NODE_FAULT, kExitMusterFailed, now);
+    Enter(task, wire::PHASE_FINISHED);
+  } else if (task.assignment.goal() == wire::GOAL_RUN) {
+    Spawn(task);
+  } else if (task.phase == wire::PHASE_STAGING) {
+    Enter(task, wire::PHASE_READY);
+  }
+}
+
+void Node::Spawn(Task& task) {
+  const core::TaskId id = core::FromWire(task.assignment.id());
+  const auto earlier = truth_.runs.find(id);
+  Require(earlier == truth_.runs.end() || earlier->second.erased, "attempt ",
+          id.attempt, " of job ", Number(id.job), " starts twice on ", name_);
+  const std::vector<std::string> gpus(task.assignment.gpu_uuids().begin(),
+                                      task.assignment.gpu_uuids().end());
+  for (const auto& [other, run] : truth_.runs) {
+    Require(!run.alive ||
+                std::ranges::find_first_of(run.gpus, gpus) == run.gpus.end(),
+            "jobs ", Number(other.job), " and ", Number(id.job),
+            " run on one GPU of ", name_);
+  }
+  truth_.runs[id] = {.gpus = gpus};
+  task.started = true;
+}
+
+std::optional<core::Checkpoint> Node::Compute(Task& task, absl::Time now) {
+  const core::TaskId id = core::FromWire(task.assignment.id());
+  if (dice_.OneIn(2)) {
+    ++task.checkpoints;
+    return core::Checkpoint{
+        .digest =
+            absl::StrCat(id.attempt, ".", id.node_rank, ".", task.checkpoints),
+        .task = id,
+        .sequence = task.checkpoints};
+  }
+  if (!task.failure && !task.asked_to_stop && dice_.OneIn(5)) {
+    // Its other processes are yet to stop.
+    constexpr std::array kKinds = {
+        wire::FAILURE_KIND_EXITED, wire::FAILURE_KIND_EXITED,
+        wire::FAILURE_KIND_HUNG, wire::FAILURE_KIND_LOST,
+        wire::FAILURE_KIND_TIME_LIMIT};
+    const wire::FailureKind kind = *dice_.Among(kKinds);
+    task.failure = MakeFailure(kind, dice_.OneIn(3) ? kExitToResume : 1, now);
+    return std::nullopt;
+  }
+  RunOf(task).alive = false;
+  RunOf(task).completed = !task.failure && !task.asked_to_stop;
+  return std::nullopt;
+}
+
+void Node::Follow(Task& task, bool connected) {
+  if (task.phase < wire::PHASE_RUNNING) {
+    Enter(task, wire::PHASE_RUNNING);
+  } else if (RunOf(task).alive) {
+    if (task.failure && task.phase == wire::PHASE_RUNNING)
+      Enter(task, wire::PHASE_FAILING);
+  } else if (task.phase < wire::PHASE_EXITED) {
+    Enter(task, wire::PHASE_EXITED);
+  } else if (connected || task.released) {
+    Enter(task, wire::PHASE_FINISHED);
+  }
+}
+
+void Node::Enter(Task& task, wire::Phase phase) {
+  task.phase = phase;
+  wire::TaskReport report;
+  *report.mutable_id() = task.assignment.id();
+  report.set_phase(phase);
+  report.set_master_port(20000);
+  if (task.failure && phase > wire::PHASE_RUNNING)
+    *report.mutable_failure() = *task.failure;
+  report.set_completed(phase >= wire::PHASE_EXITED && task.started &&
+                       !task.failure && RunOf(task).completed);
+  Perform(reconciler_->Record(report));
+}
+
+}  // namespace muster::simulation

@@ -1,0 +1,314 @@
+#include "tests/simulation/world.h"
+
+#include <algorithm>
+#include <iostream>
+#include <optional>
+#include <utility>
+
+#include "scheduler/agents/messages.h"
+
+namespace muster::simulation {
+namespace {
+
+constexpr int kStormSteps = 3000;
+constexpr int kMostCalmSteps = 200'000;
+constexpr size_t kMostJobs = 16;
+
+}  // namespace
+
+World::World(uint64_t seed, Tally& tally, bool trace)
+    : dice_(seed),
+      tally_(tally),
+      trace_(trace),
+      head_(auditor_,
+            [this](core::SessionId session, wire::AttachResponse orders) {
+              const auto stream = streams_.find(session);
+              if (stream != streams_.end() && stream->second.open_at_head)
+                stream->second.to_node.push_back(std::move(orders));
+            }) {
+  for (int count = 1 + dice_.Below(4); count > 0; --count)
+    nodes_
+        .emplace_back(absl::StrCat("node-", count), 1 + dice_.Below(3), dice_,
+                      truth_)
+        .StartAgent();
+  head_.Start(now_);
+}
+
+void World::Run() {
+  // Some histories are a storm of faults, and in some work gets done.
+  const int steps_per_fault = 15 << dice_.Below(4);
+  for (int step = 0; step < kStormSteps; ++step) {
+    PassTime(absl::Milliseconds(dice_.Below(60)));
+    if (dice_.OneIn(steps_per_fault)) BreakSomething();
+    if (dice_.OneIn(20)) MendSomething();
+    if (head_.IsUp() && dice_.OneIn(60)) UseCluster();
+    Work();
+  }
+  Calm();
+  auditor_.AtEnd(head_.store());
+  Require(IsAtRest(), "a node keeps a task for ever");
+  for (const auto& [id, job] : auditor_.jobs()) {
+    Note(job.State() == core::JobState::kSucceeded
+             ? "jobs that succeeded"
+             : "jobs that failed or were cancelled");
+    for (const core::Attempt& attempt : job.attempts) {
+      if (attempt.IsIncomplete()) Note("attempts given up with their node");
+      if (attempt.resumed_from) Note("attempts that resumed");
+    }
+  }
+}
+
+void World::Note(const char* what, const absl::AlphaNum& whom) {
+  ++tally_[what];
+  if (trace_)
+    std::cout << now_.steady << "  " << what << "  " << whom.Piece() << "\n";
+}
+
+void World::PassTime(absl::Duration duration) {
+  now_.wall += duration;
+  now_.steady += duration;
+  if (head_.IsUp()) head_.cluster().SetTime(now_);
+}
+
+void World::Work() {
+  const int choice = dice_.Below(12);
+  if (choice < 4) {
+    WorkOn(*dice_.Among(nodes_));
+  } else if (choice < 8) {
+    if (streams_.empty()) return;
+    const auto stream = dice_.Among(streams_);
+    WorkOn(stream->first, stream->second);
+    if (!stream->second.open_at_head && !stream->second.open_at_node)
+      streams_.erase(stream);
+  } else if (!head_.IsUp()) {
+    return;
+  } else if (choice == 8) {
+    head_.Settle();
+  } else if (choice == 9) {
+    head_.Flush();
+  } else if (choice == 10) {
+    head_.Announce();
+  } else {
+    DeliverCheckpoint();
+  }
+}
+
+void World::WorkOn(Node& node) {
+  const bool reachable = head_.IsUp() && !partitioned_.contains(node.name());
+  std::optional<core::Checkpoint> checkpoint = node.Step(reachable, now_.wall);
+  if (checkpoint && node.HasAgent())
+    checkpoints_.push_back(*std::move(checkpoint));
+  if (!node.HasAgent()) return;
+  if (Stream* stream = StreamOf(node)) {
+    if (std::optional<wire::AttachRequest> news = node.TakeNews())
+      stream->to_head.push_back(*std::move(news));
+  } else if (reachable) {
+    streams_[core::SessionId{++last_session_}] = {.node = &node,
+                                                  .to_head = {node.Greet()}};
+  }
+}
+
+void World::WorkOn(core::SessionId session, Stream& stream) {
+  const bool cut = partitioned_.contains(stream.node->name());
+  // Keepalive, at either end. What the other has not read by then is dropped.
+  if ((cut || !stream.open_at_head) && dice_.OneIn(cut ? 20 : 3))
+    stream.open_at_node = false;
+  if (stream.open_at_head && (cut || !stream.open_at_node) &&
+      dice_.OneIn(cut ? 20 : 5)) {
+    Note("dropped messages", stream.node->name());
+    stream.open_at_head = false;
+    head_.cluster().Detach(session);
+  }
+  if (cut) return;
+
+  if (stream.open_at_head && !stream.to_head.empty()) {
+    if (!stream.open_at_node) Note("late messages", stream.node->name());
+    DeliverToHead(
+        session, stream,
+        stream.old_requests.emplace_back(std::move(stream.to_head.front())));
+    stream.to_head.pop_front();
+  } else if (!calm_ && stream.open_at_head && stream.greeted &&
+             dice_.OneIn(20)) {
+    Note("repeated messages", stream.node->name());
+    DeliverToHead(session, stream, *dice_.Among(stream.old_requests));
+  }
+  if (stream.open_at_node && !stream.to_node.empty()) {
+    if (trace_)
+      Note("orders", stream.node->name() + " " +
+                         stream.to_node.front().ShortDebugString());
+    stream.node->Receive(
+        stream.old_orders.emplace_back(std::move(stream.to_node.front())));
+    stream.to_node.pop_front();
+  } else if (!calm_ && stream.open_at_node && !stream.old_orders.empty() &&
+             dice_.OneIn(20)) {
+    Note("repeated messages", stream.node->name());
+    stream.node->Receive(*dice_.Among(stream.old_orders));
+  }
+}
+
+void World::DeliverToHead(core::SessionId session, Stream& stream,
+                          const wire::AttachRequest& request) {
+  if (trace_)
+    Note("reports", stream.node->name() + " " + request.ShortDebugString());
+  if (!std::exchange(stream.greeted, true)) {
+    stream.open_at_head =
+        head_.cluster().Attach(session, core::GreetingOf(request).value()).ok();
+    return;
+  }
+  head_.cluster().Report(session, core::FromWire(request.health()));
+  for (const wire::TaskReport& report : request.reports())
+    head_.cluster().Report(session, core::FromWire(report).value());
+}
+
+void World::DeliverCheckpoint() {
+  if (checkpoints_.empty()) return;
+  const auto checkpoint = dice_.Among(checkpoints_);
+  // Alone in its batch, so that the auditor sees the job just before and after.
+  head_.Settle();
+  Note(head_.cluster().CommitCheckpoint(*checkpoint).ok()
+           ? "checkpoints taken"
+           : "checkpoints fenced",
+       Number(checkpoint->task.job));
+  head_.Settle();
+  if (!dice_.OneIn(3)) checkpoints_.erase(checkpoint);
+}
+
+void World::UseCluster() {
+  core::Cluster& cluster = head_.cluster();
+  const core::JobId job{1 + dice_.Below(kMostJobs)};
+  const std::string& node = dice_.Among(nodes_)->name();
+  switch (dice_.Below(16)) {
+    case 0:
+      Note("cancellations", Number(job));
+      cluster.Cancel(job, "cancelled");
+      break;
+    case 1:
+      Note("holds", Number(job));
+      cluster.Hold(job, "held", /*stop=*/dice_.OneIn(2));
+      break;
+    case 2:
+    case 3:
+      cluster.Release(job);
+      break;
+    case 4:
+      Note("drains", node);
+      cluster.Drain(node, "drained", /*evict=*/dice_.OneIn(2)).IgnoreError();
+      break;
+    case 5:
+    case 6:
+    case 7:
+      cluster.Resume(node).IgnoreError();
+      break;
+    case 8:
+      if (cluster.ForgetNode(node, /*force=*/true).ok())
+        Note("removed nodes", node);
+      break;
+    default:
+      SubmitJob();
+  }
+}
+
+void World::SubmitJob() {
+  if (submissions_.size() == kMostJobs ||
+      (!submissions_.empty() && dice_.OneIn(4))) {
+    head_.Submit(*dice_.Among(submissions_));  // As if the reply had been lost.
+    return;
+  }
+  core::JobSpec spec = {.command = {"work"},
+                        .priority = dice_.Below(2),
+                        .demand = {.gpus = dice_.Below(5), .ddp = true},
+                        .retries = dice_.Below(3),
+                        .no_requeue = dice_.OneIn(8)};
+  submissions_.push_back({std::move(spec), "someone",
+                          absl::StrCat("request-", submissions_.size())});
+  head_.Submit(submissions_.back());
+}
+
+void World::BreakSomething() {
+  Node& node = *dice_.Among(nodes_);
+  switch (dice_.Below(8)) {
+    case 0:
+      Note("scheduler crashes");
+      head_.Crash();
+      for (auto& [session, stream] : streams_) stream.open_at_head = false;
+      break;
+    case 1:
+      Note("agent crashes", node.name());
+      node.KillAgent();
+      CloseAtNode(node);
+      break;
+    case 2:
+      Note("power cuts", node.name());
+      node.CutPower();
+      CloseAtNode(node);
+      break;
+    case 3:
+    case 4:
+      Note("partitions", node.name());
+      partitioned_.insert(node.name());
+      break;
+    case 5:
+      Note("broken streams", node.name());
+      CloseAtNode(node);
+      break;
+    case 6:
+      Note("held GPUs", node.name());
+      node.ChangeHealth(/*healthy=*/false);
+      break;
+    default:
+      Note("clock jumps");
+      now_.wall += absl::Hours(dice_.OneIn(2) ? 1 : -1);
+  }
+}
+
+void World::MendSomething() {
+  Node& node = *dice_.Among(nodes_);
+  if (!head_.IsUp()) {
+    Note("scheduler starts");
+    head_.Start(now_);
+  } else if (!node.HasAgent()) {
+    Note("agent starts", node.name());
+    node.StartAgent();
+  } else if (dice_.OneIn(4)) {
+    partitioned_.erase(node.name());
+    node.ChangeHealth(/*healthy=*/true);
+  }
+}
+
+void World::CloseAtNode(const Node& node) {
+  if (Stream* stream = StreamOf(node)) stream->open_at_node = false;
+}
+
+void World::Calm() {
+  calm_ = true;
+  partitioned_.clear();
+  if (!head_.IsUp()) head_.Start(now_);
+  for (Node& node : nodes_) {
+    if (!node.HasAgent()) node.StartAgent();
+    node.ChangeHealth(/*healthy=*/true);
+    head_.cluster().Resume(node.name()).IgnoreError();
+  }
+  for (int64_t id = 1; std::cmp_less_equal(id, kMostJobs); ++id)
+    head_.cluster().Release(core::JobId{id});
+  for (int step = 0; step < kMostCalmSteps && !IsAtRest(); ++step) {
+    PassTime(absl::Milliseconds(10));
+    Work();
+  }
+  head_.Settle();
+  head_.Flush();
+  head_.Announce();
+}
+
+bool World::IsAtRest() {
+  return head_.cluster().state().jobs.empty() &&
+         std::ranges::none_of(nodes_, &Node::HasTasks);
+}
+
+World::Stream* World::StreamOf(const Node& node) {
+  for (auto& [session, stream] : streams_) {
+    if (stream.node == &node && stream.open_at_node) return &stream;
+  }
+  return nullptr;
+}
+
+}  // namespace muster::simulation

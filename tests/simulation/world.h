@@ -1,0 +1,83 @@
+#ifndef MUSTER_TESTS_SIMULATION_WORLD_H_
+#define MUSTER_TESTS_SIMULATION_WORLD_H_
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "tests/simulation/auditor.h"
+#include "tests/simulation/common.h"
+#include "tests/simulation/head.h"
+#include "tests/simulation/node.h"
+
+namespace muster::simulation {
+
+// How often things happened, to show that the faults reach what they are meant
+// to.
+using Tally = std::map<std::string, int64_t>;
+
+// One seed's history: users, faults and a network between a head and its nodes,
+// and then calm until every job has ended.
+class World {
+ public:
+  // With `trace`, each step is told on standard output.
+  World(uint64_t seed, Tally& tally, bool trace);
+
+  // Throws Violation.
+  void Run();
+
+ private:
+  // A control stream. It keeps order, as TCP does, but each end learns of a
+  // break in its own time, and the head may still read what was sent before.
+  struct Stream {
+    Node* node = nullptr;
+    bool open_at_node = true;
+    bool open_at_head = true;
+    bool greeted = false;
+    std::deque<wire::AttachRequest> to_head;
+    std::deque<wire::AttachResponse> to_node;
+    // Delivered already, and perhaps to be delivered again.
+    std::vector<wire::AttachRequest> old_requests;
+    std::vector<wire::AttachResponse> old_orders;
+  };
+
+  void Note(const char* what, const absl::AlphaNum& whom = "");
+  void PassTime(absl::Duration duration);
+  void Work();
+  void WorkOn(Node& node);
+  void WorkOn(core::SessionId session, Stream& stream);
+  void DeliverToHead(core::SessionId session, Stream& stream,
+                     const wire::AttachRequest& request);
+  void DeliverCheckpoint();
+  void UseCluster();
+  void SubmitJob();
+  void BreakSomething();
+  void MendSomething();
+  void CloseAtNode(const Node& node);
+  void Calm();
+  bool IsAtRest();
+  Stream* StreamOf(const Node& node);
+
+  Dice dice_;
+  Tally& tally_;
+  const bool trace_;
+  Truth truth_;
+  Auditor auditor_{truth_};
+  Head head_;
+  std::deque<Node> nodes_;
+  std::set<std::string> partitioned_;
+  std::map<core::SessionId, Stream> streams_;
+  uint64_t last_session_ = 0;
+  // Calls on their way, which arrive in any order and any number of times.
+  std::vector<core::Checkpoint> checkpoints_;
+  std::vector<core::Submission> submissions_;
+  core::Instant now_ = {.wall = absl::UnixEpoch() + absl::Hours(1000)};
+  bool calm_ = false;
+};
+
+}  // namespace muster::simulation
+
+#endif  // MUSTER_TESTS_SIMULATION_WORLD_H_

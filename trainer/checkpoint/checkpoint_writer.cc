@@ -1,0 +1,56 @@
+#include "trainer/checkpoint/checkpoint_writer.h"
+
+#include <algorithm>
+#include <exception>
+#include <fstream>
+#include <iostream>
+
+#include "trainer/error.h"
+#include "trainer/export/json.h"
+
+namespace muster::trainer {
+namespace {
+
+constexpr int kPausePerCost = 100;
+constexpr std::chrono::seconds kShortestPause(1);
+constexpr size_t kFilesKept = 2;
+
+}  // namespace
+
+bool CheckpointWriter::IsDue() const { return Clock::now() >= due_.load(); }
+
+void CheckpointWriter::Write(std::string name, Clock::time_point began,
+                             std::function<std::string()> encode) {
+  Wait();
+  due_ = Clock::time_point::max();
+  background_ = std::jthread(
+      [this, name = std::move(name), began, encode = std::move(encode)] {
+        try {
+          WriteAndCommit(name, encode());
+        } catch (const std::exception& error) {
+          std::cerr << Concat("Warning: the checkpoint ", name,
+                              " was not saved: ", error.what(), "\n");
+        }
+        const Clock::time_point now = Clock::now();
+        due_ = now + std::max<Clock::duration>(kShortestPause,
+                                               kPausePerCost * (now - began));
+      });
+}
+
+void CheckpointWriter::Wait() {
+  if (background_.joinable()) background_.join();
+}
+
+void CheckpointWriter::WriteAndCommit(const std::string& name,
+                                      const std::string& bytes) {
+  std::filesystem::create_directories(folder_);
+  WriteWholeFile(folder_ / name, bytes);
+  if (!events_file_.empty())
+    std::ofstream(events_file_, std::ios::app)
+        << JsonObject({{"checkpoint", JsonString(name)}}) + "\n";
+  if (names_.empty() || names_.back() != name) names_.push_back(name);
+  for (; names_.size() > kFilesKept; names_.pop_front())
+    std::filesystem::remove(folder_ / names_.front());
+}
+
+}  // namespace muster::trainer
