@@ -8,6 +8,8 @@ name: ddp-example
 experiment: examples
 gpus: 2
 ddp: true
+time_limit: 30m
 grace: 10s
+retries: 1
 env:
   OMP_NUM_THREADS: "1"
