@@ -7,8 +7,29 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
+
+PATIENCE_SECONDS = 180
+
+
+def wait_until(condition: Callable[[], object], what: str, pause: float = 0.01) -> None:
+    """Ends the benchmark if `what` does not come about."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        if time.monotonic() > deadline:
+            sys.exit(f"waited {PATIENCE_SECONDS} s in vain for {what}")
+        time.sleep(pause)
+
+
+def has_exited(pid: int) -> bool:
+    """Also true of a zombie, once its last thread has let go of its locks and ports."""
+    try:
+        status = Path(f"/proc/{pid}/status").read_text()
+    except (FileNotFoundError, ProcessLookupError):
+        return True
+    return "State:\tZ" in status and "Threads:\t1\n" in status
 
 
 class Cluster:
@@ -16,13 +37,13 @@ class Cluster:
 
     def __init__(self, scratch: Path) -> None:
         self.scratch = scratch
-        self._home = scratch / "home"
+        self.home = scratch / "home"
         # Jobs take a snapshot of the current folder, so it is an empty one.
         self._directory = scratch / "work"
         self._directory.mkdir()
         overrides = {"MUSTER_ADDRESS", "MUSTER_TOKEN", "MUSTER_CA_FILE"}
         self._environment = {k: v for k, v in os.environ.items() if k not in overrides}
-        self._environment["MUSTER_HOME"] = str(self._home)
+        self._environment["MUSTER_HOME"] = str(self.home)
 
     def spawn(self, *command: str, show_progress: bool = False) -> str:
         """Returns the command's output. Its failure ends the benchmark."""
@@ -48,9 +69,37 @@ class Cluster:
     def muster(self, *arguments: str, show_progress: bool = False) -> str:
         return self.spawn("muster", *arguments, show_progress=show_progress)
 
+    @contextlib.contextmanager
+    def background(self, *command: str) -> Iterator[subprocess.Popen[str]]:
+        """Runs a command until the block ends, with both of its streams in one pipe."""
+        with subprocess.Popen(
+            command,
+            cwd=self._directory,
+            env=self._environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+        ) as process:
+            try:
+                yield process
+            finally:
+                process.terminate()
+                process.wait()
+
+    def kill(self, *names: str) -> None:
+        """Sends SIGKILL to daemons, and returns once they are dead."""
+        pids = [self.pid(name) for name in names]
+        for pid in pids:
+            if has_exited(pid):
+                sys.exit(f"one of {', '.join(names)} has died by itself")
+            os.kill(pid, signal.SIGKILL)
+        wait_until(lambda: all(map(has_exited, pids)), "the killed daemons to die")
+
     def pid(self, name: str) -> int:
         """The process id of "scheduler" or "agent-N"."""
-        return int((self._home / "local" / f"{name}.pid").read_text())
+        return int((self.home / "local" / f"{name}.pid").read_text())
 
 
 @contextlib.contextmanager
