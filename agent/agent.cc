@@ -75,7 +75,7 @@ absl::Status Agent::ServeOneStream(const Connection& connection) {
     first = reconciler_.BeginStream();
     stream_open_ = true;
   }
-  *first.mutable_hello() = MakeHello();
+  first.mutable_hello()->MergeFrom(MakeHello());
 
   std::thread writer([&, request = std::move(first)]() mutable {
     const auto has_work = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {

@@ -75,7 +75,9 @@ v1::AttachRequest Reconciler::BeginStream() {
   orders_revision_ = 0;
   health_unsent_ = true;
   for (const auto& [key, report] : tasks_) unsent_.insert(key);
-  return TakeNews();
+  v1::AttachRequest request = TakeNews();
+  request.mutable_hello()->set_stream_number(++streams_);
+  return request;
 }
 
 void Reconciler::Release(const TaskKey& key, Actions& actions) {

@@ -48,7 +48,8 @@ class Reconciler {
   bool HasNews() const { return !unsent_.empty() || health_unsent_; }
   // What has changed since it was last taken.
   v1::AttachRequest TakeNews();
-  // All that there is to say, for a new stream.
+  // All that there is to say, for a new stream. The caller adds the machine to
+  // its Hello.
   v1::AttachRequest BeginStream();
 
  private:
@@ -67,6 +68,7 @@ class Reconciler {
   v1::Health health_;
   bool health_unsent_ = false;
   int64_t orders_revision_ = 0;
+  int64_t streams_ = 0;
 };
 
 }  // namespace muster::agent

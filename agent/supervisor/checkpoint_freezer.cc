@@ -67,14 +67,14 @@ absl::Status Copy(const Path& source, const struct stat& info,
 
 }  // namespace
 
-void CheckpointFreezer::Commit(const std::string& named,
+bool CheckpointFreezer::Commit(const std::string& named,
                                EventWatcher& watcher) {
   Draft draft = {.sequence = ++last_sequence_};
   draft.folder = directory_.Control() / absl::StrCat("draft-", draft.sequence);
   if (const absl::Status pinned = Pin(named, watcher, draft); !pinned.ok()) {
     Discard(named, pinned);
     RemoveTree(draft.folder).IgnoreError();
-    return;
+    return false;
   }
   std::optional<Draft> overtaken;
   {
@@ -85,6 +85,7 @@ void CheckpointFreezer::Commit(const std::string& named,
   if (!copier_.joinable())
     copier_ = std::thread(&CheckpointFreezer::CopyDrafts, this);
   if (overtaken) RemoveTree(overtaken->folder).IgnoreError();
+  return true;
 }
 
 std::vector<std::string> CheckpointFreezer::Finish() {

@@ -31,8 +31,8 @@ class CheckpointFreezer {
   ~CheckpointFreezer() { Finish(); }
 
   // For the checkpoint that `watcher` has just seen. It overtakes any that
-  // still waits to be copied.
-  void Commit(const std::string& named, EventWatcher& watcher);
+  // still waits to be copied. Returns false if it had to be discarded at once.
+  bool Commit(const std::string& named, EventWatcher& watcher);
 
   // Waits for the copies. Returns notes on the checkpoints that were discarded.
   std::vector<std::string> Finish();

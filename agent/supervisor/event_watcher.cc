@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -20,6 +21,7 @@ constexpr int kLateNoticeMs = 100;
 // Watches are scarce. Beyond these, timestamps must do.
 constexpr size_t kMaxWatches = 256;
 constexpr size_t kMaxChangesKept = 100'000;
+constexpr size_t kMaxNamesKept = 8;
 
 bool Overlap(const Path& a, const Path& b) {
   const auto [rest_of_a, rest_of_b] = std::ranges::mismatch(a, b);
@@ -132,7 +134,8 @@ void EventWatcher::Scan(std::string_view bytes, News& news) {
     if (end == std::string_view::npos) return;
     if (std::optional<std::string> name =
             CheckpointIn(std::exchange(unfinished_line_, {})))
-      news.checkpoint = std::move(name);
+      news.checkpoints.push_front(*std::move(name));
+    if (news.checkpoints.size() > kMaxNamesKept) news.checkpoints.pop_back();
     bytes.remove_prefix(end + 1);
   }
 }

@@ -4,8 +4,8 @@
 #include <sys/inotify.h>
 
 #include <cstdint>
+#include <deque>
 #include <map>
-#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -29,8 +29,8 @@ class EventWatcher {
 
   struct News {
     bool appended = false;
-    // The checkpoint that the last such line names.
-    std::optional<std::string> checkpoint;
+    // What the last few such lines name, the newest first.
+    std::deque<std::string> checkpoints;
   };
   // Once the job has `exited`, a last line needs no newline.
   News Look(bool exited);

@@ -233,8 +233,10 @@ bool Supervisor::ReadEvents(bool exited) {
   for (bool more = true; more;) {
     const EventWatcher::News news = events_.Look(exited);
     appended |= news.appended;
-    if (news.checkpoint) freezer_.Commit(*news.checkpoint, events_);
-    more = news.checkpoint && events_.HasUnreadEvents();
+    for (const std::string& name : news.checkpoints) {
+      if (freezer_.Commit(name, events_)) break;
+    }
+    more = !news.checkpoints.empty() && events_.HasUnreadEvents();
   }
   return appended;
 }

@@ -63,7 +63,7 @@ absl::StatusOr<int> RestoreVerb(Invocation& invocation) {
                  Into(state_directory)}},
            .examples = {kExample,
                         "muster restore /backups/monday --to "
-                        "/var/lib/muster-scheduler"}}));
+                        "/var/lib/muster/scheduler"}}));
   ASSIGN_OR_RETURN(const Path folder,
                    FolderOperand(invocation, arguments, kExample));
   Path aside;

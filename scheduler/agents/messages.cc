@@ -127,6 +127,7 @@ absl::StatusOr<TaskReport> FromWire(const wire::TaskReport& report) {
 
 absl::StatusOr<Greeting> GreetingOf(const wire::AttachRequest& request) {
   Greeting greeting = {.agent_process = request.hello().process_id(),
+                       .stream_number = request.hello().stream_number(),
                        .health = FromWire(request.health())};
   ASSIGN_OR_RETURN(greeting.machine, FromWire(request.hello()));
   for (const wire::TaskReport& report : request.reports()) {

@@ -48,6 +48,7 @@ struct TaskReport {
 // An agent's first message.
 struct Greeting {
   std::string agent_process;
+  int64_t stream_number = 0;
   Machine machine;
   Health health;
   std::vector<TaskReport> reports;  // Of every task that it has.

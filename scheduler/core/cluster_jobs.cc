@@ -75,7 +75,7 @@ absl::Status Cluster::CommitCheckpoint(Checkpoint checkpoint) {
         "the task is over, so its checkpoints no longer count");
   }
   if (!job->checkpoints.empty()) {
-    // Of one attempt's nodes only the first that commits any counts, or a
+    // Of one attempt's nodes only the lowest that commits any counts, or a
     // resumed job would get now this node's files and now that one's.
     const Checkpoint& last = job->checkpoints.back();
     if (last.task == id && last.sequence >= checkpoint.sequence)

@@ -29,6 +29,10 @@ absl::Status CheckMayAttach(const Node& node, const Greeting& greeting) {
           known.name));
     }
   }
+  // It would replace the stream that the agent uses with one that it has left.
+  if (node.agent_process == greeting.agent_process &&
+      greeting.stream_number < node.stream_number)
+    return absl::UnavailableError("the agent has opened a later stream");
   if (!node.IsOnline() || node.agent_process == greeting.agent_process)
     return absl::OkStatus();
   // After a crash of the machine, the old stream is about to time out.
@@ -56,6 +60,7 @@ absl::Status Cluster::Attach(SessionId session, Greeting greeting) {
   node.standing.lost = false;
   node.session = session;
   node.agent_process = std::move(greeting.agent_process);
+  node.stream_number = greeting.stream_number;
   node.orders_sent = 0;
   node_of_session_[session] = name;
   silences_.Clear(name);

@@ -101,8 +101,10 @@ struct Node : NodeRecord {
 
   Health health;
   std::optional<SessionId> session;
-  std::string agent_process;  // The one that holds the session.
-  int64_t orders_sent = 0;    // In the session.
+  // Of the last session.
+  std::string agent_process;
+  int64_t stream_number = 0;
+  int64_t orders_sent = 0;  // In the session.
   // Its tasks that have not finished.
   std::set<TaskId> tasks;
   // What it has, less the GPUs that are blocked.

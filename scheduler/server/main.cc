@@ -91,8 +91,9 @@ CommandLine DescribeCommandLine(Settings& settings) {
               "state, logs and files. It makes its tokens, admin.token and "
               "agent.token, in its state directory.",
           .options = std::move(options),
-          .examples = {"muster-scheduler --state-dir /var/lib/muster --listen "
-                       "0.0.0.0:7411 --tls-cert head.pem --tls-key head.key"}};
+          .examples = {
+              "muster-scheduler --state-dir /var/lib/muster/scheduler --listen "
+              "0.0.0.0:7411 --tls-cert head.pem --tls-key head.key"}};
 }
 
 // A new database would give out the ids again whose logs lie here.

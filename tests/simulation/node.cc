@@ -26,7 +26,7 @@ wire::Failure MakeFailure(wire::FailureKind kind, int exit_code,
 void Node::StartAgent() {
   reconciler_.emplace();
   ++agents_started_;
-  streams_ = 0;
+
   health_.set_revision(0);
   reconciler_->Record(health_);
   std::erase_if(tasks_,
@@ -70,7 +70,7 @@ wire::AttachRequest Node::Greet() {
   hello.set_node(name_);
   hello.set_agent_id(name_);
   hello.set_process_id(absl::StrCat(agents_started_));
-  ++streams_;
+
   hello.set_millicpus(4000);
   hello.set_memory_bytes(kGiB);
   for (int index = 0; index < gpus_; ++index) {

@@ -21,6 +21,7 @@ class Node {
       : name_(std::move(name)), gpus_(gpus), dice_(dice), truth_(truth) {}
 
   const std::string& name() const { return name_; }
+  int gpus() const { return gpus_; }
   bool HasAgent() const { return reconciler_.has_value(); }
   bool HasTasks() const { return !tasks_.empty(); }
 
@@ -69,7 +70,7 @@ class Node {
   Dice& dice_;
   Truth& truth_;
   int agents_started_ = 0;
-  int64_t streams_ = 0;
+
   wire::Health health_;
   std::optional<agent::Reconciler> reconciler_;
   std::map<agent::TaskKey, Task> tasks_;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "google/protobuf/text_format.h"
 #include "scheduler/agents/messages.h"
 
 namespace muster::simulation {
@@ -13,6 +14,13 @@ namespace {
 constexpr int kStormSteps = 3000;
 constexpr int kMostCalmSteps = 200'000;
 constexpr size_t kMostJobs = 16;
+
+std::string OneLine(const google::protobuf::Message& message) {
+  google::protobuf::TextFormat::Printer printer;
+  printer.SetSingleLineMode(true);
+  std::string text;
+  return printer.PrintToString(message, &text) ? text : "";
+}
 
 }  // namespace
 
@@ -134,8 +142,8 @@ void World::WorkOn(core::SessionId session, Stream& stream) {
   }
   if (stream.open_at_node && !stream.to_node.empty()) {
     if (trace_)
-      Note("orders", stream.node->name() + " " +
-                         stream.to_node.front().ShortDebugString());
+      Note("orders",
+           stream.node->name() + " " + OneLine(stream.to_node.front()));
     stream.node->Receive(
         stream.old_orders.emplace_back(std::move(stream.to_node.front())));
     stream.to_node.pop_front();
@@ -148,8 +156,7 @@ void World::WorkOn(core::SessionId session, Stream& stream) {
 
 void World::DeliverToHead(core::SessionId session, Stream& stream,
                           const wire::AttachRequest& request) {
-  if (trace_)
-    Note("reports", stream.node->name() + " " + request.ShortDebugString());
+  if (trace_) Note("reports", stream.node->name() + " " + OneLine(request));
   if (!std::exchange(stream.greeted, true)) {
     stream.open_at_head =
         head_.cluster().Attach(session, core::GreetingOf(request).value()).ok();
@@ -214,11 +221,15 @@ void World::SubmitJob() {
     head_.Submit(*dice_.Among(submissions_));  // As if the reply had been lost.
     return;
   }
-  core::JobSpec spec = {.command = {"work"},
-                        .priority = dice_.Below(2),
-                        .demand = {.gpus = dice_.Below(5), .ddp = true},
-                        .retries = dice_.Below(3),
-                        .no_requeue = dice_.OneIn(8)};
+  // A scheduler that knows no node yet would admit even what can never run.
+  int gpus = 0;
+  for (const Node& node : nodes_) gpus += node.gpus();
+  core::JobSpec spec = {
+      .command = {"work"},
+      .priority = dice_.Below(2),
+      .demand = {.gpus = dice_.Below(std::min(gpus, 4) + 1), .ddp = true},
+      .retries = dice_.Below(3),
+      .no_requeue = dice_.OneIn(8)};
   submissions_.push_back({std::move(spec), "someone",
                           absl::StrCat("request-", submissions_.size())});
   head_.Submit(submissions_.back());

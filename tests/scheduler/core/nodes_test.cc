@@ -45,6 +45,17 @@ TEST_F(Nodes, AGangIsRequeuedWholeOnceItsNodeIsLostAndNoSooner) {
   EXPECT_EQ(State(gang), JobState::kStarting);
 }
 
+TEST_F(Nodes, TheLateHelloOfAnEarlierStreamDoesNotReplaceTheLaterOne) {
+  Greeting greeting = {.agent_process = "the usual process",
+                       .stream_number = 2,
+                       .machine = MakeMachine("a", 1)};
+  ASSERT_OK(cluster_->Attach(SessionId{98}, greeting));
+  greeting.stream_number = 1;
+  EXPECT_THAT(cluster_->Attach(SessionId{99}, greeting),
+              FailsWith(absl::StatusCode::kUnavailable, "later stream"));
+  EXPECT_EQ(NodeNamed("a").session, SessionId{98});
+}
+
 TEST_F(Nodes, AJumpOfTheWallClockLosesNoNode) {
   Disconnect("a");
   now_.wall += absl::Hours(1);
