@@ -78,6 +78,34 @@ def test_long_series_arrives_whole_and_in_order(cluster):
     assert cluster.json("metrics", job) == {"n": points(*((n, n) for n in range(1, 50_001)))}
 
 
+def test_resumed_attempt_replaces_the_steps_that_it_repeats(cluster, folder):
+    def losses(*pairs):
+        return "".join(f'{{"step": {s}, "metrics": {{"loss": {v}}}}}\n' for s, v in pairs)
+
+    first = losses((90, 1), (100, 1), (100, 1.5), (110, 1), (120, 1), (130, 1))
+    (folder / "1").write_text(first + '{"step": 100, "metrics": {"accuracy": 0.5}}\n')
+    (folder / "2").write_text(losses((110, 2), (120, 2), (120, 2.5), (130, 2), (140, 2)))
+    script = 'cat "$MUSTER_ATTEMPT" >> "$MUSTER_EVENTS"; [ "$MUSTER_ATTEMPT" = 2 ]'
+    job = cluster.submit("--retries", 1, *shell(script))
+    cluster.wait(job)
+
+    kept = points((90, 1), (100, 1), (100, 1.5))
+    assert cluster.json("metrics", job) == {
+        "loss": kept + points((110, 2), (120, 2), (120, 2.5), (130, 2), (140, 2)),
+        "accuracy": points((100, 0.5)),
+    }
+
+
+def test_attempt_that_reports_nothing_replaces_nothing(cluster, folder):
+    (folder / "1").write_text('{"step": 1, "metrics": {"loss": 3}}\n')
+    job = cluster.submit(
+        "--retries", 1, *shell('cat "$MUSTER_ATTEMPT" >> "$MUSTER_EVENTS"; exit 1')
+    )
+    cluster.wait(job, status=1)
+
+    assert cluster.json("metrics", job) == {"loss": points((1, 3))}
+
+
 def test_job_without_events_has_no_metrics(cluster):
     job = cluster.submit("--", "true")
     cluster.wait(job)

@@ -3,7 +3,8 @@
 import re
 import sys
 
-from harness import REPOSITORY
+from attempts import endings
+from harness import REPOSITORY, Process, eventually, python
 
 EXAMPLES = REPOSITORY / "examples"
 
@@ -11,6 +12,32 @@ EXAMPLES = REPOSITORY / "examples"
 def test_python_example_submits_a_job_and_follows_it(cluster):
     example = cluster.spawn(sys.executable, EXAMPLES / "python/submit_and_follow.py")
     assert "hello from job" in example.finish().out
+
+
+def test_job_file_example_is_valid(client):
+    spec = client.json("submit", "--dry-run", "job.yaml", cwd=EXAMPLES)
+    assert (EXAMPLES / spec["command"][1]).is_file()
+
+
+def test_checkpoint_example_goes_on_where_it_was_killed(cluster):
+    # Its sleep is replaced, so that it is quick and cannot get past step 7 before the kill.
+    launcher = """
+        import os, runpy, time
+        pauses, sleep = iter(range(1, 100)), time.sleep
+        def work(seconds):
+            if next(pauses) == 8 and os.environ["MUSTER_ATTEMPT"] == "1":
+                print("pid", os.getpid())
+                sleep(600)
+        time.sleep = work
+        runpy.run_path("count.py")
+    """
+    job = cluster.submit("--retries", 3, *python(launcher), cwd=EXAMPLES / "checkpoint")
+    pid = eventually(lambda: re.search(rb"pid (\d+)\n", cluster.logs(job)), "the pid")[1]
+
+    Process(pid).kill()
+
+    assert endings(cluster.wait(job)) == ["SIGNALLED", "COMPLETED"]
+    assert cluster.logs(job).decode().splitlines() == [f"step {n}" for n in range(8, 21)]
 
 
 def test_ordinary_ddp_script_trains_over_two_nodes(start_cluster):

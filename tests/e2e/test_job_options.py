@@ -64,6 +64,45 @@ def test_dry_run_prints_the_resolved_job_without_a_cluster(client, folder):
     assert_mentions(printed, "fit.py", "digits", "37", "15s")
 
 
+RECOVERY_FILE = """\
+command: [ls]
+time_limit: 90m
+hang_timeout: 5m
+retries: 2
+no_requeue: true
+hold: true
+"""
+RECOVERY_SPEC = {
+    "time_limit": 5400,
+    "hang_timeout": 300,
+    "retries": 2,
+    "no_requeue": True,
+    "hold": True,
+}
+
+
+def test_limits_and_retries_travel_from_flags_through_a_dry_run_into_a_job(cluster, folder):
+    flags = ("--time-limit", "90m", "--hang-timeout", "5m", "--retries", 2, "--no-requeue")
+    printed = cluster.cli("submit", "--dry-run", *flags, "--hold", "--", "ls").out
+    (folder / "job.yaml").write_text(printed)
+
+    job = cluster.submit("job.yaml")
+
+    assert cluster.show(job)["spec"].items() >= RECOVERY_SPEC.items()
+    assert_mentions(cluster.cli("show", job).out, "1h30m", "5m", "Retries", "muster release")
+
+
+def test_zero_lifts_the_limits_and_retries_of_a_job_file(client, folder):
+    (folder / "job.yaml").write_text(RECOVERY_FILE)
+    zeros = ("--time-limit", 0, "--hang-timeout", 0, "--retries", 0)
+
+    as_written = client.json("submit", "--dry-run", "job.yaml")
+    lifted = client.json("submit", "--dry-run", "job.yaml", *zeros)
+
+    assert as_written.items() >= RECOVERY_SPEC.items()
+    assert lifted == as_written | {"time_limit": None, "hang_timeout": None, "retries": 0}
+
+
 def test_dry_run_submits_nothing(cluster):
     newest = cluster.job_ids("--all", "--limit", 1)
 
@@ -87,6 +126,10 @@ def test_dry_run_refuses_what_the_scheduler_would(client):
         ("--cpus nan -- true", ["--cpus", "nan"]),
         ("--memory 16 -- true", ["--memory", "16", "unit"]),
         ("--grace 30 -- true", ["--grace", "30", "unit"]),
+        ("--time-limit 30 -- true", ["--time-limit", "30", "unit"]),
+        ("--time-limit -1h -- true", ["--time-limit", "-1h"]),
+        ("--hang-timeout soon -- true", ["--hang-timeout", "soon"]),
+        ("--retries -1 -- true", ["--retries", "-1"]),
         ("--priority 99999999999 -- true", ["--priority", "99999999999"]),
         ("--env =value -- true", ["env"]),
         ("--input data -- true", ["--input", "data"]),
@@ -109,6 +152,7 @@ def test_argument_that_is_not_utf8_is_refused_in_words(cluster):
 BAD_FILES = {
     "misspelt key": ("command: [ls]\n\nprioirty: 1\n", ["job.yaml:3", "prioirty", "'priority'"]),
     "bad value": ("command: [ls]\nmemory: lots\n", ["job.yaml:2", "memory", "lots"]),
+    "bad switch": ("command: [ls]\nhold: maybe\n", ["job.yaml:2", "hold", "maybe"]),
     "list for a value": ("command: [ls]\ngpus: [1, 2]\n", ["job.yaml:2", "gpus"]),
     "key twice": ("gpus: 1\ncommand: [ls]\ngpus: 2\n", ["job.yaml:3", "gpus", "twice"]),
     "nested command": ("command: [ls, [a]]\n", ["job.yaml:1", "command"]),

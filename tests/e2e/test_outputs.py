@@ -176,7 +176,7 @@ def test_an_earlier_runs_outputs_do_not_come_back_as_this_ones(cluster, folder, 
     assert read_tree(fetched) == {"log": "new"}
 
 
-def test_files_in_the_checkpoint_folder_are_not_dropped_silently(cluster):
+def test_uncommitted_files_in_the_checkpoint_folder_are_not_dropped_silently(cluster):
     result = cluster.cli("run", *shell('touch "$MUSTER_CHECKPOINT_DIR/step-1"'))
 
-    assert_mentions(result.err, "not kept", "MUSTER_CHECKPOINT_DIR")
+    assert_mentions(result.err, "not kept", "MUSTER_CHECKPOINT_DIR", "MUSTER_EVENTS")

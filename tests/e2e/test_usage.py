@@ -19,6 +19,11 @@ VERBS = [
     "metrics",
     "get",
     "train",
+    "hold",
+    "release",
+    "rerun",
+    "backup",
+    "restore",
 ]
 
 
@@ -48,6 +53,11 @@ def test_daemons_have_help(client, daemon):
         ("show abc", ["abc"]),
         ("show 0", ["0"]),
         ("cancel", ["which job"]),
+        ("hold", ["which job"]),
+        ("release", ["which job"]),
+        ("release --all 7", ["7"]),
+        ("rerun", ["which job"]),
+        ("rerun 1 --in-place", ["--in-place"]),
         ("logs 1 --folow", ["--folow", "--follow"]),
         ("logs 1 --rank", ["--rank", "value"]),
         ("wait 1 --timeout soon", ["--timeout", "soon"]),
