@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
+from faults import built_aid
 from harness import REPOSITORY, assert_mentions, free_port, shell
 
 MNIST = REPOSITORY / "examples/mnist"
@@ -155,7 +156,7 @@ def test_a_loss_that_is_no_number_stops_the_run_with_advice(client):
 
 
 def test_the_agent_offers_the_gpus_that_nvml_reports(start_cluster):
-    stand_in = {"LD_LIBRARY_PATH": str(REPOSITORY / "build/tests/nvml")}
+    stand_in = {"LD_LIBRARY_PATH": str(built_aid("nvml"))}
     cluster = start_cluster(env=stand_in | {"CUDA_VISIBLE_DEVICES": "1,2,3"})
     assert [gpu["index"] for gpu in cluster.nodes()["node-1"]["gpus"]] == [1, 3]
     script = 'echo "$CUDA_VISIBLE_DEVICES $MUSTER_GPUS ${MUSTER_FAKE_GPUS-real}"'

@@ -54,6 +54,24 @@ def test_every_usual_spelling_and_packing_gives_the_same_model(client, folder):
     assert json.loads((folder / "out/report.json").read_text())["classes"][2]["recall"] == 0
 
 
+def test_class_that_is_never_predicted_has_scores_and_a_warning(client, folder):
+    # Equal images get one answer, so one of their two classes gets none.
+    held_out = {
+        "t10k-images-idx3-ubyte": idx(2, 8, 8, values=[7] * 128),
+        "t10k-labels-idx1-ubyte": idx(2, values=[0, 1]),
+    }
+    write(folder / "data", GOOD | held_out)
+    options = ("--data", "data", "--out", "out", "--epochs", 1, "--device", "cpu")
+
+    result = client.spawn("muster-train", *options, env={"OMP_NUM_THREADS": "1"}).finish()
+
+    report = json.loads((folder / "out/report.json").read_text())
+    never = [n for n in range(3) if not any(row[n] for row in report["confusion"])]
+    assert_mentions(result.out, "Warning", f"never predicted: {never[0]} {never[1]}")
+    for n in never:
+        assert report["classes"][n]["precision"] == report["classes"][n]["f1"] == 0
+
+
 @pytest.mark.parametrize(
     ("name", "content", "words"),
     [
