@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from faults import Site
 from harness import Client, Cluster, Gate
 
 
@@ -54,6 +55,13 @@ def start_cluster(tmp_path_factory, folder):
             return clusters.enter_context(_running_cluster(home, folder, *flags, **options))
 
         yield start
+
+
+@pytest.fixture
+def site(tmp_path_factory, folder):
+    """A cluster to be harmed, whose scheduler and nodes the test has yet to start."""
+    with contextlib.closing(Site(tmp_path_factory.mktemp("home"), folder)) as unstarted:
+        yield unstarted
 
 
 @pytest.fixture(scope="session")

@@ -85,12 +85,12 @@ class Gate:
 
     def __init__(self, path: Path) -> None:
         path.touch()
-        self._path = path
+        self.path = path
         self.shell = f"while [ -e {shlex.quote(str(path))} ]; do sleep 0.05; done"
         self.python = f"while os.path.exists({str(path)!r}): time.sleep(0.05)"
 
     def open(self) -> None:
-        self._path.unlink(missing_ok=True)
+        self.path.unlink(missing_ok=True)
 
 
 class Process:

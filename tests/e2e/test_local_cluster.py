@@ -1,10 +1,12 @@
 """`muster up` and `muster down`."""
 
 import contextlib
+import shutil
 import subprocess
 
 import pytest
 
+from faults import attempt_stories, wait_for_node
 from harness import Cluster, Process, assert_mentions, free_port, held_port, shell
 
 
@@ -95,6 +97,34 @@ def test_down_stops_jobs_whose_scheduler_and_agent_have_died(start_cluster):
     cluster.cli("down")
 
     assert [process for process in processes if process.alive] == []
+
+
+def test_down_cancels_held_jobs_and_those_of_a_drained_node(start_cluster):
+    cluster = start_cluster()
+    running = cluster.submit(*shell("echo $$; exec sleep 600"))
+    main = Process(cluster.wait_for_log(running, b"\n"))
+    held = cluster.submit("--hold", "--", "true")
+    cluster.cli("nodes", "drain", "node-1")
+
+    cluster.cli("down")
+
+    assert not main.alive
+    cluster.up()
+    assert [cluster.show(job)["state"] for job in (running, held)] == ["CANCELLED"] * 2
+
+
+def test_up_requeues_the_job_of_a_node_whose_state_is_gone(start_cluster):
+    cluster = start_cluster()
+    job = cluster.submit(*shell("[ $MUSTER_ATTEMPT = 2 ] && exit; echo $PPID $$; exec sleep 600"))
+    task = [Process(pid) for pid in cluster.wait_for_log(job, b"\n").split()]
+    for process in (cluster.agent(), *task):
+        process.kill()
+    wait_for_node(cluster, "node-1", "OFFLINE")
+    shutil.rmtree(cluster.home / "local/node-1")
+
+    cluster.up()
+
+    assert attempt_stories(cluster.wait(job)) == [("node-1", "NODE_LOST"), ("node-1", "COMPLETED")]
 
 
 def test_down_spares_a_stranger_that_a_stale_pid_file_names(start_cluster):

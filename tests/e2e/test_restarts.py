@@ -2,6 +2,15 @@
 
 import pytest
 
+from faults import (
+    assert_whole_count,
+    attempt_stories,
+    checkpoint_names,
+    commit_checkpoint,
+    count_until_open,
+    wait_for_more_output,
+    wait_for_node,
+)
 from harness import Process, assert_mentions, eventually, free_port, shell
 
 
@@ -14,10 +23,6 @@ def cluster(start_cluster):
 def kill(cluster, victims):
     for victim in victims.split(" and "):
         (cluster.scheduler() if victim == "scheduler" else cluster.agent()).kill()
-
-
-def wait_until_offline(cluster, name):
-    eventually(lambda: cluster.nodes()[name]["state"] == "OFFLINE", f"{name} to be offline")
 
 
 @pytest.mark.parametrize("victims", ["scheduler", "agent", "scheduler and agent"])
@@ -95,7 +100,7 @@ def test_job_cancelled_while_its_agent_is_down_stops_when_the_agent_returns(clus
 
 def test_job_waits_for_an_offline_node_and_says_so(cluster):
     cluster.agent().kill()
-    wait_until_offline(cluster, "node-1")
+    wait_for_node(cluster, "node-1", "OFFLINE")
 
     job = cluster.submit("--gpus", 1, "--", "true")
 
@@ -108,7 +113,7 @@ def test_job_waits_for_an_offline_node_and_says_so(cluster):
 def test_only_an_offline_node_can_be_removed(cluster):
     assert_mentions(cluster.cli("nodes", "remove", "node-1", status=1).err, "node-1")
     cluster.agent().kill()
-    wait_until_offline(cluster, "node-1")
+    wait_for_node(cluster, "node-1", "OFFLINE")
 
     cluster.cli("nodes", "remove", "node-1")
 
@@ -116,8 +121,22 @@ def test_only_an_offline_node_can_be_removed(cluster):
 
 
 @pytest.mark.parametrize("agent_is_down", [False, True], ids=["agent up", "agent down"])
-def test_killed_supervisor_fails_the_job_and_leaves_no_process(cluster, agent_is_down):
-    script = "trap '' TERM; setsid sleep 600 & echo $PPID $$ $!; wait"
+def test_killed_supervisor_leaves_no_process_when_the_job_starts_again(
+    cluster, tmp_path, agent_is_down
+):
+    script = f"""
+        if [ $MUSTER_ATTEMPT = 2 ]; then
+            for pid in $(cat {tmp_path}/pids); do grep -s '^State:.[^Z]' /proc/$pid/status; done
+            exit 0
+        fi
+        trap '' TERM
+        setsid sleep 600 &
+        # With no parent, session or variable left to tell whose it is.
+        stray=$(env -i setsid sh -c 'sleep 600 >/dev/null 2>&1 & echo $!')
+        echo $$ $! $stray > {tmp_path}/pids
+        echo $PPID $$ $! $stray
+        wait
+    """
     job = cluster.submit("--gpus", 1, "--grace", "1s", *shell(script))
     supervisor, *processes = map(Process, cluster.wait_for_log(job, b"\n").split())
     assert "muster-supervisor" in supervisor.command_line()
@@ -127,10 +146,81 @@ def test_killed_supervisor_fails_the_job_and_leaves_no_process(cluster, agent_is
     supervisor.kill()
     cluster.up()
 
-    ended = cluster.wait(job, status=125)
-    assert (ended["state"], ended["reason_code"]) == ("FAILED", "TASK_LOST")
+    ended = cluster.wait(job)
+    assert attempt_stories(ended) == [("node-1", "NODE_LOST"), ("node-1", "COMPLETED")]
+    assert_mentions(ended["attempts"][0]["reason"], "supervisor")
+    assert cluster.logs(job, "--attempt", 2) == b""
     assert [process for process in processes if process.alive] == []
+
+
+def test_killed_supervisor_fails_a_job_that_must_not_be_requeued(cluster):
+    job = cluster.submit("--gpus", 1, "--no-requeue", *shell("echo $PPID $$; exec sleep 600"))
+    supervisor, main = map(Process, cluster.wait_for_log(job, b"\n").split())
+
+    supervisor.kill()
+
+    assert attempt_stories(cluster.wait(job, status=125)) == [("node-1", "NODE_LOST")]
+    assert not main.alive
     assert cluster.cli("run", "--gpus", 1, "--", "echo", "free again").out == "free again\n"
+
+
+@pytest.mark.parametrize("victims", ["scheduler", "agent"])
+def test_checkpoint_committed_during_an_outage_is_resumed_from(cluster, gate, victims):
+    script = f"""
+        [ $MUSTER_ATTEMPT = 2 ] && exec cat "$MUSTER_RESUME_FROM"
+        echo $$
+        {gate.shell}
+        {commit_checkpoint("unseen")}
+        exit 7
+    """
+    job = cluster.submit("--retries", 1, *shell(script))
+    main = Process(cluster.wait_for_log(job, b"\n"))
+
+    kill(cluster, victims)
+    gate.open()
+    main.wait()
+    cluster.up()
+
+    assert [attempt["exit_code"] for attempt in cluster.wait(job)["attempts"]] == [7, 0]
+    assert cluster.logs(job, "--attempt", 2) == b"unseen\n"
+
+
+def test_adopted_job_has_its_checkpoint_stored_and_can_be_cancelled(cluster, gate, tmp_path):
+    script = f"""
+        echo $$
+        {gate.shell}
+        {commit_checkpoint("unseen")}
+        touch {tmp_path}/committed
+        exec sleep 600
+    """
+    job = cluster.submit(*shell(script))
+    main = Process(cluster.wait_for_log(job, b"\n"))
+    cluster.agent().kill()
+    gate.open()
+    eventually((tmp_path / "committed").exists, "the job to commit")
+
+    cluster.up()
+
+    assert eventually(lambda: checkpoint_names(cluster, job), "a checkpoint") == ["unseen"]
+    assert main.alive
+    cluster.cli("cancel", job)
+    assert attempt_stories(cluster.wait(job, status=143)) == [("node-1", "CANCELLED")]
+    assert not main.alive
+
+
+def test_log_is_whole_although_the_daemons_die_while_it_flows(cluster, gate):
+    job = cluster.submit(*count_until_open(gate))
+    follower = cluster.start("logs", "-f", job)
+
+    for victims in ("agent", "scheduler", "scheduler and agent", "agent"):
+        wait_for_more_output(follower)
+        kill(cluster, victims)
+        cluster.up()
+    gate.open()
+
+    assert len(cluster.wait(job)["attempts"]) == 1
+    assert_whole_count(follower.finish().stdout)
+    assert cluster.logs(job) == follower.stdout
 
 
 @pytest.mark.parametrize("shared", ["state", "port"])
@@ -185,17 +275,21 @@ def test_agent_refuses_a_scheduler_of_another_cluster(cluster, start_cluster):
     assert_mentions(agent.finish(status=1).err, "cluster")
 
 
-def test_a_node_that_was_given_up_clears_its_gpu_before_it_is_used_again(start_cluster):
-    cluster = start_cluster("--fake-gpus", 1)
-    stubborn = shell("trap '' TERM; echo $$; while :; do sleep 0.1; done")
-    old = cluster.submit("--gpus", 1, "--grace", "2s", *stubborn)
-    pid = int(cluster.wait_for_log(old, b"\n"))
+def test_a_node_that_was_removed_clears_its_gpu_before_it_is_used_again(cluster, tmp_path):
+    script = f"""
+        [ $MUSTER_ATTEMPT = 2 ] && exec test ! -e /proc/$(cat {tmp_path}/pid)
+        trap '' TERM
+        echo $$ | tee {tmp_path}/pid
+        exec sleep 600
+    """
+    job = cluster.submit("--gpus", 1, "--grace", "1s", *shell(script))
+    cluster.wait_for_log(job, b"\n")
     cluster.agent().kill()
-    eventually(lambda: cluster.nodes()["node-1"]["state"] == "OFFLINE", "the node to be missed")
+    wait_for_node(cluster, "node-1", "OFFLINE")
 
+    assert_mentions(cluster.cli("nodes", "remove", "node-1", status=1).err, job, "--force")
     cluster.cli("nodes", "remove", "node-1", "--force")
-    assert_mentions(cluster.wait(old, status=125)["reason"], "lost", "removed")
-    new = cluster.submit("--gpus", 1, *shell(f"test ! -e /proc/{pid}"))
+    assert cluster.show(job)["state"] == "QUEUED"
     cluster.up()
 
-    cluster.wait(new)
+    assert_mentions(cluster.wait(job)["attempts"][0]["reason"], "lost", "removed")
