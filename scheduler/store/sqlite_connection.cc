@@ -125,6 +125,11 @@ absl::Status SqliteConnection::LastError() const {
   const std::string message =
       absl::StrCat("the database ", path_.native(),
                    " failed: ", sqlite3_errmsg(database_.get()));
+  if (code == SQLITE_FULL)
+    return absl::ResourceExhaustedError(
+        absl::StrCat("the scheduler's disk is full, so nothing was changed; "
+                     "make room beside ",
+                     path_.native()));
   return code == SQLITE_CORRUPT || code == SQLITE_NOTADB
              ? absl::DataLossError(message)
              : absl::UnavailableError(message);

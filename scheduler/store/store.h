@@ -22,7 +22,8 @@ struct JobQuery {
 };
 
 // The scheduler's durable state. One thread commits; any number read beside it,
-// and see only what was committed. Failures of the disk are UNAVAILABLE.
+// and see only what was committed. A full disk is RESOURCE_EXHAUSTED, and its
+// other failures are UNAVAILABLE.
 class Store {
  public:
   virtual ~Store() = default;
