@@ -178,7 +178,7 @@ def test_backup_amid_a_stream_of_checkpoints_holds_the_one_that_it_names(cluster
         done
     """
     job = cluster.submit(*shell(script))
-    seen = int(eventually(lambda: checkpoint_names(cluster, job)[1:], "checkpoints")[-1])
+    seen = int(eventually(lambda: checkpoint_names(cluster, job), "a checkpoint")[-1])
 
     cluster.cli("backup", backup)
     cluster.cli("down")
