@@ -48,10 +48,13 @@ class GrpcCourier final : public Courier {
   absl::Status StoreCheckpoint(
       const LocalTree& tree,
       const wire::CommitCheckpointRequest& request) override {
-    RETURN_IF_ERROR(MarkPassing(
+    const absl::Status uploaded =
         UploadTree(connection_.With(kCheckpointsOfHeader,
                                     absl::StrCat(request.task().job())),
-                   tree)));
+                   tree);
+    if (!uploaded.ok())
+      return absl::IsResourceExhausted(uploaded) ? uploaded
+                                                 : MarkPassing(uploaded);
     wire::CommitCheckpointResponse response;
     return MarkPassing(FromGrpc(stub_.CommitCheckpoint(
         connection_.NewCall(absl::Minutes(1)).get(), request, &response)));

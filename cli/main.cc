@@ -67,6 +67,13 @@ absl::StatusOr<int> Dispatch(std::vector<std::string> words) {
     return absl::InvalidArgumentError(absl::StrCat(
         "put the verb before ", name, "; `muster --help` lists the verbs"));
 
+  if (name == "drain")
+    return absl::InvalidArgumentError(
+        "to drain a node: muster nodes drain NAME");
+  if (name == "resume")
+    return absl::InvalidArgumentError(
+        "to resume a held job: muster release ID; an ended one: muster rerun "
+        "ID --resume; a node: muster nodes resume NAME");
   const auto* verb = std::ranges::find(kVerbs, name, &Verb::name);
   if (verb == kVerbs.end()) {
     std::vector<std::string> names;

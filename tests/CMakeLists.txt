@@ -29,7 +29,9 @@ set_target_properties(nvml_stand_in PROPERTIES
   OUTPUT_NAME nvidia-ml SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/nvml)
 
 muster_test(agent_test
-  SOURCES agent/discovery/discovery_test.cc agent/reconciler_test.cc
+  SOURCES
+    agent/discovery/discovery_test.cc agent/reconciler_test.cc
+    agent/supervisor/checkpoint_freezer_test.cc
   LINKS muster_reconciler muster_tasks)
 add_dependencies(agent_test nvml_stand_in)
 
@@ -40,7 +42,7 @@ add_executable(fault-simulation
 target_link_libraries(fault-simulation PRIVATE
   muster_agent_hub muster_policy muster_reconciler muster_store)
 set_target_properties(fault-simulation PROPERTIES
-  RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} UNITY_BUILD ON)
+  RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 muster_configure_target(fault-simulation)
 add_test(NAME FaultSimulation COMMAND fault-simulation 1 1000)
 

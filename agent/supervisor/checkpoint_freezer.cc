@@ -20,6 +20,7 @@ namespace muster::agent {
 namespace {
 
 constexpr size_t kMaxFiles = 100'000;
+constexpr int kMaxNotes = 3;
 
 absl::Status Overwritten() {
   return absl::AbortedError(
@@ -67,12 +68,12 @@ absl::Status Copy(const Path& source, const struct stat& info,
 
 }  // namespace
 
-bool CheckpointFreezer::Commit(const std::string& named,
+bool CheckpointFreezer::Commit(const EventWatcher::Commit& commit,
                                EventWatcher& watcher) {
   Draft draft = {.sequence = ++last_sequence_};
   draft.folder = directory_.Control() / absl::StrCat("draft-", draft.sequence);
-  if (const absl::Status pinned = Pin(named, watcher, draft); !pinned.ok()) {
-    Discard(named, pinned);
+  if (const absl::Status pinned = Pin(commit, watcher, draft); !pinned.ok()) {
+    Discard(commit.name, pinned);
     RemoveTree(draft.folder).IgnoreError();
     return false;
   }
@@ -88,21 +89,23 @@ bool CheckpointFreezer::Commit(const std::string& named,
   return true;
 }
 
-std::vector<std::string> CheckpointFreezer::Finish() {
+void CheckpointFreezer::Finish() {
   {
     const std::scoped_lock lock(mutex_);
     finishing_ = true;
   }
   changed_.notify_one();
   if (copier_.joinable()) copier_.join();
-  if (discarded_ == 0) return {};
-  return {discarded_ == 1 ? last_discard_
-                          : absl::StrCat(last_discard_, " (and ",
-                                         discarded_ - 1, " before it)")};
 }
 
-absl::Status CheckpointFreezer::Pin(const std::string& named,
+std::vector<std::string> CheckpointFreezer::TakeNotes() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(notes_, {});
+}
+
+absl::Status CheckpointFreezer::Pin(const EventWatcher::Commit& commit,
                                     EventWatcher& watcher, Draft& draft) const {
+  const std::string& named = commit.name;
   const Path root = Absolute(directory_.Checkpoints());
   const Path name = Absolute(root / named).lexically_relative(root);
   if (named.empty() || name.empty() || *name.begin() == ".." ||
@@ -123,8 +126,8 @@ absl::Status CheckpointFreezer::Pin(const std::string& named,
         const absl::Time written = TimeOf(file.info.st_mtim);
         return written > TimeOf(events.st_mtim) && written <= now;
       });
-  return newer || watcher.ChangedSinceLastEvent(name) ? Overwritten()
-                                                      : absl::OkStatus();
+  return newer || watcher.ChangedSince(commit, name) ? Overwritten()
+                                                     : absl::OkStatus();
 }
 
 absl::Status CheckpointFreezer::PinTree(const Path& name, Draft& draft) const {
@@ -184,9 +187,11 @@ absl::Status CheckpointFreezer::Publish(const Draft& draft) const {
 void CheckpointFreezer::Discard(const std::string& name,
                                 const absl::Status& cause) {
   const std::scoped_lock lock(mutex_);
-  ++discarded_;
-  last_discard_ = absl::StrCat("the checkpoint '", name.substr(0, 200),
-                               "' was discarded: ", cause.message());
+  if (++discarded_ > kMaxNotes) return;
+  notes_.push_back(absl::StrCat(
+      "the checkpoint '", name.substr(0, 200),
+      "' was discarded: ", cause.message(),
+      discarded_ == kMaxNotes ? " (further ones are not listed)" : ""));
 }
 
 }  // namespace muster::agent

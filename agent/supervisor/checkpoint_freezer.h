@@ -32,10 +32,13 @@ class CheckpointFreezer {
 
   // For the checkpoint that `watcher` has just seen. It overtakes any that
   // still waits to be copied. Returns false if it had to be discarded at once.
-  bool Commit(const std::string& named, EventWatcher& watcher);
+  bool Commit(const EventWatcher::Commit& commit, EventWatcher& watcher);
 
-  // Waits for the copies. Returns notes on the checkpoints that were discarded.
-  std::vector<std::string> Finish();
+  // Waits for the copies.
+  void Finish();
+
+  // Notes on the first few checkpoints that were discarded, each once.
+  std::vector<std::string> TakeNotes();
 
  private:
   struct File {
@@ -50,7 +53,7 @@ class CheckpointFreezer {
     std::vector<File> files;  // Folders before what they hold.
   };
 
-  absl::Status Pin(const std::string& named, EventWatcher& watcher,
+  absl::Status Pin(const EventWatcher::Commit& commit, EventWatcher& watcher,
                    Draft& draft) const;
   absl::Status PinTree(const Path& name, Draft& draft) const;
   void CopyDrafts();
@@ -66,7 +69,7 @@ class CheckpointFreezer {
   std::optional<Draft> waiting_;
   bool finishing_ = false;
   int64_t discarded_ = 0;
-  std::string last_discard_;
+  std::vector<std::string> notes_;
 };
 
 }  // namespace muster::agent

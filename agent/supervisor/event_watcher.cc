@@ -42,11 +42,20 @@ EventWatcher::EventWatcher(const TaskDirectory& directory)
       inotify_(inotify_init1(IN_NONBLOCK | IN_CLOEXEC)),
       events_watch_(inotify_add_watch(fd(), events_.c_str(), IN_MODIFY)) {
   if (events_watch_ < 0) inotify_.Close();
+  // The kernel merges equal notices in a row. With this second one for each
+  // append there are none, so appends can be counted.
+  inotify_add_watch(fd(), directory.root().c_str(), IN_MODIFY);
   Watch("");
 }
 
 EventWatcher::News EventWatcher::Look(bool exited) {
+  first_append_of_look_ = appends_read_ + 1;
   Drain();
+  appends_read_ = appends_;
+  std::erase_if(changes_, [this](const auto& change) {
+    return change.second < first_append_of_look_;
+  });
+
   News news;
   const absl::StatusOr<UniqueFd> file = OpenRegularFile(events_);
   if (!file.ok()) return news;
@@ -59,25 +68,40 @@ EventWatcher::News EventWatcher::Look(bool exited) {
     const std::string bytes =
         ReadAt(file->get(), bytes_read_, kMiB, events_).value_or("");
     if (bytes.empty()) break;
-    bytes_read_ += std::ssize(bytes);
     news.appended = true;
     Scan(bytes, news);
+    bytes_read_ += std::ssize(bytes);
   }
   if (exited) Scan("\n", news);
   return news;
 }
 
-bool EventWatcher::ChangedSinceLastEvent(const Path& name) {
+bool EventWatcher::ChangedSince(const Commit& commit, const Path& name) {
   const auto changed = [&] {
-    Drain();
-    return std::ranges::any_of(changed_since_event_, [&](const Path& path) {
-      return name == "." || Overlap(path, name);
+    const int64_t append = AppendOf(commit);
+    return std::ranges::any_of(changes_, [&](const auto& change) {
+      return change.second >= append &&
+             (name == "." || Overlap(change.first, name));
     });
   };
   if (!changed()) return false;
   pollfd watched = {fd(), POLLIN, 0};
   poll(&watched, 1, kLateNoticeMs);
-  return changed() || HasUnreadEvents();
+  return changed();
+}
+
+int64_t EventWatcher::AppendOf(const Commit& commit) {
+  Drain();
+  const absl::StatusOr<UniqueFd> file = OpenRegularFile(events_);
+  const std::string rest =
+      file.ok()
+          ? ReadAt(file->get(), commit.line_end, kMiB, events_).value_or("")
+          : "";
+  if (std::ssize(rest) == kMiB) return first_append_of_look_;
+  // Each later line took an append, or shared one.
+  const int64_t later = std::ranges::count(rest, '\n') +
+                        (rest.empty() || rest.ends_with('\n') ? 0 : 1);
+  return std::max(appends_ - later, first_append_of_look_);
 }
 
 bool EventWatcher::HasUnreadEvents() const {
@@ -113,30 +137,31 @@ void EventWatcher::Drain() {
 }
 
 void EventWatcher::Note(const inotify_event& event) {
-  if (event.wd == events_watch_ || (event.mask & IN_Q_OVERFLOW) != 0)
-    changed_since_event_.clear();
+  if (event.wd == events_watch_) ++appends_;
+  if ((event.mask & IN_Q_OVERFLOW) != 0) changes_.clear();
   if ((event.mask & IN_IGNORED) != 0) folders_by_watch_.erase(event.wd);
   const auto folder = folders_by_watch_.find(event.wd);
   if (folder == folders_by_watch_.end() || event.len == 0) return;
   const Path path = folder->second / event.name;
-  if (changed_since_event_.size() < kMaxChangesKept)
-    changed_since_event_.insert(path);
+  if (changes_.size() < kMaxChangesKept) changes_[path] = appends_;
   if ((event.mask & IN_ISDIR) != 0 &&
       (event.mask & (IN_CREATE | IN_MOVED_TO)) != 0)
     Watch(path);
 }
 
 void EventWatcher::Scan(std::string_view bytes, News& news) {
+  const int64_t end_of_bytes = bytes_read_ + std::ssize(bytes);
   while (!bytes.empty()) {
     const size_t end = bytes.find('\n');
     if (std::ssize(unfinished_line_) <= kMaxEventLineBytes)
       unfinished_line_ += bytes.substr(0, end);
     if (end == std::string_view::npos) return;
+    bytes.remove_prefix(end + 1);
     if (std::optional<std::string> name =
             CheckpointIn(std::exchange(unfinished_line_, {})))
-      news.checkpoints.push_front(*std::move(name));
-    if (news.checkpoints.size() > kMaxNamesKept) news.checkpoints.pop_back();
-    bytes.remove_prefix(end + 1);
+      news.commits.push_front(
+          {*std::move(name), end_of_bytes - std::ssize(bytes)});
+    if (news.commits.size() > kMaxNamesKept) news.commits.pop_back();
   }
 }
 

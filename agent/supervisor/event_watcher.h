@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <deque>
 #include <map>
-#include <set>
 #include <string>
 #include <string_view>
 
@@ -27,17 +26,20 @@ class EventWatcher {
   // instance left; then the caller must look now and then.
   int fd() const { return inotify_.get(); }
 
+  struct Commit {
+    std::string name;
+    int64_t line_end = 0;  // In the events file.
+  };
   struct News {
     bool appended = false;
-    // What the last few such lines name, the newest first.
-    std::deque<std::string> checkpoints;
+    std::deque<Commit> commits;  // The last few, the newest first.
   };
   // Once the job has `exited`, a last line needs no newline.
   News Look(bool exited);
 
-  // Whether this path of the checkpoint directory was changed after the last
-  // event. Ask right after Look.
-  bool ChangedSinceLastEvent(const Path& name);
+  // Whether this path of the checkpoint directory was changed after that line
+  // was appended. Ask before the next Look.
+  bool ChangedSince(const Commit& commit, const Path& name);
 
   // Whether asking that has swallowed news, which `fd` then does not show.
   bool HasUnreadEvents() const;
@@ -47,6 +49,8 @@ class EventWatcher {
   void Drain();
   void Note(const inotify_event& event);
   void Scan(std::string_view bytes, News& news);
+  // The number of the append that wrote the line. In doubt, an earlier one.
+  int64_t AppendOf(const Commit& commit);
 
   const Path events_;
   const Path checkpoints_;
@@ -54,7 +58,11 @@ class EventWatcher {
   int events_watch_ = -1;
   // These paths are relative to the checkpoint directory.
   std::map<int, Path> folders_by_watch_;
-  std::set<Path> changed_since_event_;
+  // How many appends had come before each path's last change.
+  std::map<Path, int64_t> changes_;
+  int64_t appends_ = 0;
+  int64_t appends_read_ = 0;
+  int64_t first_append_of_look_ = 0;
   int64_t bytes_read_ = 0;
   std::string unfinished_line_;
 };

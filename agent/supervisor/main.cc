@@ -17,9 +17,7 @@ absl::Status Supervise(const TaskDirectory& directory) {
   for (const int fd : {kListenerFd, kPortClaimFd})
     fcntl(fd, F_SETFD, FD_CLOEXEC);
   ASSIGN_OR_RETURN(Launch launch, directory.ReadLaunch());
-  // Only one supervisor can make the marker, so a task never starts twice.
-  RETURN_IF_ERROR(
-      Open(directory.StartedMarker(), O_WRONLY | O_CREAT | O_EXCL).status());
+  RETURN_IF_ERROR(directory.MarkStarted());
   return Supervisor(directory, std::move(launch), UniqueFd(kListenerFd)).Run();
 }
 

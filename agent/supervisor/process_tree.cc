@@ -137,7 +137,9 @@ void KillMarkedProcesses(std::string_view marker, uint64_t mark) {
         ReadFile(absl::StrCat("/proc/", process.pid, "/environ"), 16 * kMiB);
     return environment.ok() && absl::StrContains('\0' + *environment, entry);
   };
-  for (bool any = true; any; absl::SleepFor(absl::Milliseconds(10))) {
+  const auto deadline = std::chrono::steady_clock::now() + kKillPatience;
+  for (bool any = true; any && std::chrono::steady_clock::now() < deadline;
+       absl::SleepFor(absl::Milliseconds(10))) {
     any = false;
     for (const Process& process : FindTrees(is_marked)) {
       if (!Signal(process, SIGKILL)) continue;

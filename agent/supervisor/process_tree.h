@@ -5,6 +5,7 @@
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <cstdint>
 #include <string_view>
 #include <vector>
@@ -14,6 +15,9 @@ namespace muster::agent {
 // In the environment of every process of a task, with the task's directory as
 // its value. It finds them when their supervisor has been killed.
 inline constexpr std::string_view kTaskMarkerVariable = "MUSTER_TASK_DIR";
+
+// A process that outlasts SIGKILL by this long is stuck in the kernel.
+inline constexpr std::chrono::minutes kKillPatience(1);
 
 // Signals all that descend from this process. As a subreaper it thereby reaches
 // those that left their session or lost their parent.
@@ -30,7 +34,8 @@ uint64_t NewMark();
 void MarkDescendants(uint64_t mark);
 
 // Kills the processes with this NAME=value in their environment or with this
-// mark, and all that descend from them. Returns once none is left.
+// mark, and all that descend from them. Returns once none is left, or after
+// kKillPatience.
 void KillMarkedProcesses(std::string_view marker, uint64_t mark);
 
 }  // namespace muster::agent

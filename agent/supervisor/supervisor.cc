@@ -15,6 +15,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
 #include "agent/supervisor/command_lookup.h"
 #include "agent/supervisor/control_socket.h"
@@ -94,10 +95,11 @@ absl::Status Supervisor::Run() {
           .exit_code = StartFailureCode(started),
           .message = std::string(started.message())});
   }
-  while (Reap()) {
+  while (Reap() && !GiveUpOnSurvivors()) {
     EnforceLimits();
     Escalate();
     WaitForEvents();
+    PublishNotes();
   }
   // Every writer is dead, so the pipes hold all that there will be.
   for (Rank& rank : ranks_) {
@@ -105,8 +107,8 @@ absl::Status Supervisor::Run() {
     }
   }
   ReadEvents(/*exited=*/true);
-  for (std::string& note : freezer_.Finish())
-    progress_.notes.push_back(std::move(note));
+  freezer_.Finish();
+  PublishNotes();
   memory_limit_.reset();
   RETURN_IF_ERROR(RecordEnding());
   if (!HasAgent()) directory_.MakeDurable();
@@ -184,8 +186,9 @@ void Supervisor::WaitForEvents() {
   poll(watched.data(), watched.size(), TimeoutMs());
 
   auto event = watched.begin() + 3;
-  bool has_news = (watched[2].revents != 0 || events_.fd() < 0) &&
-                  ReadEvents(/*exited=*/false);
+  bool has_news =
+      (watched[2].revents != 0 || events_pending_ || events_.fd() < 0) &&
+      ReadEvents(/*exited=*/false);
   for (Rank& rank : ranks_) {
     if ((event++)->revents != 0) has_news |= CopyOutput(rank);
   }
@@ -211,6 +214,7 @@ void Supervisor::WaitForEvents() {
 }
 
 int Supervisor::TimeoutMs() const {
+  if (events_pending_) return 0;
   const Clock::time_point now = Clock::now();
   Clock::time_point due =
       kill_at_.value_or(stop_leftovers_at_.value_or(Clock::time_point::max()));
@@ -229,16 +233,23 @@ int Supervisor::TimeoutMs() const {
 }
 
 bool Supervisor::ReadEvents(bool exited) {
-  bool appended = false;
-  for (bool more = true; more;) {
-    const EventWatcher::News news = events_.Look(exited);
-    appended |= news.appended;
-    for (const std::string& name : news.checkpoints) {
-      if (freezer_.Commit(name, events_)) break;
-    }
-    more = !news.checkpoints.empty() && events_.HasUnreadEvents();
+  const EventWatcher::News news = events_.Look(exited);
+  for (const EventWatcher::Commit& commit : news.commits) {
+    if (freezer_.Commit(commit, events_)) break;
   }
-  return appended;
+  events_pending_ = !news.commits.empty() && events_.HasUnreadEvents();
+  return news.appended;
+}
+
+void Supervisor::PublishNotes() {
+  for (std::string& note : freezer_.TakeNotes())
+    progress_.notes.push_back(std::move(note));
+  if (std::exchange(notes_published_, progress_.notes.size()) ==
+      progress_.notes.size())
+    return;
+  directory_.WriteProgress(progress_)
+      .IgnoreError();  // It is written again at the end.
+  TellAgents();
 }
 
 void Supervisor::EnforceLimits() {
@@ -327,6 +338,7 @@ void Supervisor::Escalate() {
   if (kill_at_) {
     if (now < *kill_at_) return;
     SignalDescendants(SIGKILL);
+    first_kill_ = first_kill_.value_or(now);
     kill_at_ = now + kKillAgainAfter;
   } else if (progress_.failure && !only_leftovers) {
     BeginStop(milliseconds(launch_.grace_ms));
@@ -335,6 +347,17 @@ void Supervisor::Escalate() {
     if (now >= *stop_leftovers_at_)
       BeginStop(std::min(kLeftoverGrace, milliseconds(launch_.grace_ms)));
   }
+}
+
+bool Supervisor::GiveUpOnSurvivors() {
+  if (!first_kill_ || Clock::now() - *first_kill_ < kKillPatience) return false;
+  // As outsiders they still keep their GPUs from being given out.
+  progress_.notes.push_back(
+      absl::StrCat("SIGKILL did not end the processes ",
+                   absl::StrJoin(ListDescendants(), ", "),
+                   "; they are stuck in a driver or a file system, and the "
+                   "node may need a restart"));
+  return true;
 }
 
 void Supervisor::BeginStop(milliseconds grace) {

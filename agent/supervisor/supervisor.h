@@ -46,6 +46,9 @@ class Supervisor {
   // Returns whether the job has appended any.
   bool ReadEvents(bool exited);
   void EnforceLimits();
+  void PublishNotes();
+  // Returns whether SIGKILL has been in vain for long enough.
+  bool GiveUpOnSurvivors();
   // Fails the task if it has passed its memory limit.
   void CheckMemory();
   absl::Status RecordEnding();
@@ -66,6 +69,8 @@ class Supervisor {
   Progress progress_;
   bool dropped_output_ = false;
   size_t ranks_completed_ = 0;
+  size_t notes_published_ = 0;
+  bool events_pending_ = false;
   EventWatcher events_;
   CheckpointFreezer freezer_;
   std::optional<MemoryLimit> memory_limit_;
@@ -75,6 +80,7 @@ class Supervisor {
   std::optional<Clock::time_point> stop_leftovers_at_;
   // Set once SIGTERM has been sent.
   std::optional<Clock::time_point> kill_at_;
+  std::optional<Clock::time_point> first_kill_;
 };
 
 }  // namespace muster::agent

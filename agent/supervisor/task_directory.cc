@@ -10,16 +10,32 @@
 
 namespace muster::agent {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch::Process, rank, environment)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, command, directory, environment,
-                                   processes, grace_ms, log_limit_bytes,
-                                   time_limit_ms, hang_timeout_ms,
-                                   memory_limit_bytes, cgroup, mark, boot_id,
-                                   notes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Launch::Process, rank,
+                                                environment)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Launch, command, directory,
+                                                environment, processes,
+                                                grace_ms, log_limit_bytes,
+                                                time_limit_ms, hang_timeout_ms,
+                                                memory_limit_bytes, cgroup,
+                                                mark, notes)
 
 namespace {
 
 using Json = nlohmann::json;
+
+// Changes whenever the machine starts.
+std::string BootId() {
+  return "boot " + ReadFile("/proc/sys/kernel/random/boot_id", kKiB)
+                       .value_or("")
+                       .substr(0, 36);
+}
+
+// The marker is a link whose text is that id, since a link appears whole. Empty
+// if there is none.
+std::string BootOfStart(const TaskDirectory& directory) {
+  std::error_code error;
+  return std::filesystem::read_symlink(directory.Control() / "started", error);
+}
 
 absl::Status Write(const Path& path, Json json) {
   json["version"] = kTaskFormatVersion;
@@ -33,9 +49,9 @@ absl::StatusOr<Value> Read(const Path& path, Convert convert) {
   ASSIGN_OR_RETURN(const std::string text, ReadFile(path, 64 * kMiB));
   try {
     const Json json = Json::parse(text);
-    if (json.at("version") == kTaskFormatVersion) return convert(json);
-    return absl::FailedPreconditionError(absl::StrCat(
-        path.native(), " was written by another version of Muster"));
+    if (json.at("version") <= kTaskFormatVersion) return convert(json);
+    return absl::FailedPreconditionError(
+        absl::StrCat(path.native(), " was written by a newer Muster"));
   } catch (const Json::exception& error) {
     return absl::DataLossError(
         absl::StrCat(path.native(), " is damaged: ", error.what()));
@@ -43,10 +59,6 @@ absl::StatusOr<Value> Read(const Path& path, Convert convert) {
 }
 
 }  // namespace
-
-std::string BootId() {
-  return ReadFile("/proc/sys/kernel/random/boot_id", kKiB).value_or("");
-}
 
 absl::Status TaskDirectory::WriteLaunch(const Launch& launch) const {
   return Write(Control() / "launch.json", launch);
@@ -75,7 +87,7 @@ absl::StatusOr<Progress> TaskDirectory::ReadProgress() const {
   const absl::StatusOr<Progress> read =
       Read<Progress>(Control() / "progress.json", [](const Json& json) {
         Progress progress = {.exited = json.at("exited"),
-                             .completed = json.at("completed"),
+                             .completed = json.value("completed", false),
                              .notes = json.at("notes")};
         if (const auto failure = json.find("failure"); failure != json.end()) {
           progress.failure = {
@@ -91,6 +103,15 @@ absl::StatusOr<Progress> TaskDirectory::ReadProgress() const {
   return absl::IsNotFound(read.status()) ? Progress() : read;
 }
 
+absl::Status TaskDirectory::MarkStarted() const {
+  const Path marker = Control() / "started";
+  return symlink(BootId().c_str(), marker.c_str()) == 0
+             ? absl::OkStatus()
+             : ErrnoError("create", marker.native());
+}
+
+bool TaskDirectory::HasStarted() const { return !BootOfStart(*this).empty(); }
+
 void TaskDirectory::MakeDurable() const {
   const Path marker = Control() / "durable";
   if (Exists(marker) || MayBeTorn()) return;
@@ -100,8 +121,8 @@ void TaskDirectory::MakeDurable() const {
 }
 
 bool TaskDirectory::MayBeTorn() const {
-  return !Exists(Control() / "durable") &&
-         ReadLaunch().value_or(Launch()).boot_id != BootId();
+  return HasStarted() && BootOfStart(*this) != BootId() &&
+         !Exists(Control() / "durable");
 }
 
 }  // namespace muster::agent

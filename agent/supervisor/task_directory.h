@@ -16,7 +16,8 @@
 
 namespace muster::agent {
 
-// Of the layout, and of the files in it.
+// Of the layout, and of the files in it. A field that is missing reads as its
+// default, so adding one needs no new version.
 inline constexpr int kTaskFormatVersion = 1;
 
 // What the supervisor is to start.
@@ -39,7 +40,7 @@ struct Launch {
   // The cgroup to make for the memory limit. Without one, usage is watched.
   std::string cgroup;
   uint64_t mark = 0;  // See MarkDescendants.
-  std::string boot_id;
+
   std::vector<std::string> notes;  // For the agent to pass on.
 };
 
@@ -80,9 +81,6 @@ struct FrozenCheckpoint {
   Path root;
 };
 
-// Changes whenever the machine starts.
-std::string BootId();
-
 class TaskDirectory {
  public:
   explicit TaskDirectory(Path root) : root_(std::move(root)) {}
@@ -99,7 +97,7 @@ class TaskDirectory {
   // Muster's.
   Path Control() const { return root_ / "supervisor"; }
   Path AssignmentFile() const { return Control() / "assignment"; }
-  Path StartedMarker() const { return Control() / "started"; }
+
   Path SpareRoom() const { return Control() / "spare"; }
   Path SupervisorLog() const { return Control() / "log"; }
   Path RankLog(int rank) const {
@@ -116,6 +114,10 @@ class TaskDirectory {
   absl::Status WriteProgress(const Progress& progress) const;
   // Nothing has happened yet if there is no file.
   absl::StatusOr<Progress> ReadProgress() const;
+
+  // Succeeds only once, so a task never starts twice.
+  absl::Status MarkStarted() const;
+  bool HasStarted() const;
 
   // Nothing here is flushed as a rule, since the scheduler soon has it. This is
   // for an ending that must wait on this disk.

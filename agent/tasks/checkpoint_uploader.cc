@@ -10,7 +10,6 @@
 #include "absl/strings/str_cat.h"
 #include "common/base/clock.h"
 #include "common/base/status.h"
-#include "common/base/text.h"
 #include "common/base/units.h"
 
 namespace muster::agent {
@@ -20,6 +19,8 @@ namespace {
 // It loses nothing by the pause unless the node is lost.
 constexpr int kPausePerUploadTime = 100;
 constexpr absl::Duration kLongestPause = absl::Seconds(5);
+// One that never fits must not hold up the next attempt for ever.
+constexpr absl::Duration kPatienceForRoom = absl::Minutes(1);
 
 // The sequence numbers in a folder, in rising order.
 std::set<int64_t> SequencesIn(const Path& folder) {
@@ -34,14 +35,15 @@ std::set<int64_t> SequencesIn(const Path& folder) {
 
 }  // namespace
 
-void CheckpointUploader::UploadSome() {
+std::string CheckpointUploader::UploadSome() {
   if (background_.valid() && background_.wait_for(std::chrono::seconds(0)) !=
                                  std::future_status::ready)
-    return;
+    return "";
+  std::string note = note_;
   if (SteadyNow() < next_due_ ||
       (SequencesIn(directory_.FrozenCheckpoints()).empty() &&
        SequencesIn(directory_.ClaimedCheckpoints()).empty()))
-    return;
+    return note;
   background_ = std::async(std::launch::async, [this] {
     const absl::Time start = SteadyNow();
     UploadNewest().IgnoreError();  // It stays claimed, and is tried again.
@@ -49,6 +51,7 @@ void CheckpointUploader::UploadSome() {
     next_due_ =
         end + std::min(kPausePerUploadTime * (end - start), kLongestPause);
   });
+  return note;
 }
 
 absl::Status CheckpointUploader::UploadRest() {
@@ -68,17 +71,21 @@ absl::Status CheckpointUploader::UploadNewest() {
 
   const int64_t newest = *sequences.rbegin();
   const absl::Status stored = Upload(newest);
-  const bool again = absl::IsUnavailable(stored);
-  if (!stored.ok() && !again)
-    note_ = absl::StrCat("a checkpoint was not stored: ",
-                         Printable(stored.message()));
+  refused_since_ = absl::IsResourceExhausted(stored)
+                       ? std::min(refused_since_, SteadyNow())
+                       : absl::InfiniteFuture();
+  const bool again = absl::IsUnavailable(stored) ||
+                     (absl::IsResourceExhausted(stored) &&
+                      SteadyNow() - refused_since_ < kPatienceForRoom);
+  if (!stored.ok() && !again && note_.empty())
+    note_ = absl::StrCat("a checkpoint was not stored: ", stored.message());
   for (const int64_t sequence : sequences) {
     if (again && sequence == newest) continue;
     // An agent that is killed here must not leave half of one to the next.
     const FrozenCheckpoint done = {claimed / absl::StrCat(sequence)};
     if (RemoveTree(done.NameFile()).ok()) RemoveTree(done.root).IgnoreError();
   }
-  return again ? stored : absl::OkStatus();
+  return again ? absl::UnavailableError(stored.message()) : absl::OkStatus();
 }
 
 absl::Status CheckpointUploader::Upload(int64_t sequence) {

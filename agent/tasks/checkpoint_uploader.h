@@ -24,13 +24,14 @@ class CheckpointUploader {
         directory_(std::move(directory)) {}
 
   // Begins an upload in the background, if there is one to do and it is due.
-  void UploadSome();
+  // Returns the note as the one before left it.
+  std::string UploadSome();
 
   // For a task that has exited: returns once its last checkpoint is stored.
   // UNAVAILABLE if that should be tried again.
   absl::Status UploadRest();
 
-  // Why a checkpoint was given up, if any was. Ask after UploadRest.
+  // Why a checkpoint was first given up, if any was. Ask after UploadRest.
   const std::string& note() const { return note_; }
 
  private:
@@ -40,9 +41,11 @@ class CheckpointUploader {
   Courier& courier_;
   const wire::TaskId task_;
   const TaskDirectory directory_;
-  // These two are the background upload's while it runs.
+  // These three are the background upload's while it runs.
   absl::Time next_due_ = absl::InfinitePast();
   std::string note_;
+  // Since when the scheduler has had no room.
+  absl::Time refused_since_ = absl::InfiniteFuture();
   std::future<void> background_;
 };
 

@@ -157,8 +157,7 @@ Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment,
                              ? Milliseconds(assignment.hang_timeout())
                              : 0,
       .memory_limit_bytes = assignment.memory_limit_bytes(),
-      .mark = NewMark(),
-      .boot_id = BootId()};
+      .mark = NewMark()};
   if (launch.memory_limit_bytes > 0 && !node.cgroup_parent.empty())
     launch.cgroup =
         node.cgroup_parent /

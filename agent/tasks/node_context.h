@@ -35,7 +35,8 @@ class Courier {
   virtual absl::StatusOr<wire::AppendLogsResponse> AppendLogs(
       const wire::AppendLogsRequest& request) = 0;
   virtual absl::Status Upload(const LocalTree& tree) = 0;
-  // Uploads the tree, and then commits it.
+  // Uploads the tree, and then commits it. RESOURCE_EXHAUSTED if the scheduler
+  // has no room for it.
   virtual absl::Status StoreCheckpoint(
       const LocalTree& tree, const wire::CommitCheckpointRequest& request) = 0;
 };

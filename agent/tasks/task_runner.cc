@@ -14,6 +14,7 @@
 #include "agent/supervisor/process_tree.h"
 #include "agent/tasks/launch_plan.h"
 #include "agent/tasks/workspace.h"
+#include "common/base/clock.h"
 #include "common/base/exit_codes.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -29,6 +30,7 @@ constexpr int kLookIntervalMs = 500;
 constexpr int kShipPauseMs = 30;
 constexpr absl::Duration kFirstRetryPause = absl::Milliseconds(100);
 constexpr absl::Duration kLongestRetryPause = absl::Seconds(2);
+constexpr absl::Duration kLongestPauseAfterWork = absl::Seconds(5);
 
 Path DirectoryOf(const NodeContext& node, const wire::TaskId& id) {
   return node.tasks_directory /
@@ -65,7 +67,7 @@ TaskRunner::TaskRunner(const NodeContext& node,
 absl::StatusOr<wire::Assignment> TaskRunner::FindStarted(
     const TaskDirectory& directory) {
   // In this order: a supervisor that is dead can no longer make its marker.
-  if (!ConnectToTask(directory).ok() && !Exists(directory.StartedMarker()))
+  if (!ConnectToTask(directory).ok() && !directory.HasStarted())
     return absl::NotFoundError("it never started");
   ASSIGN_OR_RETURN(const std::string bytes,
                    ReadFile(directory.AssignmentFile(), 16 * kMiB));
@@ -189,18 +191,17 @@ void TaskRunner::SetSupervisor(UniqueFd socket) {
 
 void TaskRunner::Follow() {
   const Launch launch = directory_.ReadLaunch().value_or(Launch());
-  for (const std::string& note : launch.notes)
-    report_.add_notes(Printable(note));
+  for (const std::string& note : launch.notes) AddNote(note);
   Enter(wire::PHASE_RUNNING);
   while (supervisor_.valid() && !ReceiveMessages(supervisor_).closed) {
+    const Progress progress = directory_.ReadProgress().value_or(Progress());
     // Told at once, so that the other nodes' grace runs beside this one's.
-    if (const Progress progress =
-            directory_.ReadProgress().value_or(Progress());
-        progress.failure && !report_.has_failure()) {
+    if (progress.failure && !report_.has_failure()) {
       SetFailure(*progress.failure);
       Enter(wire::PHASE_FAILING);
     }
-    if (!IsReleased()) uploader_.UploadSome();
+    for (const std::string& note : progress.notes) AddNote(note);
+    if (!IsReleased()) AddNote(uploader_.UploadSome());
     const absl::StatusOr<bool> more =
         IsReleased() ? false : shipper_.ShipSome();
     if (more.ok() && *more) continue;
@@ -211,8 +212,7 @@ void TaskRunner::Follow() {
 
 void TaskRunner::ReadEnding() {
   const Progress progress = directory_.ReadProgress().value_or(Progress());
-  for (const std::string& note : progress.notes)
-    report_.add_notes(Printable(note));
+  for (const std::string& note : progress.notes) AddNote(note);
   if (progress.failure) SetFailure(*progress.failure);
   if (directory_.MayBeTorn()) {
     SetFailure(OwnFailure(TaskFailure::Kind::kLost, "the machine restarted"));
@@ -229,13 +229,13 @@ void TaskRunner::ReadEnding() {
   if (progress.failure) return;
   const std::string last_words =
       ReadFile(directory_.SupervisorLog(), 4 * kKiB).value_or("");
-  SetFailure(OwnFailure(
-      Exists(directory_.StartedMarker()) ? TaskFailure::Kind::kLost
+  SetFailure(
+      OwnFailure(directory_.HasStarted() ? TaskFailure::Kind::kLost
                                          : TaskFailure::Kind::kNodeFault,
-      last_words.empty()
-          ? "its supervisor was killed"
-          : absl::StrCat("its supervisor failed: ",
-                         absl::StripAsciiWhitespace(last_words))));
+                 last_words.empty()
+                     ? "its supervisor was killed"
+                     : absl::StrCat("its supervisor failed: ",
+                                    absl::StripAsciiWhitespace(last_words))));
 }
 
 void TaskRunner::StoreResults() {
@@ -246,9 +246,8 @@ void TaskRunner::StoreResults() {
                                    Printable(shipped.message())));
   // Better an older checkpoint than one that a power cut may have spoilt.
   if (!directory_.MayBeTorn() &&
-      Deliver([this] { return uploader_.UploadRest(); }).ok() &&
-      !uploader_.note().empty())
-    report_.add_notes(uploader_.note());
+      Deliver([this] { return uploader_.UploadRest(); }).ok())
+    AddNote(uploader_.note());
   if (!IsReleased()) StoreOutputs();
 }
 
@@ -286,6 +285,13 @@ void TaskRunner::Enter(wire::Phase phase) {
   reporter_(report_);
 }
 
+void TaskRunner::AddNote(std::string_view words) {
+  const std::string note = Printable(words);
+  if (note.empty() || std::ranges::count(report_.notes(), note) > 0) return;
+  report_.add_notes(note);
+  if (report_.phase() >= wire::PHASE_RUNNING) reporter_(report_);
+}
+
 void TaskRunner::SetFailure(const TaskFailure& failure) {
   wire::Failure& out = *report_.mutable_failure();
   out.set_kind(static_cast<wire::FailureKind>(failure.kind));
@@ -300,10 +306,13 @@ absl::Status TaskRunner::Persist(absl::FunctionRef<absl::Status()> call,
                                  const Interrupted& give_up) {
   for (absl::Duration pause = kFirstRetryPause; !give_up();
        pause = std::min(pause * 1.25, kLongestRetryPause)) {
+    const absl::Time start = SteadyNow();
     absl::Status status = call();
     if (!absl::IsUnavailable(status)) return status;
     LOG_EVERY_N_SEC(WARNING, 60) << "Trying again: " << status.message();
-    absl::SleepFor(pause);
+    // A large transfer that keeps failing must not keep a disk full.
+    absl::SleepFor(
+        std::max(pause, std::min(SteadyNow() - start, kLongestPauseAfterWork)));
   }
   return absl::CancelledError();
 }

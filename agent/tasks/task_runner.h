@@ -53,6 +53,8 @@ class TaskRunner {
   absl::Status Deliver(absl::FunctionRef<absl::Status()> call);
 
   void Enter(wire::Phase phase);
+  // Tells it at once, unless it is empty or has been told.
+  void AddNote(std::string_view words);
   void SetFailure(const TaskFailure& failure);
   // Tries again while the scheduler is out of reach, unless `give_up`.
   static absl::Status Persist(absl::FunctionRef<absl::Status()> call,

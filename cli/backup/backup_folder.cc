@@ -24,7 +24,6 @@
 namespace muster::cli {
 namespace {
 
-constexpr char kManifestFile[] = "backup.manifest";
 constexpr int kBackupFormatVersion = 1;
 
 bool IsEmpty(const Path& folder) {
@@ -57,10 +56,10 @@ absl::Status Move(const Path& from, const Path& to) {
 }
 
 absl::StatusOr<v1::Manifest> ReadBackupManifest(const Path& folder) {
-  const Path path = folder / kManifestFile;
+  const Path path = folder / kBackupManifestFile;
   if (!Exists(path))
     return absl::InvalidArgumentError(absl::StrCat(
-        folder.native(), " is no backup, since it has no ", kManifestFile,
+        folder.native(), " is no backup, since it has no ", kBackupManifestFile,
         "; name a folder that `muster backup` made"));
   ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path, 2 * kGiB));
   // The digest of the rest comes first, since a cut list would still parse.
@@ -119,7 +118,7 @@ absl::StatusOr<int64_t> WriteBackup(const Client& client, const Path& folder) {
       manifest.mutable_entries()->Add(std::move(entry));
     }
     const std::string list = manifest.SerializeAsString();
-    return ReplaceFile(draft / kManifestFile,
+    return ReplaceFile(draft / kBackupManifestFile,
                        absl::StrCat(DigestOf(list), "\n", list),
                        Durability::kSurvivesProcess);
   };

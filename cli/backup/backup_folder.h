@@ -12,6 +12,8 @@
 
 namespace muster::cli {
 
+inline constexpr char kBackupManifestFile[] = "backup.manifest";
+
 // Makes the folder, which must not exist or be empty. It appears whole and
 // flushed, or not at all. Returns its size in bytes.
 absl::StatusOr<int64_t> WriteBackup(const Client& client, const Path& folder);

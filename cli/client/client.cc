@@ -26,6 +26,13 @@ constexpr absl::Duration kPatienceWithSilence = absl::Milliseconds(3500);
 constexpr absl::Duration kPatienceWithBreak = absl::Seconds(30);
 constexpr absl::Duration kRetryPause = absl::Milliseconds(200);
 constexpr int kPageSize = 1000;
+constexpr std::string_view kSilent = "it does not answer";
+
+template <typename Response>
+absl::StatusOr<v1::Node> NodeOf(const absl::StatusOr<Response>& response) {
+  if (!response.ok()) return response.status();
+  return response->node();
+}
 
 }  // namespace
 
@@ -52,7 +59,7 @@ class Client::Transport {
                                          : kPatienceWithSilence) -
                                 SteadyNow())))
         continue;
-      if (!refused) return Unreachable("it does not answer");
+      if (!refused) return Unreachable(kSilent);
       // Only a call tells why the channel failed.
       v1::ListNodesResponse ignored;
       const std::string cause =
@@ -100,9 +107,8 @@ class Client::Transport {
     RETURN_IF_ERROR(Persist(SteadyNow() + kPatienceWithBreak, [&] {
       const absl::Status status = FromGrpc((stub.*method)(
           connection.NewCall(kPatienceWithBreak).get(), request, &response));
-      return absl::IsDeadlineExceeded(status)
-                 ? absl::UnavailableError("it does not answer")
-                 : status;
+      return absl::IsDeadlineExceeded(status) ? absl::UnavailableError(kSilent)
+                                              : status;
     }));
     return response;
   }
@@ -131,10 +137,15 @@ class Client::Transport {
 
  private:
   absl::Status Unreachable(std::string_view cause) const {
+    const char* local_remedy =
+        cause == kSilent ? "its process, whose pid is in local/scheduler.pid "
+                           "of Muster's home, is paused or stuck; continue it, "
+                           "or kill it and run `muster up`"
+                         : "start it with `muster up`";
     return absl::UnavailableError(absl::StrCat(
         "cannot reach the scheduler at ", settings_.address, " (", cause, "); ",
         settings_.local
-            ? "start it with `muster up`"
+            ? local_remedy
             : "check that it runs there (`muster up` starts one here), and "
               "check MUSTER_ADDRESS and, for TLS, MUSTER_CA_FILE"));
   }
@@ -254,26 +265,26 @@ absl::StatusOr<std::vector<v1::Node>> Client::ListNodes() const {
 
 absl::StatusOr<v1::Node> Client::DrainNode(
     const v1::DrainNodeRequest& request) const {
-  ASSIGN_OR_RETURN(
-      const v1::DrainNodeResponse response,
+  return NodeOf(
       transport_->Call(transport_->nodes, &NodeStub::DrainNode, request));
-  return response.node();
 }
 
 absl::StatusOr<v1::Node> Client::ResumeNode(
     const v1::ResumeNodeRequest& request) const {
-  ASSIGN_OR_RETURN(
-      const v1::ResumeNodeResponse response,
+  return NodeOf(
       transport_->Call(transport_->nodes, &NodeStub::ResumeNode, request));
-  return response.node();
 }
 
 absl::StatusOr<v1::Node> Client::WithholdGpus(
     const v1::WithholdGpusRequest& request) const {
-  ASSIGN_OR_RETURN(
-      const v1::WithholdGpusResponse response,
+  return NodeOf(
       transport_->Call(transport_->nodes, &NodeStub::WithholdGpus, request));
-  return response.node();
+}
+
+absl::StatusOr<v1::Node> Client::OfferGpus(
+    const v1::OfferGpusRequest& request) const {
+  return NodeOf(
+      transport_->Call(transport_->nodes, &NodeStub::OfferGpus, request));
 }
 
 absl::Status Client::DeleteNode(const std::string& name, bool force) const {

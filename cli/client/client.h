@@ -47,6 +47,7 @@ class Client {
       const v1::ResumeNodeRequest& request) const;
   absl::StatusOr<v1::Node> WithholdGpus(
       const v1::WithholdGpusRequest& request) const;
+  absl::StatusOr<v1::Node> OfferGpus(const v1::OfferGpusRequest& request) const;
   absl::Status DeleteNode(const std::string& name, bool force) const;
 
   // These two wait out any break in the connection, and miss nothing.

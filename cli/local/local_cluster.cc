@@ -66,11 +66,6 @@ absl::Status CheckSettingsAreLocal() {
 
 std::string NodeName(int number) { return absl::StrCat("node-", number); }
 
-bool IsConnected(const v1::Node& node) {
-  return node.state() != v1::NODE_STATE_OFFLINE &&
-         node.state() != v1::NODE_STATE_LOST;
-}
-
 bool HoldsTasks(const LocalDaemon& agent) {
   const absl::StatusOr<std::vector<std::string>> tasks =
       ListDirectory(agent.directory() / "tasks");

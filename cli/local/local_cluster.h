@@ -22,6 +22,11 @@ struct ClusterShape {
   std::string config;
 };
 
+inline bool IsConnected(const v1::Node& node) {
+  return node.state() != v1::NODE_STATE_OFFLINE &&
+         node.state() != v1::NODE_STATE_LOST;
+}
+
 // One person's cluster on loopback, in the folder `local` of their Muster home.
 // While the object lives, no other `up` or `down` runs on it.
 class LocalCluster {

@@ -80,7 +80,7 @@ std::string RenderLastLines(const v1::ExplainJobResponse& explanation) {
       absl::StrCat("\nThe last lines of rank ", explanation.rank(), " on ",
                    explanation.node(), " (all of them: muster logs ",
                    explanation.id(), " --rank ", explanation.rank(),
-                   explanation.attempts().size() > 1 ||
+                   explanation.history().size() > 1 ||
                            explanation.state() < v1::JOB_STATE_SUCCEEDED
                        ? absl::StrCat(" --attempt ", explanation.attempt())
                        : "",
@@ -135,6 +135,9 @@ std::string DescribeEnding(const v1::Job& job) {
   return absl::StrCat(
       "Job ", job.id(), " ", StateName(job.state()),
       time.empty() ? "" : " after ", time,
+      job.attempts_size() > 1
+          ? absl::StrCat(" in attempt ", job.attempts_size())
+          : "",
       job.state() == v1::JOB_STATE_SUCCEEDED ? "" : ": " + job.reason(), ".");
 }
 
@@ -192,7 +195,8 @@ std::string RenderJob(const v1::Job& job, absl::Time now) {
                   : "");
   add("Submitted", LocalTime(job.submit_time()));
   add("Ended", job.has_end_time() ? LocalTime(job.end_time()) : "");
-  add("Run time", RunTime(job, now));
+  add(job.attempts_size() > 1 ? "Last run time" : "Run time",
+      RunTime(job, now));
   for (const v1::Attempt& attempt : job.attempts()) {
     table.push_back({absl::StrCat("Attempt ", attempt.number()),
                      "placed " + LocalTime(attempt.place_time())});
@@ -224,8 +228,8 @@ std::string RenderExplanation(const v1::ExplainJobResponse& explanation) {
       Printable(explanation.summary()), ".\n");
   for (const std::string& detail : explanation.details())
     absl::StrAppend(&text, Printable(detail), "\n");
-  if (!explanation.attempts().empty()) text += "\n";
-  for (const std::string& story : explanation.attempts())
+  if (!explanation.history().empty()) text += "\n";
+  for (const std::string& story : explanation.history())
     absl::StrAppend(&text, Printable(story), "\n");
   if (!explanation.last_lines().empty()) text += RenderLastLines(explanation);
   if (!explanation.remedy().empty())

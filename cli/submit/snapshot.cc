@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
+#include "cli/backup/backup_folder.h"
 #include "cli/submit/ignore_rules.h"
 #include "common/base/home.h"
 #include "common/base/status.h"
@@ -131,11 +132,19 @@ void NoteSpecialFiles(const std::vector<std::string>& paths,
         ListSome(paths, kNamed));
 }
 
+bool IsBackup(const Path& folder) {
+  return Exists(folder / kBackupManifestFile) && Exists(folder / "admin.token");
+}
+
 }  // namespace
 
 absl::StatusOr<Selection> SelectCode(const Path& folder,
                                      const std::set<std::string>& input_names) {
   FolderRules rules(folder);
+  if (IsBackup(folder))
+    return absl::InvalidArgumentError(
+        "this folder is a backup, which holds the cluster's tokens; submit "
+        "from the folder of your code");
   // The cluster's tokens are in these.
   const std::set<Path> private_paths = {
       SettingsDirectory(), SettingsDirectory() / "client.json",
@@ -149,6 +158,13 @@ absl::StatusOr<Selection> SelectCode(const Path& folder,
 
   const std::vector<absl::Status> errors =
       WalkTree(folder, [&](const LocalFile& file) {
+        if (file.IsDirectory() && IsBackup(file.source)) {
+          selection.notes.push_back(
+              absl::StrCat("The backup ", file.path,
+                           " is left out of the snapshot, since it holds the "
+                           "cluster's tokens."));
+          return Walk::kSkipFolder;
+        }
         if (file.source.filename() == ".git" ||
             private_paths.contains(file.source) ||
             input_names.contains(file.path))

@@ -23,7 +23,7 @@ struct Selection {
   std::vector<std::string> notes;
 };
 
-// The folder less .git, what its ignore files name, Muster's own home,
+// The folder less .git, what its ignore files name, Muster's own home, backups,
 // ./outputs and the top-level `input_names`. `folder` is absolute. No file's
 // content is read, so one that is too large is refused quickly.
 absl::StatusOr<Selection> SelectCode(const Path& folder,

@@ -75,10 +75,13 @@ absl::StatusOr<int> RestoreVerb(Invocation& invocation) {
   }
   if (!aside.empty())
     Note(absl::StrCat("The state before is now in ", aside.native(), "."));
-  Note(absl::StrCat("Restored. Start the scheduler",
-                    state_directory.empty() ? " with `muster up`" : "",
-                    ". Jobs that had not ended are held: see `muster jobs`, "
-                    "and then `muster release --all`."));
+  Note(absl::StrCat(
+      "Restored. Start the scheduler",
+      state_directory.empty()
+          ? " with `muster up` (in a new home, with its flags again)"
+          : "",
+      ". Jobs that had not ended are held: see `muster jobs`, "
+      "and `muster release` those that should run."));
   return EXIT_SUCCESS;
 }
 

@@ -37,7 +37,8 @@ absl::StatusOr<int> GetVerb(Invocation& invocation) {
                  "What this attempt left. Default: the last that started.",
                  Into(attempt, 1, INT32_MAX)},
                 {"checkpoint", "",
-                 "The job's last checkpoint instead, also while it runs.",
+                 "The job's last checkpoint instead, or the one that PATH "
+                 "names; also while it runs.",
                  Into(checkpoint)},
                 JsonOption(json)},
            .examples = {"muster get 12 --to results",
@@ -82,6 +83,13 @@ absl::StatusOr<int> GetVerb(Invocation& invocation) {
            : absl::StrCat("Fetched ", Count(std::ssize(names), "file"), " (",
                           FormatSize(bytes), ") into ", folder.native(), ": ",
                           ListSome(names, 6)));
+  if (const absl::StatusOr<v1::Job> job = client.GetJob(id);
+      job.ok() && !checkpoint &&
+      (attempt == 0 ? job->incomplete()
+                    : job->attempts(attempt - 1).incomplete()))
+    Note(
+        "A node was lost before its outputs were stored, so those are "
+        "missing.");
   return Finish(json ? RenderJson(entries) : "");
 }
 

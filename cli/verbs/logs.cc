@@ -76,6 +76,8 @@ absl::StatusOr<int> LogsVerb(Invocation& invocation) {
       Note(absl::StrCat("This is attempt ", job.attempts_size(),
                         "; for the one before: muster logs ", id, " --attempt ",
                         job.attempts_size() - 1));
+    if (job.incomplete())
+      Note("A node was lost, so the end of this log may be missing.");
     if (follow) {
       RETURN_IF_ERROR(
           FollowLogs(client, job, request, /*announce=*/false).status());

@@ -67,6 +67,15 @@ absl::Status CheckOptions(const Order& order) {
   return absl::OkStatus();
 }
 
+template <typename Request>
+Request RequestForGpus(const Order& order) {
+  Request request;
+  request.set_name(order.node);
+  request.mutable_indices()->Assign(order.gpus.begin(), order.gpus.end());
+  request.set_all(order.gpus.empty());
+  return request;
+}
+
 absl::StatusOr<v1::Node> Change(const Client& client, const Order& order) {
   if (order.action == "drain") {
     v1::DrainNodeRequest request;
@@ -80,10 +89,9 @@ absl::StatusOr<v1::Node> Change(const Client& client, const Order& order) {
     request.set_name(order.node);
     return client.ResumeNode(request);
   }
-  v1::WithholdGpusRequest request;
-  request.set_name(order.node);
-  request.mutable_indices()->Assign(order.gpus.begin(), order.gpus.end());
-  request.set_offer(order.action == "offer");
+  if (order.action == "offer")
+    return client.OfferGpus(RequestForGpus<v1::OfferGpusRequest>(order));
+  auto request = RequestForGpus<v1::WithholdGpusRequest>(order);
   request.set_comment(Printable(order.reason));
   return client.WithholdGpus(request);
 }

@@ -10,6 +10,7 @@
 #include "cli/submit/submit.h"
 #include "cli/verbs/verbs.h"
 #include "common/base/status.h"
+#include "common/base/text.h"
 #include "common/rpc/job_spec.h"
 
 namespace muster::cli {
@@ -21,6 +22,7 @@ JobRequest RequestLike(const v1::Job& job) {
                         .in_place = !job.spec().in_place_directory().empty()};
   request.spec.clear_hold();
   request.spec.clear_resume_from();
+  request.spec.clear_resume_checkpoint();
   return request;
 }
 
@@ -40,6 +42,7 @@ absl::StatusOr<JobFiles> SelectNewFiles(JobRequest& request, bool fresh_code) {
 
 absl::StatusOr<int> RerunVerb(Invocation& invocation) {
   bool resume = false;
+  std::string checkpoint;
   bool fresh_code = false;
   bool follow = false;
   JobFlags flags;
@@ -47,6 +50,9 @@ absl::StatusOr<int> RerunVerb(Invocation& invocation) {
       {"resume", "",
        "Start from the last checkpoint of the old job, which must have ended.",
        Into(resume)},
+      {"checkpoint", "NAME",
+       "Resume from this one of those that `muster show` lists.",
+       Into(checkpoint)},
       {"fresh-code", "",
        "Take a new snapshot of the current directory, instead of the old "
        "job's.",
@@ -63,12 +69,14 @@ absl::StatusOr<int> RerunVerb(Invocation& invocation) {
           {.usages = {"ID [OPTIONS] [-- COMMAND...]"},
            .summary =
                "Submits a new job with an old one's code, inputs, command and "
-               "options, except for those given here, and prints its id.",
+               "options, except for those given here, and prints its id. A "
+               "COMMAND that begins with a dash is added to the old one "
+               "instead of replacing it.",
            .options = std::move(options),
-           .examples = {"muster rerun 12",
-                        "muster rerun 12 --resume --time-limit 4h",
-                        "muster rerun 12 --resume --fresh-code -- python "
-                        "train.py --lr 0.001"}}));
+           .examples = {
+               "muster rerun 12", "muster rerun 12 --resume --time-limit 4h",
+               "muster rerun 12 --resume -- --epochs 20",
+               "muster rerun 12 --fresh-code -- python train.py --lr 0.001"}}));
   const std::optional<std::vector<std::string>> command =
       std::exchange(arguments.command, std::nullopt);
   ASSIGN_OR_RETURN(const int64_t id, invocation.JobId(arguments));
@@ -77,9 +85,14 @@ absl::StatusOr<int> RerunVerb(Invocation& invocation) {
 
   JobRequest request = RequestLike(old);
   flags.ApplyTo(request);
-  if (command)
-    request.spec.mutable_command()->Assign(command->begin(), command->end());
+  if (command) {
+    if (command->empty() || !command->front().starts_with('-'))
+      request.spec.clear_command();
+    request.spec.mutable_command()->Add(command->begin(), command->end());
+  }
+  resume |= !checkpoint.empty();
   if (resume) request.spec.set_resume_from(id);
+  request.spec.set_resume_checkpoint(Printable(checkpoint));
   ASSIGN_OR_RETURN(const JobFiles files, SelectNewFiles(request, fresh_code));
   ASSIGN_OR_RETURN(const v1::Job job,
                    UploadAndSubmit(client, request.spec, files));

@@ -54,11 +54,15 @@ absl::StatusOr<int> UpVerb(Invocation& invocation) {
   ASSIGN_OR_RETURN(const std::vector<v1::Node> ready, cluster.Up(wanted));
 
   int gpus = 0;
-  for (const v1::Node& node : ready) gpus += node.gpus_size();
-  Note(absl::StrCat("Muster is up at ", cluster.Address(), " with ",
-                    Count(std::ssize(ready), "node"), " and ",
-                    Count(gpus, wanted.fake_gpus > 0 ? "fake GPU" : "GPU"),
-                    "."));
+  int connected = 0;
+  for (const v1::Node& node : ready) {
+    if (!IsConnected(node)) continue;
+    ++connected;
+    gpus += node.gpus_size();
+  }
+  Note(absl::StrCat(
+      "Muster is up at ", cluster.Address(), " with ", Count(connected, "node"),
+      " and ", Count(gpus, wanted.fake_gpus > 0 ? "fake GPU" : "GPU"), "."));
   for (const v1::Node& node : ready) {
     if (node.state() != v1::NODE_STATE_READY)
       Note(absl::StrCat(node.name(), " takes no jobs: ", node.reason(), "."));

@@ -78,6 +78,10 @@ std::string Nearest(std::string_view word,
                     std::span<const std::string> candidates) {
   constexpr size_t kLongestWord = 64;
   const std::string lower = absl::AsciiStrToLower(word.substr(0, kLongestWord));
+  // "time" is nearer to "name", but means "time-limit".
+  for (const std::string& candidate : candidates) {
+    if (candidate.starts_with(lower + "-")) return candidate;
+  }
   std::string nearest;
   size_t fewest_edits = 2 + (lower.size() / 4);
   for (const std::string& candidate : candidates) {
@@ -91,7 +95,7 @@ std::string Nearest(std::string_view word,
   // "mem" and "num_gpus" are many edits from their meaning, and plain enough.
   const auto related =
       std::ranges::find_if(candidates, [&](const std::string& candidate) {
-        return candidate.starts_with(lower) ||
+        return candidate.starts_with(lower.substr(0, 4)) ||
                absl::StrContains(lower, candidate);
       });
   return related == candidates.end() ? "" : *related;

@@ -81,7 +81,10 @@ absl::Status CheckResources(const v1::JobSpec& spec) {
                    spec.nodes(),
                    " nodes; it counts the GPUs of all nodes together");
   }
-  if (spec.memory_bytes() < 0) return Invalid("memory: must not be negative");
+  if (spec.memory_bytes() != 0 && spec.memory_bytes() < 4 * kMiB)
+    return Invalid(
+        "memory: must be at least 4M, or no process could start; check its "
+        "unit");
   const absl::Duration grace = FromMessage(spec.grace());
   if (grace < absl::ZeroDuration() || grace > absl::Hours(24))
     return Invalid("grace: must be from 0s to 24h");
@@ -129,6 +132,8 @@ absl::Status CompleteJobSpec(v1::JobSpec& spec) {
     return Invalid("command: is missing; say which program to run");
   for (const std::string& word : spec.command())
     RETURN_IF_ERROR(CheckText("command", word));
+  if (!spec.resume_checkpoint().empty() && spec.resume_from() == 0)
+    return Invalid("resume_checkpoint: needs resume_from, the job that has it");
   if (spec.name().empty()) spec.set_name(DefaultName(spec));
   if (!spec.has_grace()) *spec.mutable_grace() = ToMessage(kDefaultGrace);
 

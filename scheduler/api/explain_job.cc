@@ -139,7 +139,7 @@ void AddHistory(const Job& job, v1::ExplainJobResponse& response) {
   const Attempt& last = job.attempts.back();
   if (job.attempts.size() > 1 || last.IsFollowed() || last.resumed_from) {
     for (const Attempt& attempt : job.attempts)
-      response.add_attempts(TellStory(job, attempt));
+      response.add_history(TellStory(job, attempt));
   }
   if (last.IsIncomplete())
     response.add_details(absl::StrCat(

@@ -1,9 +1,11 @@
 #include "scheduler/api/job_calls.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
+#include "common/base/text.h"
 #include "common/rpc/job_spec.h"
 #include "google/protobuf/util/message_differencer.h"
 #include "scheduler/api/messages.h"
@@ -38,7 +40,8 @@ void AddWaitReasons(const Backend& backend, std::vector<v1::Job*> jobs) {
 }
 
 absl::StatusOr<Checkpoint> CheckpointToResume(const Backend& backend,
-                                              int64_t id) {
+                                              int64_t id,
+                                              const std::string& name) {
   ASSIGN_OR_RETURN(const Job job, RequireJob(backend, id));
   // A live job drops its old checkpoints.
   if (!job.end_time)
@@ -52,7 +55,14 @@ absl::StatusOr<Checkpoint> CheckpointToResume(const Backend& backend,
         absl::StrCat("job ", id,
                      " committed no checkpoint; without --resume it starts "
                      "from the beginning"));
-  return job.checkpoints.back();
+  std::vector<std::string> names;
+  for (const Checkpoint& checkpoint : std::views::reverse(job.checkpoints)) {
+    if (name.empty() || checkpoint.name == name) return checkpoint;
+    names.push_back(checkpoint.name);
+  }
+  return absl::NotFoundError(absl::StrCat(
+      "job ", id, " has no checkpoint '", Printable(name.substr(0, 200)),
+      "'; it has ", ListSome(names, names.size())));
 }
 
 // The replies of several calls are just the job.
@@ -90,7 +100,8 @@ absl::StatusOr<v1::SubmitJobResponse> SubmitJob(
   RETURN_IF_ERROR(backend.files.CheckComplete(submission.spec));
   if (spec.resume_from() != 0) {
     ASSIGN_OR_RETURN(submission.resume_from,
-                     CheckpointToResume(backend, spec.resume_from()));
+                     CheckpointToResume(backend, spec.resume_from(),
+                                        spec.resume_checkpoint()));
   }
   ASSIGN_OR_RETURN(const JobId id,
                    backend.engine.Submit(std::move(submission)));

@@ -49,6 +49,7 @@ void Fill(const JobSpec& spec, v1::JobSpec& out) {
     *out.mutable_hang_timeout() = ToMessage(spec.hang_timeout);
   out.set_hold(spec.hold);
   out.set_resume_from(Number(spec.resume_from));
+  out.set_resume_checkpoint(spec.resume_checkpoint);
 }
 
 void Fill(const Checkpoint& checkpoint, v1::Checkpoint& out) {
@@ -126,7 +127,8 @@ JobSpec FromApi(const v1::JobSpec& spec) {
       .no_requeue = spec.no_requeue(),
       .hang_timeout = FromMessage(spec.hang_timeout()),
       .hold = spec.hold(),
-      .resume_from = JobId{spec.resume_from()}};
+      .resume_from = JobId{spec.resume_from()},
+      .resume_checkpoint = spec.resume_checkpoint()};
 }
 
 v1::Job ToApi(const Job& job) {

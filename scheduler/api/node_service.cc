@@ -17,6 +17,13 @@ namespace {
 
 using grpc::ServerContext;
 
+template <typename Request>
+absl::Status CheckNamesGpus(const Request& request) {
+  return request.all() == request.indices().empty()
+             ? absl::OkStatus()
+             : absl::InvalidArgumentError("give either `indices` or `all`");
+}
+
 class NodeService final : public v1::NodeService::Service {
  public:
   explicit NodeService(const Backend& backend) : backend_(backend) {}
@@ -44,6 +51,10 @@ class NodeService final : public v1::NodeService::Service {
           ASSIGN_OR_RETURN(const Caller caller, CallerOf(backend_, *context));
           ASSIGN_OR_RETURN(std::string words,
                            Signed("drained", caller, request->comment()));
+          // To drain it again is no reason to forget why.
+          const auto node = cluster.state().nodes.find(request->name());
+          if (request->comment().empty() && node != cluster.state().nodes.end())
+            words = node->second.standing.drained.value_or(words);
           return cluster.Drain(request->name(), std::move(words),
                                request->evict());
         });
@@ -65,10 +76,20 @@ class NodeService final : public v1::NodeService::Service {
           ASSIGN_OR_RETURN(const Caller caller, CallerOf(backend_, *context));
           ASSIGN_OR_RETURN(const std::string words,
                            Signed("is withheld", caller, request->comment()));
-          return cluster.Withhold(
-              request->name(), request->indices(),
-              request->offer() ? std::nullopt : std::optional(words));
+          RETURN_IF_ERROR(CheckNamesGpus(*request));
+          return cluster.Withhold(request->name(), request->indices(), words);
         });
+  }
+
+  grpc::Status OfferGpus(ServerContext* /*context*/,
+                         const v1::OfferGpusRequest* request,
+                         v1::OfferGpusResponse* response) override {
+    return Change(request->name(), *response->mutable_node(),
+                  [&](Cluster& cluster) {
+                    RETURN_IF_ERROR(CheckNamesGpus(*request));
+                    return cluster.Withhold(request->name(), request->indices(),
+                                            std::nullopt);
+                  });
   }
 
   grpc::Status DeleteNode(ServerContext* /*context*/,

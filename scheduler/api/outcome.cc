@@ -40,6 +40,16 @@ constexpr std::array<SignalMeaning, 12> kSignals = {{
     {SIGXFSZ, "SIGXFSZ", "A file outgrew the node's limit."},
 }};
 
+const char* AdviceOnExit(const JobSpec& spec, int exit_code) {
+  if (exit_code == kExitToResume)
+    return "That status asks to be resumed, but the job had committed no "
+           "checkpoint.";
+  if (spec.code_digest.empty())
+    return "To add options to its command, put them after -- in the rerun.";
+  return "If the fault is in the code, add --fresh-code to the rerun, in the "
+         "folder where you fixed it.";
+}
+
 Outcome OutcomeOfFailure(const JobSpec& spec, const Attempt& attempt,
                          const Task& task) {
   const Failure& failure = *task.status.failure;
@@ -61,9 +71,7 @@ Outcome OutcomeOfFailure(const JobSpec& spec, const Attempt& attempt,
       return {
           .reason = v1::REASON_EXITED,
           .words = absl::StrCat(who, "exited with status ", failure.exit_code),
-          .advice =
-              "If the fault is in the code, add --fresh-code to the rerun, in "
-              "the folder where you fixed it.",
+          .advice = AdviceOnExit(spec, failure.exit_code),
           .rerun_with = ""};
     case FailureKind::kSignalled: {
       const int number = failure.exit_code - kExitBySignal;
@@ -129,9 +137,10 @@ Outcome OutcomeOfInterruption(const Interruption& interruption) {
   using Kind = Interruption::Kind;
   if (interruption.kind == Kind::kCancelled)
     return {.reason = v1::REASON_CANCELLED, .words = interruption.words};
-  return {.reason = interruption.kind == Kind::kGpuFault
-                        ? v1::REASON_NODE_FAULT
-                        : v1::REASON_INTERRUPTED,
+  v1::Reason reason = v1::REASON_EVICTED;
+  if (interruption.kind == Kind::kHeld) reason = v1::REASON_HELD;
+  if (interruption.kind == Kind::kGpuFault) reason = v1::REASON_NODE_FAULT;
+  return {.reason = reason,
           .words = interruption.words,
           .exit_code = kExitMusterFailed,
           .rerun_with = ""};
@@ -140,9 +149,8 @@ Outcome OutcomeOfInterruption(const Interruption& interruption) {
 }  // namespace
 
 const Task* TaskAtFault(const Attempt& attempt) {
-  const bool completed = std::ranges::all_of(
-      attempt.tasks, [](const Task& task) { return task.status.completed; });
-  return attempt.interruption && !completed ? nullptr : CulpritOf(attempt);
+  return attempt.interruption && !attempt.HasCompleted() ? nullptr
+                                                         : CulpritOf(attempt);
 }
 
 Outcome OutcomeOf(const Job& job, const Attempt& attempt) {

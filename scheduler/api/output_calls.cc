@@ -45,12 +45,19 @@ absl::StatusOr<Folder> OutputsOf(const Backend& backend, int64_t id,
   return folder;
 }
 
-absl::StatusOr<Folder> LastCheckpointOf(const Backend& backend, int64_t id) {
+absl::StatusOr<Folder> CheckpointOf(const Backend& backend, int64_t id,
+                                    std::string_view path) {
   ASSIGN_OR_RETURN(const Job job, RequireJob(backend, id));
   if (job.checkpoints.empty())
     return absl::FailedPreconditionError(
         absl::StrCat("job ", id, " has committed no checkpoint"));
-  const Checkpoint& last = job.checkpoints.back();
+  const auto newest_first = std::views::reverse(job.checkpoints);
+  const auto named =
+      std::ranges::find_if(newest_first, [&](const Checkpoint& checkpoint) {
+        return IsWithin(path, checkpoint.name);
+      });
+  const Checkpoint& last =
+      named == newest_first.end() ? job.checkpoints.back() : *named;
   const BlobStore blobs = backend.checkpoints.BlobsOf(last.task.job);
   ASSIGN_OR_RETURN(const v1::Manifest manifest,
                    blobs.ReadManifest(last.digest));
@@ -92,10 +99,11 @@ absl::Status ReadOutputs(const Backend& backend,
                          const v1::ReadOutputsRequest& request,
                          const Stream<v1::ReadOutputsResponse>& stream) {
   std::optional<CheckpointStore::Pin> pin;
-  if (request.checkpoint()) pin.emplace(backend.checkpoints);
+  if (request.checkpoint())
+    pin.emplace(backend.checkpoints, JobId{request.id()});
   ASSIGN_OR_RETURN(const Folder folder,
                    request.checkpoint()
-                       ? LastCheckpointOf(backend, request.id())
+                       ? CheckpointOf(backend, request.id(), request.path())
                        : OutputsOf(backend, request.id(), request.attempt()));
   PartSender sender(stream);
   bool found = request.path().empty();

@@ -10,6 +10,25 @@
 
 namespace muster::scheduler {
 
+CheckpointStore::Pin::Pin(CheckpointStore& store, JobId job)
+    : store_(store), job_(job) {
+  const absl::MutexLock lock(store_.mutex_);
+  store_.pins_.insert(job_);
+}
+
+CheckpointStore::Pin::~Pin() {
+  std::vector<JobId> due;
+  {
+    const absl::MutexLock lock(store_.mutex_);
+    store_.pins_.extract(job_);
+    for (const auto& [id, job] : store_.due_) due.push_back(id);
+  }
+  for (const JobId id : due) {
+    const absl::MutexLock lock(store_.LockOf(id));
+    store_.PruneIfDue(id);
+  }
+}
+
 BlobStore CheckpointStore::BlobsOf(JobId job) const {
   return neighbour_.Sibling(root_ / absl::StrCat(Number(job)));
 }
@@ -18,8 +37,7 @@ absl::Status CheckpointStore::Commit(
     Checkpoint checkpoint,
     absl::FunctionRef<absl::StatusOr<Job>(const Checkpoint&)> record) {
   const JobId id = checkpoint.task.job;
-  const absl::MutexLock lock(
-      job_locks_[static_cast<size_t>(id) % job_locks_.size()]);
+  const absl::MutexLock lock(LockOf(id));
   const absl::StatusOr<v1::Manifest> manifest =
       BlobsOf(id).ReadCompleteManifest(checkpoint.digest);
   if (absl::IsNotFound(manifest.status()))
@@ -29,9 +47,22 @@ absl::Status CheckpointStore::Commit(
     checkpoint.size_bytes += entry.size_bytes();
   RETURN_IF_ERROR(Sync(root_));  // The job's folder may be new.
   ASSIGN_OR_RETURN(const Job job, record(checkpoint));
-  // What is not removed now goes with the next checkpoint.
-  if (pins_ == 0) Prune(job).IgnoreError();
+  {
+    const absl::MutexLock due_lock(mutex_);
+    due_.insert_or_assign(id, job);
+  }
+  PruneIfDue(id);
   return absl::OkStatus();
+}
+
+void CheckpointStore::PruneIfDue(JobId id) {
+  mutex_.lock();
+  const auto due = pins_.contains(kEveryJob) || pins_.contains(id)
+                       ? decltype(due_)::node_type()
+                       : due_.extract(id);
+  mutex_.unlock();
+  // What cannot be removed now goes with the next checkpoint.
+  if (!due.empty()) Prune(due.mapped()).IgnoreError();
 }
 
 absl::Status CheckpointStore::Prune(const Job& job) const {

@@ -2,7 +2,8 @@
 #define MUSTER_SCHEDULER_BLOBS_CHECKPOINT_STORE_H_
 
 #include <array>
-#include <atomic>
+#include <map>
+#include <set>
 #include <utility>
 
 #include "absl/functional/function_ref.h"
@@ -18,16 +19,17 @@ namespace muster::scheduler {
 // any number of threads.
 class CheckpointStore {
  public:
-  // While one exists, no blob is removed.
+  // While one exists, no blob of that job is removed, or of any without one.
   class Pin {
    public:
-    explicit Pin(CheckpointStore& store) : store_(store) { ++store_.pins_; }
+    explicit Pin(CheckpointStore& store, JobId job = kEveryJob);
     Pin(const Pin&) = delete;
     Pin& operator=(const Pin&) = delete;
-    ~Pin() { --store_.pins_; }
+    ~Pin();
 
    private:
     CheckpointStore& store_;
+    JobId job_;
   };
 
   // `root` must be on the file system of `neighbour`.
@@ -44,11 +46,20 @@ class CheckpointStore {
       absl::FunctionRef<absl::StatusOr<Job>(const Checkpoint&)> record);
 
  private:
+  static constexpr JobId kEveryJob = {};
+
+  absl::Mutex& LockOf(JobId job) {
+    return job_locks_[static_cast<size_t>(job) % job_locks_.size()];
+  }
+  // Prunes the job if it is due and not pinned. Needs the job's lock.
+  void PruneIfDue(JobId id);
   absl::Status Prune(const Job& job) const;
 
   const Path root_;
   const BlobStore neighbour_;
-  std::atomic<int> pins_ = 0;
+  absl::Mutex mutex_;
+  std::multiset<JobId> pins_ ABSL_GUARDED_BY(mutex_);
+  std::map<JobId, Job> due_ ABSL_GUARDED_BY(mutex_);
   std::array<absl::Mutex, 16> job_locks_;
 };
 

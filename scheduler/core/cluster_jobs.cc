@@ -89,10 +89,14 @@ absl::Status Cluster::CommitCheckpoint(Checkpoint checkpoint) {
     }
   }
   checkpoint.store_time = now_.wall;
+  // To save again what it resumed from is no progress.
+  Attempt& attempt = *job->LiveAttempt();
+  attempt.checkpointed |= !attempt.resumed_from ||
+                          attempt.resumed_from->digest != checkpoint.digest;
   job->checkpoints.push_back(std::move(checkpoint));
   if (job->checkpoints.size() > kCheckpointsKept)
     job->checkpoints.erase(job->checkpoints.begin());
-  job->LiveAttempt()->checkpointed = true;
+
   changed_jobs_.insert(id.job);
   return absl::OkStatus();
 }
@@ -155,12 +159,26 @@ void Cluster::Apply(Node& node, const TaskReport& report) {
   if (names_port) attempt.master_port = report.master_port;
   if (report.status.phase > task.status.phase) {
     const bool held_resources = task.HoldsResources();
+    const bool was_failure = task.status.failure.has_value();
     task.status = report.status;
+    // Only a restore makes us forget an order to stop. Such an exit is no
+    // success.
+    if (!task.HoldsResources() && !task.status.completed &&
+        !task.status.failure && (attempt.goal != Goal::kStop || was_failure)) {
+      task.status.failure = {
+          .kind = FailureKind::kLost,
+          .exit_code = kExitMusterFailed,
+          .message = "it was stopped after the backup was made",
+          .time = now_.wall};
+    }
     if (task.IsFinished()) {
       node.tasks.erase(report.id);
       changed_tasks_[node.machine.name].insert(report.id);
     }
     if (held_resources && !task.HoldsResources()) Recount(node);
+  } else if (report.status.phase == task.status.phase &&
+             report.status.notes.size() > task.status.notes.size()) {
+    task.status.notes = report.status.notes;
   } else if (!names_port) {
     return;
   }
@@ -173,11 +191,13 @@ void Cluster::GiveUpTask(Node& node, TaskId id, const std::string& cause) {
   // An exit that is known stays the truth, so that a job which has run to its
   // end is not run again. A failure may have been the loss's first sign.
   if (status.completed || status.phase < Phase::kExited) {
-    status.failure = {.kind = status.completed ? FailureKind::kOutputsLost
-                                               : FailureKind::kLost,
-                      .exit_code = kExitMusterFailed,
-                      .message = cause,
-                      .time = now_.wall};
+    status.failure = {
+        .kind = state_.jobs.at(id.job).LiveAttempt()->HasCompleted()
+                    ? FailureKind::kOutputsLost
+                    : FailureKind::kLost,
+        .exit_code = kExitMusterFailed,
+        .message = cause,
+        .time = now_.wall};
   }
   status.phase = Phase::kFinished;
   status.incomplete = true;

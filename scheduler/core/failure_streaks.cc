@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 #include <tuple>
 #include <utility>
 
@@ -14,6 +15,8 @@ namespace {
 
 constexpr size_t kNodeFaultsToBlame = 3;
 constexpr size_t kFailuresToSuspect = 5;
+// So many different scripts are unlikely to be broken all at once.
+constexpr size_t kScriptsToMix = 3;
 // Jobs of one script that were submitted this close together are a batch.
 constexpr absl::Duration kBatchSpan = absl::Minutes(1);
 // A running witness must have lasted this many times as long as the failures.
@@ -22,6 +25,14 @@ constexpr int kWitnessLead = 3;
 bool DoTheSame(const JobSpec& a, const JobSpec& b) {
   return std::tie(a.command, a.env, a.inputs, a.demand) ==
          std::tie(b.command, b.env, b.inputs, b.demand);
+}
+
+// Whether another node could not start it either.
+bool FaultedElsewhere(const Job& job, const std::string& node) {
+  return std::ranges::any_of(job.attempts, [&](const Attempt& attempt) {
+    return !attempt.interruption && CauseOf(attempt) == Cause::kNodeFault &&
+           CulpritOf(attempt)->grant.node != node;
+  });
 }
 
 bool RunsOn(const Attempt& attempt, const std::string& node) {
@@ -42,10 +53,21 @@ std::vector<FailureStreaks::Blame> FailureStreaks::Record(
   const Task& culprit = *CulpritOf(attempt);
   if (!WasFutile(attempt)) {
     Forget(culprit.grant.node);
+  } else if (cause == Cause::kNodeFault &&
+             FaultedElsewhere(job, culprit.grant.node)) {
+    Pardon(job.id);
   } else if (std::optional<Blame> blame = AddStrike(state, job, culprit)) {
     return {*std::move(blame)};
   }
   return {};
+}
+
+void FailureStreaks::Pardon(JobId job) {
+  for (auto& [node, streak] : streaks_)
+    std::erase_if(streak,
+                  [&](const Strike& strike) { return strike.job == job; });
+  std::erase_if(streaks_,
+                [](const auto& entry) { return entry.second.empty(); });
 }
 
 bool FailureStreaks::IsSuspect(const std::string& node) const {
@@ -127,7 +149,16 @@ bool FailureStreaks::FailsElsewhere(const std::string& node) const {
   });
 }
 
+bool FailureStreaks::EatsMixedQueue(const Streak& streak) {
+  std::set<std::pair<std::string, std::string>> scripts;
+  for (const Strike& strike : streak)
+    scripts.emplace(strike.owner, strike.spec->name);
+  return scripts.size() >= kScriptsToMix &&
+         std::ranges::all_of(streak, &Strike::others_waited);
+}
+
 bool FailureStreaks::Testifies(const Job& witness, const Streak& streak) {
+  if (EatsMixedQueue(streak)) return true;
   const JobSpec& spec = *witness.spec;
   return std::ranges::all_of(streak, [&](const Strike& strike) {
     const bool same_script =
@@ -151,7 +182,9 @@ FailureStreaks::Blame FailureStreaks::BlameFor(const std::string& node,
   return {
       node,
       absl::StrCat("jobs ", jobs, " failed on it one after another, while job ",
-                   Number(witness.id), ", which is like them, did well on ",
+                   Number(witness.id),
+                   EatsMixedQueue(streak) ? "" : ", which is like them,",
+                   " did well on ",
                    witness.attempts.back().tasks.front().grant.node)};
 }
 

@@ -19,7 +19,8 @@ namespace muster::scheduler {
 // A node is to blame when it could not even start three jobs in a row. When
 // five jobs in a row fail on it by themselves, and soon, it is only a suspect,
 // until a witness shows that such jobs do well elsewhere: an identical job, or,
-// if the node was eating a queue, another one of the same batch.
+// if the node was eating a queue, another one of the same batch; or any job, if
+// that queue was of several scripts.
 class FailureStreaks {
  public:
   struct Blame {
@@ -52,6 +53,8 @@ class FailureStreaks {
                                 const std::string& node, absl::Time now) const;
   bool FailsElsewhere(const std::string& node) const;
 
+  void Pardon(JobId job);
+  static bool EatsMixedQueue(const Streak& streak);
   static bool Testifies(const Job& witness, const Streak& streak);
   static Blame BlameFor(const std::string& node, const Streak& streak,
                         const Job& witness);

@@ -18,6 +18,11 @@ bool Attempt::IsIncomplete() const {
       tasks, [](const Task& task) { return task.status.incomplete; });
 }
 
+bool Attempt::HasCompleted() const {
+  return std::ranges::all_of(
+      tasks, [](const Task& task) { return task.status.completed; });
+}
+
 JobState Job::State() const {
   if (end_time) {
     if (cancellation) return JobState::kCancelled;

@@ -118,6 +118,8 @@ struct Attempt {
   // The phase that every task has reached.
   Phase SlowestPhase() const;
   bool IsIncomplete() const;
+  // Whether every process is known to have run to its end.
+  bool HasCompleted() const;
   bool IsFollowed() const {
     return sequel == Sequel::kRetry || sequel == Sequel::kRequeue;
   }

@@ -54,6 +54,7 @@ struct JobSpec {
   absl::Duration hang_timeout;  // Zero: none.
   bool hold = false;
   JobId resume_from = {};
+  std::string resume_checkpoint;
 };
 
 }  // namespace muster::scheduler

@@ -78,9 +78,8 @@ const Task* CulpritOf(const Attempt& attempt) {
 
 Cause CauseOf(const Attempt& attempt) {
   // A job that finished before the order to stop reached it must not run twice.
-  const bool completed = std::ranges::all_of(
-      attempt.tasks, [](const Task& task) { return task.status.completed; });
-  if (attempt.interruption && !completed) {
+
+  if (attempt.interruption && !attempt.HasCompleted()) {
     return attempt.interruption->kind == Interruption::Kind::kGpuFault
                ? Cause::kNodeFault
                : Cause::kInterrupted;

@@ -37,6 +37,16 @@ absl::Status LogStore::Flush(const Path& log) const {
   return Sync(root_);
 }
 
+void LogStore::DropAfter(JobId job, int attempt) const {
+  // An attempt that printed nothing has no folder.
+  constexpr int kMostSilentAttempts = 8;
+  for (int last = attempt + kMostSilentAttempts; ++attempt <= last;) {
+    if (!Exists(Folder(job, attempt))) continue;
+    RemoveTree(Folder(job, attempt)).IgnoreError();
+    last = attempt + kMostSilentAttempts;
+  }
+}
+
 absl::StatusOr<std::string> LogStore::LastLines(const Path& log, int count) {
   constexpr int64_t kWindowBytes = 16 * kKiB;
   const int64_t end = CappedLogEnd(log);

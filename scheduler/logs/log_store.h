@@ -30,6 +30,9 @@ class LogStore {
   // Makes the log and its name survive a power cut.
   absl::Status Flush(const Path& log) const;
 
+  // Removes the logs of the attempts after this one.
+  void DropAfter(JobId job, int attempt) const;
+
   // At most `count` lines from the end, each as a terminal would have left it.
   static absl::StatusOr<std::string> LastLines(const Path& log, int count);
 

@@ -139,6 +139,14 @@ absl::Status Serve(Settings settings) {
            .on_reset =
                [&](const absl::Status& cause) { hub.CloseAll(cause); }}));
 
+  // A backup's logs are newer than its database. Its live jobs are all held.
+  RETURN_IF_ERROR(engine->Call([&](Cluster& cluster) {
+    for (const auto& [id, job] : cluster.state().jobs) {
+      if (job.hold) logs.DropAfter(id, static_cast<int>(job.attempts.size()));
+    }
+    return absl::OkStatus();
+  }));
+
   const Backend backend = {tokens, *store, *engine,     notifier,
                            logs,   files,  checkpoints, layout};
   std::vector<std::unique_ptr<grpc::Service>> services =

@@ -157,7 +157,8 @@ JobSpec Decode(const record::Spec& in) {
           .no_requeue = in.no_requeue(),
           .hang_timeout = absl::Nanoseconds(in.hang_timeout_ns()),
           .hold = in.hold(),
-          .resume_from = JobId{in.resume_from()}};
+          .resume_from = JobId{in.resume_from()},
+          .resume_checkpoint = in.resume_checkpoint()};
 }
 
 // SQLite checks the structure of its pages, and not what a row holds. So each
@@ -213,6 +214,7 @@ std::string EncodeSpec(const JobSpec& spec) {
   out.set_hang_timeout_ns(absl::ToInt64Nanoseconds(spec.hang_timeout));
   out.set_hold(spec.hold);
   out.set_resume_from(Number(spec.resume_from));
+  out.set_resume_checkpoint(spec.resume_checkpoint);
   return Seal(out);
 }
 

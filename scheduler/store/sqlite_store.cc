@@ -24,7 +24,8 @@ constexpr std::string_view kSelectJobs =
     "SELECT id, owner, request_id, spec, progress FROM jobs ";
 
 // A restored backup skips more ids than the cluster can have given out since:
-// this many, and one for each second.
+// this many, and one for each millisecond, so that two restores of one backup
+// do not meet either.
 constexpr int64_t kIdsSkipped = 1'000'000;
 
 class SqliteStore final : public Store {
@@ -44,7 +45,8 @@ class SqliteStore final : public Store {
     ASSIGN_OR_RETURN(SavedState saved, Load());
     const int64_t last_id =
         Number(saved.last_job_id) + kIdsSkipped +
-        std::max<int64_t>(0, absl::ToUnixSeconds(absl::Now()) - *backup_time);
+        std::max<int64_t>(
+            0, absl::ToUnixMillis(absl::Now()) - (*backup_time * 1000));
     return writer_.InTransaction([&] {
       for (Job& job : saved.live_jobs) {
         DistrustRestoredJob(job);

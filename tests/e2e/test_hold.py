@@ -68,7 +68,7 @@ def test_hold_now_stops_a_job_which_resumes_from_what_it_saved_in_its_grace(clus
 
     cluster.cli("hold", "--now", job)
 
-    assert endings(wait_for_reason(cluster, job, "HELD")) == ["INTERRUPTED"]
+    assert endings(wait_for_reason(cluster, job, "HELD")) == ["HELD"]
     assert [node["free_gpus"] for node in cluster.nodes().values()] == [2, 2]
     cluster.cli("release", job)
     cluster.wait(job)

@@ -164,7 +164,7 @@ def test_drain_now_moves_a_job_with_the_checkpoint_of_its_grace(site, gate):
     wait_for_attempt(site, job, 2)
     assert site.nodes()["old"]["state"] == "DRAINED"
     gate.open()
-    assert attempt_stories(site.wait(job)) == [("old", "INTERRUPTED"), ("new", "COMPLETED")]
+    assert attempt_stories(site.wait(job)) == [("old", "EVICTED"), ("new", "COMPLETED")]
     assert site.logs(job, "--attempt", 2) == b"parting\n"
 
 

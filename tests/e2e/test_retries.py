@@ -177,7 +177,7 @@ def test_why_tells_each_attempts_story_and_the_first_cause_of_the_last(cluster, 
 
     assert (why["attempt"], why["rank"], why["node"]) == (2, 3, failed_on)
     assert why["last_lines"].splitlines() == [f"line {number}." for number in range(21, 31)]
-    killed, failed = why["attempts"]
+    killed, failed = why["history"]
     assert_mentions(killed, "Attempt 1", f"rank 1 on {killed_on}", "SIGKILL", "retry 1 of 1")
     assert_mentions(failed, "Attempt 2", f"rank 3 on {failed_on}", "status 5")
     assert_mentions(text.splitlines()[0], "FAILED", f"rank 3 on {failed_on}", "status 5")

@@ -126,6 +126,41 @@ TEST_F(Nodes, ANodeThatCannotStartJobsIsSetAsideForItsProbation) {
   EXPECT_TRUE(NodeNamed("c").TakesWork());
 }
 
+TEST_F(Nodes, ANodeThatEatsAQueueOfDifferentScriptsIsSetAside) {
+  Start(1);
+  Start(1);
+  Wait(absl::Minutes(5));
+  std::vector<JobId> jobs;
+  for (const char* name : {"1", "2", "3", "4", "5", "6"})
+    jobs.push_back(SubmitSpec({.name = name, .demand = {.gpus = 1}}));
+  for (const JobId job : std::span(jobs).first(5))
+    Report(job, 0, Phase::kFinished, Failure{.exit_code = 1});
+  EXPECT_TRUE(NodeNamed("c").IsSetAside());
+  EXPECT_EQ(State(jobs.back()), JobState::kQueued);
+}
+
+TEST_F(Nodes, JobsThatNoNodeCanStageSetNoneAside) {
+  for (int count = 0; count < 4; ++count) {
+    const JobId job = Submit({.gpus = 1});
+    while (State(job) != JobState::kFailed) {
+      Report(job, 0, Phase::kFinished,
+             Failure{.kind = FailureKind::kNodeFault});
+      Wait(absl::Seconds(20));
+    }
+  }
+  for (const char* name : {"a", "b", "c"})
+    EXPECT_TRUE(NodeNamed(name).TakesWork());
+}
+
+TEST_F(Nodes, AGangThatLosesAFinishedRanksNodeIsRequeued) {
+  const JobId gang = Start(2);
+  Report(gang, 0, Phase::kExited);
+  Disconnect("a");
+  Wait(kTimeouts.node);
+  Report(gang, 1, Phase::kFinished);
+  EXPECT_EQ(jobs_.at(gang).attempts[0].sequel, Sequel::kRequeue);
+}
+
 TEST_F(Nodes, AScriptThatFailsEverywhereSetsNoNodeAside) {
   for (int failure = 0; failure < 30; ++failure)
     Report(Start(1), 0, Phase::kFinished, Failure{.exit_code = 1});

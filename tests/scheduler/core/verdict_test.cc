@@ -1,6 +1,7 @@
 #include "scheduler/core/verdict.h"
 
 #include "common/base/exit_codes.h"
+#include "scheduler/core/restore.h"
 #include "tests/scheduler/scenario.h"
 #include "tests/support.h"
 
@@ -72,6 +73,26 @@ TEST_F(Verdict, Status75RequeuesOnlyAJobThatHasACheckpoint) {
   ASSERT_OK(Commit(with, 1, 7));
   Fail(with, Of(FailureKind::kExited, kExitToResume));
   EXPECT_EQ(LastAttempt(with).resumed_from.value().name, "7");
+}
+
+TEST_F(Verdict, SavingTheSameCheckpointAgainIsNoProgress) {
+  const JobId job = Submit({});
+  for (int attempt = 1; attempt <= kMaxFruitlessRequeues + 2; ++attempt) {
+    ASSERT_OK(Commit(job, attempt, 1));
+    Fail(job, Of(FailureKind::kExited, kExitToResume));
+  }
+  EXPECT_EQ(State(job), JobState::kFailed);
+}
+
+TEST_F(Verdict, AJobThatWasStoppedAfterTheBackupHasNotSucceeded) {
+  const JobId job = Submit({});
+  Report(job, 0, Phase::kRunning);
+  DistrustRestoredJob(jobs_.at(job));
+  Restart();
+  for (const Phase phase : {Phase::kExited, Phase::kFinished})
+    ASSERT_OK(Connect(MakeMachine("a", 1),
+                      {{.id = {job, 1, 0}, .status = {.phase = phase}}}));
+  EXPECT_EQ(State(job), JobState::kQueued);
 }
 
 TEST_F(Verdict, TheLastThreeCheckpointsAreKeptAndALateOneChangesNothing) {
