@@ -59,7 +59,7 @@ Grant GrantOn(const Node& node, const Demand& demand, int gpus) {
   const Resources capacity = node.machine.Capacity();
   const int64_t least_millicpus = LeastMillicpus(demand, gpus, capacity);
   // No more than its part of what is left, so that the other GPUs get theirs.
-  const auto share = [&](int64_t Resources::*kind) {
+  const auto share = [&](int64_t Resources::* kind) {
     return std::min(GpuShareOf(capacity.*kind, gpus, capacity),
                     GpuShareOf(node.free.*kind, gpus, node.free));
   };

@@ -304,3 +304,27 @@ def test_unusable_database_is_refused_and_left_as_it_is(cluster, backup, folded,
     cluster.cli("restore", backup)
     cluster.up()
     assert cluster.show(job["id"]) == job
+
+
+def test_backup_in_the_folder_of_the_code_does_not_travel_with_a_job(cluster, folder):
+    cluster.cli("backup", folder / "monday")
+
+    run = cluster.cli("run", "--", "find", ".", "-name", "*.token")
+
+    assert run.out == ""
+    assert_mentions(run.err, "monday", "tokens")
+
+
+def test_log_that_is_newer_than_the_backups_database_is_not_taken_for_a_later_run(cluster, backup):
+    job = cluster.submit("--hold", "--", "echo", "the run that counts")
+    # As if the job had started while the backup was still copying files.
+    write_tree(cluster.home / "local/scheduler/logs", {f"{job}.1/rank-0": "a forgotten run\n"})
+    cluster.cli("backup", backup)
+    cluster.down()
+
+    cluster.cli("restore", backup)
+    cluster.up()
+    cluster.cli("release", job)
+
+    cluster.wait(job)
+    assert cluster.logs(job) == b"the run that counts\n"

@@ -3,7 +3,7 @@
 import pytest
 
 from attempts import checkpoint_names, checkpointing, endings, wait_for_checkpoint
-from harness import assert_mentions, python, read_tree, shell
+from harness import assert_mentions, eventually, python, read_tree, shell
 
 SHOW_RESUMED = 'cat "${MUSTER_RESUME_FROM-/dev/null}"'
 
@@ -268,3 +268,10 @@ def test_job_that_asks_to_be_resumed_without_ever_advancing_is_given_up(cluster)
     shown = cluster.wait(cluster.submit(*checkpointing(script)), status=75)
 
     assert_mentions(shown["reason"], "given up", "without a new checkpoint")
+
+
+def test_why_tells_of_a_discarded_checkpoint_while_the_job_runs(cluster, gate):
+    job = cluster.submit(*checkpointing(f"commit absent; {gate.shell}"))
+
+    eventually(lambda: "'absent' was discarded" in cluster.cli("why", job).out, "the note")
+    assert cluster.show(job)["state"] == "RUNNING"

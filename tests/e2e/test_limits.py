@@ -179,3 +179,18 @@ def test_remedy_for_running_out_of_memory_gives_enough(cluster, gate):
 
     assert line == ["muster", "rerun", str(job), "--memory", "128M"]
     cluster.wait(int(printed))
+
+
+def test_memory_in_which_no_process_could_start_is_refused(client):
+    refused = client.cli("submit", "--dry-run", "--memory", "16K", "--", "true", status=2)
+
+    assert_mentions(refused.err, "memory", "4M", "unit")
+
+
+def test_job_that_commits_without_pause_still_meets_its_time_limit(cluster):
+    script = (
+        'cd "$dir"; mkdir many; (cd many; seq 2000 | xargs touch); while :; do commit many; done'
+    )
+    job = cluster.submit("--time-limit", "1s", "--grace", "0s", *checkpointing(script))
+
+    assert endings(cluster.wait(job, status=124)) == ["TIME_LIMIT"]

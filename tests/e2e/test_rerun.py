@@ -2,7 +2,7 @@
 
 import pytest
 
-from attempts import checkpointing, paste_remedy
+from attempts import checkpointing, paste_remedy, wait_for_checkpoint
 from harness import assert_mentions, shell, write_tree
 
 SAVE_OR_RESUME = checkpointing("""
@@ -128,3 +128,26 @@ def test_refused_rerun_says_why_and_submits_nothing(cluster, gate):
         assert refused.out == ""
         assert_mentions(refused.err, *words)
     assert cluster.job_ids("--all", "--limit", 1) == [running]
+
+
+def test_words_that_begin_with_a_dash_are_added_to_the_command(cluster):
+    job = ended(cluster, "--", "printf", "%s,", "old")
+
+    assert cluster.cli("rerun", job, "-f", "--", "--epochs", 9).out == "old,--epochs,9,"
+
+
+def test_an_earlier_checkpoint_can_be_resumed_from_and_fetched(cluster, gate, tmp_path):
+    script = f"""
+        if [ -n "$MUSTER_RESUME_FROM" ]; then exec cat "$MUSTER_RESUME_FROM"; fi
+        save early sound; {gate.shell}; save late diverged
+    """
+    job = cluster.submit(*checkpointing(script))
+    wait_for_checkpoint(cluster, job, "early")
+    gate.open()
+    cluster.wait(job)
+
+    assert cluster.cli("rerun", job, "-f", "--checkpoint", "early").out == "sound"
+    cluster.cli("get", job, "early", "--checkpoint", "--to", tmp_path / "fetched")
+    assert (tmp_path / "fetched/early").read_text() == "sound"
+    refused = cluster.cli("rerun", job, "--checkpoint", "absent", status=1)
+    assert_mentions(refused.err, "absent", "late, early")
