@@ -5,11 +5,11 @@
 
 #include <algorithm>
 #include <array>
-#include <optional>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "common/base/units.h"
 #include "common/events/event.h"
 
@@ -26,12 +26,6 @@ constexpr size_t kMaxNamesKept = 8;
 bool Overlap(const Path& a, const Path& b) {
   const auto [rest_of_a, rest_of_b] = std::ranges::mismatch(a, b);
   return rest_of_a == a.end() || rest_of_b == b.end();
-}
-
-std::optional<std::string> CheckpointIn(std::string_view line) {
-  // Most lines hold metrics, and are not worth parsing.
-  if (!absl::StrContains(line, "\"checkpoint\"")) return std::nullopt;
-  return ParseEvent(line).value_or(Event()).checkpoint;
 }
 
 }  // namespace
@@ -157,12 +151,23 @@ void EventWatcher::Scan(std::string_view bytes, News& news) {
       unfinished_line_ += bytes.substr(0, end);
     if (end == std::string_view::npos) return;
     bytes.remove_prefix(end + 1);
-    if (std::optional<std::string> name =
-            CheckpointIn(std::exchange(unfinished_line_, {})))
-      news.commits.push_front(
-          {*std::move(name), end_of_bytes - std::ssize(bytes)});
-    if (news.commits.size() > kMaxNamesKept) news.commits.pop_back();
+    TakeLine(std::exchange(unfinished_line_, {}),
+             end_of_bytes - std::ssize(bytes), news);
   }
+}
+
+void EventWatcher::TakeLine(std::string_view line, int64_t line_end,
+                            News& news) {
+  // Most lines hold metrics, and are not worth parsing.
+  if (!absl::StrContains(line, "checkpoint")) return;
+  const absl::StatusOr<Event> event = ParseEvent(line);
+  if (!event.ok() && !std::exchange(has_complained_, true))
+    news.complaint =
+        absl::StrCat("an event commits no checkpoint, since ",
+                     event.status().message(), ": ", line.substr(0, 200));
+  if (!event.ok() || !event->checkpoint) return;
+  news.commits.push_front({*event->checkpoint, line_end});
+  if (news.commits.size() > kMaxNamesKept) news.commits.pop_back();
 }
 
 }  // namespace muster::agent

@@ -33,6 +33,8 @@ class EventWatcher {
   struct News {
     bool appended = false;
     std::deque<Commit> commits;  // The last few, the newest first.
+    // Why a line that speaks of a checkpoint could not be read, the first time.
+    std::string complaint;
   };
   // Once the job has `exited`, a last line needs no newline.
   News Look(bool exited);
@@ -49,6 +51,7 @@ class EventWatcher {
   void Drain();
   void Note(const inotify_event& event);
   void Scan(std::string_view bytes, News& news);
+  void TakeLine(std::string_view line, int64_t line_end, News& news);
   // The number of the append that wrote the line. In doubt, an earlier one.
   int64_t AppendOf(const Commit& commit);
 
@@ -65,6 +68,7 @@ class EventWatcher {
   int64_t first_append_of_look_ = 0;
   int64_t bytes_read_ = 0;
   std::string unfinished_line_;
+  bool has_complained_ = false;
 };
 
 }  // namespace muster::agent

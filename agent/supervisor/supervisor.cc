@@ -237,6 +237,7 @@ bool Supervisor::ReadEvents(bool exited) {
   for (const EventWatcher::Commit& commit : news.commits) {
     if (freezer_.Commit(commit, events_)) break;
   }
+  if (!news.complaint.empty()) progress_.notes.push_back(news.complaint);
   events_pending_ = !news.commits.empty() && events_.HasUnreadEvents();
   return news.appended;
 }

@@ -275,3 +275,9 @@ def test_why_tells_of_a_discarded_checkpoint_while_the_job_runs(cluster, gate):
 
     eventually(lambda: "'absent' was discarded" in cluster.cli("why", job).out, "the note")
     assert cluster.show(job)["state"] == "RUNNING"
+
+
+def test_commit_whose_quotes_the_shell_ate_gets_a_note(cluster):
+    run = cluster.cli("run", "--", "sh", "-c", 'echo {"checkpoint": "last"} >> "$MUSTER_EVENTS"')
+
+    assert_mentions(run.err, "commits no checkpoint", "JSON", "{checkpoint: last}")
