@@ -1,6 +1,7 @@
 #include "trainer/checkpoint/checkpoint_writer.h"
 
 #include <algorithm>
+#include <ctime>
 #include <exception>
 #include <fstream>
 #include <iostream>
@@ -15,6 +16,15 @@ constexpr int kPausePerCost = 100;
 constexpr std::chrono::seconds kShortestPause(1);
 constexpr size_t kFilesKept = 2;
 
+// Time that the background spends waiting for a core or the disk costs the
+// training nothing.
+std::chrono::nanoseconds CpuTimeOfThisThread() {
+  timespec time = {};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds(time.tv_sec) +
+         std::chrono::nanoseconds(time.tv_nsec);
+}
+
 }  // namespace
 
 bool CheckpointWriter::IsDue() const { return Clock::now() >= due_.load(); }
@@ -23,18 +33,19 @@ void CheckpointWriter::Write(std::string name, Clock::time_point began,
                              std::function<std::string()> encode) {
   Wait();
   due_ = Clock::time_point::max();
-  background_ = std::jthread(
-      [this, name = std::move(name), began, encode = std::move(encode)] {
-        try {
-          WriteAndCommit(name, encode());
-        } catch (const std::exception& error) {
-          std::cerr << Concat("Warning: the checkpoint ", name,
-                              " was not saved: ", error.what(), "\n");
-        }
-        const Clock::time_point now = Clock::now();
-        due_ = now + std::max<Clock::duration>(kShortestPause,
-                                               kPausePerCost * (now - began));
-      });
+  background_ = std::jthread([this, name = std::move(name),
+                              stall = Clock::now() - began,
+                              encode = std::move(encode)] {
+    try {
+      WriteAndCommit(name, encode());
+    } catch (const std::exception& error) {
+      std::cerr << Concat("Warning: the checkpoint ", name,
+                          " was not saved: ", error.what(), "\n");
+    }
+    due_ = Clock::now() +
+           std::max<Clock::duration>(
+               kShortestPause, kPausePerCost * (stall + CpuTimeOfThisThread()));
+  });
 }
 
 void CheckpointWriter::Wait() {
