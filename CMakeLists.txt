@@ -4,6 +4,7 @@ project(Muster VERSION 0.1.0 LANGUAGES C CXX)
 option(MUSTER_BUILD_TRAINER "Build the trainer, which alone needs LibTorch" ON)
 option(MUSTER_BUILD_PYTHON "Generate the Python package" ON)
 option(MUSTER_BUILD_TESTS "Build the tests" ON)
+option(MUSTER_UNITY_BUILD "Compile several source files at a time, which is much quicker" ON)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

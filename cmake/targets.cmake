@@ -4,6 +4,9 @@
 function(muster_configure_target target)
   target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR})
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
+  # Most of a file's compile time goes to the libraries' headers, so several files share one run.
+  # Relative paths let every clone share the compiler's cache.
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${MUSTER_UNITY_BUILD} UNITY_BUILD_RELOCATABLE ON)
 endfunction()
 
 function(muster_library target)
@@ -52,5 +55,5 @@ function(muster_proto_services target)
   muster_generate_library(${target} grpc .grpc.pb "${arg_PROTOS}")
   target_link_libraries(${target} PUBLIC gRPC::grpc++ ${arg_LINKS})
   # Most of their compile time goes to the headers that they share.
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_RELOCATABLE ON)
 endfunction()

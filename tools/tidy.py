@@ -9,6 +9,7 @@ import functools
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -22,9 +23,10 @@ BUILD = ROOT / "build"
 
 @dataclass(frozen=True)
 class Unit:
-    """A source file, and how the build compiles it."""
+    """A file that the build compiles, and how. In a unity build it includes several sources."""
 
     source: Path
+    members: tuple[Path, ...]
     compiler: str
     flags: tuple[str, ...]
     # Every file that the compiler read. Empty if it has not been compiled.
@@ -52,13 +54,27 @@ def read_inputs() -> dict[Path, set[Path]]:
     return inputs
 
 
+def members_of(source: Path) -> tuple[Path, ...]:
+    """Returns the project's own source files that make up a translation unit."""
+    files = [source]
+    if source.parent.name == "Unity":
+        names = re.findall(r'^#include "(.+)"$', source.read_text(), re.MULTILINE)
+        files = [
+            next(path for folder in (source.parent, ROOT, BUILD) if (path := folder / name).exists())
+            for name in names
+        ]
+    paths = (file.resolve() for file in files)
+    return tuple(p for p in paths if p.is_relative_to(ROOT) and not p.is_relative_to(BUILD))
+
+
 def read_units() -> dict[Path, Unit]:
-    """Returns the build's translation units, less the generated ones."""
+    """Maps each of the project's source files to its translation unit."""
     inputs = read_inputs()
     units = {}
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
         source = from_build(entry["file"])
-        if source.is_relative_to(BUILD) or not source.is_relative_to(ROOT):
+        members = members_of(source)
+        if not members:
             continue
         read = inputs.get(from_build(entry["output"]), set())
         words = iter(shlex.split(entry["command"]))
@@ -77,7 +93,8 @@ def read_units() -> dict[Path, Unit]:
                     read = read | inputs.get(from_build(header + ".gch"), set())
             else:
                 flags.append(word)
-        units[source] = Unit(source, compiler, tuple(flags), frozenset(read))
+        unit = Unit(source, members, compiler, tuple(flags), frozenset(read))
+        units.update(dict.fromkeys(members, unit))
     return units
 
 
@@ -171,12 +188,13 @@ def check_all(units: list[Unit], jobs: int) -> bool:
         for count, done in enumerate(as_completed(checks), start=1):
             findings = done.result()
             failures += findings is not None
-            name = checks[done].source.relative_to(ROOT)
+            first, *others = checks[done].members
+            name = f"{first.relative_to(ROOT)}{f' and {len(others)} more' if others else ''}"
             print(f"[{count}/{len(pending)}] {name}\n{findings or ''}", end="", flush=True)
     finally:
         pool.shutdown(cancel_futures=True)  # For Ctrl-C.
     if failures:
-        print(f"clang-tidy has findings in {failures} of {len(units)} files", file=sys.stderr)
+        print(f"clang-tidy has findings in {failures} of {len(units)} units", file=sys.stderr)
     return failures == 0
 
 
@@ -200,7 +218,7 @@ def main() -> int:
         for source in sources:
             if source not in units:
                 print(f"Not checked, as this build does not compile it: {source}", file=sys.stderr)
-        chosen = [units[source] for source in sources if source in units]
+        chosen = list(dict.fromkeys(units[source] for source in sources if source in units))
         if not chosen:
             sys.exit("There is nothing to check; name .cc files that the build compiles")
         return 0 if check_all(chosen, max(1, arguments.jobs)) else 1

@@ -31,6 +31,11 @@ add_library(muster_trainer STATIC
   collectives/nccl_backend.cc data/idx_dataset.cc export/safetensors.cc loop/data_parallel.cc
   loop/optimizer.cc loop/train.cc models/models.cc run.cc)
 target_link_libraries(muster_trainer PUBLIC muster_trainer_core muster_libtorch)
+# Most of a file's compile time goes to LibTorch's headers.
+if(NOT DEFINED MUSTER_UNITY_BUILD OR MUSTER_UNITY_BUILD)
+  set_target_properties(muster_trainer PROPERTIES
+    UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6 UNITY_BUILD_RELOCATABLE ON)
+endif()
 
 add_executable(muster-train main.cc)
 target_link_libraries(muster-train PRIVATE muster_trainer)
