@@ -122,6 +122,8 @@ wire::Hello Agent::MakeHello() const {
                                node_.machine.gpus.end());
   hello.set_millicpus(node_.machine.millicpus);
   hello.set_memory_bytes(node_.machine.memory_bytes);
+  hello.mutable_labels()->insert(node_.machine.labels.begin(),
+                                 node_.machine.labels.end());
   if (node_.machine.installed_gpus)
     hello.set_installed_gpus(*node_.machine.installed_gpus);
   return hello;

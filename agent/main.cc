@@ -60,6 +60,12 @@ CommandLine DescribeCommandLine(Settings& settings) {
                "Where ranks on other nodes reach this one. Default: its "
                "address on the way to the scheduler.",
                Into(settings.address)},
+              {"label", "KEY=VALUE",
+               "Tag the node, for queues and jobs to choose by; repeat it for "
+               "more. Gangs are kept within one `switch`, or else one `rack`.",
+               [&machine](std::string_view text) {
+                 return AddLabel(text, machine.labels);
+               }},
               {"cpus", "C", "CPUs to offer. Default: all.",
                ParsedInto(machine.cpus, ParseAmount)},
               {"memory", "SIZE", "Memory to offer. Default: all.",

@@ -20,7 +20,7 @@ struct Verb {
   absl::StatusOr<int> (*run)(Invocation&);
 };
 
-constexpr std::array<Verb, 19> kVerbs = {{
+constexpr std::array<Verb, 22> kVerbs = {{
     {"up", "Start a cluster on this machine", UpVerb},
     {"down", "Stop it, and its jobs", DownVerb},
     {"run", "Submit a job and follow its output", RunVerb},
@@ -37,7 +37,10 @@ constexpr std::array<Verb, 19> kVerbs = {{
     {"rerun", "Run a job again, or resume it, with other options", RerunVerb},
     {"metrics", "Show the metrics that a job reported", MetricsVerb},
     {"get", "Download a job's outputs", GetVerb},
-    {"nodes", "List, drain and resume the nodes", NodesVerb},
+    {"nodes", "List, label, drain and resume the nodes", NodesVerb},
+    {"queues", "List and set the queues and their guarantees", QueuesVerb},
+    {"users", "List the users, and set their limits", UsersVerb},
+    {"simulate", "Replay a trace or the cluster's history", SimulateVerb},
     {"backup", "Copy the running scheduler's state into a folder", BackupVerb},
     {"restore", "Put a backup in place", RestoreVerb},
 }};

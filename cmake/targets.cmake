@@ -4,6 +4,10 @@
 function(muster_configure_target target)
   target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR})
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
+  # GCC takes a unity build's files for headers, and misreads optionals and inlined vectors.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    target_compile_options(${target} PRIVATE -Wno-subobject-linkage -Wno-maybe-uninitialized)
+  endif()
   # Most of a file's compile time goes to the libraries' headers, so several files share one run.
   # Relative paths let every clone share the compiler's cache.
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${MUSTER_UNITY_BUILD} UNITY_BUILD_RELOCATABLE ON)

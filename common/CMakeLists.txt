@@ -1,8 +1,8 @@
 # Needs no Protobuf, so that the core stays pure and the supervisor starts fast.
 muster_library(muster_base
   SOURCES
-    base/address.cc base/capped_log.cc base/directory_lock.cc base/file.cc base/home.cc
-    base/process.cc base/status.cc base/text.cc base/units.cc
+    base/address.cc base/array_shape.cc base/capped_log.cc base/csv.cc base/directory_lock.cc base/file.cc
+    base/home.cc base/labels.cc base/process.cc base/status.cc base/text.cc base/units.cc
   LINKS absl::status absl::statusor absl::strings absl::str_format absl::time)
 
 muster_library(muster_events

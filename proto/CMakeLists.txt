@@ -2,11 +2,13 @@ muster_proto_messages(muster_api_messages
   PROTOS
     muster/v1/blob_service.proto muster/v1/cluster_service.proto muster/v1/file.proto
     muster/v1/job.proto
-    muster/v1/job_service.proto muster/v1/node.proto muster/v1/node_service.proto)
+    muster/v1/job_service.proto muster/v1/node.proto muster/v1/node_service.proto
+    muster/v1/sharing_service.proto)
 muster_proto_services(muster_api_services
   PROTOS
     muster/v1/blob_service.proto muster/v1/cluster_service.proto muster/v1/job_service.proto
     muster/v1/node_service.proto
+    muster/v1/sharing_service.proto
   LINKS muster_api_messages)
 
 muster_proto_messages(muster_agent_messages

@@ -14,15 +14,23 @@ function(muster_test target)
 endfunction()
 
 muster_test(common_test
-  SOURCES common/base/capped_log_test.cc common/base/units_test.cc common/files/files_test.cc
+  SOURCES
+    common/base/array_shape_test.cc common/base/capped_log_test.cc common/base/units_test.cc
+    common/files/files_test.cc
   LINKS muster_files)
 
 muster_test(scheduler_test
   SOURCES
-    scheduler/core/cluster_test.cc scheduler/core/nodes_test.cc scheduler/core/verdict_test.cc
-    scheduler/engine/engine_test.cc scheduler/logs/events_test.cc
-    scheduler/policy/priority_policy_test.cc scheduler/store/sqlite_store_test.cc
+    scheduler/core/cluster_test.cc scheduler/core/links_test.cc scheduler/core/nodes_test.cc
+    scheduler/core/verdict_test.cc scheduler/engine/engine_test.cc scheduler/logs/events_test.cc
+    scheduler/store/sqlite_store_test.cc
   LINKS muster_engine muster_logs muster_policy muster_store)
+
+muster_test(policy_test
+  SOURCES
+    scheduler/policy/placement_test.cc scheduler/policy/preemption_test.cc
+    scheduler/policy/sharing_test.cc scheduler/replay/replay_test.cc
+  LINKS muster_replay)
 
 add_library(nvml_stand_in SHARED agent/discovery/nvml_stand_in.cc)
 set_target_properties(nvml_stand_in PROPERTIES
@@ -38,7 +46,7 @@ add_dependencies(agent_test nvml_stand_in)
 # Optimised, unlike the tests: it runs a thousand histories.
 add_executable(fault-simulation
   simulation/auditor.cc simulation/head.cc simulation/main.cc simulation/memory_store.cc
-  simulation/node.cc simulation/world.cc)
+  simulation/node.cc simulation/people.cc simulation/sharing_auditor.cc simulation/world.cc)
 target_link_libraries(fault-simulation PRIVATE
   muster_agent_hub muster_policy muster_reconciler muster_store)
 set_target_properties(fault-simulation PROPERTIES

@@ -100,6 +100,7 @@ absl::StatusOr<Slice> Slice::Parse(std::string_view text) {
 Machine DiscoverMachine(const MachineOptions& options,
                         std::string_view agent_id) {
   Machine machine;
+  machine.labels = options.labels;
   machine.gpus = FakeGpus(options.fake_gpus, agent_id);
   if (machine.gpus.empty()) FindRealGpus(options.slice, machine);
   machine.real_millicpus =

@@ -13,6 +13,7 @@
 #include "absl/status/statusor.h"
 #include "agent/discovery/nvml.h"
 #include "common/base/address.h"
+#include "common/base/labels.h"
 #include "muster/v1/node.pb.h"
 
 namespace muster::agent {
@@ -31,6 +32,7 @@ struct MachineOptions {
   std::optional<double> cpus;
   std::optional<int64_t> memory_bytes;
   Slice slice;
+  Labels labels;
 };
 
 struct Machine {
@@ -43,6 +45,7 @@ struct Machine {
   int64_t memory_bytes = 0;
   // What there really is, whatever --cpus says. It bounds jobs' threads.
   int64_t real_millicpus = 0;
+  Labels labels;
 };
 
 // `agent_id` makes fake GPUs' UUIDs unique in the cluster.

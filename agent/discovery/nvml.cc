@@ -36,6 +36,7 @@ struct EventData {
 constexpr unsigned kTextBytes = 96;
 constexpr uint64_t kXidEvents = 0x8;
 constexpr int kGpuIsLost = 15;
+constexpr int kOverNvlink = 2;  // Among the kinds of peer-to-peer access.
 
 constexpr unsigned kMaxProcesses = 1024;
 constexpr int kMaxXidsAtOnce = 1000;
@@ -91,7 +92,21 @@ GpuSurvey Nvml::Survey() {
           "GPU ", index, " is left out: ", gpu.status().message()));
     }
   }
+  for (muster::v1::Gpu& gpu : survey.gpus) {
+    for (const muster::v1::Gpu& peer : survey.gpus) {
+      if (&peer != &gpu && HasNvlink(gpu, peer)) gpu.add_nvlinks(peer.index());
+    }
+  }
   return survey;
+}
+
+bool Nvml::HasNvlink(const muster::v1::Gpu& from,
+                     const muster::v1::Gpu& to) const {
+  int obstacle = -1;
+  return Call("nvmlDeviceGetP2PStatus", devices_.at(from.uuid()),
+              devices_.at(to.uuid()), kOverNvlink, &obstacle)
+             .ok() &&
+         obstacle == 0;
 }
 
 absl::StatusOr<muster::v1::Gpu> Nvml::Describe(unsigned index) {

@@ -59,6 +59,7 @@ class Nvml {
   template <typename... Arguments>
   absl::Status Call(const char* name, Arguments... arguments) const;
   absl::StatusOr<muster::v1::Gpu> Describe(unsigned index);
+  bool HasNvlink(const muster::v1::Gpu& from, const muster::v1::Gpu& to) const;
 
   void* library_;
   Handle event_set_ = nullptr;

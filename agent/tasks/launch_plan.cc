@@ -90,6 +90,8 @@ Variables Facts(const NodeContext& node, const wire::Assignment& assignment,
   if (assignment.has_resume_from())
     facts["MUSTER_RESUME_FROM"] =
         directory.Checkpoints() / assignment.resume_from().name();
+  if (assignment.has_array_index())
+    facts["MUSTER_ARRAY_INDEX"] = absl::StrCat(assignment.array_index());
   if (!gpus.empty() && gpus.front().fake()) facts["MUSTER_FAKE_GPUS"] = "1";
   for (const auto& [name, digest] : assignment.inputs())
     facts["MUSTER_INPUT_" + absl::AsciiStrToUpper(name)] =

@@ -11,12 +11,14 @@
 #include "muster/v1/cluster_service.grpc.pb.h"
 #include "muster/v1/job_service.grpc.pb.h"
 #include "muster/v1/node_service.grpc.pb.h"
+#include "muster/v1/sharing_service.grpc.pb.h"
 
 namespace muster::cli {
 namespace {
 
 using JobStub = v1::JobService::Stub;
 using NodeStub = v1::NodeService::Stub;
+using SharingStub = v1::SharingService::Stub;
 using ClusterStub = v1::ClusterService::Stub;
 
 // At first contact: a refusal is believed soon, and silence a little later.
@@ -43,6 +45,7 @@ class Client::Transport {
       : connection(std::move(connection)),
         jobs(this->connection.channel()),
         nodes(this->connection.channel()),
+        sharing(this->connection.channel()),
         cluster(this->connection.channel()),
         settings_(std::move(settings)),
         tell_(std::move(tell)) {}
@@ -113,6 +116,24 @@ class Client::Transport {
     return response;
   }
 
+  // Joins the `items` of every page.
+  template <typename Stub, typename Request, typename Response, typename Item>
+  absl::StatusOr<std::vector<Item>> List(
+      Stub& stub,
+      grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
+                                   Response*),
+      google::protobuf::RepeatedPtrField<Item>* (Response::*items)()) const {
+    std::vector<Item> all;
+    Request request;
+    request.set_page_size(kPageSize);
+    do {
+      ASSIGN_OR_RETURN(Response page, Call(stub, method, request));
+      std::ranges::move(*(page.*items)(), std::back_inserter(all));
+      request.set_page_token(page.next_page_token());
+    } while (!request.page_token().empty());
+    return all;
+  }
+
   // Ends early, with its status, if `read` fails.
   template <typename Stub, typename Request, typename Response>
   absl::Status Read(Stub& stub,
@@ -133,6 +154,7 @@ class Client::Transport {
   const Connection connection;
   JobStub jobs;
   NodeStub nodes;
+  SharingStub sharing;
   ClusterStub cluster;
 
  private:
@@ -202,14 +224,18 @@ absl::StatusOr<std::vector<v1::Job>> Client::ListJobs(
   std::vector<v1::Job> jobs;
   const int64_t wanted = limit == 0 ? INT64_MAX : limit;
   do {
-    request.set_page_size(static_cast<int>(
-        std::min<int64_t>(kPageSize, wanted - std::ssize(jobs))));
+    // An array's page is of ids, of which few may match.
+    request.set_page_size(request.array() != 0 && !request.states().empty()
+                              ? kPageSize
+                              : static_cast<int>(std::min<int64_t>(
+                                    kPageSize, wanted - std::ssize(jobs))));
     ASSIGN_OR_RETURN(
         v1::ListJobsResponse page,
         transport_->Call(transport_->jobs, &JobStub::ListJobs, request));
     std::ranges::move(*page.mutable_jobs(), std::back_inserter(jobs));
     request.set_page_token(page.next_page_token());
   } while (!request.page_token().empty() && std::ssize(jobs) < wanted);
+  jobs.resize(std::min(std::ssize(jobs), wanted));
   return jobs;
 }
 
@@ -250,17 +276,8 @@ absl::StatusOr<v1::ExplainJobResponse> Client::Explain(int64_t id) const {
 }
 
 absl::StatusOr<std::vector<v1::Node>> Client::ListNodes() const {
-  std::vector<v1::Node> nodes;
-  v1::ListNodesRequest request;
-  request.set_page_size(kPageSize);
-  do {
-    ASSIGN_OR_RETURN(
-        v1::ListNodesResponse page,
-        transport_->Call(transport_->nodes, &NodeStub::ListNodes, request));
-    std::ranges::move(*page.mutable_nodes(), std::back_inserter(nodes));
-    request.set_page_token(page.next_page_token());
-  } while (!request.page_token().empty());
-  return nodes;
+  return transport_->List(transport_->nodes, &NodeStub::ListNodes,
+                          &v1::ListNodesResponse::mutable_nodes);
 }
 
 absl::StatusOr<v1::Node> Client::DrainNode(
@@ -287,12 +304,52 @@ absl::StatusOr<v1::Node> Client::OfferGpus(
       transport_->Call(transport_->nodes, &NodeStub::OfferGpus, request));
 }
 
+absl::StatusOr<v1::Node> Client::LabelNode(
+    const v1::LabelNodeRequest& request) const {
+  return NodeOf(
+      transport_->Call(transport_->nodes, &NodeStub::LabelNode, request));
+}
+
 absl::Status Client::DeleteNode(const std::string& name, bool force) const {
   v1::DeleteNodeRequest request;
   request.set_name(name);
   request.set_force(force);
   return transport_->Call(transport_->nodes, &NodeStub::DeleteNode, request)
       .status();
+}
+
+absl::StatusOr<std::vector<v1::Queue>> Client::ListQueues() const {
+  return transport_->List(transport_->sharing, &SharingStub::ListQueues,
+                          &v1::ListQueuesResponse::mutable_queues);
+}
+
+absl::StatusOr<v1::Queue> Client::SetQueue(
+    const v1::SetQueueRequest& request) const {
+  ASSIGN_OR_RETURN(
+      const v1::SetQueueResponse response,
+      transport_->Call(transport_->sharing, &SharingStub::SetQueue, request));
+  return response.queue();
+}
+
+absl::Status Client::DeleteQueue(const std::string& name) const {
+  v1::DeleteQueueRequest request;
+  request.set_name(name);
+  return transport_
+      ->Call(transport_->sharing, &SharingStub::DeleteQueue, request)
+      .status();
+}
+
+absl::StatusOr<std::vector<v1::User>> Client::ListUsers() const {
+  return transport_->List(transport_->sharing, &SharingStub::ListUsers,
+                          &v1::ListUsersResponse::mutable_users);
+}
+
+absl::StatusOr<v1::User> Client::SetUser(
+    const v1::SetUserRequest& request) const {
+  ASSIGN_OR_RETURN(
+      const v1::SetUserResponse response,
+      transport_->Call(transport_->sharing, &SharingStub::SetUser, request));
+  return response.user();
 }
 
 absl::StatusOr<v1::Job> Client::Watch(

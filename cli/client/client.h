@@ -15,6 +15,7 @@
 #include "muster/v1/cluster_service.pb.h"
 #include "muster/v1/job_service.pb.h"
 #include "muster/v1/node_service.pb.h"
+#include "muster/v1/sharing_service.pb.h"
 
 namespace muster::cli {
 
@@ -48,7 +49,13 @@ class Client {
   absl::StatusOr<v1::Node> WithholdGpus(
       const v1::WithholdGpusRequest& request) const;
   absl::StatusOr<v1::Node> OfferGpus(const v1::OfferGpusRequest& request) const;
+  absl::StatusOr<v1::Node> LabelNode(const v1::LabelNodeRequest& request) const;
   absl::Status DeleteNode(const std::string& name, bool force) const;
+  absl::StatusOr<std::vector<v1::Queue>> ListQueues() const;
+  absl::StatusOr<v1::Queue> SetQueue(const v1::SetQueueRequest& request) const;
+  absl::Status DeleteQueue(const std::string& name) const;
+  absl::StatusOr<std::vector<v1::User>> ListUsers() const;
+  absl::StatusOr<v1::User> SetUser(const v1::SetUserRequest& request) const;
 
   // These two wait out any break in the connection, and miss nothing.
   // Watch returns the job once it has ended or `is_enough` says so. The

@@ -8,6 +8,8 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "cli/render/table.h"
+#include "common/base/job_bounds.h"
+#include "common/base/labels.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/rpc/time_messages.h"
@@ -103,6 +105,50 @@ std::string OrDash(const std::string& text) {
   return text.empty() ? "-" : text;
 }
 
+// "4 running, 96 waiting"
+std::string CountElements(const v1::ArrayProgress& elements) {
+  std::vector<std::string> parts;
+  for (const auto& [count, state] :
+       {std::pair(elements.succeeded(), "succeeded"),
+        {elements.failed(), "failed"},
+        {elements.cancelled(), "cancelled"},
+        {elements.running(), "running"},
+        {elements.waiting(), "waiting"}}) {
+    if (count > 0) parts.push_back(absl::StrCat(count, " ", state));
+  }
+  return absl::StrJoin(parts, ", ");
+}
+
+std::string NameWithIndex(const v1::Job& job) {
+  if (job.has_array_index())
+    return absl::StrCat(job.name(), "[", job.array_index(), "]");
+  const std::string& indices = job.spec().array();
+  return job.has_elements()
+             ? absl::StrCat(job.name(), "[",
+                            indices.size() > 24 ? "..." : indices, "]")
+             : job.name();
+}
+
+std::string ReasonInList(const v1::Job& job) {
+  if (job.has_elements() && job.state() == v1::JOB_STATE_RUNNING)
+    return CountElements(job.elements());
+  return job.state() == v1::JOB_STATE_SUCCEEDED ? "" : job.reason();
+}
+
+std::string DescribeDependencies(const v1::JobSpec& spec) {
+  std::vector<std::string> parts;
+  for (const v1::Dependency& after : spec.after()) {
+    const char* ending = after.condition() == v1::Dependency::CONDITION_ANY
+                             ? " ends"
+                             : " succeeds";
+    parts.push_back(absl::StrCat(
+        "job ", after.job(),
+        after.condition() == v1::Dependency::CONDITION_FAILURE ? " fails"
+                                                               : ending));
+  }
+  return ListSome(parts, 20);
+}
+
 }  // namespace
 
 std::string StateName(v1::JobState state) {
@@ -116,7 +162,11 @@ std::string StateName(v1::NodeState state) {
 
 std::string DescribeTask(const v1::Task& task) {
   std::string text = task.node() + ": ";
-  if (AnyFake(task.gpus())) {
+  if (task.gpu_share() < 1 && !task.gpus().empty()) {
+    absl::StrAppend(&text, task.gpu_share(), " of a ",
+                    AnyFake(task.gpus()) ? "fake" : Models(task.gpus()),
+                    " GPU (accounted, not enforced), ");
+  } else if (AnyFake(task.gpus())) {
     absl::StrAppend(&text, Count(task.gpus_size(), "fake GPU"), ", ");
   } else if (!task.gpus().empty()) {
     absl::StrAppend(&text, Count(task.gpus_size(), "GPU"), " (",
@@ -142,8 +192,8 @@ std::string DescribeEnding(const v1::Job& job) {
 }
 
 std::string RenderJobs(std::span<const v1::Job> jobs, absl::Time now) {
-  Table table = {
-      {"ID", "NAME", "STATE", "GPUS", "NODES", "TIME", "SUBMITTED", "REASON"}};
+  Table table = {{"ID", "NAME", "QUEUE", "STATE", "GPUS", "NODES", "TIME",
+                  "SUBMITTED", "REASON"}};
   for (const v1::Job& job : jobs) {
     std::vector<std::string> nodes;
     bool fake = false;
@@ -154,11 +204,17 @@ std::string RenderJobs(std::span<const v1::Job> jobs, absl::Time now) {
       }
     }
     table.push_back(
-        {absl::StrCat(job.id()), job.name(), StateCell(job.state()),
+        {absl::StrCat(job.id()), NameWithIndex(job), job.spec().queue(),
+         StateCell(job.state()),
          absl::StrCat(job.spec().gpus(), fake ? " (fake)" : ""),
          OrDash(ListSome(nodes, 2)), OrDash(RunTime(job, now)),
          RoundedDuration(now - FromMessage(job.submit_time())) + " ago",
-         job.state() == v1::JOB_STATE_SUCCEEDED ? "" : job.reason()});
+         ReasonInList(job)});
+  }
+  if (std::ranges::all_of(jobs, [](const v1::Job& job) {
+        return job.spec().queue() == kDefaultQueue;
+      })) {
+    for (std::vector<Cell>& row : table) row.erase(row.begin() + 2);
   }
   return RenderTable(table);
 }
@@ -179,6 +235,18 @@ std::string RenderJob(const v1::Job& job, absl::Time now) {
   add("Folder", spec.in_place_directory());
   add("Experiment", job.experiment());
   add("Owner", job.owner());
+  add("Queue", spec.queue());
+  add("Preemptible", spec.preemptible() ? "yes" : "");
+  if (job.has_elements()) {
+    add("Array", absl::StrCat(spec.array(), ", as the jobs ", job.id() + 1,
+                              " to ", job.id() + job.elements().size()));
+    add("Elements", CountElements(job.elements()));
+  }
+  add("Element",
+      job.has_array_id()
+          ? absl::StrCat(job.array_index(), " of the array ", job.array_id())
+          : "");
+  add("After", DescribeDependencies(spec));
   add("Priority", spec.priority() != 0 ? absl::StrCat(spec.priority()) : "");
   add("Held", job.held() && !job.has_end_time()
                   ? absl::StrCat("until `muster release ", job.id(), "`")
@@ -193,6 +261,12 @@ std::string RenderJob(const v1::Job& job, absl::Time now) {
   add("GPUs", spec.gpus() > 0 && job.attempts().empty()
                   ? absl::StrCat(spec.gpus())
                   : "");
+  add("GPU model", spec.gpu_model());
+  add("GPU memory", spec.gpu_memory_bytes() > 0
+                        ? "at least " + FormatSize(spec.gpu_memory_bytes())
+                        : "");
+  add("Node labels",
+      FormatLabels({spec.node_labels().begin(), spec.node_labels().end()}));
   add("Submitted", LocalTime(job.submit_time()));
   add("Ended", job.has_end_time() ? LocalTime(job.end_time()) : "");
   add(job.attempts_size() > 1 ? "Last run time" : "Run time",
@@ -241,6 +315,9 @@ std::string RenderExplanation(const v1::ExplainJobResponse& explanation) {
 std::string RenderNodes(std::span<const v1::Node> nodes) {
   Table table = {{"NAME", "STATE", "FREE GPUS", "GPU MODEL", "FREE CPUS",
                   "FREE MEMORY", "JOBS"}};
+  const bool any_labels = std::ranges::any_of(
+      nodes, [](const v1::Node& node) { return !node.labels().empty(); });
+  if (any_labels) table.front().emplace_back("LABELS");
   std::string notes;
   for (const v1::Node& node : nodes) {
     std::vector<std::string> jobs;
@@ -252,6 +329,9 @@ std::string RenderNodes(std::span<const v1::Node> nodes) {
                      absl::StrCat(FormatSize(node.free_memory_bytes()), "/",
                                   FormatSize(node.memory_bytes())),
                      OrDash(ListSome(jobs, 8))});
+    if (any_labels)
+      table.back().emplace_back(
+          OrDash(FormatLabels({node.labels().begin(), node.labels().end()})));
     if (!node.reason().empty())
       absl::StrAppend(&notes, node.name(), ": ", Printable(node.reason()),
                       ".\n");

@@ -74,6 +74,11 @@ absl::StatusOr<v1::Job> FollowLogs(const Client& client, v1::Job job,
                                    bool announce) {
   request.set_id(job.id());
   request.set_follow(true);
+  if (job.has_elements()) {
+    RETURN_IF_ERROR(PrintElementLogs(client, job, request));
+    return client.Watch(job.id(), absl::InfiniteFuture(),
+                        [](const v1::Job& /*latest*/) { return false; });
+  }
   for (int number = request.attempt();; ++number, announce = true) {
     if (job.attempts_size() < number) {
       ASSIGN_OR_RETURN(job, AwaitAttempt(client, job.id(), number));
@@ -101,6 +106,32 @@ absl::StatusOr<v1::Job> FollowLogs(const Client& client, v1::Job job,
     Note(absl::StrCat("Attempt ", number, " of job ", job.id(),
                       " ended: ", ended.reason(), "."));
   }
+}
+
+absl::Status PrintElementLogs(const Client& client, const v1::Job& array,
+                              v1::StreamLogsRequest request) {
+  for (int64_t id = array.id() + 1; id <= array.id() + array.elements().size();
+       ++id) {
+    ASSIGN_OR_RETURN(v1::Job element, client.GetJob(id));
+    if (element.attempts().empty() &&
+        (element.has_end_time() || !request.follow()))
+      continue;
+    Note(absl::StrCat("Element ", element.array_index(), " is job ", id, "."));
+    request.set_id(id);
+    request.set_attempt(std::max(element.attempts_size(), 1));
+    if (request.follow()) {
+      ASSIGN_OR_RETURN(
+          element, FollowLogs(client, element, request, /*announce=*/false));
+      if (element.state() != v1::JOB_STATE_SUCCEEDED) ReportEnding(element);
+    } else {
+      LogPrinter printer(/*one_rank=*/request.has_rank());
+      RETURN_IF_ERROR(
+          client.StreamLogs(request, [&](const v1::StreamLogsResponse& chunk) {
+            return printer.Add(chunk);
+          }));
+    }
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<int> Follow(const Client& client, const v1::Job& submitted) {

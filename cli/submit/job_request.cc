@@ -6,6 +6,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "common/base/array_shape.h"
+#include "common/base/labels.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -55,13 +57,33 @@ Path ExpandHome(const std::string& path) {
   return path.starts_with("~/") ? GetEnv("HOME") + path.substr(1) : path;
 }
 
-absl::StatusOr<int> WholeGpus(std::string_view text) {
-  ASSIGN_OR_RETURN(const double gpus, ParseAmount(text));
-  if (gpus == std::floor(gpus) && gpus <= kMaxGpus)
-    return static_cast<int>(gpus);
-  return absl::InvalidArgumentError(
-      absl::StrCat("'", text, "' is not a whole number from 0 to ", kMaxGpus,
-                   "; no fraction of a GPU is given out"));
+// Takes "12" or "12,13".
+OptionSetter AddDependencies(v1::JobSpec* spec,
+                             v1::Dependency::Condition condition) {
+  return [=](std::string_view ids) {
+    for (const std::string_view word : absl::StrSplit(ids, ',')) {
+      const absl::StatusOr<int64_t> id =
+          ParseInteger(absl::StripAsciiWhitespace(word), 1, INT64_MAX);
+      if (!id.ok())
+        return absl::InvalidArgumentError(absl::StrCat(
+            "'", Printable(word), "' is not a job's id, which is a number"));
+      v1::Dependency& after = *spec->add_after();
+      after.set_job(*id);
+      after.set_condition(condition);
+    }
+    return absl::OkStatus();
+  };
+}
+
+absl::StatusOr<Labels> OneLabel(std::string_view text) {
+  Labels label;
+  RETURN_IF_ERROR(AddLabel(text, label));
+  return label;
+}
+
+absl::StatusOr<std::string> ArrayText(std::string_view text) {
+  ASSIGN_OR_RETURN(const ArrayShape shape, ArrayShape::Parse(text));
+  return shape.ToString();
 }
 
 // The one list of a job's options: flags, a job file's keys and the help all
@@ -69,8 +91,24 @@ absl::StatusOr<int> WholeGpus(std::string_view text) {
 std::vector<Option> JobOptions(JobRequest& request) {
   v1::JobSpec* spec = &request.spec;
   return {
-      {"gpus", "N", "GPUs in all, over every node. Default: 0.",
-       Then(WholeGpus, [=](int gpus) { spec->set_gpus(gpus); })},
+      {"gpus", "N",
+       "GPUs in all, over every node. A fraction below 1 shares a GPU: it is "
+       "accounted, not enforced. Default: 0.",
+       Then(ParseAmount, [=](double gpus) { spec->set_gpus(gpus); })},
+      {"gpu-model", "NAME",
+       "Only GPUs with this word in their model, such as A100; commas separate "
+       "alternatives.",
+       Into(*spec->mutable_gpu_model())},
+      {"gpu-memory", "SIZE", "Only GPUs with at least this much memory.",
+       Then(ParseSize,
+            [=](int64_t bytes) { spec->set_gpu_memory_bytes(bytes); })},
+      {"node-label", "KEY=VALUE",
+       "Only nodes with this label; repeat it for more.",
+       Then(OneLabel,
+            [=](const Labels& label) {
+              (*spec->mutable_node_labels())[label.begin()->first] =
+                  label.begin()->second;
+            })},
       {"nodes", "N",
        "Exactly N nodes. Default: one, or with --ddp as few as fit.",
        Then(Integer(1, kMaxNodes), [=](int nodes) { spec->set_nodes(nodes); })},
@@ -94,9 +132,17 @@ std::vector<Option> JobOptions(JobRequest& request) {
        Into(*spec->mutable_name())},
       {"experiment", "NAME", "A label that groups jobs.",
        Into(*spec->mutable_experiment())},
+      {"queue", "NAME", "One of `muster queues`. Default: default.",
+       Into(*spec->mutable_queue())},
       {"priority", "N", "A higher priority goes first. Default: 0.",
        Then(Integer(-kMaxPriority, kMaxPriority),
             [=](int priority) { spec->set_priority(priority); })},
+      {"preemptible", "",
+       "It may borrow idle GPUs, and be stopped and resumed to make room.",
+       Then(Switch, [=](bool may) { spec->set_preemptible(may); })},
+      {"no-preemptible", "",
+       "The opposite, which overrides a job file or an old job.",
+       Then(Switch, [=](bool never) { spec->set_preemptible(!never); })},
       {"grace", "DURATION",
        "The time from SIGTERM to SIGKILL when the job is stopped. Default: "
        "15s.",
@@ -105,7 +151,8 @@ std::vector<Option> JobOptions(JobRequest& request) {
               *spec->mutable_grace() = ToMessage(grace);
             })},
       {"time-limit", "DURATION",
-       "Stop each attempt after this long; 0 is never. Default: 0.",
+       "Stop each attempt after this long. A job with a limit can start in "
+       "gaps. Default: its queue's, or none.",
        Then(ParseDuration,
             [=](absl::Duration limit) {
               limit == absl::ZeroDuration()
@@ -118,7 +165,8 @@ std::vector<Option> JobOptions(JobRequest& request) {
        Then(Integer(0, kMaxRetries),
             [=](int retries) { spec->set_retries(retries); })},
       {"no-requeue", "",
-       "Fail, instead of starting again, when a node is lost or drained.",
+       "Fail, instead of starting again, when a node is lost or drained, or "
+       "the job is preempted.",
        Then(Switch, [=](bool never) { spec->set_no_requeue(never); })},
       {"hang-timeout", "DURATION",
        "Restart the job when it writes neither output nor an event for this "
@@ -131,6 +179,17 @@ std::vector<Option> JobOptions(JobRequest& request) {
             })},
       {"hold", "", "Wait for `muster release` before starting.",
        Then(Switch, [=](bool hold) { spec->set_hold(hold); })},
+      {"array", "INDICES",
+       "Run once for each index, which is in MUSTER_ARRAY_INDEX: 0-99, or "
+       "1,5,10-20:2. Add %4 to run four at a time.",
+       Then(ArrayText,
+            [=](const std::string& text) { spec->set_array(text); })},
+      {"after", "ID", "Start once this job has succeeded; repeat it for more.",
+       AddDependencies(spec, v1::Dependency::CONDITION_SUCCESS)},
+      {"after-failure", "ID", "Start once it has failed or been cancelled.",
+       AddDependencies(spec, v1::Dependency::CONDITION_FAILURE)},
+      {"after-any", "ID", "Start once it has ended, in any way.",
+       AddDependencies(spec, v1::Dependency::CONDITION_ANY)},
       {"env", "NAME=VALUE",
        "Set a variable; repeat it for more. Of yours, only PATH travels by "
        "itself.",
@@ -204,6 +263,8 @@ bool JobFlags::Has(const std::string& name) const {
 }
 
 void JobFlags::ApplyTo(JobRequest& request) const {
+  if (Has("after") || Has("after-failure") || Has("after-any"))
+    request.spec.clear_after();
   const std::vector<Option> options = JobOptions(request);
   for (const auto& [name, value] : given_)
     Named(options, name).set(value).IgnoreError();  // Checked when given.
@@ -250,7 +311,9 @@ absl::StatusOr<JobRequest> ReadJobFile(const Path& path) {
   for (const YamlEntry& entry : entries) {
     if (entry.option == "command") {
       RETURN_IF_ERROR(SetCommand(entry, request.spec));
-    } else if (entry.option == "env" || entry.option == "input") {
+    } else if (entry.option == "env" || entry.option == "input" ||
+               entry.option == "node-label" ||
+               entry.option.starts_with("after")) {
       for (const std::string& value : entry.values)
         RETURN_IF_ERROR(
             At(entry.place, Named(options, entry.option).set(value)));
@@ -289,12 +352,19 @@ std::string RenderJobFile(const JobRequest& request) {
   put(true, "name", spec.name());
   put(!spec.experiment().empty(), "experiment", spec.experiment());
   put(true, "gpus", absl::StrCat(spec.gpus()));
+  put(!spec.gpu_model().empty(), "gpu_model", spec.gpu_model());
+  put(spec.gpu_memory_bytes() > 0, "gpu_memory",
+      TypedSize(spec.gpu_memory_bytes()));
+  put(!spec.node_labels().empty(), "node_label",
+      Labels(spec.node_labels().begin(), spec.node_labels().end()));
   put(spec.nodes() > 0, "nodes", spec.nodes());
   put(spec.ddp(), "ddp", true);
   put(spec.procs_per_node() > 0, "procs_per_node", spec.procs_per_node());
   put(spec.cpus() > 0, "cpus", absl::StrCat(spec.cpus()));
   put(spec.memory_bytes() > 0, "memory", TypedSize(spec.memory_bytes()));
+  put(true, "queue", spec.queue());
   put(true, "priority", spec.priority());
+  put(spec.preemptible(), "preemptible", true);
   put(true, "grace", TypedDuration(FromMessage(spec.grace())));
   put(spec.has_time_limit(), "time_limit",
       TypedDuration(FromMessage(spec.time_limit())));
@@ -303,6 +373,15 @@ std::string RenderJobFile(const JobRequest& request) {
   put(spec.has_hang_timeout(), "hang_timeout",
       TypedDuration(FromMessage(spec.hang_timeout())));
   put(spec.hold(), "hold", true);
+  put(!spec.array().empty(), "array", spec.array());
+  std::map<v1::Dependency::Condition, std::vector<int64_t>> awaited;
+  for (const v1::Dependency& after : spec.after())
+    awaited[after.condition()].push_back(after.job());
+  for (const auto& [key, condition] :
+       {std::pair("after", v1::Dependency::CONDITION_SUCCESS),
+        {"after_failure", v1::Dependency::CONDITION_FAILURE},
+        {"after_any", v1::Dependency::CONDITION_ANY}})
+    put(awaited.contains(condition), key, awaited[condition]);
   put(!spec.env().empty(), "env",
       std::map<std::string, std::string>(spec.env().begin(), spec.env().end()));
   put(!request.inputs.empty(), "input",

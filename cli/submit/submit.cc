@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "cli/render/console.h"
+#include "cli/render/job_text.h"
 #include "common/base/status.h"
 
 namespace muster::cli {
@@ -71,8 +72,12 @@ absl::StatusOr<v1::Job> UploadAndSubmit(const Client& client, v1::JobSpec spec,
 }
 
 absl::StatusOr<int> PrintId(const Client& /*client*/, const v1::Job& job) {
-  if (job.reason_code() == v1::REASON_NO_SUITABLE_NODES)
+  // These may last for ever.
+  if (job.reason_code() == v1::REASON_NO_SUITABLE_NODES ||
+      job.reason_code() == v1::REASON_QUEUE_LIMIT)
     Note(absl::StrCat("Job ", job.id(), " is queued: ", job.reason(), "."));
+  if (job.reason_code() == v1::REASON_DEPENDENCY_UNMET)
+    Note(DescribeEnding(job));
   RETURN_IF_ERROR(Print(absl::StrCat(job.id(), "\n")));
   return EXIT_SUCCESS;
 }

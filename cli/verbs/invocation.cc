@@ -1,10 +1,13 @@
 #include "cli/verbs/invocation.h"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "cli/render/console.h"
 #include "common/base/status.h"
+#include "common/base/text.h"
 #include "common/base/units.h"
 
 namespace muster::cli {
@@ -61,6 +64,23 @@ absl::StatusOr<int64_t> Invocation::JobId(const Arguments& arguments) const {
   RETURN_IF_ERROR(AtMost(1, arguments));
   ASSIGN_OR_RETURN(const std::vector<int64_t> ids, JobIds(arguments));
   return ids.front();
+}
+
+absl::StatusOr<std::pair<std::string, std::string>> Invocation::ActionAndName(
+    const Arguments& arguments, const std::vector<std::string>& actions) const {
+  const std::vector<std::string>& words = arguments.operands;
+  const bool has_action =
+      !words.empty() && std::ranges::count(actions, words[0]) > 0;
+  if (!has_action && !words.empty())
+    return absl::InvalidArgumentError(
+        absl::StrCat("unexpected argument '", words[0], "'; a name goes after ",
+                     absl::StrJoin(actions, " or ")));
+  RETURN_IF_ERROR(AtMost(2, arguments));
+  if (!has_action) return std::pair<std::string, std::string>();
+  if (words.size() < 2)
+    return absl::InvalidArgumentError(absl::StrCat(
+        "a name is missing: muster ", verb_, " ", words[0], " NAME"));
+  return std::pair(words[0], Printable(words[1]));
 }
 
 absl::Status Invocation::AtMost(size_t count,

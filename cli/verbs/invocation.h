@@ -27,6 +27,11 @@ class Invocation {
   // The operands as job ids: one or more, or exactly one.
   absl::StatusOr<std::vector<int64_t>> JobIds(const Arguments& arguments) const;
   absl::StatusOr<int64_t> JobId(const Arguments& arguments) const;
+  // For `VERB [ACTION NAME]`, with one of `actions`. Both are empty without
+  // operands.
+  absl::StatusOr<std::pair<std::string, std::string>> ActionAndName(
+      const Arguments& arguments,
+      const std::vector<std::string>& actions) const;
   absl::Status AtMost(size_t count, const Arguments& arguments) const;
 
  private:

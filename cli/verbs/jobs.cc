@@ -4,6 +4,7 @@
 #include "cli/render/job_text.h"
 #include "cli/render/json.h"
 #include "cli/verbs/verbs.h"
+#include "common/base/units.h"
 
 namespace muster::cli {
 namespace {
@@ -38,23 +39,31 @@ absl::StatusOr<int> JobsVerb(Invocation& invocation) {
       invocation.Parse(
           {.usages = {"[OPTIONS]"},
            .summary = "Lists the jobs that have not ended, newest first.",
-           .options = {{"all", "", "Those that have ended too.", Into(all),
-                        'a'},
-                       {"state", "STATE",
-                        "Only those in this state, or in any of a "
-                        "comma-separated list.",
-                        [&](std::string_view names) {
-                          return AddStates(names, request);
-                        }},
-                       {"experiment", "NAME", "Only those of this experiment.",
-                        Into(*request.mutable_experiment())},
-                       {"limit", "N", "At most N; 0 is no limit. Default: 100.",
-                        Into(limit, 0, INT32_MAX - 1)},
-                       JsonOption(json)},
+           .options =
+               {{"all", "", "Those that have ended too.", Into(all), 'a'},
+                {"state", "STATE",
+                 "Only those in this state, or in any of a "
+                 "comma-separated list.",
+                 [&](std::string_view names) {
+                   return AddStates(names, request);
+                 }},
+                {"experiment", "NAME", "Only those of this experiment.",
+                 Into(*request.mutable_experiment())},
+                {"array", "ID", "All elements of this array, ended or not.",
+                 [&](std::string_view text) {
+                   ASSIGN_OR_RETURN(const int64_t id,
+                                    ParseInteger(text, 1, INT64_MAX));
+                   request.set_array(id);
+                   return absl::OkStatus();
+                 }},
+                {"limit", "N", "At most N; 0 is no limit. Default: 100.",
+                 Into(limit, 0, INT32_MAX - 1)},
+                JsonOption(json)},
            .examples = {"muster jobs", "muster jobs --state failed --limit 5",
                         "muster jobs --all --experiment birds --json"}}));
   RETURN_IF_ERROR(invocation.AtMost(0, arguments));
-  const bool only_live = !all && request.states().empty();
+  const bool only_live =
+      !all && request.states().empty() && request.array() == 0;
   if (only_live)
     RETURN_IF_ERROR(AddStates("queued,starting,running,stopping", request));
 

@@ -43,7 +43,8 @@ absl::StatusOr<int> LogsVerb(Invocation& invocation) {
           {.usages = {"ID [OPTIONS]"},
            .summary =
                "Prints what a job wrote to standard output and standard error. "
-               "With several processes, each line begins with its rank.",
+               "With several processes, each line begins with its rank. An "
+               "array's elements come one after another.",
            .options =
                {{"follow", "",
                  "Go on until the job has ended, through any further attempts.",
@@ -71,6 +72,10 @@ absl::StatusOr<int> LogsVerb(Invocation& invocation) {
   if (follow) ExitWhenReaderLeaves(EXIT_SUCCESS);
   if (attempt == 0) {
     ASSIGN_OR_RETURN(const v1::Job job, client.GetJob(id));
+    if (job.has_elements()) {
+      RETURN_IF_ERROR(PrintElementLogs(client, job, request));
+      return EXIT_SUCCESS;
+    }
     request.set_attempt(std::max(job.attempts_size(), 1));
     if (job.attempts_size() > 1)
       Note(absl::StrCat("This is attempt ", job.attempts_size(),

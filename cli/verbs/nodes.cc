@@ -10,6 +10,7 @@
 #include "cli/render/job_text.h"
 #include "cli/render/json.h"
 #include "cli/verbs/verbs.h"
+#include "common/base/labels.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
@@ -21,10 +22,28 @@ struct Order {
   std::string action;  // Empty for the list.
   std::string node;
   std::vector<int> gpus;
+  Labels labels;
   std::string reason;
   bool now = false;
   bool force = false;
 };
+
+absl::Status ReadLabels(std::span<const std::string> words, Labels& labels) {
+  if (words.empty())
+    return absl::InvalidArgumentError(
+        "say which labels, as in `muster nodes label node-1 rack=a3`; `rack=` "
+        "takes one off");
+  for (const std::string& word : words) {
+    Labels one;
+    if (word.ends_with('=')) {
+      one[Printable(word.substr(0, word.size() - 1))] = "";
+    } else {
+      RETURN_IF_ERROR(AddLabel(word, one));
+    }
+    labels[one.begin()->first] = one.begin()->second;
+  }
+  return absl::OkStatus();
+}
 
 absl::Status ReadOperands(const Invocation& invocation,
                           const Arguments& arguments, Order& order) {
@@ -32,18 +51,22 @@ absl::Status ReadOperands(const Invocation& invocation,
   if (words.empty()) return invocation.AtMost(0, arguments);
   order.action = words[0];
   const bool takes_gpus = order.action == "withhold" || order.action == "offer";
-  if (!takes_gpus && order.action != "drain" && order.action != "resume" &&
-      order.action != "remove") {
+  const bool takes_labels = order.action == "label";
+  if (!takes_gpus && !takes_labels && order.action != "drain" &&
+      order.action != "resume" && order.action != "remove") {
     return absl::InvalidArgumentError(
         absl::StrCat("unexpected argument '", order.action,
-                     "'; a node's name goes after drain, resume, withhold, "
-                     "offer or remove"));
+                     "'; a node's name goes after label, drain, resume, "
+                     "withhold, offer or remove"));
   }
-  RETURN_IF_ERROR(invocation.AtMost(takes_gpus ? SIZE_MAX : 2, arguments));
+  RETURN_IF_ERROR(
+      invocation.AtMost(takes_gpus || takes_labels ? SIZE_MAX : 2, arguments));
   if (words.size() < 2)
     return absl::InvalidArgumentError(absl::StrCat(
         "say which node, as in `muster nodes ", order.action, " node-1`"));
   order.node = Printable(words[1]);
+  if (takes_labels)
+    return ReadLabels(std::span(words).subspan(2), order.labels);
   for (const std::string& list : std::span(words).subspan(2)) {
     for (const std::string_view word : absl::StrSplit(list, ',')) {
       const absl::StatusOr<int64_t> index = ParseInteger(word, 0, INT32_MAX);
@@ -89,6 +112,12 @@ absl::StatusOr<v1::Node> Change(const Client& client, const Order& order) {
     request.set_name(order.node);
     return client.ResumeNode(request);
   }
+  if (order.action == "label") {
+    v1::LabelNodeRequest request;
+    request.set_name(order.node);
+    request.mutable_labels()->insert(order.labels.begin(), order.labels.end());
+    return client.LabelNode(request);
+  }
   if (order.action == "offer")
     return client.OfferGpus(RequestForGpus<v1::OfferGpusRequest>(order));
   auto request = RequestForGpus<v1::WithholdGpusRequest>(order);
@@ -104,12 +133,14 @@ absl::StatusOr<int> NodesVerb(Invocation& invocation) {
   ASSIGN_OR_RETURN(
       const Arguments arguments,
       invocation.Parse(
-          {.usages = {"[OPTIONS]", "drain NAME [--now] [--reason TEXT]",
-                      "resume NAME", "withhold NAME [GPU...] [--reason TEXT]",
+          {.usages = {"[OPTIONS]", "label NAME KEY=VALUE...",
+                      "drain NAME [--now] [--reason TEXT]", "resume NAME",
+                      "withhold NAME [GPU...] [--reason TEXT]",
                       "offer NAME [GPU...]", "remove NAME [--force]"},
            .summary =
                "Lists the cluster's nodes, what is free on each, and why any "
-               "is closed. `drain` gives a node no new jobs; `resume` opens "
+               "is closed. `label` tags a node, and KEY= takes a label off. "
+               "`drain` gives a node no new jobs; `resume` opens "
                "one that was drained or set aside. `withhold` keeps the GPUs "
                "with these indices, or all, from new jobs, until `offer`. "
                "`remove` forgets a node whose agent has stopped for good.",
@@ -125,6 +156,7 @@ absl::StatusOr<int> NodesVerb(Invocation& invocation) {
                         Into(order.force)},
                        JsonOption(json)},
            .examples = {"muster nodes",
+                        "muster nodes label node-1 rack=a3 switch=s1",
                         "muster nodes drain node-2 --reason 'new driver'",
                         "muster nodes withhold node-1 0 1",
                         "muster nodes remove old-box"}}));

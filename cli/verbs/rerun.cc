@@ -23,6 +23,10 @@ JobRequest RequestLike(const v1::Job& job) {
   request.spec.clear_hold();
   request.spec.clear_resume_from();
   request.spec.clear_resume_checkpoint();
+  if (job.has_array_index())
+    request.spec.set_array(absl::StrCat(job.array_index()));
+  if (job.reason_code() == v1::REASON_DEPENDENCY_UNMET)
+    request.spec.clear_after();
   return request;
 }
 

@@ -66,6 +66,10 @@ absl::StatusOr<int> TrainVerb(Invocation& invocation) {
                     std::back_inserter(options));
   std::ranges::find(options, "gpus", &Option::name)->help =
       "GPUs in all, with one rank each. Default: 1 if the cluster has any.";
+  std::ranges::find(options, "preemptible", &Option::name)->help +=
+      " It is, by default.";
+  std::ranges::find(options, "no-preemptible", &Option::name)->help =
+      "Never stop it to make room.";
   std::ranges::find(options, "retries", &Option::name)->help =
       "Resume up to N times after the trainer's own failure. Default: 3.";
   std::ranges::find(options, "hang-timeout", &Option::name)->help =
@@ -98,7 +102,10 @@ absl::StatusOr<int> TrainVerb(Invocation& invocation) {
   request.spec.set_ddp(true);
   request.spec.set_retries(3);
   *request.spec.mutable_hang_timeout() = ToMessage(absl::Minutes(15));
+  request.spec.set_preemptible(!flags.Has("no-requeue"));
   flags.ApplyTo(request);
+  if (!flags.Has("gpus") && (flags.Has("gpu-model") || flags.Has("gpu-memory")))
+    request.spec.set_gpus(std::max(request.spec.nodes(), 1));
   RETURN_IF_ERROR(Complete(request));
   request.spec.clear_python_environment();  // The trainer uses no Python.
 

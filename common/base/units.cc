@@ -135,4 +135,9 @@ std::string TypedSize(int64_t bytes) {
   return absl::StrCat(bytes, units.substr(0, 1));
 }
 
+std::string FormatGpus(int64_t milligpus) {
+  return absl::StrCat(static_cast<double>(milligpus) / 1000,
+                      milligpus == 1000 ? " GPU" : " GPUs");
+}
+
 }  // namespace muster

@@ -41,6 +41,8 @@ std::string FormatSize(int64_t bytes);
 
 // "1 CPU", "0.5 CPUs".
 std::string FormatCpus(int64_t millicpus);
+// "1 GPU", "0.25 GPUs".
+std::string FormatGpus(int64_t milligpus);
 
 }  // namespace muster
 

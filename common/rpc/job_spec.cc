@@ -7,7 +7,9 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "common/base/array_shape.h"
 #include "common/base/file.h"
+#include "common/base/labels.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
@@ -54,6 +56,7 @@ bool IsSetByMuster(const v1::JobSpec& spec, std::string_view name) {
                  "MUSTER_JOB_ID", "MUSTER_ATTEMPT", "MUSTER_NODE",
                  "MUSTER_OUTPUT_DIR", "MUSTER_CHECKPOINT_DIR",
                  "MUSTER_RESUME_FROM", "MUSTER_EVENTS", "MUSTER_TASK_DIR"}) ||
+         (!spec.array().empty() && name == "MUSTER_ARRAY_INDEX") ||
          ((spec.ddp() || spec.procs_per_node() > 0) &&
           is_any({"RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE"}));
 }
@@ -73,10 +76,12 @@ absl::Status CheckResources(const v1::JobSpec& spec) {
   RETURN_IF_ERROR(
       check("priority", spec.priority(), -kMaxPriority, kMaxPriority));
   RETURN_IF_ERROR(check("retries", spec.retries(), 0, kMaxRetries));
-  if (spec.gpus() != std::floor(spec.gpus()))
-    return Invalid("gpus: ", spec.gpus(),
-                   " is a fraction, and GPUs are given out whole");
-  if (spec.gpus() > 0 && spec.gpus() < spec.nodes()) {
+  if (spec.gpus() != std::floor(spec.gpus()) &&
+      (spec.gpus() > 1 || spec.gpus() < 0.001))
+    return Invalid(
+        "gpus: ", spec.gpus(),
+        " is neither a whole number nor a share of one GPU, from 0.001 to 1");
+  if (spec.gpus() > 0 && std::ceil(spec.gpus()) < spec.nodes()) {
     return Invalid("gpus: ", spec.gpus(), " cannot be spread over ",
                    spec.nodes(),
                    " nodes; it counts the GPUs of all nodes together");
@@ -91,8 +96,44 @@ absl::Status CheckResources(const v1::JobSpec& spec) {
   for (const auto& [field, limit] :
        {std::pair("time_limit", FromMessage(spec.time_limit())),
         std::pair("hang_timeout", FromMessage(spec.hang_timeout()))}) {
-    if (limit < absl::ZeroDuration() || limit > absl::Hours(24 * 3650))
+    if (limit < absl::ZeroDuration() || limit > kLongestTimeLimit)
       return Invalid(field, ": must be from 0, which is none, to 3650d");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckChoiceOfNodes(const v1::JobSpec& spec) {
+  RETURN_IF_ERROR(At("queue", CheckPlainName(spec.queue())));
+  RETURN_IF_ERROR(At("node_label", CheckLabels({spec.node_labels().begin(),
+                                                spec.node_labels().end()})));
+  if (spec.gpu_model().size() > kMaxLabelBytes ||
+      spec.gpu_model() != Printable(spec.gpu_model()))
+    return Invalid("gpu_model: must be plain text of at most ", kMaxLabelBytes,
+                   " bytes");
+  if (spec.gpu_memory_bytes() < 0)
+    return Invalid("gpu_memory: must not be negative");
+  if (spec.gpus() == 0 &&
+      (!spec.gpu_model().empty() || spec.gpu_memory_bytes() > 0))
+    return Invalid(spec.gpu_model().empty() ? "gpu_memory" : "gpu_model",
+                   ": the job asks for no GPU; say how many with --gpus");
+  if (spec.preemptible() &&
+      FromMessage(spec.grace()) > kLongestPreemptibleGrace)
+    return Invalid("grace: is at most ",
+                   TypedDuration(kLongestPreemptibleGrace),
+                   " for a preemptible job, since others wait that long for "
+                   "its GPUs; shorten it, or give --no-preemptible");
+  return absl::OkStatus();
+}
+
+absl::Status CheckLinks(const v1::JobSpec& spec) {
+  if (!spec.array().empty())
+    RETURN_IF_ERROR(At("array", ArrayShape::Parse(spec.array()).status()));
+  if (spec.after_size() > kMaxDependencies)
+    return Invalid("after: names more than ", kMaxDependencies,
+                   " jobs; make them an array, and name that");
+  for (const v1::Dependency& after : spec.after()) {
+    if (!v1::Dependency::Condition_IsValid(after.condition()))
+      return Invalid("after: ", after.condition(), " is no condition");
   }
   return absl::OkStatus();
 }
@@ -135,6 +176,7 @@ absl::Status CompleteJobSpec(v1::JobSpec& spec) {
   if (!spec.resume_checkpoint().empty() && spec.resume_from() == 0)
     return Invalid("resume_checkpoint: needs resume_from, the job that has it");
   if (spec.name().empty()) spec.set_name(DefaultName(spec));
+  if (spec.queue().empty()) spec.set_queue(kDefaultQueue);
   if (!spec.has_grace()) *spec.mutable_grace() = ToMessage(kDefaultGrace);
 
   for (const auto& [field, label] :
@@ -159,6 +201,8 @@ absl::Status CompleteJobSpec(v1::JobSpec& spec) {
   RETURN_IF_ERROR(CheckText("PATH", spec.search_path()));
   RETURN_IF_ERROR(CheckText("python_environment", spec.python_environment()));
   RETURN_IF_ERROR(CheckResources(spec));
+  RETURN_IF_ERROR(CheckChoiceOfNodes(spec));
+  RETURN_IF_ERROR(CheckLinks(spec));
   RETURN_IF_ERROR(CheckFiles(spec));
   if (std::cmp_greater(spec.ByteSizeLong(), kMaxSpecBytes)) {
     return Invalid("command: with the variables it is larger than ",

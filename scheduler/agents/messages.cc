@@ -7,6 +7,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/rpc/time_messages.h"
+#include "scheduler/api/request_messages.h"
 
 namespace muster::scheduler {
 namespace {
@@ -47,6 +48,7 @@ void Fill(const Assignment& assignment, wire::Assignment& out) {
   *out.mutable_time_limit() = ToMessage(spec.time_limit);
   *out.mutable_hang_timeout() = ToMessage(spec.hang_timeout);
   out.set_memory_limit_bytes(spec.demand.memory_bytes);
+  if (assignment.element) out.set_array_index(assignment.element->index);
   if (const std::optional<Checkpoint>& checkpoint = assignment.resume_from) {
     out.mutable_resume_from()->set_name(checkpoint->name);
     out.mutable_resume_from()->set_digest(checkpoint->digest);
@@ -81,10 +83,10 @@ absl::StatusOr<Machine> FromWire(const wire::Hello& hello) {
                      .agent_id = hello.agent_id(),
                      .address = hello.address(),
                      .millicpus = hello.millicpus(),
-                     .memory_bytes = hello.memory_bytes()};
-  for (const v1::Gpu& gpu : hello.gpus())
-    machine.gpus.push_back(
-        {gpu.index(), gpu.uuid(), gpu.model(), gpu.memory_bytes(), gpu.fake()});
+                     .memory_bytes = hello.memory_bytes(),
+                     .labels = {hello.labels().begin(), hello.labels().end()}};
+  RETURN_IF_ERROR(At("--label", CheckLabels(machine.labels)));
+  for (const v1::Gpu& gpu : hello.gpus()) machine.gpus.push_back(FromApi(gpu));
   if (hello.has_installed_gpus())
     machine.installed_gpus = hello.installed_gpus();
   return machine;

@@ -1,7 +1,9 @@
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/rpc/time_messages.h"
 #include "scheduler/api/job_calls.h"
 #include "scheduler/api/outcome.h"
 #include "scheduler/api/waiting.h"
@@ -12,6 +14,7 @@ namespace {
 
 constexpr int kLastLines = 10;
 constexpr size_t kNodesNamed = 8;
+constexpr int kMostIndicesNamed = 100;
 
 // The nodes of the tasks that `matches` picks, as a list in words.
 template <typename Predicate>
@@ -23,22 +26,64 @@ std::string NodesWhere(const Attempt& attempt, Predicate matches) {
   return ListSome(names, kNodesNamed);
 }
 
+void AddProspects(const Cluster& cluster, const Job& job,
+                  v1::ExplainJobResponse& response) {
+  const Prospects prospects = cluster.Foresee(job);
+  for (const std::string& detail : prospects.details)
+    response.add_details(detail);
+  response.set_jobs_ahead(prospects.jobs_ahead);
+  for (const JobId id : prospects.first_ahead)
+    response.add_first_ahead(Number(id));
+  if (prospects.starts_in) {
+    *response.mutable_estimated_start_time() =
+        ToMessage(cluster.now() + *prospects.starts_in);
+    response.add_details(absl::StrCat(
+        "It should start within ",
+        RoundedDuration(std::max(*prospects.starts_in, absl::Seconds(1))),
+        ", unless a new job goes first."));
+  }
+  // A new job would lose what this one has done, or those that wait for it.
+  if (!prospects.starts_now_with.empty() && job.attempts.empty() &&
+      !job.element && !cluster.HasDependents(job.id))
+    response.set_remedy(absl::StrCat("muster cancel ", Number(job.id),
+                                     " && muster rerun ", Number(job.id), " ",
+                                     prospects.starts_now_with));
+}
+
+void ExplainWaitingJob(const Cluster& cluster, const Job& job,
+                       v1::ExplainJobResponse& response) {
+  const Waiting waiting = WhyWaiting(cluster, job);
+  response.set_reason_code(waiting.reason);
+  response.set_summary(waiting.summary);
+  response.set_remedy(waiting.remedy);
+  for (const std::string& detail : waiting.details)
+    response.add_details(detail);
+  if (!cluster.state().waiting.contains(job.id)) return;
+  AddProspects(cluster, job, response);
+  for (const std::string& closure : DescribeClosures(cluster, job.spec->demand))
+    response.add_details(closure);
+}
+
+void ExplainLiveArray(const Cluster& cluster, const Job& array,
+                      v1::ExplainJobResponse& response) {
+  const Job* next = NextElement(cluster, array);
+  if (array.hold || !array.awaited.empty()) next = &array;
+  if (next != nullptr) ExplainWaitingJob(cluster, *next, response);
+  if (array.State() == JobState::kQueued) return;
+  const int64_t running = cluster.state().array_use.at(array.id).jobs;
+  response.clear_reason_code();
+  response.set_summary(absl::StrCat(
+      "of its ", Count(array.spec->array->size(), "element"), ", ",
+      array.array->Ended(), array.array->Ended() == 1 ? " has" : " have",
+      " ended and ", running, running == 1 ? " runs" : " run",
+      next == nullptr ? "" : "; as for the next: " + response.summary()));
+}
+
 void ExplainLiveJob(const Cluster& cluster, const Job& job,
                     v1::ExplainJobResponse& response) {
+  if (job.array) return ExplainLiveArray(cluster, job, response);
   const Attempt* attempt = job.LiveAttempt();
-  if (attempt == nullptr) {
-    const Waiting waiting = WhyWaiting(cluster, job);
-    response.set_reason_code(waiting.reason);
-    response.set_summary(waiting.summary);
-    response.set_remedy(waiting.remedy);
-    for (const std::string& detail : waiting.details)
-      response.add_details(detail);
-    if (!waiting.remedy.empty()) return;
-    for (const std::string& closure :
-         DescribeClosures(cluster, job.spec->demand))
-      response.add_details(closure);
-    return;
-  }
+  if (attempt == nullptr) return ExplainWaitingJob(cluster, job, response);
   const auto short_of = [&](Phase phase) {
     return NodesWhere(
         *attempt, [=](const Task& task) { return task.status.phase < phase; });
@@ -153,6 +198,31 @@ void AddHistory(const Job& job, v1::ExplainJobResponse& response) {
   }
 }
 
+// Offers to run the elements again that failed, if they are few enough to name.
+absl::Status ExplainFailedArray(const Backend& backend, const Job& array,
+                                v1::ExplainJobResponse& response) {
+  response.add_details(absl::StrCat(
+      "`muster why ", Number(array.array->first_failure),
+      "` tells that element's story, and `muster jobs --array ",
+      Number(array.id), " --state failed` lists all that failed."));
+  ASSIGN_OR_RETURN(
+      const std::vector<Job> failed,
+      backend.store.ListJobs(
+          {.states = {JobState::kFailed},
+           .before = JobId{Number(array.LastId()) + 1},
+           .limit = std::min(array.array->failed, kMostIndicesNamed)}));
+  if (std::ssize(failed) < array.array->failed) return absl::OkStatus();
+  const auto put_index = [](std::string* out, const Job& job) {
+    absl::StrAppend(out, job.element->index);
+  };
+  const int limit = array.spec->array->limit();
+  response.set_remedy(absl::StrCat(
+      "muster rerun ", Number(array.id), " --array ",
+      absl::StrJoin(failed.rbegin(), failed.rend(), ",", put_index),
+      limit > 0 ? absl::StrCat("%", limit) : ""));
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<v1::ExplainJobResponse> ExplainJob(
@@ -160,9 +230,9 @@ absl::StatusOr<v1::ExplainJobResponse> ExplainJob(
   v1::ExplainJobResponse response;
   std::optional<Job> job;
   RETURN_IF_ERROR(backend.engine.Call([&](Cluster& cluster) {
-    const auto live = cluster.state().jobs.find(JobId{request.id()});
-    if (live != cluster.state().jobs.end() && !live->second.end_time)
-      ExplainLiveJob(cluster, job.emplace(live->second), response);
+    cluster.Reconsider();
+    job = FindLiveJob(cluster, JobId{request.id()});
+    if (job) ExplainLiveJob(cluster, *job, response);
     return absl::OkStatus();
   }));
   if (!job) {
@@ -175,9 +245,12 @@ absl::StatusOr<v1::ExplainJobResponse> ExplainJob(
     response.set_reason_code(outcome.reason);
     response.set_summary(outcome.words);
   }
-  if (job->attempts.empty()) return response;
-  RETURN_IF_ERROR(ExplainFailure(backend, *job, response));
-  AddHistory(*job, response);
+  if (outcome.reason == v1::REASON_ELEMENTS_FAILED)
+    RETURN_IF_ERROR(ExplainFailedArray(backend, *job, response));
+  if (!job->attempts.empty()) {
+    RETURN_IF_ERROR(ExplainFailure(backend, *job, response));
+    AddHistory(*job, response);
+  }
   if (!job->end_time) return response;
   if (!outcome.advice.empty()) response.add_details(outcome.advice);
   if (!outcome.rerun_with) return response;

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/base/units.h"
 #include "common/rpc/job_spec.h"
 #include "google/protobuf/util/message_differencer.h"
 #include "scheduler/api/messages.h"
@@ -18,18 +19,26 @@ namespace {
 
 constexpr size_t kMaxRequestIdBytes = 128;
 
-void AddWaitReasons(const Backend& backend, std::vector<v1::Job*> jobs) {
+// Adds what is not stored, since it changes with every pass.
+void AddNewsFromCore(const Backend& backend, std::vector<v1::Job*> jobs) {
   std::erase_if(jobs, [](const v1::Job* job) {
-    return job->state() != v1::JOB_STATE_QUEUED;
+    return job->has_elements() ? job->has_end_time()
+                               : job->state() != v1::JOB_STATE_QUEUED;
   });
   if (jobs.empty()) return;
   const absl::Status status = backend.engine.Call([&](Cluster& cluster) {
+    cluster.Reconsider();
     for (v1::Job* shown : jobs) {
-      const auto job = cluster.state().jobs.find(JobId{shown->id()});
-      if (job == cluster.state().jobs.end() ||
-          job->second.State() != JobState::kQueued)
-        continue;
-      const Waiting waiting = WhyWaiting(cluster, job->second);
+      const std::optional<Job> job = FindLiveJob(cluster, JobId{shown->id()});
+      if (job && job->array) {
+        v1::ArrayProgress& elements = *shown->mutable_elements();
+        elements.set_running(std::min(
+            elements.waiting(),
+            static_cast<int>(cluster.state().array_use.at(job->id).jobs)));
+        elements.set_waiting(elements.waiting() - elements.running());
+      }
+      if (!job || job->State() != JobState::kQueued) continue;
+      const Waiting waiting = WhyWaiting(cluster, *job);
       shown->set_reason(waiting.summary);
       shown->set_reason_code(waiting.reason);
     }
@@ -42,7 +51,7 @@ void AddWaitReasons(const Backend& backend, std::vector<v1::Job*> jobs) {
 absl::StatusOr<Checkpoint> CheckpointToResume(const Backend& backend,
                                               int64_t id,
                                               const std::string& name) {
-  ASSIGN_OR_RETURN(const Job job, RequireJob(backend, id));
+  ASSIGN_OR_RETURN(const Job job, RequireSingleJob(backend, id));
   // A live job drops its old checkpoints.
   if (!job.end_time)
     return absl::FailedPreconditionError(
@@ -65,13 +74,72 @@ absl::StatusOr<Checkpoint> CheckpointToResume(const Backend& backend,
       "'; it has ", ListSome(names, names.size())));
 }
 
+// The core forgets a job that has ended, so it is told of those. It refuses if
+// another has ended meanwhile.
+absl::StatusOr<JobId> SubmitAfterDependencies(const Backend& backend,
+                                              Submission submission) {
+  if (submission.spec.after.empty())
+    return backend.engine.Submit(std::move(submission));
+  while (true) {
+    for (const Dependency& after : submission.spec.after) {
+      const absl::StatusOr<Job> job = RequireJob(backend, Number(after.job));
+      if (absl::IsNotFound(job.status()))
+        return absl::InvalidArgumentError(At("after", job.status()).message());
+      RETURN_IF_ERROR(job.status());
+      if (job->end_time) submission.endings[after.job] = job->State();
+    }
+    absl::StatusOr<JobId> id = backend.engine.Submit(submission);
+    if (!absl::IsAborted(id.status())) return id;
+  }
+}
+
+struct Page {
+  std::vector<Job> jobs;
+  std::optional<JobId> next_before;
+};
+
+absl::StatusOr<Page> ReadPage(const Backend& backend, JobQuery query) {
+  Page page;
+  ASSIGN_OR_RETURN(page.jobs, backend.store.ListJobs(query));
+  if (page.jobs.empty()) return page;
+  query.before = page.jobs.back().id;
+  query.limit = 1;
+  ASSIGN_OR_RETURN(const std::vector<Job> more, backend.store.ListJobs(query));
+  if (!more.empty()) page.next_before = query.before;
+  return page;
+}
+
+// One at a time, since most may have no row.
+absl::StatusOr<Page> ReadElements(const Backend& backend, int64_t array_id,
+                                  const JobQuery& query) {
+  ASSIGN_OR_RETURN(const Job array, RequireJob(backend, array_id));
+  if (!array.array)
+    return absl::InvalidArgumentError(
+        absl::StrCat("array: job ", array_id, " is no array; `muster show ",
+                     array_id, "` shows it"));
+  Page page;
+  if (!query.experiment.empty() && query.experiment != array.spec->experiment)
+    return page;
+  const auto spec_bytes = static_cast<int64_t>(ToApi(array).ByteSizeLong());
+  int64_t id = std::min(Number(query.before) - 1, Number(array.LastId()));
+  for (int64_t left = std::min<int64_t>(query.limit, 1 + (kMiB / spec_bytes));
+       left > 0 && id > array_id; --left, --id) {
+    ASSIGN_OR_RETURN(Job job, RequireJob(backend, id));
+    if (query.states.empty() ||
+        std::ranges::count(query.states, job.State()) > 0)
+      page.jobs.push_back(std::move(job));
+  }
+  if (id > array_id) page.next_before = JobId{id + 1};
+  return page;
+}
+
 // The replies of several calls are just the job.
 template <typename Response>
 absl::StatusOr<Response> JobResponse(const Backend& backend, int64_t id) {
   ASSIGN_OR_RETURN(const Job job, RequireJob(backend, id));
   Response response;
   *response.mutable_job() = ToApi(job);
-  AddWaitReasons(backend, {response.mutable_job()});
+  AddNewsFromCore(backend, {response.mutable_job()});
   return response;
 }
 
@@ -83,6 +151,14 @@ absl::StatusOr<Job> RequireJob(const Backend& backend, int64_t id) {
     return absl::NotFoundError(absl::StrCat(
         "there is no job ", id, "; `muster jobs --all` lists them"));
   return *std::move(job);
+}
+
+absl::StatusOr<Job> RequireSingleJob(const Backend& backend, int64_t id) {
+  ASSIGN_OR_RETURN(Job job, RequireJob(backend, id));
+  if (!job.array) return job;
+  return absl::FailedPreconditionError(absl::StrCat(
+      "job ", id, " is an array; name one of its elements, the jobs ", id + 1,
+      " to ", Number(job.LastId())));
 }
 
 absl::StatusOr<v1::SubmitJobResponse> SubmitJob(
@@ -104,7 +180,7 @@ absl::StatusOr<v1::SubmitJobResponse> SubmitJob(
                                         spec.resume_checkpoint()));
   }
   ASSIGN_OR_RETURN(const JobId id,
-                   backend.engine.Submit(std::move(submission)));
+                   SubmitAfterDependencies(backend, std::move(submission)));
   return JobResponse<v1::SubmitJobResponse>(backend, Number(id));
 }
 
@@ -125,20 +201,18 @@ absl::StatusOr<v1::ListJobsResponse> ListJobs(
           absl::StrCat("states: ", state, " is no state"));
     query.states.push_back(static_cast<JobState>(state));
   }
-  ASSIGN_OR_RETURN(const std::vector<Job> jobs, backend.store.ListJobs(query));
-
+  ASSIGN_OR_RETURN(const Page page,
+                   request.array() == 0
+                       ? ReadPage(backend, query)
+                       : ReadElements(backend, request.array(), query));
   v1::ListJobsResponse response;
-  if (jobs.empty()) return response;
   std::vector<v1::Job*> shown;
-  shown.reserve(jobs.size());
-  for (const Job& job : jobs)
+  shown.reserve(page.jobs.size());
+  for (const Job& job : page.jobs)
     shown.push_back(&(*response.add_jobs() = ToApi(job)));
-  AddWaitReasons(backend, std::move(shown));
-  query.before = jobs.back().id;
-  query.limit = 1;
-  ASSIGN_OR_RETURN(const std::vector<Job> more, backend.store.ListJobs(query));
-  if (!more.empty())
-    response.set_next_page_token(absl::StrCat(Number(query.before)));
+  AddNewsFromCore(backend, std::move(shown));
+  if (page.next_before)
+    response.set_next_page_token(absl::StrCat(Number(*page.next_before)));
   return response;
 }
 

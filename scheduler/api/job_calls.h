@@ -13,6 +13,8 @@ namespace muster::scheduler {
 
 // NOT_FOUND, in words for the user, if there is none.
 absl::StatusOr<Job> RequireJob(const Backend& backend, int64_t id);
+// The same, for what an array lacks: logs, metrics, outputs and checkpoints.
+absl::StatusOr<Job> RequireSingleJob(const Backend& backend, int64_t id);
 
 // job_calls.cc
 absl::StatusOr<v1::SubmitJobResponse> SubmitJob(

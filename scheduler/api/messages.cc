@@ -13,45 +13,6 @@ static_assert(static_cast<int>(JobState::kQueued) == v1::JOB_STATE_QUEUED &&
               static_cast<int>(JobState::kCancelled) ==
                   v1::JOB_STATE_CANCELLED);
 
-double Cpus(int64_t millicpus) { return static_cast<double>(millicpus) / 1000; }
-
-void Fill(const Gpu& gpu, v1::Gpu& out) {
-  out.set_index(gpu.index);
-  out.set_uuid(gpu.uuid);
-  out.set_model(gpu.model);
-  out.set_memory_bytes(gpu.memory_bytes);
-  out.set_fake(gpu.fake);
-}
-
-void Fill(const JobSpec& spec, v1::JobSpec& out) {
-  out.mutable_command()->Assign(spec.command.begin(), spec.command.end());
-  out.set_name(spec.name);
-  out.set_experiment(spec.experiment);
-  out.set_priority(spec.priority);
-  out.set_gpus(spec.demand.gpus);
-  out.set_nodes(spec.demand.nodes);
-  out.set_ddp(spec.demand.ddp);
-  out.set_procs_per_node(spec.demand.procs_per_node);
-  out.set_cpus(Cpus(spec.demand.millicpus));
-  out.set_memory_bytes(spec.demand.memory_bytes);
-  *out.mutable_grace() = ToMessage(spec.grace);
-  out.mutable_env()->insert(spec.env.begin(), spec.env.end());
-  out.set_code_digest(spec.code_digest);
-  out.set_in_place_directory(spec.in_place_directory);
-  out.mutable_inputs()->insert(spec.inputs.begin(), spec.inputs.end());
-  out.set_search_path(spec.search_path);
-  out.set_python_environment(spec.python_environment);
-  if (spec.time_limit > absl::ZeroDuration())
-    *out.mutable_time_limit() = ToMessage(spec.time_limit);
-  out.set_retries(spec.retries);
-  out.set_no_requeue(spec.no_requeue);
-  if (spec.hang_timeout > absl::ZeroDuration())
-    *out.mutable_hang_timeout() = ToMessage(spec.hang_timeout);
-  out.set_hold(spec.hold);
-  out.set_resume_from(Number(spec.resume_from));
-  out.set_resume_checkpoint(spec.resume_checkpoint);
-}
-
 void Fill(const Checkpoint& checkpoint, v1::Checkpoint& out) {
   out.set_name(checkpoint.name);
   out.set_size_bytes(checkpoint.size_bytes);
@@ -90,46 +51,17 @@ void Fill(const Job& job, const Attempt& attempt, v1::Attempt& out) {
     v1::Task& shown = *out.add_tasks();
     shown.set_node(task.grant.node);
     for (const Gpu& gpu : task.grant.gpus) Fill(gpu, *shown.add_gpus());
-    shown.set_cpus(Cpus(task.grant.millicpus));
+    shown.set_cpus(FromThousandths(task.grant.millicpus));
     shown.set_memory_bytes(task.grant.memory_bytes);
     shown.set_first_rank(task.first_rank);
     shown.set_processes(task.grant.processes);
+    shown.set_gpu_share(FromThousandths(task.grant.gpu_share));
     shown.mutable_notes()->Assign(task.status.notes.begin(),
                                   task.status.notes.end());
   }
 }
 
 }  // namespace
-
-JobSpec FromApi(const v1::JobSpec& spec) {
-  return {
-      .command = {spec.command().begin(), spec.command().end()},
-      .name = spec.name(),
-      .experiment = spec.experiment(),
-      .priority = spec.priority(),
-      .demand = {.gpus = static_cast<int>(spec.gpus()),
-                 .nodes = spec.nodes(),
-                 .ddp = spec.ddp(),
-                 .procs_per_node = spec.procs_per_node(),
-                 // A tiny request must not round to 0, which means the default.
-                 .millicpus = std::max<int64_t>(
-                     std::llround(spec.cpus() * 1000), spec.cpus() > 0 ? 1 : 0),
-                 .memory_bytes = spec.memory_bytes()},
-      .grace = FromMessage(spec.grace()),
-      .env = {spec.env().begin(), spec.env().end()},
-      .code_digest = spec.code_digest(),
-      .in_place_directory = spec.in_place_directory(),
-      .inputs = {spec.inputs().begin(), spec.inputs().end()},
-      .search_path = spec.search_path(),
-      .python_environment = spec.python_environment(),
-      .time_limit = FromMessage(spec.time_limit()),
-      .retries = spec.retries(),
-      .no_requeue = spec.no_requeue(),
-      .hang_timeout = FromMessage(spec.hang_timeout()),
-      .hold = spec.hold(),
-      .resume_from = JobId{spec.resume_from()},
-      .resume_checkpoint = spec.resume_checkpoint()};
-}
 
 v1::Job ToApi(const Job& job) {
   v1::Job out;
@@ -149,6 +81,18 @@ v1::Job ToApi(const Job& job) {
   for (const Attempt& attempt : job.attempts)
     Fill(job, attempt, *out.add_attempts());
   Fill(*job.spec, *out.mutable_spec());
+  if (job.element) {
+    out.set_array_id(Number(job.element->array));
+    out.set_array_index(job.element->index);
+  }
+  if (job.array) {
+    v1::ArrayProgress& elements = *out.mutable_elements();
+    elements.set_size(job.spec->array->size());
+    elements.set_waiting(elements.size() - job.array->Ended());
+    elements.set_succeeded(job.array->succeeded);
+    elements.set_failed(job.array->failed);
+    elements.set_cancelled(job.array->cancelled);
+  }
   return out;
 }
 
@@ -159,9 +103,10 @@ v1::Node ToApi(const Cluster& cluster, const Node& node) {
   out.set_reason(WhyClosed(cluster, node));
   out.set_address(node.machine.address);
   for (const Gpu& gpu : node.machine.gpus) Fill(gpu, *out.add_gpus());
-  out.set_free_gpus(node.free.gpus);
-  out.set_cpus(Cpus(node.machine.millicpus));
-  out.set_free_cpus(Cpus(node.free.millicpus));
+  out.set_free_gpus(FromThousandths(node.free.Milligpus()));
+  out.mutable_labels()->insert(node.labels.begin(), node.labels.end());
+  out.set_cpus(FromThousandths(node.machine.millicpus));
+  out.set_free_cpus(FromThousandths(node.free.millicpus));
   out.set_memory_bytes(node.machine.memory_bytes);
   out.set_free_memory_bytes(node.free.memory_bytes);
   for (const TaskId task : node.tasks) out.add_jobs(Number(task.job));

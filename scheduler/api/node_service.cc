@@ -32,14 +32,10 @@ class NodeService final : public v1::NodeService::Service {
                          const v1::ListNodesRequest* request,
                          v1::ListNodesResponse* response) override {
     return ToGrpc(backend_.engine.Call([&](Cluster& cluster) {
-      ASSIGN_OR_RETURN(const int size, PageSize(*request));
-      const auto& nodes = cluster.state().nodes;
-      auto node = nodes.upper_bound(request->page_token());
-      for (; node != nodes.end() && response->nodes_size() < size; ++node)
-        *response->add_nodes() = ToApi(cluster, node->second);
-      if (node != nodes.end())
-        response->set_next_page_token(std::prev(node)->first);
-      return absl::OkStatus();
+      return PageByName(*request, cluster.state().nodes, *response,
+                        [&](const Node& node) {
+                          *response->add_nodes() = ToApi(cluster, node);
+                        });
     }));
   }
 
@@ -90,6 +86,21 @@ class NodeService final : public v1::NodeService::Service {
                     return cluster.Withhold(request->name(), request->indices(),
                                             std::nullopt);
                   });
+  }
+
+  grpc::Status LabelNode(ServerContext* /*context*/,
+                         const v1::LabelNodeRequest* request,
+                         v1::LabelNodeResponse* response) override {
+    return Change(
+        request->name(), *response->mutable_node(), [&](Cluster& cluster) {
+          const Labels labels(request->labels().begin(),
+                              request->labels().end());
+          for (const auto& [key, value] : labels)
+            RETURN_IF_ERROR(At("a label", value.empty()
+                                              ? CheckPlainName(key)
+                                              : CheckLabels({{key, value}})));
+          return cluster.Label(request->name(), labels);
+        });
   }
 
   grpc::Status DeleteNode(ServerContext* /*context*/,

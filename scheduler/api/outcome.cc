@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/base/exit_codes.h"
+#include "common/base/text.h"
 #include "common/base/units.h"
 #include "scheduler/core/verdict.h"
 
@@ -140,10 +141,30 @@ Outcome OutcomeOfInterruption(const Interruption& interruption) {
   v1::Reason reason = v1::REASON_EVICTED;
   if (interruption.kind == Kind::kHeld) reason = v1::REASON_HELD;
   if (interruption.kind == Kind::kGpuFault) reason = v1::REASON_NODE_FAULT;
+  if (interruption.kind == Kind::kPreempted) reason = v1::REASON_PREEMPTED;
   return {.reason = reason,
           .words = interruption.words,
           .exit_code = kExitMusterFailed,
           .rerun_with = ""};
+}
+
+Outcome OutcomeOfArray(const Job& job) {
+  const ArrayProgress& array = *job.array;
+  const std::string of_all =
+      absl::StrCat(" of its ", Count(job.spec->array->size(), "element"));
+  if (array.failed > 0)
+    return {.reason = v1::REASON_ELEMENTS_FAILED,
+            .words = absl::StrCat(array.failed, of_all, " failed, first job ",
+                                  Number(array.first_failure)),
+            .exit_code = array.exit_code};
+  if (array.cancelled > 0)
+    return {.reason = v1::REASON_CANCELLED,
+            .words = absl::StrCat(array.cancelled, of_all,
+                                  array.cancelled == 1 ? " was" : " were",
+                                  " cancelled")};
+  return {.reason = v1::REASON_COMPLETED,
+          .words = "every element exited with status 0",
+          .exit_code = 0};
 }
 
 }  // namespace
@@ -170,6 +191,12 @@ Outcome OutcomeOf(const Job& job, const Attempt& attempt) {
 }
 
 Outcome OutcomeOf(const Job& job) {
+  if (job.dependency_unmet)
+    return {
+        .reason = v1::REASON_DEPENDENCY_UNMET,
+        .words = *job.cancellation,
+        .advice = "A rerun waits for no other job, unless it is given --after.",
+        .rerun_with = ""};
   if (job.IsCancelled())
     return {.reason = v1::REASON_CANCELLED,
             .words = *job.cancellation,
@@ -177,6 +204,7 @@ Outcome OutcomeOf(const Job& job) {
                               ? std::nullopt
                               : std::optional<std::string>("")};
   if (job.State() < JobState::kStopping) return {};
+  if (job.array) return OutcomeOfArray(job);
   Outcome outcome = OutcomeOf(job, job.attempts.back());
   if (job.attempts.back().sequel == Sequel::kGiveUp)
     outcome.words +=

@@ -18,7 +18,7 @@ struct Folder {
 
 absl::StatusOr<Folder> OutputsOf(const Backend& backend, int64_t id,
                                  int number) {
-  ASSIGN_OR_RETURN(const Job job, RequireJob(backend, id));
+  ASSIGN_OR_RETURN(const Job job, RequireSingleJob(backend, id));
   if (number < 0 || number > std::ssize(job.attempts))
     return absl::NotFoundError(
         absl::StrCat("job ", id, " has no attempt ", number, "; it has had ",
@@ -47,7 +47,7 @@ absl::StatusOr<Folder> OutputsOf(const Backend& backend, int64_t id,
 
 absl::StatusOr<Folder> CheckpointOf(const Backend& backend, int64_t id,
                                     std::string_view path) {
-  ASSIGN_OR_RETURN(const Job job, RequireJob(backend, id));
+  ASSIGN_OR_RETURN(const Job job, RequireSingleJob(backend, id));
   if (job.checkpoints.empty())
     return absl::FailedPreconditionError(
         absl::StrCat("job ", id, " has committed no checkpoint"));

@@ -6,6 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/numbers.h"
+#include "common/base/status.h"
 
 namespace muster::scheduler {
 
@@ -25,6 +26,17 @@ absl::StatusOr<int64_t> PageStart(const Request& request, int64_t first) {
     return start;
   return absl::InvalidArgumentError(
       "page_token is not one that this list gave out");
+}
+
+// For lists in order of name. `add` is given each value of the page.
+template <typename Request, typename Map, typename Response, typename Add>
+absl::Status PageByName(const Request& request, const Map& map,
+                        Response& response, const Add& add) {
+  ASSIGN_OR_RETURN(int left, PageSize(request));
+  auto entry = map.upper_bound(request.page_token());
+  for (; entry != map.end() && left > 0; ++entry, --left) add(entry->second);
+  if (entry != map.end()) response.set_next_page_token(std::prev(entry)->first);
+  return absl::OkStatus();
 }
 
 }  // namespace muster::scheduler

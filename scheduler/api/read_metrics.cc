@@ -114,7 +114,7 @@ class MetricsSender {
 absl::Status ReadMetrics(const Backend& backend,
                          const v1::ReadMetricsRequest& request,
                          const Stream<v1::ReadMetricsResponse>& stream) {
-  ASSIGN_OR_RETURN(const Job job, RequireJob(backend, request.id()));
+  ASSIGN_OR_RETURN(const Job job, RequireSingleJob(backend, request.id()));
   MetricsSender sender(stream);
   ASSIGN_OR_RETURN(const std::vector<Cutoffs> cutoffs,
                    FindCutoffs(backend.logs, job));

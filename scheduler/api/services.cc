@@ -160,6 +160,7 @@ std::vector<std::unique_ptr<grpc::Service>> MakePublicServices(
   services.push_back(std::make_unique<JobService>(backend));
   services.push_back(std::make_unique<ClusterService>(backend));
   services.push_back(MakeNodeService(backend));
+  services.push_back(MakeSharingService(backend));
   services.push_back(MakeBlobService(backend));
   return services;
 }

@@ -16,6 +16,7 @@ std::vector<std::unique_ptr<grpc::Service>> MakePublicServices(
 
 // Those of them that have a file of their own.
 std::unique_ptr<grpc::Service> MakeNodeService(const Backend& backend);
+std::unique_ptr<grpc::Service> MakeSharingService(const Backend& backend);
 std::unique_ptr<grpc::Service> MakeBlobService(const Backend& backend);
 
 }  // namespace muster::scheduler

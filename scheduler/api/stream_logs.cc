@@ -125,7 +125,7 @@ absl::Status StreamLogs(const Backend& backend,
   std::optional<LogSender> sender;
   while (!stream.is_cancelled()) {
     // Read before the logs: a job ends only once its last byte is stored.
-    ASSIGN_OR_RETURN(const Job job, RequireJob(backend, request.id()));
+    ASSIGN_OR_RETURN(const Job job, RequireSingleJob(backend, request.id()));
     ASSIGN_OR_RETURN(const Attempt* attempt, ChooseAttempt(job, request));
     const bool last_round = !request.follow() || job.end_time ||
                             (attempt != nullptr && attempt->end_time);

@@ -14,14 +14,64 @@ namespace {
 constexpr size_t kClosuresNamed = 10;
 
 static_assert(static_cast<int>(WaitReason::Kind::kNoSuitableNodes) ==
-              v1::REASON_NO_SUITABLE_NODES);
+                  v1::REASON_NO_SUITABLE_NODES &&
+              static_cast<int>(WaitReason::Kind::kPreempting) ==
+                  v1::REASON_WAITING_FOR_PREEMPTION);
+
+std::string DescribeAwaited(const Job& job) {
+  const auto first = std::ranges::find(job.spec->after, *job.awaited.begin(),
+                                       &Dependency::job);
+  const char* ending = "end";
+  if (first->condition == Dependency::Condition::kSuccess) ending = "succeed";
+  if (first->condition == Dependency::Condition::kFailure) ending = "fail";
+  return absl::StrCat(
+      "waiting for job ", Number(first->job), " to ", ending,
+      job.awaited.size() > 1
+          ? absl::StrCat(", and for ", job.awaited.size() - 1, " more")
+          : "");
+}
 
 }  // namespace
+
+std::optional<Job> FindLiveJob(const Cluster& cluster, JobId id) {
+  if (const Job* array = cluster.ArrayToMake(id))
+    return array->ElementWithId(id);
+  const auto job = cluster.state().jobs.find(id);
+  return job == cluster.state().jobs.end() || job->second.end_time
+             ? std::nullopt
+             : std::optional(job->second);
+}
+
+const Job* NextElement(const Cluster& cluster, const Job& array) {
+  const std::map<JobId, Job>& jobs = cluster.state().jobs;
+  const auto front = jobs.find(array.array->front);
+  if (front != jobs.end() && front->second.State() == JobState::kQueued)
+    return &front->second;
+  for (auto job = jobs.upper_bound(array.id);
+       job != jobs.end() && job->first <= array.LastId(); ++job) {
+    if (job->second.State() == JobState::kQueued) return &job->second;
+  }
+  return nullptr;
+}
 
 Waiting WhyWaiting(const Cluster& cluster, const Job& job) {
   const std::string release = absl::StrCat("muster release ", Number(job.id));
   if (job.hold)
     return {.reason = v1::REASON_HELD, .summary = *job.hold, .remedy = release};
+  if (!job.awaited.empty())
+    return {.reason = v1::REASON_WAITING_FOR_DEPENDENCY,
+            .summary = DescribeAwaited(job)};
+  if (job.array) {
+    const Job* next = NextElement(cluster, job);
+    return next == nullptr ? Waiting() : WhyWaiting(cluster, *next);
+  }
+  if (!cluster.state().jobs.contains(job.id))
+    return {
+        .reason = v1::REASON_WAITING_ITS_TURN,
+        .summary = absl::StrCat("waiting behind earlier elements of the array ",
+                                Number(job.element->array)),
+        .details = {absl::StrCat("`muster why ", Number(job.element->array),
+                                 "` says what the first of them waits for.")}};
   if (const std::optional<absl::Duration> left = cluster.BackoffLeft(job.id)) {
     return {
         .reason = v1::REASON_WAITING_TO_RETRY,
@@ -34,8 +84,7 @@ Waiting WhyWaiting(const Cluster& cluster, const Job& job) {
   }
   WaitReason reason = cluster.ExplainWait(job);
   return {.reason = static_cast<v1::Reason>(reason.kind),
-          .summary = std::move(reason.summary),
-          .details = std::move(reason.details)};
+          .summary = std::move(reason.summary)};
 }
 
 std::vector<std::string> DescribeClosures(const Cluster& cluster,
@@ -47,9 +96,11 @@ std::vector<std::string> DescribeClosures(const Cluster& cluster,
       sentences.push_back(absl::StrCat(
           name, " takes no work: ", WhyClosed(cluster, node), "."));
     } else if (demand.gpus > 0) {
-      for (const Gpu& gpu : node.blocked_gpus)
-        sentences.push_back(absl::StrCat("GPU ", gpu.index, " of ", name, " ",
-                                         *node.BlockOn(gpu), "."));
+      for (const Gpu& gpu : node.machine.gpus) {
+        if (const std::string* block = node.BlockOn(gpu))
+          sentences.push_back(
+              absl::StrCat("GPU ", gpu.index, " of ", name, " ", *block, "."));
+      }
     }
   }
   if (const size_t count = sentences.size(); count > kClosuresNamed) {

@@ -4,6 +4,7 @@
 #ifndef MUSTER_SCHEDULER_API_WAITING_H_
 #define MUSTER_SCHEDULER_API_WAITING_H_
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,7 +20,13 @@ struct Waiting {
   std::string remedy;
 };
 
-// For a job that is QUEUED.
+// The job as the core has it, or as it would make it. Unset if it has ended.
+std::optional<Job> FindLiveJob(const Cluster& cluster, JobId id);
+
+// The element whose wait stands for that of an array, or null if none waits.
+const Job* NextElement(const Cluster& cluster, const Job& array);
+
+// For a job that is QUEUED, right after Cluster::Reconsider.
 Waiting WhyWaiting(const Cluster& cluster, const Job& job);
 
 // Sentences about the nodes and the GPUs that are closed to such a job. Unlike

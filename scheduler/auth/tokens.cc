@@ -21,9 +21,10 @@ struct Rule {
   bool agents;
 };
 
-constexpr std::array<Rule, 7> kRules = {{
+constexpr std::array<Rule, 8> kRules = {{
     {"/muster.v1.JobService/", true, false},
     {"/muster.v1.NodeService/", true, false},
+    {"/muster.v1.SharingService/", true, false},
     {"/muster.v1.ClusterService/", true, false},
     {"/muster.v1.BlobService/", true, true},
     {"/muster.agent.v1.AgentService/", false, true},

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "scheduler/core/accounts.h"
 #include "scheduler/core/job.h"
 #include "scheduler/core/node.h"
 
@@ -26,6 +27,7 @@ struct Assignment {
   std::string master_address;
   int master_port = 0;
   std::optional<Checkpoint> resume_from;
+  std::optional<Element> element;
 };
 
 // For one agent.
@@ -40,12 +42,16 @@ struct Orders {
 
 struct Changes {
   bool HasRows() const {
-    return !jobs.empty() || !nodes.empty() || !forgotten_nodes.empty();
+    return !jobs.empty() || !nodes.empty() || !forgotten_nodes.empty() ||
+           !queues.empty() || !removed_queues.empty() || !users.empty();
   }
 
   std::vector<Job> jobs;
   std::vector<NodeRecord> nodes;
   std::vector<std::string> forgotten_nodes;
+  std::vector<QueueRecord> queues;
+  std::vector<std::string> removed_queues;
+  std::vector<UserRecord> users;
   std::vector<Orders> orders;
 };
 
@@ -54,6 +60,8 @@ struct SavedState {
   JobId last_job_id = {};
   std::vector<Job> live_jobs;
   std::vector<NodeRecord> nodes;
+  std::vector<QueueRecord> queues;
+  std::vector<UserRecord> users;
 };
 
 }  // namespace muster::scheduler

@@ -6,49 +6,78 @@
 #include "scheduler/core/verdict.h"
 
 namespace muster::scheduler {
+namespace {
+
+absl::Duration TimeSince(absl::Time then, Instant now) {
+  return std::max(now.wall - then, absl::ZeroDuration());
+}
+
+}  // namespace
 
 Cluster::Cluster(SavedState saved, std::unique_ptr<Policy> policy,
                  Timeouts timeouts, Instant now)
     : policy_(std::move(policy)),
       timeouts_(timeouts),
-      now_(now),
       last_job_id_(saved.last_job_id) {
+  state_.now = now;
+  state_.queues[kDefaultQueue].name = kDefaultQueue;
+  for (const QueueRecord& record : saved.queues)
+    state_.queues[record.name] = {record};
+  for (const UserRecord& record : saved.users) {
+    User& user = state_.users[record.name] = {record};
+    user.use_since = now.steady - TimeSince(record.use_time, now);
+  }
   for (const NodeRecord& record : saved.nodes) {
     const std::string& name = record.machine.name;
     state_.nodes[name] = {record};
     if (!record.standing.lost)
-      silences_.Set(name, now_.steady + timeouts_.node);
+      silences_.Set(name, state_.now.steady + timeouts_.node);
     if (record.standing.on_probation)
-      probations_.Set(name, now_.steady + timeouts_.probation);
+      probations_.Set(name, state_.now.steady + timeouts_.probation);
   }
-  for (Job& saved_job : saved.live_jobs) {
-    const JobId id = saved_job.id;
-    const Job& job = state_.jobs[id] = std::move(saved_job);
-    const Attempt* attempt = job.LiveAttempt();
-    if (attempt == nullptr) {
-      const absl::Duration paused =
-          job.attempts.empty() ? absl::ZeroDuration()
-                               : now_.wall - *job.attempts.back().end_time;
-      Enqueue(job, BackoffOf(job) - std::max(paused, absl::ZeroDuration()));
-      continue;
-    }
-    for (int rank = 0; rank < std::ssize(attempt->tasks); ++rank) {
-      const Task& task = attempt->tasks[rank];
-      if (!task.IsFinished())
-        state_.nodes.at(task.grant.node)
-            .tasks.insert({id, attempt->number, rank});
-    }
+  RebuildPools();
+  for (Job& job : saved.live_jobs) {
+    const JobId id = job.id;
+    Adopt(state_.jobs[id] = std::move(job));
   }
   for (auto& [name, node] : state_.nodes) Recount(node);
+  changed_users_.clear();
+}
+
+void Cluster::Adopt(Job& job) {
+  UserNamed(job.owner);
+  for (const JobId awaited : job.awaited) dependents_[awaited].insert(job.id);
+  if (job.array) state_.array_use[job.id];
+  const Attempt* attempt = job.LiveAttempt();
+  if (attempt == nullptr) {
+    const absl::Duration waited = TimeSince(
+        job.attempts.empty() ? job.submit_time : *job.attempts.back().end_time,
+        state_.now);
+    Enqueue(job, BackoffOf(job) - waited, waited);
+    return;
+  }
+  for (int rank = 0; rank < std::ssize(attempt->tasks); ++rank) {
+    const Task& task = attempt->tasks[rank];
+    if (!task.IsFinished())
+      state_.nodes.at(task.grant.node)
+          .tasks.insert({job.id, attempt->number, rank});
+  }
+  BeginRunning(job,
+               state_.now.steady - TimeSince(attempt->place_time, state_.now));
+}
+
+void Cluster::Reconsider() {
+  ExpireNodeTimers();
+  AnnounceEndings();
+  while (const std::optional<JobId> id =
+             backoffs_.TakeExpired(state_.now.steady))
+    Enqueue(state_.jobs.at(*id));
+  if (next_pass_ <= state_.now.steady)
+    next_pass_ = policy_->Schedule(state_, *this);
 }
 
 Changes Cluster::Settle() {
-  ExpireNodeTimers();
-  while (const std::optional<JobId> id = backoffs_.TakeExpired(now_.steady))
-    Enqueue(state_.jobs.at(*id));
-  policy_->Schedule(state_, [&](JobId id, std::vector<Grant> grants) {
-    Start(id, std::move(grants));
-  });
+  Reconsider();
 
   Changes changes;
   for (const auto& [name, tasks] : std::exchange(changed_tasks_, {})) {
@@ -64,6 +93,17 @@ Changes Cluster::Settle() {
       changes.forgotten_nodes.push_back(name);
     }
   }
+  for (const std::string& name : std::exchange(changed_queues_, {})) {
+    if (const auto queue = state_.queues.find(name);
+        queue != state_.queues.end()) {
+      changes.queues.push_back(static_cast<const QueueRecord&>(queue->second));
+    } else {
+      changes.removed_queues.push_back(name);
+    }
+  }
+  for (const std::string& name : std::exchange(changed_users_, {}))
+    changes.users.push_back(
+        static_cast<const UserRecord&>(state_.users.at(name)));
   for (const JobId id : std::exchange(changed_jobs_, {})) {
     if (changes.jobs.emplace_back(state_.jobs.at(id)).end_time)
       state_.jobs.erase(id);
@@ -72,44 +112,19 @@ Changes Cluster::Settle() {
 }
 
 absl::Duration Cluster::NextDeadline() const {
-  return std::min({backoffs_.Next(), silences_.Next(), probations_.Next()});
+  return std::min(
+      {backoffs_.Next(), silences_.Next(), probations_.Next(), next_pass_});
 }
 
 std::optional<absl::Duration> Cluster::BackoffLeft(JobId id) const {
   const std::optional<absl::Duration> due = backoffs_.Due(id);
-  return due ? std::optional(*due - now_.steady) : std::nullopt;
+  return due ? std::optional(*due - state_.now.steady) : std::nullopt;
 }
 
 std::optional<absl::Duration> Cluster::PatienceLeft(
     const std::string& node) const {
   const std::optional<absl::Duration> due = silences_.Due(node);
-  return due ? std::optional(*due - now_.steady) : std::nullopt;
-}
-
-void Cluster::Recount(Node& node) {
-  state_.by_free.erase({node.free, node.machine.name});
-  node.free = node.usable = node.machine.Capacity();
-  node.free_gpus = node.machine.gpus;
-  for (const TaskId id : node.tasks) {
-    const Task& task = TaskOf(id);
-    if (!task.HoldsResources()) continue;
-    // A machine may have come back smaller than what its tasks hold.
-    node.free.millicpus -= std::min(node.free.millicpus, task.grant.millicpus);
-    node.free.memory_bytes -=
-        std::min(node.free.memory_bytes, task.grant.memory_bytes);
-    for (const Gpu& held : task.grant.gpus)
-      std::erase_if(node.free_gpus,
-                    [&](const Gpu& gpu) { return gpu.uuid == held.uuid; });
-  }
-  const auto blocked = std::ranges::stable_partition(
-      node.free_gpus,
-      [&](const Gpu& gpu) { return node.BlockOn(gpu) == nullptr; });
-  node.blocked_gpus.assign(blocked.begin(), blocked.end());
-  node.free_gpus.erase(blocked.begin(), blocked.end());
-  node.usable.gpus -= static_cast<int>(node.blocked_gpus.size());
-  node.free.gpus = static_cast<int>(node.free_gpus.size());
-  if (node.TakesWork()) state_.by_free.emplace(node.free, node.machine.name);
-  ++state_.capacity_version;
+  return due ? std::optional(*due - state_.now.steady) : std::nullopt;
 }
 
 const Task& Cluster::TaskOf(TaskId id) const {
@@ -138,7 +153,8 @@ Orders Cluster::OrdersFor(Node& node, const std::set<TaskId>& changed) {
          .first_rank = TaskOf(id).first_rank,
          .master_address = attempt.master_address,
          .master_port = attempt.master_port,
-         .resume_from = attempt.resumed_from});
+         .resume_from = attempt.resumed_from,
+         .element = job.element});
   }
   return orders;
 }

@@ -1,6 +1,7 @@
 #ifndef MUSTER_SCHEDULER_CORE_CLUSTER_H_
 #define MUSTER_SCHEDULER_CORE_CLUSTER_H_
 
+#include <deque>
 #include <map>
 #include <memory>
 #include <optional>
@@ -37,6 +38,8 @@ struct Submission {
   std::string owner;
   std::string request_id;
   std::optional<Checkpoint> resume_from;
+  // How those of `spec.after` ended that have: the core has forgotten them.
+  std::map<JobId, JobState> endings;
 };
 
 struct TaskReport {
@@ -57,16 +60,23 @@ struct Greeting {
 // The scheduler's core, a pure state machine. The caller tells it the time,
 // feeds it a batch of events, one method each, then calls Settle and does the
 // I/O that the result asks for. It has no clock, and one thread owns it.
-class Cluster {
+class Cluster final : private Policy::Actions {
  public:
   // Every node starts offline, with the whole timeout before it.
   Cluster(SavedState saved, std::unique_ptr<Policy> policy, Timeouts timeouts,
           Instant now);
 
-  void SetTime(Instant now) { now_ = now; }
+  Cluster(const Cluster&) = delete;
+  Cluster& operator=(const Cluster&) = delete;
+  ~Cluster() = default;
 
-  // Acts on the timeouts that have run out, runs a scheduling pass, and hands
-  // over all that changed since the last. Jobs that have ended leave memory.
+  void SetTime(Instant now) { state_.now = now; }
+
+  // Acts on the timeouts that have run out and on the jobs that have ended, and
+  // runs a scheduling pass if anything calls for one.
+  void Reconsider();
+  // Does that, and hands over all that changed since the last call. Jobs that
+  // have ended leave memory.
   Changes Settle();
 
   // By the steady clock: when Settle has work even without an event.
@@ -74,6 +84,8 @@ class Cluster {
 
   // Events of jobs: cluster_jobs.cc. Each leaves a job that has ended as it is.
 
+  // What is done to an array is done to its elements.
+  // ABORTED if one of `spec.after` is neither live nor among `endings`.
   absl::StatusOr<JobId> Submit(Submission submission);
   // A job whose outcome is already decided keeps it, but is not tried again.
   void Cancel(JobId id, std::string cancellation);
@@ -95,16 +107,32 @@ class Cluster {
   // No indices is all of them. No words offers them again.
   absl::Status Withhold(std::string_view name, std::span<const int> indices,
                         const std::optional<std::string>& words);
+  // An empty value takes a label off.
+  absl::Status Label(std::string_view name, const Labels& labels);
   // For an offline node. With `force`, its tasks count as lost.
   absl::Status ForgetNode(std::string_view name, bool force);
 
-  const ClusterState& state() const { return state_; }
-  absl::Time now() const { return now_.wall; }
+  // Events of queues and users: cluster_accounts.cc. Running jobs are not
+  // stopped for a lower limit.
+  void SetQueue(QueueRecord record);
+  // FAILED_PRECONDITION while it has live jobs.
+  absl::Status RemoveQueue(std::string_view name);
+  void SetLimits(const std::string& user, UserLimits limits);
 
-  // For a job in `state().waiting`.
+  const ClusterState& state() const { return state_; }
+  absl::Time now() const { return state_.now.wall; }
+
+  // For a job in `state().waiting`, right after Reconsider.
   WaitReason ExplainWait(const Job& job) const {
     return policy_->Explain(state_, job);
   }
+  Prospects Foresee(const Job& job) const {
+    return policy_->Foresee(state_, job);
+  }
+  // The live array with this element, if that is yet to be made. Otherwise
+  // null.
+  const Job* ArrayToMake(JobId element) const;
+  bool HasDependents(JobId id) const { return dependents_.contains(id); }
   // What is left of a job's pause between attempts, if it is in one.
   std::optional<absl::Duration> BackoffLeft(JobId id) const;
   // What is left of an offline node's timeout, unless it is lost already.
@@ -112,26 +140,62 @@ class Cluster {
 
  private:
   // cluster.cc
-  // Brings a node's free resources and its place in the index up to date.
-  void Recount(Node& node);
+  void Adopt(Job& job);
+  void CallForPass() { next_pass_ = -absl::InfiniteDuration(); }
   const Task& TaskOf(TaskId id) const;
   Orders OrdersFor(Node& node, const std::set<TaskId>& changed);
 
   // cluster_jobs.cc
   // Null if it has ended.
   Job* FindLiveJob(JobId id);
-  // Puts a job without a live attempt in line, unless it is held or pauses.
-  void Enqueue(const Job& job, absl::Duration pause = absl::ZeroDuration());
+  // Puts a job without a live attempt in line, unless it is held, pauses or
+  // awaits others.
+  void Enqueue(const Job& job, absl::Duration pause = absl::ZeroDuration(),
+               absl::Duration waited = absl::ZeroDuration());
   void Dequeue(const Job& job);
-  void Start(JobId id, std::vector<Grant> grants);
+  void Start(JobId id, std::vector<Grant> grants, Terms terms) override;
+  void Preempt(JobId id, std::string words) override;
+  // Lets the next element follow, or an array would wait out one grace for
+  // each.
+  void Promise(JobId id) override { PassFront(state_.jobs.at(id)); }
   void Apply(Node& node, const TaskReport& report);
   void GiveUpTask(Node& node, TaskId id, const std::string& cause);
   // Moves an attempt on, as far as its tasks allow.
   void Advance(Job& job);
   void EndAttempt(Job& job);
+  void End(Job& job);
   // Stops the live attempt, unless it is stopping already.
   void Interrupt(Job& job, Interruption interruption);
   void SetGoal(Job& job, Goal goal);
+
+  // cluster_links.cc: arrays and dependencies.
+  // As FindLiveJob, but it makes an array's element if need be.
+  Job* FindOrMakeJob(JobId id);
+  Job& MakeElement(Job& array, JobId id);
+  // If this element is its array's front, the next one takes that over.
+  void PassFront(const Job& element);
+  void MakeFront(Job& array);
+  std::vector<JobId> LiveElements(const Job& array) const;
+  void CancelArray(Job& array);
+  void CountElement(const Job& element);
+  absl::Status CheckDependencies(const Submission& submission) const;
+  void Await(Job& job, const std::map<JobId, JobState>& endings);
+  void Resolve(Job& job, JobId dependency, JobState ending);
+  void AnnounceEndings();
+
+  // cluster_accounts.cc
+  absl::Status ApplyQueueAndLimits(JobSpec& spec, const User& owner) const;
+  User& UserNamed(const std::string& name);
+  // Enters the job's live attempt in `state_.running` and the accounts.
+  void BeginRunning(const Job& job, absl::Duration since);
+  void Charge(Running& running, int64_t milligpus, int jobs);
+  // Brings what follows from a node's tasks, and its place in the pools, up to
+  // date.
+  void Recount(Node& node);
+  // The same, after any other change of the node.
+  void Reindex(Node& node);
+  void LeavePools(Node& node);
+  void RebuildPools();
 
   // cluster_nodes.cc
   absl::StatusOr<Node*> FindNode(std::string_view name);
@@ -147,7 +211,7 @@ class Cluster {
   ClusterState state_;
   std::unique_ptr<Policy> policy_;
   Timeouts timeouts_;
-  Instant now_;
+
   JobId last_job_id_;
   std::map<SessionId, std::string> node_of_session_;
   FailureStreaks streaks_;
@@ -158,7 +222,14 @@ class Cluster {
       reprieved_;                   // Those given more time for a mass silence.
   Timers<std::string> probations_;  // Of suspects too.
 
+  std::map<JobId, std::set<JobId>> dependents_;
+  std::deque<JobId>
+      endings_;  // Of which arrays and dependents are yet to hear.
+  absl::Duration next_pass_ = -absl::InfiniteDuration();
+
   // Since the last Settle.
+  std::set<std::string> changed_queues_;
+  std::set<std::string> changed_users_;
   std::set<JobId> changed_jobs_;
   std::set<std::string> changed_nodes_;
   std::map<std::string, std::set<TaskId>> changed_tasks_;  // By node.

@@ -12,55 +12,75 @@
 namespace muster::scheduler {
 
 absl::StatusOr<JobId> Cluster::Submit(Submission submission) {
-  RETURN_IF_ERROR(policy_->Admit(state_, submission.spec.demand));
-  const JobId id = last_job_id_ = JobId{Number(last_job_id_) + 1};
+  const User& owner = UserNamed(submission.owner);
+  RETURN_IF_ERROR(ApplyQueueAndLimits(submission.spec, owner));
+  RETURN_IF_ERROR(policy_->Admit(state_, submission.spec, owner));
+  RETURN_IF_ERROR(CheckDependencies(submission));
+  const JobId id{Number(last_job_id_) + 1};
   Job& job = state_.jobs[id] = {
       .id = id,
       .owner = std::move(submission.owner),
       .request_id = std::move(submission.request_id),
       .spec = std::make_shared<const JobSpec>(std::move(submission.spec)),
-      .submit_time = now_.wall};
+      .submit_time = state_.now.wall};
   if (job.spec->hold) job.hold = "held since its submission";
   if (submission.resume_from)
     job.checkpoints.push_back(*std::move(submission.resume_from));
-  Enqueue(job);
+  if (job.spec->array) {
+    job.array.emplace();
+    job.array->unmade[JobId{Number(id) + 1}] = job.LastId();
+    state_.array_use[id];
+  }
+  last_job_id_ = job.LastId();
   changed_jobs_.insert(id);
+  Await(job, submission.endings);
+  if (job.array) MakeFront(job);
+  Enqueue(job);
   return id;
 }
 
 void Cluster::Cancel(JobId id, std::string cancellation) {
-  Job* job = FindLiveJob(id);
+  Job* job = FindOrMakeJob(id);
   if (job == nullptr || job->cancellation) return;
   job->cancellation = cancellation;
   changed_jobs_.insert(id);
-  if (job->LiveAttempt() != nullptr) {
+  if (job->array) {
+    CancelArray(*job);
+  } else if (job->LiveAttempt() != nullptr) {
     Interrupt(*job, {Interruption::Kind::kCancelled, std::move(cancellation)});
   } else {
     Dequeue(*job);
-    job->end_time = now_.wall;
+    End(*job);
   }
 }
 
 void Cluster::Hold(JobId id, std::string hold, bool stop) {
-  Job* job = FindLiveJob(id);
+  Job* job = FindOrMakeJob(id);
   if (job == nullptr) return;
   job->hold = hold;
   changed_jobs_.insert(id);
-  if (job->LiveAttempt() == nullptr) {
+  if (job->array) {
+    for (const JobId element : LiveElements(*job)) Hold(element, hold, stop);
+  } else if (job->LiveAttempt() == nullptr) {
     Dequeue(*job);
+    if (job->element && !state_.jobs.at(job->element->array).hold)
+      PassFront(*job);
   } else if (stop) {
     Interrupt(*job, {Interruption::Kind::kHeld, std::move(hold)});
   }
 }
 
 void Cluster::Release(JobId id) {
-  Job* job = FindLiveJob(id);
+  Job* job = FindOrMakeJob(id);
   if (job == nullptr) return;
   job->hold.reset();
   changed_jobs_.insert(id);
-  if (job->LiveAttempt() != nullptr) return;
-  Dequeue(*job);
-  Enqueue(*job);
+  if (job->array) {
+    for (const JobId element : LiveElements(*job)) Release(element);
+  } else if (job->LiveAttempt() == nullptr) {
+    backoffs_.Clear(id);
+    Enqueue(*job);
+  }
 }
 
 void Cluster::Report(SessionId session, const TaskReport& report) {
@@ -88,7 +108,7 @@ absl::Status Cluster::CommitCheckpoint(Checkpoint checkpoint) {
                        "kept; gather them on rank 0"));
     }
   }
-  checkpoint.store_time = now_.wall;
+  checkpoint.store_time = state_.now.wall;
   // To save again what it resumed from is no progress.
   Attempt& attempt = *job->LiveAttempt();
   attempt.checkpointed |= !attempt.resumed_from ||
@@ -107,43 +127,57 @@ Job* Cluster::FindLiveJob(JobId id) {
                                                               : &found->second;
 }
 
-void Cluster::Enqueue(const Job& job, absl::Duration pause) {
-  if (job.hold) return;
+void Cluster::Enqueue(const Job& job, absl::Duration pause,
+                      absl::Duration waited) {
+  if (job.hold || job.array || job.end_time || !job.awaited.empty()) return;
   if (pause > absl::ZeroDuration()) {
-    backoffs_.Set(job.id, now_.steady + pause);
-  } else {
-    state_.waiting[job.spec->demand].insert({job.spec->priority, job.id});
+    backoffs_.Set(job.id, state_.now.steady + pause);
+  } else if (state_.waiting.insert(job.id).second) {
+    policy_->Add(state_, job, state_.now.steady - waited);
+    CallForPass();
   }
 }
 
 void Cluster::Dequeue(const Job& job) {
   backoffs_.Clear(job.id);
-  const auto line = state_.waiting.find(job.spec->demand);
-  if (line == state_.waiting.end()) return;
-  line->second.erase({job.spec->priority, job.id});
-  if (line->second.empty()) state_.waiting.erase(line);
+  if (state_.waiting.erase(job.id) == 0) return;
+  policy_->Remove(job);
+  CallForPass();
 }
 
-void Cluster::Start(JobId id, std::vector<Grant> grants) {
+void Cluster::Start(JobId id, std::vector<Grant> grants, Terms terms) {
   Job& job = state_.jobs.at(id);
   Dequeue(job);
   Attempt& attempt = job.attempts.emplace_back();
   attempt.number = static_cast<int>(job.attempts.size());
-  attempt.place_time = now_.wall;
+  attempt.place_time = state_.now.wall;
+  attempt.terms = std::move(terms);
   attempt.master_address = state_.nodes.at(grants.front().node).machine.address;
   if (!job.checkpoints.empty()) attempt.resumed_from = job.checkpoints.back();
   for (Grant& grant : grants) {
-    Node& node = state_.nodes.at(grant.node);
-    node.tasks.insert(
-        {id, attempt.number, static_cast<int>(attempt.tasks.size())});
+    state_.nodes.at(grant.node)
+        .tasks.insert(
+            {id, attempt.number, static_cast<int>(attempt.tasks.size())});
     const int first_rank = attempt.tasks.empty() ? 0 : attempt.WorldSize();
     attempt.tasks.push_back(
         {.grant = std::move(grant), .first_rank = first_rank});
-    Recount(node);
   }
+  BeginRunning(job, state_.now.steady);
+  for (const Task& task : attempt.tasks)
+    Recount(state_.nodes.at(task.grant.node));
   // A lone node has no peer to wait for.
   SetGoal(job, attempt.tasks.size() == 1 ? Goal::kRun : Goal::kPrepare);
   changed_jobs_.insert(id);
+  if (!job.element) return;
+  if (!std::exchange(state_.jobs.at(job.element->array).array->has_started,
+                     true))
+    changed_jobs_.insert(job.element->array);
+  PassFront(job);
+}
+
+void Cluster::Preempt(JobId id, std::string words) {
+  Interrupt(state_.jobs.at(id),
+            {Interruption::Kind::kPreempted, std::move(words)});
 }
 
 void Cluster::Apply(Node& node, const TaskReport& report) {
@@ -169,13 +203,18 @@ void Cluster::Apply(Node& node, const TaskReport& report) {
           .kind = FailureKind::kLost,
           .exit_code = kExitMusterFailed,
           .message = "it was stopped after the backup was made",
-          .time = now_.wall};
+          .time = state_.now.wall};
     }
     if (task.IsFinished()) {
       node.tasks.erase(report.id);
       changed_tasks_[node.machine.name].insert(report.id);
     }
-    if (held_resources && !task.HoldsResources()) Recount(node);
+    if (held_resources && !task.HoldsResources()) {
+      Running& running = state_.running.at(job.id);
+      std::erase(running.nodes, &node);
+      Charge(running, -task.grant.Milligpus(), 0);
+      Recount(node);
+    }
   } else if (report.status.phase == task.status.phase &&
              report.status.notes.size() > task.status.notes.size()) {
     task.status.notes = report.status.notes;
@@ -197,7 +236,7 @@ void Cluster::GiveUpTask(Node& node, TaskId id, const std::string& cause) {
                     : FailureKind::kLost,
         .exit_code = kExitMusterFailed,
         .message = cause,
-        .time = now_.wall};
+        .time = state_.now.wall};
   }
   status.phase = Phase::kFinished;
   status.incomplete = true;
@@ -209,7 +248,7 @@ void Cluster::Advance(Job& job) {
   const Phase slowest = attempt.SlowestPhase();
   if (attempt.goal == Goal::kRun && slowest >= Phase::kRunning &&
       !attempt.start_time)
-    attempt.start_time = now_.wall;
+    attempt.start_time = state_.now.wall;
   if (slowest == Phase::kFinished) {
     EndAttempt(job);
   } else if (attempt.goal != Goal::kStop && CulpritOf(attempt) != nullptr) {
@@ -221,7 +260,9 @@ void Cluster::Advance(Job& job) {
 
 void Cluster::EndAttempt(Job& job) {
   Attempt& attempt = *job.LiveAttempt();
-  attempt.end_time = now_.wall;
+  attempt.end_time = state_.now.wall;
+  Charge(state_.running.at(job.id), 0, -1);
+  state_.running.erase(job.id);
   attempt.sequel = SequelOf(job);
   if (job.IsCancelled() || (job.cancellation && attempt.IsFollowed())) {
     attempt.sequel = Sequel::kEnd;
@@ -232,8 +273,14 @@ void Cluster::EndAttempt(Job& job) {
   if (attempt.IsFollowed()) {
     Enqueue(job, BackoffOf(job));
   } else {
-    job.end_time = now_.wall;
+    End(job);
   }
+}
+
+void Cluster::End(Job& job) {
+  job.end_time = state_.now.wall;
+  changed_jobs_.insert(job.id);
+  endings_.push_back(job.id);
 }
 
 void Cluster::Interrupt(Job& job, Interruption interruption) {
@@ -246,6 +293,7 @@ void Cluster::Interrupt(Job& job, Interruption interruption) {
 void Cluster::SetGoal(Job& job, Goal goal) {
   Attempt& attempt = *job.LiveAttempt();
   attempt.goal = goal;
+  if (goal == Goal::kStop) CallForPass();
   for (int rank = 0; rank < std::ssize(attempt.tasks); ++rank) {
     const Task& task = attempt.tasks[rank];
     if (task.HoldsResources())

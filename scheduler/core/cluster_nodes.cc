@@ -56,6 +56,7 @@ absl::Status Cluster::Attach(SessionId session, Greeting greeting) {
   const std::optional<int> has = greeting.machine.installed_gpus;
   if (node.machine != greeting.machine || node.standing.lost)
     changed_nodes_.insert(name);
+  LeavePools(node);
   node.machine = std::move(greeting.machine);
   node.standing.lost = false;
   node.session = session;
@@ -99,8 +100,8 @@ void Cluster::Detach(SessionId session) {
   if (node == nullptr) return;
   node_of_session_.erase(session);
   node->session.reset();
-  silences_.Set(node->machine.name, now_.steady + timeouts_.node);
-  Recount(*node);
+  silences_.Set(node->machine.name, state_.now.steady + timeouts_.node);
+  Reindex(*node);
 }
 
 absl::Status Cluster::Drain(std::string_view name, std::string words,
@@ -152,6 +153,22 @@ absl::Status Cluster::Withhold(std::string_view name,
   return absl::OkStatus();
 }
 
+absl::Status Cluster::Label(std::string_view name, const Labels& labels) {
+  ASSIGN_OR_RETURN(Node* const node, FindNode(name));
+  Labels changed = node->standing.labels;
+  for (const auto& [key, value] : labels) {
+    changed[key] = value;
+    if (value.empty() && !node->machine.labels.contains(key))
+      changed.erase(key);
+  }
+  if (changed.size() > kMaxLabels)
+    return absl::InvalidArgumentError(absl::StrCat(
+        name, " would have more than ", kMaxLabels, " labels; take some off"));
+  node->standing.labels = std::move(changed);
+  Touch(*node);
+  return absl::OkStatus();
+}
+
 absl::Status Cluster::ForgetNode(std::string_view name, bool force) {
   ASSIGN_OR_RETURN(Node* const node, FindNode(name));
   if (node->IsOnline())
@@ -170,8 +187,8 @@ absl::Status Cluster::ForgetNode(std::string_view name, bool force) {
   silences_.Clear(key);
   reprieved_.erase(key);
   changed_nodes_.insert(key);
+  LeavePools(*node);
   state_.nodes.erase(key);
-  ++state_.capacity_version;
   return absl::OkStatus();
 }
 
@@ -216,7 +233,7 @@ void Cluster::TakeHealth(Node& node, Health health) {
   if (std::exchange(node.standing.known_faults, node.health.broken_gpus) !=
       node.health.broken_gpus)
     changed_nodes_.insert(node.machine.name);
-  Recount(node);
+  Reindex(node);
 }
 
 void Cluster::SetAside(Node& node, std::string words, bool on_probation) {
@@ -226,13 +243,13 @@ void Cluster::SetAside(Node& node, std::string words, bool on_probation) {
   node.standing.set_aside = std::move(words);
   node.standing.on_probation = on_probation;
   if (on_probation)
-    probations_.Set(node.machine.name, now_.steady + timeouts_.probation);
+    probations_.Set(node.machine.name, state_.now.steady + timeouts_.probation);
   Touch(node);
 }
 
 void Cluster::Touch(Node& node) {
   changed_nodes_.insert(node.machine.name);
-  Recount(node);
+  Reindex(node);
 }
 
 void Cluster::JudgeNodes(const Job& job) {
@@ -246,7 +263,7 @@ void Cluster::JudgeNodes(const Job& job) {
     if (!streaks_.IsSuspect(name)) {
       state_.suspects.erase(name);
     } else if (state_.suspects.insert(name).second) {
-      probations_.Set(name, now_.steady + timeouts_.probation);
+      probations_.Set(name, state_.now.steady + timeouts_.probation);
     }
   }
 }
@@ -260,10 +277,10 @@ void Cluster::ClearRecord(const std::string& name) {
 void Cluster::ExpireNodeTimers() {
   const bool most_are_silent = silences_.size() > node_of_session_.size();
   while (const std::optional<std::string> name =
-             silences_.TakeExpired(now_.steady)) {
+             silences_.TakeExpired(state_.now.steady)) {
     if (most_are_silent && reprieved_.insert(*name).second) {
-      silences_.Set(*name,
-                    now_.steady + (kMassSilenceFactor - 1) * timeouts_.node);
+      silences_.Set(
+          *name, state_.now.steady + (kMassSilenceFactor - 1) * timeouts_.node);
       continue;
     }
     const int factor = reprieved_.erase(*name) > 0 ? kMassSilenceFactor : 1;
@@ -276,7 +293,7 @@ void Cluster::ExpireNodeTimers() {
                      RoundedDuration(factor * timeouts_.node));
   }
   while (const std::optional<std::string> name =
-             probations_.TakeExpired(now_.steady)) {
+             probations_.TakeExpired(state_.now.steady)) {
     ClearRecord(*name);
     const absl::StatusOr<Node*> node = FindNode(*name);
     if (!node.ok() || !std::exchange((*node)->standing.on_probation, false))

@@ -1,44 +1,110 @@
 #ifndef MUSTER_SCHEDULER_CORE_CLUSTER_STATE_H_
 #define MUSTER_SCHEDULER_CORE_CLUSTER_STATE_H_
 
+#include <algorithm>
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <set>
 #include <string>
-#include <string_view>
+#include <tuple>
 #include <utility>
+#include <vector>
 
+#include "absl/time/time.h"
+#include "scheduler/core/accounts.h"
 #include "scheduler/core/job.h"
 #include "scheduler/core/node.h"
+#include "scheduler/core/timers.h"
 
 namespace muster::scheduler {
 
-// A waiting job's place in line: by priority, then by arrival.
-struct Turn {
-  auto operator<=>(const Turn& other) const {
-    return std::pair(other.priority, job) <=> std::pair(priority, other.job);
-  }
-  bool operator==(const Turn&) const = default;
+// A job's live attempt.
+struct Running {
+  const Attempt& attempt() const { return job->attempts.back(); }
 
-  int priority = 0;
-  JobId job = {};
+  const Job* job = nullptr;
+  Queue* queue = nullptr;
+  User* user = nullptr;
+  absl::Duration since;  // By the steady clock.
+  absl::Duration served_before;
+  // What it still holds.
+  int64_t milligpus = 0;
+  std::vector<const Node*> nodes;
+};
+
+struct ByName {
+  bool operator()(const Node* a, const Node* b) const {
+    return a->machine.name < b->machine.name;
+  }
+};
+
+// What is free on a node, whichever of its GPUs that is on. The scarcest kind
+// comes first, which is the order of best fit.
+struct Vacancy {
+  static Vacancy Of(Room room) {
+    std::ranges::sort(room.gpus);
+    return {room.Milligpus(), std::move(room)};
+  }
+  bool operator<(const Vacancy& other) const {
+    return std::tie(milligpus, room.millicpus, room.memory_bytes, room.gpus) <
+           std::tie(other.milligpus, other.room.millicpus,
+                    other.room.memory_bytes, other.room.gpus);
+  }
+
+  int milligpus = 0;
+  Room room;
+};
+
+// The nodes that have certain labels.
+struct Pool {
+  std::set<const Node*, ByName> nodes;
+  // Those that take work, from the fullest to the emptiest.
+  std::map<Vacancy, std::set<const Node*, ByName>> open;
+  int64_t milligpus = 0;
+  int64_t firm_milligpus = 0;  // Held by jobs that are not preemptible.
 };
 
 // The nodes and the jobs that have not ended, indexed so that a scheduling pass
 // need not look at all of them. Policies read it; only Cluster changes it.
 struct ClusterState {
+  const Pool& AllNodes() const { return pools.at({}); }
+  // The queues without a guarantee of their own have one together: all that the
+  // others leave. A share is that, or one queue with a guarantee.
+  const Use& ShareOf(const Queue& queue) const {
+    return queue.gpus ? queue.use : common_use;
+  }
+  int64_t GuaranteeOf(const Queue& queue) const {
+    if (queue.gpus) return int64_t{*queue.gpus} * kWholeGpu;
+    return std::max<int64_t>(0, AllNodes().milligpus - guaranteed_milligpus);
+  }
+
+  // How many elements are yet to be made, if this job is their array's front.
+  int FollowersOf(JobId id) const {
+    const std::optional<Element>& element = jobs.at(id).element;
+    if (!element) return 0;
+    const ArrayProgress& array = *jobs.at(element->array).array;
+    return array.front == id ? array.CountUnmade() : 0;
+  }
+
+  Instant now;
   std::map<JobId, Job> jobs;
+  std::map<JobId, Running> running;
+  // The jobs that wait for nothing but the policy.
+  std::set<JobId> waiting;
   std::map<std::string, Node, std::less<>> nodes;
-  // The jobs that wait for nothing but room. No line is empty.
-  std::map<Demand, std::set<Turn>> waiting;
-  // The names of the nodes that take work, from the fullest to the emptiest.
-  std::set<std::pair<Resources, std::string>> by_free;
+  // One for all nodes, and one for the labels of each queue.
+  std::map<Labels, Pool> pools;
   // Nodes that have failed job after job. Others are to be tried first.
   std::set<std::string> suspects;
 
-  // Rises whenever `by_free` changes: until then a refusal stays true.
-  uint64_t capacity_version = 0;
+  std::map<std::string, Queue, std::less<>> queues;
+  std::map<std::string, User, std::less<>> users;
+  std::map<JobId, Use> array_use;  // Of every live array.
+  Use common_use;
+  int64_t guaranteed_milligpus = 0;
+
+  // Rises with each change of a node, other than of what it holds.
+  uint64_t nodes_version = 0;
 };
 
 }  // namespace muster::scheduler

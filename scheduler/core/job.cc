@@ -6,6 +6,19 @@
 #include "scheduler/core/verdict.h"
 
 namespace muster::scheduler {
+namespace {
+
+JobState StateOfArray(const Job& job) {
+  if (!job.end_time) {
+    if (job.cancellation) return JobState::kStopping;
+    return job.array->has_started ? JobState::kRunning : JobState::kQueued;
+  }
+  if (job.cancellation) return JobState::kCancelled;
+  if (job.array->failed > 0) return JobState::kFailed;
+  return job.array->cancelled > 0 ? JobState::kCancelled : JobState::kSucceeded;
+}
+
+}  // namespace
 
 Phase Attempt::SlowestPhase() const {
   Phase slowest = Phase::kFinished;
@@ -23,7 +36,15 @@ bool Attempt::HasCompleted() const {
       tasks, [](const Task& task) { return task.status.completed; });
 }
 
+int ArrayProgress::CountUnmade() const {
+  int64_t count = 0;
+  for (const auto& [first, last] : unmade)
+    count += Number(last) - Number(first) + 1;
+  return static_cast<int>(count);
+}
+
 JobState Job::State() const {
+  if (array) return StateOfArray(*this);
   if (end_time) {
     if (cancellation) return JobState::kCancelled;
     return CauseOf(attempts.back()) == Cause::kCompleted ? JobState::kSucceeded
@@ -37,7 +58,7 @@ JobState Job::State() const {
 }
 
 bool Job::IsCancelled() const {
-  if (!cancellation || end_time) return cancellation.has_value();
+  if (!cancellation || end_time || array) return cancellation.has_value();
   const std::optional<Interruption>& interruption =
       attempts.back().interruption;
   return interruption && interruption->kind == Interruption::Kind::kCancelled;
@@ -48,6 +69,36 @@ bool Job::HasLiveTask(TaskId task) const {
   return attempt != nullptr && attempt->number == task.attempt &&
          task.node_rank >= 0 && task.node_rank < std::ssize(attempt->tasks) &&
          !attempt->tasks[task.node_rank].IsFinished();
+}
+
+absl::Duration Job::TimeServed() const {
+  absl::Duration served;
+  for (const Attempt& attempt : attempts) {
+    if (attempt.end_time)
+      served += std::max(*attempt.end_time - attempt.place_time,
+                         absl::ZeroDuration());
+  }
+  return served;
+}
+
+JobId Job::LastId() const {
+  return array ? JobId{Number(id) + spec->array->size()} : id;
+}
+
+Job Job::ElementWithId(JobId element_id) const {
+  const auto place = static_cast<int>(Number(element_id) - Number(id) - 1);
+  return {.id = element_id,
+          .owner = owner,
+          .spec = spec,
+          .submit_time = submit_time,
+          .end_time =
+              cancellation ? std::optional(array->cancel_time) : std::nullopt,
+          .cancellation = cancellation,
+          .hold = hold,
+          .checkpoints = checkpoints,
+          .awaited = awaited,
+          .dependency_unmet = dependency_unmet,
+          .element = Element{id, spec->array->IndexAt(place)}};
 }
 
 const Attempt* Job::LiveAttempt() const {

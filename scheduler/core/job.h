@@ -4,8 +4,10 @@
 #define MUSTER_SCHEDULER_CORE_JOB_H_
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -65,7 +67,13 @@ struct Failure {
 
 // Why the scheduler stopped an attempt that had not failed.
 struct Interruption {
-  enum class Kind : uint8_t { kCancelled = 1, kHeld, kEvicted, kGpuFault };
+  enum class Kind : uint8_t {
+    kCancelled = 1,
+    kHeld,
+    kEvicted,
+    kGpuFault,
+    kPreempted
+  };
 
   Kind kind = Kind::kEvicted;
   std::string words;
@@ -82,11 +90,14 @@ struct Checkpoint {
 
 // What an attempt was given on one node.
 struct Grant {
+  int64_t Milligpus() const { return std::ssize(gpus) * gpu_share; }
+
   std::string node;
   std::vector<Gpu> gpus;
   int64_t millicpus = 0;
   int64_t memory_bytes = 0;
   int processes = 1;
+  int gpu_share = kWholeGpu;  // Of each of `gpus`.
 };
 
 // What a node last said of a task.
@@ -109,6 +120,15 @@ struct Task {
   Grant grant;
   int first_rank = 0;
   TaskStatus status;
+};
+
+// The policy's conditions for an attempt.
+struct Terms {
+  // It runs in room that is reserved for these jobs, and so they may preempt
+  // it.
+  std::vector<JobId> yields_to;
+  // It went first since it had waited too long.
+  bool overdue = false;
 };
 
 struct Attempt {
@@ -135,7 +155,32 @@ struct Attempt {
   std::optional<Interruption> interruption;
   std::optional<Checkpoint> resumed_from;
   bool checkpointed = false;
+  Terms terms;
   Sequel sequel = Sequel::kEnd;  // Decided at its end.
+};
+
+// An array is a job without attempts. Its elements have the ids that follow its
+// own, and each becomes a job only when it is next in line or someone names it.
+struct ArrayProgress {
+  int Ended() const { return succeeded + failed + cancelled; }
+  int CountUnmade() const;
+
+  // The elements that are no jobs yet, as ranges from first to last.
+  std::map<JobId, JobId> unmade;
+  // The element that waits on behalf of those.
+  JobId front = {};
+  bool has_started = false;
+  int succeeded = 0;
+  int failed = 0;
+  int cancelled = 0;
+  JobId first_failure = {};
+  int exit_code = 0;  // Of `first_failure`.
+  absl::Time cancel_time;
+};
+
+struct Element {
+  JobId array = {};
+  int index = 0;
 };
 
 // A value, and cheap to copy: the spec is shared.
@@ -151,6 +196,12 @@ struct Job {
 
   // Whether what this task sends still counts.
   bool HasLiveTask(TaskId task) const;
+  // How long its attempts that have ended held their resources.
+  absl::Duration TimeServed() const;
+  // For an array. Any other job's is its own.
+  JobId LastId() const;
+  // One of an array's elements, as it is before it is made.
+  Job ElementWithId(JobId element_id) const;
 
   JobId id = {};
   std::string owner;
@@ -165,6 +216,12 @@ struct Job {
   std::optional<std::string> hold;
   std::vector<Attempt> attempts;
   std::vector<Checkpoint> checkpoints;  // The last few, oldest first.
+  // Those of `spec->after` that have not ended.
+  std::set<JobId> awaited;
+  // The cancellation is since one of those ended the wrong way.
+  bool dependency_unmet = false;
+  std::optional<ArrayProgress> array;
+  std::optional<Element> element;
 };
 
 }  // namespace muster::scheduler

@@ -6,13 +6,20 @@
 #include <compare>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/time/time.h"
+#include "common/base/array_shape.h"
+#include "common/base/job_bounds.h"
+#include "common/base/labels.h"
 #include "scheduler/core/ids.h"
 
 namespace muster::scheduler {
+
+// GPUs are counted in thousandths.
+inline constexpr int kWholeGpu = 1000;
 
 // The part of a request that decides where it fits. Jobs with equal demands
 // wait in one line, and one refusal answers for all of them.
@@ -24,6 +31,12 @@ struct Demand {
   int64_t millicpus = 0;     // On each node. 0: the default.
   int64_t memory_bytes = 0;  // On each node. 0: the default.
 
+  int gpu_share = kWholeGpu;  // Less only with one GPU.
+  std::string gpu_model;
+  int64_t gpu_memory_bytes = 0;
+  Labels node_labels;
+
+  int64_t Milligpus() const { return int64_t{gpus} * gpu_share; }
   // Whether the processes are told their ranks.
   bool IsRanked() const { return ddp || procs_per_node > 0; }
   int ProcessesFor(int gpus_on_node) const {
@@ -32,6 +45,14 @@ struct Demand {
   }
 
   auto operator<=>(const Demand&) const = default;
+};
+
+struct Dependency {
+  // As in muster.v1.Dependency, and stored by number.
+  enum class Condition : uint8_t { kSuccess = 1, kFailure, kAny };
+
+  JobId job = {};
+  Condition condition = Condition::kSuccess;
 };
 
 // The fields are those of muster.v1.JobSpec, which documents them.
@@ -55,6 +76,10 @@ struct JobSpec {
   bool hold = false;
   JobId resume_from = {};
   std::string resume_checkpoint;
+  std::string queue = kDefaultQueue;
+  bool preemptible = false;
+  std::optional<ArrayShape> array;  // Its elements share the spec.
+  std::vector<Dependency> after;
 };
 
 }  // namespace muster::scheduler

@@ -9,7 +9,9 @@
 #include <string>
 #include <vector>
 
+#include "common/base/labels.h"
 #include "scheduler/core/ids.h"
+#include "scheduler/core/room.h"
 
 namespace muster::scheduler {
 
@@ -19,26 +21,16 @@ struct Gpu {
   std::string model;
   int64_t memory_bytes = 0;
   bool fake = false;
+  std::vector<int> nvlinks;  // The indices of its NVLink neighbours.
 
   bool operator==(const Gpu&) const = default;
 };
 
-// Ordered by the scarcest kind first, which is the order of best fit.
-struct Resources {
-  int gpus = 0;
-  int64_t millicpus = 0;
-  int64_t memory_bytes = 0;
-
-  auto operator<=>(const Resources&) const = default;
-};
+struct Pool;
+struct Running;
 
 // What an agent says of its machine.
 struct Machine {
-  Resources Capacity() const {
-    return {.gpus = static_cast<int>(gpus.size()),
-            .millicpus = millicpus,
-            .memory_bytes = memory_bytes};
-  }
   bool operator==(const Machine&) const = default;
 
   std::string name;
@@ -48,6 +40,7 @@ struct Machine {
   int64_t millicpus = 0;
   int64_t memory_bytes = 0;
   std::optional<int> installed_gpus;  // Offered or not. Unset with fake ones.
+  Labels labels;
 };
 
 // Words about some of a node's GPUs, by UUID.
@@ -72,12 +65,20 @@ struct Standing {
   GpuNotes withheld_gpus;
   // The faults that were acted on, so that a resumed node stays open.
   GpuNotes known_faults;
+  // These override the agent's. An empty value hides one.
+  Labels labels;
 };
 
 // This much of a node is stored.
 struct NodeRecord {
   Machine machine;
   Standing standing;
+};
+
+// A job's part of a node.
+struct Holder {
+  const Running* running = nullptr;
+  Room room;  // Less any GPU that is blocked.
 };
 
 struct Node : NodeRecord {
@@ -107,12 +108,16 @@ struct Node : NodeRecord {
   int64_t orders_sent = 0;  // In the session.
   // Its tasks that have not finished.
   std::set<TaskId> tasks;
+  // The rest follows from the above; Cluster::Recount keeps it so.
+  Labels labels;
+  std::vector<Pool*> pools;
   // What it has, less the GPUs that are blocked.
-  Resources usable;
-  // What its tasks leave of that.
-  Resources free;
-  std::vector<Gpu> free_gpus;
-  std::vector<Gpu> blocked_gpus;
+  Room usable;
+  // What its holders leave of that.
+  Room free;
+  std::vector<Holder> holders;
+  // Of the holders that are not preemptible.
+  int64_t firm_milligpus = 0;
 };
 
 }  // namespace muster::scheduler

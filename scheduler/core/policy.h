@@ -4,48 +4,80 @@
 #define MUSTER_SCHEDULER_CORE_POLICY_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "absl/time/time.h"
 #include "scheduler/core/cluster_state.h"
 
 namespace muster::scheduler {
 
 // Why a job waits, as recorded when it was passed over.
 struct WaitReason {
+  // As in muster.v1.Reason.
   enum class Kind : uint8_t {
     kResources = 1,
     kItsTurn,
-    kNoSuitableNodes
-  };  // As in muster.v1.Reason.
+    kNoSuitableNodes,
+    kQueueLimit = 19,
+    kUserLimit,
+    kArrayLimit,
+    kPreempting
+  };
 
   Kind kind = Kind::kItsTurn;
   std::string summary;
-  std::vector<std::string> details;
 };
 
-// Decides who goes next and where. Like the core it has no clock, thread or
-// I/O.
+// The rest of the story, which costs more to work out.
+struct Prospects {
+  std::vector<std::string> details;
+  std::vector<JobId> first_ahead;
+  int64_t jobs_ahead = 0;
+  // If jobs run to their time limits, and no new one goes first.
+  std::optional<absl::Duration> starts_in;
+  // The options of a job like it that would start now. Empty if none was found.
+  std::string starts_now_with;
+};
+
+// Decides who goes next, where, and at whose cost. Like the core it has no
+// clock, thread or I/O. One policy serves one state.
 class Policy {
  public:
-  // Starts a waiting job, with one grant for each node rank. The state shows it
-  // as soon as the call returns.
-  using Start = absl::FunctionRef<void(JobId, std::vector<Grant>)>;
+  // The state shows each as soon as it returns, and Add and Remove may be
+  // called meanwhile.
+  class Actions {
+   public:
+    // With one grant for each node rank.
+    virtual void Start(JobId id, std::vector<Grant> grants, Terms terms) = 0;
+    virtual void Preempt(JobId id, std::string words) = 0;
+    // The job will start once others have stopped.
+    virtual void Promise(JobId id) = 0;
+
+   protected:
+    ~Actions() = default;
+  };
 
   virtual ~Policy() = default;
 
-  // OUT_OF_RANGE if the known nodes could not run it even when empty.
-  virtual absl::Status Admit(const ClusterState& state,
-                             const Demand& demand) = 0;
+  // OUT_OF_RANGE if it could not run even with the known nodes empty.
+  virtual absl::Status Admit(const ClusterState& state, const JobSpec& spec,
+                             const User& owner) = 0;
+  // A job joins or leaves `state.waiting`. `since` is by the steady clock.
+  virtual void Add(const ClusterState& state, const Job& job,
+                   absl::Duration since) = 0;
+  virtual void Remove(const Job& job) = 0;
+  // One pass. Returns when, by the steady clock, time alone may call for
+  // another.
+  virtual absl::Duration Schedule(const ClusterState& state,
+                                  Actions& actions) = 0;
 
-  // One pass, which starts every job that should start now.
-  virtual void Schedule(const ClusterState& state, Start start) = 0;
-
-  // Why the last pass left this job waiting.
-  virtual WaitReason Explain(const ClusterState& state,
-                             const Job& job) const = 0;
+  // For a job that the last pass left waiting, with no change to the state
+  // since.
+  virtual WaitReason Explain(const ClusterState& state, const Job& job) = 0;
+  virtual Prospects Foresee(const ClusterState& state, const Job& job) = 0;
 };
 
 }  // namespace muster::scheduler

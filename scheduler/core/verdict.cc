@@ -89,6 +89,12 @@ Cause CauseOf(const Attempt& attempt) {
                             : CauseOfFailure(attempt, *culprit->status.failure);
 }
 
+int ExitCodeOf(const Attempt& attempt) {
+  if (attempt.interruption && !attempt.HasCompleted()) return kExitMusterFailed;
+  const Task* culprit = CulpritOf(attempt);
+  return culprit == nullptr ? 0 : culprit->status.failure->exit_code;
+}
+
 Sequel SequelOf(const Job& job) {
   const Attempt& attempt = job.attempts.back();
   switch (const Cause cause = CauseOf(attempt)) {

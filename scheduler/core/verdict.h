@@ -35,6 +35,9 @@ const Task* CulpritOf(const Attempt& attempt);
 // For an attempt that stops or has ended; final once it has ended.
 Cause CauseOf(const Attempt& attempt);
 
+// For an attempt that has ended.
+int ExitCodeOf(const Attempt& attempt);
+
 // What follows the job's last attempt, unless the job was cancelled.
 Sequel SequelOf(const Job& job);
 

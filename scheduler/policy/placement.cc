@@ -1,212 +1,248 @@
 #include "scheduler/policy/placement.h"
 
 #include <algorithm>
-#include <ranges>
+#include <map>
+#include <span>
+#include <string>
+#include <utility>
 
-#include "absl/functional/function_ref.h"
 #include "scheduler/core/verdict.h"
 
 namespace muster::scheduler {
 namespace {
 
-constexpr int64_t kOneCpu = 1000;
+struct Candidate {
+  const Node* node = nullptr;
+  Room room;
+};
 
-enum class Lack : uint8_t { kNothing, kGpus, kCpus, kMemory };
-
-using Shunned = absl::FunctionRef<bool(const std::string& node)>;
-
-// Whether the number of nodes is ours to choose.
-bool IsElastic(const Demand& demand) {
-  return demand.ddp && demand.nodes == 0 && demand.gpus > 1;
+// The first of the pool's vacancies that may be enough.
+auto FirstWith(const Pool& pool, int milligpus) {
+  return pool.open.lower_bound({.milligpus = milligpus});
 }
 
-int FixedNodeCount(const Demand& demand) { return std::max(demand.nodes, 1); }
-
-// A node rank's GPUs when they are spread evenly; the first ranks get the rest.
-int EvenShare(int gpus, int nodes, int node_rank) {
-  return (gpus / nodes) + (node_rank < gpus % nodes ? 1 : 0);
+// Spares a look at each of its nodes.
+bool MayHold(const Vacancy& vacancy, const Demand& demand, int gpus) {
+  const Room& room = vacancy.room;
+  return room.millicpus >= demand.millicpus &&
+         room.memory_bytes >= demand.memory_bytes &&
+         (gpus == 0 || *(room.gpus.end() - gpus) >= demand.gpu_share);
 }
 
-// The default for a task with GPUs: as much of the node as of its GPUs.
-int64_t GpuShareOf(int64_t amount, int gpus, const Resources& capacity) {
-  return gpus == 0 ? 0 : amount * gpus / capacity.gpus;
+std::vector<Spot> PlaceOnOne(const Pool& pool, const Demand& demand, View view,
+                             const WorkloadMix& mix) {
+  Spot best;
+  int64_t least_loss = INT64_MAX;
+  for (auto alike = FirstWith(pool, static_cast<int>(demand.Milligpus()));
+       alike != pool.open.end(); ++alike) {
+    if (!MayHold(alike->first, demand, demand.gpus)) continue;
+    for (const Node* node : alike->second) {
+      const std::optional<Room> room = view(*node);
+      if (!room || !Fits(demand, demand.gpus, *node, *room)) continue;
+      const int64_t stranded = mix.Stranded(node->free);
+      for (Room& part : PossibleParts(demand, demand.gpus, *node, *room)) {
+        Room left = node->free;
+        const int64_t loss = mix.Stranded(left -= part) - stranded;
+        if (loss >= least_loss) continue;
+        least_loss = loss;
+        best = {node, std::move(part)};
+      }
+      break;  // The others would do no better.
+    }
+  }
+  if (best.node == nullptr) return {};
+  return {std::move(best)};
 }
 
-// The least that a task can start with. A default share shrinks to what is
-// left, so that a small CPU job never leaves a GPU unusable.
-int64_t LeastMillicpus(const Demand& demand, int gpus,
-                       const Resources& capacity) {
-  if (demand.millicpus > 0) return demand.millicpus;
-  if (gpus == 0) return kOneCpu * demand.ProcessesFor(gpus);
-  return std::min(kOneCpu, GpuShareOf(capacity.millicpus, gpus, capacity));
+std::vector<int> MostGpusOf(const Demand& demand,
+                            std::span<const Candidate> candidates) {
+  std::vector<int> most;
+  if (!IsElastic(demand)) return most;
+  for (const auto& [node, room] : candidates)
+    most.push_back(MostGpus(demand, *node, room));
+  return most;
 }
 
-Lack Filter(const Demand& demand, int gpus, const Resources& free,
-            const Resources& capacity) {
-  if (free.gpus < gpus) return Lack::kGpus;
-  if (free.millicpus < LeastMillicpus(demand, gpus, capacity))
-    return Lack::kCpus;
-  if (free.memory_bytes < demand.memory_bytes) return Lack::kMemory;
-  return Lack::kNothing;
-}
-
-bool Fits(const Demand& demand, int gpus, const Node& node) {
-  return Filter(demand, gpus, node.free, node.machine.Capacity()) ==
-         Lack::kNothing;
-}
-
-Grant GrantOn(const Node& node, const Demand& demand, int gpus) {
-  const Resources capacity = node.machine.Capacity();
-  const int64_t least_millicpus = LeastMillicpus(demand, gpus, capacity);
-  // No more than its part of what is left, so that the other GPUs get theirs.
-  const auto share = [&](int64_t Resources::* kind) {
-    return std::min(GpuShareOf(capacity.*kind, gpus, capacity),
-                    GpuShareOf(node.free.*kind, gpus, node.free));
-  };
-  return {.node = node.machine.name,
-          .gpus = {node.free_gpus.begin(), node.free_gpus.begin() + gpus},
-          .millicpus =
-              demand.millicpus > 0
-                  ? least_millicpus
-                  : std::max(least_millicpus, share(&Resources::millicpus)),
-          .memory_bytes = demand.memory_bytes > 0
-                              ? demand.memory_bytes
-                              : share(&Resources::memory_bytes),
-          .processes = demand.ProcessesFor(gpus)};
-}
-
-// Gives each node rank its count of GPUs on a node of its own. `counts`
-// descend.
-std::optional<std::vector<Grant>> PlaceCounts(const ClusterState& state,
-                                              Shunned shunned,
-                                              const Demand& demand,
-                                              const std::vector<int>& counts) {
-  std::vector<Grant> grants;
-  std::set<const Node*> taken;
-  auto candidate = state.by_free.end();
+// Gives each count the first candidate that is enough and not taken.
+std::vector<Spot> Assign(const Demand& demand, const std::vector<int>& counts,
+                         std::span<const Candidate> candidates) {
+  std::vector<Spot> spots;
+  std::vector<bool> taken(candidates.size());
+  size_t next = 0;
   for (size_t rank = 0; rank < counts.size(); ++rank) {
-    const int gpus = counts[rank];
-    if (rank == 0 || gpus != counts[rank - 1])
-      candidate = state.by_free.lower_bound({Resources{.gpus = gpus}, ""});
-    candidate =
-        std::find_if(candidate, state.by_free.end(), [&](const auto& entry) {
-          const Node& node = state.nodes.at(entry.second);
-          return Fits(demand, gpus, node) && !shunned(entry.second) &&
-                 taken.insert(&node).second;
-        });
-    if (candidate == state.by_free.end()) return std::nullopt;
-    grants.push_back(GrantOn(state.nodes.at(candidate->second), demand, gpus));
+    if (rank > 0 && counts[rank] != counts[rank - 1]) next = 0;
+    while (next < candidates.size() &&
+           (taken[next] || !Fits(demand, counts[rank], *candidates[next].node,
+                                 candidates[next].room)))
+      ++next;
+    if (next == candidates.size()) return {};
+    taken[next] = true;
+    const auto& [node, room] = candidates[next];
+    spots.push_back({node, LeastPart(demand, counts[rank], *node, room)});
   }
-  return grants;
+  return spots;
 }
 
-std::optional<std::vector<Grant>> PlaceEvenly(const ClusterState& state,
-                                              Shunned shunned,
-                                              const Demand& demand, int nodes) {
-  std::vector<int> counts(nodes);
-  for (int rank = 0; rank < nodes; ++rank)
-    counts[rank] = EvenShare(demand.gpus, nodes, rank);
-  return PlaceCounts(state, shunned, demand, counts);
-}
-
-// On as few nodes as hold the GPUs; evenly if those allow it.
-std::optional<std::vector<Grant>> PlaceElastic(const ClusterState& state,
-                                               Shunned shunned,
-                                               const Demand& demand) {
-  std::vector<int> counts;
-  int missing = demand.gpus;
-  for (const auto& [free, name] : std::views::reverse(state.by_free)) {
-    if (missing == 0 || free.gpus == 0) break;
-    const int gpus = std::min(free.gpus, missing);
-    if (!Fits(demand, gpus, state.nodes.at(name)) || shunned(name)) continue;
-    counts.push_back(gpus);
-    missing -= gpus;
+std::vector<Spot> PlaceAmong(const Demand& demand,
+                             std::span<const Candidate> candidates) {
+  for (const std::vector<int>& counts :
+       Splits(demand, MostGpusOf(demand, candidates))) {
+    if (std::vector<Spot> spots = Assign(demand, counts, candidates);
+        !spots.empty())
+      return spots;
   }
-  if (missing > 0) return std::nullopt;
-  auto grants =
-      PlaceEvenly(state, shunned, demand, static_cast<int>(counts.size()));
-  return grants ? grants : PlaceCounts(state, shunned, demand, counts);
+  return {};
 }
 
-// The node where the job's last attempt failed for nothing, or "".
-std::string LastBadNode(const Job& job) {
-  if (job.attempts.empty() || !WasFutile(job.attempts.back())) return "";
-  const Task* culprit = CulpritOf(job.attempts.back());
-  return culprit == nullptr ? "" : culprit->grant.node;
+// On no more than `nodes` nodes that agree in this label: in the smallest such
+// group.
+std::vector<Spot> PlaceTogether(const Demand& demand,
+                                std::span<const Candidate> candidates,
+                                const std::string& label, size_t nodes) {
+  std::map<std::string_view, std::vector<Candidate>> groups;
+  for (const Candidate& candidate : candidates) {
+    if (const auto value = candidate.node->labels.find(label);
+        value != candidate.node->labels.end())
+      groups[value->second].push_back(candidate);
+  }
+  std::vector<Spot> best;
+  size_t smallest = SIZE_MAX;
+  for (const auto& [value, group] : groups) {
+    if (group.size() < nodes || group.size() >= smallest) continue;
+    if (std::vector<Spot> spots = PlaceAmong(demand, group);
+        spots.size() == nodes) {
+      best = std::move(spots);
+      smallest = group.size();
+    }
+  }
+  return best;
+}
+
+std::vector<Spot> PlaceOnSeveral(const Pool& pool, const Demand& demand,
+                                 View view) {
+  const int fewest_gpus = IsElastic(demand) ? 1 : demand.gpus / demand.nodes;
+  std::vector<Candidate> candidates;
+  for (auto alike = FirstWith(pool, fewest_gpus * kWholeGpu);
+       alike != pool.open.end(); ++alike) {
+    if (!MayHold(alike->first, demand, fewest_gpus)) continue;
+    for (const Node* node : alike->second) {
+      if (std::optional<Room> room = view(*node))
+        candidates.push_back({node, *std::move(room)});
+    }
+  }
+  std::vector<Spot> anywhere = PlaceAmong(demand, candidates);
+  if (anywhere.empty()) return {};
+  for (const char* label : {"switch", "rack"}) {
+    if (std::vector<Spot> together =
+            PlaceTogether(demand, candidates, label, anywhere.size());
+        !together.empty())
+      return together;
+  }
+  return anywhere;
+}
+
+std::vector<Spot> PlaceInView(const Pool& pool, const Demand& demand, View view,
+                              const WorkloadMix& mix) {
+  std::vector<Spot> spots;
+  if (demand.nodes <= 1) spots = PlaceOnOne(pool, demand, view, mix);
+  if (spots.empty() && (demand.nodes > 1 || IsElastic(demand)))
+    spots = PlaceOnSeveral(pool, demand, view);
+  return spots;
+}
+
+int& CounterOf(Lack lack, Refusal& refusal) {
+  switch (lack) {
+    case Lack::kLabels:
+      return refusal.lack_labels;
+    case Lack::kGpuKind:
+      return refusal.lack_gpu_kind;
+    case Lack::kGpus:
+      return refusal.lack_gpus;
+    case Lack::kCpus:
+      return refusal.lack_cpus;
+    case Lack::kMemory:
+      return refusal.lack_memory;
+    case Lack::kNothing:
+      break;
+  }
+  return refusal.suitable;
 }
 
 }  // namespace
 
-std::optional<std::vector<Grant>> Place(const ClusterState& state,
-                                        const Job& job) {
-  const Demand& demand = job.spec->demand;
-  const auto place = [&](Shunned shunned) {
-    return IsElastic(demand)
-               ? PlaceElastic(state, shunned, demand)
-               : PlaceEvenly(state, shunned, demand, FixedNodeCount(demand));
+std::vector<Spot> Place(const ClusterState& state, const Pool& pool,
+                        const Demand& demand, View view, const WorkloadMix& mix,
+                        std::string_view bad_node) {
+  std::vector<Spot> spots = PlaceInView(pool, demand, view, mix);
+  const auto is_shunned = [&](const Node* node) {
+    return node->machine.name == bad_node ||
+           state.suspects.contains(node->machine.name);
   };
-  std::optional<std::vector<Grant>> anywhere =
-      place([](const std::string&) { return false; });
-  const std::string bad_node = LastBadNode(job);
-  if (!anywhere || (bad_node.empty() && state.suspects.empty()))
-    return anywhere;
-  std::optional<std::vector<Grant>> elsewhere =
-      place([&](const std::string& node) {
-        return node == bad_node || state.suspects.contains(node);
-      });
-  return elsewhere && elsewhere->size() <= anywhere->size() ? elsewhere
-                                                            : anywhere;
+  if (std::ranges::any_of(spots, is_shunned, &Spot::node)) {
+    std::vector<Spot> elsewhere = PlaceInView(
+        pool, demand,
+        [&](const Node& node) {
+          return is_shunned(&node) ? std::nullopt : view(node);
+        },
+        mix);
+    if (!elsewhere.empty() && elsewhere.size() <= spots.size())
+      spots = std::move(elsewhere);
+  }
+  for (Spot& spot : spots) Furnish(demand, *view(*spot.node), spot);
+  return spots;
 }
 
-Refusal CountRefusals(const ClusterState& state, const Demand& demand) {
-  const int gpus =
-      IsElastic(demand) ? 1 : EvenShare(demand.gpus, FixedNodeCount(demand), 0);
-  Refusal refusal;
-  for (const auto& [name, node] : state.nodes) {
-    if (!node.TakesWork()) {
+std::string_view LastBadNode(const Job& job) {
+  if (job.attempts.empty() || !WasFutile(job.attempts.back())) return "";
+  const Task* culprit = CulpritOf(job.attempts.back());
+  return culprit == nullptr ? std::string_view() : culprit->grant.node;
+}
+
+std::vector<Grant> GrantsFor(const Demand& demand,
+                             const std::vector<Spot>& spots) {
+  std::vector<Grant> grants;
+  grants.reserve(spots.size());
+  for (const Spot& spot : spots) grants.push_back(GrantFor(demand, spot));
+  return grants;
+}
+
+Refusal CountRefusals(const ClusterState& state, const Pool& pool,
+                      const Demand& demand, View view) {
+  const int gpus = IsElastic(demand) ? 1 : Splits(demand, {}).front().front();
+  Refusal refusal = {
+      .other_queues = static_cast<int>(state.nodes.size() - pool.nodes.size())};
+  for (const Node* node : pool.nodes) {
+    if (!node->TakesWork()) {
       int& closed =
-          node.standing.drained ? refusal.draining : refusal.set_aside;
-      ++(node.IsOnline() ? closed : refusal.offline);
+          node->standing.drained ? refusal.draining : refusal.set_aside;
+      ++(node->IsOnline() ? closed : refusal.offline);
       continue;
     }
-    switch (Filter(demand, gpus, node.free, node.machine.Capacity())) {
-      case Lack::kNothing:
-        ++refusal.suitable;
-        break;
-      case Lack::kGpus:
-        ++refusal.lack_gpus;
-        break;
-      case Lack::kCpus:
-        ++refusal.lack_cpus;
-        break;
-      case Lack::kMemory:
-        ++refusal.lack_memory;
-        break;
-    }
+    const Lack lack = Filter(demand, gpus, *node, node->free);
+    const std::optional<Room> room = view(*node);
+    const bool is_kept =
+        lack == Lack::kNothing && (!room || !Fits(demand, gpus, *node, *room));
+    ++(is_kept ? refusal.reserved : CounterOf(lack, refusal));
   }
   return refusal;
 }
 
-bool FitsWhenEmpty(const ClusterState& state, const Demand& demand,
-                   NodeSet nodes) {
-  const int wanted_nodes = FixedNodeCount(demand);
+bool FitsWhenEmpty(const Pool& pool, const Demand& demand, NodeSet nodes) {
+  const int wanted_nodes = std::max(demand.nodes, 1);
   const int smaller_share = demand.gpus / wanted_nodes;
   int gpus = 0;
   int hold_smaller_share = 0;
   int hold_larger_share = 0;
-  for (const auto& [name, node] : state.nodes) {
-    if (nodes == NodeSet::kOpen && !node.TakesWork()) continue;
-    const Resources capacity = node.machine.Capacity();
-    const Resources room = nodes == NodeSet::kOpen ? node.usable : capacity;
-    const auto holds = [&](int count) {
-      return Filter(demand, count, room, capacity) == Lack::kNothing;
-    };
+  for (const Node* node : pool.nodes) {
+    if (nodes == NodeSet::kOpen && !node->TakesWork()) continue;
+    Room room = node->usable;
+    if (nodes == NodeSet::kKnown) std::ranges::fill(room.gpus, kWholeGpu);
     if (IsElastic(demand)) {
-      if (holds(room.gpus)) gpus += room.gpus;
+      gpus += MostGpus(demand, *node, room);
       if (gpus >= demand.gpus) return true;
     } else {
-      if (holds(smaller_share)) ++hold_smaller_share;
-      if (holds(smaller_share + 1)) ++hold_larger_share;
+      if (Fits(demand, smaller_share, *node, room)) ++hold_smaller_share;
+      if (Fits(demand, smaller_share + 1, *node, room)) ++hold_larger_share;
       if (hold_smaller_share >= wanted_nodes &&
           hold_larger_share >= demand.gpus % wanted_nodes)
         return true;

@@ -1,8 +1,4 @@
-// Where a job fits: all of its nodes or none, each by best fit.
-//
-// Best fit takes the node with the fewest free GPUs that is enough, then the
-// fewest free CPUs, then the least free memory. Whole nodes thus stay whole for
-// large jobs, and jobs without GPUs go where they are least in the way.
+// Where a job fits: all of its nodes or none.
 
 #ifndef MUSTER_SCHEDULER_POLICY_PLACEMENT_H_
 #define MUSTER_SCHEDULER_POLICY_PLACEMENT_H_
@@ -10,7 +6,9 @@
 #include <optional>
 #include <vector>
 
-#include "scheduler/core/cluster_state.h"
+#include "absl/functional/function_ref.h"
+#include "scheduler/policy/fit.h"
+#include "scheduler/policy/workload_mix.h"
 
 namespace muster::scheduler {
 
@@ -19,26 +17,41 @@ struct Refusal {
   int offline = 0;
   int draining = 0;
   int set_aside = 0;
+  int other_queues = 0;  // Not among those of the job's queue.
+  int lack_labels = 0;
+  int lack_gpu_kind = 0;
   int lack_gpus = 0;
   int lack_cpus = 0;
   int lack_memory = 0;
+  int reserved = 0;  // It has room, which is kept for another job or queue.
   int suitable = 0;  // But too few.
 };
 
-// A grant for each node rank, from what is free now. Suspect nodes, and one
-// where the job has just failed for nothing, are taken only if need be.
-std::optional<std::vector<Grant>> Place(const ClusterState& state,
-                                        const Job& job);
+// How much of what is free on a node a job may take, if it may use the node at
+// all.
+using View = absl::FunctionRef<std::optional<Room>(const Node&)>;
+
+// A spot for each node rank, or none. One node is chosen so that it strands the
+// least. Several are each the fullest that is enough, under one switch or else
+// in one rack if they can be. Suspect nodes, and `bad_node`, are taken only if
+// need be.
+std::vector<Spot> Place(const ClusterState& state, const Pool& pool,
+                        const Demand& demand, View view, const WorkloadMix& mix,
+                        std::string_view bad_node = "");
+// The node where the job's last attempt failed for nothing, or "".
+std::string_view LastBadNode(const Job& job);
+std::vector<Grant> GrantsFor(const Demand& demand,
+                             const std::vector<Spot>& spots);
 
 // Runs the filters of Place over every node.
-Refusal CountRefusals(const ClusterState& state, const Demand& demand);
+Refusal CountRefusals(const ClusterState& state, const Pool& pool,
+                      const Demand& demand, View view);
 
 enum class NodeSet : uint8_t { kOpen, kKnown };
 
 // Whether these nodes could hold the job if nothing else ran on them: this
 // tells "not now" from "never".
-bool FitsWhenEmpty(const ClusterState& state, const Demand& demand,
-                   NodeSet nodes);
+bool FitsWhenEmpty(const Pool& pool, const Demand& demand, NodeSet nodes);
 
 }  // namespace muster::scheduler
 

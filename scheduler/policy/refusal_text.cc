@@ -1,6 +1,8 @@
 #include "scheduler/policy/refusal_text.h"
 
 #include <algorithm>
+#include <set>
+#include <tuple>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -10,7 +12,42 @@
 
 namespace muster::scheduler {
 
-std::string DescribeDemand(const Demand& demand) {
+namespace {
+
+std::string DescribeGpus(const Demand& demand) {
+  std::string text = FormatGpus(demand.Milligpus());
+  if (!demand.gpu_model.empty())
+    absl::StrAppend(&text, " of the model ", demand.gpu_model);
+  if (demand.gpu_memory_bytes > 0)
+    absl::StrAppend(&text, " of at least ",
+                    FormatSize(demand.gpu_memory_bytes));
+  return text;
+}
+
+// Empty if some node has the labels and the kind of GPU.
+std::string DescribeMismatch(const Pool& pool, const Demand& demand) {
+  std::set<std::string> kinds;
+  bool any_has_labels = false;
+  for (const Node* node : pool.nodes) {
+    const Lack lack = Filter(demand, demand.gpus, *node, node->usable);
+    if (lack == Lack::kLabels) continue;
+    if (lack != Lack::kGpuKind) return "";
+    any_has_labels = true;
+    for (const Gpu& gpu : node->machine.gpus)
+      kinds.insert(
+          gpu.memory_bytes > 0
+              ? absl::StrCat(gpu.model, " (", FormatSize(gpu.memory_bytes), ")")
+              : gpu.model);
+  }
+  if (!any_has_labels)
+    return "no node with those labels; `muster nodes` shows each node's";
+  if (kinds.empty()) return "";
+  return absl::StrCat("only ",
+                      ListSome(std::vector(kinds.begin(), kinds.end()), 8),
+                      "; change --gpu-model or --gpu-memory");
+}
+
+std::string DescribeResources(const Demand& demand) {
   std::vector<std::string> on_each;
   if (demand.millicpus > 0 || demand.gpus == 0) {
     on_each.push_back(FormatCpus(demand.millicpus > 0
@@ -25,7 +62,7 @@ std::string DescribeDemand(const Demand& demand) {
                ? absl::StrCat(rest, " on each of ", demand.nodes, " nodes")
                : rest;
 
-  std::string text = Count(demand.gpus, "GPU");
+  std::string text = DescribeGpus(demand);
   const bool one_node =
       demand.nodes == 1 ||
       (demand.nodes == 0 && (!demand.ddp || demand.gpus == 1));
@@ -35,6 +72,15 @@ std::string DescribeDemand(const Demand& demand) {
   return rest.empty() ? text
                       : absl::StrCat(text, ", with ", rest,
                                      one_node ? "" : " on each node");
+}
+
+}  // namespace
+
+std::string DescribeDemand(const Demand& demand) {
+  return DescribeResources(demand) +
+         (demand.node_labels.empty()
+              ? ""
+              : ", where " + FormatLabels(demand.node_labels));
 }
 
 std::string DescribeRefusal(const Refusal& refusal) {
@@ -49,6 +95,10 @@ std::string DescribeRefusal(const Refusal& refusal) {
   add(refusal.lack_gpus, "lacks", "lack", "free GPUs");
   add(refusal.lack_cpus, "lacks", "lack", "free CPUs");
   add(refusal.lack_memory, "lacks", "lack", "free memory");
+  add(refusal.lack_gpu_kind, "has", "have", "no such GPU");
+  add(refusal.lack_labels, "lacks", "lack", "the labels");
+  add(refusal.reserved, "is", "are", "kept for others");
+  add(refusal.other_queues, "is", "are", "outside its queue");
   add(refusal.offline, "is", "are", "offline");
   add(refusal.draining, "is", "are", "drained");
   add(refusal.set_aside, "is", "are", "set aside");
@@ -57,16 +107,25 @@ std::string DescribeRefusal(const Refusal& refusal) {
                        : absl::StrJoin(parts, ", ");
 }
 
-std::string DescribeExcess(const ClusterState& state, const Demand& demand) {
-  Resources largest;
-  int gpus = 0;
-  for (const auto& [name, node] : state.nodes) {
-    largest = std::max(largest, node.machine.Capacity());
-    gpus += node.machine.Capacity().gpus;
-  }
+std::string DescribeExcess(const Queue& queue, const Demand& demand) {
+  const Pool& pool = *queue.pool;
+  const std::string asks = absl::StrCat(
+      "the job asks for ", DescribeDemand(demand), ", but ",
+      queue.node_labels.empty() ? "the cluster" : "the queue " + queue.name,
+      " has ");
+  if (const std::string mismatch = DescribeMismatch(pool, demand);
+      !mismatch.empty())
+    return asks + mismatch;
+
+  const Machine& largest =
+      (*std::ranges::max_element(pool.nodes, {}, [](const Node* node) {
+        return std::tuple(node->machine.gpus.size(), node->machine.millicpus,
+                          node->machine.memory_bytes);
+      }))->machine;
+  const int64_t gpus = pool.milligpus / kWholeGpu;
   const char* remedy = "ask for less";
-  if (demand.gpus > largest.gpus && demand.gpus <= gpus && !demand.ddp &&
-      demand.nodes == 0) {
+  if (demand.gpus > std::ssize(largest.gpus) && demand.gpus <= gpus &&
+      !demand.ddp && demand.nodes == 0) {
     remedy = "ask for fewer GPUs, or add --ddp or --nodes to use several nodes";
   } else if (demand.gpus > 0 && gpus == 0) {
     remedy =
@@ -77,12 +136,43 @@ std::string DescribeExcess(const ClusterState& state, const Demand& demand) {
         "each process counts as one CPU, so ask for fewer, or say how many "
         "CPUs they share with --cpus";
   }
+  return absl::StrCat(asks, Count(std::ssize(pool.nodes), "node"), " with ",
+                      Count(gpus, "GPU"), " in all, and the largest node has ",
+                      Count(std::ssize(largest.gpus), "GPU"), ", ",
+                      FormatCpus(largest.millicpus), " and ",
+                      FormatSize(largest.memory_bytes), " of memory; ", remedy);
+}
+
+std::string DescribeLimit(const Limit& limit, const Contender& contender,
+                          JobId array) {
+  const std::string& queue = contender.queue->name;
+  const std::string used = FormatGpus(limit.Used());
+  const int64_t gpus = limit.cap / kWholeGpu;
+  switch (limit.kind) {
+    case Limit::Kind::kArrayJobs:
+      return absl::StrCat("array ", Number(array), " runs at most ",
+                          Count(limit.cap, "element"), " at a time");
+    case Limit::Kind::kUserJobs:
+      return absl::StrCat(contender.user->name, " may run ",
+                          Count(limit.cap, "job"), " at a time");
+    case Limit::Kind::kUserGpus:
+      return absl::StrCat(contender.user->name, " holds ", used,
+                          ", and may hold ", gpus);
+    case Limit::Kind::kCeiling:
+      return absl::StrCat("the queue ", queue, " holds ", used,
+                          ", and its ceiling is ", gpus);
+    default:
+      break;
+  }
+  const std::string share =
+      contender.queue->gpus
+          ? absl::StrCat("the queue ", queue, " is guaranteed ",
+                         FormatGpus(limit.cap))
+          : absl::StrCat("the other queues' guarantees leave ",
+                         FormatGpus(limit.cap));
   return absl::StrCat(
-      "the job asks for ", DescribeDemand(demand), ", but the cluster has ",
-      Count(std::ssize(state.nodes), "node"), " with ", Count(gpus, "GPU"),
-      " in all, and the largest node has ", Count(largest.gpus, "GPU"), ", ",
-      FormatCpus(largest.millicpus), " and ", FormatSize(largest.memory_bytes),
-      " of memory; ", remedy);
+      share, limit.Used() > 0 ? absl::StrCat(", with ", used, " in use") : "",
+      ", and only --preemptible jobs may borrow more");
 }
 
 }  // namespace muster::scheduler

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "scheduler/core/cluster_state.h"
+#include "scheduler/policy/limits.h"
 #include "scheduler/policy/placement.h"
 
 namespace muster::scheduler {
@@ -16,9 +17,13 @@ std::string DescribeDemand(const Demand& demand);
 // "2 nodes lack free GPUs, 1 is offline".
 std::string DescribeRefusal(const Refusal& refusal);
 
-// For a demand that the known nodes could never meet: what they have, and what
+// For a demand that a queue's nodes could never meet: what they have, and what
 // to ask for instead.
-std::string DescribeExcess(const ClusterState& state, const Demand& demand);
+std::string DescribeExcess(const Queue& queue, const Demand& demand);
+
+// "the queue vision holds 8 GPUs, and its ceiling is 8".
+std::string DescribeLimit(const Limit& limit, const Contender& contender,
+                          JobId array);
 
 }  // namespace muster::scheduler
 

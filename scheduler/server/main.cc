@@ -15,7 +15,7 @@
 #include "common/options/yaml_file.h"
 #include "scheduler/agents/agent_service.h"
 #include "scheduler/api/services.h"
-#include "scheduler/policy/priority_policy.h"
+#include "scheduler/policy/default_policy.h"
 #include "scheduler/server/grpc_server.h"
 #include "scheduler/store/sqlite_store.h"
 
@@ -133,7 +133,7 @@ absl::Status Serve(Settings settings) {
       const std::unique_ptr<Engine> engine,
       Engine::Start(
           *store,
-          {.make_policy = [] { return std::make_unique<PriorityPolicy>(); },
+          {.make_policy = [] { return std::make_unique<DefaultPolicy>(); },
            .timeouts = settings.timeouts,
            .on_commit = announce,
            .on_reset =

@@ -4,6 +4,7 @@
 
 #include "absl/crc/crc32c.h"
 #include "absl/strings/str_cat.h"
+#include "common/base/status.h"
 #include "muster/store/v1/records.pb.h"
 
 namespace muster::scheduler {
@@ -20,14 +21,19 @@ void Encode(const std::vector<Gpu>& gpus, GpuRecords& records) {
     out.set_model(gpu.model);
     out.set_memory_bytes(gpu.memory_bytes);
     out.set_fake(gpu.fake);
+    out.mutable_nvlinks()->Assign(gpu.nvlinks.begin(), gpu.nvlinks.end());
   }
 }
 
 std::vector<Gpu> Decode(const GpuRecords& records) {
   std::vector<Gpu> gpus;
   for (const record::Gpu& in : records)
-    gpus.push_back(
-        {in.index(), in.uuid(), in.model(), in.memory_bytes(), in.fake()});
+    gpus.push_back({in.index(),
+                    in.uuid(),
+                    in.model(),
+                    in.memory_bytes(),
+                    in.fake(),
+                    {in.nvlinks().begin(), in.nvlinks().end()}});
   return gpus;
 }
 
@@ -57,6 +63,7 @@ void Encode(const Task& task, record::Task& out) {
   out.set_millicpus(task.grant.millicpus);
   out.set_memory_bytes(task.grant.memory_bytes);
   out.set_processes(task.grant.processes);
+  out.set_gpu_share(task.grant.gpu_share);
   out.set_first_rank(task.first_rank);
   out.set_phase(static_cast<int>(task.status.phase));
   out.set_outputs_digest(task.status.outputs_digest);
@@ -76,7 +83,7 @@ void Encode(const Task& task, record::Task& out) {
 
 Task Decode(const record::Task& in) {
   Task task = {.grant = {in.node(), Decode(in.gpus()), in.millicpus(),
-                         in.memory_bytes(), in.processes()},
+                         in.memory_bytes(), in.processes(), in.gpu_share()},
                .first_rank = in.first_rank(),
                .status = {.phase = static_cast<Phase>(in.phase()),
                           .outputs_digest = in.outputs_digest(),
@@ -114,6 +121,8 @@ void Encode(const Attempt& attempt, record::Attempt& out) {
     Encode(*attempt.resumed_from, *out.mutable_resumed_from());
   out.set_checkpointed(attempt.checkpointed);
   out.set_sequel(static_cast<int>(attempt.sequel));
+  for (const JobId id : attempt.terms.yields_to) out.add_yields_to(Number(id));
+  out.set_overdue(attempt.terms.overdue);
 }
 
 Attempt Decode(const record::Attempt& in, int number) {
@@ -123,6 +132,7 @@ Attempt Decode(const record::Attempt& in, int number) {
                      .master_port = in.master_port(),
                      .place_time = absl::FromUnixNanos(in.place_time_ns()),
                      .checkpointed = in.checkpointed(),
+                     .terms = {.overdue = in.overdue()},
                      .sequel = static_cast<Sequel>(in.sequel())};
   for (const record::Task& task : in.tasks())
     attempt.tasks.push_back(Decode(task));
@@ -135,30 +145,79 @@ Attempt Decode(const record::Attempt& in, int number) {
         static_cast<Interruption::Kind>(in.interruption().kind()),
         in.interruption().words()};
   if (in.has_resumed_from()) attempt.resumed_from = Decode(in.resumed_from());
+  for (const int64_t id : in.yields_to())
+    attempt.terms.yields_to.push_back(JobId{id});
   return attempt;
 }
 
-JobSpec Decode(const record::Spec& in) {
-  return {.command = {in.command().begin(), in.command().end()},
-          .name = in.name(),
-          .experiment = in.experiment(),
-          .priority = in.priority(),
-          .demand = {in.gpus(), in.nodes(), in.ddp(), in.procs_per_node(),
-                     in.millicpus(), in.memory_bytes()},
-          .grace = absl::Nanoseconds(in.grace_ns()),
-          .env = {in.env().begin(), in.env().end()},
-          .code_digest = in.code_digest(),
-          .in_place_directory = in.in_place_directory(),
-          .inputs = {in.inputs().begin(), in.inputs().end()},
-          .search_path = in.search_path(),
-          .python_environment = in.python_environment(),
-          .time_limit = absl::Nanoseconds(in.time_limit_ns()),
-          .retries = in.retries(),
-          .no_requeue = in.no_requeue(),
-          .hang_timeout = absl::Nanoseconds(in.hang_timeout_ns()),
-          .hold = in.hold(),
-          .resume_from = JobId{in.resume_from()},
-          .resume_checkpoint = in.resume_checkpoint()};
+void Encode(const ArrayProgress& array, record::ArrayProgress& out) {
+  for (const auto& [first, last] : array.unmade)
+    (*out.mutable_unmade())[Number(first)] = Number(last);
+  out.set_front(Number(array.front));
+  out.set_has_started(array.has_started);
+  out.set_succeeded(array.succeeded);
+  out.set_failed(array.failed);
+  out.set_cancelled(array.cancelled);
+  out.set_first_failure(Number(array.first_failure));
+  out.set_exit_code(array.exit_code);
+  out.set_cancel_time_ns(absl::ToUnixNanos(array.cancel_time));
+}
+
+ArrayProgress Decode(const record::ArrayProgress& in) {
+  ArrayProgress array = {
+      .front = JobId{in.front()},
+      .has_started = in.has_started(),
+      .succeeded = in.succeeded(),
+      .failed = in.failed(),
+      .cancelled = in.cancelled(),
+      .first_failure = JobId{in.first_failure()},
+      .exit_code = in.exit_code(),
+      .cancel_time = absl::FromUnixNanos(in.cancel_time_ns())};
+  for (const auto& [first, last] : in.unmade())
+    array.unmade[JobId{first}] = JobId{last};
+  return array;
+}
+
+absl::StatusOr<JobSpec> Decode(const record::Spec& in) {
+  JobSpec spec = {
+      .command = {in.command().begin(), in.command().end()},
+      .name = in.name(),
+      .experiment = in.experiment(),
+      .priority = in.priority(),
+      .demand = {in.gpus(),
+                 in.nodes(),
+                 in.ddp(),
+                 in.procs_per_node(),
+                 in.millicpus(),
+                 in.memory_bytes(),
+                 in.gpu_share(),
+                 in.gpu_model(),
+                 in.gpu_memory_bytes(),
+                 {in.node_labels().begin(), in.node_labels().end()}},
+      .grace = absl::Nanoseconds(in.grace_ns()),
+      .env = {in.env().begin(), in.env().end()},
+      .code_digest = in.code_digest(),
+      .in_place_directory = in.in_place_directory(),
+      .inputs = {in.inputs().begin(), in.inputs().end()},
+      .search_path = in.search_path(),
+      .python_environment = in.python_environment(),
+      .time_limit = absl::Nanoseconds(in.time_limit_ns()),
+      .retries = in.retries(),
+      .no_requeue = in.no_requeue(),
+      .hang_timeout = absl::Nanoseconds(in.hang_timeout_ns()),
+      .hold = in.hold(),
+      .resume_from = JobId{in.resume_from()},
+      .resume_checkpoint = in.resume_checkpoint(),
+      .queue = in.queue(),
+      .preemptible = in.preemptible()};
+  for (const record::Dependency& after : in.after())
+    spec.after.push_back(
+        {JobId{after.job()},
+         static_cast<Dependency::Condition>(after.condition())});
+  if (!in.array().empty()) {
+    ASSIGN_OR_RETURN(spec.array, ArrayShape::Parse(in.array()));
+  }
+  return spec;
 }
 
 // SQLite checks the structure of its pages, and not what a row holds. So each
@@ -215,6 +274,19 @@ std::string EncodeSpec(const JobSpec& spec) {
   out.set_hold(spec.hold);
   out.set_resume_from(Number(spec.resume_from));
   out.set_resume_checkpoint(spec.resume_checkpoint);
+  out.set_queue(spec.queue);
+  out.set_preemptible(spec.preemptible);
+  out.set_gpu_share(spec.demand.gpu_share);
+  out.set_gpu_model(spec.demand.gpu_model);
+  out.set_gpu_memory_bytes(spec.demand.gpu_memory_bytes);
+  out.mutable_node_labels()->insert(spec.demand.node_labels.begin(),
+                                    spec.demand.node_labels.end());
+  if (spec.array) out.set_array(spec.array->ToString());
+  for (const auto& [job, condition] : spec.after) {
+    record::Dependency& after = *out.add_after();
+    after.set_job(Number(job));
+    after.set_condition(static_cast<int>(condition));
+  }
   return Seal(out);
 }
 
@@ -228,6 +300,13 @@ std::string EncodeProgress(const Job& job) {
   if (job.hold) out.set_hold(*job.hold);
   for (const Checkpoint& checkpoint : job.checkpoints)
     Encode(checkpoint, *out.add_checkpoints());
+  for (const JobId id : job.awaited) out.add_awaited(Number(id));
+  out.set_dependency_unmet(job.dependency_unmet);
+  if (job.array) Encode(*job.array, *out.mutable_array());
+  if (job.element) {
+    out.set_array_id(Number(job.element->array));
+    out.set_array_index(job.element->index);
+  }
   return Seal(out);
 }
 
@@ -249,6 +328,34 @@ std::string EncodeNode(const NodeRecord& node) {
                                       standing.withheld_gpus.end());
   out.mutable_known_faults()->insert(standing.known_faults.begin(),
                                      standing.known_faults.end());
+  out.mutable_agent_labels()->insert(machine.labels.begin(),
+                                     machine.labels.end());
+  out.mutable_admin_labels()->insert(standing.labels.begin(),
+                                     standing.labels.end());
+  return Seal(out);
+}
+
+std::string EncodeQueue(const QueueRecord& queue) {
+  record::Queue out;
+  out.set_name(queue.name);
+  if (queue.gpus) out.set_gpus(*queue.gpus);
+  if (queue.max_gpus) out.set_max_gpus(*queue.max_gpus);
+  out.mutable_node_labels()->insert(queue.node_labels.begin(),
+                                    queue.node_labels.end());
+  out.set_default_time_limit_ns(
+      absl::ToInt64Nanoseconds(queue.default_time_limit));
+  out.set_max_time_limit_ns(absl::ToInt64Nanoseconds(queue.max_time_limit));
+  return Seal(out);
+}
+
+std::string EncodeUser(const UserRecord& user) {
+  record::User out;
+  out.set_name(user.name);
+  if (user.limits.max_gpus) out.set_max_gpus(*user.limits.max_gpus);
+  if (user.limits.max_jobs) out.set_max_jobs(*user.limits.max_jobs);
+  if (user.limits.max_priority) out.set_max_priority(*user.limits.max_priority);
+  out.set_recent_gpu_seconds(user.recent_use);
+  out.set_use_time_ns(absl::ToUnixNanos(user.use_time));
   return Seal(out);
 }
 
@@ -257,8 +364,14 @@ absl::StatusOr<Job> DecodeJob(std::string_view spec,
   record::Spec spec_record;
   record::Progress in;
   if (!Unseal(spec, spec_record) || !Unseal(progress, in)) return Damaged();
-  Job job = {.spec = std::make_shared<const JobSpec>(Decode(spec_record)),
-             .submit_time = absl::FromUnixNanos(in.submit_time_ns())};
+  ASSIGN_OR_RETURN(JobSpec decoded, Decode(spec_record));
+  Job job = {.spec = std::make_shared<const JobSpec>(std::move(decoded)),
+             .submit_time = absl::FromUnixNanos(in.submit_time_ns()),
+             .dependency_unmet = in.dependency_unmet()};
+  for (const int64_t id : in.awaited()) job.awaited.insert(JobId{id});
+  if (in.has_array()) job.array = Decode(in.array());
+  if (in.array_id() != 0)
+    job.element = {JobId{in.array_id()}, in.array_index()};
   if (in.has_end_time_ns())
     job.end_time = absl::FromUnixNanos(in.end_time_ns());
   if (in.has_cancellation()) job.cancellation = in.cancellation();
@@ -289,7 +402,34 @@ absl::StatusOr<NodeRecord> DecodeNode(std::string_view bytes) {
     node.machine.installed_gpus = in.installed_gpus();
   if (in.has_drained()) node.standing.drained = in.drained();
   if (in.has_set_aside()) node.standing.set_aside = in.set_aside();
+  node.machine.labels = {in.agent_labels().begin(), in.agent_labels().end()};
+  node.standing.labels = {in.admin_labels().begin(), in.admin_labels().end()};
   return node;
+}
+
+absl::StatusOr<QueueRecord> DecodeQueue(std::string_view bytes) {
+  record::Queue in;
+  if (!Unseal(bytes, in)) return Damaged();
+  QueueRecord queue = {
+      .name = in.name(),
+      .node_labels = {in.node_labels().begin(), in.node_labels().end()},
+      .default_time_limit = absl::Nanoseconds(in.default_time_limit_ns()),
+      .max_time_limit = absl::Nanoseconds(in.max_time_limit_ns())};
+  if (in.has_gpus()) queue.gpus = in.gpus();
+  if (in.has_max_gpus()) queue.max_gpus = in.max_gpus();
+  return queue;
+}
+
+absl::StatusOr<UserRecord> DecodeUser(std::string_view bytes) {
+  record::User in;
+  if (!Unseal(bytes, in)) return Damaged();
+  UserRecord user = {.name = in.name(),
+                     .recent_use = in.recent_gpu_seconds(),
+                     .use_time = absl::FromUnixNanos(in.use_time_ns())};
+  if (in.has_max_gpus()) user.limits.max_gpus = in.max_gpus();
+  if (in.has_max_jobs()) user.limits.max_jobs = in.max_jobs();
+  if (in.has_max_priority()) user.limits.max_priority = in.max_priority();
+  return user;
 }
 
 }  // namespace muster::scheduler

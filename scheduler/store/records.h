@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "scheduler/core/accounts.h"
 #include "scheduler/core/job.h"
 
 namespace muster::scheduler {
@@ -15,10 +16,14 @@ std::string EncodeSpec(const JobSpec& spec);
 // All of the job but its id, owner, request id and spec.
 std::string EncodeProgress(const Job& job);
 std::string EncodeNode(const NodeRecord& node);
+std::string EncodeQueue(const QueueRecord& queue);
+std::string EncodeUser(const UserRecord& user);
 
 // These return DATA_LOSS for bytes that are no record.
 absl::StatusOr<Job> DecodeJob(std::string_view spec, std::string_view progress);
 absl::StatusOr<NodeRecord> DecodeNode(std::string_view bytes);
+absl::StatusOr<QueueRecord> DecodeQueue(std::string_view bytes);
+absl::StatusOr<UserRecord> DecodeUser(std::string_view bytes);
 
 }  // namespace muster::scheduler
 

@@ -16,15 +16,20 @@ namespace {
 constexpr std::array kMigrations = {R"sql(
   CREATE TABLE cluster (id TEXT NOT NULL, backup_time INTEGER) STRICT;
   CREATE TABLE machines (name TEXT PRIMARY KEY, machine BLOB NOT NULL) STRICT;
+  CREATE TABLE queues (name TEXT PRIMARY KEY, queue BLOB NOT NULL) STRICT;
+  CREATE TABLE users (name TEXT PRIMARY KEY, user BLOB NOT NULL) STRICT;
   CREATE TABLE jobs (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     state INTEGER NOT NULL,
     owner TEXT NOT NULL,
     request_id TEXT NOT NULL,
     experiment TEXT NOT NULL,
+    last_id INTEGER NOT NULL,  -- Of an array's elements; otherwise its own.
+    spec_id INTEGER NOT NULL,  -- The row that has its spec: its array's, or its own.
     progress BLOB NOT NULL,
     spec BLOB NOT NULL
   ) STRICT;
+  CREATE INDEX arrays ON jobs (id) WHERE last_id > id;
   CREATE INDEX jobs_by_state ON jobs (state);
   CREATE INDEX jobs_by_experiment ON jobs (experiment) WHERE experiment != '';
   CREATE UNIQUE INDEX jobs_by_request ON jobs (owner, request_id) WHERE request_id != '';

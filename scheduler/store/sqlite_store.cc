@@ -21,7 +21,8 @@ using Blob = SqliteConnection::Blob;
 using Row = SqliteConnection::Row;
 
 constexpr std::string_view kSelectJobs =
-    "SELECT id, owner, request_id, spec, progress FROM jobs ";
+    "SELECT id, owner, request_id, iif(spec_id = id, spec, (SELECT spec FROM "
+    "jobs AS whole WHERE whole.id = jobs.spec_id)), progress FROM jobs ";
 
 // A restored backup skips more ids than the cluster can have given out since:
 // this many, and one for each millisecond, so that two restores of one backup
@@ -68,20 +69,18 @@ class SqliteStore final : public Store {
                      SelectJobs("WHERE state <= ?",
                                 {static_cast<int64_t>(JobState::kStopping)}));
     const absl::MutexLock lock(reader_mutex_);
-    ASSIGN_OR_RETURN(
-        const std::optional<int64_t> last_id,
-        reader_.QueryInteger(
-            "SELECT seq FROM sqlite_sequence WHERE name = 'jobs'"));
+    ASSIGN_OR_RETURN(const std::optional<int64_t> last_id,
+                     reader_.QueryInteger(
+                         "SELECT max(seq, coalesce((SELECT last_id FROM jobs "
+                         "WHERE last_id > id ORDER BY id DESC LIMIT 1), 0)) "
+                         "FROM sqlite_sequence WHERE name = 'jobs'"));
     saved.last_job_id = JobId{last_id.value_or(0)};
-    absl::Status decoded;
-    RETURN_IF_ERROR(
-        reader_.Query("SELECT machine FROM machines", {}, [&](Row row) {
-          absl::StatusOr<NodeRecord> node = DecodeNode(row.Bytes(0));
-          decoded = At("a node", node.status());
-          if (decoded.ok()) saved.nodes.push_back(*std::move(node));
-          return decoded.ok();
-        }));
-    RETURN_IF_ERROR(decoded);
+    RETURN_IF_ERROR(At("a node", SelectRecords("SELECT machine FROM machines",
+                                               DecodeNode, saved.nodes)));
+    RETURN_IF_ERROR(At("a queue", SelectRecords("SELECT queue FROM queues",
+                                                DecodeQueue, saved.queues)));
+    RETURN_IF_ERROR(At("a user", SelectRecords("SELECT user FROM users",
+                                               DecodeUser, saved.users)));
     return saved;
   }
 
@@ -90,14 +89,7 @@ class SqliteStore final : public Store {
       std::map<JobId, const Job*> latest;
       for (const Changes* changes : batches) {
         for (const Job& job : changes->jobs) latest[job.id] = &job;
-        for (const NodeRecord& node : changes->nodes) {
-          RETURN_IF_ERROR(
-              writer_.Run("REPLACE INTO machines VALUES (?, ?)",
-                          {node.machine.name, Blob{EncodeNode(node)}}));
-        }
-        for (const std::string& name : changes->forgotten_nodes)
-          RETURN_IF_ERROR(
-              writer_.Run("DELETE FROM machines WHERE name = ?", {name}));
+        RETURN_IF_ERROR(WriteAllButJobs(*changes));
       }
       for (const auto& [id, job] : latest) RETURN_IF_ERROR(WriteJob(*job));
       return absl::OkStatus();
@@ -105,9 +97,16 @@ class SqliteStore final : public Store {
   }
 
   absl::StatusOr<std::optional<Job>> FindJob(JobId id) override {
-    ASSIGN_OR_RETURN(std::vector<Job> jobs,
-                     SelectJobs("WHERE id = ?", {Number(id)}));
-    return jobs.empty() ? std::nullopt : std::optional(std::move(jobs.front()));
+    // One query, so that it sees one instant.
+    ASSIGN_OR_RETURN(
+        std::vector<Job> jobs,
+        SelectJobs("WHERE id = coalesce((SELECT id FROM jobs WHERE id = ?1), "
+                   "(SELECT id FROM jobs INDEXED BY arrays WHERE id < ?1 AND "
+                   "last_id > id ORDER BY id DESC LIMIT 1)) AND last_id >= ?1",
+                   {Number(id)}));
+    if (jobs.empty()) return std::nullopt;
+    return jobs.front().id == id ? std::move(jobs.front())
+                                 : jobs.front().ElementWithId(id);
   }
 
   absl::StatusOr<std::optional<JobId>> FindRequest(
@@ -158,13 +157,49 @@ class SqliteStore final : public Store {
   }
 
  private:
+  template <typename Record>
+  absl::Status SelectRecords(std::string_view sql,
+                             absl::StatusOr<Record> (*decode)(std::string_view),
+                             std::vector<Record>& records)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(reader_mutex_) {
+    absl::Status decoded;
+    RETURN_IF_ERROR(reader_.Query(sql, {}, [&](Row row) {
+      absl::StatusOr<Record> record = decode(row.Bytes(0));
+      decoded = record.status();
+      if (decoded.ok()) records.push_back(*std::move(record));
+      return decoded.ok();
+    }));
+    return decoded;
+  }
+
+  absl::Status WriteAllButJobs(const Changes& changes) {
+    for (const NodeRecord& node : changes.nodes)
+      RETURN_IF_ERROR(writer_.Run("REPLACE INTO machines VALUES (?, ?)",
+                                  {node.machine.name, Blob{EncodeNode(node)}}));
+    for (const std::string& name : changes.forgotten_nodes)
+      RETURN_IF_ERROR(
+          writer_.Run("DELETE FROM machines WHERE name = ?", {name}));
+    for (const QueueRecord& queue : changes.queues)
+      RETURN_IF_ERROR(writer_.Run("REPLACE INTO queues VALUES (?, ?)",
+                                  {queue.name, Blob{EncodeQueue(queue)}}));
+    for (const std::string& name : changes.removed_queues)
+      RETURN_IF_ERROR(writer_.Run("DELETE FROM queues WHERE name = ?", {name}));
+    for (const UserRecord& user : changes.users)
+      RETURN_IF_ERROR(writer_.Run("REPLACE INTO users VALUES (?, ?)",
+                                  {user.name, Blob{EncodeUser(user)}}));
+    return absl::OkStatus();
+  }
+
   absl::Status WriteJob(const Job& job) {
     return writer_.Run(
-        "INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO "
+        "INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) "
+        "DO "
         "UPDATE SET state = excluded.state, progress = excluded.progress",
         {Number(job.id), static_cast<int64_t>(job.State()), job.owner,
-         job.request_id, job.spec->experiment, Blob{EncodeProgress(job)},
-         Blob{EncodeSpec(*job.spec)}});
+         job.request_id, job.spec->experiment, Number(job.LastId()),
+         Number(job.element ? job.element->array : job.id),
+         Blob{EncodeProgress(job)},
+         Blob{job.element ? "" : EncodeSpec(*job.spec)}});
   }
 
   absl::StatusOr<std::vector<Job>> SelectJobs(

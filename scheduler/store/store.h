@@ -37,6 +37,7 @@ class Store {
   // when it returns.
   virtual absl::Status Commit(std::span<const Changes* const> batches) = 0;
 
+  // Also an element of an array that has not been made a job.
   virtual absl::StatusOr<std::optional<Job>> FindJob(JobId id) = 0;
   virtual absl::StatusOr<std::optional<JobId>> FindRequest(
       std::string_view owner, std::string_view request_id) = 0;

@@ -11,7 +11,7 @@ import pytest
 
 from attempts import checkpoint_names, endings, paste_remedy, wait_for_job, wait_for_reason
 from faults import replace_text
-from harness import REPOSITORY, Process, assert_mentions, eventually, free_port
+from harness import REPOSITORY, Process, assert_mentions, eventually, free_port, shell
 
 MNIST = REPOSITORY / "examples/mnist"
 # No test lasts for this many epochs; `--max-steps` ends a run without changing its schedule.
@@ -161,6 +161,22 @@ def test_sigterm_to_one_rank_requeues_at_that_step_without_a_retry(cluster, tmp_
     log = cluster.logs(job, "--attempt", 1).decode()
     assert f"Stopped by SIGTERM after step {step}." in log
     assert cluster.logs(job, "--attempt", 1, "--rank", 1) == b""
+
+
+def test_urgent_job_preempts_training_which_resumes_and_repeats_no_step(cluster, tmp_path, gate):
+    training = Training(cluster, tmp_path, MLP, "--retries", 0)
+    job = training.job
+    cluster.wait_for_log(job, b"epoch 2/")
+
+    urgent = cluster.submit("--gpus", 4, "--ddp", "--priority", 1, *shell(gate.shell))
+
+    cluster.wait_until_running(urgent)
+    training.end_soon_after_checkpoint(wait_for_reason(cluster, job, "WAITING_FOR_RESOURCES"))
+    gate.open()
+    shown = training.assert_ends_as_if_undisturbed(job)
+    assert endings(shown) == ["PREEMPTED", "COMPLETED"]
+    [step] = resumed_steps(cluster, shown)
+    assert f"Stopped by SIGTERM after step {step}." in cluster.logs(job, "--attempt", 1).decode()
 
 
 def test_cancelled_training_is_resumed_by_the_line_that_why_offers(cluster, tmp_path):

@@ -11,7 +11,7 @@
 #include "common/base/units.h"
 #include "scheduler/core/cluster.h"
 #include "scheduler/core/verdict.h"
-#include "scheduler/policy/priority_policy.h"
+#include "scheduler/policy/default_policy.h"
 #include "tests/support.h"
 
 namespace muster::scheduler {
@@ -34,20 +34,42 @@ inline Submission MakeSubmission(Demand demand, int priority = 0) {
           .owner = "someone"};
 }
 
+inline JobSpec Firm(int gpus, const std::string& queue = kDefaultQueue) {
+  return {.demand = {.gpus = gpus, .ddp = true}, .queue = queue};
+}
+
+inline JobSpec Preemptible(int gpus, const std::string& queue = kDefaultQueue) {
+  return {.demand = {.gpus = gpus, .ddp = true},
+          .queue = queue,
+          .preemptible = true};
+}
+
+inline JobSpec For(absl::Duration time_limit, JobSpec spec) {
+  spec.time_limit = time_limit;
+  return spec;
+}
+
+inline JobSpec WithPriority(int priority, JobSpec spec) {
+  spec.priority = priority;
+  return spec;
+}
+
 class Scenario : public testing::Test {
  protected:
   Scenario() { Restart(); }
 
   // As after kill -9: the core comes back from the rows that it had given out.
   void Restart() {
-    SavedState saved = {.last_job_id =
-                            jobs_.empty() ? JobId{} : jobs_.rbegin()->first};
+    SavedState saved;
     for (const auto& [id, job] : jobs_) {
+      saved.last_job_id = std::max(saved.last_job_id, job.LastId());
       if (!job.end_time) saved.live_jobs.push_back(job);
     }
+    for (const auto& [name, queue] : queues_) saved.queues.push_back(queue);
+    for (const auto& [name, user] : users_) saved.users.push_back(user);
     for (const auto& [name, node] : nodes_) saved.nodes.push_back(node);
     cluster_ = std::make_unique<Cluster>(
-        saved, std::make_unique<PriorityPolicy>(), Timeouts(), now_);
+        saved, std::make_unique<DefaultPolicy>(), Timeouts(), now_);
     Settle();
   }
 
@@ -77,11 +99,51 @@ class Scenario : public testing::Test {
     return SubmitSpec(MakeSubmission(demand, priority).spec);
   }
 
-  JobId SubmitSpec(JobSpec spec) {
-    const JobId id =
-        cluster_->Submit({.spec = std::move(spec), .owner = "someone"}).value();
+  JobId SubmitSpec(JobSpec spec, const std::string& owner = "someone") {
+    Submission submission = {.spec = std::move(spec), .owner = owner};
+    for (const Dependency& after : submission.spec.after) {
+      if (const auto job = jobs_.find(after.job);
+          job != jobs_.end() && job->second.end_time)
+        submission.endings[after.job] = job->second.State();
+    }
+    const JobId id = cluster_->Submit(std::move(submission)).value();
     Settle();
     return id;
+  }
+
+  void SetQueue(QueueRecord queue) {
+    cluster_->SetQueue(std::move(queue));
+    Settle();
+  }
+
+  void Label(const std::string& node, const Labels& labels) {
+    CHECK_OK(cluster_->Label(node, labels));
+    Settle();
+  }
+
+  // Its processes exit: with 0, or as they were asked to.
+  void Finish(JobId id) { ReportAll(id, Phase::kFinished); }
+
+  void Fail(JobId id) {
+    Report(id, 0, Phase::kFinished, Failure{.exit_code = 3});
+  }
+
+  bool Runs(JobId id) const {
+    return State(id) == JobState::kStarting || State(id) == JobState::kRunning;
+  }
+  bool Waits(JobId id) const { return State(id) == JobState::kQueued; }
+
+  // In order of id.
+  std::vector<JobId> Stopping() const {
+    std::vector<JobId> ids;
+    for (const auto& [id, job] : jobs_) {
+      if (job.State() == JobState::kStopping) ids.push_back(id);
+    }
+    return ids;
+  }
+
+  Prospects Foresee(JobId id) const {
+    return cluster_->Foresee(cluster_->state().jobs.at(id));
   }
 
   void Cancel(JobId id) {
@@ -141,6 +203,8 @@ class Scenario : public testing::Test {
     for (const Job& job : changes.jobs) jobs_[job.id] = job;
     for (const NodeRecord& node : changes.nodes)
       nodes_[node.machine.name] = node;
+    for (const QueueRecord& queue : changes.queues) queues_[queue.name] = queue;
+    for (const UserRecord& user : changes.users) users_[user.name] = user;
     orders_ = changes.orders;
   }
 
@@ -153,6 +217,8 @@ class Scenario : public testing::Test {
   // What a store would hold, and what the last event had sent to the agents.
   std::map<JobId, Job> jobs_;
   std::map<std::string, NodeRecord> nodes_;
+  std::map<std::string, QueueRecord> queues_;
+  std::map<std::string, UserRecord> users_;
   std::vector<Orders> orders_;
 };
 

@@ -15,6 +15,7 @@ void Auditor::Acknowledged(const std::string& request_id, core::JobId id) {
 }
 
 void Auditor::Committed(const core::Changes& changes) {
+  std::vector<core::JobId> started;
   for (const core::Job& job : changes.jobs) {
     core::Job& known =
         jobs_.try_emplace(job.id, core::Job{.request_id = job.request_id})
@@ -29,9 +30,11 @@ void Auditor::Committed(const core::Changes& changes) {
                              known.attempts[attempt.number - 1].end_time;
       if (attempt.end_time && !had_ended) CheckEnding(job, attempt);
     }
+    if (job.attempts.size() > known.attempts.size()) started.push_back(job.id);
     known = job;
   }
   if (!changes.jobs.empty()) CheckGpus();
+  sharing_.Committed(changes, jobs_, started);
 }
 
 void Auditor::AtEnd(core::Store& store) const {
@@ -93,14 +96,14 @@ void Auditor::CheckEnding(const core::Job& job,
 }
 
 void Auditor::CheckGpus() const {
-  std::set<std::string_view> given;
+  std::map<std::string_view, int> given;
   for (const auto& [id, job] : jobs_) {
     if (job.LiveAttempt() == nullptr) continue;
     for (const core::Task& task : job.LiveAttempt()->tasks) {
       if (!task.HoldsResources()) continue;
       for (const core::Gpu& gpu : task.grant.gpus)
-        Require(given.insert(gpu.uuid).second, "the GPU ", gpu.uuid,
-                " is given to two jobs");
+        Require((given[gpu.uuid] += task.grant.gpu_share) <= core::kWholeGpu,
+                "more than the whole of the GPU ", gpu.uuid, " is given out");
     }
   }
 }

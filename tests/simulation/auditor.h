@@ -6,6 +6,7 @@
 
 #include "scheduler/store/store.h"
 #include "tests/simulation/common.h"
+#include "tests/simulation/sharing_auditor.h"
 
 namespace muster::simulation {
 
@@ -28,6 +29,7 @@ class Auditor {
   void CheckGpus() const;
 
   const Truth& truth_;
+  SharingAuditor sharing_;
   std::map<std::string, core::JobId> acknowledged_;
   std::map<core::JobId, core::Job> jobs_;
 };

@@ -4,6 +4,7 @@
 #define MUSTER_TESTS_SIMULATION_COMMON_H_
 
 #include <cstdint>
+#include <functional>
 #include <iterator>
 #include <map>
 #include <random>
@@ -56,9 +57,16 @@ struct Truth {
     bool completed = false;  // It ran to its end, and nobody had stopped it.
     bool erased = false;     // By a power cut.
     std::vector<std::string> gpus;
+    int gpu_share = 0;
   };
   std::map<core::TaskId, Run> runs;
 };
+
+// How often things happened, to show that the faults reach what they are meant
+// to.
+using Tally = std::map<std::string, int64_t>;
+using Notebook =
+    std::function<void(const char* what, const absl::AlphaNum& whom)>;
 
 }  // namespace muster::simulation
 

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "scheduler/agents/messages.h"
-#include "scheduler/policy/priority_policy.h"
+#include "scheduler/policy/default_policy.h"
 
 namespace muster::simulation {
 namespace {
@@ -32,7 +32,7 @@ void Head::Submit(const core::Submission& submission) {
 
 void Head::Start(core::Instant now) {
   cluster_.emplace(store_.Load().value(),
-                   std::make_unique<core::PriorityPolicy>(), kTimeouts, now);
+                   std::make_unique<core::DefaultPolicy>(), kTimeouts, now);
 }
 
 void Head::Crash() {
@@ -45,6 +45,7 @@ void Head::Crash() {
 
 void Head::Settle() {
   open_.changes = cluster_->Settle();
+  SharingAuditor::CheckGuaranteesAreReclaimed(*cluster_);
   settled_.push_back(std::exchange(open_, {}));
 }
 

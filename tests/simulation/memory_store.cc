@@ -13,11 +13,17 @@ absl::StatusOr<core::SavedState> MemoryStore::Load() {
   core::SavedState saved;
   for (const auto& [id, row] : jobs_) {
     ASSIGN_OR_RETURN(std::optional<core::Job> job, FindJob(id));
+    saved.last_job_id = std::max(saved.last_job_id, job->LastId());
     if (!job->end_time) saved.live_jobs.push_back(*std::move(job));
-    saved.last_job_id = id;
   }
   for (const auto& [name, bytes] : nodes_) {
     ASSIGN_OR_RETURN(saved.nodes.emplace_back(), core::DecodeNode(bytes));
+  }
+  for (const auto& [name, bytes] : queues_) {
+    ASSIGN_OR_RETURN(saved.queues.emplace_back(), core::DecodeQueue(bytes));
+  }
+  for (const auto& [name, bytes] : users_) {
+    ASSIGN_OR_RETURN(saved.users.emplace_back(), core::DecodeUser(bytes));
   }
   return saved;
 }
@@ -34,6 +40,11 @@ absl::Status MemoryStore::Commit(
     for (const core::NodeRecord& node : changes->nodes)
       nodes_[node.machine.name] = core::EncodeNode(node);
     for (const std::string& name : changes->forgotten_nodes) nodes_.erase(name);
+    for (const core::QueueRecord& queue : changes->queues)
+      queues_[queue.name] = core::EncodeQueue(queue);
+    for (const std::string& name : changes->removed_queues) queues_.erase(name);
+    for (const core::UserRecord& user : changes->users)
+      users_[user.name] = core::EncodeUser(user);
   }
   return absl::OkStatus();
 }

@@ -39,6 +39,8 @@ class MemoryStore final : public core::Store {
   const std::string cluster_id_ = "simulated";
   std::map<core::JobId, Row> jobs_;
   std::map<std::string, std::string> nodes_;
+  std::map<std::string, std::string> queues_;
+  std::map<std::string, std::string> users_;
 };
 
 }  // namespace muster::simulation

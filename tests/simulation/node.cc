@@ -147,13 +147,16 @@ void Node::Spawn(Task& task) {
           id.attempt, " of job ", Number(id.job), " starts twice on ", name_);
   const std::vector<std::string> gpus(task.assignment.gpu_uuids().begin(),
                                       task.assignment.gpu_uuids().end());
-  for (const auto& [other, run] : truth_.runs) {
-    Require(!run.alive ||
-                std::ranges::find_first_of(run.gpus, gpus) == run.gpus.end(),
-            "jobs ", Number(other.job), " and ", Number(id.job),
-            " run on one GPU of ", name_);
+  const int share = std::stoi(task.assignment.command(0));
+  for (const std::string& gpu : gpus) {
+    int used = share;
+    for (const auto& [other, run] : truth_.runs)
+      used += run.alive && std::ranges::count(run.gpus, gpu) > 0 ? run.gpu_share
+                                                                 : 0;
+    Require(used <= core::kWholeGpu, "job ", Number(id.job),
+            " starts on the GPU ", gpu, ", which is in use");
   }
-  truth_.runs[id] = {.gpus = gpus};
+  truth_.runs[id] = {.gpus = gpus, .gpu_share = share};
   task.started = true;
 }
 

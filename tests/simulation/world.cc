@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "google/protobuf/text_format.h"
 #include "scheduler/agents/messages.h"
 
@@ -13,7 +14,6 @@ namespace {
 
 constexpr int kStormSteps = 3000;
 constexpr int kMostCalmSteps = 200'000;
-constexpr size_t kMostJobs = 16;
 
 std::string OneLine(const google::protobuf::Message& message) {
   google::protobuf::TextFormat::Printer printer;
@@ -49,7 +49,7 @@ void World::Run() {
     PassTime(absl::Milliseconds(dice_.Below(60)));
     if (dice_.OneIn(steps_per_fault)) BreakSomething();
     if (dice_.OneIn(20)) MendSomething();
-    if (head_.IsUp() && dice_.OneIn(60)) UseCluster();
+    if (head_.IsUp() && dice_.OneIn(60)) people_.Act();
     Work();
   }
   Calm();
@@ -59,9 +59,16 @@ void World::Run() {
     Note(job.State() == core::JobState::kSucceeded
              ? "jobs that succeeded"
              : "jobs that failed or were cancelled");
+    if (job.array) Note("arrays");
+    if (job.dependency_unmet) Note("unmet dependencies");
     for (const core::Attempt& attempt : job.attempts) {
       if (attempt.IsIncomplete()) Note("attempts given up with their node");
       if (attempt.resumed_from) Note("attempts that resumed");
+      if (attempt.interruption &&
+          attempt.interruption->kind == core::Interruption::Kind::kPreempted)
+        Note(absl::StrContains(attempt.interruption->words, "guaranteed")
+                 ? "preemptions for a guarantee"
+                 : "other preemptions");
     }
   }
 }
@@ -180,61 +187,6 @@ void World::DeliverCheckpoint() {
   if (!dice_.OneIn(3)) checkpoints_.erase(checkpoint);
 }
 
-void World::UseCluster() {
-  core::Cluster& cluster = head_.cluster();
-  const core::JobId job{1 + dice_.Below(kMostJobs)};
-  const std::string& node = dice_.Among(nodes_)->name();
-  switch (dice_.Below(16)) {
-    case 0:
-      Note("cancellations", Number(job));
-      cluster.Cancel(job, "cancelled");
-      break;
-    case 1:
-      Note("holds", Number(job));
-      cluster.Hold(job, "held", /*stop=*/dice_.OneIn(2));
-      break;
-    case 2:
-    case 3:
-      cluster.Release(job);
-      break;
-    case 4:
-      Note("drains", node);
-      cluster.Drain(node, "drained", /*evict=*/dice_.OneIn(2)).IgnoreError();
-      break;
-    case 5:
-    case 6:
-    case 7:
-      cluster.Resume(node).IgnoreError();
-      break;
-    case 8:
-      if (cluster.ForgetNode(node, /*force=*/true).ok())
-        Note("removed nodes", node);
-      break;
-    default:
-      SubmitJob();
-  }
-}
-
-void World::SubmitJob() {
-  if (submissions_.size() == kMostJobs ||
-      (!submissions_.empty() && dice_.OneIn(4))) {
-    head_.Submit(*dice_.Among(submissions_));  // As if the reply had been lost.
-    return;
-  }
-  // A scheduler that knows no node yet would admit even what can never run.
-  int gpus = 0;
-  for (const Node& node : nodes_) gpus += node.gpus();
-  core::JobSpec spec = {
-      .command = {"work"},
-      .priority = dice_.Below(2),
-      .demand = {.gpus = dice_.Below(std::min(gpus, 4) + 1), .ddp = true},
-      .retries = dice_.Below(3),
-      .no_requeue = dice_.OneIn(8)};
-  submissions_.push_back({std::move(spec), "someone",
-                          absl::StrCat("request-", submissions_.size())});
-  head_.Submit(submissions_.back());
-}
-
 void World::BreakSomething() {
   Node& node = *dice_.Among(nodes_);
   switch (dice_.Below(8)) {
@@ -297,11 +249,14 @@ void World::Calm() {
   for (Node& node : nodes_) {
     if (!node.HasAgent()) node.StartAgent();
     node.ChangeHealth(/*healthy=*/true);
-    head_.cluster().Resume(node.name()).IgnoreError();
   }
-  for (int64_t id = 1; std::cmp_less_equal(id, kMostJobs); ++id)
-    head_.cluster().Release(core::JobId{id});
-  for (int step = 0; step < kMostCalmSteps && !IsAtRest(); ++step) {
+  people_.LiftRestrictions();
+  const bool floods = dice_.OneIn(4);
+  for (int step = 1; step <= kMostCalmSteps && !IsAtRest(); ++step) {
+    if (const std::optional<core::JobId> old =
+            floods ? people_.Flood() : std::nullopt)
+      Require(step < kMostCalmSteps, "job ", Number(*old),
+              " starves behind newer ones");
     PassTime(absl::Milliseconds(10));
     Work();
   }

@@ -12,12 +12,9 @@
 #include "tests/simulation/common.h"
 #include "tests/simulation/head.h"
 #include "tests/simulation/node.h"
+#include "tests/simulation/people.h"
 
 namespace muster::simulation {
-
-// How often things happened, to show that the faults reach what they are meant
-// to.
-using Tally = std::map<std::string, int64_t>;
 
 // One seed's history: users, faults and a network between a head and its nodes,
 // and then calm until every job has ended.
@@ -52,8 +49,7 @@ class World {
   void DeliverToHead(core::SessionId session, Stream& stream,
                      const wire::AttachRequest& request);
   void DeliverCheckpoint();
-  void UseCluster();
-  void SubmitJob();
+
   void BreakSomething();
   void MendSomething();
   void CloseAtNode(const Node& node);
@@ -68,12 +64,16 @@ class World {
   Auditor auditor_{truth_};
   Head head_;
   std::deque<Node> nodes_;
+  People people_{dice_, head_, nodes_,
+                 [this](const char* what, const absl::AlphaNum& whom) {
+                   Note(what, whom);
+                 }};
   std::set<std::string> partitioned_;
   std::map<core::SessionId, Stream> streams_;
   uint64_t last_session_ = 0;
   // Calls on their way, which arrive in any order and any number of times.
   std::vector<core::Checkpoint> checkpoints_;
-  std::vector<core::Submission> submissions_;
+
   core::Instant now_ = {.wall = absl::UnixEpoch() + absl::Hours(1000)};
   bool calm_ = false;
 };

@@ -29,6 +29,8 @@ TEST(Nvml, FindsTheGpusThatWorkAndNamesTheOneThatDoesNot) {
   EXPECT_EQ(survey.gpus[2].uuid(), "GPU-30000000-stand-in");
   EXPECT_EQ(survey.gpus[2].model(), "Stand-in 80GB");
   EXPECT_EQ(survey.gpus[2].memory_bytes(), 80 * kGiB);
+  EXPECT_THAT(survey.gpus[0].nvlinks(), ElementsAre());
+  EXPECT_THAT(survey.gpus[2].nvlinks(), ElementsAre(1));
   EXPECT_THAT(survey.problems,
               ElementsAre(testing::AllOf(HasSubstr("GPU 2"),
                                          HasSubstr("GPU is lost"))));

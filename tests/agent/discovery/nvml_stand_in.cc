@@ -1,5 +1,6 @@
 // Stands in for libnvidia-ml.so.1: four GPUs, of which the third has fallen off
-// the bus. With NVML_STAND_IN_BROKEN set, the driver does not match.
+// the bus, and the second and the fourth have an NVLink. With
+// NVML_STAND_IN_BROKEN set, the driver does not match.
 //
 // NVML_STAND_IN_STATE may name a file, read at every call, with lines such as:
 //   count 2             The driver shows only two GPUs.
@@ -132,6 +133,15 @@ int nvmlDeviceGetComputeRunningProcesses_v3(const char* device, unsigned* count,
         static_cast<ProcessInfo*>(out)[(*count)++] = {fact.number, fact.bytes};
     }
   }
+  return 0;
+}
+
+int nvmlDeviceGetP2PStatus(const char* from, const char* to, int kind,
+                           int* status) {
+  constexpr int kNvlink = 2;
+  constexpr int kNotSupported = 5;
+  *status =
+      kind != kNvlink || (*from % 2 == 1 && *to % 2 == 1) ? 0 : kNotSupported;
   return 0;
 }
 

@@ -81,7 +81,7 @@ class EngineTest : public testing::Test {
   std::unique_ptr<Engine> engine_ =
       Engine::Start(
           store_,
-          {.make_policy = [] { return std::make_unique<PriorityPolicy>(); },
+          {.make_policy = [] { return std::make_unique<DefaultPolicy>(); },
            .on_commit =
                [this](const Changes& changes) {
                  jobs_announced_ += changes.jobs.size();

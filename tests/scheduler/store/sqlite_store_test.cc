@@ -100,6 +100,27 @@ TEST_F(SqliteStoreTest, ARunningJobComesBackWhole) {
   EXPECT_EQ(CulpritOf(loaded.attempts.at(0))->status.failure->rank, 0);
 }
 
+TEST_F(SqliteStoreTest, AnArrayAnswersForItsElementsAndKeepsTheirIds) {
+  Job array = QueuedJob(2);
+  array.spec = std::make_shared<const JobSpec>(
+      JobSpec{.name = "sweep", .array = ArrayShape::Parse("100-199").value()});
+  array.array = {.unmade = {{JobId{4}, JobId{102}}}};
+  Job made = array.ElementWithId(JobId{3});
+  made.hold = "held";
+  ASSERT_OK(Commit({.jobs = {QueuedJob(1), array, made}}));
+  Reopen();
+
+  EXPECT_EQ(store_->Load()->last_job_id, JobId{102});
+  const auto find = [&](int64_t id) {
+    return store_->FindJob(JobId{id}).value();
+  };
+  EXPECT_EQ(find(3)->hold, "held");
+  EXPECT_EQ(find(3)->spec->name, "sweep");
+  EXPECT_EQ(find(102)->element->index, 199);
+  EXPECT_EQ(find(102)->hold, std::nullopt);
+  EXPECT_FALSE(find(103));
+}
+
 TEST_F(SqliteStoreTest, ListsAreFilteredAndPagedNewestFirst) {
   ASSERT_OK(Commit({.jobs = {QueuedJob(1, "birds"), CancelledJob(2),
                              QueuedJob(3), CancelledJob(4, "birds")}}));

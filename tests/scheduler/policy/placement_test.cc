@@ -8,9 +8,9 @@ namespace {
 
 using testing::HasSubstr;
 
-class Priority : public Scenario {};
+class Placing : public Scenario {};
 
-TEST_F(Priority, HigherPriorityGoesFirstAndThenArrival) {
+TEST_F(Placing, HigherPriorityGoesFirstAndThenArrival) {
   AddNode("a", 1);
   JobId running = Submit({.gpus = 1});
   const JobId early = Submit({.gpus = 1});
@@ -23,7 +23,7 @@ TEST_F(Priority, HigherPriorityGoesFirstAndThenArrival) {
   }
 }
 
-TEST_F(Priority, GangWaitsUntilEveryRankFitsAndSmallJobsDoNotStarveIt) {
+TEST_F(Placing, GangWaitsUntilEveryRankFitsAndSmallJobsDoNotStarveIt) {
   AddNode("a", 2);
   AddNode("b", 2);
   const JobId first = Submit({.gpus = 1});
@@ -41,7 +41,7 @@ TEST_F(Priority, GangWaitsUntilEveryRankFitsAndSmallJobsDoNotStarveIt) {
   EXPECT_EQ(State(small), JobState::kQueued);
 }
 
-TEST_F(Priority, AJobThatNeedsAnOfflineNodeHoldsNobodyBack) {
+TEST_F(Placing, AJobThatNeedsAnOfflineNodeHoldsNobodyBack) {
   AddNode("small", 1);
   AddNode("large", 8);
   Disconnect("large");
@@ -52,7 +52,7 @@ TEST_F(Priority, AJobThatNeedsAnOfflineNodeHoldsNobodyBack) {
   EXPECT_EQ(Placement(large), "large:8");
 }
 
-TEST_F(Priority, BestFitGoesByGpusThenCpusThenMemory) {
+TEST_F(Placing, BestFitGoesByGpusThenCpusThenMemory) {
   AddNode("big", 8, 8, 8);
   AddNode("many-cpus", 2, 64, 16);
   AddNode("much-memory", 2, 16, 512);
@@ -62,7 +62,7 @@ TEST_F(Priority, BestFitGoesByGpusThenCpusThenMemory) {
   EXPECT_EQ(Placement(Submit({.gpus = 1})), "much-memory:1");
 }
 
-TEST_F(Priority, DdpTakesAsFewNodesAsFitAndSpreadsEvenlyIfItCan) {
+TEST_F(Placing, DdpTakesAsFewNodesAsFitAndSpreadsEvenlyIfItCan) {
   AddNode("a", 4);
   AddNode("b", 4);
   AddNode("c", 1);
@@ -75,7 +75,7 @@ TEST_F(Priority, DdpTakesAsFewNodesAsFitAndSpreadsEvenlyIfItCan) {
   }
 }
 
-TEST_F(Priority, TheDefaultShareShrinksRatherThanStrandAGpu) {
+TEST_F(Placing, TheDefaultShareShrinksRatherThanStrandAGpu) {
   AddNode("a", 4, 16, 64);
   const JobId quarter = Submit({.gpus = 1});
   EXPECT_EQ(std::pair(TaskOf(quarter).grant.millicpus,
@@ -87,7 +87,7 @@ TEST_F(Priority, TheDefaultShareShrinksRatherThanStrandAGpu) {
     EXPECT_EQ(TaskOf(Submit({.gpus = 1})).grant.millicpus, 2000);
 }
 
-TEST_F(Priority, WhatCouldNeverFitIsRefusedWithWhatTheLargestNodeHas) {
+TEST_F(Placing, WhatCouldNeverFitIsRefusedWithWhatTheLargestNodeHas) {
   AddNode("a", 8);
   AddNode("b", 4);
   for (const Demand& demand : {Demand{.gpus = 9},
@@ -100,6 +100,87 @@ TEST_F(Priority, WhatCouldNeverFitIsRefusedWithWhatTheLargestNodeHas) {
                 FailsWith(absl::StatusCode::kOutOfRange,
                           "the largest node has 8 GPUs, 16 CPUs and 64 GiB"));
   }
+}
+
+TEST_F(Placing, AGangStaysUnderOneSwitchOrElseInOneRack) {
+  for (const auto& [name, rack, switch_name] : {std::tuple("a", "r1", "s1"),
+                                                {"b", "r2", "s2"},
+                                                {"c", "r2", "s3"},
+                                                {"d", "r2", "s3"},
+                                                {"e", "r1", "s4"}}) {
+    AddNode(name, 2);
+    Label(name, {{"rack", rack}, {"switch", switch_name}});
+  }
+  for (const auto& [gpus, placement] :
+       {std::pair(4, "c:2 d:2"), {6, "b:2 c:2 d:2"}, {8, "a:2 b:2 c:2 d:2"}}) {
+    const JobId job = SubmitSpec(Firm(gpus));
+    EXPECT_EQ(Placement(job), placement);
+    Finish(job);
+  }
+}
+
+TEST_F(Placing, NvlinkPairsGoTogetherAndStayWhole) {
+  Machine machine = MakeMachine("a", 5);
+  for (const auto& [from, to] : {std::pair(0, 2), {2, 0}, {1, 3}, {3, 1}})
+    machine.gpus[from].nvlinks = {to};
+  ASSERT_OK(Connect(machine));
+  const auto indices = [&](int gpus) {
+    std::vector<int> given;
+    for (const Gpu& gpu : TaskOf(Submit({.gpus = gpus})).grant.gpus)
+      given.push_back(gpu.index);
+    return given;
+  };
+  EXPECT_THAT(indices(1), testing::ElementsAre(4));
+  EXPECT_THAT(indices(2), testing::ElementsAre(0, 2));
+  EXPECT_THAT(indices(2), testing::ElementsAre(1, 3));
+}
+
+TEST_F(Placing, ModelMemoryAndLabelsNarrowTheChoice) {
+  for (const auto& [name, model, gib] :
+       {std::tuple("a", "NVIDIA A100-SXM4", 40),
+        {"b", "NVIDIA A10", 24},
+        {"c", "NVIDIA H100", 80}}) {
+    Machine machine = MakeMachine(name, 1);
+    machine.gpus[0].model = model;
+    machine.gpus[0].memory_bytes = gib * kGiB;
+    ASSERT_OK(Connect(machine));
+  }
+  Label("a", {{"room", "lab"}});
+  EXPECT_EQ(Placement(Submit({.gpus = 1, .gpu_model = "v100, a10"})), "b:1");
+  EXPECT_EQ(Placement(Submit({.gpus = 1, .gpu_memory_bytes = 41 * kGiB})),
+            "c:1");
+  EXPECT_EQ(Why(Submit({.gpus = 1, .gpu_model = "H100"})).summary,
+            "waiting for 1 GPU of the model H100: 1 node lacks free GPUs, 2 "
+            "have no such GPU");
+  EXPECT_EQ(Placement(Submit({.gpus = 1, .node_labels = {{"room", "lab"}}})),
+            "a:1");
+  EXPECT_THAT(
+      cluster_->Submit(MakeSubmission({.gpus = 1, .gpu_model = "T4"})).status(),
+      FailsWith(absl::StatusCode::kOutOfRange,
+                "only NVIDIA A10 (24 GiB), NVIDIA A100-SXM4"));
+}
+
+TEST_F(Placing, FractionsFillOneGpuBeforeTheNextAndNeverOverfillIt) {
+  AddNode("a", 2);
+  const auto gpu_of = [&](int share) {
+    return TaskOf(Submit({.gpus = 1, .gpu_share = share}))
+        .grant.gpus.at(0)
+        .index;
+  };
+  EXPECT_EQ(gpu_of(500), gpu_of(300));
+  const JobId whole = Submit({.gpus = 1});
+  const JobId too_much = Submit({.gpus = 1, .gpu_share = 300});
+  EXPECT_TRUE(Runs(whole));
+  EXPECT_TRUE(Waits(too_much));
+  Finish(whole);
+  EXPECT_TRUE(Runs(too_much));
+}
+
+TEST_F(Placing, AJobWithoutGpusLeavesTheCpusThatGpusNeed) {
+  AddNode("cpus-to-spare", 2, 64);
+  AddNode("tight", 2, 16);
+  Finish(Submit({.gpus = 1, .millicpus = 8000}));
+  EXPECT_EQ(Placement(Submit({.millicpus = 12'000})), "cpus-to-spare:0");
 }
 
 class RandomHistory : public Scenario, public testing::WithParamInterface<int> {
@@ -131,7 +212,7 @@ class RandomHistory : public Scenario, public testing::WithParamInterface<int> {
 
   void CheckNothingIsGivenTwice() const {
     std::set<std::string> gpus;
-    std::map<std::string, Resources> used;
+    std::map<std::string, Room> used;
     for (const auto& [id, job] : jobs_) {
       if (job.LiveAttempt() == nullptr) continue;
       const size_t before = gpus.size();

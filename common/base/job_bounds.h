@@ -1,0 +1,25 @@
+// The most that a job may ask for, and where it waits unless it says.
+
+#ifndef MUSTER_COMMON_BASE_JOB_BOUNDS_H_
+#define MUSTER_COMMON_BASE_JOB_BOUNDS_H_
+
+#include "absl/time/time.h"
+
+namespace muster {
+
+inline constexpr char kDefaultQueue[] = "default";
+
+inline constexpr int kMaxGpus = 100'000;
+inline constexpr int kMaxNodes = 10'000;
+inline constexpr int kMaxProcsPerNode = 1024;
+inline constexpr int kMaxCpus = 100'000;
+inline constexpr int kMaxPriority = 1'000'000;
+inline constexpr int kMaxRetries = 1000;
+inline constexpr int kMaxDependencies = 1000;
+inline constexpr absl::Duration kLongestTimeLimit = absl::Hours(24 * 3650);
+// It bounds how long a queue waits to get its guarantee back.
+inline constexpr absl::Duration kLongestPreemptibleGrace = absl::Minutes(15);
+
+}  // namespace muster
+
+#endif  // MUSTER_COMMON_BASE_JOB_BOUNDS_H_

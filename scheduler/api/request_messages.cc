@@ -1,0 +1,148 @@
+#include "scheduler/api/request_messages.h"
+
+#include <algorithm>
+
+#include "common/rpc/time_messages.h"
+
+namespace muster::scheduler {
+
+JobSpec FromApi(const v1::JobSpec& spec) {
+  JobSpec out = {
+      .command = {spec.command().begin(), spec.command().end()},
+      .name = spec.name(),
+      .experiment = spec.experiment(),
+      .priority = spec.priority(),
+      .demand = {.gpus = static_cast<int>(std::ceil(spec.gpus())),
+                 .nodes = spec.nodes(),
+                 .ddp = spec.ddp(),
+                 .procs_per_node = spec.procs_per_node(),
+                 // A tiny request must not round to 0, which means the default.
+                 .millicpus = std::max<int64_t>(ToThousandths(spec.cpus()),
+                                                spec.cpus() > 0 ? 1 : 0),
+                 .memory_bytes = spec.memory_bytes(),
+                 .gpu_model = spec.gpu_model(),
+                 .gpu_memory_bytes = spec.gpu_memory_bytes(),
+                 .node_labels = {spec.node_labels().begin(),
+                                 spec.node_labels().end()}},
+      .grace = FromMessage(spec.grace()),
+      .env = {spec.env().begin(), spec.env().end()},
+      .code_digest = spec.code_digest(),
+      .in_place_directory = spec.in_place_directory(),
+      .inputs = {spec.inputs().begin(), spec.inputs().end()},
+      .search_path = spec.search_path(),
+      .python_environment = spec.python_environment(),
+      .time_limit = FromMessage(spec.time_limit()),
+      .retries = spec.retries(),
+      .no_requeue = spec.no_requeue(),
+      .hang_timeout = FromMessage(spec.hang_timeout()),
+      .hold = spec.hold(),
+      .resume_from = JobId{spec.resume_from()},
+      .resume_checkpoint = spec.resume_checkpoint(),
+      .queue = spec.queue(),
+      .preemptible = spec.preemptible()};
+  if (out.demand.gpus == 1)
+    out.demand.gpu_share = static_cast<int>(ToThousandths(spec.gpus()));
+  if (!spec.array().empty())
+    out.array = ArrayShape::Parse(spec.array()).value();
+  for (const v1::Dependency& after : spec.after())
+    out.after.push_back(
+        {JobId{after.job()},
+         static_cast<Dependency::Condition>(
+             std::max(after.condition(), v1::Dependency::CONDITION_SUCCESS))});
+  return out;
+}
+
+Gpu FromApi(const v1::Gpu& gpu) {
+  return {gpu.index(), gpu.uuid(),
+          gpu.model(), gpu.memory_bytes(),
+          gpu.fake(),  {gpu.nvlinks().begin(), gpu.nvlinks().end()}};
+}
+
+QueueRecord FromApi(const v1::Queue& queue) {
+  QueueRecord record = {
+      .name = queue.name(),
+      .node_labels = {queue.node_labels().begin(), queue.node_labels().end()},
+      .default_time_limit = FromMessage(queue.default_time_limit()),
+      .max_time_limit = FromMessage(queue.max_time_limit())};
+  if (queue.has_gpus()) record.gpus = queue.gpus();
+  if (queue.has_max_gpus()) record.max_gpus = queue.max_gpus();
+  return record;
+}
+
+UserLimits FromApi(const v1::User& user) {
+  UserLimits limits;
+  if (user.has_max_gpus()) limits.max_gpus = user.max_gpus();
+  if (user.has_max_jobs()) limits.max_jobs = user.max_jobs();
+  if (user.has_max_priority()) limits.max_priority = user.max_priority();
+  return limits;
+}
+
+void Fill(const JobSpec& spec, v1::JobSpec& out) {
+  out.mutable_command()->Assign(spec.command.begin(), spec.command.end());
+  out.set_name(spec.name);
+  out.set_experiment(spec.experiment);
+  out.set_priority(spec.priority);
+  out.set_gpus(FromThousandths(spec.demand.Milligpus()));
+  out.set_nodes(spec.demand.nodes);
+  out.set_ddp(spec.demand.ddp);
+  out.set_procs_per_node(spec.demand.procs_per_node);
+  out.set_cpus(FromThousandths(spec.demand.millicpus));
+  out.set_memory_bytes(spec.demand.memory_bytes);
+  *out.mutable_grace() = ToMessage(spec.grace);
+  out.mutable_env()->insert(spec.env.begin(), spec.env.end());
+  out.set_code_digest(spec.code_digest);
+  out.set_in_place_directory(spec.in_place_directory);
+  out.mutable_inputs()->insert(spec.inputs.begin(), spec.inputs.end());
+  out.set_search_path(spec.search_path);
+  out.set_python_environment(spec.python_environment);
+  if (spec.time_limit > absl::ZeroDuration())
+    *out.mutable_time_limit() = ToMessage(spec.time_limit);
+  out.set_retries(spec.retries);
+  out.set_no_requeue(spec.no_requeue);
+  if (spec.hang_timeout > absl::ZeroDuration())
+    *out.mutable_hang_timeout() = ToMessage(spec.hang_timeout);
+  out.set_hold(spec.hold);
+  out.set_resume_from(Number(spec.resume_from));
+  out.set_resume_checkpoint(spec.resume_checkpoint);
+  out.set_queue(spec.queue);
+  out.set_preemptible(spec.preemptible);
+  out.set_gpu_model(spec.demand.gpu_model);
+  out.set_gpu_memory_bytes(spec.demand.gpu_memory_bytes);
+  out.mutable_node_labels()->insert(spec.demand.node_labels.begin(),
+                                    spec.demand.node_labels.end());
+  if (spec.array) out.set_array(spec.array->ToString());
+  for (const auto& [job, condition] : spec.after) {
+    v1::Dependency& after = *out.add_after();
+    after.set_job(Number(job));
+    after.set_condition(static_cast<v1::Dependency::Condition>(condition));
+  }
+}
+
+void Fill(const Gpu& gpu, v1::Gpu& out) {
+  out.set_index(gpu.index);
+  out.set_uuid(gpu.uuid);
+  out.set_model(gpu.model);
+  out.set_memory_bytes(gpu.memory_bytes);
+  out.set_fake(gpu.fake);
+  out.mutable_nvlinks()->Assign(gpu.nvlinks.begin(), gpu.nvlinks.end());
+}
+
+void Fill(const QueueRecord& queue, v1::Queue& out) {
+  out.set_name(queue.name);
+  if (queue.gpus) out.set_gpus(*queue.gpus);
+  if (queue.max_gpus) out.set_max_gpus(*queue.max_gpus);
+  out.mutable_node_labels()->insert(queue.node_labels.begin(),
+                                    queue.node_labels.end());
+  if (queue.default_time_limit > absl::ZeroDuration())
+    *out.mutable_default_time_limit() = ToMessage(queue.default_time_limit);
+  if (queue.max_time_limit > absl::ZeroDuration())
+    *out.mutable_max_time_limit() = ToMessage(queue.max_time_limit);
+}
+
+void Fill(const UserLimits& limits, v1::User& out) {
+  if (limits.max_gpus) out.set_max_gpus(*limits.max_gpus);
+  if (limits.max_jobs) out.set_max_jobs(*limits.max_jobs);
+  if (limits.max_priority) out.set_max_priority(*limits.max_priority);
+}
+
+}  // namespace muster::scheduler

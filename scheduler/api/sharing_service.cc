@@ -1,0 +1,221 @@
+// muster.v1.SharingService.
+
+#include "absl/strings/str_join.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/rpc/connection.h"
+#include "google/protobuf/util/field_mask_util.h"
+#include "muster/v1/sharing_service.grpc.pb.h"
+#include "scheduler/api/paging.h"
+#include "scheduler/api/request_messages.h"
+#include "scheduler/api/services.h"
+
+namespace muster::scheduler {
+namespace {
+
+using google::protobuf::util::FieldMaskUtil;
+using grpc::ServerContext;
+
+constexpr size_t kMaxQueues = 1000;
+constexpr size_t kMaxUserNameBytes = 256;
+
+// Copies into `settings` what the request changes. `names` are the fields that
+// are settings.
+absl::Status ApplyChange(const google::protobuf::Message& wanted,
+                         google::protobuf::FieldMask mask,
+                         std::initializer_list<std::string_view> names,
+                         google::protobuf::Message& settings) {
+  const auto is_setting = [&](std::string_view name) {
+    return std::ranges::count(names, name) > 0;
+  };
+  for (const std::string& path : mask.paths()) {
+    if (!is_setting(path))
+      return absl::InvalidArgumentError(
+          absl::StrCat("update_mask: '", Printable(path.substr(0, 80)),
+                       "' is none of ", absl::StrJoin(names, ", ")));
+  }
+  if (mask.paths().empty()) {
+    std::vector<const google::protobuf::FieldDescriptor*> given;
+    wanted.GetReflection()->ListFields(wanted, &given);
+    for (const google::protobuf::FieldDescriptor* field : given) {
+      if (is_setting(field->name())) mask.add_paths(field->name());
+    }
+  }
+  FieldMaskUtil::MergeOptions replace;
+  replace.set_replace_message_fields(true);
+  replace.set_replace_repeated_fields(true);
+  if (!mask.paths().empty())
+    FieldMaskUtil::MergeMessageTo(wanted, mask, replace, &settings);
+  return absl::OkStatus();
+}
+
+absl::Status CheckRange(std::string_view field, std::optional<int> value,
+                        int min, int max) {
+  if (!value || (*value >= min && *value <= max)) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat(field, ": ", *value, " is not from ", min, " to ", max));
+}
+
+absl::Status CheckQueue(const QueueRecord& queue) {
+  RETURN_IF_ERROR(At("a queue's name", CheckPlainName(queue.name)));
+  RETURN_IF_ERROR(CheckRange("gpus", queue.gpus, 0, kMaxGpus));
+  RETURN_IF_ERROR(CheckRange("max_gpus", queue.max_gpus, 0, kMaxGpus));
+  RETURN_IF_ERROR(At("node_labels", CheckLabels(queue.node_labels)));
+  if (queue.gpus && queue.max_gpus && *queue.max_gpus < *queue.gpus)
+    return absl::InvalidArgumentError(absl::StrCat(
+        "the ceiling of ", *queue.max_gpus, " would be below the guarantee of ",
+        *queue.gpus, "; raise --max-gpus, or lower --gpus"));
+  for (const absl::Duration limit :
+       {queue.default_time_limit, queue.max_time_limit}) {
+    if (limit < absl::ZeroDuration() || limit > kLongestTimeLimit)
+      return absl::InvalidArgumentError(
+          "a time limit must be from 0, which is none, to " +
+          TypedDuration(kLongestTimeLimit));
+  }
+  if (queue.max_time_limit > absl::ZeroDuration() &&
+      queue.default_time_limit > queue.max_time_limit)
+    return absl::InvalidArgumentError(absl::StrCat(
+        "the default time limit of ", TypedDuration(queue.default_time_limit),
+        " would be above the maximum of ", TypedDuration(queue.max_time_limit),
+        "; change either"));
+  return absl::OkStatus();
+}
+
+// What waits in each queue, with the elements that are yet to be made.
+std::map<std::string_view, Use> CountWaiting(const ClusterState& state) {
+  std::map<std::string_view, Use> waiting;
+  for (const JobId id : state.waiting) {
+    const JobSpec& spec = *state.jobs.at(id).spec;
+    const int jobs = 1 + state.FollowersOf(id);
+    waiting[spec.queue].Add(spec, jobs * spec.demand.Milligpus(), jobs);
+  }
+  return waiting;
+}
+
+void Show(const ClusterState& state, const Queue& queue, const Use& waiting,
+          v1::Queue& out) {
+  Fill(queue, out);
+  out.set_guaranteed_gpus(FromThousandths(state.GuaranteeOf(queue)));
+  out.set_used_gpus(FromThousandths(queue.use.milligpus));
+  out.set_running_jobs(queue.use.jobs);
+  out.set_waiting_gpus(FromThousandths(waiting.milligpus));
+  out.set_waiting_jobs(waiting.jobs);
+  out.set_nodes(static_cast<int>(queue.pool->nodes.size()));
+  out.set_node_gpus(static_cast<int>(queue.pool->milligpus / kWholeGpu));
+}
+
+void Show(const ClusterState& state, const User& user, v1::User& out) {
+  out.set_name(user.name);
+  Fill(user.limits, out);
+  out.set_used_gpus(FromThousandths(user.use.milligpus));
+  out.set_running_jobs(user.use.jobs);
+  out.set_recent_gpu_hours(user.RecentUse(state.now.steady) / 3600);
+}
+
+class SharingService final : public v1::SharingService::Service {
+ public:
+  explicit SharingService(const Backend& backend) : backend_(backend) {}
+
+  grpc::Status ListQueues(ServerContext* /*context*/,
+                          const v1::ListQueuesRequest* request,
+                          v1::ListQueuesResponse* response) override {
+    return ToGrpc(backend_.engine.Call([&](Cluster& cluster) {
+      cluster.Reconsider();
+      const ClusterState& state = cluster.state();
+      std::map<std::string_view, Use> waiting = CountWaiting(state);
+      return PageByName(
+          *request, state.queues, *response, [&](const Queue& queue) {
+            Show(state, queue, waiting[queue.name], *response->add_queues());
+          });
+    }));
+  }
+
+  grpc::Status SetQueue(ServerContext* /*context*/,
+                        const v1::SetQueueRequest* request,
+                        v1::SetQueueResponse* response) override {
+    return ToGrpc(backend_.engine.Call([&](Cluster& cluster) {
+      const ClusterState& state = cluster.state();
+      const std::string& name = request->queue().name();
+      v1::Queue settings;
+      settings.set_name(name);
+      if (const auto known = state.queues.find(name);
+          known != state.queues.end()) {
+        Fill(known->second, settings);
+      } else if (state.queues.size() >= kMaxQueues) {
+        return absl::FailedPreconditionError(absl::StrCat(
+            "a cluster has at most ", kMaxQueues, " queues; remove one"));
+      }
+      RETURN_IF_ERROR(ApplyChange(request->queue(), request->update_mask(),
+                                  {"gpus", "max_gpus", "node_labels",
+                                   "default_time_limit", "max_time_limit"},
+                                  settings));
+      QueueRecord queue = FromApi(settings);
+      RETURN_IF_ERROR(CheckQueue(queue));
+      cluster.SetQueue(std::move(queue));
+      cluster.Reconsider();
+      Show(state, state.queues.at(name), CountWaiting(state)[name],
+           *response->mutable_queue());
+      return absl::OkStatus();
+    }));
+  }
+
+  grpc::Status DeleteQueue(ServerContext* /*context*/,
+                           const v1::DeleteQueueRequest* request,
+                           v1::DeleteQueueResponse* /*response*/) override {
+    return ToGrpc(backend_.engine.Call([&](Cluster& cluster) {
+      return cluster.RemoveQueue(request->name());
+    }));
+  }
+
+  grpc::Status ListUsers(ServerContext* /*context*/,
+                         const v1::ListUsersRequest* request,
+                         v1::ListUsersResponse* response) override {
+    return ToGrpc(backend_.engine.Call([&](Cluster& cluster) {
+      const ClusterState& state = cluster.state();
+      return PageByName(
+          *request, state.users, *response,
+          [&](const User& user) { Show(state, user, *response->add_users()); });
+    }));
+  }
+
+  grpc::Status SetUser(ServerContext* /*context*/,
+                       const v1::SetUserRequest* request,
+                       v1::SetUserResponse* response) override {
+    return ToGrpc(backend_.engine.Call([&](Cluster& cluster) {
+      const ClusterState& state = cluster.state();
+      const std::string& name = request->user().name();
+      if (name.empty() || name.size() > kMaxUserNameBytes ||
+          name != Printable(name))
+        return absl::InvalidArgumentError(
+            absl::StrCat("a user's name must be plain text of 1 to ",
+                         kMaxUserNameBytes, " bytes"));
+      v1::User settings;
+      if (const auto known = state.users.find(name); known != state.users.end())
+        Fill(known->second.limits, settings);
+      RETURN_IF_ERROR(ApplyChange(request->user(), request->update_mask(),
+                                  {"max_gpus", "max_jobs", "max_priority"},
+                                  settings));
+      const UserLimits limits = FromApi(settings);
+      RETURN_IF_ERROR(CheckRange("max_gpus", limits.max_gpus, 0, kMaxGpus));
+      RETURN_IF_ERROR(CheckRange("max_jobs", limits.max_jobs, 0, INT32_MAX));
+      // Below 0 even a job that names no priority would be refused.
+      RETURN_IF_ERROR(
+          CheckRange("max_priority", limits.max_priority, 0, kMaxPriority));
+      cluster.SetLimits(name, limits);
+      Show(state, state.users.at(name), *response->mutable_user());
+      return absl::OkStatus();
+    }));
+  }
+
+ private:
+  const Backend& backend_;
+};
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> MakeSharingService(const Backend& backend) {
+  return std::make_unique<SharingService>(backend);
+}
+
+}  // namespace muster::scheduler

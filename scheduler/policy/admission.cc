@@ -1,0 +1,34 @@
+#include "scheduler/policy/admission.h"
+
+#include "absl/strings/str_cat.h"
+#include "common/base/units.h"
+#include "scheduler/policy/placement.h"
+#include "scheduler/policy/refusal_text.h"
+
+namespace muster::scheduler {
+
+absl::Status CheckCouldRun(const ClusterState& state, const JobSpec& spec,
+                           const User& owner) {
+  const Queue& queue = state.queues.at(spec.queue);
+  // A queue without nodes is one whose nodes are yet to come.
+  if (!queue.pool->nodes.empty() &&
+      !FitsWhenEmpty(*queue.pool, spec.demand, NodeSet::kKnown))
+    return absl::OutOfRangeError(DescribeExcess(queue, spec.demand));
+  const auto exceeds = [&](std::optional<int> gpus) {
+    return gpus && spec.demand.Milligpus() > int64_t{*gpus} * kWholeGpu;
+  };
+  if (exceeds(queue.max_gpus))
+    return absl::OutOfRangeError(absl::StrCat(
+        "the job asks for ", FormatGpus(spec.demand.Milligpus()),
+        ", but the queue ", queue.name, " has a ceiling of ", *queue.max_gpus,
+        "; ask for fewer, or choose another --queue"));
+  if (exceeds(owner.limits.max_gpus))
+    return absl::OutOfRangeError(
+        absl::StrCat("the job asks for ", FormatGpus(spec.demand.Milligpus()),
+                     ", but ", owner.name, " may hold ", *owner.limits.max_gpus,
+                     " at a time; ask for fewer, or ask an admin to raise that "
+                     "with `muster users set`"));
+  return absl::OkStatus();
+}
+
+}  // namespace muster::scheduler

@@ -1,0 +1,34 @@
+#ifndef MUSTER_SCHEDULER_POLICY_CONTENDER_H_
+#define MUSTER_SCHEDULER_POLICY_CONTENDER_H_
+
+#include <string_view>
+
+#include "scheduler/core/cluster_state.h"
+
+namespace muster::scheduler {
+
+// A waiting job, as the rules of the policy see it.
+struct Contender {
+  const Demand& demand() const { return spec->demand; }
+  const Pool& pool() const { return *queue->pool; }
+
+  JobId id = {};
+  const JobSpec* spec = nullptr;
+  const Queue* queue = nullptr;
+  const User* user = nullptr;
+  const Use* array_use =
+      nullptr;    // Null unless it is of an array with a limit.
+  int level = 0;  // Of its service.
+  bool overdue = false;
+  std::string_view bad_node;
+};
+
+// The longest that an attempt can hold its resources. It may be infinite.
+inline absl::Duration LongestStay(const JobSpec& spec) {
+  return spec.time_limit > absl::ZeroDuration() ? spec.time_limit + spec.grace
+                                                : absl::InfiniteDuration();
+}
+
+}  // namespace muster::scheduler
+
+#endif  // MUSTER_SCHEDULER_POLICY_CONTENDER_H_

@@ -1,0 +1,125 @@
+#include "scheduler/policy/default_policy.h"
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <queue>
+#include <vector>
+
+#include "scheduler/policy/admission.h"
+
+namespace muster::scheduler {
+namespace {
+
+// Each takes a search of the nodes in every pass, until its victims have left.
+constexpr size_t kMostClaims = 128;
+
+struct Entry {
+  bool operator>(const Entry& other) const { return rank > other.rank; }
+
+  Rank rank;
+  const Line* line = nullptr;
+};
+
+}  // namespace
+
+absl::Status DefaultPolicy::Admit(const ClusterState& state,
+                                  const JobSpec& spec, const User& owner) {
+  return CheckCouldRun(state, spec, owner);
+}
+
+void DefaultPolicy::Add(const ClusterState& state, const Job& job,
+                        absl::Duration since) {
+  lines_.Add(state, job, since);
+  if (job.attempts.empty()) mix_.Observe(job.spec->demand);
+}
+
+absl::Duration DefaultPolicy::Schedule(const ClusterState& state,
+                                       Actions& actions) {
+  if (!catching_up_) {
+    catching_up_.emplace();
+    for (const auto& [id, running] : state.running) catching_up_->insert(id);
+  }
+  explainer_.reset();
+  lines_.DropEmptyLines();
+  do {
+    overdue_ = FindOverdue(state, lines_, *catching_up_);
+  } while (RunPass(state, actions));
+  return std::min(overdue_.next_change, pass_->NextChance());
+}
+
+bool DefaultPolicy::RunPass(const ClusterState& state, Actions& actions) {
+  using Urgency = Rank::Urgency;
+  std::map<JobId, Urgency> urgent;
+  for (const JobId id : overdue_.jobs) urgent[id] = Urgency::kOverdue;
+  if (pass_) {
+    for (const auto& [id, victims] : pass_->claims())
+      urgent[id] = Urgency::kRoomIsCleared;
+  }
+  Pass& pass = pass_.emplace(state, mix_);
+
+  std::priority_queue<Entry, std::vector<Entry>, std::greater<>> next;
+  const auto rank_of = [&](const Line& line, const Line::Turn& turn,
+                           Urgency urgency) {
+    return RankOf(state, pass.sketch(), line, turn, urgency);
+  };
+  // The line's first job that has not had its turn in this pass, nor has one of
+  // its own.
+  const auto offer = [&](const Line& line) {
+    const auto turn =
+        std::ranges::find_if(line.turns, [&](const Line::Turn& turn) {
+          return !urgent.contains(turn.second) &&
+                 !pass.claims().contains(turn.second);
+        });
+    if (turn != line.turns.end())
+      next.push({rank_of(line, *turn, Urgency::kUsual), &line});
+    return turn != line.turns.end();
+  };
+  for (const auto& [id, urgency] : urgent) {
+    if (const WaitingLines::Ticket* ticket = lines_.Find(id))
+      next.push({rank_of(*ticket->line, ticket->turn, urgency), ticket->line});
+  }
+  std::set<const Line*> idle;  // An array may yet add to these.
+  for (const Line& line : lines_.lines()) {
+    if (!offer(line)) idle.insert(&line);
+  }
+
+  bool overdue_started = false;
+  while (!next.empty()) {
+    const auto [rank, line] = next.top();
+    next.pop();
+    const Line::Turn turn(rank.level, rank.job);
+    // Those before it may have used up its share's guarantee, or raised its
+    // owner's use.
+    if (const Rank now = rank_of(*line, turn, rank.urgency); now > rank) {
+      next.push({now, line});
+      continue;
+    }
+
+    Contender contender = line->ContenderFor(state, turn);
+    contender.overdue = overdue_.jobs.contains(contender.id);
+    const Pass::Decision decision = pass.Decide(contender);
+    if (decision.kind == Pass::Decision::Kind::kStart) {
+      pass.Start(contender, decision, actions);
+      if (contender.overdue) catching_up_->insert(contender.id);
+      overdue_started |= contender.overdue;
+    } else if (decision.kind == Pass::Decision::Kind::kClear &&
+               pass.claims().size() < kMostClaims) {
+      pass.Clear(contender, decision, actions);
+    } else {
+      pass.Wait(contender, decision);
+      continue;
+    }
+    if ((rank.urgency == Urgency::kUsual || idle.erase(line) > 0) &&
+        !offer(*line))
+      idle.insert(line);
+  }
+  return overdue_started;
+}
+
+Explainer& DefaultPolicy::ExplainerFor(const ClusterState& state) {
+  if (!explainer_) explainer_.emplace(state, lines_, overdue_.jobs, *pass_);
+  return *explainer_;
+}
+
+}  // namespace muster::scheduler

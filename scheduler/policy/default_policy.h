@@ -1,0 +1,50 @@
+#ifndef MUSTER_SCHEDULER_POLICY_DEFAULT_POLICY_H_
+#define MUSTER_SCHEDULER_POLICY_DEFAULT_POLICY_H_
+
+#include <optional>
+#include <set>
+
+#include "scheduler/core/policy.h"
+#include "scheduler/policy/explainer.h"
+#include "scheduler/policy/order.h"
+#include "scheduler/policy/pass.h"
+#include "scheduler/policy/waiting_lines.h"
+#include "scheduler/policy/workload_mix.h"
+
+namespace muster::scheduler {
+
+// The policy that a scheduler runs. It only joins the parts: order.h says who
+// goes next, and pass.h what is done for each.
+class DefaultPolicy final : public Policy {
+ public:
+  absl::Status Admit(const ClusterState& state, const JobSpec& spec,
+                     const User& owner) override;
+  void Add(const ClusterState& state, const Job& job,
+           absl::Duration since) override;
+  void Remove(const Job& job) override { lines_.Remove(job.id); }
+  absl::Duration Schedule(const ClusterState& state, Actions& actions) override;
+  WaitReason Explain(const ClusterState& state, const Job& job) override {
+    return ExplainerFor(state).Explain(job);
+  }
+  Prospects Foresee(const ClusterState& state, const Job& job) override {
+    return ExplainerFor(state).Foresee(job);
+  }
+
+ private:
+  // Returns whether an overdue job started, so that another may be next.
+  bool RunPass(const ClusterState& state, Actions& actions);
+  Explainer& ExplainerFor(const ClusterState& state);
+
+  WaitingLines lines_;
+  WorkloadMix mix_;
+  // Unset until the first pass has looked for those from before a restart.
+  std::optional<std::set<JobId>> catching_up_;
+  // Of the last pass.
+  Overdue overdue_;
+  std::optional<Pass> pass_;
+  std::optional<Explainer> explainer_;
+};
+
+}  // namespace muster::scheduler
+
+#endif  // MUSTER_SCHEDULER_POLICY_DEFAULT_POLICY_H_

@@ -1,0 +1,213 @@
+#include "scheduler/policy/explainer.h"
+
+#include <algorithm>
+#include <span>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "scheduler/policy/forecast.h"
+#include "scheduler/policy/refusal_text.h"
+
+namespace muster::scheduler {
+namespace {
+
+constexpr size_t kNamed = 5;
+// No start is estimated behind more jobs than this.
+constexpr int64_t kMostForecast = 200;
+
+// "job 4", "jobs 4, 5, 6 and 2 more"
+std::string NameJobs(std::span<const JobId> ids, int64_t count) {
+  const std::span<const JobId> named = ids.first(std::min(ids.size(), kNamed));
+  return absl::StrCat(
+      count == 1 ? "job " : "jobs ",
+      absl::StrJoin(
+          named, ", ",
+          [](std::string* out, JobId id) { absl::StrAppend(out, Number(id)); }),
+      count > std::ssize(named)
+          ? absl::StrCat(" and ", count - std::ssize(named), " more")
+          : "");
+}
+
+WaitReason::Kind KindOf(const Limit& limit) {
+  if (limit.kind == Limit::Kind::kArrayJobs)
+    return WaitReason::Kind::kArrayLimit;
+  return limit.kind <= Limit::Kind::kUserGpus ? WaitReason::Kind::kUserLimit
+                                              : WaitReason::Kind::kQueueLimit;
+}
+
+}  // namespace
+
+WaitReason Explainer::Explain(const Job& job) {
+  if (const auto claim = pass_.claims().find(job.id);
+      claim != pass_.claims().end()) {
+    const std::vector<JobId>& leaving = claim->second;
+    return {WaitReason::Kind::kPreempting,
+            leaving.empty()
+                ? "waiting for room that a job which is stopping will leave"
+                : absl::StrCat("waiting for ",
+                               NameJobs(leaving, std::ssize(leaving)),
+                               " to stop and make room")};
+  }
+  const Obstacle& obstacle = ObstacleOf(job);
+  if (obstacle.reason.kind != WaitReason::Kind::kResources ||
+      std::ranges::any_of(pass_.reservations(), [&](const Reservation& own) {
+        return own.holder.id == job.id;
+      }))
+    return obstacle.reason;
+  const JobId first = obstacle.holder != JobId{}
+                          ? obstacle.holder
+                          : lines_.Find(job.id)->line->turns.begin()->second;
+  return first == job.id
+             ? obstacle.reason
+             : WaitReason{WaitReason::Kind::kItsTurn, Behind(first)};
+}
+
+Prospects Explainer::Foresee(const Job& job) {
+  Prospects prospects;
+  std::vector<std::string>& details = prospects.details;
+  const Contender contender = ContenderOf(job.id);
+  const WaitReason::Kind kind = Explain(job).kind;
+  if (kind == WaitReason::Kind::kPreempting) {
+    absl::Duration grace;
+    for (const JobId id : pass_.claims().at(job.id))
+      grace = std::max(grace, state_.jobs.at(id).spec->grace);
+    prospects.starts_in = grace;
+    return prospects;
+  }
+
+  if (kind == WaitReason::Kind::kNoSuitableNodes) {
+    const bool nodes_may_come =
+        contender.pool().nodes.empty() ||
+        FitsWhenEmpty(contender.pool(), contender.demand(), NodeSet::kKnown);
+    details.push_back(
+        nodes_may_come
+            ? "It starts once enough nodes take work; `muster nodes` shows "
+              "which do."
+            : absl::StrCat("It cannot start on today's nodes: ",
+                           DescribeExcess(*contender.queue, contender.demand()),
+                           "."));
+  } else {
+    if (kind == WaitReason::Kind::kItsTurn)
+      details.push_back(
+          absl::StrCat("It asks for ", ObstacleOf(job).shortage, "."));
+    const std::vector<Rank> ahead = FindJobsAhead(job, prospects);
+    if (prospects.jobs_ahead > 0)
+      details.push_back(absl::StrCat(
+          "Ahead of it: ",
+          NameJobs(prospects.first_ahead, prospects.jobs_ahead),
+          ". Queues below their guarantee go first; then priority counts, the "
+          "GPU time that a job has had, its owner's recent use, and arrival."));
+    for (const Reservation& own : pass_.reservations()) {
+      if (own.holder.id != job.id || own.nodes.empty()) continue;
+      std::vector<std::string> names;
+      names.reserve(own.nodes.size());
+      for (const Node* node : own.nodes) names.push_back(node->machine.name);
+      details.push_back(absl::StrCat("Room is reserved for it on ",
+                                     ListSome(names, kNamed), "."));
+    }
+    if (prospects.jobs_ahead <= kMostForecast) {
+      std::vector<Contender> queue;
+      for (const Rank& rank : ahead)
+        queue.insert(queue.end(), 1 + state_.FollowersOf(rank.job),
+                     ContenderOf(rank.job));
+      prospects.starts_in =
+          ForecastWait(state_, pass_.sketch(), queue, contender);
+    }
+  }
+
+  const std::vector<std::string> changes =
+      ChangesThatFit(state_, pass_, contender);
+  if (!changes.empty()) {
+    details.push_back(absl::StrCat("It would fit now with ",
+                                   absl::StrJoin(changes, ", or with "), "."));
+    prospects.starts_now_with = changes.front();
+  }
+  return prospects;
+}
+
+Contender Explainer::ContenderOf(JobId id) const {
+  const WaitingLines::Ticket& ticket = *lines_.Find(id);
+  return ticket.line->ContenderFor(state_, ticket.turn);
+}
+
+const Explainer::Obstacle& Explainer::ObstacleOf(const Job& job) {
+  const auto [entry, is_new] =
+      obstacles_.try_emplace(lines_.Find(job.id)->line);
+  if (is_new) entry->second = FindObstacle(job);
+  return entry->second;
+}
+
+Explainer::Obstacle Explainer::FindObstacle(const Job& job) {
+  const Contender contender =
+      ContenderOf(lines_.Find(job.id)->line->turns.begin()->second);
+  const Refusal refusal = CountRefusals(
+      state_, contender.pool(), contender.demand(),
+      [&](const Node& node) { return pass_.RoomFor(contender, node); });
+  const std::string shortage = absl::StrCat(DescribeDemand(contender.demand()),
+                                            ": ", DescribeRefusal(refusal));
+  if (!FitsWhenEmpty(contender.pool(), contender.demand(), NodeSet::kOpen))
+    return {{WaitReason::Kind::kNoSuitableNodes,
+             "no nodes that take work can give " + shortage},
+            shortage};
+  for (const Limit& limit : LimitsOn(state_, contender)) {
+    if (limit.WillBeUsed(pass_.sketch()) + limit.need <= limit.cap) continue;
+    // A share that is the whole of a full cluster says less than its nodes do.
+    if (limit.kind == Limit::Kind::kFirmShare &&
+        limit.cap >= state_.AllNodes().milligpus)
+      continue;
+    return {{KindOf(limit),
+             DescribeLimit(limit, contender,
+                           job.element ? job.element->array : JobId{})},
+            shortage};
+  }
+  const Reservation* before = pass_.ReservationBefore(contender);
+  return {{WaitReason::Kind::kResources, "waiting for " + shortage},
+          shortage,
+          before == nullptr ? JobId{} : before->holder.id};
+}
+
+std::string Explainer::Behind(JobId id) const {
+  return absl::StrCat("waiting behind job ", Number(id), ", which needs ",
+                      DescribeDemand(state_.jobs.at(id).spec->demand));
+}
+
+Rank Explainer::RankOfJob(const Line& line, const Line::Turn& turn) const {
+  return RankOf(state_, pass_.sketch(), line, turn,
+                overdue_.contains(turn.second) ? Rank::Urgency::kOverdue
+                                               : Rank::Urgency::kUsual);
+}
+
+std::vector<Rank> Explainer::FindJobsAhead(const Job& job,
+                                           Prospects& prospects) const {
+  const WaitingLines::Ticket& ticket = *lines_.Find(job.id);
+  const Rank own = RankOfJob(*ticket.line, ticket.turn);
+  const Pool* pool = ticket.line->queue->pool;
+  std::vector<Rank> ahead;
+  for (const Line& line : lines_.lines()) {
+    if (line.turns.empty()) continue;
+    const Pool* other = line.queue->pool;
+    const bool competes =
+        (other == pool || other == &state_.AllNodes() ||
+         pool == &state_.AllNodes()) &&
+        (line.spec->demand.gpus > 0) == (job.spec->demand.gpus > 0);
+    if (!competes || !FitsWhenEmpty(*other, line.spec->demand, NodeSet::kOpen))
+      continue;
+    for (const Line::Turn& turn : line.turns) {
+      const Rank rank = RankOfJob(line, turn);
+      if (rank >= own || pass_.claims().contains(turn.second)) continue;
+      ahead.push_back(rank);
+      prospects.jobs_ahead += 1 + state_.FollowersOf(turn.second);
+    }
+  }
+  const auto kept = std::min<int64_t>(std::ssize(ahead), kMostForecast);
+  std::ranges::partial_sort(ahead, ahead.begin() + kept);
+  ahead.resize(kept);
+  for (const Rank& rank :
+       std::span(ahead).first(std::min(ahead.size(), kNamed)))
+    prospects.first_ahead.push_back(rank.job);
+  return ahead;
+}
+
+}  // namespace muster::scheduler

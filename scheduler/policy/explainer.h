@@ -1,0 +1,52 @@
+#ifndef MUSTER_SCHEDULER_POLICY_EXPLAINER_H_
+#define MUSTER_SCHEDULER_POLICY_EXPLAINER_H_
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "scheduler/core/policy.h"
+#include "scheduler/policy/order.h"
+#include "scheduler/policy/pass.h"
+
+namespace muster::scheduler {
+
+// Says why a finished pass left a job waiting, by that pass's own rules and
+// reservations.
+class Explainer {
+ public:
+  Explainer(const ClusterState& state, const WaitingLines& lines,
+            const std::set<JobId>& overdue, Pass& pass)
+      : state_(state), lines_(lines), overdue_(overdue), pass_(pass) {}
+
+  WaitReason Explain(const Job& job);
+  Prospects Foresee(const Job& job);
+
+ private:
+  // What holds for a whole line.
+  struct Obstacle {
+    WaitReason reason;
+    std::string shortage;
+    // The holder of the reservation that its jobs are behind.
+    JobId holder = {};
+  };
+
+  Contender ContenderOf(JobId id) const;
+  const Obstacle& ObstacleOf(const Job& job);
+  Obstacle FindObstacle(const Job& job);
+  std::string Behind(JobId id) const;
+  Rank RankOfJob(const Line& line, const Line::Turn& turn) const;
+  // Returns the first few hundred, in order.
+  std::vector<Rank> FindJobsAhead(const Job& job, Prospects& prospects) const;
+
+  const ClusterState& state_;
+  const WaitingLines& lines_;
+  const std::set<JobId>& overdue_;
+  Pass& pass_;
+  std::map<const Line*, Obstacle> obstacles_;
+};
+
+}  // namespace muster::scheduler
+
+#endif  // MUSTER_SCHEDULER_POLICY_EXPLAINER_H_

@@ -1,0 +1,208 @@
+#include "scheduler/policy/fit.h"
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <span>
+
+#include "absl/numeric/int128.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_split.h"
+#include "scheduler/policy/nvlink.h"
+
+namespace muster::scheduler {
+namespace {
+
+constexpr int64_t kOneCpu = 1000;
+
+bool Suits(const Demand& demand, const Gpu& gpu) {
+  return gpu.memory_bytes >= demand.gpu_memory_bytes &&
+         (demand.gpu_model.empty() || NamesModel(demand.gpu_model, gpu.model));
+}
+
+bool HasRoomOnGpu(const Demand& demand, const Node& node, const Room& room,
+                  size_t place) {
+  return room.gpus[place] >= demand.gpu_share &&
+         Suits(demand, node.machine.gpus[place]);
+}
+
+int CountGpusWithRoom(const Demand& demand, const Node& node,
+                      const Room& room) {
+  int count = 0;
+  for (size_t place = 0; place < room.gpus.size(); ++place)
+    count += HasRoomOnGpu(demand, node, room, place) ? 1 : 0;
+  return count;
+}
+
+// As places in Machine::gpus.
+std::vector<int> GpusWithRoom(const Demand& demand, const Node& node,
+                              const Room& room) {
+  std::vector<int> places;
+  for (int place = 0; place < std::ssize(room.gpus); ++place) {
+    if (HasRoomOnGpu(demand, node, room, place)) places.push_back(place);
+  }
+  return places;
+}
+
+int64_t ShareOf(int64_t amount, int64_t milligpus, int64_t of_milligpus) {
+  return milligpus == 0 ? 0
+                        : static_cast<int64_t>(absl::int128(amount) *
+                                               milligpus / of_milligpus);
+}
+
+// A default share shrinks to what is left, so that a small CPU job never leaves
+// a GPU unusable.
+int64_t LeastMillicpus(const Demand& demand, int gpus, const Machine& machine) {
+  if (demand.millicpus > 0) return demand.millicpus;
+  if (gpus == 0) return kOneCpu * demand.ProcessesFor(gpus);
+  return std::min(kOneCpu, machine.millicpus * gpus * demand.gpu_share /
+                               (std::ssize(machine.gpus) * kWholeGpu));
+}
+
+Room PartOn(const Demand& demand, const Node& node,
+            std::span<const int> places) {
+  Room part = {.millicpus = LeastMillicpus(
+                   demand, static_cast<int>(places.size()), node.machine),
+               .memory_bytes = demand.memory_bytes};
+  part.gpus.resize(node.machine.gpus.size());
+  for (const int place : places) part.gpus[place] = demand.gpu_share;
+  return part;
+}
+
+std::vector<int> EvenSplit(int gpus, int nodes) {
+  std::vector<int> counts(nodes, gpus / nodes);
+  for (int rank = 0; rank < gpus % nodes; ++rank) ++counts[rank];
+  return counts;
+}
+
+}  // namespace
+
+bool NamesModel(std::string_view names, std::string_view model) {
+  const std::string text = absl::AsciiStrToLower(model);
+  const auto is_within_word = [&](size_t place) {
+    return place < text.size() && absl::ascii_isalnum(text[place]);
+  };
+  for (const std::string_view written :
+       absl::StrSplit(names, ',', absl::SkipWhitespace())) {
+    const std::string name =
+        absl::AsciiStrToLower(absl::StripAsciiWhitespace(written));
+    for (size_t at = text.find(name); at != std::string::npos;
+         at = text.find(name, at + 1)) {
+      if ((at == 0 || !is_within_word(at - 1)) &&
+          !is_within_word(at + name.size()))
+        return true;
+    }
+  }
+  return false;
+}
+
+Lack Filter(const Demand& demand, int gpus, const Node& node,
+            const Room& room) {
+  if (!demand.node_labels.empty() && !HasAll(node.labels, demand.node_labels))
+    return Lack::kLabels;
+  if (gpus > 0 && CountGpusWithRoom(demand, node, room) < gpus) {
+    const bool is_choosy =
+        !demand.gpu_model.empty() || demand.gpu_memory_bytes > 0;
+    return is_choosy && std::ranges::none_of(
+                            node.machine.gpus,
+                            [&](const Gpu& gpu) { return Suits(demand, gpu); })
+               ? Lack::kGpuKind
+               : Lack::kGpus;
+  }
+  if (room.millicpus < LeastMillicpus(demand, gpus, node.machine))
+    return Lack::kCpus;
+  if (room.memory_bytes < demand.memory_bytes) return Lack::kMemory;
+  return Lack::kNothing;
+}
+
+int MostGpus(const Demand& demand, const Node& node, const Room& room) {
+  int gpus = std::min(demand.gpus, CountGpusWithRoom(demand, node, room));
+  while (gpus > 0 && !Fits(demand, gpus, node, room)) --gpus;
+  return gpus;
+}
+
+std::vector<std::vector<int>> Splits(const Demand& demand,
+                                     std::vector<int> most_gpus) {
+  if (!IsElastic(demand))
+    return {EvenSplit(demand.gpus, std::max(demand.nodes, 1))};
+  std::ranges::sort(most_gpus, std::greater());
+  std::vector<int> greedy;
+  int missing = demand.gpus;
+  for (size_t next = 0; missing > 0; ++next) {
+    if (next == most_gpus.size() || most_gpus[next] == 0) return {};
+    missing -= greedy.emplace_back(std::min(most_gpus[next], missing));
+  }
+  std::vector<int> even =
+      EvenSplit(demand.gpus, static_cast<int>(greedy.size()));
+  if (even == greedy) return {even};
+  return {even, greedy};
+}
+
+Room LeastPart(const Demand& demand, int gpus, const Node& node,
+               const Room& room) {
+  std::vector<int> places = GpusWithRoom(demand, node, room);
+  if (demand.gpu_share < kWholeGpu)
+    std::ranges::stable_sort(places, {},
+                             [&](int place) { return room.gpus[place]; });
+  return PartOn(demand, node, std::span(places).first(gpus));
+}
+
+std::vector<Room> PossibleParts(const Demand& demand, int gpus,
+                                const Node& node, const Room& room) {
+  if (demand.gpu_share == kWholeGpu)
+    return {LeastPart(demand, gpus, node, room)};
+  std::map<int, int> place_by_room;
+  for (const int place : GpusWithRoom(demand, node, room))
+    place_by_room.emplace(room.gpus[place], place);
+  std::vector<Room> parts;
+  parts.reserve(place_by_room.size());
+  for (const auto& [free, place] : place_by_room)
+    parts.push_back(PartOn(demand, node, {&place, 1}));
+  return parts;
+}
+
+Room LeastPartSparing(const Demand& demand, int gpus, const Node& node,
+                      const Room& room, const Room& spared) {
+  std::vector<int> places = GpusWithRoom(demand, node, room);
+  std::ranges::stable_sort(places, {},
+                           [&](int place) { return spared.gpus[place]; });
+  return PartOn(demand, node, std::span(places).first(gpus));
+}
+
+void Furnish(const Demand& demand, const Room& room, Spot& spot) {
+  const Machine& machine = spot.node->machine;
+  Room& part = spot.part;
+  if (const int gpus = part.WholeGpus(); gpus > 0)
+    part =
+        PartOn(demand, *spot.node,
+               ChooseNeighbours(machine.gpus,
+                                GpusWithRoom(demand, *spot.node, room), gpus));
+  // No more than its part of what is left, so that the other GPUs get theirs.
+  const auto share = [&](int64_t all, int64_t free, int64_t most) {
+    return std::min(
+        {ShareOf(all, part.Milligpus(), std::ssize(machine.gpus) * kWholeGpu),
+         ShareOf(free, part.Milligpus(), spot.node->free.Milligpus()), most});
+  };
+  if (demand.millicpus == 0)
+    part.millicpus = std::max(
+        part.millicpus,
+        share(machine.millicpus, spot.node->free.millicpus, room.millicpus));
+  if (demand.memory_bytes == 0)
+    part.memory_bytes = share(machine.memory_bytes,
+                              spot.node->free.memory_bytes, room.memory_bytes);
+}
+
+Grant GrantFor(const Demand& demand, const Spot& spot) {
+  Grant grant = {.node = spot.node->machine.name,
+                 .millicpus = spot.part.millicpus,
+                 .memory_bytes = spot.part.memory_bytes,
+                 .gpu_share = demand.gpu_share};
+  for (size_t place = 0; place < spot.part.gpus.size(); ++place) {
+    if (spot.part.gpus[place] > 0)
+      grant.gpus.push_back(spot.node->machine.gpus[place]);
+  }
+  grant.processes = demand.ProcessesFor(static_cast<int>(grant.gpus.size()));
+  return grant;
+}
+
+}  // namespace muster::scheduler

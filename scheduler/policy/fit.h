@@ -1,0 +1,71 @@
+// One task on one node: whether it fits, and what it gets.
+
+#ifndef MUSTER_SCHEDULER_POLICY_FIT_H_
+#define MUSTER_SCHEDULER_POLICY_FIT_H_
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "scheduler/core/cluster_state.h"
+
+namespace muster::scheduler {
+
+// What a task takes on a node.
+struct Spot {
+  const Node* node = nullptr;
+  Room part;
+};
+
+enum class Lack : uint8_t {
+  kNothing,
+  kLabels,
+  kGpuKind,
+  kGpus,
+  kCpus,
+  kMemory
+};
+
+// Whether the number of nodes is ours to choose.
+inline bool IsElastic(const Demand& demand) {
+  return demand.ddp && demand.nodes == 0 && demand.gpus > 1;
+}
+
+// Whether one of the comma-separated `names` is a whole part of `model`, in any
+// letter case: "a100" is of "NVIDIA A100-SXM4", and "A10" is not.
+bool NamesModel(std::string_view names, std::string_view model);
+
+// What keeps a task with this many GPUs out of `room` on the node.
+Lack Filter(const Demand& demand, int gpus, const Node& node, const Room& room);
+inline bool Fits(const Demand& demand, int gpus, const Node& node,
+                 const Room& room) {
+  return Filter(demand, gpus, node, room) == Lack::kNothing;
+}
+// The most GPUs that a task could have there.
+int MostGpus(const Demand& demand, const Node& node, const Room& room);
+
+// The ways to divide the job's GPUs among its nodes, the most even first. Each
+// descends. An elastic job gets as few nodes as `most_gpus`, one for each node
+// that it may use, allows; other jobs need no such list.
+std::vector<std::vector<int>> Splits(const Demand& demand,
+                                     std::vector<int> most_gpus);
+
+// The least that a task which fits can start with. A share of a GPU goes to the
+// fullest one.
+Room LeastPart(const Demand& demand, int gpus, const Node& node,
+               const Room& room);
+// The same, once for each choice of GPU that leaves the node otherwise.
+std::vector<Room> PossibleParts(const Demand& demand, int gpus,
+                                const Node& node, const Room& room);
+// The same, but it takes GPUs outside `spared` first.
+Room LeastPartSparing(const Demand& demand, int gpus, const Node& node,
+                      const Room& room, const Room& spared);
+
+// For a task that starts: swaps its GPUs for NVLink neighbours, and raises its
+// CPUs and memory to the default share.
+void Furnish(const Demand& demand, const Room& room, Spot& spot);
+Grant GrantFor(const Demand& demand, const Spot& spot);
+
+}  // namespace muster::scheduler
+
+#endif  // MUSTER_SCHEDULER_POLICY_FIT_H_

@@ -1,0 +1,29 @@
+// What would become of a waiting job: if nothing changed, and if it did.
+
+#ifndef MUSTER_SCHEDULER_POLICY_FORECAST_H_
+#define MUSTER_SCHEDULER_POLICY_FORECAST_H_
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "scheduler/policy/pass.h"
+
+namespace muster::scheduler {
+
+// How long the job waits if those ahead start in their order, and all run to
+// their time limits. Unset where a job without a limit decides that.
+std::optional<absl::Duration> ForecastWait(const ClusterState& state,
+                                           const Sketch& sketch,
+                                           std::span<const Contender> ahead,
+                                           const Contender& contender);
+
+// Options such as "--time-limit 30m", each of which would let the job start or
+// preempt now. The mildest come first.
+std::vector<std::string> ChangesThatFit(const ClusterState& state, Pass& pass,
+                                        const Contender& contender);
+
+}  // namespace muster::scheduler
+
+#endif  // MUSTER_SCHEDULER_POLICY_FORECAST_H_

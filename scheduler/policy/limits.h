@@ -1,0 +1,66 @@
+// What queues, users and arrays may hold.
+
+#ifndef MUSTER_SCHEDULER_POLICY_LIMITS_H_
+#define MUSTER_SCHEDULER_POLICY_LIMITS_H_
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "scheduler/policy/contender.h"
+#include "scheduler/policy/sketch.h"
+
+namespace muster::scheduler {
+
+// A bound on what the jobs of one account hold together.
+struct Limit {
+  enum class Kind : uint8_t {
+    kArrayJobs,
+    kUserJobs,
+    kUserGpus,
+    kCeiling,
+    kFirmShare,  // Jobs that are not preemptible stay within their share's
+                 // guarantee.
+    kGuarantee,  // A job may pass it, but then it borrows.
+  };
+
+  bool CountsJobs() const { return kind <= Kind::kUserJobs; }
+  bool IsSameAs(const Limit& other) const {
+    return kind == other.kind && account == other.account;
+  }
+  int64_t Used() const { return Measure(*account); }
+  int64_t WillBeUsed(const Sketch& sketch) const {
+    return Used() + Measure(sketch.ChangeOf(*account));
+  }
+  int64_t Measure(const Use& use) const;
+  // How much of it the job holds.
+  int64_t HeldBy(const ClusterState& state, const Running& running) const;
+
+  Kind kind = Kind::kCeiling;
+  const Use* account = nullptr;
+  // In jobs, or in thousandths of a GPU.
+  int64_t cap = 0;
+  int64_t need = 0;
+};
+
+using Limits = absl::InlinedVector<Limit, 5>;
+
+// Those that the job must keep, in the order of Kind.
+Limits LimitsOn(const ClusterState& state, const Contender& contender);
+Limit GuaranteeFor(const ClusterState& state, const Contender& contender);
+// Whether the job would not borrow, and so may take GPUs back from those who
+// do.
+bool IsWithinGuarantee(const ClusterState& state, const Sketch& sketch,
+                       const Contender& contender);
+
+// The pools that a job which is not preemptible must stay out of, since the
+// queues that are tied to them could not get their guarantees back.
+std::vector<const Pool*> PoolsOwedToOthers(const ClusterState& state,
+                                           const Contender& contender);
+
+bool IsInAny(const Node& node, std::span<const Pool* const> pools);
+
+}  // namespace muster::scheduler
+
+#endif  // MUSTER_SCHEDULER_POLICY_LIMITS_H_

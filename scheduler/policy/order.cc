@@ -1,0 +1,89 @@
+#include "scheduler/policy/order.h"
+
+#include <algorithm>
+#include <map>
+#include <string_view>
+
+#include "scheduler/policy/limits.h"
+#include "scheduler/policy/placement.h"
+#include "scheduler/policy/service.h"
+
+namespace muster::scheduler {
+namespace {
+
+// What a user holds counts as if it had been held this much longer, so that two
+// users take turns even within one pass.
+constexpr double kSecondsAhead = 3600;
+
+// Such a job must not keep the place of one that could use it.
+bool IsStuck(const ClusterState& state, const Line& line) {
+  const Limits limits =
+      LimitsOn(state, line.ContenderFor(state, *line.turns.begin()));
+  const auto is_own_trouble = [](const Limit& limit) {
+    return limit.need +
+               (limit.kind <= Limit::Kind::kUserGpus ? limit.Used() : 0) >
+           limit.cap;
+  };
+  return std::ranges::any_of(limits, is_own_trouble) ||
+         !FitsWhenEmpty(*line.queue->pool, line.spec->demand, NodeSet::kOpen);
+}
+
+}  // namespace
+
+Rank RankOf(const ClusterState& state, const Sketch& sketch, const Line& line,
+            const Line::Turn& turn, Rank::Urgency urgency) {
+  const auto held = [&](const Use& use) {
+    return use.milligpus + std::max<int64_t>(0, sketch.ChangeOf(use).milligpus);
+  };
+  return {.has_its_guarantee = state.guaranteed_milligpus > 0 &&
+                               held(state.ShareOf(*line.queue)) >=
+                                   state.GuaranteeOf(*line.queue),
+          .below_top_priority = -line.spec->priority,
+          .urgency = urgency,
+          .level = turn.first,
+          .owners_use = line.user->RecentUse(state.now.steady) +
+                        (kSecondsAhead *
+                         static_cast<double>(held(line.user->use)) / kWholeGpu),
+          .job = turn.second};
+}
+
+Overdue FindOverdue(const ClusterState& state, const WaitingLines& lines,
+                    std::set<JobId>& catching_up) {
+  Overdue overdue;
+  std::map<std::string_view, const Line*> longest;  // By queue.
+  const auto order = [](const Line* line) {
+    return std::pair(-line->spec->priority, *line->deadlines.begin());
+  };
+  for (const Line& line : lines.lines()) {
+    if (line.turns.empty()) continue;
+    if (const absl::Duration deadline = line.deadlines.begin()->first;
+        deadline > state.now.steady) {
+      overdue.next_change = std::min(overdue.next_change, deadline);
+    } else if (const auto first = longest.find(line.queue->name);
+               (first == longest.end() ||
+                order(&line) < order(first->second)) &&
+               !IsStuck(state, line)) {
+      longest[line.queue->name] = &line;
+    }
+  }
+
+  std::erase_if(catching_up, [&](JobId id) {
+    return !state.running.contains(id) ||
+           !IsCatchingUp(state, state.running.at(id));
+  });
+  for (const auto& [name, line] : longest) {
+    int64_t milligpus = 0;
+    for (const JobId id : catching_up) {
+      const Running& running = state.running.at(id);
+      if (running.queue != line->queue) continue;
+      milligpus += std::max<int64_t>(running.milligpus, kWholeGpu);
+      overdue.next_change =
+          std::min(overdue.next_change, ProtectedUntil(running));
+    }
+    if (MayCatchUp(state, *line->queue, line->spec->demand, milligpus))
+      overdue.jobs.insert(line->deadlines.begin()->second);
+  }
+  return overdue;
+}
+
+}  // namespace muster::scheduler

@@ -1,0 +1,47 @@
+// Who goes next.
+
+#ifndef MUSTER_SCHEDULER_POLICY_ORDER_H_
+#define MUSTER_SCHEDULER_POLICY_ORDER_H_
+
+#include <compare>
+#include <cstdint>
+#include <set>
+
+#include "scheduler/policy/sketch.h"
+#include "scheduler/policy/waiting_lines.h"
+
+namespace muster::scheduler {
+
+// A waiting job's place: the least goes first, and the fields count in order.
+struct Rank {
+  enum class Urgency : uint8_t { kRoomIsCleared, kOverdue, kUsual };
+
+  auto operator<=>(const Rank&) const = default;
+
+  bool has_its_guarantee = false;  // Its share does.
+  int below_top_priority = 0;
+  Urgency urgency = Urgency::kUsual;
+  int level = 0;
+  double owners_use = 0;
+  JobId job = {};
+};
+
+// `sketch` has what was promised in this pass.
+Rank RankOf(const ClusterState& state, const Sketch& sketch, const Line& line,
+            const Line::Turn& turn, Rank::Urgency urgency);
+
+// Finds the jobs that go first for having waited too long: one of a queue at a
+// time.
+struct Overdue {
+  std::set<JobId> jobs;
+  // When there may be another, by the steady clock.
+  absl::Duration next_change = absl::InfiniteDuration();
+};
+// `catching_up` are the running jobs that started as overdue ones; it drops
+// those that no longer count.
+Overdue FindOverdue(const ClusterState& state, const WaitingLines& lines,
+                    std::set<JobId>& catching_up);
+
+}  // namespace muster::scheduler
+
+#endif  // MUSTER_SCHEDULER_POLICY_ORDER_H_

@@ -1,0 +1,290 @@
+#include "scheduler/policy/pass.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "absl/strings/str_cat.h"
+#include "scheduler/policy/service.h"
+#include "scheduler/policy/timeline.h"
+
+namespace muster::scheduler {
+namespace {
+
+bool WantSameNodes(const Contender& a, const Contender& b) {
+  const auto wants = [](const Demand& demand) {
+    return std::tuple_cat(std::tuple(demand.gpus > 0),
+                          std::tie(demand.gpu_model, demand.gpu_memory_bytes,
+                                   demand.node_labels));
+  };
+  return a.queue == b.queue && wants(a.demand()) == wants(b.demand());
+}
+
+bool Covers(const Reservation& reservation, const Limit& limit) {
+  return std::ranges::any_of(reservation.limits, [&](const Limit& kept) {
+    return kept.IsSameAs(limit);
+  });
+}
+
+std::string WordsForVictim(const Contender& contender,
+                           const Clearance::Victim& victim) {
+  const Running& running = *victim.running;
+  std::string cause = "which had had much less GPU time";
+  if (victim.is_reclaimed) {
+    cause = absl::StrCat("to give the queue ", contender.queue->name,
+                         " its guaranteed GPUs back");
+  } else if (running.job->spec->priority < contender.spec->priority) {
+    cause = "which has a higher priority";
+  } else if (YieldsTo(running, contender.id)) {
+    cause = "in whose reserved room it ran";
+  } else if (contender.overdue) {
+    cause = "which had waited too long";
+  }
+  return absl::StrCat("preempted for job ", Number(contender.id), ", ", cause);
+}
+
+}  // namespace
+
+Pass::Decision Pass::Decide(const Contender& contender) {
+  const Reserved at_most =
+      contender.spec->preemptible ? Reserved::kUse : Reserved::kRespect;
+  const Limits limits = LimitsFor(contender, at_most);
+  const std::optional<Limit> passed = FirstPassed(limits);
+  if (!passed) {
+    std::vector<Spot> spots = PlaceNow(contender, Reserved::kRespect);
+    if (spots.empty() && at_most == Reserved::kUse && !kept_.empty())
+      spots = PlaceNow(contender, Reserved::kUse);
+    if (!spots.empty())
+      return {.kind = Decision::Kind::kStart,
+              .where = {.spots = spots},
+              .yields_to = HoldersInTheWay(contender, spots)};
+  }
+  if (passed && passed->CountsJobs()) return {.limit = passed};
+
+  const std::vector<const Pool*> barred = PoolsOwedToOthers(state_, contender);
+  std::optional<Clearance> clearance = PlanClearance(
+      state_, sketch_, contender, limits, TenantsOf(contender.pool()),
+      [&](const Node& node, Room& room) {
+        return Restrict(contender, at_most, barred, node, room);
+      });
+  if (!clearance) return {.limit = passed};
+  return {.kind = Decision::Kind::kClear, .where = *std::move(clearance)};
+}
+
+void Pass::Start(const Contender& contender, const Decision& decision,
+                 Policy::Actions& actions) {
+  for (const auto& [node, part] : decision.where.spots) {
+    const auto kept = kept_.find(node);
+    if (kept != kept_.end() &&
+        Binds(reservations_[kept->second.reservation], contender) &&
+        kept->second.spare.Holds(part))
+      kept->second.spare -= part;
+  }
+  actions.Start(contender.id,
+                GrantsFor(contender.demand(), decision.where.spots),
+                {decision.yields_to, contender.overdue});
+}
+
+void Pass::Clear(const Contender& contender, const Decision& decision,
+                 Policy::Actions& actions) {
+  std::vector<JobId>& leaving = claims_[contender.id];
+  for (const Clearance::Victim& victim : decision.where.victims) {
+    sketch_.Release(*victim.running);
+    leaving.push_back(victim.running->job->id);
+    if (!IsLeaving(*victim.running))
+      actions.Preempt(leaving.back(), WordsForVictim(contender, victim));
+  }
+  sketch_.Take(contender, decision.where.spots);
+  actions.Promise(contender.id);
+}
+
+void Pass::Wait(const Contender& contender, const Decision& decision) {
+  const bool is_second =
+      std::ranges::any_of(reservations_, [&](const Reservation& earlier) {
+        return decision.limit ? Covers(earlier, *decision.limit)
+                              : !earlier.nodes.empty() &&
+                                    WantSameNodes(earlier.holder, contender);
+      });
+  if (is_second || (decision.limit && decision.limit->CountsJobs())) return;
+  Reservation reservation = {
+      .holder = contender,
+      .borrows = !IsWithinGuarantee(state_, sketch_, contender),
+      .limits = LimitsOn(state_, contender)};
+  // What can never start holds nobody back.
+  if (std::ranges::any_of(reservation.limits, [](const Limit& limit) {
+        return limit.need > limit.cap;
+      }))
+    return;
+
+  const auto end_of = [&](const Running& running) {
+    const std::optional<Stoppable> job =
+        running.queue == contender.queue || YieldsTo(running, contender.id)
+            ? AsStoppable(state_, running)
+            : std::nullopt;
+    const bool borrows =
+        running.job->spec->preemptible &&
+        &state_.ShareOf(*running.queue) != &state_.ShareOf(*contender.queue) &&
+        state_.ShareOf(*running.queue).milligpus >
+            state_.GuaranteeOf(*running.queue);
+    const bool can_go =
+        (job && Outranks(contender, *job)) || (borrows && !reservation.borrows);
+    return can_go ? state_.now.steady : LatestEnd(state_, running);
+  };
+  Timeline timeline(state_, sketch_, end_of);
+  if (decision.limit) {
+    if (!FitsWhenEmpty(contender.pool(), contender.demand(), NodeSet::kOpen))
+      return;
+    reservation.limits = {*std::ranges::find_if(
+        reservation.limits,
+        [&](const Limit& limit) { return limit.IsSameAs(*decision.limit); })};
+    reservation.start = timeline.Earliest(reservation.limits.front());
+  } else {
+    const std::vector<const Pool*> barred =
+        PoolsOwedToOthers(state_, contender);
+    std::vector<const Node*> nodes;
+    for (const Node* node : contender.pool().nodes) {
+      if (node->TakesWork() && !kept_.contains(node) && !IsInAny(*node, barred))
+        nodes.push_back(node);
+    }
+    std::optional<Timeline::Slot> slot =
+        timeline.Earliest(contender.demand(), nodes);
+    if (!slot) return;
+    reservation.start = slot->start;
+    for (size_t rank = 0; rank < slot->spots.size(); ++rank)
+      kept_[reservation.nodes.emplace_back(slot->spots[rank].node)] = {
+          reservations_.size(), slot->spare[rank]};
+  }
+  reservations_.push_back(std::move(reservation));
+}
+
+std::optional<Room> Pass::RoomFor(const Contender& contender,
+                                  const Node& node) const {
+  Room room = sketch_.RoomOn(node);
+  return Restrict(contender, Reserved::kRespect,
+                  PoolsOwedToOthers(state_, contender), node, room &= node.free)
+             ? std::optional(room)
+             : std::nullopt;
+}
+
+const Reservation* Pass::ReservationBefore(const Contender& contender) const {
+  const std::vector<Spot> spots = PlaceNow(contender, Reserved::kUse);
+  const std::vector<JobId> holders =
+      spots.empty() ? std::vector<JobId>() : HoldersInTheWay(contender, spots);
+  for (const Reservation& reservation : reservations_) {
+    if (reservation.holder.id == contender.id) break;
+    if (std::ranges::count(holders, reservation.holder.id) > 0 ||
+        (!reservation.nodes.empty() &&
+         WantSameNodes(reservation.holder, contender)))
+      return &reservation;
+  }
+  return nullptr;
+}
+
+absl::Duration Pass::NextChance() const {
+  absl::Duration next = absl::InfiniteDuration();
+  for (const auto& [pool, tenancies] : tenants_) {
+    for (const Tenancy& tenancy : tenancies) {
+      for (const Holder& holder : tenancy.node->holders) {
+        if (holder.running->job->spec->preemptible)
+          next = std::min(next, NextChange(state_, *holder.running));
+      }
+    }
+  }
+  return next;
+}
+
+bool Pass::Binds(const Reservation& reservation,
+                 const Contender& contender) const {
+  const Contender& holder = reservation.holder;
+  if (holder.id == contender.id) return false;
+  const absl::Duration stay = LongestStay(*contender.spec);
+  const bool is_backfill = reservation.start == absl::InfiniteDuration()
+                               ? stay - contender.spec->grace <= kBlindBackfill
+                               : state_.now.steady + stay <= reservation.start;
+  if (is_backfill) return false;
+  if (&state_.ShareOf(*holder.queue) == &state_.ShareOf(*contender.queue))
+    return holder.spec->priority >= contender.spec->priority;
+  return !reservation.borrows || !IsWithinGuarantee(state_, sketch_, contender);
+}
+
+bool Pass::Restrict(const Contender& contender, Reserved reserved,
+                    std::span<const Pool* const> barred, const Node& node,
+                    Room& room) const {
+  if (IsInAny(node, barred)) return false;
+  if (reserved == Reserved::kUse) return true;
+  if (const auto kept = kept_.find(&node);
+      kept != kept_.end() &&
+      Binds(reservations_[kept->second.reservation], contender))
+    room &= kept->second.spare;
+  return true;
+}
+
+Limit Pass::LessReserved(Limit limit, const Contender& contender) const {
+  for (const Reservation& reservation : reservations_) {
+    for (const Limit& kept : reservation.limits) {
+      if (kept.IsSameAs(limit) && Binds(reservation, contender))
+        limit.cap -= kept.need;
+    }
+  }
+  return limit;
+}
+
+Limits Pass::LimitsFor(const Contender& contender, Reserved reserved) const {
+  Limits limits = LimitsOn(state_, contender);
+  for (Limit& limit : limits) {
+    // Nobody is preempted to get under a count of jobs.
+    if (reserved == Reserved::kRespect || limit.CountsJobs())
+      limit = LessReserved(limit, contender);
+  }
+  return limits;
+}
+
+std::optional<Limit> Pass::FirstPassed(const Limits& limits) const {
+  for (const Limit& limit : limits) {
+    if (std::max(limit.Used(), limit.WillBeUsed(sketch_)) + limit.need >
+        limit.cap)
+      return limit;
+  }
+  return std::nullopt;
+}
+
+std::vector<Spot> Pass::PlaceNow(const Contender& contender,
+                                 Reserved reserved) const {
+  const std::vector<const Pool*> barred = PoolsOwedToOthers(state_, contender);
+  const auto view = [&](const Node& node) {
+    Room room = sketch_.RoomOn(node);
+    return Restrict(contender, reserved, barred, node, room &= node.free)
+               ? std::optional(std::move(room))
+               : std::nullopt;
+  };
+  return Place(state_, contender.pool(), contender.demand(), view, mix_,
+               contender.bad_node);
+}
+
+std::vector<JobId> Pass::HoldersInTheWay(const Contender& contender,
+                                         std::span<const Spot> spots) const {
+  std::vector<JobId> holders;
+  if (reservations_.empty()) return holders;
+  const std::optional<Limit> passed =
+      FirstPassed(LimitsFor(contender, Reserved::kRespect));
+  for (const Reservation& reservation : reservations_) {
+    const bool takes_its_room =
+        std::ranges::any_of(spots, [&](const Spot& spot) {
+          const auto kept = kept_.find(spot.node);
+          return kept != kept_.end() &&
+                 &reservations_[kept->second.reservation] == &reservation &&
+                 !kept->second.spare.Holds(spot.part);
+        });
+    if ((takes_its_room || (passed && Covers(reservation, *passed))) &&
+        Binds(reservation, contender))
+      holders.push_back(reservation.holder.id);
+  }
+  return holders;
+}
+
+const std::vector<Tenancy>& Pass::TenantsOf(const Pool& pool) {
+  const auto [entry, is_new] = tenants_.try_emplace(&pool);
+  if (is_new) entry->second = SurveyTenants(state_, pool);
+  return entry->second;
+}
+
+}  // namespace muster::scheduler

@@ -1,0 +1,368 @@
+#include "scheduler/policy/preemption.h"
+
+#include <algorithm>
+#include <climits>
+#include <cmath>
+#include <functional>
+#include <ranges>
+
+#include "absl/container/inlined_vector.h"
+#include "common/base/job_bounds.h"
+#include "scheduler/policy/service.h"
+
+namespace muster::scheduler {
+namespace {
+
+// Compared in order. A sum has the highest priority among its parts.
+struct Cost {
+  Cost& operator+=(const Cost& other) {
+    beyond_surplus += other.beyond_surplus;
+    priority = std::max(priority, other.priority);
+    damage += other.damage;
+    return *this;
+  }
+  Cost Times(double factor) const {
+    return {beyond_surplus, priority, damage * factor};
+  }
+  auto operator<=>(const Cost&) const = default;
+
+  // Victims that their queue could have kept, if they ran elsewhere.
+  int beyond_surplus = 0;
+  int priority = INT_MIN;
+  double damage = 0;
+};
+
+double DamageTo(const ClusterState& state, const Stoppable& job) {
+  const Running& running = *job.running;
+  const Attempt& attempt = running.attempt();
+  // A job that makes checkpoints is taken to make one in its grace.
+  const absl::Duration unsaved = attempt.checkpointed || attempt.resumed_from
+                                     ? absl::ZeroDuration()
+                                     : state.now.steady - running.since;
+  const double gpus =
+      std::max(0.1, static_cast<double>(running.milligpus) / kWholeGpu);
+  return std::ldexp(std::sqrt(gpus), -job.level) *
+         (1 + absl::FDivDuration(unsaved, absl::Minutes(10)));
+}
+
+// One try at clearing room, on a sketch of its own.
+class Clearer {
+ public:
+  Clearer(const ClusterState& state, const Sketch& sketch,
+          const Contender& contender, Restriction restrict, bool reclaims)
+      : state_(state),
+        before_(sketch),
+        sketch_(sketch),
+        contender_(contender),
+        restrict_(restrict),
+        reclaims_(reclaims) {}
+
+  bool FreeLimit(const Limit& limit);
+  bool FreeNodes(const std::vector<int>& counts,
+                 std::span<const Tenancy> tenancies);
+  // The most GPUs that each node could give.
+  std::vector<int> MostGpusOf(std::span<const Tenancy> tenancies) const;
+  // Spares the victims that turn out not to be needed, the dearest first.
+  Clearance Finish(const Limits& limits);
+
+ private:
+  struct Pick {
+    Stoppable job;
+    Cost cost;
+    const Room* held = nullptr;
+  };
+  using Picks = absl::InlinedVector<Pick, 8>;
+  struct Offer {
+    Cost cost;
+    Picks picks;
+  };
+
+  // Unset if it may not be stopped. `picks` are about to be, too.
+  std::optional<Cost> PriceOf(const Stoppable& job,
+                              std::span<const Pick> picks) const;
+  std::optional<Offer> OfferOf(const Tenancy& tenancy, int gpus) const;
+  bool FitsIn(const Node& node, Room room, int gpus) const {
+    return restrict_(node, room) && Fits(contender_.demand(), gpus, node, room);
+  }
+  void Take(const Pick& pick) {
+    sketch_.Release(*pick.job.running);
+    picks_.push_back(pick);
+  }
+
+  const ClusterState& state_;
+  const Sketch& before_;
+  Sketch sketch_;
+  const Contender& contender_;
+  Restriction restrict_;
+  const bool reclaims_;
+  std::vector<Pick> picks_;
+  std::vector<std::pair<const Node*, int>> chosen_;  // With their GPUs.
+};
+
+std::optional<Cost> Clearer::PriceOf(const Stoppable& job,
+                                     std::span<const Pick> picks) const {
+  const Running& running = *job.running;
+  const bool is_foreign =
+      job.share != &state_.ShareOf(*contender_.queue) && running.milligpus > 0;
+  const bool outranks = job.is_leaving || Outranks(contender_, job);
+  if ((!outranks && !(is_foreign && reclaims_)) || sketch_.IsReleased(running))
+    return std::nullopt;
+  if (job.is_leaving) return Cost();
+
+  Cost cost = {.priority = job.priority, .damage = DamageTo(state_, job)};
+  if (!is_foreign || YieldsTo(running, contender_.id)) return cost;
+  const auto surplus_in = [&](const Sketch& sketch) {
+    return job.share->milligpus + sketch.ChangeOf(*job.share).milligpus -
+           state_.GuaranteeOf(*running.queue);
+  };
+  int64_t surplus = surplus_in(sketch_);
+  for (const Pick& pick : picks)
+    surplus -= pick.job.share == job.share ? pick.job.running->milligpus : 0;
+  // One borrower must not push another's queue below its guarantee, which would
+  // only take the room back.
+  if (reclaims_ ? surplus_in(before_) <= 0 : surplus < running.milligpus)
+    return std::nullopt;
+  cost.beyond_surplus = surplus <= 0 ? 1 : 0;
+  return cost;
+}
+
+bool Clearer::FreeLimit(const Limit& limit) {
+  const auto missing = [&] {
+    return limit.WillBeUsed(sketch_) + limit.need - limit.cap;
+  };
+  if (missing() <= 0) return true;
+  std::vector<Pick> options;
+  for (const auto& [id, running] : state_.running) {
+    if (limit.HeldBy(state_, running) == 0) continue;
+    const std::optional<Stoppable> job = AsStoppable(state_, running);
+    if (const std::optional<Cost> cost = job ? PriceOf(*job, {}) : std::nullopt)
+      options.push_back({*job, *cost});
+  }
+  std::ranges::stable_sort(options, {}, [&](const Pick& pick) {
+    return pick.cost.Times(1.0 / static_cast<double>(std::min(
+                                     pick.job.running->milligpus, limit.need)));
+  });
+  for (const Pick& pick : options) {
+    if (missing() > 0 && PriceOf(pick.job, {})) Take(pick);
+  }
+  return missing() <= 0;
+}
+
+std::optional<Clearer::Offer> Clearer::OfferOf(const Tenancy& tenancy,
+                                               int gpus) const {
+  const Node& node = *tenancy.node;
+  const Demand& demand = contender_.demand();
+  Room room = sketch_.RoomOn(node);
+  Offer offer;
+  while (!FitsIn(node, room, gpus)) {
+    const int missing =
+        std::max(1, (gpus * demand.gpu_share) - room.Milligpus());
+    std::optional<Pick> best;
+    Cost best_rate;
+    for (const auto& [job, held] : tenancy.tenants) {
+      if (std::ranges::count(offer.picks, &held, &Pick::held) > 0) continue;
+      const std::optional<Cost> cost = PriceOf(job, offer.picks);
+      if (!cost) continue;
+      const Cost rate =
+          cost->Times(1.0 / std::clamp(held.Milligpus(), 1, missing));
+      if (best && best_rate <= rate) continue;
+      best = {job, *cost, &held};
+      best_rate = rate;
+    }
+    if (!best) return std::nullopt;
+    room += *best->held;
+    offer.picks.push_back(*best);
+  }
+  for (auto pick = offer.picks.end(); pick != offer.picks.begin();) {
+    Room without = room;
+    if (FitsIn(node, without -= *(--pick)->held, gpus)) {
+      room = without;
+      pick = offer.picks.erase(pick);
+    } else {
+      // A gang that leaves may free several of the nodes that are needed.
+      const auto nodes_of_use =
+          std::min<int64_t>(std::ssize(pick->job.running->nodes),
+                            demand.gpus / std::max(gpus, 1));
+      offer.cost += pick->cost.Times(
+          1.0 / static_cast<double>(std::max<int64_t>(nodes_of_use, 1)));
+    }
+  }
+  return offer;
+}
+
+std::vector<int> Clearer::MostGpusOf(std::span<const Tenancy> tenancies) const {
+  std::vector<int> most;
+  if (!IsElastic(contender_.demand())) return most;
+  for (const auto& [node, tenants] : tenancies) {
+    Room room = sketch_.RoomOn(*node);
+    for (const auto& [job, held] : tenants) {
+      if (PriceOf(job, {})) room += held;
+    }
+    if (restrict_(*node, room))
+      most.push_back(MostGpus(contender_.demand(), *node, room));
+  }
+  return most;
+}
+
+bool Clearer::FreeNodes(const std::vector<int>& counts,
+                        std::span<const Tenancy> tenancies) {
+  std::vector<std::optional<Cost>> costs(tenancies.size());
+  const auto appraise = [&](size_t place, int gpus) {
+    const bool is_taken = std::ranges::count(chosen_ | std::views::keys,
+                                             tenancies[place].node) > 0;
+    const std::optional<Offer> offer =
+        is_taken ? std::nullopt : OfferOf(tenancies[place], gpus);
+    costs[place] = offer ? std::optional(offer->cost) : std::nullopt;
+  };
+  while (chosen_.size() < counts.size()) {
+    const int gpus = counts[chosen_.size()];
+    if (chosen_.empty() || gpus != chosen_.back().second) {
+      for (size_t place = 0; place < costs.size(); ++place)
+        appraise(place, gpus);
+    }
+    const auto cheapest = std::ranges::min_element(
+        costs,
+        [](const auto& a, const auto& b) { return a && (!b || *a < *b); });
+    if (cheapest == costs.end() || !*cheapest) return false;
+    const Tenancy& tenancy = tenancies[cheapest - costs.begin()];
+    // The victims so far may have used up a queue's surplus.
+    const std::optional<Offer> offer = OfferOf(tenancy, gpus);
+    if (!offer || offer->cost > **cheapest) {
+      *cheapest = offer ? std::optional(offer->cost) : std::nullopt;
+      continue;
+    }
+    cheapest->reset();
+    chosen_.emplace_back(tenancy.node, gpus);
+    for (const Pick& pick : offer->picks) Take(pick);
+    for (const Pick& pick : offer->picks) {
+      for (const Node* node : pick.job.running->nodes) {
+        const auto other = std::ranges::find(tenancies, node, &Tenancy::node);
+        if (other != tenancies.end()) appraise(other - tenancies.begin(), gpus);
+      }
+    }
+  }
+  return true;
+}
+
+Clearance Clearer::Finish(const Limits& limits) {
+  const auto suffices = [&] {
+    return std::ranges::all_of(
+               limits,
+               [&](const Limit& limit) {
+                 return limit.WillBeUsed(sketch_) + limit.need <= limit.cap;
+               }) &&
+           std::ranges::all_of(chosen_, [&](const auto& spot) {
+             return FitsIn(*spot.first, sketch_.RoomOn(*spot.first),
+                           spot.second);
+           });
+  };
+  Clearance clearance;
+  std::ranges::stable_sort(picks_, std::greater(), &Pick::cost);
+  for (const Pick& pick : picks_) {
+    sketch_.Restore(*pick.job.running);
+    if (suffices()) continue;
+    sketch_.Release(*pick.job.running);
+    clearance.victims.push_back(
+        {pick.job.running,
+         reclaims_ && pick.job.share != &state_.ShareOf(*contender_.queue)});
+  }
+  for (const auto& [node, gpus] : chosen_) {
+    Room room = sketch_.RoomOn(*node);
+    restrict_(*node, room);
+    clearance.spots.push_back(
+        {node,
+         LeastPartSparing(contender_.demand(), gpus, *node, room, node->free)});
+  }
+  return clearance;
+}
+
+std::optional<Clearance> TryClearing(Clearer clearer, const Demand& demand,
+                                     const Limits& limits,
+                                     std::span<const Tenancy> tenancies) {
+  for (const Limit& limit : limits) {
+    if (!clearer.FreeLimit(limit)) return std::nullopt;
+  }
+  for (const std::vector<int>& counts :
+       Splits(demand, clearer.MostGpusOf(tenancies))) {
+    if (Clearer trial = clearer; trial.FreeNodes(counts, tenancies))
+      return trial.Finish(limits);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+bool IsLeaving(const Running& running) {
+  return running.attempt().goal == Goal::kStop &&
+         running.job->spec->grace <= kLongestPreemptibleGrace;
+}
+
+bool YieldsTo(const Running& running, JobId job) {
+  return std::ranges::count(running.attempt().terms.yields_to, job) > 0;
+}
+
+std::optional<Stoppable> AsStoppable(const ClusterState& state,
+                                     const Running& running) {
+  const JobSpec& spec = *running.job->spec;
+  if (!spec.preemptible && !IsLeaving(running)) return std::nullopt;
+  return Stoppable{.running = &running,
+                   .share = &state.ShareOf(*running.queue),
+                   .priority = spec.priority,
+                   .level = LevelOf(state, running),
+                   .is_leaving = IsLeaving(running),
+                   .is_protected = ProtectedUntil(running) > state.now.steady,
+                   .is_filler = !running.attempt().terms.yields_to.empty()};
+}
+
+std::vector<Tenancy> SurveyTenants(const ClusterState& state,
+                                   const Pool& pool) {
+  std::vector<Tenancy> tenancies;
+  for (const Node* node : pool.nodes) {
+    if (!node->TakesWork()) continue;
+    Tenancy& tenancy = tenancies.emplace_back(node);
+    for (const auto& [running, room] : node->holders) {
+      if (const std::optional<Stoppable> job = AsStoppable(state, *running))
+        tenancy.tenants.emplace_back(*job, room);
+    }
+  }
+  return tenancies;
+}
+
+bool Outranks(const Contender& contender, const Stoppable& job) {
+  if (job.is_filler && YieldsTo(*job.running, contender.id)) return true;
+  if (job.priority != contender.spec->priority)
+    return job.priority < contender.spec->priority;
+  return !job.is_protected &&
+         (contender.overdue || job.level > contender.level);
+}
+
+std::optional<Clearance> PlanClearance(const ClusterState& state,
+                                       const Sketch& sketch,
+                                       const Contender& contender,
+                                       const Limits& limits,
+                                       std::span<const Tenancy> tenancies,
+                                       Restriction restrict) {
+  const auto attempt = [&](bool reclaims, const Limits& bounds) {
+    return TryClearing(Clearer(state, sketch, contender, restrict, reclaims),
+                       contender.demand(), bounds, tenancies);
+  };
+  if (IsWithinGuarantee(state, sketch, contender))
+    return attempt(/*reclaims=*/true, limits);
+  if (std::optional<Clearance> clearance = attempt(/*reclaims=*/false, limits))
+    return clearance;
+
+  // Without some of its own share's jobs, it might be within the guarantee.
+  const Limit guarantee = GuaranteeFor(state, contender);
+  const bool others_borrow = std::ranges::any_of(
+      state.queues | std::views::values, [&](const Queue& queue) {
+        return &state.ShareOf(queue) != guarantee.account &&
+               state.ShareOf(queue).milligpus > state.GuaranteeOf(queue);
+      });
+  if (!others_borrow || guarantee.need == 0 || guarantee.need > guarantee.cap)
+    return std::nullopt;
+  Limits with_guarantee = limits;
+  with_guarantee.push_back(guarantee);
+  return attempt(/*reclaims=*/true, with_guarantee);
+}
+
+}  // namespace muster::scheduler

@@ -1,0 +1,78 @@
+// Who makes room for whom.
+
+#ifndef MUSTER_SCHEDULER_POLICY_PREEMPTION_H_
+#define MUSTER_SCHEDULER_POLICY_PREEMPTION_H_
+
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "scheduler/policy/limits.h"
+#include "scheduler/policy/sketch.h"
+
+namespace muster::scheduler {
+
+// Whether it is being stopped, with a grace short enough to wait for.
+bool IsLeaving(const Running& running);
+// Whether it runs in room that was reserved for that job.
+bool YieldsTo(const Running& running, JobId job);
+
+// A job that is preemptible or leaving, with what a pass asks about it again
+// and again.
+struct Stoppable {
+  const Running* running = nullptr;
+  const Use* share = nullptr;
+  int priority = 0;
+  int level = 0;
+  bool is_leaving = false;
+  bool is_protected = false;
+  bool is_filler = false;  // It runs in reserved room.
+};
+
+// Those on one node.
+struct Tenancy {
+  const Node* node = nullptr;
+  std::vector<std::pair<Stoppable, Room>> tenants;
+};
+
+// One for each node of the pool that takes work.
+std::vector<Tenancy> SurveyTenants(const ClusterState& state, const Pool& pool);
+std::optional<Stoppable> AsStoppable(const ClusterState& state,
+                                     const Running& running);
+
+// Whether the contender goes so far before the job that it may preempt it,
+// guarantees aside. Within a priority that takes a lower level of service, or
+// being overdue; both change slowly, so two jobs never take turns in quick
+// succession.
+bool Outranks(const Contender& contender, const Stoppable& job);
+
+struct Clearance {
+  struct Victim {
+    const Running* running = nullptr;
+    bool is_reclaimed = false;  // For the guarantee of the contender's queue.
+  };
+
+  std::vector<Victim> victims;  // With those that are leaving anyway.
+  std::vector<Spot> spots;
+};
+
+// Cuts a node's room down to what the contender may take. False if it may not
+// use the node.
+using Restriction = absl::FunctionRef<bool(const Node&, Room&)>;
+
+// The cheapest set of jobs that it finds without which the whole of the
+// contender fits, on the nodes and within `limits`. Jobs that are leaving cost
+// nothing; then come those of the lowest priority, the most service and the
+// least unsaved work.
+std::optional<Clearance> PlanClearance(const ClusterState& state,
+                                       const Sketch& sketch,
+                                       const Contender& contender,
+                                       const Limits& limits,
+                                       std::span<const Tenancy> tenancies,
+                                       Restriction restrict);
+
+}  // namespace muster::scheduler
+
+#endif  // MUSTER_SCHEDULER_POLICY_PREEMPTION_H_

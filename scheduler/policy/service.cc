@@ -1,0 +1,106 @@
+#include "scheduler/policy/service.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace muster::scheduler {
+namespace {
+
+constexpr absl::Duration kFirstLevel = absl::Minutes(10);  // On one GPU.
+constexpr int kLevelFactor = 3;
+constexpr int kTopLevel = 12;
+constexpr int64_t kMilligpusOfCpuJob = 100;
+
+constexpr absl::Duration kLeastProtection = absl::Minutes(10);
+constexpr absl::Duration kLeastPatience = absl::Hours(6);
+// A job's protection and its patience grow by this part of the time that it has
+// run, so that restarts stay a small part of its life.
+constexpr int kTimeServedDivisor = 4;
+constexpr int kCatchUpPercent = 10;
+
+struct Level {
+  int number = 0;
+  int64_t end_seconds = 0;  // Of time served.
+};
+
+Level LevelAfter(const Demand& demand, absl::Duration served) {
+  const auto milligpus =
+      static_cast<double>(std::max(demand.Milligpus(), kMilligpusOfCpuJob));
+  const int64_t seconds = absl::ToInt64Seconds(served);
+  Level level = {.end_seconds = std::lround(absl::ToDoubleSeconds(kFirstLevel) /
+                                            std::sqrt(milligpus / kWholeGpu))};
+  for (; level.number < kTopLevel && seconds >= level.end_seconds;
+       ++level.number)
+    level.end_seconds *= kLevelFactor;
+  return level;
+}
+
+Level LevelNow(const ClusterState& state, const Running& running) {
+  return LevelAfter(running.job->spec->demand,
+                    running.served_before + (state.now.steady - running.since));
+}
+
+absl::Duration PartOf(absl::Duration served) {
+  return absl::Seconds(absl::ToInt64Seconds(served) / kTimeServedDivisor);
+}
+
+// How much work a preemption threw away in the attempt before this one.
+absl::Duration WorkLost(const Job& job) {
+  if (job.attempts.size() < 2) return absl::ZeroDuration();
+  const Attempt& last = *(job.attempts.end() - 2);
+  const bool was_preempted =
+      last.interruption &&
+      last.interruption->kind == Interruption::Kind::kPreempted;
+  return was_preempted && !last.checkpointed ? *last.end_time - last.place_time
+                                             : absl::ZeroDuration();
+}
+
+}  // namespace
+
+int LevelOf(const Demand& demand, absl::Duration served) {
+  return LevelAfter(demand, served).number;
+}
+
+int LevelOf(const ClusterState& state, const Running& running) {
+  return LevelNow(state, running).number;
+}
+
+absl::Duration ProtectedUntil(const Running& running) {
+  const absl::Duration usual =
+      running.attempt().terms.overdue
+          ? std::max(kLeastPatience, running.served_before)
+          : kLeastProtection + PartOf(running.served_before);
+  // So that a job without checkpoints gets to its end too.
+  return running.since + std::max(usual, 2 * WorkLost(*running.job));
+}
+
+absl::Duration NextChange(const ClusterState& state, const Running& running) {
+  if (const absl::Duration until = ProtectedUntil(running);
+      until > state.now.steady)
+    return until;
+  const Level level = LevelNow(state, running);
+  if (level.number == kTopLevel) return absl::InfiniteDuration();
+  return running.since + absl::Seconds(level.end_seconds) -
+         running.served_before;
+}
+
+absl::Duration Patience(absl::Duration served) {
+  return std::max(kLeastPatience, PartOf(served));
+}
+
+bool IsCatchingUp(const ClusterState& state, const Running& running) {
+  return running.attempt().terms.overdue &&
+         ProtectedUntil(running) > state.now.steady;
+}
+
+bool MayCatchUp(const ClusterState& state, const Queue& queue,
+                const Demand& demand, int64_t milligpus_catching_up) {
+  const int64_t size =
+      std::min(state.GuaranteeOf(queue), queue.pool->milligpus);
+  return milligpus_catching_up == 0 ||
+         100 * (milligpus_catching_up +
+                std::max<int64_t>(demand.Milligpus(), kWholeGpu)) <=
+             kCatchUpPercent * size;
+}
+
+}  // namespace muster::scheduler

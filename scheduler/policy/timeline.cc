@@ -1,0 +1,182 @@
+#include "scheduler/policy/timeline.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace muster::scheduler {
+namespace {
+
+// When a node could hold a task, and how hard that is to wait for.
+struct Opening {
+  auto Order() const {
+    return std::tie(time, jobs_without_limit, missing_milligpus, place);
+  }
+
+  absl::Duration time;
+  int jobs_without_limit = 0;
+  int missing_milligpus = 0;
+  size_t place = 0;  // In the list of nodes.
+  Room room;
+};
+
+template <typename Track, typename Amount>
+void BookOn(Track& track, const Amount& amount, absl::Duration start,
+            absl::Duration end) {
+  const auto is_after = [](absl::Duration time) {
+    return [time](const auto& ending) { return ending.first > time; };
+  };
+  const auto later = std::ranges::find_if(track.endings, is_after(start));
+  for (auto ending = track.endings.begin(); ending != later; ++ending)
+    track.free += ending->second;
+  track.endings.erase(track.endings.begin(), later);
+  track.from = start;
+  track.free -= amount;
+  track.endings.insert(std::ranges::find_if(track.endings, is_after(end)),
+                       {end, amount});
+}
+
+}  // namespace
+
+absl::Duration LatestEnd(const ClusterState& state, const Running& running) {
+  const JobSpec& spec = *running.job->spec;
+  const Attempt& attempt = running.attempt();
+  const absl::Duration now = state.now.steady;
+  // The limit runs from the start of its processes.
+  const absl::Duration start =
+      attempt.start_time
+          ? running.since + std::max(*attempt.start_time - attempt.place_time,
+                                     absl::ZeroDuration())
+          : now;
+  const absl::Duration end =
+      std::max(now, std::min(start, now) + LongestStay(spec));
+  return attempt.goal == Goal::kStop ? std::min(end, now + spec.grace) : end;
+}
+
+std::optional<Timeline::Slot> Timeline::Earliest(
+    const Demand& demand, std::span<const Node* const> nodes) {
+  std::vector<int> most_gpus;
+  if (IsElastic(demand)) {
+    for (const Node* node : nodes)
+      most_gpus.push_back(MostGpus(demand, *node, node->usable));
+  }
+  std::optional<Slot> earliest;
+  for (const std::vector<int>& counts : Splits(demand, std::move(most_gpus))) {
+    std::optional<Slot> slot = EarliestFor(demand, counts, nodes);
+    if (slot && (!earliest || slot->start < earliest->start))
+      earliest = std::move(slot);
+  }
+  return earliest;
+}
+
+std::optional<Timeline::Slot> Timeline::EarliestFor(
+    const Demand& demand, const std::vector<int>& counts,
+    std::span<const Node* const> nodes) {
+  const auto open = [&](size_t place, int gpus) -> std::optional<Opening> {
+    const Track<Room>& track = TrackOf(*nodes[place]);
+    Opening opening = {.time = track.from, .place = place, .room = track.free};
+    for (auto next = track.endings.begin();
+         !Fits(demand, gpus, *nodes[place], opening.room); ++next) {
+      if (next == track.endings.end()) return std::nullopt;
+      if (next->first == absl::InfiniteDuration() &&
+          ++opening.jobs_without_limit == 1)
+        opening.missing_milligpus =
+            (gpus * demand.gpu_share) - opening.room.Milligpus();
+      opening.time = std::max(opening.time, next->first);
+      opening.room += next->second;
+    }
+    return opening;
+  };
+
+  std::vector<Opening> chosen;
+  std::vector<bool> taken(nodes.size());
+  for (size_t rank = 0; rank < counts.size(); rank = chosen.size()) {
+    const auto wanted = std::ranges::count(counts, counts[rank]);
+    std::vector<Opening> openings;
+    for (size_t place = 0; place < nodes.size(); ++place) {
+      if (taken[place]) continue;
+      if (std::optional<Opening> opening = open(place, counts[rank]))
+        openings.push_back(*std::move(opening));
+    }
+    if (std::ssize(openings) < wanted) return std::nullopt;
+    std::ranges::partial_sort(openings, openings.begin() + wanted, {},
+                              &Opening::Order);
+    for (Opening& opening : std::span(openings).first(wanted)) {
+      taken[opening.place] = true;
+      chosen.push_back(std::move(opening));
+    }
+  }
+
+  Slot slot = {.start = std::ranges::max(chosen, {}, &Opening::time).time};
+  for (size_t rank = 0; rank < chosen.size(); ++rank) {
+    const Node& node = *nodes[chosen[rank].place];
+    const Track<Room>& track = TrackOf(node);
+    Room room = chosen[rank].room;
+    Room spared = track.free;
+    if (slot.start == absl::InfiniteDuration()) {
+      // Nobody knows which job ends first, so it keeps the GPUs that are free.
+      (spared = room) -= track.free;
+    } else {
+      room = track.free;
+      for (const auto& [time, freed] : track.endings) {
+        if (time <= slot.start) room += freed;
+      }
+    }
+    const Room part =
+        LeastPartSparing(demand, counts[rank], node, room, spared);
+    slot.spots.push_back({&node, part});
+    slot.spare.push_back(room -= part);
+  }
+  return slot;
+}
+
+absl::Duration Timeline::Earliest(const Limit& limit) {
+  const Track<int64_t>& track = TrackOf(limit);
+  absl::Duration time = track.from;
+  int64_t free = track.free;
+  for (auto next = track.endings.begin(); free < limit.need; ++next) {
+    if (next == track.endings.end()) return absl::InfiniteDuration();
+    time = std::max(time, next->first);
+    free += next->second;
+  }
+  return time;
+}
+
+void Timeline::Book(const Slot& slot, const Limits& limits,
+                    absl::Duration start, absl::Duration end) {
+  for (const auto& [node, part] : slot.spots)
+    BookOn(TrackOf(*node), part, start, end);
+  for (const Limit& limit : limits)
+    BookOn(TrackOf(limit), limit.need, start, end);
+}
+
+Timeline::Track<Room>& Timeline::TrackOf(const Node& node) {
+  const auto [entry, is_new] = nodes_.try_emplace(&node);
+  Track<Room>& track = entry->second;
+  if (!is_new) return track;
+  track = {state_.now.steady, sketch_.RoomOn(node)};
+  track.endings.reserve(node.holders.size());
+  for (const auto& [running, room] : node.holders) {
+    if (!sketch_.IsReleased(*running))
+      track.endings.emplace_back(end_of_(*running), room);
+  }
+  std::ranges::stable_sort(track.endings, {}, [](const auto& ending) {
+    return std::pair(ending.first, -ending.second.Milligpus());
+  });
+  return track;
+}
+
+Timeline::Track<int64_t>& Timeline::TrackOf(const Limit& limit) {
+  const auto [entry, is_new] = limits_.try_emplace({limit.kind, limit.account});
+  Track<int64_t>& track = entry->second;
+  if (!is_new) return track;
+  track = {state_.now.steady, limit.cap - limit.WillBeUsed(sketch_)};
+  for (const auto& [id, running] : state_.running) {
+    const int64_t held = limit.HeldBy(state_, running);
+    if (held > 0 && (limit.CountsJobs() || !sketch_.IsReleased(running)))
+      track.endings.emplace_back(end_of_(running), held);
+  }
+  std::ranges::sort(track.endings);
+  return track;
+}
+
+}  // namespace muster::scheduler

@@ -1,0 +1,73 @@
+#ifndef MUSTER_SCHEDULER_POLICY_TIMELINE_H_
+#define MUSTER_SCHEDULER_POLICY_TIMELINE_H_
+
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
+#include "scheduler/policy/limits.h"
+#include "scheduler/policy/sketch.h"
+
+namespace muster::scheduler {
+
+// When room comes free, if every job stays as long as it may. Times are by the
+// steady clock, and infinite where a job without a time limit is in the way.
+class Timeline {
+ public:
+  using EndOf = absl::FunctionRef<absl::Duration(const Running&)>;
+
+  struct Slot {
+    absl::Duration start;
+    std::vector<Spot> spots;
+    // For each spot, what others can hold on its node without delaying the
+    // start.
+    std::vector<Room> spare;
+  };
+
+  // The arguments must outlive it.
+  Timeline(const ClusterState& state, const Sketch& sketch, EndOf end_of)
+      : state_(state), sketch_(sketch), end_of_(end_of) {}
+
+  // The first time that some of these nodes hold the job. Unset if even empty
+  // they do not.
+  std::optional<Slot> Earliest(const Demand& demand,
+                               std::span<const Node* const> nodes);
+  // The first time that the limit leaves room for its `need`.
+  absl::Duration Earliest(const Limit& limit);
+  // Lets a job have the slot from `start`, which is no earlier than the slot's,
+  // until `end`.
+  void Book(const Slot& slot, const Limits& limits, absl::Duration start,
+            absl::Duration end);
+
+ private:
+  template <typename Amount>
+  struct Track {
+    absl::Duration from;
+    Amount free;
+    // What comes free later, earliest first.
+    std::vector<std::pair<absl::Duration, Amount>> endings;
+  };
+
+  Track<Room>& TrackOf(const Node& node);
+  Track<int64_t>& TrackOf(const Limit& limit);
+  std::optional<Slot> EarliestFor(const Demand& demand,
+                                  const std::vector<int>& counts,
+                                  std::span<const Node* const> nodes);
+
+  const ClusterState& state_;
+  const Sketch& sketch_;
+  EndOf end_of_;
+  absl::flat_hash_map<const Node*, Track<Room>> nodes_;
+  absl::flat_hash_map<std::pair<Limit::Kind, const Use*>, Track<int64_t>>
+      limits_;
+};
+
+// When the job's time limit and grace run out.
+absl::Duration LatestEnd(const ClusterState& state, const Running& running);
+
+}  // namespace muster::scheduler
+
+#endif  // MUSTER_SCHEDULER_POLICY_TIMELINE_H_

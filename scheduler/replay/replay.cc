@@ -1,0 +1,138 @@
+#include "scheduler/replay/replay.h"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "absl/log/check.h"
+#include "scheduler/core/cluster.h"
+
+namespace muster::scheduler {
+namespace {
+
+absl::Duration RestartCost(const Demand& demand) {
+  return absl::Seconds(demand.gpus > 8 ? 60 : 40);
+}
+
+Instant InstantAt(absl::Duration time) {
+  return {.wall = absl::UnixEpoch() + time, .steady = time};
+}
+
+// Plays the users and the agents.
+class Replayer {
+ public:
+  Replayer(const Workload& workload, std::unique_ptr<Policy> policy)
+      : workload_(workload),
+        cluster_({.queues = workload.queues, .users = workload.users},
+                 std::move(policy), {}, InstantAt(now_)) {
+    replay_.fates.resize(workload.jobs.size());
+    for (size_t place = 0; place < workload.nodes.size(); ++place) {
+      CHECK_OK(cluster_.Attach(SessionId{place},
+                               {.machine = workload.nodes[place]}));
+      node_places_[workload.nodes[place].name] = place;
+    }
+  }
+
+  Replay Run() && {
+    std::vector<size_t> arrivals(workload_.jobs.size());
+    std::iota(arrivals.begin(), arrivals.end(), 0);
+    const auto submit_time = [&](size_t place) {
+      return workload_.jobs[place].submit;
+    };
+    std::ranges::stable_sort(arrivals, {}, submit_time);
+    for (auto next = arrivals.begin();;) {
+      const absl::Duration time =
+          std::min({next == arrivals.end() ? absl::InfiniteDuration()
+                                           : submit_time(*next),
+                    ends_.Next(), cluster_.NextDeadline()});
+      if (time == absl::InfiniteDuration()) break;
+      now_ = std::max(now_, time);
+      cluster_.SetTime(InstantAt(now_));
+      while (const std::optional<JobId> id = ends_.TakeExpired(now_))
+        Stop(*id, /*completed=*/true);
+      for (; next != arrivals.end() && submit_time(*next) <= now_; ++next)
+        Submit(*next);
+      for (const Job& job : cluster_.Settle().jobs) Obey(job);
+    }
+    for (const auto& [id, live] : live_)
+      replay_.fates[live.place].obstacle =
+          cluster_.ExplainWait(cluster_.state().jobs.at(id)).summary;
+    return std::move(replay_);
+  }
+
+ private:
+  struct LiveJob {
+    size_t place = 0;
+    absl::Duration work_left;
+    int attempts = 0;
+    absl::Duration since;
+  };
+
+  void Submit(size_t place) {
+    const RecordedJob& job = workload_.jobs[place];
+    const absl::StatusOr<JobId> id =
+        cluster_.Submit({.spec = job.spec, .owner = job.user});
+    if (id.ok()) {
+      live_[*id] = {place, job.duration};
+    } else {
+      replay_.fates[place].obstacle = id.status().message();
+    }
+  }
+
+  void Obey(const Job& job) {
+    const Attempt* attempt = job.LiveAttempt();
+    if (attempt == nullptr) return;
+    LiveJob& live = live_.at(job.id);
+    if (attempt->number > live.attempts) {
+      if (live.attempts++ > 0) live.work_left += RestartCost(job.spec->demand);
+      live.since = now_;
+      ends_.Set(job.id, now_ + live.work_left);
+      ReportAll(job.id, {.phase = Phase::kReady});
+      ReportAll(job.id, {.phase = Phase::kRunning});
+    }
+    if (attempt->goal == Goal::kStop) Stop(job.id, /*completed=*/false);
+  }
+
+  void Stop(JobId id, bool completed) {
+    LiveJob& live = live_.at(id);
+    for (const Task& task : cluster_.state().running.at(id).attempt().tasks)
+      replay_.stays.push_back({live.place, node_places_.at(task.grant.node),
+                               task.grant.Milligpus(), live.since, now_});
+    if (!completed)
+      CHECK_OK(cluster_.CommitCheckpoint({.digest = absl::StrCat(live.attempts),
+                                          .task = {id, live.attempts}}));
+    ReportAll(id, {.phase = Phase::kFinished, .completed = completed});
+    if (completed) {
+      replay_.fates[live.place] = {.end = now_,
+                                   .preemptions = live.attempts - 1};
+      live_.erase(id);
+    } else {
+      live.work_left -= now_ - live.since;
+      ends_.Clear(id);
+    }
+  }
+
+  void ReportAll(JobId id, const TaskStatus& status) {
+    const Attempt& attempt = cluster_.state().jobs.at(id).attempts.back();
+    for (int rank = 0; rank < std::ssize(attempt.tasks); ++rank)
+      cluster_.Report(
+          SessionId{node_places_.at(attempt.tasks[rank].grant.node)},
+          {.id = {id, attempt.number, rank}, .status = status});
+  }
+
+  const Workload& workload_;
+  absl::Duration now_;
+  Cluster cluster_;
+  std::map<std::string, size_t> node_places_;
+  std::map<JobId, LiveJob> live_;
+  Timers<JobId> ends_;
+  Replay replay_;
+};
+
+}  // namespace
+
+Replay RunReplay(const Workload& workload, std::unique_ptr<Policy> policy) {
+  return Replayer(workload, std::move(policy)).Run();
+}
+
+}  // namespace muster::scheduler

@@ -1,0 +1,42 @@
+#ifndef MUSTER_SCHEDULER_REPLAY_REPLAY_H_
+#define MUSTER_SCHEDULER_REPLAY_REPLAY_H_
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "scheduler/core/policy.h"
+#include "scheduler/replay/workload.h"
+
+namespace muster::scheduler {
+
+// A job's time on one node, from a start until it ends or is preempted.
+struct Stay {
+  // Places in the Workload.
+  size_t job = 0;
+  size_t node = 0;
+  int64_t milligpus = 0;
+  absl::Duration start;
+  absl::Duration end;
+};
+
+struct Fate {
+  absl::Duration end;
+  int preemptions = 0;
+  // Why it never ran to its end; empty if it did.
+  std::string obstacle;
+};
+
+struct Replay {
+  std::vector<Fate> fates;  // One for each job.
+  std::vector<Stay> stays;  // In the order of their ends.
+};
+
+// Runs the workload through the scheduler's own core, in simulated time. Jobs
+// start and stop at once. One that is preempted keeps its work, and runs 40 s
+// longer for each restart, or 60 s on more than 8 GPUs.
+Replay RunReplay(const Workload& workload, std::unique_ptr<Policy> policy);
+
+}  // namespace muster::scheduler
+
+#endif  // MUSTER_SCHEDULER_REPLAY_REPLAY_H_

@@ -1,0 +1,70 @@
+#include "scheduler/replay/summary.h"
+
+#include <algorithm>
+#include <numeric>
+#include <vector>
+
+namespace muster::scheduler {
+namespace {
+
+Spread SpreadOf(std::vector<double> values) {
+  if (values.empty()) return {};
+  std::ranges::sort(values);
+  const auto per_mille = [&](size_t rank) {
+    return values[((values.size() * rank) - 1) / 1000];
+  };
+  return {std::reduce(values.begin(), values.end()) /
+              static_cast<double>(values.size()),
+          per_mille(500), per_mille(990), per_mille(999), values.back()};
+}
+
+Figures FiguresOf(const Workload& workload, const Replay& replay,
+                  const std::vector<size_t>& places) {
+  Figures figures = {.jobs = std::ssize(places)};
+  std::vector<double> completions;
+  std::vector<double> waits;
+  for (const size_t place : places) {
+    const absl::Duration completion =
+        replay.fates[place].end - workload.jobs[place].submit;
+    completions.push_back(absl::ToDoubleSeconds(completion));
+    waits.push_back(
+        absl::ToDoubleSeconds(completion - workload.jobs[place].duration));
+    figures.preemptions += replay.fates[place].preemptions;
+  }
+  figures.completion = SpreadOf(std::move(completions));
+  figures.wait = SpreadOf(std::move(waits));
+  return figures;
+}
+
+}  // namespace
+
+Summary Summarise(const Workload& workload, const Replay& replay) {
+  std::vector<size_t> ended;
+  std::map<std::string, std::vector<size_t>> by_queue;
+  absl::Duration first = absl::InfiniteDuration();
+  for (size_t place = 0; place < workload.jobs.size(); ++place) {
+    if (!replay.fates[place].obstacle.empty()) continue;
+    ended.push_back(place);
+    by_queue[workload.jobs[place].spec.queue].push_back(place);
+    first = std::min(first, workload.jobs[place].submit);
+  }
+  Summary summary = {.all = FiguresOf(workload, replay, ended),
+                     .left_out = std::ssize(workload.jobs) - std::ssize(ended),
+                     .nodes = std::ssize(workload.nodes)};
+  for (const auto& [queue, places] : by_queue)
+    summary.queues[queue] = FiguresOf(workload, replay, places);
+  for (const Machine& node : workload.nodes)
+    summary.gpus += std::ssize(node.gpus);
+  if (ended.empty()) return summary;
+  summary.span_seconds = absl::ToDoubleSeconds(replay.stays.back().end - first);
+  double held = 0;
+  for (const Stay& stay : replay.stays)
+    held += absl::ToDoubleSeconds(stay.end - stay.start) *
+            static_cast<double>(stay.milligpus) / kWholeGpu;
+  if (held > 0)
+    summary.utilisation =
+        held / (summary.span_seconds * static_cast<double>(summary.gpus));
+  return summary;
+}
+
+}  // namespace muster::scheduler

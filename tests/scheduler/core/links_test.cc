@@ -1,0 +1,103 @@
+#include "tests/scheduler/scenario.h"
+
+namespace muster::scheduler {
+namespace {
+
+using Condition = Dependency::Condition;
+
+JobId Plus(JobId id, int64_t offset) { return JobId{Number(id) + offset}; }
+
+class Links : public Scenario {
+ protected:
+  Links() { AddNode("a", 4); }
+
+  JobId SubmitArray(std::string_view indices, JobSpec spec = Firm(1)) {
+    spec.array = ArrayShape::Parse(indices).value();
+    return SubmitSpec(std::move(spec));
+  }
+
+  JobId SubmitAfter(JobId id, Condition condition) {
+    return SubmitSpec({.after = {{id, condition}}});
+  }
+};
+
+TEST_F(Links, AHugeArrayCostsOnlyTheElementsAtItsFront) {
+  const JobId array = SubmitArray("0-99999");
+  EXPECT_EQ(jobs_.size(), 1 + 4 + 1);
+  EXPECT_EQ(SubmitSpec({}), Plus(array, 100'001));
+  Cancel(array);
+  for (int place = 1; place <= 4; ++place) Finish(Plus(array, place));
+  EXPECT_EQ(State(array), JobState::kCancelled);
+  EXPECT_EQ(jobs_.at(array).array->cancelled, 100'000);
+  EXPECT_EQ(jobs_.size(), 1 + 4 + 1 + 1);
+}
+
+TEST_F(Links, TheThrottleHoldsAndTheArrayEndsWithItsFirstFailure) {
+  const JobId array = SubmitArray("10-16:2%2");
+  EXPECT_EQ(Why(Plus(array, 3)).kind, WaitReason::Kind::kArrayLimit);
+  EXPECT_TRUE(Runs(SubmitSpec(Firm(2))));
+  Fail(Plus(array, 2));
+  EXPECT_TRUE(Runs(Plus(array, 3)) && Waits(Plus(array, 4)));
+  EXPECT_EQ(jobs_.at(Plus(array, 3)).element->index, 14);
+  for (const int place : {1, 3, 4}) Finish(Plus(array, place));
+  EXPECT_EQ(State(array), JobState::kFailed);
+  EXPECT_EQ(jobs_.at(array).array->first_failure, Plus(array, 2));
+}
+
+TEST_F(Links, ElementsThatAreNotMadeYetCanBeCancelledHeldAndAwaited) {
+  const JobId array = SubmitArray("0-4%1");
+  Cancel(Plus(array, 3));
+  cluster_->Hold(Plus(array, 2), "held", /*stop=*/false);
+  const JobId dependent = SubmitAfter(Plus(array, 5), Condition::kSuccess);
+  for (const int place : {1, 4, 5}) {
+    ASSERT_TRUE(Runs(Plus(array, place)) && Waits(dependent));
+    Finish(Plus(array, place));
+  }
+  EXPECT_TRUE(Runs(dependent));
+  cluster_->Release(array);
+  Settle();
+  Finish(Plus(array, 2));
+  EXPECT_EQ(State(array), JobState::kCancelled);
+}
+
+TEST_F(Links, EachConditionIsMetOrEndsItsJobWhetherTheOtherEndedBeforeOrAfter) {
+  for (const JobState ending :
+       {JobState::kSucceeded, JobState::kFailed, JobState::kCancelled}) {
+    for (const Condition condition :
+         {Condition::kSuccess, Condition::kFailure, Condition::kAny}) {
+      const JobId first = SubmitSpec({});
+      const JobId early = SubmitAfter(first, condition);
+      if (ending == JobState::kCancelled) Cancel(first);
+      ASSERT_TRUE(Waits(early));
+      ending == JobState::kFailed ? Fail(first) : Finish(first);
+      const bool is_met =
+          condition == Condition::kAny ||
+          (condition == Condition::kSuccess &&
+           ending == JobState::kSucceeded) ||
+          (condition == Condition::kFailure && ending != JobState::kSucceeded);
+      for (const JobId dependent : {early, SubmitAfter(first, condition)}) {
+        EXPECT_EQ(State(dependent),
+                  is_met ? JobState::kStarting : JobState::kCancelled);
+        EXPECT_EQ(jobs_.at(dependent).dependency_unmet, !is_met);
+        if (is_met) Finish(dependent);
+      }
+    }
+  }
+}
+
+TEST_F(Links, AFailureEndsALongChainAlsoAfterARestart) {
+  const JobId first = SubmitSpec({});
+  JobId last = first;
+  for (int link = 0; link < 2000; ++link)
+    last = SubmitAfter(last, Condition::kSuccess);
+  const JobId array = SubmitArray("0-9", {.after = {{last}}});
+  Restart();
+  AddNode("a", 4);
+  Fail(first);
+  EXPECT_TRUE(jobs_.at(array).dependency_unmet);
+  EXPECT_TRUE(cluster_->state().jobs.empty());
+}
+
+}  // namespace
+
+}  // namespace muster::scheduler

@@ -1,0 +1,87 @@
+#include <random>
+
+#include "scheduler/policy/fifo_policy.h"
+#include "scheduler/replay/summary.h"
+#include "tests/scheduler/scenario.h"
+
+namespace muster::scheduler {
+namespace {
+
+void AddJob(Workload& workload, int64_t submit, int64_t duration,
+            JobSpec spec) {
+  workload.jobs.push_back({"", "someone", absl::Seconds(submit),
+                           absl::Seconds(duration), std::move(spec)});
+}
+
+Replay ReplayWithDefaults(const Workload& workload) {
+  return RunReplay(workload, std::make_unique<DefaultPolicy>());
+}
+
+TEST(Replaying, ARestartCostsFortySecondsOrSixtyAboveEightGpus) {
+  for (const auto& [gpus, cost] : {std::pair(8, 40), {9, 60}}) {
+    Workload workload = {.nodes = {MakeMachine("a", gpus)}};
+    AddJob(workload, 0, 10'000, Preemptible(gpus));
+    AddJob(workload, 5000, 100, Preemptible(1));
+    const Summary summary = Summarise(workload, ReplayWithDefaults(workload));
+    EXPECT_EQ(summary.all.preemptions, 1);
+    EXPECT_EQ(summary.all.wait.median, 0);
+    EXPECT_EQ(summary.all.wait.max, 100 + cost);
+  }
+}
+
+TEST(Replaying, FifoLetsNothingPassWithinAQueue) {
+  Workload workload = {.nodes = {MakeMachine("a", 2)},
+                       .queues = {{.name = "other"}}};
+  AddJob(workload, 0, 100, Preemptible(1));
+  AddJob(workload, 1, 100, Preemptible(2));
+  AddJob(workload, 2, 1, Preemptible(1));
+  AddJob(workload, 3, 1, Preemptible(1, "other"));
+  const Replay replay = RunReplay(workload, std::make_unique<FifoPolicy>());
+  EXPECT_EQ(replay.fates[2].end, absl::Seconds(201));
+  EXPECT_EQ(replay.fates[3].end, absl::Seconds(4));
+}
+
+// Short jobs keep coming for ten days, a little faster than they can be served.
+class UnderAFlood : public testing::TestWithParam<bool> {
+ protected:
+  JobSpec Spec(int gpus) const {
+    return GetParam() ? Preemptible(gpus) : Firm(gpus);
+  }
+
+  void Flood() {
+    std::mt19937 random(1);
+    for (int64_t time = 0; time < 10 * 86'400; time += 500)
+      AddJob(workload_, time, 200 + static_cast<int64_t>(random() % 4000),
+             Spec(1));
+  }
+
+  Workload workload_ = {.nodes = {MakeMachine("a", 2), MakeMachine("b", 2)}};
+};
+
+TEST_P(UnderAFlood, NeitherAGangNorALongJobStarves) {
+  AddJob(workload_, 3000, 4 * 3600, Spec(4));
+  AddJob(workload_, 3000, 24 * 3600, Spec(1));
+  Flood();
+  const Replay replay = ReplayWithDefaults(workload_);
+  EXPECT_LT(replay.fates[0].end, absl::Hours(24));
+  EXPECT_LT(replay.fates[1].end, absl::Hours(3 * 24));
+}
+
+INSTANTIATE_TEST_SUITE_P(PreemptibleOrNot, UnderAFlood, testing::Bool());
+
+TEST(Replaying, WeeksOfOverloadDoNotMakeShortJobsWaitTheirTurn) {
+  Workload workload = {.nodes = {MakeMachine("a", 8), MakeMachine("b", 8)}};
+  constexpr int kLongJobs = 100;
+  for (int count = 0; count < kLongJobs; ++count)
+    AddJob(workload, 0, 5 * 86'400, Preemptible(1));
+  for (int64_t day = 1; day <= 20; ++day)
+    AddJob(workload, day * 86'400, 300, Preemptible(1));
+  const Replay replay = ReplayWithDefaults(workload);
+  for (size_t place = kLongJobs; place < workload.jobs.size(); ++place)
+    EXPECT_LT(replay.fates[place].end - workload.jobs[place].submit,
+              absl::Hours(1));
+}
+
+}  // namespace
+
+}  // namespace muster::scheduler

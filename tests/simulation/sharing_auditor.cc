@@ -1,0 +1,141 @@
+#include "tests/simulation/sharing_auditor.h"
+
+#include <algorithm>
+
+namespace muster::simulation {
+namespace {
+
+// What the running jobs that `counts` picks hold together.
+template <typename Predicate>
+core::Use UseOf(const SharingAuditor::Jobs& jobs, const Predicate& counts) {
+  core::Use use;
+  for (const auto& [id, job] : jobs) {
+    if (job.LiveAttempt() == nullptr || !counts(job)) continue;
+    int64_t milligpus = 0;
+    for (const core::Task& task : job.LiveAttempt()->tasks)
+      milligpus += task.HoldsResources() ? task.grant.Milligpus() : 0;
+    use.Add(*job.spec, milligpus, 1);
+  }
+  return use;
+}
+
+bool IsWithin(int64_t milligpus, std::optional<int> gpus) {
+  return !gpus || milligpus <= int64_t{*gpus} * core::kWholeGpu;
+}
+
+// Whether another queue has borrowed a GPU that this one could use, and is not
+// giving any back.
+bool HasDebtor(const core::ClusterState& state, const core::Queue& queue) {
+  if (std::ranges::any_of(state.running, [](const auto& entry) {
+        return entry.second.attempt().goal == core::Goal::kStop;
+      }))
+    return false;
+  return std::ranges::any_of(queue.pool->nodes, [&](const core::Node* node) {
+    return node->TakesWork() &&
+           std::ranges::any_of(node->holders, [&](const core::Holder& holder) {
+             const core::Queue& other = *holder.running->queue;
+             return holder.running->job->spec->preemptible &&
+                    holder.room.WholeGpus() > 0 && &other != &queue &&
+                    state.ShareOf(other).milligpus > state.GuaranteeOf(other);
+           });
+  });
+}
+
+}  // namespace
+
+void SharingAuditor::Committed(const core::Changes& changes, const Jobs& jobs,
+                               const std::vector<core::JobId>& started) {
+  for (const core::QueueRecord& queue : changes.queues)
+    queues_[queue.name] = queue;
+  for (const core::UserRecord& user : changes.users)
+    limits_[user.name] = user.limits;
+  for (const core::JobId id : started) {
+    CheckLimits(jobs.at(id), jobs);
+    CheckDependencies(jobs.at(id), jobs);
+  }
+  for (const core::Job& job : changes.jobs) {
+    if (job.array && job.end_time) CheckArrayEnded(job, jobs);
+    for (const core::Attempt& attempt : job.attempts)
+      Require(job.spec->preemptible || !attempt.interruption ||
+                  attempt.interruption->kind !=
+                      core::Interruption::Kind::kPreempted,
+              "job ", Number(job.id), " was preempted, and is not preemptible");
+  }
+}
+
+void SharingAuditor::CheckGuaranteesAreReclaimed(const core::Cluster& cluster) {
+  const core::ClusterState& state = cluster.state();
+  if (state.guaranteed_milligpus > state.AllNodes().milligpus) return;
+  for (const core::JobId id : state.waiting) {
+    const core::Job& job = state.jobs.at(id);
+    const core::Queue& queue = state.queues.at(job.spec->queue);
+    if (job.spec->demand.gpus != 1 || !queue.gpus ||
+        !IsWithin(queue.use.milligpus + job.spec->demand.Milligpus(),
+                  queue.gpus))
+      continue;
+    Require(!HasDebtor(state, queue) || cluster.ExplainWait(job).kind !=
+                                            core::WaitReason::Kind::kResources,
+            "job ", Number(id),
+            " waits within its queue's guarantee, and a borrower runs on");
+  }
+}
+
+void SharingAuditor::CheckLimits(const core::Job& job, const Jobs& jobs) {
+  const int64_t id = Number(job.id);
+  const core::QueueRecord& queue = queues_[job.spec->queue];
+  const core::UserLimits& limits = limits_[job.owner];
+  const core::Use of_queue = UseOf(jobs, [&](const core::Job& other) {
+    return other.spec->queue == job.spec->queue;
+  });
+  const core::Use of_user = UseOf(
+      jobs, [&](const core::Job& other) { return other.owner == job.owner; });
+  if (job.spec->demand.gpus > 0) {
+    Require(IsWithin(of_queue.milligpus, queue.max_gpus), "job ", id,
+            " takes its queue past its ceiling");
+    Require(
+        job.spec->preemptible || IsWithin(of_queue.firm_milligpus, queue.gpus),
+        "job ", id, " borrows, and is not preemptible");
+    Require(IsWithin(of_user.milligpus, limits.max_gpus), "job ", id,
+            " gives its owner too many GPUs");
+  }
+  Require(of_user.jobs <= limits.max_jobs.value_or(INT32_MAX), "job ", id,
+          " gives its owner too many jobs");
+  if (!job.element || job.spec->array->limit() == 0) return;
+  const core::Use of_array = UseOf(jobs, [&](const core::Job& other) {
+    return other.element && other.element->array == job.element->array;
+  });
+  Require(of_array.jobs <= job.spec->array->limit(), "job ", id,
+          " passes its array's throttle");
+}
+
+void SharingAuditor::CheckDependencies(const core::Job& job, const Jobs& jobs) {
+  using Condition = core::Dependency::Condition;
+  for (const auto& [id, condition] : job.spec->after) {
+    const core::Job& other = jobs.at(id);
+    const Condition met = other.State() == core::JobState::kSucceeded
+                              ? Condition::kSuccess
+                              : Condition::kFailure;
+    Require(
+        other.end_time && (condition == met || condition == Condition::kAny),
+        "job ", Number(job.id), " starts although its dependency is not met");
+  }
+}
+
+void SharingAuditor::CheckArrayEnded(const core::Job& array, const Jobs& jobs) {
+  int succeeded = 0;
+  for (int64_t id = Number(array.id) + 1; id <= Number(array.LastId()); ++id) {
+    const auto element = jobs.find(core::JobId{id});
+    Require(element == jobs.end() ? array.cancellation.has_value()
+                                  : element->second.end_time.has_value(),
+            "the array ", Number(array.id), " ends before its element ", id);
+    succeeded += element != jobs.end() &&
+                         element->second.State() == core::JobState::kSucceeded
+                     ? 1
+                     : 0;
+  }
+  Require(succeeded == array.array->succeeded &&
+              array.array->Ended() == array.spec->array->size(),
+          "the array ", Number(array.id), " miscounts its elements");
+}
+
+}  // namespace muster::simulation
