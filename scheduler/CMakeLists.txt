@@ -16,7 +16,7 @@ muster_library(muster_policy
     policy/admission.cc policy/default_policy.cc policy/explainer.cc policy/fifo_policy.cc policy/fit.cc
     policy/forecast.cc policy/limits.cc policy/nvlink.cc policy/order.cc policy/pass.cc
     policy/placement.cc policy/preemption.cc policy/refusal_text.cc policy/service.cc policy/sketch.cc
-    policy/timeline.cc policy/waiting_lines.cc policy/workload_mix.cc
+    policy/tenants.cc policy/timeline.cc policy/waiting_lines.cc policy/workload_mix.cc
   LINKS muster_core absl::flat_hash_map absl::flat_hash_set)
 
 muster_library(muster_request_messages

@@ -42,12 +42,15 @@ void AddProspects(const Cluster& cluster, const Job& job,
         RoundedDuration(std::max(*prospects.starts_in, absl::Seconds(1))),
         ", unless a new job goes first."));
   }
+  if (prospects.starts_now_with.empty()) return;
+  response.add_details(absl::StrCat(
+      "It would fit now with ",
+      absl::StrJoin(prospects.starts_now_with, ", or with "), "."));
   // A new job would lose what this one has done, or those that wait for it.
-  if (!prospects.starts_now_with.empty() && job.attempts.empty() &&
-      !job.element && !cluster.HasDependents(job.id))
+  if (job.attempts.empty() && !job.element && !cluster.HasDependents(job.id))
     response.set_remedy(absl::StrCat("muster cancel ", Number(job.id),
                                      " && muster rerun ", Number(job.id), " ",
-                                     prospects.starts_now_with));
+                                     prospects.starts_now_with.front()));
 }
 
 void ExplainWaitingJob(const Cluster& cluster, const Job& job,

@@ -155,6 +155,7 @@ void Cluster::Recount(Node& node) {
 
   node.free = node.usable;
   node.holders.clear();
+  ++node.revision;
   node.firm_milligpus = 0;
   for (const TaskId id : node.tasks) {
     const Running& running = state_.running.at(id.job);

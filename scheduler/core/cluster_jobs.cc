@@ -296,8 +296,9 @@ void Cluster::SetGoal(Job& job, Goal goal) {
   if (goal == Goal::kStop) CallForPass();
   for (int rank = 0; rank < std::ssize(attempt.tasks); ++rank) {
     const Task& task = attempt.tasks[rank];
-    if (task.HoldsResources())
-      changed_tasks_[task.grant.node].insert({job.id, attempt.number, rank});
+    if (!task.HoldsResources()) continue;
+    changed_tasks_[task.grant.node].insert({job.id, attempt.number, rank});
+    if (goal == Goal::kStop) ++state_.nodes.at(task.grant.node).revision;
   }
 }
 

@@ -38,8 +38,9 @@ struct Prospects {
   int64_t jobs_ahead = 0;
   // If jobs run to their time limits, and no new one goes first.
   std::optional<absl::Duration> starts_in;
-  // The options of a job like it that would start now. Empty if none was found.
-  std::string starts_now_with;
+  // Options, with each of which a job like it would start now. The mildest come
+  // first.
+  std::vector<std::string> starts_now_with;
 };
 
 // Decides who goes next, where, and at whose cost. Like the core it has no

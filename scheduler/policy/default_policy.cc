@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <functional>
 #include <map>
-#include <queue>
 #include <vector>
 
 #include "scheduler/policy/admission.h"
@@ -15,7 +14,7 @@ namespace {
 constexpr size_t kMostClaims = 128;
 
 struct Entry {
-  bool operator>(const Entry& other) const { return rank > other.rank; }
+  bool operator<(const Entry& other) const { return rank < other.rank; }
 
   Rank rank;
   const Line* line = nullptr;
@@ -45,7 +44,7 @@ absl::Duration DefaultPolicy::Schedule(const ClusterState& state,
   do {
     overdue_ = FindOverdue(state, lines_, *catching_up_);
   } while (RunPass(state, actions));
-  return std::min(overdue_.next_change, pass_->NextChance());
+  return std::min(overdue_.next_change, tenants_.next_change());
 }
 
 bool DefaultPolicy::RunPass(const ClusterState& state, Actions& actions) {
@@ -56,12 +55,18 @@ bool DefaultPolicy::RunPass(const ClusterState& state, Actions& actions) {
     for (const auto& [id, victims] : pass_->claims())
       urgent[id] = Urgency::kRoomIsCleared;
   }
-  Pass& pass = pass_.emplace(state, mix_);
+  Pass& pass = pass_.emplace(state, mix_, tenants_);
 
-  std::priority_queue<Entry, std::vector<Entry>, std::greater<>> next;
+  std::set<Entry> next;
+  // Shares that are below their guarantees, but whose next job would go past
+  // it.
+  std::set<const Use*> about_to_borrow;
   const auto rank_of = [&](const Line& line, const Line::Turn& turn,
                            Urgency urgency) {
-    return RankOf(state, pass.sketch(), line, turn, urgency);
+    Rank rank = RankOf(state, pass.sketch(), line, turn, urgency);
+    rank.has_its_guarantee |=
+        about_to_borrow.contains(&state.ShareOf(*line.queue));
+    return rank;
   };
   // The line's first job that has not had its turn in this pass, nor has one of
   // its own.
@@ -72,52 +77,63 @@ bool DefaultPolicy::RunPass(const ClusterState& state, Actions& actions) {
                  !pass.claims().contains(turn.second);
         });
     if (turn != line.turns.end())
-      next.push({rank_of(line, *turn, Urgency::kUsual), &line});
+      next.insert({rank_of(line, *turn, Urgency::kUsual), &line});
     return turn != line.turns.end();
   };
   for (const auto& [id, urgency] : urgent) {
     if (const WaitingLines::Ticket* ticket = lines_.Find(id))
-      next.push({rank_of(*ticket->line, ticket->turn, urgency), ticket->line});
+      next.insert(
+          {rank_of(*ticket->line, ticket->turn, urgency), ticket->line});
   }
   std::set<const Line*> idle;  // An array may yet add to these.
   for (const Line& line : lines_.lines()) {
     if (!offer(line)) idle.insert(&line);
   }
 
-  bool overdue_started = false;
+  bool has_lent = false;
+  bool again = false;
   while (!next.empty()) {
-    const auto [rank, line] = next.top();
-    next.pop();
+    const auto [rank, line] = next.extract(next.begin()).value();
     const Line::Turn turn(rank.level, rank.job);
     // Those before it may have used up its share's guarantee, or raised its
     // owner's use.
     if (const Rank now = rank_of(*line, turn, rank.urgency); now > rank) {
-      next.push({now, line});
+      next.insert({now, line});
       continue;
     }
 
     Contender contender = line->ContenderFor(state, turn);
     contender.overdue = overdue_.jobs.contains(contender.id);
     const Pass::Decision decision = pass.Decide(contender);
+    const bool borrows = Borrows(state, pass.sketch(), contender);
+    if (decision.kind == Pass::Decision::Kind::kStart && borrows &&
+        !rank.has_its_guarantee) {
+      about_to_borrow.insert(&state.ShareOf(*line->queue));
+      next.insert({rank, line});
+      continue;
+    }
     if (decision.kind == Pass::Decision::Kind::kStart) {
       pass.Start(contender, decision, actions);
       if (contender.overdue) catching_up_->insert(contender.id);
-      overdue_started |= contender.overdue;
+      again |= contender.overdue;
+      has_lent |= borrows;
     } else if (decision.kind == Pass::Decision::Kind::kClear &&
                pass.claims().size() < kMostClaims) {
       pass.Clear(contender, decision, actions);
     } else {
-      pass.Wait(contender, decision);
+      pass.Wait(contender);
+      again |= has_lent && IsWithinGuarantee(state, pass.sketch(), contender);
       continue;
     }
     if ((rank.urgency == Urgency::kUsual || idle.erase(line) > 0) &&
         !offer(*line))
       idle.insert(line);
   }
-  return overdue_started;
+  return again;
 }
 
 Explainer& DefaultPolicy::ExplainerFor(const ClusterState& state) {
+  pass_->MakeReservations();
   if (!explainer_) explainer_.emplace(state, lines_, overdue_.jobs, *pass_);
   return *explainer_;
 }

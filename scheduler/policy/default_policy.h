@@ -31,12 +31,14 @@ class DefaultPolicy final : public Policy {
   }
 
  private:
-  // Returns whether an overdue job started, so that another may be next.
+  // Returns whether to run another: the next overdue job has its turn, or a job
+  // is owed what this pass has lent.
   bool RunPass(const ClusterState& state, Actions& actions);
   Explainer& ExplainerFor(const ClusterState& state);
 
   WaitingLines lines_;
   WorkloadMix mix_;
+  Tenants tenants_;
   // Unset until the first pass has looked for those from before a restart.
   std::optional<std::set<JobId>> catching_up_;
   // Of the last pass.

@@ -117,13 +117,7 @@ Prospects Explainer::Foresee(const Job& job) {
     }
   }
 
-  const std::vector<std::string> changes =
-      ChangesThatFit(state_, pass_, contender);
-  if (!changes.empty()) {
-    details.push_back(absl::StrCat("It would fit now with ",
-                                   absl::StrJoin(changes, ", or with "), "."));
-    prospects.starts_now_with = changes.front();
-  }
+  prospects.starts_now_with = ChangesThatFit(state_, pass_, contender);
   return prospects;
 }
 

@@ -68,6 +68,12 @@ bool IsWithinGuarantee(const ClusterState& state, const Sketch& sketch,
          guarantee.WillBeUsed(sketch) + guarantee.need <= guarantee.cap;
 }
 
+bool Borrows(const ClusterState& state, const Sketch& sketch,
+             const Contender& contender) {
+  return state.guaranteed_milligpus > 0 && contender.demand().gpus > 0 &&
+         !IsWithinGuarantee(state, sketch, contender);
+}
+
 std::vector<const Pool*> PoolsOwedToOthers(const ClusterState& state,
                                            const Contender& contender) {
   std::vector<const Pool*> owed;

@@ -54,6 +54,10 @@ Limit GuaranteeFor(const ClusterState& state, const Contender& contender);
 bool IsWithinGuarantee(const ClusterState& state, const Sketch& sketch,
                        const Contender& contender);
 
+// Whether it would take GPUs that another share is guaranteed.
+bool Borrows(const ClusterState& state, const Sketch& sketch,
+             const Contender& contender);
+
 // The pools that a job which is not preemptible must stay out of, since the
 // queues that are tied to them could not get their guarantees back.
 std::vector<const Pool*> PoolsOwedToOthers(const ClusterState& state,

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "scheduler/policy/service.h"
 #include "scheduler/policy/timeline.h"
 
 namespace muster::scheduler {
@@ -45,8 +45,16 @@ std::string WordsForVictim(const Contender& contender,
 }  // namespace
 
 Pass::Decision Pass::Decide(const Contender& contender) {
-  const Reserved at_most =
-      contender.spec->preemptible ? Reserved::kUse : Reserved::kRespect;
+  Decision decision = DecideByReservationsMade(contender);
+  if (decision.kind == Decision::Kind::kWait || unreserved_.empty())
+    return decision;
+  MakeReservations();
+  return DecideByReservationsMade(contender);
+}
+
+Pass::Decision Pass::DecideByReservationsMade(
+    const Contender& contender) const {
+  const Reserved at_most = MostOfReserved(contender);
   const Limits limits = LimitsFor(contender, at_most);
   const std::optional<Limit> passed = FirstPassed(limits);
   if (!passed) {
@@ -58,15 +66,15 @@ Pass::Decision Pass::Decide(const Contender& contender) {
               .where = {.spots = spots},
               .yields_to = HoldersInTheWay(contender, spots)};
   }
-  if (passed && passed->CountsJobs()) return {.limit = passed};
+  if (passed && passed->CountsJobs()) return {};
 
   const std::vector<const Pool*> barred = PoolsOwedToOthers(state_, contender);
   std::optional<Clearance> clearance = PlanClearance(
-      state_, sketch_, contender, limits, TenantsOf(contender.pool()),
+      state_, sketch_, contender, limits, tenants_.Of(state_, contender.pool()),
       [&](const Node& node, Room& room) {
         return Restrict(contender, at_most, barred, node, room);
       });
-  if (!clearance) return {.limit = passed};
+  if (!clearance) return {};
   return {.kind = Decision::Kind::kClear, .where = *std::move(clearance)};
 }
 
@@ -97,14 +105,21 @@ void Pass::Clear(const Contender& contender, const Decision& decision,
   actions.Promise(contender.id);
 }
 
-void Pass::Wait(const Contender& contender, const Decision& decision) {
+void Pass::MakeReservations() {
+  for (const Contender& contender : std::exchange(unreserved_, {}))
+    Reserve(contender);
+}
+
+void Pass::Reserve(const Contender& contender) {
+  const std::optional<Limit> passed =
+      FirstPassed(LimitsFor(contender, MostOfReserved(contender)));
   const bool is_second =
       std::ranges::any_of(reservations_, [&](const Reservation& earlier) {
-        return decision.limit ? Covers(earlier, *decision.limit)
-                              : !earlier.nodes.empty() &&
-                                    WantSameNodes(earlier.holder, contender);
+        return passed ? Covers(earlier, *passed)
+                      : !earlier.nodes.empty() &&
+                            WantSameNodes(earlier.holder, contender);
       });
-  if (is_second || (decision.limit && decision.limit->CountsJobs())) return;
+  if (is_second || (passed && passed->CountsJobs())) return;
   Reservation reservation = {
       .holder = contender,
       .borrows = !IsWithinGuarantee(state_, sketch_, contender),
@@ -130,12 +145,12 @@ void Pass::Wait(const Contender& contender, const Decision& decision) {
     return can_go ? state_.now.steady : LatestEnd(state_, running);
   };
   Timeline timeline(state_, sketch_, end_of);
-  if (decision.limit) {
+  if (passed) {
     if (!FitsWhenEmpty(contender.pool(), contender.demand(), NodeSet::kOpen))
       return;
     reservation.limits = {*std::ranges::find_if(
         reservation.limits,
-        [&](const Limit& limit) { return limit.IsSameAs(*decision.limit); })};
+        [&](const Limit& limit) { return limit.IsSameAs(*passed); })};
     reservation.start = timeline.Earliest(reservation.limits.front());
   } else {
     const std::vector<const Pool*> barred =
@@ -177,19 +192,6 @@ const Reservation* Pass::ReservationBefore(const Contender& contender) const {
       return &reservation;
   }
   return nullptr;
-}
-
-absl::Duration Pass::NextChance() const {
-  absl::Duration next = absl::InfiniteDuration();
-  for (const auto& [pool, tenancies] : tenants_) {
-    for (const Tenancy& tenancy : tenancies) {
-      for (const Holder& holder : tenancy.node->holders) {
-        if (holder.running->job->spec->preemptible)
-          next = std::min(next, NextChange(state_, *holder.running));
-      }
-    }
-  }
-  return next;
 }
 
 bool Pass::Binds(const Reservation& reservation,
@@ -279,12 +281,6 @@ std::vector<JobId> Pass::HoldersInTheWay(const Contender& contender,
       holders.push_back(reservation.holder.id);
   }
   return holders;
-}
-
-const std::vector<Tenancy>& Pass::TenantsOf(const Pool& pool) {
-  const auto [entry, is_new] = tenants_.try_emplace(&pool);
-  if (is_new) entry->second = SurveyTenants(state_, pool);
-  return entry->second;
 }
 
 }  // namespace muster::scheduler

@@ -39,11 +39,12 @@ class Pass {
     Kind kind = Kind::kWait;
     Clearance where;               // Without victims, to start.
     std::vector<JobId> yields_to;  // To start.
-    std::optional<Limit> limit;    // To wait: the one that it would pass.
   };
 
-  Pass(const ClusterState& state, const WorkloadMix& mix)
-      : state_(state), mix_(mix), sketch_(state) {}
+  Pass(const ClusterState& state, const WorkloadMix& mix, Tenants& tenants)
+      : state_(state), mix_(mix), tenants_(tenants), sketch_(state) {
+    tenants.BeginPass(state);
+  }
 
   // What could be done for the job, after all that were offered so far.
   Decision Decide(const Contender& contender);
@@ -51,8 +52,11 @@ class Pass {
              Policy::Actions& actions);
   void Clear(const Contender& contender, const Decision& decision,
              Policy::Actions& actions);
-  // Makes a reservation, unless a job before it has one of the same thing.
-  void Wait(const Contender& contender, const Decision& decision);
+  // It gets a reservation, unless a job before it has one of the same thing.
+  void Wait(const Contender& contender) { unreserved_.push_back(contender); }
+  // That takes a look at every node, so it is put off until a later job could
+  // start, or this is called. What follows needs it.
+  void MakeReservations();
 
   // What is free on the node and kept for nobody else.
   std::optional<Room> RoomFor(const Contender& contender,
@@ -64,8 +68,6 @@ class Pass {
   // The jobs for which room is being cleared, and those that are leaving it.
   const std::map<JobId, std::vector<JobId>>& claims() const { return claims_; }
   const Sketch& sketch() const { return sketch_; }
-  // When a running job may next become a victim of one that waits.
-  absl::Duration NextChance() const;
 
  private:
   enum class Reserved : uint8_t { kRespect, kUse };
@@ -74,6 +76,11 @@ class Pass {
     Room spare;
   };
 
+  static Reserved MostOfReserved(const Contender& contender) {
+    return contender.spec->preemptible ? Reserved::kUse : Reserved::kRespect;
+  }
+  Decision DecideByReservationsMade(const Contender& contender) const;
+  void Reserve(const Contender& contender);
   bool Binds(const Reservation& reservation, const Contender& contender) const;
   // Cuts `room` down to what the job may take. False if it may not use the
   // node.
@@ -88,17 +95,15 @@ class Pass {
                              Reserved reserved) const;
   std::vector<JobId> HoldersInTheWay(const Contender& contender,
                                      std::span<const Spot> spots) const;
-  const std::vector<Tenancy>& TenantsOf(const Pool& pool);
 
   const ClusterState& state_;
   const WorkloadMix& mix_;
+  Tenants& tenants_;
   Sketch sketch_;
   std::map<JobId, std::vector<JobId>> claims_;
+  std::vector<Contender> unreserved_;
   std::vector<Reservation> reservations_;
   absl::flat_hash_map<const Node*, Kept> kept_;
-  // As they were at first need: a job that starts in this pass is no victim in
-  // it.
-  absl::flat_hash_map<const Pool*, std::vector<Tenancy>> tenants_;
 };
 
 }  // namespace muster::scheduler

@@ -7,8 +7,6 @@
 #include <ranges>
 
 #include "absl/container/inlined_vector.h"
-#include "common/base/job_bounds.h"
-#include "scheduler/policy/service.h"
 
 namespace muster::scheduler {
 namespace {
@@ -54,6 +52,7 @@ class Clearer {
         before_(sketch),
         sketch_(sketch),
         contender_(contender),
+        own_share_(&state.ShareOf(*contender.queue)),
         restrict_(restrict),
         reclaims_(reclaims) {}
 
@@ -77,6 +76,13 @@ class Clearer {
     Picks picks;
   };
 
+  bool IsForeign(const Stoppable& job) const {
+    return job.share != own_share_ && job.running->milligpus > 0;
+  }
+  bool MayStop(const Stoppable& job) const {
+    return job.is_leaving || Outranks(contender_, job) ||
+           (reclaims_ && IsForeign(job));
+  }
   // Unset if it may not be stopped. `picks` are about to be, too.
   std::optional<Cost> PriceOf(const Stoppable& job,
                               std::span<const Pick> picks) const;
@@ -93,6 +99,7 @@ class Clearer {
   const Sketch& before_;
   Sketch sketch_;
   const Contender& contender_;
+  const Use* own_share_;
   Restriction restrict_;
   const bool reclaims_;
   std::vector<Pick> picks_;
@@ -102,15 +109,12 @@ class Clearer {
 std::optional<Cost> Clearer::PriceOf(const Stoppable& job,
                                      std::span<const Pick> picks) const {
   const Running& running = *job.running;
-  const bool is_foreign =
-      job.share != &state_.ShareOf(*contender_.queue) && running.milligpus > 0;
-  const bool outranks = job.is_leaving || Outranks(contender_, job);
-  if ((!outranks && !(is_foreign && reclaims_)) || sketch_.IsReleased(running))
-    return std::nullopt;
+
+  if (!MayStop(job) || sketch_.IsReleased(running)) return std::nullopt;
   if (job.is_leaving) return Cost();
 
   Cost cost = {.priority = job.priority, .damage = DamageTo(state_, job)};
-  if (!is_foreign || YieldsTo(running, contender_.id)) return cost;
+  if (!IsForeign(job) || YieldsTo(running, contender_.id)) return cost;
   const auto surplus_in = [&](const Sketch& sketch) {
     return job.share->milligpus + sketch.ChangeOf(*job.share).milligpus -
            state_.GuaranteeOf(*running.queue);
@@ -153,6 +157,11 @@ std::optional<Clearer::Offer> Clearer::OfferOf(const Tenancy& tenancy,
   const Node& node = *tenancy.node;
   const Demand& demand = contender_.demand();
   Room room = sketch_.RoomOn(node);
+  // This much is quick, and rules out most nodes.
+  int most_milligpus = room.Milligpus();
+  for (const auto& [job, held] : tenancy.tenants)
+    most_milligpus += MayStop(job) ? held.Milligpus() : 0;
+  if (most_milligpus < gpus * demand.gpu_share) return std::nullopt;
   Offer offer;
   while (!FitsIn(node, room, gpus)) {
     const int missing =
@@ -193,9 +202,10 @@ std::optional<Clearer::Offer> Clearer::OfferOf(const Tenancy& tenancy,
 std::vector<int> Clearer::MostGpusOf(std::span<const Tenancy> tenancies) const {
   std::vector<int> most;
   if (!IsElastic(contender_.demand())) return most;
-  for (const auto& [node, tenants] : tenancies) {
+  for (const Tenancy& tenancy : tenancies) {
+    const Node* node = tenancy.node;
     Room room = sketch_.RoomOn(*node);
-    for (const auto& [job, held] : tenants) {
+    for (const auto& [job, held] : tenancy.tenants) {
       if (PriceOf(job, {})) room += held;
     }
     if (restrict_(*node, room))
@@ -263,8 +273,7 @@ Clearance Clearer::Finish(const Limits& limits) {
     if (suffices()) continue;
     sketch_.Release(*pick.job.running);
     clearance.victims.push_back(
-        {pick.job.running,
-         reclaims_ && pick.job.share != &state_.ShareOf(*contender_.queue)});
+        {pick.job.running, reclaims_ && pick.job.share != own_share_});
   }
   for (const auto& [node, gpus] : chosen_) {
     Room room = sketch_.RoomOn(*node);
@@ -292,40 +301,8 @@ std::optional<Clearance> TryClearing(Clearer clearer, const Demand& demand,
 
 }  // namespace
 
-bool IsLeaving(const Running& running) {
-  return running.attempt().goal == Goal::kStop &&
-         running.job->spec->grace <= kLongestPreemptibleGrace;
-}
-
 bool YieldsTo(const Running& running, JobId job) {
   return std::ranges::count(running.attempt().terms.yields_to, job) > 0;
-}
-
-std::optional<Stoppable> AsStoppable(const ClusterState& state,
-                                     const Running& running) {
-  const JobSpec& spec = *running.job->spec;
-  if (!spec.preemptible && !IsLeaving(running)) return std::nullopt;
-  return Stoppable{.running = &running,
-                   .share = &state.ShareOf(*running.queue),
-                   .priority = spec.priority,
-                   .level = LevelOf(state, running),
-                   .is_leaving = IsLeaving(running),
-                   .is_protected = ProtectedUntil(running) > state.now.steady,
-                   .is_filler = !running.attempt().terms.yields_to.empty()};
-}
-
-std::vector<Tenancy> SurveyTenants(const ClusterState& state,
-                                   const Pool& pool) {
-  std::vector<Tenancy> tenancies;
-  for (const Node* node : pool.nodes) {
-    if (!node->TakesWork()) continue;
-    Tenancy& tenancy = tenancies.emplace_back(node);
-    for (const auto& [running, room] : node->holders) {
-      if (const std::optional<Stoppable> job = AsStoppable(state, *running))
-        tenancy.tenants.emplace_back(*job, room);
-    }
-  }
-  return tenancies;
 }
 
 bool Outranks(const Contender& contender, const Stoppable& job) {

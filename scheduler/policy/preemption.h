@@ -11,36 +11,12 @@
 #include "absl/functional/function_ref.h"
 #include "scheduler/policy/limits.h"
 #include "scheduler/policy/sketch.h"
+#include "scheduler/policy/tenants.h"
 
 namespace muster::scheduler {
 
-// Whether it is being stopped, with a grace short enough to wait for.
-bool IsLeaving(const Running& running);
 // Whether it runs in room that was reserved for that job.
 bool YieldsTo(const Running& running, JobId job);
-
-// A job that is preemptible or leaving, with what a pass asks about it again
-// and again.
-struct Stoppable {
-  const Running* running = nullptr;
-  const Use* share = nullptr;
-  int priority = 0;
-  int level = 0;
-  bool is_leaving = false;
-  bool is_protected = false;
-  bool is_filler = false;  // It runs in reserved room.
-};
-
-// Those on one node.
-struct Tenancy {
-  const Node* node = nullptr;
-  std::vector<std::pair<Stoppable, Room>> tenants;
-};
-
-// One for each node of the pool that takes work.
-std::vector<Tenancy> SurveyTenants(const ClusterState& state, const Pool& pool);
-std::optional<Stoppable> AsStoppable(const ClusterState& state,
-                                     const Running& running);
 
 // Whether the contender goes so far before the job that it may preempt it,
 // guarantees aside. Within a priority that takes a lower level of service, or

@@ -15,7 +15,7 @@ constexpr absl::Duration kLeastProtection = absl::Minutes(10);
 constexpr absl::Duration kLeastPatience = absl::Hours(6);
 // A job's protection and its patience grow by this part of the time that it has
 // run, so that restarts stay a small part of its life.
-constexpr int kTimeServedDivisor = 4;
+constexpr int kTimeServedDivisor = 8;
 constexpr int kCatchUpPercent = 10;
 
 struct Level {
@@ -71,17 +71,18 @@ absl::Duration ProtectedUntil(const Running& running) {
           ? std::max(kLeastPatience, running.served_before)
           : kLeastProtection + PartOf(running.served_before);
   // So that a job without checkpoints gets to its end too.
-  return running.since + std::max(usual, 2 * WorkLost(*running.job));
+  const absl::Duration lost = WorkLost(*running.job);
+  return running.since + std::max(usual, lost + lost);
 }
 
 absl::Duration NextChange(const ClusterState& state, const Running& running) {
-  if (const absl::Duration until = ProtectedUntil(running);
-      until > state.now.steady)
-    return until;
   const Level level = LevelNow(state, running);
-  if (level.number == kTopLevel) return absl::InfiniteDuration();
-  return running.since + absl::Seconds(level.end_seconds) -
-         running.served_before;
+  const absl::Duration until = ProtectedUntil(running);
+  return std::min(until > state.now.steady ? until : absl::InfiniteDuration(),
+                  level.number == kTopLevel
+                      ? absl::InfiniteDuration()
+                      : running.since + absl::Seconds(level.end_seconds) -
+                            running.served_before);
 }
 
 absl::Duration Patience(absl::Duration served) {

@@ -8,8 +8,9 @@ namespace {
 constexpr size_t kShapesKept = 64;
 // At this many observations all counts are halved, so that old habits fade.
 constexpr int64_t kMemory = 16'384;
-// Until it has seen many jobs, it expects some that need a whole node.
-constexpr int64_t kWholeNodeWeight = 20;
+// Until it has seen many jobs, it expects this many that need a whole node, and
+// as many that need a whole GPU.
+constexpr int64_t kExpected = 20;
 constexpr size_t kMostRemembered = 50'000;
 
 }  // namespace
@@ -27,8 +28,9 @@ int64_t WorkloadMix::Stranded(const Room& room) const {
   const auto [entry, is_new] = stranded_.try_emplace(room, 0);
   if (!is_new) return entry->second;
   int64_t& sum = entry->second;
+  sum = kExpected * StrandedFor({.gpus = 1}, room);
   if (room.WholeGpus() < std::ssize(room.gpus))
-    sum = kWholeNodeWeight * room.Milligpus();
+    sum += kExpected * room.Milligpus();
   for (const auto& [shape, count] : commonest_)
     sum += count * StrandedFor(shape, room);
   return sum;

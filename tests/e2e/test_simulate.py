@@ -57,13 +57,8 @@ def test_stays_never_overfill_a_node_and_add_up_to_each_jobs_work(client, folder
     for job in range(300):
         gpus = dice.choice([1, 1, 1, 2, 4, 8, 16])
         queue = "big" if gpus > 8 else dice.choice(["007", "big"])
-        jobs[str(job)] = (
-            dice.randrange(200_000),
-            int(10 ** dice.uniform(0, 5)),
-            gpus,
-            job % 3,
-            queue,
-        )
+        duration = int(10 ** dice.uniform(0, 5))
+        jobs[str(job)] = (dice.randrange(200_000), duration, gpus, job % 3, queue)
     rows = (",".join(map(str, (job, *rest))) for job, rest in jobs.items())
     (folder / "jobs.csv").write_text("\n".join([TRACE.splitlines()[0], *rows]))
 
@@ -118,7 +113,7 @@ def test_files_as_people_save_them_give_the_same_result(client, folder, resave):
         (TRACE.replace("big", "small"), ["line 4", "small", "cluster.csv"]),
         (TRACE.replace("50,", "50,5,"), ["line 4", "7 cells"]),
         (TRACE[:-9], ["line 4", "4 cells"]),
-        (TRACE.replace("b,", '"b,', 1), ["line 3", "quote"]),
+        (TRACE.replace("b,10", '"b,10'), ["line 3", "quote"]),
         (TRACE.replace("duration_s", "length"), ["line 1", "lacks duration_s"]),
         (TRACE.splitlines()[0], ["no jobs"]),
         ("", ["empty"]),

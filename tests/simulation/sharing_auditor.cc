@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/base/units.h"
+
 namespace muster::simulation {
 namespace {
 
@@ -41,6 +43,15 @@ bool HasDebtor(const core::ClusterState& state, const core::Queue& queue) {
   });
 }
 
+std::string DescribeHolders(const core::ClusterState& state) {
+  std::string text;
+  for (const auto& [id, running] : state.running)
+    absl::StrAppend(&text, "; job ", Number(id), " of ", running.queue->name,
+                    running.job->spec->preemptible ? ", preemptible," : "",
+                    " holds ", FormatGpus(running.milligpus));
+  return text;
+}
+
 }  // namespace
 
 void SharingAuditor::Committed(const core::Changes& changes, const Jobs& jobs,
@@ -73,10 +84,12 @@ void SharingAuditor::CheckGuaranteesAreReclaimed(const core::Cluster& cluster) {
         !IsWithin(queue.use.milligpus + job.spec->demand.Milligpus(),
                   queue.gpus))
       continue;
-    Require(!HasDebtor(state, queue) || cluster.ExplainWait(job).kind !=
-                                            core::WaitReason::Kind::kResources,
-            "job ", Number(id),
-            " waits within its queue's guarantee, and a borrower runs on");
+    if (!HasDebtor(state, queue)) continue;
+    const core::WaitReason reason = cluster.ExplainWait(job);
+    Require(reason.kind != core::WaitReason::Kind::kResources,
+            "a borrower runs on, while job ", Number(id),
+            " is within the guarantee of ", queue.name, " and ", reason.summary,
+            DescribeHolders(state));
   }
 }
 

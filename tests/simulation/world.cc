@@ -257,7 +257,8 @@ void World::Calm() {
             floods ? people_.Flood() : std::nullopt)
       Require(step < kMostCalmSteps, "job ", Number(*old),
               " starves behind newer ones");
-    PassTime(absl::Milliseconds(10));
+    // A job may be in for hours of patience.
+    PassTime(absl::Milliseconds(step < kStormSteps ? 10 : 5000));
     Work();
   }
   head_.Settle();

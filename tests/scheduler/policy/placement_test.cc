@@ -167,7 +167,8 @@ TEST_F(Placing, FractionsFillOneGpuBeforeTheNextAndNeverOverfillIt) {
         .grant.gpus.at(0)
         .index;
   };
-  EXPECT_EQ(gpu_of(500), gpu_of(300));
+  const int first = gpu_of(500);
+  ASSERT_EQ(gpu_of(300), first);
   const JobId whole = Submit({.gpus = 1});
   const JobId too_much = Submit({.gpus = 1, .gpu_share = 300});
   EXPECT_TRUE(Runs(whole));

@@ -23,7 +23,7 @@ TEST_F(Sharing, OnlyPreemptibleJobsBorrowAndNoneGoesPastTheCeiling) {
   EXPECT_EQ(Why(firm).kind, WaitReason::Kind::kQueueLimit);
   EXPECT_THAT(Why(firm).summary,
               HasSubstr("only --preemptible jobs may borrow"));
-  EXPECT_EQ(Foresee(firm).starts_now_with, "--preemptible");
+  EXPECT_EQ(Foresee(firm).starts_now_with.at(0), "--preemptible");
   EXPECT_TRUE(Runs(SubmitSpec(Preemptible(2, "vision"))));
   EXPECT_THAT(Why(SubmitSpec(Preemptible(1, "vision"))).summary,
               HasSubstr("its ceiling is 4"));
@@ -53,6 +53,16 @@ TEST_F(Sharing, AGuaranteeIsReclaimedAtOnceWhateverTheBorrowersPriority) {
   Finish(borrower);
   EXPECT_TRUE(Runs(owner) && Runs(own) && Waits(borrower));
   EXPECT_THAT(Stopping(), IsEmpty());
+}
+
+TEST_F(Sharing, RoomThatComesFreeGoesToItsOwnerBeforeAnyBorrower) {
+  const JobId blocker = SubmitSpec(Firm(8));
+  SetQueue({.name = "speech", .gpus = 4});
+  const JobId borrower = SubmitSpec(WithPriority(1, Preemptible(8)));
+  const JobId owner = SubmitSpec(Firm(1, "speech"));
+  Finish(blocker);
+  EXPECT_TRUE(Runs(owner));
+  EXPECT_EQ(Attempts(borrower), 0);
 }
 
 TEST_F(Sharing, AQueueWithinItsGuaranteeLosesNothingToAnother) {
@@ -154,7 +164,7 @@ TEST_F(Sharing, OnlyJobsThatEndInTimeFillTheGapBeforeAGang) {
   const Prospects prospects = Foresee(too_long);
   EXPECT_THAT(prospects.first_ahead, ElementsAre(gang, endless));
   EXPECT_EQ(prospects.starts_in, absl::Hours(5));
-  EXPECT_EQ(prospects.starts_now_with, "--time-limit 3h59m");
+  EXPECT_EQ(prospects.starts_now_with.at(0), "--time-limit 3h59m");
 
   Finish(in_time);
   Finish(running);
@@ -165,7 +175,7 @@ TEST_F(Sharing, NoStartIsEstimatedBehindAJobWithoutALimit) {
   SubmitSpec(Firm(5));
   const Prospects prospects = Foresee(SubmitSpec(Firm(8)));
   EXPECT_EQ(prospects.starts_in, std::nullopt);
-  EXPECT_EQ(prospects.starts_now_with, "--gpus 3");
+  EXPECT_EQ(prospects.starts_now_with.at(0), "--gpus 3");
 }
 
 TEST_F(Sharing, APreemptibleJobFillsReservedRoomAndYieldsItInTime) {

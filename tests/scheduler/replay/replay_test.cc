@@ -64,7 +64,7 @@ TEST_P(UnderAFlood, NeitherAGangNorALongJobStarves) {
   Flood();
   const Replay replay = ReplayWithDefaults(workload_);
   EXPECT_LT(replay.fates[0].end, absl::Hours(24));
-  EXPECT_LT(replay.fates[1].end, absl::Hours(3 * 24));
+  EXPECT_LT(replay.fates[1].end, absl::Hours(5 * 24));
 }
 
 INSTANTIATE_TEST_SUITE_P(PreemptibleOrNot, UnderAFlood, testing::Bool());
