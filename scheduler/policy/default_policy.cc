@@ -91,7 +91,8 @@ bool DefaultPolicy::RunPass(const ClusterState& state, Actions& actions) {
   }
 
   bool has_lent = false;
-  bool again = false;
+  bool is_anyone_owed = false;
+  bool overdue_started = false;
   while (!next.empty()) {
     const auto [rank, line] = next.extract(next.begin()).value();
     const Line::Turn turn(rank.level, rank.job);
@@ -115,21 +116,21 @@ bool DefaultPolicy::RunPass(const ClusterState& state, Actions& actions) {
     if (decision.kind == Pass::Decision::Kind::kStart) {
       pass.Start(contender, decision, actions);
       if (contender.overdue) catching_up_->insert(contender.id);
-      again |= contender.overdue;
+      overdue_started |= contender.overdue;
       has_lent |= borrows;
     } else if (decision.kind == Pass::Decision::Kind::kClear &&
                pass.claims().size() < kMostClaims) {
       pass.Clear(contender, decision, actions);
     } else {
       pass.Wait(contender);
-      again |= has_lent && IsWithinGuarantee(state, pass.sketch(), contender);
+      is_anyone_owed |= IsWithinGuarantee(state, pass.sketch(), contender);
       continue;
     }
     if ((rank.urgency == Urgency::kUsual || idle.erase(line) > 0) &&
         !offer(*line))
       idle.insert(line);
   }
-  return again;
+  return overdue_started || (has_lent && is_anyone_owed);
 }
 
 Explainer& DefaultPolicy::ExplainerFor(const ClusterState& state) {

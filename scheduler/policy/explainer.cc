@@ -51,14 +51,16 @@ WaitReason Explainer::Explain(const Job& job) {
                                " to stop and make room")};
   }
   const Obstacle& obstacle = ObstacleOf(job);
-  if (obstacle.reason.kind != WaitReason::Kind::kResources ||
-      std::ranges::any_of(pass_.reservations(), [&](const Reservation& own) {
-        return own.holder.id == job.id;
-      }))
+  if (obstacle.reason.kind != WaitReason::Kind::kResources)
     return obstacle.reason;
-  const JobId first = obstacle.holder != JobId{}
-                          ? obstacle.holder
-                          : lines_.Find(job.id)->line->turns.begin()->second;
+  JobId first = obstacle.holder;
+  if (first == JobId{}) {
+    const bool has_reserved = std::ranges::any_of(
+        pass_.reservations(),
+        [&](const Reservation& own) { return own.holder.id == job.id; });
+    first = has_reserved ? job.id
+                         : lines_.Find(job.id)->line->turns.begin()->second;
+  }
   return first == job.id
              ? obstacle.reason
              : WaitReason{WaitReason::Kind::kItsTurn, Behind(first)};

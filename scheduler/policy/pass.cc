@@ -181,7 +181,11 @@ std::optional<Room> Pass::RoomFor(const Contender& contender,
 }
 
 const Reservation* Pass::ReservationBefore(const Contender& contender) const {
-  const std::vector<Spot> spots = PlaceNow(contender, Reserved::kUse);
+  Pass without = *this;
+  without.reservations_.clear();
+  without.kept_.clear();
+  const std::vector<Spot> spots =
+      without.DecideByReservationsMade(contender).where.spots;
   const std::vector<JobId> holders =
       spots.empty() ? std::vector<JobId>() : HoldersInTheWay(contender, spots);
   for (const Reservation& reservation : reservations_) {

@@ -43,12 +43,26 @@ bool HasDebtor(const core::ClusterState& state, const core::Queue& queue) {
   });
 }
 
-std::string DescribeHolders(const core::ClusterState& state) {
+std::string DescribeCluster(const core::Cluster& cluster) {
+  const core::ClusterState& state = cluster.state();
   std::string text;
-  for (const auto& [id, running] : state.running)
-    absl::StrAppend(&text, "; job ", Number(id), " of ", running.queue->name,
-                    running.job->spec->preemptible ? ", preemptible," : "",
-                    " holds ", FormatGpus(running.milligpus));
+  for (const auto& [name, queue] : state.queues)
+    absl::StrAppend(&text, "\n  ", name, ": ",
+                    FormatGpus(state.GuaranteeOf(queue)), " of ",
+                    FormatGpus(queue.pool->milligpus));
+  for (const auto& [id, job] : state.jobs) {
+    absl::StrAppend(&text, "\n  job ", Number(id), " of ", job.owner, " in ",
+                    job.spec->queue, ", priority ", job.spec->priority,
+                    job.spec->preemptible ? ", preemptible, " : ", ",
+                    FormatGpus(job.spec->demand.Milligpus()), ":");
+    if (state.waiting.contains(id))
+      absl::StrAppend(&text, " ", cluster.ExplainWait(job).summary);
+    if (!state.running.contains(id)) continue;
+    for (const core::Node* node : state.running.at(id).nodes)
+      absl::StrAppend(&text, " ", node->machine.name,
+                      node->TakesWork() ? "" : " (closed)", " ",
+                      FormatLabels(node->labels));
+  }
   return text;
 }
 
@@ -85,11 +99,12 @@ void SharingAuditor::CheckGuaranteesAreReclaimed(const core::Cluster& cluster) {
                   queue.gpus))
       continue;
     if (!HasDebtor(state, queue)) continue;
-    const core::WaitReason reason = cluster.ExplainWait(job);
-    Require(reason.kind != core::WaitReason::Kind::kResources,
-            "a borrower runs on, while job ", Number(id),
-            " is within the guarantee of ", queue.name, " and ", reason.summary,
-            DescribeHolders(state));
+
+    if (cluster.ExplainWait(job).kind == core::WaitReason::Kind::kResources)
+      throw Violation(absl::StrCat(
+          "job ", Number(id),
+          " waits within its queue's guarantee, and a borrower runs on:",
+          DescribeCluster(cluster)));
   }
 }
 
