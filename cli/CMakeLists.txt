@@ -16,7 +16,8 @@ muster_library(muster_submit
 muster_program(muster
   SOURCES
     backup/backup_folder.cc local/local_cluster.cc local/local_daemon.cc main.cc verbs/backup.cc
-    verbs/cancel.cc verbs/down.cc verbs/get.cc verbs/hold.cc verbs/invocation.cc verbs/jobs.cc
+    verbs/cancel.cc
+    verbs/change.cc verbs/down.cc verbs/get.cc verbs/hold.cc verbs/invocation.cc verbs/jobs.cc
     verbs/logs.cc verbs/metrics.cc verbs/nodes.cc verbs/queues.cc verbs/rerun.cc
     verbs/setting_options.cc verbs/show.cc verbs/simulate.cc verbs/submit.cc
     verbs/train.cc verbs/up.cc

@@ -20,7 +20,7 @@ struct Verb {
   absl::StatusOr<int> (*run)(Invocation&);
 };
 
-constexpr std::array<Verb, 22> kVerbs = {{
+constexpr std::array<Verb, 23> kVerbs = {{
     {"up", "Start a cluster on this machine", UpVerb},
     {"down", "Stop it, and its jobs", DownVerb},
     {"run", "Submit a job and follow its output", RunVerb},
@@ -32,6 +32,7 @@ constexpr std::array<Verb, 22> kVerbs = {{
     {"why", "Say why a job waits, or why it ended", WhyVerb},
     {"wait", "Wait for jobs to end", WaitVerb},
     {"cancel", "Cancel jobs", CancelVerb},
+    {"change", "Change what a queued job asks for", ChangeVerb},
     {"hold", "Keep jobs from starting", HoldVerb},
     {"release", "Let held jobs start", ReleaseVerb},
     {"rerun", "Run a job again, or resume it, with other options", RerunVerb},

@@ -51,7 +51,8 @@ muster_library(muster_api
   SOURCES
     api/backup.cc api/blob_service.cc api/explain_job.cc api/job_calls.cc api/messages.cc
     api/node_service.cc api/outcome.cc api/output_calls.cc api/part_sender.cc api/read_metrics.cc
-    api/services.cc api/sharing_service.cc api/stream_logs.cc api/waiting.cc
+    api/services.cc api/sharing_service.cc api/stream_logs.cc api/update_mask.cc
+    api/waiting.cc
   LINKS muster_auth muster_blobs muster_engine muster_logs muster_request_messages muster_rpc
     absl::cleanup)
 

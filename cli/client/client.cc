@@ -239,6 +239,14 @@ absl::StatusOr<std::vector<v1::Job>> Client::ListJobs(
   return jobs;
 }
 
+absl::StatusOr<v1::Job> Client::Update(
+    const v1::UpdateJobRequest& request) const {
+  ASSIGN_OR_RETURN(
+      const v1::UpdateJobResponse response,
+      transport_->Call(transport_->jobs, &JobStub::UpdateJob, request));
+  return response.job();
+}
+
 absl::StatusOr<v1::Job> Client::Cancel(int64_t id,
                                        const std::string& comment) const {
   v1::CancelJobRequest request;

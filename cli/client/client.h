@@ -38,6 +38,7 @@ class Client {
   // A limit of 0 is none.
   absl::StatusOr<std::vector<v1::Job>> ListJobs(v1::ListJobsRequest request,
                                                 int limit) const;
+  absl::StatusOr<v1::Job> Update(const v1::UpdateJobRequest& request) const;
   absl::StatusOr<v1::Job> Cancel(int64_t id, const std::string& comment) const;
   absl::StatusOr<v1::Job> Hold(int64_t id, bool stop) const;
   absl::StatusOr<v1::Job> Release(int64_t id) const;

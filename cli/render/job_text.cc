@@ -131,7 +131,7 @@ std::string NameWithIndex(const v1::Job& job) {
 
 std::string ReasonInList(const v1::Job& job) {
   if (job.has_elements() && job.state() == v1::JOB_STATE_RUNNING)
-    return CountElements(job.elements());
+    return CountElements(job.elements()) + (job.held() ? "; held" : "");
   return job.state() == v1::JOB_STATE_SUCCEEDED ? "" : job.reason();
 }
 

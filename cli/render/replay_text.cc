@@ -64,6 +64,7 @@ std::string RenderSummaries(std::span<const Summary> summaries) {
     for (const Summary& summary : summaries)
       table.back().emplace_back(absl::StrCat(text_of(summary)));
   };
+  if (summaries.size() > 1) table.push_back({"", "TODAY", "WITH MORE NODES"});
   add("Nodes", [](const Summary& summary) { return summary.nodes; });
   add("GPUs", [](const Summary& summary) { return summary.gpus; });
   add("Jobs", [](const Summary& summary) { return summary.all.jobs; });
@@ -94,7 +95,9 @@ std::string RenderSummaries(std::span<const Summary> summaries) {
                       InSeconds(figures.completion.mean),
                       InSeconds(figures.wait.mean), InSeconds(figures.wait.max),
                       absl::StrCat(figures.preemptions)});
-  return absl::StrCat(RenderTable(table), "\n", RenderTable(queues));
+  return absl::StrCat(RenderTable(table),
+                      summaries.size() > 1 ? "\nWith more nodes:\n" : "\n",
+                      RenderTable(queues));
 }
 
 std::string RenderSummariesAsJson(std::span<const Summary> summaries) {

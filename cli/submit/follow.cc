@@ -108,10 +108,16 @@ absl::StatusOr<v1::Job> FollowLogs(const Client& client, v1::Job job,
   }
 }
 
-absl::Status PrintElementLogs(const Client& client, const v1::Job& array,
+absl::Status PrintElementLogs(const Client& client, v1::Job array,
                               v1::StreamLogsRequest request) {
   for (int64_t id = array.id() + 1; id <= array.id() + array.elements().size();
        ++id) {
+    if (id > array.elements().last_started_id()) {
+      ASSIGN_OR_RETURN(array, client.GetJob(array.id()));
+      const bool more_will_start =
+          request.follow() && array.state() < v1::JOB_STATE_STOPPING;
+      if (id > array.elements().last_started_id() && !more_will_start) break;
+    }
     ASSIGN_OR_RETURN(v1::Job element, client.GetJob(id));
     if (element.attempts().empty() &&
         (element.has_end_time() || !request.follow()))

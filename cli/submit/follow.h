@@ -22,7 +22,7 @@ absl::StatusOr<v1::Job> FollowLogs(const Client& client, v1::Job job,
 
 // Prints the logs of an array's elements, one after another, as the request
 // asks.
-absl::Status PrintElementLogs(const Client& client, const v1::Job& array,
+absl::Status PrintElementLogs(const Client& client, v1::Job array,
                               v1::StreamLogsRequest request);
 
 // Says how an ended job ended, and returns that same status.

@@ -257,6 +257,14 @@ std::vector<Option> JobFlags::Options(const std::vector<std::string>& except) {
   return options;
 }
 
+std::vector<Option> JobFlags::Overrides(
+    const std::vector<std::string>& except) {
+  std::vector<Option> options = Options(except);
+  for (Option& option : options)
+    option.help = option.help.substr(0, option.help.find(" Default:"));
+  return options;
+}
+
 bool JobFlags::Has(const std::string& name) const {
   return std::ranges::any_of(
       given_, [&](const auto& flag) { return flag.first == name; });
@@ -299,6 +307,12 @@ absl::StatusOr<JobRequest> JobFlags::Resolve(const Arguments& arguments) const {
   const absl::Status status = Complete(request);
   RETURN_IF_ERROR(operands.empty() ? status : At(operands[0], status));
   return request;
+}
+
+v1::JobSpec SpecAsSubmitted(const v1::Job& job) {
+  v1::JobSpec spec = job.spec();
+  if (job.time_limit_is_default()) spec.clear_time_limit();
+  return spec;
 }
 
 absl::StatusOr<JobRequest> ReadJobFile(const Path& path) {

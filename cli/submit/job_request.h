@@ -29,6 +29,8 @@ class JobFlags {
   // All options but those in `except`. This object must outlive the parsing.
   std::vector<Option> Options(const std::vector<std::string>& except = {});
 
+  // The same, for a job whose values are the defaults.
+  std::vector<Option> Overrides(const std::vector<std::string>& except);
   bool Has(const std::string& name) const;
   void ApplyTo(JobRequest& request) const;
 
@@ -38,6 +40,9 @@ class JobFlags {
  private:
   std::vector<std::pair<std::string, std::string>> given_;  // Name and value.
 };
+
+// Without what its queue has filled in.
+v1::JobSpec SpecAsSubmitted(const v1::Job& job);
 
 // Errors name the file and the line.
 absl::StatusOr<JobRequest> ReadJobFile(const Path& path);

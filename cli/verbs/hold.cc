@@ -70,6 +70,8 @@ absl::StatusOr<int> HoldVerb(Invocation& invocation) {
   return ChangeEach(ids, [&](int64_t id) -> absl::StatusOr<std::string> {
     ASSIGN_OR_RETURN(const v1::Job job, client.Hold(id, now));
     if (job.state() == v1::JOB_STATE_QUEUED) return "is held";
+    if (job.has_elements() && now)
+      return "is held, and its elements that run are being stopped";
     if (job.state() == v1::JOB_STATE_STOPPING)
       return "is being stopped, and then held";
     return absl::StrCat(

@@ -18,7 +18,7 @@ namespace {
 
 // The old job's spec, less what was true of that submission alone.
 JobRequest RequestLike(const v1::Job& job) {
-  JobRequest request = {.spec = job.spec(),
+  JobRequest request = {.spec = SpecAsSubmitted(job),
                         .in_place = !job.spec().in_place_directory().empty()};
   request.spec.clear_hold();
   request.spec.clear_resume_from();
@@ -63,10 +63,8 @@ absl::StatusOr<int> RerunVerb(Invocation& invocation) {
        Into(fresh_code)},
       {"follow", "", "Follow the new job, as `muster run` does.", Into(follow),
        'f'}};
-  for (Option& option : flags.Options(/*except=*/{"in-place"})) {
-    option.help = option.help.substr(0, option.help.find(" Default:"));
-    options.push_back(std::move(option));
-  }
+  std::ranges::move(flags.Overrides(/*except=*/{"in-place"}),
+                    std::back_inserter(options));
   ASSIGN_OR_RETURN(
       Arguments arguments,
       invocation.Parse(

@@ -23,6 +23,7 @@ absl::StatusOr<int> ShowVerb(Invocation& invocation);
 absl::StatusOr<int> LogsVerb(Invocation& invocation);
 absl::StatusOr<int> WaitVerb(Invocation& invocation);
 absl::StatusOr<int> CancelVerb(Invocation& invocation);
+absl::StatusOr<int> ChangeVerb(Invocation& invocation);
 absl::StatusOr<int> HoldVerb(Invocation& invocation);
 absl::StatusOr<int> ReleaseVerb(Invocation& invocation);
 absl::StatusOr<int> RerunVerb(Invocation& invocation);

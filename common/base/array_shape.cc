@@ -13,18 +13,21 @@ namespace muster {
 namespace {
 
 constexpr int kMaxIndex = 1'000'000'000;
-// Every element's record holds the list.
+
 constexpr size_t kMaxRanges = 1000;
 
 // Takes off what follows `mark`, as a number. `absent` is for a text without
 // it.
-absl::StatusOr<int64_t> CutNumber(std::string_view& text, char mark, int min,
-                                  int absent) {
+absl::StatusOr<int64_t> CutNumber(std::string_view& text, char mark,
+                                  const char* name, int min, int absent) {
   const size_t place = text.find(mark);
   if (place == std::string_view::npos) return absent;
   const std::string_view number =
       std::exchange(text, text.substr(0, place)).substr(place + 1);
-  return ParseInteger(absl::StripAsciiWhitespace(number), min, kMaxIndex);
+  const absl::StatusOr<int64_t> value =
+      ParseInteger(absl::StripAsciiWhitespace(number), min, kMaxIndex);
+  RETURN_IF_ERROR(At(name, value.status()));
+  return value;
 }
 
 absl::Status WithForm(const absl::Status& status) {
@@ -37,8 +40,10 @@ absl::Status WithForm(const absl::Status& status) {
 
 absl::StatusOr<ArrayShape::Range> ArrayShape::ParseRange(
     std::string_view text) {
-  ASSIGN_OR_RETURN(const int64_t step, CutNumber(text, ':', 1, 1));
-  ASSIGN_OR_RETURN(int64_t last, CutNumber(text, '-', 0, -1));
+  if (text.starts_with('-'))
+    return absl::InvalidArgumentError("an index cannot be negative");
+  ASSIGN_OR_RETURN(const int64_t step, CutNumber(text, ':', "the step", 1, 1));
+  ASSIGN_OR_RETURN(int64_t last, CutNumber(text, '-', "a range's end", 0, -1));
   ASSIGN_OR_RETURN(
       const int64_t first,
       ParseInteger(absl::StripAsciiWhitespace(text), 0, kMaxIndex));
@@ -53,7 +58,8 @@ absl::StatusOr<ArrayShape::Range> ArrayShape::ParseRange(
 
 absl::StatusOr<ArrayShape> ArrayShape::Parse(std::string_view text) {
   ArrayShape shape;
-  const absl::StatusOr<int64_t> limit = CutNumber(text, '%', 1, 0);
+  const absl::StatusOr<int64_t> limit =
+      CutNumber(text, '%', "the limit after %", 1, 0);
   if (!limit.ok()) return WithForm(limit.status());
   shape.limit_ = static_cast<int>(*limit);
   int last = -1;

@@ -25,6 +25,7 @@ class CsvScanner {
   CsvScanner(std::string_view text, char separator)
       : rest_(text), separator_(separator) {}
 
+  char separator() const { return separator_; }
   // Where the last row began.
   int64_t line() const { return line_; }
 
@@ -160,7 +161,7 @@ absl::Status VisitRows(std::string_view text,
                        ", and the header has ", names.size()));
     for (size_t column = 0; column < places.size(); ++column)
       wanted[column] = std::move(cells[places[column]]);
-    RETURN_IF_ERROR(visit(CsvRow(line, columns, wanted)));
+    RETURN_IF_ERROR(visit(CsvRow(scanner.separator(), columns, wanted)));
   }
 }
 
@@ -179,7 +180,15 @@ absl::StatusOr<std::string> CsvRow::Name(std::string_view column) const {
 
 absl::StatusOr<double> CsvRow::Amount(std::string_view column,
                                       double max) const {
-  const absl::StatusOr<double> amount = ParseAmount(Text(column));
+  const std::string& text = Text(column);
+  // Where semicolons are the custom, so is a point between thousands.
+  if (separator_ == ';' && text.size() >= 5 && text.size() <= 7 &&
+      text.front() != '0' && text.find('.') == text.size() - 4)
+    return absl::InvalidArgumentError(
+        absl::StrCat(column, ": the point in '", Printable(text),
+                     "' may separate thousands; write it without, or save the "
+                     "file with commas between its cells"));
+  const absl::StatusOr<double> amount = ParseAmount(text);
   if (amount.ok() && *amount <= max) return amount;
   return absl::InvalidArgumentError(
       absl::StrCat(column, ": '", Printable(Text(column).substr(0, 80)),

@@ -17,11 +17,10 @@ namespace muster {
 
 class CsvRow {
  public:
-  CsvRow(int64_t line, std::span<const std::string_view> names,
+  CsvRow(char separator, std::span<const std::string_view> names,
          std::span<const std::string> cells)
-      : line_(line), names_(names), cells_(cells) {}
+      : separator_(separator), names_(names), cells_(cells) {}
 
-  int64_t line() const { return line_; }
   // These take one of the columns that were asked for, and their errors name
   // it.
   const std::string& Text(std::string_view column) const;
@@ -32,7 +31,7 @@ class CsvRow {
   absl::StatusOr<int64_t> Whole(std::string_view column, int64_t max) const;
 
  private:
-  int64_t line_;
+  char separator_;
   std::span<const std::string_view> names_;
   std::span<const std::string> cells_;
 };

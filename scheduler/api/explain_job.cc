@@ -46,10 +46,10 @@ void AddProspects(const Cluster& cluster, const Job& job,
   response.add_details(absl::StrCat(
       "It would fit now with ",
       absl::StrJoin(prospects.starts_now_with, ", or with "), "."));
-  // A new job would lose what this one has done, or those that wait for it.
-  if (job.attempts.empty() && !job.element && !cluster.HasDependents(job.id))
-    response.set_remedy(absl::StrCat("muster cancel ", Number(job.id),
-                                     " && muster rerun ", Number(job.id), " ",
+  const Job& whole =
+      job.element ? cluster.state().jobs.at(job.element->array) : job;
+  if (whole.State() == JobState::kQueued)
+    response.set_remedy(absl::StrCat("muster change ", Number(whole.id), " ",
                                      prospects.starts_now_with.front()));
 }
 
@@ -63,7 +63,7 @@ void ExplainWaitingJob(const Cluster& cluster, const Job& job,
     response.add_details(detail);
   if (!cluster.state().waiting.contains(job.id)) return;
   AddProspects(cluster, job, response);
-  for (const std::string& closure : DescribeClosures(cluster, job.spec->demand))
+  for (const std::string& closure : DescribeClosures(cluster, *job.spec))
     response.add_details(closure);
 }
 
@@ -78,7 +78,11 @@ void ExplainLiveArray(const Cluster& cluster, const Job& array,
   response.set_summary(absl::StrCat(
       "of its ", Count(array.spec->array->size(), "element"), ", ",
       array.array->Ended(), array.array->Ended() == 1 ? " has" : " have",
-      " ended and ", running, running == 1 ? " runs" : " run",
+      " ended",
+      array.array->failed > 0
+          ? absl::StrCat(" (", array.array->failed, " failed)")
+          : "",
+      " and ", running, running == 1 ? " runs" : " run",
       next == nullptr ? "" : "; as for the next: " + response.summary()));
 }
 
@@ -201,20 +205,24 @@ void AddHistory(const Job& job, v1::ExplainJobResponse& response) {
   }
 }
 
-// Offers to run the elements again that failed, if they are few enough to name.
-absl::Status ExplainFailedArray(const Backend& backend, const Job& array,
-                                v1::ExplainJobResponse& response) {
-  response.add_details(absl::StrCat(
-      "`muster why ", Number(array.array->first_failure),
-      "` tells that element's story, and `muster jobs --array ",
-      Number(array.id), " --state failed` lists all that failed."));
-  ASSIGN_OR_RETURN(
-      const std::vector<Job> failed,
-      backend.store.ListJobs(
-          {.states = {JobState::kFailed},
-           .before = JobId{Number(array.LastId()) + 1},
-           .limit = std::min(array.array->failed, kMostIndicesNamed)}));
-  if (std::ssize(failed) < array.array->failed) return absl::OkStatus();
+// Offers to run the elements again that did not succeed, if they are few enough
+// to name.
+absl::Status ExplainEndedArray(const Backend& backend, const Job& array,
+                               v1::ExplainJobResponse& response) {
+  const int missing = array.array->failed + array.array->cancelled;
+  if (array.array->failed > 0)
+    response.add_details(absl::StrCat(
+        "`muster why ", Number(array.array->first_failure),
+        "` tells the story of the first that failed, and `muster jobs --array ",
+        Number(array.id), " --state failed` lists all."));
+  if (array.cancellation || missing == 0 || missing > kMostIndicesNamed)
+    return absl::OkStatus();
+  ASSIGN_OR_RETURN(const std::vector<Job> failed,
+                   backend.store.ListJobs(
+                       {.states = {JobState::kFailed, JobState::kCancelled},
+                        .before = JobId{Number(array.LastId()) + 1},
+                        .limit = missing}));
+  if (std::ssize(failed) < missing) return absl::OkStatus();
   const auto put_index = [](std::string* out, const Job& job) {
     absl::StrAppend(out, job.element->index);
   };
@@ -248,8 +256,8 @@ absl::StatusOr<v1::ExplainJobResponse> ExplainJob(
     response.set_reason_code(outcome.reason);
     response.set_summary(outcome.words);
   }
-  if (outcome.reason == v1::REASON_ELEMENTS_FAILED)
-    RETURN_IF_ERROR(ExplainFailedArray(backend, *job, response));
+  if (job->array && job->end_time)
+    RETURN_IF_ERROR(ExplainEndedArray(backend, *job, response));
   if (!job->attempts.empty()) {
     RETURN_IF_ERROR(ExplainFailure(backend, *job, response));
     AddHistory(*job, response);

@@ -12,6 +12,7 @@
 #include "scheduler/api/messages.h"
 #include "scheduler/api/paging.h"
 #include "scheduler/api/signature.h"
+#include "scheduler/api/update_mask.h"
 #include "scheduler/api/waiting.h"
 
 namespace muster::scheduler {
@@ -214,6 +215,32 @@ absl::StatusOr<v1::ListJobsResponse> ListJobs(
   if (page.next_before)
     response.set_next_page_token(absl::StrCat(Number(*page.next_before)));
   return response;
+}
+
+absl::StatusOr<v1::UpdateJobResponse> UpdateJob(
+    const Backend& backend, const v1::UpdateJobRequest& request) {
+  ASSIGN_OR_RETURN(const Job stored, RequireJob(backend, request.id()));
+  if (stored.element)
+    return absl::FailedPreconditionError(absl::StrCat(
+        "job ", request.id(), " is an element; change its array, job ",
+        Number(stored.element->array)));
+  RETURN_IF_ERROR(backend.engine.Call([&](Cluster& cluster) {
+    const std::shared_ptr<const JobSpec> old =
+        FindLiveJob(cluster, stored.id).value_or(stored).spec;
+    v1::JobSpec spec;
+    Fill(*old, spec);
+    if (old->time_limit_is_default) spec.clear_time_limit();
+    RETURN_IF_ERROR(ApplyChange(
+        request.spec(), request.update_mask(),
+        {"name", "priority", "gpus", "nodes", "ddp", "procs_per_node", "cpus",
+         "memory_bytes", "grace", "time_limit", "retries", "no_requeue",
+         "hang_timeout", "queue", "preemptible", "gpu_model",
+         "gpu_memory_bytes", "node_labels"},
+        spec));
+    RETURN_IF_ERROR(CompleteJobSpec(spec));
+    return cluster.Change(stored.id, FromApi(spec));
+  }));
+  return JobResponse<v1::UpdateJobResponse>(backend, request.id());
 }
 
 absl::StatusOr<v1::CancelJobResponse> CancelJob(

@@ -81,6 +81,7 @@ v1::Job ToApi(const Job& job) {
   for (const Attempt& attempt : job.attempts)
     Fill(job, attempt, *out.add_attempts());
   Fill(*job.spec, *out.mutable_spec());
+  out.set_time_limit_is_default(job.spec->time_limit_is_default);
   if (job.element) {
     out.set_array_id(Number(job.element->array));
     out.set_array_index(job.element->index);
@@ -92,6 +93,7 @@ v1::Job ToApi(const Job& job) {
     elements.set_succeeded(job.array->succeeded);
     elements.set_failed(job.array->failed);
     elements.set_cancelled(job.array->cancelled);
+    elements.set_last_started_id(Number(job.array->last_started));
   }
   return out;
 }

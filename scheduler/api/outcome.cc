@@ -154,8 +154,12 @@ Outcome OutcomeOfArray(const Job& job) {
       absl::StrCat(" of its ", Count(job.spec->array->size(), "element"));
   if (array.failed > 0)
     return {.reason = v1::REASON_ELEMENTS_FAILED,
-            .words = absl::StrCat(array.failed, of_all, " failed, first job ",
-                                  Number(array.first_failure)),
+            .words = absl::StrCat(
+                array.failed, of_all, " failed, first job ",
+                Number(array.first_failure),
+                array.cancelled > 0
+                    ? absl::StrCat("; ", array.cancelled, " more cancelled")
+                    : ""),
             .exit_code = array.exit_code};
   if (array.cancelled > 0)
     return {.reason = v1::REASON_CANCELLED,

@@ -59,6 +59,12 @@ class JobService final : public v1::JobService::Service {
                         v1::ListJobsResponse* response) override {
     return Reply(scheduler::ListJobs(backend_, *request), response);
   }
+  grpc::Status UpdateJob(ServerContext* /*context*/,
+                         const v1::UpdateJobRequest* request,
+                         v1::UpdateJobResponse* response) override {
+    return Reply(scheduler::UpdateJob(backend_, *request), response);
+  }
+
   grpc::Status CancelJob(ServerContext* context,
                          const v1::CancelJobRequest* request,
                          v1::CancelJobResponse* response) override {

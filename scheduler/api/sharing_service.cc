@@ -1,54 +1,22 @@
 // muster.v1.SharingService.
 
-#include "absl/strings/str_join.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/rpc/connection.h"
-#include "google/protobuf/util/field_mask_util.h"
 #include "muster/v1/sharing_service.grpc.pb.h"
 #include "scheduler/api/paging.h"
 #include "scheduler/api/request_messages.h"
 #include "scheduler/api/services.h"
+#include "scheduler/api/update_mask.h"
 
 namespace muster::scheduler {
 namespace {
 
-using google::protobuf::util::FieldMaskUtil;
 using grpc::ServerContext;
 
 constexpr size_t kMaxQueues = 1000;
 constexpr size_t kMaxUserNameBytes = 256;
-
-// Copies into `settings` what the request changes. `names` are the fields that
-// are settings.
-absl::Status ApplyChange(const google::protobuf::Message& wanted,
-                         google::protobuf::FieldMask mask,
-                         std::initializer_list<std::string_view> names,
-                         google::protobuf::Message& settings) {
-  const auto is_setting = [&](std::string_view name) {
-    return std::ranges::count(names, name) > 0;
-  };
-  for (const std::string& path : mask.paths()) {
-    if (!is_setting(path))
-      return absl::InvalidArgumentError(
-          absl::StrCat("update_mask: '", Printable(path.substr(0, 80)),
-                       "' is none of ", absl::StrJoin(names, ", ")));
-  }
-  if (mask.paths().empty()) {
-    std::vector<const google::protobuf::FieldDescriptor*> given;
-    wanted.GetReflection()->ListFields(wanted, &given);
-    for (const google::protobuf::FieldDescriptor* field : given) {
-      if (is_setting(field->name())) mask.add_paths(field->name());
-    }
-  }
-  FieldMaskUtil::MergeOptions replace;
-  replace.set_replace_message_fields(true);
-  replace.set_replace_repeated_fields(true);
-  if (!mask.paths().empty())
-    FieldMaskUtil::MergeMessageTo(wanted, mask, replace, &settings);
-  return absl::OkStatus();
-}
 
 absl::Status CheckRange(std::string_view field, std::optional<int> value,
                         int min, int max) {

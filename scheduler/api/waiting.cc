@@ -59,8 +59,11 @@ Waiting WhyWaiting(const Cluster& cluster, const Job& job) {
   if (job.hold)
     return {.reason = v1::REASON_HELD, .summary = *job.hold, .remedy = release};
   if (!job.awaited.empty())
-    return {.reason = v1::REASON_WAITING_FOR_DEPENDENCY,
-            .summary = DescribeAwaited(job)};
+    return {
+        .reason = v1::REASON_WAITING_FOR_DEPENDENCY,
+        .summary = DescribeAwaited(job),
+        .details = {absl::StrCat("`muster why ", Number(*job.awaited.begin()),
+                                 "` says how that one stands.")}};
   if (job.array) {
     const Job* next = NextElement(cluster, job);
     return next == nullptr ? Waiting() : WhyWaiting(cluster, *next);
@@ -88,10 +91,16 @@ Waiting WhyWaiting(const Cluster& cluster, const Job& job) {
 }
 
 std::vector<std::string> DescribeClosures(const Cluster& cluster,
-                                          const Demand& demand) {
+                                          const JobSpec& spec) {
+  const Demand& demand = spec.demand;
+  const Labels& queues_labels =
+      cluster.state().queues.at(spec.queue).node_labels;
   std::vector<std::string> sentences;
   for (const auto& [name, node] : cluster.state().nodes) {
-    if (demand.gpus > 0 && node.machine.gpus.empty()) continue;
+    if ((demand.gpus > 0 && node.machine.gpus.empty()) ||
+        !HasAll(node.labels, queues_labels) ||
+        !HasAll(node.labels, demand.node_labels))
+      continue;
     if (!node.TakesWork()) {
       sentences.push_back(absl::StrCat(
           name, " takes no work: ", WhyClosed(cluster, node), "."));

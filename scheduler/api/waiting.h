@@ -32,7 +32,7 @@ Waiting WhyWaiting(const Cluster& cluster, const Job& job);
 // Sentences about the nodes and the GPUs that are closed to such a job. Unlike
 // WhyWaiting this looks at every node.
 std::vector<std::string> DescribeClosures(const Cluster& cluster,
-                                          const Demand& demand);
+                                          const JobSpec& spec);
 
 // Why the node takes no work; empty if it does.
 std::string WhyClosed(const Cluster& cluster, const Node& node);

@@ -53,7 +53,12 @@ void Cluster::Adopt(Job& job) {
     const absl::Duration waited = TimeSince(
         job.attempts.empty() ? job.submit_time : *job.attempts.back().end_time,
         state_.now);
-    Enqueue(job, BackoffOf(job) - waited, waited);
+    // Since when such a job has been free to start is not stored.
+    const bool was_kept_back =
+        job.attempts.empty() &&
+        (job.element || job.spec->hold || !job.spec->after.empty());
+    Enqueue(job, BackoffOf(job) - waited,
+            was_kept_back ? absl::ZeroDuration() : waited);
     return;
   }
   for (int rank = 0; rank < std::ssize(attempt->tasks); ++rank) {

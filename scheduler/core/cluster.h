@@ -87,6 +87,10 @@ class Cluster final : private Policy::Actions {
   // What is done to an array is done to its elements.
   // ABORTED if one of `spec.after` is neither live nor among `endings`.
   absl::StatusOr<JobId> Submit(Submission submission);
+  // For a job that waits, or an array of which nothing has started. It keeps
+  // its id, and so its place among its equals. `spec` has the same `array` and
+  // `after`.
+  absl::Status Change(JobId id, JobSpec spec);
   // A job whose outcome is already decided keeps it, but is not tried again.
   void Cancel(JobId id, std::string cancellation);
   void Hold(JobId id, std::string hold, bool stop);
@@ -132,7 +136,7 @@ class Cluster final : private Policy::Actions {
   // The live array with this element, if that is yet to be made. Otherwise
   // null.
   const Job* ArrayToMake(JobId element) const;
-  bool HasDependents(JobId id) const { return dependents_.contains(id); }
+
   // What is left of a job's pause between attempts, if it is in one.
   std::optional<absl::Duration> BackoffLeft(JobId id) const;
   // What is left of an offline node's timeout, unless it is lost already.
@@ -167,6 +171,8 @@ class Cluster final : private Policy::Actions {
   // Stops the live attempt, unless it is stopping already.
   void Interrupt(Job& job, Interruption interruption);
   void SetGoal(Job& job, Goal goal);
+  // Has the policy look again at a job that runs.
+  void Reappraise(JobId id);
 
   // cluster_links.cc: arrays and dependencies.
   // As FindLiveJob, but it makes an array's element if need be.
@@ -178,6 +184,8 @@ class Cluster final : private Policy::Actions {
   std::vector<JobId> LiveElements(const Job& array) const;
   void CancelArray(Job& array);
   void CountElement(const Job& element);
+  // Cancels the job if it needs the array to succeed, and that no longer can.
+  void GiveUpOnArray(Job& job, const Job& array);
   absl::Status CheckDependencies(const Submission& submission) const;
   void Await(Job& job, const std::map<JobId, JobState>& endings);
   void Resolve(Job& job, JobId dependency, JobState ending);

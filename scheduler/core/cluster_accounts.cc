@@ -88,6 +88,7 @@ absl::Status Cluster::ApplyQueueAndLimits(JobSpec& spec,
                      "'; the cluster has ", ListSome(names, 10)));
   }
   const Queue& queue = found->second;
+  spec.time_limit_is_default = spec.time_limit == absl::ZeroDuration();
   for (const absl::Duration limit :
        {queue.default_time_limit, queue.max_time_limit}) {
     if (spec.time_limit == absl::ZeroDuration()) spec.time_limit = limit;

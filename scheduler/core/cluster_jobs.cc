@@ -39,6 +39,30 @@ absl::StatusOr<JobId> Cluster::Submit(Submission submission) {
   return id;
 }
 
+absl::Status Cluster::Change(JobId id, JobSpec spec) {
+  Job* job = FindLiveJob(id);
+  if (job == nullptr || job->element || job->State() != JobState::kQueued)
+    return absl::FailedPreconditionError(
+        absl::StrCat("job ", Number(id),
+                     " is not queued, and only a job that is can be changed"));
+  const User& owner = UserNamed(job->owner);
+  RETURN_IF_ERROR(ApplyQueueAndLimits(spec, owner));
+  RETURN_IF_ERROR(policy_->Admit(state_, spec, owner));
+  const auto shared = std::make_shared<const JobSpec>(std::move(spec));
+  std::vector<JobId> ids =
+      job->array ? LiveElements(*job) : std::vector<JobId>();
+  ids.push_back(id);
+  for (const JobId each : ids) {
+    Job& changed = state_.jobs.at(each);
+    const bool waited = state_.waiting.contains(each);
+    if (waited) Dequeue(changed);
+    changed.spec = shared;
+    if (waited) Enqueue(changed);
+  }
+  changed_jobs_.insert(id);
+  return absl::OkStatus();
+}
+
 void Cluster::Cancel(JobId id, std::string cancellation) {
   Job* job = FindOrMakeJob(id);
   if (job == nullptr || job->cancellation) return;
@@ -113,6 +137,7 @@ absl::Status Cluster::CommitCheckpoint(Checkpoint checkpoint) {
   Attempt& attempt = *job->LiveAttempt();
   attempt.checkpointed |= !attempt.resumed_from ||
                           attempt.resumed_from->digest != checkpoint.digest;
+  if (job->checkpoints.empty()) Reappraise(id.job);
   job->checkpoints.push_back(std::move(checkpoint));
   if (job->checkpoints.size() > kCheckpointsKept)
     job->checkpoints.erase(job->checkpoints.begin());
@@ -169,9 +194,9 @@ void Cluster::Start(JobId id, std::vector<Grant> grants, Terms terms) {
   SetGoal(job, attempt.tasks.size() == 1 ? Goal::kRun : Goal::kPrepare);
   changed_jobs_.insert(id);
   if (!job.element) return;
-  if (!std::exchange(state_.jobs.at(job.element->array).array->has_started,
-                     true))
-    changed_jobs_.insert(job.element->array);
+  JobId& last_started = state_.jobs.at(job.element->array).array->last_started;
+  last_started = std::max(last_started, id);
+  changed_jobs_.insert(job.element->array);
   PassFront(job);
 }
 
@@ -293,13 +318,18 @@ void Cluster::Interrupt(Job& job, Interruption interruption) {
 void Cluster::SetGoal(Job& job, Goal goal) {
   Attempt& attempt = *job.LiveAttempt();
   attempt.goal = goal;
-  if (goal == Goal::kStop) CallForPass();
+  if (goal == Goal::kStop) Reappraise(job.id);
   for (int rank = 0; rank < std::ssize(attempt.tasks); ++rank) {
     const Task& task = attempt.tasks[rank];
     if (!task.HoldsResources()) continue;
     changed_tasks_[task.grant.node].insert({job.id, attempt.number, rank});
-    if (goal == Goal::kStop) ++state_.nodes.at(task.grant.node).revision;
   }
+}
+
+void Cluster::Reappraise(JobId id) {
+  for (const Node* node : state_.running.at(id).nodes)
+    ++state_.nodes.at(node->machine.name).revision;
+  CallForPass();
 }
 
 }  // namespace muster::scheduler

@@ -17,13 +17,15 @@ bool IsMet(Dependency::Condition condition, JobState ending) {
              (ending == JobState::kSucceeded);
 }
 
-std::string DescribeUnmet(JobId dependency, JobState ending) {
-  const char* happened = "succeed, and that job failed";
-  if (ending == JobState::kCancelled)
-    happened = "succeed, and that job was cancelled";
-  if (ending == JobState::kSucceeded) happened = "fail, and that job succeeded";
-  return absl::StrCat("its dependency can never be met: it waited for job ",
-                      Number(dependency), " to ", happened);
+std::string DescribeUnmet(JobId dependency, JobState ending, bool is_array) {
+  const char* happened = "failed";
+  if (ending == JobState::kCancelled) happened = "was cancelled";
+  if (ending == JobState::kSucceeded) happened = "succeeded";
+  return absl::StrCat(
+      "its dependency can never be met: it waited for job ", Number(dependency),
+      ending == JobState::kSucceeded ? " to fail" : " to succeed",
+      is_array ? ", and an element of that array " : ", and that job ",
+      happened);
 }
 
 }  // namespace
@@ -104,7 +106,26 @@ void Cluster::CountElement(const Job& element) {
   }
   changed_jobs_.insert(array.id);
   PassFront(element);
+  const bool is_first_miss = element.State() != JobState::kSucceeded &&
+                             progress.failed + progress.cancelled == 1;
+  if (const auto dependents = dependents_.find(array.id);
+      is_first_miss && dependents != dependents_.end()) {
+    for (const JobId id : std::set(dependents->second)) {
+      if (Job* dependent = FindLiveJob(id)) GiveUpOnArray(*dependent, array);
+    }
+  }
   if (progress.Ended() == array.spec->array->size()) End(array);
+}
+
+void Cluster::GiveUpOnArray(Job& job, const Job& array) {
+  const bool needs_success =
+      std::ranges::any_of(job.spec->after, [&](const Dependency& wanted) {
+        return wanted.job == array.id &&
+               wanted.condition == Dependency::Condition::kSuccess;
+      });
+  if (needs_success && array.array->failed + array.array->cancelled > 0)
+    Resolve(job, array.id,
+            array.array->failed > 0 ? JobState::kFailed : JobState::kCancelled);
 }
 
 absl::Status Cluster::CheckDependencies(const Submission& submission) const {
@@ -126,6 +147,8 @@ void Cluster::Await(Job& job, const std::map<JobId, JobState>& endings) {
       Resolve(job, id, state_.jobs.at(id).State());
     } else {
       dependents_[id].insert(job.id);
+      if (const Job& other = state_.jobs.at(id); other.array)
+        GiveUpOnArray(job, other);
     }
   }
 }
@@ -139,7 +162,8 @@ void Cluster::Resolve(Job& job, JobId dependency, JobState ending) {
         return wanted.job == dependency && !IsMet(wanted.condition, ending);
       });
   if (job.dependency_unmet) {
-    Cancel(job.id, DescribeUnmet(dependency, ending));
+    const Job* live = FindLiveJob(dependency);
+    Cancel(job.id, DescribeUnmet(dependency, ending, live != nullptr));
   } else {
     Enqueue(job);
   }

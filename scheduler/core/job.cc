@@ -11,7 +11,8 @@ namespace {
 JobState StateOfArray(const Job& job) {
   if (!job.end_time) {
     if (job.cancellation) return JobState::kStopping;
-    return job.array->has_started ? JobState::kRunning : JobState::kQueued;
+    return job.array->last_started != JobId{} ? JobState::kRunning
+                                              : JobState::kQueued;
   }
   if (job.cancellation) return JobState::kCancelled;
   if (job.array->failed > 0) return JobState::kFailed;

@@ -169,7 +169,7 @@ struct ArrayProgress {
   std::map<JobId, JobId> unmade;
   // The element that waits on behalf of those.
   JobId front = {};
-  bool has_started = false;
+  JobId last_started = {};  // The highest that has.
   int succeeded = 0;
   int failed = 0;
   int cancelled = 0;

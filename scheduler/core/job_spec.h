@@ -80,6 +80,7 @@ struct JobSpec {
   bool preemptible = false;
   std::optional<ArrayShape> array;  // Its elements share the spec.
   std::vector<Dependency> after;
+  bool time_limit_is_default = false;  // It is its queue's.
 };
 
 }  // namespace muster::scheduler

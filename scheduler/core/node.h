@@ -118,7 +118,8 @@ struct Node : NodeRecord {
   std::vector<Holder> holders;
   // Of the holders that are not preemptible.
   int64_t firm_milligpus = 0;
-  // Rises when its holders change, or one of them is told to stop.
+  // Rises when its holders change, or one of them is told to stop or has its
+  // first checkpoint.
   uint64_t revision = 0;
 };
 

@@ -13,6 +13,7 @@ struct Contender {
   const Pool& pool() const { return *queue->pool; }
 
   JobId id = {};
+  const Job* job = nullptr;  // Null for one that is only imagined.
   const JobSpec* spec = nullptr;
   const Queue* queue = nullptr;
   const User* user = nullptr;
@@ -20,7 +21,8 @@ struct Contender {
       nullptr;    // Null unless it is of an array with a limit.
   int level = 0;  // Of its service.
   bool overdue = false;
-  std::string_view bad_node;
+  // Those whose reserved room is being cleared for it.
+  std::vector<JobId> yields_to;
 };
 
 // The longest that an attempt can hold its resources. It may be infinite.

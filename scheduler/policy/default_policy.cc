@@ -51,10 +51,9 @@ bool DefaultPolicy::RunPass(const ClusterState& state, Actions& actions) {
   using Urgency = Rank::Urgency;
   std::map<JobId, Urgency> urgent;
   for (const JobId id : overdue_.jobs) urgent[id] = Urgency::kOverdue;
-  if (pass_) {
-    for (const auto& [id, victims] : pass_->claims())
-      urgent[id] = Urgency::kRoomIsCleared;
-  }
+  const std::map<JobId, Pass::Claim> claims =
+      pass_ ? pass_->claims() : std::map<JobId, Pass::Claim>();
+  for (const auto& [id, claim] : claims) urgent[id] = Urgency::kRoomIsCleared;
   Pass& pass = pass_.emplace(state, mix_, tenants_);
 
   std::set<Entry> next;
@@ -105,6 +104,8 @@ bool DefaultPolicy::RunPass(const ClusterState& state, Actions& actions) {
 
     Contender contender = line->ContenderFor(state, turn);
     contender.overdue = overdue_.jobs.contains(contender.id);
+    if (rank.urgency == Urgency::kRoomIsCleared)
+      contender.yields_to = claims.at(contender.id).yields_to;
     const Pass::Decision decision = pass.Decide(contender);
     const bool borrows = Borrows(state, pass.sketch(), contender);
     if (decision.kind == Pass::Decision::Kind::kStart && borrows &&

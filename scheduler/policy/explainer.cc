@@ -37,12 +37,26 @@ WaitReason::Kind KindOf(const Limit& limit) {
                                               : WaitReason::Kind::kQueueLimit;
 }
 
+std::string DescribeWantOfNodes(const Contender& contender) {
+  const Queue& queue = *contender.queue;
+  if (queue.pool->nodes.empty() && !queue.node_labels.empty())
+    return absl::StrCat("No node has the labels of its queue, ",
+                        FormatLabels(queue.node_labels),
+                        "; `muster nodes label` sets them.");
+  if (queue.pool->nodes.empty() ||
+      FitsWhenEmpty(*queue.pool, contender.demand(), NodeSet::kKnown))
+    return "It starts once enough nodes take work; `muster nodes` shows which "
+           "do.";
+  return absl::StrCat("It cannot start on today's nodes: ",
+                      DescribeExcess(queue, contender.demand()), ".");
+}
+
 }  // namespace
 
 WaitReason Explainer::Explain(const Job& job) {
   if (const auto claim = pass_.claims().find(job.id);
       claim != pass_.claims().end()) {
-    const std::vector<JobId>& leaving = claim->second;
+    const std::vector<JobId>& leaving = claim->second.leaving;
     return {WaitReason::Kind::kPreempting,
             leaving.empty()
                 ? "waiting for room that a job which is stopping will leave"
@@ -53,7 +67,9 @@ WaitReason Explainer::Explain(const Job& job) {
   const Obstacle& obstacle = ObstacleOf(job);
   if (obstacle.reason.kind != WaitReason::Kind::kResources)
     return obstacle.reason;
-  JobId first = obstacle.holder;
+  JobId first = obstacle.reservation == nullptr
+                    ? JobId{}
+                    : obstacle.reservation->holder.id;
   if (first == JobId{}) {
     const bool has_reserved = std::ranges::any_of(
         pass_.reservations(),
@@ -73,23 +89,14 @@ Prospects Explainer::Foresee(const Job& job) {
   const WaitReason::Kind kind = Explain(job).kind;
   if (kind == WaitReason::Kind::kPreempting) {
     absl::Duration grace;
-    for (const JobId id : pass_.claims().at(job.id))
+    for (const JobId id : pass_.claims().at(job.id).leaving)
       grace = std::max(grace, state_.jobs.at(id).spec->grace);
     prospects.starts_in = grace;
     return prospects;
   }
 
   if (kind == WaitReason::Kind::kNoSuitableNodes) {
-    const bool nodes_may_come =
-        contender.pool().nodes.empty() ||
-        FitsWhenEmpty(contender.pool(), contender.demand(), NodeSet::kKnown);
-    details.push_back(
-        nodes_may_come
-            ? "It starts once enough nodes take work; `muster nodes` shows "
-              "which do."
-            : absl::StrCat("It cannot start on today's nodes: ",
-                           DescribeExcess(*contender.queue, contender.demand()),
-                           "."));
+    details.push_back(DescribeWantOfNodes(contender));
   } else {
     if (kind == WaitReason::Kind::kItsTurn)
       details.push_back(
@@ -114,8 +121,13 @@ Prospects Explainer::Foresee(const Job& job) {
       for (const Rank& rank : ahead)
         queue.insert(queue.end(), 1 + state_.FollowersOf(rank.job),
                      ContenderOf(rank.job));
-      prospects.starts_in =
+      absl::Duration wait =
           ForecastWait(state_, pass_.sketch(), queue, contender);
+      // Then it is the reservation that it waits for, and no room.
+      if (const Reservation* before = ObstacleOf(job).reservation;
+          before != nullptr && wait == absl::ZeroDuration())
+        wait = before->start - state_.now.steady;
+      if (wait < absl::InfiniteDuration()) prospects.starts_in = wait;
     }
   }
 
@@ -141,32 +153,61 @@ Explainer::Obstacle Explainer::FindObstacle(const Job& job) {
   const Refusal refusal = CountRefusals(
       state_, contender.pool(), contender.demand(),
       [&](const Node& node) { return pass_.RoomFor(contender, node); });
-  const std::string shortage = absl::StrCat(DescribeDemand(contender.demand()),
-                                            ": ", DescribeRefusal(refusal));
+  std::string shortage = absl::StrCat(DescribeDemand(contender.demand()), ": ",
+                                      DescribeRefusal(refusal));
   if (!FitsWhenEmpty(contender.pool(), contender.demand(), NodeSet::kOpen))
     return {{WaitReason::Kind::kNoSuitableNodes,
              "no nodes that take work can give " + shortage},
             shortage};
-  for (const Limit& limit : LimitsOn(state_, contender)) {
-    if (limit.WillBeUsed(pass_.sketch()) + limit.need <= limit.cap) continue;
+  Limits passed = LimitsOn(state_, contender);
+  const auto is_no_obstacle = [&](const Limit& limit) {
     // A share that is the whole of a full cluster says less than its nodes do.
-    if (limit.kind == Limit::Kind::kFirmShare &&
-        limit.cap >= state_.AllNodes().milligpus)
-      continue;
+    return limit.WillBeUsed(pass_.sketch()) + limit.need <= limit.cap ||
+           (limit.kind == Limit::Kind::kFirmShare &&
+            limit.cap >= state_.AllNodes().milligpus);
+  };
+  passed.erase(std::remove_if(passed.begin(), passed.end(), is_no_obstacle),
+               passed.end());
+  if (!passed.empty()) {
+    // The one that lasts longest.
+    const Limit& limit = std::ranges::max(passed, {}, [](const Limit& limit) {
+      return std::pair(limit.need > limit.cap,
+                       limit.kind == Limit::Kind::kFirmShare);
+    });
     return {{KindOf(limit),
              DescribeLimit(limit, contender,
                            job.element ? job.element->array : JobId{})},
             shortage};
   }
   const Reservation* before = pass_.ReservationBefore(contender);
+  if (before != nullptr && pass_.IsKeptFromLimit(contender))
+    shortage = absl::StrCat(DescribeDemand(contender.demand()),
+                            ", and what its queue or its owner may still hold "
+                            "is kept for that job");
   return {{WaitReason::Kind::kResources, "waiting for " + shortage},
           shortage,
-          before == nullptr ? JobId{} : before->holder.id};
+          before};
 }
 
 std::string Explainer::Behind(JobId id) const {
   return absl::StrCat("waiting behind job ", Number(id), ", which needs ",
                       DescribeDemand(state_.jobs.at(id).spec->demand));
+}
+
+bool Explainer::IsHeldByOtherLimit(const Line& line,
+                                   const Contender& contender) const {
+  const Limits own = LimitsOn(state_, contender);
+  const auto holds_only_them = [&](const Limit& limit) {
+    return limit.need > limit.cap ||
+           (limit.Used() + limit.need > limit.cap &&
+            std::ranges::none_of(own, [&](const Limit& shared) {
+              return shared.IsSameAs(limit);
+            }));
+  };
+  return std::ranges::any_of(
+             LimitsOn(state_, line.ContenderFor(state_, *line.turns.begin())),
+             holds_only_them) ||
+         !FitsWhenEmpty(*line.queue->pool, line.spec->demand, NodeSet::kOpen);
 }
 
 Rank Explainer::RankOfJob(const Line& line, const Line::Turn& turn) const {
@@ -188,7 +229,8 @@ std::vector<Rank> Explainer::FindJobsAhead(const Job& job,
         (other == pool || other == &state_.AllNodes() ||
          pool == &state_.AllNodes()) &&
         (line.spec->demand.gpus > 0) == (job.spec->demand.gpus > 0);
-    if (!competes || !FitsWhenEmpty(*other, line.spec->demand, NodeSet::kOpen))
+    if (!competes ||
+        (&line != ticket.line && IsHeldByOtherLimit(line, ContenderOf(job.id))))
       continue;
     for (const Line::Turn& turn : line.turns) {
       const Rank rank = RankOfJob(line, turn);

@@ -28,14 +28,16 @@ class Explainer {
   struct Obstacle {
     WaitReason reason;
     std::string shortage;
-    // The holder of the reservation that its jobs are behind.
-    JobId holder = {};
+    // The one that its jobs are behind. It may be null.
+    const Reservation* reservation = nullptr;
   };
 
   Contender ContenderOf(JobId id) const;
   const Obstacle& ObstacleOf(const Job& job);
   Obstacle FindObstacle(const Job& job);
   std::string Behind(JobId id) const;
+  // Such jobs are in the contender's way no more than if they were held.
+  bool IsHeldByOtherLimit(const Line& line, const Contender& contender) const;
   Rank RankOfJob(const Line& line, const Line::Turn& turn) const;
   // Returns the first few hundred, in order.
   std::vector<Rank> FindJobsAhead(const Job& job, Prospects& prospects) const;

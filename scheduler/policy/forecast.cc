@@ -40,37 +40,33 @@ int TopPriority(const ClusterState& state) {
 
 }  // namespace
 
-std::optional<absl::Duration> ForecastWait(const ClusterState& state,
-                                           const Sketch& sketch,
-                                           std::span<const Contender> ahead,
-                                           const Contender& contender) {
+absl::Duration ForecastWait(const ClusterState& state, const Sketch& sketch,
+                            std::span<const Contender> ahead,
+                            const Contender& contender) {
   const auto end_of = [&](const Running& running) {
-    return LatestEnd(state, running);
+    const auto yielded_to = std::ranges::find_if(
+        ahead,
+        [&](const Contender& other) { return YieldsTo(running, other); });
+    return ClearedBy(state, sketch,
+                     yielded_to == ahead.end() ? contender : *yielded_to,
+                     running);
   };
   Timeline timeline(state, sketch, end_of);
   const auto book = [&](const Contender& next) {
-    const std::vector<const Pool*> barred = PoolsOwedToOthers(state, next);
-    std::vector<const Node*> nodes;
-    for (const Node* node : next.pool().nodes) {
-      if (node->TakesWork() && !IsInAny(*node, barred)) nodes.push_back(node);
-    }
     const Limits limits = LimitsOn(state, next);
     absl::Duration start = state.now.steady;
     for (const Limit& limit : limits)
       start = std::max(start, timeline.Earliest(limit));
     if (start == absl::InfiniteDuration()) return start;
     const std::optional<Timeline::Slot> slot =
-        timeline.Earliest(next.demand(), nodes);
+        timeline.Earliest(next.demand(), NodesOpenTo(state, next));
     if (!slot) return absl::InfiniteDuration();
     start = std::max(start, slot->start);
     timeline.Book(*slot, limits, start, start + LongestStay(*next.spec));
     return start;
   };
   for (const Contender& next : ahead) book(next);
-  const absl::Duration start = book(contender);
-  return start == absl::InfiniteDuration()
-             ? std::nullopt
-             : std::optional(start - state.now.steady);
+  return book(contender) - state.now.steady;
 }
 
 std::vector<std::string> ChangesThatFit(const ClusterState& state, Pass& pass,
@@ -83,7 +79,6 @@ std::vector<std::string> ChangesThatFit(const ClusterState& state, Pass& pass,
     Contender changed = contender;
     changed.spec = &spec;
 
-    changed.level = 0;
     const absl::Duration longest = changed.queue->max_time_limit;
     if ((longest > absl::ZeroDuration() && spec.time_limit > longest) ||
         pass.Decide(changed).kind == Pass::Decision::Kind::kWait)
@@ -92,9 +87,6 @@ std::vector<std::string> ChangesThatFit(const ClusterState& state, Pass& pass,
     return true;
   };
   const JobSpec& own = *contender.spec;
-  // A new job would be a change in itself, for one that has had service.
-  if (fits_with("", [](JobSpec& /*spec*/) {})) return {};
-
   for (const absl::Duration gap : GapsBefore(state, pass, own)) {
     if (fits_with("--time-limit " + TypedDuration(gap),
                   [&](JobSpec& spec) { spec.time_limit = gap; }))

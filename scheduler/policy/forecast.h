@@ -13,11 +13,10 @@
 namespace muster::scheduler {
 
 // How long the job waits if those ahead start in their order, and all run to
-// their time limits. Unset where a job without a limit decides that.
-std::optional<absl::Duration> ForecastWait(const ClusterState& state,
-                                           const Sketch& sketch,
-                                           std::span<const Contender> ahead,
-                                           const Contender& contender);
+// their time limits. Infinite where a job without a limit decides that.
+absl::Duration ForecastWait(const ClusterState& state, const Sketch& sketch,
+                            std::span<const Contender> ahead,
+                            const Contender& contender);
 
 // Options such as "--time-limit 30m", each of which would let the job start or
 // preempt now. The mildest come first.

@@ -99,4 +99,14 @@ bool IsInAny(const Node& node, std::span<const Pool* const> pools) {
   return std::ranges::find_first_of(node.pools, pools) != node.pools.end();
 }
 
+std::vector<const Node*> NodesOpenTo(const ClusterState& state,
+                                     const Contender& contender) {
+  const std::vector<const Pool*> barred = PoolsOwedToOthers(state, contender);
+  std::vector<const Node*> nodes;
+  for (const Node* node : contender.pool().nodes) {
+    if (node->TakesWork() && !IsInAny(*node, barred)) nodes.push_back(node);
+  }
+  return nodes;
+}
+
 }  // namespace muster::scheduler

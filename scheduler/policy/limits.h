@@ -63,6 +63,9 @@ bool Borrows(const ClusterState& state, const Sketch& sketch,
 std::vector<const Pool*> PoolsOwedToOthers(const ClusterState& state,
                                            const Contender& contender);
 
+// The nodes of its queue that take work and are in none of those.
+std::vector<const Node*> NodesOpenTo(const ClusterState& state,
+                                     const Contender& contender);
 bool IsInAny(const Node& node, std::span<const Pool* const> pools);
 
 }  // namespace muster::scheduler

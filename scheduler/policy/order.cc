@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <string_view>
+#include <utility>
 
 #include "scheduler/policy/limits.h"
 #include "scheduler/policy/placement.h"
@@ -14,6 +15,20 @@ namespace {
 // What a user holds counts as if it had been held this much longer, so that two
 // users take turns even within one pass.
 constexpr double kSecondsAhead = 3600;
+
+bool WaitsForFirmJobs(const ClusterState& state, const Line& line) {
+  const Limits limits =
+      LimitsOn(state, line.ContenderFor(state, *line.turns.begin()));
+  return std::ranges::any_of(
+             limits,
+             [](const Limit& limit) {
+               return (limit.kind == Limit::Kind::kFirmShare ||
+                       limit.kind == Limit::Kind::kCeiling) &&
+                      limit.account->firm_milligpus + limit.need > limit.cap;
+             }) ||
+         !FitsWhenEmpty(*line.queue->pool, line.spec->demand,
+                        NodeSet::kOpenBesideFirmJobs);
+}
 
 // Such a job must not keep the place of one that could use it.
 bool IsStuck(const ClusterState& state, const Line& line) {
@@ -50,38 +65,41 @@ Rank RankOf(const ClusterState& state, const Sketch& sketch, const Line& line,
 Overdue FindOverdue(const ClusterState& state, const WaitingLines& lines,
                     std::set<JobId>& catching_up) {
   Overdue overdue;
-  std::map<std::string_view, const Line*> longest;  // By queue.
-  const auto order = [](const Line* line) {
-    return std::pair(-line->spec->priority, *line->deadlines.begin());
-  };
+  std::map<std::string_view, std::vector<const Line*>> late;  // By queue.
   for (const Line& line : lines.lines()) {
     if (line.turns.empty()) continue;
     if (const absl::Duration deadline = line.deadlines.begin()->first;
         deadline > state.now.steady) {
       overdue.next_change = std::min(overdue.next_change, deadline);
-    } else if (const auto first = longest.find(line.queue->name);
-               (first == longest.end() ||
-                order(&line) < order(first->second)) &&
-               !IsStuck(state, line)) {
-      longest[line.queue->name] = &line;
+    } else {
+      late[line.queue->name].push_back(&line);
     }
   }
-
   std::erase_if(catching_up, [&](JobId id) {
     return !state.running.contains(id) ||
-           !IsCatchingUp(state, state.running.at(id));
+           CaughtUpAt(state.running.at(id)) <= state.now.steady;
   });
-  for (const auto& [name, line] : longest) {
+  for (auto& [name, candidates] : late) {
+    const Queue& queue = *candidates.front()->queue;
     int64_t milligpus = 0;
     for (const JobId id : catching_up) {
       const Running& running = state.running.at(id);
-      if (running.queue != line->queue) continue;
+      if (running.queue != &queue) continue;
       milligpus += std::max<int64_t>(running.milligpus, kWholeGpu);
-      overdue.next_change =
-          std::min(overdue.next_change, ProtectedUntil(running));
+      overdue.next_change = std::min(overdue.next_change, CaughtUpAt(running));
     }
-    if (MayCatchUp(state, *line->queue, line->spec->demand, milligpus))
-      overdue.jobs.insert(line->deadlines.begin()->second);
+    std::ranges::sort(candidates, {}, [](const Line* line) {
+      return std::pair(-line->spec->priority, *line->deadlines.begin());
+    });
+    bool is_first = true;
+    for (const Line* line : candidates) {
+      if (IsStuck(state, *line)) continue;
+      const bool is_blocked = WaitsForFirmJobs(state, *line);
+      if ((std::exchange(is_first, false) || !is_blocked) &&
+          MayCatchUp(state, queue, line->spec->demand, milligpus))
+        overdue.jobs.insert(line->deadlines.begin()->second);
+      if (!is_blocked) break;
+    }
   }
   return overdue;
 }

@@ -30,8 +30,8 @@ struct Rank {
 Rank RankOf(const ClusterState& state, const Sketch& sketch, const Line& line,
             const Line::Turn& turn, Rank::Urgency urgency);
 
-// Finds the jobs that go first for having waited too long: one of a queue at a
-// time.
+// The jobs that go first for having waited too long. Of each queue those are
+// the longest waiter, and the longest that no firm job is in the way of.
 struct Overdue {
   std::set<JobId> jobs;
   // When there may be another, by the steady clock.

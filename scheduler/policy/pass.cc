@@ -34,7 +34,7 @@ std::string WordsForVictim(const Contender& contender,
                          " its guaranteed GPUs back");
   } else if (running.job->spec->priority < contender.spec->priority) {
     cause = "which has a higher priority";
-  } else if (YieldsTo(running, contender.id)) {
+  } else if (YieldsTo(running, contender)) {
     cause = "in whose reserved room it ran";
   } else if (contender.overdue) {
     cause = "which had waited too long";
@@ -45,11 +45,36 @@ std::string WordsForVictim(const Contender& contender,
 }  // namespace
 
 Pass::Decision Pass::Decide(const Contender& contender) {
+  if (IsHopeless(contender)) return {};
   Decision decision = DecideByReservationsMade(contender);
   if (decision.kind == Decision::Kind::kWait || unreserved_.empty())
     return decision;
   MakeReservations();
   return DecideByReservationsMade(contender);
+}
+
+bool Pass::IsHopeless(const Contender& contender) {
+  const JobSpec& spec = *contender.spec;
+  const auto [entry, is_new] =
+      hopeless_.try_emplace({contender.queue->name, spec.demand, spec.priority,
+                             spec.preemptible, contender.level});
+  if (is_new || contender.overdue) return false;
+  if (!entry->second) {
+    const JobSpec brief = {.priority = spec.priority,
+                           .demand = spec.demand,
+                           .time_limit = absl::Nanoseconds(1),
+                           .preemptible = spec.preemptible};
+    const User nobody;
+    entry->second = DecideByReservationsMade({.spec = &brief,
+                                              .queue = contender.queue,
+                                              .user = &nobody,
+                                              .level = contender.level})
+                        .kind == Decision::Kind::kWait;
+  }
+  return *entry->second && !tenants_.AnyYieldsTo(contender.id) &&
+         std::ranges::none_of(reservations_, [&](const Reservation& own) {
+           return own.holder.id == contender.id;
+         });
 }
 
 Pass::Decision Pass::DecideByReservationsMade(
@@ -75,11 +100,14 @@ Pass::Decision Pass::DecideByReservationsMade(
         return Restrict(contender, at_most, barred, node, room);
       });
   if (!clearance) return {};
-  return {.kind = Decision::Kind::kClear, .where = *std::move(clearance)};
+  return {.kind = Decision::Kind::kClear,
+          .where = *clearance,
+          .yields_to = HoldersInTheWay(contender, clearance->spots)};
 }
 
 void Pass::Start(const Contender& contender, const Decision& decision,
                  Policy::Actions& actions) {
+  hopeless_.clear();
   for (const auto& [node, part] : decision.where.spots) {
     const auto kept = kept_.find(node);
     if (kept != kept_.end() &&
@@ -94,7 +122,9 @@ void Pass::Start(const Contender& contender, const Decision& decision,
 
 void Pass::Clear(const Contender& contender, const Decision& decision,
                  Policy::Actions& actions) {
-  std::vector<JobId>& leaving = claims_[contender.id];
+  hopeless_.clear();
+  claims_[contender.id].yields_to = decision.yields_to;
+  std::vector<JobId>& leaving = claims_[contender.id].leaving;
   for (const Clearance::Victim& victim : decision.where.victims) {
     sketch_.Release(*victim.running);
     leaving.push_back(victim.running->job->id);
@@ -115,9 +145,10 @@ void Pass::Reserve(const Contender& contender) {
       FirstPassed(LimitsFor(contender, MostOfReserved(contender)));
   const bool is_second =
       std::ranges::any_of(reservations_, [&](const Reservation& earlier) {
-        return passed ? Covers(earlier, *passed)
-                      : !earlier.nodes.empty() &&
-                            WantSameNodes(earlier.holder, contender);
+        return (passed ? Covers(earlier, *passed)
+                       : !earlier.nodes.empty() &&
+                             WantSameNodes(earlier.holder, contender)) &&
+               Precedes(earlier, contender);
       });
   if (is_second || (passed && passed->CountsJobs())) return;
   Reservation reservation = {
@@ -131,18 +162,7 @@ void Pass::Reserve(const Contender& contender) {
     return;
 
   const auto end_of = [&](const Running& running) {
-    const std::optional<Stoppable> job =
-        running.queue == contender.queue || YieldsTo(running, contender.id)
-            ? AsStoppable(state_, running)
-            : std::nullopt;
-    const bool borrows =
-        running.job->spec->preemptible &&
-        &state_.ShareOf(*running.queue) != &state_.ShareOf(*contender.queue) &&
-        state_.ShareOf(*running.queue).milligpus >
-            state_.GuaranteeOf(*running.queue);
-    const bool can_go =
-        (job && Outranks(contender, *job)) || (borrows && !reservation.borrows);
-    return can_go ? state_.now.steady : LatestEnd(state_, running);
+    return ClearedBy(state_, sketch_, contender, running);
   };
   Timeline timeline(state_, sketch_, end_of);
   if (passed) {
@@ -153,13 +173,13 @@ void Pass::Reserve(const Contender& contender) {
         [&](const Limit& limit) { return limit.IsSameAs(*passed); })};
     reservation.start = timeline.Earliest(reservation.limits.front());
   } else {
-    const std::vector<const Pool*> barred =
-        PoolsOwedToOthers(state_, contender);
-    std::vector<const Node*> nodes;
-    for (const Node* node : contender.pool().nodes) {
-      if (node->TakesWork() && !kept_.contains(node) && !IsInAny(*node, barred))
-        nodes.push_back(node);
-    }
+    // It takes over those whose reservation does not bind it.
+    std::vector<const Node*> nodes = NodesOpenTo(state_, contender);
+    std::erase_if(nodes, [&](const Node* node) {
+      const auto kept = kept_.find(node);
+      return kept != kept_.end() &&
+             Precedes(reservations_[kept->second.reservation], contender);
+    });
     std::optional<Timeline::Slot> slot =
         timeline.Earliest(contender.demand(), nodes);
     if (!slot) return;
@@ -184,6 +204,7 @@ const Reservation* Pass::ReservationBefore(const Contender& contender) const {
   Pass without = *this;
   without.reservations_.clear();
   without.kept_.clear();
+
   const std::vector<Spot> spots =
       without.DecideByReservationsMade(contender).where.spots;
   const std::vector<JobId> holders =
@@ -192,7 +213,8 @@ const Reservation* Pass::ReservationBefore(const Contender& contender) const {
     if (reservation.holder.id == contender.id) break;
     if (std::ranges::count(holders, reservation.holder.id) > 0 ||
         (!reservation.nodes.empty() &&
-         WantSameNodes(reservation.holder, contender)))
+         WantSameNodes(reservation.holder, contender) &&
+         Precedes(reservation, contender)))
       return &reservation;
   }
   return nullptr;
@@ -200,16 +222,27 @@ const Reservation* Pass::ReservationBefore(const Contender& contender) const {
 
 bool Pass::Binds(const Reservation& reservation,
                  const Contender& contender) const {
-  const Contender& holder = reservation.holder;
-  if (holder.id == contender.id) return false;
+  if (reservation.holder.id == contender.id) return false;
   const absl::Duration stay = LongestStay(*contender.spec);
   const bool is_backfill = reservation.start == absl::InfiniteDuration()
                                ? stay - contender.spec->grace <= kBlindBackfill
                                : state_.now.steady + stay <= reservation.start;
-  if (is_backfill) return false;
-  if (&state_.ShareOf(*holder.queue) == &state_.ShareOf(*contender.queue))
-    return holder.spec->priority >= contender.spec->priority;
-  return !reservation.borrows || !IsWithinGuarantee(state_, sketch_, contender);
+  return !is_backfill && Precedes(reservation, contender);
+}
+
+bool Pass::Precedes(const Reservation& reservation,
+                    const Contender& contender) const {
+  const Contender& holder = reservation.holder;
+  const bool is_owed = IsWithinGuarantee(state_, sketch_, contender);
+  if (&state_.ShareOf(*holder.queue) != &state_.ShareOf(*contender.queue))
+    return !reservation.borrows || !is_owed;
+  // A job that is wider than the guarantee must not keep its own queue from
+  // that.
+  const bool must_borrow =
+      state_.guaranteed_milligpus > 0 &&
+      holder.demand().Milligpus() > state_.GuaranteeOf(*holder.queue);
+  return holder.spec->priority >= contender.spec->priority &&
+         !(must_borrow && is_owed);
 }
 
 bool Pass::Restrict(const Contender& contender, Reserved reserved,
@@ -263,12 +296,12 @@ std::vector<Spot> Pass::PlaceNow(const Contender& contender,
                : std::nullopt;
   };
   return Place(state_, contender.pool(), contender.demand(), view, mix_,
-               contender.bad_node);
+               contender.job == nullptr ? "" : LastBadNode(*contender.job));
 }
 
 std::vector<JobId> Pass::HoldersInTheWay(const Contender& contender,
                                          std::span<const Spot> spots) const {
-  std::vector<JobId> holders;
+  std::vector<JobId> holders = contender.yields_to;
   if (reservations_.empty()) return holders;
   const std::optional<Limit> passed =
       FirstPassed(LimitsFor(contender, Reserved::kRespect));
@@ -281,7 +314,8 @@ std::vector<JobId> Pass::HoldersInTheWay(const Contender& contender,
                  !kept->second.spare.Holds(spot.part);
         });
     if ((takes_its_room || (passed && Covers(reservation, *passed))) &&
-        Binds(reservation, contender))
+        Binds(reservation, contender) &&
+        std::ranges::count(holders, reservation.holder.id) == 0)
       holders.push_back(reservation.holder.id);
   }
   return holders;

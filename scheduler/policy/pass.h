@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <span>
+#include <tuple>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -37,8 +38,13 @@ class Pass {
     enum class Kind : uint8_t { kWait, kStart, kClear };
 
     Kind kind = Kind::kWait;
-    Clearance where;               // Without victims, to start.
-    std::vector<JobId> yields_to;  // To start.
+    Clearance where;  // Without victims, to start.
+    std::vector<JobId> yields_to;
+  };
+
+  struct Claim {
+    std::vector<JobId> leaving;
+    std::vector<JobId> yields_to;
   };
 
   Pass(const ClusterState& state, const WorkloadMix& mix, Tenants& tenants)
@@ -64,9 +70,15 @@ class Pass {
   // The reservation that holds the job back, or that it is in line behind. It
   // may be null.
   const Reservation* ReservationBefore(const Contender& contender) const;
+  // Whether it would pass a limit, with what is reserved of that.
+  bool IsKeptFromLimit(const Contender& contender) const {
+    return FirstPassed(LimitsFor(contender, MostOfReserved(contender)))
+        .has_value();
+  }
+
   const std::vector<Reservation>& reservations() const { return reservations_; }
-  // The jobs for which room is being cleared, and those that are leaving it.
-  const std::map<JobId, std::vector<JobId>>& claims() const { return claims_; }
+  // The jobs for which room is being cleared.
+  const std::map<JobId, Claim>& claims() const { return claims_; }
   const Sketch& sketch() const { return sketch_; }
 
  private:
@@ -79,8 +91,15 @@ class Pass {
   static Reserved MostOfReserved(const Contender& contender) {
     return contender.spec->preemptible ? Reserved::kUse : Reserved::kRespect;
   }
+  // Whether no job of its kind could start, whoever owns it and however short
+  // it is.
+  bool IsHopeless(const Contender& contender);
   Decision DecideByReservationsMade(const Contender& contender) const;
   void Reserve(const Contender& contender);
+  // Whether the holder has the better right, and whether the job could also
+  // delay it.
+  bool Precedes(const Reservation& reservation,
+                const Contender& contender) const;
   bool Binds(const Reservation& reservation, const Contender& contender) const;
   // Cuts `room` down to what the job may take. False if it may not use the
   // node.
@@ -100,10 +119,15 @@ class Pass {
   const WorkloadMix& mix_;
   Tenants& tenants_;
   Sketch sketch_;
-  std::map<JobId, std::vector<JobId>> claims_;
+  std::map<JobId, Claim> claims_;
   std::vector<Contender> unreserved_;
   std::vector<Reservation> reservations_;
   absl::flat_hash_map<const Node*, Kept> kept_;
+  // Since the last start or claim, by queue, demand, priority, preemptibility
+  // and level. Unset at a kind's first job.
+  std::map<std::tuple<std::string_view, Demand, int, bool, int>,
+           std::optional<bool>>
+      hopeless_;
 };
 
 }  // namespace muster::scheduler

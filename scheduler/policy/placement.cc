@@ -234,9 +234,14 @@ bool FitsWhenEmpty(const Pool& pool, const Demand& demand, NodeSet nodes) {
   int hold_smaller_share = 0;
   int hold_larger_share = 0;
   for (const Node* node : pool.nodes) {
-    if (nodes == NodeSet::kOpen && !node->TakesWork()) continue;
+    if (nodes != NodeSet::kKnown && !node->TakesWork()) continue;
     Room room = node->usable;
     if (nodes == NodeSet::kKnown) std::ranges::fill(room.gpus, kWholeGpu);
+    if (nodes == NodeSet::kOpenBesideFirmJobs) {
+      for (const auto& [running, held] : node->holders) {
+        if (!running->job->spec->preemptible) room -= held;
+      }
+    }
     if (IsElastic(demand)) {
       gpus += MostGpus(demand, *node, room);
       if (gpus >= demand.gpus) return true;

@@ -47,7 +47,12 @@ std::vector<Grant> GrantsFor(const Demand& demand,
 Refusal CountRefusals(const ClusterState& state, const Pool& pool,
                       const Demand& demand, View view);
 
-enum class NodeSet : uint8_t { kOpen, kKnown };
+enum class NodeSet : uint8_t {
+  kKnown,
+  kOpen,                // Those that take work.
+  kOpenBesideFirmJobs,  // The same, less what jobs hold that cannot be
+                        // preempted.
+};
 
 // Whether these nodes could hold the job if nothing else ran on them: this
 // tells "not now" from "never".

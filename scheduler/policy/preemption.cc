@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include "absl/container/inlined_vector.h"
+#include "scheduler/policy/timeline.h"
 
 namespace muster::scheduler {
 namespace {
@@ -43,6 +44,38 @@ double DamageTo(const ClusterState& state, const Stoppable& job) {
          (1 + absl::FDivDuration(unsaved, absl::Minutes(10)));
 }
 
+// Whether the contender goes so far before the job that it may preempt it,
+// guarantees aside. Within a priority that takes a lower level of service, or
+// being overdue; both change slowly, so two jobs never take turns in quick
+// succession.
+bool Outranks(const Contender& contender, const Stoppable& job) {
+  if (job.is_filler && YieldsTo(*job.running, contender)) return true;
+  if (job.priority != contender.spec->priority)
+    return job.priority < contender.spec->priority;
+  if (job.is_protected || (!contender.overdue && job.level <= contender.level))
+    return false;
+  if (job.running->user != contender.user || contender.overdue) return true;
+  // Nobody gains by throwing their own work away, or by taking turns within an
+  // array.
+  const std::optional<Element>& element = job.running->job->element;
+  return job.has_checkpoint &&
+         !(element && contender.job->element &&
+           element->array == contender.job->element->array);
+}
+
+bool IsForeign(const ClusterState& state, const Contender& contender,
+               const Stoppable& job) {
+  return job.share != &state.ShareOf(*contender.queue) &&
+         job.running->milligpus > 0;
+}
+
+// What the job's share holds beyond its guarantee.
+int64_t SurplusOf(const ClusterState& state, const Sketch& sketch,
+                  const Stoppable& job) {
+  return job.share->milligpus + sketch.ChangeOf(*job.share).milligpus -
+         state.GuaranteeOf(*job.running->queue);
+}
+
 // One try at clearing room, on a sketch of its own.
 class Clearer {
  public:
@@ -52,7 +85,7 @@ class Clearer {
         before_(sketch),
         sketch_(sketch),
         contender_(contender),
-        own_share_(&state.ShareOf(*contender.queue)),
+
         restrict_(restrict),
         reclaims_(reclaims) {}
 
@@ -76,13 +109,6 @@ class Clearer {
     Picks picks;
   };
 
-  bool IsForeign(const Stoppable& job) const {
-    return job.share != own_share_ && job.running->milligpus > 0;
-  }
-  bool MayStop(const Stoppable& job) const {
-    return job.is_leaving || Outranks(contender_, job) ||
-           (reclaims_ && IsForeign(job));
-  }
   // Unset if it may not be stopped. `picks` are about to be, too.
   std::optional<Cost> PriceOf(const Stoppable& job,
                               std::span<const Pick> picks) const;
@@ -99,7 +125,7 @@ class Clearer {
   const Sketch& before_;
   Sketch sketch_;
   const Contender& contender_;
-  const Use* own_share_;
+
   Restriction restrict_;
   const bool reclaims_;
   std::vector<Pick> picks_;
@@ -110,22 +136,19 @@ std::optional<Cost> Clearer::PriceOf(const Stoppable& job,
                                      std::span<const Pick> picks) const {
   const Running& running = *job.running;
 
-  if (!MayStop(job) || sketch_.IsReleased(running)) return std::nullopt;
+  if (!MayStop(state_, before_, contender_, reclaims_, job) ||
+      sketch_.IsReleased(running))
+    return std::nullopt;
   if (job.is_leaving) return Cost();
 
   Cost cost = {.priority = job.priority, .damage = DamageTo(state_, job)};
-  if (!IsForeign(job) || YieldsTo(running, contender_.id)) return cost;
-  const auto surplus_in = [&](const Sketch& sketch) {
-    return job.share->milligpus + sketch.ChangeOf(*job.share).milligpus -
-           state_.GuaranteeOf(*running.queue);
-  };
-  int64_t surplus = surplus_in(sketch_);
+  if (!IsForeign(state_, contender_, job) || YieldsTo(running, contender_))
+    return cost;
+
+  int64_t surplus = SurplusOf(state_, sketch_, job);
   for (const Pick& pick : picks)
     surplus -= pick.job.share == job.share ? pick.job.running->milligpus : 0;
-  // One borrower must not push another's queue below its guarantee, which would
-  // only take the room back.
-  if (reclaims_ ? surplus_in(before_) <= 0 : surplus < running.milligpus)
-    return std::nullopt;
+  if (!reclaims_ && surplus < running.milligpus) return std::nullopt;
   cost.beyond_surplus = surplus <= 0 ? 1 : 0;
   return cost;
 }
@@ -160,7 +183,9 @@ std::optional<Clearer::Offer> Clearer::OfferOf(const Tenancy& tenancy,
   // This much is quick, and rules out most nodes.
   int most_milligpus = room.Milligpus();
   for (const auto& [job, held] : tenancy.tenants)
-    most_milligpus += MayStop(job) ? held.Milligpus() : 0;
+    most_milligpus += MayStop(state_, before_, contender_, reclaims_, job)
+                          ? held.Milligpus()
+                          : 0;
   if (most_milligpus < gpus * demand.gpu_share) return std::nullopt;
   Offer offer;
   while (!FitsIn(node, room, gpus)) {
@@ -273,7 +298,8 @@ Clearance Clearer::Finish(const Limits& limits) {
     if (suffices()) continue;
     sketch_.Release(*pick.job.running);
     clearance.victims.push_back(
-        {pick.job.running, reclaims_ && pick.job.share != own_share_});
+        {pick.job.running,
+         reclaims_ && IsForeign(state_, contender_, pick.job)});
   }
   for (const auto& [node, gpus] : chosen_) {
     Room room = sketch_.RoomOn(*node);
@@ -301,16 +327,38 @@ std::optional<Clearance> TryClearing(Clearer clearer, const Demand& demand,
 
 }  // namespace
 
-bool YieldsTo(const Running& running, JobId job) {
-  return std::ranges::count(running.attempt().terms.yields_to, job) > 0;
+bool YieldsTo(const Running& running, const Contender& contender) {
+  if (std::ranges::count(running.attempt().terms.yields_to, contender.id) == 0)
+    return false;
+  // That reservation is over if the contender has had an attempt since.
+  const std::vector<Attempt>& attempts = contender.job->attempts;
+  return attempts.empty() ||
+         attempts.back().place_time <= running.attempt().place_time;
 }
 
-bool Outranks(const Contender& contender, const Stoppable& job) {
-  if (job.is_filler && YieldsTo(*job.running, contender.id)) return true;
-  if (job.priority != contender.spec->priority)
-    return job.priority < contender.spec->priority;
-  return !job.is_protected &&
-         (contender.overdue || job.level > contender.level);
+bool MayStop(const ClusterState& state, const Sketch& sketch,
+             const Contender& contender, bool reclaims, const Stoppable& job) {
+  if (job.is_leaving) return true;
+  if (!IsForeign(state, contender, job) || YieldsTo(*job.running, contender))
+    return Outranks(contender, job);
+  const int64_t surplus = SurplusOf(state, sketch, job);
+  // One borrower must not push another's queue below its guarantee, which would
+  // only take the room back.
+  if (!reclaims)
+    return surplus >= job.running->milligpus && Outranks(contender, job);
+  const bool is_guest = &contender.pool() != &state.AllNodes() &&
+                        job.running->queue->pool == &state.AllNodes();
+  return surplus > 0 || (is_guest && contender.queue->gpus);
+}
+
+absl::Duration ClearedBy(const ClusterState& state, const Sketch& sketch,
+                         const Contender& contender, const Running& running) {
+  const std::optional<Stoppable> job = AsStoppable(state, running);
+  const absl::Duration end = LatestEnd(state, running);
+  if (!job || !MayStop(state, sketch, contender,
+                       IsWithinGuarantee(state, sketch, contender), *job))
+    return end;
+  return std::min(end, state.now.steady + running.job->spec->grace);
 }
 
 std::optional<Clearance> PlanClearance(const ClusterState& state,

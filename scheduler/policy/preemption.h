@@ -16,13 +16,16 @@
 namespace muster::scheduler {
 
 // Whether it runs in room that was reserved for that job.
-bool YieldsTo(const Running& running, JobId job);
+bool YieldsTo(const Running& running, const Contender& contender);
 
-// Whether the contender goes so far before the job that it may preempt it,
-// guarantees aside. Within a priority that takes a lower level of service, or
-// being overdue; both change slowly, so two jobs never take turns in quick
-// succession.
-bool Outranks(const Contender& contender, const Stoppable& job);
+// Whether the contender may have the job stopped. With `reclaims`, it is within
+// its guarantee.
+bool MayStop(const ClusterState& state, const Sketch& sketch,
+             const Contender& contender, bool reclaims, const Stoppable& job);
+
+// When the job is out of the contender's way at the latest.
+absl::Duration ClearedBy(const ClusterState& state, const Sketch& sketch,
+                         const Contender& contender, const Running& running);
 
 struct Clearance {
   struct Victim {

@@ -136,11 +136,16 @@ std::string DescribeExcess(const Queue& queue, const Demand& demand) {
         "each process counts as one CPU, so ask for fewer, or say how many "
         "CPUs they share with --cpus";
   }
-  return absl::StrCat(asks, Count(std::ssize(pool.nodes), "node"), " with ",
-                      Count(gpus, "GPU"), " in all, and the largest node has ",
-                      Count(std::ssize(largest.gpus), "GPU"), ", ",
-                      FormatCpus(largest.millicpus), " and ",
-                      FormatSize(largest.memory_bytes), " of memory; ", remedy);
+  return absl::StrCat(
+      asks, Count(std::ssize(pool.nodes), "node"), " with ", Count(gpus, "GPU"),
+      " in all, and the largest node has ",
+      Count(std::ssize(largest.gpus), "GPU"),
+      // A trace's nodes have GPUs alone.
+      largest.memory_bytes == 0
+          ? ""
+          : absl::StrCat(", ", FormatCpus(largest.millicpus), " and ",
+                         FormatSize(largest.memory_bytes), " of memory"),
+      "; ", remedy);
 }
 
 std::string DescribeLimit(const Limit& limit, const Contender& contender,
@@ -148,6 +153,12 @@ std::string DescribeLimit(const Limit& limit, const Contender& contender,
   const std::string& queue = contender.queue->name;
   const std::string used = FormatGpus(limit.Used());
   const int64_t gpus = limit.cap / kWholeGpu;
+  const auto holds = [&](const std::string& who) {
+    return limit.need > limit.cap
+               ? absl::StrCat("it asks for ", FormatGpus(limit.need), ", and ",
+                              who)
+               : absl::StrCat(who, " holds ", used, ", and");
+  };
   switch (limit.kind) {
     case Limit::Kind::kArrayJobs:
       return absl::StrCat("array ", Number(array), " runs at most ",
@@ -156,11 +167,10 @@ std::string DescribeLimit(const Limit& limit, const Contender& contender,
       return absl::StrCat(contender.user->name, " may run ",
                           Count(limit.cap, "job"), " at a time");
     case Limit::Kind::kUserGpus:
-      return absl::StrCat(contender.user->name, " holds ", used,
-                          ", and may hold ", gpus);
+      return absl::StrCat(holds(contender.user->name), " may hold ", gpus);
     case Limit::Kind::kCeiling:
-      return absl::StrCat("the queue ", queue, " holds ", used,
-                          ", and its ceiling is ", gpus);
+      return absl::StrCat(holds("the queue " + queue), " has a ceiling of ",
+                          gpus);
     default:
       break;
   }

@@ -21,7 +21,7 @@ std::string DescribeRefusal(const Refusal& refusal);
 // to ask for instead.
 std::string DescribeExcess(const Queue& queue, const Demand& demand);
 
-// "the queue vision holds 8 GPUs, and its ceiling is 8".
+// "the queue vision holds 8 GPUs, and has a ceiling of 8".
 std::string DescribeLimit(const Limit& limit, const Contender& contender,
                           JobId array);
 

@@ -66,13 +66,13 @@ int LevelOf(const ClusterState& state, const Running& running) {
 }
 
 absl::Duration ProtectedUntil(const Running& running) {
-  const absl::Duration usual =
-      running.attempt().terms.overdue
-          ? std::max(kLeastPatience, running.served_before)
-          : kLeastProtection + PartOf(running.served_before);
+  if (running.job->spec->no_requeue)
+    return absl::InfiniteDuration();  // It would be its end.
+  const absl::Duration usual = kLeastProtection + PartOf(running.served_before);
   // So that a job without checkpoints gets to its end too.
   const absl::Duration lost = WorkLost(*running.job);
-  return running.since + std::max(usual, lost + lost);
+  return std::max(running.since + std::max(usual, lost + lost),
+                  CaughtUpAt(running));
 }
 
 absl::Duration NextChange(const ClusterState& state, const Running& running) {
@@ -89,9 +89,10 @@ absl::Duration Patience(absl::Duration served) {
   return std::max(kLeastPatience, PartOf(served));
 }
 
-bool IsCatchingUp(const ClusterState& state, const Running& running) {
-  return running.attempt().terms.overdue &&
-         ProtectedUntil(running) > state.now.steady;
+absl::Duration CaughtUpAt(const Running& running) {
+  return running.attempt().terms.overdue
+             ? running.since + std::max(kLeastPatience, running.served_before)
+             : -absl::InfiniteDuration();
 }
 
 bool MayCatchUp(const ClusterState& state, const Queue& queue,

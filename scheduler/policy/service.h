@@ -27,9 +27,9 @@ absl::Duration NextChange(const ClusterState& state, const Running& running);
 
 // How long a job may wait before it is overdue, and goes first.
 absl::Duration Patience(absl::Duration served);
-// Whether the job went first for being overdue, and is still protected for
-// that.
-bool IsCatchingUp(const ClusterState& state, const Running& running);
+// Until then a job that went first for being overdue counts as catching up.
+absl::Duration CaughtUpAt(const Running& running);
+
 // Whether the queue has room for one more of those. Only a part of it is for
 // them, or under a long overload every job would be overdue, and the order that
 // of arrival.

@@ -10,12 +10,15 @@ namespace {
 
 void Resurvey(const ClusterState& state, Tenancy& tenancy) {
   tenancy.tenants.clear();
+  tenancy.yielded_to.clear();
   tenancy.revision = tenancy.node->revision;
   tenancy.expiry = absl::InfiniteDuration();
   for (const auto& [running, room] : tenancy.node->holders) {
     const std::optional<Stoppable> job = AsStoppable(state, *running);
     if (!job) continue;
     tenancy.tenants.emplace_back(*job, room);
+    std::ranges::copy(running->attempt().terms.yields_to,
+                      std::back_inserter(tenancy.yielded_to));
     tenancy.expiry = std::min(tenancy.expiry, NextChange(state, *running));
   }
 }
@@ -37,13 +40,15 @@ std::optional<Stoppable> AsStoppable(const ClusterState& state,
                    .level = LevelOf(state, running),
                    .is_leaving = IsLeaving(running),
                    .is_protected = ProtectedUntil(running) > state.now.steady,
-                   .is_filler = !running.attempt().terms.yields_to.empty()};
+                   .is_filler = !running.attempt().terms.yields_to.empty(),
+                   .has_checkpoint = !running.job->checkpoints.empty()};
 }
 
 void Tenants::BeginPass(const ClusterState& state) {
   if (std::exchange(nodes_version_, state.nodes_version) != state.nodes_version)
     surveys_.clear();
   ++pass_;
+  yielded_to_.clear();
   next_change_ = absl::InfiniteDuration();
 }
 
@@ -62,6 +67,7 @@ std::span<const Tenancy> Tenants::Of(const ClusterState& state,
         tenancy.expiry <= state.now.steady)
       Resurvey(state, tenancy);
     next_change_ = std::min(next_change_, tenancy.expiry);
+    yielded_to_.insert(tenancy.yielded_to.begin(), tenancy.yielded_to.end());
   }
   return tenancies;
 }

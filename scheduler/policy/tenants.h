@@ -4,6 +4,7 @@
 #define MUSTER_SCHEDULER_POLICY_TENANTS_H_
 
 #include <optional>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -25,6 +26,7 @@ struct Stoppable {
   bool is_leaving = false;
   bool is_protected = false;
   bool is_filler = false;  // It runs in reserved room.
+  bool has_checkpoint = false;
 };
 
 std::optional<Stoppable> AsStoppable(const ClusterState& state,
@@ -34,6 +36,7 @@ std::optional<Stoppable> AsStoppable(const ClusterState& state,
 struct Tenancy {
   const Node* node = nullptr;
   std::vector<std::pair<Stoppable, Room>> tenants;
+  std::vector<JobId> yielded_to;
   // It holds for this revision of the node, until this time.
   uint64_t revision = 0;
   absl::Duration expiry = -absl::InfiniteDuration();
@@ -49,6 +52,8 @@ class Tenants {
   // a job that starts in a pass is no victim in it.
   std::span<const Tenancy> Of(const ClusterState& state, const Pool& pool);
 
+  // Whether one of those runs in room that was reserved for this job.
+  bool AnyYieldsTo(JobId id) const { return yielded_to_.contains(id); }
   // When time alone changes one of those that this pass has asked for.
   absl::Duration next_change() const { return next_change_; }
 
@@ -62,6 +67,7 @@ class Tenants {
   uint64_t nodes_version_ = 0;
   uint64_t pass_ = 0;
   absl::Duration next_change_;
+  std::set<JobId> yielded_to_;
 };
 
 }  // namespace muster::scheduler

@@ -2,7 +2,6 @@
 
 #include <tuple>
 
-#include "scheduler/policy/placement.h"
 #include "scheduler/policy/service.h"
 
 namespace muster::scheduler {
@@ -10,14 +9,14 @@ namespace muster::scheduler {
 Contender Line::ContenderFor(const ClusterState& state,
                              const Turn& turn) const {
   return {.id = turn.second,
+          .job = &state.jobs.at(turn.second),
           .spec = spec.get(),
           .queue = queue,
           .user = user,
           .array_use = limited_array == JobId{}
                            ? nullptr
                            : &state.array_use.at(limited_array),
-          .level = turn.first,
-          .bad_node = LastBadNode(state.jobs.at(turn.second))};
+          .level = turn.first};
 }
 
 bool WaitingLines::Key::operator<(const Key& other) const {

@@ -89,6 +89,11 @@ class Replayer {
       ends_.Set(job.id, now_ + live.work_left);
       ReportAll(job.id, {.phase = Phase::kReady});
       ReportAll(job.id, {.phase = Phase::kRunning});
+      // So the policy knows that it keeps its work.
+      if (job.spec->preemptible)
+        CHECK_OK(
+            cluster_.CommitCheckpoint({.digest = absl::StrCat(live.attempts),
+                                       .task = {job.id, live.attempts}}));
     }
     if (attempt->goal == Goal::kStop) Stop(job.id, /*completed=*/false);
   }
@@ -98,9 +103,7 @@ class Replayer {
     for (const Task& task : cluster_.state().running.at(id).attempt().tasks)
       replay_.stays.push_back({live.place, node_places_.at(task.grant.node),
                                task.grant.Milligpus(), live.since, now_});
-    if (!completed)
-      CHECK_OK(cluster_.CommitCheckpoint({.digest = absl::StrCat(live.attempts),
-                                          .task = {id, live.attempts}}));
+
     ReportAll(id, {.phase = Phase::kFinished, .completed = completed});
     if (completed) {
       replay_.fates[live.place] = {.end = now_,

@@ -154,7 +154,7 @@ void Encode(const ArrayProgress& array, record::ArrayProgress& out) {
   for (const auto& [first, last] : array.unmade)
     (*out.mutable_unmade())[Number(first)] = Number(last);
   out.set_front(Number(array.front));
-  out.set_has_started(array.has_started);
+  out.set_last_started(Number(array.last_started));
   out.set_succeeded(array.succeeded);
   out.set_failed(array.failed);
   out.set_cancelled(array.cancelled);
@@ -166,7 +166,7 @@ void Encode(const ArrayProgress& array, record::ArrayProgress& out) {
 ArrayProgress Decode(const record::ArrayProgress& in) {
   ArrayProgress array = {
       .front = JobId{in.front()},
-      .has_started = in.has_started(),
+      .last_started = JobId{in.last_started()},
       .succeeded = in.succeeded(),
       .failed = in.failed(),
       .cancelled = in.cancelled(),
@@ -209,7 +209,8 @@ absl::StatusOr<JobSpec> Decode(const record::Spec& in) {
       .resume_from = JobId{in.resume_from()},
       .resume_checkpoint = in.resume_checkpoint(),
       .queue = in.queue(),
-      .preemptible = in.preemptible()};
+      .preemptible = in.preemptible(),
+      .time_limit_is_default = in.time_limit_is_default()};
   for (const record::Dependency& after : in.after())
     spec.after.push_back(
         {JobId{after.job()},
@@ -276,6 +277,7 @@ std::string EncodeSpec(const JobSpec& spec) {
   out.set_resume_checkpoint(spec.resume_checkpoint);
   out.set_queue(spec.queue);
   out.set_preemptible(spec.preemptible);
+  out.set_time_limit_is_default(spec.time_limit_is_default);
   out.set_gpu_share(spec.demand.gpu_share);
   out.set_gpu_model(spec.demand.gpu_model);
   out.set_gpu_memory_bytes(spec.demand.gpu_memory_bytes);

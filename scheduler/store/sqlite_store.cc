@@ -194,7 +194,8 @@ class SqliteStore final : public Store {
     return writer_.Run(
         "INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) "
         "DO "
-        "UPDATE SET state = excluded.state, progress = excluded.progress",
+        "UPDATE SET state = excluded.state, progress = excluded.progress, spec "
+        "= excluded.spec",
         {Number(job.id), static_cast<int64_t>(job.State()), job.owner,
          job.request_id, job.spec->experiment, Number(job.LastId()),
          Number(job.element ? job.element->array : job.id),

@@ -42,6 +42,7 @@ def test_huge_array_has_few_rows_and_every_element_has_an_id_across_a_restart(st
     cluster.cli("cancel", array)
     assert cluster.wait(array, status=143)["elements"]["cancelled"] == 100_000
     assert cluster.wait(array + 50_000, status=143)["state"] == "CANCELLED"
+    assert cluster.cli("logs", array).err.count("Element") == 2
 
 
 def test_jobs_follow_a_failure_as_their_conditions_say(cluster, gate):

@@ -29,14 +29,12 @@ def test_borrowed_gpus_come_back_through_the_grace_and_the_borrower_resumes(own,
         trap 'save last "saved in the grace"; exit 75' TERM
         echo ready; {gate.shell}
     """
-    firm = own.submit("--queue", "vision", "--gpus", 2, *checkpointing(script))
-    assert own.show(firm)["reason_code"] == "QUEUE_LIMIT"
+    borrower = own.submit("--queue", "vision", "--gpus", 2, *checkpointing(script))
+    assert own.show(borrower)["reason_code"] == "QUEUE_LIMIT"
     vision = queues(own)["vision"]
     assert (vision["gpus"], vision["used_gpus"], vision["waiting_gpus"]) == (2, 2, 2)
 
-    line, printed = paste_remedy(own, firm)
-    assert line[-1] == "--preemptible"
-    borrower = int(printed)
+    assert paste_remedy(own, borrower)[0] == ["muster", "change", str(borrower), "--preemptible"]
     own.wait_for_log(borrower, b"ready")
     own.cli("run", "--queue", "speech", "--gpus", 2, "--", "true")
 
@@ -115,10 +113,29 @@ def test_why_names_who_is_ahead_when_it_starts_and_what_would_start_now(cluster,
     began = datetime.datetime.fromisoformat(cluster.show(running)["attempts"][0]["start_time"])
     assert (start - began).total_seconds() == pytest.approx(3 * 3600 + 2 * 15, abs=5)
 
-    line, printed = paste_remedy(cluster, small)
-    assert line[-2] == "--time-limit"
-    cluster.wait(int(printed))
+    assert paste_remedy(cluster, small)[0][-2] == "--time-limit"
+    cluster.wait(small)
     wait_for_reason(cluster, gang, "WAITING_FOR_RESOURCES")
+
+
+def test_changed_job_keeps_its_place_and_its_new_options_across_a_restart(own, gate):
+    own.cli("queues", "set", "brief", "--default-time-limit", "1h")
+    running = own.submit("--gpus", 2, *shell(gate.shell))
+    gang = own.submit("--gpus", 4, "--ddp", *shell(gate.shell))
+    behind = own.submit("--gpus", 2, "--array", "0-1", "--", "true")
+    own.cli("change", behind, "--queue", "brief", "--priority", -1)
+    own.scheduler().kill()
+    own.up()
+    assert own.show(behind + 2)["spec"]["time_limit"] == 3600
+    assert_mentions(own.cli("change", running, "--gpus", 1, status=1).err, "not queued")
+    assert_mentions(own.cli("change", behind + 1, "--gpus", 1, status=1).err, "its array")
+    assert_mentions(own.cli("change", gang, "--gpus", 9, status=2).err, "9 GPUs")
+
+    assert paste_remedy(own, gang)[0][-2:] == ["--gpus", "2"]
+
+    own.wait_until_running(gang)
+    again = int(own.cli("rerun", behind, "--queue", "default").out)
+    assert own.show(again)["spec"]["time_limit"] is None
 
 
 def test_fractions_share_a_gpu_and_say_that_they_are_not_enforced(cluster, gate):

@@ -112,6 +112,7 @@ def test_files_as_people_save_them_give_the_same_result(client, folder, resave):
         (TRACE.replace("12,", "1.5,"), ["line 4", "gpus"]),
         (TRACE.replace("big", "small"), ["line 4", "small", "cluster.csv"]),
         (TRACE.replace("50,", "50,5,"), ["line 4", "7 cells"]),
+        (TRACE.replace(",", ";").replace("1000", "1.000"), ["line 2", "1.000", "thousands"]),
         (TRACE[:-9], ["line 4", "4 cells"]),
         (TRACE.replace("b,10", '"b,10'), ["line 3", "quote"]),
         (TRACE.replace("duration_s", "length"), ["line 1", "lacks duration_s"]),

@@ -32,10 +32,10 @@ absl::Status MemoryStore::Commit(
     std::span<const core::Changes* const> batches) {
   for (const core::Changes* changes : batches) {
     for (const core::Job& job : changes->jobs) {
-      Row& row = jobs_[job.id];
-      if (row.spec.empty())
-        row = {job.owner, job.request_id, core::EncodeSpec(*job.spec)};
-      row.progress = core::EncodeProgress(job);
+      jobs_[job.id] = {job.owner, job.request_id,
+                       job.element ? job.element->array : job.id,
+                       job.element ? "" : core::EncodeSpec(*job.spec),
+                       core::EncodeProgress(job)};
     }
     for (const core::NodeRecord& node : changes->nodes)
       nodes_[node.machine.name] = core::EncodeNode(node);
@@ -53,7 +53,8 @@ absl::StatusOr<std::optional<core::Job>> MemoryStore::FindJob(core::JobId id) {
   const auto row = jobs_.find(id);
   if (row == jobs_.end()) return std::nullopt;
   ASSIGN_OR_RETURN(core::Job job,
-                   core::DecodeJob(row->second.spec, row->second.progress));
+                   core::DecodeJob(jobs_.at(row->second.spec_id).spec,
+                                   row->second.progress));
   job.id = id;
   job.owner = row->second.owner;
   job.request_id = row->second.request_id;

@@ -32,6 +32,7 @@ class MemoryStore final : public core::Store {
   struct Row {
     std::string owner;
     std::string request_id;
+    core::JobId spec_id = {};
     std::string spec;
     std::string progress;
   };

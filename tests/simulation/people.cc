@@ -57,7 +57,14 @@ std::optional<core::JobId> People::Flood() {
 
 void People::ChangeJob() {
   const core::JobId job = AnyId();
-  if (dice_.OneIn(2)) {
+  const auto live = head_.cluster().state().jobs.find(job);
+  if (live != head_.cluster().state().jobs.end() && dice_.OneIn(3)) {
+    core::JobSpec spec = *live->second.spec;
+    spec.priority = dice_.Below(2);
+    spec.queue = *dice_.Among(kQueues);
+    if (head_.cluster().Change(job, std::move(spec)).ok())
+      note_("changes of a job", Number(job));
+  } else if (dice_.OneIn(2)) {
     head_.cluster().Release(job);
   } else if (dice_.OneIn(2)) {
     note_("cancellations", Number(job));

@@ -85,6 +85,19 @@ TEST_F(Links, EachConditionIsMetOrEndsItsJobWhetherTheOtherEndedBeforeOrAfter) {
   }
 }
 
+TEST_F(Links, OneFailedElementEndsWhatNeedsItsArrayToSucceed) {
+  const JobId array = SubmitArray("0-1");
+  const JobId early = SubmitAfter(array, Condition::kSuccess);
+  const JobId clean_up = SubmitAfter(array, Condition::kFailure);
+  Fail(Plus(array, 1));
+  EXPECT_TRUE(jobs_.at(early).dependency_unmet);
+  EXPECT_TRUE(
+      jobs_.at(SubmitAfter(array, Condition::kSuccess)).dependency_unmet);
+  EXPECT_TRUE(Waits(clean_up));
+  Finish(Plus(array, 2));
+  EXPECT_TRUE(Runs(clean_up));
+}
+
 TEST_F(Links, AFailureEndsALongChainAlsoAfterARestart) {
   const JobId first = SubmitSpec({});
   JobId last = first;

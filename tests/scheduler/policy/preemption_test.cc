@@ -63,7 +63,7 @@ TEST_F(Preempting,
        ANewJobWaitsTenMinutesForOneOfItsOwnPriorityAndNoneTakesTurnsQuickly) {
   AddNode("a", 1);
   const JobId old = SubmitSpec(Preemptible(1));
-  const JobId fresh = SubmitSpec(Preemptible(1));
+  const JobId fresh = SubmitSpec(Preemptible(1), "another");
   Wait(absl::Minutes(9));
   EXPECT_THAT(Stopping(), IsEmpty());
   EXPECT_LE(cluster_->NextDeadline() - now_.steady, absl::Minutes(1));
@@ -83,6 +83,24 @@ TEST_F(Preempting,
     }
   }
   EXPECT_THAT(preemptions, testing::AllOf(testing::Ge(2), testing::Le(8)));
+}
+
+TEST_F(Preempting,
+       TurnsAreNotTakenAtTheCostOfOwnWorkOrAJobsLifeOrWithinAnArray) {
+  AddNode("a", 3);
+  const JobId unsaved = SubmitSpec(Preemptible(1));
+  JobSpec spec = Preemptible(1);
+  spec.no_requeue = true;
+  SubmitSpec(spec, "another");
+  spec = Preemptible(1);
+  spec.array = ArrayShape::Parse("0-9").value();
+  const JobId element{Number(SubmitSpec(spec)) + 1};
+  ASSERT_OK(cluster_->CommitCheckpoint({.task = {element, 1, 0}}));
+  Wait(absl::Hours(5));
+  EXPECT_THAT(Stopping(), IsEmpty());
+  ASSERT_OK(cluster_->CommitCheckpoint({.task = {unsaved, 1, 0}}));
+  Settle();
+  EXPECT_THAT(Stopping(), ElementsAre(unsaved));
 }
 
 TEST_F(Preempting, AJobThatIsNotPreemptibleIsNeverStopped) {

@@ -26,7 +26,7 @@ TEST_F(Sharing, OnlyPreemptibleJobsBorrowAndNoneGoesPastTheCeiling) {
   EXPECT_EQ(Foresee(firm).starts_now_with.at(0), "--preemptible");
   EXPECT_TRUE(Runs(SubmitSpec(Preemptible(2, "vision"))));
   EXPECT_THAT(Why(SubmitSpec(Preemptible(1, "vision"))).summary,
-              HasSubstr("its ceiling is 4"));
+              HasSubstr("has a ceiling of 4"));
   EXPECT_THAT(cluster_->Submit({Preemptible(5, "vision")}).status(),
               FailsWith(absl::StatusCode::kOutOfRange, "ceiling of 4"));
 }
@@ -85,6 +85,45 @@ TEST_F(Sharing, ATiedQueueKeepsToItsNodesAndFirmJobsOfOthersKeepOff) {
   ASSERT_THAT(Stopping(), ElementsAre(guest));
   Finish(guest);
   EXPECT_EQ(Placement(own), "a:1");
+}
+
+TEST_F(Sharing, AGuestOnTiedNodesMovesEvenWithinItsOwnGuarantee) {
+  Label("a", {{"owner", "lab"}});
+  SetQueue({.name = "lab", .gpus = 4, .node_labels = {{"owner", "lab"}}});
+  const JobId guest = SubmitSpec(Preemptible(4));
+  ASSERT_EQ(Placement(guest), "a:4");
+  const JobId own = SubmitSpec(Firm(4, "lab"));
+  ASSERT_THAT(Stopping(), ElementsAre(guest));
+  Finish(guest);
+  EXPECT_EQ(Placement(own) + " " + Placement(guest), "a:4 b:4");
+}
+
+TEST_F(Sharing, AGangThatMustBorrowDoesNotKeepItsQueueFromItsGuarantee) {
+  SetQueue({.name = "speech", .gpus = 4});
+  SubmitSpec(Firm(4));
+  SubmitSpec(Preemptible(8, "speech"));
+  const JobId borrower = SubmitSpec(Preemptible(4));
+  SubmitSpec(Firm(1, "speech"));
+  EXPECT_THAT(Stopping(), ElementsAre(borrower));
+}
+
+TEST_F(Sharing, AJobBehindOneThatWaitsForTheCeilingIsToldSo) {
+  SetQueue({.name = "speech", .gpus = 4, .max_gpus = 4});
+  SubmitSpec(Firm(2, "speech"));
+  SubmitSpec(Firm(4, "speech"));
+  const Prospects prospects = Foresee(SubmitSpec(Firm(1, "speech")));
+  EXPECT_EQ(prospects.starts_in, std::nullopt);
+  EXPECT_THAT(prospects.details.at(0),
+              HasSubstr("may still hold is kept for that job"));
+}
+
+TEST_F(Sharing, AnArrayAtItsThrottleIsAheadOfNobody) {
+  JobSpec array = For(absl::Hours(1), Firm(4));
+  array.array = ArrayShape::Parse("0-99999%2").value();
+  SubmitSpec(array);
+  const Prospects prospects = Foresee(SubmitSpec(Firm(1)));
+  EXPECT_EQ(prospects.jobs_ahead, 0);
+  EXPECT_EQ(prospects.starts_in, absl::Hours(1));
 }
 
 TEST_F(Sharing, AQueueGivesAndBoundsTimeLimits) {
@@ -179,10 +218,11 @@ TEST_F(Sharing, NoStartIsEstimatedBehindAJobWithoutALimit) {
 }
 
 TEST_F(Sharing, APreemptibleJobFillsReservedRoomAndYieldsItInTime) {
-  const JobId running = SubmitSpec(Firm(5));
+  const JobId running = SubmitSpec(For(absl::Hours(1), Firm(5)));
   const JobId gang = SubmitSpec(Firm(8));
   const JobId filler = SubmitSpec(Preemptible(3));
   EXPECT_TRUE(Runs(filler));
+  EXPECT_EQ(Foresee(gang).starts_in, absl::Hours(1));
   Finish(running);
   ASSERT_THAT(Stopping(), ElementsAre(filler));
   Finish(filler);

@@ -69,6 +69,24 @@ TEST_P(UnderAFlood, NeitherAGangNorALongJobStarves) {
 
 INSTANTIATE_TEST_SUITE_P(PreemptibleOrNot, UnderAFlood, testing::Bool());
 
+TEST(Replaying, AGangGetsItsTurnAmongJobsThatKeepPreemptingEachOther) {
+  Workload workload = {.nodes = {MakeMachine("a", 8)}};
+  AddJob(workload, 500, 100, Preemptible(8));
+  for (int64_t time = 0; time < 86'400; time += 60)
+    AddJob(workload, time, 3000, Preemptible(1));
+  EXPECT_LT(ReplayWithDefaults(workload).fates[0].end, absl::Hours(7));
+}
+
+TEST(Replaying, AGangThatWaitsForAServiceDoesNotLetOthersStarve) {
+  Workload workload = {.nodes = {MakeMachine("a", 2)}};
+  AddJob(workload, 0, 30 * 86'400, Firm(1));
+  AddJob(workload, 0, 3 * 3600, Preemptible(1));
+  AddJob(workload, 1, 100, Preemptible(2));
+  for (int64_t time = 0; time < 3 * 86'400; time += 400)
+    AddJob(workload, time, 500, Preemptible(1));
+  EXPECT_LT(ReplayWithDefaults(workload).fates[1].end, absl::Hours(24));
+}
+
 TEST(Replaying, WeeksOfOverloadDoNotMakeShortJobsWaitTheirTurn) {
   Workload workload = {.nodes = {MakeMachine("a", 8), MakeMachine("b", 8)}};
   constexpr int kLongJobs = 100;

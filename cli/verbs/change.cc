@@ -1,0 +1,62 @@
+#include "cli/render/job_text.h"
+#include "cli/submit/job_request.h"
+#include "cli/verbs/verbs.h"
+#include "google/protobuf/util/message_differencer.h"
+
+namespace muster::cli {
+namespace {
+
+google::protobuf::FieldMask FieldsThatDiffer(const v1::JobSpec& a,
+                                             const v1::JobSpec& b) {
+  google::protobuf::FieldMask mask;
+  const google::protobuf::Descriptor& type = *v1::JobSpec::descriptor();
+  for (int place = 0; place < type.field_count(); ++place) {
+    const google::protobuf::FieldDescriptor* field = type.field(place);
+    if (!google::protobuf::util::MessageDifferencer().CompareWithFields(
+            a, b, {field}, {field}))
+      mask.add_paths(field->name());
+  }
+  return mask;
+}
+
+}  // namespace
+
+absl::StatusOr<int> ChangeVerb(Invocation& invocation) {
+  JobFlags flags;
+  ASSIGN_OR_RETURN(
+      const Arguments arguments,
+      invocation.Parse(
+          {.usages = {"ID OPTIONS"},
+           .summary = "Changes what a queued job asks for. It keeps its id and "
+                      "its place in line. An array can be changed until an "
+                      "element has started.",
+           .options = flags.Overrides(/*except=*/{
+               "experiment", "hold", "array", "after", "after-failure",
+               "after-any", "env", "input", "in-place"}),
+           .examples = {"muster change 12 --time-limit 30m",
+                        "muster change 12 --queue vision --preemptible"}}));
+  ASSIGN_OR_RETURN(const int64_t id, invocation.JobId(arguments));
+  ASSIGN_OR_RETURN(const Client client, invocation.Connect());
+  ASSIGN_OR_RETURN(const v1::Job old, client.GetJob(id));
+  const v1::JobSpec before = SpecAsSubmitted(old);
+  JobRequest wanted = {.spec = before};
+  flags.ApplyTo(wanted);
+  v1::UpdateJobRequest request;
+  request.set_id(id);
+  *request.mutable_spec() = wanted.spec;
+  *request.mutable_update_mask() = FieldsThatDiffer(before, wanted.spec);
+  if (request.update_mask().paths().empty()) {
+    Note(absl::StrCat("That changes nothing of job ", id,
+                      "; `muster change --help` lists the options."));
+    return EXIT_SUCCESS;
+  }
+  const absl::StatusOr<v1::Job> job = client.Update(request);
+  RETURN_IF_ERROR(absl::IsOutOfRange(job.status())
+                      ? absl::InvalidArgumentError(job.status().message())
+                      : job.status());
+  Note(absl::StrCat("Job ", id, " is changed, and is ", StateName(job->state()),
+                    job->reason().empty() ? "" : ": ", job->reason(), "."));
+  return EXIT_SUCCESS;
+}
+
+}  // namespace muster::cli
