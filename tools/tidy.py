@@ -60,7 +60,9 @@ def members_of(source: Path) -> tuple[Path, ...]:
     if source.parent.name == "Unity":
         names = re.findall(r'^#include "(.+)"$', source.read_text(), re.MULTILINE)
         files = [
-            next(path for folder in (source.parent, ROOT, BUILD) if (path := folder / name).exists())
+            next(
+                path for folder in (source.parent, ROOT, BUILD) if (path := folder / name).exists()
+            )
             for name in names
         ]
     paths = (file.resolve() for file in files)

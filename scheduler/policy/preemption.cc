@@ -209,7 +209,8 @@ std::optional<Clearer::Offer> Clearer::OfferOf(const Tenancy& tenancy,
   }
   for (auto pick = offer.picks.end(); pick != offer.picks.begin();) {
     Room without = room;
-    if (FitsIn(node, without -= *(--pick)->held, gpus)) {
+    without -= *(--pick)->held;
+    if (FitsIn(node, without, gpus)) {
       room = without;
       pick = offer.picks.erase(pick);
     } else {

@@ -79,9 +79,10 @@ absl::Status AddNodes(int count, std::string_view like, Workload& workload) {
     return absl::NotFoundError(
         absl::StrCat("there is no node '", Printable(like),
                      "' to copy; `muster nodes` lists them"));
-  const Machine model = *found;
-  for (int copy = 1; copy <= count; ++copy)
-    absl::StrAppend(&nodes.emplace_back(model).name, "+", copy);
+  std::vector<Machine> copies(count, *found);
+  for (int copy = 0; copy < count; ++copy)
+    absl::StrAppend(&copies[copy].name, "+", copy);
+  nodes.insert(nodes.end(), copies.begin(), copies.end());
   return absl::OkStatus();
 }
 

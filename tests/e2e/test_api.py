@@ -19,6 +19,8 @@ from muster.v1 import (
     job_service_pb2_grpc,
     node_service_pb2,
     node_service_pb2_grpc,
+    sharing_service_pb2,
+    sharing_service_pb2_grpc,
 )
 
 
@@ -30,6 +32,7 @@ class Api:
         self._services = [
             (job_service_pb2_grpc.JobServiceStub(channel), job_service_pb2),
             (node_service_pb2_grpc.NodeServiceStub(channel), node_service_pb2),
+            (sharing_service_pb2_grpc.SharingServiceStub(channel), sharing_service_pb2),
             (self._blobs, blob_service_pb2),
         ]
 
@@ -274,3 +277,22 @@ def test_links_in_a_snapshot_cannot_redirect_outputs_or_inputs(api, tmp_path):
 
     assert list(outside.iterdir()) == []
     assert len(api.ListNodes().nodes) == 2
+
+
+def test_update_takes_the_fields_that_it_has_or_that_its_mask_names(start_cluster):
+    with connected(start_cluster()) as api:
+        api.SetQueue(queue={"name": "q", "gpus": 0, "max_gpus": 4})
+        queue = api.SetQueue(queue={"name": "q", "max_gpus": 8, "used_gpus": 5}).queue
+        assert (queue.HasField("gpus"), queue.max_gpus, queue.used_gpus) == (True, 8, 0)
+        queue = api.SetQueue(queue={"name": "q"}, update_mask={"paths": ["gpus"]}).queue
+        assert (queue.HasField("gpus"), queue.max_gpus) == (False, 8)
+        pages = api.pages("ListQueues", "queues", page_size=1)
+        assert [[queue.name for queue in page] for page in pages] == [["default"], ["q"]]
+
+        job = api.submit("true", hold=True, priority=3)
+        spec = api.UpdateJob(id=job.id, spec={"queue": "q"}).job.spec
+        assert (spec.queue, spec.priority) == ("q", 3)
+        with pytest.raises(grpc.RpcError, match="'command' is none of"):
+            api.UpdateJob(
+                id=job.id, spec={"command": ["false"]}, update_mask={"paths": ["command"]}
+            )

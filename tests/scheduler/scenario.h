@@ -29,7 +29,7 @@ inline Machine MakeMachine(const std::string& name, int gpus, int cpus = 16,
   return machine;
 }
 
-inline Submission MakeSubmission(Demand demand, int priority = 0) {
+inline Submission MakeSubmission(const Demand& demand, int priority = 0) {
   return {.spec = {.command = {"true"}, .priority = priority, .demand = demand},
           .owner = "someone"};
 }
@@ -95,7 +95,7 @@ class Scenario : public testing::Test {
     Settle();
   }
 
-  JobId Submit(Demand demand, int priority = 0) {
+  JobId Submit(const Demand& demand, int priority = 0) {
     return SubmitSpec(MakeSubmission(demand, priority).spec);
   }
 
