@@ -1,5 +1,7 @@
 #include "scheduler/store/sqlite_schema.h"
 
+#include <fcntl.h>
+
 #include <array>
 #include <span>
 
@@ -8,6 +10,7 @@
 #include "common/base/process.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/base/units.h"
 
 namespace muster::scheduler {
 namespace {
@@ -41,9 +44,21 @@ absl::Status Refusal(const Path& path, std::string_view cause) {
       "), and was left as it is; restore a backup with `muster restore`"));
 }
 
+// The check of the pages jumps about, which is several times slower from a cold
+// disk. No connection may be open: closing the file would drop its locks.
+void ReadIntoCache(const Path& path) {
+  const absl::StatusOr<UniqueFd> file = Open(path, O_RDONLY);
+  const int64_t size = file.ok() ? SizeOrZero(path) : 0;
+  constexpr int64_t kStep =
+      128 * kKiB;  // The kernel cuts a longer request short.
+  for (int64_t offset = 0; offset < size; offset += kStep)
+    posix_fadvise(file->get(), offset, kStep, POSIX_FADV_WILLNEED);
+}
+
 // It only reads, since a connection that may write would fold the log into a
 // file that an expert might yet repair.
 absl::Status Examine(const Path& path) {
+  ReadIntoCache(path);
   ASSIGN_OR_RETURN(
       SqliteConnection connection,
       SqliteConnection::Open(path, SqliteConnection::Access::kRead));

@@ -293,6 +293,4 @@ def test_update_takes_the_fields_that_it_has_or_that_its_mask_names(start_cluste
         spec = api.UpdateJob(id=job.id, spec={"queue": "q"}).job.spec
         assert (spec.queue, spec.priority) == ("q", 3)
         with pytest.raises(grpc.RpcError, match="'command' is none of"):
-            api.UpdateJob(
-                id=job.id, spec={"command": ["false"]}, update_mask={"paths": ["command"]}
-            )
+            api.UpdateJob(id=job.id, update_mask={"paths": ["command"]})
