@@ -129,6 +129,7 @@ void Cluster::BeginRunning(const Job& job, absl::Duration since) {
     running.nodes.push_back(&state_.nodes.at(task.grant.node));
     milligpus += task.grant.Milligpus();
   }
+  if (running.attempt().goal == Goal::kStop) state_.stopping.insert(job.id);
   Charge(running, milligpus, 1);
 }
 

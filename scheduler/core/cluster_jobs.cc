@@ -288,6 +288,7 @@ void Cluster::EndAttempt(Job& job) {
   attempt.end_time = state_.now.wall;
   Charge(state_.running.at(job.id), 0, -1);
   state_.running.erase(job.id);
+  state_.stopping.erase(job.id);
   attempt.sequel = SequelOf(job);
   if (job.IsCancelled() || (job.cancellation && attempt.IsFollowed())) {
     attempt.sequel = Sequel::kEnd;
@@ -318,7 +319,10 @@ void Cluster::Interrupt(Job& job, Interruption interruption) {
 void Cluster::SetGoal(Job& job, Goal goal) {
   Attempt& attempt = *job.LiveAttempt();
   attempt.goal = goal;
-  if (goal == Goal::kStop) Reappraise(job.id);
+  if (goal == Goal::kStop) {
+    state_.stopping.insert(job.id);
+    Reappraise(job.id);
+  }
   for (int rank = 0; rank < std::ssize(attempt.tasks); ++rank) {
     const Task& task = attempt.tasks[rank];
     if (!task.HoldsResources()) continue;

@@ -89,6 +89,7 @@ struct ClusterState {
   Instant now;
   std::map<JobId, Job> jobs;
   std::map<JobId, Running> running;
+  std::set<JobId> stopping;  // Those of them that were told to.
   // The jobs that wait for nothing but the policy.
   std::set<JobId> waiting;
   std::map<std::string, Node, std::less<>> nodes;

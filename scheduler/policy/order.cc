@@ -93,7 +93,8 @@ Overdue FindOverdue(const ClusterState& state, const WaitingLines& lines,
     });
     bool is_first = true;
     for (const Line* line : candidates) {
-      if (IsStuck(state, *line)) continue;
+      if ((!is_first && !line->spec->preemptible) || IsStuck(state, *line))
+        continue;
       const bool is_blocked = WaitsForFirmJobs(state, *line);
       if ((std::exchange(is_first, false) || !is_blocked) &&
           MayCatchUp(state, queue, line->spec->demand, milligpus))

@@ -30,8 +30,9 @@ struct Rank {
 Rank RankOf(const ClusterState& state, const Sketch& sketch, const Line& line,
             const Line::Turn& turn, Rank::Urgency urgency);
 
-// The jobs that go first for having waited too long. Of each queue those are
-// the longest waiter, and the longest that no firm job is in the way of.
+// The jobs that go first for having waited too long: of each queue the longest
+// waiter. If firm jobs are in its way, also the longest preemptible one without
+// such.
 struct Overdue {
   std::set<JobId> jobs;
   // When there may be another, by the steady clock.

@@ -220,8 +220,9 @@ Refusal CountRefusals(const ClusterState& state, const Pool& pool,
     }
     const Lack lack = Filter(demand, gpus, *node, node->free);
     const std::optional<Room> room = view(*node);
-    const bool is_kept =
-        lack == Lack::kNothing && (!room || !Fits(demand, gpus, *node, *room));
+    const bool is_kept = lack == Lack::kNothing
+                             ? !room || !Fits(demand, gpus, *node, *room)
+                             : !room && lack >= Lack::kGpus;
     ++(is_kept ? refusal.reserved : CounterOf(lack, refusal));
   }
   return refusal;

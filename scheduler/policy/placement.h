@@ -23,7 +23,7 @@ struct Refusal {
   int lack_gpus = 0;
   int lack_cpus = 0;
   int lack_memory = 0;
-  int reserved = 0;  // It has room, which is kept for another job or queue.
+  int reserved = 0;  // Kept for another job or queue.
   int suitable = 0;  // But too few.
 };
 

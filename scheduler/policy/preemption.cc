@@ -159,11 +159,17 @@ bool Clearer::FreeLimit(const Limit& limit) {
   };
   if (missing() <= 0) return true;
   std::vector<Pick> options;
-  for (const auto& [id, running] : state_.running) {
-    if (limit.HeldBy(state_, running) == 0) continue;
-    const std::optional<Stoppable> job = AsStoppable(state_, running);
+  const auto consider = [&](const Running& running) {
+    const std::optional<Stoppable> job = limit.HeldBy(state_, running) > 0
+                                             ? AsStoppable(state_, running)
+                                             : std::nullopt;
     if (const std::optional<Cost> cost = job ? PriceOf(*job, {}) : std::nullopt)
       options.push_back({*job, *cost});
+  };
+  if (limit.Used() > limit.account->firm_milligpus) {
+    for (const auto& [id, running] : state_.running) consider(running);
+  } else {
+    for (const JobId id : state_.stopping) consider(state_.running.at(id));
   }
   std::ranges::stable_sort(options, {}, [&](const Pick& pick) {
     return pick.cost.Times(1.0 / static_cast<double>(std::min(

@@ -98,7 +98,14 @@ void SharingAuditor::CheckGuaranteesAreReclaimed(const core::Cluster& cluster) {
         !IsWithin(queue.use.milligpus + job.spec->demand.Milligpus(),
                   queue.gpus))
       continue;
-    if (!HasDebtor(state, queue)) continue;
+    // Only a preemptible job may be the guest of a tied queue.
+    const bool may_be_barred =
+        !job.spec->preemptible &&
+        std::ranges::any_of(state.queues, [&](const auto& other) {
+          return other.second.pool != queue.pool && other.second.gpus &&
+                 !other.second.node_labels.empty();
+        });
+    if (may_be_barred || !HasDebtor(state, queue)) continue;
 
     if (cluster.ExplainWait(job).kind == core::WaitReason::Kind::kResources)
       throw Violation(absl::StrCat(
