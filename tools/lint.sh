@@ -26,12 +26,13 @@ list_files() {
   fi
 }
 
-declare -a cpp_sources cpp_headers shell_scripts python_files typed_files
+declare -a cpp_sources cpp_headers shell_scripts python_files typed_files examples
 list_files cpp_sources '*.cc'
 list_files cpp_headers '*.h'
 list_files shell_scripts dev .ci/run trainer/check-gpu '*.sh'
-list_files python_files '*.py'
-list_files typed_files 'examples/*.py' 'bench/*.py' 'tools/*.py'
+list_files python_files '*.py' '*.ipynb'
+list_files typed_files 'python/*.py' 'bench/*.py' 'tools/*.py' ':!python/muster/*'
+list_files examples 'examples/*.py'
 
 failed=()
 check() {
@@ -54,8 +55,11 @@ check "buf format" buf format --diff --exit-code proto
 check "shellcheck" shellcheck --external-sources "${shell_scripts[@]}"
 check "ruff check" ruff check --quiet "${python_files[@]}"
 check "ruff format" ruff format --quiet --diff "${python_files[@]}"
-# The package is checked as built, where its sources lie beside the generated stubs.
-check "mypy" mypy --python-executable "$python" build/python/muster "${typed_files[@]}"
+check "mypy" mypy --python-executable "$python" python/muster "${typed_files[@]}"
+# One folder at a time, since several have a train.py.
+for folder in $(dirname "${examples[@]}" | sort -u); do
+  check "mypy $folder" mypy --python-executable "$python" "$folder"
+done
 check "clang-tidy" "$python" tools/tidy.py "${cpp_sources[@]}"
 
 if [[ ${#failed[@]} -gt 0 ]]; then

@@ -1,14 +1,95 @@
-"""Talks to a Muster scheduler.
+"""Submits jobs to a Muster cluster, and reports from inside them.
 
-import muster
-from muster.v1 import job_service_pb2, job_service_pb2_grpc
+    job = muster.Client().submit(["python", "train.py"], gpus=1)
+    job.wait(show_output=True)
+    job.metrics()
 
-with muster.connect() as channel:
-    jobs = job_service_pb2_grpc.JobServiceStub(channel)
-    print(jobs.ListJobs(job_service_pb2.ListJobsRequest(), timeout=5))
+And in train.py:
+
+    muster.log(loss=0.3, step=10)
 """
 
-from muster._channel import connect
-from muster._errors import SettingsError
+import importlib
+from typing import TYPE_CHECKING
 
-__all__ = ["SettingsError", "connect"]
+from muster._errors import (
+    AuthenticationError,
+    DamagedFileError,
+    InvalidRequestError,
+    JobFailedError,
+    MusterError,
+    NotFoundError,
+    SettingsError,
+    UnavailableError,
+    WaitTimeoutError,
+)
+from muster._in_job.checkpoints import checkpoint, checkpoint_dir, resume_from
+from muster._in_job.events import log
+
+if TYPE_CHECKING:
+    from muster._client import Client, login
+    from muster._connection.channel import connect
+    from muster._datasets import Dataset
+    from muster._display.table import Listing
+    from muster._experiments import Comparison, Experiment, Summary
+    from muster._job import Job, Sweep
+    from muster._metrics import Metrics
+else:
+    # Every job can import this package, but few have gRPC. These load at their first use.
+    _MODULE_OF = {
+        "Client": "_client",
+        "Comparison": "_experiments",
+        "Dataset": "_datasets",
+        "Experiment": "_experiments",
+        "Job": "_job",
+        "Listing": "_display.table",
+        "Metrics": "_metrics",
+        "Summary": "_experiments",
+        "Sweep": "_job",
+        "connect": "_connection.channel",
+        "login": "_client",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULE_OF:
+            raise AttributeError(f"module 'muster' has no attribute {name!r}")
+        try:
+            module = importlib.import_module(f"muster.{_MODULE_OF[name]}")
+        except ModuleNotFoundError as error:
+            raise ModuleNotFoundError(
+                f"muster.{name} needs the module {error.name}, which this Python lacks; "
+                "install grpcio, protobuf and pathspec",
+                name=error.name,
+            ) from None
+        return getattr(module, name)
+
+    def __dir__() -> list:
+        return [*globals(), *_MODULE_OF]
+
+
+__all__ = [
+    "AuthenticationError",
+    "Client",
+    "Comparison",
+    "DamagedFileError",
+    "Dataset",
+    "Experiment",
+    "InvalidRequestError",
+    "Job",
+    "JobFailedError",
+    "Listing",
+    "Metrics",
+    "MusterError",
+    "NotFoundError",
+    "SettingsError",
+    "Summary",
+    "Sweep",
+    "UnavailableError",
+    "WaitTimeoutError",
+    "checkpoint",
+    "checkpoint_dir",
+    "connect",
+    "log",
+    "login",
+    "resume_from",
+]

@@ -1,5 +1,37 @@
-"""The exceptions of this package. A failed call raises grpc.RpcError instead."""
+"""The exceptions of this package. The stubs in `muster.v1` raise grpc.RpcError instead."""
 
 
-class SettingsError(Exception):
+class MusterError(Exception):
+    """A request failed. Where the scheduler refused it, the message is the scheduler's."""
+
+
+class SettingsError(MusterError):
     """The scheduler's address, the token or the authority's certificate is missing or unusable."""
+
+
+class AuthenticationError(MusterError):
+    """The scheduler refused the token."""
+
+
+class UnavailableError(MusterError):
+    """The scheduler could not be reached, also after trying again."""
+
+
+class InvalidRequestError(MusterError, ValueError):
+    """An option or a folder is unusable, or the job asks for more than the cluster could give."""
+
+
+class NotFoundError(MusterError, LookupError):
+    """There is no such job, data set, file or result."""
+
+
+class DamagedFileError(MusterError):
+    """A file does not match its digest."""
+
+
+class WaitTimeoutError(MusterError, TimeoutError):
+    """The job did not end in the time given to `wait`. It goes on."""
+
+
+class JobFailedError(MusterError):
+    """`wait(check=True)` saw the job fail or be cancelled."""

@@ -9,7 +9,7 @@ import grpc
 import pytest
 
 import muster
-from muster._settings import resolve_endpoint
+from muster._connection.settings import resolve_endpoint
 
 KINDS = ["unary_unary", "unary_stream", "stream_unary", "stream_stream"]
 
@@ -142,6 +142,17 @@ def test_saved_credentials_stay_with_the_saved_address(serve, home):
 def test_the_saved_address_is_recognised_however_it_is_written(home):
     save(home, address="head.invalid:7411", token="saved")
     assert resolve_endpoint(" HEAD.invalid ", None, None).token == "saved"
+
+
+def test_a_given_file_takes_the_place_of_the_variables(home, monkeypatch):
+    save(home / "team", address="team.invalid", token="team", ca_file="ca.pem")
+    monkeypatch.setenv("MUSTER_ADDRESS", "variable.invalid")
+    monkeypatch.setenv("MUSTER_TOKEN", "variable")
+    endpoint = resolve_endpoint(None, None, None, home / "team/client.json")
+    assert (endpoint.address.host, endpoint.token) == ("team.invalid", "team")
+    assert endpoint.ca_file == home / "team/ca.pem"
+    with pytest.raises(muster.SettingsError, match=r"no settings file.*absent\.json"):
+        muster.Client(home / "absent.json")
 
 
 def test_a_byte_order_mark_is_read_past(serve, home):

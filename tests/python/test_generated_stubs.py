@@ -2,8 +2,10 @@
 
 import importlib
 import os
+import re
 import subprocess
 import sys
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -25,6 +27,23 @@ def test_the_package_has_the_public_api_with_types_and_not_the_agent_protocol():
             importlib.import_module(f"muster.v1.{proto.stem}_pb2_grpc")
     assert (package / "py.typed").is_file()
     assert not (package / "agent").exists()
+
+
+def test_the_committed_stubs_are_current(tmp_path):
+    subprocess.run([sys.executable, ROOT / "python/generate_stubs.py", tmp_path], check=True)
+
+    def stubs(root):
+        return {(path.name, path.read_text()) for path in root.glob("muster/v1/*_pb2*")}
+
+    stale = {name for name, _ in stubs(tmp_path) ^ stubs(ROOT / "python")}
+    assert not stale, "run ./dev stubs"
+
+
+def test_the_package_states_the_products_version_and_the_protobuf_that_its_stubs_need():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert f"Muster VERSION {project['version']} " in (ROOT / "CMakeLists.txt").read_text()
+    needed = re.search(r"Protobuf Python Version: (\S+)", Path(job_pb2.__file__).read_text())[1]
+    assert f"protobuf>={needed}" in project["dependencies"]
 
 
 class MockJobs(job_service_pb2_grpc.JobServiceServicer):

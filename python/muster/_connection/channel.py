@@ -6,9 +6,9 @@ from pathlib import Path
 
 import grpc
 
-from muster._bearer import BearerInterceptor
+from muster._connection.bearer import BearerInterceptor
+from muster._connection.settings import Endpoint, resolve_endpoint
 from muster._errors import SettingsError
-from muster._settings import resolve_endpoint
 
 _OPTIONS = (
     # Otherwise http_proxy in the environment would redirect the channel.
@@ -43,7 +43,10 @@ def connect(
     Raises:
         SettingsError: The address, token or CA file is missing or unusable.
     """
-    endpoint = resolve_endpoint(address, token, ca_file)
+    return open_channel(resolve_endpoint(address, token, ca_file))
+
+
+def open_channel(endpoint: Endpoint) -> grpc.Channel:
     # Without a scheme, gRPC would take a host called "unix" for one.
     target = f"dns:///{endpoint.address}"
     if endpoint.ca_file is None and endpoint.address.is_loopback:

@@ -34,5 +34,8 @@ class Address:
         """Whether it is this machine, where traffic needs no TLS."""
         return self.host in {"localhost", "127.0.0.1", "::1"}
 
+    def is_same_as(self, other: "Address") -> bool:
+        return self == other or (self.port == other.port and self.is_loopback and other.is_loopback)
+
     def __str__(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"

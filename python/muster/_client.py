@@ -1,0 +1,205 @@
+"""The way in: a connection to a cluster."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import os
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, get_args
+
+from muster._connection.scheduler import Scheduler
+from muster._connection.settings import resolve_endpoint, save_endpoint
+from muster._datasets import Datasets
+from muster._display.table import Listing
+from muster._errors import InvalidRequestError
+from muster._experiments import Comparison, Experiment, compare, list_experiments
+from muster._job import Job, State, Sweep, get_job, wrap
+from muster._submit.draft import Draft, job_id, job_ids
+from muster._submit.environment import set_python
+from muster._submit.options import Command, JobOptions, JobReference, StepOptions, SweepOptions
+from muster._submit.pipeline import submit_pipeline
+from muster._submit.submission import Folder, submit
+from muster._submit.values import check_keys
+from muster.v1 import job_pb2
+from muster.v1.experiment_service_pb2 import CompareJobsRequest
+from muster.v1.job_service_pb2 import ListJobsRequest
+
+if TYPE_CHECKING:
+    from typing import Self, Unpack
+
+
+class Client:
+    """A connection to a scheduler, which threads may share.
+
+    What is left out comes from MUSTER_ADDRESS, MUSTER_TOKEN and MUSTER_CA_FILE, and then from what
+    `muster.login` or `muster up` saved. `settings` names another client.json, which then takes
+    the place of both. Calls wait up to 30 s for a scheduler that restarts.
+
+    Raises:
+        SettingsError: The address, token or CA file is missing or unusable.
+        UnavailableError: The scheduler cannot be reached.
+        AuthenticationError: It refuses the token.
+    """
+
+    def __init__(
+        self,
+        settings: str | os.PathLike[str] | None = None,
+        *,
+        address: str | None = None,
+        token: str | None = None,
+        ca_file: str | os.PathLike[str] | None = None,
+    ) -> None:
+        self._scheduler = Scheduler(resolve_endpoint(address, token, ca_file, settings))
+        self._wrap = functools.partial(wrap, self._scheduler)
+        self.data = Datasets(self._scheduler)
+
+    def submit(
+        self, command: Command, *, folder: Folder = ".", **options: Unpack[JobOptions]
+    ) -> Job:
+        """Sends a snapshot of `folder`, or no code for None, and returns the job without waiting.
+
+            client.submit(["python", "train.py", "--lr", "{lr}"], params={"lr": 0.01},
+                          gpus=1, time_limit="2h", input={"data": "birds"})
+
+        The options are those of `muster submit`: gpus, gpu_model, gpu_memory, node_label, nodes,
+        ddp, procs_per_node, cpus, memory, name, experiment, queue, priority, preemptible, grace,
+        time_limit, hang_timeout, retries, no_requeue, hold, array, after, after_failure,
+        after_any, env, input, params and in_place.
+
+        Raises:
+            InvalidRequestError: An option or a folder is unusable, or the job could never run.
+        """
+        check_keys(options, JobOptions.__optional_keys__)
+        return self._wrap(self._submit(command, folder, options))
+
+    def sweep(
+        self, command: Command, *, folder: Folder = ".", **options: Unpack[SweepOptions]
+    ) -> Sweep:
+        """Submits a search, which the scheduler runs, and returns it without waiting.
+
+            client.sweep("python train.py --lr {lr}", maximize="accuracy", max_trials=20,
+                         parameters={"lr": {"min": 1e-4, "max": 0.1, "log": True}})
+
+        It takes the options of `submit`, and the keys of a sweep file: maximize or minimize,
+        parameters, search, max_trials, max_concurrent, max_time, early_stopping and seed.
+        """
+        check_keys(options, SweepOptions.__optional_keys__)
+        if not (options.get("maximize") or options.get("minimize")):
+            raise InvalidRequestError("a sweep needs a goal; give maximize= or minimize= a metric")
+        return Sweep(self._scheduler, self._submit(command, folder, options))
+
+    def pipeline(
+        self,
+        jobs: Mapping[str, StepOptions],
+        *,
+        folder: Folder = ".",
+        **defaults: Unpack[JobOptions],
+    ) -> dict[str, Job]:
+        """Submits jobs that name each other, all or none, and returns them by name.
+
+            client.pipeline({
+                "prepare": {"command": "python prepare.py"},
+                "train": {"command": "python train.py", "input": {"data": "job:prepare"}},
+            }, experiment="birds")
+
+        They share one snapshot and the `defaults`. One with a goal and `parameters` is a sweep.
+        """
+        check_keys(defaults, JobOptions.__optional_keys__)
+        submitted = submit_pipeline(self._scheduler, jobs, defaults, folder)
+        return {name: self._wrap(message) for name, message in submitted.items()}
+
+    def job(self, job: JobReference) -> Job:
+        """The job with this id, as it is now. For a sweep it is a Sweep."""
+        return get_job(self._scheduler, job_id(job))
+
+    def jobs(
+        self,
+        *,
+        state: State | Iterable[State] = (),
+        experiment: str = "",
+        array: JobReference | None = None,
+        limit: int | None = 100,
+    ) -> Listing[Job]:
+        """Jobs, newest first, also those that have ended. `array` lists an array's elements."""
+        request = ListJobsRequest(
+            states=map(_state, [state] if isinstance(state, str) else state),
+            experiment=experiment,
+            array=None if array is None else job_id(array),
+            # An array's page is of ids, of which few may match.
+            page_size=limit if array is None else None,
+        )
+        pages = self._scheduler.pages(self._scheduler.jobs.ListJobs, request)
+        messages = (message for page in pages for message in page.jobs)
+        return Listing(map(self._wrap, itertools.islice(messages, limit or None)))
+
+    def experiments(self) -> Listing[Experiment]:
+        return list_experiments(self._scheduler)
+
+    def compare(
+        self,
+        *jobs: JobReference | Iterable[JobReference],
+        experiment: str = "",
+        sort: str | None = None,
+        descending: bool = False,
+    ) -> Comparison:
+        """A row for each job, with its parameters and the last value of each metric.
+
+        An array or a sweep stands for its elements. `sort` is id, name, state, time, a metric or a
+        parameter.
+        """
+        if not jobs and not experiment:
+            raise InvalidRequestError("there is nothing to compare; give jobs, or experiment=")
+        ids = [number for some in jobs for number in job_ids(some)]
+        if not ids and not experiment:
+            return Comparison()
+        request = CompareJobsRequest(ids=ids, experiment=experiment)
+        return compare(self._scheduler, request, self._wrap).sorted_by(
+            sort or "id", descending=descending
+        )
+
+    def close(self) -> None:
+        """Ends the connection, which its Job objects use too. The jobs themselves go on."""
+        self._scheduler.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<muster.Client of {self._scheduler.endpoint.address}>"
+
+    def _submit(self, command: Command, folder: Folder, options: JobOptions) -> job_pb2.Job:
+        draft = Draft()
+        set_python(draft.spec)
+        draft.update({"command": command, **options})
+        return submit(self._scheduler, draft, folder)
+
+
+def login(
+    address: str,
+    token: str,
+    ca_file: str | os.PathLike[str] | None = None,
+    *,
+    replace: bool = False,
+) -> Client:
+    """Checks the credentials, and saves them for `Client()` and for the `muster` command.
+
+    Returns a client that uses them. Settings that name another cluster are not overwritten,
+    unless `replace` is set.
+    """
+    client = Client(address=address, token=token, ca_file=ca_file)
+    try:
+        save_endpoint(client._scheduler.endpoint, replace=replace)
+    except BaseException:
+        client.close()
+        raise
+    return client
+
+
+def _state(name: str) -> str:
+    if name.upper() not in get_args(State):
+        raise InvalidRequestError(f"{name!r} is no state; there are {', '.join(get_args(State))}")
+    return f"JOB_STATE_{name.upper()}"

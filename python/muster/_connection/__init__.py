@@ -1,0 +1,1 @@
+"""Finds the scheduler, and calls it."""

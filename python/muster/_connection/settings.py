@@ -1,0 +1,173 @@
+"""Decides which scheduler to call, and with what: arguments, then variables, then client.json."""
+
+import json
+import os
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from muster._connection.address import Address
+from muster._errors import SettingsError
+
+_FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    address: Address
+    token: str = field(repr=False)
+    ca_file: Path | None
+    settings_file: Path
+    # The file is that of `muster up`, which writes over no other.
+    local: bool = False
+
+
+def resolve_endpoint(
+    address: str | None,
+    token: str | None,
+    ca_file: str | os.PathLike[str] | None,
+    settings: str | os.PathLike[str] | None = None,
+) -> Endpoint:
+    # With a file of the caller's choice, the variables are likely for another cluster.
+    variables = {} if settings else dict(os.environ)
+    chosen = None
+    if address:
+        chosen = Address.parse(address, "address=")
+    elif variable := variables.get("MUSTER_ADDRESS"):
+        chosen = Address.parse(variable, "MUSTER_ADDRESS")
+    token = token or variables.get("MUSTER_TOKEN")
+    ca_file = ca_file or variables.get("MUSTER_CA_FILE")
+
+    path = Path(settings).expanduser().resolve() if settings else settings_path()
+    saved = None if chosen and token and ca_file else _read_settings(path)
+    if settings and not path.exists():
+        raise SettingsError(f"there is no settings file {path}; give the path of a client.json")
+    if chosen is None:
+        if saved is None:
+            raise SettingsError(
+                f"no scheduler is set: there is no {path}. Sign in with muster.login(address, "
+                "token), start a local cluster with `muster up`, or set MUSTER_ADDRESS and "
+                "MUSTER_TOKEN"
+            )
+        chosen = saved.address
+    # A saved token must never travel to another host than the one it was saved for.
+    if saved and saved.address.is_same_as(chosen):
+        token = token or saved.token
+        ca_file = ca_file or saved.ca_file
+    elif saved and not token:
+        raise SettingsError(
+            f"there is no token for {chosen}: the one in {path} is for {saved.address}. "
+            "Set MUSTER_TOKEN, or pass token="
+        )
+    ca_path = Path(ca_file).expanduser() if ca_file else None
+    return Endpoint(chosen, _checked_token(token, chosen), ca_path, path)
+
+
+def save_endpoint(endpoint: Endpoint, *, replace: bool) -> None:
+    """Writes the settings that the `muster` command reads too."""
+    path = endpoint.settings_file
+    local = False
+    if saved := _read_settings(path):
+        if saved.address.is_same_as(endpoint.address):
+            local = saved.local
+        elif not replace:
+            raise SettingsError(
+                f"{path} names the {'local ' if saved.local else ''}cluster at {saved.address}; "
+                "pass replace=True to forget it, or set MUSTER_HOME to another folder to keep both"
+            )
+    settings = {
+        "version": _FORMAT_VERSION,
+        "address": str(endpoint.address),
+        "token": endpoint.token,
+        "local": local,
+    }
+    if endpoint.ca_file:
+        settings["ca_file"] = str(endpoint.ca_file.resolve())
+    try:
+        _replace_privately(path, json.dumps(settings, indent=2) + "\n")
+    except OSError as error:
+        raise SettingsError(
+            f"cannot write {path}: {error.strerror}; set MUSTER_HOME to a folder of your own"
+        ) from None
+
+
+def settings_path() -> Path:
+    return _home("XDG_CONFIG_HOME", ".config") / "client.json"
+
+
+def private_paths() -> set[Path]:
+    """Where tokens are kept, which no snapshot may take along."""
+    state = _home("XDG_STATE_HOME", ".local/state")
+    return {settings_path(), settings_path().parent, state, state / "local"}
+
+
+def _home(xdg_variable: str, xdg_default: str) -> Path:
+    if home := os.environ.get("MUSTER_HOME"):
+        return Path(home).resolve()
+    base = Path(os.environ.get(xdg_variable, ""))
+    # The XDG specification has a relative path ignored.
+    return ((base if base.is_absolute() else Path.home() / xdg_default) / "muster").resolve()
+
+
+def _replace_privately(path: Path, text: str) -> None:
+    """A reader finds the old text or the new, and no other account can read either."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    try:
+        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(descriptor)
+        Path(draft).replace(path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+
+
+def _checked_token(token: str | None, address: Address) -> str:
+    token = (token or "").strip()
+    if not token:
+        raise SettingsError(f"there is no token for {address}; set MUSTER_TOKEN, or pass token=")
+    if not all("!" <= character <= "~" for character in token):
+        raise SettingsError("the token holds spaces or characters that no token has; copy it again")
+    return token
+
+
+def _read_settings(path: Path) -> Endpoint | None:
+    """Returns what was saved, or None if nothing was."""
+
+    def damaged(cause: str) -> SettingsError:
+        return SettingsError(
+            f"{path}: {cause}; correct the file, or remove it and sign in or run `muster up`"
+        )
+
+    try:
+        settings = json.loads(path.read_text(encoding="utf-8-sig"))
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise SettingsError(
+            f"cannot read {path}: {error.strerror}; make it readable, or set MUSTER_HOME to a "
+            "folder of your own"
+        ) from None
+    except ValueError as error:
+        raise damaged(f"it is not JSON ({error})") from None
+
+    if not isinstance(settings, dict):
+        raise damaged("it is not a JSON object")
+    if (version := settings.get("version", _FORMAT_VERSION)) != _FORMAT_VERSION:
+        raise SettingsError(
+            f"{path} has version {version!r}, and this package reads version {_FORMAT_VERSION}; "
+            "use the package that came with your `muster` command"
+        )
+    for key in ("address", "token", "ca_file"):
+        if not isinstance(settings.get(key, ""), str):
+            raise damaged(f'"{key}" is not a string')
+    if not settings.get("address"):
+        raise damaged('it has no "address"')
+    return Endpoint(
+        Address.parse(settings["address"], str(path)),
+        settings.get("token", ""),
+        path.parent / settings["ca_file"] if settings.get("ca_file") else None,
+        path,
+        local=settings.get("local") is True,
+    )

@@ -1,0 +1,142 @@
+"""Data sets: named folders that the cluster keeps, in versions."""
+
+import os
+import re
+from dataclasses import dataclass
+from datetime import datetime, timezone
+from pathlib import Path
+
+from muster._connection.scheduler import Scheduler
+from muster._display.table import Listing, Row, html_table
+from muster._errors import InvalidRequestError
+from muster._files.download import download, remote_path
+from muster._files.selection import existing_folder, select_input
+from muster._files.upload import upload_files
+from muster._units import format_size
+from muster.v1 import data_service_pb2 as api
+
+NAME_PATTERN = r"[A-Za-z0-9_.-]{1,64}"
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """One version, which never changes. As text it is `name@version`."""
+
+    name: str
+    version: int
+    digest: str
+    node_path: str
+    files: int
+    size_bytes: int
+    owner: str
+    add_time: datetime
+
+    def __str__(self) -> str:
+        return f"{self.name}@{self.version}"
+
+    def _row(self) -> Row:
+        return {
+            "name": self.name,
+            "version": self.version,
+            "files": None if self.node_path else self.files,
+            "size": f"at {self.node_path}" if self.node_path else format_size(self.size_bytes),
+            "added": self.add_time,
+        }
+
+    def _repr_html_(self) -> str:
+        return html_table([self._row()])
+
+
+class Datasets:
+    """`client.data`. A data set is given as "birds" for the latest, "birds@2", or a Dataset."""
+
+    def __init__(self, scheduler: Scheduler) -> None:
+        self._scheduler = scheduler
+        self._service = scheduler.data
+
+    def add(self, name: str, folder: str | os.PathLike[str], *, on_nodes: bool = False) -> Dataset:
+        """Uploads what is missing of the folder, and makes a version unless the latest is the same.
+
+        With `on_nodes`, `folder` is a path that the nodes already have, and nothing is copied.
+        """
+        request = api.AddDatasetRequest(name=name)
+        if on_nodes:
+            request.node_path = os.fspath(folder).replace(os.sep, "/")
+        else:
+            _check_name(name)  # Now, rather than after an hour's upload.
+            files = select_input(existing_folder(folder))
+            request.digest = upload_files(self._scheduler, files, name)
+        return _dataset(self._scheduler.call(self._service.AddDataset, request).dataset)
+
+    def list(self) -> Listing[Dataset]:
+        """The latest version of each, by name."""
+        pages = self._scheduler.pages(self._service.ListDatasets, api.ListDatasetsRequest())
+        return Listing(_dataset(each) for page in pages for each in page.datasets)
+
+    def get(self, dataset: str | Dataset) -> Dataset:
+        return _dataset(self._describe(dataset).dataset)
+
+    def versions(self, dataset: str | Dataset) -> Listing[Dataset]:
+        """All of that name, oldest first."""
+        return Listing(map(_dataset, self._describe(dataset).versions))
+
+    def download(
+        self,
+        dataset: str | Dataset,
+        path: str | os.PathLike[str] = "",
+        to: str | os.PathLike[str] | None = None,
+    ) -> Path:
+        """Fetches it, or one `path` of it, by default into ./NAME. Returns where that is now."""
+        # A download that breaks off starts again, and must not mix in a newer version then.
+        found = self.get(dataset)
+        request = api.ReadDatasetRequest(
+            name=found.name, version=found.version, path=remote_path(path)
+        )
+        folder = Path(found.name if to is None else to).expanduser()
+        return download(self._scheduler, self._service.ReadDataset, request, folder)
+
+    def remove(self, dataset: str | Dataset, *, purge: bool = False) -> Listing[Dataset]:
+        """Removes one version, or for a bare name all, and returns them.
+
+        Jobs that used them can still run again, unless `purge` is set.
+        """
+        name, version = parse_reference(str(dataset))
+        request = api.DeleteDatasetRequest(name=name, version=version, purge=purge)
+        reply = self._scheduler.call(self._service.DeleteDataset, request)
+        return Listing(map(_dataset, reply.removed))
+
+    def _describe(self, dataset: str | Dataset) -> api.GetDatasetResponse:
+        name, version = parse_reference(str(dataset))
+        request = api.GetDatasetRequest(name=name, version=version)
+        reply: api.GetDatasetResponse = self._scheduler.call(self._service.GetDataset, request)
+        return reply
+
+
+def parse_reference(text: str) -> tuple[str, int]:
+    """Returns the name and the version, which is 0 where the text has none."""
+    name, mark, version = text.partition("@")
+    if mark and not (version.isdecimal() and 0 < int(version) < 1 << 31):
+        raise InvalidRequestError(
+            f"{text!r} names no version of a data set; write NAME or NAME@1, NAME@2 and so on"
+        )
+    return name, int(version or 0)
+
+
+def _check_name(name: str) -> None:
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise InvalidRequestError(
+            f"{name!r} cannot name a data set; use 1 to 64 letters, digits, '-', '_' or '.'"
+        )
+
+
+def _dataset(message: api.Dataset) -> Dataset:
+    return Dataset(
+        name=message.name,
+        version=message.version,
+        digest=message.digest,
+        node_path=message.node_path,
+        files=message.files,
+        size_bytes=message.size_bytes,
+        owner=message.owner,
+        add_time=message.add_time.ToDatetime(timezone.utc),
+    )

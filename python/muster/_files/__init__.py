@@ -1,0 +1,1 @@
+"""Folders, on their way to the scheduler and back."""

@@ -1,0 +1,94 @@
+"""Hashes files into a Manifest, whose digest names the folder."""
+
+import hashlib
+import os
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from muster._files.parallel import CHUNK_BYTES, Advance, in_batches
+from muster._files.selection import LocalFile, unreadable
+from muster.v1.file_pb2 import FileKind, Manifest
+
+_WINDOWS = sys.platform == "win32"
+# A file could change again, unseen, within one tick of a coarse file system's clock.
+_SETTLED_NS = 2_000_000_000
+_MAX_REMEMBERED = 200_000
+
+
+class Blob(NamedTuple):
+    digest: str
+    size: int
+    source: LocalFile | bytes
+
+    @classmethod
+    def of(cls, content: bytes) -> "Blob":
+        return cls(hashlib.sha256(content).hexdigest(), len(content), content)
+
+
+class Tree(NamedTuple):
+    manifest: Blob
+    files: list[Blob]
+
+
+# So that a study which submits the same folder a hundred times reads it once.
+_remembered: dict[LocalFile, Blob] = {}
+
+
+def hash_tree(files: list[LocalFile], label: str) -> Tree:
+    files = sorted(files, key=lambda file: os.fsencode(file.path))
+    manifest = Manifest(format_version=1)
+    try:
+        regular = [file for file in files if file.is_regular]
+        batches = in_batches(f"Reading {label}", regular, _hash_batch)
+        blobs = [blob for batch in batches for blob in batch]
+        contents = iter(blobs)
+        for file in files:
+            entry = manifest.entries.add(path=os.fsencode(file.path), mode=_permissions(file))
+            if file.is_folder:
+                entry.kind = FileKind.FILE_KIND_DIRECTORY
+            elif file.is_link:
+                entry.kind = FileKind.FILE_KIND_LINK
+                # Path would tidy the text up.
+                target = os.readlink(file.source)  # noqa: PTH115
+                entry.link_target = os.fsencode(target.replace(os.sep, "/"))
+            else:
+                entry.kind = FileKind.FILE_KIND_REGULAR
+                entry.digest, entry.size_bytes, _ = next(contents)
+    except OSError as error:
+        raise unreadable(error) from None
+    return Tree(Blob.of(manifest.SerializeToString()), blobs)
+
+
+def _hash_batch(files: list[LocalFile], advance: Advance) -> list[Blob]:
+    return [_hash(file, advance) for file in files]
+
+
+def _hash(file: LocalFile, advance: Advance) -> Blob:
+    if blob := _remembered.get(file):
+        advance(blob.size)
+        return blob
+    settled = time.time_ns() - max(file.stamp[1:]) > _SETTLED_NS
+    hasher, size = hashlib.sha256(), 0
+    with Path(file.source).open("rb", buffering=0) as reader:
+        while chunk := reader.read(CHUNK_BYTES):
+            hasher.update(chunk)
+            size += len(chunk)
+            advance(len(chunk))
+    blob = Blob(hasher.hexdigest(), size, file)
+    if settled:
+        if len(_remembered) >= _MAX_REMEMBERED:
+            _remembered.clear()
+        _remembered[file] = blob
+    return blob
+
+
+def _permissions(file: LocalFile) -> int:
+    if not _WINDOWS:
+        return file.mode & 0o777
+    # Windows has no such bits, so a script is known by its first line.
+    if not file.is_regular:
+        return 0o755
+    with Path(file.source).open("rb") as reader:
+        return 0o755 if reader.read(2) == b"#!" else 0o644

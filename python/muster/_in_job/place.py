@@ -1,0 +1,44 @@
+"""Where this process stands: which rank it is, and what stands in for a job outside one."""
+
+import functools
+import os
+import sys
+from pathlib import Path
+
+
+def is_first_rank() -> bool:
+    """Whether this process speaks for the job, whoever launched the ranks."""
+    # torch.multiprocessing.spawn sets no variables.
+    distributed = sys.modules.get("torch.distributed")
+    if distributed and distributed.is_available() and distributed.is_initialized():
+        return bool(distributed.get_rank() == 0)
+    return _is_first_by_variables(os.getpid())
+
+
+# Reading them would be a third of the time that log() takes. A forked process reads its own.
+@functools.lru_cache(maxsize=1)
+def _is_first_by_variables(_pid: int) -> bool:
+    variable = os.environ.get
+    if rank := variable("RANK"):
+        return rank == "0"
+    # Lightning sets only these.
+    return variable("NODE_RANK", "0") == variable("LOCAL_RANK", "0") == "0"
+
+
+def in_job() -> bool:
+    return bool(os.environ.get("MUSTER_EVENTS"))
+
+
+def local_folder() -> Path:
+    """Where events and checkpoints go outside a job."""
+    return Path(".muster").resolve()
+
+
+def make_local_folder() -> Path:
+    folder = local_folder()
+    ignore_file = folder / ".gitignore"
+    if not ignore_file.exists():
+        folder.mkdir(exist_ok=True)
+        # This keeps a trial run's checkpoints out of commits and of snapshots.
+        ignore_file.write_text("*\n")
+    return folder

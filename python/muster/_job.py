@@ -1,0 +1,301 @@
+"""A submitted job, and what can be done with it."""
+
+from __future__ import annotations
+
+import math
+import os
+import shlex
+import time
+from datetime import datetime, timedelta, timezone
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, cast
+
+from muster._connection.scheduler import DeadlinePassedError, Scheduler
+from muster._display.console import note, printable
+from muster._display.table import Row, html_table
+from muster._errors import JobFailedError, NotFoundError, WaitTimeoutError
+from muster._experiments import Comparison, Summary, compare
+from muster._files.download import download, remote_path
+from muster._follower import Follower, describe_ending, state_name
+from muster._logs import LogReader
+from muster._metrics import Metrics, read_metrics, read_params
+from muster._submit.options import Command, JobOptions
+from muster._submit.rerun import draft_like
+from muster._submit.submission import Folder, submit
+from muster._submit.values import at, check_keys
+from muster._units import Duration, parse_duration
+from muster.v1 import job_pb2
+from muster.v1 import job_service_pb2 as api
+from muster.v1.experiment_service_pb2 import CompareJobsRequest
+
+if TYPE_CHECKING:
+    from typing import Self, Unpack
+
+State = Literal["QUEUED", "STARTING", "RUNNING", "STOPPING", "SUCCEEDED", "FAILED", "CANCELLED"]
+
+# gRPC needs a moment to see that a job has ended already.
+_SHORTEST_WAIT_S = 0.5
+_FEWEST_POINTS = 5
+
+
+class Job:
+    """A job as it was last seen. `refresh`, `wait`, `cancel`, `hold` and `release` update it.
+
+    `message` has all that the scheduler told, as a `muster.v1.job_pb2.Job`.
+    """
+
+    def __init__(self, scheduler: Scheduler, message: job_pb2.Job) -> None:
+        self._scheduler = scheduler
+        self._service = scheduler.jobs
+        self.message = message
+
+    @property
+    def id(self) -> int:
+        return self.message.id
+
+    @property
+    def name(self) -> str:
+        return self.message.name
+
+    @property
+    def experiment(self) -> str:
+        return self.message.experiment
+
+    @property
+    def state(self) -> State:
+        return cast(State, state_name(self.message))
+
+    @property
+    def reason(self) -> str:
+        """Why it waits, stops or ended, in words."""
+        return self.message.reason
+
+    @property
+    def reason_code(self) -> str | None:
+        """The same for programs, such as "TIME_LIMIT"."""
+        code = self.message.reason_code
+        return job_pb2.Reason.Name(code).removeprefix("REASON_") if code else None
+
+    @property
+    def exit_code(self) -> int | None:
+        """As a shell would have it. None until the end, and for a cancelled job."""
+        return self.message.exit_code if self.message.HasField("exit_code") else None
+
+    @property
+    def ended(self) -> bool:
+        return self.message.HasField("end_time")
+
+    @property
+    def run_time(self) -> timedelta | None:
+        """How long its attempts have run. None until one has started."""
+        now = datetime.now(timezone.utc)
+        spans = [
+            (each.end_time.ToDatetime(timezone.utc) if each.HasField("end_time") else now)
+            - each.start_time.ToDatetime(timezone.utc)
+            for each in self.message.attempts
+            if each.HasField("start_time")
+        ]
+        return sum(spans, timedelta()) if spans else None
+
+    def refresh(self) -> Self:
+        return self._update(self._service.GetJob, api.GetJobRequest(id=self.id))
+
+    def wait(
+        self, show_output: bool = False, *, timeout: Duration | None = None, check: bool = False
+    ) -> Self:
+        """Waits for the end, through retries and restarts of the scheduler, and returns the job.
+
+        `show_output` prints all that it writes, from its first attempt on. A job that fails or is
+        cancelled is returned too, unless `check` is set. Interrupting the wait leaves it running.
+
+        Raises:
+            WaitTimeoutError: It has not ended within `timeout`.
+            JobFailedError: With `check`, it did not succeed.
+        """
+        with at("timeout"):
+            patience_s = math.inf if timeout is None else parse_duration(timeout).total_seconds()
+        follower = Follower(self._scheduler, time.monotonic() + max(patience_s, _SHORTEST_WAIT_S))
+        try:
+            self.message = follower.show(self.message) if show_output else follower.watch(self.id)
+        except DeadlinePassedError:
+            raise WaitTimeoutError(
+                f"job {self.id} has not ended after {patience_s:g} s, and goes on; "
+                "wait again, or cancel it"
+            ) from None
+        if check and self.state != "SUCCEEDED":
+            ending = printable(describe_ending(self.message))
+            raise JobFailedError(f"{ending} Its why() and logs() tell more.")
+        return self
+
+    def cancel(self, comment: str = "") -> Self:
+        """Starts to stop the job. `wait` returns once it has stopped."""
+        request = api.CancelJobRequest(id=self.id, comment=comment)
+        return self._update(self._service.CancelJob, request)
+
+    def hold(self, *, now: bool = False) -> Self:
+        """Keeps it from starting, or starting again. `now` also stops it if it runs."""
+        return self._update(self._service.HoldJob, api.HoldJobRequest(id=self.id, stop=now))
+
+    def release(self) -> Self:
+        return self._update(self._service.ReleaseJob, api.ReleaseJobRequest(id=self.id))
+
+    def why(self) -> str:
+        """Why it waits or ended, and what may help, in a few lines to print."""
+        reply: api.ExplainJobResponse
+        reply = self._scheduler.call(self._service.ExplainJob, api.ExplainJobRequest(id=self.id))
+        lines = [f"Job {self.id}: {reply.summary}.", *reply.history, *reply.details]
+        if reply.last_lines:
+            lines.append(f"The last lines of rank {reply.rank}:")
+            lines += (
+                f"  {line}" for line in reply.last_lines.decode(errors="replace").splitlines()
+            )
+        if reply.remedy:
+            lines.append(f"Try: {reply.remedy}")
+        return "\n".join(map(printable, lines))
+
+    def logs(self, *, rank: int | None = None, attempt: int | None = None) -> str:
+        """What the latest attempt has written so far. Several ranks' lines begin with `[RANK]`."""
+        request = api.StreamLogsRequest(id=self.id, rank=rank, attempt=attempt)
+        pieces: list[str] = []
+        reader = LogReader(request, pieces.append)
+        self._scheduler.read(self._service.StreamLogs, request, reader.read)
+        return "".join(pieces)
+
+    def metrics(self, *names: str, points: int | None = None, usage: bool = False) -> Metrics:
+        """What it has reported so far: a dict from each name to its list of `{step, value}`.
+
+        `points` thins each curve to that many, and keeps its spikes. `usage` gives the curves of
+        its CPUs, memory and GPUs instead. The result's `to_pandas()` is a DataFrame.
+        """
+        request = api.ReadMetricsRequest(id=self.id, names=names, max_points=points, usage=usage)
+        return self._scheduler.read(self._service.ReadMetrics, request, read_metrics)
+
+    def params(self) -> dict[str, Any]:
+        """The parameters that it was given, and over them those that it reported."""
+        request = api.ReadMetricsRequest(id=self.id, max_points=_FEWEST_POINTS)
+        return self._scheduler.read(self._service.ReadMetrics, request, read_params)
+
+    def download(
+        self,
+        path: str | os.PathLike[str] = "",
+        to: str | os.PathLike[str] | None = None,
+        *,
+        attempt: int | None = None,
+        checkpoint: bool = False,
+        code: bool = False,
+    ) -> Path:
+        """Fetches its outputs, or one `path` of them, by default into ./job-ID.
+
+        Returns where that is now. `checkpoint` takes its last checkpoint instead, and `code` its
+        snapshot. Files of the same name are replaced.
+        """
+        folder = Path(f"job-{self.id}" if to is None else to).expanduser()
+        if self.message.incomplete and not (attempt or checkpoint or code):
+            note("A node was lost before its outputs were stored, so those are missing.")
+        request = api.ReadOutputsRequest(
+            id=self.id, path=remote_path(path), attempt=attempt, checkpoint=checkpoint, code=code
+        )
+        try:
+            return download(self._scheduler, self._service.ReadOutputs, request, folder)
+        except NotFoundError:
+            # People also name an output as the job saw it: ./outputs/model.pt.
+            first, _, request.path = request.path.partition(b"/")
+            if first != b"outputs" or checkpoint or code:
+                raise
+        return download(self._scheduler, self._service.ReadOutputs, request, folder)
+
+    def rerun(
+        self,
+        command: Command | None = None,
+        *,
+        resume: bool | str = False,
+        folder: Folder = None,
+        **options: Unpack[JobOptions],
+    ) -> Job:
+        """Submits a job with this one's code, inputs and options, but for those given here.
+
+        `resume` starts from this job's last checkpoint, or from the one that it names. `folder`
+        takes a new snapshot of that folder.
+        """
+        check_keys(options, JobOptions.__optional_keys__ - {"in_place"})
+        draft = draft_like(self._scheduler, self.id)
+        draft.in_place = folder is not None and bool(draft.spec.in_place_directory)
+        draft.update({"command": command, **options})
+        if resume:
+            draft.spec.resume_from = self.id
+            draft.spec.resume_checkpoint = "" if resume is True else resume
+        return wrap(self._scheduler, submit(self._scheduler, draft, folder))
+
+    def _update(self, method: Any, request: object) -> Self:
+        self.message = self._scheduler.call(method, request).job
+        return self
+
+    def _row(self) -> Row:
+        return {
+            "id": self.id,
+            "name": self.name,
+            "experiment": self.experiment,
+            "state": self.state,
+            "gpus": self.message.spec.gpus,
+            "time": self.run_time,
+            "submitted": self.message.submit_time.ToDatetime(timezone.utc),
+            "reason": "" if self.state == "SUCCEEDED" else self.reason,
+        }
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Job) and self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash(self._identity())
+
+    def _identity(self) -> object:
+        return self._scheduler.endpoint.address, self.id
+
+    def __repr__(self) -> str:
+        reason = f": {self.reason}" if self.reason and self.state != "SUCCEEDED" else ""
+        return printable(f"<{type(self).__name__} {self.id} {self.name} {self.state}{reason}>")
+
+    def _repr_html_(self) -> str:
+        row = {**self._row(), "command": shlex.join(self.message.spec.command)}
+        return html_table([{key: value for key, value in row.items() if value not in ("", None)}])
+
+
+class Sweep(Job):
+    """A search over a job's parameters. Its `download` takes the best trial's outputs."""
+
+    def trials(self) -> Comparison:
+        """Those that have come to their turn, best first."""
+        goal = self.message.spec.sweep
+        request = CompareJobsRequest(ids=[self.id])
+        trials = compare(self._scheduler, request, lambda trial: Job(self._scheduler, trial))
+
+        def rank(trial: Summary) -> tuple[bool, bool, bool, float]:
+            result = trial.metrics.get(goal.metric, math.nan)
+            finite, state = math.isfinite(result), trial.job.state
+            score = (-result if goal.maximize else result) if finite else 0
+            return not finite, state == "FAILED", state != "SUCCEEDED", score
+
+        return Comparison(sorted(trials, key=rank))
+
+    def best(self) -> Job:
+        """The trial with the best result so far.
+
+        Raises:
+            NotFoundError: None has a finite result, other than those that failed.
+        """
+        progress = self.refresh().message.elements
+        if not progress.HasField("best_id"):
+            raise NotFoundError(
+                f"sweep {self.id} has no best trial: none that did not fail has reported a finite "
+                f"{self.message.spec.sweep.metric!r}; see its trials()"
+            )
+        return get_job(self._scheduler, progress.best_id)
+
+
+def wrap(scheduler: Scheduler, message: job_pb2.Job) -> Job:
+    is_sweep = message.HasField("elements") and message.spec.HasField("sweep")
+    return (Sweep if is_sweep else Job)(scheduler, message)
+
+
+def get_job(scheduler: Scheduler, job_id: int) -> Job:
+    return wrap(scheduler, scheduler.call(scheduler.jobs.GetJob, api.GetJobRequest(id=job_id)).job)

@@ -1,0 +1,1 @@
+"""Turns keywords into jobs."""

@@ -1,0 +1,74 @@
+"""The keywords of a submission, and the types of their values. docs/jobs.md explains them."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal, Protocol, TypedDict, runtime_checkable
+
+from muster._datasets import Dataset
+from muster._units import Duration, Size
+
+
+@runtime_checkable
+class HasId(Protocol):
+    """A Job."""
+
+    @property
+    def id(self) -> int: ...
+
+
+Command = str | Sequence[object]
+"""The program and its arguments, or one line, which goes to `sh -c` if it has shell syntax."""
+JobReference = int | HasId | str
+"""A job, its id, or in a pipeline its name."""
+InputSource = str | os.PathLike[str] | Dataset | HasId
+
+
+class JobOptions(TypedDict, total=False):
+    gpus: float
+    gpu_model: str
+    gpu_memory: Size
+    node_label: Mapping[str, object]
+    nodes: int
+    ddp: bool
+    procs_per_node: int
+    cpus: float
+    memory: Size
+    name: str
+    experiment: str
+    queue: str
+    priority: int
+    preemptible: bool
+    grace: Duration
+    time_limit: Duration
+    hang_timeout: Duration
+    retries: int
+    no_requeue: bool
+    hold: bool
+    array: str | range
+    after: JobReference | Iterable[JobReference]
+    after_failure: JobReference | Iterable[JobReference]
+    after_any: JobReference | Iterable[JobReference]
+    env: Mapping[str, object]
+    input: Mapping[str, InputSource]
+    inputs: Mapping[str, InputSource]
+    param: Mapping[str, object]
+    params: Mapping[str, object]
+    in_place: bool
+
+
+class SweepOptions(JobOptions, total=False):
+    maximize: str
+    minimize: str
+    parameters: Mapping[str, object]
+    search: Literal["grid", "random"]
+    max_trials: int
+    max_concurrent: int
+    max_time: Duration
+    early_stopping: bool | Mapping[str, int]
+    seed: int
+
+
+class StepOptions(SweepOptions, total=False):
+    """One job of a pipeline."""
+
+    command: Command

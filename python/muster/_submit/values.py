@@ -1,0 +1,58 @@
+"""Checks and converts the values of options."""
+
+import contextlib
+import difflib
+import os
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from pathlib import PurePath
+from typing import Any
+
+from muster._errors import InvalidRequestError
+
+
+@contextlib.contextmanager
+def at(place: str) -> Iterator[None]:
+    """Says where a bad value stood."""
+    try:
+        yield
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InvalidRequestError(f"{place}: {error}") from None
+
+
+def check_keys(given: Iterable[str], known: Collection[str]) -> None:
+    for key in given:
+        if key not in known:
+            nearest = difflib.get_close_matches(key, known, n=1)
+            remedy = f"write {nearest[0]}" if nearest else f"there are {', '.join(sorted(known))}"
+            raise InvalidRequestError(f"there is no option {key!r}; {remedy}")
+
+
+def as_mapping(value: object) -> Mapping[str, Any]:
+    if not isinstance(value, Mapping):
+        raise TypeError(f"{value!r:.80} is not a dict of names and values")
+    return value
+
+
+def as_text(value: object) -> str:
+    """A word of a command, a variable or a parameter, as a job file would spell it."""
+    if hasattr(value, "item"):  # A NumPy or PyTorch scalar.
+        value = value.item()
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, PurePath):
+        return value.as_posix()
+    if isinstance(value, os.PathLike | bytes):
+        return os.fsdecode(value)
+    if isinstance(value, str | int | float):
+        return str(value)
+    raise TypeError(f"{value!r:.80} is not text, a number or a path")
+
+
+def assign(message: object, field: str, value: object) -> None:
+    """Like setattr, but with a clearer error than protobuf's."""
+    wanted = type(getattr(message, field))
+    try:
+        setattr(message, field, value)
+    except TypeError:
+        kinds = {bool: "True or False", int: "a whole number", float: "a number", str: "text"}
+        raise TypeError(f"{value!r:.80} is not {kinds[wanted]}") from None

@@ -1,0 +1,139 @@
+"""Snapshots, inputs and data sets through the Python client."""
+
+import contextlib
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import muster
+from faults import Link
+from harness import DEADLINE_S, assert_mentions, read_tree, unique, write_tree
+from muster._files import upload
+
+MIB = 1 << 20
+
+
+@pytest.fixture
+def api(cluster, folder, monkeypatch):
+    monkeypatch.setenv("MUSTER_HOME", str(cluster.home))
+    monkeypatch.chdir(folder)
+    with muster.Client() as connected:
+        yield connected
+
+
+@pytest.fixture
+def link(cluster):
+    with contextlib.closing(Link(cluster.address)) as opened:
+        yield opened
+
+
+def test_odd_folders_get_the_same_digests_as_from_the_cli(api, cluster, folder, capsys):
+    files = {
+        ".git/info/exclude": "excluded\n",
+        ".gitignore": "*.log\nbuild/\n",
+        "project/.musterignore": "\ufeff!kept.log\r\n",
+        "project/backup/admin.token": "",
+        "project/backup/backup.manifest": "",
+    }
+    names = ["a/b", "a.b", "a b/é\n", "build/c", "excluded", "kept.log", "lost.log", "outputs/d"]
+    names += ["data/e.log", "sub/outputs/f", "sub/.git", os.fsdecode(b"\xff"), "\U0001f426"]
+    project = write_tree(folder, files | {f"project/{name}": "x" for name in names}) / "project"
+    (project / "a.b").chmod(0o751)
+    (project / "empty").mkdir(0o700)
+    (project / "link").symlink_to("./a//b")
+    (project / "data/file-link").symlink_to("../a.b")
+    (project / "data/folder-link").symlink_to("../a")
+    (project / "data/loop").symlink_to("loop")
+    os.mkfifo(project / "pipe")
+
+    job = api.submit("true", folder=project, input={"data": project / "data"})
+
+    from_cli = api.job(cluster.submit("--input", "data=./data", "--", "true", cwd=project))
+    assert job.message.spec.code_digest == from_cli.message.spec.code_digest
+    assert job.message.spec.inputs["data"] == from_cli.message.spec.inputs["data"]
+    assert_mentions(capsys.readouterr().err, "build/", "outputs", "backup", "pipe", "folder-link")
+
+
+def test_no_token_travels_in_a_snapshot(cluster, folder, monkeypatch):
+    write_tree(folder, {"train.py": "", "home/local/secret": ""})
+    shutil.copy(cluster.home / "client.json", folder / "team.json")
+    monkeypatch.setenv("MUSTER_HOME", str(folder / "home"))
+    with muster.Client(folder / "team.json") as api:
+        assert api.submit("ls -A", folder=folder).wait().logs() == "outputs\ntrain.py\n"
+
+
+def test_a_data_set_is_versioned_used_fetched_and_removed(api, folder, tmp_path):
+    name = unique("birds")
+    source = write_tree(tmp_path / "source", {"a/1": "one", "empty": ""})
+    first = api.data.add(name, source)
+    assert api.data.add(name, source) == first
+    second = api.data.add(name, write_tree(source, {"a/1": "uno", "a/2": "dos"}))
+
+    assert (str(second), second.files, second.size_bytes) == (f"{name}@2", 3, 6)
+    assert api.data.versions(name) == [first, second]
+    assert second in api.data.list()
+    job = api.submit("cat old/a/1 new/a/1", input={"old": first, "new": name})
+    assert job.wait().logs() == "oneuno"
+    assert read_tree(api.data.download(name)) == read_tree(folder / name) == read_tree(source)
+    assert api.data.download(first, "a/1", to="old").read_text() == "one"
+
+    assert api.data.remove(second) == [second]
+    assert api.data.get(name) == first
+    assert api.data.remove(name) == [first]
+    with pytest.raises(muster.NotFoundError, match=name):
+        api.data.get(name)
+    assert job.rerun().wait().logs() == "oneuno"
+
+
+def test_a_folder_on_the_nodes_is_named_without_copying(api, tmp_path):
+    source = write_tree(tmp_path / "source", {"a": "before"})
+    dataset = api.data.add(unique("shared"), source, on_nodes=True)
+    write_tree(source, {"a": "after"})
+    assert api.submit("cat data/a", input={"data": dataset}).wait().logs() == "after"
+
+
+def test_many_files_go_there_and_back_and_only_new_ones_travel_again(cluster, link, tmp_path):
+    files = {f"{number % 7}/{number}": unique("content") * 50 for number in range(5000)}
+    source = write_tree(tmp_path / "source", files | {"large": os.urandom(3 * MIB).hex()})
+    with muster.Client(address=link.address, token=cluster.token) as api:
+        name = api.data.add(unique("many"), source).name
+        sent = link.bytes_to_target
+        api.data.add(name, write_tree(source, {"new": "new"}))
+        assert link.bytes_to_target - sent < MIB
+        assert read_tree(api.data.download(name, to=tmp_path / "back")) == read_tree(source)
+
+
+def test_an_upload_that_is_cut_carries_on_within_a_file(cluster, link, folder, tmp_path):
+    content = os.urandom(48 * MIB)
+    (folder / "large").write_bytes(content)
+    link.cut_after(40 * MIB)
+    with (
+        ThreadPoolExecutor() as pool,
+        muster.Client(address=link.address, token=cluster.token) as api,
+    ):
+        adding = pool.submit(api.data.add, unique("cut"), folder)
+        link.wait_until_cut()
+        link.break_connections()
+        link.heal()
+        dataset = adding.result(DEADLINE_S)
+        assert link.bytes_to_target < 72 * MIB
+        assert api.data.download(dataset, "large", tmp_path).read_bytes() == content
+
+
+@pytest.mark.parametrize("change", [str.upper, lambda text: text[:5]], ids=["edited", "shortened"])
+def test_a_file_that_changes_on_the_way_is_named(api, folder, monkeypatch, change):
+    content = unique("content")
+    write_tree(folder, {"busy": content})
+    hash_tree = upload.hash_tree
+
+    def hash_and_change(*arguments):
+        tree = hash_tree(*arguments)
+        (folder / "draft").write_text(change(content))
+        (folder / "draft").replace(folder / "busy")
+        return tree
+
+    monkeypatch.setattr(upload, "hash_tree", hash_and_change)
+    with pytest.raises(muster.MusterError, match="busy changed while it was being sent"):
+        api.submit("true")
