@@ -31,12 +31,15 @@ dependencies:
   - libsqlite=3.54
   - yaml-cpp=0.8.0
   - nlohmann_json=3.12.0
+  - simdjson=4.6
+  - cpp-httplib=0.43
   - gtest=1.17.0
   - gmock=1.17.0
   - pytorch=2.10.0
   - grpcio=1.80.0
   - protobuf=6.33.5
   - mypy-protobuf=3.5.0
+  - pathspec=1
   - grpcurl=1.9
   - pytest=9.1
   - pytest-xdist=3.8

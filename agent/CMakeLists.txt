@@ -2,8 +2,9 @@
 muster_library(muster_supervision
   SOURCES
     supervisor/checkpoint_freezer.cc supervisor/command_lookup.cc supervisor/control_socket.cc
-    supervisor/event_watcher.cc supervisor/memory_limit.cc supervisor/process_tree.cc
-    supervisor/supervisor.cc supervisor/task_directory.cc
+    supervisor/event_watcher.cc supervisor/guest_protocol.cc supervisor/guests.cc
+    supervisor/memory_limit.cc supervisor/process_tree.cc supervisor/starter.cc
+    supervisor/supervisor.cc supervisor/task_directory.cc supervisor/usage_meter.cc
   LINKS muster_events nlohmann_json::nlohmann_json Threads::Threads)
 
 muster_program(muster-supervisor
@@ -22,12 +23,23 @@ muster_library(muster_reconciler
   SOURCES reconciler.cc
   LINKS muster_agent_messages)
 
+muster_library(muster_cache
+  SOURCES cache/folder_cache.cc cache/shared_tree.cc cache/stamp.cc
+  LINKS muster_files absl::cleanup absl::log absl::synchronization)
+
 muster_library(muster_tasks
   SOURCES
-    tasks/checkpoint_uploader.cc tasks/launch_plan.cc tasks/log_shipper.cc tasks/port_claim.cc
-    tasks/task_runner.cc tasks/workspace.cc
-  LINKS muster_files muster_health)
+    tasks/checkpoint_uploader.cc tasks/gpu_meter.cc tasks/harvest.cc tasks/launch_plan.cc
+    tasks/log_shipper.cc tasks/port_claim.cc tasks/task_runner.cc tasks/workspace.cc
+  LINKS muster_cache muster_health)
+
+muster_library(muster_mlflow
+  SOURCES mlflow/server.cc mlflow/tracking.cc
+  LINKS muster_files muster_param_json muster_supervision absl::log absl::synchronization)
+# The header alone: the package's target would bring in TLS, of no use on loopback.
+target_include_directories(muster_mlflow SYSTEM PRIVATE
+  $<TARGET_PROPERTY:httplib::httplib,INTERFACE_INCLUDE_DIRECTORIES>)
 
 muster_program(muster-agent
-  SOURCES agent.cc grpc_courier.cc identity.cc main.cc
-  LINKS muster_agent_services muster_options muster_reconciler muster_rpc muster_tasks)
+  SOURCES agent.cc grpc_courier.cc identity.cc main.cc tunnels/outlet.cc tunnels/tunnel.cc
+  LINKS muster_agent_services muster_mlflow muster_options muster_reconciler muster_rpc muster_tasks)

@@ -4,6 +4,7 @@
 
 #include "absl/log/log.h"
 #include "absl/time/clock.h"
+#include "agent/tunnels/tunnel.h"
 #include "common/base/status.h"
 #include "muster/agent/v1/agent_service.grpc.pb.h"
 
@@ -27,6 +28,7 @@ absl::Status Agent::Start() {
                    ListDirectory(node_.tasks_directory));
   for (const std::string& name : names)
     Adopt(TaskDirectory(node_.tasks_directory / name));
+  std::thread(&FolderCache::Trim, node_.cache).detach();
   node_.health->Start([this](const wire::Health& health) {
     const absl::MutexLock lock(mutex_);
     reconciler_.Record(health);
@@ -89,6 +91,12 @@ absl::Status Agent::ServeOneStream(const Connection& connection) {
   });
   absl::Status joined;
   for (wire::AttachResponse orders; stream->Read(&orders);) {
+    if (orders.has_tunnel()) {
+      std::thread([this, order = orders.tunnel()] {
+        ServeTunnel(tunnels_, node_, order);
+      }).detach();
+      continue;
+    }
     if (!orders.cluster_id().empty()) {
       joined = identity_.Join(orders.cluster_id());
       if (!joined.ok()) {

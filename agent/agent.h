@@ -17,8 +17,11 @@ namespace muster::agent {
 // It must last as long as the process, since the runners' threads report to it.
 class Agent {
  public:
-  Agent(const NodeContext& node, Identity identity)
-      : node_(node), identity_(std::move(identity)) {}
+  // Tunnels get a connection of their own, so that typing waits for no upload.
+  Agent(const NodeContext& node, Identity identity, Connection tunnels)
+      : node_(node),
+        identity_(std::move(identity)),
+        tunnels_(std::move(tunnels)) {}
 
   // Takes over the tasks that an earlier agent left, and begins to watch the
   // node's health.
@@ -39,6 +42,7 @@ class Agent {
 
   const NodeContext& node_;
   Identity identity_;
+  const Connection tunnels_;
 
   absl::Mutex mutex_;
   Reconciler reconciler_ ABSL_GUARDED_BY(mutex_);

@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
+#include "common/files/blob_writer.h"
 #include "common/rpc/upload.h"
 #include "muster/agent/v1/agent_service.grpc.pb.h"
 
@@ -35,6 +36,19 @@ class GrpcCourier final : public Courier {
       next = end;
     }
     return absl::OkStatus();
+  }
+
+  absl::StatusOr<std::string> FindOutputs(const api::Input& input) override {
+    wire::FindOutputsRequest request;
+    request.set_job(input.job());
+    request.set_path(input.job_path());
+    wire::FindOutputsResponse response;
+    const absl::Status status = MarkPassing(FromGrpc(stub_.FindOutputs(
+        connection_.NewCall(absl::Minutes(5)).get(), request, &response)));
+    if (absl::IsNotFound(status) || absl::IsFailedPrecondition(status))
+      return absl::InvalidArgumentError(status.message());
+    RETURN_IF_ERROR(status);
+    return response.digest();
   }
 
   absl::StatusOr<wire::AppendLogsResponse> AppendLogs(
@@ -82,10 +96,10 @@ class GrpcCourier final : public Courier {
     }
     if (!written.ok()) call->TryCancel();
     const absl::Status finished = MarkPassing(FromGrpc(stream->Finish()));
-    written.Update(absl::IsNotFound(finished)
-                       ? absl::DataLossError(finished.message())
-                       : finished);
-    return written.ok() ? writer.Commit() : written;
+    RETURN_IF_ERROR(written);
+    // Also after a break, so that the next try need not fetch these again.
+    const absl::Status committed = writer.Commit();
+    return finished.ok() ? committed : finished;
   }
 
   const Connection connection_;

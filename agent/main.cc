@@ -7,6 +7,7 @@
 #include "agent/agent.h"
 #include "agent/grpc_courier.h"
 #include "agent/health/health_monitor.h"
+#include "agent/mlflow/server.h"
 #include "agent/supervisor/memory_limit.h"
 #include "common/base/directory_lock.h"
 #include "common/base/home.h"
@@ -28,6 +29,7 @@ struct Settings {
   std::string address;
   MachineOptions machine;
   int64_t gpu_tolerance_bytes = 0;
+  std::optional<int64_t> cache_bytes;
   bool no_cgroups = false;
 };
 
@@ -70,6 +72,11 @@ CommandLine DescribeCommandLine(Settings& settings) {
                ParsedInto(machine.cpus, ParseAmount)},
               {"memory", "SIZE", "Memory to offer. Default: all.",
                ParsedInto(machine.memory_bytes, ParseSize)},
+              {"cache-size", "SIZE",
+               "How much disk the cache of code and inputs may take, beyond "
+               "what running jobs need. Default: half of the room at the "
+               "start.",
+               ParsedInto(settings.cache_bytes, ParseSize)},
               {"gpu-tolerance", "SIZE",
                "Give a GPU out although processes outside Muster, such as a "
                "desktop, use up to this much of its memory. Default: 0.",
@@ -90,6 +97,15 @@ CommandLine DescribeCommandLine(Settings& settings) {
                    "--token-file agent.token --ca-file ca.pem"}};
 }
 
+// In a build, or as installed.
+Path FindPythonPackage() {
+  for (const char* place : {"python", "share/muster/python"}) {
+    Path folder = ProgramDirectory().parent_path() / place;
+    if (Exists(folder / "muster/__init__.py")) return folder;
+  }
+  return Path();
+}
+
 // Returns only if the agent could not start.
 absl::Status Serve(Settings settings) {
   if (settings.token_file.empty())
@@ -101,16 +117,24 @@ absl::Status Serve(Settings settings) {
   const Path directory = Absolute(settings.state_directory);
   ASSIGN_OR_RETURN(const UniqueFd lock, LockDirectory(directory));
   ASSIGN_OR_RETURN(Identity identity, Identity::Load(directory));
-  ASSIGN_OR_RETURN(const BlobStore cache, BlobStore::Open(directory / "cache"));
+  ASSIGN_OR_RETURN(
+      const std::unique_ptr<FolderCache> cache,
+      FolderCache::Open(directory / "cache",
+                        {settings.cache_bytes, settings.machine.slice.count}));
+  ASSIGN_OR_RETURN(
+      const std::string mlflow_uri,
+      StartMlflowServer(directory / "tasks", directory / "mlflow-port"));
   ASSIGN_OR_RETURN(const Connection control,
                    Connection::Create(settings.scheduler));
   ASSIGN_OR_RETURN(Connection bulk, Connection::Create(settings.scheduler));
+  ASSIGN_OR_RETURN(Connection tunnels, Connection::Create(settings.scheduler));
   const std::unique_ptr<Courier> courier = MakeGrpcCourier(std::move(bulk));
   const Machine machine =
       DiscoverMachine(settings.machine, identity.agent_id());
-  HealthMonitor health(machine,
-                       {.tasks_directory = directory / "tasks",
-                        .gpu_tolerance_bytes = settings.gpu_tolerance_bytes});
+  HealthMonitor health(
+      machine, {.tasks_directory = directory / "tasks",
+                .gpu_tolerance_bytes = settings.gpu_tolerance_bytes,
+                .cached_inputs = [&] { return cache->SharedFolders(); }});
   const std::string language = GetEnv("LANG");
   const NodeContext node = {
       .name = settings.name,
@@ -123,7 +147,9 @@ absl::Status Serve(Settings settings) {
       .program_directory = ProgramDirectory(),
       .tasks_directory = directory / "tasks",
       .cgroup_parent = settings.no_cgroups ? Path() : FindCgroupParent(),
-      .cache = &cache,
+      .python_directory = FindPythonPackage(),
+      .mlflow_uri = mlflow_uri,
+      .cache = cache.get(),
       .courier = courier.get(),
       .health = &health};
   LOG(INFO) << "Offering "
@@ -140,7 +166,7 @@ absl::Status Serve(Settings settings) {
 
   std::signal(SIGCHLD, SIG_IGN);  // Supervisors are followed by their sockets,
                                   // and need no reaping.
-  Agent agent(node, std::move(identity));
+  Agent agent(node, std::move(identity), std::move(tunnels));
   RETURN_IF_ERROR(agent.Start());
   std::thread([&] { ExitWithError(kProgram, agent.Serve(control)); }).detach();
   ExitOnStopSignal();

@@ -20,12 +20,17 @@ struct Verb {
   absl::StatusOr<int> (*run)(Invocation&);
 };
 
-constexpr std::array<Verb, 23> kVerbs = {{
+constexpr std::array<Verb, 32> kVerbs = {{
     {"up", "Start a cluster on this machine", UpVerb},
     {"down", "Stop it, and its jobs", DownVerb},
     {"run", "Submit a job and follow its output", RunVerb},
     {"submit", "Submit a job and print its id", SubmitVerb},
     {"train", "Train an image classifier as a job", TrainVerb},
+    {"sweep", "Search over a job's parameters", SweepVerb},
+    {"pipeline", "Submit jobs that feed each other", PipelineVerb},
+    {"shell", "Open a terminal in a new job", ShellVerb},
+    {"exec", "Run a command in a running job", ExecVerb},
+    {"forward", "Reach a port of a running job", ForwardVerb},
     {"jobs", "List jobs", JobsVerb},
     {"show", "Show one job", ShowVerb},
     {"logs", "Print or follow a job's output", LogsVerb},
@@ -36,12 +41,16 @@ constexpr std::array<Verb, 23> kVerbs = {{
     {"hold", "Keep jobs from starting", HoldVerb},
     {"release", "Let held jobs start", ReleaseVerb},
     {"rerun", "Run a job again, or resume it, with other options", RerunVerb},
-    {"metrics", "Show the metrics that a job reported", MetricsVerb},
+    {"metrics", "Show a job's metrics, and draw their curves", MetricsVerb},
+    {"compare", "Put jobs' parameters and metrics side by side", CompareVerb},
+    {"experiments", "List the experiments", ExperimentsVerb},
     {"get", "Download a job's outputs", GetVerb},
+    {"data", "Add, list, fetch and remove data sets", DataVerb},
     {"nodes", "List, label, drain and resume the nodes", NodesVerb},
     {"queues", "List and set the queues and their guarantees", QueuesVerb},
     {"users", "List the users, and set their limits", UsersVerb},
     {"simulate", "Replay a trace or the cluster's history", SimulateVerb},
+    {"gc", "Delete the stored files that nothing uses", GcVerb},
     {"backup", "Copy the running scheduler's state into a folder", BackupVerb},
     {"restore", "Put a backup in place", RestoreVerb},
 }};
@@ -51,7 +60,7 @@ std::string Overview() {
       "Usage: muster VERB [OPTIONS]\n\nMuster runs training jobs on your own "
       "GPU machines.\n\nVerbs:\n";
   for (const Verb& verb : kVerbs)
-    absl::StrAppendFormat(&text, "  %-8s  %s\n", verb.name, verb.summary);
+    absl::StrAppendFormat(&text, "  %-11s  %s\n", verb.name, verb.summary);
   return text +
          "\nExamples:\n  muster up\n  muster run --gpus 2 --ddp -- python "
          "train.py\n\n`muster VERB --help` tells more.\n";

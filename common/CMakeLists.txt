@@ -2,12 +2,18 @@
 muster_library(muster_base
   SOURCES
     base/address.cc base/array_shape.cc base/capped_log.cc base/csv.cc base/directory_lock.cc base/file.cc
-    base/home.cc base/labels.cc base/process.cc base/status.cc base/text.cc base/units.cc
-  LINKS absl::status absl::statusor absl::strings absl::str_format absl::time)
+    base/home.cc base/labels.cc base/parallel.cc base/params.cc base/process.cc
+    base/status.cc base/text.cc base/units.cc
+  LINKS absl::status absl::statusor absl::strings absl::str_format absl::time Threads::Threads)
 
 muster_library(muster_events
   SOURCES events/event.cc
-  LINKS muster_base nlohmann_json::nlohmann_json)
+  LINKS muster_base simdjson::simdjson)
+
+# Apart, so that the CLI need not load the parser of events.
+muster_library(muster_param_json
+  SOURCES events/param_json.cc
+  LINKS absl::strings nlohmann_json::nlohmann_json)
 
 muster_library(muster_options
   SOURCES options/command_line.cc options/daemon.cc options/yaml_file.cc
@@ -16,10 +22,10 @@ target_compile_definitions(muster_options PUBLIC MUSTER_VERSION="${PROJECT_VERSI
 
 muster_library(muster_files
   SOURCES
-    files/blob_sender.cc files/blob_store.cc files/digest.cc files/local_tree.cc
-    files/manifest.cc files/tree_writer.cc
+    files/blob_sender.cc files/blob_store.cc files/blob_writer.cc files/chunks.cc files/digest.cc
+    files/hash_cache.cc files/local_tree.cc files/manifest.cc files/tree_writer.cc
   LINKS muster_base muster_api_messages absl::check absl::flat_hash_set OpenSSL::Crypto)
 
 muster_library(muster_rpc
-  SOURCES rpc/connection.cc rpc/job_spec.cc rpc/upload.cc
+  SOURCES rpc/connection.cc rpc/job_spec.cc rpc/param_spec.cc rpc/upload.cc
   LINKS muster_files muster_api_services)

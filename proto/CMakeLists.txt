@@ -1,14 +1,14 @@
+set(api_services
+  muster/v1/blob_service.proto muster/v1/cluster_service.proto muster/v1/data_service.proto
+  muster/v1/experiment_service.proto muster/v1/job_service.proto muster/v1/node_service.proto
+  muster/v1/sharing_service.proto muster/v1/tunnel_service.proto)
+
 muster_proto_messages(muster_api_messages
   PROTOS
-    muster/v1/blob_service.proto muster/v1/cluster_service.proto muster/v1/file.proto
-    muster/v1/job.proto
-    muster/v1/job_service.proto muster/v1/node.proto muster/v1/node_service.proto
-    muster/v1/sharing_service.proto)
+    muster/v1/file.proto muster/v1/job.proto muster/v1/node.proto muster/v1/sweep.proto
+    ${api_services})
 muster_proto_services(muster_api_services
-  PROTOS
-    muster/v1/blob_service.proto muster/v1/cluster_service.proto muster/v1/job_service.proto
-    muster/v1/node_service.proto
-    muster/v1/sharing_service.proto
+  PROTOS ${api_services}
   LINKS muster_api_messages)
 
 muster_proto_messages(muster_agent_messages
@@ -18,5 +18,6 @@ muster_proto_services(muster_agent_services
   PROTOS muster/agent/v1/agent_service.proto
   LINKS muster_agent_messages)
 
-muster_proto_messages(muster_store_messages PROTOS muster/store/v1/records.proto)
+muster_proto_messages(muster_store_messages
+  PROTOS muster/store/v1/event_block.proto muster/store/v1/records.proto)
 muster_proto_messages(muster_health_messages PROTOS grpc/health/v1/health.proto)

@@ -8,7 +8,8 @@ endif()
 muster_library(muster_core
   SOURCES
     core/cluster.cc core/cluster_accounts.cc core/cluster_jobs.cc core/cluster_links.cc
-    core/cluster_nodes.cc core/failure_streaks.cc core/job.cc core/restore.cc core/verdict.cc
+    core/cluster_nodes.cc core/cluster_sweeps.cc core/failure_streaks.cc core/job.cc core/restore.cc
+    core/sweep.cc core/verdict.cc
   LINKS muster_base absl::check absl::inlined_vector)
 
 muster_library(muster_policy
@@ -28,7 +29,9 @@ muster_library(muster_replay
   LINKS muster_policy muster_request_messages)
 
 muster_library(muster_store
-  SOURCES store/records.cc store/sqlite_connection.cc store/sqlite_schema.cc store/sqlite_store.cc
+  SOURCES
+    store/records.cc store/spec_record.cc store/sqlite_catalog.cc store/sqlite_connection.cc
+    store/sqlite_schema.cc store/sqlite_store.cc
   LINKS muster_core muster_store_messages absl::cleanup absl::crc32c absl::synchronization ${sqlite_target})
 
 muster_library(muster_engine
@@ -36,12 +39,25 @@ muster_library(muster_engine
   LINKS muster_core absl::log absl::synchronization Threads::Threads)
 
 muster_library(muster_logs
-  SOURCES logs/events.cc logs/log_store.cc
-  LINKS muster_events absl::synchronization)
+  SOURCES logs/log_store.cc
+  LINKS muster_base absl::synchronization)
+
+muster_library(muster_metrics
+  SOURCES metrics/event_blocks.cc metrics/job_metrics.cc metrics/thinner.cc
+  LINKS muster_core muster_events muster_logs muster_param_json muster_store_messages absl::crc32c
+    absl::flat_hash_map)
+
+muster_library(muster_sweeps
+  SOURCES sweeps/trial_results.cc sweeps/trial_watcher.cc
+  LINKS muster_engine muster_metrics)
 
 muster_library(muster_blobs
   SOURCES blobs/checkpoint_store.cc blobs/job_files.cc
-  LINKS muster_core muster_files absl::synchronization)
+  LINKS muster_core muster_files absl::flat_hash_map absl::log absl::synchronization)
+
+muster_library(muster_retention
+  SOURCES retention/collector.cc
+  LINKS muster_blobs muster_logs)
 
 muster_library(muster_auth
   SOURCES auth/tokens.cc
@@ -49,18 +65,19 @@ muster_library(muster_auth
 
 muster_library(muster_api
   SOURCES
-    api/backup.cc api/blob_service.cc api/explain_job.cc api/job_calls.cc api/messages.cc
-    api/node_service.cc api/outcome.cc api/output_calls.cc api/part_sender.cc api/read_metrics.cc
-    api/services.cc api/sharing_service.cc api/stream_logs.cc api/update_mask.cc
+    api/backup.cc api/blob_service.cc api/data_service.cc api/datasets.cc api/experiment_service.cc
+    api/explain_job.cc api/folders.cc api/job_calls.cc api/messages.cc api/node_service.cc
+    api/outcome.cc api/output_calls.cc api/part_sender.cc api/read_metrics.cc api/services.cc
+    api/sharing_service.cc api/stream_logs.cc api/submit_jobs.cc api/update_mask.cc api/usage.cc
     api/waiting.cc
-  LINKS muster_auth muster_blobs muster_engine muster_logs muster_request_messages muster_rpc
-    absl::cleanup)
+  LINKS muster_auth muster_request_messages muster_retention muster_rpc muster_sweeps absl::cleanup)
+set_target_properties(muster_api PROPERTIES UNITY_BUILD_BATCH_SIZE 11)
 
 muster_library(muster_agent_hub
-  SOURCES agents/agent_hub.cc agents/agent_service.cc agents/messages.cc
-  LINKS muster_agent_services muster_blobs muster_engine muster_logs muster_request_messages muster_rpc)
+  SOURCES agents/agent_hub.cc agents/agent_service.cc agents/messages.cc agents/tunnels.cc
+  LINKS muster_agent_services muster_api)
 
 muster_program(muster-scheduler
   SOURCES server/grpc_server.cc server/main.cc
-  LINKS muster_agent_hub muster_api muster_health_messages muster_options muster_policy muster_store
+  LINKS muster_agent_hub muster_health_messages muster_options muster_policy muster_store
     gRPC::grpc++_reflection)

@@ -15,16 +15,17 @@ endfunction()
 
 muster_test(common_test
   SOURCES
-    common/base/array_shape_test.cc common/base/capped_log_test.cc common/base/units_test.cc
-    common/files/files_test.cc
+    common/base/array_shape_test.cc common/base/capped_log_test.cc common/base/params_test.cc
+    common/base/units_test.cc common/files/files_test.cc
   LINKS muster_files)
 
 muster_test(scheduler_test
   SOURCES
     scheduler/core/cluster_test.cc scheduler/core/links_test.cc scheduler/core/nodes_test.cc
-    scheduler/core/verdict_test.cc scheduler/engine/engine_test.cc scheduler/logs/events_test.cc
+    scheduler/core/sweep_test.cc scheduler/core/verdict_test.cc scheduler/engine/engine_test.cc
+    scheduler/metrics/events_test.cc scheduler/metrics/thinner_test.cc
     scheduler/store/sqlite_store_test.cc
-  LINKS muster_engine muster_logs muster_policy muster_store)
+  LINKS muster_engine muster_metrics muster_policy muster_store)
 
 muster_test(policy_test
   SOURCES

@@ -20,6 +20,11 @@ struct Memory {
   uint64_t free = 0;
   uint64_t used = 0;
 };
+struct Utilization {
+  unsigned gpu_percent = 0;
+  unsigned memory_percent = 0;
+};
+
 struct ProcessInfo {
   unsigned pid = 0;
   uint64_t memory_bytes = 0;  // All ones if it is not known.
@@ -151,6 +156,16 @@ absl::StatusOr<std::vector<GpuProcess>> Nvml::ProcessesOn(
       process.memory_bytes = info.memory_bytes;
   }
   return processes;
+}
+
+absl::StatusOr<GpuReading> Nvml::Read(const std::string& uuid) const {
+  Utilization utilization;
+  RETURN_IF_ERROR(
+      Call("nvmlDeviceGetUtilizationRates", devices_.at(uuid), &utilization));
+  Memory memory;
+  Call("nvmlDeviceGetMemoryInfo", devices_.at(uuid), &memory).IgnoreError();
+  return GpuReading{utilization.gpu_percent / 100.0,
+                    static_cast<int64_t>(memory.used)};
 }
 
 std::vector<Xid> Nvml::TakeXids() const {

@@ -26,6 +26,11 @@ struct GpuProcess {
   std::optional<int64_t> memory_bytes;
 };
 
+struct GpuReading {
+  double utilization = 0;  // From 0 to 1, over about the last second.
+  int64_t memory_bytes = 0;
+};
+
 // An error that the driver reported for a GPU.
 struct Xid {
   std::string gpu_uuid;
@@ -48,6 +53,8 @@ class Nvml {
   // The processes that compute on it. DATA_LOSS if the GPU is lost.
   absl::StatusOr<std::vector<GpuProcess>> ProcessesOn(
       const std::string& uuid) const;
+
+  absl::StatusOr<GpuReading> Read(const std::string& uuid) const;
 
   // Those since the last call.
   std::vector<Xid> TakeXids() const;

@@ -100,6 +100,29 @@ void HealthMonitor::EndUse(const std::vector<std::string>& uuids) {
   if (!uuids.empty() && machine_.driver != nullptr) Refresh();
 }
 
+void HealthMonitor::LookAgain() {
+  const absl::MutexLock lock(mutex_);
+  Refresh();
+}
+
+HealthMonitor::Readings HealthMonitor::LastReadings() {
+  const absl::MutexLock lock(mutex_);
+  return readings_;
+}
+
+void HealthMonitor::TakeReadings(const std::multiset<std::string>& in_use) {
+  std::map<std::string, GpuReading> gpus;
+  for (const muster::v1::Gpu& gpu : machine_.gpus) {
+    if (!in_use.contains(gpu.uuid())) continue;
+    if (const absl::StatusOr<GpuReading> reading =
+            machine_.driver->Read(gpu.uuid());
+        reading.ok())
+      gpus[gpu.uuid()] = *reading;
+  }
+  const absl::MutexLock lock(mutex_);
+  readings_ = {readings_.round + 1, std::move(gpus)};
+}
+
 void HealthMonitor::Refresh() {
   const auto answered = [this, request = ++requests_]()
                             ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
@@ -130,7 +153,12 @@ void HealthMonitor::Examine() {
 
   v1::Health health = before;  // A broken GPU stays so.
   health.set_unfit(DiskTrouble(options_.tasks_directory));
-  if (machine_.driver != nullptr) ExamineGpus(in_use, health);
+  const std::vector<std::string> cached = options_.cached_inputs();
+  health.mutable_cached_inputs()->Assign(cached.begin(), cached.end());
+  if (machine_.driver != nullptr) {
+    ExamineGpus(in_use, health);
+    TakeReadings(in_use);
+  }
   if (google::protobuf::util::MessageDifferencer::Equals(health, before))
     return;
   health.set_revision(before.revision() + 1);

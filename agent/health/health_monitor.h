@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <set>
 #include <string>
 #include <utility>
@@ -18,13 +19,16 @@
 namespace muster::agent {
 
 // Looks for what keeps the node from working: GPUs that are broken or that
-// others hold, and a full disk. Safe for any number of threads.
+// others hold, and a full disk. It also reads how busy the GPUs are. Safe for
+// any number of threads.
 class HealthMonitor {
  public:
   struct Options {
     Path tasks_directory;
     // Processes outside Muster hold a GPU if they use more of it than this.
     int64_t gpu_tolerance_bytes = 0;
+    // Sorted. It must not block.
+    std::function<std::vector<std::string>()> cached_inputs;
   };
   using Listener = std::function<void(const v1::Health&)>;
 
@@ -43,10 +47,21 @@ class HealthMonitor {
   void BeginUse(const std::vector<std::string>& uuids);
   void EndUse(const std::vector<std::string>& uuids);
 
+  // The listener hears of any change before this returns.
+  void LookAgain();
+
+  // Of the GPUs in use, by UUID.
+  struct Readings {
+    int64_t round = 0;  // Rises when they are taken anew.
+    std::map<std::string, GpuReading> gpus;
+  };
+  Readings LastReadings();
+
  private:
   // The driver is asked on one thread alone, since a broken GPU can hang it.
   [[noreturn]] void Watch();
   void Examine();
+  void TakeReadings(const std::multiset<std::string>& in_use);
   void ExamineGpus(const std::multiset<std::string>& in_use,
                    v1::Health& health) const;
   std::string DescribeHolders(const std::vector<GpuProcess>& processes,
@@ -60,6 +75,7 @@ class HealthMonitor {
 
   absl::Mutex mutex_;
   v1::Health health_ ABSL_GUARDED_BY(mutex_);
+  Readings readings_ ABSL_GUARDED_BY(mutex_);
   std::multiset<std::string> in_use_ ABSL_GUARDED_BY(mutex_);
   int64_t requests_ ABSL_GUARDED_BY(mutex_) = 0;
   int64_t requests_answered_ ABSL_GUARDED_BY(mutex_) = 0;

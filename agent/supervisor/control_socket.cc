@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cerrno>
+#include <cstring>
 
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
@@ -14,6 +15,23 @@ namespace muster::agent {
 namespace {
 
 using Operation = int (*)(int, const sockaddr*, socklen_t);
+
+// What sendmsg and recvmsg take.
+struct Envelope {
+  explicit Envelope(std::span<char> bytes)
+      : content{bytes.data(), bytes.size()} {
+    header.msg_iov = &content;
+    header.msg_iovlen = 1;
+    header.msg_control = control.data();
+    header.msg_controllen = control.size();
+  }
+  Envelope(const Envelope&) = delete;
+  Envelope& operator=(const Envelope&) = delete;
+
+  iovec content;
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(8 * sizeof(int))> control = {};
+  msghdr header = {};
+};
 
 absl::StatusOr<UniqueFd> OpenSocket(const TaskDirectory& directory,
                                     Operation operation) {
@@ -48,11 +66,36 @@ void SendMessage(const UniqueFd& socket, char message) {
   send(socket.get(), &message, 1, MSG_NOSIGNAL);
 }
 
+bool SendMessage(const UniqueFd& socket, char message,
+                 std::span<const int> descriptors) {
+  Envelope envelope({&message, 1});
+  envelope.header.msg_controllen = CMSG_SPACE(descriptors.size_bytes());
+  cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header);
+  rights->cmsg_level = SOL_SOCKET;
+  rights->cmsg_type = SCM_RIGHTS;
+  rights->cmsg_len = CMSG_LEN(descriptors.size_bytes());
+  std::memcpy(CMSG_DATA(rights), descriptors.data(), descriptors.size_bytes());
+  return sendmsg(socket.get(), &envelope.header, MSG_NOSIGNAL) == 1;
+}
+
 Received ReceiveMessages(const UniqueFd& socket) {
   std::array<char, 4096> buffer;
-  const ssize_t count = recv(socket.get(), buffer.data(), buffer.size(), 0);
-  if (count > 0) return {.messages = std::string(buffer.data(), count)};
-  return {.closed = count == 0 || (errno != EAGAIN && errno != EINTR)};
+  Envelope envelope(buffer);
+  const ssize_t count =
+      recvmsg(socket.get(), &envelope.header, MSG_CMSG_CLOEXEC);
+  if (count <= 0)
+    return {.closed = count == 0 || (errno != EAGAIN && errno != EINTR)};
+  Received received = {.messages = std::string(buffer.data(), count)};
+  if (const cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header);
+      rights != nullptr && rights->cmsg_type == SCM_RIGHTS) {
+    std::vector<int> descriptors((rights->cmsg_len - CMSG_LEN(0)) /
+                                 sizeof(int));
+    std::memcpy(descriptors.data(), CMSG_DATA(rights),
+                descriptors.size() * sizeof(int));
+    for (const int descriptor : descriptors)
+      received.descriptors.emplace_back(descriptor);
+  }
+  return received;
 }
 
 }  // namespace muster::agent

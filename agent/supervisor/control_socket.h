@@ -7,6 +7,9 @@
 #ifndef MUSTER_AGENT_SUPERVISOR_CONTROL_SOCKET_H_
 #define MUSTER_AGENT_SUPERVISOR_CONTROL_SOCKET_H_
 
+#include <span>
+#include <vector>
+
 #include "absl/status/statusor.h"
 #include "agent/supervisor/task_directory.h"
 
@@ -20,6 +23,8 @@ inline constexpr int kPortClaimFd = 4;
 // To the supervisor. The second cuts the grace short.
 inline constexpr char kStopMessage = 'S';
 inline constexpr char kAbandonMessage = 'A';
+// With descriptors, and on a connection of its own: see guest_protocol.h.
+inline constexpr char kGuestMessage = 'G';
 // From it: something in the directory has changed.
 inline constexpr char kNewsMessage = 'N';
 
@@ -29,9 +34,13 @@ absl::StatusOr<UniqueFd> ConnectToTask(const TaskDirectory& directory);
 
 // Dropped if the peer is gone or has many unread, which say the same.
 void SendMessage(const UniqueFd& socket, char message);
+// Gives the peer these descriptors too. Returns whether it was sent.
+bool SendMessage(const UniqueFd& socket, char message,
+                 std::span<const int> descriptors);
 
 struct Received {
   std::string messages;
+  std::vector<UniqueFd> descriptors;
   bool closed = false;
 };
 Received ReceiveMessages(const UniqueFd& socket);

@@ -111,9 +111,7 @@ void EventWatcher::Watch(const Path& folder) {
                             IN_ONLYDIR | IN_DONT_FOLLOW);
   if (watch < 0) return;
   folders_by_watch_[watch] = folder;
-  for (const std::string& name :
-       ListDirectory(path).value_or(std::vector<std::string>()))
-    Watch(folder / name);
+  for (const std::string& name : NamesIn(path)) Watch(folder / name);
 }
 
 void EventWatcher::Drain() {

@@ -14,6 +14,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "agent/supervisor/process_tree.h"
+#include "agent/supervisor/usage_meter.h"
 #include "common/base/units.h"
 
 namespace muster::agent {
@@ -42,41 +43,6 @@ Path OwnCgroup() {
 bool Set(const Path& file, const absl::AlphaNum& value) {
   const absl::StatusOr<UniqueFd> fd = Open(file, O_WRONLY);
   return fd.ok() && WriteAll(fd->get(), value.Piece(), file).ok();
-}
-
-// The sum of the numbers that follow these keys at the starts of lines.
-int64_t SumOf(const Path& file, std::initializer_list<std::string_view> keys) {
-  const std::string text = ReadFile(file, 64 * kKiB).value_or("");
-  int64_t sum = 0;
-  for (const std::string_view line : absl::StrSplit(text, '\n')) {
-    const std::vector<std::string_view> words =
-        absl::StrSplit(line, absl::ByAnyChar(" \t"), absl::SkipEmpty());
-    if (int64_t number = 0; words.size() >= 2 &&
-                            std::ranges::count(keys, words[0]) > 0 &&
-                            absl::SimpleAtoi(words[1], &number))
-      sum += number;
-  }
-  return sum;
-}
-
-// What the descendants use, less the mapped files, which the kernel can drop.
-// Only a result above `enough` is exact, since that costs more.
-int64_t UsedBytes(int64_t enough) {
-  const std::vector<pid_t> pids = ListDescendants();
-  const auto total = [&](const char* file,
-                         std::initializer_list<std::string_view> keys) {
-    int64_t kibibytes = 0;
-    for (const pid_t pid : pids)
-      kibibytes += SumOf(absl::StrCat("/proc/", pid, "/", file), keys);
-    return kibibytes * kKiB;
-  };
-  // This counts the pages that forked workers share once for each of them.
-  const int64_t resident = total("status", {"RssAnon:", "RssShmem:"});
-  if (resident <= enough) return resident;
-  const int64_t proportional =
-      total("smaps_rollup", {"Pss_Anon:", "Pss_Shmem:"});
-  return proportional > 0 ? proportional
-                          : total("smaps", {"Pss:"});  // Kernels before 5.3.
 }
 
 }  // namespace
@@ -124,7 +90,7 @@ absl::Status MemoryLimit::Confine(absl::FunctionRef<absl::Status()> spawn) {
 
 std::optional<std::string> MemoryLimit::FindBreach() const {
   if (cgroup_.empty()) {
-    const int64_t used = UsedBytes(limit_bytes_);
+    const int64_t used = UsedBytes(ListDescendants(), limit_bytes_);
     if (used <= limit_bytes_) return std::nullopt;
     return absl::StrCat("it used ", FormatSize(used), ", above its limit of ",
                         FormatSize(limit_bytes_));

@@ -9,6 +9,7 @@
 #include <optional>
 #include <random>
 #include <set>
+#include <span>
 #include <vector>
 
 #include "absl/strings/match.h"
@@ -30,6 +31,7 @@ struct Process {
   pid_t pid = 0;
   pid_t parent = 0;
   std::string start_time;  // Tells it from a later one with its pid.
+  int64_t cpu_ticks = 0;
 };
 
 std::optional<Process> InspectProcess(pid_t pid) {
@@ -47,6 +49,10 @@ std::optional<Process> InspectProcess(pid_t pid) {
   if (fields[0] == "Z" && fields[17] == "1")
     return std::nullopt;  // Dead, with no thread left.
   process.start_time = fields[19];
+  for (const std::string_view field : std::span(fields).subspan(11, 4)) {
+    if (int64_t ticks = 0; absl::SimpleAtoi(field, &ticks))
+      process.cpu_ticks += ticks;
+  }
   return process;
 }
 
@@ -55,8 +61,7 @@ template <typename Predicate>
 std::vector<Process> FindTrees(Predicate is_root) {
   std::vector<Process> found;
   std::multimap<pid_t, Process> others_by_parent;
-  for (const std::string& name :
-       ListDirectory("/proc").value_or(std::vector<std::string>())) {
+  for (const std::string& name : NamesIn("/proc")) {
     pid_t pid = 0;
     const std::optional<Process> process =
         absl::SimpleAtoi(name, &pid) ? InspectProcess(pid) : std::nullopt;
@@ -109,6 +114,12 @@ std::vector<pid_t> ListDescendants() {
 
 pid_t ParentOf(pid_t pid) {
   return InspectProcess(pid).value_or(Process()).parent;
+}
+
+double CpuSecondsOf(pid_t pid) {
+  return static_cast<double>(
+             InspectProcess(pid).value_or(Process()).cpu_ticks) /
+         static_cast<double>(sysconf(_SC_CLK_TCK));
 }
 
 uint64_t NewMark() {

@@ -27,6 +27,8 @@ std::vector<pid_t> ListDescendants();
 
 // The process's parent, or 0 if it has none or is gone.
 pid_t ParentOf(pid_t pid);
+// With that of the children that it has reaped.
+double CpuSecondsOf(pid_t pid);
 
 // A second marker, for processes that clear their environment: their limit of
 // file locks, which children inherit and Linux does not enforce.

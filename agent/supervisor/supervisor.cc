@@ -17,9 +17,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
-#include "agent/supervisor/command_lookup.h"
 #include "agent/supervisor/control_socket.h"
 #include "agent/supervisor/process_tree.h"
+#include "agent/supervisor/starter.h"
 #include "common/base/exit_codes.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
@@ -41,19 +41,7 @@ constexpr milliseconds kAbandonedGrace(2000);
 constexpr milliseconds kLookInterval(200);
 constexpr off_t kSpareBytes = 65536;
 
-std::string_view SearchPath(const Launch& launch) {
-  const auto entry = std::ranges::find_if(
-      launch.environment,
-      [](const std::string& entry) { return entry.starts_with("PATH="); });
-  return entry == launch.environment.end() ? ""
-                                           : std::string_view(*entry).substr(5);
-}
-
-int StartFailureCode(const absl::Status& status) {
-  if (absl::IsNotFound(status)) return kExitNoSuchCommand;
-  return absl::IsFailedPrecondition(status) ? kExitCannotExecute
-                                            : kExitMusterFailed;
-}
+constexpr std::chrono::minutes kShellPatience(1);
 
 }  // namespace
 
@@ -84,18 +72,11 @@ absl::Status Supervisor::Run() {
       spare.ok())
     posix_fallocate(spare->get(), 0, kSpareBytes);
   MarkDescendants(launch_.mark);
-  if (const absl::Status started =
-          memory_limit_
-              ? memory_limit_->Confine([this] { return StartRanks(); })
-              : StartRanks();
-      !started.ok()) {
-    Fail({.kind = absl::IsResourceExhausted(started)
-                      ? TaskFailure::Kind::kNodeFault
-                      : TaskFailure::Kind::kStartFailed,
-          .exit_code = StartFailureCode(started),
-          .message = std::string(started.message())});
-  }
-  while (Reap() && !GiveUpOnSurvivors()) {
+  if (const absl::Status started = Confine([this] { return StartRanks(); });
+      !started.ok())
+    Fail(StartFailure(started));
+  while ((Reap() || AwaitsShell()) && !GiveUpOnSurvivors()) {
+    usage_.ReadIfDue(directory_);
     EnforceLimits();
     Escalate();
     WaitForEvents();
@@ -131,6 +112,7 @@ bool Supervisor::HasAgent() {
 
 absl::Status Supervisor::RecordEnding() {
   progress_.exited = true;
+  usage_.AddTotals(progress_);
   progress_.completed =
       !progress_.failure && ranks_completed_ == launch_.processes.size();
   unlink(directory_.SpareRoom().c_str());
@@ -144,11 +126,8 @@ absl::Status Supervisor::RecordEnding() {
 }
 
 absl::Status Supervisor::StartRanks() {
-  if (chdir(launch_.directory.c_str()) != 0)
-    return absl::InternalError(
-        ErrnoError("enter", launch_.directory).message());
-  ASSIGN_OR_RETURN(const Path program,
-                   FindCommand(launch_.command.front(), SearchPath(launch_)));
+  RETURN_IF_ERROR(EnterTask(launch_));
+  if (launch_.interactive) return absl::OkStatus();
   for (const Launch::Process& process : launch_.processes) {
     // One pipe for both streams keeps their order.
     std::array<int, 2> ends = {};
@@ -156,23 +135,76 @@ absl::Status Supervisor::StartRanks() {
     UniqueFd output(ends[0]);
     const UniqueFd write_end(ends[1]);
     fcntl(output.get(), F_SETFL, O_NONBLOCK);
-    std::vector<std::string> environment = launch_.environment;
-    environment.insert(environment.end(), process.environment.begin(),
-                       process.environment.end());
-    const pid_t pid = Spawn({.program = program,
-                             .argv = launch_.command,
-                             .environment = std::move(environment),
-                             .output_fd = write_end.get()});
-    if (pid < 0 && (errno == EAGAIN || errno == ENOMEM))
-      return absl::ResourceExhaustedError(
-          ErrnoError("start", "a process").message());
-    if (pid < 0)
-      return ExplainExecError(launch_.command.front(), program, errno);
+    ASSIGN_OR_RETURN(const pid_t pid, StartRank(launch_, process, write_end));
     ranks_.push_back({process.rank, pid, std::move(output),
                       CappedLogWriter(directory_.RankLog(process.rank),
                                       launch_.log_limit_bytes)});
   }
   return absl::OkStatus();
+}
+
+absl::Status Supervisor::Confine(absl::FunctionRef<absl::Status()> start) {
+  return memory_limit_ ? memory_limit_->Confine(start) : start();
+}
+
+void Supervisor::HearFrom(UniqueFd& agent) {
+  Received received = ReceiveMessages(agent);
+  const auto says = [&](char message) {
+    return absl::StrContains(received.messages, message);
+  };
+  if (received.closed) agent.Close();
+  if (says(kGuestMessage))
+    Admit(std::move(agent), std::move(received.descriptors));
+  if (!says(kStopMessage) && !says(kAbandonMessage)) return;
+  Reap();  // A rank that is dead already was not stopped by us.
+  BeginStop(milliseconds(launch_.grace_ms));
+  if (says(kAbandonMessage)) BeginStop(kAbandonedGrace);
+}
+
+void Supervisor::Admit(UniqueFd connection, std::vector<UniqueFd> descriptors) {
+  bool is_shell = false;
+  pid_t pid = 0;
+  const absl::Status started = Confine([&] {
+    ASSIGN_OR_RETURN(const GuestRequest request,
+                     ReadGuestRequest(std::move(descriptors)));
+    if (kill_at_ || progress_.failure)
+      return absl::AbortedError("the job is being stopped");
+    if (request.command.empty() && !AwaitsShell())
+      return absl::AbortedError(
+          "the job's shell is open already; `muster exec` opens another");
+    is_shell = request.command.empty();
+    ASSIGN_OR_RETURN(pid, StartGuest(launch_, request));
+    return absl::OkStatus();
+  });
+  if (!started.ok()) {
+    const TaskFailure failure = StartFailure(started);
+    SendGuestEnding(connection, {failure.exit_code, failure.message});
+    if (is_shell) Fail(failure);
+    return;
+  }
+  guests_.Add(pid, std::move(connection));
+  if (is_shell)
+    ranks_.push_back(
+        {0, pid, UniqueFd(),
+         CappedLogWriter(directory_.RankLog(0), launch_.log_limit_bytes)});
+}
+
+void Supervisor::AttendToGuests() {
+  for (const pid_t pid : guests_.HangUpOnDeserted()) {
+    if (std::ranges::count(ranks_, pid, &Rank::pid) > 0)
+      Fail({.kind = TaskFailure::Kind::kSignalled,
+            .rank = 0,
+            .exit_code = kExitBySignal + SIGHUP});
+  }
+  if (AwaitsShell() && Clock::now() - start_ >= kShellPatience)
+    Fail({.kind = TaskFailure::Kind::kStartFailed,
+          .exit_code = kExitMusterFailed,
+          .message = "nobody opened its shell within a minute"});
+}
+
+bool Supervisor::AwaitsShell() const {
+  return launch_.interactive && ranks_.empty() && !kill_at_ &&
+         !progress_.failure;
 }
 
 void Supervisor::WaitForEvents() {
@@ -183,6 +215,7 @@ void Supervisor::WaitForEvents() {
     watched.push_back({rank.output.get(), POLLIN, 0});
   for (const UniqueFd& agent : agents_)
     watched.push_back({agent.get(), POLLIN, 0});
+  guests_.Watch(watched);
   poll(watched.data(), watched.size(), TimeoutMs());
 
   auto event = watched.begin() + 3;
@@ -194,15 +227,9 @@ void Supervisor::WaitForEvents() {
   }
   if (has_news) last_progress_ = Clock::now();
   for (UniqueFd& agent : agents_) {
-    if ((event++)->revents == 0) continue;
-    const Received received = ReceiveMessages(agent);
-    if (received.closed) agent.Close();
-    if (received.messages.empty()) continue;
-    Reap();  // A rank that is dead already was not stopped by us.
-    BeginStop(milliseconds(launch_.grace_ms));
-    if (absl::StrContains(received.messages, kAbandonMessage))
-      BeginStop(kAbandonedGrace);
+    if ((event++)->revents != 0) HearFrom(agent);
   }
+  AttendToGuests();
   std::erase_if(agents_, [](const UniqueFd& agent) { return !agent.valid(); });
   if (watched[1].revents != 0) {
     agents_.emplace_back(accept4(listener_.get(), nullptr, nullptr,
@@ -227,7 +254,8 @@ int Supervisor::TimeoutMs() const {
   }
   if (memory_limit_ || events_.fd() < 0)
     due = std::min(due, now + kLookInterval);
-  if (due == Clock::time_point::max()) return -1;
+  // The meter also has the wait for a shell looked at.
+  due = std::min(due, usage_.due());
   return static_cast<int>(std::clamp<int64_t>(
       std::chrono::ceil<milliseconds>(due - now).count(), 0, INT_MAX));
 }
@@ -279,8 +307,9 @@ void Supervisor::CheckMemory() {
 }
 
 bool Supervisor::RanksAreGone() const {
-  return std::ranges::all_of(ranks_,
-                             [](const Rank& rank) { return rank.pid == 0; });
+  return !AwaitsShell() && std::ranges::all_of(ranks_, [](const Rank& rank) {
+    return rank.pid == 0;
+  });
 }
 
 void Supervisor::HandleSignals() {
@@ -300,6 +329,7 @@ bool Supervisor::Reap() {
     int status = 0;
     const pid_t pid = waitpid(-1, &status, WNOHANG);
     if (pid <= 0) return pid == 0;
+    guests_.Reaped(pid, status);
     const auto rank = std::ranges::find(ranks_, pid, &Rank::pid);
     if (rank == ranks_.end()) continue;
     rank->pid = 0;
@@ -362,7 +392,10 @@ bool Supervisor::GiveUpOnSurvivors() {
 }
 
 void Supervisor::BeginStop(milliseconds grace) {
-  if (!kill_at_) SignalDescendants(SIGTERM);
+  if (!kill_at_) {
+    SignalDescendants(SIGTERM);
+    guests_.HangUpOnAll();
+  }
   kill_at_ = std::min(kill_at_.value_or(Clock::time_point::max()),
                       Clock::now() + grace);
 }

@@ -9,8 +9,10 @@
 
 #include "agent/supervisor/checkpoint_freezer.h"
 #include "agent/supervisor/event_watcher.h"
+#include "agent/supervisor/guests.h"
 #include "agent/supervisor/memory_limit.h"
 #include "agent/supervisor/task_directory.h"
+#include "agent/supervisor/usage_meter.h"
 #include "common/base/capped_log.h"
 
 namespace muster::agent {
@@ -35,8 +37,15 @@ class Supervisor {
   };
 
   absl::Status StartRanks();
+  // Has the memory limit hold for the processes that `start` starts.
+  absl::Status Confine(absl::FunctionRef<absl::Status()> start);
+  void HearFrom(UniqueFd& agent);
+  void Admit(UniqueFd connection, std::vector<UniqueFd> descriptors);
+  void AttendToGuests();
+  // An interactive task has no process until a guest asks for its shell.
+  bool AwaitsShell() const;
   void WaitForEvents();
-  // How long that may take if nothing happens; -1 is for ever.
+  // How long that may take if nothing happens.
   int TimeoutMs() const;
   void HandleSignals();
   // Returns whether any descendant is left.
@@ -66,6 +75,8 @@ class Supervisor {
   UniqueFd signals_;
   std::vector<UniqueFd> agents_;
   std::vector<Rank> ranks_;
+  Guests guests_;
+  UsageMeter usage_;
   Progress progress_;
   bool dropped_output_ = false;
   size_t ranks_completed_ = 0;

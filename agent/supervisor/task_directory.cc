@@ -1,9 +1,11 @@
 #include "agent/supervisor/task_directory.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "common/base/status.h"
 #include "common/base/units.h"
 #include "nlohmann/json.hpp"
@@ -12,12 +14,10 @@ namespace muster::agent {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Launch::Process, rank,
                                                 environment)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Launch, command, directory,
-                                                environment, processes,
-                                                grace_ms, log_limit_bytes,
-                                                time_limit_ms, hang_timeout_ms,
-                                                memory_limit_bytes, cgroup,
-                                                mark, notes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(
+    Launch, command, directory, environment, processes, grace_ms,
+    log_limit_bytes, time_limit_ms, hang_timeout_ms, memory_limit_bytes, cgroup,
+    mark, read_only, interactive, token, resumed, notes)
 
 namespace {
 
@@ -60,6 +60,14 @@ absl::StatusOr<Value> Read(const Path& path, Convert convert) {
 
 }  // namespace
 
+std::chrono::seconds UsageInterval(std::chrono::steady_clock::duration age) {
+  return std::chrono::seconds(age < std::chrono::seconds(20) ? 1 : 10);
+}
+
+std::string TaskDirectory::NameOf(int64_t job, int attempt, int node_rank) {
+  return absl::StrCat(job, ".", attempt, ".", node_rank);
+}
+
 absl::Status TaskDirectory::WriteLaunch(const Launch& launch) const {
   return Write(Control() / "launch.json", launch);
 }
@@ -72,6 +80,8 @@ absl::StatusOr<Launch> TaskDirectory::ReadLaunch() const {
 absl::Status TaskDirectory::WriteProgress(const Progress& progress) const {
   Json json = {{"exited", progress.exited},
                {"completed", progress.completed},
+               {"cpu_seconds", progress.cpu_seconds},
+               {"peak_memory_bytes", progress.peak_memory_bytes},
                {"notes", progress.notes}};
   if (const std::optional<TaskFailure>& failure = progress.failure) {
     json["failure"] = {{"kind", failure->kind},
@@ -86,9 +96,12 @@ absl::Status TaskDirectory::WriteProgress(const Progress& progress) const {
 absl::StatusOr<Progress> TaskDirectory::ReadProgress() const {
   const absl::StatusOr<Progress> read =
       Read<Progress>(Control() / "progress.json", [](const Json& json) {
-        Progress progress = {.exited = json.at("exited"),
-                             .completed = json.value("completed", false),
-                             .notes = json.at("notes")};
+        Progress progress = {
+            .exited = json.at("exited"),
+            .completed = json.value("completed", false),
+            .cpu_seconds = json.value("cpu_seconds", 0.0),
+            .peak_memory_bytes = json.value("peak_memory_bytes", int64_t{0}),
+            .notes = json.at("notes")};
         if (const auto failure = json.find("failure"); failure != json.end()) {
           progress.failure = {
               .kind = failure->at("kind"),
@@ -111,6 +124,22 @@ absl::Status TaskDirectory::MarkStarted() const {
 }
 
 bool TaskDirectory::HasStarted() const { return !BootOfStart(*this).empty(); }
+
+void TaskDirectory::RecordUsage(
+    const std::map<std::string, double>& readings) const {
+  struct stat started = {};
+  const absl::StatusOr<UniqueFd> log =
+      Open(UsageLog(), O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_NONBLOCK);
+  if (!log.ok() || lstat((Control() / "started").c_str(), &started) != 0)
+    return;
+  const int64_t seconds = absl::ToInt64Seconds(
+      absl::Now() - absl::TimeFromTimespec(started.st_mtim) +
+      absl::Milliseconds(500));
+  WriteAll(log->get(),
+           Json({{"step", seconds}, {"metrics", readings}}).dump() + "\n",
+           UsageLog())
+      .IgnoreError();
+}
 
 void TaskDirectory::MakeDurable() const {
   const Path marker = Control() / "durable";

@@ -4,7 +4,9 @@
 #ifndef MUSTER_AGENT_SUPERVISOR_TASK_DIRECTORY_H_
 #define MUSTER_AGENT_SUPERVISOR_TASK_DIRECTORY_H_
 
+#include <chrono>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -40,6 +42,14 @@ struct Launch {
   // The cgroup to make for the memory limit. Without one, usage is watched.
   std::string cgroup;
   uint64_t mark = 0;  // See MarkDescendants.
+  // A folder to mount read-only, where that is allowed.
+  std::string read_only;
+  // The one process starts when a guest asks for it.
+  bool interactive = false;
+  // For the agent: what MLflow's calls must bear, and whether the task carries
+  // on from a checkpoint.
+  std::string token;
+  bool resumed = false;
 
   std::vector<std::string> notes;  // For the agent to pass on.
 };
@@ -69,6 +79,9 @@ struct Progress {
   std::optional<TaskFailure> failure;  // The first.
   bool exited = false;     // No process is left, and the logs are whole.
   bool completed = false;  // Every rank exited with 0 before any was stopped.
+  // These two are set at the exit.
+  double cpu_seconds = 0;
+  int64_t peak_memory_bytes = 0;
   std::vector<std::string> notes;
 };
 
@@ -81,15 +94,21 @@ struct FrozenCheckpoint {
   Path root;
 };
 
+// How long after a reading of usage the next is due, at this age of the task.
+std::chrono::seconds UsageInterval(std::chrono::steady_clock::duration age);
+
 class TaskDirectory {
  public:
   explicit TaskDirectory(Path root) : root_(std::move(root)) {}
+
+  static std::string NameOf(int64_t job, int attempt, int node_rank);
 
   const Path& root() const { return root_; }
 
   // The job's.
   Path Work() const { return root_ / "work"; }
   Path Outputs() const { return Work() / "outputs"; }
+  // A link.
   Path Input(const std::string& name) const { return root_ / "inputs" / name; }
   Path Checkpoints() const { return root_ / "checkpoints"; }
   Path Events() const { return root_ / "events"; }
@@ -100,6 +119,9 @@ class TaskDirectory {
 
   Path SpareRoom() const { return Control() / "spare"; }
   Path SupervisorLog() const { return Control() / "log"; }
+  // Readings in the form of events, from the supervisor and from the agent.
+  Path UsageLog() const { return Control() / "usage"; }
+  Path MlflowRecords() const { return Control() / "mlflow"; }
   Path RankLog(int rank) const {
     return Control() / ("rank-" + std::to_string(rank));
   }
@@ -118,6 +140,9 @@ class TaskDirectory {
   // Succeeds only once, so a task never starts twice.
   absl::Status MarkStarted() const;
   bool HasStarted() const;
+
+  // Appends readings, with the seconds since the start as their step.
+  void RecordUsage(const std::map<std::string, double>& readings) const;
 
   // Nothing here is flushed as a rule, since the scheduler soon has it. This is
   // for an ending that must wait on this disk.

@@ -25,8 +25,7 @@ constexpr absl::Duration kPatienceForRoom = absl::Minutes(1);
 // The sequence numbers in a folder, in rising order.
 std::set<int64_t> SequencesIn(const Path& folder) {
   std::set<int64_t> sequences;
-  for (const std::string& name :
-       ListDirectory(folder).value_or(std::vector<std::string>())) {
+  for (const std::string& name : NamesIn(folder)) {
     if (int64_t sequence = 0; absl::SimpleAtoi(name, &sequence))
       sequences.insert(sequence);
   }

@@ -27,15 +27,6 @@ bool LacksPythonEnvironment(const wire::Assignment& assignment) {
          !IsDirectory(assignment.python_environment());
 }
 
-std::vector<api::Gpu> GrantedGpus(const NodeContext& node,
-                                  const wire::Assignment& assignment) {
-  std::vector<api::Gpu> gpus = node.machine.gpus;
-  std::erase_if(gpus, [&](const api::Gpu& gpu) {
-    return std::ranges::count(assignment.gpu_uuids(), gpu.uuid()) == 0;
-  });
-  return gpus;
-}
-
 // Each process's part of the task's CPUs. More threads than real CPUs would
 // only spin against each other.
 int64_t ThreadsPerProcess(const Machine& machine,
@@ -93,9 +84,12 @@ Variables Facts(const NodeContext& node, const wire::Assignment& assignment,
   if (assignment.has_array_index())
     facts["MUSTER_ARRAY_INDEX"] = absl::StrCat(assignment.array_index());
   if (!gpus.empty() && gpus.front().fake()) facts["MUSTER_FAKE_GPUS"] = "1";
-  for (const auto& [name, digest] : assignment.inputs())
+  // Not the link, which tools such as `find` would not follow.
+  for (const auto& [name, input] : assignment.inputs())
     facts["MUSTER_INPUT_" + absl::AsciiStrToUpper(name)] =
-        directory.Input(name);
+        Absolute(directory.Input(name));
+  for (const auto& [name, value] : assignment.params())
+    facts["MUSTER_PARAM_" + absl::AsciiStrToUpper(name)] = value;
   if (assignment.ranked()) {
     facts["WORLD_SIZE"] = absl::StrCat(assignment.world_size());
     facts["LOCAL_WORLD_SIZE"] = absl::StrCat(assignment.processes());
@@ -104,6 +98,15 @@ Variables Facts(const NodeContext& node, const wire::Assignment& assignment,
 }
 
 }  // namespace
+
+std::vector<api::Gpu> GrantedGpus(const NodeContext& node,
+                                  const wire::Assignment& assignment) {
+  std::vector<api::Gpu> gpus = node.machine.gpus;
+  std::erase_if(gpus, [&](const api::Gpu& gpu) {
+    return std::ranges::count(assignment.gpu_uuids(), gpu.uuid()) == 0;
+  });
+  return gpus;
+}
 
 absl::Status CheckGpus(const NodeContext& node,
                        const wire::Assignment& assignment) {
@@ -130,6 +133,13 @@ absl::Status CheckNodeSuits(const NodeContext& node,
         absl::StrCat("the node has no folder ", assignment.in_place_directory(),
                      "; --in-place needs a shared file system, so leave it out "
                      "to send a snapshot"));
+  }
+  for (const auto& [name, input] : assignment.inputs()) {
+    if (input.node_path().empty() || IsDirectory(input.node_path())) continue;
+    return absl::FailedPreconditionError(absl::StrCat(
+        "the node has no folder ", input.node_path(), " for the input ", name,
+        "; mount it there, keep to nodes that have it with --node-label, or "
+        "upload it with `muster data add`"));
   }
   const std::string& program = assignment.command(0);
   if (LacksPythonEnvironment(assignment) &&
@@ -159,7 +169,12 @@ Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment,
                              ? Milliseconds(assignment.hang_timeout())
                              : 0,
       .memory_limit_bytes = assignment.memory_limit_bytes(),
-      .mark = NewMark()};
+      .mark = NewMark(),
+      .read_only = assignment.inputs().empty() ? "" : node.cache->root(),
+      .interactive = assignment.interactive(),
+      .token = absl::StrCat(directory.root().filename().native(), "-",
+                            RandomHex(24)),
+      .resumed = assignment.has_resume_from()};
   if (launch.memory_limit_bytes > 0 && !node.cgroup_parent.empty())
     launch.cgroup =
         node.cgroup_parent /
@@ -168,6 +183,17 @@ Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment,
   Variables variables = Facts(node, assignment, directory);
   variables.insert(assignment.env().begin(), assignment.env().end());
   variables.merge(Defaults(node, assignment));
+  if (!variables.contains("MLFLOW_TRACKING_URI")) {
+    // The link that MLflow would print leads to no page.
+    variables.insert({{"MLFLOW_TRACKING_URI", node.mlflow_uri},
+                      {"MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true"}});
+    variables["MLFLOW_TRACKING_TOKEN"] = launch.token;
+  }
+  if (!node.python_directory.empty()) {
+    std::string& path = variables["PYTHONPATH"];
+    absl::StrAppend(&path, path.empty() ? "" : ":",
+                    node.python_directory.native());
+  }
   for (int local_rank = 0; local_rank < assignment.processes(); ++local_rank) {
     Launch::Process& process =
         launch.processes.emplace_back(assignment.first_rank() + local_rank);

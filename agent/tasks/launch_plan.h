@@ -3,11 +3,16 @@
 #ifndef MUSTER_AGENT_TASKS_LAUNCH_PLAN_H_
 #define MUSTER_AGENT_TASKS_LAUNCH_PLAN_H_
 
+#include <vector>
+
 #include "absl/status/statusor.h"
 #include "agent/supervisor/task_directory.h"
 #include "agent/tasks/node_context.h"
 
 namespace muster::agent {
+
+std::vector<api::Gpu> GrantedGpus(const NodeContext& node,
+                                  const wire::Assignment& assignment);
 
 // Fails if the node lacks something that the job counts on. A gang asks this
 // before any of it starts.

@@ -18,6 +18,7 @@ LogShipper::LogShipper(Courier& courier, const wire::Assignment& assignment,
     sources_.push_back({.rank = rank, .path = directory.RankLog(rank)});
   }
   sources_.push_back({.path = directory.Events()});
+  sources_.push_back({.usage = true, .path = directory.UsageLog()});
 }
 
 absl::StatusOr<bool> LogShipper::ShipSome() { return Ship(/*exited=*/false); }
@@ -44,6 +45,7 @@ absl::StatusOr<bool> LogShipper::Ship(bool exited) {
     if (piece.bytes.empty() && (!exited || end == 0)) continue;
     wire::LogChunk& chunk = *request.add_chunks();
     if (source.rank) chunk.set_rank(*source.rank);
+    chunk.set_usage(source.usage);
     chunk.set_offset(piece.offset);
     chunk.set_follows(source.shipped);
     senders.push_back(&source);

@@ -11,8 +11,9 @@
 
 namespace muster::agent {
 
-// Sends a task's logs and its events file to the scheduler, by offset. A new
-// one starts from 0, and learns from the reply what the scheduler has.
+// Sends a task's logs, events and readings of usage to the scheduler, by
+// offset. A new one starts from 0, and learns from the reply what the scheduler
+// has.
 class LogShipper {
  public:
   LogShipper(Courier& courier, const wire::Assignment& assignment,
@@ -29,6 +30,7 @@ class LogShipper {
  private:
   struct Source {
     std::optional<int> rank;
+    bool usage = false;
     Path path;
     int64_t shipped = 0;
   };

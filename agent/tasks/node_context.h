@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "agent/cache/folder_cache.h"
 #include "agent/discovery/machine.h"
 #include "agent/health/health_monitor.h"
 #include "common/base/process.h"
@@ -32,6 +33,10 @@ class Courier {
   virtual absl::Status Fetch(const std::vector<std::string>& digests,
                              int64_t checkpoints_of, const BlobStore& into,
                              const Interrupted& interrupted) = 0;
+  // For an input that names a job: the digest of its manifest. INVALID_ARGUMENT
+  // if that job left no such thing.
+  virtual absl::StatusOr<std::string> FindOutputs(const api::Input& input) = 0;
+
   virtual absl::StatusOr<wire::AppendLogsResponse> AppendLogs(
       const wire::AppendLogsRequest& request) = 0;
   virtual absl::Status Upload(const LocalTree& tree) = 0;
@@ -51,7 +56,10 @@ struct NodeContext {
   Path program_directory;
   Path tasks_directory;
   Path cgroup_parent;  // Empty if none may be made.
-  const BlobStore* cache = nullptr;
+                       // The folder that holds the Python package, or empty.
+  Path python_directory;
+  std::string mlflow_uri;
+  FolderCache* cache = nullptr;
   Courier* courier = nullptr;
   HealthMonitor* health = nullptr;
 };

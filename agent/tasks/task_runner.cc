@@ -12,8 +12,9 @@
 #include "absl/time/clock.h"
 #include "agent/supervisor/control_socket.h"
 #include "agent/supervisor/process_tree.h"
+#include "agent/tasks/gpu_meter.h"
+#include "agent/tasks/harvest.h"
 #include "agent/tasks/launch_plan.h"
-#include "agent/tasks/workspace.h"
 #include "common/base/clock.h"
 #include "common/base/exit_codes.h"
 #include "common/base/status.h"
@@ -32,11 +33,6 @@ constexpr absl::Duration kFirstRetryPause = absl::Milliseconds(100);
 constexpr absl::Duration kLongestRetryPause = absl::Seconds(2);
 constexpr absl::Duration kLongestPauseAfterWork = absl::Seconds(5);
 
-Path DirectoryOf(const NodeContext& node, const wire::TaskId& id) {
-  return node.tasks_directory /
-         absl::StrCat(id.job(), ".", id.attempt(), ".", id.node_rank());
-}
-
 void Await(const UniqueFd& socket, int16_t events, int timeout_ms) {
   pollfd watched = {socket.get(), events, 0};
   poll(&watched, 1, timeout_ms);
@@ -51,12 +47,19 @@ TaskFailure OwnFailure(TaskFailure::Kind kind, std::string_view message) {
 
 }  // namespace
 
+TaskDirectory DirectoryOf(const NodeContext& node, const wire::TaskId& id) {
+  return TaskDirectory(
+      node.tasks_directory /
+      TaskDirectory::NameOf(id.job(), id.attempt(), id.node_rank()));
+}
+
 TaskRunner::TaskRunner(const NodeContext& node,
                        const wire::Assignment& assignment, Reporter reporter)
     : node_(node),
       directory_(DirectoryOf(node, assignment.id())),
       reporter_(std::move(reporter)),
       assignment_(assignment),
+      workspace_(node, assignment, directory_),
       shipper_(*node.courier, assignment, directory_),
       uploader_(*node.courier, assignment.id(), directory_),
       goal_(assignment.goal()),
@@ -93,6 +96,7 @@ void TaskRunner::Run(bool adopted) {
     StoreResults();
   }
   Enter(wire::PHASE_FINISHED);
+  workspace_.ReleaseCache();
 
   // The exit stays on this disk until the scheduler has it on its own.
   mutex_.LockWhen(absl::Condition(&released_));
@@ -134,9 +138,9 @@ bool TaskRunner::Start() {
 absl::Status TaskRunner::StageAndSpawn() {
   const Interrupted stopped = [this] { return IsStopped(); };
 
-  RETURN_IF_ERROR(Persist(
-      [&] { return StageWorkspace(node_, assignment_, directory_, stopped); },
-      stopped));
+  RETURN_IF_ERROR(
+      Persist([&] { return workspace_.Stage(assignment_, stopped); }, stopped));
+  for (const std::string& note : workspace_.notes()) AddNote(note);
   RETURN_IF_ERROR(CheckGpus(node_, assignment_));
   const bool hosts_rendezvous = assignment_.id().node_rank() == 0;
   PortClaim claim;
@@ -193,6 +197,7 @@ void TaskRunner::Follow() {
   const Launch launch = directory_.ReadLaunch().value_or(Launch());
   for (const std::string& note : launch.notes) AddNote(note);
   Enter(wire::PHASE_RUNNING);
+  GpuMeter gpu_meter(*node_.health, GrantedGpus(node_, assignment_));
   while (supervisor_.valid() && !ReceiveMessages(supervisor_).closed) {
     const Progress progress = directory_.ReadProgress().value_or(Progress());
     // Told at once, so that the other nodes' grace runs beside this one's.
@@ -201,6 +206,7 @@ void TaskRunner::Follow() {
       Enter(wire::PHASE_FAILING);
     }
     for (const std::string& note : progress.notes) AddNote(note);
+    gpu_meter.RecordIfDue(directory_);
     if (!IsReleased()) AddNote(uploader_.UploadSome());
     const absl::StatusOr<bool> more =
         IsReleased() ? false : shipper_.ShipSome();
@@ -219,6 +225,8 @@ void TaskRunner::ReadEnding() {
     return;
   }
   report_.set_completed(progress.completed);
+  report_.set_cpu_seconds(progress.cpu_seconds);
+  report_.set_peak_memory_bytes(progress.peak_memory_bytes);
   if (progress.exited) return;
 
   const Launch launch = directory_.ReadLaunch().value_or(Launch());

@@ -11,8 +11,11 @@
 #include "agent/tasks/log_shipper.h"
 #include "agent/tasks/node_context.h"
 #include "agent/tasks/port_claim.h"
+#include "agent/tasks/workspace.h"
 
 namespace muster::agent {
+
+TaskDirectory DirectoryOf(const NodeContext& node, const wire::TaskId& id);
 
 // Takes one task through its phases: stage, wait for the gang, start the
 // supervisor, follow it, store what the task left, and clear it away.
@@ -68,6 +71,7 @@ class TaskRunner {
   // The running thread's own.
   wire::Assignment assignment_;
   wire::TaskReport report_;
+  Workspace workspace_;
   LogShipper shipper_;
   CheckpointUploader uploader_;
 

@@ -2,79 +2,115 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <map>
-#include <set>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/files/blob_sender.h"
 #include "common/files/manifest.h"
 #include "common/files/tree_writer.h"
 
 namespace muster::agent {
 namespace {
 
-constexpr size_t kPathsNamed = 20;
+constexpr size_t kDamagedFilesNamed = 10;
 
-// Staged files get this time, so that a look at a file tells whether the job
-// has written to it.
-timespec StagedTime(const wire::Assignment& assignment) {
-  return {.tv_sec = assignment.submit_time().seconds() - 1, .tv_nsec = 0};
-}
-
-absl::StatusOr<api::Manifest> FetchTree(Courier& courier,
-                                        const std::string& digest,
-                                        int64_t checkpoints_of,
-                                        const BlobStore& into,
-                                        const Interrupted& interrupted) {
-  const auto fetch = [&](std::vector<std::string> digests) {
-    std::erase_if(digests, [&](const std::string& wanted) {
-      return into.Contains(wanted);
-    });
-    return digests.empty()
-               ? absl::OkStatus()
-               : courier.Fetch(digests, checkpoints_of, into, interrupted);
-  };
-  RETURN_IF_ERROR(fetch({digest}));
-  ASSIGN_OR_RETURN(api::Manifest manifest, into.ReadManifest(digest));
-  RETURN_IF_ERROR(fetch(DigestsIn(manifest)));
-  return manifest;
-}
-
-// Files are copied, not linked, so that no job can damage the cache.
-absl::Status WriteTree(const BlobStore& cache, const api::Manifest& manifest,
-                       const Path& root, timespec time,
-                       const Interrupted& interrupted) {
+// Writes a copy that is the job's to change. `repair` is called for a damaged
+// blob.
+absl::Status CopyTree(
+    const BlobStore& blobs, const api::Manifest& manifest, const Path& root,
+    timespec time, const Interrupted& interrupted,
+    absl::FunctionRef<absl::Status(const api::FileEntry&)> repair) {
   ASSIGN_OR_RETURN(TreeWriter writer, TreeWriter::Open(root));
   const std::array<timespec, 2> times = {time, time};
   for (const api::FileEntry& entry : manifest.entries()) {
-    ASSIGN_OR_RETURN(const UniqueFd file, writer.Create(entry));
     const Path path = root / entry.path();
-    if (file.valid()) {
-      RETURN_IF_ERROR(ForEachChunk(
-          cache.PathOf(entry.digest()),
-          [&](const std::string& chunk, bool /*last*/) {
+    const auto copy = [&] {
+      ASSIGN_OR_RETURN(const UniqueFd file, writer.Create(entry));
+      if (!file.valid()) return absl::OkStatus();
+      return blobs.Read(
+          entry.digest(), [&](const std::string& chunk, bool /*last*/) {
             return interrupted() ? absl::CancelledError()
                                  : WriteAll(file.get(), chunk, path);
-          }));
+          });
+    };
+    absl::Status copied = copy();
+    if (absl::IsDataLoss(copied)) {
+      RETURN_IF_ERROR(NameLostFile(repair(entry), entry));
+      copied = copy();
     }
+    RETURN_IF_ERROR(copied);
     utimensat(AT_FDCWD, path.c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
   }
   return writer.Finish();
 }
 
-absl::Status StageCode(const NodeContext& node,
-                       const wire::Assignment& assignment,
-                       const TaskDirectory& directory,
-                       const Interrupted& interrupted) {
+}  // namespace
+
+timespec StagedTime(const wire::Assignment& assignment) {
+  return {.tv_sec = assignment.submit_time().seconds() - 1, .tv_nsec = 0};
+}
+
+Workspace::Workspace(const NodeContext& node,
+                     const wire::Assignment& assignment,
+                     TaskDirectory directory)
+    : node_(node), directory_(std::move(directory)) {
+  if (!assignment.code_digest().empty())
+    leases_.emplace_back(*node.cache, assignment.code_digest());
+  for (const auto& [name, input] : assignment.inputs()) {
+    if (!input.digest().empty())
+      leases_.emplace_back(*node.cache, input.digest());
+  }
+}
+
+absl::Status Workspace::Stage(wire::Assignment& assignment,
+                              const Interrupted& interrupted) {
+  RETURN_IF_ERROR(RemoveTree(directory_.root()));
+  RETURN_IF_ERROR(MakeDirectories(directory_.root()));
+  for (const Path& folder :
+       {directory_.Control(), directory_.ClaimedCheckpoints(),
+        directory_.Checkpoints(), directory_.Work(), directory_.Outputs()}) {
+    RETURN_IF_ERROR(MakeDirectories(folder, 0777));
+  }
+  RETURN_IF_ERROR(Open(directory_.Events(), O_WRONLY | O_CREAT).status());
+  if (!assignment.code_digest().empty())
+    RETURN_IF_ERROR(At("staging the code", StageCode(assignment, interrupted)));
+  for (auto& [name, input] : *assignment.mutable_inputs())
+    RETURN_IF_ERROR(
+        At("staging the input " + name, StageInput(name, input, interrupted)));
+  // So that the next job with these inputs is placed here.
+  if (!assignment.inputs().empty()) node_.health->LookAgain();
+  if (!assignment.has_resume_from()) return absl::OkStatus();
+  return At("staging the checkpoint " + assignment.resume_from().name(),
+            StageCheckpoint(assignment, interrupted));
+}
+
+FolderCache::Supply Workspace::SupplyOf(const std::string& what,
+                                        const Interrupted& interrupted) {
+  return {.fetch =
+              [this, interrupted](const std::vector<std::string>& digests) {
+                return node_.courier->Fetch(digests, 0, node_.cache->blobs(),
+                                            interrupted);
+              },
+          .interrupted = interrupted,
+          .on_damage =
+              [this, what](const std::vector<std::string>& paths) {
+                if (notes_.size() < kDamagedFilesNamed)
+                  notes_.push_back(absl::StrCat(
+                      "damaged in the node's cache, and fetched again: ",
+                      ListSome(paths, kDamagedFilesNamed), " of ", what));
+              }};
+}
+
+absl::Status Workspace::StageCode(const wire::Assignment& assignment,
+                                  const Interrupted& interrupted) {
+  const FolderCache::Supply supply = SupplyOf("the code", interrupted);
   ASSIGN_OR_RETURN(api::Manifest manifest,
-                   FetchTree(*node.courier, assignment.code_digest(), 0,
-                             *node.cache, interrupted));
+                   node_.cache->Fetch(assignment.code_digest(), supply));
   // Inputs and ./outputs take the place of anything by their names.
   auto& entries = *manifest.mutable_entries();
   entries.erase(
@@ -85,187 +121,53 @@ absl::Status StageCode(const NodeContext& node,
                                   0, entry.path().find('/')));
                      }),
       entries.end());
-  return WriteTree(*node.cache, manifest, directory.Work(),
-                   StagedTime(assignment), interrupted);
+  return CopyTree(node_.cache->blobs(), manifest, directory_.Work(),
+                  StagedTime(assignment), interrupted,
+                  [&](const api::FileEntry& entry) {
+                    supply.on_damage({entry.path()});
+                    return supply.fetch({entry.digest()});
+                  });
 }
 
-absl::Status StageInput(const NodeContext& node,
-                        const wire::Assignment& assignment,
-                        const std::string& name, const TaskDirectory& directory,
-                        const Interrupted& interrupted) {
-  ASSIGN_OR_RETURN(api::Manifest manifest,
-                   FetchTree(*node.courier, assignment.inputs().at(name), 0,
-                             *node.cache, interrupted));
-  for (api::FileEntry& entry : *manifest.mutable_entries())
-    entry.set_mode(entry.mode() & ~0222U);
-  const Path input = directory.Input(name);
-  RETURN_IF_ERROR(WriteTree(*node.cache, manifest, input,
-                            StagedTime(assignment), interrupted));
-  chmod(input.c_str(), 0555);
-  const Path link = directory.Work() / name;
-  return symlink(input.c_str(), link.c_str()) == 0
-             ? absl::OkStatus()
-             : ErrnoError("create", link.native());
+absl::Status Workspace::StageInput(const std::string& name, api::Input& input,
+                                   const Interrupted& interrupted) {
+  Path folder = input.node_path();
+  if (folder.empty()) {
+    if (input.digest().empty()) {
+      ASSIGN_OR_RETURN(*input.mutable_digest(),
+                       node_.courier->FindOutputs(input));
+      leases_.emplace_back(*node_.cache, input.digest());
+    }
+    ASSIGN_OR_RETURN(
+        folder, node_.cache->Share(input.digest(),
+                                   SupplyOf("the input " + name, interrupted)));
+  }
+  for (const Path& link : {directory_.Input(name), directory_.Work() / name}) {
+    RETURN_IF_ERROR(MakeDirectories(link.parent_path()));
+    if (symlink(folder.c_str(), link.c_str()) != 0)
+      return ErrnoError("create", link.native());
+  }
+  return absl::OkStatus();
 }
 
 // A checkpoint is used once, so it stays out of the cache.
-absl::Status StageCheckpoint(const NodeContext& node,
-                             const wire::Assignment& assignment,
-                             const TaskDirectory& directory,
-                             const Interrupted& interrupted) {
+absl::Status Workspace::StageCheckpoint(const wire::Assignment& assignment,
+                                        const Interrupted& interrupted) const {
   const wire::Checkpoint& checkpoint = assignment.resume_from();
   ASSIGN_OR_RETURN(const BlobStore blobs,
-                   BlobStore::Open(directory.Control() / "resume"));
+                   BlobStore::Open(directory_.Control() / "resume"));
+  const auto fetch = [&](const std::vector<std::string>& digests) {
+    return node_.courier->Fetch(digests, checkpoint.job(), blobs, interrupted);
+  };
+  RETURN_IF_ERROR(fetch({checkpoint.digest()}));
   ASSIGN_OR_RETURN(const api::Manifest manifest,
-                   FetchTree(*node.courier, checkpoint.digest(),
-                             checkpoint.job(), blobs, interrupted));
-  RETURN_IF_ERROR(WriteTree(blobs, manifest, directory.Checkpoints(),
-                            StagedTime(assignment), interrupted));
+                   blobs.ReadManifest(checkpoint.digest()));
+  RETURN_IF_ERROR(fetch(DigestsIn(manifest)));
+  RETURN_IF_ERROR(CopyTree(
+      blobs, manifest, directory_.Checkpoints(), StagedTime(assignment),
+      interrupted,
+      [&](const api::FileEntry& entry) { return fetch({entry.digest()}); }));
   return RemoveTree(blobs.root());
-}
-
-// Sorts what lies in the work folder.
-class Harvester {
- public:
-  Harvester(const NodeContext& node, const wire::Assignment& assignment)
-      : assignment_(assignment),
-        staged_ns_(
-            absl::ToUnixNanos(absl::TimeFromTimespec(StagedTime(assignment)))) {
-    const api::Manifest code =
-        node.cache->ReadManifest(assignment.code_digest())
-            .value_or(api::Manifest());
-    for (const api::FileEntry& entry : code.entries())
-      staged_.insert(entry.path());
-  }
-
-  Walk Visit(LocalFile file) {
-    const std::string path = file.path;
-    if (file.IsDirectory() && path == "outputs") return Walk::kContinue;
-    if (file.IsLink() && assignment_.inputs().contains(path))
-      return Walk::kContinue;
-    const bool is_output = path.starts_with("outputs/");
-    if (!is_output && file.IsDirectory())
-      return file.source.filename() == "__pycache__" ? Walk::kSkipFolder
-                                                     : Walk::kContinue;
-    if (!is_output && file.modified_ns == staged_ns_ && staged_.contains(path))
-      return Walk::kContinue;
-
-    if (file.IsSpecial()) {
-      Drop("they are sockets, pipes or devices", file);
-    } else if (file.IsRegular() && access(file.source.c_str(), R_OK) != 0) {
-      Drop("they cannot be read", file);
-    } else if (!is_output) {
-      strays_.push_back(std::move(file));
-    } else {
-      file.path = absl::StripPrefix(path, "outputs/");
-      is_folder_by_output_[file.path] = file.IsDirectory();
-      harvest_.files.push_back(std::move(file));
-    }
-    return Walk::kContinue;
-  }
-
-  Harvest Finish(StrayLimits limits) {
-    const std::string too_much = absl::StrCat(
-        "files outside ./outputs are kept up to ", FormatSize(limits.bytes),
-        " and ", Count(static_cast<int64_t>(limits.files), "file"),
-        "; write results to ./outputs");
-    std::ranges::stable_sort(strays_, {}, &LocalFile::size_bytes);
-    for (LocalFile& file : strays_) {
-      if (Collides(file.path)) {
-        Drop("./outputs has the same names", file);
-      } else if (limits.files == 0 || file.size_bytes > limits.bytes) {
-        Drop(too_much, file);
-      } else {
-        --limits.files;
-        limits.bytes -= file.size_bytes;
-        harvest_.files.push_back(std::move(file));
-      }
-    }
-    for (const auto& [cause, paths] : dropped_)
-      harvest_.notes.push_back(absl::StrCat(
-          "not kept: ", ListSome(paths, kPathsNamed), " (", cause, ")"));
-    return std::move(harvest_);
-  }
-
- private:
-  void Drop(const std::string& cause, const LocalFile& file) {
-    dropped_[cause].push_back(Printable(file.path));
-  }
-
-  bool Collides(const std::string& path) const {
-    for (size_t slash = path.find('/'); slash != std::string::npos;
-         slash = path.find('/', slash + 1)) {
-      const auto output = is_folder_by_output_.find(path.substr(0, slash));
-      if (output != is_folder_by_output_.end() && !output->second) return true;
-    }
-    return is_folder_by_output_.contains(path);
-  }
-
-  const wire::Assignment& assignment_;
-  const int64_t staged_ns_;
-  std::set<std::string> staged_;
-  std::map<std::string, bool> is_folder_by_output_;
-  std::vector<LocalFile> strays_;
-  std::map<std::string, std::vector<std::string>> dropped_;  // By cause.
-  Harvest harvest_;
-};
-
-}  // namespace
-
-absl::Status StageWorkspace(const NodeContext& node,
-                            const wire::Assignment& assignment,
-                            const TaskDirectory& directory,
-                            const Interrupted& interrupted) {
-  RETURN_IF_ERROR(RemoveTree(directory.root()));
-  RETURN_IF_ERROR(MakeDirectories(directory.root()));
-  for (const Path& folder :
-       {directory.Control(), directory.ClaimedCheckpoints(),
-        directory.Checkpoints(), directory.Work(), directory.Outputs()}) {
-    RETURN_IF_ERROR(MakeDirectories(folder, 0777));
-  }
-  RETURN_IF_ERROR(Open(directory.Events(), O_WRONLY | O_CREAT).status());
-  if (!assignment.code_digest().empty())
-    RETURN_IF_ERROR(At("staging the code",
-                       StageCode(node, assignment, directory, interrupted)));
-  for (const auto& [name, digest] : assignment.inputs()) {
-    RETURN_IF_ERROR(
-        At("staging the input " + name,
-           StageInput(node, assignment, name, directory, interrupted)));
-  }
-  if (!assignment.has_resume_from()) return absl::OkStatus();
-  return At("staging the checkpoint " + assignment.resume_from().name(),
-            StageCheckpoint(node, assignment, directory, interrupted));
-}
-
-Harvest HarvestWorkspace(const NodeContext& node,
-                         const wire::Assignment& assignment,
-                         const TaskDirectory& directory, StrayLimits limits) {
-  const absl::StatusOr<LocalFile> work = Inspect(directory.Work(), "");
-  if (!work.ok() || !work->IsDirectory())
-    return {.notes = {"no outputs were kept, since the job removed or replaced "
-                      "its own folder"}};
-  Harvester harvester(node, assignment);
-  const std::vector<absl::Status> errors =
-      WalkTree(directory.Work(),
-               [&](const LocalFile& file) { return harvester.Visit(file); });
-  Harvest harvest = harvester.Finish(limits);
-  if (!errors.empty())
-    harvest.notes.push_back(absl::StrCat("not all files were kept: ",
-                                         Printable(errors.front().message())));
-  if (!assignment.has_resume_from() && !Exists(directory.FrozenCheckpoints()) &&
-      !ListDirectory(directory.Checkpoints())
-           .value_or(std::vector<std::string>())
-           .empty()) {
-    harvest.notes.emplace_back(
-        R"(not kept: the files in MUSTER_CHECKPOINT_DIR, since none was committed; append {"checkpoint": "NAME"} to MUSTER_EVENTS)");
-  }
-  if (harvest.files.size() > kMaxManifestEntries) {
-    harvest.notes.push_back(absl::StrCat(
-        "only ", kMaxManifestEntries, " of ", harvest.files.size(),
-        " files were kept; pack many small files into an archive"));
-    harvest.files.resize(kMaxManifestEntries);
-  }
-  return harvest;
 }
 
 }  // namespace muster::agent

@@ -1,46 +1,53 @@
-// The job's side of a task's directory: what is put there before it starts, and
-// what is kept from there afterwards.
-
 #ifndef MUSTER_AGENT_TASKS_WORKSPACE_H_
 #define MUSTER_AGENT_TASKS_WORKSPACE_H_
 
-#include <cstdint>
+#include <ctime>
+#include <list>
 #include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
+#include "absl/status/status.h"
 #include "agent/supervisor/task_directory.h"
 #include "agent/tasks/node_context.h"
-#include "common/base/units.h"
 
 namespace muster::agent {
 
-// Makes the directory afresh, with the code, the inputs and the checkpoint to
-// resume from.
-absl::Status StageWorkspace(const NodeContext& node,
-                            const wire::Assignment& assignment,
-                            const TaskDirectory& directory,
-                            const Interrupted& interrupted);
+// Staged files get this time, so that a look at a file tells whether the job
+// has written to it.
+timespec StagedTime(const wire::Assignment& assignment);
 
-// For files that the job made outside ./outputs, which itself has no limit of
-// size.
-struct StrayLimits {
-  int64_t bytes = kGiB;
-  size_t files = 10'000;
+// What a task's directory gets before it starts. It keeps the cache from
+// dropping the task's code and inputs.
+class Workspace {
+ public:
+  Workspace(const NodeContext& node, const wire::Assignment& assignment,
+            TaskDirectory directory);
+
+  // Makes the directory afresh, with the code, the inputs and the checkpoint to
+  // resume from. It fills in the digests of the inputs that name jobs.
+  absl::Status Stage(wire::Assignment& assignment,
+                     const Interrupted& interrupted);
+
+  // What the user should hear of the staging.
+  const std::vector<std::string>& notes() const { return notes_; }
+
+  void ReleaseCache() { leases_.clear(); }
+
+ private:
+  FolderCache::Supply SupplyOf(const std::string& what,
+                               const Interrupted& interrupted);
+  absl::Status StageCode(const wire::Assignment& assignment,
+                         const Interrupted& interrupted);
+  absl::Status StageInput(const std::string& name, api::Input& input,
+                          const Interrupted& interrupted);
+  absl::Status StageCheckpoint(const wire::Assignment& assignment,
+                               const Interrupted& interrupted) const;
+
+  const NodeContext& node_;
+  const TaskDirectory directory_;
+  std::list<FolderCache::Lease> leases_;
+  std::vector<std::string> notes_;
 };
-
-struct Harvest {
-  std::vector<LocalFile> files;
-  // Names what was left behind, and why.
-  std::vector<std::string> notes;
-};
-
-// The content of ./outputs, and beside it the other files that the job made or
-// changed, the smallest first.
-Harvest HarvestWorkspace(const NodeContext& node,
-                         const wire::Assignment& assignment,
-                         const TaskDirectory& directory,
-                         StrayLimits limits = {});
 
 }  // namespace muster::agent
 

@@ -19,7 +19,7 @@
 #include "common/base/process.h"
 #include "common/base/status.h"
 #include "common/base/units.h"
-#include "common/files/blob_sender.h"
+#include "common/files/chunks.h"
 
 namespace muster::cli {
 namespace {

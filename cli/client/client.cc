@@ -4,31 +4,22 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "cli/client/transport.h"
 #include "common/base/clock.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
 #include "common/rpc/connection.h"
-#include "muster/v1/cluster_service.grpc.pb.h"
-#include "muster/v1/job_service.grpc.pb.h"
-#include "muster/v1/node_service.grpc.pb.h"
-#include "muster/v1/sharing_service.grpc.pb.h"
 
 namespace muster::cli {
 namespace {
 
-using JobStub = v1::JobService::Stub;
-using NodeStub = v1::NodeService::Stub;
-using SharingStub = v1::SharingService::Stub;
-using ClusterStub = v1::ClusterService::Stub;
-
-// At first contact: a refusal is believed soon, and silence a little later.
-constexpr absl::Duration kPatienceWithRefusal = absl::Seconds(1);
-constexpr absl::Duration kPatienceWithSilence = absl::Milliseconds(3500);
-// Once the scheduler has answered, a break is likely a restart.
-constexpr absl::Duration kPatienceWithBreak = absl::Seconds(30);
-constexpr absl::Duration kRetryPause = absl::Milliseconds(200);
-constexpr int kPageSize = 1000;
-constexpr std::string_view kSilent = "it does not answer";
+// A job that the cluster could never run is an invalid one.
+template <typename Response>
+absl::StatusOr<Response> InvalidIfTooLarge(absl::StatusOr<Response> response) {
+  if (absl::IsOutOfRange(response.status()))
+    return absl::InvalidArgumentError(response.status().message());
+  return response;
+}
 
 template <typename Response>
 absl::StatusOr<v1::Node> NodeOf(const absl::StatusOr<Response>& response) {
@@ -37,144 +28,6 @@ absl::StatusOr<v1::Node> NodeOf(const absl::StatusOr<Response>& response) {
 }
 
 }  // namespace
-
-class Client::Transport {
- public:
-  Transport(Connection connection, Settings settings,
-            std::function<void(std::string_view)> tell)
-      : connection(std::move(connection)),
-        jobs(this->connection.channel()),
-        nodes(this->connection.channel()),
-        sharing(this->connection.channel()),
-        cluster(this->connection.channel()),
-        settings_(std::move(settings)),
-        tell_(std::move(tell)) {}
-
-  absl::Status AwaitFirstContact() {
-    const absl::Time start = SteadyNow();
-    grpc::Channel& channel = *connection.channel();
-    for (auto state = channel.GetState(true); state != GRPC_CHANNEL_READY;
-         state = channel.GetState(true)) {
-      const bool refused = state == GRPC_CHANNEL_TRANSIENT_FAILURE;
-      if (channel.WaitForStateChange(
-              state, DeadlineIn(start +
-                                (refused ? kPatienceWithRefusal
-                                         : kPatienceWithSilence) -
-                                SteadyNow())))
-        continue;
-      if (!refused) return Unreachable(kSilent);
-      // Only a call tells why the channel failed.
-      v1::ListNodesResponse ignored;
-      const std::string cause =
-          nodes
-              .ListNodes(connection.NewCall(absl::Milliseconds(300)).get(), {},
-                         &ignored)
-              .error_message();
-      const size_t last = cause.rfind(": ");
-      return Unreachable(last == std::string::npos ? cause
-                                                   : cause.substr(last + 2));
-    }
-    return absl::OkStatus();
-  }
-
-  // Repeats `attempt` while the scheduler is unavailable, until the deadline,
-  // which an attempt may move.
-  absl::Status Persist(const absl::Time& deadline,
-                       absl::FunctionRef<absl::Status()> attempt) const {
-    for (absl::Time last_failure = absl::InfinitePast();;
-         absl::SleepFor(kRetryPause)) {
-      const absl::Status status = attempt();
-      if (absl::IsUnauthenticated(status))
-        return At(
-            absl::StrCat("the scheduler at ", settings_.address,
-                         " refused MUSTER_TOKEN, --token or the saved token"),
-            status);
-      if (!absl::IsUnavailable(status)) return status;
-      if (SteadyNow() >= deadline) return Unreachable(status.message());
-      if (SteadyNow() - std::exchange(last_failure, SteadyNow()) >
-          absl::Seconds(5)) {
-        tell_(absl::StrCat(
-            "The scheduler at ", settings_.address,
-            " is unavailable; jobs run on, and this command keeps trying."));
-      }
-    }
-  }
-
-  template <typename Stub, typename Request, typename Response>
-  absl::StatusOr<Response> Call(
-      Stub& stub,
-      grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
-                                   Response*),
-      const Request& request) const {
-    Response response;
-    RETURN_IF_ERROR(Persist(SteadyNow() + kPatienceWithBreak, [&] {
-      const absl::Status status = FromGrpc((stub.*method)(
-          connection.NewCall(kPatienceWithBreak).get(), request, &response));
-      return absl::IsDeadlineExceeded(status) ? absl::UnavailableError(kSilent)
-                                              : status;
-    }));
-    return response;
-  }
-
-  // Joins the `items` of every page.
-  template <typename Stub, typename Request, typename Response, typename Item>
-  absl::StatusOr<std::vector<Item>> List(
-      Stub& stub,
-      grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
-                                   Response*),
-      google::protobuf::RepeatedPtrField<Item>* (Response::*items)()) const {
-    std::vector<Item> all;
-    Request request;
-    request.set_page_size(kPageSize);
-    do {
-      ASSIGN_OR_RETURN(Response page, Call(stub, method, request));
-      std::ranges::move(*(page.*items)(), std::back_inserter(all));
-      request.set_page_token(page.next_page_token());
-    } while (!request.page_token().empty());
-    return all;
-  }
-
-  // Ends early, with its status, if `read` fails.
-  template <typename Stub, typename Request, typename Response>
-  absl::Status Read(Stub& stub,
-                    std::unique_ptr<grpc::ClientReader<Response>> (
-                        Stub::*method)(grpc::ClientContext*, const Request&),
-                    const Request& request, absl::Time deadline,
-                    std::type_identity_t<Reader<Response>> read) {
-    const auto call = connection.NewCall(deadline - SteadyNow());
-    const auto stream = (stub.*method)(call.get(), request);
-    absl::Status status;
-    for (Response response; status.ok() && stream->Read(&response);)
-      status = read(response);
-    if (!status.ok()) call->TryCancel();
-    status.Update(FromGrpc(stream->Finish()));
-    return status;
-  }
-
-  const Connection connection;
-  JobStub jobs;
-  NodeStub nodes;
-  SharingStub sharing;
-  ClusterStub cluster;
-
- private:
-  absl::Status Unreachable(std::string_view cause) const {
-    const char* local_remedy =
-        cause == kSilent ? "its process, whose pid is in local/scheduler.pid "
-                           "of Muster's home, is paused or stuck; continue it, "
-                           "or kill it and run `muster up`"
-                         : "start it with `muster up`";
-    return absl::UnavailableError(absl::StrCat(
-        "cannot reach the scheduler at ", settings_.address, " (", cause, "); ",
-        settings_.local
-            ? local_remedy
-            : "check that it runs there (`muster up` starts one here), and "
-              "check MUSTER_ADDRESS and, for TLS, MUSTER_CA_FILE"));
-  }
-
-  const Settings settings_;
-  const std::function<void(std::string_view)> tell_;
-};
 
 absl::StatusOr<Client> Client::Connect(
     const Settings& settings, std::function<void(std::string_view)> tell) {
@@ -189,13 +42,13 @@ absl::StatusOr<Client> Client::Connect(
 }
 
 absl::Status Client::Upload(const LocalTree& tree,
-                            const UploadProgress& progress) const {
+                            const ByteProgress& progress) const {
   absl::Time deadline = SteadyNow() + kPatienceWithBreak;
   return transport_->Persist(deadline, [&] {
     return UploadTree(transport_->connection, tree,
                       [&](int64_t sent_bytes, int64_t total_bytes) {
                         deadline = SteadyNow() + kPatienceWithBreak;
-                        progress(sent_bytes, total_bytes);
+                        if (progress) progress(sent_bytes, total_bytes);
                       });
   });
 }
@@ -206,8 +59,29 @@ absl::StatusOr<v1::Job> Client::Submit(const v1::JobSpec& spec) const {
   request.set_request_id(RandomHex(16));
   ASSIGN_OR_RETURN(
       const v1::SubmitJobResponse response,
-      transport_->Call(transport_->jobs, &JobStub::SubmitJob, request));
+      InvalidIfTooLarge(transport_->Call(transport_->jobs, &JobStub::SubmitJob,
+                                         request, kPatienceWithBulk)));
   return response.job();
+}
+
+absl::StatusOr<std::vector<v1::Job>> Client::SubmitPipeline(
+    v1::SubmitPipelineRequest request) const {
+  request.set_request_id(RandomHex(16));
+  ASSIGN_OR_RETURN(const v1::SubmitPipelineResponse response,
+                   InvalidIfTooLarge(transport_->Call(
+                       transport_->jobs, &JobStub::SubmitPipeline, request,
+                       kPatienceWithBulk)));
+  return std::vector(response.jobs().begin(), response.jobs().end());
+}
+
+absl::StatusOr<std::vector<std::string>> Client::GetPackages(int64_t id) const {
+  v1::GetJobRequest request;
+  request.set_id(id);
+  request.set_with_packages(true);
+  ASSIGN_OR_RETURN(
+      const v1::GetJobResponse response,
+      transport_->Call(transport_->jobs, &JobStub::GetJob, request));
+  return std::vector(response.packages().begin(), response.packages().end());
 }
 
 absl::StatusOr<v1::Job> Client::GetJob(int64_t id) const {
@@ -241,9 +115,9 @@ absl::StatusOr<std::vector<v1::Job>> Client::ListJobs(
 
 absl::StatusOr<v1::Job> Client::Update(
     const v1::UpdateJobRequest& request) const {
-  ASSIGN_OR_RETURN(
-      const v1::UpdateJobResponse response,
-      transport_->Call(transport_->jobs, &JobStub::UpdateJob, request));
+  ASSIGN_OR_RETURN(const v1::UpdateJobResponse response,
+                   InvalidIfTooLarge(transport_->Call(
+                       transport_->jobs, &JobStub::UpdateJob, request)));
   return response.job();
 }
 
@@ -399,10 +273,8 @@ absl::Status Client::StreamLogs(v1::StreamLogsRequest request,
       });
 }
 
-absl::Status Client::ReadMetrics(int64_t id,
+absl::Status Client::ReadMetrics(const v1::ReadMetricsRequest& request,
                                  Reader<v1::ReadMetricsResponse> read) const {
-  v1::ReadMetricsRequest request;
-  request.set_id(id);
   return transport_->Read(transport_->jobs, &JobStub::ReadMetrics, request,
                           absl::InfiniteFuture(), read);
 }

@@ -13,9 +13,12 @@
 #include "cli/client/settings.h"
 #include "common/rpc/upload.h"
 #include "muster/v1/cluster_service.pb.h"
+#include "muster/v1/data_service.pb.h"
+#include "muster/v1/experiment_service.pb.h"
 #include "muster/v1/job_service.pb.h"
 #include "muster/v1/node_service.pb.h"
 #include "muster/v1/sharing_service.pb.h"
+#include "muster/v1/tunnel_service.pb.h"
 
 namespace muster::cli {
 
@@ -32,8 +35,12 @@ class Client {
       const Settings& settings, std::function<void(std::string_view)> tell);
 
   absl::Status Upload(const LocalTree& tree,
-                      const UploadProgress& progress) const;
+                      const ByteProgress& progress) const;
+  // A job that the cluster could never run is INVALID_ARGUMENT.
   absl::StatusOr<v1::Job> Submit(const v1::JobSpec& spec) const;
+  absl::StatusOr<std::vector<v1::Job>> SubmitPipeline(
+      v1::SubmitPipelineRequest request) const;
+  absl::StatusOr<std::vector<std::string>> GetPackages(int64_t id) const;
   absl::StatusOr<v1::Job> GetJob(int64_t id) const;
   // A limit of 0 is none.
   absl::StatusOr<std::vector<v1::Job>> ListJobs(v1::ListJobsRequest request,
@@ -67,11 +74,39 @@ class Client {
   absl::Status StreamLogs(v1::StreamLogsRequest request,
                           Reader<v1::StreamLogsResponse> read) const;
 
-  absl::Status ReadMetrics(int64_t id,
+  absl::Status ReadMetrics(const v1::ReadMetricsRequest& request,
                            Reader<v1::ReadMetricsResponse> read) const;
   absl::Status ReadOutputs(const v1::ReadOutputsRequest& request,
                            Reader<v1::ReadOutputsResponse> read) const;
   absl::Status ReadBackup(Reader<v1::ReadBackupResponse> read) const;
+
+  // client_data.cc
+  absl::StatusOr<v1::AddDatasetResponse> AddDataset(
+      const v1::AddDatasetRequest& request) const;
+  absl::StatusOr<std::vector<v1::Dataset>> ListDatasets() const;
+  absl::StatusOr<v1::GetDatasetResponse> GetDataset(const std::string& name,
+                                                    int version) const;
+  absl::Status ReadDataset(const v1::ReadDatasetRequest& request,
+                           Reader<v1::ReadDatasetResponse> read) const;
+  absl::StatusOr<v1::DeleteDatasetResponse> DeleteDataset(
+      const v1::DeleteDatasetRequest& request) const;
+  absl::StatusOr<v1::CollectGarbageResponse> CollectGarbage(
+      const v1::CollectGarbageRequest& request) const;
+  absl::StatusOr<std::vector<v1::Experiment>> ListExperiments() const;
+  absl::StatusOr<std::vector<v1::CompareJobsResponse>> Compare(
+      const v1::CompareJobsRequest& request) const;
+
+  // client_tunnel.cc
+  struct TunnelEnds {
+    int input_fd = -1;
+    int output_fd = -1;
+    int error_fd = -1;
+    // An eventfd that says when the terminal at `input_fd` has a new size.
+    int resize_fd = -1;
+  };
+  // Passes bytes until the tunnel ends. It is not tried again.
+  absl::StatusOr<v1::OpenTunnelResponse::End> Tunnel(
+      const v1::TunnelTarget& target, TunnelEnds ends) const;
 
  private:
   class Transport;

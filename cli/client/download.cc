@@ -1,11 +1,19 @@
 #include "cli/client/download.h"
 
+#include <unistd.h>
+
 #include <string>
 
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
 
 namespace muster::cli {
+
+Download::~Download() {
+  if (file_.valid()) unlink((folder_ / entries_.back().path()).c_str());
+}
 
 absl::Status Download::Add(const v1::FilePart& part) {
   if (part.has_entry()) {
@@ -49,6 +57,19 @@ absl::Status Download::FinishFile() {
   return absl::DataLossError(
       absl::StrCat("the stored copy of ", entry.path(),
                    " is damaged: it is not what was written"));
+}
+
+std::string DescribeDownload(const std::vector<v1::FileEntry>& entries,
+                             const Path& folder) {
+  std::vector<std::string> names;
+  int64_t bytes = 0;
+  for (const v1::FileEntry& entry : entries) {
+    if (entry.kind() != v1::FILE_KIND_DIRECTORY) names.push_back(entry.path());
+    bytes += entry.size_bytes();
+  }
+  return absl::StrCat("Fetched ", Count(std::ssize(names), "file"), " (",
+                      FormatSize(bytes), ") into ", folder.native(), ": ",
+                      ListSome(names, 6));
 }
 
 }  // namespace muster::cli

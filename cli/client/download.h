@@ -19,6 +19,10 @@ namespace muster::cli {
 class Download {
  public:
   explicit Download(Path folder) : folder_(std::move(folder)) {}
+  Download(const Download&) = delete;
+  Download& operator=(const Download&) = delete;
+  // Removes a file that did not arrive whole.
+  ~Download();
 
   absl::Status Add(const v1::FilePart& part);
   absl::Status Add(
@@ -36,6 +40,10 @@ class Download {
   int64_t file_bytes_ = 0;
   Hasher hasher_;
 };
+
+// "Fetched 2 files (3 MiB) into results: a, b"
+std::string DescribeDownload(const std::vector<v1::FileEntry>& entries,
+                             const Path& folder);
 
 }  // namespace muster::cli
 

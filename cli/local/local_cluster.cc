@@ -20,7 +20,7 @@
 namespace muster::cli {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ClusterShape, nodes, fake_gpus,
-                                                cpus, port, config)
+                                                cpus, cache_bytes, port, config)
 
 namespace {
 
@@ -193,6 +193,9 @@ absl::StatusOr<std::vector<v1::Node>> LocalCluster::StartAgents(
           "--fake-gpus",  absl::StrCat(shape_.fake_gpus)};
       if (shape_.cpus > 0)
         flags.insert(flags.end(), {"--cpus", absl::StrCat(shape_.cpus)});
+      if (shape_.cache_bytes >= 0)
+        flags.insert(flags.end(),
+                     {"--cache-size", TypedSize(shape_.cache_bytes)});
       LocalDaemon& agent = agents_[number - 1];
       RETURN_IF_ERROR(agent.Ensure(std::move(flags)));
       const auto node =

@@ -1,6 +1,7 @@
 #ifndef MUSTER_CLI_LOCAL_LOCAL_CLUSTER_H_
 #define MUSTER_CLI_LOCAL_LOCAL_CLUSTER_H_
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,8 +18,9 @@ struct ClusterShape {
 
   int nodes = 1;
   int fake_gpus = 0;
-  double cpus = 0;  // 0: each node's part of the machine.
-  int port = 0;     // 0: none is chosen yet.
+  double cpus = 0;           // 0: each node's part of the machine.
+  int64_t cache_bytes = -1;  // Negative: the agents' default.
+  int port = 0;              // 0: none is chosen yet.
   std::string config;
 };
 

@@ -1,6 +1,7 @@
 #include "cli/render/console.h"
 
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 
 #include <cerrno>
@@ -11,7 +12,6 @@
 #include "common/base/process.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/base/units.h"
 
 namespace muster::cli {
 namespace {
@@ -60,13 +60,11 @@ void ExitWhenReaderLeaves(int exit_status) {
 
 void Note(std::string_view text) { WriteToStderr(Printable(text) + "\n"); }
 
-void ShowProgress(std::string_view label, int64_t done_bytes,
-                  int64_t total_bytes) {
-  if (total_bytes < 8 * kMiB || isatty(STDERR_FILENO) == 0) return;
-  WriteToStderr(done_bytes >= total_bytes
-                    ? "\r\x1b[K"
-                    : absl::StrCat("\r", label, ": ", FormatSize(done_bytes),
-                                   " of ", FormatSize(total_bytes), "\x1b[K"));
+int TerminalColumns(int fd) {
+  winsize window = {};
+  return ioctl(fd, TIOCGWINSZ, &window) == 0 && window.ws_col > 0
+             ? window.ws_col
+             : 80;
 }
 
 std::string Paint(std::string_view text, Colour colour) {

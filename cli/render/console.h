@@ -23,9 +23,8 @@ void ExitWhenReaderLeaves(int exit_status);
 // One line on standard error, with control characters made harmless.
 void Note(std::string_view text);
 
-// A line on standard error that redraws itself, on a terminal only.
-void ShowProgress(std::string_view label, int64_t done_bytes,
-                  int64_t total_bytes);
+// Of the terminal at this descriptor, or 80.
+int TerminalColumns(int fd);
 
 enum class Colour : uint8_t {
   kNone = 0,

@@ -34,10 +34,6 @@ Colour StateColour(v1::JobState state) {
   }
 }
 
-Cell StateCell(v1::JobState state) {
-  return {StateName(state), StateColour(state)};
-}
-
 bool AnyFake(const Gpus& gpus) {
   return std::ranges::any_of(gpus, &v1::Gpu::fake);
 }
@@ -51,30 +47,6 @@ std::string Models(const Gpus& gpus) {
                     counts.size() > 1 ? absl::StrCat(entry.second, " x ") : "",
                     entry.first);
   });
-}
-
-// Empty if it never started.
-std::string RunTime(const v1::Job& job, absl::Time now) {
-  if (job.attempts().empty() || !job.attempts().rbegin()->has_start_time())
-    return "";
-  return RoundedDuration(
-      (job.has_end_time() ? FromMessage(job.end_time()) : now) -
-      FromMessage(job.attempts().rbegin()->start_time()));
-}
-
-std::string LocalTime(const google::protobuf::Timestamp& time) {
-  return absl::FormatTime("%Y-%m-%d %H:%M:%S", FromMessage(time),
-                          absl::LocalTimeZone());
-}
-
-std::string DescribeCheckpoint(const v1::Job& job,
-                               const v1::Checkpoint& checkpoint) {
-  return absl::StrCat(checkpoint.name(), " (",
-                      FormatSize(checkpoint.size_bytes()),
-                      checkpoint.job() == job.id()
-                          ? ""
-                          : absl::StrCat(", of job ", checkpoint.job()),
-                      ")");
 }
 
 std::string RenderLastLines(const v1::ExplainJobResponse& explanation) {
@@ -93,7 +65,11 @@ std::string RenderLastLines(const v1::ExplainJobResponse& explanation) {
   return text;
 }
 
-Cell StateCell(v1::NodeState state) {
+std::string OrDash(const std::string& text) {
+  return text.empty() ? "-" : text;
+}
+
+Cell NodeStateCell(v1::NodeState state) {
   const bool by_choice =
       state == v1::NODE_STATE_DRAINING || state == v1::NODE_STATE_DRAINED;
   const Colour closed = by_choice ? Colour::kYellow : Colour::kRed;
@@ -101,22 +77,25 @@ Cell StateCell(v1::NodeState state) {
           state == v1::NODE_STATE_READY ? Colour::kGreen : closed};
 }
 
-std::string OrDash(const std::string& text) {
-  return text.empty() ? "-" : text;
+std::string ReasonInList(const v1::Job& job) {
+  if (job.has_elements() && job.state() == v1::JOB_STATE_RUNNING)
+    return CountElements(job.elements()) + (job.held() ? "; held" : "");
+  return job.state() == v1::JOB_STATE_SUCCEEDED ? "" : job.reason();
 }
 
-// "4 running, 96 waiting"
-std::string CountElements(const v1::ArrayProgress& elements) {
-  std::vector<std::string> parts;
-  for (const auto& [count, state] :
-       {std::pair(elements.succeeded(), "succeeded"),
-        {elements.failed(), "failed"},
-        {elements.cancelled(), "cancelled"},
-        {elements.running(), "running"},
-        {elements.waiting(), "waiting"}}) {
-    if (count > 0) parts.push_back(absl::StrCat(count, " ", state));
-  }
-  return absl::StrJoin(parts, ", ");
+}  // namespace
+
+std::string StateName(v1::JobState state) {
+  return std::string(absl::StripPrefix(v1::JobState_Name(state), "JOB_STATE_"));
+}
+
+std::string StateName(v1::NodeState state) {
+  return std::string(
+      absl::StripPrefix(v1::NodeState_Name(state), "NODE_STATE_"));
+}
+
+Cell StateCell(v1::JobState state) {
+  return {StateName(state), StateColour(state)};
 }
 
 std::string NameWithIndex(const v1::Job& job) {
@@ -129,35 +108,30 @@ std::string NameWithIndex(const v1::Job& job) {
              : job.name();
 }
 
-std::string ReasonInList(const v1::Job& job) {
-  if (job.has_elements() && job.state() == v1::JOB_STATE_RUNNING)
-    return CountElements(job.elements()) + (job.held() ? "; held" : "");
-  return job.state() == v1::JOB_STATE_SUCCEEDED ? "" : job.reason();
-}
-
-std::string DescribeDependencies(const v1::JobSpec& spec) {
+std::string CountElements(const v1::ArrayProgress& elements) {
   std::vector<std::string> parts;
-  for (const v1::Dependency& after : spec.after()) {
-    const char* ending = after.condition() == v1::Dependency::CONDITION_ANY
-                             ? " ends"
-                             : " succeeds";
-    parts.push_back(absl::StrCat(
-        "job ", after.job(),
-        after.condition() == v1::Dependency::CONDITION_FAILURE ? " fails"
-                                                               : ending));
+  for (const auto& [count, state] :
+       {std::pair(elements.succeeded(), "succeeded"),
+        {elements.failed(), "failed"},
+        {elements.stopped_early(), "stopped early"},
+        {elements.cancelled() - elements.stopped_early(), "cancelled"},
+        {elements.running(), "running"},
+        {elements.waiting(), "waiting"}}) {
+    if (count > 0) parts.push_back(absl::StrCat(count, " ", state));
   }
-  return ListSome(parts, 20);
+  return absl::StrJoin(parts, ", ");
 }
 
-}  // namespace
-
-std::string StateName(v1::JobState state) {
-  return std::string(absl::StripPrefix(v1::JobState_Name(state), "JOB_STATE_"));
+std::optional<absl::Duration> RunTimeOf(const v1::Job& job, absl::Time now) {
+  if (job.attempts().empty() || !job.attempts().rbegin()->has_start_time())
+    return std::nullopt;
+  return (job.has_end_time() ? FromMessage(job.end_time()) : now) -
+         FromMessage(job.attempts().rbegin()->start_time());
 }
 
-std::string StateName(v1::NodeState state) {
-  return std::string(
-      absl::StripPrefix(v1::NodeState_Name(state), "NODE_STATE_"));
+std::string RunTime(const v1::Job& job, absl::Time now) {
+  const std::optional<absl::Duration> time = RunTimeOf(job, now);
+  return time ? RoundedDuration(*time) : "";
 }
 
 std::string DescribeTask(const v1::Task& task) {
@@ -188,7 +162,10 @@ std::string DescribeEnding(const v1::Job& job) {
       job.attempts_size() > 1
           ? absl::StrCat(" in attempt ", job.attempts_size())
           : "",
-      job.state() == v1::JOB_STATE_SUCCEEDED ? "" : ": " + job.reason(), ".");
+      job.state() == v1::JOB_STATE_SUCCEEDED && !job.spec().has_sweep()
+          ? ""
+          : ": " + job.reason(),
+      ".");
 }
 
 std::string RenderJobs(std::span<const v1::Job> jobs, absl::Time now) {
@@ -216,81 +193,6 @@ std::string RenderJobs(std::span<const v1::Job> jobs, absl::Time now) {
       })) {
     for (std::vector<Cell>& row : table) row.erase(row.begin() + 2);
   }
-  return RenderTable(table);
-}
-
-std::string RenderJob(const v1::Job& job, absl::Time now) {
-  Table table;
-  const auto add = [&](const char* label, const Cell& value) {
-    if (!value.text.empty()) table.push_back({label, value});
-  };
-  const v1::JobSpec& spec = job.spec();
-  add("Job", absl::StrCat(job.id()));
-  add("Name", job.name());
-  add("State", StateCell(job.state()));
-  add("Reason", job.reason());
-  add("Exit code", job.has_exit_code() ? absl::StrCat(job.exit_code()) : "");
-  add("Command", ShellLine(std::vector<std::string>(spec.command().begin(),
-                                                    spec.command().end())));
-  add("Folder", spec.in_place_directory());
-  add("Experiment", job.experiment());
-  add("Owner", job.owner());
-  add("Queue", spec.queue());
-  add("Preemptible", spec.preemptible() ? "yes" : "");
-  if (job.has_elements()) {
-    add("Array", absl::StrCat(spec.array(), ", as the jobs ", job.id() + 1,
-                              " to ", job.id() + job.elements().size()));
-    add("Elements", CountElements(job.elements()));
-  }
-  add("Element",
-      job.has_array_id()
-          ? absl::StrCat(job.array_index(), " of the array ", job.array_id())
-          : "");
-  add("After", DescribeDependencies(spec));
-  add("Priority", spec.priority() != 0 ? absl::StrCat(spec.priority()) : "");
-  add("Held", job.held() && !job.has_end_time()
-                  ? absl::StrCat("until `muster release ", job.id(), "`")
-                  : "");
-  add("Time limit", spec.has_time_limit()
-                        ? TypedDuration(FromMessage(spec.time_limit()))
-                        : "");
-  add("Hang timeout", spec.has_hang_timeout()
-                          ? TypedDuration(FromMessage(spec.hang_timeout()))
-                          : "");
-  add("Retries", spec.retries() > 0 ? absl::StrCat(spec.retries()) : "");
-  add("GPUs", spec.gpus() > 0 && job.attempts().empty()
-                  ? absl::StrCat(spec.gpus())
-                  : "");
-  add("GPU model", spec.gpu_model());
-  add("GPU memory", spec.gpu_memory_bytes() > 0
-                        ? "at least " + FormatSize(spec.gpu_memory_bytes())
-                        : "");
-  add("Node labels",
-      FormatLabels({spec.node_labels().begin(), spec.node_labels().end()}));
-  add("Submitted", LocalTime(job.submit_time()));
-  add("Ended", job.has_end_time() ? LocalTime(job.end_time()) : "");
-  add(job.attempts_size() > 1 ? "Last run time" : "Run time",
-      RunTime(job, now));
-  for (const v1::Attempt& attempt : job.attempts()) {
-    table.push_back({absl::StrCat("Attempt ", attempt.number()),
-                     "placed " + LocalTime(attempt.place_time())});
-    for (const v1::Task& task : attempt.tasks()) {
-      add("", DescribeTask(task));
-      for (const std::string& note : task.notes()) add("", "  " + note);
-    }
-    if (attempt.has_resumed_from())
-      add("",
-          "resumed from " + DescribeCheckpoint(job, attempt.resumed_from()));
-    if (attempt.has_end_time())
-      add("", absl::StrCat("ended ", LocalTime(attempt.end_time()), ": ",
-                           attempt.reason()));
-    if (attempt.incomplete())
-      add("", "its last logs and outputs may be missing");
-  }
-  for (const v1::Checkpoint& checkpoint : job.checkpoints())
-    add("Checkpoint",
-        absl::StrCat(DescribeCheckpoint(job, checkpoint), ", stored ",
-                     LocalTime(checkpoint.store_time())));
   return RenderTable(table);
 }
 
@@ -322,7 +224,7 @@ std::string RenderNodes(std::span<const v1::Node> nodes) {
   for (const v1::Node& node : nodes) {
     std::vector<std::string> jobs;
     for (const int64_t job : node.jobs()) jobs.push_back(absl::StrCat(job));
-    table.push_back({node.name(), StateCell(node.state()),
+    table.push_back({node.name(), NodeStateCell(node.state()),
                      absl::StrCat(node.free_gpus(), "/", node.gpus_size()),
                      OrDash(Models(node.gpus())),
                      absl::StrCat(node.free_cpus(), "/", node.cpus()),

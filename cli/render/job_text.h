@@ -3,10 +3,12 @@
 #ifndef MUSTER_CLI_RENDER_JOB_TEXT_H_
 #define MUSTER_CLI_RENDER_JOB_TEXT_H_
 
+#include <optional>
 #include <span>
 #include <string>
 
 #include "absl/time/time.h"
+#include "cli/render/table.h"
 #include "muster/v1/job_service.pb.h"
 
 namespace muster::cli {
@@ -14,6 +16,16 @@ namespace muster::cli {
 // "RUNNING"
 std::string StateName(v1::JobState state);
 std::string StateName(v1::NodeState state);
+Cell StateCell(v1::JobState state);
+
+// "train[3]"
+std::string NameWithIndex(const v1::Job& job);
+// "4 running, 96 waiting"
+std::string CountElements(const v1::ArrayProgress& elements);
+
+// Of its last attempt. Unset, or empty, if that never started.
+std::optional<absl::Duration> RunTimeOf(const v1::Job& job, absl::Time now);
+std::string RunTime(const v1::Job& job, absl::Time now);
 
 // "node-1: 1 fake GPU, 2 CPUs, 12 GiB"
 std::string DescribeTask(const v1::Task& task);
@@ -22,7 +34,7 @@ std::string DescribeTask(const v1::Task& task);
 std::string DescribeEnding(const v1::Job& job);
 
 std::string RenderJobs(std::span<const v1::Job> jobs, absl::Time now);
-std::string RenderJob(const v1::Job& job, absl::Time now);
+
 std::string RenderExplanation(const v1::ExplainJobResponse& explanation);
 std::string RenderNodes(std::span<const v1::Node> nodes);
 

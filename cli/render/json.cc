@@ -118,6 +118,10 @@ std::string Dump(const Json& json, int indent) {
 
 }  // namespace
 
+std::string JsonString(const std::string& text) { return Dump(text, -1); }
+
+std::string JsonNumber(double number) { return Dump(FromNumber(number), -1); }
+
 std::string RenderJson(const Message& message) {
   return Dump(FromAnyMessage(message), 2) + "\n";
 }
@@ -133,12 +137,12 @@ std::string RenderJson(const std::map<std::string, v1::MetricSeries>& metrics) {
   // A point a line, and as text: a tree of a million points would be huge.
   std::string text;
   for (const auto& [name, series] : metrics) {
-    absl::StrAppend(&text, text.empty() ? "{" : ",", "\n  ", Dump(name, -1),
+    absl::StrAppend(&text, text.empty() ? "{" : ",", "\n  ", JsonString(name),
                     ": [");
     for (int i = 0; i < series.steps_size(); ++i) {
-      absl::StrAppend(
-          &text, i == 0 ? "" : ",", "\n    {\"step\": ", series.steps(i),
-          ", \"value\": ", Dump(FromNumber(series.values(i)), -1), "}");
+      absl::StrAppend(&text, i == 0 ? "" : ",",
+                      "\n    {\"step\": ", series.steps(i),
+                      ", \"value\": ", JsonNumber(series.values(i)), "}");
     }
     text += "\n  ]";
   }

@@ -33,6 +33,9 @@ std::string RenderJson(const std::vector<Message>& messages) {
 // A metric's name, and its list of {step, value}.
 std::string RenderJson(const std::map<std::string, v1::MetricSeries>& metrics);
 
+std::string JsonString(const std::string& text);
+std::string JsonNumber(double number);
+
 }  // namespace muster::cli
 
 #endif  // MUSTER_CLI_RENDER_JSON_H_

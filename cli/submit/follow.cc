@@ -1,9 +1,9 @@
 #include "cli/submit/follow.h"
 
+#include <atomic>
 #include <csignal>
 #include <cstdlib>
 
-#include "absl/base/no_destructor.h"
 #include "absl/strings/str_cat.h"
 #include "cli/render/console.h"
 #include "cli/render/job_text.h"
@@ -18,19 +18,12 @@ namespace {
 constexpr size_t kTasksNamed = 4;
 
 // Made beforehand, since a signal handler may do little more than write.
-std::string_view farewell;
+std::atomic<const std::string*> farewell;
 
-void ExplainInterruptions(int64_t id) {
-  static const absl::NoDestructor<std::string> kText(
-      absl::StrCat("\nJob ", id,
-                   " goes on without you.\n  Follow it again:  muster logs -f ",
-                   id, "\n  Cancel it:        muster cancel ", id, "\n"));
-  farewell = *kText;
-  std::signal(SIGINT, [](int number) {
-    [[maybe_unused]] const ssize_t written =
-        write(STDERR_FILENO, farewell.data(), farewell.size());
-    std::_Exit(kExitBySignal + number);
-  });
+void NoteWaiting(const v1::Job& job, std::string& last_reason) {
+  if (!job.reason().empty() && !job.has_end_time() &&
+      std::exchange(last_reason, job.reason()) != job.reason())
+    Note(absl::StrCat("Job ", job.id(), " is queued: ", job.reason(), "."));
 }
 
 // Returns the job once it has this attempt, or has ended without it.
@@ -39,9 +32,7 @@ absl::StatusOr<v1::Job> AwaitAttempt(const Client& client, int64_t id,
   std::string last_reason;
   return client.Watch(id, absl::InfiniteFuture(), [&](const v1::Job& job) {
     if (job.attempts_size() >= number) return true;
-    if (!job.reason().empty() && !job.has_end_time() &&
-        std::exchange(last_reason, job.reason()) != job.reason())
-      Note(absl::StrCat("Job ", id, " is queued: ", job.reason(), "."));
+    NoteWaiting(job, last_reason);
     return false;
   });
 }
@@ -68,6 +59,19 @@ void ReportNotes(const v1::Attempt& attempt) {
 }
 
 }  // namespace
+
+void ExplainInterruptions(int64_t id, std::string_view verb) {
+  // Never freed, since the handler may be reading the one before.
+  farewell = new std::string(absl::StrCat(
+      "\nJob ", id, " goes on without you.\n  Follow it again:  muster ", verb,
+      " ", id, "\n  Cancel it:        muster cancel ", id, "\n"));
+  std::signal(SIGINT, [](int number) {
+    const std::string& text = *farewell;
+    [[maybe_unused]] const ssize_t written =
+        write(STDERR_FILENO, text.data(), text.size());
+    std::_Exit(kExitBySignal + number);
+  });
+}
 
 absl::StatusOr<v1::Job> FollowLogs(const Client& client, v1::Job job,
                                    v1::StreamLogsRequest request,
@@ -140,8 +144,16 @@ absl::Status PrintElementLogs(const Client& client, v1::Job array,
   return absl::OkStatus();
 }
 
+absl::StatusOr<v1::Job> AwaitRunning(const Client& client, int64_t id) {
+  std::string last_reason;
+  return client.Watch(id, absl::InfiniteFuture(), [&](const v1::Job& job) {
+    if (job.state() == v1::JOB_STATE_QUEUED) NoteWaiting(job, last_reason);
+    return job.state() == v1::JOB_STATE_RUNNING;
+  });
+}
+
 absl::StatusOr<int> Follow(const Client& client, const v1::Job& submitted) {
-  ExplainInterruptions(submitted.id());
+  ExplainInterruptions(submitted.id(), "logs -f");
   v1::StreamLogsRequest request;
   request.set_attempt(1);
   request.set_prefer_whole_lines(true);

@@ -3,15 +3,24 @@
 #ifndef MUSTER_CLI_SUBMIT_FOLLOW_H_
 #define MUSTER_CLI_SUBMIT_FOLLOW_H_
 
+#include <string_view>
+
 #include "absl/status/statusor.h"
 #include "cli/client/client.h"
 
 namespace muster::cli {
 
+// From now on, Ctrl-C says that the job goes on, and which verb follows it
+// again.
+void ExplainInterruptions(int64_t id, std::string_view verb);
+
 // Says why the job waits and what it was granted, prints its output, and says
 // how it ended. Ctrl-C ends this process and leaves the job running. Returns
 // the exit status that stands for the job's.
 absl::StatusOr<int> Follow(const Client& client, const v1::Job& submitted);
+
+// Says why the job waits. Returns it once it runs, or has ended.
+absl::StatusOr<v1::Job> AwaitRunning(const Client& client, int64_t id);
 
 // Prints the logs of the request's attempt and of each later one, with a note
 // between them, and with `announce` one before the first. Returns the job once

@@ -18,8 +18,10 @@ namespace muster::cli {
 
 struct JobRequest {
   v1::JobSpec spec;  // Without the digests, which need an upload.
-  std::map<std::string, Path> inputs;
+  std::map<std::string, Path> inputs;  // Those that are folders here.
   bool in_place = false;
+  // In a pipeline: what its jobs' names stand for.
+  std::map<std::string, int64_t, std::less<>> ids_by_name;
 };
 
 // Collects the options of a job from a command line. They are kept aside, so
@@ -44,14 +46,8 @@ class JobFlags {
 // Without what its queue has filled in.
 v1::JobSpec SpecAsSubmitted(const v1::Job& job);
 
-// Errors name the file and the line.
-absl::StatusOr<JobRequest> ReadJobFile(const Path& path);
-
 // Fills in the defaults and the submitter's PATH, and checks the whole.
 absl::Status Complete(JobRequest& request);
-
-// The job as a job file.
-std::string RenderJobFile(const JobRequest& request);
 
 }  // namespace muster::cli
 

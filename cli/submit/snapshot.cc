@@ -146,10 +146,10 @@ absl::StatusOr<Selection> SelectCode(const Path& folder,
         "this folder is a backup, which holds the cluster's tokens; submit "
         "from the folder of your code");
   // The cluster's tokens are in these.
-  const std::set<Path> private_paths = {
+  const std::set<std::string> private_paths = {
       SettingsDirectory(), SettingsDirectory() / "client.json",
-      StateDirectory(), StateDirectory() / "local"};
-  Selection selection;
+      StateDirectory(), StateDirectory() / "local", HashCacheDirectory()};
+  Selection selection = {.folder = Absolute(folder)};
   std::vector<std::string> ignored_folders;
   std::vector<std::string> special_files;
   Tally total;
@@ -165,8 +165,7 @@ absl::StatusOr<Selection> SelectCode(const Path& folder,
                            "cluster's tokens."));
           return Walk::kSkipFolder;
         }
-        if (file.source.filename() == ".git" ||
-            private_paths.contains(file.source) ||
+        if (file.Name() == ".git" || private_paths.contains(file.source) ||
             input_names.contains(file.path))
           return Walk::kSkipFolder;
         const std::string top_name = file.path.substr(0, file.path.find('/'));
@@ -217,8 +216,8 @@ absl::StatusOr<Selection> SelectInput(const Path& folder) {
     return absl::InvalidArgumentError(
         absl::StrCat(folder.native(),
                      Exists(folder) ? " is not a folder" : " does not exist",
-                     "; an input is a folder"));
-  Selection selection;
+                     "; name a folder"));
+  Selection selection = {.folder = Absolute(folder)};
   std::vector<std::string> special_files;
   std::vector<std::string> outside_links;
   const std::vector<absl::Status> errors =

@@ -18,9 +18,12 @@ inline constexpr int64_t kMaxSnapshotBytes = kGiB;
 inline constexpr int64_t kMaxSnapshotFiles = 100'000;
 
 struct Selection {
+  Path folder;  // Absolute.
   std::vector<LocalFile> files;
   // What was left out that the user might miss.
   std::vector<std::string> notes;
+  // It was named as a data set could be.
+  bool is_bare_name = false;
 };
 
 // The folder less .git, what its ignore files name, Muster's own home, backups,

@@ -1,24 +1,32 @@
 #include "cli/submit/submit.h"
 
 #include <cstdlib>
+#include <functional>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "cli/render/console.h"
 #include "cli/render/job_text.h"
+#include "cli/render/progress_bar.h"
+#include "cli/submit/provenance.h"
+#include "common/base/home.h"
+#include "common/base/labels.h"
 #include "common/base/status.h"
+#include "common/files/digest.h"
+#include "common/files/hash_cache.h"
 
 namespace muster::cli {
 namespace {
 
-// Returns the folder's digest.
-absl::StatusOr<std::string> Send(const Client& client,
-                                 const Selection& selection,
-                                 const std::string& label) {
-  ASSIGN_OR_RETURN(const LocalTree tree, HashTree(selection.files));
-  RETURN_IF_ERROR(client.Upload(tree, [&](int64_t sent, int64_t total) {
-    ShowProgress("Sending " + label, sent, total);
-  }));
-  return tree.digest;
+// `--input data=birds` may have been meant for the data set.
+void WarnOfNamesake(const Client& client, const std::string& input,
+                    const Selection& selection) {
+  const std::string name = selection.folder.filename();
+  if (selection.is_bare_name && client.GetDataset(name, 0).ok())
+    Note(absl::StrCat("The input ", input, " is the folder ./", name,
+                      "; for the data set of that name, write ", input,
+                      "=data:", name));
 }
 
 }  // namespace
@@ -34,6 +42,7 @@ absl::StatusOr<std::map<std::string, Selection>> SelectInputs(
       Note(absl::StrCat("The input ", name, " takes the place of ./", name,
                         " in the snapshot."));
     inputs[name] = *std::move(input);
+    inputs[name].is_bare_name = CheckPlainName(folder.native()).ok();
   }
   return inputs;
 }
@@ -47,28 +56,55 @@ absl::StatusOr<Selection> SelectSnapshot(const JobRequest& request) {
   return code;
 }
 
-absl::StatusOr<JobFiles> SelectFiles(const JobRequest& request) {
-  JobFiles files;
+absl::StatusOr<JobFiles> SelectFiles(JobRequest& request) {
+  JobFiles files = {.packages =
+                        ListPackages(request.spec.python_environment())};
   ASSIGN_OR_RETURN(files.inputs, SelectInputs(request));
-  if (request.in_place) return files;
-  ASSIGN_OR_RETURN(files.code, SelectSnapshot(request));
+  if (!request.in_place) {
+    ASSIGN_OR_RETURN(files.code, SelectSnapshot(request));
+  }
+  RecordGitState(*request.spec.mutable_provenance());
   return files;
 }
 
-absl::StatusOr<v1::Job> UploadAndSubmit(const Client& client, v1::JobSpec spec,
-                                        const JobFiles& files) {
+absl::StatusOr<std::string> SendFolder(const Client& client,
+                                       Selection selection,
+                                       const std::string& label) {
+  HashCache cache(HashCacheDirectory(), selection.folder);
+  ProgressBar reading("Reading " + label);
+  ASSIGN_OR_RETURN(const LocalTree tree, HashTree(std::move(selection.files),
+                                                  &cache, std::ref(reading)));
+  reading.Clear();
+  ProgressBar sending("Sending " + label);
+  const absl::Status sent = client.Upload(tree, std::ref(sending));
+  if (absl::IsDataLoss(sent)) cache.Discard();
+  RETURN_IF_ERROR(sent);
+  return tree.digest;
+}
+
+absl::Status SendFiles(const Client& client, JobFiles files,
+                       v1::JobSpec& spec) {
   if (files.code && !files.code->files.empty()) {
     ASSIGN_OR_RETURN(*spec.mutable_code_digest(),
-                     Send(client, *files.code, "the code"));
+                     SendFolder(client, *std::move(files.code), "the code"));
   }
-  for (const auto& [name, selection] : files.inputs) {
-    ASSIGN_OR_RETURN((*spec.mutable_inputs())[name],
-                     Send(client, selection, name));
+  for (auto& [name, selection] : files.inputs) {
+    WarnOfNamesake(client, name, selection);
+    ASSIGN_OR_RETURN(*(*spec.mutable_inputs())[name].mutable_digest(),
+                     SendFolder(client, std::move(selection), name));
   }
-  absl::StatusOr<v1::Job> job = client.Submit(spec);
-  return absl::IsOutOfRange(job.status())
-             ? absl::InvalidArgumentError(job.status().message())
-             : job;
+  if (files.packages.empty()) return absl::OkStatus();
+  // To the upload, a blob without files is a manifest like any other.
+  LocalTree list = {.manifest = absl::StrJoin(files.packages, "\n") + "\n"};
+  list.digest = DigestOf(list.manifest);
+  spec.mutable_provenance()->set_packages_digest(list.digest);
+  return client.Upload(list, nullptr);
+}
+
+absl::StatusOr<v1::Job> UploadAndSubmit(const Client& client, v1::JobSpec spec,
+                                        JobFiles files) {
+  RETURN_IF_ERROR(SendFiles(client, std::move(files), spec));
+  return client.Submit(spec);
 }
 
 absl::StatusOr<int> PrintId(const Client& /*client*/, const v1::Job& job) {

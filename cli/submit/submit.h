@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "cli/client/client.h"
@@ -17,18 +18,27 @@ namespace muster::cli {
 struct JobFiles {
   std::optional<Selection> code;
   std::map<std::string, Selection> inputs;
+  // Of the job's Python environment, if they are to be recorded.
+  std::vector<std::string> packages;
 };
 
 // These need no cluster, and tell the user what they leave out. The last does
-// the work of the first two.
+// the work of the first two, and records the request's provenance.
 absl::StatusOr<std::map<std::string, Selection>> SelectInputs(
     const JobRequest& request);
 absl::StatusOr<Selection> SelectSnapshot(const JobRequest& request);
-absl::StatusOr<JobFiles> SelectFiles(const JobRequest& request);
+absl::StatusOr<JobFiles> SelectFiles(JobRequest& request);
 
-// A job that the cluster could never run is INVALID_ARGUMENT.
+// Uploads what the scheduler lacks of a folder, and returns its digest.
+absl::StatusOr<std::string> SendFolder(const Client& client,
+                                       Selection selection,
+                                       const std::string& label);
+
+// Does that for a job's files, and puts their digests in its spec.
+absl::Status SendFiles(const Client& client, JobFiles files, v1::JobSpec& spec);
+
 absl::StatusOr<v1::Job> UploadAndSubmit(const Client& client, v1::JobSpec spec,
-                                        const JobFiles& files);
+                                        JobFiles files);
 
 // For a job that nobody follows. Returns the exit status.
 absl::StatusOr<int> PrintId(const Client& client, const v1::Job& job);

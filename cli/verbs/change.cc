@@ -32,7 +32,7 @@ absl::StatusOr<int> ChangeVerb(Invocation& invocation) {
                       "element has started.",
            .options = flags.Overrides(/*except=*/{
                "experiment", "hold", "array", "after", "after-failure",
-               "after-any", "env", "input", "in-place"}),
+               "after-any", "env", "param", "input", "in-place"}),
            .examples = {"muster change 12 --time-limit 30m",
                         "muster change 12 --queue vision --preemptible"}}));
   ASSIGN_OR_RETURN(const int64_t id, invocation.JobId(arguments));
@@ -50,12 +50,9 @@ absl::StatusOr<int> ChangeVerb(Invocation& invocation) {
                       "; `muster change --help` lists the options."));
     return EXIT_SUCCESS;
   }
-  const absl::StatusOr<v1::Job> job = client.Update(request);
-  RETURN_IF_ERROR(absl::IsOutOfRange(job.status())
-                      ? absl::InvalidArgumentError(job.status().message())
-                      : job.status());
-  Note(absl::StrCat("Job ", id, " is changed, and is ", StateName(job->state()),
-                    job->reason().empty() ? "" : ": ", job->reason(), "."));
+  ASSIGN_OR_RETURN(const v1::Job job, client.Update(request));
+  Note(absl::StrCat("Job ", id, " is changed, and is ", StateName(job.state()),
+                    job.reason().empty() ? "" : ": ", job.reason(), "."));
   return EXIT_SUCCESS;
 }
 

@@ -1,7 +1,7 @@
 #include "cli/client/download.h"
+#include "cli/render/job_sheet.h"
 #include "cli/render/json.h"
 #include "cli/verbs/verbs.h"
-#include "common/base/units.h"
 
 namespace muster::cli {
 namespace {
@@ -23,13 +23,15 @@ absl::StatusOr<int> GetVerb(Invocation& invocation) {
   bool json = false;
   int attempt = 0;
   bool checkpoint = false;
+  bool code = false;
   ASSIGN_OR_RETURN(
       Arguments arguments,
       invocation.Parse(
           {.usages = {"ID [PATH] [--to DIR]"},
            .summary = "Downloads what an ended job left in ./outputs, and the "
                       "other files that it made; or just one file or folder of "
-                      "them. Files of the same name are replaced.",
+                      "them. A sweep gives its best trial's. Files of the same "
+                      "name are replaced.",
            .options =
                {{"to", "DIR", "Where to put them. Default: job-ID.",
                  Into(folder)},
@@ -40,14 +42,19 @@ absl::StatusOr<int> GetVerb(Invocation& invocation) {
                  "The job's last checkpoint instead, or the one that PATH "
                  "names; also while it runs.",
                  Into(checkpoint)},
+                {"code", "", "The snapshot that the job started in, instead.",
+                 Into(code)},
                 JsonOption(json)},
            .examples = {"muster get 12 --to results",
                         "muster get 12 report.json --to ."}}));
   RETURN_IF_ERROR(invocation.AtMost(2, arguments));
+  ASSIGN_OR_RETURN(const int64_t id, invocation.TakeJobId(arguments));
   const std::string path =
-      arguments.operands.size() == 2 ? arguments.operands.back() : "";
-  if (arguments.operands.size() == 2) arguments.operands.pop_back();
-  ASSIGN_OR_RETURN(const int64_t id, invocation.JobId(arguments));
+      arguments.operands.empty() ? "" : arguments.operands.front();
+  if (code && (checkpoint || attempt != 0))
+    return absl::InvalidArgumentError(
+        "--code is the same for every attempt; leave out --attempt and "
+        "--checkpoint");
   if (checkpoint && attempt != 0)
     return absl::InvalidArgumentError(
         "--checkpoint fetches the last one of any attempt; leave out "
@@ -63,6 +70,7 @@ absl::StatusOr<int> GetVerb(Invocation& invocation) {
     request.set_path(spelling);
     request.set_attempt(attempt);
     request.set_checkpoint(checkpoint);
+    request.set_code(code);
     status = client.ReadOutputs(request,
                                 [&](const v1::ReadOutputsResponse& response) {
                                   return download.Add(response.parts());
@@ -72,24 +80,21 @@ absl::StatusOr<int> GetVerb(Invocation& invocation) {
   RETURN_IF_ERROR(status);
   ASSIGN_OR_RETURN(const std::vector<v1::FileEntry> entries, download.Finish());
 
-  std::vector<std::string> names;
-  int64_t bytes = 0;
-  for (const v1::FileEntry& entry : entries) {
-    if (entry.kind() != v1::FILE_KIND_DIRECTORY) names.push_back(entry.path());
-    bytes += entry.size_bytes();
-  }
   Note(entries.empty()
-           ? absl::StrCat("Job ", id, " left no files.")
-           : absl::StrCat("Fetched ", Count(std::ssize(names), "file"), " (",
-                          FormatSize(bytes), ") into ", folder.native(), ": ",
-                          ListSome(names, 6)));
-  if (const absl::StatusOr<v1::Job> job = client.GetJob(id);
-      job.ok() && !checkpoint &&
-      (attempt == 0 ? job->incomplete()
-                    : job->attempts(attempt - 1).incomplete()))
+           ? absl::StrCat("Job ", id, code ? " brought" : " left", " no files.")
+           : DescribeDownload(entries, folder));
+  const absl::StatusOr<v1::Job> job = client.GetJob(id);
+  if (!job.ok() || checkpoint || code)
+    return Finish(json ? RenderJson(entries) : "");
+  if (job->spec().has_sweep()) {
+    Note(absl::StrCat("They are of the best trial: ", DescribeBestTrial(*job),
+                      "."));
+  } else if (attempt == 0 ? job->incomplete()
+                          : job->attempts(attempt - 1).incomplete()) {
     Note(
         "A node was lost before its outputs were stored, so those are "
         "missing.");
+  }
   return Finish(json ? RenderJson(entries) : "");
 }
 

@@ -66,6 +66,15 @@ absl::StatusOr<int64_t> Invocation::JobId(const Arguments& arguments) const {
   return ids.front();
 }
 
+absl::StatusOr<int64_t> Invocation::TakeJobId(Arguments& arguments) const {
+  Arguments first;
+  if (!arguments.operands.empty()) {
+    first.operands = {arguments.operands.front()};
+    arguments.operands.erase(arguments.operands.begin());
+  }
+  return JobId(first);
+}
+
 absl::StatusOr<std::pair<std::string, std::string>> Invocation::ActionAndName(
     const Arguments& arguments, const std::vector<std::string>& actions) const {
   const std::vector<std::string>& words = arguments.operands;

@@ -27,6 +27,8 @@ class Invocation {
   // The operands as job ids: one or more, or exactly one.
   absl::StatusOr<std::vector<int64_t>> JobIds(const Arguments& arguments) const;
   absl::StatusOr<int64_t> JobId(const Arguments& arguments) const;
+  // The first operand, which is taken out of `arguments`.
+  absl::StatusOr<int64_t> TakeJobId(Arguments& arguments) const;
   // For `VERB [ACTION NAME]`, with one of `actions`. Both are empty without
   // operands.
   absl::StatusOr<std::pair<std::string, std::string>> ActionAndName(

@@ -1,68 +1,83 @@
-#include <cmath>
 #include <map>
+#include <string>
 
 #include "cli/render/json.h"
-#include "cli/render/table.h"
+#include "cli/render/metric_text.h"
 #include "cli/verbs/verbs.h"
 
 namespace muster::cli {
 namespace {
 
-std::string RenderSummary(
-    const std::map<std::string, v1::MetricSeries>& metrics,
-    const std::map<std::string, std::string>& params) {
-  Table table = {{"METRIC", "LAST", "AT STEP", "MIN", "MAX", "POINTS"}};
-  for (const auto& [name, series] : metrics) {
-    double min = NAN;
-    double max = NAN;
-    for (const double value : series.values()) {
-      min = std::fmin(min, value);
-      max = std::fmax(max, value);
-    }
-    table.push_back({name, absl::StrCat(*series.values().rbegin()),
-                     absl::StrCat(*series.steps().rbegin()), absl::StrCat(min),
-                     absl::StrCat(max), absl::StrCat(series.steps_size())});
-  }
-  Table settings = {{"PARAMETER", "VALUE"}};
-  for (const auto& [name, value] : params) settings.push_back({name, value});
-  return absl::StrCat(metrics.empty() ? "" : RenderTable(table),
-                      metrics.empty() || params.empty() ? "" : "\n",
-                      params.empty() ? "" : RenderTable(settings));
-}
+constexpr int kPointsToDraw = 4000;
+constexpr size_t kCurvesUnasked = 6;
 
 }  // namespace
 
 absl::StatusOr<int> MetricsVerb(Invocation& invocation) {
   bool json = false;
+  bool usage = false;
+  int points = 0;
   ASSIGN_OR_RETURN(
-      const Arguments arguments,
+      Arguments arguments,
       invocation.Parse(
-          {.usages = {"ID [OPTIONS]"},
-           .summary = "Sums up the metrics and parameters that a job appended "
-                      "to $MUSTER_EVENTS. --json gives every point.",
-           .options = {JsonOption(json)},
-           .examples = {"muster metrics 12",
+          {.usages = {"ID [NAME...] [OPTIONS]"},
+           .summary = "Sums up the metrics and parameters that a job has "
+                      "reported, or the metrics named, and draws their curves. "
+                      "--json gives every point.",
+           .options =
+               {{"usage", "",
+                 "What the job used instead: CPUs, memory and GPUs, by the "
+                 "second.",
+                 Into(usage)},
+                {"points", "N",
+                 "Thin each metric to at most N points, keeping its spikes.",
+                 Into(points, 5, 100'000)},
+                JsonOption(json)},
+           .examples = {"muster metrics 12", "muster metrics 12 loss",
+                        "muster metrics 12 --usage",
                         "muster metrics 12 --json | jq '.loss[-1]'"}}));
-  ASSIGN_OR_RETURN(const int64_t id, invocation.JobId(arguments));
+  RETURN_IF_ERROR(invocation.AtMost(SIZE_MAX, arguments));
+  ASSIGN_OR_RETURN(const int64_t id, invocation.TakeJobId(arguments));
+  const std::vector<std::string>& names = arguments.operands;
+  v1::ReadMetricsRequest request;
+  request.set_id(id);
+  for (const std::string& name : names)
+    request.add_names(IsUtf8(name) ? name : Printable(name));
+  request.set_max_points(points == 0 && !json ? kPointsToDraw : points);
+  request.set_usage(usage);
   ASSIGN_OR_RETURN(const Client client, invocation.Connect());
 
   std::map<std::string, v1::MetricSeries> metrics;
   std::map<std::string, std::string> params;
   RETURN_IF_ERROR(
-      client.ReadMetrics(id, [&](const v1::ReadMetricsResponse& part) {
+      client.ReadMetrics(request, [&](const v1::ReadMetricsResponse& part) {
         for (const v1::MetricSeries& series : part.series())
           metrics[series.name()].MergeFrom(series);
-        for (const auto& [name, value] : part.params()) params[name] = value;
+        if (names.empty())
+          params.insert(part.params().begin(), part.params().end());
         for (const std::string& warning : part.warnings())
           Note("Warning: " + warning);
         return absl::OkStatus();
       }));
+  for (const std::string& name : names) {
+    if (!metrics.contains(name))
+      return absl::NotFoundError(absl::StrCat(
+          "job ", id, " has reported no '", name, "'; `muster metrics ", id,
+          usage ? " --usage" : "", "` lists what it has"));
+  }
   if (!json && metrics.empty()) {
     Note(absl::StrCat(
         "Job ", id,
-        R"( has reported no metrics. It can append lines like {"step": 1, "metrics": {"loss": 0.5}} to $MUSTER_EVENTS.)"));
+        usage
+            ? " has no readings, which begin after a second; `muster show` has "
+              "its totals."
+            : R"( has reported no metrics. It can call muster.log(), or append lines like {"step": 1, "metrics": {"loss": 0.5}} to $MUSTER_EVENTS.)"));
   }
-  return Finish(json ? RenderJson(metrics) : RenderSummary(metrics, params));
+  return Finish(json ? RenderJson(metrics)
+                     : RenderMetrics(metrics, params,
+                                     usage || !names.empty() ? metrics.size()
+                                                             : kCurvesUnasked,
+                                     usage));
 }
 
 }  // namespace muster::cli

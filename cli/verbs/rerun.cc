@@ -3,10 +3,12 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "cli/render/console.h"
 #include "cli/submit/follow.h"
 #include "cli/submit/job_request.h"
+#include "cli/submit/provenance.h"
 #include "cli/submit/submit.h"
 #include "cli/verbs/verbs.h"
 #include "common/base/status.h"
@@ -23,19 +25,54 @@ JobRequest RequestLike(const v1::Job& job) {
   request.spec.clear_hold();
   request.spec.clear_resume_from();
   request.spec.clear_resume_checkpoint();
-  if (job.has_array_index())
+  if (job.trial()) request.spec.clear_array();
+  if (job.has_array_index() && !job.trial())
     request.spec.set_array(absl::StrCat(job.array_index()));
   if (job.reason_code() == v1::REASON_DEPENDENCY_UNMET)
     request.spec.clear_after();
   return request;
 }
 
+// Returns those that the environment has now, if it is on this machine.
+std::vector<std::string> NoteChangedPackages(const Client& client,
+                                             const v1::Job& old) {
+  const std::string& environment = old.spec().python_environment();
+  std::vector<std::string> now = ListPackages(environment);
+  if (now.empty()) return now;
+  const std::vector<std::string> before =
+      client.GetPackages(old.id()).value_or(std::vector<std::string>());
+  if (!before.empty() && before != now)
+    Note(absl::StrCat("The Python environment ", environment,
+                      " has changed since job ", old.id(), ": ",
+                      ListSome(DescribePackageChanges(before, now), 10), "."));
+  return now;
+}
+
+// The scheduler would only say that something has not been uploaded.
+absl::Status ExplainMissingFiles(const Client& client, int64_t id,
+                                 const absl::Status& status) {
+  if (!absl::IsInvalidArgument(status) ||
+      !absl::StrContains(status.message(), "has not been uploaded"))
+    return status;
+  v1::ReadOutputsRequest request;
+  request.set_id(id);
+  request.set_code(true);
+  const absl::Status read =
+      client.ReadOutputs(request, [](const v1::ReadOutputsResponse& /*part*/) {
+        return absl::CancelledError();
+      });
+  return absl::FailedPreconditionError(absl::StrCat(
+      absl::StrContains(read.message(), "has expired") ? read.message()
+                                                       : status.message(),
+      ". To run it all the same, give --fresh-code, and each --input again"));
+}
+
 absl::StatusOr<JobFiles> SelectNewFiles(JobRequest& request, bool fresh_code) {
-  for (const auto& [name, folder] : request.inputs)
-    (*request.spec.mutable_inputs())[name].clear();
   RETURN_IF_ERROR(CompleteJobSpec(request.spec));
   JobFiles files;
   ASSIGN_OR_RETURN(files.inputs, SelectInputs(request));
+  if (fresh_code || request.in_place)
+    RecordGitState(*request.spec.mutable_provenance());
   if (!fresh_code || request.in_place) return files;
   request.spec.clear_code_digest();
   ASSIGN_OR_RETURN(files.code, SelectSnapshot(request));
@@ -95,9 +132,12 @@ absl::StatusOr<int> RerunVerb(Invocation& invocation) {
   resume |= !checkpoint.empty();
   if (resume) request.spec.set_resume_from(id);
   request.spec.set_resume_checkpoint(Printable(checkpoint));
-  ASSIGN_OR_RETURN(const JobFiles files, SelectNewFiles(request, fresh_code));
-  ASSIGN_OR_RETURN(const v1::Job job,
-                   UploadAndSubmit(client, request.spec, files));
+  ASSIGN_OR_RETURN(JobFiles files, SelectNewFiles(request, fresh_code));
+  files.packages = NoteChangedPackages(client, old);
+  const absl::StatusOr<v1::Job> submitted =
+      UploadAndSubmit(client, request.spec, std::move(files));
+  RETURN_IF_ERROR(ExplainMissingFiles(client, id, submitted.status()));
+  const v1::Job& job = *submitted;
   if (follow) return Follow(client, job);
   if (!resume && !old.checkpoints().empty())
     Note(absl::StrCat(

@@ -4,6 +4,7 @@
 
 #include "cli/render/json.h"
 #include "cli/submit/follow.h"
+#include "cli/submit/job_file.h"
 #include "cli/verbs/verbs.h"
 
 namespace muster::cli {
@@ -33,14 +34,14 @@ absl::StatusOr<int> SubmitThen(Invocation& invocation, CommandLine command_line,
     return absl::InvalidArgumentError(
         "--json goes with --dry-run; for a submitted job, use `muster show ID "
         "--json`");
-  ASSIGN_OR_RETURN(const JobRequest request, flags.Resolve(arguments));
+  ASSIGN_OR_RETURN(JobRequest request, flags.Resolve(arguments));
   if (dry_run)
     return Finish(json ? RenderJson(request.spec) : RenderJobFile(request));
 
-  ASSIGN_OR_RETURN(const JobFiles files, SelectFiles(request));
+  ASSIGN_OR_RETURN(JobFiles files, SelectFiles(request));
   ASSIGN_OR_RETURN(const Client client, invocation.Connect());
   ASSIGN_OR_RETURN(const v1::Job job,
-                   UploadAndSubmit(client, request.spec, files));
+                   UploadAndSubmit(client, request.spec, std::move(files)));
   return then(client, job);
 }
 

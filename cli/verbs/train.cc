@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "cli/submit/follow.h"
+#include "cli/submit/input_source.h"
 #include "cli/submit/submit.h"
 #include "cli/verbs/verbs.h"
 #include "common/rpc/time_messages.h"
@@ -15,7 +16,7 @@ absl::StatusOr<Selection> SelectData(const Path& folder) {
   try {
     const trainer::IdxFiles files = trainer::FindIdxFiles(folder);
     trainer::ReadIdxData(files);
-    Selection selection;
+    Selection selection = {.folder = Absolute(folder)};
     for (const Path& path : {files.train_images, files.train_labels,
                              files.test_images, files.test_labels}) {
       ASSIGN_OR_RETURN(selection.files.emplace_back(),
@@ -51,13 +52,15 @@ std::vector<Option> TrainerOptions(std::vector<std::string>& words) {
 }  // namespace
 
 absl::StatusOr<int> TrainVerb(Invocation& invocation) {
-  Path data;
+  std::string data;
   bool detach = false;
   JobFlags flags;
   std::vector<std::string> command = {"muster-train", "--data", "data", "--out",
                                       "outputs"};
   std::vector<Option> options = {
-      {"data", "DIR", "A folder of MNIST-style IDX files, plain or gzipped.",
+      {"data", "SOURCE",
+       "A folder or a data set of MNIST-style IDX files, plain or gzipped; or "
+       "any other source of an input.",
        Into(data)}};
   std::ranges::move(TrainerOptions(command), std::back_inserter(options));
   options.push_back({"detach", "", "Print the job's id, and do not follow it.",
@@ -78,7 +81,7 @@ absl::StatusOr<int> TrainVerb(Invocation& invocation) {
   ASSIGN_OR_RETURN(
       const Arguments arguments,
       invocation.Parse(
-          {.usages = {"--data DIR [OPTIONS]"},
+          {.usages = {"--data SOURCE [OPTIONS]"},
            .summary = "Trains an image classifier as a job, with one rank for "
                       "each GPU, and follows it. The job leaves report.json "
                       "and model.safetensors, which `muster get` fetches.",
@@ -94,8 +97,11 @@ absl::StatusOr<int> TrainVerb(Invocation& invocation) {
         "--data examples/mnist`");
 
   JobFiles files;
-  ASSIGN_OR_RETURN(files.inputs["data"], SelectData(data));
-  JobRequest request = {.inputs = {{"data", data}}};
+  JobRequest request;
+  RETURN_IF_ERROR(At("--data", SetInput("data", data, request)));
+  if (!request.inputs.empty()) {
+    ASSIGN_OR_RETURN(files.inputs["data"], SelectData(request.inputs["data"]));
+  }
   request.spec.mutable_command()->Assign(command.begin(), command.end());
   request.spec.set_name(
       "train-" + Printable(Absolute(data).filename().native().substr(0, 60)));
@@ -117,7 +123,7 @@ absl::StatusOr<int> TrainVerb(Invocation& invocation) {
     if (with_gpus > 0) request.spec.set_gpus(std::max(request.spec.nodes(), 1));
   }
   ASSIGN_OR_RETURN(const v1::Job job,
-                   UploadAndSubmit(client, request.spec, files));
+                   UploadAndSubmit(client, request.spec, std::move(files)));
   if (detach) return PrintId(client, job);
   ASSIGN_OR_RETURN(const int status, Follow(client, job));
   if (status == EXIT_SUCCESS)

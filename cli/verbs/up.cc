@@ -13,6 +13,7 @@ absl::StatusOr<int> UpVerb(Invocation& invocation) {
   std::optional<int> fake_gpus;
   std::optional<int> port;
   std::optional<double> cpus;
+  std::optional<int64_t> cache_bytes;
   Path config;
   ASSIGN_OR_RETURN(
       const Arguments arguments,
@@ -34,6 +35,10 @@ absl::StatusOr<int> UpVerb(Invocation& invocation) {
                 {"cpus", "C",
                  "CPUs on each node. Default: its part of the machine's.",
                  ParsedInto(cpus, ParseAmount)},
+                {"cache-size", "SIZE",
+                 "The disk that each node's cache may take. Default: its part "
+                 "of half of the room.",
+                 ParsedInto(cache_bytes, ParseSize)},
                 {"port", "P",
                  "The scheduler's port on loopback. Default: a free one.",
                  Into(port, 1, 65535)},
@@ -49,6 +54,7 @@ absl::StatusOr<int> UpVerb(Invocation& invocation) {
       .nodes = nodes.value_or(before.nodes),
       .fake_gpus = fake_gpus.value_or(before.fake_gpus),
       .cpus = cpus.value_or(before.cpus),
+      .cache_bytes = cache_bytes.value_or(before.cache_bytes),
       .port = port.value_or(before.port),
       .config = config.empty() ? before.config : Absolute(config).native()};
   ASSIGN_OR_RETURN(const std::vector<v1::Node> ready, cluster.Up(wanted));

@@ -36,6 +36,15 @@ absl::StatusOr<int> MetricsVerb(Invocation& invocation);
 absl::StatusOr<int> GetVerb(Invocation& invocation);
 absl::StatusOr<int> BackupVerb(Invocation& invocation);
 absl::StatusOr<int> RestoreVerb(Invocation& invocation);
+absl::StatusOr<int> DataVerb(Invocation& invocation);
+absl::StatusOr<int> GcVerb(Invocation& invocation);
+absl::StatusOr<int> ExperimentsVerb(Invocation& invocation);
+absl::StatusOr<int> CompareVerb(Invocation& invocation);
+absl::StatusOr<int> SweepVerb(Invocation& invocation);
+absl::StatusOr<int> PipelineVerb(Invocation& invocation);
+absl::StatusOr<int> ShellVerb(Invocation& invocation);
+absl::StatusOr<int> ExecVerb(Invocation& invocation);
+absl::StatusOr<int> ForwardVerb(Invocation& invocation);
 
 }  // namespace muster::cli
 

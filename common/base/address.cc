@@ -1,9 +1,11 @@
 #include "common/base/address.h"
 
+#include <netdb.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <memory>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -66,6 +68,16 @@ bool IsListening(int port) {
   server.sin_port = htons(port);
   return connect(probe.get(), reinterpret_cast<sockaddr*>(&server),
                  sizeof(server)) == 0;
+}
+
+bool IsOwnAddress(const std::string& host) {
+  addrinfo* found = nullptr;
+  if (getaddrinfo(host.c_str(), nullptr, nullptr, &found) != 0) return false;
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> address(found,
+                                                               freeaddrinfo);
+  const UniqueFd probe(
+      socket(address->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  return bind(probe.get(), address->ai_addr, address->ai_addrlen) == 0;
 }
 
 }  // namespace muster

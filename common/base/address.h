@@ -30,6 +30,9 @@ bool IsPortFree(int port);
 // Whether a server takes connections on the port of 127.0.0.1.
 bool IsListening(int port);
 
+// Whether the host is this machine, by an address that it has.
+bool IsOwnAddress(const std::string& host);
+
 }  // namespace muster
 
 #endif  // MUSTER_COMMON_BASE_ADDRESS_H_

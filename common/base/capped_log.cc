@@ -22,8 +22,7 @@ Path SegmentPath(const Path& log, int64_t start) {
 std::vector<int64_t> SegmentStarts(const Path& log) {
   std::vector<int64_t> starts;
   if (!Exists(TailDirectory(log))) return starts;
-  for (const std::string& name :
-       ListDirectory(TailDirectory(log)).value_or(std::vector<std::string>())) {
+  for (const std::string& name : NamesIn(TailDirectory(log))) {
     int64_t start = 0;
     if (absl::SimpleAtoi(name, &start)) starts.push_back(start);
   }

@@ -1,12 +1,15 @@
 #include "common/base/file.h"
 
+#include <dirent.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdio>
+#include <memory>
 
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
@@ -55,6 +58,12 @@ absl::Status WriteAll(int fd, std::string_view bytes, const Path& path) {
   while (!bytes.empty()) {
     const ssize_t count = write(fd, bytes.data(), bytes.size());
     if (count < 0 && errno == EINTR) continue;
+    if (count < 0 &&
+        errno == EAGAIN) {  // Whoever shares it has made it non-blocking.
+      pollfd output = {fd, POLLOUT, 0};
+      poll(&output, 1, -1);
+      continue;
+    }
     if (count < 0) return ErrnoError("write", path.native());
     bytes.remove_prefix(count);
   }
@@ -107,17 +116,24 @@ absl::Status MakeDirectories(const Path& path, mode_t mode) {
 }
 
 absl::StatusOr<std::vector<std::string>> ListDirectory(const Path& path) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()),
+                                                   closedir);
+  if (folder == nullptr) return ErrnoError("list", path.native());
   std::vector<std::string> names;
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(path, error), end;
-       !error && entry != end; entry.increment(error)) {
-    names.push_back(entry->path().filename());
+  while (true) {
+    errno = 0;
+    const dirent* entry = readdir(folder.get());
+    if (entry == nullptr) break;
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != "..") names.emplace_back(name);
   }
-  if (error)
-    return absl::ErrnoToStatus(error.value(),
-                               absl::StrCat("cannot list ", path.native()));
+  if (errno != 0) return ErrnoError("list", path.native());
   std::ranges::sort(names);
   return names;
+}
+
+std::vector<std::string> NamesIn(const Path& path) {
+  return ListDirectory(path).value_or(std::vector<std::string>());
 }
 
 absl::Status RemoveTree(const Path& path) {
@@ -143,6 +159,15 @@ bool IsDirectory(const Path& path) {
 int64_t SizeOrZero(const Path& path) {
   struct stat info = {};
   return stat(path.c_str(), &info) == 0 ? info.st_size : 0;
+}
+
+int64_t TreeBytes(const Path& path) {
+  struct stat info = {};
+  if (lstat(path.c_str(), &info) != 0) return 0;
+  if (!S_ISDIR(info.st_mode)) return S_ISREG(info.st_mode) ? info.st_size : 0;
+  int64_t bytes = 0;
+  for (const std::string& name : NamesIn(path)) bytes += TreeBytes(path / name);
+  return bytes;
 }
 
 Path Absolute(const Path& path) {

@@ -48,6 +48,8 @@ absl::Status MakeDirectories(const Path& path, mode_t mode = 0700);
 
 // The names in a directory, sorted.
 absl::StatusOr<std::vector<std::string>> ListDirectory(const Path& path);
+// The same, but none if it cannot be listed.
+std::vector<std::string> NamesIn(const Path& path);
 
 // Removes a tree, read-only folders included, without following links.
 absl::Status RemoveTree(const Path& path);
@@ -58,6 +60,8 @@ bool IsDirectory(const Path& path);
 // The file's length, or 0 if there is no such file.
 int64_t SizeOrZero(const Path& path);
 
+// The length of all regular files below a folder, or of one file.
+int64_t TreeBytes(const Path& path);
 // Absolute, with the links among its existing parts resolved.
 Path Absolute(const Path& path);
 

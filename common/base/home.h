@@ -10,6 +10,7 @@ namespace muster {
 
 Path SettingsDirectory();
 Path StateDirectory();
+inline Path HashCacheDirectory() { return StateDirectory() / "hashes"; }
 
 }  // namespace muster
 

@@ -16,7 +16,11 @@ inline constexpr int kMaxCpus = 100'000;
 inline constexpr int kMaxPriority = 1'000'000;
 inline constexpr int kMaxRetries = 1000;
 inline constexpr int kMaxDependencies = 1000;
+inline constexpr int kMaxParams = 256;
+inline constexpr int kMaxTrials = 10'000;
+inline constexpr int kMaxPipelineJobs = 100;
 inline constexpr absl::Duration kLongestTimeLimit = absl::Hours(24 * 3650);
+inline constexpr absl::Duration kInteractiveTimeLimit = absl::Hours(4);
 // It bounds how long a queue waits to get its guarantee back.
 inline constexpr absl::Duration kLongestPreemptibleGrace = absl::Minutes(15);
 

@@ -40,9 +40,20 @@ pid_t Spawn(const SpawnOptions& options) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, options.output_fd, STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, options.output_fd, STDERR_FILENO);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null",
-                                   O_RDONLY, 0);
+  posix_spawn_file_actions_adddup2(
+      &actions, options.error_fd < 0 ? options.output_fd : options.error_fd,
+      STDERR_FILENO);
+  // A session takes the first terminal that it opens.
+  const std::string input =
+      options.takes_terminal ? absl::StrCat("/proc/self/fd/", options.input_fd)
+                             : "/dev/null";
+  if (options.input_fd >= 0 && !options.takes_terminal) {
+    posix_spawn_file_actions_adddup2(&actions, options.input_fd, STDIN_FILENO);
+  } else {
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, input.c_str(),
+                                     options.takes_terminal ? O_RDWR : O_RDONLY,
+                                     0);
+  }
   int target = 3;
   for (const UniqueFd& copy : copies)
     posix_spawn_file_actions_adddup2(&actions, copy.get(), target++);
@@ -73,8 +84,7 @@ pid_t Spawn(const SpawnOptions& options) {
 }
 
 void CloseInheritedDescriptors(int first_fd) {
-  for (const std::string& name :
-       ListDirectory("/proc/self/fd").value_or(std::vector<std::string>())) {
+  for (const std::string& name : NamesIn("/proc/self/fd")) {
     int fd = 0;
     if (absl::SimpleAtoi(name, &fd) && fd >= first_fd) close(fd);
   }

@@ -19,15 +19,20 @@ struct SpawnOptions {
   std::vector<std::string> argv;
   // NAME=value entries. Unset passes on the caller's own.
   std::optional<std::vector<std::string>> environment = std::nullopt;
-  // Becomes both standard output and standard error.
+  // Becomes standard output, and without `error_fd` standard error too.
   int output_fd = -1;
+  int error_fd = -1;
+  // Without one, standard input is empty.
+  int input_fd = -1;
+  // `input_fd` is a terminal, which is to control the new session.
+  bool takes_terminal = false;
   // Become descriptors 3, 4 and so on.
   std::vector<int> passed_fds = {};
 };
 
-// Starts a process in a session of its own, with an empty standard input and
-// every signal unblocked and at its default. Safe beside other threads. Returns
-// -1 and sets errno if it could not.
+// Starts a process in a session of its own, with every signal unblocked and at
+// its default. Safe beside other threads. Returns -1 and sets errno if it could
+// not.
 pid_t Spawn(const SpawnOptions& options);
 
 // Closes what this process inherited from `first_fd` on.

@@ -1,6 +1,7 @@
 #include "common/base/units.h"
 
 #include <array>
+#include <charconv>
 #include <cmath>
 
 #include "absl/strings/ascii.h"
@@ -105,6 +106,14 @@ std::string RoundedDuration(absl::Duration duration) {
   if (seconds < 3600) return pair(seconds / 60, "m", seconds % 60, "s");
   if (seconds < 86400) return pair(seconds / 3600, "h", seconds / 60 % 60, "m");
   return pair(seconds / 86400, "d", seconds / 3600 % 24, "h");
+}
+
+std::string ExactNumber(double number) {
+  if (std::isnan(number)) return "NaN";
+  if (std::isinf(number)) return number > 0 ? "Infinity" : "-Infinity";
+  std::array<char, 32> text = {};
+  return {text.data(),
+          std::to_chars(text.data(), text.data() + text.size(), number).ptr};
 }
 
 std::string FormatSize(int64_t bytes) {

@@ -36,6 +36,10 @@ std::string RoundedDuration(absl::Duration duration);
 std::string TypedDuration(absl::Duration duration);
 std::string TypedSize(int64_t bytes);
 
+// The shortest text that reads back as the number; "NaN", "Infinity" and
+// "-Infinity" too.
+std::string ExactNumber(double number);
+
 // Rounded for reading: "512 MiB", "1.5 GiB".
 std::string FormatSize(int64_t bytes);
 

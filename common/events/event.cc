@@ -7,12 +7,12 @@
 #include "absl/strings/strip.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "nlohmann/json.hpp"
+#include "simdjson.h"
 
 namespace muster {
 namespace {
 
-using Json = nlohmann::json;
+using Json = simdjson::dom::element;
 
 // Puts quotes around the bare words that Python writes and JSON lacks, and
 // checks the nesting on the way.
@@ -42,14 +42,61 @@ absl::StatusOr<std::string> QuoteNonFiniteNumbers(std::string_view line) {
   return quoted;
 }
 
-std::optional<double> MetricValue(const Json& value) {
-  if (value.is_number()) return value.get<double>();
+std::optional<double> MetricValue(Json value) {
   double number = 0;
-  if (value.is_string() &&
-      absl::SimpleAtod(value.get_ref<const std::string&>(), &number) &&
-      !std::isfinite(number))
+  if (value.get(number) == simdjson::SUCCESS) return number;
+  if (std::string_view text; value.get(text) == simdjson::SUCCESS &&
+                             absl::SimpleAtod(text, &number) &&
+                             !std::isfinite(number))
     return number;
   return std::nullopt;
+}
+
+// The result is valid until this thread's next call.
+absl::StatusOr<simdjson::dom::object> ParseObject(std::string_view line) {
+  thread_local simdjson::dom::parser parser;
+  if (parser.max_depth() != kMaxEventDepth + 1) {
+    if (parser.allocate(kKiB, kMaxEventDepth + 1) != simdjson::SUCCESS)
+      return absl::ResourceExhaustedError("memory ran out");
+    parser.number_as_string(true);  // Seeds may pass 64 bits.
+  }
+  absl::ConsumePrefix(&line, "\xef\xbb\xbf");
+  simdjson::dom::object object;
+  if (parser.parse(line.data(), line.size()).get(object) == simdjson::SUCCESS)
+    return object;
+  ASSIGN_OR_RETURN(const std::string quoted, QuoteNonFiniteNumbers(line));
+  if (parser.parse(quoted.data(), quoted.size()).get(object) ==
+      simdjson::SUCCESS)
+    return object;
+  return absl::InvalidArgumentError("it is not a JSON object");
+}
+
+absl::StatusOr<int64_t> StepOf(Json value) {
+  double number = 0;
+  if (value.get(number) != simdjson::SUCCESS || number != std::floor(number) ||
+      std::abs(number) > 0x1p62)
+    return absl::InvalidArgumentError("its \"step\" is not a whole number");
+  int64_t exact = 0;
+  return value.get(exact) == simdjson::SUCCESS ? exact
+                                               : static_cast<int64_t>(number);
+}
+
+absl::Status AddValues(std::string_view key, Json values, Event& event) {
+  simdjson::dom::object items;
+  if (values.get(items) != simdjson::SUCCESS)
+    return absl::InvalidArgumentError(
+        absl::StrCat("its \"", key, "\" is not an object of names and values"));
+  for (const auto [name, value] : items) {
+    if (key == "params") {
+      event.params[std::string(name)] = simdjson::minify(value);
+    } else if (const std::optional<double> number = MetricValue(value)) {
+      event.metrics[std::string(name)] = *number;
+    } else {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "the metric '", Printable(name.substr(0, 80)), "' is not a number"));
+    }
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -59,52 +106,27 @@ absl::StatusOr<Event> ParseEvent(std::string_view line) {
     return absl::InvalidArgumentError(
         absl::StrCat("it is longer than ", FormatSize(kMaxEventLineBytes)));
   }
-  ASSIGN_OR_RETURN(const std::string quoted, QuoteNonFiniteNumbers(line));
-  const Json json = Json::parse(quoted, nullptr, /*allow_exceptions=*/false);
-  if (!json.is_object())
-    return absl::InvalidArgumentError("it is not a JSON object");
-  if (!json.contains("metrics") && !json.contains("params") &&
-      !json.contains("checkpoint")) {
-    return absl::InvalidArgumentError(
-        R"(it has no "metrics", "params" or "checkpoint"; write {"step": 1, "metrics": {"loss": 0.5}})");
-  }
+  ASSIGN_OR_RETURN(const simdjson::dom::object object, ParseObject(line));
   Event event;
-  if (const auto step = json.find("step");
-      step != json.end() && !step->is_null()) {
-    const double number = step->is_number() ? step->get<double>() : 0.5;
-    if (number != std::floor(number) || std::abs(number) > 0x1p62)
-      return absl::InvalidArgumentError("its \"step\" is not a whole number");
-    event.step = step->get<int64_t>();
-  }
-  if (const auto name = json.find("checkpoint");
-      name != json.end() && !name->is_null()) {
-    if (!name->is_string())
-      return absl::InvalidArgumentError(
-          R"(its "checkpoint" is not a name in quotes)");
-    event.checkpoint = name->get<std::string>();
-  }
-  const auto metrics = json.find("metrics");
-  const auto params = json.find("params");
-  if ((metrics != json.end() && !metrics->is_object()) ||
-      (params != json.end() && !params->is_object())) {
-    return absl::InvalidArgumentError(
-        R"(its "metrics" or "params" is not an object of names and values)");
-  }
-  if (metrics != json.end()) {
-    for (const auto& item : metrics->items()) {
-      const std::optional<double> value = MetricValue(item.value());
-      if (!value)
+  bool says_something = false;
+  for (const auto [key, value] : object) {
+    says_something |=
+        key == "metrics" || key == "params" || key == "checkpoint";
+    if (key == "metrics" || key == "params") {
+      RETURN_IF_ERROR(AddValues(key, value, event));
+    } else if (key == "step" && !value.is_null()) {
+      ASSIGN_OR_RETURN(event.step, StepOf(value));
+    } else if (key == "checkpoint" && !value.is_null()) {
+      std::string_view name;
+      if (value.get(name) != simdjson::SUCCESS)
         return absl::InvalidArgumentError(
-            absl::StrCat("the metric '", Printable(item.key().substr(0, 80)),
-                         "' is not a number"));
-      event.metrics[item.key()] = *value;
+            R"(its "checkpoint" is not a name in quotes)");
+      event.checkpoint = name;
     }
   }
-  if (params != json.end()) {
-    for (const auto& item : params->items())
-      event.params[item.key()] = item.value().dump();
-  }
-  return event;
+  if (says_something) return event;
+  return absl::InvalidArgumentError(
+      R"(it has no "metrics", "params" or "checkpoint"; write {"step": 1, "metrics": {"loss": 0.5}})");
 }
 
 }  // namespace muster

@@ -6,20 +6,20 @@
 
 namespace muster {
 
-absl::Status ForEachChunk(
-    const Path& path, absl::FunctionRef<absl::Status(std::string, bool)> take) {
-  ASSIGN_OR_RETURN(const UniqueFd file, OpenRegularFile(path));
-  for (int64_t offset = 0;; offset += kChunkBytes) {
-    ASSIGN_OR_RETURN(std::string chunk,
-                     ReadAt(file.get(), offset, kChunkBytes, path));
-    const bool last = std::ssize(chunk) < kChunkBytes;
-    RETURN_IF_ERROR(take(std::move(chunk), last));
-    if (last) return absl::OkStatus();
-  }
+absl::Status BlobSender::AddFile(std::string_view digest, const Path& path,
+                                 int64_t offset) {
+  return ForEachChunk(
+      path,
+      [&](std::string chunk, bool last) {
+        return AddChunk(digest, std::move(chunk), last,
+                        std::exchange(offset, 0));
+      },
+      offset);
 }
 
-absl::Status BlobSender::AddFile(std::string_view digest, const Path& path) {
-  return ForEachChunk(path, [&](std::string chunk, bool last) {
+absl::Status BlobSender::AddStored(std::string_view digest,
+                                   const BlobStore& store) {
+  return store.Read(digest, [&](std::string chunk, bool last) {
     return AddChunk(digest, std::move(chunk), last);
   });
 }
@@ -39,8 +39,9 @@ absl::Status BlobSender::Flush() {
 }
 
 absl::Status BlobSender::AddChunk(std::string_view digest, std::string data,
-                                  bool last) {
+                                  bool last, int64_t offset) {
   v1::BlobChunk& chunk = *chunks_.Add();
+  chunk.set_offset(offset);
   chunk.set_digest(digest);
   chunk.set_data(std::move(data));
   chunk.set_last(last);

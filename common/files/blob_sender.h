@@ -7,21 +7,13 @@
 #include <functional>
 #include <string_view>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "common/base/file.h"
-#include "common/base/units.h"
+#include "common/files/blob_store.h"
+#include "common/files/chunks.h"
 #include "muster/v1/file.pb.h"
 
 namespace muster {
-
-// Well below gRPC's limit of 4 MiB a message, also when two add up.
-inline constexpr int64_t kChunkBytes = kMiB;
-
-// Hands a regular file to `take` in chunks, of which there is at least one.
-absl::Status ForEachChunk(
-    const Path& path,
-    absl::FunctionRef<absl::Status(std::string chunk, bool last)> take);
 
 class BlobSender {
  public:
@@ -31,12 +23,17 @@ class BlobSender {
   explicit BlobSender(std::function<absl::Status(Chunks)> send)
       : send_(std::move(send)) {}
 
-  absl::Status AddFile(std::string_view digest, const Path& path);
+  // `offset` is where an earlier upload broke off.
+  absl::Status AddFile(std::string_view digest, const Path& path,
+                       int64_t offset);
+  // Fails as BlobStore::Read does.
+  absl::Status AddStored(std::string_view digest, const BlobStore& store);
   absl::Status AddBytes(std::string_view digest, std::string_view bytes);
   absl::Status Flush();
 
  private:
-  absl::Status AddChunk(std::string_view digest, std::string data, bool last);
+  absl::Status AddChunk(std::string_view digest, std::string data, bool last,
+                        int64_t offset = 0);
 
   std::function<absl::Status(Chunks)> send_;
   Chunks chunks_;

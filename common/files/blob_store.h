@@ -4,15 +4,15 @@
 #define MUSTER_COMMON_FILES_BLOB_STORE_H_
 
 #include <cstdint>
-#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "common/base/file.h"
-#include "common/files/digest.h"
+#include "common/files/chunks.h"
 #include "muster/v1/file.pb.h"
 
 namespace muster {
@@ -21,7 +21,8 @@ namespace muster {
 // verified and flushed, and never changes. Safe for any number of threads.
 class BlobStore {
  public:
-  // Clears away what interrupted writers left.
+  // Keeps the whole blobs that interrupted writers left, and the starts of
+  // large ones.
   static absl::StatusOr<BlobStore> Open(Path root);
 
   // Another store, on the same file system, that needs no opening.
@@ -30,15 +31,25 @@ class BlobStore {
   const Path& root() const { return root_; }
   // Where blobs are while they arrive.
   const Path& drafts() const { return drafts_; }
+
   // `digest` must have a digest's form.
-  Path PathOf(std::string_view digest) const;
+  std::string PathOf(std::string_view digest) const;
   bool Contains(std::string_view digest) const;
+
+  // DATA_LOSS, with the digest, if the blob is gone or damaged. A damaged one
+  // is removed, and its last chunk withheld.
+  absl::Status Read(std::string_view digest, ChunkTaker take) const;
+  // NOT_FOUND if it is not here. Otherwise as Read.
+  absl::StatusOr<std::string> ReadWhole(std::string_view digest,
+                                        int64_t limit_bytes) const;
   absl::StatusOr<v1::Manifest> ReadManifest(std::string_view digest) const;
   // NOT_FOUND unless every blob that it names is here too.
   absl::StatusOr<v1::Manifest> ReadCompleteManifest(
       std::string_view digest) const;
-  // Removes all other blobs.
-  void KeepOnly(const std::set<std::string>& digests) const;
+
+  // `visit` may remove the blob.
+  void ForEachBlob(
+      absl::FunctionRef<void(const std::string& digest)> visit) const;
 
  private:
   BlobStore(Path root, Path drafts)
@@ -48,34 +59,8 @@ class BlobStore {
   Path drafts_;
 };
 
-// Receives one stream of blobs, and flushes them in batches. Blobs that were
-// not committed vanish with the writer.
-class BlobWriter {
- public:
-  explicit BlobWriter(const BlobStore& store) : store_(store) {}
-  BlobWriter(const BlobWriter&) = delete;
-  BlobWriter& operator=(const BlobWriter&) = delete;
-  ~BlobWriter();
-
-  // DATA_LOSS if the chunk completes a blob that does not match its digest.
-  absl::Status Add(const v1::BlobChunk& chunk);
-  // Makes every blob so far durable and visible.
-  absl::Status Commit();
-
- private:
-  struct Draft {
-    std::string digest;
-    Path path;
-  };
-
-  absl::Status FlushDrafts() const;
-
-  const BlobStore& store_;
-  std::vector<Draft> drafts_;
-  int64_t draft_bytes_ = 0;
-  UniqueFd unfinished_;  // The last draft, until its last chunk.
-  Hasher hasher_;
-};
+// Says that the blob of this entry has not been uploaded.
+absl::Status MissingBlobError(const v1::FileEntry& entry);
 
 }  // namespace muster
 

@@ -10,10 +10,17 @@ namespace {
 
 constexpr size_t kDigestBytes = 32;
 
+// Looked up once, since that takes a lock.
+const EVP_MD* Sha256() {
+  static const EVP_MD* const kAlgorithm =
+      EVP_MD_fetch(nullptr, "SHA256", nullptr);
+  return kAlgorithm;
+}
+
 }  // namespace
 
 Hasher::Hasher() : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
-  CHECK(EVP_DigestInit_ex(context_.get(), EVP_sha256(), nullptr));
+  CHECK(EVP_DigestInit_ex(context_.get(), Sha256(), nullptr));
 }
 
 void Hasher::Add(std::string_view bytes) {

@@ -1,18 +1,28 @@
 #include "common/files/local_tree.h"
 
 #include <algorithm>
+#include <atomic>
 #include <deque>
+#include <mutex>
+#include <thread>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
+#include "common/base/parallel.h"
 #include "common/base/status.h"
-#include "common/files/blob_sender.h"
+#include "common/files/chunks.h"
 #include "common/files/digest.h"
+#include "common/files/hash_cache.h"
 #include "common/files/manifest.h"
 
 namespace muster {
 namespace {
 
-absl::StatusOr<v1::FileEntry> MakeEntry(const LocalFile& file, Hasher& hasher) {
+constexpr size_t kMaxHashThreads = 8;
+constexpr int64_t kBytesWorthAThread = 8 * kMiB;
+
+absl::StatusOr<v1::FileEntry> MakeEntry(const LocalFile& file,
+                                        const std::string& digest) {
   v1::FileEntry entry;
   entry.set_path(file.path);
   entry.set_mode(file.mode & 0777);
@@ -25,34 +35,70 @@ absl::StatusOr<v1::FileEntry> MakeEntry(const LocalFile& file, Hasher& hasher) {
         std::filesystem::read_symlink(file.source, error).native());
     if (error)
       return absl::ErrnoToStatus(
-          error.value(),
-          absl::StrCat("cannot read the link ", file.source.native()));
+          error.value(), absl::StrCat("cannot read the link ", file.source));
   } else {
     entry.set_kind(v1::FILE_KIND_REGULAR);
-    RETURN_IF_ERROR(
-        ForEachChunk(file.source, [&](const std::string& chunk, bool /*last*/) {
-          hasher.Add(chunk);
-          entry.set_size_bytes(entry.size_bytes() + std::ssize(chunk));
-          return absl::OkStatus();
-        }));
-    entry.set_digest(hasher.Finish());
+    entry.set_size_bytes(file.size_bytes);
+    entry.set_digest(digest);
   }
   RETURN_IF_ERROR(ValidateEntry(entry));
   return entry;
 }
 
+// Fills in the regular files' digests that are empty. Their sizes become what
+// was read.
+absl::Status HashFiles(std::vector<LocalFile>& files,
+                       std::vector<std::string>& digests,
+                       const ByteProgress& progress) {
+  std::vector<size_t> unknown;
+  int64_t total_bytes = 0;
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (!files[i].IsRegular() || !digests[i].empty()) continue;
+    unknown.push_back(i);
+    total_bytes += files[i].size_bytes;
+  }
+  std::atomic<size_t> next = 0;
+  std::mutex mutex;
+  int64_t done_bytes = 0;
+  const auto hash = [&](size_t i, Hasher& hasher) {
+    files[i].size_bytes = 0;
+    return ForEachChunk(
+        files[i].source, [&](const std::string& chunk, bool last) {
+          hasher.Add(chunk);
+          files[i].size_bytes += std::ssize(chunk);
+          if (last) digests[i] = hasher.Finish();
+          const std::scoped_lock lock(mutex);
+          if (progress) progress(done_bytes += std::ssize(chunk), total_bytes);
+          return absl::OkStatus();
+        });
+  };
+  const size_t threads =
+      std::min({kMaxHashThreads, size_t{std::thread::hardware_concurrency()},
+                static_cast<size_t>(total_bytes / kBytesWorthAThread) +
+                    (unknown.size() / 1000)});
+  return RunInParallel(threads, [&] {
+    Hasher hasher;
+    absl::Status status;
+    for (size_t place = 0; status.ok() && (place = next++) < unknown.size();)
+      status = hash(unknown[place], hasher);
+    next = unknown.size();
+    return status;
+  });
+}
+
 }  // namespace
 
-absl::StatusOr<LocalFile> Inspect(const Path& source, std::string path) {
+absl::StatusOr<LocalFile> Inspect(std::string source, std::string path) {
   struct stat info = {};
-  if (lstat(source.c_str(), &info) != 0)
-    return ErrnoError("read", source.native());
+  if (lstat(source.c_str(), &info) != 0) return ErrnoError("read", source);
   return LocalFile{
       .path = std::move(path),
-      .source = source,
+      .source = std::move(source),
       .mode = info.st_mode,
       .size_bytes = S_ISREG(info.st_mode) ? info.st_size : 0,
-      .modified_ns = absl::ToUnixNanos(absl::TimeFromTimespec(info.st_mtim))};
+      .modified_ns = absl::ToUnixNanos(absl::TimeFromTimespec(info.st_mtim)),
+      .changed_ns = absl::ToUnixNanos(absl::TimeFromTimespec(info.st_ctim)),
+      .inode = info.st_ino};
 }
 
 std::vector<absl::Status> WalkTree(
@@ -67,9 +113,10 @@ std::vector<absl::Status> WalkTree(
       errors.push_back(names.status());
       continue;
     }
+    const std::string folder = root / prefix;
     for (const std::string& name : *names) {
       const absl::StatusOr<LocalFile> file =
-          Inspect(root / (prefix + name), prefix + name);
+          Inspect(absl::StrCat(folder, name), absl::StrCat(prefix, name));
       if (!file.ok()) {
         if (!absl::IsNotFound(file.status())) errors.push_back(file.status());
         continue;
@@ -83,18 +130,34 @@ std::vector<absl::Status> WalkTree(
   return errors;
 }
 
-absl::StatusOr<LocalTree> HashTree(std::vector<LocalFile> files) {
+absl::StatusOr<LocalTree> HashTree(std::vector<LocalFile> files,
+                                   HashCache* cache,
+                                   const ByteProgress& progress) {
   std::ranges::sort(files, {}, &LocalFile::path);
+  std::vector<std::string> digests(files.size());
+  for (size_t i = 0; cache != nullptr && i < files.size(); ++i)
+    digests[i] = cache->Find(files[i]);
+  RETURN_IF_ERROR(HashFiles(files, digests, progress));
+  if (cache != nullptr) cache->Replace(files, digests);
+
+  // Serialized messages merge when they are joined, which saves holding all.
   LocalTree tree;
-  v1::Manifest manifest;
-  manifest.set_format_version(kManifestFormatVersion);
-  Hasher hasher;
-  for (const LocalFile& file : files) {
-    ASSIGN_OR_RETURN(v1::FileEntry entry, MakeEntry(file, hasher));
-    if (file.IsRegular()) tree.sources.emplace(entry.digest(), file.source);
-    manifest.mutable_entries()->Add(std::move(entry));
+  v1::Manifest part;
+  part.set_format_version(kManifestFormatVersion);
+  part.AppendToString(&tree.manifest);
+  tree.sources.reserve(files.size());
+  absl::flat_hash_set<std::string_view> seen;
+  for (size_t i = 0; i < files.size(); ++i) {
+    part.Clear();
+    ASSIGN_OR_RETURN(*part.add_entries(), MakeEntry(files[i], digests[i]));
+    part.AppendToString(&tree.manifest);
+    if (!files[i].IsRegular() || seen.contains(digests[i])) continue;
+    seen.insert(tree.sources
+                    .emplace_back(std::move(digests[i]),
+                                  std::move(files[i].source),
+                                  files[i].size_bytes)
+                    .digest);
   }
-  tree.manifest = manifest.SerializeAsString();
   tree.digest = DigestOf(tree.manifest);
   return tree;
 }

@@ -6,8 +6,9 @@
 #include <sys/stat.h>
 
 #include <cstdint>
-#include <map>
+#include <functional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -22,16 +23,21 @@ struct LocalFile {
   bool IsLink() const { return S_ISLNK(mode); }
   // A socket, a pipe or a device, which no manifest can hold.
   bool IsSpecial() const { return !IsRegular() && !IsDirectory() && !IsLink(); }
+  std::string_view Name() const {
+    return std::string_view(path).substr(path.rfind('/') + 1);
+  }
 
-  std::string path;  // As the manifest will have it.
-  Path source;
+  std::string path;    // As the manifest will have it.
+  std::string source;  // No Path, of which a million would be large.
   mode_t mode = 0;
   int64_t size_bytes = 0;  // 0 unless it is a regular file.
   int64_t modified_ns = 0;
+  int64_t changed_ns = 0;
+  uint64_t inode = 0;
 };
 
 // Describes `source` itself, not what it may link to.
-absl::StatusOr<LocalFile> Inspect(const Path& source, std::string path);
+absl::StatusOr<LocalFile> Inspect(std::string source, std::string path);
 
 enum class Walk : uint8_t { kContinue, kSkipFolder, kStop };
 
@@ -42,14 +48,29 @@ std::vector<absl::Status> WalkTree(
 
 // A folder that is ready to upload.
 struct LocalTree {
+  struct Source {
+    std::string digest;
+    std::string path;
+    int64_t size_bytes = 0;
+  };
+
   std::string digest;  // Of `manifest`.
   std::string manifest;
   // For each blob that the manifest names, a file with those bytes.
-  std::map<std::string, Path> sources;
+  std::vector<Source> sources;
 };
 
-// Reads and hashes the files, none of which may be special.
-absl::StatusOr<LocalTree> HashTree(std::vector<LocalFile> files);
+// Is told how far some work has come, by one thread at a time.
+using ByteProgress =
+    std::function<void(int64_t done_bytes, int64_t total_bytes)>;
+
+class HashCache;
+
+// Hashes the files, none of which may be special, on several threads. It reads
+// only those that `cache` does not know, and leaves all of them in it.
+absl::StatusOr<LocalTree> HashTree(std::vector<LocalFile> files,
+                                   HashCache* cache = nullptr,
+                                   const ByteProgress& progress = nullptr);
 
 }  // namespace muster
 

@@ -14,12 +14,22 @@
 namespace muster {
 namespace {
 
+// A million of them still add up within 64 bits.
+constexpr int64_t kMaxFileBytes = 8192 * kGiB;
+
 absl::Status Refuse(const v1::FileEntry& entry, std::string_view problem) {
   return absl::InvalidArgumentError(absl::StrCat(
       "the path '", Printable(entry.path().substr(0, 200)), "' ", problem));
 }
 
 }  // namespace
+
+absl::Status ValidatePath(std::string_view path) {
+  v1::FileEntry entry;
+  entry.set_path(path);
+  entry.set_kind(v1::FILE_KIND_DIRECTORY);
+  return ValidateEntry(entry);
+}
 
 absl::Status ValidateEntry(const v1::FileEntry& entry) {
   if (entry.path().size() >= PATH_MAX) return Refuse(entry, "is too long");
@@ -35,6 +45,8 @@ absl::Status ValidateEntry(const v1::FileEntry& entry) {
   if (entry.mode() > 0777) return Refuse(entry, "has a mode above 0777");
   switch (entry.kind()) {
     case v1::FILE_KIND_REGULAR:
+      if (entry.size_bytes() < 0 || entry.size_bytes() > kMaxFileBytes)
+        return Refuse(entry, "has a size below 0 or above 8 TiB");
       return IsDigest(entry.digest())
                  ? absl::OkStatus()
                  : Refuse(entry, "needs a digest of 64 lower-case hex digits");
@@ -94,6 +106,33 @@ std::vector<std::string> DigestsIn(const v1::Manifest& manifest) {
   std::ranges::sort(digests);
   digests.erase(std::ranges::unique(digests).begin(), digests.end());
   return digests;
+}
+
+int64_t BytesIn(const v1::Manifest& manifest) {
+  int64_t bytes = 0;
+  for (const v1::FileEntry& entry : manifest.entries())
+    bytes += entry.size_bytes();
+  return bytes;
+}
+
+absl::Status NameLostFile(const absl::Status& status,
+                          const v1::FileEntry& entry) {
+  if (!absl::IsDataLoss(status)) return status;
+  return absl::DataLossError(absl::StrCat(
+      "the scheduler's copy of '", Printable(entry.path()),
+      "' cannot be used, since ", status.message(),
+      "; to repair it, add or submit a folder with that file again"));
+}
+
+absl::Status NameLostFile(const absl::Status& status,
+                          const v1::Manifest& manifest) {
+  if (!absl::IsDataLoss(status)) return status;
+  for (const v1::FileEntry& entry : manifest.entries()) {
+    if (!entry.digest().empty() &&
+        absl::StrContains(status.message(), entry.digest()))
+      return NameLostFile(status, entry);
+  }
+  return status;
 }
 
 bool IsWithin(std::string_view path, std::string_view folder) {

@@ -17,7 +17,10 @@ inline constexpr int kManifestFormatVersion = 1;
 inline constexpr int kMaxManifestEntries = 1'000'000;
 inline constexpr int64_t kMaxManifestBytes = 256 * kMiB;
 
-// Checks that the entry's path stays inside its folder, and its other fields.
+// Checks that the path stays inside its folder.
+absl::Status ValidatePath(std::string_view path);
+
+// Checks the entry's path, and its other fields.
 absl::Status ValidateEntry(const v1::FileEntry& entry);
 
 // Parses and validates. Errors are INVALID_ARGUMENT.
@@ -25,6 +28,16 @@ absl::StatusOr<v1::Manifest> ParseManifest(std::string_view bytes);
 
 // The blobs that the manifest names, each once.
 std::vector<std::string> DigestsIn(const v1::Manifest& manifest);
+
+// The length of all of its files.
+int64_t BytesIn(const v1::Manifest& manifest);
+
+// Turns the DATA_LOSS of a blob that the scheduler had stored into words that
+// name its file. Other statuses stay as they are.
+absl::Status NameLostFile(const absl::Status& status,
+                          const v1::FileEntry& entry);
+absl::Status NameLostFile(const absl::Status& status,
+                          const v1::Manifest& manifest);
 
 // Whether `path` is `folder` or lies below it.
 bool IsWithin(std::string_view path, std::string_view folder);

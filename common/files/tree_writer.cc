@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <cerrno>
+#include <cstdio>
 #include <ranges>
 
 #include "absl/strings/str_cat.h"
@@ -41,6 +42,24 @@ absl::StatusOr<UniqueFd> TreeWriter::Create(const v1::FileEntry& entry) {
   if (!file.valid()) return ErrnoError("create", shown);
   fchmod(file.get(), entry.mode());  // Some file systems have no modes.
   return file;
+}
+
+absl::StatusOr<bool> TreeWriter::Link(const v1::FileEntry& entry,
+                                      const std::string& source) {
+  RETURN_IF_ERROR(ValidateEntry(entry));
+  const Path path = entry.path();
+  ASSIGN_OR_RETURN(const UniqueFd folder, Descend(path.parent_path()));
+  return linkat(AT_FDCWD, source.c_str(), folder.get(), path.filename().c_str(),
+                0) == 0;
+}
+
+absl::Status TreeWriter::Move(const Path& source, const std::string& path) {
+  RETURN_IF_ERROR(ValidatePath(path));
+  ASSIGN_OR_RETURN(const UniqueFd folder, Descend(Path(path).parent_path()));
+  return renameat(AT_FDCWD, source.c_str(), folder.get(),
+                  Path(path).filename().c_str()) == 0
+             ? absl::OkStatus()
+             : ErrnoError("replace", (root_ / path).native());
 }
 
 absl::Status TreeWriter::Finish() {

@@ -24,6 +24,14 @@ class TreeWriter {
   // file it returns the descriptor to write the content to.
   absl::StatusOr<UniqueFd> Create(const v1::FileEntry& entry);
 
+  // For a regular file: makes it another name of `source`. Returns false if the
+  // file system will not have that.
+  absl::StatusOr<bool> Link(const v1::FileEntry& entry,
+                            const std::string& source);
+
+  // Moves `source` to this path, in place of any file or link of that name.
+  absl::Status Move(const Path& source, const std::string& path);
+
   // Gives the folders their modes, which until now might have barred writing.
   absl::Status Finish();
 

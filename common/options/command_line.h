@@ -59,6 +59,16 @@ OptionSetter Into(bool& flag);
 OptionSetter Into(int& number, int min, int max);
 OptionSetter Into(std::optional<int>& number, int min, int max);
 
+// A setter that parses the value and hands it to `store`.
+template <typename Parser, typename Store>
+OptionSetter Then(Parser parse, Store store) {
+  return [=](std::string_view text) {
+    const auto parsed = parse(text);
+    if (parsed.ok()) store(*parsed);
+    return parsed.status();
+  };
+}
+
 // A setter that stores what `parse` makes of the value.
 template <typename Target, typename Parser>
 OptionSetter ParsedInto(Target& target, Parser parse) {

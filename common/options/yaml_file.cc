@@ -14,6 +14,15 @@
 #include "yaml-cpp/yaml.h"
 
 namespace muster {
+
+struct YamlSource {
+  Path path;
+  YAML::Node node;
+  // Of all values of the file so far: aliases can make a small file stand for a
+  // huge one.
+  std::shared_ptr<int64_t> bytes;
+};
+
 namespace {
 
 constexpr int64_t kMaxFileBytes = kMiB;
@@ -41,8 +50,8 @@ absl::Status UnknownKey(std::string_view line, const std::string& key,
                     : absl::StrCat("did you mean '", nearest, "'?")));
 }
 
-absl::Status ReadValues(const YAML::Node& node, YamlEntry& entry) {
-  int64_t bytes = 0;
+absl::Status ReadValues(const YAML::Node& node, int64_t& bytes,
+                        YamlEntry& entry) {
   const auto add = [&](std::string_view prefix, const YAML::Node& value) {
     if (!value.IsScalar()) {
       return Invalid(
@@ -51,9 +60,9 @@ absl::Status ReadValues(const YAML::Node& node, YamlEntry& entry) {
                        value.IsNull() ? " is empty or null" : " is nested",
                        "; put it in quotes if it is meant as text"));
     }
-    bytes += std::ssize(
-        entry.values.emplace_back(absl::StrCat(prefix, value.Scalar())));
-    // Aliases can make a small file stand for a huge one.
+    bytes += 1 + std::ssize(entry.values.emplace_back(
+                     absl::StrCat(prefix, value.Scalar())));
+
     return bytes > kMaxFileBytes
                ? Invalid(entry.place, absl::StrCat("is larger than ",
                                                    FormatSize(kMaxFileBytes)))
@@ -103,32 +112,69 @@ absl::StatusOr<YAML::Node> ParseOneDocument(const Path& path,
   return documents[0];
 }
 
-}  // namespace
-
-absl::StatusOr<std::vector<YamlEntry>> ReadYamlFile(
-    const Path& path, std::span<const std::string> known_options) {
-  const absl::StatusOr<std::string> text = ReadFile(path, kMaxFileBytes);
-  if (!text.ok()) return absl::InvalidArgumentError(text.status().message());
-  ASSIGN_OR_RETURN(const YAML::Node root, ParseOneDocument(path, *text));
-
+absl::StatusOr<std::vector<YamlEntry>> ReadEntries(const YamlSource& source,
+                                                   const YamlKeys& keys) {
+  const bool any_key = keys.options.empty();
   std::vector<YamlEntry> entries;
   std::set<std::string> seen;
-  for (const auto& item : root) {
-    const std::string line = Line(path, item.first.Mark());
-    const std::string key = item.first.Scalar();
-    YamlEntry entry;
+  for (const auto& item : source.node) {
+    const std::string line = Line(source.path, item.first.Mark());
+    YamlEntry entry = {.key = item.first.Scalar()};
     entry.option =
-        absl::StrReplaceAll(absl::AsciiStrToLower(key), {{"_", "-"}});
-    entry.place = absl::StrCat(line, ": ", key);
-    if (std::ranges::find(known_options, entry.option) == known_options.end())
-      return UnknownKey(line, key, known_options);
-    if (!seen.insert(entry.option).second)
+        absl::StrReplaceAll(absl::AsciiStrToLower(entry.key), {{"_", "-"}});
+    entry.place = absl::StrCat(line, ": ", entry.key);
+    if (!any_key && std::ranges::count(keys.options, entry.option) == 0)
+      return UnknownKey(line, entry.key, keys.options);
+    if (!seen.insert(any_key ? entry.key : entry.option).second)
       return Invalid(entry.place, "appears twice; keep one");
+    if (item.second.IsNull() && any_key)
+      return Invalid(entry.place, "is empty; give it a value, or remove it");
     if (item.second.IsNull()) continue;
-    RETURN_IF_ERROR(ReadValues(item.second, entry));
+    if (item.second.IsMap() &&
+        (any_key || std::ranges::count(keys.nesting, entry.option) > 0)) {
+      entry.shape = YamlEntry::Shape::kMap;
+      entry.nested = std::make_shared<const YamlSource>(
+          source.path, item.second, source.bytes);
+    } else {
+      RETURN_IF_ERROR(ReadValues(item.second, *source.bytes, entry));
+    }
     entries.push_back(std::move(entry));
   }
   return entries;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<YamlEntry>> ReadYamlFile(const Path& path,
+                                                    const YamlKeys& keys) {
+  const absl::StatusOr<std::string> text = ReadFile(path, kMaxFileBytes);
+  if (!text.ok()) return absl::InvalidArgumentError(text.status().message());
+  ASSIGN_OR_RETURN(const YAML::Node root, ParseOneDocument(path, *text));
+  return ReadEntries({path, root, std::make_shared<int64_t>(0)}, keys);
+}
+
+absl::StatusOr<std::vector<YamlEntry>> ReadYamlMap(const YamlEntry& entry,
+                                                   const YamlKeys& keys,
+                                                   std::string_view example) {
+  if (entry.nested == nullptr)
+    return Invalid(entry.place, absl::StrCat("takes keys and values, as in `",
+                                             example, "`"));
+  return ReadEntries(*entry.nested, keys);
+}
+
+absl::Status SetFromScalars(const std::vector<Option>& options,
+                            std::span<const YamlEntry> entries) {
+  for (const YamlEntry& entry : entries)
+    RETURN_IF_ERROR(SetFromScalar(
+        *std::ranges::find(options, entry.option, &Option::name), entry));
+  return absl::OkStatus();
+}
+
+std::vector<std::string> NamesOf(const std::vector<Option>& options) {
+  std::vector<std::string> names;
+  names.reserve(options.size());
+  for (const Option& option : options) names.push_back(option.name);
+  return names;
 }
 
 absl::Status SetFromScalar(const Option& option, const YamlEntry& entry) {

@@ -1,6 +1,7 @@
 #include "common/rpc/job_spec.h"
 
 #include <algorithm>
+#include <climits>
 #include <cmath>
 #include <set>
 
@@ -13,6 +14,8 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/files/manifest.h"
+#include "common/rpc/param_spec.h"
 #include "common/rpc/time_messages.h"
 
 namespace muster {
@@ -138,6 +141,38 @@ absl::Status CheckLinks(const v1::JobSpec& spec) {
   return absl::OkStatus();
 }
 
+absl::Status CheckInput(const v1::Input& input) {
+  if (!input.dataset().empty())
+    RETURN_IF_ERROR(At("a data set's name", CheckPlainName(input.dataset())));
+  if (!input.node_path().empty())
+    RETURN_IF_ERROR(CheckNodePath(input.node_path()));
+  RETURN_IF_ERROR(CheckText("job_path", input.job_path()));
+  return input.job_path().empty() ? absl::OkStatus()
+                                  : ValidatePath(input.job_path());
+}
+
+void AwaitSourcesOfInputs(v1::JobSpec& spec) {
+  std::set<int64_t> sources;
+  for (const auto& [name, input] : spec.inputs()) sources.insert(input.job());
+  sources.erase(0);
+  for (const v1::Dependency& after : spec.after()) sources.erase(after.job());
+  for (const int64_t source : sources) {
+    v1::Dependency& after = *spec.add_after();
+    after.set_job(source);
+    after.set_condition(v1::Dependency::CONDITION_SUCCESS);
+  }
+}
+
+absl::Status CompleteInteractive(v1::JobSpec& spec) {
+  if (spec.nodes() > 1 || spec.ddp() || spec.procs_per_node() > 0 ||
+      !spec.array().empty() || spec.retries() > 0 || spec.has_hang_timeout())
+    return Invalid(
+        "interactive: such a job is one process that runs once, so it takes "
+        "none of nodes, ddp, procs_per_node, array, retries and hang_timeout");
+  spec.set_no_requeue(true);
+  return absl::OkStatus();
+}
+
 absl::Status CheckFiles(const v1::JobSpec& spec) {
   RETURN_IF_ERROR(CheckText("in_place", spec.in_place_directory()));
   if (!spec.in_place_directory().empty() &&
@@ -148,14 +183,9 @@ absl::Status CheckFiles(const v1::JobSpec& spec) {
         "code_digest");
   }
   std::set<std::string> variables;
-  for (const auto& [name, digest] : spec.inputs()) {
-    const bool plain = std::ranges::all_of(
-        name, [](char c) { return absl::ascii_isalnum(c) || c == '_'; });
-    if (name.empty() || name.size() > 64 || !plain) {
-      return Invalid("input: the name '", Printable(name.substr(0, 80)),
-                     "' must be 1 to 64 letters, digits or underscores, since "
-                     "it names a variable");
-    }
+  for (const auto& [name, input] : spec.inputs()) {
+    RETURN_IF_ERROR(At("input", CheckVariableName(name)));
+    RETURN_IF_ERROR(At("input " + name, CheckInput(input)));
     if (name == "outputs")
       return Invalid(
           "input: ./outputs is for the job's results; choose another name");
@@ -168,6 +198,14 @@ absl::Status CheckFiles(const v1::JobSpec& spec) {
 
 }  // namespace
 
+absl::Status CheckNodePath(std::string_view path) {
+  RETURN_IF_ERROR(CheckText("the path", path));
+  if (path.starts_with('/') && path.size() < PATH_MAX) return absl::OkStatus();
+  return Invalid(
+      "'", Printable(path.substr(0, 200)),
+      "' is no absolute path; name the folder as the nodes see it, from /");
+}
+
 absl::Status CompleteJobSpec(v1::JobSpec& spec) {
   if (spec.command().empty() || spec.command(0).empty())
     return Invalid("command: is missing; say which program to run");
@@ -179,6 +217,9 @@ absl::Status CompleteJobSpec(v1::JobSpec& spec) {
   if (spec.queue().empty()) spec.set_queue(kDefaultQueue);
   if (!spec.has_grace()) *spec.mutable_grace() = ToMessage(kDefaultGrace);
 
+  RETURN_IF_ERROR(CompleteParamsAndSweep(spec));
+  if (spec.interactive()) RETURN_IF_ERROR(CompleteInteractive(spec));
+  AwaitSourcesOfInputs(spec);
   for (const auto& [field, label] :
        {std::pair("name", spec.name()),
         std::pair("experiment", spec.experiment())}) {

@@ -4,15 +4,20 @@
 #ifndef MUSTER_COMMON_RPC_JOB_SPEC_H_
 #define MUSTER_COMMON_RPC_JOB_SPEC_H_
 
+#include <string_view>
+
 #include "absl/status/status.h"
 #include "common/base/job_bounds.h"
 #include "muster/v1/job.pb.h"
 
 namespace muster {
 
-// Fills in the default name, queue and grace, and checks every field. Errors
-// are INVALID_ARGUMENT, and begin with the field's name.
+// Fills in the defaults and what follows from other fields, and checks each.
+// Errors are INVALID_ARGUMENT, and begin with the field's name.
 absl::Status CompleteJobSpec(v1::JobSpec& spec);
+
+// For a folder that the nodes already have.
+absl::Status CheckNodePath(std::string_view path);
 
 }  // namespace muster
 

@@ -136,9 +136,12 @@ AgentHub::Reactor* AgentHub::Accept(Engine& engine) {
 void AgentHub::Send(const Orders& orders) {
   wire::AttachResponse response = ToWire(orders, log_limit_bytes_);
   if (orders.complete) response.set_cluster_id(cluster_id_);
+  Send(orders.session, std::move(response));
+}
+
+void AgentHub::Send(SessionId id, wire::AttachResponse response) {
   const absl::MutexLock lock(mutex_);
-  if (const auto session = sessions_.find(orders.session);
-      session != sessions_.end())
+  if (const auto session = sessions_.find(id); session != sessions_.end())
     session->second->Send(std::move(response));
 }
 

@@ -27,6 +27,8 @@ class AgentHub {
   Reactor* Accept(Engine& engine);
 
   void Send(const Orders& orders);
+  // Is dropped if the session is over.
+  void Send(SessionId id, wire::AttachResponse response);
   // The agents connect again by themselves.
   void CloseAll(const absl::Status& cause);
 

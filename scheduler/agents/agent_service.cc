@@ -6,6 +6,8 @@
 #include "common/files/blob_sender.h"
 #include "common/rpc/connection.h"
 #include "muster/agent/v1/agent_service.grpc.pb.h"
+#include "scheduler/api/folders.h"
+#include "scheduler/metrics/event_blocks.h"
 
 namespace muster::scheduler {
 namespace {
@@ -15,8 +17,9 @@ namespace {
 class AgentService final : public wire::AgentService::WithCallbackMethod_Attach<
                                wire::AgentService::Service> {
  public:
-  AgentService(const Backend& backend, AgentHub& hub)
-      : backend_(backend), hub_(hub) {}
+  AgentService(const Backend& backend, AgentHub& hub, Tunnels& tunnels,
+               TrialWatcher& trials)
+      : backend_(backend), hub_(hub), tunnels_(tunnels), trials_(trials) {}
 
   AgentHub::Reactor* Attach(grpc::CallbackServerContext* /*context*/) override {
     return hub_.Accept(backend_.engine);
@@ -25,7 +28,7 @@ class AgentService final : public wire::AgentService::WithCallbackMethod_Attach<
   grpc::Status FetchBlobs(
       grpc::ServerContext* /*context*/, const wire::FetchBlobsRequest* request,
       grpc::ServerWriter<wire::FetchBlobsResponse>* writer) override {
-    return ToGrpc(SendBlobs(*request, *writer));
+    return ToGrpc(backend_.files.AfterRead(SendBlobs(*request, *writer)));
   }
 
   grpc::Status AppendLogs(grpc::ServerContext* /*context*/,
@@ -41,21 +44,33 @@ class AgentService final : public wire::AgentService::WithCallbackMethod_Attach<
     return ToGrpc(StoreCheckpoint(*request));
   }
 
+  grpc::Status FindOutputs(grpc::ServerContext* /*context*/,
+                           const wire::FindOutputsRequest* request,
+                           wire::FindOutputsResponse* response) override {
+    const absl::StatusOr<std::string> digest =
+        OutputsAsInput(backend_, request->job(), request->path());
+    if (digest.ok()) response->set_digest(*digest);
+    return ToGrpc(digest.status());
+  }
+
+  grpc::Status ServeTunnel(grpc::ServerContext* context,
+                           Tunnels::AgentStream* stream) override {
+    return ToGrpc(tunnels_.Serve(*context, *stream));
+  }
+
  private:
   // The fence: what a task that was given up still sends must not count.
-  absl::Status RequireLive(TaskId task) const {
-    ASSIGN_OR_RETURN(const std::optional<Job> job,
-                     backend_.store.FindJob(task.job));
-    return job && job->HasLiveTask(task)
-               ? absl::OkStatus()
-               : absl::FailedPreconditionError(
-                     "the task is over, so what it sends no longer counts");
+  absl::StatusOr<Job> RequireLive(TaskId task) const {
+    ASSIGN_OR_RETURN(std::optional<Job> job, backend_.store.FindJob(task.job));
+    if (job && job->HasLiveTask(task)) return *std::move(job);
+    return absl::FailedPreconditionError(
+        "the task is over, so what it sends no longer counts");
   }
 
   absl::Status StoreCheckpoint(
       const wire::CommitCheckpointRequest& request) const {
     const TaskId id = FromWire(request.task());
-    RETURN_IF_ERROR(RequireLive(id));
+    RETURN_IF_ERROR(RequireLive(id).status());
     return backend_.checkpoints.Commit(
         {.name = request.name(),
          .digest = request.digest(),
@@ -84,29 +99,30 @@ class AgentService final : public wire::AgentService::WithCallbackMethod_Attach<
       *response.mutable_chunks() = std::move(chunks);
       return writer.Write(response) ? absl::OkStatus() : absl::CancelledError();
     });
-    for (const std::string& digest : request.digests()) {
-      if (!blobs.Contains(digest))
-        return absl::NotFoundError(
-            absl::StrCat("the scheduler no longer has blob ", digest));
-      RETURN_IF_ERROR(sender.AddFile(digest, blobs.PathOf(digest)));
-    }
+    for (const std::string& digest : request.digests())
+      RETURN_IF_ERROR(sender.AddStored(digest, blobs));
     return sender.Flush();
   }
 
   absl::Status StoreLogs(const wire::AppendLogsRequest& request,
                          wire::AppendLogsResponse& response) const {
     const TaskId id = FromWire(request.task());
-    RETURN_IF_ERROR(RequireLive(id));
+    ASSIGN_OR_RETURN(const Job job, RequireLive(id));
     RETURN_IF_ERROR(CheckDiskReserve(backend_.files.blobs().root()));
     for (const wire::LogChunk& chunk : request.chunks()) {
-      const Path log = chunk.has_rank() ? backend_.logs.RankLog(
-                                              id.job, id.attempt, chunk.rank())
-                                        : backend_.logs.EventsLog(id);
-      if (chunk.follows() <= CappedLogEnd(log)) {
+      Path log = chunk.usage() ? backend_.logs.UsageLog(id)
+                               : backend_.logs.EventsLog(id);
+      if (chunk.has_rank())
+        log = backend_.logs.RankLog(id.job, id.attempt, chunk.rank());
+      if (const int64_t end = CappedLogEnd(log); chunk.follows() <= end) {
         RETURN_IF_ERROR(backend_.logs.Append(log, request.log_limit_bytes(),
                                              chunk.offset(), chunk.data()));
         if (request.last()) RETURN_IF_ERROR(backend_.logs.Flush(log));
+        if (!chunk.has_rank()) RETURN_IF_ERROR(IndexNewBlocks(log, end));
       }
+      if (!chunk.has_rank() && !chunk.usage() && job.element &&
+          job.element->is_trial)
+        trials_.Notice(job.id);
       response.add_ends(CappedLogEnd(log));
     }
     backend_.notifier.Notify(id.job);
@@ -115,13 +131,16 @@ class AgentService final : public wire::AgentService::WithCallbackMethod_Attach<
 
   const Backend& backend_;
   AgentHub& hub_;
+  Tunnels& tunnels_;
+  TrialWatcher& trials_;
 };
 
 }  // namespace
 
 std::unique_ptr<grpc::Service> MakeAgentService(const Backend& backend,
-                                                AgentHub& hub) {
-  return std::make_unique<AgentService>(backend, hub);
+                                                AgentHub& hub, Tunnels& tunnels,
+                                                TrialWatcher& trials) {
+  return std::make_unique<AgentService>(backend, hub, tunnels, trials);
 }
 
 }  // namespace muster::scheduler

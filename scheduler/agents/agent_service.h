@@ -5,13 +5,16 @@
 
 #include "grpcpp/impl/service_type.h"
 #include "scheduler/agents/agent_hub.h"
+#include "scheduler/agents/tunnels.h"
 #include "scheduler/api/backend.h"
+#include "scheduler/sweeps/trial_watcher.h"
 
 namespace muster::scheduler {
 
 // muster.agent.v1.AgentService.
 std::unique_ptr<grpc::Service> MakeAgentService(const Backend& backend,
-                                                AgentHub& hub);
+                                                AgentHub& hub, Tunnels& tunnels,
+                                                TrialWatcher& trials);
 
 }  // namespace muster::scheduler
 

@@ -27,13 +27,17 @@ void Fill(const Assignment& assignment, wire::Assignment& out) {
   const JobSpec& spec = *assignment.spec;
   Fill(assignment.id, *out.mutable_id());
   out.set_goal(static_cast<wire::Goal>(assignment.goal));
-  out.mutable_command()->Assign(spec.command.begin(), spec.command.end());
+  for (const std::string& word : spec.command)
+    out.add_command(FillParams(word, spec.params));
+  out.mutable_params()->insert(spec.params.begin(), spec.params.end());
+  out.set_interactive(spec.interactive);
   out.mutable_env()->insert(spec.env.begin(), spec.env.end());
   out.set_search_path(spec.search_path);
   out.set_python_environment(spec.python_environment);
   out.set_code_digest(spec.code_digest);
   out.set_in_place_directory(spec.in_place_directory);
-  out.mutable_inputs()->insert(spec.inputs.begin(), spec.inputs.end());
+  for (const auto& [name, input] : spec.inputs)
+    scheduler::Fill(input, (*out.mutable_inputs())[name]);
   *out.mutable_grace() = ToMessage(spec.grace);
   *out.mutable_submit_time() = ToMessage(assignment.submit_time);
   for (const Gpu& gpu : assignment.grant.gpus) out.add_gpu_uuids(gpu.uuid);
@@ -97,7 +101,9 @@ Health FromWire(const wire::Health& health) {
       .revision = health.revision(),
       .held_gpus = {health.held_gpus().begin(), health.held_gpus().end()},
       .broken_gpus = {health.broken_gpus().begin(), health.broken_gpus().end()},
-      .unfit = health.unfit()};
+      .unfit = health.unfit(),
+      .cached_inputs = {health.cached_inputs().begin(),
+                        health.cached_inputs().end()}};
 }
 
 absl::StatusOr<TaskReport> FromWire(const wire::TaskReport& report) {
@@ -112,7 +118,9 @@ absl::StatusOr<TaskReport> FromWire(const wire::TaskReport& report) {
       .status = {.phase = static_cast<Phase>(report.phase()),
                  .outputs_digest = report.outputs_digest(),
                  .notes = {report.notes().begin(), report.notes().end()},
-                 .completed = report.completed()},
+                 .completed = report.completed(),
+                 .cpu_seconds = report.cpu_seconds(),
+                 .peak_memory_bytes = report.peak_memory_bytes()},
       .master_port = report.master_port()};
   if (report.has_failure()) {
     const wire::Failure& failure = report.failure();

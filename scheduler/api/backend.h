@@ -8,6 +8,8 @@
 #include "scheduler/engine/engine.h"
 #include "scheduler/engine/job_notifier.h"
 #include "scheduler/logs/log_store.h"
+#include "scheduler/retention/collector.h"
+#include "scheduler/store/catalog.h"
 #include "scheduler/store/store.h"
 
 namespace muster::scheduler {
@@ -18,11 +20,13 @@ namespace muster::scheduler {
 struct Backend {
   const Tokens& tokens;
   Store& store;
+  Catalog& catalog;
   Engine& engine;
   JobNotifier& notifier;
   LogStore& logs;
   JobFiles& files;
   CheckpointStore& checkpoints;
+  Collector& collector;
   const StateLayout& layout;
 };
 

@@ -18,11 +18,11 @@ absl::Status SendFile(PartSender& sender, const std::string& path,
   entry.set_path(path);
   entry.set_kind(v1::FILE_KIND_REGULAR);
   entry.set_mode(0600);
-  return sender.Add(entry, source);
+  return sender.AddFile(entry, source);
 }
 
-absl::Status SendFolder(PartSender& sender, const Backend& backend,
-                        const Path& folder) {
+absl::Status SendDirectory(PartSender& sender, const Backend& backend,
+                           const Path& folder) {
   if (!Exists(folder)) return absl::OkStatus();
   absl::Status status;
   const std::vector<absl::Status> errors =
@@ -44,7 +44,8 @@ absl::Status ReadBackup(const Backend& backend,
                         const Stream<v1::ReadBackupResponse>& stream) {
   const StateLayout& layout = backend.layout;
   // The database goes first: every file that it names was there before it, and
-  // stays for as long as the pin.
+  // stays for as long as the pin and the pause.
+  const Collector::Pause pause(backend.collector);
   const CheckpointStore::Pin pin(backend.checkpoints);
   const Path copy = backend.files.blobs().drafts() / RandomHex(12);
   const absl::Cleanup remove_copy = [&] { RemoveTree(copy).IgnoreError(); };
@@ -56,7 +57,7 @@ absl::Status ReadBackup(const Backend& backend,
     RETURN_IF_ERROR(SendFile(sender, name, Absolute(layout.root / name)));
   for (const Path& folder :
        {layout.Blobs(), layout.Checkpoints(), layout.Logs()})
-    RETURN_IF_ERROR(SendFolder(sender, backend, folder));
+    RETURN_IF_ERROR(SendDirectory(sender, backend, folder));
   return sender.Flush();
 }
 

@@ -5,6 +5,7 @@
 
 #include "common/base/status.h"
 #include "common/base/units.h"
+#include "common/files/blob_writer.h"
 #include "common/rpc/connection.h"
 #include "muster/v1/blob_service.grpc.pb.h"
 #include "scheduler/api/call.h"
@@ -24,8 +25,19 @@ class BlobService final : public v1::BlobService::Service {
       v1::FindMissingBlobsResponse* response) override {
     const absl::StatusOr<BlobStore> blobs = StoreFor(*context);
     if (!blobs.ok()) return ToGrpc(blobs.status());
+    const bool is_checkpoint = blobs->root() != backend_.files.blobs().root();
+    if (!request->manifest().empty() &&
+        (is_checkpoint ||
+         !backend_.files.ClaimFolder(request->manifest()).ok()))
+      response->add_digests(request->manifest());
     for (const std::string& digest : request->digests()) {
-      if (!blobs->Contains(digest)) response->add_digests(digest);
+      if (is_checkpoint ? blobs->Contains(digest)
+                        : backend_.files.Claim(digest))
+        continue;
+      response->add_digests(digest);
+      if (const int64_t offset = BlobWriter::ResumeOffset(*blobs, digest);
+          offset > 0)
+        (*response->mutable_offsets())[digest] = offset;
     }
     return grpc::Status::OK;
   }
@@ -56,13 +68,17 @@ class BlobService final : public v1::BlobService::Service {
       const ServerContext& context,
       grpc::ServerReader<v1::UploadBlobsRequest>& reader) const {
     ASSIGN_OR_RETURN(const BlobStore blobs, StoreFor(context));
-    BlobWriter writer(blobs);
+    BlobWriter writer(blobs, /*resumable=*/true);
     for (v1::UploadBlobsRequest request; reader.Read(&request);) {
-      RETURN_IF_ERROR(CheckDiskReserve(backend_.layout.root));
+      if (absl::Status room = CheckDiskReserve(backend_.layout.root);
+          !room.ok()) {
+        writer.Abandon();
+        return room;
+      }
       for (const v1::BlobChunk& chunk : request.chunks())
         RETURN_IF_ERROR(writer.Add(chunk));
     }
-    return writer.Commit();
+    return writer.Finish();
   }
 
   const Backend& backend_;

@@ -4,9 +4,13 @@
 #define MUSTER_SCHEDULER_API_CALL_H_
 
 #include <string_view>
+#include <utility>
 
+#include "common/rpc/connection.h"
 #include "grpcpp/server_context.h"
+#include "grpcpp/support/sync_stream.h"
 #include "scheduler/api/backend.h"
+#include "scheduler/api/stream.h"
 
 namespace muster::scheduler {
 
@@ -22,6 +26,22 @@ inline std::string_view MetadataOf(const grpc::ServerContext& context,
 inline absl::StatusOr<Caller> CallerOf(const Backend& backend,
                                        const grpc::ServerContext& context) {
   return backend.tokens.Identify(MetadataOf(context, "authorization"));
+}
+
+template <typename Response>
+grpc::Status Reply(absl::StatusOr<Response> result, Response* response) {
+  if (!result.ok()) return ToGrpc(result.status());
+  *response = *std::move(result);
+  return grpc::Status::OK;
+}
+
+template <typename Message>
+Stream<Message> StreamTo(grpc::ServerContext* context,
+                         grpc::ServerWriter<Message>* writer) {
+  return {
+      .write =
+          [writer](const Message& message) { return writer->Write(message); },
+      .is_cancelled = [context] { return context->IsCancelled(); }};
 }
 
 }  // namespace muster::scheduler

@@ -76,8 +76,9 @@ void ExplainLiveArray(const Cluster& cluster, const Job& array,
   const int64_t running = cluster.state().array_use.at(array.id).jobs;
   response.clear_reason_code();
   response.set_summary(absl::StrCat(
-      "of its ", Count(array.spec->array->size(), "element"), ", ",
-      array.array->Ended(), array.array->Ended() == 1 ? " has" : " have",
+      "of its ",
+      Count(array.spec->array->size(), array.spec->sweep ? "trial" : "element"),
+      ", ", array.array->Ended(), array.array->Ended() == 1 ? " has" : " have",
       " ended",
       array.array->failed > 0
           ? absl::StrCat(" (", array.array->failed, " failed)")
@@ -215,7 +216,8 @@ absl::Status ExplainEndedArray(const Backend& backend, const Job& array,
         "`muster why ", Number(array.array->first_failure),
         "` tells the story of the first that failed, and `muster jobs --array ",
         Number(array.id), " --state failed` lists all."));
-  if (array.cancellation || missing == 0 || missing > kMostIndicesNamed)
+  if (array.spec->sweep || array.cancellation || missing == 0 ||
+      missing > kMostIndicesNamed)
     return absl::OkStatus();
   ASSIGN_OR_RETURN(const std::vector<Job> failed,
                    backend.store.ListJobs(

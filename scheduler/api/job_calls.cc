@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
@@ -13,12 +14,12 @@
 #include "scheduler/api/paging.h"
 #include "scheduler/api/signature.h"
 #include "scheduler/api/update_mask.h"
+#include "scheduler/api/usage.h"
 #include "scheduler/api/waiting.h"
+#include "scheduler/sweeps/trial_results.h"
 
 namespace muster::scheduler {
 namespace {
-
-constexpr size_t kMaxRequestIdBytes = 128;
 
 // Adds what is not stored, since it changes with every pass.
 void AddNewsFromCore(const Backend& backend, std::vector<v1::Job*> jobs) {
@@ -47,51 +48,6 @@ void AddNewsFromCore(const Backend& backend, std::vector<v1::Job*> jobs) {
   });
   if (status.ok()) return;
   for (v1::Job* shown : jobs) shown->set_reason(status.message());
-}
-
-absl::StatusOr<Checkpoint> CheckpointToResume(const Backend& backend,
-                                              int64_t id,
-                                              const std::string& name) {
-  ASSIGN_OR_RETURN(const Job job, RequireSingleJob(backend, id));
-  // A live job drops its old checkpoints.
-  if (!job.end_time)
-    return absl::FailedPreconditionError(
-        absl::StrCat("job ", id,
-                     " has not ended, so its checkpoints may yet change; wait "
-                     "for it, or `muster cancel ",
-                     id, "`"));
-  if (job.checkpoints.empty())
-    return absl::FailedPreconditionError(
-        absl::StrCat("job ", id,
-                     " committed no checkpoint; without --resume it starts "
-                     "from the beginning"));
-  std::vector<std::string> names;
-  for (const Checkpoint& checkpoint : std::views::reverse(job.checkpoints)) {
-    if (name.empty() || checkpoint.name == name) return checkpoint;
-    names.push_back(checkpoint.name);
-  }
-  return absl::NotFoundError(absl::StrCat(
-      "job ", id, " has no checkpoint '", Printable(name.substr(0, 200)),
-      "'; it has ", ListSome(names, names.size())));
-}
-
-// The core forgets a job that has ended, so it is told of those. It refuses if
-// another has ended meanwhile.
-absl::StatusOr<JobId> SubmitAfterDependencies(const Backend& backend,
-                                              Submission submission) {
-  if (submission.spec.after.empty())
-    return backend.engine.Submit(std::move(submission));
-  while (true) {
-    for (const Dependency& after : submission.spec.after) {
-      const absl::StatusOr<Job> job = RequireJob(backend, Number(after.job));
-      if (absl::IsNotFound(job.status()))
-        return absl::InvalidArgumentError(At("after", job.status()).message());
-      RETURN_IF_ERROR(job.status());
-      if (job->end_time) submission.endings[after.job] = job->State();
-    }
-    absl::StatusOr<JobId> id = backend.engine.Submit(submission);
-    if (!absl::IsAborted(id.status())) return id;
-  }
 }
 
 struct Page {
@@ -137,10 +93,8 @@ absl::StatusOr<Page> ReadElements(const Backend& backend, int64_t array_id,
 // The replies of several calls are just the job.
 template <typename Response>
 absl::StatusOr<Response> JobResponse(const Backend& backend, int64_t id) {
-  ASSIGN_OR_RETURN(const Job job, RequireJob(backend, id));
   Response response;
-  *response.mutable_job() = ToApi(job);
-  AddNewsFromCore(backend, {response.mutable_job()});
+  ASSIGN_OR_RETURN(*response.mutable_job(), ShowJob(backend, id));
   return response;
 }
 
@@ -157,37 +111,45 @@ absl::StatusOr<Job> RequireJob(const Backend& backend, int64_t id) {
 absl::StatusOr<Job> RequireSingleJob(const Backend& backend, int64_t id) {
   ASSIGN_OR_RETURN(Job job, RequireJob(backend, id));
   if (!job.array) return job;
-  return absl::FailedPreconditionError(absl::StrCat(
-      "job ", id, " is an array; name one of its elements, the jobs ", id + 1,
-      " to ", Number(job.LastId())));
+  return absl::FailedPreconditionError(
+      absl::StrCat("job ", id,
+                   job.spec->sweep ? " is a sweep; name one of its trials"
+                                   : " is an array; name one of its elements",
+                   ", the jobs ", id + 1, " to ", Number(job.LastId())));
 }
 
-absl::StatusOr<v1::SubmitJobResponse> SubmitJob(
-    const Backend& backend, const Caller& caller,
-    const v1::SubmitJobRequest& request) {
-  if (request.request_id().size() > kMaxRequestIdBytes) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "request_id: is longer than ", kMaxRequestIdBytes, " bytes"));
-  }
-  v1::JobSpec spec = request.spec();
-  RETURN_IF_ERROR(CompleteJobSpec(spec));
-  Submission submission = {.spec = FromApi(spec),
-                           .owner = caller.name,
-                           .request_id = request.request_id()};
-  RETURN_IF_ERROR(backend.files.CheckComplete(submission.spec));
-  if (spec.resume_from() != 0) {
-    ASSIGN_OR_RETURN(submission.resume_from,
-                     CheckpointToResume(backend, spec.resume_from(),
-                                        spec.resume_checkpoint()));
-  }
-  ASSIGN_OR_RETURN(const JobId id,
-                   SubmitAfterDependencies(backend, std::move(submission)));
-  return JobResponse<v1::SubmitJobResponse>(backend, Number(id));
+absl::StatusOr<v1::Job> ShowJob(const Backend& backend, int64_t id) {
+  ASSIGN_OR_RETURN(const Job job, RequireJob(backend, id));
+  v1::Job shown = ToApi(job);
+  AddNewsFromCore(backend, {&shown});
+  return shown;
 }
 
 absl::StatusOr<v1::GetJobResponse> GetJob(const Backend& backend,
                                           const v1::GetJobRequest& request) {
-  return JobResponse<v1::GetJobResponse>(backend, request.id());
+  ASSIGN_OR_RETURN(const Job job, RequireJob(backend, request.id()));
+  v1::GetJobResponse response;
+  v1::Job& shown = *response.mutable_job() = ToApi(job);
+  AddNewsFromCore(backend, {&shown});
+  RETURN_IF_ERROR(AddReadings(backend.logs, shown));
+  if (job.spec->sweep) {
+    ASSIGN_OR_RETURN(const std::optional<BestTrial> best,
+                     FindBestTrial(backend.store, backend.logs, job));
+    if (best) {
+      shown.mutable_elements()->set_best_id(Number(best->job.id));
+      shown.mutable_elements()->set_best_value(best->result);
+    }
+  }
+  if (const std::string& digest = job.spec->provenance.packages_digest;
+      request.with_packages() && !digest.empty()) {
+    RETURN_IF_ERROR(CheckNotExpired(backend.catalog, job));
+    ASSIGN_OR_RETURN(const std::string packages,
+                     backend.files.blobs().ReadWhole(digest, kMiB));
+    for (const std::string_view line :
+         absl::StrSplit(packages, '\n', absl::SkipEmpty()))
+      response.add_packages(Printable(line));
+  }
+  return response;
 }
 
 absl::StatusOr<v1::ListJobsResponse> ListJobs(

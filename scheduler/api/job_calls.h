@@ -16,10 +16,18 @@ absl::StatusOr<Job> RequireJob(const Backend& backend, int64_t id);
 // The same, for what an array lacks: logs, metrics, outputs and checkpoints.
 absl::StatusOr<Job> RequireSingleJob(const Backend& backend, int64_t id);
 
-// job_calls.cc
+// The job as the replies of calls have it.
+absl::StatusOr<v1::Job> ShowJob(const Backend& backend, int64_t id);
+
+// submit_jobs.cc
 absl::StatusOr<v1::SubmitJobResponse> SubmitJob(
     const Backend& backend, const Caller& caller,
     const v1::SubmitJobRequest& request);
+absl::StatusOr<v1::SubmitPipelineResponse> SubmitPipeline(
+    const Backend& backend, const Caller& caller,
+    const v1::SubmitPipelineRequest& request);
+
+// job_calls.cc
 absl::StatusOr<v1::GetJobResponse> GetJob(const Backend& backend,
                                           const v1::GetJobRequest& request);
 absl::StatusOr<v1::ListJobsResponse> ListJobs(

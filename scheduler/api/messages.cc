@@ -56,6 +56,11 @@ void Fill(const Job& job, const Attempt& attempt, v1::Attempt& out) {
     shown.set_first_rank(task.first_rank);
     shown.set_processes(task.grant.processes);
     shown.set_gpu_share(FromThousandths(task.grant.gpu_share));
+    if (task.status.peak_memory_bytes > 0) {
+      shown.mutable_usage()->set_cpu_seconds(task.status.cpu_seconds);
+      shown.mutable_usage()->set_peak_memory_bytes(
+          task.status.peak_memory_bytes);
+    }
     shown.mutable_notes()->Assign(task.status.notes.begin(),
                                   task.status.notes.end());
   }
@@ -85,6 +90,7 @@ v1::Job ToApi(const Job& job) {
   if (job.element) {
     out.set_array_id(Number(job.element->array));
     out.set_array_index(job.element->index);
+    out.set_trial(job.element->is_trial);
   }
   if (job.array) {
     v1::ArrayProgress& elements = *out.mutable_elements();
@@ -93,6 +99,7 @@ v1::Job ToApi(const Job& job) {
     elements.set_succeeded(job.array->succeeded);
     elements.set_failed(job.array->failed);
     elements.set_cancelled(job.array->cancelled);
+    elements.set_stopped_early(job.array->stopped_early);
     elements.set_last_started_id(Number(job.array->last_started));
   }
   return out;

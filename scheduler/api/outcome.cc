@@ -76,6 +76,10 @@ Outcome OutcomeOfFailure(const JobSpec& spec, const Attempt& attempt,
           .rerun_with = ""};
     case FailureKind::kSignalled: {
       const int number = failure.exit_code - kExitBySignal;
+      if (spec.interactive && number == SIGHUP)
+        return {
+            .reason = v1::REASON_SIGNALLED,
+            .words = "its terminal was closed, or the connection to it broke"};
       Outcome outcome = {.reason = v1::REASON_SIGNALLED,
                          .words = absl::StrCat(who, who.empty() ? "" : "was ",
                                                "killed by signal ", number),
@@ -148,6 +152,34 @@ Outcome OutcomeOfInterruption(const Interruption& interruption) {
           .rerun_with = ""};
 }
 
+Outcome OutcomeOfSweep(const Job& job) {
+  const ArrayProgress& trials = *job.array;
+  std::vector<std::string> counts;
+  for (const auto& [count, fate] :
+       {std::pair(trials.succeeded, " succeeded"),
+        {trials.stopped_early, " stopped early"},
+        {trials.failed, " failed"},
+        {trials.cancelled - trials.stopped_early,
+         trials.out_of_time ? " cut off by its max_time" : " cancelled"}}) {
+    if (count > 0) counts.push_back(absl::StrCat(count, fate));
+  }
+  const std::string words =
+      absl::StrCat("of its ", Count(job.spec->array->size(), "trial"), ", ",
+                   ListSome(counts, counts.size()));
+  if (trials.succeeded > 0)
+    return {.reason = v1::REASON_COMPLETED, .words = words, .exit_code = 0};
+  if (trials.failed > 0)
+    return {.reason = v1::REASON_ELEMENTS_FAILED,
+            .words = words,
+            .exit_code = trials.exit_code};
+  if (!trials.out_of_time)
+    return {.reason = v1::REASON_CANCELLED, .words = words};
+  return {.reason = v1::REASON_TIME_LIMIT,
+          .words = words,
+          .exit_code = kExitTimedOut,
+          .advice = "No trial ended within its max_time; allow more."};
+}
+
 Outcome OutcomeOfArray(const Job& job) {
   const ArrayProgress& array = *job.array;
   const std::string of_all =
@@ -202,13 +234,15 @@ Outcome OutcomeOf(const Job& job) {
         .advice = "A rerun waits for no other job, unless it is given --after.",
         .rerun_with = ""};
   if (job.IsCancelled())
-    return {.reason = v1::REASON_CANCELLED,
+    return {.reason = job.stopped_early ? v1::REASON_STOPPED_EARLY
+                                        : v1::REASON_CANCELLED,
             .words = *job.cancellation,
             .rerun_with = job.checkpoints.empty()
                               ? std::nullopt
                               : std::optional<std::string>("")};
   if (job.State() < JobState::kStopping) return {};
-  if (job.array) return OutcomeOfArray(job);
+  if (job.array)
+    return job.spec->sweep ? OutcomeOfSweep(job) : OutcomeOfArray(job);
   Outcome outcome = OutcomeOf(job, job.attempts.back());
   if (job.attempts.back().sequel == Sequel::kGiveUp)
     outcome.words +=

@@ -39,6 +39,20 @@ absl::Status PageByName(const Request& request, const Map& map,
   return absl::OkStatus();
 }
 
+// The same for a list that `find(after, limit)` reads from the catalog.
+template <typename Request, typename Response, typename Find, typename Add>
+absl::Status PageAfterName(const Request& request, Response& response,
+                           const Find& find, const Add& add) {
+  ASSIGN_OR_RETURN(const int size, PageSize(request));
+  ASSIGN_OR_RETURN(auto items, find(request.page_token(), size + 1));
+  if (std::ssize(items) > size) {
+    items.pop_back();
+    response.set_next_page_token(items.back().name);
+  }
+  for (const auto& item : items) RETURN_IF_ERROR(add(item));
+  return absl::OkStatus();
+}
+
 }  // namespace muster::scheduler
 
 #endif  // MUSTER_SCHEDULER_API_PAGING_H_

@@ -2,18 +2,29 @@
 
 #include <string>
 
-#include "common/files/blob_sender.h"
+#include "common/files/manifest.h"
 
 namespace muster::scheduler {
 
-absl::Status PartSender::Add(const v1::FileEntry& entry, const Path& content) {
+absl::Status PartSender::AddFile(const v1::FileEntry& entry,
+                                 const Path& content) {
   v1::FilePart part;
   *part.mutable_entry() = entry;
-  if (entry.kind() != v1::FILE_KIND_REGULAR) return AddPart(std::move(part));
   return ForEachChunk(content, [&](std::string chunk, bool /*last*/) {
-    part.set_data(std::move(chunk));
-    return AddPart(std::exchange(part, {}));
+    return AddPart(part, std::move(chunk));
   });
+}
+
+absl::Status PartSender::AddStored(const v1::FileEntry& entry,
+                                   const BlobStore& blobs) {
+  v1::FilePart part;
+  *part.mutable_entry() = entry;
+  if (entry.kind() != v1::FILE_KIND_REGULAR) return AddPart(part, "");
+  return NameLostFile(blobs.Read(entry.digest(),
+                                 [&](std::string chunk, bool /*last*/) {
+                                   return AddPart(part, std::move(chunk));
+                                 }),
+                      entry);
 }
 
 absl::Status PartSender::Flush() {
@@ -21,9 +32,10 @@ absl::Status PartSender::Flush() {
   return send_(std::exchange(parts_, {}));
 }
 
-absl::Status PartSender::AddPart(v1::FilePart part) {
+absl::Status PartSender::AddPart(v1::FilePart& part, std::string data) {
+  part.set_data(std::move(data));
   bytes_ += part.ByteSizeLong();
-  parts_.Add(std::move(part));
+  parts_.Add(std::exchange(part, {}));
   return bytes_ < kChunkBytes ? absl::OkStatus() : Flush();
 }
 

@@ -6,6 +6,7 @@
 
 #include "absl/status/status.h"
 #include "common/base/file.h"
+#include "common/files/blob_store.h"
 #include "muster/v1/file.pb.h"
 #include "scheduler/api/stream.h"
 
@@ -26,12 +27,14 @@ class PartSender {
           return stream.Send(message);
         }) {}
 
-  // `content` is read if the entry is a regular file.
-  absl::Status Add(const v1::FileEntry& entry, const Path& content);
+  absl::Status AddFile(const v1::FileEntry& entry, const Path& content);
+  // DATA_LOSS, with its path, for a regular file whose blob is damaged or gone.
+  absl::Status AddStored(const v1::FileEntry& entry, const BlobStore& blobs);
   absl::Status Flush();
 
  private:
-  absl::Status AddPart(v1::FilePart part);
+  // Sends the next part of a file, and leaves `part` empty for the one after.
+  absl::Status AddPart(v1::FilePart& part, std::string data);
 
   std::function<absl::Status(Parts)> send_;
   Parts parts_;

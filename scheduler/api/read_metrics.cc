@@ -1,135 +1,129 @@
 #include <map>
+#include <string>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
+#include "common/base/units.h"
 #include "scheduler/api/job_calls.h"
-#include "scheduler/logs/events.h"
+#include "scheduler/metrics/job_metrics.h"
+#include "scheduler/metrics/thinner.h"
 
 namespace muster::scheduler {
 namespace {
 
-constexpr int64_t kMaxWarnings = 20;
+constexpr int kMostThinnedPoints = 100'000;
 
-// By metric: the step from which later attempts have replaced its points.
-using Cutoffs = std::map<std::string, int64_t>;
-
-using Visitor =
-    absl::FunctionRef<absl::Status(const Task&, const absl::StatusOr<Event>&)>;
-
-absl::Status ForEachEvent(const LogStore& logs, JobId job,
-                          const Attempt& attempt, Visitor visit) {
-  for (int rank = 0; rank < std::ssize(attempt.tasks); ++rank) {
-    const Task& task = attempt.tasks[rank];
-    RETURN_IF_ERROR(ReadEvents(logs.EventsLog({job, attempt.number, rank}),
-                               task.IsFinished(),
-                               [&](const absl::StatusOr<Event>& event) {
-                                 return visit(task, event);
-                               }));
-  }
-  return absl::OkStatus();
-}
-
-// One for each attempt.
-absl::StatusOr<std::vector<Cutoffs>> FindCutoffs(const LogStore& logs,
-                                                 const Job& job) {
-  std::vector<Cutoffs> all(job.attempts.size());
-  for (int64_t later = std::ssize(all) - 1; later > 0; --later) {
-    Cutoffs& cutoffs = all[later - 1] = all[later];
-    RETURN_IF_ERROR(ForEachEvent(
-        logs, job.id, job.attempts[later],
-        [&](const Task&, const absl::StatusOr<Event>& event) {
-          if (!event.ok() || !event->step) return absl::OkStatus();
-          for (const auto& [name, value] : event->metrics) {
-            int64_t& cutoff =
-                cutoffs.try_emplace(name, *event->step).first->second;
-            cutoff = std::min(cutoff, *event->step);
-          }
-          return absl::OkStatus();
-        }));
-  }
-  return all;
-}
-
-// Gathers events into series, and sends them a megabyte at a time.
+// Gathers points into series, thins them if asked to, and sends them a
+// megabyte at a time.
 class MetricsSender {
  public:
-  explicit MetricsSender(const Stream<v1::ReadMetricsResponse>& stream)
-      : stream_(stream) {}
+  MetricsSender(const Stream<v1::ReadMetricsResponse>& stream, int max_points)
+      : stream_(stream), max_points_(max_points) {}
 
-  absl::Status Add(const Event& event, const Cutoffs& cutoffs) {
-    for (const auto& [name, value] : event.metrics) {
-      const auto cutoff = cutoffs.find(name);
-      if (event.step && cutoff != cutoffs.end() &&
-          *event.step >= cutoff->second)
-        continue;
+  absl::Status Add(const Points& points) {
+    if (max_points_ == 0) {
+      v1::MetricSeries& series =
+          SeriesNamed(points.name, std::ssize(points.steps));
+      series.mutable_steps()->Add(points.steps.begin(), points.steps.end());
+      series.mutable_values()->Add(points.values.begin(), points.values.end());
+      return FlushIfFull(std::ssize(points.steps) * kPointBytes);
+    }
+    Thinner& thinner =
+        thinners_.try_emplace(std::string(points.name), max_points_)
+            .first->second;
+    for (size_t i = 0; i < points.steps.size(); ++i)
+      thinner.Add(points.steps[i], points.values[i]);
+    return absl::OkStatus();
+  }
 
-      v1::MetricSeries*& series = series_[name];
-      if (series == nullptr) {
-        series = part_.add_series();
-        series->set_name(name);
-        bytes_ += std::ssize(name);
+  absl::Status Finish(const ParamsAndWarnings& rest) {
+    for (const auto& [name, thinner] : thinners_) {
+      v1::MetricSeries& series = SeriesNamed(name, thinner.count());
+      for (const Thinner::Point& point : thinner.Kept()) {
+        series.add_steps(point.step);
+        series.add_values(point.value);
       }
-      // A point without a step follows the one before it.
-      int64_t& next_step = next_steps_[name];
-      series->add_steps(event.step.value_or(next_step));
-      series->add_values(value);
-      next_step = event.step.value_or(next_step) + 1;
-      bytes_ += 20;
+      RETURN_IF_ERROR(FlushIfFull(series.steps_size() * kPointBytes));
     }
-    for (const auto& [name, value] : event.params) {
+    for (const auto& [name, value] : rest.params) {
       (*part_.mutable_params())[name] = value;
-      bytes_ += std::ssize(name) + std::ssize(value);
+      RETURN_IF_ERROR(FlushIfFull(std::ssize(name) + std::ssize(value)));
     }
-    return bytes_ >= kMiB ? Flush() : absl::OkStatus();
-  }
-
-  void Warn(std::string warning) {
-    if (++warnings_ <= kMaxWarnings) part_.add_warnings(std::move(warning));
-  }
-
-  absl::Status Finish() {
-    if (warnings_ > kMaxWarnings)
-      part_.add_warnings(
-          absl::StrCat(warnings_ - kMaxWarnings, " more lines were skipped"));
-    return Flush();
+    part_.mutable_warnings()->Assign(rest.warnings.begin(),
+                                     rest.warnings.end());
+    return stream_.Send(part_);
   }
 
  private:
-  absl::Status Flush() {
+  static constexpr int64_t kPointBytes = 18;
+
+  v1::MetricSeries& SeriesNamed(std::string_view name, int64_t more_points) {
+    v1::MetricSeries*& series = series_[std::string(name)];
+    if (series == nullptr) {
+      series = part_.add_series();
+      series->set_name(name);
+      bytes_ += std::ssize(name);
+    }
+    series->set_points(series->points() + more_points);
+    return *series;
+  }
+
+  absl::Status FlushIfFull(int64_t more_bytes) {
+    if ((bytes_ += more_bytes) < kMiB) return absl::OkStatus();
     series_.clear();
     bytes_ = 0;
     return stream_.Send(std::exchange(part_, {}));
   }
 
   const Stream<v1::ReadMetricsResponse>& stream_;
+  const int max_points_;
+  std::map<std::string, Thinner> thinners_;
   v1::ReadMetricsResponse part_;
   std::map<std::string, v1::MetricSeries*> series_;  // Those of `part_`.
-  std::map<std::string, int64_t> next_steps_;
   int64_t bytes_ = 0;
-  int64_t warnings_ = 0;
 };
+
+absl::Status ForEachReadingOf(const LogStore& logs, const Job& job,
+                              const MetricNames& names, PointsVisitor visit) {
+  if (job.attempts.empty()) return absl::OkStatus();
+  const Attempt& attempt = job.attempts.back();
+  for (int rank = 0; rank < std::ssize(attempt.tasks); ++rank) {
+    const std::string prefix =
+        attempt.tasks.size() > 1 ? attempt.tasks[rank].grant.node + "/" : "";
+    RETURN_IF_ERROR(ForEachReading(
+        logs, {job.id, attempt.number, rank}, [&](const Points& points) {
+          const std::string name = absl::StrCat(prefix, points.name);
+          return names.empty() || names.contains(name)
+                     ? visit({name, points.steps, points.values})
+                     : absl::OkStatus();
+        }));
+  }
+  return absl::OkStatus();
+}
 
 }  // namespace
 
 absl::Status ReadMetrics(const Backend& backend,
                          const v1::ReadMetricsRequest& request,
                          const Stream<v1::ReadMetricsResponse>& stream) {
+  if (request.max_points() != 0 &&
+      (request.max_points() < Thinner::kFewestPoints ||
+       request.max_points() > kMostThinnedPoints))
+    return absl::InvalidArgumentError(
+        absl::StrCat("max_points: must be from ", Thinner::kFewestPoints,
+                     " to ", kMostThinnedPoints, ", or 0 for all points"));
   ASSIGN_OR_RETURN(const Job job, RequireSingleJob(backend, request.id()));
-  MetricsSender sender(stream);
-  ASSIGN_OR_RETURN(const std::vector<Cutoffs> cutoffs,
-                   FindCutoffs(backend.logs, job));
-  for (const Attempt& attempt : job.attempts) {
-    RETURN_IF_ERROR(ForEachEvent(
-        backend.logs, job.id, attempt,
-        [&](const Task& task, const absl::StatusOr<Event>& event) {
-          if (event.ok())
-            return sender.Add(*event, cutoffs[attempt.number - 1]);
-          sender.Warn(absl::StrCat("the events file on ", task.grant.node, ": ",
-                                   event.status().message()));
-          return absl::OkStatus();
-        }));
+  const MetricNames names(request.names().begin(), request.names().end());
+  MetricsSender sender(stream, request.max_points());
+  const auto add = [&](const Points& points) { return sender.Add(points); };
+  if (request.usage()) {
+    RETURN_IF_ERROR(ForEachReadingOf(backend.logs, job, names, add));
+    return sender.Finish({});
   }
-  return sender.Finish();
+  ASSIGN_OR_RETURN(const ParamsAndWarnings rest,
+                   ForEachPoint(backend.logs, job, names, add));
+  return sender.Finish(rest);
 }
 
 }  // namespace muster::scheduler

@@ -6,6 +6,60 @@
 
 namespace muster::scheduler {
 
+namespace {
+
+Sweep SweepFromApi(const v1::Sweep& in) {
+  Sweep sweep = {.random = in.search() == v1::Sweep::SEARCH_RANDOM,
+                 .metric = in.metric(),
+                 .maximize = in.maximize(),
+                 .max_time = FromMessage(in.max_time()),
+                 .seed = in.seed(),
+                 .min_steps = in.early_stopping().min_steps(),
+                 .factor = in.early_stopping().factor(),
+                 .max_steps = in.early_stopping().max_steps()};
+  for (const v1::Sweep::Parameter& parameter : in.parameters()) {
+    const v1::Sweep::Range& range = parameter.range();
+    sweep.parameters.push_back(
+        {parameter.name(),
+         {parameter.choices().begin(), parameter.choices().end()},
+         range.min(),
+         range.max(),
+         range.log(),
+         range.integer()});
+  }
+  return sweep;
+}
+
+void FillSweep(const Sweep& sweep, const ArrayShape& trials, v1::Sweep& out) {
+  out.set_search(sweep.random ? v1::Sweep::SEARCH_RANDOM
+                              : v1::Sweep::SEARCH_GRID);
+  for (const Sweep::Parameter& parameter : sweep.parameters) {
+    v1::Sweep::Parameter& shown = *out.add_parameters();
+    shown.set_name(parameter.name);
+    shown.mutable_choices()->Assign(parameter.choices.begin(),
+                                    parameter.choices.end());
+    if (!parameter.choices.empty()) continue;
+    v1::Sweep::Range& range = *shown.mutable_range();
+    range.set_min(parameter.min);
+    range.set_max(parameter.max);
+    range.set_log(parameter.log);
+    range.set_integer(parameter.integer);
+  }
+  out.set_metric(sweep.metric);
+  out.set_maximize(sweep.maximize);
+  out.set_max_trials(trials.size());
+  out.set_max_concurrent(trials.limit());
+  if (sweep.max_time > absl::ZeroDuration())
+    *out.mutable_max_time() = ToMessage(sweep.max_time);
+  out.set_seed(sweep.seed);
+  if (sweep.min_steps == 0) return;
+  out.mutable_early_stopping()->set_min_steps(sweep.min_steps);
+  out.mutable_early_stopping()->set_factor(sweep.factor);
+  out.mutable_early_stopping()->set_max_steps(sweep.max_steps);
+}
+
+}  // namespace
+
 JobSpec FromApi(const v1::JobSpec& spec) {
   JobSpec out = {
       .command = {spec.command().begin(), spec.command().end()},
@@ -28,7 +82,7 @@ JobSpec FromApi(const v1::JobSpec& spec) {
       .env = {spec.env().begin(), spec.env().end()},
       .code_digest = spec.code_digest(),
       .in_place_directory = spec.in_place_directory(),
-      .inputs = {spec.inputs().begin(), spec.inputs().end()},
+
       .search_path = spec.search_path(),
       .python_environment = spec.python_environment(),
       .time_limit = FromMessage(spec.time_limit()),
@@ -39,7 +93,18 @@ JobSpec FromApi(const v1::JobSpec& spec) {
       .resume_from = JobId{spec.resume_from()},
       .resume_checkpoint = spec.resume_checkpoint(),
       .queue = spec.queue(),
-      .preemptible = spec.preemptible()};
+      .preemptible = spec.preemptible(),
+      .params = {spec.params().begin(), spec.params().end()},
+      .provenance = {spec.provenance().git_commit(),
+                     spec.provenance().git_branch(),
+                     spec.provenance().git_dirty(),
+                     spec.provenance().packages_digest()},
+      .interactive = spec.interactive()};
+  for (const auto& [name, input] : spec.inputs())
+    out.inputs[name] = {input.digest(),    input.dataset(),    input.version(),
+                        input.node_path(), JobId{input.job()}, input.job_path(),
+                        input.size_bytes()};
+  if (spec.has_sweep()) out.sweep = SweepFromApi(spec.sweep());
   if (out.demand.gpus == 1)
     out.demand.gpu_share = static_cast<int>(ToThousandths(spec.gpus()));
   if (!spec.array().empty())
@@ -92,7 +157,8 @@ void Fill(const JobSpec& spec, v1::JobSpec& out) {
   out.mutable_env()->insert(spec.env.begin(), spec.env.end());
   out.set_code_digest(spec.code_digest);
   out.set_in_place_directory(spec.in_place_directory);
-  out.mutable_inputs()->insert(spec.inputs.begin(), spec.inputs.end());
+  for (const auto& [name, input] : spec.inputs)
+    Fill(input, (*out.mutable_inputs())[name]);
   out.set_search_path(spec.search_path);
   out.set_python_environment(spec.python_environment);
   if (spec.time_limit > absl::ZeroDuration())
@@ -110,12 +176,30 @@ void Fill(const JobSpec& spec, v1::JobSpec& out) {
   out.set_gpu_memory_bytes(spec.demand.gpu_memory_bytes);
   out.mutable_node_labels()->insert(spec.demand.node_labels.begin(),
                                     spec.demand.node_labels.end());
+  out.mutable_params()->insert(spec.params.begin(), spec.params.end());
+  if (spec.sweep) FillSweep(*spec.sweep, *spec.array, *out.mutable_sweep());
+  v1::Provenance& provenance = *out.mutable_provenance();
+  provenance.set_git_commit(spec.provenance.git_commit);
+  provenance.set_git_branch(spec.provenance.git_branch);
+  provenance.set_git_dirty(spec.provenance.git_dirty);
+  provenance.set_packages_digest(spec.provenance.packages_digest);
+  out.set_interactive(spec.interactive);
   if (spec.array) out.set_array(spec.array->ToString());
   for (const auto& [job, condition] : spec.after) {
     v1::Dependency& after = *out.add_after();
     after.set_job(Number(job));
     after.set_condition(static_cast<v1::Dependency::Condition>(condition));
   }
+}
+
+void Fill(const Input& input, v1::Input& out) {
+  out.set_digest(input.digest);
+  out.set_dataset(input.dataset);
+  out.set_version(input.version);
+  out.set_node_path(input.node_path);
+  out.set_job(Number(input.job));
+  out.set_job_path(input.job_path);
+  out.set_size_bytes(input.size_bytes);
 }
 
 void Fill(const Gpu& gpu, v1::Gpu& out) {

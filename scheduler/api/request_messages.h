@@ -28,6 +28,7 @@ QueueRecord FromApi(const v1::Queue& queue);
 UserLimits FromApi(const v1::User& user);
 
 void Fill(const JobSpec& spec, v1::JobSpec& out);
+void Fill(const Input& input, v1::Input& out);
 void Fill(const Gpu& gpu, v1::Gpu& out);
 void Fill(const QueueRecord& queue, v1::Queue& out);
 void Fill(const UserLimits& limits, v1::User& out);

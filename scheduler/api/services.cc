@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "common/rpc/connection.h"
+#include "common/rpc/time_messages.h"
 #include "muster/v1/cluster_service.grpc.pb.h"
 #include "muster/v1/job_service.grpc.pb.h"
 #include "scheduler/api/backup.h"
@@ -20,22 +21,6 @@ using grpc::ServerWriter;
 // A follower holds a thread, and half of the server's are kept for other calls.
 constexpr int kMaxFollowers = 2048;
 
-template <typename Response>
-grpc::Status Reply(absl::StatusOr<Response> result, Response* response) {
-  if (!result.ok()) return ToGrpc(result.status());
-  *response = *std::move(result);
-  return grpc::Status::OK;
-}
-
-template <typename Message>
-Stream<Message> StreamTo(ServerContext* context,
-                         ServerWriter<Message>* writer) {
-  return {
-      .write =
-          [writer](const Message& message) { return writer->Write(message); },
-      .is_cancelled = [context] { return context->IsCancelled(); }};
-}
-
 class JobService final : public v1::JobService::Service {
  public:
   explicit JobService(const Backend& backend) : backend_(backend) {}
@@ -49,6 +34,16 @@ class JobService final : public v1::JobService::Service {
                        response)
                : ToGrpc(caller.status());
   }
+  grpc::Status SubmitPipeline(ServerContext* context,
+                              const v1::SubmitPipelineRequest* request,
+                              v1::SubmitPipelineResponse* response) override {
+    const absl::StatusOr<Caller> caller = CallerOf(backend_, *context);
+    return caller.ok()
+               ? Reply(scheduler::SubmitPipeline(backend_, *caller, *request),
+                       response)
+               : ToGrpc(caller.status());
+  }
+
   grpc::Status GetJob(ServerContext* /*context*/,
                       const v1::GetJobRequest* request,
                       v1::GetJobResponse* response) override {
@@ -154,6 +149,27 @@ class ClusterService final : public v1::ClusterService::Service {
     return ToGrpc(scheduler::ReadBackup(backend_, StreamTo(context, writer)));
   }
 
+  grpc::Status CollectGarbage(ServerContext* /*context*/,
+                              const v1::CollectGarbageRequest* request,
+                              v1::CollectGarbageResponse* response) override {
+    Collector::Request wanted = {.recent = request->recent(),
+                                 .dry_run = request->dry_run()};
+    if (request->has_older_than())
+      wanted.older_than = FromMessage(request->older_than());
+    if (request->has_older_than() &&
+        (*wanted.older_than < absl::ZeroDuration() ||
+         *wanted.older_than > kLongestTimeLimit))
+      return ToGrpc(
+          absl::InvalidArgumentError("older_than: must be from 0s to 3650d"));
+    const absl::StatusOr<Collector::Result> result =
+        backend_.collector.Collect(wanted);
+    if (!result.ok()) return ToGrpc(result.status());
+    response->set_freed_bytes(result->freed_bytes);
+    response->set_expired_jobs(result->expired_jobs);
+    response->set_spared_bytes(result->spared_bytes);
+    return grpc::Status::OK;
+  }
+
  private:
   const Backend& backend_;
 };
@@ -168,6 +184,8 @@ std::vector<std::unique_ptr<grpc::Service>> MakePublicServices(
   services.push_back(MakeNodeService(backend));
   services.push_back(MakeSharingService(backend));
   services.push_back(MakeBlobService(backend));
+  services.push_back(MakeDataService(backend));
+  services.push_back(MakeExperimentService(backend));
   return services;
 }
 

@@ -18,6 +18,8 @@ std::vector<std::unique_ptr<grpc::Service>> MakePublicServices(
 std::unique_ptr<grpc::Service> MakeNodeService(const Backend& backend);
 std::unique_ptr<grpc::Service> MakeSharingService(const Backend& backend);
 std::unique_ptr<grpc::Service> MakeBlobService(const Backend& backend);
+std::unique_ptr<grpc::Service> MakeDataService(const Backend& backend);
+std::unique_ptr<grpc::Service> MakeExperimentService(const Backend& backend);
 
 }  // namespace muster::scheduler
 

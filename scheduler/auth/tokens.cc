@@ -21,11 +21,14 @@ struct Rule {
   bool agents;
 };
 
-constexpr std::array<Rule, 8> kRules = {{
+constexpr std::array<Rule, 11> kRules = {{
     {"/muster.v1.JobService/", true, false},
     {"/muster.v1.NodeService/", true, false},
     {"/muster.v1.SharingService/", true, false},
     {"/muster.v1.ClusterService/", true, false},
+    {"/muster.v1.DataService/", true, false},
+    {"/muster.v1.ExperimentService/", true, false},
+    {"/muster.v1.TunnelService/", true, false},
     {"/muster.v1.BlobService/", true, true},
     {"/muster.agent.v1.AgentService/", false, true},
     {"/grpc.health.", true, true},

@@ -1,5 +1,7 @@
 #include "scheduler/blobs/checkpoint_store.h"
 
+#include <unistd.h>
+
 #include <set>
 #include <string>
 #include <vector>
@@ -43,8 +45,7 @@ absl::Status CheckpointStore::Commit(
   if (absl::IsNotFound(manifest.status()))
     return absl::UnavailableError(manifest.status().message());
   RETURN_IF_ERROR(manifest.status());
-  for (const v1::FileEntry& entry : manifest->entries())
-    checkpoint.size_bytes += entry.size_bytes();
+  checkpoint.size_bytes = BytesIn(*manifest);
   RETURN_IF_ERROR(Sync(root_));  // The job's folder may be new.
   ASSIGN_OR_RETURN(const Job job, record(checkpoint));
   {
@@ -80,7 +81,9 @@ absl::Status CheckpointStore::Prune(const Job& job) const {
     for (std::string& digest : DigestsIn(manifest))
       digests.insert(std::move(digest));
   }
-  blobs.KeepOnly(digests);
+  blobs.ForEachBlob([&](const std::string& digest) {
+    if (!digests.contains(digest)) unlink(blobs.PathOf(digest).c_str());
+  });
   return absl::OkStatus();
 }
 

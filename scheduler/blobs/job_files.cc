@@ -1,17 +1,25 @@
 #include "scheduler/blobs/job_files.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <unistd.h>
 
 #include <map>
 
+#include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "common/base/status.h"
+#include "common/files/blob_writer.h"
 #include "common/files/manifest.h"
 
 namespace muster::scheduler {
 namespace {
 
 constexpr size_t kRememberedManifests = 4096;
+// Far below the time for which a collection spares what is recent.
+constexpr absl::Duration kClaimLife = absl::Hours(1);
 constexpr int64_t kDiskReserveBytes = 64 * kMiB;
 
 using EntriesByPath = std::map<std::string, v1::FileEntry, std::less<>>;
@@ -40,26 +48,84 @@ bool Agrees(const EntriesByPath& entries, const v1::FileEntry& entry) {
 
 }  // namespace
 
-absl::Status JobFiles::CheckComplete(const JobSpec& spec) {
-  absl::Status status;
-  if (!spec.code_digest.empty())
-    status = At("the job's code", CheckManifest(spec.code_digest));
-  for (const auto& [name, digest] : spec.inputs)
-    status.Update(At("the input " + name, CheckManifest(digest)));
-  return status.ok() ? status : absl::InvalidArgumentError(status.message());
+bool JobFiles::Claim(std::string_view digest) {
+  const absl::ReaderMutexLock lock(removal_mutex_);
+  return IsDigest(digest) &&
+         (utimensat(AT_FDCWD, blobs_.PathOf(digest).c_str(), nullptr, 0) == 0 ||
+          (errno != ENOENT && blobs_.Contains(digest)));
 }
 
-absl::Status JobFiles::CheckManifest(const std::string& digest) {
+absl::StatusOr<FolderSize> JobFiles::ClaimFolder(const std::string& digest) {
+  const absl::Time now = absl::Now();
   {
     const absl::MutexLock lock(mutex_);
-    if (complete_manifests_.contains(digest)) return absl::OkStatus();
+    const auto known = claimed_folders_.find(digest);
+    if (known != claimed_folders_.end() &&
+        absl::AbsDuration(now - known->second.time) < kClaimLife)
+      return known->second.size;
   }
-  RETURN_IF_ERROR(blobs_.ReadCompleteManifest(digest).status());
+  Claim(digest);
+  const absl::StatusOr<v1::Manifest> manifest = blobs_.ReadManifest(digest);
+  if (absl::IsDataLoss(manifest.status()))
+    return absl::NotFoundError(manifest.status().message());
+  RETURN_IF_ERROR(manifest.status());
+  FolderSize size = {.bytes = BytesIn(*manifest)};
+  for (const v1::FileEntry& entry : manifest->entries()) {
+    if (entry.kind() != v1::FILE_KIND_REGULAR) continue;
+    if (!Claim(entry.digest())) return MissingBlobError(entry);
+    ++size.files;
+  }
   const absl::MutexLock lock(mutex_);
-  if (complete_manifests_.size() >= kRememberedManifests)
-    complete_manifests_.clear();
-  complete_manifests_.insert(digest);
-  return absl::OkStatus();
+  if (claimed_folders_.size() >= kRememberedManifests) claimed_folders_.clear();
+  claimed_folders_[digest] = {size, now};
+  return size;
+}
+
+absl::StatusOr<std::string> JobFiles::AddManifest(
+    std::vector<v1::FileEntry> entries) {
+  v1::Manifest manifest;
+  manifest.set_format_version(kManifestFormatVersion);
+  for (v1::FileEntry& entry : entries)
+    manifest.mutable_entries()->Add(std::move(entry));
+  v1::BlobChunk whole;
+  whole.set_data(manifest.SerializeAsString());
+  whole.set_digest(DigestOf(whole.data()));
+  whole.set_last(true);
+  if (Claim(whole.digest())) return whole.digest();
+  BlobWriter writer(blobs_);
+  RETURN_IF_ERROR(writer.Add(whole));
+  RETURN_IF_ERROR(writer.Commit());
+  return whole.digest();
+}
+
+absl::Status JobFiles::AfterRead(absl::Status status) {
+  if (absl::IsDataLoss(status)) {
+    LOG(ERROR) << "A stored file is lost: " << status.message();
+    ForgetClaims();
+  }
+  return status;
+}
+
+void JobFiles::ForgetClaims() {
+  const absl::MutexLock lock(mutex_);
+  claimed_folders_.clear();
+}
+
+absl::Status JobFiles::BeginCollection(
+    absl::FunctionRef<absl::Status()> begin) {
+  const absl::MutexLock lock(naming_mutex_);
+  ForgetClaims();
+  return begin();
+}
+
+bool JobFiles::RemoveIfOlder(std::string_view digest, absl::Time cutoff,
+                             bool dry_run) {
+  const std::string path = blobs_.PathOf(digest);
+  const absl::MutexLock lock(removal_mutex_);
+  struct stat info = {};
+  return stat(path.c_str(), &info) == 0 &&
+         absl::TimeFromTimespec(info.st_mtim) < cutoff &&
+         (dry_run || unlink(path.c_str()) == 0);
 }
 
 absl::StatusOr<std::vector<v1::FileEntry>> JobFiles::Outputs(

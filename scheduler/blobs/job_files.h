@@ -7,7 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "absl/container/flat_hash_set.h"
+#include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "common/files/blob_store.h"
@@ -15,16 +16,44 @@
 
 namespace muster::scheduler {
 
-// Safe for any number of threads.
+struct FolderSize {
+  int64_t files = 0;
+  int64_t bytes = 0;
+};
+
+// A blob that nothing names yet is safe from collection while it is recent. To
+// claim it makes it so. Safe for any number of threads.
 class JobFiles {
  public:
+  // Hold one from claiming a folder until the row that names it is committed.
+  class Naming {
+   public:
+    explicit Naming(JobFiles& files) : lock_(files.naming_mutex_) {}
+
+   private:
+    absl::ReaderMutexLock lock_;
+  };
+
   explicit JobFiles(BlobStore blobs) : blobs_(std::move(blobs)) {}
 
   const BlobStore& blobs() const { return blobs_; }
 
-  // INVALID_ARGUMENT unless the job's code and inputs are safe manifests whose
-  // blobs are all here, so that an accepted job can always be staged.
-  absl::Status CheckComplete(const JobSpec& spec);
+  // Returns whether the blob is here.
+  bool Claim(std::string_view digest);
+  // Claims a manifest and its blobs. NOT_FOUND unless all are here, and
+  // INVALID_ARGUMENT if it is not safe to write out.
+  absl::StatusOr<FolderSize> ClaimFolder(const std::string& digest);
+  // Stores and claims a manifest of these entries, and returns its digest.
+  absl::StatusOr<std::string> AddManifest(std::vector<v1::FileEntry> entries);
+
+  // Passes on the status of a read. After DATA_LOSS, folders are checked anew.
+  absl::Status AfterRead(absl::Status status);
+
+  // Runs `begin` while no Naming exists. So each folder is named before it, or
+  // claimed after it.
+  absl::Status BeginCollection(absl::FunctionRef<absl::Status()> begin);
+  // Returns whether the blob was last claimed before the cutoff.
+  bool RemoveIfOlder(std::string_view digest, absl::Time cutoff, bool dry_run);
 
   // What the attempt's tasks left, as one folder, sorted by path. Where nodes
   // disagree about a path, a later node's version goes under its name.
@@ -32,12 +61,21 @@ class JobFiles {
       const Attempt& attempt) const;
 
  private:
-  absl::Status CheckManifest(const std::string& digest);
+  struct Claimed {
+    FolderSize size;
+    absl::Time time;
+  };
+
+  void ForgetClaims();
 
   const BlobStore blobs_;
+  absl::Mutex naming_mutex_;
+  absl::Mutex
+      removal_mutex_;  // Keeps a claim from falling between look and removal.
   absl::Mutex mutex_;
   // Many jobs bring the same folder.
-  absl::flat_hash_set<std::string> complete_manifests_ ABSL_GUARDED_BY(mutex_);
+  absl::flat_hash_map<std::string, Claimed> claimed_folders_
+      ABSL_GUARDED_BY(mutex_);
 };
 
 // RESOURCE_EXHAUSTED when the disk is nearly full. Blobs and logs stop here, so

@@ -47,7 +47,10 @@ Cluster::Cluster(SavedState saved, std::unique_ptr<Policy> policy,
 void Cluster::Adopt(Job& job) {
   UserNamed(job.owner);
   for (const JobId awaited : job.awaited) dependents_[awaited].insert(job.id);
-  if (job.array) state_.array_use[job.id];
+  if (job.array) {
+    state_.array_use[job.id];
+    SetSweepDeadline(job);
+  }
   const Attempt* attempt = job.LiveAttempt();
   if (attempt == nullptr) {
     const absl::Duration waited = TimeSince(
@@ -74,6 +77,7 @@ void Cluster::Adopt(Job& job) {
 void Cluster::Reconsider() {
   ExpireNodeTimers();
   AnnounceEndings();
+  ExpireSweeps();
   while (const std::optional<JobId> id =
              backoffs_.TakeExpired(state_.now.steady))
     Enqueue(state_.jobs.at(*id));
@@ -117,8 +121,8 @@ Changes Cluster::Settle() {
 }
 
 absl::Duration Cluster::NextDeadline() const {
-  return std::min(
-      {backoffs_.Next(), silences_.Next(), probations_.Next(), next_pass_});
+  return std::min({backoffs_.Next(), sweep_deadlines_.Next(), silences_.Next(),
+                   probations_.Next(), next_pass_});
 }
 
 std::optional<absl::Duration> Cluster::BackoffLeft(JobId id) const {

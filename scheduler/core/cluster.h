@@ -87,6 +87,9 @@ class Cluster final : private Policy::Actions {
   // What is done to an array is done to its elements.
   // ABORTED if one of `spec.after` is neither live nor among `endings`.
   absl::StatusOr<JobId> Submit(Submission submission);
+  // All or none. In `after` and `inputs`, the id -N is the N-th of these.
+  absl::StatusOr<std::vector<JobId>> SubmitAll(
+      std::vector<Submission> submissions);
   // For a job that waits, or an array of which nothing has started. It keeps
   // its id, and so its place among its equals. `spec` has the same `array` and
   // `after`.
@@ -98,6 +101,11 @@ class Cluster final : private Policy::Actions {
   void Report(SessionId session, const TaskReport& report);
   // FAILED_PRECONDITION if its task has finished or was given up.
   absl::Status CommitCheckpoint(Checkpoint checkpoint);
+
+  // Events of sweeps: cluster_sweeps.cc.
+  // `results` are what the trial reported at the first few rungs. Those that
+  // are known already change nothing.
+  void ReportResults(JobId sweep, JobId trial, std::span<const double> results);
 
   // Events of nodes: cluster_nodes.cc.
 
@@ -152,6 +160,8 @@ class Cluster final : private Policy::Actions {
   // cluster_jobs.cc
   // Null if it has ended.
   Job* FindLiveJob(JobId id);
+  absl::Status CheckSubmission(Submission& submission);
+  JobId Accept(Submission submission);
   // Puts a job without a live attempt in line, unless it is held, pauses or
   // awaits others.
   void Enqueue(const Job& job, absl::Duration pause = absl::ZeroDuration(),
@@ -191,6 +201,10 @@ class Cluster final : private Policy::Actions {
   void Resolve(Job& job, JobId dependency, JobState ending);
   void AnnounceEndings();
 
+  // cluster_sweeps.cc
+  void SetSweepDeadline(const Job& array);
+  void ExpireSweeps();
+
   // cluster_accounts.cc
   absl::Status ApplyQueueAndLimits(JobSpec& spec, const User& owner) const;
   User& UserNamed(const std::string& name);
@@ -225,6 +239,7 @@ class Cluster final : private Policy::Actions {
   FailureStreaks streaks_;
 
   Timers<JobId> backoffs_;
+  Timers<JobId> sweep_deadlines_;
   Timers<std::string> silences_;  // Of every node that is offline and not lost.
   std::set<std::string>
       reprieved_;                   // Those given more time for a mass silence.

@@ -89,8 +89,13 @@ absl::Status Cluster::ApplyQueueAndLimits(JobSpec& spec,
   }
   const Queue& queue = found->second;
   spec.time_limit_is_default = spec.time_limit == absl::ZeroDuration();
+  const absl::Duration longest = queue.max_time_limit > absl::ZeroDuration()
+                                     ? queue.max_time_limit
+                                     : kLongestTimeLimit;
   for (const absl::Duration limit :
-       {queue.default_time_limit, queue.max_time_limit}) {
+       {queue.default_time_limit, spec.interactive
+                                      ? std::min(kInteractiveTimeLimit, longest)
+                                      : queue.max_time_limit}) {
     if (spec.time_limit == absl::ZeroDuration()) spec.time_limit = limit;
   }
   if (queue.max_time_limit > absl::ZeroDuration() &&

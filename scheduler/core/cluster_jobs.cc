@@ -12,10 +12,37 @@
 namespace muster::scheduler {
 
 absl::StatusOr<JobId> Cluster::Submit(Submission submission) {
+  RETURN_IF_ERROR(CheckSubmission(submission));
+  return Accept(std::move(submission));
+}
+
+absl::StatusOr<std::vector<JobId>> Cluster::SubmitAll(
+    std::vector<Submission> submissions) {
+  for (Submission& submission : submissions) {
+    const absl::Status checked = CheckSubmission(submission);
+    RETURN_IF_ERROR(submissions.size() > 1 ? At(submission.spec.name, checked)
+                                           : checked);
+  }
+  std::vector<JobId> ids;
+  const auto resolve = [&](JobId& id) {
+    if (Number(id) < 0) id = ids.at(-Number(id) - 1);
+  };
+  for (Submission& submission : submissions) {
+    for (Dependency& after : submission.spec.after) resolve(after.job);
+    for (auto& [name, input] : submission.spec.inputs) resolve(input.job);
+    ids.push_back(Accept(std::move(submission)));
+  }
+  return ids;
+}
+
+absl::Status Cluster::CheckSubmission(Submission& submission) {
   const User& owner = UserNamed(submission.owner);
   RETURN_IF_ERROR(ApplyQueueAndLimits(submission.spec, owner));
   RETURN_IF_ERROR(policy_->Admit(state_, submission.spec, owner));
-  RETURN_IF_ERROR(CheckDependencies(submission));
+  return CheckDependencies(submission);
+}
+
+JobId Cluster::Accept(Submission submission) {
   const JobId id{Number(last_job_id_) + 1};
   Job& job = state_.jobs[id] = {
       .id = id,
@@ -51,15 +78,15 @@ absl::Status Cluster::Change(JobId id, JobSpec spec) {
   const auto shared = std::make_shared<const JobSpec>(std::move(spec));
   std::vector<JobId> ids =
       job->array ? LiveElements(*job) : std::vector<JobId>();
-  ids.push_back(id);
+  ids.insert(ids.begin(), id);
   for (const JobId each : ids) {
     Job& changed = state_.jobs.at(each);
     const bool waited = state_.waiting.contains(each);
     if (waited) Dequeue(changed);
-    changed.spec = shared;
+    changed.spec = each == id ? shared : job->ElementWithId(each).spec;
     if (waited) Enqueue(changed);
+    changed_jobs_.insert(each);
   }
-  changed_jobs_.insert(id);
   return absl::OkStatus();
 }
 
@@ -194,9 +221,13 @@ void Cluster::Start(JobId id, std::vector<Grant> grants, Terms terms) {
   SetGoal(job, attempt.tasks.size() == 1 ? Goal::kRun : Goal::kPrepare);
   changed_jobs_.insert(id);
   if (!job.element) return;
-  JobId& last_started = state_.jobs.at(job.element->array).array->last_started;
-  last_started = std::max(last_started, id);
-  changed_jobs_.insert(job.element->array);
+  Job& array = state_.jobs.at(job.element->array);
+  array.array->last_started = std::max(array.array->last_started, id);
+  if (!array.array->start_time) {
+    array.array->start_time = state_.now.wall;
+    SetSweepDeadline(array);
+  }
+  changed_jobs_.insert(array.id);
   PassFront(job);
 }
 

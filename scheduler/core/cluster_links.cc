@@ -88,7 +88,7 @@ void Cluster::CancelArray(Job& array) {
   array.array->unmade.clear();
   for (const JobId id : LiveElements(array)) {
     state_.jobs.at(id).dependency_unmet = array.dependency_unmet;
-    Cancel(id, *array.cancellation);
+    Cancel(id, *array.CancellationOfElements());
   }
   if (array.array->Ended() == array.spec->array->size()) End(array);
 }
@@ -100,6 +100,7 @@ void Cluster::CountElement(const Job& element) {
     ++progress.succeeded;
   } else if (element.State() == JobState::kCancelled) {
     ++progress.cancelled;
+    if (element.stopped_early) ++progress.stopped_early;
   } else if (++progress.failed == 1) {
     progress.first_failure = element.id;
     progress.exit_code = ExitCodeOf(element.attempts.back());
@@ -123,15 +124,16 @@ void Cluster::GiveUpOnArray(Job& job, const Job& array) {
         return wanted.job == array.id &&
                wanted.condition == Dependency::Condition::kSuccess;
       });
-  if (needs_success && array.array->failed + array.array->cancelled > 0)
+  if (needs_success && !array.spec->sweep &&
+      array.array->failed + array.array->cancelled > 0)
     Resolve(job, array.id,
             array.array->failed > 0 ? JobState::kFailed : JobState::kCancelled);
 }
 
 absl::Status Cluster::CheckDependencies(const Submission& submission) const {
   for (const auto& [id, condition] : submission.spec.after) {
-    if (!submission.endings.contains(id) && !state_.jobs.contains(id) &&
-        ArrayToMake(id) == nullptr)
+    if (Number(id) > 0 && !submission.endings.contains(id) &&
+        !state_.jobs.contains(id) && ArrayToMake(id) == nullptr)
       return absl::AbortedError(
           absl::StrCat("job ", Number(id), " is not live"));
   }
@@ -174,7 +176,10 @@ void Cluster::AnnounceEndings() {
   for (; !endings_.empty(); endings_.pop_front()) {
     const Job& job = state_.jobs.at(endings_.front());
     if (job.element) CountElement(job);
-    if (job.array) state_.array_use.erase(job.id);
+    if (job.array) {
+      state_.array_use.erase(job.id);
+      sweep_deadlines_.Clear(job.id);
+    }
     const auto dependents = dependents_.extract(job.id);
     if (dependents.empty()) continue;
     for (const JobId id : dependents.mapped()) {

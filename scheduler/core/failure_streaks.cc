@@ -23,8 +23,8 @@ constexpr absl::Duration kBatchSpan = absl::Minutes(1);
 constexpr int kWitnessLead = 3;
 
 bool DoTheSame(const JobSpec& a, const JobSpec& b) {
-  return std::tie(a.command, a.env, a.inputs, a.demand) ==
-         std::tie(b.command, b.env, b.inputs, b.demand);
+  return std::tie(a.command, a.env, a.inputs, a.params, a.demand) ==
+         std::tie(b.command, b.env, b.inputs, b.params, b.demand);
 }
 
 // Whether another node could not start it either.
@@ -165,9 +165,11 @@ bool FailureStreaks::Testifies(const Job& witness, const Streak& streak) {
         strike.owner == witness.owner && strike.spec->name == spec.name &&
         strike.spec->code_digest == spec.code_digest &&
         strike.spec->in_place_directory == spec.in_place_directory;
-    const bool same_batch = strike.others_waited &&
-                            absl::AbsDuration(strike.submit_time -
-                                              witness.submit_time) < kBatchSpan;
+    // Other parameters may well be what made the others fail.
+    const bool same_batch =
+        strike.others_waited && strike.spec->params == spec.params &&
+        absl::AbsDuration(strike.submit_time - witness.submit_time) <
+            kBatchSpan;
     return same_script && (same_batch || DoTheSame(*strike.spec, spec));
   });
 }

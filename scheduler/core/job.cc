@@ -3,10 +3,17 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/base/units.h"
 #include "scheduler/core/verdict.h"
 
 namespace muster::scheduler {
 namespace {
+
+std::shared_ptr<const JobSpec> SpecOfTrial(JobSpec spec, int index) {
+  spec.params.merge(spec.sweep->ParamsOfTrial(index));
+  spec.sweep.reset();
+  return std::make_shared<const JobSpec>(std::move(spec));
+}
 
 JobState StateOfArray(const Job& job) {
   if (!job.end_time) {
@@ -15,7 +22,8 @@ JobState StateOfArray(const Job& job) {
                                               : JobState::kQueued;
   }
   if (job.cancellation) return JobState::kCancelled;
-  if (job.array->failed > 0) return JobState::kFailed;
+  if (job.spec->sweep && job.array->succeeded > 0) return JobState::kSucceeded;
+  if (job.array->failed > 0 || job.array->out_of_time) return JobState::kFailed;
   return job.array->cancelled > 0 ? JobState::kCancelled : JobState::kSucceeded;
 }
 
@@ -88,18 +96,26 @@ JobId Job::LastId() const {
 
 Job Job::ElementWithId(JobId element_id) const {
   const auto place = static_cast<int>(Number(element_id) - Number(id) - 1);
-  return {.id = element_id,
-          .owner = owner,
-          .spec = spec,
-          .submit_time = submit_time,
-          .end_time =
-              cancellation ? std::optional(array->cancel_time) : std::nullopt,
-          .cancellation = cancellation,
-          .hold = hold,
-          .checkpoints = checkpoints,
-          .awaited = awaited,
-          .dependency_unmet = dependency_unmet,
-          .element = Element{id, spec->array->IndexAt(place)}};
+  const int index = spec->array->IndexAt(place);
+  const std::optional<std::string> cancelled = CancellationOfElements();
+  return {
+      .id = element_id,
+      .owner = owner,
+      .spec = spec->sweep ? SpecOfTrial(*spec, index) : spec,
+      .submit_time = submit_time,
+      .end_time = cancelled ? std::optional(array->cancel_time) : std::nullopt,
+      .cancellation = cancelled,
+      .hold = hold,
+      .checkpoints = checkpoints,
+      .awaited = awaited,
+      .dependency_unmet = dependency_unmet,
+      .element = Element{id, index, spec->sweep.has_value()}};
+}
+
+std::optional<std::string> Job::CancellationOfElements() const {
+  if (!array->out_of_time) return cancellation;
+  return "stopped since its sweep reached its max_time of " +
+         TypedDuration(spec->sweep->max_time);
 }
 
 const Attempt* Job::LiveAttempt() const {

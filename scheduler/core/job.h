@@ -110,6 +110,9 @@ struct TaskStatus {
   bool completed = false;
   // The node was lost before the last of its logs and outputs were stored.
   bool incomplete = false;
+  // Known once it has exited.
+  double cpu_seconds = 0;
+  int64_t peak_memory_bytes = 0;
 };
 
 struct Task {
@@ -176,11 +179,18 @@ struct ArrayProgress {
   JobId first_failure = {};
   int exit_code = 0;  // Of `first_failure`.
   absl::Time cancel_time;
+  std::optional<absl::Time> start_time;  // Of the first element that has.
+
+  // For a sweep.
+  std::vector<Sweep::Rung> rungs;
+  int stopped_early = 0;  // Among `cancelled`.
+  bool out_of_time = false;
 };
 
 struct Element {
   JobId array = {};
   int index = 0;
+  bool is_trial = false;  // Its array is a sweep.
 };
 
 // A value, and cheap to copy: the spec is shared.
@@ -202,6 +212,8 @@ struct Job {
   JobId LastId() const;
   // One of an array's elements, as it is before it is made.
   Job ElementWithId(JobId element_id) const;
+  // For an array: why the elements that were never made are cancelled, if so.
+  std::optional<std::string> CancellationOfElements() const;
 
   JobId id = {};
   std::string owner;
@@ -220,6 +232,8 @@ struct Job {
   std::set<JobId> awaited;
   // The cancellation is since one of those ended the wrong way.
   bool dependency_unmet = false;
+  // It is since other trials were doing better.
+  bool stopped_early = false;
   std::optional<ArrayProgress> array;
   std::optional<Element> element;
 };

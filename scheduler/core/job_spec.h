@@ -14,7 +14,9 @@
 #include "common/base/array_shape.h"
 #include "common/base/job_bounds.h"
 #include "common/base/labels.h"
+#include "common/base/params.h"
 #include "scheduler/core/ids.h"
+#include "scheduler/core/sweep.h"
 
 namespace muster::scheduler {
 
@@ -55,6 +57,27 @@ struct Dependency {
   Condition condition = Condition::kSuccess;
 };
 
+// As muster.v1.Input.
+struct Input {
+  bool operator==(const Input&) const = default;
+
+  std::string digest;
+  std::string dataset;
+  int version = 0;
+  std::string node_path;
+  JobId job = {};
+  std::string job_path;
+  int64_t size_bytes = 0;
+};
+
+// As muster.v1.Provenance.
+struct Provenance {
+  std::string git_commit;
+  std::string git_branch;
+  bool git_dirty = false;
+  std::string packages_digest;
+};
+
 // The fields are those of muster.v1.JobSpec, which documents them.
 struct JobSpec {
   std::vector<std::string> command;
@@ -66,7 +89,7 @@ struct JobSpec {
   std::map<std::string, std::string> env;
   std::string code_digest;
   std::string in_place_directory;
-  std::map<std::string, std::string> inputs;
+  std::map<std::string, Input> inputs;
   std::string search_path;
   std::string python_environment;
   absl::Duration time_limit;  // Zero: none.
@@ -78,9 +101,13 @@ struct JobSpec {
   std::string resume_checkpoint;
   std::string queue = kDefaultQueue;
   bool preemptible = false;
-  std::optional<ArrayShape> array;  // Its elements share the spec.
+  std::optional<ArrayShape> array;  // Elements share the spec; trials do not.
   std::vector<Dependency> after;
   bool time_limit_is_default = false;  // It is its queue's.
+  Params params;
+  std::optional<Sweep> sweep;
+  Provenance provenance;
+  bool interactive = false;
 };
 
 }  // namespace muster::scheduler

@@ -46,12 +46,13 @@ struct Machine {
 // Words about some of a node's GPUs, by UUID.
 using GpuNotes = std::map<std::string, std::string>;
 
-// What an agent says is wrong with its machine now. It is not stored.
+// What an agent says of how its machine is now. It is not stored.
 struct Health {
   int64_t revision = 0;
   GpuNotes held_gpus;
   GpuNotes broken_gpus;
   std::string unfit;
+  std::set<std::string, std::less<>> cached_inputs;  // Their digests.
 };
 
 // What the scheduler and its admins have decided about a node.

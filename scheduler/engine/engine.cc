@@ -59,19 +59,38 @@ absl::Status Engine::Call(absl::FunctionRef<absl::Status(Cluster&)> event) {
 }
 
 absl::StatusOr<JobId> Engine::Submit(Submission submission) {
-  const RequestKey key(submission.owner, submission.request_id);
-  std::optional<JobId> id;
+  std::vector<Submission> one;
+  one.push_back(std::move(submission));
+  ASSIGN_OR_RETURN(const std::vector<JobId> ids, SubmitAll(std::move(one)));
+  return ids.front();
+}
+
+absl::StatusOr<std::vector<JobId>> Engine::SubmitAll(
+    std::vector<Submission> submissions) {
+  std::vector<RequestKey> keys;
+  for (const Submission& submission : submissions) {
+    if (!submission.request_id.empty())
+      keys.emplace_back(submission.owner, submission.request_id);
+  }
+  std::vector<JobId> ids;
   RETURN_IF_ERROR(Call([&](Cluster& cluster) {
-    if (!key.second.empty()) {
-      ASSIGN_OR_RETURN(id, FindRequest(key));
-      if (id) return absl::OkStatus();
+    for (const RequestKey& key : keys) {
+      ASSIGN_OR_RETURN(const std::optional<JobId> known, FindRequest(key));
+      if (known) ids.push_back(*known);
     }
-    ASSIGN_OR_RETURN(id, cluster.Submit(std::move(submission)));
+    if (!ids.empty()) {
+      return ids.size() == keys.size()
+                 ? absl::OkStatus()
+                 : absl::InvalidArgumentError(
+                       "request_id: another request had it; give each its own");
+    }
+    ASSIGN_OR_RETURN(ids, cluster.SubmitAll(std::move(submissions)));
     const absl::MutexLock lock(mutex_);
-    if (!key.second.empty()) uncommitted_requests_[key] = *id;
+    for (size_t i = 0; i < keys.size(); ++i)
+      uncommitted_requests_[keys[i]] = ids[i];
     return absl::OkStatus();
   }));
-  return *id;
+  return ids;
 }
 
 absl::StatusOr<std::optional<JobId>> Engine::FindRequest(

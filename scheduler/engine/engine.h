@@ -52,6 +52,9 @@ class Engine {
   absl::Status Call(absl::FunctionRef<absl::Status(Cluster&)> event);
   // A repeated request id gives the job that it made the first time.
   absl::StatusOr<JobId> Submit(Submission submission);
+  // The same for several, of which each or none has a request id.
+  absl::StatusOr<std::vector<JobId>> SubmitAll(
+      std::vector<Submission> submissions);
 
  private:
   using RequestKey = std::pair<std::string, std::string>;  // Owner, request id.

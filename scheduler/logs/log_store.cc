@@ -23,6 +23,19 @@ Path LogStore::EventsLog(TaskId task) const {
          absl::StrCat("events-", task.node_rank);
 }
 
+Path LogStore::UsageLog(TaskId task) const {
+  return Folder(task.job, task.attempt) /
+         absl::StrCat("usage-", task.node_rank);
+}
+
+std::vector<Path> LogStore::RankLogs(JobId job, int attempt) const {
+  std::vector<Path> paths;
+  for (const std::string& name : NamesIn(Folder(job, attempt))) {
+    if (name.starts_with("rank-")) paths.push_back(Folder(job, attempt) / name);
+  }
+  return paths;
+}
+
 absl::Status LogStore::Append(const Path& log, int64_t limit_bytes,
                               int64_t offset, std::string_view bytes) {
   const absl::MutexLock lock(

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
@@ -23,6 +24,8 @@ class LogStore {
 
   Path RankLog(JobId job, int attempt, int rank) const;
   Path EventsLog(TaskId task) const;
+  // In the form of an events file.
+  Path UsageLog(TaskId task) const;
 
   // Bytes that are there already are skipped, so a resend is harmless.
   absl::Status Append(const Path& log, int64_t limit_bytes, int64_t offset,
@@ -32,6 +35,10 @@ class LogStore {
 
   // Removes the logs of the attempts after this one.
   void DropAfter(JobId job, int attempt) const;
+
+  // What the attempt's processes printed: the files, and their folders of
+  // tails.
+  std::vector<Path> RankLogs(JobId job, int attempt) const;
 
   // At most `count` lines from the end, each as a terminal would have left it.
   static absl::StatusOr<std::string> LastLines(const Path& log, int count);

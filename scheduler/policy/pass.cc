@@ -296,7 +296,8 @@ std::vector<Spot> Pass::PlaceNow(const Contender& contender,
                : std::nullopt;
   };
   return Place(state_, contender.pool(), contender.demand(), view, mix_,
-               contender.job == nullptr ? "" : LastBadNode(*contender.job));
+               contender.job == nullptr ? Preferences()
+                                        : Preferences::Of(*contender.job));
 }
 
 std::vector<JobId> Pass::HoldersInTheWay(const Contender& contender,

@@ -172,30 +172,47 @@ int& CounterOf(Lack lack, Refusal& refusal) {
 
 std::vector<Spot> Place(const ClusterState& state, const Pool& pool,
                         const Demand& demand, View view, const WorkloadMix& mix,
-                        std::string_view bad_node) {
+                        Preferences preferences) {
   std::vector<Spot> spots = PlaceInView(pool, demand, view, mix);
-  const auto is_shunned = [&](const Node* node) {
-    return node->machine.name == bad_node ||
-           state.suspects.contains(node->machine.name);
-  };
-  if (std::ranges::any_of(spots, is_shunned, &Spot::node)) {
+  const auto keep_to = [&](const auto& is_good) {
+    if (std::ranges::all_of(spots, is_good, &Spot::node)) return;
     std::vector<Spot> elsewhere = PlaceInView(
         pool, demand,
         [&](const Node& node) {
-          return is_shunned(&node) ? std::nullopt : view(node);
+          return is_good(&node) ? view(node) : std::nullopt;
         },
         mix);
     if (!elsewhere.empty() && elsewhere.size() <= spots.size())
       spots = std::move(elsewhere);
+  };
+  const auto is_trusted = [&](const Node* node) {
+    return node->machine.name != preferences.bad_node &&
+           !state.suspects.contains(node->machine.name);
+  };
+  keep_to(is_trusted);
+  if (!preferences.input.empty()) {
+    keep_to([&](const Node* node) {
+      return node->health.cached_inputs.contains(preferences.input) &&
+             is_trusted(node);
+    });
   }
   for (Spot& spot : spots) Furnish(demand, *view(*spot.node), spot);
   return spots;
 }
 
-std::string_view LastBadNode(const Job& job) {
-  if (job.attempts.empty() || !WasFutile(job.attempts.back())) return "";
-  const Task* culprit = CulpritOf(job.attempts.back());
-  return culprit == nullptr ? std::string_view() : culprit->grant.node;
+Preferences Preferences::Of(const Job& job) {
+  Preferences preferences;
+  if (!job.attempts.empty() && WasFutile(job.attempts.back())) {
+    if (const Task* culprit = CulpritOf(job.attempts.back()))
+      preferences.bad_node = culprit->grant.node;
+  }
+  int64_t most_bytes = 0;
+  for (const auto& [name, input] : job.spec->inputs) {
+    if (input.size_bytes <= most_bytes) continue;
+    most_bytes = input.size_bytes;
+    preferences.input = input.digest;
+  }
+  return preferences;
 }
 
 std::vector<Grant> GrantsFor(const Demand& demand,

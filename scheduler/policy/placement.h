@@ -31,15 +31,24 @@ struct Refusal {
 // all.
 using View = absl::FunctionRef<std::optional<Room>(const Node&)>;
 
+// Which nodes a job would rather have, of those where it fits.
+struct Preferences {
+  static Preferences Of(const Job& job);
+
+  // Where its last attempt failed for nothing.
+  std::string_view bad_node;
+  // The digest of its largest input.
+  std::string_view input;
+};
+
 // A spot for each node rank, or none. One node is chosen so that it strands the
 // least. Several are each the fullest that is enough, under one switch or else
-// in one rack if they can be. Suspect nodes, and `bad_node`, are taken only if
-// need be.
+// in one rack if they can be. Nodes that hold the job's input come first, and
+// suspect nodes and its bad one are taken only if need be.
 std::vector<Spot> Place(const ClusterState& state, const Pool& pool,
                         const Demand& demand, View view, const WorkloadMix& mix,
-                        std::string_view bad_node = "");
-// The node where the job's last attempt failed for nothing, or "".
-std::string_view LastBadNode(const Job& job);
+                        Preferences preferences = {});
+
 std::vector<Grant> GrantsFor(const Demand& demand,
                              const std::vector<Spot>& spots);
 

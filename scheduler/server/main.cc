@@ -17,6 +17,7 @@
 #include "scheduler/api/services.h"
 #include "scheduler/policy/default_policy.h"
 #include "scheduler/server/grpc_server.h"
+#include "scheduler/store/sqlite_catalog.h"
 #include "scheduler/store/sqlite_store.h"
 
 namespace muster::scheduler {
@@ -26,6 +27,7 @@ struct Settings {
   Path state_directory = StateDirectory() / "scheduler";
   ListenOptions listen;
   int64_t log_limit_bytes = 256 * kMiB;
+  absl::Duration retention = absl::InfiniteDuration();
   Timeouts timeouts;
 };
 
@@ -44,15 +46,9 @@ absl::StatusOr<absl::Duration> ParseTimeout(std::string_view text) {
 }
 
 absl::Status ReadConfig(const Path& path, const std::vector<Option>& options) {
-  std::vector<std::string> names;
-  names.reserve(options.size());
-  for (const Option& option : options) names.push_back(option.name);
   ASSIGN_OR_RETURN(const std::vector<YamlEntry> entries,
-                   ReadYamlFile(path, names));
-  for (const YamlEntry& entry : entries)
-    RETURN_IF_ERROR(SetFromScalar(
-        *std::ranges::find(options, entry.option, &Option::name), entry));
-  return absl::OkStatus();
+                   ReadYamlFile(path, {NamesOf(options)}));
+  return SetFromScalars(options, entries);
 }
 
 CommandLine DescribeCommandLine(Settings& settings) {
@@ -71,6 +67,10 @@ CommandLine DescribeCommandLine(Settings& settings) {
        "How much of each process's log is kept: three quarters from its start, "
        "and the rest from its end. Default: 256M.",
        ParsedInto(settings.log_limit_bytes, ParseLogLimit)},
+      {"retention", "DURATION",
+       "How long an ended job keeps its code, inputs, outputs, checkpoints and "
+       "logs, such as 90d. Default: for ever.",
+       ParsedInto(settings.retention, ParseTimeout)},
       {"node-timeout", "DURATION",
        "How long a node may be offline before it is lost and its jobs are "
        "requeued. Default: 1m.",
@@ -117,6 +117,8 @@ absl::Status Serve(Settings settings) {
   ASSIGN_OR_RETURN(const Tokens tokens, Tokens::Load(directory));
   ASSIGN_OR_RETURN(const std::unique_ptr<Store> store,
                    OpenSqliteStore(layout.Database()));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Catalog> catalog,
+                   OpenSqliteCatalog(layout.Database()));
   ASSIGN_OR_RETURN(BlobStore blobs, BlobStore::Open(layout.Blobs()));
   RETURN_IF_ERROR(MakeDirectories(layout.Checkpoints()));
   CheckpointStore checkpoints(layout.Checkpoints(), blobs);
@@ -147,15 +149,21 @@ absl::Status Serve(Settings settings) {
     return absl::OkStatus();
   }));
 
-  const Backend backend = {tokens, *store, *engine,     notifier,
-                           logs,   files,  checkpoints, layout};
+  Collector collector({*store, *catalog, files, checkpoints, logs},
+                      settings.retention);
+  const Backend backend = {tokens, *store, *catalog,    *engine,   notifier,
+                           logs,   files,  checkpoints, collector, layout};
+  TrialWatcher trials(*store, logs, *engine);
+  Tunnels tunnels(backend, hub);
   std::vector<std::unique_ptr<grpc::Service>> services =
       MakePublicServices(backend);
-  services.push_back(MakeAgentService(backend, hub));
+  services.push_back(MakeTunnelService(tunnels));
+  services.push_back(MakeAgentService(backend, hub, tunnels, trials));
   ASSIGN_OR_RETURN(const std::unique_ptr<grpc::Server> server,
                    StartGrpcServer(settings.listen, tokens, services));
   LOG(INFO) << "Serving on " << settings.listen.address.ToString()
             << ", with state in " << directory.native();
+  collector.StartSchedule();
   ExitOnStopSignal();
 }
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "absl/crc/crc32c.h"
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "muster/store/v1/records.pb.h"
+#include "scheduler/store/seal.h"
 
 namespace muster::scheduler {
 namespace {
@@ -69,6 +69,8 @@ void Encode(const Task& task, record::Task& out) {
   out.set_outputs_digest(task.status.outputs_digest);
   out.set_completed(task.status.completed);
   out.set_incomplete(task.status.incomplete);
+  out.set_cpu_seconds(task.status.cpu_seconds);
+  out.set_peak_memory_bytes(task.status.peak_memory_bytes);
   out.mutable_notes()->Assign(task.status.notes.begin(),
                               task.status.notes.end());
   if (const std::optional<Failure>& failure = task.status.failure) {
@@ -89,7 +91,9 @@ Task Decode(const record::Task& in) {
                           .outputs_digest = in.outputs_digest(),
                           .notes = {in.notes().begin(), in.notes().end()},
                           .completed = in.completed(),
-                          .incomplete = in.incomplete()}};
+                          .incomplete = in.incomplete(),
+                          .cpu_seconds = in.cpu_seconds(),
+                          .peak_memory_bytes = in.peak_memory_bytes()}};
   if (in.has_failure()) {
     const record::Failure& cause = in.failure();
     task.status.failure = {
@@ -161,6 +165,14 @@ void Encode(const ArrayProgress& array, record::ArrayProgress& out) {
   out.set_first_failure(Number(array.first_failure));
   out.set_exit_code(array.exit_code);
   out.set_cancel_time_ns(absl::ToUnixNanos(array.cancel_time));
+  if (array.start_time)
+    out.set_start_time_ns(absl::ToUnixNanos(*array.start_time));
+  for (const Sweep::Rung& rung : array.rungs) {
+    auto& results = *out.add_rungs()->mutable_results();
+    for (const auto& [trial, result] : rung) results[Number(trial)] = result;
+  }
+  out.set_stopped_early(array.stopped_early);
+  out.set_out_of_time(array.out_of_time);
 }
 
 ArrayProgress Decode(const record::ArrayProgress& in) {
@@ -172,125 +184,22 @@ ArrayProgress Decode(const record::ArrayProgress& in) {
       .cancelled = in.cancelled(),
       .first_failure = JobId{in.first_failure()},
       .exit_code = in.exit_code(),
-      .cancel_time = absl::FromUnixNanos(in.cancel_time_ns())};
+      .cancel_time = absl::FromUnixNanos(in.cancel_time_ns()),
+      .stopped_early = in.stopped_early(),
+      .out_of_time = in.out_of_time()};
+  if (in.has_start_time_ns())
+    array.start_time = absl::FromUnixNanos(in.start_time_ns());
+  for (const record::Rung& stored : in.rungs()) {
+    Sweep::Rung& rung = array.rungs.emplace_back();
+    for (const auto& [trial, result] : stored.results())
+      rung[JobId{trial}] = result;
+  }
   for (const auto& [first, last] : in.unmade())
     array.unmade[JobId{first}] = JobId{last};
   return array;
 }
 
-absl::StatusOr<JobSpec> Decode(const record::Spec& in) {
-  JobSpec spec = {
-      .command = {in.command().begin(), in.command().end()},
-      .name = in.name(),
-      .experiment = in.experiment(),
-      .priority = in.priority(),
-      .demand = {in.gpus(),
-                 in.nodes(),
-                 in.ddp(),
-                 in.procs_per_node(),
-                 in.millicpus(),
-                 in.memory_bytes(),
-                 in.gpu_share(),
-                 in.gpu_model(),
-                 in.gpu_memory_bytes(),
-                 {in.node_labels().begin(), in.node_labels().end()}},
-      .grace = absl::Nanoseconds(in.grace_ns()),
-      .env = {in.env().begin(), in.env().end()},
-      .code_digest = in.code_digest(),
-      .in_place_directory = in.in_place_directory(),
-      .inputs = {in.inputs().begin(), in.inputs().end()},
-      .search_path = in.search_path(),
-      .python_environment = in.python_environment(),
-      .time_limit = absl::Nanoseconds(in.time_limit_ns()),
-      .retries = in.retries(),
-      .no_requeue = in.no_requeue(),
-      .hang_timeout = absl::Nanoseconds(in.hang_timeout_ns()),
-      .hold = in.hold(),
-      .resume_from = JobId{in.resume_from()},
-      .resume_checkpoint = in.resume_checkpoint(),
-      .queue = in.queue(),
-      .preemptible = in.preemptible(),
-      .time_limit_is_default = in.time_limit_is_default()};
-  for (const record::Dependency& after : in.after())
-    spec.after.push_back(
-        {JobId{after.job()},
-         static_cast<Dependency::Condition>(after.condition())});
-  if (!in.array().empty()) {
-    ASSIGN_OR_RETURN(spec.array, ArrayShape::Parse(in.array()));
-  }
-  return spec;
-}
-
-// SQLite checks the structure of its pages, and not what a row holds. So each
-// record ends with its CRC-32C, in hex.
-constexpr size_t kChecksumBytes = 8;
-
-std::string ChecksumOf(std::string_view bytes) {
-  return absl::StrCat(absl::ComputeCrc32c(bytes));
-}
-
-std::string Seal(const google::protobuf::MessageLite& message) {
-  std::string bytes = message.SerializeAsString();
-  return bytes += ChecksumOf(bytes);
-}
-
-bool Unseal(std::string_view bytes, google::protobuf::MessageLite& message) {
-  const std::string_view body =
-      bytes.substr(0, bytes.size() - std::min(bytes.size(), kChecksumBytes));
-  return bytes.substr(body.size()) == ChecksumOf(body) &&
-         message.ParseFromString(body);
-}
-
-absl::Status Damaged() {
-  return absl::DataLossError(
-      "its record in the database is damaged; restore a backup with `muster "
-      "restore`");
-}
-
 }  // namespace
-
-std::string EncodeSpec(const JobSpec& spec) {
-  record::Spec out;
-  out.mutable_command()->Assign(spec.command.begin(), spec.command.end());
-  out.set_name(spec.name);
-  out.set_experiment(spec.experiment);
-  out.set_priority(spec.priority);
-  out.set_gpus(spec.demand.gpus);
-  out.set_nodes(spec.demand.nodes);
-  out.set_ddp(spec.demand.ddp);
-  out.set_procs_per_node(spec.demand.procs_per_node);
-  out.set_millicpus(spec.demand.millicpus);
-  out.set_memory_bytes(spec.demand.memory_bytes);
-  out.set_grace_ns(absl::ToInt64Nanoseconds(spec.grace));
-  out.mutable_env()->insert(spec.env.begin(), spec.env.end());
-  out.set_code_digest(spec.code_digest);
-  out.set_in_place_directory(spec.in_place_directory);
-  out.mutable_inputs()->insert(spec.inputs.begin(), spec.inputs.end());
-  out.set_search_path(spec.search_path);
-  out.set_python_environment(spec.python_environment);
-  out.set_time_limit_ns(absl::ToInt64Nanoseconds(spec.time_limit));
-  out.set_retries(spec.retries);
-  out.set_no_requeue(spec.no_requeue);
-  out.set_hang_timeout_ns(absl::ToInt64Nanoseconds(spec.hang_timeout));
-  out.set_hold(spec.hold);
-  out.set_resume_from(Number(spec.resume_from));
-  out.set_resume_checkpoint(spec.resume_checkpoint);
-  out.set_queue(spec.queue);
-  out.set_preemptible(spec.preemptible);
-  out.set_time_limit_is_default(spec.time_limit_is_default);
-  out.set_gpu_share(spec.demand.gpu_share);
-  out.set_gpu_model(spec.demand.gpu_model);
-  out.set_gpu_memory_bytes(spec.demand.gpu_memory_bytes);
-  out.mutable_node_labels()->insert(spec.demand.node_labels.begin(),
-                                    spec.demand.node_labels.end());
-  if (spec.array) out.set_array(spec.array->ToString());
-  for (const auto& [job, condition] : spec.after) {
-    record::Dependency& after = *out.add_after();
-    after.set_job(Number(job));
-    after.set_condition(static_cast<int>(condition));
-  }
-  return Seal(out);
-}
 
 std::string EncodeProgress(const Job& job) {
   record::Progress out;
@@ -304,10 +213,12 @@ std::string EncodeProgress(const Job& job) {
     Encode(checkpoint, *out.add_checkpoints());
   for (const JobId id : job.awaited) out.add_awaited(Number(id));
   out.set_dependency_unmet(job.dependency_unmet);
+  out.set_stopped_early(job.stopped_early);
   if (job.array) Encode(*job.array, *out.mutable_array());
   if (job.element) {
     out.set_array_id(Number(job.element->array));
     out.set_array_index(job.element->index);
+    out.set_trial(job.element->is_trial);
   }
   return Seal(out);
 }
@@ -363,17 +274,17 @@ std::string EncodeUser(const UserRecord& user) {
 
 absl::StatusOr<Job> DecodeJob(std::string_view spec,
                               std::string_view progress) {
-  record::Spec spec_record;
   record::Progress in;
-  if (!Unseal(spec, spec_record) || !Unseal(progress, in)) return Damaged();
-  ASSIGN_OR_RETURN(JobSpec decoded, Decode(spec_record));
+  if (!Unseal(progress, in)) return DamagedRecord();
+  ASSIGN_OR_RETURN(JobSpec decoded, DecodeSpec(spec));
   Job job = {.spec = std::make_shared<const JobSpec>(std::move(decoded)),
              .submit_time = absl::FromUnixNanos(in.submit_time_ns()),
-             .dependency_unmet = in.dependency_unmet()};
+             .dependency_unmet = in.dependency_unmet(),
+             .stopped_early = in.stopped_early()};
   for (const int64_t id : in.awaited()) job.awaited.insert(JobId{id});
   if (in.has_array()) job.array = Decode(in.array());
   if (in.array_id() != 0)
-    job.element = {JobId{in.array_id()}, in.array_index()};
+    job.element = {JobId{in.array_id()}, in.array_index(), in.trial()};
   if (in.has_end_time_ns())
     job.end_time = absl::FromUnixNanos(in.end_time_ns());
   if (in.has_cancellation()) job.cancellation = in.cancellation();
@@ -381,7 +292,7 @@ absl::StatusOr<Job> DecodeJob(std::string_view spec,
   for (const record::Checkpoint& checkpoint : in.checkpoints())
     job.checkpoints.push_back(Decode(checkpoint));
   for (const record::Attempt& attempt : in.attempts()) {
-    if (attempt.tasks().empty()) return Damaged();
+    if (attempt.tasks().empty()) return DamagedRecord();
     job.attempts.push_back(
         Decode(attempt, static_cast<int>(job.attempts.size()) + 1));
   }
@@ -390,7 +301,7 @@ absl::StatusOr<Job> DecodeJob(std::string_view spec,
 
 absl::StatusOr<NodeRecord> DecodeNode(std::string_view bytes) {
   record::Machine in;
-  if (!Unseal(bytes, in)) return Damaged();
+  if (!Unseal(bytes, in)) return DamagedRecord();
   NodeRecord node = {
       .machine = {in.name(), in.agent_id(), in.address(), Decode(in.gpus()),
                   in.millicpus(), in.memory_bytes()},
@@ -411,7 +322,7 @@ absl::StatusOr<NodeRecord> DecodeNode(std::string_view bytes) {
 
 absl::StatusOr<QueueRecord> DecodeQueue(std::string_view bytes) {
   record::Queue in;
-  if (!Unseal(bytes, in)) return Damaged();
+  if (!Unseal(bytes, in)) return DamagedRecord();
   QueueRecord queue = {
       .name = in.name(),
       .node_labels = {in.node_labels().begin(), in.node_labels().end()},
@@ -424,7 +335,7 @@ absl::StatusOr<QueueRecord> DecodeQueue(std::string_view bytes) {
 
 absl::StatusOr<UserRecord> DecodeUser(std::string_view bytes) {
   record::User in;
-  if (!Unseal(bytes, in)) return Damaged();
+  if (!Unseal(bytes, in)) return DamagedRecord();
   UserRecord user = {.name = in.name(),
                      .recent_use = in.recent_gpu_seconds(),
                      .use_time = absl::FromUnixNanos(in.use_time_ns())};
@@ -432,6 +343,34 @@ absl::StatusOr<UserRecord> DecodeUser(std::string_view bytes) {
   if (in.has_max_jobs()) user.limits.max_jobs = in.max_jobs();
   if (in.has_max_priority()) user.limits.max_priority = in.max_priority();
   return user;
+}
+
+std::string EncodeDataset(const Dataset& dataset) {
+  record::Dataset out;
+  out.set_name(dataset.name);
+  out.set_version(dataset.version);
+  out.set_digest(dataset.digest);
+  out.set_node_path(dataset.node_path);
+  out.set_files(dataset.files);
+  out.set_size_bytes(dataset.size_bytes);
+  out.set_owner(dataset.owner);
+  out.set_add_time_ns(absl::ToUnixNanos(dataset.add_time));
+  out.set_standing(static_cast<int>(dataset.standing));
+  return Seal(out);
+}
+
+absl::StatusOr<Dataset> DecodeDataset(std::string_view bytes) {
+  record::Dataset in;
+  if (!Unseal(bytes, in)) return DamagedRecord();
+  return Dataset{.name = in.name(),
+                 .version = in.version(),
+                 .digest = in.digest(),
+                 .node_path = in.node_path(),
+                 .files = in.files(),
+                 .size_bytes = in.size_bytes(),
+                 .owner = in.owner(),
+                 .add_time = absl::FromUnixNanos(in.add_time_ns()),
+                 .standing = static_cast<Dataset::Standing>(in.standing())};
 }
 
 }  // namespace muster::scheduler

@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "scheduler/core/accounts.h"
 #include "scheduler/core/job.h"
+#include "scheduler/store/catalog.h"
 
 namespace muster::scheduler {
 
@@ -18,12 +19,20 @@ std::string EncodeProgress(const Job& job);
 std::string EncodeNode(const NodeRecord& node);
 std::string EncodeQueue(const QueueRecord& queue);
 std::string EncodeUser(const UserRecord& user);
+std::string EncodeDataset(const Dataset& dataset);
+
+// Whether the job has no spec of its own to store.
+inline bool SharesSpec(const Job& job) {
+  return job.element && !job.element->is_trial;
+}
 
 // These return DATA_LOSS for bytes that are no record.
+absl::StatusOr<JobSpec> DecodeSpec(std::string_view bytes);
 absl::StatusOr<Job> DecodeJob(std::string_view spec, std::string_view progress);
 absl::StatusOr<NodeRecord> DecodeNode(std::string_view bytes);
 absl::StatusOr<QueueRecord> DecodeQueue(std::string_view bytes);
 absl::StatusOr<UserRecord> DecodeUser(std::string_view bytes);
+absl::StatusOr<Dataset> DecodeDataset(std::string_view bytes);
 
 }  // namespace muster::scheduler
 

@@ -8,7 +8,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <variant>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
@@ -71,6 +73,24 @@ class SqliteConnection {
            std::less<>>
       statements_;
 };
+
+// Decodes the first column of each row into `records`.
+template <typename Record>
+absl::Status SelectRecords(
+    SqliteConnection& connection, std::string_view sql,
+    std::initializer_list<SqliteConnection::Value> parameters,
+    absl::StatusOr<Record> (*decode)(std::string_view),
+    std::vector<Record>& records) {
+  absl::Status decoded;
+  const absl::Status queried =
+      connection.Query(sql, parameters, [&](SqliteConnection::Row row) {
+        absl::StatusOr<Record> record = decode(row.Bytes(0));
+        decoded = record.status();
+        if (decoded.ok()) records.push_back(*std::move(record));
+        return decoded.ok();
+      });
+  return queried.ok() ? decoded : queried;
+}
 
 }  // namespace muster::scheduler
 

@@ -17,10 +17,17 @@ namespace {
 
 // Entry N takes the format from version N to N + 1. Only ever append.
 constexpr std::array kMigrations = {R"sql(
-  CREATE TABLE cluster (id TEXT NOT NULL, backup_time INTEGER) STRICT;
+  CREATE TABLE cluster (id TEXT NOT NULL, backup_time INTEGER, expiry_horizon_ns INTEGER) STRICT;
   CREATE TABLE machines (name TEXT PRIMARY KEY, machine BLOB NOT NULL) STRICT;
   CREATE TABLE queues (name TEXT PRIMARY KEY, queue BLOB NOT NULL) STRICT;
   CREATE TABLE users (name TEXT PRIMARY KEY, user BLOB NOT NULL) STRICT;
+  CREATE TABLE datasets (
+    name TEXT NOT NULL,
+    version INTEGER NOT NULL,
+    present INTEGER NOT NULL,
+    dataset BLOB NOT NULL,
+    PRIMARY KEY (name, version)
+  ) STRICT;
   CREATE TABLE jobs (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     state INTEGER NOT NULL,

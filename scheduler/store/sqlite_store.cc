@@ -75,12 +75,15 @@ class SqliteStore final : public Store {
                          "WHERE last_id > id ORDER BY id DESC LIMIT 1), 0)) "
                          "FROM sqlite_sequence WHERE name = 'jobs'"));
     saved.last_job_id = JobId{last_id.value_or(0)};
-    RETURN_IF_ERROR(At("a node", SelectRecords("SELECT machine FROM machines",
-                                               DecodeNode, saved.nodes)));
-    RETURN_IF_ERROR(At("a queue", SelectRecords("SELECT queue FROM queues",
-                                                DecodeQueue, saved.queues)));
-    RETURN_IF_ERROR(At("a user", SelectRecords("SELECT user FROM users",
-                                               DecodeUser, saved.users)));
+    RETURN_IF_ERROR(
+        At("a node", SelectRecords(reader_, "SELECT machine FROM machines", {},
+                                   DecodeNode, saved.nodes)));
+    RETURN_IF_ERROR(
+        At("a queue", SelectRecords(reader_, "SELECT queue FROM queues", {},
+                                    DecodeQueue, saved.queues)));
+    RETURN_IF_ERROR(
+        At("a user", SelectRecords(reader_, "SELECT user FROM users", {},
+                                   DecodeUser, saved.users)));
     return saved;
   }
 
@@ -157,21 +160,6 @@ class SqliteStore final : public Store {
   }
 
  private:
-  template <typename Record>
-  absl::Status SelectRecords(std::string_view sql,
-                             absl::StatusOr<Record> (*decode)(std::string_view),
-                             std::vector<Record>& records)
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(reader_mutex_) {
-    absl::Status decoded;
-    RETURN_IF_ERROR(reader_.Query(sql, {}, [&](Row row) {
-      absl::StatusOr<Record> record = decode(row.Bytes(0));
-      decoded = record.status();
-      if (decoded.ok()) records.push_back(*std::move(record));
-      return decoded.ok();
-    }));
-    return decoded;
-  }
-
   absl::Status WriteAllButJobs(const Changes& changes) {
     for (const NodeRecord& node : changes.nodes)
       RETURN_IF_ERROR(writer_.Run("REPLACE INTO machines VALUES (?, ?)",
@@ -198,9 +186,9 @@ class SqliteStore final : public Store {
         "= excluded.spec",
         {Number(job.id), static_cast<int64_t>(job.State()), job.owner,
          job.request_id, job.spec->experiment, Number(job.LastId()),
-         Number(job.element ? job.element->array : job.id),
+         Number(SharesSpec(job) ? job.element->array : job.id),
          Blob{EncodeProgress(job)},
-         Blob{job.element ? "" : EncodeSpec(*job.spec)}});
+         Blob{SharesSpec(job) ? "" : EncodeSpec(*job.spec)}});
   }
 
   absl::StatusOr<std::vector<Job>> SelectJobs(

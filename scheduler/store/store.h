@@ -8,8 +8,10 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "common/base/file.h"
+#include "common/base/status.h"
 #include "scheduler/core/changes.h"
 
 namespace muster::scheduler {
@@ -48,6 +50,30 @@ class Store {
   // that is opened on that file knows that it is behind the times.
   virtual absl::Status WriteBackup(const Path& file) = 0;
 };
+
+// Visits the jobs of a query and of all its later pages, down to but not
+// including the id `above`.
+inline absl::Status ForEachJob(
+    Store& store, JobQuery query, JobId above,
+    absl::FunctionRef<absl::Status(const Job&)> visit) {
+  while (true) {
+    ASSIGN_OR_RETURN(const std::vector<Job> page, store.ListJobs(query));
+    if (page.empty()) return absl::OkStatus();
+    for (const Job& job : page) {
+      if (job.id <= above) return absl::OkStatus();
+      RETURN_IF_ERROR(visit(job));
+    }
+    query.before = page.back().id;
+  }
+}
+
+// Visits those of an array's elements that have been made, newest first.
+inline absl::Status ForEachElement(
+    Store& store, const Job& array,
+    absl::FunctionRef<absl::Status(const Job&)> visit) {
+  return ForEachJob(store, {.before = JobId{Number(array.LastId()) + 1}},
+                    array.id, visit);
+}
 
 }  // namespace muster::scheduler
 

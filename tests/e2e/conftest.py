@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -19,6 +20,14 @@ def _clean_environment():
             if name.startswith("MUSTER_") or name.lower().endswith("_proxy"):
                 patch.delenv(name)
         yield
+
+
+@pytest.fixture(scope="session")
+def clients():
+    """The `bin` folder of environment-clients.yml: MLflow, Lightning, Optuna, Jupyter and R."""
+    if not (prefix := os.environ.get("CLIENTS_ENVIRONMENT")):
+        pytest.skip("needs ./dev test --all")
+    return Path(prefix) / "bin"
 
 
 @pytest.fixture

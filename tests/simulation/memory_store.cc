@@ -33,8 +33,8 @@ absl::Status MemoryStore::Commit(
   for (const core::Changes* changes : batches) {
     for (const core::Job& job : changes->jobs) {
       jobs_[job.id] = {job.owner, job.request_id,
-                       job.element ? job.element->array : job.id,
-                       job.element ? "" : core::EncodeSpec(*job.spec),
+                       core::SharesSpec(job) ? job.element->array : job.id,
+                       core::SharesSpec(job) ? "" : core::EncodeSpec(*job.spec),
                        core::EncodeProgress(job)};
     }
     for (const core::NodeRecord& node : changes->nodes)

@@ -8,6 +8,7 @@
 //   hidden 0 PID BYTES  The same, whether or not such a process can be seen.
 //   lost 1              GPU 1 has fallen off the bus too.
 //   xid 1 79            GPU 1 reports Xid 79, once.
+//   busy 0 90           GPU 0 computes for 90% of the time, instead of 0%.
 
 #include <unistd.h>
 
@@ -116,6 +117,15 @@ int nvmlDeviceGetMemoryInfo(const char* /*device*/, uint64_t* total_free_used) {
   total_free_used[0] = uint64_t{80} << 30;
   total_free_used[1] = uint64_t{79} << 30;
   total_free_used[2] = uint64_t{1} << 30;
+  return 0;
+}
+
+int nvmlDeviceGetUtilizationRates(const char* device,
+                                  unsigned* gpu_and_memory) {
+  gpu_and_memory[0] = gpu_and_memory[1] = 0;
+  for (const Fact& fact : Facts("busy")) {
+    if (fact.gpu == device - kDevices) gpu_and_memory[0] = fact.number;
+  }
   return 0;
 }
 

@@ -3,7 +3,10 @@
 
 #include <initializer_list>
 
+#include "absl/time/clock.h"
 #include "common/files/blob_store.h"
+#include "common/files/blob_writer.h"
+#include "common/files/hash_cache.h"
 #include "common/files/manifest.h"
 #include "common/files/tree_writer.h"
 #include "tests/support.h"
@@ -89,7 +92,7 @@ TEST(BlobStore, ABlobAppearsOnlyWholeAndVerified) {
 
   BlobWriter writer(store);
   ASSERT_OK(writer.Add(Chunk("hello", "hel", false)));
-  EXPECT_THAT(writer.Commit(),
+  EXPECT_THAT(writer.Finish(),
               FailsWith(StatusCode::kInvalidArgument, "no last chunk"));
   ASSERT_OK(writer.Add(Chunk("hello", "lo", true)));
   EXPECT_FALSE(store.Contains(DigestOf("hello")));
@@ -97,6 +100,71 @@ TEST(BlobStore, ABlobAppearsOnlyWholeAndVerified) {
   EXPECT_EQ(ReadFile(store.PathOf(DigestOf("hello")), 100).value(), "hello");
   EXPECT_THAT(ListDirectory(folder / "blobs/incoming").value(),
               testing::IsEmpty());
+}
+
+TEST(BlobStore, ALargeBlobCarriesOnFromWhereItsWriterLeft) {
+  const TempFolder folder;
+  const std::string start(kChunkBytes, 'a');
+  const std::string digest = DigestOf(start + "end");
+  {
+    const BlobStore store = BlobStore::Open(folder / "blobs").value();
+    BlobWriter writer(store, /*resumable=*/true);
+    ASSERT_OK(writer.Add(Chunk(start + "end", start, false)));
+    EXPECT_EQ(BlobWriter::ResumeOffset(store, digest), 0);  // It is in use.
+  }
+  const BlobStore store = BlobStore::Open(folder / "blobs").value();
+  ASSERT_EQ(BlobWriter::ResumeOffset(store, digest), kChunkBytes);
+  v1::BlobChunk rest = Chunk(start + "end", "end", true);
+  rest.set_offset(kChunkBytes + 1);
+  EXPECT_EQ(BlobWriter(store, true).Add(rest).code(), StatusCode::kUnavailable);
+  rest.set_offset(kChunkBytes);
+  BlobWriter writer(store, true);
+  ASSERT_OK(writer.Add(rest));
+  ASSERT_OK(writer.Finish());
+  EXPECT_EQ(store.ReadWhole(digest, 2 * kChunkBytes).value(), start + "end");
+}
+
+TEST(BlobStore, OpeningKeepsTheWholeDraftsOfAKilledWriter) {
+  const TempFolder folder;
+  WriteFile(folder / ("blobs/incoming/" + DigestOf("whole") + ".1"), "whole");
+  WriteFile(folder / ("blobs/incoming/" + DigestOf("cut") + ".2"), "cu");
+  const BlobStore store = BlobStore::Open(folder / "blobs").value();
+  EXPECT_TRUE(store.Contains(DigestOf("whole")));
+  EXPECT_FALSE(store.Contains(DigestOf("cut")));
+  EXPECT_THAT(NamesIn(store.drafts()), testing::IsEmpty());
+}
+
+TEST(BlobStore, ADamagedBlobIsNamedAndRemovedInsteadOfRead) {
+  const TempFolder folder;
+  const BlobStore store = BlobStore::Open(folder / "blobs").value();
+  WriteFile(store.PathOf(DigestOf("good")), "evil");
+  EXPECT_THAT(store.ReadWhole(DigestOf("good"), 100).status(),
+              FailsWith(StatusCode::kDataLoss, DigestOf("good")));
+  EXPECT_FALSE(store.Contains(DigestOf("good")));
+}
+
+TEST(HashCache, KnowsAFileOnlyWhileAllItsTimesAreAsTheyWere) {
+  const TempFolder folder;
+  const int64_t now_ns = absl::ToUnixNanos(absl::Now());
+  const LocalFile old = {.mode = S_IFREG,
+                         .size_bytes = kGiB,
+                         .modified_ns = 5,
+                         .changed_ns = 7,
+                         .inode = 1};
+  const LocalFile unsettled = {.mode = S_IFREG,
+                               .size_bytes = kGiB,
+                               .changed_ns = now_ns + 60'000'000'001,
+                               .inode = 2};
+  HashCache(folder / "hashes", "/data")
+      .Replace(std::vector{old, unsettled},
+               std::vector{DigestOf("a"), DigestOf("b")});
+
+  const HashCache cache(folder / "hashes", "/data");
+  EXPECT_EQ(cache.Find(old), DigestOf("a"));
+  EXPECT_EQ(cache.Find(unsettled), "");
+  LocalFile rewritten = old;
+  ++rewritten.changed_ns;
+  EXPECT_EQ(cache.Find(rewritten), "");
 }
 
 }  // namespace

@@ -251,5 +251,19 @@ TEST_P(RandomHistory, NothingIsGivenTwiceAndEveryAdmittedJobEnds) {
 
 INSTANTIATE_TEST_SUITE_P(Seeds, RandomHistory, testing::Range(0, 30));
 
+TEST_F(Placing, AJobGoesWhereItsLargestInputIsButDoesNotWaitForThat) {
+  AddNode("a", 1);
+  AddNode("b", 1);
+  cluster_->Report(sessions_.at("a"),
+                   Health{.revision = 1, .cached_inputs = {"small"}});
+  cluster_->Report(sessions_.at("b"),
+                   Health{.revision = 1, .cached_inputs = {"large"}});
+  JobSpec spec = Firm(1);
+  spec.inputs = {{"labels", {.digest = "small", .size_bytes = 1}},
+                 {"photos", {.digest = "large", .size_bytes = 100}}};
+  EXPECT_EQ(Placement(SubmitSpec(spec)), "b:1");
+  EXPECT_EQ(Placement(SubmitSpec(spec)), "a:1");
+}
+
 }  // namespace
 }  // namespace muster::scheduler

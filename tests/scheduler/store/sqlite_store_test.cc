@@ -61,18 +61,19 @@ TEST_F(SqliteStoreTest, ARunningJobComesBackWhole) {
   const Failure failure = {FailureKind::kSignalled, 0, 139, "words",
                            absl::FromUnixNanos(123)};
   Job job = QueuedJob(7);
-  job.spec = std::make_shared<const JobSpec>(JobSpec{{"echo", ""},
-                                                     "name",
-                                                     "birds",
-                                                     -3,
-                                                     demand,
-                                                     absl::Seconds(9),
-                                                     {{"K", "V"}},
-                                                     "code",
-                                                     "/here",
-                                                     {{"data", "digest"}},
-                                                     "/bin",
-                                                     "/env"});
+  job.spec = std::make_shared<const JobSpec>(
+      JobSpec{{"echo", ""},
+              "name",
+              "birds",
+              -3,
+              demand,
+              absl::Seconds(9),
+              {{"K", "V"}},
+              "code",
+              "/here",
+              {{"data", {"digest", "birds", 2, "/mnt", JobId{3}, "path", 4}}},
+              "/bin",
+              "/env"});
   job.attempts = {
       {.tasks = {{{"a", machine.gpus, 4000, kGiB, 3},
                   0,
@@ -96,8 +97,34 @@ TEST_F(SqliteStoreTest, ARunningJobComesBackWhole) {
   EXPECT_EQ(EncodeSpec(*loaded.spec), EncodeSpec(*job.spec));
   EXPECT_EQ(EncodeProgress(loaded), EncodeProgress(job));
   EXPECT_EQ(loaded.spec->demand, demand);
+  EXPECT_EQ(loaded.spec->inputs, job.spec->inputs);
   EXPECT_EQ(loaded.attempts.at(0).tasks.at(0).grant.gpus, machine.gpus);
   EXPECT_EQ(CulpritOf(loaded.attempts.at(0))->status.failure->rank, 0);
+}
+
+TEST_F(SqliteStoreTest, ASweepKeepsItsRungsAndEachTrialItsParameters) {
+  Job sweep = QueuedJob(1);
+  sweep.spec = std::make_shared<const JobSpec>(JobSpec{
+      .array = ArrayShape::Parse("0-9").value(),
+      .sweep =
+          Sweep{.random = true,
+                .parameters = {{.name = "lr", .min = 1, .max = 9, .log = true}},
+                .seed = 7,
+                .min_steps = 2,
+                .factor = 4}});
+  sweep.array = {.unmade = {{JobId{3}, JobId{11}}},
+                 .rungs = {{{JobId{2}, 0.5}}}};
+  ASSERT_OK(Commit({.jobs = {sweep, sweep.ElementWithId(JobId{2})}}));
+  Reopen();
+
+  const Job loaded = store_->FindJob(JobId{1}).value().value();
+  EXPECT_EQ(loaded.array->rungs, sweep.array->rungs);
+  EXPECT_EQ(loaded.spec->sweep->RungSteps(), sweep.spec->sweep->RungSteps());
+  for (const int index : {0, 9}) {
+    const Job trial = store_->FindJob(JobId{2 + index}).value().value();
+    EXPECT_TRUE(trial.element->is_trial);
+    EXPECT_EQ(trial.spec->params, sweep.spec->sweep->ParamsOfTrial(index));
+  }
 }
 
 TEST_F(SqliteStoreTest, AnArrayAnswersForItsElementsAndKeepsTheirIds) {

@@ -1,0 +1,276 @@
+#include "agent/mlflow/server.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <memory>
+#include <random>
+#include <thread>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/hash/hash.h"
+#include "absl/log/log.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "absl/synchronization/mutex.h"
+#include "agent/mlflow/tracking.h"
+#include "common/base/process.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/files/digest.h"
+#include "common/files/local_tree.h"
+#include "common/files/manifest.h"
+#include "common/files/tree_writer.h"
+#include "httplib.h"
+#include "nlohmann/json.hpp"
+
+namespace muster::agent {
+namespace {
+
+// Between the rendezvous ports and those that Linux gives to outgoing
+// connections.
+constexpr int kFirstPort = 30000;
+constexpr int kLastPort = 32767;
+constexpr size_t kMaxConnections = 256;
+constexpr uint64_t kMaxCallBytes = 16 * kMiB;
+constexpr std::string_view kArtifactsRoute =
+    "/api/2.0/mlflow-artifacts/artifacts";
+
+// None of these statuses makes the client try again.
+void Answer(const absl::StatusOr<nlohmann::json>& result,
+            httplib::Response& response) {
+  nlohmann::json body = result.value_or(nlohmann::json());
+  if (!result.ok()) {
+    std::pair<int, const char*> error = {httplib::BadRequest_400,
+                                         "INVALID_PARAMETER_VALUE"};
+    if (absl::IsUnauthenticated(result.status()))
+      error = {httplib::Unauthorized_401, "UNAUTHENTICATED"};
+    if (absl::IsNotFound(result.status()))
+      error = {httplib::NotFound_404, "RESOURCE_DOES_NOT_EXIST"};
+    if (absl::IsUnimplemented(result.status()))
+      error = {httplib::NotImplemented_501, "NOT_IMPLEMENTED"};
+    response.status = error.first;
+    body = {{"error_code", error.second},
+            {"message", result.status().message()}};
+  }
+  response.set_content(
+      body.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace),
+      "application/json");
+}
+
+// From the task's work folder, and within its outputs.
+absl::StatusOr<std::string> ArtifactPath(std::string_view path) {
+  absl::ConsumeSuffix(&path, "/");
+  RETURN_IF_ERROR(ValidatePath(path));
+  if (IsWithin(path, "outputs")) return std::string(path);
+  return absl::InvalidArgumentError(
+      "an artifact must lie within its run's artifact_uri");
+}
+
+absl::StatusOr<LocalFile> FindArtifact(const TaskDirectory& directory,
+                                       std::string_view named) {
+  ASSIGN_OR_RETURN(const std::string path, ArtifactPath(named));
+  const Path source = Absolute(directory.Work() / path);
+  if (!IsWithin(source.native(), directory.Outputs().native()))
+    return absl::NotFoundError(
+        "the artifact is a link that leads out of the outputs");
+  return Inspect(source, path);
+}
+
+class MlflowServer {
+ public:
+  explicit MlflowServer(Path tasks_directory)
+      : tasks_directory_(std::move(tasks_directory)) {
+    http_.new_task_queue = [] {
+      return new httplib::ThreadPool(1, kMaxConnections, kMaxConnections);
+    };
+    // By default a second agent would silently share the port.
+    http_.set_socket_options([](int socket) {
+      const int on = 1;
+      setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
+    });
+    http_.set_tcp_nodelay(true)
+        .set_payload_max_length(SIZE_MAX)
+        .set_read_timeout(60)
+        .set_write_timeout(60);
+    http_.set_pre_routing_handler(
+        [this](const httplib::Request& request, httplib::Response& response) {
+          const absl::Status admitted = Admit(request);
+          if (admitted.ok()) return httplib::Server::HandlerResponse::Unhandled;
+          Answer(admitted, response);
+          response.set_header("Connection", "close");  // Its body is not read.
+          return httplib::Server::HandlerResponse::Handled;
+        });
+    const std::string artifact = absl::StrCat(kArtifactsRoute, "/([^]*)");
+    http_.Put(artifact, [this](const httplib::Request& request,
+                               httplib::Response& response,
+                               const httplib::ContentReader& reader) {
+      Answer(StoreArtifact(request, reader), response);
+    });
+    http_.Get(artifact, [this](const httplib::Request& request,
+                               httplib::Response& response) {
+      if (const absl::Status sent = SendArtifact(request, response); !sent.ok())
+        Answer(sent, response);
+    });
+    http_.Get(
+        std::string(kArtifactsRoute),
+        [this](const httplib::Request& request, httplib::Response& response) {
+          Answer(ListArtifacts(request), response);
+        });
+    const auto call = [this](const httplib::Request& request,
+                             httplib::Response& response) {
+      Answer(Call(request), response);
+    };
+    http_.Get(".*", call).Post(".*", call).Patch(".*", call).Delete(".*", call);
+  }
+
+  bool Bind(int port) { return http_.bind_to_port("127.0.0.1", port); }
+  void Serve() { http_.listen_after_bind(); }
+
+ private:
+  // A token begins with the name of its task's directory.
+  absl::StatusOr<TrackedTask> TaskOf(const httplib::Request& request) const {
+    const std::string header = request.get_header_value("Authorization");
+    const std::string_view token = absl::StripPrefix(header, "Bearer ");
+    const std::string_view name =
+        token.substr(0, token.find_first_not_of("0123456789."));
+    const TaskDirectory directory(tasks_directory_ / name);
+    if (!name.empty() && !name.starts_with('.')) {
+      const absl::StatusOr<Launch> launch = directory.ReadLaunch();
+      if (launch.ok() && DigestOf(launch->token) == DigestOf(token) &&
+          !directory.ReadProgress().value_or(Progress()).exited)
+        return TrackedTask{directory, launch->resumed};
+    }
+    return absl::UnauthenticatedError(
+        "this is Muster's endpoint for the jobs of one node, and the call "
+        "lacks the MLFLOW_TRACKING_TOKEN of one that is running there");
+  }
+
+  absl::Status Admit(const httplib::Request& request) const {
+    RETURN_IF_ERROR(TaskOf(request).status());
+    if (request.method == "PUT" ||
+        (request.get_header_value_u64("Content-Length") <= kMaxCallBytes &&
+         !request.has_header("Transfer-Encoding")))
+      return absl::OkStatus();
+    return absl::InvalidArgumentError(absl::StrCat(
+        "a call must state its length, of at most ", FormatSize(kMaxCallBytes),
+        "; log the bulk as an artifact"));
+  }
+
+  absl::StatusOr<nlohmann::json> Call(const httplib::Request& request) {
+    ASSIGN_OR_RETURN(const TrackedTask task, TaskOf(request));
+    auto arguments = request.body.empty()
+                         ? nlohmann::json::object()
+                         : nlohmann::json::parse(request.body, nullptr,
+                                                 /*allow_exceptions=*/false);
+    if (!arguments.is_object())
+      return absl::InvalidArgumentError("the call's body is not a JSON object");
+    for (const auto& [name, value] : request.params) arguments[name] = value;
+    const absl::MutexLock lock(
+        task_locks_[absl::HashOf(task.directory.root().native()) %
+                    task_locks_.size()]);
+    return Track(task, request.method, request.path, arguments);
+  }
+
+  // By way of a draft, since the script may be sending the very file that is
+  // replaced.
+  absl::StatusOr<nlohmann::json> StoreArtifact(
+      const httplib::Request& request,
+      const httplib::ContentReader& reader) const {
+    ASSIGN_OR_RETURN(const TrackedTask task, TaskOf(request));
+    const Path draft = task.directory.Control() / ("artifact-" + RandomHex(8));
+    ASSIGN_OR_RETURN(const UniqueFd file,
+                     Open(draft, O_WRONLY | O_CREAT | O_EXCL, 0644));
+    const absl::Cleanup remove_draft = [&] { unlink(draft.c_str()); };
+    absl::Status written;
+    const bool whole = reader([&](const char* data, size_t length) {
+      if (written.ok()) written = WriteAll(file.get(), {data, length}, draft);
+      return true;
+    });
+    RETURN_IF_ERROR(whole ? written
+                          : absl::InvalidArgumentError(
+                                "the artifact did not arrive whole"));
+    ASSIGN_OR_RETURN(const std::string path,
+                     ArtifactPath(request.matches[1].str()));
+    ASSIGN_OR_RETURN(TreeWriter writer,
+                     TreeWriter::Open(task.directory.Work()));
+    RETURN_IF_ERROR(writer.Move(draft, path));
+    return nlohmann::json::object();
+  }
+
+  absl::Status SendArtifact(const httplib::Request& request,
+                            httplib::Response& response) const {
+    ASSIGN_OR_RETURN(const TrackedTask task, TaskOf(request));
+    ASSIGN_OR_RETURN(const LocalFile artifact,
+                     FindArtifact(task.directory, request.matches[1].str()));
+    ASSIGN_OR_RETURN(UniqueFd opened, OpenRegularFile(artifact.source));
+    if (artifact.size_bytes == 0) return absl::OkStatus();
+    response.set_content_provider(
+        artifact.size_bytes, "application/octet-stream",
+        [file = std::make_shared<UniqueFd>(std::move(opened))](
+            size_t offset, size_t length, const httplib::DataSink& sink) {
+          const std::string bytes =
+              ReadAt(file->get(), static_cast<int64_t>(offset),
+                     std::min(static_cast<int64_t>(length), kMiB), "")
+                  .value_or("");
+          return !bytes.empty() && sink.write(bytes.data(), bytes.size());
+        });
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<nlohmann::json> ListArtifacts(
+      const httplib::Request& request) const {
+    ASSIGN_OR_RETURN(const TrackedTask task, TaskOf(request));
+    nlohmann::json files = nlohmann::json::array();
+    if (const absl::StatusOr<LocalFile> folder =
+            FindArtifact(task.directory, request.get_param_value("path"));
+        folder.ok()) {
+      WalkTree(folder->source, [&](const LocalFile& file) {
+        files.push_back({{"path", file.path},
+                         {"is_dir", file.IsDirectory()},
+                         {"file_size", file.size_bytes}});
+        return Walk::kSkipFolder;
+      });
+    }
+    return nlohmann::json({{"files", files}});
+  }
+
+  const Path tasks_directory_;
+  httplib::Server http_;
+  std::array<absl::Mutex, 16> task_locks_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::string> StartMlflowServer(const Path& tasks_directory,
+                                              const Path& port_file) {
+  int kept = 0;
+  if (!absl::SimpleAtoi(ReadFile(port_file, kKiB).value_or(""), &kept))
+    kept = 0;
+  std::random_device random;
+  for (int tries = 0; tries < 100; ++tries) {
+    const int port =
+        tries == 0 && kept != 0
+            ? kept
+            : std::uniform_int_distribution(kFirstPort, kLastPort)(random);
+    const auto server = std::make_shared<MlflowServer>(tasks_directory);
+    if (!server->Bind(port)) continue;
+    LOG_IF(WARNING, kept != 0 && port != kept)
+        << "Port " << kept
+        << " is taken, so jobs that are running cannot reach MLflow";
+    if (port != kept)
+      RETURN_IF_ERROR(ReplaceFile(port_file, absl::StrCat(port),
+                                  Durability::kSurvivesProcess));
+    std::thread([server] { server->Serve(); }).detach();
+    return absl::StrCat("http://127.0.0.1:", port);
+  }
+  return absl::UnavailableError(absl::StrCat("no port of loopback from ",
+                                             kFirstPort, " to ", kLastPort,
+                                             " is free for MLflow's calls"));
+}
+
+}  // namespace muster::agent

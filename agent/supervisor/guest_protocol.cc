@@ -1,0 +1,72 @@
+#include "agent/supervisor/guest_protocol.h"
+
+#include <sys/mman.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "agent/supervisor/control_socket.h"
+#include "common/base/status.h"
+#include "common/base/units.h"
+#include "nlohmann/json.hpp"
+
+namespace muster::agent {
+
+absl::StatusOr<UniqueFd> RequestGuest(const TaskDirectory& directory,
+                                      const GuestRequest& request) {
+  nlohmann::json json = {{"command", request.command}};
+  if (request.terminal_type) json["terminal_type"] = *request.terminal_type;
+  // In a file, so that the message is one byte however long the command.
+  const UniqueFd text(memfd_create("guest", MFD_CLOEXEC));
+  RETURN_IF_ERROR(WriteAll(text.get(), json.dump(), "a file in memory"));
+  absl::StatusOr<UniqueFd> connection = ConnectToTask(directory);
+  if (connection.ok() &&
+      SendMessage(*connection, kGuestMessage,
+                  std::array{text.get(), request.input.get(),
+                             request.output.get(), request.error.get()}))
+    return connection;
+  return absl::FailedPreconditionError(
+      "the job's processes on that node have ended");
+}
+
+std::optional<GuestEnding> ParseGuestEnding(std::string_view messages) {
+  const auto json = nlohmann::json::parse(
+      messages.substr(std::min(messages.find('{'), messages.size())), nullptr,
+      /*allow_exceptions=*/false);
+  if (!json.is_object()) return std::nullopt;
+  return GuestEnding{json.value("exit_code", 0), json.value("failure", "")};
+}
+
+absl::StatusOr<GuestRequest> ReadGuestRequest(
+    std::vector<UniqueFd> descriptors) {
+  if (descriptors.size() != 4)
+    return absl::ResourceExhaustedError(
+        "the supervisor has no descriptors left");
+  ASSIGN_OR_RETURN(const std::string text,
+                   ReadAt(descriptors[0].get(), 0, 64 * kMiB, "the request"));
+  GuestRequest request = {.input = std::move(descriptors[1]),
+                          .output = std::move(descriptors[2]),
+                          .error = std::move(descriptors[3])};
+  try {
+    const auto json = nlohmann::json::parse(text);
+    json.at("command").get_to(request.command);
+    if (json.contains("terminal_type"))
+      request.terminal_type = json.at("terminal_type").get<std::string>();
+  } catch (const nlohmann::json::exception& error) {
+    return absl::InternalError(
+        absl::StrCat("the supervisor cannot read the request: ", error.what()));
+  }
+  return request;
+}
+
+void SendGuestEnding(const UniqueFd& connection, const GuestEnding& ending) {
+  const std::string text =
+      nlohmann::json(
+          {{"exit_code", ending.exit_code}, {"failure", ending.failure}})
+          .dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  send(connection.get(), text.data(), text.size(), MSG_NOSIGNAL);
+}
+
+}  // namespace muster::agent

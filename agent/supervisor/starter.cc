@@ -1,0 +1,98 @@
+#include "agent/supervisor/starter.h"
+
+#include <sched.h>
+#include <sys/mount.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <utility>
+
+#include "agent/supervisor/command_lookup.h"
+#include "common/base/exit_codes.h"
+#include "common/base/process.h"
+#include "common/base/status.h"
+
+namespace muster::agent {
+namespace {
+
+std::string_view SearchPath(const Launch& launch) {
+  const auto entry = std::ranges::find_if(
+      launch.environment,
+      [](const std::string& entry) { return entry.starts_with("PATH="); });
+  return entry == launch.environment.end() ? ""
+                                           : std::string_view(*entry).substr(5);
+}
+
+// For this process and its descendants alone. Only root may, and for others
+// the files' modes must do.
+void MountReadOnly(const char* folder) {
+  if (unshare(CLONE_NEWNS) == 0 &&
+      mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) == 0 &&
+      mount(folder, folder, nullptr, MS_BIND, nullptr) == 0)
+    mount(nullptr, folder, nullptr, MS_REMOUNT | MS_BIND | MS_RDONLY, nullptr);
+}
+
+// `options` has the command, the streams, and any variables that come first.
+absl::StatusOr<pid_t> StartProcess(const Launch& launch,
+                                   const Launch::Process& process,
+                                   SpawnOptions options) {
+  ASSIGN_OR_RETURN(options.program,
+                   FindCommand(options.argv.front(), SearchPath(launch)));
+  std::vector<std::string> environment =
+      options.environment.value_or(std::vector<std::string>());
+  environment.insert(environment.end(), launch.environment.begin(),
+                     launch.environment.end());
+  environment.insert(environment.end(), process.environment.begin(),
+                     process.environment.end());
+  options.environment = std::move(environment);
+  const pid_t pid = Spawn(options);
+  if (pid >= 0) return pid;
+  if (errno == EAGAIN || errno == ENOMEM)
+    return absl::ResourceExhaustedError(
+        ErrnoError("start", "a process").message());
+  return ExplainExecError(options.argv.front(), options.program, errno);
+}
+
+}  // namespace
+
+absl::Status EnterTask(const Launch& launch) {
+  if (!launch.read_only.empty()) MountReadOnly(launch.read_only.c_str());
+  return chdir(launch.directory.c_str()) == 0
+             ? absl::OkStatus()
+             : absl::InternalError(
+                   ErrnoError("enter", launch.directory).message());
+}
+
+absl::StatusOr<pid_t> StartRank(const Launch& launch,
+                                const Launch::Process& process,
+                                const UniqueFd& output) {
+  return StartProcess(launch, process,
+                      {.argv = launch.command, .output_fd = output.get()});
+}
+
+absl::StatusOr<pid_t> StartGuest(const Launch& launch,
+                                 const GuestRequest& request) {
+  SpawnOptions options = {
+      .argv = request.command.empty() ? launch.command : request.command,
+      .output_fd = request.output.get(),
+      .error_fd = request.error.get(),
+      .input_fd = request.input.get(),
+      .takes_terminal = request.terminal_type.has_value()};
+  if (request.terminal_type)
+    options.environment = {{"TERM=" + *request.terminal_type}};
+  return StartProcess(launch, launch.processes.front(), std::move(options));
+}
+
+TaskFailure StartFailure(const absl::Status& status) {
+  int exit_code = kExitMusterFailed;
+  if (absl::IsNotFound(status)) exit_code = kExitNoSuchCommand;
+  if (absl::IsFailedPrecondition(status)) exit_code = kExitCannotExecute;
+  return {.kind = absl::IsResourceExhausted(status)
+                      ? TaskFailure::Kind::kNodeFault
+                      : TaskFailure::Kind::kStartFailed,
+          .exit_code = exit_code,
+          .message = std::string(status.message())};
+}
+
+}  // namespace muster::agent

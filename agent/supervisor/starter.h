@@ -1,0 +1,35 @@
+// Starts a task's processes.
+
+#ifndef MUSTER_AGENT_SUPERVISOR_STARTER_H_
+#define MUSTER_AGENT_SUPERVISOR_STARTER_H_
+
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "agent/supervisor/guest_protocol.h"
+#include "agent/supervisor/task_directory.h"
+
+namespace muster::agent {
+
+// Enters the task's folder, and protects what is to be read-only. Call it
+// before any thread starts.
+absl::Status EnterTask(const Launch& launch);
+
+// Both of its streams go to `output`.
+absl::StatusOr<pid_t> StartRank(const Launch& launch,
+                                const Launch::Process& process,
+                                const UniqueFd& output);
+
+// It finds what the task's first process does.
+absl::StatusOr<pid_t> StartGuest(const Launch& launch,
+                                 const GuestRequest& request);
+
+// For an error of the above.
+TaskFailure StartFailure(const absl::Status& status);
+
+}  // namespace muster::agent
+
+#endif  // MUSTER_AGENT_SUPERVISOR_STARTER_H_

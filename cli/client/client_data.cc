@@ -1,0 +1,65 @@
+// The Client's calls for data sets and experiments.
+
+#include "cli/client/client.h"
+#include "cli/client/transport.h"
+
+namespace muster::cli {
+
+absl::StatusOr<v1::AddDatasetResponse> Client::AddDataset(
+    const v1::AddDatasetRequest& request) const {
+  return transport_->Call(transport_->data, &DataStub::AddDataset, request,
+                          kPatienceWithBulk);
+}
+
+absl::StatusOr<std::vector<v1::Dataset>> Client::ListDatasets() const {
+  return transport_->List(transport_->data, &DataStub::ListDatasets,
+                          &v1::ListDatasetsResponse::mutable_datasets);
+}
+
+absl::StatusOr<v1::GetDatasetResponse> Client::GetDataset(
+    const std::string& name, int version) const {
+  v1::GetDatasetRequest request;
+  request.set_name(name);
+  request.set_version(version);
+  return transport_->Call(transport_->data, &DataStub::GetDataset, request);
+}
+
+absl::Status Client::ReadDataset(const v1::ReadDatasetRequest& request,
+                                 Reader<v1::ReadDatasetResponse> read) const {
+  return transport_->Read(transport_->data, &DataStub::ReadDataset, request,
+                          absl::InfiniteFuture(), read);
+}
+
+absl::StatusOr<v1::DeleteDatasetResponse> Client::DeleteDataset(
+    const v1::DeleteDatasetRequest& request) const {
+  return transport_->Call(transport_->data, &DataStub::DeleteDataset, request);
+}
+
+absl::StatusOr<v1::CollectGarbageResponse> Client::CollectGarbage(
+    const v1::CollectGarbageRequest& request) const {
+  return transport_->Call(transport_->cluster, &ClusterStub::CollectGarbage,
+                          request, absl::InfiniteDuration());
+}
+
+absl::StatusOr<std::vector<v1::Experiment>> Client::ListExperiments() const {
+  return transport_->List(transport_->experiments,
+                          &ExperimentStub::ListExperiments,
+                          &v1::ListExperimentsResponse::mutable_experiments);
+}
+
+absl::StatusOr<std::vector<v1::CompareJobsResponse>> Client::Compare(
+    const v1::CompareJobsRequest& request) const {
+  std::vector<v1::CompareJobsResponse> rows;
+  RETURN_IF_ERROR(transport_->Persist(SteadyNow() + kPatienceWithBreak, [&] {
+    rows.clear();
+    return transport_->Read(
+        transport_->experiments, &ExperimentStub::CompareJobs, request,
+        absl::InfiniteFuture(), [&](const v1::CompareJobsResponse& row) {
+          rows.push_back(row);
+          return absl::OkStatus();
+        });
+  }));
+  return rows;
+}
+
+}  // namespace muster::cli

@@ -1,0 +1,46 @@
+#ifndef MUSTER_CLI_RENDER_COMPARISON_H_
+#define MUSTER_CLI_RENDER_COMPARISON_H_
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "muster/v1/experiment_service.pb.h"
+
+namespace muster::cli {
+
+// Jobs side by side: a row for each, and a column for each parameter and
+// metric.
+class Comparison {
+ public:
+  explicit Comparison(std::vector<v1::CompareJobsResponse> rows);
+
+  // Both are INVALID_ARGUMENT for a column that no job has. NaN and missing
+  // values come last.
+  absl::Status SortBy(const std::string& column, bool descending);
+  absl::Status KeepOnly(std::span<const std::string> columns);
+
+  // Orders a sweep's trials by its goal, with the best one first.
+  void RankTrials(const v1::Job& sweep);
+
+  std::string AsTable() const;
+  std::string AsCsv() const;
+  std::string AsJson() const;
+
+ private:
+  using Row = v1::CompareJobsResponse;
+
+  absl::Status CheckColumn(const std::string& column) const;
+  std::vector<std::string> Headings() const;
+
+  std::vector<Row> rows_;
+  std::vector<std::string> params_;
+  std::vector<std::string> metrics_;
+};
+
+std::string RenderExperiments(std::span<const v1::Experiment> experiments);
+
+}  // namespace muster::cli
+
+#endif  // MUSTER_CLI_RENDER_COMPARISON_H_

@@ -1,0 +1,65 @@
+#include "cli/render/data_text.h"
+
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "cli/render/table.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/rpc/time_messages.h"
+
+namespace muster::cli {
+
+std::string NameOf(const v1::Dataset& dataset) {
+  return absl::StrCat(dataset.name(), "@", dataset.version());
+}
+
+std::string DescribeContent(const v1::Dataset& dataset) {
+  if (!dataset.node_path().empty())
+    return dataset.node_path() + " on the nodes";
+  return absl::StrCat(Count(dataset.files(), "file"), ", ",
+                      FormatSize(dataset.size_bytes()));
+}
+
+std::string RenderDatasets(std::span<const v1::Dataset> datasets) {
+  Table table = {{"NAME", "VERSION", "CONTENT", "OWNER", "ADDED"}};
+  for (const v1::Dataset& dataset : datasets) {
+    table.push_back(
+        {dataset.name(), absl::StrCat(dataset.version()),
+         DescribeContent(dataset), dataset.owner(),
+         RoundedDuration(absl::Now() - FromMessage(dataset.add_time())) +
+             " ago"});
+  }
+  return RenderTable(table);
+}
+
+std::string RenderDataset(const v1::GetDatasetResponse& shown) {
+  const v1::Dataset& dataset = shown.dataset();
+  Table facts = {{"Data set", NameOf(dataset)},
+                 {"Content", DescribeContent(dataset)}};
+  if (!dataset.digest().empty()) {
+    facts.push_back({"Digest", dataset.digest()});
+    facts.push_back(
+        {"Cached on",
+         shown.nodes().empty()
+             ? "no node yet"
+             : ListSome(std::vector(shown.nodes().begin(), shown.nodes().end()),
+                        10)});
+  }
+  Table parts = {{"PATH", "FILES", "SIZE"}};
+  int64_t files_left = dataset.files();
+  for (const v1::GetDatasetResponse::Part& part : shown.parts()) {
+    parts.push_back({part.name(), absl::StrCat(part.files()),
+                     FormatSize(part.size_bytes())});
+    files_left -= part.files();
+  }
+  if (files_left > 0) parts.push_back({"...", absl::StrCat(files_left), ""});
+  return absl::StrCat(RenderTable(facts),
+                      shown.parts().empty() ? "" : "\n" + RenderTable(parts),
+                      "\n",
+                      RenderDatasets(std::vector(shown.versions().begin(),
+                                                 shown.versions().end())));
+}
+
+}  // namespace muster::cli

@@ -1,0 +1,23 @@
+// Data sets as people read them.
+
+#ifndef MUSTER_CLI_RENDER_DATA_TEXT_H_
+#define MUSTER_CLI_RENDER_DATA_TEXT_H_
+
+#include <span>
+#include <string>
+
+#include "muster/v1/data_service.pb.h"
+
+namespace muster::cli {
+
+// "birds@2"
+std::string NameOf(const v1::Dataset& dataset);
+// "3 files, 2 MiB", or where the nodes have it.
+std::string DescribeContent(const v1::Dataset& dataset);
+
+std::string RenderDatasets(std::span<const v1::Dataset> datasets);
+std::string RenderDataset(const v1::GetDatasetResponse& shown);
+
+}  // namespace muster::cli
+
+#endif  // MUSTER_CLI_RENDER_DATA_TEXT_H_

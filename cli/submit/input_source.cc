@@ -1,0 +1,93 @@
+#include "cli/submit/input_source.h"
+
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "common/base/labels.h"
+#include "common/base/process.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+
+namespace muster::cli {
+namespace {
+
+// No shell has done it in a job file, and most do not after NAME=.
+Path ExpandHome(std::string_view path) {
+  return path.starts_with("~/") ? absl::StrCat(GetEnv("HOME"), path.substr(1))
+                                : std::string(path);
+}
+
+}  // namespace
+
+absl::StatusOr<DatasetName> DatasetName::Parse(std::string_view text) {
+  const size_t at = text.find('@');
+  DatasetName parsed = {.name = std::string(text.substr(0, at))};
+  RETURN_IF_ERROR(At("a data set's name", CheckPlainName(parsed.name)));
+  if (at == std::string_view::npos || text.substr(at + 1) == "latest")
+    return parsed;
+  const absl::StatusOr<int64_t> version =
+      ParseInteger(absl::StripPrefix(text.substr(at + 1), "v"), 1, INT32_MAX);
+  RETURN_IF_ERROR(At("the version after @", version.status()));
+  parsed.version = static_cast<int>(*version);
+  return parsed;
+}
+
+absl::StatusOr<int64_t> ParseJobId(std::string_view text,
+                                   const JobRequest& request) {
+  if (const auto named = request.ids_by_name.find(text);
+      named != request.ids_by_name.end())
+    return named->second;
+  if (const absl::StatusOr<int64_t> id = ParseInteger(text, 1, INT64_MAX);
+      id.ok())
+    return id;
+  if (request.ids_by_name.empty())
+    return absl::InvalidArgumentError(absl::StrCat(
+        "'", Printable(text), "' is not a job's id, which is a number"));
+  std::vector<std::string> names;
+  names.reserve(request.ids_by_name.size());
+  for (const auto& [name, id] : request.ids_by_name) names.push_back(name);
+  return absl::InvalidArgumentError(absl::StrCat("the pipeline has no job '",
+                                                 Printable(text), "'; it has ",
+                                                 ListSome(names, 10)));
+}
+
+absl::Status SetInput(const std::string& name, std::string_view source,
+                      JobRequest& request) {
+  request.inputs.erase(name);
+  v1::Input& input = (*request.spec.mutable_inputs())[name] = {};
+  if (absl::ConsumePrefix(&source, "node:")) {
+    if (source.empty())
+      return absl::InvalidArgumentError("a path is missing after node:");
+    input.set_node_path(source);
+  } else if (absl::ConsumePrefix(&source, "job:")) {
+    const std::pair<std::string_view, std::string_view> parts =
+        absl::StrSplit(source, absl::MaxSplits('/', 1));
+    ASSIGN_OR_RETURN(const int64_t id, ParseJobId(parts.first, request));
+    input.set_job(id);
+    input.set_job_path(absl::StripSuffix(parts.second, "/"));
+  } else if (absl::ConsumePrefix(&source, "data:") ||
+             (DatasetName::Parse(source).ok() && !IsDirectory(source))) {
+    ASSIGN_OR_RETURN(const DatasetName dataset, DatasetName::Parse(source));
+    input.set_dataset(dataset.name);
+    input.set_version(dataset.version);
+  } else {
+    request.inputs[name] = ExpandHome(source);
+  }
+  return absl::OkStatus();
+}
+
+std::string TypedSource(const v1::Input& input) {
+  if (!input.dataset().empty())
+    return absl::StrCat(
+        "data:", input.dataset(),
+        input.version() == 0 ? "" : absl::StrCat("@", input.version()));
+  if (!input.node_path().empty()) return "node:" + input.node_path();
+  return absl::StrCat("job:", input.job(), input.job_path().empty() ? "" : "/",
+                      input.job_path());
+}
+
+}  // namespace muster::cli

@@ -1,0 +1,175 @@
+#include "cli/submit/job_file.h"
+
+#include <algorithm>
+#include <map>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "cli/submit/input_source.h"
+#include "cli/submit/job_options.h"
+#include "cli/submit/sweep_keys.h"
+#include "common/base/labels.h"
+#include "common/base/status.h"
+#include "common/base/units.h"
+#include "common/rpc/param_spec.h"
+#include "common/rpc/time_messages.h"
+#include "yaml-cpp/yaml.h"
+
+namespace muster::cli {
+namespace {
+
+// The braces of a parameter do not count.
+bool HasShellSyntax(std::string_view line) {
+  constexpr char kSyntax[] = "|&;<>()$`\\\"'*?[]{}~#\t\n";
+  for (size_t at = line.find_first_of(kSyntax); at != std::string_view::npos;
+       at = line.find_first_of(kSyntax)) {
+    const size_t close = line.find('}', at);
+    if (line[at] != '{' || close == std::string_view::npos ||
+        !CheckVariableName(line.substr(at + 1, close - at - 1)).ok())
+      return true;
+    line.remove_prefix(close + 1);
+  }
+  return false;
+}
+
+absl::Status SetCommand(const YamlEntry& entry, v1::JobSpec& spec) {
+  if (entry.shape == YamlEntry::Shape::kMap)
+    return absl::InvalidArgumentError(absl::StrCat(
+        entry.place, ": is a list of words, or one line for a shell"));
+  if (entry.shape == YamlEntry::Shape::kList) {
+    spec.mutable_command()->Assign(entry.values.begin(), entry.values.end());
+    return absl::OkStatus();
+  }
+  // Plain words need no shell, and without one errors and signals are the
+  // program's own.
+  const std::string_view line =
+      absl::StripAsciiWhitespace(entry.values.front());
+  std::vector<std::string> words = absl::StrSplit(line, ' ', absl::SkipEmpty());
+  const bool needs_shell =
+      HasShellSyntax(line) ||
+      (!words.empty() &&
+       (absl::StrContains(words.front(), '=') || words.front() == "exit"));
+  if (needs_shell) words = {"sh", "-c", std::string(line)};
+  spec.mutable_command()->Assign(words.begin(), words.end());
+  return absl::OkStatus();
+}
+
+bool TakesSeveral(const std::string& option) {
+  return option == "env" || option == "input" || option == "param" ||
+         option == "node-label" || option.starts_with("after");
+}
+
+}  // namespace
+
+YamlKeys JobFileKeys() {
+  JobRequest unused;
+  YamlKeys keys = SweepKeys();
+  const std::vector<std::string> options = NamesOf(JobOptions(unused));
+  keys.options.insert(keys.options.begin(), options.begin(), options.end());
+  keys.options.insert(keys.options.begin(), "command");
+  return keys;
+}
+
+absl::Status ApplyEntries(std::span<const YamlEntry> entries,
+                          JobRequest& request) {
+  const std::vector<Option> options = JobOptions(request);
+  for (const YamlEntry& entry : entries) {
+    if (entry.option == "command") {
+      RETURN_IF_ERROR(SetCommand(entry, request.spec));
+    } else if (std::ranges::count(SweepKeys().options, entry.option) > 0) {
+      RETURN_IF_ERROR(ApplySweepEntry(entry, *request.spec.mutable_sweep()));
+    } else if (TakesSeveral(entry.option)) {
+      for (const std::string& value : entry.values)
+        RETURN_IF_ERROR(
+            At(entry.place, Named(options, entry.option).set(value)));
+    } else {
+      RETURN_IF_ERROR(SetFromScalar(Named(options, entry.option), entry));
+    }
+  }
+  return absl::OkStatus();
+}
+
+YamlKeys PipelineKeys() {
+  YamlKeys keys = JobFileKeys();
+  keys.options.emplace_back("jobs");
+  keys.nesting.emplace_back("jobs");
+  return keys;
+}
+
+absl::StatusOr<JobRequest> ReadJobFile(const Path& path) {
+  ASSIGN_OR_RETURN(const std::vector<YamlEntry> entries,
+                   ReadYamlFile(path, PipelineKeys()));
+  if (const auto jobs = std::ranges::find(entries, "jobs", &YamlEntry::option);
+      jobs != entries.end())
+    return absl::InvalidArgumentError(absl::StrCat(
+        jobs->place,
+        ": makes this a pipeline; submit it with `muster pipeline`"));
+  JobRequest request;
+  RETURN_IF_ERROR(ApplyEntries(entries, request));
+  return request;
+}
+
+std::string RenderJobFile(const JobRequest& request) {
+  const v1::JobSpec& spec = request.spec;
+  YAML::Emitter out;
+  const auto put = [&](bool wanted, const char* key, const auto& value) {
+    if (wanted) out << YAML::Key << key << YAML::Value << value;
+  };
+  out << YAML::BeginMap << YAML::Key << "command" << YAML::Value << YAML::Flow
+      << YAML::BeginSeq;
+  for (const std::string& word : spec.command())
+    out << YAML::DoubleQuoted << word;
+  out << YAML::EndSeq;
+  put(true, "name", spec.name());
+  put(!spec.experiment().empty(), "experiment", spec.experiment());
+  put(true, "gpus", absl::StrCat(spec.gpus()));
+  put(!spec.gpu_model().empty(), "gpu_model", spec.gpu_model());
+  put(spec.gpu_memory_bytes() > 0, "gpu_memory",
+      TypedSize(spec.gpu_memory_bytes()));
+  put(!spec.node_labels().empty(), "node_label",
+      Labels(spec.node_labels().begin(), spec.node_labels().end()));
+  put(spec.nodes() > 0, "nodes", spec.nodes());
+  put(spec.ddp(), "ddp", true);
+  put(spec.procs_per_node() > 0, "procs_per_node", spec.procs_per_node());
+  put(spec.cpus() > 0, "cpus", absl::StrCat(spec.cpus()));
+  put(spec.memory_bytes() > 0, "memory", TypedSize(spec.memory_bytes()));
+  put(true, "queue", spec.queue());
+  put(true, "priority", spec.priority());
+  put(spec.preemptible(), "preemptible", true);
+  put(true, "grace", TypedDuration(FromMessage(spec.grace())));
+  put(spec.has_time_limit(), "time_limit",
+      TypedDuration(FromMessage(spec.time_limit())));
+  put(spec.retries() > 0, "retries", spec.retries());
+  put(spec.no_requeue(), "no_requeue", true);
+  put(spec.has_hang_timeout(), "hang_timeout",
+      TypedDuration(FromMessage(spec.hang_timeout())));
+  put(spec.hold(), "hold", true);
+  put(!spec.array().empty() && !spec.has_sweep(), "array", spec.array());
+  std::map<v1::Dependency::Condition, std::vector<int64_t>> awaited;
+  for (const v1::Dependency& after : spec.after())
+    awaited[after.condition()].push_back(after.job());
+  for (const auto& [key, condition] :
+       {std::pair("after", v1::Dependency::CONDITION_SUCCESS),
+        {"after_failure", v1::Dependency::CONDITION_FAILURE},
+        {"after_any", v1::Dependency::CONDITION_ANY}})
+    put(awaited.contains(condition), key, awaited[condition]);
+  put(!spec.env().empty(), "env",
+      std::map<std::string, std::string>(spec.env().begin(), spec.env().end()));
+  put(!spec.params().empty(), "param",
+      std::map<std::string, std::string>(spec.params().begin(),
+                                         spec.params().end()));
+  std::map<std::string, std::string> inputs(request.inputs.begin(),
+                                            request.inputs.end());
+  for (const auto& [name, input] : spec.inputs())
+    inputs.try_emplace(name, TypedSource(input));
+  put(!inputs.empty(), "input", inputs);
+  if (spec.has_sweep()) RenderSweepKeys(spec.sweep(), out);
+  put(request.in_place, "in_place", true);
+  out << YAML::EndMap;
+  return absl::StrCat(out.c_str(), "\n");
+}
+
+}  // namespace muster::cli

@@ -1,0 +1,211 @@
+#include <algorithm>
+#include <array>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "cli/client/download.h"
+#include "cli/render/data_text.h"
+#include "cli/render/json.h"
+#include "cli/render/progress_bar.h"
+#include "cli/submit/input_source.h"
+#include "cli/submit/submit.h"
+#include "cli/verbs/verbs.h"
+#include "common/base/labels.h"
+#include "common/rpc/job_spec.h"
+
+namespace muster::cli {
+namespace {
+
+struct DataOptions {
+  std::vector<std::string> operands;  // After the action.
+  Path to;
+  bool on_nodes = false;
+  bool purge = false;
+  bool json = false;
+};
+
+absl::StatusOr<int> AddData(const Invocation& invocation,
+                            const DataOptions& options) {
+  v1::AddDatasetRequest request;
+  RETURN_IF_ERROR(At("a data set's name", CheckPlainName(options.operands[0])));
+  request.set_name(options.operands[0]);
+  const std::string& folder = options.operands[1];
+  Selection selection;
+  if (options.on_nodes) {
+    RETURN_IF_ERROR(CheckNodePath(folder));
+    request.set_node_path(folder);
+  } else {
+    ASSIGN_OR_RETURN(selection, SelectInput(folder));
+    if (selection.files.empty())
+      return absl::InvalidArgumentError(absl::StrCat(
+          folder, " is empty; check the path, and that its disk is mounted"));
+    for (const std::string& note : selection.notes) Note(note);
+  }
+  ASSIGN_OR_RETURN(const Client client, invocation.Connect());
+  if (!options.on_nodes) {
+    ASSIGN_OR_RETURN(*request.mutable_digest(),
+                     SendFolder(client, std::move(selection), request.name()));
+  }
+  ASSIGN_OR_RETURN(const v1::AddDatasetResponse added,
+                   client.AddDataset(request));
+  const std::string name = NameOf(added.dataset());
+  Note(absl::StrCat(added.unchanged() ? "Unchanged since " : "Added ", name,
+                    ": ", DescribeContent(added.dataset()),
+                    ". Use it with --input data=", request.name()));
+  return Finish(options.json ? RenderJson(added) : name + "\n");
+}
+
+absl::StatusOr<int> ListData(const Invocation& invocation,
+                             const DataOptions& options) {
+  ASSIGN_OR_RETURN(const Client client, invocation.Connect());
+  ASSIGN_OR_RETURN(const std::vector<v1::Dataset> datasets,
+                   client.ListDatasets());
+  if (options.json) return Finish(RenderJson(datasets));
+  if (datasets.empty())
+    Note("There is no data set yet; `muster data add NAME DIR` makes one.");
+  return Finish(datasets.empty() ? "" : RenderDatasets(datasets));
+}
+
+absl::StatusOr<int> ShowData(const Invocation& invocation,
+                             const DataOptions& options) {
+  ASSIGN_OR_RETURN(const DatasetName wanted,
+                   DatasetName::Parse(options.operands[0]));
+  ASSIGN_OR_RETURN(const Client client, invocation.Connect());
+  ASSIGN_OR_RETURN(const v1::GetDatasetResponse shown,
+                   client.GetDataset(wanted.name, wanted.version));
+  return Finish(options.json ? RenderJson(shown) : RenderDataset(shown));
+}
+
+absl::StatusOr<int> GetData(const Invocation& invocation,
+                            const DataOptions& options) {
+  ASSIGN_OR_RETURN(const DatasetName wanted,
+                   DatasetName::Parse(options.operands[0]));
+  ASSIGN_OR_RETURN(const Client client, invocation.Connect());
+  ASSIGN_OR_RETURN(const v1::GetDatasetResponse shown,
+                   client.GetDataset(wanted.name, wanted.version));
+  v1::ReadDatasetRequest request;
+  request.set_name(wanted.name);
+  request.set_version(shown.dataset().version());
+  if (options.operands.size() > 1)
+    request.set_path((Path(options.operands[1]) / "")
+                         .lexically_normal()
+                         .parent_path()
+                         .native());
+  const Path folder = options.to.empty() ? Path(wanted.name) : options.to;
+  // That is where the original often is, with changes that were never added.
+  if (options.to.empty() && Exists(folder))
+    return absl::InvalidArgumentError(
+        absl::StrCat("./", wanted.name,
+                     " exists; name another folder with --to, or that one to "
+                     "replace its files"));
+  Download download(folder);
+  ProgressBar bar("Fetching " + wanted.name);
+  int64_t bytes = 0;
+  RETURN_IF_ERROR(
+      client.ReadDataset(request, [&](const v1::ReadDatasetResponse& response) {
+        for (const v1::FilePart& part : response.parts())
+          bytes += std::ssize(part.data());
+        if (request.path().empty()) bar(bytes, shown.dataset().size_bytes());
+        return download.Add(response.parts());
+      }));
+  bar.Clear();
+  ASSIGN_OR_RETURN(const std::vector<v1::FileEntry> entries, download.Finish());
+  Note(DescribeDownload(entries, folder));
+  return Finish(options.json ? RenderJson(entries) : "");
+}
+
+absl::StatusOr<int> RemoveData(const Invocation& invocation,
+                               const DataOptions& options) {
+  ASSIGN_OR_RETURN(const DatasetName wanted,
+                   DatasetName::Parse(options.operands[0]));
+  if (options.operands[0].ends_with("@latest"))
+    return absl::InvalidArgumentError(
+        "name the version to remove by its number; `muster data show` lists "
+        "them");
+  ASSIGN_OR_RETURN(const Client client, invocation.Connect());
+  v1::DeleteDatasetRequest request;
+  request.set_name(wanted.name);
+  request.set_version(wanted.version);
+  request.set_purge(options.purge);
+  ASSIGN_OR_RETURN(const v1::DeleteDatasetResponse response,
+                   client.DeleteDataset(request));
+  std::vector<std::string> names;
+  for (const v1::Dataset& dataset : response.removed())
+    names.push_back(NameOf(dataset));
+  Note(absl::StrCat("Removed ",
+                    names.empty() ? "nothing more" : ListSome(names, 10),
+                    ". `muster gc` frees its files, unless ",
+                    options.purge ? "a job that has not ended uses them."
+                                  : "a job has used them; with --purge, those "
+                                    "that have ended do not count."));
+  return Finish(options.json ? RenderJson(response) : "");
+}
+
+struct DataAction {
+  std::string_view name;
+  std::string_view usage;
+  size_t fewest_operands;
+  size_t most_operands;
+  absl::StatusOr<int> (*run)(const Invocation&, const DataOptions&);
+};
+
+constexpr std::array<DataAction, 5> kDataActions = {{
+    {"add", "add NAME DIR [--on-nodes]", 2, 2, AddData},
+    {"list", "list", 0, 0, ListData},
+    {"show", "show NAME[@VERSION]", 1, 1, ShowData},
+    {"get", "get NAME[@VERSION] [PATH] [--to DIR]", 1, 2, GetData},
+    {"remove", "remove NAME[@VERSION] [--purge]", 1, 1, RemoveData},
+}};
+
+}  // namespace
+
+absl::StatusOr<int> DataVerb(Invocation& invocation) {
+  DataOptions options;
+  CommandLine command_line = {
+      .summary =
+          "Keeps folders on the cluster, for jobs to take with --input. Adding "
+          "a folder again makes a new version if its content differs. "
+          "Only what the scheduler lacks travels, and an upload that broke off "
+          "carries on.",
+      .options = {{"on-nodes", "",
+                   "With add: DIR is a folder that the nodes already have, and "
+                   "nothing is copied.",
+                   Into(options.on_nodes)},
+                  {"to", "DIR", "With get: where to put it. Default: NAME.",
+                   Into(options.to)},
+                  {"purge", "",
+                   "With remove: jobs that have ended do not keep its files "
+                   "for a rerun.",
+                   Into(options.purge)},
+                  JsonOption(options.json)},
+      .examples = {"muster data add birds ~/photos/birds",
+                   "muster run --input data=birds -- python train.py",
+                   "muster data get birds@1 --to /tmp/birds"}};
+  for (const DataAction& action : kDataActions)
+    command_line.usages.emplace_back(action.usage);
+  ASSIGN_OR_RETURN(const Arguments arguments,
+                   invocation.Parse(std::move(command_line)));
+  RETURN_IF_ERROR(invocation.AtMost(3, arguments));
+  const std::string name =
+      arguments.operands.empty() ? "list" : arguments.operands.front();
+  const auto* action = std::ranges::find(kDataActions, name, &DataAction::name);
+  if (action == kDataActions.end())
+    return absl::InvalidArgumentError(
+        absl::StrCat("'", name,
+                     "' is none of add, list, show, get and remove; see "
+                     "`muster data --help`"));
+  if (!arguments.operands.empty())
+    options.operands.assign(arguments.operands.begin() + 1,
+                            arguments.operands.end());
+  const bool has_stray_option = (options.on_nodes && name != "add") ||
+                                (!options.to.empty() && name != "get") ||
+                                (options.purge && name != "remove");
+  if (has_stray_option || options.operands.size() < action->fewest_operands ||
+      options.operands.size() > action->most_operands)
+    return absl::InvalidArgumentError(
+        absl::StrCat("write it as: muster data ", action->usage));
+  return action->run(invocation, options);
+}
+
+}  // namespace muster::cli

@@ -1,0 +1,77 @@
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "cli/interactive/terminal.h"
+#include "cli/render/job_text.h"
+#include "cli/submit/follow.h"
+#include "cli/submit/submit.h"
+#include "cli/verbs/verbs.h"
+#include "common/base/process.h"
+#include "common/base/units.h"
+#include "common/rpc/time_messages.h"
+
+namespace muster::cli {
+
+absl::StatusOr<int> ShellVerb(Invocation& invocation) {
+  JobFlags flags;
+  std::vector<Option> options =
+      flags.Options(/*except=*/{"nodes", "ddp", "procs-per-node", "retries",
+                                "no-requeue", "hang-timeout", "hold", "array"});
+  std::ranges::find(options, "time-limit", &Option::name)->help =
+      "End it after this long. Default: its queue's, or 4h.";
+  ASSIGN_OR_RETURN(
+      const Arguments arguments,
+      invocation.Parse(
+          {.usages = {"[OPTIONS] [-- COMMAND...]"},
+           .summary = "Opens your shell, or runs the command, in a new job "
+                      "with a snapshot of the current directory. The job ends "
+                      "with it, or when the connection breaks.",
+           .options = std::move(options),
+           .examples = {
+               "muster shell --gpus 1",
+               "muster shell --gpus 1 --input data=birds -- ipython"}}));
+  if (!arguments.operands.empty())
+    return absl::InvalidArgumentError(
+        absl::StrCat("unexpected argument '", arguments.operands[0],
+                     "'; put -- before a command, and for a shell in a job "
+                     "that runs use `muster exec ID -- bash`"));
+  JobRequest request;
+  request.spec.set_interactive(true);
+  request.spec.set_name("shell");
+  // By name, since a node may keep it elsewhere.
+  const std::string shell = Path(GetEnv("SHELL")).filename();
+  for (const std::string& word :
+       arguments.command.value_or(std::vector{shell.empty() ? "bash" : shell}))
+    request.spec.add_command(word);
+  flags.ApplyTo(request);
+  RETURN_IF_ERROR(Complete(request));
+  ASSIGN_OR_RETURN(JobFiles files, SelectFiles(request));
+  ASSIGN_OR_RETURN(const Client client, invocation.Connect());
+  ASSIGN_OR_RETURN(v1::Job job,
+                   UploadAndSubmit(client, request.spec, std::move(files)));
+  const auto cancel = [client, id = job.id()] {
+    client.Cancel(id, "its terminal was closed").IgnoreError();
+  };
+  OnStopSignal(cancel);
+
+  ASSIGN_OR_RETURN(job, AwaitRunning(client, job.id()));
+  if (job.has_end_time()) return ReportEnding(job);
+  Note(absl::StrCat("Job ", job.id(), " runs on [",
+                    DescribeTask(job.attempts(0).tasks(0)), "], for at most ",
+                    TypedDuration(FromMessage(job.spec().time_limit())), "."));
+  v1::TunnelTarget target;
+  target.set_job(job.id());
+  target.set_shell(true);
+  const absl::StatusOr<int> status = Attach(client, target, IsAtTerminal());
+  // Without a scheduler, the node ends the job by itself.
+  if (!status.ok() && !absl::IsUnavailable(status.status())) cancel();
+  RETURN_IF_ERROR(status.status());
+  ASSIGN_OR_RETURN(
+      job, client.Watch(job.id(), absl::InfiniteFuture(),
+                        [](const v1::Job& /*latest*/) { return false; }));
+  return ReportEnding(job);
+}
+
+}  // namespace muster::cli

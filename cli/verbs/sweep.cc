@@ -1,0 +1,121 @@
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "cli/render/comparison.h"
+#include "cli/render/job_sheet.h"
+#include "cli/render/table.h"
+#include "cli/submit/follow.h"
+#include "cli/submit/submit.h"
+#include "cli/verbs/verbs.h"
+#include "common/base/params.h"
+#include "scheduler/api/request_messages.h"
+
+namespace muster::cli {
+namespace {
+
+std::string RenderTrials(const v1::JobSpec& spec) {
+  const scheduler::Sweep sweep = *scheduler::FromApi(spec).sweep;
+  Table table = {{"TRIAL"}};
+  for (const scheduler::Sweep::Parameter& parameter : sweep.parameters)
+    table.front().emplace_back(parameter.name);
+  for (int index = 0; index < spec.sweep().max_trials(); ++index) {
+    const Params params = sweep.ParamsOfTrial(index);
+    table.push_back({absl::StrCat(index)});
+    for (const scheduler::Sweep::Parameter& parameter : sweep.parameters)
+      table.back().emplace_back(params.at(parameter.name));
+  }
+  return RenderTable(table);
+}
+
+void NoteUnusedParameters(const v1::JobSpec& spec) {
+  for (const v1::Sweep::Parameter& parameter : spec.sweep().parameters()) {
+    const std::string variable =
+        "MUSTER_PARAM_" + absl::AsciiStrToUpper(parameter.name());
+    const auto uses_it = [&](const std::string& word) {
+      return MentionsParam(word, parameter.name()) ||
+             absl::StrContains(word, variable);
+    };
+    if (std::ranges::none_of(spec.command(), uses_it))
+      Note(absl::StrCat("The command has no {", parameter.name(),
+                        "}, so trials find that parameter only in $", variable,
+                        "."));
+  }
+}
+
+absl::StatusOr<int> AwaitSweep(const Client& client, int64_t id) {
+  ExplainInterruptions(id, "wait");
+  RETURN_IF_ERROR(client
+                      .Watch(id, absl::InfiniteFuture(),
+                             [](const v1::Job& /*latest*/) { return false; })
+                      .status());
+  ASSIGN_OR_RETURN(const v1::Job sweep, client.GetJob(id));
+  v1::CompareJobsRequest request;
+  request.add_ids(id);
+  ASSIGN_OR_RETURN(std::vector<v1::CompareJobsResponse> rows,
+                   client.Compare(request));
+  Comparison trials(std::move(rows));
+  trials.RankTrials(sweep);
+  RETURN_IF_ERROR(Print(trials.AsTable()));
+  const int status = ReportEnding(sweep);
+  Note(absl::StrCat("The best trial: ", DescribeBestTrial(sweep), "."));
+  return status;
+}
+
+}  // namespace
+
+absl::StatusOr<int> SweepVerb(Invocation& invocation) {
+  JobFlags flags;
+  bool wait = false;
+  bool dry_run = false;
+  std::vector<Option> options = {
+      {"wait", "",
+       "Stay until it has ended, and print the trials instead of the id.",
+       Into(wait)},
+      {"dry-run", "",
+       "List the trials' parameters, and submit nothing. Needs no cluster.",
+       Into(dry_run)}};
+  std::ranges::move(flags.Options(/*except=*/{"array"}),
+                    std::back_inserter(options));
+  ASSIGN_OR_RETURN(
+      const Arguments arguments,
+      invocation.Parse(
+          {.usages = {"FILE [OPTIONS]"},
+           .summary =
+               "Runs a job many times with other parameters, and prints an id "
+               "that stands for all. FILE is a job file with a goal "
+               "(`maximize: METRIC` or `minimize`) and "
+               "`parameters`, each a list of choices or {min, max, log, "
+               "integer}. It may have `search` (grid or random), `max_trials`, "
+               "`max_concurrent`, `max_time`, `seed` and "
+               "`early_stopping` (true, or {min_steps, factor, max_steps}).",
+           .options = std::move(options),
+           .examples = {"muster sweep sweep.yaml",
+                        "muster compare 12    # its trials, best first",
+                        "muster get 12        # the best one's outputs"}}));
+  if (arguments.operands.size() != 1 || !Exists(arguments.operands[0]))
+    return absl::InvalidArgumentError(
+        "name one sweep file that exists, as in `muster sweep sweep.yaml`; for "
+        "a sweep's trials, use `muster compare ID`");
+  ASSIGN_OR_RETURN(JobRequest request, flags.Resolve(arguments));
+  if (!request.spec.has_sweep())
+    return absl::InvalidArgumentError(
+        absl::StrCat(arguments.operands[0],
+                     ": has no goal and no `parameters`; see `muster sweep "
+                     "--help`, or use `muster submit`"));
+  NoteUnusedParameters(request.spec);
+  if (dry_run) return Finish(RenderTrials(request.spec));
+  ASSIGN_OR_RETURN(JobFiles files, SelectFiles(request));
+  ASSIGN_OR_RETURN(const Client client, invocation.Connect());
+  ASSIGN_OR_RETURN(const v1::Job job,
+                   UploadAndSubmit(client, request.spec, std::move(files)));
+  Note(absl::StrCat("The sweep ", job.id(), " has ",
+                    Count(job.elements().size(), "trial"), ". `muster compare ",
+                    job.id(), "` ranks them, and `muster get ", job.id(),
+                    "` fetches the best one's outputs."));
+  return wait ? AwaitSweep(client, job.id()) : PrintId(client, job);
+}
+
+}  // namespace muster::cli

@@ -1,0 +1,220 @@
+// The calls that accept jobs.
+
+#include <algorithm>
+#include <array>
+#include <ranges>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/rpc/job_spec.h"
+#include "scheduler/api/datasets.h"
+#include "scheduler/api/folders.h"
+#include "scheduler/api/job_calls.h"
+#include "scheduler/api/request_messages.h"
+
+namespace muster::scheduler {
+namespace {
+
+constexpr size_t kMaxRequestIdBytes = 128;
+
+absl::StatusOr<Checkpoint> CheckpointToResume(const Backend& backend,
+                                              int64_t id,
+                                              const std::string& name) {
+  ASSIGN_OR_RETURN(const Job job, RequireSingleJob(backend, id));
+  RETURN_IF_ERROR(CheckNotExpired(backend.catalog, job));
+  // A live job drops its old checkpoints.
+  if (!job.end_time)
+    return absl::FailedPreconditionError(
+        absl::StrCat("job ", id,
+                     " has not ended, so its checkpoints may yet change; wait "
+                     "for it, or `muster cancel ",
+                     id, "`"));
+  if (job.checkpoints.empty())
+    return absl::FailedPreconditionError(
+        absl::StrCat("job ", id,
+                     " committed no checkpoint; without --resume it starts "
+                     "from the beginning"));
+  std::vector<std::string> names;
+  for (const Checkpoint& checkpoint : std::views::reverse(job.checkpoints)) {
+    if (name.empty() || checkpoint.name == name) return checkpoint;
+    names.push_back(checkpoint.name);
+  }
+  return absl::NotFoundError(absl::StrCat(
+      "job ", id, " has no checkpoint '", Printable(name.substr(0, 200)),
+      "'; it has ", ListSome(names, names.size())));
+}
+
+// What a request names and the scheduler lacks is the request's fault.
+absl::Status AsInvalid(const absl::Status& status) {
+  return absl::IsNotFound(status) || absl::IsOutOfRange(status)
+             ? absl::InvalidArgumentError(status.message())
+             : status;
+}
+
+absl::Status CheckEarlier(JobId id, std::span<const Submission> earlier) {
+  if (Number(id) >= -std::ssize(earlier)) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat(
+      Number(id), " is no job's id, nor an earlier job of the same pipeline"));
+}
+
+absl::Status CheckSource(const Backend& backend, const Input& input,
+                         std::span<const Submission> earlier) {
+  RETURN_IF_ERROR(CheckEarlier(input.job, earlier));
+  std::optional<Job> job;
+  if (Number(input.job) > 0) {
+    ASSIGN_OR_RETURN(job, RequireJob(backend, Number(input.job)));
+    RETURN_IF_ERROR(CheckNotExpired(backend.catalog, *job));
+  }
+  const JobSpec& source =
+      job ? *job->spec : earlier[-Number(input.job) - 1].spec;
+  if (source.array && !source.sweep && !(job && job->element))
+    return absl::InvalidArgumentError(
+        absl::StrCat("'", source.name,
+                     "' is an array, which has no outputs of its own; name one "
+                     "of its elements"));
+  // A slip of the hand is better found now than on a node.
+  if (!job || job->State() != JobState::kSucceeded) return absl::OkStatus();
+  return OutputsAsInput(backend, Number(input.job), input.job_path).status();
+}
+
+// Pins a data set's version, and makes sure that the input can be staged.
+absl::Status ResolveInput(const Backend& backend, Input& input,
+                          std::span<const Submission> earlier) {
+  if (!input.dataset.empty()) {
+    // A rerun names the content too, and may do so of a version that was
+    // removed.
+    const bool is_rerun = input.version != 0 &&
+                          (!input.digest.empty() || !input.node_path.empty());
+    ASSIGN_OR_RETURN(const Dataset dataset,
+                     RequireDataset(backend.catalog, input.dataset,
+                                    input.version, /*or_removed=*/is_rerun));
+    input.version = dataset.version;
+    input.digest = dataset.digest;
+    input.node_path = dataset.node_path;
+  }
+  const std::array sources = {!input.digest.empty(), !input.node_path.empty(),
+                              input.job != JobId{}};
+  if (std::ranges::count(sources, true) != 1)
+    return absl::InvalidArgumentError(
+        "give one of digest, dataset, node_path and job");
+  input.size_bytes = 0;
+  if (input.job != JobId{}) return CheckSource(backend, input, earlier);
+  if (input.digest.empty()) return absl::OkStatus();
+  const absl::StatusOr<FolderSize> size =
+      backend.files.ClaimFolder(input.digest);
+  if (absl::IsNotFound(size.status()) && !input.dataset.empty())
+    return absl::NotFoundError(absl::StrCat(
+        input.dataset, "@", input.version, " is no longer whole, since ",
+        size.status().message(),
+        " or was lost; add the same folder again, or give another --input"));
+  RETURN_IF_ERROR(size.status());
+  input.size_bytes = size->bytes;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Submission> Prepare(const Backend& backend, v1::JobSpec wanted,
+                                   std::span<const Submission> earlier) {
+  RETURN_IF_ERROR(CompleteJobSpec(wanted));
+  Submission submission = {.spec = FromApi(wanted)};
+  JobSpec& spec = submission.spec;
+  if (!spec.code_digest.empty())
+    RETURN_IF_ERROR(
+        AsInvalid(At("the job's code",
+                     backend.files.ClaimFolder(spec.code_digest).status())));
+  for (auto& [name, input] : spec.inputs)
+    RETURN_IF_ERROR(AsInvalid(
+        At("the input " + name, ResolveInput(backend, input, earlier))));
+  for (const Dependency& after : spec.after)
+    RETURN_IF_ERROR(At("after", CheckEarlier(after.job, earlier)));
+  // Only a record, and so no reason to refuse the job.
+  if (!backend.files.Claim(spec.provenance.packages_digest))
+    spec.provenance.packages_digest.clear();
+  if (wanted.resume_from() != 0) {
+    ASSIGN_OR_RETURN(submission.resume_from,
+                     CheckpointToResume(backend, wanted.resume_from(),
+                                        wanted.resume_checkpoint()));
+  }
+  return submission;
+}
+
+// The core forgets a job that has ended, so it is told of those.
+absl::Status AddEndings(const Backend& backend, Submission& submission) {
+  for (const Dependency& after : submission.spec.after) {
+    if (Number(after.job) < 0) continue;
+    const absl::StatusOr<Job> job = RequireJob(backend, Number(after.job));
+    RETURN_IF_ERROR(AsInvalid(At("after", job.status())));
+    if (job->end_time) submission.endings[after.job] = job->State();
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<JobId>> SubmitSpecs(
+    const Backend& backend, const Caller& caller,
+    std::span<const v1::JobSpec* const> specs, const std::string& request_id) {
+  if (request_id.size() > kMaxRequestIdBytes) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "request_id: is longer than ", kMaxRequestIdBytes, " bytes"));
+  }
+  const JobFiles::Naming naming(backend.files);
+  std::vector<Submission> submissions;
+  for (const v1::JobSpec* spec : specs) {
+    absl::StatusOr<Submission> submission =
+        Prepare(backend, *spec, submissions);
+    RETURN_IF_ERROR(specs.size() > 1 ? At(Printable(spec->name().substr(0, 80)),
+                                          submission.status())
+                                     : submission.status());
+    submission->owner = caller.name;
+    submission->request_id =
+        submissions.empty() || request_id.empty()
+            ? request_id
+            : absl::StrCat(request_id, "\n", submissions.size());
+    submissions.push_back(*std::move(submission));
+  }
+  // The core refuses if a dependency has ended meanwhile.
+  while (true) {
+    for (Submission& submission : submissions)
+      RETURN_IF_ERROR(AddEndings(backend, submission));
+    absl::StatusOr<std::vector<JobId>> ids =
+        backend.engine.SubmitAll(submissions);
+    if (!absl::IsAborted(ids.status())) return ids;
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<v1::SubmitJobResponse> SubmitJob(
+    const Backend& backend, const Caller& caller,
+    const v1::SubmitJobRequest& request) {
+  ASSIGN_OR_RETURN(const std::vector<JobId> ids,
+                   SubmitSpecs(backend, caller, std::array{&request.spec()},
+                               request.request_id()));
+  v1::SubmitJobResponse response;
+  ASSIGN_OR_RETURN(*response.mutable_job(),
+                   ShowJob(backend, Number(ids.front())));
+  return response;
+}
+
+absl::StatusOr<v1::SubmitPipelineResponse> SubmitPipeline(
+    const Backend& backend, const Caller& caller,
+    const v1::SubmitPipelineRequest& request) {
+  if (request.specs().empty() || request.specs_size() > kMaxPipelineJobs)
+    return absl::InvalidArgumentError(absl::StrCat(
+        "specs: a pipeline has from 1 to ", kMaxPipelineJobs, " jobs"));
+  ASSIGN_OR_RETURN(const std::vector<JobId> ids,
+                   SubmitSpecs(backend, caller,
+                               {request.specs().data(),
+                                static_cast<size_t>(request.specs_size())},
+                               request.request_id()));
+  v1::SubmitPipelineResponse response;
+  for (const JobId id : ids) {
+    ASSIGN_OR_RETURN(*response.add_jobs(), ShowJob(backend, Number(id)));
+  }
+  return response;
+}
+
+}  // namespace muster::scheduler

@@ -1,0 +1,71 @@
+#ifndef MUSTER_SCHEDULER_RETENTION_COLLECTOR_H_
+#define MUSTER_SCHEDULER_RETENTION_COLLECTOR_H_
+
+#include <cstdint>
+#include <optional>
+
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "absl/time/time.h"
+#include "scheduler/blobs/checkpoint_store.h"
+#include "scheduler/blobs/job_files.h"
+#include "scheduler/logs/log_store.h"
+#include "scheduler/store/catalog.h"
+#include "scheduler/store/store.h"
+
+namespace muster::scheduler {
+
+// Deletes the files of jobs that have expired, and the blobs that nothing uses,
+// beside all other work. Safe for any number of threads.
+class Collector {
+ public:
+  // As muster.v1.CollectGarbageRequest and its response.
+  struct Request {
+    std::optional<absl::Duration> older_than;
+    bool recent = false;
+    bool dry_run = false;
+  };
+  struct Result {
+    int64_t freed_bytes = 0;
+    int64_t expired_jobs = 0;
+    int64_t spared_bytes = 0;
+  };
+
+  struct Stores {
+    Store& store;
+    Catalog& catalog;
+    JobFiles& files;
+    const CheckpointStore& checkpoints;
+    const LogStore& logs;
+  };
+
+  // No collection runs while one of these exists.
+  class Pause {
+   public:
+    explicit Pause(Collector& collector) : lock_(collector.mutex_) {}
+
+   private:
+    absl::ReaderMutexLock lock_;
+  };
+
+  // `retention` may be infinite.
+  Collector(Stores stores, absl::Duration retention)
+      : stores_(stores), retention_(retention) {}
+
+  absl::StatusOr<Result> Collect(const Request& request);
+
+  // Collects now and then. The collector must last as long as the process.
+  void StartSchedule();
+
+ private:
+  const Stores stores_;
+  const absl::Duration retention_;
+  absl::Mutex mutex_;
+};
+
+// FAILED_PRECONDITION, in words for the user, if the job has lost its files.
+absl::Status CheckNotExpired(Catalog& catalog, const Job& job);
+
+}  // namespace muster::scheduler
+
+#endif  // MUSTER_SCHEDULER_RETENTION_COLLECTOR_H_

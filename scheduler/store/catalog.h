@@ -1,0 +1,68 @@
+#ifndef MUSTER_SCHEDULER_STORE_CATALOG_H_
+#define MUSTER_SCHEDULER_STORE_CATALOG_H_
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "scheduler/core/ids.h"
+
+namespace muster::scheduler {
+
+// As muster.v1.Dataset.
+struct Dataset {
+  // Stored by number. A version that is removed stays, so that its number does.
+  enum class Standing : uint8_t { kPresent = 1, kRemoved, kPurged };
+
+  std::string name;
+  int version = 0;
+  std::string digest;
+  std::string node_path;
+  int64_t files = 0;
+  int64_t size_bytes = 0;
+  std::string owner;
+  absl::Time add_time;
+  Standing standing = Standing::kPresent;
+};
+
+// As muster.v1.Experiment.
+struct Experiment {
+  std::string name;
+  int64_t jobs = 0;
+  int64_t succeeded = 0;
+  int64_t failed = 0;
+  int64_t cancelled = 0;
+  JobId last_job = {};
+};
+
+// The part of the durable state that the core has no use for. Safe for any
+// number of threads, and fails as Store does.
+class Catalog {
+ public:
+  virtual ~Catalog() = default;
+
+  // Those of this name, or without one of every name, oldest first. Removed
+  // ones are among them.
+  virtual absl::StatusOr<std::vector<Dataset>> FindVersions(
+      std::string_view name) = 0;
+  // The latest present version of each name after this one, in order.
+  virtual absl::StatusOr<std::vector<Dataset>> ListDatasets(
+      std::string_view after, int limit) = 0;
+  // Adds or replaces all of them, or none.
+  virtual absl::Status PutDatasets(std::span<const Dataset> datasets) = 0;
+
+  virtual absl::StatusOr<std::vector<Experiment>> ListExperiments(
+      std::string_view after, int limit) = 0;
+
+  // Jobs that ended before this have lost their files.
+  virtual absl::StatusOr<absl::Time> ExpiryHorizon() = 0;
+  virtual absl::Status SetExpiryHorizon(absl::Time horizon) = 0;
+};
+
+}  // namespace muster::scheduler
+
+#endif  // MUSTER_SCHEDULER_STORE_CATALOG_H_

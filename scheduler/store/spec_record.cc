@@ -1,0 +1,172 @@
+// The record of what a job asks for.
+
+#include "common/base/status.h"
+#include "muster/store/v1/records.pb.h"
+#include "scheduler/store/records.h"
+#include "scheduler/store/seal.h"
+
+namespace muster::scheduler {
+namespace {
+
+namespace record = store::v1;
+
+void EncodeInput(const Input& input, record::Input& out) {
+  out.set_digest(input.digest);
+  out.set_dataset(input.dataset);
+  out.set_version(input.version);
+  out.set_node_path(input.node_path);
+  out.set_job(Number(input.job));
+  out.set_job_path(input.job_path);
+  out.set_size_bytes(input.size_bytes);
+}
+
+void EncodeSweep(const Sweep& sweep, record::Sweep& out) {
+  out.set_random(sweep.random);
+  for (const Sweep::Parameter& parameter : sweep.parameters) {
+    record::SweepParameter& stored = *out.add_parameters();
+    stored.set_name(parameter.name);
+    stored.mutable_choices()->Assign(parameter.choices.begin(),
+                                     parameter.choices.end());
+    stored.set_min(parameter.min);
+    stored.set_max(parameter.max);
+    stored.set_log(parameter.log);
+    stored.set_integer(parameter.integer);
+  }
+  out.set_metric(sweep.metric);
+  out.set_maximize(sweep.maximize);
+  out.set_max_time_ns(absl::ToInt64Nanoseconds(sweep.max_time));
+  out.set_seed(sweep.seed);
+  out.set_min_steps(sweep.min_steps);
+  out.set_factor(sweep.factor);
+  out.set_max_steps(sweep.max_steps);
+}
+
+Sweep DecodeSweep(const record::Sweep& in) {
+  Sweep sweep = {.random = in.random(),
+                 .metric = in.metric(),
+                 .maximize = in.maximize(),
+                 .max_time = absl::Nanoseconds(in.max_time_ns()),
+                 .seed = in.seed(),
+                 .min_steps = in.min_steps(),
+                 .factor = in.factor(),
+                 .max_steps = in.max_steps()};
+  for (const record::SweepParameter& stored : in.parameters())
+    sweep.parameters.push_back(
+        {stored.name(),
+         {stored.choices().begin(), stored.choices().end()},
+         stored.min(),
+         stored.max(),
+         stored.log(),
+         stored.integer()});
+  return sweep;
+}
+
+}  // namespace
+
+std::string EncodeSpec(const JobSpec& spec) {
+  record::Spec out;
+  out.mutable_command()->Assign(spec.command.begin(), spec.command.end());
+  out.set_name(spec.name);
+  out.set_experiment(spec.experiment);
+  out.set_priority(spec.priority);
+  out.set_gpus(spec.demand.gpus);
+  out.set_nodes(spec.demand.nodes);
+  out.set_ddp(spec.demand.ddp);
+  out.set_procs_per_node(spec.demand.procs_per_node);
+  out.set_millicpus(spec.demand.millicpus);
+  out.set_memory_bytes(spec.demand.memory_bytes);
+  out.set_grace_ns(absl::ToInt64Nanoseconds(spec.grace));
+  out.mutable_env()->insert(spec.env.begin(), spec.env.end());
+  out.set_code_digest(spec.code_digest);
+  out.set_in_place_directory(spec.in_place_directory);
+  for (const auto& [name, input] : spec.inputs)
+    EncodeInput(input, (*out.mutable_inputs())[name]);
+  out.set_search_path(spec.search_path);
+  out.set_python_environment(spec.python_environment);
+  out.set_time_limit_ns(absl::ToInt64Nanoseconds(spec.time_limit));
+  out.set_retries(spec.retries);
+  out.set_no_requeue(spec.no_requeue);
+  out.set_hang_timeout_ns(absl::ToInt64Nanoseconds(spec.hang_timeout));
+  out.set_hold(spec.hold);
+  out.set_resume_from(Number(spec.resume_from));
+  out.set_resume_checkpoint(spec.resume_checkpoint);
+  out.set_queue(spec.queue);
+  out.set_preemptible(spec.preemptible);
+  out.set_time_limit_is_default(spec.time_limit_is_default);
+  out.set_gpu_share(spec.demand.gpu_share);
+  out.set_gpu_model(spec.demand.gpu_model);
+  out.set_gpu_memory_bytes(spec.demand.gpu_memory_bytes);
+  out.mutable_node_labels()->insert(spec.demand.node_labels.begin(),
+                                    spec.demand.node_labels.end());
+  if (spec.array) out.set_array(spec.array->ToString());
+  for (const auto& [job, condition] : spec.after) {
+    record::Dependency& after = *out.add_after();
+    after.set_job(Number(job));
+    after.set_condition(static_cast<int>(condition));
+  }
+  out.mutable_params()->insert(spec.params.begin(), spec.params.end());
+  if (spec.sweep) EncodeSweep(*spec.sweep, *out.mutable_sweep());
+  out.set_git_commit(spec.provenance.git_commit);
+  out.set_git_branch(spec.provenance.git_branch);
+  out.set_git_dirty(spec.provenance.git_dirty);
+  out.set_packages_digest(spec.provenance.packages_digest);
+  out.set_interactive(spec.interactive);
+  return Seal(out);
+}
+
+absl::StatusOr<JobSpec> DecodeSpec(std::string_view bytes) {
+  record::Spec in;
+  if (!Unseal(bytes, in)) return DamagedRecord();
+  JobSpec spec = {
+      .command = {in.command().begin(), in.command().end()},
+      .name = in.name(),
+      .experiment = in.experiment(),
+      .priority = in.priority(),
+      .demand = {in.gpus(),
+                 in.nodes(),
+                 in.ddp(),
+                 in.procs_per_node(),
+                 in.millicpus(),
+                 in.memory_bytes(),
+                 in.gpu_share(),
+                 in.gpu_model(),
+                 in.gpu_memory_bytes(),
+                 {in.node_labels().begin(), in.node_labels().end()}},
+      .grace = absl::Nanoseconds(in.grace_ns()),
+      .env = {in.env().begin(), in.env().end()},
+      .code_digest = in.code_digest(),
+      .in_place_directory = in.in_place_directory(),
+
+      .search_path = in.search_path(),
+      .python_environment = in.python_environment(),
+      .time_limit = absl::Nanoseconds(in.time_limit_ns()),
+      .retries = in.retries(),
+      .no_requeue = in.no_requeue(),
+      .hang_timeout = absl::Nanoseconds(in.hang_timeout_ns()),
+      .hold = in.hold(),
+      .resume_from = JobId{in.resume_from()},
+      .resume_checkpoint = in.resume_checkpoint(),
+      .queue = in.queue(),
+      .preemptible = in.preemptible(),
+      .time_limit_is_default = in.time_limit_is_default(),
+      .params = {in.params().begin(), in.params().end()},
+      .provenance = {in.git_commit(), in.git_branch(), in.git_dirty(),
+                     in.packages_digest()},
+      .interactive = in.interactive()};
+  for (const auto& [name, input] : in.inputs())
+    spec.inputs[name] = {input.digest(),     input.dataset(),
+                         input.version(),    input.node_path(),
+                         JobId{input.job()}, input.job_path(),
+                         input.size_bytes()};
+  if (in.has_sweep()) spec.sweep = DecodeSweep(in.sweep());
+  for (const record::Dependency& after : in.after())
+    spec.after.push_back(
+        {JobId{after.job()},
+         static_cast<Dependency::Condition>(after.condition())});
+  if (!in.array().empty()) {
+    ASSIGN_OR_RETURN(spec.array, ArrayShape::Parse(in.array()));
+  }
+  return spec;
+}
+
+}  // namespace muster::scheduler

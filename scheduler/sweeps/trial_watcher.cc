@@ -1,0 +1,76 @@
+#include "scheduler/sweeps/trial_watcher.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/log/log.h"
+#include "common/base/clock.h"
+#include "common/base/status.h"
+#include "scheduler/sweeps/trial_results.h"
+
+namespace muster::scheduler {
+namespace {
+
+// Trials that log without pause get a fifth of a core.
+constexpr int kRestPerWork = 4;
+constexpr absl::Duration kLongestRest = absl::Seconds(5);
+
+}  // namespace
+
+TrialWatcher::~TrialWatcher() {
+  {
+    const absl::MutexLock lock(mutex_);
+    stop_ = true;
+  }
+  thread_.join();
+}
+
+void TrialWatcher::Notice(JobId trial) {
+  const absl::MutexLock lock(mutex_);
+  noticed_.insert(trial);
+}
+
+void TrialWatcher::Run() {
+  const auto has_work = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return stop_ || !noticed_.empty();
+  };
+  for (absl::Duration rest;;) {
+    std::set<JobId> trials;
+    {
+      const absl::MutexLock lock(mutex_);
+      mutex_.AwaitWithTimeout(absl::Condition(&stop_), rest);
+      mutex_.Await(absl::Condition(&has_work));
+      if (stop_) return;
+      trials.swap(noticed_);
+    }
+    const absl::Time start = SteadyNow();
+    for (const JobId trial : trials) {
+      if (const absl::Status status = Examine(trial); !status.ok())
+        LOG_EVERY_N_SEC(WARNING, 60)
+            << "Trial " << Number(trial)
+            << " runs on unjudged: " << status.message();
+    }
+    rest = std::min(kRestPerWork * (SteadyNow() - start), kLongestRest);
+  }
+}
+
+absl::Status TrialWatcher::Examine(JobId id) const {
+  ASSIGN_OR_RETURN(const std::optional<Job> trial, store_.FindJob(id));
+  if (!trial || trial->cancellation) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const std::optional<Job> sweep,
+                   store_.FindJob(trial->element->array));
+  if (!sweep || sweep->spec->sweep->min_steps == 0) return absl::OkStatus();
+  ASSIGN_OR_RETURN(std::vector<double> results,
+                   ResultsAtRungs(logs_, *sweep->spec->sweep, *trial));
+  const std::vector<Sweep::Rung>& rungs = sweep->array->rungs;
+  if (results.empty() || (results.size() <= rungs.size() &&
+                          rungs[results.size() - 1].contains(id)))
+    return absl::OkStatus();
+  engine_.Post([sweep_id = sweep->id, id,
+                results = std::move(results)](Cluster& cluster) {
+    cluster.ReportResults(sweep_id, id, results);
+  });
+  return absl::OkStatus();
+}
+
+}  // namespace muster::scheduler
