@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import shutil
 import socket
 import subprocess
@@ -113,6 +114,9 @@ class Link:
         self._sockets: list[socket.socket] = []
         self._unanswered_request: bytes | None = None
         self._muted: socket.socket | None = None
+        self.bytes_to_target = self.bytes_from_target = 0
+        self._allowance = math.inf
+        self._counting = threading.Lock()
         self._acceptor = threading.Thread(target=self._accept, daemon=True)
         self._acceptor.start()
 
@@ -120,8 +124,16 @@ class Link:
         """Lets nothing through, not even the news that a peer has hung up."""
         self._passable.clear()
 
+    def cut_after(self, count: int) -> None:
+        """Cuts the link once this many more bytes have gone to the target."""
+        self._allowance = self.bytes_to_target + count
+
+    def wait_until_cut(self) -> None:
+        eventually(lambda: not self._passable.is_set(), "the link to use up its allowance")
+
     def heal(self) -> None:
         """What was sent meanwhile now arrives, late, as TCP would resend it."""
+        self._allowance = math.inf
         self._passable.set()
 
     def lose_reply_to(self, request: bytes) -> None:
@@ -146,10 +158,10 @@ class Link:
                 near, far = self._listener.accept()[0], socket.socket()
                 self._sockets += [near, far]
                 far.connect_ex(("127.0.0.1", self._target_port))
-                for ends in ((near, far), (far, near)):
-                    threading.Thread(target=self._carry, args=ends, daemon=True).start()
+                for way in ((near, far, True), (far, near, False)):
+                    threading.Thread(target=self._carry, args=way, daemon=True).start()
 
-    def _carry(self, source: socket.socket, sink: socket.socket) -> None:
+    def _carry(self, source: socket.socket, sink: socket.socket, to_target: bool) -> None:
         with contextlib.suppress(OSError):
             while data := source.recv(65536):
                 self._passable.wait()
@@ -157,8 +169,18 @@ class Link:
                     self._unanswered_request, self._muted = None, source
                 if sink is not self._muted:
                     sink.sendall(data)
+                    self._count(len(data), to_target)
         self._passable.wait()
         self._hang_up(sink)
+
+    def _count(self, size: int, to_target: bool) -> None:
+        with self._counting:
+            if to_target:
+                self.bytes_to_target += size
+            else:
+                self.bytes_from_target += size
+            if self.bytes_to_target >= self._allowance:
+                self.cut()
 
     @staticmethod
     def _hang_up(end: socket.socket) -> None:

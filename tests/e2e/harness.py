@@ -13,6 +13,7 @@ import sys
 import tempfile
 import textwrap
 import time
+import uuid
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,6 +51,16 @@ def shell(script: str) -> list[str]:
 def python(script: str) -> list[str]:
     """The end of a `submit` or `run` line whose job is a Python script."""
     return ["--", sys.executable, "-S", "-c", textwrap.dedent(script)]
+
+
+def report(**event: object) -> str:
+    """A line of shell that appends an event: `report(step=1, metrics={"loss": 0.5})`."""
+    return f'printf "%s\\n" {shlex.quote(json.dumps(event))} >> "$MUSTER_EVENTS"'
+
+
+def unique(stem: str) -> str:
+    """A name or a content that no other test has brought to the shared cluster."""
+    return f"{stem}-{uuid.uuid4().hex[:12]}"
 
 
 def write_tree(root: Path, files: Mapping[str, str]) -> Path:
@@ -234,12 +245,20 @@ class Client:
         return self.start(*arguments, **options).finish(status, timeout)
 
     def json(self, verb: str, *arguments: object, **options: Any) -> Any:
-        """Runs a verb with --json, and reads its output as strict JSON."""
-        text = self.cli(verb, "--json", *arguments, **options).out
+        """Runs a verb, such as `jobs` or `data list`, with --json, and reads strict JSON."""
+        text = self.cli(*verb.split(), "--json", *arguments, **options).out
         return json.loads(text, parse_constant=_refuse_constant)
 
     def submit(self, *arguments: object, **options: Any) -> int:
         return int(self.cli("submit", *arguments, **options).out)
+
+    def complete(self, *arguments: object, status: int | None = 0, **options: Any) -> int:
+        """Submits a job, and returns its id once it has ended with `status`."""
+        __tracebackhide__ = True
+        job = self.submit(*arguments, **options)
+        ended = self.cli("wait", job, status=None).status
+        assert status in (None, ended), f"not status {status}:\n{self.cli('why', job).out}"
+        return job
 
     def show(self, job: int) -> dict[str, Any]:
         return self.json("show", job)
@@ -270,6 +289,21 @@ class Client:
             return log if expected in log else b""
 
         return eventually(log_with_it, f"{expected!r} in the log of job {job}")
+
+    def outputs(self, job: int, *arguments: object) -> dict[str, str]:
+        """The files that `get` fetches, as `read_tree` has them."""
+        with tempfile.TemporaryDirectory() as scratch:
+            self.cli("get", job, *arguments, "--to", scratch)
+            return read_tree(Path(scratch))
+
+    def curves(self, job: int, *arguments: object) -> dict[str, list[tuple[int, Any]]]:
+        """Each metric's steps and values."""
+        metrics = self.json("metrics", job, *arguments).items()
+        return {name: [(p["step"], p["value"]) for p in points] for name, points in metrics}
+
+    def params(self, job: int) -> dict[str, Any]:
+        [row] = self.json("compare", job)
+        return row["params"]
 
     def job_ids(self, *arguments: object) -> list[int]:
         return [job["id"] for job in self.json("jobs", *arguments)]

@@ -1,5 +1,6 @@
 """The examples run as their instructions say."""
 
+import json
 import re
 import sys
 
@@ -52,3 +53,30 @@ def test_ordinary_ddp_script_trains_over_two_nodes(start_cluster):
     assert float(losses["0"]) < 1
     [job] = cluster.json("jobs", "--all")
     assert {task["node"] for task in job["attempts"][0]["tasks"]} == {"node-1", "node-2"}
+
+
+def test_r_example_logs_its_accuracy(cluster, clients):
+    job = cluster.complete("--", clients / "Rscript", "accuracy.R", cwd=EXAMPLES / "r")
+
+    [(_, accuracy)] = cluster.curves(job)["accuracy"]
+    assert 0.8 < accuracy <= 1
+    assert cluster.params(job) == {"training_flowers": 67}
+
+
+def test_sweep_example_stops_poor_trials_and_yields_the_best_model(cluster, tmp_path):
+    cluster.cli("sweep", "sweep.yaml", "--wait", cwd=EXAMPLES / "sweep", timeout=300)
+
+    sweep = cluster.show(min(cluster.job_ids("--all", "--experiment", "mnist-sweep")))
+    cluster.cli("get", sweep["id"], "--to", tmp_path / "best")
+    accuracy = json.loads((tmp_path / "best/report.json").read_text())["accuracy"]
+    assert accuracy == sweep["elements"]["best_value"] > 0.9
+    assert sweep["elements"]["stopped_early"] > 0
+
+
+def test_pipeline_example_prepares_trains_and_evaluates(cluster):
+    line = ("pipeline", "pipeline.yaml", "-f")
+    followed = cluster.cli(*line, cwd=EXAMPLES / "pipeline", timeout=300)
+
+    assert "Training mlp on 5500 images" in followed.out
+    *_, evaluate = cluster.json("compare", "--experiment", "mnist-pipeline")
+    assert evaluate["metrics"]["test_accuracy"] > 0.9
