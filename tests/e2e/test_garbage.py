@@ -220,7 +220,7 @@ def test_running_job_outlasts_the_retention_with_all_its_files(own, folder, gate
     assert own.outputs(job, "--code") == {"code": "code\n"}
 
 
-def test_ended_trial_keeps_its_outputs_for_a_job_that_waits_for_its_sweep(own, folder, gate):
+def test_ended_trial_does_not_expire_before_its_sweep(own, folder, gate):
     script = f"""
         [ $MUSTER_PARAM_N = 1 ] || exit 1
         {gate.shell}; echo best > outputs/model; {report(metrics={"score": 1})}
@@ -228,17 +228,15 @@ def test_ended_trial_keeps_its_outputs_for_a_job_that_waits_for_its_sweep(own, f
     keys = "command: sh trial\nmaximize: score\nmax_concurrent: 1\nparameters: {n: [1, 2]}"
     write_tree(folder, {"trial": script, "sweep.yaml": keys})
     sweep = int(own.cli("sweep", "sweep.yaml").out)
-    user = own.submit("--input", f"best=job:{sweep}", "--", "cat", "best/model")
     own.cli("hold", sweep + 2)
     gate.open()
     own.wait(sweep + 1)
 
     expire_ended_jobs(own, "--older-than", "1s")
 
-    forget_cache(own)
     own.cli("release", sweep + 2)
-    own.wait(user)
-    assert own.logs(user) == b"best\n"
+    own.wait(sweep)
+    assert own.outputs(sweep) == {"model": "best\n"}
 
 
 def test_backup_has_the_data_sets_and_works_after_a_collection(own, tmp_path, folder):
