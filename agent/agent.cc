@@ -28,7 +28,7 @@ absl::Status Agent::Start() {
                    ListDirectory(node_.tasks_directory));
   for (const std::string& name : names)
     Adopt(TaskDirectory(node_.tasks_directory / name));
-  std::thread(&FolderCache::Trim, node_.cache).detach();
+  std::thread(&FolderCache::BeginTrimming, node_.cache).detach();
   node_.health->Start([this](const wire::Health& health) {
     const absl::MutexLock lock(mutex_);
     reconciler_.Record(health);

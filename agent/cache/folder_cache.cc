@@ -13,6 +13,7 @@
 #include "absl/hash/hash.h"
 #include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "agent/cache/shared_tree.h"
 #include "agent/cache/stamp.h"
 #include "common/base/process.h"
@@ -71,6 +72,13 @@ class Keep {
   int64_t bytes_ = 0;
 };
 
+bool IsUndamaged(const BlobStore& blobs, const muster::v1::Manifest& manifest,
+                 const FolderCache::Supply& supply) {
+  const std::vector<std::string> damaged = CheckBlobs(blobs, manifest);
+  if (!damaged.empty()) supply.on_damage(damaged);
+  return damaged.empty();
+}
+
 std::vector<LocalFile> NewestFirst(const Path& folders) {
   std::vector<LocalFile> found;
   WalkTree(folders, [&](const LocalFile& folder) {
@@ -114,21 +122,24 @@ absl::StatusOr<std::unique_ptr<FolderCache>> FolderCache::Open(const Path& root,
   return cache;
 }
 
+void FolderCache::BeginTrimming() {
+  const absl::MutexLock lock(room_mutex_);
+  int64_t bytes = 0;
+  blobs_.ForEachBlob([&](const std::string& digest) {
+    bytes += OnDisk(SizeOrZero(blobs_.PathOf(digest)));
+  });
+  used_bytes_ = bytes;
+  if (!budget_.bytes)
+    budget_.bytes = (FreeBytes(root_) + bytes) / 2 / budget_.sharers;
+  evict_above_ = *budget_.bytes;
+  LOG(INFO) << "The cache holds " << FormatSize(bytes) << " of at most "
+            << FormatSize(*budget_.bytes);
+  if (bytes > *budget_.bytes) Evict();
+}
+
 void FolderCache::Trim() {
   const absl::MutexLock lock(room_mutex_);
-  if (evict_above_ < 0) {
-    blobs_.ForEachBlob([&](const std::string& digest)
-                           ABSL_EXCLUSIVE_LOCKS_REQUIRED(room_mutex_) {
-                             used_bytes_ +=
-                                 OnDisk(SizeOrZero(blobs_.PathOf(digest)));
-                           });
-    if (!budget_.bytes)
-      budget_.bytes = (FreeBytes(root_) + used_bytes_) / 2 / budget_.sharers;
-    evict_above_ = *budget_.bytes;
-    LOG(INFO) << "The cache holds " << FormatSize(used_bytes_) << " of at most "
-              << FormatSize(*budget_.bytes);
-  }
-  if (used_bytes_ > *budget_.bytes) Evict();
+  if (evict_above_ >= 0 && used_bytes_ > *budget_.bytes) Evict();
 }
 
 void FolderCache::Evict() {
@@ -235,25 +246,19 @@ absl::StatusOr<Path> FolderCache::Share(const std::string& digest,
                                         const Supply& supply) {
   RETURN_IF_ERROR(MarkUsed(digest));
   {
-    const absl::MutexLock lock(trees_mutex_);
+    const absl::ReaderMutexLock lock(trees_mutex_);
     if (Path tree = FindIntactTree(digest); !tree.empty()) return tree;
   }
   ASSIGN_OR_RETURN(const muster::v1::Manifest manifest,
                    FetchManifest(digest, supply));
-  const auto is_undamaged = [&] {
-    const std::vector<std::string> damaged = CheckBlobs(blobs_, manifest);
-    if (!damaged.empty()) supply.on_damage(damaged);
-    return damaged.empty();
-  };
-  is_undamaged();  // What this may have to hash, it hashes without the lock.
+  IsUndamaged(blobs_, manifest,
+              supply);  // So that any hashing is done without the lock.
   for (int repairs = 0; repairs < kMostRepairs; ++repairs) {
     RETURN_IF_ERROR(FetchBlobs(digest, manifest, supply));
-    const absl::MutexLock lock(trees_mutex_);
-    if (Path tree = FindIntactTree(digest); !tree.empty()) return tree;
-    if (!is_undamaged()) continue;
-    Path tree = FolderOf(digest) / RandomHex(4);
-    RETURN_IF_ERROR(BuildTree(blobs_, manifest, tree));
-    NoteShared(digest);
+    ASSIGN_OR_RETURN(Path tree, MakeTree(digest, manifest, supply));
+    if (tree.empty()) continue;
+    absl::SleepFor(2 *
+                   kStampTolerance);  // Whatever the job does to it then shows.
     return tree;
   }
   return absl::InternalError(
@@ -262,17 +267,30 @@ absl::StatusOr<Path> FolderCache::Share(const std::string& digest,
                    "and the jobs that run there"));
 }
 
+absl::StatusOr<Path> FolderCache::MakeTree(const std::string& digest,
+                                           const muster::v1::Manifest& manifest,
+                                           const Supply& supply) {
+  const absl::MutexLock lock(trees_mutex_);
+  if (Path tree = FindIntactTree(digest); !tree.empty()) return tree;
+  mutex_.lock();
+  const bool others_may_read = leases_.count(digest) > 1;
+  mutex_.unlock();
+  for (const std::string& spoilt : NamesIn(FolderOf(digest))) {
+    if (!others_may_read) DismantleTree(FolderOf(digest) / spoilt);
+  }
+  if (!IsUndamaged(blobs_, manifest, supply)) return Path();
+  Path tree = FolderOf(digest) / RandomHex(4);
+  RETURN_IF_ERROR(BuildTree(blobs_, manifest, tree));
+  NoteShared(digest);
+  return tree;
+}
+
 Path FolderCache::FindIntactTree(const std::string& digest) {
   for (const std::string& name : NamesIn(FolderOf(digest))) {
     Path tree = FolderOf(digest) / name;
-    if (IsTreeIntact(tree)) {
-      NoteShared(digest);
-      return tree;
-    }
-    mutex_.lock();
-    const bool others_may_read_it = leases_.count(digest) > 1;
-    mutex_.unlock();
-    if (!others_may_read_it) DismantleTree(tree);
+    if (!IsTreeIntact(tree)) continue;
+    NoteShared(digest);
+    return tree;
   }
   return Path();
 }

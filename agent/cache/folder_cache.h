@@ -57,9 +57,9 @@ class FolderCache {
   const Path& root() const { return root_; }
   const BlobStore& blobs() const { return blobs_; }
 
-  // Drops what is over the budget. Call it first once the tasks that were left
-  // running have their leases.
-  void Trim();
+  // Measures the cache, and from then on keeps it to its budget. Call it once
+  // the tasks that were left running have their leases.
+  void BeginTrimming();
 
   // These need a lease. The first makes sure that all blobs are here, and
   // leaves checking them to their reader.
@@ -88,7 +88,12 @@ class FolderCache {
   std::vector<std::string> Reserve(const muster::v1::Manifest& manifest);
   // Empty if there is none.
   Path FindIntactTree(const std::string& digest)
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(trees_mutex_);
+      ABSL_SHARED_LOCKS_REQUIRED(trees_mutex_);
+  // Empty if blobs must be fetched again first.
+  absl::StatusOr<Path> MakeTree(const std::string& digest,
+                                const muster::v1::Manifest& manifest,
+                                const Supply& supply);
+  void Trim();
   void NoteShared(const std::string& digest);
   void Evict() ABSL_EXCLUSIVE_LOCKS_REQUIRED(room_mutex_);
 
@@ -99,10 +104,11 @@ class FolderCache {
   absl::Mutex room_mutex_;
   Budget budget_ ABSL_GUARDED_BY(room_mutex_);
   int64_t used_bytes_ ABSL_GUARDED_BY(room_mutex_) = 0;  // Or soon to be.
-  // Above the budget while running tasks need more.
+  // Above the budget while running tasks need more. Negative until trimming
+  // begins.
   int64_t evict_above_ ABSL_GUARDED_BY(room_mutex_) = -1;
 
-  // Links spoil stamps for a moment, so trees are made and checked in turn.
+  // Links spoil stamps for a moment, so no tree is checked while one is made.
   absl::Mutex trees_mutex_;
 
   mutable absl::Mutex mutex_;

@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "absl/time/clock.h"
 #include "agent/cache/stamp.h"
 #include "common/base/status.h"
 #include "common/files/local_tree.h"
@@ -84,7 +83,7 @@ absl::Status BuildTree(const BlobStore& blobs,
     return ErrnoError("flush", root.native());
   fchmod(folder.get(), kReadable | kExecutable);
   Stamp(folder);
-  absl::SleepFor(2 * kStampTolerance);
+
   return absl::OkStatus();
 }
 

@@ -152,7 +152,8 @@ class MlflowServer {
 
   absl::Status Admit(const httplib::Request& request) const {
     RETURN_IF_ERROR(TaskOf(request).status());
-    if (request.method == "PUT" ||
+    if ((request.method == "PUT" &&
+         request.path.starts_with(absl::StrCat(kArtifactsRoute, "/"))) ||
         (request.get_header_value_u64("Content-Length") <= kMaxCallBytes &&
          !request.has_header("Transfer-Encoding")))
       return absl::OkStatus();

@@ -104,7 +104,8 @@ class Client {
     // An eventfd that says when the terminal at `input_fd` has a new size.
     int resize_fd = -1;
   };
-  // Passes bytes until the tunnel ends. It is not tried again.
+  // Passes bytes until the tunnel ends. It is not tried again. ABORTED if the
+  // output can no longer be written.
   absl::StatusOr<v1::OpenTunnelResponse::End> Tunnel(
       const v1::TunnelTarget& target, TunnelEnds ends) const;
 

@@ -72,6 +72,7 @@ absl::StatusOr<v1::OpenTunnelResponse::End> Client::Tunnel(
         WriteAll(ends.error_fd, response.error_output(), "the output"));
     if (response.has_end()) end = response.end();
   }
+  if (!status.ok()) status = absl::AbortedError(status.message());
   if (end || !status.ok()) call->TryCancel();
   eventfd_write(stop.get(), 1);
   input.join();

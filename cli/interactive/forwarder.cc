@@ -49,7 +49,7 @@ void Forwarder::Serve(const Client& client,
       const absl::StatusOr<v1::OpenTunnelResponse::End> end =
           client.Tunnel(target, {connection.get(), connection.get()});
       // Trouble with the local connection is its owner's to report.
-      if (end.status().message().starts_with("cannot write")) return;
+      if (absl::IsAborted(end.status())) return;
       const std::string failure(end.ok() ? end->failure()
                                          : end.status().message());
       const absl::MutexLock lock(mutex);

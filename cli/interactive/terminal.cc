@@ -6,14 +6,11 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <cerrno>
 #include <csignal>
 #include <cstdlib>
-#include <cstring>
 #include <thread>
 #include <utility>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "cli/render/console.h"
 #include "common/base/exit_codes.h"
@@ -80,9 +77,7 @@ absl::StatusOr<int> Attach(const Client& client, v1::TunnelTarget target,
   const absl::StatusOr<v1::OpenTunnelResponse::End> end = client.Tunnel(
       target, {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, resize_event});
   RestoreTerminal();
-  if (absl::StrContains(end.status().message(), std::strerror(EPIPE)) &&
-      !absl::IsUnavailable(end.status()))
-    return kExitBySignal + SIGPIPE;
+  if (absl::IsAborted(end.status())) return kExitBySignal + SIGPIPE;
   RETURN_IF_ERROR(
       absl::IsUnavailable(end.status())
           ? At(absl::StrCat("the connection to job ", target.job(), " failed"),

@@ -14,7 +14,7 @@ absl::StatusOr<int> ExecVerb(Invocation& invocation) {
           {.usages = {"ID [OPTIONS] -- COMMAND..."},
            .summary = "Runs a command in a running job, with its folder, "
                       "variables and GPUs, and exits with the command's "
-                      "status. The job is not affected by that.",
+                      "status. Its memory counts towards the job's limit.",
            .options = {{"node-rank", "N", "On which of its nodes. Default: 0.",
                         Into(node_rank, 0, kMaxNodes)},
                        {"no-tty", "",

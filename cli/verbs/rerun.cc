@@ -3,7 +3,6 @@
 #include <utility>
 #include <vector>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "cli/render/console.h"
 #include "cli/submit/follow.h"
@@ -46,25 +45,6 @@ std::vector<std::string> NoteChangedPackages(const Client& client,
                       " has changed since job ", old.id(), ": ",
                       ListSome(DescribePackageChanges(before, now), 10), "."));
   return now;
-}
-
-// The scheduler would only say that something has not been uploaded.
-absl::Status ExplainMissingFiles(const Client& client, int64_t id,
-                                 const absl::Status& status) {
-  if (!absl::IsInvalidArgument(status) ||
-      !absl::StrContains(status.message(), "has not been uploaded"))
-    return status;
-  v1::ReadOutputsRequest request;
-  request.set_id(id);
-  request.set_code(true);
-  const absl::Status read =
-      client.ReadOutputs(request, [](const v1::ReadOutputsResponse& /*part*/) {
-        return absl::CancelledError();
-      });
-  return absl::FailedPreconditionError(absl::StrCat(
-      absl::StrContains(read.message(), "has expired") ? read.message()
-                                                       : status.message(),
-      ". To run it all the same, give --fresh-code, and each --input again"));
 }
 
 absl::StatusOr<JobFiles> SelectNewFiles(JobRequest& request, bool fresh_code) {
@@ -122,6 +102,11 @@ absl::StatusOr<int> RerunVerb(Invocation& invocation) {
   ASSIGN_OR_RETURN(const Client client, invocation.Connect());
   ASSIGN_OR_RETURN(const v1::Job old, client.GetJob(id));
 
+  if (old.spec().interactive())
+    return absl::InvalidArgumentError(
+        absl::StrCat("job ", id,
+                     " was a shell, which needs a terminal; open another with "
+                     "`muster shell`"));
   JobRequest request = RequestLike(old);
   flags.ApplyTo(request);
   if (command) {
@@ -134,10 +119,8 @@ absl::StatusOr<int> RerunVerb(Invocation& invocation) {
   request.spec.set_resume_checkpoint(Printable(checkpoint));
   ASSIGN_OR_RETURN(JobFiles files, SelectNewFiles(request, fresh_code));
   files.packages = NoteChangedPackages(client, old);
-  const absl::StatusOr<v1::Job> submitted =
-      UploadAndSubmit(client, request.spec, std::move(files));
-  RETURN_IF_ERROR(ExplainMissingFiles(client, id, submitted.status()));
-  const v1::Job& job = *submitted;
+  ASSIGN_OR_RETURN(const v1::Job job,
+                   UploadAndSubmit(client, request.spec, std::move(files)));
   if (follow) return Follow(client, job);
   if (!resume && !old.checkpoints().empty())
     Note(absl::StrCat(

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <cstdio>
+
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -11,10 +13,10 @@
 
 namespace muster {
 
-absl::StatusOr<BlobStore> BlobStore::Open(Path root) {
+absl::StatusOr<BlobStore> BlobStore::Open(Path root, Role role) {
   Path drafts = root / "incoming";
   RETURN_IF_ERROR(MakeDirectories(drafts));
-  BlobStore store(std::move(root), std::move(drafts));
+  BlobStore store(std::move(root), std::move(drafts), role);
   RETURN_IF_ERROR(BlobWriter(store).Salvage());
   return store;
 }
@@ -28,14 +30,23 @@ bool BlobStore::Contains(std::string_view digest) const {
 }
 
 absl::Status BlobStore::Read(std::string_view digest, ChunkTaker take) const {
-  if (!Contains(digest))
-    return absl::DataLossError(absl::StrCat("blob ", digest, " is gone"));
+  const auto lost = [&](bool found_damaged) {
+    const std::string aside = DamagedCopyOf(digest);
+    if (IsDigest(digest) && Exists(aside))
+      return absl::DataLossError(absl::StrCat(
+          "blob ", digest, " is damaged, and was moved to ", aside));
+    return absl::DataLossError(absl::StrCat(
+        "blob ", digest, found_damaged ? " is damaged" : " is gone"));
+  };
+  if (!Contains(digest)) return lost(/*found_damaged=*/false);
   Hasher hasher;
   return ForEachChunk(PathOf(digest), [&](std::string chunk, bool last) {
     hasher.Add(chunk);
     if (!last || hasher.Finish() == digest) return take(std::move(chunk), last);
-    unlink(PathOf(digest).c_str());
-    return absl::DataLossError(absl::StrCat("blob ", digest, " is damaged"));
+    if (role_ == Role::kCache ||
+        rename(PathOf(digest).c_str(), DamagedCopyOf(digest).c_str()) != 0)
+      unlink(PathOf(digest).c_str());
+    return lost(/*found_damaged=*/true);
   });
 }
 

@@ -21,12 +21,18 @@ namespace muster {
 // verified and flushed, and never changes. Safe for any number of threads.
 class BlobStore {
  public:
+  // A damaged blob is deleted from a cache. An original is only moved aside,
+  // since most of it may yet be saved.
+  enum class Role : uint8_t { kCache, kOriginals };
+
   // Keeps the whole blobs that interrupted writers left, and the starts of
   // large ones.
-  static absl::StatusOr<BlobStore> Open(Path root);
+  static absl::StatusOr<BlobStore> Open(Path root, Role role = Role::kCache);
 
   // Another store, on the same file system, that needs no opening.
-  BlobStore Sibling(Path root) const { return {std::move(root), drafts_}; }
+  BlobStore Sibling(Path root) const {
+    return {std::move(root), drafts_, role_};
+  }
 
   const Path& root() const { return root_; }
   // Where blobs are while they arrive.
@@ -35,9 +41,12 @@ class BlobStore {
   // `digest` must have a digest's form.
   std::string PathOf(std::string_view digest) const;
   bool Contains(std::string_view digest) const;
+  std::string DamagedCopyOf(std::string_view digest) const {
+    return PathOf(digest) + ".damaged";
+  }
 
   // DATA_LOSS, with the digest, if the blob is gone or damaged. A damaged one
-  // is removed, and its last chunk withheld.
+  // is gone from then on, and its last chunk is withheld.
   absl::Status Read(std::string_view digest, ChunkTaker take) const;
   // NOT_FOUND if it is not here. Otherwise as Read.
   absl::StatusOr<std::string> ReadWhole(std::string_view digest,
@@ -52,11 +61,12 @@ class BlobStore {
       absl::FunctionRef<void(const std::string& digest)> visit) const;
 
  private:
-  BlobStore(Path root, Path drafts)
-      : root_(std::move(root)), drafts_(std::move(drafts)) {}
+  BlobStore(Path root, Path drafts, Role role)
+      : root_(std::move(root)), drafts_(std::move(drafts)), role_(role) {}
 
   Path root_;
   Path drafts_;
+  Role role_;
 };
 
 // Says that the blob of this entry has not been uploaded.

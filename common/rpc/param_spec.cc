@@ -2,21 +2,27 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 #include <string>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "common/base/file.h"
 #include "common/base/job_bounds.h"
 #include "common/base/params.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/base/units.h"
 #include "common/rpc/time_messages.h"
 
 namespace muster {
 namespace {
+
+constexpr size_t kLongestNumber = 24;
+constexpr int64_t kMaxBytesFilledIn = kMiB;
 
 template <typename... Parts>
 absl::Status Bad(const Parts&... parts) {
@@ -68,6 +74,24 @@ absl::Status CheckParameter(const v1::JobSpec& spec,
     return Bad(name,
                ": with `integer`, its `min` and `max` must be whole numbers");
   return absl::OkStatus();
+}
+
+// The most that the values add to the command.
+int64_t BytesFilledIn(const v1::JobSpec& spec) {
+  std::map<std::string, size_t> longest;
+  for (const auto& [name, value] : spec.params()) longest[name] = value.size();
+  for (const v1::Sweep::Parameter& parameter : spec.sweep().parameters()) {
+    size_t& length = longest[parameter.name()] = kLongestNumber;
+    for (const std::string& choice : parameter.choices())
+      length = std::max(length, choice.size());
+  }
+  const std::string command = absl::StrJoin(spec.command(), " ");
+  size_t bytes = 0;
+  for (const auto& [name, length] : longest)
+    bytes +=
+        length * ((command.size() - FillParams(command, {{name, ""}}).size()) /
+                  (name.size() + 2));
+  return static_cast<int64_t>(bytes);
 }
 
 absl::StatusOr<int64_t> CountTrials(const v1::Sweep& sweep) {
@@ -173,6 +197,9 @@ absl::Status CompleteParamsAndSweep(v1::JobSpec& spec) {
   }
   for (const v1::Sweep::Parameter& parameter : spec.sweep().parameters())
     RETURN_IF_ERROR(At("parameters", check_name(parameter.name())));
+  if (BytesFilledIn(spec) > kMaxBytesFilledIn)
+    return Bad("command: its parameters would add more than ",
+               FormatSize(kMaxBytesFilledIn), " to it; put the bulk in a file");
   return spec.has_sweep() ? CompleteSweep(spec) : absl::OkStatus();
 }
 

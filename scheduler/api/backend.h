@@ -11,6 +11,7 @@
 #include "scheduler/retention/collector.h"
 #include "scheduler/store/catalog.h"
 #include "scheduler/store/store.h"
+#include "scheduler/sweeps/trial_results.h"
 
 namespace muster::scheduler {
 
@@ -27,6 +28,7 @@ struct Backend {
   JobFiles& files;
   CheckpointStore& checkpoints;
   Collector& collector;
+  BestTrials& best_trials;
   const StateLayout& layout;
 };
 

@@ -26,6 +26,7 @@ class BlobService final : public v1::BlobService::Service {
     const absl::StatusOr<BlobStore> blobs = StoreFor(*context);
     if (!blobs.ok()) return ToGrpc(blobs.status());
     const bool is_checkpoint = blobs->root() != backend_.files.blobs().root();
+    const JobFiles::Naming naming(backend_.files);
     if (!request->manifest().empty() &&
         (is_checkpoint ||
          !backend_.files.ClaimFolder(request->manifest()).ok()))

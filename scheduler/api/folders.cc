@@ -20,9 +20,11 @@ absl::Status NoSuchPath(const Folder& folder, std::string_view path,
   paths.reserve(folder.entries.size());
   for (const v1::FileEntry& entry : folder.entries)
     paths.push_back(Printable(entry.path()));
-  return absl::NotFoundError(
-      absl::StrCat(lacks, " no '", Printable(path), "', but ",
-                   paths.empty() ? "no files at all" : ListSome(paths, 10)));
+  if (paths.empty())
+    return absl::NotFoundError(absl::StrCat(
+        lacks, " no files at all, and so no '", Printable(path), "'"));
+  return absl::NotFoundError(absl::StrCat(lacks, " no '", Printable(path),
+                                          "', only ", ListSome(paths, 10)));
 }
 
 }  // namespace
@@ -55,7 +57,7 @@ absl::StatusOr<Job> RequireProducer(const Backend& backend, int64_t id) {
   ASSIGN_OR_RETURN(const Job job, RequireJob(backend, id));
   if (!job.spec->sweep) return RequireSingleJob(backend, id);
   ASSIGN_OR_RETURN(std::optional<BestTrial> best,
-                   FindBestTrial(backend.store, backend.logs, job));
+                   backend.best_trials.Find(job));
   if (best) return std::move(best->job);
   return absl::FailedPreconditionError(absl::StrCat(
       "the sweep ", id,

@@ -134,7 +134,7 @@ absl::StatusOr<v1::GetJobResponse> GetJob(const Backend& backend,
   RETURN_IF_ERROR(AddReadings(backend.logs, shown));
   if (job.spec->sweep) {
     ASSIGN_OR_RETURN(const std::optional<BestTrial> best,
-                     FindBestTrial(backend.store, backend.logs, job));
+                     backend.best_trials.Find(job));
     if (best) {
       shown.mutable_elements()->set_best_id(Number(best->job.id));
       shown.mutable_elements()->set_best_value(best->result);
@@ -142,7 +142,7 @@ absl::StatusOr<v1::GetJobResponse> GetJob(const Backend& backend,
   }
   if (const std::string& digest = job.spec->provenance.packages_digest;
       request.with_packages() && !digest.empty()) {
-    RETURN_IF_ERROR(CheckNotExpired(backend.catalog, job));
+    RETURN_IF_ERROR(CheckNotExpired(backend.store, backend.catalog, job));
     ASSIGN_OR_RETURN(const std::string packages,
                      backend.files.blobs().ReadWhole(digest, kMiB));
     for (const std::string_view line :

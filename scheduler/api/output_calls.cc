@@ -15,13 +15,13 @@ namespace {
 absl::StatusOr<Folder> KeptOutputsOf(const Backend& backend, int64_t id,
                                      int attempt) {
   ASSIGN_OR_RETURN(const Job job, RequireProducer(backend, id));
-  RETURN_IF_ERROR(CheckNotExpired(backend.catalog, job));
+  RETURN_IF_ERROR(CheckNotExpired(backend.store, backend.catalog, job));
   return OutputsOf(backend, job, attempt);
 }
 
 absl::StatusOr<Folder> CodeOf(const Backend& backend, int64_t id) {
   ASSIGN_OR_RETURN(const Job job, RequireJob(backend, id));
-  RETURN_IF_ERROR(CheckNotExpired(backend.catalog, job));
+  RETURN_IF_ERROR(CheckNotExpired(backend.store, backend.catalog, job));
   if (job.spec->in_place_directory.empty())
     return ReadFolder(backend.files.blobs(), job.spec->code_digest);
   return absl::FailedPreconditionError(
@@ -32,7 +32,7 @@ absl::StatusOr<Folder> CodeOf(const Backend& backend, int64_t id) {
 absl::StatusOr<Folder> CheckpointOf(const Backend& backend, int64_t id,
                                     std::string_view path) {
   ASSIGN_OR_RETURN(const Job job, RequireSingleJob(backend, id));
-  RETURN_IF_ERROR(CheckNotExpired(backend.catalog, job));
+  RETURN_IF_ERROR(CheckNotExpired(backend.store, backend.catalog, job));
   if (job.checkpoints.empty())
     return absl::FailedPreconditionError(
         absl::StrCat("job ", id, " has committed no checkpoint"));

@@ -126,7 +126,8 @@ absl::Status StreamLogs(const Backend& backend,
   while (!stream.is_cancelled()) {
     // Read before the logs: a job ends only once its last byte is stored.
     ASSIGN_OR_RETURN(const Job job, RequireSingleJob(backend, request.id()));
-    if (!sender) RETURN_IF_ERROR(CheckNotExpired(backend.catalog, job));
+    if (!sender)
+      RETURN_IF_ERROR(CheckNotExpired(backend.store, backend.catalog, job));
     ASSIGN_OR_RETURN(const Attempt* attempt, ChooseAttempt(job, request));
     const bool last_round = !request.follow() || job.end_time ||
                             (attempt != nullptr && attempt->end_time);

@@ -26,7 +26,7 @@ absl::StatusOr<Checkpoint> CheckpointToResume(const Backend& backend,
                                               int64_t id,
                                               const std::string& name) {
   ASSIGN_OR_RETURN(const Job job, RequireSingleJob(backend, id));
-  RETURN_IF_ERROR(CheckNotExpired(backend.catalog, job));
+  RETURN_IF_ERROR(CheckNotExpired(backend.store, backend.catalog, job));
   // A live job drops its old checkpoints.
   if (!job.end_time)
     return absl::FailedPreconditionError(
@@ -62,13 +62,33 @@ absl::Status CheckEarlier(JobId id, std::span<const Submission> earlier) {
       Number(id), " is no job's id, nor an earlier job of the same pipeline"));
 }
 
+absl::Status ClaimOutputs(const Backend& backend, JobId id) {
+  ASSIGN_OR_RETURN(const Job job, RequireProducer(backend, Number(id)));
+  for (const Attempt& attempt : job.attempts) {
+    for (const Task& task : attempt.tasks) {
+      if (!task.status.outputs_digest.empty())
+        RETURN_IF_ERROR(
+            backend.files.ClaimFolder(task.status.outputs_digest).status());
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<FolderSize> ClaimBrought(const Backend& backend,
+                                        const std::string& digest,
+                                        std::string_view remedy) {
+  absl::StatusOr<FolderSize> size = backend.files.ClaimFolder(digest);
+  if (!absl::IsNotFound(size.status())) return size;
+  return absl::NotFoundError(absl::StrCat(
+      size.status().message(), ", or it has expired or was lost; ", remedy));
+}
+
 absl::Status CheckSource(const Backend& backend, const Input& input,
                          std::span<const Submission> earlier) {
   RETURN_IF_ERROR(CheckEarlier(input.job, earlier));
   std::optional<Job> job;
   if (Number(input.job) > 0) {
     ASSIGN_OR_RETURN(job, RequireJob(backend, Number(input.job)));
-    RETURN_IF_ERROR(CheckNotExpired(backend.catalog, *job));
   }
   const JobSpec& source =
       job ? *job->spec : earlier[-Number(input.job) - 1].spec;
@@ -77,9 +97,18 @@ absl::Status CheckSource(const Backend& backend, const Input& input,
         absl::StrCat("'", source.name,
                      "' is an array, which has no outputs of its own; name one "
                      "of its elements"));
+  if (!job) return absl::OkStatus();
+  // An expired job's outputs are still here if another job has kept them.
+  const absl::Status kept =
+      CheckNotExpired(backend.store, backend.catalog, *job);
+  if (kept.ok() && job->State() != JobState::kSucceeded)
+    return absl::OkStatus();
   // A slip of the hand is better found now than on a node.
-  if (!job || job->State() != JobState::kSucceeded) return absl::OkStatus();
-  return OutputsAsInput(backend, Number(input.job), input.job_path).status();
+  const absl::StatusOr<std::string> digest =
+      OutputsAsInput(backend, Number(input.job), input.job_path);
+  if (kept.ok()) return digest.status();
+  return digest.ok() && ClaimOutputs(backend, input.job).ok() ? absl::OkStatus()
+                                                              : kept;
 }
 
 // Pins a data set's version, and makes sure that the input can be staged.
@@ -105,15 +134,14 @@ absl::Status ResolveInput(const Backend& backend, Input& input,
   input.size_bytes = 0;
   if (input.job != JobId{}) return CheckSource(backend, input, earlier);
   if (input.digest.empty()) return absl::OkStatus();
-  const absl::StatusOr<FolderSize> size =
-      backend.files.ClaimFolder(input.digest);
-  if (absl::IsNotFound(size.status()) && !input.dataset.empty())
-    return absl::NotFoundError(absl::StrCat(
-        input.dataset, "@", input.version, " is no longer whole, since ",
-        size.status().message(),
-        " or was lost; add the same folder again, or give another --input"));
-  RETURN_IF_ERROR(size.status());
-  input.size_bytes = size->bytes;
+  const std::string remedy =
+      input.dataset.empty()
+          ? "send it again, which a rerun does with --input"
+          : absl::StrCat("add the folder of ", input.dataset, "@",
+                         input.version, " again, or give another --input");
+  ASSIGN_OR_RETURN(const FolderSize size,
+                   ClaimBrought(backend, input.digest, remedy));
+  input.size_bytes = size.bytes;
   return absl::OkStatus();
 }
 
@@ -123,9 +151,11 @@ absl::StatusOr<Submission> Prepare(const Backend& backend, v1::JobSpec wanted,
   Submission submission = {.spec = FromApi(wanted)};
   JobSpec& spec = submission.spec;
   if (!spec.code_digest.empty())
-    RETURN_IF_ERROR(
-        AsInvalid(At("the job's code",
-                     backend.files.ClaimFolder(spec.code_digest).status())));
+    RETURN_IF_ERROR(AsInvalid(
+        At("the job's code",
+           ClaimBrought(backend, spec.code_digest,
+                        "send it again, which a rerun does with --fresh-code")
+               .status())));
   for (auto& [name, input] : spec.inputs)
     RETURN_IF_ERROR(AsInvalid(
         At("the input " + name, ResolveInput(backend, input, earlier))));

@@ -25,7 +25,8 @@ struct FolderSize {
 // claim it makes it so. Safe for any number of threads.
 class JobFiles {
  public:
-  // Hold one from claiming a folder until the row that names it is committed.
+  // Hold one while claiming a folder, and until any row that names it is
+  // committed.
   class Naming {
    public:
     explicit Naming(JobFiles& files) : lock_(files.naming_mutex_) {}

@@ -325,6 +325,7 @@ void Cluster::EndAttempt(Job& job) {
     attempt.sequel = Sequel::kEnd;
   } else {
     job.cancellation.reset();
+    job.stopped_early = false;
   }
   JudgeNodes(job);
   if (attempt.IsFollowed()) {

@@ -58,13 +58,6 @@ absl::Status Engine::Call(absl::FunctionRef<absl::Status(Cluster&)> event) {
   return outcome;
 }
 
-absl::StatusOr<JobId> Engine::Submit(Submission submission) {
-  std::vector<Submission> one;
-  one.push_back(std::move(submission));
-  ASSIGN_OR_RETURN(const std::vector<JobId> ids, SubmitAll(std::move(one)));
-  return ids.front();
-}
-
 absl::StatusOr<std::vector<JobId>> Engine::SubmitAll(
     std::vector<Submission> submissions) {
   std::vector<RequestKey> keys;

@@ -50,9 +50,8 @@ class Engine {
   void Post(Event event, Done done = nullptr);
   // Posts, and waits for the outcome.
   absl::Status Call(absl::FunctionRef<absl::Status(Cluster&)> event);
-  // A repeated request id gives the job that it made the first time.
-  absl::StatusOr<JobId> Submit(Submission submission);
-  // The same for several, of which each or none has a request id.
+  // Each or none has a request id. Repeated ids give the jobs that they made
+  // the first time.
   absl::StatusOr<std::vector<JobId>> SubmitAll(
       std::vector<Submission> submissions);
 

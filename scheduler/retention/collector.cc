@@ -26,6 +26,24 @@ constexpr absl::Duration kCollectionInterval = absl::Hours(6);
 // Files' times come from a clock that lags by up to this much.
 constexpr absl::Duration kFileClockLag = absl::Milliseconds(20);
 
+// Elements age with their array, whose results they are.
+absl::StatusOr<std::optional<absl::Time>> EndOfWhole(Store& store,
+                                                     const Job& job) {
+  if (!job.element || !job.end_time) return job.end_time;
+  ASSIGN_OR_RETURN(const std::optional<Job> array,
+                   store.FindJob(job.element->array));
+  return array ? array->end_time : job.end_time;
+}
+
+// One in the future comes of a clock that was ahead, and would take every new
+// job.
+absl::StatusOr<absl::Time> TrustedHorizon(Catalog& catalog) {
+  ASSIGN_OR_RETURN(const absl::Time horizon, catalog.ExpiryHorizon());
+  if (horizon <= absl::Now()) return horizon;
+  RETURN_IF_ERROR(catalog.SetExpiryHorizon(absl::UnixEpoch()));
+  return absl::UnixEpoch();
+}
+
 // One collection: it marks what is used, and sweeps the rest.
 class Collection {
  public:
@@ -54,7 +72,7 @@ class Collection {
   absl::Status Begin() {
     start_ = absl::Now();
     recent_since_ = start_ - kFileClockLag;
-    ASSIGN_OR_RETURN(old_horizon_, stores_.catalog.ExpiryHorizon());
+    ASSIGN_OR_RETURN(old_horizon_, TrustedHorizon(stores_.catalog));
     horizon_ = std::max(old_horizon_, start_ - *request_.older_than);
     return request_.dry_run || horizon_ == old_horizon_
                ? absl::OkStatus()
@@ -62,8 +80,13 @@ class Collection {
   }
 
   absl::Status Visit(const Job& job) {
-    const bool expired = job.end_time && *job.end_time < horizon_;
+    std::optional<absl::Time> end = job.end_time;
+    if (end && *end < horizon_) {
+      ASSIGN_OR_RETURN(end, EndOfWhole(stores_.store, job));
+    }
+    const bool expired = end && *end < horizon_;
     if (expired) {
+      if (*end >= old_horizon_ && !job.array) ++result_.expired_jobs;
       Expire(job);
     } else {
       RETURN_IF_ERROR(MarkWhatItBrings(job));
@@ -99,7 +122,6 @@ class Collection {
   }
 
   void Expire(const Job& job) {
-    if (*job.end_time >= old_horizon_ && !job.array) ++result_.expired_jobs;
     for (const Attempt& attempt : job.attempts) {
       for (const Path& log : stores_.logs.RankLogs(job.id, attempt.number))
         Remove(log);
@@ -122,11 +144,18 @@ class Collection {
     Mark(digest);
     const absl::StatusOr<v1::Manifest> manifest =
         stores_.files.blobs().ReadManifest(digest);
+    if (const std::string aside = stores_.files.blobs().DamagedCopyOf(digest);
+        !manifest.ok() && Exists(aside)) {
+      return stores_.files.AfterRead(absl::DataLossError(
+          absl::StrCat("no blob was deleted, since the list of a folder that "
+                       "is in use is damaged; add or submit that folder again, "
+                       "or give it up by deleting ",
+                       aside)));
+    }
     if (absl::IsNotFound(manifest.status())) return absl::OkStatus();
     RETURN_IF_ERROR(
-        At("nothing more was deleted, since a folder that is in use cannot be "
-           "read",
-           stores_.files.AfterRead(manifest.status())));
+        At("no blob was deleted, since a folder that is in use cannot be read",
+           manifest.status()));
     for (const v1::FileEntry& entry : manifest->entries()) Mark(entry.digest());
     return absl::OkStatus();
   }
@@ -189,10 +218,12 @@ void Collector::StartSchedule() {
   }).detach();
 }
 
-absl::Status CheckNotExpired(Catalog& catalog, const Job& job) {
+absl::Status CheckNotExpired(Store& store, Catalog& catalog, const Job& job) {
   if (!job.end_time) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const absl::Time horizon, catalog.ExpiryHorizon());
+  ASSIGN_OR_RETURN(const absl::Time horizon, TrustedHorizon(catalog));
   if (*job.end_time >= horizon) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const std::optional<absl::Time> end, EndOfWhole(store, job));
+  if (!end || *end >= horizon) return absl::OkStatus();
   return absl::FailedPreconditionError(absl::StrCat(
       "job ", Number(job.id),
       " has expired: the scheduler's retention or `muster gc` deleted the "

@@ -64,7 +64,7 @@ class Collector {
 };
 
 // FAILED_PRECONDITION, in words for the user, if the job has lost its files.
-absl::Status CheckNotExpired(Catalog& catalog, const Job& job);
+absl::Status CheckNotExpired(Store& store, Catalog& catalog, const Job& job);
 
 }  // namespace muster::scheduler
 

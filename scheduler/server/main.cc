@@ -119,7 +119,9 @@ absl::Status Serve(Settings settings) {
                    OpenSqliteStore(layout.Database()));
   ASSIGN_OR_RETURN(const std::unique_ptr<Catalog> catalog,
                    OpenSqliteCatalog(layout.Database()));
-  ASSIGN_OR_RETURN(BlobStore blobs, BlobStore::Open(layout.Blobs()));
+  ASSIGN_OR_RETURN(
+      BlobStore blobs,
+      BlobStore::Open(layout.Blobs(), BlobStore::Role::kOriginals));
   RETURN_IF_ERROR(MakeDirectories(layout.Checkpoints()));
   CheckpointStore checkpoints(layout.Checkpoints(), blobs);
   JobFiles files(std::move(blobs));
@@ -151,8 +153,10 @@ absl::Status Serve(Settings settings) {
 
   Collector collector({*store, *catalog, files, checkpoints, logs},
                       settings.retention);
-  const Backend backend = {tokens, *store, *catalog,    *engine,   notifier,
-                           logs,   files,  checkpoints, collector, layout};
+  BestTrials best_trials(*store, logs);
+  const Backend backend = {tokens,    *store,      *catalog, *engine,
+                           notifier,  logs,        files,    checkpoints,
+                           collector, best_trials, layout};
   TrialWatcher trials(*store, logs, *engine);
   Tunnels tunnels(backend, hub);
   std::vector<std::unique_ptr<grpc::Service>> services =

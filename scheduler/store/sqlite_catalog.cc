@@ -12,8 +12,8 @@ namespace {
 
 class SqliteCatalog final : public Catalog {
  public:
-  explicit SqliteCatalog(SqliteConnection connection)
-      : connection_(std::move(connection)) {}
+  SqliteCatalog(SqliteConnection connection, SqliteConnection counter)
+      : connection_(std::move(connection)), counter_(std::move(counter)) {}
 
   absl::StatusOr<std::vector<Dataset>> FindVersions(
       std::string_view name) override {
@@ -54,12 +54,17 @@ class SqliteCatalog final : public Catalog {
     const auto number = [](JobState state) {
       return static_cast<int64_t>(state);
     };
-    const absl::MutexLock lock(mutex_);
-    RETURN_IF_ERROR(connection_.Query(
-        "SELECT experiment, count(*), sum(state = ?), sum(state = ?), "
-        "sum(state = ?), max(id) FROM jobs "
-        "WHERE experiment > ? AND experiment != '' AND last_id = id GROUP BY "
-        "experiment ORDER BY experiment LIMIT ?",
+    const absl::MutexLock lock(counter_mutex_);
+    // An array's row counts for its elements that have none. If it has ended,
+    // they were cancelled.
+    RETURN_IF_ERROR(counter_.Query(
+        R"sql(
+        SELECT experiment, sum(count), sum(last_id = id AND state = ?1), sum(last_id = id AND state = ?2),
+               sum(iif(last_id = id, state = ?3, state >= ?1) * count), max(id)
+        FROM (SELECT *, iif(last_id = id, 1, last_id - id - (
+                  SELECT count(*) FROM jobs AS made WHERE made.id > jobs.id AND made.id <= jobs.last_id)) AS count
+              FROM jobs WHERE experiment > ?4 AND experiment != '')
+        GROUP BY experiment ORDER BY experiment LIMIT ?5)sql",
         {number(JobState::kSucceeded), number(JobState::kFailed),
          number(JobState::kCancelled), after, int64_t{limit}},
         [&](SqliteConnection::Row row) {
@@ -98,6 +103,9 @@ class SqliteCatalog final : public Catalog {
 
   absl::Mutex mutex_;
   SqliteConnection connection_ ABSL_GUARDED_BY(mutex_);
+  // For counting jobs, which submissions must not wait for.
+  absl::Mutex counter_mutex_;
+  SqliteConnection counter_ ABSL_GUARDED_BY(counter_mutex_);
 };
 
 }  // namespace
@@ -105,7 +113,9 @@ class SqliteCatalog final : public Catalog {
 absl::StatusOr<std::unique_ptr<Catalog>> OpenSqliteCatalog(const Path& path) {
   ASSIGN_OR_RETURN(SqliteConnection connection, SqliteConnection::Open(path));
   RETURN_IF_ERROR(connection.RunScript("PRAGMA synchronous = FULL"));
-  return std::make_unique<SqliteCatalog>(std::move(connection));
+  ASSIGN_OR_RETURN(SqliteConnection counter, SqliteConnection::Open(path));
+  return std::make_unique<SqliteCatalog>(std::move(connection),
+                                         std::move(counter));
 }
 
 }  // namespace muster::scheduler

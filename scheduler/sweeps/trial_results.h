@@ -3,10 +3,13 @@
 #ifndef MUSTER_SCHEDULER_SWEEPS_TRIAL_RESULTS_H_
 #define MUSTER_SCHEDULER_SWEEPS_TRIAL_RESULTS_H_
 
+#include <map>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
 #include "scheduler/logs/log_store.h"
 #include "scheduler/store/store.h"
 
@@ -22,10 +25,22 @@ struct BestTrial {
   double result = 0;
 };
 
-// See muster.v1.ArrayProgress. Of equals, the earliest is the best.
-absl::StatusOr<std::optional<BestTrial>> FindBestTrial(Store& store,
-                                                       const LogStore& logs,
-                                                       const Job& sweep);
+// Safe for any number of threads.
+class BestTrials {
+ public:
+  BestTrials(Store& store, const LogStore& logs) : store_(store), logs_(logs) {}
+
+  // See muster.v1.ArrayProgress. Of equals, the earliest is the best.
+  absl::StatusOr<std::optional<BestTrial>> Find(const Job& sweep);
+
+ private:
+  absl::StatusOr<double> ResultOf(const Job& trial, const std::string& metric);
+
+  Store& store_;
+  const LogStore& logs_;
+  absl::Mutex mutex_;
+  std::map<JobId, double> results_of_ended_ ABSL_GUARDED_BY(mutex_);
+};
 
 }  // namespace muster::scheduler
 

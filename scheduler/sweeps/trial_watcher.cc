@@ -59,13 +59,17 @@ absl::Status TrialWatcher::Examine(JobId id) const {
   if (!trial || trial->cancellation) return absl::OkStatus();
   ASSIGN_OR_RETURN(const std::optional<Job> sweep,
                    store_.FindJob(trial->element->array));
-  if (!sweep || sweep->spec->sweep->min_steps == 0) return absl::OkStatus();
-  ASSIGN_OR_RETURN(std::vector<double> results,
-                   ResultsAtRungs(logs_, *sweep->spec->sweep, *trial));
+  if (!sweep) return absl::OkStatus();
+  const Sweep& rules = *sweep->spec->sweep;
   const std::vector<Sweep::Rung>& rungs = sweep->array->rungs;
-  if (results.empty() || (results.size() <= rungs.size() &&
-                          rungs[results.size() - 1].contains(id)))
-    return absl::OkStatus();
+  const auto has_passed = [&](size_t count) {
+    return count == 0 ||
+           (count <= rungs.size() && rungs[count - 1].contains(id));
+  };
+  if (has_passed(rules.RungSteps().size())) return absl::OkStatus();
+  ASSIGN_OR_RETURN(std::vector<double> results,
+                   ResultsAtRungs(logs_, rules, *trial));
+  if (has_passed(results.size())) return absl::OkStatus();
   engine_.Post([sweep_id = sweep->id, id,
                 results = std::move(results)](Cluster& cluster) {
     cluster.ReportResults(sweep_id, id, results);

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import muster
 from faults import Site
 from harness import Client, Cluster, Gate
 
@@ -89,6 +90,15 @@ def cluster(_shared_home, folder):
     with contextlib.closing(Cluster(_shared_home, folder)) as shared:
         yield shared
         shared.cancel_all()
+
+
+@pytest.fixture
+def api(cluster, folder, monkeypatch):
+    """The Python client of `cluster`, working in `folder`."""
+    monkeypatch.setenv("MUSTER_HOME", str(cluster.home))
+    monkeypatch.chdir(folder)
+    with muster.Client() as connected:
+        yield connected
 
 
 @pytest.fixture

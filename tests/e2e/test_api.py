@@ -256,7 +256,7 @@ def test_manifest_that_leads_outside_its_folder_is_refused(api, tmp_path, role, 
     }[route]
     api.upload(b"content")
     digest = api.upload_manifest(*entries)
-    spec = {"code_digest": digest} if role == "code" else {"inputs": {"data": digest}}
+    spec = {"code_digest": digest} if role == "code" else {"inputs": {"data": {"digest": digest}}}
 
     with refused("INVALID_ARGUMENT", entries[-1].path.decode()):
         api.submit("true", **spec)
@@ -272,7 +272,7 @@ def test_links_in_a_snapshot_cannot_redirect_outputs_or_inputs(api, tmp_path):
 
     # Refusing the job, failing it and replacing the links are all safe.
     with contextlib.suppress(grpc.RpcError):
-        job = api.submit("touch", "outputs/made", code_digest=code, inputs={"data": data})
+        job = api.submit("touch", "outputs/made", code_digest=code, inputs={"data": {"digest": data}})
         list(api.WatchJob(id=job.id))
 
     assert list(outside.iterdir()) == []

@@ -16,14 +16,6 @@ MIB = 1 << 20
 
 
 @pytest.fixture
-def api(cluster, folder, monkeypatch):
-    monkeypatch.setenv("MUSTER_HOME", str(cluster.home))
-    monkeypatch.chdir(folder)
-    with muster.Client() as connected:
-        yield connected
-
-
-@pytest.fixture
 def link(cluster):
     with contextlib.closing(Link(cluster.address)) as opened:
         yield opened

@@ -12,14 +12,6 @@ import muster
 from harness import assert_mentions, read_tree, report, unique, write_tree
 
 
-@pytest.fixture
-def api(cluster, folder, monkeypatch):
-    monkeypatch.setenv("MUSTER_HOME", str(cluster.home))
-    monkeypatch.chdir(folder)
-    with muster.Client() as connected:
-        yield connected
-
-
 def script(code):
     return [sys.executable, "-S", "-c", "import muster\n" + textwrap.dedent(code)]
 

@@ -128,7 +128,7 @@ TEST_F(EngineTest, AFailedCommitTakesWhatBuiltOnItAlongAndThenAllWorksAgain) {
   EXPECT_EQ(jobs_announced_, 0);
   EXPECT_EQ(resets_, 1);
 
-  ASSERT_OK(engine_->Submit(MakeSubmission({})).status());
+  ASSERT_OK(engine_->SubmitAll({MakeSubmission({})}).status());
   ASSERT_OK(engine_->Call([](Cluster& cluster) {
     EXPECT_EQ(cluster.state().jobs.size(), 1);
     return absl::OkStatus();
@@ -145,7 +145,8 @@ TEST_F(EngineTest, RepeatsOfARequestMakeOneJobHoweverTheyRace) {
         for (int request = 1; request <= 20; ++request) {
           Submission submission = MakeSubmission({});
           submission.request_id = std::to_string(request);
-          EXPECT_EQ(engine_->Submit(submission).value(), JobId{request});
+          EXPECT_EQ(engine_->SubmitAll({submission}).value(),
+                    std::vector{JobId{request}});
         }
       });
     }
