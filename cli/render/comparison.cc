@@ -110,10 +110,19 @@ Comparison::Comparison(std::vector<Row> rows) : rows_(std::move(rows)) {
   metrics_.assign(metrics.begin(), metrics.end());
 }
 
-absl::Status Comparison::CheckColumn(const std::string& column) const {
-  if (rows_.empty() || Has(kOwnColumns, column) || Has(params_, column) ||
-      Has(metrics_, column))
-    return absl::OkStatus();
+absl::StatusOr<std::vector<Comparison::Column>> Comparison::Find(
+    const std::string& column) const {
+  std::vector<Column> found;
+  if (Has(metrics_, column)) found.push_back({Kind::kMetric, column});
+  if (Has(params_, column)) found.push_back({Kind::kParam, column});
+  if (rows_.empty() || Has(kOwnColumns, column))
+    found.push_back({Kind::kOwn, column});
+  if (!found.empty()) return found;
+  const std::string name = column.substr(column.find('.') + 1);
+  if (column.starts_with("metric.") && Has(metrics_, name))
+    return std::vector<Column>{{Kind::kMetric, name}};
+  if (column.starts_with("param.") && Has(params_, name))
+    return std::vector<Column>{{Kind::kParam, name}};
   std::vector<std::string> names = metrics_;
   names.insert(names.end(), params_.begin(), params_.end());
   names.insert(names.end(), {"id", "name", "state", "time"});
@@ -123,25 +132,28 @@ absl::Status Comparison::CheckColumn(const std::string& column) const {
 }
 
 absl::Status Comparison::SortBy(const std::string& column, bool descending) {
-  RETURN_IF_ERROR(CheckColumn(column));
-  const bool is_metric = Has(metrics_, column);
-  const bool is_param = Has(params_, column);
+  ASSIGN_OR_RETURN(const std::vector<Column> found, Find(column));
+  const Column& key = found.front();
   SortRows(rows_, descending, [&](const Row& row) {
-    if (is_metric) return KeyOfNumber(LastOf(row, column));
-    return is_param ? KeyOfParam(row, column) : KeyOfJob(row.job(), column);
+    if (key.kind == Kind::kMetric) return KeyOfNumber(LastOf(row, key.name));
+    return key.kind == Kind::kParam ? KeyOfParam(row, key.name)
+                                    : KeyOfJob(row.job(), key.name);
   });
   return absl::OkStatus();
 }
 
 absl::Status Comparison::KeepOnly(std::span<const std::string> columns) {
-  for (const std::string& column : columns)
-    RETURN_IF_ERROR(CheckColumn(column));
-  for (std::vector<std::string>* names : {&params_, &metrics_}) {
-    const std::vector<std::string> all = std::exchange(*names, {});
-    std::ranges::copy_if(
-        columns, std::back_inserter(*names),
-        [&](const std::string& column) { return Has(all, column); });
+  std::vector<std::string> params;
+  std::vector<std::string> metrics;
+  for (const std::string& column : columns) {
+    ASSIGN_OR_RETURN(const std::vector<Column> found, Find(column));
+    for (const auto& [kind, name] : found) {
+      std::vector<std::string>& kept = kind == Kind::kParam ? params : metrics;
+      if (kind != Kind::kOwn && !Has(kept, name)) kept.push_back(name);
+    }
   }
+  params_ = std::move(params);
+  metrics_ = std::move(metrics);
   return absl::OkStatus();
 }
 

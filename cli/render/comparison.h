@@ -1,11 +1,12 @@
 #ifndef MUSTER_CLI_RENDER_COMPARISON_H_
 #define MUSTER_CLI_RENDER_COMPARISON_H_
 
+#include <cstdint>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "muster/v1/experiment_service.pb.h"
 
 namespace muster::cli {
@@ -31,7 +32,14 @@ class Comparison {
  private:
   using Row = v1::CompareJobsResponse;
 
-  absl::Status CheckColumn(const std::string& column) const;
+  enum class Kind : uint8_t { kOwn, kParam, kMetric };
+  struct Column {
+    Kind kind;
+    std::string name;
+  };
+
+  // By its name or its heading. A plain name may fit a metric and a parameter.
+  absl::StatusOr<std::vector<Column>> Find(const std::string& column) const;
   std::vector<std::string> Headings() const;
 
   std::vector<Row> rows_;

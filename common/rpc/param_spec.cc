@@ -159,10 +159,16 @@ absl::Status CompleteSweep(v1::JobSpec& spec) {
                        CompleteEarlyStopping(*sweep.mutable_early_stopping())));
   ASSIGN_OR_RETURN(const int64_t trials, CountTrials(sweep));
   sweep.set_max_trials(static_cast<int>(trials));
-  spec.set_array(absl::StrCat("0-", trials - 1,
-                              sweep.max_concurrent() > 0
-                                  ? absl::StrCat("%", sweep.max_concurrent())
-                                  : ""));
+  const std::string array = absl::StrCat(
+      "0-", trials - 1,
+      sweep.max_concurrent() > 0 ? absl::StrCat("%", sweep.max_concurrent())
+                                 : "");
+  // A spec that was completed before, as for a rerun, has the same one.
+  if (!spec.array().empty() && spec.array() != array)
+    return Bad(
+        "array: a sweep is already an array of its trials; leave it out, and "
+        "use max_trials and max_concurrent");
+  spec.set_array(array);
   return absl::OkStatus();
 }
 

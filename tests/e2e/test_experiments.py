@@ -259,7 +259,7 @@ def test_parameter_and_metric_of_one_name_get_a_column_each(cluster):
 
     assert (row["param.lr"], row["lr"]) == ("0.5", "0.25")
     [narrowed] = csv_rows(cluster, job, "--columns", "param.lr", "--sort", "param.lr")
-    assert narrowed.keys() & {"param.lr", "lr"} == {"param.lr"}
+    assert list(narrowed.values())[4:] == ["0.5"]
 
 
 def test_compare_names_what_it_cannot_find(cluster, experiment):

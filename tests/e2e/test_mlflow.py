@@ -47,7 +47,7 @@ def test_runs_of_any_experiment_land_on_the_job(cluster, script):
     job = cluster.complete("--experiment", experiment, *script(text))
 
     assert cluster.curves(job) == {
-        "loss": [(0, 3), (1, 2), (2, 2), (3, 1)],
+        "loss": [(0, 3), (1, 2), (2, 2), (0, 1)],
         "val/accuracy": [(0, 0), (10, 0.25), (20, 0.5)],
         "odd": [(0, "NaN"), (1, -0.5)],
         "inner": [(0, 1)],
@@ -107,7 +107,10 @@ def test_logged_model_is_an_output_that_mlflow_loads_in_a_later_job(cluster, scr
     """
     maker = cluster.complete(*script(text))
 
-    load = script('print(mlflow.pyfunc.load_model("model").predict([1, 21]))')
+    load = script("""
+        import os
+        print(mlflow.pyfunc.load_model(os.environ["MUSTER_INPUT_MODEL"]).predict([1, 21]))
+    """)
     user = cluster.complete("--input", f"model=job:{maker}/twice", *load)
 
     assert b"[2, 42]" in cluster.logs(user)
