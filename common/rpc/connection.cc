@@ -62,6 +62,8 @@ absl::StatusOr<Connection> Connection::Create(const Endpoint& endpoint) {
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveIntervalMs);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepaliveTimeoutMs);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+  arguments.SetInt(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, kStreamWindowBytes);
   // An agent's first orders, or a job of many nodes, can pass the usual 4 MiB.
   arguments.SetMaxReceiveMessageSize(256 * kMiB);
   return Connection(grpc::CreateCustomChannel(Target(endpoint.address),

@@ -22,6 +22,10 @@ namespace muster {
 inline constexpr int kKeepaliveIntervalMs = 10'000;
 inline constexpr int kKeepaliveTimeoutMs = 20'000;
 
+// How far a stream's sender may run ahead of its reader. Left to itself, gRPC
+// widens that to hundreds of megabytes when the network outruns the disk.
+inline constexpr int kStreamWindowBytes = 4 << 20;
+
 // The metadata that turns a call of BlobService to the checkpoints of a job.
 inline constexpr char kCheckpointsOfHeader[] = "muster-checkpoints-of";
 
