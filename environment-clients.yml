@@ -8,6 +8,9 @@ dependencies:
   - lightning=2.6
   - mlflow-skinny=3.10
   - optuna=4.8
+  - onnxruntime=1.24=*cpu*
+  - scikit-learn=1
+  - torchvision=0.25
   - pandas=2
   - jupyter_server=2.21
   - nbclient=0.11

@@ -33,9 +33,15 @@ dependencies:
   - nlohmann_json=3.12.0
   - simdjson=4.6
   - cpp-httplib=0.43
+  - libjpeg-turbo=3
+  - libpng=1.6
+  - libwebp-base=1.6
+  - libexif=0.6
+  - libcurl=8
   - gtest=1.17.0
   - gmock=1.17.0
   - pytorch=2.10.0
+  - pillow=12
   - grpcio=1.80.0
   - protobuf=6.33.5
   - mypy-protobuf=3.5.0

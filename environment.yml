@@ -7,6 +7,7 @@ dependencies:
   - python=3.12
   - onnx=1.21
   - safetensors=0.8
+  - torchvision=0.25 # For the benchmark beside PyTorch.
   # From here on, the same as environment-cuda.yml.
   - gxx=14.4
   - cmake=4.4
@@ -23,9 +24,15 @@ dependencies:
   - nlohmann_json=3.12.0
   - simdjson=4.6
   - cpp-httplib=0.43
+  - libjpeg-turbo=3
+  - libpng=1.6
+  - libwebp-base=1.6
+  - libexif=0.6
+  - libcurl=8
   - gtest=1.17.0
   - gmock=1.17.0
   - pytorch=2.10.0
+  - pillow=12
   - grpcio=1.80.0
   - protobuf=6.33.5
   - mypy-protobuf=3.5.0

@@ -21,7 +21,8 @@ muster_library(muster_submit
 muster_program(muster
   SOURCES
     backup/backup_folder.cc interactive/forwarder.cc interactive/terminal.cc local/local_cluster.cc
-    local/local_daemon.cc main.cc verbs/backup.cc verbs/cancel.cc verbs/change.cc verbs/compare.cc
+    local/local_daemon.cc main.cc train/auto_search.cc train/training_files.cc
+    verbs/backup.cc verbs/cancel.cc verbs/change.cc verbs/compare.cc
     verbs/data.cc verbs/down.cc verbs/exec.cc verbs/experiments.cc verbs/forward.cc verbs/gc.cc
     verbs/get.cc verbs/hold.cc verbs/invocation.cc verbs/jobs.cc verbs/logs.cc verbs/metrics.cc
     verbs/nodes.cc verbs/pipeline.cc verbs/queues.cc verbs/rerun.cc verbs/setting_options.cc

@@ -1,8 +1,9 @@
 #ifndef MUSTER_TRAINER_ERROR_H_
 #define MUSTER_TRAINER_ERROR_H_
 
-#include <sstream>
 #include <stdexcept>
+
+#include "trainer/text.h"
 
 namespace muster::trainer {
 
@@ -12,13 +13,6 @@ class InputError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
-
-template <typename... Parts>
-std::string Concat(const Parts&... parts) {
-  std::ostringstream text;
-  (text << ... << parts);
-  return text.str();
-}
 
 }  // namespace muster::trainer
 

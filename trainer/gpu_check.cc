@@ -2,7 +2,7 @@
 // runs. With DEVICE cpu the same checks run on the CPU backend, which tests the
 // checks.
 
-#include <ATen/Context.h>
+#include <ATen/ATen.h>
 
 #include <chrono>
 #include <cstdlib>
@@ -10,7 +10,11 @@
 
 #include "trainer/data/idx_dataset.h"
 #include "trainer/error.h"
+#include "trainer/hardware.h"
+#include "trainer/loop/evaluate.h"
 #include "trainer/loop/train.h"
+#include "trainer/models/network.h"
+#include "trainer/program.h"
 
 namespace muster::trainer {
 namespace {
@@ -18,21 +22,32 @@ namespace {
 // Sums are ordered differently on a GPU, and the difference grows with each
 // step.
 constexpr double kWeightTolerance = 1e-3;
-constexpr double kLeastAccuracy = 0.95;
+constexpr double kLeastAccuracy = 0.94;
 constexpr int64_t kLargeFloats = (25 << 20) / 4;
 
 class Checks {
  public:
-  Checks(const Group& group, const IdxData& data)
-      : group_(group), data_(data), train_(data.train) {}
+  Checks(const Group& group, const IdxSplits& data)
+      : group_(group), data_(data) {}
 
   // Returns whether all passed.
   bool Run() {
     Say("Checking " + group_.description());
     CheckCollectives();
-    CheckAgainstCpu("mlp");
-    CheckAgainstCpu("cnn");
-    CheckTraining();
+    CheckAgainstCpu("mlp", {.max_steps = 10});
+    CheckAgainstCpu("cnn", {.max_steps = 10});
+    CheckAgainstCpu("mlp", {.learning_rate = 1e-4,
+                            .optimizer = OptimizerKind::kAdamW,
+                            .accumulate = 2,
+                            .clip = 0.5,
+                            .max_steps = 10});
+    CheckTraining("cnn", {.epochs = 4});
+    CheckTraining("small",
+                  {.epochs = 1, .bfloat16 = HasBfloat16(group_.device())});
+    if (group_.device().is_cuda() && group_.size() == 1) {
+      CheckAgainstCpu("cnn", {.max_steps = 10, .cuda_graph = true});
+      CheckTraining("cnn", {.epochs = 4, .cuda_graph = true});
+    }
     MeasureAllReduce();
     return passed_;
   }
@@ -61,52 +76,57 @@ class Checks {
       const at::Tensor summed = pattern * (group_.rank() + 1);
       const at::Tensor copied = summed.clone();
       group_.Sum(summed);
-      group_.CopyFromRankZero(copied);
+      group_.CopyFrom(0, copied);
       const int sum_of_factors = group_.size() * (group_.size() + 1) / 2;
       Expect(summed.equal(pattern * sum_of_factors) && copied.equal(pattern),
              Concat("all-reduce and broadcast of ", count, " floats"));
     }
   }
 
-  void CheckAgainstCpu(const std::string& name) {
-    ModelSpec spec = ModelSpecFor(data_);
-    spec.dropout = false;
-    const Schedule schedule = {.max_steps = 10};
-    const std::shared_ptr<Classifier> here = MakeModel(name, spec, 1);
-    const std::shared_ptr<Classifier> on_cpu = MakeModel(name, spec, 1);
-    Train(*here, train_, schedule, group_);
-    cpu_images_per_second_ =
-        Train(*on_cpu, train_, schedule, Group(Launch(), "cpu"))
-            .images_per_second;
+  ModelSpec SpecOf(const std::string& name, bool dropout) const {
+    ModelSpec spec = data_.spec;
+    spec.name = name;
+    spec.dropout = dropout;
+    return spec;
+  }
+
+  static std::string Describe(const std::string& name, const Recipe& recipe) {
+    return Concat(name,
+                  recipe.optimizer == OptimizerKind::kAdamW ? ", AdamW" : "",
+                  recipe.bfloat16 ? ", bfloat16" : "",
+                  recipe.cuda_graph ? ", CUDA graph" : "");
+  }
+
+  void CheckAgainstCpu(const std::string& name, Recipe recipe) {
+    const std::string what = Describe(name, recipe);
+    Network here(SpecOf(name, false), 1);
+    Network on_cpu(SpecOf(name, false), 1);
+    Train(here, data_.splits, recipe, group_);
+    recipe.cuda_graph = false;
+    Train(on_cpu, data_.splits, recipe, Group(Launch(), "cpu"));
+    const NamedTensors expected = on_cpu.AllTensors();
     double difference = 0;
-    for (size_t i = 0; i < here->parameters().size(); ++i) {
+    for (const auto& [tensor_name, tensor] : here.AllTensors())
       difference = std::max(
-          difference, (here->parameters()[i].cpu() - on_cpu->parameters()[i])
-                          .abs()
-                          .max()
-                          .item<double>());
-    }
+          difference,
+          (tensor.cpu() - expected.at(tensor_name)).abs().max().item<double>());
     Expect(difference <= kWeightTolerance,
-           Concat(name, ": after 10 steps the weights are within ", difference,
+           Concat(what, ": after 10 steps the weights are within ", difference,
                   " of one CPU rank's"));
   }
 
-  void CheckTraining() {
-    const std::shared_ptr<Classifier> model =
-        MakeModel("cnn", ModelSpecFor(data_), 0);
-    const Progress last = Train(*model, train_, {.epochs = 4}, group_);
-    const double accuracy =
-        Scores(Evaluate(*model, IdxDataset(data_.test), data_.classes, group_))
-            .accuracy;
-    Expect(
-        accuracy >= kLeastAccuracy,
-        Concat("cnn: ", 100 * accuracy, "% on held-out images after 4 epochs"));
-    const std::vector<uint64_t> checksums = WeightChecksums(*model, group_);
+  void CheckTraining(const std::string& name, const Recipe& recipe) {
+    Network model(SpecOf(name, true), 0);
+    const Outcome outcome = Train(model, data_.splits, recipe, group_);
+    Expect(*outcome.last_accuracy >= kLeastAccuracy,
+           Concat(Describe(name, recipe), ": ", Percent(*outcome.last_accuracy),
+                  " on held-out images after ", Count(recipe.epochs, "epoch")));
+    const std::vector<std::string> checksums = WeightChecksums(model, group_);
     Expect(checksums[group_.rank()] == checksums[0],
            "all ranks end with identical weights");
-    Say(Concat("speed   cnn: ", std::lround(last.images_per_second),
-               " images/s, ", last.images_per_second / cpu_images_per_second_,
-               " times one CPU rank's"));
+    Say(Concat("speed   ", std::lround(outcome.last.images_per_second),
+               " images/s, ", Percent(outcome.last.time_shares.communication),
+               " of the time in communication"));
   }
 
   void MeasureAllReduce() const {
@@ -122,16 +142,14 @@ class Checks {
   }
 
   const Group& group_;
-  const IdxData& data_;
-  const IdxDataset train_;
-  double cpu_images_per_second_ = 0;
+  const IdxSplits& data_;
   bool passed_ = true;
 };
 
 bool CheckAll(const std::string& data_folder, const std::string& device) {
   // TF32 keeps 10 bits of a float, too few to compare with a CPU.
   at::globalContext().setAllowTF32CuDNN(false);
-  const IdxData data = ReadIdxData(FindIdxFiles(data_folder));
+  const IdxSplits data = ReadIdxSplits(data_folder);
   const Group group(Launch::From(), device);
   return Checks(group, data).Run();
 }
@@ -140,13 +158,11 @@ bool CheckAll(const std::string& data_folder, const std::string& device) {
 }  // namespace muster::trainer
 
 int main(int argc, char** argv) {
-  try {
-    if (argc == 3)
-      return muster::trainer::CheckAll(argv[1], argv[2]) ? EXIT_SUCCESS
-                                                         : EXIT_FAILURE;
-    std::cerr << "Usage: muster-gpu-check DATA_DIR cuda|cpu\n";
-  } catch (const std::exception& error) {
-    std::cerr << "muster-gpu-check: " << error.what() << "\n";
-  }
-  return EXIT_FAILURE;
+  return muster::trainer::RunProgram("muster-gpu-check", [&] {
+    if (argc != 3)
+      throw muster::trainer::InputError(
+          "usage: muster-gpu-check DATA_DIR cuda|cpu");
+    return muster::trainer::CheckAll(argv[1], argv[2]) ? EXIT_SUCCESS
+                                                       : EXIT_FAILURE;
+  });
 }

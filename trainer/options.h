@@ -7,29 +7,34 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "trainer/loop/recipe.h"
+
 namespace muster::trainer {
 
-// How the loop trains, whatever the model and the data.
-struct Schedule {
-  int64_t epochs = 5;
-  int64_t batch = 64;  // Over all ranks.
-  double learning_rate = 0.05;
-  uint64_t seed = 0;
-  bool shuffle = true;
-  // Ends early, without changing the learning rate of the steps before.
-  std::optional<int64_t> max_steps;
-};
-
 struct Options {
+  // Whether the user gave this option. ChooseDefaults fills in the others.
+  bool Has(const std::string& name) const { return given.contains(name); }
+  bool StartsFromWeights() const { return pretrained || !init.empty(); }
+
   std::filesystem::path data;
   std::filesystem::path out;
-  std::string model = "cnn";
+  std::string model;
+  int size = 0;  // The side of the square that images are scaled to.
+  std::string init;
+  bool pretrained = false;
+  bool freeze = false;
   bool dropout = true;
+  bool augment = true;
+  bool flip = true;
+  std::string precision = "auto";
   std::string device = "auto";
-  Schedule schedule;
+  int64_t cache_bytes = int64_t{1} << 30;
+  Recipe recipe;
+  std::set<std::string> given;
 };
 
 struct OptionSpec {
@@ -42,6 +47,9 @@ struct OptionSpec {
 
 // All but --data and --out.
 const std::vector<OptionSpec>& TrainingOptionSpecs();
+
+// Throws InputError if some contradict each other.
+void CheckOptions(const Options& options);
 
 // Reads muster-train's arguments; nothing for --help. Throws InputError.
 std::optional<Options> ParseOptions(const std::vector<std::string>& words);

@@ -1,191 +1,157 @@
 #include "trainer/run.h"
 
-#include <algorithm>
-#include <cstdlib>
-#include <fstream>
-#include <iomanip>
-#include <iostream>
+#include <ATen/Parallel.h>
+#include <sched.h>
 
-#include "trainer/checkpoint/stop_signal.h"
+#include <algorithm>
+
+#include "trainer/data/idx.h"
 #include "trainer/data/idx_dataset.h"
+#include "trainer/data/photos.h"
+#include "trainer/defaults.h"
 #include "trainer/error.h"
-#include "trainer/export/safetensors.h"
-#include "trainer/loop/train.h"
+#include "trainer/fit.h"
+#include "trainer/hardware.h"
+#include "trainer/narrator.h"
+#include "trainer/weights/download.h"
+#include "trainer/weights/weights.h"
 
 namespace muster::trainer {
 namespace {
 
-constexpr std::chrono::seconds kLongestSilence(10);
+// In an image this small, a smaller part would often miss the subject.
+constexpr int kTinySide = 48;
+constexpr double kLeastAreaOfTinyImage = 0.7;
 
-std::string Fixed(double number, int decimals) {
-  return Concat(std::fixed, std::setprecision(decimals), number);
-}
-
-// Tells people, on standard output, and Muster, in the events file. Only rank
-// 0's is not silent.
-class Narrator {
- public:
-  explicit Narrator(const Launch& launch) : speaks_(launch.rank == 0) {
-    if (speaks_ && !launch.events_file.empty())
-      events_.open(launch.events_file, std::ios::app);
-  }
-
-  void Say(const std::string& line) {
-    last_said_ = std::chrono::steady_clock::now();
-    if (speaks_) std::cout << line + "\n" << std::flush;
-  }
-  bool HasBeenSilentLong() const {
-    return std::chrono::steady_clock::now() - last_said_ > kLongestSilence;
-  }
-
-  void Params(const JsonMembers& params) {
-    Event({{"params", JsonObject(params)}});
-  }
-  void Metrics(int64_t step, const JsonMembers& metrics) {
-    Event({{"step", std::to_string(step)}, {"metrics", JsonObject(metrics)}});
-  }
-
- private:
-  void Event(const JsonMembers& members) {
-    if (events_.is_open()) events_ << JsonObject(members) + "\n" << std::flush;
-  }
-
-  bool speaks_;
-  std::ofstream events_;
-  std::chrono::steady_clock::time_point last_said_;
+struct Prepared {
+  Options options;  // With the defaults filled in.
+  Splits splits;
+  ModelSpec spec;
 };
 
-JsonMembers SettingsOf(const Options& options, const Group& group) {
-  const Schedule& schedule = options.schedule;
-  return {{"model", JsonString(options.model)},
-          {"epochs", std::to_string(schedule.epochs)},
-          {"batch", std::to_string(schedule.batch)},
-          {"lr", JsonNumber(schedule.learning_rate)},
-          {"seed", std::to_string(schedule.seed)},
-          {"ranks", std::to_string(group.size())},
-          {"device", JsonString(group.device().is_cuda() ? "cuda" : "cpu")}};
+int CpusOfThisRank(const Launch& launch) {
+  cpu_set_t cpus;
+  const int all =
+      sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+  // Under Muster the threads are the job's share of the node.
+  return std::max(1, launch.events_file.empty() ? all / launch.local_world_size
+                                                : at::get_num_threads());
 }
 
-void WarnOfUndefinedScores(const Scores& scores, Narrator& narrator) {
-  std::string never_predicted;
-  std::string never_seen;
-  for (size_t i = 0; i < scores.classes.size(); ++i) {
-    if (scores.classes[i].predicted == 0) never_predicted += Concat(" ", i);
-    if (scores.classes[i].support == 0) never_seen += Concat(" ", i);
-  }
-  if (!never_predicted.empty())
+Prepared PrepareIdx(const Options& given, Circumstances circumstances) {
+  if (given.Has("size"))
+    throw InputError(
+        "--size is for folders of images; those of IDX files are used as they "
+        "are");
+  circumstances.photos = false;
+  IdxSplits idx = ReadIdxSplits(given.data);
+  return {ChooseDefaults(given, circumstances), std::move(idx.splits),
+          std::move(idx.spec)};
+}
+
+Prepared PreparePhotos(const Options& given, Circumstances circumstances,
+                       const Group& group, Narrator& narrator) {
+  const Photos photos(given.data, given.recipe.seed, group);
+  const ImageFolder& folder = photos.folder();
+  for (const std::string& note : folder.notes) narrator.Say(note);
+  circumstances.training_images = std::ssize(folder.train);
+  circumstances.usual_side = photos.usual_side();
+  const Options options = ChooseDefaults(given, circumstances);
+
+  PhotoSettings settings = {.size = options.size,
+                            .cache_bytes = options.cache_bytes};
+  settings.augmentation->flip = options.flip;
+  if (photos.usual_side() <= kTinySide)
+    settings.augmentation->least_area = kLeastAreaOfTinyImage;
+  if (!options.augment) settings.augmentation.reset();
+  Splits splits = photos.AsSplits(settings);
+  narrator.Say(Concat(
+      "Images: ", folder.train.size(), " train, ", folder.validation.size(),
+      " ", splits.validation_name,
+      folder.test.empty() ? "" : Concat(", ", folder.test.size(), " test"),
+      "; typically ", photos.usual_side(),
+      " pixels on the shorter side. Classes: ", ListSome(folder.classes, 10),
+      "."));
+  if (!options.StartsFromWeights() &&
+      circumstances.training_images < 200 * std::ssize(folder.classes))
     narrator.Say(
-        "Warning: precision is given as 0 for the classes that were never "
-        "predicted:" +
-        never_predicted);
-  if (!never_seen.empty())
-    narrator.Say(
-        "Warning: recall is given as 0 for the classes without a held-out "
-        "image:" +
-        never_seen);
+        "With so few images for each class, --pretrained usually gives a much "
+        "better model.");
+  // ImageNet's statistics, which published weights expect, suit any
+  // photographs.
+  return {options,
+          std::move(splits),
+          {.channels = kRgb,
+           .height = options.size,
+           .width = options.size,
+           .classes = folder.classes,
+           .mean = {0.485, 0.456, 0.406},
+           .deviation = {0.229, 0.224, 0.225}}};
 }
 
-// As JSON. Throws if the ranks have drifted apart, which would be our bug.
-std::string AgreedChecksums(const Classifier& model, const Group& group) {
-  const std::vector<uint64_t> checksums = WeightChecksums(model, group);
-  if (std::ranges::count(checksums, checksums.front()) != group.size()) {
-    throw std::runtime_error(
-        "the ranks ended with different weights; check that all nodes have the "
-        "same kind of processor and the same muster-train");
-  }
-  std::vector<std::string> texts;
-  texts.reserve(checksums.size());
-  for (const uint64_t checksum : checksums)
-    texts.push_back(JsonString(Concat(std::hex, checksum)));
-  return JsonArray(texts);
+std::string DescribeChoices(const Options& options) {
+  const Recipe& recipe = options.recipe;
+  std::string text;
+  const auto add = [&](const char* name, const auto& value) {
+    if (!options.Has(name)) text += Concat(" --", name, " ", value);
+  };
+  add("model", options.model);
+  if (options.size > 0) add("size", options.size);
+  add("epochs", recipe.epochs);
+  add("batch", recipe.batch);
+  add("optimizer", "sgd");
+  add("lr", recipe.learning_rate);
+  add("weight-decay", recipe.weight_decay);
+  add("precision", recipe.bfloat16 ? "bfloat16" : "float32");
+  add("workers", recipe.workers);
+  return text;
 }
 
-void SaveModel(const Classifier& model, const Options& options) {
-  WriteWholeFile(
-      options.out / "model.safetensors",
-      EncodeSafetensors(ParametersAndBuffersOf(model),
-                        {{"format", "pt"}, {"model", options.model}}));
+Weights FirstWeights(const Options& options, Narrator& narrator) {
+  const std::string source =
+      options.pretrained
+          ? PretrainedUrl(options.model.empty() ? "resnet18" : options.model)
+          : options.init;
+  narrator.Say(Concat("Starting from ", source, "."));
+  const bool is_url = options.pretrained || source.starts_with("http://") ||
+                      source.starts_with("https://");
+  return ReadWeights(is_url ? FetchWeights(source)
+                            : std::filesystem::path(source));
 }
 
 }  // namespace
 
 int Run(const Options& options, const Launch& launch) {
-  if (!launch.checkpoint_folder.empty()) ExitOnStopSignal();
-  const IdxData data = ReadIdxData(FindIdxFiles(options.data));
   const Group group(launch, options.device);
-  // Before the training, which would otherwise be lost.
-  if (std::error_code error;
-      group.rank() == 0 &&
-      !std::filesystem::create_directories(options.out, error) && error) {
-    throw InputError(Concat("cannot make the folder ", options.out.native(),
-                            " for --out: ", error.message()));
-  }
-  ModelSpec spec = ModelSpecFor(data);
-  spec.dropout = options.dropout;
-  const std::shared_ptr<Classifier> model =
-      MakeModel(options.model, spec, options.schedule.seed);
-  const IdxDataset held_out(data.test);
-
   Narrator narrator(launch);
-  narrator.Params(SettingsOf(options, group));
-  narrator.Say(Concat("Training ", options.model, " on ", data.train.count(),
-                      " images of ", data.classes, " classes, with ",
-                      group.description(), "."));
-  Checkpointer checkpointer(launch, group, options.model);
-  Confusion confusion;
-  const Progress last = Train(
-      *model, IdxDataset(data.train), options.schedule, group,
-      [&](const Progress& progress) {
-        narrator.Metrics(progress.steps_done,
-                         {{"loss", JsonNumber(progress.loss)},
-                          {"lr", JsonNumber(progress.learning_rate)}});
-        const std::string line =
-            Concat("epoch ", progress.epoch, "/", options.schedule.epochs,
-                   "  step ", progress.steps_done, "/", progress.total_steps,
-                   "  loss ", Fixed(progress.loss, 4), "  ",
-                   Fixed(progress.images_per_second, 0), " images/s");
-        if (progress.resumed)
-          narrator.Say(
-              Concat("Resumed after step ", progress.steps_done - 1, "."));
-        if (!progress.ends_epoch) {
-          if (narrator.HasBeenSilentLong()) narrator.Say(line);
-          return;
-        }
-        confusion = Evaluate(*model, held_out, data.classes, group);
-        const double accuracy = Scores(confusion).accuracy;
-        narrator.Metrics(
-            progress.steps_done,
-            {{"accuracy", JsonNumber(accuracy)},
-             {"images_per_second", JsonNumber(progress.images_per_second)}});
-        narrator.Say(Concat(line, "  held-out accuracy ",
-                            Fixed(100 * accuracy, 2), "%"));
-      },
-      &checkpointer);
-  if (last.stopped) {
-    narrator.Say(
-        Concat("Stopped by SIGTERM after step ", last.steps_done, "."));
-    return kExitToResume;
+  Options given = options;
+  // Only rank 0 needs them: the others start from its weights.
+  std::optional<Weights> weights;
+  if (given.StartsFromWeights()) {
+    if (group.rank() == 0) weights = FirstWeights(given, narrator);
+    if (given.model.empty())
+      given.model = group.Gather(weights ? ModelOf(*weights) : "").front();
   }
-  if (!last.ends_epoch)
-    confusion = Evaluate(*model, held_out, data.classes, group);
+  const Circumstances machine = {.gpu = group.device().is_cuda(),
+                                 .has_bfloat16 = HasBfloat16(group.device()),
+                                 .cpus = CpusOfThisRank(launch)};
+  auto [chosen, splits, spec] =
+      HoldsIdxFiles(given.data)
+          ? PrepareIdx(given, machine)
+          : PreparePhotos(given, machine, group, narrator);
+  if (const std::string choices = DescribeChoices(chosen); !choices.empty())
+    narrator.Say("Defaults:" + choices);
 
-  JsonMembers facts = SettingsOf(options, group);
-  facts.insert(facts.end(),
-               {{"steps", std::to_string(last.steps_done)},
-                {"images_per_second", JsonNumber(last.images_per_second)},
-                {"weight_checksums", AgreedChecksums(*model, group)}});
-  if (group.rank() != 0) return EXIT_SUCCESS;
-  std::vector<std::string> class_names;
-  while (std::ssize(class_names) < data.classes)
-    class_names.push_back(std::to_string(class_names.size()));
-  SaveModel(*model, options);
-  WriteWholeFile(options.out / "report.json",
-                 RenderReport(confusion, class_names, facts));
-  const Scores scores(confusion);
-  WarnOfUndefinedScores(scores, narrator);
-  narrator.Say(Concat("Accuracy ", Fixed(100 * scores.accuracy, 2), "% on ",
-                      scores.images, " held-out images."));
-  return EXIT_SUCCESS;
+  spec.name = chosen.model;
+  spec.dropout = chosen.dropout;
+  Network model(spec, chosen.recipe.seed);
+  if (weights)
+    narrator.Say(LoadWeights(*weights, model)
+                     ? "Their last layer fits these classes, and is kept."
+                     : "They get a new last layer for these classes.");
+  weights.reset();
+  if (chosen.freeze) model.FreezeBody();
+  return Fit(model, splits, chosen.recipe, launch, group, chosen.out);
 }
 
 }  // namespace muster::trainer

@@ -5,7 +5,9 @@
 #include <cstdlib>
 
 #include "absl/strings/str_cat.h"
+#include "cli/render/comparison.h"
 #include "cli/render/console.h"
+#include "cli/render/job_sheet.h"
 #include "cli/render/job_text.h"
 #include "cli/render/log_printer.h"
 #include "common/base/exit_codes.h"
@@ -169,6 +171,25 @@ int ReportEnding(const v1::Job& job) {
   if (!job.attempts().empty()) ReportNotes(*job.attempts().rbegin());
   Note(DescribeEnding(job));
   return job.has_exit_code() ? job.exit_code() : kExitBySignal + SIGTERM;
+}
+
+absl::StatusOr<int> AwaitSweep(const Client& client, int64_t id) {
+  ExplainInterruptions(id, "wait");
+  RETURN_IF_ERROR(client
+                      .Watch(id, absl::InfiniteFuture(),
+                             [](const v1::Job& /*latest*/) { return false; })
+                      .status());
+  ASSIGN_OR_RETURN(const v1::Job sweep, client.GetJob(id));
+  v1::CompareJobsRequest request;
+  request.add_ids(id);
+  ASSIGN_OR_RETURN(std::vector<v1::CompareJobsResponse> rows,
+                   client.Compare(request));
+  Comparison trials(std::move(rows));
+  trials.RankTrials(sweep);
+  RETURN_IF_ERROR(Print(trials.AsTable()));
+  const int status = ReportEnding(sweep);
+  Note(absl::StrCat("The best trial: ", DescribeBestTrial(sweep), "."));
+  return status;
 }
 
 }  // namespace muster::cli

@@ -19,6 +19,9 @@ void ExplainInterruptions(int64_t id, std::string_view verb);
 // the exit status that stands for the job's.
 absl::StatusOr<int> Follow(const Client& client, const v1::Job& submitted);
 
+// Prints its trials once it has ended, and returns that same status.
+absl::StatusOr<int> AwaitSweep(const Client& client, int64_t id);
+
 // Says why the job waits. Returns it once it runs, or has ended.
 absl::StatusOr<v1::Job> AwaitRunning(const Client& client, int64_t id);
 

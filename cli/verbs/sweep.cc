@@ -4,8 +4,6 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "cli/render/comparison.h"
-#include "cli/render/job_sheet.h"
 #include "cli/render/table.h"
 #include "cli/submit/follow.h"
 #include "cli/submit/submit.h"
@@ -43,25 +41,6 @@ void NoteUnusedParameters(const v1::JobSpec& spec) {
                         "}, so trials find that parameter only in $", variable,
                         "."));
   }
-}
-
-absl::StatusOr<int> AwaitSweep(const Client& client, int64_t id) {
-  ExplainInterruptions(id, "wait");
-  RETURN_IF_ERROR(client
-                      .Watch(id, absl::InfiniteFuture(),
-                             [](const v1::Job& /*latest*/) { return false; })
-                      .status());
-  ASSIGN_OR_RETURN(const v1::Job sweep, client.GetJob(id));
-  v1::CompareJobsRequest request;
-  request.add_ids(id);
-  ASSIGN_OR_RETURN(std::vector<v1::CompareJobsResponse> rows,
-                   client.Compare(request));
-  Comparison trials(std::move(rows));
-  trials.RankTrials(sweep);
-  RETURN_IF_ERROR(Print(trials.AsTable()));
-  const int status = ReportEnding(sweep);
-  Note(absl::StrCat("The best trial: ", DescribeBestTrial(sweep), "."));
-  return status;
 }
 
 }  // namespace

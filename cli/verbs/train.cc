@@ -1,134 +1,182 @@
 #include <algorithm>
+#include <map>
+#include <optional>
 
 #include "cli/submit/follow.h"
-#include "cli/submit/input_source.h"
 #include "cli/submit/submit.h"
+#include "cli/train/auto_search.h"
+#include "cli/train/training_files.h"
 #include "cli/verbs/verbs.h"
+#include "common/base/process.h"
 #include "common/rpc/time_messages.h"
-#include "trainer/data/idx.h"
 #include "trainer/options.h"
 
 namespace muster::cli {
 namespace {
 
-// Reads all of the data, so that a bad file is found here and not on a node.
-absl::StatusOr<Selection> SelectData(const Path& folder) {
-  try {
-    const trainer::IdxFiles files = trainer::FindIdxFiles(folder);
-    trainer::ReadIdxData(files);
-    Selection selection = {.folder = Absolute(folder)};
-    for (const Path& path : {files.train_images, files.train_labels,
-                             files.test_images, files.test_labels}) {
-      ASSIGN_OR_RETURN(selection.files.emplace_back(),
-                       Inspect(Absolute(path), path.filename()));
+// The trainer's own options, checked by its own rules.
+class TrainerFlags {
+ public:
+  std::vector<Option> Options() {
+    std::vector<Option> options;
+    for (const trainer::OptionSpec& spec : trainer::TrainingOptionSpecs()) {
+      options.push_back({spec.name, spec.value_name, spec.help,
+                         [this, &spec](std::string_view value) {
+                           parsed.given.insert(spec.name);
+                           if (spec.value_name.empty()) {
+                             words[spec.name] = std::nullopt;
+                           } else {
+                             words[spec.name] = value;
+                           }
+                           return Checked(
+                               [&] { spec.set(parsed, std::string(value)); });
+                         }});
     }
-    return selection;
-  } catch (const std::exception& error) {
-    return absl::InvalidArgumentError(error.what());
+    return options;
   }
+
+  absl::Status Check() const {
+    return Checked([&] { trainer::CheckOptions(parsed); });
+  }
+
+  void AddTo(v1::JobSpec& spec) const {
+    for (const auto& [name, value] : words) {
+      spec.add_command("--" + name);
+      if (value) spec.add_command(*value);
+    }
+  }
+
+  trainer::Options parsed;
+  std::map<std::string, std::optional<std::string>> words;
+
+ private:
+  static absl::Status Checked(absl::FunctionRef<void()> check) {
+    try {
+      check();
+      return absl::OkStatus();
+    } catch (const std::exception& error) {
+      return absl::InvalidArgumentError(error.what());
+    }
+  }
+};
+
+std::vector<Option> TrainingJobOptions(JobFlags& flags) {
+  std::vector<Option> options = flags.Options(/*except=*/{"input", "in-place"});
+  const auto help = [&](const char* name) -> std::string& {
+    return std::ranges::find(options, name, &Option::name)->help;
+  };
+  help("gpus") =
+      "GPUs in all, with one rank each. Default: 1 if the cluster has any.";
+  help("preemptible") += " It is, by default.";
+  help("no-preemptible") = "Never stop it to make room.";
+  help("retries") =
+      "Resume up to N times after the trainer's own failure. Default: 3.";
+  help("hang-timeout") =
+      "Restart the trainer when it reports nothing for this long; 0 is never. "
+      "Default: 15m.";
+  return options;
 }
 
-// The trainer's own options, checked by its own rules and passed on in `words`.
-std::vector<Option> TrainerOptions(std::vector<std::string>& words) {
-  std::vector<Option> options;
-  for (const trainer::OptionSpec& spec : trainer::TrainingOptionSpecs()) {
-    options.push_back({spec.name, spec.value_name, spec.help,
-                       [&words, &spec](std::string_view value) {
-                         try {
-                           trainer::Options checked;
-                           spec.set(checked, std::string(value));
-                         } catch (const std::exception& error) {
-                           return absl::InvalidArgumentError(error.what());
-                         }
-                         words.push_back("--" + spec.name);
-                         if (!spec.value_name.empty())
-                           words.emplace_back(value);
-                         return absl::OkStatus();
-                       }});
-  }
-  return options;
+absl::Status ShapeTrainingJob(const std::string& data, const JobFlags& flags,
+                              JobRequest& request) {
+  v1::JobSpec& spec = request.spec;
+  spec.set_name("train-" +
+                Printable(Absolute(data).filename().native().substr(0, 60)));
+  spec.set_ddp(true);
+  spec.set_retries(3);
+  *spec.mutable_hang_timeout() = ToMessage(absl::Minutes(15));
+  spec.set_preemptible(!flags.Has("no-requeue"));
+  // Unlike most variables, this one travels.
+  if (const std::string mirror = GetEnv("MUSTER_WEIGHTS_URL"); !mirror.empty())
+    (*spec.mutable_env())["MUSTER_WEIGHTS_URL"] = mirror;
+  flags.ApplyTo(request);
+  if (!flags.Has("gpus") && (flags.Has("gpu-model") || flags.Has("gpu-memory")))
+    spec.set_gpus(std::max(spec.nodes(), 1));
+  RETURN_IF_ERROR(Complete(request));
+  spec.clear_python_environment();  // The trainer uses no Python.
+  return absl::OkStatus();
 }
 
 }  // namespace
 
 absl::StatusOr<int> TrainVerb(Invocation& invocation) {
   std::string data;
+  bool search = false;
   bool detach = false;
+  TrainerFlags trainer;
   JobFlags flags;
-  std::vector<std::string> command = {"muster-train", "--data", "data", "--out",
-                                      "outputs"};
   std::vector<Option> options = {
       {"data", "SOURCE",
-       "A folder or a data set of MNIST-style IDX files, plain or gzipped; or "
-       "any other source of an input.",
-       Into(data)}};
-  std::ranges::move(TrainerOptions(command), std::back_inserter(options));
-  options.push_back({"detach", "", "Print the job's id, and do not follow it.",
-                     Into(detach)});
-  std::ranges::move(flags.Options(/*except=*/{"input", "in-place"}),
-                    std::back_inserter(options));
-  std::ranges::find(options, "gpus", &Option::name)->help =
-      "GPUs in all, with one rank each. Default: 1 if the cluster has any.";
-  std::ranges::find(options, "preemptible", &Option::name)->help +=
-      " It is, by default.";
-  std::ranges::find(options, "no-preemptible", &Option::name)->help =
-      "Never stop it to make room.";
-  std::ranges::find(options, "retries", &Option::name)->help =
-      "Resume up to N times after the trainer's own failure. Default: 3.";
-  std::ranges::find(options, "hang-timeout", &Option::name)->help =
-      "Restart the trainer when it reports nothing for this long; 0 is never. "
-      "Default: 15m.";
+       "A folder or a data set, with a subfolder of images for each class or "
+       "with MNIST-style IDX files.",
+       Into(data)},
+      {"auto", "",
+       "Try several models and learning rates within --budget, by default 10m, "
+       "and keep the best.",
+       Into(search)},
+      {"detach", "", "Print the job's id, and do not follow it.",
+       Into(detach)}};
+  std::ranges::move(trainer.Options(), std::back_inserter(options));
+  std::ranges::move(TrainingJobOptions(flags), std::back_inserter(options));
   ASSIGN_OR_RETURN(
       const Arguments arguments,
       invocation.Parse(
           {.usages = {"--data SOURCE [OPTIONS]"},
            .summary = "Trains an image classifier as a job, with one rank for "
-                      "each GPU, and follows it. The job leaves report.json "
-                      "and model.safetensors, which `muster get` fetches.",
+                      "each GPU, and follows it. The job leaves model.onnx, "
+                      "model.safetensors, report.json and predictions.csv, "
+                      "which `muster get` fetches.",
            .options = std::move(options),
            .examples = {
-               "muster train --data examples/mnist --model cnn --gpus 2",
-               "muster train --data mnist --gpus 0 --procs-per-node 4 "
+               "muster train --data photos --gpus 4",
+               "muster train --data photos --pretrained --auto --budget 10m",
+               "muster train --data examples/mnist --gpus 0 --procs-per-node 4 "
                "--detach"}}));
   RETURN_IF_ERROR(invocation.AtMost(0, arguments));
+  RETURN_IF_ERROR(trainer.Check());
   if (data.empty())
     return absl::InvalidArgumentError(
-        "--data is missing; name a folder of IDX files, as in `muster train "
-        "--data examples/mnist`");
+        "--data is missing; name a folder with a subfolder of images for each "
+        "class, as in `muster train --data photos`");
 
   JobFiles files;
   JobRequest request;
-  RETURN_IF_ERROR(At("--data", SetInput("data", data, request)));
-  if (!request.inputs.empty()) {
-    ASSIGN_OR_RETURN(files.inputs["data"], SelectData(request.inputs["data"]));
+  v1::JobSpec& spec = request.spec;
+  ASSIGN_OR_RETURN(const bool idx, AddTrainingData(data, request, files));
+  if (trainer.parsed.Has("init")) {
+    ASSIGN_OR_RETURN(trainer.words["init"],
+                     AddFirstWeights(trainer.parsed.init, request, files));
   }
-  request.spec.mutable_command()->Assign(command.begin(), command.end());
-  request.spec.set_name(
-      "train-" + Printable(Absolute(data).filename().native().substr(0, 60)));
-  request.spec.set_ddp(true);
-  request.spec.set_retries(3);
-  *request.spec.mutable_hang_timeout() = ToMessage(absl::Minutes(15));
-  request.spec.set_preemptible(!flags.Has("no-requeue"));
-  flags.ApplyTo(request);
-  if (!flags.Has("gpus") && (flags.Has("gpu-model") || flags.Has("gpu-memory")))
-    request.spec.set_gpus(std::max(request.spec.nodes(), 1));
-  RETURN_IF_ERROR(Complete(request));
-  request.spec.clear_python_environment();  // The trainer uses no Python.
+  if (search) trainer.words.erase("budget");  // The trials share it.
+  for (const char* word :
+       {"muster-train", "--data", "data", "--out", "outputs"})
+    spec.add_command(word);
+  trainer.AddTo(spec);
+  RETURN_IF_ERROR(ShapeTrainingJob(data, flags, request));
 
   ASSIGN_OR_RETURN(const Client client, invocation.Connect());
-  if (!flags.Has("gpus") && !flags.Has("procs-per-node")) {
-    ASSIGN_OR_RETURN(const std::vector<v1::Node> nodes, client.ListNodes());
-    const auto with_gpus = std::ranges::count_if(
-        nodes, [](const v1::Node& node) { return !node.gpus().empty(); });
-    if (with_gpus > 0) request.spec.set_gpus(std::max(request.spec.nodes(), 1));
+  ASSIGN_OR_RETURN(const std::vector<v1::Node> nodes, client.ListNodes());
+  if (!flags.Has("gpus") && !flags.Has("procs-per-node") &&
+      std::ranges::any_of(
+          nodes, [](const v1::Node& node) { return !node.gpus().empty(); }))
+    spec.set_gpus(std::max(spec.nodes(), 1));
+  if (search) {
+    ASSIGN_OR_RETURN(const std::string plan,
+                     MakeAutoSearch(trainer.parsed, idx, nodes, spec));
+    Note(plan);
   }
   ASSIGN_OR_RETURN(const v1::Job job,
-                   UploadAndSubmit(client, request.spec, std::move(files)));
+                   UploadAndSubmit(client, spec, std::move(files)));
   if (detach) return PrintId(client, job);
-  ASSIGN_OR_RETURN(const int status, Follow(client, job));
+  if (search)
+    Note(absl::StrCat("The sweep is job ", job.id(), "; `muster compare ",
+                      job.id(), "` shows how far it is."));
+  ASSIGN_OR_RETURN(const int status,
+                   search ? AwaitSweep(client, job.id()) : Follow(client, job));
   if (status == EXIT_SUCCESS)
-    Note(absl::StrCat("Fetch the model and the report with: muster get ",
-                      job.id(), " --to results"));
+    Note(absl::StrCat("Fetch the ", search ? "best " : "",
+                      "model and its report with: muster get ", job.id(),
+                      " --to results"));
   return status;
 }
 

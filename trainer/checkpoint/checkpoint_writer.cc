@@ -8,6 +8,7 @@
 
 #include "trainer/error.h"
 #include "trainer/export/json.h"
+#include "trainer/files.h"
 
 namespace muster::trainer {
 namespace {

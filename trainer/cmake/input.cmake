@@ -1,11 +1,14 @@
-# The trainer's options and its IDX reader. They need no LibTorch, so that the CLI can check a
-# run before it submits it, also in a build without the trainer.
+# The trainer's options, its IDX reader and its scan of image folders. They need no library, so that
+# the CLI can check a run before it submits it, also in a build without the trainer.
 include_guard(GLOBAL)
 
 cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH trainer_dir)
 cmake_path(GET trainer_dir PARENT_PATH source_root)
 add_library(muster_trainer_input STATIC
-  ${trainer_dir}/data/gzip_reader.cc ${trainer_dir}/data/idx.cc ${trainer_dir}/options.cc)
-target_include_directories(muster_trainer_input PUBLIC ${source_root})
+  ${trainer_dir}/data/gzip_reader.cc ${trainer_dir}/data/idx.cc ${trainer_dir}/data/image_folder.cc
+  ${trainer_dir}/defaults.cc ${trainer_dir}/options.cc ${trainer_dir}/seeds.cc ${trainer_dir}/text.cc)
+target_include_directories(muster_trainer_input PUBLIC
+  $<BUILD_INTERFACE:${source_root}> $<INSTALL_INTERFACE:include/muster>)
+target_compile_features(muster_trainer_input PUBLIC cxx_std_20)
 target_compile_options(muster_trainer_input PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
 target_link_libraries(muster_trainer_input PUBLIC ${CMAKE_DL_LIBS})

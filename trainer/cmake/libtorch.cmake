@@ -29,7 +29,7 @@ file(REAL_PATH ${TORCH_CPU_LIBRARY} torch_cpu)
 cmake_path(GET torch_cpu PARENT_PATH torch_lib)
 cmake_path(GET torch_lib PARENT_PATH torch_root)
 
-add_library(muster_libtorch INTERFACE)
+add_library(muster_libtorch INTERFACE IMPORTED GLOBAL)
 target_include_directories(muster_libtorch SYSTEM INTERFACE
   ${torch_root}/include ${torch_root}/include/torch/csrc/api/include)
 target_compile_definitions(muster_libtorch INTERFACE USE_DISTRIBUTED)

@@ -11,14 +11,14 @@
 
 namespace muster::trainer {
 
-// Ours: sums and broadcasts of contiguous tensors, over a Mesh. They run on a
-// thread of their own, so that they overlap the backward pass. Its name says
-// which transports it uses.
+// Ours: sums and broadcasts of contiguous tensors, over a Mesh. Between nodes
+// they run on a thread of their own, so that the backward pass goes on while
+// the network works. Within one node they are all computation, so the caller
+// does them, and the time is added to `held_up`. Its name says which transports
+// it uses.
 c10::intrusive_ptr<c10d::Backend> MakeCpuBackend(
-    const Launch& launch, c10d::Store& store,
-    std::chrono::milliseconds timeout);
-
-bool IsBuiltWithCuda();
+    const Launch& launch, c10d::Store& store, std::chrono::milliseconds timeout,
+    std::chrono::nanoseconds& held_up);
 
 // LibTorch's ProcessGroupNCCL, on the GPU of the local rank. Throws in a build
 // without CUDA.

@@ -64,10 +64,14 @@ void Sum(Mesh& mesh, const at::Tensor& tensor) {
 
 class CpuBackend final : public c10d::Backend {
  public:
-  CpuBackend(const Launch& launch, Mesh mesh)
+  CpuBackend(const Launch& launch, Mesh mesh, std::chrono::nanoseconds& held_up)
       : Backend(launch.rank, launch.world_size),
         mesh_(std::move(mesh)),
-        worker_([this](const std::stop_token& stop) { Serve(stop); }) {}
+        held_up_(held_up) {
+    if (mesh_.UsesTcp())
+      worker_ =
+          std::jthread([this](const std::stop_token& stop) { Serve(stop); });
+  }
 
   // NOLINTNEXTLINE(readability-const-return-type): as the base class has it.
   const std::string getBackendName() const override {
@@ -99,6 +103,12 @@ class CpuBackend final : public c10d::Backend {
                     tensors[0].is_non_overlapping_and_dense(),
                 "the CPU backend takes one dense CPU tensor at a time");
     auto work = c10::make_intrusive<CpuWork>(tensors[0], std::move(collective));
+    if (!worker_.joinable()) {
+      const auto began = std::chrono::steady_clock::now();
+      Carry(*work);
+      held_up_ += std::chrono::steady_clock::now() - began;
+      return work;
+    }
     {
       const std::scoped_lock lock(mutex_);
       queue_.push_back(work);
@@ -108,25 +118,29 @@ class CpuBackend final : public c10d::Backend {
   }
 
   void Serve(const std::stop_token& stop) {
-    // After one failure the streams are out of step, so all later work fails
-    // too.
-    std::exception_ptr failure;
     while (true) {
       std::unique_lock lock(mutex_);
       if (!queued_.wait(lock, stop, [this] { return !queue_.empty(); })) return;
       const c10::intrusive_ptr<CpuWork> work = std::move(queue_.front());
       queue_.pop_front();
       lock.unlock();
-      try {
-        if (!failure) work->Run(mesh_);
-      } catch (const std::exception&) {
-        failure = std::current_exception();
-      }
-      work->Complete(failure);
+      Carry(*work);
     }
   }
 
+  void Carry(CpuWork& work) {
+    try {
+      if (!failure_) work.Run(mesh_);
+    } catch (const std::exception&) {
+      failure_ = std::current_exception();
+    }
+    work.Complete(failure_);
+  }
+
   Mesh mesh_;
+  std::chrono::nanoseconds& held_up_;
+  // After one the streams are out of step, so all later work fails too.
+  std::exception_ptr failure_;
   std::mutex mutex_;
   std::condition_variable_any queued_;
   std::deque<c10::intrusive_ptr<CpuWork>> queue_;
@@ -136,14 +150,14 @@ class CpuBackend final : public c10d::Backend {
 }  // namespace
 
 c10::intrusive_ptr<c10d::Backend> MakeCpuBackend(
-    const Launch& launch, c10d::Store& store,
-    std::chrono::milliseconds timeout) {
+    const Launch& launch, c10d::Store& store, std::chrono::milliseconds timeout,
+    std::chrono::nanoseconds& held_up) {
   const Noticeboard noticeboard = {
       .set = [&](const std::string& key,
                  const std::string& value) { store.set(key, value); },
       .get = [&](const std::string& key) { return store.get_to_str(key); }};
-  return c10::make_intrusive<CpuBackend>(launch,
-                                         Mesh(launch, noticeboard, timeout));
+  return c10::make_intrusive<CpuBackend>(
+      launch, Mesh(launch, noticeboard, timeout), held_up);
 }
 
 }  // namespace muster::trainer

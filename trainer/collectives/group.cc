@@ -1,6 +1,7 @@
 #include "trainer/collectives/group.h"
 
 #include <ATen/Context.h>
+#include <ATen/ops/from_blob.h>
 #include <torch/cuda.h>
 
 #include <torch/csrc/distributed/c10d/HashStore.hpp>
@@ -11,6 +12,7 @@
 #include "trainer/collectives/backends.h"
 #include "trainer/collectives/socket.h"
 #include "trainer/error.h"
+#include "trainer/hardware.h"
 
 namespace muster::trainer {
 namespace {
@@ -67,7 +69,7 @@ Group::Group(const Launch& launch, const std::string& device)
   const c10::intrusive_ptr<c10d::Store> store = MeetAtStore(launch);
   const c10::intrusive_ptr<c10d::Backend> backend =
       cuda ? MakeNcclBackend(launch, store, kTimeout)
-           : MakeCpuBackend(launch, *store, kTimeout);
+           : MakeCpuBackend(launch, *store, kTimeout, held_up_);
   const auto type = cuda ? c10d::ProcessGroup::BackendType::NCCL
                          : c10d::ProcessGroup::BackendType::CUSTOM;
   process_group_ = c10::make_intrusive<c10d::ProcessGroup>(store, rank_, size_);
@@ -93,9 +95,36 @@ void Group::Sum(const at::Tensor& tensor) const {
   process_group_->allreduce(tensors)->wait();
 }
 
-void Group::CopyFromRankZero(const at::Tensor& tensor) const {
-  std::vector<at::Tensor> tensors = {tensor};
-  process_group_->broadcast(tensors)->wait();
+void Group::CopyFrom(int rank, const at::Tensor& tensor) const {
+  std::vector<at::Tensor> tensors = {tensor.to(device_)};
+  process_group_->broadcast(tensors, {.rootRank = rank})->wait();
+  if (tensor.device() != device_) tensor.copy_(tensors.front());
+}
+
+std::vector<double> Group::Sum(std::vector<double> numbers) const {
+  if (size_ == 1 || numbers.empty()) return numbers;
+  const at::Tensor here =
+      at::from_blob(numbers.data(), {std::ssize(numbers)}, at::kDouble);
+  const at::Tensor on_device = here.to(device_);
+  Sum(on_device);
+  here.copy_(on_device);
+  return numbers;
+}
+
+std::vector<std::string> Group::Gather(const std::string& text) const {
+  std::vector<double> lengths(size_);
+  lengths[rank_] = static_cast<double>(text.size());
+  std::vector<std::string> texts;
+  texts.reserve(size_);
+  for (const double length : Sum(lengths)) {
+    const int rank = static_cast<int>(texts.size());
+    std::string& theirs = texts.emplace_back(
+        rank == rank_ ? text : std::string(static_cast<size_t>(length), '\0'));
+    if (!theirs.empty())
+      CopyFrom(rank,
+               at::from_blob(theirs.data(), {std::ssize(theirs)}, at::kByte));
+  }
+  return texts;
 }
 
 }  // namespace muster::trainer

@@ -3,7 +3,9 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <chrono>
 #include <string>
+#include <vector>
 
 #include "trainer/launch.h"
 
@@ -19,7 +21,7 @@ class Group {
  public:
   // Returns once the ranks have found each other. `device` is auto, cpu or
   // cuda.
-  Group(const Launch& launch, const std::string& device);
+  explicit Group(const Launch& launch, const std::string& device = "auto");
   Group(const Group&) = delete;
   Group& operator=(const Group&) = delete;
   ~Group();
@@ -35,13 +37,22 @@ class Group {
 
   // In place, on a tensor of this rank's device.
   void Sum(const at::Tensor& tensor) const;
-  void CopyFromRankZero(const at::Tensor& tensor) const;
+  // This one takes a tensor of any device.
+  void CopyFrom(int rank, const at::Tensor& tensor) const;
+
+  // These two return the same on all ranks.
+  std::vector<double> Sum(std::vector<double> numbers) const;
+  std::vector<std::string> Gather(const std::string& text) const;  // By rank.
+
+  // The time so far in collectives that ran on the thread that called them.
+  std::chrono::nanoseconds held_up() const { return held_up_; }
 
  private:
   int rank_;
   int size_;
   at::Device device_ = at::kCPU;
   std::string description_;
+  std::chrono::nanoseconds held_up_{};
   c10::intrusive_ptr<c10d::ProcessGroup> process_group_;
 };
 

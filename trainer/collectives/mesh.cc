@@ -15,8 +15,10 @@ constexpr size_t kSmallBytes = size_t{16} << 10;
 // Larger arrays go in rounds, in which each rank sums a part that fits its
 // cache.
 constexpr size_t kPartBytes = size_t{256} << 10;
-// A peer that is about to answer is cheaper to spin for than to sleep for.
-constexpr std::chrono::microseconds kSpinTime(50);
+// A peer that is about to answer is cheaper to spin for than to sleep for. With
+// TCP the mesh has its own thread, and spinning takes time from the training.
+constexpr std::chrono::microseconds kSpinTime(1000);
+constexpr std::chrono::microseconds kSpinTimeWithTcp(50);
 
 std::string Greeting(int rank) { return Concat("muster-train rank ", rank); }
 
@@ -133,14 +135,14 @@ void Mesh::Broadcast(std::span<std::byte> bytes, int root) {
 }
 
 std::string Mesh::Transports() const {
-  const auto any = [&](bool shared) {
-    return std::ranges::any_of(links_, [=](const std::unique_ptr<Link>& link) {
-      return link != nullptr && link->SharesMemory() == shared;
-    });
-  };
-  return Concat(any(true) ? "shared memory" : "",
-                any(true) && any(false) ? " and " : "",
-                any(false) ? "TCP" : "");
+  if (!HasLink(/*shared=*/true)) return UsesTcp() ? "TCP" : "";
+  return UsesTcp() ? "shared memory and TCP" : "shared memory";
+}
+
+bool Mesh::HasLink(bool shared) const {
+  return std::ranges::any_of(links_, [=](const std::unique_ptr<Link>& link) {
+    return link != nullptr && link->SharesMemory() == shared;
+  });
 }
 
 void Mesh::Exchange(std::vector<Transfer> transfers) {
@@ -149,7 +151,8 @@ void Mesh::Exchange(std::vector<Transfer> transfers) {
        !std::ranges::all_of(transfers, &Transfer::IsDone);) {
     if (Advance(transfers)) {
       last_move = Clock::now();
-    } else if (Clock::now() - last_move < kSpinTime) {
+    } else if (Clock::now() - last_move <
+               (UsesTcp() ? kSpinTimeWithTcp : kSpinTime)) {
       std::this_thread::yield();
     } else {
       Sleep(transfers);

@@ -38,6 +38,7 @@ class Mesh {
 
   // "shared memory", "TCP", both, or "" for a lone rank.
   std::string Transports() const;
+  bool UsesTcp() const { return HasLink(/*shared=*/false); }
 
  private:
   struct Transfer {
@@ -47,6 +48,7 @@ class Mesh {
     std::span<std::byte> receive;
   };
 
+  bool HasLink(bool shared) const;
   // Carries out one transfer with each peer, all at once.
   void Exchange(std::vector<Transfer> transfers);
   // Returns whether any byte moved.

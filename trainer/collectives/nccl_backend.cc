@@ -1,5 +1,3 @@
-// The only file of the trainer that differs between the CPU and the CUDA build.
-
 #include "trainer/collectives/backends.h"
 
 #ifdef USE_C10D_NCCL
@@ -12,8 +10,6 @@ namespace muster::trainer {
 
 #ifdef USE_C10D_NCCL
 
-bool IsBuiltWithCuda() { return true; }
-
 c10::intrusive_ptr<c10d::Backend> MakeNcclBackend(
     const Launch& launch, const c10::intrusive_ptr<c10d::Store>& store,
     std::chrono::milliseconds timeout) {
@@ -25,8 +21,6 @@ c10::intrusive_ptr<c10d::Backend> MakeNcclBackend(
 }
 
 #else
-
-bool IsBuiltWithCuda() { return false; }
 
 c10::intrusive_ptr<c10d::Backend> MakeNcclBackend(
     const Launch& /*launch*/, const c10::intrusive_ptr<c10d::Store>& /*store*/,

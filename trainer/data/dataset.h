@@ -4,23 +4,72 @@
 #include <ATen/core/Tensor.h>
 
 #include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
 #include <span>
+#include <string>
+#include <vector>
+
+#include "trainer/export/scores.h"
 
 namespace muster::trainer {
 
 struct Batch {
-  at::Tensor images;  // float32, N x C x H x W, from 0 to 1.
-  at::Tensor labels;  // int64, N.
+  // A row for each sample. Bytes are taken for pixels, and reach the model as
+  // float32 from 0 to 1.
+  at::Tensor inputs;
+  at::Tensor labels;  // int64; kNoLabel where a sample could not be read.
 };
 
-// Labelled images.
+// Labelled samples.
 class Dataset {
  public:
   virtual ~Dataset() = default;
 
   virtual int64_t size() const = 0;
+
+  // On the CPU. Several threads call it at once. In training there is a `seed`,
+  // one for each epoch; a run resumes exactly if all that is random about a
+  // sample follows from that and its index.
   virtual Batch Get(std::span<const int64_t> indices,
-                    at::Device device) const = 0;
+                    std::optional<uint64_t> seed) const = 0;
+
+  // For the report.
+  virtual std::string NameOf(int64_t index) const {
+    return std::to_string(index);
+  }
+};
+
+// The samples that could not be read, and why, by name. Any thread may add one.
+class SkipList {
+ public:
+  void Add(const std::string& name, const std::string& cause) {
+    const std::scoped_lock lock(mutex_);
+    causes_.emplace(name, cause);
+  }
+  std::map<std::string, std::string> causes() const {
+    const std::scoped_lock lock(mutex_);
+    return causes_;
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  std::map<std::string, std::string> causes_;
+};
+
+struct Splits {
+  std::vector<std::string> classes;
+  std::shared_ptr<const Dataset> train;
+  // Scored after each epoch. May be null.
+  std::shared_ptr<const Dataset> validation;
+  // If there is one, the report is of this instead.
+  std::shared_ptr<const Dataset> test;
+  std::string validation_name = "val";
+  // Whether the epoch that is best on `validation` is kept, or the last.
+  bool validation_chooses = true;
+  std::shared_ptr<SkipList> skipped = std::make_shared<SkipList>();
 };
 
 }  // namespace muster::trainer

@@ -155,14 +155,19 @@ GreyImages ReadPart(const fs::path& images_path, const fs::path& labels_path) {
 
 }  // namespace
 
+bool HoldsIdxFiles(const fs::path& folder) {
+  for (const char* below : {"", "raw", "MNIST/raw"}) {
+    std::error_code error;
+    for (const fs::directory_entry& entry :
+         fs::directory_iterator(folder / below, error)) {
+      if (UsualName(entry.path()).ends_with("-ubyte")) return true;
+    }
+  }
+  return false;
+}
+
 IdxFiles FindIdxFiles(const fs::path& folder) {
   std::error_code error;
-  if (!fs::is_directory(folder, error)) {
-    throw InputError(Concat(
-        folder.native(),
-        fs::exists(folder, error) ? " is not a folder" : " does not exist",
-        "; name the folder that holds the IDX files"));
-  }
   fs::path place = folder;
   for (const char* below : {"raw", "MNIST/raw"}) {
     if (FindFile(place, "train-images-idx3-ubyte").empty() &&

@@ -23,6 +23,9 @@ struct IdxFiles {
 // part, in the folder or in torchvision's MNIST/raw below it.
 IdxFiles FindIdxFiles(const std::filesystem::path& folder);
 
+// Whether the folder is meant as such a data set, whole or not.
+bool HoldsIdxFiles(const std::filesystem::path& folder);
+
 struct GreyImages {
   int64_t count() const { return static_cast<int64_t>(labels.size()); }
 

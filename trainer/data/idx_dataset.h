@@ -1,26 +1,21 @@
 #ifndef MUSTER_TRAINER_DATA_IDX_DATASET_H_
 #define MUSTER_TRAINER_DATA_IDX_DATASET_H_
 
+#include <filesystem>
+
 #include "trainer/data/dataset.h"
-#include "trainer/data/idx.h"
 #include "trainer/models/model_spec.h"
 
 namespace muster::trainer {
 
-// A view of `images`, which must outlive it.
-class IdxDataset final : public Dataset {
- public:
-  explicit IdxDataset(const GreyImages& images) : images_(images) {}
-
-  int64_t size() const override { return images_.count(); }
-  Batch Get(std::span<const int64_t> indices, at::Device device) const override;
-
- private:
-  const GreyImages& images_;
+struct IdxSplits {
+  Splits splits;
+  // All but the name. The mean and the deviation are the training images'.
+  ModelSpec spec;
 };
 
-// The size, the classes, and the mean and spread of the images to train on.
-ModelSpec ModelSpecFor(const IdxData& data);
+// Into memory. The test images are scored after each epoch, but choose nothing.
+IdxSplits ReadIdxSplits(const std::filesystem::path& folder);
 
 }  // namespace muster::trainer
 

@@ -1,15 +1,11 @@
 #include "trainer/export/json.h"
 
 #include <array>
-#include <cerrno>
 #include <charconv>
 #include <cmath>
-#include <cstdio>
-#include <cstring>
-#include <fstream>
 #include <iomanip>
 
-#include "trainer/error.h"
+#include "trainer/text.h"
 
 namespace muster::trainer {
 namespace {
@@ -22,7 +18,8 @@ std::string Join(char open, const std::vector<std::string>& items,
     if (text.size() > 1) text += line_break.empty() ? ", " : ",";
     text.append(line_break).append(item);
   }
-  if (!line_break.empty()) text += line_break.substr(0, line_break.size() - 2);
+  if (!line_break.empty() && !items.empty())
+    text += line_break.substr(0, line_break.size() - 2);
   return text + close;
 }
 
@@ -30,7 +27,7 @@ std::string Join(char open, const std::vector<std::string>& items,
 
 std::string JsonString(std::string_view text) {
   std::string quoted = "\"";
-  for (const char c : text) {
+  for (const char c : ValidUtf8(text)) {
     if (c == '"' || c == '\\') quoted += '\\';
     quoted +=
         static_cast<unsigned char>(c) < 0x20
@@ -39,6 +36,8 @@ std::string JsonString(std::string_view text) {
   }
   return quoted + '"';
 }
+
+std::string JsonInteger(int64_t number) { return std::to_string(number); }
 
 std::string JsonNumber(double number) {
   if (!std::isfinite(number)) return "null";
@@ -59,21 +58,6 @@ std::string JsonObject(const JsonMembers& members,
   for (const auto& [name, value] : members)
     items.push_back(JsonString(name) + ": " + value);
   return Join('{', items, line_break, '}');
-}
-
-void WriteWholeFile(const std::filesystem::path& path,
-                    std::string_view content) {
-  const std::filesystem::path draft = path.native() + ".new";
-  std::ofstream file(draft, std::ios::binary);
-  file << content;
-  file.close();
-  if (!file) {
-    const std::string cause = std::strerror(errno);
-    std::remove(draft.c_str());  // It may be what fills the disk.
-    throw std::runtime_error(
-        Concat("cannot write ", path.native(), ": ", cause));
-  }
-  std::filesystem::rename(draft, path);
 }
 
 }  // namespace muster::trainer

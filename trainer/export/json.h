@@ -1,10 +1,10 @@
-// Writes JSON. The trainer builds with nothing but LibTorch, so it has no
-// library for that.
+// Writes JSON. The trainer can be built with nothing but LibTorch, so it uses
+// no library for that.
 
 #ifndef MUSTER_TRAINER_EXPORT_JSON_H_
 #define MUSTER_TRAINER_EXPORT_JSON_H_
 
-#include <filesystem>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -16,6 +16,7 @@ namespace muster::trainer {
 using JsonMembers = std::vector<std::pair<std::string, std::string>>;
 
 std::string JsonString(std::string_view text);
+std::string JsonInteger(int64_t number);
 // The shortest text that reads back the same; null if it is not finite.
 std::string JsonNumber(double number);
 std::string JsonArray(const std::vector<std::string>& items,
@@ -23,9 +24,14 @@ std::string JsonArray(const std::vector<std::string>& items,
 std::string JsonObject(const JsonMembers& members,
                        std::string_view line_break = "");
 
-// Readers see the whole file or none of it. Throws if it cannot be written.
-void WriteWholeFile(const std::filesystem::path& path,
-                    std::string_view content);
+template <typename Items, typename Render>
+std::string JsonArrayOf(const Items& items, Render render,
+                        std::string_view line_break = "") {
+  std::vector<std::string> rendered;
+  rendered.reserve(items.size());
+  for (const auto& item : items) rendered.push_back(render(item));
+  return JsonArray(rendered, line_break);
+}
 
 }  // namespace muster::trainer
 

@@ -1,66 +1,128 @@
 #include "trainer/export/report.h"
 
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "trainer/text.h"
+
 namespace muster::trainer {
 namespace {
 
 constexpr int kReportFormatVersion = 1;
+constexpr size_t kPairsListed = 10;
+constexpr size_t kMistakesListed = 24;
+constexpr char kLine[] = "\n    ";
 
-double Ratio(int64_t part, int64_t whole) {
-  return whole == 0 ? 0
-                    : static_cast<double>(part) / static_cast<double>(whole);
+bool IsMistake(const Prediction& each) {
+  return each.label != kNoLabel && each.predicted != each.label;
+}
+
+std::string RenderClasses(const Findings& findings, const Scores& scores) {
+  std::vector<std::string> classes;
+  classes.reserve(scores.classes.size());
+  for (const ClassScores& of_class : scores.classes) {
+    classes.push_back(
+        JsonObject({{"name", JsonString(findings.classes[classes.size()])},
+                    {"precision", JsonNumber(of_class.precision)},
+                    {"recall", JsonNumber(of_class.recall)},
+                    {"f1", JsonNumber(of_class.f1)},
+                    {"support", JsonInteger(of_class.support)}}));
+  }
+  return JsonArray(classes, kLine);
+}
+
+std::string RenderMatrix(const Findings& findings) {
+  std::vector<std::vector<int64_t>> answers(findings.classes.size());
+  for (const Prediction& each : findings.predictions) {
+    if (each.label != kNoLabel) answers[each.label].push_back(each.predicted);
+  }
+  return JsonArrayOf(
+      answers,
+      [&](const std::vector<int64_t>& of_class) {
+        std::vector<int64_t> row(answers.size());
+        for (const int64_t predicted : of_class) ++row[predicted];
+        return JsonArrayOf(row, JsonInteger);
+      },
+      kLine);
+}
+
+// Those that gave the true class the least probability.
+std::string RenderWorstMistakes(const Findings& findings) {
+  const std::vector<Prediction>& all = findings.predictions;
+  std::vector<int64_t> mistakes;
+  for (int64_t i = 0; i < std::ssize(all); ++i) {
+    if (IsMistake(all[i])) mistakes.push_back(i);
+  }
+  std::ranges::stable_sort(mistakes, std::greater(),
+                           [&](int64_t i) { return all[i].loss; });
+  mistakes.resize(std::min(mistakes.size(), kMistakesListed));
+  return JsonArrayOf(
+      mistakes,
+      [&](int64_t i) {
+        return JsonObject(
+            {{"image", JsonString(findings.name_of(i))},
+             {"class", JsonString(findings.classes[all[i].label])},
+             {"predicted", JsonString(findings.classes[all[i].predicted])},
+             {"confidence", JsonNumber(all[i].confidence)}});
+      },
+      kLine);
+}
+
+// A spreadsheet would run what begins like a formula.
+std::string CsvText(std::string_view text) {
+  std::string cell = text.find_first_of("=+-@\t\r") == 0 ? "\"'" : "\"";
+  for (const char c : ValidUtf8(text)) cell.append(c == '"' ? 2 : 1, c);
+  return cell + '"';
 }
 
 }  // namespace
 
-Scores::Scores(const Confusion& confusion) : classes(confusion.size()) {
-  int64_t correct = 0;
-  int64_t classes_seen = 0;
-  for (size_t i = 0; i < confusion.size(); ++i) {
-    ClassScores& scores = classes[i];
-    for (size_t j = 0; j < confusion.size(); ++j) {
-      scores.support += confusion[i][j];
-      scores.predicted += confusion[j][i];
-    }
-    const int64_t hits = confusion[i][i];
-    scores.precision = Ratio(hits, scores.predicted);
-    scores.recall = Ratio(hits, scores.support);
-    scores.f1 = Ratio(2 * hits, scores.support + scores.predicted);
-    images += scores.support;
-    correct += hits;
-    macro_f1 += scores.f1;
-    if (scores.support + scores.predicted > 0) ++classes_seen;
+std::vector<Confusion> MostConfused(const Findings& findings) {
+  std::map<std::pair<int64_t, int64_t>, int64_t> counts;
+  for (const Prediction& each : findings.predictions) {
+    if (IsMistake(each)) ++counts[{each.label, each.predicted}];
   }
-  accuracy = Ratio(correct, images);
-  if (classes_seen > 0) macro_f1 /= static_cast<double>(classes_seen);
+  std::vector<Confusion> pairs;
+  pairs.reserve(counts.size());
+  for (const auto& [pair, count] : counts)
+    pairs.push_back({pair.first, pair.second, count});
+  std::ranges::stable_sort(pairs, std::greater(), &Confusion::count);
+  pairs.resize(std::min(pairs.size(), kPairsListed));
+  return pairs;
 }
 
-std::string RenderReport(const Confusion& confusion,
-                         const std::vector<std::string>& class_names,
-                         const JsonMembers& facts) {
-  const Scores scores(confusion);
-  std::vector<std::string> classes;
-  std::vector<std::string> rows;
-  for (size_t i = 0; i < confusion.size(); ++i) {
-    const ClassScores& of_class = scores.classes[i];
-    classes.push_back(
-        JsonObject({{"name", JsonString(class_names.at(i))},
-                    {"precision", JsonNumber(of_class.precision)},
-                    {"recall", JsonNumber(of_class.recall)},
-                    {"f1", JsonNumber(of_class.f1)},
-                    {"support", std::to_string(of_class.support)}}));
-    std::vector<std::string> counts;
-    for (const int64_t count : confusion[i])
-      counts.push_back(std::to_string(count));
-    rows.push_back(JsonArray(counts));
-  }
-  JsonMembers members = {
-      {"format_version", std::to_string(kReportFormatVersion)},
-      {"accuracy", JsonNumber(scores.accuracy)},
-      {"macro_f1", JsonNumber(scores.macro_f1)}};
+std::string RenderReport(const Findings& findings, const JsonMembers& facts) {
+  const Scores scores(findings.predictions, findings.classes.size());
+  JsonMembers members = {{"format_version", JsonInteger(kReportFormatVersion)},
+                         {"accuracy", JsonNumber(scores.accuracy)},
+                         {"macro_f1", JsonNumber(scores.macro_f1)}};
   members.insert(members.end(), facts.begin(), facts.end());
-  members.emplace_back("classes", JsonArray(classes, "\n    "));
-  members.emplace_back("confusion", JsonArray(rows, "\n    "));
+  members.emplace_back("classes", RenderClasses(findings, scores));
+  const auto render_pair = [&](const Confusion& pair) {
+    return JsonObject(
+        {{"class", JsonString(findings.classes[pair.label])},
+         {"predicted", JsonString(findings.classes[pair.predicted])},
+         {"count", JsonInteger(pair.count)}});
+  };
+  members.emplace_back("most_confused",
+                       JsonArrayOf(MostConfused(findings), render_pair, kLine));
+  members.emplace_back("worst_mistakes", RenderWorstMistakes(findings));
+  members.emplace_back("confusion", RenderMatrix(findings));
   return JsonObject(members, "\n  ") + "\n";
+}
+
+std::string RenderPredictions(const Findings& findings) {
+  std::string text = "image,class,predicted,confidence\n";
+  for (int64_t i = 0; i < std::ssize(findings.predictions); ++i) {
+    const Prediction& each = findings.predictions[i];
+    if (each.label == kNoLabel) continue;
+    text += Concat(CsvText(findings.name_of(i)), ",",
+                   CsvText(findings.classes[each.label]), ",",
+                   CsvText(findings.classes[each.predicted]), ",",
+                   Fixed(each.confidence, 6), "\n");
+  }
+  return text;
 }
 
 }  // namespace muster::trainer

@@ -1,42 +1,36 @@
-// Scores on held-out images, and report.json.
-
 #ifndef MUSTER_TRAINER_EXPORT_REPORT_H_
 #define MUSTER_TRAINER_EXPORT_REPORT_H_
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
 #include "trainer/export/json.h"
+#include "trainer/export/scores.h"
 
 namespace muster::trainer {
 
-// Counts of images: a row for each true class, a column for each predicted one.
-using Confusion = std::vector<std::vector<int64_t>>;
+// What a model made of each image of one split.
+struct Findings {
+  std::vector<std::string> classes;
+  std::vector<Prediction> predictions;
+  std::function<std::string(int64_t index)> name_of;
+};
 
-// A ratio with nothing below the line is 0, as in scikit-learn.
-struct ClassScores {
-  double precision = 0;
-  double recall = 0;
-  double f1 = 0;
-  int64_t support = 0;
+struct Confusion {
+  int64_t label = 0;
   int64_t predicted = 0;
+  int64_t count = 0;
 };
+// The most frequent first.
+std::vector<Confusion> MostConfused(const Findings& findings);
 
-struct Scores {
-  explicit Scores(const Confusion& confusion);
+// report.json, with the `facts` about the run.
+std::string RenderReport(const Findings& findings, const JsonMembers& facts);
 
-  int64_t images = 0;
-  double accuracy = 0;
-  // Over the classes that occur or were predicted.
-  double macro_f1 = 0;
-  std::vector<ClassScores> classes;
-};
-
-// The scores, the confusion matrix, and the `facts` about the run.
-std::string RenderReport(const Confusion& confusion,
-                         const std::vector<std::string>& class_names,
-                         const JsonMembers& facts);
+// predictions.csv
+std::string RenderPredictions(const Findings& findings);
 
 }  // namespace muster::trainer
 

@@ -1,6 +1,9 @@
 #include "trainer/export/safetensors.h"
 
+#include <algorithm>
+#include <array>
 #include <bit>
+#include <cmath>
 
 #include "trainer/export/json.h"
 
@@ -10,21 +13,23 @@ namespace {
 static_assert(std::endian::native == std::endian::little,
               "safetensors is little-endian");
 
+constexpr std::array<std::pair<const char*, at::ScalarType>, 10> kTypeNames = {
+    {{"F32", at::kFloat},
+     {"F64", at::kDouble},
+     {"F16", at::kHalf},
+     {"BF16", at::kBFloat16},
+     {"I64", at::kLong},
+     {"I32", at::kInt},
+     {"I16", at::kShort},
+     {"I8", at::kChar},
+     {"U8", at::kByte},
+     {"BOOL", at::kBool}}};
+
 const char* TypeName(at::ScalarType type) {
-  switch (type) {
-    case at::kFloat:
-      return "F32";
-    case at::kDouble:
-      return "F64";
-    case at::kHalf:
-      return "F16";
-    case at::kBFloat16:
-      return "BF16";
-    case at::kLong:
-      return "I64";
-    default:
-      TORCH_CHECK(false, "cannot save tensors of ", type);
+  for (const auto& [name, known] : kTypeNames) {
+    if (known == type) return name;
   }
+  TORCH_CHECK(false, "cannot save tensors of ", type);
 }
 
 size_t DataBytes(const NamedTensors& tensors) {
@@ -65,14 +70,31 @@ std::string EncodeHeader(const NamedTensors& tensors,
 
 }  // namespace
 
+bool AreFinite(const NamedTensors& tensors) {
+  return std::ranges::all_of(tensors, [](const auto& named) {
+    const at::Tensor& tensor = named.second;
+    return !tensor.is_floating_point() ||
+           std::isfinite(tensor.detach().sum().item<double>());
+  });
+}
+
+void AppendValues(const at::Tensor& tensor, std::string& bytes) {
+  const at::Tensor values = tensor.detach().cpu().contiguous();
+  bytes.append(static_cast<const char*>(values.data_ptr()), values.nbytes());
+}
+
+std::optional<at::ScalarType> SafetensorsType(std::string_view name) {
+  for (const auto& [known, type] : kTypeNames) {
+    if (known == name) return type;
+  }
+  return std::nullopt;
+}
+
 std::string EncodeSafetensors(const NamedTensors& tensors,
                               const Metadata& metadata) {
   std::string bytes = EncodeHeader(tensors, metadata);
   bytes.reserve(bytes.size() + DataBytes(tensors));
-  for (const auto& [name, tensor] : tensors) {
-    const at::Tensor values = tensor.detach().cpu().contiguous();
-    bytes.append(static_cast<const char*>(values.data_ptr()), values.nbytes());
-  }
+  for (const auto& [name, tensor] : tensors) AppendValues(tensor, bytes);
   return bytes;
 }
 

@@ -4,13 +4,22 @@
 #include <ATen/core/Tensor.h>
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
+
+#include "trainer/models/model_spec.h"
 
 namespace muster::trainer {
 
 using NamedTensors = std::map<std::string, at::Tensor>;
-using Metadata = std::map<std::string, std::string>;
+
+bool AreFinite(const NamedTensors& tensors);
+// The values' bytes, with the last index changing fastest.
+void AppendValues(const at::Tensor& tensor, std::string& bytes);
+
+// For a name such as "F32".
+std::optional<at::ScalarType> SafetensorsType(std::string_view name);
 
 // The bytes of a safetensors file. They depend on nothing but the arguments.
 std::string EncodeSafetensors(const NamedTensors& tensors,

@@ -1,5 +1,7 @@
 #include "trainer/loop/data_parallel.h"
 
+#include <c10/core/impl/VirtualGuardImpl.h>
+
 #include <algorithm>
 #include <torch/csrc/distributed/c10d/reducer.hpp>
 #include <type_traits>
@@ -11,6 +13,8 @@ namespace {
 // early.
 constexpr int64_t kFirstBucketBytes = int64_t{1} << 20;
 constexpr int64_t kBucketBytes = int64_t{25} << 20;
+// Timing a GPU makes it wait, so one step stands for this many.
+constexpr int64_t kStepsPerGpuTiming = 50;
 
 // Versions of LibTorch have added switches to the end of the constructor, all
 // of which are to be off.
@@ -30,7 +34,11 @@ std::shared_ptr<c10d::Reducer> MakeReducer(const Arguments&... arguments) {
 
 DataParallel::DataParallel(const std::vector<at::Tensor>& parameters,
                            const Group& group)
-    : parameters_(parameters) {
+    : parameters_(parameters), group_(group) {
+  if (group.size() == 1) return;
+  for (const at::Tensor& parameter : parameters)
+    hooks_.push_back(parameter.register_hook(
+        [this](const at::TensorBase& /*gradient*/) { OnGradient(); }));
   // A guess that gradients come last layer first. After one step the Reducer
   // lays the buckets out again, in the order that it saw.
   auto buckets = std::get<0>(c10d::compute_bucket_assignment_by_size(
@@ -44,16 +52,46 @@ DataParallel::DataParallel(const std::vector<at::Tensor>& parameters,
       std::unordered_map<size_t, std::string>(), kFirstBucketBytes);
 }
 
+DataParallel::~DataParallel() {
+  for (size_t i = 0; i < hooks_.size(); ++i)
+    parameters_[i].remove_hook(hooks_[i]);
+}
+
 void DataParallel::BeginStep() {
   for (const at::Tensor& parameter : parameters_)
     parameter.mutable_grad().reset();
+  if (reducer_ == nullptr) return;
   reducer_->prepare_for_forward();
   reducer_->rebuild_buckets();
 }
 
 void DataParallel::Backward(const at::Tensor& loss) {
+  if (reducer_ == nullptr) {
+    loss.backward();
+    return;
+  }
+  const int64_t stands_for = group_.device().is_cuda() ? kStepsPerGpuTiming : 1;
+  const bool timed = ++steps_ % stands_for == 0;
+  gradients_awaited_ = timed ? parameters_.size() : 0;
+  const std::chrono::nanoseconds held_up_before = group_.held_up();
   reducer_->prepare_for_backward({});
   loss.backward();
+  if (!timed || gradients_awaited_ > 0) return;
+  WaitForDevice();
+  communication_ += stands_for * (Clock::now() - held_up_before - computed_);
+}
+
+void DataParallel::OnGradient() {
+  if (gradients_awaited_ == 0 || --gradients_awaited_ > 0) return;
+  WaitForDevice();
+  computed_ = Clock::now() - group_.held_up();
+}
+
+void DataParallel::WaitForDevice() const {
+  if (group_.device().is_cuda())
+    c10::impl::VirtualGuardImpl(at::kCUDA)
+        .getStream(group_.device())
+        .synchronize();
 }
 
 }  // namespace muster::trainer

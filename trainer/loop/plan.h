@@ -9,26 +9,22 @@
 #include <span>
 #include <vector>
 
-#include "trainer/options.h"
+#include "trainer/loop/recipe.h"
 
 namespace muster::trainer {
 
 // The order in which an epoch takes the images. Epochs count from 0.
-std::vector<int64_t> EpochOrder(const Schedule& schedule, int64_t epoch,
+std::vector<int64_t> EpochOrder(const Recipe& recipe, int64_t epoch,
                                 int64_t images);
 
 // A rank's part of the items. Parts differ in size by one at most, and each
-// item is in exactly one.
+// item is in exactly one. The larger ones come first.
 std::span<const int64_t> ShareOf(std::span<const int64_t> items, int rank,
                                  int world_size);
 
-// Rises in a line over the first twentieth of the steps, and falls along a
+// Rises in a line during the warm-up, and falls along a
 // cosine.
-double LearningRate(const Schedule& schedule, int64_t step,
-                    int64_t total_steps);
-
-// Seeds a rank's dropout in a step.
-uint64_t StepSeed(const Schedule& schedule, int64_t step, int rank);
+double LearningRate(const Recipe& recipe, int64_t step, int64_t total_steps);
 
 }  // namespace muster::trainer
 

@@ -1,246 +1,308 @@
 #include "trainer/loop/train.h"
 
-#include <torch/utils.h>
+#include <ATen/ATen.h>
 
 #include <chrono>
 #include <cmath>
-#include <cstring>
 
+#include "trainer/data/loader.h"
 #include "trainer/error.h"
-#include "trainer/loop/data_parallel.h"
-#include "trainer/loop/optimizer.h"
+#include "trainer/loop/evaluate.h"
 #include "trainer/loop/plan.h"
+#include "trainer/loop/stepper.h"
+#include "trainer/loop/training_state.h"
+#include "trainer/seeds.h"
 
 namespace muster::trainer {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 // Reading the loss makes a GPU wait, so it is not read in every step.
 constexpr int64_t kStepsPerProgress = 20;
-constexpr size_t kEvaluationBatch = 128;
 
-// The sum of the losses of this rank's share of the batch.
-at::Tensor LossSum(Classifier& model, const Dataset& data,
-                   std::span<const int64_t> batch, const Group& group) {
-  const std::span<const int64_t> share =
-      ShareOf(batch, group.rank(), group.size());
-  // A rank without images must still take part, with a gradient of zero.
-  const Batch mine =
-      data.Get(share.empty() ? batch.first(1) : share, group.device());
-  const at::Tensor sum = at::cross_entropy_loss(
-      model.Forward(mine.images), mine.labels, {}, at::Reduction::Sum);
-  return share.empty() ? sum * 0 : sum;
+class Stopwatch {
+ public:
+  // The seconds since the last lap.
+  double Lap() {
+    const auto now = std::chrono::steady_clock::now();
+    return std::chrono::duration<double>(now - std::exchange(last_, now))
+        .count();
+  }
+
+ private:
+  std::chrono::steady_clock::time_point last_ =
+      std::chrono::steady_clock::now();
+};
+
+Classifier& ReadyToTrain(Classifier& model, at::Device device) {
+  model.to(device);
+  model.train();
+  return model;
 }
 
-// Where a run stands. The learning rate, the order of the images and all that
-// is random follow from this and the seed.
-struct Position {
-  int64_t epochs_done = 0;
-  int64_t images_into_epoch = 0;
-  // For the speed, over all attempts.
-  int64_t images_timed = 0;
-  int64_t nanoseconds = 0;
-};
-
-// All that a checkpoint holds.
-class TrainingState {
+class Loop {
  public:
-  TrainingState(const Classifier& model, const Optimizer& optimizer) {
-    for (const auto& [name, tensor] : ParametersAndBuffersOf(model))
-      tensors_["model." + name] = tensor.detach();
-    for (const auto& [name, tensor] : optimizer.velocities())
-      tensors_["velocity." + name] = tensor;
-    tensors_["position"] = position_;
+  Loop(Classifier& model, const Splits& data, const Recipe& recipe,
+       const Group& group,
+       const std::function<void(const Progress&)>& on_progress,
+       Checkpointer* checkpointer)
+      : model_(ReadyToTrain(model, group.device())),
+        data_(data),
+        recipe_(recipe),
+        group_(group),
+        on_progress_(on_progress),
+        checkpointer_(checkpointer),
+        steps_per_epoch_((data.train->size() + recipe.batch - 1) /
+                         recipe.batch),
+        keeps_best_(data.validation != nullptr &&
+                    (data.validation_chooses || recipe.patience)),
+        optimizer_(model.TrainedTensors(), recipe),
+        state_(model, optimizer_, keeps_best_),
+        stepper_(model, optimizer_, recipe, group),
+        loss_sum_(at::zeros({}, group.device())) {
+    if (checkpointer != nullptr) checkpointer->Begin(state_.tensors());
+    for (const auto& [name, tensor] : state_.tensors())
+      group.CopyFrom(0, tensor);
+    first_step_ =
+        (state_.epochs_done * steps_per_epoch_) +
+        std::min(state_.images_into_epoch / recipe.batch, steps_per_epoch_);
+    progress_ = {
+        .epoch = (first_step_ + steps_per_epoch_ - 1) / steps_per_epoch_,
+        .steps_done = first_step_,
+        .total_steps = steps_per_epoch_ * recipe.epochs};
+    ReadSpeed();
   }
 
-  const NamedTensors& tensors() const { return tensors_; }
+  Outcome Run() {
+    const bool signalled = !RunSteps();
+    if (!AreFinite(model_.AllTensors())) ThrowDiverged();
+    if (checkpointer_ != nullptr && progress_.steps_done > first_step_)
+      checkpointer_->SaveLast(state_.tensors(), progress_.steps_done);
+    if (signalled) return {Outcome::kSignalled, progress_};
+    Outcome outcome = {.last = progress_,
+                       .epoch_kept = progress_.epoch,
+                       .validation_chose = keeps_best_};
+    if (progress_.total_steps < steps_per_epoch_ * recipe_.epochs)
+      outcome.ending = Outcome::kOutOfTime;
+    if (IsOutOfPatience() && progress_.steps_done < progress_.total_steps)
+      outcome.ending = Outcome::kOutOfPatience;
+    if (data_.validation == nullptr) return outcome;
 
-  const NamedTensors& At(const Position& position) {
-    std::memcpy(position_.data_ptr(), &position, sizeof(position));
-    return tensors_;
-  }
-
-  Position CopyFromRankZero(const Group& group) {
-    for (const auto& [name, tensor] : tensors_) {
-      const at::Tensor on_device = tensor.to(group.device());
-      group.CopyFromRankZero(on_device);
-      if (!on_device.is_same(tensor)) tensor.copy_(on_device);
+    // After the checkpoint, so that a run that goes on from it does not count
+    // this part of an epoch.
+    if (!progress_.ends_epoch) Validate();
+    outcome.last_accuracy = progress_.validation->accuracy;
+    if (keeps_best_ &&
+        (progress_.ends_epoch ? state_.best_epoch != progress_.epoch
+                              : !state_.IsBest(*progress_.validation))) {
+      state_.RestoreBest();
+      outcome.epoch_kept = state_.best_epoch;
+      Validate();
     }
-    const int64_t* numbers = position_.data_ptr<int64_t>();
-    return {numbers[0], numbers[1], numbers[2], numbers[3]};
+    outcome.validation = std::move(predictions_);
+    return outcome;
   }
 
  private:
-  at::Tensor position_ =
-      at::zeros({sizeof(Position) / sizeof(int64_t)}, at::kLong);
-  NamedTensors tensors_;
-};
+  // Returns false after SIGTERM.
+  bool RunSteps() {
+    Loader loader(
+        *data_.train, LastStep() - first_step_,
+        [this](int64_t count) { return RequestFor(first_step_ + count); },
+        group_.device(), recipe_.workers);
+    step_clock_.Lap();
+    while (!IsOver()) {
+      Step(loader);
+      if (IsProgressDue()) Report();
+      if (checkpointer_ == nullptr) continue;
+      const Checkpointer::Need need = checkpointer_->AfterStep();
+      if (IsOver()) break;
+      if (need == Checkpointer::Need::kSaveAndStop) return false;
+      if (need == Checkpointer::Need::kSave)
+        checkpointer_->Save(state_.tensors(), progress_.steps_done);
+    }
+    return true;
+  }
 
-// Adds up losses, images and time between one Progress and the next.
-class Meter {
- public:
-  Meter(const Group& group, const Position& start)
-      : group_(group),
-        loss_sum_(at::zeros({1}, group.device())),
-        images_(start.images_timed),
-        spent_(start.nanoseconds) {}
+  int64_t LastStep() const {
+    return std::min(progress_.total_steps,
+                    recipe_.max_steps.value_or(INT64_MAX));
+  }
+  bool IsOutOfPatience() const {
+    return keeps_best_ && recipe_.patience &&
+           state_.epochs_done - state_.best_epoch >= *recipe_.patience;
+  }
+  bool IsOver() const {
+    return progress_.steps_done >= LastStep() || IsOutOfPatience();
+  }
 
-  void Add(const at::Tensor& loss_sum, int64_t images) {
-    loss_sum_ += loss_sum.detach();
+  int64_t BatchSize(int64_t step) const {
+    return std::min(
+        recipe_.batch,
+        data_.train->size() - (step % steps_per_epoch_ * recipe_.batch));
+  }
+
+  // On the loader's threads.
+  Loader::Request RequestFor(int64_t step) {
+    const int64_t epoch = step / steps_per_epoch_;
+    const int64_t first = step % steps_per_epoch_ * recipe_.batch;
+    if (first == 0 || order_.empty())
+      order_ = EpochOrder(recipe_, epoch, data_.train->size());
+    const std::span<const int64_t> batch =
+        std::span(order_).subspan(first, BatchSize(step));
+    std::span<const int64_t> share =
+        ShareOf(batch, group_.rank(), group_.size());
+    if (share.empty()) share = batch.first(1);
+    return {{share.begin(), share.end()},
+            DeriveSeed(recipe_.seed, Purpose::kAugmentation, epoch)};
+  }
+
+  void Step(Loader& loader) {
+    const int64_t step = progress_.steps_done;
+    const int64_t images = BatchSize(step);
+    Stopwatch waiting;
+    Batch share = loader.Next();
+    recent_input_seconds_ += waiting.Lap();
+    // A rank without images must still take part, with a gradient of zero.
+    if (group_.rank() >= images)
+      share.labels = at::full_like(share.labels, kNoLabel);
+    progress_.learning_rate =
+        LearningRate(recipe_, step, progress_.total_steps);
+    optimizer_.SetLearningRate(progress_.learning_rate);
+    loss_sum_ += stepper_.Step(
+        share, images,
+        DeriveSeed(recipe_.seed, Purpose::kDropout, step, group_.rank()));
     recent_images_ += images;
+
+    progress_.epoch = (step / steps_per_epoch_) + 1;
+    progress_.steps_done = step + 1;
+    progress_.ends_epoch = progress_.steps_done % steps_per_epoch_ == 0;
+    progress_.resumed = step == first_step_ && step > 0;
+    state_.epochs_done = progress_.steps_done / steps_per_epoch_;
+    state_.images_into_epoch =
+        progress_.steps_done % steps_per_epoch_ * recipe_.batch;
   }
 
-  // Stops the clock, until Resume.
-  void Read(Progress& progress) {
-    group_.Sum(loss_sum_);
-    progress.loss =
-        loss_sum_.item<double>() / static_cast<double>(recent_images_);
-    if (!std::isfinite(progress.loss))
-      throw std::runtime_error(Concat("the loss is no longer a number at step ",
-                                      progress.steps_done,
-                                      "; try a lower --lr"));
+  bool IsProgressDue() const {
+    const int64_t steps_here = progress_.steps_done - first_step_;
+    // A budget needs the pace early, and often when steps are slow.
+    return steps_here == 1 || progress_.ends_epoch ||
+           progress_.steps_done == LastStep() ||
+           progress_.steps_done % kStepsPerProgress == 0 ||
+           (recipe_.budget && (steps_here < kStepsPerProgress || pace_ > 0.1));
+  }
+
+  void Report() {
+    const double loss_sum = loss_sum_.item<double>();
     loss_sum_.zero_();
-    images_ += std::exchange(recent_images_, 0);
-    spent_ += Clock::now() - resumed_;
-    progress.images_per_second = ImagesPerSecond();
+    CountTime();
+    state_.seconds += run_clock_.Lap();
+    // All go by rank 0's clock.
+    const std::vector<double> sums = group_.Sum(
+        std::vector{loss_sum, group_.rank() == 0 ? state_.seconds : 0});
+    progress_.loss =
+        sums[0] / static_cast<double>(std::exchange(recent_images_, 0));
+    if (!std::isfinite(progress_.loss)) ThrowDiverged();
+    ReadSpeed();
+    if (recipe_.budget) FitBudget(sums[1]);
+    progress_.validation.reset();
+    if (progress_.ends_epoch && data_.validation != nullptr) {
+      Validate();
+      if (keeps_best_ && state_.IsBest(*progress_.validation))
+        state_.KeepAsBest(progress_.epoch, *progress_.validation);
+    }
+    if (on_progress_) on_progress_(progress_);
+    step_clock_.Lap();
   }
 
-  void Resume() { resumed_ = Clock::now(); }
-
-  double ImagesPerSecond() const {
-    return images_ == 0 ? 0
-                        : static_cast<double>(images_) /
-                              std::chrono::duration<double>(spent_).count();
+  void CountTime() {
+    const double input = std::exchange(recent_input_seconds_, 0);
+    const std::chrono::duration<double> communication =
+        stepper_.communication() -
+        std::exchange(communication_counted_, stepper_.communication());
+    // The first step also sets everything up, so it counts only if it is alone.
+    if (progress_.steps_done == first_step_ + 1 && !IsOver()) return;
+    state_.step_seconds += step_clock_.Lap();
+    state_.input_seconds += input;
+    state_.communication_seconds += communication.count();
+    state_.images_timed += recent_images_;
   }
-  int64_t images() const { return images_; }
-  std::chrono::nanoseconds spent() const { return spent_; }
 
- private:
+  void ReadSpeed() {
+    if (state_.step_seconds == 0) return;
+    progress_.images_per_second =
+        static_cast<double>(state_.images_timed) / state_.step_seconds;
+    TimeShares& shares = progress_.time_shares;
+    shares.input = state_.input_seconds / state_.step_seconds;
+    shares.communication = std::min(
+        1 - shares.input, state_.communication_seconds / state_.step_seconds);
+    shares.compute = 1 - shares.input - shares.communication;
+  }
+
+  // The first step is slow, and says nothing of the pace.
+  void FitBudget(double seconds) {
+    const int64_t steps_since_first = progress_.steps_done - first_step_ - 1;
+    if (steps_since_first == 0) {
+      seconds_at_first_step_ = seconds;
+      return;
+    }
+    pace_ = (seconds - seconds_at_first_step_) /
+            static_cast<double>(steps_since_first);
+    const double steps_left =
+        std::clamp((recipe_.budget->count() - seconds) / pace_, 0.0, 1e15);
+    progress_.total_steps =
+        std::min(steps_per_epoch_ * recipe_.epochs,
+                 progress_.steps_done + static_cast<int64_t>(steps_left));
+  }
+
+  void Validate() {
+    predictions_ = Evaluate(model_, *data_.validation, recipe_, group_);
+    progress_.validation.emplace(predictions_, data_.classes.size());
+  }
+
+  [[noreturn]] void ThrowDiverged() const {
+    throw std::runtime_error(Concat(
+        "the loss is no longer a number by step ", progress_.steps_done,
+        "; try a lower --lr, such as ", recipe_.learning_rate / 10,
+        ", or --clip 1", recipe_.bfloat16 ? ", or --precision float32" : ""));
+  }
+
+  Classifier& model_;
+  const Splits& data_;
+  const Recipe& recipe_;
   const Group& group_;
+  const std::function<void(const Progress&)>& on_progress_;
+  Checkpointer* const checkpointer_;
+  const int64_t steps_per_epoch_;
+  const bool keeps_best_;
+  Stopwatch run_clock_;
+  Optimizer optimizer_;
+  TrainingState state_;
+  Stepper stepper_;
+  int64_t first_step_ = 0;
+  Progress progress_;
+  std::vector<int64_t> order_;  // The loader's own.
+  std::vector<Prediction> predictions_;
+
+  // Since the last Progress.
   at::Tensor loss_sum_;
   int64_t recent_images_ = 0;
-  int64_t images_;
-  std::chrono::nanoseconds spent_;
-  Clock::time_point resumed_ = Clock::now();
+  double recent_input_seconds_ = 0;
+  Stopwatch step_clock_;
+  std::chrono::nanoseconds communication_counted_{};
+
+  double seconds_at_first_step_ = 0;
+  double pace_ = 0;  // Seconds for each step, evaluations included.
 };
 
 }  // namespace
 
-Progress Train(Classifier& model, const Dataset& data, const Schedule& schedule,
-               const Group& group,
-               const std::function<void(const Progress&)>& on_progress,
-               Checkpointer* checkpointer) {
-  model.to(group.device());
-  model.train();
-  Optimizer optimizer(ParametersOf(model));
-  TrainingState state(model, optimizer);
-  if (checkpointer != nullptr) checkpointer->Begin(state.tensors());
-  const Position start = state.CopyFromRankZero(group);
-  DataParallel parallel(model.parameters(), group);
-  Meter meter(group, start);
-
-  const int64_t steps_per_epoch =
-      (data.size() + schedule.batch - 1) / schedule.batch;
-  const int64_t first_step =
-      (start.epochs_done * steps_per_epoch) +
-      std::min(start.images_into_epoch / schedule.batch, steps_per_epoch);
-  Progress progress = {.steps_done = first_step,
-                       .total_steps = steps_per_epoch * schedule.epochs,
-                       .images_per_second = meter.ImagesPerSecond()};
-  const int64_t last_step =
-      std::min(progress.total_steps, schedule.max_steps.value_or(INT64_MAX));
-  const auto state_now = [&]() -> const NamedTensors& {
-    return state.At({progress.steps_done / steps_per_epoch,
-                     progress.steps_done % steps_per_epoch * schedule.batch,
-                     meter.images(), meter.spent().count()});
-  };
-
-  std::vector<int64_t> order;
-  for (int64_t step = first_step; step < last_step && !progress.stopped;
-       ++step) {
-    const int64_t first = step % steps_per_epoch * schedule.batch;
-    if (first == 0 || order.empty())
-      order = EpochOrder(schedule, step / steps_per_epoch, data.size());
-    const std::span<const int64_t> batch = std::span(order).subspan(
-        first, std::min(schedule.batch, data.size() - first));
-    progress.learning_rate = LearningRate(schedule, step, progress.total_steps);
-
-    at::manual_seed(StepSeed(schedule, step, group.rank()));
-    parallel.BeginStep();
-    const at::Tensor loss_sum = LossSum(model, data, batch, group);
-    // Averaged over the ranks this is the batch's mean, however it was shared.
-    parallel.Backward(loss_sum * (static_cast<double>(group.size()) /
-                                  static_cast<double>(batch.size())));
-    optimizer.Step(progress.learning_rate);
-    meter.Add(loss_sum, std::ssize(batch));
-
-    progress.epoch = (step / steps_per_epoch) + 1;
-    progress.steps_done = step + 1;
-    progress.ends_epoch = progress.steps_done % steps_per_epoch == 0;
-    progress.resumed = step == first_step && step > 0;
-    const bool last = progress.steps_done == last_step;
-    if (progress.ends_epoch || progress.resumed || last ||
-        progress.steps_done % kStepsPerProgress == 0) {
-      meter.Read(progress);
-      if (on_progress) on_progress(progress);
-      meter.Resume();
-    }
-
-    if (checkpointer == nullptr) continue;
-    const Checkpointer::Need need = checkpointer->AfterStep();
-    progress.stopped = !last && need == Checkpointer::Need::kSaveAndStop;
-    if (!last && need == Checkpointer::Need::kSave)
-      checkpointer->Save(state_now(), progress.steps_done);
-  }
-  if (checkpointer != nullptr && progress.steps_done > first_step)
-    checkpointer->SaveLast(state_now(), progress.steps_done);
-  return progress;
-}
-
-Confusion Evaluate(Classifier& model, const Dataset& data, int64_t classes,
-                   const Group& group) {
-  const torch::NoGradGuard no_gradients;
-  const bool was_training = model.is_training();
-  model.eval();
-  const std::vector<int64_t> all =
-      EpochOrder({.shuffle = false}, 0, data.size());
-  at::Tensor counts = at::zeros(
-      {classes * classes}, at::TensorOptions(at::kLong).device(group.device()));
-  for (std::span<const int64_t> left = ShareOf(all, group.rank(), group.size());
-       !left.empty();) {
-    const Batch batch = data.Get(
-        left.first(std::min(left.size(), kEvaluationBatch)), group.device());
-    left = left.subspan(batch.labels.size(0));
-    counts += at::bincount(
-        (batch.labels * classes) + model.Forward(batch.images).argmax(1), {},
-        classes * classes);
-  }
-  model.train(was_training);
-  group.Sum(counts);
-  counts = counts.cpu();
-  Confusion confusion;
-  for (const int64_t* row = counts.data_ptr<int64_t>();
-       std::ssize(confusion) < classes; row += classes)
-    confusion.emplace_back(row, row + classes);
-  return confusion;
-}
-
-std::vector<uint64_t> WeightChecksums(const Classifier& model,
-                                      const Group& group) {
-  uint64_t checksum = 0xcbf29ce484222325;  // FNV-1a.
-  for (const at::Tensor& parameter : model.parameters()) {
-    const at::Tensor values = parameter.detach().cpu().contiguous();
-    for (const uint8_t byte : std::span(
-             static_cast<const uint8_t*>(values.data_ptr()), values.nbytes()))
-      checksum = (checksum ^ byte) * 0x100000001b3;
-  }
-  at::Tensor all = at::zeros({group.size()}, at::kLong);
-  all.data_ptr<int64_t>()[group.rank()] = static_cast<int64_t>(checksum);
-  all = all.to(group.device());
-  group.Sum(all);
-  all = all.cpu();
-  return {all.data_ptr<int64_t>(), all.data_ptr<int64_t>() + group.size()};
+Outcome Train(Classifier& model, const Splits& data, const Recipe& recipe,
+              const Group& group,
+              const std::function<void(const Progress&)>& on_progress,
+              Checkpointer* checkpointer) {
+  if (data.train == nullptr || data.train->size() == 0)
+    throw InputError("there is nothing to train on");
+  return Loop(model, data, recipe, group, on_progress, checkpointer).Run();
 }
 
 }  // namespace muster::trainer

@@ -1,0 +1,52 @@
+#ifndef MUSTER_TRAINER_DATA_PHOTOS_H_
+#define MUSTER_TRAINER_DATA_PHOTOS_H_
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+
+#include "trainer/collectives/group.h"
+#include "trainer/data/dataset.h"
+#include "trainer/data/image_folder.h"
+#include "trainer/images/resample.h"
+
+namespace muster::trainer {
+
+struct PhotoSettings {
+  int size = 224;  // Samples are RGB squares of this side.
+  std::optional<Augmentation> augmentation = Augmentation();
+  int64_t cache_bytes = int64_t{1} << 30;
+};
+
+// A folder with a subfolder of images for each class.
+class Photos {
+ public:
+  // The ranks read each image's header between them, and leave out those that
+  // fail. Without a `val` split, `seed` draws one. Throws InputError.
+  Photos(const std::filesystem::path& folder, uint64_t seed,
+         const Group& group);
+
+  const ImageFolder& folder() const { return folder_; }
+  int usual_side() const { return usual_side_; }  // The median shorter side.
+
+  // An image that turns out to be damaged gets kNoLabel, and joins `skipped`.
+  Splits AsSplits(const PhotoSettings& settings) const;
+
+ private:
+  std::vector<double> KeepReadable(std::vector<LabelledFile>& files,
+                                   const Group& group) const;
+
+  std::filesystem::path root_;
+  ImageFolder folder_;
+  std::shared_ptr<SkipList> skipped_ = std::make_shared<SkipList>();
+  bool drew_validation_ = false;
+  int usual_side_ = 0;
+};
+
+// What all ranks have skipped so far.
+std::map<std::string, std::string> GatherSkipped(const SkipList& skipped,
+                                                 const Group& group);
+
+}  // namespace muster::trainer
+
+#endif  // MUSTER_TRAINER_DATA_PHOTOS_H_

@@ -1,0 +1,85 @@
+#include "trainer/defaults.h"
+
+#include <algorithm>
+
+namespace muster::trainer {
+namespace {
+
+// Below this a ResNet has too little to learn from, unless it starts trained.
+constexpr int64_t kImagesForResNet = 5000;
+// About how many images a run sees in all.
+constexpr int64_t kImagesFromScratch = 500'000;
+constexpr int64_t kImagesFromWeights = 100'000;
+
+std::string ChooseModel(const Options& options, const Circumstances& given) {
+  if (options.StartsFromWeights()) return "resnet18";
+  if (!given.photos) return "cnn";
+  const bool large =
+      given.usual_side > 96 && given.training_images >= kImagesForResNet;
+  return large && given.gpu ? "resnet18" : "small";
+}
+
+int ChooseSize(const Options& options, int usual_side) {
+  if (!options.model.starts_with("resnet"))
+    return std::clamp(usual_side, 8, options.model == "small" ? 64 : 32);
+  // The size that published weights were trained at.
+  return options.StartsFromWeights()
+             ? 224
+             : std::clamp(usual_side / 32 * 32, 32, 224);
+}
+
+int64_t ChooseBatch(const Circumstances& given) {
+  const int64_t images = given.training_images;
+  if (images >= kImagesForResNet) return given.gpu ? 128 : 64;
+  // With so few steps in an epoch, the last must not be a tiny one.
+  const int64_t steps = (images + 31) / 32;
+  return (images + steps - 1) / steps;
+}
+
+}  // namespace
+
+double DefaultLearningRate(const Options& options) {
+  const bool fine_tunes = options.StartsFromWeights() && !options.freeze;
+  if (options.recipe.optimizer == OptimizerKind::kAdamW)
+    return fine_tunes ? 0.0002 : 0.002;
+  if (options.freeze) return 0.01;
+  return fine_tunes ? 0.005 : 0.05;
+}
+
+Options ChooseDefaults(Options options, const Circumstances& circumstances) {
+  Recipe& recipe = options.recipe;
+  if (options.model.empty())
+    options.model = ChooseModel(options, circumstances);
+  if (!options.Has("lr")) recipe.learning_rate = DefaultLearningRate(options);
+  if (!options.Has("weight-decay")) {
+    recipe.weight_decay =
+        circumstances.photos && !options.StartsFromWeights() ? 5e-4 : 1e-4;
+    if (recipe.optimizer == OptimizerKind::kAdamW) recipe.weight_decay = 0.05;
+  }
+  if (!options.Has("workers")) {
+    // On a CPU they take their time from the training, so few are of use.
+    recipe.workers = std::clamp(
+        circumstances.gpu ? circumstances.cpus : circumstances.cpus / 4, 1, 16);
+    if (!circumstances.photos) recipe.workers = circumstances.gpu ? 1 : 0;
+  }
+  // The two smallest models gain less than the conversions cost.
+  recipe.bfloat16 =
+      options.precision == "bfloat16" ||
+      (options.precision == "auto" && circumstances.has_bfloat16 &&
+       options.model != "mlp" && options.model != "cnn");
+  if (!circumstances.photos) return options;
+
+  if (!options.Has("size"))
+    options.size = ChooseSize(options, circumstances.usual_side);
+  if (!options.Has("batch")) recipe.batch = ChooseBatch(circumstances);
+  if (!options.Has("epochs")) {
+    const int64_t images = circumstances.training_images;
+    recipe.epochs =
+        options.StartsFromWeights()
+            ? std::clamp<int64_t>(kImagesFromWeights / images, 3, 10)
+            : std::clamp<int64_t>(kImagesFromScratch / images, 20, 80);
+  }
+  return options;
+}
+
+}  // namespace muster::trainer

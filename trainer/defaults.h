@@ -1,0 +1,28 @@
+#ifndef MUSTER_TRAINER_DEFAULTS_H_
+#define MUSTER_TRAINER_DEFAULTS_H_
+
+#include <cstdint>
+
+#include "trainer/options.h"
+
+namespace muster::trainer {
+
+// What the defaults depend on. The number of ranks is not among it, so a run
+// that is resumed on another keeps its recipe.
+struct Circumstances {
+  bool photos = true;  // Rather than IDX files.
+  int64_t training_images = 0;
+  int usual_side = 0;  // The median of the images' shorter sides.
+  bool gpu = false;
+  bool has_bfloat16 = false;
+  int cpus = 1;  // This rank's.
+};
+
+// Fills in each option that the user left open.
+Options ChooseDefaults(Options options, const Circumstances& circumstances);
+
+double DefaultLearningRate(const Options& options);
+
+}  // namespace muster::trainer
+
+#endif  // MUSTER_TRAINER_DEFAULTS_H_

@@ -1,0 +1,276 @@
+#include "trainer/fit.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <iomanip>
+#include <map>
+
+#include "trainer/checkpoint/stop_signal.h"
+#include "trainer/data/photos.h"
+#include "trainer/error.h"
+#include "trainer/export/report.h"
+#include "trainer/files.h"
+#include "trainer/loop/evaluate.h"
+#include "trainer/loop/train.h"
+#include "trainer/narrator.h"
+
+namespace muster::trainer {
+namespace {
+
+constexpr size_t kSkippedInLog = 20;
+constexpr size_t kClassesInTable = 20;
+
+std::string JsonBool(bool value) { return value ? "true" : "false"; }
+
+class Fitting {
+ public:
+  Fitting(Classifier& model, const Splits& data, const Recipe& recipe,
+          const Launch& launch, const Group& group)
+      : model_(model),
+        data_(data),
+        recipe_(recipe),
+        launch_(launch),
+        group_(group),
+        narrator_(launch) {}
+
+  int Run(const std::filesystem::path& out) {
+    // Before the training, which would otherwise be lost.
+    if (std::error_code error;
+        group_.rank() == 0 &&
+        !std::filesystem::create_directories(out, error) && error)
+      throw InputError(Concat("cannot make the folder ", out.native(),
+                              " for --out: ", error.message()));
+    narrator_.Params(Settings());
+    NameSkipped();
+    narrator_.Say(Concat("Training ", ModelName(), " on ",
+                         Count(data_.train->size(), "image"), " of ",
+                         data_.classes.size(), " classes, with ",
+                         group_.description(), "."));
+    Checkpointer checkpointer(launch_, group_, ModelName());
+    const Outcome outcome = Train(
+        model_, data_, recipe_, group_,
+        [this](const Progress& progress) { Tell(progress); }, &checkpointer);
+    if (outcome.ending == Outcome::kSignalled) {
+      narrator_.Say(Concat("Stopped by SIGTERM after step ",
+                           outcome.last.steps_done, "."));
+      return kExitToResume;
+    }
+    const Findings findings = Score(outcome);
+    NameSkipped();
+    const JsonMembers facts = Facts(outcome);
+    if (group_.rank() != 0) return EXIT_SUCCESS;
+
+    Metadata metadata = model_.metadata();
+    metadata["format"] = "pt";
+    WriteWholeFile(out / "model.safetensors",
+                   EncodeSafetensors(model_.AllTensors(), metadata));
+    if (const std::string onnx = model_.Onnx(); !onnx.empty())
+      WriteWholeFile(out / "model.onnx", onnx);
+    WriteWholeFile(out / "predictions.csv", RenderPredictions(findings));
+    WriteWholeFile(out / "report.json", RenderReport(findings, facts));
+    TellEnding(outcome);
+    TellScores(findings, outcome);
+    return EXIT_SUCCESS;
+  }
+
+ private:
+  std::string ModelName() const { return model_.metadata()["model"]; }
+
+  std::string ScoredSplit() const {
+    if (data_.test != nullptr) return "test";
+    return data_.validation != nullptr ? data_.validation_name : "train";
+  }
+  bool ScoredSplitChose(const Outcome& outcome) const {
+    return outcome.validation_chose && data_.test == nullptr;
+  }
+
+  Findings Score(const Outcome& outcome) const {
+    const Dataset* scored = (data_.test         ? data_.test
+                             : data_.validation ? data_.validation
+                                                : data_.train)
+                                .get();
+    return {data_.classes,
+            scored == data_.validation.get()
+                ? outcome.validation
+                : Evaluate(model_, *scored, recipe_, group_),
+            [scored](int64_t index) { return scored->NameOf(index); }};
+  }
+
+  JsonMembers Settings() const {
+    return {
+        {"model", JsonString(ModelName())},
+        {"epochs", JsonInteger(recipe_.epochs)},
+        {"batch", JsonInteger(recipe_.batch)},
+        {"optimizer",
+         JsonString(recipe_.optimizer == OptimizerKind::kSgd ? "sgd"
+                                                             : "adamw")},
+        {"lr", JsonNumber(recipe_.learning_rate)},
+        {"precision", JsonString(recipe_.bfloat16 ? "bfloat16" : "float32")},
+        {"seed", std::to_string(recipe_.seed)},
+        {"ranks", JsonInteger(group_.size())},
+        {"device", JsonString(group_.device().is_cuda() ? "cuda" : "cpu")}};
+  }
+
+  // Throws if the ranks have drifted apart, which would be our bug.
+  JsonMembers Facts(const Outcome& outcome) const {
+    const std::vector<std::string> checksums = WeightChecksums(model_, group_);
+    if (std::ranges::count(checksums, checksums.front()) != group_.size())
+      throw std::runtime_error(
+          "the ranks ended with different weights; check that all nodes have "
+          "the same kind of processor and the same muster-train");
+    const TimeShares& shares = outcome.last.time_shares;
+    JsonMembers facts = {
+        {"split", JsonString(ScoredSplit())},
+        {"split_chose_epoch", JsonBool(ScoredSplitChose(outcome))},
+        {"epoch_kept", JsonInteger(outcome.epoch_kept)},
+        {"last_epoch_accuracy",
+         JsonNumber(outcome.last_accuracy.value_or(NAN))},
+        {"training_images", JsonInteger(data_.train->size())},
+        {"steps", JsonInteger(outcome.last.steps_done)},
+        {"images_per_second", JsonNumber(outcome.last.images_per_second)},
+        {"time_shares",
+         JsonObject({{"input", JsonNumber(shares.input)},
+                     {"compute", JsonNumber(shares.compute)},
+                     {"communication", JsonNumber(shares.communication)}})}};
+    std::ranges::move(Settings(), std::back_inserter(facts));
+    facts.emplace_back("weight_checksums", JsonArrayOf(checksums, JsonString));
+    facts.emplace_back(
+        "skipped",
+        JsonArrayOf(
+            skipped_,
+            [](const auto& each) {
+              return JsonObject({{"image", JsonString(each.first)},
+                                 {"cause", JsonString(each.second)}});
+            },
+            "\n    "));
+    return facts;
+  }
+
+  void NameSkipped() {
+    for (const auto& [name, cause] : GatherSkipped(*data_.skipped, group_)) {
+      if (skipped_.emplace(name, cause).second &&
+          skipped_.size() <= kSkippedInLog)
+        narrator_.Say(Concat("Warning: skipped ", name, ": ", cause, "."));
+    }
+  }
+
+  void Tell(const Progress& progress) {
+    narrator_.Metrics(progress.steps_done,
+                      {{"loss", JsonNumber(progress.loss)},
+                       {"lr", JsonNumber(progress.learning_rate)}});
+    if (progress.resumed)
+      narrator_.Say(
+          Concat("Resumed after step ", progress.steps_done - 1, "."));
+    if (!progress.ends_epoch && progress.steps_done > 1 &&
+        !narrator_.HasBeenSilentLong())
+      return;
+    std::string line =
+        Concat("epoch ", progress.epoch, "/", recipe_.epochs, "  step ",
+               progress.steps_done, "/", progress.total_steps, "  loss ",
+               Fixed(progress.loss, 4));
+    if (progress.ends_epoch) NameSkipped();
+    if (progress.images_per_second > 0) {
+      line += Concat("  ", Fixed(progress.images_per_second, 0), " images/s");
+      narrator_.Metrics(
+          progress.steps_done,
+          {{"images_per_second", JsonNumber(progress.images_per_second)}});
+    }
+    if (progress.validation) {
+      narrator_.Metrics(
+          progress.steps_done,
+          {{"accuracy", JsonNumber(progress.validation->accuracy)},
+           {"val_loss", JsonNumber(progress.validation->loss)}});
+      line += Concat("  ", data_.validation_name, " accuracy ",
+                     Percent(progress.validation->accuracy));
+    }
+    narrator_.Say(line);
+  }
+
+  void TellEnding(const Outcome& outcome) {
+    if (data_.validation != nullptr)
+      narrator_.Metrics(
+          outcome.last.steps_done,
+          {{"kept_accuracy",
+            JsonNumber(
+                Scores(outcome.validation, data_.classes.size()).accuracy)}});
+    if (outcome.ending == Outcome::kOutOfPatience)
+      narrator_.Say(Concat("Stopped early, after ",
+                           Count(*recipe_.patience, "epoch"),
+                           " without a better model."));
+    if (outcome.ending == Outcome::kOutOfTime)
+      narrator_.Say(Concat("The budget allowed ",
+                           Count(outcome.last.steps_done, "step"), "."));
+    if (const TimeShares& shares = outcome.last.time_shares;
+        outcome.last.steps_done > 0)
+      narrator_.Say(Concat("Time in steps: ", Percent(shares.input, 0),
+                           " input, ", Percent(shares.compute, 0), " compute, ",
+                           Percent(shares.communication, 0),
+                           " communication."));
+    if (!skipped_.empty())
+      narrator_.Say(Concat("Warning: skipped ",
+                           Count(std::ssize(skipped_), "image"),
+                           " in all, which report.json lists."));
+  }
+
+  void TellScores(const Findings& findings, const Outcome& outcome) {
+    const Scores scores(findings.predictions, data_.classes.size());
+    std::vector<std::string> never_predicted;
+    std::vector<std::string> never_seen;
+    const bool tabulates = data_.classes.size() <= kClassesInTable;
+    if (tabulates) narrator_.Say("precision  recall     F1  images  class");
+    for (size_t i = 0; i < scores.classes.size(); ++i) {
+      const ClassScores& of_class = scores.classes[i];
+      if (of_class.predicted == 0) never_predicted.push_back(data_.classes[i]);
+      if (of_class.support == 0) never_seen.push_back(data_.classes[i]);
+      if (tabulates)
+        narrator_.Say(Concat(std::setw(9), Fixed(of_class.precision, 3),
+                             std::setw(8), Fixed(of_class.recall, 3),
+                             std::setw(7), Fixed(of_class.f1, 3), std::setw(8),
+                             of_class.support, "  ", data_.classes[i]));
+    }
+    if (!never_predicted.empty())
+      narrator_.Say(
+          "Warning: precision is given as 0 for the classes that were never "
+          "predicted: " +
+          ListSome(never_predicted, kClassesInTable));
+    if (!never_seen.empty())
+      narrator_.Say(
+          "Warning: recall is given as 0 for the classes without a held-out "
+          "image: " +
+          ListSome(never_seen, kClassesInTable));
+    if (ScoredSplit() == "train")
+      narrator_.Say(
+          "Warning: nothing was held out, so these scores say nothing of new "
+          "images.");
+    if (const std::vector<Confusion> pairs = MostConfused(findings);
+        !pairs.empty())
+      narrator_.Say(Concat("Most confused: ", data_.classes[pairs[0].label],
+                           " taken for ", data_.classes[pairs[0].predicted],
+                           ", ", Count(pairs[0].count, "time"), "."));
+    narrator_.Say(Concat(
+        "Accuracy ", Percent(scores.accuracy), " and macro F1 ",
+        Fixed(scores.macro_f1, 3), " on ",
+        Count(scores.images, ScoredSplit() + " image"),
+        ", with the weights of epoch ", outcome.epoch_kept,
+        ScoredSplitChose(outcome) ? ", which these images chose." : "."));
+  }
+
+  Classifier& model_;
+  const Splits& data_;
+  const Recipe& recipe_;
+  const Launch& launch_;
+  const Group& group_;
+  Narrator narrator_;
+  std::map<std::string, std::string> skipped_;
+};
+
+}  // namespace
+
+int Fit(Classifier& model, const Splits& data, const Recipe& recipe,
+        const Launch& launch, const Group& group,
+        const std::filesystem::path& out) {
+  return Fitting(model, data, recipe, launch, group).Run(out);
+}
+
+}  // namespace muster::trainer

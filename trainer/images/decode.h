@@ -1,0 +1,22 @@
+// Reads JPEG, PNG, WebP and BMP files, by their content rather than their
+// names. Throws BadImage.
+
+#ifndef MUSTER_TRAINER_IMAGES_DECODE_H_
+#define MUSTER_TRAINER_IMAGES_DECODE_H_
+
+#include <filesystem>
+
+#include "trainer/images/image.h"
+
+namespace muster::trainer {
+
+// The shorter side in pixels, from the header alone.
+int ReadShorterSide(const std::filesystem::path& path);
+
+// Upright, and scaled so that the shorter side has `side` pixels. Of a panorama
+// it keeps the middle, twice as long as that.
+Image ReadImage(const std::filesystem::path& path, int side);
+
+}  // namespace muster::trainer
+
+#endif  // MUSTER_TRAINER_IMAGES_DECODE_H_
