@@ -62,6 +62,8 @@ target_link_libraries(clock_jump PRIVATE ${CMAKE_DL_LIBS})
 
 if(MUSTER_BUILD_TRAINER)
   muster_test(trainer_test
-    SOURCES trainer/collectives/mesh_test.cc trainer/launch_test.cc
+    SOURCES
+      trainer/collectives/mesh_test.cc trainer/defaults_test.cc trainer/images/resample_test.cc
+      trainer/launch_test.cc trainer/models/cpu_loops_test.cc
     LINKS muster_trainer_core)
 endif()

@@ -98,18 +98,17 @@ class Fitting {
   }
 
   JsonMembers Settings() const {
-    return {
-        {"model", JsonString(ModelName())},
-        {"epochs", JsonInteger(recipe_.epochs)},
-        {"batch", JsonInteger(recipe_.batch)},
-        {"optimizer",
-         JsonString(recipe_.optimizer == OptimizerKind::kSgd ? "sgd"
-                                                             : "adamw")},
-        {"lr", JsonNumber(recipe_.learning_rate)},
-        {"precision", JsonString(recipe_.bfloat16 ? "bfloat16" : "float32")},
-        {"seed", std::to_string(recipe_.seed)},
-        {"ranks", JsonInteger(group_.size())},
-        {"device", JsonString(group_.device().is_cuda() ? "cuda" : "cpu")}};
+    return {{"model", JsonString(ModelName())},
+            {"epochs", JsonInteger(recipe_.epochs)},
+            {"batch", JsonInteger(recipe_.batch)},
+            {"optimizer",
+             JsonString(recipe_.optimizer == OptimizerKind::kSgd ? "sgd"
+                                                                 : "adamw")},
+            {"lr", JsonNumber(recipe_.learning_rate)},
+            {"dtype", JsonString(recipe_.bfloat16 ? "bfloat16" : "float32")},
+            {"seed", std::to_string(recipe_.seed)},
+            {"ranks", JsonInteger(group_.size())},
+            {"device", JsonString(group_.device().is_cuda() ? "cuda" : "cpu")}};
   }
 
   // Throws if the ranks have drifted apart, which would be our bug.
@@ -172,9 +171,10 @@ class Fitting {
     if (progress.ends_epoch) NameSkipped();
     if (progress.images_per_second > 0) {
       line += Concat("  ", Fixed(progress.images_per_second, 0), " images/s");
-      narrator_.Metrics(
-          progress.steps_done,
-          {{"images_per_second", JsonNumber(progress.images_per_second)}});
+      if (progress.ends_epoch)
+        narrator_.Metrics(
+            progress.steps_done,
+            {{"images_per_second", JsonNumber(progress.images_per_second)}});
     }
     if (progress.validation) {
       narrator_.Metrics(

@@ -86,6 +86,17 @@ def test_parameter_reaches_the_command_and_a_variable_and_other_braces_stay(clus
         assert_mentions(cluster.cli(verb, job).out, "lr", "0.01")
 
 
+def test_parameters_that_would_swell_the_command_are_refused(client):
+    line = ("--param", "a=" + "x" * 1000, "--dry-run", "--", "echo", "{a}" * 2000)
+    assert_mentions(client.cli("submit", *line, status=2).err, "1 MiB", "file")
+
+
+def test_elements_that_have_not_been_made_yet_count_as_unfinished(cluster, experiment):
+    cluster.submit("--experiment", experiment, "--array", "0-99", "--hold", "--", "true")
+    [row] = (row for row in cluster.json("experiments") if row["name"] == experiment)
+    assert (row["jobs"], row["unfinished"]) == (100, 100)
+
+
 @pytest.mark.parametrize("value", ["two words", "a;b", "$(id)", "*", "it's", "a\nb"])
 def test_value_that_a_shell_would_interpret_is_refused_in_its_line(cluster, value):
     param = ("--param", f"note={value}")

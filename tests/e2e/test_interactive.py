@@ -39,6 +39,7 @@ def test_shell_is_a_job_with_a_terminal_that_ends_with_its_status(cluster, folde
     assert endings(cluster.wait(job, status=7)) == ["EXITED"]
     assert cluster.outputs(job) == {"file": "kept\n"}
     assert b"snapshot" not in cluster.logs(job)
+    assert_mentions(cluster.cli("rerun", job, status=2).err, "muster shell")
 
 
 def test_shell_is_the_users_own(cluster):

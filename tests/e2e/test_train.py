@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
+import training
 from faults import built_aid
-from harness import REPOSITORY, assert_mentions, free_port, shell
+from harness import assert_mentions, free_port, shell
+from training import MNIST, largest_difference
 
-MNIST = REPOSITORY / "examples/mnist"
 TEN_STEPS = ("--max-steps", 10, "--no-dropout", "--no-shuffle", "--epochs", 1)
 # It does not divide by 4, so the ranks' shares differ.
 BATCH = 30
@@ -22,21 +23,11 @@ def read_idx(name, header_bytes):
 
 
 def train(client, out, nodes, *options):
-    """Runs a rank for each letter of `nodes`, which names its node; returns weights and report."""
-    shared = {"WORLD_SIZE": len(nodes), "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port()}
-    ranks = []
-    for rank, node in enumerate(nodes):
-        variables = shared | {"RANK": rank, "NODE_RANK": node, "OMP_NUM_THREADS": 1}
-        env = {name: str(value) for name, value in variables.items()}
-        arguments = ("--data", MNIST, "--out", out, "--device", "cpu", *options)
-        ranks.append(client.spawn("muster-train", *arguments, env=env))
-    for program in ranks:
-        program.finish()
-    out = client.folder / out
-    return load_file(out / "model.safetensors"), json.loads((out / "report.json").read_text())
+    trained = training.train(client, MNIST, *options, out=out, nodes=nodes)
+    return trained.weights, trained.report
 
 
-def ten_steps_in_pytorch(model, first_weights):
+def ten_steps_in_pytorch(model, first_weights, adamw=False, clip=math.inf, warm_up=None):
     """The recipe of docs/trainer.md, written out in plain PyTorch."""
     import torch
     from torch.nn import functional
@@ -58,22 +49,20 @@ def ten_steps_in_pytorch(model, first_weights):
         x = layer(functional.linear, "fc1", functional.max_pool2d(x, 2).flatten(1)).relu()
         return layer(functional.linear, "fc2", x)
 
-    trained = [value.requires_grad_() for name, value in weights.items() if "pixel" not in name]
+    trained = [value.requires_grad_() for value in weights.values()]
     optimizer = torch.optim.SGD(trained, momentum=0.9, nesterov=True, weight_decay=1e-4)
+    if adamw:
+        optimizer = torch.optim.AdamW(trained, weight_decay=0.05)
     steps = math.ceil(len(labels) / BATCH)
     for step in range(10):
-        rise = min(1, (step + 1) / (steps // 20))
+        rise = min(1, (step + 1) / (warm_up or steps // 20))
         optimizer.param_groups[0]["lr"] = 0.01 * rise * (1 + math.cos(math.pi * step / steps)) / 2
         batch = slice(step * BATCH, (step + 1) * BATCH)
         optimizer.zero_grad()
         functional.cross_entropy(forward(images[batch]), labels[batch]).backward()
+        torch.nn.utils.clip_grad_norm_(trained, clip)
         optimizer.step()
     return {name: value.detach().numpy() for name, value in weights.items()}
-
-
-def largest_difference(one, other):
-    assert one.keys() == other.keys()
-    return max(float(np.abs(one[name] - other[name]).max()) for name in one)
 
 
 @pytest.mark.parametrize("model", ["mlp", "cnn"])
@@ -91,6 +80,35 @@ def test_one_two_and_four_ranks_agree_with_each_other_and_with_pytorch(client, m
             print(f"{model}: {nodes} against {name}: {difference:.1e}")
             assert difference <= 1e-5, f"{nodes} against {name}"
         results[nodes] = weights
+
+
+@pytest.mark.parametrize(
+    ("options", "recipe", "tolerance"),
+    [
+        (("--accumulate", 4), {}, 1e-5),
+        (("--clip", 0.3, "--warmup", 2), {"clip": 0.3, "warm_up": 2}, 1e-5),
+        # AdamW turns the rounding of a gradient near 0 into a step of its own.
+        (("--optimizer", "adamw", "--clip", 0.3), {"adamw": True, "clip": 0.3}, 2e-4),
+    ],
+    ids=["accumulation", "clipping", "adamw"],
+)
+def test_each_recipe_agrees_with_pytorch(client, options, recipe, tolerance):
+    options = ("--model", "mlp", "--batch", BATCH, "--lr", 0.01, *TEN_STEPS, *options)
+    first_weights, _ = train(client, "first", "a", *options, "--max-steps", 0)
+    expected = ten_steps_in_pytorch("mlp", first_weights, **recipe)
+
+    weights, _ = train(client, "out", "aa", *options)
+
+    assert largest_difference(weights, expected) <= tolerance
+    assert largest_difference(first_weights, expected) > 20 * tolerance
+
+
+def test_threads_change_only_the_rounding(client):
+    one, three = (
+        training.train(client, MNIST, "--max-steps", 5, env={"OMP_NUM_THREADS": threads}).weights
+        for threads in "13"
+    )
+    assert largest_difference(one, three) <= 1e-5
 
 
 def test_the_seed_alone_decides_the_bytes_whatever_the_transport(client, folder):

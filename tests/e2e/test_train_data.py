@@ -67,7 +67,7 @@ def test_class_that_is_never_predicted_has_scores_and_a_warning(client, folder):
 
     report = json.loads((folder / "out/report.json").read_text())
     never = [n for n in range(3) if not any(row[n] for row in report["confusion"])]
-    assert_mentions(result.out, "Warning", f"never predicted: {never[0]} {never[1]}")
+    assert_mentions(result.out, "Warning", f"never predicted: {never[0]}, {never[1]}")
     for n in never:
         assert report["classes"][n]["precision"] == report["classes"][n]["f1"] == 0
 
@@ -108,6 +108,11 @@ def test_a_bad_file_is_named_with_the_cause_and_nothing_is_submitted(
         (["--model", "cnm"], ["--model", "cnm", "mlp, cnn"]),
         (["--epochs", "0"], ["--epochs", "from 1"]),
         (["--epoch", "3"], ["did you mean --epochs"]),
+        (["--budget", "10"], ["--budget", "10m"]),
+        (["--cache", "lots"], ["--cache", "512M"]),
+        (["--freeze"], ["--freeze", "--pretrained"]),
+        (["--pretrained", "--model", "small"], ["small", "resnet18"]),
+        (["--pretrained", "--init", "file"], ["give one"]),
     ],
 )
 def test_a_bad_option_is_refused_without_a_cluster(client, options, words):

@@ -11,14 +11,13 @@ import pytest
 
 from attempts import checkpoint_names, endings, paste_remedy, wait_for_job, wait_for_reason
 from faults import replace_text
-from harness import REPOSITORY, Process, assert_mentions, eventually, free_port, shell
+from harness import Process, assert_mentions, eventually, shell
+from training import MNIST, spawn_ranks
 
-MNIST = REPOSITORY / "examples/mnist"
 # No test lasts for this many epochs; `--max-steps` ends a run without changing its schedule.
 CNN = ("--model", "cnn", "--batch", 16, "--epochs", 1000, "--device", "cpu")
 MLP = ("--model", "mlp", "--batch", 500, "--epochs", 100_000, "--device", "cpu")
 MLP_STEPS_PER_EPOCH = 12
-ONE_THREAD = {"OMP_NUM_THREADS": "1"}
 
 
 def step_of(checkpoint_name):
@@ -27,13 +26,8 @@ def step_of(checkpoint_name):
 
 def start_ranks(client, *options, nodes="aa", env=None):
     """Starts a rank without Muster for each letter of `nodes`, which names its node."""
-    shared = ONE_THREAD | {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port())}
-    shared |= {"WORLD_SIZE": str(len(nodes)), **(env or {})}
     command = ("muster-train", "--data", MNIST, "--out", "alone", *options)
-    return [
-        client.spawn(*command, env=shared | {"RANK": str(rank), "NODE_RANK": node})
-        for rank, node in enumerate(nodes)
-    ]
+    return spawn_ranks(client, command, nodes, env)
 
 
 class Training:
