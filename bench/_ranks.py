@@ -34,7 +34,7 @@ def started_ranks(
             place = {"RANK": str(rank), "LOCAL_RANK": str(rank)}
             process = subprocess.Popen(
                 [str(word) for word in command],
-                env=shared | place,
+                env={**shared, **place},
                 stdout=subprocess.PIPE,
                 text=True,
             )

@@ -58,8 +58,8 @@ def link_photos(source: Path | None, count: int, folder: Path) -> None:
         source, rng = folder.with_name("made-up"), random.Random(0)
         for number in range(200):
             (source / str(number % 5)).mkdir(parents=True, exist_ok=True)
-            photo = jpeg_of(number % 5, 5, (500, 375), rng)
-            (source / str(number % 5) / f"{number}.jpg").write_bytes(photo)
+            content = jpeg_of(number % 5, 5, (500, 375), rng)
+            (source / str(number % 5) / f"{number}.jpg").write_bytes(content)
     photos = sorted(source.resolve().glob("*/*.[jJ][pP]*[gG]"))
     if not photos:
         sys.exit(f"{source} has no subfolders of JPEG files")
@@ -158,7 +158,7 @@ class Benchmark:
             script = (HERE / "_torch_train.py", *self.options(work))
             return time_program(sys.executable, *launcher, "--master-port", free_port(), *script)
 
-        contenders = {
+        contenders: dict[str, Callable[[], float]] = {
             "torchrun": torchrun,
             "muster-train's ranks": partial(
                 time_program, *self.muster_train(work), ranks=self.ranks

@@ -24,7 +24,7 @@ add_library(muster_trainer_core STATIC
   checkpoint/checkpoint_writer.cc checkpoint/stop_signal.cc collectives/link.cc collectives/mesh.cc
   collectives/socket.cc export/json.cc export/report.cc export/scores.cc files.cc images/bmp.cc
   images/decode.cc images/image_cache.cc images/resample.cc launch.cc loop/plan.cc
-  models/architecture.cc models/cpu_loops.cc models/model_spec.cc narrator.cc weights/pickle.cc)
+  models/architecture.cc models/cpu_loops.cc models/model_spec.cc narrator.cc summary.cc weights/pickle.cc)
 target_link_libraries(muster_trainer_core PUBLIC muster_trainer_input Threads::Threads rt)
 # Their loops are worth vectorising.
 set_source_files_properties(collectives/mesh.cc images/resample.cc models/cpu_loops.cc
@@ -51,7 +51,7 @@ endif()
 add_library(muster_trainer STATIC
   checkpoint/checkpointer.cc collectives/cpu_backend.cc collectives/group.cc
   collectives/nccl_backend.cc loop/data_parallel.cc hardware.cc program.cc data/loader.cc
-  data/idx_dataset.cc data/photos.cc export/onnx.cc export/safetensors.cc
+  data/idx_dataset.cc data/photos.cc data/skip_list.cc export/onnx.cc export/safetensors.cc
   loop/evaluate.cc loop/optimizer.cc loop/stepper.cc loop/train.cc loop/training_state.cc
   models/classifier.cc models/fused.cc models/network.cc weights/state_dict.cc weights/weights.cc
   fit.cc predict.cc run.cc)

@@ -69,7 +69,7 @@ Options ChooseDefaults(Options options, const Circumstances& circumstances) {
        options.model != "mlp" && options.model != "cnn");
   if (!circumstances.photos) return options;
 
-  if (!options.Has("size"))
+  if (options.size == 0)
     options.size = ChooseSize(options, circumstances.usual_side);
   if (!options.Has("batch")) recipe.batch = ChooseBatch(circumstances);
   if (!options.Has("epochs")) {

@@ -3,23 +3,21 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
-#include <iomanip>
 #include <map>
 
 #include "trainer/checkpoint/stop_signal.h"
-#include "trainer/data/photos.h"
 #include "trainer/error.h"
 #include "trainer/export/report.h"
 #include "trainer/files.h"
 #include "trainer/loop/evaluate.h"
 #include "trainer/loop/train.h"
 #include "trainer/narrator.h"
+#include "trainer/summary.h"
 
 namespace muster::trainer {
 namespace {
 
 constexpr size_t kSkippedInLog = 20;
-constexpr size_t kClassesInTable = 20;
 
 std::string JsonBool(bool value) { return value ? "true" : "false"; }
 
@@ -70,7 +68,9 @@ class Fitting {
     WriteWholeFile(out / "predictions.csv", RenderPredictions(findings));
     WriteWholeFile(out / "report.json", RenderReport(findings, facts));
     TellEnding(outcome);
-    TellScores(findings, outcome);
+    TellScores(findings,
+               {ScoredSplit(), ScoredSplitChose(outcome), outcome.epoch_kept},
+               narrator_);
     return EXIT_SUCCESS;
   }
 
@@ -113,7 +113,7 @@ class Fitting {
 
   // Throws if the ranks have drifted apart, which would be our bug.
   JsonMembers Facts(const Outcome& outcome) const {
-    const std::vector<std::string> checksums = WeightChecksums(model_, group_);
+    const std::vector<std::string> checksums = group_.Gather(model_.Checksum());
     if (std::ranges::count(checksums, checksums.front()) != group_.size())
       throw std::runtime_error(
           "the ranks ended with different weights; check that all nodes have "
@@ -147,7 +147,7 @@ class Fitting {
   }
 
   void NameSkipped() {
-    for (const auto& [name, cause] : GatherSkipped(*data_.skipped, group_)) {
+    for (const auto& [name, cause] : data_.skipped->Gather(group_)) {
       if (skipped_.emplace(name, cause).second &&
           skipped_.size() <= kSkippedInLog)
         narrator_.Say(Concat("Warning: skipped ", name, ": ", cause, "."));
@@ -211,49 +211,6 @@ class Fitting {
       narrator_.Say(Concat("Warning: skipped ",
                            Count(std::ssize(skipped_), "image"),
                            " in all, which report.json lists."));
-  }
-
-  void TellScores(const Findings& findings, const Outcome& outcome) {
-    const Scores scores(findings.predictions, data_.classes.size());
-    std::vector<std::string> never_predicted;
-    std::vector<std::string> never_seen;
-    const bool tabulates = data_.classes.size() <= kClassesInTable;
-    if (tabulates) narrator_.Say("precision  recall     F1  images  class");
-    for (size_t i = 0; i < scores.classes.size(); ++i) {
-      const ClassScores& of_class = scores.classes[i];
-      if (of_class.predicted == 0) never_predicted.push_back(data_.classes[i]);
-      if (of_class.support == 0) never_seen.push_back(data_.classes[i]);
-      if (tabulates)
-        narrator_.Say(Concat(std::setw(9), Fixed(of_class.precision, 3),
-                             std::setw(8), Fixed(of_class.recall, 3),
-                             std::setw(7), Fixed(of_class.f1, 3), std::setw(8),
-                             of_class.support, "  ", data_.classes[i]));
-    }
-    if (!never_predicted.empty())
-      narrator_.Say(
-          "Warning: precision is given as 0 for the classes that were never "
-          "predicted: " +
-          ListSome(never_predicted, kClassesInTable));
-    if (!never_seen.empty())
-      narrator_.Say(
-          "Warning: recall is given as 0 for the classes without a held-out "
-          "image: " +
-          ListSome(never_seen, kClassesInTable));
-    if (ScoredSplit() == "train")
-      narrator_.Say(
-          "Warning: nothing was held out, so these scores say nothing of new "
-          "images.");
-    if (const std::vector<Confusion> pairs = MostConfused(findings);
-        !pairs.empty())
-      narrator_.Say(Concat("Most confused: ", data_.classes[pairs[0].label],
-                           " taken for ", data_.classes[pairs[0].predicted],
-                           ", ", Count(pairs[0].count, "time"), "."));
-    narrator_.Say(Concat(
-        "Accuracy ", Percent(scores.accuracy), " and macro F1 ",
-        Fixed(scores.macro_f1, 3), " on ",
-        Count(scores.images, ScoredSplit() + " image"),
-        ", with the weights of epoch ", outcome.epoch_kept,
-        ScoredSplitChose(outcome) ? ", which these images chose." : "."));
   }
 
   Classifier& model_;

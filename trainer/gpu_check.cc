@@ -11,7 +11,6 @@
 #include "trainer/data/idx_dataset.h"
 #include "trainer/error.h"
 #include "trainer/hardware.h"
-#include "trainer/loop/evaluate.h"
 #include "trainer/loop/train.h"
 #include "trainer/models/network.h"
 #include "trainer/program.h"
@@ -36,6 +35,9 @@ class Checks {
     CheckCollectives();
     CheckAgainstCpu("mlp", {.max_steps = 10});
     CheckAgainstCpu("cnn", {.max_steps = 10});
+    CheckAgainstCpu("resnet18", {.batch = int64_t{8} * group_.size(),
+                                 .learning_rate = 1e-3,
+                                 .max_steps = 10});
     CheckAgainstCpu("mlp", {.learning_rate = 1e-4,
                             .optimizer = OptimizerKind::kAdamW,
                             .accumulate = 2,
@@ -104,9 +106,9 @@ class Checks {
     Train(here, data_.splits, recipe, group_);
     recipe.cuda_graph = false;
     Train(on_cpu, data_.splits, recipe, Group(Launch(), "cpu"));
-    const NamedTensors expected = on_cpu.AllTensors();
+    const NamedTensors expected = on_cpu.TrainedTensors();
     double difference = 0;
-    for (const auto& [tensor_name, tensor] : here.AllTensors())
+    for (const auto& [tensor_name, tensor] : here.TrainedTensors())
       difference = std::max(
           difference,
           (tensor.cpu() - expected.at(tensor_name)).abs().max().item<double>());
@@ -121,7 +123,7 @@ class Checks {
     Expect(*outcome.last_accuracy >= kLeastAccuracy,
            Concat(Describe(name, recipe), ": ", Percent(*outcome.last_accuracy),
                   " on held-out images after ", Count(recipe.epochs, "epoch")));
-    const std::vector<std::string> checksums = WeightChecksums(model, group_);
+    const std::vector<std::string> checksums = group_.Gather(model.Checksum());
     Expect(checksums[group_.rank()] == checksums[0],
            "all ranks end with identical weights");
     Say(Concat("speed   ", std::lround(outcome.last.images_per_second),

@@ -6,6 +6,7 @@
 #ifdef USE_C10D_NCCL
 #include <ATen/cuda/CUDAContext.h>
 #include <ATen/cuda/CUDAGraph.h>
+#include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAGuard.h>
 #endif
 
@@ -42,6 +43,8 @@ std::function<void()> CaptureCudaGraph(const std::function<void()>& work) {
   // The libraries choose their kernels and take their memory in the first runs.
   for (int run = 0; run < 3; ++run) work();
   stream.synchronize();
+  // The graph takes memory of its own, and none can be freed while it records.
+  c10::cuda::CUDACachingAllocator::emptyCache();
   // The loader's threads go on copying meanwhile.
   graph->capture_begin({0, 0}, cudaStreamCaptureModeThreadLocal);
   work();

@@ -74,7 +74,9 @@ Question ParseQuestion(const std::vector<std::string>& words) {
 at::Tensor InputFor(const std::filesystem::path& path, const ModelSpec& spec) {
   const auto width = static_cast<int>(spec.width);
   const auto height = static_cast<int>(spec.height);
-  const Image image = ReadImage(path, std::min(width, height));
+  const Image image =
+      ReadImage(path, std::min(width, height),
+                1.0 * std::max(width, height) / std::min(width, height));
   const at::Tensor pixels = at::empty({height, width, kRgb}, at::kByte);
   Resample(image, MiddleOf(image, width, height), width, height,
            pixels.data_ptr<uint8_t>());

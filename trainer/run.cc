@@ -122,6 +122,7 @@ Weights FirstWeights(const Options& options, Narrator& narrator) {
 }  // namespace
 
 int Run(const Options& options, const Launch& launch) {
+  const auto started = std::chrono::steady_clock::now();
   const Group group(launch, options.device);
   Narrator narrator(launch);
   Options given = options;
@@ -131,6 +132,15 @@ int Run(const Options& options, const Launch& launch) {
     if (group.rank() == 0) weights = FirstWeights(given, narrator);
     if (given.model.empty())
       given.model = group.Gather(weights ? ModelOf(*weights) : "").front();
+    // A model of ours goes on at the size that it was trained at.
+    const bool has_size =
+        weights && weights->spec && weights->spec->channels == kRgb;
+    const double size =
+        group
+            .Sum(std::vector{
+                has_size ? static_cast<double>(weights->spec->height) : 0})
+            .front();
+    if (!given.Has("size")) given.size = static_cast<int>(size);
   }
   const Circumstances machine = {.gpu = group.device().is_cuda(),
                                  .has_bfloat16 = HasBfloat16(group.device()),
@@ -151,6 +161,8 @@ int Run(const Options& options, const Launch& launch) {
                      : "They get a new last layer for these classes.");
   weights.reset();
   if (chosen.freeze) model.FreezeBody();
+  if (chosen.recipe.budget)
+    *chosen.recipe.budget -= std::chrono::steady_clock::now() - started;
   return Fit(model, splits, chosen.recipe, launch, group, chosen.out);
 }
 

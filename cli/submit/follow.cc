@@ -1,5 +1,6 @@
 #include "cli/submit/follow.h"
 
+#include <algorithm>
 #include <atomic>
 #include <csignal>
 #include <cstdlib>
@@ -184,11 +185,17 @@ absl::StatusOr<int> AwaitSweep(const Client& client, int64_t id) {
   request.add_ids(id);
   ASSIGN_OR_RETURN(std::vector<v1::CompareJobsResponse> rows,
                    client.Compare(request));
+  const auto failed =
+      std::ranges::find(rows, v1::JOB_STATE_FAILED,
+                        [](const auto& row) { return row.job().state(); });
+  const int64_t first_failed = failed == rows.end() ? 0 : failed->job().id();
   Comparison trials(std::move(rows));
   trials.RankTrials(sweep);
   RETURN_IF_ERROR(Print(trials.AsTable()));
   const int status = ReportEnding(sweep);
   Note(absl::StrCat("The best trial: ", DescribeBestTrial(sweep), "."));
+  if (first_failed != 0)
+    Note(absl::StrCat("To see why a trial failed: muster why ", first_failed));
   return status;
 }
 

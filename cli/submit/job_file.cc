@@ -59,7 +59,8 @@ absl::Status SetCommand(const YamlEntry& entry, v1::JobSpec& spec) {
 
 bool TakesSeveral(const std::string& option) {
   return option == "env" || option == "input" || option == "param" ||
-         option == "node-label" || option.starts_with("after");
+         option == "node-label" || option == "no-retry-on" ||
+         option.starts_with("after");
 }
 
 }  // namespace
@@ -143,6 +144,8 @@ std::string RenderJobFile(const JobRequest& request) {
   put(spec.has_time_limit(), "time_limit",
       TypedDuration(FromMessage(spec.time_limit())));
   put(spec.retries() > 0, "retries", spec.retries());
+  put(!spec.no_retry_on().empty(), "no_retry_on",
+      std::vector<int>(spec.no_retry_on().begin(), spec.no_retry_on().end()));
   put(spec.no_requeue(), "no_requeue", true);
   put(spec.has_hang_timeout(), "hang_timeout",
       TypedDuration(FromMessage(spec.hang_timeout())));

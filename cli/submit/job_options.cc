@@ -145,6 +145,10 @@ std::vector<Option> JobOptions(JobRequest& request) {
        "up none. Default: 0.",
        Then(Integer(0, kMaxRetries),
             [=](int retries) { spec->set_retries(retries); })},
+      {"no-retry-on", "STATUS",
+       "Do not retry after this exit status; repeat it for more.",
+       Then(Integer(1, 255),
+            [=](int status) { spec->add_no_retry_on(status); })},
       {"no-requeue", "",
        "Fail, instead of starting again, when a node is lost or drained, or "
        "the job is preempted.",

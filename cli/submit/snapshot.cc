@@ -246,9 +246,8 @@ absl::StatusOr<Selection> SelectInput(const Path& folder) {
     return absl::InvalidArgumentError(errors.front().message());
   if (!outside_links.empty())
     selection.notes.push_back(
-        "Sent as links, which work only on nodes that have the folders they "
-        "name: " +
-        ListSome(outside_links, kNamed));
+        "Sent as links, without the folders that they name: " +
+        ListSome(outside_links, kNamed) + ". Copy those in instead.");
   NoteSpecialFiles(special_files, selection);
   return selection;
 }

@@ -1,9 +1,12 @@
 #include "cli/submit/submit.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <functional>
 #include <utility>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "cli/render/console.h"
@@ -12,6 +15,7 @@
 #include "cli/submit/provenance.h"
 #include "common/base/home.h"
 #include "common/base/labels.h"
+#include "common/base/params.h"
 #include "common/base/status.h"
 #include "common/files/digest.h"
 #include "common/files/hash_cache.h"
@@ -105,6 +109,17 @@ absl::StatusOr<v1::Job> UploadAndSubmit(const Client& client, v1::JobSpec spec,
                                         JobFiles files) {
   RETURN_IF_ERROR(SendFiles(client, std::move(files), spec));
   return client.Submit(spec);
+}
+
+void NoteIfUnused(const std::string& param, const v1::JobSpec& spec) {
+  const std::string variable = "MUSTER_PARAM_" + absl::AsciiStrToUpper(param);
+  const auto uses_it = [&](const std::string& word) {
+    return MentionsParam(word, param) || absl::StrContains(word, variable);
+  };
+  if (std::ranges::none_of(spec.command(), uses_it))
+    Note(absl::StrCat("The command has no {", param,
+                      "}, so it finds that parameter only in $", variable,
+                      "."));
 }
 
 absl::StatusOr<int> PrintId(const Client& /*client*/, const v1::Job& job) {

@@ -40,6 +40,9 @@ absl::Status SendFiles(const Client& client, JobFiles files, v1::JobSpec& spec);
 absl::StatusOr<v1::Job> UploadAndSubmit(const Client& client, v1::JobSpec spec,
                                         JobFiles files);
 
+// Says so if the command does not mention this parameter.
+void NoteIfUnused(const std::string& param, const v1::JobSpec& spec);
+
 // For a job that nobody follows. Returns the exit status.
 absl::StatusOr<int> PrintId(const Client& client, const v1::Job& job);
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "common/base/job_bounds.h"
@@ -107,6 +108,11 @@ absl::Status ReadParameters(const YamlEntry& entry, v1::Sweep& sweep) {
   ASSIGN_OR_RETURN(const std::vector<YamlEntry> entries,
                    ReadYamlMap(entry, {}, "lr: [0.01, 0.1]"));
   for (const YamlEntry& each : entries) {
+    if (each.shape == YamlEntry::Shape::kScalar &&
+        absl::StrContains(each.values.front(), ','))
+      return absl::InvalidArgumentError(
+          absl::StrCat(each.place, ": choices go in brackets, as in [",
+                       Printable(each.values.front()), "]"));
     v1::Sweep::Parameter& parameter = *sweep.add_parameters();
     parameter.set_name(each.key);
     parameter.mutable_choices()->Assign(each.values.begin(), each.values.end());

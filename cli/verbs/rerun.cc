@@ -110,9 +110,22 @@ absl::StatusOr<int> RerunVerb(Invocation& invocation) {
   JobRequest request = RequestLike(old);
   flags.ApplyTo(request);
   if (command) {
-    if (command->empty() || !command->front().starts_with('-'))
+    if (command->empty() || !command->front().starts_with('-')) {
       request.spec.clear_command();
+    } else if (old.spec().command_size() == 3 &&
+               old.spec().command(1) == "-c" &&
+               old.spec().command(0).ends_with("sh")) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "job ", id,
+          " ran a line of shell, which added words would not reach; give the "
+          "whole command after --, instead of: ",
+          Printable(ShellLine(std::vector<std::string>(
+              old.spec().command().begin(), old.spec().command().end())))));
+    }
     request.spec.mutable_command()->Add(command->begin(), command->end());
+  }
+  for (const auto& [name, value] : request.spec.params()) {
+    if (!old.spec().params().contains(name)) NoteIfUnused(name, request.spec);
   }
   resume |= !checkpoint.empty();
   if (resume) request.spec.set_resume_from(id);

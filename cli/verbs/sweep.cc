@@ -2,8 +2,6 @@
 #include <utility>
 #include <vector>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "cli/render/table.h"
 #include "cli/submit/follow.h"
 #include "cli/submit/submit.h"
@@ -28,19 +26,18 @@ std::string RenderTrials(const v1::JobSpec& spec) {
   return RenderTable(table);
 }
 
-void NoteUnusedParameters(const v1::JobSpec& spec) {
-  for (const v1::Sweep::Parameter& parameter : spec.sweep().parameters()) {
-    const std::string variable =
-        "MUSTER_PARAM_" + absl::AsciiStrToUpper(parameter.name());
-    const auto uses_it = [&](const std::string& word) {
-      return MentionsParam(word, parameter.name()) ||
-             absl::StrContains(word, variable);
-    };
-    if (std::ranges::none_of(spec.command(), uses_it))
-      Note(absl::StrCat("The command has no {", parameter.name(),
-                        "}, so trials find that parameter only in $", variable,
-                        "."));
+void NoteSurprises(const v1::JobSpec& spec) {
+  const v1::Sweep& sweep = spec.sweep();
+  double combinations = 1;
+  for (const v1::Sweep::Parameter& parameter : sweep.parameters()) {
+    NoteIfUnused(parameter.name(), spec);
+    combinations *= parameter.choices_size();
   }
+  if (sweep.search() == v1::Sweep::SEARCH_GRID &&
+      combinations > sweep.max_trials())
+    Note(absl::StrCat("max_trials leaves the first ", sweep.max_trials(),
+                      " of the grid's ", combinations,
+                      " combinations; `search: random` would spread them."));
 }
 
 }  // namespace
@@ -84,7 +81,7 @@ absl::StatusOr<int> SweepVerb(Invocation& invocation) {
         absl::StrCat(arguments.operands[0],
                      ": has no goal and no `parameters`; see `muster sweep "
                      "--help`, or use `muster submit`"));
-  NoteUnusedParameters(request.spec);
+  NoteSurprises(request.spec);
   if (dry_run) return Finish(RenderTrials(request.spec));
   ASSIGN_OR_RETURN(JobFiles files, SelectFiles(request));
   ASSIGN_OR_RETURN(const Client client, invocation.Connect());

@@ -84,6 +84,7 @@ absl::Status ShapeTrainingJob(const std::string& data, const JobFlags& flags,
                 Printable(Absolute(data).filename().native().substr(0, 60)));
   spec.set_ddp(true);
   spec.set_retries(3);
+  spec.add_no_retry_on(2);  // The options or the data are at fault.
   *spec.mutable_hang_timeout() = ToMessage(absl::Minutes(15));
   spec.set_preemptible(!flags.Has("no-requeue"));
   // Unlike most variables, this one travels.

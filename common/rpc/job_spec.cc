@@ -129,6 +129,11 @@ absl::Status CheckChoiceOfNodes(const v1::JobSpec& spec) {
 }
 
 absl::Status CheckLinks(const v1::JobSpec& spec) {
+  if (spec.no_retry_on_size() > 255 ||
+      std::ranges::any_of(spec.no_retry_on(), [](int status) {
+        return status < 1 || status > 255;
+      }))
+    return Invalid("no_retry_on: takes exit statuses, from 1 to 255");
   if (!spec.array().empty())
     RETURN_IF_ERROR(At("array", ArrayShape::Parse(spec.array()).status()));
   if (spec.after_size() > kMaxDependencies)

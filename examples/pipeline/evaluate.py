@@ -8,24 +8,24 @@ import torch
 import muster
 
 
-def read_weights(path: Path) -> dict[str, torch.Tensor]:
+def read_weights(path: Path) -> tuple[dict[str, torch.Tensor], dict[str, str]]:
     """A safetensors file is the length of a JSON header, that header, and the numbers."""
     content = bytearray(path.read_bytes())
     start = 8 + int.from_bytes(content[:8], "little")
     header, numbers = json.loads(content[8:start]), content[start:]
-    del header["__metadata__"]
+    metadata = header.pop("__metadata__")
     weights = {}
     for name, entry in header.items():
         flat = torch.frombuffer(numbers[slice(*entry["data_offsets"])], dtype=torch.float32)
         weights[name] = flat.reshape(entry["shape"])
-    return weights
+    return weights, metadata
 
 
-weights = read_weights(Path("model/model.safetensors"))
+weights, metadata = read_weights(Path("model/model.safetensors"))
 labels = torch.tensor(list(Path("test/labels").read_bytes()))
 pixels = torch.tensor(list(Path("test/images").read_bytes())).reshape(len(labels), -1) / 255
 
-x = (pixels - weights["pixel_mean"].item()) / weights["pixel_deviation"].item()
+x = (pixels - json.loads(metadata["mean"])[0]) / json.loads(metadata["deviation"])[0]
 for layer in ("fc1", "fc2"):
     x = (x @ weights[f"{layer}.weight"].T + weights[f"{layer}.bias"]).relu()
 logits = x @ weights["fc3.weight"].T + weights["fc3.bias"]

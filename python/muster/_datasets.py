@@ -93,6 +93,11 @@ class Datasets:
             name=found.name, version=found.version, path=remote_path(path)
         )
         folder = Path(found.name if to is None else to).expanduser()
+        # That is where the original often is, with changes that were never added.
+        if to is None and folder.exists():
+            raise InvalidRequestError(
+                f"./{folder} exists; name another folder with to=, or that one to replace its files"
+            )
         return download(self._scheduler, self._service.ReadDataset, request, folder)
 
     def remove(self, dataset: str | Dataset, *, purge: bool = False) -> Listing[Dataset]:

@@ -70,7 +70,8 @@ class MetricsSender {
   }
 
   absl::Status FlushIfFull(int64_t more_bytes) {
-    if ((bytes_ += more_bytes) < kMiB) return absl::OkStatus();
+    bytes_ += more_bytes;
+    if (bytes_ < kMiB) return absl::OkStatus();
     series_.clear();
     bytes_ = 0;
     return stream_.Send(std::exchange(part_, {}));

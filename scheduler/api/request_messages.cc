@@ -87,6 +87,7 @@ JobSpec FromApi(const v1::JobSpec& spec) {
       .python_environment = spec.python_environment(),
       .time_limit = FromMessage(spec.time_limit()),
       .retries = spec.retries(),
+      .no_retry_on = {spec.no_retry_on().begin(), spec.no_retry_on().end()},
       .no_requeue = spec.no_requeue(),
       .hang_timeout = FromMessage(spec.hang_timeout()),
       .hold = spec.hold(),
@@ -164,6 +165,8 @@ void Fill(const JobSpec& spec, v1::JobSpec& out) {
   if (spec.time_limit > absl::ZeroDuration())
     *out.mutable_time_limit() = ToMessage(spec.time_limit);
   out.set_retries(spec.retries);
+  out.mutable_no_retry_on()->Assign(spec.no_retry_on.begin(),
+                                    spec.no_retry_on.end());
   out.set_no_requeue(spec.no_requeue);
   if (spec.hang_timeout > absl::ZeroDuration())
     *out.mutable_hang_timeout() = ToMessage(spec.hang_timeout);

@@ -94,6 +94,7 @@ struct JobSpec {
   std::string python_environment;
   absl::Duration time_limit;  // Zero: none.
   int retries = 0;
+  std::vector<int> no_retry_on;
   bool no_requeue = false;
   absl::Duration hang_timeout;  // Zero: none.
   bool hold = false;

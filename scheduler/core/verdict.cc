@@ -102,7 +102,9 @@ Sequel SequelOf(const Job& job) {
     case Cause::kTimeLimit:
       break;
     case Cause::kOwnFailure:
-      return RetriesUsed(job, attempt.number - 1) < job.spec->retries
+      return RetriesUsed(job, attempt.number - 1) < job.spec->retries &&
+                     std::ranges::count(job.spec->no_retry_on,
+                                        ExitCodeOf(attempt)) == 0
                  ? Sequel::kRetry
                  : Sequel::kEnd;
     case Cause::kHung:

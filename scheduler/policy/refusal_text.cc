@@ -126,7 +126,9 @@ std::string DescribeExcess(const Queue& queue, const Demand& demand) {
   const char* remedy = "ask for less";
   if (demand.gpus > std::ssize(largest.gpus) && demand.gpus <= gpus &&
       !demand.ddp && demand.nodes == 0) {
-    remedy = "ask for fewer GPUs, or add --ddp or --nodes to use several nodes";
+    remedy =
+        "ask for fewer GPUs, or run a job on several nodes with --ddp or "
+        "--nodes";
   } else if (demand.gpus > 0 && gpus == 0) {
     remedy =
         "leave out --gpus, or try things out with `muster up --fake-gpus 2`";

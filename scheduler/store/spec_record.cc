@@ -85,6 +85,8 @@ std::string EncodeSpec(const JobSpec& spec) {
   out.set_python_environment(spec.python_environment);
   out.set_time_limit_ns(absl::ToInt64Nanoseconds(spec.time_limit));
   out.set_retries(spec.retries);
+  out.mutable_no_retry_on()->Assign(spec.no_retry_on.begin(),
+                                    spec.no_retry_on.end());
   out.set_no_requeue(spec.no_requeue);
   out.set_hang_timeout_ns(absl::ToInt64Nanoseconds(spec.hang_timeout));
   out.set_hold(spec.hold);
@@ -141,6 +143,7 @@ absl::StatusOr<JobSpec> DecodeSpec(std::string_view bytes) {
       .python_environment = in.python_environment(),
       .time_limit = absl::Nanoseconds(in.time_limit_ns()),
       .retries = in.retries(),
+      .no_retry_on = {in.no_retry_on().begin(), in.no_retry_on().end()},
       .no_requeue = in.no_requeue(),
       .hang_timeout = absl::Nanoseconds(in.hang_timeout_ns()),
       .hold = in.hold(),

@@ -272,7 +272,9 @@ def test_links_in_a_snapshot_cannot_redirect_outputs_or_inputs(api, tmp_path):
 
     # Refusing the job, failing it and replacing the links are all safe.
     with contextlib.suppress(grpc.RpcError):
-        job = api.submit("touch", "outputs/made", code_digest=code, inputs={"data": {"digest": data}})
+        job = api.submit(
+            "touch", "outputs/made", code_digest=code, inputs={"data": {"digest": data}}
+        )
         list(api.WatchJob(id=job.id))
 
     assert list(outside.iterdir()) == []

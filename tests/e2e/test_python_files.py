@@ -129,3 +129,14 @@ def test_a_file_that_changes_on_the_way_is_named(api, folder, monkeypatch, chang
     monkeypatch.setattr(upload, "hash_tree", hash_and_change)
     with pytest.raises(muster.MusterError, match="busy changed while it was being sent"):
         api.submit("true")
+
+
+def test_download_of_a_data_set_spares_the_folder_that_it_came_from(api, folder):
+    name = unique("birds")
+    api.data.add(name, write_tree(folder / name, {"a": "added"}))
+    (folder / name / "a").write_text("edited")
+
+    with pytest.raises(muster.InvalidRequestError, match="exists"):
+        api.data.download(name)
+
+    assert (folder / name / "a").read_text() == "edited"

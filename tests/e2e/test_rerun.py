@@ -151,3 +151,10 @@ def test_an_earlier_checkpoint_can_be_resumed_from_and_fetched(cluster, gate, tm
     assert (tmp_path / "fetched/early").read_text() == "sound"
     refused = cluster.cli("rerun", job, "--checkpoint", "absent", status=1)
     assert_mentions(refused.err, "absent", "late, early")
+
+
+def test_changes_that_would_not_reach_the_command_are_pointed_out(cluster):
+    job = cluster.complete("--param", "lr=1", "--", "sh", "-c", "echo {lr} | cat")
+
+    assert_mentions(cluster.cli("rerun", job, "--", "--lr", 2, status=2).err, "whole command")
+    assert_mentions(cluster.cli("rerun", job, "--param", "rate=2").err, "no {rate}")

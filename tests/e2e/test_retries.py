@@ -183,3 +183,9 @@ def test_why_tells_each_attempts_story_and_the_first_cause_of_the_last(cluster, 
     assert_mentions(text.splitlines()[0], "FAILED", f"rank 3 on {failed_on}", "status 5")
     assert_mentions(text, killed, failed, "line 30.", f"muster logs {job} --rank 3 --attempt 2")
     assert "victim" not in text
+
+
+def test_status_that_is_named_gets_no_retry(cluster):
+    job = cluster.submit("--retries", 5, "--no-retry-on", 2, *shell("exit $MUSTER_ATTEMPT"))
+    shown = cluster.wait(job, status=2)
+    assert (len(shown["attempts"]), shown["spec"]["no_retry_on"]) == (2, [2])

@@ -339,6 +339,7 @@ def test_rungs_are_remembered_across_a_restart(start_cluster, sweep_file, gate):
         ({"early_stopping": {"factor": 1}}, ["factor"]),
         ({"max_trails": 3}, ["max_trails", "max_trials"]),
         ({"array": "1-3"}, ["array"]),
+        ({"parameters": {"lr": "0.1, 0.2"}}, ["brackets", "[0.1, 0.2]"]),
     ],
     ids="-".join,
 )
@@ -347,3 +348,8 @@ def test_sweep_that_makes_no_sense_is_refused(cluster, sweep_file, keys, words):
 
     assert refused.out == ""
     assert_mentions(refused.err, *words)
+
+
+def test_grid_that_is_cut_says_so(client, sweep_file):
+    cut = sweep_file(parameters={"a": [1, 2, 3], "b": [1, 2, 3]}, max_trials=3)
+    assert_mentions(client.cli("sweep", cut, "--dry-run").err, "3 of the grid's 9", "random")

@@ -167,10 +167,10 @@ def test_a_real_gpu_that_the_trainer_cannot_use_is_an_error(client, folder):
     assert not (folder / "out").exists()
 
 
-def test_a_loss_that_is_no_number_stops_the_run_with_advice(client):
-    options = ("--model", "mlp", "--lr", 1e6, "--device", "cpu")
-    result = client.spawn("muster-train", "--data", MNIST, "--out", "out", *options).finish(1)
-    assert_mentions(result.err, "loss", "--lr")
+def test_a_loss_that_is_no_number_stops_the_job_with_advice_and_no_retry(cluster):
+    result = cluster.cli("train", "--data", MNIST, "--model", "mlp", "--lr", 1e6, status=2)
+    assert_mentions(result.out, "loss", "--lr, such as 0.01")
+    assert len(cluster.json("jobs", "--all", "--limit", 1)[0]["attempts"]) == 1
 
 
 def test_the_agent_offers_the_gpus_that_nvml_reports(start_cluster):

@@ -125,7 +125,7 @@ def test_large_images_are_scaled_as_pillow_scales_them(seen, folder):
         for kind in ("jpg", "png", "webp", "bmp")
     ]
 
-    assert_seen_as_shown(seen, paths, tolerance=8)
+    assert_seen_as_shown(seen, paths, tolerance=6)
 
 
 def encoded(kind):

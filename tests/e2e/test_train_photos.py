@@ -55,7 +55,7 @@ def test_clutter_wrappers_and_links_change_nothing(client, folder):
 
     assert trained.model_bytes == train(client, "clean", *QUICK).model_bytes
     assert trained.report["skipped"] == []
-    assert_mentions(trained.log, "1 image outside", "cover.png")
+    assert_mentions(trained.log, "1 image outside", "cover.png", "no classes: docs")
 
 
 def test_classes_of_any_name_stay_text_and_nested_folders_belong_to_them(client, folder):
@@ -93,6 +93,8 @@ def test_seeded_split_keeps_each_classes_share(client, folder):
         ({"train": 10, "val": 3}, "val", True, 30, 3),
         ({"Train": 10, "Validation": 3, "TEST": 2}, "test", False, 30, 2),
         ({"train": 10, "test": 2}, "test", False, 27, 2),
+        ({"seg_train/seg_train": 10, "seg_test/seg_test": 2}, "test", False, 27, 2),
+        ({"training_set": 10, "eval": 3}, "val", True, 30, 3),
         ({"train": 10}, "held-out", True, 24, 2),
         ({"all": 1}, "train", False, 3, 1),
     ],
@@ -110,6 +112,17 @@ def test_report_says_which_split_it_scored(
     assert [(each["name"], each["support"]) for each in report["classes"]] == [
         (name, support) for name in COLOURS
     ]
+
+
+@pytest.mark.parametrize("place", ["test", "test/test", "test/unknown"])
+def test_unlabelled_test_images_are_passed_over(client, folder, place):
+    write_photos(folder / "data/train")
+    save(photo("red", 0), folder / "data" / place / "1.png")
+
+    trained = train(client, "data", *QUICK)
+
+    assert (trained.report["split"], len(trained.report["classes"])) == ("held-out", 3)
+    assert_mentions(trained.log, f"{place}/1.png")
 
 
 def test_mislabelled_images_are_the_worst_mistakes_and_the_most_confused(client, folder):
@@ -149,9 +162,10 @@ def test_workers_and_cache_do_not_change_the_model_but_augmentation_does(client,
         (["a/1.heic", "b/2.HEIC"], ["2 .heic files", "convert"]),
         (["1.png", "2.png"], ["no class's folder", "1.png"]),
         (["cats/1.png"], ["only the class cats"]),
+        (["train/a/1.png", "train/b/1.png", "test1/1.png"], ["data/train", "val or test"]),
         (
             ["train/cat/1.png", "train/dog/1.png", "val/Cat/1.png"],
-            ["val/Cat", "cat, dog", "rename"],
+            ["val/Cat", "cat, dog", "same name"],
         ),
         (["a/1.png", "b/" + "deep/" * 40 + "1.png"], ["limit of 32"]),
         ([f"{number}/1.png" for number in range(5001)], ["5001 classes", "5000"]),
@@ -189,3 +203,14 @@ def test_auto_sweeps_the_model_and_the_rate_and_gives_the_best(cluster, folder):
     ]:
         refused = cluster.cli("train", "--data", "photos", "--auto", *line, status=2)
         assert_mentions(refused.err, cause)
+
+
+def test_folder_that_vanishes_ends_the_run(client, folder):
+    write_photos(folder / "data")
+    options = ("--data", "data", "--out", "out", *QUICK, "--epochs", 10**6, "--cache", 0)
+    run = client.spawn("muster-train", *options, "--device", "cpu", env={"OMP_NUM_THREADS": "1"})
+    run.wait_for_output(b"epoch 2/")
+
+    (folder / "data").rename(folder / "elsewhere")
+
+    assert_mentions(run.finish(1).err, "images in data", "mount")

@@ -1,6 +1,7 @@
 """Early stopping, the best model, budgets, and resuming on another number of ranks."""
 
 import json
+import math
 import shutil
 import subprocess
 from pathlib import Path
@@ -8,7 +9,16 @@ from pathlib import Path
 import pytest
 
 from harness import REPOSITORY, assert_mentions
-from training import COLOURS, MNIST, QUICK, largest_difference, spawn_ranks, train, write_photos
+from training import (
+    COLOURS,
+    MNIST,
+    QUICK,
+    largest_difference,
+    refusal,
+    spawn_ranks,
+    train,
+    write_photos,
+)
 
 
 @pytest.fixture
@@ -75,6 +85,14 @@ def test_resuming_on_other_ranks_skips_and_repeats_no_sample(client, folder, nod
     assert largest_difference(again.weights, train(client, "data", *options).weights) > 1e-5
 
 
+def test_resuming_with_another_batch_or_split_is_refused(client, misleading):
+    train(client, misleading, *QUICK, "--max-steps", 1, env={"MUSTER_CHECKPOINT_DIR": "saved"})
+    env = {"MUSTER_RESUME_FROM": "saved/step-1.safetensors"}
+    for change in ("--batch 5", "--seed 1"):
+        said = refusal(client, misleading, *QUICK, *change.split(), env=env)
+        assert_mentions(said, "--batch 24, --seed 0 and 24 training images", change)
+
+
 def test_rank_with_one_image_or_none_leaves_the_batch_norms_sound(client, folder):
     options = ("--model", "resnet18", "--size", 32, "--batch", 2, "--max-steps", 2)
     weights = train(client, write_photos(folder / "data"), *options, nodes="aaa").weights
@@ -89,13 +107,18 @@ def test_bfloat16_rounds_the_steps_but_not_the_weights(client):
     assert rounded["fc1.weight"].dtype == "float32"
 
 
-def test_budget_shortens_the_schedule_of_all_ranks(client):
-    options = ("--model", "mlp", "--epochs", 1_000_000, "--budget", "1s", "--lr", 0.01)
+def test_budget_shortens_the_schedule_of_all_ranks_also_after_a_resume(client, folder):
+    options = ("--model", "mlp", "--epochs", 1_000_000, "--budget", "2s", "--warmup", 0)
+    env = {"MUSTER_CHECKPOINT_DIR": "saved"}
 
-    trained = train(client, MNIST, *options, nodes="aa")
+    trained = train(client, MNIST, *options, nodes="aa", env=env)
 
-    assert_mentions(trained.log, f"budget allowed {trained.report['steps']} steps")
-    assert (trained.folder / "model.onnx").exists()
+    steps = trained.report["steps"]
+    assert_mentions(trained.log, f"budget allowed {steps} steps")
+    env = {"MUSTER_RESUME_FROM": f"saved/step-{steps}.safetensors", "MUSTER_EVENTS": "events"}
+    train(client, MNIST, *options, env=env)
+    first = json.loads((folder / "events").read_text().splitlines()[1])["metrics"]
+    assert first["lr"] == pytest.approx(0.05 * (1 + math.cos(math.pi * steps / (steps + 2))) / 2)
 
 
 def test_example_builds_outside_the_tree_and_trains_on_two_ranks(client, folder):

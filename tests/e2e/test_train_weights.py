@@ -291,7 +291,7 @@ def test_pretrained_asks_for_torchvisions_file_and_checks_its_hash(client, data,
     server.files["/mirror/resnet18-f37072fd.pth"] = b"something else"
 
     wrong = refusal(client, data, "--pretrained", env=env)
-    absent = refusal(client, data, "--pretrained", "--model", "resnet50", env=env)
+    absent = refusal(client, data, "--pretrained", "--model", "resnet50", env=env, status=1)
 
     assert_mentions(wrong, hashlib.sha256(b"something else").hexdigest(), "f37072fd", "--init")
     assert_mentions(absent, "resnet50-11ad3fa6.pth", "404", "--init")

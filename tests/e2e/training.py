@@ -72,10 +72,10 @@ def train(client, data, *options, out="out", nodes="a", env=None):
     return Trained(client.folder / out, results[0].out)
 
 
-def refusal(client, data, *options, env=None):
-    """What a run that ends with status 2 says."""
+def refusal(client, data, *options, env=None, status=2):
+    """What a run that fails says."""
     command = ("muster-train", "--data", data, "--out", "refused", "--device", "cpu", *options)
-    return spawn_ranks(client, command, "a", env)[0].finish(2).err
+    return spawn_ranks(client, command, "a", env)[0].finish(status).err
 
 
 def predict(client, model, *images):

@@ -52,7 +52,9 @@ void Checkpointer::Save(const NamedTensors& state, int64_t step) {
   if (!enabled_ || group_.rank() != 0) return;
   const auto began = CheckpointWriter::Clock::now();
   NamedTensors copy;
-  for (const auto& [name, tensor] : state) copy[name] = tensor.detach().clone();
+  for (const auto& [name, tensor] : state)
+    copy[name] =
+        tensor.detach().to(at::kCPU, /*non_blocking=*/false, /*copy=*/true);
   writer_.Write(
       Concat("step-", step, ".safetensors"), began,
       [copy = std::move(copy), metadata = metadata_] {

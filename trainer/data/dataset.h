@@ -4,14 +4,13 @@
 #include <ATen/core/Tensor.h>
 
 #include <cstdint>
-#include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "trainer/data/skip_list.h"
 #include "trainer/export/scores.h"
 
 namespace muster::trainer {
@@ -40,23 +39,6 @@ class Dataset {
   virtual std::string NameOf(int64_t index) const {
     return std::to_string(index);
   }
-};
-
-// The samples that could not be read, and why, by name. Any thread may add one.
-class SkipList {
- public:
-  void Add(const std::string& name, const std::string& cause) {
-    const std::scoped_lock lock(mutex_);
-    causes_.emplace(name, cause);
-  }
-  std::map<std::string, std::string> causes() const {
-    const std::scoped_lock lock(mutex_);
-    return causes_;
-  }
-
- private:
-  mutable std::mutex mutex_;
-  std::map<std::string, std::string> causes_;
 };
 
 struct Splits {

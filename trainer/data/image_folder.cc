@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 #include <span>
+#include <sstream>
 #include <utility>
 
 #include "trainer/error.h"
@@ -37,6 +38,7 @@ class Walker {
   std::vector<std::string> images;
   std::map<std::string, int64_t> unsupported;  // By extension.
   std::vector<std::string> unreadable;
+  std::vector<std::string> folders_found;  // Each ends in a slash.
 
  private:
   void Walk(const std::string& prefix, size_t depth) {
@@ -66,7 +68,10 @@ class Walker {
       }
     }
     std::ranges::sort(folders);
-    for (const auto& [is_link, path] : folders) Walk(path, depth + 1);
+    for (const auto& [is_link, path] : folders) {
+      folders_found.push_back(path);
+      Walk(path, depth + 1);
+    }
   }
 
   void AddFile(std::string path, const std::string& extension) {
@@ -106,6 +111,13 @@ struct Subtree {
     return children;
   }
 
+  bool HoldsOnlyClasses() const {
+    return Children().size() >= 2 &&
+           std::ranges::all_of(images, [&](const std::string& image) {
+             return image.find('/', prefix) != std::string::npos;
+           });
+  }
+
   // Past the lone folders that unpacking an archive leaves.
   Subtree Unwrapped() const {
     const std::map<std::string, Subtree> children = Children();
@@ -120,38 +132,63 @@ struct Subtree {
 
 using Split = std::vector<LabelledFile> ImageFolder::*;
 
-Split SplitNamed(const std::string& name) {
-  const std::string lower = AsciiLower(name);
-  if (IsOneOf(lower, {"train", "training"})) return &ImageFolder::train;
-  if (IsOneOf(lower, {"val", "valid", "validation"}))
-    return &ImageFolder::validation;
-  return IsOneOf(lower, {"test", "testing"}) ? &ImageFolder::test : nullptr;
+// "train" may be a class, and so may "freight train", so a folder whose name is
+// more than the word must also hold nothing but classes.
+Split SplitOf(const std::string& name, const Subtree& tree) {
+  std::string words = AsciiLower(name);
+  std::ranges::replace_if(
+      words, [](char c) { return c < 'a' || c > 'z'; }, ' ');
+  std::istringstream stream(words);
+  for (std::string word; stream >> word;) {
+    if (word != words && !tree.HoldsOnlyClasses()) return nullptr;
+    if (IsOneOf(word, {"train", "training"})) return &ImageFolder::train;
+    if (IsOneOf(word, {"val", "valid", "validation", "eval", "dev"}))
+      return &ImageFolder::validation;
+    if (IsOneOf(word, {"test", "testing"})) return &ImageFolder::test;
+  }
+  return nullptr;
 }
 
-// The training split first. "train" may also be a class, beside "bus".
-std::vector<std::pair<Split, Subtree>> SplitsOf(const Subtree& top) {
+// The training split first.
+std::vector<std::pair<Split, Subtree>> SplitsOf(const fs::path& root,
+                                                const Subtree& top) {
   std::vector<std::pair<Split, Subtree>> splits;
   for (const auto& [name, child] : top.Children()) {
-    const Split split = SplitNamed(name);
+    const Split split = SplitOf(name, child.Unwrapped());
     if (split != nullptr)
       splits.emplace(
           split == &ImageFolder::train ? splits.begin() : splits.end(), split,
           child.Unwrapped());
   }
-  if (splits.size() < 2 || splits.front().first != &ImageFolder::train)
+  if (splits.empty() || splits.front().first != &ImageFolder::train)
     return {{&ImageFolder::train, top}};
+  const Subtree& train = splits.front().second;
+  if (splits.size() == 1 && !train.HoldsOnlyClasses())
+    return {{&ImageFolder::train, top}};
+  if (splits.size() == 1 && top.Children().size() > 1)
+    throw InputError(
+        Concat((root / train.path()).native(),
+               " looks like a training split, but no folder beside it is "
+               "called val or test; rename one, or name that split itself as "
+               "the data. If it is a class, rename it"));
   return splits;
 }
 
 void AddSplit(const fs::path& root, Split split, const Subtree& tree,
               ImageFolder& folder) {
-  for (const auto& [name, child] : tree.Children()) {
+  const std::map<std::string, Subtree> children = tree.Children();
+  for (const auto& [name, child] : children) {
     const auto known = std::ranges::lower_bound(folder.classes, name);
-    if (known == folder.classes.end() || *known != name)
-      throw InputError(Concat(
-          (root / child.path()).native(),
-          " is a class that the training split lacks, which has ",
-          ListSome(folder.classes, 10), "; rename or remove that folder"));
+    const bool is_known = known != folder.classes.end() && *known == name;
+    // As competitions give their unlabelled images.
+    if (!is_known && split == &ImageFolder::test && children.size() == 1)
+      return;
+    if (!is_known)
+      throw InputError(
+          Concat((root / child.path()).native(),
+                 " is a class that the training split lacks, which has ",
+                 ListSome(folder.classes, 10),
+                 "; give it the very same name, or remove it"));
     for (const std::string& image : child.images)
       (folder.*split)
           .push_back({image, static_cast<int>(known - folder.classes.begin())});
@@ -161,6 +198,7 @@ void AddSplit(const fs::path& root, Split split, const Subtree& tree,
 
 std::vector<std::string> NotesOf(const Walker& found) {
   std::vector<std::string> notes;
+  notes.reserve(found.unsupported.size() + 1);
   for (const auto& [extension, count] : found.unsupported)
     notes.push_back(Concat("Passed over ", Count(count, extension + " file"),
                            "; convert them to JPEG or PNG."));
@@ -168,6 +206,24 @@ std::vector<std::string> NotesOf(const Walker& found) {
     notes.push_back("Passed over folders that cannot be read: " +
                     ListSome(found.unreadable, 3) + ".");
   return notes;
+}
+
+void NoteEmptyClasses(const Walker& found, const Subtree& train,
+                      ImageFolder& folder) {
+  std::vector<std::string> empty;
+  for (const std::string& path : found.folders_found) {
+    if (!path.starts_with(train.path()) ||
+        path.find('/', train.prefix) + 1 != path.size())
+      continue;
+    const std::string name =
+        path.substr(train.prefix, path.size() - train.prefix - 1);
+    if (!std::ranges::binary_search(folder.classes, name))
+      empty.push_back(name);
+  }
+  if (!empty.empty())
+    folder.notes.push_back(
+        "These folders have no image to train on, and are no classes: " +
+        ListSome(empty, 10) + ".");
 }
 
 void NoteImagesWithoutClass(const Walker& found, ImageFolder& folder) {
@@ -204,7 +260,7 @@ ImageFolder ScanImageFolder(const fs::path& folder) {
     throw refuse("holds no JPEG, PNG, WebP or BMP image, and no IDX files");
 
   const std::vector<std::pair<Split, Subtree>> splits =
-      SplitsOf(Subtree{found.images}.Unwrapped());
+      SplitsOf(folder, Subtree{found.images}.Unwrapped());
   const Subtree& train = splits.front().second;
   for (const auto& [name, child] : train.Children())
     result.classes.push_back(name);
@@ -217,6 +273,7 @@ ImageFolder ScanImageFolder(const fs::path& folder) {
     throw InputError(Concat(folder.native(), " has ", result.classes.size(),
                             " classes, and the limit is ", kMaxClasses,
                             "; merge or leave out some"));
+  NoteEmptyClasses(found, train, result);
   for (const auto& [split, tree] : splits)
     AddSplit(folder, split, tree, result);
   if (result.train.size() + result.validation.size() + result.test.size() <

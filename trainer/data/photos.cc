@@ -21,6 +21,9 @@ constexpr double kPartHeldOutBesideTest = 0.1;
 // They wait for the disk more than they compute.
 constexpr int kHeaderThreads = 4;
 constexpr uint8_t kGrey = 128;
+constexpr double kMostAspectInTraining = 2;
+// With more, it is not the images that are at fault.
+constexpr int kMostVanished = 10;
 
 class PhotoDataset final : public Dataset {
  public:
@@ -51,7 +54,7 @@ class PhotoDataset final : public Dataset {
         Draw(index, seed, out);
         *label = files_[index].label;
       } catch (const BadImage& error) {
-        skipped_->Add(files_[index].path, error.what());
+        Skip(files_[index].path, error);
         std::fill_n(out, pixels.stride(0), kGrey);
         *label = kNoLabel;
       }
@@ -62,17 +65,29 @@ class PhotoDataset final : public Dataset {
   }
 
  private:
+  void Skip(const std::string& path, const BadImage& error) const {
+    const bool is_new = skipped_->Add(path, error.what());
+    if (is_new && dynamic_cast<const UnreadableFile*>(&error) != nullptr &&
+        ++vanished_ > kMostVanished)
+      throw std::runtime_error(Concat(
+          "many images in ", root_.native(),
+          " were there at the start, and now fail, such as ", Printable(path),
+          ": ", error.what(), "; check the disk or the mount"));
+  }
+
   void Draw(int64_t index, std::optional<uint64_t> seed, uint8_t* out) const {
     const int side = settings_.size;
-    const bool augments = seed && settings_.augmentation;
+    const std::filesystem::path path = root_ / files_.at(index).path;
+    if (!seed || !settings_.augmentation) {
+      std::ranges::copy(cache_->Read(path, side, 1)->rgb, out);
+      return;
+    }
     // A little larger, since a random box is mostly smaller than the image.
-    const std::shared_ptr<const Image> image = cache_->Read(
-        root_ / files_.at(index).path, augments ? side * 8 / 7 : side);
+    const std::shared_ptr<const Image> image =
+        cache_->Read(path, side * 8 / 7, kMostAspectInTraining);
     Resample(*image,
-             augments
-                 ? RandomBox(*image, *settings_.augmentation,
-                             DeriveSeed(*seed, Purpose::kAugmentation, index))
-                 : MiddleOf(*image, side, side),
+             RandomBox(*image, *settings_.augmentation,
+                       DeriveSeed(*seed, Purpose::kAugmentation, index)),
              side, side, out);
   }
 
@@ -81,6 +96,7 @@ class PhotoDataset final : public Dataset {
   const PhotoSettings settings_;
   const std::shared_ptr<ImageCache> cache_;
   const std::shared_ptr<SkipList> skipped_;
+  mutable std::atomic<int> vanished_ = 0;
 };
 
 }  // namespace
@@ -102,7 +118,7 @@ Photos::Photos(const std::filesystem::path& folder, uint64_t seed,
   for (const LabelledFile& file : folder_.train)
     classes_left.insert(file.label);
   if (classes_left.size() < 2) {
-    const auto causes = GatherSkipped(*skipped_, group);
+    const auto causes = skipped_->Gather(group);
     throw InputError(Concat(
         folder.native(), " has readable images of fewer than two classes; ",
         Count(std::ssize(causes), "file"), " failed, such as ",
@@ -157,20 +173,6 @@ Splits Photos::AsSplits(const PhotoSettings& settings) const {
           .test = dataset(folder_.test),
           .validation_name = drew_validation_ ? "held-out" : "val",
           .skipped = skipped_};
-}
-
-std::map<std::string, std::string> GatherSkipped(const SkipList& skipped,
-                                                 const Group& group) {
-  std::string mine;
-  for (const auto& [name, cause] : skipped.causes())
-    mine += Concat(name, '\0', cause, '\0');
-  std::map<std::string, std::string> all;
-  for (const std::string& theirs : group.Gather(mine)) {
-    std::istringstream text(theirs);
-    for (std::string name; std::getline(text, name, '\0');)
-      std::getline(text, all[name], '\0');
-  }
-  return all;
 }
 
 }  // namespace muster::trainer

@@ -43,10 +43,6 @@ class Photos {
   int usual_side_ = 0;
 };
 
-// What all ranks have skipped so far.
-std::map<std::string, std::string> GatherSkipped(const SkipList& skipped,
-                                                 const Group& group);
-
 }  // namespace muster::trainer
 
 #endif  // MUSTER_TRAINER_DATA_PHOTOS_H_

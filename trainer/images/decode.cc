@@ -19,12 +19,13 @@ constexpr int64_t kMaxMegapixels = 120;
 constexpr int64_t kMaxSide = 65'535;
 constexpr uintmax_t kMaxFileMebibytes = 256;
 constexpr uintmax_t kUsualHeaderBytes = 32 << 10;
-constexpr double kMaxAspect = 2;
+// A decoder's own reduction is coarse, so the last halving is ours.
+constexpr int kDecodingMargin = 2;
 
 std::string ReadStart(const fs::path& path, uintmax_t most) {
   std::error_code error;
   const uintmax_t size = fs::file_size(path, error);
-  if (error) throw BadImage("it cannot be read: " + error.message());
+  if (error) throw UnreadableFile("it cannot be read: " + error.message());
   if (size == 0) throw BadImage("the file is empty");
   if (size > kMaxFileMebibytes << 20)
     throw BadImage(Concat("the file is larger than the limit of ",
@@ -32,7 +33,7 @@ std::string ReadStart(const fs::path& path, uintmax_t most) {
   std::string bytes(std::min(size, most), '\0');
   if (!std::ifstream(path, std::ios::binary)
            .read(bytes.data(), std::ssize(bytes)))
-    throw BadImage(Concat("it cannot be read: ", std::strerror(errno)));
+    throw UnreadableFile(Concat("it cannot be read: ", std::strerror(errno)));
   return bytes;
 }
 
@@ -101,13 +102,14 @@ int ReadShorterSide(const fs::path& path) {
   }
 }
 
-Image ReadImage(const fs::path& path, int side) {
-  const Decoded decoded = Decode(ReadStart(path, UINTMAX_MAX), side);
+Image ReadImage(const fs::path& path, int side, double most_aspect) {
+  const Decoded decoded =
+      Decode(ReadStart(path, UINTMAX_MAX), kDecodingMargin * side);
   const Image& large = decoded.image;
   const double shorter = std::min(large.width, large.height);
   const auto scaled = [&](int length) {
     return static_cast<int>(
-        std::lround(side * std::min(length / shorter, kMaxAspect)));
+        std::lround(side * std::min(length / shorter, most_aspect)));
   };
   Image image = {.width = scaled(large.width), .height = scaled(large.height)};
   image.rgb.resize(static_cast<size_t>(image.width) * image.height * kRgb);

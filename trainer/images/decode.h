@@ -13,9 +13,10 @@ namespace muster::trainer {
 // The shorter side in pixels, from the header alone.
 int ReadShorterSide(const std::filesystem::path& path);
 
-// Upright, and scaled so that the shorter side has `side` pixels. Of a panorama
-// it keeps the middle, twice as long as that.
-Image ReadImage(const std::filesystem::path& path, int side);
+// Upright, and scaled so that the shorter side has `side` pixels. It keeps the
+// middle of the longer side, at most `most_aspect` times as long.
+Image ReadImage(const std::filesystem::path& path, int side,
+                double most_aspect);
 
 }  // namespace muster::trainer
 

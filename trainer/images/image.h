@@ -21,6 +21,12 @@ class BadImage : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// Its bytes could not be had.
+class UnreadableFile : public BadImage {
+ public:
+  using BadImage::BadImage;
+};
+
 }  // namespace muster::trainer
 
 #endif  // MUSTER_TRAINER_IMAGES_IMAGE_H_

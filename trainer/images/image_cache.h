@@ -7,7 +7,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
-#include <utility>
+#include <tuple>
 
 #include "trainer/images/image.h"
 
@@ -21,13 +21,14 @@ class ImageCache {
   explicit ImageCache(int64_t budget_bytes) : room_(budget_bytes) {}
 
   // Throws BadImage.
-  std::shared_ptr<const Image> Read(const std::filesystem::path& path,
-                                    int side);
+  std::shared_ptr<const Image> Read(const std::filesystem::path& path, int side,
+                                    double most_aspect);
 
  private:
   std::mutex mutex_;
   int64_t room_;
-  std::map<std::pair<std::string, int>, std::shared_ptr<const Image>> images_;
+  std::map<std::tuple<std::string, int, double>, std::shared_ptr<const Image>>
+      images_;
 };
 
 }  // namespace muster::trainer

@@ -34,8 +34,7 @@ Decoded DecodeWebp(std::string_view bytes, int side) {
     decoded.exif.assign(chunk.chunk.bytes,
                         chunk.chunk.bytes + chunk.chunk.size);
 
-  const int reduction =
-      std::max(1, std::min(frame.width, frame.height) / (2 * side));
+  const int reduction = std::max(1, std::min(frame.width, frame.height) / side);
   Image& image = decoded.image =
       SizedImage(frame.width / reduction, frame.height / reduction);
   const size_t pixels = static_cast<size_t>(image.width) * image.height;

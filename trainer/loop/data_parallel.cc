@@ -37,6 +37,8 @@ DataParallel::DataParallel(const std::vector<at::Tensor>& parameters,
     : parameters_(parameters), group_(group) {
   if (group.size() == 1) return;
   for (const at::Tensor& parameter : parameters)
+    group.CopyFrom(0, parameter.detach());
+  for (const at::Tensor& parameter : parameters)
     hooks_.push_back(parameter.register_hook(
         [this](const at::TensorBase& /*gradient*/) { OnGradient(); }));
   // A guess that gradients come last layer first. After one step the Reducer
@@ -82,7 +84,8 @@ void DataParallel::Backward(const at::Tensor& loss) {
 }
 
 void DataParallel::OnGradient() {
-  if (gradients_awaited_ == 0 || --gradients_awaited_ > 0) return;
+  if (gradients_awaited_ == 0) return;
+  if (--gradients_awaited_ > 0) return;
   WaitForDevice();
   computed_ = Clock::now() - group_.held_up();
 }

@@ -20,7 +20,8 @@ namespace muster::trainer {
 // filled it, while the pass goes on.
 class DataParallel {
  public:
-  // Every parameter must get a gradient in every step.
+  // All ranks take rank 0's values. Every parameter must get a gradient in
+  // every step.
   DataParallel(const std::vector<at::Tensor>& parameters, const Group& group);
   DataParallel(const DataParallel&) = delete;
   DataParallel& operator=(const DataParallel&) = delete;

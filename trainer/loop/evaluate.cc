@@ -5,9 +5,7 @@
 #include <cmath>
 
 #include "trainer/data/loader.h"
-#include "trainer/error.h"
 #include "trainer/loop/plan.h"
-#include "trainer/seeds.h"
 
 namespace muster::trainer {
 namespace {
@@ -34,6 +32,9 @@ std::vector<Prediction> Evaluate(Classifier& model, const Dataset& data,
   for (const at::Tensor& buffer : model.buffers()) group.CopyFrom(0, buffer);
   const bool was_training = model.is_training();
   model.eval();
+  // A GPU's convolutions would otherwise round to 10 bits, unlike model.onnx.
+  const bool allowed_tf32 = at::globalContext().allowTF32CuDNN();
+  at::globalContext().setAllowTF32CuDNN(false);
   const std::vector<int64_t> all =
       EpochOrder({.shuffle = false}, 0, data.size());
   const std::span<const int64_t> mine =
@@ -59,6 +60,7 @@ std::vector<Prediction> Evaluate(Classifier& model, const Dataset& data,
     rows.narrow(0, indices_of(number).front(), batch.labels.size(0))
         .copy_(PredictionRows(model.Forward(batch.inputs), batch.labels));
   }
+  at::globalContext().setAllowTF32CuDNN(allowed_tf32);
   model.train(was_training);
   group.Sum(rows);
   rows = rows.cpu();
@@ -68,17 +70,6 @@ std::vector<Prediction> Evaluate(Classifier& model, const Dataset& data,
     predictions.push_back({std::llround(row[0]), std::llround(row[1]), row[2],
                            std::isnan(row[3]) ? INFINITY : row[3]});
   return predictions;
-}
-
-std::vector<std::string> WeightChecksums(const Classifier& model,
-                                         const Group& group) {
-  uint64_t checksum = HashOf("");
-  for (const at::Tensor& parameter : model.parameters()) {
-    std::string bytes;
-    AppendValues(parameter, bytes);
-    checksum = HashOf(bytes, checksum);
-  }
-  return group.Gather(Concat(std::hex, checksum));
 }
 
 }  // namespace muster::trainer

@@ -1,7 +1,6 @@
 #ifndef MUSTER_TRAINER_LOOP_EVALUATE_H_
 #define MUSTER_TRAINER_LOOP_EVALUATE_H_
 
-#include <string>
 #include <vector>
 
 #include "trainer/collectives/group.h"
@@ -15,10 +14,6 @@ namespace muster::trainer {
 // samples among them, and all get the whole result.
 std::vector<Prediction> Evaluate(Classifier& model, const Dataset& data,
                                  const Recipe& recipe, const Group& group);
-
-// A checksum of each rank's parameters, by rank.
-std::vector<std::string> WeightChecksums(const Classifier& model,
-                                         const Group& group);
 
 }  // namespace muster::trainer
 

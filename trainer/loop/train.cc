@@ -62,6 +62,7 @@ class Loop {
     if (checkpointer != nullptr) checkpointer->Begin(state_.tensors());
     for (const auto& [name, tensor] : state_.tensors())
       group.CopyFrom(0, tensor);
+    CheckResumable();
     first_step_ =
         (state_.epochs_done * steps_per_epoch_) +
         std::min(state_.images_into_epoch / recipe.batch, steps_per_epoch_);
@@ -69,6 +70,10 @@ class Loop {
         .epoch = (first_step_ + steps_per_epoch_ - 1) / steps_per_epoch_,
         .steps_done = first_step_,
         .total_steps = steps_per_epoch_ * recipe.epochs};
+    // Two steps give the pace again, in case the budget has grown.
+    if (recipe.budget && first_step_ > 0)
+      progress_.total_steps = std::min(
+          progress_.total_steps, std::max(state_.total_steps, first_step_ + 2));
     ReadSpeed();
   }
 
@@ -103,10 +108,29 @@ class Loop {
   }
 
  private:
+  void CheckResumable() {
+    const auto describe = [this] {
+      return Concat("--batch ", state_.batch, ", --seed ", state_.seed, " and ",
+                    Count(state_.images, "training image"));
+    };
+    const std::string before = state_.batch == 0 ? "" : describe();
+    state_.batch = recipe_.batch;
+    state_.seed = static_cast<int64_t>(recipe_.seed);
+    state_.images = data_.train->size();
+    if (!before.empty() && before != describe())
+      throw InputError(Concat("the checkpoint is of a run with ", before,
+                              ", and this one has ", describe(),
+                              "; give the same, or start without --resume"));
+  }
+
   // Returns false after SIGTERM.
   bool RunSteps() {
+    // A budget may still lengthen the run.
     Loader loader(
-        *data_.train, LastStep() - first_step_,
+        *data_.train,
+        std::min(steps_per_epoch_ * recipe_.epochs,
+                 recipe_.max_steps.value_or(INT64_MAX)) -
+            first_step_,
         [this](int64_t count) { return RequestFor(first_step_ + count); },
         group_.device(), recipe_.workers);
     step_clock_.Lap();
@@ -197,13 +221,15 @@ class Loop {
     CountTime();
     state_.seconds += run_clock_.Lap();
     // All go by rank 0's clock.
-    const std::vector<double> sums = group_.Sum(
-        std::vector{loss_sum, group_.rank() == 0 ? state_.seconds : 0});
+    const bool times = recipe_.budget && group_.rank() == 0;
+    const std::vector<double> sums = group_.Sum(std::vector{
+        loss_sum, times ? recipe_.budget->count() - state_.seconds : 0});
     progress_.loss =
         sums[0] / static_cast<double>(std::exchange(recent_images_, 0));
     if (!std::isfinite(progress_.loss)) ThrowDiverged();
     ReadSpeed();
     if (recipe_.budget) FitBudget(sums[1]);
+    state_.total_steps = progress_.total_steps;
     progress_.validation.reset();
     if (progress_.ends_epoch && data_.validation != nullptr) {
       Validate();
@@ -239,16 +265,15 @@ class Loop {
   }
 
   // The first step is slow, and says nothing of the pace.
-  void FitBudget(double seconds) {
+  void FitBudget(double seconds_left) {
     const int64_t steps_since_first = progress_.steps_done - first_step_ - 1;
     if (steps_since_first == 0) {
-      seconds_at_first_step_ = seconds;
+      left_at_first_step_ = seconds_left;
       return;
     }
-    pace_ = (seconds - seconds_at_first_step_) /
+    pace_ = (left_at_first_step_ - seconds_left) /
             static_cast<double>(steps_since_first);
-    const double steps_left =
-        std::clamp((recipe_.budget->count() - seconds) / pace_, 0.0, 1e15);
+    const double steps_left = std::clamp(seconds_left / pace_, 0.0, 1e15);
     progress_.total_steps =
         std::min(steps_per_epoch_ * recipe_.epochs,
                  progress_.steps_done + static_cast<int64_t>(steps_left));
@@ -260,10 +285,11 @@ class Loop {
   }
 
   [[noreturn]] void ThrowDiverged() const {
-    throw std::runtime_error(Concat(
-        "the loss is no longer a number by step ", progress_.steps_done,
-        "; try a lower --lr, such as ", recipe_.learning_rate / 10,
-        ", or --clip 1", recipe_.bfloat16 ? ", or --precision float32" : ""));
+    throw InputError(
+        Concat("the loss is no longer a number by step ", progress_.steps_done,
+               "; try a lower --lr, such as ",
+               std::min(recipe_.learning_rate / 10, 0.01), ", or --clip 1",
+               recipe_.bfloat16 ? ", or --precision float32" : ""));
   }
 
   Classifier& model_;
@@ -290,7 +316,7 @@ class Loop {
   Stopwatch step_clock_;
   std::chrono::nanoseconds communication_counted_{};
 
-  double seconds_at_first_step_ = 0;
+  double left_at_first_step_ = 0;
   double pace_ = 0;  // Seconds for each step, evaluations included.
 };
 

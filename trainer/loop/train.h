@@ -51,8 +51,8 @@ struct Outcome {
 
 // Minimises the cross-entropy. Every rank calls it with its own copy of the
 // model, and all start from rank 0's weights, or from the checkpoint.
-// `on_progress` runs on every rank at the same steps. Throws if the loss is no
-// longer a number.
+// `on_progress` runs on every rank at the same steps. Throws InputError if the
+// loss is no longer a number.
 Outcome Train(Classifier& model, const Splits& data, const Recipe& recipe,
               const Group& group,
               const std::function<void(const Progress&)>& on_progress = nullptr,

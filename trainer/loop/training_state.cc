@@ -16,6 +16,10 @@ TrainingState::TrainingState(const Classifier& model,
     tensors_["run." + name] =
         at::from_blob(&number, {1}, c10::CppTypeToScalarType<Number>::value);
   };
+  add("batch", batch);
+  add("seed", seed);
+  add("images", images);
+  add("total_steps", total_steps);
   add("epochs_done", epochs_done);
   add("images_into_epoch", images_into_epoch);
   add("best_epoch", best_epoch);

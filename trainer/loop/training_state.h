@@ -29,6 +29,12 @@ class TrainingState {
   void KeepAsBest(int64_t epoch, const Scores& scores);
   void RestoreBest() const;
 
+  // What the position and the split go by. They are 0 before the first step.
+  int64_t batch = 0;
+  int64_t seed = 0;
+  int64_t images = 0;
+
+  int64_t total_steps = 0;
   int64_t epochs_done = 0;
   int64_t images_into_epoch = 0;
   int64_t best_epoch = 0;  // From 1; 0 before the first.

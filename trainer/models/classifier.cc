@@ -1,5 +1,8 @@
 #include "trainer/models/classifier.h"
 
+#include "trainer/seeds.h"
+#include "trainer/text.h"
+
 namespace muster::trainer {
 
 NamedTensors Classifier::TrainedTensors() const {
@@ -16,6 +19,16 @@ NamedTensors Classifier::AllTensors() const {
     tensors[parameter.key()] = parameter->detach();
   for (const auto& buffer : named_buffers()) tensors[buffer.key()] = *buffer;
   return tensors;
+}
+
+std::string Classifier::Checksum() const {
+  uint64_t checksum = HashOf("");
+  for (const at::Tensor& parameter : parameters()) {
+    std::string bytes;
+    AppendValues(parameter, bytes);
+    checksum = HashOf(bytes, checksum);
+  }
+  return Concat(std::hex, checksum);
 }
 
 }  // namespace muster::trainer

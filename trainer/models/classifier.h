@@ -22,6 +22,9 @@ class Classifier : public torch::nn::Module {
   // These share their memory with the model.
   NamedTensors TrainedTensors() const;
   NamedTensors AllTensors() const;
+
+  // Of the parameters, to compare between ranks.
+  std::string Checksum() const;
 };
 
 }  // namespace muster::trainer

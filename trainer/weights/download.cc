@@ -65,7 +65,7 @@ std::string Download(const std::string& url) {
   curl_easy_setopt(curl.get(), CURLOPT_WRITEFUNCTION, Receive);
   curl_easy_setopt(curl.get(), CURLOPT_WRITEDATA, &bytes);
   if (const CURLcode code = curl_easy_perform(curl.get()); code != CURLE_OK)
-    throw InputError(Concat(
+    throw std::runtime_error(Concat(
         "cannot fetch ", url, ": ",
         code == CURLE_WRITE_ERROR ? "it is larger than the limit of 2 GiB"
                                   : cause.data(),

@@ -12,7 +12,8 @@ std::string PretrainedUrl(const std::string& model);
 
 // Returns the file in PyTorch's own cache, after fetching it if need be. As
 // with torch.hub, its name must end in the start of its SHA-256, like
-// resnet18-f37072fd.pth. Throws InputError.
+// resnet18-f37072fd.pth. Throws InputError, unless it is the network that
+// failed.
 std::filesystem::path FetchWeights(const std::string& url);
 
 }  // namespace muster::trainer

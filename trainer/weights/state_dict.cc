@@ -49,13 +49,13 @@ const Pickled* TensorIn(const Pickled& value) {
              : nullptr;
 }
 
-const Pickled& WeightsIn(const Pickled& root) {
+const Pickled* WeightsIn(const Pickled& root) {
   for (const char* usual : {"state_dict", "model_state_dict", "model", "net"}) {
     for (const auto& [key, value] : root.entries) {
-      if (key->text == usual && !value->entries.empty()) return *value;
+      if (key->text == usual && !value->entries.empty()) return value;
     }
   }
-  return root;
+  return &root;
 }
 
 // The values that tensors are views of, by key.
@@ -81,7 +81,7 @@ std::map<std::string, at::ScalarType> StorageTypes(const PickleReader& reader) {
 
 NamedTensors TensorsIn(const Pickled& root, const Storages& storages) {
   NamedTensors tensors;
-  for (const auto& [key, value] : WeightsIn(root).entries) {
+  for (const auto& [key, value] : WeightsIn(root)->entries) {
     const Pickled* tensor = TensorIn(*value);
     if (tensor == nullptr) continue;
     const at::Tensor& storage =

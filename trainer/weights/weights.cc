@@ -71,7 +71,9 @@ Weights ReadWeights(const std::filesystem::path& path) {
       for (const SafetensorsHeader::Entry& entry : header.entries)
         weights.tensors[entry.name] = TensorOf(entry);
     } else {
-      throw InputError("it is neither safetensors nor a file of torch.save");
+      throw InputError(
+          "it is neither safetensors nor a file of torch.save; name such a "
+          "file, like results/model.safetensors");
     }
   } catch (const InputError& error) {
     throw InputError(Concat("cannot use the weights ", weights.path.native(),
@@ -90,10 +92,11 @@ std::string ModelOf(const Weights& weights) {
 
 bool LoadWeights(const Weights& weights, Network& network) {
   const auto misfit = [&](const std::string& cause) {
-    return InputError(Concat("the weights ", weights.path.native(),
-                             " do not fit ", network.spec().name, ": ", cause,
-                             "; leave out --model, or give weights of a "
-                             "built-in model with torchvision's names"));
+    return InputError(Concat(
+        "the weights ", weights.path.native(), " do not fit ",
+        network.spec().name, ": ", cause,
+        "; only those of torchvision's resnet18, resnet34 and resnet50, and "
+        "muster-train's own, can be used, each for its own --model"));
   };
   const auto in_head = [&](const std::string& name) {
     return name.starts_with(network.head() + ".");
@@ -101,7 +104,7 @@ bool LoadWeights(const Weights& weights, Network& network) {
   const NamedTensors own = network.AllTensors();
   for (const auto& [name, tensor] : weights.tensors) {
     if (!in_head(name) && !own.contains(name))
-      throw misfit("it has no " + name);
+      throw misfit("the model has no place for " + name);
   }
   const auto head = weights.tensors.find(network.head() + ".weight");
   const bool head_fits =

@@ -114,7 +114,7 @@ def select_input(folder: Path) -> list[LocalFile]:
         raise unreadable(error) from None
     if outside_links:
         names = list_some(outside_links)
-        note(f"Sent as links, which work only on nodes that have the folders they name: {names}")
+        note(f"Sent as links, without the folders that they name: {names}. Copy those in instead.")
     return files
 
 

@@ -66,6 +66,8 @@ class Draft:
                 for name, source in as_mapping(value).items():
                     with at(name):
                         self._set_input(name, source)
+            case "no_retry_on":
+                spec.no_retry_on[:] = [value] if isinstance(value, int) else value
             case "in_place":
                 self.in_place = bool(value)
             case _ if key in _MAPS:

@@ -42,6 +42,7 @@ class JobOptions(TypedDict, total=False):
     time_limit: Duration
     hang_timeout: Duration
     retries: int
+    no_retry_on: Iterable[int]
     no_requeue: bool
     hold: bool
     array: str | range

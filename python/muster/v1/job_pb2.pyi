@@ -140,7 +140,7 @@ class Provenance(_message.Message):
     def __init__(self, git_commit: _Optional[str] = ..., git_branch: _Optional[str] = ..., git_dirty: _Optional[bool] = ..., packages_digest: _Optional[str] = ...) -> None: ...
 
 class JobSpec(_message.Message):
-    __slots__ = ("command", "name", "experiment", "priority", "gpus", "nodes", "ddp", "procs_per_node", "cpus", "memory_bytes", "grace", "env", "code_digest", "in_place_directory", "inputs", "search_path", "python_environment", "time_limit", "retries", "no_requeue", "hang_timeout", "hold", "resume_from", "resume_checkpoint", "queue", "preemptible", "gpu_model", "gpu_memory_bytes", "node_labels", "array", "after", "params", "sweep", "provenance", "interactive")
+    __slots__ = ("command", "name", "experiment", "priority", "gpus", "nodes", "ddp", "procs_per_node", "cpus", "memory_bytes", "grace", "env", "code_digest", "in_place_directory", "inputs", "search_path", "python_environment", "time_limit", "retries", "no_requeue", "hang_timeout", "hold", "resume_from", "resume_checkpoint", "queue", "preemptible", "gpu_model", "gpu_memory_bytes", "node_labels", "array", "after", "params", "sweep", "provenance", "interactive", "no_retry_on")
     class EnvEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -204,6 +204,7 @@ class JobSpec(_message.Message):
     SWEEP_FIELD_NUMBER: _ClassVar[int]
     PROVENANCE_FIELD_NUMBER: _ClassVar[int]
     INTERACTIVE_FIELD_NUMBER: _ClassVar[int]
+    NO_RETRY_ON_FIELD_NUMBER: _ClassVar[int]
     command: _containers.RepeatedScalarFieldContainer[str]
     name: str
     experiment: str
@@ -239,7 +240,8 @@ class JobSpec(_message.Message):
     sweep: _sweep_pb2.Sweep
     provenance: Provenance
     interactive: bool
-    def __init__(self, command: _Optional[_Iterable[str]] = ..., name: _Optional[str] = ..., experiment: _Optional[str] = ..., priority: _Optional[int] = ..., gpus: _Optional[float] = ..., nodes: _Optional[int] = ..., ddp: _Optional[bool] = ..., procs_per_node: _Optional[int] = ..., cpus: _Optional[float] = ..., memory_bytes: _Optional[int] = ..., grace: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., env: _Optional[_Mapping[str, str]] = ..., code_digest: _Optional[str] = ..., in_place_directory: _Optional[str] = ..., inputs: _Optional[_Mapping[str, Input]] = ..., search_path: _Optional[str] = ..., python_environment: _Optional[str] = ..., time_limit: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., retries: _Optional[int] = ..., no_requeue: _Optional[bool] = ..., hang_timeout: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., hold: _Optional[bool] = ..., resume_from: _Optional[int] = ..., resume_checkpoint: _Optional[str] = ..., queue: _Optional[str] = ..., preemptible: _Optional[bool] = ..., gpu_model: _Optional[str] = ..., gpu_memory_bytes: _Optional[int] = ..., node_labels: _Optional[_Mapping[str, str]] = ..., array: _Optional[str] = ..., after: _Optional[_Iterable[_Union[Dependency, _Mapping]]] = ..., params: _Optional[_Mapping[str, str]] = ..., sweep: _Optional[_Union[_sweep_pb2.Sweep, _Mapping]] = ..., provenance: _Optional[_Union[Provenance, _Mapping]] = ..., interactive: _Optional[bool] = ...) -> None: ...
+    no_retry_on: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, command: _Optional[_Iterable[str]] = ..., name: _Optional[str] = ..., experiment: _Optional[str] = ..., priority: _Optional[int] = ..., gpus: _Optional[float] = ..., nodes: _Optional[int] = ..., ddp: _Optional[bool] = ..., procs_per_node: _Optional[int] = ..., cpus: _Optional[float] = ..., memory_bytes: _Optional[int] = ..., grace: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., env: _Optional[_Mapping[str, str]] = ..., code_digest: _Optional[str] = ..., in_place_directory: _Optional[str] = ..., inputs: _Optional[_Mapping[str, Input]] = ..., search_path: _Optional[str] = ..., python_environment: _Optional[str] = ..., time_limit: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., retries: _Optional[int] = ..., no_requeue: _Optional[bool] = ..., hang_timeout: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., hold: _Optional[bool] = ..., resume_from: _Optional[int] = ..., resume_checkpoint: _Optional[str] = ..., queue: _Optional[str] = ..., preemptible: _Optional[bool] = ..., gpu_model: _Optional[str] = ..., gpu_memory_bytes: _Optional[int] = ..., node_labels: _Optional[_Mapping[str, str]] = ..., array: _Optional[str] = ..., after: _Optional[_Iterable[_Union[Dependency, _Mapping]]] = ..., params: _Optional[_Mapping[str, str]] = ..., sweep: _Optional[_Union[_sweep_pb2.Sweep, _Mapping]] = ..., provenance: _Optional[_Union[Provenance, _Mapping]] = ..., interactive: _Optional[bool] = ..., no_retry_on: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class Usage(_message.Message):
     __slots__ = ("cpu_seconds", "peak_memory_bytes", "gpus")

@@ -1,0 +1,24 @@
+#ifndef MUSTER_TRAINER_SUMMARY_H_
+#define MUSTER_TRAINER_SUMMARY_H_
+
+#include <cstdint>
+#include <string>
+
+#include "trainer/export/report.h"
+#include "trainer/narrator.h"
+
+namespace muster::trainer {
+
+struct Scoring {
+  std::string split;
+  bool split_chose_epoch = false;
+  int64_t epoch = 0;
+};
+
+// The end of the log: the scores, and what to make of them.
+void TellScores(const Findings& findings, const Scoring& scoring,
+                Narrator& narrator);
+
+}  // namespace muster::trainer
+
+#endif  // MUSTER_TRAINER_SUMMARY_H_
