@@ -35,9 +35,10 @@ class Checks {
     CheckCollectives();
     CheckAgainstCpu("mlp", {.max_steps = 10});
     CheckAgainstCpu("cnn", {.max_steps = 10});
-    CheckAgainstCpu("resnet18", {.batch = int64_t{8} * group_.size(),
-                                 .learning_rate = 1e-3,
-                                 .max_steps = 10});
+    // With more ranks, each one's batch norms would see a part of the batch.
+    if (group_.size() == 1)
+      CheckAgainstCpu("resnet18",
+                      {.batch = 16, .learning_rate = 1e-3, .max_steps = 10});
     CheckAgainstCpu("mlp", {.learning_rate = 1e-4,
                             .optimizer = OptimizerKind::kAdamW,
                             .accumulate = 2,

@@ -107,6 +107,16 @@ def test_bfloat16_rounds_the_steps_but_not_the_weights(client):
     assert rounded["fc1.weight"].dtype == "float32"
 
 
+def test_bfloat16_is_sound_where_an_image_shrinks_to_one_pixel(client, folder):
+    options = (write_photos(folder / "data"), "--model", "resnet18", "--size", 8, "--max-steps", 1)
+    # Fresh memory then holds huge numbers, so that none is read unwritten unnoticed.
+    env = {"MALLOC_PERTURB_": "1"}
+    exact = train(client, *options, "--precision", "float32", env=env).weights
+    rounded = train(client, *options, "--precision", "bfloat16", env=env).weights
+    name = "layer4.0.conv1.weight"
+    assert abs(exact[name] - rounded[name]).max() < 1e-2
+
+
 def test_budget_shortens_the_schedule_of_all_ranks_also_after_a_resume(client, folder):
     options = ("--model", "mlp", "--epochs", 1_000_000, "--budget", "2s", "--warmup", 0)
     env = {"MUSTER_CHECKPOINT_DIR": "saved"}

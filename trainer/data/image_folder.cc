@@ -163,7 +163,9 @@ std::vector<std::pair<Split, Subtree>> SplitsOf(const fs::path& root,
   if (splits.empty() || splits.front().first != &ImageFolder::train)
     return {{&ImageFolder::train, top}};
   const Subtree& train = splits.front().second;
-  if (splits.size() == 1 && !train.HoldsOnlyClasses())
+  // Among many folders, it is a class with subfolders of its own.
+  if (splits.size() == 1 &&
+      (!train.HoldsOnlyClasses() || top.Children().size() > 3))
     return {{&ImageFolder::train, top}};
   if (splits.size() == 1 && top.Children().size() > 1)
     throw InputError(

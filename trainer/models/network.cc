@@ -2,6 +2,7 @@
 
 #include <ATen/ATen.h>
 
+#include <algorithm>
 #include <cmath>
 #include <sstream>
 
@@ -23,6 +24,19 @@ torch::nn::Module& ModuleAt(torch::nn::Module& root, const std::string& path) {
     module = module->named_children()[name].get();
   }
   return *module;
+}
+
+at::Tensor Convolve(const at::Tensor& x, const at::Tensor& weight,
+                    const at::Tensor& bias, const Layer& layer) {
+  // In bfloat16, oneDNN leaves a part of the weights' gradient unwritten when a
+  // strided window reaches past a single row or column on both sides.
+  const int64_t padding = layer.padding;
+  if (x.is_cpu() && padding > 0 && layer.stride > 1 &&
+      std::min(x.size(2), x.size(3)) <= padding)
+    return at::conv2d(
+        at::constant_pad_nd(x, {padding, padding, padding, padding}), weight,
+        bias, layer.stride);
+  return at::conv2d(x, weight, bias, layer.stride, padding);
 }
 
 at::Tensor ForEachChannel(const std::vector<double>& values) {
@@ -104,8 +118,7 @@ at::Tensor Network::Apply(const Stage& stage, const at::Tensor& x) const {
   const Layer& layer = stage.layer;
   switch (layer.kind) {
     case Layer::kConvolution:
-      return at::conv2d(x, stage.weight, stage.bias, layer.stride,
-                        layer.padding);
+      return Convolve(x, stage.weight, stage.bias, layer);
     case Layer::kPooledConvolution:
       return ConvolvePoolRelu(x, stage.weight, stage.bias);
     case Layer::kBatchNorm:
