@@ -12,6 +12,7 @@
 #include <cerrno>
 #include <climits>
 #include <csignal>
+#include <thread>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -40,6 +41,10 @@ constexpr milliseconds kAbandonedGrace(2000);
 // For what no descriptor tells of: memory, and events without inotify.
 constexpr milliseconds kLookInterval(200);
 constexpr off_t kSpareBytes = 65536;
+// Waking for each of a flood of events would take a core. After this many in a
+// row, each within the pause of the one before, they are read in batches.
+constexpr int kEventsOfAFlood = 50;
+constexpr milliseconds kFloodPause(2);
 
 constexpr std::chrono::minutes kShellPatience(1);
 
@@ -216,7 +221,14 @@ void Supervisor::WaitForEvents() {
   for (const UniqueFd& agent : agents_)
     watched.push_back({agent.get(), POLLIN, 0});
   guests_.Watch(watched);
+  if (events_in_a_row_ > kEventsOfAFlood && !events_pending_)
+    std::this_thread::sleep_for(kFloodPause);
+  const Clock::time_point began_waiting = Clock::now();
   poll(watched.data(), watched.size(), TimeoutMs());
+  const bool event_at_once =
+      watched[2].revents != 0 && Clock::now() - began_waiting < kFloodPause;
+  events_in_a_row_ =
+      event_at_once ? std::min(events_in_a_row_, kEventsOfAFlood) + 1 : 0;
 
   auto event = watched.begin() + 3;
   bool has_news =

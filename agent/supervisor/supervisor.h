@@ -82,6 +82,7 @@ class Supervisor {
   size_t ranks_completed_ = 0;
   size_t notes_published_ = 0;
   bool events_pending_ = false;
+  int events_in_a_row_ = 0;
   EventWatcher events_;
   CheckpointFreezer freezer_;
   std::optional<MemoryLimit> memory_limit_;
