@@ -132,6 +132,8 @@ wire::Hello Agent::MakeHello() const {
   hello.set_memory_bytes(node_.machine.memory_bytes);
   hello.mutable_labels()->insert(node_.machine.labels.begin(),
                                  node_.machine.labels.end());
+  for (const auto& [name, program] : node_.machine.runtimes)
+    hello.add_runtimes(name);
   if (node_.machine.installed_gpus)
     hello.set_installed_gpus(*node_.machine.installed_gpus);
   return hello;

@@ -4,6 +4,7 @@
 #define MUSTER_AGENT_DISCOVERY_MACHINE_H_
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -46,6 +47,8 @@ struct Machine {
   // What there really is, whatever --cpus says. It bounds jobs' threads.
   int64_t real_millicpus = 0;
   Labels labels;
+  // The program that serves as each runtime, by the runtime's name.
+  std::map<std::string, std::string> runtimes;
 };
 
 // `agent_id` makes fake GPUs' UUIDs unique in the cluster.

@@ -15,8 +15,8 @@
 
 namespace muster::agent {
 
-// The descriptors that a supervisor starts with. The second, which only some
-// get, keeps the rendezvous port reserved.
+// The descriptors that a supervisor starts with. The second and those after it,
+// which only some get, keep ports reserved.
 inline constexpr int kListenerFd = 3;
 inline constexpr int kPortClaimFd = 4;
 

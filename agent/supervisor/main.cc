@@ -1,9 +1,11 @@
-// muster-supervisor TASK_DIRECTORY: started by the agent, once for each task.
+// muster-supervisor TASK_DIRECTORY PORT_CLAIMS: started by the agent, once for
+// each task.
 
 #include <fcntl.h>
 
 #include <iostream>
 
+#include "absl/strings/numbers.h"
 #include "agent/supervisor/control_socket.h"
 #include "agent/supervisor/supervisor.h"
 #include "common/base/process.h"
@@ -12,9 +14,9 @@
 namespace muster::agent {
 namespace {
 
-absl::Status Supervise(const TaskDirectory& directory) {
-  CloseInheritedDescriptors(kPortClaimFd + 1);
-  for (const int fd : {kListenerFd, kPortClaimFd})
+absl::Status Supervise(const TaskDirectory& directory, int port_claims) {
+  CloseInheritedDescriptors(kPortClaimFd + port_claims);
+  for (int fd = kListenerFd; fd < kPortClaimFd + port_claims; ++fd)
     fcntl(fd, F_SETFD, FD_CLOEXEC);
   ASSIGN_OR_RETURN(Launch launch, directory.ReadLaunch());
   RETURN_IF_ERROR(directory.MarkStarted());
@@ -25,13 +27,15 @@ absl::Status Supervise(const TaskDirectory& directory) {
 }  // namespace muster::agent
 
 int main(int argc, char** argv) {
-  if (argc != 2 || argv[1][0] != '/') {
+  int port_claims = 0;
+  if (argc != 3 || argv[1][0] != '/' ||
+      !absl::SimpleAtoi(argv[2], &port_claims)) {
     std::cerr << "muster-supervisor runs one task of a job. muster-agent "
                  "starts it; it is not for use by hand.\n";
     return 2;
   }
-  const absl::Status status =
-      muster::agent::Supervise(muster::agent::TaskDirectory(argv[1]));
+  const absl::Status status = muster::agent::Supervise(
+      muster::agent::TaskDirectory(argv[1]), port_claims);
   if (!status.ok()) std::cerr << status.message() << "\n";
   return status.ok() ? 0 : 1;
 }

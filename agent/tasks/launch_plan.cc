@@ -7,7 +7,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "agent/supervisor/process_tree.h"
+#include "common/base/address.h"
 #include "common/rpc/time_messages.h"
+#include "nlohmann/json.hpp"
 
 namespace muster::agent {
 namespace {
@@ -34,6 +36,21 @@ int64_t ThreadsPerProcess(const Machine& machine,
   const int64_t millicpus = assignment.millicpus() * machine.real_millicpus /
                             std::max(machine.millicpus, machine.real_millicpus);
   return std::max<int64_t>(1, millicpus / 1000 / assignment.processes());
+}
+
+std::string AddressOf(const wire::Peer& peer, int place) {
+  return Address{peer.address(), peer.master_port() + 1 + place}.ToString();
+}
+
+std::string TensorFlowConfig(const wire::Assignment& assignment, int rank) {
+  nlohmann::json workers = nlohmann::json::array();
+  for (const wire::Peer& peer : assignment.peers()) {
+    for (int process = 0; process < peer.processes(); ++process)
+      workers.push_back(AddressOf(peer, process));
+  }
+  return nlohmann::json({{"cluster", {{"worker", workers}}},
+                         {"task", {{"type", "worker"}, {"index", rank}}}})
+      .dump();
 }
 
 // What --env may override.
@@ -90,6 +107,14 @@ Variables Facts(const NodeContext& node, const wire::Assignment& assignment,
         Absolute(directory.Input(name));
   for (const auto& [name, value] : assignment.params())
     facts["MUSTER_PARAM_" + absl::AsciiStrToUpper(name)] = value;
+  for (const wire::Peer& peer : assignment.peers()) {
+    if (assignment.ports() == 0) break;
+    const char* comma = facts.contains("MUSTER_NODES") ? "," : "";
+    absl::StrAppend(&facts["MUSTER_NODES"], comma, peer.name());
+    absl::StrAppend(
+        &facts["MUSTER_ADDRESSES"], comma,
+        AddressOf(peer, assignment.tensorflow() ? peer.processes() : 0));
+  }
   if (assignment.ranked()) {
     facts["WORLD_SIZE"] = absl::StrCat(assignment.world_size());
     facts["LOCAL_WORLD_SIZE"] = absl::StrCat(assignment.processes());
@@ -106,6 +131,12 @@ std::vector<api::Gpu> GrantedGpus(const NodeContext& node,
     return std::ranges::count(assignment.gpu_uuids(), gpu.uuid()) == 0;
   });
   return gpus;
+}
+
+int PortsToClaim(const wire::Assignment& assignment) {
+  const int wanted = assignment.ports() +
+                     (assignment.tensorflow() ? assignment.processes() : 0);
+  return wanted > 0 || assignment.id().node_rank() == 0 ? 1 + wanted : 0;
 }
 
 absl::Status CheckGpus(const NodeContext& node,
@@ -200,6 +231,9 @@ Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment,
     if (assignment.ranked())
       process.environment = {absl::StrCat("RANK=", process.rank),
                              absl::StrCat("LOCAL_RANK=", local_rank)};
+    if (assignment.tensorflow())
+      process.environment.push_back("TF_CONFIG=" +
+                                    TensorFlowConfig(assignment, process.rank));
   }
   for (const auto& [name, value] : variables) {
     if (!assignment.ranked() || (name != "RANK" && name != "LOCAL_RANK"))

@@ -27,6 +27,9 @@ absl::Status CheckGpus(const NodeContext& node,
 Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment,
                   const TaskDirectory& directory);
 
+// See TaskReport.master_port.
+int PortsToClaim(const wire::Assignment& assignment);
+
 }  // namespace muster::agent
 
 #endif  // MUSTER_AGENT_TASKS_LAUNCH_PLAN_H_

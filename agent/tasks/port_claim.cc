@@ -10,33 +10,41 @@
 #include "common/base/address.h"
 
 namespace muster::agent {
+namespace {
 
-absl::StatusOr<PortClaim> ClaimPort(int port) {
-  // An abstract socket's name is unique in a network namespace, just as a port
-  // is, and is given up when its last holder dies.
-  PortClaim claim = {port,
-                     UniqueFd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0))};
+// An abstract socket's name is unique in a network namespace, just as a port
+// is, and is given up when its last holder dies.
+UniqueFd HoldPort(int port) {
+  UniqueFd holder(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   sockaddr_un address = {};
   address.sun_family = AF_UNIX;
   const size_t length =
       absl::StrCat("muster-port-", port)
           .copy(address.sun_path + 1, sizeof(address.sun_path) - 1);
-  if (bind(claim.holder.get(), reinterpret_cast<sockaddr*>(&address),
-           offsetof(sockaddr_un, sun_path) + 1 + length) == 0 &&
-      IsPortFree(port)) {
-    return claim;
-  }
-  return absl::AlreadyExistsError(
-      absl::StrCat("the rendezvous port ", port, " is in use"));
+  const bool held = bind(holder.get(), reinterpret_cast<sockaddr*>(&address),
+                         offsetof(sockaddr_un, sun_path) + 1 + length) == 0;
+  return held && IsPortFree(port) ? std::move(holder) : UniqueFd();
 }
 
-absl::StatusOr<PortClaim> ClaimFreePort() {
-  constexpr int kPorts = kLastRendezvousPort - kFirstRendezvousPort + 1;
+}  // namespace
+
+absl::StatusOr<PortClaim> ClaimPorts(int first, int count) {
+  PortClaim claim = {first};
+  for (int port = first; port < first + count; ++port) {
+    if (!claim.holders.emplace_back(HoldPort(port)).valid())
+      return absl::AlreadyExistsError(
+          absl::StrCat("the rendezvous port ", port, " is in use"));
+  }
+  return claim;
+}
+
+absl::StatusOr<PortClaim> ClaimFreePorts(int count) {
+  const int choices = kLastRendezvousPort - kFirstRendezvousPort + 2 - count;
   // From a random one, so that a port is seldom used again at once.
-  const int start = static_cast<int>(std::random_device()() % kPorts);
-  for (int tried = 0; tried < kPorts; ++tried) {
-    if (absl::StatusOr<PortClaim> claim =
-            ClaimPort(kFirstRendezvousPort + ((start + tried) % kPorts));
+  const int start = static_cast<int>(std::random_device()() % choices);
+  for (int tried = 0; tried < choices; ++tried) {
+    if (absl::StatusOr<PortClaim> claim = ClaimPorts(
+            kFirstRendezvousPort + ((start + tried) % choices), count);
         claim.ok())
       return claim;
   }

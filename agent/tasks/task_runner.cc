@@ -63,7 +63,8 @@ TaskRunner::TaskRunner(const NodeContext& node,
       shipper_(*node.courier, assignment, directory_),
       uploader_(*node.courier, assignment.id(), directory_),
       goal_(assignment.goal()),
-      master_port_(assignment.master_port()) {
+      master_port_(assignment.master_port()),
+      peers_(assignment.peers()) {
   *report_.mutable_id() = assignment.id();
 }
 
@@ -110,6 +111,7 @@ void TaskRunner::Update(const wire::Assignment& assignment) {
   if (assignment.goal() <= goal_) return;
   goal_ = assignment.goal();
   master_port_ = assignment.master_port();
+  peers_ = assignment.peers();
   if (goal_ == wire::GOAL_STOP) SendMessage(supervisor_, kStopMessage);
 }
 
@@ -142,10 +144,11 @@ absl::Status TaskRunner::StageAndSpawn() {
       Persist([&] { return workspace_.Stage(assignment_, stopped); }, stopped));
   for (const std::string& note : workspace_.notes()) AddNote(note);
   RETURN_IF_ERROR(CheckGpus(node_, assignment_));
-  const bool hosts_rendezvous = assignment_.id().node_rank() == 0;
+  const int rank = assignment_.id().node_rank();
+  const int ports = PortsToClaim(assignment_);
   PortClaim claim;
-  if (hosts_rendezvous) {
-    ASSIGN_OR_RETURN(claim, ClaimFreePort());
+  if (ports > 0) {
+    ASSIGN_OR_RETURN(claim, ClaimFreePorts(ports));
     report_.set_master_port(claim.port);
   }
   if (assignment_.goal() == wire::GOAL_PREPARE) Enter(wire::PHASE_READY);
@@ -157,10 +160,19 @@ absl::Status TaskRunner::StageAndSpawn() {
     if (goal_ == wire::GOAL_STOP) return absl::CancelledError();
     assignment_.set_goal(goal_);
     assignment_.set_master_port(master_port_ != 0 ? master_port_ : claim.port);
+    *assignment_.mutable_peers() = peers_;
   }
-  if (hosts_rendezvous && assignment_.master_port() != claim.port) {
-    // The peers were told the port that an earlier agent had reserved.
-    ASSIGN_OR_RETURN(claim, ClaimPort(assignment_.master_port()));
+  int told = assignment_.master_port();
+  if (rank < assignment_.peers_size()) {
+    // A lone node was not asked.
+    wire::Peer& self = *assignment_.mutable_peers(rank);
+    if (self.master_port() == 0) self.set_master_port(claim.port);
+    told = self.master_port();
+  }
+  if (ports > 0 && told != claim.port) {
+    // The peers were told the ports that an earlier agent had reserved.
+    claim = {};
+    ASSIGN_OR_RETURN(claim, ClaimPorts(told, ports));
   }
   return SpawnSupervisor(claim);
 }
@@ -176,11 +188,13 @@ absl::Status TaskRunner::SpawnSupervisor(const PortClaim& claim) {
   ASSIGN_OR_RETURN(const UniqueFd listener, ListenInTask(directory_));
   ASSIGN_OR_RETURN(UniqueFd socket, ConnectToTask(directory_));
   const Path program = node_.program_directory / "muster-supervisor";
-  SpawnOptions options = {.program = program,
-                          .argv = {program, directory_.root()},
-                          .output_fd = log.get(),
-                          .passed_fds = {listener.get()}};
-  if (claim.holder.valid()) options.passed_fds.push_back(claim.holder.get());
+  SpawnOptions options = {
+      .program = program,
+      .argv = {program, directory_.root(), absl::StrCat(claim.holders.size())},
+      .output_fd = log.get(),
+      .passed_fds = {listener.get()}};
+  for (const UniqueFd& holder : claim.holders)
+    options.passed_fds.push_back(holder.get());
   if (Spawn(options) < 0) return ErrnoError("start", program.native());
   SetSupervisor(std::move(socket));
   return absl::OkStatus();

@@ -78,6 +78,7 @@ class TaskRunner {
   mutable absl::Mutex mutex_;
   wire::Goal goal_ ABSL_GUARDED_BY(mutex_);
   int master_port_ ABSL_GUARDED_BY(mutex_);
+  google::protobuf::RepeatedPtrField<wire::Peer> peers_ ABSL_GUARDED_BY(mutex_);
   bool released_ ABSL_GUARDED_BY(mutex_) = false;
   // Set once, under the mutex, by the running thread, which may read it freely.
   UniqueFd supervisor_;

@@ -194,6 +194,8 @@ std::string RenderJob(const v1::Job& job,
                         : "");
   add("Node labels",
       FormatLabels({spec.node_labels().begin(), spec.node_labels().end()}));
+  add("Image", spec.image());
+  add("Conda", spec.conda_file());
   add("Submitted", LocalTime(job.submit_time()));
   add("Ended", job.has_end_time() ? LocalTime(job.end_time()) : "");
   add(job.attempts_size() > 1 ? "Last run time" : "Run time",
@@ -203,6 +205,8 @@ std::string RenderJob(const v1::Job& job,
                      "placed " + LocalTime(attempt.place_time())});
     for (const v1::Task& task : attempt.tasks()) {
       add("", DescribeTask(task));
+      if (!task.image_digest().empty())
+        add("", "  image " + task.image_digest());
       AddUsage(task, table);
       for (const std::string& note : task.notes()) add("", "  " + note);
     }

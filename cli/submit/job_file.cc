@@ -60,6 +60,7 @@ absl::Status SetCommand(const YamlEntry& entry, v1::JobSpec& spec) {
 bool TakesSeveral(const std::string& option) {
   return option == "env" || option == "input" || option == "param" ||
          option == "node-label" || option == "no-retry-on" ||
+         option == "only-node" || option == "avoid-node" ||
          option.starts_with("after");
 }
 
@@ -132,9 +133,17 @@ std::string RenderJobFile(const JobRequest& request) {
       TypedSize(spec.gpu_memory_bytes()));
   put(!spec.node_labels().empty(), "node_label",
       Labels(spec.node_labels().begin(), spec.node_labels().end()));
+  const auto list = [](const auto& names) {
+    return std::vector<std::string>(names.begin(), names.end());
+  };
+  put(!spec.only_nodes().empty(), "only_node", list(spec.only_nodes()));
+  put(!spec.avoid_nodes().empty(), "avoid_node", list(spec.avoid_nodes()));
+  put(spec.exclusive(), "exclusive", true);
   put(spec.nodes() > 0, "nodes", spec.nodes());
   put(spec.ddp(), "ddp", true);
   put(spec.procs_per_node() > 0, "procs_per_node", spec.procs_per_node());
+  put(spec.tensorflow(), "tensorflow", true);
+  put(spec.ports() > 0, "ports", spec.ports());
   put(spec.cpus() > 0, "cpus", absl::StrCat(spec.cpus()));
   put(spec.memory_bytes() > 0, "memory", TypedSize(spec.memory_bytes()));
   put(true, "queue", spec.queue());
@@ -150,6 +159,9 @@ std::string RenderJobFile(const JobRequest& request) {
   put(spec.has_hang_timeout(), "hang_timeout",
       TypedDuration(FromMessage(spec.hang_timeout())));
   put(spec.hold(), "hold", true);
+  put(spec.has_begin_time(), "begin",
+      absl::FormatTime(absl::RFC3339_sec, FromMessage(spec.begin_time()),
+                       absl::LocalTimeZone()));
   put(!spec.array().empty() && !spec.has_sweep(), "array", spec.array());
   std::map<v1::Dependency::Condition, std::vector<int64_t>> awaited;
   for (const v1::Dependency& after : spec.after())
@@ -170,6 +182,9 @@ std::string RenderJobFile(const JobRequest& request) {
     inputs.try_emplace(name, TypedSource(input));
   put(!inputs.empty(), "input", inputs);
   if (spec.has_sweep()) RenderSweepKeys(spec.sweep(), out);
+  put(!spec.image().empty(), "image", spec.image());
+  put(!request.conda.empty(), "conda", request.conda.native());
+  put(!request.code.empty(), "code", request.code.native());
   put(request.in_place, "in_place", true);
   out << YAML::EndMap;
   return absl::StrCat(out.c_str(), "\n");

@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "absl/time/clock.h"
 #include "cli/submit/input_source.h"
 #include "common/base/array_shape.h"
 #include "common/base/job_bounds.h"
@@ -62,6 +63,28 @@ absl::StatusOr<Labels> OneLabel(std::string_view text) {
   return label;
 }
 
+absl::StatusOr<std::string> PlainName(std::string_view text) {
+  RETURN_IF_ERROR(CheckPlainName(text));
+  return std::string(text);
+}
+
+absl::StatusOr<Path> AnyPath(std::string_view text) { return Path(text); }
+
+absl::StatusOr<absl::Time> BeginTime(std::string_view text) {
+  if (const absl::StatusOr<absl::Duration> wait = ParseDuration(text);
+      wait.ok())
+    return absl::Now() + *wait;
+  for (const char* form : {"%Y-%m-%d%ET%H:%M:%E*S%Ez", "%Y-%m-%d%ET%H:%M:%S",
+                           "%Y-%m-%d%ET%H:%M", "%Y-%m-%d"}) {
+    if (absl::Time time;
+        absl::ParseTime(form, text, absl::LocalTimeZone(), &time, nullptr))
+      return time;
+  }
+  return absl::InvalidArgumentError(
+      absl::StrCat("'", Printable(text),
+                   "' is no time; write it like 2h or 2030-01-31T18:00:00"));
+}
+
 absl::StatusOr<std::string> ArrayText(std::string_view text) {
   ASSIGN_OR_RETURN(const ArrayShape shape, ArrayShape::Parse(text));
   return shape.ToString();
@@ -90,6 +113,14 @@ std::vector<Option> JobOptions(JobRequest& request) {
               (*spec->mutable_node_labels())[label.begin()->first] =
                   label.begin()->second;
             })},
+      {"only-node", "NAME", "Only this node; repeat it for more.",
+       Then(PlainName,
+            [=](const std::string& name) { spec->add_only_nodes(name); })},
+      {"avoid-node", "NAME", "Not this node; repeat it for more.",
+       Then(PlainName,
+            [=](const std::string& name) { spec->add_avoid_nodes(name); })},
+      {"exclusive", "", "Share its nodes with no other job.",
+       Then(Switch, [=](bool alone) { spec->set_exclusive(alone); })},
       {"nodes", "N",
        "Exactly N nodes. Default: one, or with --ddp as few as fit.",
        Then(Integer(1, kMaxNodes), [=](int nodes) { spec->set_nodes(nodes); })},
@@ -101,6 +132,11 @@ std::vector<Option> JobOptions(JobRequest& request) {
        "Start K processes on each node, with the same variables.",
        Then(Integer(1, kMaxProcsPerNode),
             [=](int count) { spec->set_procs_per_node(count); })},
+      {"tensorflow", "", "Make each process a worker in TF_CONFIG.",
+       Then(Switch, [=](bool wanted) { spec->set_tensorflow(wanted); })},
+      {"ports", "N",
+       "Reserve N ports on each node; MUSTER_ADDRESSES has each node's first.",
+       Then(Integer(0, kMaxPorts), [=](int ports) { spec->set_ports(ports); })},
       {"cpus", "C",
        "CPUs on each node. Default: its GPUs' share of the node, or without "
        "GPUs one for each process.",
@@ -164,6 +200,12 @@ std::vector<Option> JobOptions(JobRequest& request) {
             })},
       {"hold", "", "Wait for `muster release` before starting.",
        Then(Switch, [=](bool hold) { spec->set_hold(hold); })},
+      {"begin", "TIME",
+       "Start no sooner than this: 2h from now, or 2030-01-31T18:00:00 here.",
+       Then(BeginTime,
+            [=](absl::Time time) {
+              *spec->mutable_begin_time() = ToMessage(time);
+            })},
       {"array", "INDICES",
        "Run once for each index, which is in MUSTER_ARRAY_INDEX: 0-99, or "
        "1,5,10-20:2. Add %4 to run four at a time.",
@@ -196,6 +238,17 @@ std::vector<Option> JobOptions(JobRequest& request) {
          ASSIGN_OR_RETURN(const auto pair, NameAndValue(text));
          return SetInput(pair.first, pair.second, request);
        }},
+      {"image", "REF",
+       "Run in this Docker or OCI image, such as python:3.12, through "
+       "Apptainer.",
+       Into(*spec->mutable_image())},
+      {"conda", "FILE",
+       "Run in the environment of this environment.yml or requirements.txt, "
+       "which each node builds once.",
+       Then(AnyPath, [&request](const Path& path) { request.conda = path; })},
+      {"code", "DIR",
+       "Take the snapshot of this folder. Default: the current one.",
+       Then(AnyPath, [&request](const Path& path) { request.code = path; })},
       {"in-place", "",
        "Run in the current directory, on a shared file system, instead of in a "
        "snapshot of it.",

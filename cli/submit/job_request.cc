@@ -6,6 +6,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "cli/submit/conda_file.h"
 #include "cli/submit/job_file.h"
 #include "cli/submit/job_options.h"
 #include "common/base/process.h"
@@ -99,6 +100,11 @@ absl::Status Complete(JobRequest& request) {
                                   : virtual_environment);
   if (request.in_place) spec.set_in_place_directory(Absolute(".").native());
 
+  if (!request.conda.empty())
+    RETURN_IF_ERROR(At("conda", ReadCondaFile(request.conda, spec)));
+  // The submitter's environment would only get in the way of the job's own.
+  if (!spec.image().empty() || !spec.conda_text().empty())
+    spec.clear_python_environment();
   return CompleteJobSpec(spec);
 }
 

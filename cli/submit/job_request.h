@@ -20,6 +20,8 @@ struct JobRequest {
   v1::JobSpec spec;  // Without the digests, which need an upload.
   std::map<std::string, Path> inputs;  // Those that are folders here.
   bool in_place = false;
+  Path code;   // The folder to take a snapshot of, if not the current one.
+  Path conda;  // Complete reads it into the spec.
   // In a pipeline: what its jobs' names stand for.
   std::map<std::string, int64_t, std::less<>> ids_by_name;
 };

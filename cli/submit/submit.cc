@@ -55,7 +55,10 @@ absl::StatusOr<Selection> SelectSnapshot(const JobRequest& request) {
   std::set<std::string> input_names;
   for (const auto& [name, digest] : request.spec.inputs())
     input_names.insert(name);
-  ASSIGN_OR_RETURN(Selection code, SelectCode(Absolute("."), input_names));
+  ASSIGN_OR_RETURN(
+      Selection code,
+      SelectCode(Absolute(request.code.empty() ? "." : request.code),
+                 input_names));
   for (const std::string& note : code.notes) Note(note);
   return code;
 }

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "cli/render/console.h"
+#include "cli/submit/conda_file.h"
 #include "cli/submit/follow.h"
 #include "cli/submit/job_request.h"
 #include "cli/submit/provenance.h"
@@ -22,6 +23,7 @@ JobRequest RequestLike(const v1::Job& job) {
   JobRequest request = {.spec = SpecAsSubmitted(job),
                         .in_place = !job.spec().in_place_directory().empty()};
   request.spec.clear_hold();
+  request.spec.clear_begin_time();
   request.spec.clear_resume_from();
   request.spec.clear_resume_checkpoint();
   if (job.trial()) request.spec.clear_array();
@@ -48,6 +50,9 @@ std::vector<std::string> NoteChangedPackages(const Client& client,
 }
 
 absl::StatusOr<JobFiles> SelectNewFiles(JobRequest& request, bool fresh_code) {
+  if (!request.conda.empty())
+    RETURN_IF_ERROR(At("conda", ReadCondaFile(request.conda, request.spec)));
+  fresh_code |= !request.code.empty();
   RETURN_IF_ERROR(CompleteJobSpec(request.spec));
   JobFiles files;
   ASSIGN_OR_RETURN(files.inputs, SelectInputs(request));

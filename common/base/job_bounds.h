@@ -24,6 +24,12 @@ inline constexpr absl::Duration kInteractiveTimeLimit = absl::Hours(4);
 // It bounds how long a queue waits to get its guarantee back.
 inline constexpr absl::Duration kLongestPreemptibleGrace = absl::Minutes(15);
 
+inline constexpr int kMaxPorts = 64;
+
+// What a node needs for a job's `image`, and for its `conda_text`.
+inline constexpr char kImageRuntime[] = "apptainer";
+inline constexpr char kCondaRuntime[] = "conda";
+
 }  // namespace muster
 
 #endif  // MUSTER_COMMON_BASE_JOB_BOUNDS_H_

@@ -60,6 +60,7 @@ bool IsSetByMuster(const v1::JobSpec& spec, std::string_view name) {
                  "MUSTER_OUTPUT_DIR", "MUSTER_CHECKPOINT_DIR",
                  "MUSTER_RESUME_FROM", "MUSTER_EVENTS", "MUSTER_TASK_DIR"}) ||
          (!spec.array().empty() && name == "MUSTER_ARRAY_INDEX") ||
+         (spec.tensorflow() && name == "TF_CONFIG") ||
          ((spec.ddp() || spec.procs_per_node() > 0) &&
           is_any({"RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE"}));
 }
@@ -79,6 +80,7 @@ absl::Status CheckResources(const v1::JobSpec& spec) {
   RETURN_IF_ERROR(
       check("priority", spec.priority(), -kMaxPriority, kMaxPriority));
   RETURN_IF_ERROR(check("retries", spec.retries(), 0, kMaxRetries));
+  RETURN_IF_ERROR(check("ports", spec.ports(), 0, kMaxPorts));
   if (spec.gpus() != std::floor(spec.gpus()) &&
       (spec.gpus() > 1 || spec.gpus() < 0.001))
     return Invalid(
@@ -109,6 +111,10 @@ absl::Status CheckChoiceOfNodes(const v1::JobSpec& spec) {
   RETURN_IF_ERROR(At("queue", CheckPlainName(spec.queue())));
   RETURN_IF_ERROR(At("node_label", CheckLabels({spec.node_labels().begin(),
                                                 spec.node_labels().end()})));
+  for (const std::string& name : spec.only_nodes())
+    RETURN_IF_ERROR(At("only_node", CheckPlainName(name)));
+  for (const std::string& name : spec.avoid_nodes())
+    RETURN_IF_ERROR(At("avoid_node", CheckPlainName(name)));
   if (spec.gpu_model().size() > kMaxLabelBytes ||
       spec.gpu_model() != Printable(spec.gpu_model()))
     return Invalid("gpu_model: must be plain text of at most ", kMaxLabelBytes,
@@ -129,6 +135,10 @@ absl::Status CheckChoiceOfNodes(const v1::JobSpec& spec) {
 }
 
 absl::Status CheckLinks(const v1::JobSpec& spec) {
+  if (const absl::Time begin = FromMessage(spec.begin_time());
+      begin < absl::UnixEpoch() ||
+      begin > absl::FromUnixSeconds(int64_t{1} << 32))
+    return Invalid("begin: must be from 1970 to 2105");
   if (spec.no_retry_on_size() > 255 ||
       std::ranges::any_of(spec.no_retry_on(), [](int status) {
         return status < 1 || status > 255;
@@ -175,6 +185,19 @@ absl::Status CompleteInteractive(v1::JobSpec& spec) {
         "interactive: such a job is one process that runs once, so it takes "
         "none of nodes, ddp, procs_per_node, array, retries and hang_timeout");
   spec.set_no_requeue(true);
+  return absl::OkStatus();
+}
+
+absl::Status CheckEnvironment(const v1::JobSpec& spec) {
+  if (spec.image().size() > PATH_MAX ||
+      spec.image() != Printable(spec.image()) || spec.image().starts_with('-'))
+    return Invalid("image: '", Printable(spec.image().substr(0, 80)),
+                   "' names no image; write it like python:3.12");
+  RETURN_IF_ERROR(CheckText("conda", spec.conda_file()));
+  RETURN_IF_ERROR(CheckText("conda", spec.conda_text()));
+  if (spec.conda_text().empty() && !spec.conda_file().empty())
+    return Invalid("conda: ", spec.conda_file(),
+                   " is empty; list the packages in it");
   return absl::OkStatus();
 }
 
@@ -249,6 +272,7 @@ absl::Status CompleteJobSpec(v1::JobSpec& spec) {
   RETURN_IF_ERROR(CheckResources(spec));
   RETURN_IF_ERROR(CheckChoiceOfNodes(spec));
   RETURN_IF_ERROR(CheckLinks(spec));
+  RETURN_IF_ERROR(CheckEnvironment(spec));
   RETURN_IF_ERROR(CheckFiles(spec));
   if (std::cmp_greater(spec.ByteSizeLong(), kMaxSpecBytes)) {
     return Invalid("command: with the variables it is larger than ",

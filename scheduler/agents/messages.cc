@@ -31,6 +31,18 @@ void Fill(const Assignment& assignment, wire::Assignment& out) {
     out.add_command(FillParams(word, spec.params));
   out.mutable_params()->insert(spec.params.begin(), spec.params.end());
   out.set_interactive(spec.interactive);
+  out.set_ports(spec.ports);
+  out.set_tensorflow(spec.tensorflow);
+  out.set_image(spec.image);
+  out.set_conda_file(spec.conda_file);
+  out.set_conda_text(spec.conda_text);
+  for (const Peer& peer : assignment.peers) {
+    wire::Peer& added = *out.add_peers();
+    added.set_name(peer.name);
+    added.set_address(peer.address);
+    added.set_master_port(peer.first_port);
+    added.set_processes(peer.processes);
+  }
   out.mutable_env()->insert(spec.env.begin(), spec.env.end());
   out.set_search_path(spec.search_path);
   out.set_python_environment(spec.python_environment);
@@ -83,12 +95,14 @@ absl::StatusOr<Machine> FromWire(const wire::Hello& hello) {
                      "' cannot name a node; give a --name of 1 to 64 letters, "
                      "digits, '-', '_' or inner '.'"));
   }
-  Machine machine = {.name = hello.node(),
-                     .agent_id = hello.agent_id(),
-                     .address = hello.address(),
-                     .millicpus = hello.millicpus(),
-                     .memory_bytes = hello.memory_bytes(),
-                     .labels = {hello.labels().begin(), hello.labels().end()}};
+  Machine machine = {
+      .name = hello.node(),
+      .agent_id = hello.agent_id(),
+      .address = hello.address(),
+      .millicpus = hello.millicpus(),
+      .memory_bytes = hello.memory_bytes(),
+      .labels = {hello.labels().begin(), hello.labels().end()},
+      .runtimes = {hello.runtimes().begin(), hello.runtimes().end()}};
   RETURN_IF_ERROR(At("--label", CheckLabels(machine.labels)));
   for (const v1::Gpu& gpu : hello.gpus()) machine.gpus.push_back(FromApi(gpu));
   if (hello.has_installed_gpus())
@@ -120,7 +134,8 @@ absl::StatusOr<TaskReport> FromWire(const wire::TaskReport& report) {
                  .notes = {report.notes().begin(), report.notes().end()},
                  .completed = report.completed(),
                  .cpu_seconds = report.cpu_seconds(),
-                 .peak_memory_bytes = report.peak_memory_bytes()},
+                 .peak_memory_bytes = report.peak_memory_bytes(),
+                 .image_digest = report.image_digest()},
       .master_port = report.master_port()};
   if (report.has_failure()) {
     const wire::Failure& failure = report.failure();

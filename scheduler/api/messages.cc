@@ -56,6 +56,7 @@ void Fill(const Job& job, const Attempt& attempt, v1::Attempt& out) {
     shown.set_first_rank(task.first_rank);
     shown.set_processes(task.grant.processes);
     shown.set_gpu_share(FromThousandths(task.grant.gpu_share));
+    shown.set_image_digest(task.status.image_digest);
     if (task.status.peak_memory_bytes > 0) {
       shown.mutable_usage()->set_cpu_seconds(task.status.cpu_seconds);
       shown.mutable_usage()->set_peak_memory_bytes(
@@ -114,6 +115,8 @@ v1::Node ToApi(const Cluster& cluster, const Node& node) {
   for (const Gpu& gpu : node.machine.gpus) Fill(gpu, *out.add_gpus());
   out.set_free_gpus(FromThousandths(node.free.Milligpus()));
   out.mutable_labels()->insert(node.labels.begin(), node.labels.end());
+  out.mutable_runtimes()->Assign(node.machine.runtimes.begin(),
+                                 node.machine.runtimes.end());
   out.set_cpus(FromThousandths(node.machine.millicpus));
   out.set_free_cpus(FromThousandths(node.free.millicpus));
   out.set_memory_bytes(node.machine.memory_bytes);

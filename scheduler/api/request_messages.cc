@@ -77,7 +77,12 @@ JobSpec FromApi(const v1::JobSpec& spec) {
                  .gpu_model = spec.gpu_model(),
                  .gpu_memory_bytes = spec.gpu_memory_bytes(),
                  .node_labels = {spec.node_labels().begin(),
-                                 spec.node_labels().end()}},
+                                 spec.node_labels().end()},
+                 .only_nodes = {spec.only_nodes().begin(),
+                                spec.only_nodes().end()},
+                 .avoid_nodes = {spec.avoid_nodes().begin(),
+                                 spec.avoid_nodes().end()},
+                 .exclusive = spec.exclusive()},
       .grace = FromMessage(spec.grace()),
       .env = {spec.env().begin(), spec.env().end()},
       .code_digest = spec.code_digest(),
@@ -100,7 +105,15 @@ JobSpec FromApi(const v1::JobSpec& spec) {
                      spec.provenance().git_branch(),
                      spec.provenance().git_dirty(),
                      spec.provenance().packages_digest()},
-      .interactive = spec.interactive()};
+      .interactive = spec.interactive(),
+      .ports = spec.ports(),
+      .tensorflow = spec.tensorflow(),
+      .image = spec.image(),
+      .conda_file = spec.conda_file(),
+      .conda_text = spec.conda_text()};
+  if (spec.has_begin_time()) out.begin_time = FromMessage(spec.begin_time());
+  if (!out.image.empty()) out.demand.runtimes.insert(kImageRuntime);
+  if (!out.conda_text.empty()) out.demand.runtimes.insert(kCondaRuntime);
   for (const auto& [name, input] : spec.inputs())
     out.inputs[name] = {input.digest(),    input.dataset(),    input.version(),
                         input.node_path(), JobId{input.job()}, input.job_path(),
@@ -168,6 +181,17 @@ void Fill(const JobSpec& spec, v1::JobSpec& out) {
   out.mutable_no_retry_on()->Assign(spec.no_retry_on.begin(),
                                     spec.no_retry_on.end());
   out.set_no_requeue(spec.no_requeue);
+  out.set_exclusive(spec.demand.exclusive);
+  out.mutable_only_nodes()->Assign(spec.demand.only_nodes.begin(),
+                                   spec.demand.only_nodes.end());
+  out.mutable_avoid_nodes()->Assign(spec.demand.avoid_nodes.begin(),
+                                    spec.demand.avoid_nodes.end());
+  out.set_ports(spec.ports);
+  out.set_tensorflow(spec.tensorflow);
+  out.set_image(spec.image);
+  out.set_conda_file(spec.conda_file);
+  out.set_conda_text(spec.conda_text);
+  if (spec.begin_time) *out.mutable_begin_time() = ToMessage(*spec.begin_time);
   if (spec.hang_timeout > absl::ZeroDuration())
     *out.mutable_hang_timeout() = ToMessage(spec.hang_timeout);
   out.set_hold(spec.hold);

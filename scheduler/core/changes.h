@@ -14,6 +14,13 @@
 
 namespace muster::scheduler {
 
+struct Peer {
+  std::string name;
+  std::string address;
+  int first_port = 0;
+  int processes = 1;
+};
+
 // A task that should exist.
 struct Assignment {
   TaskId id;
@@ -28,6 +35,7 @@ struct Assignment {
   int master_port = 0;
   std::optional<Checkpoint> resume_from;
   std::optional<Element> element;
+  std::vector<Peer> peers;  // Only for a job that reserves ports.
 };
 
 // For one agent.

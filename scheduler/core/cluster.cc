@@ -164,6 +164,15 @@ Orders Cluster::OrdersFor(Node& node, const std::set<TaskId>& changed) {
          .master_port = attempt.master_port,
          .resume_from = attempt.resumed_from,
          .element = job.element});
+    if (job.spec->ports == 0 && !job.spec->tensorflow) continue;
+    for (const Task& task : attempt.tasks) {
+      // A peer whose task has ended may have been forgotten.
+      const auto peer = state_.nodes.find(task.grant.node);
+      orders.assignments.back().peers.push_back(
+          {task.grant.node,
+           peer == state_.nodes.end() ? "" : peer->second.machine.address,
+           task.first_port, task.grant.processes});
+    }
   }
   return orders;
 }

@@ -182,6 +182,8 @@ Job* Cluster::FindLiveJob(JobId id) {
 void Cluster::Enqueue(const Job& job, absl::Duration pause,
                       absl::Duration waited) {
   if (job.hold || job.array || job.end_time || !job.awaited.empty()) return;
+  if (job.spec->begin_time)
+    pause = std::max(pause, *job.spec->begin_time - state_.now.wall);
   if (pause > absl::ZeroDuration()) {
     backoffs_.Set(job.id, state_.now.steady + pause);
   } else if (state_.waiting.insert(job.id).second) {
@@ -243,10 +245,13 @@ void Cluster::Apply(Node& node, const TaskReport& report) {
   Task& task = attempt.tasks[report.id.node_rank];
 
   // An agent that restarts before the gang does reserves a port anew.
-  const bool names_port = attempt.goal == Goal::kPrepare &&
-                          report.id.node_rank == 0 &&
-                          report.status.phase == Phase::kReady;
-  if (names_port) attempt.master_port = report.master_port;
+  const bool names_port =
+      attempt.goal == Goal::kPrepare &&
+      (report.id.node_rank == 0 || report.master_port != 0) &&
+      report.status.phase == Phase::kReady;
+  if (names_port) task.first_port = report.master_port;
+  if (names_port && report.id.node_rank == 0)
+    attempt.master_port = report.master_port;
   if (report.status.phase > task.status.phase) {
     const bool held_resources = task.HoldsResources();
     const bool was_failure = task.status.failure.has_value();

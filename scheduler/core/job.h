@@ -113,6 +113,7 @@ struct TaskStatus {
   // Known once it has exited.
   double cpu_seconds = 0;
   int64_t peak_memory_bytes = 0;
+  std::string image_digest;
 };
 
 struct Task {
@@ -123,6 +124,7 @@ struct Task {
   Grant grant;
   int first_rank = 0;
   TaskStatus status;
+  int first_port = 0;  // Of those that its node has reserved.
 };
 
 // The policy's conditions for an attempt.

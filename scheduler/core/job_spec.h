@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -37,6 +38,10 @@ struct Demand {
   std::string gpu_model;
   int64_t gpu_memory_bytes = 0;
   Labels node_labels;
+  std::set<std::string> only_nodes;
+  std::set<std::string> avoid_nodes;
+  std::set<std::string> runtimes;  // That a node must have.
+  bool exclusive = false;
 
   int64_t Milligpus() const { return int64_t{gpus} * gpu_share; }
   // Whether the processes are told their ranks.
@@ -109,6 +114,12 @@ struct JobSpec {
   std::optional<Sweep> sweep;
   Provenance provenance;
   bool interactive = false;
+  std::optional<absl::Time> begin_time;
+  int ports = 0;
+  bool tensorflow = false;
+  std::string image;
+  std::string conda_file;
+  std::string conda_text;
 };
 
 }  // namespace muster::scheduler

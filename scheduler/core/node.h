@@ -41,6 +41,7 @@ struct Machine {
   int64_t memory_bytes = 0;
   std::optional<int> installed_gpus;  // Offered or not. Unset with fake ones.
   Labels labels;
+  std::set<std::string> runtimes;
 };
 
 // Words about some of a node's GPUs, by UUID.

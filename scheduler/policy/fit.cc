@@ -53,6 +53,7 @@ int64_t ShareOf(int64_t amount, int64_t milligpus, int64_t of_milligpus) {
 // A default share shrinks to what is left, so that a small CPU job never leaves
 // a GPU unusable.
 int64_t LeastMillicpus(const Demand& demand, int gpus, const Machine& machine) {
+  if (demand.exclusive) return std::max(demand.millicpus, machine.millicpus);
   if (demand.millicpus > 0) return demand.millicpus;
   if (gpus == 0) return kOneCpu * demand.ProcessesFor(gpus);
   return std::min(kOneCpu, machine.millicpus * gpus * demand.gpu_share /
@@ -100,6 +101,12 @@ Lack Filter(const Demand& demand, int gpus, const Node& node,
             const Room& room) {
   if (!demand.node_labels.empty() && !HasAll(node.labels, demand.node_labels))
     return Lack::kLabels;
+  if (demand.avoid_nodes.contains(node.machine.name) ||
+      (!demand.only_nodes.empty() &&
+       !demand.only_nodes.contains(node.machine.name)))
+    return Lack::kName;
+  if (!std::ranges::includes(node.machine.runtimes, demand.runtimes))
+    return Lack::kRuntime;
   if (gpus > 0 && CountGpusWithRoom(demand, node, room) < gpus) {
     const bool is_choosy =
         !demand.gpu_model.empty() || demand.gpu_memory_bytes > 0;

@@ -20,6 +20,8 @@ struct Spot {
 enum class Lack : uint8_t {
   kNothing,
   kLabels,
+  kName,
+  kRuntime,
   kGpuKind,
   kGpus,
   kCpus,

@@ -12,9 +12,10 @@ namespace {
 
 bool WantSameNodes(const Contender& a, const Contender& b) {
   const auto wants = [](const Demand& demand) {
-    return std::tuple_cat(std::tuple(demand.gpus > 0),
-                          std::tie(demand.gpu_model, demand.gpu_memory_bytes,
-                                   demand.node_labels));
+    return std::tuple_cat(
+        std::tuple(demand.gpus > 0),
+        std::tie(demand.gpu_model, demand.gpu_memory_bytes, demand.node_labels,
+                 demand.only_nodes, demand.avoid_nodes, demand.runtimes));
   };
   return a.queue == b.queue && wants(a.demand()) == wants(b.demand());
 }

@@ -154,6 +154,10 @@ int& CounterOf(Lack lack, Refusal& refusal) {
   switch (lack) {
     case Lack::kLabels:
       return refusal.lack_labels;
+    case Lack::kName:
+      return refusal.not_named;
+    case Lack::kRuntime:
+      return refusal.lack_runtime;
     case Lack::kGpuKind:
       return refusal.lack_gpu_kind;
     case Lack::kGpus:

@@ -19,6 +19,8 @@ struct Refusal {
   int set_aside = 0;
   int other_queues = 0;  // Not among those of the job's queue.
   int lack_labels = 0;
+  int not_named = 0;
+  int lack_runtime = 0;
   int lack_gpu_kind = 0;
   int lack_gpus = 0;
   int lack_cpus = 0;

@@ -27,19 +27,23 @@ std::string DescribeGpus(const Demand& demand) {
 // Empty if some node has the labels and the kind of GPU.
 std::string DescribeMismatch(const Pool& pool, const Demand& demand) {
   std::set<std::string> kinds;
-  bool any_has_labels = false;
+  Lack nearest = Lack::kLabels;
   for (const Node* node : pool.nodes) {
     const Lack lack = Filter(demand, demand.gpus, *node, node->usable);
-    if (lack == Lack::kLabels) continue;
-    if (lack != Lack::kGpuKind) return "";
-    any_has_labels = true;
+    if (lack == Lack::kNothing || lack > Lack::kGpuKind) return "";
+    nearest = std::max(nearest, lack);
+    if (lack != Lack::kGpuKind) continue;
     for (const Gpu& gpu : node->machine.gpus)
       kinds.insert(
           gpu.memory_bytes > 0
               ? absl::StrCat(gpu.model, " (", FormatSize(gpu.memory_bytes), ")")
               : gpu.model);
   }
-  if (!any_has_labels)
+  if (nearest == Lack::kName) return "no such node; `muster nodes` lists them";
+  if (nearest == Lack::kRuntime)
+    return "no node with that; install it on one, where its agent's PATH "
+           "leads, and restart the agent";
+  if (nearest == Lack::kLabels)
     return "no node with those labels; `muster nodes` shows each node's";
   if (kinds.empty()) return "";
   return absl::StrCat("only ",
@@ -77,10 +81,19 @@ std::string DescribeResources(const Demand& demand) {
 }  // namespace
 
 std::string DescribeDemand(const Demand& demand) {
-  return DescribeResources(demand) +
-         (demand.node_labels.empty()
-              ? ""
-              : ", where " + FormatLabels(demand.node_labels));
+  std::string text = DescribeResources(demand);
+  const auto add = [&](const char* before, const std::set<std::string>& names) {
+    if (!names.empty())
+      absl::StrAppend(&text, before,
+                      ListSome(std::vector(names.begin(), names.end()), 8));
+  };
+  if (demand.exclusive) text += ", with no other job beside it";
+  if (!demand.node_labels.empty())
+    text += ", where " + FormatLabels(demand.node_labels);
+  add(", only on ", demand.only_nodes);
+  add(", not on ", demand.avoid_nodes);
+  add(", with ", demand.runtimes);
+  return text;
 }
 
 std::string DescribeRefusal(const Refusal& refusal) {
@@ -97,6 +110,8 @@ std::string DescribeRefusal(const Refusal& refusal) {
   add(refusal.lack_memory, "lacks", "lack", "free memory");
   add(refusal.lack_gpu_kind, "has", "have", "no such GPU");
   add(refusal.lack_labels, "lacks", "lack", "the labels");
+  add(refusal.not_named, "is", "are", "ruled out by name");
+  add(refusal.lack_runtime, "lacks", "lack", "the runtime");
   add(refusal.reserved, "is", "are", "kept for others");
   add(refusal.other_queues, "is", "are", "outside its queue");
   add(refusal.offline, "is", "are", "offline");

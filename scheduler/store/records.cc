@@ -71,6 +71,8 @@ void Encode(const Task& task, record::Task& out) {
   out.set_incomplete(task.status.incomplete);
   out.set_cpu_seconds(task.status.cpu_seconds);
   out.set_peak_memory_bytes(task.status.peak_memory_bytes);
+  out.set_image_digest(task.status.image_digest);
+  out.set_first_port(task.first_port);
   out.mutable_notes()->Assign(task.status.notes.begin(),
                               task.status.notes.end());
   if (const std::optional<Failure>& failure = task.status.failure) {
@@ -93,7 +95,9 @@ Task Decode(const record::Task& in) {
                           .completed = in.completed(),
                           .incomplete = in.incomplete(),
                           .cpu_seconds = in.cpu_seconds(),
-                          .peak_memory_bytes = in.peak_memory_bytes()}};
+                          .peak_memory_bytes = in.peak_memory_bytes(),
+                          .image_digest = in.image_digest()},
+               .first_port = in.first_port()};
   if (in.has_failure()) {
     const record::Failure& cause = in.failure();
     task.status.failure = {
@@ -243,6 +247,8 @@ std::string EncodeNode(const NodeRecord& node) {
                                      standing.known_faults.end());
   out.mutable_agent_labels()->insert(machine.labels.begin(),
                                      machine.labels.end());
+  out.mutable_runtimes()->Assign(machine.runtimes.begin(),
+                                 machine.runtimes.end());
   out.mutable_admin_labels()->insert(standing.labels.begin(),
                                      standing.labels.end());
   return Seal(out);
@@ -316,6 +322,7 @@ absl::StatusOr<NodeRecord> DecodeNode(std::string_view bytes) {
   if (in.has_drained()) node.standing.drained = in.drained();
   if (in.has_set_aside()) node.standing.set_aside = in.set_aside();
   node.machine.labels = {in.agent_labels().begin(), in.agent_labels().end()};
+  node.machine.runtimes = {in.runtimes().begin(), in.runtimes().end()};
   node.standing.labels = {in.admin_labels().begin(), in.admin_labels().end()};
   return node;
 }

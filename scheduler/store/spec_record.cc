@@ -88,6 +88,20 @@ std::string EncodeSpec(const JobSpec& spec) {
   out.mutable_no_retry_on()->Assign(spec.no_retry_on.begin(),
                                     spec.no_retry_on.end());
   out.set_no_requeue(spec.no_requeue);
+  out.set_exclusive(spec.demand.exclusive);
+  out.mutable_only_nodes()->Assign(spec.demand.only_nodes.begin(),
+                                   spec.demand.only_nodes.end());
+  out.mutable_avoid_nodes()->Assign(spec.demand.avoid_nodes.begin(),
+                                    spec.demand.avoid_nodes.end());
+  out.set_ports(spec.ports);
+  out.set_tensorflow(spec.tensorflow);
+  out.set_image(spec.image);
+  out.set_conda_file(spec.conda_file);
+  out.set_conda_text(spec.conda_text);
+  if (spec.begin_time)
+    out.set_begin_time_ns(absl::ToUnixNanos(*spec.begin_time));
+  out.mutable_runtimes()->Assign(spec.demand.runtimes.begin(),
+                                 spec.demand.runtimes.end());
   out.set_hang_timeout_ns(absl::ToInt64Nanoseconds(spec.hang_timeout));
   out.set_hold(spec.hold);
   out.set_resume_from(Number(spec.resume_from));
@@ -133,7 +147,11 @@ absl::StatusOr<JobSpec> DecodeSpec(std::string_view bytes) {
                  in.gpu_share(),
                  in.gpu_model(),
                  in.gpu_memory_bytes(),
-                 {in.node_labels().begin(), in.node_labels().end()}},
+                 {in.node_labels().begin(), in.node_labels().end()},
+                 {in.only_nodes().begin(), in.only_nodes().end()},
+                 {in.avoid_nodes().begin(), in.avoid_nodes().end()},
+                 {in.runtimes().begin(), in.runtimes().end()},
+                 in.exclusive()},
       .grace = absl::Nanoseconds(in.grace_ns()),
       .env = {in.env().begin(), in.env().end()},
       .code_digest = in.code_digest(),
@@ -155,7 +173,14 @@ absl::StatusOr<JobSpec> DecodeSpec(std::string_view bytes) {
       .params = {in.params().begin(), in.params().end()},
       .provenance = {in.git_commit(), in.git_branch(), in.git_dirty(),
                      in.packages_digest()},
-      .interactive = in.interactive()};
+      .interactive = in.interactive(),
+      .ports = in.ports(),
+      .tensorflow = in.tensorflow(),
+      .image = in.image(),
+      .conda_file = in.conda_file(),
+      .conda_text = in.conda_text()};
+  if (in.has_begin_time_ns())
+    spec.begin_time = absl::FromUnixNanos(in.begin_time_ns());
   for (const auto& [name, input] : in.inputs())
     spec.inputs[name] = {input.digest(),     input.dataset(),
                          input.version(),    input.node_path(),
