@@ -8,6 +8,9 @@ dependencies:
   - lightning=2.6
   - mlflow-skinny=3.10
   - optuna=4.8
+  - accelerate=1
+  - submitit=1.5
+  - apptainer=1
   - onnxruntime=1.24=*cpu*
   - scikit-learn=1
   - torchvision=0.25

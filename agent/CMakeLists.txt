@@ -27,11 +27,16 @@ muster_library(muster_cache
   SOURCES cache/folder_cache.cc cache/shared_tree.cc cache/stamp.cc
   LINKS muster_files absl::cleanup absl::log absl::synchronization)
 
+muster_library(muster_environments
+  SOURCES environments/build.cc environments/conda.cc environments/image.cc environments/runtimes.cc
+  LINKS muster_files muster_supervision)
+
 muster_library(muster_tasks
   SOURCES
-    tasks/checkpoint_uploader.cc tasks/gpu_meter.cc tasks/harvest.cc tasks/launch_plan.cc
-    tasks/log_shipper.cc tasks/port_claim.cc tasks/task_runner.cc tasks/workspace.cc
-  LINKS muster_cache muster_health)
+    tasks/checkpoint_uploader.cc tasks/gpu_meter.cc tasks/harvest.cc tasks/job_environment.cc
+    tasks/launch_plan.cc tasks/log_shipper.cc tasks/port_claim.cc tasks/task_runner.cc
+    tasks/workspace.cc
+  LINKS muster_cache muster_environments muster_health)
 
 muster_library(muster_mlflow
   SOURCES mlflow/server.cc mlflow/tracking.cc

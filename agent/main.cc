@@ -5,6 +5,7 @@
 
 #include "absl/log/log.h"
 #include "agent/agent.h"
+#include "agent/environments/runtimes.h"
 #include "agent/grpc_courier.h"
 #include "agent/health/health_monitor.h"
 #include "agent/mlflow/server.h"
@@ -129,8 +130,8 @@ absl::Status Serve(Settings settings) {
   ASSIGN_OR_RETURN(Connection bulk, Connection::Create(settings.scheduler));
   ASSIGN_OR_RETURN(Connection tunnels, Connection::Create(settings.scheduler));
   const std::unique_ptr<Courier> courier = MakeGrpcCourier(std::move(bulk));
-  const Machine machine =
-      DiscoverMachine(settings.machine, identity.agent_id());
+  Machine machine = DiscoverMachine(settings.machine, identity.agent_id());
+  machine.runtimes = FindRuntimes(GetEnv("PATH"));
   HealthMonitor health(
       machine, {.tasks_directory = directory / "tasks",
                 .gpu_tolerance_bytes = settings.gpu_tolerance_bytes,
@@ -146,6 +147,7 @@ absl::Status Serve(Settings settings) {
       .language = language.empty() ? "C.UTF-8" : language,
       .program_directory = ProgramDirectory(),
       .tasks_directory = directory / "tasks",
+      .environments_directory = directory / "environments",
       .cgroup_parent = settings.no_cgroups ? Path() : FindCgroupParent(),
       .python_directory = FindPythonPackage(),
       .mlflow_uri = mlflow_uri,

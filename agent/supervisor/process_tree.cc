@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <map>
@@ -32,6 +33,7 @@ struct Process {
   pid_t parent = 0;
   std::string start_time;  // Tells it from a later one with its pid.
   int64_t cpu_ticks = 0;
+  bool named_starter = false;
 };
 
 std::optional<Process> InspectProcess(pid_t pid) {
@@ -49,6 +51,7 @@ std::optional<Process> InspectProcess(pid_t pid) {
   if (fields[0] == "Z" && fields[17] == "1")
     return std::nullopt;  // Dead, with no thread left.
   process.start_time = fields[19];
+  process.named_starter = absl::StrContains(*stat, " (starter");
   for (const std::string_view field : std::span(fields).subspan(11, 4)) {
     if (int64_t ticks = 0; absl::SimpleAtoi(field, &ticks))
       process.cpu_ticks += ticks;
@@ -85,6 +88,16 @@ std::vector<Process> FindDescendants() {
   });
 }
 
+// Apptainer and Singularity stay as the parent of a container's first process,
+// and pass every signal on to it.
+bool RelaysSignals(const Process& process) {
+  return process.named_starter &&
+         absl::StrContains(
+             ReadFile(absl::StrCat("/proc/", process.pid, "/cmdline"), kMiB)
+                 .value_or(""),
+             " runtime parent");
+}
+
 // Returns whether the process was still there, and ours to signal.
 bool Signal(const Process& process, int signal_number) {
   const UniqueFd handle(static_cast<int>(syscall(kPidfdOpen, process.pid, 0)));
@@ -99,7 +112,12 @@ bool Signal(const Process& process, int signal_number) {
 }  // namespace
 
 void SignalDescendants(int signal_number) {
-  for (const Process& process : FindDescendants()) {
+  const std::vector<Process> processes = FindDescendants();
+  for (const Process& process : processes) {
+    // Its child would get the signal twice, perhaps while it saves its work.
+    if (signal_number != SIGKILL && RelaysSignals(process) &&
+        std::ranges::count(processes, process.pid, &Process::parent) > 0)
+      continue;
     Signal(process, signal_number);
     if (signal_number != SIGKILL)
       Signal(process, SIGCONT);  // A stopped one would not see it.

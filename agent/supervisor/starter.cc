@@ -37,14 +37,27 @@ void MountReadOnly(const char* folder) {
 absl::StatusOr<pid_t> StartProcess(const Launch& launch,
                                    const Launch::Process& process,
                                    SpawnOptions options) {
-  ASSIGN_OR_RETURN(options.program,
-                   FindCommand(options.argv.front(), SearchPath(launch)));
+  const bool contained = !launch.variable_prefix.empty();
+  // A container's commands cannot be seen from here.
+  if (!contained) {
+    ASSIGN_OR_RETURN(options.program,
+                     FindCommand(options.argv.front(), SearchPath(launch)));
+  }
+  if (!launch.wrapper.empty()) {
+    options.program = launch.wrapper.front();
+    options.argv.insert(options.argv.begin(), launch.wrapper.begin(),
+                        launch.wrapper.end());
+  }
   std::vector<std::string> environment =
       options.environment.value_or(std::vector<std::string>());
   environment.insert(environment.end(), launch.environment.begin(),
                      launch.environment.end());
   environment.insert(environment.end(), process.environment.begin(),
                      process.environment.end());
+  for (std::string& entry : environment)
+    entry.insert(0, launch.variable_prefix);
+  environment.insert(environment.end(), launch.wrapper_environment.begin(),
+                     launch.wrapper_environment.end());
   options.environment = std::move(environment);
   const pid_t pid = Spawn(options);
   if (pid >= 0) return pid;

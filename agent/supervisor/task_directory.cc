@@ -15,9 +15,10 @@ namespace muster::agent {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Launch::Process, rank,
                                                 environment)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(
-    Launch, command, directory, environment, processes, grace_ms,
-    log_limit_bytes, time_limit_ms, hang_timeout_ms, memory_limit_bytes, cgroup,
-    mark, read_only, interactive, token, resumed, notes)
+    Launch, command, directory, environment, processes, wrapper,
+    variable_prefix, wrapper_environment, grace_ms, log_limit_bytes,
+    time_limit_ms, hang_timeout_ms, memory_limit_bytes, cgroup, mark, read_only,
+    interactive, token, resumed, image_digest, notes)
 
 namespace {
 

@@ -33,6 +33,12 @@ struct Launch {
   std::string directory;
   std::vector<std::string> environment;  // NAME=value.
   std::vector<Process> processes;
+  // Goes before every command, to run it in an image or a conda environment.
+  std::vector<std::string> wrapper;
+  // Set for a container. Its runtime gets `wrapper_environment`, and passes on
+  // the variables whose names have this before them.
+  std::string variable_prefix;
+  std::vector<std::string> wrapper_environment;
   int64_t grace_ms = 0;
   int64_t log_limit_bytes = 0;
   // Each of these three is 0 where there is none.
@@ -51,7 +57,9 @@ struct Launch {
   std::string token;
   bool resumed = false;
 
-  std::vector<std::string> notes;  // For the agent to pass on.
+  // For the agent to pass on.
+  std::string image_digest;
+  std::vector<std::string> notes;
 };
 
 struct TaskFailure {

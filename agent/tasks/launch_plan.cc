@@ -25,6 +25,7 @@ int64_t Milliseconds(const google::protobuf::Duration& duration) {
 
 bool LacksPythonEnvironment(const wire::Assignment& assignment) {
   return !assignment.python_environment().empty() &&
+         assignment.image().empty() && assignment.conda_text().empty() &&
          !assignment.env().contains("PATH") &&
          !IsDirectory(assignment.python_environment());
 }
@@ -186,7 +187,8 @@ absl::Status CheckNodeSuits(const NodeContext& node,
 }
 
 Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment,
-                  const TaskDirectory& directory) {
+                  const TaskDirectory& directory,
+                  const JobEnvironment& environment) {
   Launch launch = {
       .command = {assignment.command().begin(), assignment.command().end()},
       .directory = assignment.in_place_directory().empty()
@@ -225,6 +227,7 @@ Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment,
     absl::StrAppend(&path, path.empty() ? "" : ":",
                     node.python_directory.native());
   }
+  EnterEnvironment(node, assignment, directory, environment, variables, launch);
   for (int local_rank = 0; local_rank < assignment.processes(); ++local_rank) {
     Launch::Process& process =
         launch.processes.emplace_back(assignment.first_rank() + local_rank);

@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "agent/supervisor/task_directory.h"
+#include "agent/tasks/job_environment.h"
 #include "agent/tasks/node_context.h"
 
 namespace muster::agent {
@@ -25,7 +26,8 @@ absl::Status CheckGpus(const NodeContext& node,
 
 // `assignment` must have its master_port.
 Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment,
-                  const TaskDirectory& directory);
+                  const TaskDirectory& directory,
+                  const JobEnvironment& environment);
 
 // See TaskReport.master_port.
 int PortsToClaim(const wire::Assignment& assignment);

@@ -55,7 +55,8 @@ struct NodeContext {
   std::string language;  // LANG
   Path program_directory;
   Path tasks_directory;
-  Path cgroup_parent;  // Empty if none may be made.
+  Path environments_directory;  // For images and conda environments.
+  Path cgroup_parent;           // Empty if none may be made.
                        // The folder that holds the Python package, or empty.
   Path python_directory;
   std::string mlflow_uri;

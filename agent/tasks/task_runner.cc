@@ -143,6 +143,7 @@ absl::Status TaskRunner::StageAndSpawn() {
   RETURN_IF_ERROR(
       Persist([&] { return workspace_.Stage(assignment_, stopped); }, stopped));
   for (const std::string& note : workspace_.notes()) AddNote(note);
+  RETURN_IF_ERROR(StageEnvironment());
   RETURN_IF_ERROR(CheckGpus(node_, assignment_));
   const int rank = assignment_.id().node_rank();
   const int ports = PortsToClaim(assignment_);
@@ -177,12 +178,24 @@ absl::Status TaskRunner::StageAndSpawn() {
   return SpawnSupervisor(claim);
 }
 
+absl::Status TaskRunner::StageEnvironment() {
+  const BuildWatcher watcher = {.interrupted = [this] { return IsStopped(); },
+                                .note =
+                                    [this](std::string_view words) {
+                                      AddNote(words);
+                                      Enter(wire::PHASE_STAGING);
+                                    }};
+  ASSIGN_OR_RETURN(environment_,
+                   PrepareEnvironment(node_, assignment_, watcher));
+  return absl::OkStatus();
+}
+
 absl::Status TaskRunner::SpawnSupervisor(const PortClaim& claim) {
   RETURN_IF_ERROR(ReplaceFile(directory_.AssignmentFile(),
                               assignment_.SerializeAsString(),
                               Durability::kSurvivesProcess));
-  RETURN_IF_ERROR(
-      directory_.WriteLaunch(PlanLaunch(node_, assignment_, directory_)));
+  RETURN_IF_ERROR(directory_.WriteLaunch(
+      PlanLaunch(node_, assignment_, directory_, environment_)));
   ASSIGN_OR_RETURN(const UniqueFd log,
                    Open(directory_.SupervisorLog(), O_WRONLY | O_CREAT));
   ASSIGN_OR_RETURN(const UniqueFd listener, ListenInTask(directory_));
@@ -210,6 +223,7 @@ void TaskRunner::SetSupervisor(UniqueFd socket) {
 void TaskRunner::Follow() {
   const Launch launch = directory_.ReadLaunch().value_or(Launch());
   for (const std::string& note : launch.notes) AddNote(note);
+  report_.set_image_digest(launch.image_digest);
   Enter(wire::PHASE_RUNNING);
   GpuMeter gpu_meter(*node_.health, GrantedGpus(node_, assignment_));
   while (supervisor_.valid() && !ReceiveMessages(supervisor_).closed) {

@@ -8,6 +8,7 @@
 #include "absl/synchronization/mutex.h"
 #include "agent/supervisor/task_directory.h"
 #include "agent/tasks/checkpoint_uploader.h"
+#include "agent/tasks/job_environment.h"
 #include "agent/tasks/log_shipper.h"
 #include "agent/tasks/node_context.h"
 #include "agent/tasks/port_claim.h"
@@ -46,6 +47,7 @@ class TaskRunner {
   bool Start();
   // Returns CANCELLED if the task was stopped first.
   absl::Status StageAndSpawn();
+  absl::Status StageEnvironment();
   absl::Status SpawnSupervisor(const PortClaim& claim);
   void SetSupervisor(UniqueFd socket);
   void Follow();
@@ -72,6 +74,7 @@ class TaskRunner {
   wire::Assignment assignment_;
   wire::TaskReport report_;
   Workspace workspace_;
+  JobEnvironment environment_;
   LogShipper shipper_;
   CheckpointUploader uploader_;
 

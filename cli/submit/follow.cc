@@ -4,6 +4,8 @@
 #include <atomic>
 #include <csignal>
 #include <cstdlib>
+#include <set>
+#include <string>
 
 #include "absl/strings/str_cat.h"
 #include "cli/render/comparison.h"
@@ -54,11 +56,33 @@ void AnnounceAttempt(const v1::Job& job, const v1::Attempt& attempt) {
       "."));
 }
 
-void ReportNotes(const v1::Attempt& attempt) {
+// Leaves out those that were shown while the attempt started.
+void ReportNotes(const v1::Job& job, const v1::Attempt& attempt) {
+  static auto& shown = *new std::set<std::string>();
   for (const v1::Task& task : attempt.tasks()) {
-    for (const std::string& note : task.notes())
-      Note(absl::StrCat(task.node(), ": ", note));
+    for (const std::string& note : task.notes()) {
+      const std::string line = absl::StrCat(task.node(), ": ", note);
+      if (shown.insert(absl::StrCat(job.id(), ".", attempt.number(), " ", line))
+              .second)
+        Note(line);
+    }
   }
+}
+
+// Shows how the pull of an image or the build of an environment goes, until the
+// attempt's processes have started or it has ended.
+absl::Status AwaitEnvironment(const Client& client, const v1::Job& job,
+                              int number) {
+  if (job.spec().image().empty() && job.spec().conda_file().empty() &&
+      job.spec().conda_text().empty())
+    return absl::OkStatus();
+  const auto has_started = [&](const v1::Job& latest) {
+    if (latest.attempts_size() < number) return false;
+    const v1::Attempt& attempt = latest.attempts(number - 1);
+    ReportNotes(latest, attempt);
+    return attempt.has_start_time() || attempt.has_end_time();
+  };
+  return client.Watch(job.id(), absl::InfiniteFuture(), has_started).status();
 }
 
 }  // namespace
@@ -91,7 +115,10 @@ absl::StatusOr<v1::Job> FollowLogs(const Client& client, v1::Job job,
       ASSIGN_OR_RETURN(job, AwaitAttempt(client, job.id(), number));
       if (job.attempts_size() < number) return job;
     }
-    if (announce) AnnounceAttempt(job, job.attempts(number - 1));
+    if (announce) {
+      AnnounceAttempt(job, job.attempts(number - 1));
+      RETURN_IF_ERROR(AwaitEnvironment(client, job, number));
+    }
 
     request.set_attempt(number);
     LogPrinter printer(/*one_rank=*/request.has_rank());
@@ -109,7 +136,7 @@ absl::StatusOr<v1::Job> FollowLogs(const Client& client, v1::Job job,
                           }));
     if (job.has_end_time() && job.attempts_size() <= number) return job;
     const v1::Attempt& ended = job.attempts(number - 1);
-    ReportNotes(ended);
+    ReportNotes(job, ended);
     Note(absl::StrCat("Attempt ", number, " of job ", job.id(),
                       " ended: ", ended.reason(), "."));
   }
@@ -151,6 +178,8 @@ absl::StatusOr<v1::Job> AwaitRunning(const Client& client, int64_t id) {
   std::string last_reason;
   return client.Watch(id, absl::InfiniteFuture(), [&](const v1::Job& job) {
     if (job.state() == v1::JOB_STATE_QUEUED) NoteWaiting(job, last_reason);
+    if (job.state() == v1::JOB_STATE_STARTING && !job.attempts().empty())
+      ReportNotes(job, *job.attempts().rbegin());
     return job.state() == v1::JOB_STATE_RUNNING;
   });
 }
@@ -169,7 +198,7 @@ absl::StatusOr<int> Follow(const Client& client, const v1::Job& submitted) {
 }
 
 int ReportEnding(const v1::Job& job) {
-  if (!job.attempts().empty()) ReportNotes(*job.attempts().rbegin());
+  if (!job.attempts().empty()) ReportNotes(job, *job.attempts().rbegin());
   Note(DescribeEnding(job));
   return job.has_exit_code() ? job.exit_code() : kExitBySignal + SIGTERM;
 }

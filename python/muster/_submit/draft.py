@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from muster._files.selection import existing_folder
 from muster._submit.options import Command, HasId, JobReference
 from muster._submit.sweep import SWEEP_KEYS, set_sweep_option
 from muster._submit.values import as_mapping, as_text, assign, at
-from muster._units import parse_duration, parse_size
+from muster._units import Duration, parse_duration, parse_size
 from muster.v1.job_pb2 import Dependency, Input, JobSpec
 
 _CONDITIONS = {
@@ -24,6 +25,7 @@ _CONDITIONS = {
     "after_any": Dependency.CONDITION_ANY,
 }
 _MAPS = {"env": "env", "node_label": "node_labels", "param": "params", "params": "params"}
+_CONDA_FILE_LIMIT_BYTES = 256 * 1024
 _PLACEHOLDER = re.compile(r"\{\w+\}")
 _SHELL_SYNTAX = re.compile(r"""[|&;<>()$`\\"'*?\[\]{}~#\t\n]|^[^ ]*=|^exit( |$)""")
 _DATASET = re.compile(f"{NAME_PATTERN}(@[0-9]+)?")
@@ -36,6 +38,8 @@ class Draft:
     spec: JobSpec = field(default_factory=JobSpec)
     input_folders: dict[str, Path] = field(default_factory=dict)
     in_place: bool = False
+    # Takes the place of the submission's folder.
+    code: Path | None = None
     # In a pipeline: the ids that stand for its jobs' names.
     ids: Mapping[str, int] = field(default_factory=dict)
 
@@ -47,6 +51,9 @@ class Draft:
         for key, value in given.items():
             with at(key):
                 self._set(key, value)
+        # The submitter's environment would only get in the way of the job's own.
+        if self.spec.image or self.spec.conda_text:
+            self.spec.python_environment = ""
 
     def _set(self, key: str, value: Any) -> None:
         spec = self.spec
@@ -68,6 +75,15 @@ class Draft:
                         self._set_input(name, source)
             case "no_retry_on":
                 spec.no_retry_on[:] = [value] if isinstance(value, int) else value
+            case "only_node" | "avoid_node":
+                getattr(spec, f"{key}s")[:] = [value] if isinstance(value, str) else value
+            case "begin":
+                spec.begin_time.FromDatetime(_begin_time(value))
+            case "conda":
+                path = Path(value).expanduser()
+                spec.conda_file, spec.conda_text = path.name, _conda_text(path)
+            case "code":
+                self.code = existing_folder(value)
             case "in_place":
                 self.in_place = bool(value)
             case _ if key in _MAPS:
@@ -144,6 +160,31 @@ def job_id(job: JobReference, ids: Mapping[str, int] | None = None) -> int:
         names = f", or one of the pipeline's names: {', '.join(ids)}" if ids else ""
         raise InvalidRequestError(f"{job!r:.80} is no job; give a Job or its id{names}")
     return number
+
+
+def _begin_time(value: Duration | datetime) -> datetime:
+    """A time without a zone is local."""
+    if isinstance(value, datetime):
+        return value.astimezone(timezone.utc)
+    try:
+        if isinstance(value, str) and re.match(r"\d{4}-", value):
+            return _begin_time(datetime.fromisoformat(value.replace("Z", "+00:00")))
+        return datetime.now(timezone.utc) + parse_duration(value)
+    except ValueError:
+        raise ValueError(
+            f"{value!r:.80} is no time; write it like 2h or 2030-01-31T18:00:00"
+        ) from None
+
+
+def _conda_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > _CONDA_FILE_LIMIT_BYTES:
+            raise ValueError(f"{path} is larger than {_CONDA_FILE_LIMIT_BYTES // 1024} KiB")
+        return path.read_text(encoding="utf-8")
+    except OSError as error:
+        raise ValueError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise ValueError(f"{path} is not UTF-8 text; save it in that encoding") from None
 
 
 def _dataset(reference: str) -> Input:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 from typing import Literal, Protocol, TypedDict, runtime_checkable
 
 from muster._datasets import Dataset
@@ -28,9 +29,14 @@ class JobOptions(TypedDict, total=False):
     gpu_model: str
     gpu_memory: Size
     node_label: Mapping[str, object]
+    only_node: str | Iterable[str]
+    avoid_node: str | Iterable[str]
+    exclusive: bool
     nodes: int
     ddp: bool
     procs_per_node: int
+    tensorflow: bool
+    ports: int
     cpus: float
     memory: Size
     name: str
@@ -45,6 +51,7 @@ class JobOptions(TypedDict, total=False):
     no_retry_on: Iterable[int]
     no_requeue: bool
     hold: bool
+    begin: Duration | datetime
     array: str | range
     after: JobReference | Iterable[JobReference]
     after_failure: JobReference | Iterable[JobReference]
@@ -54,6 +61,9 @@ class JobOptions(TypedDict, total=False):
     inputs: Mapping[str, InputSource]
     param: Mapping[str, object]
     params: Mapping[str, object]
+    image: str
+    conda: str | os.PathLike[str]
+    code: str | os.PathLike[str]
     in_place: bool
 
 

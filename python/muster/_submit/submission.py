@@ -36,11 +36,17 @@ def send_files(scheduler: Scheduler, drafts: Sequence[Draft], folder: Folder) ->
     """Fills in the specs' code, inputs and provenance. Without a `folder`, the code stays as is."""
     if not all(draft.spec.command for draft in drafts):
         raise InvalidRequestError("command: is missing; say which program to run")
+    by_folder: dict[str | os.PathLike[str], list[Draft]] = {}
     for draft in drafts:
+        code = draft.code or folder
         if draft.in_place:
-            draft.spec.in_place_directory = _shared_directory(folder)
-    if folder is not None:
-        _send_code(scheduler, drafts, folder)
+            draft.spec.in_place_directory = _shared_directory(code)
+        elif draft.code:
+            draft.spec.in_place_directory = ""
+        if code is not None:
+            by_folder.setdefault(code, []).append(draft)
+    for code, sharing in by_folder.items():
+        _send_code(scheduler, sharing, code)
 
     digests: dict[Path, str] = {}
     for draft in drafts:
@@ -49,11 +55,12 @@ def send_files(scheduler: Scheduler, drafts: Sequence[Draft], folder: Folder) ->
                 digests[source] = upload_files(scheduler, select_input(source), name)
             draft.spec.inputs[name].digest = digests[source]
 
-    if packages := list_packages(drafts[0].spec.python_environment):
+    local = [draft.spec for draft in drafts if not (draft.spec.image or draft.spec.conda_text)]
+    if local and (packages := list_packages(local[0].python_environment)):
         text = "".join(f"{line}\n" for line in packages)
         digest = upload_bytes(scheduler, text.encode(), "the list of packages")
-        for draft in drafts:
-            draft.spec.provenance.packages_digest = digest
+        for spec in local:
+            spec.provenance.packages_digest = digest
 
 
 def _send_code(

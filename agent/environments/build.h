@@ -1,0 +1,73 @@
+// Makes a folder once for all of a node's tasks, with other people's programs.
+
+#ifndef MUSTER_AGENT_ENVIRONMENTS_BUILD_H_
+#define MUSTER_AGENT_ENVIRONMENTS_BUILD_H_
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "common/base/file.h"
+
+namespace muster::agent {
+
+// The task on whose behalf something is built.
+struct BuildWatcher {
+  std::function<bool()> interrupted;
+  // Hears of the progress, a bounded number of times.
+  std::function<void(std::string_view)> note;
+};
+
+// One task's turn at a folder. It belongs to that task's thread.
+//
+// The folder is filled where it stays, since a conda environment cannot be
+// moved. It counts once its receipt is there. Whatever lies in it without one
+// was left by a build that was cut short, and the next build clears it away.
+class Build {
+ public:
+  // `doing` reads like "pulling the image python:3.12".
+  Build(Path folder, std::string doing, BuildWatcher watcher);
+
+  // Calls `fill`, unless the folder is complete or another task completes it
+  // meanwhile. Returns the receipt, which is what `fill` returned then.
+  // CANCELLED if the task was interrupted.
+  absl::StatusOr<std::string> Once(
+      absl::FunctionRef<absl::StatusOr<std::string>()> fill);
+
+  // For `fill`: runs a program in Scratch(), with the agent's variables and
+  // these NAME=value entries. If it fails, the status is INVALID_ARGUMENT and
+  // holds the end of its log.
+  absl::Status Run(const std::vector<std::string>& command,
+                   std::vector<std::string> variables);
+
+  const Path& folder() const { return folder_; }
+  // Lasts as long as `fill` runs.
+  Path Scratch() const { return folder_ / "scratch"; }
+
+ private:
+  absl::StatusOr<UniqueFd> AwaitTurn() const;
+  absl::StatusOr<std::string> Fill(
+      absl::FunctionRef<absl::StatusOr<std::string>()> fill);
+  // Kills what still writes to the folder, and removes it.
+  absl::Status Clear() const;
+  void NoteProgressIfDue();
+
+  Path Log() const { return folder_ / "log"; }
+  Path Receipt() const { return folder_ / "complete"; }
+  // In the environment of every program that works on the folder.
+  std::string Marker() const { return "MUSTER_BUILD_DIR=" + folder_.native(); }
+
+  const Path folder_;
+  const std::string doing_;
+  const BuildWatcher watcher_;
+  absl::Time start_;
+  int progress_notes_ = 0;
+};
+
+}  // namespace muster::agent
+
+#endif  // MUSTER_AGENT_ENVIRONMENTS_BUILD_H_

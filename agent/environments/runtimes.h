@@ -1,0 +1,17 @@
+// Finds the programs that provide jobs' environments.
+
+#ifndef MUSTER_AGENT_ENVIRONMENTS_RUNTIMES_H_
+#define MUSTER_AGENT_ENVIRONMENTS_RUNTIMES_H_
+
+#include <map>
+#include <string>
+#include <string_view>
+
+namespace muster::agent {
+
+// For Machine::runtimes. `search_path` is written like PATH.
+std::map<std::string, std::string> FindRuntimes(std::string_view search_path);
+
+}  // namespace muster::agent
+
+#endif  // MUSTER_AGENT_ENVIRONMENTS_RUNTIMES_H_

@@ -1,0 +1,202 @@
+#include "agent/tasks/job_environment.h"
+
+#include <unistd.h>
+
+#include <filesystem>
+#include <string_view>
+#include <system_error>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "agent/supervisor/process_tree.h"
+#include "common/base/job_bounds.h"
+#include "common/base/status.h"
+
+namespace muster::agent {
+namespace {
+
+// What `conda activate` does beyond setting variables. The scripts get no
+// arguments, and what they print stays out of the job's log.
+constexpr char kRunActivationScripts[] = R"(activate() {
+  for script in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do
+    if [ -f "$script" ]; then . "$script"; fi
+  done
+}
+activate </dev/null >/dev/null 2>&1
+)";
+
+absl::StatusOr<Path> RuntimeProgram(const NodeContext& node,
+                                    const std::string& runtime) {
+  const auto found = node.machine.runtimes.find(runtime);
+  if (found == node.machine.runtimes.end())
+    return absl::FailedPreconditionError(
+        absl::StrCat("its agent no longer finds ", runtime, " on its PATH"));
+  return Path(found->second);
+}
+
+std::string SingleQuoted(std::string_view text) {
+  return absl::StrCat("'", absl::StrReplaceAll(text, {{"'", R"('\'')"}}), "'");
+}
+
+// A shell of the system at `root`, or empty. Many activation scripts need bash.
+std::string ShellOf(const Path& root, bool prefer_bash) {
+  const auto has = [&](const char* shell) {
+    // A link is not followed, since it may only make sense from inside.
+    std::error_code error;
+    return std::filesystem::exists(
+        std::filesystem::symlink_status(root / shell, error));
+  };
+  if (prefer_bash && has("bin/bash")) return "/bin/bash";
+  return has("bin/sh") ? "/bin/sh" : "";
+}
+
+void WrapInShell(const std::string& shell, std::string_view prelude,
+                 Launch& launch) {
+  launch.wrapper.insert(
+      launch.wrapper.end(),
+      {shell, "-c", absl::StrCat(prelude, R"(exec "$@")"), "muster"});
+}
+
+// The node's folders that the job sees at their own paths, and whether each is
+// read-only. A folder sorts before those within it.
+std::map<Path, bool> FoldersToMount(const NodeContext& node,
+                                    const wire::Assignment& assignment,
+                                    const TaskDirectory& directory,
+                                    const JobEnvironment& environment) {
+  std::map<Path, bool> folders;
+  for (const auto& [name, input] : assignment.inputs()) {
+    if (input.node_path().empty()) {
+      folders[node.cache->root()] = true;
+    } else {
+      // Where its link leads, and what its variable says.
+      folders[input.node_path()] = true;
+      folders[Absolute(input.node_path())] = true;
+    }
+  }
+  if (!node.python_directory.empty()) folders[node.python_directory] = true;
+  if (environment.conda) folders[environment.conda->prefix] = true;
+  folders[directory.root()] = false;
+  if (!assignment.in_place_directory().empty())
+    folders[assignment.in_place_directory()] = false;
+  return folders;
+}
+
+// Unlike --bind, --mount can quote the commas and colons of a path.
+std::string MountOption(const Path& folder, bool read_only) {
+  const std::string path =
+      absl::StrReplaceAll(folder.native(), {{"\"", "\"\""}});
+  return absl::StrCat("--mount=type=bind,\"source=", path,
+                      "\",\"destination=", path, "\"", read_only ? ",ro" : "");
+}
+
+// Moves the variables that the image has a say in from `variables` into lines
+// of shell, which run once the image's own are set.
+std::string ContainerPrelude(const NodeContext& node,
+                             const wire::Assignment& assignment,
+                             std::map<std::string, std::string>& variables) {
+  std::string prelude;
+  if (assignment.env().contains("HOME"))
+    prelude =
+        absl::StrCat("export HOME=", SingleQuoted(variables["HOME"]), "\n");
+  if (!node.python_directory.empty() &&
+      !assignment.env().contains("PYTHONPATH")) {
+    variables.erase("PYTHONPATH");
+    absl::StrAppend(&prelude,
+                    R"(export PYTHONPATH="${PYTHONPATH:+$PYTHONPATH:}")",
+                    SingleQuoted(node.python_directory.native()), "\n");
+  }
+  return prelude;
+}
+
+void EnterImage(const NodeContext& node, const wire::Assignment& assignment,
+                const TaskDirectory& directory,
+                const JobEnvironment& environment, const Image& image,
+                std::map<std::string, std::string>& variables, Launch& launch) {
+  // Without --no-eval, the runtime would expand `$(...)` in the variables.
+  launch.wrapper = {image.runtime.native(), "--silent", "exec", "--no-eval",
+                    "--pwd=" + launch.directory};
+  // Root could otherwise mount its inputs anew, and write to them.
+  if (geteuid() == 0) launch.wrapper.emplace_back("--no-privs");
+  if (assignment.gpu_uuids_size() > 0 &&
+      !variables.contains("MUSTER_FAKE_GPUS"))
+    launch.wrapper.emplace_back("--nv");
+  for (const auto& [folder, read_only] :
+       FoldersToMount(node, assignment, directory, environment))
+    launch.wrapper.push_back(MountOption(folder, read_only));
+  launch.wrapper.push_back(image.sandbox.native());
+  // The shell also gives a missing command its usual status, 127.
+  if (const std::string shell =
+          ShellOf(image.sandbox, environment.conda.has_value());
+      !shell.empty()) {
+    WrapInShell(shell,
+                absl::StrCat(ContainerPrelude(node, assignment, variables),
+                             environment.conda ? kRunActivationScripts : ""),
+                launch);
+  }
+
+  launch.image_digest = image.digest;
+  const std::string stem = VariableStem(image.runtime);
+  launch.variable_prefix = stem + "ENV_";
+  launch.wrapper_environment = {
+      "PATH=" + GetEnv("PATH"), "HOME=" + node.account.home,
+      absl::StrCat(kTaskMarkerVariable, "=", directory.root().native())};
+  for (const auto& [name, value] : assignment.env()) {
+    if (name.starts_with(stem + "_"))
+      launch.wrapper_environment.push_back(absl::StrCat(name, "=", value));
+  }
+  variables.erase("HOME");  // The runtime sets it, and takes no other.
+  if (!assignment.env().contains("PATH")) variables.erase("PATH");
+  if (environment.conda && !variables.contains("PATH"))
+    variables["PREPEND_PATH"] = environment.conda->prefix / "bin";
+}
+
+}  // namespace
+
+absl::StatusOr<JobEnvironment> PrepareEnvironment(
+    const NodeContext& node, const wire::Assignment& assignment,
+    const BuildWatcher& watcher) {
+  JobEnvironment environment;
+  if (!assignment.image().empty()) {
+    ASSIGN_OR_RETURN(const Path runtime, RuntimeProgram(node, kImageRuntime));
+    ASSIGN_OR_RETURN(
+        environment.image,
+        PullImage(runtime, assignment.image(),
+                  node.environments_directory / "images", watcher));
+  }
+  if (!assignment.conda_text().empty()) {
+    ASSIGN_OR_RETURN(const Path installer, RuntimeProgram(node, kCondaRuntime));
+    ASSIGN_OR_RETURN(
+        environment.conda,
+        BuildConda(installer, assignment.conda_file(), assignment.conda_text(),
+                   node.environments_directory / "conda", watcher));
+  }
+  return environment;
+}
+
+void EnterEnvironment(const NodeContext& node,
+                      const wire::Assignment& assignment,
+                      const TaskDirectory& directory,
+                      const JobEnvironment& environment,
+                      std::map<std::string, std::string>& variables,
+                      Launch& launch) {
+  if (!environment.image && !environment.conda) return;
+  // Packages in the account's home would come before the job's own.
+  variables.emplace("PYTHONNOUSERSITE", "1");
+  if (environment.conda) {
+    const CondaEnvironment& conda = *environment.conda;
+    variables.insert(conda.variables.begin(), conda.variables.end());
+    variables["CONDA_PREFIX"] = conda.prefix;
+    variables["PATH"] =
+        absl::StrCat(conda.prefix.native(), "/bin:", variables["PATH"]);
+  }
+  if (environment.image) {
+    EnterImage(node, assignment, directory, environment, *environment.image,
+               variables, launch);
+  } else {
+    WrapInShell(ShellOf("/", /*prefer_bash=*/true), kRunActivationScripts,
+                launch);
+  }
+}
+
+}  // namespace muster::agent

@@ -1,0 +1,295 @@
+"""--image and --conda, with real Apptainer, conda and pip, on images and packages made here."""
+
+import hashlib
+import io
+import json
+import os
+import re
+import shutil
+import subprocess
+import tarfile
+import zipfile
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+
+import muster
+from harness import Process, assert_mentions, eventually, report, shell, write_tree
+
+
+def archive(files, mode="w"):
+    """A tar file of executables, by name."""
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode=mode) as tar:
+        for name, content in files.items():
+            entry = tarfile.TarInfo(name)
+            entry.size, entry.mode = len(content), 0o755
+            tar.addfile(entry, io.BytesIO(content))
+    return buffer.getvalue()
+
+
+def make_image(path, greeting="hello"):
+    """Saves, as `docker save` would, an image of this machine's shell and a `greet` of its own."""
+    files = {"opt/tools/greet": f"#!/bin/sh\necho {greeting} from the image\n".encode()}
+    for name in ("sh", "cat", "id", "sleep"):
+        program = shutil.which(name, path=os.defpath)
+        libraries = re.findall(r"/\S+", subprocess.check_output(["ldd", program], text=True))
+        for place, source in [(f"/bin/{name}", program), *((each, each) for each in libraries)]:
+            files[place[1:]] = Path(source).read_bytes()
+    layer = archive(files)
+    config = {
+        "architecture": "amd64",
+        "os": "linux",
+        "config": {"Env": ["PATH=/opt/tools:/bin", "KEPT=image", "WORDS=image", "PYTHONPATH=/app"]},
+        "rootfs": {"type": "layers", "diff_ids": [f"sha256:{hashlib.sha256(layer).hexdigest()}"]},
+    }
+    manifest = [{"Config": "config.json", "RepoTags": ["tiny:1"], "Layers": ["layer.tar"]}]
+    texts = {"config.json": config, "manifest.json": manifest}
+    parts = {name: json.dumps(value).encode() for name, value in texts.items()}
+    path.write_bytes(archive({"layer.tar": layer, **parts}))
+    return f"docker-archive:{path}"
+
+
+def make_channel(folder, packages):
+    """A conda channel of {(name, version): {path: text}}."""
+    (folder / "noarch").mkdir(parents=True)
+    (folder / "noarch/repodata.json").write_text('{"packages": {}}')
+    (folder / "linux-64").mkdir()
+    records = {}
+    for (name, version), files in packages.items():
+        index = {"name": name, "version": version, "build": "0", "build_number": 0, "depends": []}
+        index["subdir"] = "linux-64"
+        texts = {**files, "info/index.json": json.dumps(index), "info/files": "\n".join(files)}
+        package = archive({path: text.encode() for path, text in texts.items()}, "w:bz2")
+        file_name = f"{name}-{version}-0.tar.bz2"
+        (folder / "linux-64" / file_name).write_bytes(package)
+        digest = hashlib.sha256(package).hexdigest()
+        records[file_name] = {**index, "size": len(package), "sha256": digest}
+    (folder / "linux-64/repodata.json").write_text(json.dumps({"packages": records}))
+
+
+def make_wheel(folder):
+    folder.mkdir()
+    info = "birdsong-1.0.dist-info"
+    with zipfile.ZipFile(folder / "birdsong-1.0-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("birdsong.py", "print('tweet')\n")
+        wheel.writestr(f"{info}/METADATA", "Metadata-Version: 2.1\nName: birdsong\nVersion: 1.0\n")
+        wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+        wheel.writestr(f"{info}/RECORD", "")
+
+
+@pytest.fixture
+def image(tmp_path):
+    return make_image(tmp_path / "image.tar")
+
+
+@pytest.fixture
+def node_settings(clients, tmp_path, gate):
+    """Variables for an agent that has Apptainer, and only the test's own packages to install.
+
+    Installing the conda package `slow` leaves its pid in slow.pid, and waits at the gate.
+    """
+    # Its Python is a virtual environment of the clients' one, and so borrows that one's pip.
+    launcher = f'#!/bin/bash\nexec -a "$0" {clients}/python "$@"\n'
+    make_channel(
+        tmp_path / "channel",
+        {
+            ("python", "3.12.0"): {
+                "bin/python": launcher,
+                "pyvenv.cfg": f"home = {clients}\ninclude-system-site-packages = true\n",
+            },
+            ("pip", "25.0"): {"share/pip": ""},
+            ("chirp", "1.0"): {
+                "bin/chirp": '#!/bin/sh\necho "chirp $ACTIVATED $DECLARED"\n',
+                "etc/conda/activate.d/chirp.sh": "echo noise\nexport ACTIVATED=activated\n",
+            },
+            ("slow", "1.0"): {
+                "bin/.slow-post-link.sh": f"echo $$ > {tmp_path}/slow.pid\n{gate.shell}\n"
+            },
+        },
+    )
+    make_wheel(tmp_path / "wheels")
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/apptainer").symlink_to(clients / "apptainer")
+    return {
+        "PATH": f"{tmp_path / 'bin'}:{os.environ['PATH']}",
+        "CONDA_CHANNELS": (tmp_path / "channel").as_uri(),
+        "CONDA_PKGS_DIRS": str(tmp_path / "packages"),
+        "PIP_NO_INDEX": "1",
+        "PIP_FIND_LINKS": str(tmp_path / "wheels"),
+    }
+
+
+@pytest.fixture
+def node(start_cluster, node_settings):
+    return start_cluster("--nodes", 1, "--fake-gpus", 1, "--cpus", 8, env=node_settings)
+
+
+@pytest.fixture
+def conda_flags(folder, tmp_path):
+    """Writes an environment.yml with these dependencies, and returns the flags that name it."""
+
+    def write(*dependencies):
+        lines = ["name: birds", f"channels: ['{(tmp_path / 'channel').as_uri()}', nodefaults]"]
+        lines += ["variables: {DECLARED: declared}", "dependencies:"]
+        lines += [f"  - {dependency}" for dependency in dependencies]
+        (folder / "environment.yml").write_text("\n".join(lines) + "\n")
+        return ["--conda", "environment.yml"]
+
+    return write
+
+
+def task_of(cluster, job):
+    return cluster.show(job)["attempts"][-1]["tasks"][0]
+
+
+def did_the_work(cluster, job):
+    return any("does once" in note for note in task_of(cluster, job).get("notes", []))
+
+
+def await_slow_install(tmp_path):
+    pid_file = tmp_path / "slow.pid"
+    return Process(eventually(lambda: pid_file.exists() and pid_file.read_text(), "the install"))
+
+
+def test_a_job_runs_in_its_image_with_its_files_and_variables(node, image, folder, tmp_path):
+    write_tree(folder, {"code.txt": "code\n"})
+    data = write_tree(tmp_path / "data", {"a.txt": "data\n"})
+    words = "$(id) `id` 'a' \"b\""
+    script = f"""
+        greet; id -u; cat code.txt birds/a.txt "$MUSTER_INPUT_BIRDS/a.txt"
+        echo "$KEPT $WORDS $CUDA_VISIBLE_DEVICES ${{PYTHONPATH%%:*}}"
+        (echo spoilt > birds/a.txt) 2>/dev/null || echo read-only
+        echo result > outputs/result.txt
+        {report(step=1, metrics={"loss": 0.5})}
+    """
+    flags = ["--image", image, "--gpus", 1, "--input", f"birds={data}", "--env", f"WORDS={words}"]
+    job = node.complete(*flags, *shell(script))
+
+    assert node.logs(job).decode().splitlines() == [
+        "hello from the image",
+        str(os.getuid()),
+        "code",
+        "data",
+        "data",
+        f"image {words} 0 /app",
+        "read-only",
+    ]
+    assert node.outputs(job) == {"result.txt": "result\n"}
+    assert node.curves(job)["loss"] == [(1, 0.5)]
+
+
+def test_an_image_is_pulled_once_until_its_file_changes(node, image, tmp_path):
+    jobs = [node.submit("--image", image, "--", "greet") for _ in range(3)]
+    node.cli("wait", *jobs)
+    assert sum(did_the_work(node, job) for job in jobs) == 1
+    [digest] = {task_of(node, job)["image_digest"] for job in jobs}
+    assert re.fullmatch("sha256:[0-9a-f]{64}", digest)
+
+    make_image(tmp_path / "image.tar", "welcome")
+    job = node.complete("--image", image, "--", "greet")
+    assert node.logs(job) == b"welcome from the image\n"
+    assert task_of(node, job)["image_digest"] != digest
+
+
+def test_statuses_guests_and_sigterm_pass_through_an_image(node, image):
+    node.complete("--image", image, *shell("exit 3"), status=3)
+    node.complete("--image", image, *shell("kill -9 $$"), status=137)
+    node.complete("--image", image, "--", "no-such-command", status=127)
+
+    script = """
+        trap 'echo term; stop=1' TERM
+        echo ready
+        while [ -z "$stop" ]; do sleep 0.05; done 2>/dev/null
+        sleep 0.3; echo saved
+    """
+    job = node.submit("--image", image, *shell(script))
+    node.wait_for_log(job, b"ready")
+    assert node.cli("exec", job, "--", "greet").out == "hello from the image\n"
+    node.cli("cancel", job)
+    node.wait(job, status=143)
+    assert node.logs(job).split() == [b"ready", b"term", b"saved"]
+
+
+def test_an_unusable_image_fails_the_job_and_not_the_node(node, tmp_path):
+    (tmp_path / "broken.tar").write_text("not an archive")
+    for reference, words in [
+        (f"docker-archive:{tmp_path}/broken.tar", ["pulling the image", "FATAL"]),
+        (f"{tmp_path}/absent.sif", ["has no image"]),
+        ("relative.sif", ["full path"]),
+    ]:
+        shown = node.show(node.complete("--image", reference, "--", "true", status=125))
+        assert_mentions(shown["reason"], *words)
+        assert len(shown["attempts"]) == 1
+    node.complete("--", "true")
+
+
+def test_an_environment_is_built_once_and_activated(node, conda_flags, folder):
+    flags = conda_flags("chirp", "python", "pip", "pip: [birdsong]")
+    command = shell("chirp; python -m birdsong")
+    first = node.cli("run", *flags, *command)
+    assert first.out == "chirp activated declared\ntweet\n"
+    assert first.err.count("does once") == 1
+
+    file = folder / "environment.yml"
+    file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", b"\r\n"))
+    again = node.cli("run", *flags, *command)
+    assert again.out == first.out
+    assert "building" not in again.err
+
+
+def test_requirements_are_installed_and_a_failure_is_the_reason(node, folder):
+    write_tree(folder, {"requirements.txt": "birdsong==1.0\n", "wrong.txt": "birdsong==2.0\n"})
+    ran = node.cli("run", "--conda", "requirements.txt", "--", "python", "-m", "birdsong")
+    assert ran.out == "tweet\n"
+
+    shown = node.show(node.complete("--conda", "wrong.txt", "--", "true", status=125))
+    assert_mentions(shown["reason"], "wrong.txt", "No matching distribution", "birdsong==2.0")
+    assert len(shown["attempts"]) == 1
+
+
+def test_an_environment_works_inside_an_image(node, image, conda_flags):
+    ran = node.cli("run", "--image", image, *conda_flags("chirp"), *shell("greet; chirp"))
+    assert ran.out == "hello from the image\nchirp activated declared\n"
+
+
+def test_a_build_shows_its_progress_and_stops_with_its_job(node, conda_flags, tmp_path):
+    run = node.start("run", *conda_flags("slow"), "--", "true")
+    installer = await_slow_install(tmp_path)
+    eventually(lambda: re.search(r"after \d+s", run.err), "a note of progress")
+    [job] = node.job_ids()
+    assert node.show(job)["state"] == "STARTING"
+
+    node.cli("cancel", job)
+    run.finish(143)
+    assert not installer.alive
+
+
+def test_a_build_starts_afresh_after_its_agent_was_killed(
+    node, node_settings, conda_flags, tmp_path, gate
+):
+    job = node.submit(*conda_flags("slow", "chirp"), "--", "chirp")
+    orphan = await_slow_install(tmp_path)
+    node.agent().kill()
+    node.up(env=node_settings)
+    orphan.wait()
+    gate.open()
+
+    node.wait(job)
+    assert node.logs(job) == b"chirp activated declared\n"
+
+
+def test_python_takes_the_keywords_of_the_command_line(api, cluster, folder):
+    write_tree(folder, {"part/a.txt": "a\n"})
+    job = api.submit("cat a.txt", code="part", only_node="node-2", exclusive=True, ports=2)
+    cluster.wait(job.id)
+    assert cluster.logs(job.id) == b"a\n"
+    assert task_of(cluster, job.id)["node"] == "node-2"
+
+    later = datetime.now(UTC) + timedelta(hours=1)
+    for begin in ("1h", later, later.isoformat()):
+        assert cluster.show(api.submit("true", begin=begin).id)["state"] == "QUEUED"
+    for options in ({"begin": "soon"}, {"conda": "absent.yml"}):
+        with pytest.raises(muster.InvalidRequestError, match=next(iter(options))):
+            api.submit("true", **options)
