@@ -83,6 +83,12 @@ absl::Status ApplyEntries(std::span<const YamlEntry> entries,
       RETURN_IF_ERROR(SetCommand(entry, request.spec));
     } else if (std::ranges::count(SweepKeys().options, entry.option) > 0) {
       RETURN_IF_ERROR(ApplySweepEntry(entry, *request.spec.mutable_sweep()));
+    } else if (entry.option == "conda" &&
+               entry.shape == YamlEntry::Shape::kScalar &&
+               absl::StrContains(entry.values.front(), '\n')) {
+      request.conda.clear();
+      request.spec.set_conda_file("environment.yml");
+      request.spec.set_conda_text(entry.values.front());
     } else if (TakesSeveral(entry.option)) {
       for (const std::string& value : entry.values)
         RETURN_IF_ERROR(
@@ -114,9 +120,15 @@ absl::StatusOr<JobRequest> ReadJobFile(const Path& path) {
   return request;
 }
 
-std::string RenderJobFile(const JobRequest& request) {
+namespace {
+
+void EmitJob(const JobRequest& request, std::span<const JobRequest> pipeline,
+             YAML::Emitter& out) {
   const v1::JobSpec& spec = request.spec;
-  YAML::Emitter out;
+  const auto job_name = [&](int64_t id) {
+    return id < 0 && -id <= std::ssize(pipeline) ? pipeline[-id - 1].spec.name()
+                                                 : absl::StrCat(id);
+  };
   const auto put = [&](bool wanted, const char* key, const auto& value) {
     if (wanted) out << YAML::Key << key << YAML::Value << value;
   };
@@ -163,9 +175,9 @@ std::string RenderJobFile(const JobRequest& request) {
       absl::FormatTime(absl::RFC3339_sec, FromMessage(spec.begin_time()),
                        absl::LocalTimeZone()));
   put(!spec.array().empty() && !spec.has_sweep(), "array", spec.array());
-  std::map<v1::Dependency::Condition, std::vector<int64_t>> awaited;
+  std::map<v1::Dependency::Condition, std::vector<std::string>> awaited;
   for (const v1::Dependency& after : spec.after())
-    awaited[after.condition()].push_back(after.job());
+    awaited[after.condition()].push_back(job_name(after.job()));
   for (const auto& [key, condition] :
        {std::pair("after", v1::Dependency::CONDITION_SUCCESS),
         {"after_failure", v1::Dependency::CONDITION_FAILURE},
@@ -179,14 +191,39 @@ std::string RenderJobFile(const JobRequest& request) {
   std::map<std::string, std::string> inputs(request.inputs.begin(),
                                             request.inputs.end());
   for (const auto& [name, input] : spec.inputs())
-    inputs.try_emplace(name, TypedSource(input));
+    inputs.try_emplace(name,
+                       input.job() < 0
+                           ? absl::StrCat("job:", job_name(input.job()),
+                                          input.job_path().empty() ? "" : "/",
+                                          input.job_path())
+                           : TypedSource(input));
   put(!inputs.empty(), "input", inputs);
   if (spec.has_sweep()) RenderSweepKeys(spec.sweep(), out);
   put(!spec.image().empty(), "image", spec.image());
   put(!request.conda.empty(), "conda", request.conda.native());
+  put(request.conda.empty() && !spec.conda_text().empty(), "conda",
+      spec.conda_text());
   put(!request.code.empty(), "code", request.code.native());
   put(request.in_place, "in_place", true);
   out << YAML::EndMap;
+}
+
+}  // namespace
+
+std::string RenderJobFile(const JobRequest& request) {
+  YAML::Emitter out;
+  EmitJob(request, {}, out);
+  return absl::StrCat(out.c_str(), "\n");
+}
+
+std::string RenderPipelineFile(std::span<const JobRequest> jobs) {
+  YAML::Emitter out;
+  out << YAML::BeginMap << "jobs" << YAML::BeginMap;
+  for (const JobRequest& job : jobs) {
+    out << job.spec.name();
+    EmitJob(job, jobs, out);
+  }
+  out << YAML::EndMap << YAML::EndMap;
   return absl::StrCat(out.c_str(), "\n");
 }
 

@@ -20,6 +20,8 @@ absl::Status ApplyEntries(std::span<const YamlEntry> entries,
 
 absl::StatusOr<JobRequest> ReadJobFile(const Path& path);
 std::string RenderJobFile(const JobRequest& request);
+// For jobs in which the id -N is the N-th of them.
+std::string RenderPipelineFile(std::span<const JobRequest> jobs);
 
 }  // namespace muster::cli
 

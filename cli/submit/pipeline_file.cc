@@ -13,9 +13,7 @@
 #include "common/base/text.h"
 
 namespace muster::cli {
-namespace {
 
-// In `jobs`, -N is the N-th of them. In the result it is the N-th there.
 absl::StatusOr<std::vector<JobRequest>> InOrderOfNeed(
     std::vector<JobRequest> jobs) {
   std::map<int64_t, int64_t> new_ids;
@@ -47,8 +45,6 @@ absl::StatusOr<std::vector<JobRequest>> InOrderOfNeed(
   }
   return ordered;
 }
-
-}  // namespace
 
 absl::StatusOr<std::vector<JobRequest>> ReadPipelineFile(
     const Path& path, const JobFlags& flags) {

@@ -2,17 +2,25 @@
 
 #include "cli/submit/submit.h"
 
+#include "cli/import/cloud_file.h"
 #include "cli/render/json.h"
 #include "cli/submit/follow.h"
 #include "cli/submit/job_file.h"
+#include "cli/submit/submit_pipeline.h"
 #include "cli/verbs/verbs.h"
 
 namespace muster::cli {
 namespace {
 
+std::string RenderJobsAsJson(const std::vector<JobRequest>& jobs) {
+  std::vector<const google::protobuf::Message*> specs;
+  specs.reserve(jobs.size());
+  for (const JobRequest& job : jobs) specs.push_back(&job.spec);
+  return RenderJsonArray(specs);
+}
+
 absl::StatusOr<int> SubmitThen(Invocation& invocation, CommandLine command_line,
-                               absl::StatusOr<int> (*then)(const Client&,
-                                                           const v1::Job&)) {
+                               bool follow) {
   JobFlags flags;
   bool dry_run = false;
   bool json = false;
@@ -20,7 +28,8 @@ absl::StatusOr<int> SubmitThen(Invocation& invocation, CommandLine command_line,
   command_line.summary +=
       " The job runs in a snapshot of the current directory, less what "
       ".gitignore and .musterignore name. FILE is YAML, with `command` and the "
-      "options below as keys; flags override it.";
+      "options below as keys, or a job file of Azure ML or Batch AI; flags "
+      "override it.";
   command_line.options = flags.Options();
   command_line.options.push_back(
       {"dry-run", "",
@@ -34,7 +43,20 @@ absl::StatusOr<int> SubmitThen(Invocation& invocation, CommandLine command_line,
     return absl::InvalidArgumentError(
         "--json goes with --dry-run; for a submitted job, use `muster show ID "
         "--json`");
-  ASSIGN_OR_RETURN(JobRequest request, flags.Resolve(arguments));
+
+  // Other systems' files are recognised here, before Muster's own.
+  ASSIGN_OR_RETURN(CloudJobs cloud, ReadCloudFile(arguments, flags, dry_run));
+  if (cloud.is_pipeline) {
+    if (dry_run)
+      return Finish(json ? RenderJobsAsJson(cloud.jobs)
+                         : RenderPipelineFile(cloud.jobs));
+    ASSIGN_OR_RETURN(const Client client, invocation.Connect());
+    return SubmitPipelineJobs(client, std::move(cloud.jobs), follow);
+  }
+  if (cloud.jobs.empty()) {
+    ASSIGN_OR_RETURN(cloud.jobs.emplace_back(), flags.Resolve(arguments));
+  }
+  JobRequest& request = cloud.jobs.front();
   if (dry_run)
     return Finish(json ? RenderJson(request.spec) : RenderJobFile(request));
 
@@ -42,7 +64,7 @@ absl::StatusOr<int> SubmitThen(Invocation& invocation, CommandLine command_line,
   ASSIGN_OR_RETURN(const Client client, invocation.Connect());
   ASSIGN_OR_RETURN(const v1::Job job,
                    UploadAndSubmit(client, request.spec, std::move(files)));
-  return then(client, job);
+  return follow ? Follow(client, job) : PrintId(client, job);
 }
 
 }  // namespace
@@ -55,7 +77,7 @@ absl::StatusOr<int> SubmitVerb(Invocation& invocation) {
                     "muster submit --gpus 8 --ddp --input data=/datasets/birds "
                     "-- python train.py",
                     "muster submit job.yaml --priority 5"}},
-      PrintId);
+      /*follow=*/false);
 }
 
 absl::StatusOr<int> RunVerb(Invocation& invocation) {
@@ -66,7 +88,7 @@ absl::StatusOr<int> RunVerb(Invocation& invocation) {
        .examples = {"muster run --gpus 1 -- nvidia-smi",
                     "muster run --gpus 2 --ddp -- python train.py",
                     "muster run job.yaml"}},
-      Follow);
+      /*follow=*/true);
 }
 
 }  // namespace muster::cli

@@ -2,6 +2,7 @@
 #include <utility>
 #include <vector>
 
+#include "cli/import/cloud_file.h"
 #include "cli/render/table.h"
 #include "cli/submit/follow.h"
 #include "cli/submit/submit.h"
@@ -75,7 +76,14 @@ absl::StatusOr<int> SweepVerb(Invocation& invocation) {
     return absl::InvalidArgumentError(
         "name one sweep file that exists, as in `muster sweep sweep.yaml`; for "
         "a sweep's trials, use `muster compare ID`");
-  ASSIGN_OR_RETURN(JobRequest request, flags.Resolve(arguments));
+  ASSIGN_OR_RETURN(CloudJobs cloud, ReadCloudFile(arguments, flags, dry_run));
+  if (cloud.is_pipeline)
+    return absl::InvalidArgumentError(absl::StrCat(
+        arguments.operands[0], ": is a pipeline; use `muster pipeline`"));
+  if (cloud.jobs.empty()) {
+    ASSIGN_OR_RETURN(cloud.jobs.emplace_back(), flags.Resolve(arguments));
+  }
+  JobRequest& request = cloud.jobs.front();
   if (!request.spec.has_sweep())
     return absl::InvalidArgumentError(
         absl::StrCat(arguments.operands[0],
