@@ -38,7 +38,7 @@ add_subdirectory(cli)
 
 # All that a user runs, without the tests.
 add_custom_target(product)
-add_dependencies(product muster muster-agent muster-scheduler muster-supervisor)
+add_dependencies(product muster muster-agent muster-scheduler muster-slurm muster-supervisor)
 if(MUSTER_BUILD_TRAINER)
   add_subdirectory(trainer)
   add_dependencies(product muster-train)

@@ -15,19 +15,26 @@ muster_library(muster_submit
   SOURCES
     submit/conda_file.cc submit/follow.cc submit/ignore_rules.cc submit/input_source.cc submit/job_file.cc
     submit/job_options.cc submit/job_request.cc submit/pipeline_file.cc submit/provenance.cc
-    submit/snapshot.cc submit/submit.cc submit/sweep_keys.cc
+    submit/snapshot.cc submit/submit.cc submit/submit_pipeline.cc submit/sweep_keys.cc
   LINKS muster_client muster_options muster_render)
+
+muster_library(muster_interactive
+  SOURCES interactive/forwarder.cc interactive/terminal.cc
+  LINKS muster_client muster_render)
+
+add_subdirectory(import)
+add_subdirectory(slurm)
 
 muster_program(muster
   SOURCES
-    backup/backup_folder.cc interactive/forwarder.cc interactive/terminal.cc local/local_cluster.cc
+    backup/backup_folder.cc local/local_cluster.cc
     local/local_daemon.cc main.cc train/auto_search.cc train/training_files.cc
     verbs/backup.cc verbs/cancel.cc verbs/change.cc verbs/compare.cc
     verbs/data.cc verbs/down.cc verbs/exec.cc verbs/experiments.cc verbs/forward.cc verbs/gc.cc
     verbs/get.cc verbs/hold.cc verbs/invocation.cc verbs/jobs.cc verbs/logs.cc verbs/metrics.cc
     verbs/nodes.cc verbs/pipeline.cc verbs/queues.cc verbs/rerun.cc verbs/setting_options.cc
-    verbs/shell.cc verbs/show.cc verbs/simulate.cc verbs/submit.cc verbs/sweep.cc verbs/train.cc
+    verbs/shell.cc verbs/show.cc verbs/simulate.cc verbs/slurm_path.cc verbs/submit.cc verbs/sweep.cc verbs/train.cc
     verbs/up.cc verbs/users.cc verbs/wait.cc verbs/why.cc
-  LINKS muster_replay muster_submit muster_trainer_input absl::cleanup)
+  LINKS muster_import muster_interactive muster_replay muster_sbatch muster_trainer_input absl::cleanup)
 
 set_target_properties(muster_render muster_submit muster PROPERTIES UNITY_BUILD_BATCH_SIZE 13)

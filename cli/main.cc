@@ -20,7 +20,7 @@ struct Verb {
   absl::StatusOr<int> (*run)(Invocation&);
 };
 
-constexpr std::array<Verb, 32> kVerbs = {{
+constexpr std::array<Verb, 33> kVerbs = {{
     {"up", "Start a cluster on this machine", UpVerb},
     {"down", "Stop it, and its jobs", DownVerb},
     {"run", "Submit a job and follow its output", RunVerb},
@@ -50,6 +50,8 @@ constexpr std::array<Verb, 32> kVerbs = {{
     {"queues", "List and set the queues and their guarantees", QueuesVerb},
     {"users", "List the users, and set their limits", UsersVerb},
     {"simulate", "Replay a trace or the cluster's history", SimulateVerb},
+    {"slurm-path", "Print the folder of sbatch, srun and their kin",
+     SlurmPathVerb},
     {"gc", "Delete the stored files that nothing uses", GcVerb},
     {"backup", "Copy the running scheduler's state into a folder", BackupVerb},
     {"restore", "Put a backup in place", RestoreVerb},

@@ -18,6 +18,11 @@ muster_proto_services(muster_agent_services
   PROTOS muster/agent/v1/agent_service.proto
   LINKS muster_agent_messages)
 
+muster_proto_messages(muster_step_messages PROTOS muster/steps/v1/steps.proto)
+muster_proto_services(muster_step_services
+  PROTOS muster/steps/v1/steps.proto
+  LINKS muster_step_messages)
+
 muster_proto_messages(muster_store_messages
   PROTOS muster/store/v1/event_block.proto muster/store/v1/records.proto)
 muster_proto_messages(muster_health_messages PROTOS grpc/health/v1/health.proto)

@@ -99,8 +99,13 @@ Variables Facts(const NodeContext& node, const wire::Assignment& assignment,
   if (assignment.has_resume_from())
     facts["MUSTER_RESUME_FROM"] =
         directory.Checkpoints() / assignment.resume_from().name();
-  if (assignment.has_array_index())
+  if (assignment.has_array_index()) {
     facts["MUSTER_ARRAY_INDEX"] = absl::StrCat(assignment.array_index());
+    facts["MUSTER_ARRAY_ID"] = absl::StrCat(assignment.array_id());
+  }
+  if (assignment.time_limit().seconds() > 0)
+    facts["MUSTER_TIME_LIMIT"] =
+        absl::StrCat(assignment.time_limit().seconds());
   if (!gpus.empty() && gpus.front().fake()) facts["MUSTER_FAKE_GPUS"] = "1";
   // Not the link, which tools such as `find` would not follow.
   for (const auto& [name, input] : assignment.inputs())
@@ -164,7 +169,7 @@ absl::Status CheckNodeSuits(const NodeContext& node,
     return absl::FailedPreconditionError(
         absl::StrCat("the node has no folder ", assignment.in_place_directory(),
                      "; --in-place needs a shared file system, so leave it out "
-                     "to send a snapshot"));
+                     "to send a snapshot, or give sbatch --snapshot"));
   }
   for (const auto& [name, input] : assignment.inputs()) {
     if (input.node_path().empty() || IsDirectory(input.node_path())) continue;

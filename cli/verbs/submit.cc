@@ -4,6 +4,7 @@
 
 #include "cli/import/cloud_file.h"
 #include "cli/render/json.h"
+#include "cli/slurm/batch_job.h"
 #include "cli/submit/follow.h"
 #include "cli/submit/job_file.h"
 #include "cli/submit/submit_pipeline.h"
@@ -19,16 +20,61 @@ std::string RenderJobsAsJson(const std::vector<JobRequest>& jobs) {
   return RenderJsonArray(specs);
 }
 
+struct Manner {
+  bool follow = false;
+  bool dry_run = false;
+  bool json = false;
+  bool snapshot = false;
+};
+
+// Words after -- are the script's arguments.
+absl::StatusOr<int> SubmitSlurmScript(const Invocation& invocation,
+                                      const Arguments& arguments,
+                                      const JobFlags& flags,
+                                      const Manner& manner) {
+  std::vector<std::string> words = {manner.snapshot ? "--snapshot" : "--",
+                                    arguments.operands.front()};
+  if (arguments.command)
+    std::ranges::copy(*arguments.command, std::back_inserter(words));
+  ASSIGN_OR_RETURN(const slurm::Script script,
+                   slurm::ReadSbatchLine(std::move(words)));
+  for (const char* name : {"nodes", "gpus", "ddp", "procs-per-node", "array",
+                           "ports", "image", "conda"}) {
+    if (flags.Has(name))
+      return absl::InvalidArgumentError(absl::StrCat(
+          "--", name,
+          " does not go with a Slurm script; change its #SBATCH lines, or give "
+          "Slurm's options to sbatch, which is in `muster slurm-path`"));
+  }
+  std::optional<Client> client;
+  if (!manner.dry_run) {
+    ASSIGN_OR_RETURN(client, invocation.Connect());
+  }
+  ASSIGN_OR_RETURN(slurm::BatchJob batch_job,
+                   slurm::MakeBatchJob(script, client ? &*client : nullptr));
+  flags.ApplyTo(batch_job.request);
+  if (manner.dry_run) {
+    RETURN_IF_ERROR(Complete(batch_job.request));
+    return Finish(manner.json ? RenderJson(batch_job.request.spec)
+                              : RenderJobFile(batch_job.request));
+  }
+  ASSIGN_OR_RETURN(const v1::Job job,
+                   slurm::SubmitBatchJob(*client, std::move(batch_job)));
+  return manner.follow ? Follow(*client, job) : PrintId(*client, job);
+}
+
 absl::StatusOr<int> SubmitThen(Invocation& invocation, CommandLine command_line,
                                bool follow) {
   JobFlags flags;
   bool dry_run = false;
   bool json = false;
+  bool snapshot = false;
   command_line.usages = {"[OPTIONS] -- COMMAND...", "FILE [OPTIONS]"};
   command_line.summary +=
       " The job runs in a snapshot of the current directory, less what "
       ".gitignore and .musterignore name. FILE is YAML, with `command` and the "
-      "options below as keys, or a job file of Azure ML or Batch AI; flags "
+      "options below as keys, a Slurm script, or a job file of Azure ML or "
+      "Batch AI; flags "
       "override it.";
   command_line.options = flags.Options();
   command_line.options.push_back(
@@ -37,6 +83,10 @@ absl::StatusOr<int> SubmitThen(Invocation& invocation, CommandLine command_line,
        Into(dry_run)});
   command_line.options.push_back(
       {"json", "", "With --dry-run, print JSON.", Into(json)});
+  command_line.options.push_back(
+      {"snapshot", "",
+       "Run a Slurm script in a snapshot, as other jobs do, and not in place.",
+       Into(snapshot)});
   ASSIGN_OR_RETURN(const Arguments arguments,
                    invocation.Parse(std::move(command_line)));
   if (json && !dry_run)
@@ -45,6 +95,10 @@ absl::StatusOr<int> SubmitThen(Invocation& invocation, CommandLine command_line,
         "--json`");
 
   // Other systems' files are recognised here, before Muster's own.
+  if (arguments.operands.size() == 1 &&
+      slurm::IsSlurmScript(arguments.operands.front()))
+    return SubmitSlurmScript(invocation, arguments, flags,
+                             {follow, dry_run, json, snapshot});
   ASSIGN_OR_RETURN(CloudJobs cloud, ReadCloudFile(arguments, flags, dry_run));
   if (cloud.is_pipeline) {
     if (dry_run)

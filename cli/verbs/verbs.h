@@ -18,6 +18,7 @@ absl::StatusOr<int> DownVerb(Invocation& invocation);
 absl::StatusOr<int> SubmitVerb(Invocation& invocation);
 absl::StatusOr<int> RunVerb(Invocation& invocation);
 absl::StatusOr<int> TrainVerb(Invocation& invocation);
+absl::StatusOr<int> SlurmPathVerb(Invocation& invocation);
 absl::StatusOr<int> JobsVerb(Invocation& invocation);
 absl::StatusOr<int> ShowVerb(Invocation& invocation);
 absl::StatusOr<int> LogsVerb(Invocation& invocation);

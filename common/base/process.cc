@@ -54,6 +54,8 @@ pid_t Spawn(const SpawnOptions& options) {
                                      options.takes_terminal ? O_RDWR : O_RDONLY,
                                      0);
   }
+  if (!options.directory.empty())
+    posix_spawn_file_actions_addchdir_np(&actions, options.directory.c_str());
   int target = 3;
   for (const UniqueFd& copy : copies)
     posix_spawn_file_actions_adddup2(&actions, copy.get(), target++);

@@ -28,6 +28,7 @@ struct SpawnOptions {
   bool takes_terminal = false;
   // Become descriptors 3, 4 and so on.
   std::vector<int> passed_fds = {};
+  Path directory = {};  // By default the caller's.
 };
 
 // Starts a process in a session of its own, with every signal unblocked and at

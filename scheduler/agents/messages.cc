@@ -64,7 +64,10 @@ void Fill(const Assignment& assignment, wire::Assignment& out) {
   *out.mutable_time_limit() = ToMessage(spec.time_limit);
   *out.mutable_hang_timeout() = ToMessage(spec.hang_timeout);
   out.set_memory_limit_bytes(spec.demand.memory_bytes);
-  if (assignment.element) out.set_array_index(assignment.element->index);
+  if (assignment.element) {
+    out.set_array_index(assignment.element->index);
+    out.set_array_id(Number(assignment.element->array));
+  }
   if (const std::optional<Checkpoint>& checkpoint = assignment.resume_from) {
     out.mutable_resume_from()->set_name(checkpoint->name);
     out.mutable_resume_from()->set_digest(checkpoint->digest);

@@ -192,13 +192,30 @@ absl::StatusOr<v1::UpdateJobResponse> UpdateJob(
     v1::JobSpec spec;
     Fill(*old, spec);
     if (old->time_limit_is_default) spec.clear_time_limit();
-    RETURN_IF_ERROR(ApplyChange(
-        request.spec(), request.update_mask(),
-        {"name", "priority", "gpus", "nodes", "ddp", "procs_per_node", "cpus",
-         "memory_bytes", "grace", "time_limit", "retries", "no_requeue",
-         "hang_timeout", "queue", "preemptible", "gpu_model",
-         "gpu_memory_bytes", "node_labels"},
-        spec));
+    RETURN_IF_ERROR(ApplyChange(request.spec(), request.update_mask(),
+                                {"name",
+                                 "priority",
+                                 "gpus",
+                                 "nodes",
+                                 "ddp",
+                                 "procs_per_node",
+                                 "cpus",
+                                 "memory_bytes",
+                                 "grace",
+                                 "time_limit",
+                                 "retries",
+                                 "no_requeue",
+                                 "hang_timeout",
+                                 "queue",
+                                 "preemptible",
+                                 "gpu_model",
+                                 "gpu_memory_bytes",
+                                 "node_labels",
+                                 "exclusive",
+                                 "only_nodes",
+                                 "avoid_nodes",
+                                 "begin_time"},
+                                spec));
     RETURN_IF_ERROR(CompleteJobSpec(spec));
     return cluster.Change(stored.id, FromApi(spec));
   }));

@@ -81,7 +81,9 @@ absl::Status Cluster::Change(JobId id, JobSpec spec) {
   ids.insert(ids.begin(), id);
   for (const JobId each : ids) {
     Job& changed = state_.jobs.at(each);
-    const bool waited = state_.waiting.contains(each);
+    // Before its first attempt, only its start time makes a job pause.
+    const bool waited = state_.waiting.contains(each) ||
+                        (changed.attempts.empty() && backoffs_.Due(each));
     if (waited) Dequeue(changed);
     changed.spec = each == id ? shared : job->ElementWithId(each).spec;
     if (waited) Enqueue(changed);

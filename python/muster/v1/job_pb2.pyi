@@ -54,6 +54,7 @@ class Reason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     REASON_PREEMPTED: _ClassVar[Reason]
     REASON_ELEMENTS_FAILED: _ClassVar[Reason]
     REASON_STOPPED_EARLY: _ClassVar[Reason]
+    REASON_WAITING_TO_BEGIN: _ClassVar[Reason]
 JOB_STATE_UNSPECIFIED: JobState
 JOB_STATE_QUEUED: JobState
 JOB_STATE_STARTING: JobState
@@ -90,6 +91,7 @@ REASON_DEPENDENCY_UNMET: Reason
 REASON_PREEMPTED: Reason
 REASON_ELEMENTS_FAILED: Reason
 REASON_STOPPED_EARLY: Reason
+REASON_WAITING_TO_BEGIN: Reason
 
 class Dependency(_message.Message):
     __slots__ = ("job", "condition")
@@ -140,7 +142,7 @@ class Provenance(_message.Message):
     def __init__(self, git_commit: _Optional[str] = ..., git_branch: _Optional[str] = ..., git_dirty: _Optional[bool] = ..., packages_digest: _Optional[str] = ...) -> None: ...
 
 class JobSpec(_message.Message):
-    __slots__ = ("command", "name", "experiment", "priority", "gpus", "nodes", "ddp", "procs_per_node", "cpus", "memory_bytes", "grace", "env", "code_digest", "in_place_directory", "inputs", "search_path", "python_environment", "time_limit", "retries", "no_requeue", "hang_timeout", "hold", "resume_from", "resume_checkpoint", "queue", "preemptible", "gpu_model", "gpu_memory_bytes", "node_labels", "array", "after", "params", "sweep", "provenance", "interactive", "no_retry_on")
+    __slots__ = ("command", "name", "experiment", "priority", "gpus", "nodes", "ddp", "procs_per_node", "cpus", "memory_bytes", "grace", "env", "code_digest", "in_place_directory", "inputs", "search_path", "python_environment", "time_limit", "retries", "no_requeue", "hang_timeout", "hold", "resume_from", "resume_checkpoint", "queue", "preemptible", "gpu_model", "gpu_memory_bytes", "node_labels", "array", "after", "params", "sweep", "provenance", "interactive", "no_retry_on", "exclusive", "only_nodes", "avoid_nodes", "begin_time", "ports", "tensorflow", "image", "conda_file", "conda_text")
     class EnvEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -205,6 +207,15 @@ class JobSpec(_message.Message):
     PROVENANCE_FIELD_NUMBER: _ClassVar[int]
     INTERACTIVE_FIELD_NUMBER: _ClassVar[int]
     NO_RETRY_ON_FIELD_NUMBER: _ClassVar[int]
+    EXCLUSIVE_FIELD_NUMBER: _ClassVar[int]
+    ONLY_NODES_FIELD_NUMBER: _ClassVar[int]
+    AVOID_NODES_FIELD_NUMBER: _ClassVar[int]
+    BEGIN_TIME_FIELD_NUMBER: _ClassVar[int]
+    PORTS_FIELD_NUMBER: _ClassVar[int]
+    TENSORFLOW_FIELD_NUMBER: _ClassVar[int]
+    IMAGE_FIELD_NUMBER: _ClassVar[int]
+    CONDA_FILE_FIELD_NUMBER: _ClassVar[int]
+    CONDA_TEXT_FIELD_NUMBER: _ClassVar[int]
     command: _containers.RepeatedScalarFieldContainer[str]
     name: str
     experiment: str
@@ -241,7 +252,16 @@ class JobSpec(_message.Message):
     provenance: Provenance
     interactive: bool
     no_retry_on: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, command: _Optional[_Iterable[str]] = ..., name: _Optional[str] = ..., experiment: _Optional[str] = ..., priority: _Optional[int] = ..., gpus: _Optional[float] = ..., nodes: _Optional[int] = ..., ddp: _Optional[bool] = ..., procs_per_node: _Optional[int] = ..., cpus: _Optional[float] = ..., memory_bytes: _Optional[int] = ..., grace: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., env: _Optional[_Mapping[str, str]] = ..., code_digest: _Optional[str] = ..., in_place_directory: _Optional[str] = ..., inputs: _Optional[_Mapping[str, Input]] = ..., search_path: _Optional[str] = ..., python_environment: _Optional[str] = ..., time_limit: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., retries: _Optional[int] = ..., no_requeue: _Optional[bool] = ..., hang_timeout: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., hold: _Optional[bool] = ..., resume_from: _Optional[int] = ..., resume_checkpoint: _Optional[str] = ..., queue: _Optional[str] = ..., preemptible: _Optional[bool] = ..., gpu_model: _Optional[str] = ..., gpu_memory_bytes: _Optional[int] = ..., node_labels: _Optional[_Mapping[str, str]] = ..., array: _Optional[str] = ..., after: _Optional[_Iterable[_Union[Dependency, _Mapping]]] = ..., params: _Optional[_Mapping[str, str]] = ..., sweep: _Optional[_Union[_sweep_pb2.Sweep, _Mapping]] = ..., provenance: _Optional[_Union[Provenance, _Mapping]] = ..., interactive: _Optional[bool] = ..., no_retry_on: _Optional[_Iterable[int]] = ...) -> None: ...
+    exclusive: bool
+    only_nodes: _containers.RepeatedScalarFieldContainer[str]
+    avoid_nodes: _containers.RepeatedScalarFieldContainer[str]
+    begin_time: _timestamp_pb2.Timestamp
+    ports: int
+    tensorflow: bool
+    image: str
+    conda_file: str
+    conda_text: str
+    def __init__(self, command: _Optional[_Iterable[str]] = ..., name: _Optional[str] = ..., experiment: _Optional[str] = ..., priority: _Optional[int] = ..., gpus: _Optional[float] = ..., nodes: _Optional[int] = ..., ddp: _Optional[bool] = ..., procs_per_node: _Optional[int] = ..., cpus: _Optional[float] = ..., memory_bytes: _Optional[int] = ..., grace: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., env: _Optional[_Mapping[str, str]] = ..., code_digest: _Optional[str] = ..., in_place_directory: _Optional[str] = ..., inputs: _Optional[_Mapping[str, Input]] = ..., search_path: _Optional[str] = ..., python_environment: _Optional[str] = ..., time_limit: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., retries: _Optional[int] = ..., no_requeue: _Optional[bool] = ..., hang_timeout: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., hold: _Optional[bool] = ..., resume_from: _Optional[int] = ..., resume_checkpoint: _Optional[str] = ..., queue: _Optional[str] = ..., preemptible: _Optional[bool] = ..., gpu_model: _Optional[str] = ..., gpu_memory_bytes: _Optional[int] = ..., node_labels: _Optional[_Mapping[str, str]] = ..., array: _Optional[str] = ..., after: _Optional[_Iterable[_Union[Dependency, _Mapping]]] = ..., params: _Optional[_Mapping[str, str]] = ..., sweep: _Optional[_Union[_sweep_pb2.Sweep, _Mapping]] = ..., provenance: _Optional[_Union[Provenance, _Mapping]] = ..., interactive: _Optional[bool] = ..., no_retry_on: _Optional[_Iterable[int]] = ..., exclusive: _Optional[bool] = ..., only_nodes: _Optional[_Iterable[str]] = ..., avoid_nodes: _Optional[_Iterable[str]] = ..., begin_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., ports: _Optional[int] = ..., tensorflow: _Optional[bool] = ..., image: _Optional[str] = ..., conda_file: _Optional[str] = ..., conda_text: _Optional[str] = ...) -> None: ...
 
 class Usage(_message.Message):
     __slots__ = ("cpu_seconds", "peak_memory_bytes", "gpus")
@@ -265,7 +285,7 @@ class Usage(_message.Message):
     def __init__(self, cpu_seconds: _Optional[float] = ..., peak_memory_bytes: _Optional[int] = ..., gpus: _Optional[_Iterable[_Union[Usage.GpuUsage, _Mapping]]] = ...) -> None: ...
 
 class Task(_message.Message):
-    __slots__ = ("node", "gpus", "cpus", "memory_bytes", "first_rank", "processes", "notes", "gpu_share", "usage")
+    __slots__ = ("node", "gpus", "cpus", "memory_bytes", "first_rank", "processes", "notes", "gpu_share", "usage", "image_digest")
     NODE_FIELD_NUMBER: _ClassVar[int]
     GPUS_FIELD_NUMBER: _ClassVar[int]
     CPUS_FIELD_NUMBER: _ClassVar[int]
@@ -275,6 +295,7 @@ class Task(_message.Message):
     NOTES_FIELD_NUMBER: _ClassVar[int]
     GPU_SHARE_FIELD_NUMBER: _ClassVar[int]
     USAGE_FIELD_NUMBER: _ClassVar[int]
+    IMAGE_DIGEST_FIELD_NUMBER: _ClassVar[int]
     node: str
     gpus: _containers.RepeatedCompositeFieldContainer[_node_pb2.Gpu]
     cpus: float
@@ -284,7 +305,8 @@ class Task(_message.Message):
     notes: _containers.RepeatedScalarFieldContainer[str]
     gpu_share: float
     usage: Usage
-    def __init__(self, node: _Optional[str] = ..., gpus: _Optional[_Iterable[_Union[_node_pb2.Gpu, _Mapping]]] = ..., cpus: _Optional[float] = ..., memory_bytes: _Optional[int] = ..., first_rank: _Optional[int] = ..., processes: _Optional[int] = ..., notes: _Optional[_Iterable[str]] = ..., gpu_share: _Optional[float] = ..., usage: _Optional[_Union[Usage, _Mapping]] = ...) -> None: ...
+    image_digest: str
+    def __init__(self, node: _Optional[str] = ..., gpus: _Optional[_Iterable[_Union[_node_pb2.Gpu, _Mapping]]] = ..., cpus: _Optional[float] = ..., memory_bytes: _Optional[int] = ..., first_rank: _Optional[int] = ..., processes: _Optional[int] = ..., notes: _Optional[_Iterable[str]] = ..., gpu_share: _Optional[float] = ..., usage: _Optional[_Union[Usage, _Mapping]] = ..., image_digest: _Optional[str] = ...) -> None: ...
 
 class Checkpoint(_message.Message):
     __slots__ = ("name", "size_bytes", "job", "attempt", "store_time")

@@ -51,7 +51,7 @@ class BlockedGpu(_message.Message):
     def __init__(self, index: _Optional[int] = ..., uuid: _Optional[str] = ..., reason: _Optional[str] = ...) -> None: ...
 
 class Node(_message.Message):
-    __slots__ = ("name", "state", "address", "gpus", "free_gpus", "cpus", "free_cpus", "memory_bytes", "free_memory_bytes", "jobs", "reason", "blocked_gpus", "labels")
+    __slots__ = ("name", "state", "address", "gpus", "free_gpus", "cpus", "free_cpus", "memory_bytes", "free_memory_bytes", "jobs", "reason", "blocked_gpus", "labels", "runtimes")
     class LabelsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -72,6 +72,7 @@ class Node(_message.Message):
     REASON_FIELD_NUMBER: _ClassVar[int]
     BLOCKED_GPUS_FIELD_NUMBER: _ClassVar[int]
     LABELS_FIELD_NUMBER: _ClassVar[int]
+    RUNTIMES_FIELD_NUMBER: _ClassVar[int]
     name: str
     state: NodeState
     address: str
@@ -85,4 +86,5 @@ class Node(_message.Message):
     reason: str
     blocked_gpus: _containers.RepeatedCompositeFieldContainer[BlockedGpu]
     labels: _containers.ScalarMap[str, str]
-    def __init__(self, name: _Optional[str] = ..., state: _Optional[_Union[NodeState, str]] = ..., address: _Optional[str] = ..., gpus: _Optional[_Iterable[_Union[Gpu, _Mapping]]] = ..., free_gpus: _Optional[float] = ..., cpus: _Optional[float] = ..., free_cpus: _Optional[float] = ..., memory_bytes: _Optional[int] = ..., free_memory_bytes: _Optional[int] = ..., jobs: _Optional[_Iterable[int]] = ..., reason: _Optional[str] = ..., blocked_gpus: _Optional[_Iterable[_Union[BlockedGpu, _Mapping]]] = ..., labels: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    runtimes: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, name: _Optional[str] = ..., state: _Optional[_Union[NodeState, str]] = ..., address: _Optional[str] = ..., gpus: _Optional[_Iterable[_Union[Gpu, _Mapping]]] = ..., free_gpus: _Optional[float] = ..., cpus: _Optional[float] = ..., free_cpus: _Optional[float] = ..., memory_bytes: _Optional[int] = ..., free_memory_bytes: _Optional[int] = ..., jobs: _Optional[_Iterable[int]] = ..., reason: _Optional[str] = ..., blocked_gpus: _Optional[_Iterable[_Union[BlockedGpu, _Mapping]]] = ..., labels: _Optional[_Mapping[str, str]] = ..., runtimes: _Optional[_Iterable[str]] = ...) -> None: ...

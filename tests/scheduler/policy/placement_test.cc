@@ -160,6 +160,39 @@ TEST_F(Placing, ModelMemoryAndLabelsNarrowTheChoice) {
                 "only NVIDIA A10 (24 GiB), NVIDIA A100-SXM4"));
 }
 
+TEST_F(Placing, NamesAndRuntimesNarrowTheChoice) {
+  AddNode("a", 2);
+  AddNode("b", 2);
+  Machine machine = MakeMachine("c", 1);
+  machine.runtimes = {kImageRuntime};
+  ASSERT_OK(Connect(machine));
+  EXPECT_EQ(Placement(Submit({.gpus = 1, .runtimes = {kImageRuntime}})), "c:1");
+  EXPECT_EQ(Placement(Submit({.gpus = 1, .only_nodes = {"b"}})), "b:1");
+  EXPECT_EQ(Placement(Submit({.gpus = 1, .avoid_nodes = {"b"}})), "a:1");
+  EXPECT_THAT(cluster_->Submit(MakeSubmission({.runtimes = {kCondaRuntime}})).status(), FailsWith(absl::StatusCode::kOutOfRange, "with conda"));
+  EXPECT_THAT(cluster_->Submit(MakeSubmission({.only_nodes = {"d"}})).status(), FailsWith(absl::StatusCode::kOutOfRange, "no such node"));
+}
+
+TEST_F(Placing, ExclusiveJobTakesAnEmptyNodeAndKeepsOthersOffIt) {
+  AddNode("a", 2);
+  AddNode("b", 2);
+  ASSERT_EQ(Placement(Submit({.gpus = 1, .only_nodes = {"a"}})), "a:1");
+  EXPECT_EQ(Placement(Submit({.gpus = 1, .exclusive = true})), "b:1");
+  EXPECT_EQ(Why(Submit({.gpus = 1, .only_nodes = {"b"}})).summary,
+            "waiting for 1 GPU, only on b: 1 node lacks free CPUs, 1 is ruled out by name");
+}
+
+TEST_F(Placing, JobWaitsForItsBeginTime) {
+  AddNode("a", 1);
+  JobSpec spec = MakeSubmission({.gpus = 1}).spec;
+  spec.begin_time = now_.wall + absl::Minutes(10);
+  const JobId later = SubmitSpec(spec);
+  Wait(absl::Minutes(9));
+  EXPECT_TRUE(cluster_->state().jobs.at(later).attempts.empty());
+  Wait(absl::Minutes(1));
+  EXPECT_EQ(Placement(later), "a:1");
+}
+
 TEST_F(Placing, FractionsFillOneGpuBeforeTheNextAndNeverOverfillIt) {
   AddNode("a", 2);
   const auto gpu_of = [&](int share) {

@@ -1,0 +1,28 @@
+# Turns a Slurm script into a job. `muster submit` uses it too.
+muster_library(muster_sbatch
+  SOURCES
+    batch_job.cc flags.cc job_flags.cc job_ids.cc job_key.cc placement_flags.cc shape.cc values.cc
+    variables.cc
+  LINKS muster_step_messages muster_submit absl::cleanup OpenSSL::Crypto)
+
+muster_library(muster_steps
+  SOURCES
+    allocation.cc step.cc step_board.cc step_plan.cc step_server.cc task_output.cc task_process.cc
+  LINKS muster_sbatch muster_step_services absl::synchronization)
+
+muster_program(muster-slurm
+  SOURCES
+    job_rows.cc listing.cc main.cc node_rows.cc runner.cc sacct.cc sbatch.cc scancel.cc scontrol.cc
+    sinfo.cc squeue.cc srun.cc
+  LINKS muster_interactive muster_steps)
+set_target_properties(muster_sbatch muster-slurm PROPERTIES UNITY_BUILD_BATCH_SIZE 13)
+
+# Each stand-in is a link to that program. A job has the second folder last on its PATH.
+set(links ${PROJECT_BINARY_DIR}/libexec/muster)
+foreach(link slurm/sacct slurm/sbatch slurm/scancel slurm/scontrol slurm/sinfo slurm/squeue slurm/srun
+             slurm-fallbacks/ml slurm-fallbacks/module)
+  cmake_path(GET link PARENT_PATH folder)
+  file(MAKE_DIRECTORY ${links}/${folder})
+  file(CREATE_LINK ../../../bin/muster-slurm ${links}/${link} SYMBOLIC)
+endforeach()
+install(DIRECTORY ${links} DESTINATION libexec)

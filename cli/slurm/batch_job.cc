@@ -1,0 +1,267 @@
+#include "cli/slurm/batch_job.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <numeric>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "cli/slurm/job_key.h"
+#include "cli/slurm/placement_flags.h"
+#include "cli/slurm/shape.h"
+#include "cli/slurm/values.h"
+#include "cli/slurm/variables.h"
+#include "cli/submit/submit.h"
+#include "common/base/array_shape.h"
+#include "common/base/process.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/rpc/time_messages.h"
+
+namespace muster::slurm {
+namespace {
+
+constexpr absl::Duration kSlurmsGrace = absl::Seconds(30);
+
+// Slurm takes indices in any order.
+absl::StatusOr<std::string> RisingArray(const std::string& text) {
+  const size_t limit_at = std::min(text.find('%'), text.size());
+  std::vector<std::string> ranges = absl::StrSplit(
+      absl::StripSuffix(
+          absl::StripPrefix(std::string_view(text).substr(0, limit_at), "["),
+          "]"),
+      ',');
+  std::ranges::stable_sort(ranges, {}, [](const std::string& range) {
+    return std::strtoll(range.c_str(), nullptr, 10);
+  });
+  ASSIGN_OR_RETURN(
+      const ArrayShape shape,
+      ArrayShape::Parse(absl::StrJoin(ranges, ",") + text.substr(limit_at)));
+  return shape.ToString();
+}
+
+// "B:USR1@90"
+absl::Status ReadWarning(std::string_view text, steps::v1::Batch& batch) {
+  if (const size_t colon = text.find(':'); colon != std::string_view::npos) {
+    batch.set_warns_script(absl::StrContains(text.substr(0, colon), 'B'));
+    text.remove_prefix(colon + 1);
+  }
+  const std::pair<std::string_view, std::string_view> parts =
+      absl::StrSplit(text, absl::MaxSplits('@', 1));
+  ASSIGN_OR_RETURN(const int number, ParseSignal(parts.first));
+  ASSIGN_OR_RETURN(
+      const int64_t seconds,
+      ParseInteger(parts.second.empty() ? "60" : parts.second, 0, 65'535));
+  batch.set_warning_signal(number);
+  batch.set_warning_seconds(static_cast<int>(seconds));
+  return absl::OkStatus();
+}
+
+absl::Status ReadFilesAndSignal(const Flags& flags, steps::v1::Batch& batch) {
+  batch.set_output(flags.Get(
+      "output", batch.array().empty() ? "slurm-%j.out" : "slurm-%A_%a.out"));
+  batch.set_error(flags.Get("error", batch.output()));
+  batch.set_input(flags.Get("input", "/dev/null"));
+  const std::string mode =
+      absl::AsciiStrToLower(flags.Get("open-mode", "truncate"));
+  if (!mode.starts_with('a') && !mode.starts_with('t'))
+    return Refusal("--open-mode is append or truncate, not '", Printable(mode),
+                   "'");
+  batch.set_append(mode.starts_with('a'));
+  return flags.Has("signal")
+             ? At("--signal", ReadWarning(flags.Get("signal"), batch))
+             : absl::OkStatus();
+}
+
+// The caller's, and those of Slurm's that do not depend on the attempt.
+Variables VariablesFor(const Flags& flags, const Shape& shape,
+                       const v1::JobSpec& spec) {
+  Variables variables = Exported(flags);
+  DropLocal(variables);
+  // Those of a job that submits another would mislead it.
+  std::erase_if(variables, [](const auto& entry) {
+    return entry.first.starts_with("SLURM");
+  });
+  const auto set = [&](std::initializer_list<const char*> names,
+                       const std::string& value) {
+    for (const char* name : names)
+      variables[absl::StrCat("SLURM_", name)] = value;
+  };
+  set({"JOB_NAME"}, spec.name());
+  set({"JOB_NUM_NODES", "NNODES"}, absl::StrCat(shape.tasks.size()));
+  if (shape.names_tasks)
+    set({"NTASKS", "NPROCS"},
+        absl::StrCat(std::reduce(shape.tasks.begin(), shape.tasks.end())));
+  set({"TASKS_PER_NODE"}, RunLengths(shape.tasks));
+  set({"JOB_CPUS_PER_NODE"}, RunLengths(shape.cpus));
+  set({"CPUS_ON_NODE"}, absl::StrCat(shape.cpus.front()));
+  set({"JOB_PARTITION"}, spec.queue().empty() ? "default" : spec.queue());
+  set({"SUBMIT_DIR"}, Absolute("."));
+  set({"SUBMIT_HOST"}, HostName());
+  set({"CLUSTER_NAME"}, "muster");
+  if (flags.Get("export", "ALL") != "ALL")
+    set({"EXPORT_ENV"}, flags.Get("export"));
+  variables["ENVIRONMENT"] = "BATCH";
+  for (const std::string_view option :
+       {"ntasks-per-node", "ntasks-per-gpu", "cpus-per-task", "cpus-per-gpu",
+        "gpus", "gpus-per-node", "gpus-per-task"}) {
+    if (flags.Has(option))
+      set({absl::StrReplaceAll(absl::AsciiStrToUpper(option), {{"-", "_"}})
+               .c_str()},
+          flags.Get(option));
+  }
+  for (const auto& [option, name] : {std::pair("account", "JOB_ACCOUNT"),
+                                     {"qos", "JOB_QOS"},
+                                     {"dependency", "JOB_DEPENDENCY"},
+                                     {"constraint", "JOB_CONSTRAINTS"}}) {
+    if (flags.Has(option)) set({name}, flags.Get(option));
+  }
+  for (const auto& [option, name] : {std::pair("mem", "MEM_PER_NODE"),
+                                     {"mem-per-cpu", "MEM_PER_CPU"},
+                                     {"mem-per-gpu", "MEM_PER_GPU"}}) {
+    if (flags.Has(option))
+      set({name},
+          absl::StrCat(ParseMemory(flags.Get(option)).value_or(0) / kMiB));
+  }
+  return variables;
+}
+
+void ApplyShape(const Shape& shape, v1::JobSpec& spec) {
+  spec.set_nodes(static_cast<int>(shape.tasks.size()));
+  spec.set_gpus(shape.gpus);
+  spec.set_gpu_model(shape.gpu_model);
+  spec.set_cpus(shape.takes_default_cpus ? 0 : shape.cpus.front());
+  spec.set_memory_bytes(shape.memory_bytes_per_node);
+  spec.set_ports(1);
+}
+
+// What the least of the nodes that it might get has.
+int CpusOfAWholeNode(const Shape& shape, std::span<const v1::Node> nodes) {
+  int least = 0;
+  for (const v1::Node& node : nodes) {
+    const auto cpus = static_cast<int>(node.cpus());
+    if (cpus >= shape.cpus.front() && (least == 0 || cpus < least))
+      least = cpus;
+  }
+  return std::max(least, shape.cpus.front());
+}
+
+}  // namespace
+
+std::string Recorded(const v1::JobSpec& spec, std::string_view name,
+                     std::string_view fallback) {
+  const auto found =
+      spec.env().find(kRecordPrefix + absl::AsciiStrToUpper(name));
+  return found == spec.env().end() ? std::string(fallback) : found->second;
+}
+
+absl::StatusOr<BatchJob> MakeBatchJob(const Script& script,
+                                      const cli::Client* client) {
+  const Flags& flags = script.flags;
+  Surroundings around = {client};
+  if (client != nullptr) {
+    ASSIGN_OR_RETURN(around.nodes, client->ListNodes());
+    ASSIGN_OR_RETURN(around.queues, client->ListQueues());
+  }
+  BatchJob job = {.script = script.text};
+  v1::JobSpec& spec = job.request.spec;
+  steps::v1::Batch& batch = job.batch;
+  const std::string file_name = Path(script.path).filename();
+  spec.set_name(
+      Printable(flags.Get("job-name", flags.Has("wrap")   ? "wrap"
+                                      : file_name.empty() ? "sbatch"
+                                                          : file_name)));
+  // The words after these two are for people to read.
+  for (const char* word : {"muster-slurm", "job"}) spec.add_command(word);
+  if (!script.path.empty())
+    spec.add_command(Printable(
+        script.text.empty() ? script.path : Absolute(script.path).native()));
+  for (const std::string& word : script.arguments)
+    spec.add_command(Printable(word));
+  *spec.mutable_grace() = ToMessage(kSlurmsGrace);
+
+  ASSIGN_OR_RETURN(Shape shape, ShapeOf(flags, around.nodes));
+  ApplyShape(shape, spec);
+  if (flags.Has("exclusive"))
+    std::ranges::fill(shape.cpus, CpusOfAWholeNode(shape, around.nodes));
+  RETURN_IF_ERROR(ApplyPlacementFlags(flags, around, spec));
+  const absl::StatusOr<absl::Duration> limit =
+      ParseTimeLimit(flags.Get("time", "0"));
+  RETURN_IF_ERROR(At("--time", limit.status()));
+  if (*limit > absl::ZeroDuration())
+    *spec.mutable_time_limit() = ToMessage(*limit);
+  if (flags.Has("array")) {
+    const absl::StatusOr<std::string> array = RisingArray(flags.Get("array"));
+    RETURN_IF_ERROR(At("--array", array.status()));
+    spec.set_array(*array);
+    batch.set_array(*array);
+  }
+  job.request.in_place = !flags.Has("snapshot");
+  job.request.code = Absolute(flags.Get("chdir", "."));
+
+  batch.set_format_version(kBatchFormatVersion);
+  batch.set_has_script(!script.text.empty());
+  batch.mutable_arguments()->Assign(script.arguments.begin(),
+                                    script.arguments.end());
+  batch.mutable_tasks()->Assign(shape.tasks.begin(), shape.tasks.end());
+  batch.set_cpus_per_node(shape.cpus.front());
+  batch.set_gpus(shape.gpus);
+  RETURN_IF_ERROR(ReadFilesAndSignal(flags, batch));
+  for (const std::string& entry : EntriesOf(VariablesFor(flags, shape, spec)))
+    batch.add_environment(entry);
+  const auto record = [&](std::string_view name, const std::string& value) {
+    if (!value.empty())
+      (*spec.mutable_env())[kRecordPrefix + absl::AsciiStrToUpper(name)] =
+          Printable(value);
+  };
+  record("output", batch.output());
+  record("error", batch.error());
+  record("tasks",
+         absl::StrCat(std::reduce(shape.tasks.begin(), shape.tasks.end())));
+  record("cpus_per_task", flags.Get("cpus-per-task"));
+  for (const char* option : {"account", "qos", "comment"})
+    record(option, flags.Get(option));
+  return job;
+}
+
+absl::StatusOr<v1::Job> SubmitBatchJob(const cli::Client& client,
+                                       BatchJob job) {
+  cli::JobRequest& request = job.request;
+  RETURN_IF_ERROR(cli::Complete(request));
+  if (request.in_place) request.spec.set_in_place_directory(request.code);
+  // The script finds its own Python, and `muster-slurm` must be the node's.
+  request.spec.clear_python_environment();
+  request.spec.clear_search_path();
+  ASSIGN_OR_RETURN(cli::JobFiles files, cli::SelectFiles(request));
+
+  RETURN_IF_ERROR(AddJobKey(job.batch));
+  std::error_code error;
+  const Path folder = std::filesystem::temp_directory_path(error) /
+                      ("muster-batch-" + RandomHex(8));
+  RETURN_IF_ERROR(MakeDirectories(folder));
+  const absl::Cleanup remove = [&] { RemoveTree(folder).IgnoreError(); };
+  std::vector<LocalFile> parts;
+  for (const auto& [name, content] :
+       {std::pair("batch", job.batch.SerializeAsString()),
+        {"script", job.script}}) {
+    RETURN_IF_ERROR(
+        ReplaceFile(folder / name, content, Durability::kSurvivesProcess));
+    chmod((folder / name).c_str(), 0700);
+    ASSIGN_OR_RETURN(parts.emplace_back(), Inspect(folder / name, name));
+  }
+  ASSIGN_OR_RETURN(const LocalTree tree, HashTree(std::move(parts)));
+  RETURN_IF_ERROR(client.Upload(tree, nullptr));
+  (*request.spec.mutable_inputs())[kBatchInput].set_digest(tree.digest);
+  return cli::UploadAndSubmit(client, request.spec, std::move(files));
+}
+
+}  // namespace muster::slurm

@@ -1,0 +1,150 @@
+#include "cli/slurm/placement_flags.h"
+
+#include <algorithm>
+#include <map>
+#include <span>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "absl/time/clock.h"
+#include "cli/render/console.h"
+#include "cli/slurm/job_ids.h"
+#include "cli/slurm/values.h"
+#include "common/base/job_bounds.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/rpc/time_messages.h"
+
+namespace muster::slurm {
+namespace {
+
+void ChooseQueue(const Flags& flags, const Surroundings& around,
+                 v1::JobSpec& spec) {
+  for (const char* option : {"partition", "qos", "account"}) {
+    if (!flags.Has(option)) continue;
+    for (const std::string& name : flags.List(option)) {
+      const bool known =
+          std::ranges::count(around.queues, name, &v1::Queue::name) > 0;
+      if (spec.queue().empty() &&
+          (known || (around.client == nullptr &&
+                     option == std::string_view("partition"))))
+        spec.set_queue(name);
+    }
+    if (std::ranges::count(flags.List(option), spec.queue()) == 0)
+      cli::Note(absl::StrCat(
+          "warning: --", option, "=", flags.Get(option), " is ignored, since ",
+          spec.queue().empty() ? "`muster queues` has no such queue"
+                               : "the job has the queue " + spec.queue()));
+  }
+}
+
+// A feature is a label's value, or a word of the GPU's model.
+absl::Status ApplyFeature(const std::string& feature,
+                          const Surroundings& around, v1::JobSpec& spec) {
+  if (const size_t equals = feature.find('='); equals != std::string::npos) {
+    (*spec.mutable_node_labels())[feature.substr(0, equals)] =
+        feature.substr(equals + 1);
+    return absl::OkStatus();
+  }
+  for (const v1::Node& node : around.nodes) {
+    for (const auto& [key, value] : node.labels()) {
+      if (key != feature && value != feature) continue;
+      (*spec.mutable_node_labels())[key] = value;
+      return absl::OkStatus();
+    }
+  }
+  if (spec.gpus() == 0 || !spec.gpu_model().empty() ||
+      feature.find_first_of("[]()*") != std::string::npos)
+    return Refusal("--constraint: no node has the label '", Printable(feature),
+                   "'; add it with `muster nodes label`, or leave it out");
+  spec.set_gpu_model(absl::StrJoin(absl::StrSplit(feature, '|'), ","));
+  return absl::OkStatus();
+}
+
+absl::Status AddDependency(const std::string& item, const Surroundings& around,
+                           v1::JobSpec& spec) {
+  const auto add = [&](int64_t id, v1::Dependency::Condition condition) {
+    v1::Dependency& after = *spec.add_after();
+    after.set_job(id);
+    after.set_condition(condition);
+  };
+  if (item == "singleton") {
+    if (around.client == nullptr) return absl::OkStatus();
+    ASSIGN_OR_RETURN(const std::vector<v1::Job> jobs,
+                     ListUnfinished(*around.client));
+    for (const v1::Job& job : jobs) {
+      if (job.name() == spec.name() && !job.has_array_id())
+        add(job.id(), v1::Dependency::CONDITION_ANY);
+    }
+    return absl::OkStatus();
+  }
+  std::vector<std::string> parts = absl::StrSplit(item, ':');
+  if (!item.empty() && absl::ascii_isdigit(item[0]))
+    parts.insert(parts.begin(), "afterany");
+  const std::map<std::string, v1::Dependency::Condition> kinds = {
+      {"afterok", v1::Dependency::CONDITION_SUCCESS},
+      {"afternotok", v1::Dependency::CONDITION_FAILURE},
+      {"afterany", v1::Dependency::CONDITION_ANY}};
+  if (!kinds.contains(parts.front()) || parts.size() < 2 ||
+      absl::StrContains(item, '?'))
+    return Refusal("'", Printable(item),
+                   "' is not supported; use afterok:ID, afternotok:ID, "
+                   "afterany:ID or singleton, joined by commas");
+  for (const std::string& text : std::span(parts).subspan(1)) {
+    if (around.client == nullptr) {
+      ASSIGN_OR_RETURN(const int64_t id, ParseInteger(text, 1, INT64_MAX));
+      add(id, kinds.at(parts.front()));
+      continue;
+    }
+    ASSIGN_OR_RETURN(const std::vector<int64_t> ids,
+                     ResolveJobIds(*around.client, text));
+    for (const int64_t id : ids) add(id, kinds.at(parts.front()));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status ApplyPlacementFlags(const Flags& flags, const Surroundings& around,
+                                 v1::JobSpec& spec) {
+  ChooseQueue(flags, around, spec);
+  for (const std::string_view feature : absl::StrSplit(
+           flags.Get("constraint"), absl::ByAnyChar("&,"), absl::SkipEmpty()))
+    RETURN_IF_ERROR(ApplyFeature(std::string(feature), around, spec));
+  ASSIGN_OR_RETURN(const std::vector<std::string> only,
+                   ExpandHosts(flags.Get("nodelist")));
+  ASSIGN_OR_RETURN(const std::vector<std::string> avoid,
+                   ExpandHosts(flags.Get("exclude")));
+  if (!only.empty() && std::ssize(only) < spec.nodes())
+    return Refusal(
+        "--nodelist names fewer nodes than --nodes asks for; name them all");
+  spec.mutable_only_nodes()->Assign(only.begin(), only.end());
+  spec.mutable_avoid_nodes()->Assign(avoid.begin(), avoid.end());
+  spec.set_exclusive(flags.Has("exclusive"));
+  spec.set_hold(flags.Has("hold"));
+  spec.set_no_requeue(flags.Has("no-requeue"));
+  for (const auto& [option, sign] : {std::pair("nice", -1), {"priority", 1}}) {
+    if (!flags.Has(option)) continue;
+    const absl::StatusOr<int64_t> amount =
+        ParseInteger(flags.Get(option).empty() ? "100" : flags.Get(option),
+                     INT32_MIN, INT32_MAX);
+    RETURN_IF_ERROR(At(absl::StrCat("--", option), amount.status()));
+    spec.set_priority(static_cast<int>(
+        std::clamp<int64_t>(sign * *amount, -kMaxPriority, kMaxPriority)));
+  }
+  if (flags.Has("begin")) {
+    const absl::StatusOr<absl::Time> begin =
+        ParseMoment(flags.Get("begin"), absl::Now(), absl::LocalTimeZone());
+    RETURN_IF_ERROR(At("--begin", begin.status()));
+    *spec.mutable_begin_time() = ToMessage(*begin);
+  }
+  for (const std::string& item : flags.List("dependency"))
+    RETURN_IF_ERROR(At("--dependency", AddDependency(item, around, spec)));
+  return absl::OkStatus();
+}
+
+}  // namespace muster::slurm

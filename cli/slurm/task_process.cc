@@ -1,0 +1,134 @@
+#include "cli/slurm/task_process.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "cli/slurm/variables.h"
+#include "common/base/exit_codes.h"
+#include "common/base/process.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+
+namespace muster::slurm {
+namespace {
+
+// Slurm also looks in the working directory, last.
+Path FindProgram(const std::string& name, const std::string& search_path,
+                 const Path& directory) {
+  if (absl::StrContains(name, '/')) return directory / name;
+  for (const std::string_view folder : absl::StrSplit(search_path, ':')) {
+    Path program = directory / folder / name;
+    if (access(program.c_str(), X_OK) == 0 && !IsDirectory(program))
+      return program;
+  }
+  return directory / name;
+}
+
+void BindGpus(const steps::v1::Task& task, Variables& variables) {
+  for (const char* name : {"CUDA_VISIBLE_DEVICES", "MUSTER_GPUS"}) {
+    const std::vector<std::string> all =
+        absl::StrSplit(variables[name], ',', absl::SkipEmpty());
+    std::vector<std::string> own;
+    for (int place = 0; place < std::ssize(all); ++place) {
+      if (!task.binds_gpus() || std::ranges::count(task.gpus(), place) > 0)
+        own.push_back(all[place]);
+    }
+    variables[name] = absl::StrJoin(own, ",");
+  }
+  if (const std::string& gpus = variables["CUDA_VISIBLE_DEVICES"];
+      !gpus.empty()) {
+    variables["SLURM_STEP_GPUS"] = gpus;
+    variables.emplace("SLURM_GPUS_ON_NODE",
+                      absl::StrCat(std::ranges::count(gpus, ',') + 1));
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<TaskProcess> TaskProcess::Start(const steps::v1::Task& task) {
+  if (task.command().empty())
+    return absl::InvalidArgumentError("no command was given");
+  Variables variables = VariablesOnThisNode(task);
+  const Path directory = Absolute(Path(".") / task.directory());
+  if (!IsDirectory(directory))
+    return absl::FailedPreconditionError(
+        absl::StrCat("this node has no folder ", directory.native(),
+                     "; use a shared file system, or sbatch --snapshot"));
+  variables["PWD"] = directory;
+
+  TaskProcess process;
+  std::array<UniqueFd, 3> theirs;
+  for (const auto& [reader, writer] : {std::pair(theirs.data(), &process.input),
+                                       {&process.output, &theirs[1]},
+                                       {&process.error, &theirs[2]}}) {
+    std::array<int, 2> ends = {};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) return ErrnoError("make", "a pipe");
+    *reader = UniqueFd(ends[0]);
+    *writer = UniqueFd(ends[1]);
+  }
+  for (const UniqueFd* fd : {&process.output, &process.error})
+    fcntl(fd->get(), F_SETFL, O_NONBLOCK);
+  process.pid = Spawn(
+      {.program = FindProgram(task.command(0), variables["PATH"], directory),
+       .argv = {task.command().begin(), task.command().end()},
+       .environment = EntriesOf(variables),
+       .output_fd = theirs[1].get(),
+       .error_fd = theirs[2].get(),
+       .input_fd = theirs[0].get(),
+       .directory = directory});
+  if (process.pid < 0) return ErrnoError("execute", task.command(0));
+  return process;
+}
+
+Variables VariablesOnThisNode(const steps::v1::Task& task) {
+  Variables variables = VariablesOf(task.environment());
+  Localise(variables);
+  BindGpus(task, variables);
+  return variables;
+}
+
+int ExitStatusOf(int wait_status) {
+  return WIFSIGNALED(wait_status) ? kExitBySignal + WTERMSIG(wait_status)
+                                  : WEXITSTATUS(wait_status);
+}
+
+pid_t SpawnBeside(std::vector<std::string> argv, const Variables& variables) {
+  const Path program = FindProgram(argv.front(), variables.at("PATH"), ".");
+  std::vector<std::string> entries = EntriesOf(variables);
+  const auto pointers = [](std::vector<std::string>& texts) {
+    std::vector<char*> all(texts.size() + 1);
+    std::ranges::transform(texts, all.begin(),
+                           [](std::string& text) { return text.data(); });
+    return all;
+  };
+  sigset_t signals;
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigfillset(&signals);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
+  pid_t pid = -1;
+  const int error =
+      posix_spawn(&pid, program.c_str(), nullptr, &attributes,
+                  pointers(argv).data(), pointers(entries).data());
+  posix_spawnattr_destroy(&attributes);
+  errno = error;
+  return error == 0 ? pid : -1;
+}
+
+}  // namespace muster::slurm

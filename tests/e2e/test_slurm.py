@@ -1,0 +1,154 @@
+"""What Muster's stand-ins for Slurm do beyond printing what Slurm prints."""
+
+import os
+import signal
+
+import pytest
+
+from harness import assert_mentions, eventually, write_tree
+
+
+class Slurm:
+    """Runs the stand-ins as the user of a cluster."""
+
+    def __init__(self, cluster):
+        self.cluster = cluster
+        self.env = {"PATH": f"{cluster.cli('slurm-path').out.strip()}:{os.environ['PATH']}"}
+
+    def __call__(self, *line, status=0, env=None):
+        return self.cluster.spawn("env", *line, env=self.env | (env or {})).finish(status)
+
+    def submit(self, script, *options):
+        (self.cluster.folder / "job.sbatch").write_text("#!/bin/bash\n" + script)
+        return int(self("sbatch", "--parsable", "-o", "out", *options, "job.sbatch").out)
+
+    def output(self):
+        path = self.cluster.folder / "out"
+        return path.read_text() if path.exists() else ""
+
+
+@pytest.fixture
+def slurm(cluster):
+    return Slurm(cluster)
+
+
+def test_script_saved_on_windows_runs_with_a_note_and_shows_in_musters_log(cluster, folder):
+    text = "\ufeff#!/bin/bash\r\n#SBATCH -J birds --gres=gpu:1\r\necho $SLURM_JOB_NAME $1\r\n"
+    (folder / "train.sh").write_bytes(text.encode())
+
+    result = cluster.cli("run", "train.sh", "--experiment", "old", "--", "two")
+
+    assert result.out == "birds two\n"
+    assert_mentions(result.err, "CRLF", "byte order mark", "1 fake GPU")
+    [job] = cluster.job_ids("--all", "--limit", 1, "--experiment", "old")
+    assert (folder / f"slurm-{job}.out").read_text() == "birds two\n"
+
+
+def test_dry_run_needs_no_cluster(client, folder):
+    (folder / "a.sbatch").write_text("#!/bin/sh\n#SBATCH -N2 --gpus-per-node=a100:4 -t 1-0 -p lab\n")
+    spec = client.json("submit", "a.sbatch", "--dry-run")
+    asked = [spec[key] for key in ("nodes", "gpus", "gpu_model", "time_limit", "queue")]
+    assert asked == [2, 8, "a100", 86_400, "lab"]
+
+
+def test_option_without_meaning_warns_once_and_one_that_matters_is_refused(slurm, folder):
+    (folder / "job").write_text("#!/bin/sh\n#SBATCH --mail-type=END -p nowhere\n")
+
+    warned = slurm("sbatch", "--mail-type=ALL", "--test-only", "job").err
+
+    assert warned.count("--mail-type") == warned.count("--partition=nowhere") == 1
+    for option in ("--container=x", "--gres=fpga:1", "--dependency=aftercorr:1", "--deadline=now"):
+        assert_mentions(slurm("sbatch", option, "job", status=1).err, option.split("=")[0])
+
+
+def test_module_is_the_nodes_own_or_a_warning(slurm, folder):
+    script = "set -e; module load cuda/12; echo loaded $LOADED"
+    slurm.cluster.wait(slurm.submit(script))
+    assert_mentions(slurm.output(), "warning", "module load cuda/12", "loaded")
+
+    write_tree(folder, {"modules/init/bash": "module() { LOADED=$2; }"})
+    slurm.env["MODULESHOME"] = str(folder / "modules")
+    slurm.cluster.wait(slurm.submit(script))
+    assert slurm.output() == "loaded cuda/12\n"
+
+
+def test_missing_folder_is_named_and_a_snapshot_ships_it_to_every_node(slurm, folder):
+    write_tree(folder, {"gone/data": "shipped\n"})
+    line = ("sbatch", "--parsable", "--hold", "-N2", "-D", "gone", "--wrap", "srun cat data")
+    in_place, shipped = int(slurm(*line).out), int(slurm(*line, "--snapshot").out)
+    (folder / "gone").rename(folder / "elsewhere")
+
+    slurm("scontrol", "release", in_place, shipped)
+
+    assert_mentions(slurm.cluster.wait(in_place, status=None)["reason"], "gone", "--snapshot")
+    slurm.cluster.wait(shipped)
+    assert slurm.cluster.outputs(shipped) == {f"slurm-{shipped}.out": "shipped\n" * 2}
+
+
+def test_step_outlives_the_scheduler_and_the_agents(start_cluster, gate):
+    slurm = Slurm(start_cluster("--nodes", 2))
+    cluster = slurm.cluster
+    job = slurm.submit(f'srun sh -c "echo before; {gate.shell}; echo after"; srun echo next', "-N2")
+    eventually(lambda: slurm.output() == "before\n" * 2, "the step to start")
+
+    for daemon in (cluster.scheduler(), cluster.agent(1), cluster.agent(2)):
+        daemon.kill()
+    gate.open()
+
+    eventually(lambda: slurm.output().count("next") == 2, "the second step")
+    cluster.up()
+    assert len(cluster.wait(job)["attempts"]) == 1
+    assert slurm.output().split() == ["before"] * 2 + ["after"] * 2 + ["next"] * 2
+
+
+def test_cancelled_tasks_get_one_sigterm_and_their_last_words_arrive(slurm, folder):
+    (folder / "task").write_text(
+        "trap 'echo saving; sleep 0.5; echo saved; exit' TERM; echo ready; while :; do sleep 0.1; done"
+    )
+    job = slurm.submit("srun bash task", "-N2")
+    eventually(lambda: slurm.output().count("ready") == 2, "the tasks to start")
+
+    slurm("scancel", job)
+
+    slurm.cluster.wait(job, status=143)
+    assert (slurm.output().count("saving"), slurm.output().count("saved")) == (2, 2)
+
+
+def test_steps_port_takes_only_the_jobs_key_and_listings_hide_the_environment(slurm, gate):
+    slurm.env["HF_TOKEN"] = "very-secret"
+    job = slurm.submit(f"echo $MUSTER_ADDRESSES $HF_TOKEN; {gate.shell}")
+    address, secret = eventually(slurm.output, "the script to start").split()
+
+    for way in ("-plaintext", "-insecure"):
+        said = slurm("grpcurl", way, "-connect-timeout", 1, address, "list", status=1).err
+        assert_mentions(said, "failed to dial")
+    assert secret not in slurm.cluster.cli("show", job, "--json").out
+
+
+def test_sacct_tells_how_jobs_ended(slurm):
+    job = slurm.submit("exit $SLURM_ARRAY_TASK_ID", "--array=3,0", "-J", "a|b\x1b")
+    slurm.cluster.wait(job, status=3)
+
+    rows = slurm("sacct", "-j", job, "-o", "JobID,State,ExitCode", "--parsable2").out
+
+    assert rows == f"JobID|State|ExitCode\n{job}_0|COMPLETED|0:0\n{job}_3|FAILED|3:0\n"
+    table = slurm("sacct").out
+    assert table.split()[:2] == ["JobID", "JobName"]
+    assert f"{job}_3 " in table
+    assert "\x1b" not in table
+
+
+def test_scancel_with_an_empty_variable_cancels_nothing(slurm):
+    job = slurm.submit("true", "--hold")
+    for words in ([""], ["--name="], ["-u", "", ""]):
+        slurm("scancel", *words, status=1)
+    assert slurm.cluster.show(job)["state"] == "QUEUED"
+
+
+def test_interrupted_srun_leaves_no_job(slurm):
+    srun = slurm.cluster.spawn("env", "srun", "sh", "-c", "echo $SLURM_JOB_ID; sleep 600", env=slurm.env)
+    srun.wait_for_output(b"\n")
+
+    srun.popen.send_signal(signal.SIGINT)
+
+    assert slurm.cluster.wait(int(srun.finish(130).out), status=None)["state"] == "CANCELLED"
