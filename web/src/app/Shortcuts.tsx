@@ -1,0 +1,41 @@
+import { Fragment } from "preact";
+import { Dialog } from "../ui/Dialog";
+
+const GROUPS: Record<string, [keys: string[], meaning: string][]> = {
+  Everywhere: [
+    [["1", "2", "3", "4"], "Jobs, Experiments, Data, Cluster"],
+    [["s"], "Submit a job"],
+    [["/"], "Search"],
+    [["?"], "This list"],
+  ],
+  "In the list of jobs": [
+    [["j", "k"], "The next job, the previous one"],
+    [["Enter"], "Open it"],
+    [["x"], "Select it, to compare or cancel"],
+    [["Esc"], "Clear the selection"],
+  ],
+};
+
+export function Shortcuts({ onClose }: { onClose: () => void }) {
+  return (
+    <Dialog title="Keyboard shortcuts" onClose={onClose}>
+      {Object.entries(GROUPS).map(([group, shortcuts]) => (
+        <Fragment key={group}>
+          <h3>{group}</h3>
+          <dl class="facts">
+            {shortcuts.map(([keys, meaning]) => (
+              <Fragment key={meaning}>
+                <dt class="row">
+                  {keys.map((key) => (
+                    <kbd key={key}>{key}</kbd>
+                  ))}
+                </dt>
+                <dd>{meaning}</dd>
+              </Fragment>
+            ))}
+          </dl>
+        </Fragment>
+      ))}
+    </Dialog>
+  );
+}
