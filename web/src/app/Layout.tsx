@@ -65,7 +65,11 @@ export function Layout({ user, children }: { user: string; children: ComponentCh
               New job
             </a>
             <span class="wide-only">
-              <IconButton icon="keyboard" label="Keyboard shortcuts" onClick={() => setHelping(true)} />
+              <IconButton
+                icon="keyboard"
+                label="Keyboard shortcuts"
+                onClick={() => setHelping(true)}
+              />
             </span>
             <IconButton
               icon={dark ? "sun" : "moon"}

@@ -43,7 +43,11 @@ export function SignIn({ problem }: { problem?: string }) {
           enter.run();
         }}
       >
-        <Field label="Or paste your token" hint="It is in client.json, among the CLI's settings." error={enter.error}>
+        <Field
+          label="Or paste your token"
+          hint="It is in client.json, among the CLI's settings."
+          error={enter.error}
+        >
           <input
             type="password"
             autocomplete="off"

@@ -8,7 +8,7 @@ function named(view: string, name: string): string {
 
 /** `path` with these parameters set, or removed where they are empty. */
 export function withQuery(path: string, changes: Record<string, string | undefined>): string {
-  const url = new URL(path, "http://muster");
+  const url = new URL(path.replace(/^\/+/, "/"), "http://muster");
   for (const [name, value] of Object.entries(changes)) {
     if (value) url.searchParams.set(name, value);
     else url.searchParams.delete(name);

@@ -34,7 +34,8 @@ export function setQuery(changes: Record<string, string | undefined>): void {
 function followLink(event: MouseEvent): void {
   const link = event.target instanceof Element && event.target.closest("a[href]");
   if (!(link instanceof HTMLAnchorElement) || event.defaultPrevented) return;
-  if (event.button !== 0 || event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;
+  if (event.button !== 0 || event.metaKey || event.ctrlKey || event.shiftKey || event.altKey)
+    return;
   if (link.origin !== location.origin || link.pathname.startsWith("/files/")) return;
   if (link.target || link.hasAttribute("download")) return;
   event.preventDefault();

@@ -5,7 +5,13 @@ import "./Badge.css";
 
 export type Tone = "neutral" | "info" | "good" | "warn" | "bad";
 
-export function Badge({ tone = "neutral", children }: { tone?: Tone; children: ComponentChildren }) {
+export function Badge({
+  tone = "neutral",
+  children,
+}: {
+  tone?: Tone;
+  children: ComponentChildren;
+}) {
   return <span class={`badge tone-${tone}`}>{children}</span>;
 }
 

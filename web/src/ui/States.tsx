@@ -15,7 +15,13 @@ export function Empty({ title, children }: { title: string; children?: Component
   );
 }
 
-export function Notice({ tone = "neutral", children }: { tone?: Tone; children: ComponentChildren }) {
+export function Notice({
+  tone = "neutral",
+  children,
+}: {
+  tone?: Tone;
+  children: ComponentChildren;
+}) {
   return (
     <div class={`notice tone-${tone}`} role={tone === "bad" ? "alert" : undefined}>
       {children}

@@ -32,7 +32,8 @@ export function useKeys(handlers: Record<string, () => void>): void {
   useLayoutEffect(() => {
     function onKey(event: KeyboardEvent) {
       const handler = latest.current[event.key];
-      if (!handler || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
+      if (!handler || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey)
+        return;
       if (isTyping(event.target) || document.querySelector("dialog[open]")) return;
       event.preventDefault();
       handler();

@@ -1,0 +1,128 @@
+import { hasEnded } from "../api/jobState";
+import { paths } from "../app/paths";
+import { hrefWith } from "../app/router";
+import { type Job, JobState } from "../gen/muster/v1/job_pb";
+import { ElementsBar, StateBadge } from "../ui/Badge";
+import { formatCount, formatDuration, toMillis } from "../ui/format";
+import { useNow } from "../ui/hooks";
+import { type Column, Table } from "../ui/Table";
+import { Ago, UserText } from "../ui/Text";
+
+/** What there is to say beside a job's state: how far it is, where it runs, or why it does not. */
+function Detail({ job }: { job: Job }) {
+  const nodes = job.attempts.at(-1)?.tasks.map((task) => task.node) ?? [];
+  const plain = job.state === JobState.SUCCEEDED || (job.elements && job.state !== JobState.QUEUED);
+  const words = plain ? "" : job.reason || (nodes.length > 0 ? `on ${nodes.join(", ")}` : "");
+  return (
+    <span class="job-detail">
+      {job.elements && <ElementsBar elements={job.elements} />}
+      {words && <UserText>{words}</UserText>}
+    </span>
+  );
+}
+
+function Name({ job }: { job: Job }) {
+  return (
+    <div class="job-name">
+      <a href={paths.job(job.id)} data-job={job.id}>
+        <UserText>{job.name}</UserText>
+        {job.arrayIndex !== undefined && <span class="muted">[{job.arrayIndex}]</span>}
+        {job.elements && <small class="job-kind">{job.spec?.sweep ? "sweep" : "array"}</small>}
+      </a>
+      <Detail job={job} />
+    </div>
+  );
+}
+
+/** The time on nodes, over all attempts. */
+function RunTime({ job }: { job: Job }) {
+  const now = useNow();
+  let millis: number | undefined;
+  for (const { startTime, endTime } of job.attempts) {
+    const end = endTime ? toMillis(endTime) : hasEnded(job) ? undefined : now;
+    if (startTime && end) millis = (millis ?? 0) + end - toMillis(startTime);
+  }
+  return <>{millis !== undefined && formatDuration(millis / 1000)}</>;
+}
+
+function narrowing(name: string, header: string, valueOf: (job: Job) => string): Column<Job> {
+  return {
+    key: name,
+    header,
+    class: `job-${name} muted`,
+    cell: (job) =>
+      valueOf(job) && (
+        <a href={hrefWith({ [name]: valueOf(job), page: "" })} tabIndex={-1}>
+          <UserText>{valueOf(job)}</UserText>
+        </a>
+      ),
+  };
+}
+
+const COLUMNS: Column<Job>[] = [
+  { key: "id", header: "ID", class: "job-id num muted", cell: (job) => String(job.id) },
+  { key: "name", header: "Job", cell: (job) => <Name job={job} /> },
+  { key: "state", header: "State", class: "job-state", cell: (job) => <StateBadge job={job} /> },
+  narrowing("experiment", "Experiment", (job) => job.experiment),
+  narrowing("queue", "Queue", (job) => job.spec?.queue ?? ""),
+  narrowing("owner", "Owner", (job) => job.owner),
+  {
+    key: "gpus",
+    header: "GPUs",
+    class: "job-gpus num wide-only",
+    cell: (job) => (job.spec?.gpus ? formatCount(job.spec.gpus) : ""),
+  },
+  {
+    key: "ran",
+    header: "Ran",
+    class: "job-ran num wide-only",
+    cell: (job) => <RunTime job={job} />,
+  },
+  {
+    key: "submitted",
+    header: "Submitted",
+    class: "job-submitted num muted wide-only",
+    cell: (job) => <Ago time={job.submitTime} />,
+  },
+];
+
+interface JobsTableProps {
+  jobs: readonly Job[];
+  selected: ReadonlySet<bigint>;
+  onSelect: (ids: readonly bigint[], on: boolean) => void;
+  stale: boolean;
+}
+
+export function JobsTable({ jobs, selected, onSelect, stale }: JobsTableProps) {
+  const ids = jobs.map((job) => job.id);
+  const checkbox = (label: string, covered: bigint[]) => {
+    const count = covered.filter((id) => selected.has(id)).length;
+    return (
+      <label>
+        <input
+          type="checkbox"
+          aria-label={label}
+          checked={count === covered.length}
+          indeterminate={count > 0 && count < covered.length}
+          onChange={(event) => onSelect(covered, event.currentTarget.checked)}
+        />
+      </label>
+    );
+  };
+  const selection: Column<Job> = {
+    key: "select",
+    class: "job-select",
+    header: checkbox("Select all on this page", ids),
+    cell: (job) => checkbox(`Select job ${job.id}`, [job.id]),
+  };
+  return (
+    <Table
+      label="Jobs"
+      class={stale ? "jobs-table stale" : "jobs-table"}
+      columns={[selection, ...COLUMNS]}
+      rows={jobs}
+      rowKey={(job) => String(job.id)}
+      rowClass={(job) => (selected.has(job.id) ? "selected" : undefined)}
+    />
+  );
+}
