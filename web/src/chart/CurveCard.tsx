@@ -1,0 +1,98 @@
+import { useEffect, useMemo, useState } from "preact/hooks";
+import { useLive } from "../api/useLive";
+import { formatNumber } from "../ui/format";
+import { UserText } from "../ui/Text";
+import { Chart } from "./Chart";
+import { type Curve, detailRange, withDetail } from "./curve";
+import { mapFewAtOnce, readCurves, type Run } from "./curveStore";
+import type { Range } from "./series";
+
+const DETAIL_POINTS = 6000;
+/** A curve without steps cannot be read in part. */
+const STEPLESS_DETAIL_POINTS = 100_000;
+const DETAIL_DELAY_MS = 120;
+const DETAIL_REFRESH_MS = 2000;
+
+interface Props {
+  name: string;
+  runs: Run[];
+  curves: Map<bigint, Curve>;
+  log: boolean;
+}
+
+/** Once a zoom has come to rest: a closer look at that range of the curves that were thinned. */
+function useDetail({ name, runs, curves }: Props, zoom: Range | undefined) {
+  const [range, setRange] = useState<Range>();
+  useEffect(() => {
+    const timer = setTimeout(() => setRange(zoom), DETAIL_DELAY_MS);
+    return () => clearTimeout(timer);
+  }, [zoom]);
+  const thinned = runs.filter(({ id }) => {
+    const curve = curves.get(id);
+    return range && curve && curve.x.length < curve.total;
+  });
+  const stepless = thinned.every(({ id }) => curves.get(id)?.stepless);
+  const steps = range && !stepless ? detailRange(range) : undefined;
+  const points = stepless ? STEPLESS_DETAIL_POINTS : DETAIL_POINTS;
+  const maxPoints = Math.ceil(points / Math.sqrt(thinned.length));
+  const { data } = useLive(
+    async (signal) => {
+      const details = await mapFewAtOnce(thinned, async ({ id }) => {
+        const read = await readCurves(id, { names: [name], maxPoints, steps }, signal);
+        return [id, read.curves.get(name)] as const;
+      });
+      return new Map(details);
+    },
+    [steps?.join(), thinned.map(({ id }) => id).join()],
+    { refresh: thinned.some(({ live }) => live) ? DETAIL_REFRESH_MS : "never", keepPrevious: true },
+  );
+  return zoom && data;
+}
+
+/** One metric, with a curve for each run that has it. */
+export function CurveCard(props: Props) {
+  const { name, runs, curves, log } = props;
+  const [zoom, setZoom] = useState<Range>();
+  const details = useDetail(props, zoom);
+  const series = useMemo(
+    () =>
+      runs.flatMap(({ id, label, color, best }, index) => {
+        const curve = curves.get(id);
+        if (!curve) return [];
+        const { x, y } = withDetail(curve, details?.get(id));
+        return { label: runs.length > 1 ? label : name, color: color ?? index, best, x, y };
+      }),
+    [
+      details,
+      ...runs.flatMap(({ id, label, color, best }) => [curves.get(id), label, color, best]),
+    ],
+  );
+  const all = [...curves.values()];
+  const only = runs.length === 1 ? all[0] : undefined;
+  const stepless = all.every((curve) => curve.stepless);
+  return (
+    <figure
+      class="card curve"
+      data-metric={name}
+      data-total={all.reduce((sum, { total }) => sum + total, 0)}
+    >
+      <figcaption>
+        <UserText>{name}</UserText>
+        {stepless && <small class="muted">in the order reported</small>}
+        {only && only.total > 1 && <span class="curve-last num">{formatNumber(only.last)}</span>}
+      </figcaption>
+      {only?.total === 1 ? (
+        <p class="curve-single num">{formatNumber(only.last, 6)}</p>
+      ) : (
+        <Chart
+          label={name}
+          series={series}
+          height={200}
+          xLabel={stepless ? "point" : "step"}
+          yLog={log}
+          onZoom={setZoom}
+        />
+      )}
+    </figure>
+  );
+}
