@@ -1,0 +1,90 @@
+import { api } from "../api/clients";
+import { hasEnded } from "../api/jobState";
+import { useLive } from "../api/useLive";
+import { paths, withQuery } from "../app/paths";
+import { type Job, JobState } from "../gen/muster/v1/job_pb";
+import type { ExplainJobResponse } from "../gen/muster/v1/job_service_pb";
+import { Excerpt } from "../logs/Excerpt";
+import type { Tone } from "../ui/Badge";
+import { Command } from "../ui/Command";
+import { formatTime, plural, toMillis } from "../ui/format";
+import { Notice } from "../ui/States";
+import { Ago, UserText } from "../ui/Text";
+import { sentence } from "./words";
+
+const TONES: Partial<Record<JobState, Tone>> = {
+  [JobState.QUEUED]: "warn",
+  [JobState.FAILED]: "bad",
+};
+
+function PlaceInLine({ why }: { why: ExplainJobResponse }) {
+  const { jobsAhead, firstAhead, estimatedStartTime } = why;
+  if (jobsAhead === 0n && !estimatedStartTime) return null;
+  return (
+    <p class="row">
+      {estimatedStartTime && (
+        <span>
+          Estimated start: {formatTime(toMillis(estimatedStartTime))} (
+          <Ago time={estimatedStartTime} />
+          ).
+        </span>
+      )}
+      {jobsAhead > 0n && <span>{plural(jobsAhead, "job")} ahead:</span>}
+      {firstAhead.map((id) => (
+        <a key={String(id)} href={paths.job(id)}>
+          #{String(id)}
+        </a>
+      ))}
+    </p>
+  );
+}
+
+function LastLines({ why }: { why: ExplainJobResponse }) {
+  const rank = String(why.rank ?? 0);
+  return (
+    <>
+      <Excerpt bytes={why.lastLines} />
+      <a href={withQuery(paths.job(why.id, "logs"), { attempt: String(why.attempt), rank })}>
+        The whole log of rank {rank}
+      </a>
+    </>
+  );
+}
+
+/** Why a job waits or ended. A job that is doing well needs no words. */
+export function Explanation({ job }: { job: Job }) {
+  const { id, state } = job;
+  const { data } = useLive(
+    (signal) => api.jobs.explainJob({ id }, { signal }),
+    [id, state, job.reasonCode],
+    {
+      refresh: hasEnded(job) ? "never" : "revision",
+    },
+  );
+  const why = data?.state === state ? data : undefined;
+  const summary = why?.summary || job.reason;
+  const well = [JobState.STARTING, JobState.RUNNING, JobState.SUCCEEDED].includes(state);
+  if (!summary || (well && !why?.details.length)) return null;
+  return (
+    <Notice tone={TONES[state]}>
+      <div class="job-why">
+        <strong>
+          <UserText wrap>{sentence(summary)}</UserText>
+        </strong>
+        {why && (
+          <>
+            {why.details.length > 0 && <UserText wrap>{why.details.join("\n")}</UserText>}
+            <PlaceInLine why={why} />
+            {why.lastLines.length > 0 && <LastLines why={why} />}
+            {why.remedy && (
+              <>
+                <span>What may help:</span>
+                <Command>{why.remedy}</Command>
+              </>
+            )}
+          </>
+        )}
+      </div>
+    </Notice>
+  );
+}

@@ -1,0 +1,145 @@
+import { useState } from "preact/hooks";
+import { api } from "../api/clients";
+import { hasEnded } from "../api/jobState";
+import { paths } from "../app/paths";
+import { type Job, JobState, Reason } from "../gen/muster/v1/job_pb";
+import { ElementsBar, StateBadge } from "../ui/Badge";
+import { ConfirmDialog } from "../ui/Dialog";
+import { formatDuration, plural, toMillis, toSeconds } from "../ui/format";
+import { useAction, useNow } from "../ui/hooks";
+import { Icon } from "../ui/Icon";
+import { PageHeader } from "../ui/Page";
+import { Notice } from "../ui/States";
+import { Ago, UserText } from "../ui/Text";
+import { RerunDialog } from "./RerunDialog";
+
+function RunTime({ job }: { job: Job }) {
+  const now = useNow();
+  const spans = job.attempts.flatMap(({ startTime, endTime }) =>
+    startTime ? [(endTime ? toMillis(endTime) : now) - toMillis(startTime)] : [],
+  );
+  if (spans.length === 0) return null;
+  const total = formatDuration(spans.reduce((sum, span) => sum + span) / 1000);
+  return <li class="num">{hasEnded(job) ? `ran for ${total}` : `${total} so far`}</li>;
+}
+
+function Byline({ job }: { job: Job }) {
+  const { gpus = 0, queue = "" } = job.spec ?? {};
+  const best = job.elements?.bestId;
+  return (
+    <ul class="job-byline">
+      <li>
+        submitted <Ago time={job.submitTime} /> by <UserText>{job.owner}</UserText>
+      </li>
+      <RunTime job={job} />
+      {gpus > 0 && <li>{plural(gpus, "GPU") + (job.elements ? " each" : "")}</li>}
+      <li>
+        queue{" "}
+        <a href={paths.jobs({ queue })}>
+          <UserText>{queue}</UserText>
+        </a>
+      </li>
+      {job.experiment && (
+        <li>
+          experiment{" "}
+          <a href={paths.experiment(job.experiment)}>
+            <UserText>{job.experiment}</UserText>
+          </a>
+        </li>
+      )}
+      {job.arrayId !== undefined && (
+        <li>
+          {job.trial ? "trial" : "element"} {job.arrayIndex} of{" "}
+          <a href={paths.job(job.arrayId)}>job {String(job.arrayId)}</a>
+        </li>
+      )}
+      {best !== undefined && (
+        <li>
+          best is <a href={paths.job(best)}>job {String(best)}</a>
+        </li>
+      )}
+    </ul>
+  );
+}
+
+/** A job's name and state, and what can be done to it. `onChange` follows each such change. */
+export function JobHeader({ job, onChange }: { job: Job; onChange: () => void }) {
+  const { id } = job;
+  const [dialog, setDialog] = useState<"cancel" | "hold" | "rerun">();
+  const close = () => setDialog(undefined);
+  const pausing = job.reasonCode === Reason.WAITING_TO_RETRY;
+  const releases = job.held || pausing;
+  const toggleHold = useAction(() =>
+    (releases ? api.jobs.releaseJob({ id }) : api.jobs.holdJob({ id })).then(onChange),
+  );
+  const holdStops = !releases && !job.elements && job.state !== JobState.QUEUED;
+  const repeatable = !job.spec?.interactive;
+  const grace = formatDuration(job.spec?.grace ? toSeconds(job.spec.grace) : 0);
+  const stopping = `Processes that run get SIGTERM, and SIGKILL ${grace} later.`;
+
+  const actions = (
+    <>
+      {repeatable && (
+        <>
+          <button type="button" class="button" onClick={() => setDialog("rerun")}>
+            <Icon name="rerun" /> Rerun
+          </button>
+          <a class="button" href={`/submit?from=${id}`}>
+            Edit and submit
+          </a>
+        </>
+      )}
+      {!hasEnded(job) && (repeatable || !holdStops) && (
+        <button
+          type="button"
+          class="button"
+          aria-busy={toggleHold.busy}
+          onClick={holdStops ? () => setDialog("hold") : toggleHold.run}
+        >
+          {job.held ? "Release" : pausing ? "Retry now" : "Hold"}
+        </button>
+      )}
+      {!hasEnded(job) && (
+        <button type="button" class="button danger" onClick={() => setDialog("cancel")}>
+          Cancel
+        </button>
+      )}
+    </>
+  );
+
+  return (
+    <div class="job-header">
+      <PageHeader title={<UserText>{job.name}</UserText>} actions={actions}>
+        <span class="job-id muted num">#{String(id)}</span>
+        <StateBadge job={job} />
+        {job.elements && <ElementsBar elements={job.elements} />}
+      </PageHeader>
+      <Byline job={job} />
+      {toggleHold.error && <Notice tone="bad">{toggleHold.error}</Notice>}
+      {dialog === "rerun" && <RerunDialog job={job} onClose={close} />}
+      {dialog === "cancel" && (
+        <ConfirmDialog
+          title={`Cancel job ${id}?`}
+          action="Cancel the job"
+          onConfirm={() => api.jobs.cancelJob({ id }).then(onChange)}
+          onClose={close}
+        >
+          {job.elements && "This cancels all its elements that have not ended. "}
+          {job.state === JobState.QUEUED
+            ? "It will not start."
+            : `${stopping} Logs and outputs are kept.`}
+        </ConfirmDialog>
+      )}
+      {dialog === "hold" && (
+        <ConfirmDialog
+          title={`Hold job ${id}?`}
+          action="Stop and hold"
+          onConfirm={() => api.jobs.holdJob({ id, stop: true }).then(onChange)}
+          onClose={close}
+        >
+          {stopping} Once released, the job starts again, from its last checkpoint if it has one.
+        </ConfirmDialog>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,55 @@
+import { useMemo, useState } from "preact/hooks";
+import { api } from "../api/clients";
+import { hasEnded } from "../api/jobState";
+import { paths } from "../app/paths";
+import { navigate } from "../app/router";
+import type { Job } from "../gen/muster/v1/job_pb";
+import { Command } from "../ui/Command";
+import { Dialog } from "../ui/Dialog";
+import { plural, shellLine, withoutControls } from "../ui/format";
+import { useAction } from "../ui/hooks";
+import { Field } from "../ui/Page";
+import { Notice } from "../ui/States";
+import { rerunSpec } from "./rerun";
+
+export function RerunDialog({ job, onClose }: { job: Job; onClose: () => void }) {
+  const [checkpoint, setCheckpoint] = useState("");
+  // A second try after a lost answer must not make a second job.
+  const requestId = useMemo(
+    () => crypto.getRandomValues(new Uint32Array(4)).join("-"),
+    [checkpoint],
+  );
+  const submit = useAction(async () => {
+    const spec = rerunSpec(job, checkpoint || undefined);
+    const reply = await api.jobs.submitJob({ spec, requestId });
+    if (reply.job) navigate(paths.job(reply.job.id));
+  });
+  const what = job.elements ? plural(job.elements.size, "new job") : "a new job";
+  return (
+    <Dialog title={`Rerun job ${job.id}`} onClose={onClose}>
+      <p class="muted">This submits {what} with the same code, inputs and options.</p>
+      <Command>{shellLine(job.spec?.command ?? [])}</Command>
+      {hasEnded(job) && job.checkpoints.length > 0 && (
+        <Field label="Start from">
+          <select value={checkpoint} onChange={(event) => setCheckpoint(event.currentTarget.value)}>
+            <option value="">The beginning</option>
+            {job.checkpoints.toReversed().map(({ name }, index) => (
+              <option key={index} value={name}>
+                Checkpoint {withoutControls(name)}
+              </option>
+            ))}
+          </select>
+        </Field>
+      )}
+      {submit.error && <Notice tone="bad">{submit.error}</Notice>}
+      <footer>
+        <button type="button" class="button" onClick={onClose}>
+          Go back
+        </button>
+        <button type="button" class="button primary" aria-busy={submit.busy} onClick={submit.run}>
+          {checkpoint ? "Resume" : "Rerun"}
+        </button>
+      </footer>
+    </Dialog>
+  );
+}
