@@ -1,0 +1,141 @@
+import { api } from "../api/clients";
+import { useLive } from "../api/useLive";
+import { paths, withQuery } from "../app/paths";
+import { hrefWith, queryParam } from "../app/router";
+import { pathParam, pathText } from "../files/filePaths";
+import { FolderBrowser } from "../files/FolderBrowser";
+import { Picture } from "../files/Picture";
+import { datasetFiles, type FileSource } from "../files/source";
+import type { Dataset, GetDatasetResponse } from "../gen/muster/v1/data_service_pb";
+import { Badge } from "../ui/Badge";
+import { Command } from "../ui/Command";
+import { formatBytes, plural, shellLine } from "../ui/format";
+import { useTitle } from "../ui/hooks";
+import { PageHeader, Section } from "../ui/Page";
+import { Loaded } from "../ui/States";
+import { type Column, Table } from "../ui/Table";
+import { UserText } from "../ui/Text";
+import { findSamples } from "./samples";
+import { VERSION_COLUMNS } from "./versionColumns";
+import "./DatasetPage.css";
+
+const COLUMNS: Column<Dataset>[] = [
+  {
+    key: "version",
+    header: "Version",
+    cell: ({ name, version }) => <a href={paths.dataset(name, version)}>Version {version}</a>,
+  },
+  ...VERSION_COLUMNS,
+];
+
+function Samples({ source, parts }: { source: FileSource; parts: GetDatasetResponse["parts"] }) {
+  const { data } = useLive((signal) => findSamples(source, signal), [source.key], {
+    refresh: "never",
+  });
+  if (!data?.length) return null;
+  return (
+    <Section title="Preview">
+      <div class="samples">
+        {data.map(({ folder, images }) => {
+          const files = parts.find((part) => pathText(part.name) === `${pathText(folder)}/`)?.files;
+          return (
+            <figure key={pathParam(folder)} class="card">
+              <figcaption>
+                <a href={hrefWith({ folder: pathParam(folder) })}>
+                  <UserText>{pathText(folder)}</UserText>
+                </a>
+                {files !== undefined && <span class="muted">{plural(files, "file")}</span>}
+              </figcaption>
+              {images.map(({ path }) => (
+                <a key={pathParam(path)} href={hrefWith({ file: pathParam(path) })}>
+                  <Picture source={source} path={path} />
+                </a>
+              ))}
+            </figure>
+          );
+        })}
+      </div>
+    </Section>
+  );
+}
+
+function Facts({ dataset, nodes }: { dataset: Dataset; nodes: string[] }) {
+  if (dataset.nodePath) {
+    return (
+      <p class="card">
+        This is the folder <UserText wrap>{dataset.nodePath}</UserText> on the nodes. Muster keeps
+        only that path, so it has no files to show.
+      </p>
+    );
+  }
+  return (
+    <dl class="card facts">
+      <dt>Holds</dt>
+      <dd>
+        {plural(dataset.files, "file")}, {formatBytes(dataset.sizeBytes)}
+      </dd>
+      <dt>Cached on</dt>
+      <dd>
+        {nodes.join(", ") || "No node yet. A node fetches it for the first job that needs it."}
+      </dd>
+      <dt>Download</dt>
+      <dd>
+        <Command>
+          {shellLine(["muster", "data", "get", `${dataset.name}@${dataset.version}`])}
+        </Command>
+      </dd>
+    </dl>
+  );
+}
+
+function Version({ dataset, answer }: { dataset: Dataset; answer: GetDatasetResponse }) {
+  const source = datasetFiles(dataset.name, dataset.version);
+  return (
+    <>
+      <div class="dataset-summary">
+        <Facts dataset={dataset} nodes={answer.nodes} />
+        <Table
+          label="Versions"
+          columns={COLUMNS}
+          rows={answer.versions.toReversed()}
+          rowKey={(each) => each.version}
+          rowClass={(each) => (each.version === dataset.version ? "selected" : undefined)}
+        />
+      </div>
+      {!dataset.nodePath && (
+        <>
+          {!queryParam("folder") && <Samples source={source} parts={answer.parts} />}
+          <FolderBrowser source={source} emptyText="This version is an empty folder." />
+        </>
+      )}
+    </>
+  );
+}
+
+export function DatasetPage({ name }: { name: string }) {
+  useTitle(name);
+  const version = /^\d{1,9}$/.test(queryParam("version")) ? Number(queryParam("version")) : 0;
+  const live = useLive((signal) => api.data.getDataset({ name, version }, { signal }), [version], {
+    refresh: 3000,
+  });
+  const dataset = live.data?.dataset;
+  return (
+    <>
+      <PageHeader
+        title={<UserText>{name}</UserText>}
+        actions={
+          dataset && (
+            <a class="button" href={withQuery("/submit", { data: `${name}@${dataset.version}` })}>
+              Use in a job
+            </a>
+          )
+        }
+      >
+        {dataset && <Badge>Version {dataset.version}</Badge>}
+      </PageHeader>
+      <Loaded live={live}>
+        {(answer) => dataset && <Version dataset={dataset} answer={answer} />}
+      </Loaded>
+    </>
+  );
+}
