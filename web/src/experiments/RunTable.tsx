@@ -1,0 +1,164 @@
+import { useState } from "preact/hooks";
+import { paths } from "../app/paths";
+import { queryParam, setQuery } from "../app/router";
+import { seriesColor } from "../chart/series";
+import { type Job, JobState } from "../gen/muster/v1/job_pb";
+import { Badge, StateBadge } from "../ui/Badge";
+import { formatCount, formatDuration, formatNumber, toMillis } from "../ui/format";
+import type { Sort } from "../ui/sort";
+import { type Column, Table } from "../ui/Table";
+import { UserText } from "../ui/Text";
+import { MAX_CURVES, type Overlay } from "./overlay";
+import type { Goal, Ranking } from "./goal";
+import { type Columns, numberIn, type Run, runName } from "./runs";
+
+const ROWS_AT_FIRST = 50;
+const MISSING = <span class="muted">–</span>;
+
+function secondsOf(job: Job): number | undefined {
+  const start = job.attempts.at(-1)?.startTime;
+  return start && ((job.endTime ? toMillis(job.endTime) : Date.now()) - toMillis(start)) / 1000;
+}
+
+function metricColumn(name: string, goal: Goal | undefined): Column<Run> {
+  return {
+    key: `metric.${name}`,
+    header: <UserText>{name}</UserText>,
+    class: name === goal?.metric ? "num goal" : "num",
+    sortValue: (run) => run.metrics.get(name),
+    cell: (run) => {
+      const value = run.metrics.get(name);
+      return value === undefined ? (
+        MISSING
+      ) : (
+        <span title={String(value)}>{formatNumber(value)}</span>
+      );
+    },
+  };
+}
+
+function paramColumn(name: string): Column<Run> {
+  return {
+    key: `param.${name}`,
+    header: <UserText>{name}</UserText>,
+    class: "param",
+    sortValue: (run) => {
+      const value = run.params.get(name);
+      return value && (numberIn(value) ?? value);
+    },
+    cell: (run) => {
+      const value = run.params.get(name);
+      return value === undefined ? MISSING : <UserText>{value}</UserText>;
+    },
+  };
+}
+
+function ownColumns(best: Run | undefined, overlay: Overlay): Column<Run>[] {
+  return [
+    {
+      key: "drawn",
+      header: <span class="visually-hidden">Curves</span>,
+      class: "drawn",
+      cell: ({ job }) => {
+        const color = overlay.colors.get(job.id);
+        return (
+          <input
+            type="checkbox"
+            aria-label={`Draw job ${job.id}`}
+            checked={color !== undefined}
+            disabled={color === undefined && overlay.colors.size >= MAX_CURVES}
+            style={{ accentColor: seriesColor(color ?? 0) }}
+            onChange={() => setQuery({ runs: overlay.toggled(job.id) })}
+          />
+        );
+      },
+    },
+    {
+      key: "id",
+      header: "Job",
+      sortValue: ({ job }) => job.id,
+      cell: (run) => (
+        <span class="run-id">
+          <a href={paths.job(run.job.id)}>{String(run.job.id)}</a>
+          {run === best && <Badge tone="good">Best</Badge>}
+        </span>
+      ),
+    },
+    {
+      key: "name",
+      header: "Name",
+      class: "wide-only",
+      sortValue: ({ job }) => runName(job),
+      cell: ({ job }) => (
+        <a href={paths.job(job.id)}>
+          <UserText>{runName(job)}</UserText>
+        </a>
+      ),
+    },
+  ];
+}
+
+const PROGRESS_COLUMNS: Column<Run>[] = [
+  {
+    key: "state",
+    header: "State",
+    sortValue: ({ job }) => JobState[job.state],
+    cell: ({ job }) => <StateBadge job={job} />,
+  },
+  {
+    key: "time",
+    header: "Time",
+    class: "num",
+    sortValue: ({ job }) => secondsOf(job),
+    cell: ({ job }) => {
+      const seconds = secondsOf(job);
+      return seconds === undefined ? MISSING : formatDuration(seconds);
+    },
+  },
+];
+
+interface RunTableProps {
+  ranking: Ranking;
+  columns: Columns;
+  goal: Goal | undefined;
+  overlay: Overlay;
+}
+
+/** Best first, until the user sorts it. The goal comes early, so that a phone shows it. */
+export function RunTable({ ranking, columns, goal, overlay }: RunTableProps) {
+  const [limit, setLimit] = useState(ROWS_AT_FIRST);
+  const param = queryParam("sort");
+  const sort: Sort = { key: param.replace(/^-/, ""), descending: param.startsWith("-") };
+  const others = columns.metrics.filter((name) => name !== goal?.metric);
+  return (
+    <>
+      <Table
+        label="Runs"
+        class="run-table"
+        columns={[
+          ...ownColumns(ranking.best, overlay),
+          ...(goal ? [metricColumn(goal.metric, goal)] : []),
+          ...columns.params.map(paramColumn),
+          ...PROGRESS_COLUMNS,
+          ...others.map((name) => metricColumn(name, goal)),
+        ]}
+        rows={ranking.runs}
+        rowKey={({ job }) => String(job.id)}
+        rowClass={(run) => (run === ranking.best ? "best" : undefined)}
+        sort={sort}
+        onSort={({ key, descending }) => setQuery({ sort: descending ? `-${key}` : key })}
+        limit={limit}
+      />
+      {ranking.runs.length > limit && (
+        <div class="row">
+          <button type="button" class="button" onClick={() => setLimit(limit * 3)}>
+            Show more runs
+          </button>
+          <span class="muted">
+            These are the first {formatCount(limit)} of {formatCount(ranking.runs.length)}.
+          </span>
+        </div>
+      )}
+    </>
+  );
+}
