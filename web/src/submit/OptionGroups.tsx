@@ -1,0 +1,88 @@
+import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useState } from "preact/hooks";
+import { Field } from "../ui/Page";
+import { Group, TextInput } from "./controls";
+import type { FieldName } from "./fields";
+import { keptOptions, valueOf } from "./jobForm";
+import { OptionField, type Options } from "./OptionField";
+
+const SIZES: FieldName[] = [
+  "nodes",
+  "procs_per_node",
+  "gpu_model",
+  "cpus",
+  "memory",
+  "time_limit",
+  "priority",
+  "retries",
+  "array",
+];
+const SWITCHES: FieldName[] = ["preemptible", "hold"];
+const LISTS: FieldName[] = ["param", "env"];
+const MORE = [...SIZES, ...SWITCHES, ...LISTS];
+
+function Fields({ names, options }: { names: FieldName[]; options: Options }) {
+  return (
+    <div class="option-fields">
+      {names.map((name) => (
+        <OptionField key={name} name={name} options={options} />
+      ))}
+    </div>
+  );
+}
+
+export function RunGroup({ options, children }: { options: Options; children: ComponentChildren }) {
+  return (
+    <Group title="Run">
+      <OptionField name="command" options={options} />
+      <small class="muted">
+        {options.form.fixedShape
+          ? "The Slurm script sets the command, the nodes, the GPUs and the array. "
+          : "A line with pipes or variables goes to sh. "}
+        {children}
+      </small>
+      <Fields names={["image", "gpus", "queue"]} options={options} />
+      <OptionField name="ddp" options={options} />
+      <Fields names={["name", "experiment"]} options={options} />
+    </Group>
+  );
+}
+
+interface MoreOptionsProps {
+  options: Options;
+  searchPath: string;
+  onSearchPath: (text: string) => void;
+}
+
+/** Opens by itself once one of its fields has something in it, or is wrong. */
+export function MoreOptions({ options, searchPath, onSearchPath }: MoreOptionsProps) {
+  const { form, problems } = options;
+  const [open, setOpen] = useState(false);
+  const kept = keptOptions(form);
+  const isFilled = kept.length > 0 || MORE.some((name) => valueOf(form, name) !== "");
+  useLayoutEffect(() => {
+    if (isFilled) setOpen(true);
+  }, [isFilled, form.base]);
+  return (
+    <details
+      class="more-options"
+      open={open || MORE.some((name) => problems[name])}
+      onToggle={(event) => setOpen(event.currentTarget.open)}
+    >
+      <summary>More options</summary>
+      <div>
+        {kept.length > 0 && <p class="muted">Also kept as they were: {kept.join(", ")}.</p>}
+        <Fields names={SIZES} options={options} />
+        <Fields names={SWITCHES} options={options} />
+        <Fields names={LISTS} options={options} />
+        <Field label="PATH" hint="Where the node looks for the command, such as python.">
+          <TextInput
+            placeholder="The node's system folders"
+            value={searchPath}
+            onInput={onSearchPath}
+          />
+        </Field>
+      </div>
+    </details>
+  );
+}

@@ -1,0 +1,77 @@
+import { create, toBinary } from "@bufbuild/protobuf";
+import { FileEntrySchema, FileKind, ManifestSchema } from "../gen/muster/v1/file_pb";
+import { readBytes, type LocalFile } from "./localFiles";
+import { Sha256, toHex } from "./sha256";
+
+const PIECE_BYTES = 4 * 2 ** 20;
+const WHOLE_BYTES = 32 * 2 ** 20;
+const READERS = 8;
+
+export interface HashedFolder {
+  /** Of its manifest. */
+  digest: string;
+  /** By digest: its files and its manifest. */
+  blobs: Map<string, LocalFile>;
+}
+
+/** Hears how many more bytes are done. It may throw to stop the work. */
+export type Advance = (bytes: number) => void;
+
+function guessMode(start: Uint8Array): number {
+  const magic = String.fromCharCode(...start.subarray(0, 4));
+  return magic.startsWith("#!") || magic === "\x7fELF" ? 0o755 : 0o644;
+}
+
+async function hash(file: LocalFile, advance: Advance) {
+  const { size } = file.content;
+  // A page that came over plain HTTP has no `subtle`, whatever the types say.
+  if ("subtle" in crypto && size <= WHOLE_BYTES) {
+    const bytes = await readBytes(file);
+    const digest = toHex(new Uint8Array(await crypto.subtle.digest("SHA-256", bytes)));
+    advance(size);
+    return { digest, mode: guessMode(bytes) };
+  }
+  const hasher = new Sha256();
+  let mode = guessMode(new Uint8Array());
+  for (let at = 0; at < size; at += PIECE_BYTES) {
+    const bytes = await readBytes(file, at, at + PIECE_BYTES);
+    if (at === 0) mode = guessMode(bytes);
+    hasher.add(bytes);
+    advance(bytes.length);
+  }
+  return { digest: hasher.finish(), mode };
+}
+
+function compareBytes(a: Uint8Array, b: Uint8Array): number {
+  const at = a.findIndex((byte, index) => byte !== b[index]);
+  return at < 0 ? a.length - b.length : (a.at(at) ?? 0) - (b.at(at) ?? -1);
+}
+
+export async function hashFolder(
+  files: readonly LocalFile[],
+  advance: Advance,
+): Promise<HashedFolder> {
+  const blobs = new Map<string, LocalFile>();
+  const manifest = create(ManifestSchema, { formatVersion: 1 });
+  const waiting = files.values();
+  const read = async () => {
+    for (const file of waiting) {
+      const { digest, mode } = await hash(file, advance);
+      blobs.set(digest, file);
+      manifest.entries.push(
+        create(FileEntrySchema, {
+          path: new TextEncoder().encode(file.path),
+          kind: FileKind.REGULAR,
+          mode: file.mode ?? mode,
+          sizeBytes: BigInt(file.content.size),
+          digest,
+        }),
+      );
+    }
+  };
+  await Promise.all(Array.from({ length: READERS }, read));
+  manifest.entries.sort((a, b) => compareBytes(a.path, b.path));
+  const bytes = toBinary(ManifestSchema, manifest);
+  const digest = new Sha256().add(bytes).finish();
+  return { digest, blobs: blobs.set(digest, { path: "", content: new Blob([bytes]) }) };
+}

@@ -1,0 +1,32 @@
+import { api } from "../api/clients";
+import { session } from "../api/session";
+import { useLive } from "../api/useLive";
+
+/** What the form suggests. It works without any of it. */
+export function useChoices() {
+  const user = session.value.state === "signed-in" ? session.value.user : "";
+  const once = { refresh: "never" } as const;
+  const page = { pageSize: 1000 };
+  const queues = useLive((signal) => api.sharing.listQueues(page, { signal }), [], once);
+  const datasets = useLive((signal) => api.data.listDatasets(page, { signal }), [], once);
+  const recent = useLive(
+    (signal) => api.jobs.listJobs({ owner: user, pageSize: 50 }, { signal }),
+    [],
+    once,
+  );
+  const jobs = recent.data?.jobs ?? [];
+  const distinct = (texts: (string | undefined)[]) =>
+    [...new Set(texts)].filter((text): text is string => Boolean(text));
+  return {
+    /** Until then the default for PATH is not known. */
+    ready: recent.data !== undefined || recent.error !== undefined,
+    recentJobs: jobs,
+    lastWithPath: jobs.find((job) => job.spec?.searchPath),
+    datasets: datasets.data?.datasets.map(({ name }) => name) ?? [],
+    suggestions: {
+      queue: queues.data?.queues.map(({ name }) => name) ?? [],
+      experiment: distinct(jobs.map((job) => job.experiment)),
+      image: distinct(jobs.map((job) => job.spec?.image)),
+    },
+  };
+}

@@ -1,0 +1,48 @@
+import { useEffect, useRef, useState } from "preact/hooks";
+import { describeError, isOutage } from "../api/errors";
+import { paths } from "../app/paths";
+import { navigate } from "../app/router";
+import { toHex } from "./sha256";
+import { FormError, type Submission, submitJobs } from "./submitJobs";
+import type { Progress } from "./upload";
+
+/** Submits, and leads to the new job, or to the list of a pipeline's. */
+export function useSubmit() {
+  const [nonce] = useState(() => toHex(crypto.getRandomValues(new Uint8Array(16))));
+  const [progress, setProgress] = useState<Progress>();
+  const [failure, setFailure] = useState<FormError | string>();
+  const running = useRef<AbortController | undefined>(undefined);
+  useEffect(() => () => running.current?.abort(), []);
+
+  async function run(submission: Omit<Submission, "nonce">) {
+    if (running.current) return;
+    const { signal } = (running.current = new AbortController());
+    const report = (next: Progress) => signal.aborted || setProgress(next);
+    setFailure(undefined);
+    report({ step: "Submitting", bytes: 0, totalBytes: 0 });
+    try {
+      const [first, ...others] = await submitJobs({ ...submission, nonce }, { signal, report });
+      navigate(first && others.length === 0 ? paths.job(first.id) : paths.jobs());
+    } catch (error) {
+      if (signal.aborted) return;
+      const advice = isOutage(error)
+        ? " Submit again when it is back; that makes no second job."
+        : "";
+      setFailure(error instanceof FormError ? error : describeError(error) + advice);
+    } finally {
+      // Other files may still be being read.
+      running.current?.abort();
+      running.current = undefined;
+      setProgress(undefined);
+    }
+  }
+
+  /** The user has changed the field at `place`, so what was wrong with it may not be any more. */
+  function forget(place: string) {
+    if (failure instanceof FormError && failure.problems[place]) {
+      setFailure(new FormError({ ...failure.problems, [place]: undefined }, failure.index));
+    }
+  }
+
+  return { progress, failure, run, forget, stop: () => running.current?.abort() };
+}
