@@ -3,6 +3,7 @@ project(Muster VERSION 0.1.0 LANGUAGES C CXX)
 
 option(MUSTER_BUILD_TRAINER "Build the trainer, which alone needs LibTorch" ON)
 option(MUSTER_BUILD_PYTHON "Generate the Python package" ON)
+option(MUSTER_BUILD_WEB "Build the web page, which alone needs Node.js" ON)
 option(MUSTER_BUILD_TESTS "Build the tests" ON)
 option(MUSTER_UNITY_BUILD "Compile several source files at a time, which is much quicker" ON)
 
@@ -26,11 +27,13 @@ find_package(OpenSSL REQUIRED)
 find_package(simdjson CONFIG REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(yaml-cpp CONFIG REQUIRED)
+find_package(ZLIB REQUIRED)
 
 include(cmake/targets.cmake)
 
 add_subdirectory(proto)
 add_subdirectory(common)
+include(cmake/page.cmake)
 add_subdirectory(scheduler)
 add_subdirectory(agent)
 include(trainer/cmake/input.cmake)
@@ -38,7 +41,8 @@ add_subdirectory(cli)
 
 # All that a user runs, without the tests.
 add_custom_target(product)
-add_dependencies(product muster muster-agent muster-scheduler muster-slurm muster-supervisor)
+add_dependencies(product muster muster-agent muster-scheduler muster-slurm muster-supervisor
+  muster-translate)
 if(MUSTER_BUILD_TRAINER)
   add_subdirectory(trainer)
   add_dependencies(product muster-train)

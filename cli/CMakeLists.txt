@@ -1,7 +1,7 @@
 muster_library(muster_client
   SOURCES
-    client/client.cc client/client_data.cc client/client_tunnel.cc client/download.cc
-    client/settings.cc
+    client/client.cc client/client_data.cc client/client_tunnel.cc client/client_web.cc
+    client/download.cc client/settings.cc
   LINKS muster_rpc nlohmann_json::nlohmann_json)
 
 muster_library(muster_render
@@ -34,7 +34,11 @@ muster_program(muster
     verbs/get.cc verbs/hold.cc verbs/invocation.cc verbs/jobs.cc verbs/logs.cc verbs/metrics.cc
     verbs/nodes.cc verbs/pipeline.cc verbs/queues.cc verbs/rerun.cc verbs/setting_options.cc
     verbs/shell.cc verbs/show.cc verbs/simulate.cc verbs/slurm_path.cc verbs/submit.cc verbs/sweep.cc verbs/train.cc
-    verbs/up.cc verbs/users.cc verbs/wait.cc verbs/why.cc
+    verbs/up.cc verbs/users.cc verbs/wait.cc verbs/web.cc verbs/why.cc
   LINKS muster_import muster_interactive muster_replay muster_sbatch muster_trainer_input absl::cleanup)
+
+muster_program(muster-translate
+  SOURCES translate/main.cc
+  LINKS muster_import muster_sbatch)
 
 set_target_properties(muster_render muster_submit muster PROPERTIES UNITY_BUILD_BATCH_SIZE 13)

@@ -20,7 +20,7 @@ struct Verb {
   absl::StatusOr<int> (*run)(Invocation&);
 };
 
-constexpr std::array<Verb, 33> kVerbs = {{
+constexpr std::array<Verb, 34> kVerbs = {{
     {"up", "Start a cluster on this machine", UpVerb},
     {"down", "Stop it, and its jobs", DownVerb},
     {"run", "Submit a job and follow its output", RunVerb},
@@ -35,6 +35,7 @@ constexpr std::array<Verb, 33> kVerbs = {{
     {"show", "Show one job", ShowVerb},
     {"logs", "Print or follow a job's output", LogsVerb},
     {"why", "Say why a job waits, or why it ended", WhyVerb},
+    {"web", "Open the web page, signed in", WebVerb},
     {"wait", "Wait for jobs to end", WaitVerb},
     {"cancel", "Cancel jobs", CancelVerb},
     {"change", "Change what a queued job asks for", ChangeVerb},

@@ -60,24 +60,36 @@ muster_library(muster_retention
   LINKS muster_blobs muster_logs)
 
 muster_library(muster_auth
-  SOURCES auth/tokens.cc
-  LINKS muster_files)
+  SOURCES auth/sessions.cc auth/tokens.cc
+  LINKS muster_files absl::synchronization OpenSSL::Crypto)
 
 muster_library(muster_api
   SOURCES
     api/backup.cc api/blob_service.cc api/data_service.cc api/datasets.cc api/experiment_service.cc
-    api/explain_job.cc api/folders.cc api/job_calls.cc api/messages.cc api/node_service.cc
-    api/outcome.cc api/output_calls.cc api/part_sender.cc api/read_metrics.cc api/services.cc
-    api/sharing_service.cc api/stream_logs.cc api/submit_jobs.cc api/update_mask.cc api/usage.cc
-    api/waiting.cc
-  LINKS muster_auth muster_request_messages muster_retention muster_rpc muster_sweeps absl::cleanup)
-set_target_properties(muster_api PROPERTIES UNITY_BUILD_BATCH_SIZE 11)
+    api/explain_job.cc api/folders.cc api/holdings.cc api/job_calls.cc api/messages.cc
+    api/node_service.cc api/outcome.cc api/output_calls.cc api/part_sender.cc api/read_metrics.cc
+    api/services.cc api/sharing_service.cc api/stream_logs.cc api/submit_jobs.cc api/translate.cc
+    api/update_mask.cc api/usage.cc api/use_history.cc api/waiting.cc api/web_service.cc
+LINKS muster_auth muster_request_messages muster_retention muster_rpc muster_sweeps absl::cleanup)
+set_target_properties(muster_api PROPERTIES UNITY_BUILD_BATCH_SIZE 13)
 
 muster_library(muster_agent_hub
   SOURCES agents/agent_hub.cc agents/agent_service.cc agents/messages.cc agents/tunnels.cc
   LINKS muster_agent_services muster_api)
 
+muster_library(muster_web
+  SOURCES
+    web/api_route.cc web/file_routes.cc web/page_route.cc web/raw_call.cc web/session_routes.cc
+    web/web_server.cc
+  LINKS muster_auth muster_page_files muster_rpc absl::log nlohmann_json::nlohmann_json OpenSSL::SSL ZLIB::ZLIB)
+target_include_directories(muster_web SYSTEM PRIVATE
+  $<TARGET_PROPERTY:httplib::httplib,INTERFACE_INCLUDE_DIRECTORIES>)
+# By default it queues five connections, and wakes for each idle one a hundred times a second.
+target_compile_definitions(muster_web PRIVATE
+  CPPHTTPLIB_OPENSSL_SUPPORT CPPHTTPLIB_ZLIB_SUPPORT CPPHTTPLIB_LISTEN_BACKLOG=1024
+  CPPHTTPLIB_KEEPALIVE_TIMEOUT_CHECK_INTERVAL_USECOND=900000)
+
 muster_program(muster-scheduler
   SOURCES server/grpc_server.cc server/main.cc
-  LINKS muster_agent_hub muster_health_messages muster_options muster_policy muster_store
+  LINKS muster_agent_hub muster_health_messages muster_options muster_policy muster_store muster_web
     gRPC::grpc++_reflection)

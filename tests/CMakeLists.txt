@@ -21,11 +21,12 @@ muster_test(common_test
 
 muster_test(scheduler_test
   SOURCES
+    scheduler/auth/sessions_test.cc
     scheduler/core/cluster_test.cc scheduler/core/links_test.cc scheduler/core/nodes_test.cc
     scheduler/core/sweep_test.cc scheduler/core/verdict_test.cc scheduler/engine/engine_test.cc
     scheduler/metrics/events_test.cc scheduler/metrics/thinner_test.cc
     scheduler/store/sqlite_store_test.cc
-  LINKS muster_engine muster_metrics muster_policy muster_store)
+  LINKS muster_auth muster_engine muster_metrics muster_policy muster_store)
 
 muster_test(policy_test
   SOURCES

@@ -47,6 +47,7 @@ if [[ $fix ]]; then
   buf format --write proto || true
   ruff check --quiet --fix-only "${python_files[@]}" || true
   ruff format --quiet "${python_files[@]}" || true
+  npm --prefix web run --silent format >/dev/null || true
 fi
 
 check "clang-format" clang-format --dry-run --Werror "${cpp_sources[@]}" "${cpp_headers[@]}"
@@ -60,6 +61,7 @@ check "mypy" mypy --python-executable "$python" python/muster "${typed_files[@]}
 for folder in $(dirname "${examples[@]}" | sort -u); do
   check "mypy $folder" mypy --python-executable "$python" "$folder"
 done
+check "eslint, prettier and tsc" npm --prefix web run --silent lint
 check "clang-tidy" "$python" tools/tidy.py "${cpp_sources[@]}"
 
 if [[ ${#failed[@]} -gt 0 ]]; then

@@ -51,7 +51,7 @@ endif()
 add_library(muster_trainer STATIC
   checkpoint/checkpointer.cc collectives/cpu_backend.cc collectives/group.cc
   collectives/nccl_backend.cc loop/data_parallel.cc hardware.cc program.cc data/loader.cc
-  data/idx_dataset.cc data/photos.cc data/skip_list.cc export/onnx.cc export/safetensors.cc
+  data/idx_dataset.cc data/photos.cc data/skip_list.cc export/onnx.cc export/pictures.cc export/safetensors.cc
   loop/evaluate.cc loop/optimizer.cc loop/stepper.cc loop/train.cc loop/training_state.cc
   models/classifier.cc models/fused.cc models/network.cc weights/state_dict.cc weights/weights.cc
   fit.cc predict.cc run.cc)

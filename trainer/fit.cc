@@ -7,6 +7,7 @@
 
 #include "trainer/checkpoint/stop_signal.h"
 #include "trainer/error.h"
+#include "trainer/export/pictures.h"
 #include "trainer/export/report.h"
 #include "trainer/files.h"
 #include "trainer/loop/evaluate.h"
@@ -54,7 +55,7 @@ class Fitting {
                            outcome.last.steps_done, "."));
       return kExitToResume;
     }
-    const Findings findings = Score(outcome);
+    Findings findings = Score(outcome);
     NameSkipped();
     const JsonMembers facts = Facts(outcome);
     if (group_.rank() != 0) return EXIT_SUCCESS;
@@ -66,6 +67,7 @@ class Fitting {
     if (const std::string onnx = model_.Onnx(); !onnx.empty())
       WriteWholeFile(out / "model.onnx", onnx);
     WriteWholeFile(out / "predictions.csv", RenderPredictions(findings));
+    WritePictures(Scored(), out, findings);
     WriteWholeFile(out / "report.json", RenderReport(findings, facts));
     TellEnding(outcome);
     TellScores(findings,
@@ -85,11 +87,13 @@ class Fitting {
     return outcome.validation_chose && data_.test == nullptr;
   }
 
+  const Dataset& Scored() const {
+    if (data_.test != nullptr) return *data_.test;
+    return data_.validation != nullptr ? *data_.validation : *data_.train;
+  }
+
   Findings Score(const Outcome& outcome) const {
-    const Dataset* scored = (data_.test         ? data_.test
-                             : data_.validation ? data_.validation
-                                                : data_.train)
-                                .get();
+    const Dataset* scored = &Scored();
     return {data_.classes,
             scored == data_.validation.get()
                 ? outcome.validation

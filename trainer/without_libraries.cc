@@ -27,6 +27,7 @@ Decoded DecodePng(std::string_view /*bytes*/, int /*side*/) {
 Decoded DecodeWebp(std::string_view /*bytes*/, int /*side*/) {
   ThrowUnbuilt("read WebP");
 }
+std::string EncodePng(const Image& /*image*/) { return ""; }
 // Only those formats hold EXIF.
 int OrientationOf(std::string_view /*exif*/) { return 1; }
 std::string PretrainedUrl(const std::string& /*model*/) {

@@ -96,6 +96,11 @@ class Client {
   absl::StatusOr<std::vector<v1::CompareJobsResponse>> Compare(
       const v1::CompareJobsRequest& request) const;
 
+  // client_web.cc
+  // With no slash at its end.
+  absl::StatusOr<std::string> WebUrl() const;
+  absl::StatusOr<std::string> CreateSignInCode() const;
+
   // client_tunnel.cc
   struct TunnelEnds {
     int input_fd = -1;

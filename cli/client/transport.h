@@ -23,6 +23,7 @@
 #include "muster/v1/job_service.grpc.pb.h"
 #include "muster/v1/node_service.grpc.pb.h"
 #include "muster/v1/sharing_service.grpc.pb.h"
+#include "muster/v1/web_service.grpc.pb.h"
 
 namespace muster::cli {
 
@@ -32,6 +33,7 @@ using SharingStub = v1::SharingService::Stub;
 using DataStub = v1::DataService::Stub;
 using ExperimentStub = v1::ExperimentService::Stub;
 using ClusterStub = v1::ClusterService::Stub;
+using WebStub = v1::WebService::Stub;
 
 // At first contact: a refusal is believed soon, and silence a little later.
 inline constexpr absl::Duration kPatienceWithRefusal = absl::Seconds(1);
@@ -55,6 +57,7 @@ class Client::Transport {
         cluster(this->connection.channel()),
         data(this->connection.channel()),
         experiments(this->connection.channel()),
+        web(this->connection.channel()),
         settings_(std::move(settings)),
         tell_(std::move(tell)) {}
 
@@ -160,6 +163,8 @@ class Client::Transport {
     return status;
   }
 
+  const Settings& settings() const { return settings_; }
+
   const Connection connection;
   JobStub jobs;
   NodeStub nodes;
@@ -167,6 +172,7 @@ class Client::Transport {
   ClusterStub cluster;
   DataStub data;
   ExperimentStub experiments;
+  WebStub web;
 
  private:
   absl::Status Unreachable(std::string_view cause) const {

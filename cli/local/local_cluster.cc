@@ -46,12 +46,15 @@ absl::StatusOr<ClusterShape> ReadShape(const Path& path) {
 }
 
 // Below the rendezvous ports and those that Linux gives to outgoing
-// connections, so that it is likely to be free next time too.
+// connections, so that it is likely to be free next time too. It is even, and
+// the web page takes the next.
 int ChoosePort() {
   std::random_device random;
   int port = 0;
-  for (int tries = 0; tries < 100 && (port == 0 || !IsPortFree(port)); ++tries)
-    port = 10000 + static_cast<int>(random() % 10000);
+  for (int tries = 0;
+       tries < 100 && (port == 0 || !IsPortFree(port) || !IsPortFree(port + 1));
+       ++tries)
+    port = 10000 + (2 * static_cast<int>(random() % 5000));
   return port;
 }
 

@@ -164,6 +164,18 @@ std::string Recorded(const v1::JobSpec& spec, std::string_view name,
   return found == spec.env().end() ? std::string(fallback) : found->second;
 }
 
+absl::Status CheckFlagsSuitScript(const cli::JobFlags& flags) {
+  for (const char* name : {"nodes", "gpus", "ddp", "procs-per-node", "array",
+                           "ports", "image", "conda"}) {
+    if (flags.Has(name))
+      return absl::InvalidArgumentError(absl::StrCat(
+          "--", name,
+          " does not go with a Slurm script; change its #SBATCH lines, or give "
+          "Slurm's options to sbatch, which is in `muster slurm-path`"));
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<BatchJob> MakeBatchJob(const Script& script,
                                       const cli::Client* client) {
   const Flags& flags = script.flags;
@@ -233,26 +245,32 @@ absl::StatusOr<BatchJob> MakeBatchJob(const Script& script,
   return job;
 }
 
-absl::StatusOr<v1::Job> SubmitBatchJob(const cli::Client& client,
-                                       BatchJob job) {
+absl::StatusOr<std::map<std::string, std::string>> CompleteBatchJob(
+    BatchJob& job) {
   cli::JobRequest& request = job.request;
   RETURN_IF_ERROR(cli::Complete(request));
   if (request.in_place) request.spec.set_in_place_directory(request.code);
   // The script finds its own Python, and `muster-slurm` must be the node's.
   request.spec.clear_python_environment();
   request.spec.clear_search_path();
+  RETURN_IF_ERROR(AddJobKey(job.batch));
+  return std::map<std::string, std::string>{
+      {"batch", job.batch.SerializeAsString()}, {"script", job.script}};
+}
+
+absl::StatusOr<v1::Job> SubmitBatchJob(const cli::Client& client,
+                                       BatchJob job) {
+  cli::JobRequest& request = job.request;
+  ASSIGN_OR_RETURN(const auto batch_files, CompleteBatchJob(job));
   ASSIGN_OR_RETURN(cli::JobFiles files, cli::SelectFiles(request));
 
-  RETURN_IF_ERROR(AddJobKey(job.batch));
   std::error_code error;
   const Path folder = std::filesystem::temp_directory_path(error) /
                       ("muster-batch-" + RandomHex(8));
   RETURN_IF_ERROR(MakeDirectories(folder));
   const absl::Cleanup remove = [&] { RemoveTree(folder).IgnoreError(); };
   std::vector<LocalFile> parts;
-  for (const auto& [name, content] :
-       {std::pair("batch", job.batch.SerializeAsString()),
-        {"script", job.script}}) {
+  for (const auto& [name, content] : batch_files) {
     RETURN_IF_ERROR(
         ReplaceFile(folder / name, content, Durability::kSurvivesProcess));
     chmod((folder / name).c_str(), 0700);

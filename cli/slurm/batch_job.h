@@ -1,6 +1,7 @@
 #ifndef MUSTER_CLI_SLURM_BATCH_JOB_H_
 #define MUSTER_CLI_SLURM_BATCH_JOB_H_
 
+#include <map>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -31,9 +32,16 @@ struct BatchJob {
   std::string script;
 };
 
+// Refuses those of Muster's options that would contradict a script's own.
+absl::Status CheckFlagsSuitScript(const cli::JobFlags& flags);
+
 // A script without text makes a job for `srun` to enter. `client` may be null.
 absl::StatusOr<BatchJob> MakeBatchJob(const Script& script,
                                       const cli::Client* client);
+
+// Completes the request, and returns the files of its input kBatchInput.
+absl::StatusOr<std::map<std::string, std::string>> CompleteBatchJob(
+    BatchJob& job);
 
 absl::StatusOr<v1::Job> SubmitBatchJob(const cli::Client& client, BatchJob job);
 

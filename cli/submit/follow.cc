@@ -184,7 +184,13 @@ absl::StatusOr<v1::Job> AwaitRunning(const Client& client, int64_t id) {
   });
 }
 
+void NoteLink(const Client& client, int64_t id) {
+  if (const absl::StatusOr<std::string> url = client.WebUrl(); url.ok())
+    Note(absl::StrCat("Job ", id, " is at ", *url, "/jobs/", id));
+}
+
 absl::StatusOr<int> Follow(const Client& client, const v1::Job& submitted) {
+  NoteLink(client, submitted.id());
   ExplainInterruptions(submitted.id(), "logs -f");
   v1::StreamLogsRequest request;
   request.set_attempt(1);
@@ -204,6 +210,7 @@ int ReportEnding(const v1::Job& job) {
 }
 
 absl::StatusOr<int> AwaitSweep(const Client& client, int64_t id) {
+  NoteLink(client, id);
   ExplainInterruptions(id, "wait");
   RETURN_IF_ERROR(client
                       .Watch(id, absl::InfiniteFuture(),

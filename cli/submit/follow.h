@@ -40,6 +40,9 @@ absl::Status PrintElementLogs(const Client& client, v1::Job array,
 // Says how an ended job ended, and returns that same status.
 int ReportEnding(const v1::Job& job);
 
+// Tells where the job is on the web page. The link signs nobody in.
+void NoteLink(const Client& client, int64_t id);
+
 }  // namespace muster::cli
 
 #endif  // MUSTER_CLI_SUBMIT_FOLLOW_H_

@@ -38,14 +38,7 @@ absl::StatusOr<int> SubmitSlurmScript(const Invocation& invocation,
     std::ranges::copy(*arguments.command, std::back_inserter(words));
   ASSIGN_OR_RETURN(const slurm::Script script,
                    slurm::ReadSbatchLine(std::move(words)));
-  for (const char* name : {"nodes", "gpus", "ddp", "procs-per-node", "array",
-                           "ports", "image", "conda"}) {
-    if (flags.Has(name))
-      return absl::InvalidArgumentError(absl::StrCat(
-          "--", name,
-          " does not go with a Slurm script; change its #SBATCH lines, or give "
-          "Slurm's options to sbatch, which is in `muster slurm-path`"));
-  }
+  RETURN_IF_ERROR(slurm::CheckFlagsSuitScript(flags));
   std::optional<Client> client;
   if (!manner.dry_run) {
     ASSIGN_OR_RETURN(client, invocation.Connect());

@@ -16,9 +16,27 @@
 #include "common/base/units.h"
 
 namespace muster {
+namespace {
+
+const Path* confinement = nullptr;
+
+// Sets errno if not.
+bool IsInReach(const Path& path) {
+  if (confinement == nullptr ||
+      std::ranges::mismatch(*confinement, Absolute(path)).in1 ==
+          confinement->end())
+    return true;
+  errno = ENOENT;
+  return false;
+}
+
+}  // namespace
+
+void ConfineFilesTo(const Path& root) { confinement = new Path(root); }
 
 absl::StatusOr<UniqueFd> Open(const Path& path, int flags, mode_t mode) {
-  UniqueFd fd(open(path.c_str(), flags | O_CLOEXEC, mode));
+  UniqueFd fd(IsInReach(path) ? open(path.c_str(), flags | O_CLOEXEC, mode)
+                              : -1);
   if (!fd.valid())
     return ErrnoError((flags & O_CREAT) != 0 ? "create" : "open",
                       path.native());
@@ -149,11 +167,14 @@ absl::Status RemoveTree(const Path& path) {
                                   : ErrnoError("remove", path.native());
 }
 
-bool Exists(const Path& path) { return access(path.c_str(), F_OK) == 0; }
+bool Exists(const Path& path) {
+  return IsInReach(path) && access(path.c_str(), F_OK) == 0;
+}
 
 bool IsDirectory(const Path& path) {
   struct stat info = {};
-  return stat(path.c_str(), &info) == 0 && S_ISDIR(info.st_mode);
+  return IsInReach(path) && stat(path.c_str(), &info) == 0 &&
+         S_ISDIR(info.st_mode);
 }
 
 int64_t SizeOrZero(const Path& path) {

@@ -54,6 +54,10 @@ std::vector<std::string> NamesIn(const Path& path);
 // Removes a tree, read-only folders included, without following links.
 absl::Status RemoveTree(const Path& path);
 
+// From now on Open, Exists and IsDirectory find nothing outside `root`, which
+// is absolute. For a process of one thread that reads files for someone else.
+void ConfineFilesTo(const Path& root);
+
 bool Exists(const Path& path);
 bool IsDirectory(const Path& path);
 

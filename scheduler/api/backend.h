@@ -1,6 +1,9 @@
 #ifndef MUSTER_SCHEDULER_API_BACKEND_H_
 #define MUSTER_SCHEDULER_API_BACKEND_H_
 
+#include <atomic>
+#include <cstdint>
+
 #include "scheduler/api/state_layout.h"
 #include "scheduler/auth/tokens.h"
 #include "scheduler/blobs/checkpoint_store.h"
@@ -20,6 +23,7 @@ namespace muster::scheduler {
 // `store`, which shows only what is durable.
 struct Backend {
   const Tokens& tokens;
+  Sessions& sessions;
   Store& store;
   Catalog& catalog;
   Engine& engine;
@@ -30,6 +34,7 @@ struct Backend {
   Collector& collector;
   BestTrials& best_trials;
   const StateLayout& layout;
+  const std::atomic<int64_t>& revision;  // As WebService.GetRevision has it.
 };
 
 }  // namespace muster::scheduler

@@ -89,6 +89,13 @@ class DataService final : public v1::DataService::Service {
     return ToGrpc(Get(*request, *response));
   }
 
+  grpc::Status ListDatasetFiles(
+      grpc::ServerContext* /*context*/,
+      const v1::ListDatasetFilesRequest* request,
+      v1::ListDatasetFilesResponse* response) override {
+    return ToGrpc(ListFiles(*request, *response));
+  }
+
   grpc::Status ReadDataset(
       grpc::ServerContext* context, const v1::ReadDatasetRequest* request,
       grpc::ServerWriter<v1::ReadDatasetResponse>* writer) override {
@@ -165,6 +172,15 @@ class DataService final : public v1::DataService::Service {
       }
       return absl::OkStatus();
     });
+  }
+
+  absl::Status ListFiles(const v1::ListDatasetFilesRequest& request,
+                         v1::ListDatasetFilesResponse& response) const {
+    ASSIGN_OR_RETURN(
+        const Dataset dataset,
+        RequireDataset(backend_.catalog, request.name(), request.version()));
+    ASSIGN_OR_RETURN(Folder folder, FolderOf(dataset));
+    return PageOfFiles(request, std::move(folder), response);
   }
 
   absl::Status Read(const v1::ReadDatasetRequest& request,

@@ -1,10 +1,12 @@
 #include "scheduler/api/folders.h"
 
 #include <algorithm>
+#include <map>
 #include <ranges>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/files/manifest.h"
@@ -38,6 +40,31 @@ absl::StatusOr<Folder> ReadFolder(const BlobStore& blobs,
   std::ranges::move(*manifest.mutable_entries(),
                     std::back_inserter(folder.entries));
   return folder;
+}
+
+std::vector<v1::FileEntry> ChildrenOf(const Folder& folder,
+                                      std::string_view path) {
+  const std::string prefix =
+      path.empty() ? "" : absl::StrCat(absl::StripSuffix(path, "/"), "/");
+  std::map<std::string_view, v1::FileEntry> by_path;
+  for (const v1::FileEntry& entry : folder.entries) {
+    if (!entry.path().starts_with(prefix)) continue;
+    const std::string_view own =
+        std::string_view(entry.path())
+            .substr(0, entry.path().find('/', prefix.size()));
+    v1::FileEntry& child = by_path[own];
+    if (own == entry.path()) {
+      child = entry;
+      continue;
+    }
+    child.set_path(own);
+    child.set_kind(v1::FILE_KIND_DIRECTORY);
+    child.set_size_bytes(child.size_bytes() + entry.size_bytes());
+  }
+  std::vector<v1::FileEntry> children;
+  children.reserve(by_path.size());
+  for (auto& [own, child] : by_path) children.push_back(std::move(child));
+  return children;
 }
 
 absl::Status SendFolder(const Backend& backend, const Folder& folder,

@@ -8,8 +8,11 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "common/base/units.h"
 #include "muster/v1/file.pb.h"
 #include "scheduler/api/backend.h"
+#include "scheduler/api/paging.h"
 #include "scheduler/api/part_sender.h"
 
 namespace muster::scheduler {
@@ -21,6 +24,28 @@ struct Folder {
 
 absl::StatusOr<Folder> ReadFolder(const BlobStore& blobs,
                                   const std::string& digest);
+
+// What lies directly in `path`, with each folder's size.
+std::vector<v1::FileEntry> ChildrenOf(const Folder& folder,
+                                      std::string_view path);
+
+// Answers ListOutputs and its like.
+template <typename Request, typename Response>
+absl::Status PageOfFiles(const Request& request, Folder folder,
+                         Response& response) {
+  ASSIGN_OR_RETURN(const int size, PageSize(request));
+  ASSIGN_OR_RETURN(int64_t next, PageStart(request, 0));
+  const std::vector<v1::FileEntry> entries =
+      request.has_folder() ? ChildrenOf(folder, request.folder())
+                           : std::move(folder.entries);
+  for (size_t bytes = 0; next < std::ssize(entries) &&
+                         response.entries_size() < size && bytes < kMiB;
+       ++next)
+    bytes += (*response.add_entries() = entries[next]).ByteSizeLong();
+  if (next < std::ssize(entries))
+    response.set_next_page_token(absl::StrCat(next));
+  return absl::OkStatus();
+}
 
 // Sends what lies at or below `path`, which is empty for all. If nothing does,
 // the error begins with `lacks`, such as "job 3 left".

@@ -75,8 +75,15 @@ absl::StatusOr<Page> ReadElements(const Backend& backend, int64_t array_id,
         absl::StrCat("array: job ", array_id, " is no array; `muster show ",
                      array_id, "` shows it"));
   Page page;
-  if (!query.experiment.empty() && query.experiment != array.spec->experiment)
-    return page;
+  if (!query.search.empty())
+    return absl::InvalidArgumentError(
+        "search does not go with array; give one of them");
+  for (const auto& [wanted, actual] :
+       {std::pair(query.experiment, array.spec->experiment),
+        {query.queue, array.spec->queue},
+        {query.owner, array.owner}}) {
+    if (!wanted.empty() && wanted != actual) return page;
+  }
   const auto spec_bytes = static_cast<int64_t>(ToApi(array).ByteSizeLong());
   int64_t id = std::min(Number(query.before) - 1, Number(array.LastId()));
   for (int64_t left = std::min<int64_t>(query.limit, 1 + (kMiB / spec_bytes));
@@ -154,7 +161,10 @@ absl::StatusOr<v1::GetJobResponse> GetJob(const Backend& backend,
 
 absl::StatusOr<v1::ListJobsResponse> ListJobs(
     const Backend& backend, const v1::ListJobsRequest& request) {
-  JobQuery query = {.experiment = request.experiment()};
+  JobQuery query = {.experiment = request.experiment(),
+                    .queue = request.queue(),
+                    .owner = request.owner(),
+                    .search = request.search()};
   ASSIGN_OR_RETURN(query.limit, PageSize(request));
   ASSIGN_OR_RETURN(const int64_t before, PageStart(request, INT64_MAX));
   query.before = JobId{before};

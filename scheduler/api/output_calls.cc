@@ -6,7 +6,6 @@
 #include "common/files/manifest.h"
 #include "scheduler/api/folders.h"
 #include "scheduler/api/job_calls.h"
-#include "scheduler/api/paging.h"
 #include "scheduler/api/part_sender.h"
 
 namespace muster::scheduler {
@@ -50,19 +49,10 @@ absl::StatusOr<Folder> CheckpointOf(const Backend& backend, int64_t id,
 
 absl::StatusOr<v1::ListOutputsResponse> ListOutputs(
     const Backend& backend, const v1::ListOutputsRequest& request) {
-  ASSIGN_OR_RETURN(const int size, PageSize(request));
-  ASSIGN_OR_RETURN(int64_t next, PageStart(request, 0));
-  ASSIGN_OR_RETURN(const Folder outputs,
+  ASSIGN_OR_RETURN(Folder outputs,
                    KeptOutputsOf(backend, request.id(), request.attempt()));
-  const std::vector<v1::FileEntry>& entries = outputs.entries;
   v1::ListOutputsResponse response;
-  for (size_t bytes = 0; next < std::ssize(entries) &&
-                         response.entries_size() < size && bytes < kMiB;
-       ++next) {
-    bytes += (*response.add_entries() = entries[next]).ByteSizeLong();
-  }
-  if (next < std::ssize(entries))
-    response.set_next_page_token(absl::StrCat(next));
+  RETURN_IF_ERROR(PageOfFiles(request, std::move(outputs), response));
   return response;
 }
 

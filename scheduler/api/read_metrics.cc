@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <map>
 #include <string>
 #include <utility>
@@ -85,6 +86,25 @@ class MetricsSender {
   int64_t bytes_ = 0;
 };
 
+absl::Status AddWithinSteps(const v1::ReadMetricsRequest& request,
+                            const Points& points, MetricsSender& sender) {
+  const auto is_wanted = [&](int64_t step) {
+    return (!request.has_first_step() || step >= request.first_step()) &&
+           (!request.has_last_step() || step <= request.last_step());
+  };
+  const std::span<const int64_t> steps = points.steps;
+  for (auto first = std::ranges::find_if(steps, is_wanted);
+       first != steps.end();) {
+    const auto last = std::find_if_not(first, steps.end(), is_wanted);
+    RETURN_IF_ERROR(sender.Add(
+        {points.name,
+         {first, last},
+         points.values.subspan(first - steps.begin(), last - first)}));
+    first = std::find_if(last, steps.end(), is_wanted);
+  }
+  return absl::OkStatus();
+}
+
 absl::Status ForEachReadingOf(const LogStore& logs, const Job& job,
                               const MetricNames& names, PointsVisitor visit) {
   if (job.attempts.empty()) return absl::OkStatus();
@@ -117,7 +137,11 @@ absl::Status ReadMetrics(const Backend& backend,
   ASSIGN_OR_RETURN(const Job job, RequireSingleJob(backend, request.id()));
   const MetricNames names(request.names().begin(), request.names().end());
   MetricsSender sender(stream, request.max_points());
-  const auto add = [&](const Points& points) { return sender.Add(points); };
+  const auto add = [&](const Points& points) {
+    return request.has_first_step() || request.has_last_step()
+               ? AddWithinSteps(request, points, sender)
+               : sender.Add(points);
+  };
   if (request.usage()) {
     RETURN_IF_ERROR(ForEachReadingOf(backend.logs, job, names, add));
     return sender.Finish({});

@@ -10,7 +10,9 @@
 #include "muster/v1/job_service.grpc.pb.h"
 #include "scheduler/api/backup.h"
 #include "scheduler/api/call.h"
+#include "scheduler/api/holdings.h"
 #include "scheduler/api/job_calls.h"
+#include "scheduler/api/use_history.h"
 
 namespace muster::scheduler {
 namespace {
@@ -141,7 +143,8 @@ class JobService final : public v1::JobService::Service {
 
 class ClusterService final : public v1::ClusterService::Service {
  public:
-  explicit ClusterService(const Backend& backend) : backend_(backend) {}
+  explicit ClusterService(const Backend& backend)
+      : backend_(backend), history_(backend.store) {}
 
   grpc::Status ReadBackup(
       ServerContext* context, const v1::ReadBackupRequest* /*request*/,
@@ -170,8 +173,21 @@ class ClusterService final : public v1::ClusterService::Service {
     return grpc::Status::OK;
   }
 
+  grpc::Status ListHoldings(ServerContext* /*context*/,
+                            const v1::ListHoldingsRequest* request,
+                            v1::ListHoldingsResponse* response) override {
+    return Reply(scheduler::ListHoldings(backend_, *request), response);
+  }
+
+  grpc::Status GetUseHistory(ServerContext* /*context*/,
+                             const v1::GetUseHistoryRequest* request,
+                             v1::GetUseHistoryResponse* response) override {
+    return Reply(history_.Get(*request), response);
+  }
+
  private:
   const Backend& backend_;
+  UseHistory history_;
 };
 
 }  // namespace

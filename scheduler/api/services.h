@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "grpcpp/impl/service_type.h"
+#include "muster/v1/web_service.pb.h"
 #include "scheduler/api/backend.h"
 
 namespace muster::scheduler {
@@ -20,6 +21,10 @@ std::unique_ptr<grpc::Service> MakeSharingService(const Backend& backend);
 std::unique_ptr<grpc::Service> MakeBlobService(const Backend& backend);
 std::unique_ptr<grpc::Service> MakeDataService(const Backend& backend);
 std::unique_ptr<grpc::Service> MakeExperimentService(const Backend& backend);
+
+// `address` is where the page is.
+std::unique_ptr<grpc::Service> MakeWebService(
+    const Backend& backend, v1::GetWebAddressResponse address);
 
 }  // namespace muster::scheduler
 

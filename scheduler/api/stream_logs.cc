@@ -33,6 +33,11 @@ class LogSender {
            .offset = offset == request.offsets().end()
                          ? 0
                          : std::max<int64_t>(offset->second, 0)});
+      Cursor& cursor = cursors_.back();
+      if (request.has_tail_bytes())
+        cursor.offset = std::max(
+            cursor.offset, CappedLogEnd(cursor.log) - request.tail_bytes());
+      if (request.max_bytes() > 0) cursor.allowance = request.max_bytes();
     }
   }
 
@@ -41,8 +46,9 @@ class LogSender {
   // lines.
   absl::Status SendStored(bool may_hold) {
     for (Cursor& cursor : cursors_) {
-      const int64_t end = CappedLogEnd(cursor.log);
-      for (bool sent = true; sent && cursor.offset < end;) {
+      cursor.end = CappedLogEnd(cursor.log);
+      for (bool sent = true;
+           sent && cursor.offset < cursor.end && cursor.allowance > 0;) {
         ASSIGN_OR_RETURN(sent, SendChunk(cursor, may_hold));
       }
     }
@@ -61,11 +67,14 @@ class LogSender {
     Path log;
     int64_t offset = 0;
     std::optional<absl::Time> held_since;
+    int64_t end = 0;
+    int64_t allowance = INT64_MAX;
   };
 
   absl::StatusOr<bool> SendChunk(Cursor& cursor, bool may_hold) {
     ASSIGN_OR_RETURN(LogPiece piece,
-                     ReadCappedLog(cursor.log, cursor.offset, kLogChunkBytes));
+                     ReadCappedLog(cursor.log, cursor.offset,
+                                   std::min(kLogChunkBytes, cursor.allowance)));
     if (piece.bytes.empty()) return false;
     if (whole_lines_ && may_hold) {
       if (const size_t newline = piece.bytes.rfind('\n');
@@ -78,12 +87,14 @@ class LogSender {
     }
     cursor.held_since.reset();
     cursor.offset = piece.offset + std::ssize(piece.bytes);
+    cursor.allowance -= std::ssize(piece.bytes);
     v1::StreamLogsResponse response;
     response.set_rank(cursor.rank);
     response.set_offset(piece.offset);
     response.set_data(std::move(piece.bytes));
     response.set_world_size(world_size_);
     response.set_attempt(attempt_);
+    response.set_end_offset(std::max(cursor.end, cursor.offset));
     RETURN_IF_ERROR(stream_.Send(response));
     return true;
   }
@@ -121,6 +132,12 @@ absl::StatusOr<const Attempt*> ChooseAttempt(
 absl::Status StreamLogs(const Backend& backend,
                         const v1::StreamLogsRequest& request,
                         const Stream<v1::StreamLogsResponse>& stream) {
+  if (request.tail_bytes() < 0 || request.max_bytes() < 0)
+    return absl::InvalidArgumentError(
+        "tail_bytes and max_bytes must not be negative");
+  if (request.max_bytes() > 0 && request.follow())
+    return absl::InvalidArgumentError(
+        "max_bytes does not go with follow; give one of them");
   JobNotifier::Subscription changes(backend.notifier, JobId{request.id()});
   std::optional<LogSender> sender;
   while (!stream.is_cancelled()) {

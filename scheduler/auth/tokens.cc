@@ -1,10 +1,12 @@
 #include "scheduler/auth/tokens.h"
 
+#include <algorithm>
 #include <array>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "absl/time/clock.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
 #include "common/base/units.h"
@@ -21,7 +23,7 @@ struct Rule {
   bool agents;
 };
 
-constexpr std::array<Rule, 11> kRules = {{
+constexpr std::array<Rule, 12> kRules = {{
     {"/muster.v1.JobService/", true, false},
     {"/muster.v1.NodeService/", true, false},
     {"/muster.v1.SharingService/", true, false},
@@ -29,11 +31,17 @@ constexpr std::array<Rule, 11> kRules = {{
     {"/muster.v1.DataService/", true, false},
     {"/muster.v1.ExperimentService/", true, false},
     {"/muster.v1.TunnelService/", true, false},
+    {"/muster.v1.WebService/", true, false},
     {"/muster.v1.BlobService/", true, true},
     {"/muster.agent.v1.AgentService/", false, true},
     {"/grpc.health.", true, true},
     {"/grpc.reflection.", true, true},
 }};
+
+// With these, a browser could outlast its session.
+constexpr std::array<std::string_view, 2> kClosedToBrowsers = {
+    "/muster.v1.WebService/CreateSignInCode",
+    "/muster.v1.ClusterService/ReadBackup"};
 
 absl::StatusOr<std::string> LoadOrMakeToken(const Path& path) {
   if (!Exists(path))
@@ -51,15 +59,18 @@ absl::StatusOr<std::string> LoadOrMakeToken(const Path& path) {
 
 }  // namespace
 
-absl::StatusOr<Tokens> Tokens::Load(const Path& directory) {
+absl::StatusOr<Tokens> Tokens::Load(const Path& directory,
+                                    const Sessions& sessions) {
   ASSIGN_OR_RETURN(const std::string admin,
                    LoadOrMakeToken(directory / kAdminTokenFile));
   ASSIGN_OR_RETURN(const std::string agent,
                    LoadOrMakeToken(directory / kAgentTokenFile));
-  Tokens tokens;
+  Tokens tokens(sessions);
   tokens.callers_[DigestOf(admin)] = {.role = Caller::Role::kUser,
-                                      .name = CurrentAccount().name};
-  tokens.callers_[DigestOf(agent)] = {.role = Caller::Role::kAgent, .name = ""};
+                                      .name = CurrentAccount().name,
+                                      .token_digest = DigestOf(admin)};
+  tokens.callers_[DigestOf(agent)] = {.role = Caller::Role::kAgent,
+                                      .token_digest = DigestOf(agent)};
   return tokens;
 }
 
@@ -69,6 +80,16 @@ absl::StatusOr<Caller> Tokens::Identify(std::string_view authorization) const {
     return absl::UnauthenticatedError(
         "the call has no token; send the metadata `authorization: Bearer "
         "TOKEN`");
+  }
+  if (const auto browser = BrowserCredential::FromToken(authorization)) {
+    const std::optional<Session> session =
+        sessions_->Find(browser->cookie, absl::Now());
+    if (!session || DigestOf(session->key) != DigestOf(browser->key) ||
+        !callers_.contains(session->token_digest))
+      return SignedOut();
+    Caller caller = callers_.at(session->token_digest);
+    caller.is_browser = true;
+    return caller;
   }
   const auto caller = callers_.find(DigestOf(authorization));
   if (caller == callers_.end()) {
@@ -82,6 +103,9 @@ absl::StatusOr<Caller> Tokens::Identify(std::string_view authorization) const {
 absl::Status Tokens::Authorize(std::string_view authorization,
                                std::string_view method) const {
   ASSIGN_OR_RETURN(const Caller caller, Identify(authorization));
+  if (caller.is_browser && std::ranges::count(kClosedToBrowsers, method) > 0)
+    return absl::PermissionDeniedError(
+        "a browser may not make this call; use the CLI");
   const bool is_user = caller.role == Caller::Role::kUser;
   for (const Rule& rule : kRules) {
     if (!method.starts_with(rule.method_prefix)) continue;

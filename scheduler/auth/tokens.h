@@ -10,6 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "common/base/file.h"
+#include "scheduler/auth/sessions.h"
 
 namespace muster::scheduler {
 
@@ -21,14 +22,18 @@ struct Caller {
 
   Role role = Role::kUser;
   std::string name;
+  std::string token_digest;
+  bool is_browser = false;
 };
 
 // The cluster's two tokens: admin.token for its user, and agent.token for its
-// nodes. Immutable, so safe for any number of threads.
+// nodes. A browser acts for the token that signed it in. Safe for any number of
+// threads.
 class Tokens {
  public:
   // Reads the token files in `directory`, and makes those that are missing.
-  static absl::StatusOr<Tokens> Load(const Path& directory);
+  static absl::StatusOr<Tokens> Load(const Path& directory,
+                                     const Sessions& sessions);
 
   // `authorization` is the header's value. UNAUTHENTICATED for an unknown
   // token.
@@ -40,6 +45,9 @@ class Tokens {
                          std::string_view method) const;
 
  private:
+  explicit Tokens(const Sessions& sessions) : sessions_(&sessions) {}
+
+  const Sessions* sessions_;
   // By the token's digest, so that the time of a look-up tells nothing.
   std::map<std::string, Caller> callers_;
 };

@@ -113,6 +113,10 @@ absl::Status ExplainFailedStart(const ListenOptions& options) {
 
 }  // namespace
 
+absl::Status CheckListenOptions(const ListenOptions& options) {
+  return Credentials(options).status();
+}
+
 absl::StatusOr<std::unique_ptr<grpc::Server>> StartGrpcServer(
     const ListenOptions& options, const Tokens& tokens,
     const std::vector<std::unique_ptr<grpc::Service>>& services) {

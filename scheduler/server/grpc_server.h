@@ -21,6 +21,9 @@ struct ListenOptions {
   absl::Duration node_timeout;
 };
 
+// Says what is wrong with them, short of listening.
+absl::Status CheckListenOptions(const ListenOptions& options);
+
 // Serves `services`, health and reflection behind one gate, which no call
 // passes without a token. Without TLS it listens on loopback alone.
 absl::StatusOr<std::unique_ptr<grpc::Server>> StartGrpcServer(

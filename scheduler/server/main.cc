@@ -4,9 +4,13 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "absl/log/log.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "absl/time/clock.h"
 #include "common/base/directory_lock.h"
 #include "common/base/home.h"
 #include "common/base/status.h"
@@ -19,6 +23,7 @@
 #include "scheduler/server/grpc_server.h"
 #include "scheduler/store/sqlite_catalog.h"
 #include "scheduler/store/sqlite_store.h"
+#include "scheduler/web/web_server.h"
 
 namespace muster::scheduler {
 namespace {
@@ -26,6 +31,7 @@ namespace {
 struct Settings {
   Path state_directory = StateDirectory() / "scheduler";
   ListenOptions listen;
+  WebOptions web;
   int64_t log_limit_bytes = 256 * kMiB;
   absl::Duration retention = absl::InfiniteDuration();
   Timeouts timeouts;
@@ -45,6 +51,17 @@ absl::StatusOr<absl::Duration> ParseTimeout(std::string_view text) {
   return timeout;
 }
 
+absl::StatusOr<std::string> ParseWebUrl(std::string_view text) {
+  text = absl::StripSuffix(text, "/");
+  std::string_view host = text;
+  if ((absl::ConsumePrefix(&host, "https://") ||
+       absl::ConsumePrefix(&host, "http://")) &&
+      !absl::StrContains(host, '/') && Address::Parse(host).ok())
+    return std::string(text);
+  return absl::InvalidArgumentError(
+      "must be like https://muster.example.org, with no path");
+}
+
 absl::Status ReadConfig(const Path& path, const std::vector<Option>& options) {
   ASSIGN_OR_RETURN(const std::vector<YamlEntry> entries,
                    ReadYamlFile(path, {NamesOf(options)}));
@@ -60,6 +77,13 @@ CommandLine DescribeCommandLine(Settings& settings) {
       {"listen", "HOST:PORT",
        "Default: 127.0.0.1:7411. Anything but loopback needs TLS.",
        ParsedInto(settings.listen.address, Address::Parse)},
+      {"web-listen", "HOST:PORT",
+       "Where the web page is served. Default: the port after that of "
+       "--listen.",
+       ParsedInto(settings.web.address, Address::Parse)},
+      {"web-url", "URL",
+       "The page's address in links, if users reach it through a proxy.",
+       ParsedInto(settings.web.url, ParseWebUrl)},
       {"tls-cert", "FILE", "The scheduler's certificate chain, in PEM form.",
        Into(settings.listen.tls_certificate)},
       {"tls-key", "FILE", "Its private key.", Into(settings.listen.tls_key)},
@@ -114,11 +138,13 @@ absl::Status Serve(Settings settings) {
   ASSIGN_OR_RETURN(const UniqueFd lock, LockDirectory(directory));
   const StateLayout layout = {directory};
   RETURN_IF_ERROR(CheckDatabaseIsThere(layout));
-  ASSIGN_OR_RETURN(const Tokens tokens, Tokens::Load(directory));
   ASSIGN_OR_RETURN(const std::unique_ptr<Store> store,
                    OpenSqliteStore(layout.Database()));
   ASSIGN_OR_RETURN(const std::unique_ptr<Catalog> catalog,
                    OpenSqliteCatalog(layout.Database()));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Sessions> sessions,
+                   Sessions::Load(*catalog));
+  ASSIGN_OR_RETURN(const Tokens tokens, Tokens::Load(directory, *sessions));
   ASSIGN_OR_RETURN(
       BlobStore blobs,
       BlobStore::Open(layout.Blobs(), BlobStore::Role::kOriginals));
@@ -129,9 +155,12 @@ absl::Status Serve(Settings settings) {
   JobNotifier notifier;
   AgentHub hub(store->cluster_id(), settings.log_limit_bytes);
 
+  // From the clock, so that a restart changes it too.
+  std::atomic<int64_t> revision = absl::ToUnixMicros(absl::Now());
   const auto announce = [&](const Changes& changes) {
     for (const Orders& orders : changes.orders) hub.Send(orders);
     for (const Job& job : changes.jobs) notifier.Notify(job.id);
+    if (changes.HasRows()) ++revision;
   };
   ASSIGN_OR_RETURN(
       const std::unique_ptr<Engine> engine,
@@ -154,18 +183,27 @@ absl::Status Serve(Settings settings) {
   Collector collector({*store, *catalog, files, checkpoints, logs},
                       settings.retention);
   BestTrials best_trials(*store, logs);
-  const Backend backend = {tokens,    *store,      *catalog, *engine,
-                           notifier,  logs,        files,    checkpoints,
-                           collector, best_trials, layout};
+  const Backend backend = {
+      tokens, *sessions,   *store,    *catalog,    *engine, notifier, logs,
+      files,  checkpoints, collector, best_trials, layout,  revision};
   TrialWatcher trials(*store, logs, *engine);
   Tunnels tunnels(backend, hub);
+  RETURN_IF_ERROR(CheckListenOptions(settings.listen));
+  ASSIGN_OR_RETURN(std::unique_ptr<WebServer> web,
+                   WebServer::Bind(settings.web, settings.listen.address,
+                                   settings.listen.tls_certificate,
+                                   settings.listen.tls_key));
   std::vector<std::unique_ptr<grpc::Service>> services =
       MakePublicServices(backend);
+  services.push_back(MakeWebService(backend, web->address()));
   services.push_back(MakeTunnelService(tunnels));
   services.push_back(MakeAgentService(backend, hub, tunnels, trials));
   ASSIGN_OR_RETURN(const std::unique_ptr<grpc::Server> server,
                    StartGrpcServer(settings.listen, tokens, services));
+  web->Start(
+      {tokens, *sessions, server->InProcessChannel({}), store->cluster_id()});
   LOG(INFO) << "Serving on " << settings.listen.address.ToString()
+            << ", and the web page on port " << web->address().port()
             << ", with state in " << directory.native();
   collector.StartSchedule();
   ExitOnStopSignal();

@@ -39,6 +39,14 @@ struct Experiment {
   JobId last_job = {};
 };
 
+// A browser that is signed in.
+struct Session {
+  std::string cookie_digest;
+  std::string key;
+  std::string token_digest;  // Of the token that it stands for.
+  absl::Time expire_time;
+};
+
 // The part of the durable state that the core has no use for. Safe for any
 // number of threads, and fails as Store does.
 class Catalog {
@@ -57,6 +65,10 @@ class Catalog {
 
   virtual absl::StatusOr<std::vector<Experiment>> ListExperiments(
       std::string_view after, int limit) = 0;
+
+  virtual absl::StatusOr<std::vector<Session>> ListSessions() = 0;
+  virtual absl::Status AddSession(const Session& session) = 0;
+  virtual absl::Status RemoveSession(std::string_view cookie_digest) = 0;
 
   // Jobs that ended before this have lost their files.
   virtual absl::StatusOr<absl::Time> ExpiryHorizon() = 0;

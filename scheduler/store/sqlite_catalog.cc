@@ -76,6 +76,35 @@ class SqliteCatalog final : public Catalog {
     return experiments;
   }
 
+  absl::StatusOr<std::vector<Session>> ListSessions() override {
+    std::vector<Session> sessions;
+    const absl::MutexLock lock(mutex_);
+    RETURN_IF_ERROR(connection_.Query(
+        "SELECT cookie_digest, key, token_digest, expire_time FROM sessions",
+        {}, [&](SqliteConnection::Row row) {
+          sessions.push_back({std::string(row.Bytes(0)),
+                              std::string(row.Bytes(1)),
+                              std::string(row.Bytes(2)),
+                              absl::FromUnixSeconds(row.Integer(3))});
+          return true;
+        }));
+    return sessions;
+  }
+
+  absl::Status AddSession(const Session& session) override {
+    const absl::MutexLock lock(mutex_);
+    return connection_.Run(
+        "INSERT INTO sessions VALUES (?, ?, ?, ?)",
+        {session.cookie_digest, session.key, session.token_digest,
+         absl::ToUnixSeconds(session.expire_time)});
+  }
+
+  absl::Status RemoveSession(std::string_view cookie_digest) override {
+    const absl::MutexLock lock(mutex_);
+    return connection_.Run("DELETE FROM sessions WHERE cookie_digest = ?",
+                           {cookie_digest});
+  }
+
   absl::StatusOr<absl::Time> ExpiryHorizon() override {
     const absl::MutexLock lock(mutex_);
     ASSIGN_OR_RETURN(

@@ -28,12 +28,21 @@ constexpr std::array kMigrations = {R"sql(
     dataset BLOB NOT NULL,
     PRIMARY KEY (name, version)
   ) STRICT;
+  CREATE TABLE sessions (
+    cookie_digest TEXT PRIMARY KEY,
+    key TEXT NOT NULL,
+    token_digest TEXT NOT NULL,
+    expire_time INTEGER NOT NULL
+  ) STRICT;
   CREATE TABLE jobs (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     state INTEGER NOT NULL,
     owner TEXT NOT NULL,
     request_id TEXT NOT NULL,
     experiment TEXT NOT NULL,
+    name TEXT NOT NULL,
+    queue TEXT NOT NULL,
+    end_time INTEGER NOT NULL,  -- In seconds; the largest integer until it ends.
     last_id INTEGER NOT NULL,  -- Of an array's elements; otherwise its own.
     spec_id INTEGER NOT NULL,  -- The row that has its spec: its array's, or its own.
     progress BLOB NOT NULL,

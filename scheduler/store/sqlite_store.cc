@@ -4,6 +4,7 @@
 #include <map>
 #include <ranges>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
@@ -29,14 +30,22 @@ constexpr std::string_view kSelectJobs =
 // do not meet either.
 constexpr int64_t kIdsSkipped = 1'000'000;
 
+struct Reader {
+  explicit Reader(SqliteConnection opened) : connection(std::move(opened)) {}
+
+  absl::Mutex mutex;
+  SqliteConnection connection ABSL_GUARDED_BY(mutex);
+};
+
 class SqliteStore final : public Store {
  public:
   SqliteStore(Path path, SqliteConnection writer, SqliteConnection reader,
-              std::string cluster_id)
+              SqliteConnection scanner, std::string cluster_id)
       : path_(std::move(path)),
         cluster_id_(std::move(cluster_id)),
         writer_(std::move(writer)),
-        reader_(std::move(reader)) {}
+        reader_(std::move(reader)),
+        scanner_(std::move(scanner)) {}
 
   // Makes a backup safe to run on, the first time that it is opened.
   absl::Status FinishRestore() {
@@ -66,24 +75,24 @@ class SqliteStore final : public Store {
   absl::StatusOr<SavedState> Load() override {
     SavedState saved;
     ASSIGN_OR_RETURN(saved.live_jobs,
-                     SelectJobs("WHERE state <= ?",
+                     SelectJobs(reader_, "WHERE state <= ?",
                                 {static_cast<int64_t>(JobState::kStopping)}));
-    const absl::MutexLock lock(reader_mutex_);
+    const absl::MutexLock lock(reader_.mutex);
     ASSIGN_OR_RETURN(const std::optional<int64_t> last_id,
-                     reader_.QueryInteger(
+                     reader_.connection.QueryInteger(
                          "SELECT max(seq, coalesce((SELECT last_id FROM jobs "
                          "WHERE last_id > id ORDER BY id DESC LIMIT 1), 0)) "
                          "FROM sqlite_sequence WHERE name = 'jobs'"));
     saved.last_job_id = JobId{last_id.value_or(0)};
+    RETURN_IF_ERROR(At("a node", SelectRecords(reader_.connection,
+                                               "SELECT machine FROM machines",
+                                               {}, DecodeNode, saved.nodes)));
+    RETURN_IF_ERROR(At(
+        "a queue", SelectRecords(reader_.connection, "SELECT queue FROM queues",
+                                 {}, DecodeQueue, saved.queues)));
     RETURN_IF_ERROR(
-        At("a node", SelectRecords(reader_, "SELECT machine FROM machines", {},
-                                   DecodeNode, saved.nodes)));
-    RETURN_IF_ERROR(
-        At("a queue", SelectRecords(reader_, "SELECT queue FROM queues", {},
-                                    DecodeQueue, saved.queues)));
-    RETURN_IF_ERROR(
-        At("a user", SelectRecords(reader_, "SELECT user FROM users", {},
-                                   DecodeUser, saved.users)));
+        At("a user", SelectRecords(reader_.connection, "SELECT user FROM users",
+                                   {}, DecodeUser, saved.users)));
     return saved;
   }
 
@@ -103,7 +112,8 @@ class SqliteStore final : public Store {
     // One query, so that it sees one instant.
     ASSIGN_OR_RETURN(
         std::vector<Job> jobs,
-        SelectJobs("WHERE id = coalesce((SELECT id FROM jobs WHERE id = ?1), "
+        SelectJobs(reader_,
+                   "WHERE id = coalesce((SELECT id FROM jobs WHERE id = ?1), "
                    "(SELECT id FROM jobs INDEXED BY arrays WHERE id < ?1 AND "
                    "last_id > id ORDER BY id DESC LIMIT 1)) AND last_id >= ?1",
                    {Number(id)}));
@@ -114,12 +124,12 @@ class SqliteStore final : public Store {
 
   absl::StatusOr<std::optional<JobId>> FindRequest(
       std::string_view owner, std::string_view request_id) override {
-    const absl::MutexLock lock(reader_mutex_);
-    ASSIGN_OR_RETURN(
-        const std::optional<int64_t> id,
-        reader_.QueryInteger("SELECT id FROM jobs WHERE owner = ? AND "
-                             "request_id = ? AND request_id != ''",
-                             {owner, request_id}));
+    const absl::MutexLock lock(reader_.mutex);
+    ASSIGN_OR_RETURN(const std::optional<int64_t> id,
+                     reader_.connection.QueryInteger(
+                         "SELECT id FROM jobs WHERE owner = ? AND "
+                         "request_id = ? AND request_id != ''",
+                         {owner, request_id}));
     return id ? std::optional(JobId{*id}) : std::nullopt;
   }
 
@@ -127,13 +137,19 @@ class SqliteStore final : public Store {
     const std::string_view experiment =
         query.experiment.empty() ? "?3 = ''"
                                  : "experiment = ?3 AND experiment != ''";
+    const std::string_view filters =
+        query.NeedsScan()
+            ? "?4 IN ('', queue) AND ?5 IN ('', owner) AND end_time >= ?7 AND "
+              "(?6 = '' OR instr(lower(name), ?6) OR instr(lower(experiment), "
+              "?6) OR CAST(id AS TEXT) = ?6)"
+            : "?7 IS NOT NULL";
     // One ordered scan of the index for each state, merged: a page costs the
     // same however many jobs match or do not.
     std::string ids;
     const auto add = [&](std::string_view state) {
       absl::StrAppend(&ids, ids.empty() ? "" : " UNION ALL ",
                       "SELECT id FROM jobs WHERE id < ?1 AND ", experiment,
-                      state);
+                      state, " AND ", filters);
     };
     if (query.states.empty()) add("");
     for (int state = 1; state <= static_cast<int>(JobState::kCancelled);
@@ -143,9 +159,13 @@ class SqliteStore final : public Store {
     }
     if (ids.empty()) return std::vector<Job>();
     return SelectJobs(
+        query.NeedsScan() ? scanner_ : reader_,
         absl::StrCat("WHERE id IN (", ids,
                      " ORDER BY id DESC LIMIT ?2) ORDER BY id DESC"),
-        {Number(query.before), int64_t{query.limit}, query.experiment}, kMiB);
+        {Number(query.before), int64_t{query.limit}, query.experiment,
+         query.queue, query.owner, absl::AsciiStrToLower(query.search),
+         absl::ToUnixSeconds(query.ended_after)},
+        kMiB);
   }
 
   absl::Status WriteBackup(const Path& file) override {
@@ -180,25 +200,27 @@ class SqliteStore final : public Store {
 
   absl::Status WriteJob(const Job& job) {
     return writer_.Run(
-        "INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) "
-        "DO "
-        "UPDATE SET state = excluded.state, progress = excluded.progress, spec "
-        "= excluded.spec",
+        "INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON "
+        "CONFLICT (id) DO UPDATE SET state = excluded.state, name = "
+        "excluded.name, queue = excluded.queue, end_time = excluded.end_time, "
+        "progress = excluded.progress, spec = excluded.spec",
         {Number(job.id), static_cast<int64_t>(job.State()), job.owner,
-         job.request_id, job.spec->experiment, Number(job.LastId()),
+         job.request_id, job.spec->experiment, job.spec->name, job.spec->queue,
+         absl::ToUnixSeconds(job.end_time.value_or(absl::InfiniteFuture())),
+         Number(job.LastId()),
          Number(SharesSpec(job) ? job.element->array : job.id),
          Blob{EncodeProgress(job)},
          Blob{SharesSpec(job) ? "" : EncodeSpec(*job.spec)}});
   }
 
-  absl::StatusOr<std::vector<Job>> SelectJobs(
-      std::string_view condition,
+  static absl::StatusOr<std::vector<Job>> SelectJobs(
+      Reader& reader, std::string_view condition,
       std::initializer_list<SqliteConnection::Value> parameters,
       int64_t budget_bytes = INT64_MAX) {
     std::vector<Job> jobs;
     absl::Status decoded;
-    const absl::MutexLock lock(reader_mutex_);
-    RETURN_IF_ERROR(reader_.Query(
+    const absl::MutexLock lock(reader.mutex);
+    RETURN_IF_ERROR(reader.connection.Query(
         absl::StrCat(kSelectJobs, condition), parameters, [&](Row row) {
           absl::StatusOr<Job> job = DecodeJob(row.Bytes(3), row.Bytes(4));
           if (!job.ok()) {
@@ -219,8 +241,8 @@ class SqliteStore final : public Store {
   const Path path_;
   const std::string cluster_id_;
   SqliteConnection writer_;
-  absl::Mutex reader_mutex_;
-  SqliteConnection reader_ ABSL_GUARDED_BY(reader_mutex_);
+  Reader reader_;
+  Reader scanner_;  // For slow queries, which submissions must not wait for.
 };
 
 }  // namespace
@@ -228,13 +250,15 @@ class SqliteStore final : public Store {
 absl::StatusOr<std::unique_ptr<Store>> OpenSqliteStore(const Path& path) {
   ASSIGN_OR_RETURN(SqliteConnection writer, OpenAndMigrate(path));
   ASSIGN_OR_RETURN(SqliteConnection reader, SqliteConnection::Open(path));
+  ASSIGN_OR_RETURN(SqliteConnection scanner, SqliteConnection::Open(path));
   std::string cluster_id;
   RETURN_IF_ERROR(reader.Query("SELECT id FROM cluster", {}, [&](Row row) {
     cluster_id = row.Bytes(0);
     return false;
   }));
-  auto store = std::make_unique<SqliteStore>(
-      path, std::move(writer), std::move(reader), std::move(cluster_id));
+  auto store =
+      std::make_unique<SqliteStore>(path, std::move(writer), std::move(reader),
+                                    std::move(scanner), std::move(cluster_id));
   RETURN_IF_ERROR(store->FinishRestore());
   return store;
 }

@@ -21,6 +21,16 @@ struct JobQuery {
   std::string experiment;        // Empty: any.
   JobId before = JobId{INT64_MAX};
   int limit = 100;
+
+  // No index serves these, so they may cost a look at every job.
+  bool NeedsScan() const {
+    return !queue.empty() || !owner.empty() || !search.empty() ||
+           ended_after > absl::InfinitePast();
+  }
+  std::string queue;
+  std::string owner;
+  std::string search;  // As in muster.v1.ListJobsRequest.
+  absl::Time ended_after = absl::InfinitePast();  // Or not yet.
 };
 
 // The scheduler's durable state. One thread commits; any number read beside it,

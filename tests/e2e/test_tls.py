@@ -1,5 +1,6 @@
 """Daemons started by hand, with certificates from files."""
 
+import ssl
 import subprocess
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 import muster
 from harness import assert_mentions, eventually, free_port, held_port, shell
 from muster.v1 import node_service_pb2, node_service_pb2_grpc
+from web_client import Browser
 
 
 @pytest.fixture(scope="module")
@@ -121,3 +123,15 @@ def test_scheduler_names_what_is_wrong_with_its_certificate(
 
     assert refused.status in (1, 2)
     assert_mentions(refused.err, *words)
+
+
+def test_web_page_has_the_same_certificate(client, certificates, start_scheduler):
+    address, token = start_scheduler("server")
+    authority = certificates / "ca.pem"
+    link = client.cli(
+        "web", "--url", "--address", address, "--token", token, "--ca-file", authority
+    ).out
+    assert link.startswith("https://127.0.0.1:")
+    browser = Browser(link.strip(), ssl.create_default_context(cafile=authority))
+    assert "Secure" in browser.sign_in().headers["Set-Cookie"]
+    assert browser.call("JobService/ListJobs").messages()[1] == 0

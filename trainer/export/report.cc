@@ -47,24 +47,19 @@ std::string RenderMatrix(const Findings& findings) {
       kLine);
 }
 
-// Those that gave the true class the least probability.
 std::string RenderWorstMistakes(const Findings& findings) {
-  const std::vector<Prediction>& all = findings.predictions;
-  std::vector<int64_t> mistakes;
-  for (int64_t i = 0; i < std::ssize(all); ++i) {
-    if (IsMistake(all[i])) mistakes.push_back(i);
-  }
-  std::ranges::stable_sort(mistakes, std::greater(),
-                           [&](int64_t i) { return all[i].loss; });
-  mistakes.resize(std::min(mistakes.size(), kMistakesListed));
   return JsonArrayOf(
-      mistakes,
+      WorstMistakes(findings),
       [&](int64_t i) {
-        return JsonObject(
-            {{"image", JsonString(findings.name_of(i))},
-             {"class", JsonString(findings.classes[all[i].label])},
-             {"predicted", JsonString(findings.classes[all[i].predicted])},
-             {"confidence", JsonNumber(all[i].confidence)}});
+        const Prediction& each = findings.predictions[i];
+        JsonMembers members = {
+            {"image", JsonString(findings.name_of(i))},
+            {"class", JsonString(findings.classes[each.label])},
+            {"predicted", JsonString(findings.classes[each.predicted])},
+            {"confidence", JsonNumber(each.confidence)}};
+        if (findings.pictures.contains(i))
+          members.emplace_back("picture", JsonString(findings.pictures.at(i)));
+        return JsonObject(members);
       },
       kLine);
 }
@@ -77,6 +72,18 @@ std::string CsvText(std::string_view text) {
 }
 
 }  // namespace
+
+std::vector<int64_t> WorstMistakes(const Findings& findings) {
+  const std::vector<Prediction>& all = findings.predictions;
+  std::vector<int64_t> mistakes;
+  for (int64_t i = 0; i < std::ssize(all); ++i) {
+    if (IsMistake(all[i])) mistakes.push_back(i);
+  }
+  std::ranges::stable_sort(mistakes, std::greater(),
+                           [&](int64_t i) { return all[i].loss; });
+  mistakes.resize(std::min(mistakes.size(), kMistakesListed));
+  return mistakes;
+}
 
 std::vector<Confusion> MostConfused(const Findings& findings) {
   std::map<std::pair<int64_t, int64_t>, int64_t> counts;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,8 @@ struct Findings {
   std::vector<std::string> classes;
   std::vector<Prediction> predictions;
   std::function<std::string(int64_t index)> name_of;
+  std::map<int64_t, std::string>
+      pictures;  // Paths among the results, by index.
 };
 
 struct Confusion {
@@ -25,6 +28,9 @@ struct Confusion {
 };
 // The most frequent first.
 std::vector<Confusion> MostConfused(const Findings& findings);
+
+// The indices of those that gave the true class the least probability.
+std::vector<int64_t> WorstMistakes(const Findings& findings);
 
 // report.json, with the `facts` about the run.
 std::string RenderReport(const Findings& findings, const JsonMembers& facts);

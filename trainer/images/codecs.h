@@ -26,6 +26,9 @@ Decoded DecodePng(std::string_view bytes, int side);
 Decoded DecodeWebp(std::string_view bytes, int side);
 Decoded DecodeBmp(std::string_view bytes, int side);
 
+// Empty in a build without libpng.
+std::string EncodePng(const Image& image);
+
 // From 1 to 8, as EXIF numbers them; 1 if it does not say.
 int OrientationOf(std::string_view exif);
 

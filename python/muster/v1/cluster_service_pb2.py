@@ -23,24 +23,39 @@ _sym_db = _symbol_database.Default()
 
 
 from google.protobuf import duration_pb2 as google_dot_protobuf_dot_duration__pb2
+from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 from muster.v1 import file_pb2 as muster_dot_v1_dot_file__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fmuster/v1/cluster_service.proto\x12\tmuster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x14muster/v1/file.proto\"\x13\n\x11ReadBackupRequest\"8\n\x12ReadBackupResponse\x12\"\n\x05parts\x18\x01 \x03(\x0b\x32\x13.muster.v1.FilePart\"g\n\x15\x43ollectGarbageRequest\x12-\n\nolder_than\x18\x01 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x0e\n\x06recent\x18\x02 \x01(\x08\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\"Y\n\x16\x43ollectGarbageResponse\x12\x13\n\x0b\x66reed_bytes\x18\x01 \x01(\x03\x12\x14\n\x0c\x65xpired_jobs\x18\x02 \x01(\x03\x12\x14\n\x0cspared_bytes\x18\x03 \x01(\x03\x32\xb4\x01\n\x0e\x43lusterService\x12K\n\nReadBackup\x12\x1c.muster.v1.ReadBackupRequest\x1a\x1d.muster.v1.ReadBackupResponse0\x01\x12U\n\x0e\x43ollectGarbage\x12 .muster.v1.CollectGarbageRequest\x1a!.muster.v1.CollectGarbageResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fmuster/v1/cluster_service.proto\x12\tmuster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14muster/v1/file.proto\"\x13\n\x11ReadBackupRequest\"8\n\x12ReadBackupResponse\x12\"\n\x05parts\x18\x01 \x03(\x0b\x32\x13.muster.v1.FilePart\"g\n\x15\x43ollectGarbageRequest\x12-\n\nolder_than\x18\x01 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x0e\n\x06recent\x18\x02 \x01(\x08\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\"Y\n\x16\x43ollectGarbageResponse\x12\x13\n\x0b\x66reed_bytes\x18\x01 \x01(\x03\x12\x14\n\x0c\x65xpired_jobs\x18\x02 \x01(\x03\x12\x14\n\x0cspared_bytes\x18\x03 \x01(\x03\"\x8f\x02\n\x07Holding\x12\x0c\n\x04node\x18\x01 \x01(\t\x12\x0b\n\x03job\x18\x02 \x01(\x03\x12\x10\n\x08job_name\x18\x03 \x01(\t\x12\r\n\x05owner\x18\x04 \x01(\t\x12\r\n\x05queue\x18\x05 \x01(\t\x12(\n\x04gpus\x18\x06 \x03(\x0b\x32\x1a.muster.v1.Holding.HeldGpu\x12\x11\n\tgpu_share\x18\x07 \x01(\x01\x12\x0c\n\x04\x63pus\x18\x08 \x01(\x01\x1an\n\x07HeldGpu\x12\r\n\x05index\x18\x01 \x01(\x05\x12\x18\n\x0butilization\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x19\n\x0cmemory_bytes\x18\x03 \x01(\x03H\x01\x88\x01\x01\x42\x0e\n\x0c_utilizationB\x0f\n\r_memory_bytes\"$\n\x13ListHoldingsRequest\x12\r\n\x05nodes\x18\x01 \x03(\t\"<\n\x14ListHoldingsResponse\x12$\n\x08holdings\x18\x01 \x03(\x0b\x32\x12.muster.v1.Holding\"A\n\x14GetUseHistoryRequest\x12)\n\x06period\x18\x01 \x01(\x0b\x32\x19.google.protobuf.Duration\"\xe5\x01\n\x15GetUseHistoryResponse\x12.\n\nstart_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12*\n\x07stretch\x18\x02 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x39\n\x06queues\x18\x03 \x03(\x0b\x32).muster.v1.GetUseHistoryResponse.QueueUse\x1a\x35\n\x08QueueUse\x12\r\n\x05queue\x18\x01 \x01(\t\x12\x0c\n\x04gpus\x18\x02 \x03(\x01\x12\x0c\n\x04\x63pus\x18\x03 \x03(\x01\x32\xd9\x02\n\x0e\x43lusterService\x12K\n\nReadBackup\x12\x1c.muster.v1.ReadBackupRequest\x1a\x1d.muster.v1.ReadBackupResponse0\x01\x12U\n\x0e\x43ollectGarbage\x12 .muster.v1.CollectGarbageRequest\x1a!.muster.v1.CollectGarbageResponse\x12O\n\x0cListHoldings\x12\x1e.muster.v1.ListHoldingsRequest\x1a\x1f.muster.v1.ListHoldingsResponse\x12R\n\rGetUseHistory\x12\x1f.muster.v1.GetUseHistoryRequest\x1a .muster.v1.GetUseHistoryResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'muster.v1.cluster_service_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_READBACKUPREQUEST']._serialized_start=100
-  _globals['_READBACKUPREQUEST']._serialized_end=119
-  _globals['_READBACKUPRESPONSE']._serialized_start=121
-  _globals['_READBACKUPRESPONSE']._serialized_end=177
-  _globals['_COLLECTGARBAGEREQUEST']._serialized_start=179
-  _globals['_COLLECTGARBAGEREQUEST']._serialized_end=282
-  _globals['_COLLECTGARBAGERESPONSE']._serialized_start=284
-  _globals['_COLLECTGARBAGERESPONSE']._serialized_end=373
-  _globals['_CLUSTERSERVICE']._serialized_start=376
-  _globals['_CLUSTERSERVICE']._serialized_end=556
+  _globals['_READBACKUPREQUEST']._serialized_start=133
+  _globals['_READBACKUPREQUEST']._serialized_end=152
+  _globals['_READBACKUPRESPONSE']._serialized_start=154
+  _globals['_READBACKUPRESPONSE']._serialized_end=210
+  _globals['_COLLECTGARBAGEREQUEST']._serialized_start=212
+  _globals['_COLLECTGARBAGEREQUEST']._serialized_end=315
+  _globals['_COLLECTGARBAGERESPONSE']._serialized_start=317
+  _globals['_COLLECTGARBAGERESPONSE']._serialized_end=406
+  _globals['_HOLDING']._serialized_start=409
+  _globals['_HOLDING']._serialized_end=680
+  _globals['_HOLDING_HELDGPU']._serialized_start=570
+  _globals['_HOLDING_HELDGPU']._serialized_end=680
+  _globals['_LISTHOLDINGSREQUEST']._serialized_start=682
+  _globals['_LISTHOLDINGSREQUEST']._serialized_end=718
+  _globals['_LISTHOLDINGSRESPONSE']._serialized_start=720
+  _globals['_LISTHOLDINGSRESPONSE']._serialized_end=780
+  _globals['_GETUSEHISTORYREQUEST']._serialized_start=782
+  _globals['_GETUSEHISTORYREQUEST']._serialized_end=847
+  _globals['_GETUSEHISTORYRESPONSE']._serialized_start=850
+  _globals['_GETUSEHISTORYRESPONSE']._serialized_end=1079
+  _globals['_GETUSEHISTORYRESPONSE_QUEUEUSE']._serialized_start=1026
+  _globals['_GETUSEHISTORYRESPONSE_QUEUEUSE']._serialized_end=1079
+  _globals['_CLUSTERSERVICE']._serialized_start=1082
+  _globals['_CLUSTERSERVICE']._serialized_end=1427
 # @@protoc_insertion_point(module_scope)

@@ -1,6 +1,7 @@
 import datetime
 
 from google.protobuf import duration_pb2 as _duration_pb2
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from muster.v1 import file_pb2 as _file_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
@@ -39,3 +40,69 @@ class CollectGarbageResponse(_message.Message):
     expired_jobs: int
     spared_bytes: int
     def __init__(self, freed_bytes: _Optional[int] = ..., expired_jobs: _Optional[int] = ..., spared_bytes: _Optional[int] = ...) -> None: ...
+
+class Holding(_message.Message):
+    __slots__ = ("node", "job", "job_name", "owner", "queue", "gpus", "gpu_share", "cpus")
+    class HeldGpu(_message.Message):
+        __slots__ = ("index", "utilization", "memory_bytes")
+        INDEX_FIELD_NUMBER: _ClassVar[int]
+        UTILIZATION_FIELD_NUMBER: _ClassVar[int]
+        MEMORY_BYTES_FIELD_NUMBER: _ClassVar[int]
+        index: int
+        utilization: float
+        memory_bytes: int
+        def __init__(self, index: _Optional[int] = ..., utilization: _Optional[float] = ..., memory_bytes: _Optional[int] = ...) -> None: ...
+    NODE_FIELD_NUMBER: _ClassVar[int]
+    JOB_FIELD_NUMBER: _ClassVar[int]
+    JOB_NAME_FIELD_NUMBER: _ClassVar[int]
+    OWNER_FIELD_NUMBER: _ClassVar[int]
+    QUEUE_FIELD_NUMBER: _ClassVar[int]
+    GPUS_FIELD_NUMBER: _ClassVar[int]
+    GPU_SHARE_FIELD_NUMBER: _ClassVar[int]
+    CPUS_FIELD_NUMBER: _ClassVar[int]
+    node: str
+    job: int
+    job_name: str
+    owner: str
+    queue: str
+    gpus: _containers.RepeatedCompositeFieldContainer[Holding.HeldGpu]
+    gpu_share: float
+    cpus: float
+    def __init__(self, node: _Optional[str] = ..., job: _Optional[int] = ..., job_name: _Optional[str] = ..., owner: _Optional[str] = ..., queue: _Optional[str] = ..., gpus: _Optional[_Iterable[_Union[Holding.HeldGpu, _Mapping]]] = ..., gpu_share: _Optional[float] = ..., cpus: _Optional[float] = ...) -> None: ...
+
+class ListHoldingsRequest(_message.Message):
+    __slots__ = ("nodes",)
+    NODES_FIELD_NUMBER: _ClassVar[int]
+    nodes: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, nodes: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class ListHoldingsResponse(_message.Message):
+    __slots__ = ("holdings",)
+    HOLDINGS_FIELD_NUMBER: _ClassVar[int]
+    holdings: _containers.RepeatedCompositeFieldContainer[Holding]
+    def __init__(self, holdings: _Optional[_Iterable[_Union[Holding, _Mapping]]] = ...) -> None: ...
+
+class GetUseHistoryRequest(_message.Message):
+    __slots__ = ("period",)
+    PERIOD_FIELD_NUMBER: _ClassVar[int]
+    period: _duration_pb2.Duration
+    def __init__(self, period: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ...) -> None: ...
+
+class GetUseHistoryResponse(_message.Message):
+    __slots__ = ("start_time", "stretch", "queues")
+    class QueueUse(_message.Message):
+        __slots__ = ("queue", "gpus", "cpus")
+        QUEUE_FIELD_NUMBER: _ClassVar[int]
+        GPUS_FIELD_NUMBER: _ClassVar[int]
+        CPUS_FIELD_NUMBER: _ClassVar[int]
+        queue: str
+        gpus: _containers.RepeatedScalarFieldContainer[float]
+        cpus: _containers.RepeatedScalarFieldContainer[float]
+        def __init__(self, queue: _Optional[str] = ..., gpus: _Optional[_Iterable[float]] = ..., cpus: _Optional[_Iterable[float]] = ...) -> None: ...
+    START_TIME_FIELD_NUMBER: _ClassVar[int]
+    STRETCH_FIELD_NUMBER: _ClassVar[int]
+    QUEUES_FIELD_NUMBER: _ClassVar[int]
+    start_time: _timestamp_pb2.Timestamp
+    stretch: _duration_pb2.Duration
+    queues: _containers.RepeatedCompositeFieldContainer[GetUseHistoryResponse.QueueUse]
+    def __init__(self, start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., stretch: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., queues: _Optional[_Iterable[_Union[GetUseHistoryResponse.QueueUse, _Mapping]]] = ...) -> None: ...

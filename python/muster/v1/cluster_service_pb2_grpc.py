@@ -25,6 +25,16 @@ class ClusterServiceStub(object):
                 request_serializer=muster_dot_v1_dot_cluster__service__pb2.CollectGarbageRequest.SerializeToString,
                 response_deserializer=muster_dot_v1_dot_cluster__service__pb2.CollectGarbageResponse.FromString,
                 _registered_method=True)
+        self.ListHoldings = channel.unary_unary(
+                '/muster.v1.ClusterService/ListHoldings',
+                request_serializer=muster_dot_v1_dot_cluster__service__pb2.ListHoldingsRequest.SerializeToString,
+                response_deserializer=muster_dot_v1_dot_cluster__service__pb2.ListHoldingsResponse.FromString,
+                _registered_method=True)
+        self.GetUseHistory = channel.unary_unary(
+                '/muster.v1.ClusterService/GetUseHistory',
+                request_serializer=muster_dot_v1_dot_cluster__service__pb2.GetUseHistoryRequest.SerializeToString,
+                response_deserializer=muster_dot_v1_dot_cluster__service__pb2.GetUseHistoryResponse.FromString,
+                _registered_method=True)
 
 
 class ClusterServiceServicer(object):
@@ -48,6 +58,21 @@ class ClusterServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListHoldings(self, request, context):
+        """Says what the jobs hold now, node by node.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetUseHistory(self, request, context):
+        """Says how much each queue's jobs held over time. The answer may be some
+        seconds old, and more on a cluster with a long history.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ClusterServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -60,6 +85,16 @@ def add_ClusterServiceServicer_to_server(servicer, server):
                     servicer.CollectGarbage,
                     request_deserializer=muster_dot_v1_dot_cluster__service__pb2.CollectGarbageRequest.FromString,
                     response_serializer=muster_dot_v1_dot_cluster__service__pb2.CollectGarbageResponse.SerializeToString,
+            ),
+            'ListHoldings': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListHoldings,
+                    request_deserializer=muster_dot_v1_dot_cluster__service__pb2.ListHoldingsRequest.FromString,
+                    response_serializer=muster_dot_v1_dot_cluster__service__pb2.ListHoldingsResponse.SerializeToString,
+            ),
+            'GetUseHistory': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetUseHistory,
+                    request_deserializer=muster_dot_v1_dot_cluster__service__pb2.GetUseHistoryRequest.FromString,
+                    response_serializer=muster_dot_v1_dot_cluster__service__pb2.GetUseHistoryResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -117,6 +152,60 @@ class ClusterService(object):
             '/muster.v1.ClusterService/CollectGarbage',
             muster_dot_v1_dot_cluster__service__pb2.CollectGarbageRequest.SerializeToString,
             muster_dot_v1_dot_cluster__service__pb2.CollectGarbageResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListHoldings(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/muster.v1.ClusterService/ListHoldings',
+            muster_dot_v1_dot_cluster__service__pb2.ListHoldingsRequest.SerializeToString,
+            muster_dot_v1_dot_cluster__service__pb2.ListHoldingsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetUseHistory(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/muster.v1.ClusterService/GetUseHistory',
+            muster_dot_v1_dot_cluster__service__pb2.GetUseHistoryRequest.SerializeToString,
+            muster_dot_v1_dot_cluster__service__pb2.GetUseHistoryResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -36,6 +36,18 @@ class ClusterServiceStub:
     """Deletes the files that no data set and no job uses any more. The scheduler
     also does this by itself.
     """
+    ListHoldings: grpc.UnaryUnaryMultiCallable[
+        muster.v1.cluster_service_pb2.ListHoldingsRequest,
+        muster.v1.cluster_service_pb2.ListHoldingsResponse,
+    ]
+    """Says what the jobs hold now, node by node."""
+    GetUseHistory: grpc.UnaryUnaryMultiCallable[
+        muster.v1.cluster_service_pb2.GetUseHistoryRequest,
+        muster.v1.cluster_service_pb2.GetUseHistoryResponse,
+    ]
+    """Says how much each queue's jobs held over time. The answer may be some
+    seconds old, and more on a cluster with a long history.
+    """
 
 class ClusterServiceAsyncStub:
     """Looks after the cluster as a whole."""
@@ -54,6 +66,18 @@ class ClusterServiceAsyncStub:
     ]
     """Deletes the files that no data set and no job uses any more. The scheduler
     also does this by itself.
+    """
+    ListHoldings: grpc.aio.UnaryUnaryMultiCallable[
+        muster.v1.cluster_service_pb2.ListHoldingsRequest,
+        muster.v1.cluster_service_pb2.ListHoldingsResponse,
+    ]
+    """Says what the jobs hold now, node by node."""
+    GetUseHistory: grpc.aio.UnaryUnaryMultiCallable[
+        muster.v1.cluster_service_pb2.GetUseHistoryRequest,
+        muster.v1.cluster_service_pb2.GetUseHistoryResponse,
+    ]
+    """Says how much each queue's jobs held over time. The answer may be some
+    seconds old, and more on a cluster with a long history.
     """
 
 class ClusterServiceServicer(metaclass=abc.ABCMeta):
@@ -77,6 +101,22 @@ class ClusterServiceServicer(metaclass=abc.ABCMeta):
     ) -> typing.Union[muster.v1.cluster_service_pb2.CollectGarbageResponse, collections.abc.Awaitable[muster.v1.cluster_service_pb2.CollectGarbageResponse]]:
         """Deletes the files that no data set and no job uses any more. The scheduler
         also does this by itself.
+        """
+    @abc.abstractmethod
+    def ListHoldings(
+        self,
+        request: muster.v1.cluster_service_pb2.ListHoldingsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[muster.v1.cluster_service_pb2.ListHoldingsResponse, collections.abc.Awaitable[muster.v1.cluster_service_pb2.ListHoldingsResponse]]:
+        """Says what the jobs hold now, node by node."""
+    @abc.abstractmethod
+    def GetUseHistory(
+        self,
+        request: muster.v1.cluster_service_pb2.GetUseHistoryRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[muster.v1.cluster_service_pb2.GetUseHistoryResponse, collections.abc.Awaitable[muster.v1.cluster_service_pb2.GetUseHistoryResponse]]:
+        """Says how much each queue's jobs held over time. The answer may be some
+        seconds old, and more on a cluster with a long history.
         """
 
 def add_ClusterServiceServicer_to_server(servicer: ClusterServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

@@ -93,6 +93,28 @@ class GetDatasetResponse(_message.Message):
     nodes: _containers.RepeatedScalarFieldContainer[str]
     def __init__(self, dataset: _Optional[_Union[Dataset, _Mapping]] = ..., versions: _Optional[_Iterable[_Union[Dataset, _Mapping]]] = ..., parts: _Optional[_Iterable[_Union[GetDatasetResponse.Part, _Mapping]]] = ..., nodes: _Optional[_Iterable[str]] = ...) -> None: ...
 
+class ListDatasetFilesRequest(_message.Message):
+    __slots__ = ("name", "version", "page_size", "page_token", "folder")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    FOLDER_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    version: int
+    page_size: int
+    page_token: str
+    folder: bytes
+    def __init__(self, name: _Optional[str] = ..., version: _Optional[int] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., folder: _Optional[bytes] = ...) -> None: ...
+
+class ListDatasetFilesResponse(_message.Message):
+    __slots__ = ("entries", "next_page_token")
+    ENTRIES_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    entries: _containers.RepeatedCompositeFieldContainer[_file_pb2.FileEntry]
+    next_page_token: str
+    def __init__(self, entries: _Optional[_Iterable[_Union[_file_pb2.FileEntry, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
 class ReadDatasetRequest(_message.Message):
     __slots__ = ("name", "version", "path")
     NAME_FIELD_NUMBER: _ClassVar[int]

@@ -30,6 +30,11 @@ class DataServiceStub(object):
                 request_serializer=muster_dot_v1_dot_data__service__pb2.GetDatasetRequest.SerializeToString,
                 response_deserializer=muster_dot_v1_dot_data__service__pb2.GetDatasetResponse.FromString,
                 _registered_method=True)
+        self.ListDatasetFiles = channel.unary_unary(
+                '/muster.v1.DataService/ListDatasetFiles',
+                request_serializer=muster_dot_v1_dot_data__service__pb2.ListDatasetFilesRequest.SerializeToString,
+                response_deserializer=muster_dot_v1_dot_data__service__pb2.ListDatasetFilesResponse.FromString,
+                _registered_method=True)
         self.ReadDataset = channel.unary_stream(
                 '/muster.v1.DataService/ReadDataset',
                 request_serializer=muster_dot_v1_dot_data__service__pb2.ReadDatasetRequest.SerializeToString,
@@ -68,6 +73,13 @@ class DataServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListDatasetFiles(self, request, context):
+        """Lists one version's files, in order of path.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ReadDataset(self, request, context):
         """Sends one version's files, in order of path.
         """
@@ -99,6 +111,11 @@ def add_DataServiceServicer_to_server(servicer, server):
                     servicer.GetDataset,
                     request_deserializer=muster_dot_v1_dot_data__service__pb2.GetDatasetRequest.FromString,
                     response_serializer=muster_dot_v1_dot_data__service__pb2.GetDatasetResponse.SerializeToString,
+            ),
+            'ListDatasetFiles': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListDatasetFiles,
+                    request_deserializer=muster_dot_v1_dot_data__service__pb2.ListDatasetFilesRequest.FromString,
+                    response_serializer=muster_dot_v1_dot_data__service__pb2.ListDatasetFilesResponse.SerializeToString,
             ),
             'ReadDataset': grpc.unary_stream_rpc_method_handler(
                     servicer.ReadDataset,
@@ -193,6 +210,33 @@ class DataService(object):
             '/muster.v1.DataService/GetDataset',
             muster_dot_v1_dot_data__service__pb2.GetDatasetRequest.SerializeToString,
             muster_dot_v1_dot_data__service__pb2.GetDatasetResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListDatasetFiles(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/muster.v1.DataService/ListDatasetFiles',
+            muster_dot_v1_dot_data__service__pb2.ListDatasetFilesRequest.SerializeToString,
+            muster_dot_v1_dot_data__service__pb2.ListDatasetFilesResponse.FromString,
             options,
             channel_credentials,
             insecure,

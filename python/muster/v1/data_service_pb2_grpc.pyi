@@ -38,6 +38,11 @@ class DataServiceStub:
         muster.v1.data_service_pb2.GetDatasetResponse,
     ]
     """Describes one version, or NOT_FOUND."""
+    ListDatasetFiles: grpc.UnaryUnaryMultiCallable[
+        muster.v1.data_service_pb2.ListDatasetFilesRequest,
+        muster.v1.data_service_pb2.ListDatasetFilesResponse,
+    ]
+    """Lists one version's files, in order of path."""
     ReadDataset: grpc.UnaryStreamMultiCallable[
         muster.v1.data_service_pb2.ReadDatasetRequest,
         muster.v1.data_service_pb2.ReadDatasetResponse,
@@ -69,6 +74,11 @@ class DataServiceAsyncStub:
         muster.v1.data_service_pb2.GetDatasetResponse,
     ]
     """Describes one version, or NOT_FOUND."""
+    ListDatasetFiles: grpc.aio.UnaryUnaryMultiCallable[
+        muster.v1.data_service_pb2.ListDatasetFilesRequest,
+        muster.v1.data_service_pb2.ListDatasetFilesResponse,
+    ]
+    """Lists one version's files, in order of path."""
     ReadDataset: grpc.aio.UnaryStreamMultiCallable[
         muster.v1.data_service_pb2.ReadDatasetRequest,
         muster.v1.data_service_pb2.ReadDatasetResponse,
@@ -106,6 +116,13 @@ class DataServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[muster.v1.data_service_pb2.GetDatasetResponse, collections.abc.Awaitable[muster.v1.data_service_pb2.GetDatasetResponse]]:
         """Describes one version, or NOT_FOUND."""
+    @abc.abstractmethod
+    def ListDatasetFiles(
+        self,
+        request: muster.v1.data_service_pb2.ListDatasetFilesRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[muster.v1.data_service_pb2.ListDatasetFilesResponse, collections.abc.Awaitable[muster.v1.data_service_pb2.ListDatasetFilesResponse]]:
+        """Lists one version's files, in order of path."""
     @abc.abstractmethod
     def ReadDataset(
         self,

@@ -57,18 +57,24 @@ class GetJobResponse(_message.Message):
     def __init__(self, job: _Optional[_Union[_job_pb2.Job, _Mapping]] = ..., packages: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ListJobsRequest(_message.Message):
-    __slots__ = ("page_size", "page_token", "states", "experiment", "array")
+    __slots__ = ("page_size", "page_token", "states", "experiment", "array", "queue", "owner", "search")
     PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
     STATES_FIELD_NUMBER: _ClassVar[int]
     EXPERIMENT_FIELD_NUMBER: _ClassVar[int]
     ARRAY_FIELD_NUMBER: _ClassVar[int]
+    QUEUE_FIELD_NUMBER: _ClassVar[int]
+    OWNER_FIELD_NUMBER: _ClassVar[int]
+    SEARCH_FIELD_NUMBER: _ClassVar[int]
     page_size: int
     page_token: str
     states: _containers.RepeatedScalarFieldContainer[_job_pb2.JobState]
     experiment: str
     array: int
-    def __init__(self, page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., states: _Optional[_Iterable[_Union[_job_pb2.JobState, str]]] = ..., experiment: _Optional[str] = ..., array: _Optional[int] = ...) -> None: ...
+    queue: str
+    owner: str
+    search: str
+    def __init__(self, page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., states: _Optional[_Iterable[_Union[_job_pb2.JobState, str]]] = ..., experiment: _Optional[str] = ..., array: _Optional[int] = ..., queue: _Optional[str] = ..., owner: _Optional[str] = ..., search: _Optional[str] = ...) -> None: ...
 
 class ListJobsResponse(_message.Message):
     __slots__ = ("jobs", "next_page_token")
@@ -185,7 +191,7 @@ class ExplainJobResponse(_message.Message):
     def __init__(self, id: _Optional[int] = ..., state: _Optional[_Union[_job_pb2.JobState, str]] = ..., reason_code: _Optional[_Union[_job_pb2.Reason, str]] = ..., summary: _Optional[str] = ..., details: _Optional[_Iterable[str]] = ..., rank: _Optional[int] = ..., node: _Optional[str] = ..., last_lines: _Optional[bytes] = ..., attempt: _Optional[int] = ..., history: _Optional[_Iterable[str]] = ..., remedy: _Optional[str] = ..., jobs_ahead: _Optional[int] = ..., first_ahead: _Optional[_Iterable[int]] = ..., estimated_start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class StreamLogsRequest(_message.Message):
-    __slots__ = ("id", "attempt", "rank", "follow", "offsets", "prefer_whole_lines")
+    __slots__ = ("id", "attempt", "rank", "follow", "offsets", "prefer_whole_lines", "tail_bytes", "max_bytes")
     class OffsetsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -199,39 +205,49 @@ class StreamLogsRequest(_message.Message):
     FOLLOW_FIELD_NUMBER: _ClassVar[int]
     OFFSETS_FIELD_NUMBER: _ClassVar[int]
     PREFER_WHOLE_LINES_FIELD_NUMBER: _ClassVar[int]
+    TAIL_BYTES_FIELD_NUMBER: _ClassVar[int]
+    MAX_BYTES_FIELD_NUMBER: _ClassVar[int]
     id: int
     attempt: int
     rank: int
     follow: bool
     offsets: _containers.ScalarMap[int, int]
     prefer_whole_lines: bool
-    def __init__(self, id: _Optional[int] = ..., attempt: _Optional[int] = ..., rank: _Optional[int] = ..., follow: _Optional[bool] = ..., offsets: _Optional[_Mapping[int, int]] = ..., prefer_whole_lines: _Optional[bool] = ...) -> None: ...
+    tail_bytes: int
+    max_bytes: int
+    def __init__(self, id: _Optional[int] = ..., attempt: _Optional[int] = ..., rank: _Optional[int] = ..., follow: _Optional[bool] = ..., offsets: _Optional[_Mapping[int, int]] = ..., prefer_whole_lines: _Optional[bool] = ..., tail_bytes: _Optional[int] = ..., max_bytes: _Optional[int] = ...) -> None: ...
 
 class StreamLogsResponse(_message.Message):
-    __slots__ = ("rank", "offset", "data", "world_size", "attempt")
+    __slots__ = ("rank", "offset", "data", "world_size", "attempt", "end_offset")
     RANK_FIELD_NUMBER: _ClassVar[int]
     OFFSET_FIELD_NUMBER: _ClassVar[int]
     DATA_FIELD_NUMBER: _ClassVar[int]
     WORLD_SIZE_FIELD_NUMBER: _ClassVar[int]
     ATTEMPT_FIELD_NUMBER: _ClassVar[int]
+    END_OFFSET_FIELD_NUMBER: _ClassVar[int]
     rank: int
     offset: int
     data: bytes
     world_size: int
     attempt: int
-    def __init__(self, rank: _Optional[int] = ..., offset: _Optional[int] = ..., data: _Optional[bytes] = ..., world_size: _Optional[int] = ..., attempt: _Optional[int] = ...) -> None: ...
+    end_offset: int
+    def __init__(self, rank: _Optional[int] = ..., offset: _Optional[int] = ..., data: _Optional[bytes] = ..., world_size: _Optional[int] = ..., attempt: _Optional[int] = ..., end_offset: _Optional[int] = ...) -> None: ...
 
 class ReadMetricsRequest(_message.Message):
-    __slots__ = ("id", "names", "max_points", "usage")
+    __slots__ = ("id", "names", "max_points", "usage", "first_step", "last_step")
     ID_FIELD_NUMBER: _ClassVar[int]
     NAMES_FIELD_NUMBER: _ClassVar[int]
     MAX_POINTS_FIELD_NUMBER: _ClassVar[int]
     USAGE_FIELD_NUMBER: _ClassVar[int]
+    FIRST_STEP_FIELD_NUMBER: _ClassVar[int]
+    LAST_STEP_FIELD_NUMBER: _ClassVar[int]
     id: int
     names: _containers.RepeatedScalarFieldContainer[str]
     max_points: int
     usage: bool
-    def __init__(self, id: _Optional[int] = ..., names: _Optional[_Iterable[str]] = ..., max_points: _Optional[int] = ..., usage: _Optional[bool] = ...) -> None: ...
+    first_step: int
+    last_step: int
+    def __init__(self, id: _Optional[int] = ..., names: _Optional[_Iterable[str]] = ..., max_points: _Optional[int] = ..., usage: _Optional[bool] = ..., first_step: _Optional[int] = ..., last_step: _Optional[int] = ...) -> None: ...
 
 class MetricSeries(_message.Message):
     __slots__ = ("name", "steps", "values", "points")
@@ -263,16 +279,18 @@ class ReadMetricsResponse(_message.Message):
     def __init__(self, series: _Optional[_Iterable[_Union[MetricSeries, _Mapping]]] = ..., params: _Optional[_Mapping[str, str]] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ListOutputsRequest(_message.Message):
-    __slots__ = ("id", "page_size", "page_token", "attempt")
+    __slots__ = ("id", "page_size", "page_token", "attempt", "folder")
     ID_FIELD_NUMBER: _ClassVar[int]
     PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
     ATTEMPT_FIELD_NUMBER: _ClassVar[int]
+    FOLDER_FIELD_NUMBER: _ClassVar[int]
     id: int
     page_size: int
     page_token: str
     attempt: int
-    def __init__(self, id: _Optional[int] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., attempt: _Optional[int] = ...) -> None: ...
+    folder: bytes
+    def __init__(self, id: _Optional[int] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., attempt: _Optional[int] = ..., folder: _Optional[bytes] = ...) -> None: ...
 
 class ListOutputsResponse(_message.Message):
     __slots__ = ("entries", "next_page_token")

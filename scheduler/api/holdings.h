@@ -1,0 +1,15 @@
+#ifndef MUSTER_SCHEDULER_API_HOLDINGS_H_
+#define MUSTER_SCHEDULER_API_HOLDINGS_H_
+
+#include "absl/status/statusor.h"
+#include "muster/v1/cluster_service.pb.h"
+#include "scheduler/api/backend.h"
+
+namespace muster::scheduler {
+
+absl::StatusOr<v1::ListHoldingsResponse> ListHoldings(
+    const Backend& backend, const v1::ListHoldingsRequest& request);
+
+}  // namespace muster::scheduler
+
+#endif  // MUSTER_SCHEDULER_API_HOLDINGS_H_

@@ -1,0 +1,132 @@
+// Relays gRPC-Web to the services, whatever the method.
+
+#include <memory>
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "common/base/status.h"
+#include "common/base/units.h"
+#include "muster/v1/job_service.pb.h"
+#include "scheduler/web/raw_call.h"
+#include "scheduler/web/routes.h"
+
+namespace muster::scheduler {
+namespace {
+
+constexpr char kGrpcWeb[] = "application/grpc-web+proto";
+// A frame is a byte of flags, four of length with the highest first, and then
+// a message or the trailers.
+constexpr size_t kFrameHeadBytes = 5;
+constexpr char kMessageFrame = '\x00';
+constexpr char kTrailersFrame = '\x80';
+constexpr size_t kLargestMessageBytes = 4 * kMiB;
+constexpr size_t kBytesToAWrite = 64 * kKiB;
+
+void AppendFrame(char kind, std::string_view payload, std::string& out) {
+  out += kind;
+  for (const int shift : {24, 16, 8, 0})
+    out += static_cast<char>(payload.size() >> shift);
+  out += payload;
+}
+
+// A browser has six connections for all its tabs.
+absl::Status CheckItEnds(std::string_view method, std::string_view message) {
+  v1::StreamLogsRequest logs;
+  if (method == "/muster.v1.JobService/WatchJob" ||
+      (method == "/muster.v1.JobService/StreamLogs" &&
+       logs.ParseFromString(message) && logs.follow()))
+    return absl::InvalidArgumentError(
+        "no call stays open over HTTP; ask again when WebService.GetRevision "
+        "changes, or use gRPC");
+  return absl::OkStatus();
+}
+
+// Passes on the whole frames at the start of `pending`, and removes them.
+absl::Status PassFrames(std::string_view method, std::string& pending,
+                        RawCall& call, bool& listens) {
+  std::string_view rest = pending;
+  while (rest.size() >= kFrameHeadBytes) {
+    size_t length = 0;
+    for (const char byte : rest.substr(1, 4))
+      length = (length << 8) | static_cast<uint8_t>(byte);
+    if (rest.front() != kMessageFrame || length > kLargestMessageBytes)
+      return absl::InvalidArgumentError(
+          "the body is not binary gRPC-Web with plain messages of up to 4 MiB");
+    if (rest.size() < kFrameHeadBytes + length) break;
+    const std::string_view message = rest.substr(kFrameHeadBytes, length);
+    RETURN_IF_ERROR(CheckItEnds(method, message));
+    listens = listens && call.Write(message);
+    rest.remove_prefix(kFrameHeadBytes + length);
+  }
+  pending.erase(0, pending.size() - rest.size());
+  return absl::OkStatus();
+}
+
+bool SendReplies(RawCall& call, httplib::DataSink& sink) {
+  std::string frames;
+  while (const std::optional<std::string> message = call.Read()) {
+    AppendFrame(kMessageFrame, *message, frames);
+    if (frames.size() < kBytesToAWrite) continue;
+    if (!sink.write(frames.data(), frames.size())) return false;
+    frames.clear();
+  }
+  const absl::Status status = call.Finish();
+  AppendFrame(
+      kTrailersFrame,
+      absl::StrCat("grpc-status: ", status.raw_code(), "\r\ngrpc-message: ",
+                   PercentEncoded(status.message()), "\r\n"),
+      frames);
+  if (!sink.write(frames.data(), frames.size())) return false;
+  sink.done();
+  return true;
+}
+
+absl::Status Relay(const Gateway& gateway, const httplib::Request& request,
+                   const httplib::ContentReader& read_body,
+                   httplib::Response& response) {
+  const std::string method = request.matches[1];
+  ASSIGN_OR_RETURN(const std::string authorization,
+                   AuthorizationOf(gateway, request));
+  RETURN_IF_ERROR(gateway.tokens.Authorize(authorization, method));
+  if (const std::string type = request.get_header_value("Content-Type");
+      type != kGrpcWeb && type != "application/grpc-web")
+    return absl::InvalidArgumentError(absl::StrCat("send ", kGrpcWeb));
+  if (method.starts_with("/muster.v1.TunnelService/"))
+    return absl::InvalidArgumentError("a tunnel needs gRPC");
+
+  const auto call =
+      std::make_shared<RawCall>(gateway.channel, method, authorization);
+  std::string pending;
+  absl::Status passed;
+  bool listens = true;
+  const bool read = read_body([&](const char* data, size_t size) {
+    passed = PassFrames(method, pending.append(data, size), *call, listens);
+    return passed.ok();
+  });
+  RETURN_IF_ERROR(passed);
+  if (!read || !pending.empty())
+    return absl::InvalidArgumentError("the body ends within a message");
+  if (listens) call->EndWrites();
+  response.set_header("Cache-Control", "no-store");
+  response.set_chunked_content_provider(
+      kGrpcWeb, [call](size_t /*offset*/, httplib::DataSink& sink) {
+        return SendReplies(*call, sink);
+      });
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+void AddApiRoute(const Gateway& gateway, httplib::Server& http) {
+  http.Post(
+      R"(/api(/muster\.v1\.\w{1,64}/\w{1,64}))",
+      [&gateway](const httplib::Request& request, httplib::Response& response,
+                 const httplib::ContentReader& read_body) {
+        if (const absl::Status status =
+                Relay(gateway, request, read_body, response);
+            !status.ok())
+          Refuse(status, response);
+      });
+}
+
+}  // namespace muster::scheduler

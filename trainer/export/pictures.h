@@ -1,0 +1,18 @@
+#ifndef MUSTER_TRAINER_EXPORT_PICTURES_H_
+#define MUSTER_TRAINER_EXPORT_PICTURES_H_
+
+#include <filesystem>
+
+#include "trainer/data/dataset.h"
+#include "trainer/export/report.h"
+
+namespace muster::trainer {
+
+// Writes the worst mistakes below `out`, as the model saw them, and notes their
+// paths in `findings`. It writes none of samples that are not pixels.
+void WritePictures(const Dataset& scored, const std::filesystem::path& out,
+                   Findings& findings);
+
+}  // namespace muster::trainer
+
+#endif  // MUSTER_TRAINER_EXPORT_PICTURES_H_
