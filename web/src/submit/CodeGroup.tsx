@@ -101,7 +101,6 @@ export function CodeGroup({ code, onChange, form, problem, recentJobs }: CodeGro
           />
         )}
       </div>
-      {code.kind === "folder" && code.folder && <FolderSummary folder={code.folder} form={form} />}
       {code.kind === "job" && jobId !== undefined && <JobSummary id={jobId} />}
       {code.kind === "none" && <small class="muted">The job starts in an empty folder.</small>}
       {code.kind === "folder" && !code.folder && !problem && (
@@ -109,7 +108,11 @@ export function CodeGroup({ code, onChange, form, problem, recentJobs }: CodeGro
           The job starts in a copy, less .git and what .gitignore and .musterignore name.
         </small>
       )}
-      <Problem>{problem}</Problem>
+      {code.kind === "folder" && code.folder ? (
+        <FolderSummary folder={code.folder} form={form} />
+      ) : (
+        <Problem>{problem}</Problem>
+      )}
     </Group>
   );
 }

@@ -73,7 +73,10 @@ export function InputsGroup({ rows, onChange, problems, datasets }: InputsGroupP
           label="Input folder"
           onPick={(picked) => {
             const { name, files } = pickedFolder(picked);
-            add({ source: `${name}/`, files, fixed: true });
+            const folder = { source: `${name}/`, files, fixed: true };
+            const waiting = rows.find((row) => row.source.trim() === "");
+            if (waiting) change(waiting, folder);
+            else add(folder);
           }}
         >
           Upload a folder…

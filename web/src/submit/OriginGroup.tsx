@@ -94,8 +94,8 @@ export function OriginGroup({ origin, onChange, filling, folder, recentJobs }: O
         </small>
       )}
       {filling.error !== undefined && <Problem>{describeError(filling.error)}</Problem>}
-      {filling.error !== undefined && origin?.kind === "file" && !folder && (
-        <small class="muted">If it names other files, choose their folder as the code.</small>
+      {origin?.kind === "file" && !folder && (
+        <small class="muted">If it needs the files around it, choose its folder below.</small>
       )}
       <Notes label="Notes on the job file" notes={filling.data?.notes ?? []} />
       {origin?.kind === "file" && (

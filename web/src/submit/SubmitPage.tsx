@@ -42,7 +42,7 @@ function submitLabel(jobs: readonly JobForm[]): string {
 }
 
 export function SubmitPage() {
-  useTitle("Submit");
+  useTitle("New job");
   const { jobs, setJobs, code, setCode, origin, setOrigin, filling } = useForm();
   const choices = useChoices();
   const submit = useSubmit();
@@ -95,7 +95,7 @@ export function SubmitPage() {
         }
       }}
     >
-      <PageHeader title="Submit a job" />
+      <PageHeader title="New job" />
       <div class="card">
         <OriginGroup
           origin={origin}
@@ -134,7 +134,7 @@ export function SubmitPage() {
           {!searchPath
             ? "Programs such as python are the node's own, unless you give a PATH under More options."
             : typedPath === undefined &&
-              `Programs such as python come from the PATH of job ${pathJob?.id}; see More options.`}
+              `Programs such as python come from the PATH of job ${pathJob?.id}.`}
         </RunGroup>
         <InputsGroup
           rows={form.inputs}
@@ -146,26 +146,26 @@ export function SubmitPage() {
           datasets={choices.datasets}
         />
         <MoreOptions options={options} searchPath={searchPath} onSearchPath={setTypedPath} />
-      </div>
-      <footer>
-        {typeof submit.failure === "string" && (
-          <Notice tone="bad">{withoutControls(submit.failure)}</Notice>
-        )}
-        <div class="row">
-          <button
-            type="submit"
-            class="button primary"
-            disabled={!canSubmit}
-            aria-busy={submit.progress !== undefined}
-          >
-            {submitLabel(jobs)}
-          </button>
-          {submit.progress && <Sending progress={submit.progress} onStop={submit.stop} />}
-          {filling.error !== undefined && (
-            <span class="muted">First mend or remove what the form is filled from.</span>
+        <footer>
+          {typeof submit.failure === "string" && (
+            <Notice tone="bad">{withoutControls(submit.failure)}</Notice>
           )}
-        </div>
-      </footer>
+          <div class="row">
+            <button
+              type="submit"
+              class="button primary"
+              disabled={!canSubmit}
+              aria-busy={submit.progress !== undefined}
+            >
+              {submitLabel(jobs)}
+            </button>
+            {submit.progress && <Sending progress={submit.progress} onStop={submit.stop} />}
+            {filling.error !== undefined && (
+              <span class="muted">First mend or remove what the form is filled from.</span>
+            )}
+          </div>
+        </footer>
+      </div>
     </form>
   );
 }

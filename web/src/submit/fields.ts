@@ -79,7 +79,7 @@ export const FIELDS = {
   },
   name: text("name"),
   experiment: text("experiment"),
-  queue: text("queue"),
+  queue: { ...text("queue"), read: (spec) => (spec.queue === "default" ? "" : spec.queue) },
   image: text("image"),
   gpus: number("gpus", parseAmount),
   ddp: flag("ddp"),

@@ -3,7 +3,7 @@ import { depthOf, foldersAbove, nameOf, readBytes, type LocalFile } from "./loca
 const MAX_JOB_FILE_BYTES = 2 ** 20;
 /** The limits of TranslateJobFileRequest, with room to spare. */
 const MAX_ENTRIES = 1900;
-const MAX_BYTES = 2.5 * 2 ** 20;
+const MAX_BYTES = 2 * 2 ** 20;
 const MAX_OFFERED = 200;
 const MAY_NAME_FILES = /\.(ya?ml|json)$/i;
 const NO_JOB_FILES = /(^|\/)(\.[^/]*|node_modules|site-packages)\//;

@@ -71,12 +71,16 @@ test("an input's source is written as for the CLI", () => {
 });
 
 test("filling keeps what was typed, except where it has something new", () => {
-  const before = formWith({ gpus: 1, name: "old" }, { gpus: "4", name: "mine", queue: "fast" });
+  const before = formWith({ gpus: 1 }, { gpus: "4", name: "mine", queue: "fast", image: "old" });
   before.inputs.push(newRow({ name: "data", source: "birds", edited: true }));
-  const after = refilled(before, formWith({ gpus: 1, name: "new" }));
+  const after = refilled(
+    before,
+    formWith({ gpus: 1, name: "a.py", queue: "default", image: "new" }),
+  );
   expect(specOf(after).spec).toMatchObject({
     gpus: 4,
-    name: "new",
+    name: "mine",
+    image: "new",
     queue: "fast",
     inputs: { data: { dataset: "birds" } },
   });
@@ -92,6 +96,17 @@ test("a pipeline's inputs name its jobs and its folders", () => {
     { name: "model", source: "The outputs of train" },
     { name: "data", files: [{ path: "a.jpg" }] },
   ]);
+});
+
+test("an input may be one file, and one that was not picked has to be named", () => {
+  const spec = { command: ["a"], inputs: { outside: {} } };
+  const reply = create(TranslateJobFileResponseSchema, {
+    jobs: [{ spec, inputFolders: { table: "data/t.csv", absent: "photos" } }],
+  });
+  const form = formsOfFile(reply, [{ path: "data/t.csv", content: new Blob() }])[0]!;
+  const [outside, table, absent] = form.inputs;
+  expect(table?.files).toMatchObject([{ path: "t.csv" }]);
+  expect(Object.keys(specOf(form).problems)).toEqual([outside!, absent!].map(inputPlace));
 });
 
 test("a refusal goes beside the field that it begins with", () => {

@@ -4,7 +4,7 @@ import { type Input, InputSchema, type JobSpec, JobSpecSchema } from "../gen/mus
 import type { TranslateJobFileResponse } from "../gen/muster/v1/web_service_pb";
 import { FIELD_NAMES, type FieldName, FIELDS } from "./fields";
 import { checkInputName, type InputRow, newRow, parseSource, typedSource } from "./inputs";
-import { filesIn, type LocalFile } from "./localFiles";
+import { filesIn, type LocalFile, nameOf } from "./localFiles";
 
 /** One job of the form: what filled it, and over that what the user typed. */
 export interface JobForm {
@@ -28,6 +28,8 @@ export const valueOf = (form: JobForm, name: FieldName) =>
 function keptRow(name: string, input: Input, pipeline: readonly string[] = []): InputRow {
   const source = typedSource(input);
   if (source !== undefined) return newRow({ name, source, kept: input });
+  // A job file named a folder that was not picked.
+  if (!input.digest && !input.job) return newRow({ name, source: "" });
   const step = pipeline[-1 - Number(input.job)];
   const description = step === undefined ? "The folder that it had" : `The outputs of ${step}`;
   return newRow({ name, source: description, kept: input, fixed: true });
@@ -56,8 +58,11 @@ export function formsOfFile(
     for (const [name, input] of Object.entries(spec.inputs)) {
       rows.set(name, keptRow(name, input, names));
     }
-    for (const [name, folder] of Object.entries(inputFolders)) {
-      addFiles(name, `./${folder}`, filesIn(picked, folder));
+    for (const [name, path] of Object.entries(inputFolders)) {
+      const alone = picked.find((each) => each.path === path);
+      const files = alone ? [{ ...alone, path: nameOf(path) }] : filesIn(picked, path);
+      if (files.length > 0) addFiles(name, `./${path}`, files);
+      else rows.set(name, newRow({ name, source: "" }));
     }
     for (const [name, { files }] of Object.entries(madeInputs)) {
       const made = files.map(({ path, content }) => ({
@@ -78,7 +83,8 @@ export function refilled(before: JobForm | undefined, next: JobForm): JobForm {
   const typed = { ...before.typed };
   for (const name of FIELD_NAMES) {
     const value = FIELDS[name].read(next.base);
-    const isNews = value !== "" && value !== FIELDS[name].read(before.base);
+    // Every job comes with a name, since its script's is the default.
+    const isNews = name !== "name" && value !== "" && value !== FIELDS[name].read(before.base);
     if (isNews || isFixed(next, name)) delete typed[name];
   }
   const sourceIn = ({ base }: JobForm, name: string) =>

@@ -3,7 +3,7 @@ import type { JobSpec } from "../gen/muster/v1/job_pb";
 import { rerunSpec } from "../job/rerun";
 import { filesForTranslation } from "./jobFiles";
 import { formOfSpec, formsOfFile, type JobForm } from "./jobForm";
-import { type LocalFile, nameOf, type PickedFolder } from "./localFiles";
+import { filesIn, type LocalFile, nameOf, type PickedFolder } from "./localFiles";
 import { splitWords } from "./words";
 
 /** What fills the form. */
@@ -48,10 +48,24 @@ export async function readOrigin(
   }
   const picked = folder?.files ?? [];
   const file = locate(origin.file, origin.alone, picked);
-  const visible = await filesForTranslation(file, picked, options);
+  // A Slurm script's partition, constraint and counts depend on the cluster.
+  const [visible, { nodes }, { queues }] = await Promise.all([
+    filesForTranslation(file, picked, options),
+    api.nodes.listNodes({ pageSize: 1000 }, { signal }),
+    api.sharing.listQueues({ pageSize: 1000 }, { signal }),
+  ]);
   const reply = await api.web.translateJobFile(
-    { path: file.path, options, ...visible },
+    { path: file.path, options, nodes, queues, ...visible },
     { signal },
   );
-  return { jobs: formsOfFile(reply, picked), notes: reply.notes };
+  for (const draft of reply.jobs) {
+    // For `code: src`, the user may well have picked src itself.
+    const isPicked = nameOf(draft.codeFolder) === folder?.name;
+    if (isPicked && filesIn(picked, draft.codeFolder).length === 0) draft.codeFolder = "";
+  }
+  const prefix = `${file.path}: `;
+  const notes = reply.notes.map((note) =>
+    note.startsWith(prefix) ? note.slice(prefix.length) : note,
+  );
+  return { jobs: formsOfFile(reply, picked), notes };
 }

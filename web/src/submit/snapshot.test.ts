@@ -52,6 +52,7 @@ test("a code folder obeys the rules above it, unless they ignore all of it", asy
   const files = folderWith(rules, "src/a.py", "src/a.log", "src/a.tmp", "scratch/b.log");
   expect(await sent(files, "src")).toEqual(["a.py"]);
   expect(await sent(files, "scratch")).toEqual(["b.log"]);
+  await expect(sent(files, "elsewhere")).rejects.toThrow("chosen folder lacks");
 });
 
 test("git's folder, outputs, inputs and tokens stay behind, with notes", async () => {

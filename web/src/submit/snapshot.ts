@@ -62,6 +62,9 @@ export async function selectCode(
 ): Promise<Snapshot> {
   const ignores = await readIgnoreRules(picked, folder);
   const candidates = filesIn(picked, folder);
+  if (folder !== "" && candidates.length === 0) {
+    throw new Error(`The job file's code is in ${folder}, which the chosen folder lacks.`);
+  }
   const withTokens = pathsWithTokens(candidates);
   if (withTokens.has("")) {
     throw new Error("This folder holds a cluster's tokens. Choose the folder of your code.");
