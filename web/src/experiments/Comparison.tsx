@@ -118,17 +118,6 @@ function Runs({ runs, sweep }: { runs: Run[]; sweep: Job | undefined }) {
         <RunTable ranking={ranking} columns={columns} goal={goal} overlay={overlay} />
         {columns.shared.length > 0 && <SharedParams shared={columns.shared} />}
       </Section>
-      {hasMetrics && runs.length > 1 && columns.params.length > 0 && (
-        <Section
-          title={
-            <>
-              Parameters against <UserText>{goal.metric}</UserText>
-            </>
-          }
-        >
-          <ParamCharts ranking={ranking} goal={goal} params={columns.params} />
-        </Section>
-      )}
       {hasMetrics ? (
         <Section title="Curves">
           <Curves
@@ -144,8 +133,25 @@ function Runs({ runs, sweep }: { runs: Run[]; sweep: Job | undefined }) {
           MLflow.
         </p>
       )}
+      {hasMetrics && runs.length > 1 && columns.params.length > 0 && (
+        <Section
+          title={
+            <>
+              Parameters against <UserText>{goal.metric}</UserText>
+            </>
+          }
+        >
+          <ParamCharts ranking={ranking} goal={goal} params={columns.params} />
+        </Section>
+      )}
     </>
   );
+}
+
+/** Never true of an array, whose id is not among its runs. */
+function allHaveEnded(ids: readonly bigint[], runs: readonly Run[]): boolean {
+  const ended = new Set(runs.filter(({ job }) => hasEnded(job)).map(({ job }) => job.id));
+  return ids.every((id) => ended.has(id));
 }
 
 interface ComparisonProps {
@@ -157,10 +163,14 @@ interface ComparisonProps {
 
 /** Jobs side by side. Keeps `sort`, `goal` and `runs` in the query. */
 export function Comparison({ ids = [], experiment = "", sweep }: ComparisonProps) {
-  const live = useLive(
-    async (signal) =>
-      (await collect(api.experiments.compareJobs({ ids, experiment }, { signal }))).flatMap(runOf),
+  const live = useLive<Run[]>(
+    async (signal, previous) => {
+      if (previous && !experiment && allHaveEnded(ids, previous)) return previous;
+      const stream = api.experiments.compareJobs({ ids, experiment }, { signal });
+      return (await collect(stream)).flatMap(runOf);
+    },
     [ids.join(), experiment],
+    { refresh: sweep && hasEnded(sweep) ? "never" : "revision" },
   );
   return (
     <Loaded live={live}>
