@@ -101,7 +101,12 @@ export function Chart(props: ChartProps) {
         <Readout view={view} hits={hits} xLabel={props.xLabel} plot={plot.current.overlay} />
       )}
       {zoom && (
-        <button type="button" class="button chart-reset" onClick={() => setZoom(undefined)}>
+        <button
+          type="button"
+          class="button chart-reset"
+          style={{ top: `${height - 54}px` }}
+          onClick={() => setZoom(undefined)}
+        >
           Reset zoom
         </button>
       )}

@@ -18,6 +18,7 @@ interface Props {
   runs: Run[];
   curves: Map<bigint, Curve>;
   log: boolean;
+  height?: number;
 }
 
 /** Once a zoom has come to rest: a closer look at that range of the curves that were thinned. */
@@ -51,7 +52,7 @@ function useDetail({ name, runs, curves }: Props, zoom: Range | undefined) {
 
 /** One metric, with a curve for each run that has it. */
 export function CurveCard(props: Props) {
-  const { name, runs, curves, log } = props;
+  const { name, runs, curves, log, height = 200 } = props;
   const [zoom, setZoom] = useState<Range>();
   const details = useDetail(props, zoom);
   const series = useMemo(
@@ -87,7 +88,7 @@ export function CurveCard(props: Props) {
         <Chart
           label={name}
           series={series}
-          height={200}
+          height={height}
           xLabel={stepless ? "point" : "step"}
           yLog={log}
           onZoom={setZoom}

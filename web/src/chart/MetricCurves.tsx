@@ -9,6 +9,7 @@ import "./MetricCurves.css";
 
 const REFRESH_MS = 1000;
 const CARDS_AT_A_TIME = 12;
+const TALL_CHART = 340;
 const collator = new Intl.Collator("en", { numeric: true });
 
 /** Among hundreds of metrics, people look for the loss and the accuracy first. */
@@ -94,7 +95,14 @@ export function MetricCurves({ runs, first }: { runs: Run[]; first?: string }) {
           {names.length > 0 && matches === 0 && <Empty title="No metric has that in its name" />}
           <div class="curves">
             {shown.map(({ name, curves }) => (
-              <CurveCard key={name} name={name} runs={runs} curves={curves} log={log} />
+              <CurveCard
+                key={name}
+                name={name}
+                runs={runs}
+                curves={curves}
+                log={log}
+                height={shown.length > 2 ? undefined : TALL_CHART}
+              />
             ))}
           </div>
           {matches > count && (

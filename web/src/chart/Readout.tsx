@@ -1,4 +1,4 @@
-import { formatNumber } from "../ui/format";
+import { formatNumber, formatTime } from "../ui/format";
 import { UserText } from "../ui/Text";
 import { seriesColor, valueAt } from "./series";
 import type { Hit, View } from "./view";
@@ -6,7 +6,7 @@ import type { Hit, View } from "./view";
 const MOST_ROWS = 8;
 
 function describeX(view: View, x: number): string {
-  if (view.xTime) return new Date(x * 1000).toLocaleString();
+  if (view.xTime) return formatTime(x * 1000);
   return view.xCategories?.[x] ?? (view.formatX ?? formatNumber)(x);
 }
 
@@ -37,9 +37,14 @@ export function Readout({ view, hits, xLabel, plot }: Props) {
   const { left, top, width, height } = plot.style;
   const formatY = (y: number) =>
     Number.isFinite(y) && view.formatY ? view.formatY(y) : formatNumber(y, 5);
+  const toTheLeft = nearest.across > 0.5;
   const percent = (share: number) => `${Math.min(Math.max(share, 0), 1) * 100}%`;
   return (
-    <div class="chart-overlay" style={{ left, top, width, height }}>
+    <div
+      class="chart-overlay"
+      data-side={toTheLeft ? "left" : "right"}
+      style={{ left, top, width, height }}
+    >
       {rows.map(({ hit, background }) => (
         <span
           key={hit.series}
@@ -48,7 +53,8 @@ export function Readout({ view, hits, xLabel, plot }: Props) {
           style={{ left: percent(hit.across), top: percent(1 - hit.up), background }}
         />
       ))}
-      <div class="chart-readout" data-side={nearest.across > 0.5 ? "left" : "right"}>
+      <div style={{ flexBasis: percent(toTheLeft ? 1 - nearest.across : nearest.across) }} />
+      <div class="chart-readout">
         <div class="chart-readout-title">
           <UserText>{`${xLabel ?? ""} ${describeX(view, x)}`}</UserText>
         </div>

@@ -1,7 +1,7 @@
 import { indicesAround, valueAt, type Range, type Series } from "./series";
 
 /** Doubles can tell no ticks apart in a range that is narrower than this, for its size. */
-const FINEST_SHARE = 1e-8;
+const FINEST_SHARE = 1e-11;
 
 /**
  * Turns values into places on a linear scale of modest numbers. uPlot finds no ticks for huge,

@@ -62,8 +62,8 @@ export class Painter {
     const { x, y } = series;
     const [from, to] = this.inView(series);
     const dense = to - from > this.box.width / this.ratio / 2;
-    // A hairline is many times quicker to stroke, and a dense curve is a band anyway.
-    this.canvas.lineWidth = dense ? 1 : (series.best ? 2.5 : 1.5) * this.ratio;
+    // A thin line is much quicker to stroke, and a dense curve is a band anyway.
+    this.canvas.lineWidth = ((dense ? 1 : 1.5) + (series.best ? 1 : 0)) * this.ratio;
     this.canvas.stroke(this.line(series, from, to));
     let lastMark = -Infinity;
     for (let i = from; i < to; i++) {

@@ -6,7 +6,7 @@ import type { Pointer, View } from "./view";
 
 const FONT = "11px system-ui, sans-serif";
 const CHARACTER_WIDTH = 6.4;
-const TICK_SPACE = { x: 80, y: 36 };
+const TICK_SPACE = { x: 68, y: 28 };
 const DAY = "{MMM} {D}";
 /** As uPlot wants them: for ticks this many seconds apart, the usual label and a new day's. */
 const TIME_LABELS = [

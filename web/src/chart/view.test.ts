@@ -91,3 +91,12 @@ test("stacked series add up from zero", () => {
   ]);
   expect(view.y.min).toBe(0);
 });
+
+test("a few seconds, or a single moment, fill a time axis", () => {
+  const spanOf = (x: number[]) => {
+    const view = makeView({ series: [{ label: "", x, y: x }], xTime: true }, undefined);
+    return view.x.max - view.x.min;
+  };
+  expect(spanOf([2e9, 2e9 + 1])).toBe(1);
+  expect(spanOf([2e9])).toBe(10);
+});

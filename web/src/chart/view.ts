@@ -28,13 +28,19 @@ export interface View extends ViewOptions {
   wholeX: Axis;
 }
 
+/** How much time to show before a single reading. */
+const LONE_MOMENT_SECONDS = 10;
+
 export function makeView(options: ViewOptions, zoom: Range | undefined): View {
   const { series, kind = "lines", xCategories, xLog = false, yLog = false } = options;
   const scatter = kind === "scatter";
   const drawn = kind === "stacked" ? stack(series) : series;
+  let xRange = extent(drawn, "x", xLog);
+  if (options.xTime && xRange && xRange[0] === xRange[1])
+    xRange = [xRange[0] - LONE_MOMENT_SECONDS, xRange[1]];
   const wholeX = xCategories
     ? new Axis([-0.5, xCategories.length - 0.5], false, 0)
-    : new Axis(extent(drawn, "x", xLog), xLog, scatter ? 0.05 : 0);
+    : new Axis(xRange, xLog, scatter ? 0.05 : 0);
   const heights = [
     ...(extent(drawn, "y", yLog, scatter ? undefined : zoom) ?? []),
     options.yMin ?? (kind === "stacked" ? 0 : undefined),

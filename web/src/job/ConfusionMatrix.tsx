@@ -2,10 +2,15 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { theme } from "../app/theme";
 import { formatCount, plural } from "../ui/format";
 import { UserText } from "../ui/Text";
-import { type Report, sum } from "./report";
+import { nearestFilled, type Report, sum } from "./report";
 
 /** More classes than this are drawn as a picture, with no room for numbers. */
-const MOST_IN_TABLE = 20;
+export const MOST_IN_TABLE = 20;
+const CANVAS_PIXELS = 1200;
+/** However many classes there are, a cell that is not empty is drawn this large. */
+const LEAST_CELL_PIXELS = 4;
+/** The pointer picks a cell that is not empty from this share of the picture away. */
+const REACH = 0.01;
 const MOVES: Record<string, [down: number, right: number]> = {
   ArrowUp: [-1, 0],
   ArrowDown: [1, 0],
@@ -66,14 +71,16 @@ function MatrixPicture({ classes, confusion }: Report) {
     if (!context) return;
     const style = getComputedStyle(context.canvas);
     const [right, wrong] = [style.getPropertyValue("--accent"), style.getPropertyValue("--bad")];
-    context.clearRect(0, 0, size, size);
+    const pitch = CANVAS_PIXELS / size;
+    const side = Math.max(pitch, LEAST_CELL_PIXELS);
+    context.clearRect(0, 0, CANVAS_PIXELS, CANVAS_PIXELS);
     confusion.forEach((row, y) => {
       const total = sum(row);
       row.forEach((count, x) => {
         if (count === 0) return;
         context.fillStyle = x === y ? right : wrong;
         context.globalAlpha = 0.35 + 0.65 * strength(count, total);
-        context.fillRect(x, y, 1, 1);
+        context.fillRect(x * pitch, y * pitch, side, side);
       });
     });
   }, [confusion, theme.value]);
@@ -81,10 +88,8 @@ function MatrixPicture({ classes, confusion }: Report) {
   const within = (place: number) => Math.min(Math.max(Math.floor(place), 0), size - 1);
   function point(event: PointerEvent) {
     const { clientWidth = 1, clientHeight = 1 } = canvas.current ?? {};
-    setCell([
-      within((event.offsetY / clientHeight) * size),
-      within((event.offsetX / clientWidth) * size),
-    ]);
+    const [y, x] = [event.offsetY / clientHeight, event.offsetX / clientWidth];
+    setCell(nearestFilled(confusion, within(y * size), within(x * size), Math.floor(size * REACH)));
   }
   function move(event: KeyboardEvent) {
     const [down, right] = MOVES[event.key] ?? [];
@@ -101,8 +106,8 @@ function MatrixPicture({ classes, confusion }: Report) {
       <div>
         <canvas
           ref={canvas}
-          width={size}
-          height={size}
+          width={CANVAS_PIXELS}
+          height={CANVAS_PIXELS}
           role="img"
           aria-label="Confusion matrix"
           tabIndex={0}

@@ -8,8 +8,7 @@ import { Excerpt } from "../logs/Excerpt";
 import type { Tone } from "../ui/Badge";
 import { Command } from "../ui/Command";
 import { formatTime, plural, toMillis } from "../ui/format";
-import { Notice } from "../ui/States";
-import { Ago, UserText } from "../ui/Text";
+import { UserText } from "../ui/Text";
 import { sentence } from "./words";
 
 const TONES: Partial<Record<JobState, Tone>> = {
@@ -23,11 +22,7 @@ function PlaceInLine({ why }: { why: ExplainJobResponse }) {
   return (
     <p class="row">
       {estimatedStartTime && (
-        <span>
-          Estimated start: {formatTime(toMillis(estimatedStartTime))} (
-          <Ago time={estimatedStartTime} />
-          ).
-        </span>
+        <span>Estimated start: {formatTime(toMillis(estimatedStartTime))}.</span>
       )}
       {jobsAhead > 0n && <span>{plural(jobsAhead, "job")} ahead:</span>}
       {firstAhead.map((id) => (
@@ -66,25 +61,23 @@ export function Explanation({ job }: { job: Job }) {
   const well = [JobState.STARTING, JobState.RUNNING, JobState.SUCCEEDED].includes(state);
   if (!summary || (well && !why?.details.length)) return null;
   return (
-    <Notice tone={TONES[state]}>
-      <div class="job-why">
-        <strong>
-          <UserText wrap>{sentence(summary)}</UserText>
-        </strong>
-        {why && (
-          <>
-            {why.details.length > 0 && <UserText wrap>{why.details.join("\n")}</UserText>}
-            <PlaceInLine why={why} />
-            {why.lastLines.length > 0 && <LastLines why={why} />}
-            {why.remedy && (
-              <>
-                <span>What may help:</span>
-                <Command>{why.remedy}</Command>
-              </>
-            )}
-          </>
-        )}
-      </div>
-    </Notice>
+    <div class={`card job-why tone-${TONES[state] ?? "neutral"}`}>
+      <strong>
+        <UserText wrap>{sentence(summary)}</UserText>
+      </strong>
+      {why && (
+        <>
+          {why.details.length > 0 && <UserText wrap>{why.details.join("\n")}</UserText>}
+          <PlaceInLine why={why} />
+          {why.lastLines.length > 0 && <LastLines why={why} />}
+          {why.remedy && (
+            <div class="row">
+              <span>What may help:</span>
+              <Command>{why.remedy}</Command>
+            </div>
+          )}
+        </>
+      )}
+    </div>
   );
 }

@@ -3,7 +3,13 @@ import { useLive } from "../api/useLive";
 import { Chart } from "../chart/Chart";
 import { readCurves } from "../chart/curveStore";
 import type { Job, Task } from "../gen/muster/v1/job_pb";
-import { formatBytes, formatCount, formatDuration, formatPercent } from "../ui/format";
+import {
+  formatBytes,
+  formatCount,
+  formatDuration,
+  formatNumber,
+  formatPercent,
+} from "../ui/format";
 import { Empty, Loaded, Notice } from "../ui/States";
 import { type Column, Table } from "../ui/Table";
 import { UserText } from "../ui/Text";
@@ -66,10 +72,11 @@ const COLUMNS: Column<Task>[] = [
 function UsageCard({ title, unit, series }: UsageChart) {
   // Ticks fall on round numbers of the unit that is drawn.
   const most = Math.max(...series.map(({ y }) => Math.max(...Array.from(y))));
-  const scale = unit !== "bytes" ? 1 : most < GIB ? GIB / 1024 : GIB;
+  const [bytes, symbol] = most < GIB ? [GIB / 1024, "MiB"] : [GIB, "GiB"];
+  const scale = unit === "bytes" ? bytes : 1;
   const formats = {
     cpus: undefined,
-    bytes: (value: number) => formatBytes(value * scale),
+    bytes: (value: number) => `${formatNumber(value)} ${symbol}`,
     share: (value: number) => formatPercent(value),
   };
   return (
@@ -81,8 +88,7 @@ function UsageCard({ title, unit, series }: UsageChart) {
         label={title}
         series={series.map((each) => ({ ...each, y: Array.from(each.y, (y) => y / scale) }))}
         height={200}
-        xLabel="after"
-        formatX={formatDuration}
+        xTime
         formatY={formats[unit]}
         yMin={0}
         yMax={unit === "bytes" ? undefined : 1}
@@ -95,10 +101,14 @@ function UsageCard({ title, unit, series }: UsageChart) {
 /** What the last attempt used. */
 export function Resources({ job }: { job: Job }) {
   const attempt = job.attempts.at(-1);
+  const start = Number(attempt?.startTime?.seconds ?? 0);
   const charts = useLive(
     async (signal) =>
-      usageCharts((await readCurves(job.id, { usage: true, maxPoints: POINTS }, signal)).curves),
-    [job.id, attempt?.number],
+      usageCharts(
+        (await readCurves(job.id, { usage: true, maxPoints: POINTS }, signal)).curves,
+        start,
+      ),
+    [job.id, start],
     { refresh: hasEnded(job) ? "never" : REFRESH_MS },
   );
   const none = (

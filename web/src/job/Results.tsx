@@ -6,7 +6,7 @@ import type { Sort } from "../ui/sort";
 import { Notice } from "../ui/States";
 import { type Column, Table } from "../ui/Table";
 import { UserText } from "../ui/Text";
-import { ConfusionMatrix } from "./ConfusionMatrix";
+import { ConfusionMatrix, MOST_IN_TABLE } from "./ConfusionMatrix";
 import {
   type ClassScores,
   type Confusion,
@@ -43,7 +43,7 @@ const CLASS_COLUMNS: Column<ClassScores>[] = [
   {
     key: "support",
     header: "Images",
-    class: "num",
+    class: "num wide-only",
     cell: ({ support }) => formatCount(support),
     sortValue: ({ support }) => support,
   },
@@ -104,11 +104,14 @@ function MistakeCard({ id, mistake }: { id: bigint; mistake: Mistake }) {
         <UserText>{mistake.class}</UserText>
       </b>
       <span class="mistake-guess">
-        <span class="muted">not</span> <UserText>{mistake.predicted}</UserText>
-        <span class="muted num">{formatPercent(mistake.confidence)}</span>
+        <span class="muted">said</span>
+        <UserText>{mistake.predicted}</UserText>
+        <span class="muted num" title="The model's confidence">
+          {formatPercent(mistake.confidence)}
+        </span>
       </span>
       <small class="muted">
-        <UserText>{mistake.image}</UserText>
+        <UserText>{mistake.image.replace(/^\d+$/, "image $&")}</UserText>
       </small>
     </li>
   );
@@ -145,9 +148,12 @@ export function Results({ id, report }: { id: bigint; report: Report }) {
         </Notice>
       )}
       <div class="result-columns">
-        <Section title="Confusion matrix">
-          <ConfusionMatrix report={report} />
-        </Section>
+        <div class="stack">
+          <Section title="Confusion matrix">
+            <ConfusionMatrix report={report} />
+          </Section>
+          {report.classes.length > MOST_IN_TABLE && <MostConfused report={report} />}
+        </div>
         <Section title="Classes">
           <Scores classes={report.classes} />
         </Section>
@@ -161,7 +167,6 @@ export function Results({ id, report }: { id: bigint; report: Report }) {
           </ul>
         </Section>
       )}
-      <MostConfused report={report} />
     </>
   );
 }

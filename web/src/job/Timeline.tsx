@@ -105,7 +105,7 @@ export function Timeline({ job }: { job: Job }) {
   const now = useNow();
   const [count, setCount] = useState(FIRST_ATTEMPTS_SHOWN);
   if (job.attempts.length === 0)
-    return <p class="muted">{job.endTime ? "It never started." : "None has started yet."}</p>;
+    return <p class="muted">{job.endTime ? "It never started." : "No attempt has started yet."}</p>;
   return (
     <>
       <ol class="attempts" aria-label="Attempts">

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { confusions, parseReport } from "./report";
+import { confusions, nearestFilled, parseReport } from "./report";
 
 const scores = (name: unknown) => ({ name, precision: 1, recall: 1, f1: 1, support: 2 });
 const MISTAKE = { image: "a.png", class: "cat", predicted: "dog", confidence: 0.9 };
@@ -51,4 +51,14 @@ test("confusions are the cells off the diagonal, largest first", () => {
     { actual: 1, predicted: 0, count: 3 },
     { actual: 0, predicted: 1, count: 1 },
   ]);
+});
+
+test("the pointer snaps to a cell that is not empty, if one is near", () => {
+  const matrix = [
+    [1, 0, 0],
+    [0, 0, 0],
+    [0, 2, 0],
+  ];
+  expect(nearestFilled(matrix, 1, 1, 1)).toEqual([2, 1]);
+  expect(nearestFilled(matrix, 0, 2, 1)).toEqual([0, 2]);
 });

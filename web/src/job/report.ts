@@ -101,6 +101,24 @@ export function confusions(matrix: number[][]): Confusion[] {
   return cells.sort((a, b) => b.count - a.count);
 }
 
+/** The nearest cell within `reach` that is not empty, or else the given one. */
+export function nearestFilled(
+  matrix: number[][],
+  row: number,
+  column: number,
+  reach: number,
+): [row: number, column: number] {
+  let nearest: [number, number] = [row, column];
+  let least = Infinity;
+  for (let y = row - reach; y <= row + reach; y++) {
+    for (let x = column - reach; x <= column + reach; x++) {
+      const distance = Math.hypot(y - row, x - column);
+      if (matrix[y]?.[x] && distance < least) [nearest, least] = [[y, x], distance];
+    }
+  }
+  return nearest;
+}
+
 export function sum(counts: number[]): number {
   return counts.reduce((total, count) => total + count, 0);
 }

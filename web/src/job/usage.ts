@@ -15,15 +15,15 @@ const KINDS = [
   ["Memory", "bytes", /^(?:(.*)\/)?memory_bytes$/],
 ] as const;
 
-/** Puts the readings of all nodes and GPUs together, in a chart for each kind. */
-export function usageCharts(curves: Map<string, Curve>): UsageChart[] {
+/** A chart for each kind of reading. `start` is in seconds since 1970. */
+export function usageCharts(curves: Map<string, Curve>, start: number): UsageChart[] {
   return KINDS.map(([title, unit, pattern]) => ({
     title,
     unit,
     series: [...curves].flatMap(([name, { x, y }]) => {
       const [matched, node, gpu] = pattern.exec(name) ?? [];
       const label = [node, gpu && `GPU ${gpu}`].filter(Boolean).join(" ") || title;
-      return matched ? { label, x, y } : [];
+      return matched ? { label, x: x.map((seconds) => start + seconds), y } : [];
     }),
   })).filter(({ series }) => series.length > 0);
 }

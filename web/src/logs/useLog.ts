@@ -1,6 +1,6 @@
 import { useMemo, useState } from "preact/hooks";
 import { api } from "../api/clients";
-import { useLive } from "../api/useLive";
+import { type Live, useLive } from "../api/useLive";
 import { LogReader, type LogSource } from "./reader";
 
 const REFRESH_MS = 500;
@@ -34,7 +34,7 @@ export function useLog(address: LogAddress, live: boolean) {
     return { shown: tail, newest: tail };
   }, [address.id, address.attempt, address.rank]);
 
-  const reading = useLive(
+  const reading: Live<boolean> = useLive(
     async (signal) => {
       for (let done = false; !done;) {
         const reader = readers.newest;
@@ -42,6 +42,8 @@ export function useLog(address: LogAddress, live: boolean) {
         // The tail stays in view until the whole log has caught up with it.
         if (done || reader.offset >= readers.shown.offset) readers.shown = reader;
         setProgress(reader.offset);
+        // Catching up is no sign of a busy scheduler, so it earns no long pause.
+        if (!done) reading.reload();
       }
       return true;
     },
