@@ -10,6 +10,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "common/base/clock.h"
 #include "common/base/units.h"
 #include "common/events/event.h"
 
@@ -78,19 +79,28 @@ bool EventWatcher::ChangedSince(const Commit& commit, const Path& name) {
              (name == "." || Overlap(change.first, name));
     });
   };
-  if (!changed()) return false;
+  // A line whose notice is yet to be counted makes the append seem earlier than
+  // it was, never later. So one look that finds no change settles it, and while
+  // the job appends on, that can take many.
+  const absl::Time deadline = SteadyNow() + absl::Milliseconds(kLateNoticeMs);
   pollfd watched = {fd(), POLLIN, 0};
-  poll(&watched, 1, kLateNoticeMs);
-  return changed();
+  for (bool is_last_look = false; changed();) {
+    if (is_last_look) return true;
+    is_last_look =
+        SteadyNow() >= deadline || poll(&watched, 1, kLateNoticeMs) == 0;
+  }
+  return false;
 }
 
 int64_t EventWatcher::AppendOf(const Commit& commit) {
   Drain();
+  const int64_t later_bytes = SizeOrZero(events_) - commit.line_end;
   const absl::StatusOr<UniqueFd> file = OpenRegularFile(events_);
   const std::string rest =
-      file.ok()
-          ? ReadAt(file->get(), commit.line_end, kMiB, events_).value_or("")
-          : "";
+      file.ok() ? ReadAt(file->get(), commit.line_end,
+                         std::clamp<int64_t>(later_bytes, 0, kMiB), events_)
+                      .value_or("")
+                : "";
   if (std::ssize(rest) == kMiB) return first_append_of_look_;
   // Each later line took an append, or shared one.
   const int64_t later = std::ranges::count(rest, '\n') +

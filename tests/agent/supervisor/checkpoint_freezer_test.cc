@@ -4,6 +4,7 @@
 
 #include <map>
 #include <string>
+#include <thread>
 #include <utility>
 
 #include "common/base/units.h"
@@ -74,6 +75,25 @@ INSTANTIATE_TEST_SUITE_P(
                     std::pair("mGCmtmm", "nothing"),
                     std::pair("Gbtm", "nothing")),
     [](const auto& info) { return std::string(info.param.first); });
+
+TEST_F(LaggingFreezer, KeepsACheckpointWhileTheJobAppendsOn) {
+  for (int round = 0; round < 50; ++round) {
+    Write(directory_.Events(), "{}\n", O_APPEND);
+    Write(directory_.Checkpoints() / "last", "good", 0);
+    Write(directory_.Events(), "{\"checkpoint\": \"last\"}\n", O_APPEND);
+    const EventWatcher::Commit commit =
+        watcher_.Look(/*exited=*/false).commits.at(0);
+    const int64_t before = SizeOrZero(directory_.Events());
+    const std::jthread job([&] {
+      const UniqueFd events =
+          Open(directory_.Events(), O_WRONLY | O_APPEND).value();
+      for (int line = 0; line < 2000; ++line)
+        CHECK_OK(WriteAll(events.get(), "{}\n", "events"));
+    });
+    while (SizeOrZero(directory_.Events()) == before) std::this_thread::yield();
+    EXPECT_FALSE(watcher_.ChangedSince(commit, "last")) << round;
+  }
+}
 
 }  // namespace
 
