@@ -79,8 +79,8 @@ muster_library(muster_agent_hub
 
 muster_library(muster_web
   SOURCES
-    web/api_route.cc web/file_routes.cc web/page_route.cc web/raw_call.cc web/session_routes.cc
-    web/web_server.cc
+    web/api_route.cc web/connection_threads.cc web/file_routes.cc web/page_route.cc web/raw_call.cc
+    web/session_routes.cc web/web_server.cc
   LINKS muster_auth muster_page_files muster_rpc absl::log nlohmann_json::nlohmann_json OpenSSL::SSL ZLIB::ZLIB)
 target_include_directories(muster_web SYSTEM PRIVATE
   $<TARGET_PROPERTY:httplib::httplib,INTERFACE_INCLUDE_DIRECTORIES>)

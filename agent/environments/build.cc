@@ -30,6 +30,8 @@ constexpr int kBuildPollMs = 100;
 // Each note comes twice as late as the one before, so these span an hour.
 constexpr absl::Duration kFirstProgressNote = absl::Seconds(2);
 constexpr int kMostProgressNotes = 12;
+// The job holds its GPUs meanwhile, and so do those that wait for the build.
+constexpr absl::Duration kLongestStall = absl::Minutes(30);
 constexpr size_t kLogLinesInReason = 10;
 constexpr size_t kLongestLogLine = 240;
 
@@ -163,10 +165,19 @@ absl::Status Build::Run(const std::vector<std::string>& command,
   if (Spawn(options) < 0) return ErrnoError("start", command.front());
   writer.Close();
 
+  int64_t bytes_before = -1;
+  absl::Time next_look = SteadyNow();
   for (pollfd ended = {reader.get(), POLLIN, 0};
        poll(&ended, 1, kBuildPollMs) <= 0;) {
     if (watcher_.interrupted()) return absl::CancelledError();
     NoteProgressIfDue();
+    if (SteadyNow() < next_look) continue;
+    next_look = SteadyNow() + kLongestStall;
+    if (const int64_t bytes = TreeBytes(folder_);
+        std::exchange(bytes_before, bytes) == bytes)
+      return absl::InvalidArgumentError(absl::StrCat(
+          doing_, " wrote nothing for ", TypedDuration(kLongestStall),
+          "; check the node's network. Its last line: ", TailOf(Log(), 1)));
   }
   char first_digit = 0;
   if (read(reader.get(), &first_digit, 1) == 1 && first_digit == '0')

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
@@ -220,6 +221,9 @@ Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment,
   // Of two values for a name, the first stays.
   Variables variables = Facts(node, assignment, directory);
   variables.insert(assignment.env().begin(), assignment.env().end());
+  std::set<std::string> given;
+  for (const auto& [name, value] : assignment.env()) given.insert(name);
+  if (!given.empty()) variables["MUSTER_ENV_NAMES"] = absl::StrJoin(given, ",");
   variables.merge(Defaults(node, assignment));
   if (!variables.contains("MLFLOW_TRACKING_URI")) {
     // The link that MLflow would print leads to no page.

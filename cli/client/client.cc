@@ -132,10 +132,12 @@ absl::StatusOr<v1::Job> Client::Cancel(int64_t id,
   return response.job();
 }
 
-absl::StatusOr<v1::Job> Client::Hold(int64_t id, bool stop) const {
+absl::StatusOr<v1::Job> Client::Hold(int64_t id, bool stop,
+                                     bool release) const {
   v1::HoldJobRequest request;
   request.set_id(id);
   request.set_stop(stop);
+  request.set_release(release);
   ASSIGN_OR_RETURN(
       const v1::HoldJobResponse response,
       transport_->Call(transport_->jobs, &JobStub::HoldJob, request));

@@ -49,10 +49,10 @@ Binding BindInput(const AzureInput& input, const std::string& file,
   return {variable, ""};
 }
 
-// Inputs are folders, so a file travels with the one that it is in.
+// Inputs are folders, so a file is alone in one.
 Binding BindLocalInput(const AzureInput& input, Import& context,
                        AzureDraft& draft) {
-  Path& path = draft.job.inputs[input.name];
+  const Path& path = draft.job.inputs[input.name];
   if (!Exists(path))
     context.Lack(*input.value,
                  absl::StrCat("there is no ", path.native(),
@@ -60,12 +60,7 @@ Binding BindLocalInput(const AzureInput& input, Import& context,
                               input.flag_name, "=DIR"));
   if (IsDirectory(path) || (!Exists(path) && !input.is_file))
     return BindInput(input, "", draft);
-  const std::string file = path.filename().native();
-  path = path.parent_path();
-  context.Remark(
-      *input.value,
-      absl::StrCat(file, " is sent with all of its folder, ", path.native()));
-  return BindInput(input, file, draft);
+  return BindInput(input, path.filename().native(), draft);
 }
 
 absl::StatusOr<Binding> BindData(const AzureInput& input, Import& context,

@@ -1,8 +1,8 @@
 # Turns a Slurm script into a job. `muster submit` uses it too.
 muster_library(muster_sbatch
   SOURCES
-    batch_job.cc flags.cc job_flags.cc job_ids.cc job_key.cc placement_flags.cc shape.cc values.cc
-    variables.cc
+    batch_job.cc binding.cc flags.cc job_flags.cc job_ids.cc job_key.cc placement_flags.cc shape.cc
+    values.cc variables.cc
   LINKS muster_step_messages muster_submit absl::cleanup OpenSSL::Crypto)
 
 muster_library(muster_steps

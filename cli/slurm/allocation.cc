@@ -132,6 +132,10 @@ std::unique_ptr<steps::v1::StepService::Stub> Allocation::Reach(
 
 Variables Allocation::ScriptVariables() const {
   Variables variables = VariablesOf(batch.environment());
+  const std::string given = GetEnv("MUSTER_ENV_NAMES");
+  for (const std::string& name :
+       std::vector<std::string>(absl::StrSplit(given, ',', absl::SkipEmpty())))
+    variables[name] = GetEnv(name.c_str());
   Localise(variables);
   variables.merge(ArrayVariables(batch));
   const std::string hosts = HostListOf(*this);
@@ -152,11 +156,11 @@ Variables Allocation::ScriptVariables() const {
        {"SLURM_NODEID", "0"},
        {"SLURM_PROCID", "0"},
        {"SLURM_LOCALID", "0"},
-       {"SLURM_GTIDS", "0"},
-       // Slurm would keep each task to its CPUs, and this does as much.
-       {"OMP_NUM_THREADS",
-        absl::StrCat(std::max<int64_t>(
-            1, NumberIn("OMP_NUM_THREADS") / batch.tasks(0)))}});
+       {"SLURM_GTIDS", "0"}});
+  // Slurm would keep the script to its CPUs, and this does as much.
+  if (!variables.contains("OMP_NUM_THREADS"))
+    variables["OMP_NUM_THREADS"] = variables[kOwnThreads] =
+        GetEnv("OMP_NUM_THREADS");
   if (!gpus.empty())
     variables.insert({{"SLURM_JOB_GPUS", gpus},
                       {"SLURM_GPUS_ON_NODE",

@@ -15,7 +15,6 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "cli/slurm/job_key.h"
-#include "cli/slurm/placement_flags.h"
 #include "cli/slurm/shape.h"
 #include "cli/slurm/values.h"
 #include "cli/slurm/variables.h"
@@ -88,6 +87,14 @@ Variables VariablesFor(const Flags& flags, const Shape& shape,
   Variables variables = Exported(flags);
   DropLocal(variables);
   // Those of a job that submits another would mislead it.
+  if (variables.contains(kOwnThreads) &&
+      variables[kOwnThreads] == variables["OMP_NUM_THREADS"])
+    variables.erase("OMP_NUM_THREADS");
+  if (!GetEnv("MUSTER_JOB_ID").empty() && GetEnv("SLURM_JOB_ID").empty()) {
+    for (const char* name : {"MASTER_ADDR", "MASTER_PORT", "NODE_RANK", "RANK",
+                             "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE"})
+      variables.erase(name);
+  }
   std::erase_if(variables, [](const auto& entry) {
     return entry.first.starts_with("SLURM");
   });
@@ -113,7 +120,7 @@ Variables VariablesFor(const Flags& flags, const Shape& shape,
   variables["ENVIRONMENT"] = "BATCH";
   for (const std::string_view option :
        {"ntasks-per-node", "ntasks-per-gpu", "cpus-per-task", "cpus-per-gpu",
-        "gpus", "gpus-per-node", "gpus-per-task"}) {
+        "gpus", "gpus-per-node", "gpus-per-task", "gpu-bind", "distribution"}) {
     if (flags.Has(option))
       set({absl::StrReplaceAll(absl::AsciiStrToUpper(option), {{"-", "_"}})
                .c_str()},
@@ -166,7 +173,7 @@ std::string Recorded(const v1::JobSpec& spec, std::string_view name,
 
 absl::Status CheckFlagsSuitScript(const cli::JobFlags& flags) {
   for (const char* name : {"nodes", "gpus", "ddp", "procs-per-node", "array",
-                           "ports", "image", "conda"}) {
+                           "ports", "tensorflow", "image", "conda"}) {
     if (flags.Has(name))
       return absl::InvalidArgumentError(absl::StrCat(
           "--", name,
@@ -177,13 +184,16 @@ absl::Status CheckFlagsSuitScript(const cli::JobFlags& flags) {
 }
 
 absl::StatusOr<BatchJob> MakeBatchJob(const Script& script,
-                                      const cli::Client* client) {
+                                      const cli::Client& client) {
+  Surroundings around = {&client};
+  ASSIGN_OR_RETURN(around.nodes, client.ListNodes());
+  ASSIGN_OR_RETURN(around.queues, client.ListQueues());
+  return MakeBatchJob(script, around);
+}
+
+absl::StatusOr<BatchJob> MakeBatchJob(const Script& script,
+                                      const Surroundings& around) {
   const Flags& flags = script.flags;
-  Surroundings around = {client};
-  if (client != nullptr) {
-    ASSIGN_OR_RETURN(around.nodes, client->ListNodes());
-    ASSIGN_OR_RETURN(around.queues, client->ListQueues());
-  }
   BatchJob job = {.script = script.text};
   v1::JobSpec& spec = job.request.spec;
   steps::v1::Batch& batch = job.batch;

@@ -7,6 +7,7 @@
 #include "absl/status/statusor.h"
 #include "cli/client/client.h"
 #include "cli/slurm/job_flags.h"
+#include "cli/slurm/placement_flags.h"
 #include "cli/submit/job_request.h"
 #include "muster/steps/v1/steps.pb.h"
 
@@ -35,9 +36,11 @@ struct BatchJob {
 // Refuses those of Muster's options that would contradict a script's own.
 absl::Status CheckFlagsSuitScript(const cli::JobFlags& flags);
 
-// A script without text makes a job for `srun` to enter. `client` may be null.
+// A script without text makes a job for `srun` to enter.
 absl::StatusOr<BatchJob> MakeBatchJob(const Script& script,
-                                      const cli::Client* client);
+                                      const Surroundings& around);
+absl::StatusOr<BatchJob> MakeBatchJob(const Script& script,
+                                      const cli::Client& client);
 
 // Completes the request, and returns the files of its input kBatchInput.
 absl::StatusOr<std::map<std::string, std::string>> CompleteBatchJob(

@@ -11,6 +11,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "cli/render/console.h"
+#include "cli/slurm/binding.h"
 #include "common/base/file.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
@@ -30,8 +31,9 @@ constexpr char kKeptByBoth[] =
     "G,gpus= gpus-per-node= gpus-per-task= "
     "ntasks-per-gpu= p,partition= A,account= q,qos= C,constraint= "
     "d,dependency= D,chdir= export= exclusive? "
-    "w,nodelist= x,exclude= signal= open-mode= H,hold b,begin= nice? priority= comment= "
-    "Q,quiet snapshot h,help V,version ";
+    "w,nodelist= x,exclude= signal= open-mode= H,hold b,begin= nice? priority= "
+    "comment= "
+    "m,distribution= gpu-bind= Q,quiet snapshot h,help V,version ";
 constexpr char kKeptBySbatch[] =
     "a,array= requeue no-requeue wrap= W,wait parsable test-only ";
 constexpr char kKeptBySrun[] =
@@ -40,8 +42,8 @@ constexpr char kKeptBySrun[] =
 constexpr char kIgnoredByBoth[] =
     "mail-type= mail-user= wckey= hint= threads-per-core= "
     "cores-per-socket= sockets-per-node= "
-    "B,extra-node-info= ntasks-per-core= ntasks-per-socket= m,distribution= "
-    "mem-bind= gpu-bind= gpu-freq= "
+    "B,extra-node-info= ntasks-per-core= ntasks-per-socket= "
+    "mem-bind= gpu-freq= "
     "cpu-freq= gres-flags= switches= network= contiguous spread-job "
     "use-min-nodes tmp= time-min= L,licenses= "
     "reservation= M,clusters= cluster-constraint= profile= acctg-freq= "
@@ -78,6 +80,8 @@ absl::Status Vet(const char* command, const std::string& ignored,
     return Refusal("--mpi=", mpi,
                    " needs an MPI launcher, which Muster lacks; leave it out "
                    "if the program only reads the SLURM_ variables");
+  RETURN_IF_ERROR(IsCyclic(flags).status());
+  RETURN_IF_ERROR(GpuBindingOf(flags).status());
   if (!flags.operands.empty() && flags.operands.front() == ":")
     return Refusal(
         "heterogeneous jobs are not supported; submit each part by itself");

@@ -19,8 +19,12 @@ namespace {
 // For a node that has no `module` of its own.
 absl::StatusOr<int> Module(Words words) {
   words.insert(words.begin(), "module");
-  cli::Note("warning: this node has no environment modules, so `" +
-            absl::StrJoin(words, " ") + "` does nothing");
+  cli::Note(
+      absl::StrCat("warning: ",
+                   GetEnv("BASH_ENV").ends_with("/init/bash")
+                       ? "this node's environment modules need #!/bin/bash"
+                       : "this node has no environment modules",
+                   ", so `", absl::StrJoin(words, " "), "` does nothing"));
   return EXIT_SUCCESS;
 }
 

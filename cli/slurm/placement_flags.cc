@@ -30,8 +30,8 @@ void ChooseQueue(const Flags& flags, const Surroundings& around,
       const bool known =
           std::ranges::count(around.queues, name, &v1::Queue::name) > 0;
       if (spec.queue().empty() &&
-          (known || (around.client == nullptr &&
-                     option == std::string_view("partition"))))
+          (known ||
+           (around.queues.empty() && option == std::string_view("partition"))))
         spec.set_queue(name);
     }
     if (std::ranges::count(flags.List(option), spec.queue()) == 0)

@@ -20,7 +20,7 @@ absl::StatusOr<int> Sbatch(Words words) {
     return AnswerHelp(flags, "sbatch [OPTIONS] SCRIPT [ARGUMENTS...]",
                       SbatchOptions());
   ASSIGN_OR_RETURN(const cli::Client client, ConnectToCluster());
-  ASSIGN_OR_RETURN(BatchJob batch_job, MakeBatchJob(script, &client));
+  ASSIGN_OR_RETURN(BatchJob batch_job, MakeBatchJob(script, client));
   if (flags.Has("test-only")) {
     RETURN_IF_ERROR(cli::Complete(batch_job.request));
     cli::Note("sbatch: the options are good, and nothing was submitted");

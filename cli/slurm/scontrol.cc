@@ -173,10 +173,10 @@ absl::Status ControlJob(const cli::Client& client, const std::string& verb,
   if (job.spec().no_requeue())
     return Refusal("Requested operation is presently disabled for job ", id,
                    ", which has --no-requeue");
-  // A job that requeues itself is stopped between these two.
+  // A job that requeues itself may be stopped before the reply comes.
   std::signal(SIGTERM, SIG_IGN);
-  RETURN_IF_ERROR(client.Hold(id, /*stop=*/true).status());
-  return verb == "requeuehold" ? absl::OkStatus() : client.Release(id).status();
+  return client.Hold(id, /*stop=*/true, /*release=*/verb != "requeuehold")
+      .status();
 }
 
 absl::Status UpdateNode(const cli::Client& client,

@@ -26,7 +26,7 @@ Words StepWords(const Flags& flags) {
   Words words;
   for (const char* name :
        {"output", "error", "input", "open-mode", "label", "unbuffered",
-        "kill-on-bad-exit", "pty", "cpus-per-task"}) {
+        "kill-on-bad-exit", "pty", "cpus-per-task", "overcommit"}) {
     if (flags.Has(name))
       words.push_back(absl::StrCat(
           "--", name, flags.Get(name).empty() ? "" : "=", flags.Get(name)));
@@ -38,6 +38,10 @@ Words StepWords(const Flags& flags) {
 }
 
 absl::StatusOr<int> RunInAJobOfItsOwn(const Flags& flags) {
+  if (flags.Has("overcommit"))
+    cli::Note(
+        "srun: warning: outside a job, --overcommit still reserves a CPU for "
+        "each task");
   v1::TunnelTarget target;
   for (const char* word : {"muster-slurm", "enter"}) target.add_command(word);
   for (const std::string& word : StepWords(flags)) {
@@ -48,7 +52,7 @@ absl::StatusOr<int> RunInAJobOfItsOwn(const Flags& flags) {
   ASSIGN_OR_RETURN(const cli::Client client, ConnectToCluster());
   ASSIGN_OR_RETURN(
       BatchJob batch_job,
-      MakeBatchJob({.flags = flags, .path = flags.operands.front()}, &client));
+      MakeBatchJob({.flags = flags, .path = flags.operands.front()}, client));
   batch_job.request.spec.set_no_requeue(true);
   ASSIGN_OR_RETURN(v1::Job job, SubmitBatchJob(client, std::move(batch_job)));
   const auto cancel = [client, id = job.id()] {

@@ -68,8 +68,8 @@ class Step {
     if (!holder_->Read(&step))
       return At("Unable to create step for job " + GetEnv("MUSTER_JOB_ID"),
                 FromGrpc(holder_->Finish()));
-    const std::vector<PlannedTask> planned =
-        PlanTasks(flags_, allocation_, asked, step);
+    ASSIGN_OR_RETURN(const std::vector<PlannedTask> planned,
+                     PlanTasks(flags_, allocation_, asked, step));
     if (flags_.Has("pty")) return RunAtTerminal(planned);
     for (const PlannedTask& each : planned)
       RETURN_IF_ERROR(Prepare(each, std::ssize(planned)));
@@ -84,7 +84,7 @@ class Step {
     number_ = step.step();
     std::thread(&Step::PassInput, this, input).detach();
     if (limit > absl::ZeroDuration())
-      std::thread(&Step::KillAfter, this, limit).detach();
+      std::thread(&Step::StopAfter, this, limit).detach();
     std::vector<std::thread> followers;
     followers.reserve(planned.size());
     for (size_t rank = 0; rank < planned.size(); ++rank)
@@ -194,11 +194,16 @@ class Step {
         flags_.Get("kill-on-bad-exit", GetEnv("SLURM_KILL_BAD_EXIT").empty()
                                            ? "0"
                                            : GetEnv("SLURM_KILL_BAD_EXIT"));
-    if ((kills != "0" || !response.has_wait_status()) &&
-        !ending_.exchange(true)) {
-      Signal(SIGTERM);
-      std::thread(&Step::KillAfter, this, absl::Seconds(30)).detach();
-    }
+    if (kills != "0" || !response.has_wait_status()) Stop();
+  }
+
+  void Stop() {
+    if (ending_.exchange(true)) return;
+    Signal(SIGTERM);
+    std::thread([this] {
+      absl::SleepFor(absl::Seconds(30));
+      Signal(SIGKILL);
+    }).detach();
   }
 
   void Signal(int number) const {
@@ -209,9 +214,12 @@ class Step {
     SignalEverywhere(allocation_, request);
   }
 
-  void KillAfter(absl::Duration time) const {
-    absl::SleepFor(time);
-    Signal(SIGKILL);
+  void StopAfter(absl::Duration limit) {
+    absl::SleepFor(limit);
+    cli::Note(absl::StrCat("srun: error: *** STEP ", GetEnv("MUSTER_JOB_ID"),
+                           ".", number_.load(),
+                           " CANCELLED DUE TO TIME LIMIT ***"));
+    Stop();
   }
 
   void ForwardSignals() const {

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "cli/slurm/binding.h"
 #include "cli/slurm/shape.h"
 #include "cli/slurm/values.h"
 #include "common/base/process.h"
@@ -70,7 +71,24 @@ Flags WithJobsDefaults(Flags flags) {
   if (!flags.Has("gres") && !flags.Has("gpus") && !flags.Has("gpus-per-node"))
     inherit("gpus-per-task", "SLURM_GPUS_PER_TASK");
   inherit("cpus-per-task", "SRUN_CPUS_PER_TASK");
+  inherit("ntasks-per-gpu", "SLURM_NTASKS_PER_GPU");
+  inherit("gpu-bind", "SLURM_GPU_BIND");
+  inherit("distribution", "SLURM_DISTRIBUTION");
   return flags;
+}
+
+// Slurm would keep each task to its CPUs, and this does as much.
+void ShareOutThreads(const Flags& flags, const Allocation& allocation,
+                     Variables& variables) {
+  if (!variables.contains(kOwnThreads) ||
+      variables[kOwnThreads] != variables["OMP_NUM_THREADS"])
+    return;
+  const int64_t of_node =
+      ParseInteger(variables[kOwnThreads], 1, INT32_MAX).value_or(1);
+  const int64_t asked = flags.Count("cpus-per-task").value_or(0);
+  variables["OMP_NUM_THREADS"] = variables[kOwnThreads] =
+      absl::StrCat(std::clamp<int64_t>(
+          asked > 0 ? asked : of_node / allocation.batch.tasks(0), 1, of_node));
 }
 
 absl::StatusOr<steps::v1::OpenStepRequest> AskWithAllOptions(
@@ -124,15 +142,20 @@ absl::StatusOr<steps::v1::OpenStepRequest> AskForStep(
   return AskWithAllOptions(WithJobsDefaults(flags), allocation);
 }
 
-std::vector<PlannedTask> PlanTasks(const Flags& flags,
-                                   const Allocation& allocation,
-                                   const steps::v1::OpenStepRequest& asked,
-                                   const steps::v1::OpenStepResponse& step) {
+absl::StatusOr<std::vector<PlannedTask>> PlanTasks(
+    const Flags& flags, const Allocation& allocation,
+    const steps::v1::OpenStepRequest& asked,
+    const steps::v1::OpenStepResponse& step) {
   const std::vector<std::string> all_hosts = HostsOf(allocation);
   std::vector<std::string> hosts;
   for (const auto& part : step.parts()) hosts.push_back(all_hosts[part.node()]);
   const std::vector<int> counts(asked.tasks().begin(), asked.tasks().end());
   Variables variables = Exported(flags);
+  const Flags with_defaults = WithJobsDefaults(flags);
+  ASSIGN_OR_RETURN(const bool cyclic, IsCyclic(with_defaults));
+  ASSIGN_OR_RETURN(const GpuBinding binding, GpuBindingOf(with_defaults));
+  const std::vector<std::vector<int>> all_ranks = RanksByNode(counts, cyclic);
+  ShareOutThreads(with_defaults, allocation, variables);
   const auto set = [&](std::initializer_list<const char*> names,
                        const std::string& value) {
     for (const char* name : names)
@@ -153,18 +176,18 @@ std::vector<PlannedTask> PlanTasks(const Flags& flags,
     set({"NTASKS_PER_NODE"}, flags.Get("ntasks-per-node"));
   const bool names_gpus = flags.Has("gres") || flags.Has("gpus") ||
                           flags.Has("gpus-per-node") ||
-                          asked.gpus_per_task() > 0;
+                          asked.gpus_per_task() > 0 ||
+                          binding.gpus_per_task + binding.tasks_per_gpu > 0;
   // A snapshot is in another place on each node.
   const Path snapshot = Absolute(GetEnv("MUSTER_OUTPUT_DIR")).parent_path();
   const Path directory = Absolute(flags.Get("chdir", "."));
   const bool in_snapshot =
       !directory.lexically_relative(snapshot).native().starts_with("..");
 
-  std::vector<PlannedTask> tasks;
+  std::vector<PlannedTask> tasks(std::reduce(counts.begin(), counts.end()));
   for (int place = 0; place < step.parts_size(); ++place) {
     const auto& part = step.parts(place);
-    std::vector<int> ranks(counts[place]);
-    std::iota(ranks.begin(), ranks.end(), static_cast<int>(tasks.size()));
+    const std::vector<int>& ranks = all_ranks[place];
     variables["SLURMD_NODENAME"] = hosts[place];
     set({"NODEID"}, absl::StrCat(place));
     set({"GTIDS"}, absl::StrJoin(ranks, ","));
@@ -174,8 +197,8 @@ std::vector<PlannedTask> PlanTasks(const Flags& flags,
     for (int local = 0; local < counts[place]; ++local) {
       set({"PROCID"}, absl::StrCat(ranks[local]));
       set({"LOCALID"}, absl::StrCat(local));
-      PlannedTask& planned = tasks.emplace_back(part.node(), hosts[place],
-                                                allocation.PatternValues());
+      PlannedTask& planned = tasks[ranks[local]] = {part.node(), hosts[place],
+                                                    allocation.PatternValues()};
       std::map<char, std::string>& values = planned.pattern_values;
       values['s'] = absl::StrCat(step.step());
       values['J'] = values['j'] + "." + values['s'];
@@ -191,9 +214,9 @@ std::vector<PlannedTask> PlanTasks(const Flags& flags,
       task.set_directory(in_snapshot ? directory.lexically_relative(snapshot)
                                      : directory);
       task.set_binds_gpus(names_gpus);
-      const int each = asked.gpus_per_task();
       for (int i = 0; i < part.gpus_size(); ++i) {
-        if (each == 0 || i / each == local) task.add_gpus(part.gpus(i));
+        if (binding.Shows(i, part.gpus_size(), local))
+          task.add_gpus(part.gpus(i));
       }
     }
   }

@@ -21,10 +21,10 @@ struct PlannedTask {
 };
 
 // In the order of SLURM_PROCID.
-std::vector<PlannedTask> PlanTasks(const Flags& flags,
-                                   const Allocation& allocation,
-                                   const steps::v1::OpenStepRequest& asked,
-                                   const steps::v1::OpenStepResponse& step);
+absl::StatusOr<std::vector<PlannedTask>> PlanTasks(
+    const Flags& flags, const Allocation& allocation,
+    const steps::v1::OpenStepRequest& asked,
+    const steps::v1::OpenStepResponse& step);
 
 }  // namespace muster::slurm
 

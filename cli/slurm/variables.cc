@@ -114,6 +114,11 @@ void Localise(Variables& variables) {
   }
   for (const char* name : {"PATH", "HOME", "USER", "LANG", "PYTHONUNBUFFERED"})
     variables.emplace(name, GetEnv(name));
+  // Scripts count on it, as in `rm -rf $TMPDIR/*`.
+  if (std::string& temporary = variables["TMPDIR"];
+      temporary.empty() || !MakeDirectories(temporary).ok())
+    temporary = "/tmp";
+  if (variables.contains("HOSTNAME")) variables["HOSTNAME"] = HostName();
   if (const std::string python = GetEnv("PYTHONPATH"); !python.empty())
     AddToPath(variables["PYTHONPATH"], python, /*first=*/false);
   AddToPath(variables["PATH"], StandInFolder(), /*first=*/true);

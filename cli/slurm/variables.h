@@ -11,6 +11,9 @@
 
 namespace muster::slurm {
 
+// Equals OMP_NUM_THREADS where Muster chose that, and not the user.
+inline constexpr char kOwnThreads[] = "SLURM_MUSTER_THREADS";
+
 using Variables = std::map<std::string, std::string>;
 
 Variables OwnVariables();

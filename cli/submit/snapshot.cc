@@ -252,4 +252,12 @@ absl::StatusOr<Selection> SelectInput(const Path& folder) {
   return selection;
 }
 
+absl::StatusOr<Selection> SelectOneFile(const Path& file) {
+  ASSIGN_OR_RETURN(LocalFile only, Inspect(Absolute(file), file.filename()));
+  if (!only.IsRegular())
+    return absl::InvalidArgumentError(absl::StrCat(
+        file.native(), " is neither a folder nor a plain file; name one"));
+  return Selection{.folder = Absolute(file), .files = {std::move(only)}};
+}
+
 }  // namespace muster::cli

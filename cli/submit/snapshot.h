@@ -36,6 +36,9 @@ absl::StatusOr<Selection> SelectCode(const Path& folder,
 // often put together from links that would dangle on a node.
 absl::StatusOr<Selection> SelectInput(const Path& folder);
 
+// As a folder that holds nothing else.
+absl::StatusOr<Selection> SelectOneFile(const Path& file);
+
 }  // namespace muster::cli
 
 #endif  // MUSTER_CLI_SUBMIT_SNAPSHOT_H_

@@ -1,6 +1,7 @@
-// muster-translate ./FILE [OPTIONS]: reads a job file for the web page. It sees
-// only its working directory, prints a TranslateJobFileResponse, and gives its
-// notes, and last any error, as lines on standard error.
+// muster-translate: reads a job file for the web page. It takes a
+// TranslateJobFileRequest on standard input, whose files lie in its working
+// directory, and sees no others. It prints the response, and gives its notes,
+// and last any error, as lines on standard error.
 
 #include <sys/resource.h>
 #include <unistd.h>
@@ -10,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "cli/import/cloud_file.h"
@@ -29,10 +31,13 @@ constexpr rlim_t kMostMemoryBytes = 1024 * kMiB;
 
 class Translator {
  public:
-  explicit Translator(Path root) : root_(std::move(root)) {}
+  Translator(Path root, const v1::TranslateJobFileRequest& request)
+      : root_(std::move(root)), request_(request) {}
 
-  absl::StatusOr<v1::TranslateJobFileResponse> Run(
-      const Path& file, std::span<const std::string> options) {
+  absl::StatusOr<v1::TranslateJobFileResponse> Run() {
+    const Path file = request_.path();
+    const std::vector<std::string> options(request_.options().begin(),
+                                           request_.options().end());
     ASSIGN_OR_RETURN(Arguments arguments, Parse({.program = "muster submit",
                                                  .options = flags_.Options()},
                                                 options));
@@ -74,8 +79,16 @@ class Translator {
     RETURN_IF_ERROR(slurm::CheckFlagsSuitScript(flags_));
     ASSIGN_OR_RETURN(const slurm::Script script,
                      slurm::ReadSbatchLine({"--snapshot", file}));
-    ASSIGN_OR_RETURN(slurm::BatchJob job,
-                     slurm::MakeBatchJob(script, /*client=*/nullptr));
+    if (absl::StrContains(script.flags.Get("dependency"), "singleton"))
+      return absl::InvalidArgumentError(
+          "--dependency=singleton needs sbatch; from here, name the jobs to "
+          "wait for");
+    ASSIGN_OR_RETURN(
+        slurm::BatchJob job,
+        slurm::MakeBatchJob(
+            script,
+            {.nodes = {request_.nodes().begin(), request_.nodes().end()},
+             .queues = {request_.queues().begin(), request_.queues().end()}}));
     flags_.ApplyTo(job.request);
     ASSIGN_OR_RETURN(const auto files, slurm::CompleteBatchJob(job));
     for (std::string& word : *job.request.spec.mutable_command()) {
@@ -138,12 +151,15 @@ class Translator {
   }
 
   const Path root_;
+  const v1::TranslateJobFileRequest& request_;
   JobFlags flags_;
   v1::TranslateJobFileResponse response_;
 };
 
 int Main(const std::vector<std::string>& words) {
-  if (words.empty() || !words.front().starts_with("./")) {
+  v1::TranslateJobFileRequest request;
+  if (words != std::vector<std::string>{"--for-scheduler"} ||
+      !request.ParseFromFileDescriptor(STDIN_FILENO)) {
     Note(
         "muster-translate is the scheduler's helper; use `muster submit FILE "
         "--dry-run`");
@@ -155,7 +171,7 @@ int Main(const std::vector<std::string>& words) {
   const Path root = Absolute(".");
   ConfineFilesTo(root);
   const absl::StatusOr<v1::TranslateJobFileResponse> response =
-      Translator(root).Run(words.front(), std::span(words).subspan(1));
+      Translator(root, request).Run();
   const absl::Status status =
       response.ok() ? Print(response->SerializeAsString()) : response.status();
   if (!status.ok()) Note(status.message());

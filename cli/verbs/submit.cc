@@ -44,7 +44,8 @@ absl::StatusOr<int> SubmitSlurmScript(const Invocation& invocation,
     ASSIGN_OR_RETURN(client, invocation.Connect());
   }
   ASSIGN_OR_RETURN(slurm::BatchJob batch_job,
-                   slurm::MakeBatchJob(script, client ? &*client : nullptr));
+                   client ? slurm::MakeBatchJob(script, *client)
+                          : slurm::MakeBatchJob(script, slurm::Surroundings()));
   flags.ApplyTo(batch_job.request);
   if (manner.dry_run) {
     RETURN_IF_ERROR(Complete(batch_job.request));

@@ -179,8 +179,8 @@ class DataService final : public v1::DataService::Service {
     ASSIGN_OR_RETURN(
         const Dataset dataset,
         RequireDataset(backend_.catalog, request.name(), request.version()));
-    ASSIGN_OR_RETURN(Folder folder, FolderOf(dataset));
-    return PageOfFiles(request, std::move(folder), response);
+    ASSIGN_OR_RETURN(const auto folder, BrowsedFolderOf(dataset));
+    return PageOfFiles(request, *folder, response);
   }
 
   absl::Status Read(const v1::ReadDatasetRequest& request,
@@ -193,9 +193,27 @@ class DataService final : public v1::DataService::Service {
       return absl::FailedPreconditionError(absl::StrCat(
           name, " is only the path ", dataset.node_path,
           " on the nodes, and Muster has no copy; fetch it from there"));
+    if (!request.path().empty()) {
+      ASSIGN_OR_RETURN(const auto browsed, BrowsedFolderOf(dataset));
+      return SendFolder(backend_, *browsed, request.path(), name + " has",
+                        PartSender(stream));
+    }
     ASSIGN_OR_RETURN(const Folder folder, FolderOf(dataset));
     return SendFolder(backend_, folder, request.path(), name + " has",
                       PartSender(stream));
+  }
+
+  // The last is kept, since a page of previews asks for many of its files.
+  absl::StatusOr<std::shared_ptr<const Folder>> BrowsedFolderOf(
+      const Dataset& dataset) const {
+    const absl::MutexLock lock(browsed_mutex_);
+    if (browsed_ == nullptr || browsed_digest_ != dataset.digest) {
+      browsed_.reset();
+      ASSIGN_OR_RETURN(Folder folder, FolderOf(dataset));
+      browsed_ = std::make_shared<const Folder>(std::move(folder));
+      browsed_digest_ = dataset.digest;
+    }
+    return browsed_;
   }
 
   absl::StatusOr<Folder> FolderOf(const Dataset& dataset) const {
@@ -235,6 +253,10 @@ class DataService final : public v1::DataService::Service {
 
   const Backend& backend_;
   absl::Mutex mutex_;  // From reading a name's versions to changing them.
+  mutable absl::Mutex browsed_mutex_;
+  mutable std::string browsed_digest_ ABSL_GUARDED_BY(browsed_mutex_);
+  mutable std::shared_ptr<const Folder> browsed_
+      ABSL_GUARDED_BY(browsed_mutex_);
 };
 
 }  // namespace

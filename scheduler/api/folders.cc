@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <ranges>
+#include <span>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -15,6 +16,14 @@
 
 namespace muster::scheduler {
 namespace {
+
+std::span<const v1::FileEntry> BeginningWith(const Folder& folder,
+                                             std::string_view prefix) {
+  return std::ranges::equal_range(
+      folder.entries, prefix, {}, [&](const v1::FileEntry& entry) {
+        return std::string_view(entry.path()).substr(0, prefix.size());
+      });
+}
 
 absl::Status NoSuchPath(const Folder& folder, std::string_view path,
                         std::string_view lacks) {
@@ -47,8 +56,7 @@ std::vector<v1::FileEntry> ChildrenOf(const Folder& folder,
   const std::string prefix =
       path.empty() ? "" : absl::StrCat(absl::StripSuffix(path, "/"), "/");
   std::map<std::string_view, v1::FileEntry> by_path;
-  for (const v1::FileEntry& entry : folder.entries) {
-    if (!entry.path().starts_with(prefix)) continue;
+  for (const v1::FileEntry& entry : BeginningWith(folder, prefix)) {
     const std::string_view own =
         std::string_view(entry.path())
             .substr(0, entry.path().find('/', prefix.size()));
@@ -71,7 +79,7 @@ absl::Status SendFolder(const Backend& backend, const Folder& folder,
                         std::string_view path, std::string_view lacks,
                         PartSender sender) {
   bool found = path.empty();
-  for (const v1::FileEntry& entry : folder.entries) {
+  for (const v1::FileEntry& entry : BeginningWith(folder, path)) {
     if (!path.empty() && !IsWithin(entry.path(), path)) continue;
     found = true;
     RETURN_IF_ERROR(

@@ -31,13 +31,14 @@ std::vector<v1::FileEntry> ChildrenOf(const Folder& folder,
 
 // Answers ListOutputs and its like.
 template <typename Request, typename Response>
-absl::Status PageOfFiles(const Request& request, Folder folder,
+absl::Status PageOfFiles(const Request& request, const Folder& folder,
                          Response& response) {
   ASSIGN_OR_RETURN(const int size, PageSize(request));
   ASSIGN_OR_RETURN(int64_t next, PageStart(request, 0));
-  const std::vector<v1::FileEntry> entries =
-      request.has_folder() ? ChildrenOf(folder, request.folder())
-                           : std::move(folder.entries);
+  std::vector<v1::FileEntry> children;
+  if (request.has_folder()) children = ChildrenOf(folder, request.folder());
+  const std::vector<v1::FileEntry>& entries =
+      request.has_folder() ? children : folder.entries;
   for (size_t bytes = 0; next < std::ssize(entries) &&
                          response.entries_size() < size && bytes < kMiB;
        ++next)

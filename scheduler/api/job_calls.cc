@@ -249,7 +249,11 @@ absl::StatusOr<v1::HoldJobResponse> HoldJob(const Backend& backend,
                                             const v1::HoldJobRequest& request) {
   ASSIGN_OR_RETURN(const std::string hold, Signed("held", caller, ""));
   RETURN_IF_ERROR(backend.engine.Call([&](Cluster& cluster) {
-    cluster.Hold(JobId{request.id()}, hold, request.stop());
+    const JobId id = JobId{request.id()};
+    const bool was_held =
+        FindLiveJob(cluster, id).value_or(Job()).hold.has_value();
+    cluster.Hold(id, hold, request.stop());
+    if (request.release() && !was_held) cluster.Release(id);
     return absl::OkStatus();
   }));
   ASSIGN_OR_RETURN(v1::HoldJobResponse response,

@@ -49,10 +49,10 @@ absl::StatusOr<Folder> CheckpointOf(const Backend& backend, int64_t id,
 
 absl::StatusOr<v1::ListOutputsResponse> ListOutputs(
     const Backend& backend, const v1::ListOutputsRequest& request) {
-  ASSIGN_OR_RETURN(Folder outputs,
+  ASSIGN_OR_RETURN(const Folder outputs,
                    KeptOutputsOf(backend, request.id(), request.attempt()));
   v1::ListOutputsResponse response;
-  RETURN_IF_ERROR(PageOfFiles(request, std::move(outputs), response));
+  RETURN_IF_ERROR(PageOfFiles(request, outputs, response));
   return response;
 }
 

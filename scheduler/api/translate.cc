@@ -58,19 +58,21 @@ absl::Status LayOut(const v1::TranslateJobFileRequest& request,
 // Returns its status, as waitpid has it.
 absl::StatusOr<int> RunTranslator(const v1::TranslateJobFileRequest& request,
                                   const Path& scratch) {
+  RETURN_IF_ERROR(ReplaceFile(scratch / "request", request.SerializeAsString(),
+                              Durability::kSurvivesProcess));
+  ASSIGN_OR_RETURN(const UniqueFd asked, Open(scratch / "request", O_RDONLY));
   ASSIGN_OR_RETURN(const UniqueFd result,
                    Open(scratch / "result", O_WRONLY | O_CREAT));
   ASSIGN_OR_RETURN(const UniqueFd notes,
                    Open(scratch / "notes", O_WRONLY | O_CREAT));
-  SpawnOptions translator = {
+  const SpawnOptions translator = {
       .program = ProgramDirectory() / "muster-translate",
-      .argv = {"muster-translate", "./" + request.path()},
+      .argv = {"muster-translate", "--for-scheduler"},
       .environment = std::vector<std::string>(),
       .output_fd = result.get(),
       .error_fd = notes.get(),
+      .input_fd = asked.get(),
       .directory = scratch / "files"};
-  translator.argv.insert(translator.argv.end(), request.options().begin(),
-                         request.options().end());
   const pid_t pid = Spawn(translator);
   if (pid < 0) return ErrnoError("start", translator.program.native());
   int status = 0;
@@ -97,11 +99,9 @@ absl::StatusOr<v1::TranslateJobFileResponse> TranslateJobFile(
 
   ASSIGN_OR_RETURN(const std::string said, ReadFile(scratch / "notes", kMiB));
   const std::string root = scratch / "files";
-  const std::vector<std::string> notes = absl::StrSplit(
-      absl::StrReplaceAll(said, {{root + "/", ""},
-                                 {root, "."},
-                                 {"./" + request.path(), request.path()}}),
-      '\n', absl::SkipEmpty());
+  const std::vector<std::string> notes =
+      absl::StrSplit(absl::StrReplaceAll(said, {{root + "/", ""}, {root, "."}}),
+                     '\n', absl::SkipEmpty());
   if (WEXITSTATUS(status) != EXIT_SUCCESS)
     return absl::InvalidArgumentError(
         notes.empty()

@@ -43,10 +43,10 @@ class WebService final : public v1::WebService::Service {
   }
 
   grpc::Status TranslateJobFile(
-      grpc::ServerContext* /*context*/,
-      const v1::TranslateJobFileRequest* request,
+      grpc::ServerContext* context, const v1::TranslateJobFileRequest* request,
       v1::TranslateJobFileResponse* response) override {
     const absl::MutexLock one_at_a_time(translating_);
+    if (context->IsCancelled()) return grpc::Status::CANCELLED;
     return Reply(scheduler::TranslateJobFile(*request), response);
   }
 

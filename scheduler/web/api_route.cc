@@ -41,26 +41,53 @@ absl::Status CheckItEnds(std::string_view method, std::string_view message) {
   return absl::OkStatus();
 }
 
-// Passes on the whole frames at the start of `pending`, and removes them.
-absl::Status PassFrames(std::string_view method, std::string& pending,
-                        RawCall& call, bool& listens) {
-  std::string_view rest = pending;
-  while (rest.size() >= kFrameHeadBytes) {
-    size_t length = 0;
-    for (const char byte : rest.substr(1, 4))
-      length = (length << 8) | static_cast<uint8_t>(byte);
-    if (rest.front() != kMessageFrame || length > kLargestMessageBytes)
-      return absl::InvalidArgumentError(
-          "the body is not binary gRPC-Web with plain messages of up to 4 MiB");
-    if (rest.size() < kFrameHeadBytes + length) break;
-    const std::string_view message = rest.substr(kFrameHeadBytes, length);
-    RETURN_IF_ERROR(CheckItEnds(method, message));
-    listens = listens && call.Write(message);
-    rest.remove_prefix(kFrameHeadBytes + length);
+// Passes a body's messages on as they arrive.
+class RequestRelay {
+ public:
+  RequestRelay(std::string_view method, RawCall& call)
+      : method_(method), call_(call) {}
+
+  absl::Status Add(std::string_view bytes) {
+    std::string_view rest = pending_.append(bytes);
+    while (rest.size() >= kFrameHeadBytes) {
+      size_t length = 0;
+      for (const char byte : rest.substr(1, 4))
+        length = (length << 8) | static_cast<uint8_t>(byte);
+      if (rest.front() != kMessageFrame || length > kLargestMessageBytes)
+        return absl::InvalidArgumentError(
+            "the body is not binary gRPC-Web with plain messages of up to 4 "
+            "MiB");
+      if (rest.size() < kFrameHeadBytes + length) break;
+      RETURN_IF_ERROR(Pass(rest.substr(kFrameHeadBytes, length)));
+      rest.remove_prefix(kFrameHeadBytes + length);
+    }
+    pending_.erase(0, pending_.size() - rest.size());
+    return absl::OkStatus();
   }
-  pending.erase(0, pending.size() - rest.size());
-  return absl::OkStatus();
-}
+
+  absl::Status End() {
+    if (!pending_.empty())
+      return absl::InvalidArgumentError("the body ends within a message");
+    if (listens_) call_.EndWrites();
+    return absl::OkStatus();
+  }
+
+ private:
+  absl::Status Pass(std::string_view message) {
+    RETURN_IF_ERROR(CheckItEnds(method_, message));
+    // Any other call would wait for its replies to be read, and this for it.
+    if (++messages_ > 1 && method_ != "/muster.v1.BlobService/UploadBlobs")
+      return absl::InvalidArgumentError("this call takes one message");
+    listens_ = listens_ && call_.Write(message);
+    return absl::OkStatus();
+  }
+
+  std::string_view method_;
+  RawCall& call_;
+  std::string pending_;
+  int64_t messages_ = 0;
+  bool listens_ = true;
+};
 
 bool SendReplies(RawCall& call, httplib::DataSink& sink) {
   std::string frames;
@@ -96,17 +123,15 @@ absl::Status Relay(const Gateway& gateway, const httplib::Request& request,
 
   const auto call =
       std::make_shared<RawCall>(gateway.channel, method, authorization);
-  std::string pending;
+  RequestRelay relay(method, *call);
   absl::Status passed;
-  bool listens = true;
   const bool read = read_body([&](const char* data, size_t size) {
-    passed = PassFrames(method, pending.append(data, size), *call, listens);
+    passed = relay.Add({data, size});
     return passed.ok();
   });
   RETURN_IF_ERROR(passed);
-  if (!read || !pending.empty())
-    return absl::InvalidArgumentError("the body ends within a message");
-  if (listens) call->EndWrites();
+  RETURN_IF_ERROR(read ? relay.End()
+                       : absl::InvalidArgumentError("the body broke off"));
   response.set_header("Cache-Control", "no-store");
   response.set_chunked_content_provider(
       kGrpcWeb, [call](size_t /*offset*/, httplib::DataSink& sink) {

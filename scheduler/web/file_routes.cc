@@ -1,7 +1,9 @@
 // Gives users' files a URL each, for links and pictures.
 
+#include <algorithm>
 #include <array>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -57,24 +59,57 @@ absl::StatusOr<Number> NumberIn(const httplib::Request& request,
   return absl::InvalidArgumentError(absl::StrCat(name, " must be a number"));
 }
 
-// The rest of a file whose first part has been read. A read that fails breaks
-// the connection, so that no browser keeps a damaged file.
+// Reads one file from a call. It keeps a message ahead, so that the end of a
+// file that turns out to be damaged is never sent.
 template <typename Reply>
-bool SendParts(Reply& reply, RawCall& call, httplib::DataSink& sink) {
-  while (true) {
-    for (const v1::FilePart& part : reply.parts()) {
-      if (!part.data().empty() &&
-          !sink.write(part.data().data(), part.data().size()))
-        return false;
-    }
-    const std::optional<std::string> message = call.Read();
-    if (!message) break;
-    if (!reply.ParseFromString(*message)) return false;
+class FileReader {
+ public:
+  FileReader(const Gateway& gateway, const std::string& method,
+             const std::string& authorization)
+      : call_(gateway.channel, method, authorization) {}
+
+  absl::StatusOr<v1::FileEntry> Start(const std::string& request) {
+    if (call_.Write(request)) call_.EndWrites();
+    RETURN_IF_ERROR(ReadAhead());
+    const v1::FileEntry first = ahead_ && !ahead_->parts().empty()
+                                    ? ahead_->parts(0).entry()
+                                    : v1::FileEntry();
+    if (ahead_) RETURN_IF_ERROR(Advance());
+    return first;
   }
-  if (!call.Finish().ok()) return false;
-  sink.done();
-  return true;
-}
+
+  // Sends some of the bytes from `offset`, which must not go back.
+  bool Send(size_t offset, size_t length, httplib::DataSink& sink) {
+    while (offset >= start_ + bytes_.size()) {
+      if (!ahead_ || !Advance().ok()) return false;
+    }
+    return offset >= start_ &&
+           sink.write(&bytes_[offset - start_],
+                      std::min(length, start_ + bytes_.size() - offset));
+  }
+
+ private:
+  absl::Status ReadAhead() {
+    ahead_.reset();
+    const std::optional<std::string> message = call_.Read();
+    if (!message) return call_.Finish();
+    return ahead_.emplace().ParseFromString(*message)
+               ? absl::OkStatus()
+               : absl::InternalError("a reply cannot be read");
+  }
+
+  absl::Status Advance() {
+    start_ += bytes_.size();
+    bytes_.clear();
+    for (const v1::FilePart& part : ahead_->parts()) bytes_ += part.data();
+    return ReadAhead();
+  }
+
+  RawCall call_;
+  std::optional<Reply> ahead_;
+  std::string bytes_;
+  size_t start_ = 0;  // Of `bytes_`, in the file.
+};
 
 template <typename Reply, typename Wanted>
 absl::Status SendFile(const Gateway& gateway, const std::string& method,
@@ -84,23 +119,27 @@ absl::Status SendFile(const Gateway& gateway, const std::string& method,
                    AuthorizationOf(gateway, request));
   RETURN_IF_ERROR(gateway.tokens.Authorize(authorization, method));
   wanted.set_path(request.get_param_value("path"));
-  const auto call =
-      std::make_shared<RawCall>(gateway.channel, method, authorization);
-  if (call->Write(wanted.SerializeAsString())) call->EndWrites();
-  const auto reply = std::make_shared<Reply>();
-  const std::optional<std::string> first = call->Read();
-  if (!first) RETURN_IF_ERROR(call->Finish());
-  if (!first || !reply->ParseFromString(*first) || reply->parts().empty() ||
-      reply->parts(0).entry().path() != wanted.path() ||
-      reply->parts(0).entry().kind() != v1::FILE_KIND_REGULAR)
+  const auto reader =
+      std::make_shared<FileReader<Reply>>(gateway, method, authorization);
+  ASSIGN_OR_RETURN(const v1::FileEntry entry,
+                   reader->Start(wanted.SerializeAsString()));
+  if (entry.path() != wanted.path() || entry.kind() != v1::FILE_KIND_REGULAR)
     return absl::InvalidArgumentError(
         absl::StrCat("'", Printable(wanted.path()),
                      "' is not a file; `muster get` and `muster data get` "
                      "fetch folders and links"));
-  response.set_chunked_content_provider(
-      DescribeFile(request, reply->parts(0).entry(), response),
-      [call, reply](size_t /*offset*/, httplib::DataSink& sink) {
-        return SendParts(*reply, *call, sink);
+  const std::string type = DescribeFile(request, entry, response);
+  // So that a download which carries on gets the same file.
+  response.set_header("ETag", absl::StrCat("\"", entry.digest(), "\""));
+  response.set_header("Accept-Ranges", "bytes");
+  if (entry.size_bytes() == 0) {
+    response.set_content("", type);
+    return absl::OkStatus();
+  }
+  response.set_content_provider(
+      entry.size_bytes(), type,
+      [reader](size_t offset, size_t length, httplib::DataSink& sink) {
+        return reader->Send(offset, length, sink);
       });
   return absl::OkStatus();
 }

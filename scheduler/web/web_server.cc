@@ -2,22 +2,22 @@
 
 #include <utility>
 
+#include "absl/log/check.h"
 #include "absl/log/log.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/time/clock.h"
 #include "common/base/status.h"
 #include "common/base/units.h"
 #include "nlohmann/json.hpp"
+#include "scheduler/web/connection_threads.h"
 #include "scheduler/web/routes.h"
 
 namespace muster::scheduler {
 namespace {
 
-// A connection holds a thread while it is open.
-constexpr size_t kFewestThreads = 2;
-constexpr size_t kMostThreads = 1024;
 constexpr int64_t kMostApiBodyBytes = 65 * kMiB;
 constexpr int64_t kMostOtherBodyBytes = 4 * kKiB;
 constexpr size_t kLongestPathBytes = kKiB;
@@ -97,9 +97,7 @@ void Tune(httplib::Server& http) {
   http.set_tcp_nodelay(true);
   http.set_keep_alive_max_count(10'000);
   http.set_write_timeout(60);
-  http.new_task_queue = [] {
-    return new httplib::ThreadPool(kFewestThreads, kMostThreads, kMostThreads);
-  };
+  http.new_task_queue = [] { return new ConnectionThreads(); };
 }
 
 }  // namespace
@@ -130,10 +128,8 @@ void Refuse(const absl::Status& status, httplib::Response& response) {
 WebServer::WebServer() = default;
 
 WebServer::~WebServer() {
-  if (!listener_.joinable()) return;
-  http_->wait_until_ready();
-  http_->stop();
-  listener_.join();
+  // It serves until the process ends, which runs no destructor.
+  CHECK(!listener_.joinable());
 }
 
 absl::StatusOr<std::unique_ptr<WebServer>> WebServer::Bind(
@@ -169,6 +165,7 @@ absl::StatusOr<std::unique_ptr<WebServer>> WebServer::Bind(
         absl::StrCat("cannot serve the web page on ", address.ToString(),
                      "; check that the address is this machine's and the port "
                      "is free, or give another with --web-listen"));
+  server->host_ = address.host;
   server->address_.set_url(options.url);
   server->address_.set_port(port);
   server->address_.set_tls(!key.empty());
@@ -191,7 +188,15 @@ void WebServer::Start(Gateway gateway) {
   AddApiRoute(*gateway_, *http_);
   AddFileRoutes(*gateway_, *http_);
   AddPageRoute(*http_);
-  listener_ = std::thread([this] { http_->listen_after_bind(); });
+  listener_ = std::thread([this] {
+    // The library gives up on errors that pass, such as a lack of buffers.
+    for (http_->listen_after_bind();; http_->listen(host_, address_.port())) {
+      LOG(ERROR)
+          << "The web page's port takes no connections; opening it again";
+      http_->stop();  // Lets it start anew.
+      absl::SleepFor(absl::Seconds(1));
+    }
+  });
 }
 
 }  // namespace muster::scheduler

@@ -48,12 +48,14 @@ class WebServer {
 
   const v1::GetWebAddressResponse& address() const { return address_; }
 
+  // For as long as the process lives.
   void Start(Gateway gateway);
 
  private:
   WebServer();
 
   std::unique_ptr<httplib::Server> http_;
+  std::string host_;
   v1::GetWebAddressResponse address_;
   std::optional<Gateway> gateway_;
   std::thread listener_;

@@ -45,7 +45,9 @@ def test_script_saved_on_windows_runs_with_a_note_and_shows_in_musters_log(clust
 
 
 def test_dry_run_needs_no_cluster(client, folder):
-    (folder / "a.sbatch").write_text("#!/bin/sh\n#SBATCH -N2 --gpus-per-node=a100:4 -t 1-0 -p lab\n")
+    (folder / "a.sbatch").write_text(
+        "#!/bin/sh\n#SBATCH -N2 --gpus-per-node=a100:4 -t 1-0 -p lab\n"
+    )
     spec = client.json("submit", "a.sbatch", "--dry-run")
     asked = [spec[key] for key in ("nodes", "gpus", "gpu_model", "time_limit", "queue")]
     assert asked == [2, 8, "a100", 86_400, "lab"]
@@ -103,7 +105,8 @@ def test_step_outlives_the_scheduler_and_the_agents(start_cluster, gate):
 
 def test_cancelled_tasks_get_one_sigterm_and_their_last_words_arrive(slurm, folder):
     (folder / "task").write_text(
-        "trap 'echo saving; sleep 0.5; echo saved; exit' TERM; echo ready; while :; do sleep 0.1; done"
+        "trap 'echo saving; sleep 0.5; echo saved; exit' TERM; echo ready; "
+        "while :; do sleep 0.1; done"
     )
     job = slurm.submit("srun bash task", "-N2")
     eventually(lambda: slurm.output().count("ready") == 2, "the tasks to start")
@@ -146,9 +149,48 @@ def test_scancel_with_an_empty_variable_cancels_nothing(slurm):
 
 
 def test_interrupted_srun_leaves_no_job(slurm):
-    srun = slurm.cluster.spawn("env", "srun", "sh", "-c", "echo $SLURM_JOB_ID; sleep 600", env=slurm.env)
+    srun = slurm.cluster.spawn(
+        "env", "srun", "sh", "-c", "echo $SLURM_JOB_ID; sleep 600", env=slurm.env
+    )
     srun.wait_for_output(b"\n")
 
     srun.popen.send_signal(signal.SIGINT)
 
     assert slurm.cluster.wait(int(srun.finish(130).out), status=None)["state"] == "CANCELLED"
+
+
+def test_script_has_a_tmpdir_its_own_host_and_musters_env_option(cluster, folder):
+    (folder / "a.sbatch").write_text('#!/bin/sh\necho "$TMPDIR $HOSTNAME $FOO ${RANK-none}"\n')
+    caller = {"TMPDIR": "", "HOSTNAME": "login", "FOO": "0", "MUSTER_JOB_ID": "1", "RANK": "3"}
+    result = cluster.cli("run", "a.sbatch", "--env", "FOO=1", env=caller)
+    assert result.out == f"/tmp {os.uname().nodename} 1 none\n"
+
+
+@pytest.mark.parametrize(
+    ("options", "seen"),
+    [
+        ("-n2 --gpus-per-task=1", ["0", "1"]),
+        ("-n2 --gpus-per-task=1 --gpu-bind=none", ["0,1", "0,1"]),
+        ("-n4 --gres=gpu:2 --gpu-bind=single:2", ["0", "0", "1", "1"]),
+        ("--gres=gpu:2 --ntasks-per-gpu=2", ["0", "0", "1", "1"]),
+    ],
+)
+def test_tasks_see_the_gpus_that_they_are_bound_to(cluster, slurm, options, seen):
+    script = "srun sh -c 'echo $SLURM_PROCID $CUDA_VISIBLE_DEVICES' | sort"
+    cluster.wait(slurm.submit(script, "-N1", *options.split()))
+    assert slurm.output().splitlines() == [f"{rank} {gpus}" for rank, gpus in enumerate(seen)]
+
+
+def test_ranks_go_round_the_nodes_if_asked_and_other_layouts_are_refused(cluster, slurm):
+    script = "srun sh -c 'echo $SLURM_PROCID $SLURM_NODEID $SLURM_LOCALID' | sort"
+    cluster.wait(slurm.submit(script, "-N2", "-n4", "-m", "cyclic:block"))
+    assert slurm.output().splitlines() == ["0 0 0", "1 1 0", "2 0 1", "3 1 1"]
+    for option in ("--distribution=plane=2", "--gpu-bind=map_gpu:1,0"):
+        assert_mentions(slurm("sbatch", option, "--wrap", "true", status=1).err, option)
+
+
+def test_script_has_all_threads_and_each_task_its_share(cluster, slurm, monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    show = "printenv OMP_NUM_THREADS"
+    cluster.wait(slurm.submit(f"{show}; srun -n1 {show}; srun -n1 -c2 {show}", "-N1", "-n2"))
+    assert slurm.output().split() == ["2", "1", "2"]

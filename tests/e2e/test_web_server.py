@@ -152,6 +152,7 @@ def test_calls_that_would_stay_open_or_are_malformed_are_refused(browser):
     path, kind = f"/api/muster.v1.{LIST}", {"Content_Type": "application/grpc-web+proto"}
     assert_mentions(browser.request("POST", path, b"\0\0\0\0\x09ab", **kind).error, "ends within")
     assert_mentions(browser.request("POST", path, b"\0\xff\0\0\0", **kind).error, "4 MiB")
+    assert_mentions(browser.call("JobService/StreamLogs", *[type(follow)(id=1)] * 2).error, "one")
     assert browser.call("JobService/NoSuchCall").messages()[1] != 0
     assert browser.call(LIST).messages()[1] == 0
 
@@ -188,6 +189,22 @@ def test_only_plain_pictures_are_shown_and_names_stay_in_their_header(cluster, b
     name = unique("set")
     cluster.cli("data", "add", name, "files")
     assert browser.file("data", name=name, version=1, path="sub/d").body == b"d"
+
+
+def test_download_can_carry_on_and_never_completes_when_damaged(cluster, browser):
+    content = f"{unique('line')}\n" + "".join(f"{i}\n" for i in range(1, 1_000_001))
+    job = cluster.complete(*shell(f"(echo {content.split()[0]}; seq 1000000) > outputs/big"))
+    whole = browser.file("outputs", job=job, path="big")
+    assert (whole.body.decode(), whole.headers["Content-Length"]) == (content, str(len(content)))
+    rest = browser.file("outputs", "bytes=5000000-", job=job, path="big")
+    assert (rest.status, rest.body) == (206, whole.body[5_000_000:])
+
+    digest = hashlib.sha256(whole.body).hexdigest()
+    [blob] = (cluster.home / "local/scheduler/blobs").rglob(f"*{digest[-40:]}")
+    blob.chmod(0o600)
+    blob.write_bytes(b"!" + whole.body[1:])
+    with pytest.raises(http.client.IncompleteRead):
+        browser.file("outputs", job=job, path="big")
 
 
 def test_every_route_gives_the_page_under_a_strict_policy(cluster):

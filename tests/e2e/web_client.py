@@ -73,6 +73,7 @@ class Browser:
         headers = {"Content_Type": "application/grpc-web+proto"} | headers
         return self.request("POST", f"/api/muster.v1.{method}", body, **headers)
 
-    def file(self, kind, **query):
+    def file(self, kind, byte_range=None, **query):
         query = {"ticket": self.ticket} | query
-        return self.request("GET", f"/files/{kind}?{urlencode(query)}", Muster_Key=None)
+        path = f"/files/{kind}?{urlencode(query)}"
+        return self.request("GET", path, Muster_Key=None, Range=byte_range)

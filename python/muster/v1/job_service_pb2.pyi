@@ -115,12 +115,14 @@ class CancelJobResponse(_message.Message):
     def __init__(self, job: _Optional[_Union[_job_pb2.Job, _Mapping]] = ...) -> None: ...
 
 class HoldJobRequest(_message.Message):
-    __slots__ = ("id", "stop")
+    __slots__ = ("id", "stop", "release")
     ID_FIELD_NUMBER: _ClassVar[int]
     STOP_FIELD_NUMBER: _ClassVar[int]
+    RELEASE_FIELD_NUMBER: _ClassVar[int]
     id: int
     stop: bool
-    def __init__(self, id: _Optional[int] = ..., stop: _Optional[bool] = ...) -> None: ...
+    release: bool
+    def __init__(self, id: _Optional[int] = ..., stop: _Optional[bool] = ..., release: _Optional[bool] = ...) -> None: ...
 
 class HoldJobResponse(_message.Message):
     __slots__ = ("job",)

@@ -1,4 +1,6 @@
 from muster.v1 import job_pb2 as _job_pb2
+from muster.v1 import node_pb2 as _node_pb2
+from muster.v1 import sharing_service_pb2 as _sharing_service_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -50,16 +52,20 @@ class InlineFile(_message.Message):
     def __init__(self, path: _Optional[str] = ..., content: _Optional[bytes] = ...) -> None: ...
 
 class TranslateJobFileRequest(_message.Message):
-    __slots__ = ("path", "files", "folders", "options")
+    __slots__ = ("path", "files", "folders", "options", "nodes", "queues")
     PATH_FIELD_NUMBER: _ClassVar[int]
     FILES_FIELD_NUMBER: _ClassVar[int]
     FOLDERS_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    NODES_FIELD_NUMBER: _ClassVar[int]
+    QUEUES_FIELD_NUMBER: _ClassVar[int]
     path: str
     files: _containers.RepeatedCompositeFieldContainer[InlineFile]
     folders: _containers.RepeatedScalarFieldContainer[str]
     options: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, path: _Optional[str] = ..., files: _Optional[_Iterable[_Union[InlineFile, _Mapping]]] = ..., folders: _Optional[_Iterable[str]] = ..., options: _Optional[_Iterable[str]] = ...) -> None: ...
+    nodes: _containers.RepeatedCompositeFieldContainer[_node_pb2.Node]
+    queues: _containers.RepeatedCompositeFieldContainer[_sharing_service_pb2.Queue]
+    def __init__(self, path: _Optional[str] = ..., files: _Optional[_Iterable[_Union[InlineFile, _Mapping]]] = ..., folders: _Optional[_Iterable[str]] = ..., options: _Optional[_Iterable[str]] = ..., nodes: _Optional[_Iterable[_Union[_node_pb2.Node, _Mapping]]] = ..., queues: _Optional[_Iterable[_Union[_sharing_service_pb2.Queue, _Mapping]]] = ...) -> None: ...
 
 class JobDraft(_message.Message):
     __slots__ = ("spec", "code_folder", "input_folders", "made_inputs")
