@@ -19,6 +19,10 @@ const STATES: Record<NodeState, [label: string, tone: Tone]> = {
 // A node may run hundreds of small jobs.
 const MAX_JOBS_WITHOUT_GPUS = 4;
 
+/** A fake GPU has no memory. */
+const kindOf = ({ model, memoryBytes }: Gpu) =>
+  memoryBytes > 0n ? `${model} ${formatBytes(memoryBytes)}` : model;
+
 function Meter({ label, fraction }: { label: string; fraction: number }) {
   const percent = Math.round(100 * Math.min(Math.max(fraction || 0, 0), 1));
   return (
@@ -59,10 +63,7 @@ function GpuLine({ node, holdings, gpu }: NodeProps & { gpu: Gpu }) {
   const tone = blocked ? "warn" : holders.length > 0 ? "info" : "neutral";
   return (
     <li aria-label={`GPU ${gpu.index}`}>
-      <span
-        class={`gpu-index num tone-${tone}`}
-        title={`${gpu.model}, ${formatBytes(gpu.memoryBytes)}`}
-      >
+      <span class={`gpu-index num tone-${tone}`} title={kindOf(gpu)}>
         {gpu.index}
       </span>
       <span class="gpu-holders">
@@ -92,7 +93,7 @@ function GpuLine({ node, holdings, gpu }: NodeProps & { gpu: Gpu }) {
 function Hardware({ node }: { node: Node }) {
   const counts = new Map<string, number>();
   for (const gpu of node.gpus) {
-    const kind = `${gpu.model} ${formatBytes(gpu.memoryBytes)}`;
+    const kind = kindOf(gpu);
     counts.set(kind, (counts.get(kind) ?? 0) + 1);
   }
   const words = [
