@@ -2,6 +2,7 @@ import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { signIn } from "../api/session";
 import { Command } from "../ui/Command";
+import { sentence } from "../ui/format";
 import { useAction, useTitle } from "../ui/hooks";
 import { Field } from "../ui/Page";
 import { Notice } from "../ui/States";
@@ -33,7 +34,7 @@ export function SignIn({ problem }: { problem?: string }) {
   useTitle("Sign in");
   return (
     <Door title="Sign in to Muster">
-      {problem && <Notice tone="warn">{problem}</Notice>}
+      {problem && <Notice tone="warn">{sentence(problem)}</Notice>}
       <p class="muted">Run this in a terminal. It opens the page, signed in.</p>
       <Command>muster web</Command>
       <form

@@ -7,9 +7,8 @@ import type { ExplainJobResponse } from "../gen/muster/v1/job_service_pb";
 import { Excerpt } from "../logs/Excerpt";
 import type { Tone } from "../ui/Badge";
 import { Command } from "../ui/Command";
-import { formatTime, plural, toMillis } from "../ui/format";
+import { formatTime, plural, sentence, toMillis } from "../ui/format";
 import { UserText } from "../ui/Text";
-import { sentence } from "./words";
 
 const TONES: Partial<Record<JobState, Tone>> = {
   [JobState.QUEUED]: "warn",

@@ -3,10 +3,9 @@ import { useState } from "preact/hooks";
 import { paths, withQuery } from "../app/paths";
 import { type Attempt, type Job, Reason, type Task } from "../gen/muster/v1/job_pb";
 import type { Tone } from "../ui/Badge";
-import { formatDuration, formatTime, plural, toMillis } from "../ui/format";
+import { formatDuration, formatTime, plural, sentence, toMillis } from "../ui/format";
 import { useNow } from "../ui/hooks";
 import { UserText } from "../ui/Text";
-import { sentence } from "./words";
 import "./Timeline.css";
 
 const FIRST_ATTEMPTS_SHOWN = 4;

@@ -3,6 +3,8 @@ import type { ComponentChildren } from "preact";
 import { describeError, hasCode, isOutage } from "../api/errors";
 import type { Live } from "../api/useLive";
 import type { Tone } from "./Badge";
+import { sentence } from "./format";
+import { Message } from "./Text";
 import "./States.css";
 
 /** Nothing to show. The children say what to do next. */
@@ -24,7 +26,7 @@ export function Notice({
 }) {
   return (
     <div class={`notice tone-${tone}`} role={tone === "bad" ? "alert" : undefined}>
-      {children}
+      {typeof children === "string" ? <Message>{children}</Message> : children}
     </div>
   );
 }
@@ -49,7 +51,9 @@ export function ErrorState({ error, retry }: { error: unknown; retry?: () => voi
   const missing = hasCode(error, Code.NotFound);
   return (
     <Empty title={missing ? "Not found" : "This could not be read"}>
-      <p role="alert">{describeError(error)}</p>
+      <p role="alert">
+        <Message>{sentence(describeError(error))}</Message>
+      </p>
       {missing && <a href="/jobs">See the recent jobs</a>}
       {!missing && retry && (
         <button type="button" class="button" onClick={retry}>

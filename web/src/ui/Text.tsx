@@ -12,6 +12,12 @@ export function UserText({ children, wrap = false }: { children: string; wrap?: 
   );
 }
 
+/** Words of the scheduler's, which puts commands between backticks. */
+export function Message({ children }: { children: string }) {
+  const parts = children.split(/`([^`\n]+)`/);
+  return <>{parts.map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}</>;
+}
+
 /** `5m ago`, kept up to date, with the exact time as its tooltip. */
 export function Ago({ time }: { time: Timestamp | undefined }) {
   const now = useNow();

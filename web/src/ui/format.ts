@@ -91,3 +91,10 @@ export function shellLine(words: readonly string[]): string {
 export function withoutControls(text: string): string {
   return text.replace(/(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, "\ufffd");
 }
+
+/** The scheduler's reasons are clauses, made to follow a colon. */
+export function sentence(clause: string): string {
+  // A name such as `node-1` or `train.py` keeps its case.
+  const capital = clause.replace(/^[a-z](?=[a-z]*(\s|$))/, (letter) => letter.toUpperCase());
+  return /[.?!]$/.test(capital) ? capital : `${capital}.`;
+}
