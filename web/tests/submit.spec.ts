@@ -75,6 +75,17 @@ test("bad input gets a sentence beside its field, and nothing is lost", async ({
   await expect(field(page, "Command")).toHaveValue("true");
 });
 
+test("filling the form takes its complaints away", async ({ page, cluster }) => {
+  const id = await cluster.submit("true");
+  await page.goto("/submit");
+  await button(page, "Submit").click();
+  await expect(page.getByRole("alert")).toHaveCount(2);
+  await page.getByPlaceholder("An earlier job's id").fill(id);
+  await page.keyboard.press("Tab");
+  await expect(field(page, "Command")).toHaveValue(/true/);
+  await expect(page.getByRole("alert")).toHaveCount(0);
+});
+
 test("submitting again after a lost reply makes no second job", async ({ page, cluster }) => {
   await page.goto("/submit");
   await button(page, "None").click();

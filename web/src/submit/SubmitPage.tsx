@@ -55,6 +55,8 @@ export function SubmitPage() {
   const change = (changes: Partial<JobForm>) =>
     setJobs((all) => all.map((each, index) => (index === step ? { ...each, ...changes } : each)));
 
+  // What was wrong with the form says nothing of what has filled it since.
+  useLayoutEffect(submit.forgetAll, [filling.data]);
   const refusal = submit.failure instanceof FormError ? submit.failure : undefined;
   const problems = refusal?.index === step ? refusal.problems : {};
   useLayoutEffect(() => {

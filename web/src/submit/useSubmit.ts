@@ -44,5 +44,6 @@ export function useSubmit() {
     }
   }
 
-  return { progress, failure, run, forget, stop: () => running.current?.abort() };
+  const forgetAll = () => setFailure(undefined);
+  return { progress, failure, run, forget, forgetAll, stop: () => running.current?.abort() };
 }
