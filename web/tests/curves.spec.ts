@@ -54,4 +54,8 @@ test("hundreds of metrics show a few at a time, and can be filtered", async ({ p
   await expect(cards).toHaveCount(24);
   await page.getByRole("searchbox", { name: "Filter the metrics" }).fill("/299");
   await expect(cards).toHaveText([/^gradient\/299/]);
+  await page.getByRole("button", { name: "Log scale" }).click();
+  await page.reload();
+  await expect(cards).toHaveText([/^gradient\/299/]);
+  await expect(page.getByRole("button", { name: "Log scale", pressed: true })).toBeVisible();
 });

@@ -50,6 +50,12 @@ function useDetail({ name, runs, curves }: Props, zoom: Range | undefined) {
   return zoom && data;
 }
 
+/** The value of a metric that one run has reported once, which needs no chart. */
+export function loneValue(runs: Run[], curves: Map<bigint, Curve>): number | undefined {
+  const [curve] = curves.values();
+  return runs.length === 1 && curve?.total === 1 ? curve.last : undefined;
+}
+
 /** One metric, with a curve for each run that has it. */
 export function CurveCard(props: Props) {
   const { name, runs, curves, log, height = 200 } = props;
@@ -70,6 +76,7 @@ export function CurveCard(props: Props) {
   );
   const all = [...curves.values()];
   const only = runs.length === 1 ? all[0] : undefined;
+  const value = loneValue(runs, curves);
   const stepless = all.every((curve) => curve.stepless);
   return (
     <figure
@@ -79,11 +86,11 @@ export function CurveCard(props: Props) {
     >
       <figcaption>
         <UserText>{name}</UserText>
-        {stepless && <small class="muted">in the order reported</small>}
+        {stepless && value === undefined && <small class="muted">in the order reported</small>}
         {only && only.total > 1 && <span class="curve-last num">{formatNumber(only.last)}</span>}
       </figcaption>
-      {only?.total === 1 ? (
-        <p class="curve-single num">{formatNumber(only.last, 6)}</p>
+      {value !== undefined ? (
+        <p class="curve-single num">{formatNumber(value, 6)}</p>
       ) : (
         <Chart
           label={name}

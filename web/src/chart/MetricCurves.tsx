@@ -1,9 +1,11 @@
 import { useMemo, useState } from "preact/hooks";
 import { useLive } from "../api/useLive";
+import { queryParam, setQuery } from "../app/router";
 import { formatCount, plural } from "../ui/format";
 import { Empty, Loaded, Notice } from "../ui/States";
 import { UserText } from "../ui/Text";
-import { CurveCard } from "./CurveCard";
+import type { Curve } from "./curve";
+import { CurveCard, loneValue } from "./CurveCard";
 import { CurveStore, type Run } from "./curveStore";
 import "./MetricCurves.css";
 
@@ -58,11 +60,36 @@ function NoMetrics({ live }: { live: boolean }) {
   );
 }
 
-/** A chart for each metric of these runs, overlaid. `first` names the one to put first. */
+interface CardsProps {
+  runs: Run[];
+  metrics: { name: string; curves: Map<bigint, Curve> }[];
+  log: boolean;
+}
+
+/** Lone values come first, as small tiles, so that none takes the room of a chart. */
+function Cards({ runs, metrics, log }: CardsProps) {
+  const values = metrics.filter(({ curves }) => loneValue(runs, curves) !== undefined);
+  const charts = metrics.filter((metric) => !values.includes(metric));
+  const height = charts.length > 2 ? undefined : TALL_CHART;
+  const card = ({ name, curves }: CardsProps["metrics"][number]) => (
+    <CurveCard key={name} name={name} runs={runs} curves={curves} log={log} height={height} />
+  );
+  return (
+    <>
+      {values.length > 0 && <div class="curves values">{values.map(card)}</div>}
+      {charts.length > 0 && <div class="curves">{charts.map(card)}</div>}
+    </>
+  );
+}
+
+/**
+ * A chart for each metric of these runs, overlaid. `first` names the one to put first. Keeps
+ * `metric` and `scale` in the query.
+ */
 export function MetricCurves({ runs, first }: { runs: Run[]; first?: string }) {
-  const [filter, setFilter] = useState("");
+  const filter = queryParam("metric");
   const [count, setCount] = useState(CARDS_AT_A_TIME);
-  const [log, setLog] = useState(false);
+  const log = queryParam("scale") === "log";
   const { metrics, matches } = useMetrics(runs, first, filter, count);
   return (
     <Loaded live={metrics}>
@@ -82,9 +109,14 @@ export function MetricCurves({ runs, first }: { runs: Run[]; first?: string }) {
                 aria-label="Filter the metrics"
                 placeholder={`Filter ${plural(names.length, "metric")}`}
                 value={filter}
-                onInput={(event) => setFilter(event.currentTarget.value)}
+                onInput={(event) => setQuery({ metric: event.currentTarget.value })}
               />
-              <button type="button" class="button" aria-pressed={log} onClick={() => setLog(!log)}>
+              <button
+                type="button"
+                class="button"
+                aria-pressed={log}
+                onClick={() => setQuery({ scale: log ? undefined : "log" })}
+              >
                 Log scale
               </button>
               <small class="muted wide-only curves-hint">
@@ -93,18 +125,7 @@ export function MetricCurves({ runs, first }: { runs: Run[]; first?: string }) {
             </div>
           )}
           {names.length > 0 && matches === 0 && <Empty title="No metric has that in its name" />}
-          <div class="curves">
-            {shown.map(({ name, curves }) => (
-              <CurveCard
-                key={name}
-                name={name}
-                runs={runs}
-                curves={curves}
-                log={log}
-                height={shown.length > 2 ? undefined : TALL_CHART}
-              />
-            ))}
-          </div>
+          <Cards runs={runs} metrics={shown} log={log} />
           {matches > count && (
             <div class="row">
               <button
