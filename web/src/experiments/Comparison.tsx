@@ -16,6 +16,7 @@ import { overlayOf } from "./overlay";
 import { ParamCharts } from "./ParamCharts";
 import { type Columns, columnsOf, type Run, runLabel, runOf } from "./runs";
 import { RunTable } from "./RunTable";
+import { scatterOf } from "./scatter";
 import "./Comparison.css";
 
 function GoalPicker({ goal, metrics }: { goal: Goal; metrics: readonly string[] }) {
@@ -102,13 +103,18 @@ function Curves({ ranking, colors, params, first }: CurvesProps) {
 
 function Runs({ runs, sweep }: { runs: Run[]; sweep: Job | undefined }) {
   const columns = useMemo(() => columnsOf(runs), [runs]);
-  const goal = chooseGoal(queryParam("goal"), columns.metrics, sweep);
+  const goal = chooseGoal(queryParam("goal"), columns.metrics, sweep, runs);
   const ranking = useMemo(
     () => rank(runs, goal, sweep),
     [runs, goal && goalParam(goal), sweep?.elements?.bestId],
   );
   const overlay = overlayOf(queryParam("runs"), ranking.runs);
   const hasMetrics = goal !== undefined && columns.metrics.length > 0;
+  const plotted = useMemo(
+    () =>
+      goal ? columns.params.filter((name) => scatterOf(runs, name, goal).points.length > 1) : [],
+    [runs, goal?.metric],
+  );
   return (
     <>
       <Section
@@ -133,7 +139,7 @@ function Runs({ runs, sweep }: { runs: Run[]; sweep: Job | undefined }) {
           MLflow.
         </p>
       )}
-      {hasMetrics && runs.length > 1 && columns.params.length > 0 && (
+      {hasMetrics && plotted.length > 0 && (
         <Section
           title={
             <>
@@ -141,7 +147,7 @@ function Runs({ runs, sweep }: { runs: Run[]; sweep: Job | undefined }) {
             </>
           }
         >
-          <ParamCharts ranking={ranking} goal={goal} params={columns.params} />
+          <ParamCharts ranking={ranking} goal={goal} params={plotted} />
         </Section>
       )}
     </>

@@ -53,26 +53,29 @@ function paramColumn(name: string): Column<Run> {
   };
 }
 
-function ownColumns(best: Run | undefined, overlay: Overlay): Column<Run>[] {
-  return [
-    {
-      key: "drawn",
-      header: <span class="visually-hidden">Curves</span>,
-      class: "drawn",
-      cell: ({ job }) => {
-        const color = overlay.colors.get(job.id);
-        return (
-          <input
-            type="checkbox"
-            aria-label={`Draw job ${job.id}`}
-            checked={color !== undefined}
-            disabled={color === undefined && overlay.colors.size >= MAX_CURVES}
-            style={{ accentColor: seriesColor(color ?? 0) }}
-            onChange={() => setQuery({ runs: overlay.toggled(job.id) })}
-          />
-        );
-      },
+function drawnColumn(overlay: Overlay): Column<Run> {
+  return {
+    key: "drawn",
+    header: <span class="visually-hidden">Curves</span>,
+    class: "drawn",
+    cell: ({ job }) => {
+      const color = overlay.colors.get(job.id);
+      return (
+        <input
+          type="checkbox"
+          aria-label={`Draw job ${job.id}`}
+          checked={color !== undefined}
+          disabled={color === undefined && overlay.colors.size >= MAX_CURVES}
+          style={{ accentColor: seriesColor(color ?? 0) }}
+          onChange={() => setQuery({ runs: overlay.toggled(job.id) })}
+        />
+      );
     },
+  };
+}
+
+function ownColumns(best: Run | undefined): Column<Run>[] {
+  return [
     {
       key: "id",
       header: "Job",
@@ -136,7 +139,8 @@ export function RunTable({ ranking, columns, goal, overlay }: RunTableProps) {
         label="Runs"
         class="run-table"
         columns={[
-          ...ownColumns(ranking.best, overlay),
+          ...(columns.metrics.length > 0 ? [drawnColumn(overlay)] : []),
+          ...ownColumns(ranking.best),
           ...(goal ? [metricColumn(goal.metric, goal)] : []),
           ...columns.params.map(paramColumn),
           ...PROGRESS_COLUMNS,

@@ -23,6 +23,7 @@ export function chooseGoal(
   param: string,
   metrics: readonly string[],
   sweep?: Job,
+  runs: readonly Run[] = [],
 ): Goal | undefined {
   const metric = param.slice("max:".length);
   if (metrics.includes(metric)) return { metric, maximize: param.startsWith("max:") };
@@ -30,7 +31,11 @@ export function chooseGoal(
   if (rules) return { metric: rules.metric, maximize: rules.maximize };
   const likeness = (name: string) =>
     (HELD_OUT.test(name) ? 3 : 0) + (SCORE.test(name) ? 2 : /loss|err/i.test(name) ? 1 : 0);
-  const [likeliest] = sortRows(metrics, likeness, true);
+  // What only one run has reported ranks nothing.
+  const shared = metrics.filter(
+    (name) => likeness(name) > 0 && runs.filter((run) => run.metrics.has(name)).length > 1,
+  );
+  const [likeliest] = sortRows(shared.length > 0 ? shared : metrics, likeness, true);
   return likeliest === undefined ? undefined : guessedGoal(likeliest);
 }
 

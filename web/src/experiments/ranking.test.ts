@@ -40,6 +40,12 @@ test("without a goal, the metric that looks like a result is taken", () => {
   expect(guess()).toBeUndefined();
 });
 
+test("a metric that several runs have goes before one that only one has", () => {
+  const runs = [run(1, 0.5), run(2, 0.7)];
+  runs[0]!.metrics.set("val_loss", 1);
+  expect(chooseGoal("", ["score", "val_loss"], undefined, runs)).toEqual(highest);
+});
+
 test("parameters that do not differ are set aside", () => {
   const shared = { model: '"cnn"', constructor: "1" };
   const runs = [run(1, 1, { ...shared, lr: "0.1", x: "1" }), run(2, 1, { ...shared, lr: "0.2" })];
