@@ -14,6 +14,11 @@ const GROUPS: Record<string, [keys: string[], meaning: string][]> = {
     [["x"], "Select it, to compare or cancel"],
     [["Esc"], "Clear the selection"],
   ],
+  "On a chart": [
+    [["+", "-"], "Zoom in, zoom out"],
+    [["←", "→"], "Pan"],
+    [["0"], "Show everything"],
+  ],
 };
 
 export function Shortcuts({ onClose }: { onClose: () => void }) {

@@ -4,6 +4,13 @@ import { formatCount, plural } from "../ui/format";
 import { type Column, Table } from "../ui/Table";
 import { UserText } from "../ui/Text";
 
+const LEGEND = [
+  ["share-own", "within the guarantee"],
+  ["share-borrowed", "borrowed"],
+  ["share-guarantee", "guarantee"],
+  ["share-room", "up to the ceiling"],
+];
+
 /** Use within the guarantee, and borrowed beyond it, on a bar that is `scale` GPUs long. */
 function ShareBar({ queue, scale }: { queue: Queue; scale: number }) {
   const { usedGpus, guaranteedGpus, maxGpus } = queue;
@@ -85,10 +92,11 @@ export function QueuesTable({ queues }: { queues: readonly Queue[] }) {
         rowKey={(queue) => queue.name}
       />
       <small class="row muted share-legend">
-        <span class="share-own" /> within the guarantee
-        <span class="share-borrowed" /> borrowed
-        <span class="share-guarantee" /> guarantee
-        <span class="share-room" /> up to the ceiling
+        {LEGEND.map(([swatch, meaning]) => (
+          <span key={swatch}>
+            <i class={swatch} /> {meaning}
+          </span>
+        ))}
       </small>
     </>
   );

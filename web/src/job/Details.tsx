@@ -64,7 +64,7 @@ function JobLink({ id, tab }: { id: bigint; tab?: string }) {
 
 function InputSource({ input }: { input: Input }) {
   const { dataset, version, job, jobPath, nodePath, sizeBytes } = input;
-  const size = sizeBytes > 0n && <span class="muted"> {formatBytes(sizeBytes)}</span>;
+  const size = sizeBytes > 0n && <span class="muted"> · {formatBytes(sizeBytes)}</span>;
   if (dataset) {
     return (
       <>
@@ -125,6 +125,7 @@ function provenance({ id, attempts }: Job, spec: JobSpec): Fact[] {
     ["Its digest", attempts.at(-1)?.tasks[0]?.imageDigest],
     ["Environment file", spec.condaFile],
     ["Python environment", spec.pythonEnvironment],
+    ["PATH", spec.searchPath],
     ["Packages", packagesDigest && <Packages id={id} />],
     ["Resumed from", spec.resumeFrom > 0n && <JobLink id={spec.resumeFrom} />],
   ];

@@ -13,8 +13,11 @@ function css(style: Style) {
   if (style === PLAIN) return undefined;
   const { color, background, inverse } = style;
   const lines = [style.underline && "underline", style.struck && "line-through"];
+  // The named colours are pale, so the usual pale text could not be read on them.
+  const onPale = background?.startsWith("var(") && background !== "var(--ansi-0)";
+  const text = color ?? (onPale ? "var(--log-background)" : undefined);
   return {
-    color: inverse ? (background ?? "var(--log-background)") : color,
+    color: inverse ? (background ?? "var(--log-background)") : text,
     background: inverse ? (color ?? "var(--log-text)") : background,
     fontWeight: style.bold ? "bold" : undefined,
     fontStyle: style.italic ? "italic" : undefined,
