@@ -1,7 +1,7 @@
 # Needs no Protobuf, so that the core stays pure and the supervisor starts fast.
 muster_library(muster_base
   SOURCES
-    base/address.cc base/array_shape.cc base/capped_log.cc base/csv.cc base/directory_lock.cc base/file.cc
+    base/account.cc base/address.cc base/array_shape.cc base/capped_log.cc base/csv.cc base/directory_lock.cc base/file.cc
     base/home.cc base/labels.cc base/parallel.cc base/params.cc base/process.cc
     base/status.cc base/text.cc base/units.cc
   LINKS absl::status absl::statusor absl::strings absl::str_format absl::time Threads::Threads)
@@ -16,15 +16,20 @@ muster_library(muster_param_json
   LINKS absl::strings nlohmann_json::nlohmann_json)
 
 muster_library(muster_options
-  SOURCES options/command_line.cc options/daemon.cc options/yaml_file.cc
-  LINKS muster_base absl::log absl::log_globals absl::log_initialize yaml-cpp::yaml-cpp)
-target_compile_definitions(muster_options PUBLIC MUSTER_VERSION="${PROJECT_VERSION}")
+  SOURCES options/command_line.cc options/daemon.cc options/json_log.cc options/yaml_file.cc
+  LINKS muster_base absl::log absl::log_globals absl::log_initialize absl::log_sink_registry
+    nlohmann_json::nlohmann_json yaml-cpp::yaml-cpp)
+target_compile_definitions(muster_base PUBLIC MUSTER_VERSION="${PROJECT_VERSION}")
 
 muster_library(muster_files
   SOURCES
     files/blob_sender.cc files/blob_store.cc files/blob_writer.cc files/chunks.cc files/digest.cc
     files/hash_cache.cc files/local_tree.cc files/manifest.cc files/tree_writer.cc
   LINKS muster_base muster_api_messages absl::check absl::flat_hash_set OpenSSL::Crypto)
+
+muster_library(muster_tls
+  SOURCES tls/certificate.cc
+  LINKS muster_files OpenSSL::SSL)
 
 muster_library(muster_rpc
   SOURCES rpc/connection.cc rpc/job_spec.cc rpc/param_spec.cc rpc/upload.cc

@@ -1,4 +1,5 @@
 set(api_services
+  muster/v1/access_service.proto
   muster/v1/blob_service.proto muster/v1/cluster_service.proto muster/v1/data_service.proto
   muster/v1/experiment_service.proto muster/v1/job_service.proto muster/v1/node_service.proto
   muster/v1/sharing_service.proto muster/v1/tunnel_service.proto muster/v1/web_service.proto)
@@ -24,5 +25,5 @@ muster_proto_services(muster_step_services
   LINKS muster_step_messages)
 
 muster_proto_messages(muster_store_messages
-  PROTOS muster/store/v1/event_block.proto muster/store/v1/records.proto)
+  PROTOS muster/store/v1/access.proto muster/store/v1/event_block.proto muster/store/v1/records.proto)
 muster_proto_messages(muster_health_messages PROTOS grpc/health/v1/health.proto)

@@ -52,7 +52,7 @@ muster_library(muster_sweeps
   LINKS muster_engine muster_metrics)
 
 muster_library(muster_blobs
-  SOURCES blobs/checkpoint_store.cc blobs/job_files.cc
+  SOURCES blobs/checkpoint_store.cc blobs/job_files.cc blobs/uploads.cc
   LINKS muster_core muster_files absl::flat_hash_map absl::log absl::synchronization)
 
 muster_library(muster_retention
@@ -60,18 +60,22 @@ muster_library(muster_retention
   LINKS muster_blobs muster_logs)
 
 muster_library(muster_auth
-  SOURCES auth/sessions.cc auth/tokens.cc
-  LINKS muster_files absl::synchronization OpenSSL::Crypto)
+  SOURCES
+    auth/audit_log.cc auth/authority.cc auth/invitations.cc auth/roster.cc auth/rules.cc auth/sessions.cc
+    auth/throttle.cc auth/tokens.cc
+  LINKS muster_store_messages muster_tls absl::crc32c absl::flat_hash_map absl::log absl::synchronization
+    nlohmann_json::nlohmann_json)
 
 muster_library(muster_api
   SOURCES
-    api/backup.cc api/blob_service.cc api/data_service.cc api/datasets.cc api/experiment_service.cc
-    api/explain_job.cc api/folders.cc api/holdings.cc api/job_calls.cc api/messages.cc
+    api/access_service.cc api/backup.cc api/blob_service.cc api/cluster_service.cc api/data_service.cc
+    api/datasets.cc api/experiment_service.cc api/explain_job.cc api/folders.cc api/holdings.cc
+    api/job_calls.cc api/job_service.cc api/members.cc api/messages.cc api/monitoring.cc
     api/node_service.cc api/outcome.cc api/output_calls.cc api/part_sender.cc api/read_metrics.cc
-    api/services.cc api/sharing_service.cc api/stream_logs.cc api/submit_jobs.cc api/translate.cc
+    api/rights.cc api/sharing_service.cc api/stream_logs.cc api/submit_jobs.cc api/translate.cc
     api/update_mask.cc api/usage.cc api/use_history.cc api/waiting.cc api/web_service.cc
-LINKS muster_auth muster_request_messages muster_retention muster_rpc muster_sweeps absl::cleanup)
-set_target_properties(muster_api PROPERTIES UNITY_BUILD_BATCH_SIZE 13)
+  LINKS muster_auth muster_request_messages muster_retention muster_rpc muster_sweeps absl::cleanup)
+set_target_properties(muster_api PROPERTIES UNITY_BUILD_BATCH_SIZE 15)
 
 muster_library(muster_agent_hub
   SOURCES agents/agent_hub.cc agents/agent_service.cc agents/messages.cc agents/tunnels.cc
@@ -79,9 +83,10 @@ muster_library(muster_agent_hub
 
 muster_library(muster_web
   SOURCES
-    web/api_route.cc web/connection_threads.cc web/file_routes.cc web/page_route.cc web/raw_call.cc
-    web/session_routes.cc web/web_server.cc
-  LINKS muster_auth muster_page_files muster_rpc absl::log nlohmann_json::nlohmann_json OpenSSL::SSL ZLIB::ZLIB)
+    web/api_route.cc web/connection_threads.cc web/file_routes.cc web/metrics_route.cc web/page_route.cc
+    web/raw_call.cc web/session_routes.cc web/web_server.cc web/webhook.cc
+  LINKS muster_api muster_page_files absl::log nlohmann_json::nlohmann_json OpenSSL::SSL ZLIB::ZLIB)
+set_target_properties(muster_web PROPERTIES UNITY_BUILD_BATCH_SIZE 9)
 target_include_directories(muster_web SYSTEM PRIVATE
   $<TARGET_PROPERTY:httplib::httplib,INTERFACE_INCLUDE_DIRECTORIES>)
 # By default it queues five connections, and wakes for each idle one a hundred times a second.
@@ -90,6 +95,6 @@ target_compile_definitions(muster_web PRIVATE
   CPPHTTPLIB_KEEPALIVE_TIMEOUT_CHECK_INTERVAL_USECOND=900000)
 
 muster_program(muster-scheduler
-  SOURCES server/grpc_server.cc server/main.cc
+  SOURCES server/call_recorder.cc server/grpc_server.cc server/main.cc server/settings.cc server/team.cc
   LINKS muster_agent_hub muster_health_messages muster_options muster_policy muster_store muster_web
     gRPC::grpc++_reflection)

@@ -14,6 +14,7 @@
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "common/base/units.h"
+#include <sys/statvfs.h>
 
 namespace muster {
 namespace {
@@ -28,6 +29,31 @@ bool IsInReach(const Path& path) {
     return true;
   errno = ENOENT;
   return false;
+}
+
+// `path` is for the error.
+absl::Status RemoveAt(int parent, const std::string& name, const Path& path,
+                      int depth) {
+  constexpr int kDeepest = 2048;
+  if (unlinkat(parent, name.c_str(), 0) == 0 || errno == ENOENT)
+    return absl::OkStatus();
+  if (errno != EISDIR) return ErrnoError("remove", path.native());
+  if (unlinkat(parent, name.c_str(), AT_REMOVEDIR) == 0)
+    return absl::OkStatus();
+  const UniqueFd folder(openat(parent, name.c_str(),
+                               O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+  if (!folder.valid() || depth == kDeepest)
+    return ErrnoError("remove", path.native());
+  const std::string opened = absl::StrCat("/proc/self/fd/", folder.get());
+  chmod(opened.c_str(), 0700);
+  absl::Status status;
+  for (const std::string& child : NamesIn(opened))
+    status.Update(RemoveAt(folder.get(), child,
+                           absl::StrCat(path.native(), "/", child), depth + 1));
+  RETURN_IF_ERROR(status);
+  return unlinkat(parent, name.c_str(), AT_REMOVEDIR) == 0
+             ? absl::OkStatus()
+             : ErrnoError("remove", path.native());
 }
 
 }  // namespace
@@ -155,16 +181,7 @@ std::vector<std::string> NamesIn(const Path& path) {
 }
 
 absl::Status RemoveTree(const Path& path) {
-  if (unlink(path.c_str()) == 0 || errno == ENOENT) return absl::OkStatus();
-  if (errno != EISDIR) return ErrnoError("remove", path.native());
-  if (rmdir(path.c_str()) == 0) return absl::OkStatus();
-  chmod(path.c_str(), 0700);
-  ASSIGN_OR_RETURN(const std::vector<std::string> names, ListDirectory(path));
-  absl::Status status;
-  for (const std::string& name : names) status.Update(RemoveTree(path / name));
-  RETURN_IF_ERROR(status);
-  return rmdir(path.c_str()) == 0 ? absl::OkStatus()
-                                  : ErrnoError("remove", path.native());
+  return RemoveAt(AT_FDCWD, path.native(), path, /*depth=*/0);
 }
 
 bool Exists(const Path& path) {
@@ -189,6 +206,13 @@ int64_t TreeBytes(const Path& path) {
   int64_t bytes = 0;
   for (const std::string& name : NamesIn(path)) bytes += TreeBytes(path / name);
   return bytes;
+}
+
+DiskSpace MeasureDisk(const Path& path) {
+  struct statvfs disk = {};
+  if (statvfs(path.c_str(), &disk) != 0) return {};
+  return {static_cast<int64_t>(disk.f_blocks * disk.f_frsize),
+          static_cast<int64_t>(disk.f_bavail * disk.f_frsize)};
 }
 
 Path Absolute(const Path& path) {

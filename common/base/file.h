@@ -51,7 +51,8 @@ absl::StatusOr<std::vector<std::string>> ListDirectory(const Path& path);
 // The same, but none if it cannot be listed.
 std::vector<std::string> NamesIn(const Path& path);
 
-// Removes a tree, read-only folders included, without following links.
+// Removes a tree, read-only folders included. It follows no link, even one that
+// takes a folder's place meanwhile.
 absl::Status RemoveTree(const Path& path);
 
 // From now on Open, Exists and IsDirectory find nothing outside `root`, which
@@ -66,6 +67,13 @@ int64_t SizeOrZero(const Path& path);
 
 // The length of all regular files below a folder, or of one file.
 int64_t TreeBytes(const Path& path);
+struct DiskSpace {
+  int64_t bytes = 0;
+  int64_t free_bytes = 0;
+};
+// Of the disk that has this path, or none if it cannot be measured.
+DiskSpace MeasureDisk(const Path& path);
+
 // Absolute, with the links among its existing parts resolved.
 Path Absolute(const Path& path);
 

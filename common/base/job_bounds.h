@@ -17,6 +17,7 @@ inline constexpr int kMaxPriority = 1'000'000;
 inline constexpr int kMaxRetries = 1000;
 inline constexpr int kMaxDependencies = 1000;
 inline constexpr int kMaxParams = 256;
+inline constexpr int kMaxSecrets = 100;
 inline constexpr int kMaxTrials = 10'000;
 inline constexpr int kMaxPipelineJobs = 100;
 inline constexpr absl::Duration kLongestTimeLimit = absl::Hours(24 * 3650);
@@ -29,6 +30,10 @@ inline constexpr int kMaxPorts = 64;
 // What a node needs for a job's `image`, and for its `conda_text`.
 inline constexpr char kImageRuntime[] = "apptainer";
 inline constexpr char kCondaRuntime[] = "conda";
+// And for a job whose command is the trainer, without GPUs and with them.
+inline constexpr char kTrainerProgram[] = "muster-train";
+inline constexpr char kTrainerRuntime[] = "trainer";
+inline constexpr char kGpuTrainerRuntime[] = "gpu-trainer";
 
 }  // namespace muster
 

@@ -14,6 +14,11 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "common/base/account.h"
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include "absl/strings/ascii.h"
+#include "common/base/status.h"
 
 namespace muster {
 namespace {
@@ -73,6 +78,7 @@ pid_t Spawn(const SpawnOptions& options) {
                                             POSIX_SPAWN_SETSIGDEF);
 
   pid_t pid = -1;
+  const SheddingRoot as_the_account;
   const int error = posix_spawn(
       &pid, options.program.c_str(), &actions, &attributes,
       NullTerminated(options.argv).data(),
@@ -90,6 +96,30 @@ void CloseInheritedDescriptors(int first_fd) {
     int fd = 0;
     if (absl::SimpleAtoi(name, &fd) && fd >= first_fd) close(fd);
   }
+}
+
+absl::StatusOr<std::string> RunProgram(const Path& program,
+                                       std::vector<std::string> arguments) {
+  const UniqueFd output(memfd_create("output", MFD_CLOEXEC));
+  const UniqueFd errors(memfd_create("errors", MFD_CLOEXEC));
+  arguments.insert(arguments.begin(), program);
+  const pid_t pid = Spawn({.program = program,
+                           .argv = std::move(arguments),
+                           .output_fd = output.get(),
+                           .error_fd = errors.get()});
+  int status = 0;
+  if (pid < 0 || waitpid(pid, &status, 0) != pid)
+    return ErrnoError("run", program.native());
+  constexpr int64_t kMostBytes = 1 << 20;
+  if (status == 0) return ReadAt(output.get(), 0, kMostBytes, program);
+  ASSIGN_OR_RETURN(std::string words,
+                   ReadAt(errors.get(), 0, kMostBytes, program));
+  absl::StripAsciiWhitespace(&words);
+  return absl::Status(WIFEXITED(status) && WEXITSTATUS(status) == 2
+                          ? absl::StatusCode::kInvalidArgument
+                          : absl::StatusCode::kFailedPrecondition,
+                      words.empty() ? program.native() + " failed"
+                                    : words.substr(words.rfind('\n') + 1));
 }
 
 Path ProgramDirectory() {

@@ -36,6 +36,11 @@ struct SpawnOptions {
 // not.
 pid_t Spawn(const SpawnOptions& options);
 
+// Waits for it, and returns its standard output. If it fails, the error is its
+// last line: INVALID_ARGUMENT for the exit status 2.
+absl::StatusOr<std::string> RunProgram(const Path& program,
+                                       std::vector<std::string> arguments);
+
 // Closes what this process inherited from `first_fd` on.
 void CloseInheritedDescriptors(int first_fd);
 

@@ -11,6 +11,9 @@
 #include "absl/log/initialize.h"
 #include "common/base/process.h"
 #include "common/base/text.h"
+#include "common/options/json_log.h"
+#include "common/options/yaml_file.h"
+#include "common/base/status.h"
 
 namespace muster {
 namespace {
@@ -38,6 +41,25 @@ void RaiseDescriptorLimit() {
 std::optional<int> StartDaemon(CommandLine command_line, int argc,
                                char** argv) {
   bool wants_version = false;
+  bool logs_json = false;
+  command_line.options.push_back(
+      {"log-format", "FORMAT",
+       "`text`, or `json` for an object on each line. Default: text.",
+       [&](std::string_view format) {
+         logs_json = format == "json";
+         return logs_json || format == "text"
+                    ? absl::OkStatus()
+                    : absl::InvalidArgumentError("must be text or json");
+       }});
+  command_line.options.push_back(
+      {"config", "FILE",
+       "A YAML file with any of the above as keys, such as `log_format: json`. "
+       "Flags after it override it.",
+       [options = command_line.options](std::string_view path) {
+         ASSIGN_OR_RETURN(const std::vector<YamlEntry> entries,
+                          ReadYamlFile(path, {NamesOf(options)}));
+         return SetFromScalars(options, entries);
+       }});
   command_line.options.push_back(
       {"version", "", "Print the version.", Into(wants_version)});
   const absl::StatusOr<Arguments> arguments =
@@ -67,6 +89,7 @@ std::optional<int> StartDaemon(CommandLine command_line, int argc,
   std::signal(SIGPIPE, SIG_IGN);
   absl::InitializeLog();
   absl::SetStderrThreshold(absl::LogSeverityAtLeast::kInfo);
+  if (logs_json) LogAsJson();
   return std::nullopt;
 }
 

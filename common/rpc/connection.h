@@ -28,6 +28,8 @@ inline constexpr int kStreamWindowBytes = 4 << 20;
 
 // The metadata that turns a call of BlobService to the checkpoints of a job.
 inline constexpr char kCheckpointsOfHeader[] = "muster-checkpoints-of";
+// And that which charges a node's upload to the owner of a job.
+inline constexpr char kOutputsOfHeader[] = "muster-outputs-of";
 
 struct Endpoint {
   Address address;

@@ -201,6 +201,19 @@ absl::Status CheckEnvironment(const v1::JobSpec& spec) {
   return absl::OkStatus();
 }
 
+absl::Status CheckSecrets(const v1::JobSpec& spec) {
+  if (spec.secrets_size() > kMaxSecrets)
+    return Invalid("secret: a job names at most ", kMaxSecrets);
+  for (const std::string& name : spec.secrets()) {
+    RETURN_IF_ERROR(At("secret", CheckSecretName(name)));
+    if (spec.env().contains(name) || IsSetByMuster(spec, name))
+      return Invalid("secret: ", name, " is set by ",
+                     spec.env().contains(name) ? "--env" : "Muster",
+                     " too; leave one out");
+  }
+  return absl::OkStatus();
+}
+
 absl::Status CheckFiles(const v1::JobSpec& spec) {
   RETURN_IF_ERROR(CheckText("in_place", spec.in_place_directory()));
   if (!spec.in_place_directory().empty() &&
@@ -225,6 +238,15 @@ absl::Status CheckFiles(const v1::JobSpec& spec) {
 }
 
 }  // namespace
+
+absl::Status CheckSecretName(std::string_view name) {
+  // Not repeated, since it may be the value.
+  if (!CheckVariableName(name).ok())
+    return Invalid(
+        "give only a variable's name, such as HF_TOKEN; its value is taken "
+        "from your environment");
+  return absl::OkStatus();
+}
 
 absl::Status CheckNodePath(std::string_view path) {
   RETURN_IF_ERROR(CheckText("the path", path));
@@ -273,6 +295,7 @@ absl::Status CompleteJobSpec(v1::JobSpec& spec) {
   RETURN_IF_ERROR(CheckChoiceOfNodes(spec));
   RETURN_IF_ERROR(CheckLinks(spec));
   RETURN_IF_ERROR(CheckEnvironment(spec));
+  RETURN_IF_ERROR(CheckSecrets(spec));
   RETURN_IF_ERROR(CheckFiles(spec));
   if (std::cmp_greater(spec.ByteSizeLong(), kMaxSpecBytes)) {
     return Invalid("command: with the variables it is larger than ",

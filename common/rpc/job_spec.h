@@ -19,6 +19,8 @@ absl::Status CompleteJobSpec(v1::JobSpec& spec);
 // For a folder that the nodes already have.
 absl::Status CheckNodePath(std::string_view path);
 
+absl::Status CheckSecretName(std::string_view name);
+
 }  // namespace muster
 
 #endif  // MUSTER_COMMON_RPC_JOB_SPEC_H_

@@ -7,23 +7,41 @@
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "common/rpc/connection.h"
+#include "absl/time/clock.h"
+#include "common/rpc/time_messages.h"
+#include <set>
+#include <algorithm>
+#include <utility>
 
 namespace muster::scheduler {
 namespace {
 
 // An agent this far behind starts afresh, from one complete message.
 constexpr size_t kMaxUnsentMessages = 10'000;
+constexpr absl::Duration kInspectionPatience = absl::Seconds(5);
 
 }  // namespace
 
 class AgentHub::Session final : public Reactor {
  public:
-  Session(AgentHub& hub, Engine& engine, SessionId id)
-      : hub_(hub), engine_(engine), id_(id) {
+  Session(AgentHub& hub, Engine& engine, SessionId id, Caller caller)
+      : hub_(hub), engine_(engine), id_(id), caller_(std::move(caller)) {
     StartRead(&request_);
   }
 
-  // Send and Close need the hub's mutex.
+  // These four need the hub's mutex.
+  bool has_greeted() const { return has_greeted_ && !closing_; }
+
+  void FollowRoster(const wire::AttachResponse& accounts) {
+    if (!caller_.is_of_team) return;
+    if (!hub_.roster_.FindCredential(caller_.token_digest)) {
+      Close(absl::UnauthenticatedError(
+          "this node's token was revoked; `muster join` gets a new one"));
+    } else if (has_greeted_) {
+      Send(accounts);
+    }
+  }
+
   void Send(wire::AttachResponse response) {
     if (closing_) return;
     outbox_.push_back(std::move(response));
@@ -74,6 +92,10 @@ class AgentHub::Session final : public Reactor {
  private:
   absl::Status Receive() {
     if (node_.empty()) return Greet();
+    if (request_.has_inspection()) {
+      TakeInspection(request_.inspection());
+      return absl::OkStatus();
+    }
     std::vector<TaskReport> reports;
     for (const wire::TaskReport& report : request_.reports()) {
       ASSIGN_OR_RETURN(reports.emplace_back(), FromWire(report));
@@ -88,9 +110,26 @@ class AgentHub::Session final : public Reactor {
     return absl::OkStatus();
   }
 
+  void TakeInspection(const wire::InspectionReply& reply) {
+    const absl::MutexLock lock(hub_.mutex_);
+    Round& round = hub_.inspection_;
+    if (reply.number() != round.number) return;
+    muster::v1::Inspection& answer = round.answers[node_] = reply.inspection();
+    answer.set_name(node_);
+    // A clock that was read between question and answer may be right.
+    const absl::Time read = FromMessage(reply.time());
+    *answer.mutable_clock_offset() = ToMessage(
+        read - std::clamp(read, round.start, std::max(round.start, absl::Now())));
+  }
+
   absl::Status Greet() {
     ASSIGN_OR_RETURN(Greeting greeting, GreetingOf(request_));
     const wire::Hello& hello = request_.hello();
+    if (!caller_.IsNode(greeting.machine.name))
+      return absl::PermissionDeniedError(absl::StrCat(
+          "this is the token of the node ", caller_.name, ", not of ",
+          greeting.machine.name, "; give --name ", caller_.name,
+          ", or `muster join` again"));
     // A scheduler that was started on an empty directory must not order an
     // agent to drop the jobs of the real one.
     if (!hello.cluster_id().empty() && hello.cluster_id() != hub_.cluster_id_) {
@@ -102,6 +141,11 @@ class AgentHub::Session final : public Reactor {
     }
     node_ = greeting.machine.name;
     LOG(INFO) << "An agent of " << node_ << " connected";
+    {
+      const absl::MutexLock lock(hub_.mutex_);
+      has_greeted_ = true;
+      FollowRoster(hub_.AccountsMessage());
+    }
     // The session may be gone by the time that these run.
     engine_.Post(
         [&hub = hub_, id = id_,
@@ -120,21 +164,35 @@ class AgentHub::Session final : public Reactor {
   AgentHub& hub_;
   Engine& engine_;
   const SessionId id_;
+  const Caller caller_;
   wire::AttachRequest request_;
   std::string node_;  // Empty until the Hello.
   // Under the hub's mutex. The front of the outbox is being written.
   std::deque<wire::AttachResponse> outbox_;
   std::optional<absl::Status> closing_;
+  bool has_greeted_ = false;
 };
 
-AgentHub::Reactor* AgentHub::Accept(Engine& engine) {
+AgentHub::Reactor* AgentHub::Accept(Engine& engine, Caller caller) {
   const absl::MutexLock lock(mutex_);
   const SessionId id{++last_session_};
-  return sessions_[id] = new Session(*this, engine, id);
+  return sessions_[id] = new Session(*this, engine, id, std::move(caller));
 }
 
 void AgentHub::Send(const Orders& orders) {
   wire::AttachResponse response = ToWire(orders, log_limit_bytes_);
+  // Only here, so that no secret passes through the core.
+  for (int i = 0; i < response.assignments_size(); ++i) {
+    const Assignment& assignment = orders.assignments[i];
+    wire::Assignment& out = *response.mutable_assignments(i);
+    for (const std::string& name : assignment.spec->secrets) {
+      if (const auto value = roster_.FindSecret(assignment.owner, name)) {
+        (*out.mutable_secrets())[name] = *value;
+      } else {
+        out.add_missing_secrets(name);
+      }
+    }
+  }
   if (orders.complete) response.set_cluster_id(cluster_id_);
   Send(orders.session, std::move(response));
 }
@@ -149,6 +207,44 @@ void AgentHub::CloseAll(const absl::Status& cause) {
   const absl::MutexLock lock(mutex_);
   for (const auto& [id, session] : sessions_)
     session->Close(absl::UnavailableError(cause.message()));
+}
+
+wire::AttachResponse AgentHub::AccountsMessage() const {
+  std::set<std::string> accounts;
+  for (const auto& [name, member] : roster_.Members())
+    accounts.insert(member.account());
+  wire::AttachResponse message;
+  message.mutable_accounts()->mutable_names()->Assign(accounts.begin(),
+                                                      accounts.end());
+  return message;
+}
+
+void AgentHub::FollowRoster() {
+  const absl::MutexLock lock(mutex_);
+  const wire::AttachResponse accounts = AccountsMessage();
+  for (const auto& [id, session] : sessions_) session->FollowRoster(accounts);
+}
+
+std::vector<muster::v1::Inspection> AgentHub::Inspect() {
+  const absl::MutexLock one_at_a_time(inspecting_);
+  const absl::MutexLock lock(mutex_);
+  inspection_ = {.number = inspection_.number + 1, .start = absl::Now()};
+  wire::AttachResponse question;
+  question.set_inspection(inspection_.number);
+  size_t asked = 0;
+  for (const auto& [id, session] : sessions_) {
+    if (!session->has_greeted()) continue;
+    session->Send(question);
+    ++asked;
+  }
+  const auto all_answered = [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return inspection_.answers.size() >= asked;
+  };
+  mutex_.AwaitWithTimeout(absl::Condition(&all_answered), kInspectionPatience);
+  std::vector<muster::v1::Inspection> answers;
+  for (auto& [name, answer] : std::exchange(inspection_.answers, {}))
+    answers.push_back(std::move(answer));
+  return answers;
 }
 
 void AgentHub::Close(SessionId id, const absl::Status& cause) {

@@ -9,22 +9,26 @@
 #include "grpcpp/support/server_callback.h"
 #include "scheduler/agents/messages.h"
 #include "scheduler/engine/engine.h"
+#include "scheduler/api/fleet.h"
+#include "scheduler/auth/caller.h"
+#include "scheduler/auth/roster.h"
+#include <vector>
 
 namespace muster::scheduler {
 
 // The agents' control streams: their reports become events of the engine, and
 // committed orders go out to them. A stream costs no thread, and nothing here
 // blocks. Safe for any number of threads.
-class AgentHub {
+class AgentHub final : public Fleet {
  public:
   using Reactor =
       grpc::ServerBidiReactor<wire::AttachRequest, wire::AttachResponse>;
 
-  AgentHub(std::string cluster_id, int64_t log_limit_bytes)
-      : cluster_id_(std::move(cluster_id)), log_limit_bytes_(log_limit_bytes) {}
+  AgentHub(const Roster& roster, std::string cluster_id, int64_t log_limit_bytes)
+      : roster_(roster), cluster_id_(std::move(cluster_id)), log_limit_bytes_(log_limit_bytes) {}
 
   // The result deletes itself when the stream is over.
-  Reactor* Accept(Engine& engine);
+  Reactor* Accept(Engine& engine, Caller caller);
 
   void Send(const Orders& orders);
   // Is dropped if the session is over.
@@ -32,17 +36,32 @@ class AgentHub {
   // The agents connect again by themselves.
   void CloseAll(const absl::Status& cause);
 
+  void FollowRoster() override;
+  // This one does block.
+  std::vector<muster::v1::Inspection> Inspect() override;
+
  private:
   class Session;
 
   void Close(SessionId id, const absl::Status& cause);
 
+  wire::AttachResponse AccountsMessage() const;
+
+  const Roster& roster_;
   const std::string cluster_id_;
   const int64_t log_limit_bytes_;
   // Guards the sessions' own state too, so that none is deleted while in use.
   absl::Mutex mutex_;
   std::map<SessionId, Session*> sessions_ ABSL_GUARDED_BY(mutex_);
   uint64_t last_session_ ABSL_GUARDED_BY(mutex_) = 0;
+
+  struct Round {
+    int64_t number = 0;
+    absl::Time start;
+    std::map<std::string, muster::v1::Inspection> answers;
+  };
+  absl::Mutex inspecting_ ABSL_ACQUIRED_BEFORE(mutex_);
+  Round inspection_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace muster::scheduler

@@ -8,6 +8,8 @@
 #include "muster/agent/v1/agent_service.grpc.pb.h"
 #include "scheduler/api/folders.h"
 #include "scheduler/metrics/event_blocks.h"
+#include "scheduler/api/call.h"
+#include <algorithm>
 
 namespace muster::scheduler {
 namespace {
@@ -21,8 +23,9 @@ class AgentService final : public wire::AgentService::WithCallbackMethod_Attach<
                TrialWatcher& trials)
       : backend_(backend), hub_(hub), tunnels_(tunnels), trials_(trials) {}
 
-  AgentHub::Reactor* Attach(grpc::CallbackServerContext* /*context*/) override {
-    return hub_.Accept(backend_.engine);
+  AgentHub::Reactor* Attach(grpc::CallbackServerContext* context) override {
+    // A token that was revoked just now is no node's.
+    return hub_.Accept(backend_.engine, CallerOf(backend_, *context).value_or(Caller()));
   }
 
   grpc::Status FetchBlobs(
@@ -31,26 +34,29 @@ class AgentService final : public wire::AgentService::WithCallbackMethod_Attach<
     return ToGrpc(backend_.files.AfterRead(SendBlobs(*request, *writer)));
   }
 
-  grpc::Status AppendLogs(grpc::ServerContext* /*context*/,
+  grpc::Status AppendLogs(grpc::ServerContext* context,
                           const wire::AppendLogsRequest* request,
                           wire::AppendLogsResponse* response) override {
-    return ToGrpc(StoreLogs(*request, *response));
+    return ForCaller(backend_, *context, [&](const Caller& caller) { return StoreLogs(caller, *request, *response); });
   }
 
   grpc::Status CommitCheckpoint(
-      grpc::ServerContext* /*context*/,
+      grpc::ServerContext* context,
       const wire::CommitCheckpointRequest* request,
       wire::CommitCheckpointResponse* /*response*/) override {
-    return ToGrpc(StoreCheckpoint(*request));
+    return ForCaller(backend_, *context, [&](const Caller& caller) { return StoreCheckpoint(caller, *request); });
   }
 
-  grpc::Status FindOutputs(grpc::ServerContext* /*context*/,
+  grpc::Status FindOutputs(grpc::ServerContext* context,
                            const wire::FindOutputsRequest* request,
                            wire::FindOutputsResponse* response) override {
-    const absl::StatusOr<std::string> digest =
-        OutputsAsInput(backend_, request->job(), request->path());
-    if (digest.ok()) response->set_digest(*digest);
-    return ToGrpc(digest.status());
+    return ForCaller(backend_, *context, [&](const Caller& caller) {
+      if (caller.is_of_team)
+        RETURN_IF_ERROR(CheckNeedsOutputs(caller.name, JobId{request->job()}));
+      ASSIGN_OR_RETURN(*response->mutable_digest(),
+                       OutputsAsInput(backend_, request->job(), request->path()));
+      return absl::OkStatus();
+    });
   }
 
   grpc::Status ServeTunnel(grpc::ServerContext* context,
@@ -60,17 +66,37 @@ class AgentService final : public wire::AgentService::WithCallbackMethod_Attach<
 
  private:
   // The fence: what a task that was given up still sends must not count.
-  absl::StatusOr<Job> RequireLive(TaskId task) const {
+  absl::StatusOr<Job> RequireLive(const Caller& caller, TaskId task) const {
     ASSIGN_OR_RETURN(std::optional<Job> job, backend_.store.FindJob(task.job));
-    if (job && job->HasLiveTask(task)) return *std::move(job);
+    if (job && job->HasLiveTask(task) &&
+        caller.IsNode(job->LiveAttempt()->tasks[task.node_rank].grant.node))
+      return *std::move(job);
     return absl::FailedPreconditionError(
         "the task is over, so what it sends no longer counts");
   }
 
-  absl::Status StoreCheckpoint(
+  // A digest is all that it takes for a node to fetch a folder.
+  absl::Status CheckNeedsOutputs(const std::string& name, JobId source) const {
+    return backend_.engine.Call([&](Cluster& cluster) {
+      const ClusterState& state = cluster.state();
+      const auto needs_them = [&](TaskId task) {
+        return std::ranges::any_of(
+            state.jobs.at(task.job).spec->inputs,
+            [&](const auto& input) { return input.second.job == source; });
+      };
+      const auto node = state.nodes.find(name);
+      return node != state.nodes.end() &&
+                     std::ranges::any_of(node->second.tasks, needs_them)
+                 ? absl::OkStatus()
+                 : absl::PermissionDeniedError(
+                       "no task of this node takes that job's outputs");
+    });
+  }
+
+  absl::Status StoreCheckpoint(const Caller& caller,
       const wire::CommitCheckpointRequest& request) const {
     const TaskId id = FromWire(request.task());
-    RETURN_IF_ERROR(RequireLive(id).status());
+    RETURN_IF_ERROR(RequireLive(caller, id).status());
     return backend_.checkpoints.Commit(
         {.name = request.name(),
          .digest = request.digest(),
@@ -104,10 +130,10 @@ class AgentService final : public wire::AgentService::WithCallbackMethod_Attach<
     return sender.Flush();
   }
 
-  absl::Status StoreLogs(const wire::AppendLogsRequest& request,
+  absl::Status StoreLogs(const Caller& caller, const wire::AppendLogsRequest& request,
                          wire::AppendLogsResponse& response) const {
     const TaskId id = FromWire(request.task());
-    ASSIGN_OR_RETURN(const Job job, RequireLive(id));
+    ASSIGN_OR_RETURN(const Job job, RequireLive(caller, id));
     RETURN_IF_ERROR(CheckDiskReserve(backend_.files.blobs().root()));
     for (const wire::LogChunk& chunk : request.chunks()) {
       Path log = chunk.usage() ? backend_.logs.UsageLog(id)

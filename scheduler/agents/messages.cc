@@ -36,6 +36,7 @@ void Fill(const Assignment& assignment, wire::Assignment& out) {
   out.set_image(spec.image);
   out.set_conda_file(spec.conda_file);
   out.set_conda_text(spec.conda_text);
+  out.set_account(spec.demand.account);
   for (const Peer& peer : assignment.peers) {
     wire::Peer& added = *out.add_peers();
     added.set_name(peer.name);
@@ -105,7 +106,8 @@ absl::StatusOr<Machine> FromWire(const wire::Hello& hello) {
       .millicpus = hello.millicpus(),
       .memory_bytes = hello.memory_bytes(),
       .labels = {hello.labels().begin(), hello.labels().end()},
-      .runtimes = {hello.runtimes().begin(), hello.runtimes().end()}};
+      .runtimes = {hello.runtimes().begin(), hello.runtimes().end()},
+.runs_as_owner = hello.runs_as_owner()};
   RETURN_IF_ERROR(At("--label", CheckLabels(machine.labels)));
   for (const v1::Gpu& gpu : hello.gpus()) machine.gpus.push_back(FromApi(gpu));
   if (hello.has_installed_gpus())
@@ -120,7 +122,8 @@ Health FromWire(const wire::Health& health) {
       .broken_gpus = {health.broken_gpus().begin(), health.broken_gpus().end()},
       .unfit = health.unfit(),
       .cached_inputs = {health.cached_inputs().begin(),
-                        health.cached_inputs().end()}};
+                        health.cached_inputs().end()},
+.accounts = {health.accounts().begin(), health.accounts().end()}};
 }
 
 absl::StatusOr<TaskReport> FromWire(const wire::TaskReport& report) {

@@ -15,6 +15,8 @@
 #include "common/rpc/connection.h"
 #include "muster/v1/tunnel_service.grpc.pb.h"
 #include "scheduler/api/job_calls.h"
+#include "scheduler/api/call.h"
+#include "scheduler/api/rights.h"
 
 namespace muster::scheduler {
 
@@ -98,6 +100,8 @@ absl::Status Tunnels::Open(grpc::ServerContext& context, ClientStream& client) {
   v1::OpenTunnelRequest& request = *message.mutable_request();
   if (!client.Read(&request))
     return absl::InvalidArgumentError("target: is missing");
+  ASSIGN_OR_RETURN(const Caller caller, CallerOf(backend_, context));
+  RETURN_IF_ERROR(CheckMayChange(backend_, caller, request.target().job()));
   const std::string id = RandomHex(16);
   const auto tunnel = std::make_shared<Tunnel>(context, client);
   {
@@ -190,8 +194,10 @@ absl::Status Tunnels::Serve(grpc::ServerContext& context, AgentStream& agent) {
     passed.Notify();
   });
   while (!passed.WaitForNotificationWithTimeout(kClientCheckInterval) &&
-         !tunnel->client_context.IsCancelled()) {
+         !IsAbandoned(backend_, tunnel->client_context)) {
   }
+  // A client whose token was revoked is still there.
+  if (!passed.HasBeenNotified()) tunnel->client_context.TryCancel();
   context.TryCancel();
   passer.join();
   {

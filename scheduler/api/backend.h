@@ -15,6 +15,11 @@
 #include "scheduler/store/catalog.h"
 #include "scheduler/store/store.h"
 #include "scheduler/sweeps/trial_results.h"
+#include "scheduler/api/fleet.h"
+#include "scheduler/api/tally.h"
+#include "scheduler/auth/audit_log.h"
+#include "scheduler/auth/invitations.h"
+#include "scheduler/blobs/uploads.h"
 
 namespace muster::scheduler {
 
@@ -24,6 +29,13 @@ namespace muster::scheduler {
 struct Backend {
   const Tokens& tokens;
   Sessions& sessions;
+  Roster& roster;
+  const AuditLog& audit;
+  const Front& front;
+  const UserQuota& quota;
+  Fleet& fleet;
+  const Tally& tally;
+  Uploads& uploads;
   Store& store;
   Catalog& catalog;
   Engine& engine;

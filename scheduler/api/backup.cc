@@ -53,10 +53,13 @@ absl::Status ReadBackup(const Backend& backend,
   RETURN_IF_ERROR(backend.store.WriteBackup(copy));
   PartSender sender(stream);
   RETURN_IF_ERROR(SendFile(sender, layout.Database().filename(), copy));
-  for (const char* name : {kAdminTokenFile, kAgentTokenFile})
-    RETURN_IF_ERROR(SendFile(sender, name, Absolute(layout.root / name)));
+  for (const Path& file : {layout.root / kAdminTokenFile,
+                           layout.root / kAgentTokenFile, layout.Audit()}) {
+    if (Exists(file))
+      RETURN_IF_ERROR(SendFile(sender, file.filename(), Absolute(file)));
+  }
   for (const Path& folder :
-       {layout.Blobs(), layout.Checkpoints(), layout.Logs()})
+       {layout.Tls(), layout.Blobs(), layout.Checkpoints(), layout.Logs()})
     RETURN_IF_ERROR(SendDirectory(sender, backend, folder));
   return sender.Flush();
 }

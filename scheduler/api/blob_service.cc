@@ -10,6 +10,9 @@
 #include "muster/v1/blob_service.grpc.pb.h"
 #include "scheduler/api/call.h"
 #include "scheduler/api/services.h"
+#include <algorithm>
+#include <utility>
+#include <vector>
 
 namespace muster::scheduler {
 namespace {
@@ -23,61 +26,126 @@ class BlobService final : public v1::BlobService::Service {
   grpc::Status FindMissingBlobs(
       ServerContext* context, const v1::FindMissingBlobsRequest* request,
       v1::FindMissingBlobsResponse* response) override {
-    const absl::StatusOr<BlobStore> blobs = StoreFor(*context);
-    if (!blobs.ok()) return ToGrpc(blobs.status());
-    const bool is_checkpoint = blobs->root() != backend_.files.blobs().root();
-    const JobFiles::Naming naming(backend_.files);
-    if (!request->manifest().empty() &&
-        (is_checkpoint ||
-         !backend_.files.ClaimFolder(request->manifest()).ok()))
-      response->add_digests(request->manifest());
-    for (const std::string& digest : request->digests()) {
-      if (is_checkpoint ? blobs->Contains(digest)
-                        : backend_.files.Claim(digest))
-        continue;
-      response->add_digests(digest);
-      if (const int64_t offset = BlobWriter::ResumeOffset(*blobs, digest);
-          offset > 0)
-        (*response->mutable_offsets())[digest] = offset;
-    }
-    return grpc::Status::OK;
+    return ForCaller(backend_, *context, [&](const Caller& caller) {
+      ASSIGN_OR_RETURN(const Target target, TargetOf(caller, *context));
+      return FindMissing(target, *request, *response);
+    });
   }
 
   grpc::Status UploadBlobs(ServerContext* context,
                            grpc::ServerReader<v1::UploadBlobsRequest>* reader,
                            v1::UploadBlobsResponse* /*response*/) override {
-    return ToGrpc(Receive(*context, *reader));
+    return ForCaller(backend_, *context, [&](const Caller& caller) {
+      ASSIGN_OR_RETURN(const Target target, TargetOf(caller, *context));
+      std::vector<Upload> received;
+      absl::Status status = Receive(target, *reader, received);
+      // Also after a break, so that these need not be sent again.
+      status.Update(backend_.uploads.Add(std::move(received)));
+      return status;
+    });
   }
 
  private:
-  absl::StatusOr<BlobStore> StoreFor(const ServerContext& context) const {
-    const std::string_view header = MetadataOf(context, kCheckpointsOfHeader);
-    if (header.empty()) return backend_.files.blobs();
-    ASSIGN_OR_RETURN(const Caller caller, CallerOf(backend_, context));
-    if (caller.role != Caller::Role::kAgent)
-      return absl::PermissionDeniedError("only agents store checkpoints");
-    ASSIGN_OR_RETURN(const int64_t id, ParseInteger(header, 1, INT64_MAX));
-    ASSIGN_OR_RETURN(const std::optional<Job> job,
-                     backend_.store.FindJob(JobId{id}));
-    if (!job || job->end_time)
+  struct Target {
+    BlobStore blobs;
+    bool is_checkpoint = false;
+    // On a team's cluster: whose storage it counts toward.
+    std::string owner;
+    // The sender is that user, and not the node of their job.
+    bool is_from_owner = false;
+  };
+
+  absl::StatusOr<Target> TargetOf(const Caller& caller,
+                                  const ServerContext& context) const {
+    Target target = {.blobs = backend_.files.blobs()};
+    const std::string_view checkpoints_of =
+        MetadataOf(context, kCheckpointsOfHeader);
+    target.is_checkpoint = !checkpoints_of.empty();
+    if (caller.role != Caller::Role::kNode) {
+      if (target.is_checkpoint)
+        return absl::PermissionDeniedError("only agents store checkpoints");
+      if (caller.is_of_team) target.owner = caller.name;
+      target.is_from_owner = caller.is_of_team;
+      return target;
+    }
+    if (!target.is_checkpoint && !caller.is_of_team) return target;
+    const std::string_view header = target.is_checkpoint
+                                        ? checkpoints_of
+                                        : MetadataOf(context, kOutputsOfHeader);
+    ASSIGN_OR_RETURN(
+        const std::optional<Job> job,
+        backend_.store.FindJob(
+            JobId{ParseInteger(header, 1, INT64_MAX).value_or(0)}));
+    const Attempt* attempt = job ? job->LiveAttempt() : nullptr;
+    if (attempt == nullptr ||
+        std::ranges::none_of(attempt->tasks, [&](const Task& task) {
+          return caller.IsNode(task.grant.node);
+        }))
       return absl::FailedPreconditionError(
-          "the job is over, so its checkpoints no longer count");
-    return backend_.checkpoints.BlobsOf(job->id);
+          "the job is over on this node, so its files no longer count");
+    if (target.is_checkpoint) {
+      target.blobs = backend_.checkpoints.BlobsOf(job->id);
+    } else {
+      target.owner = job->owner;
+    }
+    return target;
   }
 
-  absl::Status Receive(
-      const ServerContext& context,
-      grpc::ServerReader<v1::UploadBlobsRequest>& reader) const {
-    ASSIGN_OR_RETURN(const BlobStore blobs, StoreFor(context));
-    BlobWriter writer(blobs, /*resumable=*/true);
+  absl::Status FindMissing(const Target& target,
+                           const v1::FindMissingBlobsRequest& request,
+                           v1::FindMissingBlobsResponse& response) const {
+    const JobFiles::Naming naming(backend_.files);
+    if (const std::string& manifest = request.manifest(); !manifest.empty()) {
+      const bool may_name =
+          !target.is_checkpoint &&
+          (!target.is_from_owner ||
+           backend_.uploads.HasFolder(target.owner, manifest).value_or(false));
+      if (!may_name || !backend_.files.ClaimFolder(manifest).ok())
+        response.add_digests(manifest);
+    }
+    for (const std::string& digest : request.digests()) {
+      ASSIGN_OR_RETURN(const bool may_name,
+                       target.is_from_owner
+                           ? backend_.uploads.Has(target.owner, digest)
+                           : absl::StatusOr<bool>(true));
+      if (target.is_checkpoint ? target.blobs.Contains(digest)
+                               : may_name && backend_.files.Claim(digest))
+        continue;
+      response.add_digests(digest);
+      if (const int64_t offset = BlobWriter::ResumeOffset(target.blobs, digest);
+          offset > 0)
+        (*response.mutable_offsets())[digest] = offset;
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Receive(const Target& target,
+                       grpc::ServerReader<v1::UploadBlobsRequest>& reader,
+                       std::vector<Upload>& received) const {
+    BlobWriter writer(target.blobs, /*resumable=*/true);
+    int64_t stream_bytes = 0;
+    int64_t blob_bytes = 0;
     for (v1::UploadBlobsRequest request; reader.Read(&request);) {
-      if (absl::Status room = CheckDiskReserve(backend_.layout.root);
-          !room.ok()) {
+      for (const v1::BlobChunk& chunk : request.chunks())
+        stream_bytes += std::ssize(chunk.data());
+      absl::Status room = CheckDiskReserve(backend_.layout.root);
+      // A job's outputs are never refused for its owner's limit.
+      if (target.is_from_owner)
+        room.Update(backend_.uploads.CheckRoom(target.owner, stream_bytes));
+      if (!room.ok()) {
         writer.Abandon();
+        if (target.is_from_owner) writer.Commit().IgnoreError();
         return room;
       }
-      for (const v1::BlobChunk& chunk : request.chunks())
+      for (const v1::BlobChunk& chunk : request.chunks()) {
         RETURN_IF_ERROR(writer.Add(chunk));
+        blob_bytes = std::max(blob_bytes, chunk.offset()) +
+                     std::ssize(chunk.data());
+        if (!chunk.last()) continue;
+        const int64_t bytes = std::exchange(blob_bytes, 0);
+        if (!target.owner.empty())
+          received.push_back({target.owner, chunk.digest(), bytes});
+      }
     }
     return writer.Finish();
   }

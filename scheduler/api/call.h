@@ -11,11 +11,13 @@
 #include "grpcpp/support/sync_stream.h"
 #include "scheduler/api/backend.h"
 #include "scheduler/api/stream.h"
+#include "absl/functional/function_ref.h"
+#include "common/base/status.h"
 
 namespace muster::scheduler {
 
 // Empty if the call has none of that name.
-inline std::string_view MetadataOf(const grpc::ServerContext& context,
+inline std::string_view MetadataOf(const grpc::ServerContextBase& context,
                                    const char* name) {
   const auto entry = context.client_metadata().find(name);
   return entry == context.client_metadata().end()
@@ -23,9 +25,21 @@ inline std::string_view MetadataOf(const grpc::ServerContext& context,
              : std::string_view(entry->second.data(), entry->second.size());
 }
 
-inline absl::StatusOr<Caller> CallerOf(const Backend& backend,
-                                       const grpc::ServerContext& context) {
+inline absl::StatusOr<Caller> CallerOf(const Backend& backend, const grpc::ServerContextBase& context) {
   return backend.tokens.Identify(MetadataOf(context, "authorization"));
+}
+
+// Whether the client has left, or its token has ceased to count.
+inline bool IsAbandoned(const Backend& backend,
+                        const grpc::ServerContext& context) {
+  return context.IsCancelled() || !CallerOf(backend, context).ok();
+}
+
+inline grpc::Status ForCaller(
+    const Backend& backend, const grpc::ServerContext& context,
+    absl::FunctionRef<absl::Status(const Caller&)> serve) {
+  const absl::StatusOr<Caller> caller = CallerOf(backend, context);
+  return ToGrpc(caller.ok() ? serve(*caller) : caller.status());
 }
 
 template <typename Response>
@@ -36,12 +50,12 @@ grpc::Status Reply(absl::StatusOr<Response> result, Response* response) {
 }
 
 template <typename Message>
-Stream<Message> StreamTo(grpc::ServerContext* context,
+Stream<Message> StreamTo(const Backend& backend, grpc::ServerContext* context,
                          grpc::ServerWriter<Message>* writer) {
   return {
       .write =
           [writer](const Message& message) { return writer->Write(message); },
-      .is_cancelled = [context] { return context->IsCancelled(); }};
+      .is_cancelled = [&backend, context] { return IsAbandoned(backend, *context); }};
 }
 
 }  // namespace muster::scheduler

@@ -18,6 +18,7 @@
 #include "scheduler/api/folders.h"
 #include "scheduler/api/paging.h"
 #include "scheduler/api/services.h"
+#include "scheduler/api/rights.h"
 
 namespace muster::scheduler {
 namespace {
@@ -26,6 +27,13 @@ constexpr int kPartsShown = 100;
 
 bool IsPresent(const Dataset& dataset) {
   return dataset.standing == Dataset::Standing::kPresent;
+}
+
+absl::Status CheckOwnsDataset(const Caller& caller, const Dataset& dataset) {
+  if (caller.MayChange(dataset.owner)) return absl::OkStatus();
+  return absl::PermissionDeniedError(absl::StrCat(
+      "the data set ", dataset.name, " is ", dataset.owner,
+      "'s, and only they or an admin may change it; choose another name"));
 }
 
 void FillDataset(const Dataset& dataset, v1::Dataset& out) {
@@ -99,13 +107,13 @@ class DataService final : public v1::DataService::Service {
   grpc::Status ReadDataset(
       grpc::ServerContext* context, const v1::ReadDatasetRequest* request,
       grpc::ServerWriter<v1::ReadDatasetResponse>* writer) override {
-    return ToGrpc(Read(*request, StreamTo(context, writer)));
+    return ToGrpc(Read(*request, StreamTo(backend_, context, writer)));
   }
 
-  grpc::Status DeleteDataset(grpc::ServerContext* /*context*/,
+  grpc::Status DeleteDataset(grpc::ServerContext* context,
                              const v1::DeleteDatasetRequest* request,
                              v1::DeleteDatasetResponse* response) override {
-    return ToGrpc(Delete(*request, *response));
+    return ForCaller(backend_, *context, [&](const Caller& caller) { return Delete(caller, *request, *response); });
   }
 
  private:
@@ -120,8 +128,11 @@ class DataService final : public v1::DataService::Service {
     absl::StatusOr<FolderSize> size = FolderSize();
     if (request.digest().empty()) {
       RETURN_IF_ERROR(CheckNodePath(request.node_path()));
-    } else if (size = backend_.files.ClaimFolder(request.digest());
-               !size.ok()) {
+    } else {
+      const absl::Status has = CheckHasFolder(backend_, caller, request.digest());
+      size = has.ok() ? backend_.files.ClaimFolder(request.digest()) : has;
+    }
+    if (!size.ok()) {
       return absl::InvalidArgumentError(
           absl::StrCat("no version was added, since ", size.status().message(),
                        "; send the folder again"));
@@ -138,6 +149,8 @@ class DataService final : public v1::DataService::Service {
       FillDataset(*latest, *response.mutable_dataset());
       return absl::OkStatus();
     }
+    if (latest != versions.rend())
+      RETURN_IF_ERROR(CheckOwnsDataset(caller, *latest));
     const Dataset added = {
         .name = request.name(),
         .version = versions.empty() ? 1 : versions.back().version + 1,
@@ -145,7 +158,7 @@ class DataService final : public v1::DataService::Service {
         .node_path = request.node_path(),
         .files = size->files,
         .size_bytes = size->bytes,
-        .owner = caller.name,
+        .owner = latest == versions.rend() ? caller.name : latest->owner,
         .add_time = absl::Now()};
     FillDataset(added, *response.mutable_dataset());
     return backend_.catalog.PutDatasets({&added, 1});
@@ -228,7 +241,7 @@ class DataService final : public v1::DataService::Service {
         " is damaged or gone; add the same folder again to repair it")));
   }
 
-  absl::Status Delete(const v1::DeleteDatasetRequest& request,
+  absl::Status Delete(const Caller& caller, const v1::DeleteDatasetRequest& request,
                       v1::DeleteDatasetResponse& response) {
     const absl::MutexLock lock(mutex_);
     RETURN_IF_ERROR(RequireDataset(backend_.catalog, request.name(),
@@ -245,6 +258,7 @@ class DataService final : public v1::DataService::Service {
              (request.version() != 0 && dataset.version != request.version());
     });
     for (Dataset& dataset : versions) {
+      RETURN_IF_ERROR(CheckOwnsDataset(caller, dataset));
       dataset.standing = standing;
       FillDataset(dataset, *response.add_removed());
     }

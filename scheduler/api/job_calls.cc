@@ -17,6 +17,7 @@
 #include "scheduler/api/usage.h"
 #include "scheduler/api/waiting.h"
 #include "scheduler/sweeps/trial_results.h"
+#include "scheduler/api/rights.h"
 
 namespace muster::scheduler {
 namespace {
@@ -190,7 +191,7 @@ absl::StatusOr<v1::ListJobsResponse> ListJobs(
 }
 
 absl::StatusOr<v1::UpdateJobResponse> UpdateJob(
-    const Backend& backend, const v1::UpdateJobRequest& request) {
+    const Backend& backend, const Caller& caller, const v1::UpdateJobRequest& request) {
   ASSIGN_OR_RETURN(const Job stored, RequireJob(backend, request.id()));
   if (stored.element)
     return absl::FailedPreconditionError(absl::StrCat(
@@ -227,7 +228,11 @@ absl::StatusOr<v1::UpdateJobResponse> UpdateJob(
                                  "begin_time"},
                                 spec));
     RETURN_IF_ERROR(CompleteJobSpec(spec));
-    return cluster.Change(stored.id, FromApi(spec));
+    if (spec.queue() != old->queue)
+      RETURN_IF_ERROR(CheckBelongs(caller, spec.queue()));
+    JobSpec changed = FromApi(spec);
+    changed.demand.account = old->demand.account;
+    return cluster.Change(stored.id, std::move(changed));
   }));
   return JobResponse<v1::UpdateJobResponse>(backend, request.id());
 }

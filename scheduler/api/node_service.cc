@@ -106,9 +106,20 @@ class NodeService final : public v1::NodeService::Service {
   grpc::Status DeleteNode(ServerContext* /*context*/,
                           const v1::DeleteNodeRequest* request,
                           v1::DeleteNodeResponse* /*response*/) override {
-    return ToGrpc(backend_.engine.Call([&](Cluster& cluster) {
+    const absl::Status forgotten = backend_.engine.Call([&](Cluster& cluster) {
       return cluster.ForgetNode(request->name(), request->force());
-    }));
+    });
+    // One that has joined may never have connected.
+    if (!forgotten.ok() && !absl::IsNotFound(forgotten))
+      return ToGrpc(forgotten);
+    const absl::StatusOr<std::vector<Credential>> revoked =
+        backend_.roster.Revoke([&](const Credential& credential) {
+          return credential.kind() == Credential::KIND_NODE &&
+                 credential.holder() == request->name();
+        });
+    if (revoked.ok() && revoked->empty()) return ToGrpc(forgotten);
+    backend_.fleet.FollowRoster();
+    return ToGrpc(revoked.status());
   }
 
  private:

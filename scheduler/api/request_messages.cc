@@ -110,10 +110,15 @@ JobSpec FromApi(const v1::JobSpec& spec) {
       .tensorflow = spec.tensorflow(),
       .image = spec.image(),
       .conda_file = spec.conda_file(),
-      .conda_text = spec.conda_text()};
+      .conda_text = spec.conda_text(),
+.secrets = {spec.secrets().begin(), spec.secrets().end()}};
   if (spec.has_begin_time()) out.begin_time = FromMessage(spec.begin_time());
   if (!out.image.empty()) out.demand.runtimes.insert(kImageRuntime);
   if (!out.conda_text.empty()) out.demand.runtimes.insert(kCondaRuntime);
+  if (out.demand.runtimes.empty() && !out.command.empty() &&
+      out.command.front() == kTrainerProgram)
+    out.demand.runtimes.insert(spec.gpus() > 0 ? kGpuTrainerRuntime
+                                               : kTrainerRuntime);
   for (const auto& [name, input] : spec.inputs())
     out.inputs[name] = {input.digest(),    input.dataset(),    input.version(),
                         input.node_path(), JobId{input.job()}, input.job_path(),
@@ -191,6 +196,7 @@ void Fill(const JobSpec& spec, v1::JobSpec& out) {
   out.set_image(spec.image);
   out.set_conda_file(spec.conda_file);
   out.set_conda_text(spec.conda_text);
+  out.mutable_secrets()->Assign(spec.secrets.begin(), spec.secrets.end());
   if (spec.begin_time) *out.mutable_begin_time() = ToMessage(*spec.begin_time);
   if (spec.hang_timeout > absl::ZeroDuration())
     *out.mutable_hang_timeout() = ToMessage(spec.hang_timeout);

@@ -2,7 +2,6 @@
 #define MUSTER_SCHEDULER_API_SERVICES_H_
 
 #include <memory>
-#include <vector>
 
 #include "grpcpp/impl/service_type.h"
 #include "muster/v1/web_service.pb.h"
@@ -10,12 +9,11 @@
 
 namespace muster::scheduler {
 
-// The services of muster.v1. The server has authorized a call before it reaches
-// them.
-std::vector<std::unique_ptr<grpc::Service>> MakePublicServices(
-    const Backend& backend);
-
-// Those of them that have a file of their own.
+// The services of muster.v1, a file each. The server has held a call to its
+// rule before it reaches them.
+std::unique_ptr<grpc::Service> MakeAccessService(const Backend& backend);
+std::unique_ptr<grpc::Service> MakeJobService(const Backend& backend);
+std::unique_ptr<grpc::Service> MakeClusterService(const Backend& backend);
 std::unique_ptr<grpc::Service> MakeNodeService(const Backend& backend);
 std::unique_ptr<grpc::Service> MakeSharingService(const Backend& backend);
 std::unique_ptr<grpc::Service> MakeBlobService(const Backend& backend);

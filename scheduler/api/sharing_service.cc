@@ -9,6 +9,7 @@
 #include "scheduler/api/request_messages.h"
 #include "scheduler/api/services.h"
 #include "scheduler/api/update_mask.h"
+#include "scheduler/api/members.h"
 
 namespace muster::scheduler {
 namespace {
@@ -81,6 +82,19 @@ void Show(const ClusterState& state, const User& user, v1::User& out) {
   out.set_recent_gpu_hours(user.RecentUse(state.now.steady) / 3600);
 }
 
+absl::Status ApplyUserChange(const v1::SetUserRequest& request,
+                             v1::User& settings) {
+  RETURN_IF_ERROR(ApplyChange(
+      request.user(), request.update_mask(),
+      {"max_gpus", "max_jobs", "max_priority", "admin", "account", "queues"},
+      settings));
+  const UserLimits limits = FromApi(settings);
+  RETURN_IF_ERROR(CheckRange("max_gpus", limits.max_gpus, 0, kMaxGpus));
+  RETURN_IF_ERROR(CheckRange("max_jobs", limits.max_jobs, 0, INT32_MAX));
+  // Below 0 even a job that names no priority would be refused.
+  return CheckRange("max_priority", limits.max_priority, 0, kMaxPriority);
+}
+
 class SharingService final : public v1::SharingService::Service {
  public:
   explicit SharingService(const Backend& backend) : backend_(backend) {}
@@ -139,44 +153,66 @@ class SharingService final : public v1::SharingService::Service {
   grpc::Status ListUsers(ServerContext* /*context*/,
                          const v1::ListUsersRequest* request,
                          v1::ListUsersResponse* response) override {
+    const auto members = backend_.roster.Members();
     return ToGrpc(backend_.engine.Call([&](Cluster& cluster) {
       const ClusterState& state = cluster.state();
-      return PageByName(
-          *request, state.users, *response,
-          [&](const User& user) { Show(state, user, *response->add_users()); });
+      if (members.empty())
+        return PageByName(*request, state.users, *response,
+                          [&](const User& user) {
+                            Show(state, user, *response->add_users());
+                          });
+      return PageByName(*request, members, *response, [&](const Member& member) {
+        v1::User& shown = *response->add_users();
+        Fill(member, shown);
+        if (const auto user = state.users.find(member.name());
+            user != state.users.end())
+          Show(state, user->second, shown);
+      });
     }));
   }
 
   grpc::Status SetUser(ServerContext* /*context*/,
                        const v1::SetUserRequest* request,
                        v1::SetUserResponse* response) override {
-    return ToGrpc(backend_.engine.Call([&](Cluster& cluster) {
-      const ClusterState& state = cluster.state();
-      const std::string& name = request->user().name();
-      if (name.empty() || name.size() > kMaxUserNameBytes ||
-          name != Printable(name))
-        return absl::InvalidArgumentError(
-            absl::StrCat("a user's name must be plain text of 1 to ",
-                         kMaxUserNameBytes, " bytes"));
-      v1::User settings;
-      if (const auto known = state.users.find(name); known != state.users.end())
-        Fill(known->second.limits, settings);
-      RETURN_IF_ERROR(ApplyChange(request->user(), request->update_mask(),
-                                  {"max_gpus", "max_jobs", "max_priority"},
-                                  settings));
-      const UserLimits limits = FromApi(settings);
-      RETURN_IF_ERROR(CheckRange("max_gpus", limits.max_gpus, 0, kMaxGpus));
-      RETURN_IF_ERROR(CheckRange("max_jobs", limits.max_jobs, 0, INT32_MAX));
-      // Below 0 even a job that names no priority would be refused.
-      RETURN_IF_ERROR(
-          CheckRange("max_priority", limits.max_priority, 0, kMaxPriority));
-      cluster.SetLimits(name, limits);
-      Show(state, state.users.at(name), *response->mutable_user());
-      return absl::OkStatus();
-    }));
+    return ToGrpc(ChangeUser(*request, *response->mutable_user()));
   }
 
  private:
+  absl::Status ChangeUser(const v1::SetUserRequest& request,
+                          v1::User& shown) const {
+    const std::string& name = request.user().name();
+    if (name.empty() || name.size() > kMaxUserNameBytes ||
+        name != Printable(name))
+      return absl::InvalidArgumentError(
+          absl::StrCat("a user's name must be plain text of 1 to ",
+                       kMaxUserNameBytes, " bytes"));
+    // First alone, so that a bad value changes nothing.
+    v1::User asked;
+    RETURN_IF_ERROR(ApplyUserChange(request, asked));
+    if (backend_.roster.IsTeam() || asked.admin() || !asked.account().empty() ||
+        !asked.queues().empty()) {
+      RETURN_IF_ERROR(CheckIsTeam(backend_));
+      RETURN_IF_ERROR(CheckQueuesExist(backend_, asked));
+      RETURN_IF_ERROR(backend_.roster.ChangeMember(name, [&](Member& member) {
+        Fill(member, shown);
+        RETURN_IF_ERROR(ApplyUserChange(request, shown));
+        Fill(member = MemberOf(shown), shown);
+        return absl::OkStatus();
+      }));
+      backend_.fleet.FollowRoster();
+    }
+    return backend_.engine.Call([&](Cluster& cluster) {
+      const ClusterState& state = cluster.state();
+      v1::User settings;
+      if (const auto known = state.users.find(name); known != state.users.end())
+        Fill(known->second.limits, settings);
+      RETURN_IF_ERROR(ApplyUserChange(request, settings));
+      cluster.SetLimits(name, FromApi(settings));
+      Show(state, state.users.at(name), shown);
+      return absl::OkStatus();
+    });
+  }
+
   const Backend& backend_;
 };
 

@@ -11,6 +11,8 @@ struct StateLayout {
   Path Blobs() const { return root / "blobs"; }
   Path Checkpoints() const { return root / "checkpoints"; }
   Path Logs() const { return root / "logs"; }
+  Path Tls() const { return root / "tls"; }
+  Path Audit() const { return root / "audit.jsonl"; }
 
   Path root;
 };

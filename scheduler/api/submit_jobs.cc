@@ -16,6 +16,7 @@
 #include "scheduler/api/folders.h"
 #include "scheduler/api/job_calls.h"
 #include "scheduler/api/request_messages.h"
+#include "scheduler/api/rights.h"
 
 namespace muster::scheduler {
 namespace {
@@ -74,10 +75,15 @@ absl::Status ClaimOutputs(const Backend& backend, JobId id) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<FolderSize> ClaimBrought(const Backend& backend,
+// Without a `bringer`, anyone may have it.
+absl::StatusOr<FolderSize> ClaimBrought(const Backend& backend, const Caller* bringer,
                                         const std::string& digest,
                                         std::string_view remedy) {
-  absl::StatusOr<FolderSize> size = backend.files.ClaimFolder(digest);
+  const absl::Status has = bringer == nullptr
+                               ? absl::OkStatus()
+                               : CheckHasFolder(backend, *bringer, digest);
+  absl::StatusOr<FolderSize> size =
+      has.ok() ? backend.files.ClaimFolder(digest) : has;
   if (!absl::IsNotFound(size.status())) return size;
   return absl::NotFoundError(absl::StrCat(
       size.status().message(), ", or it has expired or was lost; ", remedy));
@@ -112,7 +118,7 @@ absl::Status CheckSource(const Backend& backend, const Input& input,
 }
 
 // Pins a data set's version, and makes sure that the input can be staged.
-absl::Status ResolveInput(const Backend& backend, Input& input,
+absl::Status ResolveInput(const Backend& backend, const Caller& caller, Input& input,
                           std::span<const Submission> earlier) {
   if (!input.dataset.empty()) {
     // A rerun names the content too, and may do so of a version that was
@@ -132,6 +138,8 @@ absl::Status ResolveInput(const Backend& backend, Input& input,
     return absl::InvalidArgumentError(
         "give one of digest, dataset, node_path and job");
   input.size_bytes = 0;
+  if (Number(input.job) > 0)
+    RETURN_IF_ERROR(CheckMayRead(backend, caller, Number(input.job)));
   if (input.job != JobId{}) return CheckSource(backend, input, earlier);
   if (input.digest.empty()) return absl::OkStatus();
   const std::string remedy =
@@ -140,31 +148,53 @@ absl::Status ResolveInput(const Backend& backend, Input& input,
           : absl::StrCat("add the folder of ", input.dataset, "@",
                          input.version, " again, or give another --input");
   ASSIGN_OR_RETURN(const FolderSize size,
-                   ClaimBrought(backend, input.digest, remedy));
+                   ClaimBrought(backend, input.dataset.empty() ? &caller : nullptr, input.digest, remedy));
   input.size_bytes = size.bytes;
   return absl::OkStatus();
 }
 
-absl::StatusOr<Submission> Prepare(const Backend& backend, v1::JobSpec wanted,
+absl::Status CheckSecretsAreSet(const Backend& backend, const Caller& caller,
+                                const JobSpec& spec) {
+  for (const std::string& name : spec.secrets) {
+    if (!backend.roster.FindSecret(caller.name, name))
+      return absl::InvalidArgumentError(absl::StrCat(
+          "secret: ", caller.name, " has no secret ", name,
+          "; export it before you submit, or run `muster secrets set ", name,
+          "`"));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Submission> Prepare(const Backend& backend, const Caller& caller, v1::JobSpec wanted,
                                    std::span<const Submission> earlier) {
+  if (wanted.queue().empty() && !caller.BelongsTo(kDefaultQueue) &&
+      caller.queues.size() == 1)
+    wanted.set_queue(*caller.queues.begin());
   RETURN_IF_ERROR(CompleteJobSpec(wanted));
+  RETURN_IF_ERROR(CheckBelongs(caller, wanted.queue()));
   Submission submission = {.spec = FromApi(wanted)};
   JobSpec& spec = submission.spec;
+  spec.demand.account = caller.account;
+  RETURN_IF_ERROR(CheckSecretsAreSet(backend, caller, spec));
   if (!spec.code_digest.empty())
     RETURN_IF_ERROR(AsInvalid(
         At("the job's code",
-           ClaimBrought(backend, spec.code_digest,
+           ClaimBrought(backend, &caller, spec.code_digest,
                         "send it again, which a rerun does with --fresh-code")
                .status())));
   for (auto& [name, input] : spec.inputs)
     RETURN_IF_ERROR(AsInvalid(
-        At("the input " + name, ResolveInput(backend, input, earlier))));
+        At("the input " + name, ResolveInput(backend, caller, input, earlier))));
   for (const Dependency& after : spec.after)
     RETURN_IF_ERROR(At("after", CheckEarlier(after.job, earlier)));
   // Only a record, and so no reason to refuse the job.
-  if (!backend.files.Claim(spec.provenance.packages_digest))
-    spec.provenance.packages_digest.clear();
+  if (std::string& packages = spec.provenance.packages_digest;
+      !backend.files.Claim(packages) ||
+      !(caller.is_admin ||
+        backend.uploads.Has(caller.name, packages).value_or(false)))
+    packages.clear();
   if (wanted.resume_from() != 0) {
+    RETURN_IF_ERROR(CheckMayRead(backend, caller, wanted.resume_from()));
     ASSIGN_OR_RETURN(submission.resume_from,
                      CheckpointToResume(backend, wanted.resume_from(),
                                         wanted.resume_checkpoint()));
@@ -190,15 +220,23 @@ absl::StatusOr<std::vector<JobId>> SubmitSpecs(
     return absl::InvalidArgumentError(absl::StrCat(
         "request_id: is longer than ", kMaxRequestIdBytes, " bytes"));
   }
+  if (caller.is_of_team)
+    RETURN_IF_ERROR(backend.uploads.CheckRoom(caller.name, 0));
   const JobFiles::Naming naming(backend.files);
   std::vector<Submission> submissions;
   for (const v1::JobSpec* spec : specs) {
     absl::StatusOr<Submission> submission =
-        Prepare(backend, *spec, submissions);
+        Prepare(backend, caller, *spec, submissions);
     RETURN_IF_ERROR(specs.size() > 1 ? At(Printable(spec->name().substr(0, 80)),
                                           submission.status())
                                      : submission.status());
     submission->owner = caller.name;
+    if (caller.is_of_team) {
+      submission->most_unended = backend.quota.unended_jobs;
+      if (const JobSpec& job = submission->spec; !job.code_digest.empty())
+        RETURN_IF_ERROR(
+            backend.uploads.ShareWithQueue(job.queue, job.code_digest));
+    }
     submission->request_id =
         submissions.empty() || request_id.empty()
             ? request_id

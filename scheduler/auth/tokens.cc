@@ -1,8 +1,5 @@
 #include "scheduler/auth/tokens.h"
 
-#include <algorithm>
-#include <array>
-
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
@@ -11,37 +8,26 @@
 #include "common/base/status.h"
 #include "common/base/units.h"
 #include "common/files/digest.h"
+#include "common/base/clock.h"
+#include "scheduler/auth/rules.h"
 
 namespace muster::scheduler {
 namespace {
 
 constexpr size_t kShortestToken = 16;
 
-struct Rule {
-  std::string_view method_prefix;
-  bool users;
-  bool agents;
-};
-
-constexpr std::array<Rule, 12> kRules = {{
-    {"/muster.v1.JobService/", true, false},
-    {"/muster.v1.NodeService/", true, false},
-    {"/muster.v1.SharingService/", true, false},
-    {"/muster.v1.ClusterService/", true, false},
-    {"/muster.v1.DataService/", true, false},
-    {"/muster.v1.ExperimentService/", true, false},
-    {"/muster.v1.TunnelService/", true, false},
-    {"/muster.v1.WebService/", true, false},
-    {"/muster.v1.BlobService/", true, true},
-    {"/muster.agent.v1.AgentService/", false, true},
-    {"/grpc.health.", true, true},
-    {"/grpc.reflection.", true, true},
-}};
-
-// With these, a browser could outlast its session.
-constexpr std::array<std::string_view, 2> kClosedToBrowsers = {
-    "/muster.v1.WebService/CreateSignInCode",
-    "/muster.v1.ClusterService/ReadBackup"};
+Caller::Role RoleOf(Credential::Kind kind) {
+  switch (kind) {
+    case Credential::KIND_USER:
+      return Caller::Role::kUser;
+    case Credential::KIND_NODE:
+      return Caller::Role::kNode;
+    case Credential::KIND_MONITOR:
+      return Caller::Role::kMonitor;
+    default:
+      return Caller::Role::kInvited;
+  }
+}
 
 absl::StatusOr<std::string> LoadOrMakeToken(const Path& path) {
   if (!Exists(path))
@@ -59,19 +45,52 @@ absl::StatusOr<std::string> LoadOrMakeToken(const Path& path) {
 
 }  // namespace
 
-absl::StatusOr<Tokens> Tokens::Load(const Path& directory,
-                                    const Sessions& sessions) {
+absl::StatusOr<Tokens> Tokens::Load(const Path& directory, const Roster& roster,
+                                    const Sessions& sessions,
+                                    Throttle& throttle) {
+  Tokens tokens(roster, sessions, throttle);
+  if (roster.IsTeam()) return tokens;
   ASSIGN_OR_RETURN(const std::string admin,
                    LoadOrMakeToken(directory / kAdminTokenFile));
   ASSIGN_OR_RETURN(const std::string agent,
                    LoadOrMakeToken(directory / kAgentTokenFile));
-  Tokens tokens(sessions);
-  tokens.callers_[DigestOf(admin)] = {.role = Caller::Role::kUser,
-                                      .name = CurrentAccount().name,
-                                      .token_digest = DigestOf(admin)};
-  tokens.callers_[DigestOf(agent)] = {.role = Caller::Role::kAgent,
-                                      .token_digest = DigestOf(agent)};
+  tokens.personal_[DigestOf(admin)] = {.role = Caller::Role::kUser,
+                                       .name = CurrentAccount().name,
+                                       .token_digest = DigestOf(admin),
+                                       .is_admin = true};
+  tokens.personal_[DigestOf(agent)] = {.role = Caller::Role::kNode,
+                                       .token_digest = DigestOf(agent)};
   return tokens;
+}
+
+absl::StatusOr<Caller> Tokens::IdentifyDigest(const std::string& digest) const {
+  if (!personal_.empty()) {
+    if (personal_.contains(digest)) return personal_.at(digest);
+    return absl::UnauthenticatedError(
+        "the token is not one of this cluster's; they are in the scheduler's "
+        "state directory");
+  }
+  const std::optional<Credential> credential = roster_->FindCredential(digest);
+  if (!credential || HasExpired(*credential, absl::Now()))
+    return absl::UnauthenticatedError(absl::StrCat(
+        "the token or invitation ",
+        credential ? "has expired"
+                   : "was revoked or used up, or is not this cluster's",
+        "; an admin can make a new one with `muster users invite` or `muster "
+        "nodes invite`"));
+  Caller caller = {.role = RoleOf(credential->kind()),
+                   .name = credential->holder(),
+                   .token_digest = digest,
+                   .is_of_team = true};
+  if (credential->has_expire_time())
+    caller.expire_time = absl::FromUnixSeconds(credential->expire_time());
+  if (caller.role != Caller::Role::kUser) return caller;
+  const std::optional<Member> member = roster_->FindMember(caller.name);
+  if (!member) return absl::UnauthenticatedError("the user has been removed");
+  caller.is_admin = member->admin();
+  caller.account = member->account();
+  caller.queues = {member->queues().begin(), member->queues().end()};
+  return caller;
 }
 
 absl::StatusOr<Caller> Tokens::Identify(std::string_view authorization) const {
@@ -81,40 +100,25 @@ absl::StatusOr<Caller> Tokens::Identify(std::string_view authorization) const {
         "the call has no token; send the metadata `authorization: Bearer "
         "TOKEN`");
   }
-  if (const auto browser = BrowserCredential::FromToken(authorization)) {
-    const std::optional<Session> session =
-        sessions_->Find(browser->cookie, absl::Now());
-    if (!session || DigestOf(session->key) != DigestOf(browser->key) ||
-        !callers_.contains(session->token_digest))
-      return SignedOut();
-    Caller caller = callers_.at(session->token_digest);
-    caller.is_browser = true;
-    return caller;
-  }
-  const auto caller = callers_.find(DigestOf(authorization));
-  if (caller == callers_.end()) {
-    return absl::UnauthenticatedError(
-        "the token is not one of this cluster's; they are in the scheduler's "
-        "state directory");
-  }
-  return caller->second;
+  const auto browser = BrowserCredential::FromToken(authorization);
+  if (!browser) return IdentifyDigest(DigestOf(authorization));
+  const std::optional<Session> session =
+      sessions_->Find(browser->cookie, absl::Now());
+  if (!session || DigestOf(session->key) != DigestOf(browser->key))
+    return SignedOut();
+  absl::StatusOr<Caller> caller = IdentifyDigest(session->token_digest);
+  if (!caller.ok()) return SignedOut();
+  caller->is_browser = true;
+  return caller;
 }
 
 absl::Status Tokens::Authorize(std::string_view authorization,
                                std::string_view method) const {
   ASSIGN_OR_RETURN(const Caller caller, Identify(authorization));
-  if (caller.is_browser && std::ranges::count(kClosedToBrowsers, method) > 0)
-    return absl::PermissionDeniedError(
-        "a browser may not make this call; use the CLI");
-  const bool is_user = caller.role == Caller::Role::kUser;
-  for (const Rule& rule : kRules) {
-    if (!method.starts_with(rule.method_prefix)) continue;
-    if (is_user ? rule.users : rule.agents) return absl::OkStatus();
-    return absl::PermissionDeniedError(
-        is_user ? "this is a user's token, and an agent needs agent.token"
-                : "this is the agents' token, and a user needs admin.token");
-  }
-  return absl::UnimplementedError("the scheduler has no such service");
+  RETURN_IF_ERROR(CheckRule(caller, method));
+  return caller.is_of_team && caller.role == Caller::Role::kUser
+             ? throttle_->Admit(caller.name, SteadyNow())
+             : absl::OkStatus();
 }
 
 }  // namespace muster::scheduler

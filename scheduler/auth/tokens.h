@@ -1,55 +1,54 @@
-// Who may call what.
-
 #ifndef MUSTER_SCHEDULER_AUTH_TOKENS_H_
 #define MUSTER_SCHEDULER_AUTH_TOKENS_H_
 
-#include <cstdint>
 #include <map>
 #include <string>
 #include <string_view>
 
 #include "absl/status/statusor.h"
 #include "common/base/file.h"
+#include "scheduler/auth/caller.h"
+#include "scheduler/auth/roster.h"
 #include "scheduler/auth/sessions.h"
+#include "scheduler/auth/throttle.h"
 
 namespace muster::scheduler {
 
 inline constexpr char kAdminTokenFile[] = "admin.token";
 inline constexpr char kAgentTokenFile[] = "agent.token";
 
-struct Caller {
-  enum class Role : uint8_t { kUser, kAgent };
-
-  Role role = Role::kUser;
-  std::string name;
-  std::string token_digest;
-  bool is_browser = false;
-};
-
-// The cluster's two tokens: admin.token for its user, and agent.token for its
-// nodes. A browser acts for the token that signed it in. Safe for any number of
-// threads.
+// Tells whom a token stands for. A team's tokens are in the roster. A
+// one-person cluster has two, in files: admin.token for its user, and
+// agent.token for its nodes. A browser acts for the token that signed it in.
+// Safe for any number of threads.
 class Tokens {
  public:
-  // Reads the token files in `directory`, and makes those that are missing.
+  // For one person, it reads the files in `directory`, and makes those that are
+  // missing.
   static absl::StatusOr<Tokens> Load(const Path& directory,
-                                     const Sessions& sessions);
+                                     const Roster& roster,
+                                     const Sessions& sessions,
+                                     Throttle& throttle);
 
-  // `authorization` is the header's value. UNAUTHENTICATED for an unknown
-  // token.
+  // `authorization` is the header's value. UNAUTHENTICATED for a token that is
+  // unknown, revoked or has expired.
   absl::StatusOr<Caller> Identify(std::string_view authorization) const;
 
-  // Whether the caller may call `method`, such as
-  // "/muster.v1.JobService/GetJob". A service without a rule is closed to all.
+  // Whether the caller may make a call of `method` now.
   absl::Status Authorize(std::string_view authorization,
                          std::string_view method) const;
 
  private:
-  explicit Tokens(const Sessions& sessions) : sessions_(&sessions) {}
+  Tokens(const Roster& roster, const Sessions& sessions, Throttle& throttle)
+      : roster_(&roster), sessions_(&sessions), throttle_(&throttle) {}
 
+  absl::StatusOr<Caller> IdentifyDigest(const std::string& digest) const;
+
+  const Roster* roster_;
   const Sessions* sessions_;
+  Throttle* throttle_;
   // By the token's digest, so that the time of a look-up tells nothing.
-  std::map<std::string, Caller> callers_;
+  std::map<std::string, Caller> personal_;
 };
 
 }  // namespace muster::scheduler

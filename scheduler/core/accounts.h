@@ -73,6 +73,7 @@ struct User : UserRecord {
 
   Use use;
   absl::Duration use_since;  // `use_time` by the steady clock.
+  int64_t unended_jobs = 0;  // An array counts once.
 };
 
 }  // namespace muster::scheduler

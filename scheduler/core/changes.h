@@ -26,6 +26,7 @@ struct Assignment {
   TaskId id;
   Goal goal = Goal::kPrepare;
   std::shared_ptr<const JobSpec> spec;
+  std::string owner;
   absl::Time submit_time;
   Grant grant;
   int num_nodes = 1;

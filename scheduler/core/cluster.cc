@@ -45,7 +45,7 @@ Cluster::Cluster(SavedState saved, std::unique_ptr<Policy> policy,
 }
 
 void Cluster::Adopt(Job& job) {
-  UserNamed(job.owner);
+  UserNamed(job.owner).unended_jobs += job.element ? 0 : 1;
   for (const JobId awaited : job.awaited) dependents_[awaited].insert(job.id);
   if (job.array) {
     state_.array_use[job.id];
@@ -114,8 +114,10 @@ Changes Cluster::Settle() {
     changes.users.push_back(
         static_cast<const UserRecord&>(state_.users.at(name)));
   for (const JobId id : std::exchange(changed_jobs_, {})) {
-    if (changes.jobs.emplace_back(state_.jobs.at(id)).end_time)
-      state_.jobs.erase(id);
+    const Job& job = changes.jobs.emplace_back(state_.jobs.at(id));
+    if (!job.end_time) continue;
+    if (!job.element) --state_.users.at(job.owner).unended_jobs;
+    state_.jobs.erase(id);
   }
   return changes;
 }
@@ -155,6 +157,7 @@ Orders Cluster::OrdersFor(Node& node, const std::set<TaskId>& changed) {
         {.id = id,
          .goal = attempt.goal,
          .spec = job.spec,
+         .owner = job.owner,
          .submit_time = job.submit_time,
          .grant = TaskOf(id).grant,
          .num_nodes = static_cast<int>(attempt.tasks.size()),

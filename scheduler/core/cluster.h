@@ -40,6 +40,8 @@ struct Submission {
   std::optional<Checkpoint> resume_from;
   // How those of `spec.after` ended that have: the core has forgotten them.
   std::map<JobId, JobState> endings;
+  // It is refused if its owner has this many jobs that have not ended.
+  int64_t most_unended = INT64_MAX;
 };
 
 struct TaskReport {

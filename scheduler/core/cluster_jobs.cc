@@ -37,6 +37,10 @@ absl::StatusOr<std::vector<JobId>> Cluster::SubmitAll(
 
 absl::Status Cluster::CheckSubmission(Submission& submission) {
   const User& owner = UserNamed(submission.owner);
+  if (owner.unended_jobs >= submission.most_unended)
+    return absl::ResourceExhaustedError(absl::StrCat(
+        owner.name, " has reached the limit of ", submission.most_unended,
+        " jobs that wait or run; cancel some, or submit many as one --array"));
   RETURN_IF_ERROR(ApplyQueueAndLimits(submission.spec, owner));
   RETURN_IF_ERROR(policy_->Admit(state_, submission.spec, owner));
   return CheckDependencies(submission);
@@ -50,6 +54,7 @@ JobId Cluster::Accept(Submission submission) {
       .request_id = std::move(submission.request_id),
       .spec = std::make_shared<const JobSpec>(std::move(submission.spec)),
       .submit_time = state_.now.wall};
+  ++UserNamed(job.owner).unended_jobs;
   if (job.spec->hold) job.hold = "held since its submission";
   if (submission.resume_from)
     job.checkpoints.push_back(*std::move(submission.resume_from));

@@ -42,6 +42,7 @@ struct Demand {
   std::set<std::string> avoid_nodes;
   std::set<std::string> runtimes;  // That a node must have.
   bool exclusive = false;
+  std::string account;  // The owner's, on a team's cluster.
 
   int64_t Milligpus() const { return int64_t{gpus} * gpu_share; }
   // Whether the processes are told their ranks.
@@ -120,6 +121,7 @@ struct JobSpec {
   std::string image;
   std::string conda_file;
   std::string conda_text;
+  std::set<std::string> secrets;
 };
 
 }  // namespace muster::scheduler

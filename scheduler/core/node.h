@@ -42,6 +42,7 @@ struct Machine {
   std::optional<int> installed_gpus;  // Offered or not. Unset with fake ones.
   Labels labels;
   std::set<std::string> runtimes;
+  bool runs_as_owner = false;
 };
 
 // Words about some of a node's GPUs, by UUID.
@@ -54,6 +55,7 @@ struct Health {
   GpuNotes broken_gpus;
   std::string unfit;
   std::set<std::string, std::less<>> cached_inputs;  // Their digests.
+  std::set<std::string> accounts;
 };
 
 // What the scheduler and its admins have decided about a node.
@@ -92,6 +94,11 @@ struct Node : NodeRecord {
     return IsOnline() && !standing.drained && !IsSetAside();
   }
 
+  // What an offline node has is not known.
+  bool LacksAccount(const std::string& account) const {
+    return machine.runs_as_owner && IsOnline() && !account.empty() &&
+           !health.accounts.contains(account);
+  }
   // Why the GPU is not given out, or null.
   const std::string* BlockOn(const Gpu& gpu) const {
     for (const GpuNotes* notes :

@@ -11,9 +11,12 @@ absl::Status CheckCouldRun(const ClusterState& state, const JobSpec& spec,
                            const User& owner) {
   const Queue& queue = state.queues.at(spec.queue);
   // A queue without nodes is one whose nodes are yet to come.
+  // So it is with an account, which nodes report only after a moment.
+  Demand demand = spec.demand;
+  demand.account.clear();
   if (!queue.pool->nodes.empty() &&
-      !FitsWhenEmpty(*queue.pool, spec.demand, NodeSet::kKnown))
-    return absl::OutOfRangeError(DescribeExcess(queue, spec.demand));
+      !FitsWhenEmpty(*queue.pool, demand, NodeSet::kKnown))
+    return absl::OutOfRangeError(DescribeExcess(queue, demand));
   const auto exceeds = [&](std::optional<int> gpus) {
     return gpus && spec.demand.Milligpus() > int64_t{*gpus} * kWholeGpu;
   };

@@ -107,6 +107,7 @@ Lack Filter(const Demand& demand, int gpus, const Node& node,
     return Lack::kName;
   if (!std::ranges::includes(node.machine.runtimes, demand.runtimes))
     return Lack::kRuntime;
+  if (node.LacksAccount(demand.account)) return Lack::kAccount;
   if (gpus > 0 && CountGpusWithRoom(demand, node, room) < gpus) {
     const bool is_choosy =
         !demand.gpu_model.empty() || demand.gpu_memory_bytes > 0;

@@ -22,6 +22,7 @@ enum class Lack : uint8_t {
   kLabels,
   kName,
   kRuntime,
+  kAccount,
   kGpuKind,
   kGpus,
   kCpus,

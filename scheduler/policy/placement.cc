@@ -158,6 +158,8 @@ int& CounterOf(Lack lack, Refusal& refusal) {
       return refusal.not_named;
     case Lack::kRuntime:
       return refusal.lack_runtime;
+    case Lack::kAccount:
+      return refusal.lack_account;
     case Lack::kGpuKind:
       return refusal.lack_gpu_kind;
     case Lack::kGpus:

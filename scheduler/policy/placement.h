@@ -21,6 +21,7 @@ struct Refusal {
   int lack_labels = 0;
   int not_named = 0;
   int lack_runtime = 0;
+  int lack_account = 0;
   int lack_gpu_kind = 0;
   int lack_gpus = 0;
   int lack_cpus = 0;

@@ -43,6 +43,9 @@ std::string DescribeMismatch(const Pool& pool, const Demand& demand) {
   if (nearest == Lack::kRuntime)
     return "no node with that; install it on one, where its agent's PATH "
            "leads, and restart the agent";
+  if (nearest == Lack::kAccount)
+    return absl::StrCat("no node with its owner's Unix account, ",
+                        demand.account, "; an admin can make it there");
   if (nearest == Lack::kLabels)
     return "no node with those labels; `muster nodes` shows each node's";
   if (kinds.empty()) return "";
@@ -112,6 +115,7 @@ std::string DescribeRefusal(const Refusal& refusal) {
   add(refusal.lack_labels, "lacks", "lack", "the labels");
   add(refusal.not_named, "is", "are", "ruled out by name");
   add(refusal.lack_runtime, "lacks", "lack", "the runtime");
+  add(refusal.lack_account, "lacks", "lack", "its owner's Unix account");
   add(refusal.reserved, "is", "are", "kept for others");
   add(refusal.other_queues, "is", "are", "outside its queue");
   add(refusal.offline, "is", "are", "offline");

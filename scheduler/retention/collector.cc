@@ -197,9 +197,12 @@ class Collection {
 
 absl::StatusOr<Collector::Result> Collector::Collect(const Request& request) {
   const absl::MutexLock lock(mutex_);
-  return Collection(stores_, {request.older_than.value_or(retention_),
-                              request.recent, request.dry_run})
-      .Run();
+  ASSIGN_OR_RETURN(const Result result,
+                   Collection(stores_, {request.older_than.value_or(retention_),
+                                        request.recent, request.dry_run})
+                       .Run());
+  if (!request.dry_run) RETURN_IF_ERROR(stores_.uploads.Prune());
+  return result;
 }
 
 void Collector::StartSchedule() {

@@ -12,6 +12,7 @@
 #include "scheduler/logs/log_store.h"
 #include "scheduler/store/catalog.h"
 #include "scheduler/store/store.h"
+#include "scheduler/blobs/uploads.h"
 
 namespace muster::scheduler {
 
@@ -37,6 +38,7 @@ class Collector {
     JobFiles& files;
     const CheckpointStore& checkpoints;
     const LogStore& logs;
+    Uploads& uploads;
   };
 
   // No collection runs while one of these exists.

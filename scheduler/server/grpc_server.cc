@@ -15,16 +15,20 @@
 #include "grpcpp/security/auth_metadata_processor.h"
 #include "grpcpp/security/server_credentials.h"
 #include "grpcpp/server_builder.h"
+#include "grpcpp/security/tls_certificate_provider.h"
+#include "grpcpp/security/tls_credentials_options.h"
 
 namespace muster::scheduler {
 namespace {
 
 // Each call in progress holds a thread, also one that follows a job.
 constexpr int kMaxThreads = 4096;
+// How soon a renewed certificate is in use.
+constexpr unsigned kCertificateLookSeconds = 5;
 
 class TokenGate final : public grpc::AuthMetadataProcessor {
  public:
-  explicit TokenGate(const Tokens& tokens) : tokens_(tokens) {}
+  TokenGate(const Tokens& tokens, Tally& tally) : tokens_(tokens), tally_(tally) {}
 
   bool IsBlocking() const override { return false; }
 
@@ -38,11 +42,14 @@ class TokenGate final : public grpc::AuthMetadataProcessor {
                  ? std::string_view()
                  : std::string_view(found->second.data(), found->second.size());
     };
-    return ToGrpc(tokens_.Authorize(header("authorization"), header(":path")));
+    const absl::Status status = tokens_.Authorize(header("authorization"), header(":path"));
+    if (!status.ok()) tally_.CountRefusal(status.code());
+    return ToGrpc(status);
   }
 
  private:
   const Tokens& tokens_;
+  Tally& tally_;
 };
 
 // gRPC would only say that it cannot listen.
@@ -86,17 +93,20 @@ absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> Credentials(
       return absl::InvalidArgumentError(
           absl::StrCat("listening on ", options.address.ToString(),
                        " needs TLS, or tokens would cross the network in plain "
-                       "text; give --tls-cert and --tls-key"));
+                       "text; run `muster init`, or give --tls-cert and --tls-key"));
     }
     // Plain text on the wire, but unlike the insecure kind it takes a gate.
     return grpc::experimental::LocalServerCredentials(LOCAL_TCP);
   }
-  grpc::SslServerCredentialsOptions tls;
-  auto& pair = tls.pem_key_cert_pairs.emplace_back();
-  ASSIGN_OR_RETURN(pair.cert_chain, ReadFile(options.tls_certificate, kMiB));
-  ASSIGN_OR_RETURN(pair.private_key, ReadFile(options.tls_key, kMiB));
-  RETURN_IF_ERROR(CheckKeyPair(options, pair.cert_chain, pair.private_key));
-  return grpc::SslServerCredentials(tls);
+  ASSIGN_OR_RETURN(const std::string chain, ReadFile(options.tls_certificate, kMiB));
+  ASSIGN_OR_RETURN(const std::string key, ReadFile(options.tls_key, kMiB));
+  RETURN_IF_ERROR(CheckKeyPair(options, chain, key));
+  grpc::experimental::TlsServerCredentialsOptions tls(
+      std::make_shared<grpc::experimental::FileWatcherCertificateProvider>(
+          options.tls_key.native(), options.tls_certificate.native(),
+          kCertificateLookSeconds));
+  tls.watch_identity_key_cert_pairs();
+  return grpc::experimental::TlsServerCredentials(tls);
 }
 
 absl::Status ExplainFailedStart(const ListenOptions& options) {
@@ -118,11 +128,11 @@ absl::Status CheckListenOptions(const ListenOptions& options) {
 }
 
 absl::StatusOr<std::unique_ptr<grpc::Server>> StartGrpcServer(
-    const ListenOptions& options, const Tokens& tokens,
+    const ListenOptions& options, const Tokens& tokens, Ledgers ledgers,
     const std::vector<std::unique_ptr<grpc::Service>>& services) {
   ASSIGN_OR_RETURN(const std::shared_ptr<grpc::ServerCredentials> credentials,
                    Credentials(options));
-  credentials->SetAuthMetadataProcessor(std::make_shared<TokenGate>(tokens));
+  credentials->SetAuthMetadataProcessor(std::make_shared<TokenGate>(tokens, ledgers.tally));
   grpc::EnableDefaultHealthCheckService(true);
   grpc::health::v1::HealthCheckRequest::descriptor();  // Links it in, for
                                                        // reflection.
@@ -149,6 +159,9 @@ absl::StatusOr<std::unique_ptr<grpc::Server>> StartGrpcServer(
   builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxThreads));
   for (const std::unique_ptr<grpc::Service>& service : services)
     builder.RegisterService(service.get());
+  std::vector<std::unique_ptr<grpc::experimental::ServerInterceptorFactoryInterface>> interceptors;
+  interceptors.push_back(MakeCallRecorders(tokens, ledgers));
+  builder.experimental().SetInterceptorCreators(std::move(interceptors));
   std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
   if (server == nullptr) return ExplainFailedStart(options);
   return server;

@@ -3,20 +3,14 @@
 
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <atomic>
 
 #include "absl/log/log.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
 #include "absl/time/clock.h"
 #include "common/base/directory_lock.h"
-#include "common/base/home.h"
 #include "common/base/status.h"
-#include "common/base/units.h"
 #include "common/options/daemon.h"
-#include "common/options/yaml_file.h"
 #include "scheduler/agents/agent_service.h"
 #include "scheduler/api/services.h"
 #include "scheduler/policy/default_policy.h"
@@ -24,101 +18,13 @@
 #include "scheduler/store/sqlite_catalog.h"
 #include "scheduler/store/sqlite_store.h"
 #include "scheduler/web/web_server.h"
+#include "scheduler/server/settings.h"
+#include "scheduler/server/team.h"
+#include "scheduler/web/webhook.h"
+#include <unistd.h>
 
 namespace muster::scheduler {
 namespace {
-
-struct Settings {
-  Path state_directory = StateDirectory() / "scheduler";
-  ListenOptions listen;
-  WebOptions web;
-  int64_t log_limit_bytes = 256 * kMiB;
-  absl::Duration retention = absl::InfiniteDuration();
-  Timeouts timeouts;
-};
-
-absl::StatusOr<int64_t> ParseLogLimit(std::string_view text) {
-  ASSIGN_OR_RETURN(const int64_t bytes, ParseSize(text));
-  if (bytes < 64 * kKiB)
-    return absl::InvalidArgumentError("must be at least 64K");
-  return bytes;
-}
-
-absl::StatusOr<absl::Duration> ParseTimeout(std::string_view text) {
-  ASSIGN_OR_RETURN(const absl::Duration timeout, ParseDuration(text));
-  if (timeout < absl::Seconds(1))
-    return absl::InvalidArgumentError("must be at least 1s");
-  return timeout;
-}
-
-absl::StatusOr<std::string> ParseWebUrl(std::string_view text) {
-  text = absl::StripSuffix(text, "/");
-  std::string_view host = text;
-  if ((absl::ConsumePrefix(&host, "https://") ||
-       absl::ConsumePrefix(&host, "http://")) &&
-      !absl::StrContains(host, '/') && Address::Parse(host).ok())
-    return std::string(text);
-  return absl::InvalidArgumentError(
-      "must be like https://muster.example.org, with no path");
-}
-
-absl::Status ReadConfig(const Path& path, const std::vector<Option>& options) {
-  ASSIGN_OR_RETURN(const std::vector<YamlEntry> entries,
-                   ReadYamlFile(path, {NamesOf(options)}));
-  return SetFromScalars(options, entries);
-}
-
-CommandLine DescribeCommandLine(Settings& settings) {
-  std::vector<Option> options = {
-      {"state-dir", "DIR",
-       "Where the database, blobs, logs and tokens are kept. Default: "
-       "`scheduler` in $MUSTER_HOME or ~/.local/state/muster.",
-       Into(settings.state_directory)},
-      {"listen", "HOST:PORT",
-       "Default: 127.0.0.1:7411. Anything but loopback needs TLS.",
-       ParsedInto(settings.listen.address, Address::Parse)},
-      {"web-listen", "HOST:PORT",
-       "Where the web page is served. Default: the port after that of "
-       "--listen.",
-       ParsedInto(settings.web.address, Address::Parse)},
-      {"web-url", "URL",
-       "The page's address in links, if users reach it through a proxy.",
-       ParsedInto(settings.web.url, ParseWebUrl)},
-      {"tls-cert", "FILE", "The scheduler's certificate chain, in PEM form.",
-       Into(settings.listen.tls_certificate)},
-      {"tls-key", "FILE", "Its private key.", Into(settings.listen.tls_key)},
-      {"log-limit", "SIZE",
-       "How much of each process's log is kept: three quarters from its start, "
-       "and the rest from its end. Default: 256M.",
-       ParsedInto(settings.log_limit_bytes, ParseLogLimit)},
-      {"retention", "DURATION",
-       "How long an ended job keeps its code, inputs, outputs, checkpoints and "
-       "logs, such as 90d. Default: for ever.",
-       ParsedInto(settings.retention, ParseTimeout)},
-      {"node-timeout", "DURATION",
-       "How long a node may be offline before it is lost and its jobs are "
-       "requeued. Default: 1m.",
-       ParsedInto(settings.timeouts.node, ParseTimeout)},
-      {"node-probation", "DURATION",
-       "How long a node that failed job after job is set aside. Default: 10m.",
-       ParsedInto(settings.timeouts.probation, ParseTimeout)},
-  };
-  options.push_back(
-      {"config", "FILE",
-       "A YAML file with any of the above as keys, such as `log_limit: 1G`. "
-       "Flags after it override it.",
-       [options](std::string_view path) { return ReadConfig(path, options); }});
-  return {.program = "muster-scheduler",
-          .usages = {"[OPTIONS]"},
-          .summary =
-              "Takes jobs, places them on the nodes' agents, and keeps their "
-              "state, logs and files. It makes its tokens, admin.token and "
-              "agent.token, in its state directory.",
-          .options = std::move(options),
-          .examples = {
-              "muster-scheduler --state-dir /var/lib/muster/scheduler --listen "
-              "0.0.0.0:7411 --tls-cert head.pem --tls-key head.key"}};
-}
 
 // A new database would give out the ids again whose logs lie here.
 absl::Status CheckDatabaseIsThere(const StateLayout& layout) {
@@ -130,7 +36,12 @@ absl::Status CheckDatabaseIsThere(const StateLayout& layout) {
       "with `muster restore`, or start afresh in an empty state directory"));
 }
 
-// Returns only if the scheduler could not start.
+std::string PageUrl(const v1::GetWebAddressResponse& page, const std::string& host) {
+  if (!page.url().empty()) return page.url();
+  return (page.tls() ? "https://" : "http://") + Address{host, page.port()}.ToString();
+}
+
+// Returns only if the scheduler could not start, or was not to serve.
 absl::Status Serve(Settings settings) {
   settings.listen.node_timeout = settings.timeouts.node;
   const Path directory = Absolute(settings.state_directory);
@@ -144,22 +55,38 @@ absl::Status Serve(Settings settings) {
                    OpenSqliteCatalog(layout.Database()));
   ASSIGN_OR_RETURN(const std::unique_ptr<Sessions> sessions,
                    Sessions::Load(*catalog));
-  ASSIGN_OR_RETURN(const Tokens tokens, Tokens::Load(directory, *sessions));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Roster> roster, Roster::Load(*catalog));
+  if (!settings.admin_to_invite.empty()) {
+    ASSIGN_OR_RETURN(const std::string lines, InviteAdmin(layout, *roster, settings));
+    return WriteAll(STDOUT_FILENO, lines, "standard output");
+  }
+  Throttle throttle(settings.quota);
+  ASSIGN_OR_RETURN(const Tokens tokens, Tokens::Load(directory, *roster, *sessions, throttle));
+  ASSIGN_OR_RETURN(const Front front, SetUpFront(layout, settings));
+  const AuditLog audit(layout.Audit());
+  Tally tally;
+  Webhook webhook(settings.webhook);
   ASSIGN_OR_RETURN(
       BlobStore blobs,
       BlobStore::Open(layout.Blobs(), BlobStore::Role::kOriginals));
   RETURN_IF_ERROR(MakeDirectories(layout.Checkpoints()));
   CheckpointStore checkpoints(layout.Checkpoints(), blobs);
   JobFiles files(std::move(blobs));
+  Uploads uploads(*catalog, files.blobs(), settings.quota.storage_bytes);
   LogStore logs(layout.Logs());
   JobNotifier notifier;
-  AgentHub hub(store->cluster_id(), settings.log_limit_bytes);
+  AgentHub hub(*roster, store->cluster_id(), settings.log_limit_bytes);
 
   // From the clock, so that a restart changes it too.
   std::atomic<int64_t> revision = absl::ToUnixMicros(absl::Now());
   const auto announce = [&](const Changes& changes) {
     for (const Orders& orders : changes.orders) hub.Send(orders);
-    for (const Job& job : changes.jobs) notifier.Notify(job.id);
+    for (const Job& job : changes.jobs) {
+      notifier.Notify(job.id);
+      if (!job.end_time) continue;
+      if (!job.array) tally.CountEnding(job.State());
+      webhook.Tell(job);
+    }
     if (changes.HasRows()) ++revision;
   };
   ASSIGN_OR_RETURN(
@@ -180,31 +107,30 @@ absl::Status Serve(Settings settings) {
     return absl::OkStatus();
   }));
 
-  Collector collector({*store, *catalog, files, checkpoints, logs},
+  Collector collector({*store, *catalog, files, checkpoints, logs, uploads},
                       settings.retention);
   BestTrials best_trials(*store, logs);
-  const Backend backend = {
-      tokens, *sessions,   *store,    *catalog,    *engine, notifier, logs,
-      files,  checkpoints, collector, best_trials, layout,  revision};
+  const Backend backend = {.tokens = tokens, .sessions = *sessions, .roster = *roster, .audit = audit, .front = front, .quota = settings.quota, .fleet = hub, .tally = tally, .uploads = uploads, .store = *store, .catalog = *catalog, .engine = *engine, .notifier = notifier, .logs = logs, .files = files, .checkpoints = checkpoints, .collector = collector, .best_trials = best_trials, .layout = layout, .revision = revision};
   TrialWatcher trials(*store, logs, *engine);
   Tunnels tunnels(backend, hub);
-  RETURN_IF_ERROR(CheckListenOptions(settings.listen));
   ASSIGN_OR_RETURN(std::unique_ptr<WebServer> web,
                    WebServer::Bind(settings.web, settings.listen.address,
                                    settings.listen.tls_certificate,
                                    settings.listen.tls_key));
-  std::vector<std::unique_ptr<grpc::Service>> services =
-      MakePublicServices(backend);
+  std::vector<std::unique_ptr<grpc::Service>> services;
+  for (const auto make : {MakeAccessService, MakeBlobService, MakeClusterService, MakeDataService, MakeExperimentService, MakeJobService, MakeNodeService, MakeSharingService})
+    services.push_back(make(backend));
   services.push_back(MakeWebService(backend, web->address()));
   services.push_back(MakeTunnelService(tunnels));
   services.push_back(MakeAgentService(backend, hub, tunnels, trials));
   ASSIGN_OR_RETURN(const std::unique_ptr<grpc::Server> server,
-                   StartGrpcServer(settings.listen, tokens, services));
+                   StartGrpcServer(settings.listen, tokens, {audit, throttle, tally}, services));
   web->Start(
       {tokens, *sessions, server->InProcessChannel({}), store->cluster_id()});
   LOG(INFO) << "Serving on " << settings.listen.address.ToString()
             << ", and the web page on port " << web->address().port()
             << ", with state in " << directory.native();
+  webhook.Start(PageUrl(web->address(), settings.hosts.front()));
   collector.StartSchedule();
   ExitOnStopSignal();
 }
@@ -219,6 +145,6 @@ int main(int argc, char** argv) {
   if (const std::optional<int> status =
           muster::StartDaemon(command_line, argc, argv))
     return *status;
-  muster::ExitWithError(command_line.program,
-                        muster::scheduler::Serve(settings));
+  if (const absl::Status ended = muster::scheduler::Serve(settings); !ended.ok())
+    muster::ExitWithError(command_line.program, ended);
 }

@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "scheduler/core/ids.h"
+#include <optional>
 
 namespace muster::scheduler {
 
@@ -47,6 +48,23 @@ struct Session {
   absl::Time expire_time;
 };
 
+// A sealed message of muster/store/v1/access.proto.
+struct AccessRecord {
+  // Stored by number.
+  enum class Kind : uint8_t { kMember = 1, kCredential, kSecret };
+
+  Kind kind = Kind::kMember;
+  std::string key;
+  std::optional<std::string> bytes;  // Without them, it is removed.
+};
+
+// A blob that someone has shown to have.
+struct Upload {
+  std::string owner;
+  std::string digest;
+  int64_t bytes = 0;
+};
+
 // The part of the durable state that the core has no use for. Safe for any
 // number of threads, and fails as Store does.
 class Catalog {
@@ -69,6 +87,19 @@ class Catalog {
   virtual absl::StatusOr<std::vector<Session>> ListSessions() = 0;
   virtual absl::Status AddSession(const Session& session) = 0;
   virtual absl::Status RemoveSession(std::string_view cookie_digest) = 0;
+
+  virtual absl::StatusOr<std::vector<AccessRecord>> ListAccess() = 0;
+  // All of them, or none.
+  virtual absl::Status PutAccess(std::span<const AccessRecord> records) = 0;
+
+  virtual absl::StatusOr<bool> HasUpload(std::string_view owner,
+                                         std::string_view digest) = 0;
+  virtual absl::StatusOr<int64_t> UploadedBytes(std::string_view owner) = 0;
+  // Those after this one, by owner and then digest.
+  virtual absl::StatusOr<std::vector<Upload>> ListUploads(const Upload& after,
+                                                          int limit) = 0;
+  virtual absl::Status AddUploads(std::span<const Upload> uploads) = 0;
+  virtual absl::Status RemoveUploads(std::span<const Upload> uploads) = 0;
 
   // Jobs that ended before this have lost their files.
   virtual absl::StatusOr<absl::Time> ExpiryHorizon() = 0;

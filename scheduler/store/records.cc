@@ -249,6 +249,7 @@ std::string EncodeNode(const NodeRecord& node) {
                                      machine.labels.end());
   out.mutable_runtimes()->Assign(machine.runtimes.begin(),
                                  machine.runtimes.end());
+  out.set_runs_as_owner(machine.runs_as_owner);
   out.mutable_admin_labels()->insert(standing.labels.begin(),
                                      standing.labels.end());
   return Seal(out);
@@ -323,6 +324,7 @@ absl::StatusOr<NodeRecord> DecodeNode(std::string_view bytes) {
   if (in.has_set_aside()) node.standing.set_aside = in.set_aside();
   node.machine.labels = {in.agent_labels().begin(), in.agent_labels().end()};
   node.machine.runtimes = {in.runtimes().begin(), in.runtimes().end()};
+  node.machine.runs_as_owner = in.runs_as_owner();
   node.standing.labels = {in.admin_labels().begin(), in.admin_labels().end()};
   return node;
 }

@@ -98,6 +98,8 @@ std::string EncodeSpec(const JobSpec& spec) {
   out.set_image(spec.image);
   out.set_conda_file(spec.conda_file);
   out.set_conda_text(spec.conda_text);
+  out.set_account(spec.demand.account);
+  out.mutable_secrets()->Assign(spec.secrets.begin(), spec.secrets.end());
   if (spec.begin_time)
     out.set_begin_time_ns(absl::ToUnixNanos(*spec.begin_time));
   out.mutable_runtimes()->Assign(spec.demand.runtimes.begin(),
@@ -151,7 +153,7 @@ absl::StatusOr<JobSpec> DecodeSpec(std::string_view bytes) {
                  {in.only_nodes().begin(), in.only_nodes().end()},
                  {in.avoid_nodes().begin(), in.avoid_nodes().end()},
                  {in.runtimes().begin(), in.runtimes().end()},
-                 in.exclusive()},
+                 in.exclusive(), in.account()},
       .grace = absl::Nanoseconds(in.grace_ns()),
       .env = {in.env().begin(), in.env().end()},
       .code_digest = in.code_digest(),
@@ -178,7 +180,8 @@ absl::StatusOr<JobSpec> DecodeSpec(std::string_view bytes) {
       .tensorflow = in.tensorflow(),
       .image = in.image(),
       .conda_file = in.conda_file(),
-      .conda_text = in.conda_text()};
+      .conda_text = in.conda_text(),
+.secrets = {in.secrets().begin(), in.secrets().end()}};
   if (in.has_begin_time_ns())
     spec.begin_time = absl::FromUnixNanos(in.begin_time_ns());
   for (const auto& [name, input] : in.inputs())

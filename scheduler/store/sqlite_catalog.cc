@@ -34,18 +34,14 @@ class SqliteCatalog final : public Catalog {
   }
 
   absl::Status PutDatasets(std::span<const Dataset> datasets) override {
-    const absl::MutexLock lock(mutex_);
-    return connection_.InTransaction([&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(
-                                         mutex_) {
-      for (const Dataset& dataset : datasets) {
-        RETURN_IF_ERROR(connection_.Run(
-            "REPLACE INTO datasets VALUES (?, ?, ?, ?)",
-            {dataset.name, int64_t{dataset.version},
-             int64_t{dataset.standing == Dataset::Standing::kPresent ? 1 : 0},
-             SqliteConnection::Blob{EncodeDataset(dataset)}}));
-      }
-      return absl::OkStatus();
-    });
+    return WriteEach(
+        datasets, [](SqliteConnection& connection, const Dataset& dataset) {
+          return connection.Run(
+              "REPLACE INTO datasets VALUES (?, ?, ?, ?)",
+              {dataset.name, int64_t{dataset.version},
+               int64_t{dataset.standing == Dataset::Standing::kPresent ? 1 : 0},
+               SqliteConnection::Blob{EncodeDataset(dataset)}});
+        });
   }
 
   absl::StatusOr<std::vector<Experiment>> ListExperiments(
@@ -105,6 +101,86 @@ class SqliteCatalog final : public Catalog {
                            {cookie_digest});
   }
 
+  absl::StatusOr<std::vector<AccessRecord>> ListAccess() override {
+    std::vector<AccessRecord> records;
+    const absl::MutexLock lock(mutex_);
+    RETURN_IF_ERROR(connection_.Query(
+        "SELECT kind, key, record FROM access", {},
+        [&](SqliteConnection::Row row) {
+          records.push_back({static_cast<AccessRecord::Kind>(row.Integer(0)),
+                             std::string(row.Bytes(1)),
+                             std::string(row.Bytes(2))});
+          return true;
+        }));
+    return records;
+  }
+
+  absl::Status PutAccess(std::span<const AccessRecord> records) override {
+    return WriteEach(records, [](SqliteConnection& connection,
+                                 const AccessRecord& record) {
+      const auto kind = static_cast<int64_t>(record.kind);
+      return record.bytes
+                 ? connection.Run("REPLACE INTO access VALUES (?, ?, ?)",
+                                  {kind, record.key,
+                                   SqliteConnection::Blob{*record.bytes}})
+                 : connection.Run(
+                       "DELETE FROM access WHERE kind = ? AND key = ?",
+                       {kind, record.key});
+    });
+  }
+
+  absl::StatusOr<bool> HasUpload(std::string_view owner,
+                                 std::string_view digest) override {
+    const absl::MutexLock lock(mutex_);
+    ASSIGN_OR_RETURN(const std::optional<int64_t> found,
+                     connection_.QueryInteger(
+                         "SELECT 1 FROM uploads WHERE owner = ? AND digest = ?",
+                         {owner, digest}));
+    return found.has_value();
+  }
+
+  absl::StatusOr<int64_t> UploadedBytes(std::string_view owner) override {
+    const absl::MutexLock lock(counter_mutex_);
+    ASSIGN_OR_RETURN(
+        const std::optional<int64_t> bytes,
+        counter_.QueryInteger("SELECT sum(bytes) FROM uploads WHERE owner = ?",
+                              {owner}));
+    return bytes.value_or(0);
+  }
+
+  absl::StatusOr<std::vector<Upload>> ListUploads(const Upload& after,
+                                                  int limit) override {
+    std::vector<Upload> uploads;
+    const absl::MutexLock lock(counter_mutex_);
+    RETURN_IF_ERROR(counter_.Query(
+        "SELECT owner, digest, bytes FROM uploads WHERE (owner, digest) > (?, "
+        "?) ORDER BY owner, digest LIMIT ?",
+        {after.owner, after.digest, int64_t{limit}},
+        [&](SqliteConnection::Row row) {
+          uploads.push_back({std::string(row.Bytes(0)),
+                             std::string(row.Bytes(1)), row.Integer(2)});
+          return true;
+        }));
+    return uploads;
+  }
+
+  absl::Status AddUploads(std::span<const Upload> uploads) override {
+    return WriteEach(
+        uploads, [](SqliteConnection& connection, const Upload& upload) {
+          return connection.Run("REPLACE INTO uploads VALUES (?, ?, ?)",
+                                {upload.owner, upload.digest, upload.bytes});
+        });
+  }
+
+  absl::Status RemoveUploads(std::span<const Upload> uploads) override {
+    return WriteEach(
+        uploads, [](SqliteConnection& connection, const Upload& upload) {
+          return connection.Run(
+              "DELETE FROM uploads WHERE owner = ? AND digest = ?",
+              {upload.owner, upload.digest});
+        });
+  }
+
   absl::StatusOr<absl::Time> ExpiryHorizon() override {
     const absl::MutexLock lock(mutex_);
     ASSIGN_OR_RETURN(
@@ -120,6 +196,17 @@ class SqliteCatalog final : public Catalog {
   }
 
  private:
+  // In one transaction.
+  template <typename Item, typename Write>
+  absl::Status WriteEach(std::span<const Item> items, Write write) {
+    const absl::MutexLock lock(mutex_);
+    SqliteConnection& connection = connection_;
+    return connection.InTransaction([&] {
+      for (const Item& item : items) RETURN_IF_ERROR(write(connection, item));
+      return absl::OkStatus();
+    });
+  }
+
   absl::StatusOr<std::vector<Dataset>> SelectDatasets(
       std::string_view sql,
       std::initializer_list<SqliteConnection::Value> parameters) {

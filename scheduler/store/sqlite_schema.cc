@@ -34,6 +34,18 @@ constexpr std::array kMigrations = {R"sql(
     token_digest TEXT NOT NULL,
     expire_time INTEGER NOT NULL
   ) STRICT;
+  CREATE TABLE access (
+    kind INTEGER NOT NULL,
+    key TEXT NOT NULL,
+    record BLOB NOT NULL,
+    PRIMARY KEY (kind, key)
+  ) STRICT;
+  CREATE TABLE uploads (
+    owner TEXT NOT NULL,
+    digest TEXT NOT NULL,
+    bytes INTEGER NOT NULL,
+    PRIMARY KEY (owner, digest)
+  ) STRICT, WITHOUT ROWID;
   CREATE TABLE jobs (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     state INTEGER NOT NULL,

@@ -16,6 +16,7 @@ namespace muster::scheduler {
 void AddSessionRoutes(const Gateway& gateway, httplib::Server& http);
 void AddApiRoute(const Gateway& gateway, httplib::Server& http);
 void AddFileRoutes(const Gateway& gateway, httplib::Server& http);
+void AddMetricsRoute(const Gateway& gateway, httplib::Server& http);
 void AddPageRoute(httplib::Server& http);
 
 // The `authorization` for the calls that a request leads to: its own, or that

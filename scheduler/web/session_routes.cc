@@ -95,7 +95,7 @@ absl::StatusOr<std::string> TokenDigestOf(const Gateway& gateway,
                        "Bearer ", absl::StripAsciiWhitespace(token))));
   if (caller.role != Caller::Role::kUser || caller.is_browser)
     return absl::PermissionDeniedError(
-        "this is not a user's token; give that of admin.token");
+        "this is not a user's token; `muster web` signs you in without one");
   return caller.token_digest;
 }
 

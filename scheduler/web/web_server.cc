@@ -14,6 +14,8 @@
 #include "nlohmann/json.hpp"
 #include "scheduler/web/connection_threads.h"
 #include "scheduler/web/routes.h"
+#include "absl/base/no_destructor.h"
+#include <openssl/ssl.h>
 
 namespace muster::scheduler {
 namespace {
@@ -88,6 +90,27 @@ int HttpStatusOf(absl::StatusCode code) {
   }
 }
 
+// It reads the files at each handshake, so that a renewal needs no restart.
+std::unique_ptr<httplib::Server> MakeTlsServer(const Path& certificate,
+                                               const Path& key) {
+  using Files = std::pair<Path, Path>;
+  auto server =
+      std::make_unique<httplib::SSLServer>(certificate.c_str(), key.c_str());
+  if (!server->is_valid()) return server;
+  static absl::NoDestructor<Files> files;
+  *files = {certificate, key};
+  SSL_CTX_set_cert_cb(
+      static_cast<SSL_CTX*>(server->tls_context()),
+      [](SSL* session, void* /*argument*/) {
+        return SSL_use_certificate_chain_file(session, files->first.c_str()) == 1
+                   ? SSL_use_PrivateKey_file(session, files->second.c_str(),
+                                             SSL_FILETYPE_PEM)
+                   : 0;
+      },
+      nullptr);
+  return server;
+}
+
 void Tune(httplib::Server& http) {
   // Not the library's SO_REUSEPORT, with which two schedulers would share it.
   http.set_socket_options([](int socket) {
@@ -142,11 +165,12 @@ absl::StatusOr<std::unique_ptr<WebServer>> WebServer::Bind(
         absl::StrCat("serving the web page on ", address.ToString(),
                      " needs TLS, or sign-ins would cross the network in plain "
                      "text; give --tls-cert and --tls-key"));
+  // A page that is kept to loopback is for SSH tunnels, or a proxy.
+  const bool tls =
+      !key.empty() && (!address.IsLoopback() || grpc_address.IsLoopback());
   std::unique_ptr<WebServer> server(new WebServer());
   const auto listen_on = [&](int port) {
-    server->http_ = key.empty() ? std::make_unique<httplib::Server>()
-                                : std::make_unique<httplib::SSLServer>(
-                                      certificate.c_str(), key.c_str());
+    server->http_ = tls ? MakeTlsServer(certificate, key) : std::make_unique<httplib::Server>();
     Tune(*server->http_);
     if (port == 0) return server->http_->bind_to_any_port(address.host);
     return port <= UINT16_MAX && server->http_->bind_to_port(address.host, port)
@@ -168,7 +192,7 @@ absl::StatusOr<std::unique_ptr<WebServer>> WebServer::Bind(
   server->host_ = address.host;
   server->address_.set_url(options.url);
   server->address_.set_port(port);
-  server->address_.set_tls(!key.empty());
+  server->address_.set_tls(tls);
   return server;
 }
 
@@ -187,6 +211,7 @@ void WebServer::Start(Gateway gateway) {
   AddSessionRoutes(*gateway_, *http_);
   AddApiRoute(*gateway_, *http_);
   AddFileRoutes(*gateway_, *http_);
+  AddMetricsRoute(*gateway_, *http_);
   AddPageRoute(*http_);
   listener_ = std::thread([this] {
     // The library gives up on errors that pass, such as a lack of buffers.

@@ -1,0 +1,93 @@
+#include "scheduler/api/rights.h"
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "google/protobuf/util/field_mask_util.h"
+#include "scheduler/api/job_calls.h"
+
+namespace muster::scheduler {
+namespace {
+
+// A list of what stays, so that a new field is private until it is added.
+void KeepOnly(std::string_view fields, google::protobuf::Message& message) {
+  google::protobuf::FieldMask mask;
+  google::protobuf::util::FieldMaskUtil::FromString(fields, &mask);
+  google::protobuf::util::FieldMaskUtil::TrimMessage(mask, &message);
+}
+
+}  // namespace
+
+absl::Status CheckMayRead(const Backend& backend, const Caller& caller,
+                          int64_t job) {
+  if (caller.is_admin) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const Job found, RequireJob(backend, job));
+  if (MayRead(caller, found.owner, found.spec->queue)) return absl::OkStatus();
+  return absl::PermissionDeniedError(absl::StrCat(
+      "job ", job, " is in the queue ", found.spec->queue, ", and ",
+      caller.name, " does not belong to that; an admin can change it with ",
+      "`muster users set ", caller.name, " --queues ...`"));
+}
+
+absl::Status CheckMayChange(const Backend& backend, const Caller& caller,
+                            int64_t job) {
+  if (caller.is_admin) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const Job found, RequireJob(backend, job));
+  if (caller.MayChange(found.owner)) return absl::OkStatus();
+  return absl::PermissionDeniedError(
+      absl::StrCat("job ", job, " is ", found.owner,
+                   "'s, and only they or an admin may change or enter it"));
+}
+
+absl::Status CheckBelongs(const Caller& caller, const std::string& queue) {
+  if (caller.BelongsTo(queue)) return absl::OkStatus();
+  return absl::PermissionDeniedError(absl::StrCat(
+      caller.name, " does not belong to the queue ", Printable(queue), "; ",
+      caller.queues.empty()
+          ? "ask an admin for one"
+          : "give --queue " + absl::StrJoin(caller.queues, " or ")));
+}
+
+absl::Status CheckHasFolder(const Backend& backend, const Caller& caller,
+                            const std::string& digest) {
+  if (caller.is_admin) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const bool sent,
+                   backend.uploads.HasFolder(caller.name, digest));
+  if (sent) return absl::OkStatus();
+  for (const std::string& queue : caller.queues) {
+    ASSIGN_OR_RETURN(const bool shared,
+                     backend.uploads.IsSharedWithQueue(queue, digest));
+    if (shared) return absl::OkStatus();
+  }
+  return absl::NotFoundError(
+      absl::StrCat(caller.name, " has not uploaded all of that folder"));
+}
+
+void Restrict(const Caller& caller, v1::Job& job) {
+  if (MayRead(caller, job.owner(), job.spec().queue())) return;
+  // Any other reason may quote a log.
+  const bool is_policys =
+      job.state() == v1::JOB_STATE_QUEUED && job.attempts().empty();
+  if (!is_policys) job.clear_reason();
+  KeepOnly(
+      "id,name,experiment,owner,state,reason,reason_code,exit_code,submit_time,"
+      "end_time,attempts,held,array_id,array_index,trial,time_limit_is_default,"
+      "elements.size,elements.waiting,elements.running,elements.succeeded,"
+      "elements.failed,elements.cancelled,elements.last_started_id,"
+      "spec.name,spec.experiment,spec.priority,spec.gpus,spec.nodes,spec.ddp,"
+      "spec.procs_per_node,spec.cpus,spec.memory_bytes,spec.time_limit,"
+      "spec.queue,spec.preemptible,spec.gpu_model,spec.gpu_memory_bytes,"
+      "spec.node_labels,spec.array,spec.after,spec.exclusive,spec.begin_time",
+      job);
+  for (v1::Attempt& attempt : *job.mutable_attempts()) {
+    KeepOnly("number,tasks,place_time,start_time,end_time,reason_code,exit_code",
+             attempt);
+    for (v1::Task& task : *attempt.mutable_tasks())
+      KeepOnly("node,gpus,cpus,memory_bytes,first_rank,processes,gpu_share",
+               task);
+  }
+  job.set_restricted(true);
+}
+
+}  // namespace muster::scheduler

@@ -1,0 +1,34 @@
+#ifndef MUSTER_SCHEDULER_AUTH_INVITATIONS_H_
+#define MUSTER_SCHEDULER_AUTH_INVITATIONS_H_
+
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "common/base/file.h"
+#include "scheduler/auth/roster.h"
+
+namespace muster::scheduler {
+
+inline constexpr absl::Duration kUserInvitationLife = absl::Hours(7 * 24);
+inline constexpr absl::Duration kNodeInvitationLife = absl::Hours(24);
+
+// How other machines find the scheduler, and know it.
+struct Front {
+  // Of its certificate, if it has one.
+  std::optional<absl::Time> ExpireTime() const;
+
+  std::string address;
+  Path certificate_chain;  // Empty without TLS.
+};
+
+// Its secret is the word that `muster login` or `muster join` takes.
+absl::StatusOr<IssuedToken> Invite(Roster& roster, const Front& front,
+                                   Credential::Kind kind,
+                                   const std::string& holder,
+                                   absl::Time expire_time);
+
+}  // namespace muster::scheduler
+
+#endif  // MUSTER_SCHEDULER_AUTH_INVITATIONS_H_

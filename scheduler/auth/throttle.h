@@ -1,0 +1,49 @@
+#ifndef MUSTER_SCHEDULER_AUTH_THROTTLE_H_
+#define MUSTER_SCHEDULER_AUTH_THROTTLE_H_
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/synchronization/mutex.h"
+#include "absl/time/time.h"
+#include "common/base/units.h"
+
+namespace muster::scheduler {
+
+// What one user of a team may take of the scheduler.
+struct UserQuota {
+  int calls_a_second = 5000;
+  int open_calls = 512;
+  int unended_jobs = 200'000;
+  int64_t storage_bytes = 4096 * kGiB;
+};
+
+// Keeps one user's calls from crowding out the others'. Safe for any number of
+// threads.
+class Throttle {
+ public:
+  explicit Throttle(UserQuota quota) : quota_(quota) {}
+
+  // RESOURCE_EXHAUSTED if a new call would pass a limit. `now` is steady.
+  absl::Status Admit(const std::string& user, absl::Time now);
+  // For each call that is served, at its start and its end.
+  void Open(const std::string& user);
+  void Close(const std::string& user);
+
+ private:
+  struct Account {
+    // When the calls so far would have been made, at the limit's pace.
+    absl::Time paid_until = absl::InfinitePast();
+    int open_calls = 0;
+  };
+
+  const UserQuota quota_;
+  absl::Mutex mutex_;
+  std::map<std::string, Account> accounts_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace muster::scheduler
+
+#endif  // MUSTER_SCHEDULER_AUTH_THROTTLE_H_

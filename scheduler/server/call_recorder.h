@@ -1,0 +1,27 @@
+#ifndef MUSTER_SCHEDULER_SERVER_CALL_RECORDER_H_
+#define MUSTER_SCHEDULER_SERVER_CALL_RECORDER_H_
+
+#include <memory>
+
+#include "grpcpp/support/server_interceptor.h"
+#include "scheduler/api/tally.h"
+#include "scheduler/auth/audit_log.h"
+#include "scheduler/auth/tokens.h"
+
+namespace muster::scheduler {
+
+// Where calls are recorded.
+struct Ledgers {
+  const AuditLog& audit;
+  Throttle& throttle;
+  Tally& tally;
+};
+
+// Sees every call that reaches a service, by gRPC or from the web page, so that
+// none can forget to be counted or audited.
+std::unique_ptr<grpc::experimental::ServerInterceptorFactoryInterface>
+MakeCallRecorders(const Tokens& tokens, Ledgers ledgers);
+
+}  // namespace muster::scheduler
+
+#endif  // MUSTER_SCHEDULER_SERVER_CALL_RECORDER_H_

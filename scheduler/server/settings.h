@@ -1,0 +1,37 @@
+#ifndef MUSTER_SCHEDULER_SERVER_SETTINGS_H_
+#define MUSTER_SCHEDULER_SERVER_SETTINGS_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "common/base/home.h"
+#include "common/base/units.h"
+#include "common/options/command_line.h"
+#include "scheduler/auth/throttle.h"
+#include "scheduler/core/cluster.h"
+#include "scheduler/server/grpc_server.h"
+#include "scheduler/web/web_server.h"
+
+namespace muster::scheduler {
+
+// As `muster-scheduler --help` has them.
+struct Settings {
+  Path state_directory = StateDirectory() / "scheduler";
+  ListenOptions listen;
+  std::vector<std::string> hosts;
+  WebOptions web;
+  int64_t log_limit_bytes = 256 * kMiB;
+  absl::Duration retention = absl::InfiniteDuration();
+  Timeouts timeouts;
+  UserQuota quota;
+  std::string webhook;
+  std::string admin_to_invite;
+};
+
+CommandLine DescribeCommandLine(Settings& settings);
+
+}  // namespace muster::scheduler
+
+#endif  // MUSTER_SCHEDULER_SERVER_SETTINGS_H_

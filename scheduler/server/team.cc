@@ -1,0 +1,92 @@
+#include "scheduler/server/team.h"
+
+#include <thread>
+
+#include "absl/log/log.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "common/base/job_bounds.h"
+#include "common/base/process.h"
+#include "common/base/status.h"
+#include "scheduler/auth/audit_log.h"
+#include "scheduler/auth/authority.h"
+#include "scheduler/auth/tokens.h"
+
+namespace muster::scheduler {
+namespace {
+
+constexpr absl::Duration kRenewalLookInterval = absl::Seconds(5);
+
+[[noreturn]] void KeepRenewing(const Authority& authority,
+                               const std::vector<std::string>& hosts) {
+  while (true) {
+    absl::SleepFor(kRenewalLookInterval);
+    const absl::Status renewed = authority.Renew(hosts, absl::Now());
+    LOG_IF_EVERY_N_SEC(ERROR, !renewed.ok(), 3600)
+        << "The certificate was not renewed: " << renewed.message();
+  }
+}
+
+absl::Status MakeAdmin(Roster& roster, const std::string& name) {
+  if (roster.FindMember(name))
+    return roster.ChangeMember(name, [](Member& member) {
+      member.set_admin(true);
+      return absl::OkStatus();
+    });
+  Member admin;
+  admin.set_name(name);
+  admin.set_account(name);
+  admin.set_admin(true);
+  admin.add_queues(kDefaultQueue);
+  return roster.AddMember(admin);
+}
+
+}  // namespace
+
+absl::StatusOr<Front> SetUpFront(const StateLayout& layout,
+                                 Settings& settings) {
+  ListenOptions& listen = settings.listen;
+  if (settings.hosts.empty())
+    settings.hosts = {listen.address.IsLoopback() ? listen.address.host
+                                                  : HostName()};
+  const Authority authority(layout.Tls());
+  if (listen.tls_certificate.empty() && listen.tls_key.empty() &&
+      authority.Exists()) {
+    RETURN_IF_ERROR(authority.Renew(settings.hosts, absl::Now()));
+    listen.tls_certificate = listen.tls_key = authority.SchedulerFile();
+    if (settings.admin_to_invite.empty())
+      std::thread(KeepRenewing, authority, settings.hosts).detach();
+  }
+  RETURN_IF_ERROR(CheckListenOptions(listen));
+  return Front{Address{settings.hosts.front(), listen.address.port}.ToString(),
+               listen.tls_certificate};
+}
+
+absl::StatusOr<std::string> InviteAdmin(const StateLayout& layout,
+                                        Roster& roster, Settings settings) {
+  // Its jobs have no accounts, and so would run as their agents.
+  if (Exists(layout.root / kAdminTokenFile))
+    return absl::FailedPreconditionError(absl::StrCat(
+        layout.root.native(),
+        " holds a one-person cluster; a team's needs a directory of its own"));
+  const absl::Time now = absl::Now();
+  if (const Authority authority(layout.Tls());
+      settings.listen.tls_certificate.empty() && !authority.Exists())
+    RETURN_IF_ERROR(authority.Create(now));
+  ASSIGN_OR_RETURN(const Front front, SetUpFront(layout, settings));
+  const std::string& admin = settings.admin_to_invite;
+  RETURN_IF_ERROR(MakeAdmin(roster, admin));
+  ASSIGN_OR_RETURN(const IssuedToken user,
+                   Invite(roster, front, Credential::KIND_USER_INVITATION, admin,
+                          now + kUserInvitationLife));
+  ASSIGN_OR_RETURN(const IssuedToken nodes,
+                   Invite(roster, front, Credential::KIND_NODE_INVITATION, admin,
+                          now + kNodeInvitationLife));
+  RETURN_IF_ERROR(AuditLog(layout.Audit())
+                      .Append({now, "unix:" + CurrentAccount().name, "InviteAdmin",
+                               absl::StrCat("user: \"", admin, "\""), "OK"},
+                              Durability::kSurvivesPowerCut));
+  return absl::StrCat(front.address, "\n", user.secret, "\n", nodes.secret, "\n");
+}
+
+}  // namespace muster::scheduler
