@@ -106,3 +106,53 @@ class GetUseHistoryResponse(_message.Message):
     stretch: _duration_pb2.Duration
     queues: _containers.RepeatedCompositeFieldContainer[GetUseHistoryResponse.QueueUse]
     def __init__(self, start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., stretch: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., queues: _Optional[_Iterable[_Union[GetUseHistoryResponse.QueueUse, _Mapping]]] = ...) -> None: ...
+
+class Inspection(_message.Message):
+    __slots__ = ("name", "version", "clock_offset", "disk_bytes", "free_disk_bytes", "driver_version", "gpu_problems", "runs_as_owner", "fences_gpus", "missing_accounts")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    CLOCK_OFFSET_FIELD_NUMBER: _ClassVar[int]
+    DISK_BYTES_FIELD_NUMBER: _ClassVar[int]
+    FREE_DISK_BYTES_FIELD_NUMBER: _ClassVar[int]
+    DRIVER_VERSION_FIELD_NUMBER: _ClassVar[int]
+    GPU_PROBLEMS_FIELD_NUMBER: _ClassVar[int]
+    RUNS_AS_OWNER_FIELD_NUMBER: _ClassVar[int]
+    FENCES_GPUS_FIELD_NUMBER: _ClassVar[int]
+    MISSING_ACCOUNTS_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    version: str
+    clock_offset: _duration_pb2.Duration
+    disk_bytes: int
+    free_disk_bytes: int
+    driver_version: str
+    gpu_problems: _containers.RepeatedScalarFieldContainer[str]
+    runs_as_owner: bool
+    fences_gpus: bool
+    missing_accounts: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, name: _Optional[str] = ..., version: _Optional[str] = ..., clock_offset: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., disk_bytes: _Optional[int] = ..., free_disk_bytes: _Optional[int] = ..., driver_version: _Optional[str] = ..., gpu_problems: _Optional[_Iterable[str]] = ..., runs_as_owner: _Optional[bool] = ..., fences_gpus: _Optional[bool] = ..., missing_accounts: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class InspectRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class InspectResponse(_message.Message):
+    __slots__ = ("scheduler", "nodes", "time", "certificate_expire_time")
+    SCHEDULER_FIELD_NUMBER: _ClassVar[int]
+    NODES_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    CERTIFICATE_EXPIRE_TIME_FIELD_NUMBER: _ClassVar[int]
+    scheduler: Inspection
+    nodes: _containers.RepeatedCompositeFieldContainer[Inspection]
+    time: _timestamp_pb2.Timestamp
+    certificate_expire_time: _timestamp_pb2.Timestamp
+    def __init__(self, scheduler: _Optional[_Union[Inspection, _Mapping]] = ..., nodes: _Optional[_Iterable[_Union[Inspection, _Mapping]]] = ..., time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., certificate_expire_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+
+class ReadMonitoringRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class ReadMonitoringResponse(_message.Message):
+    __slots__ = ("text",)
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    text: str
+    def __init__(self, text: _Optional[str] = ...) -> None: ...

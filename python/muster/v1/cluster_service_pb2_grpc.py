@@ -35,6 +35,16 @@ class ClusterServiceStub(object):
                 request_serializer=muster_dot_v1_dot_cluster__service__pb2.GetUseHistoryRequest.SerializeToString,
                 response_deserializer=muster_dot_v1_dot_cluster__service__pb2.GetUseHistoryResponse.FromString,
                 _registered_method=True)
+        self.Inspect = channel.unary_unary(
+                '/muster.v1.ClusterService/Inspect',
+                request_serializer=muster_dot_v1_dot_cluster__service__pb2.InspectRequest.SerializeToString,
+                response_deserializer=muster_dot_v1_dot_cluster__service__pb2.InspectResponse.FromString,
+                _registered_method=True)
+        self.ReadMonitoring = channel.unary_unary(
+                '/muster.v1.ClusterService/ReadMonitoring',
+                request_serializer=muster_dot_v1_dot_cluster__service__pb2.ReadMonitoringRequest.SerializeToString,
+                response_deserializer=muster_dot_v1_dot_cluster__service__pb2.ReadMonitoringResponse.FromString,
+                _registered_method=True)
 
 
 class ClusterServiceServicer(object):
@@ -73,6 +83,20 @@ class ClusterServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Inspect(self, request, context):
+        """Asks every connected agent how its machine is, and waits up to 5 s for them.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReadMonitoring(self, request, context):
+        """Gives what the route /metrics does.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ClusterServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -95,6 +119,16 @@ def add_ClusterServiceServicer_to_server(servicer, server):
                     servicer.GetUseHistory,
                     request_deserializer=muster_dot_v1_dot_cluster__service__pb2.GetUseHistoryRequest.FromString,
                     response_serializer=muster_dot_v1_dot_cluster__service__pb2.GetUseHistoryResponse.SerializeToString,
+            ),
+            'Inspect': grpc.unary_unary_rpc_method_handler(
+                    servicer.Inspect,
+                    request_deserializer=muster_dot_v1_dot_cluster__service__pb2.InspectRequest.FromString,
+                    response_serializer=muster_dot_v1_dot_cluster__service__pb2.InspectResponse.SerializeToString,
+            ),
+            'ReadMonitoring': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReadMonitoring,
+                    request_deserializer=muster_dot_v1_dot_cluster__service__pb2.ReadMonitoringRequest.FromString,
+                    response_serializer=muster_dot_v1_dot_cluster__service__pb2.ReadMonitoringResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -206,6 +240,60 @@ class ClusterService(object):
             '/muster.v1.ClusterService/GetUseHistory',
             muster_dot_v1_dot_cluster__service__pb2.GetUseHistoryRequest.SerializeToString,
             muster_dot_v1_dot_cluster__service__pb2.GetUseHistoryResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Inspect(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/muster.v1.ClusterService/Inspect',
+            muster_dot_v1_dot_cluster__service__pb2.InspectRequest.SerializeToString,
+            muster_dot_v1_dot_cluster__service__pb2.InspectResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadMonitoring(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/muster.v1.ClusterService/ReadMonitoring',
+            muster_dot_v1_dot_cluster__service__pb2.ReadMonitoringRequest.SerializeToString,
+            muster_dot_v1_dot_cluster__service__pb2.ReadMonitoringResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -48,6 +48,16 @@ class ClusterServiceStub:
     """Says how much each queue's jobs held over time. The answer may be some
     seconds old, and more on a cluster with a long history.
     """
+    Inspect: grpc.UnaryUnaryMultiCallable[
+        muster.v1.cluster_service_pb2.InspectRequest,
+        muster.v1.cluster_service_pb2.InspectResponse,
+    ]
+    """Asks every connected agent how its machine is, and waits up to 5 s for them."""
+    ReadMonitoring: grpc.UnaryUnaryMultiCallable[
+        muster.v1.cluster_service_pb2.ReadMonitoringRequest,
+        muster.v1.cluster_service_pb2.ReadMonitoringResponse,
+    ]
+    """Gives what the route /metrics does."""
 
 class ClusterServiceAsyncStub:
     """Looks after the cluster as a whole."""
@@ -79,6 +89,16 @@ class ClusterServiceAsyncStub:
     """Says how much each queue's jobs held over time. The answer may be some
     seconds old, and more on a cluster with a long history.
     """
+    Inspect: grpc.aio.UnaryUnaryMultiCallable[
+        muster.v1.cluster_service_pb2.InspectRequest,
+        muster.v1.cluster_service_pb2.InspectResponse,
+    ]
+    """Asks every connected agent how its machine is, and waits up to 5 s for them."""
+    ReadMonitoring: grpc.aio.UnaryUnaryMultiCallable[
+        muster.v1.cluster_service_pb2.ReadMonitoringRequest,
+        muster.v1.cluster_service_pb2.ReadMonitoringResponse,
+    ]
+    """Gives what the route /metrics does."""
 
 class ClusterServiceServicer(metaclass=abc.ABCMeta):
     """Looks after the cluster as a whole."""
@@ -118,5 +138,19 @@ class ClusterServiceServicer(metaclass=abc.ABCMeta):
         """Says how much each queue's jobs held over time. The answer may be some
         seconds old, and more on a cluster with a long history.
         """
+    @abc.abstractmethod
+    def Inspect(
+        self,
+        request: muster.v1.cluster_service_pb2.InspectRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[muster.v1.cluster_service_pb2.InspectResponse, collections.abc.Awaitable[muster.v1.cluster_service_pb2.InspectResponse]]:
+        """Asks every connected agent how its machine is, and waits up to 5 s for them."""
+    @abc.abstractmethod
+    def ReadMonitoring(
+        self,
+        request: muster.v1.cluster_service_pb2.ReadMonitoringRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[muster.v1.cluster_service_pb2.ReadMonitoringResponse, collections.abc.Awaitable[muster.v1.cluster_service_pb2.ReadMonitoringResponse]]:
+        """Gives what the route /metrics does."""
 
 def add_ClusterServiceServicer_to_server(servicer: ClusterServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

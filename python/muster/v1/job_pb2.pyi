@@ -142,7 +142,7 @@ class Provenance(_message.Message):
     def __init__(self, git_commit: _Optional[str] = ..., git_branch: _Optional[str] = ..., git_dirty: _Optional[bool] = ..., packages_digest: _Optional[str] = ...) -> None: ...
 
 class JobSpec(_message.Message):
-    __slots__ = ("command", "name", "experiment", "priority", "gpus", "nodes", "ddp", "procs_per_node", "cpus", "memory_bytes", "grace", "env", "code_digest", "in_place_directory", "inputs", "search_path", "python_environment", "time_limit", "retries", "no_requeue", "hang_timeout", "hold", "resume_from", "resume_checkpoint", "queue", "preemptible", "gpu_model", "gpu_memory_bytes", "node_labels", "array", "after", "params", "sweep", "provenance", "interactive", "no_retry_on", "exclusive", "only_nodes", "avoid_nodes", "begin_time", "ports", "tensorflow", "image", "conda_file", "conda_text")
+    __slots__ = ("command", "name", "experiment", "priority", "gpus", "nodes", "ddp", "procs_per_node", "cpus", "memory_bytes", "grace", "env", "code_digest", "in_place_directory", "inputs", "search_path", "python_environment", "time_limit", "retries", "no_requeue", "hang_timeout", "hold", "resume_from", "resume_checkpoint", "queue", "preemptible", "gpu_model", "gpu_memory_bytes", "node_labels", "array", "after", "params", "sweep", "provenance", "interactive", "no_retry_on", "exclusive", "only_nodes", "avoid_nodes", "begin_time", "ports", "tensorflow", "image", "conda_file", "conda_text", "secrets")
     class EnvEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -216,6 +216,7 @@ class JobSpec(_message.Message):
     IMAGE_FIELD_NUMBER: _ClassVar[int]
     CONDA_FILE_FIELD_NUMBER: _ClassVar[int]
     CONDA_TEXT_FIELD_NUMBER: _ClassVar[int]
+    SECRETS_FIELD_NUMBER: _ClassVar[int]
     command: _containers.RepeatedScalarFieldContainer[str]
     name: str
     experiment: str
@@ -261,7 +262,8 @@ class JobSpec(_message.Message):
     image: str
     conda_file: str
     conda_text: str
-    def __init__(self, command: _Optional[_Iterable[str]] = ..., name: _Optional[str] = ..., experiment: _Optional[str] = ..., priority: _Optional[int] = ..., gpus: _Optional[float] = ..., nodes: _Optional[int] = ..., ddp: _Optional[bool] = ..., procs_per_node: _Optional[int] = ..., cpus: _Optional[float] = ..., memory_bytes: _Optional[int] = ..., grace: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., env: _Optional[_Mapping[str, str]] = ..., code_digest: _Optional[str] = ..., in_place_directory: _Optional[str] = ..., inputs: _Optional[_Mapping[str, Input]] = ..., search_path: _Optional[str] = ..., python_environment: _Optional[str] = ..., time_limit: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., retries: _Optional[int] = ..., no_requeue: _Optional[bool] = ..., hang_timeout: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., hold: _Optional[bool] = ..., resume_from: _Optional[int] = ..., resume_checkpoint: _Optional[str] = ..., queue: _Optional[str] = ..., preemptible: _Optional[bool] = ..., gpu_model: _Optional[str] = ..., gpu_memory_bytes: _Optional[int] = ..., node_labels: _Optional[_Mapping[str, str]] = ..., array: _Optional[str] = ..., after: _Optional[_Iterable[_Union[Dependency, _Mapping]]] = ..., params: _Optional[_Mapping[str, str]] = ..., sweep: _Optional[_Union[_sweep_pb2.Sweep, _Mapping]] = ..., provenance: _Optional[_Union[Provenance, _Mapping]] = ..., interactive: _Optional[bool] = ..., no_retry_on: _Optional[_Iterable[int]] = ..., exclusive: _Optional[bool] = ..., only_nodes: _Optional[_Iterable[str]] = ..., avoid_nodes: _Optional[_Iterable[str]] = ..., begin_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., ports: _Optional[int] = ..., tensorflow: _Optional[bool] = ..., image: _Optional[str] = ..., conda_file: _Optional[str] = ..., conda_text: _Optional[str] = ...) -> None: ...
+    secrets: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, command: _Optional[_Iterable[str]] = ..., name: _Optional[str] = ..., experiment: _Optional[str] = ..., priority: _Optional[int] = ..., gpus: _Optional[float] = ..., nodes: _Optional[int] = ..., ddp: _Optional[bool] = ..., procs_per_node: _Optional[int] = ..., cpus: _Optional[float] = ..., memory_bytes: _Optional[int] = ..., grace: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., env: _Optional[_Mapping[str, str]] = ..., code_digest: _Optional[str] = ..., in_place_directory: _Optional[str] = ..., inputs: _Optional[_Mapping[str, Input]] = ..., search_path: _Optional[str] = ..., python_environment: _Optional[str] = ..., time_limit: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., retries: _Optional[int] = ..., no_requeue: _Optional[bool] = ..., hang_timeout: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., hold: _Optional[bool] = ..., resume_from: _Optional[int] = ..., resume_checkpoint: _Optional[str] = ..., queue: _Optional[str] = ..., preemptible: _Optional[bool] = ..., gpu_model: _Optional[str] = ..., gpu_memory_bytes: _Optional[int] = ..., node_labels: _Optional[_Mapping[str, str]] = ..., array: _Optional[str] = ..., after: _Optional[_Iterable[_Union[Dependency, _Mapping]]] = ..., params: _Optional[_Mapping[str, str]] = ..., sweep: _Optional[_Union[_sweep_pb2.Sweep, _Mapping]] = ..., provenance: _Optional[_Union[Provenance, _Mapping]] = ..., interactive: _Optional[bool] = ..., no_retry_on: _Optional[_Iterable[int]] = ..., exclusive: _Optional[bool] = ..., only_nodes: _Optional[_Iterable[str]] = ..., avoid_nodes: _Optional[_Iterable[str]] = ..., begin_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., ports: _Optional[int] = ..., tensorflow: _Optional[bool] = ..., image: _Optional[str] = ..., conda_file: _Optional[str] = ..., conda_text: _Optional[str] = ..., secrets: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Usage(_message.Message):
     __slots__ = ("cpu_seconds", "peak_memory_bytes", "gpus")
@@ -371,7 +373,7 @@ class ArrayProgress(_message.Message):
     def __init__(self, size: _Optional[int] = ..., waiting: _Optional[int] = ..., running: _Optional[int] = ..., succeeded: _Optional[int] = ..., failed: _Optional[int] = ..., cancelled: _Optional[int] = ..., last_started_id: _Optional[int] = ..., stopped_early: _Optional[int] = ..., best_id: _Optional[int] = ..., best_value: _Optional[float] = ...) -> None: ...
 
 class Job(_message.Message):
-    __slots__ = ("id", "name", "experiment", "owner", "state", "reason", "reason_code", "exit_code", "submit_time", "end_time", "attempts", "spec", "held", "incomplete", "checkpoints", "elements", "array_id", "array_index", "time_limit_is_default", "trial")
+    __slots__ = ("id", "name", "experiment", "owner", "state", "reason", "reason_code", "exit_code", "submit_time", "end_time", "attempts", "spec", "held", "incomplete", "checkpoints", "elements", "array_id", "array_index", "time_limit_is_default", "trial", "restricted")
     ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     EXPERIMENT_FIELD_NUMBER: _ClassVar[int]
@@ -392,6 +394,7 @@ class Job(_message.Message):
     ARRAY_INDEX_FIELD_NUMBER: _ClassVar[int]
     TIME_LIMIT_IS_DEFAULT_FIELD_NUMBER: _ClassVar[int]
     TRIAL_FIELD_NUMBER: _ClassVar[int]
+    RESTRICTED_FIELD_NUMBER: _ClassVar[int]
     id: int
     name: str
     experiment: str
@@ -412,4 +415,5 @@ class Job(_message.Message):
     array_index: int
     time_limit_is_default: bool
     trial: bool
-    def __init__(self, id: _Optional[int] = ..., name: _Optional[str] = ..., experiment: _Optional[str] = ..., owner: _Optional[str] = ..., state: _Optional[_Union[JobState, str]] = ..., reason: _Optional[str] = ..., reason_code: _Optional[_Union[Reason, str]] = ..., exit_code: _Optional[int] = ..., submit_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., attempts: _Optional[_Iterable[_Union[Attempt, _Mapping]]] = ..., spec: _Optional[_Union[JobSpec, _Mapping]] = ..., held: _Optional[bool] = ..., incomplete: _Optional[bool] = ..., checkpoints: _Optional[_Iterable[_Union[Checkpoint, _Mapping]]] = ..., elements: _Optional[_Union[ArrayProgress, _Mapping]] = ..., array_id: _Optional[int] = ..., array_index: _Optional[int] = ..., time_limit_is_default: _Optional[bool] = ..., trial: _Optional[bool] = ...) -> None: ...
+    restricted: bool
+    def __init__(self, id: _Optional[int] = ..., name: _Optional[str] = ..., experiment: _Optional[str] = ..., owner: _Optional[str] = ..., state: _Optional[_Union[JobState, str]] = ..., reason: _Optional[str] = ..., reason_code: _Optional[_Union[Reason, str]] = ..., exit_code: _Optional[int] = ..., submit_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., attempts: _Optional[_Iterable[_Union[Attempt, _Mapping]]] = ..., spec: _Optional[_Union[JobSpec, _Mapping]] = ..., held: _Optional[bool] = ..., incomplete: _Optional[bool] = ..., checkpoints: _Optional[_Iterable[_Union[Checkpoint, _Mapping]]] = ..., elements: _Optional[_Union[ArrayProgress, _Mapping]] = ..., array_id: _Optional[int] = ..., array_index: _Optional[int] = ..., time_limit_is_default: _Optional[bool] = ..., trial: _Optional[bool] = ..., restricted: _Optional[bool] = ...) -> None: ...

@@ -26,7 +26,7 @@ from google.protobuf import duration_pb2 as google_dot_protobuf_dot_duration__pb
 from google.protobuf import field_mask_pb2 as google_dot_protobuf_dot_field__mask__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fmuster/v1/sharing_service.proto\x12\tmuster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a google/protobuf/field_mask.proto\"\xb9\x03\n\x05Queue\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\x04gpus\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x15\n\x08max_gpus\x18\x03 \x01(\x05H\x01\x88\x01\x01\x12\x35\n\x0bnode_labels\x18\x04 \x03(\x0b\x32 .muster.v1.Queue.NodeLabelsEntry\x12\x35\n\x12\x64\x65\x66\x61ult_time_limit\x18\x05 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x31\n\x0emax_time_limit\x18\x06 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x17\n\x0fguaranteed_gpus\x18\x07 \x01(\x01\x12\x11\n\tused_gpus\x18\x08 \x01(\x01\x12\x14\n\x0cwaiting_gpus\x18\t \x01(\x01\x12\x14\n\x0crunning_jobs\x18\n \x01(\x03\x12\x14\n\x0cwaiting_jobs\x18\x0b \x01(\x03\x12\r\n\x05nodes\x18\x0c \x01(\x05\x12\x11\n\tnode_gpus\x18\r \x01(\x05\x1a\x31\n\x0fNodeLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x07\n\x05_gpusB\x0b\n\t_max_gpus\"\xcb\x01\n\x04User\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x15\n\x08max_gpus\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x15\n\x08max_jobs\x18\x03 \x01(\x05H\x01\x88\x01\x01\x12\x19\n\x0cmax_priority\x18\x04 \x01(\x05H\x02\x88\x01\x01\x12\x11\n\tused_gpus\x18\x05 \x01(\x01\x12\x14\n\x0crunning_jobs\x18\x06 \x01(\x03\x12\x18\n\x10recent_gpu_hours\x18\x07 \x01(\x01\x42\x0b\n\t_max_gpusB\x0b\n\t_max_jobsB\x0f\n\r_max_priority\":\n\x11ListQueuesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"O\n\x12ListQueuesResponse\x12 \n\x06queues\x18\x01 \x03(\x0b\x32\x10.muster.v1.Queue\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"c\n\x0fSetQueueRequest\x12\x1f\n\x05queue\x18\x01 \x01(\x0b\x32\x10.muster.v1.Queue\x12/\n\x0bupdate_mask\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\"3\n\x10SetQueueResponse\x12\x1f\n\x05queue\x18\x01 \x01(\x0b\x32\x10.muster.v1.Queue\"\"\n\x12\x44\x65leteQueueRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x15\n\x13\x44\x65leteQueueResponse\"9\n\x10ListUsersRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"L\n\x11ListUsersResponse\x12\x1e\n\x05users\x18\x01 \x03(\x0b\x32\x0f.muster.v1.User\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"`\n\x0eSetUserRequest\x12\x1d\n\x04user\x18\x01 \x01(\x0b\x32\x0f.muster.v1.User\x12/\n\x0bupdate_mask\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\"0\n\x0fSetUserResponse\x12\x1d\n\x04user\x18\x01 \x01(\x0b\x32\x0f.muster.v1.User2\xf8\x02\n\x0eSharingService\x12I\n\nListQueues\x12\x1c.muster.v1.ListQueuesRequest\x1a\x1d.muster.v1.ListQueuesResponse\x12\x43\n\x08SetQueue\x12\x1a.muster.v1.SetQueueRequest\x1a\x1b.muster.v1.SetQueueResponse\x12L\n\x0b\x44\x65leteQueue\x12\x1d.muster.v1.DeleteQueueRequest\x1a\x1e.muster.v1.DeleteQueueResponse\x12\x46\n\tListUsers\x12\x1b.muster.v1.ListUsersRequest\x1a\x1c.muster.v1.ListUsersResponse\x12@\n\x07SetUser\x12\x19.muster.v1.SetUserRequest\x1a\x1a.muster.v1.SetUserResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fmuster/v1/sharing_service.proto\x12\tmuster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a google/protobuf/field_mask.proto\"\xb9\x03\n\x05Queue\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\x04gpus\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x15\n\x08max_gpus\x18\x03 \x01(\x05H\x01\x88\x01\x01\x12\x35\n\x0bnode_labels\x18\x04 \x03(\x0b\x32 .muster.v1.Queue.NodeLabelsEntry\x12\x35\n\x12\x64\x65\x66\x61ult_time_limit\x18\x05 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x31\n\x0emax_time_limit\x18\x06 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x17\n\x0fguaranteed_gpus\x18\x07 \x01(\x01\x12\x11\n\tused_gpus\x18\x08 \x01(\x01\x12\x14\n\x0cwaiting_gpus\x18\t \x01(\x01\x12\x14\n\x0crunning_jobs\x18\n \x01(\x03\x12\x14\n\x0cwaiting_jobs\x18\x0b \x01(\x03\x12\r\n\x05nodes\x18\x0c \x01(\x05\x12\x11\n\tnode_gpus\x18\r \x01(\x05\x1a\x31\n\x0fNodeLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x07\n\x05_gpusB\x0b\n\t_max_gpus\"\xfb\x01\n\x04User\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x15\n\x08max_gpus\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x15\n\x08max_jobs\x18\x03 \x01(\x05H\x01\x88\x01\x01\x12\x19\n\x0cmax_priority\x18\x04 \x01(\x05H\x02\x88\x01\x01\x12\r\n\x05\x61\x64min\x18\x08 \x01(\x08\x12\x0f\n\x07\x61\x63\x63ount\x18\t \x01(\t\x12\x0e\n\x06queues\x18\n \x03(\t\x12\x11\n\tused_gpus\x18\x05 \x01(\x01\x12\x14\n\x0crunning_jobs\x18\x06 \x01(\x03\x12\x18\n\x10recent_gpu_hours\x18\x07 \x01(\x01\x42\x0b\n\t_max_gpusB\x0b\n\t_max_jobsB\x0f\n\r_max_priority\":\n\x11ListQueuesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"O\n\x12ListQueuesResponse\x12 \n\x06queues\x18\x01 \x03(\x0b\x32\x10.muster.v1.Queue\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"c\n\x0fSetQueueRequest\x12\x1f\n\x05queue\x18\x01 \x01(\x0b\x32\x10.muster.v1.Queue\x12/\n\x0bupdate_mask\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\"3\n\x10SetQueueResponse\x12\x1f\n\x05queue\x18\x01 \x01(\x0b\x32\x10.muster.v1.Queue\"\"\n\x12\x44\x65leteQueueRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x15\n\x13\x44\x65leteQueueResponse\"9\n\x10ListUsersRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"L\n\x11ListUsersResponse\x12\x1e\n\x05users\x18\x01 \x03(\x0b\x32\x0f.muster.v1.User\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"`\n\x0eSetUserRequest\x12\x1d\n\x04user\x18\x01 \x01(\x0b\x32\x0f.muster.v1.User\x12/\n\x0bupdate_mask\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\"0\n\x0fSetUserResponse\x12\x1d\n\x04user\x18\x01 \x01(\x0b\x32\x0f.muster.v1.User2\xf8\x02\n\x0eSharingService\x12I\n\nListQueues\x12\x1c.muster.v1.ListQueuesRequest\x1a\x1d.muster.v1.ListQueuesResponse\x12\x43\n\x08SetQueue\x12\x1a.muster.v1.SetQueueRequest\x1a\x1b.muster.v1.SetQueueResponse\x12L\n\x0b\x44\x65leteQueue\x12\x1d.muster.v1.DeleteQueueRequest\x1a\x1e.muster.v1.DeleteQueueResponse\x12\x46\n\tListUsers\x12\x1b.muster.v1.ListUsersRequest\x1a\x1c.muster.v1.ListUsersResponse\x12@\n\x07SetUser\x12\x19.muster.v1.SetUserRequest\x1a\x1a.muster.v1.SetUserResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -40,27 +40,27 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_QUEUE_NODELABELSENTRY']._serialized_start=483
   _globals['_QUEUE_NODELABELSENTRY']._serialized_end=532
   _globals['_USER']._serialized_start=557
-  _globals['_USER']._serialized_end=760
-  _globals['_LISTQUEUESREQUEST']._serialized_start=762
-  _globals['_LISTQUEUESREQUEST']._serialized_end=820
-  _globals['_LISTQUEUESRESPONSE']._serialized_start=822
-  _globals['_LISTQUEUESRESPONSE']._serialized_end=901
-  _globals['_SETQUEUEREQUEST']._serialized_start=903
-  _globals['_SETQUEUEREQUEST']._serialized_end=1002
-  _globals['_SETQUEUERESPONSE']._serialized_start=1004
-  _globals['_SETQUEUERESPONSE']._serialized_end=1055
-  _globals['_DELETEQUEUEREQUEST']._serialized_start=1057
-  _globals['_DELETEQUEUEREQUEST']._serialized_end=1091
-  _globals['_DELETEQUEUERESPONSE']._serialized_start=1093
-  _globals['_DELETEQUEUERESPONSE']._serialized_end=1114
-  _globals['_LISTUSERSREQUEST']._serialized_start=1116
-  _globals['_LISTUSERSREQUEST']._serialized_end=1173
-  _globals['_LISTUSERSRESPONSE']._serialized_start=1175
-  _globals['_LISTUSERSRESPONSE']._serialized_end=1251
-  _globals['_SETUSERREQUEST']._serialized_start=1253
-  _globals['_SETUSERREQUEST']._serialized_end=1349
-  _globals['_SETUSERRESPONSE']._serialized_start=1351
-  _globals['_SETUSERRESPONSE']._serialized_end=1399
-  _globals['_SHARINGSERVICE']._serialized_start=1402
-  _globals['_SHARINGSERVICE']._serialized_end=1778
+  _globals['_USER']._serialized_end=808
+  _globals['_LISTQUEUESREQUEST']._serialized_start=810
+  _globals['_LISTQUEUESREQUEST']._serialized_end=868
+  _globals['_LISTQUEUESRESPONSE']._serialized_start=870
+  _globals['_LISTQUEUESRESPONSE']._serialized_end=949
+  _globals['_SETQUEUEREQUEST']._serialized_start=951
+  _globals['_SETQUEUEREQUEST']._serialized_end=1050
+  _globals['_SETQUEUERESPONSE']._serialized_start=1052
+  _globals['_SETQUEUERESPONSE']._serialized_end=1103
+  _globals['_DELETEQUEUEREQUEST']._serialized_start=1105
+  _globals['_DELETEQUEUEREQUEST']._serialized_end=1139
+  _globals['_DELETEQUEUERESPONSE']._serialized_start=1141
+  _globals['_DELETEQUEUERESPONSE']._serialized_end=1162
+  _globals['_LISTUSERSREQUEST']._serialized_start=1164
+  _globals['_LISTUSERSREQUEST']._serialized_end=1221
+  _globals['_LISTUSERSRESPONSE']._serialized_start=1223
+  _globals['_LISTUSERSRESPONSE']._serialized_end=1299
+  _globals['_SETUSERREQUEST']._serialized_start=1301
+  _globals['_SETUSERREQUEST']._serialized_end=1397
+  _globals['_SETUSERRESPONSE']._serialized_start=1399
+  _globals['_SETUSERRESPONSE']._serialized_end=1447
+  _globals['_SHARINGSERVICE']._serialized_start=1450
+  _globals['_SHARINGSERVICE']._serialized_end=1826
 # @@protoc_insertion_point(module_scope)

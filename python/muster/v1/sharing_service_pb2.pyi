@@ -48,11 +48,14 @@ class Queue(_message.Message):
     def __init__(self, name: _Optional[str] = ..., gpus: _Optional[int] = ..., max_gpus: _Optional[int] = ..., node_labels: _Optional[_Mapping[str, str]] = ..., default_time_limit: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., max_time_limit: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., guaranteed_gpus: _Optional[float] = ..., used_gpus: _Optional[float] = ..., waiting_gpus: _Optional[float] = ..., running_jobs: _Optional[int] = ..., waiting_jobs: _Optional[int] = ..., nodes: _Optional[int] = ..., node_gpus: _Optional[int] = ...) -> None: ...
 
 class User(_message.Message):
-    __slots__ = ("name", "max_gpus", "max_jobs", "max_priority", "used_gpus", "running_jobs", "recent_gpu_hours")
+    __slots__ = ("name", "max_gpus", "max_jobs", "max_priority", "admin", "account", "queues", "used_gpus", "running_jobs", "recent_gpu_hours")
     NAME_FIELD_NUMBER: _ClassVar[int]
     MAX_GPUS_FIELD_NUMBER: _ClassVar[int]
     MAX_JOBS_FIELD_NUMBER: _ClassVar[int]
     MAX_PRIORITY_FIELD_NUMBER: _ClassVar[int]
+    ADMIN_FIELD_NUMBER: _ClassVar[int]
+    ACCOUNT_FIELD_NUMBER: _ClassVar[int]
+    QUEUES_FIELD_NUMBER: _ClassVar[int]
     USED_GPUS_FIELD_NUMBER: _ClassVar[int]
     RUNNING_JOBS_FIELD_NUMBER: _ClassVar[int]
     RECENT_GPU_HOURS_FIELD_NUMBER: _ClassVar[int]
@@ -60,10 +63,13 @@ class User(_message.Message):
     max_gpus: int
     max_jobs: int
     max_priority: int
+    admin: bool
+    account: str
+    queues: _containers.RepeatedScalarFieldContainer[str]
     used_gpus: float
     running_jobs: int
     recent_gpu_hours: float
-    def __init__(self, name: _Optional[str] = ..., max_gpus: _Optional[int] = ..., max_jobs: _Optional[int] = ..., max_priority: _Optional[int] = ..., used_gpus: _Optional[float] = ..., running_jobs: _Optional[int] = ..., recent_gpu_hours: _Optional[float] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., max_gpus: _Optional[int] = ..., max_jobs: _Optional[int] = ..., max_priority: _Optional[int] = ..., admin: _Optional[bool] = ..., account: _Optional[str] = ..., queues: _Optional[_Iterable[str]] = ..., used_gpus: _Optional[float] = ..., running_jobs: _Optional[int] = ..., recent_gpu_hours: _Optional[float] = ...) -> None: ...
 
 class ListQueuesRequest(_message.Message):
     __slots__ = ("page_size", "page_token")

@@ -71,14 +71,15 @@ class SharingServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ListUsers(self, request, context):
-        """Lists those who have had GPUs, jobs or limits, in order of name.
+        """Lists a team's users, or on a one-person cluster those who have had jobs or
+        limits, in order of name.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def SetUser(self, request, context):
-        """Changes a user's limits.
+        """Changes a user's limits, and on a team's cluster their rights.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -44,12 +44,14 @@ class SharingServiceStub:
         muster.v1.sharing_service_pb2.ListUsersRequest,
         muster.v1.sharing_service_pb2.ListUsersResponse,
     ]
-    """Lists those who have had GPUs, jobs or limits, in order of name."""
+    """Lists a team's users, or on a one-person cluster those who have had jobs or
+    limits, in order of name.
+    """
     SetUser: grpc.UnaryUnaryMultiCallable[
         muster.v1.sharing_service_pb2.SetUserRequest,
         muster.v1.sharing_service_pb2.SetUserResponse,
     ]
-    """Changes a user's limits."""
+    """Changes a user's limits, and on a team's cluster their rights."""
 
 class SharingServiceAsyncStub:
     """Says how queues and users share the cluster. A lower limit stops no job that
@@ -77,12 +79,14 @@ class SharingServiceAsyncStub:
         muster.v1.sharing_service_pb2.ListUsersRequest,
         muster.v1.sharing_service_pb2.ListUsersResponse,
     ]
-    """Lists those who have had GPUs, jobs or limits, in order of name."""
+    """Lists a team's users, or on a one-person cluster those who have had jobs or
+    limits, in order of name.
+    """
     SetUser: grpc.aio.UnaryUnaryMultiCallable[
         muster.v1.sharing_service_pb2.SetUserRequest,
         muster.v1.sharing_service_pb2.SetUserResponse,
     ]
-    """Changes a user's limits."""
+    """Changes a user's limits, and on a team's cluster their rights."""
 
 class SharingServiceServicer(metaclass=abc.ABCMeta):
     """Says how queues and users share the cluster. A lower limit stops no job that
@@ -118,13 +122,15 @@ class SharingServiceServicer(metaclass=abc.ABCMeta):
         request: muster.v1.sharing_service_pb2.ListUsersRequest,
         context: _ServicerContext,
     ) -> typing.Union[muster.v1.sharing_service_pb2.ListUsersResponse, collections.abc.Awaitable[muster.v1.sharing_service_pb2.ListUsersResponse]]:
-        """Lists those who have had GPUs, jobs or limits, in order of name."""
+        """Lists a team's users, or on a one-person cluster those who have had jobs or
+        limits, in order of name.
+        """
     @abc.abstractmethod
     def SetUser(
         self,
         request: muster.v1.sharing_service_pb2.SetUserRequest,
         context: _ServicerContext,
     ) -> typing.Union[muster.v1.sharing_service_pb2.SetUserResponse, collections.abc.Awaitable[muster.v1.sharing_service_pb2.SetUserResponse]]:
-        """Changes a user's limits."""
+        """Changes a user's limits, and on a team's cluster their rights."""
 
 def add_SharingServiceServicer_to_server(servicer: SharingServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...
