@@ -9,7 +9,8 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, get_args
 
 from muster._connection.scheduler import Scheduler
-from muster._connection.settings import resolve_endpoint, save_endpoint
+from muster._connection.settings import resolve_endpoint
+from muster._connection.sign_in import sign_in
 from muster._datasets import Datasets
 from muster._display.table import Listing
 from muster._errors import InvalidRequestError
@@ -32,9 +33,10 @@ if TYPE_CHECKING:
 class Client:
     """A connection to a scheduler, which threads may share.
 
-    What is left out comes from MUSTER_ADDRESS, MUSTER_TOKEN and MUSTER_CA_FILE, and then from what
-    `muster.login` or `muster up` saved. `settings` names another client.json, which then takes
-    the place of both. Calls wait up to 30 s for a scheduler that restarts.
+    What is left out comes from MUSTER_ADDRESS, MUSTER_TOKEN and MUSTER_CA_FILE, and then from the
+    saved cluster that `cluster` or MUSTER_CLUSTER names, or else the current one. `settings` names
+    another client.json, which then takes the place of both. Calls wait up to 30 s for a scheduler
+    that restarts.
 
     Raises:
         SettingsError: The address, token or CA file is missing or unusable.
@@ -46,11 +48,13 @@ class Client:
         self,
         settings: str | os.PathLike[str] | None = None,
         *,
+        cluster: str | None = None,
         address: str | None = None,
         token: str | None = None,
         ca_file: str | os.PathLike[str] | None = None,
     ) -> None:
-        self._scheduler = Scheduler(resolve_endpoint(address, token, ca_file, settings))
+        self._scheduler = Scheduler(resolve_endpoint(address, token, ca_file, settings, cluster))
+        self._scheduler.check()
         self._wrap = functools.partial(wrap, self._scheduler)
         self.data = Datasets(self._scheduler)
 
@@ -65,11 +69,13 @@ class Client:
         The options are those of `muster submit`: gpus, gpu_model, gpu_memory, node_label, nodes,
         ddp, procs_per_node, cpus, memory, name, experiment, queue, priority, preemptible, grace,
         time_limit, hang_timeout, retries, no_requeue, hold, array, after, after_failure,
-        after_any, env, input, params, in_place, image, conda, tensorflow, ports, exclusive,
-        only_node, avoid_node, begin and code.
+        after_any, env, secret, input, params, in_place, image, conda, tensorflow, ports,
+        exclusive, only_node, avoid_node, begin and code.
 
         Raises:
             InvalidRequestError: An option or a folder is unusable, or the job could never run.
+            PermissionDeniedError: You do not belong to the queue.
+            LimitError: You have as many jobs, or as much stored, as a user may.
         """
         check_keys(options, JobOptions.__optional_keys__)
         return self._wrap(self._submit(command, folder, options))
@@ -184,20 +190,16 @@ def login(
     token: str,
     ca_file: str | os.PathLike[str] | None = None,
     *,
+    name: str | None = None,
     replace: bool = False,
 ) -> Client:
-    """Checks the credentials, and saves them for `Client()` and for the `muster` command.
+    """Signs in with a token, or with the invitation of a `muster login` line, and returns a client.
 
-    Returns a client that uses them. Settings that name another cluster are not overwritten,
-    unless `replace` is set.
+    The cluster is saved under `name`, by default its host's, and becomes the current one for
+    `Client()` and the `muster` command. It takes the place of another only if `replace` is set.
     """
-    client = Client(address=address, token=token, ca_file=ca_file)
-    try:
-        save_endpoint(client._scheduler.endpoint, replace=replace)
-    except BaseException:
-        client.close()
-        raise
-    return client
+    saved = sign_in(resolve_endpoint(address, token, ca_file), name, replace=replace)
+    return Client(address=str(saved.address), token=saved.token, ca_file=saved.ca_file)
 
 
 def _state(name: str) -> str:

@@ -13,6 +13,14 @@ class AuthenticationError(MusterError):
     """The scheduler refused the token."""
 
 
+class PermissionDeniedError(MusterError):
+    """The job is another user's, the queue is not the caller's, or only an admin may do this."""
+
+
+class LimitError(MusterError):
+    """A limit of the user's or the scheduler's was reached. The message names it."""
+
+
 class UnavailableError(MusterError):
     """The scheduler could not be reached, also after trying again."""
 

@@ -25,7 +25,9 @@ def settings(client, monkeypatch):
 def test_a_login_is_private_and_serves_the_cli_too(cluster, client, settings):
     muster.login(cluster.address, cluster.token).close()
 
-    assert [stat.S_IMODE(path.stat().st_mode) for path in client.home.iterdir()] == [0o600]
+    assert [stat.S_IMODE(path.stat().st_mode) for path in client.home.rglob("*.json")] == [
+        0o600
+    ] * 2
     assert client.nodes().keys() == cluster.nodes().keys()
     with muster.Client() as api:
         assert cluster.address in repr(api)
@@ -56,7 +58,7 @@ def test_a_login_replaces_another_clusters_settings_only_when_told_to(cluster, s
         muster.login(cluster.address, cluster.token)
     assert json.loads(settings.read_text()) == other
     muster.login(cluster.address, cluster.token, replace=True).close()
-    assert json.loads(settings.read_text()) == own | {"local": False}
+    assert json.loads(settings.read_text()) == own | {"local": False, "name": "127.0.0.1"}
 
 
 def test_output_is_followed_through_restarts_with_no_gap_or_repeat(start_cluster, gate):

@@ -36,8 +36,9 @@ def token_seen(**arguments):
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
-    for name in ("MUSTER_ADDRESS", "MUSTER_TOKEN", "MUSTER_CA_FILE", "XDG_CONFIG_HOME"):
+    for name in ("MUSTER_ADDRESS", "MUSTER_TOKEN", "MUSTER_CA_FILE", "MUSTER_CLUSTER"):
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
     monkeypatch.setenv("MUSTER_HOME", str(tmp_path))
     return tmp_path
 
@@ -155,6 +156,30 @@ def test_a_given_file_takes_the_place_of_the_variables(home, monkeypatch):
         muster.Client(home / "absent.json")
 
 
+def test_a_named_cluster_comes_after_an_address_and_before_the_current_one(home, monkeypatch):
+    def chosen(**arguments):
+        endpoint = resolve_endpoint(None, None, None, **arguments)
+        return endpoint.address.host, endpoint.token
+
+    save(home, address="current.invalid", token="current")
+    (home / "clusters").mkdir()
+    for name in ("lab", "attic"):
+        settings = {"address": f"{name}.invalid", "token": name, "ca_file": f"{name}.pem"}
+        (home / f"clusters/{name}.json").write_text(json.dumps(settings))
+
+    monkeypatch.setenv("MUSTER_CLUSTER", "lab")
+    assert chosen() == ("lab.invalid", "lab")
+    assert resolve_endpoint(None, None, None).ca_file == home / "clusters/lab.pem"
+    assert chosen(cluster="attic") == ("attic.invalid", "attic")
+    assert chosen(settings=home / "client.json") == ("current.invalid", "current")
+    with pytest.raises(muster.SettingsError, match="saved as cellar; there are attic, lab"):
+        muster.Client(cluster="cellar")
+
+    monkeypatch.setenv("MUSTER_ADDRESS", "variable.invalid")
+    with pytest.raises(muster.SettingsError, match=r"no token for variable.*is for lab"):
+        chosen()
+
+
 def test_a_byte_order_mark_is_read_past(serve, home):
     settings = json.dumps({"version": 1, "address": serve(), "token": "saved"})
     (home / "client.json").write_text(settings, encoding="utf-8-sig")
@@ -220,6 +245,8 @@ def test_a_damaged_file_is_named_with_the_cause(home, content, cause):
     ("arguments", "message"),
     [
         ({}, r"no scheduler is set.*client\.json.*muster up"),
+        ({"cluster": "lab"}, "no cluster is saved as lab; sign in"),
+        ({"cluster": "../client"}, "no name for a cluster"),
         ({"address": "localhost"}, "no token for localhost:7411; set MUSTER_TOKEN"),
         ({"address": "http://localhost", "token": "t"}, "not an address; write HOST:PORT"),
         ({"address": "localhost:65536", "token": "t"}, "not an address"),

@@ -93,6 +93,20 @@ def test_a_bad_value_is_named_with_its_option(options, message):
         spec_of(**options)
 
 
+def test_secrets_add_up_and_are_named_once():
+    draft = Draft()
+    draft.update({"secret": "A"})
+    draft.update({"secret": ("B", "A")})
+    assert draft.spec.secrets == ["A", "B"]
+
+
+@pytest.mark.parametrize("given", ["KEY=hunter2", ["hunter2!"], {"KEY": "hunter2"}, b"hunter2"])
+def test_a_value_given_as_a_secret_is_refused_and_not_repeated(given):
+    with pytest.raises(InvalidRequestError, match="secret: give only a variable's name") as refusal:
+        spec_of(secret=given)
+    assert "hunter2" not in str(refusal.value)
+
+
 def test_packages_are_listed_by_their_file_names_and_conda_wins(tmp_path):
     for name in (
         "conda-meta/typing_extensions-4.1-py_0.json",

@@ -29,12 +29,14 @@ def connect(
     address: str | None = None,
     token: str | None = None,
     ca_file: str | os.PathLike[str] | None = None,
+    *,
+    cluster: str | None = None,
 ) -> grpc.Channel:
     """Returns a channel for the stubs in `muster.v1`, on which every call carries the token.
 
     What is left out comes from MUSTER_ADDRESS, MUSTER_TOKEN and MUSTER_CA_FILE, and then from the
-    settings that the `muster` command saved. The saved token and CA file apply only to the saved
-    address.
+    saved cluster that `cluster` or MUSTER_CLUSTER names, or else the current one. A saved token and
+    CA file apply only to the address that was saved with them.
 
     The channel uses TLS, trusting `ca_file` or else the system's authorities; only a loopback
     address without `ca_file` is plain text. It connects at the first call. Close it when done, or
@@ -43,7 +45,7 @@ def connect(
     Raises:
         SettingsError: The address, token or CA file is missing or unusable.
     """
-    return open_channel(resolve_endpoint(address, token, ca_file))
+    return open_channel(resolve_endpoint(address, token, ca_file, cluster=cluster))
 
 
 def open_channel(endpoint: Endpoint) -> grpc.Channel:

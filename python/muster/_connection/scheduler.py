@@ -15,10 +15,13 @@ from muster._errors import (
     AuthenticationError,
     DamagedFileError,
     InvalidRequestError,
+    LimitError,
     MusterError,
     NotFoundError,
+    PermissionDeniedError,
     UnavailableError,
 )
+from muster.v1.access_service_pb2_grpc import AccessServiceStub
 from muster.v1.blob_service_pb2_grpc import BlobServiceStub
 from muster.v1.data_service_pb2_grpc import DataServiceStub
 from muster.v1.experiment_service_pb2_grpc import ExperimentServiceStub
@@ -42,6 +45,8 @@ _ERRORS = {
     _Code.INVALID_ARGUMENT: InvalidRequestError,
     _Code.OUT_OF_RANGE: InvalidRequestError,
     _Code.NOT_FOUND: NotFoundError,
+    _Code.PERMISSION_DENIED: PermissionDeniedError,
+    _Code.RESOURCE_EXHAUSTED: LimitError,
     _Code.DATA_LOSS: DamagedFileError,
 }
 
@@ -51,29 +56,35 @@ class DeadlinePassedError(Exception):
 
 
 class Scheduler:
-    """A connection that has been seen to work. Any thread may use it."""
+    """A connection. Any thread may use it."""
 
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
         self._channel = open_channel(endpoint)
+        self.access = AccessServiceStub(self._channel)
         self.blobs = BlobServiceStub(self._channel)
         self.data = DataServiceStub(self._channel)
         self.experiments = ExperimentServiceStub(self._channel)
         self.jobs = JobServiceStub(self._channel)
         self._closed = False
         self._heard_at = -math.inf
-        try:
-            request = ListJobsRequest(page_size=1)
-            self.persist(
-                lambda: self.jobs.ListJobs(request, timeout=_FIRST_TIMEOUT_S), _FIRST_PATIENCE_S
-            )
-        except BaseException:
-            self.close()
-            raise
+
+    def check(self) -> None:
+        """Raises, and closes the connection, unless a user can work through it."""
+        with contextlib.ExitStack() as unless_it_works:
+            unless_it_works.callback(self.close)
+            try:
+                self.first_call(self.jobs.ListJobs, ListJobsRequest(page_size=1))
+            except PermissionDeniedError as refusal:
+                raise self.token_refused(str(refusal)) from None
+            unless_it_works.pop_all()
 
     def close(self) -> None:
         self._closed = True
         self._channel.close()
+
+    def first_call(self, method: _Method, request: object) -> Any:
+        return self.persist(lambda: method(request, timeout=_FIRST_TIMEOUT_S), _FIRST_PATIENCE_S)
 
     def call(self, method: _Method, request: object) -> Any:
         return self.persist(lambda: self.call_once(method, request))
@@ -140,6 +151,11 @@ class Scheduler:
             time.sleep(_PAUSE_S)
         raise MusterError("this client is closed; make another with muster.Client()")
 
+    def token_refused(self, cause: str) -> AuthenticationError:
+        return AuthenticationError(
+            f"the scheduler at {self.endpoint.address} refused the token: {cause}"
+        )
+
     def _read_once(
         self,
         method: _Method,
@@ -162,10 +178,8 @@ class Scheduler:
 
     def _refusal(self, failure: grpc.Call) -> MusterError:
         message = printable(failure.details() or failure.code().name)
-        if failure.code() in (_Code.UNAUTHENTICATED, _Code.PERMISSION_DENIED):
-            return AuthenticationError(
-                f"the scheduler at {self.endpoint.address} refused the token: {message}"
-            )
+        if failure.code() == _Code.UNAUTHENTICATED:
+            return self.token_refused(message)
         return _ERRORS.get(failure.code(), MusterError)(message)
 
     def _unreachable(self, failure: grpc.Call) -> UnavailableError:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +11,7 @@ from muster._connection.address import Address
 from muster._errors import SettingsError
 
 _FORMAT_VERSION = 1
+_CLUSTER_NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,63}", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Endpoint:
     settings_file: Path
     # The file is that of `muster up`, which writes over no other.
     local: bool = False
+    name: str = ""
 
 
 def resolve_endpoint(
@@ -27,7 +30,10 @@ def resolve_endpoint(
     token: str | None,
     ca_file: str | os.PathLike[str] | None,
     settings: str | os.PathLike[str] | None = None,
+    cluster: str | None = None,
 ) -> Endpoint:
+    if settings and cluster:
+        raise SettingsError("a settings file names a cluster already; leave out it or cluster=")
     # With a file of the caller's choice, the variables are likely for another cluster.
     variables = {} if settings else dict(os.environ)
     chosen = None
@@ -39,6 +45,10 @@ def resolve_endpoint(
     ca_file = ca_file or variables.get("MUSTER_CA_FILE")
 
     path = Path(settings).expanduser().resolve() if settings else settings_path()
+    if cluster := cluster or variables.get("MUSTER_CLUSTER"):
+        path = _cluster_path(cluster)
+        if not chosen and not path.exists():
+            raise _no_such_cluster(cluster)
     saved = None if chosen and token and ca_file else _read_settings(path)
     if settings and not path.exists():
         raise SettingsError(f"there is no settings file {path}; give the path of a client.json")
@@ -63,32 +73,41 @@ def resolve_endpoint(
     return Endpoint(chosen, _checked_token(token, chosen), ca_path, path)
 
 
-def save_endpoint(endpoint: Endpoint, *, replace: bool) -> None:
-    """Writes the settings that the `muster` command reads too."""
-    path = endpoint.settings_file
-    local = False
-    if saved := _read_settings(path):
-        if saved.address.is_same_as(endpoint.address):
-            local = saved.local
-        elif not replace:
+def name_to_save_as(endpoint: Endpoint, wanted: str | None, *, replace: bool) -> str:
+    """Raises if saving `endpoint` would overwrite another cluster, unless it may `replace` that."""
+    current = _read_settings(settings_path())
+    if not wanted and current and current.address.is_same_as(endpoint.address):
+        wanted = current.name
+    name = wanted or re.sub(r"[^\w.-]", "-", endpoint.address.host).lstrip("-._")[:64]
+    for saved in (current, _read_settings(_cluster_path(name))):
+        if saved and not saved.address.is_same_as(endpoint.address) and not replace:
             raise SettingsError(
-                f"{path} names the {'local ' if saved.local else ''}cluster at {saved.address}; "
-                "pass replace=True to forget it, or set MUSTER_HOME to another folder to keep both"
+                f"{saved.settings_file} names the {'local ' if saved.local else ''}cluster at "
+                f"{saved.address}; pass replace=True to put this one in its place"
             )
+    return name
+
+
+def save_authority(name: str, certificate: str) -> Path:
+    path = _cluster_path(name).with_suffix(".pem")
+    _save(path, certificate)
+    return path
+
+
+def save_endpoint(endpoint: Endpoint, name: str) -> None:
+    """Saves it as the current cluster and under `name`, where the `muster` command looks too."""
+    saved = _read_settings(settings_path())
     settings = {
         "version": _FORMAT_VERSION,
+        "name": name,
         "address": str(endpoint.address),
         "token": endpoint.token,
-        "local": local,
+        "local": bool(saved and saved.local and saved.address.is_same_as(endpoint.address)),
     }
     if endpoint.ca_file:
         settings["ca_file"] = str(endpoint.ca_file.resolve())
-    try:
-        _replace_privately(path, json.dumps(settings, indent=2) + "\n")
-    except OSError as error:
-        raise SettingsError(
-            f"cannot write {path}: {error.strerror}; set MUSTER_HOME to a folder of your own"
-        ) from None
+    for path in (_cluster_path(name), settings_path()):
+        _save(path, json.dumps(settings, indent=2) + "\n")
 
 
 def settings_path() -> Path:
@@ -98,7 +117,27 @@ def settings_path() -> Path:
 def private_paths() -> set[Path]:
     """Where tokens are kept, which no snapshot may take along."""
     state = _home("XDG_STATE_HOME", ".local/state")
-    return {settings_path(), settings_path().parent, state, state / "local"}
+    config = settings_path().parent
+    return {settings_path(), config, _clusters_folder(), state, state / "local", state / "team"}
+
+
+def _clusters_folder() -> Path:
+    return settings_path().with_name("clusters")
+
+
+def _cluster_path(name: str) -> Path:
+    if not _CLUSTER_NAME.fullmatch(name):
+        raise SettingsError(
+            f"{name!r:.80} is no name for a cluster; write up to 64 letters, digits, '-', '_' or "
+            "'.', and begin with a letter or a digit"
+        )
+    return _clusters_folder() / f"{name}.json"
+
+
+def _no_such_cluster(name: str) -> SettingsError:
+    known = ", ".join(sorted(path.stem for path in _clusters_folder().glob("*.json")))
+    remedy = f"there are {known}" if known else "sign in with `muster login` or muster.login()"
+    return SettingsError(f"no cluster is saved as {name}; {remedy}")
 
 
 def _home(xdg_variable: str, xdg_default: str) -> Path:
@@ -109,9 +148,19 @@ def _home(xdg_variable: str, xdg_default: str) -> Path:
     return ((base if base.is_absolute() else Path.home() / xdg_default) / "muster").resolve()
 
 
+def _save(path: Path, text: str) -> None:
+    try:
+        settings_path().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        _replace_privately(path, text)
+    except OSError as error:
+        raise SettingsError(
+            f"cannot write {path}: {error.strerror}; set MUSTER_HOME to a folder of your own"
+        ) from None
+
+
 def _replace_privately(path: Path, text: str) -> None:
     """A reader finds the old text or the new, and no other account can read either."""
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    path.parent.mkdir(mode=0o700, exist_ok=True)
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
     try:
         with os.fdopen(descriptor, "w", encoding="utf-8") as file:
@@ -159,7 +208,7 @@ def _read_settings(path: Path) -> Endpoint | None:
             f"{path} has version {version!r}, and this package reads version {_FORMAT_VERSION}; "
             "use the package that came with your `muster` command"
         )
-    for key in ("address", "token", "ca_file"):
+    for key in ("address", "token", "ca_file", "name"):
         if not isinstance(settings.get(key, ""), str):
             raise damaged(f'"{key}" is not a string')
     if not settings.get("address"):
@@ -170,4 +219,5 @@ def _read_settings(path: Path) -> Endpoint | None:
         path.parent / settings["ca_file"] if settings.get("ca_file") else None,
         path,
         local=settings.get("local") is True,
+        name=settings.get("name", ""),
     )

@@ -14,6 +14,7 @@ from muster._display.console import note
 from muster._errors import InvalidRequestError
 from muster._files.selection import existing_folder
 from muster._submit.options import Command, HasId, JobReference
+from muster._submit.secrets import secret_names
 from muster._submit.sweep import SWEEP_KEYS, set_sweep_option
 from muster._submit.values import as_mapping, as_text, assign, at
 from muster._units import Duration, parse_duration, parse_size
@@ -44,7 +45,7 @@ class Draft:
     ids: Mapping[str, int] = field(default_factory=dict)
 
     def update(self, options: Mapping[str, Any]) -> None:
-        """Options replace earlier values, but dicts add to them, and None changes nothing."""
+        """Options replace earlier values, but dicts and secrets add to them. None is left out."""
         given = {key: value for key, value in options.items() if value is not None}
         if given.keys() & _CONDITIONS:
             self.spec.ClearField("after")
@@ -77,6 +78,8 @@ class Draft:
                 spec.no_retry_on[:] = [value] if isinstance(value, int) else value
             case "only_node" | "avoid_node":
                 getattr(spec, f"{key}s")[:] = [value] if isinstance(value, str) else value
+            case "secret":
+                spec.secrets[:] = dict.fromkeys([*spec.secrets, *secret_names(value)])
             case "begin":
                 spec.begin_time.FromDatetime(_begin_time(value))
             case "conda":

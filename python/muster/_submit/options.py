@@ -57,6 +57,7 @@ class JobOptions(TypedDict, total=False):
     after_failure: JobReference | Iterable[JobReference]
     after_any: JobReference | Iterable[JobReference]
     env: Mapping[str, object]
+    secret: str | Iterable[str]
     input: Mapping[str, InputSource]
     inputs: Mapping[str, InputSource]
     param: Mapping[str, object]

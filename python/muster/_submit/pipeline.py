@@ -9,6 +9,7 @@ from muster._errors import InvalidRequestError
 from muster._submit.draft import Draft
 from muster._submit.environment import set_python
 from muster._submit.options import JobOptions, StepOptions
+from muster._submit.secrets import send_secrets
 from muster._submit.submission import Folder, send_files
 from muster._submit.values import as_mapping, at, check_keys
 from muster.v1.job_pb2 import Dependency, Input, Job, JobSpec
@@ -33,6 +34,7 @@ def submit_pipeline(
 
     send_files(scheduler, list(drafts.values()), folder)
     specs = [drafts[name].spec for name in order]
+    send_secrets(scheduler, specs)
     request = SubmitPipelineRequest(specs=specs, request_id=uuid.uuid4().hex)
     jobs = scheduler.call(scheduler.jobs.SubmitPipeline, request).jobs
     return dict(zip(order, jobs, strict=True))

@@ -1,7 +1,8 @@
 """Drafts a job like an old one."""
 
 from muster._connection.scheduler import Scheduler
-from muster._display.console import list_some, note
+from muster._display.console import list_some, note, printable
+from muster._errors import PermissionDeniedError
 from muster._submit.draft import Draft
 from muster._submit.environment import list_packages
 from muster.v1.job_pb2 import REASON_DEPENDENCY_UNMET, Job
@@ -12,6 +13,11 @@ def draft_like(scheduler: Scheduler, job_id: int) -> Draft:
     request = GetJobRequest(id=job_id, with_packages=True)
     reply: GetJobResponse = scheduler.call(scheduler.jobs.GetJob, request)
     old = reply.job
+    if old.restricted:
+        raise PermissionDeniedError(
+            f"job {job_id} is in the queue {printable(old.spec.queue)}, to which you do not "
+            "belong, so its command and code are closed to you"
+        )
     if reply.packages and (installed := list_packages(old.spec.python_environment)):
         lines = set(reply.packages).symmetric_difference(installed)
         if changed := sorted({line.partition("==")[0] for line in lines}):

@@ -13,6 +13,7 @@ from muster._files.selection import existing_folder, select_code, select_input
 from muster._files.upload import upload_bytes, upload_files
 from muster._submit.draft import Draft
 from muster._submit.environment import git_state, list_packages
+from muster._submit.secrets import send_secrets
 from muster.v1 import job_pb2
 from muster.v1.job_service_pb2 import SubmitJobRequest
 
@@ -24,6 +25,7 @@ _WORTH_A_NOTE = (job_pb2.REASON_NO_SUITABLE_NODES, job_pb2.REASON_QUEUE_LIMIT)
 
 def submit(scheduler: Scheduler, draft: Draft, folder: Folder) -> job_pb2.Job:
     send_files(scheduler, [draft], folder)
+    send_secrets(scheduler, [draft.spec])
     # With an id, a request that is sent again cannot make a second job.
     request = SubmitJobRequest(spec=draft.spec, request_id=uuid.uuid4().hex)
     job: job_pb2.Job = scheduler.call(scheduler.jobs.SubmitJob, request).job

@@ -1,0 +1,35 @@
+"""A job names its secrets. Their values go to the scheduler apart from it."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from muster._connection.scheduler import Scheduler
+from muster._errors import InvalidRequestError
+from muster.v1.access_service_pb2 import SetSecretRequest
+from muster.v1.job_pb2 import JobSpec
+
+_VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+
+
+def secret_names(given: object) -> list[str]:
+    names: list[Any] = [given]
+    if isinstance(given, Iterable) and not isinstance(given, str | Mapping):
+        names = list(given)
+    if not all(isinstance(name, str) and _VARIABLE.fullmatch(name) for name in names):
+        # Not repeated, since it may be the value.
+        raise ValueError(
+            "give only a variable's name, such as HF_TOKEN; its value is taken from os.environ"
+        )
+    return names
+
+
+def send_secrets(scheduler: Scheduler, specs: Iterable[JobSpec]) -> None:
+    """Stores those that are set in this process. The others keep the value that they have."""
+    for name in sorted({name for spec in specs for name in spec.secrets} & os.environ.keys()):
+        try:
+            request = SetSecretRequest(name=name, value=os.environ[name])
+        except ValueError:
+            raise InvalidRequestError(f"secret: {name} is not UTF-8 text; encode it") from None
+        scheduler.call(scheduler.access.SetSecret, request)
