@@ -49,7 +49,8 @@ export class Cluster {
 
   async musterIn(folder: string, ...words: string[]): Promise<string> {
     const env: NodeJS.ProcessEnv = { ...process.env, MUSTER_HOME: this.home };
-    for (const name of ["MUSTER_ADDRESS", "MUSTER_TOKEN", "MUSTER_CA_FILE"]) delete env[name];
+    for (const name of ["MUSTER_ADDRESS", "MUSTER_TOKEN", "MUSTER_CA_FILE", "MUSTER_CLUSTER"])
+      delete env[name];
     const { stdout } = await promisify(execFile)("muster", words, { cwd: folder, env });
     return stdout.trim();
   }

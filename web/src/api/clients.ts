@@ -1,5 +1,6 @@
 import { Code, ConnectError, createClient, type Interceptor } from "@connectrpc/connect";
 import { createGrpcWebTransport } from "@connectrpc/connect-web";
+import { AccessService } from "../gen/muster/v1/access_service_pb";
 import { BlobService } from "../gen/muster/v1/blob_service_pb";
 import { ClusterService } from "../gen/muster/v1/cluster_service_pb";
 import { DataService } from "../gen/muster/v1/data_service_pb";
@@ -38,6 +39,7 @@ export const transport = createGrpcWebTransport({
 });
 
 export const api = {
+  access: createClient(AccessService, transport),
   blobs: createClient(BlobService, transport),
   cluster: createClient(ClusterService, transport),
   data: createClient(DataService, transport),

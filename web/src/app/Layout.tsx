@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
+import { type Caller, CallerContext, useLiveCaller } from "../api/caller";
 import { offline, watchRevision } from "../api/revision";
 import { signOut } from "../api/session";
 import { useAction, useKeys } from "../ui/hooks";
@@ -44,8 +45,22 @@ function OfflineBanner() {
   );
 }
 
+/** A narrow window drops it only where there is no one else to be. */
+function SignedIn({ caller }: { caller: Caller }) {
+  const role = caller.admin ? "an admin" : `a member of ${caller.queues.join(", ") || "no queue"}`;
+  return (
+    <span
+      class={caller.team ? "top-user muted" : "top-user muted wide-only"}
+      title={`Signed in as ${caller.name}${caller.team ? `, ${role}` : ""}`}
+    >
+      <UserText>{caller.name}</UserText>
+    </span>
+  );
+}
+
 export function Layout({ user, children }: { user: string; children: ComponentChildren }) {
   const [helping, setHelping] = useState(false);
+  const caller = useLiveCaller(user);
   const leave = useAction(signOut);
   useLayoutEffect(watchRevision, []);
   useKeys({ "?": () => setHelping(true), s: () => navigate("/submit") });
@@ -76,9 +91,7 @@ export function Layout({ user, children }: { user: string; children: ComponentCh
               label={`Switch to the ${dark ? "light" : "dark"} theme`}
               onClick={switchTheme}
             />
-            <span class="top-user muted wide-only">
-              <UserText>{user}</UserText>
-            </span>
+            <SignedIn caller={caller} />
             <IconButton icon="signOut" label="Sign out" onClick={leave.run} />
           </div>
         </header>
@@ -86,7 +99,7 @@ export function Layout({ user, children }: { user: string; children: ComponentCh
       </div>
       <main class="stack">
         {leave.error && <Notice tone="bad">You are still signed in. {leave.error}</Notice>}
-        {children}
+        <CallerContext.Provider value={caller}>{children}</CallerContext.Provider>
       </main>
       {helping && <Shortcuts onClose={() => setHelping(false)} />}
     </>

@@ -22,7 +22,7 @@ const CONDITIONS: Record<Dependency_Condition, string> = {
   [Dependency_Condition.ANY]: "After the end of",
 };
 
-function Card({ title, children }: { title: string; children: ComponentChildren }) {
+export function Card({ title, children }: { title: string; children: ComponentChildren }) {
   return (
     <div class="card">
       <Section title={title}>{children}</Section>
@@ -131,14 +131,18 @@ function provenance({ id, attempts }: Job, spec: JobSpec): Fact[] {
   ];
 }
 
-/** What a job asked for, and where its parts came from. */
-export function Details({ job }: { job: Job }) {
-  const { spec } = job;
-  if (!spec) return null;
+export function Options({ spec }: { spec: JobSpec }) {
   const dependencies = spec.after.map((after): Fact => [
     CONDITIONS[after.condition],
     <JobLink id={after.job} />,
   ]);
+  return <Facts title="Options" facts={[...describeOptions(spec), ...dependencies]} />;
+}
+
+/** What a job asked for, and where its parts came from. */
+export function Details({ job }: { job: Job }) {
+  const { spec } = job;
+  if (!spec) return null;
   const inputs = Object.entries(spec.inputs).map(([name, input]): Fact => [
     name,
     <InputSource input={input} />,
@@ -159,7 +163,7 @@ export function Details({ job }: { job: Job }) {
       <Card title="Command">
         <Command>{shellLine(spec.command)}</Command>
       </Card>
-      <Facts title="Options" facts={[...describeOptions(spec), ...dependencies]} />
+      <Options spec={spec} />
       {spec.sweep && <Facts title="Search" facts={describeSweep(spec.sweep)} />}
       {job.elements ? (
         <Facts title="Parameters" facts={Object.entries(spec.params)} />

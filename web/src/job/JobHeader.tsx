@@ -1,6 +1,8 @@
 import { useState } from "preact/hooks";
+import { useCaller } from "../api/caller";
 import { api } from "../api/clients";
 import { hasEnded } from "../api/jobState";
+import { mayChange } from "../api/rights";
 import { paths } from "../app/paths";
 import { type Job, JobState, Reason } from "../gen/muster/v1/job_pb";
 import { ElementsBar, StateBadge } from "../ui/Badge";
@@ -73,7 +75,8 @@ export function JobHeader({ job, onChange }: { job: Job; onChange: () => void })
     (releases ? api.jobs.releaseJob({ id }) : api.jobs.holdJob({ id })).then(onChange),
   );
   const holdStops = !releases && !job.elements && job.state !== JobState.QUEUED;
-  const repeatable = !job.spec?.interactive;
+  const repeatable = !job.spec?.interactive && !job.restricted;
+  const changeable = mayChange(useCaller(), job) && !hasEnded(job);
   const grace = formatDuration(job.spec?.grace ? toSeconds(job.spec.grace) : 0);
   const stopping = `Processes that run get SIGTERM, and SIGKILL ${grace} later.`;
 
@@ -89,7 +92,7 @@ export function JobHeader({ job, onChange }: { job: Job; onChange: () => void })
           </a>
         </>
       )}
-      {!hasEnded(job) && (repeatable || !holdStops) && (
+      {changeable && (repeatable || !holdStops) && (
         <button
           type="button"
           class="button"
@@ -99,7 +102,7 @@ export function JobHeader({ job, onChange }: { job: Job; onChange: () => void })
           {job.held ? "Release" : pausing ? "Retry now" : "Hold"}
         </button>
       )}
-      {!hasEnded(job) && (
+      {changeable && (
         <button type="button" class="button danger" onClick={() => setDialog("cancel")}>
           Cancel
         </button>

@@ -17,6 +17,7 @@ import { Logs } from "./Logs";
 import { Outputs } from "./Outputs";
 import { Overview } from "./Overview";
 import { Resources } from "./Resources";
+import { Restricted } from "./Restricted";
 import { Results } from "./Results";
 import { useReport } from "./useReport";
 import "./JobPage.css";
@@ -83,6 +84,11 @@ function SingleTabs({ job }: { job: Job }) {
   return <TabbedJob job={job} tabs={tabs.filter(([key]) => key !== "results" || hasResults)} />;
 }
 
+function Body({ job }: { job: Job }) {
+  if (job.restricted) return <Restricted job={job} />;
+  return job.elements ? <ArrayTabs job={job} /> : <SingleTabs job={job} />;
+}
+
 export function JobPage({ id }: { id: bigint }) {
   const reply = useLive((signal) => api.jobs.getJob({ id }, { signal }), [id]);
   const job = reply.data?.job;
@@ -93,7 +99,7 @@ export function JobPage({ id }: { id: bigint }) {
         job && (
           <>
             <JobHeader job={job} onChange={reply.reload} />
-            {job.elements ? <ArrayTabs job={job} /> : <SingleTabs job={job} />}
+            <Body job={job} />
           </>
         )
       }

@@ -1,6 +1,8 @@
 import { useMemo, useState } from "preact/hooks";
+import { useCaller } from "../api/caller";
 import { api } from "../api/clients";
 import { hasEnded } from "../api/jobState";
+import { queueFor } from "../api/rights";
 import { paths } from "../app/paths";
 import { navigate } from "../app/router";
 import type { Job } from "../gen/muster/v1/job_pb";
@@ -10,24 +12,42 @@ import { plural, shellLine, withoutControls } from "../ui/format";
 import { useAction } from "../ui/hooks";
 import { Field } from "../ui/Page";
 import { Notice } from "../ui/States";
+import { UserText } from "../ui/Text";
 import { rerunSpec } from "./rerun";
 
 export function RerunDialog({ job, onClose }: { job: Job; onClose: () => void }) {
   const [checkpoint, setCheckpoint] = useState("");
+  const caller = useCaller();
+  const { queue: oldQueue, secrets = [] } = job.spec ?? {};
+  const queue = queueFor(caller, oldQueue);
   // A second try after a lost answer must not make a second job.
   const requestId = useMemo(
     () => crypto.getRandomValues(new Uint32Array(4)).join("-"),
     [checkpoint],
   );
   const submit = useAction(async () => {
-    const spec = rerunSpec(job, checkpoint || undefined);
+    const spec = { ...rerunSpec(job, checkpoint || undefined), queue };
     const reply = await api.jobs.submitJob({ spec, requestId });
     if (reply.job) navigate(paths.job(reply.job.id));
   });
   const what = job.elements ? plural(job.elements.size, "new job") : "a new job";
   return (
     <Dialog title={`Rerun job ${job.id}`} onClose={onClose}>
-      <p class="muted">This submits {what} with the same code, inputs and options.</p>
+      <p class="muted">
+        This submits {what} with the same code, inputs and options.
+        {queue !== oldQueue && (
+          <>
+            {" "}
+            It goes to your queue <UserText>{queue}</UserText>.
+          </>
+        )}
+        {secrets.length > 0 && (
+          <>
+            {" "}
+            It gets your own stored <UserText wrap>{secrets.join(", ")}</UserText>.
+          </>
+        )}
+      </p>
       <Command>{shellLine(job.spec?.command ?? [])}</Command>
       {hasEnded(job) && job.checkpoints.length > 0 && (
         <Field label="Start from">

@@ -81,7 +81,9 @@ function Entry({ job, attempt, now }: EntryProps) {
         {attempt.placeTime && (
           <small class="muted">{formatTime(toMillis(attempt.placeTime))}</small>
         )}
-        <a href={withQuery(paths.job(job.id, "logs"), { attempt: String(number) })}>Log</a>
+        {!job.restricted && (
+          <a href={withQuery(paths.job(job.id, "logs"), { attempt: String(number) })}>Log</a>
+        )}
       </div>
       <Phases job={job} attempt={attempt} now={now} />
       {tasks.slice(0, MOST_TASKS_SHOWN).map((task) => (

@@ -6,6 +6,7 @@ import { rerunSpec } from "./rerun";
 const KEPT = {
   command: ["train"],
   gpus: 2,
+  secrets: ["HF_TOKEN"],
   array: "0-9",
   timeLimit: { seconds: 60n },
   after: [{ job: 3n }],

@@ -1,6 +1,7 @@
 import { useRef, useState } from "preact/hooks";
+import { useCaller } from "../api/caller";
 import { api } from "../api/clients";
-import { hasEnded } from "../api/jobState";
+import { mayChange } from "../api/rights";
 import { useLive } from "../api/useLive";
 import { parseJobId, paths } from "../app/paths";
 import { hrefWith, queryParam } from "../app/router";
@@ -82,9 +83,9 @@ export function JobsPage() {
 
   // A selection outlasts searches and pages, so that any jobs can be put side by side.
   const [selected, setSelected] = useState<ReadonlySet<bigint>>(new Set());
-  const ended = useRef(new Set<bigint>()).current;
+  const lastSeen = useRef(new Map<bigint, Job>()).current;
   for (const job of live.data?.jobs ?? []) {
-    if (selected.has(job.id) && hasEnded(job)) ended.add(job.id);
+    if (selected.has(job.id)) lastSeen.set(job.id, job);
   }
   function select(ids: readonly bigint[], on: boolean) {
     setSelected(
@@ -93,6 +94,10 @@ export function JobsPage() {
   }
   const clearSelection = () => setSelected(new Set());
   const selectedIds = [...selected].sort((a, b) => Number(a - b));
+  const caller = useCaller();
+  const changeable = selectedIds
+    .flatMap((id) => lastSeen.get(id) ?? [])
+    .filter((job) => mayChange(caller, job));
 
   useKeys({
     j: () => moveFocus(1),
@@ -100,7 +105,8 @@ export function JobsPage() {
     x: () => {
       const { links, focused } = jobLinks();
       const id = parseJobId(links[focused]?.dataset.job ?? "");
-      if (id) select([id], !selected.has(id));
+      const job = live.data?.jobs.find((each) => each.id === id);
+      if (job && !job.restricted) select([job.id], !selected.has(job.id));
     },
     Escape: clearSelection,
   });
@@ -123,11 +129,7 @@ export function JobsPage() {
       </Loaded>
       <Pager next={live.data?.next ?? ""} words={["Newest", "Newer", "Older"]} />
       {selected.size > 0 && (
-        <SelectionBar
-          ids={selectedIds}
-          unfinished={selectedIds.filter((id) => !ended.has(id))}
-          onClear={clearSelection}
-        />
+        <SelectionBar ids={selectedIds} changeable={changeable} onClear={clearSelection} />
       )}
     </>
   );

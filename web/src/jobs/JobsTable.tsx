@@ -94,7 +94,8 @@ interface JobsTableProps {
 }
 
 export function JobsTable({ jobs, selected, onSelect, stale }: JobsTableProps) {
-  const ids = jobs.map((job) => job.id);
+  // A restricted job can be neither compared nor cancelled.
+  const ids = jobs.filter((job) => !job.restricted).map((job) => job.id);
   const checkbox = (label: string, covered: bigint[]) => {
     const count = covered.filter((id) => selected.has(id)).length;
     return (
@@ -112,8 +113,8 @@ export function JobsTable({ jobs, selected, onSelect, stale }: JobsTableProps) {
   const selection: Column<Job> = {
     key: "select",
     class: "job-select",
-    header: checkbox("Select all on this page", ids),
-    cell: (job) => checkbox(`Select job ${job.id}`, [job.id]),
+    header: ids.length > 0 && checkbox("Select all on this page", ids),
+    cell: (job) => !job.restricted && checkbox(`Select job ${job.id}`, [job.id]),
   };
   return (
     <Table

@@ -1,18 +1,21 @@
 import { useState } from "preact/hooks";
 import { api } from "../api/clients";
+import { hasEnded } from "../api/jobState";
 import { paths } from "../app/paths";
+import type { Job } from "../gen/muster/v1/job_pb";
 import { ConfirmDialog } from "../ui/Dialog";
 import { plural } from "../ui/format";
 import { IconButton } from "../ui/Icon";
 
 interface SelectionBarProps {
   ids: readonly bigint[];
-  /** Those of `ids` that are not known to have ended. */
-  unfinished: readonly bigint[];
+  /** Those of them that the user may change, as last seen. */
+  changeable: readonly Job[];
   onClear: () => void;
 }
 
-export function SelectionBar({ ids, unfinished, onClear }: SelectionBarProps) {
+export function SelectionBar({ ids, changeable, onClear }: SelectionBarProps) {
+  const unfinished = changeable.filter((job) => !hasEnded(job)).map((job) => job.id);
   // Fixed when the question is asked, so that the answer is to what was read.
   const [doomed, setDoomed] = useState<readonly bigint[]>();
   async function cancel(jobs: readonly bigint[]) {
@@ -25,14 +28,16 @@ export function SelectionBar({ ids, unfinished, onClear }: SelectionBarProps) {
       <a class="button primary" href={paths.compare(ids)}>
         Compare
       </a>
-      <button
-        type="button"
-        class="button danger"
-        disabled={unfinished.length === 0}
-        onClick={() => setDoomed(unfinished)}
-      >
-        Cancel jobs
-      </button>
+      {changeable.length > 0 && (
+        <button
+          type="button"
+          class="button danger"
+          disabled={unfinished.length === 0}
+          onClick={() => setDoomed(unfinished)}
+        >
+          Cancel jobs
+        </button>
+      )}
       <IconButton icon="close" label="Clear the selection" onClick={onClear} />
       {doomed && (
         <ConfirmDialog

@@ -45,7 +45,7 @@ function JobSummary({ id }: { id: bigint }) {
     refresh: "never",
   });
   const spec = data?.job?.spec;
-  if (!spec) return null;
+  if (!spec || data.job?.restricted) return null;
   const text = spec.inPlaceDirectory
     ? `${spec.name} ran in ${spec.inPlaceDirectory} on the nodes, and so does this job.`
     : spec.codeDigest

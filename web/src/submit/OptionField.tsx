@@ -16,7 +16,7 @@ const LOOKS: Record<FieldName, Look> = {
   command: { label: "Command", placeholder: "python train.py --epochs 10", rows: 2 },
   name: { label: "Name", placeholder: "The script's" },
   experiment: { label: "Experiment", placeholder: "None" },
-  queue: { label: "Queue", placeholder: "default" },
+  queue: { label: "Queue" },
   image: { label: "Image", placeholder: "None, or such as python:3.12" },
   gpus: { label: "GPUs", placeholder: "0" },
   ddp: { label: "One process for each GPU (DDP)", checkbox: true },
@@ -43,18 +43,25 @@ const LOOKS: Record<FieldName, Look> = {
     hint: "NAME=VALUE, one on each line.",
     rows: 2,
   },
+  secret: {
+    label: "Secrets",
+    placeholder: "HF_TOKEN",
+    hint: "Names only. The values are those that muster secrets set has stored.",
+  },
 };
 
 export interface Options {
   form: JobForm;
   problems: Problems;
   suggestions: Partial<Record<FieldName, readonly string[]>>;
+  defaultQueue: string;
   onType: (name: FieldName, text: string) => void;
 }
 
 export function OptionField({ name, options }: { name: FieldName; options: Options }) {
   const { form, problems, suggestions, onType } = options;
   const { label, hint, checkbox, ...look } = LOOKS[name];
+  if (name === "queue") look.placeholder = options.defaultQueue;
   const problem = problems[name];
   if (checkbox) {
     return (

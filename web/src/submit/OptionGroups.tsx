@@ -18,7 +18,7 @@ const SIZES: FieldName[] = [
   "array",
 ];
 const SWITCHES: FieldName[] = ["preemptible", "hold"];
-const LISTS: FieldName[] = ["param", "env"];
+const LISTS: FieldName[] = ["param", "env", "secret"];
 const MORE = [...SIZES, ...SWITCHES, ...LISTS];
 
 function Fields({ names, options }: { names: FieldName[]; options: Options }) {

@@ -72,10 +72,12 @@ export function SubmitPage() {
     origin?.kind === "job" ? { id: origin.id, spec: form.base } : choices.lastWithPath;
   const searchPath = typedPath ?? pathJob?.spec?.searchPath ?? "";
   const recentJobs = choices.recentJobs.map(({ id, name }) => [String(id), name] as const);
+  const { defaultQueue } = choices;
   const options: Options = {
     form,
     problems,
     suggestions: choices.suggestions,
+    defaultQueue,
     onType(name, text) {
       submit.forget(name);
       change({ typed: { ...form.typed, [name]: text } });
@@ -89,7 +91,7 @@ export function SubmitPage() {
       class="submit-form"
       onSubmit={(event) => {
         event.preventDefault();
-        if (canSubmit) void submit.run({ jobs, code, searchPath: searchPath.trim() });
+        if (canSubmit) void submit.run({ jobs, code, searchPath: searchPath.trim(), defaultQueue });
       }}
       onKeyDown={(event) => {
         if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {

@@ -107,6 +107,12 @@ export const FIELDS = {
   hold: flag("hold"),
   param: pairs("params"),
   env: pairs("env"),
+  secret: {
+    read: (spec) => spec.secrets.join(" "),
+    write: (typed, spec) => {
+      spec.secrets = [...new Set(typed.split(/[\s,]+/).filter(Boolean))];
+    },
+  },
 } satisfies Record<string, Field>;
 
 export type FieldName = keyof typeof FIELDS;

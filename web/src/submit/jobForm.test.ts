@@ -40,6 +40,24 @@ test("typed text becomes the spec, and reads back", () => {
   expect(valueOf(formOfSpec(spec), "time_limit")).toBe("1d1h30m");
 });
 
+test("secrets are kept by name, and can be changed", () => {
+  const form = formWith({ command: ["a"], secrets: ["A", "B"] });
+  expect(specOf(form).spec.secrets).toEqual(["A", "B"]);
+  expect(keptOptions(form)).toEqual([]);
+  form.typed.secret = " B, C  B";
+  expect(specOf(form).spec.secrets).toEqual(["B", "C"]);
+  expect(placeRefusal(form, "secret: alice has no secret C")).toHaveProperty("secret");
+});
+
+test("a queue that is left empty is the user's default, and any other stays", () => {
+  const queueOf = (form: JobForm) => specOf(form, "vision").spec.queue;
+  expect(queueOf(formWith({}))).toBe("vision");
+  expect(queueOf(formWith({ queue: "default" }))).toBe("vision");
+  expect(queueOf(formWith({ queue: "audio" }, { queue: " " }))).toBe("vision");
+  expect(queueOf(formWith({ queue: "audio" }))).toBe("audio");
+  expect(queueOf(formWith({}, { queue: "default" }))).toBe("default");
+});
+
 test("a variable of several lines outlives a change to another", () => {
   const form = formWith({ command: ["a"], env: { TEXT: "two\nlines" } });
   form.typed.env = `${valueOf(form, "env")}\nB=1`;

@@ -104,7 +104,8 @@ export function isFixed(form: JobForm, name: FieldName): boolean {
   return name === "array" && form.base.sweep !== undefined;
 }
 
-const SHOWN_ELSEWHERE = /^(params|inputs|memory_bytes|code_digest|in_place_directory|search_path)$/;
+const SHOWN_ELSEWHERE =
+  /^(params|secrets|inputs|memory_bytes|code_digest|in_place_directory|search_path)$/;
 const NOT_WORTH_A_WORD = /^(grace|provenance|python_environment|conda_text)$/;
 
 /** The names of the options that the job has, and that the form has no field for. */
@@ -119,7 +120,7 @@ export function keptOptions({ base }: JobForm): string[] {
 }
 
 /** The job, less its code and the digests of the inputs that are still to upload. */
-export function specOf(form: JobForm): { spec: JobSpec; problems: Problems } {
+export function specOf(form: JobForm, defaultQueue = ""): { spec: JobSpec; problems: Problems } {
   const spec = clone(JobSpecSchema, form.base);
   const problems: Problems = {};
   function attempt(place: string, write: () => void) {
@@ -135,6 +136,7 @@ export function specOf(form: JobForm): { spec: JobSpec; problems: Problems } {
     if (text === FIELDS[name].read(form.base)) continue;
     attempt(name, () => FIELDS[name].write(text.trim(), spec));
   }
+  if (defaultQueue && valueOf(form, "queue").trim() === "") spec.queue = defaultQueue;
   if (spec.command.length === 0) problems.command = "Say what to run, such as python train.py.";
 
   const inputs = new Map<string, Input>();

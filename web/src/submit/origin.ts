@@ -1,4 +1,5 @@
 import { api } from "../api/clients";
+import { closedToYou } from "../api/rights";
 import type { JobSpec } from "../gen/muster/v1/job_pb";
 import { rerunSpec } from "../job/rerun";
 import { filesForTranslation } from "./jobFiles";
@@ -19,6 +20,7 @@ export interface Filling {
 
 async function specOfJob(id: bigint, signal: AbortSignal): Promise<JobSpec | undefined> {
   const { job } = await api.jobs.getJob({ id }, { signal });
+  if (job?.restricted) throw new Error(closedToYou(job));
   if (job?.spec?.interactive) {
     throw new Error(`Job ${id} was a shell, which needs a terminal. Open one with muster shell.`);
   }

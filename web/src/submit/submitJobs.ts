@@ -2,6 +2,7 @@ import { create, toJsonString } from "@bufbuild/protobuf";
 import { Code } from "@connectrpc/connect";
 import { api } from "../api/clients";
 import { describeError, hasCode } from "../api/errors";
+import { closedToYou } from "../api/rights";
 import { parseJobId } from "../app/paths";
 import { type Job, type JobSpec } from "../gen/muster/v1/job_pb";
 import { SubmitPipelineRequestSchema } from "../gen/muster/v1/job_service_pb";
@@ -22,6 +23,8 @@ export interface Submission {
   jobs: JobForm[];
   code: CodeChoice;
   searchPath: string;
+  /** For a job whose Queue is left empty. */
+  defaultQueue: string;
   /** Tells this submission from another of the same jobs. */
   nonce: string;
 }
@@ -36,9 +39,9 @@ export class FormError extends Error {
   }
 }
 
-function checkedSpecs({ jobs, code }: Submission): JobSpec[] {
+function checkedSpecs({ jobs, code, defaultQueue }: Submission): JobSpec[] {
   return jobs.map((form, index) => {
-    const { spec, problems } = specOf(form);
+    const { spec, problems } = specOf(form, defaultQueue);
     if (code.kind === "folder" && !code.folder) {
       problems.code = "Choose a folder, or None to start in an empty one.";
     } else if (code.kind === "job" && !parseJobId(code.job.trim())) {
@@ -51,7 +54,9 @@ function checkedSpecs({ jobs, code }: Submission): JobSpec[] {
 
 async function codeOfJob(id: bigint, signal: AbortSignal): Promise<JobSpec | undefined> {
   try {
-    return (await api.jobs.getJob({ id }, { signal })).job?.spec;
+    const { job } = await api.jobs.getJob({ id }, { signal });
+    if (job?.restricted) throw new FormError({ code: closedToYou(job) });
+    return job?.spec;
   } catch (error) {
     throw hasCode(error, Code.NotFound) ? new FormError({ code: describeError(error) }) : error;
   }

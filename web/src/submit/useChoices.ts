@@ -1,16 +1,17 @@
+import { useCaller } from "../api/caller";
 import { api } from "../api/clients";
-import { session } from "../api/session";
+import { belongsTo, queueFor } from "../api/rights";
 import { useLive } from "../api/useLive";
 
 /** What the form suggests. It works without any of it. */
 export function useChoices() {
-  const user = session.value.state === "signed-in" ? session.value.user : "";
+  const caller = useCaller();
   const once = { refresh: "never" } as const;
   const page = { pageSize: 1000 };
   const queues = useLive((signal) => api.sharing.listQueues(page, { signal }), [], once);
   const datasets = useLive((signal) => api.data.listDatasets(page, { signal }), [], once);
   const recent = useLive(
-    (signal) => api.jobs.listJobs({ owner: user, pageSize: 50 }, { signal }),
+    (signal) => api.jobs.listJobs({ owner: caller.name, pageSize: 50 }, { signal }),
     [],
     once,
   );
@@ -18,13 +19,15 @@ export function useChoices() {
   const distinct = (texts: (string | undefined)[]) =>
     [...new Set(texts)].filter((text): text is string => Boolean(text));
   return {
-    /** Until then the default for PATH is not known. */
-    ready: recent.data !== undefined || recent.error !== undefined,
+    /** Until then the defaults for PATH and the queue are not known. */
+    ready: caller.settled && (recent.data !== undefined || recent.error !== undefined),
+    defaultQueue: queueFor(caller),
     recentJobs: jobs,
     lastWithPath: jobs.find((job) => job.spec?.searchPath),
     datasets: datasets.data?.datasets.map(({ name }) => name) ?? [],
     suggestions: {
-      queue: queues.data?.queues.map(({ name }) => name) ?? [],
+      queue:
+        queues.data?.queues.map(({ name }) => name).filter((name) => belongsTo(caller, name)) ?? [],
       experiment: distinct(jobs.map((job) => job.experiment)),
       image: distinct(jobs.map((job) => job.spec?.image)),
     },

@@ -1,0 +1,74 @@
+import type { Page } from "@playwright/test";
+import { expect, test as base } from "./fixture.ts";
+import { Team } from "./team.ts";
+
+const test = base.extend<object, { team: Team }>({
+  team: [
+    async ({}, use) => {
+      const team = new Team();
+      try {
+        await team.start();
+        await use(team);
+      } finally {
+        await team.stop();
+      }
+    },
+    { scope: "worker" },
+  ],
+});
+
+// The team's own authority signed the certificate.
+test.use({ ignoreHTTPSErrors: true });
+
+async function openAsAlice(page: Page, team: Team, path: string): Promise<void> {
+  const link = new URL(await team.alice.signInLink());
+  link.pathname = path;
+  await page.goto(link.href);
+  await expect(page.getByTitle("Signed in as alice, a member of audio, vision")).toBeVisible();
+}
+
+const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
+
+test("a job of another queue shows what all may see, and asks for no more", async ({
+  visitor,
+  team,
+}) => {
+  const id = await team.admin.submit("echo private", "--hold", "--name", "closed");
+  const calls: string[] = [];
+  visitor.on("request", (request) => calls.push(...(/JobService\/\w+/.exec(request.url()) ?? [])));
+  await openAsAlice(visitor, team, `/jobs/${id}`);
+
+  await expect(visitor.getByText("open only to members of the queue default")).toBeVisible();
+  await expect(visitor.getByRole("heading", { name: "Options" })).toBeVisible();
+  await expect(visitor.getByRole("main").getByRole("button")).toHaveCount(0);
+  expect(new Set(calls)).toEqual(new Set(["JobService/GetJob"]));
+});
+
+test("a colleague's job can be rerun, and only one's own cancelled", async ({ visitor, team }) => {
+  const theirs = await team.admin.submit("true", "--hold", "--queue", "vision");
+  const own = await team.alice.submit("true", "--hold", "--queue", "vision");
+  await openAsAlice(visitor, team, `/jobs/${theirs}`);
+  await expect(button(visitor, "Rerun")).toBeVisible();
+  await expect(button(visitor, "Cancel")).toHaveCount(0);
+  await expect(button(visitor, "Release")).toHaveCount(0);
+
+  await visitor.getByRole("link", { name: "Jobs", exact: true }).click();
+  await visitor.getByLabel(`Select job ${theirs}`).check();
+  await expect(visitor.getByRole("link", { name: "Compare" })).toBeVisible();
+  await expect(button(visitor, "Cancel jobs")).toHaveCount(0);
+  await visitor.getByLabel(`Select job ${own}`).check();
+  await button(visitor, "Cancel jobs").click();
+  await button(visitor, "Cancel 1 job").click();
+  await team.admin.waitForState(own, "CANCELLED");
+});
+
+test("the form submits to a queue of the user's", async ({ visitor, team }) => {
+  await openAsAlice(visitor, team, "/submit");
+  await expect(visitor.getByLabel("Queue")).toHaveAttribute("placeholder", "audio");
+  await visitor.getByText("None", { exact: true }).click();
+  await visitor.getByLabel("Command").fill("true");
+  await button(visitor, "Submit").click();
+  await expect(visitor).toHaveURL(/\/jobs\/\d+$/);
+  const { spec } = await team.alice.show(visitor.url().split("/").at(-1)!);
+  expect(spec.queue).toBe("audio");
+});
