@@ -1,0 +1,32 @@
+# The recipe of `muster`. tools/package.sh sets the variables.
+package:
+  name: muster
+  version: ${{ env.get("VERSION") }}
+
+build:
+  script:
+    file: take.sh
+    env:
+      STAGE: ${{ env.get("STAGE") }}
+      TOOLCHAIN: ${{ env.get("TOOLCHAIN") }}
+  dynamic_linking:
+    # With nothing to compile there is no host environment to judge by. check.sh tries the real one.
+    missing_dso_allowlist: ["**"]
+
+requirements:
+  # At least what environment.yml pins, and no newer than keeps the ABI.
+  run:
+    - __glibc >=${{ env.get("GLIBC") }}
+    - libgcc >=14
+    - libstdcxx >=14
+    - libabseil >=20260107.1,<20260108 cxx17*
+    - libgrpc >=1.80.0,<1.81
+    - libprotobuf >=6.33.5,<6.33.6
+    - libsqlite >=3.54,<4
+    - libzlib >=1.3,<2
+    - openssl >=3.6,<4
+    - simdjson >=4.6,<4.7
+    - yaml-cpp >=0.8.0,<0.9
+
+about:
+  summary: A scheduler for a team's GPU jobs, with its agent, command line and web page
