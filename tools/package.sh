@@ -47,7 +47,7 @@ make_package() {
   [[ ${sysroots[0]} =~ sysroot_linux-64-([0-9.]+)- ]] || die "$2 was not built with the toolchain of ./dev"
   GLIBC=${BASH_REMATCH[1]} STAGE=$stage TOOLCHAIN=$built_with VERSION=$(setting "$2" CMAKE_PROJECT_VERSION) \
     rattler-build build --recipe "$root/packaging/$recipe" --output-dir "$scratch/output" \
-    --test skip --no-include-recipe --log-style plain >"$scratch/log" 2>&1 || {
+    --build-num "$build_number" --test skip --no-include-recipe --log-style plain >"$scratch/log" 2>&1 || {
     cat "$scratch/log" >&2
     die "rattler-build failed; its messages are above"
   }
@@ -59,6 +59,8 @@ tools=$(environment package)
 PATH=$tools/bin:$PATH
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
+# So that an installer takes a later commit's packages for an upgrade.
+build_number=$(git -C "$root" rev-list --count HEAD 2>/dev/null || echo 0)
 umask 022 # Jobs run as other accounts, which must read what is installed.
 
 make_wheel
@@ -77,4 +79,5 @@ rm -rf "$root/dist/channel" "$root"/dist/muster-*.whl
 mkdir -p "$root/dist/channel"
 mv "$scratch"/*.whl "$root/dist"
 mv "$scratch"/output/{linux-64,noarch} "$root/dist/channel"
+chmod -R a+rX "$root/dist/channel" # rattler-build keeps its packages private.
 ls "$root"/dist/*.whl "$root"/dist/channel/*/*.conda
