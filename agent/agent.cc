@@ -6,6 +6,8 @@
 #include "absl/time/clock.h"
 #include "agent/tunnels/tunnel.h"
 #include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/rpc/time_messages.h"
 #include "muster/agent/v1/agent_service.grpc.pb.h"
 
 namespace muster::agent {
@@ -81,22 +83,23 @@ absl::Status Agent::ServeOneStream(const Connection& connection) {
 
   std::thread writer([&, request = std::move(first)]() mutable {
     const auto has_work = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-      return !stream_open_ || reconciler_.HasNews();
+      return !stream_open_ || inspection_ || reconciler_.HasNews();
     };
     while (stream->Write(request)) {
       const absl::MutexLock lock(mutex_, absl::Condition(&has_work));
       if (!stream_open_) return;
-      request = reconciler_.TakeNews();
+      if (inspection_) {
+        request.Clear();
+        *request.mutable_inspection() =
+            *std::exchange(inspection_, std::nullopt);
+      } else {
+        request = reconciler_.TakeNews();
+      }
     }
   });
   absl::Status joined;
   for (wire::AttachResponse orders; stream->Read(&orders);) {
-    if (orders.has_tunnel()) {
-      std::thread([this, order = orders.tunnel()] {
-        ServeTunnel(tunnels_, node_, order);
-      }).detach();
-      continue;
-    }
+    if (AnswerAside(orders)) continue;
     if (!orders.cluster_id().empty()) {
       joined = identity_.Join(orders.cluster_id());
       if (!joined.ok()) {
@@ -118,6 +121,44 @@ absl::Status Agent::ServeOneStream(const Connection& connection) {
   return joined.ok() ? finished : absl::UnavailableError(joined.message());
 }
 
+bool Agent::AnswerAside(const wire::AttachResponse& orders) {
+  if (orders.has_tunnel()) {
+    std::thread([this, order = orders.tunnel()] {
+      ServeTunnel(tunnels_, node_, order);
+    }).detach();
+  } else if (orders.has_accounts()) {
+    const auto& names = orders.accounts().names();
+    if (node_.runs_as_owner)
+      node_.health->WantAccounts({names.begin(), names.end()});
+  } else if (orders.inspection() != 0) {
+    wire::InspectionReply reply = Inspect(orders.inspection());
+    const absl::MutexLock lock(mutex_);
+    inspection_ = std::move(reply);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+wire::InspectionReply Agent::Inspect(int64_t number) const {
+  wire::InspectionReply reply;
+  reply.set_number(number);
+  *reply.mutable_time() = ToMessage(absl::Now());
+  api::Inspection& inspection = *reply.mutable_inspection();
+  inspection.set_version(MUSTER_VERSION);
+  const DiskSpace disk = MeasureDisk(node_.tasks_directory);
+  inspection.set_disk_bytes(disk.bytes);
+  inspection.set_free_disk_bytes(disk.free_bytes);
+  inspection.set_driver_version(Printable(node_.machine.driver_version));
+  for (const std::string& problem : node_.machine.gpu_problems)
+    inspection.add_gpu_problems(Printable(problem));
+  inspection.set_runs_as_owner(node_.runs_as_owner);
+  inspection.set_fences_gpus(!node_.fence_parent.empty());
+  for (const std::string& name : node_.health->MissingAccounts())
+    inspection.add_missing_accounts(name);
+  return reply;
+}
+
 wire::Hello Agent::MakeHello() const {
   wire::Hello hello;
   hello.set_protocol_version(wire::PROTOCOL_CURRENT);
@@ -126,6 +167,7 @@ wire::Hello Agent::MakeHello() const {
   hello.set_process_id(identity_.process_id());
   hello.set_cluster_id(identity_.cluster_id());
   hello.set_address(node_.address);
+  hello.set_runs_as_owner(node_.runs_as_owner);
   hello.mutable_gpus()->Assign(node_.machine.gpus.begin(),
                                node_.machine.gpus.end());
   hello.set_millicpus(node_.machine.millicpus);

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 
 #include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
@@ -35,6 +36,9 @@ class Agent {
   void Adopt(const TaskDirectory& directory);
   absl::Status ServeOneStream(const Connection& connection);
   wire::Hello MakeHello() const;
+  // Returns false for orders about tasks, which are the reconciler's.
+  bool AnswerAside(const wire::AttachResponse& orders);
+  wire::InspectionReply Inspect(int64_t number) const;
   void Perform(const Reconciler::Actions& actions)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void StartRunner(const wire::Assignment& assignment, bool adopted)
@@ -48,6 +52,7 @@ class Agent {
   Reconciler reconciler_ ABSL_GUARDED_BY(mutex_);
   std::map<TaskKey, std::shared_ptr<TaskRunner>> runners_
       ABSL_GUARDED_BY(mutex_);
+  std::optional<wire::InspectionReply> inspection_ ABSL_GUARDED_BY(mutex_);
   bool stream_open_ ABSL_GUARDED_BY(mutex_) = false;
 };
 

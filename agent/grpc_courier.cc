@@ -74,8 +74,9 @@ class GrpcCourier final : public Courier {
         connection_.NewCall(absl::Minutes(1)).get(), request, &response)));
   }
 
-  absl::Status Upload(const LocalTree& tree) override {
-    return MarkPassing(UploadTree(connection_, tree));
+  absl::Status UploadOutputs(const LocalTree& tree, int64_t job) override {
+    return MarkPassing(UploadTree(
+        connection_.With(kOutputsOfHeader, absl::StrCat(job)), tree));
   }
 
  private:

@@ -1,5 +1,8 @@
 #include "agent/identity.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include "common/base/process.h"
 #include "common/base/status.h"
 #include "common/base/units.h"
@@ -30,7 +33,10 @@ absl::StatusOr<Identity> Identity::Load(Path directory) {
 }
 
 absl::Status Identity::Join(const std::string& cluster_id) {
-  if (cluster_id == cluster_id_) return absl::OkStatus();
+  // By the file's time, whoever started the agent learns that it has joined.
+  if (cluster_id == cluster_id_ &&
+      utimensat(AT_FDCWD, (directory_ / "cluster-id").c_str(), nullptr, 0) == 0)
+    return absl::OkStatus();
   RETURN_IF_ERROR(ReplaceFile(directory_ / "cluster-id", cluster_id,
                               Durability::kSurvivesPowerCut));
   cluster_id_ = cluster_id;

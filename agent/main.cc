@@ -1,14 +1,19 @@
 // muster-agent: offers this machine to a scheduler, and runs the tasks it gets.
 
+#include <unistd.h>
+
+#include <algorithm>
 #include <csignal>
 #include <thread>
 
 #include "absl/log/log.h"
+#include "absl/strings/str_split.h"
 #include "agent/agent.h"
 #include "agent/environments/runtimes.h"
 #include "agent/grpc_courier.h"
 #include "agent/health/health_monitor.h"
 #include "agent/mlflow/server.h"
+#include "agent/supervisor/gpu_fence.h"
 #include "agent/supervisor/memory_limit.h"
 #include "common/base/directory_lock.h"
 #include "common/base/home.h"
@@ -28,6 +33,7 @@ struct Settings {
   Path state_directory = StateDirectory() / "agent";
   std::string name = HostName();
   std::string address;
+  std::string interface;
   MachineOptions machine;
   int64_t gpu_tolerance_bytes = 0;
   std::optional<int64_t> cache_bytes;
@@ -41,13 +47,16 @@ CommandLine DescribeCommandLine(Settings& settings) {
       .usages = {"--token-file FILE [OPTIONS]"},
       .summary =
           "Offers this machine's GPUs, CPUs and memory to a scheduler, and "
-          "runs the jobs that it is given, as the account that it runs as. "
-          "Jobs carry on while it restarts.",
+          "runs the jobs that it is given. As root on a team's cluster it runs "
+          "each as its owner, and otherwise as its own account. "
+          "Jobs carry on while it restarts. `muster join` starts one.",
       .options =
           {
               {"scheduler", "HOST:PORT", "Default: 127.0.0.1:7411.",
                ParsedInto(settings.scheduler.address, Address::Parse)},
-              {"token-file", "FILE", "A copy of the scheduler's agent.token.",
+              {"token-file", "FILE",
+               "The node's token, or on a one-person cluster a copy of the "
+               "scheduler's agent.token.",
                Into(settings.token_file)},
               {"ca-file", "FILE",
                "The authority that signed the scheduler's certificate. "
@@ -63,11 +72,18 @@ CommandLine DescribeCommandLine(Settings& settings) {
                "Where ranks on other nodes reach this one. Default: its "
                "address on the way to the scheduler.",
                Into(settings.address)},
+              {"interface", "NAME",
+               "The network interface for ranks' traffic: it gives the default "
+               "of --address, NCCL_SOCKET_IFNAME and GLOO_SOCKET_IFNAME.",
+               Into(settings.interface)},
               {"label", "KEY=VALUE",
-               "Tag the node, for queues and jobs to choose by; repeat it for "
+               "Tag the node, for queues and jobs to choose by; repeat it, or "
+               "use commas, for "
                "more. Gangs are kept within one `switch`, or else one `rack`.",
                [&machine](std::string_view text) {
-                 return AddLabel(text, machine.labels);
+                 for (const std::string_view label : absl::StrSplit(text, ','))
+                   RETURN_IF_ERROR(AddLabel(label, machine.labels));
+                 return absl::OkStatus();
                }},
               {"cpus", "C", "CPUs to offer. Default: all.",
                ParsedInto(machine.cpus, ParseAmount)},
@@ -83,7 +99,8 @@ CommandLine DescribeCommandLine(Settings& settings) {
                "desktop, use up to this much of its memory. Default: 0.",
                ParsedInto(settings.gpu_tolerance_bytes, ParseSize)},
               {"no-cgroups", "",
-               "Enforce jobs' memory limits by watching what they use, even "
+               "Enforce jobs' memory limits by watching what they use, and "
+               "leave all GPUs open to them, even "
                "where cgroups could be made.",
                Into(settings.no_cgroups)},
               {"fake-gpus", "K",
@@ -107,12 +124,31 @@ Path FindPythonPackage() {
   return Path();
 }
 
+absl::StatusOr<std::string> ChooseAddress(const Settings& settings) {
+  std::string address = settings.address;
+  if (!settings.interface.empty()) {
+    ASSIGN_OR_RETURN(const std::string own,
+                     AddressOfInterface(settings.interface));
+    if (address.empty()) address = own;
+  }
+  return address.empty() ? AddressTowards(settings.scheduler.address) : address;
+}
+
+bool KnowsEveryDevice(const Machine& machine) {
+  return !machine.gpus.empty() &&
+         std::ranges::all_of(machine.gpus, [&](const api::Gpu& gpu) {
+           return machine.gpu_minors.contains(gpu.uuid());
+         });
+}
+
 // Returns only if the agent could not start.
 absl::Status Serve(Settings settings) {
   if (settings.token_file.empty())
     return absl::InvalidArgumentError(
-        "--token-file is missing; copy agent.token from the scheduler's state "
+        "--token-file is missing; use `muster join`, or copy agent.token from "
+        "the scheduler's state "
         "directory");
+  ASSIGN_OR_RETURN(const std::string address, ChooseAddress(settings));
   ASSIGN_OR_RETURN(settings.scheduler.token,
                    ReadFile(settings.token_file, kKiB));
   const Path directory = Absolute(settings.state_directory);
@@ -132,6 +168,9 @@ absl::Status Serve(Settings settings) {
   const std::unique_ptr<Courier> courier = MakeGrpcCourier(std::move(bulk));
   Machine machine = DiscoverMachine(settings.machine, identity.agent_id());
   machine.runtimes = FindRuntimes(GetEnv("PATH"));
+  AddTrainer(ProgramDirectory(), settings.machine.fake_gpus > 0,
+             machine.runtimes);
+  const Path cgroup_parent = settings.no_cgroups ? Path() : FindCgroupParent();
   HealthMonitor health(
       machine, {.tasks_directory = directory / "tasks",
                 .gpu_tolerance_bytes = settings.gpu_tolerance_bytes,
@@ -139,16 +178,22 @@ absl::Status Serve(Settings settings) {
   const std::string language = GetEnv("LANG");
   const NodeContext node = {
       .name = settings.name,
-      .address = settings.address.empty()
-                     ? AddressTowards(settings.scheduler.address)
-                     : settings.address,
+      .address = address,
+      .interface = settings.interface,
       .machine = machine,
       .account = CurrentAccount(),
+      .runs_as_owner = geteuid() == 0,
+      .ca_file = settings.scheduler.ca_file.empty()
+                     ? Path()
+                     : Absolute(settings.scheduler.ca_file),
       .language = language.empty() ? "C.UTF-8" : language,
       .program_directory = ProgramDirectory(),
       .tasks_directory = directory / "tasks",
       .environments_directory = directory / "environments",
-      .cgroup_parent = settings.no_cgroups ? Path() : FindCgroupParent(),
+      .cgroup_parent = cgroup_parent,
+      .fence_parent = settings.no_cgroups || !KnowsEveryDevice(machine)
+                          ? Path()
+                          : FindFenceParent(cgroup_parent),
       .python_directory = FindPythonPackage(),
       .mlflow_uri = mlflow_uri,
       .cache = cache.get(),

@@ -20,7 +20,7 @@ struct Verb {
   absl::StatusOr<int> (*run)(Invocation&);
 };
 
-constexpr std::array<Verb, 34> kVerbs = {{
+constexpr std::array<Verb, 44> kVerbs = {{
     {"up", "Start a cluster on this machine", UpVerb},
     {"down", "Stop it, and its jobs", DownVerb},
     {"run", "Submit a job and follow its output", RunVerb},
@@ -49,13 +49,24 @@ constexpr std::array<Verb, 34> kVerbs = {{
     {"data", "Add, list, fetch and remove data sets", DataVerb},
     {"nodes", "List, label, drain and resume the nodes", NodesVerb},
     {"queues", "List and set the queues and their guarantees", QueuesVerb},
-    {"users", "List the users, and set their limits", UsersVerb},
+    {"init", "Make this machine the head of a team's cluster", InitVerb},
+    {"join", "Make this machine a node of it", JoinVerb},
+    {"login", "Sign in to it", LoginVerb},
+    {"clusters", "List the clusters that you know, and choose one",
+     ClustersVerb},
+    {"service", "Start, stop and restart this machine's daemons", ServiceVerb},
+    {"users", "Add, list and remove users, and set their limits", UsersVerb},
+    {"tokens", "Make, list and revoke tokens", TokensVerb},
+    {"secrets", "Store values that only your jobs see", SecretsVerb},
+    {"audit", "List who changed what", AuditVerb},
+    {"doctor", "Check the cluster, and say what to mend", DoctorVerb},
     {"simulate", "Replay a trace or the cluster's history", SimulateVerb},
     {"slurm-path", "Print the folder of sbatch, srun and their kin",
      SlurmPathVerb},
     {"gc", "Delete the stored files that nothing uses", GcVerb},
     {"backup", "Copy the running scheduler's state into a folder", BackupVerb},
     {"restore", "Put a backup in place", RestoreVerb},
+    {"completion", "Print the completion script of a shell", CompletionVerb},
 }};
 
 std::string Overview() {
@@ -79,6 +90,11 @@ absl::StatusOr<int> Dispatch(std::vector<std::string> words) {
   if (name == "help" || name == "--help" || name == "-h")
     return Finish(Overview());
   if (name == "--version") return Finish("muster " MUSTER_VERSION "\n");
+  if (name == kCompletionFlag) {
+    std::string names;
+    for (const Verb& verb : kVerbs) absl::StrAppend(&names, verb.name, "\n");
+    return Finish(names);
+  }
   if (name.starts_with('-'))
     return absl::InvalidArgumentError(absl::StrCat(
         "put the verb before ", name, "; `muster --help` lists the verbs"));

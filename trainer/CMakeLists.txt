@@ -54,7 +54,7 @@ add_library(muster_trainer STATIC
   data/idx_dataset.cc data/photos.cc data/skip_list.cc export/onnx.cc export/pictures.cc export/safetensors.cc
   loop/evaluate.cc loop/optimizer.cc loop/stepper.cc loop/train.cc loop/training_state.cc
   models/classifier.cc models/fused.cc models/network.cc weights/state_dict.cc weights/weights.cc
-  fit.cc predict.cc run.cc)
+  check.cc fit.cc predict.cc run.cc)
 add_library(Muster::trainer ALIAS muster_trainer)
 target_link_libraries(muster_trainer PUBLIC muster_trainer_core muster_libtorch)
 # Most of a file's compile time goes to LibTorch's headers.
@@ -66,6 +66,11 @@ endif()
 add_executable(muster-train main.cc)
 target_link_libraries(muster-train PRIVATE muster_trainer)
 install(TARGETS muster-train COMPONENT trainer)
+# Tells the agent beside it which jobs it can run.
+get_target_property(torch_definitions muster_libtorch INTERFACE_COMPILE_DEFINITIONS)
+set(kind_file ${CMAKE_BINARY_DIR}/share/muster/trainer-kind)
+file(GENERATE OUTPUT ${kind_file} CONTENT "$<IF:$<IN_LIST:USE_C10D_NCCL,${torch_definitions}>,cuda,cpu>\n")
+install(FILES ${kind_file} DESTINATION share/muster COMPONENT trainer)
 
 add_executable(muster-gpu-check gpu_check.cc)
 target_link_libraries(muster-gpu-check PRIVATE muster_trainer)

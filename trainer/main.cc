@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <iostream>
 
+#include "trainer/check.h"
 #include "trainer/predict.h"
 #include "trainer/program.h"
 #include "trainer/run.h"
@@ -13,6 +14,8 @@ int main(int argc, char** argv) {
   return RunProgram("muster-train", [&] {
     if (!words.empty() && words.front() == "predict")
       return Predict({words.begin() + 1, words.end()});
+    if (words == std::vector<std::string>{"check"})
+      return CheckAllReduce(Launch::From());
     if (const std::optional<Options> options = ParseOptions(words))
       return Run(*options, Launch::From());
     std::cout << Usage();

@@ -269,7 +269,8 @@ std::optional<Options> ParseOptions(const std::vector<std::string>& words) {
 std::string Usage() {
   std::ostringstream text;
   text << "Usage: muster-train --data DIR --out DIR [OPTIONS]\n"
-          "       muster-train predict --model DIR [--json] IMAGE_OR_DIR...\n\n"
+          "       muster-train predict --model DIR [--json] IMAGE_OR_DIR...\n"
+          "       muster-train check    (an all-reduce between the ranks)\n\n"
           "Trains an image classifier. It runs alone, or as one of several "
           "ranks under any launcher\n"
           "that sets RANK, WORLD_SIZE, LOCAL_RANK, MASTER_ADDR and "

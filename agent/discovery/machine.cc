@@ -1,6 +1,8 @@
 #include "agent/discovery/machine.h"
 
+#include <ifaddrs.h>
 #include <netdb.h>
+#include <netinet/in.h>
 #include <sched.h>
 #include <sys/socket.h>
 
@@ -10,12 +12,14 @@
 #include <cstdlib>
 
 #include "absl/log/log.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "agent/discovery/nvml.h"
 #include "common/base/file.h"
 #include "common/base/process.h"
+#include "common/base/status.h"
 #include "common/base/units.h"
 
 namespace muster::agent {
@@ -69,6 +73,10 @@ void FindRealGpus(Slice slice, Machine& machine) {
           ? (*driver)->Survey()
           : GpuSurvey{.problems = {std::string(driver.status().message())}};
   machine.installed_gpus = survey.gpus.size();
+  machine.driver_version = survey.driver_version;
+  machine.gpu_minors = survey.minors;
+  if (!absl::IsNotFound(driver.status()))
+    machine.gpu_problems = survey.problems;
   for (const std::string& problem : survey.problems)
     LOG(WARNING) << "Looking for GPUs: " << problem;
   const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
@@ -102,6 +110,8 @@ Machine DiscoverMachine(const MachineOptions& options,
   Machine machine;
   machine.labels = options.labels;
   machine.gpus = FakeGpus(options.fake_gpus, agent_id);
+  for (const muster::v1::Gpu& gpu : machine.gpus)
+    machine.gpu_minors[gpu.uuid()] = gpu.index();
   if (machine.gpus.empty()) FindRealGpus(options.slice, machine);
   machine.real_millicpus =
       std::max<int64_t>(1000, UsableMillicpus() / options.slice.count);
@@ -156,6 +166,29 @@ std::string AddressTowards(const Address& scheduler) {
   const std::string address = text.data();
   return found && !address.starts_with("127.") && address != "::1" ? address
                                                                    : HostName();
+}
+
+absl::StatusOr<std::string> AddressOfInterface(const std::string& name) {
+  ifaddrs* first = nullptr;
+  if (getifaddrs(&first) != 0)
+    return ErrnoError("list", "the network interfaces");
+  const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> list(first, freeifaddrs);
+  for (const int family : {AF_INET, AF_INET6}) {
+    for (const ifaddrs* entry = first; entry != nullptr;
+         entry = entry->ifa_next) {
+      std::array<char, NI_MAXHOST> text = {};
+      // One with a scope means nothing to other machines.
+      if (entry->ifa_name == name && entry->ifa_addr != nullptr &&
+          entry->ifa_addr->sa_family == family &&
+          getnameinfo(entry->ifa_addr, sizeof(sockaddr_in6), text.data(),
+                      text.size(), nullptr, 0, NI_NUMERICHOST) == 0 &&
+          !absl::StrContains(text.data(), '%'))
+        return text.data();
+    }
+  }
+  return absl::InvalidArgumentError(
+      absl::StrCat("--interface: this machine has no interface ", name,
+                   " with an address; `ip address` lists them"));
 }
 
 }  // namespace muster::agent

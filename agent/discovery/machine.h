@@ -42,6 +42,11 @@ struct Machine {
   std::optional<int> installed_gpus;
   // Null without real GPUs.
   std::shared_ptr<const Nvml> driver;
+  std::string driver_version;
+  // Why the driver, or a GPU, is of no use. To have no driver is none.
+  std::vector<std::string> gpu_problems;
+  // As in GpuSurvey. A fake GPU's is its index.
+  std::map<std::string, int> gpu_minors;
   int64_t millicpus = 0;
   int64_t memory_bytes = 0;
   // What there really is, whatever --cpus says. It bounds jobs' threads.
@@ -64,6 +69,9 @@ std::vector<muster::v1::Gpu> SelectGpus(std::vector<muster::v1::Gpu> gpus,
 // This machine's address on the way to the scheduler, where other nodes are
 // likeliest to reach it too.
 std::string AddressTowards(const Address& scheduler);
+
+// The first of a network interface's addresses, IPv4 before IPv6.
+absl::StatusOr<std::string> AddressOfInterface(const std::string& name);
 
 }  // namespace muster::agent
 

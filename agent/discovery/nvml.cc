@@ -85,6 +85,9 @@ Nvml::~Nvml() {
 
 GpuSurvey Nvml::Survey() {
   GpuSurvey survey;
+  std::array<char, kTextBytes + 1> version = {};
+  Call("nvmlSystemGetDriverVersion", version.data(), kTextBytes).IgnoreError();
+  survey.driver_version = version.data();
   unsigned count = 0;
   if (const absl::Status status = Call("nvmlDeviceGetCount_v2", &count);
       !status.ok())
@@ -98,6 +101,9 @@ GpuSurvey Nvml::Survey() {
     }
   }
   for (muster::v1::Gpu& gpu : survey.gpus) {
+    if (unsigned minor = 0;
+        Call("nvmlDeviceGetMinorNumber", devices_.at(gpu.uuid()), &minor).ok())
+      survey.minors[gpu.uuid()] = static_cast<int>(minor);
     for (const muster::v1::Gpu& peer : survey.gpus) {
       if (&peer != &gpu && HasNvlink(gpu, peer)) gpu.add_nvlinks(peer.index());
     }

@@ -19,6 +19,9 @@ struct GpuSurvey {
   std::vector<muster::v1::Gpu> gpus;
   // Why one is missing.
   std::vector<std::string> problems;
+  std::string driver_version;
+  // By UUID: the N of /dev/nvidiaN, where the driver tells it.
+  std::map<std::string, int> minors;
 };
 
 struct GpuProcess {

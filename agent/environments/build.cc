@@ -72,11 +72,22 @@ std::string TailOf(const Path& log, size_t count) {
 // Adds the agent's variables, which hold its proxies and certificates, but not
 // those that would lead to its cluster or to another Python's packages.
 void InheritVariables(std::vector<std::string>& variables) {
+  // Nor, for a job's owner, to root's own folders.
+  const bool acts_as_owner = getuid() != geteuid();
+  if (acts_as_owner) {
+    const Account owner = CurrentAccount();
+    variables.insert(
+        variables.end(),
+        {"HOME=" + owner.home, "USER=" + owner.name, "LOGNAME=" + owner.name});
+  }
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view variable = *entry;
     const std::string_view name = variable.substr(0, variable.find('=') + 1);
     if (name.starts_with("MUSTER_") || name.starts_with("PYTHON") ||
         name == "CONDA_PREFIX=" || name == "VIRTUAL_ENV=")
+      continue;
+    if (acts_as_owner &&
+        (name.starts_with("XDG_") || name == "MAMBA_ROOT_PREFIX="))
       continue;
     if (std::ranges::none_of(variables, [&](const std::string& given) {
           return given.starts_with(name);

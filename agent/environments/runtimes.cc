@@ -6,6 +6,7 @@
 
 #include "agent/supervisor/command_lookup.h"
 #include "common/base/job_bounds.h"
+#include "common/base/units.h"
 
 namespace muster::agent {
 
@@ -27,6 +28,17 @@ std::map<std::string, std::string> FindRuntimes(std::string_view search_path) {
                      std::filesystem::absolute(*program, error).native());
   }
   return runtimes;
+}
+
+void AddTrainer(const Path& program_directory, bool has_fake_gpus,
+                std::map<std::string, std::string>& runtimes) {
+  const Path program = program_directory / kTrainerProgram;
+  if (!Exists(program)) return;
+  runtimes[kTrainerRuntime] = program;
+  const absl::StatusOr<std::string> kind = ReadFile(
+      program_directory.parent_path() / "share/muster/trainer-kind", kKiB);
+  if (has_fake_gpus || !kind.value_or("").starts_with("cpu"))
+    runtimes[kGpuTrainerRuntime] = program;
 }
 
 }  // namespace muster::agent

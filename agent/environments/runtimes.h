@@ -7,10 +7,16 @@
 #include <string>
 #include <string_view>
 
+#include "common/base/file.h"
+
 namespace muster::agent {
 
 // For Machine::runtimes. `search_path` is written like PATH.
 std::map<std::string, std::string> FindRuntimes(std::string_view search_path);
+
+// Adds the trainer in `program_directory`, for the jobs that it can run.
+void AddTrainer(const Path& program_directory, bool has_fake_gpus,
+                std::map<std::string, std::string>& runtimes);
 
 }  // namespace muster::agent
 

@@ -8,6 +8,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
 #include "agent/health/gpu_holders.h"
+#include "common/base/account.h"
+#include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "google/protobuf/util/message_differencer.h"
@@ -16,6 +18,8 @@ namespace muster::agent {
 namespace {
 
 constexpr absl::Duration kInterval = absl::Seconds(2);
+// Each look may ask a directory server.
+constexpr absl::Duration kAccountInterval = absl::Seconds(10);
 constexpr absl::Duration kDriverPatience = absl::Seconds(5);
 constexpr int64_t kLeastFreeBytes = 256 * kMiB;
 constexpr size_t kHoldersNamed = 3;
@@ -105,6 +109,49 @@ void HealthMonitor::LookAgain() {
   Refresh();
 }
 
+void HealthMonitor::WantAccounts(std::vector<std::string> names) {
+  const absl::MutexLock lock(mutex_);
+  wanted_accounts_ = std::move(names);
+  next_account_look_ = absl::InfinitePast();
+  ++requests_;
+}
+
+std::vector<std::string> HealthMonitor::MissingAccounts() {
+  const absl::MutexLock lock(mutex_);
+  std::vector<std::string> missing = wanted_accounts_;
+  std::erase_if(missing,
+                [&](const std::string& name)
+                    ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+                      return std::ranges::count(health_.accounts(), name) > 0;
+                    });
+  return missing;
+}
+
+void HealthMonitor::LookForAccountsAgain() {
+  const absl::MutexLock lock(mutex_);
+  trusts_found_accounts_ = false;
+  next_account_look_ = absl::InfinitePast();
+  Refresh();
+}
+
+void HealthMonitor::ExamineAccounts(v1::Health& health) {
+  std::vector<std::string> names;
+  std::set<std::string> found;
+  {
+    const absl::MutexLock lock(mutex_);
+    if (SteadyNow() < next_account_look_) return;
+    next_account_look_ = SteadyNow() + kAccountInterval;
+    names = wanted_accounts_;
+    if (std::exchange(trusts_found_accounts_, true))
+      found.insert(health.accounts().begin(), health.accounts().end());
+  }
+  health.clear_accounts();
+  for (const std::string& name : names) {
+    if (found.contains(name) || FindJobAccount(name).ok())
+      health.add_accounts(name);
+  }
+}
+
 HealthMonitor::Readings HealthMonitor::LastReadings() {
   const absl::MutexLock lock(mutex_);
   return readings_;
@@ -155,6 +202,7 @@ void HealthMonitor::Examine() {
   health.set_unfit(DiskTrouble(options_.tasks_directory));
   const std::vector<std::string> cached = options_.cached_inputs();
   health.mutable_cached_inputs()->Assign(cached.begin(), cached.end());
+  ExamineAccounts(health);
   if (machine_.driver != nullptr) {
     ExamineGpus(in_use, health);
     TakeReadings(in_use);

@@ -12,6 +12,7 @@
 #include "absl/base/thread_annotations.h"
 #include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
+#include "absl/time/time.h"
 #include "agent/discovery/machine.h"
 #include "common/base/file.h"
 #include "muster/agent/v1/agent.pb.h"
@@ -50,6 +51,12 @@ class HealthMonitor {
   // The listener hears of any change before this returns.
   void LookAgain();
 
+  // The health is to say which of these Unix accounts jobs can run as.
+  void WantAccounts(std::vector<std::string> names);
+  std::vector<std::string> MissingAccounts();
+  // One that was there may be gone.
+  void LookForAccountsAgain();
+
   // Of the GPUs in use, by UUID.
   struct Readings {
     int64_t round = 0;  // Rises when they are taken anew.
@@ -61,6 +68,7 @@ class HealthMonitor {
   // The driver is asked on one thread alone, since a broken GPU can hang it.
   [[noreturn]] void Watch();
   void Examine();
+  void ExamineAccounts(v1::Health& health);
   void TakeReadings(const std::multiset<std::string>& in_use);
   void ExamineGpus(const std::multiset<std::string>& in_use,
                    v1::Health& health) const;
@@ -77,6 +85,9 @@ class HealthMonitor {
   v1::Health health_ ABSL_GUARDED_BY(mutex_);
   Readings readings_ ABSL_GUARDED_BY(mutex_);
   std::multiset<std::string> in_use_ ABSL_GUARDED_BY(mutex_);
+  std::vector<std::string> wanted_accounts_ ABSL_GUARDED_BY(mutex_);
+  absl::Time next_account_look_ ABSL_GUARDED_BY(mutex_);
+  bool trusts_found_accounts_ ABSL_GUARDED_BY(mutex_) = true;
   int64_t requests_ ABSL_GUARDED_BY(mutex_) = 0;
   int64_t requests_answered_ ABSL_GUARDED_BY(mutex_) = 0;
 };

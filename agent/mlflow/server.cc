@@ -138,12 +138,14 @@ class MlflowServer {
     const std::string_view token = absl::StripPrefix(header, "Bearer ");
     const std::string_view name =
         token.substr(0, token.find_first_not_of("0123456789."));
-    const TaskDirectory directory(tasks_directory_ / name);
+    TaskDirectory directory(tasks_directory_ / name);
     if (!name.empty() && !name.starts_with('.')) {
       const absl::StatusOr<Launch> launch = directory.ReadLaunch();
       if (launch.ok() && DigestOf(launch->token) == DigestOf(token) &&
-          !directory.ReadProgress().value_or(Progress()).exited)
+          !directory.ReadProgress().value_or(Progress()).exited) {
+        directory.set_owner(launch->owner);
         return TrackedTask{directory, launch->resumed};
+      }
     }
     return absl::UnauthenticatedError(
         "this is Muster's endpoint for the jobs of one node, and the call "
@@ -183,7 +185,8 @@ class MlflowServer {
       const httplib::Request& request,
       const httplib::ContentReader& reader) const {
     ASSIGN_OR_RETURN(const TrackedTask task, TaskOf(request));
-    const Path draft = task.directory.Control() / ("artifact-" + RandomHex(8));
+    const ActingAs owner(task.directory.owner());
+    const Path draft = task.directory.Spool() / ("artifact-" + RandomHex(8));
     ASSIGN_OR_RETURN(const UniqueFd file,
                      Open(draft, O_WRONLY | O_CREAT | O_EXCL, 0644));
     const absl::Cleanup remove_draft = [&] { unlink(draft.c_str()); };
@@ -206,6 +209,7 @@ class MlflowServer {
   absl::Status SendArtifact(const httplib::Request& request,
                             httplib::Response& response) const {
     ASSIGN_OR_RETURN(const TrackedTask task, TaskOf(request));
+    const ActingAs owner(task.directory.owner());
     ASSIGN_OR_RETURN(const LocalFile artifact,
                      FindArtifact(task.directory, request.matches[1].str()));
     ASSIGN_OR_RETURN(UniqueFd opened, OpenRegularFile(artifact.source));
@@ -226,6 +230,7 @@ class MlflowServer {
   absl::StatusOr<nlohmann::json> ListArtifacts(
       const httplib::Request& request) const {
     ASSIGN_OR_RETURN(const TrackedTask task, TaskOf(request));
+    const ActingAs owner(task.directory.owner());
     nlohmann::json files = nlohmann::json::array();
     if (const absl::StatusOr<LocalFile> folder =
             FindArtifact(task.directory, request.get_param_value("path"));

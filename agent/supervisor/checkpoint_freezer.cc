@@ -71,7 +71,7 @@ absl::Status Copy(const Path& source, const struct stat& info,
 bool CheckpointFreezer::Commit(const EventWatcher::Commit& commit,
                                EventWatcher& watcher) {
   Draft draft = {.sequence = ++last_sequence_};
-  draft.folder = directory_.Control() / absl::StrCat("draft-", draft.sequence);
+  draft.folder = directory_.Spool() / absl::StrCat("draft-", draft.sequence);
   if (const absl::Status pinned = Pin(commit, watcher, draft); !pinned.ok()) {
     Discard(commit.name, pinned);
     RemoveTree(draft.folder).IgnoreError();

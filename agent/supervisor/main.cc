@@ -14,13 +14,16 @@
 namespace muster::agent {
 namespace {
 
-absl::Status Supervise(const TaskDirectory& directory, int port_claims) {
+absl::Status Supervise(TaskDirectory directory, int port_claims) {
   CloseInheritedDescriptors(kPortClaimFd + port_claims);
   for (int fd = kListenerFd; fd < kPortClaimFd + port_claims; ++fd)
     fcntl(fd, F_SETFD, FD_CLOEXEC);
   ASSIGN_OR_RETURN(Launch launch, directory.ReadLaunch());
   RETURN_IF_ERROR(directory.MarkStarted());
-  return Supervisor(directory, std::move(launch), UniqueFd(kListenerFd)).Run();
+  directory.set_owner(launch.owner);
+  return Supervisor(std::move(directory), std::move(launch),
+                    UniqueFd(kListenerFd))
+      .Run();
 }
 
 }  // namespace

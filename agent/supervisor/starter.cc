@@ -1,7 +1,9 @@
 #include "agent/supervisor/starter.h"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <sys/mount.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -24,13 +26,39 @@ std::string_view SearchPath(const Launch& launch) {
                                            : std::string_view(*entry).substr(5);
 }
 
-// For this process and its descendants alone. Only root may, and for others
-// the files' modes must do.
-void MountReadOnly(const char* folder) {
-  if (unshare(CLONE_NEWNS) == 0 &&
-      mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) == 0 &&
-      mount(folder, folder, nullptr, MS_BIND, nullptr) == 0)
-    mount(nullptr, folder, nullptr, MS_REMOUNT | MS_BIND | MS_RDONLY, nullptr);
+bool OwnMounts() {
+  return unshare(CLONE_NEWNS) == 0 &&
+         mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) == 0;
+}
+
+bool BindReadOnly(const std::string& source, const std::string& target) {
+  return mount(source.c_str(), target.c_str(), nullptr, MS_BIND, nullptr) ==
+             0 &&
+         mount(nullptr, target.c_str(), nullptr,
+               MS_REMOUNT | MS_BIND | MS_RDONLY | MS_NOSUID | MS_NODEV,
+               nullptr) == 0;
+}
+
+// The cache is closed to all but root, so an open folder takes its place.
+absl::Status ShowOnlySharedTrees(const Launch& launch) {
+  if (!OwnMounts())
+    return At(
+        "to show a job its inputs, an agent that runs as root needs "
+        "CAP_SYS_ADMIN",
+        ErrnoError("make", "a mount namespace"));
+  ASSIGN_OR_RETURN(const UniqueFd cache, Open(launch.read_only, O_PATH));
+  if (mount("muster", launch.read_only.c_str(), "tmpfs", 0, "mode=755") != 0)
+    return ErrnoError("cover", launch.read_only);
+  for (const std::string& tree : launch.shared_trees) {
+    const mode_t mask = umask(0);
+    const absl::Status made = MakeDirectories(tree, 0755);
+    umask(mask);
+    RETURN_IF_ERROR(made);
+    const std::string covered = absl::StrCat(
+        "/proc/self/fd/", cache.get(), tree.substr(launch.read_only.size()));
+    if (!BindReadOnly(covered, tree)) return ErrnoError("mount", tree);
+  }
+  return absl::OkStatus();
 }
 
 // `options` has the command, the streams, and any variables that come first.
@@ -69,8 +97,18 @@ absl::StatusOr<pid_t> StartProcess(const Launch& launch,
 
 }  // namespace
 
+absl::Status ProtectCache(const Launch& launch) {
+  if (launch.shared_trees.empty()) return absl::OkStatus();
+  if (launch.owner.name.empty()) {
+    // Only root may, and for others the files' modes must do.
+    if (OwnMounts()) BindReadOnly(launch.read_only, launch.read_only);
+    return absl::OkStatus();
+  }
+  const absl::Status shown = ShowOnlySharedTrees(launch);
+  return shown.ok() ? shown : absl::ResourceExhaustedError(shown.message());
+}
+
 absl::Status EnterTask(const Launch& launch) {
-  if (!launch.read_only.empty()) MountReadOnly(launch.read_only.c_str());
   return chdir(launch.directory.c_str()) == 0
              ? absl::OkStatus()
              : absl::InternalError(

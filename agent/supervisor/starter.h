@@ -14,8 +14,10 @@
 
 namespace muster::agent {
 
-// Enters the task's folder, and protects what is to be read-only. Call it
-// before any thread starts.
+// For this process and its descendants alone. Call it before any thread starts.
+absl::Status ProtectCache(const Launch& launch);
+
+// Enters the task's folder.
 absl::Status EnterTask(const Launch& launch);
 
 // Both of its streams go to `output`.

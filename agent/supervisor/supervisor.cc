@@ -13,6 +13,7 @@
 #include <climits>
 #include <csignal>
 #include <thread>
+#include <tuple>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -59,6 +60,8 @@ Supervisor::Supervisor(TaskDirectory directory, Launch launch,
       freezer_(directory_) {
   if (launch_.memory_limit_bytes > 0)
     memory_limit_.emplace(launch_.memory_limit_bytes, launch_.cgroup);
+  if (!launch_.fence_cgroup.empty())
+    fence_.emplace(launch_.fence_cgroup, launch_.gpu_minors);
 }
 
 absl::Status Supervisor::Run() {
@@ -77,9 +80,9 @@ absl::Status Supervisor::Run() {
       spare.ok())
     posix_fallocate(spare->get(), 0, kSpareBytes);
   MarkDescendants(launch_.mark);
-  if (const absl::Status started = Confine([this] { return StartRanks(); });
-      !started.ok())
-    Fail(StartFailure(started));
+  absl::Status started = ProtectCache(launch_);
+  if (started.ok()) started = Confine([this] { return StartRanks(); });
+  if (!started.ok()) Fail(StartFailure(started));
   while ((Reap() || AwaitsShell()) && !GiveUpOnSurvivors()) {
     usage_.ReadIfDue(directory_);
     EnforceLimits();
@@ -96,6 +99,7 @@ absl::Status Supervisor::Run() {
   freezer_.Finish();
   PublishNotes();
   memory_limit_.reset();
+  fence_.reset();
   RETURN_IF_ERROR(RecordEnding());
   if (!HasAgent()) directory_.MakeDurable();
   // The agent need not wait for this process to die, which inotify makes slow.
@@ -149,7 +153,14 @@ absl::Status Supervisor::StartRanks() {
 }
 
 absl::Status Supervisor::Confine(absl::FunctionRef<absl::Status()> start) {
-  return memory_limit_ ? memory_limit_->Confine(start) : start();
+  const auto as_owner = [&] {
+    const ActingAs owner(directory_.owner());
+    return start();
+  };
+  const auto fenced = [&] {
+    return fence_ ? fence_->Confine(as_owner) : as_owner();
+  };
+  return memory_limit_ ? memory_limit_->Confine(fenced) : fenced();
 }
 
 void Supervisor::HearFrom(UniqueFd& agent) {
@@ -169,6 +180,12 @@ void Supervisor::HearFrom(UniqueFd& agent) {
 void Supervisor::Admit(UniqueFd connection, std::vector<UniqueFd> descriptors) {
   bool is_shell = false;
   pid_t pid = 0;
+  // A process opens its terminal, and /dev/stdout, anew.
+  for (const UniqueFd& descriptor : descriptors) {
+    if (directory_.owner())
+      std::ignore =
+          fchown(descriptor.get(), launch_.owner.uid, launch_.owner.gid);
+  }
   const absl::Status started = Confine([&] {
     ASSIGN_OR_RETURN(const GuestRequest request,
                      ReadGuestRequest(std::move(descriptors)));
@@ -273,6 +290,8 @@ int Supervisor::TimeoutMs() const {
 }
 
 bool Supervisor::ReadEvents(bool exited) {
+  // So does the freezer's thread, which starts in here.
+  const ActingAs owner(directory_.owner());
   const EventWatcher::News news = events_.Look(exited);
   for (const EventWatcher::Commit& commit : news.commits) {
     if (freezer_.Commit(commit, events_)) break;

@@ -9,6 +9,7 @@
 
 #include "agent/supervisor/checkpoint_freezer.h"
 #include "agent/supervisor/event_watcher.h"
+#include "agent/supervisor/gpu_fence.h"
 #include "agent/supervisor/guests.h"
 #include "agent/supervisor/memory_limit.h"
 #include "agent/supervisor/task_directory.h"
@@ -37,7 +38,8 @@ class Supervisor {
   };
 
   absl::Status StartRanks();
-  // Has the memory limit hold for the processes that `start` starts.
+  // Has the memory limit and the fence hold for the processes that `start`
+  // starts, and makes them the owner's.
   absl::Status Confine(absl::FunctionRef<absl::Status()> start);
   void HearFrom(UniqueFd& agent);
   void Admit(UniqueFd connection, std::vector<UniqueFd> descriptors);
@@ -86,6 +88,7 @@ class Supervisor {
   EventWatcher events_;
   CheckpointFreezer freezer_;
   std::optional<MemoryLimit> memory_limit_;
+  std::optional<GpuFence> fence_;
   Clock::time_point start_ = Clock::now();
   Clock::time_point last_progress_ = start_;
   Clock::time_point last_memory_check_ = start_;

@@ -10,6 +10,11 @@
 #include "common/base/units.h"
 #include "nlohmann/json.hpp"
 
+namespace muster {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(UnixAccount, name, home, uid,
+                                                gid, groups)
+}  // namespace muster
+
 namespace muster::agent {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Launch::Process, rank,
@@ -17,8 +22,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Launch::Process, rank,
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(
     Launch, command, directory, environment, processes, wrapper,
     variable_prefix, wrapper_environment, grace_ms, log_limit_bytes,
-    time_limit_ms, hang_timeout_ms, memory_limit_bytes, cgroup, mark, read_only,
-    interactive, token, resumed, image_digest, notes)
+    time_limit_ms, hang_timeout_ms, memory_limit_bytes, cgroup, mark, owner,
+    read_only, shared_trees, fence_cgroup, gpu_minors, interactive, token,
+    resumed, image_digest, notes)
 
 namespace {
 

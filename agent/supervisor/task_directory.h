@@ -14,6 +14,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "common/base/account.h"
 #include "common/base/file.h"
 
 namespace muster::agent {
@@ -48,8 +49,15 @@ struct Launch {
   // The cgroup to make for the memory limit. Without one, usage is watched.
   std::string cgroup;
   uint64_t mark = 0;  // See MarkDescendants.
-  // A folder to mount read-only, where that is allowed.
+  // Whom the processes run as. Without a name, the supervisor's own account.
+  UnixAccount owner;
+  // The node's cache, which is mounted read-only where that is allowed. An
+  // owner's job sees nothing of it but `shared_trees`.
   std::string read_only;
+  std::vector<std::string> shared_trees;
+  // The cgroup to make, in which no GPU opens but those of these minor numbers.
+  std::string fence_cgroup;
+  std::vector<int> gpu_minors;
   // The one process starts when a guest asks for it.
   bool interactive = false;
   // For the agent: what MLflow's calls must bear, and whether the task carries
@@ -113,11 +121,19 @@ class TaskDirectory {
 
   const Path& root() const { return root_; }
 
+  // On a team's cluster, the account that has the job's folders and the spool.
+  // What touches those must act as it.
+  const std::optional<UnixAccount>& owner() const { return owner_; }
+  void set_owner(const UnixAccount& owner) {
+    if (!owner.name.empty()) owner_ = owner;
+  }
+
   // The job's.
   Path Work() const { return root_ / "work"; }
   Path Outputs() const { return Work() / "outputs"; }
+  Path Inputs() const { return root_ / "inputs"; }
   // A link.
-  Path Input(const std::string& name) const { return root_ / "inputs" / name; }
+  Path Input(const std::string& name) const { return Inputs() / name; }
   Path Checkpoints() const { return root_ / "checkpoints"; }
   Path Events() const { return root_ / "events"; }
 
@@ -134,10 +150,12 @@ class TaskDirectory {
     return Control() / ("rank-" + std::to_string(rank));
   }
 
+  // Muster's, for copies of the job's files.
+  Path Spool() const { return root_ / "spool"; }
   // Copies of committed checkpoints. The supervisor puts them in the first, and
   // the agent moves them to the second, where the supervisor leaves them alone.
-  Path FrozenCheckpoints() const { return Control() / "frozen"; }
-  Path ClaimedCheckpoints() const { return Control() / "claimed"; }
+  Path FrozenCheckpoints() const { return Spool() / "frozen"; }
+  Path ClaimedCheckpoints() const { return Spool() / "claimed"; }
 
   absl::Status WriteLaunch(const Launch& launch) const;
   absl::StatusOr<Launch> ReadLaunch() const;
@@ -161,6 +179,7 @@ class TaskDirectory {
 
  private:
   Path root_;
+  std::optional<UnixAccount> owner_;
 };
 
 }  // namespace muster::agent

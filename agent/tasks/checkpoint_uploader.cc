@@ -39,6 +39,7 @@ std::string CheckpointUploader::UploadSome() {
                                  std::future_status::ready)
     return "";
   std::string note = note_;
+  const ActingAs owner(directory_.owner());
   if (SteadyNow() < next_due_ ||
       (SequencesIn(directory_.FrozenCheckpoints()).empty() &&
        SequencesIn(directory_.ClaimedCheckpoints()).empty()))
@@ -59,6 +60,7 @@ absl::Status CheckpointUploader::UploadRest() {
 }
 
 absl::Status CheckpointUploader::UploadNewest() {
+  const ActingAs owner(directory_.owner());
   const Path claimed = directory_.ClaimedCheckpoints();
   for (const int64_t sequence : SequencesIn(directory_.FrozenCheckpoints())) {
     const std::string name = absl::StrCat(sequence);

@@ -18,10 +18,8 @@ namespace muster::agent {
 class CheckpointUploader {
  public:
   CheckpointUploader(Courier& courier, wire::TaskId task,
-                     TaskDirectory directory)
-      : courier_(courier),
-        task_(std::move(task)),
-        directory_(std::move(directory)) {}
+                     const TaskDirectory& directory)
+      : courier_(courier), task_(std::move(task)), directory_(directory) {}
 
   // Begins an upload in the background, if there is one to do and it is due.
   // Returns the note as the one before left it.
@@ -40,7 +38,7 @@ class CheckpointUploader {
 
   Courier& courier_;
   const wire::TaskId task_;
-  const TaskDirectory directory_;
+  const TaskDirectory& directory_;
   // These three are the background upload's while it runs.
   absl::Time next_due_ = absl::InfinitePast();
   std::string note_;

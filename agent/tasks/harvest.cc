@@ -46,7 +46,7 @@ class Harvester {
 
     if (file.IsSpecial()) {
       Drop("they are sockets, pipes or devices", file);
-    } else if (file.IsRegular() && access(file.source.c_str(), R_OK) != 0) {
+    } else if (file.IsRegular() && !OpenRegularFile(file.source).ok()) {
       Drop("they cannot be read", file);
     } else if (!is_output) {
       strays_.push_back(std::move(file));
@@ -118,11 +118,12 @@ class Harvester {
 Harvest HarvestWorkspace(const NodeContext& node,
                          const wire::Assignment& assignment,
                          const TaskDirectory& directory, StrayLimits limits) {
+  Harvester harvester(node, assignment);
+  const ActingAs owner(directory.owner());
   const absl::StatusOr<LocalFile> work = Inspect(directory.Work(), "");
   if (!work.ok() || !work->IsDirectory())
     return {.notes = {"no outputs were kept, since the job removed or replaced "
                       "its own folder"}};
-  Harvester harvester(node, assignment);
   const std::vector<absl::Status> errors =
       WalkTree(directory.Work(),
                [&](const LocalFile& file) { return harvester.Visit(file); });

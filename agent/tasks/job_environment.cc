@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "agent/supervisor/process_tree.h"
+#include "agent/tasks/ownership.h"
 #include "common/base/job_bounds.h"
 #include "common/base/status.h"
 
@@ -67,7 +68,7 @@ std::map<Path, bool> FoldersToMount(const NodeContext& node,
   std::map<Path, bool> folders;
   for (const auto& [name, input] : assignment.inputs()) {
     if (input.node_path().empty()) {
-      folders[node.cache->root()] = true;
+      folders[Absolute(directory.Input(name))] = true;
     } else {
       // Where its link leads, and what its variable says.
       folders[input.node_path()] = true;
@@ -117,7 +118,8 @@ void EnterImage(const NodeContext& node, const wire::Assignment& assignment,
   launch.wrapper = {image.runtime.native(), "--silent", "exec", "--no-eval",
                     "--pwd=" + launch.directory};
   // Root could otherwise mount its inputs anew, and write to them.
-  if (geteuid() == 0) launch.wrapper.emplace_back("--no-privs");
+  if (geteuid() == 0 && !directory.owner())
+    launch.wrapper.emplace_back("--no-privs");
   if (assignment.gpu_uuids_size() > 0 &&
       !variables.contains("MUSTER_FAKE_GPUS"))
     launch.wrapper.emplace_back("--nv");
@@ -139,7 +141,7 @@ void EnterImage(const NodeContext& node, const wire::Assignment& assignment,
   const std::string stem = VariableStem(image.runtime);
   launch.variable_prefix = stem + "ENV_";
   launch.wrapper_environment = {
-      "PATH=" + GetEnv("PATH"), "HOME=" + node.account.home,
+      "PATH=" + GetEnv("PATH"), "HOME=" + AccountOf(node, directory).home,
       absl::StrCat(kTaskMarkerVariable, "=", directory.root().native())};
   for (const auto& [name, value] : assignment.env()) {
     if (name.starts_with(stem + "_"))
@@ -155,21 +157,23 @@ void EnterImage(const NodeContext& node, const wire::Assignment& assignment,
 
 absl::StatusOr<JobEnvironment> PrepareEnvironment(
     const NodeContext& node, const wire::Assignment& assignment,
-    const BuildWatcher& watcher) {
+    const TaskDirectory& directory, const BuildWatcher& watcher) {
   JobEnvironment environment;
+  if (assignment.image().empty() && assignment.conda_text().empty())
+    return environment;
+  ASSIGN_OR_RETURN(const Path store, EnvironmentsOf(node, directory));
+  const ActingAs owner(directory.owner());
   if (!assignment.image().empty()) {
     ASSIGN_OR_RETURN(const Path runtime, RuntimeProgram(node, kImageRuntime));
-    ASSIGN_OR_RETURN(
-        environment.image,
-        PullImage(runtime, assignment.image(),
-                  node.environments_directory / "images", watcher));
+    ASSIGN_OR_RETURN(environment.image, PullImage(runtime, assignment.image(),
+                                                  store / "images", watcher));
   }
   if (!assignment.conda_text().empty()) {
     ASSIGN_OR_RETURN(const Path installer, RuntimeProgram(node, kCondaRuntime));
     ASSIGN_OR_RETURN(
         environment.conda,
         BuildConda(installer, assignment.conda_file(), assignment.conda_text(),
-                   node.environments_directory / "conda", watcher));
+                   store / "conda", watcher));
   }
   return environment;
 }

@@ -24,7 +24,7 @@ struct JobEnvironment {
 // fault.
 absl::StatusOr<JobEnvironment> PrepareEnvironment(
     const NodeContext& node, const wire::Assignment& assignment,
-    const BuildWatcher& watcher);
+    const TaskDirectory& directory, const BuildWatcher& watcher);
 
 // Gives the launch its wrapper, and changes the job's variables to suit.
 void EnterEnvironment(const NodeContext& node,

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "agent/supervisor/process_tree.h"
+#include "agent/tasks/ownership.h"
 #include "common/base/address.h"
 #include "common/rpc/time_messages.h"
 #include "nlohmann/json.hpp"
@@ -24,7 +25,9 @@ int64_t Milliseconds(const google::protobuf::Duration& duration) {
       absl::Ceil(FromMessage(duration), absl::Milliseconds(1)));
 }
 
-bool LacksPythonEnvironment(const wire::Assignment& assignment) {
+bool LacksPythonEnvironment(const wire::Assignment& assignment,
+                            const TaskDirectory& directory) {
+  const ActingAs owner(directory.owner());
   return !assignment.python_environment().empty() &&
          assignment.image().empty() && assignment.conda_text().empty() &&
          !assignment.env().contains("PATH") &&
@@ -56,36 +59,62 @@ std::string TensorFlowConfig(const wire::Assignment& assignment, int rank) {
 }
 
 // What --env may override.
-Variables Defaults(const NodeContext& node,
-                   const wire::Assignment& assignment) {
+Variables Defaults(const NodeContext& node, const wire::Assignment& assignment,
+                   const TaskDirectory& directory) {
+  const Account account = AccountOf(node, directory);
   const std::string_view search_path = assignment.search_path().empty()
                                            ? kDefaultSearchPath
                                            : assignment.search_path();
-  return {
+  Variables defaults = {
       {"PATH", absl::StrCat(search_path, ":", node.program_directory.native())},
-      {"HOME", node.account.home},
-      {"USER", node.account.name},
+      {"HOME", account.home},
+      {"USER", account.name},
       {"LANG", node.language},
       {"OMP_NUM_THREADS",
        absl::StrCat(ThreadsPerProcess(node.machine, assignment))},
       {"PYTHONUNBUFFERED", "1"},
       {"MASTER_ADDR", assignment.master_address()},
       {"MASTER_PORT", absl::StrCat(assignment.master_port())}};
+  if (!node.ca_file.empty()) defaults["MUSTER_CA_FILE"] = node.ca_file;
+  if (!node.interface.empty()) {
+    defaults["NCCL_SOCKET_IFNAME"] = "=" + node.interface;  // Not as a prefix.
+    defaults["GLOO_SOCKET_IFNAME"] = node.interface;
+  }
+  return defaults;
+}
+
+bool IsFenced(const NodeContext& node, const TaskDirectory& directory) {
+  return directory.owner() && !node.fence_parent.empty();
+}
+
+void PlanCgroups(const NodeContext& node, const wire::Assignment& assignment,
+                 const TaskDirectory& directory, Launch& launch) {
+  const std::string name =
+      absl::StrCat("muster-job-", assignment.id().job(), "-", RandomHex(4));
+  if (launch.memory_limit_bytes > 0 && !node.cgroup_parent.empty())
+    launch.cgroup = node.cgroup_parent / name;
+  if (!IsFenced(node, directory)) return;
+  launch.fence_cgroup = node.fence_parent / name;
+  for (const std::string& uuid : assignment.gpu_uuids())
+    launch.gpu_minors.push_back(node.machine.gpu_minors.at(uuid));
 }
 
 // What describes the task, and so cannot be overridden.
 Variables Facts(const NodeContext& node, const wire::Assignment& assignment,
                 const TaskDirectory& directory) {
   const std::vector<api::Gpu> gpus = GrantedGpus(node, assignment);
+  // Behind a fence, CUDA counts only the GPUs that it can open.
+  std::vector<int> indices;
+  indices.reserve(gpus.size());
+  for (const api::Gpu& gpu : gpus)
+    indices.push_back(IsFenced(node, directory)
+                          ? static_cast<int>(indices.size())
+                          : gpu.index());
   Variables facts = {
       {"NODE_RANK", absl::StrCat(assignment.id().node_rank())},
       {"MUSTER_NUM_NODES", absl::StrCat(assignment.num_nodes())},
       {"CUDA_DEVICE_ORDER", "PCI_BUS_ID"},
-      {"CUDA_VISIBLE_DEVICES",
-       absl::StrJoin(gpus, ",",
-                     [](std::string* out, const api::Gpu& gpu) {
-                       absl::StrAppend(out, gpu.index());
-                     })},
+      {"CUDA_VISIBLE_DEVICES", absl::StrJoin(indices, ",")},
       {"MUSTER_GPUS", absl::StrJoin(gpus, ",",
                                     [](std::string* out, const api::Gpu& gpu) {
                                       *out += gpu.uuid();
@@ -156,7 +185,9 @@ absl::Status CheckGpus(const NodeContext& node,
 }
 
 absl::Status CheckNodeSuits(const NodeContext& node,
-                            const wire::Assignment& assignment) {
+                            const wire::Assignment& assignment,
+                            const TaskDirectory& directory) {
+  const ActingAs owner(directory.owner());
   if (Address{.host = assignment.master_address()}.IsLoopback() &&
       !Address{.host = node.address}.IsLoopback()) {
     return absl::FailedPreconditionError(
@@ -180,7 +211,7 @@ absl::Status CheckNodeSuits(const NodeContext& node,
         "upload it with `muster data add`"));
   }
   const std::string& program = assignment.command(0);
-  if (LacksPythonEnvironment(assignment) &&
+  if (LacksPythonEnvironment(assignment, directory) &&
       (program.starts_with("python") || program.ends_with(".py") ||
        program == "torchrun")) {
     return absl::FailedPreconditionError(
@@ -209,22 +240,27 @@ Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment,
                              : 0,
       .memory_limit_bytes = assignment.memory_limit_bytes(),
       .mark = NewMark(),
-      .read_only = assignment.inputs().empty() ? "" : node.cache->root(),
+      .owner = directory.owner().value_or(UnixAccount()),
+      .read_only = node.cache->root(),
       .interactive = assignment.interactive(),
       .token = absl::StrCat(directory.root().filename().native(), "-",
                             RandomHex(24)),
       .resumed = assignment.has_resume_from()};
-  if (launch.memory_limit_bytes > 0 && !node.cgroup_parent.empty())
-    launch.cgroup =
-        node.cgroup_parent /
-        absl::StrCat("muster-job-", assignment.id().job(), "-", RandomHex(4));
+  PlanCgroups(node, assignment, directory, launch);
+  for (const auto& [name, input] : assignment.inputs()) {
+    if (input.node_path().empty())
+      launch.shared_trees.push_back(Absolute(directory.Input(name)));
+  }
+
   // Of two values for a name, the first stays.
   Variables variables = Facts(node, assignment, directory);
-  variables.insert(assignment.env().begin(), assignment.env().end());
   std::set<std::string> given;
-  for (const auto& [name, value] : assignment.env()) given.insert(name);
+  for (const auto* values : {&assignment.env(), &assignment.secrets()}) {
+    variables.insert(values->begin(), values->end());
+    for (const auto& [name, value] : *values) given.insert(name);
+  }
   if (!given.empty()) variables["MUSTER_ENV_NAMES"] = absl::StrJoin(given, ",");
-  variables.merge(Defaults(node, assignment));
+  variables.merge(Defaults(node, assignment, directory));
   if (!variables.contains("MLFLOW_TRACKING_URI")) {
     // The link that MLflow would print leads to no page.
     variables.insert({{"MLFLOW_TRACKING_URI", node.mlflow_uri},
@@ -251,7 +287,7 @@ Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment,
     if (!assignment.ranked() || (name != "RANK" && name != "LOCAL_RANK"))
       launch.environment.push_back(absl::StrCat(name, "=", value));
   }
-  if (LacksPythonEnvironment(assignment)) {
+  if (LacksPythonEnvironment(assignment, directory)) {
     launch.notes.push_back(absl::StrCat(
         "the Python environment ", assignment.python_environment(),
         " is missing here, so any Python that the job starts is another one"));

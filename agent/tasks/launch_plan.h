@@ -18,7 +18,8 @@ std::vector<api::Gpu> GrantedGpus(const NodeContext& node,
 // Fails if the node lacks something that the job counts on. A gang asks this
 // before any of it starts.
 absl::Status CheckNodeSuits(const NodeContext& node,
-                            const wire::Assignment& assignment);
+                            const wire::Assignment& assignment,
+                            const TaskDirectory& directory);
 
 // Fails if a GPU of the task is gone, broken or held by someone else.
 absl::Status CheckGpus(const NodeContext& node,

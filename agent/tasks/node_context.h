@@ -39,7 +39,7 @@ class Courier {
 
   virtual absl::StatusOr<wire::AppendLogsResponse> AppendLogs(
       const wire::AppendLogsRequest& request) = 0;
-  virtual absl::Status Upload(const LocalTree& tree) = 0;
+  virtual absl::Status UploadOutputs(const LocalTree& tree, int64_t job) = 0;
   // Uploads the tree, and then commits it. RESOURCE_EXHAUSTED if the scheduler
   // has no room for it.
   virtual absl::Status StoreCheckpoint(
@@ -50,14 +50,19 @@ class Courier {
 struct NodeContext {
   std::string name;
   std::string address;
+  std::string interface;  // For the ranks' traffic, if one was chosen.
   Machine machine;
   Account account;
+  bool runs_as_owner = false;
+  Path ca_file;          // Of the scheduler's authority, if one was given.
   std::string language;  // LANG
   Path program_directory;
   Path tasks_directory;
   Path environments_directory;  // For images and conda environments.
-  Path cgroup_parent;           // Empty if none may be made.
-                       // The folder that holds the Python package, or empty.
+  // For memory limits, and for fences around GPUs. Empty if none may be made.
+  Path cgroup_parent;
+  Path fence_parent;
+  // The folder that holds the Python package, or empty.
   Path python_directory;
   std::string mlflow_uri;
   FolderCache* cache = nullptr;

@@ -15,6 +15,7 @@
 #include "agent/tasks/gpu_meter.h"
 #include "agent/tasks/harvest.h"
 #include "agent/tasks/launch_plan.h"
+#include "agent/tasks/ownership.h"
 #include "common/base/clock.h"
 #include "common/base/exit_codes.h"
 #include "common/base/status.h"
@@ -85,7 +86,10 @@ absl::StatusOr<wire::Assignment> TaskRunner::FindStarted(
 }
 
 void TaskRunner::Run(bool adopted) {
-  if (adopted) SetSupervisor(ConnectToTask(directory_).value_or(UniqueFd()));
+  if (adopted) {
+    directory_.set_owner(directory_.ReadLaunch().value_or(Launch()).owner);
+    SetSupervisor(ConnectToTask(directory_).value_or(UniqueFd()));
+  }
   if (adopted || Start()) {
     const std::vector<std::string> gpus(assignment_.gpu_uuids().begin(),
                                         assignment_.gpu_uuids().end());
@@ -123,8 +127,10 @@ void TaskRunner::Release() {
 }
 
 bool TaskRunner::Start() {
-  absl::Status status = CheckNodeSuits(node_, assignment_);
-  bool nodes_fault = false;
+  const absl::StatusOr<UnixAccount> owner = FindOwner(node_, assignment_);
+  if (owner.ok()) directory_.set_owner(*owner);
+  bool nodes_fault = !owner.ok();
+  absl::Status status = owner.ok() ? Admit() : owner.status();
   if (status.ok()) {
     status = StageAndSpawn();
     // Files that are gone or invalid would be so on any node.
@@ -137,12 +143,21 @@ bool TaskRunner::Start() {
   return status.ok();
 }
 
+absl::Status TaskRunner::Admit() const {
+  if (!assignment_.missing_secrets().empty())
+    return absl::FailedPreconditionError(absl::StrCat(
+        "its owner no longer has the secret ", assignment_.missing_secrets(0),
+        "; store it with `muster secrets set`, and run the job again"));
+  return CheckNodeSuits(node_, assignment_, directory_);
+}
+
 absl::Status TaskRunner::StageAndSpawn() {
   const Interrupted stopped = [this] { return IsStopped(); };
 
   RETURN_IF_ERROR(
       Persist([&] { return workspace_.Stage(assignment_, stopped); }, stopped));
   for (const std::string& note : workspace_.notes()) AddNote(note);
+  RETURN_IF_ERROR(HandOver(node_, directory_));
   RETURN_IF_ERROR(StageEnvironment());
   RETURN_IF_ERROR(CheckGpus(node_, assignment_));
   const int rank = assignment_.id().node_rank();
@@ -186,7 +201,7 @@ absl::Status TaskRunner::StageEnvironment() {
                                       Enter(wire::PHASE_STAGING);
                                     }};
   ASSIGN_OR_RETURN(environment_,
-                   PrepareEnvironment(node_, assignment_, watcher));
+                   PrepareEnvironment(node_, assignment_, directory_, watcher));
   return absl::OkStatus();
 }
 
@@ -262,6 +277,7 @@ void TaskRunner::ReadEnding() {
       absl::StrCat(kTaskMarkerVariable, "=", directory_.root().native()),
       launch.mark);
   rmdir(launch.cgroup.c_str());
+  rmdir(launch.fence_cgroup.c_str());
   if (progress.failure) return;
   const std::string last_words =
       ReadFile(directory_.SupervisorLog(), 4 * kKiB).value_or("");
@@ -301,10 +317,15 @@ void TaskRunner::StoreOutputs() {
   Harvest harvest = HarvestWorkspace(node_, assignment_, directory_);
   for (const std::string& note : harvest.notes) report_.add_notes(note);
   if (harvest.files.empty()) return;
-  const absl::StatusOr<LocalTree> tree = HashTree(std::move(harvest.files));
-  const absl::Status stored =
-      tree.ok() ? Deliver([&] { return node_.courier->Upload(*tree); })
-                : tree.status();
+  const absl::StatusOr<LocalTree> tree = [&] {
+    const ActingAs owner(directory_.owner());
+    return HashTree(std::move(harvest.files));
+  }();
+  const auto upload = [&] {
+    const ActingAs owner(directory_.owner());
+    return node_.courier->UploadOutputs(*tree, assignment_.id().job());
+  };
+  const absl::Status stored = tree.ok() ? Deliver(upload) : tree.status();
   if (stored.ok()) {
     report_.set_outputs_digest(tree->digest);
   } else if (!report_.has_failure()) {

@@ -45,6 +45,8 @@ class TaskRunner {
  private:
   // Returns whether the supervisor was started.
   bool Start();
+  // Fails if the job cannot run here, whatever is staged.
+  absl::Status Admit() const;
   // Returns CANCELLED if the task was stopped first.
   absl::Status StageAndSpawn();
   absl::Status StageEnvironment();
@@ -68,7 +70,7 @@ class TaskRunner {
   bool IsReleased() const;
 
   const NodeContext& node_;
-  const TaskDirectory directory_;
+  TaskDirectory directory_;  // Its owner is set before anything else.
   const Reporter reporter_;
   // The running thread's own.
   wire::Assignment assignment_;

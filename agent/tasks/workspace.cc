@@ -57,8 +57,8 @@ timespec StagedTime(const wire::Assignment& assignment) {
 
 Workspace::Workspace(const NodeContext& node,
                      const wire::Assignment& assignment,
-                     TaskDirectory directory)
-    : node_(node), directory_(std::move(directory)) {
+                     const TaskDirectory& directory)
+    : node_(node), directory_(directory) {
   if (!assignment.code_digest().empty())
     leases_.emplace_back(*node.cache, assignment.code_digest());
   for (const auto& [name, input] : assignment.inputs()) {
@@ -70,9 +70,9 @@ Workspace::Workspace(const NodeContext& node,
 absl::Status Workspace::Stage(wire::Assignment& assignment,
                               const Interrupted& interrupted) {
   RETURN_IF_ERROR(RemoveTree(directory_.root()));
-  RETURN_IF_ERROR(MakeDirectories(directory_.root()));
+  RETURN_IF_ERROR(MakeDirectories(directory_.Control()));
   for (const Path& folder :
-       {directory_.Control(), directory_.ClaimedCheckpoints(),
+       {directory_.Inputs(), directory_.ClaimedCheckpoints(),
         directory_.Checkpoints(), directory_.Work(), directory_.Outputs()}) {
     RETURN_IF_ERROR(MakeDirectories(folder, 0777));
   }
@@ -143,7 +143,6 @@ absl::Status Workspace::StageInput(const std::string& name, api::Input& input,
                                    SupplyOf("the input " + name, interrupted)));
   }
   for (const Path& link : {directory_.Input(name), directory_.Work() / name}) {
-    RETURN_IF_ERROR(MakeDirectories(link.parent_path()));
     if (symlink(folder.c_str(), link.c_str()) != 0)
       return ErrnoError("create", link.native());
   }

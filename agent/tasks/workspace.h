@@ -21,7 +21,7 @@ timespec StagedTime(const wire::Assignment& assignment);
 class Workspace {
  public:
   Workspace(const NodeContext& node, const wire::Assignment& assignment,
-            TaskDirectory directory);
+            const TaskDirectory& directory);
 
   // Makes the directory afresh, with the code, the inputs and the checkpoint to
   // resume from. It fills in the digests of the inputs that name jobs.
@@ -44,7 +44,7 @@ class Workspace {
                                const Interrupted& interrupted) const;
 
   const NodeContext& node_;
-  const TaskDirectory directory_;
+  const TaskDirectory& directory_;
   std::list<FolderCache::Lease> leases_;
   std::vector<std::string> notes_;
 };

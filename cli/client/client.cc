@@ -54,6 +54,7 @@ absl::Status Client::Upload(const LocalTree& tree,
 }
 
 absl::StatusOr<v1::Job> Client::Submit(const v1::JobSpec& spec) const {
+  RETURN_IF_ERROR(SendSecrets(spec));
   v1::SubmitJobRequest request;
   *request.mutable_spec() = spec;
   request.set_request_id(RandomHex(16));
@@ -66,6 +67,8 @@ absl::StatusOr<v1::Job> Client::Submit(const v1::JobSpec& spec) const {
 
 absl::StatusOr<std::vector<v1::Job>> Client::SubmitPipeline(
     v1::SubmitPipelineRequest request) const {
+  for (const v1::JobSpec& spec : request.specs())
+    RETURN_IF_ERROR(SendSecrets(spec));
   request.set_request_id(RandomHex(16));
   ASSIGN_OR_RETURN(const v1::SubmitPipelineResponse response,
                    InvalidIfTooLarge(transport_->Call(

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,7 @@
 #include "absl/time/time.h"
 #include "cli/client/settings.h"
 #include "common/rpc/upload.h"
+#include "muster/v1/access_service.pb.h"
 #include "muster/v1/cluster_service.pb.h"
 #include "muster/v1/data_service.pb.h"
 #include "muster/v1/experiment_service.pb.h"
@@ -97,6 +99,26 @@ class Client {
   absl::StatusOr<std::vector<v1::CompareJobsResponse>> Compare(
       const v1::CompareJobsRequest& request) const;
 
+  // client_access.cc
+  absl::StatusOr<v1::GetCallerResponse> GetCaller() const;
+  absl::StatusOr<v1::User> AddUser(const v1::User& user) const;
+  absl::Status RemoveUser(const std::string& name, bool force) const;
+  // The line to hand over: `muster login ...`, or without a user `muster join
+  // ...`.
+  absl::StatusOr<std::string> Invite(const std::string& user,
+                                     std::optional<absl::Duration> life) const;
+  absl::StatusOr<v1::CreateTokenResponse> CreateToken(
+      const v1::CreateTokenRequest& request) const;
+  absl::StatusOr<std::vector<v1::Token>> ListTokens() const;
+  absl::StatusOr<v1::Token> RevokeToken(const std::string& id) const;
+  absl::Status SetSecret(const std::string& name,
+                         const std::string& value) const;
+  absl::StatusOr<std::vector<std::string>> ListSecrets() const;
+  absl::Status DeleteSecret(const std::string& name) const;
+  // A limit of 0 is none.
+  absl::StatusOr<std::vector<v1::AuditEntry>> ListAuditEntries(int limit) const;
+  absl::StatusOr<v1::InspectResponse> Inspect() const;
+
   // client_web.cc
   // With no slash at its end.
   absl::StatusOr<std::string> WebUrl() const;
@@ -117,6 +139,9 @@ class Client {
 
  private:
   class Transport;
+
+  // Stores those of the job's secrets that are in this process's environment.
+  absl::Status SendSecrets(const v1::JobSpec& spec) const;
 
   explicit Client(std::shared_ptr<Transport> transport)
       : transport_(std::move(transport)) {}

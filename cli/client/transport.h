@@ -17,6 +17,7 @@
 #include "common/base/clock.h"
 #include "common/base/status.h"
 #include "common/rpc/connection.h"
+#include "muster/v1/access_service.grpc.pb.h"
 #include "muster/v1/cluster_service.grpc.pb.h"
 #include "muster/v1/data_service.grpc.pb.h"
 #include "muster/v1/experiment_service.grpc.pb.h"
@@ -27,6 +28,7 @@
 
 namespace muster::cli {
 
+using AccessStub = v1::AccessService::Stub;
 using JobStub = v1::JobService::Stub;
 using NodeStub = v1::NodeService::Stub;
 using SharingStub = v1::SharingService::Stub;
@@ -51,6 +53,7 @@ class Client::Transport {
   Transport(Connection connection, Settings settings,
             std::function<void(std::string_view)> tell)
       : connection(std::move(connection)),
+        access(this->connection.channel()),
         jobs(this->connection.channel()),
         nodes(this->connection.channel()),
         sharing(this->connection.channel()),
@@ -128,21 +131,23 @@ class Client::Transport {
     return response;
   }
 
-  // Joins the `items` of every page.
+  // Joins the `items` of every page, up to `limit`.
   template <typename Stub, typename Request, typename Response, typename Item>
   absl::StatusOr<std::vector<Item>> List(
       Stub& stub,
       grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
                                    Response*),
-      google::protobuf::RepeatedPtrField<Item>* (Response::*items)()) const {
+      google::protobuf::RepeatedPtrField<Item>* (Response::*items)(),
+      int64_t limit = INT64_MAX) const {
     std::vector<Item> all;
     Request request;
-    request.set_page_size(kPageSize);
     do {
+      request.set_page_size(static_cast<int>(
+          std::min<int64_t>(kPageSize, limit - std::ssize(all))));
       ASSIGN_OR_RETURN(Response page, Call(stub, method, request));
       std::ranges::move(*(page.*items)(), std::back_inserter(all));
       request.set_page_token(page.next_page_token());
-    } while (!request.page_token().empty());
+    } while (!request.page_token().empty() && std::ssize(all) < limit);
     return all;
   }
 
@@ -166,6 +171,7 @@ class Client::Transport {
   const Settings& settings() const { return settings_; }
 
   const Connection connection;
+  AccessStub access;
   JobStub jobs;
   NodeStub nodes;
   SharingStub sharing;

@@ -58,10 +58,11 @@ int ChoosePort() {
   return port;
 }
 
-// Settings that name another cluster hold a token that we could not give back.
-absl::Status CheckSettingsAreLocal() {
+// Settings that were written by hand hold a token that we could not give back.
+absl::Status CheckSettingsMayChange() {
   ASSIGN_OR_RETURN(const std::optional<Settings> settings, ReadSettings());
-  if (!settings || settings->local) return absl::OkStatus();
+  if (!settings || settings->local || ReadCluster(settings->name).ok())
+    return absl::OkStatus();
   return absl::FailedPreconditionError(absl::StrCat(
       SettingsPath().native(), " names the cluster at ", settings->address,
       "; for a local cluster beside it, set MUSTER_HOME to another folder"));
@@ -108,7 +109,7 @@ std::string LocalCluster::Address() const {
 }
 
 absl::StatusOr<std::vector<v1::Node>> LocalCluster::Up(ClusterShape wanted) {
-  RETURN_IF_ERROR(CheckSettingsAreLocal());
+  RETURN_IF_ERROR(CheckSettingsMayChange());
   if (wanted.port == 0) wanted.port = ChoosePort();
   const ClusterShape before = shape_;
   const bool was_up = scheduler_.IsRunning();
@@ -122,6 +123,8 @@ absl::StatusOr<std::vector<v1::Node>> LocalCluster::Up(ClusterShape wanted) {
     }
     return client.status();
   }
+  ASSIGN_OR_RETURN(const Settings settings, ReadCluster(kLocalClusterName));
+  RETURN_IF_ERROR(WriteSettings(settings));
   // Only now, so that a port or a file that did not work is not remembered.
   nlohmann::json json = shape_;
   json["version"] = kShapeVersion;
@@ -166,11 +169,12 @@ absl::StatusOr<Client> LocalCluster::StartScheduler() {
     absl::SleepFor(kLookAgain);
   } while (!IsListening(shape_.port) && SteadyNow() < deadline);
 
-  Settings settings = {.address = Address(), .local = true};
+  Settings settings = {
+      .address = Address(), .local = true, .name = kLocalClusterName};
   ASSIGN_OR_RETURN(settings.token,
                    ReadFile(scheduler_.directory() / "admin.token", kKiB));
   absl::StripAsciiWhitespace(&settings.token);
-  if (CheckSettingsAreLocal().ok()) RETURN_IF_ERROR(WriteSettings(settings));
+  RETURN_IF_ERROR(SaveCluster(settings));
   return Client::Connect(settings, Note);
 }
 

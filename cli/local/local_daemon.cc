@@ -46,7 +46,8 @@ bool LocalDaemon::IsRunning() const {
   return LockHolder(directory_).has_value();
 }
 
-absl::Status LocalDaemon::Ensure(std::vector<std::string> flags) {
+absl::Status LocalDaemon::Ensure(std::vector<std::string> flags,
+                                 const std::optional<UnixAccount>& account) {
   if (child_) {
     int status = 0;
     if (waitpid(*child_, &status, WNOHANG) != *child_) return absl::OkStatus();
@@ -64,8 +65,11 @@ absl::Status LocalDaemon::Ensure(std::vector<std::string> flags) {
   flags.insert(flags.end(), {"--state-dir", directory_});
   ASSIGN_OR_RETURN(const UniqueFd log,
                    Open(LogFile(), O_WRONLY | O_CREAT | O_APPEND));
-  const pid_t pid = Spawn(
-      {.program = program, .argv = std::move(flags), .output_fd = log.get()});
+  const pid_t pid = [&] {
+    const ActingAs acting(account);
+    return Spawn(
+        {.program = program, .argv = std::move(flags), .output_fd = log.get()});
+  }();
   if (pid < 0) return ErrnoError("start", program.native());
   child_ = pid;
   return ReplaceFile(PidFile(), absl::StrCat(pid, "\n"),

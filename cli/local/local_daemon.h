@@ -8,14 +8,20 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "common/base/account.h"
 #include "common/base/file.h"
 
 namespace muster::cli {
 
-// The scheduler or an agent of the local cluster. Whether it runs is told by
+// A scheduler or an agent that runs detached. Whether it runs is told by
 // the lock on its state directory; its pid file is for people and scripts.
 class LocalDaemon {
  public:
+  // Its log and its pid file are named after `stem`.
+  LocalDaemon(std::string program, Path directory, Path stem)
+      : program_(std::move(program)),
+        directory_(std::move(directory)),
+        stem_(std::move(stem)) {}
   static LocalDaemon Scheduler(const Path& root);
   static LocalDaemon Agent(const Path& root, int number);
 
@@ -24,17 +30,13 @@ class LocalDaemon {
 
   // Starts it, detached, unless it runs or this object has started it. Fails,
   // with the daemon's own words, if the one that was started has exited.
-  absl::Status Ensure(std::vector<std::string> flags);
+  absl::Status Ensure(std::vector<std::string> flags,
+                      const std::optional<UnixAccount>& account = std::nullopt);
 
   // Returns once it is gone.
   absl::Status Stop();
 
  private:
-  LocalDaemon(std::string program, Path directory, Path stem)
-      : program_(std::move(program)),
-        directory_(std::move(directory)),
-        stem_(std::move(stem)) {}
-
   Path LogFile() const { return stem_.native() + ".log"; }
   Path PidFile() const { return stem_.native() + ".pid"; }
 

@@ -76,6 +76,18 @@ std::string RenderUsers(std::span<const v1::User> users) {
          LimitOrDash(user.has_max_gpus(), user.max_gpus()),
          LimitOrDash(user.has_max_jobs(), user.max_jobs()),
          LimitOrDash(user.has_max_priority(), user.max_priority())});
+  if (std::ranges::any_of(users, [](const v1::User& user) {
+        return !user.account().empty();
+      })) {
+    table[0].insert(table[0].begin() + 1, {"ROLE", "ACCOUNT", "QUEUES"});
+    for (size_t i = 0; i < users.size(); ++i) {
+      const v1::User& user = users[i];
+      const char* role = user.admin() ? "admin" : "user";
+      table[i + 1].insert(table[i + 1].begin() + 1,
+                          {user.account().empty() ? "removed" : role,
+                           user.account(), absl::StrJoin(user.queues(), ",")});
+    }
+  }
   return RenderTable(table);
 }
 

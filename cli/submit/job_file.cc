@@ -58,10 +58,10 @@ absl::Status SetCommand(const YamlEntry& entry, v1::JobSpec& spec) {
 }
 
 bool TakesSeveral(const std::string& option) {
-  return option == "env" || option == "input" || option == "param" ||
-         option == "node-label" || option == "no-retry-on" ||
-         option == "only-node" || option == "avoid-node" ||
-         option.starts_with("after");
+  return option == "env" || option == "secret" || option == "input" ||
+         option == "param" || option == "node-label" ||
+         option == "no-retry-on" || option == "only-node" ||
+         option == "avoid-node" || option.starts_with("after");
 }
 
 }  // namespace
@@ -158,7 +158,7 @@ void EmitJob(const JobRequest& request, std::span<const JobRequest> pipeline,
   put(spec.ports() > 0, "ports", spec.ports());
   put(spec.cpus() > 0, "cpus", absl::StrCat(spec.cpus()));
   put(spec.memory_bytes() > 0, "memory", TypedSize(spec.memory_bytes()));
-  put(true, "queue", spec.queue());
+  put(!spec.queue().empty(), "queue", spec.queue());
   put(true, "priority", spec.priority());
   put(spec.preemptible(), "preemptible", true);
   put(true, "grace", TypedDuration(FromMessage(spec.grace())));
@@ -185,6 +185,7 @@ void EmitJob(const JobRequest& request, std::span<const JobRequest> pipeline,
     put(awaited.contains(condition), key, awaited[condition]);
   put(!spec.env().empty(), "env",
       std::map<std::string, std::string>(spec.env().begin(), spec.env().end()));
+  put(!spec.secrets().empty(), "secret", list(spec.secrets()));
   put(!spec.params().empty(), "param",
       std::map<std::string, std::string>(spec.params().begin(),
                                          spec.params().end()));

@@ -15,6 +15,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/rpc/job_spec.h"
 #include "common/rpc/time_messages.h"
 
 namespace muster::cli {
@@ -149,7 +150,8 @@ std::vector<Option> JobOptions(JobRequest& request) {
        Into(*spec->mutable_name())},
       {"experiment", "NAME", "A label that groups jobs.",
        Into(*spec->mutable_experiment())},
-      {"queue", "NAME", "One of `muster queues`. Default: default.",
+      {"queue", "NAME",
+       "One of `muster queues`. Default: default, or your only one.",
        Into(*spec->mutable_queue())},
       {"priority", "N", "A higher priority goes first. Default: 0.",
        Then(Integer(-kMaxPriority, kMaxPriority),
@@ -224,6 +226,15 @@ std::vector<Option> JobOptions(JobRequest& request) {
             [=](const auto& pair) {
               (*spec->mutable_env())[pair.first] = pair.second;
             })},
+      {"secret", "NAME",
+       "Give the job this variable of yours, or else the one stored by `muster "
+       "secrets`. Its value is shown nowhere. Repeat it for more.",
+       [=](std::string_view name) {
+         RETURN_IF_ERROR(CheckSecretName(name));
+         if (std::ranges::count(spec->secrets(), name) == 0)
+           spec->add_secrets(name);
+         return absl::OkStatus();
+       }},
       {"param", "NAME=VALUE",
        "Record a parameter, which also takes the place of {NAME} in the "
        "command; repeat it for more.",

@@ -105,7 +105,11 @@ absl::Status Complete(JobRequest& request) {
   // The submitter's environment would only get in the way of the job's own.
   if (!spec.image().empty() || !spec.conda_text().empty())
     spec.clear_python_environment();
-  return CompleteJobSpec(spec);
+  // Only the scheduler knows which queue is the user's.
+  const std::string queue = spec.queue();
+  RETURN_IF_ERROR(CompleteJobSpec(spec));
+  spec.set_queue(queue);
+  return absl::OkStatus();
 }
 
 }  // namespace muster::cli

@@ -3,19 +3,44 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "cli/render/console.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 
 namespace muster::cli {
+namespace {
+
+// Its actions and its options, a line each.
+std::string Completions(const CommandLine& command_line) {
+  std::string words;
+  for (const std::string& usage : command_line.usages) {
+    for (const std::string_view word :
+         absl::StrSplit(std::string_view(usage).substr(0, usage.find(' ')),
+                        absl::ByAnyChar("[|]"), absl::SkipEmpty())) {
+      if (absl::ascii_islower(word.front()))
+        absl::StrAppend(&words, word, "\n");
+    }
+  }
+  for (const Option& option : command_line.options)
+    absl::StrAppend(&words, "--", option.name, "\n");
+  return words + "--help\n";
+}
+
+}  // namespace
 
 absl::StatusOr<Arguments> Invocation::Parse(CommandLine command_line) {
   command_line.options.insert(
       command_line.options.end(),
-      {{"address", "HOST:PORT",
+      {{"cluster", "NAME",
+        "One of `muster clusters`. Default: $MUSTER_CLUSTER, or the current "
+        "one.",
+        Into(flags_.name)},
+       {"address", "HOST:PORT",
         "The scheduler. Default: $MUSTER_ADDRESS, or the saved one.",
         Into(flags_.address)},
        {"token", "TOKEN", "Default: $MUSTER_TOKEN, or the saved one.",
@@ -29,6 +54,9 @@ absl::StatusOr<Arguments> Invocation::Parse(CommandLine command_line) {
 
 absl::StatusOr<Arguments> Invocation::ParseLocal(CommandLine command_line) {
   command_line.program = "muster " + verb_;
+  if (words_.size() == 1 && words_.front() == kCompletionFlag)
+    std::_Exit(Print(Completions(command_line)).ok() ? EXIT_SUCCESS
+                                                     : kExitFailure);
   absl::StatusOr<Arguments> arguments = muster::Parse(command_line, words_);
   if (arguments.ok() && arguments->wants_help)
     std::_Exit(Print(Help(command_line)).ok() ? EXIT_SUCCESS : kExitFailure);
@@ -80,6 +108,8 @@ absl::StatusOr<std::pair<std::string, std::string>> Invocation::ActionAndName(
   const std::vector<std::string>& words = arguments.operands;
   const bool has_action =
       !words.empty() && std::ranges::count(actions, words[0]) > 0;
+  if (words.size() == 1 && words[0] == "list")
+    return std::pair<std::string, std::string>();
   if (!has_action && !words.empty())
     return absl::InvalidArgumentError(
         absl::StrCat("unexpected argument '", words[0], "'; a name goes after ",
@@ -104,6 +134,11 @@ absl::Status Invocation::AtMost(size_t count,
 
 Option JsonOption(bool& json) {
   return {"json", "", "Print JSON.", Into(json)};
+}
+
+Option ExpiresOption(std::optional<absl::Duration>& life, std::string help) {
+  return {"expires", "DURATION", std::move(help),
+          ParsedInto(life, ParseDuration)};
 }
 
 absl::StatusOr<int> Finish(std::string_view result) {

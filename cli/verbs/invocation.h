@@ -2,6 +2,7 @@
 #define MUSTER_CLI_VERBS_INVOCATION_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,9 @@
 #include "common/options/command_line.h"
 
 namespace muster::cli {
+
+// Alone, it prints the words that a shell may complete to.
+inline constexpr std::string_view kCompletionFlag = "--complete";
 
 // One use of one verb.
 class Invocation {
@@ -30,7 +34,7 @@ class Invocation {
   // The first operand, which is taken out of `arguments`.
   absl::StatusOr<int64_t> TakeJobId(Arguments& arguments) const;
   // For `VERB [ACTION NAME]`, with one of `actions`. Both are empty without
-  // operands.
+  // operands, and for `list`.
   absl::StatusOr<std::pair<std::string, std::string>> ActionAndName(
       const Arguments& arguments,
       const std::vector<std::string>& actions) const;
@@ -43,6 +47,7 @@ class Invocation {
 };
 
 Option JsonOption(bool& json);
+Option ExpiresOption(std::optional<absl::Duration>& life, std::string help);
 
 // Prints a verb's result, and gives its exit status.
 absl::StatusOr<int> Finish(std::string_view result);

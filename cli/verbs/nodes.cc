@@ -26,6 +26,7 @@ struct Order {
   std::string reason;
   bool now = false;
   bool force = false;
+  std::optional<absl::Duration> life;
 };
 
 absl::Status ReadLabels(std::span<const std::string> words, Labels& labels) {
@@ -50,6 +51,7 @@ absl::Status ReadOperands(const Invocation& invocation,
   const std::vector<std::string>& words = arguments.operands;
   if (words.empty()) return invocation.AtMost(0, arguments);
   order.action = words[0];
+  if (order.action == "invite") return invocation.AtMost(1, arguments);
   const bool takes_gpus = order.action == "withhold" || order.action == "offer";
   const bool takes_labels = order.action == "label";
   if (!takes_gpus && !takes_labels && order.action != "drain" &&
@@ -78,6 +80,9 @@ absl::Status ReadOperands(const Invocation& invocation,
 }
 
 absl::Status CheckOptions(const Order& order) {
+  if (order.life && order.action != "invite")
+    return absl::InvalidArgumentError(
+        "--expires goes with `muster nodes invite`");
   if (order.now && order.action != "drain")
     return absl::InvalidArgumentError("--now goes with `muster nodes drain`");
   if (order.force && order.action != "remove")
@@ -133,17 +138,21 @@ absl::StatusOr<int> NodesVerb(Invocation& invocation) {
   ASSIGN_OR_RETURN(
       const Arguments arguments,
       invocation.Parse(
-          {.usages = {"[OPTIONS]", "label NAME KEY=VALUE...",
+          {.usages = {"[OPTIONS]", "invite [--expires DURATION]",
+                      "label NAME KEY=VALUE...",
                       "drain NAME [--now] [--reason TEXT]", "resume NAME",
                       "withhold NAME [GPU...] [--reason TEXT]",
                       "offer NAME [GPU...]", "remove NAME [--force]"},
            .summary =
                "Lists the cluster's nodes, what is free on each, and why any "
-               "is closed. `label` tags a node, and KEY= takes a label off. "
+               "is closed. `invite` prints the line that joins machines to a "
+               "team's cluster. `label` tags a node, and KEY= takes a label "
+               "off. "
                "`drain` gives a node no new jobs; `resume` opens "
                "one that was drained or set aside. `withhold` keeps the GPUs "
                "with these indices, or all, from new jobs, until `offer`. "
-               "`remove` forgets a node whose agent has stopped for good.",
+               "`remove` forgets a node whose agent has stopped for good, and "
+               "revokes its token.",
            .options = {{"now", "",
                         "Also stop the node's jobs, with their grace, and "
                         "requeue them.",
@@ -154,6 +163,9 @@ absl::StatusOr<int> NodesVerb(Invocation& invocation) {
                         "Remove the node even if it has jobs, which are then "
                         "requeued.",
                         Into(order.force)},
+                       ExpiresOption(
+                           order.life,
+                           "How long the invitation is good. Default: 1d."),
                        JsonOption(json)},
            .examples = {"muster nodes",
                         "muster nodes label node-1 rack=a3 switch=s1",
@@ -164,6 +176,11 @@ absl::StatusOr<int> NodesVerb(Invocation& invocation) {
   RETURN_IF_ERROR(CheckOptions(order));
   ASSIGN_OR_RETURN(const Client client, invocation.Connect());
 
+  if (order.action == "invite") {
+    ASSIGN_OR_RETURN(const std::string line, client.Invite("", order.life));
+    Note("Run this as root on each machine that is to join:");
+    return Finish(line);
+  }
   if (order.action == "remove") {
     RETURN_IF_ERROR(client.DeleteNode(order.node, order.force));
     Note(absl::StrCat("Removed ", order.node, "."));
@@ -177,8 +194,9 @@ absl::StatusOr<int> NodesVerb(Invocation& invocation) {
   if (json) return Finish(RenderJson(nodes));
   if (nodes.empty())
     Note(
-        "The cluster has no nodes yet; start an agent, or run `muster up "
-        "--nodes 1`.");
+        "The cluster has no nodes yet; run `muster up "
+        "--nodes 1`, or for a team's the line that `muster nodes invite` "
+        "prints.");
   return Finish(nodes.empty() ? "" : RenderNodes(nodes));
 }
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "cli/client/settings.h"
 #include "cli/local/local_cluster.h"
 #include "cli/verbs/verbs.h"
 #include "common/base/process.h"
@@ -57,6 +58,7 @@ absl::StatusOr<int> UpVerb(Invocation& invocation) {
       .cache_bytes = cache_bytes.value_or(before.cache_bytes),
       .port = port.value_or(before.port),
       .config = config.empty() ? before.config : Absolute(config).native()};
+  ASSIGN_OR_RETURN(const std::optional<Settings> current, ReadSettings());
   ASSIGN_OR_RETURN(const std::vector<v1::Node> ready, cluster.Up(wanted));
 
   int gpus = 0;
@@ -69,6 +71,10 @@ absl::StatusOr<int> UpVerb(Invocation& invocation) {
   Note(absl::StrCat(
       "Muster is up at ", cluster.Address(), " with ", Count(connected, "node"),
       " and ", Count(gpus, wanted.fake_gpus > 0 ? "fake GPU" : "GPU"), "."));
+  if (current && !current->local)
+    Note(absl::StrCat(
+        "It is the current cluster now. To go back: muster clusters use ",
+        current->name));
   for (const v1::Node& node : ready) {
     if (node.state() != v1::NODE_STATE_READY)
       Note(absl::StrCat(node.name(), " takes no jobs: ", node.reason(), "."));

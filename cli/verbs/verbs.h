@@ -47,6 +47,16 @@ absl::StatusOr<int> PipelineVerb(Invocation& invocation);
 absl::StatusOr<int> ShellVerb(Invocation& invocation);
 absl::StatusOr<int> ExecVerb(Invocation& invocation);
 absl::StatusOr<int> ForwardVerb(Invocation& invocation);
+absl::StatusOr<int> InitVerb(Invocation& invocation);
+absl::StatusOr<int> JoinVerb(Invocation& invocation);
+absl::StatusOr<int> LoginVerb(Invocation& invocation);
+absl::StatusOr<int> ClustersVerb(Invocation& invocation);
+absl::StatusOr<int> ServiceVerb(Invocation& invocation);
+absl::StatusOr<int> TokensVerb(Invocation& invocation);
+absl::StatusOr<int> SecretsVerb(Invocation& invocation);
+absl::StatusOr<int> AuditVerb(Invocation& invocation);
+absl::StatusOr<int> DoctorVerb(Invocation& invocation);
+absl::StatusOr<int> CompletionVerb(Invocation& invocation);
 
 }  // namespace muster::cli
 

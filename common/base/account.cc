@@ -48,6 +48,13 @@ absl::StatusOr<UnixAccount> FindAccount(const std::string& name) {
   return account;
 }
 
+absl::StatusOr<UnixAccount> FindJobAccount(const std::string& name) {
+  absl::StatusOr<UnixAccount> account = FindAccount(name);
+  if (!account.ok() || account->uid != 0) return account;
+  return absl::PermissionDeniedError(absl::StrCat(
+      "the account ", name, " is root, as which no job of a team runs"));
+}
+
 ActingAs::ActingAs(const std::optional<UnixAccount>& account) {
   if (!account || (getuid() == 0 && geteuid() == account->uid)) return;
   acts_ = true;

@@ -23,6 +23,8 @@ struct UnixAccount {
 
 // NOT_FOUND if there is none. It may ask a directory server.
 absl::StatusOr<UnixAccount> FindAccount(const std::string& name);
+// The same, but never root.
+absl::StatusOr<UnixAccount> FindJobAccount(const std::string& name);
 
 // While one exists, the calling thread, which is root's, has only the account's
 // rights. So have the threads and processes that it starts, for good. Without

@@ -3,7 +3,9 @@
 #include <fcntl.h>
 #include <pwd.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/wait.h>
 
 #include <array>
 #include <cerrno>
@@ -11,13 +13,11 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "common/base/account.h"
-#include <sys/mman.h>
-#include <sys/wait.h>
-#include "absl/strings/ascii.h"
 #include "common/base/status.h"
 
 namespace muster {

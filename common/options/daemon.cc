@@ -10,10 +10,10 @@
 #include "absl/log/globals.h"
 #include "absl/log/initialize.h"
 #include "common/base/process.h"
+#include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/options/json_log.h"
 #include "common/options/yaml_file.h"
-#include "common/base/status.h"
 
 namespace muster {
 namespace {

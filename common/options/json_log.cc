@@ -25,11 +25,11 @@ class JsonSink final : public absl::LogSink {
         {"message", entry.text_message()},
         {"source",
          absl::StrCat(entry.source_basename(), ":", entry.source_line())}};
-    WriteAll(STDERR_FILENO,
-             line.dump(-1, ' ', false,
-                       nlohmann::json::error_handler_t::replace) +
-                 "\n",
-             "standard error")
+    WriteAll(
+        STDERR_FILENO,
+        line.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) +
+            "\n",
+        "standard error")
         .IgnoreError();
   }
 };

@@ -5,13 +5,13 @@
 #include <openssl/ssl.h>
 #include <sys/socket.h>
 
+#include <cstring>
 #include <ctime>
 
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "common/base/unique_fd.h"
 #include "common/files/digest.h"
-#include <cstring>
 
 namespace muster {
 namespace {
@@ -22,9 +22,9 @@ absl::StatusOr<UniqueFd> Dial(const Address& server) {
   addrinfo hints = {};
   hints.ai_socktype = SOCK_STREAM;
   addrinfo* first = nullptr;
-  if (const int error = getaddrinfo(server.host.c_str(),
-                                    absl::StrCat(server.port).c_str(), &hints,
-                                    &first);
+  if (const int error =
+          getaddrinfo(server.host.c_str(), absl::StrCat(server.port).c_str(),
+                      &hints, &first);
       error != 0)
     return absl::UnavailableError(gai_strerror(error));
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(first,
@@ -48,9 +48,10 @@ std::vector<Certificate> ParseCertificates(std::string_view pem) {
   const Bio source(BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())),
                    BIO_free);
   std::vector<Certificate> certificates;
-  while (X509* next = source == nullptr ? nullptr
-                                        : PEM_read_bio_X509(source.get(), nullptr,
-                                                            nullptr, nullptr))
+  while (X509* next =
+             source == nullptr
+                 ? nullptr
+                 : PEM_read_bio_X509(source.get(), nullptr, nullptr, nullptr))
     certificates.emplace_back(next, X509_free);
   return certificates;
 }

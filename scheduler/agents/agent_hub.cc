@@ -1,17 +1,17 @@
 #include "scheduler/agents/agent_hub.h"
 
+#include <algorithm>
 #include <deque>
 #include <optional>
+#include <set>
+#include <utility>
 
 #include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "common/base/status.h"
 #include "common/rpc/connection.h"
-#include "absl/time/clock.h"
 #include "common/rpc/time_messages.h"
-#include <set>
-#include <algorithm>
-#include <utility>
 
 namespace muster::scheduler {
 namespace {
@@ -118,18 +118,19 @@ class AgentHub::Session final : public Reactor {
     answer.set_name(node_);
     // A clock that was read between question and answer may be right.
     const absl::Time read = FromMessage(reply.time());
-    *answer.mutable_clock_offset() = ToMessage(
-        read - std::clamp(read, round.start, std::max(round.start, absl::Now())));
+    *answer.mutable_clock_offset() =
+        ToMessage(read - std::clamp(read, round.start,
+                                    std::max(round.start, absl::Now())));
   }
 
   absl::Status Greet() {
     ASSIGN_OR_RETURN(Greeting greeting, GreetingOf(request_));
     const wire::Hello& hello = request_.hello();
     if (!caller_.IsNode(greeting.machine.name))
-      return absl::PermissionDeniedError(absl::StrCat(
-          "this is the token of the node ", caller_.name, ", not of ",
-          greeting.machine.name, "; give --name ", caller_.name,
-          ", or `muster join` again"));
+      return absl::PermissionDeniedError(
+          absl::StrCat("this is the token of the node ", caller_.name,
+                       ", not of ", greeting.machine.name, "; give --name ",
+                       caller_.name, ", or `muster join` again"));
     // A scheduler that was started on an empty directory must not order an
     // agent to drop the jobs of the real one.
     if (!hello.cluster_id().empty() && hello.cluster_id() != hub_.cluster_id_) {

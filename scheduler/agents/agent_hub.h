@@ -4,15 +4,15 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "absl/synchronization/mutex.h"
 #include "grpcpp/support/server_callback.h"
 #include "scheduler/agents/messages.h"
-#include "scheduler/engine/engine.h"
 #include "scheduler/api/fleet.h"
 #include "scheduler/auth/caller.h"
 #include "scheduler/auth/roster.h"
-#include <vector>
+#include "scheduler/engine/engine.h"
 
 namespace muster::scheduler {
 
@@ -24,8 +24,11 @@ class AgentHub final : public Fleet {
   using Reactor =
       grpc::ServerBidiReactor<wire::AttachRequest, wire::AttachResponse>;
 
-  AgentHub(const Roster& roster, std::string cluster_id, int64_t log_limit_bytes)
-      : roster_(roster), cluster_id_(std::move(cluster_id)), log_limit_bytes_(log_limit_bytes) {}
+  AgentHub(const Roster& roster, std::string cluster_id,
+           int64_t log_limit_bytes)
+      : roster_(roster),
+        cluster_id_(std::move(cluster_id)),
+        log_limit_bytes_(log_limit_bytes) {}
 
   // The result deletes itself when the stream is over.
   Reactor* Accept(Engine& engine, Caller caller);

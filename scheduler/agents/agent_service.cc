@@ -1,15 +1,16 @@
 #include "scheduler/agents/agent_service.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 #include "common/base/capped_log.h"
 #include "common/base/status.h"
 #include "common/files/blob_sender.h"
 #include "common/rpc/connection.h"
 #include "muster/agent/v1/agent_service.grpc.pb.h"
+#include "scheduler/api/call.h"
 #include "scheduler/api/folders.h"
 #include "scheduler/metrics/event_blocks.h"
-#include "scheduler/api/call.h"
-#include <algorithm>
 
 namespace muster::scheduler {
 namespace {
@@ -25,7 +26,8 @@ class AgentService final : public wire::AgentService::WithCallbackMethod_Attach<
 
   AgentHub::Reactor* Attach(grpc::CallbackServerContext* context) override {
     // A token that was revoked just now is no node's.
-    return hub_.Accept(backend_.engine, CallerOf(backend_, *context).value_or(Caller()));
+    return hub_.Accept(backend_.engine,
+                       CallerOf(backend_, *context).value_or(Caller()));
   }
 
   grpc::Status FetchBlobs(
@@ -37,14 +39,18 @@ class AgentService final : public wire::AgentService::WithCallbackMethod_Attach<
   grpc::Status AppendLogs(grpc::ServerContext* context,
                           const wire::AppendLogsRequest* request,
                           wire::AppendLogsResponse* response) override {
-    return ForCaller(backend_, *context, [&](const Caller& caller) { return StoreLogs(caller, *request, *response); });
+    return ForCaller(backend_, *context, [&](const Caller& caller) {
+      return StoreLogs(caller, *request, *response);
+    });
   }
 
   grpc::Status CommitCheckpoint(
       grpc::ServerContext* context,
       const wire::CommitCheckpointRequest* request,
       wire::CommitCheckpointResponse* /*response*/) override {
-    return ForCaller(backend_, *context, [&](const Caller& caller) { return StoreCheckpoint(caller, *request); });
+    return ForCaller(backend_, *context, [&](const Caller& caller) {
+      return StoreCheckpoint(caller, *request);
+    });
   }
 
   grpc::Status FindOutputs(grpc::ServerContext* context,
@@ -53,8 +59,9 @@ class AgentService final : public wire::AgentService::WithCallbackMethod_Attach<
     return ForCaller(backend_, *context, [&](const Caller& caller) {
       if (caller.is_of_team)
         RETURN_IF_ERROR(CheckNeedsOutputs(caller.name, JobId{request->job()}));
-      ASSIGN_OR_RETURN(*response->mutable_digest(),
-                       OutputsAsInput(backend_, request->job(), request->path()));
+      ASSIGN_OR_RETURN(
+          *response->mutable_digest(),
+          OutputsAsInput(backend_, request->job(), request->path()));
       return absl::OkStatus();
     });
   }
@@ -93,7 +100,8 @@ class AgentService final : public wire::AgentService::WithCallbackMethod_Attach<
     });
   }
 
-  absl::Status StoreCheckpoint(const Caller& caller,
+  absl::Status StoreCheckpoint(
+      const Caller& caller,
       const wire::CommitCheckpointRequest& request) const {
     const TaskId id = FromWire(request.task());
     RETURN_IF_ERROR(RequireLive(caller, id).status());
@@ -130,7 +138,8 @@ class AgentService final : public wire::AgentService::WithCallbackMethod_Attach<
     return sender.Flush();
   }
 
-  absl::Status StoreLogs(const Caller& caller, const wire::AppendLogsRequest& request,
+  absl::Status StoreLogs(const Caller& caller,
+                         const wire::AppendLogsRequest& request,
                          wire::AppendLogsResponse& response) const {
     const TaskId id = FromWire(request.task());
     ASSIGN_OR_RETURN(const Job job, RequireLive(caller, id));

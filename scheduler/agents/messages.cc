@@ -107,7 +107,7 @@ absl::StatusOr<Machine> FromWire(const wire::Hello& hello) {
       .memory_bytes = hello.memory_bytes(),
       .labels = {hello.labels().begin(), hello.labels().end()},
       .runtimes = {hello.runtimes().begin(), hello.runtimes().end()},
-.runs_as_owner = hello.runs_as_owner()};
+      .runs_as_owner = hello.runs_as_owner()};
   RETURN_IF_ERROR(At("--label", CheckLabels(machine.labels)));
   for (const v1::Gpu& gpu : hello.gpus()) machine.gpus.push_back(FromApi(gpu));
   if (hello.has_installed_gpus())
@@ -123,7 +123,7 @@ Health FromWire(const wire::Health& health) {
       .unfit = health.unfit(),
       .cached_inputs = {health.cached_inputs().begin(),
                         health.cached_inputs().end()},
-.accounts = {health.accounts().begin(), health.accounts().end()}};
+      .accounts = {health.accounts().begin(), health.accounts().end()}};
 }
 
 absl::StatusOr<TaskReport> FromWire(const wire::TaskReport& report) {

@@ -14,8 +14,8 @@
 #include "common/base/text.h"
 #include "common/rpc/connection.h"
 #include "muster/v1/tunnel_service.grpc.pb.h"
-#include "scheduler/api/job_calls.h"
 #include "scheduler/api/call.h"
+#include "scheduler/api/job_calls.h"
 #include "scheduler/api/rights.h"
 
 namespace muster::scheduler {

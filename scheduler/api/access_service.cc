@@ -78,7 +78,8 @@ class AccessService final : public v1::AccessService::Service {
     });
   }
 
-  grpc::Status AddUser(ServerContext* context, const v1::AddUserRequest* request,
+  grpc::Status AddUser(ServerContext* context,
+                       const v1::AddUserRequest* request,
                        v1::AddUserResponse* response) override {
     return ForTeam(*context, [&](const Caller& /*caller*/) {
       RETURN_IF_ERROR(CheckQueuesExist(backend_, request->user()));
@@ -119,11 +120,12 @@ class AccessService final : public v1::AccessService::Service {
           EndOfLife(*request,
                     is_for_nodes ? kNodeInvitationLife : kUserInvitationLife,
                     kLongestInvitation));
-      ASSIGN_OR_RETURN(const IssuedToken issued,
-                       Invite(backend_.roster, backend_.front,
-                              is_for_nodes ? Credential::KIND_NODE_INVITATION
-                                           : Credential::KIND_USER_INVITATION,
-                              is_for_nodes ? caller.name : request->user(), end));
+      ASSIGN_OR_RETURN(
+          const IssuedToken issued,
+          Invite(backend_.roster, backend_.front,
+                 is_for_nodes ? Credential::KIND_NODE_INVITATION
+                              : Credential::KIND_USER_INVITATION,
+                 is_for_nodes ? caller.name : request->user(), end));
       response->set_address(backend_.front.address);
       response->set_invitation(issued.secret);
       FillToken(issued.credential, *response->mutable_token());
@@ -198,9 +200,9 @@ class AccessService final : public v1::AccessService::Service {
                                 MayManage(caller, one);
                        }));
       if (revoked.empty())
-        return absl::NotFoundError(absl::StrCat(
-            caller.is_admin ? "there is" : caller.name + " has",
-            " no token with that id; `muster tokens` lists them"));
+        return absl::NotFoundError(
+            absl::StrCat(caller.is_admin ? "there is" : caller.name + " has",
+                         " no token with that id; `muster tokens` lists them"));
       backend_.fleet.FollowRoster();
       FillToken(revoked.front(), *response->mutable_token());
       return absl::OkStatus();
@@ -214,9 +216,9 @@ class AccessService final : public v1::AccessService::Service {
       RETURN_IF_ERROR(At("secret", CheckSecretName(request->name())));
       if (std::ssize(request->value()) > kLongestSecret ||
           absl::StrContains(request->value(), '\0'))
-        return absl::InvalidArgumentError(
-            absl::StrCat("the secret ", request->name(),
-                         " must be text of at most ", FormatSize(kLongestSecret)));
+        return absl::InvalidArgumentError(absl::StrCat(
+            "the secret ", request->name(), " must be text of at most ",
+            FormatSize(kLongestSecret)));
       return backend_.roster.SetSecret(caller.name, request->name(),
                                        request->value());
     });
@@ -250,7 +252,8 @@ class AccessService final : public v1::AccessService::Service {
     return ForCaller(backend_, *context, [&](const Caller& /*caller*/) {
       ASSIGN_OR_RETURN(const int size, PageSize(*request));
       ASSIGN_OR_RETURN(const int64_t end, PageStart(*request, INT64_MAX));
-      ASSIGN_OR_RETURN(const AuditLog::Page page, backend_.audit.Read(end, size));
+      ASSIGN_OR_RETURN(const AuditLog::Page page,
+                       backend_.audit.Read(end, size));
       for (const AuditEntry& entry : page.entries) {
         v1::AuditEntry& out = *response->add_entries();
         *out.mutable_time() = ToMessage(entry.time);
@@ -259,7 +262,8 @@ class AccessService final : public v1::AccessService::Service {
         out.set_subject(entry.subject);
         out.set_result(entry.result);
       }
-      if (page.start > 0) response->set_next_page_token(absl::StrCat(page.start));
+      if (page.start > 0)
+        response->set_next_page_token(absl::StrCat(page.start));
       return absl::OkStatus();
     });
   }
@@ -298,9 +302,9 @@ class AccessService final : public v1::AccessService::Service {
       const auto user = cluster.state().users.find(name);
       if (user == cluster.state().users.end() || user->second.unended_jobs == 0)
         return absl::OkStatus();
-      return absl::FailedPreconditionError(absl::StrCat(
-          name, " has ", Count(user->second.unended_jobs, "job"),
-          " yet to end; wait, or give --force to cancel them"));
+      return absl::FailedPreconditionError(
+          absl::StrCat(name, " has ", Count(user->second.unended_jobs, "job"),
+                       " yet to end; wait, or give --force to cancel them"));
     });
   }
 

@@ -4,10 +4,15 @@
 #include <atomic>
 #include <cstdint>
 
+#include "scheduler/api/fleet.h"
 #include "scheduler/api/state_layout.h"
+#include "scheduler/api/tally.h"
+#include "scheduler/auth/audit_log.h"
+#include "scheduler/auth/invitations.h"
 #include "scheduler/auth/tokens.h"
 #include "scheduler/blobs/checkpoint_store.h"
 #include "scheduler/blobs/job_files.h"
+#include "scheduler/blobs/uploads.h"
 #include "scheduler/engine/engine.h"
 #include "scheduler/engine/job_notifier.h"
 #include "scheduler/logs/log_store.h"
@@ -15,11 +20,6 @@
 #include "scheduler/store/catalog.h"
 #include "scheduler/store/store.h"
 #include "scheduler/sweeps/trial_results.h"
-#include "scheduler/api/fleet.h"
-#include "scheduler/api/tally.h"
-#include "scheduler/auth/audit_log.h"
-#include "scheduler/auth/invitations.h"
-#include "scheduler/blobs/uploads.h"
 
 namespace muster::scheduler {
 

@@ -1,7 +1,10 @@
 // muster.v1.BlobService.
 
+#include <algorithm>
 #include <memory>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "common/base/status.h"
 #include "common/base/units.h"
@@ -10,9 +13,6 @@
 #include "muster/v1/blob_service.grpc.pb.h"
 #include "scheduler/api/call.h"
 #include "scheduler/api/services.h"
-#include <algorithm>
-#include <utility>
-#include <vector>
 
 namespace muster::scheduler {
 namespace {
@@ -72,10 +72,9 @@ class BlobService final : public v1::BlobService::Service {
     const std::string_view header = target.is_checkpoint
                                         ? checkpoints_of
                                         : MetadataOf(context, kOutputsOfHeader);
-    ASSIGN_OR_RETURN(
-        const std::optional<Job> job,
-        backend_.store.FindJob(
-            JobId{ParseInteger(header, 1, INT64_MAX).value_or(0)}));
+    ASSIGN_OR_RETURN(const std::optional<Job> job,
+                     backend_.store.FindJob(JobId{
+                         ParseInteger(header, 1, INT64_MAX).value_or(0)}));
     const Attempt* attempt = job ? job->LiveAttempt() : nullptr;
     if (attempt == nullptr ||
         std::ranges::none_of(attempt->tasks, [&](const Task& task) {
@@ -139,8 +138,8 @@ class BlobService final : public v1::BlobService::Service {
       }
       for (const v1::BlobChunk& chunk : request.chunks()) {
         RETURN_IF_ERROR(writer.Add(chunk));
-        blob_bytes = std::max(blob_bytes, chunk.offset()) +
-                     std::ssize(chunk.data());
+        blob_bytes =
+            std::max(blob_bytes, chunk.offset()) + std::ssize(chunk.data());
         if (!chunk.last()) continue;
         const int64_t bytes = std::exchange(blob_bytes, 0);
         if (!target.owner.empty())

@@ -6,13 +6,13 @@
 #include <string_view>
 #include <utility>
 
+#include "absl/functional/function_ref.h"
+#include "common/base/status.h"
 #include "common/rpc/connection.h"
 #include "grpcpp/server_context.h"
 #include "grpcpp/support/sync_stream.h"
 #include "scheduler/api/backend.h"
 #include "scheduler/api/stream.h"
-#include "absl/functional/function_ref.h"
-#include "common/base/status.h"
 
 namespace muster::scheduler {
 
@@ -25,7 +25,8 @@ inline std::string_view MetadataOf(const grpc::ServerContextBase& context,
              : std::string_view(entry->second.data(), entry->second.size());
 }
 
-inline absl::StatusOr<Caller> CallerOf(const Backend& backend, const grpc::ServerContextBase& context) {
+inline absl::StatusOr<Caller> CallerOf(const Backend& backend,
+                                       const grpc::ServerContextBase& context) {
   return backend.tokens.Identify(MetadataOf(context, "authorization"));
 }
 
@@ -55,7 +56,8 @@ Stream<Message> StreamTo(const Backend& backend, grpc::ServerContext* context,
   return {
       .write =
           [writer](const Message& message) { return writer->Write(message); },
-      .is_cancelled = [&backend, context] { return IsAbandoned(backend, *context); }};
+      .is_cancelled = [&backend,
+                       context] { return IsAbandoned(backend, *context); }};
 }
 
 }  // namespace muster::scheduler

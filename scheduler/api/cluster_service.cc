@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "common/base/status.h"
 #include "common/rpc/connection.h"
 #include "common/rpc/time_messages.h"
@@ -10,10 +11,9 @@
 #include "scheduler/api/backup.h"
 #include "scheduler/api/call.h"
 #include "scheduler/api/holdings.h"
-#include "scheduler/api/use_history.h"
-#include "scheduler/api/services.h"
 #include "scheduler/api/monitoring.h"
-#include "absl/time/clock.h"
+#include "scheduler/api/services.h"
+#include "scheduler/api/use_history.h"
 
 namespace muster::scheduler {
 namespace {
@@ -29,7 +29,8 @@ class ClusterService final : public v1::ClusterService::Service {
   grpc::Status ReadBackup(
       ServerContext* context, const v1::ReadBackupRequest* /*request*/,
       ServerWriter<v1::ReadBackupResponse>* writer) override {
-    return ToGrpc(scheduler::ReadBackup(backend_, StreamTo(backend_, context, writer)));
+    return ToGrpc(
+        scheduler::ReadBackup(backend_, StreamTo(backend_, context, writer)));
   }
 
   grpc::Status CollectGarbage(ServerContext* /*context*/,

@@ -17,8 +17,8 @@
 #include "scheduler/api/datasets.h"
 #include "scheduler/api/folders.h"
 #include "scheduler/api/paging.h"
-#include "scheduler/api/services.h"
 #include "scheduler/api/rights.h"
+#include "scheduler/api/services.h"
 
 namespace muster::scheduler {
 namespace {
@@ -113,7 +113,9 @@ class DataService final : public v1::DataService::Service {
   grpc::Status DeleteDataset(grpc::ServerContext* context,
                              const v1::DeleteDatasetRequest* request,
                              v1::DeleteDatasetResponse* response) override {
-    return ForCaller(backend_, *context, [&](const Caller& caller) { return Delete(caller, *request, *response); });
+    return ForCaller(backend_, *context, [&](const Caller& caller) {
+      return Delete(caller, *request, *response);
+    });
   }
 
  private:
@@ -129,7 +131,8 @@ class DataService final : public v1::DataService::Service {
     if (request.digest().empty()) {
       RETURN_IF_ERROR(CheckNodePath(request.node_path()));
     } else {
-      const absl::Status has = CheckHasFolder(backend_, caller, request.digest());
+      const absl::Status has =
+          CheckHasFolder(backend_, caller, request.digest());
       size = has.ok() ? backend_.files.ClaimFolder(request.digest()) : has;
     }
     if (!size.ok()) {
@@ -241,7 +244,8 @@ class DataService final : public v1::DataService::Service {
         " is damaged or gone; add the same folder again to repair it")));
   }
 
-  absl::Status Delete(const Caller& caller, const v1::DeleteDatasetRequest& request,
+  absl::Status Delete(const Caller& caller,
+                      const v1::DeleteDatasetRequest& request,
                       v1::DeleteDatasetResponse& response) {
     const absl::MutexLock lock(mutex_);
     RETURN_IF_ERROR(RequireDataset(backend_.catalog, request.name(),

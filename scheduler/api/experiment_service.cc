@@ -13,9 +13,9 @@
 #include "scheduler/api/job_calls.h"
 #include "scheduler/api/messages.h"
 #include "scheduler/api/paging.h"
+#include "scheduler/api/rights.h"
 #include "scheduler/api/services.h"
 #include "scheduler/metrics/job_metrics.h"
-#include "scheduler/api/rights.h"
 
 namespace muster::scheduler {
 namespace {
@@ -23,14 +23,16 @@ namespace {
 constexpr int kMaxIdsToCompare = 10'000;
 
 absl::StatusOr<std::set<JobId>> JobsToCompare(
-    const Backend& backend, const Caller& caller, const v1::CompareJobsRequest& request) {
+    const Backend& backend, const Caller& caller,
+    const v1::CompareJobsRequest& request) {
   if (request.ids_size() > kMaxIdsToCompare)
     return absl::InvalidArgumentError(
         absl::StrCat("ids: names more than ", kMaxIdsToCompare,
                      " jobs; name their experiment instead"));
   std::set<JobId> ids;
   const auto add = [&](const Job& job) {
-    if (!job.array && MayRead(caller, job.owner, job.spec->queue)) ids.insert(job.id);
+    if (!job.array && MayRead(caller, job.owner, job.spec->queue))
+      ids.insert(job.id);
     return absl::OkStatus();
   };
   if (!request.experiment().empty()) {
@@ -39,7 +41,8 @@ absl::StatusOr<std::set<JobId>> JobsToCompare(
         JobId{}, add));
     if (ids.empty())
       return absl::NotFoundError(
-          absl::StrCat(caller.is_admin ? "no job" : "no job of your queues", " is of the experiment '",
+          absl::StrCat(caller.is_admin ? "no job" : "no job of your queues",
+                       " is of the experiment '",
                        Printable(request.experiment().substr(0, 256)),
                        "'; `muster experiments` lists them"));
   }
@@ -97,7 +100,9 @@ class ExperimentService final : public v1::ExperimentService::Service {
   grpc::Status CompareJobs(
       grpc::ServerContext* context, const v1::CompareJobsRequest* request,
       grpc::ServerWriter<v1::CompareJobsResponse>* writer) override {
-    return ForCaller(backend_, *context, [&](const Caller& caller) { return Compare(caller, *request, StreamTo(backend_, context, writer)); });
+    return ForCaller(backend_, *context, [&](const Caller& caller) {
+      return Compare(caller, *request, StreamTo(backend_, context, writer));
+    });
   }
 
  private:
@@ -115,7 +120,8 @@ class ExperimentService final : public v1::ExperimentService::Service {
     return absl::OkStatus();
   }
 
-  absl::Status Compare(const Caller& caller, const v1::CompareJobsRequest& request,
+  absl::Status Compare(const Caller& caller,
+                       const v1::CompareJobsRequest& request,
                        const Stream<v1::CompareJobsResponse>& stream) const {
     ASSIGN_OR_RETURN(const std::set<JobId> ids,
                      JobsToCompare(backend_, caller, request));

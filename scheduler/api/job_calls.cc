@@ -12,12 +12,12 @@
 #include "google/protobuf/util/message_differencer.h"
 #include "scheduler/api/messages.h"
 #include "scheduler/api/paging.h"
+#include "scheduler/api/rights.h"
 #include "scheduler/api/signature.h"
 #include "scheduler/api/update_mask.h"
 #include "scheduler/api/usage.h"
 #include "scheduler/api/waiting.h"
 #include "scheduler/sweeps/trial_results.h"
-#include "scheduler/api/rights.h"
 
 namespace muster::scheduler {
 namespace {
@@ -191,7 +191,8 @@ absl::StatusOr<v1::ListJobsResponse> ListJobs(
 }
 
 absl::StatusOr<v1::UpdateJobResponse> UpdateJob(
-    const Backend& backend, const Caller& caller, const v1::UpdateJobRequest& request) {
+    const Backend& backend, const Caller& caller,
+    const v1::UpdateJobRequest& request) {
   ASSIGN_OR_RETURN(const Job stored, RequireJob(backend, request.id()));
   if (stored.element)
     return absl::FailedPreconditionError(absl::StrCat(

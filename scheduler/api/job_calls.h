@@ -33,7 +33,8 @@ absl::StatusOr<v1::GetJobResponse> GetJob(const Backend& backend,
 absl::StatusOr<v1::ListJobsResponse> ListJobs(
     const Backend& backend, const v1::ListJobsRequest& request);
 absl::StatusOr<v1::UpdateJobResponse> UpdateJob(
-    const Backend& backend, const Caller& caller, const v1::UpdateJobRequest& request);
+    const Backend& backend, const Caller& caller,
+    const v1::UpdateJobRequest& request);
 absl::StatusOr<v1::CancelJobResponse> CancelJob(
     const Backend& backend, const Caller& caller,
     const v1::CancelJobRequest& request);

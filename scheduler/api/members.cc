@@ -18,10 +18,9 @@ absl::Status CheckQueuesExist(const Backend& backend, const v1::User& user) {
   return backend.engine.Call([&](Cluster& cluster) {
     for (const std::string& queue : user.queues()) {
       if (!cluster.state().queues.contains(queue))
-        return absl::InvalidArgumentError(
-            absl::StrCat("queues: there is no queue '",
-                         Printable(queue.substr(0, 80)),
-                         "'; `muster queues set NAME` makes one"));
+        return absl::InvalidArgumentError(absl::StrCat(
+            "queues: there is no queue '", Printable(queue.substr(0, 80)),
+            "'; `muster queues set NAME` makes one"));
     }
     return absl::OkStatus();
   });

@@ -53,7 +53,8 @@ std::string WordFor(v1::NodeState state) {
 
 void AddNodes(const Cluster& cluster, Exposition& out) {
   for (int state = v1::NODE_STATE_READY; state <= v1::NodeState_MAX; ++state)
-    out.Add("nodes", {{"state", WordFor(static_cast<v1::NodeState>(state))}}, 0);
+    out.Add("nodes", {{"state", WordFor(static_cast<v1::NodeState>(state))}},
+            0);
   for (const char* name : {"gpus", "free_gpus", "blocked_gpus"})
     out.Add(name, {}, 0);
   for (const auto& [name, node] : cluster.state().nodes) {
@@ -78,9 +79,10 @@ void AddQueues(const ClusterState& state, Exposition& out) {
     Line& line = lines[job.spec->queue];
     line.jobs += jobs;
     line.milligpus += jobs * job.spec->demand.Milligpus();
-    const absl::Time since = job.attempts.empty()
-                                 ? job.submit_time
-                                 : job.attempts.back().end_time.value_or(job.submit_time);
+    const absl::Time since =
+        job.attempts.empty()
+            ? job.submit_time
+            : job.attempts.back().end_time.value_or(job.submit_time);
     line.longest_wait = std::max(line.longest_wait, state.now.wall - since);
   }
   for (const auto& [name, queue] : state.queues) {
@@ -98,16 +100,17 @@ void AddQueues(const ClusterState& state, Exposition& out) {
 }
 
 void AddCounts(Tally::Counts counts, Exposition& out) {
-  for (const auto& [state, word] : {std::pair(JobState::kSucceeded, "succeeded"),
-                                    {JobState::kFailed, "failed"},
-                                    {JobState::kCancelled, "cancelled"}})
+  for (const auto& [state, word] :
+       {std::pair(JobState::kSucceeded, "succeeded"),
+        {JobState::kFailed, "failed"},
+        {JobState::kCancelled, "cancelled"}})
     out.Add("ended_jobs_total", {{"state", word}},
             static_cast<double>(counts.endings[state]));
   for (const auto& [key, calls] : counts.calls) {
-    out.Add("calls_total",
-            {{"method", key.first},
-             {"code", absl::StatusCodeToString(key.second)}},
-            static_cast<double>(calls.count));
+    out.Add(
+        "calls_total",
+        {{"method", key.first}, {"code", absl::StatusCodeToString(key.second)}},
+        static_cast<double>(calls.count));
     out.Add("call_seconds_total", {{"method", key.first}},
             absl::ToDoubleSeconds(calls.time));
   }

@@ -8,7 +8,8 @@
 namespace muster::scheduler {
 
 // docs/operations.md lists the metrics.
-absl::StatusOr<v1::ReadMonitoringResponse> ReadMonitoring(const Backend& backend);
+absl::StatusOr<v1::ReadMonitoringResponse> ReadMonitoring(
+    const Backend& backend);
 
 }  // namespace muster::scheduler
 

@@ -111,7 +111,7 @@ JobSpec FromApi(const v1::JobSpec& spec) {
       .image = spec.image(),
       .conda_file = spec.conda_file(),
       .conda_text = spec.conda_text(),
-.secrets = {spec.secrets().begin(), spec.secrets().end()}};
+      .secrets = {spec.secrets().begin(), spec.secrets().end()}};
   if (spec.has_begin_time()) out.begin_time = FromMessage(spec.begin_time());
   if (!out.image.empty()) out.demand.runtimes.insert(kImageRuntime);
   if (!out.conda_text.empty()) out.demand.runtimes.insert(kCondaRuntime);

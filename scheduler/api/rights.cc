@@ -81,8 +81,9 @@ void Restrict(const Caller& caller, v1::Job& job) {
       "spec.node_labels,spec.array,spec.after,spec.exclusive,spec.begin_time",
       job);
   for (v1::Attempt& attempt : *job.mutable_attempts()) {
-    KeepOnly("number,tasks,place_time,start_time,end_time,reason_code,exit_code",
-             attempt);
+    KeepOnly(
+        "number,tasks,place_time,start_time,end_time,reason_code,exit_code",
+        attempt);
     for (v1::Task& task : *attempt.mutable_tasks())
       KeepOnly("node,gpus,cpus,memory_bytes,first_rank,processes,gpu_share",
                task);

@@ -5,11 +5,11 @@
 #include "common/base/units.h"
 #include "common/rpc/connection.h"
 #include "muster/v1/sharing_service.grpc.pb.h"
+#include "scheduler/api/members.h"
 #include "scheduler/api/paging.h"
 #include "scheduler/api/request_messages.h"
 #include "scheduler/api/services.h"
 #include "scheduler/api/update_mask.h"
-#include "scheduler/api/members.h"
 
 namespace muster::scheduler {
 namespace {
@@ -161,13 +161,14 @@ class SharingService final : public v1::SharingService::Service {
                           [&](const User& user) {
                             Show(state, user, *response->add_users());
                           });
-      return PageByName(*request, members, *response, [&](const Member& member) {
-        v1::User& shown = *response->add_users();
-        Fill(member, shown);
-        if (const auto user = state.users.find(member.name());
-            user != state.users.end())
-          Show(state, user->second, shown);
-      });
+      return PageByName(*request, members, *response,
+                        [&](const Member& member) {
+                          v1::User& shown = *response->add_users();
+                          Fill(member, shown);
+                          if (const auto user = state.users.find(member.name());
+                              user != state.users.end())
+                            Show(state, user->second, shown);
+                        });
     }));
   }
 

@@ -76,7 +76,8 @@ absl::Status ClaimOutputs(const Backend& backend, JobId id) {
 }
 
 // Without a `bringer`, anyone may have it.
-absl::StatusOr<FolderSize> ClaimBrought(const Backend& backend, const Caller* bringer,
+absl::StatusOr<FolderSize> ClaimBrought(const Backend& backend,
+                                        const Caller* bringer,
                                         const std::string& digest,
                                         std::string_view remedy) {
   const absl::Status has = bringer == nullptr
@@ -118,8 +119,8 @@ absl::Status CheckSource(const Backend& backend, const Input& input,
 }
 
 // Pins a data set's version, and makes sure that the input can be staged.
-absl::Status ResolveInput(const Backend& backend, const Caller& caller, Input& input,
-                          std::span<const Submission> earlier) {
+absl::Status ResolveInput(const Backend& backend, const Caller& caller,
+                          Input& input, std::span<const Submission> earlier) {
   if (!input.dataset.empty()) {
     // A rerun names the content too, and may do so of a version that was
     // removed.
@@ -147,8 +148,10 @@ absl::Status ResolveInput(const Backend& backend, const Caller& caller, Input& i
           ? "send it again, which a rerun does with --input"
           : absl::StrCat("add the folder of ", input.dataset, "@",
                          input.version, " again, or give another --input");
-  ASSIGN_OR_RETURN(const FolderSize size,
-                   ClaimBrought(backend, input.dataset.empty() ? &caller : nullptr, input.digest, remedy));
+  ASSIGN_OR_RETURN(
+      const FolderSize size,
+      ClaimBrought(backend, input.dataset.empty() ? &caller : nullptr,
+                   input.digest, remedy));
   input.size_bytes = size.bytes;
   return absl::OkStatus();
 }
@@ -165,7 +168,8 @@ absl::Status CheckSecretsAreSet(const Backend& backend, const Caller& caller,
   return absl::OkStatus();
 }
 
-absl::StatusOr<Submission> Prepare(const Backend& backend, const Caller& caller, v1::JobSpec wanted,
+absl::StatusOr<Submission> Prepare(const Backend& backend, const Caller& caller,
+                                   v1::JobSpec wanted,
                                    std::span<const Submission> earlier) {
   if (wanted.queue().empty() && !caller.BelongsTo(kDefaultQueue) &&
       caller.queues.size() == 1)
@@ -183,8 +187,8 @@ absl::StatusOr<Submission> Prepare(const Backend& backend, const Caller& caller,
                         "send it again, which a rerun does with --fresh-code")
                .status())));
   for (auto& [name, input] : spec.inputs)
-    RETURN_IF_ERROR(AsInvalid(
-        At("the input " + name, ResolveInput(backend, caller, input, earlier))));
+    RETURN_IF_ERROR(AsInvalid(At(
+        "the input " + name, ResolveInput(backend, caller, input, earlier))));
   for (const Dependency& after : spec.after)
     RETURN_IF_ERROR(At("after", CheckEarlier(after.job, earlier)));
   // Only a record, and so no reason to refuse the job.

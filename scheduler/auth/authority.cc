@@ -67,20 +67,20 @@ absl::StatusOr<Certificate> Sign(const std::string& name, const Key& key,
   Certificate certificate(X509_new(), X509_free);
   X509* made = certificate.get();
   X509* parent = issuer == nullptr ? made : issuer.get();
-  bool ok =
-      key != nullptr && X509_set_version(made, X509_VERSION_3) == 1 &&
-      ASN1_INTEGER_set_uint64(X509_get_serialNumber(made),
-                              std::stoull(RandomHex(7), nullptr, 16) + 1) == 1 &&
-      ASN1_TIME_set(X509_getm_notBefore(made),
-                    absl::ToTimeT(now - kBackdating)) != nullptr &&
-      ASN1_TIME_set(X509_getm_notAfter(made), absl::ToTimeT(now + life)) !=
-          nullptr &&
-      X509_NAME_add_entry_by_txt(
-          X509_get_subject_name(made), "CN", MBSTRING_UTF8,
-          reinterpret_cast<const unsigned char*>(name.c_str()), -1, -1,
-          0) == 1 &&
-      X509_set_issuer_name(made, X509_get_subject_name(parent)) == 1 &&
-      X509_set_pubkey(made, key.get()) == 1;
+  bool ok = key != nullptr && X509_set_version(made, X509_VERSION_3) == 1 &&
+            ASN1_INTEGER_set_uint64(
+                X509_get_serialNumber(made),
+                std::stoull(RandomHex(7), nullptr, 16) + 1) == 1 &&
+            ASN1_TIME_set(X509_getm_notBefore(made),
+                          absl::ToTimeT(now - kBackdating)) != nullptr &&
+            ASN1_TIME_set(X509_getm_notAfter(made),
+                          absl::ToTimeT(now + life)) != nullptr &&
+            X509_NAME_add_entry_by_txt(
+                X509_get_subject_name(made), "CN", MBSTRING_UTF8,
+                reinterpret_cast<const unsigned char*>(name.c_str()), -1, -1,
+                0) == 1 &&
+            X509_set_issuer_name(made, X509_get_subject_name(parent)) == 1 &&
+            X509_set_pubkey(made, key.get()) == 1;
   X509V3_CTX context = {};
   X509V3_set_ctx(&context, parent, made, nullptr, nullptr, 0);
   for (const auto& [id, value] : extensions) {
@@ -99,13 +99,13 @@ absl::StatusOr<Certificate> Sign(const std::string& name, const Key& key,
 
 absl::Status Authority::Create(absl::Time now) const {
   const Key key = NewKey();
-  ASSIGN_OR_RETURN(const Certificate certificate,
-                   Sign("Muster authority " + RandomHex(4), key, now,
-                        kAuthorityLife,
-                        {{NID_basic_constraints, "critical,CA:TRUE,pathlen:0"},
-                         {NID_key_usage, "critical,keyCertSign,cRLSign"},
-                         {NID_subject_key_identifier, "hash"}},
-                        nullptr, key));
+  ASSIGN_OR_RETURN(
+      const Certificate certificate,
+      Sign("Muster authority " + RandomHex(4), key, now, kAuthorityLife,
+           {{NID_basic_constraints, "critical,CA:TRUE,pathlen:0"},
+            {NID_key_usage, "critical,keyCertSign,cRLSign"},
+            {NID_subject_key_identifier, "hash"}},
+           nullptr, key));
   RETURN_IF_ERROR(MakeDirectories(folder_));
   RETURN_IF_ERROR(
       ReplaceFile(KeyFile(), KeyAsPem(key), Durability::kSurvivesPowerCut));
@@ -127,7 +127,8 @@ absl::Status Authority::Renew(std::span<const std::string> hosts,
       }))
     return absl::OkStatus();
 
-  ASSIGN_OR_RETURN(const std::string own_pem, ReadFile(CertificateFile(), kMiB));
+  ASSIGN_OR_RETURN(const std::string own_pem,
+                   ReadFile(CertificateFile(), kMiB));
   ASSIGN_OR_RETURN(const std::string key_pem, ReadFile(KeyFile(), kMiB));
   const std::vector<Certificate> own = ParseCertificates(own_pem);
   const Bio source(

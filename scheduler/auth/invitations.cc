@@ -13,7 +13,8 @@ namespace {
 
 // Read each time, since it is renewed.
 std::vector<Certificate> ChainOf(const Front& front) {
-  return ParseCertificates(ReadFile(front.certificate_chain, kMiB).value_or(""));
+  return ParseCertificates(
+      ReadFile(front.certificate_chain, kMiB).value_or(""));
 }
 
 }  // namespace

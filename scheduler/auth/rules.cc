@@ -79,8 +79,10 @@ constexpr Rule kRules[] = {
     {"/muster.agent.v1.AgentService/ServeTunnel", kNodes},
     {"/grpc.health.v1.Health/Check", kUsersAndNodes},
     {"/grpc.health.v1.Health/Watch", kUsersAndNodes},
-    {"/grpc.reflection.v1.ServerReflection/ServerReflectionInfo", kUsersAndNodes},
-    {"/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo", kUsersAndNodes},
+    {"/grpc.reflection.v1.ServerReflection/ServerReflectionInfo",
+     kUsersAndNodes},
+    {"/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo",
+     kUsersAndNodes},
 };
 
 bool Admits(Rule::Who who, const Caller& caller) {

@@ -10,9 +10,9 @@ absl::Status Throttle::Admit(const std::string& user, absl::Time now) {
   const absl::MutexLock lock(mutex_);
   Account& account = accounts_[user];
   if (account.open_calls >= quota_.open_calls)
-    return absl::ResourceExhaustedError(absl::StrCat(
-        user, " has reached the limit of ", quota_.open_calls,
-        " open calls and streams; close some, and try again"));
+    return absl::ResourceExhaustedError(
+        absl::StrCat(user, " has reached the limit of ", quota_.open_calls,
+                     " open calls and streams; close some, and try again"));
   // A second's worth may come at once.
   if (account.paid_until >= now + absl::Seconds(1))
     return absl::ResourceExhaustedError(

@@ -4,11 +4,11 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "absl/time/clock.h"
+#include "common/base/clock.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
 #include "common/base/units.h"
 #include "common/files/digest.h"
-#include "common/base/clock.h"
 #include "scheduler/auth/rules.h"
 
 namespace muster::scheduler {

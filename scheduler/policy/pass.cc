@@ -15,7 +15,8 @@ bool WantSameNodes(const Contender& a, const Contender& b) {
     return std::tuple_cat(
         std::tuple(demand.gpus > 0),
         std::tie(demand.gpu_model, demand.gpu_memory_bytes, demand.node_labels,
-                 demand.only_nodes, demand.avoid_nodes, demand.runtimes, demand.account));
+                 demand.only_nodes, demand.avoid_nodes, demand.runtimes,
+                 demand.account));
   };
   return a.queue == b.queue && wants(a.demand()) == wants(b.demand());
 }

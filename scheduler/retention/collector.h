@@ -9,10 +9,10 @@
 #include "absl/time/time.h"
 #include "scheduler/blobs/checkpoint_store.h"
 #include "scheduler/blobs/job_files.h"
+#include "scheduler/blobs/uploads.h"
 #include "scheduler/logs/log_store.h"
 #include "scheduler/store/catalog.h"
 #include "scheduler/store/store.h"
-#include "scheduler/blobs/uploads.h"
 
 namespace muster::scheduler {
 

@@ -60,7 +60,8 @@ std::string SubjectOfSubmission(const Message& response) {
   std::vector<int64_t> ids;
   if (const auto* one = DynamicCastMessage<v1::SubmitJobResponse>(&response))
     ids.push_back(one->job().id());
-  if (const auto* all = DynamicCastMessage<v1::SubmitPipelineResponse>(&response)) {
+  if (const auto* all =
+          DynamicCastMessage<v1::SubmitPipelineResponse>(&response)) {
     for (const v1::Job& job : all->jobs()) ids.push_back(job.id());
   }
   return "id: " + absl::StrJoin(ids, " id: ");
@@ -84,8 +85,8 @@ class CallRecorder final : public grpc::experimental::Interceptor {
     if (rule_.audit == Rule::Audit::kRequest &&
         is_at(InterceptionHookPoints::POST_RECV_MESSAGE) && !subject_ &&
         batch->GetRecvMessage() != nullptr)
-      subject_ =
-          SubjectOfRequest(*static_cast<const Message*>(batch->GetRecvMessage()));
+      subject_ = SubjectOfRequest(
+          *static_cast<const Message*>(batch->GetRecvMessage()));
     if (rule_.audit == Rule::Audit::kJobIds &&
         is_at(InterceptionHookPoints::PRE_SEND_MESSAGE) &&
         batch->GetSendMessage() != nullptr)
@@ -98,7 +99,8 @@ class CallRecorder final : public grpc::experimental::Interceptor {
 
  private:
   // Now, since the call may revoke its own token.
-  void Begin(const std::multimap<grpc::string_ref, grpc::string_ref>& metadata) {
+  void Begin(
+      const std::multimap<grpc::string_ref, grpc::string_ref>& metadata) {
     const auto header = metadata.find("authorization");
     if (header == metadata.end()) return;
     const absl::StatusOr<Caller> caller =

@@ -14,9 +14,9 @@
 #include "grpcpp/resource_quota.h"
 #include "grpcpp/security/auth_metadata_processor.h"
 #include "grpcpp/security/server_credentials.h"
-#include "grpcpp/server_builder.h"
 #include "grpcpp/security/tls_certificate_provider.h"
 #include "grpcpp/security/tls_credentials_options.h"
+#include "grpcpp/server_builder.h"
 
 namespace muster::scheduler {
 namespace {
@@ -28,7 +28,8 @@ constexpr unsigned kCertificateLookSeconds = 5;
 
 class TokenGate final : public grpc::AuthMetadataProcessor {
  public:
-  TokenGate(const Tokens& tokens, Tally& tally) : tokens_(tokens), tally_(tally) {}
+  TokenGate(const Tokens& tokens, Tally& tally)
+      : tokens_(tokens), tally_(tally) {}
 
   bool IsBlocking() const override { return false; }
 
@@ -42,7 +43,8 @@ class TokenGate final : public grpc::AuthMetadataProcessor {
                  ? std::string_view()
                  : std::string_view(found->second.data(), found->second.size());
     };
-    const absl::Status status = tokens_.Authorize(header("authorization"), header(":path"));
+    const absl::Status status =
+        tokens_.Authorize(header("authorization"), header(":path"));
     if (!status.ok()) tally_.CountRefusal(status.code());
     return ToGrpc(status);
   }
@@ -90,15 +92,16 @@ absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> Credentials(
         "--tls-cert and --tls-key go together; give both");
   if (options.tls_key.empty()) {
     if (!options.address.IsLoopback()) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("listening on ", options.address.ToString(),
-                       " needs TLS, or tokens would cross the network in plain "
-                       "text; run `muster init`, or give --tls-cert and --tls-key"));
+      return absl::InvalidArgumentError(absl::StrCat(
+          "listening on ", options.address.ToString(),
+          " needs TLS, or tokens would cross the network in plain "
+          "text; run `muster init`, or give --tls-cert and --tls-key"));
     }
     // Plain text on the wire, but unlike the insecure kind it takes a gate.
     return grpc::experimental::LocalServerCredentials(LOCAL_TCP);
   }
-  ASSIGN_OR_RETURN(const std::string chain, ReadFile(options.tls_certificate, kMiB));
+  ASSIGN_OR_RETURN(const std::string chain,
+                   ReadFile(options.tls_certificate, kMiB));
   ASSIGN_OR_RETURN(const std::string key, ReadFile(options.tls_key, kMiB));
   RETURN_IF_ERROR(CheckKeyPair(options, chain, key));
   grpc::experimental::TlsServerCredentialsOptions tls(
@@ -132,7 +135,8 @@ absl::StatusOr<std::unique_ptr<grpc::Server>> StartGrpcServer(
     const std::vector<std::unique_ptr<grpc::Service>>& services) {
   ASSIGN_OR_RETURN(const std::shared_ptr<grpc::ServerCredentials> credentials,
                    Credentials(options));
-  credentials->SetAuthMetadataProcessor(std::make_shared<TokenGate>(tokens, ledgers.tally));
+  credentials->SetAuthMetadataProcessor(
+      std::make_shared<TokenGate>(tokens, ledgers.tally));
   grpc::EnableDefaultHealthCheckService(true);
   grpc::health::v1::HealthCheckRequest::descriptor();  // Links it in, for
                                                        // reflection.
@@ -159,7 +163,9 @@ absl::StatusOr<std::unique_ptr<grpc::Server>> StartGrpcServer(
   builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxThreads));
   for (const std::unique_ptr<grpc::Service>& service : services)
     builder.RegisterService(service.get());
-  std::vector<std::unique_ptr<grpc::experimental::ServerInterceptorFactoryInterface>> interceptors;
+  std::vector<
+      std::unique_ptr<grpc::experimental::ServerInterceptorFactoryInterface>>
+      interceptors;
   interceptors.push_back(MakeCallRecorders(tokens, ledgers));
   builder.experimental().SetInterceptorCreators(std::move(interceptors));
   std::unique_ptr<grpc::Server> server = builder.BuildAndStart();

@@ -2,6 +2,7 @@
 // stop.
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <atomic>
 
@@ -15,13 +16,12 @@
 #include "scheduler/api/services.h"
 #include "scheduler/policy/default_policy.h"
 #include "scheduler/server/grpc_server.h"
+#include "scheduler/server/settings.h"
+#include "scheduler/server/team.h"
 #include "scheduler/store/sqlite_catalog.h"
 #include "scheduler/store/sqlite_store.h"
 #include "scheduler/web/web_server.h"
-#include "scheduler/server/settings.h"
-#include "scheduler/server/team.h"
 #include "scheduler/web/webhook.h"
-#include <unistd.h>
 
 namespace muster::scheduler {
 namespace {
@@ -36,9 +36,11 @@ absl::Status CheckDatabaseIsThere(const StateLayout& layout) {
       "with `muster restore`, or start afresh in an empty state directory"));
 }
 
-std::string PageUrl(const v1::GetWebAddressResponse& page, const std::string& host) {
+std::string PageUrl(const v1::GetWebAddressResponse& page,
+                    const std::string& host) {
   if (!page.url().empty()) return page.url();
-  return (page.tls() ? "https://" : "http://") + Address{host, page.port()}.ToString();
+  return (page.tls() ? "https://" : "http://") +
+         Address{host, page.port()}.ToString();
 }
 
 // Returns only if the scheduler could not start, or was not to serve.
@@ -55,13 +57,16 @@ absl::Status Serve(Settings settings) {
                    OpenSqliteCatalog(layout.Database()));
   ASSIGN_OR_RETURN(const std::unique_ptr<Sessions> sessions,
                    Sessions::Load(*catalog));
-  ASSIGN_OR_RETURN(const std::unique_ptr<Roster> roster, Roster::Load(*catalog));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Roster> roster,
+                   Roster::Load(*catalog));
   if (!settings.admin_to_invite.empty()) {
-    ASSIGN_OR_RETURN(const std::string lines, InviteAdmin(layout, *roster, settings));
+    ASSIGN_OR_RETURN(const std::string lines,
+                     InviteAdmin(layout, *roster, settings));
     return WriteAll(STDOUT_FILENO, lines, "standard output");
   }
   Throttle throttle(settings.quota);
-  ASSIGN_OR_RETURN(const Tokens tokens, Tokens::Load(directory, *roster, *sessions, throttle));
+  ASSIGN_OR_RETURN(const Tokens tokens,
+                   Tokens::Load(directory, *roster, *sessions, throttle));
   ASSIGN_OR_RETURN(const Front front, SetUpFront(layout, settings));
   const AuditLog audit(layout.Audit());
   Tally tally;
@@ -110,7 +115,26 @@ absl::Status Serve(Settings settings) {
   Collector collector({*store, *catalog, files, checkpoints, logs, uploads},
                       settings.retention);
   BestTrials best_trials(*store, logs);
-  const Backend backend = {.tokens = tokens, .sessions = *sessions, .roster = *roster, .audit = audit, .front = front, .quota = settings.quota, .fleet = hub, .tally = tally, .uploads = uploads, .store = *store, .catalog = *catalog, .engine = *engine, .notifier = notifier, .logs = logs, .files = files, .checkpoints = checkpoints, .collector = collector, .best_trials = best_trials, .layout = layout, .revision = revision};
+  const Backend backend = {.tokens = tokens,
+                           .sessions = *sessions,
+                           .roster = *roster,
+                           .audit = audit,
+                           .front = front,
+                           .quota = settings.quota,
+                           .fleet = hub,
+                           .tally = tally,
+                           .uploads = uploads,
+                           .store = *store,
+                           .catalog = *catalog,
+                           .engine = *engine,
+                           .notifier = notifier,
+                           .logs = logs,
+                           .files = files,
+                           .checkpoints = checkpoints,
+                           .collector = collector,
+                           .best_trials = best_trials,
+                           .layout = layout,
+                           .revision = revision};
   TrialWatcher trials(*store, logs, *engine);
   Tunnels tunnels(backend, hub);
   ASSIGN_OR_RETURN(std::unique_ptr<WebServer> web,
@@ -118,13 +142,17 @@ absl::Status Serve(Settings settings) {
                                    settings.listen.tls_certificate,
                                    settings.listen.tls_key));
   std::vector<std::unique_ptr<grpc::Service>> services;
-  for (const auto make : {MakeAccessService, MakeBlobService, MakeClusterService, MakeDataService, MakeExperimentService, MakeJobService, MakeNodeService, MakeSharingService})
+  for (const auto make :
+       {MakeAccessService, MakeBlobService, MakeClusterService, MakeDataService,
+        MakeExperimentService, MakeJobService, MakeNodeService,
+        MakeSharingService})
     services.push_back(make(backend));
   services.push_back(MakeWebService(backend, web->address()));
   services.push_back(MakeTunnelService(tunnels));
   services.push_back(MakeAgentService(backend, hub, tunnels, trials));
   ASSIGN_OR_RETURN(const std::unique_ptr<grpc::Server> server,
-                   StartGrpcServer(settings.listen, tokens, {audit, throttle, tally}, services));
+                   StartGrpcServer(settings.listen, tokens,
+                                   {audit, throttle, tally}, services));
   web->Start(
       {tokens, *sessions, server->InProcessChannel({}), store->cluster_id()});
   LOG(INFO) << "Serving on " << settings.listen.address.ToString()
@@ -145,6 +173,7 @@ int main(int argc, char** argv) {
   if (const std::optional<int> status =
           muster::StartDaemon(command_line, argc, argv))
     return *status;
-  if (const absl::Status ended = muster::scheduler::Serve(settings); !ended.ok())
+  if (const absl::Status ended = muster::scheduler::Serve(settings);
+      !ended.ok())
     muster::ExitWithError(command_line.program, ended);
 }

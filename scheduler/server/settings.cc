@@ -55,7 +55,8 @@ CommandLine DescribeCommandLine(Settings& settings) {
        ParsedInto(settings.listen.address, Address::Parse)},
       {"hosts", "NAME,...",
        "The names and addresses by which other machines reach it. Invitations "
-       "have the first, and its own certificate has all. Default: the host name.",
+       "have the first, and its own certificate has all. Default: the host "
+       "name.",
        ParsedInto(settings.hosts, ParseHosts)},
       {"web-listen", "HOST:PORT",
        "Where the web page is served. Default: the port after that of "
@@ -64,7 +65,9 @@ CommandLine DescribeCommandLine(Settings& settings) {
       {"web-url", "URL",
        "The page's address in links, if users reach it through a proxy.",
        ParsedInto(settings.web.url, ParseWebUrl)},
-      {"tls-cert", "FILE", "The scheduler's certificate chain, in PEM form. It is read again when it changes. Default: on a team's cluster, one of its own.",
+      {"tls-cert", "FILE",
+       "The scheduler's certificate chain, in PEM form. It is read again when "
+       "it changes. Default: on a team's cluster, one of its own.",
        Into(settings.listen.tls_certificate)},
       {"tls-key", "FILE", "Its private key.", Into(settings.listen.tls_key)},
       {"log-limit", "SIZE",
@@ -88,7 +91,8 @@ CommandLine DescribeCommandLine(Settings& settings) {
       {"user-storage", "SIZE",
        "How much code, data and outputs one of them may keep. Default: 4T.",
        ParsedInto(settings.quota.storage_bytes, ParseSize)},
-      {"user-rate", "N", "The most calls of one of them in a second. Default: 5000.",
+      {"user-rate", "N",
+       "The most calls of one of them in a second. Default: 5000.",
        Into(settings.quota.calls_a_second, 1, INT32_MAX)},
       {"user-calls", "N",
        "The most calls and streams that one of them has open. Default: 512.",
@@ -104,16 +108,17 @@ CommandLine DescribeCommandLine(Settings& settings) {
        "`muster init` does this for you.",
        Into(settings.admin_to_invite)},
   };
-  return {.program = "muster-scheduler",
-          .usages = {"[OPTIONS]"},
-          .summary =
-              "Takes jobs, places them on the nodes' agents, and keeps their "
-              "state, logs and files. `muster up` starts one for you alone, and "
-              "`muster init` one for a team.",
-          .options = std::move(options),
-          .examples = {
-              "muster-scheduler --state-dir /var/lib/muster/scheduler --listen "
-              "0.0.0.0:7411 --tls-cert head.pem --tls-key head.key"}};
+  return {
+      .program = "muster-scheduler",
+      .usages = {"[OPTIONS]"},
+      .summary =
+          "Takes jobs, places them on the nodes' agents, and keeps their "
+          "state, logs and files. `muster up` starts one for you alone, and "
+          "`muster init` one for a team.",
+      .options = std::move(options),
+      .examples = {
+          "muster-scheduler --state-dir /var/lib/muster/scheduler --listen "
+          "0.0.0.0:7411 --tls-cert head.pem --tls-key head.key"}};
 }
 
 }  // namespace muster::scheduler

@@ -77,16 +77,18 @@ absl::StatusOr<std::string> InviteAdmin(const StateLayout& layout,
   const std::string& admin = settings.admin_to_invite;
   RETURN_IF_ERROR(MakeAdmin(roster, admin));
   ASSIGN_OR_RETURN(const IssuedToken user,
-                   Invite(roster, front, Credential::KIND_USER_INVITATION, admin,
-                          now + kUserInvitationLife));
+                   Invite(roster, front, Credential::KIND_USER_INVITATION,
+                          admin, now + kUserInvitationLife));
   ASSIGN_OR_RETURN(const IssuedToken nodes,
-                   Invite(roster, front, Credential::KIND_NODE_INVITATION, admin,
-                          now + kNodeInvitationLife));
-  RETURN_IF_ERROR(AuditLog(layout.Audit())
-                      .Append({now, "unix:" + CurrentAccount().name, "InviteAdmin",
-                               absl::StrCat("user: \"", admin, "\""), "OK"},
-                              Durability::kSurvivesPowerCut));
-  return absl::StrCat(front.address, "\n", user.secret, "\n", nodes.secret, "\n");
+                   Invite(roster, front, Credential::KIND_NODE_INVITATION,
+                          admin, now + kNodeInvitationLife));
+  RETURN_IF_ERROR(
+      AuditLog(layout.Audit())
+          .Append({now, "unix:" + CurrentAccount().name, "InviteAdmin",
+                   absl::StrCat("user: \"", admin, "\""), "OK"},
+                  Durability::kSurvivesPowerCut));
+  return absl::StrCat(front.address, "\n", user.secret, "\n", nodes.secret,
+                      "\n");
 }
 
 }  // namespace muster::scheduler

@@ -2,6 +2,7 @@
 #define MUSTER_SCHEDULER_STORE_CATALOG_H_
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -10,7 +11,6 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "scheduler/core/ids.h"
-#include <optional>
 
 namespace muster::scheduler {
 

@@ -153,7 +153,8 @@ absl::StatusOr<JobSpec> DecodeSpec(std::string_view bytes) {
                  {in.only_nodes().begin(), in.only_nodes().end()},
                  {in.avoid_nodes().begin(), in.avoid_nodes().end()},
                  {in.runtimes().begin(), in.runtimes().end()},
-                 in.exclusive(), in.account()},
+                 in.exclusive(),
+                 in.account()},
       .grace = absl::Nanoseconds(in.grace_ns()),
       .env = {in.env().begin(), in.env().end()},
       .code_digest = in.code_digest(),
@@ -181,7 +182,7 @@ absl::StatusOr<JobSpec> DecodeSpec(std::string_view bytes) {
       .image = in.image(),
       .conda_file = in.conda_file(),
       .conda_text = in.conda_text(),
-.secrets = {in.secrets().begin(), in.secrets().end()}};
+      .secrets = {in.secrets().begin(), in.secrets().end()}};
   if (in.has_begin_time_ns())
     spec.begin_time = absl::FromUnixNanos(in.begin_time_ns());
   for (const auto& [name, input] : in.inputs())

@@ -116,17 +116,17 @@ class SqliteCatalog final : public Catalog {
   }
 
   absl::Status PutAccess(std::span<const AccessRecord> records) override {
-    return WriteEach(records, [](SqliteConnection& connection,
-                                 const AccessRecord& record) {
-      const auto kind = static_cast<int64_t>(record.kind);
-      return record.bytes
-                 ? connection.Run("REPLACE INTO access VALUES (?, ?, ?)",
-                                  {kind, record.key,
-                                   SqliteConnection::Blob{*record.bytes}})
-                 : connection.Run(
-                       "DELETE FROM access WHERE kind = ? AND key = ?",
-                       {kind, record.key});
-    });
+    return WriteEach(
+        records, [](SqliteConnection& connection, const AccessRecord& record) {
+          const auto kind = static_cast<int64_t>(record.kind);
+          return record.bytes
+                     ? connection.Run("REPLACE INTO access VALUES (?, ?, ?)",
+                                      {kind, record.key,
+                                       SqliteConnection::Blob{*record.bytes}})
+                     : connection.Run(
+                           "DELETE FROM access WHERE kind = ? AND key = ?",
+                           {kind, record.key});
+        });
   }
 
   absl::StatusOr<bool> HasUpload(std::string_view owner,
@@ -173,12 +173,12 @@ class SqliteCatalog final : public Catalog {
   }
 
   absl::Status RemoveUploads(std::span<const Upload> uploads) override {
-    return WriteEach(
-        uploads, [](SqliteConnection& connection, const Upload& upload) {
-          return connection.Run(
-              "DELETE FROM uploads WHERE owner = ? AND digest = ?",
-              {upload.owner, upload.digest});
-        });
+    return WriteEach(uploads,
+                     [](SqliteConnection& connection, const Upload& upload) {
+                       return connection.Run(
+                           "DELETE FROM uploads WHERE owner = ? AND digest = ?",
+                           {upload.owner, upload.digest});
+                     });
   }
 
   absl::StatusOr<absl::Time> ExpiryHorizon() override {

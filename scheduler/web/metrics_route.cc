@@ -25,7 +25,8 @@ absl::Status SendMonitoring(const Gateway& gateway,
   if (!message || !reply.ParseFromString(*message))
     return absl::InternalError("a reply cannot be read");
   response.set_header("Cache-Control", "no-store");
-  response.set_content(reply.text(), "text/plain; version=0.0.4; charset=utf-8");
+  response.set_content(reply.text(),
+                       "text/plain; version=0.0.4; charset=utf-8");
   return absl::OkStatus();
 }
 

@@ -1,7 +1,10 @@
 #include "scheduler/web/web_server.h"
 
+#include <openssl/ssl.h>
+
 #include <utility>
 
+#include "absl/base/no_destructor.h"
 #include "absl/log/check.h"
 #include "absl/log/log.h"
 #include "absl/strings/ascii.h"
@@ -14,8 +17,6 @@
 #include "nlohmann/json.hpp"
 #include "scheduler/web/connection_threads.h"
 #include "scheduler/web/routes.h"
-#include "absl/base/no_destructor.h"
-#include <openssl/ssl.h>
 
 namespace muster::scheduler {
 namespace {
@@ -102,7 +103,8 @@ std::unique_ptr<httplib::Server> MakeTlsServer(const Path& certificate,
   SSL_CTX_set_cert_cb(
       static_cast<SSL_CTX*>(server->tls_context()),
       [](SSL* session, void* /*argument*/) {
-        return SSL_use_certificate_chain_file(session, files->first.c_str()) == 1
+        return SSL_use_certificate_chain_file(session, files->first.c_str()) ==
+                       1
                    ? SSL_use_PrivateKey_file(session, files->second.c_str(),
                                              SSL_FILETYPE_PEM)
                    : 0;
@@ -170,7 +172,8 @@ absl::StatusOr<std::unique_ptr<WebServer>> WebServer::Bind(
       !key.empty() && (!address.IsLoopback() || grpc_address.IsLoopback());
   std::unique_ptr<WebServer> server(new WebServer());
   const auto listen_on = [&](int port) {
-    server->http_ = tls ? MakeTlsServer(certificate, key) : std::make_unique<httplib::Server>();
+    server->http_ = tls ? MakeTlsServer(certificate, key)
+                        : std::make_unique<httplib::Server>();
     Tune(*server->http_);
     if (port == 0) return server->http_->bind_to_any_port(address.host);
     return port <= UINT16_MAX && server->http_->bind_to_port(address.host, port)

@@ -45,13 +45,15 @@ std::string DescribeEnding(const Job& ended, const std::string& page_url) {
               {"experiment", job.experiment()},
               {"state", state},
               {"reason_code",
-               absl::StripPrefix(v1::Reason_Name(job.reason_code()), "REASON_")},
-              {"exit_code", job.has_exit_code() ? nlohmann::ordered_json(job.exit_code())
-                                                : nlohmann::ordered_json()},
+               absl::StripPrefix(v1::Reason_Name(job.reason_code()),
+                                 "REASON_")},
+              {"exit_code", job.has_exit_code()
+                                ? nlohmann::ordered_json(job.exit_code())
+                                : nlohmann::ordered_json()},
               {"url", link},
-              {"text", absl::StrCat("Job ", job.id(), " (", name, ") of ",
-                                    job.owner(), ": ",
-                                    absl::AsciiStrToLower(state), ". ", link)}})
+              {"text",
+               absl::StrCat("Job ", job.id(), " (", name, ") of ", job.owner(),
+                            ": ", absl::AsciiStrToLower(state), ". ", link)}})
       .dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
@@ -101,7 +103,8 @@ void Webhook::Deliver(const std::string& page_url) {
     mutex_.unlock();
     const std::string body = DescribeEnding(job, page_url);
     for (int tries = 1;; ++tries) {
-      const httplib::Result result = client.Post(path, body, "application/json");
+      const httplib::Result result =
+          client.Post(path, body, "application/json");
       if (result && result->status / 100 == 2) break;
       const bool may_pass = !result || result->status >= 500 ||
                             result->status == httplib::TooManyRequests_429;

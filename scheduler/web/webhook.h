@@ -11,8 +11,8 @@
 
 namespace muster::scheduler {
 
-// Tells an admin's URL of each job that ends. What waits to be told is lost with
-// the process. It must last as long as the process.
+// Tells an admin's URL of each job that ends. What waits to be told is lost
+// with the process. It must last as long as the process.
 class Webhook {
  public:
   static absl::Status CheckUrl(std::string_view url);

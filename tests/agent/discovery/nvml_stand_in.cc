@@ -113,6 +113,16 @@ int nvmlDeviceGetName(const char* /*device*/, char* name, unsigned length) {
   return 0;
 }
 
+int nvmlSystemGetDriverVersion(char* version, unsigned length) {
+  std::snprintf(version, length, "570.0.1");
+  return 0;
+}
+
+int nvmlDeviceGetMinorNumber(const char* device, unsigned* minor) {
+  *minor = device - kDevices;
+  return 0;
+}
+
 int nvmlDeviceGetMemoryInfo(const char* /*device*/, uint64_t* total_free_used) {
   total_free_used[0] = uint64_t{80} << 30;
   total_free_used[1] = uint64_t{79} << 30;

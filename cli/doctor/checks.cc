@@ -1,0 +1,197 @@
+#include "cli/doctor/checks.h"
+
+#include <algorithm>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "cli/local/local_cluster.h"
+#include "cli/render/job_text.h"
+#include "common/base/job_bounds.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/rpc/time_messages.h"
+
+namespace muster::cli {
+namespace {
+
+using Result = Diagnosis::Result;
+
+constexpr int kOldestDriver = 525;  // For CUDA 12.
+constexpr absl::Duration kClockTolerance = absl::Seconds(2);
+constexpr absl::Duration kCertificateNotice = absl::Hours(14 * 24);
+
+bool HasRealGpus(const v1::Node& node) {
+  return !node.gpus().empty() && !node.gpus(0).fake();
+}
+
+Diagnosis CheckTrainer(const v1::Node& node) {
+  const auto has = [&](const char* runtime) {
+    return std::ranges::count(node.runtimes(), runtime) > 0;
+  };
+  if (!has(kTrainerRuntime))
+    return {"trainer", node.name(), Result::kWarning,
+            "there is none, so `muster train` passes it over",
+            "install muster-trainer-cuda or muster-trainer-cpu beside its "
+            "agent, and restart that"};
+  if (!HasRealGpus(node))
+    return {"trainer", node.name(), Result::kOk, "installed"};
+  if (has(kGpuTrainerRuntime))
+    return {"trainer", node.name(), Result::kOk,
+            "installed, with CUDA and NCCL"};
+  return {"trainer", node.name(), Result::kWarning,
+          "it has neither CUDA nor NCCL, so `muster train` cannot use its GPUs",
+          "install muster-trainer-cuda beside its agent, and restart that"};
+}
+
+Diagnosis CheckVersion(const std::string& subject, const std::string& version,
+                       const std::string& schedulers) {
+  if (version == schedulers) return {"version", subject, Result::kOk, version};
+  return {
+      "version", subject, Result::kWarning,
+      absl::StrCat(version, ", and the scheduler is ", schedulers),
+      "upgrade the older one; a daemon then needs `muster service restart`"};
+}
+
+Diagnosis CheckClock(const std::string& subject, absl::Duration offset) {
+  if (absl::AbsDuration(offset) <= kClockTolerance)
+    return {"clock", subject, Result::kOk, "agrees with the scheduler's"};
+  return {"clock", subject, Result::kWarning,
+          absl::StrCat(RoundedDuration(absl::AbsDuration(offset)),
+                       offset > absl::ZeroDuration() ? " ahead of" : " behind",
+                       " the scheduler's"),
+          "keep both by NTP: timedatectl set-ntp true"};
+}
+
+Diagnosis CheckDisk(const std::string& subject, const v1::Inspection& machine) {
+  const int64_t free = machine.free_disk_bytes();
+  Diagnosis diagnosis = {"disk", subject, Result::kOk,
+                         absl::StrCat(FormatSize(free), " free of ",
+                                      FormatSize(machine.disk_bytes()))};
+  if (free >= std::min(machine.disk_bytes() / 10, 20 * kGiB)) return diagnosis;
+  diagnosis.result = free < std::min(machine.disk_bytes() / 20, kGiB)
+                         ? Result::kFailed
+                         : Result::kWarning;
+  diagnosis.remedy =
+      machine.name().empty()
+          ? "make room, with `muster gc --older-than 90d` for one"
+          : "make room, or lower its agent's cache_size";
+  return diagnosis;
+}
+
+Diagnosis CheckDriver(const v1::Inspection& node) {
+  const std::string& version = node.driver_version();
+  if (!node.gpu_problems().empty())
+    return {"driver", node.name(), Result::kFailed,
+            absl::StrJoin(node.gpu_problems(), "; "),
+            "see what nvidia-smi says there; a new driver or a lost GPU needs "
+            "a reboot"};
+  if (version.empty())
+    return {"driver", node.name(), Result::kSkipped,
+            "it uses no NVIDIA driver"};
+  if (int major = 0;
+      absl::SimpleAtoi(version.substr(0, version.find('.')), &major) &&
+      major < kOldestDriver)
+    return {"driver", node.name(), Result::kFailed,
+            version + " is too old for CUDA 12",
+            absl::StrCat("install ", kOldestDriver, " or newer")};
+  return {"driver", node.name(), Result::kOk, version};
+}
+
+Diagnosis CheckIsolation(const v1::Inspection& node, bool has_gpus) {
+  if (!node.runs_as_owner())
+    return {"isolation", node.name(), Result::kWarning,
+            "its agent is not root, so all jobs there share one account",
+            "to keep users apart, run `muster join` there as root"};
+  if (const auto& missing = node.missing_accounts(); !missing.empty())
+    return {"isolation", node.name(), Result::kWarning,
+            "it lacks the Unix accounts " +
+                ListSome(std::vector(missing.begin(), missing.end()), 10) +
+                ", and is passed over for their jobs",
+            "make them there, or name others with `muster users set NAME "
+            "--account A`; root is never used"};
+  if (has_gpus && !node.fences_gpus())
+    return {"isolation", node.name(), Result::kWarning,
+            "a job there can open other jobs' GPUs",
+            "its agent needs cgroup v2, and no no_cgroups in its settings"};
+  return {"isolation", node.name(), Result::kOk, "jobs run as their owners"};
+}
+
+Diagnosis CheckCertificate(absl::Duration left) {
+  const std::string finding = left > absl::ZeroDuration()
+                                  ? "it expires in " + RoundedDuration(left)
+                                  : "it has expired";
+  if (left > kCertificateNotice)
+    return {"certificate", "scheduler", Result::kOk, finding};
+  return {"certificate", "scheduler",
+          left > absl::ZeroDuration() ? Result::kWarning : Result::kFailed,
+          finding,
+          "replace the files of tls_cert and tls_key; if it is the cluster's "
+          "own, the scheduler's log says why it was not renewed"};
+}
+
+}  // namespace
+
+std::vector<Diagnosis> CheckNodes(std::span<const v1::Node> nodes) {
+  if (nodes.empty())
+    return {{"node", "cluster", Result::kFailed, "it has no nodes",
+             "run the line of `muster nodes invite` on a machine"}};
+  std::vector<Diagnosis> diagnoses;
+  for (const v1::Node& node : nodes) {
+    const std::string finding =
+        absl::StrCat(StateName(node.state()), node.reason().empty() ? "" : ": ",
+                     node.reason());
+    if (!IsConnected(node)) {
+      diagnoses.push_back({"node", node.name(), Result::kFailed, finding,
+                           "run `muster service start` there and read its "
+                           "agent's log, or `muster nodes remove` it"});
+      continue;
+    }
+    const bool is_well =
+        node.state() == v1::NODE_STATE_READY && node.reason().empty();
+    diagnoses.push_back(
+        {"node", node.name(), is_well ? Result::kOk : Result::kWarning, finding,
+         is_well ? ""
+                 : "mend that, and if need be run `muster nodes resume " +
+                       node.name() + "`"});
+    diagnoses.push_back(CheckTrainer(node));
+  }
+  return diagnoses;
+}
+
+std::vector<Diagnosis> CheckMachines(const v1::InspectResponse& inspected,
+                                     std::span<const v1::Node> nodes,
+                                     bool is_team, absl::Time asked,
+                                     absl::Time answered) {
+  const std::string& version = inspected.scheduler().version();
+  const absl::Time time = FromMessage(inspected.time());
+  std::vector<Diagnosis> diagnoses = {
+      CheckVersion("client", MUSTER_VERSION, version),
+      CheckClock("client",
+                 std::clamp(time, asked, std::max(asked, answered)) - time),
+      CheckDisk("scheduler", inspected.scheduler())};
+  if (inspected.has_certificate_expire_time())
+    diagnoses.push_back(CheckCertificate(
+        FromMessage(inspected.certificate_expire_time()) - time));
+  for (const v1::Node& node : nodes) {
+    if (!IsConnected(node)) continue;
+    const auto machine = std::ranges::find(inspected.nodes(), node.name(),
+                                           &v1::Inspection::name);
+    if (machine == inspected.nodes().end()) {
+      diagnoses.push_back({"agent", node.name(), Result::kFailed,
+                           "it did not answer",
+                           "read its log; a disk or the network may be stuck"});
+      continue;
+    }
+    diagnoses.insert(
+        diagnoses.end(),
+        {CheckVersion(node.name(), machine->version(), version),
+         CheckClock(node.name(), FromMessage(machine->clock_offset())),
+         CheckDisk(node.name(), *machine), CheckDriver(*machine)});
+    if (is_team)
+      diagnoses.push_back(CheckIsolation(*machine, !node.gpus().empty()));
+  }
+  return diagnoses;
+}
+
+}  // namespace muster::cli

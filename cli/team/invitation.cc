@@ -1,0 +1,66 @@
+#include "cli/team/invitation.h"
+
+#include <sys/mman.h>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "common/base/status.h"
+#include "common/base/units.h"
+#include "common/rpc/connection.h"
+#include "common/tls/certificate.h"
+#include "muster/v1/access_service.grpc.pb.h"
+
+namespace muster::cli {
+
+absl::StatusOr<Invitation> Invitation::Open(const Arguments& arguments,
+                                            const Path& ca_file) {
+  if (arguments.operands.size() != 2 || arguments.command)
+    return absl::InvalidArgumentError(
+        "give the scheduler's address and an invitation, as `muster init`, "
+        "`muster users invite` "
+        "or `muster nodes invite` printed them");
+  const std::pair<std::string, std::string> parts =
+      absl::StrSplit(arguments.operands[1], absl::MaxSplits('.', 1));
+  Invitation invitation = {.secret = parts.first};
+  ASSIGN_OR_RETURN(invitation.address, Address::Parse(arguments.operands[0]));
+  if (!ca_file.empty()) {
+    ASSIGN_OR_RETURN(invitation.authority, ReadFile(ca_file, 4 * kMiB));
+  } else if (!parts.second.empty()) {
+    ASSIGN_OR_RETURN(invitation.authority,
+                     FetchAuthority(invitation.address, parts.second));
+  }
+  return invitation;
+}
+
+absl::StatusOr<v1::AcceptInvitationResponse> Invitation::Accept(
+    const v1::AcceptInvitationRequest& request) const {
+  // Nothing is saved before the scheduler has said yes.
+  const UniqueFd file(memfd_create("authority", MFD_CLOEXEC));
+  const Path path = absl::StrCat("/proc/self/fd/", file.get());
+  RETURN_IF_ERROR(WriteAll(file.get(), authority, path));
+  ASSIGN_OR_RETURN(
+      const Connection connection,
+      Connection::Create({address, secret, authority.empty() ? Path() : path}));
+  v1::AcceptInvitationResponse response;
+  const absl::Status status = FromGrpc(
+      v1::AccessService::Stub(connection.channel())
+          .AcceptInvitation(connection.NewCall(absl::Seconds(30)).get(),
+                            request, &response));
+  if (absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status))
+    return absl::UnavailableError(
+        absl::StrCat("cannot reach the scheduler at ", address.ToString(), " (",
+                     status.message(),
+                     "); the address must be one that its certificate names, "
+                     "and if a private authority signed that, give --ca-file"));
+  RETURN_IF_ERROR(status);
+  return response;
+}
+
+Option AuthorityOption(Path& ca_file) {
+  return {"ca-file", "FILE",
+          "The authority that signed the scheduler's certificate. Default: the "
+          "one that the invitation pins, or else the system's.",
+          Into(ca_file)};
+}
+
+}  // namespace muster::cli
