@@ -35,7 +35,7 @@ bool BelongsToTask(pid_t pid, const Path& tasks_directory) {
         ReadFile(FolderOf(pid) / "cmdline", 16 * kKiB).value_or("");
     const std::vector<std::string_view> words =
         absl::StrSplit(line, '\0', absl::SkipEmpty());
-    if (words.size() == 2 && words[0].ends_with("/muster-supervisor") &&
+    if (words.size() >= 2 && words[0].ends_with("/muster-supervisor") &&
         Path(words[1]).parent_path() == tasks_directory)
       return true;
   }

@@ -183,6 +183,7 @@ absl::Status ReadAzureInput(const Field& given, const Field& declared,
                        (value.present() && !is_literal);
   const auto& overrides = context.given.spec.params();
   const bool is_overridden = overrides.contains(input.flag_name);
+  if (is_overridden) context.taken_params.insert(input.flag_name);
   if (!value.present() && !is_overridden &&
       !context.given.spec.inputs().contains(input.flag_name) &&
       (!is_data || absl::EqualsIgnoreCase(declared["optional"].Text(), "true")))

@@ -90,6 +90,18 @@ void OverrideWithFlags(const JobFlags& flags, const Import& context,
 }
 
 void NoteWhatIsLeftOut(const Import& context) {
+  for (const auto& [name, value] : context.given.spec.params()) {
+    if (!context.taken_params.contains(name))
+      Note(absl::StrCat(
+          "--param ", name,
+          " overrides none of the file's inputs; check its spelling."));
+  }
+  for (const auto& [name, input] : context.given.spec.inputs()) {
+    if (!context.taken_inputs.contains(name))
+      Note(absl::StrCat(
+          "--input ", name,
+          " overrides none of the file's inputs; check its spelling."));
+  }
   for (const std::string& remark : context.remarks) Note(remark + ".");
   for (const Field& document : context.documents) {
     const std::vector<std::string> unread = document.Unread();

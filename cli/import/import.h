@@ -34,6 +34,7 @@ struct Import {
   std::optional<std::vector<std::string>> command;  // What follows "--".
   std::deque<Field> documents;
   std::set<std::string> taken_inputs;  // By the names in the flags.
+  std::set<std::string> taken_params;
   std::set<std::string> said;
   std::vector<std::string> remarks;
   std::vector<std::string> lacks;

@@ -1,8 +1,8 @@
 # Turns a Slurm script into a job. `muster submit` uses it too.
 muster_library(muster_sbatch
   SOURCES
-    batch_job.cc binding.cc flags.cc job_flags.cc job_ids.cc job_key.cc placement_flags.cc shape.cc
-    values.cc variables.cc
+    batch_job.cc binding.cc flags.cc job_flags.cc job_ids.cc job_key.cc listing.cc placement_flags.cc
+    shape.cc values.cc variables.cc
   LINKS muster_step_messages muster_submit absl::cleanup OpenSSL::Crypto)
 
 muster_library(muster_steps
@@ -12,7 +12,7 @@ muster_library(muster_steps
 
 muster_program(muster-slurm
   SOURCES
-    job_rows.cc listing.cc main.cc node_rows.cc runner.cc sacct.cc sbatch.cc scancel.cc scontrol.cc
+    job_rows.cc main.cc node_rows.cc runner.cc sacct.cc sbatch.cc scancel.cc scontrol.cc
     sinfo.cc squeue.cc srun.cc
   LINKS muster_interactive muster_steps)
 set_target_properties(muster_sbatch muster-slurm PROPERTIES UNITY_BUILD_BATCH_SIZE 13)

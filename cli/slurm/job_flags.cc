@@ -202,6 +202,11 @@ absl::Status ReadText(Script& script) {
     cli::Note(
         "sbatch: note: the script has Windows line endings (CRLF), which are "
         "read as plain ones");
+  if (!absl::StrContains(script.text, '\n') &&
+      absl::StrReplaceAll({{"\r", "\n"}}, &script.text) > 0)
+    cli::Note(
+        "sbatch: note: the script's lines end in CR alone, which is read as a "
+        "plain ending");
   if (absl::StrContains(script.text, '\0'))
     return Refusal(
         "the script holds NUL bytes; save it as UTF-8 text, or run a program "
@@ -271,7 +276,8 @@ bool IsSlurmScript(const std::string& path) {
     return false;
   const std::string text = ReadFile(path, kMaxScriptBytes).value_or("");
   return absl::StripPrefix(text, kByteOrderMark).starts_with("#!") &&
-         absl::StrContains(text, "\n#SBATCH");
+         (absl::StrContains(text, "\n#SBATCH") ||
+          absl::StrContains(text, "\r#SBATCH"));
 }
 
 std::string SbatchOptions() {

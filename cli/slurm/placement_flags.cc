@@ -122,6 +122,14 @@ absl::Status ApplyPlacementFlags(const Flags& flags, const Surroundings& around,
   if (!only.empty() && std::ssize(only) < spec.nodes())
     return Refusal(
         "--nodelist names fewer nodes than --nodes asks for; name them all");
+  for (const std::string& name : avoid) {
+    if (around.nodes.empty() ||
+        std::ranges::count(around.nodes, name, &v1::Node::name) > 0)
+      continue;
+    cli::Note(absl::StrCat("warning: --exclude names ", name,
+                           ", which is no node; `sinfo -N` lists them"));
+    break;
+  }
   spec.mutable_only_nodes()->Assign(only.begin(), only.end());
   spec.mutable_avoid_nodes()->Assign(avoid.begin(), avoid.end());
   spec.set_exclusive(flags.Has("exclusive"));

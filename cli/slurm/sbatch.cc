@@ -7,6 +7,7 @@
 #include "cli/slurm/batch_job.h"
 #include "cli/slurm/commands.h"
 #include "cli/slurm/job_ids.h"
+#include "cli/slurm/shape.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
@@ -23,6 +24,12 @@ absl::StatusOr<int> Sbatch(Words words) {
   ASSIGN_OR_RETURN(BatchJob batch_job, MakeBatchJob(script, client));
   if (flags.Has("test-only")) {
     RETURN_IF_ERROR(cli::Complete(batch_job.request));
+    ASSIGN_OR_RETURN(const std::vector<v1::Node> nodes, client.ListNodes());
+    ASSIGN_OR_RETURN(const Shape shape, ShapeOf(flags, nodes));
+    if (!FitsOn(shape, nodes))
+      return Refusal(
+          "too few nodes have the CPUs, memory and GPUs that it asks for; "
+          "`sinfo -N -l` shows what they have");
     cli::Note("sbatch: the options are good, and nothing was submitted");
     return EXIT_SUCCESS;
   }

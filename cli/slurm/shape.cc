@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "cli/slurm/binding.h"
 #include "cli/slurm/values.h"
 #include "common/base/job_bounds.h"
 #include "common/base/status.h"
@@ -28,6 +29,7 @@ struct Wishes {
   int tasks = 0;
   int tasks_per_node = 0;
   int tasks_per_gpu = 0;
+  bool cyclic = false;
   int cpus_per_task = 0;
   int cpus_per_gpu = 0;
   GpuWish gpus;
@@ -41,6 +43,7 @@ struct Wishes {
 absl::StatusOr<Wishes> WishesOf(const Flags& flags) {
   Wishes wishes;
   ASSIGN_OR_RETURN(wishes.nodes, NodesOf(flags));
+  ASSIGN_OR_RETURN(wishes.cyclic, IsCyclic(flags));
   for (const auto& [name, count] : {std::pair("ntasks", &wishes.tasks),
                                     {"ntasks-per-node", &wishes.tasks_per_node},
                                     {"ntasks-per-gpu", &wishes.tasks_per_gpu},
@@ -109,7 +112,8 @@ Shape ShapeOn(int nodes, const Wishes& wishes,
              : smallest == cluster.end()
                  ? 0
                  : static_cast<int>(smallest->cpus()) / cpus_per_task;
-  if (wishes.gpus_per_task.count + wishes.tasks_per_gpu > 0) most = 0;
+  if (wishes.cyclic || wishes.gpus_per_task.count + wishes.tasks_per_gpu > 0)
+    most = 0;
   if (most >= shape.tasks.front())
     shape.tasks = Pack(std::max(tasks, nodes), nodes, most);
   if (wishes.gpus_per_task.count > 0) {
@@ -138,6 +142,8 @@ Shape ShapeOn(int nodes, const Wishes& wishes,
   return shape;
 }
 
+}  // namespace
+
 bool FitsOn(const Shape& shape, std::span<const v1::Node> cluster) {
   const int nodes = static_cast<int>(shape.tasks.size());
   return std::ranges::count_if(cluster, [&](const v1::Node& node) {
@@ -146,8 +152,6 @@ bool FitsOn(const Shape& shape, std::span<const v1::Node> cluster) {
                   node.gpus_size() >= DivideUp(shape.gpus, nodes);
          }) >= nodes;
 }
-
-}  // namespace
 
 absl::StatusOr<GpuWish> GpusOf(const Flags& flags, const std::string& option) {
   GpuWish wish;

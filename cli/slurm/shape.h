@@ -38,6 +38,9 @@ struct Shape {
   int64_t memory_bytes_per_node = 0;
 };
 
+// Whether enough of the nodes are large enough.
+bool FitsOn(const Shape& shape, std::span<const v1::Node> cluster);
+
 // Where the options leave the number of nodes open, it is as few of `cluster`
 // as will do.
 absl::StatusOr<Shape> ShapeOf(const Flags& flags,

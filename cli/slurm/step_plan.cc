@@ -128,6 +128,11 @@ absl::StatusOr<steps::v1::OpenStepRequest> AskWithAllOptions(
   request.set_gpus_per_node(
       std::max(per_node.count, (in_all.count + nodes - 1) / nodes));
   request.set_gpus_per_task(per_task.count);
+  // A binding alone divides the job's own GPUs.
+  ASSIGN_OR_RETURN(const GpuBinding binding, GpuBindingOf(flags));
+  if (request.gpus_per_node() + per_task.count == 0 &&
+      binding.gpus_per_task + binding.tasks_per_gpu > 0)
+    request.set_gpus_per_node(allocation.batch.gpus() / allocation.size());
   // A step within a step would wait for itself.
   request.set_overlap(flags.Has("overlap") ||
                       !GetEnv("SLURM_OVERLAP").empty() ||

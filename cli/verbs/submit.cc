@@ -49,6 +49,9 @@ absl::StatusOr<int> SubmitSlurmScript(const Invocation& invocation,
   flags.ApplyTo(batch_job.request);
   if (manner.dry_run) {
     RETURN_IF_ERROR(Complete(batch_job.request));
+    Note(
+        "This shows what the script asks for. To run it, submit the script "
+        "itself.");
     return Finish(manner.json ? RenderJson(batch_job.request.spec)
                               : RenderJobFile(batch_job.request));
   }

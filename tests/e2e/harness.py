@@ -22,6 +22,9 @@ from typing import Any
 REPOSITORY = Path(__file__).resolve().parents[2]
 # Only a test that is about to fail waits this long.
 DEADLINE_S = 60
+# A shell starts a background command with SIGINT ignored, which every program here would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 ENDED = ("SUCCEEDED", "FAILED", "CANCELLED")
 
 

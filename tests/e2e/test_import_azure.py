@@ -73,6 +73,13 @@ def test_command_job_finds_its_code_and_data_beside_the_file(cluster, folder):
     assert read_tree(folder / "got") == {"model/c": "owl"}
 
 
+def test_override_that_names_no_input_is_noted(client, folder):
+    job = write_job(folder, "command: echo ${{inputs.lr}}\ninputs: {lr: 1}\n")
+    noted = client.cli("submit", job, "--dry-run", "--param", "lr=2", "--param", "rl=3").err
+    assert "--param rl overrides none" in noted
+    assert "--param lr" not in noted
+
+
 def test_values_stay_text_in_any_quotes(cluster, folder):
     text = """
         command: |

@@ -63,6 +63,17 @@ def test_option_without_meaning_warns_once_and_one_that_matters_is_refused(slurm
         assert_mentions(slurm("sbatch", option, "job", status=1).err, option.split("=")[0])
 
 
+def test_test_only_refuses_what_cannot_fit_and_an_unknown_excluded_node_is_named(slurm):
+    too_large = slurm("sbatch", "--test-only", "-N3", "--wrap", "true", status=1)
+    assert_mentions(too_large.err, "too few nodes")
+    assert "nod-1" in slurm("sbatch", "--test-only", "-x", "nod-1", "--wrap", "true").err
+
+
+def test_script_with_carriage_returns_alone_keeps_its_options(client, folder):
+    (folder / "a.sbatch").write_bytes(b"#!/bin/sh\r#SBATCH -N2\rtrue\r")
+    assert client.json("submit", "a.sbatch", "--dry-run")["nodes"] == 2
+
+
 def test_module_is_the_nodes_own_or_a_warning(slurm, folder):
     script = "set -e; module load cuda/12; echo loaded $LOADED"
     slurm.cluster.wait(slurm.submit(script))
@@ -189,7 +200,10 @@ def test_ranks_go_round_the_nodes_if_asked_and_other_layouts_are_refused(cluster
         assert_mentions(slurm("sbatch", option, "--wrap", "true", status=1).err, option)
 
 
-def test_script_has_all_threads_and_each_task_its_share(cluster, slurm, monkeypatch):
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="threads are bounded by real CPUs")
+def test_script_has_all_threads_and_each_task_its_share(start_cluster, monkeypatch):
+    cluster = start_cluster("--cpus", 2)
+    slurm = Slurm(cluster)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     show = "printenv OMP_NUM_THREADS"
     cluster.wait(slurm.submit(f"{show}; srun -n1 {show}; srun -n1 -c2 {show}", "-N1", "-n2"))
