@@ -5,6 +5,7 @@ option(MUSTER_BUILD_TRAINER "Build the trainer, which alone needs LibTorch" ON)
 option(MUSTER_BUILD_PYTHON "Generate the Python package" ON)
 option(MUSTER_BUILD_WEB "Build the web page, which alone needs Node.js" ON)
 option(MUSTER_BUILD_TESTS "Build the tests" ON)
+option(MUSTER_SANITIZE "Build with sanitizers, and the fuzzer" OFF)
 option(MUSTER_UNITY_BUILD "Compile several source files at a time, which is much quicker" ON)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -30,6 +31,9 @@ find_package(yaml-cpp CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
 
 include(cmake/targets.cmake)
+if(MUSTER_SANITIZE)
+  include(cmake/sanitize.cmake)
+endif()
 
 add_subdirectory(proto)
 add_subdirectory(common)

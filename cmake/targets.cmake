@@ -46,6 +46,9 @@ function(muster_generate_library target kind suffix protos)
     COMMENT "Generating ${target}")
   add_library(${target} STATIC ${sources})
   target_include_directories(${target} SYSTEM PUBLIC ${generated})
+  if(MUSTER_SANITIZE) # It is not ours, and most of the build.
+    target_compile_options(${target} PRIVATE -O0 -g0 -fno-sanitize=all)
+  endif()
 endfunction()
 
 function(muster_proto_messages target)

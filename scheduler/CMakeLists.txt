@@ -83,10 +83,10 @@ muster_library(muster_agent_hub
 
 muster_library(muster_web
   SOURCES
-    web/api_route.cc web/connection_threads.cc web/file_routes.cc web/metrics_route.cc web/page_route.cc
-    web/raw_call.cc web/session_routes.cc web/web_server.cc web/webhook.cc
+    web/api_route.cc web/connection_threads.cc web/file_routes.cc web/frames.cc web/metrics_route.cc
+    web/page_route.cc web/raw_call.cc web/session_routes.cc web/web_server.cc web/webhook.cc
   LINKS muster_api muster_page_files absl::log nlohmann_json::nlohmann_json OpenSSL::SSL ZLIB::ZLIB)
-set_target_properties(muster_web PROPERTIES UNITY_BUILD_BATCH_SIZE 9)
+set_target_properties(muster_web PROPERTIES UNITY_BUILD_BATCH_SIZE 10)
 target_include_directories(muster_web SYSTEM PRIVATE
   $<TARGET_PROPERTY:httplib::httplib,INTERFACE_INCLUDE_DIRECTORIES>)
 # By default it queues five connections, and wakes for each idle one a hundred times a second.

@@ -67,4 +67,19 @@ if(MUSTER_BUILD_TRAINER)
       trainer/collectives/mesh_test.cc trainer/defaults_test.cc trainer/images/resample_test.cc
       trainer/launch_test.cc trainer/models/cpu_loops_test.cc
     LINKS muster_trainer_core)
+
+  # Always compiled, so that they cannot fall behind. Only a sanitized build can link them.
+  add_library(fuzz_targets OBJECT
+    fuzz/main.cc fuzz/message_targets.cc fuzz/text_targets.cc fuzz/trainer_targets.cc)
+  target_link_libraries(fuzz_targets PUBLIC
+    muster_import muster_mlflow muster_replay muster_sbatch muster_trainer muster_web)
+  muster_configure_target(fuzz_targets)
+  if(MUSTER_SANITIZE)
+    add_executable(muster-fuzz)
+    target_link_libraries(muster-fuzz PRIVATE fuzz_targets -fsanitize=fuzzer)
+  else()
+    target_sources(fuzz_targets PRIVATE fuzz/sanitizer_options.cc)
+    target_compile_definitions(fuzz_targets PRIVATE MUSTER_REPORTS="reports")
+    target_compile_options(fuzz_targets PRIVATE -O0)
+  endif()
 endif()

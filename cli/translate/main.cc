@@ -167,7 +167,9 @@ int Main(const std::vector<std::string>& words) {
   }
   alarm(kMostSeconds);
   const rlimit memory = {kMostMemoryBytes, kMostMemoryBytes};
+#ifndef MUSTER_SANITIZE  // A sanitizer maps terabytes.
   setrlimit(RLIMIT_DATA, &memory);
+#endif
   const Path root = Absolute(".");
   ConfineFilesTo(root);
   const absl::StatusOr<v1::TranslateJobFileResponse> response =

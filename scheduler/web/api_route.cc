@@ -7,6 +7,7 @@
 #include "common/base/status.h"
 #include "common/base/units.h"
 #include "muster/v1/job_service.pb.h"
+#include "scheduler/web/frames.h"
 #include "scheduler/web/raw_call.h"
 #include "scheduler/web/routes.h"
 
@@ -14,20 +15,7 @@ namespace muster::scheduler {
 namespace {
 
 constexpr char kGrpcWeb[] = "application/grpc-web+proto";
-// A frame is a byte of flags, four of length with the highest first, and then
-// a message or the trailers.
-constexpr size_t kFrameHeadBytes = 5;
-constexpr char kMessageFrame = '\x00';
-constexpr char kTrailersFrame = '\x80';
-constexpr size_t kLargestMessageBytes = 4 * kMiB;
 constexpr size_t kBytesToAWrite = 64 * kKiB;
-
-void AppendFrame(char kind, std::string_view payload, std::string& out) {
-  out += kind;
-  for (const int shift : {24, 16, 8, 0})
-    out += static_cast<char>(payload.size() >> shift);
-  out += payload;
-}
 
 // A browser has six connections for all its tabs.
 absl::Status CheckItEnds(std::string_view method, std::string_view message) {
@@ -48,26 +36,12 @@ class RequestRelay {
       : method_(method), call_(call) {}
 
   absl::Status Add(std::string_view bytes) {
-    std::string_view rest = pending_.append(bytes);
-    while (rest.size() >= kFrameHeadBytes) {
-      size_t length = 0;
-      for (const char byte : rest.substr(1, 4))
-        length = (length << 8) | static_cast<uint8_t>(byte);
-      if (rest.front() != kMessageFrame || length > kLargestMessageBytes)
-        return absl::InvalidArgumentError(
-            "the body is not binary gRPC-Web with plain messages of up to 4 "
-            "MiB");
-      if (rest.size() < kFrameHeadBytes + length) break;
-      RETURN_IF_ERROR(Pass(rest.substr(kFrameHeadBytes, length)));
-      rest.remove_prefix(kFrameHeadBytes + length);
-    }
-    pending_.erase(0, pending_.size() - rest.size());
-    return absl::OkStatus();
+    return frames_.Add(
+        bytes, [this](std::string_view message) { return Pass(message); });
   }
 
   absl::Status End() {
-    if (!pending_.empty())
-      return absl::InvalidArgumentError("the body ends within a message");
+    RETURN_IF_ERROR(frames_.End());
     if (listens_) call_.EndWrites();
     return absl::OkStatus();
   }
@@ -84,7 +58,7 @@ class RequestRelay {
 
   std::string_view method_;
   RawCall& call_;
-  std::string pending_;
+  FrameReader frames_;
   int64_t messages_ = 0;
   bool listens_ = true;
 };
