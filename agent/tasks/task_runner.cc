@@ -134,7 +134,10 @@ bool TaskRunner::Start() {
   if (status.ok()) {
     status = StageAndSpawn();
     // Files that are gone or invalid would be so on any node.
-    nodes_fault = !absl::IsDataLoss(status) && !absl::IsInvalidArgument(status);
+    // And an owner can bar the way to their own folders.
+    nodes_fault = !absl::IsDataLoss(status) &&
+                  !absl::IsInvalidArgument(status) &&
+                  !(directory_.owner() && absl::IsPermissionDenied(status));
   }
   if (!status.ok() && !IsStopped())
     SetFailure(OwnFailure(nodes_fault ? TaskFailure::Kind::kNodeFault

@@ -9,7 +9,7 @@
 namespace muster::cli {
 namespace {
 
-std::string LocalTime(const google::protobuf::Timestamp& time) {
+std::string ToTheSecond(const google::protobuf::Timestamp& time) {
   return absl::FormatTime("%Y-%m-%d %H:%M:%S", FromMessage(time),
                           absl::LocalTimeZone());
 }
@@ -23,8 +23,8 @@ std::string RenderTokens(std::span<const v1::Token> tokens) {
         {token.id(),
          absl::AsciiStrToLower(absl::StrReplaceAll(
              v1::Token::Kind_Name(token.kind()), {{"KIND_", ""}, {"_", " "}})),
-         token.holder(), LocalTime(token.create_time()),
-         token.has_expire_time() ? LocalTime(token.expire_time()) : "never",
+         token.holder(), ToTheSecond(token.create_time()),
+         token.has_expire_time() ? ToTheSecond(token.expire_time()) : "never",
          token.label()});
   return RenderTable(table);
 }
@@ -32,7 +32,7 @@ std::string RenderTokens(std::span<const v1::Token> tokens) {
 std::string RenderAudit(std::span<const v1::AuditEntry> entries) {
   Table table = {{"TIME", "USER", "ACTION", "RESULT", "SUBJECT"}};
   for (const v1::AuditEntry& entry : entries)
-    table.push_back({LocalTime(entry.time()), entry.user(), entry.action(),
+    table.push_back({ToTheSecond(entry.time()), entry.user(), entry.action(),
                      entry.result(), entry.subject()});
   return RenderTable(table);
 }

@@ -161,7 +161,7 @@ absl::StatusOr<int> NodesVerb(Invocation& invocation) {
                         Into(order.reason)},
                        {"force", "",
                         "Remove the node even if it has jobs, which are then "
-                        "requeued.",
+                        "requeued, or on a team's cluster if it is online.",
                         Into(order.force)},
                        ExpiresOption(
                            order.life,

@@ -29,7 +29,10 @@ class AgentHub::Session final : public Reactor {
     StartRead(&request_);
   }
 
-  // These four need the hub's mutex.
+  Engine& engine() const { return engine_; }
+
+  // These five need the hub's mutex.
+  bool is_closing() const { return closing_.has_value(); }
   bool has_greeted() const { return has_greeted_ && !closing_; }
 
   void FollowRoster(const wire::AttachResponse& accounts) {
@@ -221,9 +224,18 @@ wire::AttachResponse AgentHub::AccountsMessage() const {
 }
 
 void AgentHub::FollowRoster() {
-  const absl::MutexLock lock(mutex_);
-  const wire::AttachResponse accounts = AccountsMessage();
-  for (const auto& [id, session] : sessions_) session->FollowRoster(accounts);
+  std::vector<std::pair<Engine*, SessionId>> closed;
+  {
+    const absl::MutexLock lock(mutex_);
+    const wire::AttachResponse accounts = AccountsMessage();
+    for (const auto& [id, session] : sessions_) {
+      session->FollowRoster(accounts);
+      if (session->is_closing()) closed.emplace_back(&session->engine(), id);
+    }
+  }
+  // At once: a node that does not read would stay online until it did.
+  for (const auto& [engine, id] : closed)
+    engine->Post([id](Cluster& cluster) { cluster.Detach(id); });
 }
 
 std::vector<muster::v1::Inspection> AgentHub::Inspect() {

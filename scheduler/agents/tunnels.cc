@@ -23,8 +23,10 @@ namespace muster::scheduler {
 // The client's thread writes to the agent, and the agent's thread to the
 // client.
 struct Tunnels::Tunnel {
-  Tunnel(grpc::ServerContext& context, ClientStream& stream)
-      : client_context(context), client(stream) {}
+  Tunnel(grpc::ServerContext& context, ClientStream& stream, Caller opener)
+      : caller(std::move(opener)), client_context(context), client(stream) {}
+
+  const Caller caller;
 
   // Once the agent has joined, these two are valid until `over`.
   grpc::ServerContext& client_context;
@@ -41,6 +43,7 @@ namespace {
 
 // Each takes three threads.
 constexpr size_t kMaxTunnels = 512;
+constexpr int64_t kMaxTunnelsOfAUser = 128;  // On a team's cluster.
 constexpr absl::Duration kPatienceWithAgent = absl::Seconds(20);
 constexpr absl::Duration kClientCheckInterval = absl::Milliseconds(200);
 
@@ -96,21 +99,28 @@ class TunnelService final : public v1::TunnelService::Service {
 }  // namespace
 
 absl::Status Tunnels::Open(grpc::ServerContext& context, ClientStream& client) {
+  RETURN_IF_ERROR(AdmitCaller(backend_, context).status());
   wire::ServeTunnelResponse message;
   v1::OpenTunnelRequest& request = *message.mutable_request();
   if (!client.Read(&request))
     return absl::InvalidArgumentError("target: is missing");
+  // Anew, since that message may have been long in coming.
   ASSIGN_OR_RETURN(const Caller caller, CallerOf(backend_, context));
   RETURN_IF_ERROR(CheckMayChange(backend_, caller, request.target().job()));
   const std::string id = RandomHex(16);
-  const auto tunnel = std::make_shared<Tunnel>(context, client);
+  const auto tunnel = std::make_shared<Tunnel>(context, client, caller);
   {
     const absl::MutexLock lock(mutex_);
-    if (open_.size() >= kMaxTunnels)
-      return absl::ResourceExhaustedError(
-          absl::StrCat("the limit of ", kMaxTunnels,
-                       " shells, commands and forwarded connections is "
-                       "reached; close some, and try again"));
+    const bool has_their_share =
+        caller.is_of_team &&
+        std::ranges::count_if(open_, [&](const auto& other) {
+          return other.second->caller.name == caller.name;
+        }) >= kMaxTunnelsOfAUser;
+    if (has_their_share || open_.size() >= kMaxTunnels)
+      return absl::ResourceExhaustedError(absl::StrCat(
+          "the limit of ", has_their_share ? kMaxTunnelsOfAUser : kMaxTunnels,
+          " shells, commands and forwarded connections is "
+          "reached; close some, and try again"));
     open_[id] = tunnel;
   }
   const absl::Cleanup forget = [&] {
@@ -194,7 +204,7 @@ absl::Status Tunnels::Serve(grpc::ServerContext& context, AgentStream& agent) {
     passed.Notify();
   });
   while (!passed.WaitForNotificationWithTimeout(kClientCheckInterval) &&
-         !IsAbandoned(backend_, tunnel->client_context)) {
+         !IsAbandoned(backend_, tunnel->client_context, tunnel->caller)) {
   }
   // A client whose token was revoked is still there.
   if (!passed.HasBeenNotified()) tunnel->client_context.TryCancel();

@@ -37,10 +37,15 @@ class BlobService final : public v1::BlobService::Service {
                            v1::UploadBlobsResponse* /*response*/) override {
     return ForCaller(backend_, *context, [&](const Caller& caller) {
       ASSIGN_OR_RETURN(const Target target, TargetOf(caller, *context));
-      std::vector<Upload> received;
-      absl::Status status = Receive(target, *reader, received);
+      Arrivals arrivals = {.current = {.owner = target.owner}};
+      absl::Status status = Receive(target, *context, *reader, arrivals);
       // Also after a break, so that these need not be sent again.
-      status.Update(backend_.uploads.Add(std::move(received)));
+      status.Update(backend_.uploads.Add(std::move(arrivals.whole)));
+      if (target.is_from_owner) {
+        arrivals.current.bytes =
+            BlobWriter::ResumeOffset(target.blobs, arrivals.current.digest);
+        backend_.uploads.Release(arrivals.reserved_bytes, arrivals.current);
+      }
       return status;
     });
   }
@@ -53,6 +58,12 @@ class BlobService final : public v1::BlobService::Service {
     std::string owner;
     // The sender is that user, and not the node of their job.
     bool is_from_owner = false;
+  };
+
+  struct Arrivals {
+    std::vector<Upload> whole;
+    Upload current;  // Without a digest between blobs.
+    int64_t reserved_bytes = 0;
   };
 
   absl::StatusOr<Target> TargetOf(const Caller& caller,
@@ -118,32 +129,35 @@ class BlobService final : public v1::BlobService::Service {
     return absl::OkStatus();
   }
 
-  absl::Status Receive(const Target& target,
+  absl::Status Receive(const Target& target, const ServerContext& context,
                        grpc::ServerReader<v1::UploadBlobsRequest>& reader,
-                       std::vector<Upload>& received) const {
+                       Arrivals& arrivals) const {
     BlobWriter writer(target.blobs, /*resumable=*/true);
-    int64_t stream_bytes = 0;
-    int64_t blob_bytes = 0;
+    Upload& current = arrivals.current;
     for (v1::UploadBlobsRequest request; reader.Read(&request);) {
+      int64_t bytes = 0;
       for (const v1::BlobChunk& chunk : request.chunks())
-        stream_bytes += std::ssize(chunk.data());
-      absl::Status room = CheckDiskReserve(backend_.layout.root);
+        bytes += std::ssize(chunk.data());
+      absl::Status welcome = CallerOf(backend_, context).status();
+      welcome.Update(CheckDiskReserve(backend_.layout.root));
       // A job's outputs are never refused for its owner's limit.
-      if (target.is_from_owner)
-        room.Update(backend_.uploads.CheckRoom(target.owner, stream_bytes));
-      if (!room.ok()) {
+      if (welcome.ok() && target.is_from_owner)
+        welcome = backend_.uploads.Reserve(target.owner, bytes);
+      if (!welcome.ok()) {
         writer.Abandon();
         if (target.is_from_owner) writer.Commit().IgnoreError();
-        return room;
+        return welcome;
       }
+      arrivals.reserved_bytes += bytes;
       for (const v1::BlobChunk& chunk : request.chunks()) {
         RETURN_IF_ERROR(writer.Add(chunk));
-        blob_bytes =
-            std::max(blob_bytes, chunk.offset()) + std::ssize(chunk.data());
+        // The writer has checked the offset of a blob's first chunk.
+        if (current.digest.empty())
+          current = {target.owner, chunk.digest(), chunk.offset()};
+        current.bytes += std::ssize(chunk.data());
         if (!chunk.last()) continue;
-        const int64_t bytes = std::exchange(blob_bytes, 0);
-        if (!target.owner.empty())
-          received.push_back({target.owner, chunk.digest(), bytes});
+        if (!target.owner.empty()) arrivals.whole.push_back(current);
+        current.digest.clear();
       }
     }
     return writer.Finish();

@@ -3,6 +3,7 @@
 #ifndef MUSTER_SCHEDULER_API_CALL_H_
 #define MUSTER_SCHEDULER_API_CALL_H_
 
+#include <algorithm>
 #include <string_view>
 #include <utility>
 
@@ -30,16 +31,28 @@ inline absl::StatusOr<Caller> CallerOf(const Backend& backend,
   return backend.tokens.Identify(MetadataOf(context, "authorization"));
 }
 
-// Whether the client has left, or its token has ceased to count.
+// For a new call, which now has a thread.
+inline absl::StatusOr<Caller> AdmitCaller(
+    const Backend& backend, const grpc::ServerContextBase& context) {
+  ASSIGN_OR_RETURN(Caller caller, CallerOf(backend, context));
+  RETURN_IF_ERROR(backend.tokens.CheckOpenCalls(caller));
+  return caller;
+}
+
+// Whether the client has left, or has lost a right that it had at the `start`.
 inline bool IsAbandoned(const Backend& backend,
-                        const grpc::ServerContext& context) {
-  return context.IsCancelled() || !CallerOf(backend, context).ok();
+                        const grpc::ServerContext& context,
+                        const Caller& start) {
+  const absl::StatusOr<Caller> now = CallerOf(backend, context);
+  return context.IsCancelled() || !now.ok() ||
+         (!now->is_admin && (start.is_admin || !std::ranges::includes(
+                                                   now->queues, start.queues)));
 }
 
 inline grpc::Status ForCaller(
     const Backend& backend, const grpc::ServerContext& context,
     absl::FunctionRef<absl::Status(const Caller&)> serve) {
-  const absl::StatusOr<Caller> caller = CallerOf(backend, context);
+  const absl::StatusOr<Caller> caller = AdmitCaller(backend, context);
   return ToGrpc(caller.ok() ? serve(*caller) : caller.status());
 }
 
@@ -53,11 +66,16 @@ grpc::Status Reply(absl::StatusOr<Response> result, Response* response) {
 template <typename Message>
 Stream<Message> StreamTo(const Backend& backend, grpc::ServerContext* context,
                          grpc::ServerWriter<Message>* writer) {
-  return {
-      .write =
-          [writer](const Message& message) { return writer->Write(message); },
-      .is_cancelled = [&backend,
-                       context] { return IsAbandoned(backend, *context); }};
+  const auto is_abandoned =
+      [&backend, context,
+       start = CallerOf(backend, *context).value_or(Caller())] {
+        return IsAbandoned(backend, *context, start);
+      };
+  return {.write =
+              [=](const Message& message) {
+                return !is_abandoned() && writer->Write(message);
+              },
+          .is_cancelled = is_abandoned};
 }
 
 }  // namespace muster::scheduler

@@ -232,7 +232,8 @@ absl::StatusOr<v1::UpdateJobResponse> UpdateJob(
     if (spec.queue() != old->queue)
       RETURN_IF_ERROR(CheckBelongs(caller, spec.queue()));
     JobSpec changed = FromApi(spec);
-    changed.demand.account = old->demand.account;
+    const std::optional<Member> owner = backend.roster.FindMember(stored.owner);
+    changed.demand.account = owner ? owner->account() : old->demand.account;
     return cluster.Change(stored.id, std::move(changed));
   }));
   return JobResponse<v1::UpdateJobResponse>(backend, request.id());

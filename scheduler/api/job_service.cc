@@ -72,9 +72,9 @@ class JobService final : public v1::JobService::Service {
                         ServerWriter<v1::WatchJobResponse>* writer) override {
     return ForCaller(backend_, *context, [&](const Caller& caller) {
       Stream<v1::WatchJobResponse> stream = StreamTo(backend_, context, writer);
-      stream.write = [&](v1::WatchJobResponse news) {
+      stream.write = [&, write = stream.write](v1::WatchJobResponse news) {
         Restrict(caller, *news.mutable_job());
-        return writer->Write(news);
+        return write(news);
       };
       return AsFollower(
           [&] { return scheduler::WatchJob(backend_, *request, stream); });

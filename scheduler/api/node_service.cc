@@ -106,23 +106,35 @@ class NodeService final : public v1::NodeService::Service {
   grpc::Status DeleteNode(ServerContext* /*context*/,
                           const v1::DeleteNodeRequest* request,
                           v1::DeleteNodeResponse* /*response*/) override {
-    const absl::Status forgotten = backend_.engine.Call([&](Cluster& cluster) {
-      return cluster.ForgetNode(request->name(), request->force());
-    });
-    // One that has joined may never have connected.
-    if (!forgotten.ok() && !absl::IsNotFound(forgotten))
-      return ToGrpc(forgotten);
-    const absl::StatusOr<std::vector<Credential>> revoked =
-        backend_.roster.Revoke([&](const Credential& credential) {
-          return credential.kind() == Credential::KIND_NODE &&
-                 credential.holder() == request->name();
-        });
-    if (revoked.ok() && revoked->empty()) return ToGrpc(forgotten);
-    backend_.fleet.FollowRoster();
-    return ToGrpc(revoked.status());
+    return ToGrpc(Remove(request->name(), request->force()));
   }
 
  private:
+  absl::Status Remove(const std::string& name, bool force) const {
+    // By force, even a node in the wrong hands, whose agent will not stop.
+    ASSIGN_OR_RETURN(bool revoked,
+                     force ? RevokeTokenOf(name) : absl::StatusOr<bool>(false));
+    const absl::Status forgotten = backend_.engine.Call(
+        [&](Cluster& cluster) { return cluster.ForgetNode(name, force); });
+    if (!forgotten.ok() && !absl::IsNotFound(forgotten)) return forgotten;
+    if (!revoked) {
+      ASSIGN_OR_RETURN(revoked, RevokeTokenOf(name));
+    }
+    // One that has joined may never have connected.
+    return revoked ? absl::OkStatus() : forgotten;
+  }
+
+  // Returns whether it had one.
+  absl::StatusOr<bool> RevokeTokenOf(const std::string& name) const {
+    ASSIGN_OR_RETURN(const std::vector<Credential> revoked,
+                     backend_.roster.Revoke([&](const Credential& credential) {
+                       return credential.kind() == Credential::KIND_NODE &&
+                              credential.holder() == name;
+                     }));
+    if (!revoked.empty()) backend_.fleet.FollowRoster();
+    return !revoked.empty();
+  }
+
   // Shows the node as `change` leaves it.
   grpc::Status Change(const std::string& name, v1::Node& shown,
                       absl::FunctionRef<absl::Status(Cluster&)> change) const {

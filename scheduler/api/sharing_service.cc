@@ -145,9 +145,7 @@ class SharingService final : public v1::SharingService::Service {
   grpc::Status DeleteQueue(ServerContext* /*context*/,
                            const v1::DeleteQueueRequest* request,
                            v1::DeleteQueueResponse* /*response*/) override {
-    return ToGrpc(backend_.engine.Call([&](Cluster& cluster) {
-      return cluster.RemoveQueue(request->name());
-    }));
+    return ToGrpc(RemoveQueue(request->name()));
   }
 
   grpc::Status ListUsers(ServerContext* /*context*/,
@@ -179,6 +177,22 @@ class SharingService final : public v1::SharingService::Service {
   }
 
  private:
+  absl::Status RemoveQueue(const std::string& queue) const {
+    RETURN_IF_ERROR(backend_.engine.Call(
+        [&](Cluster& cluster) { return cluster.RemoveQueue(queue); }));
+    // A later queue of that name is another.
+    for (const auto& [name, member] : backend_.roster.Members()) {
+      if (std::ranges::count(member.queues(), queue) == 0) continue;
+      RETURN_IF_ERROR(backend_.roster.ChangeMember(name, [&](Member& changed) {
+        auto& queues = *changed.mutable_queues();
+        queues.erase(std::remove(queues.begin(), queues.end(), queue),
+                     queues.end());
+        return absl::OkStatus();
+      }));
+    }
+    return absl::OkStatus();
+  }
+
   absl::Status ChangeUser(const v1::SetUserRequest& request,
                           v1::User& shown) const {
     const std::string& name = request.user().name();

@@ -225,7 +225,7 @@ absl::StatusOr<std::vector<JobId>> SubmitSpecs(
         "request_id: is longer than ", kMaxRequestIdBytes, " bytes"));
   }
   if (caller.is_of_team)
-    RETURN_IF_ERROR(backend.uploads.CheckRoom(caller.name, 0));
+    RETURN_IF_ERROR(backend.uploads.Reserve(caller.name, 0));
   const JobFiles::Naming naming(backend.files);
   std::vector<Submission> submissions;
   for (const v1::JobSpec* spec : specs) {

@@ -19,6 +19,7 @@ struct Caller {
   bool MayChange(const std::string& owner) const {
     return is_admin || (role == Role::kUser && name == owner);
   }
+  bool IsThrottled() const { return is_of_team && role == Role::kUser; }
   // The nodes of a one-person cluster share a token, which has no name.
   bool IsNode(const std::string& node) const {
     return role == Role::kNode && (name.empty() || name == node);

@@ -8,6 +8,7 @@
 #include "common/base/process.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/base/units.h"
 #include "common/files/digest.h"
 #include "scheduler/store/seal.h"
 
@@ -19,6 +20,8 @@ using RecordKind = AccessRecord::Kind;
 constexpr size_t kMostUsers = 10'000;
 constexpr int kMostTokensOfAUser = 100;
 constexpr size_t kLongestLabel = 128;
+// Each goes to the nodes with every task that names it.
+constexpr int64_t kSecretBytesOfAUser = 256 * kKiB;
 // Until then its holder is told that it has expired, not that it is unknown.
 constexpr absl::Duration kExpiredKept = absl::Hours(30 * 24);
 
@@ -32,6 +35,9 @@ absl::Status CheckMember(const Member& member) {
   if (member.account() == "root")
     return absl::InvalidArgumentError(
         "account: no job runs as root; name another with --account");
+  if (member.account() == "muster")
+    return absl::InvalidArgumentError(
+        "account: muster is the scheduler's own; name another with --account");
   for (const std::string& queue : member.queues())
     RETURN_IF_ERROR(At("queues", CheckPlainName(queue)));
   return absl::OkStatus();
@@ -196,12 +202,16 @@ absl::StatusOr<IssuedToken> Roster::Issue(Credential wanted, absl::Time now,
     records.push_back({RecordKind::kCredential, spent});
   }
   int held = 0;
+  int expired = 0;
   for (const Credential& other : Credentials()) {
-    if (HasExpired(other, now - kExpiredKept))
+    const bool is_sibling =
+        other.holder() == wanted.holder() && other.kind() == wanted.kind();
+    if (!HasExpired(other, now)) {
+      held += is_sibling ? 1 : 0;
+    } else if (HasExpired(other, now - kExpiredKept) ||
+               (is_sibling && ++expired > kMostTokensOfAUser)) {
       records.push_back({RecordKind::kCredential, other.digest()});
-    if (other.holder() == wanted.holder() && other.kind() == wanted.kind() &&
-        !HasExpired(other, now))
-      ++held;
+    }
   }
   if (is_node && held > 0)
     return absl::AlreadyExistsError(absl::StrCat(
@@ -263,6 +273,14 @@ absl::Status Roster::SetSecret(const std::string& owner,
     return absl::ResourceExhaustedError(
         absl::StrCat(owner, " has reached the limit of ", kMaxSecrets,
                      " secrets; `muster secrets remove` forgets one"));
+  int64_t bytes = std::ssize(*value);
+  for (const std::string& other : SecretNames(owner))
+    bytes +=
+        other == name ? 0 : std::ssize(FindSecret(owner, other).value_or(""));
+  if (bytes > kSecretBytesOfAUser)
+    return absl::ResourceExhaustedError(absl::StrCat(
+        owner, " would pass the limit of ", FormatSize(kSecretBytesOfAUser),
+        " for all secrets; `muster secrets remove` forgets one"));
   store::v1::Secret secret;
   secret.set_owner(owner);
   secret.set_name(name);

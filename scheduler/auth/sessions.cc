@@ -75,9 +75,12 @@ std::string Sessions::IssueCode(const std::string& token_digest,
                                 absl::Time now) {
   std::string code = RandomHex(16);
   const absl::MutexLock lock(mutex_);
+  // The token's own go first, so that its flood voids nobody else's link.
   if (codes_.size() >= kMostCodes)
-    codes_.erase(std::ranges::min_element(codes_, {}, [](const auto& entry) {
-      return entry.second.expire_time;
+    codes_.erase(std::ranges::min_element(codes_, {}, [&](const auto& entry) {
+      const auto& [digest, expire_time] = entry.second;
+      return std::pair(digest != token_digest && expire_time > now,
+                       expire_time);
     }));
   codes_[DigestOf(code)] = {token_digest, now + kCodeLife};
   return code;

@@ -6,21 +6,45 @@
 
 namespace muster::scheduler {
 
+namespace {
+
+constexpr int kAuditedFailuresASecond = 100;
+
+// A second's worth may come at once.
+bool Pay(absl::Time& paid_until, absl::Time now, int a_second) {
+  if (paid_until >= now + absl::Seconds(1)) return false;
+  paid_until = std::max(paid_until, now) + absl::Seconds(1) / a_second;
+  return true;
+}
+
+}  // namespace
+
+absl::Status Throttle::TooManyOpen(const std::string& user) const {
+  return absl::ResourceExhaustedError(
+      absl::StrCat(user, " has reached the limit of ", quota_.open_calls,
+                   " open calls and streams; close some, and try again"));
+}
+
 absl::Status Throttle::Admit(const std::string& user, absl::Time now) {
   const absl::MutexLock lock(mutex_);
   Account& account = accounts_[user];
-  if (account.open_calls >= quota_.open_calls)
-    return absl::ResourceExhaustedError(
-        absl::StrCat(user, " has reached the limit of ", quota_.open_calls,
-                     " open calls and streams; close some, and try again"));
-  // A second's worth may come at once.
-  if (account.paid_until >= now + absl::Seconds(1))
-    return absl::ResourceExhaustedError(
-        absl::StrCat(user, " has passed the limit of ", quota_.calls_a_second,
-                     " calls a second; slow down, and try again"));
-  account.paid_until = std::max(account.paid_until, now) +
-                       absl::Seconds(1) / quota_.calls_a_second;
-  return absl::OkStatus();
+  if (account.open_calls >= quota_.open_calls) return TooManyOpen(user);
+  if (Pay(account.paid_until, now, quota_.calls_a_second))
+    return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      absl::StrCat(user, " has passed the limit of ", quota_.calls_a_second,
+                   " calls a second; slow down, and try again"));
+}
+
+absl::Status Throttle::CheckOpenCalls(const std::string& user) {
+  const absl::MutexLock lock(mutex_);
+  return accounts_[user].open_calls > quota_.open_calls ? TooManyOpen(user)
+                                                        : absl::OkStatus();
+}
+
+bool Throttle::AdmitFailure(const std::string& user, absl::Time now) {
+  const absl::MutexLock lock(mutex_);
+  return Pay(accounts_[user].failures_paid_until, now, kAuditedFailuresASecond);
 }
 
 void Throttle::Open(const std::string& user) {

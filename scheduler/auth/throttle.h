@@ -31,13 +31,22 @@ class Throttle {
   // For each call that is served, at its start and its end.
   void Open(const std::string& user);
   void Close(const std::string& user);
+  // For a call that is open. Many can be admitted before the first of them is.
+  absl::Status CheckOpenCalls(const std::string& user);
+
+  // Whether a call that failed may add to the audit log, which a flood of those
+  // must not fill.
+  bool AdmitFailure(const std::string& user, absl::Time now);
 
  private:
   struct Account {
     // When the calls so far would have been made, at the limit's pace.
     absl::Time paid_until = absl::InfinitePast();
+    absl::Time failures_paid_until = absl::InfinitePast();
     int open_calls = 0;
   };
+
+  absl::Status TooManyOpen(const std::string& user) const;
 
   const UserQuota quota_;
   absl::Mutex mutex_;

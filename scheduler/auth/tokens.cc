@@ -84,9 +84,15 @@ absl::StatusOr<Caller> Tokens::IdentifyDigest(const std::string& digest) const {
                    .is_of_team = true};
   if (credential->has_expire_time())
     caller.expire_time = absl::FromUnixSeconds(credential->expire_time());
-  if (caller.role != Caller::Role::kUser) return caller;
+  if (caller.role == Caller::Role::kNode) return caller;
   const std::optional<Member> member = roster_->FindMember(caller.name);
   if (!member) return absl::UnauthenticatedError("the user has been removed");
+  if (!member->admin() &&
+      (credential->kind() == Credential::KIND_MONITOR ||
+       credential->kind() == Credential::KIND_NODE_INVITATION))
+    return absl::UnauthenticatedError(
+        "whoever made it is no longer an admin; ask one for another");
+  if (caller.role != Caller::Role::kUser) return caller;
   caller.is_admin = member->admin();
   caller.account = member->account();
   caller.queues = {member->queues().begin(), member->queues().end()};
@@ -115,10 +121,14 @@ absl::StatusOr<Caller> Tokens::Identify(std::string_view authorization) const {
 absl::Status Tokens::Authorize(std::string_view authorization,
                                std::string_view method) const {
   ASSIGN_OR_RETURN(const Caller caller, Identify(authorization));
-  RETURN_IF_ERROR(CheckRule(caller, method));
-  return caller.is_of_team && caller.role == Caller::Role::kUser
-             ? throttle_->Admit(caller.name, SteadyNow())
-             : absl::OkStatus();
+  if (caller.IsThrottled())
+    RETURN_IF_ERROR(throttle_->Admit(caller.name, SteadyNow()));
+  return CheckRule(caller, method);
+}
+
+absl::Status Tokens::CheckOpenCalls(const Caller& caller) const {
+  return caller.IsThrottled() ? throttle_->CheckOpenCalls(caller.name)
+                              : absl::OkStatus();
 }
 
 }  // namespace muster::scheduler

@@ -37,6 +37,8 @@ class Tokens {
   // Whether the caller may make a call of `method` now.
   absl::Status Authorize(std::string_view authorization,
                          std::string_view method) const;
+  // See Throttle.
+  absl::Status CheckOpenCalls(const Caller& caller) const;
 
  private:
   Tokens(const Roster& roster, const Sessions& sessions, Throttle& throttle)

@@ -34,8 +34,12 @@ class Uploads {
   absl::StatusOr<bool> IsSharedWithQueue(const std::string& queue,
                                          const std::string& digest);
 
-  // RESOURCE_EXHAUSTED if this much more would pass the owner's limit.
-  absl::Status CheckRoom(const std::string& owner, int64_t more_bytes);
+  // Counts bytes that are arriving. RESOURCE_EXHAUSTED, and they are not
+  // counted, if they would pass the owner's limit.
+  absl::Status Reserve(const std::string& owner, int64_t more_bytes);
+  // At the end of their stream, after Add. A blob that was left `unfinished`
+  // counts until it is added or collected.
+  void Release(int64_t reserved_bytes, const Upload& unfinished);
 
   // Forgets the blobs that have been collected.
   absl::Status Prune();
@@ -47,6 +51,10 @@ class Uploads {
 
   absl::Mutex mutex_;
   std::map<std::string, int64_t> bytes_by_owner_ ABSL_GUARDED_BY(mutex_);
+  // By owner: what is not in the catalog, arriving or unfinished.
+  std::map<std::string, int64_t> loose_bytes_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::pair<std::string, std::string>, int64_t> unfinished_
+      ABSL_GUARDED_BY(mutex_);
   // Owners and digests: many jobs bring the same folder.
   absl::flat_hash_set<std::pair<std::string, std::string>> whole_folders_
       ABSL_GUARDED_BY(mutex_);

@@ -67,10 +67,37 @@ std::string SubjectOfSubmission(const Message& response) {
   return "id: " + absl::StrJoin(ids, " id: ");
 }
 
+std::string ActionOf(const Rule& rule) {
+  return std::string(rule.method.substr(rule.method.rfind('/') + 1));
+}
+
+void Audit(const Ledgers& ledgers, const AuditEntry& entry,
+           Durability durability) {
+  const absl::Status written = ledgers.audit.Append(entry, durability);
+  LOG_IF_EVERY_N_SEC(ERROR, !written.ok(), 60)
+      << "The audit log is missing entries: " << written.message();
+}
+
+void AuditFailure(const Ledgers& ledgers, const std::string& user,
+                  const Rule& rule, const std::string& subject,
+                  absl::StatusCode code) {
+  if (!ledgers.throttle.AdmitFailure(user, SteadyNow())) return;
+  // What was refused as a secret's name may be its value.
+  Audit(ledgers,
+        {absl::Now(), user, ActionOf(rule),
+         rule.method.ends_with("Secret") ? "" : subject,
+         absl::StatusCodeToString(code)},
+        Durability::kSurvivesProcess);
+}
+
 class CallRecorder final : public grpc::experimental::Interceptor {
  public:
-  CallRecorder(const Tokens& tokens, Ledgers ledgers, const Rule& rule)
-      : tokens_(tokens), ledgers_(ledgers), rule_(rule) {}
+  CallRecorder(const Tokens& tokens, Ledgers ledgers, const Rule& rule,
+               bool is_stream)
+      : tokens_(tokens),
+        ledgers_(ledgers),
+        rule_(rule),
+        is_stream_(is_stream) {}
 
   ~CallRecorder() override {
     if (is_throttled_) ledgers_.throttle.Close(user_);
@@ -84,9 +111,15 @@ class CallRecorder final : public grpc::experimental::Interceptor {
       Begin(*batch->GetRecvInitialMetadata());
     if (rule_.audit == Rule::Audit::kRequest &&
         is_at(InterceptionHookPoints::POST_RECV_MESSAGE) && !subject_ &&
-        batch->GetRecvMessage() != nullptr)
+        batch->GetRecvMessage() != nullptr) {
       subject_ = SubjectOfRequest(
           *static_cast<const Message*>(batch->GetRecvMessage()));
+      // A shell may stay open for days, or until the scheduler is killed.
+      if (is_stream_)
+        Audit(ledgers_,
+              {absl::Now(), user_, ActionOf(rule_), *subject_, "BEGUN"},
+              Durability::kSurvivesProcess);
+    }
     if (rule_.audit == Rule::Audit::kJobIds &&
         is_at(InterceptionHookPoints::PRE_SEND_MESSAGE) &&
         batch->GetSendMessage() != nullptr)
@@ -107,32 +140,30 @@ class CallRecorder final : public grpc::experimental::Interceptor {
         tokens_.Identify({header->second.data(), header->second.size()});
     if (!caller.ok()) return;
     user_ = caller->name;
-    is_throttled_ = caller->is_of_team && caller->role == Caller::Role::kUser;
+    is_throttled_ = caller->IsThrottled();
     if (is_throttled_) ledgers_.throttle.Open(user_);
   }
 
   void End(absl::StatusCode code) const {
-    const std::string_view action =
-        rule_.method.substr(rule_.method.rfind('/') + 1);
-    ledgers_.tally.CountCall(action, code, SteadyNow() - start_);
+    ledgers_.tally.CountCall(ActionOf(rule_), code, SteadyNow() - start_);
     if (rule_.audit == Rule::Audit::kNothing) return;
+    if (code != absl::StatusCode::kOk) {
+      AuditFailure(ledgers_, user_, rule_, subject_.value_or(""), code);
+      return;
+    }
     // What became of a job is in its row too, which is on the disk already.
     const bool is_worth_a_flush =
-        code == absl::StatusCode::kOk &&
-        !rule_.method.starts_with("/muster.v1.JobService/") &&
-        !rule_.method.starts_with("/muster.v1.TunnelService/");
-    const absl::Status written = ledgers_.audit.Append(
-        {absl::Now(), user_, std::string(action), subject_.value_or(""),
-         absl::StatusCodeToString(code)},
-        is_worth_a_flush ? Durability::kSurvivesPowerCut
-                         : Durability::kSurvivesProcess);
-    LOG_IF_EVERY_N_SEC(ERROR, !written.ok(), 60)
-        << "The audit log is missing entries: " << written.message();
+        !is_stream_ && !rule_.method.starts_with("/muster.v1.JobService/");
+    Audit(ledgers_,
+          {absl::Now(), user_, ActionOf(rule_), subject_.value_or(""), "OK"},
+          is_worth_a_flush ? Durability::kSurvivesPowerCut
+                           : Durability::kSurvivesProcess);
   }
 
   const Tokens& tokens_;
   const Ledgers ledgers_;
   const Rule& rule_;
+  const bool is_stream_;
   const absl::Time start_ = SteadyNow();
   std::string user_;
   bool is_throttled_ = false;
@@ -149,8 +180,12 @@ class CallRecorders final
       grpc::experimental::ServerRpcInfo* call) override {
     const Rule* rule =
         call->method() == nullptr ? nullptr : FindRule(call->method());
-    return rule == nullptr ? nullptr
-                           : new CallRecorder(tokens_, ledgers_, *rule);
+    return rule == nullptr
+               ? nullptr
+               : new CallRecorder(
+                     tokens_, ledgers_, *rule,
+                     call->type() !=
+                         grpc::experimental::ServerRpcInfo::Type::UNARY);
   }
 
  private:
@@ -163,6 +198,19 @@ class CallRecorders final
 std::unique_ptr<grpc::experimental::ServerInterceptorFactoryInterface>
 MakeCallRecorders(const Tokens& tokens, Ledgers ledgers) {
   return std::make_unique<CallRecorders>(tokens, ledgers);
+}
+
+void RecordRefusal(const Tokens& tokens, Ledgers ledgers,
+                   std::string_view authorization, std::string_view method,
+                   const absl::Status& refusal) {
+  ledgers.tally.CountRefusal(refusal.code());
+  const Rule* rule = FindRule(method);
+  if (!absl::IsPermissionDenied(refusal) || rule == nullptr ||
+      rule->audit == Rule::Audit::kNothing)
+    return;
+  if (const absl::StatusOr<Caller> caller = tokens.Identify(authorization);
+      caller.ok())
+    AuditFailure(ledgers, caller->name, *rule, "", refusal.code());
 }
 
 }  // namespace muster::scheduler

@@ -22,6 +22,11 @@ struct Ledgers {
 std::unique_ptr<grpc::experimental::ServerInterceptorFactoryInterface>
 MakeCallRecorders(const Tokens& tokens, Ledgers ledgers);
 
+// For a call that the gate has turned away, and that no recorder sees.
+void RecordRefusal(const Tokens& tokens, Ledgers ledgers,
+                   std::string_view authorization, std::string_view method,
+                   const absl::Status& refusal);
+
 }  // namespace muster::scheduler
 
 #endif  // MUSTER_SCHEDULER_SERVER_CALL_RECORDER_H_

@@ -28,8 +28,8 @@ constexpr unsigned kCertificateLookSeconds = 5;
 
 class TokenGate final : public grpc::AuthMetadataProcessor {
  public:
-  TokenGate(const Tokens& tokens, Tally& tally)
-      : tokens_(tokens), tally_(tally) {}
+  TokenGate(const Tokens& tokens, Ledgers ledgers)
+      : tokens_(tokens), ledgers_(ledgers) {}
 
   bool IsBlocking() const override { return false; }
 
@@ -45,13 +45,15 @@ class TokenGate final : public grpc::AuthMetadataProcessor {
     };
     const absl::Status status =
         tokens_.Authorize(header("authorization"), header(":path"));
-    if (!status.ok()) tally_.CountRefusal(status.code());
+    if (!status.ok())
+      RecordRefusal(tokens_, ledgers_, header("authorization"), header(":path"),
+                    status);
     return ToGrpc(status);
   }
 
  private:
   const Tokens& tokens_;
-  Tally& tally_;
+  const Ledgers ledgers_;
 };
 
 // gRPC would only say that it cannot listen.
@@ -104,11 +106,12 @@ absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> Credentials(
                    ReadFile(options.tls_certificate, kMiB));
   ASSIGN_OR_RETURN(const std::string key, ReadFile(options.tls_key, kMiB));
   RETURN_IF_ERROR(CheckKeyPair(options, chain, key));
-  grpc::experimental::TlsServerCredentialsOptions tls(
-      std::make_shared<grpc::experimental::FileWatcherCertificateProvider>(
-          options.tls_key.native(), options.tls_certificate.native(),
-          kCertificateLookSeconds));
-  tls.watch_identity_key_cert_pairs();
+  ASSIGN_OR_RETURN(
+      const auto tls,
+      grpc::experimental::TlsServerCredentialsOptions::Create(
+          std::make_shared<grpc::experimental::FileWatcherCertificateProvider>(
+              options.tls_key.native(), options.tls_certificate.native(),
+              kCertificateLookSeconds)));
   return grpc::experimental::TlsServerCredentials(tls);
 }
 
@@ -136,7 +139,7 @@ absl::StatusOr<std::unique_ptr<grpc::Server>> StartGrpcServer(
   ASSIGN_OR_RETURN(const std::shared_ptr<grpc::ServerCredentials> credentials,
                    Credentials(options));
   credentials->SetAuthMetadataProcessor(
-      std::make_shared<TokenGate>(tokens, ledgers.tally));
+      std::make_shared<TokenGate>(tokens, ledgers));
   grpc::EnableDefaultHealthCheckService(true);
   grpc::health::v1::HealthCheckRequest::descriptor();  // Links it in, for
                                                        // reflection.
