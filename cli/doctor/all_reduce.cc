@@ -97,11 +97,14 @@ absl::StatusOr<Diagnosis> CheckAllReduce(const Client& client,
   if (ended.state() == v1::JOB_STATE_SUCCEEDED)
     return diagnosis(
         kOk, absl::StrCat(Count(spec.nodes(), "node"), ", ", last_line), "");
-  return diagnosis(kFailed, absl::StrCat("job ", id, ": ", ended.reason()),
-                   absl::StrCat("see `muster logs ", id,
-                                "`; the nodes must reach each other on every "
-                                "port, at the addresses that their agents' "
-                                "`address` or `interface` give"));
+  return diagnosis(
+      kFailed,
+      absl::StrCat("job ", id, ": ", ended.reason(),
+                   last_line.empty() ? "" : ": ", last_line.substr(0, 300)),
+      absl::StrCat("see `muster logs ", id,
+                   "`; the nodes must reach each other on every "
+                   "port, at the addresses that their agents' "
+                   "`address` or `interface` give"));
 }
 
 }  // namespace muster::cli

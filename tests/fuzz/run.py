@@ -48,8 +48,9 @@ def fuzz(build, target, seconds):
         )
         _, status, usage = os.wait4(fuzzer.pid, 0)
     runs = re.search(rb"number_of_executed_units: (\d+)", log.read_bytes())
+    inputs, cpu_seconds = int(runs[1]) if runs else 0, usage.ru_utime + usage.ru_stime
     print(
-        f"{target:13} {int(runs[1]) if runs else 0:>10,} inputs in {usage.ru_utime + usage.ru_stime:4.0f} s of CPU:",
+        f"{target:13} {inputs:>10,} inputs in {cpu_seconds:4.0f} s of CPU:",
         f"a finding, in {log}" if status else "no finding",
         flush=True,
     )
