@@ -98,3 +98,5 @@ muster_program(muster-scheduler
   SOURCES server/call_recorder.cc server/grpc_server.cc server/main.cc server/settings.cc server/team.cc
   LINKS muster_agent_hub muster_health_messages muster_options muster_policy muster_store muster_web
     gRPC::grpc++_reflection)
+# Nothing uses the description of the agents' service but reflection.
+set_property(TARGET muster-scheduler PROPERTY LINK_LIBRARY_OVERRIDE_muster_agent_messages WHOLE_ARCHIVE)

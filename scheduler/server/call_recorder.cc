@@ -67,9 +67,12 @@ std::string SubjectOfSubmission(const Message& response) {
   return "id: " + absl::StrJoin(ids, " id: ");
 }
 
-std::string ActionOf(const Rule& rule) {
-  return std::string(rule.method.substr(rule.method.rfind('/') + 1));
+// It lasts as long as the process, as the tally needs.
+std::string_view NameOf(const Rule& rule) {
+  return rule.method.substr(rule.method.rfind('/') + 1);
 }
+
+std::string ActionOf(const Rule& rule) { return std::string(NameOf(rule)); }
 
 void Audit(const Ledgers& ledgers, const AuditEntry& entry,
            Durability durability) {
@@ -145,7 +148,7 @@ class CallRecorder final : public grpc::experimental::Interceptor {
   }
 
   void End(absl::StatusCode code) const {
-    ledgers_.tally.CountCall(ActionOf(rule_), code, SteadyNow() - start_);
+    ledgers_.tally.CountCall(NameOf(rule_), code, SteadyNow() - start_);
     if (rule_.audit == Rule::Audit::kNothing) return;
     if (code != absl::StatusCode::kOk) {
       AuditFailure(ledgers_, user_, rule_, subject_.value_or(""), code);
