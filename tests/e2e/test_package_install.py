@@ -19,10 +19,12 @@ def test_an_installed_tree_runs_jobs_with_its_own_parts(tmp_path, monkeypatch, s
         patch.setenv("PATH", os.pathsep.join([str(prefix / "bin"), *others]))
         patch.delenv("PYTHONPATH")
         cluster = start_cluster()
-        (cluster.folder / "job.sh").write_text("#!/bin/sh\nsrun sh -c 'command -v srun'\n")
+        (cluster.folder / "job.sh").write_text(
+            "#!/bin/sh\n#SBATCH -n 1\nsrun sh -c 'command -v srun'\n"
+        )
         slurm_job = cluster.complete("job.sh")
         import_it = f"{sys.executable} -c 'import muster; print(muster.__file__)'"
-        python_job = cluster.complete("--", *shell(import_it))
+        python_job = cluster.complete(*shell(import_it))
 
     assert cluster.logs(slurm_job).decode().endswith(f"{prefix}/libexec/muster/slurm/srun\n")
     assert cluster.logs(python_job).decode() == f"{prefix}/share/muster/python/muster/__init__.py\n"

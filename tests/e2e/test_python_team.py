@@ -6,7 +6,7 @@ import json
 import pytest
 
 import muster
-from harness import Client, free_port, shell, unique
+from harness import Client, free_port, unique
 from muster.v1.access_service_pb2 import GetCallerRequest
 from muster.v1.access_service_pb2_grpc import AccessServiceStub
 
@@ -84,7 +84,7 @@ def test_a_limit_is_named(invite, monkeypatch):
 
 def test_a_secret_is_sent_if_it_is_set_and_else_the_stored_one_serves(api, monkeypatch):
     name = unique("KEY").replace("-", "_")
-    command = shell(f"printenv {name} | tr a-z A-Z")
+    command = f"printenv {name} | tr a-z A-Z"
     with pytest.raises(muster.InvalidRequestError, match=f"no secret {name}"):
         api.submit(command, secret=name)
 
@@ -97,5 +97,5 @@ def test_a_secret_is_sent_if_it_is_set_and_else_the_stored_one_serves(api, monke
     step = api.pipeline({"step": {"command": command, "secret": [name]}})["step"]
     assert step.wait(check=True).logs() == "SECOND VALUE\n"
 
-    monkeypatch.delenv(name)
+    monkeypatch.setenv(name, "")
     assert job.rerun().wait(check=True).logs() == "SECOND VALUE\n"

@@ -104,9 +104,12 @@ def save_endpoint(endpoint: Endpoint, name: str) -> None:
         "token": endpoint.token,
         "local": bool(saved and saved.local and saved.address.is_same_as(endpoint.address)),
     }
-    if endpoint.ca_file:
-        settings["ca_file"] = str(endpoint.ca_file.resolve())
     for path in (_cluster_path(name), settings_path()):
+        if endpoint.ca_file:
+            # Relative where it can be, so that the folder can be copied to another machine.
+            ca_file = endpoint.ca_file.resolve()
+            is_inside = ca_file.is_relative_to(path.parent)
+            settings["ca_file"] = str(ca_file.relative_to(path.parent) if is_inside else ca_file)
         _save(path, json.dumps(settings, indent=2) + "\n")
 
 

@@ -26,8 +26,9 @@ def secret_names(given: object) -> list[str]:
 
 
 def send_secrets(scheduler: Scheduler, specs: Iterable[JobSpec]) -> None:
-    """Stores those that are set in this process. The others keep the value that they have."""
-    for name in sorted({name for spec in specs for name in spec.secrets} & os.environ.keys()):
+    """Stores those that have a value in this process. The others stay as they are."""
+    names = {name for spec in specs for name in spec.secrets}
+    for name in sorted(filter(os.environ.get, names)):
         try:
             request = SetSecretRequest(name=name, value=os.environ[name])
         except ValueError:
