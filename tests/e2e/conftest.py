@@ -10,6 +10,7 @@ import pytest
 import muster
 from faults import Site
 from harness import Client, Cluster, Gate
+from team import Team
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -72,6 +73,21 @@ def site(tmp_path_factory, folder):
     """A cluster to be harmed, whose scheduler and nodes the test has yet to start."""
     with contextlib.closing(Site(tmp_path_factory.mktemp("home"), folder)) as unstarted:
         yield unstarted
+
+
+@pytest.fixture
+def new_team(folder):
+    """A team that has yet to run `muster init`."""
+    with contextlib.closing(Team(folder)) as unstarted:
+        yield unstarted
+
+
+@pytest.fixture
+def team(new_team):
+    """The admin of a team's cluster of the test's own, whose one node has 2 fake GPUs."""
+    new_team.set_up()
+    new_team.add_node("node-1", "--fake-gpus", 2)
+    return new_team
 
 
 @pytest.fixture(scope="session")

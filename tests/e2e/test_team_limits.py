@@ -1,0 +1,188 @@
+"""Past a limit, a user gets a refusal that names it, and the others work on."""
+
+import contextlib
+import hashlib
+import queue
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+import pytest
+
+from harness import DEADLINE_S, assert_mentions, eventually, shell, write_tree
+from muster.v1 import (
+    access_service_pb2,
+    access_service_pb2_grpc,
+    blob_service_pb2,
+    blob_service_pb2_grpc,
+    job_service_pb2,
+    job_service_pb2_grpc,
+    web_service_pb2,
+    web_service_pb2_grpc,
+)
+from stored import MIB, noise
+
+
+@pytest.fixture
+def alice(team):
+    return team.add_user("alice")
+
+
+@pytest.fixture
+def bob(team):
+    return team.add_user("bob")
+
+
+def assert_works(user):
+    assert user.cli("run", "--", "echo", "done").out == "done\n"
+
+
+def refusal(call):
+    """The words with which a limit refuses the call, or None if it succeeds."""
+    try:
+        call()
+    except grpc.RpcError as error:
+        if error.code() != grpc.StatusCode.RESOURCE_EXHAUSTED:
+            raise
+        return error.details()
+    return None
+
+
+def test_jobs(team, alice, bob):
+    jobs = [alice.submit("--hold", *flags, "--", "true") for flags in ([], ["--array", "1-9"])]
+    team.restart_with(user_jobs=2)
+
+    assert_mentions(alice.cli("submit", "--", "true", status=1).err, "alice", "limit of 2 jobs")
+    assert_works(bob)
+    alice.cli("cancel", jobs[0])
+    assert_works(alice)
+    assert_works(alice)
+
+
+def add_data(user, name, folder, size, **options):
+    write_tree(folder / name, {"part": noise(size)})
+    return user.cli("data", "add", name, folder / name, **options)
+
+
+def test_storage(team, alice, bob, tmp_path):
+    add_data(alice, "first", tmp_path, 2 * MIB)
+    team.restart_with(user_storage="3M")
+
+    refused = add_data(alice, "second", tmp_path, 2 * MIB, status=1)
+
+    assert_mentions(refused.err, "alice", "limit of 3", "--user-storage")
+    add_data(bob, "third", tmp_path, 2 * MIB)
+    assert_works(bob)
+    alice.cli("data", "remove", "first", "--purge")
+    team.cli("gc", "--recent")
+    alice.cli("data", "add", "second", tmp_path / "second")
+
+
+def test_outputs_past_the_storage_limit_are_kept_and_stop_the_next_job(team, alice, bob):
+    team.restart_with(user_storage="1M")
+    job = alice.complete(*shell(f"yes | head -c {2 * MIB} > outputs/model"))
+
+    assert len(alice.outputs(job)["model"]) == 2 * MIB
+    assert_mentions(alice.cli("submit", "--", "true", status=1).err, "--user-storage")
+    assert_works(bob)
+
+
+def upload(channel, *chunks):
+    requests = [blob_service_pb2.UploadBlobsRequest(chunks=[chunk]) for chunk in chunks]
+    blob_service_pb2_grpc.BlobServiceStub(channel).UploadBlobs(iter(requests), timeout=DEADLINE_S)
+
+
+def test_unfinished_uploads_take_no_more_than_the_storage_limit(team, alice):
+    team.restart_with(user_storage="3M")
+    with alice.connect() as channel:
+        for _ in range(8):
+            with pytest.raises(grpc.RpcError):
+                upload(channel, {"digest": noise(64), "data": bytes(MIB)})
+
+    files = [path for path in (team.head.state / "scheduler/blobs").rglob("*") if path.is_file()]
+    assert sum(path.stat().st_size for path in files) <= 3 * MIB
+
+
+def test_false_offset_wins_no_storage(team, alice, tmp_path):
+    team.restart_with(user_storage="1M")
+    digest = hashlib.sha256(b"ab").hexdigest()
+    with alice.connect() as channel, contextlib.suppress(grpc.RpcError):
+        last = {"digest": digest, "data": b"b", "last": True, "offset": 2**63 - 1}
+        upload(channel, {"digest": digest, "data": b"a"}, last)
+
+    add_data(alice, "large", tmp_path, 2 * MIB, status=1)
+
+
+def test_rate(team, alice, bob):
+    team.restart_with(user_rate=30)
+    refusals, stop = queue.SimpleQueue(), threading.Event()
+
+    def flood(stub):
+        request = job_service_pb2.ListJobsRequest()
+        while not stop.wait(0.002):
+            if words := refusal(lambda: stub.ListJobs(request, timeout=DEADLINE_S)):
+                refusals.put(words)
+
+    with alice.connect() as channel, ThreadPoolExecutor() as pool:
+        flooding = pool.submit(flood, job_service_pb2_grpc.JobServiceStub(channel))
+        try:
+            words = refusals.get(timeout=DEADLINE_S)
+            assert_works(bob)
+        finally:
+            stop.set()
+        flooding.result()
+
+    assert_mentions(words, "alice", "limit of 30 calls a second")
+    eventually(lambda: alice.cli("jobs", status=None).status == 0, "alice to be served again")
+
+
+def test_open_calls(team, alice, bob):
+    job = alice.submit("--hold", "--", "true")
+    team.restart_with(user_calls=8)
+
+    with alice.connect() as channel:
+        stub = job_service_pb2_grpc.JobServiceStub(channel)
+        request = job_service_pb2.WatchJobRequest(id=job)
+
+        def watch(count):
+            """Opens so many watches at once, and returns them with their refusals."""
+            watches = [stub.WatchJob(request, timeout=DEADLINE_S) for _ in range(count)]
+            return [(one, refusal(lambda one=one: next(one))) for one in watches]
+
+        opened = watch(200)
+        assert sum(words is None for _, words in opened) <= 8
+        opened += [pair for _ in range(9) for pair in watch(1)]
+        assert sum(words is None for _, words in opened) == 8
+        assert_mentions(opened[-1][1], "alice", "limit of 8 open calls")
+        assert_works(bob)
+
+    eventually(lambda: alice.cli("jobs", status=None).status == 0, "alice's calls to close")
+
+
+def test_tokens_and_secrets(alice, bob):
+    with alice.connect() as channel:
+        stub = access_service_pb2_grpc.AccessServiceStub(channel)
+
+        def make_token():
+            stub.CreateToken(access_service_pb2.CreateTokenRequest(), timeout=DEADLINE_S)
+
+        def set_secret():
+            request = access_service_pb2.SetSecretRequest(name=f"KEY_{noise(8)}", value="x")
+            stub.SetSecret(request, timeout=DEADLINE_S)
+
+        for call, limit in ((make_token, "100 tokens"), (set_secret, "100 secrets")):
+            assert_mentions([refusal(call) for _ in range(101)][-1], "alice", f"limit of {limit}")
+
+    bob.cli("tokens", "create")
+    bob.cli("secrets", "set", "KEY", env={"KEY": "x"})
+
+
+def test_flood_of_sign_in_codes_voids_nobody_elses(alice, bob):
+    browser = bob.browser()
+    with alice.connect() as channel:
+        stub = web_service_pb2_grpc.WebServiceStub(channel)
+        request = web_service_pb2.CreateSignInCodeRequest()
+        for _ in range(1100):
+            refusal(lambda: stub.CreateSignInCode(request, timeout=DEADLINE_S))
+
+    assert browser.sign_in().status == 200

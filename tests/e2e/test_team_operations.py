@@ -1,0 +1,161 @@
+"""Metrics, the webhook, the daemons' logs, and backups of a team's cluster."""
+
+import contextlib
+import http.server
+import json
+import queue
+import re
+import threading
+import time
+from datetime import datetime
+
+import pytest
+
+from harness import DEADLINE_S, REPOSITORY, assert_mentions, shell, write_tree
+
+
+def scraper(team):
+    """Returns what reads /metrics with a monitor's token, as values by series."""
+    browser, token = team.browser(), team.cli("tokens", "create", "--monitor").out.strip()
+
+    def scrape():
+        reply = browser.request("GET", "/metrics", Authorization=f"Bearer {token}")
+        assert reply.headers["Content-Type"].startswith("text/plain; version=0.0.4"), reply.body
+        samples = [line for line in reply.body.decode().splitlines() if not line.startswith("#")]
+        return {series: float(value) for series, value in (line.split() for line in samples)}
+
+    return scrape
+
+
+def test_metrics_follow_the_cluster(team):
+    scrape = scraper(team)
+    team.complete("--", "true")
+    team.complete("--", "false", status=1)
+    team.wait_until_running(team.submit("--gpus", 1, *shell(team.gate().shell)))
+    team.submit("--gpus", 2, "--", "true")
+    team.cli("jobs", "--token", "wrong", status=1)
+
+    metrics = scrape()
+
+    expected = {
+        'muster_nodes{state="ready"}': 1,
+        'muster_nodes{state="lost"}': 0,
+        "muster_gpus": 2,
+        "muster_free_gpus": 1,
+        'muster_queue_running_jobs{queue="default"}': 1,
+        'muster_queue_waiting_gpus{queue="default"}': 2,
+        'muster_ended_jobs_total{state="succeeded"}': 1,
+        'muster_ended_jobs_total{state="failed"}': 1,
+        'muster_calls_total{code="OK",method="SubmitJob"}': 4,
+    }
+    assert {series: metrics.get(series) for series in expected} == expected
+    assert metrics['muster_refused_calls_total{code="UNAUTHENTICATED"}'] >= 1
+    days = (metrics["muster_certificate_expiry_timestamp_seconds"] - time.time()) / 86400
+    assert round(days) == 90
+    for name in ("alerts.yml", "grafana-dashboard.json"):
+        used = set(re.findall(r"\bmuster_\w+", (REPOSITORY / "deploy" / name).read_text()))
+        assert used
+        assert used <= {series.partition("{")[0] for series in metrics}
+
+
+class Hook(http.server.HTTPServer):
+    """Answers each post with the next of `statuses`, and then with 200."""
+
+    def __init__(self):
+        self.posts = queue.SimpleQueue()
+        self.statuses = []
+        super().__init__(("127.0.0.1", 0), HookHandler)
+        self.url = f"http://127.0.0.1:{self.server_port}/hooks/hidden?key=a"
+
+    def next_post(self):
+        path, body = self.posts.get(timeout=DEADLINE_S)
+        assert self.url.endswith(path)
+        return body
+
+
+class HookHandler(http.server.BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.send_response(self.server.statuses.pop(0) if self.server.statuses else 200)
+        self.send_header("Content-Length", "0")
+        self.end_headers()
+        self.server.posts.put((self.path, body))
+
+
+@pytest.fixture
+def hook(team):
+    with Hook() as server, contextlib.ExitStack() as endings:
+        threading.Thread(target=server.serve_forever, args=[0.05]).start()
+        endings.callback(server.shutdown)
+        team.restart_with(webhook=server.url)
+        yield server
+
+
+def test_webhook_hears_once_of_each_job_and_array(team, hook):
+    alice = team.add_user("alice")
+    failed = alice.complete("--name", "faces", *shell("echo private-words; exit 3"), status=3)
+    array = alice.complete("--array", "1-3", "--", "true")
+    cancelled = alice.submit("--hold", "--", "true")
+    alice.cli("cancel", cancelled)
+
+    posts = [hook.next_post() for _ in range(3)]
+
+    assert [(post["id"], post["state"]) for post in posts] == [
+        (failed, "FAILED"),
+        (array, "SUCCEEDED"),
+        (cancelled, "CANCELLED"),
+    ]
+    first = posts[0]
+    assert (first["name"], first["owner"], first["exit_code"]) == ("faces", "alice", 3)
+    assert first["url"] == f"https://{alice.browser().url.netloc}/jobs/{failed}"
+    assert_mentions(first["text"], "faces", "alice", "failed", first["url"])
+    assert "private-words" not in json.dumps(posts)
+
+
+def test_webhook_is_tried_again_after_a_fault_but_not_after_a_refusal(team, hook):
+    hook.statuses = [503, 200, 404]
+    jobs = [team.complete("--", "true") for _ in range(3)]
+
+    assert [hook.next_post()["id"] for _ in range(4)] == [jobs[0], *jobs]
+    assert_mentions(team.head.log("scheduler"), f"job {jobs[1]}", "404")
+    assert "hidden" not in team.head.log("scheduler")
+
+
+@pytest.mark.parametrize("kind", ["scheduler", "agent"])
+def test_daemon_logs_json(team, kind):
+    machine = team.head if kind == "scheduler" else team.agents["node-1"]
+    machine.cli("service", "stop", kind)
+    (machine.state / f"{kind}.log").write_text("")
+    machine.configure(kind, log_format="json")
+    team.complete("--", "true")
+
+    entries = [json.loads(line) for line in machine.log(kind).splitlines()]
+
+    assert any("node-1" in entry["message"] for entry in entries)
+    for entry in entries:
+        assert entry["level"] in ("info", "warning", "error")
+        assert datetime.fromisoformat(entry["time"]).tzinfo
+
+
+def test_restored_cluster_knows_its_users_nodes_authority_and_secrets(team, tmp_path):
+    alice = team.add_user("alice")
+    write_tree(alice.folder, {"code": "code "})
+    script = shell('cat code; printf %s "$KEY"')
+    job = alice.complete("--secret", "KEY", *script, env={"KEY": "secret"})
+    assert_mentions(alice.cli("backup", tmp_path / "refused", status=1).err, "admin")
+    team.cli("backup", tmp_path / "backup")
+    late = team.add_user("late")
+    team.head.cli("service", "stop")
+    state = team.head.state / "scheduler"
+    state.rename(tmp_path / "lost")
+
+    team.head.cli("restore", tmp_path / "backup", "--to", state)
+    team.head.cli("service", "start")
+
+    again = int(alice.cli("rerun", job).out)
+    alice.wait(again)
+    assert alice.logs(again) == alice.logs(job) == b"code secret"
+    late.cli("jobs", status=1)
+    subjects = [entry["subject"] for entry in team.json("audit", "--limit", 0)]
+    assert {f"id: {job}", f"id: {again}"} <= set(subjects)
+    team.add_node("node-2")
