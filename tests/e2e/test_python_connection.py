@@ -58,7 +58,8 @@ def test_a_login_replaces_another_clusters_settings_only_when_told_to(cluster, s
         muster.login(cluster.address, cluster.token)
     assert json.loads(settings.read_text()) == other
     muster.login(cluster.address, cluster.token, replace=True).close()
-    assert json.loads(settings.read_text()) == own | {"local": False, "name": "127.0.0.1"}
+    name = cluster.address.replace(":", "-")
+    assert json.loads(settings.read_text()) == own | {"local": False, "name": name}
 
 
 def test_output_is_followed_through_restarts_with_no_gap_or_repeat(start_cluster, gate):

@@ -7,7 +7,7 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from muster._connection.address import Address
+from muster._connection.address import DEFAULT_PORT, Address
 from muster._errors import SettingsError
 
 _FORMAT_VERSION = 1
@@ -78,7 +78,7 @@ def name_to_save_as(endpoint: Endpoint, wanted: str | None, *, replace: bool) ->
     current = _read_settings(settings_path())
     if not wanted and current and current.address.is_same_as(endpoint.address):
         wanted = current.name
-    name = wanted or re.sub(r"[^\w.-]", "-", endpoint.address.host).lstrip("-._")[:64]
+    name = wanted or _default_name(endpoint.address)
     for saved in (current, _read_settings(_cluster_path(name))):
         if saved and not saved.address.is_same_as(endpoint.address) and not replace:
             raise SettingsError(
@@ -135,6 +135,11 @@ def _cluster_path(name: str) -> Path:
             "'.', and begin with a letter or a digit"
         )
     return _clusters_folder() / f"{name}.json"
+
+
+def _default_name(address: Address) -> str:
+    name = address.host if address.port == DEFAULT_PORT else f"{address.host}-{address.port}"
+    return re.sub(r"[^\w.-]", "-", name).lstrip("-._")[:64]
 
 
 def _no_such_cluster(name: str) -> SettingsError:
