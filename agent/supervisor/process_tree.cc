@@ -19,6 +19,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
 #include "common/base/file.h"
+#include "common/base/process.h"
 #include "common/base/units.h"
 
 namespace muster::agent {
@@ -26,7 +27,6 @@ namespace {
 
 // The same on every architecture, and missing from older headers.
 constexpr int kPidfdSendSignal = 424;
-constexpr int kPidfdOpen = 434;
 
 struct Process {
   pid_t pid = 0;
@@ -100,7 +100,7 @@ bool RelaysSignals(const Process& process) {
 
 // Returns whether the process was still there, and ours to signal.
 bool Signal(const Process& process, int signal_number) {
-  const UniqueFd handle(static_cast<int>(syscall(kPidfdOpen, process.pid, 0)));
+  const UniqueFd handle = OpenProcess(process.pid);
   const std::optional<Process> current = InspectProcess(process.pid);
   if (!current || current->start_time != process.start_time) return false;
   if (handle.valid())

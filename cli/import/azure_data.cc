@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/base/attributes.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -29,7 +30,7 @@ bool IsFileType(const Field& field) {
   return field["type"].Text() == "uri_file";
 }
 
-const Field& DataPath(const Field& value) {
+const Field& DataPath(const Field& value ABSL_ATTRIBUTE_LIFETIME_BOUND) {
   for (const char* key : {"path", "folder", "file", "dataset", "local_path"}) {
     if (value[key].present()) return value[key];
   }

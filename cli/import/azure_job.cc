@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "absl/base/attributes.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -119,7 +120,8 @@ void RemarkOnCompute(const Field& compute, Import& context) {
 }
 
 // In a pipeline, a count may be one of its inputs.
-const Field& FollowLink(const Field& field, const AzurePipeline& pipeline) {
+const Field& FollowLink(const Field& field ABSL_ATTRIBUTE_LIFETIME_BOUND,
+                        const AzurePipeline& pipeline) {
   constexpr std::string_view kPrefix = "parent.inputs.";
   const std::string link = WholeExpression(field.Text());
   if (pipeline.root == nullptr || !link.starts_with(kPrefix)) return field;

@@ -1,6 +1,7 @@
 #include "cli/local/local_daemon.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -82,6 +83,7 @@ absl::Status LocalDaemon::Stop() {
     waitpid(*std::exchange(child_, std::nullopt), nullptr, 0);
   }
   const absl::Time start = SteadyNow();
+  const UniqueFd process = OpenProcess(LockHolder(directory_).value_or(0));
   while (const std::optional<pid_t> pid = LockHolder(directory_)) {
     const absl::Duration waited = SteadyNow() - start;
     // A holder in another pid namespace shows as 0, which kill would take for
@@ -92,6 +94,9 @@ absl::Status LocalDaemon::Stop() {
     kill(*pid, waited > kPatience ? SIGKILL : SIGTERM);
     absl::SleepFor(absl::Milliseconds(5));
   }
+  // A process that is dying gives up its lock before its ports.
+  if (pollfd gone = {process.get(), POLLIN, 0}; process.valid())
+    poll(&gone, 1, static_cast<int>(absl::ToInt64Milliseconds(kPatience)));
   unlink(PidFile().c_str());
   return absl::OkStatus();
 }

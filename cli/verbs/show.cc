@@ -1,5 +1,7 @@
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
+#include "cli/render/console.h"
 #include "cli/render/job_sheet.h"
 #include "cli/render/json.h"
 #include "cli/verbs/verbs.h"
@@ -42,7 +44,10 @@ absl::StatusOr<int> ShowVerb(Invocation& invocation) {
   ASSIGN_OR_RETURN(const v1::Job job, client.GetJob(id));
   if (json) return Finish(RenderJson(job));
   std::vector<v1::CompareJobsResponse> reported;
-  if (!job.attempts().empty()) {
+  if (job.restricted()) {
+    Note(absl::StrCat("The rest of this job is for the members of the queue ",
+                      job.spec().queue(), "."));
+  } else if (!job.attempts().empty()) {
     v1::CompareJobsRequest request;
     request.add_ids(id);
     ASSIGN_OR_RETURN(reported, client.Compare(request));

@@ -91,6 +91,12 @@ pid_t Spawn(const SpawnOptions& options) {
   return error == 0 ? pid : -1;
 }
 
+UniqueFd OpenProcess(pid_t pid) {
+  // The same on every architecture, and missing from older headers.
+  constexpr int kPidfdOpen = 434;
+  return UniqueFd(static_cast<int>(syscall(kPidfdOpen, pid, 0)));
+}
+
 void CloseInheritedDescriptors(int first_fd) {
   for (const std::string& name : NamesIn("/proc/self/fd")) {
     int fd = 0;

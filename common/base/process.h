@@ -41,6 +41,10 @@ pid_t Spawn(const SpawnOptions& options);
 absl::StatusOr<std::string> RunProgram(const Path& program,
                                        std::vector<std::string> arguments);
 
+// A pidfd, which is readable once the process has exited. Invalid if there is
+// none, and on kernels before 5.3.
+UniqueFd OpenProcess(pid_t pid);
+
 // Closes what this process inherited from `first_fd` on.
 void CloseInheritedDescriptors(int first_fd);
 

@@ -53,7 +53,14 @@ inline grpc::Status ForCaller(
     const Backend& backend, const grpc::ServerContext& context,
     absl::FunctionRef<absl::Status(const Caller&)> serve) {
   const absl::StatusOr<Caller> caller = AdmitCaller(backend, context);
-  return ToGrpc(caller.ok() ? serve(*caller) : caller.status());
+  const absl::Status status = caller.ok() ? serve(*caller) : caller.status();
+  if (!absl::IsCancelled(status) || context.IsCancelled())
+    return ToGrpc(status);
+  // A stream was abandoned, and its client is there to hear why.
+  absl::Status cause = CallerOf(backend, context).status();
+  cause.Update(absl::PermissionDeniedError(
+      "your rights have changed meanwhile; try again"));
+  return ToGrpc(cause);
 }
 
 template <typename Response>

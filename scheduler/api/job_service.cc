@@ -22,8 +22,8 @@ constexpr int kMaxFollowers = 2048;
 
 template <typename Response>
 absl::Status Keep(absl::StatusOr<Response> result, Response* response) {
-  if (result.ok()) *response = *std::move(result);
-  return result.status();
+  ASSIGN_OR_RETURN(*response, std::move(result));
+  return absl::OkStatus();
 }
 
 class JobService final : public v1::JobService::Service {

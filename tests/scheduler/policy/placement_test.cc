@@ -169,8 +169,11 @@ TEST_F(Placing, NamesAndRuntimesNarrowTheChoice) {
   EXPECT_EQ(Placement(Submit({.gpus = 1, .runtimes = {kImageRuntime}})), "c:1");
   EXPECT_EQ(Placement(Submit({.gpus = 1, .only_nodes = {"b"}})), "b:1");
   EXPECT_EQ(Placement(Submit({.gpus = 1, .avoid_nodes = {"b"}})), "a:1");
-  EXPECT_THAT(cluster_->Submit(MakeSubmission({.runtimes = {kCondaRuntime}})).status(), FailsWith(absl::StatusCode::kOutOfRange, "with conda"));
-  EXPECT_THAT(cluster_->Submit(MakeSubmission({.only_nodes = {"d"}})).status(), FailsWith(absl::StatusCode::kOutOfRange, "no such node"));
+  EXPECT_THAT(
+      cluster_->Submit(MakeSubmission({.runtimes = {kCondaRuntime}})).status(),
+      FailsWith(absl::StatusCode::kOutOfRange, "with conda"));
+  EXPECT_THAT(cluster_->Submit(MakeSubmission({.only_nodes = {"d"}})).status(),
+              FailsWith(absl::StatusCode::kOutOfRange, "no such node"));
 }
 
 TEST_F(Placing, ExclusiveJobTakesAnEmptyNodeAndKeepsOthersOffIt) {
@@ -179,7 +182,8 @@ TEST_F(Placing, ExclusiveJobTakesAnEmptyNodeAndKeepsOthersOffIt) {
   ASSERT_EQ(Placement(Submit({.gpus = 1, .only_nodes = {"a"}})), "a:1");
   EXPECT_EQ(Placement(Submit({.gpus = 1, .exclusive = true})), "b:1");
   EXPECT_EQ(Why(Submit({.gpus = 1, .only_nodes = {"b"}})).summary,
-            "waiting for 1 GPU, only on b: 1 node lacks free CPUs, 1 is ruled out by name");
+            "waiting for 1 GPU, only on b: 1 node lacks free CPUs, 1 is ruled "
+            "out by name");
 }
 
 TEST_F(Placing, JobWaitsForItsBeginTime) {
