@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs Muster into a scratch folder, as docs/building.md tells a user to, and tries it there with the
+# Installs Muster into a scratch folder, as bazel-free-build.md tells a user to, and tries it there with the
 # checkout and the toolchains out of sight. `packages` takes what is in dist; `source` builds the last commit.
 set -euo pipefail
 

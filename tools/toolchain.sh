@@ -86,7 +86,7 @@ environment() {
   if [[ $1 == cpu ]]; then file=$root/environment.yml; fi
   prefix=$cache/$1-$(sha256sum <"$file" | cut -c1-12)
   if [[ ! -e $prefix/.complete ]]; then
-    [[ $(uname -sm) == "Linux x86_64" ]] || die "the pinned toolchain is for Linux on x86-64, and this is $(uname -sm); docs/building.md shows how to build without it"
+    [[ $(uname -sm) == "Linux x86_64" ]] || die "the pinned toolchain is for Linux on x86-64, and this is $(uname -sm); bazel-free-build.md shows how to build without it"
     mkdir -p "$cache"
     (
       flock 9 || die "flock is needed; install util-linux"

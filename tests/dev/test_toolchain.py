@@ -165,7 +165,7 @@ def test_another_platform_is_told_how_to_build(machine):
     machine.add("uname", "echo Darwin arm64")
     result = machine.run("enter_environment cpu")
     assert result.returncode == 1
-    assert "Darwin arm64; docs/building.md" in result.stderr
+    assert "Darwin arm64; bazel-free-build.md" in result.stderr
 
 
 def test_the_cpu_and_cuda_sets_share_their_common_part():
