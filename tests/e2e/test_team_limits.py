@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import queue
+import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -17,6 +18,8 @@ from muster.v1 import (
     blob_service_pb2_grpc,
     job_service_pb2,
     job_service_pb2_grpc,
+    tunnel_service_pb2,
+    tunnel_service_pb2_grpc,
     web_service_pb2,
     web_service_pb2_grpc,
 )
@@ -110,7 +113,7 @@ def test_false_offset_wins_no_storage(team, alice, tmp_path):
         last = {"digest": digest, "data": b"b", "last": True, "offset": 2**63 - 1}
         upload(channel, {"digest": digest, "data": b"a"}, last)
 
-    add_data(alice, "large", tmp_path, 2 * MIB, status=1)
+    assert_mentions(add_data(alice, "large", tmp_path, 2 * MIB, status=1).err, "--user-storage")
 
 
 def test_rate(team, alice, bob):
@@ -157,6 +160,32 @@ def test_open_calls(team, alice, bob):
         assert_works(bob)
 
     eventually(lambda: alice.cli("jobs", status=None).status == 0, "alice's calls to close")
+
+
+def test_tunnels(team, alice, bob):
+    jobs = {user: user.submit(*shell(team.gate().shell)) for user in (alice, bob)}
+    for user, job in jobs.items():
+        user.wait_until_running(job)
+
+    with socket.create_server(("127.0.0.1", 0), backlog=256) as silent, alice.connect() as channel:
+        stub = tunnel_service_pb2_grpc.TunnelServiceStub(channel)
+        target = {"job": jobs[alice], "port": silent.getsockname()[1]}
+        request = tunnel_service_pb2.OpenTunnelRequest(target=target)
+        tunnels = [stub.OpenTunnel(iter([request]), timeout=DEADLINE_S) for _ in range(129)]
+
+        [ended] = eventually(lambda: [one for one in tunnels if one.done()], "a refusal")
+        assert_mentions(refusal(lambda: next(ended)), "limit of 128")
+        assert bob.cli("exec", jobs[bob], "--", "echo", "inside").out == "inside\n"
+
+
+def test_size_of_secrets(alice):
+    def store(name, size, **options):
+        return alice.cli("secrets", "set", name, env={name: "x" * size}, **options)
+
+    assert_mentions(store("A", 65 << 10, status=2).err, "64 KiB")
+    for name in "ABCDA":
+        store(name, 64 << 10)
+    assert_mentions(store("E", 1, status=1).err, "alice", "limit of 256 KiB")
 
 
 def test_tokens_and_secrets(alice, bob):
