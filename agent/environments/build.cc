@@ -139,6 +139,7 @@ absl::StatusOr<std::string> Build::Fill(
   start_ = SteadyNow();
   watcher_.note(doing_ + ", which this node does once");
   ASSIGN_OR_RETURN(std::string receipt, fill());
+  KillMarkedProcesses(Marker(), /*mark=*/0);
   RETURN_IF_ERROR(RemoveTree(Scratch()));
   // After a power cut the receipt must not vouch for files that were lost.
   ASSIGN_OR_RETURN(const UniqueFd folder, Open(folder_, O_RDONLY));

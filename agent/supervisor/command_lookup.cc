@@ -1,5 +1,7 @@
 #include "agent/supervisor/command_lookup.h"
 
+#include <fcntl.h>
+
 #include <cerrno>
 #include <cstring>
 
@@ -29,7 +31,8 @@ std::string FirstLine(const Path& program) {
 }
 
 bool IsExecutable(const Path& path) {
-  return access(path.c_str(), X_OK) == 0 && !IsDirectory(path);
+  return faccessat(AT_FDCWD, path.c_str(), X_OK, AT_EACCESS) == 0 &&
+         !IsDirectory(path);
 }
 
 absl::StatusOr<Path> Locate(const std::string& command,

@@ -47,6 +47,17 @@ absl::StatusOr<UnixAccount> FindOwner(const NodeContext& node,
   return owner;
 }
 
+UnixAccount RecallOwner(const NodeContext& node,
+                        const wire::Assignment& assignment,
+                        const TaskDirectory& directory) {
+  if (const absl::StatusOr<Launch> launch = directory.ReadLaunch(); launch.ok())
+    return launch->owner;
+  // Better to lose its files than to read them as root.
+  constexpr uid_t kNobody = 65534;
+  return FindOwner(node, assignment)
+      .value_or(UnixAccount{"nobody", "/", kNobody, kNobody, {}});
+}
+
 Account AccountOf(const NodeContext& node, const TaskDirectory& directory) {
   const std::optional<UnixAccount>& owner = directory.owner();
   return owner ? Account{owner->name, owner->home} : node.account;
@@ -55,12 +66,14 @@ Account AccountOf(const NodeContext& node, const TaskDirectory& directory) {
 absl::Status HandOver(const NodeContext& node, const TaskDirectory& directory) {
   const std::optional<UnixAccount>& owner = directory.owner();
   if (!owner) return absl::OkStatus();
-  for (const Path& folder : {directory.Work(), directory.Checkpoints(),
-                             directory.Inputs(), directory.Spool()})
+  // Not the inputs' links, which root has yet to follow.
+  for (const Path& folder :
+       {directory.Work(), directory.Checkpoints(), directory.Spool()})
     RETURN_IF_ERROR(GiveTree(folder, *owner));
   RETURN_IF_ERROR(Give(directory.Events(), *owner));
-  for (const Path& folder : {directory.root(), node.tasks_directory,
-                             node.tasks_directory.parent_path()})
+  for (const Path& folder :
+       {directory.Inputs(), directory.root(), node.tasks_directory,
+        node.tasks_directory.parent_path()})
     RETURN_IF_ERROR(SetMode(folder, kPassable));
   const ActingAs as_owner(owner);
   if (IsDirectory(directory.Work())) return absl::OkStatus();

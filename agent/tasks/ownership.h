@@ -12,6 +12,11 @@ namespace muster::agent {
 absl::StatusOr<UnixAccount> FindOwner(const NodeContext& node,
                                       const wire::Assignment& assignment);
 
+// The same for a task that an earlier agent started.
+UnixAccount RecallOwner(const NodeContext& node,
+                        const wire::Assignment& assignment,
+                        const TaskDirectory& directory);
+
 // Whom its processes run as, owner or agent.
 Account AccountOf(const NodeContext& node, const TaskDirectory& directory);
 

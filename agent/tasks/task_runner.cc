@@ -87,7 +87,7 @@ absl::StatusOr<wire::Assignment> TaskRunner::FindStarted(
 
 void TaskRunner::Run(bool adopted) {
   if (adopted) {
-    directory_.set_owner(directory_.ReadLaunch().value_or(Launch()).owner);
+    directory_.set_owner(RecallOwner(node_, assignment_, directory_));
     SetSupervisor(ConnectToTask(directory_).value_or(UniqueFd()));
   }
   if (adopted || Start()) {

@@ -185,7 +185,8 @@ absl::Status RemoveTree(const Path& path) {
 }
 
 bool Exists(const Path& path) {
-  return IsInReach(path) && access(path.c_str(), F_OK) == 0;
+  return IsInReach(path) &&
+         faccessat(AT_FDCWD, path.c_str(), F_OK, AT_EACCESS) == 0;
 }
 
 bool IsDirectory(const Path& path) {
