@@ -189,10 +189,13 @@ class Client::Transport {
                          : "start it with `muster up`";
     return absl::UnavailableError(absl::StrCat(
         "cannot reach the scheduler at ", settings_.address, " (", cause, "); ",
-        settings_.local
-            ? local_remedy
-            : "check that it runs there (`muster up` starts one here), and "
-              "check MUSTER_ADDRESS and, for TLS, MUSTER_CA_FILE"));
+        settings_.local ? local_remedy
+        : settings_.ca_file.empty()
+            ? "check that it runs there (`muster up` starts one here), and "
+              "check MUSTER_ADDRESS and, for TLS, MUSTER_CA_FILE"
+            : "check that it runs there (`muster service start` on the head), "
+              "and check the address and the authority, or MUSTER_ADDRESS and "
+              "MUSTER_CA_FILE"));
   }
 
   const Settings settings_;

@@ -4,6 +4,7 @@
 #include "absl/strings/str_cat.h"
 #include "cli/doctor/checks.h"
 #include "common/base/clock.h"
+#include "common/base/exit_codes.h"
 #include "common/base/job_bounds.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -97,14 +98,19 @@ absl::StatusOr<Diagnosis> CheckAllReduce(const Client& client,
   if (ended.state() == v1::JOB_STATE_SUCCEEDED)
     return diagnosis(
         kOk, absl::StrCat(Count(spec.nodes(), "node"), ", ", last_line), "");
+  const bool never_ran = ended.exit_code() == kExitNoSuchCommand ||
+                         ended.exit_code() == kExitCannotExecute;
   return diagnosis(
       kFailed,
       absl::StrCat("job ", id, ": ", ended.reason(),
                    last_line.empty() ? "" : ": ", last_line.substr(0, 300)),
-      absl::StrCat("see `muster logs ", id,
-                   "`; the nodes must reach each other on every "
-                   "port, at the addresses that their agents' "
-                   "`address` or `interface` give"));
+      absl::StrCat(
+          "see `muster logs ", id, "`; ",
+          never_ran
+              ? "every account must be able to read the trainer and its "
+                "libraries"
+              : "the nodes must reach each other on every port, at the "
+                "addresses that their agents' `address` or `interface` give"));
 }
 
 }  // namespace muster::cli

@@ -2,6 +2,10 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "common/base/status.h"
@@ -11,6 +15,28 @@
 #include "muster/v1/access_service.grpc.pb.h"
 
 namespace muster::cli {
+namespace {
+
+constexpr size_t kSecretDigits = 48;
+constexpr size_t kPinDigits = 64;
+
+bool IsHex(std::string_view text, size_t digits) {
+  return text.size() == digits &&
+         std::ranges::all_of(text, absl::ascii_isxdigit);
+}
+
+std::string_view RemedyFor(const absl::Status& failure,
+                           const Invitation& invitation) {
+  if (absl::StrContains(failure.message(), "ALPN"))
+    return "that may be the web page's port, and the scheduler's is the one "
+           "before";
+  if (invitation.authority.empty())
+    return "check that the invitation was copied whole; if so, and a private "
+           "authority signed the scheduler's certificate, give --ca-file";
+  return "the address must be one that its certificate names";
+}
+
+}  // namespace
 
 absl::StatusOr<Invitation> Invitation::Open(const Arguments& arguments,
                                             const Path& ca_file) {
@@ -21,6 +47,13 @@ absl::StatusOr<Invitation> Invitation::Open(const Arguments& arguments,
         "or `muster nodes invite` printed them");
   const std::pair<std::string, std::string> parts =
       absl::StrSplit(arguments.operands[1], absl::MaxSplits('.', 1));
+  // Before the address, which goes to the name server, and may be the secret.
+  if (!IsHex(parts.first, kSecretDigits) ||
+      (absl::StrContains(arguments.operands[1], '.') &&
+       !IsHex(parts.second, kPinDigits)))
+    return absl::InvalidArgumentError(
+        "the second word is no whole invitation; the address comes first, and "
+        "the line must be copied to its end");
   Invitation invitation = {.secret = parts.first};
   ASSIGN_OR_RETURN(invitation.address, Address::Parse(arguments.operands[0]));
   if (!ca_file.empty()) {
@@ -49,9 +82,7 @@ absl::StatusOr<v1::AcceptInvitationResponse> Invitation::Accept(
   if (absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status))
     return absl::UnavailableError(
         absl::StrCat("cannot reach the scheduler at ", address.ToString(), " (",
-                     status.message(),
-                     "); the address must be one that its certificate names, "
-                     "and if a private authority signed that, give --ca-file"));
+                     status.message(), "); ", RemedyFor(status, *this)));
   RETURN_IF_ERROR(status);
   return response;
 }

@@ -128,6 +128,12 @@ absl::Status Service::WriteConfig(const Config& config) const {
   return absl::OkStatus();
 }
 
+absl::Status Service::CheckConfig() const {
+  return RunProgram(ProgramDirectory() / Program(),
+                    {"--config", ConfigFile(), "--version"})
+      .status();
+}
+
 absl::Status Service::StartUnit() const {
   const Path unit = absl::StrCat("/etc/systemd/system/", Program(), ".service");
   RETURN_IF_ERROR(ReplaceFile(

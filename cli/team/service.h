@@ -41,6 +41,9 @@ class Service {
   // A file that says the same is left as it is, with its comments.
   absl::Status WriteConfig(const Config& config) const;
 
+  // Has the daemon read its settings, and start nothing.
+  absl::Status CheckConfig() const;
+
   // Returns once it serves or has joined. DEADLINE_EXCEEDED if it runs and has
   // not.
   absl::Status Start();

@@ -82,6 +82,14 @@ absl::StatusOr<int> QueuesVerb(Invocation& invocation) {
   if (action == "remove") {
     RETURN_IF_ERROR(client.DeleteQueue(name));
     Note(absl::StrCat("Removed the queue ", name, "."));
+    ASSIGN_OR_RETURN(const std::vector<v1::User> users, client.ListUsers());
+    for (const v1::User& user : users) {
+      if (!user.account().empty() && !user.admin() && user.queues().empty())
+        Note(absl::StrCat(
+            user.name(),
+            " has no queue to submit to; give one with `muster users set ",
+            user.name(), " --queues NAME`."));
+    }
     return EXIT_SUCCESS;
   }
   std::optional<v1::Queue> changed;

@@ -65,6 +65,7 @@ absl::StatusOr<int> ServiceVerb(Invocation& invocation) {
         "; run this as whoever ran `muster init` or `muster join` here"));
   if (action.empty()) return Finish(DescribeServices(services, json));
   for (Service& service : services) {
+    if (action == "restart") RETURN_IF_ERROR(service.CheckConfig());
     if (action != "start") RETURN_IF_ERROR(service.Stop());
     if (action != "stop") RETURN_IF_ERROR(service.Start());
     Note(absl::StrCat("The ", service.name(),

@@ -113,6 +113,26 @@ def test_invitation_is_not_shown_to_a_scheduler_with_another_authority(team):
     user.login(line)
 
 
+def test_invitation_that_is_cut_off_or_in_the_addresses_place_is_not_sent_or_shown(client):
+    secret = "a" * 48
+    whole = f"{secret}.{'b' * 64}"
+    for words in (["127.0.0.1:1", whole[:-1]], ["127.0.0.1:1", secret[:9]], [whole, "127.0.0.1:1"]):
+        refusal = client.cli("login", *words, status=2).err
+        assert_mentions(refusal, "no whole invitation")
+        assert secret[:9] not in refusal
+
+
+def test_restart_with_a_mistake_in_the_settings_leaves_the_daemon_running(team):
+    node = team.add_node("node-2")
+    agent = node.daemon("agent")
+    with (node.state / "agent.yaml").open("a") as settings:
+        settings.write("cpuz: 2\n")
+
+    assert_mentions(node.cli("service", "restart", status=2).err, "agent.yaml", "cpuz")
+
+    assert agent.alive
+
+
 def test_invitation_of_the_other_kind_names_its_verb(team):
     line = team.cli("users", "invite", "admin").out
     as_login = team.newcomer().login(team.join_line.replace("join", "login", 1), status=None)
