@@ -32,5 +32,5 @@ run_sanitized_tests() {
 
 run_fuzzers() {
   build_sanitized muster-fuzz muster_python
-  python "$root/tests/fuzz/run.py" --build "$build" "$@"
+  PATH=$node/bin:$PATH python "$root/tests/fuzz/run.py" --build "$build" "$@"
 }

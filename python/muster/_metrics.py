@@ -67,7 +67,7 @@ def decode_params(params: Mapping[str, str]) -> dict[str, Any]:
     def decode(text: str) -> Any:
         try:
             return json.loads(text)
-        except ValueError:
+        except (ValueError, RecursionError):
             return text
 
     return {name: decode(params[name]) for name in sorted(params)}

@@ -8,7 +8,8 @@ Duration = str | float | timedelta
 Size = str | int
 """Text such as "16G", or bytes."""
 
-_NUMBER = r"(\d+(?:\.\d*)?|\.\d+)"
+# Never from the middle of a number, which would make a long one take quadratic time.
+_NUMBER = r"(?<!\d)(\d+(?:\.\d*)?|\.\d+)"
 _SECONDS_IN = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _SPAN = re.compile(f"{_NUMBER}({'|'.join(_SECONDS_IN)})")
 _SIZE = re.compile(f"{_NUMBER}(?:b|([kmgtp])i?b?)")

@@ -10,13 +10,19 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from seeds import SEEDS
+from seeds import REPOSITORY, SEEDS
+
+# Without libFuzzer, and so without its guidance: the folder and the command.
+SCRIPTED = {
+    "python": (REPOSITORY, ["pytest", "-qs", "tests/python/test_fuzzed_parsers.py"]),
+    "page": (REPOSITORY / "web", ["npm", "test", "src/fuzz.test.ts"]),
+}
+TARGETS = [*SEEDS, *SCRIPTED]
 
 
-def fuzz(build, target, seconds):
-    """Returns whether it ended without a finding. The corpus is kept for the next run."""
-    home = build / "fuzz" / target
-    (corpus := home / "corpus").mkdir(parents=True, exist_ok=True)
+def prepare_libfuzzer(build, home, target, seconds):
+    """Returns its command. The corpus is kept for the next run."""
+    (corpus := home / "corpus").mkdir(exist_ok=True)
     for seed in SEEDS[target]():
         (corpus / hashlib.sha1(seed).hexdigest()).write_bytes(seed)
     flags = {
@@ -27,20 +33,27 @@ def fuzz(build, target, seconds):
         "print_final_stats": 1,
         "artifact_prefix": f"{home}/",
     }
-    command = [
+    return [
         build / "bin/muster-fuzz",
         *(f"-{name}={value}" for name, value in flags.items()),
         corpus,
     ]
+
+
+def fuzz(build, target, seconds):
+    """Returns whether it ended without a finding."""
+    (home := build / "fuzz" / target).mkdir(parents=True, exist_ok=True)
+    folder, command = SCRIPTED.get(target) or (None, prepare_libfuzzer(build, home, target, seconds))
     variables = {
         "MUSTER_FUZZ_TARGET": target,
+        "FUZZ_SECONDS": str(seconds),
         "ASAN_OPTIONS": "log_path=stderr",
         "UBSAN_OPTIONS": "log_path=stderr",
     }
-    with tempfile.TemporaryDirectory() as folder, (log := home / "log").open("wb") as output:
+    with tempfile.TemporaryDirectory() as scratch, (log := home / "log").open("wb") as output:
         fuzzer = subprocess.Popen(
             command,
-            cwd=folder,
+            cwd=folder or scratch,
             env=os.environ | variables,
             stdin=subprocess.DEVNULL,
             stdout=output,
@@ -65,15 +78,15 @@ def main():
         "--at-once", type=int, default=os.cpu_count(), help="default: one for each core"
     )
     parser.add_argument(
-        "targets", nargs="*", metavar="TARGET", help=f"default: all of {', '.join(SEEDS)}"
+        "targets", nargs="*", metavar="TARGET", help=f"default: all of {', '.join(TARGETS)}"
     )
     options = parser.parse_args()
-    if unknown := set(options.targets) - set(SEEDS):
-        parser.error(f"there is no target {unknown.pop()}; choose from {', '.join(SEEDS)}")
+    if unknown := set(options.targets) - set(TARGETS):
+        parser.error(f"there is no target {unknown.pop()}; choose from {', '.join(TARGETS)}")
     with ThreadPoolExecutor(options.at_once) as pool:
         clean = list(
             pool.map(
-                lambda name: fuzz(options.build, name, options.seconds), options.targets or SEEDS
+                lambda name: fuzz(options.build, name, options.seconds), options.targets or TARGETS
             )
         )
     sys.exit(0 if all(clean) else 1)

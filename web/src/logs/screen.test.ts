@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { seededRandom } from "../seededRandom.fixture";
 import { Page } from "./page";
 import { PAGE_ROWS, Screen } from "./screen";
 import { Search } from "./search";
@@ -16,13 +17,6 @@ function screenOf(...chunks: (string | ArrayLike<number>)[]): Screen {
 const rowsOf = (screen: Screen) =>
   Array.from({ length: screen.rowCount }, (_, row) => screen.row(row));
 const linesOf = (screen: Screen) => rowsOf(screen).map((row) => row?.text());
-
-function seededRandom(seed: number): (below: number) => number {
-  return (below) => {
-    seed = (Math.imul(seed, 1664525) + 1013904223) >>> 0;
-    return Math.floor((seed / 2 ** 32) * below);
-  };
-}
 
 describe("drawing", () => {
   test.each([

@@ -1,0 +1,78 @@
+"""Feeds the package's parsers text made of their own tokens. It is read, or refused with a reason.
+
+A few seeded inputs run as tests. `./dev fuzz python` sets FUZZ_SECONDS, and takes new ones.
+"""
+
+import contextlib
+import itertools
+import os
+import random
+import time
+
+from muster._connection.address import Address
+from muster._errors import InvalidRequestError, SettingsError
+from muster._files.ignore import IgnoreRules
+from muster._logs import LogReader
+from muster._metrics import decode_params
+from muster._submit.draft import Draft
+from muster.v1.job_service_pb2 import StreamLogsRequest, StreamLogsResponse
+
+TOKENS = [
+    *"0179.:-_/\\@[]{}*?!#^\"' \n\r\tdhmsGB\0é٣²😀",
+    *"ms KiB ** [:alpha:] a-z z-a ::1 job: data: node: 2030-01-31 T18:00 9999-12-31 Z".split(),
+    *("9" * digits for digits in (12, 400, 5000)),
+    "[" * 20_000,
+]
+OPTIONS = ["memory", "time_limit", "max_time", "begin", "after", "command"]
+
+
+def read_options(text, _folder):
+    for options in [{key: text} for key in OPTIONS] + [{"input": {"a": f"data:{text}"}}]:
+        with contextlib.suppress(InvalidRequestError):
+            Draft().update(options)
+
+
+def read_address(text, _folder):
+    with contextlib.suppress(SettingsError):
+        address = Address.parse(text, "test")
+        assert Address.parse(str(address), "test") == address
+
+
+def read_parameter(text, _folder):
+    assert list(decode_params({"name": text})) == ["name"]
+
+
+def read_ignore_file(text, folder):
+    (folder / ".gitignore").write_text(text[:200])
+    with contextlib.suppress(InvalidRequestError):
+        assert IgnoreRules(folder).ignores("a/d1/7.m", is_folder=False) in (True, False)
+
+
+def read_log(text, _folder):
+    def shown(*chunks):
+        pieces, offsets = [], itertools.accumulate(map(len, chunks), initial=0)
+        LogReader(StreamLogsRequest(), pieces.append).read(
+            StreamLogsResponse(world_size=2, offset=offset, data=data)
+            for offset, data in zip(offsets, chunks, strict=False)
+        )
+        return "".join(pieces)
+
+    data = text.encode()
+    assert shown(data[: len(data) // 2], data[len(data) // 2 :]) == shown(data)
+
+
+def test_any_text_is_read_or_refused(tmp_path):
+    seconds = float(os.environ.get("FUZZ_SECONDS", "0"))
+    end = time.monotonic() + seconds
+    chance = random.Random(None if seconds else 1)
+    count = 0
+    while count < 1000 or time.monotonic() < end:
+        text = "".join(chance.choices(TOKENS, k=chance.randint(0, chance.choice([3, 12]))))
+        for read in (read_options, read_address, read_parameter, read_ignore_file, read_log):
+            try:
+                read(text, tmp_path)
+            except Exception as error:
+                error.add_note(f"{read.__name__} was given {text!r}")
+                raise
+        count += 1
+    print(f"number_of_executed_units: {count}")
