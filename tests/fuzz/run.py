@@ -43,7 +43,10 @@ def prepare_libfuzzer(build, home, target, seconds):
 def fuzz(build, target, seconds):
     """Returns whether it ended without a finding."""
     (home := build / "fuzz" / target).mkdir(parents=True, exist_ok=True)
-    folder, command = SCRIPTED.get(target) or (None, prepare_libfuzzer(build, home, target, seconds))
+    folder, command = SCRIPTED.get(target) or (
+        None,
+        prepare_libfuzzer(build, home, target, seconds),
+    )
     variables = {
         "MUSTER_FUZZ_TARGET": target,
         "FUZZ_SECONDS": str(seconds),

@@ -19,7 +19,22 @@ from muster.v1.job_service_pb2 import StreamLogsRequest, StreamLogsResponse
 
 TOKENS = [
     *"0179.:-_/\\@[]{}*?!#^\"' \n\r\tdhmsGB\0é٣²😀",
-    *"ms KiB ** [:alpha:] a-z z-a ::1 job: data: node: 2030-01-31 T18:00 9999-12-31 Z".split(),
+    *[
+        "ms",
+        "KiB",
+        "**",
+        "[:alpha:]",
+        "a-z",
+        "z-a",
+        "::1",
+        "job:",
+        "data:",
+        "node:",
+        "2030-01-31",
+        "T18:00",
+        "9999-12-31",
+        "Z",
+    ],
     *("9" * digits for digits in (12, 400, 5000)),
     "[" * 20_000,
 ]
