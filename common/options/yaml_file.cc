@@ -77,27 +77,16 @@ absl::Status ReadValues(const YAML::Node& node, int64_t& bytes,
   return absl::OkStatus();
 }
 
-// What editors and web pages do to a file, and the parser's words do not show.
-std::string_view LikelyCause(std::string_view text) {
-  if (absl::StrContains(text, "\n\t")) return "; indent with spaces, not tabs";
-  if (absl::StrContains(text, "\u00a0"))
-    return "; replace its no-break spaces with plain ones";
-  if (absl::StrContains(text, "```"))
-    return "; remove the ``` lines of Markdown";
-  if (absl::StrContains(text, '\r') && !absl::StrContains(text, '\n'))
-    return "; its lines end in CR alone, so save it with LF line ends";
-  return "";
-}
-
 absl::StatusOr<YAML::Node> ParseOneDocument(const Path& path,
                                             const std::string& text) {
   std::vector<YAML::Node> documents;
   try {
     documents = YAML::LoadAll(text);
   } catch (const YAML::Exception& error) {
-    return Invalid(Line(path, error.mark),
-                   absl::StrCat("this is not valid YAML (",
-                                Printable(error.msg), ")", LikelyCause(text)));
+    return Invalid(
+        Line(path, error.mark),
+        absl::StrCat("this is not valid YAML (", Printable(error.msg), ")",
+                     LikelyCauseOfBadYaml(text)));
   }
   std::erase_if(documents,
                 [](const YAML::Node& document) { return document.IsNull(); });
@@ -108,7 +97,7 @@ absl::StatusOr<YAML::Node> ParseOneDocument(const Path& path,
   if (!documents[0].IsMap())
     return Invalid(Line(path, documents[0].Mark()),
                    absl::StrCat("expected lines of the form 'key: value'",
-                                LikelyCause(text)));
+                                LikelyCauseOfBadYaml(text)));
   return documents[0];
 }
 
@@ -144,6 +133,17 @@ absl::StatusOr<std::vector<YamlEntry>> ReadEntries(const YamlSource& source,
 }
 
 }  // namespace
+
+std::string_view LikelyCauseOfBadYaml(std::string_view text) {
+  if (absl::StrContains(text, "\n\t")) return "; indent with spaces, not tabs";
+  if (absl::StrContains(text, "\u00a0"))
+    return "; replace its no-break spaces with plain ones";
+  if (absl::StrContains(text, "```"))
+    return "; remove the ``` lines of Markdown";
+  if (absl::StrContains(text, '\r') && !absl::StrContains(text, '\n'))
+    return "; its lines end in CR alone, so save it with LF line ends";
+  return "";
+}
 
 absl::StatusOr<std::vector<YamlEntry>> ReadYamlFile(const Path& path,
                                                     const YamlKeys& keys) {

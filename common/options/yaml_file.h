@@ -8,6 +8,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -39,6 +40,10 @@ struct YamlKeys {
   // Those of them whose maps are left for ReadYamlMap.
   std::vector<std::string> nesting = {};
 };
+
+// What editors and web pages do to a file, and the parser's words do not show:
+// "; " and a remedy, or "".
+std::string_view LikelyCauseOfBadYaml(std::string_view text);
 
 // The entries in the order of the file, less those without a value. Errors are
 // INVALID_ARGUMENT, and name the line.

@@ -153,6 +153,8 @@ def test_crlf_and_a_bom_are_read(client, folder):
         ("command: a ${{inputs.b}}", ["inputs.b", "no value"]),
         ("type: command\ncommand: a\nresources: {instance_count: x}", ["instance_count"]),
         ("compute: azureml:a\ntags: " + "[" * 40 + "]" * 40, ["nested"]),
+        ("type: command\rcommand: a\rcompute: azureml:b\r", ["CR alone"]),
+        ("type: command\ncommand: a\ninputs:\n\u00a0 b: 1\n  c: 2", ["no-break"]),
     ],
 )
 def test_refusals_name_the_file_and_the_cause(client, folder, text, words):
