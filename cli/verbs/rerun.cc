@@ -107,6 +107,11 @@ absl::StatusOr<int> RerunVerb(Invocation& invocation) {
   ASSIGN_OR_RETURN(const Client client, invocation.Connect());
   ASSIGN_OR_RETURN(const v1::Job old, client.GetJob(id));
 
+  if (old.restricted())
+    return absl::PermissionDeniedError(absl::StrCat(
+        "job ", id, " is in the queue ", old.spec().queue(),
+        ", to which you do not belong, so its command and code are closed to "
+        "you; an admin can add you with `muster users set`"));
   if (old.spec().interactive())
     return absl::InvalidArgumentError(
         absl::StrCat("job ", id,

@@ -20,8 +20,9 @@ from pathlib import Path
 from typing import Any
 
 REPOSITORY = Path(__file__).resolve().parents[2]
-# Only a test that is about to fail waits this long.
-DEADLINE_S = 60
+# Only a test that is about to fail waits this long, even while two others train on the same cores.
+DEADLINE_S = 180
+TRAINING_DEADLINE_S = 900
 # A shell starts a background command with SIGINT ignored, which every program here would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

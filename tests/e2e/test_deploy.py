@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from faults import attempt_stories, wait_for_node
-from harness import REPOSITORY, Program, assert_mentions
+from harness import REPOSITORY, TRAINING_DEADLINE_S, Program, assert_mentions
 from hosts import PREFIX, Account, Network
 
 NODES = ["node-1", "node-2"]
@@ -111,7 +111,7 @@ def test_training_across_two_nodes_outlasts_an_upgrade_of_every_daemon(lab):
     assert [lab.hosts[name].processes("muster-train") for name in NODES] == ranks
     assert user.show(job)["state"] == "RUNNING"
     paused.root.shell(f"kill -CONT {rank}")
-    log = training.finish(timeout=300).out
+    log = training.finish(timeout=TRAINING_DEADLINE_S).out
     assert attempt_stories(user.show(job)) == [("node-1 node-2", "COMPLETED")]
     report = json.loads(user.outputs(job, "report.json")["report.json"])
     assert report["ranks"] == 2

@@ -5,7 +5,7 @@ import re
 import sys
 
 from attempts import endings
-from harness import REPOSITORY, Process, eventually, python
+from harness import REPOSITORY, TRAINING_DEADLINE_S, Process, eventually, python
 
 EXAMPLES = REPOSITORY / "examples"
 
@@ -45,7 +45,7 @@ def test_ordinary_ddp_script_trains_over_two_nodes(start_cluster):
     cluster = start_cluster("--nodes", 2, "--fake-gpus", 1, "--cpus", 1)
 
     command = ["run", "--gpus", 2, "--ddp", "--", "python", "train.py"]
-    ran = cluster.cli(*command, cwd=EXAMPLES / "ddp", timeout=300)
+    ran = cluster.cli(*command, cwd=EXAMPLES / "ddp", timeout=TRAINING_DEADLINE_S)
 
     losses = dict(re.findall(r"rank (\d) of 2: final loss (\S+)", ran.out))
     assert losses.keys() == {"0", "1"}
@@ -64,7 +64,9 @@ def test_r_example_logs_its_accuracy(cluster, clients):
 
 
 def test_sweep_example_stops_poor_trials_and_yields_the_best_model(cluster, tmp_path):
-    cluster.cli("sweep", "sweep.yaml", "--wait", cwd=EXAMPLES / "sweep", timeout=300)
+    cluster.cli(
+        "sweep", "sweep.yaml", "--wait", cwd=EXAMPLES / "sweep", timeout=TRAINING_DEADLINE_S
+    )
 
     sweep = cluster.show(min(cluster.job_ids("--all", "--experiment", "mnist-sweep")))
     cluster.cli("get", sweep["id"], "--to", tmp_path / "best")
@@ -75,7 +77,7 @@ def test_sweep_example_stops_poor_trials_and_yields_the_best_model(cluster, tmp_
 
 def test_pipeline_example_prepares_trains_and_evaluates(cluster):
     line = ("pipeline", "pipeline.yaml", "-f")
-    followed = cluster.cli(*line, cwd=EXAMPLES / "pipeline", timeout=300)
+    followed = cluster.cli(*line, cwd=EXAMPLES / "pipeline", timeout=TRAINING_DEADLINE_S)
 
     assert "Training mlp on 5500 images" in followed.out
     *_, evaluate = cluster.json("compare", "--experiment", "mnist-pipeline")

@@ -10,7 +10,7 @@ from safetensors.numpy import load_file
 
 import training
 from faults import built_aid
-from harness import assert_mentions, free_port, shell
+from harness import TRAINING_DEADLINE_S, assert_mentions, free_port, shell
 from training import MNIST, largest_difference
 
 TEN_STEPS = ("--max-steps", 10, "--no-dropout", "--no-shuffle", "--epochs", 1)
@@ -190,5 +190,5 @@ def test_the_gpu_checks_pass_on_the_cpu_backend(client):
         )
         for rank in "01"
     ]
-    first, _ = (program.finish(timeout=300) for program in ranks)
+    first, _ = (program.finish(timeout=TRAINING_DEADLINE_S) for program in ranks)
     assert_mentions(first.out, "ok      all-reduce", "ok      all ranks end with identical weights")

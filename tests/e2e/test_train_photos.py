@@ -8,7 +8,7 @@ import shutil
 
 import pytest
 
-from harness import assert_mentions, write_tree
+from harness import TRAINING_DEADLINE_S, assert_mentions, write_tree
 from training import COLOURS, QUICK, photo, refusal, save, train, write_photos
 
 
@@ -186,7 +186,8 @@ def test_auto_sweeps_the_model_and_the_rate_and_gives_the_best(cluster, folder):
     write_photos(folder / "photos")
     options = ("--size", 8, "--epochs", 2, "--env", "OMP_NUM_THREADS=1")
 
-    result = cluster.cli("train", "--data", "photos", "--auto", "--budget", "10m", *options)
+    command = ("train", "--data", "photos", "--auto", "--budget", "10m", *options)
+    result = cluster.cli(*command, timeout=TRAINING_DEADLINE_S)
 
     assert_mentions(result.err, "6 trials", "4 at a time")
     sweep = re.search(r"muster get (\d+)", result.err)[1]

@@ -11,7 +11,7 @@ import pytest
 
 from attempts import checkpoint_names, endings, paste_remedy, wait_for_job, wait_for_reason
 from faults import replace_text
-from harness import Process, assert_mentions, eventually, shell
+from harness import TRAINING_DEADLINE_S, Process, assert_mentions, eventually, shell
 from training import MNIST, spawn_ranks
 
 # No test lasts for this many epochs; `--max-steps` ends a run without changing its schedule.
@@ -82,7 +82,7 @@ class Training:
         shown = cluster.wait(job)
         cluster.cli("get", job, "--to", "disturbed")
         for rank in start_ranks(cluster, *self._recipe, "--max-steps", self.last_step):
-            rank.finish(timeout=300)
+            rank.finish(timeout=TRAINING_DEADLINE_S)
         models = (cluster.folder / out / "model.safetensors" for out in ("disturbed", "alone"))
         assert filecmp.cmp(*models, shallow=False)
         return shown

@@ -13,7 +13,7 @@ import onnx
 import pytest
 from safetensors.numpy import load_file, save_file
 
-from harness import assert_mentions
+from harness import TRAINING_DEADLINE_S, assert_mentions
 from training import MNIST, QUICK, blots, predict, refusal, save, train, write_photos
 
 RESNETS = ("resnet18", "resnet34", "resnet50")
@@ -28,7 +28,9 @@ def data(folder):
 def in_clients(client, clients, script, *arguments):
     """Runs a script among other people's libraries, and reads the JSON that it prints."""
     command = (clients / "python", "-c", "import json, sys\n" + script, *arguments)
-    return json.loads(client.spawn(*command, env={"OMP_NUM_THREADS": "1"}).finish(timeout=300).out)
+    return json.loads(
+        client.spawn(*command, env={"OMP_NUM_THREADS": "1"}).finish(timeout=TRAINING_DEADLINE_S).out
+    )
 
 
 RUN_ONNX = """

@@ -153,7 +153,9 @@ def test_calls_that_would_stay_open_or_are_malformed_are_refused(browser):
     assert_mentions(browser.request("POST", path, b"\0\0\0\0\x09ab", **kind).error, "ends within")
     assert_mentions(browser.request("POST", path, b"\0\xff\0\0\0", **kind).error, "4 MiB")
     assert_mentions(browser.call("JobService/StreamLogs", *[type(follow)(id=1)] * 2).error, "one")
-    assert browser.call("JobService/NoSuchCall").messages()[1] != 0
+    unknown = browser.call("JobService/NoSuchCall")
+    assert unknown.status == 404
+    assert_mentions(unknown.error, "no such call")
     assert browser.call(LIST).messages()[1] == 0
 
 

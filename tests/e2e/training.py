@@ -8,7 +8,7 @@ from pathlib import Path
 from PIL import Image, ImageChops
 from safetensors.numpy import load_file
 
-from harness import REPOSITORY, free_port
+from harness import REPOSITORY, TRAINING_DEADLINE_S, free_port
 
 MNIST = REPOSITORY / "examples/mnist"
 COLOURS = {"blue": (30, 60, 220), "green": (30, 200, 60), "red": (220, 40, 30)}
@@ -68,7 +68,10 @@ def spawn_ranks(client, command, nodes, env=None):
 
 def train(client, data, *options, out="out", nodes="a", env=None):
     command = ("muster-train", "--data", data, "--out", out, "--device", "cpu", *options)
-    results = [rank.finish(timeout=300) for rank in spawn_ranks(client, command, nodes, env)]
+    results = [
+        rank.finish(timeout=TRAINING_DEADLINE_S)
+        for rank in spawn_ranks(client, command, nodes, env)
+    ]
     return Trained(client.folder / out, results[0].out)
 
 
