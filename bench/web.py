@@ -4,7 +4,8 @@ The jobs are made through the public API, a hundred to a call. A tenth of them w
 that has all GPUs. The rest were cancelled while they waited, which is quick to set up.
 
 The list is loaded with an empty cache, and timed from the start of the navigation to the frame that
-shows its rows. The search matches only the oldest job. A change of state is timed from just before
+shows its rows. Each load is in a new window, which Chromium is still setting up, unless the row
+says otherwise. The search matches only the oldest job. A change of state is timed from just before
 `muster cancel` is spawned. Gestures take a step in each frame; at 60 Hz no frame is under 16.7 ms.
 
 Fifty tabs would measure Chromium, so light clients stand in for them. They replay the calls that

@@ -44,8 +44,14 @@ async function whenShown([selector, text]: readonly [string, string]): Promise<n
 }
 
 /** From the start of the navigation, with an empty cache, until rows are on the screen. */
-async function loadList(browser: Browser, signedIn: BrowserContext, url: string): Promise<number> {
+async function loadList(
+  browser: Browser,
+  signedIn: BrowserContext,
+  url: string,
+  pauseMs = 0,
+): Promise<number> {
   const page = await browser.newPage({ storageState: await signedIn.storageState() });
+  await sleep(pauseMs);
   await page.goto(url, { waitUntil: "commit" });
   const milliseconds = await page.evaluate(whenShown, [FIRST_ROW, ""] as const);
   await page.close();
@@ -118,6 +124,9 @@ async function measure(browser: Browser, plan: Plan) {
     "a usable list": await repeat(() => loadList(browser, context, `${origin}/jobs`)),
     "a usable list, with a search": await repeat(() =>
       loadList(browser, context, `${origin}/jobs?q=${plan.search}`),
+    ),
+    "a usable list, in a window open for 2 s": await repeat(() =>
+      loadList(browser, context, `${origin}/jobs`, 2000),
     ),
     "a change of state, in the list": await repeat(() => showChange(page, origin, "list")),
     "a change of state, on its page": await repeat(() => showChange(page, origin, "job")),
