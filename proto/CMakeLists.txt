@@ -2,6 +2,7 @@ set(api_services
   muster/v1/access_service.proto
   muster/v1/blob_service.proto muster/v1/cluster_service.proto muster/v1/data_service.proto
   muster/v1/experiment_service.proto muster/v1/job_service.proto muster/v1/node_service.proto
+  muster/v1/pool_service.proto
   muster/v1/sharing_service.proto muster/v1/tunnel_service.proto muster/v1/web_service.proto)
 
 muster_proto_messages(muster_api_messages

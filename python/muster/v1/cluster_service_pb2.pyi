@@ -156,3 +156,61 @@ class ReadMonitoringResponse(_message.Message):
     TEXT_FIELD_NUMBER: _ClassVar[int]
     text: str
     def __init__(self, text: _Optional[str] = ...) -> None: ...
+
+class ReportUsageRequest(_message.Message):
+    __slots__ = ("start_time", "end_time", "by", "user", "queue", "experiment")
+    START_TIME_FIELD_NUMBER: _ClassVar[int]
+    END_TIME_FIELD_NUMBER: _ClassVar[int]
+    BY_FIELD_NUMBER: _ClassVar[int]
+    USER_FIELD_NUMBER: _ClassVar[int]
+    QUEUE_FIELD_NUMBER: _ClassVar[int]
+    EXPERIMENT_FIELD_NUMBER: _ClassVar[int]
+    start_time: _timestamp_pb2.Timestamp
+    end_time: _timestamp_pb2.Timestamp
+    by: _containers.RepeatedScalarFieldContainer[str]
+    user: str
+    queue: str
+    experiment: str
+    def __init__(self, start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., by: _Optional[_Iterable[str]] = ..., user: _Optional[str] = ..., queue: _Optional[str] = ..., experiment: _Optional[str] = ...) -> None: ...
+
+class ReportUsageResponse(_message.Message):
+    __slots__ = ("jobs", "pools")
+    class JobUsage(_message.Message):
+        __slots__ = ("period", "user", "queue", "experiment", "jobs", "gpu_hours", "cpu_hours", "cost")
+        PERIOD_FIELD_NUMBER: _ClassVar[int]
+        USER_FIELD_NUMBER: _ClassVar[int]
+        QUEUE_FIELD_NUMBER: _ClassVar[int]
+        EXPERIMENT_FIELD_NUMBER: _ClassVar[int]
+        JOBS_FIELD_NUMBER: _ClassVar[int]
+        GPU_HOURS_FIELD_NUMBER: _ClassVar[int]
+        CPU_HOURS_FIELD_NUMBER: _ClassVar[int]
+        COST_FIELD_NUMBER: _ClassVar[int]
+        period: str
+        user: str
+        queue: str
+        experiment: str
+        jobs: int
+        gpu_hours: float
+        cpu_hours: float
+        cost: float
+        def __init__(self, period: _Optional[str] = ..., user: _Optional[str] = ..., queue: _Optional[str] = ..., experiment: _Optional[str] = ..., jobs: _Optional[int] = ..., gpu_hours: _Optional[float] = ..., cpu_hours: _Optional[float] = ..., cost: _Optional[float] = ...) -> None: ...
+    class PoolUsage(_message.Message):
+        __slots__ = ("period", "pool", "node_hours", "cost", "idle_gpu_hours", "idle_cost")
+        PERIOD_FIELD_NUMBER: _ClassVar[int]
+        POOL_FIELD_NUMBER: _ClassVar[int]
+        NODE_HOURS_FIELD_NUMBER: _ClassVar[int]
+        COST_FIELD_NUMBER: _ClassVar[int]
+        IDLE_GPU_HOURS_FIELD_NUMBER: _ClassVar[int]
+        IDLE_COST_FIELD_NUMBER: _ClassVar[int]
+        period: str
+        pool: str
+        node_hours: float
+        cost: float
+        idle_gpu_hours: float
+        idle_cost: float
+        def __init__(self, period: _Optional[str] = ..., pool: _Optional[str] = ..., node_hours: _Optional[float] = ..., cost: _Optional[float] = ..., idle_gpu_hours: _Optional[float] = ..., idle_cost: _Optional[float] = ...) -> None: ...
+    JOBS_FIELD_NUMBER: _ClassVar[int]
+    POOLS_FIELD_NUMBER: _ClassVar[int]
+    jobs: _containers.RepeatedCompositeFieldContainer[ReportUsageResponse.JobUsage]
+    pools: _containers.RepeatedCompositeFieldContainer[ReportUsageResponse.PoolUsage]
+    def __init__(self, jobs: _Optional[_Iterable[_Union[ReportUsageResponse.JobUsage, _Mapping]]] = ..., pools: _Optional[_Iterable[_Union[ReportUsageResponse.PoolUsage, _Mapping]]] = ...) -> None: ...

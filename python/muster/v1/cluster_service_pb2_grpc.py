@@ -35,6 +35,11 @@ class ClusterServiceStub(object):
                 request_serializer=muster_dot_v1_dot_cluster__service__pb2.GetUseHistoryRequest.SerializeToString,
                 response_deserializer=muster_dot_v1_dot_cluster__service__pb2.GetUseHistoryResponse.FromString,
                 _registered_method=True)
+        self.ReportUsage = channel.unary_unary(
+                '/muster.v1.ClusterService/ReportUsage',
+                request_serializer=muster_dot_v1_dot_cluster__service__pb2.ReportUsageRequest.SerializeToString,
+                response_deserializer=muster_dot_v1_dot_cluster__service__pb2.ReportUsageResponse.FromString,
+                _registered_method=True)
         self.Inspect = channel.unary_unary(
                 '/muster.v1.ClusterService/Inspect',
                 request_serializer=muster_dot_v1_dot_cluster__service__pb2.InspectRequest.SerializeToString,
@@ -83,6 +88,13 @@ class ClusterServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ReportUsage(self, request, context):
+        """Adds up what jobs held and what it cost, and what pools paid for beside.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Inspect(self, request, context):
         """Asks every connected agent how its machine is, and waits up to 5 s for them.
         """
@@ -119,6 +131,11 @@ def add_ClusterServiceServicer_to_server(servicer, server):
                     servicer.GetUseHistory,
                     request_deserializer=muster_dot_v1_dot_cluster__service__pb2.GetUseHistoryRequest.FromString,
                     response_serializer=muster_dot_v1_dot_cluster__service__pb2.GetUseHistoryResponse.SerializeToString,
+            ),
+            'ReportUsage': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReportUsage,
+                    request_deserializer=muster_dot_v1_dot_cluster__service__pb2.ReportUsageRequest.FromString,
+                    response_serializer=muster_dot_v1_dot_cluster__service__pb2.ReportUsageResponse.SerializeToString,
             ),
             'Inspect': grpc.unary_unary_rpc_method_handler(
                     servicer.Inspect,
@@ -240,6 +257,33 @@ class ClusterService(object):
             '/muster.v1.ClusterService/GetUseHistory',
             muster_dot_v1_dot_cluster__service__pb2.GetUseHistoryRequest.SerializeToString,
             muster_dot_v1_dot_cluster__service__pb2.GetUseHistoryResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReportUsage(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/muster.v1.ClusterService/ReportUsage',
+            muster_dot_v1_dot_cluster__service__pb2.ReportUsageRequest.SerializeToString,
+            muster_dot_v1_dot_cluster__service__pb2.ReportUsageResponse.FromString,
             options,
             channel_credentials,
             insecure,

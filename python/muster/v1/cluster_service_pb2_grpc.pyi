@@ -48,6 +48,11 @@ class ClusterServiceStub:
     """Says how much each queue's jobs held over time. The answer may be some
     seconds old, and more on a cluster with a long history.
     """
+    ReportUsage: grpc.UnaryUnaryMultiCallable[
+        muster.v1.cluster_service_pb2.ReportUsageRequest,
+        muster.v1.cluster_service_pb2.ReportUsageResponse,
+    ]
+    """Adds up what jobs held and what it cost, and what pools paid for beside."""
     Inspect: grpc.UnaryUnaryMultiCallable[
         muster.v1.cluster_service_pb2.InspectRequest,
         muster.v1.cluster_service_pb2.InspectResponse,
@@ -89,6 +94,11 @@ class ClusterServiceAsyncStub:
     """Says how much each queue's jobs held over time. The answer may be some
     seconds old, and more on a cluster with a long history.
     """
+    ReportUsage: grpc.aio.UnaryUnaryMultiCallable[
+        muster.v1.cluster_service_pb2.ReportUsageRequest,
+        muster.v1.cluster_service_pb2.ReportUsageResponse,
+    ]
+    """Adds up what jobs held and what it cost, and what pools paid for beside."""
     Inspect: grpc.aio.UnaryUnaryMultiCallable[
         muster.v1.cluster_service_pb2.InspectRequest,
         muster.v1.cluster_service_pb2.InspectResponse,
@@ -138,6 +148,13 @@ class ClusterServiceServicer(metaclass=abc.ABCMeta):
         """Says how much each queue's jobs held over time. The answer may be some
         seconds old, and more on a cluster with a long history.
         """
+    @abc.abstractmethod
+    def ReportUsage(
+        self,
+        request: muster.v1.cluster_service_pb2.ReportUsageRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[muster.v1.cluster_service_pb2.ReportUsageResponse, collections.abc.Awaitable[muster.v1.cluster_service_pb2.ReportUsageResponse]]:
+        """Adds up what jobs held and what it cost, and what pools paid for beside."""
     @abc.abstractmethod
     def Inspect(
         self,

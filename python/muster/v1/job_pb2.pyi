@@ -55,6 +55,8 @@ class Reason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     REASON_ELEMENTS_FAILED: _ClassVar[Reason]
     REASON_STOPPED_EARLY: _ClassVar[Reason]
     REASON_WAITING_TO_BEGIN: _ClassVar[Reason]
+    REASON_WAITING_FOR_NODES: _ClassVar[Reason]
+    REASON_PROVIDER_FAILED: _ClassVar[Reason]
 JOB_STATE_UNSPECIFIED: JobState
 JOB_STATE_QUEUED: JobState
 JOB_STATE_STARTING: JobState
@@ -92,6 +94,8 @@ REASON_PREEMPTED: Reason
 REASON_ELEMENTS_FAILED: Reason
 REASON_STOPPED_EARLY: Reason
 REASON_WAITING_TO_BEGIN: Reason
+REASON_WAITING_FOR_NODES: Reason
+REASON_PROVIDER_FAILED: Reason
 
 class Dependency(_message.Message):
     __slots__ = ("job", "condition")
@@ -287,7 +291,7 @@ class Usage(_message.Message):
     def __init__(self, cpu_seconds: _Optional[float] = ..., peak_memory_bytes: _Optional[int] = ..., gpus: _Optional[_Iterable[_Union[Usage.GpuUsage, _Mapping]]] = ...) -> None: ...
 
 class Task(_message.Message):
-    __slots__ = ("node", "gpus", "cpus", "memory_bytes", "first_rank", "processes", "notes", "gpu_share", "usage", "image_digest")
+    __slots__ = ("node", "gpus", "cpus", "memory_bytes", "first_rank", "processes", "notes", "gpu_share", "usage", "image_digest", "release_time", "price")
     NODE_FIELD_NUMBER: _ClassVar[int]
     GPUS_FIELD_NUMBER: _ClassVar[int]
     CPUS_FIELD_NUMBER: _ClassVar[int]
@@ -298,6 +302,8 @@ class Task(_message.Message):
     GPU_SHARE_FIELD_NUMBER: _ClassVar[int]
     USAGE_FIELD_NUMBER: _ClassVar[int]
     IMAGE_DIGEST_FIELD_NUMBER: _ClassVar[int]
+    RELEASE_TIME_FIELD_NUMBER: _ClassVar[int]
+    PRICE_FIELD_NUMBER: _ClassVar[int]
     node: str
     gpus: _containers.RepeatedCompositeFieldContainer[_node_pb2.Gpu]
     cpus: float
@@ -308,7 +314,9 @@ class Task(_message.Message):
     gpu_share: float
     usage: Usage
     image_digest: str
-    def __init__(self, node: _Optional[str] = ..., gpus: _Optional[_Iterable[_Union[_node_pb2.Gpu, _Mapping]]] = ..., cpus: _Optional[float] = ..., memory_bytes: _Optional[int] = ..., first_rank: _Optional[int] = ..., processes: _Optional[int] = ..., notes: _Optional[_Iterable[str]] = ..., gpu_share: _Optional[float] = ..., usage: _Optional[_Union[Usage, _Mapping]] = ..., image_digest: _Optional[str] = ...) -> None: ...
+    release_time: _timestamp_pb2.Timestamp
+    price: float
+    def __init__(self, node: _Optional[str] = ..., gpus: _Optional[_Iterable[_Union[_node_pb2.Gpu, _Mapping]]] = ..., cpus: _Optional[float] = ..., memory_bytes: _Optional[int] = ..., first_rank: _Optional[int] = ..., processes: _Optional[int] = ..., notes: _Optional[_Iterable[str]] = ..., gpu_share: _Optional[float] = ..., usage: _Optional[_Union[Usage, _Mapping]] = ..., image_digest: _Optional[str] = ..., release_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., price: _Optional[float] = ...) -> None: ...
 
 class Checkpoint(_message.Message):
     __slots__ = ("name", "size_bytes", "job", "attempt", "store_time")
@@ -372,8 +380,18 @@ class ArrayProgress(_message.Message):
     best_value: float
     def __init__(self, size: _Optional[int] = ..., waiting: _Optional[int] = ..., running: _Optional[int] = ..., succeeded: _Optional[int] = ..., failed: _Optional[int] = ..., cancelled: _Optional[int] = ..., last_started_id: _Optional[int] = ..., stopped_early: _Optional[int] = ..., best_id: _Optional[int] = ..., best_value: _Optional[float] = ...) -> None: ...
 
+class Cost(_message.Message):
+    __slots__ = ("hourly", "at_most", "spent")
+    HOURLY_FIELD_NUMBER: _ClassVar[int]
+    AT_MOST_FIELD_NUMBER: _ClassVar[int]
+    SPENT_FIELD_NUMBER: _ClassVar[int]
+    hourly: float
+    at_most: float
+    spent: float
+    def __init__(self, hourly: _Optional[float] = ..., at_most: _Optional[float] = ..., spent: _Optional[float] = ...) -> None: ...
+
 class Job(_message.Message):
-    __slots__ = ("id", "name", "experiment", "owner", "state", "reason", "reason_code", "exit_code", "submit_time", "end_time", "attempts", "spec", "held", "incomplete", "checkpoints", "elements", "array_id", "array_index", "time_limit_is_default", "trial", "restricted")
+    __slots__ = ("id", "name", "experiment", "owner", "state", "reason", "reason_code", "exit_code", "submit_time", "end_time", "attempts", "spec", "held", "incomplete", "checkpoints", "elements", "array_id", "array_index", "time_limit_is_default", "trial", "restricted", "cost")
     ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     EXPERIMENT_FIELD_NUMBER: _ClassVar[int]
@@ -395,6 +413,7 @@ class Job(_message.Message):
     TIME_LIMIT_IS_DEFAULT_FIELD_NUMBER: _ClassVar[int]
     TRIAL_FIELD_NUMBER: _ClassVar[int]
     RESTRICTED_FIELD_NUMBER: _ClassVar[int]
+    COST_FIELD_NUMBER: _ClassVar[int]
     id: int
     name: str
     experiment: str
@@ -416,4 +435,5 @@ class Job(_message.Message):
     time_limit_is_default: bool
     trial: bool
     restricted: bool
-    def __init__(self, id: _Optional[int] = ..., name: _Optional[str] = ..., experiment: _Optional[str] = ..., owner: _Optional[str] = ..., state: _Optional[_Union[JobState, str]] = ..., reason: _Optional[str] = ..., reason_code: _Optional[_Union[Reason, str]] = ..., exit_code: _Optional[int] = ..., submit_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., attempts: _Optional[_Iterable[_Union[Attempt, _Mapping]]] = ..., spec: _Optional[_Union[JobSpec, _Mapping]] = ..., held: _Optional[bool] = ..., incomplete: _Optional[bool] = ..., checkpoints: _Optional[_Iterable[_Union[Checkpoint, _Mapping]]] = ..., elements: _Optional[_Union[ArrayProgress, _Mapping]] = ..., array_id: _Optional[int] = ..., array_index: _Optional[int] = ..., time_limit_is_default: _Optional[bool] = ..., trial: _Optional[bool] = ..., restricted: _Optional[bool] = ...) -> None: ...
+    cost: Cost
+    def __init__(self, id: _Optional[int] = ..., name: _Optional[str] = ..., experiment: _Optional[str] = ..., owner: _Optional[str] = ..., state: _Optional[_Union[JobState, str]] = ..., reason: _Optional[str] = ..., reason_code: _Optional[_Union[Reason, str]] = ..., exit_code: _Optional[int] = ..., submit_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., attempts: _Optional[_Iterable[_Union[Attempt, _Mapping]]] = ..., spec: _Optional[_Union[JobSpec, _Mapping]] = ..., held: _Optional[bool] = ..., incomplete: _Optional[bool] = ..., checkpoints: _Optional[_Iterable[_Union[Checkpoint, _Mapping]]] = ..., elements: _Optional[_Union[ArrayProgress, _Mapping]] = ..., array_id: _Optional[int] = ..., array_index: _Optional[int] = ..., time_limit_is_default: _Optional[bool] = ..., trial: _Optional[bool] = ..., restricted: _Optional[bool] = ..., cost: _Optional[_Union[Cost, _Mapping]] = ...) -> None: ...
