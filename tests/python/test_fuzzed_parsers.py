@@ -9,7 +9,7 @@ import os
 import random
 import time
 
-from muster._connection.address import Address
+from muster._connection.address import Addresses
 from muster._errors import InvalidRequestError, SettingsError
 from muster._files.ignore import IgnoreRules
 from muster._logs import LogReader
@@ -18,7 +18,7 @@ from muster._submit.draft import Draft
 from muster.v1.job_service_pb2 import StreamLogsRequest, StreamLogsResponse
 
 TOKENS = [
-    *"0179.:-_/\\@[]{}*?!#^\"' \n\r\tdhmsGB\0é٣²😀",
+    *"0179.,:-_/\\@[]{}*?!#^\"' \n\r\tdhmsGB\0é٣²😀",
     *[
         "ms",
         "KiB",
@@ -49,8 +49,8 @@ def read_options(text, _folder):
 
 def read_address(text, _folder):
     with contextlib.suppress(SettingsError):
-        address = Address.parse(text, "test")
-        assert Address.parse(str(address), "test") == address
+        address = Addresses.parse(text, "test")
+        assert Addresses.parse(str(address), "test") == address
 
 
 def read_parameter(text, _folder):

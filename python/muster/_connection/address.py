@@ -1,11 +1,13 @@
-"""Network addresses as people write them: HOST:PORT."""
+"""Network addresses as people write them: HOST:PORT, or several with commas."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from muster._errors import SettingsError
 
 DEFAULT_PORT = 7411
+_MOST_ADDRESSES = 8
 
 _ADDRESS = re.compile(
     r"(?:(?P<name>[\w.-]+)|\[(?P<ipv6>[\w:.%]+)\])(?::(?P<port>\d{1,5}))?", re.ASCII
@@ -39,3 +41,46 @@ class Address:
 
     def __str__(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+
+@dataclass(frozen=True)
+class Addresses:
+    """A cluster's schedulers, of which only the leader listens."""
+
+    items: tuple[Address, ...]
+
+    @classmethod
+    def parse(cls, text: str, origin: str) -> "Addresses":
+        parts = text.split(",")
+        if len(parts) > _MOST_ADDRESSES:
+            raise SettingsError(
+                f"{origin}: there are {len(parts)} addresses; list at most {_MOST_ADDRESSES}"
+            )
+        return cls(tuple(Address.parse(part, origin) for part in parts))
+
+    @property
+    def first(self) -> Address:
+        """It stands for the cluster: every scheduler's certificate names its host."""
+        return self.items[0]
+
+    @property
+    def is_loopback(self) -> bool:
+        return all(each.is_loopback for each in self)
+
+    def includes(self, others: "Addresses") -> bool:
+        return all(map(self._has, others))
+
+    def overlaps(self, others: "Addresses") -> bool:
+        return any(map(self._has, others))
+
+    def _has(self, address: Address) -> bool:
+        return any(each.is_same_as(address) for each in self)
+
+    def __iter__(self) -> Iterator[Address]:
+        return iter(self.items)
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __str__(self) -> str:
+        return ",".join(map(str, self))

@@ -7,7 +7,7 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from muster._connection.address import DEFAULT_PORT, Address
+from muster._connection.address import DEFAULT_PORT, Address, Addresses
 from muster._errors import SettingsError
 
 _FORMAT_VERSION = 1
@@ -16,7 +16,7 @@ _CLUSTER_NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,63}", re.ASCII)
 
 @dataclass(frozen=True)
 class Endpoint:
-    address: Address
+    address: Addresses
     token: str = field(repr=False)
     ca_file: Path | None
     settings_file: Path
@@ -38,9 +38,9 @@ def resolve_endpoint(
     variables = {} if settings else dict(os.environ)
     chosen = None
     if address:
-        chosen = Address.parse(address, "address=")
+        chosen = Addresses.parse(address, "address=")
     elif variable := variables.get("MUSTER_ADDRESS"):
-        chosen = Address.parse(variable, "MUSTER_ADDRESS")
+        chosen = Addresses.parse(variable, "MUSTER_ADDRESS")
     token = token or variables.get("MUSTER_TOKEN")
     ca_file = ca_file or variables.get("MUSTER_CA_FILE")
 
@@ -60,8 +60,8 @@ def resolve_endpoint(
                 "MUSTER_TOKEN"
             )
         chosen = saved.address
-    # A saved token must never travel to another host than the one it was saved for.
-    if saved and saved.address.is_same_as(chosen):
+    # A saved token must never travel to another host than those it was saved for.
+    if saved and saved.address.includes(chosen):
         token = token or saved.token
         ca_file = ca_file or saved.ca_file
     elif saved and not token:
@@ -76,11 +76,12 @@ def resolve_endpoint(
 def name_to_save_as(endpoint: Endpoint, wanted: str | None, *, replace: bool) -> str:
     """Raises if saving `endpoint` would overwrite another cluster, unless it may `replace` that."""
     current = _read_settings(settings_path())
-    if not wanted and current and current.address.is_same_as(endpoint.address):
+    # A cluster that has gained or lost a standby is still the same one.
+    if not wanted and current and current.address.overlaps(endpoint.address):
         wanted = current.name
-    name = wanted or _default_name(endpoint.address)
+    name = wanted or _default_name(endpoint.address.first)
     for saved in (current, _read_settings(_cluster_path(name))):
-        if saved and not saved.address.is_same_as(endpoint.address) and not replace:
+        if saved and not saved.address.overlaps(endpoint.address) and not replace:
             raise SettingsError(
                 f"{saved.settings_file} names the {'local ' if saved.local else ''}cluster at "
                 f"{saved.address}; pass replace=True to put this one in its place"
@@ -102,7 +103,7 @@ def save_endpoint(endpoint: Endpoint, name: str) -> None:
         "name": name,
         "address": str(endpoint.address),
         "token": endpoint.token,
-        "local": bool(saved and saved.local and saved.address.is_same_as(endpoint.address)),
+        "local": bool(saved and saved.local and saved.address.includes(endpoint.address)),
     }
     for path in (_cluster_path(name), settings_path()):
         if endpoint.ca_file:
@@ -180,7 +181,7 @@ def _replace_privately(path: Path, text: str) -> None:
         Path(draft).unlink(missing_ok=True)
 
 
-def _checked_token(token: str | None, address: Address) -> str:
+def _checked_token(token: str | None, address: Addresses) -> str:
     token = (token or "").strip()
     if not token:
         raise SettingsError(f"there is no token for {address}; set MUSTER_TOKEN, or pass token=")
@@ -222,7 +223,7 @@ def _read_settings(path: Path) -> Endpoint | None:
     if not settings.get("address"):
         raise damaged('it has no "address"')
     return Endpoint(
-        Address.parse(settings["address"], str(path)),
+        Addresses.parse(settings["address"], str(path)),
         settings.get("token", ""),
         path.parent / settings["ca_file"] if settings.get("ca_file") else None,
         path,

@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from muster._connection.address import Address
+from muster._connection.address import Address, Addresses
 from muster._connection.scheduler import Scheduler
 from muster._connection.settings import Endpoint, name_to_save_as, save_authority, save_endpoint
 from muster._errors import AuthenticationError, PermissionDeniedError, UnavailableError
@@ -51,31 +51,40 @@ def _token_for(endpoint: Endpoint) -> str:
     return endpoint.token
 
 
-def _fetch_authority(address: Address, pin: str) -> str:
-    """The certificate in the scheduler's chain whose SHA-256 is `pin`, in PEM form."""
+def _fetch_authority(addresses: Addresses, pin: str) -> str:
+    """The certificate in the leader's chain whose SHA-256 is `pin`, in PEM form."""
+    stranger, cause = None, ""
+    for address in addresses:
+        try:
+            chain = _fetch_chain(address, addresses.first.host)
+        except (OSError, UnicodeError) as error:
+            cause = getattr(error, "strerror", None) or str(error)
+            continue
+        for certificate in chain:
+            if hashlib.sha256(certificate).hexdigest() == pin:
+                return ssl.DER_cert_to_PEM_cert(certificate)
+        stranger = address
+    if stranger:
+        raise AuthenticationError(
+            f"{stranger} does not show the authority that the invitation names, so nothing was "
+            "sent to it; check the address, and that the whole invitation was copied"
+        )
+    raise UnavailableError(
+        f"cannot reach the scheduler at {addresses} ({cause}); check the address, and that it runs"
+    )
+
+
+def _fetch_chain(address: Address, server_name: str) -> list[bytes]:
     # Nothing is sent on this connection. The next one is verified against what it finds.
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.check_hostname = False
     context.verify_mode = ssl.CERT_NONE
     context.set_alpn_protocols(["h2"])
-    try:
-        with (
-            socket.create_connection((address.host, address.port), _TIMEOUT_S) as plain,
-            context.wrap_socket(plain, server_hostname=address.host) as connection,
-        ):
-            chain = _chain_of(connection)
-    except OSError as error:
-        raise UnavailableError(
-            f"cannot reach the scheduler at {address} ({error.strerror or error}); check the "
-            "address, and that it runs"
-        ) from None
-    for certificate in chain:
-        if hashlib.sha256(certificate).hexdigest() == pin:
-            return ssl.DER_cert_to_PEM_cert(certificate)
-    raise AuthenticationError(
-        f"{address} does not show the authority that the invitation names, so nothing was sent "
-        "to it; check the address, and that the whole invitation was copied"
-    )
+    with (
+        socket.create_connection((address.host, address.port), _TIMEOUT_S) as plain,
+        context.wrap_socket(plain, server_hostname=server_name) as connection,
+    ):
+        return _chain_of(connection)
 
 
 def _chain_of(connection: Any) -> list[bytes]:
