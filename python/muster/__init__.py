@@ -13,6 +13,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 from muster._errors import (
+    AlreadyExistsError,
     AuthenticationError,
     DamagedFileError,
     InvalidRequestError,
@@ -31,23 +32,32 @@ from muster._in_job.events import log
 if TYPE_CHECKING:
     from muster._client import Client, login
     from muster._connection.channel import connect
+    from muster._cost import Cost
     from muster._datasets import Dataset
     from muster._display.table import Listing
     from muster._experiments import Comparison, Experiment, Summary
     from muster._job import Job, Sweep
     from muster._metrics import Metrics
+    from muster._pools import Machine, Pool
+    from muster._usage import JobUsage, PoolUsage, Usage
 else:
     # Every job can import this package, but few have gRPC. These load at their first use.
     _MODULE_OF = {
         "Client": "_client",
         "Comparison": "_experiments",
+        "Cost": "_cost",
         "Dataset": "_datasets",
         "Experiment": "_experiments",
         "Job": "_job",
+        "JobUsage": "_usage",
         "Listing": "_display.table",
+        "Machine": "_pools",
         "Metrics": "_metrics",
+        "Pool": "_pools",
+        "PoolUsage": "_usage",
         "Summary": "_experiments",
         "Sweep": "_job",
+        "Usage": "_usage",
         "connect": "_connection.channel",
         "login": "_client",
     }
@@ -70,25 +80,32 @@ else:
 
 
 __all__ = [
+    "AlreadyExistsError",
     "AuthenticationError",
     "Client",
     "Comparison",
+    "Cost",
     "DamagedFileError",
     "Dataset",
     "Experiment",
     "InvalidRequestError",
     "Job",
     "JobFailedError",
+    "JobUsage",
     "LimitError",
     "Listing",
+    "Machine",
     "Metrics",
     "MusterError",
     "NotFoundError",
     "PermissionDeniedError",
+    "Pool",
+    "PoolUsage",
     "SettingsError",
     "Summary",
     "Sweep",
     "UnavailableError",
+    "Usage",
     "WaitTimeoutError",
     "checkpoint",
     "checkpoint_dir",

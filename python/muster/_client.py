@@ -16,12 +16,14 @@ from muster._display.table import Listing
 from muster._errors import InvalidRequestError
 from muster._experiments import Comparison, Experiment, compare, list_experiments
 from muster._job import Job, State, Sweep, get_job, wrap
+from muster._pools import Pools
 from muster._submit.draft import Draft, job_id, job_ids
 from muster._submit.environment import set_python
 from muster._submit.options import Command, JobOptions, JobReference, StepOptions, SweepOptions
 from muster._submit.pipeline import submit_pipeline
 from muster._submit.submission import Folder, submit
 from muster._submit.values import check_keys
+from muster._usage import PastTime, Usage, report_usage
 from muster.v1 import job_pb2
 from muster.v1.experiment_service_pb2 import CompareJobsRequest
 from muster.v1.job_service_pb2 import ListJobsRequest
@@ -36,7 +38,7 @@ class Client:
     What is left out comes from MUSTER_ADDRESS, MUSTER_TOKEN and MUSTER_CA_FILE, and then from the
     saved cluster that `cluster` or MUSTER_CLUSTER names, or else the current one. `settings` names
     another client.json, which then takes the place of both. Calls wait up to 30 s for a scheduler
-    that restarts.
+    that restarts. With a standby, the address is a list: "head1:7411,head2:7411".
 
     Raises:
         SettingsError: The address, token or CA file is missing or unusable.
@@ -57,6 +59,7 @@ class Client:
         self._scheduler.check()
         self._wrap = functools.partial(wrap, self._scheduler)
         self.data = Datasets(self._scheduler)
+        self.pools = Pools(self._scheduler)
 
     def submit(
         self, command: Command, *, folder: Folder = ".", **options: Unpack[JobOptions]
@@ -163,6 +166,28 @@ class Client:
         request = CompareJobsRequest(ids=ids, experiment=experiment)
         return compare(self._scheduler, request, self._wrap).sorted_by(
             sort or "id", descending=descending
+        )
+
+    def usage(
+        self,
+        by: str | Iterable[str] = "user",
+        *,
+        since: PastTime | None = None,
+        until: PastTime | None = None,
+        user: str | None = None,
+        queue: str | None = None,
+        experiment: str | None = None,
+    ) -> Usage:
+        """What jobs held and cost, and what pools paid for.
+
+            client.usage(by=["queue", "month"], since="90d").jobs.to_pandas()
+
+        `by` is any of user, queue and experiment, and one of day, week and month, by UTC. `since`
+        and `until` are how long ago, or a date or a time. `user`, `queue` and `experiment` each
+        leave out other jobs, and the pools.
+        """
+        return report_usage(
+            self._scheduler, by, since, until, user=user, queue=queue, experiment=experiment
         )
 
     def close(self) -> None:

@@ -30,7 +30,11 @@ class InvalidRequestError(MusterError, ValueError):
 
 
 class NotFoundError(MusterError, LookupError):
-    """There is no such job, data set, file or result."""
+    """There is no such job, data set, pool, file or result."""
+
+
+class AlreadyExistsError(MusterError):
+    """There is a pool of that name."""
 
 
 class DamagedFileError(MusterError):
@@ -38,7 +42,7 @@ class DamagedFileError(MusterError):
 
 
 class WaitTimeoutError(MusterError, TimeoutError):
-    """The job did not end in the time given to `wait`. It goes on."""
+    """The job did not end, or the pool get there, in the time given to `wait`. It goes on."""
 
 
 class JobFailedError(MusterError):

@@ -10,9 +10,10 @@ from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, cast
 
-from muster._connection.scheduler import DeadlinePassedError, Scheduler
+from muster._connection.scheduler import SHORTEST_WAIT_S, DeadlinePassedError, Scheduler
+from muster._cost import Cost, cost_of
 from muster._display.console import note, printable
-from muster._display.table import Row, html_table
+from muster._display.table import Amount, Row, html_table
 from muster._errors import JobFailedError, NotFoundError, WaitTimeoutError
 from muster._experiments import Comparison, Summary, compare
 from muster._files.download import download, remote_path
@@ -22,8 +23,8 @@ from muster._metrics import Metrics, read_metrics, read_params
 from muster._submit.options import Command, JobOptions
 from muster._submit.rerun import draft_like
 from muster._submit.submission import Folder, submit
-from muster._submit.values import at, check_keys
-from muster._units import Duration, parse_duration
+from muster._submit.values import check_keys, seconds_to_wait
+from muster._units import Duration
 from muster.v1 import job_pb2
 from muster.v1 import job_service_pb2 as api
 from muster.v1.experiment_service_pb2 import CompareJobsRequest
@@ -33,8 +34,6 @@ if TYPE_CHECKING:
 
 State = Literal["QUEUED", "STARTING", "RUNNING", "STOPPING", "SUCCEEDED", "FAILED", "CANCELLED"]
 
-# gRPC needs a moment to see that a job has ended already.
-_SHORTEST_WAIT_S = 0.5
 _FEWEST_POINTS = 5
 
 
@@ -97,6 +96,11 @@ class Job:
         ]
         return sum(spans, timedelta()) if spans else None
 
+    @property
+    def cost(self) -> Cost | None:
+        """None unless it has run on a pool with a price, or waits and could."""
+        return cost_of(self.message)
+
     def refresh(self) -> Self:
         return self._update(self._service.GetJob, api.GetJobRequest(id=self.id))
 
@@ -112,9 +116,8 @@ class Job:
             WaitTimeoutError: It has not ended within `timeout`.
             JobFailedError: With `check`, it did not succeed.
         """
-        with at("timeout"):
-            patience_s = math.inf if timeout is None else parse_duration(timeout).total_seconds()
-        follower = Follower(self._scheduler, time.monotonic() + max(patience_s, _SHORTEST_WAIT_S))
+        patience_s = seconds_to_wait(timeout)
+        follower = Follower(self._scheduler, time.monotonic() + max(patience_s, SHORTEST_WAIT_S))
         try:
             self.message = follower.show(self.message) if show_output else follower.watch(self.id)
         except DeadlinePassedError:
@@ -256,7 +259,8 @@ class Job:
         return printable(f"<{type(self).__name__} {self.id} {self.name} {self.state}{reason}>")
 
     def _repr_html_(self) -> str:
-        row = {**self._row(), "command": shlex.join(self.message.spec.command)}
+        spent = Amount(self.cost.spent) if self.cost else None
+        row = {**self._row(), "spent": spent, "command": shlex.join(self.message.spec.command)}
         return html_table([{key: value for key, value in row.items() if value not in ("", None)}])
 
 

@@ -29,6 +29,7 @@ _OPTIONS: dict[str, int | str] = {
 _STANDBY_OPTIONS = {
     "grpc.max_reconnect_backoff_ms": 500,
     "grpc.keepalive_time_ms": 2000,
+    "grpc.keepalive_permit_without_calls": 1,
     "grpc.keepalive_timeout_ms": 3000,
     # Without this, gRPC waits a minute for the answer to a ping, whatever the above says.
     "grpc.http2.ping_timeout_ms": 3000,

@@ -12,6 +12,7 @@ from muster._connection.channel import open_channel
 from muster._connection.settings import Endpoint
 from muster._display.console import note, printable
 from muster._errors import (
+    AlreadyExistsError,
     AuthenticationError,
     DamagedFileError,
     InvalidRequestError,
@@ -23,18 +24,24 @@ from muster._errors import (
 )
 from muster.v1.access_service_pb2_grpc import AccessServiceStub
 from muster.v1.blob_service_pb2_grpc import BlobServiceStub
+from muster.v1.cluster_service_pb2_grpc import ClusterServiceStub
 from muster.v1.data_service_pb2_grpc import DataServiceStub
 from muster.v1.experiment_service_pb2_grpc import ExperimentServiceStub
 from muster.v1.job_service_pb2 import ListJobsRequest
 from muster.v1.job_service_pb2_grpc import JobServiceStub
+from muster.v1.pool_service_pb2_grpc import PoolServiceStub
 
 _Result = TypeVar("_Result")
 # gRPC has no annotations, so callers name the types of the replies.
 _Method = Callable[..., Any]
 
+# gRPC needs a moment to see that what is waited for has happened already.
+SHORTEST_WAIT_S = 0.5
 # At first contact a failure is likely a wrong address. Later it is likely a restart.
 _FIRST_PATIENCE_S = 1.5
 _FIRST_TIMEOUT_S = 5
+# With a standby, it may be about to take over.
+_TAKEOVER_S = 15
 _PATIENCE_S = 30
 _CALL_TIMEOUT_S = 120
 _PAUSE_S = 0.2
@@ -45,6 +52,7 @@ _ERRORS = {
     _Code.INVALID_ARGUMENT: InvalidRequestError,
     _Code.OUT_OF_RANGE: InvalidRequestError,
     _Code.NOT_FOUND: NotFoundError,
+    _Code.ALREADY_EXISTS: AlreadyExistsError,
     _Code.PERMISSION_DENIED: PermissionDeniedError,
     _Code.RESOURCE_EXHAUSTED: LimitError,
     _Code.DATA_LOSS: DamagedFileError,
@@ -52,7 +60,7 @@ _ERRORS = {
 
 
 class DeadlinePassedError(Exception):
-    """The deadline of `Scheduler.follow` has passed."""
+    """The deadline of `Scheduler.follow` or `call_until` has passed."""
 
 
 class Scheduler:
@@ -63,9 +71,11 @@ class Scheduler:
         self._channel = open_channel(endpoint)
         self.access = AccessServiceStub(self._channel)
         self.blobs = BlobServiceStub(self._channel)
+        self.cluster = ClusterServiceStub(self._channel)
         self.data = DataServiceStub(self._channel)
         self.experiments = ExperimentServiceStub(self._channel)
         self.jobs = JobServiceStub(self._channel)
+        self.pools = PoolServiceStub(self._channel)
         self._closed = False
         self._heard_at = -math.inf
 
@@ -84,6 +94,8 @@ class Scheduler:
         self._channel.close()
 
     def first_call(self, method: _Method, request: object) -> Any:
+        if len(self.endpoint.address) > 1:
+            return self.persist(lambda: method(request, timeout=_TAKEOVER_S), _TAKEOVER_S)
         return self.persist(lambda: method(request, timeout=_FIRST_TIMEOUT_S), _FIRST_PATIENCE_S)
 
     def call(self, method: _Method, request: object) -> Any:
@@ -94,6 +106,12 @@ class Scheduler:
         reply = method(request, timeout=_CALL_TIMEOUT_S)
         self._heard_at = time.monotonic()
         return reply
+
+    def call_until(self, method: _Method, request: object, deadline: float) -> Any:
+        """Like `call`, but only `deadline`, a time.monotonic(), ends the wait for a scheduler."""
+        return self.persist(
+            lambda: method(request, timeout=_time_left(deadline)), math.inf, deadline
+        )
 
     def pages(self, method: _Method, request: Any) -> Iterator[Any]:
         request.page_size = request.page_size or _PAGE_SIZE
@@ -164,8 +182,7 @@ class Scheduler:
         deadline: float,
     ) -> _Result:
         def replies() -> Generator[Any, None, None]:
-            timeout = None if deadline == math.inf else deadline - time.monotonic()
-            stream = method(request, timeout=timeout)
+            stream = method(request, timeout=_time_left(deadline))
             try:
                 for reply in stream:
                     self._heard_at = time.monotonic()
@@ -190,6 +207,10 @@ class Scheduler:
             f"({printable(cause.rpartition(': ')[2])}); check that it runs (`muster up` starts a "
             "local one), and check the address and, for TLS, the CA file"
         )
+
+
+def _time_left(deadline: float) -> float | None:
+    return None if deadline == math.inf else deadline - time.monotonic()
 
 
 def _is_timeout(failure: grpc.Call) -> bool:

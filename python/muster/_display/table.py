@@ -14,6 +14,13 @@ Row = Mapping[str, object]
 _LONGEST_CELL = 120
 
 
+class Amount(float):
+    """Money or hours: shown rounded, and exact in a DataFrame."""
+
+    def __str__(self) -> str:
+        return f"{self:.4f}" if 0 < self < 0.01 else f"{self:.2f}"
+
+
 class HasRow(Protocol):
     def _row(self) -> Row: ...
 
@@ -88,6 +95,8 @@ def _cell(value: object) -> str:
     match value:
         case None:
             return ""
+        case Amount():
+            return str(value)
         case float():
             return f"{value:.6g}"
         case timedelta():

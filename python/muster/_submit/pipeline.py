@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Mapping
 
 from muster._connection.scheduler import Scheduler
+from muster._cost import note_cost
 from muster._errors import InvalidRequestError
 from muster._submit.draft import Draft
 from muster._submit.environment import set_python
@@ -37,6 +38,8 @@ def submit_pipeline(
     send_secrets(scheduler, specs)
     request = SubmitPipelineRequest(specs=specs, request_id=uuid.uuid4().hex)
     jobs = scheduler.call(scheduler.jobs.SubmitPipeline, request).jobs
+    for job in jobs:
+        note_cost(job)
     return dict(zip(order, jobs, strict=True))
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from muster._connection.scheduler import Scheduler
 from muster._connection.settings import private_paths
+from muster._cost import note_cost
 from muster._display.console import note
 from muster._errors import InvalidRequestError
 from muster._files.selection import existing_folder, select_code, select_input
@@ -20,7 +21,11 @@ from muster.v1.job_service_pb2 import SubmitJobRequest
 Folder = str | os.PathLike[str] | None
 
 # A job that waits for one of these may do so for ever.
-_WORTH_A_NOTE = (job_pb2.REASON_NO_SUITABLE_NODES, job_pb2.REASON_QUEUE_LIMIT)
+_WORTH_A_NOTE = (
+    job_pb2.REASON_NO_SUITABLE_NODES,
+    job_pb2.REASON_PROVIDER_FAILED,
+    job_pb2.REASON_QUEUE_LIMIT,
+)
 
 
 def submit(scheduler: Scheduler, draft: Draft, folder: Folder) -> job_pb2.Job:
@@ -31,6 +36,7 @@ def submit(scheduler: Scheduler, draft: Draft, folder: Folder) -> job_pb2.Job:
     job: job_pb2.Job = scheduler.call(scheduler.jobs.SubmitJob, request).job
     if job.reason_code in _WORTH_A_NOTE:
         note(f"Job {job.id} is queued: {job.reason}.")
+    note_cost(job)
     return job
 
 

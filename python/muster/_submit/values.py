@@ -2,12 +2,14 @@
 
 import contextlib
 import difflib
+import math
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import PurePath
 from typing import Any
 
 from muster._errors import InvalidRequestError
+from muster._units import Duration, parse_duration
 
 
 @contextlib.contextmanager
@@ -25,6 +27,11 @@ def check_keys(given: Iterable[str], known: Collection[str]) -> None:
             nearest = difflib.get_close_matches(key, known, n=1)
             remedy = f"write {nearest[0]}" if nearest else f"there are {', '.join(sorted(known))}"
             raise InvalidRequestError(f"there is no option {key!r}; {remedy}")
+
+
+def seconds_to_wait(timeout: Duration | None) -> float:
+    with at("timeout"):
+        return math.inf if timeout is None else parse_duration(timeout).total_seconds()
 
 
 def as_mapping(value: object) -> Mapping[str, Any]:
