@@ -37,7 +37,9 @@ test("a failed job says why, and is rerun afresh or from its checkpoint", async 
   const dialog = page.getByRole("dialog");
   async function openRerun() {
     await page.goto(`/jobs/${id}`);
-    await expect(page.locator(".job-why")).toContainText(/status 3.*out of luck/s);
+    await expect(page.locator(".job-why")).toContainText("status 3");
+    await expect(page.locator(".log-row")).toHaveText(["out of luck"]);
+    await expect(page.locator(".log-row")).toBeInViewport();
     await page.getByRole("button", { name: "Rerun" }).click();
   }
 

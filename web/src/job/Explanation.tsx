@@ -9,6 +9,8 @@ import type { Tone } from "../ui/Badge";
 import { Command } from "../ui/Command";
 import { formatTime, plural, sentence, toMillis } from "../ui/format";
 import { UserText } from "../ui/Text";
+import { chosenAttempt } from "./AttemptPicker";
+import { chosenRank } from "./Logs";
 
 const TONES: Partial<Record<JobState, Tone>> = {
   [JobState.QUEUED]: "warn",
@@ -30,6 +32,17 @@ function PlaceInLine({ why }: { why: ExplainJobResponse }) {
         </a>
       ))}
     </p>
+  );
+}
+
+/** The overview of a failed job begins with a log, which may be the very one at fault. */
+function logFollows(job: Job, why: ExplainJobResponse): boolean {
+  const attempt = chosenAttempt(job.attempts);
+  return (
+    job.state === JobState.FAILED &&
+    why.id === job.id &&
+    attempt?.number === why.attempt &&
+    chosenRank(attempt) === (why.rank ?? 0)
   );
 }
 
@@ -68,7 +81,7 @@ export function Explanation({ job }: { job: Job }) {
         <>
           {why.details.length > 0 && <UserText wrap>{why.details.join("\n")}</UserText>}
           <PlaceInLine why={why} />
-          {why.lastLines.length > 0 && <LastLines why={why} />}
+          {why.lastLines.length > 0 && !logFollows(job, why) && <LastLines why={why} />}
           {why.remedy && (
             <div class="row">
               <span>What may help:</span>

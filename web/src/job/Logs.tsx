@@ -1,10 +1,20 @@
 import { paths } from "../app/paths";
 import { queryParam, setQuery } from "../app/router";
-import type { Job } from "../gen/muster/v1/job_pb";
+import type { Attempt, Job } from "../gen/muster/v1/job_pb";
 import { LogViewer } from "../logs/LogViewer";
 import { withoutControls } from "../ui/format";
 import { Empty } from "../ui/States";
 import { AttemptPicker, chosenAttempt } from "./AttemptPicker";
+
+function nodesByRank({ tasks }: Attempt): string[] {
+  return tasks.flatMap(({ node, processes }) => Array<string>(processes).fill(node));
+}
+
+/** The one that the address names, or else the first. */
+export function chosenRank(attempt: Attempt): number {
+  const asked = Number(queryParam("rank"));
+  return asked in nodesByRank(attempt) ? asked : 0;
+}
 
 /** The log of the attempt and the rank that the address names. */
 export function Logs({ job }: { job: Job }) {
@@ -21,11 +31,8 @@ export function Logs({ job }: { job: Job }) {
       </Empty>
     );
   }
-  const nodeOfRank = attempt.tasks.flatMap(({ node, processes }) =>
-    Array<string>(processes).fill(node),
-  );
-  const asked = Number(queryParam("rank"));
-  const rank = asked in nodeOfRank ? asked : 0;
+  const nodeOfRank = nodesByRank(attempt);
+  const rank = chosenRank(attempt);
   return (
     <LogViewer address={{ id: job.id, attempt: attempt.number, rank }} live={!attempt.endTime}>
       <AttemptPicker attempts={job.attempts} />

@@ -1,6 +1,6 @@
 import { hasEnded } from "../api/jobState";
 import { LeadingCurves } from "../chart/MetricCurves";
-import type { Job } from "../gen/muster/v1/job_pb";
+import { type Job, JobState } from "../gen/muster/v1/job_pb";
 import { Command } from "../ui/Command";
 import { shellLine } from "../ui/format";
 import { Section } from "../ui/Page";
@@ -10,12 +10,14 @@ import { IdleGpus } from "./Resources";
 import { Timeline } from "./Timeline";
 
 export function Overview({ job }: { job: Job }) {
+  const failed = job.state === JobState.FAILED;
   return (
-    <div class="job-overview">
+    <div class={failed ? "job-overview failed" : "job-overview"}>
       <div class="stack">
+        {failed && <Logs key="log" job={job} />}
         <IdleGpus job={job} />
         <LeadingCurves run={{ id: job.id, label: job.name, live: !hasEnded(job) }} count={2} />
-        <Logs job={job} />
+        {!failed && <Logs key="log" job={job} />}
       </div>
       <aside class="card stack">
         <Section title="Timeline">
