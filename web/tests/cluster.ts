@@ -23,7 +23,7 @@ function hasExited(pid: number): boolean {
   }
 }
 
-/** A real cluster in a temporary home: two nodes, each with two fake GPUs. */
+/** A real cluster in a temporary home: unless told otherwise two nodes, each with two fake GPUs. */
 export class Cluster {
   readonly scratch = mkdtempSync(join(tmpdir(), "muster-web."));
   /** Where the page is, with no slash at its end. */
@@ -32,8 +32,8 @@ export class Cluster {
   // Jobs take a snapshot of the current folder, so it is an empty one.
   private readonly emptyFolder = this.folder({});
 
-  async start(): Promise<void> {
-    await this.muster("up", "--nodes", "2", "--fake-gpus", "2", "--cpus", "16");
+  async start(nodes = ["--nodes", "2", "--fake-gpus", "2", "--cpus", "16"]): Promise<void> {
+    await this.muster("up", ...nodes);
     this.origin = new URL(await this.signInLink()).origin;
   }
 

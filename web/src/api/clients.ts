@@ -7,6 +7,7 @@ import { DataService } from "../gen/muster/v1/data_service_pb";
 import { ExperimentService } from "../gen/muster/v1/experiment_service_pb";
 import { JobService } from "../gen/muster/v1/job_service_pb";
 import { NodeService } from "../gen/muster/v1/node_service_pb";
+import { PoolService } from "../gen/muster/v1/pool_service_pb";
 import { SharingService } from "../gen/muster/v1/sharing_service_pb";
 import { WebService } from "../gen/muster/v1/web_service_pb";
 import { hasCode, NO_ANSWER } from "./errors";
@@ -46,6 +47,7 @@ export const api = {
   experiments: createClient(ExperimentService, transport),
   jobs: createClient(JobService, transport),
   nodes: createClient(NodeService, transport),
+  pools: createClient(PoolService, transport),
   sharing: createClient(SharingService, transport),
   web: createClient(WebService, transport),
 };

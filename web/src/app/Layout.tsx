@@ -17,6 +17,7 @@ const VIEWS = [
   { label: "Experiments", href: "/experiments", covers: /^\/(experiments|compare)/ },
   { label: "Data", href: "/data", covers: /^\/data/ },
   { label: "Cluster", href: "/cluster", covers: /^\/cluster/ },
+  { label: "Usage", href: "/usage", covers: /^\/usage/ },
 ];
 
 function Navigation() {

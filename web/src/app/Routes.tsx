@@ -11,6 +11,7 @@ import { JobsPage } from "../jobs/JobsPage";
 import { SubmitPage } from "../submit/SubmitPage";
 import { useTitle } from "../ui/hooks";
 import { Empty } from "../ui/States";
+import { UsagePage } from "../usage/UsagePage";
 import { parseJobId } from "./paths";
 import { queryParam } from "./router";
 
@@ -43,6 +44,8 @@ function View({ path }: { path: string }) {
     }
     case "cluster":
       return <ClusterPage />;
+    case "usage":
+      return <UsagePage />;
     case "experiments":
       return name ? <ExperimentPage key={name} name={name} /> : <ExperimentsPage />;
     case "compare":

@@ -3,7 +3,7 @@ import { Dialog } from "../ui/Dialog";
 
 const GROUPS: Record<string, [keys: string[], meaning: string][]> = {
   Everywhere: [
-    [["1", "2", "3", "4"], "Jobs, Experiments, Data, Cluster"],
+    [["1", "2", "3", "4", "5"], "Jobs, Experiments, Data, Cluster, Usage"],
     [["s"], "Submit a job"],
     [["/"], "Search"],
     [["?"], "This list"],

@@ -5,6 +5,7 @@ import { formatCount, plural } from "../ui/format";
 import { useTitle } from "../ui/hooks";
 import { PageHeader, Section } from "../ui/Page";
 import { Loaded } from "../ui/States";
+import { type Total, Totals } from "../ui/Totals";
 import { Nodes } from "./Nodes";
 import { QueuesTable } from "./QueuesTable";
 import { UseHistory } from "./UseHistory";
@@ -22,36 +23,26 @@ function untied(queues: readonly Queue[]): Queue | undefined {
   return queues.find((queue) => Object.keys(queue.nodeLabels).length === 0);
 }
 
-function Totals({ queues }: { queues: readonly Queue[] }) {
+function ClusterTotals({ queues }: { queues: readonly Queue[] }) {
   const sum = (valueOf: (queue: Queue) => number | bigint) =>
     queues.reduce((total, queue) => total + Number(valueOf(queue)), 0);
   const whole = untied(queues);
   const waitingGpus = sum((queue) => queue.waitingGpus);
-  const totals: [label: string, count: number | undefined, aside?: string | false][] = [
-    ["GPUs in use", sum((queue) => queue.usedGpus), whole && `of ${formatCount(whole.nodeGpus)}`],
-    ["Jobs running", sum((queue) => queue.runningJobs)],
+  const totals: Total[] = [
+    [
+      "GPUs in use",
+      formatCount(sum((queue) => queue.usedGpus)),
+      whole && `of ${formatCount(whole.nodeGpus)}`,
+    ],
+    ["Jobs running", formatCount(sum((queue) => queue.runningJobs))],
     [
       "Jobs waiting",
-      sum((queue) => queue.waitingJobs),
+      formatCount(sum((queue) => queue.waitingJobs)),
       waitingGpus > 0 && `for ${plural(waitingGpus, "GPU")}`,
     ],
-    ["Nodes", whole?.nodes],
+    ["Nodes", whole && formatCount(whole.nodes)],
   ];
-  return (
-    <dl class="totals">
-      {totals.map(
-        ([label, count, aside]) =>
-          count !== undefined && (
-            <div key={label} class="card">
-              <dt class="muted">{label}</dt>
-              <dd class="num">
-                <strong>{formatCount(count)}</strong> <span class="muted">{aside}</span>
-              </dd>
-            </div>
-          ),
-      )}
-    </dl>
-  );
+  return <Totals totals={totals} />;
 }
 
 export function ClusterPage() {
@@ -63,12 +54,15 @@ export function ClusterPage() {
       <Loaded live={live}>
         {(queues) => (
           <div class="stack cluster">
-            <Totals queues={queues} />
+            <ClusterTotals queues={queues} />
             <div class="cluster-overview">
               <Section title="Queues">
                 <QueuesTable queues={queues} />
               </Section>
-              <UseHistory clusterGpus={untied(queues)?.nodeGpus} />
+              <UseHistory
+                clusterGpus={untied(queues)?.nodeGpus}
+                busy={queues.some((queue) => queue.runningJobs > 0n)}
+              />
             </div>
             <Nodes />
           </div>

@@ -8,16 +8,9 @@ import { formatCount, toMillis, toSeconds } from "../ui/format";
 import { Section } from "../ui/Page";
 import { Empty, Loaded } from "../ui/States";
 import { Segmented } from "../ui/Tabs";
+import { DEFAULT_PERIOD, fittingPeriod, hasOnlyCpus, PERIODS } from "./history";
 
 const REFRESH_MS = 15_000;
-const HOUR = 3600n;
-const PERIODS = new Map([
-  ["1h", HOUR],
-  ["1d", 24n * HOUR],
-  ["7d", 7n * 24n * HOUR],
-  ["30d", 30n * 24n * HOUR],
-]);
-const DEFAULT_PERIOD = "1d";
 const RESOURCES = [
   ["gpus", "GPUs"],
   ["cpus", "CPUs"],
@@ -64,15 +57,33 @@ function UseChart({ history, resource, capacity }: UseChartProps) {
   );
 }
 
-export function UseHistory({ clusterGpus }: { clusterGpus: number | undefined }) {
-  const period = PERIODS.has(queryParam("period")) ? queryParam("period") : DEFAULT_PERIOD;
-  const resource =
-    (queryParam("use") || (clusterGpus === 0 && "cpus")) === "cpus" ? "cpus" : "gpus";
-  const live = useLive(
-    (signal) => api.cluster.getUseHistory({ period: { seconds: PERIODS.get(period) } }, { signal }),
-    [period],
-    { refresh: REFRESH_MS, keepPrevious: true },
-  );
+/** Unless a period was `chosen`, it reads the one that fits the last day's use. */
+async function readHistory(chosen: string | undefined, signal: AbortSignal) {
+  async function read(period: string) {
+    const seconds = BigInt(PERIODS.get(period) ?? 0);
+    const history = await api.cluster.getUseHistory({ period: { seconds } }, { signal });
+    return { period, history };
+  }
+  const first = await read(chosen ?? DEFAULT_PERIOD);
+  const period = chosen ?? fittingPeriod(first.history);
+  return period === first.period ? first : read(period);
+}
+
+interface UseHistoryProps {
+  clusterGpus: number | undefined;
+  /** A job runs now. */
+  busy: boolean;
+}
+
+export function UseHistory({ clusterGpus, busy }: UseHistoryProps) {
+  const chosen = PERIODS.has(queryParam("period")) ? queryParam("period") : undefined;
+  const live = useLive((signal) => readHistory(chosen, signal), [chosen, busy], {
+    refresh: REFRESH_MS,
+    keepPrevious: true,
+  });
+  const period = chosen ?? live.data?.period ?? DEFAULT_PERIOD;
+  const onlyCpus = live.data && hasOnlyCpus(live.data.history);
+  const resource = (queryParam("use") || (onlyCpus && "cpus")) === "cpus" ? "cpus" : "gpus";
   return (
     <Section
       title="Use over time"
@@ -94,7 +105,7 @@ export function UseHistory({ clusterGpus }: { clusterGpus: number | undefined })
       }
     >
       <Loaded live={live}>
-        {(history) => (
+        {({ history }) => (
           <UseChart
             history={history}
             resource={resource}

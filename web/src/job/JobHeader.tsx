@@ -13,6 +13,7 @@ import { Icon } from "../ui/Icon";
 import { PageHeader } from "../ui/Page";
 import { Notice } from "../ui/States";
 import { Ago, UserText } from "../ui/Text";
+import { describeCost } from "./cost";
 import { RerunDialog } from "./RerunDialog";
 
 function RunTime({ job }: { job: Job }) {
@@ -28,6 +29,7 @@ function RunTime({ job }: { job: Job }) {
 function Byline({ job }: { job: Job }) {
   const { gpus = 0, queue = "" } = job.spec ?? {};
   const best = job.elements?.bestId;
+  const cost = describeCost(job);
   return (
     <ul class="job-byline">
       <li>
@@ -35,6 +37,7 @@ function Byline({ job }: { job: Job }) {
       </li>
       <RunTime job={job} />
       {gpus > 0 && <li>{plural(gpus, "GPU") + (job.elements ? " each" : "")}</li>}
+      {cost && <li class="num">{cost}</li>}
       <li>
         queue{" "}
         <a href={paths.jobs({ queue })}>

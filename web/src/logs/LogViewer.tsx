@@ -4,22 +4,12 @@ import { describeError } from "../api/errors";
 import { formatBytes, formatCount, formatPercent } from "../ui/format";
 import { useKeys } from "../ui/hooks";
 import { IconButton } from "../ui/Icon";
+import { save } from "../ui/save";
 import { Notice } from "../ui/States";
 import { LogRows } from "./LogRows";
 import { type LogAddress, useLog } from "./useLog";
 import { useSearch } from "./useSearch";
 import "./LogViewer.css";
-
-const DOWNLOAD_MS = 60_000;
-
-function save(parts: Uint8Array[], name: string): void {
-  const link = document.createElement("a");
-  const blob = new Blob(parts as BlobPart[], { type: "application/octet-stream" });
-  link.href = URL.createObjectURL(blob);
-  link.download = name;
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), DOWNLOAD_MS);
-}
 
 interface Props {
   address: LogAddress;

@@ -26,11 +26,17 @@ const STATES: Record<JobState, [label: string, tone: Tone]> = {
   [JobState.CANCELLED]: ["Cancelled", "neutral"],
 };
 
+const WAITS: Partial<Record<Reason, [label: string, tone: Tone]>> = {
+  [Reason.HELD]: ["Held", "warn"],
+  [Reason.WAITING_FOR_NODES]: ["Scaling up", "warn"],
+  [Reason.PROVIDER_FAILED]: ["Pool failing", "bad"],
+};
+
 export function StateBadge({ job }: { job: Pick<Job, "state" | "reasonCode"> }) {
-  const [label, tone] = STATES[job.state];
-  const held = job.state === JobState.QUEUED && job.reasonCode === Reason.HELD;
+  const wait = job.state === JobState.QUEUED ? WAITS[job.reasonCode] : undefined;
+  const [label, tone] = wait ?? STATES[job.state];
   const pruned = job.state === JobState.CANCELLED && job.reasonCode === Reason.STOPPED_EARLY;
-  return <Badge tone={tone}>{held ? "Held" : pruned ? "Stopped early" : label}</Badge>;
+  return <Badge tone={tone}>{pruned ? "Stopped early" : label}</Badge>;
 }
 
 /** How far an array or a sweep has come: a bar, and how many of its elements have ended. */

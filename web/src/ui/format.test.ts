@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
 import {
   formatAgo,
+  formatAmount,
   formatBytes,
   formatDuration,
   formatNumber,
@@ -50,6 +51,15 @@ test.each([
   [-Infinity, "-∞"],
 ])("the number %d is %s", (value, text) => {
   expect(formatNumber(value)).toBe(text);
+});
+
+test("an amount that is too small to show is not shown as nothing", () => {
+  expect([0, 0.004, 0.005, 1234.5].map(formatAmount)).toEqual([
+    "0.00",
+    "<0.01",
+    "0.01",
+    "1,234.50",
+  ]);
 });
 
 test("a shell reads a line back as the same words", () => {

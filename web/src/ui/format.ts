@@ -60,6 +60,25 @@ export function formatCount(count: number | bigint): string {
   return countFormat.format(count);
 }
 
+const amountFormat = new Intl.NumberFormat("en-US", {
+  minimumFractionDigits: 2,
+  maximumFractionDigits: 2,
+});
+const priceFormat = new Intl.NumberFormat("en-US", {
+  minimumFractionDigits: 2,
+  maximumFractionDigits: 4,
+});
+
+/** For hours and money, whose currency Muster does not know: `1,234.50`, `<0.01`. */
+export function formatAmount(amount: number): string {
+  return amount > 0 && amount < 0.005 ? "<0.01" : amountFormat.format(amount);
+}
+
+/** Hourly prices have more decimals: `3.60`, `0.526`. */
+export function formatPrice(price: number): string {
+  return priceFormat.format(price);
+}
+
 /** `1 GPU`, `1,200 jobs`. */
 export function plural(count: number | bigint, noun: string, nouns = `${noun}s`): string {
   return `${formatCount(count)} ${Number(count) === 1 ? noun : nouns}`;

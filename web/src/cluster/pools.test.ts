@@ -1,0 +1,36 @@
+import { create, type MessageInitShape } from "@bufbuild/protobuf";
+import { expect, test } from "vitest";
+import { PoolMachine_State as State, PoolSchema } from "../gen/muster/v1/pool_service_pb";
+import { idleTimeOf, shapeOf, statusOf } from "./pools";
+
+type Fields = MessageInitShape<typeof PoolSchema>;
+
+const machines = (...states: State[]) => states.map((state) => ({ state }));
+
+test.each<[string, Fields]>([
+  ["Standing by", {}],
+  ["Ready", { nodes: 1, machines: machines(State.JOINED) }],
+  ["Scaling up", { machines: machines(State.DELETING, State.STARTING) }],
+  ["Scaling down", { nodes: 1, machines: machines(State.JOINED, State.DRAINING) }],
+  ["Removing", { removing: true, machines: machines(State.DRAINING) }],
+  ["Failing", { removing: true, error: "no quota" }],
+])("a pool is %s", (label, fields) => {
+  expect(statusOf(create(PoolSchema, fields))[0]).toBe(label);
+});
+
+test.each<[string, Fields]>([
+  ["no GPUs", {}],
+  ["2 fake GPUs", { fakeGpus: 2 }],
+  ["1 × GPU · 6 CPUs", { gpus: 1, cpus: 6 }],
+  [
+    "8 × H100 80 GiB · 1 TiB",
+    { gpus: 8, gpuModel: "H100", gpuMemoryBytes: 80n << 30n, memoryBytes: 1n << 40n },
+  ],
+])("a pool's node has %s", (shape, fields) => {
+  expect(shapeOf(create(PoolSchema, fields))).toBe(shape);
+});
+
+test("an idle time of nothing is not the default", () => {
+  const times = [undefined, {}].map((idle) => idleTimeOf(create(PoolSchema, { idle })));
+  expect(times).toEqual(["2m", "0s"]);
+});
