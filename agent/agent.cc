@@ -1,5 +1,6 @@
 #include "agent/agent.h"
 
+#include <algorithm>
 #include <thread>
 
 #include "absl/log/log.h"
@@ -99,6 +100,13 @@ absl::Status Agent::ServeOneStream(const Connection& connection) {
   });
   absl::Status joined;
   for (wire::AttachResponse orders; stream->Read(&orders);) {
+    if (orders.epoch() != 0 && orders.epoch() < epoch_) {
+      joined = absl::UnavailableError(
+          "that scheduler's lease is older than one that has led since");
+      call->TryCancel();
+      break;
+    }
+    epoch_ = std::max(epoch_, orders.epoch());
     if (AnswerAside(orders)) continue;
     if (!orders.cluster_id().empty()) {
       joined = identity_.Join(orders.cluster_id());

@@ -47,6 +47,7 @@ class Agent {
   const NodeContext& node_;
   Identity identity_;
   const Connection tunnels_;
+  int64_t epoch_ = 0;  // The highest that a scheduler has had.
 
   absl::Mutex mutex_;
   Reconciler reconciler_ ABSL_GUARDED_BY(mutex_);

@@ -22,7 +22,7 @@ absl::Status MarkPassing(const absl::Status& status) {
 class GrpcCourier final : public Courier {
  public:
   explicit GrpcCourier(Connection connection)
-      : connection_(std::move(connection)), stub_(connection_.channel()) {}
+      : connection_(std::move(connection)) {}
 
   absl::Status Fetch(const std::vector<std::string>& digests,
                      int64_t checkpoints_of, const BlobStore& into,
@@ -43,7 +43,7 @@ class GrpcCourier final : public Courier {
     request.set_job(input.job());
     request.set_path(input.job_path());
     wire::FindOutputsResponse response;
-    const absl::Status status = MarkPassing(FromGrpc(stub_.FindOutputs(
+    const absl::Status status = MarkPassing(FromGrpc(Stub().FindOutputs(
         connection_.NewCall(absl::Minutes(5)).get(), request, &response)));
     if (absl::IsNotFound(status) || absl::IsFailedPrecondition(status))
       return absl::InvalidArgumentError(status.message());
@@ -54,7 +54,7 @@ class GrpcCourier final : public Courier {
   absl::StatusOr<wire::AppendLogsResponse> AppendLogs(
       const wire::AppendLogsRequest& request) override {
     wire::AppendLogsResponse response;
-    RETURN_IF_ERROR(MarkPassing(FromGrpc(stub_.AppendLogs(
+    RETURN_IF_ERROR(MarkPassing(FromGrpc(Stub().AppendLogs(
         connection_.NewCall(absl::Minutes(1)).get(), request, &response))));
     return response;
   }
@@ -70,7 +70,7 @@ class GrpcCourier final : public Courier {
       return absl::IsResourceExhausted(uploaded) ? uploaded
                                                  : MarkPassing(uploaded);
     wire::CommitCheckpointResponse response;
-    return MarkPassing(FromGrpc(stub_.CommitCheckpoint(
+    return MarkPassing(FromGrpc(Stub().CommitCheckpoint(
         connection_.NewCall(absl::Minutes(1)).get(), request, &response)));
   }
 
@@ -80,12 +80,14 @@ class GrpcCourier final : public Courier {
   }
 
  private:
+  wire::AgentService::Stub Stub() const { return {connection_.channel()}; }
+
   absl::Status FetchBatch(const wire::FetchBlobsRequest& request,
                           const BlobStore& into,
                           const Interrupted& interrupted) {
     // No deadline fits every size; keepalive ends the call if the peer is gone.
     const auto call = connection_.NewCall(absl::InfiniteDuration());
-    const auto stream = stub_.FetchBlobs(call.get(), request);
+    const auto stream = Stub().FetchBlobs(call.get(), request);
     BlobWriter writer(into);
     absl::Status written;
     for (wire::FetchBlobsResponse response;
@@ -104,7 +106,6 @@ class GrpcCourier final : public Courier {
   }
 
   const Connection connection_;
-  wire::AgentService::Stub stub_;
 };
 
 }  // namespace

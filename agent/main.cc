@@ -28,7 +28,7 @@ namespace {
 constexpr std::string_view kProgram = "muster-agent";
 
 struct Settings {
-  Endpoint scheduler = {.address = {.host = "127.0.0.1"}};
+  Endpoint scheduler = {.addresses = {{.host = "127.0.0.1"}}};
   Path token_file;
   Path state_directory = StateDirectory() / "agent";
   std::string name = HostName();
@@ -52,8 +52,9 @@ CommandLine DescribeCommandLine(Settings& settings) {
           "Jobs carry on while it restarts. `muster join` starts one.",
       .options =
           {
-              {"scheduler", "HOST:PORT", "Default: 127.0.0.1:7411.",
-               ParsedInto(settings.scheduler.address, Address::Parse)},
+              {"scheduler", "HOST:PORT,...",
+               "The scheduler, and any standby. Default: 127.0.0.1:7411.",
+               ParsedInto(settings.scheduler.addresses, ParseAddresses)},
               {"token-file", "FILE",
                "The node's token, or on a one-person cluster a copy of the "
                "scheduler's agent.token.",
@@ -131,7 +132,8 @@ absl::StatusOr<std::string> ChooseAddress(const Settings& settings) {
                      AddressOfInterface(settings.interface));
     if (address.empty()) address = own;
   }
-  return address.empty() ? AddressTowards(settings.scheduler.address) : address;
+  return address.empty() ? AddressTowards(settings.scheduler.addresses.front())
+                         : address;
 }
 
 bool KnowsEveryDevice(const Machine& machine) {
@@ -204,7 +206,7 @@ absl::Status Serve(Settings settings) {
                      settings.machine.fake_gpus > 0 ? "fake GPU" : "GPU")
             << ", " << FormatCpus(node.machine.millicpus) << " and "
             << FormatSize(node.machine.memory_bytes) << " to "
-            << settings.scheduler.address.ToString();
+            << FormatAddresses(settings.scheduler.addresses);
 
   LOG(INFO) << "Memory limits are enforced by "
             << (node.cgroup_parent.empty()

@@ -1,13 +1,13 @@
 muster_library(muster_client
   SOURCES
-    client/client.cc client/client_access.cc client/client_data.cc client/client_tunnel.cc
-    client/client_web.cc client/download.cc client/settings.cc
+    client/client.cc client/client_access.cc client/client_data.cc client/client_pools.cc
+    client/client_tunnel.cc client/client_web.cc client/download.cc client/settings.cc
   LINKS muster_rpc nlohmann_json::nlohmann_json)
 
 muster_library(muster_render
   SOURCES
-    render/access_text.cc render/comparison.cc render/console.cc render/curve.cc render/data_text.cc
-    render/job_sheet.cc render/job_text.cc render/json.cc render/log_printer.cc render/metric_text.cc
+    render/access_text.cc render/comparison.cc render/console.cc render/cost_text.cc render/curve.cc
+    render/data_text.cc render/job_sheet.cc render/job_text.cc render/json.cc render/log_printer.cc render/metric_text.cc
     render/progress_bar.cc render/replay_text.cc render/sharing_text.cc render/table.cc
   LINKS muster_api_messages muster_base muster_param_json)
 
@@ -35,15 +35,15 @@ configure_file(team/units.cc.in units.cc)
 muster_program(muster
   SOURCES
     backup/backup_folder.cc doctor/all_reduce.cc doctor/checks.cc local/local_cluster.cc
-    local/local_daemon.cc main.cc team/invitation.cc team/service.cc ${CMAKE_CURRENT_BINARY_DIR}/units.cc
+    main.cc team/invitation.cc team/service.cc ${CMAKE_CURRENT_BINARY_DIR}/units.cc
     train/auto_search.cc train/training_files.cc
     verbs/audit.cc verbs/backup.cc verbs/cancel.cc verbs/change.cc verbs/clusters.cc verbs/compare.cc
     verbs/completion.cc verbs/data.cc verbs/doctor.cc verbs/down.cc verbs/exec.cc verbs/experiments.cc
     verbs/forward.cc verbs/gc.cc verbs/get.cc verbs/hold.cc verbs/init.cc verbs/invocation.cc verbs/jobs.cc
     verbs/join.cc verbs/login.cc verbs/logs.cc verbs/metrics.cc verbs/nodes.cc verbs/pipeline.cc
-    verbs/queues.cc verbs/rerun.cc verbs/secrets.cc verbs/service.cc verbs/setting_options.cc verbs/shell.cc
+    verbs/pools.cc verbs/queues.cc verbs/rerun.cc verbs/secrets.cc verbs/service.cc verbs/setting_options.cc verbs/shell.cc
     verbs/show.cc verbs/simulate.cc verbs/slurm_path.cc verbs/submit.cc verbs/sweep.cc verbs/tokens.cc
-    verbs/train.cc verbs/up.cc verbs/users.cc verbs/wait.cc verbs/web.cc verbs/why.cc
+    verbs/train.cc verbs/up.cc verbs/usage.cc verbs/users.cc verbs/wait.cc verbs/web.cc verbs/why.cc
   LINKS muster_import muster_interactive muster_replay muster_sbatch muster_tls muster_trainer_input
     absl::cleanup)
 
@@ -51,4 +51,4 @@ muster_program(muster-translate
   SOURCES translate/main.cc
   LINKS muster_import muster_sbatch)
 
-set_target_properties(muster_render muster_submit muster PROPERTIES UNITY_BUILD_BATCH_SIZE 14)
+set_target_properties(muster_render muster_submit muster PROPERTIES UNITY_BUILD_BATCH_SIZE 15)

@@ -20,7 +20,7 @@ struct Verb {
   absl::StatusOr<int> (*run)(Invocation&);
 };
 
-constexpr std::array<Verb, 44> kVerbs = {{
+constexpr std::array<Verb, 46> kVerbs = {{
     {"up", "Start a cluster on this machine", UpVerb},
     {"down", "Stop it, and its jobs", DownVerb},
     {"run", "Submit a job and follow its output", RunVerb},
@@ -49,6 +49,9 @@ constexpr std::array<Verb, 44> kVerbs = {{
     {"data", "Add, list, fetch and remove data sets", DataVerb},
     {"nodes", "List, label, drain and resume the nodes", NodesVerb},
     {"queues", "List and set the queues and their guarantees", QueuesVerb},
+    {"pools", "Start nodes when jobs wait, and delete them when idle",
+     PoolsVerb},
+    {"usage", "Add up GPU hours and cost", UsageVerb},
     {"init", "Make this machine the head of a team's cluster", InitVerb},
     {"join", "Make this machine a node of it", JoinVerb},
     {"login", "Sign in to it", LoginVerb},

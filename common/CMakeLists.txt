@@ -2,7 +2,7 @@
 muster_library(muster_base
   SOURCES
     base/account.cc base/address.cc base/array_shape.cc base/capped_log.cc base/csv.cc base/directory_lock.cc base/file.cc
-    base/home.cc base/labels.cc base/parallel.cc base/params.cc base/process.cc
+    base/home.cc base/labels.cc base/local_daemon.cc base/parallel.cc base/params.cc base/process.cc
     base/status.cc base/text.cc base/units.cc
   LINKS absl::status absl::statusor absl::strings absl::str_format absl::time Threads::Threads)
 
@@ -16,7 +16,8 @@ muster_library(muster_param_json
   LINKS absl::strings nlohmann_json::nlohmann_json)
 
 muster_library(muster_options
-  SOURCES options/command_line.cc options/daemon.cc options/json_log.cc options/yaml_file.cc
+  SOURCES options/command_line.cc options/daemon.cc options/json_log.cc options/yaml_documents.cc
+    options/yaml_file.cc
   LINKS muster_base absl::log absl::log_globals absl::log_initialize absl::log_sink_registry
     nlohmann_json::nlohmann_json yaml-cpp::yaml-cpp)
 target_compile_definitions(muster_base PUBLIC MUSTER_VERSION="${PROJECT_VERSION}")

@@ -4,12 +4,12 @@ groups:
   - name: muster
     rules:
       - alert: MusterSchedulerDown
-        expr: up{job="muster"} == 0
+        expr: max(up{job="muster"}) == 0
         for: 2m
         labels:
           severity: critical
         annotations:
-          summary: The scheduler at {{ $labels.instance }} cannot be scraped
+          summary: No scheduler can be scraped
           description: >-
             If it is down, jobs run on and none starts. See `muster service` on its machine.
             An expired or revoked monitor's token looks the same.
@@ -91,6 +91,15 @@ groups:
         annotations:
           summary: The scheduler's certificate expires in {{ $value | humanizeDuration }}
           description: If it is your own, replace its files. If it is Muster's, the scheduler's log says why it was not renewed.
+
+      - alert: MusterPoolFails
+        expr: muster_pool_failing > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: The pool {{ $labels.pool }} cannot start, list or delete its machines
+          description: "`muster pools` has its provider's words. A machine that is not deleted still costs money."
 
       - alert: MusterCallsFail
         expr: sum without (method, code) (rate(muster_calls_total{code=~"INTERNAL|DATA_LOSS"}[15m])) > 0

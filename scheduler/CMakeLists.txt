@@ -8,16 +8,17 @@ endif()
 muster_library(muster_core
   SOURCES
     core/cluster.cc core/cluster_accounts.cc core/cluster_jobs.cc core/cluster_links.cc
-    core/cluster_nodes.cc core/cluster_sweeps.cc core/failure_streaks.cc core/job.cc core/restore.cc
-    core/sweep.cc core/verdict.cc
+    core/cluster_nodes.cc core/cluster_pools.cc core/cluster_sweeps.cc core/failure_streaks.cc core/job.cc
+    core/pool.cc core/restore.cc core/sweep.cc core/verdict.cc
   LINKS muster_base absl::check absl::inlined_vector)
 
 muster_library(muster_policy
   SOURCES
     policy/admission.cc policy/default_policy.cc policy/explainer.cc policy/fifo_policy.cc policy/fit.cc
-    policy/forecast.cc policy/limits.cc policy/nvlink.cc policy/order.cc policy/pass.cc
-    policy/placement.cc policy/preemption.cc policy/refusal_text.cc policy/service.cc policy/sketch.cc
-    policy/tenants.cc policy/timeline.cc policy/waiting_lines.cc policy/workload_mix.cc
+    policy/forecast.cc policy/growth.cc policy/limits.cc policy/nvlink.cc policy/order.cc policy/pass.cc
+    policy/placement.cc policy/pool_text.cc policy/preemption.cc policy/refusal_text.cc policy/scaling.cc
+    policy/service.cc policy/sketch.cc policy/tenants.cc policy/timeline.cc policy/waiting_lines.cc
+    policy/workload_mix.cc
   LINKS muster_core absl::flat_hash_map absl::flat_hash_set)
 
 muster_library(muster_request_messages
@@ -25,18 +26,24 @@ muster_library(muster_request_messages
   LINKS muster_api_messages muster_core)
 
 muster_library(muster_replay
-  SOURCES replay/history.cc replay/replay.cc replay/summary.cc replay/trace.cc
+  SOURCES replay/history.cc replay/pools.cc replay/replay.cc replay/summary.cc replay/trace.cc
   LINKS muster_policy muster_request_messages)
 
 muster_library(muster_store
   SOURCES
-    store/records.cc store/spec_record.cc store/sqlite_catalog.cc store/sqlite_connection.cc
-    store/sqlite_schema.cc store/sqlite_store.cc
-  LINKS muster_core muster_store_messages absl::cleanup absl::crc32c absl::synchronization ${sqlite_target})
+    store/lease.cc store/pool_records.cc store/postgres_connection.cc store/postgres_database.cc
+    store/records.cc store/schema.cc store/spec_record.cc store/sql_catalog.cc store/sql_store.cc
+    store/sqlite_connection.cc store/sqlite_database.cc
+  LINKS muster_core muster_store_messages absl::cleanup absl::crc32c absl::log absl::synchronization
+    PostgreSQL::PostgreSQL ${sqlite_target})
 
 muster_library(muster_engine
   SOURCES engine/engine.cc engine/job_notifier.cc
   LINKS muster_core absl::log absl::synchronization Threads::Threads)
+
+muster_library(muster_pools
+  SOURCES pools/command_provider.cc pools/local_provider.cc pools/pool_keeper.cc
+  LINKS muster_engine)
 
 muster_library(muster_logs
   SOURCES logs/log_store.cc
@@ -68,14 +75,17 @@ muster_library(muster_auth
 
 muster_library(muster_api
   SOURCES
-    api/access_service.cc api/backup.cc api/blob_service.cc api/cluster_service.cc api/data_service.cc
-    api/datasets.cc api/experiment_service.cc api/explain_job.cc api/folders.cc api/holdings.cc
+    api/access_service.cc api/backup.cc api/blob_service.cc api/cluster_service.cc api/cost.cc
+    api/data_service.cc api/datasets.cc api/experiment_service.cc api/explain_job.cc api/folders.cc api/holdings.cc
     api/job_calls.cc api/job_service.cc api/members.cc api/messages.cc api/monitoring.cc
-    api/node_service.cc api/outcome.cc api/output_calls.cc api/part_sender.cc api/read_metrics.cc
+    api/node_service.cc api/outcome.cc api/output_calls.cc api/part_sender.cc api/pool_messages.cc
+    api/pool_service.cc api/read_metrics.cc
     api/rights.cc api/sharing_service.cc api/stream_logs.cc api/submit_jobs.cc api/translate.cc
-    api/update_mask.cc api/usage.cc api/use_history.cc api/waiting.cc api/web_service.cc
-  LINKS muster_auth muster_request_messages muster_retention muster_rpc muster_sweeps absl::cleanup)
-set_target_properties(muster_api PROPERTIES UNITY_BUILD_BATCH_SIZE 15)
+    api/update_mask.cc api/usage.cc api/usage_report.cc api/use_history.cc api/waiting.cc
+    api/web_service.cc
+  LINKS muster_auth muster_policy muster_pools muster_request_messages muster_retention muster_rpc
+    muster_sweeps absl::cleanup)
+set_target_properties(muster_api PROPERTIES UNITY_BUILD_BATCH_SIZE 17)
 
 muster_library(muster_agent_hub
   SOURCES agents/agent_hub.cc agents/agent_service.cc agents/messages.cc agents/tunnels.cc
@@ -95,8 +105,14 @@ target_compile_definitions(muster_web PRIVATE
   CPPHTTPLIB_KEEPALIVE_TIMEOUT_CHECK_INTERVAL_USECOND=900000)
 
 muster_program(muster-scheduler
-  SOURCES server/call_recorder.cc server/grpc_server.cc server/main.cc server/settings.cc server/team.cc
+  SOURCES server/call_recorder.cc server/grpc_server.cc server/main.cc server/settings.cc
+    server/storage.cc server/team.cc
   LINKS muster_agent_hub muster_health_messages muster_options muster_policy muster_store muster_web
     gRPC::grpc++_reflection)
 # Nothing uses the description of the agents' service but reflection.
 set_property(TARGET muster-scheduler PROPERTY LINK_LIBRARY_OVERRIDE_muster_agent_messages WHOLE_ARCHIVE)
+
+# The scripts that `--scripts azure` names, where the scheduler looks for them.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/muster)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/deploy/providers ${PROJECT_BINARY_DIR}/share/muster/providers SYMBOLIC)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/deploy/providers DESTINATION share/muster USE_SOURCE_PERMISSIONS)

@@ -10,6 +10,8 @@ function(muster_test target)
   muster_configure_target(${target})
   # Tests take longer to optimise than to run.
   target_compile_options(${target} PRIVATE -O0)
+  # It would ask __has_feature, which a sanitized build hides.
+  target_compile_definitions(${target} PRIVATE GTEST_HAS_EXCEPTIONS=1 GTEST_HAS_RTTI=1)
   gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 120)
 endfunction()
 
@@ -25,13 +27,13 @@ muster_test(scheduler_test
     scheduler/core/cluster_test.cc scheduler/core/links_test.cc scheduler/core/nodes_test.cc
     scheduler/core/sweep_test.cc scheduler/core/verdict_test.cc scheduler/engine/engine_test.cc
     scheduler/metrics/events_test.cc scheduler/metrics/thinner_test.cc
-    scheduler/store/sqlite_store_test.cc
+    scheduler/store/catalog_test.cc scheduler/store/lease_test.cc scheduler/store/store_test.cc
   LINKS muster_auth muster_engine muster_metrics muster_policy muster_store)
 
 muster_test(policy_test
   SOURCES
     scheduler/policy/placement_test.cc scheduler/policy/preemption_test.cc
-    scheduler/policy/sharing_test.cc scheduler/replay/replay_test.cc
+    scheduler/policy/scaling_test.cc scheduler/policy/sharing_test.cc scheduler/replay/replay_test.cc
   LINKS muster_replay)
 
 add_library(nvml_stand_in SHARED agent/discovery/nvml_stand_in.cc)

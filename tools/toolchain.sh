@@ -79,7 +79,7 @@ install_environment() {
   touch "$prefix/.complete"
 }
 
-# Prints the folder of the environment named cpu, cuda, clients, tensorflow, web or lint, after installing it if need be.
+# Prints the folder of the environment of that name, such as cpu or lint, after installing it if need be.
 # The folder is keyed by the file's content, so checkouts share it and an edit makes a new one.
 environment() {
   local file=${root:?}/environment-$1.yml prefix

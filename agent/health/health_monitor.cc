@@ -112,6 +112,7 @@ void HealthMonitor::LookAgain() {
 void HealthMonitor::WantAccounts(std::vector<std::string> names) {
   const absl::MutexLock lock(mutex_);
   wanted_accounts_ = std::move(names);
+  was_told_accounts_ = true;
   next_account_look_ = absl::InfinitePast();
   ++requests_;
 }
@@ -142,6 +143,7 @@ void HealthMonitor::ExamineAccounts(v1::Health& health) {
     if (SteadyNow() < next_account_look_) return;
     next_account_look_ = SteadyNow() + kAccountInterval;
     names = wanted_accounts_;
+    health.set_knows_accounts(was_told_accounts_);
     if (std::exchange(trusts_found_accounts_, true))
       found.insert(health.accounts().begin(), health.accounts().end());
   }

@@ -86,6 +86,7 @@ class HealthMonitor {
   Readings readings_ ABSL_GUARDED_BY(mutex_);
   std::multiset<std::string> in_use_ ABSL_GUARDED_BY(mutex_);
   std::vector<std::string> wanted_accounts_ ABSL_GUARDED_BY(mutex_);
+  bool was_told_accounts_ ABSL_GUARDED_BY(mutex_) = false;
   absl::Time next_account_look_ ABSL_GUARDED_BY(mutex_);
   bool trusts_found_accounts_ ABSL_GUARDED_BY(mutex_) = true;
   int64_t requests_ ABSL_GUARDED_BY(mutex_) = 0;

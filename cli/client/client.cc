@@ -31,10 +31,11 @@ absl::StatusOr<v1::Node> NodeOf(const absl::StatusOr<Response>& response) {
 
 absl::StatusOr<Client> Client::Connect(
     const Settings& settings, std::function<void(std::string_view)> tell) {
-  ASSIGN_OR_RETURN(Address address, Address::Parse(settings.address));
+  ASSIGN_OR_RETURN(std::vector<Address> addresses,
+                   ParseAddresses(settings.address));
   ASSIGN_OR_RETURN(Connection connection,
-                   Connection::Create(
-                       {std::move(address), settings.token, settings.ca_file}));
+                   Connection::Create({std::move(addresses), settings.token,
+                                       settings.ca_file}));
   auto transport = std::make_shared<Transport>(std::move(connection), settings,
                                                std::move(tell));
   RETURN_IF_ERROR(transport->AwaitFirstContact());

@@ -19,6 +19,7 @@
 #include "muster/v1/experiment_service.pb.h"
 #include "muster/v1/job_service.pb.h"
 #include "muster/v1/node_service.pb.h"
+#include "muster/v1/pool_service.pb.h"
 #include "muster/v1/sharing_service.pb.h"
 #include "muster/v1/tunnel_service.pb.h"
 
@@ -31,8 +32,8 @@ class Client {
   template <typename Message>
   using Reader = absl::FunctionRef<absl::Status(const Message&)>;
 
-  // Fails within 4 s if the scheduler does not answer. `tell` gets a sentence
-  // when the connection is later lost.
+  // Fails within 4 s if the scheduler does not answer, or 15 s if it has a
+  // standby. `tell` gets a sentence when the connection is later lost.
   static absl::StatusOr<Client> Connect(
       const Settings& settings, std::function<void(std::string_view)> tell);
 
@@ -118,6 +119,19 @@ class Client {
   // A limit of 0 is none.
   absl::StatusOr<std::vector<v1::AuditEntry>> ListAuditEntries(int limit) const;
   absl::StatusOr<v1::InspectResponse> Inspect() const;
+
+  // client_pools.cc
+  absl::StatusOr<std::vector<v1::Pool>> ListPools() const;
+  absl::StatusOr<v1::Pool> GetPool(const std::string& name) const;
+  absl::StatusOr<v1::Pool> CreatePool(const v1::Pool& pool) const;
+  absl::StatusOr<v1::Pool> UpdatePool(
+      const v1::UpdatePoolRequest& request) const;
+  absl::Status DeletePool(const std::string& name, bool force) const;
+  absl::Status EmptyPools() const;
+  // The nodes, and as empty ones those that pools could yet start.
+  absl::StatusOr<std::vector<v1::Node>> ListPossibleNodes() const;
+  absl::StatusOr<v1::ReportUsageResponse> ReportUsage(
+      const v1::ReportUsageRequest& request) const;
 
   // client_web.cc
   // With no slash at its end.

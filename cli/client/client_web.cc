@@ -8,8 +8,9 @@ absl::StatusOr<std::string> Client::WebUrl() const {
                    transport_->Call(transport_->web, &WebStub::GetWebAddress,
                                     v1::GetWebAddressRequest()));
   if (!page.url().empty()) return page.url();
-  ASSIGN_OR_RETURN(Address address,
-                   Address::Parse(transport_->settings().address));
+  ASSIGN_OR_RETURN(const std::vector<Address> addresses,
+                   ParseAddresses(transport_->settings().address));
+  Address address = addresses.front();
   address.port = page.port();
   return absl::StrCat(page.tls() ? "https://" : "http://", address.ToString());
 }

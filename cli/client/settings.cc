@@ -1,5 +1,7 @@
 #include "cli/client/settings.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 #include "common/base/address.h"
 #include "common/base/home.h"
@@ -15,12 +17,18 @@ namespace {
 
 constexpr int kSettingsVersion = 1;
 
-bool SameScheduler(std::string_view a, std::string_view b) {
-  const absl::StatusOr<Address> first = Address::Parse(a);
-  const absl::StatusOr<Address> second = Address::Parse(b);
-  return first.ok() && second.ok() && first->port == second->port &&
-         (first->host == second->host ||
-          (first->IsLoopback() && second->IsLoopback()));
+// Whether each of the addresses is one of the cluster's.
+bool AreOfCluster(std::string_view addresses, std::string_view cluster) {
+  const absl::StatusOr<std::vector<Address>> given = ParseAddresses(addresses);
+  const absl::StatusOr<std::vector<Address>> known = ParseAddresses(cluster);
+  return given.ok() && known.ok() &&
+         std::ranges::all_of(*given, [&](const Address& one) {
+           return std::ranges::any_of(*known, [&](const Address& other) {
+             return one.port == other.port &&
+                    (one.host == other.host ||
+                     (one.IsLoopback() && other.IsLoopback()));
+           });
+         });
 }
 
 Path ClustersDirectory() { return SettingsDirectory() / "clusters"; }
@@ -141,7 +149,7 @@ absl::StatusOr<Settings> ResolveSettings(Settings flags) {
                                             ReadCluster(flags.name)));
   // The saved token goes to no scheduler but its own.
   if (saved &&
-      (flags.address.empty() || SameScheduler(flags.address, saved->address))) {
+      (flags.address.empty() || AreOfCluster(flags.address, saved->address))) {
     fill(flags.address, saved->address);
     fill(flags.token, saved->token);
     fill(flags.ca_file, saved->ca_file);

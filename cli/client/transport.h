@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "cli/client/client.h"
@@ -23,6 +24,7 @@
 #include "muster/v1/experiment_service.grpc.pb.h"
 #include "muster/v1/job_service.grpc.pb.h"
 #include "muster/v1/node_service.grpc.pb.h"
+#include "muster/v1/pool_service.grpc.pb.h"
 #include "muster/v1/sharing_service.grpc.pb.h"
 #include "muster/v1/web_service.grpc.pb.h"
 
@@ -31,6 +33,7 @@ namespace muster::cli {
 using AccessStub = v1::AccessService::Stub;
 using JobStub = v1::JobService::Stub;
 using NodeStub = v1::NodeService::Stub;
+using PoolStub = v1::PoolService::Stub;
 using SharingStub = v1::SharingService::Stub;
 using DataStub = v1::DataService::Stub;
 using ExperimentStub = v1::ExperimentService::Stub;
@@ -40,6 +43,7 @@ using WebStub = v1::WebService::Stub;
 // At first contact: a refusal is believed soon, and silence a little later.
 inline constexpr absl::Duration kPatienceWithRefusal = absl::Seconds(1);
 inline constexpr absl::Duration kPatienceWithSilence = absl::Milliseconds(3500);
+inline constexpr absl::Duration kPatienceWithTakeover = absl::Seconds(15);
 // Once the scheduler has answered, a break is likely a restart.
 inline constexpr absl::Duration kPatienceWithBreak = absl::Seconds(30);
 inline constexpr absl::Duration kRetryPause = absl::Milliseconds(200);
@@ -56,6 +60,7 @@ class Client::Transport {
         access(this->connection.channel()),
         jobs(this->connection.channel()),
         nodes(this->connection.channel()),
+        pools(this->connection.channel()),
         sharing(this->connection.channel()),
         cluster(this->connection.channel()),
         data(this->connection.channel()),
@@ -66,15 +71,17 @@ class Client::Transport {
 
   absl::Status AwaitFirstContact() {
     const absl::Time start = SteadyNow();
-    grpc::Channel& channel = *connection.channel();
+    const std::shared_ptr<grpc::Channel> held = connection.channel();
+    grpc::Channel& channel = *held;
+    const bool has_standby = absl::StrContains(settings_.address, ',');
     for (auto state = channel.GetState(true); state != GRPC_CHANNEL_READY;
          state = channel.GetState(true)) {
       const bool refused = state == GRPC_CHANNEL_TRANSIENT_FAILURE;
+      const absl::Duration patience =
+          std::max(refused ? kPatienceWithRefusal : kPatienceWithSilence,
+                   has_standby ? kPatienceWithTakeover : absl::ZeroDuration());
       if (channel.WaitForStateChange(
-              state, DeadlineIn(start +
-                                (refused ? kPatienceWithRefusal
-                                         : kPatienceWithSilence) -
-                                SteadyNow())))
+              state, DeadlineIn(start + patience - SteadyNow())))
         continue;
       if (!refused) return Unreachable(kSilent);
       // Only a call tells why the channel failed.
@@ -174,6 +181,7 @@ class Client::Transport {
   AccessStub access;
   JobStub jobs;
   NodeStub nodes;
+  PoolStub pools;
   SharingStub sharing;
   ClusterStub cluster;
   DataStub data;

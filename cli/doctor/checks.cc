@@ -132,6 +132,17 @@ Diagnosis CheckCertificate(absl::Duration left) {
 
 }  // namespace
 
+std::vector<Diagnosis> CheckPools(std::span<const v1::Pool> pools) {
+  std::vector<Diagnosis> diagnoses;
+  for (const v1::Pool& pool : pools) {
+    if (pool.error().empty()) continue;
+    diagnoses.push_back(
+        {"pool", pool.name(), Result::kFailed, pool.error(),
+         "mend that, and run `muster pools set " + pool.name() + "`"});
+  }
+  return diagnoses;
+}
+
 std::vector<Diagnosis> CheckNodes(std::span<const v1::Node> nodes) {
   if (nodes.empty())
     return {{"node", "cluster", Result::kFailed, "it has no nodes",

@@ -20,6 +20,7 @@ struct Diagnosis {
 };
 
 // What anyone can see.
+std::vector<Diagnosis> CheckPools(std::span<const v1::Pool> pools);
 std::vector<Diagnosis> CheckNodes(std::span<const v1::Node> nodes);
 
 // `asked` and `answered` are by this machine's clock.

@@ -56,7 +56,8 @@ absl::StatusOr<CloudJobs> ReadCloudJobs(const Field& root, Import& context) {
         "describes ",
         type.empty() ? "something" : absl::StrCat("'", Printable(type), "'"),
         " in Azure ML, which is not a job that Muster runs; submit a command, "
-        "sweep or pipeline job. For compute see `muster nodes`, and for data "
+        "sweep or pipeline job. For compute see `muster pools create`, and for "
+        "data "
         "`muster data add`");
   }
   return read;

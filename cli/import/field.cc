@@ -11,6 +11,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/options/yaml_documents.h"
 #include "common/options/yaml_file.h"
 #include "nlohmann/json.hpp"
 #include "yaml-cpp/yaml.h"
@@ -168,15 +169,13 @@ absl::StatusOr<Field> ParseDocument(const Path& path, const std::string& text) {
   }
   std::vector<YAML::Node> documents;
   try {
-    documents = YAML::LoadAll(text);
+    documents = LoadYamlDocuments(text);
   } catch (const YAML::Exception& error) {
     return absl::InvalidArgumentError(
         absl::StrCat(root.file, ":", error.mark.line + 1,
                      ": this is not valid YAML or JSON (", Printable(error.msg),
                      ")", LikelyCauseOfBadYaml(text)));
   }
-  std::erase_if(documents,
-                [](const YAML::Node& document) { return document.IsNull(); });
   if (documents.size() != 1)
     return root.Error("must hold exactly one document");
   RETURN_IF_ERROR(FillFromYaml(documents.front(), 0, bytes, root));

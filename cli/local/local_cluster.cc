@@ -228,9 +228,11 @@ absl::StatusOr<std::vector<v1::Node>> LocalCluster::StartAgents(
 }
 
 absl::StatusOr<std::optional<size_t>> LocalCluster::Down() {
-  const bool was_up = scheduler_.IsRunning() || HasTasks() ||
+  const bool was_up = scheduler_.IsRunning() || HasTasks() || HasRentals() ||
                       std::ranges::any_of(agents_, &LocalDaemon::IsRunning);
   const absl::StatusOr<size_t> cancelled = was_up ? CancelAllJobs() : 0;
+  // Without the scheduler, nothing would delete them.
+  if (was_up && cancelled.ok()) RETURN_IF_ERROR(EmptyPools());
   RETURN_IF_ERROR(StopDaemons());
   RETURN_IF_ERROR(At("the daemons are stopped, but jobs may still be running",
                      cancelled.status()));
@@ -285,6 +287,29 @@ absl::StatusOr<size_t> LocalCluster::CancelAllJobs() {
             .status()));
   }
   return jobs.size();
+}
+
+absl::Status LocalCluster::EmptyPools() {
+  ASSIGN_OR_RETURN(const Client client, StartScheduler());
+  RETURN_IF_ERROR(client.EmptyPools());
+  for (const absl::Time deadline = SteadyNow() + kStartPatience;;
+       absl::SleepFor(kLookAgain)) {
+    ASSIGN_OR_RETURN(const std::vector<v1::Pool> pools, client.ListPools());
+    const auto left = std::ranges::find_if(
+        pools, [](const v1::Pool& pool) { return !pool.machines().empty(); });
+    if (left == pools.end()) return absl::OkStatus();
+    if (SteadyNow() > deadline)
+      return absl::DeadlineExceededError(absl::StrCat(
+          "the scheduler stays up, since the pool ", left->name(),
+          " has machines that are not deleted yet",
+          left->error().empty() ? "" : " (" + left->error() + ")",
+          "; run this again, or forget them with `muster pools remove --force ",
+          left->name(), "`"));
+  }
+}
+
+bool LocalCluster::HasRentals() const {
+  return muster::Exists(scheduler_.directory() / kPoolsFolder / kRentedMark);
 }
 
 absl::Status LocalCluster::StopDaemons() {

@@ -8,7 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "cli/client/client.h"
-#include "cli/local/local_daemon.h"
+#include "common/base/local_daemon.h"
 
 namespace muster::cli {
 
@@ -42,8 +42,9 @@ class LocalCluster {
   // Starts whatever is missing, and returns the nodes once all are ready.
   absl::StatusOr<std::vector<v1::Node>> Up(ClusterShape wanted);
 
-  // Cancels the jobs, waits for them, and stops the daemons. Returns how many
-  // jobs there were, or nothing if the cluster was not up.
+  // Cancels the jobs, waits for them, deletes the pools' machines, and stops
+  // the daemons. Returns how many jobs there were, or nothing if the cluster
+  // was not up.
   absl::StatusOr<std::optional<size_t>> Down();
 
   // As RestoreBackup, for this cluster's scheduler.
@@ -57,7 +58,9 @@ class LocalCluster {
   absl::StatusOr<Client> StartScheduler();
   absl::StatusOr<std::vector<v1::Node>> StartAgents(const Client& client);
   absl::StatusOr<size_t> CancelAllJobs();
+  absl::Status EmptyPools();
   absl::Status StopDaemons();
+  bool HasRentals() const;
   bool HasTasks() const;
 
   Path root_;

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "cli/render/cost_text.h"
 #include "cli/render/job_text.h"
 #include "cli/render/metric_text.h"
 #include "cli/render/table.h"
@@ -196,6 +197,7 @@ std::string RenderJob(const v1::Job& job,
       FormatLabels({spec.node_labels().begin(), spec.node_labels().end()}));
   add("Image", spec.image());
   add("Conda", spec.conda_file());
+  add("Cost", DescribeCost(job));
   add("Submitted", LocalTime(job.submit_time()));
   add("Ended", job.has_end_time() ? LocalTime(job.end_time()) : "");
   add(job.attempts_size() > 1 ? "Last run time" : "Run time",

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
 #include "cli/render/table.h"
 #include "common/base/csv.h"
@@ -49,6 +50,9 @@ nlohmann::ordered_json SummaryAsJson(const Summary& summary) {
                {"gpus", summary.gpus},
                {"span_s", summary.span_seconds},
                {"utilisation", summary.utilisation},
+               {"node_hours_paid", summary.node_hours_paid},
+               {"gpu_hours_paid", summary.gpu_hours_paid},
+               {"gpu_hours_held", summary.gpu_hours_held},
                {"queues", nlohmann::ordered_json::object()}});
   for (const auto& [name, figures] : summary.queues)
     json["queues"][name] = FiguresAsJson(figures);
@@ -57,14 +61,16 @@ nlohmann::ordered_json SummaryAsJson(const Summary& summary) {
 
 }  // namespace
 
-std::string RenderSummaries(std::span<const Summary> summaries) {
+std::string RenderSummaries(std::span<const Summary> summaries,
+                            std::string_view change) {
   Table table;
   const auto add = [&](const std::string& label, const auto& text_of) {
     table.push_back({label});
     for (const Summary& summary : summaries)
       table.back().emplace_back(absl::StrCat(text_of(summary)));
   };
-  if (summaries.size() > 1) table.push_back({"", "TODAY", "WITH MORE NODES"});
+  if (summaries.size() > 1)
+    table.push_back({"", "TODAY", absl::AsciiStrToUpper(change)});
   add("Nodes", [](const Summary& summary) { return summary.nodes; });
   add("GPUs", [](const Summary& summary) { return summary.gpus; });
   add("Jobs", [](const Summary& summary) { return summary.all.jobs; });
@@ -84,6 +90,13 @@ std::string RenderSummaries(std::span<const Summary> summaries) {
   add("Utilisation in that time", [](const Summary& summary) {
     return absl::StrFormat("%.1f%%", 100 * summary.utilisation);
   });
+  for (const auto& [label, hours] :
+       {std::pair("Node hours paid", &Summary::node_hours_paid),
+        {"GPU hours paid", &Summary::gpu_hours_paid},
+        {"GPU hours held", &Summary::gpu_hours_held}})
+    add(label, [&](const Summary& summary) {
+      return absl::StrFormat("%.1f", summary.*hours);
+    });
   add("Preemptions",
       [](const Summary& summary) { return summary.all.preemptions; });
   if (summaries.back().queues.size() < 2) return RenderTable(table);
@@ -95,9 +108,10 @@ std::string RenderSummaries(std::span<const Summary> summaries) {
                       InSeconds(figures.completion.mean),
                       InSeconds(figures.wait.mean), InSeconds(figures.wait.max),
                       absl::StrCat(figures.preemptions)});
-  return absl::StrCat(RenderTable(table),
-                      summaries.size() > 1 ? "\nWith more nodes:\n" : "\n",
-                      RenderTable(queues));
+  return absl::StrCat(
+      RenderTable(table),
+      summaries.size() > 1 ? absl::StrCat("\n", change, ":\n") : "\n",
+      RenderTable(queues));
 }
 
 std::string RenderSummariesAsJson(std::span<const Summary> summaries) {

@@ -11,7 +11,8 @@
 namespace muster::cli {
 
 // A column for each, and then the queues of the last.
-std::string RenderSummaries(std::span<const scheduler::Summary> summaries);
+std::string RenderSummaries(std::span<const scheduler::Summary> summaries,
+                            std::string_view change);
 // The last, with any other as its `baseline`.
 std::string RenderSummariesAsJson(
     std::span<const scheduler::Summary> summaries);

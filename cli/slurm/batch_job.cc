@@ -186,7 +186,7 @@ absl::Status CheckFlagsSuitScript(const cli::JobFlags& flags) {
 absl::StatusOr<BatchJob> MakeBatchJob(const Script& script,
                                       const cli::Client& client) {
   Surroundings around = {&client};
-  ASSIGN_OR_RETURN(around.nodes, client.ListNodes());
+  ASSIGN_OR_RETURN(around.nodes, client.ListPossibleNodes());
   ASSIGN_OR_RETURN(around.queues, client.ListQueues());
   return MakeBatchJob(script, around);
 }

@@ -41,6 +41,8 @@ std::string ReasonOf(const v1::Job& job) {
     case v1::REASON_WAITING_ITS_TURN:
       return "Priority";
     case v1::REASON_NO_SUITABLE_NODES:
+    case v1::REASON_WAITING_FOR_NODES:
+    case v1::REASON_PROVIDER_FAILED:
       return "ReqNodeNotAvail";
     case v1::REASON_HELD:
       return "JobHeldUser";

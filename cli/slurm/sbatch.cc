@@ -24,7 +24,8 @@ absl::StatusOr<int> Sbatch(Words words) {
   ASSIGN_OR_RETURN(BatchJob batch_job, MakeBatchJob(script, client));
   if (flags.Has("test-only")) {
     RETURN_IF_ERROR(cli::Complete(batch_job.request));
-    ASSIGN_OR_RETURN(const std::vector<v1::Node> nodes, client.ListNodes());
+    ASSIGN_OR_RETURN(const std::vector<v1::Node> nodes,
+                     client.ListPossibleNodes());
     ASSIGN_OR_RETURN(const Shape shape, ShapeOf(flags, nodes));
     if (!FitsOn(shape, nodes))
       return Refusal(

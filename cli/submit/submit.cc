@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "cli/render/console.h"
+#include "cli/render/cost_text.h"
 #include "cli/render/job_text.h"
 #include "cli/render/progress_bar.h"
 #include "cli/submit/provenance.h"
@@ -113,7 +114,9 @@ absl::Status SendFiles(const Client& client, JobFiles files,
 absl::StatusOr<v1::Job> UploadAndSubmit(const Client& client, v1::JobSpec spec,
                                         JobFiles files) {
   RETURN_IF_ERROR(SendFiles(client, std::move(files), spec));
-  return client.Submit(spec);
+  ASSIGN_OR_RETURN(v1::Job job, client.Submit(spec));
+  if (const std::string cost = QuoteCost(job); !cost.empty()) Note(cost);
+  return job;
 }
 
 void NoteIfUnused(const std::string& param, const v1::JobSpec& spec) {
@@ -130,6 +133,7 @@ void NoteIfUnused(const std::string& param, const v1::JobSpec& spec) {
 absl::StatusOr<int> PrintId(const Client& /*client*/, const v1::Job& job) {
   // These may last for ever.
   if (job.reason_code() == v1::REASON_NO_SUITABLE_NODES ||
+      job.reason_code() == v1::REASON_PROVIDER_FAILED ||
       job.reason_code() == v1::REASON_QUEUE_LIMIT)
     Note(absl::StrCat("Job ", job.id(), " is queued: ", job.reason(), "."));
   if (job.reason_code() == v1::REASON_DEPENDENCY_UNMET)

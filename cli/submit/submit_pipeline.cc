@@ -9,6 +9,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "cli/render/console.h"
+#include "cli/render/cost_text.h"
 #include "cli/submit/follow.h"
 #include "cli/submit/submit.h"
 #include "common/base/status.h"
@@ -91,6 +92,9 @@ absl::StatusOr<int> SubmitPipelineJobs(const Client& client,
     absl::StrAppend(&ids, job.id(), "\n");
   }
   Note(absl::StrCat("Submitted ", ListSome(named, named.size()), "."));
+  for (const v1::Job& job : jobs) {
+    if (const std::string cost = QuoteCost(job); !cost.empty()) Note(cost);
+  }
   if (follow) return FollowInTurn(client, jobs);
   RETURN_IF_ERROR(Print(ids));
   return EXIT_SUCCESS;

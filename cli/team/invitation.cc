@@ -36,6 +36,17 @@ std::string_view RemedyFor(const absl::Status& failure,
   return "the address must be one that its certificate names";
 }
 
+absl::StatusOr<std::string> FetchFromAny(const std::vector<Address>& addresses,
+                                         std::string_view pin) {
+  absl::Status first_failure;
+  for (const Address& address : addresses) {
+    absl::StatusOr<std::string> authority = FetchAuthority(address, pin);
+    if (authority.ok()) return authority;
+    first_failure.Update(authority.status());
+  }
+  return first_failure;
+}
+
 }  // namespace
 
 absl::StatusOr<Invitation> Invitation::Open(const Arguments& arguments,
@@ -55,12 +66,12 @@ absl::StatusOr<Invitation> Invitation::Open(const Arguments& arguments,
         "the second word is no whole invitation; the address comes first, and "
         "the line must be copied to its end");
   Invitation invitation = {.secret = parts.first};
-  ASSIGN_OR_RETURN(invitation.address, Address::Parse(arguments.operands[0]));
+  ASSIGN_OR_RETURN(invitation.addresses, ParseAddresses(arguments.operands[0]));
   if (!ca_file.empty()) {
     ASSIGN_OR_RETURN(invitation.authority, ReadFile(ca_file, 4 * kMiB));
   } else if (!parts.second.empty()) {
     ASSIGN_OR_RETURN(invitation.authority,
-                     FetchAuthority(invitation.address, parts.second));
+                     FetchFromAny(invitation.addresses, parts.second));
   }
   return invitation;
 }
@@ -71,18 +82,18 @@ absl::StatusOr<v1::AcceptInvitationResponse> Invitation::Accept(
   const UniqueFd file(memfd_create("authority", MFD_CLOEXEC));
   const Path path = absl::StrCat("/proc/self/fd/", file.get());
   RETURN_IF_ERROR(WriteAll(file.get(), authority, path));
-  ASSIGN_OR_RETURN(
-      const Connection connection,
-      Connection::Create({address, secret, authority.empty() ? Path() : path}));
+  ASSIGN_OR_RETURN(const Connection connection,
+                   Connection::Create(
+                       {addresses, secret, authority.empty() ? Path() : path}));
   v1::AcceptInvitationResponse response;
   const absl::Status status = FromGrpc(
       v1::AccessService::Stub(connection.channel())
           .AcceptInvitation(connection.NewCall(absl::Seconds(30)).get(),
                             request, &response));
   if (absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status))
-    return absl::UnavailableError(
-        absl::StrCat("cannot reach the scheduler at ", address.ToString(), " (",
-                     status.message(), "); ", RemedyFor(status, *this)));
+    return absl::UnavailableError(absl::StrCat(
+        "cannot reach the scheduler at ", FormatAddresses(addresses), " (",
+        status.message(), "); ", RemedyFor(status, *this)));
   RETURN_IF_ERROR(status);
   return response;
 }

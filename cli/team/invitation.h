@@ -2,6 +2,7 @@
 #define MUSTER_CLI_TEAM_INVITATION_H_
 
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "common/base/address.h"
@@ -23,7 +24,7 @@ struct Invitation {
   absl::StatusOr<v1::AcceptInvitationResponse> Accept(
       const v1::AcceptInvitationRequest& request) const;
 
-  Address address;
+  std::vector<Address> addresses;
   std::string secret;
   std::string authority;  // In PEM form. Empty for the system's.
 };

@@ -136,11 +136,17 @@ absl::Status Service::CheckConfig() const {
 
 absl::Status Service::StartUnit() const {
   const Path unit = absl::StrCat("/etc/systemd/system/", Program(), ".service");
-  RETURN_IF_ERROR(ReplaceFile(
-      unit,
+  std::string text =
       absl::StrReplaceAll(IsScheduler() ? SchedulerUnit() : AgentUnit(),
-                          {{"@PROGRAMS@", ProgramDirectory().native()}}),
-      Durability::kSurvivesPowerCut));
+                          {{"@PROGRAMS@", ProgramDirectory().native()}});
+  ASSIGN_OR_RETURN(const Config config, ReadConfig());
+  if (const auto shared = config.find("shared-dir"); shared != config.end()) {
+    const std::string path =
+        JsonString(absl::StrReplaceAll(shared->second, {{"%", "%%"}}));
+    absl::StrAppend(&text, "\n[Unit]\nRequiresMountsFor=", path,
+                    "\n[Service]\nReadWritePaths=", path, "\n");
+  }
+  RETURN_IF_ERROR(ReplaceFile(unit, text, Durability::kSurvivesPowerCut));
   chmod(unit.c_str(), 0644);
   RETURN_IF_ERROR(RunSystemTool("systemctl", {"daemon-reload"}));
   return RunSystemTool("systemctl", {"enable", "--now", Program()});
@@ -157,9 +163,10 @@ absl::Status Service::Start() {
         absl::StrCat("port ", listen.port,
                      " is in use by another program; choose another with "
                      "`muster init --port P`"));
-  const Path joined = directory() / "cluster-id";
-  const auto is_ready = [&, joined_before = ModifyTime(joined)] {
-    if (!IsScheduler()) return ModifyTime(joined) != joined_before;
+  const Path sign = directory() / (IsScheduler() ? "standby" : "cluster-id");
+  const auto is_ready = [&, before = ModifyTime(sign)] {
+    if (ModifyTime(sign) != before) return true;
+    if (!IsScheduler()) return false;
     return listen.IsLoopback() || listen.host == "0.0.0.0"
                ? IsListening(listen.port)
                : IsRunning();

@@ -6,9 +6,9 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "cli/local/local_daemon.h"
 #include "common/base/account.h"
 #include "common/base/file.h"
+#include "common/base/local_daemon.h"
 
 namespace muster::cli {
 
@@ -44,8 +44,8 @@ class Service {
   // Has the daemon read its settings, and start nothing.
   absl::Status CheckConfig() const;
 
-  // Returns once it serves or has joined. DEADLINE_EXCEEDED if it runs and has
-  // not.
+  // Returns once it serves, stands by or has joined. DEADLINE_EXCEEDED if it
+  // runs and has not.
   absl::Status Start();
   absl::Status Stop();
 

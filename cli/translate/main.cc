@@ -27,7 +27,7 @@ namespace muster::cli {
 namespace {
 
 constexpr unsigned kMostSeconds = 5;
-constexpr rlim_t kMostMemoryBytes = 1024 * kMiB;
+[[maybe_unused]] constexpr rlim_t kMostMemoryBytes = 1024 * kMiB;
 
 class Translator {
  public:
@@ -166,8 +166,8 @@ int Main(const std::vector<std::string>& words) {
     return kExitUsage;
   }
   alarm(kMostSeconds);
-  const rlimit memory = {kMostMemoryBytes, kMostMemoryBytes};
 #ifndef MUSTER_SANITIZE  // A sanitizer maps terabytes.
+  const rlimit memory = {kMostMemoryBytes, kMostMemoryBytes};
   setrlimit(RLIMIT_DATA, &memory);
 #endif
   const Path root = Absolute(".");

@@ -77,7 +77,10 @@ absl::StatusOr<int> DoctorVerb(Invocation& invocation) {
   ASSIGN_OR_RETURN(const std::vector<v1::Node> nodes, client.ListNodes());
   ASSIGN_OR_RETURN(std::vector<Diagnosis> diagnoses,
                    InspectMachines(client, nodes));
-  std::ranges::move(CheckNodes(nodes), std::back_inserter(diagnoses));
+  ASSIGN_OR_RETURN(const std::vector<v1::Pool> pools, client.ListPools());
+  std::ranges::move(CheckPools(pools), std::back_inserter(diagnoses));
+  if (!nodes.empty() || pools.empty())
+    std::ranges::move(CheckNodes(nodes), std::back_inserter(diagnoses));
   std::ranges::stable_sort(diagnoses, {}, &Diagnosis::subject);
   if (!without_job) {
     ASSIGN_OR_RETURN(diagnoses.emplace_back(), CheckAllReduce(client, nodes));

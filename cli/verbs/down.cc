@@ -9,8 +9,9 @@ absl::StatusOr<int> DownVerb(Invocation& invocation) {
       const Arguments arguments,
       invocation.ParseLocal(
           {.usages = {""},
-           .summary = "Stops the cluster that `muster up` started, and cancels "
-                      "its jobs. Their history, logs and outputs are kept for "
+           .summary = "Stops the cluster that `muster up` started, cancels "
+                      "its jobs, and deletes its pools' machines. The jobs' "
+                      "history, logs and outputs are kept for "
                       "the next `muster up`.",
            .examples = {"muster down"}}));
   RETURN_IF_ERROR(invocation.AtMost(0, arguments));

@@ -62,6 +62,8 @@ absl::StatusOr<int> InitVerb(Invocation& invocation) {
   std::string admin = DefaultAdmin();
   Path certificate;
   Path key;
+  Service::Config given;
+  bool is_standby = false;
   ASSIGN_OR_RETURN(
       const Arguments arguments,
       invocation.ParseLocal(
@@ -87,7 +89,22 @@ absl::StatusOr<int> InitVerb(Invocation& invocation) {
                 {"tls-cert", "FILE",
                  "A certificate chain of your own, in place of the cluster's.",
                  Into(certificate)},
-                {"tls-key", "FILE", "Its private key.", Into(key)}},
+                {"tls-key", "FILE", "Its private key.", Into(key)},
+                {"database", "URL",
+                 "Keep the cluster in this PostgreSQL database. Default: "
+                 "SQLite.",
+                 Into(given["database"])},
+                {"shared-dir", "DIR",
+                 "Keep its files in this folder, which a standby has too.",
+                 Into(given["shared-dir"])},
+                {"heads", "HOST:PORT,...",
+                 "The addresses of the head and of every standby, for "
+                 "invitations.",
+                 Into(given["heads"])},
+                {"standby", "",
+                 "With those three as on the head: make this machine a "
+                 "standby.",
+                 Into(is_standby)}},
            .examples = {"sudo muster init --hosts head.example.org"}}));
   RETURN_IF_ERROR(invocation.AtMost(0, arguments));
   RETURN_IF_ERROR(At("--admin", CheckPlainName(admin)));
@@ -98,6 +115,14 @@ absl::StatusOr<int> InitVerb(Invocation& invocation) {
   ASSIGN_OR_RETURN(const Service::Config before, scheduler.ReadConfig());
   Service::Config config = before;
   config["state-dir"] = scheduler.directory();
+  for (const auto& [flag, value] : given) {
+    if (!value.empty())
+      config[flag] = flag == "shared-dir" ? Absolute(value).native() : value;
+  }
+  if (is_standby &&
+      !(config.contains("database") && config.contains("shared-dir")))
+    return absl::InvalidArgumentError(
+        "--standby needs the --database and the --shared-dir of the head");
   RETURN_IF_ERROR(SetAddresses(hosts, port, config));
   if (!certificate.empty()) {
     // Links stay, since renewals move them.
@@ -109,7 +134,8 @@ absl::StatusOr<int> InitVerb(Invocation& invocation) {
   RETURN_IF_ERROR(scheduler.WriteConfig(config));
   RETURN_IF_ERROR(scheduler.Stop());
   const absl::StatusOr<std::vector<std::string>> lines =
-      InviteFirstAdmin(scheduler, admin);
+      is_standby ? std::vector<std::string>()
+                 : InviteFirstAdmin(scheduler, admin);
   if (const absl::Status status =
           lines.ok() ? scheduler.Start() : lines.status();
       !status.ok()) {
@@ -121,6 +147,13 @@ absl::StatusOr<int> InitVerb(Invocation& invocation) {
     return status;
   }
 
+  if (is_standby) {
+    Note(absl::StrCat(
+        "The scheduler leads whenever no other does. Its settings are in ",
+        scheduler.ConfigFile().native(), "."));
+    Note(scheduler.DescribeKeeping());
+    return EXIT_SUCCESS;
+  }
   const std::string& address = lines->front();
   const auto line = [&](const char* verb, const std::string& invitation) {
     return Print(ShellLine(std::vector<std::string>{"muster", verb, address,

@@ -40,8 +40,9 @@ absl::StatusOr<Arguments> Invocation::Parse(CommandLine command_line) {
         "One of `muster clusters`. Default: $MUSTER_CLUSTER, or the current "
         "one.",
         Into(flags_.name)},
-       {"address", "HOST:PORT",
-        "The scheduler. Default: $MUSTER_ADDRESS, or the saved one.",
+       {"address", "HOST:PORT,...",
+        "The scheduler, and any standby. Default: $MUSTER_ADDRESS, or the "
+        "saved one.",
         Into(flags_.address)},
        {"token", "TOKEN", "Default: $MUSTER_TOKEN, or the saved one.",
         Into(flags_.token)},

@@ -103,7 +103,7 @@ absl::StatusOr<int> JoinVerb(Invocation& invocation) {
   ASSIGN_OR_RETURN(Service::Config before, agent.ReadConfig());
   config.merge(before);
   config.emplace("name", HostName());
-  config["scheduler"] = invitation.address.ToString();
+  config["scheduler"] = FormatAddresses(invitation.addresses);
   config["state-dir"] = agent.directory();
   RETURN_IF_ERROR(agent.Prepare());
   RETURN_IF_ERROR(StoreCredentials(agent, invitation, config));

@@ -48,7 +48,8 @@ absl::StatusOr<int> LoginVerb(Invocation& invocation) {
                "muster login head.example.org:7411 INVITATION --name lab"}}));
   ASSIGN_OR_RETURN(const Invitation invitation,
                    Invitation::Open(arguments, ca_file));
-  if (settings.name.empty()) settings.name = NameAfter(invitation.address);
+  if (settings.name.empty())
+    settings.name = NameAfter(invitation.addresses.front());
   RETURN_IF_ERROR(At("--name", CheckPlainName(settings.name)));
   if (settings.name == kLocalClusterName)
     return absl::InvalidArgumentError(
@@ -64,7 +65,7 @@ absl::StatusOr<int> LoginVerb(Invocation& invocation) {
   if (life) *request.mutable_life() = ToMessage(*life);
   ASSIGN_OR_RETURN(const v1::AcceptInvitationResponse accepted,
                    invitation.Accept(request));
-  settings.address = invitation.address.ToString();
+  settings.address = FormatAddresses(invitation.addresses);
   settings.token = accepted.secret();
   if (!invitation.authority.empty()) {
     settings.ca_file = AuthorityPathOf(settings.name);

@@ -192,7 +192,12 @@ absl::StatusOr<int> NodesVerb(Invocation& invocation) {
   }
   ASSIGN_OR_RETURN(const std::vector<v1::Node> nodes, client.ListNodes());
   if (json) return Finish(RenderJson(nodes));
-  if (nodes.empty())
+  if (nodes.empty() &&
+      !client.ListPools().value_or(std::vector<v1::Pool>()).empty())
+    Note(
+        "No node is up. The pools start them when jobs wait; see `muster "
+        "pools`.");
+  else if (nodes.empty())
     Note(
         "The cluster has no nodes yet; run `muster up "
         "--nodes 1`, or for a team's the line that `muster nodes invite` "

@@ -24,6 +24,8 @@ struct Simulation {
   std::optional<absl::Duration> since;
   int add_nodes = 0;
   std::string like;
+  std::optional<absl::Duration> boot;
+  std::optional<absl::Duration> idle;
   std::string policy = "default";
   bool no_preemption = false;
   Path runs_out;
@@ -61,6 +63,13 @@ CommandLine DescribeSimulate(Simulation& wanted) {
                {"like", "NODE",
                 "What those are copies of. Default: the largest node.",
                 Into(wanted.like)},
+               {"boot", "DURATION",
+                "Compare with the same nodes in pools, where each takes this "
+                "long to start.",
+                ParsedInto(wanted.boot, ParseDuration)},
+               {"idle", "DURATION",
+                "With --boot: the pools' idle time. Default: 2m.",
+                ParsedInto(wanted.idle, ParseDuration)},
                {"policy", "NAME",
                 "`default`, which the scheduler runs, or `fifo`: strict order "
                 "of arrival in each queue.",
@@ -103,6 +112,11 @@ absl::Status CheckSimulation(const Simulation& wanted) {
         "files";
   } else if (!wanted.like.empty() && wanted.add_nodes == 0) {
     problem = "--like goes with --add-nodes";
+  } else if (wanted.boot ? wanted.policy == "fifo" || wanted.add_nodes > 0
+                         : wanted.idle.has_value()) {
+    problem =
+        "--idle goes with --boot, and that with neither --add-nodes nor "
+        "--policy fifo";
   } else if (is_runs_out(wanted.trace) || is_runs_out(wanted.cluster)) {
     problem = "--runs-out would overwrite an input; name another file";
   }
@@ -113,7 +127,8 @@ absl::Status CheckSimulation(const Simulation& wanted) {
 absl::StatusOr<scheduler::Workload> FetchHistory(
     const Invocation& invocation, std::optional<absl::Duration> since) {
   ASSIGN_OR_RETURN(const Client client, invocation.Connect());
-  ASSIGN_OR_RETURN(const std::vector<v1::Node> nodes, client.ListNodes());
+  ASSIGN_OR_RETURN(const std::vector<v1::Node> nodes,
+                   client.ListPossibleNodes());
   ASSIGN_OR_RETURN(const std::vector<v1::Queue> queues, client.ListQueues());
   ASSIGN_OR_RETURN(const std::vector<v1::User> users, client.ListUsers());
   ASSIGN_OR_RETURN(std::vector<v1::Job> jobs, client.ListJobs({}, /*limit=*/0));
@@ -179,6 +194,11 @@ absl::StatusOr<int> SimulateVerb(Invocation& invocation) {
     RETURN_IF_ERROR(
         scheduler::AddNodes(wanted.add_nodes, wanted.like, workload));
   }
+  if (wanted.boot) {
+    run();
+    workload.elasticity = {
+        *wanted.boot, wanted.idle.value_or(scheduler::PoolSettings().idle)};
+  }
   const scheduler::Replay replay = run();
   NameThoseLeftOut(workload, replay);
   if (!wanted.runs_out.empty()) {
@@ -188,7 +208,9 @@ absl::StatusOr<int> SimulateVerb(Invocation& invocation) {
                              wanted.runs_out));
   }
   return Finish(wanted.json ? RenderSummariesAsJson(summaries)
-                            : RenderSummaries(summaries));
+                            : RenderSummaries(summaries,
+                                              wanted.boot ? "In pools"
+                                                          : "With more nodes"));
 }
 
 }  // namespace muster::cli

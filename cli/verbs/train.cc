@@ -157,7 +157,8 @@ absl::StatusOr<int> TrainVerb(Invocation& invocation) {
   RETURN_IF_ERROR(ShapeTrainingJob(data, flags, request));
 
   ASSIGN_OR_RETURN(const Client client, invocation.Connect());
-  ASSIGN_OR_RETURN(const std::vector<v1::Node> nodes, client.ListNodes());
+  ASSIGN_OR_RETURN(const std::vector<v1::Node> nodes,
+                   client.ListPossibleNodes());
   if (!flags.Has("gpus") && !flags.Has("procs-per-node") &&
       std::ranges::any_of(
           nodes, [](const v1::Node& node) { return !node.gpus().empty(); }))

@@ -32,6 +32,8 @@ absl::StatusOr<int> WebVerb(Invocation& invocation);
 absl::StatusOr<int> WhyVerb(Invocation& invocation);
 absl::StatusOr<int> NodesVerb(Invocation& invocation);
 absl::StatusOr<int> QueuesVerb(Invocation& invocation);
+absl::StatusOr<int> PoolsVerb(Invocation& invocation);
+absl::StatusOr<int> UsageVerb(Invocation& invocation);
 absl::StatusOr<int> UsersVerb(Invocation& invocation);
 absl::StatusOr<int> SimulateVerb(Invocation& invocation);
 absl::StatusOr<int> MetricsVerb(Invocation& invocation);

@@ -11,6 +11,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/unique_fd.h"
 
@@ -48,6 +50,25 @@ std::string Address::ToString() const {
 
 bool Address::IsLoopback() const {
   return host == "localhost" || host == "127.0.0.1" || host == "::1";
+}
+
+absl::StatusOr<std::vector<Address>> ParseAddresses(std::string_view text) {
+  constexpr size_t kMostAddresses = 8;
+  std::vector<Address> addresses;
+  for (const std::string_view one : absl::StrSplit(text, ',')) {
+    if (addresses.size() == kMostAddresses)
+      return absl::InvalidArgumentError(
+          absl::StrCat("give at most ", kMostAddresses, " addresses"));
+    ASSIGN_OR_RETURN(addresses.emplace_back(), Address::Parse(one));
+  }
+  return addresses;
+}
+
+std::string FormatAddresses(const std::vector<Address>& addresses) {
+  std::string text;
+  for (const Address& address : addresses)
+    absl::StrAppend(&text, text.empty() ? "" : ",", address.ToString());
+  return text;
 }
 
 bool IsPortFree(int port) {

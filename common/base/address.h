@@ -5,6 +5,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/statusor.h"
 
@@ -23,6 +24,10 @@ struct Address {
   std::string host;
   int port = kDefaultPort;
 };
+
+// Those of a cluster's schedulers, with commas between. Never none.
+absl::StatusOr<std::vector<Address>> ParseAddresses(std::string_view text);
+std::string FormatAddresses(const std::vector<Address>& addresses);
 
 // Whether a server on this machine could listen on the TCP port now.
 bool IsPortFree(int port);

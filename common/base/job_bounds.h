@@ -27,6 +27,10 @@ inline constexpr absl::Duration kLongestPreemptibleGrace = absl::Minutes(15);
 
 inline constexpr int kMaxPorts = 64;
 
+// What a pool's node is taken to have, until one has said.
+inline constexpr int kAmpleCpus = 1024;
+inline constexpr int64_t kAmpleMemoryBytes = int64_t{32} << 40;
+
 // What a node needs for a job's `image`, and for its `conda_text`.
 inline constexpr char kImageRuntime[] = "apptainer";
 inline constexpr char kCondaRuntime[] = "conda";

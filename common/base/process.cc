@@ -7,6 +7,7 @@
 #include <sys/random.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
@@ -136,6 +137,18 @@ Path ProgramDirectory() {
 std::string GetEnv(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
+}
+
+std::vector<std::string> EnvironmentWith(std::vector<std::string> variables) {
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view own = *entry;
+    const std::string_view name = own.substr(0, own.find('=') + 1);
+    if (std::ranges::none_of(variables, [&](const std::string& variable) {
+          return variable.starts_with(name);
+        }))
+      variables.emplace_back(own);
+  }
+  return variables;
 }
 
 Account CurrentAccount() {

@@ -54,6 +54,9 @@ Path ProgramDirectory();
 // The variable's value, or "" if it is unset.
 std::string GetEnv(const char* name);
 
+// This process's environment, with these NAME=value entries over it.
+std::vector<std::string> EnvironmentWith(std::vector<std::string> variables);
+
 struct Account {
   std::string name;
   std::string home;

@@ -1,8 +1,12 @@
 #include "common/options/daemon.h"
 
 #include <malloc.h>
+#include <poll.h>
+#include <sys/eventfd.h>
 #include <sys/resource.h>
+#include <sys/signalfd.h>
 
+#include <array>
 #include <csignal>
 #include <cstdlib>
 #include <iostream>
@@ -93,13 +97,30 @@ std::optional<int> StartDaemon(CommandLine command_line, int argc,
   return std::nullopt;
 }
 
-void ExitOnStopSignal() {
+void ExitOnStopSignal(const std::function<void()>& before) {
   const sigset_t signals = StopSignals();
   // Meanwhile, what a burst of uploads or logs left free goes back to the
   // system.
   const timespec trim_interval = {.tv_sec = 5, .tv_nsec = 0};
   while (sigtimedwait(&signals, nullptr, &trim_interval) < 0) malloc_trim(0);
+  if (before) before();
   std::_Exit(EXIT_SUCCESS);
+}
+
+StoppableWait::StoppableWait()
+    : over_(eventfd(0, EFD_CLOEXEC)), thread_([this] {
+        const sigset_t signals = StopSignals();
+        const UniqueFd stop(signalfd(-1, &signals, SFD_CLOEXEC));
+        std::array<pollfd, 2> events = {
+            {{stop.get(), POLLIN, 0}, {over_.get(), POLLIN, 0}}};
+        while (poll(events.data(), events.size(), -1) < 0) {
+        }
+        if (events[0].revents != 0) std::_Exit(EXIT_SUCCESS);
+      }) {}
+
+StoppableWait::~StoppableWait() {
+  eventfd_write(over_.get(), 1);
+  thread_.join();
 }
 
 void ExitWithError(std::string_view program, const absl::Status& error) {

@@ -3,9 +3,12 @@
 #ifndef MUSTER_COMMON_OPTIONS_DAEMON_H_
 #define MUSTER_COMMON_OPTIONS_DAEMON_H_
 
+#include <functional>
 #include <optional>
+#include <thread>
 
 #include "absl/status/status.h"
+#include "common/base/unique_fd.h"
 #include "common/options/command_line.h"
 
 namespace muster {
@@ -17,9 +20,23 @@ std::optional<int> StartDaemon(CommandLine command_line, int argc, char** argv);
 
 // Daemons are built to survive kill -9, so they end without tidying up or
 // waiting for their threads: at SIGTERM or SIGINT, or with an error to print.
-[[noreturn]] void ExitOnStopSignal();
+[[noreturn]] void ExitOnStopSignal(
+    const std::function<void()>& before = nullptr);
 [[noreturn]] void ExitWithError(std::string_view program,
                                 const absl::Status& error);
+
+// While it exists, a stop signal ends the process at once.
+class StoppableWait {
+ public:
+  StoppableWait();
+  ~StoppableWait();
+  StoppableWait(const StoppableWait&) = delete;
+  StoppableWait& operator=(const StoppableWait&) = delete;
+
+ private:
+  UniqueFd over_;
+  std::thread thread_;
+};
 
 }  // namespace muster
 

@@ -11,6 +11,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/options/yaml_documents.h"
 #include "yaml-cpp/yaml.h"
 
 namespace muster {
@@ -81,15 +82,13 @@ absl::StatusOr<YAML::Node> ParseOneDocument(const Path& path,
                                             const std::string& text) {
   std::vector<YAML::Node> documents;
   try {
-    documents = YAML::LoadAll(text);
+    documents = LoadYamlDocuments(text);
   } catch (const YAML::Exception& error) {
     return Invalid(
         Line(path, error.mark),
         absl::StrCat("this is not valid YAML (", Printable(error.msg), ")",
                      LikelyCauseOfBadYaml(text)));
   }
-  std::erase_if(documents,
-                [](const YAML::Node& document) { return document.IsNull(); });
   if (documents.empty()) return YAML::Node(YAML::NodeType::Map);
   if (documents.size() > 1)
     return Invalid(Line(path, documents[1].Mark()),

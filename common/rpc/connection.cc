@@ -1,13 +1,18 @@
 #include "common/rpc/connection.h"
 
 #include <arpa/inet.h>
+#include <netdb.h>
 
 #include <algorithm>
+#include <array>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
+#include "common/base/clock.h"
 #include "common/base/status.h"
 #include "common/base/units.h"
 #include "grpcpp/create_channel.h"
@@ -25,9 +30,35 @@ std::string Target(const Address& address) {
                       address.ToString());
 }
 
+// gRPC tries each of a list of numbers, and takes no list of names. It reads an
+// IPv4 address in the form of IPv6 as what it is.
+std::string Target(const std::vector<Address>& addresses) {
+  if (addresses.size() == 1) return Target(addresses.front());
+  std::vector<std::string> numbers;
+  for (const Address& address : addresses) {
+    addrinfo hints = {};
+    hints.ai_socktype = SOCK_STREAM;
+    addrinfo* found = nullptr;
+    if (getaddrinfo(address.host.c_str(), nullptr, &hints, &found) != 0)
+      continue;
+    for (const addrinfo* one = found; one != nullptr; one = one->ai_next) {
+      std::array<char, NI_MAXHOST> host = {};
+      if (getnameinfo(one->ai_addr, one->ai_addrlen, host.data(), host.size(),
+                      nullptr, 0, NI_NUMERICHOST) == 0)
+        numbers.push_back(
+            absl::StrCat(one->ai_family == AF_INET ? "[::ffff:" : "[",
+                         host.data(), "]:", address.port));
+    }
+    freeaddrinfo(found);
+  }
+  return numbers.empty() ? Target(addresses.front())
+                         : "ipv6:" + absl::StrJoin(numbers, ",");
+}
+
 absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> Credentials(
     const Endpoint& endpoint) {
-  if (endpoint.ca_file.empty() && endpoint.address.IsLoopback())
+  if (endpoint.ca_file.empty() &&
+      std::ranges::all_of(endpoint.addresses, &Address::IsLoopback))
     return grpc::InsecureChannelCredentials();
   grpc::SslCredentialsOptions tls;
   if (!endpoint.ca_file.empty()) {
@@ -44,6 +75,16 @@ absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> Credentials(
 
 }  // namespace
 
+struct Connection::Route {
+  std::vector<Address> addresses;
+  std::shared_ptr<grpc::ChannelCredentials> credentials;
+  grpc::ChannelArguments arguments;
+  absl::Mutex mutex;
+  absl::Time next_look_up ABSL_GUARDED_BY(mutex);
+  std::string target ABSL_GUARDED_BY(mutex);
+  std::shared_ptr<grpc::Channel> channel ABSL_GUARDED_BY(mutex);
+};
+
 absl::StatusOr<Connection> Connection::Create(const Endpoint& endpoint) {
   std::string token(absl::StripAsciiWhitespace(endpoint.token));
   if (!std::ranges::all_of(token, absl::ascii_isgraph)) {
@@ -58,17 +99,46 @@ absl::StatusOr<Connection> Connection::Create(const Endpoint& endpoint) {
   // Otherwise channels to one address would share a TCP connection.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
-  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveIntervalMs);
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepaliveTimeoutMs);
+  const bool has_standby = endpoint.addresses.size() > 1;
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, has_standby ? 500 : 1000);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, has_standby
+                                                   ? kHastyKeepaliveIntervalMs
+                                                   : kKeepaliveIntervalMs);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, has_standby
+                                                      ? kHastyKeepaliveTimeoutMs
+                                                      : kKeepaliveTimeoutMs);
+  if (has_standby) {
+    arguments.SetInt("grpc.http2.ping_timeout_ms", kHastyKeepaliveTimeoutMs);
+    arguments.SetInt(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
+    arguments.SetString(GRPC_ARG_DEFAULT_AUTHORITY,
+                        endpoint.addresses.front().ToString());
+  }
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
   arguments.SetInt(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, kStreamWindowBytes);
   // An agent's first orders, or a job of many nodes, can pass the usual 4 MiB.
   arguments.SetMaxReceiveMessageSize(256 * kMiB);
-  return Connection(grpc::CreateCustomChannel(Target(endpoint.address),
-                                              credentials, arguments))
-      .With("authorization", "Bearer " + token);
+  auto route = std::make_shared<Route>();
+  route->addresses = endpoint.addresses;
+  route->credentials = credentials;
+  route->arguments = arguments;
+  return Connection(std::move(route)).With("authorization", "Bearer " + token);
+}
+
+std::shared_ptr<grpc::Channel> Connection::channel() const {
+  Route& route = *route_;
+  const absl::MutexLock lock(route.mutex);
+  if (route.channel != nullptr &&
+      (route.addresses.size() == 1 || SteadyNow() < route.next_look_up ||
+       route.channel->GetState(false) != GRPC_CHANNEL_TRANSIENT_FAILURE))
+    return route.channel;
+  if (std::string target = Target(route.addresses); target != route.target) {
+    route.channel =
+        grpc::CreateCustomChannel(target, route.credentials, route.arguments);
+    route.target = std::move(target);
+  }
+  route.next_look_up = SteadyNow() + absl::Seconds(10);
+  return route.channel;
 }
 
 Connection Connection::With(std::string key, std::string value) const {

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
@@ -21,6 +22,9 @@ namespace muster {
 // stays unanswered for the timeout.
 inline constexpr int kKeepaliveIntervalMs = 10'000;
 inline constexpr int kKeepaliveTimeoutMs = 20'000;
+// The same where there is a standby to turn to.
+inline constexpr int kHastyKeepaliveIntervalMs = 2000;
+inline constexpr int kHastyKeepaliveTimeoutMs = 3000;
 
 // How far a stream's sender may run ahead of its reader. Left to itself, gRPC
 // widens that to hundreds of megabytes when the network outruns the disk.
@@ -32,7 +36,8 @@ inline constexpr char kCheckpointsOfHeader[] = "muster-checkpoints-of";
 inline constexpr char kOutputsOfHeader[] = "muster-outputs-of";
 
 struct Endpoint {
-  Address address;
+  // Only the leader listens. Each has a certificate that names the first.
+  std::vector<Address> addresses;
   std::string token;
   // The authority to trust. Without one, loopback is spoken to in plain text,
   // and any other host in TLS under the system's authorities.
@@ -45,7 +50,9 @@ class Connection {
  public:
   static absl::StatusOr<Connection> Create(const Endpoint& endpoint);
 
-  const std::shared_ptr<grpc::Channel>& channel() const { return channel_; }
+  // Whoever lives long asks anew for each call, since the names of several
+  // schedulers are looked up again only here.
+  std::shared_ptr<grpc::Channel> channel() const;
 
   // The same connection, whose calls carry this metadata too.
   Connection With(std::string key, std::string value) const;
@@ -54,10 +61,12 @@ class Connection {
   std::unique_ptr<grpc::ClientContext> NewCall(absl::Duration timeout) const;
 
  private:
-  explicit Connection(std::shared_ptr<grpc::Channel> channel)
-      : channel_(std::move(channel)) {}
+  struct Route;
 
-  std::shared_ptr<grpc::Channel> channel_;
+  explicit Connection(std::shared_ptr<Route> route)
+      : route_(std::move(route)) {}
+
+  std::shared_ptr<Route> route_;
   std::map<std::string, std::string> metadata_;
 };
 

@@ -36,8 +36,8 @@ class AgentHub::Session final : public Reactor {
   bool has_greeted() const { return has_greeted_ && !closing_; }
 
   void FollowRoster(const wire::AttachResponse& accounts) {
-    if (!caller_.is_of_team) return;
-    if (!hub_.roster_.FindCredential(caller_.token_digest)) {
+    if (caller_.is_of_team &&
+        !hub_.roster_.FindCredential(caller_.token_digest)) {
       Close(absl::UnauthenticatedError(
           "this node's token was revoked; `muster join` gets a new one"));
     } else if (has_greeted_) {
@@ -47,6 +47,7 @@ class AgentHub::Session final : public Reactor {
 
   void Send(wire::AttachResponse response) {
     if (closing_) return;
+    response.set_epoch(hub_.epoch_);
     outbox_.push_back(std::move(response));
     if (outbox_.size() == 1) StartWrite(&outbox_.front());
     if (outbox_.size() > kMaxUnsentMessages)

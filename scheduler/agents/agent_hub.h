@@ -24,10 +24,11 @@ class AgentHub final : public Fleet {
   using Reactor =
       grpc::ServerBidiReactor<wire::AttachRequest, wire::AttachResponse>;
 
-  AgentHub(const Roster& roster, std::string cluster_id,
+  AgentHub(const Roster& roster, std::string cluster_id, int64_t epoch,
            int64_t log_limit_bytes)
       : roster_(roster),
         cluster_id_(std::move(cluster_id)),
+        epoch_(epoch),
         log_limit_bytes_(log_limit_bytes) {}
 
   // The result deletes itself when the stream is over.
@@ -52,6 +53,7 @@ class AgentHub final : public Fleet {
 
   const Roster& roster_;
   const std::string cluster_id_;
+  const int64_t epoch_;
   const int64_t log_limit_bytes_;
   // Guards the sessions' own state too, so that none is deleted while in use.
   absl::Mutex mutex_;

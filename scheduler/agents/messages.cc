@@ -123,7 +123,8 @@ Health FromWire(const wire::Health& health) {
       .unfit = health.unfit(),
       .cached_inputs = {health.cached_inputs().begin(),
                         health.cached_inputs().end()},
-      .accounts = {health.accounts().begin(), health.accounts().end()}};
+      .accounts = {health.accounts().begin(), health.accounts().end()},
+      .knows_accounts = health.knows_accounts()};
 }
 
 absl::StatusOr<TaskReport> FromWire(const wire::TaskReport& report) {

@@ -34,6 +34,7 @@ inline absl::StatusOr<Caller> CallerOf(const Backend& backend,
 // For a new call, which now has a thread.
 inline absl::StatusOr<Caller> AdmitCaller(
     const Backend& backend, const grpc::ServerContextBase& context) {
+  RETURN_IF_ERROR(backend.store.CheckLease());
   ASSIGN_OR_RETURN(Caller caller, CallerOf(backend, context));
   RETURN_IF_ERROR(backend.tokens.CheckOpenCalls(caller));
   return caller;

@@ -13,6 +13,7 @@
 #include "scheduler/api/holdings.h"
 #include "scheduler/api/monitoring.h"
 #include "scheduler/api/services.h"
+#include "scheduler/api/usage_report.h"
 #include "scheduler/api/use_history.h"
 
 namespace muster::scheduler {
@@ -64,6 +65,17 @@ class ClusterService final : public v1::ClusterService::Service {
                              const v1::GetUseHistoryRequest* request,
                              v1::GetUseHistoryResponse* response) override {
     return Reply(history_.Get(*request), response);
+  }
+
+  grpc::Status ReportUsage(ServerContext* context,
+                           const v1::ReportUsageRequest* request,
+                           v1::ReportUsageResponse* response) override {
+    return ForCaller(backend_, *context, [&](const Caller& /*caller*/) {
+      ASSIGN_OR_RETURN(*response,
+                       scheduler::ReportUsage(backend_.store, backend_.catalog,
+                                              *request, absl::Now()));
+      return absl::OkStatus();
+    });
   }
 
   grpc::Status Inspect(ServerContext* /*context*/,

@@ -10,6 +10,7 @@
 #include "common/base/units.h"
 #include "common/rpc/job_spec.h"
 #include "google/protobuf/util/message_differencer.h"
+#include "scheduler/api/cost.h"
 #include "scheduler/api/messages.h"
 #include "scheduler/api/paging.h"
 #include "scheduler/api/rights.h"
@@ -40,6 +41,8 @@ void AddNewsFromCore(const Backend& backend, std::vector<v1::Job*> jobs) {
             static_cast<int>(cluster.state().array_use.at(job->id).jobs)));
         elements.set_waiting(elements.waiting() - elements.running());
       }
+      if (job && (job->array || job->State() == JobState::kQueued))
+        AddQuote(cluster.state(), *job, *shown);
       if (!job || job->State() != JobState::kQueued) continue;
       const Waiting waiting = WhyWaiting(cluster, *job);
       shown->set_reason(waiting.summary);

@@ -44,4 +44,15 @@ Member MemberOf(const v1::User& user) {
   return member;
 }
 
+absl::StatusOr<bool> RevokeNodeToken(const Backend& backend,
+                                     const std::string& node) {
+  ASSIGN_OR_RETURN(const std::vector<Credential> revoked,
+                   backend.roster.Revoke([&](const Credential& credential) {
+                     return credential.kind() == Credential::KIND_NODE &&
+                            credential.holder() == node;
+                   }));
+  if (!revoked.empty()) backend.fleet.FollowRoster();
+  return !revoked.empty();
+}
+
 }  // namespace muster::scheduler

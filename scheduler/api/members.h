@@ -17,6 +17,10 @@ absl::Status CheckQueuesExist(const Backend& backend, const v1::User& user);
 void Fill(const Member& member, v1::User& out);
 Member MemberOf(const v1::User& user);
 
+// Returns whether it had one.
+absl::StatusOr<bool> RevokeNodeToken(const Backend& backend,
+                                     const std::string& node);
+
 }  // namespace muster::scheduler
 
 #endif  // MUSTER_SCHEDULER_API_MEMBERS_H_

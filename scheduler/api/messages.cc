@@ -2,7 +2,9 @@
 
 #include <cmath>
 
+#include "absl/time/clock.h"
 #include "common/rpc/time_messages.h"
+#include "scheduler/api/cost.h"
 #include "scheduler/api/outcome.h"
 #include "scheduler/api/waiting.h"
 
@@ -32,7 +34,8 @@ void Fill(const Outcome& outcome, Message& out) {
 v1::NodeState StateOf(const Node& node) {
   if (!node.IsOnline())
     return node.standing.lost ? v1::NODE_STATE_LOST : v1::NODE_STATE_OFFLINE;
-  if (node.IsSetAside()) return v1::NODE_STATE_SET_ASIDE;
+  if (node.IsSetAside() || (node.is_arriving && !node.standing.drained))
+    return v1::NODE_STATE_SET_ASIDE;
   if (!node.standing.drained) return v1::NODE_STATE_READY;
   return node.tasks.empty() ? v1::NODE_STATE_DRAINED : v1::NODE_STATE_DRAINING;
 }
@@ -57,6 +60,9 @@ void Fill(const Job& job, const Attempt& attempt, v1::Attempt& out) {
     shown.set_processes(task.grant.processes);
     shown.set_gpu_share(FromThousandths(task.grant.gpu_share));
     shown.set_image_digest(task.status.image_digest);
+    if (task.release_time)
+      *shown.mutable_release_time() = ToMessage(*task.release_time);
+    shown.set_price(task.price);
     if (task.status.peak_memory_bytes > 0) {
       shown.mutable_usage()->set_cpu_seconds(task.status.cpu_seconds);
       shown.mutable_usage()->set_peak_memory_bytes(
@@ -86,6 +92,7 @@ v1::Job ToApi(const Job& job) {
   if (job.end_time) *out.mutable_end_time() = ToMessage(*job.end_time);
   for (const Attempt& attempt : job.attempts)
     Fill(job, attempt, *out.add_attempts());
+  AddCost(job, absl::Now(), out);
   Fill(*job.spec, *out.mutable_spec());
   out.set_time_limit_is_default(job.spec->time_limit_is_default);
   if (job.element) {

@@ -66,6 +66,18 @@ void AddNodes(const Cluster& cluster, Exposition& out) {
   }
 }
 
+void AddPools(const ClusterState& state, Exposition& out) {
+  for (const auto& [name, pool] : state.pools) {
+    const Exposition::Labels labels = {{"pool", name}};
+    double price = 0;
+    for (const auto& [node, rental] : pool.rentals) price += rental.price;
+    out.Add("pool_machines", labels, static_cast<double>(pool.rentals.size()));
+    out.Add("pool_hourly_cost", labels, price);
+    out.Add("pool_failing", labels,
+            pool.is_pausing || !pool.upkeep_error.empty() ? 1 : 0);
+  }
+}
+
 void AddQueues(const ClusterState& state, Exposition& out) {
   struct Line {
     int64_t jobs = 0;
@@ -129,6 +141,7 @@ absl::StatusOr<v1::ReadMonitoringResponse> ReadMonitoring(
   out.Add("build_info", {{"version", MUSTER_VERSION}}, 1);
   RETURN_IF_ERROR(backend.engine.Call([&](Cluster& cluster) {
     AddNodes(cluster, out);
+    AddPools(cluster.state(), out);
     AddQueues(cluster.state(), out);
     return absl::OkStatus();
   }));

@@ -7,6 +7,7 @@
 #include "common/rpc/connection.h"
 #include "muster/v1/node_service.grpc.pb.h"
 #include "scheduler/api/call.h"
+#include "scheduler/api/members.h"
 #include "scheduler/api/messages.h"
 #include "scheduler/api/paging.h"
 #include "scheduler/api/services.h"
@@ -112,27 +113,16 @@ class NodeService final : public v1::NodeService::Service {
  private:
   absl::Status Remove(const std::string& name, bool force) const {
     // By force, even a node in the wrong hands, whose agent will not stop.
-    ASSIGN_OR_RETURN(bool revoked,
-                     force ? RevokeTokenOf(name) : absl::StatusOr<bool>(false));
+    ASSIGN_OR_RETURN(bool revoked, force ? RevokeNodeToken(backend_, name)
+                                         : absl::StatusOr<bool>(false));
     const absl::Status forgotten = backend_.engine.Call(
         [&](Cluster& cluster) { return cluster.ForgetNode(name, force); });
     if (!forgotten.ok() && !absl::IsNotFound(forgotten)) return forgotten;
     if (!revoked) {
-      ASSIGN_OR_RETURN(revoked, RevokeTokenOf(name));
+      ASSIGN_OR_RETURN(revoked, RevokeNodeToken(backend_, name));
     }
     // One that has joined may never have connected.
     return revoked ? absl::OkStatus() : forgotten;
-  }
-
-  // Returns whether it had one.
-  absl::StatusOr<bool> RevokeTokenOf(const std::string& name) const {
-    ASSIGN_OR_RETURN(const std::vector<Credential> revoked,
-                     backend_.roster.Revoke([&](const Credential& credential) {
-                       return credential.kind() == Credential::KIND_NODE &&
-                              credential.holder() == name;
-                     }));
-    if (!revoked.empty()) backend_.fleet.FollowRoster();
-    return !revoked.empty();
   }
 
   // Shows the node as `change` leaves it.

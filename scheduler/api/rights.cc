@@ -72,7 +72,8 @@ void Restrict(const Caller& caller, v1::Job& job) {
   if (!is_policys) job.clear_reason();
   KeepOnly(
       "id,name,experiment,owner,state,reason,reason_code,exit_code,submit_time,"
-      "end_time,attempts,held,array_id,array_index,trial,time_limit_is_default,"
+      "end_time,attempts,cost,held,array_id,array_index,trial,time_limit_is_"
+      "default,"
       "elements.size,elements.waiting,elements.running,elements.succeeded,"
       "elements.failed,elements.cancelled,elements.last_started_id,"
       "spec.name,spec.experiment,spec.priority,spec.gpus,spec.nodes,spec.ddp,"
@@ -85,8 +86,10 @@ void Restrict(const Caller& caller, v1::Job& job) {
         "number,tasks,place_time,start_time,end_time,reason_code,exit_code",
         attempt);
     for (v1::Task& task : *attempt.mutable_tasks())
-      KeepOnly("node,gpus,cpus,memory_bytes,first_rank,processes,gpu_share",
-               task);
+      KeepOnly(
+          "node,gpus,cpus,memory_bytes,first_rank,processes,gpu_share,release_"
+          "time,price",
+          task);
   }
   job.set_restricted(true);
 }

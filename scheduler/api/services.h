@@ -15,6 +15,7 @@ std::unique_ptr<grpc::Service> MakeAccessService(const Backend& backend);
 std::unique_ptr<grpc::Service> MakeJobService(const Backend& backend);
 std::unique_ptr<grpc::Service> MakeClusterService(const Backend& backend);
 std::unique_ptr<grpc::Service> MakeNodeService(const Backend& backend);
+std::unique_ptr<grpc::Service> MakePoolService(const Backend& backend);
 std::unique_ptr<grpc::Service> MakeSharingService(const Backend& backend);
 std::unique_ptr<grpc::Service> MakeBlobService(const Backend& backend);
 std::unique_ptr<grpc::Service> MakeDataService(const Backend& backend);

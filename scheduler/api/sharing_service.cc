@@ -70,8 +70,15 @@ void Show(const ClusterState& state, const Queue& queue, const Use& waiting,
   out.set_running_jobs(queue.use.jobs);
   out.set_waiting_gpus(FromThousandths(waiting.milligpus));
   out.set_waiting_jobs(waiting.jobs);
-  out.set_nodes(static_cast<int>(queue.pool->nodes.size()));
-  out.set_node_gpus(static_cast<int>(queue.pool->milligpus / kWholeGpu));
+  int64_t nodes = std::ssize(queue.group->nodes);
+  int64_t milligpus = queue.group->milligpus;
+  for (const Slot* slot : queue.group->slots) {
+    if (slot->has_node) continue;
+    ++nodes;
+    milligpus += slot->usable.Milligpus();
+  }
+  out.set_nodes(static_cast<int>(nodes));
+  out.set_node_gpus(static_cast<int>(milligpus / kWholeGpu));
 }
 
 void Show(const ClusterState& state, const User& user, v1::User& out) {

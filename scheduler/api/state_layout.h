@@ -5,9 +5,12 @@
 
 namespace muster::scheduler {
 
-// What lies where in a scheduler's state directory.
+// What lies where in a scheduler's state directory, or in the one that it
+// shares with a standby.
 struct StateLayout {
   Path Database() const { return root / "muster.db"; }
+  // In its place, if the database is PostgreSQL.
+  Path ClusterId() const { return root / "cluster-id"; }
   Path Blobs() const { return root / "blobs"; }
   Path Checkpoints() const { return root / "checkpoints"; }
   Path Logs() const { return root / "logs"; }

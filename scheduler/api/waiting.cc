@@ -16,7 +16,9 @@ constexpr size_t kClosuresNamed = 10;
 static_assert(static_cast<int>(WaitReason::Kind::kNoSuitableNodes) ==
                   v1::REASON_NO_SUITABLE_NODES &&
               static_cast<int>(WaitReason::Kind::kPreempting) ==
-                  v1::REASON_WAITING_FOR_PREEMPTION);
+                  v1::REASON_WAITING_FOR_PREEMPTION &&
+              static_cast<int>(WaitReason::Kind::kProviderFailed) ==
+                  v1::REASON_PROVIDER_FAILED);
 
 std::string DescribeAwaited(const Job& job) {
   const auto first = std::ranges::find(job.spec->after, *job.awaited.begin(),
@@ -137,6 +139,7 @@ std::string WhyClosed(const Cluster& cluster, const Node& node) {
         absl::StrCat("its agent is not connected, and it counts as lost in ",
                      RoundedDuration(*left)));
   }
+  if (node.is_arriving) causes.emplace_back("it is still starting");
   if (node.standing.set_aside) causes.push_back(*node.standing.set_aside);
   if (node.IsOnline() && !node.health.unfit.empty())
     causes.push_back(node.health.unfit);

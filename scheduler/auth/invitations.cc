@@ -25,6 +25,12 @@ std::optional<absl::Time> Front::ExpireTime() const {
   return ExpiryOf(chain.front());
 }
 
+std::string Front::OwnAuthority() const {
+  const std::vector<Certificate> chain = ChainOf(*this);
+  return !chain.empty() && IsSelfSigned(chain.back()) ? ToPem(chain.back())
+                                                      : "";
+}
+
 absl::StatusOr<IssuedToken> Invite(Roster& roster, const Front& front,
                                    Credential::Kind kind,
                                    const std::string& holder,
@@ -34,10 +40,8 @@ absl::StatusOr<IssuedToken> Invite(Roster& roster, const Front& front,
   wanted.set_holder(holder);
   wanted.set_expire_time(absl::ToUnixSeconds(expire_time));
   ASSIGN_OR_RETURN(IssuedToken issued, roster.Issue(wanted, absl::Now()));
-  // A public authority is not in the chain, and needs no pin.
-  if (const std::vector<Certificate> chain = ChainOf(front);
-      !chain.empty() && IsSelfSigned(chain.back()))
-    absl::StrAppend(&issued.secret, ".", PinOf(chain.back()));
+  for (const Certificate& authority : ParseCertificates(front.OwnAuthority()))
+    absl::StrAppend(&issued.secret, ".", PinOf(authority));
   return issued;
 }
 

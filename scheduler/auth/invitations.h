@@ -19,7 +19,10 @@ struct Front {
   // Of its certificate, if it has one.
   std::optional<absl::Time> ExpireTime() const;
 
-  std::string address;
+  // In PEM form. A public authority is not in the chain, and gives none.
+  std::string OwnAuthority() const;
+
+  std::string address;     // Or several, as ParseAddresses takes them.
   Path certificate_chain;  // Empty without TLS.
 };
 

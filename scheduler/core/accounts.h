@@ -15,7 +15,7 @@
 
 namespace muster::scheduler {
 
-struct Pool;
+struct NodeGroup;
 
 // What some live attempts hold together.
 struct Use {
@@ -41,7 +41,7 @@ struct QueueRecord {
 };
 
 struct Queue : QueueRecord {
-  Pool* pool = nullptr;
+  NodeGroup* group = nullptr;
   Use use;
 };
 

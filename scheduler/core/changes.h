@@ -11,6 +11,7 @@
 #include "scheduler/core/accounts.h"
 #include "scheduler/core/job.h"
 #include "scheduler/core/node.h"
+#include "scheduler/core/pool.h"
 
 namespace muster::scheduler {
 
@@ -52,7 +53,11 @@ struct Orders {
 struct Changes {
   bool HasRows() const {
     return !jobs.empty() || !nodes.empty() || !forgotten_nodes.empty() ||
-           !queues.empty() || !removed_queues.empty() || !users.empty();
+           !queues.empty() || !removed_queues.empty() || !users.empty() ||
+           ConcernsPools();
+  }
+  bool ConcernsPools() const {
+    return !pools.empty() || !removed_pools.empty() || !rentals.empty();
   }
 
   std::vector<Job> jobs;
@@ -61,6 +66,9 @@ struct Changes {
   std::vector<QueueRecord> queues;
   std::vector<std::string> removed_queues;
   std::vector<UserRecord> users;
+  std::vector<PoolRecord> pools;
+  std::vector<std::string> removed_pools;
+  std::vector<Rental> rentals;  // In order, since one may be there twice.
   std::vector<Orders> orders;
 };
 
@@ -71,6 +79,8 @@ struct SavedState {
   std::vector<NodeRecord> nodes;
   std::vector<QueueRecord> queues;
   std::vector<UserRecord> users;
+  std::vector<PoolRecord> pools;
+  std::vector<Rental> rentals;  // Those that have not ended.
 };
 
 }  // namespace muster::scheduler

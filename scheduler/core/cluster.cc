@@ -6,13 +6,6 @@
 #include "scheduler/core/verdict.h"
 
 namespace muster::scheduler {
-namespace {
-
-absl::Duration TimeSince(absl::Time then, Instant now) {
-  return std::max(now.wall - then, absl::ZeroDuration());
-}
-
-}  // namespace
 
 Cluster::Cluster(SavedState saved, std::unique_ptr<Policy> policy,
                  Timeouts timeouts, Instant now)
@@ -25,17 +18,18 @@ Cluster::Cluster(SavedState saved, std::unique_ptr<Policy> policy,
     state_.queues[record.name] = {record};
   for (const UserRecord& record : saved.users) {
     User& user = state_.users[record.name] = {record};
-    user.use_since = now.steady - TimeSince(record.use_time, now);
+    user.use_since = now.steady - now.Since(record.use_time);
   }
   for (const NodeRecord& record : saved.nodes) {
     const std::string& name = record.machine.name;
-    state_.nodes[name] = {record};
+    (state_.nodes[name] = {record}).idle_since = now.steady;
     if (!record.standing.lost)
       silences_.Set(name, state_.now.steady + timeouts_.node);
     if (record.standing.on_probation)
       probations_.Set(name, state_.now.steady + timeouts_.probation);
   }
-  RebuildPools();
+  AdoptPools(saved.pools, saved.rentals);
+  RebuildGroups();
   for (Job& job : saved.live_jobs) {
     const JobId id = job.id;
     Adopt(state_.jobs[id] = std::move(job));
@@ -53,9 +47,8 @@ void Cluster::Adopt(Job& job) {
   }
   const Attempt* attempt = job.LiveAttempt();
   if (attempt == nullptr) {
-    const absl::Duration waited = TimeSince(
-        job.attempts.empty() ? job.submit_time : *job.attempts.back().end_time,
-        state_.now);
+    const absl::Duration waited = state_.now.Since(
+        job.attempts.empty() ? job.submit_time : *job.attempts.back().end_time);
     // Since when such a job has been free to start is not stored.
     const bool was_kept_back =
         job.attempts.empty() &&
@@ -70,19 +63,27 @@ void Cluster::Adopt(Job& job) {
       state_.nodes.at(task.grant.node)
           .tasks.insert({job.id, attempt->number, rank});
   }
-  BeginRunning(job,
-               state_.now.steady - TimeSince(attempt->place_time, state_.now));
+  BeginRunning(job, state_.now.steady - state_.now.Since(attempt->place_time));
 }
 
 void Cluster::Reconsider() {
   ExpireNodeTimers();
+  ExpirePoolTimers();
   AnnounceEndings();
   ExpireSweeps();
   while (const std::optional<JobId> id =
              backoffs_.TakeExpired(state_.now.steady))
     Enqueue(state_.jobs.at(*id));
-  if (next_pass_ <= state_.now.steady)
-    next_pass_ = policy_->Schedule(state_, *this);
+  const absl::Duration now = state_.now.steady;
+  // A node that is retired calls for another pass.
+  do {
+    if (next_pass_ <= now) {
+      next_pass_ = policy_->Schedule(state_, *this);
+      if (!state_.pools.empty()) next_scaling_ = now;
+    }
+    if (std::max(next_scaling_, scaling_rests_until_) > now) return;
+    Rescale();
+  } while (next_pass_ == -absl::InfiniteDuration());
 }
 
 Changes Cluster::Settle() {
@@ -110,6 +111,14 @@ Changes Cluster::Settle() {
       changes.removed_queues.push_back(name);
     }
   }
+  for (const std::string& name : std::exchange(changed_pools_, {})) {
+    if (const auto pool = state_.pools.find(name); pool != state_.pools.end()) {
+      changes.pools.push_back(static_cast<const PoolRecord&>(pool->second));
+    } else {
+      changes.removed_pools.push_back(name);
+    }
+  }
+  changes.rentals = std::exchange(changed_rentals_, {});
   for (const std::string& name : std::exchange(changed_users_, {}))
     changes.users.push_back(
         static_cast<const UserRecord&>(state_.users.at(name)));
@@ -124,7 +133,8 @@ Changes Cluster::Settle() {
 
 absl::Duration Cluster::NextDeadline() const {
   return std::min({backoffs_.Next(), sweep_deadlines_.Next(), silences_.Next(),
-                   probations_.Next(), next_pass_});
+                   probations_.Next(), boots_.Next(), pool_pauses_.Next(),
+                   next_pass_, std::max(next_scaling_, scaling_rests_until_)});
 }
 
 std::optional<absl::Duration> Cluster::BackoffLeft(JobId id) const {

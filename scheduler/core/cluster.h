@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -58,6 +59,8 @@ struct Greeting {
   Health health;
   std::vector<TaskReport> reports;  // Of every task that it has.
 };
+
+absl::Status NoSuchPool(std::string_view name);
 
 // The scheduler's core, a pure state machine. The caller tells it the time,
 // feeds it a batch of events, one method each, then calls Settle and does the
@@ -132,6 +135,20 @@ class Cluster final : private Policy::Actions {
   // FAILED_PRECONDITION while it has live jobs.
   absl::Status RemoveQueue(std::string_view name);
   void SetLimits(const std::string& user, UserLimits limits);
+
+  // Events of pools: cluster_pools.cc.
+
+  // Makes or changes one, and forgets what it had learnt.
+  void SetPool(PoolSettings settings);
+  // Without `force` it stays until its provider has listed no machine.
+  absl::Status RemovePool(std::string_view name, bool force);
+  void EmptyPools();
+  // What a provider answered. `asked` is as it was before the question.
+  void ReportCreation(const Rental& asked, const absl::Status& outcome);
+  void ReportDeletion(const Rental& asked, const absl::Status& outcome);
+  // A machine that no rental accounts for is to be deleted.
+  void ReportMachines(const Pool& asked,
+                      const absl::StatusOr<std::set<std::string>>& listed);
 
   const ClusterState& state() const { return state_; }
   absl::Time now() const { return state_.now.wall; }
@@ -213,13 +230,13 @@ class Cluster final : private Policy::Actions {
   // Enters the job's live attempt in `state_.running` and the accounts.
   void BeginRunning(const Job& job, absl::Duration since);
   void Charge(Running& running, int64_t milligpus, int jobs);
-  // Brings what follows from a node's tasks, and its place in the pools, up to
+  // Brings what follows from a node's tasks, and its place in the groups, up to
   // date.
   void Recount(Node& node);
   // The same, after any other change of the node.
   void Reindex(Node& node);
-  void LeavePools(Node& node);
-  void RebuildPools();
+  void LeaveGroups(Node& node);
+  void RebuildGroups();
 
   // cluster_nodes.cc
   absl::StatusOr<Node*> FindNode(std::string_view name);
@@ -231,6 +248,32 @@ class Cluster final : private Policy::Actions {
   void JudgeNodes(const Job& job);
   void ClearRecord(const std::string& name);
   void ExpireNodeTimers();
+  // For one that is offline. `cause` is why its tasks are lost.
+  void Forget(Node& node, const std::string& cause);
+
+  // cluster_pools.cc
+  void AdoptPools(const std::vector<PoolRecord>& pools,
+                  const std::vector<Rental>& rentals);
+  // The pool that such a name would be of, and the rental. Either may be null.
+  std::pair<Pool*, Rental*> RentalOf(std::string_view node);
+  // The same, but only if it is that very rental.
+  std::pair<Pool*, Rental*> FindRental(const Rental& asked);
+  // RebuildGroups must follow.
+  void MakeSlots(Pool& pool);
+  void MarkSlot(std::string_view node, bool has_node);
+  void Pause(Pool& pool, absl::Duration pause);
+  Rental& Rent(Pool& pool, const std::string& node);
+  void SetPhase(Rental& rental, Rental::Phase phase);
+  // A pool's names are for the machines that it has asked for.
+  absl::Status CheckIsExpected(const std::string& node);
+  void Welcome(Node& node);
+  void FailToStart(Pool& pool, Rental& rental, std::string words);
+  // Drains the node, and has its machine deleted if it is empty.
+  void Retire(Pool& pool, Rental& rental);
+  void EndRental(Pool& pool, Rental& rental, const std::string& cause);
+  void SetPrice(Task& task, const Demand& demand);
+  void ExpirePoolTimers();
+  void Rescale();
 
   ClusterState state_;
   std::unique_ptr<Policy> policy_;
@@ -247,6 +290,11 @@ class Cluster final : private Policy::Actions {
       reprieved_;                   // Those given more time for a mass silence.
   Timers<std::string> probations_;  // Of suspects too.
 
+  Timers<std::string> boots_;
+  Timers<std::string> pool_pauses_;
+  absl::Duration next_scaling_ = absl::InfiniteDuration();
+  absl::Duration scaling_rests_until_ = -absl::InfiniteDuration();
+
   std::map<JobId, std::set<JobId>> dependents_;
   std::deque<JobId>
       endings_;  // Of which arrays and dependents are yet to hear.
@@ -255,6 +303,8 @@ class Cluster final : private Policy::Actions {
   // Since the last Settle.
   std::set<std::string> changed_queues_;
   std::set<std::string> changed_users_;
+  std::set<std::string> changed_pools_;
+  std::vector<Rental> changed_rentals_;
   std::set<JobId> changed_jobs_;
   std::set<std::string> changed_nodes_;
   std::map<std::string, std::set<TaskId>> changed_tasks_;  // By node.

@@ -31,12 +31,9 @@ Room TakePart(Node& node, const Grant& grant) {
   return part;
 }
 
-void Unlist(Pool& pool, const Node& node, const Vacancy& vacancy) {
-  pool.firm_milligpus -= node.firm_milligpus;
-  const auto alike = pool.open.find(vacancy);
-  if (alike == pool.open.end()) return;
-  alike->second.erase(&node);
-  if (alike->second.empty()) pool.open.erase(alike);
+void Unlist(NodeGroup& group, const Node& node, const Vacancy& vacancy) {
+  group.firm_milligpus -= node.firm_milligpus;
+  group.Unlist(node, vacancy);
 }
 
 }  // namespace
@@ -45,7 +42,7 @@ void Cluster::SetQueue(QueueRecord record) {
   changed_queues_.insert(record.name);
   QueueRecord& queue = state_.queues[record.name];
   queue = std::move(record);
-  RebuildPools();
+  RebuildGroups();
 }
 
 absl::Status Cluster::RemoveQueue(std::string_view name) {
@@ -66,7 +63,7 @@ absl::Status Cluster::RemoveQueue(std::string_view name) {
   }
   changed_queues_.insert(queue->first);
   state_.queues.erase(queue);
-  RebuildPools();
+  RebuildGroups();
   return absl::OkStatus();
 }
 
@@ -158,7 +155,7 @@ void Cluster::Charge(Running& running, int64_t milligpus, int jobs) {
 
 void Cluster::Recount(Node& node) {
   const Vacancy before = Vacancy::Of(node.free);
-  for (Pool* pool : node.pools) Unlist(*pool, node, before);
+  for (NodeGroup* group : node.groups) Unlist(*group, node, before);
 
   node.free = node.usable;
   node.holders.clear();
@@ -174,54 +171,70 @@ void Cluster::Recount(Node& node) {
   }
 
   const Vacancy after = Vacancy::Of(node.free);
-  for (Pool* pool : node.pools) {
-    pool->firm_milligpus += node.firm_milligpus;
-    if (node.TakesWork()) pool->open[after].insert(&node);
+  for (NodeGroup* group : node.groups) {
+    group->firm_milligpus += node.firm_milligpus;
+    if (node.TakesWork()) group->open[after].insert(&node);
   }
   CallForPass();
 }
 
 void Cluster::Reindex(Node& node) {
-  LeavePools(node);
+  LeaveGroups(node);
   node.labels = LabelsOf(node);
   node.usable = {.millicpus = node.machine.millicpus,
                  .memory_bytes = node.machine.memory_bytes};
   for (const Gpu& gpu : node.machine.gpus)
     node.usable.gpus.push_back(node.BlockOn(gpu) == nullptr ? kWholeGpu : 0);
-  for (auto& [labels, pool] : state_.pools) {
+  for (auto& [labels, group] : state_.groups) {
     if (!HasAll(node.labels, labels)) continue;
-    node.pools.push_back(&pool);
-    pool.nodes.insert(&node);
-    pool.milligpus += std::ssize(node.machine.gpus) * kWholeGpu;
+    node.groups.push_back(&group);
+    group.nodes.insert(&node);
+    group.milligpus += std::ssize(node.machine.gpus) * kWholeGpu;
   }
+  if (RentalOf(node.machine.name).second == nullptr)
+    state_.possible_milligpus += std::ssize(node.machine.gpus) * kWholeGpu;
   Recount(node);
 }
 
-void Cluster::LeavePools(Node& node) {
+void Cluster::LeaveGroups(Node& node) {
   const Vacancy vacancy = Vacancy::Of(node.free);
-  for (Pool* pool : std::exchange(node.pools, {})) {
-    Unlist(*pool, node, vacancy);
-    pool->nodes.erase(&node);
-    pool->milligpus -= std::ssize(node.machine.gpus) * kWholeGpu;
+  if (!node.groups.empty() && RentalOf(node.machine.name).second == nullptr)
+    state_.possible_milligpus -= std::ssize(node.machine.gpus) * kWholeGpu;
+  for (NodeGroup* group : std::exchange(node.groups, {})) {
+    Unlist(*group, node, vacancy);
+    group->nodes.erase(&node);
+    group->milligpus -= std::ssize(node.machine.gpus) * kWholeGpu;
   }
   node.firm_milligpus = 0;
   ++state_.nodes_version;
   CallForPass();
 }
 
-void Cluster::RebuildPools() {
-  for (auto& [name, node] : state_.nodes) LeavePools(node);
-  state_.pools.clear();
-  state_.pools[{}];
+void Cluster::RebuildGroups() {
+  for (auto& [name, node] : state_.nodes) LeaveGroups(node);
+  state_.groups.clear();
+  state_.groups[{}];
   state_.common_use = {};
   state_.guaranteed_milligpus = 0;
   for (auto& [name, queue] : state_.queues) {
-    queue.pool = &state_.pools[queue.node_labels];
+    queue.group = &state_.groups[queue.node_labels];
     state_.guaranteed_milligpus += int64_t{queue.gpus.value_or(0)} * kWholeGpu;
     if (queue.gpus) continue;
     state_.common_use.milligpus += queue.use.milligpus;
     state_.common_use.firm_milligpus += queue.use.firm_milligpus;
     state_.common_use.jobs += queue.use.jobs;
+  }
+  state_.possible_milligpus = 0;
+  for (auto& [name, pool] : state_.pools) {
+    for (Slot& slot : pool.slots) {
+      state_.possible_milligpus += slot.usable.Milligpus();
+      slot.groups.clear();
+      for (auto& [labels, group] : state_.groups) {
+        if (!HasAll(slot.labels, labels)) continue;
+        slot.groups.push_back(&group);
+        group.slots.push_back(&slot);
+      }
+    }
   }
   for (auto& [name, node] : state_.nodes) Reindex(node);
   ++state_.nodes_version;

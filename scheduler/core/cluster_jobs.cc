@@ -222,6 +222,7 @@ void Cluster::Start(JobId id, std::vector<Grant> grants, Terms terms) {
     const int first_rank = attempt.tasks.empty() ? 0 : attempt.WorldSize();
     attempt.tasks.push_back(
         {.grant = std::move(grant), .first_rank = first_rank});
+    SetPrice(attempt.tasks.back(), job.spec->demand);
   }
   BeginRunning(job, state_.now.steady);
   for (const Task& task : attempt.tasks)
@@ -275,9 +276,12 @@ void Cluster::Apply(Node& node, const TaskReport& report) {
     }
     if (task.IsFinished()) {
       node.tasks.erase(report.id);
+      node.idle_since = state_.now.steady;
+      if (!task.pool.empty()) next_scaling_ = state_.now.steady;
       changed_tasks_[node.machine.name].insert(report.id);
     }
     if (held_resources && !task.HoldsResources()) {
+      task.release_time = state_.now.wall;
       Running& running = state_.running.at(job.id);
       std::erase(running.nodes, &node);
       Charge(running, -task.grant.Milligpus(), 0);

@@ -47,7 +47,13 @@ absl::Status CheckMayAttach(const Node& node, const Greeting& greeting) {
 
 absl::Status Cluster::Attach(SessionId session, Greeting greeting) {
   const std::string name = greeting.machine.name;
-  Node& node = state_.nodes[name];
+  RETURN_IF_ERROR(CheckIsExpected(name));
+  const auto [entry, is_new] = state_.nodes.try_emplace(name);
+  Node& node = entry->second;
+  if (is_new) {
+    node.idle_since = state_.now.steady;
+    MarkSlot(name, /*has_node=*/true);
+  }
   RETURN_IF_ERROR(CheckMayAttach(node, greeting));
   if (node.IsOnline())
     Detach(*node.session);  // Its stream broke, and we have not heard yet.
@@ -56,7 +62,7 @@ absl::Status Cluster::Attach(SessionId session, Greeting greeting) {
   const std::optional<int> has = greeting.machine.installed_gpus;
   if (node.machine != greeting.machine || node.standing.lost)
     changed_nodes_.insert(name);
-  LeavePools(node);
+  LeaveGroups(node);
   node.machine = std::move(greeting.machine);
   node.standing.lost = false;
   node.session = session;
@@ -120,6 +126,11 @@ absl::Status Cluster::Drain(std::string_view name, std::string words,
 
 absl::Status Cluster::Resume(std::string_view name) {
   ASSIGN_OR_RETURN(Node* const node, FindNode(name));
+  if (const Rental* rental = RentalOf(name).second;
+      rental != nullptr && rental->IsLeaving())
+    return absl::FailedPreconditionError(
+        absl::StrCat("the pool ", rental->pool, " is removing ", name,
+                     "; it starts another node when a job needs one"));
   node->standing.drained = node->standing.set_aside = std::nullopt;
   node->standing.on_probation = false;
   ClearRecord(node->machine.name);
@@ -180,16 +191,20 @@ absl::Status Cluster::ForgetNode(std::string_view name, bool force) {
         "; start its agent so that the job can end, or give it up with "
         "--force"));
   }
-  while (!node->tasks.empty())
-    GiveUpTask(*node, *node->tasks.begin(), "it was removed from the cluster");
-  const std::string key(name);
-  ClearRecord(key);
-  silences_.Clear(key);
-  reprieved_.erase(key);
-  changed_nodes_.insert(key);
-  LeavePools(*node);
-  state_.nodes.erase(key);
+  Forget(*node, "it was removed from the cluster");
   return absl::OkStatus();
+}
+
+void Cluster::Forget(Node& node, const std::string& cause) {
+  while (!node.tasks.empty()) GiveUpTask(node, *node.tasks.begin(), cause);
+  const std::string name = node.machine.name;
+  ClearRecord(name);
+  silences_.Clear(name);
+  reprieved_.erase(name);
+  changed_nodes_.insert(name);
+  LeaveGroups(node);
+  MarkSlot(name, /*has_node=*/false);
+  state_.nodes.erase(name);
 }
 
 absl::StatusOr<Node*> Cluster::FindNode(std::string_view name) {
@@ -234,6 +249,7 @@ void Cluster::TakeHealth(Node& node, Health health) {
       node.health.broken_gpus)
     changed_nodes_.insert(node.machine.name);
   Reindex(node);
+  Welcome(node);
 }
 
 void Cluster::SetAside(Node& node, std::string words, bool on_probation) {
@@ -287,6 +303,7 @@ void Cluster::ExpireNodeTimers() {
     Node& node = state_.nodes.at(*name);
     node.standing.lost = true;
     changed_nodes_.insert(*name);
+    CallForPass();  // Its pool may replace it.
     while (!node.tasks.empty())
       GiveUpTask(node, *node.tasks.begin(),
                  "it was out of reach for " +

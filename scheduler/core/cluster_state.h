@@ -14,6 +14,7 @@
 #include "scheduler/core/accounts.h"
 #include "scheduler/core/job.h"
 #include "scheduler/core/node.h"
+#include "scheduler/core/pool.h"
 #include "scheduler/core/timers.h"
 
 namespace muster::scheduler {
@@ -56,18 +57,26 @@ struct Vacancy {
 };
 
 // The nodes that have certain labels.
-struct Pool {
+struct NodeGroup {
+  void Unlist(const Node& node, const Vacancy& vacancy) {
+    const auto alike = open.find(vacancy);
+    if (alike == open.end()) return;
+    alike->second.erase(&node);
+    if (alike->second.empty()) open.erase(alike);
+  }
+
   std::set<const Node*, ByName> nodes;
   // Those that take work, from the fullest to the emptiest.
   std::map<Vacancy, std::set<const Node*, ByName>> open;
   int64_t milligpus = 0;
   int64_t firm_milligpus = 0;  // Held by jobs that are not preemptible.
+  std::vector<const Slot*> slots;
 };
 
 // The nodes and the jobs that have not ended, indexed so that a scheduling pass
 // need not look at all of them. Policies read it; only Cluster changes it.
 struct ClusterState {
-  const Pool& AllNodes() const { return pools.at({}); }
+  const NodeGroup& AllNodes() const { return groups.at({}); }
   // The queues without a guarantee of their own have one together: all that the
   // others leave. A share is that, or one queue with a guarantee.
   const Use& ShareOf(const Queue& queue) const {
@@ -75,7 +84,7 @@ struct ClusterState {
   }
   int64_t GuaranteeOf(const Queue& queue) const {
     if (queue.gpus) return int64_t{*queue.gpus} * kWholeGpu;
-    return std::max<int64_t>(0, AllNodes().milligpus - guaranteed_milligpus);
+    return std::max<int64_t>(0, possible_milligpus - guaranteed_milligpus);
   }
 
   // How many elements are yet to be made, if this job is their array's front.
@@ -94,9 +103,12 @@ struct ClusterState {
   std::set<JobId> waiting;
   std::map<std::string, Node, std::less<>> nodes;
   // One for all nodes, and one for the labels of each queue.
-  std::map<Labels, Pool> pools;
+  std::map<Labels, NodeGroup> groups;
   // Nodes that have failed job after job. Others are to be tried first.
   std::set<std::string> suspects;
+  std::map<std::string, Pool, std::less<>> pools;
+  // Of all nodes, with every pool at its maximum.
+  int64_t possible_milligpus = 0;
 
   std::map<std::string, Queue, std::less<>> queues;
   std::map<std::string, User, std::less<>> users;

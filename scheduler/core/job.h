@@ -125,6 +125,10 @@ struct Task {
   int first_rank = 0;
   TaskStatus status;
   int first_port = 0;  // Of those that its node has reserved.
+  std::optional<absl::Time> release_time;
+  // On a pool's node: that pool, and the task's part of the price.
+  std::string pool;
+  double price = 0;
 };
 
 // The policy's conditions for an attempt.

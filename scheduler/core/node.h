@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/time/time.h"
 #include "common/base/labels.h"
 #include "scheduler/core/ids.h"
 #include "scheduler/core/room.h"
@@ -26,7 +27,7 @@ struct Gpu {
   bool operator==(const Gpu&) const = default;
 };
 
-struct Pool;
+struct NodeGroup;
 struct Running;
 
 // What an agent says of its machine.
@@ -56,6 +57,7 @@ struct Health {
   std::string unfit;
   std::set<std::string, std::less<>> cached_inputs;  // Their digests.
   std::set<std::string> accounts;
+  bool knows_accounts = false;
 };
 
 // What the scheduler and its admins have decided about a node.
@@ -91,7 +93,7 @@ struct Node : NodeRecord {
     return standing.set_aside || !health.unfit.empty();
   }
   bool TakesWork() const {
-    return IsOnline() && !standing.drained && !IsSetAside();
+    return IsOnline() && !standing.drained && !IsSetAside() && !is_arriving;
   }
 
   // What an offline node has is not known.
@@ -109,6 +111,9 @@ struct Node : NodeRecord {
     return nullptr;
   }
 
+  bool is_slot = false;
+  // It is a pool's, and has yet to show that it can run jobs.
+  bool is_arriving = false;
   Health health;
   std::optional<SessionId> session;
   // Of the last session.
@@ -117,9 +122,10 @@ struct Node : NodeRecord {
   int64_t orders_sent = 0;  // In the session.
   // Its tasks that have not finished.
   std::set<TaskId> tasks;
+  absl::Duration idle_since;  // By the steady clock, if it has none.
   // The rest follows from the above; Cluster::Recount keeps it so.
   Labels labels;
-  std::vector<Pool*> pools;
+  std::vector<NodeGroup*> groups;
   // What it has, less the GPUs that are blocked.
   Room usable;
   // What its holders leave of that.

@@ -24,7 +24,9 @@ struct WaitReason {
     kQueueLimit = 19,
     kUserLimit,
     kArrayLimit,
-    kPreempting
+    kPreempting,
+    kNodesStarting = 29,
+    kProviderFailed
   };
 
   Kind kind = Kind::kItsTurn;
@@ -41,6 +43,16 @@ struct Prospects {
   // Options, with each of which a job like it would start now. The mildest come
   // first.
   std::vector<std::string> starts_now_with;
+};
+
+// What is to become of the pools. The times are by the steady clock.
+struct Scaling {
+  std::vector<std::string> to_start;
+  std::vector<std::string> to_retire;
+  // When time alone may call for another decision.
+  absl::Duration next_change = absl::InfiniteDuration();
+  // No other is made for this long.
+  absl::Duration rest;
 };
 
 // Decides who goes next, where, and at whose cost. Like the core it has no
@@ -74,6 +86,8 @@ class Policy {
   // another.
   virtual absl::Duration Schedule(const ClusterState& state,
                                   Actions& actions) = 0;
+  // Right after a pass.
+  virtual Scaling Scale(const ClusterState& state) = 0;
 
   // For a job that the last pass left waiting, with no change to the state
   // since.

@@ -22,4 +22,13 @@ void DistrustRestoredJob(Job& job) {
     task.status.phase = std::max(task.status.phase, Phase::kRunning);
 }
 
+void DistrustRestoredPool(PoolRecord& pool) {
+  if (pool.scripts.empty()) return;  // Its machines are this one's own.
+  pool.suspended = true;
+  pool.error =
+      "a backup was restored, so it leaves all machines alone; if no other "
+      "copy of this cluster runs, resume it with `muster pools set " +
+      pool.name + "`";
+}
+
 }  // namespace muster::scheduler

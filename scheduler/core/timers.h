@@ -3,6 +3,7 @@
 #ifndef MUSTER_SCHEDULER_CORE_TIMERS_H_
 #define MUSTER_SCHEDULER_CORE_TIMERS_H_
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <set>
@@ -13,6 +14,10 @@
 namespace muster::scheduler {
 
 struct Instant {
+  absl::Duration Since(absl::Time then) const {
+    return std::max(wall - then, absl::ZeroDuration());
+  }
+
   absl::Time wall;        // For people. It may jump.
   absl::Duration steady;  // For timeouts.
 };

@@ -182,8 +182,9 @@ absl::Status Engine::Commit(const std::vector<Batch>& batches,
     if (batch.generation == generation && batch.changes.HasRows())
       rows.push_back(&batch.changes);
   }
-  if (rows.empty()) return absl::OkStatus();
-  absl::Status status = store_.Commit(rows);
+  absl::Status status = rows.empty() ? absl::OkStatus() : store_.Commit(rows);
+  // Orders and replies come from memory, which is stale without the lease.
+  status.Update(store_.CheckLease());
   if (!status.ok()) {
     LOG_EVERY_N_SEC(ERROR, 10)
         << "A commit failed, so its calls are refused: " << status.message();

@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "common/base/units.h"
 #include "scheduler/policy/placement.h"
+#include "scheduler/policy/pool_text.h"
 #include "scheduler/policy/refusal_text.h"
 
 namespace muster::scheduler {
@@ -14,9 +15,12 @@ absl::Status CheckCouldRun(const ClusterState& state, const JobSpec& spec,
   // So it is with an account, which nodes report only after a moment.
   Demand demand = spec.demand;
   demand.account.clear();
-  if (!queue.pool->nodes.empty() &&
-      !FitsWhenEmpty(*queue.pool, demand, NodeSet::kKnown))
-    return absl::OutOfRangeError(DescribeExcess(queue, demand));
+  const NodeGroup& group = *queue.group;
+  if ((!group.nodes.empty() || !group.slots.empty()) &&
+      !FitsWhenEmpty(group, demand, NodeSet::kKnown))
+    return absl::OutOfRangeError(group.slots.empty()
+                                     ? DescribeExcess(queue, demand)
+                                     : DescribeExcessOverPools(group, demand));
   const auto exceeds = [&](std::optional<int> gpus) {
     return gpus && spec.demand.Milligpus() > int64_t{*gpus} * kWholeGpu;
   };

@@ -10,7 +10,7 @@ namespace muster::scheduler {
 // A waiting job, as the rules of the policy see it.
 struct Contender {
   const Demand& demand() const { return spec->demand; }
-  const Pool& pool() const { return *queue->pool; }
+  const NodeGroup& group() const { return *queue->group; }
 
   JobId id = {};
   const Job* job = nullptr;  // Null for one that is only imagined.

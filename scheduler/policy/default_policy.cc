@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "scheduler/policy/admission.h"
+#include "scheduler/policy/scaling.h"
 
 namespace muster::scheduler {
 namespace {
@@ -40,11 +41,17 @@ absl::Duration DefaultPolicy::Schedule(const ClusterState& state,
     for (const auto& [id, running] : state.running) catching_up_->insert(id);
   }
   explainer_.reset();
+  if (state.pools.empty()) growth_ = {};
   lines_.DropEmptyLines();
   do {
     overdue_ = FindOverdue(state, lines_, *catching_up_);
   } while (RunPass(state, actions));
   return std::min(overdue_.next_change, tenants_.next_change());
+}
+
+Scaling DefaultPolicy::Scale(const ClusterState& state) {
+  growth_ = PlanGrowth(state, lines_, mix_, *pass_);
+  return PlanScaling(state, growth_);
 }
 
 bool DefaultPolicy::RunPass(const ClusterState& state, Actions& actions) {
@@ -136,7 +143,8 @@ bool DefaultPolicy::RunPass(const ClusterState& state, Actions& actions) {
 
 Explainer& DefaultPolicy::ExplainerFor(const ClusterState& state) {
   pass_->MakeReservations();
-  if (!explainer_) explainer_.emplace(state, lines_, overdue_.jobs, *pass_);
+  if (!explainer_)
+    explainer_.emplace(state, lines_, overdue_.jobs, growth_, *pass_);
   return *explainer_;
 }
 

@@ -23,6 +23,7 @@ class DefaultPolicy final : public Policy {
            absl::Duration since) override;
   void Remove(const Job& job) override { lines_.Remove(job.id); }
   absl::Duration Schedule(const ClusterState& state, Actions& actions) override;
+  Scaling Scale(const ClusterState& state) override;
   WaitReason Explain(const ClusterState& state, const Job& job) override {
     return ExplainerFor(state).Explain(job);
   }
@@ -44,6 +45,7 @@ class DefaultPolicy final : public Policy {
   // Of the last pass.
   Overdue overdue_;
   std::optional<Pass> pass_;
+  Growth growth_;
   std::optional<Explainer> explainer_;
 };
 

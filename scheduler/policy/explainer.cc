@@ -8,6 +8,7 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "scheduler/policy/forecast.h"
+#include "scheduler/policy/pool_text.h"
 #include "scheduler/policy/refusal_text.h"
 
 namespace muster::scheduler {
@@ -39,12 +40,12 @@ WaitReason::Kind KindOf(const Limit& limit) {
 
 std::string DescribeWantOfNodes(const Contender& contender) {
   const Queue& queue = *contender.queue;
-  if (queue.pool->nodes.empty() && !queue.node_labels.empty())
+  if (queue.group->nodes.empty() && !queue.node_labels.empty())
     return absl::StrCat("No node has the labels of its queue, ",
                         FormatLabels(queue.node_labels),
                         "; `muster nodes label` sets them.");
-  if (queue.pool->nodes.empty() ||
-      FitsWhenEmpty(*queue.pool, contender.demand(), NodeSet::kKnown))
+  if (queue.group->nodes.empty() ||
+      FitsWhenEmpty(*queue.group, contender.demand(), NodeSet::kKnown))
     return "It starts once enough nodes take work; `muster nodes` shows which "
            "do.";
   return absl::StrCat("It cannot start on today's nodes: ",
@@ -64,6 +65,10 @@ WaitReason Explainer::Explain(const Job& job) {
                                NameJobs(leaving, std::ssize(leaving)),
                                " to stop and make room")};
   }
+  if (const auto nodes = growth_.awaited.find(job.id);
+      nodes != growth_.awaited.end())
+    return {WaitReason::Kind::kNodesStarting,
+            DescribeAwaitedNodes(state_, nodes->second)};
   const Obstacle& obstacle = ObstacleOf(job);
   if (obstacle.reason.kind != WaitReason::Kind::kResources)
     return obstacle.reason;
@@ -95,9 +100,12 @@ Prospects Explainer::Foresee(const Job& job) {
     return prospects;
   }
 
+  if (kind == WaitReason::Kind::kNodesStarting) return prospects;
+  details = DescribePoolsFor(state_, contender);
   if (kind == WaitReason::Kind::kNoSuitableNodes) {
-    details.push_back(DescribeWantOfNodes(contender));
-  } else {
+    if (contender.group().slots.empty())
+      details.push_back(DescribeWantOfNodes(contender));
+  } else if (kind != WaitReason::Kind::kProviderFailed) {
     if (kind == WaitReason::Kind::kItsTurn)
       details.push_back(
           absl::StrCat("It asks for ", ObstacleOf(job).shortage, "."));
@@ -151,11 +159,13 @@ Explainer::Obstacle Explainer::FindObstacle(const Job& job) {
   const Contender contender =
       ContenderOf(lines_.Find(job.id)->line->turns.begin()->second);
   const Refusal refusal = CountRefusals(
-      state_, contender.pool(), contender.demand(),
+      state_, contender.group(), contender.demand(),
       [&](const Node& node) { return pass_.RoomFor(contender, node); });
   std::string shortage = absl::StrCat(DescribeDemand(contender.demand()), ": ",
                                       DescribeRefusal(refusal));
-  if (!FitsWhenEmpty(contender.pool(), contender.demand(), NodeSet::kOpen))
+  const Pool* failing = FailingPoolFor(state_, contender);
+  if (failing == nullptr &&
+      !FitsWhenEmpty(contender.group(), contender.demand(), NodeSet::kOpen))
     return {{WaitReason::Kind::kNoSuitableNodes,
              "no nodes that take work can give " + shortage},
             shortage};
@@ -164,7 +174,7 @@ Explainer::Obstacle Explainer::FindObstacle(const Job& job) {
     // A share that is the whole of a full cluster says less than its nodes do.
     return limit.WillBeUsed(pass_.sketch()) + limit.need <= limit.cap ||
            (limit.kind == Limit::Kind::kFirmShare &&
-            limit.cap >= state_.AllNodes().milligpus);
+            limit.cap >= state_.possible_milligpus);
   };
   passed.erase(std::remove_if(passed.begin(), passed.end(), is_no_obstacle),
                passed.end());
@@ -179,6 +189,9 @@ Explainer::Obstacle Explainer::FindObstacle(const Job& job) {
                            job.element ? job.element->array : JobId{})},
             shortage};
   }
+  if (failing != nullptr)
+    return {{WaitReason::Kind::kProviderFailed, DescribeFailure(*failing)},
+            shortage};
   const Reservation* before = pass_.ReservationBefore(contender);
   if (before != nullptr && pass_.IsKeptFromLimit(contender))
     shortage = absl::StrCat(DescribeDemand(contender.demand()),
@@ -207,7 +220,7 @@ bool Explainer::IsHeldByOtherLimit(const Line& line,
   return std::ranges::any_of(
              LimitsOn(state_, line.ContenderFor(state_, *line.turns.begin())),
              holds_only_them) ||
-         !FitsWhenEmpty(*line.queue->pool, line.spec->demand, NodeSet::kOpen);
+         !FitsWhenEmpty(*line.queue->group, line.spec->demand, NodeSet::kOpen);
 }
 
 Rank Explainer::RankOfJob(const Line& line, const Line::Turn& turn) const {
@@ -220,14 +233,14 @@ std::vector<Rank> Explainer::FindJobsAhead(const Job& job,
                                            Prospects& prospects) const {
   const WaitingLines::Ticket& ticket = *lines_.Find(job.id);
   const Rank own = RankOfJob(*ticket.line, ticket.turn);
-  const Pool* pool = ticket.line->queue->pool;
+  const NodeGroup* group = ticket.line->queue->group;
   std::vector<Rank> ahead;
   for (const Line& line : lines_.lines()) {
     if (line.turns.empty()) continue;
-    const Pool* other = line.queue->pool;
+    const NodeGroup* other = line.queue->group;
     const bool competes =
-        (other == pool || other == &state_.AllNodes() ||
-         pool == &state_.AllNodes()) &&
+        (other == group || other == &state_.AllNodes() ||
+         group == &state_.AllNodes()) &&
         (line.spec->demand.gpus > 0) == (job.spec->demand.gpus > 0);
     if (!competes ||
         (&line != ticket.line && IsHeldByOtherLimit(line, ContenderOf(job.id))))

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "scheduler/core/policy.h"
+#include "scheduler/policy/growth.h"
 #include "scheduler/policy/order.h"
 #include "scheduler/policy/pass.h"
 
@@ -17,8 +18,12 @@ namespace muster::scheduler {
 class Explainer {
  public:
   Explainer(const ClusterState& state, const WaitingLines& lines,
-            const std::set<JobId>& overdue, Pass& pass)
-      : state_(state), lines_(lines), overdue_(overdue), pass_(pass) {}
+            const std::set<JobId>& overdue, const Growth& growth, Pass& pass)
+      : state_(state),
+        lines_(lines),
+        overdue_(overdue),
+        growth_(growth),
+        pass_(pass) {}
 
   WaitReason Explain(const Job& job);
   Prospects Foresee(const Job& job);
@@ -45,6 +50,7 @@ class Explainer {
   const ClusterState& state_;
   const WaitingLines& lines_;
   const std::set<JobId>& overdue_;
+  const Growth& growth_;
   Pass& pass_;
   std::map<const Line*, Obstacle> obstacles_;
 };

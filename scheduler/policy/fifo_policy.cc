@@ -31,7 +31,7 @@ absl::Duration FifoPolicy::Schedule(const ClusterState& state,
     const Job& job = state.jobs.at(heads.extract(heads.begin()).value());
     const Demand& demand = job.spec->demand;
     const std::vector<Spot> spots = Place(
-        state, *state.queues.at(job.spec->queue).pool, demand,
+        state, *state.queues.at(job.spec->queue).group, demand,
         [](const Node& node) { return std::optional(node.free); }, no_mix);
     if (spots.empty()) continue;
     actions.Start(job.id, GrantsFor(demand, spots), {});

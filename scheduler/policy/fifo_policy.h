@@ -20,6 +20,7 @@ class FifoPolicy final : public Policy {
            absl::Duration since) override;
   void Remove(const Job& job) override;
   absl::Duration Schedule(const ClusterState& state, Actions& actions) override;
+  Scaling Scale(const ClusterState& /*state*/) override { return {}; }
   WaitReason Explain(const ClusterState& state, const Job& job) override;
   Prospects Foresee(const ClusterState& /*state*/,
                     const Job& /*job*/) override {

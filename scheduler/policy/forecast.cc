@@ -58,11 +58,11 @@ absl::Duration ForecastWait(const ClusterState& state, const Sketch& sketch,
     for (const Limit& limit : limits)
       start = std::max(start, timeline.Earliest(limit));
     if (start == absl::InfiniteDuration()) return start;
-    const std::optional<Timeline::Slot> slot =
+    const std::optional<Timeline::Booking> booking =
         timeline.Earliest(next.demand(), NodesOpenTo(state, next));
-    if (!slot) return absl::InfiniteDuration();
-    start = std::max(start, slot->start);
-    timeline.Book(*slot, limits, start, start + LongestStay(*next.spec));
+    if (!booking) return absl::InfiniteDuration();
+    start = std::max(start, booking->start);
+    timeline.Book(*booking, limits, start, start + LongestStay(*next.spec));
     return start;
   };
   for (const Contender& next : ahead) book(next);

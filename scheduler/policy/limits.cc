@@ -74,37 +74,43 @@ bool Borrows(const ClusterState& state, const Sketch& sketch,
          !IsWithinGuarantee(state, sketch, contender);
 }
 
-std::vector<const Pool*> PoolsOwedToOthers(const ClusterState& state,
-                                           const Contender& contender) {
-  std::vector<const Pool*> owed;
+std::vector<const NodeGroup*> GroupsOwedToOthers(const ClusterState& state,
+                                                 const Contender& contender) {
+  std::vector<const NodeGroup*> owed;
   const int64_t need = contender.demand().Milligpus();
   if (contender.spec->preemptible || need == 0) return owed;
-  for (const auto& [labels, pool] : state.pools) {
-    if (labels.empty() || (&pool == &contender.pool() && contender.queue->gpus))
+  for (const auto& [labels, group] : state.groups) {
+    if (labels.empty() ||
+        (&group == &contender.group() && contender.queue->gpus))
       continue;
     int64_t unclaimed = 0;
     for (const auto& [name, queue] : state.queues) {
-      if (queue.pool == &pool && queue.gpus)
+      if (queue.group == &group && queue.gpus)
         unclaimed += std::max<int64_t>(
             0, state.GuaranteeOf(queue) - queue.use.firm_milligpus);
     }
     if (unclaimed > 0 &&
-        pool.firm_milligpus + unclaimed + need > pool.milligpus)
-      owed.push_back(&pool);
+        group.firm_milligpus + unclaimed + need > group.milligpus)
+      owed.push_back(&group);
   }
   return owed;
 }
 
-bool IsInAny(const Node& node, std::span<const Pool* const> pools) {
-  return std::ranges::find_first_of(node.pools, pools) != node.pools.end();
+bool IsInAny(const Node& node, std::span<const NodeGroup* const> groups) {
+  return std::ranges::find_first_of(node.groups, groups) != node.groups.end();
 }
 
 std::vector<const Node*> NodesOpenTo(const ClusterState& state,
                                      const Contender& contender) {
-  const std::vector<const Pool*> barred = PoolsOwedToOthers(state, contender);
+  const std::vector<const NodeGroup*> barred =
+      GroupsOwedToOthers(state, contender);
   std::vector<const Node*> nodes;
-  for (const Node* node : contender.pool().nodes) {
+  for (const Node* node : contender.group().nodes) {
     if (node->TakesWork() && !IsInAny(*node, barred)) nodes.push_back(node);
+  }
+  for (const Slot* slot : contender.group().slots) {
+    if ((slot->IsFree() || slot->IsStarting()) && !IsInAny(*slot, barred))
+      nodes.push_back(slot);
   }
   return nodes;
 }

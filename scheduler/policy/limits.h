@@ -58,15 +58,16 @@ bool IsWithinGuarantee(const ClusterState& state, const Sketch& sketch,
 bool Borrows(const ClusterState& state, const Sketch& sketch,
              const Contender& contender);
 
-// The pools that a job which is not preemptible must stay out of, since the
+// The groups that a job which is not preemptible must stay out of, since the
 // queues that are tied to them could not get their guarantees back.
-std::vector<const Pool*> PoolsOwedToOthers(const ClusterState& state,
-                                           const Contender& contender);
+std::vector<const NodeGroup*> GroupsOwedToOthers(const ClusterState& state,
+                                                 const Contender& contender);
 
-// The nodes of its queue that take work and are in none of those.
+// The nodes of its queue that take work or that a pool can start, and are in
+// none of those.
 std::vector<const Node*> NodesOpenTo(const ClusterState& state,
                                      const Contender& contender);
-bool IsInAny(const Node& node, std::span<const Pool* const> pools);
+bool IsInAny(const Node& node, std::span<const NodeGroup* const> groups);
 
 }  // namespace muster::scheduler
 

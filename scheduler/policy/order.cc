@@ -26,7 +26,7 @@ bool WaitsForFirmJobs(const ClusterState& state, const Line& line) {
                        limit.kind == Limit::Kind::kCeiling) &&
                       limit.account->firm_milligpus + limit.need > limit.cap;
              }) ||
-         !FitsWhenEmpty(*line.queue->pool, line.spec->demand,
+         !FitsWhenEmpty(*line.queue->group, line.spec->demand,
                         NodeSet::kOpenBesideFirmJobs);
 }
 
@@ -40,7 +40,7 @@ bool IsStuck(const ClusterState& state, const Line& line) {
            limit.cap;
   };
   return std::ranges::any_of(limits, is_own_trouble) ||
-         !FitsWhenEmpty(*line.queue->pool, line.spec->demand, NodeSet::kOpen);
+         !FitsWhenEmpty(*line.queue->group, line.spec->demand, NodeSet::kOpen);
 }
 
 }  // namespace

@@ -95,12 +95,14 @@ Pass::Decision Pass::DecideByReservationsMade(
   }
   if (passed && passed->CountsJobs()) return {};
 
-  const std::vector<const Pool*> barred = PoolsOwedToOthers(state_, contender);
-  std::optional<Clearance> clearance = PlanClearance(
-      state_, sketch_, contender, limits, tenants_.Of(state_, contender.pool()),
-      [&](const Node& node, Room& room) {
-        return Restrict(contender, at_most, barred, node, room);
-      });
+  const std::vector<const NodeGroup*> barred =
+      GroupsOwedToOthers(state_, contender);
+  std::optional<Clearance> clearance =
+      PlanClearance(state_, sketch_, contender, limits,
+                    tenants_.Of(state_, contender.group()),
+                    [&](const Node& node, Room& room) {
+                      return Restrict(contender, at_most, barred, node, room);
+                    });
   if (!clearance) return {};
   return {.kind = Decision::Kind::kClear,
           .where = *clearance,
@@ -168,7 +170,7 @@ void Pass::Reserve(const Contender& contender) {
   };
   Timeline timeline(state_, sketch_, end_of);
   if (passed) {
-    if (!FitsWhenEmpty(contender.pool(), contender.demand(), NodeSet::kOpen))
+    if (!FitsWhenEmpty(contender.group(), contender.demand(), NodeSet::kOpen))
       return;
     reservation.limits = {*std::ranges::find_if(
         reservation.limits,
@@ -182,13 +184,13 @@ void Pass::Reserve(const Contender& contender) {
       return kept != kept_.end() &&
              Precedes(reservations_[kept->second.reservation], contender);
     });
-    std::optional<Timeline::Slot> slot =
+    std::optional<Timeline::Booking> booking =
         timeline.Earliest(contender.demand(), nodes);
-    if (!slot) return;
-    reservation.start = slot->start;
-    for (size_t rank = 0; rank < slot->spots.size(); ++rank)
-      kept_[reservation.nodes.emplace_back(slot->spots[rank].node)] = {
-          reservations_.size(), slot->spare[rank]};
+    if (!booking) return;
+    reservation.start = booking->start;
+    for (size_t rank = 0; rank < booking->spots.size(); ++rank)
+      kept_[reservation.nodes.emplace_back(booking->spots[rank].node)] = {
+          reservations_.size(), booking->spare[rank]};
   }
   reservations_.push_back(std::move(reservation));
 }
@@ -197,7 +199,8 @@ std::optional<Room> Pass::RoomFor(const Contender& contender,
                                   const Node& node) const {
   Room room = sketch_.RoomOn(node);
   return Restrict(contender, Reserved::kRespect,
-                  PoolsOwedToOthers(state_, contender), node, room &= node.free)
+                  GroupsOwedToOthers(state_, contender), node,
+                  room &= node.free)
              ? std::optional(room)
              : std::nullopt;
 }
@@ -248,7 +251,7 @@ bool Pass::Precedes(const Reservation& reservation,
 }
 
 bool Pass::Restrict(const Contender& contender, Reserved reserved,
-                    std::span<const Pool* const> barred, const Node& node,
+                    std::span<const NodeGroup* const> barred, const Node& node,
                     Room& room) const {
   if (IsInAny(node, barred)) return false;
   if (reserved == Reserved::kUse) return true;
@@ -290,14 +293,15 @@ std::optional<Limit> Pass::FirstPassed(const Limits& limits) const {
 
 std::vector<Spot> Pass::PlaceNow(const Contender& contender,
                                  Reserved reserved) const {
-  const std::vector<const Pool*> barred = PoolsOwedToOthers(state_, contender);
+  const std::vector<const NodeGroup*> barred =
+      GroupsOwedToOthers(state_, contender);
   const auto view = [&](const Node& node) {
     Room room = sketch_.RoomOn(node);
     return Restrict(contender, reserved, barred, node, room &= node.free)
                ? std::optional(std::move(room))
                : std::nullopt;
   };
-  return Place(state_, contender.pool(), contender.demand(), view, mix_,
+  return Place(state_, contender.group(), contender.demand(), view, mix_,
                contender.job == nullptr ? Preferences()
                                         : Preferences::Of(*contender.job));
 }

@@ -104,7 +104,7 @@ class Pass {
   // Cuts `room` down to what the job may take. False if it may not use the
   // node.
   bool Restrict(const Contender& contender, Reserved reserved,
-                std::span<const Pool* const> barred, const Node& node,
+                std::span<const NodeGroup* const> barred, const Node& node,
                 Room& room) const;
   // The limit, with a cap that is lower by what is reserved of it.
   Limit LessReserved(Limit limit, const Contender& contender) const;

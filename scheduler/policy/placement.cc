@@ -16,9 +16,9 @@ struct Candidate {
   Room room;
 };
 
-// The first of the pool's vacancies that may be enough.
-auto FirstWith(const Pool& pool, int milligpus) {
-  return pool.open.lower_bound({.milligpus = milligpus});
+// The first of the group's vacancies that may be enough.
+auto FirstWith(const NodeGroup& group, int milligpus) {
+  return group.open.lower_bound({.milligpus = milligpus});
 }
 
 // Spares a look at each of its nodes.
@@ -29,12 +29,12 @@ bool MayHold(const Vacancy& vacancy, const Demand& demand, int gpus) {
          (gpus == 0 || *(room.gpus.end() - gpus) >= demand.gpu_share);
 }
 
-std::vector<Spot> PlaceOnOne(const Pool& pool, const Demand& demand, View view,
-                             const WorkloadMix& mix) {
+std::vector<Spot> PlaceOnOne(const NodeGroup& group, const Demand& demand,
+                             View view, const WorkloadMix& mix) {
   Spot best;
   int64_t least_loss = INT64_MAX;
-  for (auto alike = FirstWith(pool, static_cast<int>(demand.Milligpus()));
-       alike != pool.open.end(); ++alike) {
+  for (auto alike = FirstWith(group, static_cast<int>(demand.Milligpus()));
+       alike != group.open.end(); ++alike) {
     if (!MayHold(alike->first, demand, demand.gpus)) continue;
     for (const Node* node : alike->second) {
       const std::optional<Room> room = view(*node);
@@ -118,12 +118,12 @@ std::vector<Spot> PlaceTogether(const Demand& demand,
   return best;
 }
 
-std::vector<Spot> PlaceOnSeveral(const Pool& pool, const Demand& demand,
+std::vector<Spot> PlaceOnSeveral(const NodeGroup& group, const Demand& demand,
                                  View view) {
   const int fewest_gpus = IsElastic(demand) ? 1 : demand.gpus / demand.nodes;
   std::vector<Candidate> candidates;
-  for (auto alike = FirstWith(pool, fewest_gpus * kWholeGpu);
-       alike != pool.open.end(); ++alike) {
+  for (auto alike = FirstWith(group, fewest_gpus * kWholeGpu);
+       alike != group.open.end(); ++alike) {
     if (!MayHold(alike->first, demand, fewest_gpus)) continue;
     for (const Node* node : alike->second) {
       if (std::optional<Room> room = view(*node))
@@ -141,12 +141,12 @@ std::vector<Spot> PlaceOnSeveral(const Pool& pool, const Demand& demand,
   return anywhere;
 }
 
-std::vector<Spot> PlaceInView(const Pool& pool, const Demand& demand, View view,
-                              const WorkloadMix& mix) {
+std::vector<Spot> PlaceInView(const NodeGroup& group, const Demand& demand,
+                              View view, const WorkloadMix& mix) {
   std::vector<Spot> spots;
-  if (demand.nodes <= 1) spots = PlaceOnOne(pool, demand, view, mix);
+  if (demand.nodes <= 1) spots = PlaceOnOne(group, demand, view, mix);
   if (spots.empty() && (demand.nodes > 1 || IsElastic(demand)))
-    spots = PlaceOnSeveral(pool, demand, view);
+    spots = PlaceOnSeveral(group, demand, view);
   return spots;
 }
 
@@ -176,14 +176,14 @@ int& CounterOf(Lack lack, Refusal& refusal) {
 
 }  // namespace
 
-std::vector<Spot> Place(const ClusterState& state, const Pool& pool,
+std::vector<Spot> Place(const ClusterState& state, const NodeGroup& group,
                         const Demand& demand, View view, const WorkloadMix& mix,
                         Preferences preferences) {
-  std::vector<Spot> spots = PlaceInView(pool, demand, view, mix);
+  std::vector<Spot> spots = PlaceInView(group, demand, view, mix);
   const auto keep_to = [&](const auto& is_good) {
     if (std::ranges::all_of(spots, is_good, &Spot::node)) return;
     std::vector<Spot> elsewhere = PlaceInView(
-        pool, demand,
+        group, demand,
         [&](const Node& node) {
           return is_good(&node) ? view(node) : std::nullopt;
         },
@@ -229,12 +229,12 @@ std::vector<Grant> GrantsFor(const Demand& demand,
   return grants;
 }
 
-Refusal CountRefusals(const ClusterState& state, const Pool& pool,
+Refusal CountRefusals(const ClusterState& state, const NodeGroup& group,
                       const Demand& demand, View view) {
   const int gpus = IsElastic(demand) ? 1 : Splits(demand, {}).front().front();
-  Refusal refusal = {
-      .other_queues = static_cast<int>(state.nodes.size() - pool.nodes.size())};
-  for (const Node* node : pool.nodes) {
+  Refusal refusal = {.other_queues = static_cast<int>(state.nodes.size() -
+                                                      group.nodes.size())};
+  for (const Node* node : group.nodes) {
     if (!node->TakesWork()) {
       int& closed =
           node->standing.drained ? refusal.draining : refusal.set_aside;
@@ -251,33 +251,40 @@ Refusal CountRefusals(const ClusterState& state, const Pool& pool,
   return refusal;
 }
 
-bool FitsWhenEmpty(const Pool& pool, const Demand& demand, NodeSet nodes) {
+bool FitsWhenEmpty(const NodeGroup& group, const Demand& demand,
+                   NodeSet nodes) {
   const int wanted_nodes = std::max(demand.nodes, 1);
   const int smaller_share = demand.gpus / wanted_nodes;
   int gpus = 0;
   int hold_smaller_share = 0;
   int hold_larger_share = 0;
-  for (const Node* node : pool.nodes) {
-    if (nodes != NodeSet::kKnown && !node->TakesWork()) continue;
+  const auto is_enough_with = [&](const Node& node, const Room& room) {
+    if (IsElastic(demand)) {
+      gpus += MostGpus(demand, node, room);
+      return gpus >= demand.gpus;
+    }
+    if (Fits(demand, smaller_share, node, room)) ++hold_smaller_share;
+    if (Fits(demand, smaller_share + 1, node, room)) ++hold_larger_share;
+    return hold_smaller_share >= wanted_nodes &&
+           hold_larger_share >= demand.gpus % wanted_nodes;
+  };
+  const bool only_open = nodes >= NodeSet::kOpen;
+  for (const Node* node : group.nodes) {
+    if (only_open && !node->TakesWork()) continue;
     Room room = node->usable;
-    if (nodes == NodeSet::kKnown) std::ranges::fill(room.gpus, kWholeGpu);
+    if (!only_open) std::ranges::fill(room.gpus, kWholeGpu);
     if (nodes == NodeSet::kOpenBesideFirmJobs) {
       for (const auto& [running, held] : node->holders) {
         if (!running->job->spec->preemptible) room -= held;
       }
     }
-    if (IsElastic(demand)) {
-      gpus += MostGpus(demand, *node, room);
-      if (gpus >= demand.gpus) return true;
-    } else {
-      if (Fits(demand, smaller_share, *node, room)) ++hold_smaller_share;
-      if (Fits(demand, smaller_share + 1, *node, room)) ++hold_larger_share;
-      if (hold_smaller_share >= wanted_nodes &&
-          hold_larger_share >= demand.gpus % wanted_nodes)
-        return true;
-    }
+    if (is_enough_with(*node, room)) return true;
   }
-  return false;
+  return std::ranges::any_of(group.slots, [&](const Slot* slot) {
+    const bool counts =
+        only_open ? slot->IsFree() || slot->IsStarting() : !slot->has_node;
+    return counts && is_enough_with(*slot, slot->usable);
+  });
 }
 
 }  // namespace muster::scheduler

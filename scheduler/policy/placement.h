@@ -48,7 +48,7 @@ struct Preferences {
 // least. Several are each the fullest that is enough, under one switch or else
 // in one rack if they can be. Nodes that hold the job's input come first, and
 // suspect nodes and its bad one are taken only if need be.
-std::vector<Spot> Place(const ClusterState& state, const Pool& pool,
+std::vector<Spot> Place(const ClusterState& state, const NodeGroup& group,
                         const Demand& demand, View view, const WorkloadMix& mix,
                         Preferences preferences = {});
 
@@ -56,19 +56,19 @@ std::vector<Grant> GrantsFor(const Demand& demand,
                              const std::vector<Spot>& spots);
 
 // Runs the filters of Place over every node.
-Refusal CountRefusals(const ClusterState& state, const Pool& pool,
+Refusal CountRefusals(const ClusterState& state, const NodeGroup& group,
                       const Demand& demand, View view);
 
 enum class NodeSet : uint8_t {
-  kKnown,
-  kOpen,                // Those that take work.
+  kKnown,               // With every pool at its maximum.
+  kOpen,                // Those that take work, or that a pool can start.
   kOpenBesideFirmJobs,  // The same, less what jobs hold that cannot be
                         // preempted.
 };
 
 // Whether these nodes could hold the job if nothing else ran on them: this
 // tells "not now" from "never".
-bool FitsWhenEmpty(const Pool& pool, const Demand& demand, NodeSet nodes);
+bool FitsWhenEmpty(const NodeGroup& group, const Demand& demand, NodeSet nodes);
 
 }  // namespace muster::scheduler
 

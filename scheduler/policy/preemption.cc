@@ -353,8 +353,8 @@ bool MayStop(const ClusterState& state, const Sketch& sketch,
   // only take the room back.
   if (!reclaims)
     return surplus >= job.running->milligpus && Outranks(contender, job);
-  const bool is_guest = &contender.pool() != &state.AllNodes() &&
-                        job.running->queue->pool == &state.AllNodes();
+  const bool is_guest = &contender.group() != &state.AllNodes() &&
+                        job.running->queue->group == &state.AllNodes();
   return surplus > 0 || (is_guest && contender.queue->gpus);
 }
 

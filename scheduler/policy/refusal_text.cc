@@ -25,10 +25,10 @@ std::string DescribeGpus(const Demand& demand) {
 }
 
 // Empty if some node has the labels and the kind of GPU.
-std::string DescribeMismatch(const Pool& pool, const Demand& demand) {
+std::string DescribeMismatch(const NodeGroup& group, const Demand& demand) {
   std::set<std::string> kinds;
   Lack nearest = Lack::kLabels;
-  for (const Node* node : pool.nodes) {
+  for (const Node* node : group.nodes) {
     const Lack lack = Filter(demand, demand.gpus, *node, node->usable);
     if (lack == Lack::kNothing || lack > Lack::kGpuKind) return "";
     nearest = std::max(nearest, lack);
@@ -127,21 +127,21 @@ std::string DescribeRefusal(const Refusal& refusal) {
 }
 
 std::string DescribeExcess(const Queue& queue, const Demand& demand) {
-  const Pool& pool = *queue.pool;
+  const NodeGroup& group = *queue.group;
   const std::string asks = absl::StrCat(
       "the job asks for ", DescribeDemand(demand), ", but ",
       queue.node_labels.empty() ? "the cluster" : "the queue " + queue.name,
       " has ");
-  if (const std::string mismatch = DescribeMismatch(pool, demand);
+  if (const std::string mismatch = DescribeMismatch(group, demand);
       !mismatch.empty())
     return asks + mismatch;
 
   const Machine& largest =
-      (*std::ranges::max_element(pool.nodes, {}, [](const Node* node) {
+      (*std::ranges::max_element(group.nodes, {}, [](const Node* node) {
         return std::tuple(node->machine.gpus.size(), node->machine.millicpus,
                           node->machine.memory_bytes);
       }))->machine;
-  const int64_t gpus = pool.milligpus / kWholeGpu;
+  const int64_t gpus = group.milligpus / kWholeGpu;
   const char* remedy = "ask for less";
   if (demand.gpus > std::ssize(largest.gpus) && demand.gpus <= gpus &&
       !demand.ddp && demand.nodes == 0) {
@@ -158,8 +158,8 @@ std::string DescribeExcess(const Queue& queue, const Demand& demand) {
         "CPUs they share with --cpus";
   }
   return absl::StrCat(
-      asks, Count(std::ssize(pool.nodes), "node"), " with ", Count(gpus, "GPU"),
-      " in all, and the largest node has ",
+      asks, Count(std::ssize(group.nodes), "node"), " with ",
+      Count(gpus, "GPU"), " in all, and the largest node has ",
       Count(std::ssize(largest.gpus), "GPU"),
       // A trace's nodes have GPUs alone.
       largest.memory_bytes == 0

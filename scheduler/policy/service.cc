@@ -98,7 +98,7 @@ absl::Duration CaughtUpAt(const Running& running) {
 bool MayCatchUp(const ClusterState& state, const Queue& queue,
                 const Demand& demand, int64_t milligpus_catching_up) {
   const int64_t size =
-      std::min(state.GuaranteeOf(queue), queue.pool->milligpus);
+      std::min(state.GuaranteeOf(queue), queue.group->milligpus);
   return milligpus_catching_up == 0 ||
          100 * (milligpus_catching_up +
                 std::max<int64_t>(demand.Milligpus(), kWholeGpu)) <=

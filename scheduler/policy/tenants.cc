@@ -53,11 +53,11 @@ void Tenants::BeginPass(const ClusterState& state) {
 }
 
 std::span<const Tenancy> Tenants::Of(const ClusterState& state,
-                                     const Pool& pool) {
-  const auto [entry, is_new] = surveys_.try_emplace(&pool);
+                                     const NodeGroup& group) {
+  const auto [entry, is_new] = surveys_.try_emplace(&group);
   auto& [tenancies, pass] = entry->second;
   if (is_new) {
-    for (const Node* node : pool.nodes) {
+    for (const Node* node : group.nodes) {
       if (node->TakesWork()) tenancies.push_back({node});
     }
   }

@@ -48,9 +48,10 @@ class Tenants {
  public:
   void BeginPass(const ClusterState& state);
 
-  // One for each node of the pool that takes work, as at the pass's first call:
-  // a job that starts in a pass is no victim in it.
-  std::span<const Tenancy> Of(const ClusterState& state, const Pool& pool);
+  // One for each node of the group that takes work, as at the pass's first
+  // call: a job that starts in a pass is no victim in it.
+  std::span<const Tenancy> Of(const ClusterState& state,
+                              const NodeGroup& group);
 
   // Whether one of those runs in room that was reserved for this job.
   bool AnyYieldsTo(JobId id) const { return yielded_to_.contains(id); }
@@ -63,7 +64,7 @@ class Tenants {
     uint64_t pass = 0;
   };
 
-  absl::flat_hash_map<const Pool*, Survey> surveys_;
+  absl::flat_hash_map<const NodeGroup*, Survey> surveys_;
   uint64_t nodes_version_ = 0;
   uint64_t pass_ = 0;
   absl::Duration next_change_;

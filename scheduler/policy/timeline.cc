@@ -52,23 +52,23 @@ absl::Duration LatestEnd(const ClusterState& state, const Running& running) {
   return attempt.goal == Goal::kStop ? std::min(end, now + spec.grace) : end;
 }
 
-std::optional<Timeline::Slot> Timeline::Earliest(
+std::optional<Timeline::Booking> Timeline::Earliest(
     const Demand& demand, std::span<const Node* const> nodes) {
   std::vector<int> most_gpus;
   if (IsElastic(demand)) {
     for (const Node* node : nodes)
       most_gpus.push_back(MostGpus(demand, *node, node->usable));
   }
-  std::optional<Slot> earliest;
+  std::optional<Booking> earliest;
   for (const std::vector<int>& counts : Splits(demand, std::move(most_gpus))) {
-    std::optional<Slot> slot = EarliestFor(demand, counts, nodes);
-    if (slot && (!earliest || slot->start < earliest->start))
-      earliest = std::move(slot);
+    std::optional<Booking> booking = EarliestFor(demand, counts, nodes);
+    if (booking && (!earliest || booking->start < earliest->start))
+      earliest = std::move(booking);
   }
   return earliest;
 }
 
-std::optional<Timeline::Slot> Timeline::EarliestFor(
+std::optional<Timeline::Booking> Timeline::EarliestFor(
     const Demand& demand, const std::vector<int>& counts,
     std::span<const Node* const> nodes) {
   const auto open = [&](size_t place, int gpus) -> std::optional<Opening> {
@@ -106,27 +106,28 @@ std::optional<Timeline::Slot> Timeline::EarliestFor(
     }
   }
 
-  Slot slot = {.start = std::ranges::max(chosen, {}, &Opening::time).time};
+  Booking booking = {.start =
+                         std::ranges::max(chosen, {}, &Opening::time).time};
   for (size_t rank = 0; rank < chosen.size(); ++rank) {
     const Node& node = *nodes[chosen[rank].place];
     const Track<Room>& track = TrackOf(node);
     Room room = chosen[rank].room;
     Room spared = track.free;
-    if (slot.start == absl::InfiniteDuration()) {
+    if (booking.start == absl::InfiniteDuration()) {
       // Nobody knows which job ends first, so it keeps the GPUs that are free.
       (spared = room) -= track.free;
     } else {
       room = track.free;
       for (const auto& [time, freed] : track.endings) {
-        if (time <= slot.start) room += freed;
+        if (time <= booking.start) room += freed;
       }
     }
     const Room part =
         LeastPartSparing(demand, counts[rank], node, room, spared);
-    slot.spots.push_back({&node, part});
-    slot.spare.push_back(room -= part);
+    booking.spots.push_back({&node, part});
+    booking.spare.push_back(room -= part);
   }
-  return slot;
+  return booking;
 }
 
 absl::Duration Timeline::Earliest(const Limit& limit) {
@@ -141,9 +142,9 @@ absl::Duration Timeline::Earliest(const Limit& limit) {
   return time;
 }
 
-void Timeline::Book(const Slot& slot, const Limits& limits,
+void Timeline::Book(const Booking& booking, const Limits& limits,
                     absl::Duration start, absl::Duration end) {
-  for (const auto& [node, part] : slot.spots)
+  for (const auto& [node, part] : booking.spots)
     BookOn(TrackOf(*node), part, start, end);
   for (const Limit& limit : limits)
     BookOn(TrackOf(limit), limit.need, start, end);

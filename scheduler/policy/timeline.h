@@ -19,7 +19,7 @@ class Timeline {
  public:
   using EndOf = absl::FunctionRef<absl::Duration(const Running&)>;
 
-  struct Slot {
+  struct Booking {
     absl::Duration start;
     std::vector<Spot> spots;
     // For each spot, what others can hold on its node without delaying the
@@ -33,13 +33,13 @@ class Timeline {
 
   // The first time that some of these nodes hold the job. Unset if even empty
   // they do not.
-  std::optional<Slot> Earliest(const Demand& demand,
-                               std::span<const Node* const> nodes);
+  std::optional<Booking> Earliest(const Demand& demand,
+                                  std::span<const Node* const> nodes);
   // The first time that the limit leaves room for its `need`.
   absl::Duration Earliest(const Limit& limit);
-  // Lets a job have the slot from `start`, which is no earlier than the slot's,
-  // until `end`.
-  void Book(const Slot& slot, const Limits& limits, absl::Duration start,
+  // Lets a job have the booking from `start`, which is no earlier than the
+  // booking's, until `end`.
+  void Book(const Booking& booking, const Limits& limits, absl::Duration start,
             absl::Duration end);
 
  private:
@@ -53,9 +53,9 @@ class Timeline {
 
   Track<Room>& TrackOf(const Node& node);
   Track<int64_t>& TrackOf(const Limit& limit);
-  std::optional<Slot> EarliestFor(const Demand& demand,
-                                  const std::vector<int>& counts,
-                                  std::span<const Node* const> nodes);
+  std::optional<Booking> EarliestFor(const Demand& demand,
+                                     const std::vector<int>& counts,
+                                     std::span<const Node* const> nodes);
 
   const ClusterState& state_;
   const Sketch& sketch_;

@@ -6,6 +6,7 @@
 
 #include "absl/log/check.h"
 #include "scheduler/core/cluster.h"
+#include "scheduler/replay/pools.h"
 
 namespace muster::scheduler {
 namespace {
@@ -18,18 +19,22 @@ Instant InstantAt(absl::Duration time) {
   return {.wall = absl::UnixEpoch() + time, .steady = time};
 }
 
-// Plays the users and the agents.
+// Plays the users, the agents and the providers.
 class Replayer {
  public:
-  Replayer(const Workload& workload, std::unique_ptr<Policy> policy)
+  Replayer(const Workload& workload, std::unique_ptr<Policy> policy,
+           const PooledNodes& pooled)
       : workload_(workload),
-        cluster_({.queues = workload.queues, .users = workload.users},
-                 std::move(policy), {}, InstantAt(now_)) {
+        cluster_({.queues = workload.queues,
+                  .users = workload.users,
+                  .pools = pooled.pools},
+                 std::move(policy), {}, InstantAt(now_)),
+        node_places_(pooled.places) {
     replay_.fates.resize(workload.jobs.size());
-    for (size_t place = 0; place < workload.nodes.size(); ++place) {
-      CHECK_OK(cluster_.Attach(SessionId{place},
-                               {.machine = workload.nodes[place]}));
-      node_places_[workload.nodes[place].name] = place;
+    if (workload.elasticity) return;
+    for (const Machine& node : workload.nodes) {
+      node_places_.emplace(node.name, node_places_.size());
+      Join(node.name);
     }
   }
 
@@ -44,7 +49,7 @@ class Replayer {
       const absl::Duration time =
           std::min({next == arrivals.end() ? absl::InfiniteDuration()
                                            : submit_time(*next),
-                    ends_.Next(), cluster_.NextDeadline()});
+                    ends_.Next(), boots_.Next(), cluster_.NextDeadline()});
       if (time == absl::InfiniteDuration()) break;
       now_ = std::max(now_, time);
       cluster_.SetTime(InstantAt(now_));
@@ -52,7 +57,11 @@ class Replayer {
         Stop(*id, /*completed=*/true);
       for (; next != arrivals.end() && submit_time(*next) <= now_; ++next)
         Submit(*next);
-      for (const Job& job : cluster_.Settle().jobs) Obey(job);
+      while (const std::optional<std::string> node = boots_.TakeExpired(now_))
+        Join(*node);
+      const Changes changes = cluster_.Settle();
+      for (const Job& job : changes.jobs) Obey(job);
+      for (const Rental& rental : changes.rentals) Provide(rental);
     }
     for (const auto& [id, live] : live_)
       replay_.fates[live.place].obstacle =
@@ -67,6 +76,23 @@ class Replayer {
     int attempts = 0;
     absl::Duration since;
   };
+
+  void Join(const std::string& name) {
+    const size_t place = node_places_.at(name);
+    Machine machine = workload_.nodes[place];
+    machine.name = name;
+    CHECK_OK(cluster_.Attach(SessionId{place}, {.machine = machine}));
+  }
+
+  void Provide(const Rental& rental) {
+    if (rental.end_time) {
+      replay_.rentals.push_back(rental);
+    } else if (rental.phase == Rental::Phase::kOrdered) {
+      boots_.Set(rental.node, now_ + workload_.elasticity->boot);
+    } else if (rental.phase == Rental::Phase::kDeleting) {
+      cluster_.ReportDeletion(rental, absl::OkStatus());
+    }
+  }
 
   void Submit(size_t place) {
     const RecordedJob& job = workload_.jobs[place];
@@ -129,13 +155,16 @@ class Replayer {
   std::map<std::string, size_t> node_places_;
   std::map<JobId, LiveJob> live_;
   Timers<JobId> ends_;
+  Timers<std::string> boots_;
   Replay replay_;
 };
 
 }  // namespace
 
 Replay RunReplay(const Workload& workload, std::unique_ptr<Policy> policy) {
-  return Replayer(workload, std::move(policy)).Run();
+  return Replayer(workload, std::move(policy),
+                  workload.elasticity ? PoolNodes(workload) : PooledNodes())
+      .Run();
 }
 
 }  // namespace muster::scheduler

@@ -28,13 +28,15 @@ struct Fate {
 };
 
 struct Replay {
-  std::vector<Fate> fates;  // One for each job.
-  std::vector<Stay> stays;  // In the order of their ends.
+  std::vector<Fate> fates;      // One for each job.
+  std::vector<Stay> stays;      // In the order of their ends.
+  std::vector<Rental> rentals;  // Likewise.
 };
 
 // Runs the workload through the scheduler's own core, in simulated time. Jobs
 // start and stop at once. One that is preempted keeps its work, and runs 40 s
-// longer for each restart, or 60 s on more than 8 GPUs.
+// longer for each restart, or 60 s on more than 8 GPUs. A machine is
+// deleted at once.
 Replay RunReplay(const Workload& workload, std::unique_ptr<Policy> policy);
 
 }  // namespace muster::scheduler

@@ -64,6 +64,16 @@ Summary Summarise(const Workload& workload, const Replay& replay) {
   if (held > 0)
     summary.utilisation =
         held / (summary.span_seconds * static_cast<double>(summary.gpus));
+  summary.gpu_hours_held = held / 3600;
+  const auto pay = [&](double hours, int64_t nodes, int64_t gpus) {
+    summary.node_hours_paid += hours * static_cast<double>(nodes);
+    summary.gpu_hours_paid += hours * static_cast<double>(gpus);
+  };
+  if (!workload.elasticity)
+    pay(summary.span_seconds / 3600, summary.nodes, summary.gpus);
+  for (const Rental& rental : replay.rentals)
+    pay(absl::ToDoubleHours(*rental.end_time - rental.start_time), 1,
+        rental.gpus);
   return summary;
 }
 

@@ -35,6 +35,10 @@ struct Summary {
   // was held then.
   double span_seconds = 0;
   double utilisation = 0;
+  // Nodes that are not pools' are paid for during all of that time.
+  double node_hours_paid = 0;
+  double gpu_hours_paid = 0;
+  double gpu_hours_held = 0;
 };
 
 Summary Summarise(const Workload& workload, const Replay& replay);

@@ -1,6 +1,7 @@
 #ifndef MUSTER_SCHEDULER_REPLAY_WORKLOAD_H_
 #define MUSTER_SCHEDULER_REPLAY_WORKLOAD_H_
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,12 +19,19 @@ struct RecordedJob {
   JobSpec spec;
 };
 
+// The nodes are pools', and start only for jobs.
+struct Elasticity {
+  absl::Duration boot;
+  absl::Duration idle;
+};
+
 // A cluster, and the jobs that came to it.
 struct Workload {
   std::vector<Machine> nodes;
   std::vector<QueueRecord> queues;
   std::vector<UserRecord> users;
   std::vector<RecordedJob> jobs;
+  std::optional<Elasticity> elasticity;
 };
 
 }  // namespace muster::scheduler

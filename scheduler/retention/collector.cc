@@ -65,6 +65,7 @@ class Collection {
     RETURN_IF_ERROR(ForEachJob(stores_.store, {.limit = 1000}, JobId{},
                                [this](const Job& job) { return Visit(job); }));
     SweepBlobs();
+    RETURN_IF_ERROR(stores_.store.CheckLease());
     return result_;
   }
 
@@ -132,6 +133,7 @@ class Collection {
 
   void Remove(const Path& path) {
     const int64_t bytes = TreeBytes(path);
+    if (!stores_.store.CheckLease().ok()) return;
     if (request_.dry_run || RemoveTree(path).ok()) result_.freed_bytes += bytes;
   }
 
@@ -166,7 +168,9 @@ class Collection {
                  request_.recent ? recent_since_ : absl::InfinitePast());
     const BlobStore& blobs = stores_.files.blobs();
     blobs.ForEachBlob([&](const std::string& digest) {
-      if (used_.contains(absl::HashOf(std::string_view(digest)))) return;
+      if (used_.contains(absl::HashOf(std::string_view(digest))) ||
+          !stores_.store.CheckLease().ok())
+        return;
       const int64_t bytes = SizeOrZero(blobs.PathOf(digest));
       (stores_.files.RemoveIfOlder(digest, cutoff, request_.dry_run)
            ? result_.freed_bytes

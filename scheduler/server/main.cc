@@ -5,36 +5,31 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <functional>
 
 #include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "common/base/directory_lock.h"
+#include "common/base/local_daemon.h"
 #include "common/base/status.h"
 #include "common/options/daemon.h"
 #include "scheduler/agents/agent_service.h"
+#include "scheduler/api/members.h"
 #include "scheduler/api/services.h"
 #include "scheduler/policy/default_policy.h"
+#include "scheduler/pools/pool_keeper.h"
 #include "scheduler/server/grpc_server.h"
 #include "scheduler/server/settings.h"
+#include "scheduler/server/storage.h"
 #include "scheduler/server/team.h"
-#include "scheduler/store/sqlite_catalog.h"
-#include "scheduler/store/sqlite_store.h"
+#include "scheduler/store/sql_catalog.h"
+#include "scheduler/store/sql_store.h"
 #include "scheduler/web/web_server.h"
 #include "scheduler/web/webhook.h"
 
 namespace muster::scheduler {
 namespace {
-
-// A new database would give out the ids again whose logs lie here.
-absl::Status CheckDatabaseIsThere(const StateLayout& layout) {
-  if (SizeOrZero(layout.Database()) > 0 || !Exists(layout.Logs()))
-    return absl::OkStatus();
-  return absl::DataLossError(absl::StrCat(
-      "the database ", layout.Database().native(),
-      " is empty or gone, and its jobs' logs are still there; restore a backup "
-      "with `muster restore`, or start afresh in an empty state directory"));
-}
 
 std::string PageUrl(const v1::GetWebAddressResponse& page,
                     const std::string& host) {
@@ -49,12 +44,29 @@ absl::Status Serve(Settings settings) {
   const Path directory = Absolute(settings.state_directory);
   umask(0077);
   ASSIGN_OR_RETURN(const UniqueFd lock, LockDirectory(directory));
-  const StateLayout layout = {directory};
-  RETURN_IF_ERROR(CheckDatabaseIsThere(layout));
+  const StateLayout layout = {settings.shared_directory.empty()
+                                  ? directory
+                                  : Absolute(settings.shared_directory)};
+  RETURN_IF_ERROR(MakeDirectories(layout.root));
+  // SQLite has no lease, so a shared directory is one scheduler's alone.
+  ASSIGN_OR_RETURN(const UniqueFd shared_lock,
+                   settings.database.empty() && layout.root != directory
+                       ? LockDirectory(layout.root)
+                       : UniqueFd());
+  if (!settings.move_to.empty()) {
+    ASSIGN_OR_RETURN(const std::string words, MoveDatabase(layout, settings));
+    return WriteAll(STDERR_FILENO, words, "standard error");
+  }
+  if (!settings.database.empty() && settings.admin_to_invite.empty())
+    RETURN_IF_ERROR(CheckCouldServe(layout, settings.listen));
+  ASSIGN_OR_RETURN(const Storage storage, [&] {
+    const StoppableWait wait;
+    return OpenStorage(layout, settings);
+  }());
   ASSIGN_OR_RETURN(const std::unique_ptr<Store> store,
-                   OpenSqliteStore(layout.Database()));
+                   OpenStore(*storage.database));
   ASSIGN_OR_RETURN(const std::unique_ptr<Catalog> catalog,
-                   OpenSqliteCatalog(layout.Database()));
+                   OpenCatalog(*storage.database));
   ASSIGN_OR_RETURN(const std::unique_ptr<Sessions> sessions,
                    Sessions::Load(*catalog));
   ASSIGN_OR_RETURN(const std::unique_ptr<Roster> roster,
@@ -66,7 +78,7 @@ absl::Status Serve(Settings settings) {
   }
   Throttle throttle(settings.quota);
   ASSIGN_OR_RETURN(const Tokens tokens,
-                   Tokens::Load(directory, *roster, *sessions, throttle));
+                   Tokens::Load(layout.root, *roster, *sessions, throttle));
   ASSIGN_OR_RETURN(const Front front, SetUpFront(layout, settings));
   const AuditLog audit(layout.Audit());
   Tally tally;
@@ -80,7 +92,10 @@ absl::Status Serve(Settings settings) {
   Uploads uploads(*catalog, files.blobs(), settings.quota.storage_bytes);
   LogStore logs(layout.Logs());
   JobNotifier notifier;
-  AgentHub hub(*roster, store->cluster_id(), settings.log_limit_bytes);
+  AgentHub hub(*roster, store->cluster_id(),
+               storage.lease == nullptr ? 0 : storage.lease->epoch(),
+               settings.log_limit_bytes);
+  PoolKeeper keeper;
 
   // From the clock, so that a restart changes it too.
   std::atomic<int64_t> revision = absl::ToUnixMicros(absl::Now());
@@ -92,6 +107,7 @@ absl::Status Serve(Settings settings) {
       if (!job.array) tally.CountEnding(job.State());
       webhook.Tell(job);
     }
+    if (changes.ConcernsPools()) keeper.Wake();
     if (changes.HasRows()) ++revision;
   };
   ASSIGN_OR_RETURN(
@@ -144,10 +160,14 @@ absl::Status Serve(Settings settings) {
   std::vector<std::unique_ptr<grpc::Service>> services;
   for (const auto make :
        {MakeAccessService, MakeBlobService, MakeClusterService, MakeDataService,
-        MakeExperimentService, MakeJobService, MakeNodeService,
+        MakeExperimentService, MakeJobService, MakeNodeService, MakePoolService,
         MakeSharingService})
     services.push_back(make(backend));
-  services.push_back(MakeWebService(backend, web->address()));
+  v1::GetWebAddressResponse page = web->address();
+  // A client with several addresses cannot tell which of them has answered.
+  if (!settings.heads.empty())
+    page.set_url(PageUrl(page, settings.hosts.front()));
+  services.push_back(MakeWebService(backend, page));
   services.push_back(MakeTunnelService(tunnels));
   services.push_back(MakeAgentService(backend, hub, tunnels, trials));
   ASSIGN_OR_RETURN(const std::unique_ptr<grpc::Server> server,
@@ -160,7 +180,17 @@ absl::Status Serve(Settings settings) {
             << ", with state in " << directory.native();
   webhook.Start(PageUrl(web->address(), settings.hosts.front()));
   collector.StartSchedule();
-  ExitOnStopSignal();
+  keeper.Start(*engine, *store,
+               {.local_root = layout.root / kPoolsFolder,
+                .admit = std::bind_front(AdmitNode, std::cref(backend)),
+                .dismiss = [&](const std::string& node) {
+                  return RevokeNodeToken(backend, node).status();
+                }});
+  ExitOnStopSignal([&] {
+    if (storage.lease == nullptr) return;
+    KillRunningScripts();
+    storage.lease->Release();
+  });
 }
 
 }  // namespace

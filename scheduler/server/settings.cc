@@ -4,6 +4,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "common/base/status.h"
+#include "scheduler/store/postgres_connection.h"
 #include "scheduler/web/webhook.h"
 
 namespace muster::scheduler {
@@ -42,6 +43,15 @@ absl::StatusOr<std::vector<std::string>> ParseHosts(std::string_view text) {
   return hosts;
 }
 
+absl::StatusOr<std::string> ParseDatabase(std::string_view text) {
+  RETURN_IF_ERROR(DescribePostgresUrl(std::string(text)).status());
+  return std::string(text);
+}
+
+absl::StatusOr<std::string> ParseMove(std::string_view text) {
+  return absl::EqualsIgnoreCase(text, kSqlite) ? kSqlite : ParseDatabase(text);
+}
+
 }  // namespace
 
 CommandLine DescribeCommandLine(Settings& settings) {
@@ -50,6 +60,23 @@ CommandLine DescribeCommandLine(Settings& settings) {
        "Where the database, blobs, logs and tokens are kept. Default: "
        "`scheduler` in $MUSTER_HOME or ~/.local/state/muster.",
        Into(settings.state_directory)},
+      {"database", "URL",
+       "A PostgreSQL database, such as postgresql://muster@db/muster. Of the "
+       "schedulers on one, the first leads and the others stand by. Default: "
+       "SQLite, in the state directory.",
+       ParsedInto(settings.database, ParseDatabase)},
+      {"shared-dir", "DIR",
+       "Where the blobs, logs and keys are kept instead, on a file system that "
+       "a standby has too.",
+       Into(settings.shared_directory)},
+      {"heads", "HOST:PORT,...",
+       "The addresses of the scheduler and its standbys, for invitations and "
+       "pools' machines.",
+       ParsedInto(settings.heads, ParseAddresses)},
+      {"lease", "DURATION",
+       "How long a leader may be silent before a standby takes over. Default: "
+       "3s.",
+       ParsedInto(settings.lease, ParseTimeout)},
       {"listen", "HOST:PORT",
        "Default: 127.0.0.1:7411. Anything but loopback needs TLS.",
        ParsedInto(settings.listen.address, Address::Parse)},
@@ -107,6 +134,10 @@ CommandLine DescribeCommandLine(Settings& settings) {
        "and print its address and two invitations: theirs, and the nodes'. "
        "`muster init` does this for you.",
        Into(settings.admin_to_invite)},
+      {"move-to", "URL",
+       "Instead of serving, move the stopped cluster from SQLite to this empty "
+       "PostgreSQL database, or with `sqlite` back.",
+       ParsedInto(settings.move_to, ParseMove)},
   };
   return {
       .program = "muster-scheduler",

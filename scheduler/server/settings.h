@@ -16,9 +16,15 @@
 
 namespace muster::scheduler {
 
+inline constexpr char kSqlite[] = "sqlite";
+
 // As `muster-scheduler --help` has them.
 struct Settings {
   Path state_directory = StateDirectory() / "scheduler";
+  std::string database;
+  Path shared_directory;
+  std::vector<Address> heads;
+  absl::Duration lease = absl::Seconds(3);
   ListenOptions listen;
   std::vector<std::string> hosts;
   WebOptions web;
@@ -28,6 +34,7 @@ struct Settings {
   UserQuota quota;
   std::string webhook;
   std::string admin_to_invite;
+  std::string move_to;
 };
 
 CommandLine DescribeCommandLine(Settings& settings);

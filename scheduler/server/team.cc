@@ -1,13 +1,16 @@
 #include "scheduler/server/team.h"
 
+#include <algorithm>
 #include <thread>
 
 #include "absl/log/log.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "common/base/job_bounds.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
+#include "scheduler/api/members.h"
 #include "scheduler/auth/audit_log.h"
 #include "scheduler/auth/authority.h"
 #include "scheduler/auth/tokens.h"
@@ -49,6 +52,10 @@ absl::StatusOr<Front> SetUpFront(const StateLayout& layout,
   if (settings.hosts.empty())
     settings.hosts = {listen.address.IsLoopback() ? listen.address.host
                                                   : HostName()};
+  for (const Address& head : settings.heads) {
+    if (std::ranges::count(settings.hosts, head.host) == 0)
+      settings.hosts.push_back(head.host);
+  }
   const Authority authority(layout.Tls());
   if (listen.tls_certificate.empty() && listen.tls_key.empty() &&
       authority.Exists()) {
@@ -58,8 +65,39 @@ absl::StatusOr<Front> SetUpFront(const StateLayout& layout,
       std::thread(KeepRenewing, authority, settings.hosts).detach();
   }
   RETURN_IF_ERROR(CheckListenOptions(listen));
-  return Front{Address{settings.hosts.front(), listen.address.port}.ToString(),
-               listen.tls_certificate};
+  return Front{
+      settings.heads.empty()
+          ? Address{settings.hosts.front(), listen.address.port}.ToString()
+          : FormatAddresses(settings.heads),
+      listen.tls_certificate};
+}
+
+absl::Status CheckCouldServe(const StateLayout& layout, ListenOptions listen) {
+  if (const Authority authority(layout.Tls()); listen.tls_certificate.empty() &&
+                                               listen.tls_key.empty() &&
+                                               authority.Exists())
+    listen.tls_certificate = listen.tls_key = authority.SchedulerFile();
+  return CheckListenOptions(listen);
+}
+
+absl::StatusOr<Admission> AdmitNode(const Backend& backend,
+                                    const std::string& node) {
+  Admission admission = {.address = backend.front.address,
+                         .authority = backend.front.OwnAuthority()};
+  if (!backend.roster.IsTeam()) {
+    ASSIGN_OR_RETURN(admission.token,
+                     ReadFile(backend.layout.root / kAgentTokenFile, kKiB));
+    absl::StripAsciiWhitespace(&admission.token);
+    return admission;
+  }
+  RETURN_IF_ERROR(RevokeNodeToken(backend, node).status());
+  Credential wanted;
+  wanted.set_kind(Credential::KIND_NODE);
+  wanted.set_holder(node);
+  ASSIGN_OR_RETURN(const IssuedToken issued,
+                   backend.roster.Issue(std::move(wanted), absl::Now()));
+  admission.token = issued.secret;
+  return admission;
 }
 
 absl::StatusOr<std::string> InviteAdmin(const StateLayout& layout,

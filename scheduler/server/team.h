@@ -6,8 +6,8 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "scheduler/api/state_layout.h"
-#include "scheduler/auth/invitations.h"
+#include "scheduler/api/backend.h"
+#include "scheduler/pools/provider.h"
 #include "scheduler/server/settings.h"
 
 namespace muster::scheduler {
@@ -15,6 +15,13 @@ namespace muster::scheduler {
 // Without a certificate in `settings`, it names the authority's, if there is an
 // authority, and renews that for as long as the process lives.
 absl::StatusOr<Front> SetUpFront(const StateLayout& layout, Settings& settings);
+
+// So that a standby's settings fail now, and not when it takes over.
+absl::Status CheckCouldServe(const StateLayout& layout, ListenOptions listen);
+
+// For a pool's machine. On a team's cluster each gets a token of its own.
+absl::StatusOr<Admission> AdmitNode(const Backend& backend,
+                                    const std::string& node);
 
 // Does what --invite-admin says, and returns the lines to print.
 absl::StatusOr<std::string> InviteAdmin(const StateLayout& layout,

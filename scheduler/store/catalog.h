@@ -8,9 +8,11 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "scheduler/core/ids.h"
+#include "scheduler/core/pool.h"
 
 namespace muster::scheduler {
 
@@ -83,6 +85,10 @@ class Catalog {
 
   virtual absl::StatusOr<std::vector<Experiment>> ListExperiments(
       std::string_view after, int limit) = 0;
+
+  // Also those that have not ended.
+  virtual absl::Status ForEachRental(
+      absl::Time ended_after, absl::FunctionRef<void(const Rental&)> visit) = 0;
 
   virtual absl::StatusOr<std::vector<Session>> ListSessions() = 0;
   virtual absl::Status AddSession(const Session& session) = 0;

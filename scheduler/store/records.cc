@@ -73,6 +73,10 @@ void Encode(const Task& task, record::Task& out) {
   out.set_peak_memory_bytes(task.status.peak_memory_bytes);
   out.set_image_digest(task.status.image_digest);
   out.set_first_port(task.first_port);
+  if (task.release_time)
+    out.set_release_time_ns(absl::ToUnixNanos(*task.release_time));
+  out.set_pool(task.pool);
+  out.set_price(task.price);
   out.mutable_notes()->Assign(task.status.notes.begin(),
                               task.status.notes.end());
   if (const std::optional<Failure>& failure = task.status.failure) {
@@ -97,7 +101,11 @@ Task Decode(const record::Task& in) {
                           .cpu_seconds = in.cpu_seconds(),
                           .peak_memory_bytes = in.peak_memory_bytes(),
                           .image_digest = in.image_digest()},
-               .first_port = in.first_port()};
+               .first_port = in.first_port(),
+               .pool = in.pool(),
+               .price = in.price()};
+  if (in.has_release_time_ns())
+    task.release_time = absl::FromUnixNanos(in.release_time_ns());
   if (in.has_failure()) {
     const record::Failure& cause = in.failure();
     task.status.failure = {

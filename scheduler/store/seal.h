@@ -1,5 +1,5 @@
-// SQLite checks the structure of its pages, and not what a row holds. So each
-// record ends with its CRC-32C, in hex.
+// A database may check the structure of its pages, and not what a row holds. So
+// each record ends with its CRC-32C, in hex.
 
 #ifndef MUSTER_SCHEDULER_STORE_SEAL_H_
 #define MUSTER_SCHEDULER_STORE_SEAL_H_

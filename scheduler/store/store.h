@@ -43,6 +43,10 @@ class Store {
   // Made with the store, so that an agent can tell its own cluster.
   virtual const std::string& cluster_id() const = 0;
 
+  // UNAVAILABLE if another scheduler may be leading by now. Commit needs no
+  // such check, and all else that acts for the cluster does.
+  virtual absl::Status CheckLease() const { return absl::OkStatus(); }
+
   virtual absl::StatusOr<SavedState> Load() = 0;
 
   // Stores the rows of all batches, in order, or of none. They are on the disk
@@ -56,8 +60,8 @@ class Store {
   // Newest first. Stops short of the limit after about a megabyte.
   virtual absl::StatusOr<std::vector<Job>> ListJobs(const JobQuery& query) = 0;
 
-  // Writes the state as of one instant to a new file, beside commits. A store
-  // that is opened on that file knows that it is behind the times.
+  // Writes the state as of one instant to a new SQLite file, beside commits. A
+  // store that is opened on that file knows that it is behind the times.
   virtual absl::Status WriteBackup(const Path& file) = 0;
 };
 

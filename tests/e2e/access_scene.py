@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import shutil
 import ssl
 from types import SimpleNamespace
 
@@ -64,6 +65,9 @@ class Scene:
         self.tokens = {name: user.token for name, user in self.users.items()}
         self._start_jobs(self.users[OWNER])
         self._issue_tokens()
+        for script in ("create", "list", "delete"):
+            (team.root / script).symlink_to(shutil.which("true"))
+        self.must(ADMIN, "PoolService/CreatePool", pool=self.pool() | {"name": "spare"})
         self._link = team.browser().url.geturl()
         self._tls = ssl.create_default_context(cafile=team.ca_file)
 
@@ -150,6 +154,12 @@ class Scene:
     def new_queue(self):
         queue = {"name": unique("queue")}
         return self.must(ADMIN, "SharingService/SetQueue", queue=queue).queue.name
+
+    def pool(self):
+        return {"name": unique("pool"), "scripts": str(self.team.root), "settings": {"a": PRIVATE}}
+
+    def new_pool(self):
+        return self.must(ADMIN, "PoolService/CreatePool", pool=self.pool()).pool.name
 
     def new_node(self):
         self.must(NODE_INVITATION, "AccessService/AcceptInvitation", node=(name := unique("node")))

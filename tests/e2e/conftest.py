@@ -10,6 +10,7 @@ import pytest
 import muster
 from faults import Site
 from harness import Client, Cluster, Gate
+from postgres import Postgres
 from team import Team
 
 
@@ -30,6 +31,16 @@ def clients():
     if not (prefix := os.environ.get("CLIENTS_ENVIRONMENT")):
         pytest.skip("needs ./dev test --all")
     return Path(prefix) / "bin"
+
+
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory):
+    """A server from environment-postgres.yml, on which a worker's tests take turns."""
+    if not (prefix := os.environ.get("POSTGRES_ENVIRONMENT")):
+        pytest.skip("needs ./dev test --all")
+    folder = tmp_path_factory.mktemp("postgres")
+    with contextlib.closing(Postgres(Path(prefix) / "bin", folder)) as server:
+        yield server
 
 
 @pytest.fixture
@@ -91,9 +102,14 @@ def team(new_team):
 
 
 @pytest.fixture(scope="session")
-def _shared_home(tmp_path_factory):
+def _shared_home(request, tmp_path_factory):
     home, folder = tmp_path_factory.mktemp("home"), tmp_path_factory.mktemp("work")
-    with _running_cluster(home, folder, "--nodes", 2, "--fake-gpus", 2, "--cpus", 64):
+    flags = ["--nodes", 2, "--fake-gpus", 2, "--cpus", 64]
+    if os.environ.get("TEST_ON_POSTGRES"):
+        url = request.getfixturevalue("postgres").new_database()
+        (config := home / "scheduler.yaml").write_text(f"database: {url}\nlease: 1m\n")
+        flags += ["--config", config]
+    with _running_cluster(home, folder, *flags):
         yield home
 
 

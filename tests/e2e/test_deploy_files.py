@@ -37,6 +37,9 @@ def test_systemd_finds_no_fault_in_the_unit(tmp_path, daemon):
 def served(new_team):
     """Each metric that a monitor's token gets from a team's scheduler, with its labels' values."""
     new_team.set_up()
+    for script in ("create", "list", "delete"):
+        (new_team.root / script).symlink_to(shutil.which("true"))
+    new_team.cli("pools", "create", "spare", "--scripts", new_team.root, "--max-nodes", 1)
     token = new_team.cli("tokens", "create", "--monitor").out.strip()
     page = new_team.cli("web", "--url").out.split("/")[2]
     headers = {"Authorization": f"Bearer {token}"}

@@ -157,6 +157,8 @@ BAD_FILES = {
     "key twice": ("gpus: 1\ncommand: [ls]\ngpus: 2\n", ["job.yaml:3", "gpus", "twice"]),
     "nested command": ("command: [ls, [a]]\n", ["job.yaml:1", "command"]),
     "broken yaml": ("name: x\ncommand: [ls\ngpus: }\n", ["job.yaml:3", "YAML"]),
+    "stray comma": ("# train\n, command: [ls]\n", ["job.yaml:2", "comma"]),
+    "comma at the end": ("{command: [ls]},\n", ["job.yaml:1", "comma"]),
     "tabs": ("command: [ls]\nenv:\n\tA: b\n", ["job.yaml:3", "tab"]),
     "shell script": ("#!/bin/sh\npython train.py\n", ["job.yaml:2", "key"]),
     "no command": ("gpus: 1\n", ["job.yaml", "command"]),

@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -62,7 +63,10 @@ def fuzz(build, target, seconds):
             stdout=output,
             stderr=output,
         )
+        # libFuzzer can hang while it reports that memory has run out.
+        (watchdog := threading.Timer(seconds + 180, fuzzer.kill)).start()
         _, status, usage = os.wait4(fuzzer.pid, 0)
+        watchdog.cancel()
     runs = re.search(rb"number_of_executed_units: (\d+)", log.read_bytes())
     inputs, cpu_seconds = int(runs[1]) if runs else 0, usage.ru_utime + usage.ru_stime
     print(

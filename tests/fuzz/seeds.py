@@ -29,7 +29,8 @@ def _blocks(pattern, files):
 def _job_files():
     blocks = _blocks(r"```(?:yaml|json)\n(.*?)```", ["docs/*.md"])
     blocks += _blocks(
-        r'"""\\?\n(.*?)"""', ["tests/e2e/test_import_*.py", "tests/e2e/test_sweeps.py"]
+        r'"""\\?\n(.*?)"""',
+        [f"tests/e2e/test_{name}.py" for name in ("import_*", "pools", "sweeps")],
     )
     batch_ai = {
         "properties": {

@@ -2,6 +2,7 @@
 #include <tuple>
 
 #include "absl/log/check.h"
+#include "cli/import/azure_compute.h"
 #include "cli/import/cloud_file.h"
 #include "cli/slurm/batch_job.h"
 #include "cli/slurm/binding.h"
@@ -52,6 +53,7 @@ void FuzzValues(std::string_view input) {
     std::ignore = TypedDuration(*duration) + RoundedDuration(*duration);
   if (const absl::StatusOr<double> amount = ParseAmount(input); amount.ok())
     CHECK_EQ(ParseAmount(ExactNumber(*amount)).value(), *amount);
+  std::ignore = ParseAddresses(input);
   if (const absl::StatusOr<Address> address = Address::Parse(input);
       address.ok())
     CHECK_EQ(Address::Parse(address->ToString()).value().host, address->host);
@@ -116,6 +118,10 @@ void FuzzJobFile(std::string_view input) {
   const auto [content, other] = Halves(input);
   const Path file = Saved("job.yaml", content);
   Saved("other.yaml", other);
+  if (const auto text = cli::ReadDocumentText(file); text.ok()) {
+    if (const auto root = cli::ParseDocument(file, *text); root.ok())
+      std::ignore = cli::ReadAzureCompute(*root);
+  }
   const cli::JobFlags flags;
   const Arguments arguments = {.operands = {file}};
   if (const absl::StatusOr<cli::CloudJobs> cloud =

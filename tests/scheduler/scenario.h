@@ -68,6 +68,8 @@ class Scenario : public testing::Test {
     for (const auto& [name, queue] : queues_) saved.queues.push_back(queue);
     for (const auto& [name, user] : users_) saved.users.push_back(user);
     for (const auto& [name, node] : nodes_) saved.nodes.push_back(node);
+    for (const auto& [name, pool] : pools_) saved.pools.push_back(pool);
+    for (const auto& [name, rental] : rentals_) saved.rentals.push_back(rental);
     cluster_ = std::make_unique<Cluster>(
         saved, std::make_unique<DefaultPolicy>(), Timeouts(), now_);
     Settle();
@@ -205,6 +207,13 @@ class Scenario : public testing::Test {
       nodes_[node.machine.name] = node;
     for (const QueueRecord& queue : changes.queues) queues_[queue.name] = queue;
     for (const UserRecord& user : changes.users) users_[user.name] = user;
+    for (const std::string& name : changes.forgotten_nodes) nodes_.erase(name);
+    for (const PoolRecord& pool : changes.pools) pools_[pool.name] = pool;
+    for (const std::string& name : changes.removed_pools) pools_.erase(name);
+    for (const Rental& rental : changes.rentals) {
+      rentals_[rental.node] = rental;
+      if (rental.end_time) rentals_.erase(rental.node);
+    }
     orders_ = changes.orders;
   }
 
@@ -219,6 +228,8 @@ class Scenario : public testing::Test {
   std::map<std::string, NodeRecord> nodes_;
   std::map<std::string, QueueRecord> queues_;
   std::map<std::string, UserRecord> users_;
+  std::map<std::string, PoolRecord> pools_;
+  std::map<std::string, Rental> rentals_;
   std::vector<Orders> orders_;
 };
 

@@ -32,7 +32,7 @@ bool HasDebtor(const core::ClusterState& state, const core::Queue& queue) {
         return entry.second.attempt().goal == core::Goal::kStop;
       }))
     return false;
-  return std::ranges::any_of(queue.pool->nodes, [&](const core::Node* node) {
+  return std::ranges::any_of(queue.group->nodes, [&](const core::Node* node) {
     return node->TakesWork() &&
            std::ranges::any_of(node->holders, [&](const core::Holder& holder) {
              const core::Queue& other = *holder.running->queue;
@@ -49,7 +49,7 @@ std::string DescribeCluster(const core::Cluster& cluster) {
   for (const auto& [name, queue] : state.queues)
     absl::StrAppend(&text, "\n  ", name, ": ",
                     FormatGpus(state.GuaranteeOf(queue)), " of ",
-                    FormatGpus(queue.pool->milligpus));
+                    FormatGpus(queue.group->milligpus));
   for (const auto& [id, job] : state.jobs) {
     absl::StrAppend(&text, "\n  job ", Number(id), " of ", job.owner, " in ",
                     job.spec->queue, ", priority ", job.spec->priority,
@@ -102,7 +102,7 @@ void SharingAuditor::CheckGuaranteesAreReclaimed(const core::Cluster& cluster) {
     const bool may_be_barred =
         !job.spec->preemptible &&
         std::ranges::any_of(state.queues, [&](const auto& other) {
-          return other.second.pool != queue.pool && other.second.gpus &&
+          return other.second.group != queue.group && other.second.gpus &&
                  !other.second.node_labels.empty();
         });
     if (may_be_barred || !HasDebtor(state, queue)) continue;

@@ -25,9 +25,10 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import duration_pb2 as google_dot_protobuf_dot_duration__pb2
 from google.protobuf import field_mask_pb2 as google_dot_protobuf_dot_field__mask__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
+from muster.v1 import node_pb2 as muster_dot_v1_dot_node__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cmuster/v1/pool_service.proto\x12\tmuster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf5\x01\n\x0bPoolMachine\x12\x0c\n\x04name\x18\x01 \x01(\t\x12+\n\x05state\x18\x02 \x01(\x0e\x32\x1c.muster.v1.PoolMachine.State\x12.\n\nstart_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05price\x18\x04 \x01(\x01\"l\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\x12\n\x0eSTATE_STARTING\x10\x01\x12\x10\n\x0cSTATE_JOINED\x10\x02\x12\x12\n\x0eSTATE_DRAINING\x10\x03\x12\x12\n\x0eSTATE_DELETING\x10\x04\"\x80\x05\n\x04Pool\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08provider\x18\x02 \x01(\t\x12\x0f\n\x07scripts\x18\x03 \x01(\t\x12/\n\x08settings\x18\x04 \x03(\x0b\x32\x1d.muster.v1.Pool.SettingsEntry\x12\x11\n\tmin_nodes\x18\x05 \x01(\x05\x12\x11\n\tmax_nodes\x18\x06 \x01(\x05\x12\'\n\x04idle\x18\x07 \x01(\x0b\x32\x19.google.protobuf.Duration\x12/\n\x0c\x62oot_timeout\x18\x08 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\r\n\x05price\x18\t \x01(\x01\x12\x0c\n\x04gpus\x18\n \x01(\x05\x12\x11\n\tgpu_model\x18\x0b \x01(\t\x12\x18\n\x10gpu_memory_bytes\x18\x0c \x01(\x03\x12\x0c\n\x04\x63pus\x18\r \x01(\x01\x12\x14\n\x0cmemory_bytes\x18\x0e \x01(\x03\x12+\n\x06labels\x18\x0f \x03(\x0b\x32\x1b.muster.v1.Pool.LabelsEntry\x12\x11\n\tfake_gpus\x18\x10 \x01(\x05\x12\r\n\x05nodes\x18\x11 \x01(\x05\x12(\n\x08machines\x18\x12 \x03(\x0b\x32\x16.muster.v1.PoolMachine\x12\r\n\x05\x65rror\x18\x13 \x01(\t\x12.\n\nretry_time\x18\x14 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08removing\x18\x15 \x01(\x08\x1a/\n\rSettingsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"9\n\x10ListPoolsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"L\n\x11ListPoolsResponse\x12\x1e\n\x05pools\x18\x01 \x03(\x0b\x32\x0f.muster.v1.Pool\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x1e\n\x0eGetPoolRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"0\n\x0fGetPoolResponse\x12\x1d\n\x04pool\x18\x01 \x01(\x0b\x32\x0f.muster.v1.Pool\"2\n\x11\x43reatePoolRequest\x12\x1d\n\x04pool\x18\x01 \x01(\x0b\x32\x0f.muster.v1.Pool\"3\n\x12\x43reatePoolResponse\x12\x1d\n\x04pool\x18\x01 \x01(\x0b\x32\x0f.muster.v1.Pool\"c\n\x11UpdatePoolRequest\x12\x1d\n\x04pool\x18\x01 \x01(\x0b\x32\x0f.muster.v1.Pool\x12/\n\x0bupdate_mask\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\"3\n\x12UpdatePoolResponse\x12\x1d\n\x04pool\x18\x01 \x01(\x0b\x32\x0f.muster.v1.Pool\"0\n\x11\x44\x65letePoolRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x66orce\x18\x02 \x01(\x08\"\x14\n\x12\x44\x65letePoolResponse\"\x13\n\x11\x45mptyPoolsRequest\"\x14\n\x12\x45mptyPoolsResponse2\xc3\x03\n\x0bPoolService\x12\x46\n\tListPools\x12\x1b.muster.v1.ListPoolsRequest\x1a\x1c.muster.v1.ListPoolsResponse\x12@\n\x07GetPool\x12\x19.muster.v1.GetPoolRequest\x1a\x1a.muster.v1.GetPoolResponse\x12I\n\nCreatePool\x12\x1c.muster.v1.CreatePoolRequest\x1a\x1d.muster.v1.CreatePoolResponse\x12I\n\nUpdatePool\x12\x1c.muster.v1.UpdatePoolRequest\x1a\x1d.muster.v1.UpdatePoolResponse\x12I\n\nDeletePool\x12\x1c.muster.v1.DeletePoolRequest\x1a\x1d.muster.v1.DeletePoolResponse\x12I\n\nEmptyPools\x12\x1c.muster.v1.EmptyPoolsRequest\x1a\x1d.muster.v1.EmptyPoolsResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cmuster/v1/pool_service.proto\x12\tmuster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14muster/v1/node.proto\"\xf5\x01\n\x0bPoolMachine\x12\x0c\n\x04name\x18\x01 \x01(\t\x12+\n\x05state\x18\x02 \x01(\x0e\x32\x1c.muster.v1.PoolMachine.State\x12.\n\nstart_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05price\x18\x04 \x01(\x01\"l\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\x12\n\x0eSTATE_STARTING\x10\x01\x12\x10\n\x0cSTATE_JOINED\x10\x02\x12\x12\n\x0eSTATE_DRAINING\x10\x03\x12\x12\n\x0eSTATE_DELETING\x10\x04\"\xa7\x05\n\x04Pool\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08provider\x18\x02 \x01(\t\x12\x0f\n\x07scripts\x18\x03 \x01(\t\x12/\n\x08settings\x18\x04 \x03(\x0b\x32\x1d.muster.v1.Pool.SettingsEntry\x12\x11\n\tmin_nodes\x18\x05 \x01(\x05\x12\x11\n\tmax_nodes\x18\x06 \x01(\x05\x12\'\n\x04idle\x18\x07 \x01(\x0b\x32\x19.google.protobuf.Duration\x12/\n\x0c\x62oot_timeout\x18\x08 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\r\n\x05price\x18\t \x01(\x01\x12\x0c\n\x04gpus\x18\n \x01(\x05\x12\x11\n\tgpu_model\x18\x0b \x01(\t\x12\x18\n\x10gpu_memory_bytes\x18\x0c \x01(\x03\x12\x0c\n\x04\x63pus\x18\r \x01(\x01\x12\x14\n\x0cmemory_bytes\x18\x0e \x01(\x03\x12+\n\x06labels\x18\x0f \x03(\x0b\x32\x1b.muster.v1.Pool.LabelsEntry\x12\x11\n\tfake_gpus\x18\x10 \x01(\x05\x12\r\n\x05nodes\x18\x11 \x01(\x05\x12(\n\x08machines\x18\x12 \x03(\x0b\x32\x16.muster.v1.PoolMachine\x12\r\n\x05\x65rror\x18\x13 \x01(\t\x12.\n\nretry_time\x18\x14 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08removing\x18\x15 \x01(\x08\x12%\n\x0ctypical_node\x18\x16 \x01(\x0b\x32\x0f.muster.v1.Node\x1a/\n\rSettingsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"9\n\x10ListPoolsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"L\n\x11ListPoolsResponse\x12\x1e\n\x05pools\x18\x01 \x03(\x0b\x32\x0f.muster.v1.Pool\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x1e\n\x0eGetPoolRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"0\n\x0fGetPoolResponse\x12\x1d\n\x04pool\x18\x01 \x01(\x0b\x32\x0f.muster.v1.Pool\"2\n\x11\x43reatePoolRequest\x12\x1d\n\x04pool\x18\x01 \x01(\x0b\x32\x0f.muster.v1.Pool\"3\n\x12\x43reatePoolResponse\x12\x1d\n\x04pool\x18\x01 \x01(\x0b\x32\x0f.muster.v1.Pool\"c\n\x11UpdatePoolRequest\x12\x1d\n\x04pool\x18\x01 \x01(\x0b\x32\x0f.muster.v1.Pool\x12/\n\x0bupdate_mask\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\"3\n\x12UpdatePoolResponse\x12\x1d\n\x04pool\x18\x01 \x01(\x0b\x32\x0f.muster.v1.Pool\"0\n\x11\x44\x65letePoolRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x66orce\x18\x02 \x01(\x08\"\x14\n\x12\x44\x65letePoolResponse\"\x13\n\x11\x45mptyPoolsRequest\"\x14\n\x12\x45mptyPoolsResponse2\xc3\x03\n\x0bPoolService\x12\x46\n\tListPools\x12\x1b.muster.v1.ListPoolsRequest\x1a\x1c.muster.v1.ListPoolsResponse\x12@\n\x07GetPool\x12\x19.muster.v1.GetPoolRequest\x1a\x1a.muster.v1.GetPoolResponse\x12I\n\nCreatePool\x12\x1c.muster.v1.CreatePoolRequest\x1a\x1d.muster.v1.CreatePoolResponse\x12I\n\nUpdatePool\x12\x1c.muster.v1.UpdatePoolRequest\x1a\x1d.muster.v1.UpdatePoolResponse\x12I\n\nDeletePool\x12\x1c.muster.v1.DeletePoolRequest\x1a\x1d.muster.v1.DeletePoolResponse\x12I\n\nEmptyPools\x12\x1c.muster.v1.EmptyPoolsRequest\x1a\x1d.muster.v1.EmptyPoolsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,40 +39,40 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_POOL_SETTINGSENTRY']._serialized_options = b'8\001'
   _globals['_POOL_LABELSENTRY']._loaded_options = None
   _globals['_POOL_LABELSENTRY']._serialized_options = b'8\001'
-  _globals['_POOLMACHINE']._serialized_start=143
-  _globals['_POOLMACHINE']._serialized_end=388
-  _globals['_POOLMACHINE_STATE']._serialized_start=280
-  _globals['_POOLMACHINE_STATE']._serialized_end=388
-  _globals['_POOL']._serialized_start=391
-  _globals['_POOL']._serialized_end=1031
-  _globals['_POOL_SETTINGSENTRY']._serialized_start=937
-  _globals['_POOL_SETTINGSENTRY']._serialized_end=984
-  _globals['_POOL_LABELSENTRY']._serialized_start=986
-  _globals['_POOL_LABELSENTRY']._serialized_end=1031
-  _globals['_LISTPOOLSREQUEST']._serialized_start=1033
-  _globals['_LISTPOOLSREQUEST']._serialized_end=1090
-  _globals['_LISTPOOLSRESPONSE']._serialized_start=1092
-  _globals['_LISTPOOLSRESPONSE']._serialized_end=1168
-  _globals['_GETPOOLREQUEST']._serialized_start=1170
-  _globals['_GETPOOLREQUEST']._serialized_end=1200
-  _globals['_GETPOOLRESPONSE']._serialized_start=1202
-  _globals['_GETPOOLRESPONSE']._serialized_end=1250
-  _globals['_CREATEPOOLREQUEST']._serialized_start=1252
-  _globals['_CREATEPOOLREQUEST']._serialized_end=1302
-  _globals['_CREATEPOOLRESPONSE']._serialized_start=1304
-  _globals['_CREATEPOOLRESPONSE']._serialized_end=1355
-  _globals['_UPDATEPOOLREQUEST']._serialized_start=1357
-  _globals['_UPDATEPOOLREQUEST']._serialized_end=1456
-  _globals['_UPDATEPOOLRESPONSE']._serialized_start=1458
-  _globals['_UPDATEPOOLRESPONSE']._serialized_end=1509
-  _globals['_DELETEPOOLREQUEST']._serialized_start=1511
-  _globals['_DELETEPOOLREQUEST']._serialized_end=1559
-  _globals['_DELETEPOOLRESPONSE']._serialized_start=1561
-  _globals['_DELETEPOOLRESPONSE']._serialized_end=1581
-  _globals['_EMPTYPOOLSREQUEST']._serialized_start=1583
-  _globals['_EMPTYPOOLSREQUEST']._serialized_end=1602
-  _globals['_EMPTYPOOLSRESPONSE']._serialized_start=1604
-  _globals['_EMPTYPOOLSRESPONSE']._serialized_end=1624
-  _globals['_POOLSERVICE']._serialized_start=1627
-  _globals['_POOLSERVICE']._serialized_end=2078
+  _globals['_POOLMACHINE']._serialized_start=165
+  _globals['_POOLMACHINE']._serialized_end=410
+  _globals['_POOLMACHINE_STATE']._serialized_start=302
+  _globals['_POOLMACHINE_STATE']._serialized_end=410
+  _globals['_POOL']._serialized_start=413
+  _globals['_POOL']._serialized_end=1092
+  _globals['_POOL_SETTINGSENTRY']._serialized_start=998
+  _globals['_POOL_SETTINGSENTRY']._serialized_end=1045
+  _globals['_POOL_LABELSENTRY']._serialized_start=1047
+  _globals['_POOL_LABELSENTRY']._serialized_end=1092
+  _globals['_LISTPOOLSREQUEST']._serialized_start=1094
+  _globals['_LISTPOOLSREQUEST']._serialized_end=1151
+  _globals['_LISTPOOLSRESPONSE']._serialized_start=1153
+  _globals['_LISTPOOLSRESPONSE']._serialized_end=1229
+  _globals['_GETPOOLREQUEST']._serialized_start=1231
+  _globals['_GETPOOLREQUEST']._serialized_end=1261
+  _globals['_GETPOOLRESPONSE']._serialized_start=1263
+  _globals['_GETPOOLRESPONSE']._serialized_end=1311
+  _globals['_CREATEPOOLREQUEST']._serialized_start=1313
+  _globals['_CREATEPOOLREQUEST']._serialized_end=1363
+  _globals['_CREATEPOOLRESPONSE']._serialized_start=1365
+  _globals['_CREATEPOOLRESPONSE']._serialized_end=1416
+  _globals['_UPDATEPOOLREQUEST']._serialized_start=1418
+  _globals['_UPDATEPOOLREQUEST']._serialized_end=1517
+  _globals['_UPDATEPOOLRESPONSE']._serialized_start=1519
+  _globals['_UPDATEPOOLRESPONSE']._serialized_end=1570
+  _globals['_DELETEPOOLREQUEST']._serialized_start=1572
+  _globals['_DELETEPOOLREQUEST']._serialized_end=1620
+  _globals['_DELETEPOOLRESPONSE']._serialized_start=1622
+  _globals['_DELETEPOOLRESPONSE']._serialized_end=1642
+  _globals['_EMPTYPOOLSREQUEST']._serialized_start=1644
+  _globals['_EMPTYPOOLSREQUEST']._serialized_end=1663
+  _globals['_EMPTYPOOLSRESPONSE']._serialized_start=1665
+  _globals['_EMPTYPOOLSRESPONSE']._serialized_end=1685
+  _globals['_POOLSERVICE']._serialized_start=1688
+  _globals['_POOLSERVICE']._serialized_end=2139
 # @@protoc_insertion_point(module_scope)

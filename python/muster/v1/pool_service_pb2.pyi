@@ -3,6 +3,7 @@ import datetime
 from google.protobuf import duration_pb2 as _duration_pb2
 from google.protobuf import field_mask_pb2 as _field_mask_pb2
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from muster.v1 import node_pb2 as _node_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
@@ -37,7 +38,7 @@ class PoolMachine(_message.Message):
     def __init__(self, name: _Optional[str] = ..., state: _Optional[_Union[PoolMachine.State, str]] = ..., start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., price: _Optional[float] = ...) -> None: ...
 
 class Pool(_message.Message):
-    __slots__ = ("name", "provider", "scripts", "settings", "min_nodes", "max_nodes", "idle", "boot_timeout", "price", "gpus", "gpu_model", "gpu_memory_bytes", "cpus", "memory_bytes", "labels", "fake_gpus", "nodes", "machines", "error", "retry_time", "removing")
+    __slots__ = ("name", "provider", "scripts", "settings", "min_nodes", "max_nodes", "idle", "boot_timeout", "price", "gpus", "gpu_model", "gpu_memory_bytes", "cpus", "memory_bytes", "labels", "fake_gpus", "nodes", "machines", "error", "retry_time", "removing", "typical_node")
     class SettingsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -73,6 +74,7 @@ class Pool(_message.Message):
     ERROR_FIELD_NUMBER: _ClassVar[int]
     RETRY_TIME_FIELD_NUMBER: _ClassVar[int]
     REMOVING_FIELD_NUMBER: _ClassVar[int]
+    TYPICAL_NODE_FIELD_NUMBER: _ClassVar[int]
     name: str
     provider: str
     scripts: str
@@ -94,7 +96,8 @@ class Pool(_message.Message):
     error: str
     retry_time: _timestamp_pb2.Timestamp
     removing: bool
-    def __init__(self, name: _Optional[str] = ..., provider: _Optional[str] = ..., scripts: _Optional[str] = ..., settings: _Optional[_Mapping[str, str]] = ..., min_nodes: _Optional[int] = ..., max_nodes: _Optional[int] = ..., idle: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., boot_timeout: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., price: _Optional[float] = ..., gpus: _Optional[int] = ..., gpu_model: _Optional[str] = ..., gpu_memory_bytes: _Optional[int] = ..., cpus: _Optional[float] = ..., memory_bytes: _Optional[int] = ..., labels: _Optional[_Mapping[str, str]] = ..., fake_gpus: _Optional[int] = ..., nodes: _Optional[int] = ..., machines: _Optional[_Iterable[_Union[PoolMachine, _Mapping]]] = ..., error: _Optional[str] = ..., retry_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., removing: _Optional[bool] = ...) -> None: ...
+    typical_node: _node_pb2.Node
+    def __init__(self, name: _Optional[str] = ..., provider: _Optional[str] = ..., scripts: _Optional[str] = ..., settings: _Optional[_Mapping[str, str]] = ..., min_nodes: _Optional[int] = ..., max_nodes: _Optional[int] = ..., idle: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., boot_timeout: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., price: _Optional[float] = ..., gpus: _Optional[int] = ..., gpu_model: _Optional[str] = ..., gpu_memory_bytes: _Optional[int] = ..., cpus: _Optional[float] = ..., memory_bytes: _Optional[int] = ..., labels: _Optional[_Mapping[str, str]] = ..., fake_gpus: _Optional[int] = ..., nodes: _Optional[int] = ..., machines: _Optional[_Iterable[_Union[PoolMachine, _Mapping]]] = ..., error: _Optional[str] = ..., retry_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., removing: _Optional[bool] = ..., typical_node: _Optional[_Union[_node_pb2.Node, _Mapping]] = ...) -> None: ...
 
 class ListPoolsRequest(_message.Message):
     __slots__ = ("page_size", "page_token")

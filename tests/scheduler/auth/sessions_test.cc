@@ -1,8 +1,8 @@
 #include "scheduler/auth/sessions.h"
 
 #include "gtest/gtest.h"
-#include "scheduler/store/sqlite_catalog.h"
-#include "scheduler/store/sqlite_store.h"
+#include "scheduler/store/sql_catalog.h"
+#include "scheduler/store/sqlite_database.h"
 #include "tests/support.h"
 
 namespace muster::scheduler {
@@ -12,8 +12,8 @@ class SessionsTest : public testing::Test {
  protected:
   const absl::Time now_ = absl::FromUnixSeconds(1'000'000);
   TempFolder folder_;
-  std::unique_ptr<Store> store_ = OpenSqliteStore(folder_ / "db").value();
-  std::unique_ptr<Catalog> catalog_ = OpenSqliteCatalog(folder_ / "db").value();
+  std::unique_ptr<Database> database_ = OpenSqlite(folder_ / "db").value();
+  std::unique_ptr<Catalog> catalog_ = OpenCatalog(*database_).value();
   std::unique_ptr<Sessions> sessions_ = Sessions::Load(*catalog_).value();
 };
 

@@ -4,7 +4,8 @@
 
 #include "absl/synchronization/blocking_counter.h"
 #include "absl/synchronization/notification.h"
-#include "scheduler/store/sqlite_store.h"
+#include "scheduler/store/sql_store.h"
+#include "scheduler/store/sqlite_database.h"
 #include "tests/scheduler/scenario.h"
 
 namespace muster::scheduler {
@@ -14,6 +15,9 @@ namespace {
 class HookedStore final : public Store {
  public:
   const std::string& cluster_id() const override { return real_->cluster_id(); }
+  absl::Status CheckLease() const override {
+    return has_lease ? absl::OkStatus() : absl::UnavailableError("no lease");
+  }
   absl::StatusOr<SavedState> Load() override { return real_->Load(); }
   absl::Status Commit(std::span<const Changes* const> batches) override {
     const absl::Status status = before_commit(++commits);
@@ -37,10 +41,12 @@ class HookedStore final : public Store {
     return absl::OkStatus();
   };
   std::atomic<int> commits = 0;
+  std::atomic<bool> has_lease = true;
 
  private:
   TempFolder folder_;
-  std::unique_ptr<Store> real_ = OpenSqliteStore(folder_ / "muster.db").value();
+  std::unique_ptr<Database> database_ = OpenSqlite(folder_ / "db").value();
+  std::unique_ptr<Store> real_ = OpenStore(*database_).value();
 };
 
 class EngineTest : public testing::Test {
@@ -134,6 +140,15 @@ TEST_F(EngineTest, AFailedCommitTakesWhatBuiltOnItAlongAndThenAllWorksAgain) {
     return absl::OkStatus();
   }));
   EXPECT_EQ(store_.Load()->live_jobs.size(), 1);
+}
+
+TEST_F(EngineTest, WithoutTheLeaseNotEvenMemoryAnswers) {
+  const auto look = [](Cluster& /*cluster*/) { return absl::OkStatus(); };
+  ASSERT_OK(engine_->Call(look));
+  store_.has_lease = false;
+  EXPECT_THAT(engine_->Call(look),
+              FailsWith(absl::StatusCode::kUnavailable, "no lease"));
+  EXPECT_EQ(resets_, 1);
 }
 
 TEST_F(EngineTest, RepeatsOfARequestMakeOneJobHoweverTheyRace) {

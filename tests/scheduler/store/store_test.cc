@@ -1,41 +1,21 @@
-#include "scheduler/store/sqlite_store.h"
-
-#include <array>
-
 #include "scheduler/store/records.h"
 #include "scheduler/store/sqlite_connection.h"
 #include "tests/scheduler/scenario.h"
+#include "tests/scheduler/store/test_database.h"
 
 namespace muster::scheduler {
 namespace {
 
 using testing::ElementsAre;
 
-Job QueuedJob(int64_t id, const std::string& experiment = "") {
-  return {.id = JobId{id},
-          .owner = "someone",
-          .spec = std::make_shared<const JobSpec>(
-              JobSpec{.command = {"true"}, .experiment = experiment})};
+absl::StatusOr<SavedState> LoadFile(const Path& file) {
+  ASSIGN_OR_RETURN(const std::unique_ptr<Database> database, OpenSqlite(file));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Store> store, OpenStore(*database));
+  return store->Load();
 }
 
-Job CancelledJob(int64_t id, const std::string& experiment = "") {
-  Job job = QueuedJob(id, experiment);
-  job.cancellation = "cancelled";
-  job.end_time = absl::FromUnixSeconds(5);
-  return job;
-}
-
-class SqliteStoreTest : public testing::Test {
+class StoreTest : public OnEitherDatabase {
  protected:
-  absl::Status Commit(const Changes& changes) {
-    return store_->Commit(std::array{&changes});
-  }
-
-  void Reopen() {
-    store_.reset();
-    store_ = OpenSqliteStore(folder_ / "muster.db").value();
-  }
-
   std::vector<int64_t> List(const JobQuery& query) {
     std::vector<int64_t> ids;
     const std::vector<Job> jobs = store_->ListJobs(query).value();
@@ -43,13 +23,9 @@ class SqliteStoreTest : public testing::Test {
     for (const Job& job : jobs) ids.push_back(Number(job.id));
     return ids;
   }
-
-  TempFolder folder_;
-  std::unique_ptr<Store> store_ =
-      OpenSqliteStore(folder_ / "muster.db").value();
 };
 
-TEST_F(SqliteStoreTest, ARunningJobComesBackWhole) {
+TEST_P(StoreTest, ARunningJobComesBackWhole) {
   const Machine machine = MakeMachine("a", 2);
   const Standing standing = {true,
                              "drained",
@@ -102,7 +78,7 @@ TEST_F(SqliteStoreTest, ARunningJobComesBackWhole) {
   EXPECT_EQ(CulpritOf(loaded.attempts.at(0))->status.failure->rank, 0);
 }
 
-TEST_F(SqliteStoreTest, ASweepKeepsItsRungsAndEachTrialItsParameters) {
+TEST_P(StoreTest, ASweepKeepsItsRungsAndEachTrialItsParameters) {
   Job sweep = QueuedJob(1);
   sweep.spec = std::make_shared<const JobSpec>(JobSpec{
       .array = ArrayShape::Parse("0-9").value(),
@@ -127,7 +103,7 @@ TEST_F(SqliteStoreTest, ASweepKeepsItsRungsAndEachTrialItsParameters) {
   }
 }
 
-TEST_F(SqliteStoreTest, AnArrayAnswersForItsElementsAndKeepsTheirIds) {
+TEST_P(StoreTest, AnArrayAnswersForItsElementsAndKeepsTheirIds) {
   Job array = QueuedJob(2);
   array.spec = std::make_shared<const JobSpec>(
       JobSpec{.name = "sweep", .array = ArrayShape::Parse("100-199").value()});
@@ -148,7 +124,7 @@ TEST_F(SqliteStoreTest, AnArrayAnswersForItsElementsAndKeepsTheirIds) {
   EXPECT_FALSE(find(103));
 }
 
-TEST_F(SqliteStoreTest, ListsAreFilteredAndPagedNewestFirst) {
+TEST_P(StoreTest, ListsAreFilteredAndPagedNewestFirst) {
   ASSERT_OK(Commit({.jobs = {QueuedJob(1, "birds"), CancelledJob(2),
                              QueuedJob(3), CancelledJob(4, "birds")}}));
   EXPECT_THAT(List({}), ElementsAre(4, 3, 2, 1));
@@ -160,7 +136,7 @@ TEST_F(SqliteStoreTest, ListsAreFilteredAndPagedNewestFirst) {
               ElementsAre(3, 2));
 }
 
-TEST_F(SqliteStoreTest, ACommitThatFailsStoresNothing) {
+TEST_P(StoreTest, ACommitThatFailsStoresNothing) {
   Changes changes = {.jobs = {QueuedJob(1), QueuedJob(2)}};
   for (Job& job : changes.jobs) job.request_id = "the same";
   EXPECT_FALSE(Commit(changes).ok());
@@ -168,20 +144,93 @@ TEST_F(SqliteStoreTest, ACommitThatFailsStoresNothing) {
   EXPECT_THAT(List({}), ElementsAre(3));
 }
 
-TEST_F(SqliteStoreTest, ANewerFormatIsRefusedAndLeftAlone) {
-  store_.reset();
-  ASSERT_OK(SqliteConnection::Open(folder_ / "muster.db")
+TEST_P(StoreTest, ASearchTakesItsWordsAsText) {
+  const std::string nul("a\0\1b", 4);
+  Changes changes = {.jobs = {QueuedJob(1, "100%"), QueuedJob(2, "a_B!"),
+                              QueuedJob(3, "axb"), QueuedJob(14, "Ünï")}};
+  changes.jobs[2].request_id = nul;
+  ASSERT_OK(Commit(changes));
+  EXPECT_THAT(List({.search = "%"}), ElementsAre(1));
+  EXPECT_THAT(List({.search = "A_b!"}), ElementsAre(2));
+  EXPECT_THAT(List({.search = "14"}), ElementsAre(14));
+  EXPECT_THAT(List({.search = "Ün"}), ElementsAre(14));
+  EXPECT_THAT(List({.owner = "someone", .search = "'; --"}), ElementsAre());
+  EXPECT_EQ(store_->FindRequest("someone", nul).value(), JobId{3});
+  EXPECT_EQ(store_->FindRequest("someone", "a").value(), std::nullopt);
+  EXPECT_EQ(store_->FindJob(JobId{3}).value()->request_id, nul);
+}
+
+TEST_P(StoreTest, ALargeCommitIsWholeOrNothing) {
+  Changes changes;
+  for (int id = 1; id <= 2500; ++id) changes.jobs.push_back(QueuedJob(id));
+  changes.jobs.front().request_id = changes.jobs.back().request_id = "twice";
+  EXPECT_FALSE(Commit(changes).ok());
+  EXPECT_THAT(List({}), ElementsAre());
+  changes.jobs.back().request_id.clear();
+  ASSERT_OK(Commit(changes));
+  EXPECT_EQ(store_->Load()->live_jobs.size(), 2500);
+}
+
+TEST_P(StoreTest, PoolsComeBackWithTheMachinesThatAreStillPaidFor) {
+  PoolRecord pool = {{.name = "p", .settings = {{"size", "big"}}, .price = 2}};
+  pool.seen = MakeMachine("", 2);
+  const Rental live = {.node = "p-1", .start_time = absl::FromUnixSeconds(9)};
+  Rental ended = {.node = "p-1", .start_time = absl::FromUnixSeconds(1)};
+  ASSERT_OK(Commit({.pools = {pool, {{.name = "q"}}}, .rentals = {ended}}));
+  ended.end_time = absl::FromUnixSeconds(5);
+  ASSERT_OK(Commit({.removed_pools = {"q"}, .rentals = {ended, live}}));
+  Reopen();
+
+  const SavedState saved = store_->Load().value();
+  ASSERT_EQ(saved.pools.size(), 1);
+  EXPECT_EQ(saved.pools[0].seen, pool.seen);
+  EXPECT_EQ(saved.pools[0].settings, pool.settings);
+  ASSERT_EQ(saved.rentals.size(), 1);
+  EXPECT_EQ(saved.rentals[0].start_time, live.start_time);
+  for (const auto& [since, expected] : {std::pair(5, 2), {6, 1}}) {
+    int count = 0;
+    ASSERT_OK(catalog_->ForEachRental(absl::FromUnixSeconds(since),
+                                      [&](const Rental&) { ++count; }));
+    EXPECT_EQ(count, expected);
+  }
+}
+
+TEST_P(StoreTest, ABackupHoldsItsLiveJobsAndSkipsTheIdsGivenOutSince) {
+  ASSERT_OK(Commit({.jobs = {QueuedJob(1), CancelledJob(2)}}));
+  ASSERT_OK(store_->WriteBackup(folder_ / "backup.db"));
+  ASSERT_OK(Commit({.jobs = {QueuedJob(3)}}));
+  const SavedState restored = LoadFile(folder_ / "backup.db").value();
+  EXPECT_GT(restored.last_job_id, JobId{1'000'000});
+  ASSERT_EQ(restored.live_jobs.size(), 1);
+  EXPECT_TRUE(restored.live_jobs[0].hold);
+  EXPECT_EQ(LoadFile(folder_ / "backup.db")->last_job_id, restored.last_job_id);
+  EXPECT_FALSE(store_->Load()->live_jobs.at(0).hold);
+}
+
+INSTANTIATE_TEST_SUITE_P(, StoreTest, BothDatabases(), NameOfDatabase);
+
+class SqliteFileTest : public StoreTest {
+ protected:
+  void Close() {
+    store_.reset();
+    catalog_.reset();
+  }
+};
+
+TEST_P(SqliteFileTest, ANewerFormatIsRefusedAndLeftAlone) {
+  Close();
+  ASSERT_OK(ConnectToSqlite(folder_ / "muster.db")
+                .value()
                 ->RunScript("PRAGMA user_version = 99"));
   const std::string before = ReadFile(folder_ / "muster.db", kMiB).value();
-  EXPECT_THAT(OpenSqliteStore(folder_ / "muster.db").status(),
+  EXPECT_THAT(OpenSqlite(folder_ / "muster.db").status(),
               FailsWith(absl::StatusCode::kFailedPrecondition, "format 99"));
   EXPECT_EQ(ReadFile(folder_ / "muster.db", kMiB).value(), before);
 }
 
-}  // namespace
-TEST_F(SqliteStoreTest, WhereverAByteIsFlippedNoJobComesBackChanged) {
+TEST_P(SqliteFileTest, WhereverAByteIsFlippedNoJobComesBackChanged) {
   ASSERT_OK(Commit({.jobs = {QueuedJob(1, "birds"), QueuedJob(2, "fish")}}));
-  store_.reset();
+  Close();
   const std::string whole = ReadFile(folder_ / "muster.db", kMiB).value();
   const std::string spec = EncodeSpec(*QueuedJob(1, "birds").spec);
   const size_t start = whole.find(spec);
@@ -190,36 +239,24 @@ TEST_F(SqliteStoreTest, WhereverAByteIsFlippedNoJobComesBackChanged) {
     std::string damaged = whole;
     damaged[at] ^= 1;
     WriteFile(folder_ / "copy.db", damaged);
-    const auto store = OpenSqliteStore(folder_ / "copy.db");
-    EXPECT_THAT(store.ok() ? (*store)->Load().status().message()
-                           : store.status().message(),
+    EXPECT_THAT(LoadFile(folder_ / "copy.db").status().message(),
                 testing::HasSubstr("damaged"));
   }
 }
 
-TEST_F(SqliteStoreTest, ACutDatabaseIsRefusedAndLeftAlone) {
+TEST_P(SqliteFileTest, ACutDatabaseIsRefusedAndLeftAlone) {
   ASSERT_OK(Commit({.jobs = {QueuedJob(1)}}));
-  store_.reset();
+  Close();
   const std::string cut =
       ReadFile(folder_ / "muster.db", kMiB).value().substr(0, 3 * 4096);
   WriteFile(folder_ / "muster.db", cut);
-  EXPECT_THAT(OpenSqliteStore(folder_ / "muster.db").status(),
+  EXPECT_THAT(OpenSqlite(folder_ / "muster.db").status(),
               FailsWith(absl::StatusCode::kDataLoss, "muster restore"));
   EXPECT_EQ(ReadFile(folder_ / "muster.db", kMiB).value(), cut);
 }
 
-TEST_F(SqliteStoreTest, ABackupHoldsItsLiveJobsAndSkipsTheIdsGivenOutSince) {
-  ASSERT_OK(Commit({.jobs = {QueuedJob(1), CancelledJob(2)}}));
-  ASSERT_OK(store_->WriteBackup(folder_ / "backup.db"));
-  ASSERT_OK(Commit({.jobs = {QueuedJob(3)}}));
-  const SavedState restored =
-      OpenSqliteStore(folder_ / "backup.db").value()->Load().value();
-  EXPECT_GT(restored.last_job_id, JobId{1'000'000});
-  ASSERT_EQ(restored.live_jobs.size(), 1);
-  EXPECT_TRUE(restored.live_jobs[0].hold);
-  EXPECT_EQ(OpenSqliteStore(folder_ / "backup.db").value()->Load()->last_job_id,
-            restored.last_job_id);
-  EXPECT_FALSE(store_->Load()->live_jobs.at(0).hold);
-}
+INSTANTIATE_TEST_SUITE_P(, SqliteFileTest, testing::Values("Sqlite"),
+                         NameOfDatabase);
 
+}  // namespace
 }  // namespace muster::scheduler

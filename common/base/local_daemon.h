@@ -1,5 +1,5 @@
-#ifndef MUSTER_CLI_LOCAL_LOCAL_DAEMON_H_
-#define MUSTER_CLI_LOCAL_LOCAL_DAEMON_H_
+#ifndef MUSTER_COMMON_BASE_LOCAL_DAEMON_H_
+#define MUSTER_COMMON_BASE_LOCAL_DAEMON_H_
 
 #include <sys/types.h>
 
@@ -11,7 +11,12 @@
 #include "common/base/account.h"
 #include "common/base/file.h"
 
-namespace muster::cli {
+namespace muster {
+
+// In a scheduler's state: the folder of its pools' own agents, and a file in
+// that which is there while any pool has a machine.
+inline constexpr char kPoolsFolder[] = "pools";
+inline constexpr char kRentedMark[] = ".rented";
 
 // A scheduler or an agent that runs detached. Whether it runs is told by
 // the lock on its state directory; its pid file is for people and scripts.
@@ -28,6 +33,11 @@ class LocalDaemon {
   const Path& directory() const { return directory_; }
   bool IsRunning() const;
 
+  // NAME=value entries, beside the caller's own.
+  void SetVariables(std::vector<std::string> variables) {
+    variables_ = std::move(variables);
+  }
+
   // Starts it, detached, unless it runs or this object has started it. Fails,
   // with the daemon's own words, if the one that was started has exited.
   absl::Status Ensure(std::vector<std::string> flags,
@@ -43,9 +53,10 @@ class LocalDaemon {
   std::string program_;
   Path directory_;
   Path stem_;
+  std::vector<std::string> variables_;
   std::optional<pid_t> child_;
 };
 
-}  // namespace muster::cli
+}  // namespace muster
 
-#endif  // MUSTER_CLI_LOCAL_LOCAL_DAEMON_H_
+#endif  // MUSTER_COMMON_BASE_LOCAL_DAEMON_H_

@@ -1,4 +1,4 @@
-#include "cli/local/local_daemon.h"
+#include "common/base/local_daemon.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "common/base/clock.h"
@@ -15,7 +16,7 @@
 #include "common/base/status.h"
 #include "common/base/units.h"
 
-namespace muster::cli {
+namespace muster {
 namespace {
 
 constexpr absl::Duration kPatience = absl::Seconds(5);
@@ -66,10 +67,13 @@ absl::Status LocalDaemon::Ensure(std::vector<std::string> flags,
   flags.insert(flags.end(), {"--state-dir", directory_});
   ASSIGN_OR_RETURN(const UniqueFd log,
                    Open(LogFile(), O_WRONLY | O_CREAT | O_APPEND));
+  if (account) variables_.push_back("HOME=" + account->home);
   const pid_t pid = [&] {
     const ActingAs acting(account);
-    return Spawn(
-        {.program = program, .argv = std::move(flags), .output_fd = log.get()});
+    return Spawn({.program = program,
+                  .argv = std::move(flags),
+                  .environment = EnvironmentWith(variables_),
+                  .output_fd = log.get()});
   }();
   if (pid < 0) return ErrnoError("start", program.native());
   child_ = pid;
@@ -97,8 +101,12 @@ absl::Status LocalDaemon::Stop() {
   // A process that is dying gives up its lock before its ports.
   if (pollfd gone = {process.get(), POLLIN, 0}; process.valid())
     poll(&gone, 1, static_cast<int>(absl::ToInt64Milliseconds(kPatience)));
+  // Another object of this process may have started it.
+  if (pid_t pid = 0;
+      absl::SimpleAtoi(ReadFile(PidFile(), kKiB).value_or(""), &pid) && pid > 0)
+    waitpid(pid, nullptr, WNOHANG);
   unlink(PidFile().c_str());
   return absl::OkStatus();
 }
 
-}  // namespace muster::cli
+}  // namespace muster

@@ -1,46 +1,48 @@
-#include "scheduler/store/sqlite_catalog.h"
+#include "scheduler/store/sql_catalog.h"
 
 #include <utility>
 
 #include "absl/synchronization/mutex.h"
 #include "common/base/status.h"
 #include "scheduler/store/records.h"
-#include "scheduler/store/sqlite_connection.h"
 
 namespace muster::scheduler {
 namespace {
 
-class SqliteCatalog final : public Catalog {
+class SqlCatalog final : public Catalog {
  public:
-  SqliteCatalog(SqliteConnection connection, SqliteConnection counter)
+  SqlCatalog(std::unique_ptr<SqlConnection> connection,
+             std::unique_ptr<SqlConnection> counter)
       : connection_(std::move(connection)), counter_(std::move(counter)) {}
 
   absl::StatusOr<std::vector<Dataset>> FindVersions(
       std::string_view name) override {
     if (name.empty())
       return SelectDatasets(
-          "SELECT dataset FROM datasets ORDER BY name, version", {});
+          "SELECT record FROM datasets ORDER BY name, version", {});
     return SelectDatasets(
-        "SELECT dataset FROM datasets WHERE name = ? ORDER BY version", {name});
+        "SELECT record FROM datasets WHERE name = ? ORDER BY version", {name});
   }
 
   absl::StatusOr<std::vector<Dataset>> ListDatasets(std::string_view after,
                                                     int limit) override {
-    // Beside max(), a bare column is of the row that has it.
     return SelectDatasets(
-        "SELECT dataset, max(version) FROM datasets WHERE name > ? AND present "
-        "GROUP BY name ORDER BY name LIMIT ?",
+        "SELECT record FROM datasets WHERE name > ? AND version = (SELECT "
+        "max(version) FROM datasets AS same WHERE same.name = datasets.name "
+        "AND present = 1) ORDER BY name LIMIT ?",
         {after, int64_t{limit}});
   }
 
   absl::Status PutDatasets(std::span<const Dataset> datasets) override {
     return WriteEach(
-        datasets, [](SqliteConnection& connection, const Dataset& dataset) {
+        datasets, [](SqlConnection& connection, const Dataset& dataset) {
           return connection.Run(
-              "REPLACE INTO datasets VALUES (?, ?, ?, ?)",
+              "INSERT INTO datasets VALUES (?, ?, ?, ?) ON CONFLICT (name, "
+              "version) DO UPDATE SET present = excluded.present, record = "
+              "excluded.record",
               {dataset.name, int64_t{dataset.version},
                int64_t{dataset.standing == Dataset::Standing::kPresent ? 1 : 0},
-               SqliteConnection::Blob{EncodeDataset(dataset)}});
+               Blob{EncodeDataset(dataset)}});
         });
   }
 
@@ -53,17 +55,19 @@ class SqliteCatalog final : public Catalog {
     const absl::MutexLock lock(counter_mutex_);
     // An array's row counts for its elements that have none. If it has ended,
     // they were cancelled.
-    RETURN_IF_ERROR(counter_.Query(
+    RETURN_IF_ERROR(counter_->Query(
         R"sql(
-        SELECT experiment, sum(count), sum(last_id = id AND state = ?1), sum(last_id = id AND state = ?2),
-               sum(iif(last_id = id, state = ?3, state >= ?1) * count), max(id)
-        FROM (SELECT *, iif(last_id = id, 1, last_id - id - (
-                  SELECT count(*) FROM jobs AS made WHERE made.id > jobs.id AND made.id <= jobs.last_id)) AS count
-              FROM jobs WHERE experiment > ?4 AND experiment != '')
+        SELECT experiment, CAST(sum(size) AS BIGINT),
+               count(*) FILTER (WHERE last_id = id AND state = ?1),
+               count(*) FILTER (WHERE last_id = id AND state = ?2),
+               CAST(sum(size) FILTER (WHERE state = ?3 OR (last_id > id AND state >= ?1)) AS BIGINT), max(id)
+        FROM (SELECT id, last_id, state, experiment, CASE WHEN last_id = id THEN 1 ELSE last_id - id - (
+                  SELECT count(*) FROM jobs AS made WHERE made.id > jobs.id AND made.id <= jobs.last_id) END AS size
+              FROM jobs WHERE experiment > ?4 AND experiment != '') AS sized
         GROUP BY experiment ORDER BY experiment LIMIT ?5)sql",
         {number(JobState::kSucceeded), number(JobState::kFailed),
          number(JobState::kCancelled), after, int64_t{limit}},
-        [&](SqliteConnection::Row row) {
+        [&](SqlRow row) {
           experiments.push_back({std::string(row.Bytes(0)), row.Integer(1),
                                  row.Integer(2), row.Integer(3), row.Integer(4),
                                  JobId{row.Integer(5)}});
@@ -72,12 +76,28 @@ class SqliteCatalog final : public Catalog {
     return experiments;
   }
 
+  absl::Status ForEachRental(
+      absl::Time ended_after,
+      absl::FunctionRef<void(const Rental&)> visit) override {
+    absl::Status decoded;
+    const absl::MutexLock lock(counter_mutex_);
+    RETURN_IF_ERROR(counter_->Query(
+        "SELECT record FROM rentals WHERE end_time >= ?",
+        {absl::ToUnixSeconds(ended_after)}, [&](SqlRow row) {
+          const absl::StatusOr<Rental> rental = DecodeRental(row.Bytes(0));
+          decoded = At("a pool's machine", rental.status());
+          if (rental.ok()) visit(*rental);
+          return rental.ok();
+        }));
+    return decoded;
+  }
+
   absl::StatusOr<std::vector<Session>> ListSessions() override {
     std::vector<Session> sessions;
     const absl::MutexLock lock(mutex_);
-    RETURN_IF_ERROR(connection_.Query(
+    RETURN_IF_ERROR(connection_->Query(
         "SELECT cookie_digest, key, token_digest, expire_time FROM sessions",
-        {}, [&](SqliteConnection::Row row) {
+        {}, [&](SqlRow row) {
           sessions.push_back({std::string(row.Bytes(0)),
                               std::string(row.Bytes(1)),
                               std::string(row.Bytes(2)),
@@ -89,7 +109,7 @@ class SqliteCatalog final : public Catalog {
 
   absl::Status AddSession(const Session& session) override {
     const absl::MutexLock lock(mutex_);
-    return connection_.Run(
+    return connection_->Write(
         "INSERT INTO sessions VALUES (?, ?, ?, ?)",
         {session.cookie_digest, session.key, session.token_digest,
          absl::ToUnixSeconds(session.expire_time)});
@@ -97,16 +117,15 @@ class SqliteCatalog final : public Catalog {
 
   absl::Status RemoveSession(std::string_view cookie_digest) override {
     const absl::MutexLock lock(mutex_);
-    return connection_.Run("DELETE FROM sessions WHERE cookie_digest = ?",
-                           {cookie_digest});
+    return connection_->Write("DELETE FROM sessions WHERE cookie_digest = ?",
+                              {cookie_digest});
   }
 
   absl::StatusOr<std::vector<AccessRecord>> ListAccess() override {
     std::vector<AccessRecord> records;
     const absl::MutexLock lock(mutex_);
-    RETURN_IF_ERROR(connection_.Query(
-        "SELECT kind, key, record FROM access", {},
-        [&](SqliteConnection::Row row) {
+    RETURN_IF_ERROR(connection_->Query(
+        "SELECT kind, key, record FROM access", {}, [&](SqlRow row) {
           records.push_back({static_cast<AccessRecord::Kind>(row.Integer(0)),
                              std::string(row.Bytes(1)),
                              std::string(row.Bytes(2))});
@@ -117,12 +136,13 @@ class SqliteCatalog final : public Catalog {
 
   absl::Status PutAccess(std::span<const AccessRecord> records) override {
     return WriteEach(
-        records, [](SqliteConnection& connection, const AccessRecord& record) {
+        records, [](SqlConnection& connection, const AccessRecord& record) {
           const auto kind = static_cast<int64_t>(record.kind);
           return record.bytes
-                     ? connection.Run("REPLACE INTO access VALUES (?, ?, ?)",
-                                      {kind, record.key,
-                                       SqliteConnection::Blob{*record.bytes}})
+                     ? connection.Run(
+                           "INSERT INTO access VALUES (?, ?, ?) ON CONFLICT "
+                           "(kind, key) DO UPDATE SET record = excluded.record",
+                           {kind, record.key, Blob{*record.bytes}})
                      : connection.Run(
                            "DELETE FROM access WHERE kind = ? AND key = ?",
                            {kind, record.key});
@@ -133,7 +153,7 @@ class SqliteCatalog final : public Catalog {
                                  std::string_view digest) override {
     const absl::MutexLock lock(mutex_);
     ASSIGN_OR_RETURN(const std::optional<int64_t> found,
-                     connection_.QueryInteger(
+                     connection_->QueryInteger(
                          "SELECT 1 FROM uploads WHERE owner = ? AND digest = ?",
                          {owner, digest}));
     return found.has_value();
@@ -143,8 +163,9 @@ class SqliteCatalog final : public Catalog {
     const absl::MutexLock lock(counter_mutex_);
     ASSIGN_OR_RETURN(
         const std::optional<int64_t> bytes,
-        counter_.QueryInteger("SELECT sum(bytes) FROM uploads WHERE owner = ?",
-                              {owner}));
+        counter_->QueryInteger(
+            "SELECT CAST(sum(bytes) AS BIGINT) FROM uploads WHERE owner = ?",
+            {owner}));
     return bytes.value_or(0);
   }
 
@@ -152,11 +173,10 @@ class SqliteCatalog final : public Catalog {
                                                   int limit) override {
     std::vector<Upload> uploads;
     const absl::MutexLock lock(counter_mutex_);
-    RETURN_IF_ERROR(counter_.Query(
+    RETURN_IF_ERROR(counter_->Query(
         "SELECT owner, digest, bytes FROM uploads WHERE (owner, digest) > (?, "
         "?) ORDER BY owner, digest LIMIT ?",
-        {after.owner, after.digest, int64_t{limit}},
-        [&](SqliteConnection::Row row) {
+        {after.owner, after.digest, int64_t{limit}}, [&](SqlRow row) {
           uploads.push_back({std::string(row.Bytes(0)),
                              std::string(row.Bytes(1)), row.Integer(2)});
           return true;
@@ -166,15 +186,17 @@ class SqliteCatalog final : public Catalog {
 
   absl::Status AddUploads(std::span<const Upload> uploads) override {
     return WriteEach(
-        uploads, [](SqliteConnection& connection, const Upload& upload) {
-          return connection.Run("REPLACE INTO uploads VALUES (?, ?, ?)",
-                                {upload.owner, upload.digest, upload.bytes});
+        uploads, [](SqlConnection& connection, const Upload& upload) {
+          return connection.Run(
+              "INSERT INTO uploads VALUES (?, ?, ?) ON CONFLICT (owner, "
+              "digest) DO UPDATE SET bytes = excluded.bytes",
+              {upload.owner, upload.digest, upload.bytes});
         });
   }
 
   absl::Status RemoveUploads(std::span<const Upload> uploads) override {
     return WriteEach(uploads,
-                     [](SqliteConnection& connection, const Upload& upload) {
+                     [](SqlConnection& connection, const Upload& upload) {
                        return connection.Run(
                            "DELETE FROM uploads WHERE owner = ? AND digest = ?",
                            {upload.owner, upload.digest});
@@ -185,14 +207,14 @@ class SqliteCatalog final : public Catalog {
     const absl::MutexLock lock(mutex_);
     ASSIGN_OR_RETURN(
         const std::optional<int64_t> horizon,
-        connection_.QueryInteger("SELECT expiry_horizon_ns FROM cluster"));
+        connection_->QueryInteger("SELECT expiry_horizon_ns FROM cluster"));
     return horizon ? absl::FromUnixNanos(*horizon) : absl::InfinitePast();
   }
 
   absl::Status SetExpiryHorizon(absl::Time horizon) override {
     const absl::MutexLock lock(mutex_);
-    return connection_.Run("UPDATE cluster SET expiry_horizon_ns = ?",
-                           {absl::ToUnixNanos(horizon)});
+    return connection_->Write("UPDATE cluster SET expiry_horizon_ns = ?",
+                              {absl::ToUnixNanos(horizon)});
   }
 
  private:
@@ -200,38 +222,38 @@ class SqliteCatalog final : public Catalog {
   template <typename Item, typename Write>
   absl::Status WriteEach(std::span<const Item> items, Write write) {
     const absl::MutexLock lock(mutex_);
-    SqliteConnection& connection = connection_;
+    SqlConnection& connection = *connection_;
     return connection.InTransaction([&] {
       for (const Item& item : items) RETURN_IF_ERROR(write(connection, item));
       return absl::OkStatus();
     });
   }
 
-  absl::StatusOr<std::vector<Dataset>> SelectDatasets(
-      std::string_view sql,
-      std::initializer_list<SqliteConnection::Value> parameters) {
+  absl::StatusOr<std::vector<Dataset>> SelectDatasets(std::string_view sql,
+                                                      SqlValues parameters) {
     std::vector<Dataset> datasets;
     const absl::MutexLock lock(mutex_);
-    RETURN_IF_ERROR(At("a data set", SelectRecords(connection_, sql, parameters,
-                                                   DecodeDataset, datasets)));
+    RETURN_IF_ERROR(
+        At("a data set",
+           connection_->Select(sql, parameters, DecodeDataset, datasets)));
     return datasets;
   }
 
   absl::Mutex mutex_;
-  SqliteConnection connection_ ABSL_GUARDED_BY(mutex_);
+  const std::unique_ptr<SqlConnection> connection_ ABSL_PT_GUARDED_BY(mutex_);
   // For counting jobs, which submissions must not wait for.
   absl::Mutex counter_mutex_;
-  SqliteConnection counter_ ABSL_GUARDED_BY(counter_mutex_);
+  const std::unique_ptr<SqlConnection> counter_
+      ABSL_PT_GUARDED_BY(counter_mutex_);
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Catalog>> OpenSqliteCatalog(const Path& path) {
-  ASSIGN_OR_RETURN(SqliteConnection connection, SqliteConnection::Open(path));
-  RETURN_IF_ERROR(connection.RunScript("PRAGMA synchronous = FULL"));
-  ASSIGN_OR_RETURN(SqliteConnection counter, SqliteConnection::Open(path));
-  return std::make_unique<SqliteCatalog>(std::move(connection),
-                                         std::move(counter));
+absl::StatusOr<std::unique_ptr<Catalog>> OpenCatalog(Database& database) {
+  ASSIGN_OR_RETURN(auto connection, database.Connect());
+  ASSIGN_OR_RETURN(auto counter, database.Connect());
+  return std::make_unique<SqlCatalog>(std::move(connection),
+                                      std::move(counter));
 }
 
 }  // namespace muster::scheduler

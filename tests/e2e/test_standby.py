@@ -1,0 +1,180 @@
+"""Two schedulers on one database. bench/failover.py times the takeover."""
+
+import contextlib
+import json
+import signal
+import threading
+
+import pytest
+
+import muster
+from faults import Node, assert_whole_count, count_until_open, wait_for_more_output, wait_for_node
+from harness import Client, assert_mentions, eventually, free_port, shell, unique
+from muster.v1 import job_service_pb2, job_service_pb2_grpc
+from postgres import Head
+
+
+class Pair(Client):
+    """A user of a cluster with a leader, a standby and one node."""
+
+    def __init__(self, home, folder, url):
+        super().__init__(home, folder)
+        self.url, self.shared = url, home / "shared"
+        flags = ("--database", url, "--shared-dir", self.shared)
+        self.leader, self.standby = (Head(self, name, free_port(), *flags) for name in "ab")
+        self.node = None
+
+    def start_all(self):
+        self.leader.start()
+        self.leader.wait_for_words("Serving")
+        self.standby.start()
+        self.standby.wait_for_words("Standing by")
+        # The standby first, so that nothing rests on the order.
+        self.address = f"{self.standby.address},{self.leader.address}"
+        self.token = (self.shared / "admin.token").read_text().strip()
+        settings = {"address": self.address, "token": self.token}
+        (self.home / "client.json").write_text(json.dumps(settings))
+        agent = ("muster-agent", "--scheduler", self.address, "--cpus", 64)
+        self.node = Node(self, "n", [*agent, "--token-file", self.shared / "agent.token"], None)
+        self.node.start()
+
+    def close(self):
+        if self.node:
+            self.node.die()
+        super().close()
+
+
+@pytest.fixture
+def pair(postgres, tmp_path_factory, folder):
+    home = tmp_path_factory.mktemp("home")
+    with contextlib.closing(Pair(home, folder, postgres.new_database())) as made:
+        made.start_all()
+        yield made
+
+
+@contextlib.contextmanager
+def load(pair, experiment):
+    """Three clients submit all the while. Gives the ids that were acknowledged so far."""
+    ids, failures, over = [], [], threading.Event()
+
+    def submit():
+        try:
+            with muster.Client(pair.address, pair.token) as api:
+                while not over.wait(0.05):
+                    ids.append(api.submit("true", folder=None, experiment=experiment).id)
+        except muster.MusterError as failure:
+            failures.append(failure)
+
+    threads = [threading.Thread(target=submit) for _ in range(3)]
+    for thread in threads:
+        thread.start()
+    try:
+        yield ids
+    finally:
+        over.set()
+        for thread in threads:
+            thread.join()
+    assert not failures
+
+
+def wait_for_more(ids):
+    count = len(ids)
+    eventually(lambda: len(ids) > count + 20, "more submissions")
+
+
+@pytest.mark.parametrize("harm", [signal.SIGKILL, signal.SIGSTOP, signal.SIGTERM])
+def test_the_standby_takes_over_under_load_and_no_job_notices(pair, gate, harm):
+    running = pair.submit(*count_until_open(gate))
+    follower = pair.start("logs", "-f", running)
+    wait_for_more_output(follower)
+    experiment = unique("load")
+
+    with load(pair, experiment) as ids:
+        wait_for_more(ids)
+        pair.leader.signal(harm)
+        pair.standby.wait_for_words("Serving")
+        wait_for_more(ids)
+        if harm == signal.SIGSTOP:
+            pair.leader.signal(signal.SIGCONT)
+            pair.leader.wait_for_words("Standing by")
+            wait_for_more(ids)
+
+    gate.open()
+    pair.cli("wait", running, *ids)
+    jobs = pair.json("jobs", "--all", "--limit", 0, "--experiment", experiment)
+    assert sorted(job["id"] for job in jobs) == sorted(ids), "each once, and none lost"
+    assert {len(job["attempts"]) for job in [*jobs, pair.show(running)]} == {1}
+    assert_whole_count(follower.finish().stdout)
+
+
+def test_a_leader_that_wakes_after_its_lease_commits_and_orders_nothing(pair, tmp_path):
+    held = pair.submit("--hold", *shell(f"touch {tmp_path}/ran"))
+    only_leader = {"MUSTER_ADDRESS": pair.leader.address}
+    with muster.connect(pair.leader.address, pair.token) as channel:
+        stub = job_service_pb2_grpc.JobServiceStub(channel)
+        stub.GetJob(job_service_pb2.GetJobRequest(id=held))
+        pair.leader.signal(signal.SIGSTOP)
+        # It finds this in its socket when it wakes, and by its memory the job would start.
+        release = stub.ReleaseJob.future(job_service_pb2.ReleaseJobRequest(id=held))
+        pair.standby.wait_for_words("Serving")
+        pair.cli("cancel", held)
+        pair.leader.signal(signal.SIGCONT)
+        assert release.exception().code().name == "UNAVAILABLE"
+
+    pair.leader.wait_for_words("No longer the leader")
+    pair.leader.wait_for_words("Standing by")
+    pair.cli("jobs", env=only_leader, status=1)
+    pair.complete("--", "true")
+    assert (pair.show(held)["state"], pair.show(held)["attempts"]) == ("CANCELLED", [])
+    assert not (tmp_path / "ran").exists()
+
+    pair.standby.signal(signal.SIGKILL)
+    wait_for_node(pair, "n", "READY")
+    pair.complete("--", "true", env=only_leader)
+
+
+def test_an_agent_takes_no_order_from_an_older_epoch(pair, postgres, tmp_path):
+    # Two copies of the database make two leaders, which no lease would allow.
+    for head in (pair.standby, pair.leader):
+        head.signal(signal.SIGTERM)
+        head.program.finish()
+    copy = postgres.new_database(like=pair.url)
+    postgres.sql(pair.url, "UPDATE lease SET epoch = epoch * 2")
+    pair.leader.start()
+    pair.complete("--", "true")
+    pair.leader.signal(signal.SIGKILL)
+
+    port = pair.standby.address.rpartition(":")[2]
+    stale = Head(pair, "b", port, "--database", copy, "--shared-dir", pair.shared)
+    stale.start()
+    job = pair.submit(*shell(f"touch {tmp_path}/ran"))
+    eventually(lambda: pair.show(job)["attempts"], "it to order the job")
+    stale.wait_for_words("An agent of n left", times=stale.program.err.count("n left") + 2)
+    assert pair.show(job)["state"] == "STARTING"
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_standby_without_the_shared_files_is_refused_and_one_with_them_stops(pair, tmp_path):
+    stranger = ("muster-scheduler", "--state-dir", tmp_path / "c", "--database", pair.url)
+    assert_mentions(pair.spawn(*stranger).finish(1).err, "--shared-dir")
+    pair.standby.signal(signal.SIGTERM)
+    pair.standby.program.finish(0)
+
+
+def test_a_team_sets_up_a_standby_and_its_users_and_nodes_follow(postgres, new_team):
+    team, second, port = new_team, new_team.machine(), free_port()
+    heads = f"127.0.0.1:{team.port},localhost:{port}"
+    shared = ("--database", postgres.new_database(), "--shared-dir", team.root / "shared")
+    team.set_up(*shared, "--heads", heads)
+    own = ("--hosts", "localhost", "--port", port, *shared, "--heads", heads)
+    assert_mentions(second.cli("init", *own, status=1).err, "leads", "--standby")
+    second.cli("init", "--standby", *own)
+    team.add_node("node-1")
+    job = team.complete(*shell("echo kept > outputs/model"))
+
+    team.head.daemon("scheduler").kill()
+
+    assert team.outputs(job) == {"model": "kept\n"}
+    team.complete("--", "true")
+    team.add_user("late").complete("--", "true")
+    assert team.cli("web", "--url").out.startswith(f"https://localhost:{port + 1}/")
