@@ -38,6 +38,7 @@ test("a pool grows for a job and shrinks after it, and the cost is reported", as
   await expect(pool).toContainText(/Standing by.*2 fake GPUs.*0 \(min 0, max 2\).*3,600\.00.*1s/);
   await expect(page.getByText("Pools start nodes when jobs need them.")).toBeVisible();
   await expect(page.getByText("No node has joined")).toHaveCount(0);
+  await expect(page.locator(".totals")).toContainText(/0 of up to 4.*Nodes at most2/);
 
   const end = gate(bare);
   const experiment = `=1+1${MARKUP}`;

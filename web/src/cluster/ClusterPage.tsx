@@ -1,4 +1,5 @@
 import { allPages, api } from "../api/clients";
+import { readPools } from "../api/pools";
 import { useLive } from "../api/useLive";
 import type { Queue } from "../gen/muster/v1/sharing_service_pb";
 import { formatCount, plural } from "../ui/format";
@@ -10,6 +11,8 @@ import { Nodes } from "./Nodes";
 import { QueuesTable } from "./QueuesTable";
 import { UseHistory } from "./UseHistory";
 import "./ClusterPage.css";
+
+const POOLS_REFRESH_MS = 1000;
 
 async function readQueues(signal: AbortSignal): Promise<Queue[]> {
   const pages = await allPages((pageToken) =>
@@ -23,7 +26,8 @@ function untied(queues: readonly Queue[]): Queue | undefined {
   return queues.find((queue) => Object.keys(queue.nodeLabels).length === 0);
 }
 
-function ClusterTotals({ queues }: { queues: readonly Queue[] }) {
+/** A queue counts each pool at its maximum, so if the cluster is `pooled` its size is a bound. */
+function ClusterTotals({ queues, pooled }: { queues: readonly Queue[]; pooled: boolean }) {
   const sum = (valueOf: (queue: Queue) => number | bigint) =>
     queues.reduce((total, queue) => total + Number(valueOf(queue)), 0);
   const whole = untied(queues);
@@ -32,7 +36,7 @@ function ClusterTotals({ queues }: { queues: readonly Queue[] }) {
     [
       "GPUs in use",
       formatCount(sum((queue) => queue.usedGpus)),
-      whole && `of ${formatCount(whole.nodeGpus)}`,
+      whole && `of ${pooled ? "up to " : ""}${formatCount(whole.nodeGpus)}`,
     ],
     ["Jobs running", formatCount(sum((queue) => queue.runningJobs))],
     [
@@ -40,7 +44,7 @@ function ClusterTotals({ queues }: { queues: readonly Queue[] }) {
       formatCount(sum((queue) => queue.waitingJobs)),
       waitingGpus > 0 && `for ${plural(waitingGpus, "GPU")}`,
     ],
-    ["Nodes", whole && formatCount(whole.nodes)],
+    [pooled ? "Nodes at most" : "Nodes", whole && formatCount(whole.nodes)],
   ];
   return <Totals totals={totals} />;
 }
@@ -48,23 +52,25 @@ function ClusterTotals({ queues }: { queues: readonly Queue[] }) {
 export function ClusterPage() {
   useTitle("Cluster");
   const live = useLive(readQueues, []);
+  const pools = useLive(readPools, [], { refresh: POOLS_REFRESH_MS });
+  const pooled = Boolean(pools.data?.length);
   return (
     <>
       <PageHeader title="Cluster" />
       <Loaded live={live}>
         {(queues) => (
           <div class="stack cluster">
-            <ClusterTotals queues={queues} />
+            <ClusterTotals queues={queues} pooled={pooled} />
             <div class="cluster-overview">
               <Section title="Queues">
                 <QueuesTable queues={queues} />
               </Section>
               <UseHistory
-                clusterGpus={untied(queues)?.nodeGpus}
+                clusterGpus={pooled ? undefined : untied(queues)?.nodeGpus}
                 busy={queues.some((queue) => queue.runningJobs > 0n)}
               />
             </div>
-            <Nodes />
+            <Nodes pools={pools} />
           </div>
         )}
       </Loaded>

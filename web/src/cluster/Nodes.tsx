@@ -1,5 +1,5 @@
-import { allPages, api } from "../api/clients";
-import { useLive } from "../api/useLive";
+import { api } from "../api/clients";
+import { type Live, useLive } from "../api/useLive";
 import { queryParam } from "../app/router";
 import { type Pool, PoolMachine_State } from "../gen/muster/v1/pool_service_pb";
 import { Command } from "../ui/Command";
@@ -14,7 +14,6 @@ import { machinesIn } from "./pools";
 const PAGE_SIZE = 48;
 // Neither readings nor a node's going offline change the revision.
 const REFRESH_MS = 700;
-const POOLS_REFRESH_MS = 1000;
 
 async function readPage(pageToken: string, signal: AbortSignal) {
   const page = await api.nodes.listNodes({ pageSize: PAGE_SIZE, pageToken }, { signal });
@@ -22,13 +21,6 @@ async function readPage(pageToken: string, signal: AbortSignal) {
   const holdings =
     busy.length > 0 ? (await api.cluster.listHoldings({ nodes: busy }, { signal })).holdings : [];
   return { nodes: page.nodes, next: page.nextPageToken, holdings };
-}
-
-async function readPools(signal: AbortSignal): Promise<Pool[]> {
-  const pages = await allPages((pageToken) =>
-    api.pools.listPools({ pageSize: 1000, pageToken }, { signal }),
-  );
-  return pages.flatMap((page) => page.pools);
 }
 
 function NoNodes({ page, pools }: { page: string; pools: readonly Pool[] }) {
@@ -51,8 +43,7 @@ function NoNodes({ page, pools }: { page: string; pools: readonly Pool[] }) {
 }
 
 /** The pools, if there are any, and the nodes. */
-export function Nodes() {
-  const pools = useLive(readPools, [], { refresh: POOLS_REFRESH_MS });
+export function Nodes({ pools }: { pools: Live<Pool[]> }) {
   const page = queryParam("page");
   const live = useLive((signal) => readPage(page, signal), [page], {
     refresh: REFRESH_MS,

@@ -1,5 +1,7 @@
 import { api } from "../api/clients";
+import { readPools } from "../api/pools";
 import { closedToYou } from "../api/rights";
+import { possibleNodes } from "../cluster/pools";
 import type { JobSpec } from "../gen/muster/v1/job_pb";
 import { rerunSpec } from "../job/rerun";
 import { filesForTranslation } from "./jobFiles";
@@ -51,11 +53,13 @@ export async function readOrigin(
   const picked = folder?.files ?? [];
   const file = locate(origin.file, origin.alone, picked);
   // A Slurm script's partition, constraint and counts depend on the cluster.
-  const [visible, { nodes }, { queues }] = await Promise.all([
+  const [visible, joined, pools, { queues }] = await Promise.all([
     filesForTranslation(file, picked, options),
     api.nodes.listNodes({ pageSize: 1000 }, { signal }),
+    readPools(signal),
     api.sharing.listQueues({ pageSize: 1000 }, { signal }),
   ]);
+  const nodes = [...joined.nodes, ...pools.flatMap(possibleNodes)];
   const reply = await api.web.translateJobFile(
     { path: file.path, options, nodes, queues, ...visible },
     { signal },
