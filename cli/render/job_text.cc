@@ -201,7 +201,7 @@ std::string RenderExplanation(const v1::ExplainJobResponse& explanation) {
   std::string text = absl::StrCat(
       "Job ", explanation.id(), state >= v1::JOB_STATE_SUCCEEDED ? " " : " is ",
       Paint(StateName(state), StateColour(state)), ": ",
-      Printable(explanation.summary()), ".\n");
+      Printable(absl::StripSuffix(explanation.summary(), ".")), ".\n");
   for (const std::string& detail : explanation.details())
     absl::StrAppend(&text, Printable(detail), "\n");
   if (!explanation.history().empty()) text += "\n";

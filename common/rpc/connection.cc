@@ -108,6 +108,9 @@ absl::StatusOr<Connection> Connection::Create(const Endpoint& endpoint) {
                                                       ? kHastyKeepaliveTimeoutMs
                                                       : kKeepaliveTimeoutMs);
   if (has_standby) {
+    // It is also how long a try may take, and a frozen leader accepts it.
+    arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS,
+                     kHastyKeepaliveTimeoutMs);
     arguments.SetInt("grpc.http2.ping_timeout_ms", kHastyKeepaliveTimeoutMs);
     arguments.SetInt(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
     arguments.SetString(GRPC_ARG_DEFAULT_AUTHORITY,

@@ -59,7 +59,7 @@ def load(pair, experiment):
 
     def submit():
         try:
-            with muster.Client(pair.address, pair.token) as api:
+            with muster.Client(pair.address, token=pair.token) as api:
                 while not over.wait(0.05):
                     ids.append(api.submit("true", folder=None, experiment=experiment).id)
         except muster.MusterError as failure:

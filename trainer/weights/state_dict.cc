@@ -64,7 +64,7 @@ using Storages = std::map<std::string, at::Tensor>;
 at::Tensor CopyOf(const void* data, size_t bytes, at::ScalarType type) {
   at::Tensor values =
       at::empty({static_cast<int64_t>(bytes / c10::elementSize(type))}, type);
-  std::memcpy(values.data_ptr(), data, values.nbytes());
+  if (values.numel() > 0) std::memcpy(values.data_ptr(), data, values.nbytes());
   return values;
 }
 
