@@ -55,7 +55,7 @@ def submitting(address: str, token: str, clients: int) -> Iterator[list[tuple[fl
     over = threading.Event()
 
     def submit() -> None:
-        with muster.Client(address, token=token) as client:
+        with muster.Client(address=address, token=token) as client:
             while not over.wait(0.02):
                 job = client.submit("true", folder=None)
                 acknowledged.append((time.monotonic(), job.id))
@@ -103,7 +103,7 @@ def measure(url: str, rounds: int, scratch: Path, daemons: contextlib.ExitStack)
     key = ("--token-file", scratch / "shared/agent.token")
     daemons.callback(Daemon(scratch / "agent.log", "muster-agent", *node, *key).stop)
 
-    client = daemons.enter_context(muster.Client(both, token=token))
+    client = daemons.enter_context(muster.Client(address=both, token=token))
     (gate := scratch / "gate").touch()
     lasting = client.submit(["sh", "-c", 'while [ -e "$0" ]; do sleep 1; done', gate], folder=None)
     print("signal | median takeover, s | longest")

@@ -4,6 +4,7 @@ import contextlib
 import json
 import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -52,34 +53,32 @@ def pair(postgres, tmp_path_factory, folder):
         yield made
 
 
-@contextlib.contextmanager
-def load(pair, experiment):
-    """Three clients submit all the while. Gives the ids that were acknowledged so far."""
-    ids, failures, over = [], [], threading.Event()
+class Load:
+    """Three clients that submit all the while. `ids` are those acknowledged so far."""
 
-    def submit():
-        try:
-            with muster.Client(pair.address, token=pair.token) as api:
-                while not over.wait(0.05):
-                    ids.append(api.submit("true", folder=None, experiment=experiment).id)
-        except muster.MusterError as failure:
-            failures.append(failure)
+    def __init__(self, pair):
+        self.ids, self.experiment = [], unique("load")
+        self._over, self._pool = threading.Event(), ThreadPoolExecutor(3)
+        self._clients = [self._pool.submit(self._submit, pair) for _ in range(3)]
 
-    threads = [threading.Thread(target=submit) for _ in range(3)]
-    for thread in threads:
-        thread.start()
-    try:
-        yield ids
-    finally:
-        over.set()
-        for thread in threads:
-            thread.join()
-    assert not failures
+    def _submit(self, pair):
+        with muster.Client(address=pair.address, token=pair.token) as api:
+            while not self._over.wait(0.05):
+                self.ids.append(api.submit(["true"], experiment=self.experiment, folder=None).id)
 
+    def wait_for_more(self):
+        wanted = len(self.ids) + 20
+        eventually(
+            lambda: len(self.ids) > wanted or any(client.done() for client in self._clients),
+            "more submissions",
+        )
+        assert not [client.result() for client in self._clients if client.done()]
 
-def wait_for_more(ids):
-    count = len(ids)
-    eventually(lambda: len(ids) > count + 20, "more submissions")
+    def close(self):
+        self._over.set()
+        for client in self._clients:
+            client.result()
+        self._pool.shutdown()
 
 
 @pytest.mark.parametrize("harm", [signal.SIGKILL, signal.SIGSTOP, signal.SIGTERM])
@@ -87,22 +86,21 @@ def test_the_standby_takes_over_under_load_and_no_job_notices(pair, gate, harm):
     running = pair.submit(*count_until_open(gate))
     follower = pair.start("logs", "-f", running)
     wait_for_more_output(follower)
-    experiment = unique("load")
 
-    with load(pair, experiment) as ids:
-        wait_for_more(ids)
+    with contextlib.closing(Load(pair)) as load:
+        load.wait_for_more()
         pair.leader.signal(harm)
         pair.standby.wait_for_words("Serving")
-        wait_for_more(ids)
+        load.wait_for_more()
         if harm == signal.SIGSTOP:
             pair.leader.signal(signal.SIGCONT)
             pair.leader.wait_for_words("Standing by")
-            wait_for_more(ids)
+            load.wait_for_more()
 
     gate.open()
-    pair.cli("wait", running, *ids)
-    jobs = pair.json("jobs", "--all", "--limit", 0, "--experiment", experiment)
-    assert sorted(job["id"] for job in jobs) == sorted(ids), "each once, and none lost"
+    pair.cli("wait", running, *load.ids)
+    jobs = pair.json("jobs", "--all", "--limit", 0, "--experiment", load.experiment)
+    assert sorted(job["id"] for job in jobs) == sorted(load.ids), "each once, and none lost"
     assert {len(job["attempts"]) for job in [*jobs, pair.show(running)]} == {1}
     assert_whole_count(follower.finish().stdout)
 

@@ -67,7 +67,7 @@ def _events():
 
 def _messages():
     entry = file_pb2.FileEntry(
-        path="a/b", kind=file_pb2.FILE_KIND_REGULAR, digest="0" * 64, size_bytes=1, mode=0o644
+        path=b"a/b", kind=file_pb2.FILE_KIND_REGULAR, digest="0" * 64, size_bytes=1, mode=0o644
     )
     spec = job_pb2.JobSpec(
         command=["a", "{lr}"], gpus=2, array="0-9%2", params={"lr": "1"}, env={"A": "b"}
