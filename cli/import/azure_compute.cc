@@ -36,7 +36,9 @@ absl::StatusOr<AzureCompute> ReadAzureCompute(const Field& root) {
       !(type.empty() &&
         absl::StrContainsIgnoreCase(root["$schema"].Text(), "amlCompute")))
     return root.Error(
-        "is no compute cluster of Azure ML, which has `type: amlcompute`; for "
+        type.empty() ? "has no type"
+                     : "has the type '" + Printable(type.substr(0, 80)) + "'",
+        ", and a compute cluster of Azure ML has `type: amlcompute`; for "
         "another pool, give its name and options");
   root["$schema"].MarkRead();
   root["description"].MarkRead();

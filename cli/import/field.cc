@@ -176,8 +176,8 @@ absl::StatusOr<Field> ParseDocument(const Path& path, const std::string& text) {
                      ": this is not valid YAML or JSON (", Printable(error.msg),
                      ")", LikelyCauseOfBadYaml(text)));
   }
-  if (documents.size() != 1)
-    return root.Error("must hold exactly one document");
+  if (documents.empty()) return root.Error("is empty");
+  if (documents.size() > 1) return root.Error("must hold exactly one document");
   RETURN_IF_ERROR(FillFromYaml(documents.front(), 0, bytes, root));
   return root;
 }

@@ -163,9 +163,18 @@ absl::StatusOr<Client> LocalCluster::StartScheduler() {
                      " is in use by another program; choose another with "
                      "`muster up --port P`"));
   }
+  const Path standby = scheduler_.directory() / "standby";
+  RETURN_IF_ERROR(RemoveTree(standby));
   const absl::Time deadline = SteadyNow() + kStartPatience;
   do {
     RETURN_IF_ERROR(scheduler_.Ensure(flags));
+    if (const absl::StatusOr<std::string> leader = ReadFile(standby, kKiB);
+        leader.ok()) {
+      RETURN_IF_ERROR(scheduler_.Stop());
+      return absl::FailedPreconditionError(
+          absl::StrCat("the scheduler on ", absl::StripAsciiWhitespace(*leader),
+                       " leads the cluster of that database; stop it first"));
+    }
     absl::SleepFor(kLookAgain);
   } while (!IsListening(shape_.port) && SteadyNow() < deadline);
 
@@ -291,6 +300,7 @@ absl::StatusOr<size_t> LocalCluster::CancelAllJobs() {
 
 absl::Status LocalCluster::EmptyPools() {
   ASSIGN_OR_RETURN(const Client client, StartScheduler());
+  if (HasRentals()) Note("Deleting the pools' machines.");
   RETURN_IF_ERROR(client.EmptyPools());
   for (const absl::Time deadline = SteadyNow() + kStartPatience;;
        absl::SleepFor(kLookAgain)) {

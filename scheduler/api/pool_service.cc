@@ -44,7 +44,8 @@ absl::Status CheckKeepsUsersOut(const Caller& caller,
       "which holds every key; on a team's cluster use --scripts");
 }
 
-absl::StatusOr<PoolSettings> Changed(const Pool& pool,
+absl::StatusOr<PoolSettings> Changed(const ClusterState& state,
+                                     const Pool& pool,
                                      const v1::UpdatePoolRequest& request) {
   if (pool.removing)
     return absl::FailedPreconditionError(absl::StrCat(
@@ -73,9 +74,9 @@ absl::StatusOr<PoolSettings> Changed(const Pool& pool,
   ASSIGN_OR_RETURN(PoolSettings settings, FromApi(changed));
   // Those that failed to start must not stand in the way of the remedy.
   const bool has_machines =
-      std::ranges::any_of(pool.rentals, [](const auto& rental) {
-        return rental.second.phase != Rental::Phase::kOrdered &&
-               rental.second.phase != Rental::Phase::kDeleting;
+      std::ranges::any_of(pool.rentals, [&](const auto& rental) {
+        return rental.second.phase == Rental::Phase::kBooting ||
+               state.nodes.contains(rental.first);
       });
   if (has_machines &&
       (settings.scripts != pool.scripts || settings.settings != pool.settings))
@@ -118,10 +119,11 @@ class PoolService final : public v1::PoolService::Service {
     if (!settings.ok()) return ToGrpc(settings.status());
     return InCore(*context, [&](const Caller& caller, Cluster& cluster) {
       RETURN_IF_ERROR(CheckKeepsUsersOut(caller, *settings));
-      if (cluster.state().pools.contains(settings->name))
+      if (const auto known = FindPool(cluster, settings->name); known.ok())
         return absl::AlreadyExistsError(
-            absl::StrCat("there is a pool ", settings->name,
-                         " already; `muster pools set` changes it"));
+            absl::StrCat("there is a pool ", settings->name, " already; ",
+                         (*known)->removing ? "wait until it has been removed"
+                                            : "`muster pools set` changes it"));
       if (cluster.state().pools.size() >= kMaxPools)
         return absl::FailedPreconditionError(absl::StrCat(
             "a cluster has at most ", kMaxPools, " pools; remove one"));
@@ -136,7 +138,8 @@ class PoolService final : public v1::PoolService::Service {
     return InCore(*context, [&](const Caller& caller, Cluster& cluster) {
       ASSIGN_OR_RETURN(const Pool* pool,
                        FindPool(cluster, request->pool().name()));
-      ASSIGN_OR_RETURN(const PoolSettings settings, Changed(*pool, *request));
+      ASSIGN_OR_RETURN(const PoolSettings settings,
+                       Changed(cluster.state(), *pool, *request));
       RETURN_IF_ERROR(CheckKeepsUsersOut(caller, settings));
       *response->mutable_pool() = Set(cluster, settings);
       return absl::OkStatus();

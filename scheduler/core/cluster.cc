@@ -144,7 +144,10 @@ std::optional<absl::Duration> Cluster::BackoffLeft(JobId id) const {
 
 std::optional<absl::Duration> Cluster::PatienceLeft(
     const std::string& node) const {
-  const std::optional<absl::Duration> due = silences_.Due(node);
+  std::optional<absl::Duration> due = silences_.Due(node);
+  if (due && silences_.size() > node_of_session_.size() &&
+      !reprieved_.contains(node))
+    *due += (kMassSilenceFactor - 1) * timeouts_.node;
   return due ? std::optional(*due - state_.now.steady) : std::nullopt;
 }
 

@@ -40,6 +40,17 @@ std::string FlawOf(const Pool& pool, const Node& node) {
              : "";
 }
 
+// A success ends only the failure of the same errand.
+void NoteUpkeep(Pool& pool, std::string_view errand,
+                const absl::Status& outcome) {
+  const std::string start = absl::StrCat(errand, " failed: ");
+  if (!outcome.ok()) {
+    pool.upkeep_error = absl::StrCat(start, outcome.message());
+  } else if (pool.upkeep_error.starts_with(start)) {
+    pool.upkeep_error.clear();
+  }
+}
+
 Slot* SlotOf(Pool& pool, std::string_view node) {
   const int number = pool.NumberOf(node);
   return number > 0 && number <= std::ssize(pool.slots)
@@ -110,7 +121,7 @@ void Cluster::ReportCreation(const Rental& asked, const absl::Status& outcome) {
 void Cluster::ReportDeletion(const Rental& asked, const absl::Status& outcome) {
   const auto [pool, rental] = FindRental(asked);
   if (rental == nullptr) return;
-  pool->upkeep_error = outcome.message();
+  NoteUpkeep(*pool, absl::StrCat("deleting ", rental->node), outcome);
   if (outcome.ok()) EndRental(*pool, *rental, "its machine was deleted");
 }
 
@@ -119,10 +130,7 @@ void Cluster::ReportMachines(
   const auto found = state_.pools.find(asked.name);
   if (found == state_.pools.end()) return;
   Pool& pool = found->second;
-  if (!listed.ok() || std::ranges::none_of(pool.rentals, [](const auto& entry) {
-        return entry.second.phase == Rental::Phase::kDeleting;
-      }))
-    pool.upkeep_error = listed.status().message();
+  NoteUpkeep(pool, "listing its machines", listed.status());
   if (!listed.ok()) return;
 
   for (const auto& [name, before] : asked.rentals) {
@@ -314,14 +322,17 @@ void Cluster::ExpirePoolTimers() {
              boots_.TakeExpired(state_.now.steady)) {
     const auto [pool, rental] = RentalOf(*name);
     const auto node = state_.nodes.find(*name);
+    const char* remedy = rental->phase == Rental::Phase::kOrdered
+                             ? ", nor did its provider finish creating it; "
+                               "check that, or raise --boot-timeout"
+                             : "; check that it starts an agent which can "
+                               "reach the scheduler, or raise --boot-timeout";
     FailToStart(
         *pool, *rental,
         node != state_.nodes.end() && node->second.IsOnline()
             ? absl::StrCat(*name, " joined, but ", FlawOf(*pool, node->second))
             : absl::StrCat(*name, " did not join within ",
-                           TypedDuration(pool->boot_timeout),
-                           "; check that it starts an agent which can reach "
-                           "the scheduler, or raise --boot-timeout"));
+                           TypedDuration(pool->boot_timeout), remedy));
   }
   while (const std::optional<std::string> name =
              pool_pauses_.TakeExpired(state_.now.steady)) {

@@ -176,7 +176,7 @@ absl::Status CheckScripts(const std::string& scripts) {
       return absl::InvalidArgumentError(absl::StrCat(
           "the scheduler finds no program ", Printable(script.native()),
           "; the folder needs create, list and delete, which its account may "
-          "run"));
+          "run, as after `chmod +x`"));
   }
   return absl::OkStatus();
 }

@@ -105,7 +105,8 @@ absl::StatusOr<std::unique_ptr<Database>> OpenOwnFile(
   if (!has_file && Exists(layout.ClusterId()))
     return absl::FailedPreconditionError(
         absl::StrCat("the cluster of ", layout.root.native(),
-                     " is in PostgreSQL; name that with --database"));
+                     " is in PostgreSQL; name that with --database, or as "
+                     "`database` in the file of --config"));
   // A new database would give out the ids again whose logs lie here.
   if (!has_file && Exists(layout.Logs()))
     return absl::DataLossError(absl::StrCat(
@@ -129,7 +130,10 @@ absl::Status MoveToPostgres(const StateLayout& layout,
   if (!Exists(layout.Database()))
     return absl::FailedPreconditionError(
         absl::StrCat("there is no ", layout.Database().native(),
-                     " to move; check --state-dir"));
+                     Exists(layout.ClusterId())
+                         ? " to move: the cluster is in PostgreSQL already"
+                         : " to move; check --state-dir, which for `muster up` "
+                           "is local/scheduler in its home"));
   RETURN_IF_ERROR(PostgresDatabase::Examine(settings.move_to).status());
   ASSIGN_OR_RETURN(const auto target, TakeLease(settings.move_to, settings));
   ASSIGN_OR_RETURN(const PostgresDatabase::Facts facts,

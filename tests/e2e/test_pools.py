@@ -156,6 +156,7 @@ def test_a_scheduler_killed_while_it_creates_or_deletes_leaks_no_machine(start_c
     cluster.wait(job)
     assert len(cloud.asked()) == 2, "the machines that exist are not asked for again"
     eventually(lambda: "locked" in cluster.json("pools")[0]["error"], "a deletion to fail")
+    cluster.cli("pools", "set", "p", "--setting", "cloud=/elsewhere", status=1)
     cluster.scheduler().kill()
     (cloud.root / "locked").unlink()
     # As a script leaves it that finishes after the scheduler has given it up.

@@ -268,6 +268,18 @@ TEST_F(ScalingTest, ALateListingOfARemovedPoolLeavesItsSuccessorAlone) {
   EXPECT_EQ(Ordered(), "p-1");
 }
 
+TEST_F(ScalingTest, AFailingListingStaysKnownWhileDeletionsSucceed) {
+  SetPool({.max_nodes = 1});
+  List({"p-1"});
+  const Pool& pool = cluster_->state().pools.at("p");
+  cluster_->ReportMachines({static_cast<const PoolRecord&>(pool)},
+                           absl::UnavailableError("login expired"));
+  Delete();
+  EXPECT_THAT(pool.upkeep_error, HasSubstr("login expired"));
+  List({});
+  EXPECT_EQ(pool.upkeep_error, "");
+}
+
 TEST_F(ScalingTest, TheMinimumStaysAndALostNodeOfItIsReplaced) {
   SetPool({.min_nodes = 2, .max_nodes = 4, .gpus = 1});
   Boot();
