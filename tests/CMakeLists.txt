@@ -39,6 +39,8 @@ muster_test(policy_test
 add_library(nvml_stand_in SHARED agent/discovery/nvml_stand_in.cc)
 set_target_properties(nvml_stand_in PROPERTIES
   OUTPUT_NAME nvidia-ml SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/nvml)
+# Like the real one. UBSan would compare its handles' types with the agent's void pointers.
+target_compile_options(nvml_stand_in PRIVATE -fno-sanitize=all)
 
 muster_test(agent_test
   SOURCES
