@@ -351,7 +351,13 @@ class RandomScalingTest : public ScalingTest,
 
   void EndSomeJobs(int one_in) {
     for (const auto& [id, job] : std::map(jobs_)) {
-      if (job.LiveAttempt() != nullptr && Below(one_in) == 0) Finish(id);
+      const Attempt* attempt = job.LiveAttempt();
+      if (attempt == nullptr || Below(one_in) > 0) continue;
+      // The next attempt may begin before its last rank has had its turn.
+      for (int rank = 0; rank < std::ssize(attempt->tasks) &&
+                         LastAttempt(id).number == attempt->number;
+           ++rank)
+        Report(id, rank, Phase::kFinished);
     }
   }
 
@@ -383,7 +389,8 @@ TEST_P(RandomScalingTest, NoMachineLeaksEveryJobRunsAndThePoolsEndEmpty) {
     }
     if (Below(3) == 0) {
       const int gpus = Below(4) == 0 ? 1 + Below(32) : 1 + Below(3);
-      SubmitSpec(WithPriority(Below(2),
+      const int priority = Below(2);
+      SubmitSpec(WithPriority(priority,
                               Below(2) == 0 ? Firm(gpus) : Preemptible(gpus)));
     }
     if (Below(20) == 0) Restart();
