@@ -113,6 +113,9 @@ muster_program(muster-scheduler
 set_property(TARGET muster-scheduler PROPERTY LINK_LIBRARY_OVERRIDE_muster_agent_messages WHOLE_ARCHIVE)
 
 # The scripts that `--scripts azure` names, where the scheduler looks for them.
-file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/muster)
-file(CREATE_LINK ${PROJECT_SOURCE_DIR}/deploy/providers ${PROJECT_BINARY_DIR}/share/muster/providers SYMBOLIC)
+file(GLOB_RECURSE provider_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/deploy
+  ${PROJECT_SOURCE_DIR}/deploy/providers/*)
+foreach(file IN LISTS provider_files)
+  configure_file(${PROJECT_SOURCE_DIR}/deploy/${file} ${PROJECT_BINARY_DIR}/share/muster/${file} COPYONLY)
+endforeach()
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/deploy/providers DESTINATION share/muster USE_SOURCE_PERMISSIONS)

@@ -38,9 +38,10 @@ _BOOT = f"""
     cd /
     mount -o remount,bind,ro /
     mount -t tmpfs -o mode=755 none /run
-    mkdir -p {_PRIVATE}/{{build,toolchain,etc,work,dev}}
+    mkdir -p {_PRIVATE}/{{build,toolchain,reports,etc,work,dev}}
     mount -o bind,ro "$build" {_PRIVATE}/build
     mount -o bind,ro "$toolchain" {_PRIVATE}/toolchain
+    if [[ -d $build/reports ]]; then mount -o bind "$build/reports" {_PRIVATE}/reports; fi
     cp -a /dev/{{null,zero,full,random,urandom,tty,fd,stdin,stdout,stderr}} {_PRIVATE}/dev
 
     mount -t overlay -o lowerdir=/etc,upperdir={_PRIVATE}/etc,workdir={_PRIVATE}/work none /etc
@@ -50,6 +51,12 @@ _BOOT = f"""
     # The programs find their libraries by its path.
     mkdir -p "$toolchain"
     mount -o bind,ro {_PRIVATE}/toolchain "$toolchain"
+    # And a sanitized build's, the folder for their findings.
+    if mountpoint -q {_PRIVATE}/reports; then
+        mkdir -p "$build/reports"
+        mount -o bind {_PRIVATE}/reports "$build/reports"
+        mount -o remount,bind,rw "$build/reports"
+    fi
     cp -a {_PRIVATE}/dev/. /dev
     mkdir -p /dev/{{pts,shm}} /var/{{lib,log,tmp}}
     mount -t devpts -o newinstance,ptmxmode=666 none /dev/pts
