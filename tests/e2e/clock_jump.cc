@@ -1,8 +1,8 @@
 // For LD_PRELOAD: sets the wall clock off by the number of seconds in the file
 // that CLOCK_JUMP_FILE names, which may change at any time.
 
-#include <dlfcn.h>
 #include <fcntl.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -33,9 +33,9 @@ time_t JumpSeconds() {
 extern "C" {
 
 int clock_gettime(clockid_t clock, timespec* now) noexcept {
-  static const auto kReal = reinterpret_cast<int (*)(clockid_t, timespec*)>(
-      dlsym(RTLD_NEXT, "clock_gettime"));
-  const int result = kReal(clock, now);
+  // Not through dlsym: it allocates, and a sanitizer's allocator reads the
+  // clock.
+  const int result = static_cast<int>(syscall(SYS_clock_gettime, clock, now));
   if (result == 0 &&
       (clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE))
     now->tv_sec += JumpSeconds();
