@@ -29,6 +29,7 @@ dependencies:
   - openssl=3.6
   - zlib=1.3
   - libsqlite=3.54
+  - libpq=18
   - yaml-cpp=0.8.0
   - nlohmann_json=3.12.0
   - simdjson=4.6
