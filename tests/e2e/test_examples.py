@@ -1,6 +1,5 @@
-"""The examples run as their instructions say."""
+"""The examples run as their instructions say. test_manual.py runs the sweep."""
 
-import json
 import re
 import sys
 
@@ -61,18 +60,6 @@ def test_r_example_logs_its_accuracy(cluster, clients):
     [(_, accuracy)] = cluster.curves(job)["accuracy"]
     assert 0.8 < accuracy <= 1
     assert cluster.params(job) == {"training_flowers": 67}
-
-
-def test_sweep_example_stops_poor_trials_and_yields_the_best_model(cluster, tmp_path):
-    cluster.cli(
-        "sweep", "sweep.yaml", "--wait", cwd=EXAMPLES / "sweep", timeout=TRAINING_DEADLINE_S
-    )
-
-    sweep = cluster.show(min(cluster.job_ids("--all", "--experiment", "mnist-sweep")))
-    cluster.cli("get", sweep["id"], "--to", tmp_path / "best")
-    accuracy = json.loads((tmp_path / "best/report.json").read_text())["accuracy"]
-    assert accuracy == sweep["elements"]["best_value"] > 0.9
-    assert sweep["elements"]["stopped_early"] > 0
 
 
 def test_pipeline_example_prepares_trains_and_evaluates(cluster):

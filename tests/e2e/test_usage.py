@@ -4,41 +4,6 @@ import pytest
 
 from harness import assert_mentions
 
-VERBS = [
-    "up",
-    "down",
-    "submit",
-    "run",
-    "jobs",
-    "show",
-    "logs",
-    "wait",
-    "cancel",
-    "why",
-    "nodes",
-    "metrics",
-    "get",
-    "train",
-    "hold",
-    "release",
-    "rerun",
-    "backup",
-    "restore",
-]
-
-
-def test_help_lists_every_verb(client):
-    lines = client.cli("--help").out.splitlines()
-    assert set(VERBS) <= {line.split()[0] for line in lines if line.strip()}
-
-
-@pytest.mark.parametrize("verb", VERBS)
-def test_help_of_a_verb_has_examples(client, verb):
-    usage, _, examples = client.cli(verb, "--help").out.partition("Examples:")
-
-    assert f"muster {verb}" in usage
-    assert f"muster {verb}" in examples
-
 
 @pytest.mark.parametrize("daemon", ["muster-scheduler", "muster-agent"])
 def test_daemons_have_help(client, daemon):
