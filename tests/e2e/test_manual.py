@@ -44,7 +44,7 @@ epoch, accuracy, model = 1, 0.75, types.SimpleNamespace(state_dict=lambda: "weig
 """
 # A verb and its words, which take in a comment and end where another command begins.
 MUSTER_COMMAND = re.compile(
-    r"(?:^|[(|;&:$] ?|sudo )muster ([a-z][\w-]*)(.*?)(?= -- | \| |[;)]|&&|: muster |$)"
+    r"(?:^|[(|;&:$] ?|sudo )muster ([a-z][\w-]*)(.*?)(?= -- | \| |\)|&&|[:;] muster |$)"
 )
 
 
