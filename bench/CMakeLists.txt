@@ -1,5 +1,18 @@
-# The benchmarks that drive the core itself. `./dev bench` builds and runs them.
-add_executable(bench-packing packing.cc)
-target_link_libraries(bench-packing PRIVATE muster_policy)
-set_target_properties(bench-packing PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-muster_configure_target(bench-packing)
+# The benchmarks that are written in C++. `./dev bench` builds and runs them.
+function(muster_benchmark name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINKS")
+  add_executable(bench-${name} ${arg_SOURCES})
+  target_link_libraries(bench-${name} PRIVATE ${arg_LINKS})
+  muster_configure_target(bench-${name})
+endfunction()
+
+muster_library(muster_flood
+  SOURCES load/flood.cc
+  LINKS muster_options muster_rpc)
+
+muster_benchmark(flood SOURCES load/flood_main.cc LINKS muster_flood)
+muster_benchmark(packing SOURCES packing.cc LINKS muster_policy)
+muster_benchmark(scale
+  SOURCES scale.cc load/fleet.cc load/head.cc load/history.cc load/trial.cc load/workload.cc
+  LINKS muster_agent_services muster_flood muster_policy muster_reconciler muster_request_messages
+    muster_store)

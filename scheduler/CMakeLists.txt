@@ -15,14 +15,14 @@ muster_library(muster_core
 muster_library(muster_policy
   SOURCES
     policy/admission.cc policy/default_policy.cc policy/explainer.cc policy/fifo_policy.cc policy/fit.cc
-    policy/forecast.cc policy/growth.cc policy/limits.cc policy/nvlink.cc policy/order.cc policy/pass.cc
-    policy/placement.cc policy/pool_text.cc policy/preemption.cc policy/refusal_text.cc policy/scaling.cc
+    policy/forecast.cc policy/growth.cc policy/limits.cc policy/nvlink.cc policy/openings.cc policy/order.cc
+    policy/pass.cc policy/placement.cc policy/pool_text.cc policy/preemption.cc policy/refusal_text.cc policy/scaling.cc
     policy/service.cc policy/sketch.cc policy/tenants.cc policy/timeline.cc policy/waiting_lines.cc
     policy/workload_mix.cc
   LINKS muster_core absl::flat_hash_map absl::flat_hash_set)
 
 muster_library(muster_request_messages
-  SOURCES api/request_messages.cc
+  SOURCES messages/request_messages.cc
   LINKS muster_api_messages muster_core)
 
 muster_library(muster_replay

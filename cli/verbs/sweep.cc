@@ -8,7 +8,7 @@
 #include "cli/submit/submit.h"
 #include "cli/verbs/verbs.h"
 #include "common/base/params.h"
-#include "scheduler/api/request_messages.h"
+#include "scheduler/messages/request_messages.h"
 
 namespace muster::cli {
 namespace {
@@ -99,7 +99,7 @@ absl::StatusOr<int> SweepVerb(Invocation& invocation) {
                     Count(job.elements().size(), "trial"), ". `muster compare ",
                     job.id(), "` ranks them, and `muster get ", job.id(),
                     "` fetches the best one's outputs."));
-  return wait ? AwaitSweep(client, job.id()) : PrintId(client, job);
+  return wait ? AwaitSweep(client, job.id()) : PrintId(job);
 }
 
 }  // namespace muster::cli

@@ -242,8 +242,7 @@ absl::StatusOr<v1::ExplainJobResponse> ExplainJob(
     const Backend& backend, const v1::ExplainJobRequest& request) {
   v1::ExplainJobResponse response;
   std::optional<Job> job;
-  RETURN_IF_ERROR(backend.engine.Call([&](Cluster& cluster) {
-    cluster.Reconsider();
+  RETURN_IF_ERROR(backend.engine.Inspect([&](const Cluster& cluster) {
     job = FindLiveJob(cluster, JobId{request.id()});
     if (job) ExplainLiveJob(cluster, *job, response);
     return absl::OkStatus();

@@ -23,33 +23,17 @@
 namespace muster::scheduler {
 namespace {
 
-// Adds what is not stored, since it changes with every pass.
 void AddNewsFromCore(const Backend& backend, std::vector<v1::Job*> jobs) {
   std::erase_if(jobs, [](const v1::Job* job) {
     return job->has_elements() ? job->has_end_time()
                                : job->state() != v1::JOB_STATE_QUEUED;
   });
   if (jobs.empty()) return;
-  const absl::Status status = backend.engine.Call([&](Cluster& cluster) {
-    cluster.Reconsider();
-    for (v1::Job* shown : jobs) {
-      const std::optional<Job> job = FindLiveJob(cluster, JobId{shown->id()});
-      if (job && job->array) {
-        v1::ArrayProgress& elements = *shown->mutable_elements();
-        elements.set_running(std::min(
-            elements.waiting(),
-            static_cast<int>(cluster.state().array_use.at(job->id).jobs)));
-        elements.set_waiting(elements.waiting() - elements.running());
-      }
-      if (job && (job->array || job->State() == JobState::kQueued))
-        AddQuote(cluster.state(), *job, *shown);
-      if (!job || job->State() != JobState::kQueued) continue;
-      const Waiting waiting = WhyWaiting(cluster, *job);
-      shown->set_reason(waiting.summary);
-      shown->set_reason_code(waiting.reason);
-    }
-    return absl::OkStatus();
-  });
+  const absl::Status status =
+      backend.engine.Inspect([&](const Cluster& cluster) {
+        for (v1::Job* shown : jobs) AddNews(cluster, *shown);
+        return absl::OkStatus();
+      });
   if (status.ok()) return;
   for (v1::Job* shown : jobs) shown->set_reason(status.message());
 }

@@ -5,9 +5,9 @@
 
 #include "muster/v1/job.pb.h"
 #include "muster/v1/node.pb.h"
-#include "scheduler/api/request_messages.h"
 #include "scheduler/core/cluster.h"
 #include "scheduler/core/job.h"
+#include "scheduler/messages/request_messages.h"
 
 namespace muster::scheduler {
 

@@ -10,7 +10,7 @@
 #include "common/base/status.h"
 #include "common/base/units.h"
 #include "scheduler/api/messages.h"
-#include "scheduler/api/request_messages.h"
+#include "scheduler/messages/request_messages.h"
 
 namespace muster::scheduler {
 namespace {

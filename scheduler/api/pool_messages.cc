@@ -10,7 +10,7 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/rpc/time_messages.h"
-#include "scheduler/api/request_messages.h"
+#include "scheduler/messages/request_messages.h"
 #include "scheduler/pools/provider.h"
 
 namespace muster::scheduler {

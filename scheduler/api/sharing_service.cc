@@ -7,9 +7,9 @@
 #include "muster/v1/sharing_service.grpc.pb.h"
 #include "scheduler/api/members.h"
 #include "scheduler/api/paging.h"
-#include "scheduler/api/request_messages.h"
 #include "scheduler/api/services.h"
 #include "scheduler/api/update_mask.h"
+#include "scheduler/messages/request_messages.h"
 
 namespace muster::scheduler {
 namespace {
@@ -109,8 +109,7 @@ class SharingService final : public v1::SharingService::Service {
   grpc::Status ListQueues(ServerContext* /*context*/,
                           const v1::ListQueuesRequest* request,
                           v1::ListQueuesResponse* response) override {
-    return ToGrpc(backend_.engine.Call([&](Cluster& cluster) {
-      cluster.Reconsider();
+    return ToGrpc(backend_.engine.Inspect([&](const Cluster& cluster) {
       const ClusterState& state = cluster.state();
       std::map<std::string_view, Use> waiting = CountWaiting(state);
       return PageByName(

@@ -15,8 +15,10 @@
 #include "scheduler/api/datasets.h"
 #include "scheduler/api/folders.h"
 #include "scheduler/api/job_calls.h"
-#include "scheduler/api/request_messages.h"
+#include "scheduler/api/messages.h"
 #include "scheduler/api/rights.h"
+#include "scheduler/api/waiting.h"
+#include "scheduler/messages/request_messages.h"
 
 namespace muster::scheduler {
 namespace {
@@ -217,7 +219,28 @@ absl::Status AddEndings(const Backend& backend, Submission& submission) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<JobId>> SubmitSpecs(
+// Returns the jobs as they were when they were committed.
+absl::StatusOr<std::vector<v1::Job>> SubmitAndShow(
+    const Backend& backend, std::vector<Submission> submissions) {
+  std::vector<v1::Job> jobs;
+  ASSIGN_OR_RETURN(
+      const std::vector<JobId> ids,
+      backend.engine.SubmitAll(std::move(submissions),
+                               [&](const Cluster& cluster, JobId id) {
+                                 v1::Job& shown = jobs.emplace_back();
+                                 const auto job = cluster.state().jobs.find(id);
+                                 if (job != cluster.state().jobs.end())
+                                   AddNews(cluster, shown = ToApi(job->second));
+                               }));
+  for (size_t i = 0; i < ids.size(); ++i) {
+    if (jobs[i].id() != 0) continue;
+    // The request is a repeated one, and its job has ended since.
+    ASSIGN_OR_RETURN(jobs[i], ShowJob(backend, Number(ids[i])));
+  }
+  return jobs;
+}
+
+absl::StatusOr<std::vector<v1::Job>> SubmitSpecs(
     const Backend& backend, const Caller& caller,
     std::span<const v1::JobSpec* const> specs, const std::string& request_id) {
   if (request_id.size() > kMaxRequestIdBytes) {
@@ -251,9 +274,9 @@ absl::StatusOr<std::vector<JobId>> SubmitSpecs(
   while (true) {
     for (Submission& submission : submissions)
       RETURN_IF_ERROR(AddEndings(backend, submission));
-    absl::StatusOr<std::vector<JobId>> ids =
-        backend.engine.SubmitAll(submissions);
-    if (!absl::IsAborted(ids.status())) return ids;
+    absl::StatusOr<std::vector<v1::Job>> jobs =
+        SubmitAndShow(backend, submissions);
+    if (!absl::IsAborted(jobs.status())) return jobs;
   }
 }
 
@@ -262,12 +285,11 @@ absl::StatusOr<std::vector<JobId>> SubmitSpecs(
 absl::StatusOr<v1::SubmitJobResponse> SubmitJob(
     const Backend& backend, const Caller& caller,
     const v1::SubmitJobRequest& request) {
-  ASSIGN_OR_RETURN(const std::vector<JobId> ids,
+  ASSIGN_OR_RETURN(std::vector<v1::Job> jobs,
                    SubmitSpecs(backend, caller, std::array{&request.spec()},
                                request.request_id()));
   v1::SubmitJobResponse response;
-  ASSIGN_OR_RETURN(*response.mutable_job(),
-                   ShowJob(backend, Number(ids.front())));
+  *response.mutable_job() = std::move(jobs.front());
   return response;
 }
 
@@ -277,15 +299,13 @@ absl::StatusOr<v1::SubmitPipelineResponse> SubmitPipeline(
   if (request.specs().empty() || request.specs_size() > kMaxPipelineJobs)
     return absl::InvalidArgumentError(absl::StrCat(
         "specs: a pipeline has from 1 to ", kMaxPipelineJobs, " jobs"));
-  ASSIGN_OR_RETURN(const std::vector<JobId> ids,
+  ASSIGN_OR_RETURN(std::vector<v1::Job> jobs,
                    SubmitSpecs(backend, caller,
                                {request.specs().data(),
                                 static_cast<size_t>(request.specs_size())},
                                request.request_id()));
   v1::SubmitPipelineResponse response;
-  for (const JobId id : ids) {
-    ASSIGN_OR_RETURN(*response.add_jobs(), ShowJob(backend, Number(id)));
-  }
+  for (v1::Job& job : jobs) *response.add_jobs() = std::move(job);
   return response;
 }
 

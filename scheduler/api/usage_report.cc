@@ -11,7 +11,7 @@
 #include "absl/time/civil_time.h"
 #include "common/base/text.h"
 #include "common/rpc/time_messages.h"
-#include "scheduler/api/request_messages.h"
+#include "scheduler/messages/request_messages.h"
 
 namespace muster::scheduler {
 namespace {

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "common/base/units.h"
+#include "scheduler/api/cost.h"
 #include "scheduler/core/verdict.h"
 
 namespace muster::scheduler {
@@ -96,6 +97,24 @@ Waiting WhyWaiting(const Cluster& cluster, const Job& job) {
   WaitReason reason = cluster.ExplainWait(job);
   return {.reason = static_cast<v1::Reason>(reason.kind),
           .summary = std::move(reason.summary)};
+}
+
+void AddNews(const Cluster& cluster, v1::Job& shown) {
+  const std::optional<Job> job = FindLiveJob(cluster, JobId{shown.id()});
+  if (!job) return;
+  if (job->array) {
+    v1::ArrayProgress& elements = *shown.mutable_elements();
+    elements.set_running(
+        std::min(elements.waiting(),
+                 static_cast<int>(cluster.state().array_use.at(job->id).jobs)));
+    elements.set_waiting(elements.waiting() - elements.running());
+  }
+  const bool is_queued = job->State() == JobState::kQueued;
+  if (job->array || is_queued) AddQuote(cluster.state(), *job, shown);
+  if (!is_queued) return;
+  Waiting waiting = WhyWaiting(cluster, *job);
+  shown.set_reason(std::move(waiting.summary));
+  shown.set_reason_code(waiting.reason);
 }
 
 std::vector<std::string> DescribeClosures(const Cluster& cluster,

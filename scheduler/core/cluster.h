@@ -233,7 +233,8 @@ class Cluster final : private Policy::Actions {
   // Brings what follows from a node's tasks, and its place in the groups, up to
   // date.
   void Recount(Node& node);
-  // The same, after any other change of the node.
+  void Revise(const Node& node);
+  // Recounts, after any other change of the node.
   void Reindex(Node& node);
   void LeaveGroups(Node& node);
   void RebuildGroups();

@@ -159,7 +159,7 @@ void Cluster::Recount(Node& node) {
 
   node.free = node.usable;
   node.holders.clear();
-  ++node.revision;
+  Revise(node);
   node.firm_milligpus = 0;
   for (const TaskId id : node.tasks) {
     const Running& running = state_.running.at(id.job);
@@ -176,6 +176,13 @@ void Cluster::Recount(Node& node) {
     if (node.TakesWork()) group->open[after].insert(&node);
   }
   CallForPass();
+}
+
+void Cluster::Revise(const Node& node) {
+  const uint64_t revision = state_.LastRevision() + 1;
+  state_.nodes_by_revision.erase(node.revision);
+  state_.nodes_by_revision[revision] = &node;
+  state_.nodes.at(node.machine.name).revision = revision;
 }
 
 void Cluster::Reindex(Node& node) {

@@ -319,8 +319,10 @@ void Cluster::Advance(Job& job) {
   Attempt& attempt = *job.LiveAttempt();
   const Phase slowest = attempt.SlowestPhase();
   if (attempt.goal == Goal::kRun && slowest >= Phase::kRunning &&
-      !attempt.start_time)
+      !attempt.start_time) {
     attempt.start_time = state_.now.wall;
+    for (const Node* node : state_.running.at(job.id).nodes) Revise(*node);
+  }
   if (slowest == Phase::kFinished) {
     EndAttempt(job);
   } else if (attempt.goal != Goal::kStop && CulpritOf(attempt) != nullptr) {
@@ -379,8 +381,7 @@ void Cluster::SetGoal(Job& job, Goal goal) {
 }
 
 void Cluster::Reappraise(JobId id) {
-  for (const Node* node : state_.running.at(id).nodes)
-    ++state_.nodes.at(node->machine.name).revision;
+  for (const Node* node : state_.running.at(id).nodes) Revise(*node);
   CallForPass();
 }
 

@@ -97,8 +97,11 @@ absl::Status Cluster::Attach(SessionId session, Greeting greeting) {
 
 void Cluster::Report(SessionId session, Health health) {
   Node* node = NodeOf(session);
-  if (node != nullptr && health.revision > node->health.revision)
-    TakeHealth(*node, std::move(health));
+  if (node == nullptr || health.revision <= node->health.revision) return;
+  // The cache changes with many a job, and decides nothing for those that wait.
+  node->health.revision = health.revision;
+  node->health.cached_inputs = health.cached_inputs;
+  if (health != node->health) TakeHealth(*node, std::move(health));
 }
 
 void Cluster::Detach(SessionId session) {
@@ -204,6 +207,7 @@ void Cluster::Forget(Node& node, const std::string& cause) {
   changed_nodes_.insert(name);
   LeaveGroups(node);
   MarkSlot(name, /*has_node=*/false);
+  state_.nodes_by_revision.erase(node.revision);
   state_.nodes.erase(name);
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
+#include <ranges>
 #include <set>
 #include <string>
 #include <tuple>
@@ -95,6 +96,17 @@ struct ClusterState {
     return array.front == id ? array.CountUnmade() : 0;
   }
 
+  // The nodes with a higher revision, so that an index of them need look again
+  // only at those.
+  auto RevisedSince(uint64_t revision) const {
+    return std::ranges::subrange(nodes_by_revision.upper_bound(revision),
+                                 nodes_by_revision.end()) |
+           std::views::values;
+  }
+  uint64_t LastRevision() const {
+    return nodes_by_revision.empty() ? 0 : nodes_by_revision.rbegin()->first;
+  }
+
   Instant now;
   std::map<JobId, Job> jobs;
   std::map<JobId, Running> running;
@@ -118,6 +130,7 @@ struct ClusterState {
 
   // Rises with each change of a node, other than of what it holds.
   uint64_t nodes_version = 0;
+  std::map<uint64_t, const Node*> nodes_by_revision;
 };
 
 }  // namespace muster::scheduler

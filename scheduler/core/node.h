@@ -51,6 +51,8 @@ using GpuNotes = std::map<std::string, std::string>;
 
 // What an agent says of how its machine is now. It is not stored.
 struct Health {
+  bool operator==(const Health&) const = default;
+
   int64_t revision = 0;
   GpuNotes held_gpus;
   GpuNotes broken_gpus;
@@ -133,8 +135,8 @@ struct Node : NodeRecord {
   std::vector<Holder> holders;
   // Of the holders that are not preemptible.
   int64_t firm_milligpus = 0;
-  // Rises when its holders change, or one of them is told to stop or has its
-  // first checkpoint.
+  // Becomes the highest of all nodes' when its holders change, or one of them
+  // starts, is told to stop or has its first checkpoint.
   uint64_t revision = 0;
 };
 

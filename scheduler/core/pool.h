@@ -93,6 +93,7 @@ struct Slot : Node {
 
   bool IsFree() const;
   bool IsStarting() const { return rental != nullptr && rental->IsStarting(); }
+  bool MayBecomeNode() const { return IsFree() || IsStarting(); }
 
   const Pool* pool = nullptr;
   const Rental* rental = nullptr;

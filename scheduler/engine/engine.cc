@@ -42,47 +42,76 @@ Engine::~Engine() {
 }
 
 void Engine::Post(Event event, Done done) {
-  const absl::MutexLock lock(mutex_);
-  events_.emplace_back(std::move(event), std::move(done));
+  Post(Request{.event = std::move(event), .done = std::move(done)});
 }
 
-absl::Status Engine::Call(absl::FunctionRef<absl::Status(Cluster&)> event) {
+void Engine::Post(Request request) {
+  const absl::MutexLock lock(mutex_);
+  requests_.push_back(std::move(request));
+}
+
+absl::Status Engine::Await(Request request) {
   absl::Status outcome;
   absl::Notification finished;
-  Post([&](Cluster& cluster) { outcome = event(cluster); },
-       [&](const absl::Status& committed) {
-         if (!committed.ok()) outcome = committed;
-         finished.Notify();
-       });
+  request.done = [&](const absl::Status& committed) {
+    outcome = committed;
+    finished.Notify();
+  };
+  Post(std::move(request));
   finished.WaitForNotification();
   return outcome;
 }
 
+absl::Status Engine::Call(absl::FunctionRef<absl::Status(Cluster&)> event) {
+  absl::Status outcome;
+  RETURN_IF_ERROR(
+      Await({.event = [&](Cluster& cluster) { outcome = event(cluster); }}));
+  return outcome;
+}
+
+absl::Status Engine::Inspect(
+    absl::FunctionRef<absl::Status(const Cluster&)> look) {
+  absl::Status outcome;
+  RETURN_IF_ERROR(Await(
+      {.look = [&](const Cluster& cluster) { outcome = look(cluster); }}));
+  return outcome;
+}
+
 absl::StatusOr<std::vector<JobId>> Engine::SubmitAll(
-    std::vector<Submission> submissions) {
+    std::vector<Submission> submissions,
+    absl::FunctionRef<void(const Cluster&, JobId)> look) {
+  absl::StatusOr<std::vector<JobId>> ids;
+  const auto submit = [&](Cluster& cluster) {
+    ids = SubmitOnce(cluster, std::move(submissions));
+  };
+  const auto look_at_each = [&](const Cluster& cluster) {
+    if (!ids.ok()) return;
+    for (const JobId id : *ids) look(cluster, id);
+  };
+  RETURN_IF_ERROR(Await({.event = submit, .look = look_at_each}));
+  return ids;
+}
+
+absl::StatusOr<std::vector<JobId>> Engine::SubmitOnce(
+    Cluster& cluster, std::vector<Submission> submissions) {
   std::vector<RequestKey> keys;
-  for (const Submission& submission : submissions) {
-    if (!submission.request_id.empty())
-      keys.emplace_back(submission.owner, submission.request_id);
-  }
   std::vector<JobId> ids;
-  RETURN_IF_ERROR(Call([&](Cluster& cluster) {
-    for (const RequestKey& key : keys) {
-      ASSIGN_OR_RETURN(const std::optional<JobId> known, FindRequest(key));
-      if (known) ids.push_back(*known);
-    }
-    if (!ids.empty()) {
-      return ids.size() == keys.size()
-                 ? absl::OkStatus()
-                 : absl::InvalidArgumentError(
-                       "request_id: another request had it; give each its own");
-    }
-    ASSIGN_OR_RETURN(ids, cluster.SubmitAll(std::move(submissions)));
-    const absl::MutexLock lock(mutex_);
-    for (size_t i = 0; i < keys.size(); ++i)
-      uncommitted_requests_[keys[i]] = ids[i];
-    return absl::OkStatus();
-  }));
+  for (const Submission& submission : submissions) {
+    if (submission.request_id.empty()) continue;
+    ASSIGN_OR_RETURN(const std::optional<JobId> known,
+                     FindRequest(keys.emplace_back(submission.owner,
+                                                   submission.request_id)));
+    if (known) ids.push_back(*known);
+  }
+  if (!ids.empty()) {
+    if (ids.size() == keys.size()) return ids;
+    return absl::InvalidArgumentError(
+        "request_id: another request had it; give each its own");
+  }
+  ASSIGN_OR_RETURN(ids, cluster.SubmitAll(std::move(submissions)));
+  const absl::MutexLock lock(mutex_);
+  for (size_t i = 0; i < keys.size(); ++i)
+    uncommitted_requests_[std::move(keys[i])] = ids[i];
   return ids;
 }
 
@@ -122,15 +151,15 @@ absl::Duration Engine::TimeToSleep() const {
 
 void Engine::RunCore() {
   const auto has_work = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-    return stop_core_ || !events_.empty();
+    return stop_core_ || !requests_.empty();
   };
   while (true) {
-    std::vector<std::pair<Event, Done>> events;
+    std::vector<Request> requests;
     {
       const absl::MutexLock lock(mutex_);
       mutex_.AwaitWithTimeout(absl::Condition(&has_work), TimeToSleep());
-      if (stop_core_ && events_.empty()) return;
-      events.swap(events_);
+      if (stop_core_ && requests_.empty()) return;
+      requests.swap(requests_);
       if (std::exchange(cluster_generation_, generation_) != generation_) {
         cluster_.reset();
         uncommitted_requests_.clear();
@@ -138,15 +167,25 @@ void Engine::RunCore() {
     }
     Batch batch = {.generation = cluster_generation_,
                    .loaded = cluster_ ? absl::OkStatus() : Load()};
-    if (cluster_) cluster_->SetTime(ReadClocks());
-    for (auto& [event, done] : events) {
-      if (cluster_) event(*cluster_);
-      if (done) batch.waiters.push_back(std::move(done));
+    if (cluster_) batch.changes = Apply(requests);
+    for (Request& request : requests) {
+      if (request.done) batch.waiters.push_back(std::move(request.done));
     }
-    if (cluster_) batch.changes = cluster_->Settle();
     const absl::MutexLock lock(mutex_);
     batches_.push_back(std::move(batch));
   }
+}
+
+Changes Engine::Apply(std::vector<Request>& requests) {
+  cluster_->SetTime(ReadClocks());
+  for (Request& request : requests) {
+    if (request.event) request.event(*cluster_);
+  }
+  cluster_->Reconsider();
+  for (Request& request : requests) {
+    if (request.look) request.look(*cluster_);
+  }
+  return cluster_->Settle();
 }
 
 void Engine::RunCommits() {

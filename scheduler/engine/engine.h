@@ -50,13 +50,25 @@ class Engine {
   void Post(Event event, Done done = nullptr);
   // Posts, and waits for the outcome.
   absl::Status Call(absl::FunctionRef<absl::Status(Cluster&)> event);
+  // Likewise, but it runs after the next scheduling pass, and before the jobs
+  // that have ended leave memory. So many can ask why jobs wait, for one pass.
+  absl::Status Inspect(absl::FunctionRef<absl::Status(const Cluster&)> look);
   // Each or none has a request id. Repeated ids give the jobs that they made
-  // the first time.
+  // the first time. `look` is called for each, as by Inspect.
   absl::StatusOr<std::vector<JobId>> SubmitAll(
-      std::vector<Submission> submissions);
+      std::vector<Submission> submissions,
+      absl::FunctionRef<void(const Cluster&, JobId)> look = [](const Cluster&,
+                                                               JobId) {});
 
  private:
   using RequestKey = std::pair<std::string, std::string>;  // Owner, request id.
+
+  // Any of them may be null.
+  struct Request {
+    Event event;
+    absl::AnyInvocable<void(const Cluster&)> look;
+    Done done;
+  };
 
   struct Batch {
     uint64_t generation = 0;
@@ -68,13 +80,19 @@ class Engine {
   Engine(Store& store, Options options)
       : store_(store), options_(std::move(options)) {}
 
+  void Post(Request request);
+  // Waits until it is done. Its `done` is ours to set.
+  absl::Status Await(Request request);
   absl::Status Load();
   Instant ReadClocks();
   // How long the core thread may sleep if no event comes.
   absl::Duration TimeToSleep() const;
   void RunCore();
+  Changes Apply(std::vector<Request>& requests);
   void RunCommits();
   absl::Status Commit(const std::vector<Batch>& batches, uint64_t generation);
+  absl::StatusOr<std::vector<JobId>> SubmitOnce(
+      Cluster& cluster, std::vector<Submission> submissions);
   absl::StatusOr<std::optional<JobId>> FindRequest(const RequestKey& key);
 
   Store& store_;
@@ -87,7 +105,7 @@ class Engine {
   absl::Duration time_awake_;
 
   absl::Mutex mutex_;
-  std::vector<std::pair<Event, Done>> events_ ABSL_GUARDED_BY(mutex_);
+  std::vector<Request> requests_ ABSL_GUARDED_BY(mutex_);
   std::vector<Batch> batches_ ABSL_GUARDED_BY(mutex_);
   // Submissions that the store cannot answer for yet.
   std::map<RequestKey, JobId> uncommitted_requests_ ABSL_GUARDED_BY(mutex_);

@@ -61,7 +61,7 @@ bool DefaultPolicy::RunPass(const ClusterState& state, Actions& actions) {
   const std::map<JobId, Pass::Claim> claims =
       pass_ ? pass_->claims() : std::map<JobId, Pass::Claim>();
   for (const auto& [id, claim] : claims) urgent[id] = Urgency::kRoomIsCleared;
-  Pass& pass = pass_.emplace(state, mix_, tenants_);
+  Pass& pass = pass_.emplace(state, mix_, tenants_, openings_);
 
   std::set<Entry> next;
   // Shares that are below their guarantees, but whose next job would go past

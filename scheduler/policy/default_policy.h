@@ -40,6 +40,7 @@ class DefaultPolicy final : public Policy {
   WaitingLines lines_;
   WorkloadMix mix_;
   Tenants tenants_;
+  Openings openings_;
   // Unset until the first pass has looked for those from before a restart.
   std::optional<std::set<JobId>> catching_up_;
   // Of the last pass.

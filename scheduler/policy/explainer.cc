@@ -34,8 +34,8 @@ std::string NameJobs(std::span<const JobId> ids, int64_t count) {
 WaitReason::Kind KindOf(const Limit& limit) {
   if (limit.kind == Limit::Kind::kArrayJobs)
     return WaitReason::Kind::kArrayLimit;
-  return limit.kind <= Limit::Kind::kUserGpus ? WaitReason::Kind::kUserLimit
-                                              : WaitReason::Kind::kQueueLimit;
+  return limit.IsJobsOwn() ? WaitReason::Kind::kUserLimit
+                           : WaitReason::Kind::kQueueLimit;
 }
 
 std::string DescribeWantOfNodes(const Contender& contender) {
@@ -83,7 +83,8 @@ WaitReason Explainer::Explain(const Job& job) {
                          : lines_.Find(job.id)->line->turns.begin()->second;
   }
   return first == job.id
-             ? obstacle.reason
+             ? WaitReason{WaitReason::Kind::kResources,
+                          "waiting for " + ShortageOf(job)}
              : WaitReason{WaitReason::Kind::kItsTurn, Behind(first)};
 }
 
@@ -107,8 +108,7 @@ Prospects Explainer::Foresee(const Job& job) {
       details.push_back(DescribeWantOfNodes(contender));
   } else if (kind != WaitReason::Kind::kProviderFailed) {
     if (kind == WaitReason::Kind::kItsTurn)
-      details.push_back(
-          absl::StrCat("It asks for ", ObstacleOf(job).shortage, "."));
+      details.push_back(absl::StrCat("It asks for ", ShortageOf(job), "."));
     const std::vector<Rank> ahead = FindJobsAhead(job, prospects);
     if (prospects.jobs_ahead > 0)
       details.push_back(absl::StrCat(
@@ -148,27 +148,25 @@ Contender Explainer::ContenderOf(JobId id) const {
   return ticket.line->ContenderFor(state_, ticket.turn);
 }
 
-const Explainer::Obstacle& Explainer::ObstacleOf(const Job& job) {
+Contender Explainer::FirstInLineOf(const Job& job) const {
+  return ContenderOf(lines_.Find(job.id)->line->turns.begin()->second);
+}
+
+Explainer::Obstacle& Explainer::ObstacleOf(const Job& job) {
   const auto [entry, is_new] =
       obstacles_.try_emplace(lines_.Find(job.id)->line);
   if (is_new) entry->second = FindObstacle(job);
   return entry->second;
 }
 
-Explainer::Obstacle Explainer::FindObstacle(const Job& job) {
-  const Contender contender =
-      ContenderOf(lines_.Find(job.id)->line->turns.begin()->second);
-  const Refusal refusal = CountRefusals(
-      state_, contender.group(), contender.demand(),
-      [&](const Node& node) { return pass_.RoomFor(contender, node); });
-  std::string shortage = absl::StrCat(DescribeDemand(contender.demand()), ": ",
-                                      DescribeRefusal(refusal));
+Explainer::Obstacle Explainer::FindObstacle(const Job& job) const {
+  const Contender contender = FirstInLineOf(job);
   const Pool* failing = FailingPoolFor(state_, contender);
   if (failing == nullptr &&
       !FitsWhenEmpty(contender.group(), contender.demand(), NodeSet::kOpen))
-    return {{WaitReason::Kind::kNoSuitableNodes,
-             "no nodes that take work can give " + shortage},
-            shortage};
+    return {
+        {WaitReason::Kind::kNoSuitableNodes,
+         "no nodes that take work can give " + DescribeShortage(contender)}};
   Limits passed = LimitsOn(state_, contender);
   const auto is_no_obstacle = [&](const Limit& limit) {
     // A share that is the whole of a full cluster says less than its nodes do.
@@ -186,20 +184,31 @@ Explainer::Obstacle Explainer::FindObstacle(const Job& job) {
     });
     return {{KindOf(limit),
              DescribeLimit(limit, contender,
-                           job.element ? job.element->array : JobId{})},
-            shortage};
+                           job.element ? job.element->array : JobId{})}};
   }
   if (failing != nullptr)
-    return {{WaitReason::Kind::kProviderFailed, DescribeFailure(*failing)},
-            shortage};
-  const Reservation* before = pass_.ReservationBefore(contender);
-  if (before != nullptr && pass_.IsKeptFromLimit(contender))
-    shortage = absl::StrCat(DescribeDemand(contender.demand()),
-                            ", and what its queue or its owner may still hold "
-                            "is kept for that job");
-  return {{WaitReason::Kind::kResources, "waiting for " + shortage},
-          shortage,
-          before};
+    return {{WaitReason::Kind::kProviderFailed, DescribeFailure(*failing)}};
+  return {{WaitReason::Kind::kResources}, pass_.ReservationBefore(contender)};
+}
+
+const std::string& Explainer::ShortageOf(const Job& job) {
+  Obstacle& obstacle = ObstacleOf(job);
+  if (!obstacle.shortage.empty()) return obstacle.shortage;
+  const Contender contender = FirstInLineOf(job);
+  return obstacle.shortage =
+             obstacle.reservation != nullptr && pass_.IsKeptFromLimit(contender)
+                 ? DescribeDemand(contender.demand()) +
+                       ", and what its queue or its owner may still hold is "
+                       "kept for that job"
+                 : DescribeShortage(contender);
+}
+
+std::string Explainer::DescribeShortage(const Contender& contender) const {
+  const Refusal refusal = CountRefusals(
+      state_, contender.group(), contender.demand(),
+      [&](const Node& node) { return pass_.RoomFor(contender, node); });
+  return absl::StrCat(DescribeDemand(contender.demand()), ": ",
+                      DescribeRefusal(refusal));
 }
 
 std::string Explainer::Behind(JobId id) const {

@@ -31,15 +31,20 @@ class Explainer {
  private:
   // What holds for a whole line.
   struct Obstacle {
+    // It has no words yet for a want of resources.
     WaitReason reason;
-    std::string shortage;
     // The one that its jobs are behind. It may be null.
     const Reservation* reservation = nullptr;
+    std::string shortage;  // Empty until it is asked for.
   };
 
   Contender ContenderOf(JobId id) const;
-  const Obstacle& ObstacleOf(const Job& job);
-  Obstacle FindObstacle(const Job& job);
+  Contender FirstInLineOf(const Job& job) const;
+  Obstacle& ObstacleOf(const Job& job);
+  Obstacle FindObstacle(const Job& job) const;
+  // This takes a look at every node, and most answers can do without.
+  const std::string& ShortageOf(const Job& job);
+  std::string DescribeShortage(const Contender& contender) const;
   std::string Behind(JobId id) const;
   // Such jobs are in the contender's way no more than if they were held.
   bool IsHeldByOtherLimit(const Line& line, const Contender& contender) const;

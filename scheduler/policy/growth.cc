@@ -249,7 +249,7 @@ Growth PlanGrowth(const ClusterState& state, const WaitingLines& lines,
                   const WorkloadMix& mix, Pass& pass) {
   if (state.waiting.empty() ||
       std::ranges::none_of(state.AllNodes().slots, [](const Slot* slot) {
-        return slot->IsFree() || slot->IsStarting();
+        return slot->MayBecomeNode();
       }))
     return {};
   return GrowthPlanner(state, mix, pass).Plan(lines);

@@ -109,8 +109,7 @@ std::vector<const Node*> NodesOpenTo(const ClusterState& state,
     if (node->TakesWork() && !IsInAny(*node, barred)) nodes.push_back(node);
   }
   for (const Slot* slot : contender.group().slots) {
-    if ((slot->IsFree() || slot->IsStarting()) && !IsInAny(*slot, barred))
-      nodes.push_back(slot);
+    if (slot->MayBecomeNode() && !IsInAny(*slot, barred)) nodes.push_back(slot);
   }
   return nodes;
 }

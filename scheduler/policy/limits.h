@@ -25,7 +25,11 @@ struct Limit {
     kGuarantee,  // A job may pass it, but then it borrows.
   };
 
-  bool CountsJobs() const { return kind <= Kind::kUserJobs; }
+  bool CountsJobs() const {
+    return kind == Kind::kArrayJobs || kind == Kind::kUserJobs;
+  }
+  // As against one of its queue's.
+  bool IsJobsOwn() const { return CountsJobs() || kind == Kind::kUserGpus; }
   bool IsSameAs(const Limit& other) const {
     return kind == other.kind && account == other.account;
   }

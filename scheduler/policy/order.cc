@@ -35,9 +35,7 @@ bool IsStuck(const ClusterState& state, const Line& line) {
   const Limits limits =
       LimitsOn(state, line.ContenderFor(state, *line.turns.begin()));
   const auto is_own_trouble = [](const Limit& limit) {
-    return limit.need +
-               (limit.kind <= Limit::Kind::kUserGpus ? limit.Used() : 0) >
-           limit.cap;
+    return limit.need + (limit.IsJobsOwn() ? limit.Used() : 0) > limit.cap;
   };
   return std::ranges::any_of(limits, is_own_trouble) ||
          !FitsWhenEmpty(*line.queue->group, line.spec->demand, NodeSet::kOpen);

@@ -98,8 +98,7 @@ Pass::Decision Pass::DecideByReservationsMade(
   const std::vector<const NodeGroup*> barred =
       GroupsOwedToOthers(state_, contender);
   std::optional<Clearance> clearance =
-      PlanClearance(state_, sketch_, contender, limits,
-                    tenants_.Of(state_, contender.group()),
+      PlanClearance(state_, sketch_, contender, limits, tenants_,
                     [&](const Node& node, Room& room) {
                       return Restrict(contender, at_most, barred, node, room);
                     });
@@ -177,15 +176,8 @@ void Pass::Reserve(const Contender& contender) {
         [&](const Limit& limit) { return limit.IsSameAs(*passed); })};
     reservation.start = timeline.Earliest(reservation.limits.front());
   } else {
-    // It takes over those whose reservation does not bind it.
-    std::vector<const Node*> nodes = NodesOpenTo(state_, contender);
-    std::erase_if(nodes, [&](const Node* node) {
-      const auto kept = kept_.find(node);
-      return kept != kept_.end() &&
-             Precedes(reservations_[kept->second.reservation], contender);
-    });
     std::optional<Timeline::Booking> booking =
-        timeline.Earliest(contender.demand(), nodes);
+        timeline.Earliest(contender.demand(), NodesToReserveAmong(contender));
     if (!booking) return;
     reservation.start = booking->start;
     for (size_t rank = 0; rank < booking->spots.size(); ++rank)
@@ -193,6 +185,23 @@ void Pass::Reserve(const Contender& contender) {
           reservations_.size(), booking->spare[rank]};
   }
   reservations_.push_back(std::move(reservation));
+}
+
+std::vector<const Node*> Pass::NodesToReserveAmong(const Contender& contender) {
+  std::vector<const Node*> unusual =
+      NodesExposedTo(state_, sketch_, contender, tenants_);
+  std::ranges::copy(sketch_.nodes(), std::back_inserter(unusual));
+  const std::vector<const NodeGroup*> barred =
+      GroupsOwedToOthers(state_, contender);
+  // It takes over those whose reservation does not bind it.
+  const auto is_open = [&](const Node& node) {
+    const auto kept = kept_.find(&node);
+    return !IsInAny(node, barred) &&
+           (kept == kept_.end() ||
+            !Precedes(reservations_[kept->second.reservation], contender));
+  };
+  return openings_.Shortlist(state_, contender.group(), contender.demand(),
+                             std::move(unusual), is_open);
 }
 
 std::optional<Room> Pass::RoomFor(const Contender& contender,

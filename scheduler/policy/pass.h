@@ -10,6 +10,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "scheduler/core/policy.h"
 #include "scheduler/policy/limits.h"
+#include "scheduler/policy/openings.h"
 #include "scheduler/policy/placement.h"
 #include "scheduler/policy/preemption.h"
 
@@ -47,8 +48,13 @@ class Pass {
     std::vector<JobId> yields_to;
   };
 
-  Pass(const ClusterState& state, const WorkloadMix& mix, Tenants& tenants)
-      : state_(state), mix_(mix), tenants_(tenants), sketch_(state) {
+  Pass(const ClusterState& state, const WorkloadMix& mix, Tenants& tenants,
+       Openings& openings)
+      : state_(state),
+        mix_(mix),
+        tenants_(tenants),
+        openings_(openings),
+        sketch_(state) {
     tenants.BeginPass(state);
   }
 
@@ -60,7 +66,7 @@ class Pass {
              Policy::Actions& actions);
   // It gets a reservation, unless a job before it has one of the same thing.
   void Wait(const Contender& contender) { unreserved_.push_back(contender); }
-  // That takes a look at every node, so it is put off until a later job could
+  // That is dear, so it is put off until a later job could
   // start, or this is called. What follows needs it.
   void MakeReservations();
 
@@ -96,6 +102,7 @@ class Pass {
   bool IsHopeless(const Contender& contender);
   Decision DecideByReservationsMade(const Contender& contender) const;
   void Reserve(const Contender& contender);
+  std::vector<const Node*> NodesToReserveAmong(const Contender& contender);
   // Whether the holder has the better right, and whether the job could also
   // delay it.
   bool Precedes(const Reservation& reservation,
@@ -118,6 +125,7 @@ class Pass {
   const ClusterState& state_;
   const WorkloadMix& mix_;
   Tenants& tenants_;
+  Openings& openings_;
   Sketch sketch_;
   std::map<JobId, Claim> claims_;
   std::vector<Contender> unreserved_;

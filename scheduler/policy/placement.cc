@@ -281,8 +281,7 @@ bool FitsWhenEmpty(const NodeGroup& group, const Demand& demand,
     if (is_enough_with(*node, room)) return true;
   }
   return std::ranges::any_of(group.slots, [&](const Slot* slot) {
-    const bool counts =
-        only_open ? slot->IsFree() || slot->IsStarting() : !slot->has_node;
+    const bool counts = only_open ? slot->MayBecomeNode() : !slot->has_node;
     return counts && is_enough_with(*slot, slot->usable);
   });
 }

@@ -12,6 +12,8 @@
 namespace muster::scheduler {
 namespace {
 
+using Tenancies = std::span<const Tenancy* const>;
+
 // Compared in order. A sum has the highest priority among its parts.
 struct Cost {
   Cost& operator+=(const Cost& other) {
@@ -44,17 +46,23 @@ double DamageTo(const ClusterState& state, const Stoppable& job) {
          (1 + absl::FDivDuration(unsaved, absl::Minutes(10)));
 }
 
-// Whether the contender goes so far before the job that it may preempt it,
-// guarantees aside. Within a priority that takes a lower level of service, or
-// being overdue; both change slowly, so two jobs never take turns in quick
-// succession.
-bool Outranks(const Contender& contender, const Stoppable& job) {
-  if (job.is_filler && YieldsTo(*job.running, contender)) return true;
+// Within a priority it takes a lower level of service, or being overdue; both
+// change slowly, so two jobs never take turns in quick succession.
+bool RanksAbove(const Contender& contender, const Exposure& job) {
   if (job.priority != contender.spec->priority)
     return job.priority < contender.spec->priority;
-  if (job.is_protected || (!contender.overdue && job.level <= contender.level))
-    return false;
-  if (job.running->user != contender.user || contender.overdue) return true;
+  return !job.is_protected &&
+         (contender.overdue || job.level > contender.level);
+}
+
+// Whether the contender goes so far before the job that it may preempt it,
+// guarantees aside.
+bool Outranks(const Contender& contender, const Stoppable& job) {
+  if (job.is_filler && YieldsTo(*job.running, contender)) return true;
+  if (!RanksAbove(contender, job)) return false;
+  if (job.priority < contender.spec->priority ||
+      job.running->user != contender.user || contender.overdue)
+    return true;
   // Nobody gains by throwing their own work away, or by taking turns within an
   // array.
   const std::optional<Element>& element = job.running->job->element;
@@ -71,9 +79,31 @@ bool IsForeign(const ClusterState& state, const Contender& contender,
 
 // What the job's share holds beyond its guarantee.
 int64_t SurplusOf(const ClusterState& state, const Sketch& sketch,
-                  const Stoppable& job) {
+                  const Exposure& job) {
   return job.share->milligpus + sketch.ChangeOf(*job.share).milligpus -
-         state.GuaranteeOf(*job.running->queue);
+         state.GuaranteeOf(*job.queue);
+}
+
+// Whether it may run anywhere, and is on nodes that are guaranteed to the
+// contender's queue.
+bool IsGuest(const ClusterState& state, const Contender& contender,
+             const Exposure& job) {
+  return contender.queue->gpus && &contender.group() != &state.AllNodes() &&
+         job.queue->group == &state.AllNodes();
+}
+
+// With `reclaims`, the contender is within its guarantee.
+bool MayStop(const ClusterState& state, const Sketch& sketch,
+             const Contender& contender, bool reclaims, const Stoppable& job) {
+  if (job.is_leaving) return true;
+  if (!IsForeign(state, contender, job) || YieldsTo(*job.running, contender))
+    return Outranks(contender, job);
+  const int64_t surplus = SurplusOf(state, sketch, job);
+  // One borrower must not push another's queue below its guarantee, which would
+  // only take the room back.
+  if (!reclaims)
+    return surplus >= job.running->milligpus && Outranks(contender, job);
+  return surplus > 0 || IsGuest(state, contender, job);
 }
 
 // One try at clearing room, on a sketch of its own.
@@ -90,10 +120,12 @@ class Clearer {
         reclaims_(reclaims) {}
 
   bool FreeLimit(const Limit& limit);
-  bool FreeNodes(const std::vector<int>& counts,
-                 std::span<const Tenancy> tenancies);
+  // Those that are worth a look, given the nodes that may have victims.
+  std::vector<const Tenancy*> Shortlist(Tenants& tenants,
+                                        std::vector<const Node*> nodes) const;
+  bool FreeNodes(const std::vector<int>& counts, Tenancies tenancies);
   // The most GPUs that each node could give.
-  std::vector<int> MostGpusOf(std::span<const Tenancy> tenancies) const;
+  std::vector<int> MostGpusOf(Tenancies tenancies) const;
   // Spares the victims that turn out not to be needed, the dearest first.
   Clearance Finish(const Limits& limits);
 
@@ -181,6 +213,21 @@ bool Clearer::FreeLimit(const Limit& limit) {
   return missing() <= 0;
 }
 
+std::vector<const Tenancy*> Clearer::Shortlist(
+    Tenants& tenants, std::vector<const Node*> nodes) const {
+  std::ranges::copy(sketch_.nodes(), std::back_inserter(nodes));
+  // What is free was not enough by itself, or the job would have started.
+  if (nodes.empty()) return {};
+  const Demand& demand = contender_.demand();
+  const NodeGroup& group = contender_.group();
+  const bool each_has_gpus = demand.gpus >= std::max(demand.nodes, 1);
+  for (auto alike = group.open.lower_bound(
+           {.milligpus = each_has_gpus ? demand.gpu_share : 0});
+       alike != group.open.end(); ++alike)
+    nodes.insert(nodes.end(), alike->second.begin(), alike->second.end());
+  return tenants.Of(state_, group, nodes);
+}
+
 std::optional<Clearer::Offer> Clearer::OfferOf(const Tenancy& tenancy,
                                                int gpus) const {
   const Node& node = *tenancy.node;
@@ -231,13 +278,13 @@ std::optional<Clearer::Offer> Clearer::OfferOf(const Tenancy& tenancy,
   return offer;
 }
 
-std::vector<int> Clearer::MostGpusOf(std::span<const Tenancy> tenancies) const {
+std::vector<int> Clearer::MostGpusOf(Tenancies tenancies) const {
   std::vector<int> most;
   if (!IsElastic(contender_.demand())) return most;
-  for (const Tenancy& tenancy : tenancies) {
-    const Node* node = tenancy.node;
+  for (const Tenancy* tenancy : tenancies) {
+    const Node* node = tenancy->node;
     Room room = sketch_.RoomOn(*node);
-    for (const auto& [job, held] : tenancy.tenants) {
+    for (const auto& [job, held] : tenancy->tenants) {
       if (PriceOf(job, {})) room += held;
     }
     if (restrict_(*node, room))
@@ -246,14 +293,13 @@ std::vector<int> Clearer::MostGpusOf(std::span<const Tenancy> tenancies) const {
   return most;
 }
 
-bool Clearer::FreeNodes(const std::vector<int>& counts,
-                        std::span<const Tenancy> tenancies) {
+bool Clearer::FreeNodes(const std::vector<int>& counts, Tenancies tenancies) {
   std::vector<std::optional<Cost>> costs(tenancies.size());
   const auto appraise = [&](size_t place, int gpus) {
     const bool is_taken = std::ranges::count(chosen_ | std::views::keys,
-                                             tenancies[place].node) > 0;
+                                             tenancies[place]->node) > 0;
     const std::optional<Offer> offer =
-        is_taken ? std::nullopt : OfferOf(tenancies[place], gpus);
+        is_taken ? std::nullopt : OfferOf(*tenancies[place], gpus);
     costs[place] = offer ? std::optional(offer->cost) : std::nullopt;
   };
   while (chosen_.size() < counts.size()) {
@@ -266,7 +312,7 @@ bool Clearer::FreeNodes(const std::vector<int>& counts,
         costs,
         [](const auto& a, const auto& b) { return a && (!b || *a < *b); });
     if (cheapest == costs.end() || !*cheapest) return false;
-    const Tenancy& tenancy = tenancies[cheapest - costs.begin()];
+    const Tenancy& tenancy = *tenancies[cheapest - costs.begin()];
     // The victims so far may have used up a queue's surplus.
     const std::optional<Offer> offer = OfferOf(tenancy, gpus);
     if (!offer || offer->cost > **cheapest) {
@@ -319,11 +365,13 @@ Clearance Clearer::Finish(const Limits& limits) {
 }
 
 std::optional<Clearance> TryClearing(Clearer clearer, const Demand& demand,
-                                     const Limits& limits,
-                                     std::span<const Tenancy> tenancies) {
+                                     const Limits& limits, Tenants& tenants,
+                                     const std::vector<const Node*>& exposed) {
   for (const Limit& limit : limits) {
     if (!clearer.FreeLimit(limit)) return std::nullopt;
   }
+  const std::vector<const Tenancy*> tenancies =
+      clearer.Shortlist(tenants, exposed);
   for (const std::vector<int>& counts :
        Splits(demand, clearer.MostGpusOf(tenancies))) {
     if (Clearer trial = clearer; trial.FreeNodes(counts, tenancies))
@@ -343,19 +391,18 @@ bool YieldsTo(const Running& running, const Contender& contender) {
          attempts.back().place_time <= running.attempt().place_time;
 }
 
-bool MayStop(const ClusterState& state, const Sketch& sketch,
-             const Contender& contender, bool reclaims, const Stoppable& job) {
-  if (job.is_leaving) return true;
-  if (!IsForeign(state, contender, job) || YieldsTo(*job.running, contender))
-    return Outranks(contender, job);
-  const int64_t surplus = SurplusOf(state, sketch, job);
-  // One borrower must not push another's queue below its guarantee, which would
-  // only take the room back.
-  if (!reclaims)
-    return surplus >= job.running->milligpus && Outranks(contender, job);
-  const bool is_guest = &contender.group() != &state.AllNodes() &&
-                        job.running->queue->group == &state.AllNodes();
-  return surplus > 0 || (is_guest && contender.queue->gpus);
+std::vector<const Node*> NodesExposedTo(const ClusterState& state,
+                                        const Sketch& sketch,
+                                        const Contender& contender,
+                                        Tenants& tenants) {
+  // True wherever MayStop is, but for jobs that yield to the contender.
+  const auto is_exposed = [&](const Exposure& jobs) {
+    return jobs.is_leaving || RanksAbove(contender, jobs) ||
+           (jobs.share != &state.ShareOf(*contender.queue) &&
+            (SurplusOf(state, sketch, jobs) > 0 ||
+             IsGuest(state, contender, jobs)));
+  };
+  return tenants.NodesWith(state, contender.group(), is_exposed, contender.id);
 }
 
 absl::Duration ClearedBy(const ClusterState& state, const Sketch& sketch,
@@ -371,12 +418,13 @@ absl::Duration ClearedBy(const ClusterState& state, const Sketch& sketch,
 std::optional<Clearance> PlanClearance(const ClusterState& state,
                                        const Sketch& sketch,
                                        const Contender& contender,
-                                       const Limits& limits,
-                                       std::span<const Tenancy> tenancies,
+                                       const Limits& limits, Tenants& tenants,
                                        Restriction restrict) {
+  const std::vector<const Node*> exposed =
+      NodesExposedTo(state, sketch, contender, tenants);
   const auto attempt = [&](bool reclaims, const Limits& bounds) {
     return TryClearing(Clearer(state, sketch, contender, restrict, reclaims),
-                       contender.demand(), bounds, tenancies);
+                       contender.demand(), bounds, tenants, exposed);
   };
   if (IsWithinGuarantee(state, sketch, contender))
     return attempt(/*reclaims=*/true, limits);

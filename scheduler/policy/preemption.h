@@ -18,10 +18,12 @@ namespace muster::scheduler {
 // Whether it runs in room that was reserved for that job.
 bool YieldsTo(const Running& running, const Contender& contender);
 
-// Whether the contender may have the job stopped. With `reclaims`, it is within
-// its guarantee.
-bool MayStop(const ClusterState& state, const Sketch& sketch,
-             const Contender& contender, bool reclaims, const Stoppable& job);
+// Has each node where the contender may have a job stopped, and perhaps some
+// more. They are in no order, and may repeat.
+std::vector<const Node*> NodesExposedTo(const ClusterState& state,
+                                        const Sketch& sketch,
+                                        const Contender& contender,
+                                        Tenants& tenants);
 
 // When the job is out of the contender's way at the latest.
 absl::Duration ClearedBy(const ClusterState& state, const Sketch& sketch,
@@ -48,8 +50,7 @@ using Restriction = absl::FunctionRef<bool(const Node&, Room&)>;
 std::optional<Clearance> PlanClearance(const ClusterState& state,
                                        const Sketch& sketch,
                                        const Contender& contender,
-                                       const Limits& limits,
-                                       std::span<const Tenancy> tenancies,
+                                       const Limits& limits, Tenants& tenants,
                                        Restriction restrict);
 
 }  // namespace muster::scheduler

@@ -1,6 +1,7 @@
 #ifndef MUSTER_SCHEDULER_POLICY_SKETCH_H_
 #define MUSTER_SCHEDULER_POLICY_SKETCH_H_
 
+#include <ranges>
 #include <span>
 
 #include "absl/container/flat_hash_map.h"
@@ -27,6 +28,8 @@ class Sketch {
   }
   // What will be free.
   Room RoomOn(const Node& node) const;
+  // Those where that may not be what is free now, in no order.
+  auto nodes() const { return std::views::keys(freed_); }
   // What will be added to the account; it may be less than nothing.
   Use ChangeOf(const Use& account) const;
 

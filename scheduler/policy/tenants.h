@@ -3,12 +3,14 @@
 #ifndef MUSTER_SCHEDULER_POLICY_TENANTS_H_
 #define MUSTER_SCHEDULER_POLICY_TENANTS_H_
 
+#include <map>
 #include <optional>
 #include <set>
 #include <span>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
 #include "scheduler/core/cluster_state.h"
 
 namespace muster::scheduler {
@@ -16,15 +18,22 @@ namespace muster::scheduler {
 // Whether it is being stopped, with a grace short enough to wait for.
 bool IsLeaving(const Running& running);
 
-// A job that is preemptible or leaving, with what a pass asks about it again
-// and again.
-struct Stoppable {
-  const Running* running = nullptr;
+// What many jobs have in common, and mostly decides who may stop them.
+struct Exposure {
+  auto operator<=>(const Exposure&) const = default;
+
+  const Queue* queue = nullptr;
   const Use* share = nullptr;
   int priority = 0;
   int level = 0;
   bool is_leaving = false;
   bool is_protected = false;
+};
+
+// A job that is preemptible or leaving, with what a pass asks about it again
+// and again.
+struct Stoppable : Exposure {
+  const Running* running = nullptr;
   bool is_filler = false;  // It runs in reserved room.
   bool has_checkpoint = false;
 };
@@ -37,38 +46,49 @@ struct Tenancy {
   const Node* node = nullptr;
   std::vector<std::pair<Stoppable, Room>> tenants;
   std::vector<JobId> yielded_to;
-  // It holds for this revision of the node, until this time.
-  uint64_t revision = 0;
-  absl::Duration expiry = -absl::InfiniteDuration();
 };
 
 // Keeps the tenancies from pass to pass, and looks again only at nodes that
-// have changed.
+// have changed. Each answer is as of the pass's first about that group: a job
+// that starts in a pass is no victim in it.
 class Tenants {
  public:
   void BeginPass(const ClusterState& state);
 
-  // One for each node of the group that takes work, as at the pass's first
-  // call: a job that starts in a pass is no victim in it.
-  std::span<const Tenancy> Of(const ClusterState& state,
-                              const NodeGroup& group);
+  // The group's nodes with a tenant that is so exposed, or that runs in room
+  // which was reserved for `holder`. They are in no order, and may repeat.
+  std::vector<const Node*> NodesWith(
+      const ClusterState& state, const NodeGroup& group,
+      absl::FunctionRef<bool(const Exposure&)> is_exposed, JobId holder);
+  // One for each of the nodes that is the group's and takes work, by name.
+  std::vector<const Tenancy*> Of(const ClusterState& state,
+                                 const NodeGroup& group,
+                                 std::span<const Node* const> nodes);
 
-  // Whether one of those runs in room that was reserved for this job.
-  bool AnyYieldsTo(JobId id) const { return yielded_to_.contains(id); }
-  // When time alone changes one of those that this pass has asked for.
-  absl::Duration next_change() const { return next_change_; }
+  // These two are about the groups that this pass has asked about.
+  bool AnyYieldsTo(JobId holder) const;
+  // When time alone changes a tenancy.
+  absl::Duration next_change() const;
 
  private:
+  // The numbers are places in `tenancies`.
   struct Survey {
+    void Redo(const ClusterState& state, size_t place);
+
     std::vector<Tenancy> tenancies;
+    absl::flat_hash_map<const Node*, size_t> places;
+    std::map<Exposure, std::set<size_t>> by_exposure;
+    std::map<JobId, std::set<size_t>> by_holder;
+    Timers<size_t> expiries;
+    uint64_t revision = 0;
     uint64_t pass = 0;
   };
 
-  absl::flat_hash_map<const NodeGroup*, Survey> surveys_;
+  const Survey& SurveyOf(const ClusterState& state, const NodeGroup& group);
+
+  std::map<const NodeGroup*, Survey> surveys_;
   uint64_t nodes_version_ = 0;
   uint64_t pass_ = 0;
-  absl::Duration next_change_;
-  std::set<JobId> yielded_to_;
 };
 
 }  // namespace muster::scheduler

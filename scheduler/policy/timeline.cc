@@ -6,15 +6,10 @@
 namespace muster::scheduler {
 namespace {
 
-// When a node could hold a task, and how hard that is to wait for.
 struct Opening {
-  auto Order() const {
-    return std::tie(time, jobs_without_limit, missing_milligpus, place);
-  }
+  auto Order() const { return std::tie(wait, place); }
 
-  absl::Duration time;
-  int jobs_without_limit = 0;
-  int missing_milligpus = 0;
+  Timeline::Wait wait;
   size_t place = 0;  // In the list of nodes.
   Room room;
 };
@@ -68,25 +63,33 @@ std::optional<Timeline::Booking> Timeline::Earliest(
   return earliest;
 }
 
+std::optional<Timeline::Wait> Timeline::WaitOn(const Node& node,
+                                               const Demand& demand, int gpus) {
+  Room room;
+  return WaitOn(node, demand, gpus, room);
+}
+
+std::optional<Timeline::Wait> Timeline::WaitOn(const Node& node,
+                                               const Demand& demand, int gpus,
+                                               Room& room) {
+  const Track<Room>& track = TrackOf(node);
+  Wait wait = {.until = track.from};
+  room = track.free;
+  for (auto next = track.endings.begin(); !Fits(demand, gpus, node, room);
+       ++next) {
+    if (next == track.endings.end()) return std::nullopt;
+    if (next->first == absl::InfiniteDuration() &&
+        ++wait.jobs_without_limit == 1)
+      wait.missing_milligpus = (gpus * demand.gpu_share) - room.Milligpus();
+    wait.until = std::max(wait.until, next->first);
+    room += next->second;
+  }
+  return wait;
+}
+
 std::optional<Timeline::Booking> Timeline::EarliestFor(
     const Demand& demand, const std::vector<int>& counts,
     std::span<const Node* const> nodes) {
-  const auto open = [&](size_t place, int gpus) -> std::optional<Opening> {
-    const Track<Room>& track = TrackOf(*nodes[place]);
-    Opening opening = {.time = track.from, .place = place, .room = track.free};
-    for (auto next = track.endings.begin();
-         !Fits(demand, gpus, *nodes[place], opening.room); ++next) {
-      if (next == track.endings.end()) return std::nullopt;
-      if (next->first == absl::InfiniteDuration() &&
-          ++opening.jobs_without_limit == 1)
-        opening.missing_milligpus =
-            (gpus * demand.gpu_share) - opening.room.Milligpus();
-      opening.time = std::max(opening.time, next->first);
-      opening.room += next->second;
-    }
-    return opening;
-  };
-
   std::vector<Opening> chosen;
   std::vector<bool> taken(nodes.size());
   for (size_t rank = 0; rank < counts.size(); rank = chosen.size()) {
@@ -94,8 +97,10 @@ std::optional<Timeline::Booking> Timeline::EarliestFor(
     std::vector<Opening> openings;
     for (size_t place = 0; place < nodes.size(); ++place) {
       if (taken[place]) continue;
-      if (std::optional<Opening> opening = open(place, counts[rank]))
-        openings.push_back(*std::move(opening));
+      Room room;
+      if (const std::optional<Wait> wait =
+              WaitOn(*nodes[place], demand, counts[rank], room))
+        openings.push_back({*wait, place, std::move(room)});
     }
     if (std::ssize(openings) < wanted) return std::nullopt;
     std::ranges::partial_sort(openings, openings.begin() + wanted, {},
@@ -106,8 +111,8 @@ std::optional<Timeline::Booking> Timeline::EarliestFor(
     }
   }
 
-  Booking booking = {.start =
-                         std::ranges::max(chosen, {}, &Opening::time).time};
+  Booking booking = {
+      .start = std::ranges::max(chosen, {}, &Opening::wait).wait.until};
   for (size_t rank = 0; rank < chosen.size(); ++rank) {
     const Node& node = *nodes[chosen[rank].place];
     const Track<Room>& track = TrackOf(node);

@@ -19,6 +19,15 @@ class Timeline {
  public:
   using EndOf = absl::FunctionRef<absl::Duration(const Running&)>;
 
+  // For a node to hold a task. The least is the best.
+  struct Wait {
+    auto operator<=>(const Wait&) const = default;
+
+    absl::Duration until;
+    int jobs_without_limit = 0;
+    int missing_milligpus = 0;
+  };
+
   struct Booking {
     absl::Duration start;
     std::vector<Spot> spots;
@@ -35,6 +44,8 @@ class Timeline {
   // they do not.
   std::optional<Booking> Earliest(const Demand& demand,
                                   std::span<const Node* const> nodes);
+  // Unset if even empty it is too small.
+  std::optional<Wait> WaitOn(const Node& node, const Demand& demand, int gpus);
   // The first time that the limit leaves room for its `need`.
   absl::Duration Earliest(const Limit& limit);
   // Lets a job have the booking from `start`, which is no earlier than the
@@ -51,6 +62,9 @@ class Timeline {
     std::vector<std::pair<absl::Duration, Amount>> endings;
   };
 
+  // Also gives the `room` that the node then has.
+  std::optional<Wait> WaitOn(const Node& node, const Demand& demand, int gpus,
+                             Room& room);
   Track<Room>& TrackOf(const Node& node);
   Track<int64_t>& TrackOf(const Limit& limit);
   std::optional<Booking> EarliestFor(const Demand& demand,

@@ -6,7 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "common/base/text.h"
 #include "common/rpc/time_messages.h"
-#include "scheduler/api/request_messages.h"
+#include "scheduler/messages/request_messages.h"
 
 namespace muster::scheduler {
 namespace {

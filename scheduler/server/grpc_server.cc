@@ -23,6 +23,9 @@ namespace {
 
 // Each call in progress holds a thread, also one that follows a job.
 constexpr int kMaxThreads = 4096;
+// Left to itself gRPC keeps two, and makes a thread for nearly every call of a
+// burst.
+constexpr int kMaxIdleThreads = 64;
 // How soon a renewed certificate is in use.
 constexpr unsigned kCertificateLookSeconds = 5;
 
@@ -161,9 +164,12 @@ absl::StatusOr<std::unique_ptr<grpc::Server>> StartGrpcServer(
       GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
       kHastyKeepaliveIntervalMs / 2);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
+  builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES,
                              kStreamWindowBytes);
+  builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS,
+                              kMaxIdleThreads);
   builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxThreads));
   for (const std::unique_ptr<grpc::Service>& service : services)
     builder.RegisterService(service.get());

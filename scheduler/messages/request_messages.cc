@@ -1,4 +1,4 @@
-#include "scheduler/api/request_messages.h"
+#include "scheduler/messages/request_messages.h"
 
 #include <algorithm>
 

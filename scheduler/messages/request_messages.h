@@ -1,8 +1,8 @@
 // Between the core's types and the public API's, for what goes both ways.
 // Replays use it too, so it needs no gRPC.
 
-#ifndef MUSTER_SCHEDULER_API_REQUEST_MESSAGES_H_
-#define MUSTER_SCHEDULER_API_REQUEST_MESSAGES_H_
+#ifndef MUSTER_SCHEDULER_MESSAGES_REQUEST_MESSAGES_H_
+#define MUSTER_SCHEDULER_MESSAGES_REQUEST_MESSAGES_H_
 
 #include <cmath>
 
@@ -35,4 +35,4 @@ void Fill(const UserLimits& limits, v1::User& out);
 
 }  // namespace muster::scheduler
 
-#endif  // MUSTER_SCHEDULER_API_REQUEST_MESSAGES_H_
+#endif  // MUSTER_SCHEDULER_MESSAGES_REQUEST_MESSAGES_H_

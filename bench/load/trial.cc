@@ -1,0 +1,293 @@
+#include "bench/load/trial.h"
+
+#include <algorithm>
+#include <future>
+#include <iostream>
+#include <thread>
+
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "bench/load/fleet.h"
+#include "bench/load/flood.h"
+#include "bench/load/head.h"
+#include "bench/load/history.h"
+#include "bench/load/workload.h"
+#include "common/base/clock.h"
+#include "common/base/status.h"
+#include "muster/v1/job_service.grpc.pb.h"
+
+namespace muster::bench {
+namespace {
+
+using Times = std::vector<absl::Duration>;
+using Counts = Fleet::Counts;
+
+constexpr int kGangGpus = 1024;
+constexpr int kGangNodes = kGangGpus / kGpusOfNode;
+constexpr int kGangRounds = 9;
+constexpr absl::Duration kPhase = absl::Seconds(10);
+// Submissions a second in the steady phase, and as many ends.
+constexpr int kSteadyRate = 200;
+// In the busiest phase, this many jobs' ends may await the scheduler.
+constexpr int kEndsInFlight = 256;
+constexpr int kBatch = 100;
+constexpr int kReads = 200;
+
+double Percentile(Times times, int percent) {
+  std::ranges::sort(times);
+  return absl::ToDoubleMilliseconds(times[(times.size() - 1) * percent / 100]);
+}
+
+class Trial {
+ public:
+  Trial(Size size, const Path& folder) : size_(size), head_(folder) {}
+
+  absl::StatusOr<std::vector<Figure>> Run() {
+    using Step = std::pair<const char*, absl::Status (Trial::*)()>;
+    for (const auto& [name, step] :
+         {Step("writing the history", &Trial::SetUp),
+          {"gangs on the empty cluster", &Trial::PlaceGangsAtOnce},
+          {"filling the queue", &Trial::FillQueue},
+          {"gangs on the full cluster", &Trial::PlaceGangsInTurn},
+          {"steady load", &Trial::BearSteadyLoad},
+          {"reading", &Trial::Read},
+          {"the most placements", &Trial::PlaceFlatOut},
+          {"restarting", &Trial::Restart}}) {
+      std::cerr << size_.nodes << " nodes: " << name << "\n";
+      RETURN_IF_ERROR(At(name, (this->*step)()));
+    }
+    return figures_;
+  }
+
+ private:
+  absl::Status SetUp() {
+    RETURN_IF_ERROR(WriteHistory(head_.Database(), size_.finished));
+    RETURN_IF_ERROR(head_.Start());
+    ASSIGN_OR_RETURN(const Endpoint user, head_.ForUser());
+    ASSIGN_OR_RETURN(user_, Connection::Create(user));
+    ASSIGN_OR_RETURN(const Endpoint agents, head_.ForAgents());
+    return fleet_.Connect(agents, size_.nodes);
+  }
+
+  absl::Status PlaceGangsAtOnce() {
+    Times times;
+    while (std::ssize(times) < kGangRounds) {
+      if (gang_ != 0) fleet_.EndJob(gang_);
+      RETURN_IF_ERROR(AwaitCalm());
+      RETURN_IF_ERROR(TimeGang([&] { return SubmitGang(); }, times));
+    }
+    Note("a gang of 1,024 GPUs, from its submission, ms",
+         Percentile(times, 50));
+    return absl::OkStatus();
+  }
+
+  absl::Status FillQueue() {
+    const int wanted = size_.waiting;
+    for (int submitted = 0, waiting = 0; waiting < wanted;
+         waiting = submitted - static_cast<int>(fleet_.counts().running)) {
+      const int jobs = std::max(wanted - waiting, kBatch);
+      RETURN_IF_ERROR(SubmitInBatches(jobs));
+      submitted += jobs;
+      RETURN_IF_ERROR(AwaitCalm());
+    }
+    Note("jobs running", static_cast<double>(fleet_.counts().running));
+    return absl::OkStatus();
+  }
+
+  // Each waits for the room of the one before.
+  absl::Status PlaceGangsInTurn() {
+    Times times;
+    while (std::ssize(times) < kGangRounds) {
+      const int64_t last = gang_;
+      RETURN_IF_ERROR(SubmitGang());
+      RETURN_IF_ERROR(AwaitCalm());
+      RETURN_IF_ERROR(TimeGang(
+          [&] {
+            fleet_.EndJob(last);
+            return absl::OkStatus();
+          },
+          times));
+    }
+    Note("the same in the full cluster, from the last one's end, ms",
+         Percentile(times, 50));
+    return AwaitCalm();
+  }
+
+  absl::Status BearSteadyLoad() {
+    const FloodPlan plan = {
+        .jobs = kSteadyRate * static_cast<int>(absl::ToInt64Seconds(kPhase)),
+        .in_flight = kSteadyRate,
+        .interval = absl::Seconds(1) / kSteadyRate};
+    const absl::Duration cpu = head_.CpuTime();
+    const std::jthread ender([&, due = SteadyNow()]() mutable {
+      for (int job = 0; job < plan.jobs; ++job) {
+        absl::SleepFor((due += plan.interval) - SteadyNow());
+        fleet_.EndOldestJob();
+      }
+    });
+    ASSIGN_OR_RETURN(const Times times,
+                     Flood(*user_, plan, std::ref(workload_)));
+    Note("SubmitJob under steady load, median, ms", Percentile(times, 50));
+    Note("the same, 99th percentile, ms", Percentile(times, 99));
+    Note("the scheduler's CPU for each job meanwhile, ms",
+         absl::ToDoubleMilliseconds(head_.CpuTime() - cpu) / plan.jobs);
+    return absl::OkStatus();
+  }
+
+  absl::Status Read() {
+    RETURN_IF_ERROR(AwaitCalm());
+    v1::JobService::Stub stub(user_->channel());
+    Times gets;
+    Times lists;
+    for (int read = 0; read < kReads; ++read) {
+      v1::GetJobRequest get;
+      get.set_id(1 + (int64_t{read} * size_.finished / kReads));
+      v1::GetJobResponse got;
+      absl::Time start = SteadyNow();
+      RETURN_IF_ERROR(FromGrpc(stub.GetJob(NewCall().get(), get, &got)));
+      gets.push_back(SteadyNow() - start);
+
+      v1::ListJobsRequest list;
+      list.add_states(v1::JOB_STATE_QUEUED);
+      list.set_page_size(kBatch);
+      v1::ListJobsResponse listed;
+      start = SteadyNow();
+      RETURN_IF_ERROR(FromGrpc(stub.ListJobs(NewCall().get(), list, &listed)));
+      lists.push_back(SteadyNow() - start);
+      if (got.job().state() != v1::JOB_STATE_SUCCEEDED ||
+          listed.jobs_size() != kBatch)
+        return absl::InternalError("the scheduler's answer is wrong");
+    }
+    Note("GetJob of a finished job, ms", Percentile(gets, 50));
+    Note("ListJobs of 100 waiting jobs, ms", Percentile(lists, 50));
+    return absl::OkStatus();
+  }
+
+  // Jobs end as fast as the scheduler can follow, and as many are submitted.
+  absl::Status PlaceFlatOut() {
+    const Counts before = fleet_.counts();
+    const absl::Duration cpu = head_.CpuTime();
+    const absl::Time start = SteadyNow();
+    std::future<absl::Status> refill = std::async(std::launch::async, [&] {
+      for (int64_t made = before.placements; SteadyNow() < start + kPhase;) {
+        const int64_t due = fleet_.counts().placements - made;
+        if (due < kBatch) {
+          absl::SleepFor(absl::Milliseconds(5));
+          continue;
+        }
+        RETURN_IF_ERROR(SubmitInBatches(static_cast<int>(due)));
+        made += due;
+      }
+      return absl::OkStatus();
+    });
+    while (SteadyNow() < start + kPhase) {
+      RETURN_IF_ERROR(
+          fleet_.Await("ends to be confirmed", [](const Counts& now) {
+            return now.ending < kEndsInFlight && now.running > 0;
+          }));
+      fleet_.EndOldestJob();
+    }
+    const auto placements =
+        static_cast<double>(fleet_.counts().placements - before.placements);
+    Note("placements a second, flat out",
+         placements / absl::ToDoubleSeconds(SteadyNow() - start));
+    Note("the scheduler's CPU for each, ms",
+         absl::ToDoubleMilliseconds(head_.CpuTime() - cpu) / placements);
+    return refill.get();
+  }
+
+  absl::Status Restart() {
+    RETURN_IF_ERROR(AwaitCalm());
+    const Counts before = fleet_.counts();
+    const int64_t peak_bytes = head_.PeakMemoryBytes();
+    const absl::Time start = SteadyNow();
+    head_.Kill();
+    RETURN_IF_ERROR(fleet_.Await("the streams to break", [](const Counts& now) {
+      return now.joined == 0;
+    }));
+    RETURN_IF_ERROR(head_.Start());
+    Note("from kill -9 until it listens, s",
+         absl::ToDoubleSeconds(SteadyNow() - start));
+    RETURN_IF_ERROR(fleet_.Await(
+        "the agents to return",
+        [&](const Counts& now) { return now.joined == size_.nodes; }));
+    Note("until every agent is back, s",
+         absl::ToDoubleSeconds(SteadyNow() - start));
+    RETURN_IF_ERROR(AwaitCalm());
+    Note("tasks stopped or requeued by that",
+         static_cast<double>(fleet_.counts().tasks_stopped -
+                             before.tasks_stopped));
+    Note("the scheduler's peak memory, MB",
+         static_cast<double>(std::max(peak_bytes, head_.PeakMemoryBytes())) /
+             1e6);
+    Note("its database, MB",
+         static_cast<double>(SizeOrZero(head_.Database())) / 1e6);
+    return absl::OkStatus();
+  }
+
+  // Until every agent of the gang has its assignment.
+  absl::Status TimeGang(absl::FunctionRef<absl::Status()> cause, Times& times) {
+    const absl::Time start = SteadyNow();
+    RETURN_IF_ERROR(cause());
+    RETURN_IF_ERROR(fleet_.Await("the gang's place", [&](const Counts& now) {
+      return now.newest_job == gang_ && now.tasks_of_newest == kGangNodes;
+    }));
+    times.push_back(SteadyNow() - start);
+    return AwaitCalm();
+  }
+
+  absl::Status SubmitGang() {
+    v1::SubmitJobRequest request;
+    *request.mutable_spec() = GangOf(kGangGpus);
+    v1::SubmitJobResponse response;
+    RETURN_IF_ERROR(
+        FromGrpc(v1::JobService::Stub(user_->channel())
+                     .SubmitJob(NewCall().get(), request, &response)));
+    gang_ = response.job().id();
+    return absl::OkStatus();
+  }
+
+  absl::Status SubmitInBatches(int jobs) {
+    return Flood(*user_, {.jobs = jobs, .in_flight = 4, .per_call = kBatch},
+                 std::ref(workload_))
+        .status();
+  }
+
+  // Until nothing has started or stopped for a while.
+  absl::Status AwaitCalm() const {
+    for (Counts last = fleet_.counts();;) {
+      absl::SleepFor(absl::Milliseconds(300));
+      RETURN_IF_ERROR(
+          fleet_.Await("ends to be confirmed",
+                       [](const Counts& now) { return now.ending == 0; }));
+      if (const Counts now = fleet_.counts(); std::exchange(last, now) == now)
+        return absl::OkStatus();
+    }
+  }
+
+  std::unique_ptr<grpc::ClientContext> NewCall() const {
+    return user_->NewCall(absl::Minutes(1));
+  }
+
+  void Note(std::string name, double value) {
+    std::cerr << "  " << name << ": " << value << "\n";
+    figures_.push_back({std::move(name), value});
+  }
+
+  const Size size_;
+  Head head_;
+  Fleet fleet_;
+  std::optional<Connection> user_;
+  Workload workload_;
+  int64_t gang_ = 0;
+  std::vector<Figure> figures_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::vector<Figure>> RunTrial(Size size, const Path& folder) {
+  RETURN_IF_ERROR(MakeDirectories(folder));
+  return Trial(size, folder).Run();
+}
+
+}  // namespace muster::bench
