@@ -1,9 +1,9 @@
-# The supervisor links neither gRPC nor Protobuf: one starts for every task.
+# The supervisor links neither gRPC nor Protobuf: there is one for every task.
 muster_library(muster_supervision
   SOURCES
     supervisor/cgroup.cc supervisor/checkpoint_freezer.cc supervisor/command_lookup.cc supervisor/control_socket.cc
-    supervisor/event_watcher.cc supervisor/gpu_fence.cc supervisor/guest_protocol.cc supervisor/guests.cc
-    supervisor/memory_limit.cc supervisor/process_tree.cc supervisor/starter.cc
+    supervisor/event_watcher.cc supervisor/forker.cc supervisor/gpu_fence.cc supervisor/guest_protocol.cc
+    supervisor/guests.cc supervisor/memory_limit.cc supervisor/process_tree.cc supervisor/starter.cc
     supervisor/supervisor.cc supervisor/task_directory.cc supervisor/usage_meter.cc
   LINKS muster_events nlohmann_json::nlohmann_json Threads::Threads)
 
@@ -34,8 +34,8 @@ muster_library(muster_environments
 muster_library(muster_tasks
   SOURCES
     tasks/checkpoint_uploader.cc tasks/gpu_meter.cc tasks/harvest.cc tasks/job_environment.cc
-    tasks/launch_plan.cc tasks/log_shipper.cc tasks/ownership.cc tasks/port_claim.cc tasks/task_runner.cc
-    tasks/workspace.cc
+    tasks/launch_plan.cc tasks/log_shipper.cc tasks/ownership.cc tasks/port_claim.cc tasks/preflight.cc
+    tasks/task_runner.cc tasks/workspace.cc
   LINKS muster_cache muster_environments muster_health)
 
 muster_library(muster_mlflow

@@ -177,6 +177,7 @@ absl::Status Serve(Settings settings) {
       machine, {.tasks_directory = directory / "tasks",
                 .gpu_tolerance_bytes = settings.gpu_tolerance_bytes,
                 .cached_inputs = [&] { return cache->SharedFolders(); }});
+  Forker forker(ProgramDirectory() / "muster-supervisor");
   const std::string language = GetEnv("LANG");
   const NodeContext node = {
       .name = settings.name,
@@ -200,6 +201,7 @@ absl::Status Serve(Settings settings) {
       .mlflow_uri = mlflow_uri,
       .cache = cache.get(),
       .courier = courier.get(),
+      .forker = &forker,
       .health = &health};
   LOG(INFO) << "Offering "
             << Count(std::ssize(node.machine.gpus),
@@ -213,8 +215,8 @@ absl::Status Serve(Settings settings) {
                     ? "watching what jobs use"
                     : "cgroups in " + node.cgroup_parent.native());
 
-  std::signal(SIGCHLD, SIG_IGN);  // Supervisors are followed by their sockets,
-                                  // and need no reaping.
+  // Its children are followed by their sockets, and need no reaping.
+  std::signal(SIGCHLD, SIG_IGN);
   Agent agent(node, std::move(identity), std::move(tunnels));
   RETURN_IF_ERROR(agent.Start());
   std::thread([&] { ExitWithError(kProgram, agent.Serve(control)); }).detach();

@@ -29,7 +29,8 @@ struct Envelope {
   Envelope& operator=(const Envelope&) = delete;
 
   iovec content;
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(8 * sizeof(int))> control = {};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(kMostDescriptorsSent *
+                                               sizeof(int))> control = {};
   msghdr header = {};
 };
 
@@ -66,16 +67,17 @@ void SendMessage(const UniqueFd& socket, char message) {
   send(socket.get(), &message, 1, MSG_NOSIGNAL);
 }
 
-bool SendMessage(const UniqueFd& socket, char message,
+bool SendMessage(const UniqueFd& socket, std::string_view message,
                  std::span<const int> descriptors) {
-  Envelope envelope({&message, 1});
+  Envelope envelope({const_cast<char*>(message.data()), message.size()});
   envelope.header.msg_controllen = CMSG_SPACE(descriptors.size_bytes());
   cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header);
   rights->cmsg_level = SOL_SOCKET;
   rights->cmsg_type = SCM_RIGHTS;
   rights->cmsg_len = CMSG_LEN(descriptors.size_bytes());
   std::memcpy(CMSG_DATA(rights), descriptors.data(), descriptors.size_bytes());
-  return sendmsg(socket.get(), &envelope.header, MSG_NOSIGNAL) == 1;
+  return sendmsg(socket.get(), &envelope.header, MSG_NOSIGNAL) ==
+         std::ssize(message);
 }
 
 Received ReceiveMessages(const UniqueFd& socket) {

@@ -15,11 +15,6 @@
 
 namespace muster::agent {
 
-// The descriptors that a supervisor starts with. The second and those after it,
-// which only some get, keep ports reserved.
-inline constexpr int kListenerFd = 3;
-inline constexpr int kPortClaimFd = 4;
-
 // To the supervisor. The second cuts the grace short.
 inline constexpr char kStopMessage = 'S';
 inline constexpr char kAbandonMessage = 'A';
@@ -34,8 +29,9 @@ absl::StatusOr<UniqueFd> ConnectToTask(const TaskDirectory& directory);
 
 // Dropped if the peer is gone or has many unread, which say the same.
 void SendMessage(const UniqueFd& socket, char message);
+inline constexpr size_t kMostDescriptorsSent = 8;
 // Gives the peer these descriptors too. Returns whether it was sent.
-bool SendMessage(const UniqueFd& socket, char message,
+bool SendMessage(const UniqueFd& socket, std::string_view message,
                  std::span<const int> descriptors);
 
 struct Received {

@@ -23,7 +23,7 @@ absl::StatusOr<UniqueFd> RequestGuest(const TaskDirectory& directory,
   RETURN_IF_ERROR(WriteAll(text.get(), json.dump(), "a file in memory"));
   absl::StatusOr<UniqueFd> connection = ConnectToTask(directory);
   if (connection.ok() &&
-      SendMessage(*connection, kGuestMessage,
+      SendMessage(*connection, {&kGuestMessage, 1},
                   std::array{text.get(), request.input.get(),
                              request.output.get(), request.error.get()}))
     return connection;

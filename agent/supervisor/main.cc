@@ -1,44 +1,43 @@
-// muster-supervisor TASK_DIRECTORY PORT_CLAIMS: started by the agent, once for
-// each task.
-
-#include <fcntl.h>
+// muster-supervisor: the agent starts it once, and it forks for each task.
 
 #include <iostream>
+#include <utility>
 
-#include "absl/strings/numbers.h"
-#include "agent/supervisor/control_socket.h"
+#include "agent/supervisor/forker.h"
 #include "agent/supervisor/supervisor.h"
-#include "common/base/process.h"
 #include "common/base/status.h"
 
 namespace muster::agent {
 namespace {
 
-absl::Status Supervise(TaskDirectory directory, int port_claims) {
-  CloseInheritedDescriptors(kPortClaimFd + port_claims);
-  for (int fd = kListenerFd; fd < kPortClaimFd + port_claims; ++fd)
-    fcntl(fd, F_SETFD, FD_CLOEXEC);
+absl::Status Supervise(Commission commission) {
+  TaskDirectory& directory = commission.directory;
   ASSIGN_OR_RETURN(Launch launch, directory.ReadLaunch());
   RETURN_IF_ERROR(directory.MarkStarted());
   directory.set_owner(launch.owner);
   return Supervisor(std::move(directory), std::move(launch),
-                    UniqueFd(kListenerFd))
+                    std::move(commission.listener))
       .Run();
+}
+
+int Main(std::span<char*> arguments) {
+  if (!IsForkersCommandLine(arguments)) {
+    std::cerr << "muster-supervisor runs one task of a job. muster-agent "
+                 "starts it; it is not for use by hand.\n";
+    return 2;
+  }
+  std::optional<Commission> commission = ForkSupervisors(arguments);
+  const absl::Status status =
+      commission ? Supervise(*std::move(commission)) : absl::OkStatus();
+  if (!status.ok()) std::cerr << status.message() << "\n";
+  return status.ok() ? 0 : 1;
 }
 
 }  // namespace
 }  // namespace muster::agent
 
 int main(int argc, char** argv) {
-  int port_claims = 0;
-  if (argc != 3 || argv[1][0] != '/' ||
-      !absl::SimpleAtoi(argv[2], &port_claims)) {
-    std::cerr << "muster-supervisor runs one task of a job. muster-agent "
-                 "starts it; it is not for use by hand.\n";
-    return 2;
-  }
-  const absl::Status status = muster::agent::Supervise(
-      muster::agent::TaskDirectory(argv[1]), port_claims);
-  if (!status.ok()) std::cerr << status.message() << "\n";
-  return status.ok() ? 0 : 1;
+  // Nothing is buffered, and the libraries' destructors would each cost a copy
+  // of a page.
+  std::_Exit(muster::agent::Main({argv, static_cast<size_t>(argc)}));
 }

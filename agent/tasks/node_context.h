@@ -9,6 +9,7 @@
 #include "agent/cache/folder_cache.h"
 #include "agent/discovery/machine.h"
 #include "agent/health/health_monitor.h"
+#include "agent/supervisor/forker.h"
 #include "common/base/process.h"
 #include "common/files/blob_store.h"
 #include "common/files/local_tree.h"
@@ -67,6 +68,7 @@ struct NodeContext {
   std::string mlflow_uri;
   FolderCache* cache = nullptr;
   Courier* courier = nullptr;
+  Forker* forker = nullptr;
   HealthMonitor* health = nullptr;
 };
 

@@ -28,6 +28,12 @@ UniqueFd HoldPort(int port) {
 
 }  // namespace
 
+int PortsToClaim(const v1::Assignment& assignment) {
+  const int wanted = assignment.ports() +
+                     (assignment.tensorflow() ? assignment.processes() : 0);
+  return wanted > 0 || assignment.id().node_rank() == 0 ? 1 + wanted : 0;
+}
+
 absl::StatusOr<PortClaim> ClaimPorts(int first, int count) {
   PortClaim claim = {first};
   for (int port = first; port < first + count; ++port) {

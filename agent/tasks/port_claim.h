@@ -5,6 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "common/base/unique_fd.h"
+#include "muster/agent/v1/agent.pb.h"
 
 namespace muster::agent {
 
@@ -19,6 +20,9 @@ struct PortClaim {
 // Below the ports that Linux gives to outgoing connections.
 inline constexpr int kFirstRendezvousPort = 20000;
 inline constexpr int kLastRendezvousPort = 29399;
+
+// See TaskReport.master_port.
+int PortsToClaim(const v1::Assignment& assignment);
 
 absl::StatusOr<PortClaim> ClaimFreePorts(int count);
 absl::StatusOr<PortClaim> ClaimPorts(int first, int count);

@@ -16,6 +16,7 @@
 #include "agent/tasks/harvest.h"
 #include "agent/tasks/launch_plan.h"
 #include "agent/tasks/ownership.h"
+#include "agent/tasks/preflight.h"
 #include "common/base/clock.h"
 #include "common/base/exit_codes.h"
 #include "common/base/status.h"
@@ -33,6 +34,9 @@ constexpr int kShipPauseMs = 30;
 constexpr absl::Duration kFirstRetryPause = absl::Milliseconds(100);
 constexpr absl::Duration kLongestRetryPause = absl::Seconds(2);
 constexpr absl::Duration kLongestPauseAfterWork = absl::Seconds(5);
+
+static_assert(static_cast<int>(TaskFailure::Kind::kNodeFault) ==
+              wire::FAILURE_KIND_NODE_FAULT);
 
 void Await(const UniqueFd& socket, int16_t events, int timeout_ms) {
   pollfd watched = {socket.get(), events, 0};
@@ -163,37 +167,44 @@ absl::Status TaskRunner::StageAndSpawn() {
   RETURN_IF_ERROR(HandOver(node_, directory_));
   RETURN_IF_ERROR(StageEnvironment());
   RETURN_IF_ERROR(CheckGpus(node_, assignment_));
-  const int rank = assignment_.id().node_rank();
-  const int ports = PortsToClaim(assignment_);
   PortClaim claim;
-  if (ports > 0) {
+  if (const int ports = PortsToClaim(assignment_); ports > 0) {
     ASSIGN_OR_RETURN(claim, ClaimFreePorts(ports));
     report_.set_master_port(claim.port);
   }
+  RETURN_IF_ERROR(AwaitGang());
+  RETURN_IF_ERROR(AgreeOnPorts(claim));
+  return SpawnSupervisor(claim);
+}
+
+absl::Status TaskRunner::AwaitGang() {
   if (assignment_.goal() == wire::GOAL_PREPARE) Enter(wire::PHASE_READY);
-  {
-    const auto decided = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-      return goal_ > wire::GOAL_PREPARE;
-    };
-    const absl::MutexLock lock(mutex_, absl::Condition(&decided));
-    if (goal_ == wire::GOAL_STOP) return absl::CancelledError();
-    assignment_.set_goal(goal_);
-    assignment_.set_master_port(master_port_ != 0 ? master_port_ : claim.port);
-    *assignment_.mutable_peers() = peers_;
-  }
+  const auto decided = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return goal_ > wire::GOAL_PREPARE;
+  };
+  const absl::MutexLock lock(mutex_, absl::Condition(&decided));
+  if (goal_ == wire::GOAL_STOP) return absl::CancelledError();
+  assignment_.set_goal(goal_);
+  assignment_.set_master_port(master_port_);
+  *assignment_.mutable_peers() = peers_;
+  return absl::OkStatus();
+}
+
+absl::Status TaskRunner::AgreeOnPorts(PortClaim& claim) {
+  // A lone node was not asked for its own.
+  if (assignment_.master_port() == 0) assignment_.set_master_port(claim.port);
   int told = assignment_.master_port();
-  if (rank < assignment_.peers_size()) {
-    // A lone node was not asked.
+  if (const int rank = assignment_.id().node_rank();
+      rank < assignment_.peers_size()) {
     wire::Peer& self = *assignment_.mutable_peers(rank);
     if (self.master_port() == 0) self.set_master_port(claim.port);
     told = self.master_port();
   }
-  if (ports > 0 && told != claim.port) {
-    // The peers were told the ports that an earlier agent had reserved.
-    claim = {};
-    ASSIGN_OR_RETURN(claim, ClaimPorts(told, ports));
-  }
-  return SpawnSupervisor(claim);
+  if (claim.holders.empty() || told == claim.port) return absl::OkStatus();
+  // The peers were told the ports that an earlier agent had reserved.
+  claim = {};
+  ASSIGN_OR_RETURN(claim, ClaimPorts(told, PortsToClaim(assignment_)));
+  return absl::OkStatus();
 }
 
 absl::Status TaskRunner::StageEnvironment() {
@@ -218,15 +229,8 @@ absl::Status TaskRunner::SpawnSupervisor(const PortClaim& claim) {
                    Open(directory_.SupervisorLog(), O_WRONLY | O_CREAT));
   ASSIGN_OR_RETURN(const UniqueFd listener, ListenInTask(directory_));
   ASSIGN_OR_RETURN(UniqueFd socket, ConnectToTask(directory_));
-  const Path program = node_.program_directory / "muster-supervisor";
-  SpawnOptions options = {
-      .program = program,
-      .argv = {program, directory_.root(), absl::StrCat(claim.holders.size())},
-      .output_fd = log.get(),
-      .passed_fds = {listener.get()}};
-  for (const UniqueFd& holder : claim.holders)
-    options.passed_fds.push_back(holder.get());
-  if (Spawn(options) < 0) return ErrnoError("start", program.native());
+  RETURN_IF_ERROR(
+      node_.forker->StartSupervisor(directory_, log, listener, claim.holders));
   SetSupervisor(std::move(socket));
   return absl::OkStatus();
 }

@@ -50,6 +50,8 @@ class TaskRunner {
   // Returns CANCELLED if the task was stopped first.
   absl::Status StageAndSpawn();
   absl::Status StageEnvironment();
+  absl::Status AwaitGang();
+  absl::Status AgreeOnPorts(PortClaim& claim);
   absl::Status SpawnSupervisor(const PortClaim& claim);
   void SetSupervisor(UniqueFd socket);
   void Follow();

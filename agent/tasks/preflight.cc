@@ -1,0 +1,76 @@
+#include "agent/tasks/preflight.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "common/base/address.h"
+
+namespace muster::agent {
+
+std::vector<api::Gpu> GrantedGpus(const NodeContext& node,
+                                  const wire::Assignment& assignment) {
+  std::vector<api::Gpu> gpus = node.machine.gpus;
+  std::erase_if(gpus, [&](const api::Gpu& gpu) {
+    return std::ranges::count(assignment.gpu_uuids(), gpu.uuid()) == 0;
+  });
+  return gpus;
+}
+
+absl::Status CheckGpus(const NodeContext& node,
+                       const wire::Assignment& assignment) {
+  if (std::ssize(GrantedGpus(node, assignment)) != assignment.gpu_uuids_size())
+    return absl::FailedPreconditionError(
+        "it no longer has the GPUs that the job was given");
+  return node.health->CheckAvailable(
+      {assignment.gpu_uuids().begin(), assignment.gpu_uuids().end()});
+}
+
+absl::Status CheckNodeSuits(const NodeContext& node,
+                            const wire::Assignment& assignment,
+                            const TaskDirectory& directory) {
+  const ActingAs owner(directory.owner());
+  if (Address{.host = assignment.master_address()}.IsLoopback() &&
+      !Address{.host = node.address}.IsLoopback()) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("the job's first node gives its address as ",
+                     assignment.master_address(),
+                     ", which other machines cannot reach; start that node's "
+                     "agent with --address"));
+  }
+  if (!assignment.in_place_directory().empty() &&
+      !IsDirectory(assignment.in_place_directory())) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("the node has no folder ", assignment.in_place_directory(),
+                     "; --in-place needs a shared file system, so leave it out "
+                     "to send a snapshot, or give sbatch --snapshot"));
+  }
+  for (const auto& [name, input] : assignment.inputs()) {
+    if (input.node_path().empty() || IsDirectory(input.node_path())) continue;
+    return absl::FailedPreconditionError(absl::StrCat(
+        "the node has no folder ", input.node_path(), " for the input ", name,
+        "; mount it there, keep to nodes that have it with --node-label, or "
+        "upload it with `muster data add`"));
+  }
+  const std::string& program = assignment.command(0);
+  if (LacksPythonEnvironment(assignment, directory) &&
+      (program.starts_with("python") || program.ends_with(".py") ||
+       program == "torchrun")) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("the node lacks the Python environment ",
+                     assignment.python_environment(),
+                     " that was active at submission; make it there, or name "
+                     "another Python by its full path"));
+  }
+  return absl::OkStatus();
+}
+
+bool LacksPythonEnvironment(const wire::Assignment& assignment,
+                            const TaskDirectory& directory) {
+  const ActingAs owner(directory.owner());
+  return !assignment.python_environment().empty() &&
+         assignment.image().empty() && assignment.conda_text().empty() &&
+         !assignment.env().contains("PATH") &&
+         !IsDirectory(assignment.python_environment());
+}
+
+}  // namespace muster::agent
