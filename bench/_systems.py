@@ -9,14 +9,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-import grpc
-
 from _api import CALL_SECONDS, job_service, list_jobs, settings
 from _cluster import PATIENCE_SECONDS, Cluster, local_cluster, wait_until
 from _slurm import Slurm, slurm_folder
 from muster.v1 import job_pb2
 from muster.v1.job_service_pb2 import (
-    CancelJobRequest,
     GetJobRequest,
     SubmitJobRequest,
     SubmitPipelineRequest,
@@ -26,7 +23,6 @@ from muster.v1.job_service_pb2_grpc import JobServiceStub
 
 SLOTS = 8
 LARGEST_PIPELINE = 100
-CANCELS_IN_FLIGHT = 200
 
 
 class System(Protocol):
@@ -173,18 +169,6 @@ class Systems:
             yield self.slurm
 
 
-def cancel_waiting(cluster: Cluster) -> None:
-    """Ahead of `muster down`, which would cancel them one at a time."""
-    with contextlib.suppress(grpc.RpcError), job_service(cluster) as service:
-        requests = [
-            CancelJobRequest(id=job.id) for job in list_jobs(service, [job_pb2.JOB_STATE_QUEUED])
-        ]
-        for first in range(0, len(requests), CANCELS_IN_FLIGHT):
-            batch = requests[first : first + CANCELS_IN_FLIGHT]
-            for call in [service.CancelJob.future(one, timeout=CALL_SECONDS) for one in batch]:
-                call.result()
-
-
 @contextlib.contextmanager
 def fresh_systems(with_slurm: bool, slurm_state_in_memory: bool = False) -> Iterator[Systems]:
     """Both get an empty node, and their commands are spawned alike, in the same folder."""
@@ -193,7 +177,6 @@ def fresh_systems(with_slurm: bool, slurm_state_in_memory: bool = False) -> Iter
         if with_slurm:  # First, as the cluster copies the environment.
             folder = stack.enter_context(slurm_folder(SLOTS, slurm_state_in_memory))
         cluster = stack.enter_context(local_cluster("--nodes", "1", "--cpus", str(SLOTS)))
-        stack.callback(cancel_waiting, cluster)
         slurm = None
         if folder:
             slurm = Slurm(folder, cluster.spawn)

@@ -69,12 +69,16 @@ class Client {
   absl::StatusOr<std::vector<v1::User>> ListUsers() const;
   absl::StatusOr<v1::User> SetUser(const v1::SetUserRequest& request) const;
 
-  // These two wait out any break in the connection, and miss nothing.
+  // These three wait out any break in the connection, and miss nothing.
   // Watch returns the job once it has ended or `is_enough` says so. The
   // deadline is by SteadyNow.
   absl::StatusOr<v1::Job> Watch(
       int64_t id, absl::Time deadline,
       absl::FunctionRef<bool(const v1::Job&)> is_enough) const;
+  absl::StatusOr<v1::Job> AwaitEnd(
+      int64_t id, absl::Time deadline = absl::InfiniteFuture()) const {
+    return Watch(id, deadline, [](const v1::Job& /*job*/) { return false; });
+  }
   absl::Status StreamLogs(v1::StreamLogsRequest request,
                           Reader<v1::StreamLogsResponse> read) const;
 

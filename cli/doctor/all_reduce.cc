@@ -92,8 +92,7 @@ absl::StatusOr<Diagnosis> CheckAllReduce(const Client& client,
                      "");
   }
   ASSIGN_OR_RETURN(const v1::Job ended,
-                   client.Watch(id, SteadyNow() + 3 * kAllReduceLimit,
-                                [](const v1::Job&) { return false; }));
+                   client.AwaitEnd(id, SteadyNow() + 3 * kAllReduceLimit));
   ASSIGN_OR_RETURN(const std::string last_line, LastLineOf(client, id));
   if (ended.state() == v1::JOB_STATE_SUCCEEDED)
     return diagnosis(

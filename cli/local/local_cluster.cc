@@ -1,6 +1,7 @@
 #include "cli/local/local_cluster.h"
 
 #include <algorithm>
+#include <atomic>
 #include <random>
 
 #include "absl/strings/ascii.h"
@@ -12,6 +13,7 @@
 #include "common/base/clock.h"
 #include "common/base/directory_lock.h"
 #include "common/base/home.h"
+#include "common/base/parallel.h"
 #include "common/base/status.h"
 #include "common/base/units.h"
 #include "common/rpc/time_messages.h"
@@ -74,6 +76,19 @@ bool HoldsTasks(const LocalDaemon& agent) {
   const absl::StatusOr<std::vector<std::string>> tasks =
       ListDirectory(agent.directory() / "tasks");
   return tasks.ok() && !tasks->empty();
+}
+
+// Many at a time, so that they share the scheduler's commits.
+absl::Status CancelAtOnce(const Client& client, std::span<v1::Job> jobs) {
+  constexpr size_t kCallsAtOnce = 32;
+  std::atomic<size_t> next = 0;
+  return RunInParallel(std::min(kCallsAtOnce, jobs.size()), [&] {
+    for (size_t i = next++; i < jobs.size(); i = next++) {
+      ASSIGN_OR_RETURN(
+          jobs[i], client.Cancel(jobs[i].id(), "the cluster was taken down"));
+    }
+    return absl::OkStatus();
+  });
 }
 
 }  // namespace
@@ -278,22 +293,18 @@ absl::StatusOr<size_t> LocalCluster::CancelAllJobs() {
   if (jobs.empty()) return 0;
   // The waiting ones first, or they would start in the room that the others
   // leave.
-  std::ranges::stable_partition(jobs, [](const v1::Job& job) {
-    return job.state() == v1::JOB_STATE_QUEUED;
-  });
-  for (v1::Job& job : jobs) {
-    ASSIGN_OR_RETURN(job,
-                     client.Cancel(job.id(), "the cluster was taken down"));
-  }
+  const auto placed = std::ranges::stable_partition(
+      jobs,
+      [](const v1::Job& job) { return job.state() == v1::JOB_STATE_QUEUED; });
+  RETURN_IF_ERROR(CancelAtOnce(client, {jobs.begin(), placed.begin()}));
+  RETURN_IF_ERROR(CancelAtOnce(client, placed));
   RETURN_IF_ERROR(StartAgents(client).status());
   for (const v1::Job& job : jobs) {
     if (job.has_end_time()) continue;
     const absl::Time deadline =
         SteadyNow() + FromMessage(job.spec().grace()) + kStartPatience;
-    RETURN_IF_ERROR(At(
-        absl::StrCat("job ", job.id()),
-        client.Watch(job.id(), deadline, [](const v1::Job&) { return false; })
-            .status()));
+    RETURN_IF_ERROR(At(absl::StrCat("job ", job.id()),
+                       client.AwaitEnd(job.id(), deadline).status()));
   }
   return jobs.size();
 }

@@ -41,9 +41,7 @@ absl::StatusOr<int> Sbatch(Words words) {
     RETURN_IF_ERROR(cli::Print(absl::StrCat(
         flags.Has("parsable") ? "" : "Submitted batch job ", job->id(), "\n")));
   if (!flags.Has("wait")) return EXIT_SUCCESS;
-  ASSIGN_OR_RETURN(const v1::Job ended,
-                   client.Watch(job->id(), absl::InfiniteFuture(),
-                                [](const v1::Job& /*now*/) { return false; }));
+  ASSIGN_OR_RETURN(const v1::Job ended, client.AwaitEnd(job->id()));
   if (ended.state() == v1::JOB_STATE_SUCCEEDED) return EXIT_SUCCESS;
   const bool exited = ended.reason_code() == v1::REASON_EXITED ||
                       ended.reason_code() == v1::REASON_ELEMENTS_FAILED;

@@ -73,11 +73,7 @@ absl::StatusOr<int> RunInAJobOfItsOwn(const Flags& flags) {
       cli::Attach(client, target, flags.Has("pty") && cli::IsAtTerminal());
   if (!status.ok()) cancel();
   // So that whatever comes next finds the room free.
-  if (status.ok())
-    RETURN_IF_ERROR(client
-                        .Watch(job.id(), absl::InfiniteFuture(),
-                               [](const v1::Job& /*now*/) { return false; })
-                        .status());
+  if (status.ok()) RETURN_IF_ERROR(client.AwaitEnd(job.id()).status());
   return status;
 }
 

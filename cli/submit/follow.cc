@@ -107,8 +107,7 @@ absl::StatusOr<v1::Job> FollowLogs(const Client& client, v1::Job job,
   request.set_follow(true);
   if (job.has_elements()) {
     RETURN_IF_ERROR(PrintElementLogs(client, job, request));
-    return client.Watch(job.id(), absl::InfiniteFuture(),
-                        [](const v1::Job& /*latest*/) { return false; });
+    return client.AwaitEnd(job.id());
   }
   for (int number = request.attempt();; ++number, announce = true) {
     if (job.attempts_size() < number) {
@@ -212,10 +211,7 @@ int ReportEnding(const v1::Job& job) {
 absl::StatusOr<int> AwaitSweep(const Client& client, int64_t id) {
   NoteLink(client, id);
   ExplainInterruptions(id, "wait");
-  RETURN_IF_ERROR(client
-                      .Watch(id, absl::InfiniteFuture(),
-                             [](const v1::Job& /*latest*/) { return false; })
-                      .status());
+  RETURN_IF_ERROR(client.AwaitEnd(id).status());
   ASSIGN_OR_RETURN(const v1::Job sweep, client.GetJob(id));
   v1::CompareJobsRequest request;
   request.add_ids(id);

@@ -130,7 +130,7 @@ void NoteIfUnused(const std::string& param, const v1::JobSpec& spec) {
                       "."));
 }
 
-absl::StatusOr<int> PrintId(const Client& /*client*/, const v1::Job& job) {
+absl::StatusOr<int> PrintId(const v1::Job& job) {
   // These may last for ever.
   if (job.reason_code() == v1::REASON_NO_SUITABLE_NODES ||
       job.reason_code() == v1::REASON_PROVIDER_FAILED ||

@@ -44,7 +44,7 @@ absl::StatusOr<v1::Job> UploadAndSubmit(const Client& client, v1::JobSpec spec,
 void NoteIfUnused(const std::string& param, const v1::JobSpec& spec);
 
 // For a job that nobody follows. Returns the exit status.
-absl::StatusOr<int> PrintId(const Client& client, const v1::Job& job);
+absl::StatusOr<int> PrintId(const v1::Job& job);
 
 }  // namespace muster::cli
 

@@ -79,9 +79,7 @@ absl::StatusOr<int> ForwardVerb(Invocation& invocation) {
   std::thread([client, target, serving = *std::move(forwarder)] {
     serving.Serve(client, target);
   }).detach();
-  ASSIGN_OR_RETURN(
-      job, client.Watch(id, absl::InfiniteFuture(),
-                        [](const v1::Job& /*latest*/) { return false; }));
+  ASSIGN_OR_RETURN(job, client.AwaitEnd(id));
   Note(DescribeEnding(job));
   return EXIT_SUCCESS;
 }

@@ -150,7 +150,7 @@ absl::StatusOr<int> RerunVerb(Invocation& invocation) {
         "Job ", job.id(),
         " starts from the beginning; --resume would have used the checkpoint ",
         old.checkpoints().rbegin()->name(), "."));
-  return PrintId(client, job);
+  return PrintId(job);
 }
 
 }  // namespace muster::cli

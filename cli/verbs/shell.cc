@@ -69,9 +69,7 @@ absl::StatusOr<int> ShellVerb(Invocation& invocation) {
   // Without a scheduler, the node ends the job by itself.
   if (!status.ok() && !absl::IsUnavailable(status.status())) cancel();
   RETURN_IF_ERROR(status.status());
-  ASSIGN_OR_RETURN(
-      job, client.Watch(job.id(), absl::InfiniteFuture(),
-                        [](const v1::Job& /*latest*/) { return false; }));
+  ASSIGN_OR_RETURN(job, client.AwaitEnd(job.id()));
   return ReportEnding(job);
 }
 

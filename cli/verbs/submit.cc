@@ -57,7 +57,7 @@ absl::StatusOr<int> SubmitSlurmScript(const Invocation& invocation,
   }
   ASSIGN_OR_RETURN(const v1::Job job,
                    slurm::SubmitBatchJob(*client, std::move(batch_job)));
-  return manner.follow ? Follow(*client, job) : PrintId(*client, job);
+  return manner.follow ? Follow(*client, job) : PrintId(job);
 }
 
 absl::StatusOr<int> SubmitThen(Invocation& invocation, CommandLine command_line,
@@ -115,7 +115,7 @@ absl::StatusOr<int> SubmitThen(Invocation& invocation, CommandLine command_line,
   ASSIGN_OR_RETURN(const Client client, invocation.Connect());
   ASSIGN_OR_RETURN(const v1::Job job,
                    UploadAndSubmit(client, request.spec, std::move(files)));
-  return follow ? Follow(client, job) : PrintId(client, job);
+  return follow ? Follow(client, job) : PrintId(job);
 }
 
 }  // namespace

@@ -170,7 +170,7 @@ absl::StatusOr<int> TrainVerb(Invocation& invocation) {
   }
   ASSIGN_OR_RETURN(const v1::Job job,
                    UploadAndSubmit(client, spec, std::move(files)));
-  if (detach) return PrintId(client, job);
+  if (detach) return PrintId(job);
   if (search)
     Note(absl::StrCat("The sweep is job ", job.id(), "; `muster compare ",
                       job.id(), "` shows how far it is."));
