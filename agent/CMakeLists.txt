@@ -10,6 +10,8 @@ muster_library(muster_supervision
 muster_program(muster-supervisor
   SOURCES supervisor/main.cc
   LINKS muster_supervision)
+# Once, and not in each child.
+target_link_options(muster-supervisor PRIVATE LINKER:-z,now)
 
 muster_library(muster_discovery
   SOURCES discovery/machine.cc discovery/nvml.cc

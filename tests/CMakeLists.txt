@@ -32,7 +32,7 @@ muster_test(scheduler_test
 
 muster_test(policy_test
   SOURCES
-    scheduler/policy/placement_test.cc scheduler/policy/preemption_test.cc
+    scheduler/policy/openings_test.cc scheduler/policy/placement_test.cc scheduler/policy/preemption_test.cc
     scheduler/policy/scaling_test.cc scheduler/policy/sharing_test.cc scheduler/replay/replay_test.cc
   LINKS muster_replay)
 

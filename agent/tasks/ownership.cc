@@ -71,9 +71,10 @@ absl::Status HandOver(const NodeContext& node, const TaskDirectory& directory) {
        {directory.Work(), directory.Checkpoints(), directory.Spool()})
     RETURN_IF_ERROR(GiveTree(folder, *owner));
   RETURN_IF_ERROR(Give(directory.Events(), *owner));
-  for (const Path& folder :
-       {directory.Inputs(), directory.root(), node.tasks_directory,
-        node.tasks_directory.parent_path()})
+  if (Exists(directory.Inputs()))
+    RETURN_IF_ERROR(SetMode(directory.Inputs(), kPassable));
+  for (const Path& folder : {directory.root(), node.tasks_directory,
+                             node.tasks_directory.parent_path()})
     RETURN_IF_ERROR(SetMode(folder, kPassable));
   const ActingAs as_owner(owner);
   if (IsDirectory(directory.Work())) return absl::OkStatus();

@@ -71,11 +71,12 @@ absl::Status Workspace::Stage(wire::Assignment& assignment,
                               const Interrupted& interrupted) {
   RETURN_IF_ERROR(RemoveTree(directory_.root()));
   RETURN_IF_ERROR(MakeDirectories(directory_.Control()));
-  for (const Path& folder :
-       {directory_.Inputs(), directory_.ClaimedCheckpoints(),
-        directory_.Checkpoints(), directory_.Work(), directory_.Outputs()}) {
+  for (const Path& folder : {directory_.Spool(), directory_.Checkpoints(),
+                             directory_.Work(), directory_.Outputs()}) {
     RETURN_IF_ERROR(MakeDirectories(folder, 0777));
   }
+  if (!assignment.inputs().empty())
+    RETURN_IF_ERROR(MakeDirectories(directory_.Inputs()));
   RETURN_IF_ERROR(Open(directory_.Events(), O_WRONLY | O_CREAT).status());
   if (!assignment.code_digest().empty())
     RETURN_IF_ERROR(At("staging the code", StageCode(assignment, interrupted)));

@@ -111,6 +111,7 @@ bool IsUtf8(std::string_view text) {
 }
 
 std::string Printable(std::string_view text) {
+  if (std::ranges::all_of(text, absl::ascii_isprint)) return std::string(text);
   std::string printable;
   while (!text.empty()) {
     const size_t length = CharacterLength(text);

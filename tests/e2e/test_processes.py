@@ -205,3 +205,11 @@ def test_job_inherits_nothing_from_the_agent(start_cluster, tmp_path):
 
 def test_job_runs_as_the_user_who_started_the_cluster(cluster):
     assert int(cluster.cli("run", "--", "id", "-u").out) == os.getuid()
+
+
+def test_every_one_of_many_ports_stays_claimed_while_the_job_runs(cluster):
+    script = (
+        "for i in $(seq 0 20); do grep -c @muster-port-$((MASTER_PORT + i))$ /proc/net/unix; done"
+    )
+
+    assert cluster.cli("run", "--ports", 20, "--", *shell(script)).out == "1\n" * 21

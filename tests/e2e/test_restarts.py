@@ -153,6 +153,18 @@ def test_killed_supervisor_leaves_no_process_when_the_job_starts_again(
     assert [process for process in processes if process.alive] == []
 
 
+def test_killed_forker_disturbs_no_job_and_is_started_again(cluster):
+    job = cluster.submit(*shell("cut -d' ' -f4 /proc/$PPID/stat; exec sleep 600"))
+    forker = Process(cluster.wait_for_log(job, b"\n"))
+    assert "--fork-for-agent" in forker.command_line()
+
+    forker.kill()
+
+    assert cluster.cli("run", "--", "echo", "again").out == "again\n"
+    shown = cluster.show(job)
+    assert (shown["state"], len(shown["attempts"])) == ("RUNNING", 1)
+
+
 def test_killed_supervisor_fails_a_job_that_must_not_be_requeued(cluster):
     job = cluster.submit("--gpus", 1, "--no-requeue", *shell("echo $PPID $$; exec sleep 600"))
     supervisor, main = map(Process, cluster.wait_for_log(job, b"\n").split())

@@ -142,6 +142,24 @@ TEST_F(EngineTest, AFailedCommitTakesWhatBuiltOnItAlongAndThenAllWorksAgain) {
   EXPECT_EQ(store_.Load()->live_jobs.size(), 1);
 }
 
+TEST_F(EngineTest, ASubmissionIsSeenWhereThePassHasPutIt) {
+  ASSERT_OK(engine_->Call([](Cluster& cluster) {
+    return cluster.Attach(SessionId{1}, {.machine = MakeMachine("a", 1)});
+  }));
+  std::vector<JobState> states;
+
+  ASSERT_OK(engine_
+                ->SubmitAll(
+                    {MakeSubmission({.gpus = 1}), MakeSubmission({.gpus = 1})},
+                    [&](const Cluster& cluster, JobId id) {
+                      states.push_back(cluster.state().jobs.at(id).State());
+                    })
+                .status());
+
+  EXPECT_THAT(states,
+              testing::ElementsAre(JobState::kStarting, JobState::kQueued));
+}
+
 TEST_F(EngineTest, WithoutTheLeaseNotEvenMemoryAnswers) {
   const auto look = [](Cluster& /*cluster*/) { return absl::OkStatus(); };
   ASSERT_OK(engine_->Call(look));

@@ -1,0 +1,85 @@
+#include "scheduler/policy/openings.h"
+
+#include <random>
+
+#include "absl/strings/str_cat.h"
+#include "tests/scheduler/scenario.h"
+
+namespace muster::scheduler {
+namespace {
+
+class Shortlisting : public Scenario {
+ protected:
+  int Draw(int choices) { return static_cast<int>(random_() % choices); }
+
+  void ChangeSomething() {
+    const std::map<JobId, Running>& running = cluster_->state().running;
+    if (running.empty() || Draw(2) == 0) {
+      JobSpec spec = For(absl::Hours(100 * Draw(4)), Firm(1 + Draw(9)));
+      spec.grace = absl::Seconds(30);
+      SubmitSpec(spec);
+      return;
+    }
+    const JobId id =
+        std::next(running.begin(), Draw(static_cast<int>(running.size())))
+            ->first;
+    const int what = Draw(8);
+    if (what == 0) Cancel(id);
+    if (what == 1) Wait(absl::Minutes(7));
+    if (what == 2 || what == 3) Finish(id);
+    if (what < 4) return;
+    ReportAll(id, Phase::kReady);
+    ReportAll(id, Phase::kRunning);
+  }
+
+  std::string Book(const Demand& demand, std::span<const Node* const> nodes) {
+    const ClusterState& state = cluster_->state();
+    const Sketch sketch(state);
+    const auto end_of = [&](const Running& running) {
+      return LatestEnd(state, running);
+    };
+    const auto booking =
+        Timeline(state, sketch, end_of).Earliest(demand, nodes);
+    if (!booking) return "never";
+    std::string text = absl::FormatDuration(booking->start);
+    for (const Spot& spot : booking->spots)
+      absl::StrAppend(&text, " ", spot.node->machine.name);
+    return text;
+  }
+
+  std::mt19937 random_;
+};
+
+TEST_F(Shortlisting, AFewNodesGiveTheSameBookingAsAll) {
+  for (int node = 0; node < 40; ++node)
+    AddNode(absl::StrCat("node-", node), 2 << Draw(3));
+  const NodeGroup& group = cluster_->state().AllNodes();
+  Openings openings;
+  size_t listed = 0;
+  size_t open = 0;
+  for (int step = 0; step < 1500; ++step) {
+    ChangeSomething();
+    const Demand demand = std::array<Demand, 5>{{{.gpus = 1},
+                                                 {.gpus = 4},
+                                                 {.gpus = 7, .nodes = 3},
+                                                 {.gpus = 20, .ddp = true},
+                                                 {.gpus = 9}}}[Draw(5)];
+    const char closed = static_cast<char>('0' + Draw(10));
+    const auto is_open = [&](const Node& node) {
+      return !node.machine.name.ends_with(closed);
+    };
+    std::vector<const Node*> all(group.nodes.begin(), group.nodes.end());
+    std::erase_if(all, [&](const Node* node) { return !is_open(*node); });
+
+    const std::vector<const Node*> few =
+        openings.Shortlist(cluster_->state(), group, demand, {}, is_open);
+
+    ASSERT_EQ(Book(demand, few), Book(demand, all)) << "at step " << step;
+    listed += few.size();
+    open += all.size();
+  }
+  EXPECT_LT(listed, open * 3 / 4);
+}
+
+}  // namespace
+}  // namespace muster::scheduler
