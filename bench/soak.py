@@ -93,14 +93,18 @@ def megabytes_in(*paths: Path) -> float:
 
 def sample(cluster: Cluster) -> dict[str, float]:
     readings: dict[str, float] = {}
-    for name in ("scheduler", "agent-1"):
-        process = Path(f"/proc/{cluster.pid(name)}")
+    pids = {name: cluster.pid(name) for name in ("scheduler", "agent-1")}
+    # It is the agent's only child.
+    pids["its idle supervisor"] = int(cluster.spawn("pgrep", "--parent", str(pids["agent-1"])))
+    for name, pid in pids.items():
+        process = Path(f"/proc/{pid}")
         pages = int((process / "statm").read_text().split()[1])
         readings[f"{name}: memory, MB"] = pages * os.sysconf("SC_PAGE_SIZE") / 1e6
         readings[f"{name}: descriptors"] = len(list((process / "fd").iterdir()))
         readings[f"{name}: threads"] = len(list((process / "task").iterdir()))
     state = cluster.home / "local/scheduler"
     readings["scheduler: logs and files, MB"] = megabytes_in(state / "logs", state / "blobs")
+    readings["scheduler: write-ahead log, MB"] = megabytes_in(state / "muster.db-wal")
     readings["agent-1: files, MB"] = megabytes_in(cluster.home / "local/node-1")
     readings[RECORDS] = megabytes_in(state / "muster.db", state / "audit.jsonl")
     return readings

@@ -8,6 +8,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "absl/strings/str_cat.h"
 #include "agent/supervisor/control_socket.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
@@ -23,6 +24,9 @@ constexpr std::string_view kMoreToCome = "+";
 // Beside the length of one task's directory, for those with longer names.
 constexpr size_t kRoomForName = 64;
 
+constexpr char kTaken = 'T';
+
+// Returns once the other end has taken it, or has died without.
 bool SendRequest(const UniqueFd& socket, const Path& directory,
                  std::span<const int> descriptors) {
   for (; descriptors.size() > kMostDescriptorsSent;
@@ -31,7 +35,11 @@ bool SendRequest(const UniqueFd& socket, const Path& directory,
                      descriptors.first(kMostDescriptorsSent)))
       return false;
   }
-  return SendMessage(socket, directory.native(), descriptors);
+  if (!SendMessage(socket, directory.native(), descriptors)) return false;
+  Received answer;
+  while (answer.messages.empty() && !answer.closed)
+    answer = ReceiveMessages(socket);
+  return !answer.closed;
 }
 
 // `ps` shows it, and the agent knows a task's processes by it.
@@ -55,9 +63,10 @@ absl::Status Forker::StartSupervisor(const TaskDirectory& directory,
   RETURN_IF_ERROR(Restart(directory));
   if (SendRequest(socket_, directory.root(), descriptors))
     return absl::OkStatus();
-  const absl::Status failure = ErrnoError("reach", program_.native());
   socket_.Close();  // It may hold half a request.
-  return failure;
+  return absl::InternalError(
+      absl::StrCat(program_.native(),
+                   " ends as soon as it starts; the agent's log says why"));
 }
 
 absl::Status Forker::Restart(const TaskDirectory& directory) {
@@ -90,6 +99,7 @@ std::optional<Commission> ForkSupervisors(std::span<char*> arguments) {
     std::ranges::move(request.descriptors, std::back_inserter(descriptors));
     if (request.messages.empty() || request.messages == kMoreToCome) continue;
     std::vector<UniqueFd> given = std::exchange(descriptors, {});
+    SendMessage(agent, kTaken);
     if (given.size() < 2) continue;
     const int log = given[0].get();
     const pid_t child = fork();

@@ -63,7 +63,6 @@ absl::Status CheckpointUploader::UploadNewest() {
   const ActingAs owner(directory_.owner());
   const Path claimed = directory_.ClaimedCheckpoints();
   for (const int64_t sequence : SequencesIn(directory_.FrozenCheckpoints())) {
-    RETURN_IF_ERROR(MakeDirectories(claimed, 0777));
     const std::string name = absl::StrCat(sequence);
     rename((directory_.FrozenCheckpoints() / name).c_str(),
            (claimed / name).c_str());

@@ -71,8 +71,9 @@ absl::Status Workspace::Stage(wire::Assignment& assignment,
                               const Interrupted& interrupted) {
   RETURN_IF_ERROR(RemoveTree(directory_.root()));
   RETURN_IF_ERROR(MakeDirectories(directory_.Control()));
-  for (const Path& folder : {directory_.Spool(), directory_.Checkpoints(),
-                             directory_.Work(), directory_.Outputs()}) {
+  for (const Path& folder :
+       {directory_.ClaimedCheckpoints(), directory_.Checkpoints(),
+        directory_.Work(), directory_.Outputs()}) {
     RETURN_IF_ERROR(MakeDirectories(folder, 0777));
   }
   if (!assignment.inputs().empty())

@@ -48,7 +48,7 @@ class Trial {
          {Step("writing the history", &Trial::SetUp),
           {"gangs on the empty cluster", &Trial::PlaceGangsAtOnce},
           {"filling the queue", &Trial::FillQueue},
-          {"gangs on the full cluster", &Trial::PlaceGangsInTurn},
+          {"gangs on the full cluster", &Trial::PlaceGangsByPreemption},
           {"steady load", &Trial::BearSteadyLoad},
           {"reading", &Trial::Read},
           {"the most placements", &Trial::PlaceFlatOut},
@@ -74,7 +74,7 @@ class Trial {
     while (std::ssize(times) < kGangRounds) {
       if (gang_ != 0) fleet_.EndJob(gang_);
       RETURN_IF_ERROR(AwaitCalm());
-      RETURN_IF_ERROR(TimeGang([&] { return SubmitGang(); }, times));
+      RETURN_IF_ERROR(TimeGang(times));
     }
     Note("a gang of 1,024 GPUs, from its submission, ms",
          Percentile(times, 50));
@@ -94,23 +94,19 @@ class Trial {
     return absl::OkStatus();
   }
 
-  // Each waits for the room of the one before.
-  absl::Status PlaceGangsInTurn() {
+  // Each has a higher priority than the one before, so there is always enough
+  // that it may preempt.
+  absl::Status PlaceGangsByPreemption() {
     Times times;
     while (std::ssize(times) < kGangRounds) {
       const int64_t last = gang_;
-      RETURN_IF_ERROR(SubmitGang());
+      RETURN_IF_ERROR(TimeGang(times));
+      fleet_.EndJob(last);
       RETURN_IF_ERROR(AwaitCalm());
-      RETURN_IF_ERROR(TimeGang(
-          [&] {
-            fleet_.EndJob(last);
-            return absl::OkStatus();
-          },
-          times));
     }
-    Note("the same in the full cluster, from the last one's end, ms",
+    Note("the same in the full cluster, by preemption, ms",
          Percentile(times, 50));
-    return AwaitCalm();
+    return absl::OkStatus();
   }
 
   absl::Status BearSteadyLoad() {
@@ -158,8 +154,9 @@ class Trial {
           listed.jobs_size() != kBatch)
         return absl::InternalError("the scheduler's answer is wrong");
     }
-    Note("GetJob of a finished job, ms", Percentile(gets, 50));
-    Note("ListJobs of 100 waiting jobs, ms", Percentile(lists, 50));
+    Note("at rest: GetJob of a finished job, ms", Percentile(gets, 50));
+    Note("at rest: ListJobs of the newest 100 waiting, ms",
+         Percentile(lists, 50));
     return absl::OkStatus();
   }
 
@@ -226,9 +223,9 @@ class Trial {
   }
 
   // Until every agent of the gang has its assignment.
-  absl::Status TimeGang(absl::FunctionRef<absl::Status()> cause, Times& times) {
+  absl::Status TimeGang(Times& times) {
     const absl::Time start = SteadyNow();
-    RETURN_IF_ERROR(cause());
+    RETURN_IF_ERROR(SubmitGang());
     RETURN_IF_ERROR(fleet_.Await("the gang's place", [&](const Counts& now) {
       return now.newest_job == gang_ && now.tasks_of_newest == kGangNodes;
     }));
@@ -238,7 +235,7 @@ class Trial {
 
   absl::Status SubmitGang() {
     v1::SubmitJobRequest request;
-    *request.mutable_spec() = GangOf(kGangGpus);
+    *request.mutable_spec() = GangOf(kGangGpus, ++gangs_);
     v1::SubmitJobResponse response;
     RETURN_IF_ERROR(
         FromGrpc(v1::JobService::Stub(user_->channel())
@@ -279,7 +276,8 @@ class Trial {
   Fleet fleet_;
   std::optional<Connection> user_;
   Workload workload_;
-  int64_t gang_ = 0;
+  int gangs_ = 0;
+  int64_t gang_ = 0;  // The last one's id.
   std::vector<Figure> figures_;
 };
 

@@ -57,12 +57,13 @@ v1::JobSpec Workload::operator()() {
   return spec;
 }
 
-v1::JobSpec GangOf(int gpus) {
+v1::JobSpec GangOf(int gpus, int number) {
   v1::JobSpec spec;
   spec.add_command("pretrain");
   spec.set_gpus(gpus);
   spec.set_ddp(true);
-  spec.set_priority(10);
+  spec.set_priority(10 + number);
+  spec.set_preemptible(true);
   return spec;
 }
 

@@ -26,8 +26,8 @@ class Workload {
   int made_ = 0;
 };
 
-// It goes before all of those.
-v1::JobSpec GangOf(int gpus);
+// It goes before all of those, and may preempt a gang with a lower number.
+v1::JobSpec GangOf(int gpus, int number);
 
 }  // namespace muster::bench
 

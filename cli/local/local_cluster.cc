@@ -78,11 +78,13 @@ bool HoldsTasks(const LocalDaemon& agent) {
   return tasks.ok() && !tasks->empty();
 }
 
-// Many at a time, so that they share the scheduler's commits.
-absl::Status CancelAtOnce(const Client& client, std::span<v1::Job> jobs) {
-  constexpr size_t kCallsAtOnce = 32;
+// They then share the scheduler's commits.
+constexpr size_t kCancelsAtOnce = 32;
+
+absl::Status CancelEach(const Client& client, std::span<v1::Job> jobs,
+                        size_t at_once) {
   std::atomic<size_t> next = 0;
-  return RunInParallel(std::min(kCallsAtOnce, jobs.size()), [&] {
+  return RunInParallel(std::min(at_once, jobs.size()), [&] {
     for (size_t i = next++; i < jobs.size(); i = next++) {
       ASSIGN_OR_RETURN(
           jobs[i], client.Cancel(jobs[i].id(), "the cluster was taken down"));
@@ -296,8 +298,13 @@ absl::StatusOr<size_t> LocalCluster::CancelAllJobs() {
   const auto placed = std::ranges::stable_partition(
       jobs,
       [](const v1::Job& job) { return job.state() == v1::JOB_STATE_QUEUED; });
-  RETURN_IF_ERROR(CancelAtOnce(client, {jobs.begin(), placed.begin()}));
-  RETURN_IF_ERROR(CancelAtOnce(client, placed));
+  // And those that await others before those, one by one, newest first.
+  const auto free = std::ranges::stable_partition(
+      jobs.begin(), placed.begin(),
+      [](const v1::Job& job) { return !job.spec().after().empty(); });
+  RETURN_IF_ERROR(CancelEach(client, {jobs.begin(), free.begin()}, 1));
+  RETURN_IF_ERROR(CancelEach(client, free, kCancelsAtOnce));
+  RETURN_IF_ERROR(CancelEach(client, placed, kCancelsAtOnce));
   RETURN_IF_ERROR(StartAgents(client).status());
   for (const v1::Job& job : jobs) {
     if (job.has_end_time()) continue;

@@ -23,9 +23,14 @@ bool WorksIn(const Node& node, const NodeGroup& group) {
 
 std::vector<const Node*> Openings::Shortlist(const ClusterState& state,
                                              const NodeGroup& group,
-                                             const Demand& demand,
+                                             Demand demand,
                                              std::vector<const Node*> unusual,
-                                             IsOpen is_open) {
+                                             IsOpen is_allowed) {
+  // So that all users of a team share one kind.
+  const std::string account = std::exchange(demand.account, "");
+  const auto is_open = [&](const Node& node) {
+    return !node.LacksAccount(account) && is_allowed(node);
+  };
   Kind& kind = KindOf(state, group, demand);
   std::vector<const Node*> slots;
   for (const Slot* slot : group.slots) {
@@ -78,7 +83,7 @@ Openings::Kind& Openings::KindOf(const ClusterState& state,
                                  const NodeGroup& group, const Demand& demand) {
   if (std::exchange(nodes_version_, state.nodes_version) !=
           state.nodes_version ||
-      kinds_.size() > kKindsKept)
+      (kinds_.size() >= kKindsKept && !kinds_.contains({&group, demand})))
     kinds_.clear();
   const auto [entry, is_new] = kinds_.try_emplace({&group, demand});
   Kind& kind = entry->second;

@@ -19,14 +19,13 @@ class Openings {
  public:
   using IsOpen = absl::FunctionRef<bool(const Node&)>;
 
-  // A few of the group's open nodes and slots, among which Timeline::Earliest
-  // chooses as it would among all. `unusual` must have each node for which the
-  // timeline's sketch or ends are not the state's own.
+  // A few of the group's allowed nodes and slots, among which
+  // Timeline::Earliest chooses as it would among all. `unusual` must have each
+  // node for which the timeline's sketch or ends are not the state's own.
   std::vector<const Node*> Shortlist(const ClusterState& state,
-                                     const NodeGroup& group,
-                                     const Demand& demand,
+                                     const NodeGroup& group, Demand demand,
                                      std::vector<const Node*> unusual,
-                                     IsOpen is_open);
+                                     IsOpen is_allowed);
 
  private:
   using Entry = std::pair<Timeline::Wait, const Node*>;

@@ -212,4 +212,4 @@ def test_every_one_of_many_ports_stays_claimed_while_the_job_runs(cluster):
         "for i in $(seq 0 20); do grep -c @muster-port-$((MASTER_PORT + i))$ /proc/net/unix; done"
     )
 
-    assert cluster.cli("run", "--ports", 20, "--", *shell(script)).out == "1\n" * 21
+    assert cluster.cli("run", "--ports", 20, *shell(script)).out == "1\n" * 21
