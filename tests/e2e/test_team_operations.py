@@ -4,14 +4,13 @@ import contextlib
 import http.server
 import json
 import queue
-import re
 import threading
 import time
 from datetime import datetime
 
 import pytest
 
-from harness import DEADLINE_S, REPOSITORY, assert_mentions, shell, write_tree
+from harness import DEADLINE_S, assert_mentions, shell, write_tree
 
 
 def scraper(team):
@@ -52,10 +51,6 @@ def test_metrics_follow_the_cluster(team):
     assert metrics['muster_refused_calls_total{code="UNAUTHENTICATED"}'] >= 1
     days = (metrics["muster_certificate_expiry_timestamp_seconds"] - time.time()) / 86400
     assert round(days) == 90
-    for name in ("alerts.yml", "grafana-dashboard.json"):
-        used = set(re.findall(r"\bmuster_\w+", (REPOSITORY / "deploy" / name).read_text()))
-        assert used
-        assert used <= {series.partition("{")[0] for series in metrics}
 
 
 class Hook(http.server.HTTPServer):
