@@ -15,7 +15,8 @@ class Shortlisting : public Scenario {
   void ChangeSomething() {
     const std::map<JobId, Running>& running = cluster_->state().running;
     if (running.empty() || Draw(2) == 0) {
-      JobSpec spec = For(absl::Hours(100 * Draw(4)), Firm(1 + Draw(9)));
+      JobSpec spec = Firm(1 + Draw(9));
+      spec.time_limit = absl::Hours(100 * Draw(4));
       spec.grace = absl::Seconds(30);
       SubmitSpec(spec);
       return;
@@ -27,9 +28,16 @@ class Shortlisting : public Scenario {
     if (what == 0) Cancel(id);
     if (what == 1) Wait(absl::Minutes(7));
     if (what == 2 || what == 3) Finish(id);
-    if (what < 4) return;
-    ReportAll(id, Phase::kReady);
-    ReportAll(id, Phase::kRunning);
+    if (what > 3) LetAllSettle();
+  }
+
+  void LetAllSettle() {
+    for (const JobId id : Stopping()) Finish(id);
+    for (const auto& [id, job] : jobs_) {
+      if (job.State() != JobState::kStarting) continue;
+      ReportAll(id, Phase::kReady);
+      ReportAll(id, Phase::kRunning);
+    }
   }
 
   std::string Book(const Demand& demand, std::span<const Node* const> nodes) {
@@ -57,7 +65,7 @@ TEST_F(Shortlisting, AFewNodesGiveTheSameBookingAsAll) {
   Openings openings;
   size_t listed = 0;
   size_t open = 0;
-  for (int step = 0; step < 1500; ++step) {
+  for (int step = 0; step < 800; ++step) {
     ChangeSomething();
     const Demand demand = std::array<Demand, 5>{{{.gpus = 1},
                                                  {.gpus = 4},
@@ -78,7 +86,7 @@ TEST_F(Shortlisting, AFewNodesGiveTheSameBookingAsAll) {
     listed += few.size();
     open += all.size();
   }
-  EXPECT_LT(listed, open * 3 / 4);
+  EXPECT_LT(listed, open / 2);
 }
 
 }  // namespace
