@@ -5,6 +5,7 @@
 
 #include "absl/base/config.h"
 
+// NOLINTNEXTLINE(modernize-concat-nested-namespaces): a macro opens another.
 namespace absl {
 ABSL_NAMESPACE_BEGIN
 namespace base_internal {
