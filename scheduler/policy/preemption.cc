@@ -5,7 +5,9 @@
 #include <cmath>
 #include <functional>
 #include <ranges>
+#include <utility>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/inlined_vector.h"
 #include "scheduler/policy/timeline.h"
 
@@ -115,7 +117,6 @@ class Clearer {
         before_(sketch),
         sketch_(sketch),
         contender_(contender),
-
         restrict_(restrict),
         reclaims_(reclaims) {}
 
@@ -294,61 +295,71 @@ std::vector<int> Clearer::MostGpusOf(Tenancies tenancies) const {
 }
 
 bool Clearer::FreeNodes(const std::vector<int>& counts, Tenancies tenancies) {
+  absl::flat_hash_map<const Node*, size_t> places;  // Of those not yet chosen.
+  places.reserve(tenancies.size());
+  for (size_t place = 0; place < tenancies.size(); ++place)
+    places[tenancies[place]->node] = place;
+  // A heap, with the cheapest on top. An entry holds while `costs` agrees.
+  std::vector<std::pair<Cost, size_t>> bids;
   std::vector<std::optional<Cost>> costs(tenancies.size());
-  const auto appraise = [&](size_t place, int gpus) {
-    const bool is_taken = std::ranges::count(chosen_ | std::views::keys,
-                                             tenancies[place]->node) > 0;
-    const std::optional<Offer> offer =
-        is_taken ? std::nullopt : OfferOf(*tenancies[place], gpus);
+  const auto record = [&](size_t place, const std::optional<Offer>& offer) {
     costs[place] = offer ? std::optional(offer->cost) : std::nullopt;
+    if (!offer) return;
+    bids.emplace_back(offer->cost, place);
+    std::ranges::push_heap(bids, std::greater());
   };
+  const auto appraise = [&](const Node* node, int gpus) {
+    if (const auto place = places.find(node); place != places.end())
+      record(place->second, OfferOf(*tenancies[place->second], gpus));
+  };
+  std::optional<int> appraised_gpus;
   while (chosen_.size() < counts.size()) {
     const int gpus = counts[chosen_.size()];
-    if (chosen_.empty() || gpus != chosen_.back().second) {
-      for (size_t place = 0; place < costs.size(); ++place)
-        appraise(place, gpus);
+    if (std::exchange(appraised_gpus, gpus) != gpus) {
+      bids.clear();
+      for (const Tenancy* tenancy : tenancies) appraise(tenancy->node, gpus);
     }
-    const auto cheapest = std::ranges::min_element(
-        costs,
-        [](const auto& a, const auto& b) { return a && (!b || *a < *b); });
-    if (cheapest == costs.end() || !*cheapest) return false;
-    const Tenancy& tenancy = *tenancies[cheapest - costs.begin()];
+    if (bids.empty()) return false;
+    std::ranges::pop_heap(bids, std::greater());
+    const auto [cost, place] = bids.back();
+    bids.pop_back();
+    if (costs[place] != cost) continue;
+    const Tenancy& tenancy = *tenancies[place];
     // The victims so far may have used up a queue's surplus.
     const std::optional<Offer> offer = OfferOf(tenancy, gpus);
-    if (!offer || offer->cost > **cheapest) {
-      *cheapest = offer ? std::optional(offer->cost) : std::nullopt;
+    if (!offer || offer->cost > cost) {
+      record(place, offer);
       continue;
     }
-    cheapest->reset();
+    costs[place].reset();
+    places.erase(tenancy.node);
     chosen_.emplace_back(tenancy.node, gpus);
     for (const Pick& pick : offer->picks) Take(pick);
     for (const Pick& pick : offer->picks) {
-      for (const Node* node : pick.job.running->nodes) {
-        const auto other = std::ranges::find(tenancies, node, &Tenancy::node);
-        if (other != tenancies.end()) appraise(other - tenancies.begin(), gpus);
-      }
+      for (const Node* node : pick.job.running->nodes) appraise(node, gpus);
     }
   }
   return true;
 }
 
 Clearance Clearer::Finish(const Limits& limits) {
-  const auto suffices = [&] {
-    return std::ranges::all_of(
-               limits,
-               [&](const Limit& limit) {
-                 return limit.WillBeUsed(sketch_) + limit.need <= limit.cap;
-               }) &&
-           std::ranges::all_of(chosen_, [&](const auto& spot) {
-             return FitsIn(*spot.first, sketch_.RoomOn(*spot.first),
-                           spot.second);
-           });
+  const absl::flat_hash_map<const Node*, int> gpus_on(chosen_.begin(),
+                                                      chosen_.end());
+  const auto still_fits = [&](const Node* node) {
+    const auto gpus = gpus_on.find(node);
+    return gpus == gpus_on.end() ||
+           FitsIn(*node, sketch_.RoomOn(*node), gpus->second);
+  };
+  const auto still_holds = [&](const Limit& limit) {
+    return limit.WillBeUsed(sketch_) + limit.need <= limit.cap;
   };
   Clearance clearance;
   std::ranges::stable_sort(picks_, std::greater(), &Pick::cost);
   for (const Pick& pick : picks_) {
     sketch_.Restore(*pick.job.running);
-    if (suffices()) continue;
+    if (std::ranges::all_of(limits, still_holds) &&
+        std::ranges::all_of(pick.job.running->nodes, still_fits))
+      continue;
     sketch_.Release(*pick.job.running);
     clearance.victims.push_back(
         {pick.job.running,
