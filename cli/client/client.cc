@@ -1,6 +1,7 @@
 #include "cli/client/client.h"
 
 #include <algorithm>
+#include <future>
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
@@ -97,23 +98,40 @@ absl::StatusOr<v1::Job> Client::GetJob(int64_t id) const {
   return response.job();
 }
 
+absl::Status Client::VisitJobs(v1::ListJobsRequest request, int limit,
+                               absl::FunctionRef<void(v1::Job&)> visit) const {
+  int64_t left = limit == 0 ? INT64_MAX : limit;
+  const auto fetch = [&] {
+    // An array's page is of ids, of which few may match.
+    request.set_page_size(
+        request.array() != 0 && !request.states().empty()
+            ? kPageSize
+            : static_cast<int>(std::min<int64_t>(kPageSize, left)));
+    return transport_->Call(transport_->jobs, &JobStub::ListJobs, request);
+  };
+  ASSIGN_OR_RETURN(v1::ListJobsResponse page, fetch());
+  while (true) {
+    const auto count =
+        static_cast<int>(std::min<int64_t>(page.jobs_size(), left));
+    left -= count;
+    request.set_page_token(page.next_page_token());
+    std::future<absl::StatusOr<v1::ListJobsResponse>> next;
+    if (left > 0 && !page.next_page_token().empty())
+      next = std::async(std::launch::async, fetch);
+    for (int place = 0; place < count; ++place)
+      visit(*page.mutable_jobs(place));
+    if (!next.valid()) return absl::OkStatus();
+    page.mutable_jobs()->DeleteSubrange(0, page.jobs_size());
+    ASSIGN_OR_RETURN(page, next.get());
+  }
+}
+
 absl::StatusOr<std::vector<v1::Job>> Client::ListJobs(
     v1::ListJobsRequest request, int limit) const {
   std::vector<v1::Job> jobs;
-  const int64_t wanted = limit == 0 ? INT64_MAX : limit;
-  do {
-    // An array's page is of ids, of which few may match.
-    request.set_page_size(request.array() != 0 && !request.states().empty()
-                              ? kPageSize
-                              : static_cast<int>(std::min<int64_t>(
-                                    kPageSize, wanted - std::ssize(jobs))));
-    ASSIGN_OR_RETURN(
-        v1::ListJobsResponse page,
-        transport_->Call(transport_->jobs, &JobStub::ListJobs, request));
-    std::ranges::move(*page.mutable_jobs(), std::back_inserter(jobs));
-    request.set_page_token(page.next_page_token());
-  } while (!request.page_token().empty() && std::ssize(jobs) < wanted);
-  jobs.resize(std::min(std::ssize(jobs), wanted));
+  RETURN_IF_ERROR(VisitJobs(std::move(request), limit, [&](v1::Job& job) {
+    jobs.push_back(std::move(job));
+  }));
   return jobs;
 }
 

@@ -45,7 +45,9 @@ class Client {
       v1::SubmitPipelineRequest request) const;
   absl::StatusOr<std::vector<std::string>> GetPackages(int64_t id) const;
   absl::StatusOr<v1::Job> GetJob(int64_t id) const;
-  // A limit of 0 is none.
+  // A limit of 0 is none. A page is visited while the next is on its way.
+  absl::Status VisitJobs(v1::ListJobsRequest request, int limit,
+                         absl::FunctionRef<void(v1::Job&)> visit) const;
   absl::StatusOr<std::vector<v1::Job>> ListJobs(v1::ListJobsRequest request,
                                                 int limit) const;
   absl::StatusOr<v1::Job> Update(const v1::UpdateJobRequest& request) const;

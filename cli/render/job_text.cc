@@ -168,32 +168,30 @@ std::string DescribeEnding(const v1::Job& job) {
       ".");
 }
 
-std::string RenderJobs(std::span<const v1::Job> jobs, absl::Time now) {
-  Table table = {{"ID", "NAME", "QUEUE", "STATE", "GPUS", "NODES", "TIME",
-                  "SUBMITTED", "REASON"}};
-  for (const v1::Job& job : jobs) {
-    std::vector<std::string> nodes;
-    bool fake = false;
-    if (!job.attempts().empty()) {
-      for (const v1::Task& task : job.attempts().rbegin()->tasks()) {
-        nodes.push_back(task.node());
-        fake |= AnyFake(task.gpus());
-      }
+void JobTable::Add(const v1::Job& job, absl::Time now) {
+  std::vector<std::string> nodes;
+  bool fake = false;
+  if (!job.attempts().empty()) {
+    for (const v1::Task& task : job.attempts().rbegin()->tasks()) {
+      nodes.push_back(task.node());
+      fake |= AnyFake(task.gpus());
     }
-    table.push_back(
-        {absl::StrCat(job.id()), NameWithIndex(job), job.spec().queue(),
-         StateCell(job.state()),
-         absl::StrCat(job.spec().gpus(), fake ? " (fake)" : ""),
-         OrDash(ListSome(nodes, 2)), OrDash(RunTime(job, now)),
-         RoundedDuration(now - FromMessage(job.submit_time())) + " ago",
-         ReasonInList(job)});
   }
-  if (std::ranges::all_of(jobs, [](const v1::Job& job) {
-        return job.spec().queue() == kDefaultQueue;
-      })) {
-    for (std::vector<Cell>& row : table) row.erase(row.begin() + 2);
+  rows_.push_back(
+      {absl::StrCat(job.id()), NameWithIndex(job), job.spec().queue(),
+       StateCell(job.state()),
+       absl::StrCat(job.spec().gpus(), fake ? " (fake)" : ""),
+       OrDash(ListSome(nodes, 2)), OrDash(RunTime(job, now)),
+       RoundedDuration(now - FromMessage(job.submit_time())) + " ago",
+       ReasonInList(job)});
+  names_queues_ |= job.spec().queue() != kDefaultQueue;
+}
+
+std::string JobTable::Render() && {
+  if (!names_queues_) {
+    for (std::vector<Cell>& row : rows_) row.erase(row.begin() + 2);
   }
-  return RenderTable(table);
+  return RenderTable(rows_);
 }
 
 std::string RenderExplanation(const v1::ExplainJobResponse& explanation) {

@@ -33,7 +33,17 @@ std::string DescribeTask(const v1::Task& task);
 // "Job 7 FAILED after 3s: exited with status 1."
 std::string DescribeEnding(const v1::Job& job);
 
-std::string RenderJobs(std::span<const v1::Job> jobs, absl::Time now);
+// Keeps a row of each job, which is far less than the job.
+class JobTable {
+ public:
+  void Add(const v1::Job& job, absl::Time now);
+  std::string Render() &&;
+
+ private:
+  Table rows_ = {{"ID", "NAME", "QUEUE", "STATE", "GPUS", "NODES", "TIME",
+                  "SUBMITTED", "REASON"}};
+  bool names_queues_ = false;
+};
 
 std::string RenderExplanation(const v1::ExplainJobResponse& explanation);
 std::string RenderNodes(std::span<const v1::Node> nodes);

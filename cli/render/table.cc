@@ -41,14 +41,12 @@ std::string RenderTable(const Table& rows) {
   }
   std::string table;
   for (const std::vector<Cell>& row : rows) {
-    std::string line;
     for (size_t i = 0; i < row.size(); ++i) {
-      line += Paint(row[i].text, row[i].colour);
-      if (i + 1 < row.size())
-        line.append(widths[i] - DisplayWidth(row[i].text) + 2, ' ');
+      table += Paint(row[i].text, row[i].colour);
+      table.append(widths[i] - DisplayWidth(row[i].text) + 2, ' ');
     }
-    absl::StripTrailingAsciiWhitespace(&line);
-    table += line + "\n";
+    table.resize(table.find_last_not_of(' ') + 1);
+    table += '\n';
   }
   return table;
 }

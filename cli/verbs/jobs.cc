@@ -68,19 +68,28 @@ absl::StatusOr<int> JobsVerb(Invocation& invocation) {
     RETURN_IF_ERROR(AddStates("queued,starting,running,stopping", request));
 
   ASSIGN_OR_RETURN(const Client client, invocation.Connect());
-  ASSIGN_OR_RETURN(std::vector<v1::Job> jobs,
-                   client.ListJobs(request, limit == 0 ? 0 : limit + 1));
-  const bool cut = limit > 0 && std::ssize(jobs) > limit;
-  if (cut) jobs.pop_back();
-  if (json || !jobs.empty())
-    RETURN_IF_ERROR(
-        Print(json ? RenderJson(jobs) : RenderJobs(jobs, absl::Now())));
-  if (jobs.empty() && !json)
+  std::vector<v1::Job> jobs;
+  JobTable table;
+  int found = 0;
+  const auto is_cut = [&] { return limit > 0 && found > limit; };
+  RETURN_IF_ERROR(
+      client.VisitJobs(request, limit == 0 ? 0 : limit + 1, [&](v1::Job& job) {
+        ++found;
+        if (is_cut()) return;
+        if (json) {
+          jobs.push_back(std::move(job));
+        } else {
+          table.Add(job, absl::Now());
+        }
+      }));
+  if (json || found > 0)
+    RETURN_IF_ERROR(Print(json ? RenderJson(jobs) : std::move(table).Render()));
+  if (found == 0 && !json)
     Note(
         only_live
             ? "No job is waiting or running; --all shows those that have ended."
             : "There are no such jobs.");
-  if (cut)
+  if (is_cut())
     Note(
         absl::StrCat("These are the newest ", limit, "; --limit 0 shows all."));
   return EXIT_SUCCESS;
