@@ -30,9 +30,11 @@ absl::StatusOr<int> ChangeVerb(Invocation& invocation) {
            .summary = "Changes what a queued job asks for. It keeps its id and "
                       "its place in line. An array can be changed until an "
                       "element has started.",
-           .options = flags.Overrides(/*except=*/{
-               "experiment", "hold", "array", "after", "after-failure",
-               "after-any", "env", "param", "input", "in-place"}),
+           .options = flags.Overrides(
+               /*except=*/{"experiment", "hold", "array", "after",
+                           "after-failure", "after-any", "env", "param",
+                           "input", "in-place", "code", "conda", "image",
+                           "secret", "ports", "tensorflow", "no-retry-on"}),
            .examples = {"muster change 12 --time-limit 30m",
                         "muster change 12 --queue vision --preemptible"}}));
   ASSIGN_OR_RETURN(const int64_t id, invocation.JobId(arguments));

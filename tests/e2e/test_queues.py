@@ -2,6 +2,7 @@
 
 import datetime
 import getpass
+import re
 
 import pytest
 
@@ -116,6 +117,44 @@ def test_why_names_who_is_ahead_when_it_starts_and_what_would_start_now(cluster,
     assert paste_remedy(cluster, small)[0][-2] == "--time-limit"
     cluster.wait(small)
     wait_for_reason(cluster, gang, "WAITING_FOR_RESOURCES")
+
+
+def test_each_option_that_change_offers_takes_effect(own):
+    own.cli("queues", "set", "other")
+    own.cli("nodes", "label", "node-1", "rack=a")
+    values = {
+        "gpus": [2],
+        "gpu-model": ["fake"],
+        "gpu-memory": ["1G"],
+        "node-label": ["rack=a"],
+        "only-node": ["node-1"],
+        "avoid-node": ["node-2"],
+        "exclusive": [],
+        "nodes": [1],
+        "procs-per-node": [2],
+        "ddp": [],
+        "cpus": [3],
+        "memory": ["64M"],
+        "name": ["renamed"],
+        "queue": ["other"],
+        "priority": [-1],
+        "preemptible": [],
+        "no-preemptible": [],
+        "grace": ["7s"],
+        "time-limit": ["1h"],
+        "retries": [2],
+        "no-requeue": [],
+        "hang-timeout": ["1h"],
+        "begin": ["2100-01-01T00:00:00Z"],
+    }
+    offered = set(re.findall(r"^ +--([a-z-]+)", own.cli("change", "--help").out, re.MULTILINE))
+    assert offered - {"cluster", "address", "token", "ca-file", "help"} == values.keys()
+    for option, value in values.items():
+        given = ["--preemptible"] if option == "no-preemptible" else []
+        job = own.submit("--hold", "--gpus", 1, *given, "--", "true")
+        before = own.show(job)["spec"]
+        own.cli("change", job, f"--{option}", *value)
+        assert own.show(job)["spec"] != before, option
 
 
 def test_changed_job_keeps_its_place_and_its_new_options_across_a_restart(own, gate):
