@@ -15,6 +15,7 @@
 #include "agent/mlflow/server.h"
 #include "agent/supervisor/gpu_fence.h"
 #include "agent/supervisor/memory_limit.h"
+#include "common/base/account.h"
 #include "common/base/directory_lock.h"
 #include "common/base/home.h"
 #include "common/base/status.h"

@@ -18,6 +18,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
 #include "agent/supervisor/process_tree.h"
+#include "common/base/account.h"
 #include "common/base/clock.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
@@ -75,7 +76,7 @@ void InheritVariables(std::vector<std::string>& variables) {
   // Nor, for a job's owner, to root's own folders.
   const bool acts_as_owner = getuid() != geteuid();
   if (acts_as_owner) {
-    const Account owner = CurrentAccount();
+    const UnixAccount owner = CurrentAccount();
     variables.insert(
         variables.end(),
         {"HOME=" + owner.home, "USER=" + owner.name, "LOGNAME=" + owner.name});

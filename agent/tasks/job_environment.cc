@@ -12,6 +12,7 @@
 #include "agent/supervisor/process_tree.h"
 #include "agent/tasks/ownership.h"
 #include "common/base/job_bounds.h"
+#include "common/base/process.h"
 #include "common/base/status.h"
 
 namespace muster::agent {

@@ -11,6 +11,7 @@
 #include "agent/tasks/ownership.h"
 #include "agent/tasks/preflight.h"
 #include "common/base/address.h"
+#include "common/base/process.h"
 #include "common/rpc/time_messages.h"
 #include "nlohmann/json.hpp"
 
@@ -36,7 +37,7 @@ int64_t ThreadsPerProcess(const Machine& machine,
 }
 
 std::string AddressOf(const wire::Peer& peer, int place) {
-  return Address{peer.address(), peer.master_port() + 1 + place}.ToString();
+  return Address{peer.address(), peer.first_port() + 1 + place}.ToString();
 }
 
 std::string TensorFlowConfig(const wire::Assignment& assignment, int rank) {
@@ -53,7 +54,7 @@ std::string TensorFlowConfig(const wire::Assignment& assignment, int rank) {
 // What --env may override.
 Variables Defaults(const NodeContext& node, const wire::Assignment& assignment,
                    const TaskDirectory& directory) {
-  const Account account = AccountOf(node, directory);
+  const UnixAccount account = AccountOf(node, directory);
   const std::string_view search_path = assignment.search_path().empty()
                                            ? kDefaultSearchPath
                                            : assignment.search_path();

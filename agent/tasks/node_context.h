@@ -10,7 +10,7 @@
 #include "agent/discovery/machine.h"
 #include "agent/health/health_monitor.h"
 #include "agent/supervisor/forker.h"
-#include "common/base/process.h"
+#include "common/base/account.h"
 #include "common/files/blob_store.h"
 #include "common/files/local_tree.h"
 #include "muster/agent/v1/agent.pb.h"
@@ -53,7 +53,7 @@ struct NodeContext {
   std::string address;
   std::string interface;  // For the ranks' traffic, if one was chosen.
   Machine machine;
-  Account account;
+  UnixAccount account;
   bool runs_as_owner = false;
   Path ca_file;          // Of the scheduler's authority, if one was given.
   std::string language;  // LANG

@@ -58,9 +58,8 @@ UnixAccount RecallOwner(const NodeContext& node,
       .value_or(UnixAccount{"nobody", "/", kNobody, kNobody, {}});
 }
 
-Account AccountOf(const NodeContext& node, const TaskDirectory& directory) {
-  const std::optional<UnixAccount>& owner = directory.owner();
-  return owner ? Account{owner->name, owner->home} : node.account;
+UnixAccount AccountOf(const NodeContext& node, const TaskDirectory& directory) {
+  return directory.owner().value_or(node.account);
 }
 
 absl::Status HandOver(const NodeContext& node, const TaskDirectory& directory) {

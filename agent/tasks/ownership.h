@@ -18,7 +18,7 @@ UnixAccount RecallOwner(const NodeContext& node,
                         const TaskDirectory& directory);
 
 // Whom its processes run as, owner or agent.
-Account AccountOf(const NodeContext& node, const TaskDirectory& directory);
+UnixAccount AccountOf(const NodeContext& node, const TaskDirectory& directory);
 
 // For a directory that has been staged, which nobody else could enter so far.
 absl::Status HandOver(const NodeContext& node, const TaskDirectory& directory);

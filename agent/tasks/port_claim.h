@@ -21,7 +21,7 @@ struct PortClaim {
 inline constexpr int kFirstRendezvousPort = 20000;
 inline constexpr int kLastRendezvousPort = 29399;
 
-// See TaskReport.master_port.
+// See TaskReport.first_port.
 int PortsToClaim(const v1::Assignment& assignment);
 
 absl::StatusOr<PortClaim> ClaimFreePorts(int count);

@@ -170,7 +170,7 @@ absl::Status TaskRunner::StageAndSpawn() {
   PortClaim claim;
   if (const int ports = PortsToClaim(assignment_); ports > 0) {
     ASSIGN_OR_RETURN(claim, ClaimFreePorts(ports));
-    report_.set_master_port(claim.port);
+    report_.set_first_port(claim.port);
   }
   RETURN_IF_ERROR(AwaitGang());
   RETURN_IF_ERROR(AgreeOnPorts(claim));
@@ -197,8 +197,8 @@ absl::Status TaskRunner::AgreeOnPorts(PortClaim& claim) {
   if (const int rank = assignment_.id().node_rank();
       rank < assignment_.peers_size()) {
     wire::Peer& self = *assignment_.mutable_peers(rank);
-    if (self.master_port() == 0) self.set_master_port(claim.port);
-    told = self.master_port();
+    if (self.first_port() == 0) self.set_first_port(claim.port);
+    told = self.first_port();
   }
   if (claim.holders.empty() || told == claim.port) return absl::OkStatus();
   // The peers were told the ports that an earlier agent had reserved.

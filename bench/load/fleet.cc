@@ -164,7 +164,7 @@ class Fleet::Agent {
     *report.mutable_id() = id;
     report.set_phase(phase);
     report.set_completed(completed);
-    if (id.node_rank() == 0) report.set_master_port(29'500);
+    if (id.node_rank() == 0) report.set_first_port(29'500);
     Perform(reconciler_.Record(report));
     if (stream_ != nullptr) stream_->SendNews();
   }

@@ -2,6 +2,7 @@
 
 #include "absl/time/clock.h"
 #include "bench/load/workload.h"
+#include "common/base/account.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
 #include "common/rpc/job_spec.h"

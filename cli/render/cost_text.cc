@@ -53,6 +53,11 @@ const std::string& KeyOf(const JobUsage& row, std::string_view word) {
   return word == "experiment" ? row.experiment() : row.period();
 }
 
+// With two decimals, or as many as show that it is not nothing.
+std::string FormatMoney(double amount) {
+  return absl::StrFormat("%.*f", amount > 0 && amount < 0.01 ? 4 : 2, amount);
+}
+
 std::string RenderJobUsage(const v1::ReportUsageRequest& request,
                            const v1::ReportUsageResponse& usage) {
   JobUsage total;
@@ -101,10 +106,6 @@ std::string RenderPoolUsage(const v1::ReportUsageResponse& usage) {
 }
 
 }  // namespace
-
-std::string FormatMoney(double amount) {
-  return absl::StrFormat("%.*f", amount > 0 && amount < 0.01 ? 4 : 2, amount);
-}
 
 std::string QuoteCost(const v1::Job& job) {
   const v1::Cost& cost = job.cost();

@@ -12,9 +12,6 @@
 
 namespace muster::cli {
 
-// With two decimals, or as many as show that it is not nothing.
-std::string FormatMoney(double amount);
-
 // The sentence for a job that was just submitted, or "" if it costs nothing.
 std::string QuoteCost(const v1::Job& job);
 // "1.20 so far, at 3.60 an hour", or "".

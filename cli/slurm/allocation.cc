@@ -16,6 +16,7 @@
 #include "cli/slurm/batch_job.h"
 #include "cli/slurm/job_key.h"
 #include "cli/slurm/values.h"
+#include "common/base/account.h"
 #include "common/base/array_shape.h"
 #include "common/base/process.h"
 #include "common/base/status.h"

@@ -14,6 +14,7 @@
 #include "cli/slurm/batch_job.h"
 #include "cli/slurm/job_ids.h"
 #include "cli/slurm/values.h"
+#include "common/base/account.h"
 #include "common/base/exit_codes.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
@@ -133,6 +134,37 @@ void AddResources(const v1::Job& job, Row& row) {
       nodes.empty() ? "(" + row["reason"] + ")" : row["nodelist"];
 }
 
+// "PENDING", "TIMEOUT"
+std::string SlurmState(const v1::Job& job) {
+  switch (job.state()) {
+    case v1::JOB_STATE_QUEUED:
+      return "PENDING";
+    case v1::JOB_STATE_STOPPING:
+      return "COMPLETING";
+    case v1::JOB_STATE_SUCCEEDED:
+      return "COMPLETED";
+    case v1::JOB_STATE_CANCELLED:
+      return "CANCELLED";
+    case v1::JOB_STATE_FAILED:
+      break;
+    default:
+      return "RUNNING";
+  }
+  switch (job.reason_code()) {
+    case v1::REASON_TIME_LIMIT:
+      return "TIMEOUT";
+    case v1::REASON_OUT_OF_MEMORY:
+      return "OUT_OF_MEMORY";
+    case v1::REASON_NODE_LOST:
+    case v1::REASON_NODE_FAULT:
+      return "NODE_FAIL";
+    case v1::REASON_PREEMPTED:
+      return "PREEMPTED";
+    default:
+      return "FAILED";
+  }
+}
+
 Row RowOf(const v1::Job& job) {
   const v1::JobSpec& spec = job.spec();
   const std::string id = absl::StrCat(job.id());
@@ -216,36 +248,6 @@ std::string RangesOf(std::span<const v1::Job> elements) {
 }
 
 }  // namespace
-
-std::string SlurmState(const v1::Job& job) {
-  switch (job.state()) {
-    case v1::JOB_STATE_QUEUED:
-      return "PENDING";
-    case v1::JOB_STATE_STOPPING:
-      return "COMPLETING";
-    case v1::JOB_STATE_SUCCEEDED:
-      return "COMPLETED";
-    case v1::JOB_STATE_CANCELLED:
-      return "CANCELLED";
-    case v1::JOB_STATE_FAILED:
-      break;
-    default:
-      return "RUNNING";
-  }
-  switch (job.reason_code()) {
-    case v1::REASON_TIME_LIMIT:
-      return "TIMEOUT";
-    case v1::REASON_OUT_OF_MEMORY:
-      return "OUT_OF_MEMORY";
-    case v1::REASON_NODE_LOST:
-    case v1::REASON_NODE_FAULT:
-      return "NODE_FAIL";
-    case v1::REASON_PREEMPTED:
-      return "PREEMPTED";
-    default:
-      return "FAILED";
-  }
-}
 
 absl::StatusOr<std::vector<v1::Job>> FindJobs(const cli::Client& client,
                                               const std::string& list) {

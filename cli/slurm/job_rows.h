@@ -14,9 +14,6 @@
 
 namespace muster::slurm {
 
-// "PENDING", "TIMEOUT"
-std::string SlurmState(const v1::Job& job);
-
 // The jobs that `list` names, or without one all that have not ended. An array
 // is replaced by its elements. They are in the order of their ids.
 absl::StatusOr<std::vector<v1::Job>> FindJobs(const cli::Client& client,

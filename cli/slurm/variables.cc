@@ -60,14 +60,14 @@ void ProvideModule(Variables& variables) {
   AddToPath(variables["PATH"], StandInFolder() + "-fallbacks", /*first=*/false);
 }
 
-}  // namespace
-
 Variables OwnVariables() {
   std::vector<std::string> entries;
   for (char** entry = environ; *entry != nullptr; ++entry)
     entries.emplace_back(*entry);
   return VariablesOf(entries);
 }
+
+}  // namespace
 
 std::vector<std::string> EntriesOf(const Variables& variables) {
   std::vector<std::string> entries;

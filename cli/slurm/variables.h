@@ -16,7 +16,6 @@ inline constexpr char kOwnThreads[] = "SLURM_MUSTER_THREADS";
 
 using Variables = std::map<std::string, std::string>;
 
-Variables OwnVariables();
 std::vector<std::string> EntriesOf(const Variables& variables);
 
 // From entries of the form NAME=value.

@@ -85,8 +85,8 @@ absl::Status AwaitEnvironment(const Client& client, const v1::Job& job,
   return client.Watch(job.id(), absl::InfiniteFuture(), has_started).status();
 }
 
-}  // namespace
-
+// From now on, Ctrl-C says that the job goes on, and which verb follows it
+// again.
 void ExplainInterruptions(int64_t id, std::string_view verb) {
   // Never freed, since the handler may be reading the one before.
   farewell = new std::string(absl::StrCat(
@@ -99,6 +99,14 @@ void ExplainInterruptions(int64_t id, std::string_view verb) {
     std::_Exit(kExitBySignal + number);
   });
 }
+
+// Tells where the job is on the web page. The link signs nobody in.
+void NoteLink(const Client& client, int64_t id) {
+  if (const absl::StatusOr<std::string> url = client.WebUrl(); url.ok())
+    Note(absl::StrCat("Job ", id, " is at ", *url, "/jobs/", id));
+}
+
+}  // namespace
 
 absl::StatusOr<v1::Job> FollowLogs(const Client& client, v1::Job job,
                                    v1::StreamLogsRequest request,
@@ -181,11 +189,6 @@ absl::StatusOr<v1::Job> AwaitRunning(const Client& client, int64_t id) {
       ReportNotes(job, *job.attempts().rbegin());
     return job.state() == v1::JOB_STATE_RUNNING;
   });
-}
-
-void NoteLink(const Client& client, int64_t id) {
-  if (const absl::StatusOr<std::string> url = client.WebUrl(); url.ok())
-    Note(absl::StrCat("Job ", id, " is at ", *url, "/jobs/", id));
 }
 
 absl::StatusOr<int> Follow(const Client& client, const v1::Job& submitted) {

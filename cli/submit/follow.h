@@ -10,10 +10,6 @@
 
 namespace muster::cli {
 
-// From now on, Ctrl-C says that the job goes on, and which verb follows it
-// again.
-void ExplainInterruptions(int64_t id, std::string_view verb);
-
 // Says why the job waits and what it was granted, prints its output, and says
 // how it ended. Ctrl-C ends this process and leaves the job running. Returns
 // the exit status that stands for the job's.
@@ -39,9 +35,6 @@ absl::Status PrintElementLogs(const Client& client, v1::Job array,
 
 // Says how an ended job ended, and returns that same status.
 int ReportEnding(const v1::Job& job);
-
-// Tells where the job is on the web page. The link signs nobody in.
-void NoteLink(const Client& client, int64_t id);
 
 }  // namespace muster::cli
 

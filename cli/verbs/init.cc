@@ -4,6 +4,7 @@
 #include "cli/render/console.h"
 #include "cli/team/service.h"
 #include "cli/verbs/verbs.h"
+#include "common/base/account.h"
 #include "common/base/address.h"
 #include "common/base/labels.h"
 #include "common/base/process.h"

@@ -6,6 +6,7 @@
 #include "cli/render/console.h"
 #include "cli/team/invitation.h"
 #include "cli/verbs/verbs.h"
+#include "common/base/account.h"
 #include "common/base/labels.h"
 #include "common/base/process.h"
 #include "common/base/status.h"

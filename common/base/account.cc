@@ -11,6 +11,7 @@
 #include <cstdlib>
 
 #include "absl/strings/str_cat.h"
+#include "common/base/process.h"
 
 namespace muster {
 namespace {
@@ -30,6 +31,18 @@ void ForThisThread(int call, Arguments... arguments) {
 }
 
 }  // namespace
+
+UnixAccount CurrentAccount() {
+  passwd entry = {};
+  passwd* found = nullptr;
+  std::array<char, 16384> buffer;
+  const uid_t uid = geteuid();
+  getpwuid_r(uid, &entry, buffer.data(), buffer.size(), &found);
+  if (found != nullptr) return {entry.pw_name, entry.pw_dir, uid, getegid()};
+  // Containers often run as a number that has no account.
+  const std::string home = GetEnv("HOME");
+  return {absl::StrCat(uid), home.empty() ? "/" : home, uid, getegid()};
+}
 
 absl::StatusOr<UnixAccount> FindAccount(const std::string& name) {
   passwd entry = {};

@@ -21,6 +21,8 @@ struct UnixAccount {
   std::vector<gid_t> groups;
 };
 
+// Whom this process runs as, without the further groups.
+UnixAccount CurrentAccount();
 // NOT_FOUND if there is none. It may ask a directory server.
 absl::StatusOr<UnixAccount> FindAccount(const std::string& name);
 // The same, but never root.

@@ -1,5 +1,6 @@
 #include "common/base/home.h"
 
+#include "common/base/account.h"
 #include "common/base/process.h"
 
 namespace muster {

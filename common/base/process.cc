@@ -1,7 +1,6 @@
 #include "common/base/process.h"
 
 #include <fcntl.h>
-#include <pwd.h>
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/random.h>
@@ -149,17 +148,6 @@ std::vector<std::string> EnvironmentWith(std::vector<std::string> variables) {
       variables.emplace_back(own);
   }
   return variables;
-}
-
-Account CurrentAccount() {
-  passwd entry = {};
-  passwd* found = nullptr;
-  std::array<char, 16384> buffer;
-  getpwuid_r(geteuid(), &entry, buffer.data(), buffer.size(), &found);
-  if (found != nullptr) return {.name = entry.pw_name, .home = entry.pw_dir};
-  // Containers often run as a number that has no account.
-  const std::string home = GetEnv("HOME");
-  return {.name = absl::StrCat(geteuid()), .home = home.empty() ? "/" : home};
 }
 
 std::string HostName() {

@@ -57,14 +57,6 @@ std::string GetEnv(const char* name);
 // This process's environment, with these NAME=value entries over it.
 std::vector<std::string> EnvironmentWith(std::vector<std::string> variables);
 
-struct Account {
-  std::string name;
-  std::string home;
-};
-
-// Whom this process runs as.
-Account CurrentAccount();
-
 std::string HostName();
 
 // `bytes` unpredictable bytes, in hex.

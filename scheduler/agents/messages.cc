@@ -41,7 +41,7 @@ void Fill(const Assignment& assignment, wire::Assignment& out) {
     wire::Peer& added = *out.add_peers();
     added.set_name(peer.name);
     added.set_address(peer.address);
-    added.set_master_port(peer.first_port);
+    added.set_first_port(peer.first_port);
     added.set_processes(peer.processes);
   }
   out.mutable_env()->insert(spec.env.begin(), spec.env.end());
@@ -143,7 +143,7 @@ absl::StatusOr<TaskReport> FromWire(const wire::TaskReport& report) {
                  .cpu_seconds = report.cpu_seconds(),
                  .peak_memory_bytes = report.peak_memory_bytes(),
                  .image_digest = report.image_digest()},
-      .master_port = report.master_port()};
+      .first_port = report.first_port()};
   if (report.has_failure()) {
     const wire::Failure& failure = report.failure();
     converted.status.failure = {

@@ -78,13 +78,12 @@ Waiting WhyWaiting(const Cluster& cluster, const Job& job) {
                                 Number(job.element->array)),
         .details = {absl::StrCat("`muster why ", Number(job.element->array),
                                  "` says what the first of them waits for.")}};
-  if (cluster.BackoffLeft(job.id) && job.spec->begin_time &&
-      job.attempts.empty())
+  if (cluster.PauseLeft(job.id) && job.spec->begin_time && job.attempts.empty())
     return {.reason = v1::REASON_WAITING_TO_BEGIN,
             .summary = absl::FormatTime(
                 "waiting until %Y-%m-%d %H:%M:%S UTC, as it asked",
                 *job.spec->begin_time, absl::UTCTimeZone())};
-  if (const std::optional<absl::Duration> left = cluster.BackoffLeft(job.id)) {
+  if (const std::optional<absl::Duration> left = cluster.PauseLeft(job.id)) {
     return {
         .reason = v1::REASON_WAITING_TO_RETRY,
         .summary = absl::StrCat("pausing for ", RoundedDuration(BackoffOf(job)),

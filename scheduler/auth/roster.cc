@@ -67,13 +67,13 @@ bool IsUsers(const Credential& credential, const std::string& user) {
          credential.holder() == user;
 }
 
-}  // namespace
-
 absl::Status NoSuchUser(std::string_view name) {
   return absl::NotFoundError(absl::StrCat(
       "there is no user '", Printable(name.substr(0, 80)),
       "'; `muster users` lists them, and `muster users add` makes one"));
 }
+
+}  // namespace
 
 absl::StatusOr<std::unique_ptr<Roster>> Roster::Load(Catalog& catalog) {
   ASSIGN_OR_RETURN(const std::vector<AccessRecord> records,

@@ -86,8 +86,6 @@ inline bool HasExpired(const Credential& credential, absl::Time now) {
          absl::FromUnixSeconds(credential.expire_time()) <= now;
 }
 
-absl::Status NoSuchUser(std::string_view name);
-
 }  // namespace muster::scheduler
 
 #endif  // MUSTER_SCHEDULER_AUTH_ROSTER_H_

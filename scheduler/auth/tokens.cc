@@ -4,6 +4,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "absl/time/clock.h"
+#include "common/base/account.h"
 #include "common/base/clock.h"
 #include "common/base/process.h"
 #include "common/base/status.h"

@@ -71,8 +71,7 @@ void Cluster::Reconsider() {
   ExpirePoolTimers();
   AnnounceEndings();
   ExpireSweeps();
-  while (const std::optional<JobId> id =
-             backoffs_.TakeExpired(state_.now.steady))
+  while (const std::optional<JobId> id = pauses_.TakeExpired(state_.now.steady))
     Enqueue(state_.jobs.at(*id));
   const absl::Duration now = state_.now.steady;
   // A node that is retired calls for another pass.
@@ -132,13 +131,13 @@ Changes Cluster::Settle() {
 }
 
 absl::Duration Cluster::NextDeadline() const {
-  return std::min({backoffs_.Next(), sweep_deadlines_.Next(), silences_.Next(),
+  return std::min({pauses_.Next(), sweep_deadlines_.Next(), silences_.Next(),
                    probations_.Next(), boots_.Next(), pool_pauses_.Next(),
                    next_pass_, std::max(next_scaling_, scaling_rests_until_)});
 }
 
-std::optional<absl::Duration> Cluster::BackoffLeft(JobId id) const {
-  const std::optional<absl::Duration> due = backoffs_.Due(id);
+std::optional<absl::Duration> Cluster::PauseLeft(JobId id) const {
+  const std::optional<absl::Duration> due = pauses_.Due(id);
   return due ? std::optional(*due - state_.now.steady) : std::nullopt;
 }
 

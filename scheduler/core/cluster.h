@@ -48,7 +48,7 @@ struct Submission {
 struct TaskReport {
   TaskId id;
   TaskStatus status;
-  int master_port = 0;
+  int first_port = 0;
 };
 
 // An agent's first message.
@@ -164,8 +164,8 @@ class Cluster final : private Policy::Actions {
   // null.
   const Job* ArrayToMake(JobId element) const;
 
-  // What is left of a job's pause between attempts, if it is in one.
-  std::optional<absl::Duration> BackoffLeft(JobId id) const;
+  // What is left of a job's pause, between attempts or until it may begin.
+  std::optional<absl::Duration> PauseLeft(JobId id) const;
   // What is left of an offline node's timeout, unless it is lost already.
   std::optional<absl::Duration> PatienceLeft(const std::string& node) const;
 
@@ -284,7 +284,7 @@ class Cluster final : private Policy::Actions {
   std::map<SessionId, std::string> node_of_session_;
   FailureStreaks streaks_;
 
-  Timers<JobId> backoffs_;
+  Timers<JobId> pauses_;
   Timers<JobId> sweep_deadlines_;
   Timers<std::string> silences_;  // Of every node that is offline and not lost.
   std::set<std::string>

@@ -88,7 +88,7 @@ absl::Status Cluster::Change(JobId id, JobSpec spec) {
     Job& changed = state_.jobs.at(each);
     // Before its first attempt, only its start time makes a job pause.
     const bool waited = state_.waiting.contains(each) ||
-                        (changed.attempts.empty() && backoffs_.Due(each));
+                        (changed.attempts.empty() && pauses_.Due(each));
     if (waited) Dequeue(changed);
     changed.spec = each == id ? shared : job->ElementWithId(each).spec;
     if (waited) Enqueue(changed);
@@ -136,7 +136,7 @@ void Cluster::Release(JobId id) {
   if (job->array) {
     for (const JobId element : LiveElements(*job)) Release(element);
   } else if (job->LiveAttempt() == nullptr) {
-    backoffs_.Clear(id);
+    pauses_.Clear(id);
     Enqueue(*job);
   }
 }
@@ -192,7 +192,7 @@ void Cluster::Enqueue(const Job& job, absl::Duration pause,
   if (job.spec->begin_time)
     pause = std::max(pause, *job.spec->begin_time - state_.now.wall);
   if (pause > absl::ZeroDuration()) {
-    backoffs_.Set(job.id, state_.now.steady + pause);
+    pauses_.Set(job.id, state_.now.steady + pause);
   } else if (state_.waiting.insert(job.id).second) {
     policy_->Add(state_, job, state_.now.steady - waited);
     CallForPass();
@@ -200,7 +200,7 @@ void Cluster::Enqueue(const Job& job, absl::Duration pause,
 }
 
 void Cluster::Dequeue(const Job& job) {
-  backoffs_.Clear(job.id);
+  pauses_.Clear(job.id);
   if (state_.waiting.erase(job.id) == 0) return;
   policy_->Remove(job);
   CallForPass();
@@ -255,11 +255,11 @@ void Cluster::Apply(Node& node, const TaskReport& report) {
   // An agent that restarts before the gang does reserves a port anew.
   const bool names_port =
       attempt.goal == Goal::kPrepare &&
-      (report.id.node_rank == 0 || report.master_port != 0) &&
+      (report.id.node_rank == 0 || report.first_port != 0) &&
       report.status.phase == Phase::kReady;
-  if (names_port) task.first_port = report.master_port;
+  if (names_port) task.first_port = report.first_port;
   if (names_port && report.id.node_rank == 0)
-    attempt.master_port = report.master_port;
+    attempt.master_port = report.first_port;
   if (report.status.phase > task.status.phase) {
     const bool held_resources = task.HoldsResources();
     const bool was_failure = task.status.failure.has_value();

@@ -15,6 +15,27 @@ namespace {
 
 constexpr int64_t kOneCpu = 1000;
 
+// Whether one of the comma-separated `names` is a whole part of `model`, in any
+// letter case: "a100" is of "NVIDIA A100-SXM4", and "A10" is not.
+bool NamesModel(std::string_view names, std::string_view model) {
+  const std::string text = absl::AsciiStrToLower(model);
+  const auto is_within_word = [&](size_t place) {
+    return place < text.size() && absl::ascii_isalnum(text[place]);
+  };
+  for (const std::string_view written :
+       absl::StrSplit(names, ',', absl::SkipWhitespace())) {
+    const std::string name =
+        absl::AsciiStrToLower(absl::StripAsciiWhitespace(written));
+    for (size_t at = text.find(name); at != std::string::npos;
+         at = text.find(name, at + 1)) {
+      if ((at == 0 || !is_within_word(at - 1)) &&
+          !is_within_word(at + name.size()))
+        return true;
+    }
+  }
+  return false;
+}
+
 bool Suits(const Demand& demand, const Gpu& gpu) {
   return gpu.memory_bytes >= demand.gpu_memory_bytes &&
          (demand.gpu_model.empty() || NamesModel(demand.gpu_model, gpu.model));
@@ -77,25 +98,6 @@ std::vector<int> EvenSplit(int gpus, int nodes) {
 }
 
 }  // namespace
-
-bool NamesModel(std::string_view names, std::string_view model) {
-  const std::string text = absl::AsciiStrToLower(model);
-  const auto is_within_word = [&](size_t place) {
-    return place < text.size() && absl::ascii_isalnum(text[place]);
-  };
-  for (const std::string_view written :
-       absl::StrSplit(names, ',', absl::SkipWhitespace())) {
-    const std::string name =
-        absl::AsciiStrToLower(absl::StripAsciiWhitespace(written));
-    for (size_t at = text.find(name); at != std::string::npos;
-         at = text.find(name, at + 1)) {
-      if ((at == 0 || !is_within_word(at - 1)) &&
-          !is_within_word(at + name.size()))
-        return true;
-    }
-  }
-  return false;
-}
 
 Lack Filter(const Demand& demand, int gpus, const Node& node,
             const Room& room) {

@@ -34,10 +34,6 @@ inline bool IsElastic(const Demand& demand) {
   return demand.ddp && demand.nodes == 0 && demand.gpus > 1;
 }
 
-// Whether one of the comma-separated `names` is a whole part of `model`, in any
-// letter case: "a100" is of "NVIDIA A100-SXM4", and "A10" is not.
-bool NamesModel(std::string_view names, std::string_view model);
-
 // What keeps a task with this many GPUs out of `room` on the node.
 Lack Filter(const Demand& demand, int gpus, const Node& node, const Room& room);
 inline bool Fits(const Demand& demand, int gpus, const Node& node,

@@ -7,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "common/base/account.h"
 #include "common/base/job_bounds.h"
 #include "common/base/process.h"
 #include "common/base/status.h"

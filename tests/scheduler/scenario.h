@@ -162,7 +162,7 @@ class Scenario : public testing::Test {
                                .status = {.phase = phase,
                                           .failure = std::move(failure),
                                           .completed = completed},
-                               .master_port = port});
+                               .first_port = port});
     Settle();
   }
 

@@ -203,7 +203,7 @@ void Node::Enter(Task& task, wire::Phase phase) {
   wire::TaskReport report;
   *report.mutable_id() = task.assignment.id();
   report.set_phase(phase);
-  report.set_master_port(20000);
+  report.set_first_port(20000);
   if (task.failure && phase > wire::PHASE_RUNNING)
     *report.mutable_failure() = *task.failure;
   report.set_completed(phase >= wire::PHASE_EXITED && task.started &&

@@ -64,6 +64,13 @@ std::pair<std::string, std::string> LocalAddress(int fd) {
   return {host.data(), port.data()};
 }
 
+// How long poll may wait.
+int MillisecondsUntil(Deadline deadline) {
+  const auto left = std::chrono::ceil<std::chrono::milliseconds>(
+      deadline - std::chrono::steady_clock::now());
+  return static_cast<int>(std::clamp<int64_t>(left.count(), 0, INT32_MAX));
+}
+
 }  // namespace
 
 Socket::Socket(int fd) : fd_(fd) {
@@ -158,12 +165,6 @@ std::string AddressTowards(const std::string& master_address) {
   const std::string own = LocalAddress(probe.fd_).first;
   // On the master's own node its name may stand for loopback.
   return IsLoopback(own) ? master_address : own;
-}
-
-int MillisecondsUntil(Deadline deadline) {
-  const auto left = std::chrono::ceil<std::chrono::milliseconds>(
-      deadline - std::chrono::steady_clock::now());
-  return static_cast<int>(std::clamp<int64_t>(left.count(), 0, INT32_MAX));
 }
 
 }  // namespace muster::trainer

@@ -50,9 +50,6 @@ class Socket {
 // Where the other ranks can reach this one.
 std::string AddressTowards(const std::string& master_address);
 
-// How long poll may wait.
-int MillisecondsUntil(Deadline deadline);
-
 }  // namespace muster::trainer
 
 #endif  // MUSTER_TRAINER_COLLECTIVES_SOCKET_H_
