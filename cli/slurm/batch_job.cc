@@ -171,10 +171,12 @@ std::string Recorded(const v1::JobSpec& spec, std::string_view name,
   return found == spec.env().end() ? std::string(fallback) : found->second;
 }
 
-absl::Status CheckFlagsSuitScript(const cli::JobFlags& flags) {
-  for (const char* name : {"nodes", "gpus", "ddp", "procs-per-node", "array",
-                           "ports", "tensorflow", "image", "conda"}) {
-    if (flags.Has(name))
+absl::Status CheckFlagsSuitScript(const cli::JobFlags& flags,
+                                  bool allow_array) {
+  for (const std::string name :
+       {"nodes", "gpus", "ddp", "procs-per-node", "array", "ports",
+        "tensorflow", "image", "conda"}) {
+    if (flags.Has(name) && (name != "array" || !allow_array))
       return absl::InvalidArgumentError(absl::StrCat(
           "--", name,
           " does not go with a Slurm script; change its #SBATCH lines, or give "

@@ -34,7 +34,9 @@ struct BatchJob {
 };
 
 // Refuses those of Muster's options that would contradict a script's own.
-absl::Status CheckFlagsSuitScript(const cli::JobFlags& flags);
+// A job that is run again may name the elements to repeat.
+absl::Status CheckFlagsSuitScript(const cli::JobFlags& flags,
+                                  bool allow_array = false);
 
 // A script without text makes a job for `srun` to enter.
 absl::StatusOr<BatchJob> MakeBatchJob(const Script& script,

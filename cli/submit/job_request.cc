@@ -48,6 +48,7 @@ bool JobFlags::Has(const std::string& name) const {
 void JobFlags::ApplyTo(JobRequest& request) const {
   if (Has("after") || Has("after-failure") || Has("after-any"))
     request.spec.clear_after();
+  if (Has("only-node")) request.spec.clear_only_nodes();
   const std::vector<Option> options = JobOptions(request);
   for (const auto& [name, value] : given_)
     Named(options, name).set(value).IgnoreError();  // Checked when given.

@@ -1,4 +1,5 @@
 #include "cli/render/job_text.h"
+#include "cli/slurm/batch_job.h"
 #include "cli/submit/job_request.h"
 #include "cli/verbs/verbs.h"
 #include "google/protobuf/util/message_differencer.h"
@@ -40,6 +41,8 @@ absl::StatusOr<int> ChangeVerb(Invocation& invocation) {
   ASSIGN_OR_RETURN(const int64_t id, invocation.JobId(arguments));
   ASSIGN_OR_RETURN(const Client client, invocation.Connect());
   ASSIGN_OR_RETURN(const v1::Job old, client.GetJob(id));
+  if (slurm::IsBatchJob(old.spec()))
+    RETURN_IF_ERROR(slurm::CheckFlagsSuitScript(flags));
   const v1::JobSpec before = SpecAsSubmitted(old);
   JobRequest wanted = {.spec = before};
   flags.ApplyTo(wanted);

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "cli/render/console.h"
+#include "cli/slurm/batch_job.h"
 #include "cli/submit/conda_file.h"
 #include "cli/submit/follow.h"
 #include "cli/submit/job_request.h"
@@ -117,6 +118,8 @@ absl::StatusOr<int> RerunVerb(Invocation& invocation) {
         absl::StrCat("job ", id,
                      " was a shell, which needs a terminal; open another with "
                      "`muster shell`"));
+  if (slurm::IsBatchJob(old.spec()))
+    RETURN_IF_ERROR(slurm::CheckFlagsSuitScript(flags, /*allow_array=*/true));
   JobRequest request = RequestLike(old);
   flags.ApplyTo(request);
   if (command) {

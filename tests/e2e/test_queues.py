@@ -125,7 +125,6 @@ def test_each_option_that_change_offers_takes_effect(own):
     values = {
         "gpus": [2],
         "gpu-model": ["fake"],
-        "gpu-memory": ["1G"],
         "node-label": ["rack=a"],
         "only-node": ["node-1"],
         "avoid-node": ["node-2"],
@@ -148,13 +147,24 @@ def test_each_option_that_change_offers_takes_effect(own):
         "begin": ["2100-01-01T00:00:00Z"],
     }
     offered = set(re.findall(r"^ +--([a-z-]+)", own.cli("change", "--help").out, re.MULTILINE))
-    assert offered - {"cluster", "address", "token", "ca-file", "help"} == values.keys()
+    assert offered - {"cluster", "address", "token", "ca-file", "help"} == {*values, "gpu-memory"}
     for option, value in values.items():
         given = ["--preemptible"] if option == "no-preemptible" else []
         job = own.submit("--hold", "--gpus", 1, *given, "--", "true")
         before = own.show(job)["spec"]
         own.cli("change", job, f"--{option}", *value)
         assert own.show(job)["spec"] != before, option
+    # Made-up GPUs have no memory, so the scheduler's refusal shows that it took the option.
+    assert_mentions(own.cli("change", job, "--gpu-memory", "1G", status=2).err, "1 GiB")
+
+
+def test_only_node_replaces_the_nodes_that_a_job_was_kept_to(cluster):
+    job = cluster.submit("--hold", "--only-node", "node-1", "--", "true")
+
+    cluster.cli("change", job, "--only-node", "node-2")
+
+    assert cluster.show(job)["spec"]["only_nodes"] == ["node-2"]
+    cluster.cli("cancel", job)
 
 
 def test_changed_job_keeps_its_place_and_its_new_options_across_a_restart(own, gate):

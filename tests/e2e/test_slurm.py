@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from attempts import paste_remedy
 from harness import assert_mentions, eventually, write_tree
 
 
@@ -42,6 +43,27 @@ def test_script_saved_on_windows_runs_with_a_note_and_shows_in_musters_log(clust
     assert_mentions(result.err, "CRLF", "byte order mark", "1 fake GPU")
     [job] = cluster.job_ids("--all", "--limit", 1, "--experiment", "old")
     assert (folder / f"slurm-{job}.out").read_text() == "birds two\n"
+
+
+@pytest.mark.parametrize("verb", ["change", "rerun"])
+def test_shape_of_a_scripts_job_is_the_scripts_to_say(slurm, cluster, verb):
+    job = slurm.submit("true", "--hold", "--gres=gpu:1")
+
+    assert_mentions(cluster.cli(verb, job, "--gpus", 2, status=2).err, "--gpus", "#SBATCH")
+
+    cluster.cli("change", job, "--time-limit", "1h")
+    cluster.cli("cancel", job)
+
+
+def test_failed_elements_of_a_scripts_array_run_again_by_the_remedy(slurm, cluster, folder):
+    script = "echo $SLURM_ARRAY_TASK_ID >> ran; [ $SLURM_ARRAY_TASK_ID != 2 ] || [ -e mended ]"
+    job = slurm.submit(script, "--array=1-3")
+    cluster.cli("wait", job, status=1)
+    (folder / "mended").touch()
+
+    cluster.cli("wait", int(paste_remedy(cluster, job)[1]))
+
+    assert sorted((folder / "ran").read_text().split()) == ["1", "2", "2", "3"]
 
 
 def test_dry_run_needs_no_cluster(client, folder):
