@@ -154,16 +154,24 @@ absl::StatusOr<v1::Job> Client::Cancel(int64_t id,
   return response.job();
 }
 
-absl::StatusOr<v1::Job> Client::Hold(int64_t id, bool stop,
-                                     bool release) const {
+absl::StatusOr<v1::Job> Client::Hold(int64_t id, bool stop) const {
   v1::HoldJobRequest request;
   request.set_id(id);
   request.set_stop(stop);
-  request.set_release(release);
   ASSIGN_OR_RETURN(
       const v1::HoldJobResponse response,
       transport_->Call(transport_->jobs, &JobStub::HoldJob, request));
   return response.job();
+}
+
+absl::Status Client::Requeue(const v1::Job& job) const {
+  v1::HoldJobRequest request;
+  request.set_id(job.id());
+  request.set_stop(true);
+  request.set_release(true);
+  request.set_up_to_attempt(job.attempts_size());
+  return transport_->Call(transport_->jobs, &JobStub::HoldJob, request)
+      .status();
 }
 
 absl::StatusOr<v1::Job> Client::Release(int64_t id) const {

@@ -52,8 +52,9 @@ class Client {
                                                 int limit) const;
   absl::StatusOr<v1::Job> Update(const v1::UpdateJobRequest& request) const;
   absl::StatusOr<v1::Job> Cancel(int64_t id, const std::string& comment) const;
-  absl::StatusOr<v1::Job> Hold(int64_t id, bool stop,
-                               bool release = false) const;
+  absl::StatusOr<v1::Job> Hold(int64_t id, bool stop) const;
+  // Stops the attempt that `job` shows, and no later one.
+  absl::Status Requeue(const v1::Job& job) const;
   absl::StatusOr<v1::Job> Release(int64_t id) const;
   absl::StatusOr<v1::ExplainJobResponse> Explain(int64_t id) const;
   absl::StatusOr<std::vector<v1::Node>> ListNodes() const;

@@ -32,6 +32,7 @@ absl::StatusOr<std::string> Client::Invite(
     const std::string& user, std::optional<absl::Duration> life) const {
   v1::CreateInvitationRequest request;
   request.set_user(user);
+  request.set_nodes(user.empty());
   if (life) *request.mutable_life() = ToMessage(*life);
   ASSIGN_OR_RETURN(const v1::CreateInvitationResponse response,
                    transport_->Call(transport_->access,

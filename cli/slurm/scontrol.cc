@@ -175,8 +175,8 @@ absl::Status ControlJob(const cli::Client& client, const std::string& verb,
                    ", which has --no-requeue");
   // A job that requeues itself may be stopped before the reply comes.
   std::signal(SIGTERM, SIG_IGN);
-  return client.Hold(id, /*stop=*/true, /*release=*/verb != "requeuehold")
-      .status();
+  return verb == "requeuehold" ? client.Hold(id, /*stop=*/true).status()
+                               : client.Requeue(job);
 }
 
 absl::Status UpdateNode(const cli::Client& client,

@@ -127,6 +127,7 @@ absl::StatusOr<int> RemoveData(const Invocation& invocation,
   v1::DeleteDatasetRequest request;
   request.set_name(wanted.name);
   request.set_version(wanted.version);
+  request.set_all_versions(wanted.version == 0);
   request.set_purge(options.purge);
   ASSIGN_OR_RETURN(const v1::DeleteDatasetResponse response,
                    client.DeleteDataset(request));

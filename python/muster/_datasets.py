@@ -106,7 +106,9 @@ class Datasets:
         Jobs that used them can still run again, unless `purge` is set.
         """
         name, version = parse_reference(str(dataset))
-        request = api.DeleteDatasetRequest(name=name, version=version, purge=purge)
+        request = api.DeleteDatasetRequest(
+            name=name, version=version, all_versions=not version, purge=purge
+        )
         reply = self._scheduler.call(self._service.DeleteDataset, request)
         return Listing(map(_dataset, reply.removed))
 

@@ -107,7 +107,9 @@ class AccessService final : public v1::AccessService::Service {
       ServerContext* context, const v1::CreateInvitationRequest* request,
       v1::CreateInvitationResponse* response) override {
     return ForTeam(*context, [&](const Caller& caller) {
-      const bool is_for_nodes = request->user().empty();
+      const bool is_for_nodes = request->nodes();
+      if (is_for_nodes != request->user().empty())
+        return absl::InvalidArgumentError("give either `user` or `nodes`");
       if (!caller.MayChange(request->user()))
         return absl::PermissionDeniedError(
             "only an admin may invite nodes or other users");

@@ -247,6 +247,9 @@ class DataService final : public v1::DataService::Service {
   absl::Status Delete(const Caller& caller,
                       const v1::DeleteDatasetRequest& request,
                       v1::DeleteDatasetResponse& response) {
+    if (request.all_versions() == (request.version() != 0))
+      return absl::InvalidArgumentError(
+          "give either `version` or `all_versions`");
     const absl::MutexLock lock(mutex_);
     RETURN_IF_ERROR(RequireDataset(backend_.catalog, request.name(),
                                    request.version(),
@@ -259,7 +262,7 @@ class DataService final : public v1::DataService::Service {
                                            : Dataset::Standing::kRemoved;
     std::erase_if(versions, [&](const Dataset& dataset) {
       return dataset.standing >= standing ||
-             (request.version() != 0 && dataset.version != request.version());
+             (!request.all_versions() && dataset.version != request.version());
     });
     for (Dataset& dataset : versions) {
       RETURN_IF_ERROR(CheckOwnsDataset(caller, dataset));

@@ -215,6 +215,8 @@ absl::StatusOr<v1::UpdateJobResponse> UpdateJob(
                                  "avoid_nodes",
                                  "begin_time"},
                                 spec));
+    if (request.update_mask().paths().empty())
+      RETURN_IF_ERROR(CheckNothingIsDropped(request.spec(), spec));
     RETURN_IF_ERROR(CompleteJobSpec(spec));
     if (spec.queue() != old->queue)
       RETURN_IF_ERROR(CheckBelongs(caller, spec.queue()));
@@ -244,10 +246,12 @@ absl::StatusOr<v1::HoldJobResponse> HoldJob(const Backend& backend,
   ASSIGN_OR_RETURN(const std::string hold, Signed("held", caller, ""));
   RETURN_IF_ERROR(backend.engine.Call([&](Cluster& cluster) {
     const JobId id = JobId{request.id()};
-    const bool was_held =
-        FindLiveJob(cluster, id).value_or(Job()).hold.has_value();
+    const Job before = FindLiveJob(cluster, id).value_or(Job());
+    if (request.has_up_to_attempt() &&
+        std::ssize(before.attempts) > request.up_to_attempt())
+      return absl::OkStatus();
     cluster.Hold(id, hold, request.stop());
-    if (request.release() && !was_held) cluster.Release(id);
+    if (request.release() && !before.hold) cluster.Release(id);
     return absl::OkStatus();
   }));
   ASSIGN_OR_RETURN(v1::HoldJobResponse response,

@@ -6,6 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "common/base/text.h"
 #include "google/protobuf/util/field_mask_util.h"
+#include "google/protobuf/util/message_differencer.h"
 
 namespace muster::scheduler {
 
@@ -35,6 +36,19 @@ absl::Status ApplyChange(const google::protobuf::Message& wanted,
   replace.set_replace_repeated_fields(true);
   if (!mask.paths().empty())
     FieldMaskUtil::MergeMessageTo(wanted, mask, replace, &settings);
+  return absl::OkStatus();
+}
+
+absl::Status CheckNothingIsDropped(const google::protobuf::Message& wanted,
+                                   const google::protobuf::Message& settings) {
+  std::vector<const google::protobuf::FieldDescriptor*> given;
+  wanted.GetReflection()->ListFields(wanted, &given);
+  for (const google::protobuf::FieldDescriptor* field : given) {
+    if (!google::protobuf::util::MessageDifferencer().CompareWithFields(
+            wanted, settings, {field}, {field}))
+      return absl::InvalidArgumentError(absl::StrCat(
+          field->name(), ": cannot be changed; leave it out, or as it is"));
+  }
   return absl::OkStatus();
 }
 

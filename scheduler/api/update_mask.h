@@ -16,6 +16,10 @@ absl::Status ApplyChange(const google::protobuf::Message& wanted,
                          std::initializer_list<std::string_view> names,
                          google::protobuf::Message& settings);
 
+// Refuses a field of `wanted` that ApplyChange has not brought into `settings`.
+absl::Status CheckNothingIsDropped(const google::protobuf::Message& wanted,
+                                   const google::protobuf::Message& settings);
+
 }  // namespace muster::scheduler
 
 #endif  // MUSTER_SCHEDULER_API_UPDATE_MASK_H_

@@ -106,7 +106,16 @@ CALLS = [
     Row("AccessService/AddUser", ADMINS, lambda s: {"user": {"name": unique("user")}}),
     Row("AccessService/RemoveUser", ADMINS, lambda s: {"name": s.new_user()}),
     Row("AccessService/CreateInvitation", OWNERS, fixed(user=OWNER), for_browsers=False),
-    Row("AccessService/CreateInvitation", ADMINS, aim="for nodes", for_browsers=False),
+    Row(
+        "AccessService/CreateInvitation", ADMINS, fixed(nodes=True), "for nodes", for_browsers=False
+    ),
+    Row(
+        "AccessService/CreateInvitation",
+        set(),
+        aim="for nobody",
+        but=all_get("INVALID_ARGUMENT", *USERS),
+        for_browsers=False,
+    ),
     Row(
         "AccessService/AcceptInvitation",
         {NODE_INVITATION},
@@ -164,7 +173,14 @@ CALLS = [
     Row("DataService/GetDataset", USERS, fixed(name="samples")),
     Row("DataService/ListDatasetFiles", USERS, fixed(name="samples")),
     Row("DataService/ReadDataset", USERS, fixed(name="samples")),
-    Row("DataService/DeleteDataset", OWNERS, lambda s: {"name": s.new_dataset()}),
+    Row("DataService/DeleteDataset", OWNERS, lambda s: {"name": s.new_dataset(), "version": 1}),
+    Row(
+        "DataService/DeleteDataset",
+        set(),
+        fixed(name="samples"),
+        "without saying which versions",
+        but=all_get("INVALID_ARGUMENT", *USERS),
+    ),
     Row("ExperimentService/ListExperiments", USERS),
     Row("ExperimentService/CompareJobs", READERS, lambda s: {"ids": [s.ended]}),
     Row(

@@ -9,7 +9,8 @@ import grpc
 import pytest
 
 import muster
-from harness import DEADLINE_S, assert_mentions
+from attempts import endings
+from harness import DEADLINE_S, assert_mentions, eventually
 from muster.v1 import (
     blob_service_pb2,
     blob_service_pb2_grpc,
@@ -296,3 +297,27 @@ def test_update_takes_the_fields_that_it_has_or_that_its_mask_names(start_cluste
         assert (spec.queue, spec.priority) == ("q", 3)
         with pytest.raises(grpc.RpcError, match="'command' is none of"):
             api.UpdateJob(id=job.id, update_mask={"paths": ["command"]})
+
+
+def test_update_takes_back_a_whole_spec_and_refuses_what_it_cannot_change(api):
+    job = api.submit("true", hold=True, env={"A": "1", "B": "2"})
+    job.spec.name = "renamed"
+    assert api.UpdateJob(id=job.id, spec=job.spec).job.spec == job.spec
+
+    with pytest.raises(grpc.RpcError, match="command: cannot be changed"):
+        api.UpdateJob(id=job.id, spec={"name": "again", "command": ["false"]})
+
+    assert api.CancelJob(id=job.id).job.spec == job.spec
+
+
+def test_repeated_requeue_leaves_the_next_attempt_alone(cluster, api, gate):
+    job = api.submit("sh", "-c", gate.shell).id
+    eventually(lambda: api.GetJob(id=job).job.attempts, "the first attempt")
+    requeue = {"id": job, "stop": True, "release": True, "up_to_attempt": 1}
+    api.HoldJob(**requeue)
+    eventually(lambda: len(api.GetJob(id=job).job.attempts) == 2, "the second attempt")
+
+    api.HoldJob(**requeue)
+
+    gate.open()
+    assert endings(cluster.wait(job)) == ["HELD", "COMPLETED"]

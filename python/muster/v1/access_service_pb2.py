@@ -27,7 +27,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from muster.v1 import sharing_service_pb2 as muster_dot_v1_dot_sharing__service__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1emuster/v1/access_service.proto\x12\tmuster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1fmuster/v1/sharing_service.proto\"\xbc\x02\n\x05Token\x12\n\n\x02id\x18\x01 \x01(\t\x12#\n\x04kind\x18\x02 \x01(\x0e\x32\x15.muster.v1.Token.Kind\x12\x0e\n\x06holder\x18\x03 \x01(\t\x12\r\n\x05label\x18\x04 \x01(\t\x12/\n\x0b\x63reate_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0b\x65xpire_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\x80\x01\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\r\n\tKIND_USER\x10\x01\x12\r\n\tKIND_NODE\x10\x02\x12\x10\n\x0cKIND_MONITOR\x10\x03\x12\x18\n\x14KIND_USER_INVITATION\x10\x04\x12\x18\n\x14KIND_NODE_INVITATION\x10\x05\"u\n\nAuditEntry\x12(\n\x04time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04user\x18\x02 \x01(\t\x12\x0e\n\x06\x61\x63tion\x18\x03 \x01(\t\x12\x0f\n\x07subject\x18\x04 \x01(\t\x12\x0e\n\x06result\x18\x05 \x01(\t\"\x12\n\x10GetCallerRequest\"@\n\x11GetCallerResponse\x12\x1d\n\x04user\x18\x01 \x01(\x0b\x32\x0f.muster.v1.User\x12\x0c\n\x04team\x18\x02 \x01(\x08\"/\n\x0e\x41\x64\x64UserRequest\x12\x1d\n\x04user\x18\x01 \x01(\x0b\x32\x0f.muster.v1.User\"0\n\x0f\x41\x64\x64UserResponse\x12\x1d\n\x04user\x18\x01 \x01(\x0b\x32\x0f.muster.v1.User\"0\n\x11RemoveUserRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x66orce\x18\x02 \x01(\x08\"\x14\n\x12RemoveUserResponse\"P\n\x17\x43reateInvitationRequest\x12\x0c\n\x04user\x18\x01 \x01(\t\x12\'\n\x04life\x18\x02 \x01(\x0b\x32\x19.google.protobuf.Duration\"`\n\x18\x43reateInvitationResponse\x12\x0f\n\x07\x61\x64\x64ress\x18\x01 \x01(\t\x12\x12\n\ninvitation\x18\x02 \x01(\t\x12\x1f\n\x05token\x18\x03 \x01(\x0b\x32\x10.muster.v1.Token\"_\n\x17\x41\x63\x63\x65ptInvitationRequest\x12\x0c\n\x04node\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\'\n\x04life\x18\x03 \x01(\x0b\x32\x19.google.protobuf.Duration\"K\n\x18\x41\x63\x63\x65ptInvitationResponse\x12\x0e\n\x06secret\x18\x01 \x01(\t\x12\x1f\n\x05token\x18\x02 \x01(\x0b\x32\x10.muster.v1.Token\"]\n\x12\x43reateTokenRequest\x12\r\n\x05label\x18\x01 \x01(\t\x12\'\n\x04life\x18\x02 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x0f\n\x07monitor\x18\x03 \x01(\x08\"F\n\x13\x43reateTokenResponse\x12\x0e\n\x06secret\x18\x01 \x01(\t\x12\x1f\n\x05token\x18\x02 \x01(\x0b\x32\x10.muster.v1.Token\":\n\x11ListTokensRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"O\n\x12ListTokensResponse\x12 \n\x06tokens\x18\x01 \x03(\x0b\x32\x10.muster.v1.Token\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\" \n\x12RevokeTokenRequest\x12\n\n\x02id\x18\x01 \x01(\t\"6\n\x13RevokeTokenResponse\x12\x1f\n\x05token\x18\x01 \x01(\x0b\x32\x10.muster.v1.Token\"/\n\x10SetSecretRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t\"\x13\n\x11SetSecretResponse\"\x14\n\x12ListSecretsRequest\"$\n\x13ListSecretsResponse\x12\r\n\x05names\x18\x01 \x03(\t\"#\n\x13\x44\x65leteSecretRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x16\n\x14\x44\x65leteSecretResponse\"@\n\x17ListAuditEntriesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"[\n\x18ListAuditEntriesResponse\x12&\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x15.muster.v1.AuditEntry\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t2\xc9\x07\n\rAccessService\x12\x46\n\tGetCaller\x12\x1b.muster.v1.GetCallerRequest\x1a\x1c.muster.v1.GetCallerResponse\x12@\n\x07\x41\x64\x64User\x12\x19.muster.v1.AddUserRequest\x1a\x1a.muster.v1.AddUserResponse\x12I\n\nRemoveUser\x12\x1c.muster.v1.RemoveUserRequest\x1a\x1d.muster.v1.RemoveUserResponse\x12[\n\x10\x43reateInvitation\x12\".muster.v1.CreateInvitationRequest\x1a#.muster.v1.CreateInvitationResponse\x12[\n\x10\x41\x63\x63\x65ptInvitation\x12\".muster.v1.AcceptInvitationRequest\x1a#.muster.v1.AcceptInvitationResponse\x12L\n\x0b\x43reateToken\x12\x1d.muster.v1.CreateTokenRequest\x1a\x1e.muster.v1.CreateTokenResponse\x12I\n\nListTokens\x12\x1c.muster.v1.ListTokensRequest\x1a\x1d.muster.v1.ListTokensResponse\x12L\n\x0bRevokeToken\x12\x1d.muster.v1.RevokeTokenRequest\x1a\x1e.muster.v1.RevokeTokenResponse\x12\x46\n\tSetSecret\x12\x1b.muster.v1.SetSecretRequest\x1a\x1c.muster.v1.SetSecretResponse\x12L\n\x0bListSecrets\x12\x1d.muster.v1.ListSecretsRequest\x1a\x1e.muster.v1.ListSecretsResponse\x12O\n\x0c\x44\x65leteSecret\x12\x1e.muster.v1.DeleteSecretRequest\x1a\x1f.muster.v1.DeleteSecretResponse\x12[\n\x10ListAuditEntries\x12\".muster.v1.ListAuditEntriesRequest\x1a#.muster.v1.ListAuditEntriesResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1emuster/v1/access_service.proto\x12\tmuster.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1fmuster/v1/sharing_service.proto\"\xbc\x02\n\x05Token\x12\n\n\x02id\x18\x01 \x01(\t\x12#\n\x04kind\x18\x02 \x01(\x0e\x32\x15.muster.v1.Token.Kind\x12\x0e\n\x06holder\x18\x03 \x01(\t\x12\r\n\x05label\x18\x04 \x01(\t\x12/\n\x0b\x63reate_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0b\x65xpire_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\x80\x01\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\r\n\tKIND_USER\x10\x01\x12\r\n\tKIND_NODE\x10\x02\x12\x10\n\x0cKIND_MONITOR\x10\x03\x12\x18\n\x14KIND_USER_INVITATION\x10\x04\x12\x18\n\x14KIND_NODE_INVITATION\x10\x05\"u\n\nAuditEntry\x12(\n\x04time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04user\x18\x02 \x01(\t\x12\x0e\n\x06\x61\x63tion\x18\x03 \x01(\t\x12\x0f\n\x07subject\x18\x04 \x01(\t\x12\x0e\n\x06result\x18\x05 \x01(\t\"\x12\n\x10GetCallerRequest\"@\n\x11GetCallerResponse\x12\x1d\n\x04user\x18\x01 \x01(\x0b\x32\x0f.muster.v1.User\x12\x0c\n\x04team\x18\x02 \x01(\x08\"/\n\x0e\x41\x64\x64UserRequest\x12\x1d\n\x04user\x18\x01 \x01(\x0b\x32\x0f.muster.v1.User\"0\n\x0f\x41\x64\x64UserResponse\x12\x1d\n\x04user\x18\x01 \x01(\x0b\x32\x0f.muster.v1.User\"0\n\x11RemoveUserRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x66orce\x18\x02 \x01(\x08\"\x14\n\x12RemoveUserResponse\"_\n\x17\x43reateInvitationRequest\x12\x0c\n\x04user\x18\x01 \x01(\t\x12\'\n\x04life\x18\x02 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\r\n\x05nodes\x18\x03 \x01(\x08\"`\n\x18\x43reateInvitationResponse\x12\x0f\n\x07\x61\x64\x64ress\x18\x01 \x01(\t\x12\x12\n\ninvitation\x18\x02 \x01(\t\x12\x1f\n\x05token\x18\x03 \x01(\x0b\x32\x10.muster.v1.Token\"_\n\x17\x41\x63\x63\x65ptInvitationRequest\x12\x0c\n\x04node\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\'\n\x04life\x18\x03 \x01(\x0b\x32\x19.google.protobuf.Duration\"K\n\x18\x41\x63\x63\x65ptInvitationResponse\x12\x0e\n\x06secret\x18\x01 \x01(\t\x12\x1f\n\x05token\x18\x02 \x01(\x0b\x32\x10.muster.v1.Token\"]\n\x12\x43reateTokenRequest\x12\r\n\x05label\x18\x01 \x01(\t\x12\'\n\x04life\x18\x02 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x0f\n\x07monitor\x18\x03 \x01(\x08\"F\n\x13\x43reateTokenResponse\x12\x0e\n\x06secret\x18\x01 \x01(\t\x12\x1f\n\x05token\x18\x02 \x01(\x0b\x32\x10.muster.v1.Token\":\n\x11ListTokensRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"O\n\x12ListTokensResponse\x12 \n\x06tokens\x18\x01 \x03(\x0b\x32\x10.muster.v1.Token\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\" \n\x12RevokeTokenRequest\x12\n\n\x02id\x18\x01 \x01(\t\"6\n\x13RevokeTokenResponse\x12\x1f\n\x05token\x18\x01 \x01(\x0b\x32\x10.muster.v1.Token\"/\n\x10SetSecretRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t\"\x13\n\x11SetSecretResponse\"\x14\n\x12ListSecretsRequest\"$\n\x13ListSecretsResponse\x12\r\n\x05names\x18\x01 \x03(\t\"#\n\x13\x44\x65leteSecretRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x16\n\x14\x44\x65leteSecretResponse\"@\n\x17ListAuditEntriesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"[\n\x18ListAuditEntriesResponse\x12&\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x15.muster.v1.AuditEntry\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t2\xc9\x07\n\rAccessService\x12\x46\n\tGetCaller\x12\x1b.muster.v1.GetCallerRequest\x1a\x1c.muster.v1.GetCallerResponse\x12@\n\x07\x41\x64\x64User\x12\x19.muster.v1.AddUserRequest\x1a\x1a.muster.v1.AddUserResponse\x12I\n\nRemoveUser\x12\x1c.muster.v1.RemoveUserRequest\x1a\x1d.muster.v1.RemoveUserResponse\x12[\n\x10\x43reateInvitation\x12\".muster.v1.CreateInvitationRequest\x1a#.muster.v1.CreateInvitationResponse\x12[\n\x10\x41\x63\x63\x65ptInvitation\x12\".muster.v1.AcceptInvitationRequest\x1a#.muster.v1.AcceptInvitationResponse\x12L\n\x0b\x43reateToken\x12\x1d.muster.v1.CreateTokenRequest\x1a\x1e.muster.v1.CreateTokenResponse\x12I\n\nListTokens\x12\x1c.muster.v1.ListTokensRequest\x1a\x1d.muster.v1.ListTokensResponse\x12L\n\x0bRevokeToken\x12\x1d.muster.v1.RevokeTokenRequest\x1a\x1e.muster.v1.RevokeTokenResponse\x12\x46\n\tSetSecret\x12\x1b.muster.v1.SetSecretRequest\x1a\x1c.muster.v1.SetSecretResponse\x12L\n\x0bListSecrets\x12\x1d.muster.v1.ListSecretsRequest\x1a\x1e.muster.v1.ListSecretsResponse\x12O\n\x0c\x44\x65leteSecret\x12\x1e.muster.v1.DeleteSecretRequest\x1a\x1f.muster.v1.DeleteSecretResponse\x12[\n\x10ListAuditEntries\x12\".muster.v1.ListAuditEntriesRequest\x1a#.muster.v1.ListAuditEntriesResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -53,41 +53,41 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_REMOVEUSERRESPONSE']._serialized_start=816
   _globals['_REMOVEUSERRESPONSE']._serialized_end=836
   _globals['_CREATEINVITATIONREQUEST']._serialized_start=838
-  _globals['_CREATEINVITATIONREQUEST']._serialized_end=918
-  _globals['_CREATEINVITATIONRESPONSE']._serialized_start=920
-  _globals['_CREATEINVITATIONRESPONSE']._serialized_end=1016
-  _globals['_ACCEPTINVITATIONREQUEST']._serialized_start=1018
-  _globals['_ACCEPTINVITATIONREQUEST']._serialized_end=1113
-  _globals['_ACCEPTINVITATIONRESPONSE']._serialized_start=1115
-  _globals['_ACCEPTINVITATIONRESPONSE']._serialized_end=1190
-  _globals['_CREATETOKENREQUEST']._serialized_start=1192
-  _globals['_CREATETOKENREQUEST']._serialized_end=1285
-  _globals['_CREATETOKENRESPONSE']._serialized_start=1287
-  _globals['_CREATETOKENRESPONSE']._serialized_end=1357
-  _globals['_LISTTOKENSREQUEST']._serialized_start=1359
-  _globals['_LISTTOKENSREQUEST']._serialized_end=1417
-  _globals['_LISTTOKENSRESPONSE']._serialized_start=1419
-  _globals['_LISTTOKENSRESPONSE']._serialized_end=1498
-  _globals['_REVOKETOKENREQUEST']._serialized_start=1500
-  _globals['_REVOKETOKENREQUEST']._serialized_end=1532
-  _globals['_REVOKETOKENRESPONSE']._serialized_start=1534
-  _globals['_REVOKETOKENRESPONSE']._serialized_end=1588
-  _globals['_SETSECRETREQUEST']._serialized_start=1590
-  _globals['_SETSECRETREQUEST']._serialized_end=1637
-  _globals['_SETSECRETRESPONSE']._serialized_start=1639
-  _globals['_SETSECRETRESPONSE']._serialized_end=1658
-  _globals['_LISTSECRETSREQUEST']._serialized_start=1660
-  _globals['_LISTSECRETSREQUEST']._serialized_end=1680
-  _globals['_LISTSECRETSRESPONSE']._serialized_start=1682
-  _globals['_LISTSECRETSRESPONSE']._serialized_end=1718
-  _globals['_DELETESECRETREQUEST']._serialized_start=1720
-  _globals['_DELETESECRETREQUEST']._serialized_end=1755
-  _globals['_DELETESECRETRESPONSE']._serialized_start=1757
-  _globals['_DELETESECRETRESPONSE']._serialized_end=1779
-  _globals['_LISTAUDITENTRIESREQUEST']._serialized_start=1781
-  _globals['_LISTAUDITENTRIESREQUEST']._serialized_end=1845
-  _globals['_LISTAUDITENTRIESRESPONSE']._serialized_start=1847
-  _globals['_LISTAUDITENTRIESRESPONSE']._serialized_end=1938
-  _globals['_ACCESSSERVICE']._serialized_start=1941
-  _globals['_ACCESSSERVICE']._serialized_end=2910
+  _globals['_CREATEINVITATIONREQUEST']._serialized_end=933
+  _globals['_CREATEINVITATIONRESPONSE']._serialized_start=935
+  _globals['_CREATEINVITATIONRESPONSE']._serialized_end=1031
+  _globals['_ACCEPTINVITATIONREQUEST']._serialized_start=1033
+  _globals['_ACCEPTINVITATIONREQUEST']._serialized_end=1128
+  _globals['_ACCEPTINVITATIONRESPONSE']._serialized_start=1130
+  _globals['_ACCEPTINVITATIONRESPONSE']._serialized_end=1205
+  _globals['_CREATETOKENREQUEST']._serialized_start=1207
+  _globals['_CREATETOKENREQUEST']._serialized_end=1300
+  _globals['_CREATETOKENRESPONSE']._serialized_start=1302
+  _globals['_CREATETOKENRESPONSE']._serialized_end=1372
+  _globals['_LISTTOKENSREQUEST']._serialized_start=1374
+  _globals['_LISTTOKENSREQUEST']._serialized_end=1432
+  _globals['_LISTTOKENSRESPONSE']._serialized_start=1434
+  _globals['_LISTTOKENSRESPONSE']._serialized_end=1513
+  _globals['_REVOKETOKENREQUEST']._serialized_start=1515
+  _globals['_REVOKETOKENREQUEST']._serialized_end=1547
+  _globals['_REVOKETOKENRESPONSE']._serialized_start=1549
+  _globals['_REVOKETOKENRESPONSE']._serialized_end=1603
+  _globals['_SETSECRETREQUEST']._serialized_start=1605
+  _globals['_SETSECRETREQUEST']._serialized_end=1652
+  _globals['_SETSECRETRESPONSE']._serialized_start=1654
+  _globals['_SETSECRETRESPONSE']._serialized_end=1673
+  _globals['_LISTSECRETSREQUEST']._serialized_start=1675
+  _globals['_LISTSECRETSREQUEST']._serialized_end=1695
+  _globals['_LISTSECRETSRESPONSE']._serialized_start=1697
+  _globals['_LISTSECRETSRESPONSE']._serialized_end=1733
+  _globals['_DELETESECRETREQUEST']._serialized_start=1735
+  _globals['_DELETESECRETREQUEST']._serialized_end=1770
+  _globals['_DELETESECRETRESPONSE']._serialized_start=1772
+  _globals['_DELETESECRETRESPONSE']._serialized_end=1794
+  _globals['_LISTAUDITENTRIESREQUEST']._serialized_start=1796
+  _globals['_LISTAUDITENTRIESREQUEST']._serialized_end=1860
+  _globals['_LISTAUDITENTRIESRESPONSE']._serialized_start=1862
+  _globals['_LISTAUDITENTRIESRESPONSE']._serialized_end=1953
+  _globals['_ACCESSSERVICE']._serialized_start=1956
+  _globals['_ACCESSSERVICE']._serialized_end=2925
 # @@protoc_insertion_point(module_scope)

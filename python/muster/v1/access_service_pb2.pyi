@@ -93,12 +93,14 @@ class RemoveUserResponse(_message.Message):
     def __init__(self) -> None: ...
 
 class CreateInvitationRequest(_message.Message):
-    __slots__ = ("user", "life")
+    __slots__ = ("user", "life", "nodes")
     USER_FIELD_NUMBER: _ClassVar[int]
     LIFE_FIELD_NUMBER: _ClassVar[int]
+    NODES_FIELD_NUMBER: _ClassVar[int]
     user: str
     life: _duration_pb2.Duration
-    def __init__(self, user: _Optional[str] = ..., life: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ...) -> None: ...
+    nodes: bool
+    def __init__(self, user: _Optional[str] = ..., life: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., nodes: _Optional[bool] = ...) -> None: ...
 
 class CreateInvitationResponse(_message.Message):
     __slots__ = ("address", "invitation", "token")

@@ -132,14 +132,16 @@ class ReadDatasetResponse(_message.Message):
     def __init__(self, parts: _Optional[_Iterable[_Union[_file_pb2.FilePart, _Mapping]]] = ...) -> None: ...
 
 class DeleteDatasetRequest(_message.Message):
-    __slots__ = ("name", "version", "purge")
+    __slots__ = ("name", "version", "purge", "all_versions")
     NAME_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     PURGE_FIELD_NUMBER: _ClassVar[int]
+    ALL_VERSIONS_FIELD_NUMBER: _ClassVar[int]
     name: str
     version: int
     purge: bool
-    def __init__(self, name: _Optional[str] = ..., version: _Optional[int] = ..., purge: _Optional[bool] = ...) -> None: ...
+    all_versions: bool
+    def __init__(self, name: _Optional[str] = ..., version: _Optional[int] = ..., purge: _Optional[bool] = ..., all_versions: _Optional[bool] = ...) -> None: ...
 
 class DeleteDatasetResponse(_message.Message):
     __slots__ = ("removed",)

@@ -115,14 +115,16 @@ class CancelJobResponse(_message.Message):
     def __init__(self, job: _Optional[_Union[_job_pb2.Job, _Mapping]] = ...) -> None: ...
 
 class HoldJobRequest(_message.Message):
-    __slots__ = ("id", "stop", "release")
+    __slots__ = ("id", "stop", "release", "up_to_attempt")
     ID_FIELD_NUMBER: _ClassVar[int]
     STOP_FIELD_NUMBER: _ClassVar[int]
     RELEASE_FIELD_NUMBER: _ClassVar[int]
+    UP_TO_ATTEMPT_FIELD_NUMBER: _ClassVar[int]
     id: int
     stop: bool
     release: bool
-    def __init__(self, id: _Optional[int] = ..., stop: _Optional[bool] = ..., release: _Optional[bool] = ...) -> None: ...
+    up_to_attempt: int
+    def __init__(self, id: _Optional[int] = ..., stop: _Optional[bool] = ..., release: _Optional[bool] = ..., up_to_attempt: _Optional[int] = ...) -> None: ...
 
 class HoldJobResponse(_message.Message):
     __slots__ = ("job",)
