@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "cli/render/cost_text.h"
 #include "cli/render/job_text.h"
 #include "cli/render/metric_text.h"
@@ -179,6 +180,7 @@ std::string RenderJob(const v1::Job& job,
   add("Held", job.held() && !job.has_end_time()
                   ? absl::StrCat("until `muster release ", job.id(), "`")
                   : "");
+  add("Not before", spec.has_begin_time() ? LocalTime(spec.begin_time()) : "");
   add("Time limit", spec.has_time_limit()
                         ? TypedDuration(FromMessage(spec.time_limit()))
                         : "");
@@ -195,6 +197,9 @@ std::string RenderJob(const v1::Job& job,
                         : "");
   add("Node labels",
       FormatLabels({spec.node_labels().begin(), spec.node_labels().end()}));
+  add("Only on", absl::StrJoin(spec.only_nodes(), ", "));
+  add("Not on", absl::StrJoin(spec.avoid_nodes(), ", "));
+  add("Exclusive", spec.exclusive() ? "yes" : "");
   add("Image", spec.image());
   add("Conda", spec.conda_file());
   add("Cost", DescribeCost(job));

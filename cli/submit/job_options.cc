@@ -72,6 +72,7 @@ absl::StatusOr<std::string> PlainName(std::string_view text) {
 absl::StatusOr<Path> AnyPath(std::string_view text) { return Path(text); }
 
 absl::StatusOr<absl::Time> BeginTime(std::string_view text) {
+  if (text == "now") return absl::Now();
   if (const absl::StatusOr<absl::Duration> wait = ParseDuration(text);
       wait.ok())
     return absl::Now() + *wait;

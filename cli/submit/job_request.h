@@ -36,6 +36,7 @@ class JobFlags {
   // The same, for a job whose values are the defaults.
   std::vector<Option> Overrides(const std::vector<std::string>& except);
   bool Has(const std::string& name) const;
+  bool empty() const { return given_.empty(); }
   void ApplyTo(JobRequest& request) const;
 
   // For `VERB [OPTIONS] -- COMMAND...` and `VERB FILE [OPTIONS]`.

@@ -39,6 +39,9 @@ absl::StatusOr<int> ChangeVerb(Invocation& invocation) {
            .examples = {"muster change 12 --time-limit 30m",
                         "muster change 12 --queue vision --preemptible"}}));
   ASSIGN_OR_RETURN(const int64_t id, invocation.JobId(arguments));
+  if (flags.empty())
+    return absl::InvalidArgumentError(
+        "say what to change; `muster change --help` lists the options");
   ASSIGN_OR_RETURN(const Client client, invocation.Connect());
   ASSIGN_OR_RETURN(const v1::Job old, client.GetJob(id));
   if (slurm::IsBatchJob(old.spec()))
@@ -50,9 +53,9 @@ absl::StatusOr<int> ChangeVerb(Invocation& invocation) {
   request.set_id(id);
   *request.mutable_spec() = wanted.spec;
   *request.mutable_update_mask() = FieldsThatDiffer(before, wanted.spec);
-  if (request.update_mask().paths().empty()) {
-    Note(absl::StrCat("That changes nothing of job ", id,
-                      "; `muster change --help` lists the options."));
+  if (request.update_mask().paths().empty() &&
+      old.state() == v1::JOB_STATE_QUEUED) {
+    Note(absl::StrCat("Job ", id, " asks for that already."));
     return EXIT_SUCCESS;
   }
   ASSIGN_OR_RETURN(const v1::Job job, client.Update(request));

@@ -134,12 +134,12 @@ absl::StatusOr<int> RemoveData(const Invocation& invocation,
   std::vector<std::string> names;
   for (const v1::Dataset& dataset : response.removed())
     names.push_back(NameOf(dataset));
-  Note(absl::StrCat("Removed ",
-                    names.empty() ? "nothing more" : ListSome(names, 10),
-                    ". `muster gc` frees its files, unless ",
-                    options.purge ? "a job that has not ended uses them."
-                                  : "a job has used them; with --purge, those "
-                                    "that have ended do not count."));
+  Note(absl::StrCat(
+      "Removed ", names.empty() ? "nothing more" : ListSome(names, 10),
+      ". `muster gc` frees its files, unless ",
+      options.purge ? "a job that has not ended uses them."
+                    : "a job has used them; after `muster data remove "
+                      "--purge`, those that have ended do not count."));
   return Finish(options.json ? RenderJson(response) : "");
 }
 

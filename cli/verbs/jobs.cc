@@ -85,10 +85,12 @@ absl::StatusOr<int> JobsVerb(Invocation& invocation) {
   if (json || found > 0)
     RETURN_IF_ERROR(Print(json ? RenderJson(jobs) : std::move(table).Render()));
   if (found == 0 && !json)
-    Note(
-        only_live
-            ? "No job is waiting or running; --all shows those that have ended."
-            : "There are no such jobs.");
+    Note(only_live
+             ? absl::StrCat(
+                   "No job ",
+                   request.experiment().empty() ? "" : "of that experiment ",
+                   "is waiting or running; --all shows those that have ended.")
+             : "There are no such jobs.");
   if (is_cut())
     Note(
         absl::StrCat("These are the newest ", limit, "; --limit 0 shows all."));

@@ -54,7 +54,8 @@ absl::Status CheckProvider(const PoolSettings& pool) {
     return At("scripts", CheckScripts(pool.scripts));
   if (pool.provider != kLocalProvider)
     return absl::InvalidArgumentError(
-        "provider: must be `local`, or `command` with --scripts");
+        "provider: must be `local`; for a cloud, give --scripts, which makes "
+        "it `command`");
   if (!pool.scripts.empty())
     return absl::InvalidArgumentError(
         "scripts: the local provider runs none; use --provider command");

@@ -74,9 +74,10 @@ JobId Cluster::Accept(Submission submission) {
 absl::Status Cluster::Change(JobId id, JobSpec spec) {
   Job* job = FindLiveJob(id);
   if (job == nullptr || job->element || job->State() != JobState::kQueued)
-    return absl::FailedPreconditionError(
-        absl::StrCat("job ", Number(id),
-                     " is not queued, and only a job that is can be changed"));
+    return absl::FailedPreconditionError(absl::StrCat(
+        "job ", Number(id),
+        " is not queued, and only a job that is can be changed; `muster rerun ",
+        Number(id), "` takes the same options"));
   const User& owner = UserNamed(job->owner);
   RETURN_IF_ERROR(ApplyQueueAndLimits(spec, owner));
   RETURN_IF_ERROR(policy_->Admit(state_, spec, owner));

@@ -124,6 +124,7 @@ std::string DescribeExcessOverPools(const NodeGroup& group,
       demand.gpus > 1 && !demand.ddp && demand.nodes == 0
           ? ", run it on several nodes with --ddp"
           : "",
+      OrAllowOtherNodes(demand),
       ", or have an admin change a pool with `muster pools set`");
 }
 

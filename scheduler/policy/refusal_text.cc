@@ -39,7 +39,8 @@ std::string DescribeMismatch(const NodeGroup& group, const Demand& demand) {
               ? absl::StrCat(gpu.model, " (", FormatSize(gpu.memory_bytes), ")")
               : gpu.model);
   }
-  if (nearest == Lack::kName) return "no such node; `muster nodes` lists them";
+  if (nearest == Lack::kName)
+    return "no node that those names allow; `muster nodes` lists them";
   if (nearest == Lack::kRuntime)
     return "no node with that; install it on one, where its agent's PATH "
            "leads, and restart the agent";
@@ -166,7 +167,13 @@ std::string DescribeExcess(const Queue& queue, const Demand& demand) {
           ? ""
           : absl::StrCat(", ", FormatCpus(largest.millicpus), " and ",
                          FormatSize(largest.memory_bytes), " of memory"),
-      "; ", remedy);
+      "; ", remedy, OrAllowOtherNodes(demand));
+}
+
+std::string_view OrAllowOtherNodes(const Demand& demand) {
+  if (!demand.only_nodes.empty())
+    return ", or name other nodes with --only-node";
+  return demand.avoid_nodes.empty() ? "" : ", or avoid fewer nodes";
 }
 
 std::string DescribeLimit(const Limit& limit, const Contender& contender,

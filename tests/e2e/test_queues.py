@@ -158,13 +158,18 @@ def test_each_option_that_change_offers_takes_effect(own):
     assert_mentions(own.cli("change", job, "--gpu-memory", "1G", status=2).err, "1 GiB")
 
 
-def test_only_node_replaces_the_nodes_that_a_job_was_kept_to(cluster):
-    job = cluster.submit("--hold", "--only-node", "node-1", "--", "true")
+def test_change_replaces_where_and_when_a_job_may_run(cluster):
+    job = cluster.submit("--begin", "1h", "--exclusive", "--only-node", "node-1", "--", "true")
+    assert_mentions(cluster.cli("show", job).out, "Not before", "Exclusive", "Only on")
+    assert_mentions(cluster.cli("change", job, "--nodes", 2, status=2).err, "--only-node")
+    assert_mentions(cluster.cli("change", job, status=2).err, "what to change")
 
-    cluster.cli("change", job, "--only-node", "node-2")
+    cluster.cli("change", job, "--only-node", "node-2", "--exclusive=false", "--begin", "now")
 
-    assert cluster.show(job)["spec"]["only_nodes"] == ["node-2"]
-    cluster.cli("cancel", job)
+    spec = cluster.wait(job)["spec"]
+    assert (spec["only_nodes"], spec["exclusive"]) == (["node-2"], False)
+    late = cluster.cli("change", job, "--only-node", "node-2", status=1)
+    assert_mentions(late.err, "not queued", f"muster rerun {job}")
 
 
 def test_changed_job_keeps_its_place_and_its_new_options_across_a_restart(own, gate):

@@ -169,6 +169,8 @@ def _begin_time(value: Duration | datetime) -> datetime:
     """A time without a zone is local."""
     if isinstance(value, datetime):
         return value.astimezone(timezone.utc)
+    if value == "now":
+        return datetime.now(timezone.utc)
     try:
         if isinstance(value, str) and re.match(r"\d{4}-", value):
             return _begin_time(datetime.fromisoformat(value.replace("Z", "+00:00")))

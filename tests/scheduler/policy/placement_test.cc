@@ -173,7 +173,7 @@ TEST_F(Placing, NamesAndRuntimesNarrowTheChoice) {
       cluster_->Submit(MakeSubmission({.runtimes = {kCondaRuntime}})).status(),
       FailsWith(absl::StatusCode::kOutOfRange, "with conda"));
   EXPECT_THAT(cluster_->Submit(MakeSubmission({.only_nodes = {"d"}})).status(),
-              FailsWith(absl::StatusCode::kOutOfRange, "no such node"));
+              FailsWith(absl::StatusCode::kOutOfRange, "those names allow"));
 }
 
 TEST_F(Placing, ExclusiveJobTakesAnEmptyNodeAndKeepsOthersOffIt) {
