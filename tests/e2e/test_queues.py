@@ -129,6 +129,7 @@ def test_each_option_that_change_offers_takes_effect(own):
         "only-node": ["node-1"],
         "avoid-node": ["node-2"],
         "exclusive": [],
+        "no-exclusive": [],
         "nodes": [1],
         "procs-per-node": [2],
         "ddp": [],
@@ -149,7 +150,7 @@ def test_each_option_that_change_offers_takes_effect(own):
     offered = set(re.findall(r"^ +--([a-z-]+)", own.cli("change", "--help").out, re.MULTILINE))
     assert offered - {"cluster", "address", "token", "ca-file", "help"} == {*values, "gpu-memory"}
     for option, value in values.items():
-        given = ["--preemptible"] if option == "no-preemptible" else []
+        given = [f"--{option[3:]}"] if option in ("no-preemptible", "no-exclusive") else []
         job = own.submit("--hold", "--gpus", 1, *given, "--", "true")
         before = own.show(job)["spec"]
         own.cli("change", job, f"--{option}", *value)
@@ -164,7 +165,7 @@ def test_change_replaces_where_and_when_a_job_may_run(cluster):
     assert_mentions(cluster.cli("change", job, "--nodes", 2, status=2).err, "--only-node")
     assert_mentions(cluster.cli("change", job, status=2).err, "what to change")
 
-    cluster.cli("change", job, "--only-node", "node-2", "--exclusive=false", "--begin", "now")
+    cluster.cli("change", job, "--only-node", "node-2", "--no-exclusive", "--begin", "now")
 
     spec = cluster.wait(job)["spec"]
     assert (spec["only_nodes"], spec["exclusive"]) == (["node-2"], False)
