@@ -31,6 +31,25 @@ test("a data set has versions, previews and nodes that hold it", async ({ page, 
   await expect(page).toHaveURL("/data/pets?version=1&folder=cat");
 });
 
+test("a preview takes an arrow in the moment that it opens", async ({ page, cluster }) => {
+  await cluster.muster(
+    "data",
+    "add",
+    "pair",
+    cluster.folder({ "1.gif": PICTURE, "2.gif": PICTURE }),
+  );
+  await page.goto("/data/pair");
+  await page.evaluate(() => {
+    new MutationObserver((_, observer) => {
+      if (!document.querySelector("dialog[open]")) return;
+      observer.disconnect();
+      dispatchEvent(new KeyboardEvent("keydown", { key: "ArrowRight" }));
+    }).observe(document.body, { childList: true, subtree: true });
+  });
+  await page.locator(".picture-grid").getByRole("link", { name: "1.gif" }).click();
+  await expect(page.getByRole("dialog", { name: "2.gif" })).toBeVisible();
+});
+
 test("the browser pages, downloads, and shows markup as text", async ({ page, cluster }) => {
   const name = MARKUP.replaceAll("/", "");
   const many = Array.from({ length: 230 }, (_, index) => [`many/${index}`, ""] as const);

@@ -1,4 +1,4 @@
-import { useEffect } from "preact/hooks";
+import { useLayoutEffect } from "preact/hooks";
 import { useLive } from "../api/useLive";
 import { setQuery } from "../app/router";
 import type { FileEntry } from "../gen/muster/v1/file_pb";
@@ -58,7 +58,8 @@ export function FilePreview({ source, param, files }: FilePreviewProps) {
     const next = entry && files.at((at + by) % files.length);
     if (next) setQuery({ file: pathParam(next.path) });
   }
-  useEffect(() => {
+  // A plain effect runs after the paint, and would miss a key that comes first.
+  useLayoutEffect(() => {
     function onKey(event: KeyboardEvent) {
       // In the text the arrows scroll, and with Alt they move through the history.
       if (event.target instanceof HTMLPreElement || event.altKey || event.metaKey) return;

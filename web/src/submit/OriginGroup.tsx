@@ -1,4 +1,4 @@
-import { useEffect, useMemo, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { describeError } from "../api/errors";
 import type { Live } from "../api/useLive";
 import { parseJobId, paths } from "../app/paths";
@@ -24,7 +24,7 @@ export function OriginGroup({ origin, onChange, filling, folder, recentJobs }: O
   const [jobText, setJobText] = useState("");
   const [badId, setBadId] = useState(false);
   const jobId = origin?.kind === "job" ? origin.id : undefined;
-  useEffect(() => setJobText(String(jobId ?? "")), [jobId]);
+  useLayoutEffect(() => setJobText(String(jobId ?? "")), [jobId]);
   const offered = useMemo(() => likelyJobFiles(folder?.files ?? []), [folder]);
 
   function fillFromJob() {

@@ -1,4 +1,4 @@
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { formatBytes, plural, withoutControls } from "../ui/format";
 import { useTitle } from "../ui/hooks";
 import { PageHeader } from "../ui/Page";
@@ -48,6 +48,7 @@ export function SubmitPage() {
   const submit = useSubmit();
   const [chosenStep, setStep] = useState(0);
   const [typedPath, setTypedPath] = useState<string>();
+  const [pointedOut, pointOut] = useState<FormError>();
   const element = useRef<HTMLFormElement>(null);
 
   const step = chosenStep < jobs.length ? chosenStep : 0;
@@ -60,13 +61,16 @@ export function SubmitPage() {
   const refusal = submit.failure instanceof FormError ? submit.failure : undefined;
   const problems = refusal?.index === step ? refusal.problems : {};
   useLayoutEffect(() => {
-    if (refusal && !submit.progress) setStep(refusal.index);
-  }, [submit.progress]);
-  useEffect(() => {
     if (!refusal || submit.progress) return;
+    setStep(refusal.index);
+    pointOut(refusal);
+  }, [submit.progress]);
+  // Once that step is rendered, but before the paint: later, it would take the focus from the user.
+  useLayoutEffect(() => {
+    if (!pointedOut) return;
     element.current?.querySelector("[role=alert]")?.scrollIntoView({ block: "center" });
     element.current?.querySelector<HTMLElement>("[aria-invalid=true]")?.focus();
-  }, [submit.progress]);
+  }, [pointedOut]);
 
   const pathJob =
     origin?.kind === "job" ? { id: origin.id, spec: form.base } : choices.lastWithPath;
