@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import Any
 
 REPOSITORY = Path(__file__).resolve().parents[2]
+SANITIZED = bool(os.environ.get("SANITIZED"))
 # Only a test that is about to fail waits this long, even while two others train on the same cores.
 DEADLINE_S = 180
 TRAINING_DEADLINE_S = 900

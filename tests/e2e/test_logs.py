@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness import assert_mentions, eventually, python, shell
+from harness import SANITIZED, assert_mentions, eventually, python, shell
 
 MIB = 1 << 20
 HOSTILE_BYTES = bytes(range(256)) + b"\xff\xfe\x00\xc3\x28\xe2\x82"
@@ -134,8 +134,9 @@ def test_follower_that_stops_reading_holds_nobody_up(start_cluster, gate):
     cluster.wait(job)
 
     assert cluster.cli("run", "--", "echo", "unaffected").out == "unaffected\n"
-    for daemon, resident in zip(daemons, before, strict=True):
-        assert daemon.resident_bytes() - resident < size / 2
+    if not SANITIZED:  # AddressSanitizer holds on to what is freed.
+        for daemon, resident in zip(daemons, before, strict=True):
+            assert daemon.resident_bytes() - resident < size / 2
     assert sum(map(len, iter(lambda: stalled.stdout.read(MIB), b""))) == size
 
 

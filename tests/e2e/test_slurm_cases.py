@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from harness import SANITIZED
+
 CASES = sorted(Path(__file__).with_name("slurm_cases").glob("*.case"))
 TIGHT_MEMORY = "--mem-per-cpu=50 "
 
@@ -12,7 +14,7 @@ TIGHT_MEMORY = "--mem-per-cpu=50 "
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.stem)
 def test_case_prints_what_slurm_printed(start_cluster, case, tmp_path_factory):
     script = case
-    if os.environ.get("SANITIZED") and TIGHT_MEMORY in case.read_text():
+    if SANITIZED and TIGHT_MEMORY in case.read_text():
         # Each srun then takes some 50 MB, which counts against its job.
         script = tmp_path_factory.mktemp("case") / case.name
         script.write_text(case.read_text().replace(TIGHT_MEMORY, "--mem-per-cpu=500 "))

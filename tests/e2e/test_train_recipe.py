@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import REPOSITORY, assert_mentions
+from harness import REPOSITORY, SANITIZED, assert_mentions
 from training import (
     COLOURS,
     MNIST,
@@ -131,6 +131,7 @@ def test_budget_shortens_the_schedule_of_all_ranks_also_after_a_resume(client, f
     assert first["lr"] == pytest.approx(0.05 * (1 + math.cos(math.pi * steps / (steps + 2))) / 2)
 
 
+@pytest.mark.skipif(SANITIZED, reason="the example's compiler cannot link sanitized libraries")
 def test_example_builds_outside_the_tree_and_trains_on_two_ranks(client, folder):
     build = Path(shutil.which("muster-train")).parents[1]
     shutil.copytree(REPOSITORY / "examples/library", folder / "example")
