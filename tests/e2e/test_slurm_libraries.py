@@ -79,6 +79,9 @@ def test_lightning_finds_its_ranks_over_two_nodes(slurm, folder):
             "weight": model.layer.weight.item(),
         }
         pathlib.Path(f"rank{trainer.global_rank}.json").write_text(json.dumps(found))
+        # Lightning leaves Gloo's threads running, and one that frees its last tensor while
+        # Python shuts down aborts the process. This joins them.
+        torch.distributed.destroy_process_group()
         """
     write_job(folder, script, program, LIGHTNING_MODEL)
 
