@@ -8,14 +8,21 @@ import pytest
 from harness import assert_mentions, shell
 
 PRICE = 7200
+# JSON cuts times to the microsecond, so a sum is off by up to one for each GPU of each attempt,
+# however short the attempt was. The attempts below hold 12.5 GPUs in all.
+ROUNDING_GPU_HOURS = 12.5e-6 / 3600
 
 
 def hours(start, end):
     return (datetime.fromisoformat(end) - datetime.fromisoformat(start)) / timedelta(hours=1)
 
 
-def near(number):
-    return pytest.approx(number, rel=1e-4)  # Python reads times to the microsecond.
+def near(gpu_hours):
+    return pytest.approx(gpu_hours, abs=ROUNDING_GPU_HOURS)
+
+
+def near_price_of(gpu_hours):
+    return pytest.approx(gpu_hours * PRICE / 4, abs=ROUNDING_GPU_HOURS * PRICE / 4)
 
 
 def test_usage_adds_up_every_attempt_and_shows_idle_time_apart(start_cluster, gate):
@@ -46,14 +53,14 @@ def test_usage_adds_up_every_attempt_and_shows_idle_time_apart(start_cluster, ga
             assert hours(attempt["start_time"], released) >= 0
             assert hours(released, attempt["end_time"]) >= 0
         gpu_hours[job] = gpus * sum(hours(*stay) for stay in stays)
-        assert shown["cost"]["spent"] == near(gpu_hours[job] * PRICE / 4)
+        assert shown["cost"]["spent"] == near_price_of(gpu_hours[job])
     total = sum(gpu_hours.values())
 
     usage = cluster.json("usage", "--by", "queue")
     assert [
         (row["queue"], row["jobs"], row["gpu_hours"], row["cost"]) for row in usage["jobs"]
     ] == [
-        (queue, 2, near(held), near(held * PRICE / 4))
+        (queue, 2, near(held), near_price_of(held))
         for queue, held in (
             ("default", gpu_hours[retried] + gpu_hours[share]),
             ("vision", gpu_hours[victim] + gpu_hours[urgent]),
@@ -62,15 +69,16 @@ def test_usage_adds_up_every_attempt_and_shows_idle_time_apart(start_cluster, ga
     [pool] = usage["pools"]
     start = machine["start_time"]
     assert hours(start, before_removal) <= pool["node_hours"] <= hours(start, after_removal)
-    assert pool["cost"] == near(pool["node_hours"] * PRICE)
+    assert pool["cost"] == pytest.approx(pool["node_hours"] * PRICE)
     assert pool["idle_gpu_hours"] == near(4 * pool["node_hours"] - total)
-    assert pool["idle_cost"] == near(pool["cost"] - total * PRICE / 4)
+    assert pool["idle_cost"] == near_price_of(4 * pool["node_hours"] - total)
 
     lines = cluster.cli("usage", "--csv", "--by", "experiment,day").out.splitlines()
     rows = list(csv.DictReader(lines))
-    assert sum(float(row["cost"]) for row in rows) == near(pool["cost"])
+    rounding = len(rows) * 1e-6  # A cell has six decimals.
+    assert sum(float(row["cost"]) for row in rows) == pytest.approx(pool["cost"], abs=rounding)
     assert {row["experiment"] for row in rows} == {"", "'=a,b"}
-    assert rows[0]["period"] == start[:10]
+    assert min(row["period"] for row in rows) == start[:10]
     only = cluster.json("usage", "--experiment", "=a,b")
     assert ([row["gpu_hours"] for row in only["jobs"]], only["pools"]) == (
         [near(gpu_hours[retried])],
