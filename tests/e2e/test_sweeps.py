@@ -237,7 +237,7 @@ class Puppets:
             echo started; echo partial > outputs/model
             order={self._orders}/order-$MUSTER_JOB_ID
             while [ -e {gate.path} ]; do
-                [ -e $order ] && mv $order taken && cat taken >> "$MUSTER_EVENTS" && rm taken
+                [ -e $order ] && mv $order $order.taken && cat $order.taken >> "$MUSTER_EVENTS"
                 sleep 0.05
             done
         """
