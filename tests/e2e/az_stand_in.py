@@ -4,7 +4,8 @@ It takes only commands, flags and values that were checked against the documenta
 of `az`. Check a new one there before adding it here.
 
 In the folder STATE:
-  vm/, disk/, nic/  a JSON file for each resource
+  vm/, disk/, nic/, availability-set/
+                    a JSON file for each resource
   calls             each call's arguments and environment, as lines of JSON
   faults/COMMAND    makes a command, such as `vm create`, fail once for each line, a key of ERRORS
   homes/            if it exists, machines boot: each starts an agent with a Muster home in here
@@ -21,6 +22,9 @@ import sys
 from pathlib import Path
 
 GROUP = "muster-nodes"
+GROUP_REGION = "eastus"
+SETS = "availability-set"
+MACHINES_IN_A_SET = 200
 
 QUOTA = (
     "Operation could not be completed as it results in exceeding approved "
@@ -65,6 +69,8 @@ ERRORS = {
         "NicReservedForAnotherVm",
         "Nic(s) in request is reserved for another Virtual Machine for 180 seconds.",
     ),
+    # Made up: Azure does not document how two deployments of one resource at a time may fail.
+    "conflict": _nested("Conflict", "Another operation on the resource is in progress."),
     "signed out": "Please run 'az login' to setup account.",
 }
 
@@ -74,6 +80,7 @@ _LIST = {"--query": {"choices": ["[].name"], "required": True}, "--output": {"ch
 _CREATE = {
     **_NAME,
     "--admin-username": {},
+    "--availability-set": {},
     "--custom-data": {},
     "--eviction-policy": {"choices": ["Deallocate", "Delete"]},
     "--image": {"required": True},
@@ -92,7 +99,16 @@ _CREATE = {
     "--subnet": {},
     "--tags": {"nargs": "*", "default": []},
 }
+_CREATE_SET = {
+    **_NAME,
+    **{flag: _CREATE[flag] for flag in ("--location", "--output", "--tags")},
+    # Some regions allow three fault domains.
+    "--platform-fault-domain-count": {"type": int, "choices": [1, 2], "default": 2},
+    "--platform-update-domain-count": {"type": int, "choices": range(1, 21), "default": 5},
+}
 FLAGS = {
+    "vm availability-set create": _CREATE_SET,
+    "vm availability-set list": _LIST,
     "vm create": _CREATE,
     "vm list": _LIST,
     "vm delete": _DELETE,
@@ -105,6 +121,11 @@ FLAGS = {
 
 def fail(message):
     sys.exit(f"ERROR: {message}")
+
+
+def region_of(location):
+    """az also takes a region's display name, such as `West US 3`."""
+    return (location or GROUP_REGION).replace(" ", "").lower()
 
 
 def read_cloud_config(text):
@@ -133,7 +154,10 @@ class Cloud:
 
     def put(self, kind, name, resource):
         (self.state / kind).mkdir(exist_ok=True)
-        (self.state / kind / name).write_text(json.dumps(resource))
+        # Calls run side by side, and none may read half a resource.
+        draft = self.state / f"draft-{os.getpid()}"
+        draft.write_text(json.dumps(resource))
+        draft.replace(self.state / kind / name)
 
     def remove(self, kind, name):
         (self.state / kind / name).unlink(missing_ok=True)
@@ -149,12 +173,47 @@ class Cloud:
         self.set_faults(command, faults[1:])
         return faults[0]
 
+    def members(self, availability_set):
+        machines = {name: self.get("vm", name) for name in self.names("vm")}
+        return {n for n, vm in machines.items() if vm.get("availability_set") == availability_set}
+
+    def create_set(self, flags):
+        name = flags.name
+        if not re.fullmatch(r"[A-Za-z0-9]([\w.-]{0,78}\w)?", name):
+            fail(_nested("InvalidParameter", f"The set's name {name} is not valid."))
+        domains = [flags.platform_fault_domain_count, flags.platform_update_domain_count]
+        if domains[0] == 1 and domains[1] != 1:
+            fail(_nested("InvalidParameter", "One fault domain allows only one update domain."))
+        wanted = {"region": region_of(flags.location), "domains": domains, "tags": flags.tags}
+        if name in self.names(SETS):
+            existing = self.get(SETS, name)
+            for fixed in ("region", "domains"):
+                if existing[fixed] != wanted[fixed]:
+                    fail(_nested("PropertyChangeNotAllowed", f"A set's {fixed} cannot change."))
+        self.put(SETS, name, wanted)
+
+    def _check_set(self, flags):
+        wanted = flags.availability_set
+        if flags.name in self.names("vm") and flags.name not in self.members(wanted):
+            fail(_nested("PropertyChangeNotAllowed", "A machine's set cannot change."))
+        if wanted is None:
+            return
+        if wanted not in self.names(SETS):
+            fail(f"Availability set '{wanted}' does not exist.")
+        if flags.priority == "Spot":
+            fail(_nested("OperationNotAllowed", "A set takes no Spot machine."))
+        if self.get(SETS, wanted)["region"] != region_of(flags.location):
+            fail(_nested("InvalidParameter", "The set lies in another region."))
+        if len(self.members(wanted) - {flags.name}) >= MACHINES_IN_A_SET:
+            fail(_nested("OperationNotAllowed", f"A set holds {MACHINES_IN_A_SET} machines."))
+
     def create(self, flags, fault):
         name = flags.name
         if not re.fullmatch(r"[A-Za-z0-9-]{0,63}[A-Za-z0-9]", name):
             fail(_described("InvalidParameter", f"The machine's name {name} is not valid."))
         if not flags.subnet.startswith("/subscriptions/"):
             fail("incorrect usage: --subnet ID | --subnet NAME --vnet-name NAME")
+        self._check_set(flags)
         if Path(flags.custom_data).exists():
             flags.custom_data = Path(flags.custom_data).read_text()
         self.put("nic", f"{name}VMNic", {"tags": flags.tags})
@@ -216,7 +275,9 @@ def main(state, arguments):
     cloud = Cloud(state)
     if (fault := cloud.take_fault(command)) and fault != "quota midway":
         fail(ERRORS[fault])
-    if verb == "create":
+    if (kind, verb) == (SETS, "create"):
+        cloud.create_set(flags)
+    elif verb == "create":
         cloud.create(flags, fault)
     elif verb == "delete":
         cloud.delete(kind, flags.name)

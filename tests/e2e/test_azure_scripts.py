@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import az_stand_in
-from az_stand_in import GROUP, QUOTA, Cloud, read_cloud_config
+from az_stand_in import GROUP, MACHINES_IN_A_SET, QUOTA, SETS, Cloud, read_cloud_config
 from harness import REPOSITORY, assert_mentions, eventually, shell
 
 SCRIPTS = REPOSITORY / "deploy/providers/azure"
@@ -24,6 +24,7 @@ SETTINGS = {
     "/virtualNetworks/lab/subnets/gpus",
     "ssh_key": "ssh-rsa AAAAB3NzaC1yc2E= alice@laptop",
 }
+RDMA = {"size": "Standard_ND96isr_H100_v5"}
 KINDS = ("vm", "disk", "nic")
 
 
@@ -54,6 +55,10 @@ class Azure(Cloud):
 
     def run(self, *arguments, status=0, **options):
         return self.start(*arguments, **options).finish(status)
+
+    def az(self, *arguments):
+        call = self._client.spawn(self.state / "bin/az", *arguments, "--resource-group", GROUP)
+        return call.finish(None)
 
     def listed(self, **options):
         return self.run("list", **options).out.splitlines()
@@ -120,6 +125,105 @@ def test_optional_settings_reach_azure(azure):
     assert [machine[flag] for flag in flags] == ["Spot", "Delete", -1, "westus3", 512]
     _, commands = read_cloud_config(machine["custom_data"])
     assert commands[-1] == ["/srv/my muster/muster", "service", "start", "agent"]
+
+
+def test_rdma_machines_that_are_made_at_once_share_a_set_that_outlasts_them(azure):
+    nodes = [f"gpu-{n}" for n in range(1, 5)]
+    for creation in [azure.start("create", node, settings=RDMA) for node in nodes]:
+        creation.finish()
+    [name] = azure.names(SETS)
+    assert len(azure.members(name)) == 4
+    assert azure.get(SETS, name)["domains"] == [1, 1]
+    assert azure.get(SETS, name)["tags"] == [f"muster-cluster={CLUSTER_ID}", "muster-pool=gpu"]
+    assert azure.listed(settings=RDMA) == nodes
+
+    for node in nodes:
+        azure.run("delete", node, settings=RDMA)
+    assert azure.resources() == set()
+    assert azure.listed(settings=RDMA) == []
+
+    azure.set_faults(f"vm {SETS} create", ["signed out"] * 3)  # The set is not made again.
+    azure.run("create", "gpu-1", settings=RDMA)
+    assert azure.only_machine()["availability_set"] == name
+
+
+@pytest.mark.parametrize(
+    ("size", "infiniband", "in_a_set"),
+    [
+        ("Standard_NC24r", "", True),
+        ("Standard_NC24r_Promo", "", True),
+        ("Standard_H16mr", "", True),
+        ("Standard_NC24rs_v3", "", True),
+        ("Standard_ND96amsr_A100_v4", "", True),
+        ("Standard_HB120-16rs_v3", "", True),
+        ("STANDARD_ND96ASR_V4", "", True),
+        ("Standard_NC24_Promo", "", False),
+        ("Standard_NC80adis_H100_v5", "", False),
+        ("Standard_NC128ds_xl_RTXPRO6000BSE_v6", "", False),
+        ("Standard_M8-2ms_v2", "", False),
+        ("Standard_A9", "yes", True),
+        ("Standard_ND96asr_v4", "no", False),
+    ],
+)
+def test_the_size_decides_on_a_set_unless_a_setting_does(azure, size, infiniband, in_a_set):
+    azure.run("create", "gpu-1", settings={"size": size, "infiniband": infiniband})
+    assert bool(azure.only_machine()["availability_set"]) == in_a_set
+    assert bool(azure.names(SETS)) == in_a_set
+
+
+def test_spot_machines_of_an_rdma_size_are_made_only_if_infiniband_is_given_up(azure):
+    spot = RDMA | {"tier": "low_priority"}
+    error = azure.run("create", "gpu-1", settings=spot, status=1).err
+    remedies = ["muster pools set gpu --setting tier=dedicated", "--setting infiniband=no"]
+    assert_mentions(error, RDMA["size"], "no InfiniBand", "availability set", *remedies)
+    assert not (azure.state / "calls").exists()
+
+    azure.run("create", "gpu-1", settings=spot | {"infiniband": "no"})
+    assert azure.only_machine()["priority"] == "Spot"
+
+
+@pytest.mark.parametrize("tier", ["dedicated", "low_priority"])
+def test_a_lone_rdma_machine_is_still_listed_and_deleted(azure, tier):
+    settings = RDMA | {"tier": tier}
+    azure.run("create", "gpu-1", settings=settings | {"infiniband": "no"})
+    assert azure.listed(settings=settings) == ["gpu-1"]
+    azure.run("delete", "gpu-1", settings=settings)
+    assert azure.resources() == set()
+
+
+def test_each_cluster_pool_and_region_has_its_own_set(azure):
+    azure.run("create", "gpu-1", settings=RDMA | {"location": "westus3"})
+    azure.run("create", "gpu-2", settings=RDMA | {"location": "West US 3"})
+    azure.run("create", "gpu-3", settings=RDMA | {"location": "germanywestcentral"})
+    azure.run("create", "gpu-4", settings=RDMA)
+    azure.run("create", "gpu-1", settings=RDMA, cluster_id="f" * 16)
+    azure.run("create", "GPU-1", settings=RDMA, pool="GPU")
+    assert sorted(len(azure.members(name)) for name in azure.names(SETS)) == [1, 1, 1, 1, 2]
+
+
+def test_making_the_set_is_tried_again_after_a_conflict(azure):
+    azure.add_program("sleep", "true")
+    azure.set_faults(f"vm {SETS} create", ["conflict"] * 2)
+    azure.run("create", "gpu-1", settings=RDMA)
+    assert [azure.only_machine()["availability_set"]] == azure.names(SETS)
+
+
+@pytest.mark.parametrize("verb", ["list", "create"])
+def test_no_rdma_machine_is_made_without_its_set(azure, verb):
+    azure.add_program("sleep", "true")
+    azure.set_faults(f"vm {SETS} {verb}", ["signed out"] * 3)
+    error = azure.run("create", "gpu-1", settings=RDMA, status=1).err
+    assert_mentions(error, f"az vm availability-set {verb}:", "az login")
+    assert azure.resources() == set()
+
+
+def test_no_rdma_machine_is_made_beside_a_full_set(azure):
+    azure.run("create", "gpu-1", settings=RDMA)
+    machine = azure.only_machine()
+    for n in range(1, MACHINES_IN_A_SET):
+        azure.put("vm", f"other-{n}", machine)
+    assert_mentions(azure.run("create", "gpu-2", settings=RDMA, status=1).err, "200 machines")
+    assert azure.listed() == ["gpu-1"]
 
 
 @pytest.mark.parametrize("authority", [AUTHORITY, ""], ids=["private", "public"])
@@ -219,7 +323,8 @@ def test_an_exhausted_quota_is_all_that_the_error_says(azure, fault):
 
 
 @pytest.mark.parametrize(
-    ("key", "value"), [*((key, "") for key in SETTINGS), ("tier", "cheap"), ("programs", "bin")]
+    ("key", "value"),
+    [*((key, "") for key in SETTINGS), ("tier", "cheap"), ("programs", "bin"), ("infiniband", "1")],
 )
 def test_a_missing_or_wrong_setting_says_how_to_set_it(azure, key, value):
     result = azure.run("create", "gpu-1", settings={key: value}, status=1)
@@ -235,12 +340,28 @@ def test_a_missing_or_wrong_setting_says_how_to_set_it(azure, key, value):
         (["vm", "list", "--query", "[].id"], "invalid choice"),
     ],
 )
-def test_the_stand_in_refuses_what_was_not_checked(azure, client, arguments, complaint):
-    result = client.spawn(azure.state / "bin/az", *arguments, "--resource-group", GROUP).finish(
-        None
-    )
+def test_the_stand_in_refuses_what_was_not_checked(azure, arguments, complaint):
+    result = azure.az(*arguments)
     assert result.status != 0
     assert_mentions(result.err, complaint)
+
+
+def test_the_stand_in_keeps_the_rules_of_availability_sets(azure):
+    make_set = ["vm", SETS, "create", "--name", "set"]
+    make_machine = ["vm", "create", "--image", "i", "--os-disk-name", "d", "--ssh-key-values", "k"]
+    make_machine += ["--subnet", SETTINGS["subnet"], "--name", "new", "--availability-set", "set"]
+    assert_mentions(azure.az(*make_machine).err, "does not exist")
+    assert [azure.az(*make_set).status for _ in range(2)] == [0, 0]
+    azure.put("vm", "lone", {})
+    for arguments, complaint in [
+        ([*make_set, "--platform-fault-domain-count", "1"], "only one update domain"),
+        ([*make_set, "--platform-update-domain-count", "2"], "domains cannot change"),
+        ([*make_set, "--location", "westus3"], "region cannot change"),
+        ([*make_machine, "--priority", "Spot"], "no Spot machine"),
+        ([*make_machine, "--location", "westus3"], "another region"),
+        ([*make_machine, "--name", "lone"], "set cannot change"),
+    ]:
+        assert_mentions(azure.az(*arguments).err, complaint)
 
 
 def test_a_pool_runs_a_job_returns_to_zero_and_explains_a_quota(start_cluster, azure):
