@@ -21,6 +21,7 @@ requirements:
     - libstdcxx >=14
     - libabseil >=20260107.1,<20260108 cxx17*
     - libgrpc >=1.80.0,<1.81
+    - libhwloc >=2.15,<3
     - libpq >=18,<19
     - libprotobuf >=6.33.5,<6.33.6
     - libsqlite >=3.54,<4

@@ -29,9 +29,9 @@ list_files() {
 declare -a cpp_sources cpp_headers shell_scripts python_files typed_files examples
 list_files cpp_sources '*.cc'
 list_files cpp_headers '*.h'
-list_files shell_scripts dev .ci/run trainer/check-gpu '*.sh' deploy/providers/\*/{create,list,delete}
+list_files shell_scripts dev .ci/run trainer/check-gpu packaging/muster-build-trainer '*.sh' deploy/providers/\*/{create,list,delete}
 list_files python_files '*.py' '*.ipynb'
-list_files typed_files 'python/*.py' 'bench/*.py' 'tools/*.py' ':!python/muster/*'
+list_files typed_files 'python/*.py' 'bench/*.py' 'tools/*.py' 'packaging/*.py' 'trainer/*.py' ':!python/muster/*'
 list_files examples 'examples/*.py'
 
 failed=()

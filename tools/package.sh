@@ -26,19 +26,6 @@ make_wheel() {
   python -m pip wheel --quiet --no-index --no-build-isolation --no-deps --wheel-dir "$scratch" "$scratch/wheel"
 }
 
-# Installs the COMPONENT of BUILD into a new folder, and sets $stage to that.
-stage() {
-  stage=$(mktemp -d "$scratch/stage.XXXXXX")
-  cmake --install "$1" --component "$2" --prefix "$stage" >/dev/null
-}
-
-add_completion() {
-  mkdir -p "$stage"/share/{bash-completion/completions,zsh/site-functions,fish/vendor_completions.d}
-  "$stage/bin/muster" completion bash >"$stage/share/bash-completion/completions/muster"
-  "$stage/bin/muster" completion zsh >"$stage/share/zsh/site-functions/_muster"
-  "$stage/bin/muster" completion fish >"$stage/share/fish/vendor_completions.d/muster.fish"
-}
-
 # Makes a package by RECIPE of $stage, which came from BUILD.
 make_package() {
   local recipe=$1 built_with sysroots
@@ -65,11 +52,12 @@ umask 022 # Jobs run as other accounts, which must read what is installed.
 
 make_wheel
 say "Packaging muster"
-stage "$1" Unspecified
-add_completion
+stage=$scratch/muster
+"$root/tools/stage.sh" "$1" "$stage"
 make_package muster.yaml "$1"
 for build in "$@"; do
-  stage "$build" trainer
+  stage=$(mktemp -d "$scratch/trainer.XXXXXX")
+  cmake --install "$build" --component trainer --prefix "$stage" >/dev/null
   kind=$(<"$stage/share/muster/trainer-kind")
   say "Packaging muster-trainer-$kind"
   KIND=$kind make_package trainer.yaml "$build"

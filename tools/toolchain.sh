@@ -66,6 +66,19 @@ Get micromamba, which is one file and needs no root, and then run this command a
     chmod +x ~/.local/bin/micromamba"
 }
 
+# Copies each package's licences into the environment PREFIX, for the archive. The installer leaves them in its own
+# cache, which may be emptied at any time.
+keep_licences() {
+  local record name unpacked
+  mkdir -p "$1/.licenses"
+  for record in "$1"/conda-meta/*.json; do
+    name=${record##*/} name=${name%-*-*}
+    if [[ ! -e $record || -e $1/.licenses/$name ]]; then continue; fi
+    unpacked=$(awk -F '"' '$2 == "extracted_package_dir" { print $4; exit }' "$record")
+    if [[ -d $unpacked/info/licenses ]]; then cp -RL "$unpacked/info/licenses" "$1/.licenses/$name"; fi
+  done
+}
+
 install_environment() {
   local file=$1 prefix=$2 installer
   installer=$(find_installer) || exit
@@ -76,6 +89,7 @@ install_environment() {
   # The override lets the CUDA set install for compiling where there is no driver.
   CONDA_OVERRIDE_CUDA=12.9 "$installer" "${create[@]}" --prefix "$prefix" --file "$file" >&2 ||
     die "$(basename "$installer") could not install $file; its messages are above. Check the network and the free space in $cache"
+  keep_licences "$prefix"
   touch "$prefix/.complete"
 }
 
