@@ -1,13 +1,15 @@
 #!/usr/bin/env bash
 # Installs Muster into a scratch folder, as bazel-free-build.md tells a user to, and tries it there with the
 # checkout and the toolchains out of sight. `packages` takes what is in dist; `source` builds the last commit.
+# `archive` is check-archive.sh.
 set -euo pipefail
 
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
+if [[ ${1:-} == archive && $# -le 2 ]]; then exec bash "$root/packaging/check-archive.sh" "${@:2}"; fi
 if [[ $* != packages && $* != source ]]; then
-  echo "Usage: packaging/check.sh packages|source" >&2
+  echo "Usage: packaging/check.sh packages | source | archive [PYTHON]" >&2
   exit 2
 fi
-root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 # shellcheck source=tools/toolchain.sh
 source "$root/tools/toolchain.sh"
 
@@ -59,7 +61,7 @@ if [[ $1 == packages ]]; then install_client wheel "$root"/dist/muster-*.whl; fi
 
 mkdir "$scratch/work" "$scratch/home"
 cp -r "$root"/examples/{mnist,python} "$scratch/work"
-cp "$root/packaging/try.sh" "$scratch"
+cp "$root"/packaging/{try,expect}.sh "$scratch"
 cd "$scratch/work"
 "${isolated[@]}" env -i HOME="$scratch/home" PATH="$scratch/muster/bin:/usr/bin:/bin" \
   bash "$scratch/try.sh" "$root" "$cache"

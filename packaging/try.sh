@@ -4,36 +4,14 @@
 set -euo pipefail
 
 here=$(dirname "$0")
-
-fail() {
-  echo "check: $*" >&2
-  exit 1
-}
-
-show_and_run() {
-  printf '\n$ %s\n' "$*" >&2
-  "$@"
-}
-
-# Fails unless the output of COMMAND... holds TEXT.
-expect() {
-  local output
-  output=$(show_and_run "${@:2}")
-  echo "$output"
-  [[ $output == *"$1"* ]] || fail "that did not print '$1'"
-}
+# shellcheck source=packaging/expect.sh
+source "$here/expect.sh"
 
 for folder in "$@"; do
   if [[ -d $folder ]]; then mount --no-mtab -t tmpfs hidden "$folder"; fi
 done
 
-# This machine may have a library that the packages forgot, and the next one not.
-glibc='lib(c|m|dl|rt|pthread|resolv|util)\.so|ld-linux'
-for program in "$here"/muster/bin/muster*; do
-  strangers=$(ldd "$program" | grep -F '=>' | grep -Fv "=> $here/muster/" | grep -Ev "^\s(/\S*/)?($glibc)") || true
-  [[ -z $strangers ]] || fail "$program takes libraries from elsewhere:"$'\n'"$strangers"
-done
-
+expect_libraries_from "$here/muster"
 expect muster muster --version
 trap 'show_and_run muster down' EXIT
 show_and_run muster up --nodes 2 --fake-gpus 1

@@ -205,7 +205,12 @@ class Archive:
                 continue
             name = place.rpartition("node_modules/")[2]
             rows.append(f"web/{name} {module['version']}: {module['license']}\n")
-            for file in (ROOT / "web" / place).glob("LICEN[CS]E*"):
+            files = list((ROOT / "web" / place).glob("LICEN[CS]E*"))
+            if not files and "Apache-2.0" in module["license"]:  # Its text is the same for all.
+                files = list((folder / "libabseil").iterdir())
+            if not files:
+                raise ArchiveError(f"web/{place} has no licence file; run ./dev archive")
+            for file in files:
                 copy(file, folder / "web" / name / file.name)
         (folder / "README").write_text(
             "Muster's archive holds the following software, under these licences. The libraries\n"

@@ -72,14 +72,30 @@ _BOOT = f"""
     {_HOLD}
 """
 
-# Like a package manager, it gives each file a new inode, whether or not that is running.
 _INSTALL = f"""
+    mkdir -p {PREFIX}
     for part in bin python share; do
-        if [ -e {_PRIVATE}/build/$part ]; then
-            mkdir -p {PREFIX}
-            cp -RL --remove-destination {_PRIVATE}/build/$part {PREFIX}
-        fi
+        if [ -e {_PRIVATE}/build/$part ]; then cp -RL {_PRIVATE}/build/$part {PREFIX}; fi
     done
+    ln -s {PREFIX}/bin/muster /usr/local/bin
+"""
+
+# Like the real one, it gives the trainer a new inode, whether or not that is running.
+_BUILD_TRAINER = f"""#!/bin/sh -e
+    cd {_PRIVATE}/build
+    install bin/muster-train {PREFIX}/bin
+    install -D -m 644 share/muster/trainer-kind {PREFIX}/share/muster/trainer-kind
+"""
+
+# Like the real one, it has one folder and no trainer. To be quick, it is not compressed, and its
+# programs load the toolchain's libraries.
+_PACK = f"""
+    name=muster-0.0.0-linux-x86_64
+    mkdir -p $name/bin
+    cp {_PRIVATE}/build/bin/muster{{,-agent,-scheduler,-slurm,-supervisor,-translate}} $name/bin
+    printf %s "$BUILD_TRAINER" > $name/bin/muster-build-trainer
+    chmod +x $name/bin/muster-build-trainer
+    tar -cf $name.tar.xz --remove-files $name
 """
 
 
@@ -188,13 +204,12 @@ class Host:
         return self._accounts[-1]
 
     def install(self) -> None:
-        """Puts the built programs where the packages would, and `muster` on everyone's PATH."""
-        self.root.shell(_INSTALL + f"ln -sf {PREFIX}/bin/muster /usr/local/bin")
+        """Puts the built programs where the deploy page does, and `muster` on everyone's PATH."""
+        self.root.shell(_INSTALL)
 
-    def stand_in_for_micromamba(self) -> None:
-        """Makes any `micromamba` command install the built programs anew."""
-        self.root.write("/usr/local/bin/micromamba", "#!/bin/sh -e" + _INSTALL)
-        self.root.shell("chmod +x /usr/local/bin/micromamba")
+    def receive_archive(self) -> None:
+        """Leaves a stand-in for the archive, made of the built programs, in root's home."""
+        self.root.shell(_PACK, env={"BUILD_TRAINER": _BUILD_TRAINER})
 
     def processes(self, program: str) -> dict[int, str]:
         """The account of each running process of an installed program, by its pid on this host."""

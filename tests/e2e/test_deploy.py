@@ -32,7 +32,7 @@ class Lab:
         self.hosts = {name: network.add_host(name) for name in DAEMONS}
         accounts = {}
         for host in self.hosts.values():
-            host.stand_in_for_micromamba()
+            host.receive_archive()
             accounts[host.name] = [host.add_account(name) for name in ("alice", "bob")]
         self.head = self.hosts["head"]
         # So that both an admin and a user call the scheduler from afar.
@@ -99,8 +99,19 @@ def test_training_across_two_nodes_outlasts_an_upgrade_of_every_daemon(lab):
     ranks = [lab.hosts[name].processes("muster-train") for name in NODES]
     assert [list(processes.values()) for processes in ranks] == [["bob"], ["bob"]]
     before = lab.daemons()
+    upgrade = steps_of("deploy/README.md", "Upgrade\n")
+    [rebuild] = [index for index, (_, commands) in enumerate(upgrade) if "trainer" in commands]
 
-    lab.follow(steps_of("deploy/README.md", "Upgrade\n"))
+    lab.follow(upgrade[:rebuild])
+
+    # The daemons run on from their old files, and the trainer that was built here is kept.
+    assert lab.daemons() == before
+    for name, [pid] in before.items():
+        assert_mentions(lab.hosts[name].root.shell(f"readlink /proc/{pid}/exe").out, "deleted")
+    assert paused.root.shell(f"readlink /proc/{rank}/exe").out == f"{PREFIX}/bin/muster-train\n"
+    assert paused.root.shell(f"find {PREFIX} ! -user root -o ! -perm -o=r").out == ""
+
+    lab.follow(upgrade[rebuild:])
 
     for name, processes in lab.daemons().items():
         [pid] = processes
