@@ -3,8 +3,9 @@ muster_library(muster_supervision
   SOURCES
     supervisor/cgroup.cc supervisor/checkpoint_freezer.cc supervisor/command_lookup.cc supervisor/control_socket.cc
     supervisor/event_watcher.cc supervisor/forker.cc supervisor/gpu_fence.cc supervisor/guest_protocol.cc
-    supervisor/guests.cc supervisor/memory_limit.cc supervisor/process_tree.cc supervisor/starter.cc
-    supervisor/supervisor.cc supervisor/task_directory.cc supervisor/usage_meter.cc
+    supervisor/guests.cc supervisor/jobs_unit.cc supervisor/memory_guard.cc supervisor/process_tree.cc
+    supervisor/scratch.cc supervisor/starter.cc supervisor/supervisor.cc supervisor/task_cgroups.cc
+    supervisor/task_directory.cc supervisor/usage_meter.cc
   LINKS muster_events nlohmann_json::nlohmann_json Threads::Threads)
 
 muster_program(muster-supervisor
@@ -13,12 +14,15 @@ muster_program(muster-supervisor
 # Once, and not in each child.
 target_link_options(muster-supervisor PRIVATE LINKER:-z,now)
 
+find_library(HWLOC_LIBRARY hwloc REQUIRED)
+find_path(HWLOC_HEADERS hwloc.h REQUIRED)
 muster_library(muster_discovery
-  SOURCES discovery/machine.cc discovery/nvml.cc
-  LINKS muster_base muster_api_messages absl::log ${CMAKE_DL_LIBS})
+  SOURCES discovery/locality.cc discovery/machine.cc discovery/network.cc discovery/nvml.cc
+  LINKS muster_api_messages muster_supervision absl::log ${CMAKE_DL_LIBS} ${HWLOC_LIBRARY})
+target_include_directories(muster_discovery SYSTEM PRIVATE ${HWLOC_HEADERS})
 
 muster_library(muster_health
-  SOURCES health/gpu_holders.cc health/health_monitor.cc
+  SOURCES health/gpu_faults.cc health/gpu_holders.cc health/health_monitor.cc
   LINKS muster_agent_messages muster_discovery muster_supervision absl::synchronization)
 
 muster_library(muster_reconciler
@@ -30,14 +34,15 @@ muster_library(muster_cache
   LINKS muster_files absl::cleanup absl::log absl::synchronization)
 
 muster_library(muster_environments
-  SOURCES environments/build.cc environments/conda.cc environments/image.cc environments/runtimes.cc
+  SOURCES
+    environments/build.cc environments/conda.cc environments/image.cc environments/rdma.cc environments/runtimes.cc
   LINKS muster_files muster_supervision)
 
 muster_library(muster_tasks
   SOURCES
     tasks/checkpoint_uploader.cc tasks/gpu_meter.cc tasks/harvest.cc tasks/job_environment.cc
     tasks/launch_plan.cc tasks/log_shipper.cc tasks/ownership.cc tasks/port_claim.cc tasks/preflight.cc
-    tasks/task_runner.cc tasks/workspace.cc
+    tasks/protections.cc tasks/task_runner.cc tasks/workspace.cc
   LINKS muster_cache muster_environments muster_health)
 
 muster_library(muster_mlflow

@@ -15,6 +15,8 @@ namespace muster::agent {
 namespace {
 
 constexpr absl::Duration kReconnectPause = absl::Milliseconds(200);
+// Within the unit's TimeoutStopSec.
+constexpr absl::Duration kDeliveryPatience = absl::Minutes(10);
 
 // Whether the scheduler said no, rather than nothing.
 bool IsRefusal(const absl::Status& status) {
@@ -70,6 +72,16 @@ absl::Status Agent::Serve(const Connection& connection) {
   }
 }
 
+void Agent::AwaitDelivery() {
+  const auto is_done = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return runners_.empty() || !scheduler_listens_;
+  };
+  mutex_.LockWhenWithTimeout(absl::Condition(&is_done), kDeliveryPatience);
+  mutex_.unlock();
+  for (const std::string& name : NamesIn(node_.tasks_directory))
+    TaskDirectory(node_.tasks_directory / name).MakeDurable();
+}
+
 absl::Status Agent::ServeOneStream(const Connection& connection) {
   const auto call = connection.NewCall(absl::InfiniteDuration());
   const auto stream =
@@ -118,11 +130,12 @@ absl::Status Agent::ServeOneStream(const Connection& connection) {
                 << node_.name;
     }
     const absl::MutexLock lock(mutex_);
+    scheduler_listens_ = true;
     Perform(reconciler_.Receive(orders));
   }
   {
     const absl::MutexLock lock(mutex_);
-    stream_open_ = false;
+    stream_open_ = scheduler_listens_ = false;
   }
   writer.join();
   const absl::Status finished = FromGrpc(stream->Finish());
@@ -161,7 +174,15 @@ wire::InspectionReply Agent::Inspect(int64_t number) const {
   for (const std::string& problem : node_.machine.gpu_problems)
     inspection.add_gpu_problems(Printable(problem));
   inspection.set_runs_as_owner(node_.runs_as_owner);
-  inspection.set_fences_gpus(!node_.fence_parent.empty());
+  const Protections& can = node_.protections;
+  inspection.set_fences_gpus(!can.fence_parent.empty());
+  inspection.set_limits_memory(!can.memory_parent.empty());
+  inspection.set_shares_cpus(!can.cpu_parent.empty());
+  inspection.set_gives_shared_memory(can.own_shared_memory);
+  inspection.set_binds_ranks(node_.machine.locality.IsUneven());
+  inspection.mutable_mig_gpus()->Assign(node_.machine.mig_gpus.begin(),
+                                        node_.machine.mig_gpus.end());
+  inspection.set_image_problem(node_.machine.image_problem);
   for (const std::string& name : node_.health->MissingAccounts())
     inspection.add_missing_accounts(name);
   return reply;

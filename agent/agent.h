@@ -32,6 +32,10 @@ class Agent {
   // meanwhile. Returns only when the scheduler refuses this agent.
   absl::Status Serve(const Connection& connection);
 
+  // For a machine that shuts down, once its tasks have stopped. Returns when
+  // what they left is with the scheduler, or else safe on this disk.
+  void AwaitDelivery();
+
  private:
   void Adopt(const TaskDirectory& directory);
   absl::Status ServeOneStream(const Connection& connection);
@@ -55,6 +59,7 @@ class Agent {
       ABSL_GUARDED_BY(mutex_);
   std::optional<wire::InspectionReply> inspection_ ABSL_GUARDED_BY(mutex_);
   bool stream_open_ ABSL_GUARDED_BY(mutex_) = false;
+  bool scheduler_listens_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace muster::agent

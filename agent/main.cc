@@ -9,15 +9,16 @@
 #include "absl/log/log.h"
 #include "absl/strings/str_split.h"
 #include "agent/agent.h"
+#include "agent/discovery/network.h"
 #include "agent/environments/runtimes.h"
 #include "agent/grpc_courier.h"
 #include "agent/health/health_monitor.h"
 #include "agent/mlflow/server.h"
-#include "agent/supervisor/gpu_fence.h"
-#include "agent/supervisor/memory_limit.h"
+#include "agent/supervisor/jobs_unit.h"
 #include "common/base/account.h"
 #include "common/base/directory_lock.h"
 #include "common/base/home.h"
+#include "common/base/job_bounds.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
@@ -39,6 +40,7 @@ struct Settings {
   int64_t gpu_tolerance_bytes = 0;
   std::optional<int64_t> cache_bytes;
   bool no_cgroups = false;
+  Path jobs_unit_directory;
 };
 
 CommandLine DescribeCommandLine(Settings& settings) {
@@ -97,14 +99,19 @@ CommandLine DescribeCommandLine(Settings& settings) {
                "start.",
                ParsedInto(settings.cache_bytes, ParseSize)},
               {"gpu-tolerance", "SIZE",
-               "Give a GPU out although processes outside Muster, such as a "
-               "desktop, use up to this much of its memory. Default: 0.",
+               "Give a GPU out although processes outside Muster use up to "
+               "this much of its memory. A desktop's small processes never "
+               "count. Default: 0.",
                ParsedInto(settings.gpu_tolerance_bytes, ParseSize)},
               {"no-cgroups", "",
-               "Enforce jobs' memory limits by watching what they use, and "
-               "leave all GPUs open to them, even "
-               "where cgroups could be made.",
+               "Make no cgroups for jobs: enforce their memory limits by "
+               "watching what they use, and leave all CPUs and GPUs open to "
+               "them.",
                Into(settings.no_cgroups)},
+              {"jobs-unit", "DIR",
+               "Run jobs in muster-jobs.service, whose runtime directory this "
+               "is. The agent's own unit gives it.",
+               Into(settings.jobs_unit_directory)},
               {"fake-gpus", "K",
                "Offer K made-up GPUs instead of the real ones, for trying "
                "things out.",
@@ -144,6 +151,42 @@ bool KnowsEveryDevice(const Machine& machine) {
          });
 }
 
+// Where tasks' own are made. The agent's TMPDIR can name a larger disk.
+Path TemporaryDirectory() {
+  const Path chosen = GetEnv("TMPDIR");
+  return IsDirectory(chosen) ? Absolute(chosen) : "/tmp";
+}
+
+void FindPrograms(bool has_fake_gpus, Machine& machine) {
+  machine.runtimes = FindRuntimes(GetEnv("PATH"));
+  AddTrainer(ProgramDirectory(), has_fake_gpus, machine.runtimes);
+  if (!machine.runtimes.contains(kImageRuntime)) return;
+  const absl::Status tried =
+      TryImageRuntime(machine.runtimes[kImageRuntime], TemporaryDirectory());
+  if (tried.ok()) return;
+  LOG(WARNING) << "This node takes no jobs with images: " << tried.message();
+  machine.image_problem = tried.message();
+  machine.runtimes.erase(kImageRuntime);
+}
+
+absl::StatusOr<Protections> ChooseProtections(
+    const Settings& settings, const std::optional<JobsUnit>& unit,
+    const Machine& machine) {
+  Cgroups parents;
+  if (unit) {
+    ASSIGN_OR_RETURN(parents, unit->AwaitCgroups());
+  } else if (!settings.no_cgroups) {
+    parents = CgroupsBelowOwn();
+  }
+  Protections protections = FindProtections(
+      settings.no_cgroups ? Cgroups() : parents, KnowsEveryDevice(machine));
+  LOG(INFO) << "Memory limits are enforced by "
+            << (protections.memory_parent.empty()
+                    ? "watching what jobs use"
+                    : "cgroups in " + protections.memory_parent.native());
+  return protections;
+}
+
 // Returns only if the agent could not start.
 absl::Status Serve(Settings settings) {
   if (settings.token_file.empty())
@@ -170,20 +213,26 @@ absl::Status Serve(Settings settings) {
   ASSIGN_OR_RETURN(Connection tunnels, Connection::Create(settings.scheduler));
   const std::unique_ptr<Courier> courier = MakeGrpcCourier(std::move(bulk));
   Machine machine = DiscoverMachine(settings.machine, identity.agent_id());
-  machine.runtimes = FindRuntimes(GetEnv("PATH"));
-  AddTrainer(ProgramDirectory(), settings.machine.fake_gpus > 0,
-             machine.runtimes);
-  const Path cgroup_parent = settings.no_cgroups ? Path() : FindCgroupParent();
-  HealthMonitor health(
-      machine, {.tasks_directory = directory / "tasks",
-                .gpu_tolerance_bytes = settings.gpu_tolerance_bytes,
-                .cached_inputs = [&] { return cache->SharedFolders(); }});
-  Forker forker(ProgramDirectory() / "muster-supervisor");
+  FindPrograms(settings.machine.fake_gpus > 0, machine);
+  std::optional<JobsUnit> unit;
+  if (!settings.jobs_unit_directory.empty())
+    unit.emplace(settings.jobs_unit_directory);
+  const auto is_shutting_down = [&] { return unit && !unit->IsActive(); };
+  ASSIGN_OR_RETURN(const Protections protections,
+                   ChooseProtections(settings, unit, machine));
+  HealthMonitor health(machine,
+                       {.tasks_directory = directory / "tasks",
+                        .gpu_tolerance_bytes = settings.gpu_tolerance_bytes,
+                        .cached_inputs = [&] { return cache->SharedFolders(); },
+                        .is_shutting_down = is_shutting_down});
+  Forker forker(ProgramDirectory() / "muster-supervisor", unit);
   const std::string language = GetEnv("LANG");
   const NodeContext node = {
       .name = settings.name,
       .address = address,
-      .interface = settings.interface,
+      .interface = settings.interface.empty() ? InterfaceOf(address)
+                                              : settings.interface,
+      .interface_was_chosen = !settings.interface.empty(),
       .machine = machine,
       .account = CurrentAccount(),
       .runs_as_owner = geteuid() == 0,
@@ -194,10 +243,8 @@ absl::Status Serve(Settings settings) {
       .program_directory = ProgramDirectory(),
       .tasks_directory = directory / "tasks",
       .environments_directory = directory / "environments",
-      .cgroup_parent = cgroup_parent,
-      .fence_parent = settings.no_cgroups || !KnowsEveryDevice(machine)
-                          ? Path()
-                          : FindFenceParent(cgroup_parent),
+      .temporary_directory = TemporaryDirectory(),
+      .protections = protections,
       .python_directory = FindPythonPackage(),
       .mlflow_uri = mlflow_uri,
       .cache = cache.get(),
@@ -211,17 +258,14 @@ absl::Status Serve(Settings settings) {
             << FormatSize(node.machine.memory_bytes) << " to "
             << FormatAddresses(settings.scheduler.addresses);
 
-  LOG(INFO) << "Memory limits are enforced by "
-            << (node.cgroup_parent.empty()
-                    ? "watching what jobs use"
-                    : "cgroups in " + node.cgroup_parent.native());
-
   // Its children are followed by their sockets, and need no reaping.
   std::signal(SIGCHLD, SIG_IGN);
   Agent agent(node, std::move(identity), std::move(tunnels));
   RETURN_IF_ERROR(agent.Start());
   std::thread([&] { ExitWithError(kProgram, agent.Serve(control)); }).detach();
-  ExitOnStopSignal();
+  ExitOnStopSignal([&] {
+    if (is_shutting_down()) agent.AwaitDelivery();
+  });
 }
 
 }  // namespace

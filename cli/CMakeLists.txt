@@ -25,16 +25,17 @@ muster_library(muster_interactive
 add_subdirectory(import)
 add_subdirectory(slurm)
 
-foreach(daemon scheduler agent)
-  set(unit ${PROJECT_SOURCE_DIR}/deploy/muster-${daemon}.service)
-  file(READ ${unit} ${daemon}_unit)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${unit})
+foreach(unit scheduler.service agent.service jobs.service mounts.conf)
+  set(path ${PROJECT_SOURCE_DIR}/deploy/muster-${unit})
+  cmake_path(GET unit STEM name)
+  file(READ ${path} ${name}_unit)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
 endforeach()
 configure_file(team/units.cc.in units.cc)
 
 muster_program(muster
   SOURCES
-    backup/backup_folder.cc doctor/all_reduce.cc doctor/checks.cc local/local_cluster.cc
+    backup/backup_folder.cc doctor/all_reduce.cc doctor/checks.cc doctor/protections.cc local/local_cluster.cc
     main.cc quick_start.cc team/invitation.cc team/service.cc ${CMAKE_CURRENT_BINARY_DIR}/units.cc
     train/auto_search.cc train/training_files.cc
     verbs/audit.cc verbs/backup.cc verbs/cancel.cc verbs/change.cc verbs/clusters.cc verbs/compare.cc

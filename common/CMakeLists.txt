@@ -16,7 +16,7 @@ muster_library(muster_param_json
   LINKS absl::strings nlohmann_json::nlohmann_json)
 
 muster_library(muster_options
-  SOURCES options/command_line.cc options/daemon.cc options/json_log.cc options/yaml_documents.cc
+  SOURCES options/command_line.cc options/daemon.cc options/log_output.cc options/yaml_documents.cc
     options/yaml_file.cc
   LINKS muster_base absl::log absl::log_globals absl::log_initialize absl::log_sink_registry
     nlohmann_json::nlohmann_json yaml-cpp::yaml-cpp)

@@ -1,25 +1,19 @@
 #include "agent/discovery/machine.h"
 
-#include <ifaddrs.h>
-#include <netdb.h>
-#include <netinet/in.h>
 #include <sched.h>
-#include <sys/socket.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstdlib>
 
 #include "absl/log/log.h"
-#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "agent/discovery/nvml.h"
+#include "agent/supervisor/command_lookup.h"
 #include "common/base/file.h"
 #include "common/base/process.h"
-#include "common/base/status.h"
 #include "common/base/units.h"
 
 namespace muster::agent {
@@ -66,19 +60,37 @@ std::vector<muster::v1::Gpu> FakeGpus(int count, std::string_view agent_id) {
   return gpus;
 }
 
+// CUDA loads it on first use, but not from a container, where it then fails
+// with error 999.
+void LoadUnifiedMemoryModule() {
+  if (Exists("/dev/nvidia-uvm")) return;
+  const absl::StatusOr<Path> helper =
+      FindCommand("nvidia-modprobe", GetEnv("PATH") + ":/usr/bin");
+  const absl::Status loaded = helper.ok()
+                                  ? RunProgram(*helper, {"-u", "-c=0"}).status()
+                                  : helper.status();
+  LOG_IF(WARNING, !loaded.ok())
+      << "The module nvidia_uvm could not be loaded, so CUDA may fail in "
+         "images until a job outside one has used a GPU: "
+      << loaded.message();
+}
+
 void FindRealGpus(Slice slice, Machine& machine) {
   absl::StatusOr<std::unique_ptr<Nvml>> driver = Nvml::Load();
   GpuSurvey survey =
       driver.ok()
           ? (*driver)->Survey()
           : GpuSurvey{.problems = {std::string(driver.status().message())}};
-  machine.installed_gpus = survey.gpus.size();
+  machine.installed_gpus = survey.gpus.size() + survey.mig_gpus.size();
+  machine.mig_gpus = survey.mig_gpus;
   machine.driver_version = survey.driver_version;
   machine.gpu_minors = survey.minors;
   if (!absl::IsNotFound(driver.status()))
     machine.gpu_problems = survey.problems;
   for (const std::string& problem : survey.problems)
     LOG(WARNING) << "Looking for GPUs: " << problem;
+  for (const int index : survey.mig_gpus)
+    LOG(WARNING) << "GPU " << index << " is left out: it is in MIG mode";
   const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
   if (visible != nullptr)
     LOG(INFO) << "Offering only the GPUs of CUDA_VISIBLE_DEVICES=" << visible;
@@ -87,7 +99,10 @@ void FindRealGpus(Slice slice, Machine& machine) {
                  visible == nullptr ? std::nullopt
                                     : std::optional<std::string_view>(visible),
                  slice);
-  if (!machine.gpus.empty()) machine.driver = *std::move(driver);
+  if (machine.gpus.empty()) return;
+  machine.driver = *std::move(driver);
+  machine.locality = Locality(survey.pci_addresses);
+  LoadUnifiedMemoryModule();
 }
 
 }  // namespace
@@ -141,54 +156,6 @@ std::vector<muster::v1::Gpu> SelectGpus(std::vector<muster::v1::Gpu> gpus,
            (((std::ssize(gpus) * slices) + slice.count - 1) / slice.count);
   };
   return {boundary(slice.number - 1), boundary(slice.number)};
-}
-
-std::string AddressTowards(const Address& scheduler) {
-  if (scheduler.IsLoopback()) return "127.0.0.1";
-  addrinfo hints = {};
-  hints.ai_socktype = SOCK_DGRAM;
-  addrinfo* peer = nullptr;
-  if (getaddrinfo(scheduler.host.c_str(), "9", &hints, &peer) != 0)
-    return HostName();
-  // Connecting a datagram socket sends nothing, but chooses the route.
-  const UniqueFd probe(socket(peer->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-  sockaddr_storage own = {};
-  socklen_t length = sizeof(own);
-  std::array<char, NI_MAXHOST> text = {};
-  const bool found =
-      connect(probe.get(), peer->ai_addr, peer->ai_addrlen) == 0 &&
-      getsockname(probe.get(), reinterpret_cast<sockaddr*>(&own), &length) ==
-          0 &&
-      getnameinfo(reinterpret_cast<sockaddr*>(&own), length, text.data(),
-                  text.size(), nullptr, 0, NI_NUMERICHOST) == 0;
-  freeaddrinfo(peer);
-  // Debian resolves a machine's own name to loopback, which no peer can reach.
-  const std::string address = text.data();
-  return found && !address.starts_with("127.") && address != "::1" ? address
-                                                                   : HostName();
-}
-
-absl::StatusOr<std::string> AddressOfInterface(const std::string& name) {
-  ifaddrs* first = nullptr;
-  if (getifaddrs(&first) != 0)
-    return ErrnoError("list", "the network interfaces");
-  const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> list(first, freeifaddrs);
-  for (const int family : {AF_INET, AF_INET6}) {
-    for (const ifaddrs* entry = first; entry != nullptr;
-         entry = entry->ifa_next) {
-      std::array<char, NI_MAXHOST> text = {};
-      // One with a scope means nothing to other machines.
-      if (entry->ifa_name == name && entry->ifa_addr != nullptr &&
-          entry->ifa_addr->sa_family == family &&
-          getnameinfo(entry->ifa_addr, sizeof(sockaddr_in6), text.data(),
-                      text.size(), nullptr, 0, NI_NUMERICHOST) == 0 &&
-          !absl::StrContains(text.data(), '%'))
-        return text.data();
-    }
-  }
-  return absl::InvalidArgumentError(
-      absl::StrCat("--interface: this machine has no interface ", name,
-                   " with an address; `ip address` lists them"));
 }
 
 }  // namespace muster::agent

@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "agent/discovery/locality.h"
 #include "agent/discovery/nvml.h"
-#include "common/base/address.h"
 #include "common/base/labels.h"
 #include "muster/v1/node.pb.h"
 
@@ -45,6 +45,8 @@ struct Machine {
   std::string driver_version;
   // Why the driver, or a GPU, is of no use. To have no driver is none.
   std::vector<std::string> gpu_problems;
+  std::vector<int> mig_gpus;  // As in GpuSurvey.
+  Locality locality;
   // As in GpuSurvey. A fake GPU's is its index.
   std::map<std::string, int> gpu_minors;
   int64_t millicpus = 0;
@@ -54,6 +56,8 @@ struct Machine {
   Labels labels;
   // The program that serves as each runtime, by the runtime's name.
   std::map<std::string, std::string> runtimes;
+  // Why the runtime for images that it has is not among them.
+  std::string image_problem;
 };
 
 // `agent_id` makes fake GPUs' UUIDs unique in the cluster.
@@ -65,13 +69,6 @@ Machine DiscoverMachine(const MachineOptions& options,
 std::vector<muster::v1::Gpu> SelectGpus(std::vector<muster::v1::Gpu> gpus,
                                         std::optional<std::string_view> visible,
                                         Slice slice);
-
-// This machine's address on the way to the scheduler, where other nodes are
-// likeliest to reach it too.
-std::string AddressTowards(const Address& scheduler);
-
-// The first of a network interface's addresses, IPv4 before IPv6.
-absl::StatusOr<std::string> AddressOfInterface(const std::string& name);
 
 }  // namespace muster::agent
 

@@ -37,9 +37,10 @@ constexpr size_t kLogLinesInReason = 10;
 constexpr size_t kLongestLogLine = 240;
 
 // The agent ignores SIGCHLD and so cannot wait for a status. A shell tells it
-// on descriptor 3.
+// on descriptor 3. A build has reserved no memory, so it is to die before a
+// job.
 constexpr char kRunAndTellStatus[] =
-    R"(cd "$1" && shift && "$@" 3>&-; echo $? >&3)";
+    R"(echo 1000 2>&- >/proc/$$/oom_score_adj; cd "$1" && shift && "$@" 3>&-; echo $? >&3)";
 
 std::string WithoutColours(std::string_view text) {
   std::string plain;

@@ -1,11 +1,21 @@
 #include "agent/environments/runtimes.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <filesystem>
+#include <optional>
 #include <system_error>
 #include <utility>
+#include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "agent/supervisor/command_lookup.h"
+#include "common/base/account.h"
 #include "common/base/job_bounds.h"
+#include "common/base/process.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
 #include "common/base/units.h"
 
 namespace muster::agent {
@@ -28,6 +38,42 @@ std::map<std::string, std::string> FindRuntimes(std::string_view search_path) {
                      std::filesystem::absolute(*program, error).native());
   }
   return runtimes;
+}
+
+absl::Status TryImageRuntime(const Path& runtime, const Path& scratch_parent) {
+  // Root may do what its users' jobs may not. If the runtime is root's own, it
+  // can only be meant for a cluster of root's own.
+  std::optional<UnixAccount> account;
+  if (const absl::StatusOr<UnixAccount> nobody = FindAccount("nobody");
+      geteuid() == 0 && nobody.ok()) {
+    const ActingAs acting(*nobody);
+    if (Exists(runtime)) account = *nobody;
+  }
+  const ActingAs acting(account);
+  // The image is empty, and borrows the node's programs.
+  const Path sandbox = scratch_parent / ("muster-" + RandomHex(5));
+  RETURN_IF_ERROR(MakeDirectories(sandbox));
+  std::vector<std::string> arguments = {"--silent", "exec", "--contain",
+                                        "--no-home", "--pwd=/"};
+  for (const char* folder : {"bin", "lib", "lib64", "usr"}) {
+    if (!Exists(Path("/") / folder)) continue;
+    mkdir((sandbox / folder).c_str(), 0755);
+    arguments.push_back(absl::StrCat("--bind=/", folder));
+  }
+  arguments.insert(arguments.end(), {sandbox, "/bin/true"});
+  const absl::Status tried = RunProgram(runtime, arguments).status();
+  RemoveTree(sandbox).IgnoreError();
+  if (tried.ok()) return tried;
+  const bool is_restricted =
+      ReadFile("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", kKiB)
+          .value_or("")
+          .starts_with("1");
+  return absl::FailedPreconditionError(absl::StrCat(
+      runtime.native(), " cannot start a container (",
+      Printable(tried.message()), ")",
+      is_restricted ? "; AppArmor keeps user namespaces from it, so install "
+                      "Apptainer's own package for Ubuntu, which has a profile"
+                    : "; it needs unprivileged user namespaces"));
 }
 
 void AddTrainer(const Path& program_directory, bool has_fake_gpus,

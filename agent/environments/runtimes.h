@@ -7,12 +7,17 @@
 #include <string>
 #include <string_view>
 
+#include "absl/status/status.h"
 #include "common/base/file.h"
 
 namespace muster::agent {
 
 // For Machine::runtimes. `search_path` is written like PATH.
 std::map<std::string, std::string> FindRuntimes(std::string_view search_path);
+
+// Runs a program in a container, as a job would. The error says what is wrong
+// and what to do. It waits for a child, so SIGCHLD must not be ignored.
+absl::Status TryImageRuntime(const Path& runtime, const Path& scratch_parent);
 
 // Adds the trainer in `program_directory`, for the jobs that it can run.
 void AddTrainer(const Path& program_directory, bool has_fake_gpus,

@@ -3,6 +3,7 @@
 #include <pwd.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
 #include <string_view>
 #include <vector>
@@ -16,6 +17,13 @@
 
 namespace muster::agent {
 namespace {
+
+constexpr int64_t kSmallProcessBytes = kGiB;
+// They encode the screen with CUDA, and may not draw. The kernel keeps 15 bytes
+// of a name.
+constexpr std::string_view kScreenSharers[] = {
+    "gnome-remote-de", "krdpserver", "nxnode.bin", "rustdesk",
+    "sunshine",        "dcvagent",   "anydesk"};
 
 Path FolderOf(pid_t pid) { return absl::StrCat("/proc/", pid); }
 
@@ -43,6 +51,19 @@ bool BelongsToTask(pid_t pid, const Path& tasks_directory) {
 }
 
 bool IsVisible(pid_t pid) { return Exists(FolderOf(pid)); }
+
+bool IsBackground(const GpuProcess& process) {
+  const std::string name =
+      ReadFile(FolderOf(process.pid) / "comm", kKiB).value_or("");
+  if (name.starts_with("nvidia-cuda-mps")) return true;
+  const bool is_of_desktop =
+      process.draws ||
+      std::ranges::any_of(kScreenSharers, [&](std::string_view sharer) {
+        return name.starts_with(sharer);
+      });
+  return is_of_desktop &&
+         process.memory_bytes.value_or(0) <= kSmallProcessBytes;
+}
 
 std::string DescribeHolder(const GpuProcess& process) {
   std::string who = "a process that the agent cannot see";

@@ -18,6 +18,10 @@ bool BelongsToTask(pid_t pid, const Path& tasks_directory);
 // Whether this agent can see the process, which from a container it cannot.
 bool IsVisible(pid_t pid);
 
+// Whether it is a small part of a desktop, or an MPS server. Neither computes
+// anything of its own, so neither holds the GPU.
+bool IsBackground(const GpuProcess& process);
+
 // "ada's python (pid 4242, 3 GiB)"
 std::string DescribeHolder(const GpuProcess& process);
 

@@ -24,33 +24,9 @@ constexpr absl::Duration kDriverPatience = absl::Seconds(5);
 constexpr int64_t kLeastFreeBytes = 256 * kMiB;
 constexpr size_t kHoldersNamed = 3;
 
-// The Xid errors after which a GPU needs a reset. Others are a job's own doing,
-// or leave the GPU usable.
-const char* MeaningIfFatal(uint64_t xid) {
-  switch (xid) {
-    case 48:
-      return "a double-bit memory error";
-    case 62:
-      return "its micro-controller halted";
-    case 64:
-      return "bad memory could not be remapped";
-    case 74:
-      return "an NVLink error";
-    case 79:
-      return "it has fallen off the bus";
-    case 95:
-      return "an uncontained memory error";
-    case 119:
-    case 120:
-      return "its system processor failed";
-    case 140:
-      return "an unrecovered memory error";
-    case 143:
-      return "it failed to initialise";
-    default:
-      return nullptr;
-  }
-}
+constexpr char kAwaitsFabric[] =
+    "waits for NVIDIA's Fabric Manager, without which CUDA fails with error "
+    "802; start nvidia-fabricmanager, of the driver's version";
 
 // The words do not change with the free space, so neither does the health.
 std::string DiskTrouble(const Path& directory) {
@@ -201,7 +177,10 @@ void HealthMonitor::Examine() {
   mutex_.unlock();
 
   v1::Health health = before;  // A broken GPU stays so.
-  health.set_unfit(DiskTrouble(options_.tasks_directory));
+  health.set_unfit(options_.is_shutting_down()
+                       ? "the machine is shutting down, or "
+                         "muster-jobs.service was stopped"
+                       : DiskTrouble(options_.tasks_directory));
   const std::vector<std::string> cached = options_.cached_inputs();
   health.mutable_cached_inputs()->Assign(cached.begin(), cached.end());
   ExamineAccounts(health);
@@ -218,25 +197,37 @@ void HealthMonitor::Examine() {
 }
 
 void HealthMonitor::ExamineGpus(const std::multiset<std::string>& in_use,
-                                v1::Health& health) const {
+                                v1::Health& health) {
+  const Nvml& driver = *machine_.driver;
   auto& broken = *health.mutable_broken_gpus();
-  for (const Xid& xid : machine_.driver->TakeXids()) {
-    if (const char* meaning = MeaningIfFatal(xid.number))
-      broken.emplace(xid.gpu_uuid, absl::StrCat("reported Xid ", xid.number,
-                                                " (", meaning, ")"));
+  for (const Xid& xid : driver.TakeXids()) {
+    if (const std::optional<std::string> fault =
+            xids_.Judge(xid, driver.NeedsReset(xid.gpu_uuid)))
+      broken.emplace(xid.gpu_uuid, *fault);
   }
-  health.clear_held_gpus();
+  auto& held = *health.mutable_held_gpus();
+  held.clear();
+  size_t without_fabric = 0;
   for (const muster::v1::Gpu& gpu : machine_.gpus) {
     const absl::StatusOr<std::vector<GpuProcess>> processes =
-        machine_.driver->ProcessesOn(gpu.uuid());
-    if (absl::IsDataLoss(processes.status()))
+        driver.ProcessesOn(gpu.uuid());
+    if (absl::IsDataLoss(processes.status())) {
       broken.emplace(gpu.uuid(), "is lost: the driver can no longer reach it");
-    if (!processes.ok()) continue;
-    if (const std::string holders =
-            DescribeHolders(*processes, in_use.contains(gpu.uuid()));
-        !holders.empty())
-      health.mutable_held_gpus()->emplace(gpu.uuid(), "is held by " + holders);
+    } else if (absl::IsFailedPrecondition(processes.status()) ||
+               driver.NeedsReset(gpu.uuid()).value_or(false)) {
+      broken.emplace(gpu.uuid(), "needs a reset, the driver says");
+    } else if (driver.AwaitsFabric(gpu.uuid())) {
+      held.emplace(gpu.uuid(), kAwaitsFabric);
+      ++without_fabric;
+    } else if (processes.ok()) {
+      if (const std::string holders =
+              DescribeHolders(*processes, in_use.contains(gpu.uuid()));
+          !holders.empty())
+        held.emplace(gpu.uuid(), "is held by " + holders);
+    }
   }
+  if (without_fabric == machine_.gpus.size() && health.unfit().empty())
+    health.set_unfit(absl::StrCat("every GPU ", kAwaitsFabric));
 }
 
 std::string HealthMonitor::DescribeHolders(
@@ -245,7 +236,7 @@ std::string HealthMonitor::DescribeHolders(
   int64_t used_bytes = 0;
   for (const GpuProcess& process : processes) {
     if (BelongsToTask(process.pid, options_.tasks_directory) ||
-        (in_use && !IsVisible(process.pid)))
+        IsBackground(process) || (in_use && !IsVisible(process.pid)))
       continue;
     holders.push_back(DescribeHolder(process));
     used_bytes += std::max<int64_t>(1, process.memory_bytes.value_or(0));

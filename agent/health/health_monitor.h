@@ -14,6 +14,7 @@
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
 #include "agent/discovery/machine.h"
+#include "agent/health/gpu_faults.h"
 #include "common/base/file.h"
 #include "muster/agent/v1/agent.pb.h"
 
@@ -30,6 +31,7 @@ class HealthMonitor {
     int64_t gpu_tolerance_bytes = 0;
     // Sorted. It must not block.
     std::function<std::vector<std::string>()> cached_inputs;
+    std::function<bool()> is_shutting_down;
   };
   using Listener = std::function<void(const v1::Health&)>;
 
@@ -71,7 +73,7 @@ class HealthMonitor {
   void ExamineAccounts(v1::Health& health);
   void TakeReadings(const std::multiset<std::string>& in_use);
   void ExamineGpus(const std::multiset<std::string>& in_use,
-                   v1::Health& health) const;
+                   v1::Health& health);
   std::string DescribeHolders(const std::vector<GpuProcess>& processes,
                               bool in_use) const;
   // Waits, but not for long, for an examination that begins after the call.
@@ -80,6 +82,7 @@ class HealthMonitor {
   const Machine machine_;
   const Options options_;
   Listener listener_;
+  XidJudge xids_;  // The watching thread's own.
 
   absl::Mutex mutex_;
   v1::Health health_ ABSL_GUARDED_BY(mutex_);

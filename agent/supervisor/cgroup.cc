@@ -2,40 +2,41 @@
 
 #include <fcntl.h>
 
-#include <vector>
-
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "common/base/units.h"
 
 namespace muster::agent {
 namespace {
 
-constexpr char kCgroupMounts[] = "/sys/fs/cgroup";
-
-Path OwnCgroupIn(const Path& mount, std::string_view controller) {
-  const std::string table =
-      ReadFile("/proc/self/cgroup", 64 * kKiB).value_or("");
-  for (const std::string_view line : absl::StrSplit(table, '\n')) {
-    const std::vector<std::string_view> fields =
-        absl::StrSplit(line, absl::MaxSplits(':', 2));
-    if (fields.size() == 3 && fields[1] == controller)
-      return absl::StrCat(mount.native(), fields[2]);
-  }
-  return {};
+Path MountOf(std::string_view controller) {
+  const Path mounts = "/sys/fs/cgroup";
+  if (controller != kUnified) return mounts / controller;
+  return IsUnified(mounts) ? mounts : mounts / "unified";
 }
 
 }  // namespace
 
-Path OwnLegacyCgroup(std::string_view controller) {
-  return OwnCgroupIn(Path(kCgroupMounts) / controller, controller);
+Cgroups CgroupsOf(pid_t pid) {
+  const std::string table =
+      ReadFile(absl::StrCat("/proc/", pid, "/cgroup"), 64 * kKiB).value_or("");
+  Cgroups cgroups;
+  for (const std::string_view line : absl::StrSplit(table, '\n')) {
+    const std::vector<std::string_view> fields =
+        absl::StrSplit(line, absl::MaxSplits(':', 2));
+    if (fields.size() < 3) continue;
+    for (const std::string_view controller :
+         absl::StrSplit(absl::StripPrefix(fields[1], "name="), ',')) {
+      cgroups.emplace(controller,
+                      absl::StrCat(MountOf(controller).native(), fields[2]));
+    }
+  }
+  return cgroups;
 }
 
-Path OwnUnifiedCgroup() {
-  for (const Path& mount :
-       {Path(kCgroupMounts), Path(kCgroupMounts) / "unified"}) {
-    if (Exists(mount / "cgroup.controllers")) return OwnCgroupIn(mount, "");
-  }
-  return {};
+bool IsUnified(const Path& cgroup) {
+  return Exists(cgroup / "cgroup.controllers");
 }
 
 bool SetCgroupFile(const Path& file, const absl::AlphaNum& value) {
@@ -43,13 +44,16 @@ bool SetCgroupFile(const Path& file, const absl::AlphaNum& value) {
   return fd.ok() && WriteAll(fd->get(), value.Piece(), file).ok();
 }
 
-std::optional<absl::Status> SpawnInCgroup(
-    const Path& cgroup, const Path& home,
-    absl::FunctionRef<absl::Status()> spawn) {
-  if (!SetCgroupFile(cgroup / "cgroup.procs", 0)) return std::nullopt;
-  absl::Status spawned = spawn();
-  SetCgroupFile(home / "cgroup.procs", 0);
-  return spawned;
+std::vector<pid_t> ProcessesIn(const Path& cgroup) {
+  const std::string list =
+      ReadFile(cgroup / "cgroup.procs", 64 * kMiB).value_or("");
+  std::vector<pid_t> pids;
+  for (const std::string_view line : absl::StrSplit(list, '\n')) {
+    // Those of other namespaces are listed as 0.
+    if (pid_t pid = 0; absl::SimpleAtoi(line, &pid) && pid > 0)
+      pids.push_back(pid);
+  }
+  return pids;
 }
 
 }  // namespace muster::agent

@@ -1,28 +1,31 @@
+// The files of cgroups, of version 1 and 2.
+
 #ifndef MUSTER_AGENT_SUPERVISOR_CGROUP_H_
 #define MUSTER_AGENT_SUPERVISOR_CGROUP_H_
 
-#include <optional>
-#include <string_view>
+#include <sys/types.h>
 
-#include "absl/functional/function_ref.h"
-#include "absl/status/status.h"
+#include <map>
+#include <string>
+#include <vector>
+
 #include "absl/strings/str_cat.h"
 #include "common/base/file.h"
 
 namespace muster::agent {
 
-// This process's cgroup of a controller of version 1, if it has one.
-Path OwnLegacyCgroup(std::string_view controller);
-// And that of version 2, which may be mounted beside those.
-Path OwnUnifiedCgroup();
+// In place of a controller's name, for the one hierarchy of version 2.
+inline constexpr char kUnified[] = "";
+
+// A process's cgroups, by the controllers of version 1 and by kUnified.
+using Cgroups = std::map<std::string, Path>;
+Cgroups CgroupsOf(pid_t pid);
+
+bool IsUnified(const Path& cgroup);
 
 bool SetCgroupFile(const Path& file, const absl::AlphaNum& value);
 
-// Has the children that `spawn` starts be born in `cgroup`, and returns to
-// `home`. Unset, and `spawn` is not called, if it could not be entered.
-std::optional<absl::Status> SpawnInCgroup(
-    const Path& cgroup, const Path& home,
-    absl::FunctionRef<absl::Status()> spawn);
+std::vector<pid_t> ProcessesIn(const Path& cgroup);
 
 }  // namespace muster::agent
 

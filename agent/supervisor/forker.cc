@@ -77,12 +77,14 @@ absl::Status Forker::Restart(const TaskDirectory& directory) {
   socket_ = UniqueFd(ends[0]);
   const UniqueFd its_end(ends[1]);
   const std::string room(directory.root().native().size() + kRoomForName, ' ');
-  return Spawn({.program = program_,
-                .argv = {program_, std::string(kForkerFlag), room},
-                .output_fd = STDERR_FILENO,
-                .passed_fds = {its_end.get()}}) < 0
-             ? ErrnoError("start", program_.native())
-             : absl::OkStatus();
+  const pid_t pid = Spawn({.program = program_,
+                           .argv = {program_, std::string(kForkerFlag), room},
+                           .output_fd = STDERR_FILENO,
+                           .passed_fds = {its_end.get()}});
+  if (pid < 0) return ErrnoError("start", program_.native());
+  absl::Status admitted = unit_ ? unit_->Admit(pid) : absl::OkStatus();
+  if (!admitted.ok()) socket_.Close();
+  return admitted;
 }
 
 bool IsForkersCommandLine(std::span<char*> arguments) {

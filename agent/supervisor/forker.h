@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "agent/supervisor/jobs_unit.h"
 #include "agent/supervisor/task_directory.h"
 #include "common/base/unique_fd.h"
 
@@ -20,7 +21,9 @@ namespace muster::agent {
 // threads.
 class Forker {
  public:
-  explicit Forker(Path program) : program_(std::move(program)) {}
+  // With a `unit`, the supervisors run in that.
+  Forker(Path program, std::optional<JobsUnit> unit)
+      : program_(std::move(program)), unit_(std::move(unit)) {}
 
   // The supervisor writes its own troubles to `log`, and holds the others open.
   // If it cannot be forked, `log` says why and `listener` is closed.
@@ -32,6 +35,7 @@ class Forker {
   absl::Status Restart(const TaskDirectory& directory);
 
   const Path program_;
+  const std::optional<JobsUnit> unit_;
   std::mutex mutex_;
   UniqueFd socket_;
 };

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <linux/bpf.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -10,8 +9,6 @@
 #include <cstring>
 #include <vector>
 
-#include "agent/supervisor/cgroup.h"
-#include "common/base/process.h"
 #include "common/base/status.h"
 
 namespace muster::agent {
@@ -56,8 +53,9 @@ std::vector<bpf_insn> DeviceFilter(std::span<const int> minors) {
   return program;
 }
 
-absl::Status MakeFence(const Path& cgroup, std::span<const int> minors) {
-  RETURN_IF_ERROR(MakeDirectories(cgroup, 0755));
+}  // namespace
+
+absl::Status FenceGpus(const Path& cgroup, std::span<const int> minors) {
   ASSIGN_OR_RETURN(const UniqueFd folder, Open(cgroup, O_RDONLY));
   const std::vector<bpf_insn> program = DeviceFilter(minors);
   bpf_attr request;
@@ -77,32 +75,6 @@ absl::Status MakeFence(const Path& cgroup, std::span<const int> minors) {
   return syscall(SYS_bpf, BPF_PROG_ATTACH, &request, sizeof(request)) == 0
              ? absl::OkStatus()
              : ErrnoError("filter the devices of", cgroup.native());
-}
-
-}  // namespace
-
-Path FindFenceParent(const Path& memory_parent) {
-  // A process is in one cgroup of version 2, so there the two must be the same.
-  const Path parent =
-      !memory_parent.empty() && Exists(memory_parent / "cgroup.controllers")
-          ? memory_parent
-          : OwnUnifiedCgroup();
-  const bool works =
-      geteuid() == 0 && !parent.empty() &&
-      GpuFence(parent / ("muster-probe-" + RandomHex(4)), {}).status().ok();
-  return works ? parent : Path();
-}
-
-GpuFence::GpuFence(Path cgroup, std::span<const int> minors)
-    : cgroup_(std::move(cgroup)), status_(MakeFence(cgroup_, minors)) {}
-
-GpuFence::~GpuFence() { rmdir(cgroup_.c_str()); }
-
-absl::Status GpuFence::Confine(absl::FunctionRef<absl::Status()> spawn) const {
-  if (!status_.ok()) return absl::ResourceExhaustedError(status_.message());
-  return SpawnInCgroup(cgroup_, OwnUnifiedCgroup(), spawn)
-      .value_or(
-          absl::ResourceExhaustedError("cannot enter " + cgroup_.native()));
 }
 
 }  // namespace muster::agent

@@ -1,14 +1,18 @@
-// muster-supervisor: the agent starts it once, and it forks for each task.
+// muster-supervisor: the agent starts it once, and it forks for each task. It
+// is also the main process of muster-jobs.service.
 
 #include <iostream>
 #include <utility>
 
 #include "agent/supervisor/forker.h"
+#include "agent/supervisor/jobs_unit.h"
 #include "agent/supervisor/supervisor.h"
 #include "common/base/status.h"
 
 namespace muster::agent {
 namespace {
+
+constexpr std::string_view kHoldUnitFlag = "--hold-unit";
 
 absl::Status Supervise(Commission commission) {
   TaskDirectory& directory = commission.directory;
@@ -21,14 +25,17 @@ absl::Status Supervise(Commission commission) {
 }
 
 int Main(std::span<char*> arguments) {
-  if (!IsForkersCommandLine(arguments)) {
+  absl::Status status;
+  if (arguments.size() == 3 && arguments[1] == kHoldUnitFlag) {
+    status = JobsUnit(arguments[2]).Hold();
+  } else if (!IsForkersCommandLine(arguments)) {
     std::cerr << "muster-supervisor runs one task of a job. muster-agent "
                  "starts it; it is not for use by hand.\n";
     return 2;
+  } else if (std::optional<Commission> commission =
+                 ForkSupervisors(arguments)) {
+    status = Supervise(*std::move(commission));
   }
-  std::optional<Commission> commission = ForkSupervisors(arguments);
-  const absl::Status status =
-      commission ? Supervise(*std::move(commission)) : absl::OkStatus();
   if (!status.ok()) std::cerr << status.message() << "\n";
   return status.ok() ? 0 : 1;
 }

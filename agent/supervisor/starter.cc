@@ -26,10 +26,27 @@ std::string_view SearchPath(const Launch& launch) {
                                            : std::string_view(*entry).substr(5);
 }
 
-bool OwnMounts() {
-  return unshare(CLONE_NEWNS) == 0 &&
-         mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) == 0;
-}
+// Has the children that the calling thread starts run on these CPUs alone.
+class BoundToCpus {
+ public:
+  explicit BoundToCpus(const std::vector<int>& cpus) {
+    if (cpus.empty() || sched_getaffinity(0, sizeof(before_), &before_) != 0)
+      return;
+    cpu_set_t wanted;
+    CPU_ZERO(&wanted);
+    for (const int cpu : cpus) CPU_SET(cpu, &wanted);
+    is_bound_ = sched_setaffinity(0, sizeof(wanted), &wanted) == 0;
+  }
+  BoundToCpus(const BoundToCpus&) = delete;
+  BoundToCpus& operator=(const BoundToCpus&) = delete;
+  ~BoundToCpus() {
+    if (is_bound_) sched_setaffinity(0, sizeof(before_), &before_);
+  }
+
+ private:
+  cpu_set_t before_ = {};
+  bool is_bound_ = false;
+};
 
 bool BindReadOnly(const std::string& source, const std::string& target) {
   return mount(source.c_str(), target.c_str(), nullptr, MS_BIND, nullptr) ==
@@ -41,7 +58,7 @@ bool BindReadOnly(const std::string& source, const std::string& target) {
 
 // The cache is closed to all but root, so an open folder takes its place.
 absl::Status ShowOnlySharedTrees(const Launch& launch) {
-  if (!OwnMounts())
+  if (!TakeOwnMounts())
     return At(
         "to show a job its inputs, an agent that runs as root needs "
         "CAP_SYS_ADMIN",
@@ -87,6 +104,7 @@ absl::StatusOr<pid_t> StartProcess(const Launch& launch,
   environment.insert(environment.end(), launch.wrapper_environment.begin(),
                      launch.wrapper_environment.end());
   options.environment = std::move(environment);
+  const BoundToCpus bound(process.cpus);
   const pid_t pid = Spawn(options);
   if (pid >= 0) return pid;
   if (errno == EAGAIN || errno == ENOMEM)
@@ -97,11 +115,18 @@ absl::StatusOr<pid_t> StartProcess(const Launch& launch,
 
 }  // namespace
 
+bool TakeOwnMounts() {
+  thread_local const bool kHasOwn =
+      unshare(CLONE_NEWNS) == 0 &&
+      mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) == 0;
+  return kHasOwn;
+}
+
 absl::Status ProtectCache(const Launch& launch) {
   if (launch.shared_trees.empty()) return absl::OkStatus();
   if (launch.owner.name.empty()) {
     // Only root may, and for others the files' modes must do.
-    if (OwnMounts()) BindReadOnly(launch.read_only, launch.read_only);
+    if (TakeOwnMounts()) BindReadOnly(launch.read_only, launch.read_only);
     return absl::OkStatus();
   }
   const absl::Status shown = ShowOnlySharedTrees(launch);

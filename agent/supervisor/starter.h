@@ -14,6 +14,10 @@
 
 namespace muster::agent {
 
+// Gives the calling thread a mount namespace, unless it has one. It still sees
+// what the machine mounts. False if that is not allowed.
+bool TakeOwnMounts();
+
 // For this process and its descendants alone. Call it before any thread starts.
 absl::Status ProtectCache(const Launch& launch);
 

@@ -39,7 +39,7 @@ constexpr milliseconds kLeftoverGrace(2000);
 constexpr milliseconds kKillAgainAfter(50);
 // For a task that the scheduler gave up, and may be running elsewhere.
 constexpr milliseconds kAbandonedGrace(2000);
-// For what no descriptor tells of: memory, and events without inotify.
+// For events, where there is no inotify to tell of them.
 constexpr milliseconds kLookInterval(200);
 constexpr off_t kSpareBytes = 65536;
 // Waking for each of a flood of events would take a core. After this many in a
@@ -57,12 +57,9 @@ Supervisor::Supervisor(TaskDirectory directory, Launch launch,
       launch_(std::move(launch)),
       listener_(std::move(listener)),
       events_(directory_),
-      freezer_(directory_) {
-  if (launch_.memory_limit_bytes > 0)
-    memory_limit_.emplace(launch_.memory_limit_bytes, launch_.cgroup);
-  if (!launch_.fence_cgroup.empty())
-    fence_.emplace(launch_.fence_cgroup, launch_.gpu_minors);
-}
+      freezer_(directory_),
+      cgroups_(launch_),
+      memory_(launch_) {}
 
 absl::Status Supervisor::Run() {
   sigset_t signals;
@@ -80,7 +77,8 @@ absl::Status Supervisor::Run() {
       spare.ok())
     posix_fallocate(spare->get(), 0, kSpareBytes);
   MarkDescendants(launch_.mark);
-  absl::Status started = ProtectCache(launch_);
+  absl::Status started = scratch_.Make(launch_);
+  if (started.ok()) started = ProtectCache(launch_);
   if (started.ok()) started = Confine([this] { return StartRanks(); });
   if (!started.ok()) Fail(StartFailure(started));
   while ((Reap() || AwaitsShell()) && !GiveUpOnSurvivors()) {
@@ -98,8 +96,8 @@ absl::Status Supervisor::Run() {
   ReadEvents(/*exited=*/true);
   freezer_.Finish();
   PublishNotes();
-  memory_limit_.reset();
-  fence_.reset();
+  scratch_.FreeSharedMemory();
+  cgroups_.reset();
   RETURN_IF_ERROR(RecordEnding());
   if (!HasAgent()) directory_.MakeDurable();
   // The agent need not wait for this process to die, which inotify makes slow.
@@ -157,10 +155,7 @@ absl::Status Supervisor::Confine(absl::FunctionRef<absl::Status()> start) {
     const ActingAs owner(directory_.owner());
     return start();
   };
-  const auto fenced = [&] {
-    return fence_ ? fence_->Confine(as_owner) : as_owner();
-  };
-  return memory_limit_ ? memory_limit_->Confine(fenced) : fenced();
+  return cgroups_->Confine([&] { return memory_.Confine(as_owner); });
 }
 
 void Supervisor::HearFrom(UniqueFd& agent) {
@@ -281,8 +276,9 @@ int Supervisor::TimeoutMs() const {
       due =
           std::min(due, last_progress_ + milliseconds(launch_.hang_timeout_ms));
   }
-  if (memory_limit_ || events_.fd() < 0)
-    due = std::min(due, now + kLookInterval);
+  if (events_.fd() < 0) due = std::min(due, now + kLookInterval);
+  if (const std::optional<milliseconds> interval = memory_.interval())
+    due = std::min(due, last_memory_check_ + *interval);
   // The meter also has the wait for a shell looked at.
   due = std::min(due, usage_.due());
   return static_cast<int>(std::clamp<int64_t>(
@@ -314,7 +310,9 @@ void Supervisor::PublishNotes() {
 
 void Supervisor::EnforceLimits() {
   const Clock::time_point now = Clock::now();
-  if (now - last_memory_check_ >= kLookInterval) CheckMemory();
+  if (const std::optional<milliseconds> interval = memory_.interval();
+      interval && now - last_memory_check_ >= *interval)
+    CheckMemory();
   if (RanksAreGone()) return;
   const auto passed = [now](Clock::time_point since, int64_t limit_ms) {
     return limit_ms > 0 && now - since >= milliseconds(limit_ms);
@@ -327,8 +325,7 @@ void Supervisor::EnforceLimits() {
 }
 
 void Supervisor::CheckMemory() {
-  if (!memory_limit_) return;
-  std::optional<std::string> breach = memory_limit_->FindBreach();
+  std::optional<std::string> breach = memory_.Check();
   last_memory_check_ = Clock::now();
   if (!breach) return;
   Fail({.kind = TaskFailure::Kind::kOutOfMemory,
@@ -364,8 +361,9 @@ bool Supervisor::Reap() {
     const auto rank = std::ranges::find(ranks_, pid, &Rank::pid);
     if (rank == ranks_.end()) continue;
     rank->pid = 0;
-    CheckMemory();  // The kernel may have killed it, or a child of it, for
-                    // that.
+    // The kernel may have killed it, or a child of it, for that.
+    if (!launch_.cgroup.empty() || launch_.memory_limit_bytes > 0)
+      CheckMemory();
     if (WIFSIGNALED(status)) {
       Fail({.kind = TaskFailure::Kind::kSignalled,
             .rank = rank->number,

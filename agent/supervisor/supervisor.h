@@ -9,9 +9,10 @@
 
 #include "agent/supervisor/checkpoint_freezer.h"
 #include "agent/supervisor/event_watcher.h"
-#include "agent/supervisor/gpu_fence.h"
 #include "agent/supervisor/guests.h"
-#include "agent/supervisor/memory_limit.h"
+#include "agent/supervisor/memory_guard.h"
+#include "agent/supervisor/scratch.h"
+#include "agent/supervisor/task_cgroups.h"
 #include "agent/supervisor/task_directory.h"
 #include "agent/supervisor/usage_meter.h"
 #include "common/base/capped_log.h"
@@ -38,8 +39,8 @@ class Supervisor {
   };
 
   absl::Status StartRanks();
-  // Has the memory limit and the fence hold for the processes that `start`
-  // starts, and makes them the owner's.
+  // Has the task's limits hold for the processes that `start` starts, and makes
+  // them the owner's.
   absl::Status Confine(absl::FunctionRef<absl::Status()> start);
   void HearFrom(UniqueFd& agent);
   void Admit(UniqueFd connection, std::vector<UniqueFd> descriptors);
@@ -60,7 +61,7 @@ class Supervisor {
   void PublishNotes();
   // Returns whether SIGKILL has been in vain for long enough.
   bool GiveUpOnSurvivors();
-  // Fails the task if it has passed its memory limit.
+  // Fails the task if it has run out of memory.
   void CheckMemory();
   absl::Status RecordEnding();
   bool HasAgent();
@@ -87,8 +88,9 @@ class Supervisor {
   int events_in_a_row_ = 0;
   EventWatcher events_;
   CheckpointFreezer freezer_;
-  std::optional<MemoryLimit> memory_limit_;
-  std::optional<GpuFence> fence_;
+  std::optional<TaskCgroups> cgroups_;
+  MemoryGuard memory_;
+  Scratch scratch_;
   Clock::time_point start_ = Clock::now();
   Clock::time_point last_progress_ = start_;
   Clock::time_point last_memory_check_ = start_;

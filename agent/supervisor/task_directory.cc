@@ -18,13 +18,14 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(UnixAccount, name, home, uid,
 namespace muster::agent {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Launch::Process, rank,
-                                                environment)
+                                                environment, cpus)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(
     Launch, command, directory, environment, processes, wrapper,
     variable_prefix, wrapper_environment, grace_ms, log_limit_bytes,
-    time_limit_ms, hang_timeout_ms, memory_limit_bytes, cgroup, mark, owner,
-    read_only, shared_trees, fence_cgroup, gpu_minors, interactive, token,
-    resumed, image_digest, notes)
+    time_limit_ms, hang_timeout_ms, memory_limit_bytes, memory_share_bytes,
+    millicpus, cgroup, cpu_cgroup, temporary_directory, own_shared_memory, mark,
+    owner, read_only, shared_trees, fence_cgroup, gpu_minors, interactive,
+    token, resumed, image_digest, notes)
 
 namespace {
 

@@ -28,6 +28,7 @@ struct Launch {
   struct Process {
     int rank = 0;
     std::vector<std::string> environment;  // Beside the shared one.
+    std::vector<int> cpus;                 // Where it runs. Empty for any.
   };
 
   std::vector<std::string> command;
@@ -46,8 +47,15 @@ struct Launch {
   int64_t time_limit_ms = 0;
   int64_t hang_timeout_ms = 0;
   int64_t memory_limit_bytes = 0;
-  // The cgroup to make for the memory limit. Without one, usage is watched.
+  // What the task has reserved.
+  int64_t memory_share_bytes = 0;
+  int64_t millicpus = 0;
+  // The cgroup to make for its memory. Without one, usage is watched.
   std::string cgroup;
+  // And the one, if any, for its share of the CPUs.
+  std::string cpu_cgroup;
+  std::string temporary_directory;
+  bool own_shared_memory = false;
   uint64_t mark = 0;  // See MarkDescendants.
   // Whom the processes run as. Without a name, the supervisor's own account.
   UnixAccount owner;

@@ -9,6 +9,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "agent/environments/rdma.h"
 #include "agent/supervisor/process_tree.h"
 #include "agent/tasks/ownership.h"
 #include "common/base/job_bounds.h"
@@ -65,8 +66,9 @@ void WrapInShell(const std::string& shell, std::string_view prelude,
 std::map<Path, bool> FoldersToMount(const NodeContext& node,
                                     const wire::Assignment& assignment,
                                     const TaskDirectory& directory,
-                                    const JobEnvironment& environment) {
-  std::map<Path, bool> folders;
+                                    const JobEnvironment& environment,
+                                    const Launch& launch) {
+  std::map<Path, bool> folders = {{launch.temporary_directory, false}};
   for (const auto& [name, input] : assignment.inputs()) {
     if (input.node_path().empty()) {
       folders[Absolute(directory.Input(name))] = true;
@@ -85,11 +87,16 @@ std::map<Path, bool> FoldersToMount(const NodeContext& node,
 }
 
 // Unlike --bind, --mount can quote the commas and colons of a path.
-std::string MountOption(const Path& folder, bool read_only) {
-  const std::string path =
-      absl::StrReplaceAll(folder.native(), {{"\"", "\"\""}});
-  return absl::StrCat("--mount=type=bind,\"source=", path,
-                      "\",\"destination=", path, "\"", read_only ? ",ro" : "");
+std::string MountOption(const Path& source, const Path& destination,
+                        bool read_only) {
+  const auto field = [](const char* name, const Path& path) {
+    return absl::StrCat(",\"", name, "=",
+                        absl::StrReplaceAll(path.native(), {{"\"", "\"\""}}),
+                        "\"");
+  };
+  return absl::StrCat("--mount=type=bind", field("source", source),
+                      field("destination", destination),
+                      read_only ? ",ro" : "");
 }
 
 // Moves the variables that the image has a say in from `variables` into lines
@@ -111,6 +118,22 @@ std::string ContainerPrelude(const NodeContext& node,
   return prelude;
 }
 
+void LendRdmaLibraries(Launch& launch) {
+  const std::vector<Path> libraries = FindRdmaLibraries("/");
+  // The runtime puts this folder on the container's LD_LIBRARY_PATH.
+  for (const Path& library : libraries)
+    launch.wrapper.push_back(MountOption(
+        library, "/.singularity.d/libs" / library.filename(), true));
+  if (!libraries.empty() && Exists(kVerbsSettings))
+    launch.wrapper.push_back(MountOption(kVerbsSettings, kVerbsSettings, true));
+  launch.notes.emplace_back(
+      libraries.empty()
+          ? "neither the image nor the node has libibverbs, so NCCL uses "
+            "sockets and not the node's RDMA devices; install rdma-core"
+          : "the image has no libibverbs, so it gets the node's. If "
+            "NCCL_DEBUG=INFO still shows NET/Socket, install rdma-core in it");
+}
+
 void EnterImage(const NodeContext& node, const wire::Assignment& assignment,
                 const TaskDirectory& directory,
                 const JobEnvironment& environment, const Image& image,
@@ -125,8 +148,10 @@ void EnterImage(const NodeContext& node, const wire::Assignment& assignment,
       !variables.contains("MUSTER_FAKE_GPUS"))
     launch.wrapper.emplace_back("--nv");
   for (const auto& [folder, read_only] :
-       FoldersToMount(node, assignment, directory, environment))
-    launch.wrapper.push_back(MountOption(folder, read_only));
+       FoldersToMount(node, assignment, directory, environment, launch))
+    launch.wrapper.push_back(MountOption(folder, folder, read_only));
+  if (assignment.num_nodes() > 1 && LacksRdmaLibraries("/", image.sandbox))
+    LendRdmaLibraries(launch);
   launch.wrapper.push_back(image.sandbox.native());
   // The shell also gives a missing command its usual status, 127.
   if (const std::string shell =

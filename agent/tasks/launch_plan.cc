@@ -8,10 +8,12 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "agent/supervisor/process_tree.h"
+#include "agent/supervisor/scratch.h"
 #include "agent/tasks/ownership.h"
 #include "agent/tasks/preflight.h"
 #include "common/base/address.h"
 #include "common/base/process.h"
+#include "common/files/manifest.h"
 #include "common/rpc/time_messages.h"
 #include "nlohmann/json.hpp"
 
@@ -27,13 +29,18 @@ int64_t Milliseconds(const google::protobuf::Duration& duration) {
       absl::Ceil(FromMessage(duration), absl::Milliseconds(1)));
 }
 
-// Each process's part of the task's CPUs. More threads than real CPUs would
-// only spin against each other.
+// The task's CPUs, scaled down where the node offers more than it has.
+int64_t RealMillicpus(const Machine& machine,
+                      const wire::Assignment& assignment) {
+  return assignment.millicpus() * machine.real_millicpus /
+         std::max(machine.millicpus, machine.real_millicpus);
+}
+
+// More threads than real CPUs would only spin against each other.
 int64_t ThreadsPerProcess(const Machine& machine,
                           const wire::Assignment& assignment) {
-  const int64_t millicpus = assignment.millicpus() * machine.real_millicpus /
-                            std::max(machine.millicpus, machine.real_millicpus);
-  return std::max<int64_t>(1, millicpus / 1000 / assignment.processes());
+  return std::max<int64_t>(
+      1, RealMillicpus(machine, assignment) / 1000 / assignment.processes());
 }
 
 std::string AddressOf(const wire::Peer& peer, int place) {
@@ -69,45 +76,90 @@ Variables Defaults(const NodeContext& node, const wire::Assignment& assignment,
       {"MASTER_ADDR", assignment.master_address()},
       {"MASTER_PORT", absl::StrCat(assignment.master_port())}};
   if (!node.ca_file.empty()) defaults["MUSTER_CA_FILE"] = node.ca_file;
-  if (!node.interface.empty()) {
+  // Gloo would take what the host's name resolves to, which is often loopback.
+  if (!node.interface.empty()) defaults["GLOO_SOCKET_IFNAME"] = node.interface;
+  // NCCL chooses well by itself, and prefers InfiniBand.
+  if (node.interface_was_chosen)
     defaults["NCCL_SOCKET_IFNAME"] = "=" + node.interface;  // Not as a prefix.
-    defaults["GLOO_SOCKET_IFNAME"] = node.interface;
-  }
   return defaults;
 }
 
 bool IsFenced(const NodeContext& node, const TaskDirectory& directory) {
-  return directory.owner() && !node.fence_parent.empty();
+  return directory.owner() && !node.protections.fence_parent.empty();
 }
 
 void PlanCgroups(const NodeContext& node, const wire::Assignment& assignment,
                  const TaskDirectory& directory, Launch& launch) {
   const std::string name =
-      absl::StrCat("muster-job-", assignment.id().job(), "-", RandomHex(4));
-  if (launch.memory_limit_bytes > 0 && !node.cgroup_parent.empty())
-    launch.cgroup = node.cgroup_parent / name;
+      absl::StrCat("job-", assignment.id().job(), "-", RandomHex(4));
+  const Protections& can = node.protections;
+  if (!can.memory_parent.empty()) launch.cgroup = can.memory_parent / name;
+  if (!can.cpu_parent.empty()) launch.cpu_cgroup = can.cpu_parent / name;
   if (!IsFenced(node, directory)) return;
-  launch.fence_cgroup = node.fence_parent / name;
+  launch.fence_cgroup = can.fence_parent / name;
   for (const std::string& uuid : assignment.gpu_uuids())
     launch.gpu_minors.push_back(node.machine.gpu_minors.at(uuid));
+}
+
+// Whether the task needs something that lies in the node's own /dev/shm.
+bool NeedsNodesSharedMemory(const NodeContext& node,
+                            const wire::Assignment& assignment) {
+  std::vector<Path> folders = {node.tasks_directory, node.temporary_directory,
+                               assignment.in_place_directory(),
+                               assignment.python_environment()};
+  for (const auto& [name, input] : assignment.inputs())
+    folders.emplace_back(input.node_path());
+  if (std::ranges::any_of(folders, [](const Path& folder) {
+        return !folder.empty() &&
+               IsWithin(Absolute(folder).native(), kSharedMemoryFolder);
+      }))
+    return true;
+  // CUDA talks to an MPS server there.
+  return !assignment.gpu_uuids().empty() &&
+         (Exists("/tmp/nvidia-mps/control") ||
+          assignment.env().contains("CUDA_MPS_PIPE_DIRECTORY"));
+}
+
+// A process with a GPU of its own runs near that, and any other near them all.
+std::vector<int> CpusOfProcess(const NodeContext& node,
+                               const wire::Assignment& assignment,
+                               int local_rank) {
+  std::vector<std::string> gpus;
+  for (const api::Gpu& gpu : GrantedGpus(node, assignment))
+    gpus.push_back(gpu.uuid());
+  if (gpus.empty()) return {};
+  const int64_t millicpus_per_gpu =
+      RealMillicpus(node.machine, assignment) / std::ssize(gpus);
+  if (assignment.processes() == std::ssize(gpus)) gpus = {gpus[local_rank]};
+  return node.machine.locality.CpusNear(gpus, millicpus_per_gpu);
+}
+
+std::string VisibleDevices(const NodeContext& node,
+                           const std::vector<api::Gpu>& gpus, bool is_fenced) {
+  std::vector<std::string> names;
+  names.reserve(gpus.size());
+  for (const api::Gpu& gpu : gpus) {
+    if (!node.machine.mig_gpus.empty()) {
+      names.push_back(gpu.uuid());  // Beside MIG, CUDA's numbers are others.
+    } else {
+      // Behind a fence, CUDA counts only the GPUs that it can open.
+      names.push_back(
+          absl::StrCat(is_fenced ? std::ssize(names) : gpu.index()));
+    }
+  }
+  return absl::StrJoin(names, ",");
 }
 
 // What describes the task, and so cannot be overridden.
 Variables Facts(const NodeContext& node, const wire::Assignment& assignment,
                 const TaskDirectory& directory) {
   const std::vector<api::Gpu> gpus = GrantedGpus(node, assignment);
-  // Behind a fence, CUDA counts only the GPUs that it can open.
-  std::vector<int> indices;
-  indices.reserve(gpus.size());
-  for (const api::Gpu& gpu : gpus)
-    indices.push_back(IsFenced(node, directory)
-                          ? static_cast<int>(indices.size())
-                          : gpu.index());
   Variables facts = {
       {"NODE_RANK", absl::StrCat(assignment.id().node_rank())},
       {"MUSTER_NUM_NODES", absl::StrCat(assignment.num_nodes())},
       {"CUDA_DEVICE_ORDER", "PCI_BUS_ID"},
-      {"CUDA_VISIBLE_DEVICES", absl::StrJoin(indices, ",")},
+      {"CUDA_VISIBLE_DEVICES",
+       VisibleDevices(node, gpus, IsFenced(node, directory))},
       {"MUSTER_GPUS", absl::StrJoin(gpus, ",",
                                     [](std::string* out, const api::Gpu& gpu) {
                                       *out += gpu.uuid();
@@ -129,6 +181,9 @@ Variables Facts(const NodeContext& node, const wire::Assignment& assignment,
   if (assignment.time_limit().seconds() > 0)
     facts["MUSTER_TIME_LIMIT"] =
         absl::StrCat(assignment.time_limit().seconds());
+  if (!node.interface.empty()) facts["MUSTER_INTERFACE"] = node.interface;
+  if (assignment.memory_bytes() > 0)
+    facts["MUSTER_MEMORY"] = absl::StrCat(assignment.memory_bytes());
   if (!gpus.empty() && gpus.front().fake()) facts["MUSTER_FAKE_GPUS"] = "1";
   // Not the link, which tools such as `find` would not follow.
   for (const auto& [name, input] : assignment.inputs())
@@ -169,6 +224,13 @@ Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment,
                              ? Milliseconds(assignment.hang_timeout())
                              : 0,
       .memory_limit_bytes = assignment.memory_limit_bytes(),
+      .memory_share_bytes = assignment.memory_bytes(),
+      .millicpus = assignment.millicpus(),
+      // Short, since programs put sockets there, whose paths have 107 bytes.
+      .temporary_directory =
+          node.temporary_directory / ("muster-" + RandomHex(5)),
+      .own_shared_memory = node.protections.own_shared_memory &&
+                           !NeedsNodesSharedMemory(node, assignment),
       .mark = NewMark(),
       .owner = directory.owner().value_or(UnixAccount()),
       .read_only = node.cache->root(),
@@ -190,6 +252,8 @@ Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment,
     for (const auto& [name, value] : *values) given.insert(name);
   }
   if (!given.empty()) variables["MUSTER_ENV_NAMES"] = absl::StrJoin(given, ",");
+  variables["MUSTER_TMPDIR"] = launch.temporary_directory;
+  variables.emplace("TMPDIR", launch.temporary_directory);
   variables.merge(Defaults(node, assignment, directory));
   if (!variables.contains("MLFLOW_TRACKING_URI")) {
     // The link that MLflow would print leads to no page.
@@ -206,6 +270,7 @@ Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment,
   for (int local_rank = 0; local_rank < assignment.processes(); ++local_rank) {
     Launch::Process& process =
         launch.processes.emplace_back(assignment.first_rank() + local_rank);
+    process.cpus = CpusOfProcess(node, assignment, local_rank);
     if (assignment.ranked())
       process.environment = {absl::StrCat("RANK=", process.rank),
                              absl::StrCat("LOCAL_RANK=", local_rank)};

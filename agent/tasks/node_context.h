@@ -10,6 +10,7 @@
 #include "agent/discovery/machine.h"
 #include "agent/health/health_monitor.h"
 #include "agent/supervisor/forker.h"
+#include "agent/tasks/protections.h"
 #include "common/base/account.h"
 #include "common/files/blob_store.h"
 #include "common/files/local_tree.h"
@@ -51,7 +52,8 @@ class Courier {
 struct NodeContext {
   std::string name;
   std::string address;
-  std::string interface;  // For the ranks' traffic, if one was chosen.
+  std::string interface;  // Of that address, if it can be told.
+  bool interface_was_chosen = false;
   Machine machine;
   UnixAccount account;
   bool runs_as_owner = false;
@@ -60,9 +62,8 @@ struct NodeContext {
   Path program_directory;
   Path tasks_directory;
   Path environments_directory;  // For images and conda environments.
-  // For memory limits, and for fences around GPUs. Empty if none may be made.
-  Path cgroup_parent;
-  Path fence_parent;
+  Path temporary_directory;     // Where tasks' own are made.
+  Protections protections;
   // The folder that holds the Python package, or empty.
   Path python_directory;
   std::string mlflow_uri;

@@ -12,6 +12,7 @@
 #include "absl/time/clock.h"
 #include "agent/supervisor/control_socket.h"
 #include "agent/supervisor/process_tree.h"
+#include "agent/supervisor/task_cgroups.h"
 #include "agent/tasks/gpu_meter.h"
 #include "agent/tasks/harvest.h"
 #include "agent/tasks/launch_plan.h"
@@ -41,6 +42,11 @@ static_assert(static_cast<int>(TaskFailure::Kind::kNodeFault) ==
 void Await(const UniqueFd& socket, int16_t events, int timeout_ms) {
   pollfd watched = {socket.get(), events, 0};
   poll(&watched, 1, timeout_ms);
+}
+
+void RemoveOrWarn(const Path& folder) {
+  if (const absl::Status removed = RemoveTree(folder); !removed.ok())
+    LOG(WARNING) << removed.message();
 }
 
 TaskFailure OwnFailure(TaskFailure::Kind kind, std::string_view message) {
@@ -98,10 +104,16 @@ void TaskRunner::Run(bool adopted) {
     const std::vector<std::string> gpus(assignment_.gpu_uuids().begin(),
                                         assignment_.gpu_uuids().end());
     node_.health->BeginUse(gpus);
-    Follow();
-    ReadEnding();
+    const Launch launch = directory_.ReadLaunch().value_or(Launch());
+    Follow(launch);
+    ReadEnding(launch);
     node_.health->EndUse(gpus);
+    // If the machine is shutting down, the job must not be placed here again.
+    if (report_.failure().kind() == wire::FAILURE_KIND_LOST)
+      node_.health->LookAgain();
     Enter(wire::PHASE_EXITED);
+    if (!launch.temporary_directory.empty())
+      RemoveOrWarn(launch.temporary_directory);
     StoreResults();
   }
   Enter(wire::PHASE_FINISHED);
@@ -110,8 +122,7 @@ void TaskRunner::Run(bool adopted) {
   // The exit stays on this disk until the scheduler has it on its own.
   mutex_.LockWhen(absl::Condition(&released_));
   mutex_.unlock();
-  if (const absl::Status removed = RemoveTree(directory_.root()); !removed.ok())
-    LOG(WARNING) << removed.message();
+  RemoveOrWarn(directory_.root());
 }
 
 void TaskRunner::Update(const wire::Assignment& assignment) {
@@ -242,8 +253,7 @@ void TaskRunner::SetSupervisor(UniqueFd socket) {
     SendMessage(supervisor_, released_ ? kAbandonMessage : kStopMessage);
 }
 
-void TaskRunner::Follow() {
-  const Launch launch = directory_.ReadLaunch().value_or(Launch());
+void TaskRunner::Follow(const Launch& launch) {
   for (const std::string& note : launch.notes) AddNote(note);
   report_.set_image_digest(launch.image_digest);
   Enter(wire::PHASE_RUNNING);
@@ -266,7 +276,7 @@ void TaskRunner::Follow() {
   }
 }
 
-void TaskRunner::ReadEnding() {
+void TaskRunner::ReadEnding(const Launch& launch) {
   const Progress progress = directory_.ReadProgress().value_or(Progress());
   for (const std::string& note : progress.notes) AddNote(note);
   if (progress.failure) SetFailure(*progress.failure);
@@ -279,12 +289,10 @@ void TaskRunner::ReadEnding() {
   report_.set_peak_memory_bytes(progress.peak_memory_bytes);
   if (progress.exited) return;
 
-  const Launch launch = directory_.ReadLaunch().value_or(Launch());
   KillMarkedProcesses(
       absl::StrCat(kTaskMarkerVariable, "=", directory_.root().native()),
       launch.mark);
-  rmdir(launch.cgroup.c_str());
-  rmdir(launch.fence_cgroup.c_str());
+  RemoveCgroups(launch);
   if (progress.failure) return;
   const std::string last_words =
       ReadFile(directory_.SupervisorLog(), 4 * kKiB).value_or("");

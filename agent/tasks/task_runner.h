@@ -54,8 +54,8 @@ class TaskRunner {
   absl::Status AgreeOnPorts(PortClaim& claim);
   absl::Status SpawnSupervisor(const PortClaim& claim);
   void SetSupervisor(UniqueFd socket);
-  void Follow();
-  void ReadEnding();
+  void Follow(const Launch& launch);
+  void ReadEnding(const Launch& launch);
   void StoreResults();
   void StoreOutputs();
   // Persists until the task is released.

@@ -1,6 +1,7 @@
 #include "cli/backup/backup_folder.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -17,9 +18,11 @@
 #include "cli/client/download.h"
 #include "common/base/directory_lock.h"
 #include "common/base/process.h"
+#include "common/base/scheduler_files.h"
 #include "common/base/status.h"
 #include "common/base/units.h"
 #include "common/files/chunks.h"
+#include "common/files/local_tree.h"
 
 namespace muster::cli {
 namespace {
@@ -95,6 +98,36 @@ absl::Status CopyVerified(const v1::Manifest& manifest, const Path& from,
   return copy.Finish().status();
 }
 
+// Root restores for the scheduler's account. The top goes last, so that the
+// account cannot swap anything for a link meanwhile.
+absl::Status GiveToOwnerOf(const Path& model, const Path& tree) {
+  struct stat owner = {};
+  if (stat(model.c_str(), &owner) != 0)
+    return ErrnoError("read", model.native());
+  if (owner.st_uid == geteuid()) return absl::OkStatus();
+  absl::Status status;
+  const auto give = [&](const Path& path) {
+    if (lchown(path.c_str(), owner.st_uid, owner.st_gid) != 0)
+      status.Update(ErrnoError("hand over", path.native()));
+  };
+  for (const absl::Status& error : WalkTree(tree, [&](const LocalFile& file) {
+         give(file.source);
+         return Walk::kContinue;
+       }))
+    status.Update(error);
+  give(tree);
+  return status;
+}
+
+absl::Status BringBackOthersFiles(const Path& aside,
+                                  const Path& state_directory) {
+  for (const std::string& name : NamesIn(aside)) {
+    if (!IsSchedulersState(name))
+      RETURN_IF_ERROR(Move(aside / name, state_directory / name));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<int64_t> WriteBackup(const Client& client, const Path& folder) {
@@ -158,12 +191,15 @@ absl::StatusOr<Path> RestoreBackup(const Path& folder,
                      Build(
                          state_directory,
                          [&](const Path& draft) {
-                           return CopyVerified(manifest, folder, draft);
+                           RETURN_IF_ERROR(
+                               CopyVerified(manifest, folder, draft));
+                           return GiveToOwnerOf(state_directory, draft);
                          },
                          [&](const Path& draft) {
                            RETURN_IF_ERROR(Move(state_directory, aside));
                            return Move(draft, state_directory);
                          })));
+  RETURN_IF_ERROR(BringBackOthersFiles(aside, state_directory));
   if (!was_empty) return aside;
   RETURN_IF_ERROR(RemoveTree(aside));
   return Path();

@@ -5,6 +5,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "cli/doctor/protections.h"
 #include "cli/local/local_cluster.h"
 #include "cli/render/job_text.h"
 #include "common/base/job_bounds.h"
@@ -32,16 +33,18 @@ Diagnosis CheckTrainer(const v1::Node& node) {
   if (!has(kTrainerRuntime))
     return {"trainer", node.name(), Result::kWarning,
             "there is none, so `muster train` passes it over",
-            "install muster-trainer-cuda or muster-trainer-cpu beside its "
-            "agent, and restart that"};
+            "run muster-build-trainer there, or with conda install "
+            "muster-trainer-cuda or muster-trainer-cpu, and restart its agent"};
   if (!HasRealGpus(node))
     return {"trainer", node.name(), Result::kOk, "installed"};
   if (has(kGpuTrainerRuntime))
     return {"trainer", node.name(), Result::kOk,
             "installed, with CUDA and NCCL"};
-  return {"trainer", node.name(), Result::kWarning,
-          "it has neither CUDA nor NCCL, so `muster train` cannot use its GPUs",
-          "install muster-trainer-cuda beside its agent, and restart that"};
+  return {
+      "trainer", node.name(), Result::kWarning,
+      "it has neither CUDA nor NCCL, so `muster train` cannot use its GPUs",
+      "run muster-build-trainer there with a PyTorch for CUDA, or with conda "
+      "install muster-trainer-cuda, and restart its agent"};
 }
 
 Diagnosis CheckVersion(const std::string& subject, const std::string& version,
@@ -98,25 +101,6 @@ Diagnosis CheckDriver(const v1::Inspection& node) {
   return {"driver", node.name(), Result::kOk, version};
 }
 
-Diagnosis CheckIsolation(const v1::Inspection& node, bool has_gpus) {
-  if (!node.runs_as_owner())
-    return {"isolation", node.name(), Result::kWarning,
-            "its agent is not root, so all jobs there share one account",
-            "to keep users apart, run `muster join` there as root"};
-  if (const auto& missing = node.missing_accounts(); !missing.empty())
-    return {"isolation", node.name(), Result::kWarning,
-            "it lacks the Unix accounts " +
-                ListSome(std::vector(missing.begin(), missing.end()), 10) +
-                ", and is passed over for their jobs",
-            "make them there, or name others with `muster users set NAME "
-            "--account A`; root is never used"};
-  if (has_gpus && !node.fences_gpus())
-    return {"isolation", node.name(), Result::kWarning,
-            "a job there can open other jobs' GPUs",
-            "its agent needs cgroup v2, and no no_cgroups in its settings"};
-  return {"isolation", node.name(), Result::kOk, "jobs run as their owners"};
-}
-
 Diagnosis CheckCertificate(absl::Duration left) {
   const std::string finding = left > absl::ZeroDuration()
                                   ? "it expires in " + RoundedDuration(left)
@@ -131,6 +115,22 @@ Diagnosis CheckCertificate(absl::Duration left) {
 }
 
 }  // namespace
+
+std::vector<Diagnosis> CheckLeftOut(const v1::Inspection& node) {
+  std::vector<Diagnosis> diagnoses;
+  for (const int index : node.mig_gpus())
+    diagnoses.push_back(
+        {"gpu", node.name(), Result::kWarning,
+         absl::StrCat("GPU ", index, " is left out, since it is in MIG mode"),
+         absl::StrCat("to offer it whole, stop the agent, run `nvidia-smi -i ",
+                      index, " -mig 0`, and start the agent")});
+  if (!node.image_problem().empty())
+    diagnoses.push_back({"images", node.name(), Result::kWarning,
+                         node.image_problem(),
+                         "mend that and restart its agent; until then it takes "
+                         "no job with --image"});
+  return diagnoses;
+}
 
 std::vector<Diagnosis> CheckPools(std::span<const v1::Pool> pools) {
   std::vector<Diagnosis> diagnoses;
@@ -199,8 +199,9 @@ std::vector<Diagnosis> CheckMachines(const v1::InspectResponse& inspected,
         {CheckVersion(node.name(), machine->version(), version),
          CheckClock(node.name(), FromMessage(machine->clock_offset())),
          CheckDisk(node.name(), *machine), CheckDriver(*machine)});
-    if (is_team)
-      diagnoses.push_back(CheckIsolation(*machine, !node.gpus().empty()));
+    std::ranges::move(CheckLeftOut(*machine), std::back_inserter(diagnoses));
+    std::ranges::move(CheckProtections(*machine, !node.gpus().empty(), is_team),
+                      std::back_inserter(diagnoses));
   }
   return diagnoses;
 }

@@ -20,6 +20,9 @@ struct Diagnosis {
 };
 
 // What anyone can see.
+// What a node has, and does not offer.
+std::vector<Diagnosis> CheckLeftOut(const v1::Inspection& node);
+
 std::vector<Diagnosis> CheckPools(std::span<const v1::Pool> pools);
 std::vector<Diagnosis> CheckNodes(std::span<const v1::Node> nodes);
 

@@ -22,7 +22,9 @@
 namespace muster::cli {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ClusterShape, nodes, fake_gpus,
-                                                cpus, cache_bytes, port, config)
+                                                cpus, cache_bytes,
+                                                gpu_tolerance_bytes, port,
+                                                config)
 
 namespace {
 
@@ -229,6 +231,9 @@ absl::StatusOr<std::vector<v1::Node>> LocalCluster::StartAgents(
       if (shape_.cache_bytes >= 0)
         flags.insert(flags.end(),
                      {"--cache-size", TypedSize(shape_.cache_bytes)});
+      if (shape_.gpu_tolerance_bytes > 0)
+        flags.insert(flags.end(), {"--gpu-tolerance",
+                                   TypedSize(shape_.gpu_tolerance_bytes)});
       LocalDaemon& agent = agents_[number - 1];
       RETURN_IF_ERROR(agent.Ensure(std::move(flags)));
       const auto node =

@@ -20,7 +20,8 @@ struct ClusterShape {
   int fake_gpus = 0;
   double cpus = 0;           // 0: each node's part of the machine.
   int64_t cache_bytes = -1;  // Negative: the agents' default.
-  int port = 0;              // 0: none is chosen yet.
+  int64_t gpu_tolerance_bytes = 0;
+  int port = 0;  // 0: none is chosen yet.
   std::string config;
 };
 

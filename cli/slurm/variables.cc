@@ -100,6 +100,14 @@ void DropLocal(Variables& variables) {
     variables.erase("MLFLOW_TRACKING_URI");
     variables.erase("MLFLOW_TRACKING_TOKEN");
   }
+  // Where these are as the agent set them, they hold for one task alone.
+  for (const auto& [name, value] :
+       {std::pair("TMPDIR", variables["MUSTER_TMPDIR"]),
+        {"GLOO_SOCKET_IFNAME", variables["MUSTER_INTERFACE"]},
+        {"NCCL_SOCKET_IFNAME", "=" + variables["MUSTER_INTERFACE"]}}) {
+    if (variables.contains(name) && variables[name] == value)
+      variables.erase(name);
+  }
   std::erase_if(variables,
                 [](const auto& entry) { return IsLocal(entry.first); });
 }
@@ -114,10 +122,13 @@ void Localise(Variables& variables) {
   }
   for (const char* name : {"PATH", "HOME", "USER", "LANG", "PYTHONUNBUFFERED"})
     variables.emplace(name, GetEnv(name));
+  for (const char* name : {"GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"}) {
+    if (!GetEnv(name).empty()) variables.emplace(name, GetEnv(name));
+  }
   // Scripts count on it, as in `rm -rf $TMPDIR/*`.
   if (std::string& temporary = variables["TMPDIR"];
       temporary.empty() || !MakeDirectories(temporary).ok())
-    temporary = "/tmp";
+    temporary = GetEnv("TMPDIR").empty() ? "/tmp" : GetEnv("TMPDIR");
   if (variables.contains("HOSTNAME")) variables["HOSTNAME"] = HostName();
   if (const std::string python = GetEnv("PYTHONPATH"); !python.empty())
     AddToPath(variables["PYTHONPATH"], python, /*first=*/false);

@@ -51,6 +51,18 @@ absl::Status MakeOpenDirectory(const Path& path, mode_t mode) {
              : ErrnoError("set the mode of", path.native());
 }
 
+absl::Status InstallUnit(const std::string& name, std::string_view text) {
+  const Path path = Path("/etc/systemd/system") / name;
+  if (!Exists(path.parent_path()))
+    RETURN_IF_ERROR(MakeOpenDirectory(path.parent_path(), 0755));
+  RETURN_IF_ERROR(ReplaceFile(
+      path,
+      absl::StrReplaceAll(text, {{"@PROGRAMS@", ProgramDirectory().native()}}),
+      Durability::kSurvivesPowerCut));
+  chmod(path.c_str(), 0644);
+  return absl::OkStatus();
+}
+
 absl::Time ModifyTime(const Path& path) {
   struct stat info = {};
   stat(path.c_str(), &info);
@@ -135,10 +147,7 @@ absl::Status Service::CheckConfig() const {
 }
 
 absl::Status Service::StartUnit() const {
-  const Path unit = absl::StrCat("/etc/systemd/system/", Program(), ".service");
-  std::string text =
-      absl::StrReplaceAll(IsScheduler() ? SchedulerUnit() : AgentUnit(),
-                          {{"@PROGRAMS@", ProgramDirectory().native()}});
+  std::string text(IsScheduler() ? SchedulerUnit() : AgentUnit());
   ASSIGN_OR_RETURN(const Config config, ReadConfig());
   if (const auto shared = config.find("shared-dir"); shared != config.end()) {
     const std::string path =
@@ -146,8 +155,11 @@ absl::Status Service::StartUnit() const {
     absl::StrAppend(&text, "\n[Unit]\nRequiresMountsFor=", path,
                     "\n[Service]\nReadWritePaths=", path, "\n");
   }
-  RETURN_IF_ERROR(ReplaceFile(unit, text, Durability::kSurvivesPowerCut));
-  chmod(unit.c_str(), 0644);
+  RETURN_IF_ERROR(InstallUnit(Program() + ".service", text));
+  if (!IsScheduler()) {
+    RETURN_IF_ERROR(InstallUnit("muster-jobs.service", JobsUnit()));
+    RETURN_IF_ERROR(InstallUnit("mount.d/muster.conf", MountsDropIn()));
+  }
   RETURN_IF_ERROR(RunSystemTool("systemctl", {"daemon-reload"}));
   return RunSystemTool("systemctl", {"enable", "--now", Program()});
 }

@@ -8,6 +8,8 @@ namespace muster::cli {
 // The systemd units of deploy/, with @PROGRAMS@ for the folder of the programs.
 std::string_view SchedulerUnit();
 std::string_view AgentUnit();
+std::string_view JobsUnit();
+std::string_view MountsDropIn();
 
 }  // namespace muster::cli
 

@@ -4,10 +4,13 @@
 #include <string_view>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "cli/backup/backup_folder.h"
 #include "cli/local/local_cluster.h"
 #include "cli/render/console.h"
+#include "cli/team/service.h"
 #include "cli/verbs/verbs.h"
+#include "common/base/scheduler_files.h"
 #include "common/base/status.h"
 #include "common/base/units.h"
 
@@ -24,6 +27,17 @@ absl::StatusOr<Path> FolderOperand(const Invocation& invocation,
   return Absolute(arguments.operands[0]);
 }
 
+// Root on a team's head need not sign in.
+absl::StatusOr<Client> ConnectForBackup(const Invocation& invocation) {
+  const absl::StatusOr<std::string> access =
+      ReadFile(Service::Scheduler().directory() / kBackupAccessFile, 64 * kKiB);
+  if (!access.ok() || invocation.KnowsCluster()) return invocation.Connect();
+  std::vector<std::string> lines = absl::StrSplit(*access, '\n');
+  lines.resize(3);
+  return Client::Connect(
+      {.address = lines[0], .token = lines[1], .ca_file = lines[2]}, Note);
+}
+
 }  // namespace
 
 absl::StatusOr<int> BackupVerb(Invocation& invocation) {
@@ -35,11 +49,12 @@ absl::StatusOr<int> BackupVerb(Invocation& invocation) {
            .summary =
                "Copies all that the scheduler keeps into a new folder, while "
                "jobs run on: the database, code, inputs, outputs, checkpoints, "
-               "logs, and the tokens. Guard it as you would those.",
+               "logs, and the tokens. Guard it as you would those. On a team's "
+               "head, root can run it without signing in.",
            .examples = {kExample}}));
   ASSIGN_OR_RETURN(const Path folder,
                    FolderOperand(invocation, arguments, kExample));
-  ASSIGN_OR_RETURN(const Client client, invocation.Connect());
+  ASSIGN_OR_RETURN(const Client client, ConnectForBackup(invocation));
   ASSIGN_OR_RETURN(const int64_t bytes, WriteBackup(client, folder));
   Note(absl::StrCat("Backed up ", FormatSize(bytes), " into ", folder.native(),
                     "."));

@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "cli/render/console.h"
+#include "common/base/process.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
@@ -62,6 +63,11 @@ absl::StatusOr<Arguments> Invocation::ParseLocal(CommandLine command_line) {
   if (arguments.ok() && arguments->wants_help)
     std::_Exit(Print(Help(command_line)).ok() ? EXIT_SUCCESS : kExitFailure);
   return arguments;
+}
+
+bool Invocation::KnowsCluster() const {
+  return !flags_.name.empty() || !GetEnv("MUSTER_CLUSTER").empty() ||
+         Exists(SettingsPath()) || ResolveSettings(flags_).ok();
 }
 
 absl::StatusOr<Client> Invocation::Connect() const {

@@ -26,6 +26,8 @@ class Invocation {
   absl::StatusOr<Arguments> Parse(CommandLine command_line);
   absl::StatusOr<Arguments> ParseLocal(CommandLine command_line);
 
+  // Whether an option, a variable or a sign-in says which cluster is meant.
+  bool KnowsCluster() const;
   absl::StatusOr<Client> Connect() const;
 
   // The operands as job ids: one or more, or exactly one.

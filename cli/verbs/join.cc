@@ -45,6 +45,11 @@ std::vector<Option> AgentOptions(Service::Config& config) {
       {"cpus", "C", "CPUs to offer. Default: all.",
        keep("cpus",
             [](std::string_view text) { return ParseAmount(text).status(); })},
+      {"gpu-tolerance", "SIZE",
+       "Give a GPU out although programs outside Muster use up to this much of "
+       "its memory. Default: 0, beside a desktop's.",
+       keep("gpu-tolerance",
+            [](std::string_view text) { return ParseSize(text).status(); })},
       {"fake-gpus", "K",
        "Offer K made-up GPUs instead of the real ones, for trying things out.",
        keep("fake-gpus", [](std::string_view text) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "cli/client/settings.h"
+#include "cli/doctor/checks.h"
 #include "cli/local/local_cluster.h"
 #include "cli/verbs/verbs.h"
 #include "common/base/process.h"
@@ -8,6 +9,25 @@
 #include "common/base/units.h"
 
 namespace muster::cli {
+namespace {
+
+// Returns whether there were any to tell of.
+bool TellOfUnusedGpus() {
+  const auto inspected = []() -> absl::StatusOr<v1::InspectResponse> {
+    ASSIGN_OR_RETURN(const Settings settings, ReadCluster(kLocalClusterName));
+    ASSIGN_OR_RETURN(const Client client, Client::Connect(settings, Note));
+    return client.Inspect();
+  }();
+  if (!inspected.ok() || inspected->nodes().empty()) return false;
+  // All the nodes are parts of one machine.
+  const v1::Inspection& machine = inspected->nodes(0);
+  for (const std::string& problem : machine.gpu_problems()) Note(problem + ".");
+  for (const Diagnosis& left_out : CheckLeftOut(machine))
+    Note(absl::StrCat(left_out.finding, "; ", left_out.remedy, "."));
+  return !machine.gpu_problems().empty() || !machine.mig_gpus().empty();
+}
+
+}  // namespace
 
 absl::StatusOr<int> UpVerb(Invocation& invocation) {
   std::optional<int> nodes;
@@ -15,6 +35,7 @@ absl::StatusOr<int> UpVerb(Invocation& invocation) {
   std::optional<int> port;
   std::optional<double> cpus;
   std::optional<int64_t> cache_bytes;
+  std::optional<int64_t> gpu_tolerance_bytes;
   Path config;
   ASSIGN_OR_RETURN(
       const Arguments arguments,
@@ -40,6 +61,10 @@ absl::StatusOr<int> UpVerb(Invocation& invocation) {
                  "The disk that each node's cache may take. Default: its part "
                  "of half of the room.",
                  ParsedInto(cache_bytes, ParseSize)},
+                {"gpu-tolerance", "SIZE",
+                 "Give a GPU out although programs outside Muster use up to "
+                 "this much of its memory. Default: 0, beside a desktop's.",
+                 ParsedInto(gpu_tolerance_bytes, ParseSize)},
                 {"port", "P",
                  "The scheduler's port on loopback. Default: a free one.",
                  Into(port, 1, 65535)},
@@ -56,6 +81,8 @@ absl::StatusOr<int> UpVerb(Invocation& invocation) {
       .fake_gpus = fake_gpus.value_or(before.fake_gpus),
       .cpus = cpus.value_or(before.cpus),
       .cache_bytes = cache_bytes.value_or(before.cache_bytes),
+      .gpu_tolerance_bytes =
+          gpu_tolerance_bytes.value_or(before.gpu_tolerance_bytes),
       .port = port.value_or(before.port),
       .config = config.empty() ? before.config : Absolute(config).native()};
   ASSIGN_OR_RETURN(const std::optional<Settings> current, ReadSettings());
@@ -79,7 +106,8 @@ absl::StatusOr<int> UpVerb(Invocation& invocation) {
     if (node.state() != v1::NODE_STATE_READY)
       Note(absl::StrCat(node.name(), " takes no jobs: ", node.reason(), "."));
   }
-  if (gpus == 0 && wanted.nodes > 0)
+  const bool has_unused_gpus = wanted.fake_gpus == 0 && TellOfUnusedGpus();
+  if (gpus == 0 && wanted.nodes > 0 && !has_unused_gpus)
     Note(
         "No NVIDIA GPU was found. To try GPU jobs all the same: muster up "
         "--fake-gpus 2");

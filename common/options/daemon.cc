@@ -11,12 +11,11 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "absl/log/globals.h"
-#include "absl/log/initialize.h"
+#include "absl/strings/str_cat.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/options/json_log.h"
+#include "common/options/log_output.h"
 #include "common/options/yaml_file.h"
 
 namespace muster {
@@ -69,12 +68,13 @@ std::optional<int> StartDaemon(CommandLine command_line, int argc,
   const absl::StatusOr<Arguments> arguments =
       Parse(command_line, std::vector<std::string>(argv + 1, argv + argc));
   if (!arguments.ok() || !arguments->operands.empty()) {
-    std::cerr << command_line.program << ": "
-              << (arguments.ok() ? "unexpected argument '" +
-                                       Printable(arguments->operands.front()) +
-                                       "'; see --help"
-                                 : std::string(arguments.status().message()))
-              << "\n";
+    WriteToLog(absl::LogSeverity::kError,
+               absl::StrCat(command_line.program, ": ",
+                            arguments.ok()
+                                ? "unexpected argument '" +
+                                      Printable(arguments->operands.front()) +
+                                      "'; see --help"
+                                : std::string(arguments.status().message())));
     return kExitUsage;
   }
   if (arguments->wants_help || wants_version) {
@@ -91,9 +91,7 @@ std::optional<int> StartDaemon(CommandLine command_line, int argc,
   const sigset_t signals = StopSignals();
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
-  absl::InitializeLog();
-  absl::SetStderrThreshold(absl::LogSeverityAtLeast::kInfo);
-  if (logs_json) LogAsJson();
+  StartLogging(logs_json);
   return std::nullopt;
 }
 
@@ -124,7 +122,8 @@ StoppableWait::~StoppableWait() {
 }
 
 void ExitWithError(std::string_view program, const absl::Status& error) {
-  std::cerr << program << ": " << error.message() << "\n";
+  WriteToLog(absl::LogSeverity::kError,
+             absl::StrCat(program, ": ", error.message()));
   std::_Exit(absl::IsInvalidArgument(error) ? kExitUsage : kExitFailure);
 }
 

@@ -55,6 +55,7 @@ void Fill(const Assignment& assignment, wire::Assignment& out) {
   *out.mutable_submit_time() = ToMessage(assignment.submit_time);
   for (const Gpu& gpu : assignment.grant.gpus) out.add_gpu_uuids(gpu.uuid);
   out.set_millicpus(assignment.grant.millicpus);
+  out.set_memory_bytes(assignment.grant.memory_bytes);
   out.set_num_nodes(assignment.num_nodes);
   out.set_world_size(assignment.world_size);
   out.set_first_rank(assignment.first_rank);

@@ -51,6 +51,15 @@ const char* AdviceOnExit(const JobSpec& spec, int exit_code) {
          "folder where you fixed it.";
 }
 
+int64_t MemoryToTryNext(const JobSpec& spec, const Task& task) {
+  if (spec.demand.memory_bytes > 0) return 2 * spec.demand.memory_bytes;
+  // The node had no more to give, so twice as much may fit on none.
+  const int64_t used =
+      std::max(task.status.peak_memory_bytes, task.grant.memory_bytes);
+  constexpr int64_t kStep = 256 * kMiB;
+  return ((used / 4 * 5 / kStep) + 1) * kStep;
+}
+
 Outcome OutcomeOfFailure(const JobSpec& spec, const Attempt& attempt,
                          const Task& task) {
   const Failure& failure = *task.status.failure;
@@ -112,10 +121,12 @@ Outcome OutcomeOfFailure(const JobSpec& spec, const Attempt& attempt,
           .reason = v1::REASON_OUT_OF_MEMORY,
           .words = absl::StrCat("ran out of memory on ", node, ": ",
                                 failure.message),
-          .advice =
-              "The limit is for the node's main memory, over all of the job's "
-              "processes there.",
-          .rerun_with = " --memory " + TypedSize(2 * spec.demand.memory_bytes)};
+          .advice = spec.demand.memory_bytes > 0
+                        ? "The limit is for the node's main memory, over all "
+                          "of the job's processes and its /dev/shm there."
+                        : "With --memory, the job waits until a node has that "
+                          "much for it, and other jobs cannot take it.",
+          .rerun_with = " --memory " + TypedSize(MemoryToTryNext(spec, task))};
     case FailureKind::kHung:
       return {
           .reason = v1::REASON_HUNG,

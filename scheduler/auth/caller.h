@@ -11,7 +11,7 @@ namespace muster::scheduler {
 
 // Whom a call's token stands for.
 struct Caller {
-  enum class Role : uint8_t { kUser, kNode, kMonitor, kInvited };
+  enum class Role : uint8_t { kUser, kNode, kMonitor, kInvited, kBackup };
 
   bool BelongsTo(const std::string& queue) const {
     return is_admin || queues.contains(queue);

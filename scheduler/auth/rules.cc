@@ -26,7 +26,8 @@ constexpr Rule kRules[] = {
     {"/muster.v1.AccessService/ListAuditEntries", kAdmins},
     {"/muster.v1.BlobService/FindMissingBlobs", kUsersAndNodes},
     {"/muster.v1.BlobService/UploadBlobs", kUsersAndNodes},
-    {"/muster.v1.ClusterService/ReadBackup", kAdmins, kRequest, kNoBrowser},
+    {"/muster.v1.ClusterService/ReadBackup", kAdminsAndBackups, kRequest,
+     kNoBrowser},
     {"/muster.v1.ClusterService/CollectGarbage", kAdmins, kRequest},
     {"/muster.v1.ClusterService/ListHoldings", kUsers},
     {"/muster.v1.ClusterService/GetUseHistory", kUsers},
@@ -105,6 +106,8 @@ bool Admits(Rule::Who who, const Caller& caller) {
       return caller.role == Role::kUser || caller.role == Role::kNode;
     case kAdminsAndMonitors:
       return caller.is_admin || caller.role == Role::kMonitor;
+    case kAdminsAndBackups:
+      return caller.is_admin || caller.role == Role::kBackup;
     case kInvited:
       return caller.role == Role::kInvited;
   }
@@ -118,6 +121,9 @@ std::string WhyNot(Rule::Who who, const Caller& caller) {
   if (who == kInvited) return "this is a token already, and no invitation";
   if (caller.role == Caller::Role::kMonitor)
     return "this is a monitor's token, which reads only /metrics";
+  if (caller.role == Caller::Role::kBackup)
+    return "this is the head's token for `muster backup`, and good for nothing "
+           "else";
   if (caller.role == Caller::Role::kNode)
     return caller.is_of_team
                ? "this is a node's token; a user signs in with `muster login`"

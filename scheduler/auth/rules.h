@@ -18,6 +18,7 @@ struct Rule {
     kNodes,
     kUsersAndNodes,
     kAdminsAndMonitors,
+    kAdminsAndBackups,
     kInvited
   };
   // What the audit log keeps of it.

@@ -50,7 +50,11 @@ absl::StatusOr<Tokens> Tokens::Load(const Path& directory, const Roster& roster,
                                     const Sessions& sessions,
                                     Throttle& throttle) {
   Tokens tokens(roster, sessions, throttle);
-  if (roster.IsTeam()) return tokens;
+  if (roster.IsTeam()) {
+    tokens.backup_token_ = RandomHex(24);
+    tokens.backup_digest_ = DigestOf(tokens.backup_token_);
+    return tokens;
+  }
   ASSIGN_OR_RETURN(const std::string admin,
                    LoadOrMakeToken(directory / kAdminTokenFile));
   ASSIGN_OR_RETURN(const std::string agent,
@@ -71,6 +75,11 @@ absl::StatusOr<Caller> Tokens::IdentifyDigest(const std::string& digest) const {
         "the token is not one of this cluster's; they are in the scheduler's "
         "state directory");
   }
+  if (digest == backup_digest_)
+    return Caller{.role = Caller::Role::kBackup,
+                  .name = "unix:head",
+                  .token_digest = digest,
+                  .is_of_team = true};
   const std::optional<Credential> credential = roster_->FindCredential(digest);
   if (!credential || HasExpired(*credential, absl::Now()))
     return absl::UnauthenticatedError(absl::StrCat(

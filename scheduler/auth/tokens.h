@@ -37,6 +37,10 @@ class Tokens {
   // Whether the caller may make a call of `method` now.
   absl::Status Authorize(std::string_view authorization,
                          std::string_view method) const;
+  // A team's scheduler makes it anew at each start. It can read a backup, as
+  // could whoever reads the state directory. Empty for one person.
+  const std::string& backup_token() const { return backup_token_; }
+
   // See Throttle.
   absl::Status CheckOpenCalls(const Caller& caller) const;
 
@@ -51,6 +55,8 @@ class Tokens {
   Throttle* throttle_;
   // By the token's digest, so that the time of a look-up tells nothing.
   std::map<std::string, Caller> personal_;
+  std::string backup_token_;
+  std::string backup_digest_;
 };
 
 }  // namespace muster::scheduler

@@ -80,6 +80,10 @@ absl::Status Serve(Settings settings) {
   ASSIGN_OR_RETURN(const Tokens tokens,
                    Tokens::Load(layout.root, *roster, *sessions, throttle));
   ASSIGN_OR_RETURN(const Front front, SetUpFront(layout, settings));
+  // With a full disk it must still serve.
+  if (const absl::Status written = WriteBackupAccess(settings, front, tokens);
+      !written.ok())
+    LOG(WARNING) << written.message();
   const AuditLog audit(layout.Audit());
   Tally tally;
   Webhook webhook(settings.webhook);

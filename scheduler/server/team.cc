@@ -10,6 +10,7 @@
 #include "common/base/account.h"
 #include "common/base/job_bounds.h"
 #include "common/base/process.h"
+#include "common/base/scheduler_files.h"
 #include "common/base/status.h"
 #include "scheduler/api/members.h"
 #include "scheduler/auth/audit_log.h"
@@ -71,6 +72,18 @@ absl::StatusOr<Front> SetUpFront(const StateLayout& layout,
           ? Address{settings.hosts.front(), listen.address.port}.ToString()
           : FormatAddresses(settings.heads),
       listen.tls_certificate};
+}
+
+absl::Status WriteBackupAccess(const Settings& settings, const Front& front,
+                               const Tokens& tokens) {
+  if (tokens.backup_token().empty()) return absl::OkStatus();
+  return ReplaceFile(
+      settings.state_directory / kBackupAccessFile,
+      absl::StrCat(front.address, "\n", tokens.backup_token(), "\n",
+                   front.OwnAuthority().empty()
+                       ? ""
+                       : Absolute(front.certificate_chain).native()),
+      Durability::kSurvivesProcess);
 }
 
 absl::Status CheckCouldServe(const StateLayout& layout, ListenOptions listen) {

@@ -27,6 +27,10 @@ absl::StatusOr<Admission> AdmitNode(const Backend& backend,
 absl::StatusOr<std::string> InviteAdmin(const StateLayout& layout,
                                         Roster& roster, Settings settings);
 
+// Lets `muster backup` on this machine do without a sign-in.
+absl::Status WriteBackupAccess(const Settings& settings, const Front& front,
+                               const Tokens& tokens);
+
 }  // namespace muster::scheduler
 
 #endif  // MUSTER_SCHEDULER_SERVER_TEAM_H_

@@ -296,15 +296,17 @@ class Site(Cluster):
         link: Link | None = None,
         disk: SmallDisk | None = None,
         env: Mapping[str, str] | None = None,
+        launcher: Sequence[object] = (),
+        state: str = "READY",
     ) -> Node:
         argv = [
-            *(disk.enter if disk else []),
+            *(disk.enter if disk else launcher),
             *("muster-agent", "--scheduler", (link or self).address),
             *("--token-file", self.home / "agent.token"),
             *("--fake-gpus", fake_gpus, "--cpus", 8, *flags),
         ]
         self._nodes.append(Node(self, name, argv, env))
-        self._nodes[-1].start()
+        self._nodes[-1].start(state)
         return self._nodes[-1]
 
     def close(self) -> None:

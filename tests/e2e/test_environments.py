@@ -8,6 +8,7 @@ import re
 import shutil
 import subprocess
 import tarfile
+import tempfile
 import zipfile
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -151,6 +152,27 @@ def did_the_work(cluster, job):
 def await_slow_install(tmp_path):
     pid_file = tmp_path / "slow.pid"
     return Process(eventually(lambda: pid_file.exists() and pid_file.read_text(), "the install"))
+
+
+def test_a_job_in_an_image_has_its_tmpdir_wherever_that_is(start_cluster, node_settings, image):
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as parent:
+        node = start_cluster(env={**node_settings, "TMPDIR": parent})
+        script = "echo $TMPDIR > $TMPDIR/name; cat $TMPDIR/name"
+
+        assert node.cli("run", "--image", image, *shell(script)).out.startswith(parent)
+
+
+def test_an_apptainer_that_cannot_start_a_container_is_not_offered(start_cluster, tmp_path):
+    refusal = "#!/bin/sh\necho 'ERROR: Failed to create user namespace' >&2; exit 255\n"
+    tools = write_tree(tmp_path / "tools", {"apptainer": refusal})
+    (tools / "apptainer").chmod(0o755)
+    cluster = start_cluster(env={"PATH": f"{tools}:{os.environ['PATH']}"})
+
+    assert "apptainer" not in cluster.nodes()["node-1"]["runtimes"]
+    checks = cluster.json("doctor", "--no-all-reduce", status=None)
+    [check] = [check for check in checks if check["check"] == "images"]
+    assert check["result"] == "warning"
+    assert_mentions(check["finding"], "Failed to create user namespace", tools)
 
 
 def test_a_job_runs_in_its_image_with_its_files_and_variables(node, image, folder, tmp_path):

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -196,7 +197,17 @@ def test_script_has_a_tmpdir_its_own_host_and_musters_env_option(cluster, folder
     (folder / "a.sbatch").write_text('#!/bin/sh\necho "$TMPDIR $HOSTNAME $FOO ${RANK-none}"\n')
     caller = {"TMPDIR": "", "HOSTNAME": "login", "FOO": "0", "MUSTER_JOB_ID": "1", "RANK": "3"}
     result = cluster.cli("run", "a.sbatch", "--env", "FOO=1", env=caller)
-    assert result.out == f"/tmp {os.uname().nodename} 1 none\n"
+    temporary, rest = result.out.split(" ", 1)
+    assert rest == f"{os.uname().nodename} 1 none\n"
+    assert Path(temporary).name.startswith("muster-")
+    assert not Path(temporary).exists()
+
+
+def test_steps_on_other_nodes_have_their_own_tmpdir(cluster, folder):
+    step = "sh -c 'test $TMPDIR = $MUSTER_TMPDIR && echo $TMPDIR'"
+    (folder / "a.sbatch").write_text(f"#!/bin/sh\n#SBATCH -N2\nsrun {step}\n")
+
+    assert len(set(cluster.cli("run", "a.sbatch", env={"TMPDIR": ""}).out.split())) == 2
 
 
 @pytest.mark.parametrize(

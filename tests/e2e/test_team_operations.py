@@ -3,6 +3,7 @@
 import contextlib
 import http.server
 import json
+import os
 import queue
 import threading
 import time
@@ -10,7 +11,7 @@ from datetime import datetime
 
 import pytest
 
-from harness import DEADLINE_S, assert_mentions, shell, write_tree
+from harness import DEADLINE_S, assert_mentions, eventually, held_port, shell, write_tree
 
 
 def scraper(team):
@@ -154,3 +155,50 @@ def test_restored_cluster_knows_its_users_nodes_authority_and_secrets(team, tmp_
     subjects = [entry["subject"] for entry in team.json("audit", "--limit", 0)]
     assert {f"id: {job}", f"id: {again}"} <= set(subjects)
     team.add_node("node-2")
+
+
+@pytest.mark.parametrize("is_journal", [True, False])
+def test_lines_for_the_journal_have_their_priority(client, tmp_path, is_journal):
+    (tmp_path / "token").write_text("0" * 48)
+    with held_port() as port, (tmp_path / "log").open("w") as log:
+        stream = os.fstat(log.fileno())
+        client.spawn(
+            *("muster-agent", "--scheduler", f"127.0.0.1:{port}", "--fake-gpus", 1),
+            *("--token-file", tmp_path / "token"),
+            env={"JOURNAL_STREAM": f"{stream.st_dev}:{stream.st_ino if is_journal else 0}"},
+            stderr=log,
+        )
+        eventually(lambda: "No scheduler" in (tmp_path / "log").read_text(), "a warning")
+
+    lines = (tmp_path / "log").read_text().splitlines()
+    starts = {line[:4] if is_journal else line[0] for line in lines}
+    assert starts == ({"<6>I", "<4>W"} if is_journal else {"I", "W"})
+
+
+def test_head_makes_a_backup_without_signing_in_and_its_token_does_nothing_else(team, tmp_path):
+    team.head.cli("backup", tmp_path / "backup")
+
+    assert (tmp_path / "backup/muster.db").exists()
+    assert team.json("audit", "--limit", 1)[0]["user"] == "unix:head"
+    access = team.head.state / "scheduler/backup-access"
+    assert access.stat().st_mode & 0o777 == 0o600
+    assert not (tmp_path / "backup" / access.name).exists()
+    token = access.read_text().splitlines()[1]
+    for verb in (["jobs"], ["users", "add", "eve"], ["run", "--", "true"]):
+        refused = team.cli(*verb, env={"MUSTER_TOKEN": token}, status=None)
+        assert refused.status != 0
+        assert_mentions(refused.err, "muster backup", "nothing else")
+
+
+def test_restore_keeps_what_else_is_in_the_schedulers_home(team, tmp_path):
+    team.cli("backup", tmp_path / "backup")
+    later = team.complete("--", "echo", "later")
+    home = team.head.state / "scheduler"
+    write_tree(home, {".azure/tokens.json": "signed in", "service-account.json": "key"})
+    team.head.cli("service", "stop")
+
+    team.head.cli("restore", tmp_path / "backup", "--to", home)
+
+    assert (home / ".azure/tokens.json").read_text() == "signed in"
+    assert (home / "service-account.json").read_text() == "key"
+    assert not list(home.glob(f"logs/{later}.*"))

@@ -108,7 +108,7 @@ class GetUseHistoryResponse(_message.Message):
     def __init__(self, start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., stretch: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., queues: _Optional[_Iterable[_Union[GetUseHistoryResponse.QueueUse, _Mapping]]] = ...) -> None: ...
 
 class Inspection(_message.Message):
-    __slots__ = ("name", "version", "clock_offset", "disk_bytes", "free_disk_bytes", "driver_version", "gpu_problems", "runs_as_owner", "fences_gpus", "missing_accounts")
+    __slots__ = ("name", "version", "clock_offset", "disk_bytes", "free_disk_bytes", "driver_version", "gpu_problems", "runs_as_owner", "fences_gpus", "missing_accounts", "limits_memory", "shares_cpus", "gives_shared_memory", "binds_ranks", "mig_gpus", "image_problem")
     NAME_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     CLOCK_OFFSET_FIELD_NUMBER: _ClassVar[int]
@@ -119,6 +119,12 @@ class Inspection(_message.Message):
     RUNS_AS_OWNER_FIELD_NUMBER: _ClassVar[int]
     FENCES_GPUS_FIELD_NUMBER: _ClassVar[int]
     MISSING_ACCOUNTS_FIELD_NUMBER: _ClassVar[int]
+    LIMITS_MEMORY_FIELD_NUMBER: _ClassVar[int]
+    SHARES_CPUS_FIELD_NUMBER: _ClassVar[int]
+    GIVES_SHARED_MEMORY_FIELD_NUMBER: _ClassVar[int]
+    BINDS_RANKS_FIELD_NUMBER: _ClassVar[int]
+    MIG_GPUS_FIELD_NUMBER: _ClassVar[int]
+    IMAGE_PROBLEM_FIELD_NUMBER: _ClassVar[int]
     name: str
     version: str
     clock_offset: _duration_pb2.Duration
@@ -129,7 +135,13 @@ class Inspection(_message.Message):
     runs_as_owner: bool
     fences_gpus: bool
     missing_accounts: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, name: _Optional[str] = ..., version: _Optional[str] = ..., clock_offset: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., disk_bytes: _Optional[int] = ..., free_disk_bytes: _Optional[int] = ..., driver_version: _Optional[str] = ..., gpu_problems: _Optional[_Iterable[str]] = ..., runs_as_owner: _Optional[bool] = ..., fences_gpus: _Optional[bool] = ..., missing_accounts: _Optional[_Iterable[str]] = ...) -> None: ...
+    limits_memory: bool
+    shares_cpus: bool
+    gives_shared_memory: bool
+    binds_ranks: bool
+    mig_gpus: _containers.RepeatedScalarFieldContainer[int]
+    image_problem: str
+    def __init__(self, name: _Optional[str] = ..., version: _Optional[str] = ..., clock_offset: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., disk_bytes: _Optional[int] = ..., free_disk_bytes: _Optional[int] = ..., driver_version: _Optional[str] = ..., gpu_problems: _Optional[_Iterable[str]] = ..., runs_as_owner: _Optional[bool] = ..., fences_gpus: _Optional[bool] = ..., missing_accounts: _Optional[_Iterable[str]] = ..., limits_memory: _Optional[bool] = ..., shares_cpus: _Optional[bool] = ..., gives_shared_memory: _Optional[bool] = ..., binds_ranks: _Optional[bool] = ..., mig_gpus: _Optional[_Iterable[int]] = ..., image_problem: _Optional[str] = ...) -> None: ...
 
 class InspectRequest(_message.Message):
     __slots__ = ()

@@ -9,6 +9,13 @@
 //   lost 1              GPU 1 has fallen off the bus too.
 //   xid 1 79            GPU 1 reports Xid 79, once.
 //   busy 0 90           GPU 0 computes for 90% of the time, instead of 0%.
+//   draws 0 PID         That process has a graphics context too.
+//   client 0 PID BYTES  A process computes on GPU 0 through MPS.
+//   mig 1 1             GPU 1 is in MIG mode.
+//   fabric 0 2          Its fabric is in progress; 3 is completed.
+//   recovery 0 1        The driver asks for its reset; 0 is for nothing.
+//   unreset 0 1         It answers that it must be reset.
+// GPU N is at the PCI address 0000:N1:00.0.
 
 #include <unistd.h>
 
@@ -16,6 +23,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
+#include <optional>
 #include <sstream>
 #include <string>
 #include <vector>
@@ -23,8 +31,10 @@
 namespace {
 
 constexpr int kUninitialized = 1;
+constexpr int kNotSupported = 3;
 constexpr int kTimeout = 10;
 constexpr int kGpuIsLost = 15;
+constexpr int kResetRequired = 16;
 constexpr int kVersionMismatch = 18;
 
 bool initialized = false;
@@ -64,6 +74,31 @@ struct ProcessInfo {
   uint64_t memory_bytes = 0;
   uint64_t instances = 0;
 };
+
+std::optional<unsigned> NumberOf(const std::string& kind, const char* device) {
+  for (const Fact& fact : Facts(kind)) {
+    if (fact.gpu == device - kDevices) return fact.number;
+  }
+  return std::nullopt;
+}
+
+int ListProcesses(const std::vector<std::string>& kinds, const char* device,
+                  unsigned* count, void* out) {
+  const unsigned index = device - kDevices;
+  if (IsLost(index)) return kGpuIsLost;
+  if (NumberOf("unreset", device)) return kResetRequired;
+  *count = 0;
+  for (const std::string& kind : kinds) {
+    for (const Fact& fact : Facts(kind)) {
+      const bool lives =
+          kind == "hidden" ||
+          access(("/proc/" + std::to_string(fact.number)).c_str(), F_OK) == 0;
+      if (fact.gpu == index && lives)
+        static_cast<ProcessInfo*>(out)[(*count)++] = {fact.number, fact.bytes};
+    }
+  }
+  return 0;
+}
 
 struct EventData {
   const char* device = nullptr;
@@ -141,27 +176,52 @@ int nvmlDeviceGetUtilizationRates(const char* device,
 
 int nvmlDeviceGetComputeRunningProcesses_v3(const char* device, unsigned* count,
                                             void* out) {
-  const unsigned index = device - kDevices;
-  if (IsLost(index)) return kGpuIsLost;
-  *count = 0;
-  for (const std::string kind : {"process", "hidden"}) {
-    for (const Fact& fact : Facts(kind)) {
-      const bool lives =
-          kind == "hidden" ||
-          access(("/proc/" + std::to_string(fact.number)).c_str(), F_OK) == 0;
-      if (fact.gpu == index && lives)
-        static_cast<ProcessInfo*>(out)[(*count)++] = {fact.number, fact.bytes};
-    }
-  }
+  return ListProcesses({"process", "hidden"}, device, count, out);
+}
+
+int nvmlDeviceGetMPSComputeRunningProcesses_v3(const char* device,
+                                               unsigned* count, void* out) {
+  return ListProcesses({"client"}, device, count, out);
+}
+
+int nvmlDeviceGetGraphicsRunningProcesses_v3(const char* device,
+                                             unsigned* count, void* out) {
+  return ListProcesses({"draws"}, device, count, out);
+}
+
+int nvmlDeviceGetMigMode(const char* device, unsigned* current,
+                         unsigned* pending) {
+  *current = *pending = NumberOf("mig", device).value_or(0);
+  return 0;
+}
+
+// These three take their structures as words, at the places that nvml.h gives.
+
+int nvmlDeviceGetPciInfo_v3(const char* device, unsigned* words) {
+  words[5] = (16 * (device - kDevices)) + 1;
+  return 0;
+}
+
+int nvmlDeviceGetGpuFabricInfoV(const char* device, unsigned* words) {
+  if (words[0] != 0x02000024) return kNotSupported;
+  words[7] = NumberOf("fabric", device).value_or(0);
+  return 0;
+}
+
+int nvmlDeviceGetFieldValues(const char* device, int /*count*/,
+                             unsigned* words) {
+  const std::optional<unsigned> action = NumberOf("recovery", device);
+  words[7] = words[0] == 230 && action ? 0 : kNotSupported;
+  words[8] = action.value_or(0);
   return 0;
 }
 
 int nvmlDeviceGetP2PStatus(const char* from, const char* to, int kind,
                            int* status) {
   constexpr int kNvlink = 2;
-  constexpr int kNotSupported = 5;
+  constexpr int kNoPeerAccess = 5;
   *status =
-      kind != kNvlink || (*from % 2 == 1 && *to % 2 == 1) ? 0 : kNotSupported;
+      kind != kNvlink || (*from % 2 == 1 && *to % 2 == 1) ? 0 : kNoPeerAccess;
   return 0;
 }
 
