@@ -25,6 +25,11 @@ install(FILES trainer-kind DESTINATION share/muster COMPONENT trainer)
 MAIN = 'extern "C" int puts(const char*); int Tiny(); int main() { puts("%s"); return Tiny(); }'
 
 
+def make_library(path, *needed):
+    flags = ["-shared", "-fPIC", f"-Wl,-soname,{path.name},--no-as-needed", "-o", path, *needed]
+    subprocess.run(["c++", *flags, "-xc++", "-"], input=b"int Tiny() { return 0; }", check=True)
+
+
 class Unpacked:
     def __init__(self, folder):
         self.folder = folder
@@ -37,10 +42,7 @@ class Unpacked:
         (self.sources / "CMakeLists.txt").write_text(PROJECT)
         (self.sources / "trainer-kind").write_text("cpu\n")
         (self.sources / "main.cc").write_text(MAIN % "first")
-        # By its name alone, the program finds it only through the RPATH under test.
-        flags = ["-shared", "-fPIC", "-Wl,-soname,libtiny.so", "-o", self.libraries / "libtiny.so"]
-        source = b"int Tiny() { return 0; }"
-        subprocess.run(["c++", *flags, "-xc++", "-"], input=source, check=True)
+        make_library(self.libraries / "libtiny.so")
         (self.libraries / "libcurl.so").symlink_to("libtiny.so")
         self.set_torch("2.11.0+cpu")
 
@@ -80,6 +82,7 @@ def test_the_trainer_is_open_to_all_and_survives_a_move(unpacked):
     assert [file.stat().st_mode & 0o777 for file in (trainer, kind)] == [0o755, 0o644]
     dynamic = subprocess.check_output(["readelf", "--dynamic", trainer], text=True)
     assert dynamic.count("lib/muster/trainer") == 1, "it records where it was built"
+    assert dynamic.count("$ORIGIN") == 1, "it takes the libstdc++ of the archive"
 
 
 def test_a_rebuild_takes_sources_that_look_older_and_spares_the_running_file(unpacked):
@@ -94,6 +97,17 @@ def test_a_rebuild_takes_sources_that_look_older_and_spares_the_running_file(unp
 
     programs = (running, trainer, unpacked.folder / "kept/bin/muster-train")
     assert [says(program) for program in programs] == ["first", "second", "second"]
+
+
+def test_the_archive_lends_its_libstdcxx_where_the_system_has_none_for_curl(unpacked):
+    newer = unpacked.home / "lib/libstdc++.so.99"
+    make_library(newer)
+    make_library(unpacked.libraries / "libtiny.so", newer)
+
+    result = unpacked.build()
+
+    assert result.returncode == 0, result.stderr
+    assert says(unpacked.home / "bin/muster-train") == "first"
 
 
 def test_a_trainer_that_does_not_start_is_not_installed(unpacked):
