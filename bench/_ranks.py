@@ -7,6 +7,9 @@ import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 
+# What muster-train asks of malloc.
+TUNED_MALLOC = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**31 - 1)}
+
 
 def free_port() -> int:
     with socket.socket() as probe:

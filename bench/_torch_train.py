@@ -29,15 +29,9 @@ def digit_batches(folder: Path, batch: int, device: str) -> Iterator[tuple[Any, 
 
 
 def photo_batches(folder: Path, batch: int, device: str, workers: int) -> Iterator[tuple[Any, Any]]:
-    from torchvision import datasets, transforms
+    from _torch_photos import plain_photos
 
-    steps = [
-        transforms.RandomResizedCrop(224, scale=(0.35, 1)),
-        transforms.RandomHorizontalFlip(),
-        transforms.ToTensor(),
-        transforms.Normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225)),
-    ]
-    photos = datasets.ImageFolder(folder / "train", transforms.Compose(steps))
+    photos = plain_photos(folder, 224)
     loader = torch.utils.data.DataLoader(
         photos,
         batch // dist.get_world_size(),

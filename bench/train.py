@@ -1,10 +1,12 @@
-"""Measures the trainer beside PyTorch's DistributedDataParallel, in turns."""
+"""Measures the trainer beside PyTorch, in turns.
+
+On the CPU, both take the same few steps in DistributedDataParallel's manner, and decode every photo
+that they read. On a GPU, or with --fastest, Muster runs whole epochs at its default settings beside
+tuned eager PyTorch and torch.compile; _fastest.py has the method.
+"""
 
 import argparse
-import itertools
 import json
-import os
-import random
 import shutil
 import statistics
 import subprocess
@@ -16,15 +18,16 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import _fastest
 from _cluster import local_cluster
-from _photos import jpeg_of
-from _ranks import free_port, run_ranks, started_ranks
+from _photos import find_photos, link_photos, make_photos
+from _ranks import TUNED_MALLOC, free_port, run_ranks, started_ranks
 from _training import SAMPLE, data_folder
 
 HERE = Path(__file__).resolve().parent
-# What muster-train asks of malloc.
-TUNED_MALLOC = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**31 - 1)}
 FIRST_STEP = "step 1/"
+PARTS = ("all-reduce", "mlp", "cnn", "resnet", "launch")
+FASTEST_PARTS = ("all-reduce", *_fastest.WORK, "launch")
 
 
 @dataclass(frozen=True)
@@ -34,39 +37,14 @@ class Work:
     batch_of_a_rank: int
     steps: int
     precision: str = "float32"
-    cuda_graph: bool = False
 
 
-WORK = {
-    "cpu": [
-        Work("mlp", "mlp", 64, 1500),
-        Work("cnn", "cnn", 64, 100),
-        Work("resnet18 from JPEG files", "resnet18", 32, 8),
-        Work("the same in bfloat16", "resnet18", 32, 8, "bfloat16"),
-    ],
-    "cuda": [
-        Work("cnn", "cnn", 64, 10_000),
-        Work("cnn, as a CUDA graph", "cnn", 64, 10_000, cuda_graph=True),
-        Work("resnet50 from JPEG files", "resnet50", 64, 500, "bfloat16"),
-    ],
-}
-
-
-def link_photos(source: Path | None, count: int, folder: Path) -> None:
-    """Repeats the photographs until one epoch is the whole run, so that no scoring falls in it."""
-    if source is None:
-        source, rng = folder.with_name("made-up"), random.Random(0)
-        for number in range(200):
-            (source / str(number % 5)).mkdir(parents=True, exist_ok=True)
-            content = jpeg_of(number % 5, 5, (500, 375), rng)
-            (source / str(number % 5) / f"{number}.jpg").write_bytes(content)
-    photos = sorted(source.resolve().glob("*/*.[jJ][pP]*[gG]"))
-    if not photos:
-        sys.exit(f"{source} has no subfolders of JPEG files")
-    for number, photo in enumerate(itertools.islice(itertools.cycle(photos), count + 1)):
-        place = folder / ("val" if number == count else "train") / photo.parent.name
-        place.mkdir(parents=True, exist_ok=True)
-        (place / f"{number}.jpg").symlink_to(photo)
+WORK = [
+    Work("mlp", "mlp", 64, 1500),
+    Work("cnn", "cnn", 64, 100),
+    Work("resnet18 from JPEG files", "resnet18", 32, 8),
+    Work("the same in bfloat16", "resnet18", 32, 8, "bfloat16"),
+]
 
 
 def seconds_until_first_step(process: subprocess.Popen[str], start: float) -> float:
@@ -82,8 +60,6 @@ class Benchmark:
     def __init__(self, arguments: argparse.Namespace, scratch: Path) -> None:
         self.arguments, self.scratch = arguments, scratch
         self.ranks, self.device = arguments.ranks, arguments.device
-        cpus = len(os.sched_getaffinity(0))
-        self.workers = 1 if self.device == "cpu" else max(1, min(16, cpus // self.ranks))
 
     def in_turns(self, *contenders: Callable[[], float]) -> list[float]:
         rounds = [[measure() for measure in contenders] for _ in range(self.arguments.rounds)]
@@ -92,9 +68,12 @@ class Benchmark:
     def options(self, work: Work) -> list[str]:
         batch, data, workers = work.batch_of_a_rank * self.ranks, self.arguments.data, 0
         if work.model.startswith("resnet"):
-            data, workers = self.scratch / "photos", self.workers
+            data, workers = self.scratch / "photos", 1
             if not data.exists():
-                link_photos(self.arguments.photos, batch * work.steps, data)
+                source = self.arguments.photos
+                photos = find_photos(source) if source else make_photos(self.scratch / "made-up")
+                # One epoch is the whole run, so that no scoring falls in it.
+                link_photos(photos, batch * work.steps, data)
         return [
             *("--data", str(data), "--model", work.model, "--device", self.device),
             *("--precision", work.precision, "--batch", str(batch)),
@@ -104,8 +83,7 @@ class Benchmark:
     def muster_train(self, work: Work) -> list[object]:
         out = ("--out", self.scratch / "out", "--lr", 0.01, "--epochs", 1000, "--cache", 0)
         size = ["--size", "224"] if work.model.startswith("resnet") else []
-        graph = ["--cuda-graph"] if work.cuda_graph else []
-        return ["muster-train", *self.options(work), *out, *size, *graph]
+        return ["muster-train", *self.options(work), *out, *size]
 
     def muster_speed(self, work: Work) -> float:
         run_ranks(self.muster_train(work), self.ranks)
@@ -184,8 +162,7 @@ class Benchmark:
             return self.in_turns(once)[0]
 
 
-def main() -> None:
-    parts = ("all-reduce", "mlp", "cnn", "resnet", "launch")
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--data", type=data_folder, default=SAMPLE, help="MNIST's IDX files; default: the sample"
@@ -196,27 +173,46 @@ def main() -> None:
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu", help="default: cpu")
     parser.add_argument("--ranks", type=int, help="default: 2 on the CPU, 1 on GPUs")
     parser.add_argument("--rounds", type=int, default=3, help="default: %(default)s")
-    parser.add_argument("--only", choices=parts, nargs="+", default=parts)
+    parser.add_argument(
+        "--only", choices=dict.fromkeys((*PARTS, *FASTEST_PARTS)), nargs="+", help="default: all"
+    )
+    parser.add_argument("--fastest", action="store_true", help="use the GPU's method on the CPU")
+    parser.add_argument(
+        "--tiny", action="store_true", help="with that method, only show that it works"
+    )
     arguments = parser.parse_args()
-    arguments.ranks = arguments.ranks or (2 if arguments.device == "cpu" else 1)
+    if arguments.ranks is None:
+        arguments.ranks = 2 if arguments.device == "cpu" else 1
     if min(arguments.ranks, arguments.rounds) < 1:
         parser.error("--ranks and --rounds must be at least 1")
+    arguments.fastest |= arguments.device == "cuda"
+    parts = FASTEST_PARTS if arguments.fastest else PARTS
+    arguments.only = arguments.only or parts
+    if others := [part for part in arguments.only if part not in parts]:
+        parser.error(f"this method has no part {others[0]}; it has {', '.join(parts)}")
+    if arguments.tiny and not arguments.fastest:
+        parser.error("--tiny needs --fastest or --device cuda")
+    return arguments
 
+
+def main() -> None:
+    arguments = parse_arguments()
     print(f"{arguments.ranks} rank(s) on {arguments.device}; medians of {arguments.rounds} rounds.")
-    works = [
-        work
-        for work in WORK[arguments.device]
-        if work.model.startswith(tuple(arguments.only))
-        and (arguments.ranks == 1 or not work.cuda_graph)
-    ]
     with tempfile.TemporaryDirectory(prefix="muster-bench.") as scratch:
         benchmark = Benchmark(arguments, Path(scratch))
+        comparison = _fastest.Comparison(arguments, Path(scratch))
         if "all-reduce" in arguments.only and arguments.ranks > 1:
             benchmark.print_all_reduces()
-        if works:
+        if arguments.fastest:
+            for part, work in _fastest.WORK.items():
+                if part in arguments.only:
+                    comparison.print_speeds(work)
+        elif works := [each for each in WORK if each.model.startswith(tuple(arguments.only))]:
             benchmark.print_speeds(works)
         if "launch" in arguments.only:
             benchmark.print_launches()
+    if comparison.failures:
+        sys.exit("\n".join(["These failed:", *comparison.failures]))
 
 
 if __name__ == "__main__":
