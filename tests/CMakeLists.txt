@@ -44,8 +44,8 @@ target_compile_options(nvml_stand_in PRIVATE -fno-sanitize=all)
 
 muster_test(agent_test
   SOURCES
-    agent/discovery/discovery_test.cc agent/reconciler_test.cc
-    agent/supervisor/checkpoint_freezer_test.cc
+    agent/discovery/discovery_test.cc agent/environments/rdma_test.cc agent/reconciler_test.cc
+    agent/supervisor/checkpoint_freezer_test.cc agent/supervisor/memory_guard_test.cc
   LINKS muster_reconciler muster_tasks)
 add_dependencies(agent_test nvml_stand_in)
 
@@ -70,8 +70,8 @@ target_link_options(clock_jump PRIVATE -fno-sanitize=all)
 if(MUSTER_BUILD_TRAINER)
   muster_test(trainer_test
     SOURCES
-      trainer/collectives/mesh_test.cc trainer/defaults_test.cc trainer/images/resample_test.cc
-      trainer/launch_test.cc trainer/models/cpu_loops_test.cc
+      trainer/collectives/mesh_test.cc trainer/collectives/peer_watch_test.cc trainer/defaults_test.cc
+      trainer/images/photo_store_test.cc trainer/images/resample_test.cc trainer/launch_test.cc trainer/models/cpu_loops_test.cc
     LINKS muster_trainer_core)
 
   # Always compiled, so that they cannot fall behind. Only a sanitized build can link them.

@@ -22,8 +22,8 @@ include(cmake/input.cmake)
 # The parts that need no LibTorch, which compile and test in a moment.
 add_library(muster_trainer_core STATIC
   checkpoint/checkpoint_writer.cc checkpoint/stop_signal.cc collectives/link.cc collectives/mesh.cc
-  collectives/socket.cc export/json.cc export/report.cc export/scores.cc files.cc images/bmp.cc
-  images/decode.cc images/image_cache.cc images/resample.cc launch.cc loop/plan.cc
+  collectives/peer_watch.cc collectives/rendezvous.cc collectives/socket.cc export/json.cc export/report.cc
+  export/scores.cc files.cc images/bmp.cc images/decode.cc images/photo_store.cc images/resample.cc launch.cc loop/plan.cc
   models/architecture.cc models/cpu_loops.cc models/model_spec.cc narrator.cc summary.cc weights/pickle.cc)
 target_link_libraries(muster_trainer_core PUBLIC muster_trainer_input Threads::Threads rt)
 # Their loops are worth vectorising.
@@ -50,8 +50,9 @@ endif()
 
 add_library(muster_trainer STATIC
   checkpoint/checkpointer.cc collectives/cpu_backend.cc collectives/group.cc
-  collectives/nccl_backend.cc loop/data_parallel.cc hardware.cc program.cc data/loader.cc
-  data/idx_dataset.cc data/photos.cc data/skip_list.cc export/onnx.cc export/pictures.cc export/safetensors.cc
+  collectives/nccl_backend.cc loop/data_parallel.cc hardware.cc program.cc data/dataset.cc data/device_rows.cc
+  data/idx_dataset.cc data/loader.cc data/node_store.cc data/photo_dataset.cc data/photos.cc data/pixels.cc
+  data/skip_list.cc export/onnx.cc export/pictures.cc export/safetensors.cc
   loop/evaluate.cc loop/optimizer.cc loop/stepper.cc loop/train.cc loop/training_state.cc
   models/classifier.cc models/fused.cc models/network.cc weights/state_dict.cc weights/weights.cc
   check.cc fit.cc predict.cc run.cc)
@@ -60,7 +61,7 @@ target_link_libraries(muster_trainer PUBLIC muster_trainer_core muster_libtorch)
 # Most of a file's compile time goes to LibTorch's headers.
 if(NOT DEFINED MUSTER_UNITY_BUILD OR MUSTER_UNITY_BUILD)
   set_target_properties(muster_trainer PROPERTIES
-    UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 13 UNITY_BUILD_RELOCATABLE ON)
+    UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16 UNITY_BUILD_RELOCATABLE ON)
 endif()
 
 add_executable(muster-train main.cc)
@@ -72,11 +73,15 @@ set(kind_file ${CMAKE_BINARY_DIR}/share/muster/trainer-kind)
 file(GENERATE OUTPUT ${kind_file} CONTENT "$<IF:$<IN_LIST:USE_C10D_NCCL,${torch_definitions}>,cuda,cpu>\n")
 install(FILES ${kind_file} DESTINATION share/muster COMPONENT trainer)
 
-add_executable(muster-gpu-check gpu_check.cc)
+add_executable(muster-gpu-check gpu_check/checker.cc gpu_check/main.cc gpu_check/photo_checks.cc)
+set_target_properties(muster-gpu-check PROPERTIES UNITY_BUILD ON UNITY_BUILD_RELOCATABLE ON)
 target_link_libraries(muster-gpu-check PRIVATE muster_trainer)
 
 add_executable(muster-time-all-reduce time_all_reduce.cc)
 target_link_libraries(muster-time-all-reduce PRIVATE muster_trainer)
+
+add_executable(muster-time-loader time_loader.cc)
+target_link_libraries(muster-time-loader PRIVATE muster_trainer)
 
 # The CMake package.
 include(CMakePackageConfigHelpers)
@@ -86,7 +91,7 @@ install(TARGETS muster_trainer muster_trainer_core muster_trainer_input EXPORT M
   COMPONENT trainer)
 install(EXPORT MusterTrainerTargets NAMESPACE Muster:: DESTINATION ${package} COMPONENT trainer)
 install(DIRECTORY ./ DESTINATION include/muster/trainer COMPONENT trainer
-  FILES_MATCHING PATTERN *.h PATTERN cmake EXCLUDE)
+  FILES_MATCHING PATTERN *.h PATTERN cmake EXCLUDE PATTERN checks EXCLUDE PATTERN gpu_check EXCLUDE)
 configure_file(cmake/MusterTrainerConfig.cmake.in MusterTrainerConfig.cmake @ONLY)
 write_basic_package_version_file(MusterTrainerConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/libraries.cmake cmake/libtorch.cmake ${PROJECT_BINARY_DIR}/MusterTrainerConfig.cmake

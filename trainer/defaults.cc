@@ -1,6 +1,7 @@
 #include "trainer/defaults.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace muster::trainer {
 namespace {
@@ -10,6 +11,8 @@ constexpr int64_t kImagesForResNet = 5000;
 // About how many images a run sees in all.
 constexpr int64_t kImagesFromScratch = 500'000;
 constexpr int64_t kImagesFromWeights = 100'000;
+// A larger batch leaves too few steps to learn in.
+constexpr int64_t kLeastStepsOfEpoch = 16;
 
 std::string ChooseModel(const Options& options, const Circumstances& given) {
   if (options.StartsFromWeights()) return "resnet18";
@@ -34,6 +37,33 @@ int64_t ChooseBatch(const Circumstances& given) {
   // With so few steps in an epoch, the last must not be a tiny one.
   const int64_t steps = (images + 31) / 32;
   return (images + steps - 1) / steps;
+}
+
+// How many of one GPU's batches a step takes. A resumed run keeps its own, on
+// however many GPUs.
+int64_t ChooseScale(int64_t batch, const Circumstances& given) {
+  const int64_t most = std::max<int64_t>(
+      1, given.training_images / (batch * kLeastStepsOfEpoch));
+  // For so many photos, a CPU's batch is another than a GPU's.
+  const bool is_as_on_gpu =
+      given.gpu || !given.photos || given.training_images < kImagesForResNet;
+  if (is_as_on_gpu && given.resumed_batch > 0 &&
+      given.resumed_batch % batch == 0)
+    return std::min(given.resumed_batch / batch, most);
+  return given.gpu ? std::min<int64_t>(given.ranks, most) : 1;
+}
+
+void ScaleWithGpus(const Circumstances& given, Options& options) {
+  Recipe& recipe = options.recipe;
+  const int64_t scale = ChooseScale(recipe.batch, given);
+  recipe.batch *= scale;
+  if (options.Has("lr")) return;
+  // Only SGD through batch norms, from scratch, bears a rate in proportion.
+  const bool in_proportion = recipe.optimizer == OptimizerKind::kSgd &&
+                             options.model != "mlp" && options.model != "cnn" &&
+                             !options.StartsFromWeights();
+  recipe.learning_rate *=
+      std::pow(static_cast<double>(scale), in_proportion ? 1 : 0.5);
 }
 
 }  // namespace
@@ -67,11 +97,14 @@ Options ChooseDefaults(Options options, const Circumstances& circumstances) {
       options.precision == "bfloat16" ||
       (options.precision == "auto" && circumstances.has_bfloat16 &&
        options.model != "mlp" && options.model != "cnn");
+  if (!options.Has("batch")) {
+    if (circumstances.photos) recipe.batch = ChooseBatch(circumstances);
+    ScaleWithGpus(circumstances, options);
+  }
   if (!circumstances.photos) return options;
 
   if (options.size == 0)
     options.size = ChooseSize(options, circumstances.usual_side);
-  if (!options.Has("batch")) recipe.batch = ChooseBatch(circumstances);
   if (!options.Has("epochs")) {
     const int64_t images = circumstances.training_images;
     recipe.epochs =

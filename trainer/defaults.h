@@ -7,8 +7,7 @@
 
 namespace muster::trainer {
 
-// What the defaults depend on. The number of ranks is not among it, so a run
-// that is resumed on another keeps its recipe.
+// What the defaults depend on.
 struct Circumstances {
   bool photos = true;  // Rather than IDX files.
   int64_t training_images = 0;
@@ -16,6 +15,9 @@ struct Circumstances {
   bool gpu = false;
   bool has_bfloat16 = false;
   int cpus = 1;  // This rank's.
+  int ranks = 1;
+  // Of the checkpoint that the run resumes from, or 0.
+  int64_t resumed_batch = 0;
 };
 
 // Fills in each option that the user left open.

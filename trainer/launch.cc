@@ -13,11 +13,13 @@ std::string ProcessEnvironment(const char* name) {
 }
 
 Launch Launch::From(const Environment& environment) {
-  const auto number = [&](const char* name, int fallback, int min, int max) {
+  const auto number = [&]<typename Number>(const char* name, Number fallback,
+                                           int64_t min, int64_t max) {
     const std::string text = environment(name);
     try {
-      return text.empty() ? fallback
-                          : static_cast<int>(ParseWholeNumber(text, min, max));
+      return text.empty()
+                 ? fallback
+                 : static_cast<Number>(ParseWholeNumber(text, min, max));
     } catch (const InputError& error) {
       throw InputError(Concat("the variable ", name, ": ", error.what()));
     }
@@ -33,6 +35,7 @@ Launch Launch::From(const Environment& environment) {
   launch.launcher_serves_store =
       environment("TORCHELASTIC_USE_AGENT_STORE") == "True";
   launch.restart_count = environment("TORCHELASTIC_RESTART_COUNT");
+  launch.memory_bytes = number("MUSTER_MEMORY", int64_t{0}, 0, INT64_MAX);
   launch.events_file = environment("MUSTER_EVENTS");
   launch.checkpoint_folder = environment("MUSTER_CHECKPOINT_DIR");
   launch.resume_from = environment("MUSTER_RESUME_FROM");

@@ -4,6 +4,7 @@
 #ifndef MUSTER_TRAINER_LAUNCH_H_
 #define MUSTER_TRAINER_LAUNCH_H_
 
+#include <cstdint>
 #include <functional>
 #include <string>
 
@@ -28,6 +29,7 @@ struct Launch {
   // torchrun serves the rendezvous itself, and keeps it across its restarts.
   bool launcher_serves_store = false;
   std::string restart_count;
+  int64_t memory_bytes = 0;  // What the job has on this node, if that is known.
   bool has_real_gpus = false;
   bool has_fake_gpus = false;
   std::string events_file;

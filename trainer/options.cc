@@ -126,7 +126,8 @@ const std::vector<OptionSpec>& TrainingOptionSpecs() {
        [](Options& options, Text value) {
          options.recipe.epochs = ParseWholeNumber(value, 1, 1'000'000);
        }},
-      {"batch", "B", "Images in a step, over all ranks. Default: by the data.",
+      {"batch", "B",
+       "Images in a step, over all ranks. Default: by the data and the GPUs.",
        [](Options& options, Text value) {
          options.recipe.batch = ParseWholeNumber(value, 1, 1'000'000);
        }},
@@ -136,7 +137,8 @@ const std::vector<OptionSpec>& TrainingOptionSpecs() {
                                         ? OptimizerKind::kSgd
                                         : OptimizerKind::kAdamW;
        }},
-      {"lr", "RATE", "The peak learning rate. Default: by the optimizer.",
+      {"lr", "RATE",
+       "The peak learning rate. Default: by the optimizer and the GPUs.",
        [](Options& options, Text value) {
          options.recipe.learning_rate = ParseNumber(value, false, "0.05");
        }},
@@ -200,7 +202,7 @@ const std::vector<OptionSpec>& TrainingOptionSpecs() {
              static_cast<int>(ParseWholeNumber(value, 0, 256));
        }},
       {"cache", "SIZE",
-       "Memory for decoded images, for each rank. Default: 1G.",
+       "The most that a node keeps of decoded images. Default: all that fit.",
        [](Options& options, Text value) {
          options.cache_bytes = ParseBytes(value);
        }},

@@ -32,7 +32,7 @@ struct Options {
   bool flip = true;
   std::string precision = "auto";
   std::string device = "auto";
-  int64_t cache_bytes = int64_t{1} << 30;
+  int64_t cache_bytes = INT64_MAX;
   Recipe recipe;
   std::set<std::string> given;
 };

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <iomanip>
 #include <iostream>
+#include <span>
 
 #include "trainer/data/image_folder.h"
 #include "trainer/error.h"

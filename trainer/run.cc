@@ -12,6 +12,7 @@
 #include "trainer/error.h"
 #include "trainer/fit.h"
 #include "trainer/hardware.h"
+#include "trainer/loop/stepper.h"
 #include "trainer/narrator.h"
 #include "trainer/weights/download.h"
 #include "trainer/weights/weights.h"
@@ -45,6 +46,7 @@ Prepared PrepareIdx(const Options& given, Circumstances circumstances) {
         "are");
   circumstances.photos = false;
   IdxSplits idx = ReadIdxSplits(given.data);
+  circumstances.training_images = idx.splits.train->size();
   return {ChooseDefaults(given, circumstances), std::move(idx.splits),
           std::move(idx.spec)};
 }
@@ -107,6 +109,19 @@ std::string DescribeChoices(const Options& options) {
   return text;
 }
 
+// 0 if the run does not resume, or the checkpoint does not say.
+int64_t ResumedBatch(const Group& group) {
+  const std::string& path = group.launch().resume_from;
+  const int64_t batch = group.rank() == 0 && !path.empty()
+                            ? ReadSavedInteger(path, "run.batch").value_or(0)
+                            : 0;
+  return static_cast<int64_t>(
+      group
+          .Sum(std::vector{
+              static_cast<double>(std::clamp<int64_t>(batch, 0, INT32_MAX))})
+          .front());
+}
+
 Weights FirstWeights(const Options& options, Narrator& narrator) {
   const std::string source =
       options.pretrained
@@ -124,6 +139,8 @@ Weights FirstWeights(const Options& options, Narrator& narrator) {
 int Run(const Options& options, const Launch& launch) {
   const auto started = std::chrono::steady_clock::now();
   const Group group(launch, options.device);
+  if (options.recipe.cuda_graph && !group.device().is_cuda())
+    RefuseCudaGraph(group);
   Narrator narrator(launch);
   Options given = options;
   // Only rank 0 needs them: the others start from its weights.
@@ -142,9 +159,12 @@ int Run(const Options& options, const Launch& launch) {
             .front();
     if (!given.Has("size")) given.size = static_cast<int>(size);
   }
-  const Circumstances machine = {.gpu = group.device().is_cuda(),
-                                 .has_bfloat16 = HasBfloat16(group.device()),
-                                 .cpus = CpusOfThisRank(launch)};
+  const Circumstances machine = {
+      .gpu = group.device().is_cuda(),
+      .has_bfloat16 = HasBfloat16(group.device()),
+      .cpus = CpusOfThisRank(launch),
+      .ranks = group.size(),
+      .resumed_batch = given.Has("batch") ? 0 : ResumedBatch(group)};
   auto [chosen, splits, spec] =
       HoldsIdxFiles(given.data)
           ? PrepareIdx(given, machine)

@@ -1,15 +1,17 @@
 """Folders of images as people have them, from the command to the report."""
 
+import contextlib
 import csv
 import json
 import os
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
 from harness import TRAINING_DEADLINE_S, assert_mentions, write_tree
-from training import COLOURS, QUICK, photo, refusal, save, train, write_photos
+from training import COLOURS, QUICK, photo, refusal, save, spawn_ranks, train, write_photos
 
 
 def predictions_of(trained):
@@ -153,6 +155,32 @@ def test_workers_and_cache_do_not_change_the_model_but_augmentation_does(client,
     usual = model()
     assert usual == model("--workers", 0, "--cache", 0) == model("--workers", 5, "--cache", "4K")
     assert len({usual, model("--no-flip"), model("--no-augment")}) == 3
+
+
+@pytest.mark.parametrize("memory", ["1073741824", "4096"], ids=["in memory", "on disk"])
+def test_ranks_of_a_node_read_each_photo_in_one_epoch_alone(client, folder, memory):
+    data = write_photos(folder / "data", each=20)
+    command = ("muster-train", "--data", data, "--out", "out", "--device", "cpu", *QUICK)
+    options = ("--epochs", 10**6, "--workers", 0)
+    env = {"MUSTER_MEMORY": memory, "MUSTER_CHECKPOINT_DIR": str(folder)}
+    ranks = spawn_ranks(client, (*command, *options), "aa", env)
+    ranks[0].wait_for_output(b"epoch 2/")
+
+    def stores(rank):
+        links = Path(f"/proc/{rank.popen.pid}/fd").iterdir()
+        named = {}
+        for link in links:
+            with contextlib.suppress(FileNotFoundError):
+                if "muster-photos" in (name := str(link.readlink())):
+                    named[link.stat().st_ino] = "memfd" in name
+        return named
+
+    assert stores(ranks[0]) == stores(ranks[1])
+    assert list(stores(ranks[0]).values()) == [memory != "4096"] * 2
+    shutil.rmtree(data)
+    epoch = ranks[0].stdout.count(b"\nepoch")
+    ranks[0].wait_for_output(b"epoch %d/" % (epoch + 5))
+    assert b"skipped" not in ranks[0].stdout
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ import pytest
 from attempts import checkpoint_names, endings, paste_remedy, wait_for_job, wait_for_reason
 from faults import replace_text
 from harness import TRAINING_DEADLINE_S, Process, assert_mentions, eventually, shell
-from training import MNIST, spawn_ranks
+from training import MNIST, spawn_ranks, train
 
 # No test lasts for this many epochs; `--max-steps` ends a run without changing its schedule.
 CNN = ("--model", "cnn", "--batch", 16, "--epochs", 1000, "--device", "cpu")
@@ -228,3 +228,17 @@ def test_checkpoint_that_does_not_fit_is_refused_with_the_way_out(client, folder
     assert not (folder / "alone/model.safetensors").exists()
     train(0, *MLP, MUSTER_RESUME_FROM="whole")
     assert filecmp.cmp(folder / "alone/model.safetensors", folder / "weights-only", shallow=False)
+
+
+def test_resumed_run_takes_the_batch_and_rate_that_more_gpus_had_given_it(client, folder):
+    def run(out, *options, **env):
+        recipe = ("--model", "mlp", "--max-steps", 8, *options)
+        return train(client, MNIST, *recipe, out=out, env=env)
+
+    as_on_four_gpus = ("--batch", 4 * 64, "--lr", 2 * 0.05)
+    run("first", *as_on_four_gpus, "--max-steps", 4, MUSTER_CHECKPOINT_DIR=str(folder))
+
+    resumed = run("resumed", MUSTER_RESUME_FROM=str(folder / "step-4.safetensors"))
+
+    assert_mentions(resumed.log, "--batch 256", "--lr 0.1", "Resumed after step 4")
+    assert resumed.model_bytes == run("unbroken", *as_on_four_gpus).model_bytes

@@ -2,6 +2,7 @@
 #include "tests/fuzz/targets.h"
 #include "trainer/data/idx.h"
 #include "trainer/error.h"
+#include "trainer/export/safetensors.h"
 #include "trainer/images/decode.h"
 #include "trainer/weights/safetensors_header.h"
 #include "trainer/weights/state_dict.h"
@@ -30,7 +31,10 @@ void FuzzImages(std::string_view input) {
   if (Reads<trainer::BadImage>(
           [&] { side = trainer::ReadShorterSide(file); }) &&
       side <= 256)
-    Reads<trainer::BadImage>([&] { trainer::ReadImage(file, 16, 2); });
+    Reads<trainer::BadImage>([&] {
+      trainer::ReadImage(file, 16, 2);
+      trainer::ReadSqueezedImage(file, 16, 2);
+    });
   const auto [images, labels] = Halves(input);
   const Path images_file = Saved("images", images);
   const Path labels_file = Saved("labels", labels);
@@ -41,6 +45,7 @@ void FuzzImages(std::string_view input) {
 
 // Safetensors, and both of torch.save's formats with their pickles.
 void FuzzWeights(std::string_view input) {
+  trainer::ReadSavedInteger(Saved("checkpoint", input), "run.batch");
   Reads<trainer::InputError>([&] {
     if (trainer::IsTorchFile(input)) {
       trainer::ReadStateDict(std::string(input));

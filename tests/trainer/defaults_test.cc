@@ -51,6 +51,45 @@ TEST(Defaults, WhatTheUserGaveStays) {
       "small 100 5 2 1 0 0 0");
 }
 
+Recipe OnGpus(int ranks, std::vector<std::string> words = {},
+              int64_t resumed_batch = 0) {
+  Circumstances given = kManyPhotosOnAGpu;
+  given.ranks = ranks;
+  given.resumed_batch = resumed_batch;
+  return ChooseDefaults(Given(std::move(words)), given).recipe;
+}
+
+TEST(Defaults, EachGpuKeepsItsBatchAndTheRateFollows) {
+  EXPECT_EQ(OnGpus(1).batch, 128);
+  EXPECT_DOUBLE_EQ(OnGpus(1).learning_rate, 0.05);
+  EXPECT_EQ(OnGpus(8).batch, 8 * 128);
+  EXPECT_DOUBLE_EQ(OnGpus(8).learning_rate, 8 * 0.05);
+  EXPECT_DOUBLE_EQ(OnGpus(4, {"--optimizer=adamw"}).learning_rate, 2 * 0.002);
+  EXPECT_DOUBLE_EQ(OnGpus(4, {"--pretrained"}).learning_rate, 2 * 0.005);
+  EXPECT_DOUBLE_EQ(OnGpus(8, {"--lr=0.1"}).learning_rate, 0.1);
+  EXPECT_DOUBLE_EQ(OnGpus(8, {"--batch=64"}).learning_rate, 0.05);
+}
+
+TEST(Defaults, BatchLeavesAnEpochSixteenSteps) {
+  EXPECT_EQ(OnGpus(1000).batch, 24 * 128);
+}
+
+TEST(Defaults, RanksOnCpusShareOneBatch) {
+  EXPECT_EQ(ChooseDefaults(Given({}), {.training_images = 50'000, .ranks = 8})
+                .recipe.batch,
+            64);
+}
+
+TEST(Defaults, ResumedRunKeepsItsBatchAndRateOnAnyNumberOfGpus) {
+  for (const int before : {1, 4, 1000}) {
+    for (const int now : {1, 2, 8}) {
+      const Recipe resumed = OnGpus(now, {}, OnGpus(before).batch);
+      EXPECT_EQ(resumed.batch, OnGpus(before).batch);
+      EXPECT_EQ(resumed.learning_rate, OnGpus(before).learning_rate);
+    }
+  }
+}
+
 TEST(Options, TimesAndSizesReadAsMustersDo) {
   EXPECT_EQ(Given({"--budget", "2H30m"}).recipe.budget->count(), 9000);
   EXPECT_EQ(Given({"--cache", "1.5GiB"}).cache_bytes, 3 << 29);

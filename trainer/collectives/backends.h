@@ -7,6 +7,7 @@
 #include <torch/csrc/distributed/c10d/Backend.hpp>
 #include <torch/csrc/distributed/c10d/Store.hpp>
 
+#include "trainer/collectives/rendezvous.h"
 #include "trainer/launch.h"
 
 namespace muster::trainer {
@@ -17,10 +18,10 @@ namespace muster::trainer {
 // does them, and the time is added to `held_up`. Its name says which transports
 // it uses.
 c10::intrusive_ptr<c10d::Backend> MakeCpuBackend(
-    const Launch& launch, c10d::Store& store, std::chrono::milliseconds timeout,
-    std::chrono::nanoseconds& held_up);
+    const Launch& launch, const RendezvousStore& store,
+    std::chrono::milliseconds timeout, std::chrono::nanoseconds& held_up);
 
-// LibTorch's ProcessGroupNCCL, on the GPU of the local rank. Throws in a build
+// LibTorch's ProcessGroupNCCL, on the current GPU. Throws in a build
 // without CUDA.
 c10::intrusive_ptr<c10d::Backend> MakeNcclBackend(
     const Launch& launch, const c10::intrusive_ptr<c10d::Store>& store,

@@ -150,14 +150,10 @@ class CpuBackend final : public c10d::Backend {
 }  // namespace
 
 c10::intrusive_ptr<c10d::Backend> MakeCpuBackend(
-    const Launch& launch, c10d::Store& store, std::chrono::milliseconds timeout,
-    std::chrono::nanoseconds& held_up) {
-  const Noticeboard noticeboard = {
-      .set = [&](const std::string& key,
-                 const std::string& value) { store.set(key, value); },
-      .get = [&](const std::string& key) { return store.get_to_str(key); }};
-  return c10::make_intrusive<CpuBackend>(
-      launch, Mesh(launch, noticeboard, timeout), held_up);
+    const Launch& launch, const RendezvousStore& store,
+    std::chrono::milliseconds timeout, std::chrono::nanoseconds& held_up) {
+  return c10::make_intrusive<CpuBackend>(launch, Mesh(launch, store, timeout),
+                                         held_up);
 }
 
 }  // namespace muster::trainer

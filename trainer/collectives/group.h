@@ -4,6 +4,7 @@
 #include <ATen/core/Tensor.h>
 
 #include <chrono>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -15,8 +16,10 @@ class ProcessGroup;
 
 namespace muster::trainer {
 
+class PeerWatch;
+
 // The ranks of a run, and this one's device. All ranks must make the same
-// collective calls in the same order.
+// collective calls in the same order. If one dies, the others exit.
 class Group {
  public:
   // Returns once the ranks have found each other. `device` is auto, cpu or
@@ -26,11 +29,13 @@ class Group {
   Group& operator=(const Group&) = delete;
   ~Group();
 
-  int rank() const { return rank_; }
-  int size() const { return size_; }
+  const Launch& launch() const { return launch_; }
+  int rank() const { return launch_.rank; }
+  int size() const { return launch_.world_size; }
   at::Device device() const { return device_; }
   // "2 ranks on the CPU, over shared memory"
   const std::string& description() const { return description_; }
+  // Null for a lone rank.
   const c10::intrusive_ptr<c10d::ProcessGroup>& process_group() const {
     return process_group_;
   }
@@ -48,11 +53,14 @@ class Group {
   std::chrono::nanoseconds held_up() const { return held_up_; }
 
  private:
-  int rank_;
-  int size_;
+  // Returns what the ranks are connected by.
+  std::string Connect();
+
+  const Launch launch_;
   at::Device device_ = at::kCPU;
   std::string description_;
   std::chrono::nanoseconds held_up_{};
+  std::unique_ptr<PeerWatch> watch_;
   c10::intrusive_ptr<c10d::ProcessGroup> process_group_;
 };
 

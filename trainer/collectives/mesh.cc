@@ -20,31 +20,9 @@ constexpr size_t kPartBytes = size_t{256} << 10;
 constexpr std::chrono::microseconds kSpinTime(1000);
 constexpr std::chrono::microseconds kSpinTimeWithTcp(50);
 
-std::string Greeting(int rank) { return Concat("muster-train rank ", rank); }
-
-// A connection from a higher rank, which says which it is.
-void AcceptPeer(const Socket& listener, int rank, Deadline deadline,
-                std::vector<Socket>& sockets) {
-  while (true) {
-    Socket socket = listener.Accept(deadline);
-    std::string greeting;
-    try {
-      greeting = socket.ReceiveLine(
-          std::min(deadline, Clock::now() + std::chrono::seconds(10)));
-    } catch (const std::runtime_error&) {
-      continue;  // A port scanner, say.
-    }
-    for (int peer = rank + 1; peer < std::ssize(sockets); ++peer) {
-      if (greeting != Greeting(peer)) continue;
-      sockets[peer] = std::move(socket);
-      return;
-    }
-  }
-}
-
 }  // namespace
 
-Mesh::Mesh(const Launch& launch, const Noticeboard& noticeboard,
+Mesh::Mesh(const Launch& launch, const RendezvousStore& store,
            std::chrono::milliseconds timeout)
     : rank_(launch.rank),
       size_(launch.world_size),
@@ -54,8 +32,8 @@ Mesh::Mesh(const Launch& launch, const Noticeboard& noticeboard,
   const Deadline deadline = Clock::now() + timeout_;
   const Socket listener = Socket::Listen(launch.master_address, 0);
   const std::string host = AddressTowards(launch.master_address);
-  noticeboard.set(Concat("mesh/", rank_),
-                  Concat(host, " ", listener.LocalPort(), " ", launch.node));
+  store.set(Concat("mesh/", rank_),
+            Concat(host, " ", listener.LocalPort(), " ", launch.node));
 
   std::vector<Socket> sockets(size_);
   std::vector<bool> same_node(size_);
@@ -63,15 +41,13 @@ Mesh::Mesh(const Launch& launch, const Noticeboard& noticeboard,
     std::string peer_host;
     int peer_port = 0;
     std::string peer_node;
-    std::istringstream(noticeboard.get(Concat("mesh/", peer))) >> peer_host >>
+    std::istringstream(store.get(Concat("mesh/", peer))) >> peer_host >>
         peer_port >> peer_node;
     same_node[peer] = peer_host == host && peer_node == launch.node;
-    if (peer >= rank_) continue;
-    sockets[peer] = Socket::Connect(peer_host, peer_port, deadline);
-    sockets[peer].SendLine(Greeting(rank_));
+    if (peer < rank_)
+      sockets[peer] = ConnectAs(rank_, peer_host, peer_port, deadline);
   }
-  for (int peer = rank_ + 1; peer < size_; ++peer)
-    AcceptPeer(listener, rank_, deadline, sockets);
+  AcceptHigherRanks(listener, rank_, deadline, sockets);
   // All ranks take their pairs in one order, so no two wait for each other.
   for (int peer = 0; peer < size_; ++peer) {
     if (peer != rank_)

@@ -3,29 +3,23 @@
 
 #include <chrono>
 #include <cstddef>
-#include <functional>
 #include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "trainer/collectives/link.h"
+#include "trainer/collectives/rendezvous.h"
 #include "trainer/launch.h"
 
 namespace muster::trainer {
-
-// Where the ranks leave their addresses. `get` waits for the key.
-struct Noticeboard {
-  std::function<void(const std::string& key, const std::string& value)> set;
-  std::function<std::string(const std::string& key)> get;
-};
 
 // Collectives over a link from every rank to every other. All ranks must make
 // the same calls in the same order, one thread at a time. A call throws when a
 // peer has died, or has been silent for the timeout.
 class Mesh {
  public:
-  Mesh(const Launch& launch, const Noticeboard& noticeboard,
+  Mesh(const Launch& launch, const RendezvousStore& store,
        std::chrono::milliseconds timeout);
 
   // Every element is added up in the order of rank. So all ranks get the same

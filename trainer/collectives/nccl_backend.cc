@@ -1,8 +1,6 @@
 #include "trainer/collectives/backends.h"
 
 #ifdef USE_C10D_NCCL
-#include <c10/cuda/CUDAFunctions.h>
-
 #include <torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>
 #endif
 
@@ -13,7 +11,6 @@ namespace muster::trainer {
 c10::intrusive_ptr<c10d::Backend> MakeNcclBackend(
     const Launch& launch, const c10::intrusive_ptr<c10d::Store>& store,
     std::chrono::milliseconds timeout) {
-  c10::cuda::set_device(static_cast<c10::DeviceIndex>(launch.local_rank));
   auto options = c10d::ProcessGroupNCCL::Options::create();
   options->timeout = timeout;
   return c10::make_intrusive<c10d::ProcessGroupNCCL>(

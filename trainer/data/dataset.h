@@ -20,6 +20,11 @@ struct Batch {
   // float32 from 0 to 1.
   at::Tensor inputs;
   at::Tensor labels;  // int64; kNoLabel where a sample could not be read.
+  // If defined, the model sees only a box of each image, scaled to `side`
+  // pixels. A row has its centre's x and y, from -1 to 1, and its width and
+  // height as parts of the image's. A negative width mirrors it.
+  at::Tensor boxes = {};
+  int64_t side = 0;
 };
 
 // Labelled samples.
@@ -34,6 +39,13 @@ class Dataset {
   // sample follows from that and its index.
   virtual Batch Get(std::span<const int64_t> indices,
                     std::optional<uint64_t> seed) const = 0;
+
+  // The same on a device, which is what the loop asks for. A data set need
+  // override neither of these, unless it can leave work or samples there.
+  virtual Batch GetOn(at::Device device, std::span<const int64_t> indices,
+                      std::optional<uint64_t> seed) const;
+  // It may keep this much there from now on. Other threads may be in GetOn.
+  virtual void KeepOn(at::Device /*device*/, int64_t /*most_bytes*/) const {}
 
   // For the report.
   virtual std::string NameOf(int64_t index) const {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "trainer/data/device_rows.h"
 #include "trainer/data/idx.h"
 
 namespace muster::trainer {
@@ -12,28 +13,38 @@ namespace {
 
 class IdxDataset final : public Dataset {
  public:
-  explicit IdxDataset(GreyImages images) : images_(std::move(images)) {}
+  explicit IdxDataset(GreyImages images)
+      : images_(std::move(images)),
+        rows_(images_.count(), {1, images_.height, images_.width}) {}
 
   int64_t size() const override { return images_.count(); }
 
   Batch Get(std::span<const int64_t> indices,
-            std::optional<uint64_t> /*seed*/) const override {
-    const int64_t count = std::ssize(indices);
+            std::optional<uint64_t> seed) const override {
+    return GetOn(at::kCPU, indices, seed);
+  }
+
+  Batch GetOn(at::Device device, std::span<const int64_t> indices,
+              std::optional<uint64_t> /*seed*/) const override {
+    const at::Tensor labels = at::empty({std::ssize(indices)}, at::kLong);
+    std::ranges::transform(
+        indices, labels.data_ptr<int64_t>(),
+        [&](int64_t index) { return images_.labels.at(index); });
     const int64_t pixels = images_.height * images_.width;
-    Batch batch = {
-        at::empty({count, 1, images_.height, images_.width}, at::kByte),
-        at::empty({count}, at::kLong)};
-    auto* image = batch.inputs.data_ptr<uint8_t>();
-    auto* label = batch.labels.data_ptr<int64_t>();
-    for (const int64_t index : indices) {
-      *label++ = images_.labels.at(index);
-      image = std::copy_n(&images_.pixels[index * pixels], pixels, image);
-    }
-    return batch;
+    const auto fill = [&](int64_t index, uint8_t* out) {
+      std::copy_n(&images_.pixels[index * pixels], pixels, out);
+      return true;
+    };
+    return {rows_.Gather(device, indices, fill), Upload(labels, device)};
+  }
+
+  void KeepOn(at::Device device, int64_t most_bytes) const override {
+    rows_.KeepOn(device, most_bytes);
   }
 
  private:
   const GreyImages images_;
+  mutable DeviceRows rows_;
 };
 
 ModelSpec SpecFor(const IdxData& data) {

@@ -31,12 +31,10 @@ Batch Loader::Next() {
     // Or their memory would be free for the next copy while still in use here.
     const c10::Stream stream =
         c10::impl::VirtualGuardImpl(at::kCUDA).getStream(device_);
-    batch.inputs.record_stream(stream);
-    batch.labels.record_stream(stream);
+    for (const at::Tensor& tensor : {batch.inputs, batch.labels, batch.boxes}) {
+      if (tensor.defined()) tensor.record_stream(stream);
+    }
   }
-  // As bytes until here, which is a quarter of the copying.
-  if (batch.inputs.scalar_type() == at::kByte)
-    batch.inputs = batch.inputs.to(at::kFloat).div_(255);
   return batch;
 }
 
@@ -48,14 +46,13 @@ std::packaged_task<Batch()> Loader::NextTask() {
 }
 
 Batch Loader::Make(const Request& request) const {
-  Batch batch = data_.Get(request.indices, request.seed);
-  if (!device_.is_cuda()) return batch;
+  if (!device_.is_cuda())
+    return data_.GetOn(device_, request.indices, request.seed);
   // One for each thread, since CUDA's allocator keeps memory for each stream.
   thread_local const c10::Stream kStream =
       c10::impl::VirtualGuardImpl(at::kCUDA).getStreamFromGlobalPool(device_);
   const c10::StreamGuard on_stream(kStream);
-  for (at::Tensor* tensor : {&batch.inputs, &batch.labels})
-    *tensor = tensor->pin_memory().to(device_, /*non_blocking=*/true);
+  Batch batch = data_.GetOn(device_, request.indices, request.seed);
   kStream.synchronize();
   return batch;
 }

@@ -31,7 +31,7 @@ class Loader {
          std::function<Request(int64_t)> request, at::Device device,
          int workers);
 
-  // On the device, and with pixels as floats. Throws what the data set threw.
+  // On the device, for ModelInputs. Throws what the data set threw.
   Batch Next();
 
  private:

@@ -15,7 +15,10 @@ namespace muster::trainer {
 struct PhotoSettings {
   int size = 224;  // Samples are RGB squares of this side.
   std::optional<Augmentation> augmentation = Augmentation();
-  int64_t cache_bytes = int64_t{1} << 30;
+  // The most that a node keeps of decoded photos, in memory or on its disk.
+  int64_t cache_bytes = INT64_MAX;
+  // For checks. A CPU has a quicker way to cut boxes than the tensor code.
+  bool crop_as_on_gpu = false;
 };
 
 // A folder with a subfolder of images for each class.
@@ -29,13 +32,14 @@ class Photos {
   const ImageFolder& folder() const { return folder_; }
   int usual_side() const { return usual_side_; }  // The median shorter side.
 
-  // An image that turns out to be damaged gets kNoLabel, and joins `skipped`.
+  // Every rank calls it, while the group lasts. An image that turns out to be
+  // damaged gets kNoLabel, and joins `skipped`.
   Splits AsSplits(const PhotoSettings& settings) const;
 
  private:
-  std::vector<double> KeepReadable(std::vector<LabelledFile>& files,
-                                   const Group& group) const;
+  std::vector<double> KeepReadable(std::vector<LabelledFile>& files) const;
 
+  const Group& group_;
   std::filesystem::path root_;
   ImageFolder folder_;
   std::shared_ptr<SkipList> skipped_ = std::make_shared<SkipList>();

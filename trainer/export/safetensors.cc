@@ -4,6 +4,8 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <cstdlib>
+#include <fstream>
 
 #include "trainer/export/json.h"
 
@@ -113,6 +115,23 @@ bool DecodeSafetensors(std::string_view bytes, const NamedTensors& tensors,
     tensor.detach().copy_(values);
   }
   return true;
+}
+
+std::optional<int64_t> ReadSavedInteger(const std::filesystem::path& path,
+                                        const std::string& name) {
+  constexpr uint32_t kLongestHeader = 64 << 20;
+  std::ifstream file(path, std::ios::binary);
+  uint64_t length = 0;
+  file.read(reinterpret_cast<char*>(&length), sizeof(length));
+  std::string header(std::min<uint64_t>(length, kLongestHeader), '\0');
+  file.read(header.data(), std::ssize(header));
+  const size_t offsets = header.find(
+      '[', header.find("data_offsets", header.find(JsonString(name))));
+  if (offsets == std::string::npos) return std::nullopt;
+  file.seekg(std::strtoll(&header[offsets + 1], nullptr, 10), std::ios::cur);
+  int64_t value = 0;
+  file.read(reinterpret_cast<char*>(&value), sizeof(value));
+  return file ? std::optional(value) : std::nullopt;
 }
 
 }  // namespace muster::trainer

@@ -3,6 +3,7 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <filesystem>
 #include <map>
 #include <optional>
 #include <string>
@@ -30,6 +31,11 @@ std::string EncodeSafetensors(const NamedTensors& tensors,
 // false, and changes nothing.
 bool DecodeSafetensors(std::string_view bytes, const NamedTensors& tensors,
                        const Metadata& metadata);
+
+// The value of a tensor of one int64 in a file that EncodeSafetensors made,
+// without the rest being known or read.
+std::optional<int64_t> ReadSavedInteger(const std::filesystem::path& path,
+                                        const std::string& name);
 
 }  // namespace muster::trainer
 

@@ -47,9 +47,11 @@ Decoded Decode(std::string_view bytes, int side) {
   throw BadImage("its content is not JPEG, PNG, WebP or BMP");
 }
 
+bool IsTransposed(int orientation) { return orientation >= 5; }
+
 Image Upright(Image image, int orientation) {
   if (orientation == 1) return image;
-  const bool transposed = orientation >= 5;
+  const bool transposed = IsTransposed(orientation);
   const bool from_right =
       orientation == 2 || orientation == 3 || orientation >= 7;
   const bool from_bottom = orientation == 3 || orientation == 4 ||
@@ -116,6 +118,25 @@ Image ReadImage(const fs::path& path, int side, double most_aspect) {
   Resample(large, MiddleOf(large, image.width, image.height), image.width,
            image.height, image.rgb.data());
   return Upright(std::move(image), OrientationOf(decoded.exif));
+}
+
+SqueezedImage ReadSqueezedImage(const fs::path& path, int side,
+                                double most_aspect) {
+  // Without a margin, since a box of it is scaled once more.
+  const Decoded decoded = Decode(ReadStart(path, UINTMAX_MAX), side);
+  const Image& large = decoded.image;
+  const auto longest =
+      static_cast<int>(most_aspect * std::min(large.width, large.height));
+  const Box box = MiddleOf(large, std::min(large.width, longest),
+                           std::min(large.height, longest));
+  Image square = {.width = side, .height = side};
+  square.rgb.resize(static_cast<size_t>(side) * side * kRgb);
+  Resample(large, box, side, side, square.rgb.data());
+  const int orientation = OrientationOf(decoded.exif);
+  return {
+      Upright(std::move(square), orientation),
+      static_cast<float>(IsTransposed(orientation) ? box.height / box.width
+                                                   : box.width / box.height)};
 }
 
 }  // namespace muster::trainer

@@ -18,6 +18,14 @@ int ReadShorterSide(const std::filesystem::path& path);
 Image ReadImage(const std::filesystem::path& path, int side,
                 double most_aspect);
 
+struct SqueezedImage {
+  Image square;
+  float aspect = 1;  // Its true width over its height.
+};
+// The same part of the image, pressed into a square.
+SqueezedImage ReadSqueezedImage(const std::filesystem::path& path, int side,
+                                double most_aspect);
+
 }  // namespace muster::trainer
 
 #endif  // MUSTER_TRAINER_IMAGES_DECODE_H_

@@ -15,6 +15,18 @@ struct Image {
   std::vector<uint8_t> rgb;  // Row by row from the top.
 };
 
+// Pixels that belong to someone else.
+struct ImageView {
+  ImageView(int width, int height, const uint8_t* rgb)
+      : width(width), height(height), rgb(rgb) {}
+  ImageView(const Image& image)  // NOLINT(google-explicit-constructor)
+      : ImageView(image.width, image.height, image.rgb.data()) {}
+
+  int width;
+  int height;
+  const uint8_t* rgb;
+};
+
 // One file cannot be used. The message is the cause, without the file's name.
 class BadImage : public std::runtime_error {
  public:

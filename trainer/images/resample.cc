@@ -5,6 +5,9 @@
 #include <cstring>
 #include <random>
 #include <span>
+#include <type_traits>
+
+#include "trainer/for_each_cpu.h"
 
 namespace muster::trainer {
 namespace {
@@ -14,13 +17,14 @@ constexpr double kMostStretch = 4.0 / 3;
 // Which source pixels make each pixel along one axis, and by what weights.
 class Taps {
  public:
-  Taps(double start, double length, int source_size, int size) {
+  Taps(double start, double length, int source_size, int size, bool mirrored) {
     const double scale = length / size;
     const double reach = std::max(scale, 1.0);
     count_ = std::min(source_size, static_cast<int>(std::ceil(2 * reach)));
     weights_.resize(static_cast<size_t>(size) * count_);
     for (int i = 0; i < size; ++i) {
-      const double centre = start + ((i + 0.5) * scale) - 0.5;
+      const double centre =
+          start + (((mirrored ? size - 1 - i : i) + 0.5) * scale) - 0.5;
       firsts_.push_back(
           std::clamp(static_cast<int>(std::floor(centre - reach)) + 1, 0,
                      source_size - count_));
@@ -37,7 +41,7 @@ class Taps {
   }
 
   int count() const { return count_; }
-  int First(int i) const { return firsts_[i]; }
+  const int* firsts() const { return firsts_.data(); }
   const float* Weights(int i) const {
     return &weights_[static_cast<size_t>(i) * count_];
   }
@@ -50,6 +54,67 @@ class Taps {
 
 // A pixel and a spare, which make one vector register.
 using Colour = float __attribute__((vector_size(16)));
+using WholeColour = int32_t __attribute__((vector_size(16)));
+using Pixel = uint8_t __attribute__((vector_size(4)));
+
+// In these two, `count` is the number of taps. As a constant, it lets the
+// compiler unroll them.
+
+[[gnu::always_inline]] inline void BlendRows(auto count, const float* weights,
+                                             const uint8_t* first,
+                                             size_t stride, int values,
+                                             float* __restrict out) {
+  if constexpr (std::is_integral_v<decltype(count)>) {
+    std::fill_n(out, values, 0.0F);
+    for (int tap = 0; tap < count; ++tap, first += stride) {
+      for (int i = 0; i < values; ++i)
+        out[i] += weights[tap] * static_cast<float>(first[i]);
+    }
+  } else {
+    for (int i = 0; i < values; ++i) {
+      float sum = 0;
+      for (int tap = 0; tap < count; ++tap)
+        sum += weights[tap] * static_cast<float>(first[(tap * stride) + i]);
+      out[i] = sum;
+    }
+  }
+}
+
+// It writes one byte past the last pixel.
+[[gnu::always_inline]] inline void BlendColumns(auto count, const Taps& taps,
+                                                const float* row, int left,
+                                                int width,
+                                                uint8_t* __restrict out) {
+  const int* firsts = taps.firsts();
+  const float* weights = taps.Weights(0);
+  for (int x = 0; x < width; ++x, out += kRgb) {
+    const float* source =
+        row + (static_cast<ptrdiff_t>(firsts[x] - left) * kRgb);
+    Colour sum = {0.5, 0.5, 0.5, 0.5};
+    for (int tap = 0; tap < count; ++tap, source += kRgb) {
+      Colour colour;
+      std::memcpy(&colour, source, sizeof(colour));
+      sum += colour * *weights++;
+    }
+    const Pixel pixel = __builtin_convertvector(
+        __builtin_convertvector(sum, WholeColour), Pixel);
+    std::memcpy(out, &pixel, sizeof(pixel));
+  }
+}
+
+// A box of about its own size takes two to four taps.
+[[gnu::always_inline]] inline void WithCount(int count, auto blend) {
+  switch (count) {
+    case 2:
+      return blend(std::integral_constant<int, 2>());
+    case 3:
+      return blend(std::integral_constant<int, 3>());
+    case 4:
+      return blend(std::integral_constant<int, 4>());
+    default:
+      return blend(count);
+  }
+}
 
 }  // namespace
 
@@ -60,60 +125,47 @@ Box MiddleOf(const Image& image, int width, int height) {
           (image.height - (height * scale)) / 2, width * scale, height * scale};
 }
 
-Box RandomBox(const Image& image, const Augmentation& augmentation,
+Box RandomBox(int side, double aspect, const Augmentation& augmentation,
               uint64_t seed) {
   std::mt19937_64 random(seed);
   // The standard's distributions differ between libraries.
   const auto between = [&](double low, double high) {
     return low + ((high - low) * static_cast<double>(random() >> 11) * 0x1p-53);
   };
-  const double area =
-      between(augmentation.least_area, 1) * image.width * image.height;
-  const double aspect = std::pow(kMostStretch, between(-1, 1));
-  Box box = {.width = std::sqrt(area * aspect),
-             .height = std::sqrt(area / aspect)};
-  const double fit =
-      std::min({1.0, image.width / box.width, image.height / box.height});
-  box.width *= fit;
-  box.height *= fit;
-  box.left = between(0, image.width - box.width);
-  box.top = between(0, image.height - box.height);
+  const double area = between(augmentation.least_area, 1);
+  // The shape that the box has in the square.
+  const double stretch = std::pow(kMostStretch, between(-1, 1)) / aspect;
+  Box box = {.width = std::sqrt(area * stretch),
+             .height = std::sqrt(area / stretch)};
+  const double scale = side / std::max({1.0, box.width, box.height});
+  box.width *= scale;
+  box.height *= scale;
+  box.left = between(0, side - box.width);
+  box.top = between(0, side - box.height);
   box.mirrored = augmentation.flip && between(0, 1) < 0.5;
   return box;
 }
 
-void Resample(const Image& image, const Box& box, int width, int height,
-              uint8_t* out) {
-  const Taps across(box.left, box.width, image.width, width);
-  const Taps down(box.top, box.height, image.height, height);
-  const int left = across.First(0);
-  const int values = (across.First(width - 1) + across.count() - left) * kRgb;
+MUSTER_FOR_EACH_CPU void Resample(ImageView image, const Box& box, int width,
+                                  int height, uint8_t* out) {
+  const Taps across(box.left, box.width, image.width, width, box.mirrored);
+  const Taps down(box.top, box.height, image.height, height, false);
+  const int left = across.firsts()[box.mirrored ? width - 1 : 0];
+  const int right = across.firsts()[box.mirrored ? 0 : width - 1];
+  const int values = (right + across.count() - left) * kRgb;
+  const size_t stride = static_cast<size_t>(image.width) * kRgb;
   std::vector<float> row(values + 1);
+  std::vector<uint8_t> pixels((width * kRgb) + 1);
   for (int y = 0; y < height; ++y) {
-    std::ranges::fill(row, 0.0F);
-    for (int tap = 0; tap < down.count(); ++tap) {
-      const float weight = down.Weights(y)[tap];
-      const uint8_t* source =
-          &image.rgb[((static_cast<size_t>(down.First(y) + tap) * image.width) +
-                      left) *
-                     kRgb];
-      for (int i = 0; i < values; ++i)
-        row[i] += weight * static_cast<float>(source[i]);
-    }
-    for (int x = 0; x < width; ++x) {
-      const int column = box.mirrored ? width - 1 - x : x;
-      const float* source =
-          &row[static_cast<size_t>(across.First(column) - left) * kRgb];
-      const float* weights = across.Weights(column);
-      Colour sum = {0.5, 0.5, 0.5, 0.5};
-      for (int tap = 0; tap < across.count(); ++tap, source += kRgb) {
-        Colour colour;
-        std::memcpy(&colour, source, sizeof(colour));
-        sum += colour * weights[tap];
-      }
-      for (int channel = 0; channel < kRgb; ++channel)
-        *out++ = static_cast<uint8_t>(sum[channel]);
-    }
+    const uint8_t* first = image.rgb + (down.firsts()[y] * stride) +
+                           (static_cast<size_t>(left) * kRgb);
+    WithCount(down.count(), [&](auto count) __attribute__((always_inline)) {
+      BlendRows(count, down.Weights(y), first, stride, values, row.data());
+    });
+    WithCount(across.count(), [&](auto count) __attribute__((always_inline)) {
+      BlendColumns(count, across, row.data(), left, width, pixels.data());
+    });
+    out = std::copy(pixels.begin(), pixels.end() - 1, out);
   }
 }
 

@@ -24,13 +24,14 @@ struct Augmentation {
   double least_area = 0.35;  // Of a random box, as a part of the image's.
   bool flip = true;
 };
-// The same for the same seed, on any machine.
-Box RandomBox(const Image& image, const Augmentation& augmentation,
+// Of an image of that `aspect` which is squeezed into a square. The same for
+// the same seed, on any machine.
+Box RandomBox(int side, double aspect, const Augmentation& augmentation,
               uint64_t seed);
 
 // Scales the box to `width` by `height` pixels of RGB at `out`, with the filter
 // that Pillow calls bilinear.
-void Resample(const Image& image, const Box& box, int width, int height,
+void Resample(ImageView image, const Box& box, int width, int height,
               uint8_t* out);
 
 }  // namespace muster::trainer

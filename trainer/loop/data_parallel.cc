@@ -1,10 +1,10 @@
 #include "trainer/loop/data_parallel.h"
 
-#include <c10/core/impl/VirtualGuardImpl.h>
-
 #include <algorithm>
 #include <torch/csrc/distributed/c10d/reducer.hpp>
 #include <type_traits>
+
+#include "trainer/hardware.h"
 
 namespace muster::trainer {
 namespace {
@@ -16,17 +16,24 @@ constexpr int64_t kBucketBytes = int64_t{25} << 20;
 // Timing a GPU makes it wait, so one step stands for this many.
 constexpr int64_t kStepsPerGpuTiming = 50;
 
-// Versions of LibTorch have added switches to the end of the constructor, all
-// of which are to be off.
+// Versions of LibTorch have added switches and lists to the end of the
+// constructor, all of which are to be off or empty.
+struct Unset {
+  // NOLINTBEGIN(google-explicit-constructor): it stands for either.
+  operator bool() const { return false; }
+  operator std::vector<int64_t>() const { return {}; }
+  // NOLINTEND(google-explicit-constructor)
+};
+
 template <typename... Arguments>
 std::shared_ptr<c10d::Reducer> MakeReducer(const Arguments&... arguments) {
   static_assert(
-      sizeof...(Arguments) <= 14,
+      sizeof...(Arguments) <= 20,
       "c10d::Reducer's constructor has changed in this version of LibTorch");
   if constexpr (std::is_constructible_v<c10d::Reducer, const Arguments&...>) {
     return std::make_shared<c10d::Reducer>(arguments...);
   } else {
-    return MakeReducer(arguments..., false);
+    return MakeReducer(arguments..., Unset());
   }
 }
 
@@ -79,22 +86,15 @@ void DataParallel::Backward(const at::Tensor& loss) {
   reducer_->prepare_for_backward({});
   loss.backward();
   if (!timed || gradients_awaited_ > 0) return;
-  WaitForDevice();
+  WaitForStream(group_.device());
   communication_ += stands_for * (Clock::now() - held_up_before - computed_);
 }
 
 void DataParallel::OnGradient() {
   if (gradients_awaited_ == 0) return;
   if (--gradients_awaited_ > 0) return;
-  WaitForDevice();
+  WaitForStream(group_.device());
   computed_ = Clock::now() - group_.held_up();
-}
-
-void DataParallel::WaitForDevice() const {
-  if (group_.device().is_cuda())
-    c10::impl::VirtualGuardImpl(at::kCUDA)
-        .getStream(group_.device())
-        .synchronize();
 }
 
 }  // namespace muster::trainer

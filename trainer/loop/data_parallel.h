@@ -40,7 +40,6 @@ class DataParallel {
   using Clock = std::chrono::steady_clock;
 
   void OnGradient();
-  void WaitForDevice() const;
 
   const std::vector<at::Tensor> parameters_;
   const Group& group_;

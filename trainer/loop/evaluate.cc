@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "trainer/data/loader.h"
+#include "trainer/data/pixels.h"
 #include "trainer/loop/plan.h"
 
 namespace muster::trainer {
@@ -58,7 +59,7 @@ std::vector<Prediction> Evaluate(Classifier& model, const Dataset& data,
   for (int64_t number = 0; number < batches; ++number) {
     const Batch batch = loader.Next();
     rows.narrow(0, indices_of(number).front(), batch.labels.size(0))
-        .copy_(PredictionRows(model.Forward(batch.inputs), batch.labels));
+        .copy_(PredictionRows(model.Forward(ModelInputs(batch)), batch.labels));
   }
   at::globalContext().setAllowTF32CuDNN(allowed_tf32);
   model.train(was_training);

@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 #include <ATen/autocast_mode.h>
 
+#include "trainer/data/pixels.h"
 #include "trainer/error.h"
 #include "trainer/hardware.h"
 
@@ -37,6 +38,11 @@ std::vector<at::Tensor> TrainedInOrder(const Classifier& model) {
 
 }  // namespace
 
+void RefuseCudaGraph(const Group& group) {
+  throw InputError(Concat("--cuda-graph is for one GPU, and this run has ",
+                          group.description(), "; leave it out"));
+}
+
 Stepper::Stepper(Classifier& model, Optimizer& optimizer, const Recipe& recipe,
                  const Group& group)
     : model_(model),
@@ -44,9 +50,7 @@ Stepper::Stepper(Classifier& model, Optimizer& optimizer, const Recipe& recipe,
       recipe_(recipe),
       group_(group),
       parallel_(TrainedInOrder(model), group) {
-  if (recipe.cuda_graph && (!group.device().is_cuda() || group.size() > 1))
-    throw InputError(Concat("--cuda-graph is for one GPU, and this run has ",
-                            group.description(), "; leave it out"));
+  if (recipe.cuda_graph && group.size() > 1) RefuseCudaGraph(group);
 }
 
 at::Tensor Stepper::Step(const Batch& share, int64_t batch_size,
@@ -58,6 +62,7 @@ at::Tensor Stepper::Step(const Batch& share, int64_t batch_size,
   if (!replays) return Compute(share, batch_size);
   recorded_batch_.inputs.copy_(share.inputs);
   recorded_batch_.labels.copy_(share.labels);
+  if (share.boxes.defined()) recorded_batch_.boxes.copy_(share.boxes);
   replay_();
   return recorded_loss_;
 }
@@ -65,7 +70,8 @@ at::Tensor Stepper::Step(const Batch& share, int64_t batch_size,
 at::Tensor Stepper::Compute(const Batch& share, int64_t batch_size) {
   parallel_.BeginStep();
   const int64_t pieces = std::min(recipe_.accumulate, share.labels.size(0));
-  const std::vector<at::Tensor> inputs = share.inputs.tensor_split(pieces);
+  const std::vector<at::Tensor> inputs =
+      ModelInputs(share).tensor_split(pieces);
   const std::vector<at::Tensor> labels = share.labels.tensor_split(pieces);
   // Averaged over the ranks this gives the batch's mean, however it was shared.
   const double scale =
@@ -97,9 +103,12 @@ void Stepper::Record(const Batch& share) {
   state.insert(optimizer_.state().begin(), optimizer_.state().end());
   NamedTensors before;
   for (const auto& [name, tensor] : state) before[name] = tensor.clone();
-  recorded_batch_ = {share.inputs.clone(), share.labels.clone()};
-  replay_ = CaptureCudaGraph(
-      [this] { recorded_loss_ = Compute(recorded_batch_, recipe_.batch); });
+  recorded_batch_ = {share.inputs.clone(), share.labels.clone(),
+                     share.boxes.defined() ? share.boxes.clone() : at::Tensor(),
+                     share.side};
+  replay_ = CaptureGraph(group_.device(), [this] {
+    recorded_loss_ = Compute(recorded_batch_, recipe_.batch);
+  });
   for (const auto& [name, tensor] : state) tensor.copy_(before.at(name));
 }
 

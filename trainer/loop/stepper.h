@@ -11,6 +11,8 @@
 
 namespace muster::trainer {
 
+[[noreturn]] void RefuseCudaGraph(const Group& group);
+
 // Takes one step at a time: forward, backward and update.
 class Stepper {
  public:

@@ -7,6 +7,7 @@
 
 #include "trainer/data/loader.h"
 #include "trainer/error.h"
+#include "trainer/hardware.h"
 #include "trainer/loop/evaluate.h"
 #include "trainer/loop/plan.h"
 #include "trainer/loop/stepper.h"
@@ -136,6 +137,7 @@ class Loop {
     step_clock_.Lap();
     while (!IsOver()) {
       Step(loader);
+      if (progress_.steps_done == first_step_ + 1) KeepDataOnDevice();
       if (IsProgressDue()) Report();
       if (checkpointer_ == nullptr) continue;
       const Checkpointer::Need need = checkpointer_->AfterStep();
@@ -145,6 +147,14 @@ class Loop {
         checkpointer_->Save(state_.tensors(), progress_.steps_done);
     }
     return true;
+  }
+
+  // Only after a step is it known how much room the model leaves.
+  void KeepDataOnDevice() const {
+    for (const auto& split : {data_.train, data_.validation}) {
+      if (split != nullptr)
+        split->KeepOn(group_.device(), SpareDeviceBytes(group_.device()));
+    }
   }
 
   int64_t LastStep() const {

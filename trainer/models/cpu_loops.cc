@@ -2,13 +2,7 @@
 
 #include <vector>
 
-// One program runs on any x86-64, with the widest vectors that it finds.
-#if defined(__x86_64__) && __GNUC__ >= 12
-#define MUSTER_FOR_EACH_CPU \
-  __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
-#else
-#define MUSTER_FOR_EACH_CPU
-#endif
+#include "trainer/for_each_cpu.h"
 
 namespace muster::trainer {
 namespace {

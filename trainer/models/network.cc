@@ -39,16 +39,10 @@ at::Tensor Convolve(const at::Tensor& x, const at::Tensor& weight,
   return at::conv2d(x, weight, bias, layer.stride, padding);
 }
 
-at::Tensor ForEachChannel(const std::vector<double>& values) {
-  return at::tensor(values).to(at::kFloat).view({-1, 1, 1});
-}
-
 }  // namespace
 
 Network::Network(ModelSpec spec, uint64_t seed)
-    : spec_(std::move(spec)),
-      mean_(ForEachChannel(spec_.mean)),
-      deviation_(ForEachChannel(spec_.deviation)) {
+    : spec_(std::move(spec)), normalise_(spec_.mean, spec_.deviation) {
   at::manual_seed(seed);
   for (const Layer& layer : LayersOf(spec_)) {
     // A residual block begins by passing its input on, which trains faster.
@@ -93,7 +87,7 @@ void Network::AddTensors(Stage& stage) {
 }
 
 at::Tensor Network::Forward(const at::Tensor& inputs) {
-  at::Tensor x = Normalise(inputs);
+  at::Tensor x = normalise_(inputs);
   at::Tensor shortcut;
   for (const Stage& stage : stages_) {
     if (stage.layer.kind == Layer::kFork) {
@@ -106,12 +100,6 @@ at::Tensor Network::Forward(const at::Tensor& inputs) {
     }
   }
   return x;
-}
-
-at::Tensor Network::Normalise(const at::Tensor& images) {
-  mean_ = mean_.to(images.device());
-  deviation_ = deviation_.to(images.device());
-  return (images - mean_).div_(deviation_);
 }
 
 at::Tensor Network::Apply(const Stage& stage, const at::Tensor& x) const {

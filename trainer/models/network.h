@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "trainer/data/pixels.h"
 #include "trainer/models/architecture.h"
 #include "trainer/models/classifier.h"
 
@@ -38,15 +39,13 @@ class Network final : public Classifier {
   };
 
   void AddTensors(Stage& stage);
-  at::Tensor Normalise(const at::Tensor& images);
   at::Tensor Apply(const Stage& stage, const at::Tensor& x) const;
   at::Tensor BatchNorm(const Stage& stage, const at::Tensor& x) const;
 
   const ModelSpec spec_;
   std::vector<Stage> stages_;
-  // Not buffers, which would be strangers in torchvision's state dict.
-  at::Tensor mean_;
-  at::Tensor deviation_;
+  // Not in buffers, which would be strangers in torchvision's state dict.
+  Normaliser normalise_;
   bool frozen_ = false;
 };
 

@@ -54,7 +54,17 @@ std::string Download(const std::string& url) {
   std::string bytes;
   std::array<char, CURL_ERROR_SIZE> cause = {};
   curl_easy_setopt(curl.get(), CURLOPT_URL, url.c_str());
+#if CURL_AT_LEAST_VERSION(7, 85, 0)
   curl_easy_setopt(curl.get(), CURLOPT_PROTOCOLS_STR, "http,https");
+#else  // Ubuntu 22.04 has 7.81.
+  curl_easy_setopt(curl.get(), CURLOPT_PROTOCOLS,
+                   long{CURLPROTO_HTTP | CURLPROTO_HTTPS});
+#endif
+  // The curl of Muster's archive knows only Debian's file of authorities.
+  const char* const red_hats =
+      "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem";
+  if (std::error_code error; fs::exists(red_hats, error))
+    curl_easy_setopt(curl.get(), CURLOPT_CAINFO, red_hats);
   curl_easy_setopt(curl.get(), CURLOPT_FOLLOWLOCATION, 1L);
   curl_easy_setopt(curl.get(), CURLOPT_FAILONERROR, 1L);
   curl_easy_setopt(curl.get(), CURLOPT_NOSIGNAL, 1L);

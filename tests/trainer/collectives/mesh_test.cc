@@ -25,7 +25,7 @@ void RunRanks(const std::string& nodes,
   for (int rank = 0; rank < size; ++rank)
     readers["mesh/" + std::to_string(rank)] =
         notices["mesh/" + std::to_string(rank)].get_future();
-  const Noticeboard board = {
+  const RendezvousStore board = {
       .set =
           [&](const std::string& key, const std::string& value) {
             notices.at(key).set_value(value);

@@ -21,9 +21,10 @@ TEST(Resample, AnyRandomBoxIsInsideAndKeepsWhiteWhite) {
   int mirrored = 0;
   for (uint64_t seed = 0; seed < 500; ++seed) {
     const auto side = [&] { return static_cast<int>(1 + (random() % 40)); };
-    Image image = {side(), side()};
+    const int square = side();
+    Image image = {square, square};
     image.rgb.assign(image.width * image.height * kRgb, 255);
-    const Box box = RandomBox(image, {}, seed);
+    const Box box = RandomBox(square, 0.5 + (0.04 * side()), {}, seed);
     ASSERT_GE(std::min(box.left, box.top), -1e-9);
     ASSERT_LE(std::max(box.left + box.width - image.width,
                        box.top + box.height - image.height),
@@ -35,6 +36,16 @@ TEST(Resample, AnyRandomBoxIsInsideAndKeepsWhiteWhite) {
     ASSERT_EQ(std::ranges::min(out), 255) << "seed " << seed;
   }
   EXPECT_NEAR(mirrored, 250, 50);
+}
+
+TEST(Resample, RandomBoxOfASqueezedImageIsNearlySquareInTruth) {
+  for (uint64_t seed = 0; seed < 200; ++seed) {
+    const double aspect = seed % 2 == 0 ? 2 : 0.75;
+    const Box box = RandomBox(100, aspect, {}, seed);
+    const double true_shape = box.width * aspect / box.height;
+    EXPECT_THAT(true_shape,
+                testing::AllOf(testing::Ge(0.749), testing::Le(1.334)));
+  }
 }
 
 }  // namespace
