@@ -1,6 +1,5 @@
 #include "agent/environments/runtimes.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -52,12 +51,13 @@ absl::Status TryImageRuntime(const Path& runtime, const Path& scratch_parent) {
   const ActingAs acting(account);
   // The image is empty, and borrows the node's programs.
   const Path sandbox = scratch_parent / ("muster-" + RandomHex(5));
-  RETURN_IF_ERROR(MakeDirectories(sandbox));
-  std::vector<std::string> arguments = {"--silent", "exec", "--contain",
-                                        "--no-home", "--pwd=/"};
+  for (const char* folder : {"bin", "dev", "etc", "lib", "lib64", "proc", "sys",
+                             "tmp", "usr", "var/tmp"})
+    RETURN_IF_ERROR(MakeDirectories(sandbox / folder, 0755));
+  std::vector<std::string> arguments = {"--silent", "exec", "--no-home",
+                                        "--no-mount=bind-paths,cwd", "--pwd=/"};
   for (const char* folder : {"bin", "lib", "lib64", "usr"}) {
     if (!Exists(Path("/") / folder)) continue;
-    mkdir((sandbox / folder).c_str(), 0755);
     arguments.push_back(absl::StrCat("--bind=/", folder));
   }
   arguments.insert(arguments.end(), {sandbox, "/bin/true"});

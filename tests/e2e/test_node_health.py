@@ -204,7 +204,7 @@ def test_each_rank_runs_on_the_cpus_beside_its_gpu(site, driver, add_box, tmp_pa
     def socket(cpu, gpu):
         card = f'pci_busid="0000:{gpu}1:00.0" pci_type="0302 [10de:2330] [0000:0000] a1"'
         within = part("NUMANode", cpu, 1 << cpu) + part("PU", cpu, 1 << cpu)
-        return part("Package", cpu, 1 << cpu, f'{within}<object type="PCIDevice" {card}/>')
+        return part("Package", cpu, 1 << cpu, f'{within}<object type="PCIDev" {card}/>')
 
     machine = part("Machine", 0, 0b11, socket(cpu=0, gpu=1) + socket(cpu=1, gpu=0))
     (tmp_path / "machine.xml").write_text(f'<topology version="2.0">{machine}</topology>')

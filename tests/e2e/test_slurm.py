@@ -207,7 +207,9 @@ def test_steps_on_other_nodes_have_their_own_tmpdir(cluster, folder):
     step = "sh -c 'test $TMPDIR = $MUSTER_TMPDIR && echo $TMPDIR'"
     (folder / "a.sbatch").write_text(f"#!/bin/sh\n#SBATCH -N2\nsrun {step}\n")
 
-    assert len(set(cluster.cli("run", "a.sbatch", env={"TMPDIR": ""}).out.split())) == 2
+    lines = cluster.cli("run", "a.sbatch", env={"TMPDIR": ""}).out.splitlines()
+
+    assert len(set(lines)) == 2
 
 
 @pytest.mark.parametrize(

@@ -75,19 +75,19 @@ Locality LocalityOfTwoSockets() {
     for (int cpu = 4 * index; cpu < 4 * (index + 1); ++cpu)
       within += part("PU", cpu, cpu, 1, "");
     for (const std::string& bus : buses)
-      absl::StrAppend(&within, R"(<object type="PCIDevice" pci_busid="0000:)",
-                      bus,
+      absl::StrAppend(&within, R"(<object type="PCIDev" pci_busid="0000:)", bus,
                       R"(:00.0" pci_type="0302 [10de:2330] [0000:0000] a1"/>)");
     return part("Die", index, 4 * index, 4, within);
   };
   const TempFolder folder;
-  WriteFile(folder / "machine.xml",
-            absl::StrCat(
-                R"(<topology version="2.0">)",
-                part("Machine", 0, 0, 16,
-                     part("Package", 0, 0, 8, numa(0, {"01", "02"}) + numa(1, {})) +
-                         part("Package", 1, 8, 8, numa(2, {}) + numa(3, {"c1"}))),
-                "</topology>"));
+  WriteFile(
+      folder / "machine.xml",
+      absl::StrCat(
+          R"(<topology version="2.0">)",
+          part("Machine", 0, 0, 16,
+               part("Package", 0, 0, 8, numa(0, {"01", "02"}) + numa(1, {})) +
+                   part("Package", 1, 8, 8, numa(2, {}) + numa(3, {"c1"}))),
+          "</topology>"));
   setenv("HWLOC_XMLFILE", (folder / "machine.xml").c_str(), 1);
   Locality locality({{"a", "0000:01:00.0"},
                      {"b", "0000:02:00.0"},
