@@ -213,6 +213,9 @@ absl::Status Serve(Settings settings) {
   ASSIGN_OR_RETURN(Connection tunnels, Connection::Create(settings.scheduler));
   const std::unique_ptr<Courier> courier = MakeGrpcCourier(std::move(bulk));
   Machine machine = DiscoverMachine(settings.machine, identity.agent_id());
+  // From here on its children are followed by their sockets, and need no
+  // reaping.
+  std::signal(SIGCHLD, SIG_IGN);
   FindPrograms(settings.machine.fake_gpus > 0, machine);
   std::optional<JobsUnit> unit;
   if (!settings.jobs_unit_directory.empty())
@@ -258,8 +261,6 @@ absl::Status Serve(Settings settings) {
             << FormatSize(node.machine.memory_bytes) << " to "
             << FormatAddresses(settings.scheduler.addresses);
 
-  // Its children are followed by their sockets, and need no reaping.
-  std::signal(SIGCHLD, SIG_IGN);
   Agent agent(node, std::move(identity), std::move(tunnels));
   RETURN_IF_ERROR(agent.Start());
   std::thread([&] { ExitWithError(kProgram, agent.Serve(control)); }).detach();

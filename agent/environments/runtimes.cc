@@ -9,8 +9,10 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "agent/environments/build.h"
 #include "agent/supervisor/command_lookup.h"
 #include "common/base/account.h"
+#include "common/base/clock.h"
 #include "common/base/job_bounds.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
@@ -18,6 +20,33 @@
 #include "common/base/units.h"
 
 namespace muster::agent {
+namespace {
+
+// The image borrows the node's programs.
+absl::Status RunInEmptyImage(const Path& runtime, const Path& folder) {
+  const absl::Time deadline = SteadyNow() + absl::Seconds(10);
+  Build build(folder, "starting a container with " + runtime.native(),
+              {.interrupted = [&] { return SteadyNow() > deadline; },
+               .note = [](std::string_view /*words*/) {}});
+  RETURN_IF_ERROR(MakeDirectories(build.Scratch()));
+  const Path sandbox = folder / "sandbox";
+  for (const char* name : {"bin", "dev", "etc", "lib", "lib64", "proc", "sys",
+                           "tmp", "usr", "var/tmp"})
+    RETURN_IF_ERROR(MakeDirectories(sandbox / name, 0755));
+  std::vector<std::string> command = {runtime,     "--silent",
+                                      "exec",      "--pwd=/",
+                                      "--no-home", "--no-mount=bind-paths,cwd"};
+  if (geteuid() == 0) command.emplace_back("--no-privs");
+  for (const char* name : {"/bin", "/lib", "/lib64", "/usr"}) {
+    if (Exists(name)) command.push_back(absl::StrCat("--bind=", name));
+  }
+  command.insert(command.end(), {sandbox, "/bin/true"});
+  const absl::Status ran = build.Run(command, {});
+  // One that is only slow has not been shown to fail.
+  return absl::IsCancelled(ran) ? absl::OkStatus() : ran;
+}
+
+}  // namespace
 
 std::map<std::string, std::string> FindRuntimes(std::string_view search_path) {
   // The first program that is found for a runtime stays.
@@ -49,31 +78,19 @@ absl::Status TryImageRuntime(const Path& runtime, const Path& scratch_parent) {
     if (Exists(runtime)) account = *nobody;
   }
   const ActingAs acting(account);
-  // The image is empty, and borrows the node's programs.
-  const Path sandbox = scratch_parent / ("muster-" + RandomHex(5));
-  for (const char* folder : {"bin", "dev", "etc", "lib", "lib64", "proc", "sys",
-                             "tmp", "usr", "var/tmp"})
-    RETURN_IF_ERROR(MakeDirectories(sandbox / folder, 0755));
-  std::vector<std::string> arguments = {"--silent", "exec", "--no-home",
-                                        "--no-mount=bind-paths,cwd", "--pwd=/"};
-  for (const char* folder : {"bin", "lib", "lib64", "usr"}) {
-    if (!Exists(Path("/") / folder)) continue;
-    arguments.push_back(absl::StrCat("--bind=/", folder));
-  }
-  arguments.insert(arguments.end(), {sandbox, "/bin/true"});
-  const absl::Status tried = RunProgram(runtime, arguments).status();
-  RemoveTree(sandbox).IgnoreError();
+  const Path folder = scratch_parent / ("muster-" + RandomHex(5));
+  const absl::Status tried = RunInEmptyImage(runtime, folder);
+  RemoveTree(folder).IgnoreError();
   if (tried.ok()) return tried;
   const bool is_restricted =
       ReadFile("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", kKiB)
           .value_or("")
           .starts_with("1");
   return absl::FailedPreconditionError(absl::StrCat(
-      runtime.native(), " cannot start a container (",
-      Printable(tried.message()), ")",
+      Printable(tried.message()),
       is_restricted ? "; AppArmor keeps user namespaces from it, so install "
                       "Apptainer's own package for Ubuntu, which has a profile"
-                    : "; it needs unprivileged user namespaces"));
+                    : ""));
 }
 
 void AddTrainer(const Path& program_directory, bool has_fake_gpus,

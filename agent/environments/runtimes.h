@@ -15,8 +15,7 @@ namespace muster::agent {
 // For Machine::runtimes. `search_path` is written like PATH.
 std::map<std::string, std::string> FindRuntimes(std::string_view search_path);
 
-// Runs a program in a container, as a job would. The error says what is wrong
-// and what to do. It waits for a child, so SIGCHLD must not be ignored.
+// Runs a program in a container, as a job would. The error has its last words.
 absl::Status TryImageRuntime(const Path& runtime, const Path& scratch_parent);
 
 // Adds the trainer in `program_directory`, for the jobs that it can run.

@@ -125,10 +125,10 @@ std::vector<Diagnosis> CheckLeftOut(const v1::Inspection& node) {
          absl::StrCat("to offer it whole, stop the agent, run `nvidia-smi -i ",
                       index, " -mig 0`, and start the agent")});
   if (!node.image_problem().empty())
-    diagnoses.push_back({"images", node.name(), Result::kWarning,
-                         node.image_problem(),
-                         "mend that and restart its agent; until then it takes "
-                         "no job with --image"});
+    diagnoses.push_back(
+        {"images", node.name(), Result::kWarning, node.image_problem(),
+         "Apptainer needs unprivileged user namespaces; mend that and restart "
+         "its agent, since until then it takes no job with --image"});
   return diagnoses;
 }
 

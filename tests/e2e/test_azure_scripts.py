@@ -171,14 +171,14 @@ def test_the_size_decides_on_a_set_unless_a_setting_does(azure, size, infiniband
     assert bool(azure.names(SETS)) == in_a_set
 
 
-def test_spot_machines_of_an_rdma_size_are_made_only_if_infiniband_is_given_up(azure):
+def test_spot_machines_of_an_rdma_size_are_made_alone_unless_infiniband_is_asked_for(azure):
     spot = RDMA | {"tier": "low_priority"}
-    error = azure.run("create", "gpu-1", settings=spot, status=1).err
+    error = azure.run("create", "gpu-1", settings=spot | {"infiniband": "yes"}, status=1).err
     remedies = ["muster pools set gpu --setting tier=dedicated", "--setting infiniband=no"]
     assert_mentions(error, RDMA["size"], "no InfiniBand", "availability set", *remedies)
     assert not (azure.state / "calls").exists()
 
-    azure.run("create", "gpu-1", settings=spot | {"infiniband": "no"})
+    azure.run("create", "gpu-1", settings=spot)
     assert azure.only_machine()["priority"] == "Spot"
 
 

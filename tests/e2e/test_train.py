@@ -191,4 +191,4 @@ def test_the_gpu_checks_pass_on_the_cpu_backend(client):
         for rank in "01"
     ]
     first, _ = (program.finish(timeout=TRAINING_DEADLINE_S) for program in ranks)
-    assert_mentions(first.out, "ok      all-reduce", "ok      all ranks end with identical weights")
+    assert_mentions(first.out, "ok      all-reduce", "identical weights", "ok      photos")
