@@ -54,7 +54,7 @@ def peak_megabytes(data: Path, cache: str) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cache", nargs="+", default=["8M"], help="default: 8M, which all fill")
+    parser.add_argument("--cache", nargs="+", default=["8M"], help="of the node; default: 8M")
     caches = parser.parse_args().cache
     print(f"{'images':>8}{'classes':>9}{'pixels':>11}{'--cache':>9}{'peak of a rank':>16}")
     for images, classes, size in SETS:

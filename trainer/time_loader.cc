@@ -2,6 +2,8 @@
 // pipeline, from a folder of photos to normalised batches. It prints the images
 // and the seconds of each epoch. The first includes the look at the folder.
 
+#include <ATen/ops/zeros.h>
+
 #include <chrono>
 #include <cstdlib>
 #include <iostream>
@@ -47,12 +49,17 @@ int TimeEpochs(const std::vector<std::string>& words) {
           return Loader::Request{{batch.begin(), batch.end()}, epoch};
         },
         device, workers);
-    for (int step = 0; step < steps; ++step)
-      normalise(ModelInputs(loader.Next()));
-    WaitForStream(device);
+    at::Tensor images =
+        at::zeros({}, at::TensorOptions(device).dtype(at::kLong));
+    for (int step = 0; step < steps; ++step) {
+      const Batch batch = loader.Next();
+      normalise(ModelInputs(batch));
+      images += batch.labels.ne(kNoLabel).sum();
+    }
+    const auto delivered = images.item<int64_t>();  // Waits for the device.
     const auto now = std::chrono::steady_clock::now();
     const std::chrono::duration<double> spent = now - std::exchange(start, now);
-    std::cout << data.size() << " " << spent.count() << "\n" << std::flush;
+    std::cout << delivered << " " << spent.count() << "\n" << std::flush;
   }
   return EXIT_SUCCESS;
 }
