@@ -5,7 +5,7 @@ import math
 import os
 import shutil
 import sys
-import tarfile
+import subprocess
 from functools import partial
 from pathlib import Path
 
@@ -67,8 +67,8 @@ def unpack(archive: Path, target: Path) -> None:
     """
     staging = target.with_name(f"{target.name}.new")
     shutil.rmtree(staging, ignore_errors=True)
-    with tarfile.open(archive) as packed:
-        packed.extractall(staging, filter="data")
+    staging.mkdir(parents=True)
+    subprocess.run(["tar", "--no-same-owner", "-xf", archive, "-C", staging], check=True)
     tops = list(staging.iterdir())
     expect(len(tops) == 1 and tops[0].is_dir(), f"{archive} does not hold exactly one folder")
     for new in tops[0].rglob("*"):

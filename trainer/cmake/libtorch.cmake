@@ -42,17 +42,33 @@ endif()
 
 if(EXISTS ${torch_lib}/libtorch_cuda.so)
   file(GLOB wheel_headers ${torch_root}/../nvidia/*/include)
-  # Where the rest is looked for, in this order: conda, Triton's wheel, a CUDA toolkit.
+  # Where the rest is looked for, in this order: conda, a CUDA toolkit, and Triton's wheel, whose
+  # headers may be of another CUDA than PyTorch's.
   file(GLOB other_headers ${torch_root}/targets/*/include)
-  list(APPEND other_headers ${torch_root}/include ${torch_root}/../triton/backends/nvidia/include
-    $ENV{CUDA_HOME}/include /usr/local/cuda/include)
+  list(APPEND other_headers ${torch_root}/include $ENV{CUDA_HOME}/include)
+  find_program(NVCC nvcc)
+  if(NVCC)
+    file(REAL_PATH ${NVCC} nvcc)
+    cmake_path(SET toolkit_headers NORMALIZE ${nvcc}/../../include)
+  endif()
+  list(APPEND other_headers ${toolkit_headers} /usr/local/cuda/include
+    ${torch_root}/../triton/backends/nvidia/include)
   foreach(header cuda_runtime.h crt/host_config.h nv/target cublas_v2.h cusparse.h nccl.h)
     string(MAKE_C_IDENTIFIER "FOLDER_OF_${header}" folder)
-    find_path(${folder} ${header} HINTS ${wheel_headers} ${other_headers} NO_CMAKE_PATH)
+    find_path(${folder} ${header} HINTS ${wheel_headers} ${other_headers} PATH_SUFFIXES cccl NO_CMAKE_PATH)
     if(${folder})
       list(APPEND cuda_headers ${${folder}})
-    else() # Not every version of CUDA includes all of them.
-      message(WARNING "${header} was not found. If the build needs it, set CUDA_HOME, or -D${folder}=DIR")
+    elseif(header STREQUAL "nv/target")
+      # PyTorch's wheels lack it. CUDA's half-precision headers use it to choose between code for
+      # the device and for the host, and all of ours is for the host.
+      file(CONFIGURE OUTPUT ${CMAKE_BINARY_DIR}/host-only/nv/target CONTENT [[
+#pragma once
+#define NV_IF_ELSE_TARGET(condition, on_device, ...) { __VA_ARGS__ }
+]])
+      list(APPEND cuda_headers ${CMAKE_BINARY_DIR}/host-only)
+    else()
+      message(FATAL_ERROR "CUDA's header ${header} was not found. Set CUDA_HOME to a CUDA toolkit, "
+                          "or name the header's folder with -D${folder}=DIR")
     endif()
   endforeach()
   target_include_directories(muster_libtorch SYSTEM INTERFACE ${wheel_headers} ${cuda_headers})
