@@ -31,9 +31,16 @@ Shape Within(Shape shape, int64_t bytes) {
 
 // 0 for a folder that is not on a local disk. /tmp is often memory.
 int64_t FreeBytesOnLocalDisk(const std::string& folder) {
+  // Older kernels' headers lack these.
+  constexpr int64_t kXfsMagic = 0x58465342;
+  constexpr int64_t kZfsMagic = 0x2fc12fc1;
+  constexpr std::array<int64_t, 6> kLocalDisks = {
+      EXT4_SUPER_MAGIC,      kXfsMagic, BTRFS_SUPER_MAGIC, F2FS_SUPER_MAGIC,
+      OVERLAYFS_SUPER_MAGIC, kZfsMagic};
   struct statfs disk = {};
-  if (statfs(folder.c_str(), &disk) != 0 || disk.f_type == TMPFS_MAGIC ||
-      disk.f_type == NFS_SUPER_MAGIC || access(folder.c_str(), W_OK) != 0)
+  if (statfs(folder.c_str(), &disk) != 0 ||
+      std::ranges::count(kLocalDisks, disk.f_type) == 0 ||
+      access(folder.c_str(), W_OK) != 0)
     return 0;
   return static_cast<int64_t>(disk.f_bavail) * disk.f_bsize;
 }
@@ -64,21 +71,16 @@ std::unique_ptr<PhotoStore> PhotoStore::Create(Shape shape,
                                                int64_t memory_bytes,
                                                int64_t most_bytes) {
   shape = Within(shape, most_bytes);
-  Shape best = Within(shape, memory_bytes);
-  std::string best_folder;
-  for (const std::string& folder :
-       {ProcessEnvironment("TMPDIR"), std::string("/var/tmp")}) {
-    const Shape there = Within(shape, FreeBytesOnLocalDisk(folder) / 2);
-    if (there.photos <= best.photos) continue;
-    best = there;
-    best_folder = folder;
-  }
-  const int fd = best_folder.empty()
-                     ? memfd_create("muster-photos", MFD_CLOEXEC)
-                     : CreateOnDisk(best_folder, best.bytes());
+  std::string folder = ProcessEnvironment("TMPDIR");
+  if (FreeBytesOnLocalDisk(folder) == 0) folder = "/var/tmp";
+  const Shape in_memory = Within(shape, memory_bytes);
+  const Shape on_disk = Within(shape, FreeBytesOnLocalDisk(folder) / 2);
+  const bool is_in_memory = in_memory.photos >= on_disk.photos;
+  Shape best = is_in_memory ? in_memory : on_disk;
+  const int fd = is_in_memory ? memfd_create("muster-photos", MFD_CLOEXEC)
+                              : CreateOnDisk(folder, best.bytes());
   if (ftruncate(fd, best.bytes()) != 0) best.photos = 0;
-  return std::unique_ptr<PhotoStore>(
-      new PhotoStore(fd, best, best_folder.empty()));
+  return std::unique_ptr<PhotoStore>(new PhotoStore(fd, best, is_in_memory));
 }
 
 std::unique_ptr<PhotoStore> PhotoStore::Open(const std::string& address) {
