@@ -86,6 +86,10 @@ absl::StatusOr<int> RestoreVerb(Invocation& invocation) {
     ASSIGN_OR_RETURN(LocalCluster cluster, LocalCluster::Open());
     ASSIGN_OR_RETURN(aside, cluster.Restore(folder));
   } else {
+    // On a new head, this gives the folder to the scheduler's account.
+    if (const Service scheduler = Service::Scheduler();
+        Absolute(state_directory) == Absolute(scheduler.directory()))
+      RETURN_IF_ERROR(scheduler.Prepare());
     ASSIGN_OR_RETURN(aside, RestoreBackup(folder, Absolute(state_directory)));
   }
   if (!aside.empty())

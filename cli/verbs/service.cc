@@ -62,7 +62,9 @@ absl::StatusOr<int> ServiceVerb(Invocation& invocation) {
     return absl::FailedPreconditionError(absl::StrCat(
         folder.native(), " has the settings of no ",
         name.empty() ? "daemon" : name,
-        "; run this as whoever ran `muster init` or `muster join` here"));
+        "; run this as whoever ran `muster init` or `muster join` here. "
+        "A cluster from `muster up` is restarted with `muster down` and "
+        "`muster up`"));
   if (action.empty()) return Finish(DescribeServices(services, json));
   for (Service& service : services) {
     if (action == "restart") RETURN_IF_ERROR(service.CheckConfig());

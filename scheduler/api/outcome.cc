@@ -123,7 +123,7 @@ Outcome OutcomeOfFailure(const JobSpec& spec, const Attempt& attempt,
                                 failure.message),
           .advice = spec.demand.memory_bytes > 0
                         ? "The limit is for the node's main memory, over all "
-                          "of the job's processes and its /dev/shm there."
+                          "of the job's processes there."
                         : "With --memory, the job waits until a node has that "
                           "much for it, and other jobs cannot take it.",
           .rerun_with = " --memory " + TypedSize(MemoryToTryNext(spec, task))};

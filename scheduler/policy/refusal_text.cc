@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "common/base/job_bounds.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 
@@ -41,6 +42,12 @@ std::string DescribeMismatch(const NodeGroup& group, const Demand& demand) {
   }
   if (nearest == Lack::kName)
     return "no node that those names allow; `muster nodes` lists them";
+  if (nearest == Lack::kRuntime &&
+      (demand.runtimes.contains(kTrainerRuntime) ||
+       demand.runtimes.contains(kGpuTrainerRuntime)))
+    return "no node with Muster's trainer for that; build it there with "
+           "`muster-build-trainer`, and then restart the agent with `muster "
+           "service restart`, or with `muster down` and `muster up`";
   if (nearest == Lack::kRuntime)
     return "no node with that; install it on one, where its agent's PATH "
            "leads, and restart the agent";
