@@ -74,7 +74,10 @@ absl::Status Agent::Serve(const Connection& connection) {
 
 void Agent::AwaitDelivery() {
   const auto is_done = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-    return runners_.empty() || !scheduler_listens_;
+    return !scheduler_listens_ ||
+           std::ranges::none_of(runners_, [](const auto& entry) {
+             return entry.second->HasStarted();
+           });
   };
   mutex_.LockWhenWithTimeout(absl::Condition(&is_done), kDeliveryPatience);
   mutex_.unlock();

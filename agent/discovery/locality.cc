@@ -19,7 +19,8 @@ Topology LoadTopology() {
   if (!made) return topology;
   hwloc_topology_set_type_filter(handle, HWLOC_OBJ_PCI_DEVICE,
                                  HWLOC_TYPE_FILTER_KEEP_ALL);
-  if (hwloc_topology_load(handle) != 0) return {nullptr, hwloc_topology_destroy};
+  if (hwloc_topology_load(handle) != 0)
+    return {nullptr, hwloc_topology_destroy};
   const std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_t)> usable(
       hwloc_bitmap_alloc(), hwloc_bitmap_free);
   if (hwloc_get_cpubind(handle, usable.get(), HWLOC_CPUBIND_THREAD) == 0)

@@ -270,8 +270,9 @@ bool Nvml::AwaitsFabric(const std::string& uuid) const {
   if (absl::IsUnimplemented(status))
     status =
         Call("nvmlDeviceGetGpuFabricInfo", devices_.at(uuid), &fabric.info);
+  // One that has completed with an error will not change, and CUDA may work.
   return status.ok() && fabric.info.state != kHasNoFabric &&
-         (fabric.info.state != kFabricCompleted || fabric.info.result != 0);
+         fabric.info.state != kFabricCompleted;
 }
 
 std::vector<Xid> Nvml::TakeXids() const {

@@ -1,5 +1,6 @@
 #include "agent/environments/runtimes.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -77,9 +78,14 @@ absl::Status TryImageRuntime(const Path& runtime, const Path& scratch_parent) {
     const ActingAs acting(*nobody);
     if (Exists(runtime)) account = *nobody;
   }
-  const ActingAs acting(account);
   const Path folder = scratch_parent / ("muster-" + RandomHex(5));
-  const absl::Status tried = RunInEmptyImage(runtime, folder);
+  if (mkdir(folder.c_str(), 0700) != 0 ||
+      (account && lchown(folder.c_str(), account->uid, account->gid) != 0))
+    return ErrnoError("make", folder.native());
+  const absl::Status tried = [&] {
+    const ActingAs acting(account);
+    return RunInEmptyImage(runtime, folder / "trial");
+  }();
   RemoveTree(folder).IgnoreError();
   if (tried.ok()) return tried;
   const bool is_restricted =

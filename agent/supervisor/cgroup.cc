@@ -44,6 +44,13 @@ bool SetCgroupFile(const Path& file, const absl::AlphaNum& value) {
   return fd.ok() && WriteAll(fd->get(), value.Piece(), file).ok();
 }
 
+void HandDownControllers(const Path& cgroup) {
+  // That fails where there are processes. `cpu` alone would not, but would
+  // leave the children unable to take any.
+  const Path control = cgroup / "cgroup.subtree_control";
+  if (SetCgroupFile(control, "+memory")) SetCgroupFile(control, "+cpu");
+}
+
 std::vector<pid_t> ProcessesIn(const Path& cgroup) {
   const std::string list =
       ReadFile(cgroup / "cgroup.procs", 64 * kMiB).value_or("");

@@ -25,6 +25,9 @@ bool IsUnified(const Path& cgroup);
 
 bool SetCgroupFile(const Path& file, const absl::AlphaNum& value);
 
+// Version 2 gives a cgroup only the controllers that its parent hands down.
+void HandDownControllers(const Path& cgroup);
+
 std::vector<pid_t> ProcessesIn(const Path& cgroup);
 
 }  // namespace muster::agent

@@ -46,6 +46,8 @@ absl::Status JobsUnit::Hold() const {
     RETURN_IF_ERROR(MakeDirectories(supervisors, 0755));
     if (!SetCgroupFile(supervisors / "cgroup.procs", 0))
       return ErrnoError("enter", supervisors.native());
+    // After a restart of this unit, the agent still counts on them.
+    HandDownControllers(unit[kUnified]);
   }
   RETURN_IF_ERROR(ReplaceFile(PidFile(), absl::StrCat(getpid()),
                               Durability::kSurvivesProcess));

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "agent/supervisor/starter.h"
@@ -48,8 +49,8 @@ absl::Status Scratch::MakeTemporaryDirectory(const Launch& launch) {
   return handed_over ? absl::OkStatus() : ErrnoError("hand over", path);
 }
 
-void Scratch::FreeSharedMemory() const {
-  if (!has_shared_memory_) return;
+void Scratch::FreeSharedMemory() {
+  if (!std::exchange(has_shared_memory_, false)) return;
   // Unmounting is slow, and happens at the supervisor's exit in any case.
   if (const DiskSpace space = MeasureDisk(kSharedMemoryFolder);
       space.free_bytes < space.bytes)

@@ -20,8 +20,8 @@ class Scratch {
   // RESOURCE_EXHAUSTED if it fails. Call it before any thread starts.
   absl::Status Make(const Launch& launch);
 
-  // Gives the memory back, once the task's processes are gone.
-  void FreeSharedMemory() const;
+  // Has the memory go back as soon as the task's processes are gone.
+  void FreeSharedMemory();
 
  private:
   absl::Status MakeTemporaryDirectory(const Launch& launch);

@@ -331,7 +331,8 @@ void Supervisor::CheckMemory() {
   Fail({.kind = TaskFailure::Kind::kOutOfMemory,
         .exit_code = kExitBySignal + SIGKILL,
         .message = *std::move(breach)});
-  BeginStop(milliseconds(0));  // In a grace it would go on growing.
+  BeginStop(milliseconds(0));   // In a grace it would go on growing.
+  scratch_.FreeSharedMemory();  // Or the kernel may take a second victim.
 }
 
 bool Supervisor::RanksAreGone() const {

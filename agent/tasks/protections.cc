@@ -13,14 +13,6 @@
 namespace muster::agent {
 namespace {
 
-// Version 2 gives a cgroup only the controllers that its parent hands down.
-void HandDownControllers(const Path& cgroup) {
-  // That fails where there are processes. `cpu` alone would not, but would
-  // leave the children unable to take any.
-  const Path control = cgroup / "cgroup.subtree_control";
-  if (SetCgroupFile(control, "+memory")) SetCgroupFile(control, "+cpu");
-}
-
 // Returns `parent` if a task's cgroup of that kind works there.
 Path TryParent(const Path& parent, std::string Launch::* cgroup) {
   if (parent.empty()) return {};

@@ -247,6 +247,7 @@ absl::Status TaskRunner::SpawnSupervisor(const PortClaim& claim) {
 }
 
 void TaskRunner::SetSupervisor(UniqueFd socket) {
+  has_started_ = true;
   const absl::MutexLock lock(mutex_);
   supervisor_ = std::move(socket);
   if (goal_ == wire::GOAL_STOP)

@@ -1,6 +1,7 @@
 #ifndef MUSTER_AGENT_TASKS_TASK_RUNNER_H_
 #define MUSTER_AGENT_TASKS_TASK_RUNNER_H_
 
+#include <atomic>
 #include <functional>
 
 #include "absl/functional/function_ref.h"
@@ -41,6 +42,8 @@ class TaskRunner {
   void Update(const wire::Assignment& assignment);
   // The scheduler wants no more of the task: stop it, and send nothing.
   void Release();
+  // Whether it may leave anything to store.
+  bool HasStarted() const { return has_started_; }
 
  private:
   // Returns whether the supervisor was started.
@@ -81,6 +84,7 @@ class TaskRunner {
   JobEnvironment environment_;
   LogShipper shipper_;
   CheckpointUploader uploader_;
+  std::atomic<bool> has_started_ = false;
 
   mutable absl::Mutex mutex_;
   wire::Goal goal_ ABSL_GUARDED_BY(mutex_);

@@ -3,6 +3,7 @@
 import getpass
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -181,7 +182,7 @@ def test_node_without_its_fabric_manager_takes_jobs_once_that_runs(site, driver,
 
 
 def test_agent_loads_the_module_that_a_container_cannot(site, driver, add_box, tmp_path):
-    if os.path.exists("/dev/nvidia-uvm"):
+    if Path("/dev/nvidia-uvm").exists():
         pytest.skip("it is loaded here")
     tools = write_tree(tmp_path / "tools", {"nvidia-modprobe": '#!/bin/sh\necho "$@" >"$0.args"'})
     (tools / "nvidia-modprobe").chmod(0o755)

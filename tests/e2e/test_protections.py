@@ -159,8 +159,8 @@ def small_cgroup():
 
     def remove():
         with contextlib.suppress(OSError):
-            for folder, _, _ in os.walk(cgroup, topdown=False):
-                os.rmdir(folder)
+            for folder, _, _ in cgroup.walk(top_down=False):
+                folder.rmdir()
         return not cgroup.exists()
 
     eventually(remove, "the cgroup to be empty")
