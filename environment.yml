@@ -21,6 +21,7 @@ dependencies:
   - zlib=1.3
   - libsqlite=3.54
   - libpq=18
+  - libhwloc=2.15
   - yaml-cpp=0.8.0
   - nlohmann_json=3.12.0
   - simdjson=4.6
