@@ -9,6 +9,7 @@ dependencies:
   - mlflow-skinny=3.10
   - optuna=4.8
   - accelerate=1
+  - transformers=5
   - submitit=1.5
   - apptainer=1
   - onnxruntime=1.24=*cpu*

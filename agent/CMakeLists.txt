@@ -40,7 +40,9 @@ muster_library(muster_environments
 
 muster_library(muster_tasks
   SOURCES
-    tasks/checkpoint_uploader.cc tasks/gpu_meter.cc tasks/harvest.cc tasks/job_environment.cc
+    saves/file_kinds.cc saves/leftovers.cc saves/part_builder.cc saves/rest_judge.cc saves/restore.cc
+    saves/save_record.cc saves/saver.cc saves/scanner.cc
+    tasks/gpu_meter.cc tasks/job_environment.cc tasks/job_folder.cc
     tasks/launch_plan.cc tasks/log_shipper.cc tasks/ownership.cc tasks/port_claim.cc tasks/preflight.cc
     tasks/protections.cc tasks/task_runner.cc tasks/workspace.cc
   LINKS muster_cache muster_environments muster_health)

@@ -5,6 +5,7 @@
 
 #include "absl/log/log.h"
 #include "absl/time/clock.h"
+#include "agent/tasks/job_folder.h"
 #include "agent/tunnels/tunnel.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -34,6 +35,7 @@ absl::Status Agent::Start() {
   for (const std::string& name : names)
     Adopt(TaskDirectory(node_.tasks_directory / name));
   std::thread(&FolderCache::BeginTrimming, node_.cache).detach();
+  std::thread(&Leftovers::Tend, node_.leftovers).detach();
   node_.health->Start([this](const wire::Health& health) {
     const absl::MutexLock lock(mutex_);
     reconciler_.Record(health);
@@ -50,12 +52,15 @@ void Agent::Adopt(const TaskDirectory& directory) {
     const absl::MutexLock lock(mutex_);
     reconciler_.Adopt(assignment->id());
     StartRunner(*assignment, /*adopted=*/true);
-  } else if (const absl::Status cleared = absl::IsNotFound(assignment.status())
-                                              ? RemoveTree(directory.root())
-                                              : assignment.status();
-             !cleared.ok()) {
-    LOG(WARNING) << "Leaving task " << name << " alone: " << cleared.message();
+    return;
   }
+  absl::Status cleared = assignment.status();
+  if (absl::IsNotFound(cleared)) {
+    ReclaimJobFolder(directory);
+    cleared = RemoveTree(directory.root());
+  }
+  if (!cleared.ok())
+    LOG(WARNING) << "Leaving task " << name << " alone: " << cleared.message();
 }
 
 absl::Status Agent::Serve(const Connection& connection) {

@@ -24,14 +24,14 @@ class GrpcCourier final : public Courier {
   explicit GrpcCourier(Connection connection)
       : connection_(std::move(connection)) {}
 
-  absl::Status Fetch(const std::vector<std::string>& digests,
-                     int64_t checkpoints_of, const BlobStore& into,
+  absl::Status Fetch(const std::vector<std::string>& digests, int64_t saves_of,
+                     const BlobStore& into,
                      const Interrupted& interrupted) override {
     for (auto next = digests.begin(); next != digests.end();) {
       const auto end = std::ranges::next(next, kDigestsPerCall, digests.end());
       wire::FetchBlobsRequest request;
       request.mutable_digests()->Add(next, end);
-      request.set_checkpoints_of(checkpoints_of);
+      request.set_saves_of(saves_of);
       RETURN_IF_ERROR(FetchBatch(request, into, interrupted));
       next = end;
     }
@@ -59,24 +59,25 @@ class GrpcCourier final : public Courier {
     return response;
   }
 
-  absl::Status StoreCheckpoint(
-      const LocalTree& tree,
-      const wire::CommitCheckpointRequest& request) override {
+  absl::Status Upload(const LocalTree& tree, int64_t job) override {
     const absl::Status uploaded =
-        UploadTree(connection_.With(kCheckpointsOfHeader,
-                                    absl::StrCat(request.task().job())),
-                   tree);
-    if (!uploaded.ok())
-      return absl::IsResourceExhausted(uploaded) ? uploaded
-                                                 : MarkPassing(uploaded);
-    wire::CommitCheckpointResponse response;
-    return MarkPassing(FromGrpc(Stub().CommitCheckpoint(
-        connection_.NewCall(absl::Minutes(1)).get(), request, &response)));
+        UploadTree(connection_.With(kSavesOfHeader, absl::StrCat(job)), tree);
+    return absl::IsResourceExhausted(uploaded) ? uploaded
+                                               : MarkPassing(uploaded);
   }
 
-  absl::Status UploadOutputs(const LocalTree& tree, int64_t job) override {
-    return MarkPassing(UploadTree(
-        connection_.With(kOutputsOfHeader, absl::StrCat(job)), tree));
+  absl::Status OfferPart(const wire::OfferPartRequest& request) override {
+    wire::OfferPartResponse response;
+    return MarkPassing(FromGrpc(Stub().OfferPart(
+        connection_.NewCall(absl::Minutes(5)).get(), request, &response)));
+  }
+
+  absl::StatusOr<std::string> StoreOutputs(
+      const wire::StoreOutputsRequest& request) override {
+    wire::StoreOutputsResponse response;
+    RETURN_IF_ERROR(MarkPassing(FromGrpc(Stub().StoreOutputs(
+        connection_.NewCall(absl::Minutes(5)).get(), request, &response))));
+    return response.outputs_digest();
   }
 
  private:

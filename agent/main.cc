@@ -229,6 +229,7 @@ absl::Status Serve(Settings settings) {
                         .cached_inputs = [&] { return cache->SharedFolders(); },
                         .is_shutting_down = is_shutting_down});
   Forker forker(ProgramDirectory() / "muster-supervisor", unit);
+  const Leftovers leftovers(directory / "leftovers");
   const std::string language = GetEnv("LANG");
   const NodeContext node = {
       .name = settings.name,
@@ -251,6 +252,7 @@ absl::Status Serve(Settings settings) {
       .python_directory = FindPythonPackage(),
       .mlflow_uri = mlflow_uri,
       .cache = cache.get(),
+      .leftovers = &leftovers,
       .courier = courier.get(),
       .forker = &forker,
       .health = &health};

@@ -13,7 +13,7 @@ muster_library(muster_render
 
 muster_library(muster_submit
   SOURCES
-    submit/conda_file.cc submit/follow.cc submit/ignore_rules.cc submit/input_source.cc submit/job_file.cc
+    submit/conda_file.cc submit/follow.cc submit/input_source.cc submit/job_file.cc
     submit/job_options.cc submit/job_request.cc submit/pipeline_file.cc submit/provenance.cc
     submit/snapshot.cc submit/submit.cc submit/submit_pipeline.cc submit/sweep_keys.cc
   LINKS muster_client muster_options muster_render)

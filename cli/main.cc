@@ -20,7 +20,7 @@ struct Verb {
   absl::StatusOr<int> (*run)(Invocation&);
 };
 
-constexpr std::array<Verb, 46> kVerbs = {{
+constexpr std::array<Verb, 47> kVerbs = {{
     {"up", "Start a cluster on this machine", UpVerb},
     {"down", "Stop it, and its jobs", DownVerb},
     {"run", "Submit a job and follow its output", RunVerb},
@@ -38,14 +38,16 @@ constexpr std::array<Verb, 46> kVerbs = {{
     {"web", "Open the web page, signed in", WebVerb},
     {"wait", "Wait for jobs to end", WaitVerb},
     {"cancel", "Cancel jobs", CancelVerb},
-    {"change", "Change what a queued job asks for", ChangeVerb},
+    {"change", "Change a queued job, or a running one's time limit",
+     ChangeVerb},
     {"hold", "Keep jobs from starting", HoldVerb},
     {"release", "Let held jobs start", ReleaseVerb},
     {"rerun", "Run a job again, or resume it, with other options", RerunVerb},
     {"metrics", "Show a job's metrics, and draw their curves", MetricsVerb},
     {"compare", "Put jobs' parameters and metrics side by side", CompareVerb},
     {"experiments", "List the experiments", ExperimentsVerb},
-    {"get", "Download a job's outputs", GetVerb},
+    {"ls", "List a job's files", LsVerb},
+    {"get", "Download a job's files", GetVerb},
     {"data", "Add, list, fetch and remove data sets", DataVerb},
     {"nodes", "List, label, drain and resume the nodes", NodesVerb},
     {"queues", "List and set the queues and their guarantees", QueuesVerb},

@@ -25,7 +25,8 @@ target_compile_definitions(muster_base PUBLIC MUSTER_VERSION="${PROJECT_VERSION}
 muster_library(muster_files
   SOURCES
     files/blob_sender.cc files/blob_store.cc files/blob_writer.cc files/chunks.cc files/digest.cc
-    files/hash_cache.cc files/local_tree.cc files/manifest.cc files/tree_writer.cc
+    files/entries.cc files/hash_cache.cc files/ignore_rules.cc files/local_tree.cc files/manifest.cc
+    files/tree_writer.cc
   LINKS muster_base muster_api_messages absl::check absl::flat_hash_set OpenSSL::Crypto)
 
 muster_library(muster_tls

@@ -9,7 +9,7 @@ muster_library(muster_core
   SOURCES
     core/cluster.cc core/cluster_accounts.cc core/cluster_jobs.cc core/cluster_links.cc
     core/cluster_nodes.cc core/cluster_pools.cc core/cluster_sweeps.cc core/failure_streaks.cc core/job.cc
-    core/pool.cc core/restore.cc core/sweep.cc core/verdict.cc
+    core/pool.cc core/restore.cc core/saves.cc core/sweep.cc core/verdict.cc
   LINKS muster_base absl::check absl::inlined_vector)
 
 muster_library(muster_policy
@@ -59,7 +59,7 @@ muster_library(muster_sweeps
   LINKS muster_engine muster_metrics)
 
 muster_library(muster_blobs
-  SOURCES blobs/checkpoint_store.cc blobs/job_files.cc blobs/uploads.cc
+  SOURCES blobs/job_files.cc blobs/outputs.cc blobs/save_store.cc blobs/uploads.cc
   LINKS muster_core muster_files absl::flat_hash_map absl::log absl::synchronization)
 
 muster_library(muster_retention
@@ -88,7 +88,7 @@ muster_library(muster_api
 set_target_properties(muster_api PROPERTIES UNITY_BUILD_BATCH_SIZE 17)
 
 muster_library(muster_agent_hub
-  SOURCES agents/agent_hub.cc agents/agent_service.cc agents/messages.cc agents/tunnels.cc
+  SOURCES agents/agent_hub.cc agents/agent_service.cc agents/save_calls.cc agents/messages.cc agents/tunnels.cc
   LINKS muster_agent_services muster_api)
 
 muster_library(muster_web

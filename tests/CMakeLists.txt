@@ -45,6 +45,7 @@ target_compile_options(nvml_stand_in PRIVATE -fno-sanitize=all)
 muster_test(agent_test
   SOURCES
     agent/discovery/discovery_test.cc agent/environments/rdma_test.cc agent/reconciler_test.cc
+    agent/saves/rest_judge_test.cc
     agent/supervisor/checkpoint_freezer_test.cc agent/supervisor/memory_guard_test.cc
   LINKS muster_reconciler muster_tasks)
 add_dependencies(agent_test nvml_stand_in)
@@ -78,7 +79,7 @@ if(MUSTER_BUILD_TRAINER)
   add_library(fuzz_targets OBJECT
     fuzz/main.cc fuzz/message_targets.cc fuzz/text_targets.cc fuzz/trainer_targets.cc)
   target_link_libraries(fuzz_targets PUBLIC
-    muster_import muster_mlflow muster_replay muster_sbatch muster_trainer muster_web)
+    muster_import muster_mlflow muster_replay muster_sbatch muster_tasks muster_trainer muster_web)
   muster_configure_target(fuzz_targets)
   if(MUSTER_SANITIZE)
     add_executable(muster-fuzz)

@@ -75,7 +75,8 @@ absl::StatusOr<LocalFile> FindArtifact(const TaskDirectory& directory,
                                        std::string_view named) {
   ASSIGN_OR_RETURN(const std::string path, ArtifactPath(named));
   const Path source = Absolute(directory.Work() / path);
-  if (!IsWithin(source.native(), directory.Outputs().native()))
+  if (!IsWithin(source.native(),
+                (Absolute(directory.Work()) / "outputs").native()))
     return absl::NotFoundError(
         "the artifact is a link that leads out of the outputs");
   return Inspect(source, path);

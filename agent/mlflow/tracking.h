@@ -11,7 +11,7 @@ namespace muster::agent {
 
 struct TrackedTask {
   TaskDirectory directory;
-  bool resumed = false;  // From a checkpoint.
+  bool resumed = false;  // From a save or a checkpoint.
 };
 
 // Answers one call of MLflow's tracking API. Metrics and parameters go to the

@@ -1,12 +1,10 @@
 #include "agent/supervisor/checkpoint_freezer.h"
 
 #include <fcntl.h>
-#include <linux/fs.h>
-#include <sys/ioctl.h>
-#include <sys/sendfile.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdio>
 #include <filesystem>
 #include <system_error>
@@ -43,15 +41,12 @@ absl::Status CopyContent(const Path& source, const struct stat& info,
   ASSIGN_OR_RETURN(const UniqueFd to,
                    Open(target, O_WRONLY | O_CREAT | O_EXCL));
   fchmod(to.get(), (info.st_mode & 0777) | S_IRUSR);
-  // Where files can share blocks, this is instant.
-  if (ioctl(to.get(), FICLONE, from.get()) == 0) return absl::OkStatus();
-  for (int64_t left = info.st_size; left > 0;) {
-    const ssize_t count = sendfile(to.get(), from.get(), nullptr, left);
-    if (count == 0) return Overwritten();
-    if (count < 0) return ErrnoError("copy it to", target.native());
-    left -= count;
-  }
-  return absl::OkStatus();
+  const absl::Status copied =
+      CopyBytes(from.get(), to.get(), info.st_size, target);
+  // By its time the agent knows that it need not save the original again.
+  const std::array<timespec, 2> times = {info.st_mtim, info.st_mtim};
+  futimens(to.get(), times.data());
+  return absl::IsAborted(copied) ? Overwritten() : copied;
 }
 
 absl::Status Copy(const Path& source, const struct stat& info,
@@ -106,7 +101,7 @@ std::vector<std::string> CheckpointFreezer::TakeNotes() {
 absl::Status CheckpointFreezer::Pin(const EventWatcher::Commit& commit,
                                     EventWatcher& watcher, Draft& draft) const {
   const std::string& named = commit.name;
-  const Path root = Absolute(directory_.Checkpoints());
+  const Path root = Absolute(seen_.Checkpoints());
   const Path name = Absolute(root / named).lexically_relative(root);
   if (named.empty() || name.empty() || *name.begin() == ".." ||
       !Exists(root / name)) {
@@ -121,6 +116,7 @@ absl::Status CheckpointFreezer::Pin(const EventWatcher::Commit& commit,
   // A time in the future was not set by a write.
   struct stat events = {};
   stat(directory_.Events().c_str(), &events);
+  draft.commit_time = events.st_mtim;
   const bool newer = std::ranges::any_of(
       draft.files, [&, now = absl::Now()](const File& file) {
         const absl::Time written = TimeOf(file.info.st_mtim);
@@ -169,6 +165,8 @@ absl::Status CheckpointFreezer::Publish(const Draft& draft) const {
       MakeDirectories((copy.Files() / draft.name).parent_path(), 0777));
   RETURN_IF_ERROR(
       ReplaceFile(copy.NameFile(), draft.name, Durability::kSurvivesProcess));
+  const std::array<timespec, 2> times = {draft.commit_time, draft.commit_time};
+  utimensat(AT_FDCWD, copy.NameFile().c_str(), times.data(), 0);
   for (const File& file : draft.files)
     RETURN_IF_ERROR(Copy(file.source, file.info, copy.Files() / file.name));
 

@@ -24,8 +24,10 @@ namespace muster::agent {
 // whose source was written to meanwhile is discarded.
 class CheckpointFreezer {
  public:
-  explicit CheckpointFreezer(TaskDirectory directory)
-      : directory_(std::move(directory)) {}
+  // `seen_as` is as in Launch.
+  explicit CheckpointFreezer(TaskDirectory directory, const Path& seen_as = {})
+      : directory_(std::move(directory)),
+        seen_(seen_as.empty() ? directory_.root() : seen_as) {}
   CheckpointFreezer(const CheckpointFreezer&) = delete;
   CheckpointFreezer& operator=(const CheckpointFreezer&) = delete;
   ~CheckpointFreezer() { Finish(); }
@@ -49,6 +51,7 @@ class CheckpointFreezer {
   struct Draft {
     int64_t sequence = 0;
     std::string name;
+    timespec commit_time = {};
     Path folder;
     std::vector<File> files;  // Folders before what they hold.
   };
@@ -61,6 +64,7 @@ class CheckpointFreezer {
   void Discard(const std::string& name, const absl::Status& cause);
 
   const TaskDirectory directory_;
+  const TaskDirectory seen_;
   int64_t last_sequence_ = 0;
   std::thread copier_;
 

@@ -18,6 +18,8 @@ namespace muster::agent {
 // To the supervisor. The second cuts the grace short.
 inline constexpr char kStopMessage = 'S';
 inline constexpr char kAbandonMessage = 'A';
+// The launch has another time limit.
+inline constexpr char kTimeLimitMessage = 'T';
 // With descriptors, and on a connection of its own: see guest_protocol.h.
 inline constexpr char kGuestMessage = 'G';
 // From it: something in the directory has changed.

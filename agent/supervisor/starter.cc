@@ -122,6 +122,18 @@ bool TakeOwnMounts() {
   return kHasOwn;
 }
 
+absl::Status MountJobFolder(const Path& directory, const Path& seen_as) {
+  mkdir(kJobFolders, 0755);
+  const bool mounted =
+      TakeOwnMounts() &&
+      mount("muster", kJobFolders, "tmpfs", 0, "mode=755") == 0 &&
+      mkdir(seen_as.c_str(), 0755) == 0 &&
+      mount(directory.c_str(), seen_as.c_str(), nullptr, MS_BIND, nullptr) == 0;
+  return mounted ? absl::OkStatus()
+                 : absl::ResourceExhaustedError(
+                       ErrnoError("mount", seen_as.native()).message());
+}
+
 absl::Status ProtectCache(const Launch& launch) {
   if (launch.shared_trees.empty()) return absl::OkStatus();
   if (launch.owner.name.empty()) {

@@ -18,6 +18,11 @@ namespace muster::agent {
 // what the machine mounts. False if that is not allowed.
 bool TakeOwnMounts();
 
+inline constexpr char kJobFolders[] = "/run/muster-job";
+// Shows a task's directory at a path in that folder, to this thread alone and
+// to what it starts.
+absl::Status MountJobFolder(const Path& directory, const Path& seen_as);
+
 // For this process and its descendants alone. Call it before any thread starts.
 absl::Status ProtectCache(const Launch& launch);
 

@@ -49,6 +49,17 @@ constexpr milliseconds kFloodPause(2);
 
 constexpr std::chrono::minutes kShellPatience(1);
 
+Progress::Exit ExitOf(int status) {
+  // A shell passes on its child's death in this form.
+  const int code = WIFSIGNALED(status) ? kExitBySignal + WTERMSIG(status)
+                                       : WEXITSTATUS(status);
+  if (code == 0 || code == kExitToResume) return Progress::Exit::kClean;
+  if (code == kExitBySignal + SIGTERM) return Progress::Exit::kTerminated;
+  return code > kExitBySignal && code < kExitBySignal + NSIG
+             ? Progress::Exit::kKilled
+             : Progress::Exit::kFailed;
+}
+
 }  // namespace
 
 Supervisor::Supervisor(TaskDirectory directory, Launch launch,
@@ -57,9 +68,11 @@ Supervisor::Supervisor(TaskDirectory directory, Launch launch,
       launch_(std::move(launch)),
       listener_(std::move(listener)),
       events_(directory_),
-      freezer_(directory_),
+      freezer_(directory_, launch_.seen_as),
       cgroups_(launch_),
-      memory_(launch_) {}
+      memory_(launch_) {
+  progress_.worst_exit = Progress::Exit::kClean;
+}
 
 absl::Status Supervisor::Run() {
   sigset_t signals;
@@ -78,6 +91,8 @@ absl::Status Supervisor::Run() {
     posix_fallocate(spare->get(), 0, kSpareBytes);
   MarkDescendants(launch_.mark);
   absl::Status started = scratch_.Make(launch_);
+  if (started.ok() && launch_.seen_as.starts_with(kJobFolders))
+    started = MountJobFolder(directory_.root(), launch_.seen_as);
   if (started.ok()) started = ProtectCache(launch_);
   if (started.ok()) started = Confine([this] { return StartRanks(); });
   if (!started.ok()) Fail(StartFailure(started));
@@ -166,6 +181,8 @@ void Supervisor::HearFrom(UniqueFd& agent) {
   if (received.closed) agent.Close();
   if (says(kGuestMessage))
     Admit(std::move(agent), std::move(received.descriptors));
+  if (says(kTimeLimitMessage))
+    time_limit_ms_ = directory_.ReadLaunch().value_or(launch_).time_limit_ms;
   if (!says(kStopMessage) && !says(kAbandonMessage)) return;
   Reap();  // A rank that is dead already was not stopped by us.
   BeginStop(milliseconds(launch_.grace_ms));
@@ -270,8 +287,8 @@ int Supervisor::TimeoutMs() const {
   Clock::time_point due =
       kill_at_.value_or(stop_leftovers_at_.value_or(Clock::time_point::max()));
   if (!kill_at_ && !RanksAreGone()) {
-    if (launch_.time_limit_ms > 0)
-      due = std::min(due, start_ + milliseconds(launch_.time_limit_ms));
+    if (time_limit_ms_ > 0)
+      due = std::min(due, start_ + milliseconds(time_limit_ms_));
     if (launch_.hang_timeout_ms > 0)
       due =
           std::min(due, last_progress_ + milliseconds(launch_.hang_timeout_ms));
@@ -317,7 +334,7 @@ void Supervisor::EnforceLimits() {
   const auto passed = [now](Clock::time_point since, int64_t limit_ms) {
     return limit_ms > 0 && now - since >= milliseconds(limit_ms);
   };
-  if (passed(start_, launch_.time_limit_ms)) {
+  if (passed(start_, time_limit_ms_)) {
     Fail({.kind = TaskFailure::Kind::kTimeLimit, .exit_code = kExitTimedOut});
   } else if (passed(last_progress_, launch_.hang_timeout_ms)) {
     Fail({.kind = TaskFailure::Kind::kHung, .exit_code = kExitTimedOut});
@@ -362,6 +379,7 @@ bool Supervisor::Reap() {
     const auto rank = std::ranges::find(ranks_, pid, &Rank::pid);
     if (rank == ranks_.end()) continue;
     rank->pid = 0;
+    progress_.worst_exit = std::max(progress_.worst_exit, ExitOf(status));
     // The kernel may have killed it, or a child of it, for that.
     if (!launch_.cgroup.empty() || launch_.memory_limit_bytes > 0)
       CheckMemory();
@@ -423,6 +441,7 @@ bool Supervisor::GiveUpOnSurvivors() {
 
 void Supervisor::BeginStop(milliseconds grace) {
   if (!kill_at_) {
+    progress_.stop_time = std::min(progress_.stop_time, absl::Now());
     SignalDescendants(SIGTERM);
     guests_.HangUpOnAll();
   }
@@ -433,7 +452,7 @@ void Supervisor::BeginStop(milliseconds grace) {
 void Supervisor::Fail(TaskFailure failure) {
   // What a process does after we asked it to stop is no failure of its own.
   if (progress_.failure || kill_at_) return;
-  failure.time = absl::Now();
+  progress_.stop_time = failure.time = absl::Now();
   progress_.failure = std::move(failure);
   directory_.WriteProgress(progress_)
       .IgnoreError();  // It is written again at the end.

@@ -74,6 +74,7 @@ class Supervisor {
 
   const TaskDirectory directory_;
   const Launch launch_;
+  int64_t time_limit_ms_ = launch_.time_limit_ms;
   UniqueFd listener_;
   UniqueFd signals_;
   std::vector<UniqueFd> agents_;

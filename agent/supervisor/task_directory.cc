@@ -20,7 +20,7 @@ namespace muster::agent {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Launch::Process, rank,
                                                 environment, cpus)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(
-    Launch, command, directory, environment, processes, wrapper,
+    Launch, command, directory, seen_as, environment, processes, wrapper,
     variable_prefix, wrapper_environment, grace_ms, log_limit_bytes,
     time_limit_ms, hang_timeout_ms, memory_limit_bytes, memory_share_bytes,
     millicpus, cgroup, cpu_cgroup, temporary_directory, own_shared_memory, mark,
@@ -91,6 +91,9 @@ absl::Status TaskDirectory::WriteProgress(const Progress& progress) const {
                {"cpu_seconds", progress.cpu_seconds},
                {"peak_memory_bytes", progress.peak_memory_bytes},
                {"notes", progress.notes}};
+  if (progress.exited) json["worst_exit"] = progress.worst_exit;
+  if (progress.stop_time != absl::InfiniteFuture())
+    json["stop_time_ns"] = absl::ToUnixNanos(progress.stop_time);
   if (const std::optional<TaskFailure>& failure = progress.failure) {
     json["failure"] = {{"kind", failure->kind},
                        {"exit_code", failure->exit_code},
@@ -109,7 +112,10 @@ absl::StatusOr<Progress> TaskDirectory::ReadProgress() const {
             .completed = json.value("completed", false),
             .cpu_seconds = json.value("cpu_seconds", 0.0),
             .peak_memory_bytes = json.value("peak_memory_bytes", int64_t{0}),
-            .notes = json.at("notes")};
+            .notes = json.at("notes"),
+            .worst_exit = json.value("worst_exit", Progress::Exit::kKilled)};
+        if (json.contains("stop_time_ns"))
+          progress.stop_time = absl::FromUnixNanos(json.at("stop_time_ns"));
         if (const auto failure = json.find("failure"); failure != json.end()) {
           progress.failure = {
               .kind = failure->at("kind"),

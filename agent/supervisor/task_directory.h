@@ -33,6 +33,8 @@ struct Launch {
 
   std::vector<std::string> command;
   std::string directory;
+  // Where the job finds the task's directory, if not at its own path.
+  std::string seen_as;
   std::vector<std::string> environment;  // NAME=value.
   std::vector<Process> processes;
   // Goes before every command, to run it in an image or a conda environment.
@@ -100,6 +102,13 @@ struct TaskFailure {
 
 // What the supervisor has seen so far.
 struct Progress {
+  enum class Exit : uint8_t {
+    kClean,  // With 0, or asking to be resumed.
+    kFailed,
+    kTerminated,  // By SIGTERM.
+    kKilled,
+  };
+
   std::optional<TaskFailure> failure;  // The first.
   bool exited = false;     // No process is left, and the logs are whole.
   bool completed = false;  // Every rank exited with 0 before any was stopped.
@@ -107,10 +116,14 @@ struct Progress {
   double cpu_seconds = 0;
   int64_t peak_memory_bytes = 0;
   std::vector<std::string> notes;
+  Exit worst_exit = Exit::kKilled;  // Of its ranks.
+  // When a rank first failed, or they were told to stop.
+  absl::Time stop_time = absl::InfiniteFuture();
 };
 
 // One checkpoint's copy: a folder that is named by its sequence number.
 struct FrozenCheckpoint {
+  // It has the time of the event.
   Path NameFile() const { return root / "name"; }
   // Holds that name, and all below it.
   Path Files() const { return root / "files"; }
@@ -149,6 +162,7 @@ class TaskDirectory {
   Path Control() const { return root_ / "supervisor"; }
   Path AssignmentFile() const { return Control() / "assignment"; }
 
+  Path SaveRecord() const { return Control() / "saves"; }
   Path SpareRoom() const { return Control() / "spare"; }
   Path SupervisorLog() const { return Control() / "log"; }
   // Readings in the form of events, from the supervisor and from the agent.
@@ -164,6 +178,10 @@ class TaskDirectory {
   // the agent moves them to the second, where the supervisor leaves them alone.
   Path FrozenCheckpoints() const { return Spool() / "frozen"; }
   Path ClaimedCheckpoints() const { return Spool() / "claimed"; }
+  // Files as they were taken for a save.
+  Path Pins() const { return Spool() / "pins"; }
+  // A save's blobs, on their way into the job's folders or out of them.
+  Path SavedBlobs() const { return Spool() / "blobs"; }
 
   absl::Status WriteLaunch(const Launch& launch) const;
   absl::StatusOr<Launch> ReadLaunch() const;

@@ -81,6 +81,7 @@ std::map<Path, bool> FoldersToMount(const NodeContext& node,
   if (!node.python_directory.empty()) folders[node.python_directory] = true;
   if (environment.conda) folders[environment.conda->prefix] = true;
   folders[directory.root()] = false;
+  folders[launch.seen_as] = false;
   if (!assignment.in_place_directory().empty())
     folders[assignment.in_place_directory()] = false;
   return folders;

@@ -152,7 +152,7 @@ std::string VisibleDevices(const NodeContext& node,
 
 // What describes the task, and so cannot be overridden.
 Variables Facts(const NodeContext& node, const wire::Assignment& assignment,
-                const TaskDirectory& directory) {
+                const TaskDirectory& directory, const TaskDirectory& seen) {
   const std::vector<api::Gpu> gpus = GrantedGpus(node, assignment);
   Variables facts = {
       {"NODE_RANK", absl::StrCat(assignment.id().node_rank())},
@@ -167,13 +167,13 @@ Variables Facts(const NodeContext& node, const wire::Assignment& assignment,
       {"MUSTER_JOB_ID", absl::StrCat(assignment.id().job())},
       {"MUSTER_ATTEMPT", absl::StrCat(assignment.id().attempt())},
       {"MUSTER_NODE", node.name},
-      {"MUSTER_OUTPUT_DIR", directory.Outputs()},
-      {"MUSTER_CHECKPOINT_DIR", directory.Checkpoints()},
+      {"MUSTER_OUTPUT_DIR", seen.Outputs()},
+      {"MUSTER_CHECKPOINT_DIR", seen.Checkpoints()},
       {"MUSTER_EVENTS", directory.Events()},
       {std::string(kTaskMarkerVariable), directory.root()}};
   if (assignment.has_resume_from())
     facts["MUSTER_RESUME_FROM"] =
-        directory.Checkpoints() / assignment.resume_from().name();
+        seen.Checkpoints() / assignment.resume_from().name();
   if (assignment.has_array_index()) {
     facts["MUSTER_ARRAY_INDEX"] = absl::StrCat(assignment.array_index());
     facts["MUSTER_ARRAY_ID"] = absl::StrCat(assignment.array_id());
@@ -209,13 +209,15 @@ Variables Facts(const NodeContext& node, const wire::Assignment& assignment,
 }  // namespace
 
 Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment,
-                  const TaskDirectory& directory,
+                  const TaskDirectory& directory, const Path& seen_as,
                   const JobEnvironment& environment) {
+  const TaskDirectory seen(seen_as);
   Launch launch = {
       .command = {assignment.command().begin(), assignment.command().end()},
       .directory = assignment.in_place_directory().empty()
-                       ? directory.Work().native()
+                       ? seen.Work().native()
                        : assignment.in_place_directory(),
+      .seen_as = seen_as,
       .grace_ms = Milliseconds(assignment.grace()),
       .log_limit_bytes = assignment.log_limit_bytes(),
       .time_limit_ms = Milliseconds(assignment.time_limit()),
@@ -237,7 +239,7 @@ Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment,
       .interactive = assignment.interactive(),
       .token = absl::StrCat(directory.root().filename().native(), "-",
                             RandomHex(24)),
-      .resumed = assignment.has_resume_from()};
+      .resumed = assignment.has_resume_from() || assignment.has_restore()};
   PlanCgroups(node, assignment, directory, launch);
   for (const auto& [name, input] : assignment.inputs()) {
     if (input.node_path().empty())
@@ -245,7 +247,7 @@ Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment,
   }
 
   // Of two values for a name, the first stays.
-  Variables variables = Facts(node, assignment, directory);
+  Variables variables = Facts(node, assignment, directory, seen);
   std::set<std::string> given;
   for (const auto* values : {&assignment.env(), &assignment.secrets()}) {
     variables.insert(values->begin(), values->end());

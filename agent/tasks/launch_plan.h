@@ -11,7 +11,7 @@ namespace muster::agent {
 
 // `assignment` must have its master_port.
 Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment,
-                  const TaskDirectory& directory,
+                  const TaskDirectory& directory, const Path& seen_as,
                   const JobEnvironment& environment);
 
 }  // namespace muster::agent

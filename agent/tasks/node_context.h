@@ -9,6 +9,7 @@
 #include "agent/cache/folder_cache.h"
 #include "agent/discovery/machine.h"
 #include "agent/health/health_monitor.h"
+#include "agent/saves/leftovers.h"
 #include "agent/supervisor/forker.h"
 #include "agent/tasks/protections.h"
 #include "common/base/account.h"
@@ -30,10 +31,10 @@ class Courier {
  public:
   virtual ~Courier() = default;
 
-  // `checkpoints_of` is the job whose checkpoints hold the blobs, or 0 for any
+  // `saves_of` is the job whose saves hold the blobs, or 0 for any
   // other blobs. DATA_LOSS if the scheduler no longer has one.
   virtual absl::Status Fetch(const std::vector<std::string>& digests,
-                             int64_t checkpoints_of, const BlobStore& into,
+                             int64_t saves_of, const BlobStore& into,
                              const Interrupted& interrupted) = 0;
   // For an input that names a job: the digest of its manifest. INVALID_ARGUMENT
   // if that job left no such thing.
@@ -41,11 +42,11 @@ class Courier {
 
   virtual absl::StatusOr<wire::AppendLogsResponse> AppendLogs(
       const wire::AppendLogsRequest& request) = 0;
-  virtual absl::Status UploadOutputs(const LocalTree& tree, int64_t job) = 0;
-  // Uploads the tree, and then commits it. RESOURCE_EXHAUSTED if the scheduler
-  // has no room for it.
-  virtual absl::Status StoreCheckpoint(
-      const LocalTree& tree, const wire::CommitCheckpointRequest& request) = 0;
+  // Into the job's saves. RESOURCE_EXHAUSTED if the scheduler has no room.
+  virtual absl::Status Upload(const LocalTree& tree, int64_t job) = 0;
+  virtual absl::Status OfferPart(const wire::OfferPartRequest& request) = 0;
+  virtual absl::StatusOr<std::string> StoreOutputs(
+      const wire::StoreOutputsRequest& request) = 0;
 };
 
 // What every task of the node needs. It does not change.
@@ -68,6 +69,7 @@ struct NodeContext {
   Path python_directory;
   std::string mlflow_uri;
   FolderCache* cache = nullptr;
+  const Leftovers* leftovers = nullptr;
   Courier* courier = nullptr;
   Forker* forker = nullptr;
   HealthMonitor* health = nullptr;

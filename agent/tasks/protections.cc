@@ -21,12 +21,10 @@ Path TryParent(const Path& parent, std::string Launch::* cgroup) {
   return TaskCgroups(launch).status().ok() ? parent : Path();
 }
 
-bool CanMountSharedMemory() {
+bool CanMount(absl::FunctionRef<absl::Status()> mount) {
   bool can = false;
   // The namespace is that thread's alone, and ends with it.
-  std::thread([&] {
-    can = TakeOwnMounts() && MountSharedMemory(0).ok();
-  }).join();
+  std::thread([&] { can = TakeOwnMounts() && mount().ok(); }).join();
   return can;
 }
 
@@ -56,7 +54,9 @@ Protections FindProtections(Cgroups parents, bool wants_fence) {
           .cpu_parent = TryParent(parent_for("cpu"), &Launch::cpu_cgroup),
           .fence_parent =
               wants_fence ? TryParent(unified, &Launch::fence_cgroup) : Path(),
-          .own_shared_memory = CanMountSharedMemory()};
+          .own_shared_memory = CanMount([] { return MountSharedMemory(0); }),
+          .mounts_job_folder = CanMount(
+              [] { return MountJobFolder("/tmp", Path(kJobFolders) / "0"); })};
 }
 
 }  // namespace muster::agent

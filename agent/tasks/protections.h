@@ -13,6 +13,7 @@ struct Protections {
   Path cpu_parent;
   Path fence_parent;
   bool own_shared_memory = false;
+  bool mounts_job_folder = false;
 };
 
 // For an agent without a JobsUnit: cgroups below its own, which all the agents

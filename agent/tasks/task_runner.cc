@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <vector>
@@ -10,16 +11,18 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "agent/saves/restore.h"
 #include "agent/supervisor/control_socket.h"
 #include "agent/supervisor/process_tree.h"
 #include "agent/supervisor/task_cgroups.h"
 #include "agent/tasks/gpu_meter.h"
-#include "agent/tasks/harvest.h"
+#include "agent/tasks/job_folder.h"
 #include "agent/tasks/launch_plan.h"
 #include "agent/tasks/ownership.h"
 #include "agent/tasks/preflight.h"
 #include "common/base/clock.h"
 #include "common/base/exit_codes.h"
+#include "common/base/job_bounds.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/rpc/time_messages.h"
@@ -27,14 +30,15 @@
 namespace muster::agent {
 namespace {
 
-// The supervisor tells of output and events, but not of a finished copy of a
-// checkpoint; and what failed is tried again this often.
+// What failed is tried again this often.
 constexpr int kLookIntervalMs = 500;
 // Gathers the lines of a chatty job into fewer calls.
 constexpr int kShipPauseMs = 30;
 constexpr absl::Duration kFirstRetryPause = absl::Milliseconds(100);
 constexpr absl::Duration kLongestRetryPause = absl::Seconds(2);
 constexpr absl::Duration kLongestPauseAfterWork = absl::Seconds(5);
+// For how long a task that was given up tries to hand in its files.
+constexpr absl::Duration kPatienceWhenLate = absl::Hours(24);
 
 static_assert(static_cast<int>(TaskFailure::Kind::kNodeFault) ==
               wire::FAILURE_KIND_NODE_FAULT);
@@ -72,10 +76,11 @@ TaskRunner::TaskRunner(const NodeContext& node,
       assignment_(assignment),
       workspace_(node, assignment, directory_),
       shipper_(*node.courier, assignment, directory_),
-      uploader_(*node.courier, assignment.id(), directory_),
+      saver_(node, assignment, directory_),
       goal_(assignment.goal()),
       master_port_(assignment.master_port()),
-      peers_(assignment.peers()) {
+      peers_(assignment.peers()),
+      time_limit_(FromMessage(assignment.time_limit())) {
   *report_.mutable_id() = assignment.id();
 }
 
@@ -106,7 +111,9 @@ void TaskRunner::Run(bool adopted) {
     node_.health->BeginUse(gpus);
     const Launch launch = directory_.ReadLaunch().value_or(Launch());
     Follow(launch);
+    saver_.Halt();
     ReadEnding(launch);
+    ReclaimJobFolder(directory_);
     node_.health->EndUse(gpus);
     // If the machine is shutting down, the job must not be placed here again.
     if (report_.failure().kind() == wire::FAILURE_KIND_LOST)
@@ -122,11 +129,16 @@ void TaskRunner::Run(bool adopted) {
   // The exit stays on this disk until the scheduler has it on its own.
   mutex_.LockWhen(absl::Condition(&released_));
   mutex_.unlock();
+  ReclaimJobFolder(directory_);
+  if (has_unsaved_files_) node_.leftovers->KeepUnsaved(directory_);
   RemoveOrWarn(directory_.root());
 }
 
 void TaskRunner::Update(const wire::Assignment& assignment) {
+  saver_.SetRound(assignment.save_round());
+  if (assignment.goal() == wire::GOAL_STOP) saver_.Halt();
   const absl::MutexLock lock(mutex_);
+  time_limit_ = FromMessage(assignment.time_limit());
   if (assignment.goal() <= goal_) return;
   goal_ = assignment.goal();
   master_port_ = assignment.master_port();
@@ -135,6 +147,7 @@ void TaskRunner::Update(const wire::Assignment& assignment) {
 }
 
 void TaskRunner::Release() {
+  saver_.Abandon();
   const absl::MutexLock lock(mutex_);
   released_ = true;
   goal_ = wire::GOAL_STOP;
@@ -176,6 +189,9 @@ absl::Status TaskRunner::StageAndSpawn() {
       Persist([&] { return workspace_.Stage(assignment_, stopped); }, stopped));
   for (const std::string& note : workspace_.notes()) AddNote(note);
   RETURN_IF_ERROR(HandOver(node_, directory_));
+  RETURN_IF_ERROR(Persist(
+      [&] { return RestoreFiles(node_, assignment_, directory_, stopped); },
+      stopped));
   RETURN_IF_ERROR(StageEnvironment());
   RETURN_IF_ERROR(CheckGpus(node_, assignment_));
   PortClaim claim;
@@ -231,11 +247,10 @@ absl::Status TaskRunner::StageEnvironment() {
 }
 
 absl::Status TaskRunner::SpawnSupervisor(const PortClaim& claim) {
-  RETURN_IF_ERROR(ReplaceFile(directory_.AssignmentFile(),
-                              assignment_.SerializeAsString(),
-                              Durability::kSurvivesProcess));
-  RETURN_IF_ERROR(directory_.WriteLaunch(
-      PlanLaunch(node_, assignment_, directory_, environment_)));
+  RETURN_IF_ERROR(WriteAssignment());
+  RETURN_IF_ERROR(directory_.WriteLaunch(PlanLaunch(
+      node_, assignment_, directory_,
+      PlaceJobFolder(node_, assignment_, directory_), environment_)));
   ASSIGN_OR_RETURN(const UniqueFd log,
                    Open(directory_.SupervisorLog(), O_WRONLY | O_CREAT));
   ASSIGN_OR_RETURN(const UniqueFd listener, ListenInTask(directory_));
@@ -254,13 +269,17 @@ void TaskRunner::SetSupervisor(UniqueFd socket) {
     SendMessage(supervisor_, released_ ? kAbandonMessage : kStopMessage);
 }
 
-void TaskRunner::Follow(const Launch& launch) {
+void TaskRunner::Follow(Launch launch) {
   for (const std::string& note : launch.notes) AddNote(note);
   report_.set_image_digest(launch.image_digest);
   Enter(wire::PHASE_RUNNING);
+  if (!supervisor_.valid()) saver_.Halt();
+  saver_.Start(launch);
   GpuMeter gpu_meter(*node_.health, GrantedGpus(node_, assignment_));
   while (supervisor_.valid() && !ReceiveMessages(supervisor_).closed) {
     const Progress progress = directory_.ReadProgress().value_or(Progress());
+    // A file that is closed from now on may have lost its writer.
+    if (progress.failure) saver_.Halt();
     // Told at once, so that the other nodes' grace runs beside this one's.
     if (progress.failure && !report_.has_failure()) {
       SetFailure(*progress.failure);
@@ -268,13 +287,41 @@ void TaskRunner::Follow(const Launch& launch) {
     }
     for (const std::string& note : progress.notes) AddNote(note);
     gpu_meter.RecordIfDue(directory_);
-    if (!IsReleased()) AddNote(uploader_.UploadSome());
+    for (const std::string& note : saver_.TakeNotes()) AddNote(note);
+    PassOnTimeLimit(launch);
     const absl::StatusOr<bool> more =
         IsReleased() ? false : shipper_.ShipSome();
     if (more.ok() && *more) continue;
     Await(supervisor_, POLLRDHUP, more.ok() ? kShipPauseMs : kLookIntervalMs);
     if (more.ok()) Await(supervisor_, POLLIN, kLookIntervalMs);
   }
+}
+
+void TaskRunner::PassOnTimeLimit(Launch& launch) {
+  mutex_.lock();
+  const int64_t limit_ms =
+      absl::ToInt64Milliseconds(absl::Ceil(time_limit_, absl::Milliseconds(1)));
+  mutex_.unlock();
+  if (limit_ms == launch.time_limit_ms || launch.command.empty()) return;
+  const int64_t before = std::exchange(launch.time_limit_ms, limit_ms);
+  // The next agent must not go back to the first limit.
+  *assignment_.mutable_time_limit() = ToMessage(absl::Milliseconds(limit_ms));
+  if (WriteAssignment().ok() && directory_.WriteLaunch(launch).ok()) {
+    SendMessage(supervisor_, kTimeLimitMessage);
+    if (const Path shown = directory_.root() / kTimeLimitFile;
+        ReplaceFile(shown, absl::StrCat(limit_ms / 1000),
+                    Durability::kSurvivesProcess)
+            .ok())
+      chmod(shown.c_str(), 0644);
+  } else {
+    launch.time_limit_ms = before;
+  }
+}
+
+absl::Status TaskRunner::WriteAssignment() const {
+  return ReplaceFile(directory_.AssignmentFile(),
+                     assignment_.SerializeAsString(),
+                     Durability::kSurvivesProcess);
 }
 
 void TaskRunner::ReadEnding(const Launch& launch) {
@@ -312,44 +359,57 @@ void TaskRunner::StoreResults() {
       !shipped.ok())
     report_.add_notes(absl::StrCat("the log may be incomplete: ",
                                    Printable(shipped.message())));
-  // Better an older checkpoint than one that a power cut may have spoilt.
-  if (!directory_.MayBeTorn() &&
-      Deliver([this] { return uploader_.UploadRest(); }).ok())
-    AddNote(uploader_.note());
-  if (!IsReleased()) StoreOutputs();
+  const Progress progress = directory_.ReadProgress().value_or(Progress());
+  if (const absl::Status saved =
+          Deliver([&] { return saver_.SaveLast(progress); });
+      !saved.ok() && !IsReleased())
+    AddNote(absl::StrCat("its last save failed, so the one before stands: ",
+                         saved.message()));
+  StoreOutputs();
 }
 
-absl::Status TaskRunner::Deliver(absl::FunctionRef<absl::Status()> call) {
+absl::Status TaskRunner::Deliver(absl::FunctionRef<absl::Status()> call,
+                                 bool also_late) {
+  const absl::Time start = SteadyNow();
   return Persist(
       [&] {
         absl::Status status = call();
+        for (const std::string& note : saver_.TakeNotes()) AddNote(note);
         if (absl::IsUnavailable(status)) directory_.MakeDurable();
         return status;
       },
-      [this] { return IsReleased(); });
+      [&] {
+        return IsReleased() &&
+               (!also_late || SteadyNow() - start > kPatienceWhenLate);
+      });
 }
 
 void TaskRunner::StoreOutputs() {
-  Harvest harvest = HarvestWorkspace(node_, assignment_, directory_);
-  for (const std::string& note : harvest.notes) report_.add_notes(note);
-  if (harvest.files.empty()) return;
-  const absl::StatusOr<LocalTree> tree = [&] {
-    const ActingAs owner(directory_.owner());
-    return HashTree(std::move(harvest.files));
-  }();
-  const auto upload = [&] {
-    const ActingAs owner(directory_.owner());
-    return node_.courier->UploadOutputs(*tree, assignment_.id().job());
-  };
-  const absl::Status stored = tree.ok() ? Deliver(upload) : tree.status();
+  const absl::Status stored = Deliver(
+      [&] {
+        ASSIGN_OR_RETURN(*report_.mutable_outputs_digest(),
+                         saver_.StoreOutputs());
+        return absl::OkStatus();
+      },
+      /*also_late=*/true);
   if (stored.ok()) {
-    report_.set_outputs_digest(tree->digest);
-  } else if (!report_.has_failure()) {
-    // A job without its results has not succeeded.
-    SetFailure(OwnFailure(TaskFailure::Kind::kOutputsLost, stored.message()));
+    if (report_.has_failure() || !report_.completed())
+      node_.leftovers->Keep(assignment_.folder_id(), directory_,
+                            saver_.stored());
+    return;
+  }
+  // The scheduler has them already, or no longer has the job.
+  if (absl::IsFailedPrecondition(stored) && IsReleased()) return;
+  has_unsaved_files_ = true;
+  const std::string words =
+      absl::StrCat(stored.message(), "; they are kept there for ",
+                   RoundedDuration(kLifeOfUnsavedFiles), ", in ",
+                   node_.leftovers->UnsavedPathOf(directory_).native());
+  if (report_.has_failure()) {
+    AddNote("the outputs could not be stored: " + words);
   } else {
-    report_.add_notes(absl::StrCat("the outputs could not be stored: ",
-                                   Printable(stored.message())));
+    // A job without its results has not succeeded.
+    SetFailure(OwnFailure(TaskFailure::Kind::kOutputsLost, words));
   }
 }
 

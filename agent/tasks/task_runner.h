@@ -7,8 +7,8 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
+#include "agent/saves/saver.h"
 #include "agent/supervisor/task_directory.h"
-#include "agent/tasks/checkpoint_uploader.h"
 #include "agent/tasks/job_environment.h"
 #include "agent/tasks/log_shipper.h"
 #include "agent/tasks/node_context.h"
@@ -38,9 +38,10 @@ class TaskRunner {
 
   void Run(bool adopted);
 
-  // Takes a higher goal, and the rendezvous that comes with it.
+  // Takes a higher goal with its rendezvous, a round of saving, or a time
+  // limit.
   void Update(const wire::Assignment& assignment);
-  // The scheduler wants no more of the task: stop it, and send nothing.
+  // The scheduler wants no more of the task: stop it, and hand in its files.
   void Release();
   // Whether it may leave anything to store.
   bool HasStarted() const { return has_started_; }
@@ -56,13 +57,16 @@ class TaskRunner {
   absl::Status AwaitGang();
   absl::Status AgreeOnPorts(PortClaim& claim);
   absl::Status SpawnSupervisor(const PortClaim& claim);
+  absl::Status WriteAssignment() const;
   void SetSupervisor(UniqueFd socket);
-  void Follow(const Launch& launch);
+  void Follow(Launch launch);
   void ReadEnding(const Launch& launch);
+  void PassOnTimeLimit(Launch& launch);
   void StoreResults();
   void StoreOutputs();
-  // Persists until the task is released.
-  absl::Status Deliver(absl::FunctionRef<absl::Status()> call);
+  // Persists until the task is released, or if `also_late` for a while after.
+  absl::Status Deliver(absl::FunctionRef<absl::Status()> call,
+                       bool also_late = false);
 
   void Enter(wire::Phase phase);
   // Tells it at once, unless it is empty or has been told.
@@ -83,13 +87,15 @@ class TaskRunner {
   Workspace workspace_;
   JobEnvironment environment_;
   LogShipper shipper_;
-  CheckpointUploader uploader_;
+  Saver saver_;
+  bool has_unsaved_files_ = false;
   std::atomic<bool> has_started_ = false;
 
   mutable absl::Mutex mutex_;
   wire::Goal goal_ ABSL_GUARDED_BY(mutex_);
   int master_port_ ABSL_GUARDED_BY(mutex_);
   google::protobuf::RepeatedPtrField<wire::Peer> peers_ ABSL_GUARDED_BY(mutex_);
+  absl::Duration time_limit_ ABSL_GUARDED_BY(mutex_);
   bool released_ ABSL_GUARDED_BY(mutex_) = false;
   // Set once, under the mutex, by the running thread, which may read it freely.
   UniqueFd supervisor_;

@@ -86,9 +86,7 @@ absl::Status Workspace::Stage(wire::Assignment& assignment,
         At("staging the input " + name, StageInput(name, input, interrupted)));
   // So that the next job with these inputs is placed here.
   if (!assignment.inputs().empty()) node_.health->LookAgain();
-  if (!assignment.has_resume_from()) return absl::OkStatus();
-  return At("staging the checkpoint " + assignment.resume_from().name(),
-            StageCheckpoint(assignment, interrupted));
+  return absl::OkStatus();
 }
 
 FolderCache::Supply Workspace::SupplyOf(const std::string& what,
@@ -149,26 +147,6 @@ absl::Status Workspace::StageInput(const std::string& name, api::Input& input,
       return ErrnoError("create", link.native());
   }
   return absl::OkStatus();
-}
-
-// A checkpoint is used once, so it stays out of the cache.
-absl::Status Workspace::StageCheckpoint(const wire::Assignment& assignment,
-                                        const Interrupted& interrupted) const {
-  const wire::Checkpoint& checkpoint = assignment.resume_from();
-  ASSIGN_OR_RETURN(const BlobStore blobs,
-                   BlobStore::Open(directory_.Control() / "resume"));
-  const auto fetch = [&](const std::vector<std::string>& digests) {
-    return node_.courier->Fetch(digests, checkpoint.job(), blobs, interrupted);
-  };
-  RETURN_IF_ERROR(fetch({checkpoint.digest()}));
-  ASSIGN_OR_RETURN(const api::Manifest manifest,
-                   blobs.ReadManifest(checkpoint.digest()));
-  RETURN_IF_ERROR(fetch(DigestsIn(manifest)));
-  RETURN_IF_ERROR(CopyTree(
-      blobs, manifest, directory_.Checkpoints(), StagedTime(assignment),
-      interrupted,
-      [&](const api::FileEntry& entry) { return fetch({entry.digest()}); }));
-  return RemoveTree(blobs.root());
 }
 
 }  // namespace muster::agent

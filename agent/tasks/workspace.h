@@ -23,8 +23,8 @@ class Workspace {
   Workspace(const NodeContext& node, const wire::Assignment& assignment,
             const TaskDirectory& directory);
 
-  // Makes the directory afresh, with the code, the inputs and the checkpoint to
-  // resume from. It fills in the digests of the inputs that name jobs.
+  // Makes the directory afresh, with the code and the inputs. It fills in the
+  // digests of the inputs that name jobs.
   absl::Status Stage(wire::Assignment& assignment,
                      const Interrupted& interrupted);
 
@@ -40,8 +40,6 @@ class Workspace {
                          const Interrupted& interrupted);
   absl::Status StageInput(const std::string& name, api::Input& input,
                           const Interrupted& interrupted);
-  absl::Status StageCheckpoint(const wire::Assignment& assignment,
-                               const Interrupted& interrupted) const;
 
   const NodeContext& node_;
   const TaskDirectory& directory_;

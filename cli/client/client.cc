@@ -311,6 +311,13 @@ absl::Status Client::ReadMetrics(const v1::ReadMetricsRequest& request,
                           absl::InfiniteFuture(), read);
 }
 
+absl::StatusOr<std::vector<v1::FileEntry>> Client::ListOutputs(
+    v1::ListOutputsRequest request) const {
+  return transport_->List(transport_->jobs, &JobStub::ListOutputs,
+                          &v1::ListOutputsResponse::mutable_entries, INT64_MAX,
+                          std::move(request));
+}
+
 absl::Status Client::ReadOutputs(const v1::ReadOutputsRequest& request,
                                  Reader<v1::ReadOutputsResponse> read) const {
   return transport_->Read(transport_->jobs, &JobStub::ReadOutputs, request,

@@ -87,6 +87,8 @@ class Client {
 
   absl::Status ReadMetrics(const v1::ReadMetricsRequest& request,
                            Reader<v1::ReadMetricsResponse> read) const;
+  absl::StatusOr<std::vector<v1::FileEntry>> ListOutputs(
+      v1::ListOutputsRequest request) const;
   absl::Status ReadOutputs(const v1::ReadOutputsRequest& request,
                            Reader<v1::ReadOutputsResponse> read) const;
   absl::Status ReadBackup(Reader<v1::ReadBackupResponse> read) const;

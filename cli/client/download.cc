@@ -22,6 +22,9 @@ absl::Status Download::Add(const v1::FilePart& part) {
     if (!writer_) {
       ASSIGN_OR_RETURN(writer_, TreeWriter::Open(folder_));
     }
+    if (part.entry().kind() == v1::FILE_KIND_REGULAR &&
+        !part.entry().link_target().empty())
+      return AddTwin(part.entry());
     v1::FileEntry entry = entries_.emplace_back(part.entry());
     // The writer takes only whole entries, and has no use for the value.
     if (entry.kind() == v1::FILE_KIND_REGULAR && entry.digest().empty())
@@ -44,6 +47,26 @@ absl::StatusOr<std::vector<v1::FileEntry>> Download::Finish() {
   RETURN_IF_ERROR(FinishFile());
   if (writer_) RETURN_IF_ERROR(writer_->Finish());
   return std::move(entries_);
+}
+
+absl::Status Download::AddTwin(v1::FileEntry entry) {
+  for (; indexed_ < entries_.size(); ++indexed_)
+    places_[entries_[indexed_].path()] = indexed_;
+  const auto place = places_.find(entry.link_target());
+  if (place == places_.end() ||
+      entries_[place->second].kind() != v1::FILE_KIND_REGULAR)
+    return absl::DataLossError(
+        absl::StrCat("the stored copy of ", entry.path(), " is missing"));
+  entry.set_digest(entries_[place->second].digest());
+  entry.set_size_bytes(entries_[place->second].size_bytes());
+  const Path source = folder_ / entry.link_target();
+  ASSIGN_OR_RETURN(const bool linked,
+                   writer_->Link(entries_.emplace_back(entry), source));
+  if (linked) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const UniqueFd from, OpenRegularFile(source));
+  ASSIGN_OR_RETURN(const UniqueFd to, writer_->Create(entry));
+  return CopyBytes(from.get(), to.get(), entry.size_bytes(),
+                   folder_ / entry.path());
 }
 
 absl::Status Download::FinishFile() {

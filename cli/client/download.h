@@ -2,6 +2,7 @@
 #define MUSTER_CLI_CLIENT_DOWNLOAD_H_
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -31,11 +32,16 @@ class Download {
   absl::StatusOr<std::vector<v1::FileEntry>> Finish();
 
  private:
+  // For a file with the bytes of an earlier one.
+  absl::Status AddTwin(v1::FileEntry entry);
   absl::Status FinishFile();
 
   const Path folder_;
   std::optional<TreeWriter> writer_;
   std::vector<v1::FileEntry> entries_;
+  // By path, of the first `indexed_` of them.
+  std::map<std::string, size_t> places_;
+  size_t indexed_ = 0;
   UniqueFd file_;
   int64_t file_bytes_ = 0;
   Hasher hasher_;

@@ -145,9 +145,8 @@ class Client::Transport {
       grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
                                    Response*),
       google::protobuf::RepeatedPtrField<Item>* (Response::*items)(),
-      int64_t limit = INT64_MAX) const {
+      int64_t limit = INT64_MAX, Request request = {}) const {
     std::vector<Item> all;
-    Request request;
     do {
       request.set_page_size(static_cast<int>(
           std::min<int64_t>(kPageSize, limit - std::ssize(all))));

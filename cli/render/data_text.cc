@@ -1,5 +1,6 @@
 #include "cli/render/data_text.h"
 
+#include <algorithm>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -60,6 +61,26 @@ std::string RenderDataset(const v1::GetDatasetResponse& shown) {
                       "\n",
                       RenderDatasets(std::vector(shown.versions().begin(),
                                                  shown.versions().end())));
+}
+
+std::string RenderFiles(std::span<const v1::FileEntry> entries) {
+  if (entries.empty()) return "";
+  Table table = {{"PATH", "SIZE"}};
+  for (const v1::FileEntry& entry : entries) {
+    if (entry.kind() == v1::FILE_KIND_REGULAR) {
+      table.push_back({entry.path(), FormatSize(entry.size_bytes())});
+    } else if (entry.kind() == v1::FILE_KIND_LINK) {
+      table.push_back(
+          {absl::StrCat(entry.path(), " -> ", entry.link_target()), ""});
+    } else {
+      const std::string folder = entry.path() + "/";
+      const auto next =
+          std::ranges::lower_bound(entries, folder, {}, &v1::FileEntry::path);
+      if (next == entries.end() || !next->path().starts_with(folder))
+        table.push_back({folder, ""});
+    }
+  }
+  return RenderTable(table);
 }
 
 }  // namespace muster::cli

@@ -1,4 +1,4 @@
-// Data sets as people read them.
+// Data sets and lists of files, as people read them.
 
 #ifndef MUSTER_CLI_RENDER_DATA_TEXT_H_
 #define MUSTER_CLI_RENDER_DATA_TEXT_H_
@@ -17,6 +17,8 @@ std::string DescribeContent(const v1::Dataset& dataset);
 
 std::string RenderDatasets(std::span<const v1::Dataset> datasets);
 std::string RenderDataset(const v1::GetDatasetResponse& shown);
+// Leaves out the folders that hold something.
+std::string RenderFiles(std::span<const v1::FileEntry> entries);
 
 }  // namespace muster::cli
 

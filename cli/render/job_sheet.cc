@@ -28,6 +28,13 @@ std::string LocalTime(const google::protobuf::Timestamp& time) {
                           absl::LocalTimeZone());
 }
 
+std::string DescribeSave(const v1::Job& job, const v1::Save& save) {
+  return absl::StrCat(FormatSize(save.size_bytes()), " of files from ",
+                      save.job() == job.id()
+                          ? absl::StrCat("attempt ", save.attempt())
+                          : absl::StrCat("job ", save.job()));
+}
+
 std::string DescribeCheckpoint(const v1::Job& job,
                                const v1::Checkpoint& checkpoint) {
   return absl::StrCat(checkpoint.name(), " (",
@@ -217,6 +224,8 @@ std::string RenderJob(const v1::Job& job,
       AddUsage(task, table);
       for (const std::string& note : task.notes()) add("", "  " + note);
     }
+    if (attempt.has_restored())
+      add("", "started with " + DescribeSave(job, attempt.restored()));
     if (attempt.has_resumed_from())
       add("",
           "resumed from " + DescribeCheckpoint(job, attempt.resumed_from()));
@@ -226,6 +235,9 @@ std::string RenderJob(const v1::Job& job,
     if (attempt.incomplete())
       add("", "its last logs and outputs may be missing");
   }
+  if (job.has_save())
+    add("Saved", absl::StrCat(DescribeSave(job, job.save()), ", stored ",
+                              LocalTime(job.save().store_time())));
   for (const v1::Checkpoint& checkpoint : job.checkpoints())
     add("Checkpoint",
         absl::StrCat(DescribeCheckpoint(job, checkpoint), ", stored ",

@@ -25,6 +25,7 @@
 #include "cli/slurm/values.h"
 #include "common/base/clock.h"
 #include "common/base/exit_codes.h"
+#include "common/base/job_bounds.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -33,6 +34,18 @@
 
 namespace muster::slurm {
 namespace {
+
+// As it is now, since `scontrol update` may have changed it.
+absl::Duration TimeLimit() {
+  double seconds = 0;
+  return absl::SimpleAtod(
+             ReadFile(Path(GetEnv("MUSTER_TASK_DIR")) / kTimeLimitFile, kKiB)
+                 .value_or(GetEnv("MUSTER_TIME_LIMIT")),
+             &seconds) &&
+                 seconds > 0
+             ? absl::Seconds(seconds)
+             : absl::InfiniteDuration();
+}
 
 constexpr absl::Duration kMirrorInterval = absl::Milliseconds(200);
 constexpr absl::Duration kPatienceForSrun = absl::Minutes(1);
@@ -60,10 +73,7 @@ class ScriptFiles {
   }
 
   void SayStopped(absl::Duration after) const {
-    double limit = 0;
-    const bool timed_out =
-        absl::SimpleAtod(GetEnv("MUSTER_TIME_LIMIT"), &limit) &&
-        after >= absl::Seconds(limit - 1);
+    const bool timed_out = after >= TimeLimit() - absl::Seconds(1);
     WriteAll(
         files_.back().writer.get(),
         absl::StrCat("slurmstepd: error: *** JOB ", GetEnv("MUSTER_JOB_ID"),
@@ -151,12 +161,13 @@ absl::StatusOr<int> RunScript(const Allocation& allocation,
 
 void WarnBeforeTheLimit(const Allocation& allocation) {
   const steps::v1::Batch& batch = allocation.batch;
-  double limit = 0;
-  if (batch.warning_signal() == 0 ||
-      !absl::SimpleAtod(GetEnv("MUSTER_TIME_LIMIT"), &limit))
-    return;
+  if (batch.warning_signal() == 0) return;
   // However short the limit, the script gets a moment to set its trap.
-  absl::SleepFor(absl::Seconds(std::max(limit - batch.warning_seconds(), 1.0)));
+  const absl::Time start = SteadyNow();
+  for (absl::Duration left = absl::Seconds(1); left > absl::ZeroDuration();
+       left = TimeLimit() - absl::Seconds(batch.warning_seconds()) -
+              (SteadyNow() - start))
+    absl::SleepFor(std::min(left, absl::Seconds(1)));
   steps::v1::SignalRequest request;
   request.set_number(batch.warning_signal());
   request.set_script(batch.warns_script());

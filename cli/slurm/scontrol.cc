@@ -217,11 +217,14 @@ absl::Status Update(const cli::Client& client, const Words& words) {
   settings.erase("jobid");
   v1::UpdateJobRequest request;
   v1::JobSpec& spec = *request.mutable_spec();
+  absl::Duration limit;
+  int direction = 0;  // TimeLimit=+30 adds to each job's own.
   for (const auto& [key, value] : settings) {
     if (key == "timelimit") {
-      ASSIGN_OR_RETURN(const absl::Duration limit, ParseTimeLimit(value));
-      if (value.starts_with('+'))
-        return Refusal("TimeLimit takes the whole new limit");
+      std::string_view length = value;
+      if (absl::ConsumePrefix(&length, "+")) direction = 1;
+      if (absl::ConsumePrefix(&length, "-")) direction = -1;
+      ASSIGN_OR_RETURN(limit, ParseTimeLimit(length));
       if (limit > absl::ZeroDuration())
         *spec.mutable_time_limit() = ToMessage(limit);
       request.mutable_update_mask()->add_paths("time_limit");
@@ -250,6 +253,16 @@ absl::Status Update(const cli::Client& client, const Words& words) {
   }
   for (const int64_t id : ids) {
     request.set_id(id);
+    if (direction != 0) {
+      ASSIGN_OR_RETURN(const v1::Job job, client.GetJob(id));
+      const absl::Duration old = FromMessage(job.spec().time_limit());
+      if (old == absl::ZeroDuration() ||
+          old + direction * limit <= absl::ZeroDuration())
+        return Refusal("Job ", id,
+                       " would have no time limit left to change; give the "
+                       "whole new limit");
+      *spec.mutable_time_limit() = ToMessage(old + direction * limit);
+    }
     RETURN_IF_ERROR(client.Update(request).status());
   }
   return absl::OkStatus();

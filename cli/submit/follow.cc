@@ -42,18 +42,19 @@ absl::StatusOr<v1::Job> AwaitAttempt(const Client& client, int64_t id,
   });
 }
 
+std::string DescribeStart(const v1::Attempt& attempt) {
+  if (attempt.has_resumed_from())
+    return ", from the checkpoint " + attempt.resumed_from().name();
+  return attempt.has_restored() ? ", with its saved files" : "";
+}
+
 void AnnounceAttempt(const v1::Job& job, const v1::Attempt& attempt) {
   std::vector<std::string> tasks;
   for (const v1::Task& task : attempt.tasks())
     tasks.push_back(absl::StrCat("[", DescribeTask(task), "]"));
-  Note(absl::StrCat(
-      "Job ", job.id(),
-      attempt.number() > 1 ? " starts again on " : " starts on ",
-      ListSome(tasks, kTasksNamed),
-      attempt.has_resumed_from()
-          ? ", from the checkpoint " + attempt.resumed_from().name()
-          : "",
-      "."));
+  Note(absl::StrCat("Job ", job.id(),
+                    attempt.number() > 1 ? " starts again on " : " starts on ",
+                    ListSome(tasks, kTasksNamed), DescribeStart(attempt), "."));
 }
 
 // Leaves out those that were shown while the attempt started.

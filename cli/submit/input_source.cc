@@ -64,8 +64,9 @@ absl::Status SetInput(const std::string& name, std::string_view source,
       return absl::InvalidArgumentError("a path is missing after node:");
     input.set_node_path(source);
   } else if (absl::ConsumePrefix(&source, "job:")) {
-    const std::pair<std::string_view, std::string_view> parts =
+    std::pair<std::string_view, std::string_view> parts =
         absl::StrSplit(source, absl::MaxSplits('/', 1));
+    input.set_now(absl::ConsumeSuffix(&parts.first, "@now"));
     ASSIGN_OR_RETURN(const int64_t id, ParseJobId(parts.first, request));
     input.set_job(id);
     input.set_job_path(absl::StripSuffix(parts.second, "/"));
@@ -86,8 +87,8 @@ std::string TypedSource(const v1::Input& input) {
         "data:", input.dataset(),
         input.version() == 0 ? "" : absl::StrCat("@", input.version()));
   if (!input.node_path().empty()) return "node:" + input.node_path();
-  return absl::StrCat("job:", input.job(), input.job_path().empty() ? "" : "/",
-                      input.job_path());
+  return absl::StrCat("job:", input.job(), input.now() ? "@now" : "",
+                      input.job_path().empty() ? "" : "/", input.job_path());
 }
 
 }  // namespace muster::cli

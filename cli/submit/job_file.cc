@@ -168,6 +168,7 @@ void EmitJob(const JobRequest& request, std::span<const JobRequest> pipeline,
   put(!spec.no_retry_on().empty(), "no_retry_on",
       std::vector<int>(spec.no_retry_on().begin(), spec.no_retry_on().end()));
   put(spec.no_requeue(), "no_requeue", true);
+  put(spec.start_over(), "start_over", true);
   put(spec.has_hang_timeout(), "hang_timeout",
       TypedDuration(FromMessage(spec.hang_timeout())));
   put(spec.hold(), "hold", true);

@@ -195,6 +195,10 @@ std::vector<Option> JobOptions(JobRequest& request) {
        "Fail, instead of starting again, when a node is lost or drained, or "
        "the job is preempted.",
        Then(Switch, [=](bool never) { spec->set_no_requeue(never); })},
+      {"start-over", "",
+       "Start each attempt from the snapshot alone, without the files that "
+       "earlier ones saved.",
+       Then(Switch, [=](bool afresh) { spec->set_start_over(afresh); })},
       {"hang-timeout", "DURATION",
        "Restart the job when it writes neither output nor an event for this "
        "long; 0 is never. Default: 0.",

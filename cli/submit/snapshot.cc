@@ -8,10 +8,10 @@
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
 #include "cli/backup/backup_folder.h"
-#include "cli/submit/ignore_rules.h"
 #include "common/base/home.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/files/ignore_rules.h"
 #include "common/files/manifest.h"
 
 namespace muster::cli {

@@ -30,7 +30,8 @@ absl::StatusOr<int> ChangeVerb(Invocation& invocation) {
           {.usages = {"ID OPTIONS"},
            .summary = "Changes what a queued job asks for. It keeps its id and "
                       "its place in line. An array can be changed until an "
-                      "element has started.",
+                      "element has started. A job that runs can be given "
+                      "another --time-limit.",
            .options = flags.Overrides(
                /*except=*/{"experiment", "hold", "array", "after",
                            "after-failure", "after-any", "env", "param",
@@ -53,8 +54,7 @@ absl::StatusOr<int> ChangeVerb(Invocation& invocation) {
   request.set_id(id);
   *request.mutable_spec() = wanted.spec;
   *request.mutable_update_mask() = FieldsThatDiffer(before, wanted.spec);
-  if (request.update_mask().paths().empty() &&
-      old.state() == v1::JOB_STATE_QUEUED) {
+  if (request.update_mask().paths().empty() && !old.has_end_time()) {
     Note(absl::StrCat("Job ", id, " asks for that already."));
     return EXIT_SUCCESS;
   }

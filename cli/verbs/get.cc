@@ -1,7 +1,13 @@
+#include "absl/time/clock.h"
 #include "cli/client/download.h"
+#include "cli/render/data_text.h"
 #include "cli/render/job_sheet.h"
 #include "cli/render/json.h"
 #include "cli/verbs/verbs.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/files/manifest.h"
+#include "common/rpc/time_messages.h"
 
 namespace muster::cli {
 namespace {
@@ -16,7 +22,64 @@ std::vector<std::string> Spellings(const std::string& typed) {
   return {path};
 }
 
+std::string DescribeNoFiles(int64_t id, const absl::StatusOr<v1::Job>& job,
+                            bool code) {
+  if (code) return absl::StrCat("Job ", id, " brought no files.");
+  return absl::StrCat("Job ", id,
+                      job.ok() && !job->has_end_time()
+                          ? " has saved no files yet."
+                          : " left no files.");
+}
+
+absl::StatusOr<std::vector<v1::FileEntry>> ListPath(
+    const Client& client, v1::ListOutputsRequest request,
+    const std::string& typed) {
+  ASSIGN_OR_RETURN(const std::vector<v1::FileEntry> all,
+                   client.ListOutputs(std::move(request)));
+  for (const std::string& path : Spellings(typed)) {
+    std::vector<v1::FileEntry> entries;
+    std::ranges::copy_if(all, std::back_inserter(entries),
+                         [&](const v1::FileEntry& entry) {
+                           return path.empty() || IsWithin(entry.path(), path);
+                         });
+    if (!entries.empty() || path.empty()) return entries;
+  }
+  return absl::NotFoundError(
+      absl::StrCat("the job has no '", Printable(typed),
+                   "'; without a path, `muster ls` lists all that it has"));
+}
+
 }  // namespace
+
+absl::StatusOr<int> LsVerb(Invocation& invocation) {
+  bool json = false;
+  int attempt = 0;
+  ASSIGN_OR_RETURN(
+      Arguments arguments,
+      invocation.Parse(
+          {.usages = {"ID [PATH]"},
+           .summary = "Lists the files that `muster get` would download, also "
+                      "while the job runs.",
+           .options = {{"attempt", "A",
+                        "All that this attempt left, half-written files too.",
+                        Into(attempt, 1, INT32_MAX)},
+                       JsonOption(json)},
+           .examples = {"muster ls 12", "muster ls 12 checkpoint-500"}}));
+  RETURN_IF_ERROR(invocation.AtMost(2, arguments));
+  ASSIGN_OR_RETURN(const int64_t id, invocation.TakeJobId(arguments));
+  ASSIGN_OR_RETURN(const Client client, invocation.Connect());
+  v1::ListOutputsRequest request;
+  request.set_id(id);
+  request.set_attempt(attempt);
+  ASSIGN_OR_RETURN(
+      const std::vector<v1::FileEntry> entries,
+      ListPath(client, request,
+               arguments.operands.empty() ? "" : arguments.operands.front()));
+  if (json) return Finish(RenderJson(entries));
+  if (entries.empty())
+    Note(DescribeNoFiles(id, client.GetJob(id), /*code=*/false));
+  return Finish(RenderFiles(entries));
+}
 
 absl::StatusOr<int> GetVerb(Invocation& invocation) {
   Path folder;
@@ -28,15 +91,17 @@ absl::StatusOr<int> GetVerb(Invocation& invocation) {
       Arguments arguments,
       invocation.Parse(
           {.usages = {"ID [PATH] [--to DIR]"},
-           .summary = "Downloads what an ended job left in ./outputs, and the "
-                      "other files that it made; or just one file or folder of "
-                      "them. A sweep gives its best trial's. Files of the same "
-                      "name are replaced.",
+           .summary =
+               "Downloads what a job has written in ./outputs and elsewhere in "
+               "its folder, or just one file or folder of that. "
+               "A job that has not ended gives its last save. A sweep gives "
+               "its best trial's. Files of the same "
+               "name are replaced.",
            .options =
                {{"to", "DIR", "Where to put them. Default: job-ID.",
                  Into(folder)},
                 {"attempt", "A",
-                 "What this attempt left. Default: the last that started.",
+                 "All that this attempt left, half-written files too.",
                  Into(attempt, 1, INT32_MAX)},
                 {"checkpoint", "",
                  "The job's last checkpoint instead, or the one that PATH "
@@ -80,20 +145,23 @@ absl::StatusOr<int> GetVerb(Invocation& invocation) {
   RETURN_IF_ERROR(status);
   ASSIGN_OR_RETURN(const std::vector<v1::FileEntry> entries, download.Finish());
 
-  Note(entries.empty()
-           ? absl::StrCat("Job ", id, code ? " brought" : " left", " no files.")
-           : DescribeDownload(entries, folder));
   const absl::StatusOr<v1::Job> job = client.GetJob(id);
+  Note(entries.empty() ? DescribeNoFiles(id, job, code)
+                       : DescribeDownload(entries, folder));
   if (!job.ok() || checkpoint || code)
     return Finish(json ? RenderJson(entries) : "");
   if (job->spec().has_sweep()) {
     Note(absl::StrCat("They are of the best trial: ", DescribeBestTrial(*job),
                       "."));
+  } else if (attempt == 0 && !job->has_end_time()) {
+    if (job->has_save())
+      Note(absl::StrCat(
+          "The job has not ended, and these are from its last save, ",
+          RoundedDuration(absl::Now() - FromMessage(job->save().store_time())),
+          " ago."));
   } else if (attempt == 0 ? job->incomplete()
                           : job->attempts(attempt - 1).incomplete()) {
-    Note(
-        "A node was lost before its outputs were stored, so those are "
-        "missing.");
+    Note("A node was lost, so its last files may be missing.");
   }
   return Finish(json ? RenderJson(entries) : "");
 }

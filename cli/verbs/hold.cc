@@ -61,7 +61,7 @@ absl::StatusOr<int> HoldVerb(Invocation& invocation) {
                       "`muster release`. They keep their place in line.",
            .options = {{"now", "",
                         "Also stop those that run, with their grace. Once "
-                        "released, they resume from their last checkpoint.",
+                        "released, they go on with their saved files.",
                         Into(now)}},
            .examples = {"muster hold 12 13", "muster hold --now 12"}}));
   ASSIGN_OR_RETURN(const std::vector<int64_t> ids,

@@ -17,6 +17,7 @@ absl::StatusOr<int> MetricsVerb(Invocation& invocation) {
   bool json = false;
   bool usage = false;
   int points = 0;
+  int attempt = 0;
   ASSIGN_OR_RETURN(
       Arguments arguments,
       invocation.Parse(
@@ -29,6 +30,10 @@ absl::StatusOr<int> MetricsVerb(Invocation& invocation) {
                  "What the job used instead: CPUs, memory and GPUs, by the "
                  "second.",
                  Into(usage)},
+                {"attempt", "A",
+                 "All that this attempt reported, also what a later one has "
+                 "replaced.",
+                 Into(attempt, 1, INT32_MAX)},
                 {"points", "N",
                  "Thin each metric to at most N points, keeping its spikes.",
                  Into(points, 5, 100'000)},
@@ -45,6 +50,7 @@ absl::StatusOr<int> MetricsVerb(Invocation& invocation) {
     request.add_names(IsUtf8(name) ? name : Printable(name));
   request.set_max_points(points == 0 && !json ? kPointsToDraw : points);
   request.set_usage(usage);
+  request.set_attempt(attempt);
   ASSIGN_OR_RETURN(const Client client, invocation.Connect());
 
   std::map<std::string, v1::MetricSeries> metrics;

@@ -75,7 +75,8 @@ absl::StatusOr<int> RerunVerb(Invocation& invocation) {
   JobFlags flags;
   std::vector<Option> options = {
       {"resume", "",
-       "Start from the last checkpoint of the old job, which must have ended.",
+       "Start from the saved files and the last checkpoint of the old job, "
+       "which must have ended.",
        Into(resume)},
       {"checkpoint", "NAME",
        "Resume from this one of those that `muster show` lists.",
@@ -142,6 +143,7 @@ absl::StatusOr<int> RerunVerb(Invocation& invocation) {
   }
   resume |= !checkpoint.empty();
   if (resume) request.spec.set_resume_from(id);
+  if (resume && !flags.Has("start-over")) request.spec.clear_start_over();
   request.spec.set_resume_checkpoint(Printable(checkpoint));
   ASSIGN_OR_RETURN(JobFiles files, SelectNewFiles(request, fresh_code));
   files.packages = NoteChangedPackages(client, old);

@@ -37,6 +37,7 @@ absl::StatusOr<int> UsageVerb(Invocation& invocation);
 absl::StatusOr<int> UsersVerb(Invocation& invocation);
 absl::StatusOr<int> SimulateVerb(Invocation& invocation);
 absl::StatusOr<int> MetricsVerb(Invocation& invocation);
+absl::StatusOr<int> LsVerb(Invocation& invocation);
 absl::StatusOr<int> GetVerb(Invocation& invocation);
 absl::StatusOr<int> BackupVerb(Invocation& invocation);
 absl::StatusOr<int> RestoreVerb(Invocation& invocation);

@@ -114,6 +114,17 @@ absl::Status WriteAll(int fd, std::string_view bytes, const Path& path) {
   return absl::OkStatus();
 }
 
+absl::Status CopyBytes(int from, int to, int64_t count, const Path& path) {
+  // Where files can share blocks, this is instant.
+  for (int64_t left = count; left > 0;) {
+    const ssize_t copied = copy_file_range(from, nullptr, to, nullptr, left, 0);
+    if (copied == 0) return absl::AbortedError("it shrank while it was copied");
+    if (copied < 0) return ErrnoError("copy it to", path.native());
+    left -= copied;
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<std::string> ReadFile(const Path& path, int64_t limit) {
   ASSIGN_OR_RETURN(const UniqueFd fd, Open(path, O_RDONLY));
   std::string content;

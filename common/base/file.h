@@ -29,6 +29,9 @@ absl::StatusOr<UniqueFd> OpenRegularFile(const Path& path);
 absl::StatusOr<std::string> ReadAt(int fd, int64_t offset, int64_t limit,
                                    const Path& path);
 absl::Status WriteAll(int fd, std::string_view bytes, const Path& path);
+// Copies the first `count` bytes of a file into an empty one. ABORTED if there
+// are fewer.
+absl::Status CopyBytes(int from, int to, int64_t count, const Path& path);
 
 // OUT_OF_RANGE if the file is longer than `limit`. Works on pipes too.
 absl::StatusOr<std::string> ReadFile(const Path& path, int64_t limit);

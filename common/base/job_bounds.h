@@ -39,6 +39,9 @@ inline constexpr char kTrainerProgram[] = "muster-train";
 inline constexpr char kTrainerRuntime[] = "trainer";
 inline constexpr char kGpuTrainerRuntime[] = "gpu-trainer";
 
+// In MUSTER_TASK_DIR, once the time limit has been changed: its seconds.
+inline constexpr char kTimeLimitFile[] = "time-limit";
+
 }  // namespace muster
 
 #endif  // MUSTER_COMMON_BASE_JOB_BOUNDS_H_

@@ -102,6 +102,30 @@ absl::Status BlobWriter::Add(const v1::BlobChunk& chunk) {
              : absl::OkStatus();
 }
 
+bool BlobWriter::AddLink(const std::string& digest, const BlobStore& from) {
+  if (!IsDigest(digest)) return false;
+  const std::string source = from.PathOf(digest);
+  const std::string path = DraftPath(store_, digest, "." + RandomHex(4));
+  // An old time would let a collection of garbage take it.
+  if (utimensat(AT_FDCWD, source.c_str(), nullptr, 0) != 0 ||
+      link(source.c_str(), path.c_str()) != 0)
+    return false;
+  whole_.push_back({.digest = digest, .path = path});
+  return true;
+}
+
+void BlobWriter::Extend(const BlobStore& store, std::string_view base,
+                        std::string_view digest) {
+  if (!IsDigest(digest) || !store.Contains(base)) return;
+  const std::string path = DraftPath(store, digest, kResumableSuffix);
+  const UniqueFd draft = LockDraft(path, O_WRONLY | O_CREAT | O_EXCL);
+  if (const absl::StatusOr<UniqueFd> source =
+          Open(store.PathOf(base), O_RDONLY);
+      source.ok() && draft.valid())
+    CopyBytes(source->get(), draft.get(), SizeOrZero(store.PathOf(base)), path)
+        .IgnoreError();
+}
+
 absl::Status BlobWriter::Begin(const v1::BlobChunk& chunk) {
   current_ = {.digest = chunk.digest()};
   resumed_ = chunk.offset() != 0;

@@ -30,6 +30,15 @@ class BlobWriter {
   // UNAVAILABLE if its offset no longer holds.
   absl::Status Add(const v1::BlobChunk& chunk);
 
+  // Takes the blob from a store on the same file system, without a copy.
+  // Returns whether it is there.
+  bool AddLink(const std::string& digest, const BlobStore& from);
+
+  // Lets a blob that begins with the bytes of `base` be uploaded from their end
+  // on. If it does not begin so, that upload fails as after a power cut.
+  static void Extend(const BlobStore& store, std::string_view base,
+                     std::string_view digest);
+
   // Makes every whole blob so far durable and visible.
   absl::Status Commit();
   // The same, for a stream that is complete: no blob may lack its last chunk.

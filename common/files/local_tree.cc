@@ -98,7 +98,8 @@ absl::StatusOr<LocalFile> Inspect(std::string source, std::string path) {
       .size_bytes = S_ISREG(info.st_mode) ? info.st_size : 0,
       .modified_ns = absl::ToUnixNanos(absl::TimeFromTimespec(info.st_mtim)),
       .changed_ns = absl::ToUnixNanos(absl::TimeFromTimespec(info.st_ctim)),
-      .inode = info.st_ino};
+      .inode = info.st_ino,
+      .links = info.st_nlink};
 }
 
 std::vector<absl::Status> WalkTree(

@@ -34,6 +34,7 @@ struct LocalFile {
   int64_t modified_ns = 0;
   int64_t changed_ns = 0;
   uint64_t inode = 0;
+  uint64_t links = 1;  // How many names it has.
 };
 
 // Describes `source` itself, not what it may link to.
@@ -52,6 +53,7 @@ struct LocalTree {
     std::string digest;
     std::string path;
     int64_t size_bytes = 0;
+    std::string grown_from;  // A stored blob that it may begin with.
   };
 
   std::string digest;  // Of `manifest`.

@@ -30,10 +30,8 @@ inline constexpr int kHastyKeepaliveTimeoutMs = 3000;
 // widens that to hundreds of megabytes when the network outruns the disk.
 inline constexpr int kStreamWindowBytes = 4 << 20;
 
-// The metadata that turns a call of BlobService to the checkpoints of a job.
-inline constexpr char kCheckpointsOfHeader[] = "muster-checkpoints-of";
-// And that which charges a node's upload to the owner of a job.
-inline constexpr char kOutputsOfHeader[] = "muster-outputs-of";
+// The metadata that turns a call of BlobService to the saves of a job.
+inline constexpr char kSavesOfHeader[] = "muster-saves-of";
 
 struct Endpoint {
   // Only the leader listens. Each has a certificate that names the first.

@@ -161,6 +161,8 @@ absl::Status CheckInput(const v1::Input& input) {
     RETURN_IF_ERROR(At("a data set's name", CheckPlainName(input.dataset())));
   if (!input.node_path().empty())
     RETURN_IF_ERROR(CheckNodePath(input.node_path()));
+  if (input.now() && input.job() <= 0)
+    return Invalid("@now needs the id of a job that has been submitted");
   RETURN_IF_ERROR(CheckText("job_path", input.job_path()));
   return input.job_path().empty() ? absl::OkStatus()
                                   : ValidatePath(input.job_path());
@@ -168,7 +170,9 @@ absl::Status CheckInput(const v1::Input& input) {
 
 void AwaitSourcesOfInputs(v1::JobSpec& spec) {
   std::set<int64_t> sources;
-  for (const auto& [name, input] : spec.inputs()) sources.insert(input.job());
+  for (const auto& [name, input] : spec.inputs()) {
+    if (!input.now()) sources.insert(input.job());
+  }
   sources.erase(0);
   for (const v1::Dependency& after : spec.after()) sources.erase(after.job());
   for (const int64_t source : sources) {
@@ -263,6 +267,8 @@ absl::Status CompleteJobSpec(v1::JobSpec& spec) {
     RETURN_IF_ERROR(CheckText("command", word));
   if (!spec.resume_checkpoint().empty() && spec.resume_from() == 0)
     return Invalid("resume_checkpoint: needs resume_from, the job that has it");
+  if (spec.start_over() && spec.resume_from() != 0)
+    return Invalid("start_over: cannot go with resuming a job; leave one out");
   if (spec.name().empty()) spec.set_name(DefaultName(spec));
   if (spec.queue().empty()) spec.set_queue(kDefaultQueue);
   if (!spec.has_grace()) *spec.mutable_grace() = ToMessage(kDefaultGrace);

@@ -76,8 +76,12 @@ class Upload {
     for (size_t first = 0; first < count; first += kDigestsPerCall) {
       const size_t end = std::min(count, first + kDigestsPerCall);
       v1::FindMissingBlobsRequest request;
-      for (size_t i = first; i < end; ++i)
-        request.add_digests(source_at(i)->digest);
+      for (size_t i = first; i < end; ++i) {
+        const LocalTree::Source& source = *source_at(i);
+        request.add_digests(source.digest);
+        if (!source.grown_from.empty())
+          (*request.mutable_grown_from())[source.digest] = source.grown_from;
+      }
       ASSIGN_OR_RETURN(const v1::FindMissingBlobsResponse response,
                        Ask(request));
       const absl::flat_hash_set<std::string_view> wanted(

@@ -71,9 +71,9 @@ class Client:
 
         The options are those of `muster submit`: gpus, gpu_model, gpu_memory, node_label, nodes,
         ddp, procs_per_node, cpus, memory, name, experiment, queue, priority, preemptible, grace,
-        time_limit, hang_timeout, retries, no_requeue, hold, array, after, after_failure,
-        after_any, env, secret, input, params, in_place, image, conda, tensorflow, ports,
-        exclusive, only_node, avoid_node, begin and code.
+        time_limit, hang_timeout, retries, no_requeue, start_over, hold, array, after,
+        after_failure, after_any, env, secret, input, params, in_place, image, conda, tensorflow,
+        ports, exclusive, only_node, avoid_node, begin and code.
 
         Raises:
             InvalidRequestError: An option or a folder is unusable, or the job could never run.

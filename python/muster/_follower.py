@@ -100,6 +100,8 @@ def _describe_start(job: Job, attempt: Attempt) -> str:
     text += list_some([task.node for task in attempt.tasks], limit=4)
     if attempt.HasField("resumed_from"):
         text += f", from the checkpoint {attempt.resumed_from.name}"
+    elif attempt.HasField("restored"):
+        text += ", with its saved files"
     return text + "."
 
 

@@ -28,6 +28,7 @@ from muster._units import Duration
 from muster.v1 import job_pb2
 from muster.v1 import job_service_pb2 as api
 from muster.v1.experiment_service_pb2 import CompareJobsRequest
+from muster.v1.file_pb2 import FILE_KIND_DIRECTORY
 
 if TYPE_CHECKING:
     from typing import Self, Unpack
@@ -164,19 +165,38 @@ class Job:
         self._scheduler.read(self._service.StreamLogs, request, reader.read)
         return "".join(pieces)
 
-    def metrics(self, *names: str, points: int | None = None, usage: bool = False) -> Metrics:
+    def metrics(
+        self,
+        *names: str,
+        points: int | None = None,
+        usage: bool = False,
+        attempt: int | None = None,
+    ) -> Metrics:
         """What it has reported so far: a dict from each name to its list of `{step, value}`.
 
         `points` thins each curve to that many, and keeps its spikes. `usage` gives the curves of
-        its CPUs, memory and GPUs instead. The result's `to_pandas()` is a DataFrame.
+        its CPUs, memory and GPUs instead. `attempt` gives all that one attempt reported. The
+        result's `to_pandas()` is a DataFrame.
         """
-        request = api.ReadMetricsRequest(id=self.id, names=names, max_points=points, usage=usage)
+        request = api.ReadMetricsRequest(
+            id=self.id, names=names, max_points=points, usage=usage, attempt=attempt
+        )
         return self._scheduler.read(self._service.ReadMetrics, request, read_metrics)
 
     def params(self) -> dict[str, Any]:
         """The parameters that it was given, and over them those that it reported."""
         request = api.ReadMetricsRequest(id=self.id, max_points=_FEWEST_POINTS)
         return self._scheduler.read(self._service.ReadMetrics, request, read_params)
+
+    def files(self, *, attempt: int | None = None) -> dict[str, int]:
+        """The size of each file that `download` would fetch, by its path."""
+        request = api.ListOutputsRequest(id=self.id, attempt=attempt)
+        return {
+            os.fsdecode(entry.path): entry.size_bytes
+            for page in self._scheduler.pages(self._service.ListOutputs, request)
+            for entry in page.entries
+            if entry.kind != FILE_KIND_DIRECTORY
+        }
 
     def download(
         self,
@@ -189,12 +209,12 @@ class Job:
     ) -> Path:
         """Fetches its outputs, or one `path` of them, by default into ./job-ID.
 
-        Returns where that is now. `checkpoint` takes its last checkpoint instead, and `code` its
-        snapshot. Files of the same name are replaced.
+        Returns where that is now. A job that has not ended gives its last save. `checkpoint` takes
+        its last checkpoint instead, and `code` its snapshot. Files of the same name are replaced.
         """
         folder = Path(f"job-{self.id}" if to is None else to).expanduser()
         if self.message.incomplete and not (attempt or checkpoint or code):
-            note("A node was lost before its outputs were stored, so those are missing.")
+            note("A node was lost, so its last files may be missing.")
         request = api.ReadOutputsRequest(
             id=self.id, path=remote_path(path), attempt=attempt, checkpoint=checkpoint, code=code
         )
@@ -217,14 +237,15 @@ class Job:
     ) -> Job:
         """Submits a job with this one's code, inputs and options, but for those given here.
 
-        `resume` starts from this job's last checkpoint, or from the one that it names. `folder`
-        takes a new snapshot of that folder.
+        `resume` starts from this job's saved files and last checkpoint, or from the checkpoint that
+        it names. `folder` takes a new snapshot of that folder.
         """
         check_keys(options, JobOptions.__optional_keys__ - {"in_place"})
         draft = draft_like(self._scheduler, self.id)
         draft.in_place = folder is not None and bool(draft.spec.in_place_directory)
         draft.update({"command": command, **options})
         if resume:
+            draft.spec.start_over = bool(options.get("start_over"))
             draft.spec.resume_from = self.id
             draft.spec.resume_checkpoint = "" if resume is True else resume
         return wrap(self._scheduler, submit(self._scheduler, draft, folder))

@@ -8,6 +8,7 @@
 #include "common/files/blob_sender.h"
 #include "common/rpc/connection.h"
 #include "muster/agent/v1/agent_service.grpc.pb.h"
+#include "scheduler/agents/save_calls.h"
 #include "scheduler/api/call.h"
 #include "scheduler/api/folders.h"
 #include "scheduler/metrics/event_blocks.h"
@@ -44,12 +45,26 @@ class AgentService final : public wire::AgentService::WithCallbackMethod_Attach<
     });
   }
 
-  grpc::Status CommitCheckpoint(
-      grpc::ServerContext* context,
-      const wire::CommitCheckpointRequest* request,
-      wire::CommitCheckpointResponse* /*response*/) override {
+  grpc::Status OfferPart(grpc::ServerContext* context,
+                         const wire::OfferPartRequest* request,
+                         wire::OfferPartResponse* /*response*/) override {
     return ForCaller(backend_, *context, [&](const Caller& caller) {
-      return StoreCheckpoint(caller, *request);
+      ASSIGN_OR_RETURN(const Job job,
+                       RequireLive(caller, FromWire(request->task())));
+      return scheduler::OfferPart(backend_, job, *request);
+    });
+  }
+
+  grpc::Status StoreOutputs(grpc::ServerContext* context,
+                            const wire::StoreOutputsRequest* request,
+                            wire::StoreOutputsResponse* response) override {
+    return ForCaller(backend_, *context, [&](const Caller& caller) {
+      ASSIGN_OR_RETURN(const Job job,
+                       RequireLive(caller, FromWire(request->task()),
+                                   /*or_given_up=*/true));
+      ASSIGN_OR_RETURN(*response->mutable_outputs_digest(),
+                       scheduler::StoreOutputs(backend_, job, *request));
+      return absl::OkStatus();
     });
   }
 
@@ -73,10 +88,12 @@ class AgentService final : public wire::AgentService::WithCallbackMethod_Attach<
 
  private:
   // The fence: what a task that was given up still sends must not count.
-  absl::StatusOr<Job> RequireLive(const Caller& caller, TaskId task) const {
-    ASSIGN_OR_RETURN(std::optional<Job> job, backend_.store.FindJob(task.job));
-    if (job && job->HasLiveTask(task) &&
-        caller.IsNode(job->LiveAttempt()->tasks[task.node_rank].grant.node))
+  absl::StatusOr<Job> RequireLive(const Caller& caller, TaskId id,
+                                  bool or_given_up = false) const {
+    ASSIGN_OR_RETURN(std::optional<Job> job, backend_.store.FindJob(id.job));
+    if (const Task* task = job ? job->FindTask(id) : nullptr;
+        task != nullptr && caller.IsNode(task->grant.node) &&
+        (!task->IsFinished() || (or_given_up && task->status.incomplete)))
       return *std::move(job);
     return absl::FailedPreconditionError(
         "the task is over, so what it sends no longer counts");
@@ -100,34 +117,13 @@ class AgentService final : public wire::AgentService::WithCallbackMethod_Attach<
     });
   }
 
-  absl::Status StoreCheckpoint(
-      const Caller& caller,
-      const wire::CommitCheckpointRequest& request) const {
-    const TaskId id = FromWire(request.task());
-    RETURN_IF_ERROR(RequireLive(caller, id).status());
-    return backend_.checkpoints.Commit(
-        {.name = request.name(),
-         .digest = request.digest(),
-         .task = id,
-         .sequence = request.sequence()},
-        [&](const Checkpoint& checkpoint) -> absl::StatusOr<Job> {
-          Job job;
-          RETURN_IF_ERROR(backend_.engine.Call([&](Cluster& cluster) {
-            RETURN_IF_ERROR(cluster.CommitCheckpoint(checkpoint));
-            job = cluster.state().jobs.at(id.job);
-            return absl::OkStatus();
-          }));
-          return job;
-        });
-  }
-
   absl::Status SendBlobs(
       const wire::FetchBlobsRequest& request,
       grpc::ServerWriter<wire::FetchBlobsResponse>& writer) const {
     const BlobStore blobs =
-        request.checkpoints_of() == 0
+        request.saves_of() == 0
             ? backend_.files.blobs()
-            : backend_.checkpoints.BlobsOf(JobId{request.checkpoints_of()});
+            : backend_.saves.BlobsOf(JobId{request.saves_of()});
     BlobSender sender([&](BlobSender::Chunks chunks) {
       wire::FetchBlobsResponse response;
       *response.mutable_chunks() = std::move(chunks);

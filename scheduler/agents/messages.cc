@@ -74,7 +74,17 @@ void Fill(const Assignment& assignment, wire::Assignment& out) {
     out.mutable_resume_from()->set_name(checkpoint->name);
     out.mutable_resume_from()->set_digest(checkpoint->digest);
     out.mutable_resume_from()->set_job(Number(checkpoint->task.job));
+    out.mutable_resume_from()->mutable_parts()->Assign(
+        checkpoint->parts.begin(), checkpoint->parts.end());
   }
+  if (const std::optional<Save>& save = assignment.restore) {
+    out.mutable_restore()->set_job(Number(save->job));
+    out.mutable_restore()->mutable_parts()->Assign(save->parts.begin(),
+                                                   save->parts.end());
+    out.mutable_restore()->set_checkpoint(save->checkpoint);
+  }
+  out.set_folder_id(Number(assignment.folder_id));
+  out.set_save_round(assignment.save_round);
 }
 
 }  // namespace

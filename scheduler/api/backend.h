@@ -10,8 +10,8 @@
 #include "scheduler/auth/audit_log.h"
 #include "scheduler/auth/invitations.h"
 #include "scheduler/auth/tokens.h"
-#include "scheduler/blobs/checkpoint_store.h"
 #include "scheduler/blobs/job_files.h"
+#include "scheduler/blobs/save_store.h"
 #include "scheduler/blobs/uploads.h"
 #include "scheduler/engine/engine.h"
 #include "scheduler/engine/job_notifier.h"
@@ -42,7 +42,7 @@ struct Backend {
   JobNotifier& notifier;
   LogStore& logs;
   JobFiles& files;
-  CheckpointStore& checkpoints;
+  SaveStore& saves;
   Collector& collector;
   BestTrials& best_trials;
   const StateLayout& layout;

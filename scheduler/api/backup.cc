@@ -4,8 +4,10 @@
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/container/flat_hash_set.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
+#include "common/files/digest.h"
 #include "common/files/local_tree.h"
 #include "scheduler/api/part_sender.h"
 
@@ -21,16 +23,37 @@ absl::Status SendFile(PartSender& sender, const std::string& path,
   return sender.AddFile(entry, source);
 }
 
+// A job's last save and its outputs have the same blobs, which travel once.
+absl::Status SendTwin(PartSender& sender, const std::string& path,
+                      const Path& earlier) {
+  v1::FileEntry entry;
+  entry.set_path(path);
+  entry.set_kind(v1::FILE_KIND_REGULAR);
+  entry.set_mode(0600);
+  entry.set_link_target(earlier.native());
+  return sender.AddFile(entry, "");
+}
+
 absl::Status SendDirectory(PartSender& sender, const Backend& backend,
-                           const Path& folder) {
+                           const Path& folder,
+                           absl::flat_hash_set<std::string>& sent_blobs) {
   if (!Exists(folder)) return absl::OkStatus();
   absl::Status status;
   const std::vector<absl::Status> errors =
       WalkTree(folder, [&](const LocalFile& file) {
         if (file.source == backend.files.blobs().drafts())
           return Walk::kSkipFolder;
-        if (file.IsRegular())
+        const BlobStore& blobs = backend.files.blobs();
+        if (file.links > 1 && folder == backend.layout.Saves() &&
+            IsDigest(file.Name()) && sent_blobs.contains(file.Name())) {
+          status = SendTwin(sender, folder.filename() / file.path,
+                            Path(blobs.PathOf(file.Name()))
+                                .lexically_relative(backend.layout.root));
+        } else if (file.IsRegular()) {
           status = SendFile(sender, folder.filename() / file.path, file.source);
+          if (status.ok() && file.links > 1 && folder == blobs.root())
+            sent_blobs.emplace(file.Name());
+        }
         // The middle of a long log is dropped as it grows.
         if (absl::IsNotFound(status)) status = absl::OkStatus();
         return status.ok() ? Walk::kContinue : Walk::kStop;
@@ -46,7 +69,7 @@ absl::Status ReadBackup(const Backend& backend,
   // The database goes first: every file that it names was there before it, and
   // stays for as long as the pin and the pause.
   const Collector::Pause pause(backend.collector);
-  const CheckpointStore::Pin pin(backend.checkpoints);
+  const SaveStore::Pin pin(backend.saves);
   const Path copy = backend.files.blobs().drafts() / RandomHex(12);
   const absl::Cleanup remove_copy = [&] { RemoveTree(copy).IgnoreError(); };
   RETURN_IF_ERROR(CheckDiskReserve(layout.root, SizeOrZero(layout.Database())));
@@ -58,9 +81,10 @@ absl::Status ReadBackup(const Backend& backend,
     if (Exists(file))
       RETURN_IF_ERROR(SendFile(sender, file.filename(), Absolute(file)));
   }
+  absl::flat_hash_set<std::string> sent_blobs;
   for (const Path& folder :
-       {layout.Tls(), layout.Blobs(), layout.Checkpoints(), layout.Logs()})
-    RETURN_IF_ERROR(SendDirectory(sender, backend, folder));
+       {layout.Tls(), layout.Blobs(), layout.Saves(), layout.Logs()})
+    RETURN_IF_ERROR(SendDirectory(sender, backend, folder, sent_blobs));
   return sender.Flush();
 }
 

@@ -41,7 +41,7 @@ class BlobService final : public v1::BlobService::Service {
       absl::Status status = Receive(target, *context, *reader, arrivals);
       // Also after a break, so that these need not be sent again.
       status.Update(backend_.uploads.Add(std::move(arrivals.whole)));
-      if (target.is_from_owner) {
+      if (!target.owner.empty()) {
         arrivals.current.bytes =
             BlobWriter::ResumeOffset(target.blobs, arrivals.current.digest);
         backend_.uploads.Release(arrivals.reserved_bytes, arrivals.current);
@@ -53,11 +53,9 @@ class BlobService final : public v1::BlobService::Service {
  private:
   struct Target {
     BlobStore blobs;
-    bool is_checkpoint = false;
-    // On a team's cluster: whose storage it counts toward.
+    std::optional<Job> job;  // Whose saves these are.
+    // On a team's cluster: the user who sends them.
     std::string owner;
-    // The sender is that user, and not the node of their job.
-    bool is_from_owner = false;
   };
 
   struct Arrivals {
@@ -69,35 +67,29 @@ class BlobService final : public v1::BlobService::Service {
   absl::StatusOr<Target> TargetOf(const Caller& caller,
                                   const ServerContext& context) const {
     Target target = {.blobs = backend_.files.blobs()};
-    const std::string_view checkpoints_of =
-        MetadataOf(context, kCheckpointsOfHeader);
-    target.is_checkpoint = !checkpoints_of.empty();
+    const std::string_view saves_of = MetadataOf(context, kSavesOfHeader);
     if (caller.role != Caller::Role::kNode) {
-      if (target.is_checkpoint)
-        return absl::PermissionDeniedError("only agents store checkpoints");
+      if (!saves_of.empty())
+        return absl::PermissionDeniedError("only agents store saves");
       if (caller.is_of_team) target.owner = caller.name;
-      target.is_from_owner = caller.is_of_team;
       return target;
     }
-    if (!target.is_checkpoint && !caller.is_of_team) return target;
-    const std::string_view header = target.is_checkpoint
-                                        ? checkpoints_of
-                                        : MetadataOf(context, kOutputsOfHeader);
-    ASSIGN_OR_RETURN(const std::optional<Job> job,
+    if (saves_of.empty() && !caller.is_of_team) return target;
+    ASSIGN_OR_RETURN(target.job,
                      backend_.store.FindJob(JobId{
-                         ParseInteger(header, 1, INT64_MAX).value_or(0)}));
-    const Attempt* attempt = job ? job->LiveAttempt() : nullptr;
-    if (attempt == nullptr ||
-        std::ranges::none_of(attempt->tasks, [&](const Task& task) {
-          return caller.IsNode(task.grant.node);
-        }))
+                         ParseInteger(saves_of, 1, INT64_MAX).value_or(0)}));
+    const auto may_hand_in = [&](const Attempt& attempt) {
+      return std::ranges::any_of(attempt.tasks, [&](const Task& task) {
+        return caller.IsNode(task.grant.node) &&
+               (!task.IsFinished() || task.status.incomplete);
+      });
+    };
+    if (!target.job || std::ranges::none_of(target.job->attempts, may_hand_in))
       return absl::FailedPreconditionError(
           "the job is over on this node, so its files no longer count");
-    if (target.is_checkpoint) {
-      target.blobs = backend_.checkpoints.BlobsOf(job->id);
-    } else {
-      target.owner = job->owner;
-    }
+    RETURN_IF_ERROR(
+        CheckNotExpired(backend_.store, backend_.catalog, *target.job));
+    target.blobs = backend_.saves.BlobsOf(target.job->id);
     return target;
   }
 
@@ -107,21 +99,27 @@ class BlobService final : public v1::BlobService::Service {
     const JobFiles::Naming naming(backend_.files);
     if (const std::string& manifest = request.manifest(); !manifest.empty()) {
       const bool may_name =
-          !target.is_checkpoint &&
-          (!target.is_from_owner ||
+          !target.job &&
+          (target.owner.empty() ||
            backend_.uploads.HasFolder(target.owner, manifest).value_or(false));
       if (!may_name || !backend_.files.ClaimFolder(manifest).ok())
         response.add_digests(manifest);
     }
+    if (target.job)
+      RETURN_IF_ERROR(backend_.saves.Borrow(
+          *target.job, {request.digests().begin(), request.digests().end()}));
     for (const std::string& digest : request.digests()) {
       ASSIGN_OR_RETURN(const bool may_name,
-                       target.is_from_owner
+                       !target.owner.empty()
                            ? backend_.uploads.Has(target.owner, digest)
                            : absl::StatusOr<bool>(true));
-      if (target.is_checkpoint ? target.blobs.Contains(digest)
-                               : may_name && backend_.files.Claim(digest))
+      if (target.job ? target.blobs.Contains(digest)
+                     : may_name && backend_.files.Claim(digest))
         continue;
       response.add_digests(digest);
+      if (const auto base = request.grown_from().find(digest);
+          target.job && base != request.grown_from().end())
+        BlobWriter::Extend(target.blobs, base->second, digest);
       if (const int64_t offset = BlobWriter::ResumeOffset(target.blobs, digest);
           offset > 0)
         (*response.mutable_offsets())[digest] = offset;
@@ -140,12 +138,12 @@ class BlobService final : public v1::BlobService::Service {
         bytes += std::ssize(chunk.data());
       absl::Status welcome = CallerOf(backend_, context).status();
       welcome.Update(CheckDiskReserve(backend_.layout.root));
-      // A job's outputs are never refused for its owner's limit.
-      if (welcome.ok() && target.is_from_owner)
+      // A job's files are never refused for its owner's limit.
+      if (welcome.ok() && !target.owner.empty())
         welcome = backend_.uploads.Reserve(target.owner, bytes);
       if (!welcome.ok()) {
         writer.Abandon();
-        if (target.is_from_owner) writer.Commit().IgnoreError();
+        if (!target.owner.empty()) writer.Commit().IgnoreError();
         return welcome;
       }
       arrivals.reserved_bytes += bytes;

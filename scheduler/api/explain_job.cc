@@ -133,6 +133,9 @@ void ExplainLiveJob(const Cluster& cluster, const Job& job,
 }
 
 std::string DescribeSequel(const Job& job, const Attempt& attempt) {
+  if (attempt.falls_back)
+    return " Its files may have held half a checkpoint, so it gets one try "
+           "from those that were saved before, which uses no retry.";
   switch (attempt.sequel) {
     case Sequel::kRetry:
       return absl::StrCat(" It used retry ", RetriesUsed(job, attempt.number),
@@ -144,19 +147,46 @@ std::string DescribeSequel(const Job& job, const Attempt& attempt) {
   }
 }
 
+std::string DescribeStart(const Job& job, const Attempt& attempt) {
+  if (attempt.resumed_from)
+    return ", from the checkpoint " + attempt.resumed_from->name;
+  if (!attempt.restored) return "";
+  const Save& save = *attempt.restored;
+  return absl::StrCat(", from the ", FormatSize(save.size_bytes), " that ",
+                      save.job == job.id
+                          ? absl::StrCat("attempt ", save.attempt)
+                          : absl::StrCat("job ", Number(save.job)),
+                      " saved");
+}
+
+// What the next attempt has to do again.
+std::string DescribeLoss(const Attempt& attempt) {
+  if (!attempt.start_time || !attempt.end_time ||
+      CauseOf(attempt) == Cause::kCompleted ||
+      (attempt.checkpointed && !attempt.progress_time))
+    return "";
+  const absl::Duration lost =
+      *attempt.end_time -
+      std::max(*attempt.start_time,
+               attempt.progress_time.value_or(absl::InfinitePast()));
+  if (lost < absl::Seconds(1)) return "";
+  return absl::StrCat(" It lost ", RoundedDuration(lost),
+                      attempt.progress_time
+                          ? ", the time since its last checkpoint."
+                          : ", since it saved no checkpoint.");
+}
+
 std::string TellStory(const Job& job, const Attempt& attempt) {
   std::string story =
       absl::StrCat("Attempt ", attempt.number, " on ",
                    NodesWhere(attempt, [](const Task&) { return true; }));
-  if (attempt.resumed_from)
-    absl::StrAppend(&story, ", from the checkpoint ",
-                    attempt.resumed_from->name);
+  story += DescribeStart(job, attempt);
   if (attempt.start_time && attempt.end_time)
     absl::StrAppend(&story, ", after ",
                     RoundedDuration(*attempt.end_time - *attempt.start_time));
   const std::string words = OutcomeOf(job, attempt).words;
   return absl::StrCat(story, ": ", words.empty() ? "under way" : words, ".",
-                      DescribeSequel(job, attempt));
+                      DescribeLoss(attempt), DescribeSequel(job, attempt));
 }
 
 // Adds the rank, the node and the last lines of the latest attempt that failed,
@@ -190,7 +220,8 @@ absl::Status ExplainFailure(const Backend& backend, const Job& job,
 
 void AddHistory(const Job& job, v1::ExplainJobResponse& response) {
   const Attempt& last = job.attempts.back();
-  if (job.attempts.size() > 1 || last.IsFollowed() || last.resumed_from) {
+  if (job.attempts.size() > 1 || last.IsFollowed() || last.resumed_from ||
+      last.restored) {
     for (const Attempt& attempt : job.attempts)
       response.add_history(TellStory(job, attempt));
   }
@@ -271,7 +302,7 @@ absl::StatusOr<v1::ExplainJobResponse> ExplainJob(
         "Its last checkpoint is ", job->checkpoints.back().name, " (",
         FormatSize(job->checkpoints.back().size_bytes), ")."));
   response.set_remedy(absl::StrCat("muster rerun ", request.id(),
-                                   job->checkpoints.empty() ? "" : " --resume",
+                                   job->HasCheckpointed() ? " --resume" : "",
                                    *outcome.rerun_with));
   return response;
 }

@@ -12,6 +12,7 @@
 #include "common/base/text.h"
 #include "common/files/manifest.h"
 #include "scheduler/api/job_calls.h"
+#include "scheduler/blobs/outputs.h"
 #include "scheduler/sweeps/trial_results.h"
 
 namespace muster::scheduler {
@@ -38,7 +39,40 @@ absl::Status NoSuchPath(const Folder& folder, std::string_view path,
                                           "', only ", ListSome(paths, 10)));
 }
 
+Folder ToFolder(Entries entries, BlobStore blobs) {
+  Folder folder = {.blobs = std::move(blobs)};
+  folder.entries.reserve(entries.size());
+  for (auto& [path, entry] : entries)
+    folder.entries.push_back(std::move(entry));
+  return folder;
+}
+
+absl::StatusOr<Folder> SavedOutputsOf(const Backend& backend, const Job& job) {
+  if (!job.save) return Folder{.blobs = backend.files.blobs()};
+  const Save& save = *job.save;
+  const BlobStore blobs = backend.saves.BlobsOf(save.job);
+  std::vector<NodeFiles> nodes;
+  for (const std::string& part : save.parts) {
+    const int rank = static_cast<int>(nodes.size());
+    const Task* task = save.job == job.id
+                           ? job.FindTask({job.id, save.attempt, rank})
+                           : nullptr;
+    ASSIGN_OR_RETURN(const Entries saved, ReadEntries(blobs, part));
+    nodes.push_back(
+        {task != nullptr ? task->grant.node : absl::StrCat("node-rank-", rank),
+         OutputsIn(saved, job)});
+  }
+  return ToFolder(MergeNodes(nodes), blobs);
+}
+
 }  // namespace
+
+absl::StatusOr<Entries> ReadEntries(const BlobStore& blobs,
+                                    const std::string& digest) {
+  if (digest.empty()) return Entries();
+  ASSIGN_OR_RETURN(const v1::Manifest manifest, blobs.ReadManifest(digest));
+  return ToEntries(manifest);
+}
 
 absl::StatusOr<Folder> ReadFolder(const BlobStore& blobs,
                                   const std::string& digest) {
@@ -103,39 +137,69 @@ absl::StatusOr<Job> RequireProducer(const Backend& backend, int64_t id) {
 
 absl::StatusOr<Folder> OutputsOf(const Backend& backend, const Job& job,
                                  int attempt_number) {
-  const int64_t id = Number(job.id);
-  if (attempt_number < 0 || attempt_number > std::ssize(job.attempts))
-    return absl::NotFoundError(absl::StrCat(
-        "job ", id, " has no attempt ", attempt_number, "; it has had ",
-        Count(std::ssize(job.attempts), "attempt")));
-  if (attempt_number == 0 ? !job.end_time
-                          : !job.attempts[attempt_number - 1].end_time) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("job ", id,
-                     " has not ended, and its outputs are stored when it does; "
-                     "`muster wait ",
-                     id, "` waits for that"));
-  }
-  Folder folder = {.blobs = backend.files.blobs()};
+  RETURN_IF_ERROR(CheckHasAttempt(job, attempt_number));
   const auto has_run = [](const Task& task) {
     return !task.status.outputs_digest.empty();
   };
-  for (const Attempt& attempt : std::views::reverse(job.attempts)) {
-    if (attempt_number == 0 ? !attempt.start_time &&
-                                  std::ranges::none_of(attempt.tasks, has_run)
-                            : attempt.number != attempt_number)
-      continue;
-    ASSIGN_OR_RETURN(folder.entries, backend.files.Outputs(attempt));
-    break;
+  const auto newest_first = std::views::reverse(job.attempts);
+  const auto attempt =
+      std::ranges::find_if(newest_first, [&](const Attempt& each) {
+        return attempt_number == 0
+                   ? each.start_time || std::ranges::any_of(each.tasks, has_run)
+                   : each.number == attempt_number;
+      });
+  if (attempt == newest_first.end() || (attempt_number == 0 && !job.end_time))
+    return SavedOutputsOf(backend, job);
+  const std::vector<std::string> digests =
+      backend.saves.OutputDigests(job.id, *attempt);
+  std::vector<NodeFiles> nodes;
+  bool is_whole = true;
+  for (const Task& task : attempt->tasks) {
+    const std::string& digest = digests[nodes.size()];
+    is_whole &=
+        !digest.empty() || (task.IsFinished() && !task.status.incomplete);
+    ASSIGN_OR_RETURN(Entries entries,
+                     ReadEntries(backend.files.blobs(), digest));
+    nodes.push_back({task.grant.node, std::move(entries)});
   }
-  return folder;
+  Folder left = ToFolder(MergeNodes(nodes), backend.files.blobs());
+  // What a node has not handed in is in the last save, if that is of its time.
+  const bool has_save =
+      job.save &&
+      (attempt->number == std::ssize(job.attempts) ||
+       (job.save->job == job.id && job.save->attempt == attempt->number));
+  return !is_whole && has_save && (attempt_number == 0 || left.entries.empty())
+             ? SavedOutputsOf(backend, job)
+             : left;
+}
+
+absl::StatusOr<std::string> PublishFolder(const Backend& backend,
+                                          const Entries& entries,
+                                          const BlobStore& from,
+                                          const std::string& owner) {
+  ASSIGN_OR_RETURN(const std::string digest,
+                   backend.files.AddFolder(entries, from));
+  if (!backend.roster.FindMember(owner)) return digest;
+  std::map<std::string, int64_t> sizes = {
+      {digest, SizeOrZero(backend.files.blobs().PathOf(digest))}};
+  for (const auto& [path, entry] : entries) {
+    if (!entry.digest().empty()) sizes[entry.digest()] = entry.size_bytes();
+  }
+  std::vector<Upload> uploads;
+  uploads.reserve(sizes.size());
+  for (const auto& [blob, bytes] : sizes)
+    uploads.push_back({owner, blob, bytes});
+  RETURN_IF_ERROR(backend.uploads.Add(std::move(uploads)));
+  return digest;
 }
 
 absl::StatusOr<std::string> OutputsAsInput(const Backend& backend, int64_t id,
-                                           std::string_view path) {
+                                           std::string_view path,
+                                           const std::string& owner) {
+  const SaveStore::Pin pin(backend.saves);
   ASSIGN_OR_RETURN(const Job job, RequireProducer(backend, id));
   ASSIGN_OR_RETURN(const Folder outputs, OutputsOf(backend, job, 0));
-  std::vector<v1::FileEntry> entries;
+  Entries entries;
   bool found = path.empty();
   for (v1::FileEntry entry : outputs.entries) {
     if (!path.empty() && !IsWithin(entry.path(), path)) continue;
@@ -145,12 +209,15 @@ absl::StatusOr<std::string> OutputsAsInput(const Backend& backend, int64_t id,
     if (!path.empty())
       entry.set_path(entry.path().substr(
           entry.path() == path ? path.rfind('/') + 1 : path.size() + 1));
-    entries.push_back(std::move(entry));
+    entries.emplace(entry.path(), entry);
   }
-  if (!found)
-    return NoSuchPath(outputs, path,
-                      absl::StrCat("job ", Number(job.id), " left"));
-  return backend.files.AddManifest(std::move(entries));
+  if (!found) return NoSuchPath(outputs, path, DescribeLack(job));
+  return PublishFolder(backend, entries, outputs.blobs, owner);
+}
+
+std::string DescribeLack(const Job& job) {
+  return absl::StrCat("job ", Number(job.id),
+                      job.end_time ? " left" : " has saved");
 }
 
 }  // namespace muster::scheduler

@@ -22,6 +22,9 @@ struct Folder {
   BlobStore blobs;
 };
 
+// For both, an empty digest is an empty folder.
+absl::StatusOr<Entries> ReadEntries(const BlobStore& blobs,
+                                    const std::string& digest);
 absl::StatusOr<Folder> ReadFolder(const BlobStore& blobs,
                                   const std::string& digest);
 
@@ -57,13 +60,25 @@ absl::Status SendFolder(const Backend& backend, const Folder& folder,
 // The job whose outputs stand for this one's: itself, or a sweep's best trial.
 absl::StatusOr<Job> RequireProducer(const Backend& backend, int64_t id);
 
-// Of an attempt that has ended. 0 is the last that started.
+// What an attempt left, or has saved so far. 0 is the last that started, or for
+// a job that has not ended its last save. Pin the job's saves before reading
+// it.
 absl::StatusOr<Folder> OutputsOf(const Backend& backend, const Job& job,
                                  int attempt_number);
+// How SendFolder should begin its error for those.
+std::string DescribeLack(const Job& job);
+
+// Puts a folder where jobs can take it as an input, and returns its digest. It
+// counts toward the storage of `owner`, if that is a user of a team.
+absl::StatusOr<std::string> PublishFolder(const Backend& backend,
+                                          const Entries& entries,
+                                          const BlobStore& from,
+                                          const std::string& owner);
 
 // What an input that names a job gets, as the digest of a manifest.
 absl::StatusOr<std::string> OutputsAsInput(const Backend& backend, int64_t id,
-                                           std::string_view path);
+                                           std::string_view path,
+                                           const std::string& owner = "");
 
 }  // namespace muster::scheduler
 

@@ -177,10 +177,31 @@ absl::StatusOr<v1::ListJobsResponse> ListJobs(
   return response;
 }
 
+absl::Status CheckHasAttempt(const Job& job, int attempt) {
+  if (attempt >= 0 && attempt <= std::ssize(job.attempts))
+    return absl::OkStatus();
+  return absl::NotFoundError(absl::StrCat(
+      "job ", Number(job.id), " has no attempt ", attempt, "; it has had ",
+      Count(std::ssize(job.attempts), "attempt")));
+}
+
 absl::StatusOr<v1::UpdateJobResponse> UpdateJob(
     const Backend& backend, const Caller& caller,
     const v1::UpdateJobRequest& request) {
   ASSIGN_OR_RETURN(const Job stored, RequireJob(backend, request.id()));
+  const auto& paths = request.update_mask().paths();
+  if (stored.LiveAttempt() != nullptr && paths.size() == 1 &&
+      paths[0] == "time_limit") {
+    v1::JobSpec spec;
+    Fill(*stored.spec, spec);
+    RETURN_IF_ERROR(ApplyChange(request.spec(), request.update_mask(),
+                                {"time_limit"}, spec));
+    RETURN_IF_ERROR(CompleteJobSpec(spec));
+    RETURN_IF_ERROR(backend.engine.Call([&](Cluster& cluster) {
+      return cluster.ChangeTimeLimit(stored.id, FromApi(spec).time_limit);
+    }));
+    return JobResponse<v1::UpdateJobResponse>(backend, request.id());
+  }
   if (stored.element)
     return absl::FailedPreconditionError(absl::StrCat(
         "job ", request.id(), " is an element; change its array, job ",
@@ -191,30 +212,15 @@ absl::StatusOr<v1::UpdateJobResponse> UpdateJob(
     v1::JobSpec spec;
     Fill(*old, spec);
     if (old->time_limit_is_default) spec.clear_time_limit();
-    RETURN_IF_ERROR(ApplyChange(request.spec(), request.update_mask(),
-                                {"name",
-                                 "priority",
-                                 "gpus",
-                                 "nodes",
-                                 "ddp",
-                                 "procs_per_node",
-                                 "cpus",
-                                 "memory_bytes",
-                                 "grace",
-                                 "time_limit",
-                                 "retries",
-                                 "no_requeue",
-                                 "hang_timeout",
-                                 "queue",
-                                 "preemptible",
-                                 "gpu_model",
-                                 "gpu_memory_bytes",
-                                 "node_labels",
-                                 "exclusive",
-                                 "only_nodes",
-                                 "avoid_nodes",
-                                 "begin_time"},
-                                spec));
+    RETURN_IF_ERROR(ApplyChange(
+        request.spec(), request.update_mask(),
+        {"name",       "priority",         "gpus",        "nodes",
+         "ddp",        "procs_per_node",   "cpus",        "memory_bytes",
+         "grace",      "time_limit",       "retries",     "no_requeue",
+         "start_over", "hang_timeout",     "queue",       "preemptible",
+         "gpu_model",  "gpu_memory_bytes", "node_labels", "exclusive",
+         "only_nodes", "avoid_nodes",      "begin_time"},
+        spec));
     if (request.update_mask().paths().empty())
       RETURN_IF_ERROR(CheckNothingIsDropped(request.spec(), spec));
     RETURN_IF_ERROR(CompleteJobSpec(spec));

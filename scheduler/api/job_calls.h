@@ -15,6 +15,8 @@ namespace muster::scheduler {
 absl::StatusOr<Job> RequireJob(const Backend& backend, int64_t id);
 // The same, for what an array lacks: logs, metrics, outputs and checkpoints.
 absl::StatusOr<Job> RequireSingleJob(const Backend& backend, int64_t id);
+// 0, which stands for the last, passes too.
+absl::Status CheckHasAttempt(const Job& job, int attempt);
 
 // The job as the replies of calls have it.
 absl::StatusOr<v1::Job> ShowJob(const Backend& backend, int64_t id);

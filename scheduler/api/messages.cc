@@ -23,6 +23,13 @@ void Fill(const Checkpoint& checkpoint, v1::Checkpoint& out) {
   *out.mutable_store_time() = ToMessage(checkpoint.store_time);
 }
 
+void Fill(const Save& save, v1::Save& out) {
+  out.set_job(Number(save.job));
+  out.set_attempt(save.attempt);
+  out.set_size_bytes(save.size_bytes);
+  *out.mutable_store_time() = ToMessage(save.store_time);
+}
+
 // A job and an attempt have these fields in common.
 template <typename Message>
 void Fill(const Outcome& outcome, Message& out) {
@@ -45,6 +52,7 @@ void Fill(const Job& job, const Attempt& attempt, v1::Attempt& out) {
   out.set_incomplete(attempt.IsIncomplete());
   if (attempt.resumed_from)
     Fill(*attempt.resumed_from, *out.mutable_resumed_from());
+  if (attempt.restored) Fill(*attempt.restored, *out.mutable_restored());
   out.set_number(attempt.number);
   *out.mutable_place_time() = ToMessage(attempt.place_time);
   if (attempt.start_time)
@@ -88,6 +96,7 @@ v1::Job ToApi(const Job& job) {
                      job.attempts.back().IsIncomplete());
   for (const Checkpoint& checkpoint : job.checkpoints)
     Fill(checkpoint, *out.add_checkpoints());
+  if (job.save) Fill(*job.save, *out.mutable_save());
   *out.mutable_submit_time() = ToMessage(job.submit_time);
   if (job.end_time) *out.mutable_end_time() = ToMessage(*job.end_time);
   for (const Attempt& attempt : job.attempts)

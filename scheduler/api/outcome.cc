@@ -43,8 +43,7 @@ constexpr std::array<SignalMeaning, 12> kSignals = {{
 
 const char* AdviceOnExit(const JobSpec& spec, int exit_code) {
   if (exit_code == kExitToResume)
-    return "That status asks to be resumed, but the job had committed no "
-           "checkpoint.";
+    return "That status asks to be resumed, but the job had saved no files.";
   if (spec.code_digest.empty())
     return "To add options to its command, put them after -- in the rerun.";
   return "If the fault is in the code, add --fresh-code to the rerun, in the "
@@ -71,12 +70,10 @@ Outcome OutcomeOfFailure(const JobSpec& spec, const Attempt& attempt,
   switch (failure.kind) {
     case FailureKind::kExited:
       if (CauseOf(attempt) == Cause::kAskedToResume) {
-        return {
-            .reason = v1::REASON_ASKED_TO_RESUME,
-            .words = absl::StrCat(
-                who, "asked to be resumed from its checkpoint, with status ",
-                kExitToResume),
-            .rerun_with = ""};
+        return {.reason = v1::REASON_ASKED_TO_RESUME,
+                .words = absl::StrCat(who, "asked to be resumed, with status ",
+                                      kExitToResume),
+                .rerun_with = ""};
       }
       return {
           .reason = v1::REASON_EXITED,
@@ -248,9 +245,8 @@ Outcome OutcomeOf(const Job& job) {
     return {.reason = job.stopped_early ? v1::REASON_STOPPED_EARLY
                                         : v1::REASON_CANCELLED,
             .words = *job.cancellation,
-            .rerun_with = job.checkpoints.empty()
-                              ? std::nullopt
-                              : std::optional<std::string>("")};
+            .rerun_with = job.HasCheckpointed() ? std::optional<std::string>("")
+                                                : std::nullopt};
   if (job.State() < JobState::kStopping) return {};
   if (job.array)
     return job.spec->sweep ? OutcomeOfSweep(job) : OutcomeOfArray(job);

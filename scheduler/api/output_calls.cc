@@ -11,11 +11,10 @@
 namespace muster::scheduler {
 namespace {
 
-absl::StatusOr<Folder> KeptOutputsOf(const Backend& backend, int64_t id,
-                                     int attempt) {
+absl::StatusOr<Job> RequireKept(const Backend& backend, int64_t id) {
   ASSIGN_OR_RETURN(const Job job, RequireProducer(backend, id));
   RETURN_IF_ERROR(CheckNotExpired(backend.store, backend.catalog, job));
-  return OutputsOf(backend, job, attempt);
+  return job;
 }
 
 absl::StatusOr<Folder> CodeOf(const Backend& backend, int64_t id) {
@@ -42,15 +41,17 @@ absl::StatusOr<Folder> CheckpointOf(const Backend& backend, int64_t id,
       });
   const Checkpoint& last =
       named == newest_first.end() ? job.checkpoints.back() : *named;
-  return ReadFolder(backend.checkpoints.BlobsOf(last.task.job), last.digest);
+  return ReadFolder(backend.saves.BlobsOf(last.task.job), last.digest);
 }
 
 }  // namespace
 
 absl::StatusOr<v1::ListOutputsResponse> ListOutputs(
     const Backend& backend, const v1::ListOutputsRequest& request) {
+  const SaveStore::Pin pin(backend.saves);
+  ASSIGN_OR_RETURN(const Job job, RequireKept(backend, request.id()));
   ASSIGN_OR_RETURN(const Folder outputs,
-                   KeptOutputsOf(backend, request.id(), request.attempt()));
+                   OutputsOf(backend, job, request.attempt()));
   v1::ListOutputsResponse response;
   RETURN_IF_ERROR(PageOfFiles(request, outputs, response));
   return response;
@@ -59,21 +60,31 @@ absl::StatusOr<v1::ListOutputsResponse> ListOutputs(
 absl::Status ReadOutputs(const Backend& backend,
                          const v1::ReadOutputsRequest& request,
                          const Stream<v1::ReadOutputsResponse>& stream) {
-  std::optional<CheckpointStore::Pin> pin;
-  absl::StatusOr<Folder> folder;
-  if (request.code()) {
-    folder = CodeOf(backend, request.id());
-  } else if (request.checkpoint()) {
-    pin.emplace(backend.checkpoints, JobId{request.id()});
-    folder = CheckpointOf(backend, request.id(), request.path());
-  } else {
-    folder = KeptOutputsOf(backend, request.id(), request.attempt());
+  const auto send = [&](const absl::StatusOr<Folder>& folder,
+                        std::string_view lacks) {
+    RETURN_IF_ERROR(folder.status());
+    return SendFolder(backend, *folder, request.path(), lacks,
+                      PartSender(stream));
+  };
+  if (request.code())
+    return send(CodeOf(backend, request.id()),
+                absl::StrCat("job ", request.id(), " brought"));
+  if (request.checkpoint()) {
+    const SaveStore::Pin pin(backend.saves, JobId{request.id()});
+    return send(CheckpointOf(backend, request.id(), request.path()),
+                absl::StrCat("job ", request.id(), " left"));
   }
-  RETURN_IF_ERROR(folder.status());
-  return SendFolder(
-      backend, *folder, request.path(),
-      absl::StrCat("job ", request.id(), request.code() ? " brought" : " left"),
-      PartSender(stream));
+  // Which job to pin is known only once it has been read.
+  std::optional<SaveStore::Pin> pin_of_all(std::in_place, backend.saves);
+  ASSIGN_OR_RETURN(const Job job, RequireKept(backend, request.id()));
+  const SaveStore::Pin pin(backend.saves, job.id);
+  pin_of_all.reset();
+  if (!job.end_time && !job.save && request.attempt() == 0)
+    return absl::FailedPreconditionError(absl::StrCat(
+        "job ", Number(job.id),
+        " has not ended, and has saved no files yet; `muster wait ",
+        request.id(), "` waits for its end"));
+  return send(OutputsOf(backend, job, request.attempt()), DescribeLack(job));
 }
 
 }  // namespace muster::scheduler

@@ -10,6 +10,7 @@ absl::Status PartSender::AddFile(const v1::FileEntry& entry,
                                  const Path& content) {
   v1::FilePart part;
   *part.mutable_entry() = entry;
+  if (content.empty()) return AddPart(part, "");
   return ForEachChunk(content, [&](std::string chunk, bool /*last*/) {
     return AddPart(part, std::move(chunk));
   });

@@ -134,7 +134,10 @@ absl::Status ReadMetrics(const Backend& backend,
     return absl::InvalidArgumentError(
         absl::StrCat("max_points: must be from ", Thinner::kFewestPoints,
                      " to ", kMostThinnedPoints, ", or 0 for all points"));
-  ASSIGN_OR_RETURN(const Job job, RequireSingleJob(backend, request.id()));
+  ASSIGN_OR_RETURN(Job job, RequireSingleJob(backend, request.id()));
+  RETURN_IF_ERROR(CheckHasAttempt(job, request.attempt()));
+  if (request.attempt() != 0)
+    job.attempts = {job.attempts[request.attempt() - 1]};
   const MetricNames names(request.names().begin(), request.names().end());
   MetricsSender sender(stream, request.max_points());
   const auto add = [&](const Points& points) {

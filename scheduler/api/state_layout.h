@@ -12,7 +12,7 @@ struct StateLayout {
   // In its place, if the database is PostgreSQL.
   Path ClusterId() const { return root / "cluster-id"; }
   Path Blobs() const { return root / "blobs"; }
-  Path Checkpoints() const { return root / "checkpoints"; }
+  Path Saves() const { return root / "checkpoints"; }
   Path Logs() const { return root / "logs"; }
   Path Tls() const { return root / "tls"; }
   Path Audit() const { return root / "audit.jsonl"; }

@@ -25,31 +25,59 @@ namespace {
 
 constexpr size_t kMaxRequestIdBytes = 128;
 
-absl::StatusOr<Checkpoint> CheckpointToResume(const Backend& backend,
-                                              int64_t id,
-                                              const std::string& name) {
+absl::Status PrepareResume(const Backend& backend, int64_t id,
+                           const std::string& name, Submission& submission) {
   ASSIGN_OR_RETURN(const Job job, RequireSingleJob(backend, id));
   RETURN_IF_ERROR(CheckNotExpired(backend.store, backend.catalog, job));
-  // A live job drops its old checkpoints.
+  // A live job drops its old saves.
   if (!job.end_time)
     return absl::FailedPreconditionError(
         absl::StrCat("job ", id,
-                     " has not ended, so its checkpoints may yet change; wait "
+                     " has not ended, so its files may yet change; wait "
                      "for it, or `muster cancel ",
                      id, "`"));
-  if (job.checkpoints.empty())
+  if (job.checkpoints.empty() && (!job.save || !name.empty()))
     return absl::FailedPreconditionError(
-        absl::StrCat("job ", id,
-                     " committed no checkpoint; without --resume it starts "
-                     "from the beginning"));
+        absl::StrCat("job ", id, " committed no checkpoint",
+                     job.save ? "; --resume alone starts from its saved files"
+                              : ", and saved no files; without --resume it "
+                                "starts from the beginning"));
+  submission.folder_id = job.FolderId();
+  // The files of a later time would not go with an earlier checkpoint.
+  if (job.save && (name.empty() || name == job.checkpoints.back().name)) {
+    submission.restore = job.save;
+    submission.restore->is_guess = false;  // There is no save before it.
+  }
   std::vector<std::string> names;
   for (const Checkpoint& checkpoint : std::views::reverse(job.checkpoints)) {
-    if (name.empty() || checkpoint.name == name) return checkpoint;
+    if (name.empty() || checkpoint.name == name) {
+      submission.resume_from = checkpoint;
+      return absl::OkStatus();
+    }
     names.push_back(checkpoint.name);
   }
+  if (name.empty()) return absl::OkStatus();
   return absl::NotFoundError(absl::StrCat(
       "job ", id, " has no checkpoint '", Printable(name.substr(0, 200)),
       "'; it has ", ListSome(names, names.size())));
+}
+
+// Has the input name the job's files as they are now, and not the job.
+absl::Status TakeLastSave(const Backend& backend, const Caller& caller,
+                          Input& input) {
+  const int64_t id = Number(std::exchange(input.job, {}));
+  RETURN_IF_ERROR(CheckMayRead(backend, caller, id));
+  ASSIGN_OR_RETURN(const Job job, RequireProducer(backend, id));
+  RETURN_IF_ERROR(CheckNotExpired(backend.store, backend.catalog, job));
+  if (!job.end_time && !job.save)
+    return absl::FailedPreconditionError(
+        absl::StrCat("job ", id, " has saved no files yet; `muster ls ", id,
+                     "` shows when it has"));
+  ASSIGN_OR_RETURN(
+      input.digest,
+      OutputsAsInput(backend, id, std::exchange(input.job_path, ""),
+                     caller.name));
+  return absl::OkStatus();
 }
 
 // What a request names and the scheduler lacks is the request's fault.
@@ -188,9 +216,13 @@ absl::StatusOr<Submission> Prepare(const Backend& backend, const Caller& caller,
            ClaimBrought(backend, &caller, spec.code_digest,
                         "send it again, which a rerun does with --fresh-code")
                .status())));
-  for (auto& [name, input] : spec.inputs)
-    RETURN_IF_ERROR(AsInvalid(At(
-        "the input " + name, ResolveInput(backend, caller, input, earlier))));
+  for (auto& [name, input] : spec.inputs) {
+    absl::Status resolved;
+    if (wanted.inputs().at(name).now())
+      resolved = TakeLastSave(backend, caller, input);
+    if (resolved.ok()) resolved = ResolveInput(backend, caller, input, earlier);
+    RETURN_IF_ERROR(AsInvalid(At("the input " + name, resolved)));
+  }
   for (const Dependency& after : spec.after)
     RETURN_IF_ERROR(At("after", CheckEarlier(after.job, earlier)));
   // Only a record, and so no reason to refuse the job.
@@ -201,9 +233,8 @@ absl::StatusOr<Submission> Prepare(const Backend& backend, const Caller& caller,
     packages.clear();
   if (wanted.resume_from() != 0) {
     RETURN_IF_ERROR(CheckMayRead(backend, caller, wanted.resume_from()));
-    ASSIGN_OR_RETURN(submission.resume_from,
-                     CheckpointToResume(backend, wanted.resume_from(),
-                                        wanted.resume_checkpoint()));
+    RETURN_IF_ERROR(PrepareResume(backend, wanted.resume_from(),
+                                  wanted.resume_checkpoint(), submission));
   }
   return submission;
 }

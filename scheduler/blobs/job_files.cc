@@ -5,8 +5,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include <map>
-
+#include "absl/container/flat_hash_set.h"
 #include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
@@ -21,30 +20,6 @@ constexpr size_t kRememberedManifests = 4096;
 // Far below the time for which a collection spares what is recent.
 constexpr absl::Duration kClaimLife = absl::Hours(1);
 constexpr int64_t kDiskReserveBytes = 64 * kMiB;
-
-using EntriesByPath = std::map<std::string, v1::FileEntry, std::less<>>;
-
-// Whether the entry can join the others: its path is new or means the same, and
-// does not lead through a file or a link.
-bool Agrees(const EntriesByPath& entries, const v1::FileEntry& entry) {
-  const std::string_view path = entry.path();
-  for (size_t slash = path.find('/'); slash != std::string_view::npos;
-       slash = path.find('/', slash + 1)) {
-    const auto folder = entries.find(path.substr(0, slash));
-    if (folder != entries.end() &&
-        folder->second.kind() != v1::FILE_KIND_DIRECTORY)
-      return false;
-  }
-  const auto below = entries.lower_bound(entry.path() + "/");
-  if (entry.kind() != v1::FILE_KIND_DIRECTORY && below != entries.end() &&
-      IsWithin(below->first, path))
-    return false;
-  const auto same = entries.find(path);
-  return same == entries.end() ||
-         (same->second.kind() == entry.kind() &&
-          same->second.digest() == entry.digest() &&
-          same->second.link_target() == entry.link_target());
-}
 
 }  // namespace
 
@@ -81,21 +56,21 @@ absl::StatusOr<FolderSize> JobFiles::ClaimFolder(const std::string& digest) {
   return size;
 }
 
-absl::StatusOr<std::string> JobFiles::AddManifest(
-    std::vector<v1::FileEntry> entries) {
-  v1::Manifest manifest;
-  manifest.set_format_version(kManifestFormatVersion);
-  for (v1::FileEntry& entry : entries)
-    manifest.mutable_entries()->Add(std::move(entry));
-  v1::BlobChunk whole;
-  whole.set_data(manifest.SerializeAsString());
-  whole.set_digest(DigestOf(whole.data()));
-  whole.set_last(true);
-  if (Claim(whole.digest())) return whole.digest();
+absl::StatusOr<std::string> JobFiles::AddFolder(const Entries& entries,
+                                                const BlobStore& from) {
   BlobWriter writer(blobs_);
-  RETURN_IF_ERROR(writer.Add(whole));
+  absl::flat_hash_set<std::string_view> seen;
+  for (const auto& [path, entry] : entries) {
+    if (entry.kind() != v1::FILE_KIND_REGULAR ||
+        !seen.insert(entry.digest()).second || Claim(entry.digest()))
+      continue;
+    // One that is lost is named when it is read.
+    writer.AddLink(entry.digest(), from);
+  }
+  const v1::BlobChunk manifest = ChunkOfManifest(entries);
+  if (!Claim(manifest.digest())) RETURN_IF_ERROR(writer.Add(manifest));
   RETURN_IF_ERROR(writer.Commit());
-  return whole.digest();
+  return manifest.digest();
 }
 
 absl::Status JobFiles::AfterRead(absl::Status status) {
@@ -128,26 +103,12 @@ bool JobFiles::RemoveIfOlder(std::string_view digest, absl::Time cutoff,
          (dry_run || unlink(path.c_str()) == 0);
 }
 
-absl::StatusOr<std::vector<v1::FileEntry>> JobFiles::Outputs(
-    const Attempt& attempt) const {
-  EntriesByPath merged;
-  for (const Task& task : attempt.tasks) {
-    const std::string& digest = task.status.outputs_digest;
-    if (digest.empty()) continue;
-    ASSIGN_OR_RETURN(v1::Manifest manifest, blobs_.ReadManifest(digest));
-    for (v1::FileEntry& entry : *manifest.mutable_entries()) {
-      const std::string path = entry.path();
-      for (std::string folder = task.grant.node; !Agrees(merged, entry);
-           folder += '_') {
-        entry.set_path(absl::StrCat(folder, "/", path));
-      }
-      merged.try_emplace(entry.path(), entry);
-    }
-  }
-  std::vector<v1::FileEntry> entries;
-  entries.reserve(merged.size());
-  for (auto& [path, entry] : merged) entries.push_back(std::move(entry));
-  return entries;
+v1::BlobChunk ChunkOfManifest(const Entries& entries) {
+  v1::BlobChunk whole;
+  whole.set_data(ToManifest(entries).SerializeAsString());
+  whole.set_digest(DigestOf(whole.data()));
+  whole.set_last(true);
+  return whole;
 }
 
 absl::Status CheckDiskReserve(const Path& directory, int64_t wanted_bytes) {

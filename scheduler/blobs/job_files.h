@@ -12,7 +12,7 @@
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "common/files/blob_store.h"
-#include "scheduler/core/job.h"
+#include "common/files/entries.h"
 
 namespace muster::scheduler {
 
@@ -44,8 +44,10 @@ class JobFiles {
   // Claims a manifest and its blobs. NOT_FOUND unless all are here, and
   // INVALID_ARGUMENT if it is not safe to write out.
   absl::StatusOr<FolderSize> ClaimFolder(const std::string& digest);
-  // Stores and claims a manifest of these entries, and returns its digest.
-  absl::StatusOr<std::string> AddManifest(std::vector<v1::FileEntry> entries);
+  // Stores and claims a folder whose blobs are in `from`, and returns its
+  // digest.
+  absl::StatusOr<std::string> AddFolder(const Entries& entries,
+                                        const BlobStore& from);
 
   // Passes on the status of a read. After DATA_LOSS, folders are checked anew.
   absl::Status AfterRead(absl::Status status);
@@ -55,11 +57,6 @@ class JobFiles {
   absl::Status BeginCollection(absl::FunctionRef<absl::Status()> begin);
   // Returns whether the blob was last claimed before the cutoff.
   bool RemoveIfOlder(std::string_view digest, absl::Time cutoff, bool dry_run);
-
-  // What the attempt's tasks left, as one folder, sorted by path. Where nodes
-  // disagree about a path, a later node's version goes under its name.
-  absl::StatusOr<std::vector<v1::FileEntry>> Outputs(
-      const Attempt& attempt) const;
 
  private:
   struct Claimed {
@@ -78,6 +75,9 @@ class JobFiles {
   absl::flat_hash_map<std::string, Claimed> claimed_folders_
       ABSL_GUARDED_BY(mutex_);
 };
+
+// The manifest of these entries, as a whole blob.
+v1::BlobChunk ChunkOfManifest(const Entries& entries);
 
 // RESOURCE_EXHAUSTED when the disk is nearly full. Blobs and logs stop here, so
 // that the database, which shares the disk, can still commit.

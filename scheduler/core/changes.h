@@ -36,6 +36,9 @@ struct Assignment {
   std::string master_address;
   int master_port = 0;
   std::optional<Checkpoint> resume_from;
+  std::optional<Save> restore;
+  JobId folder_id = {};
+  int64_t save_round = 0;
   std::optional<Element> element;
   std::vector<Peer> peers;  // Only for a job that reserves ports.
 };

@@ -34,7 +34,12 @@ Cluster::Cluster(SavedState saved, std::unique_ptr<Policy> policy,
     const JobId id = job.id;
     Adopt(state_.jobs[id] = std::move(job));
   }
-  for (auto& [name, node] : state_.nodes) Recount(node);
+  for (auto& [name, node] : state_.nodes) {
+    Recount(node);
+    if (node.standing.lost && !node.tasks.empty())
+      awaited_results_.Set(
+          name, now.steady + kResultsPatienceFactor * timeouts_.node);
+  }
   changed_users_.clear();
 }
 
@@ -132,6 +137,7 @@ Changes Cluster::Settle() {
 
 absl::Duration Cluster::NextDeadline() const {
   return std::min({pauses_.Next(), sweep_deadlines_.Next(), silences_.Next(),
+                   failed_gangs_.Next(), awaited_results_.Next(),
                    probations_.Next(), boots_.Next(), pool_pauses_.Next(),
                    next_pass_, std::max(next_scaling_, scaling_rests_until_)});
 }
@@ -143,6 +149,8 @@ std::optional<absl::Duration> Cluster::PauseLeft(JobId id) const {
 
 std::optional<absl::Duration> Cluster::PatienceLeft(
     const std::string& node) const {
+  if (const std::optional<absl::Duration> due = awaited_results_.Due(node))
+    return *due - state_.now.steady;
   std::optional<absl::Duration> due = silences_.Due(node);
   if (due && silences_.size() > node_of_session_.size() &&
       !reprieved_.contains(node))
@@ -178,6 +186,9 @@ Orders Cluster::OrdersFor(Node& node, const std::set<TaskId>& changed) {
          .master_address = attempt.master_address,
          .master_port = attempt.master_port,
          .resume_from = attempt.resumed_from,
+         .restore = attempt.restored,
+         .folder_id = job.FolderId(),
+         .save_round = attempt.save_round,
          .element = job.element});
     if (job.spec->ports == 0 && !job.spec->tensorflow) continue;
     for (const Task& task : attempt.tasks) {

@@ -26,6 +26,10 @@ namespace muster::scheduler {
 inline constexpr size_t kCheckpointsKept = 3;
 // When most nodes are silent, the fault is more likely ours than theirs.
 inline constexpr int kMassSilenceFactor = 3;
+// A job that has run to its end needs only its files, so they are waited for.
+inline constexpr int kResultsPatienceFactor = 10;
+// After a gang's failure, a node of it that is silent is most likely the cause.
+inline constexpr absl::Duration kPatienceOfFailedGang = absl::Seconds(10);
 
 struct Timeouts {
   // From the end of a node's stream until its jobs are requeued.
@@ -39,6 +43,8 @@ struct Submission {
   std::string owner;
   std::string request_id;
   std::optional<Checkpoint> resume_from;
+  std::optional<Save> restore;
+  JobId folder_id = {};
   // How those of `spec.after` ended that have: the core has forgotten them.
   std::map<JobId, JobState> endings;
   // It is refused if its owner has this many jobs that have not ended.
@@ -99,12 +105,15 @@ class Cluster final : private Policy::Actions {
   // its id, and so its place among its equals. `spec` has the same `array` and
   // `after`.
   absl::Status Change(JobId id, JobSpec spec);
+  // For a job that has been placed. Zero is its queue's default.
+  absl::Status ChangeTimeLimit(JobId id, absl::Duration limit);
   // A job whose outcome is already decided keeps it, but is not tried again.
   void Cancel(JobId id, std::string cancellation);
   void Hold(JobId id, std::string hold, bool stop);
   void Release(JobId id);
   void Report(SessionId session, const TaskReport& report);
-  // FAILED_PRECONDITION if its task has finished or was given up.
+  // These two are FAILED_PRECONDITION if the task has finished or was given up.
+  absl::Status OfferPart(TaskId id, Part part);
   absl::Status CommitCheckpoint(Checkpoint checkpoint);
 
   // Events of sweeps: cluster_sweeps.cc.
@@ -179,6 +188,7 @@ class Cluster final : private Policy::Actions {
   // cluster_jobs.cc
   // Null if it has ended.
   Job* FindLiveJob(JobId id);
+  absl::StatusOr<Job*> JobOfLiveTask(TaskId id);
   absl::Status CheckSubmission(Submission& submission);
   JobId Accept(Submission submission);
   // Puts a job without a live attempt in line, unless it is held, pauses or
@@ -200,6 +210,8 @@ class Cluster final : private Policy::Actions {
   // Stops the live attempt, unless it is stopping already.
   void Interrupt(Job& job, Interruption interruption);
   void SetGoal(Job& job, Goal goal);
+  // Sends the tasks that still run their assignments anew.
+  void TellTasks(const Job& job);
   // Has the policy look again at a job that runs.
   void Reappraise(JobId id);
 
@@ -248,6 +260,11 @@ class Cluster final : private Policy::Actions {
   void Touch(Node& node);
   void JudgeNodes(const Job& job);
   void ClearRecord(const std::string& name);
+  bool IsAway(const Task& task) const;
+  // Gives up the tasks of a silent node, but for those that are worth waiting
+  // for.
+  void GiveUpNode(Node& node, absl::Duration silence);
+  void GiveUpSilentTasks(JobId id);
   void ExpireNodeTimers();
   // For one that is offline. `cause` is why its tasks are lost.
   void Forget(Node& node, const std::string& cause);
@@ -288,8 +305,10 @@ class Cluster final : private Policy::Actions {
   Timers<JobId> sweep_deadlines_;
   Timers<std::string> silences_;  // Of every node that is offline and not lost.
   std::set<std::string>
-      reprieved_;                   // Those given more time for a mass silence.
-  Timers<std::string> probations_;  // Of suspects too.
+      reprieved_;  // Those given more time for a mass silence.
+  Timers<JobId> failed_gangs_;
+  Timers<std::string> awaited_results_;  // By node, of those that are lost.
+  Timers<std::string> probations_;       // Of suspects too.
 
   Timers<std::string> boots_;
   Timers<std::string> pool_pauses_;

@@ -7,6 +7,7 @@
 #include "common/base/exit_codes.h"
 #include "common/base/status.h"
 #include "scheduler/core/cluster.h"
+#include "scheduler/core/saves.h"
 #include "scheduler/core/verdict.h"
 
 namespace muster::scheduler {
@@ -58,6 +59,8 @@ JobId Cluster::Accept(Submission submission) {
   if (job.spec->hold) job.hold = "held since its submission";
   if (submission.resume_from)
     job.checkpoints.push_back(*std::move(submission.resume_from));
+  job.save = std::move(submission.restore);
+  job.folder_id = submission.folder_id;
   if (job.spec->array) {
     job.array.emplace();
     job.array->unmade[JobId{Number(id) + 1}] = job.LastId();
@@ -76,8 +79,9 @@ absl::Status Cluster::Change(JobId id, JobSpec spec) {
   if (job == nullptr || job->element || job->State() != JobState::kQueued)
     return absl::FailedPreconditionError(absl::StrCat(
         "job ", Number(id),
-        " is not queued, and only a job that is can be changed; `muster rerun ",
-        Number(id), "` takes the same options"));
+        job == nullptr ? " has ended, so it cannot be changed"
+                       : " has started, so only its time limit can be changed",
+        "; `muster rerun ", Number(id), "` takes the same options"));
   const User& owner = UserNamed(job->owner);
   RETURN_IF_ERROR(ApplyQueueAndLimits(spec, owner));
   RETURN_IF_ERROR(policy_->Admit(state_, spec, owner));
@@ -95,6 +99,26 @@ absl::Status Cluster::Change(JobId id, JobSpec spec) {
     if (waited) Enqueue(changed);
     changed_jobs_.insert(each);
   }
+  return absl::OkStatus();
+}
+
+absl::Status Cluster::ChangeTimeLimit(JobId id, absl::Duration limit) {
+  Job* job = FindLiveJob(id);
+  if (job == nullptr || job->LiveAttempt() == nullptr ||
+      job->State() == JobState::kStopping)
+    return absl::FailedPreconditionError(
+        absl::StrCat("job ", Number(id),
+                     " is stopping, so it is too late to change its "
+                     "time limit; `muster rerun ",
+                     Number(id), " --resume` goes on with it"));
+  JobSpec spec = *job->spec;
+  spec.time_limit = limit;
+  RETURN_IF_ERROR(ApplyQueueAndLimits(spec, UserNamed(job->owner)));
+  job->spec = std::make_shared<const JobSpec>(std::move(spec));
+  if (job->element) job->element->was_changed = true;
+  changed_jobs_.insert(id);
+  Reappraise(id);
+  TellTasks(*job);
   return absl::OkStatus();
 }
 
@@ -146,38 +170,46 @@ void Cluster::Report(SessionId session, const TaskReport& report) {
   if (Node* node = NodeOf(session)) Apply(*node, report);
 }
 
-absl::Status Cluster::CommitCheckpoint(Checkpoint checkpoint) {
-  const TaskId id = checkpoint.task;
+absl::StatusOr<Job*> Cluster::JobOfLiveTask(TaskId id) {
   Job* job = FindLiveJob(id.job);
-  if (job == nullptr || !job->HasLiveTask(id)) {
-    return absl::FailedPreconditionError(
-        "the task is over, so its checkpoints no longer count");
-  }
-  if (!job->checkpoints.empty()) {
-    // Of one attempt's nodes only the lowest that commits any counts, or a
-    // resumed job would get now this node's files and now that one's.
-    const Checkpoint& last = job->checkpoints.back();
-    if (last.task == id && last.sequence >= checkpoint.sequence)
-      return absl::OkStatus();
-    if (last.task.job == id.job && last.task.attempt == id.attempt &&
-        last.task.node_rank < id.node_rank) {
-      return absl::AlreadyExistsError(
-          absl::StrCat(TaskOf(last.task).grant.node,
-                       " commits checkpoints too, and only one node's are "
-                       "kept; gather them on rank 0"));
-    }
-  }
+  if (job != nullptr && job->HasLiveTask(id)) return job;
+  return absl::FailedPreconditionError(
+      "the task is over, so what it saves no longer counts");
+}
+
+absl::Status Cluster::OfferPart(TaskId id, Part part) {
+  ASSIGN_OR_RETURN(Job* const job, JobOfLiveTask(id));
+  const Attempt& attempt = *job->LiveAttempt();
+  const int64_t round = attempt.save_round;
+  const bool had_checkpointed = attempt.checkpointed;
+  TakePart(*job, id.node_rank, std::move(part), state_.now.wall,
+           [&](const Task& task) { return IsAway(task); });
+  if (attempt.save_round != round && attempt.tasks.size() > 1) TellTasks(*job);
+  if (attempt.checkpointed != had_checkpointed) Reappraise(id.job);
+  changed_jobs_.insert(id.job);
+  return absl::OkStatus();
+}
+
+absl::Status Cluster::CommitCheckpoint(Checkpoint checkpoint) {
+  ASSIGN_OR_RETURN(Job* const job, JobOfLiveTask(checkpoint.task));
+  Attempt& attempt = *job->LiveAttempt();
   checkpoint.store_time = state_.now.wall;
   // To save again what it resumed from is no progress.
-  Attempt& attempt = *job->LiveAttempt();
-  attempt.checkpointed |= !attempt.resumed_from ||
-                          attempt.resumed_from->digest != checkpoint.digest;
-  if (job->checkpoints.empty()) Reappraise(id.job);
+  if (!job->spec->start_over &&
+      (!attempt.resumed_from ||
+       attempt.resumed_from->digest != checkpoint.digest)) {
+    attempt.checkpointed = true;
+    attempt.progress_time = state_.now.wall;
+  }
+  if (job->checkpoints.empty()) Reappraise(job->id);
+  // As when a node has added its shard.
+  std::erase_if(job->checkpoints, [&](const Checkpoint& older) {
+    return older.name == checkpoint.name;
+  });
   job->checkpoints.push_back(std::move(checkpoint));
   if (job->checkpoints.size() > kCheckpointsKept)
     job->checkpoints.erase(job->checkpoints.begin());
-
-  changed_jobs_.insert(id.job);
+  changed_jobs_.insert(job->id);
   return absl::OkStatus();
 }
 
@@ -215,7 +247,10 @@ void Cluster::Start(JobId id, std::vector<Grant> grants, Terms terms) {
   attempt.place_time = state_.now.wall;
   attempt.terms = std::move(terms);
   attempt.master_address = state_.nodes.at(grants.front().node).machine.address;
-  if (!job.checkpoints.empty()) attempt.resumed_from = job.checkpoints.back();
+  if (!job.spec->start_over) {
+    if (!job.checkpoints.empty()) attempt.resumed_from = job.checkpoints.back();
+    attempt.restored = job.save;
+  }
   for (Grant& grant : grants) {
     state_.nodes.at(grant.node)
         .tasks.insert(
@@ -328,6 +363,8 @@ void Cluster::Advance(Job& job) {
     EndAttempt(job);
   } else if (attempt.goal != Goal::kStop && CulpritOf(attempt) != nullptr) {
     SetGoal(job, Goal::kStop);
+    if (attempt.tasks.size() > 1)
+      failed_gangs_.Set(job.id, state_.now.steady + kPatienceOfFailedGang);
   } else if (attempt.goal == Goal::kPrepare && slowest >= Phase::kReady) {
     SetGoal(job, Goal::kRun);
   }
@@ -339,7 +376,10 @@ void Cluster::EndAttempt(Job& job) {
   Charge(state_.running.at(job.id), 0, -1);
   state_.running.erase(job.id);
   state_.stopping.erase(job.id);
+  failed_gangs_.Clear(job.id);
+  attempt.falls_back = !job.cancellation && DoubtsItsSave(job);
   attempt.sequel = SequelOf(job);
+  ChooseNextSave(job);
   if (job.IsCancelled() || (job.cancellation && attempt.IsFollowed())) {
     attempt.sequel = Sequel::kEnd;
   } else {
@@ -356,6 +396,7 @@ void Cluster::EndAttempt(Job& job) {
 
 void Cluster::End(Job& job) {
   job.end_time = state_.now.wall;
+  job.earlier_save.reset();
   changed_jobs_.insert(job.id);
   endings_.push_back(job.id);
 }
@@ -374,6 +415,11 @@ void Cluster::SetGoal(Job& job, Goal goal) {
     state_.stopping.insert(job.id);
     Reappraise(job.id);
   }
+  TellTasks(job);
+}
+
+void Cluster::TellTasks(const Job& job) {
+  const Attempt& attempt = *job.LiveAttempt();
   for (int rank = 0; rank < std::ssize(attempt.tasks); ++rank) {
     const Task& task = attempt.tasks[rank];
     if (!task.HoldsResources()) continue;

@@ -8,9 +8,13 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "scheduler/core/cluster.h"
+#include "scheduler/core/verdict.h"
 
 namespace muster::scheduler {
 namespace {
+
+// An agent that only restarts is back within this.
+constexpr absl::Duration kPatienceWithRestart = absl::Seconds(3);
 
 absl::Status CheckMayAttach(const Node& node, const Greeting& greeting) {
   const Machine& known = node.machine;
@@ -71,6 +75,7 @@ absl::Status Cluster::Attach(SessionId session, Greeting greeting) {
   node.orders_sent = 0;
   node_of_session_[session] = name;
   silences_.Clear(name);
+  awaited_results_.Clear(name);
   reprieved_.erase(name);
   changed_tasks_[name];
 
@@ -89,7 +94,8 @@ absl::Status Cluster::Attach(SessionId session, Greeting greeting) {
   // A task that the agent never got is sent again. One that may have run is
   // not.
   for (const TaskId id : missing) {
-    if (TaskOf(id).status.phase >= Phase::kRunning)
+    if (TaskOf(id).status.phase >= Phase::kRunning ||
+        TaskOf(id).part.sequence > 0)
       GiveUpTask(node, id, "its agent came back without the task's files");
   }
   return absl::OkStatus();
@@ -110,6 +116,13 @@ void Cluster::Detach(SessionId session) {
   node_of_session_.erase(session);
   node->session.reset();
   silences_.Set(node->machine.name, state_.now.steady + timeouts_.node);
+  // The stream of a machine that has died breaks only after a while.
+  for (const TaskId id : node->tasks) {
+    const Attempt& attempt = *state_.jobs.at(id.job).LiveAttempt();
+    if (attempt.tasks.size() > 1 && CulpritOf(attempt) != nullptr &&
+        !failed_gangs_.Due(id.job))
+      failed_gangs_.Set(id.job, state_.now.steady + kPatienceWithRestart);
+  }
   Reindex(*node);
 }
 
@@ -203,6 +216,7 @@ void Cluster::Forget(Node& node, const std::string& cause) {
   const std::string name = node.machine.name;
   ClearRecord(name);
   silences_.Clear(name);
+  awaited_results_.Clear(name);
   reprieved_.erase(name);
   changed_nodes_.insert(name);
   LeaveGroups(node);
@@ -294,6 +308,42 @@ void Cluster::ClearRecord(const std::string& name) {
   probations_.Clear(name);
 }
 
+bool Cluster::IsAway(const Task& task) const {
+  const auto node = state_.nodes.find(task.grant.node);
+  return task.status.incomplete || node == state_.nodes.end() ||
+         !node->second.IsOnline();
+}
+
+void Cluster::GiveUpNode(Node& node, absl::Duration silence) {
+  node.standing.lost = true;
+  changed_nodes_.insert(node.machine.name);
+  CallForPass();  // Its pool may replace it.
+  const absl::Duration patience_left =
+      kResultsPatienceFactor * timeouts_.node - silence;
+  for (const TaskId id : std::set(node.tasks)) {
+    const Job& job = state_.jobs.at(id.job);
+    if (patience_left > absl::ZeroDuration() && !job.cancellation &&
+        job.LiveAttempt()->HasCompleted()) {
+      awaited_results_.Set(node.machine.name,
+                           state_.now.steady + patience_left);
+    } else {
+      GiveUpTask(node, id,
+                 "it was out of reach for " + RoundedDuration(silence));
+    }
+  }
+}
+
+void Cluster::GiveUpSilentTasks(JobId id) {
+  const Attempt attempt = *state_.jobs.at(id).LiveAttempt();
+  for (int rank = 0; rank < std::ssize(attempt.tasks); ++rank) {
+    // One that has failed by itself is no victim of its node.
+    if (const Task& task = attempt.tasks[rank];
+        task.status.phase < Phase::kFailing && IsAway(task))
+      GiveUpTask(state_.nodes.at(task.grant.node), {id, attempt.number, rank},
+                 "it was out of reach when the job failed on its other nodes");
+  }
+}
+
 void Cluster::ExpireNodeTimers() {
   const bool most_are_silent = silences_.size() > node_of_session_.size();
   while (const std::optional<std::string> name =
@@ -304,15 +354,14 @@ void Cluster::ExpireNodeTimers() {
       continue;
     }
     const int factor = reprieved_.erase(*name) > 0 ? kMassSilenceFactor : 1;
-    Node& node = state_.nodes.at(*name);
-    node.standing.lost = true;
-    changed_nodes_.insert(*name);
-    CallForPass();  // Its pool may replace it.
-    while (!node.tasks.empty())
-      GiveUpTask(node, *node.tasks.begin(),
-                 "it was out of reach for " +
-                     RoundedDuration(factor * timeouts_.node));
+    GiveUpNode(state_.nodes.at(*name), factor * timeouts_.node);
   }
+  while (const std::optional<std::string> name =
+             awaited_results_.TakeExpired(state_.now.steady))
+    GiveUpNode(state_.nodes.at(*name), kResultsPatienceFactor * timeouts_.node);
+  while (const std::optional<JobId> id =
+             failed_gangs_.TakeExpired(state_.now.steady))
+    GiveUpSilentTasks(*id);
   while (const std::optional<std::string> name =
              probations_.TakeExpired(state_.now.steady)) {
     ClearRecord(*name);

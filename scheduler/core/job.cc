@@ -73,11 +73,23 @@ bool Job::IsCancelled() const {
   return interruption && interruption->kind == Interruption::Kind::kCancelled;
 }
 
+bool Job::HasCheckpointed() const {
+  return !spec->start_over &&
+         (!checkpoints.empty() ||
+          std::ranges::any_of(attempts, &Attempt::checkpointed));
+}
+
+const Task* Job::FindTask(TaskId task) const {
+  if (task.attempt < 1 || task.attempt > std::ssize(attempts)) return nullptr;
+  const std::vector<Task>& tasks = attempts[task.attempt - 1].tasks;
+  return task.node_rank >= 0 && task.node_rank < std::ssize(tasks)
+             ? &tasks[task.node_rank]
+             : nullptr;
+}
+
 bool Job::HasLiveTask(TaskId task) const {
-  const Attempt* attempt = LiveAttempt();
-  return attempt != nullptr && attempt->number == task.attempt &&
-         task.node_rank >= 0 && task.node_rank < std::ssize(attempt->tasks) &&
-         !attempt->tasks[task.node_rank].IsFinished();
+  const Task* found = FindTask(task);
+  return found != nullptr && !found->IsFinished();
 }
 
 absl::Duration Job::TimeServed() const {
@@ -109,7 +121,9 @@ Job Job::ElementWithId(JobId element_id) const {
       .checkpoints = checkpoints,
       .awaited = awaited,
       .dependency_unmet = dependency_unmet,
-      .element = Element{id, index, spec->sweep.has_value()}};
+      .element = Element{id, index, spec->sweep.has_value()},
+      .save = save,
+      .folder_id = folder_id};
 }
 
 std::optional<std::string> Job::CancellationOfElements() const {

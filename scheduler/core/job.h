@@ -84,8 +84,33 @@ struct Checkpoint {
   std::string digest;
   int64_t size_bytes = 0;
   TaskId task;  // Its job's store holds the blobs.
-  int64_t sequence = 0;
   absl::Time store_time;
+  // If several nodes wrote it: by node rank, what each did.
+  std::vector<std::string> parts;
+};
+
+// What a job had written at one moment, on all of its nodes.
+struct Save {
+  JobId job = {};  // Its store holds the blobs.
+  int attempt = 0;
+  std::vector<std::string> parts;  // By node rank. Empty for no files.
+  int64_t size_bytes = 0;
+  absl::Time store_time;
+  std::string checkpoint;  // That which it holds as it was committed, if any.
+  // Only a pause in the job's writing says that its last checkpoint is whole.
+  bool is_guess = false;
+};
+
+// A task's share of a save, as in muster.agent.v1.OfferPartRequest.
+struct Part {
+  int64_t sequence = 0;
+  std::string digest;
+  int64_t size_bytes = 0;
+  int64_t version = 0;
+  int64_t progress_version = 0;
+  std::string checkpoint;
+  int64_t rests_in_round = 0;
+  bool is_certain = false;
 };
 
 // What an attempt was given on one node.
@@ -129,6 +154,8 @@ struct Task {
   // On a pool's node: that pool, and the task's part of the price.
   std::string pool;
   double price = 0;
+  Part part;                  // The last that it offered.
+  int64_t saved_version = 0;  // Of its part in the job's last save.
 };
 
 // The policy's conditions for an attempt.
@@ -163,9 +190,15 @@ struct Attempt {
   std::optional<absl::Time> end_time;
   std::optional<Interruption> interruption;
   std::optional<Checkpoint> resumed_from;
+  // It has committed a checkpoint, or saved files that look like one.
   bool checkpointed = false;
   Terms terms;
   Sequel sequel = Sequel::kEnd;  // Decided at its end.
+  std::optional<Save> restored;
+  int64_t save_round = 0;
+  std::optional<absl::Time> progress_time;  // When it last checkpointed.
+  // It failed so soon that the next attempt gets the save before `restored`.
+  bool falls_back = false;
 };
 
 // An array is a job without attempts. Its elements have the ids that follow its
@@ -196,7 +229,8 @@ struct ArrayProgress {
 struct Element {
   JobId array = {};
   int index = 0;
-  bool is_trial = false;  // Its array is a sweep.
+  bool is_trial = false;     // Its array is a sweep.
+  bool was_changed = false;  // So its spec is no longer its array's.
 };
 
 // A value, and cheap to copy: the spec is shared.
@@ -210,6 +244,12 @@ struct Job {
   // Whether a cancellation has ended it, or is what stops it.
   bool IsCancelled() const;
 
+  // Whether the job is known to keep its work when it is stopped.
+  bool HasCheckpointed() const;
+  JobId FolderId() const { return folder_id == JobId{} ? id : folder_id; }
+
+  // Null if the job has never had it.
+  const Task* FindTask(TaskId task) const;
   // Whether what this task sends still counts.
   bool HasLiveTask(TaskId task) const;
   // How long its attempts that have ended held their resources.
@@ -242,6 +282,10 @@ struct Job {
   bool stopped_early = false;
   std::optional<ArrayProgress> array;
   std::optional<Element> element;
+  std::optional<Save> save;          // The last.
+  std::optional<Save> earlier_save;  // From before the last one's checkpoint.
+  // For a job that resumes another: the first of them, whose folder it has.
+  JobId folder_id = {};
 };
 
 }  // namespace muster::scheduler

@@ -122,6 +122,7 @@ struct JobSpec {
   std::string conda_file;
   std::string conda_text;
   std::set<std::string> secrets;
+  bool start_over = false;
 };
 
 }  // namespace muster::scheduler

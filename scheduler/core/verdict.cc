@@ -26,6 +26,13 @@ int Precedence(FailureKind kind) {
   }
 }
 
+bool HasSavedWork(const Attempt& attempt) {
+  return attempt.checkpointed || attempt.resumed_from || attempt.restored ||
+         std::ranges::any_of(attempt.tasks, [](const Task& task) {
+           return task.saved_version > 0;
+         });
+}
+
 Cause CauseOfFailure(const Attempt& attempt, const Failure& failure) {
   switch (failure.kind) {
     case FailureKind::kLost:
@@ -37,8 +44,7 @@ Cause CauseOfFailure(const Attempt& attempt, const Failure& failure) {
     case FailureKind::kHung:
       return Cause::kHung;
     default:
-      return failure.exit_code == kExitToResume &&
-                     (attempt.checkpointed || attempt.resumed_from)
+      return failure.exit_code == kExitToResume && HasSavedWork(attempt)
                  ? Cause::kAskedToResume
                  : Cause::kOwnFailure;
   }
@@ -102,6 +108,7 @@ Sequel SequelOf(const Job& job) {
     case Cause::kTimeLimit:
       break;
     case Cause::kOwnFailure:
+      if (attempt.falls_back) return Sequel::kRequeue;
       return RetriesUsed(job, attempt.number - 1) < job.spec->retries &&
                      std::ranges::count(job.spec->no_retry_on,
                                         ExitCodeOf(attempt)) == 0

@@ -111,7 +111,8 @@ JobSpec FromApi(const v1::JobSpec& spec) {
       .image = spec.image(),
       .conda_file = spec.conda_file(),
       .conda_text = spec.conda_text(),
-      .secrets = {spec.secrets().begin(), spec.secrets().end()}};
+      .secrets = {spec.secrets().begin(), spec.secrets().end()},
+      .start_over = spec.start_over()};
   if (spec.has_begin_time()) out.begin_time = FromMessage(spec.begin_time());
   if (!out.image.empty()) out.demand.runtimes.insert(kImageRuntime);
   if (!out.conda_text.empty()) out.demand.runtimes.insert(kCondaRuntime);
@@ -186,6 +187,7 @@ void Fill(const JobSpec& spec, v1::JobSpec& out) {
   out.mutable_no_retry_on()->Assign(spec.no_retry_on.begin(),
                                     spec.no_retry_on.end());
   out.set_no_requeue(spec.no_requeue);
+  out.set_start_over(spec.start_over);
   out.set_exclusive(spec.demand.exclusive);
   out.mutable_only_nodes()->Assign(spec.demand.only_nodes.begin(),
                                    spec.demand.only_nodes.end());

@@ -78,7 +78,7 @@ absl::StatusOr<ParamsAndWarnings> ForEachPoint(const LogStore& logs,
   ASSIGN_OR_RETURN(const std::vector<Steps> all_cutoffs,
                    FindCutoffs(logs, job));
   for (const Attempt& attempt : job.attempts) {
-    const Steps& cutoffs = all_cutoffs[attempt.number - 1];
+    const Steps& cutoffs = all_cutoffs[&attempt - job.attempts.data()];
     RETURN_IF_ERROR(ForEachBlockOf(
         logs, job.id, attempt, [&](const Task& task, EventBlock& block) {
           for (const auto& [name, value] : block.params())

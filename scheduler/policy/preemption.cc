@@ -37,9 +37,8 @@ struct Cost {
 
 double DamageTo(const ClusterState& state, const Stoppable& job) {
   const Running& running = *job.running;
-  const Attempt& attempt = running.attempt();
   // A job that makes checkpoints is taken to make one in its grace.
-  const absl::Duration unsaved = attempt.checkpointed || attempt.resumed_from
+  const absl::Duration unsaved = job.has_checkpoint
                                      ? absl::ZeroDuration()
                                      : state.now.steady - running.since;
   const double gpus =

@@ -36,7 +36,7 @@ std::optional<Stoppable> AsStoppable(const ClusterState& state,
                     .is_protected = ProtectedUntil(running) > state.now.steady},
                    &running,
                    /*is_filler=*/!running.attempt().terms.yields_to.empty(),
-                   /*has_checkpoint=*/!running.job->checkpoints.empty()};
+                   /*has_checkpoint=*/running.job->HasCheckpointed()};
 }
 
 void Tenants::BeginPass(const ClusterState& state) {

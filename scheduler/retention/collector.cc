@@ -44,6 +44,16 @@ absl::StatusOr<absl::Time> TrustedHorizon(Catalog& catalog) {
   return absl::UnixEpoch();
 }
 
+// A save's blob that is an output too is counted as that.
+int64_t UnsharedBytes(const Path& path) {
+  int64_t bytes = IsDirectory(path) ? 0 : SizeOrZero(path);
+  WalkTree(path, [&](const LocalFile& file) {
+    if (file.links == 1) bytes += file.size_bytes;
+    return Walk::kContinue;
+  });
+  return bytes;
+}
+
 // One collection: it marks what is used, and sweeps the rest.
 class Collection {
  public:
@@ -96,8 +106,9 @@ class Collection {
         !(job.element && sources_.contains(job.element->array)))
       return absl::OkStatus();
     for (const Attempt& attempt : job.attempts) {
-      for (const Task& task : attempt.tasks)
-        RETURN_IF_ERROR(MarkFolder(task.status.outputs_digest));
+      for (const std::string& digest :
+           stores_.saves.OutputDigests(job.id, attempt))
+        RETURN_IF_ERROR(MarkFolder(digest));
     }
     return absl::OkStatus();
   }
@@ -112,7 +123,11 @@ class Collection {
     }
     for (const Checkpoint& checkpoint : job.checkpoints)
       resumed_.insert(checkpoint.task.job);
+    for (const std::optional<Save>& save : {job.save, job.earlier_save}) {
+      if (save) resumed_.insert(save->job);
+    }
     if (const Attempt* attempt = job.LiveAttempt()) {
+      if (attempt->restored) resumed_.insert(attempt->restored->job);
       if (attempt->resumed_from)
         resumed_.insert(attempt->resumed_from->task.job);
       // Its nodes may be uploading outputs, which no row names yet.
@@ -128,11 +143,11 @@ class Collection {
         Remove(log);
     }
     if (!resumed_.contains(job.id))
-      Remove(stores_.checkpoints.BlobsOf(job.id).root());
+      Remove(stores_.saves.BlobsOf(job.id).root());
   }
 
   void Remove(const Path& path) {
-    const int64_t bytes = TreeBytes(path);
+    const int64_t bytes = UnsharedBytes(path);
     if (!stores_.store.CheckLease().ok()) return;
     if (request_.dry_run || RemoveTree(path).ok()) result_.freed_bytes += bytes;
   }
@@ -189,7 +204,7 @@ class Collection {
   absl::Time old_horizon_;
   absl::Time horizon_;
   std::set<std::pair<std::string, int>> purged_;
-  // The jobs whose outputs, and whose checkpoints, others start from.
+  // The jobs whose outputs, and whose saves, others start from.
   std::set<JobId> sources_;
   std::set<JobId> resumed_;
   absl::flat_hash_set<std::string> folders_;

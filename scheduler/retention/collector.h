@@ -7,8 +7,8 @@
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
-#include "scheduler/blobs/checkpoint_store.h"
 #include "scheduler/blobs/job_files.h"
+#include "scheduler/blobs/save_store.h"
 #include "scheduler/blobs/uploads.h"
 #include "scheduler/logs/log_store.h"
 #include "scheduler/store/catalog.h"
@@ -36,7 +36,7 @@ class Collector {
     Store& store;
     Catalog& catalog;
     JobFiles& files;
-    const CheckpointStore& checkpoints;
+    const SaveStore& saves;
     const LogStore& logs;
     Uploads& uploads;
   };

@@ -90,8 +90,8 @@ absl::Status Serve(Settings settings) {
   ASSIGN_OR_RETURN(
       BlobStore blobs,
       BlobStore::Open(layout.Blobs(), BlobStore::Role::kOriginals));
-  RETURN_IF_ERROR(MakeDirectories(layout.Checkpoints()));
-  CheckpointStore checkpoints(layout.Checkpoints(), blobs);
+  RETURN_IF_ERROR(MakeDirectories(layout.Saves()));
+  SaveStore saves(layout.Saves(), blobs);
   JobFiles files(std::move(blobs));
   Uploads uploads(*catalog, files.blobs(), settings.quota.storage_bytes);
   LogStore logs(layout.Logs());
@@ -110,6 +110,8 @@ absl::Status Serve(Settings settings) {
       if (!job.end_time) continue;
       if (!job.array) tally.CountEnding(job.State());
       webhook.Tell(job);
+      if (std::ranges::any_of(job.attempts, &Attempt::save_round))
+        std::thread([&saves, job] { saves.Retire(job); }).detach();
     }
     if (changes.ConcernsPools()) keeper.Wake();
     if (changes.HasRows()) ++revision;
@@ -132,7 +134,7 @@ absl::Status Serve(Settings settings) {
     return absl::OkStatus();
   }));
 
-  Collector collector({*store, *catalog, files, checkpoints, logs, uploads},
+  Collector collector({*store, *catalog, files, saves, logs, uploads},
                       settings.retention);
   BestTrials best_trials(*store, logs);
   const Backend backend = {.tokens = tokens,
@@ -150,7 +152,7 @@ absl::Status Serve(Settings settings) {
                            .notifier = notifier,
                            .logs = logs,
                            .files = files,
-                           .checkpoints = checkpoints,
+                           .saves = saves,
                            .collector = collector,
                            .best_trials = best_trials,
                            .layout = layout,

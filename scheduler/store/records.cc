@@ -44,8 +44,8 @@ void Encode(const Checkpoint& checkpoint, record::Checkpoint& out) {
   out.set_job(Number(checkpoint.task.job));
   out.set_attempt(checkpoint.task.attempt);
   out.set_node_rank(checkpoint.task.node_rank);
-  out.set_sequence(checkpoint.sequence);
   out.set_store_time_ns(absl::ToUnixNanos(checkpoint.store_time));
+  out.mutable_parts()->Assign(checkpoint.parts.begin(), checkpoint.parts.end());
 }
 
 Checkpoint Decode(const record::Checkpoint& in) {
@@ -53,8 +53,50 @@ Checkpoint Decode(const record::Checkpoint& in) {
           .digest = in.digest(),
           .size_bytes = in.size_bytes(),
           .task = {JobId{in.job()}, in.attempt(), in.node_rank()},
-          .sequence = in.sequence(),
-          .store_time = absl::FromUnixNanos(in.store_time_ns())};
+          .store_time = absl::FromUnixNanos(in.store_time_ns()),
+          .parts = {in.parts().begin(), in.parts().end()}};
+}
+
+void Encode(const Save& save, record::Save& out) {
+  out.set_job(Number(save.job));
+  out.set_attempt(save.attempt);
+  out.mutable_parts()->Assign(save.parts.begin(), save.parts.end());
+  out.set_size_bytes(save.size_bytes);
+  out.set_store_time_ns(absl::ToUnixNanos(save.store_time));
+  out.set_checkpoint(save.checkpoint);
+  out.set_is_guess(save.is_guess);
+}
+
+Save Decode(const record::Save& in) {
+  return {.job = JobId{in.job()},
+          .attempt = in.attempt(),
+          .parts = {in.parts().begin(), in.parts().end()},
+          .size_bytes = in.size_bytes(),
+          .store_time = absl::FromUnixNanos(in.store_time_ns()),
+          .checkpoint = in.checkpoint(),
+          .is_guess = in.is_guess()};
+}
+
+void Encode(const Part& part, record::Part& out) {
+  out.set_sequence(part.sequence);
+  out.set_digest(part.digest);
+  out.set_size_bytes(part.size_bytes);
+  out.set_version(part.version);
+  out.set_progress_version(part.progress_version);
+  out.set_checkpoint(part.checkpoint);
+  out.set_rests_in_round(part.rests_in_round);
+  out.set_is_certain(part.is_certain);
+}
+
+Part Decode(const record::Part& in) {
+  return {.sequence = in.sequence(),
+          .digest = in.digest(),
+          .size_bytes = in.size_bytes(),
+          .version = in.version(),
+          .progress_version = in.progress_version(),
+          .checkpoint = in.checkpoint(),
+          .rests_in_round = in.rests_in_round(),
+          .is_certain = in.is_certain()};
 }
 
 void Encode(const Task& task, record::Task& out) {
@@ -77,6 +119,8 @@ void Encode(const Task& task, record::Task& out) {
     out.set_release_time_ns(absl::ToUnixNanos(*task.release_time));
   out.set_pool(task.pool);
   out.set_price(task.price);
+  if (task.part.sequence > 0) Encode(task.part, *out.mutable_part());
+  out.set_saved_version(task.saved_version);
   out.mutable_notes()->Assign(task.status.notes.begin(),
                               task.status.notes.end());
   if (const std::optional<Failure>& failure = task.status.failure) {
@@ -103,7 +147,9 @@ Task Decode(const record::Task& in) {
                           .image_digest = in.image_digest()},
                .first_port = in.first_port(),
                .pool = in.pool(),
-               .price = in.price()};
+               .price = in.price(),
+               .part = Decode(in.part()),
+               .saved_version = in.saved_version()};
   if (in.has_release_time_ns())
     task.release_time = absl::FromUnixNanos(in.release_time_ns());
   if (in.has_failure()) {
@@ -139,6 +185,11 @@ void Encode(const Attempt& attempt, record::Attempt& out) {
   out.set_sequel(static_cast<int>(attempt.sequel));
   for (const JobId id : attempt.terms.yields_to) out.add_yields_to(Number(id));
   out.set_overdue(attempt.terms.overdue);
+  if (attempt.restored) Encode(*attempt.restored, *out.mutable_restored());
+  out.set_save_round(attempt.save_round);
+  if (attempt.progress_time)
+    out.set_progress_time_ns(absl::ToUnixNanos(*attempt.progress_time));
+  out.set_falls_back(attempt.falls_back);
 }
 
 Attempt Decode(const record::Attempt& in, int number) {
@@ -149,7 +200,12 @@ Attempt Decode(const record::Attempt& in, int number) {
                      .place_time = absl::FromUnixNanos(in.place_time_ns()),
                      .checkpointed = in.checkpointed(),
                      .terms = {.overdue = in.overdue()},
-                     .sequel = static_cast<Sequel>(in.sequel())};
+                     .sequel = static_cast<Sequel>(in.sequel()),
+                     .save_round = in.save_round(),
+                     .falls_back = in.falls_back()};
+  if (in.has_restored()) attempt.restored = Decode(in.restored());
+  if (in.has_progress_time_ns())
+    attempt.progress_time = absl::FromUnixNanos(in.progress_time_ns());
   for (const record::Task& task : in.tasks())
     attempt.tasks.push_back(Decode(task));
   if (in.has_start_time_ns())
@@ -223,6 +279,9 @@ std::string EncodeProgress(const Job& job) {
   if (job.hold) out.set_hold(*job.hold);
   for (const Checkpoint& checkpoint : job.checkpoints)
     Encode(checkpoint, *out.add_checkpoints());
+  if (job.save) Encode(*job.save, *out.mutable_save());
+  if (job.earlier_save) Encode(*job.earlier_save, *out.mutable_earlier_save());
+  out.set_folder_id(Number(job.folder_id));
   for (const JobId id : job.awaited) out.add_awaited(Number(id));
   out.set_dependency_unmet(job.dependency_unmet);
   out.set_stopped_early(job.stopped_early);
@@ -231,6 +290,7 @@ std::string EncodeProgress(const Job& job) {
     out.set_array_id(Number(job.element->array));
     out.set_array_index(job.element->index);
     out.set_trial(job.element->is_trial);
+    out.set_was_changed(job.element->was_changed);
   }
   return Seal(out);
 }
@@ -295,11 +355,15 @@ absl::StatusOr<Job> DecodeJob(std::string_view spec,
   Job job = {.spec = std::make_shared<const JobSpec>(std::move(decoded)),
              .submit_time = absl::FromUnixNanos(in.submit_time_ns()),
              .dependency_unmet = in.dependency_unmet(),
-             .stopped_early = in.stopped_early()};
+             .stopped_early = in.stopped_early(),
+             .folder_id = JobId{in.folder_id()}};
+  if (in.has_save()) job.save = Decode(in.save());
+  if (in.has_earlier_save()) job.earlier_save = Decode(in.earlier_save());
   for (const int64_t id : in.awaited()) job.awaited.insert(JobId{id});
   if (in.has_array()) job.array = Decode(in.array());
   if (in.array_id() != 0)
-    job.element = {JobId{in.array_id()}, in.array_index(), in.trial()};
+    job.element = {JobId{in.array_id()}, in.array_index(), in.trial(),
+                   in.was_changed()};
   if (in.has_end_time_ns())
     job.end_time = absl::FromUnixNanos(in.end_time_ns());
   if (in.has_cancellation()) job.cancellation = in.cancellation();

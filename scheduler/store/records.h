@@ -25,7 +25,7 @@ std::string EncodeDataset(const Dataset& dataset);
 
 // Whether the job has no spec of its own to store.
 inline bool SharesSpec(const Job& job) {
-  return job.element && !job.element->is_trial;
+  return job.element && !job.element->is_trial && !job.element->was_changed;
 }
 
 // These return DATA_LOSS for bytes that are no record.

@@ -88,6 +88,7 @@ std::string EncodeSpec(const JobSpec& spec) {
   out.mutable_no_retry_on()->Assign(spec.no_retry_on.begin(),
                                     spec.no_retry_on.end());
   out.set_no_requeue(spec.no_requeue);
+  out.set_start_over(spec.start_over);
   out.set_exclusive(spec.demand.exclusive);
   out.mutable_only_nodes()->Assign(spec.demand.only_nodes.begin(),
                                    spec.demand.only_nodes.end());
@@ -182,7 +183,8 @@ absl::StatusOr<JobSpec> DecodeSpec(std::string_view bytes) {
       .image = in.image(),
       .conda_file = in.conda_file(),
       .conda_text = in.conda_text(),
-      .secrets = {in.secrets().begin(), in.secrets().end()}};
+      .secrets = {in.secrets().begin(), in.secrets().end()},
+      .start_over = in.start_over()};
   if (in.has_begin_time_ns())
     spec.begin_time = absl::FromUnixNanos(in.begin_time_ns());
   for (const auto& [name, input] : in.inputs())

@@ -247,7 +247,8 @@ class SqlStore final : public Store {
         "INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON "
         "CONFLICT (id) DO UPDATE SET state = excluded.state, name = "
         "excluded.name, queue = excluded.queue, end_time = excluded.end_time, "
-        "progress = excluded.progress, spec = excluded.spec",
+        "progress = excluded.progress, spec = excluded.spec, spec_id = "
+        "excluded.spec_id",
         {Number(job.id), static_cast<int64_t>(job.State()), job.owner,
          job.request_id, job.spec->experiment, job.spec->name, job.spec->queue,
          EndColumn(job.end_time), Number(job.LastId()),

@@ -45,7 +45,12 @@ std::string DescribeFile(const httplib::Request& request,
                    PercentEncoded(path.filename().native())));
   // Beside the page's policy: were it ever drawn, it has no origin.
   response.set_header("Content-Security-Policy", "sandbox");
-  response.set_header("Cache-Control", "private, max-age=60");
+  // A job's last save changes while it runs.
+  const std::string attempt = request.get_param_value("attempt");
+  const bool may_change =
+      request.has_param("job") && (attempt.empty() || attempt == "0");
+  response.set_header("Cache-Control",
+                      may_change ? "no-cache" : "private, max-age=60");
   return is_shown ? image->second : "application/octet-stream";
 }
 

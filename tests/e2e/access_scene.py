@@ -134,8 +134,8 @@ class Scene:
         self.must(caller, "BlobService/UploadBlobs", headers, chunks=[file, manifest])
         return SimpleNamespace(digest=manifest["digest"], file=file)
 
-    def new_checkpoint(self):
-        return self.new_folder(NODE, [("muster-checkpoints-of", str(self.running))]).digest
+    def new_part(self):
+        return self.new_folder(NODE, [("muster-saves-of", str(self.running))]).digest
 
     def new_dataset(self):
         self.must(OWNER, "DataService/AddDataset", name=(name := unique("set")), node_path="/a")

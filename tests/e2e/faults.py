@@ -261,6 +261,9 @@ class Node:
             with contextlib.suppress(ProcessLookupError):
                 process.kill()
 
+    def task_processes(self) -> list[Process]:
+        return _task_processes(self.state)
+
     def wait_until_without_tasks(self) -> None:
         eventually(lambda: not any(self.state.glob("tasks/*")), f"{self.name} to drop its tasks")
 

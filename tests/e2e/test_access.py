@@ -282,9 +282,15 @@ CALLS = [
     Row(f"{AGENT}/FetchBlobs", NODES, lambda s: {"digests": [s.code_digest]}),
     Row(f"{AGENT}/AppendLogs", {NODE}, lambda s: {"task": s.task}, but=NOT_ITS_TASK),
     Row(
-        f"{AGENT}/CommitCheckpoint",
+        f"{AGENT}/OfferPart",
         {NODE},
-        lambda s: {"task": s.task, "sequence": 1, "name": "first", "digest": s.new_checkpoint()},
+        lambda s: {"task": s.task, "sequence": 1, "digest": s.new_part()},
+        but=NOT_ITS_TASK,
+    ),
+    Row(
+        f"{AGENT}/StoreOutputs",
+        {NODE},
+        lambda s: {"task": s.task, "digest": s.new_part()},
         but=NOT_ITS_TASK,
     ),
     Row(f"{AGENT}/FindOutputs", {NODE}, lambda s: {"job": s.ended}),
@@ -325,9 +331,9 @@ def test_every_call_has_a_row(scene):
 @pytest.mark.parametrize("row", CALLS, ids=str)
 def test_call_by_grpc(scene, row):
     # A node says whose files it brings.
-    headers = [("muster-outputs-of", str(scene.running))]
+    of_job = [("muster-saves-of", str(scene.running))]
     answers = {
-        caller: scene.api.by_grpc(token, row.method, row.request(scene), headers)
+        caller: scene.api.by_grpc(token, row.method, row.request(scene), of_job * (caller in NODES))
         for caller, token in scene.tokens.items()
     }
     assert_codes(answers, {caller: row.code_for(caller) for caller in answers})

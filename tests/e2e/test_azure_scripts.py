@@ -373,7 +373,7 @@ def test_a_pool_runs_a_job_returns_to_zero_and_explains_a_quota(start_cluster, a
     cluster.cli("pools", "create", "gpu", *flags)
     assert azure.resources() == set()
 
-    job = cluster.complete("--gpus", 2, *shell('echo "$PWD"'))
+    job = cluster.complete("--gpus", 2, *shell('echo "$MUSTER_TASK_DIR"'))
     assert cluster.logs(job).startswith(bytes(azure.state / "homes"))
     eventually(lambda: not azure.resources() and not cluster.nodes(), "the machine to go")
 

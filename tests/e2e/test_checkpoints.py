@@ -23,8 +23,8 @@ def notes(job):
     return "\n".join(note for task in job["attempts"][0]["tasks"] for note in task["notes"])
 
 
-def test_job_without_a_checkpoint_has_an_empty_folder_and_nothing_to_resume_from(cluster):
-    look = 'ls -A "$dir"; echo "${MUSTER_RESUME_FROM-unset}"'
+def test_job_without_a_checkpoint_has_nothing_to_resume_from(cluster):
+    look = 'echo "${MUSTER_RESUME_FROM-unset}"'
     job = cluster.submit(*two_attempts(f'{look}; touch "$dir/uncommitted"', look))
 
     assert resumed_output(cluster, job) == "unset\n"
@@ -58,7 +58,7 @@ def test_file_committed_just_before_a_kill_is_there_under_its_name(cluster, scri
     assert notes(cluster.show(job)) == ""
 
 
-def test_folder_comes_back_with_its_links_and_modes_and_without_its_neighbours(cluster):
+def test_folder_comes_back_with_its_links_and_modes_and_what_was_written_before_it(cluster):
     first = """
         cd "$dir"; mkdir -p step-1/shards step-1/empty; touch neighbour
         printf weights > step-1/shards/0; chmod +x step-1/shards/0
@@ -71,7 +71,7 @@ def test_folder_comes_back_with_its_links_and_modes_and_without_its_neighbours(c
     """
     job = cluster.submit(*two_attempts(first, second))
 
-    assert resumed_output(cluster, job) == "step-1\nshards/0\n/nowhere\nweights"
+    assert resumed_output(cluster, job) == "neighbour\nstep-1\nshards/0\n/nowhere\nweights"
 
 
 def test_link_to_a_file_outside_is_never_read(cluster, folder, tmp_path):
@@ -188,15 +188,19 @@ def test_every_node_of_a_gang_gets_the_checkpoint_of_the_first(cluster):
 
 
 def test_last_three_are_kept_and_the_blobs_of_older_ones_are_removed(cluster):
-    script = 'save "step-$MUSTER_ATTEMPT" "weights $MUSTER_ATTEMPT"; [ "$MUSTER_ATTEMPT" = 5 ]'
+    script = """
+        rm -f "$dir"/*; save "step-$MUSTER_ATTEMPT" "weights $MUSTER_ATTEMPT"
+        [ "$MUSTER_ATTEMPT" = 5 ]
+    """
     job = cluster.submit("--retries", 4, *checkpointing(script))
 
     assert checkpoint_names(cluster.wait(job)) == ["step-3", "step-4", "step-5"]
-    files = (cluster.home / f"local/scheduler/checkpoints/{job}").rglob("*")
-    blobs = [path.read_bytes() for path in files if path.is_file()]
+    store = cluster.home / f"local/scheduler/checkpoints/{job}"
+    # Each has a manifest, and so has the last save.
+    eventually(lambda: len(list(store.glob("*/*"))) == 7, "the others to go")
+    blobs = [path.read_bytes() for path in store.glob("*/*")]
     weights = sorted(blob for blob in blobs if blob.startswith(b"weights"))
     assert weights == [b"weights 3", b"weights 4", b"weights 5"]
-    assert len(blobs) == 6  # Each has a manifest.
 
 
 def test_attempt_that_commits_nothing_passes_the_checkpoint_on_unspoilt(cluster):

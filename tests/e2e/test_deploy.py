@@ -178,18 +178,11 @@ def test_plain_text_is_refused_beyond_loopback(lab):
 
 def test_backup_is_restored_with_its_users_and_nodes(lab):
     kept = lab.bob.complete("--in-place", "--", "echo", "kept", cwd=Path("/tmp"))
-    token = lab.alice.cli("tokens", "create").out.strip()
-    steps = steps_of("docs/operations.md", "Backups\n")
-    [backup] = re.findall(r"muster restore (\S+)", steps[0][1])
-    access = {
-        "MUSTER_ADDRESS": "head.example.org:7411",
-        "MUSTER_TOKEN": token,
-        "MUSTER_CA_FILE": "/var/lib/muster/scheduler/tls/ca.pem",
-    }
-    lab.head.root.shell(f"mkdir -p $(dirname {backup}); muster backup {backup}", env=access)
+    *backing_up, restoring = steps_of("docs/operations.md", "Backups\n")
+    lab.follow(backing_up)
     lab.alice.cli("users", "add", "later")
 
-    lab.follow(steps)
+    lab.follow([restoring])
 
     assert lab.bob.logs(kept) == b"kept\n"
     assert [user["name"] for user in lab.bob.json("users")] == ["alice", "bob"]

@@ -54,15 +54,12 @@ def test_other_files_that_the_job_made_are_kept_but_not_its_code_or_inputs(
     assert read_tree(fetched) == {"runs/last.ckpt": "a", "report": "b"}
 
 
-def test_stray_file_too_large_to_keep_is_named(cluster, fetched):
-    job = cluster.submit(*shell("truncate -s 2G scratch.bin; printf kept > small.txt"))
-    notes = cluster.wait(job)["attempts"][0]["tasks"][0]["notes"]
+def test_large_file_and_many_small_ones_outside_outputs_are_kept(cluster):
+    job = cluster.complete(*shell("truncate -s 1100M last.pt; seq 10001 | xargs touch"))
 
-    cluster.cli("get", job, "--to", fetched)
+    sizes = {entry["path"]: entry["size_bytes"] for entry in cluster.json("ls", job)}
 
-    assert [path.name for path in fetched.iterdir()] == ["small.txt"]
-    assert_mentions(" ".join(notes), "scratch.bin")
-    assert_mentions(cluster.cli("show", job).out, "scratch.bin")
+    assert (len(sizes), sizes["last.pt"]) == (10_002, 1100 << 20)
 
 
 def test_nodes_that_disagree_about_a_path_both_keep_their_file(cluster, fetched):
@@ -174,9 +171,3 @@ def test_an_earlier_runs_outputs_do_not_come_back_as_this_ones(cluster, folder, 
 
     assert_mentions(submitted.err, "left out", "outputs")
     assert read_tree(fetched) == {"log": "new"}
-
-
-def test_uncommitted_files_in_the_checkpoint_folder_are_not_dropped_silently(cluster):
-    result = cluster.cli("run", *shell('touch "$MUSTER_CHECKPOINT_DIR/step-1"'))
-
-    assert_mentions(result.err, "not kept", "MUSTER_CHECKPOINT_DIR", "MUSTER_EVENTS")

@@ -144,6 +144,7 @@ def test_each_option_that_change_offers_takes_effect(own):
         "time-limit": ["1h"],
         "retries": [2],
         "no-requeue": [],
+        "start-over": [],
         "hang-timeout": ["1h"],
         "begin": ["2100-01-01T00:00:00Z"],
     }
@@ -170,7 +171,7 @@ def test_change_replaces_where_and_when_a_job_may_run(cluster):
     spec = cluster.wait(job)["spec"]
     assert (spec["only_nodes"], spec["exclusive"]) == (["node-2"], False)
     late = cluster.cli("change", job, "--only-node", "node-2", status=1)
-    assert_mentions(late.err, "not queued", f"muster rerun {job}")
+    assert_mentions(late.err, "has ended", f"muster rerun {job}")
 
 
 def test_changed_job_keeps_its_place_and_its_new_options_across_a_restart(own, gate):
@@ -182,7 +183,7 @@ def test_changed_job_keeps_its_place_and_its_new_options_across_a_restart(own, g
     own.scheduler().kill()
     own.up()
     assert own.show(behind + 2)["spec"]["time_limit"] == 3600
-    assert_mentions(own.cli("change", running, "--gpus", 1, status=1).err, "not queued")
+    assert_mentions(own.cli("change", running, "--gpus", 1, status=1).err, "only its time limit")
     assert_mentions(own.cli("change", behind + 1, "--gpus", 1, status=1).err, "its array")
     assert_mentions(own.cli("change", gang, "--gpus", 9, status=2).err, "9 GPUs")
 

@@ -197,7 +197,7 @@ def test_checkpoint_committed_during_an_outage_is_resumed_from(cluster, gate, vi
     assert cluster.logs(job, "--attempt", 2) == b"unseen\n"
 
 
-def test_adopted_job_has_its_checkpoint_stored_and_can_be_cancelled(cluster, gate, tmp_path):
+def test_adopted_job_has_its_save_stored_and_can_be_cancelled(cluster, gate, tmp_path):
     script = f"""
         echo $$
         {gate.shell}

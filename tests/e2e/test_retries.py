@@ -91,10 +91,10 @@ def test_cancelled_job_is_not_retried_although_it_exits_with_an_error(cluster, g
     assert endings(cluster.wait(job, status=143)) == ["CANCELLED"]
 
 
-def test_each_attempt_starts_in_a_fresh_snapshot(cluster, folder):
+def test_each_attempt_that_starts_over_has_a_fresh_snapshot(cluster, folder):
     (folder / "note").write_text("as submitted\n")
     script = "cat note; ls . outputs; echo spoilt | tee note stray outputs/half; exit 1"
-    job = cluster.submit("--retries", 1, *shell(script))
+    job = cluster.submit("--start-over", "--retries", 1, *shell(script))
     cluster.wait(job, status=1)
 
     assert cluster.logs(job, "--attempt", 1).startswith(b"as submitted\n")
@@ -134,7 +134,7 @@ def test_logs_and_get_give_the_last_attempt_or_the_one_named(cluster, folder):
 
     assert cluster.logs(job) == b"attempt 2\n"
     assert cluster.logs(job, "--attempt", 1) == b"attempt 1\n"
-    assert read_tree(folder / "last") == {"number": "2", "only-2": "2"}
+    assert read_tree(folder / "last") == {"number": "2", "only-1": "1", "only-2": "2"}
     assert read_tree(folder / "first") == {"number": "1", "only-1": "1"}
     for verb in ("logs", "get"):
         assert_mentions(cluster.cli(verb, job, "--attempt", 3, status=1).err, "attempt 3")

@@ -2,6 +2,7 @@
 
 #include "absl/log/check.h"
 #include "agent/mlflow/tracking.h"
+#include "agent/saves/file_kinds.h"
 #include "agent/supervisor/guest_protocol.h"
 #include "common/events/event.h"
 #include "common/events/param_json.h"
@@ -48,13 +49,20 @@ void ReadFrames(std::string_view input) {
 
 }  // namespace
 
-// What a job can send: its events, and MLflow's calls.
+// What a job can send: its events, its files, and MLflow's calls.
 void FuzzEvents(std::string_view input) {
   if (const absl::StatusOr<Event> event = ParseEvent(input); event.ok()) {
     for (const auto& [name, json] : event->params)
       std::ignore = ParamAsText(json);
   }
   std::ignore = ParamAsJson(input);
+  const absl::StatusOr<LocalFile> written =
+      Inspect(Saved("written", input), "");
+  for (const char* name : {"work/a.safetensors", "work/a.pt"}) {
+    LocalFile file = *written;
+    file.path = name;
+    std::ignore = agent::ProbeFile(file);
+  }
   CHECK_OK(scheduler::ForEachBlock(
       Saved("log", input), /*complete=*/true,
       [](scheduler::EventBlock&) { return absl::OkStatus(); }));

@@ -60,6 +60,7 @@ def _events():
     calls = ["runs/create", "runs/log-batch", "runs/update", "metrics/get-history", "logged-models"]
     return [
         b'{"step": 1, "metrics": {"loss": NaN, "a": -Infinity, "b": 1e3}}\n{"checkpoint": "a"}',
+        b'\x1c\0\0\0\0\0\0\0{"w":{"data_offsets":[0,4]}}1234',
         b'{"params": {"lr": 0.01, "layers": [1, {"a": "\\u00e9"}]}}',
         *(f"{call}\f{json.dumps(batch)}".encode() for call in calls),
     ]

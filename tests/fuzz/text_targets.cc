@@ -11,7 +11,6 @@
 #include "cli/slurm/listing.h"
 #include "cli/slurm/values.h"
 #include "cli/submit/conda_file.h"
-#include "cli/submit/ignore_rules.h"
 #include "cli/submit/job_file.h"
 #include "cli/submit/job_options.h"
 #include "cli/submit/pipeline_file.h"
@@ -22,6 +21,7 @@
 #include "common/base/params.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/files/ignore_rules.h"
 #include "scheduler/replay/trace.h"
 #include "scheduler/web/webhook.h"
 #include "tests/fuzz/targets.h"
@@ -105,7 +105,7 @@ void FuzzSlurmValues(std::string_view input) {
 
 void FuzzIgnoreRules(std::string_view input) {
   const auto [patterns, path] = Halves(input);
-  cli::IgnoreRules rules;
+  IgnoreRules rules;
   rules.Add("", patterns);
   rules.Add("src", patterns);
   for (const bool is_directory : {false, true})

@@ -1,5 +1,6 @@
 #include "tests/simulation/auditor.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <set>
@@ -62,17 +63,30 @@ void Auditor::CheckHistoryStands(const core::Job& before,
                  was.sequel == is.sequel),
             "attempt ", was.number, " of job ", id, " changed after its end");
   }
-  if (after.checkpoints.empty() ||
-      (!before.checkpoints.empty() &&
-       before.checkpoints.back().digest == after.checkpoints.back().digest))
+  CheckSave(before, after);
+}
+
+// A part's digest is the number of its checkpoint.
+void Auditor::CheckSave(const core::Job& before, const core::Job& after) {
+  const int64_t id = Number(after.id);
+  const auto is_same = [&](const std::optional<core::Save>& known) {
+    return known && known->attempt == after.save->attempt &&
+           known->parts == after.save->parts;
+  };
+  if (!after.save || is_same(before.save) || is_same(before.earlier_save))
     return;
-  const core::Checkpoint& newest = after.checkpoints.back();
-  Require(before.HasLiveTask(newest.task), "a checkpoint of job ", id,
-          " counts although its attempt ", newest.task.attempt, " was over");
-  Require(before.checkpoints.empty() ||
-              before.checkpoints.back().task != newest.task ||
-              before.checkpoints.back().sequence < newest.sequence,
-          "job ", id, " went back to an older checkpoint");
+  const core::Save& save = *after.save;
+  Require(std::ranges::count(save.parts, save.parts.front()) ==
+              std::ssize(save.parts),
+          "a save of job ", id, " mixes two checkpoints");
+  Require(before.LiveAttempt() != nullptr &&
+              before.LiveAttempt()->number == save.attempt,
+          "a save of job ", id, " counts although its attempt ", save.attempt,
+          " was over");
+  Require(
+      !before.save || before.save->attempt != save.attempt ||
+          std::stoi(before.save->parts.front()) < std::stoi(save.parts.front()),
+      "job ", id, " went back to an older save");
 }
 
 void Auditor::CheckEnding(const core::Job& job,

@@ -25,6 +25,7 @@ class Auditor {
  private:
   static void CheckHistoryStands(const core::Job& before,
                                  const core::Job& after);
+  static void CheckSave(const core::Job& before, const core::Job& after);
   void CheckEnding(const core::Job& job, const core::Attempt& attempt) const;
   void CheckGpus() const;
 

@@ -58,6 +58,9 @@ struct Truth {
     bool erased = false;     // By a power cut.
     std::vector<std::string> gpus;
     int gpu_share = 0;
+    // How many checkpoints it has begun to write, and finished.
+    int begun = 0;
+    int written = 0;
   };
   std::map<core::TaskId, Run> runs;
 };

@@ -86,7 +86,7 @@ std::optional<wire::AttachRequest> Node::TakeNews() {
                                 : std::nullopt;
 }
 
-std::optional<core::Checkpoint> Node::Step(bool connected, absl::Time now) {
+std::optional<Offer> Node::Step(bool connected, absl::Time now) {
   if (tasks_.empty()) return std::nullopt;
   const auto chosen = dice_.Among(tasks_);
   Task& task = chosen->second;
@@ -117,6 +117,7 @@ void Node::Perform(const agent::Reconciler::Actions& actions) {
     Task& task = tasks_.at(agent::TaskKey(assignment.id()));
     if (assignment.goal() > task.assignment.goal())
       task.assignment = assignment;
+    task.save_round = std::max(task.save_round, assignment.save_round());
     task.asked_to_stop |= assignment.goal() == wire::GOAL_STOP;
   }
   for (const wire::Assignment& assignment : actions.start) {
@@ -160,15 +161,41 @@ void Node::Spawn(Task& task) {
   task.started = true;
 }
 
-std::optional<core::Checkpoint> Node::Compute(Task& task, absl::Time now) {
-  const core::TaskId id = core::FromWire(task.assignment.id());
-  if (dice_.OneIn(2)) {
-    ++task.checkpoints;
-    return core::Checkpoint{
-        .digest =
-            absl::StrCat(id.attempt, ".", id.node_rank, ".", task.checkpoints),
-        .task = id,
-        .sequence = task.checkpoints};
+// A gang begins each checkpoint together, and each task ends it in its own
+// time.
+void Node::WriteCheckpoint(const Task& task) {
+  if (Truth::Run& own = RunOf(task); own.written < own.begun) {
+    own.written = own.begun;
+    return;
+  }
+  std::vector<Truth::Run*> gang;
+  core::TaskId id = core::FromWire(task.assignment.id());
+  for (id.node_rank = 0; id.node_rank < task.assignment.num_nodes();
+       ++id.node_rank) {
+    const auto run = truth_.runs.find(id);
+    if (run == truth_.runs.end() || !run->second.alive ||
+        run->second.written < run->second.begun)
+      return;
+    gang.push_back(&run->second);
+  }
+  for (Truth::Run* run : gang) ++run->begun;
+  if (dice_.OneIn(2)) ++RunOf(task).written;
+}
+
+Offer Node::MakeOffer(Task& task) {
+  const Truth::Run& run = RunOf(task);
+  return {core::FromWire(task.assignment.id()),
+          {.sequence = ++task.offers,
+           .digest = absl::StrCat(run.written),
+           .version = run.written,
+           .progress_version = run.written,
+           .rests_in_round = run.written == run.begun ? task.save_round : 0}};
+}
+
+std::optional<Offer> Node::Compute(Task& task, absl::Time now) {
+  if (!dice_.OneIn(task.assignment.num_nodes() == 1 ? 2 : 12)) {
+    if (dice_.OneIn(3)) WriteCheckpoint(task);
+    return MakeOffer(task);
   }
   if (!task.failure && !task.asked_to_stop && dice_.OneIn(5)) {
     // Its other processes are yet to stop.

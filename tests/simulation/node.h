@@ -13,6 +13,11 @@
 
 namespace muster::simulation {
 
+struct Offer {
+  core::TaskId task;
+  core::Part part;
+};
+
 // A machine with an agent. The reconciler is the real one; the tasks' runners,
 // processes and directories are models, which move when they are told to.
 class Node {
@@ -41,8 +46,8 @@ class Node {
   }
 
   // Moves one task on. Only with `connected` can it store its results. Returns
-  // a checkpoint if the task commits one.
-  std::optional<core::Checkpoint> Step(bool connected, absl::Time now);
+  // its part of a save if it offers one.
+  std::optional<Offer> Step(bool connected, absl::Time now);
 
  private:
   struct Task {
@@ -54,14 +59,17 @@ class Node {
     bool started = false;
     bool asked_to_stop = false;
     std::optional<wire::Failure> failure;
-    int64_t checkpoints = 0;
+    int64_t offers = 0;
+    int64_t save_round = 0;
   };
 
   Truth::Run& RunOf(const Task& task);
   void Perform(const agent::Reconciler::Actions& actions);
   void Stage(Task& task, absl::Time now);
   void Spawn(Task& task);
-  std::optional<core::Checkpoint> Compute(Task& task, absl::Time now);
+  void WriteCheckpoint(const Task& task);
+  Offer MakeOffer(Task& task);
+  std::optional<Offer> Compute(Task& task, absl::Time now);
   void Follow(Task& task, bool connected);
   void Enter(Task& task, wire::Phase phase);
 

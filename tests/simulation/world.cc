@@ -63,7 +63,10 @@ void World::Run() {
     if (job.dependency_unmet) Note("unmet dependencies");
     for (const core::Attempt& attempt : job.attempts) {
       if (attempt.IsIncomplete()) Note("attempts given up with their node");
-      if (attempt.resumed_from) Note("attempts that resumed");
+      if (attempt.restored) Note("attempts that resumed");
+      if (attempt.falls_back) Note("falls back to an earlier save");
+      if (attempt.checkpointed && attempt.tasks.size() > 1)
+        Note("gangs that saved");
       if (attempt.interruption &&
           attempt.interruption->kind == core::Interruption::Kind::kPreempted)
         Note(absl::StrContains(attempt.interruption->words, "guaranteed")
@@ -104,15 +107,14 @@ void World::Work() {
   } else if (choice == 10) {
     head_.Announce();
   } else {
-    DeliverCheckpoint();
+    DeliverOffer();
   }
 }
 
 void World::WorkOn(Node& node) {
   const bool reachable = head_.IsUp() && !partitioned_.contains(node.name());
-  std::optional<core::Checkpoint> checkpoint = node.Step(reachable, now_.wall);
-  if (checkpoint && node.HasAgent())
-    checkpoints_.push_back(*std::move(checkpoint));
+  std::optional<Offer> offer = node.Step(reachable, now_.wall);
+  if (offer && node.HasAgent()) offers_.push_back(*std::move(offer));
   if (!node.HasAgent()) return;
   if (Stream* stream = StreamOf(node)) {
     if (std::optional<wire::AttachRequest> news = node.TakeNews())
@@ -174,17 +176,17 @@ void World::DeliverToHead(core::SessionId session, Stream& stream,
     head_.cluster().Report(session, core::FromWire(report).value());
 }
 
-void World::DeliverCheckpoint() {
-  if (checkpoints_.empty()) return;
-  const auto checkpoint = dice_.Among(checkpoints_);
+void World::DeliverOffer() {
+  if (offers_.empty()) return;
+  const auto offer = dice_.Among(offers_);
   // Alone in its batch, so that the auditor sees the job just before and after.
   head_.Settle();
-  Note(head_.cluster().CommitCheckpoint(*checkpoint).ok()
-           ? "checkpoints taken"
-           : "checkpoints fenced",
-       Number(checkpoint->task.job));
+  Note(head_.cluster().OfferPart(offer->task, offer->part).ok()
+           ? "parts taken"
+           : "parts fenced",
+       Number(offer->task.job));
   head_.Settle();
-  if (!dice_.OneIn(3)) checkpoints_.erase(checkpoint);
+  if (!dice_.OneIn(3)) offers_.erase(offer);
 }
 
 void World::BreakSomething() {
@@ -203,6 +205,9 @@ void World::BreakSomething() {
     case 2:
       Note("power cuts", node.name());
       node.CutPower();
+      std::erase_if(offers_, [&](const Offer& offer) {
+        return truth_.runs.at(offer.task).erased;
+      });
       CloseAtNode(node);
       break;
     case 3:

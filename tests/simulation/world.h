@@ -48,7 +48,7 @@ class World {
   void WorkOn(core::SessionId session, Stream& stream);
   void DeliverToHead(core::SessionId session, Stream& stream,
                      const wire::AttachRequest& request);
-  void DeliverCheckpoint();
+  void DeliverOffer();
 
   void BreakSomething();
   void MendSomething();
@@ -72,7 +72,7 @@ class World {
   std::map<core::SessionId, Stream> streams_;
   uint64_t last_session_ = 0;
   // Calls on their way, which arrive in any order and any number of times.
-  std::vector<core::Checkpoint> checkpoints_;
+  std::vector<Offer> offers_;
 
   core::Instant now_ = {.wall = absl::UnixEpoch() + absl::Hours(1000)};
   bool calm_ = false;

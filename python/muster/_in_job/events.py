@@ -11,6 +11,7 @@ from typing import Any, SupportsFloat, SupportsInt
 
 from muster._in_job.place import in_job, is_first_rank, make_local_folder
 
+_POINTS_TO_A_LINE = 200
 _JSON_WORDS = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
 
 
@@ -37,17 +38,19 @@ def log(
         return
     # The line is put together here, since json.dumps would take half of the call's time.
     fields = []
+    at_step = [] if step is None else [f'"step":{_whole_number(step)}']
     if metrics or named_metrics:
         values = {**metrics, **named_metrics} if metrics else named_metrics
         points = [f"{_quoted(name)}:{_number(name, value)}" for name, value in values.items()]
+        # Muster skips a line that is too long.
+        while len(points) > _POINTS_TO_A_LINE:
+            some, points = points[:_POINTS_TO_A_LINE], points[_POINTS_TO_A_LINE:]
+            append("{" + ",".join(['"metrics":{' + ",".join(some) + "}", *at_step]) + "}")
         fields.append('"metrics":{' + ",".join(points) + "}")
     if params:
         fields.append('"params":' + json.dumps(dict(params), default=_plain))
-    if not fields:
-        return
-    if step is not None:
-        fields.append(f'"step":{_whole_number(step)}')
-    append("{" + ",".join(fields) + "}")
+    if fields:
+        append("{" + ",".join(fields + at_step) + "}")
 
 
 def append(event: str) -> None:

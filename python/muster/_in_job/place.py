@@ -25,6 +25,14 @@ def _is_first_by_variables(_pid: int) -> bool:
     return variable("NODE_RANK", "0") == variable("LOCAL_RANK", "0") == "0"
 
 
+def rank_on_node() -> int:
+    """A number that no other rank of this node has."""
+    distributed = sys.modules.get("torch.distributed")
+    if distributed and distributed.is_available() and distributed.is_initialized():
+        return int(distributed.get_rank())
+    return int(os.environ.get("RANK") or os.environ.get("LOCAL_RANK") or 0)
+
+
 def in_job() -> bool:
     return bool(os.environ.get("MUSTER_EVENTS"))
 

@@ -125,7 +125,8 @@ class Draft:
                 return Input(node_path=path)
             case ["job", reference]:
                 job, _, path = reference.partition("/")
-                return Input(job=job_id(job, self.ids), job_path=path.strip("/"))
+                source_id = job_id(job.removesuffix("@now"), self.ids)
+                return Input(job=source_id, job_path=path.strip("/"), now=job.endswith("@now"))
         if not _DATASET.fullmatch(source) or source in (".", ".."):
             return existing_folder(source)
         if not Path(source).is_dir():

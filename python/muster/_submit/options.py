@@ -50,6 +50,7 @@ class JobOptions(TypedDict, total=False):
     retries: int
     no_retry_on: Iterable[int]
     no_requeue: bool
+    start_over: bool
     hold: bool
     begin: Duration | datetime
     array: str | range

@@ -25,25 +25,29 @@ _sym_db = _symbol_database.Default()
 from muster.v1 import file_pb2 as muster_dot_v1_dot_file__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cmuster/v1/blob_service.proto\x12\tmuster.v1\x1a\x14muster/v1/file.proto\"<\n\x17\x46indMissingBlobsRequest\x12\x0f\n\x07\x64igests\x18\x01 \x03(\t\x12\x10\n\x08manifest\x18\x02 \x01(\t\"\x9e\x01\n\x18\x46indMissingBlobsResponse\x12\x0f\n\x07\x64igests\x18\x01 \x03(\t\x12\x41\n\x07offsets\x18\x02 \x03(\x0b\x32\x30.muster.v1.FindMissingBlobsResponse.OffsetsEntry\x1a.\n\x0cOffsetsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\":\n\x12UploadBlobsRequest\x12$\n\x06\x63hunks\x18\x01 \x03(\x0b\x32\x14.muster.v1.BlobChunk\"\x15\n\x13UploadBlobsResponse2\xba\x01\n\x0b\x42lobService\x12[\n\x10\x46indMissingBlobs\x12\".muster.v1.FindMissingBlobsRequest\x1a#.muster.v1.FindMissingBlobsResponse\x12N\n\x0bUploadBlobs\x12\x1d.muster.v1.UploadBlobsRequest\x1a\x1e.muster.v1.UploadBlobsResponse(\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cmuster/v1/blob_service.proto\x12\tmuster.v1\x1a\x14muster/v1/file.proto\"\xb5\x01\n\x17\x46indMissingBlobsRequest\x12\x0f\n\x07\x64igests\x18\x01 \x03(\t\x12\x10\n\x08manifest\x18\x02 \x01(\t\x12\x45\n\ngrown_from\x18\x03 \x03(\x0b\x32\x31.muster.v1.FindMissingBlobsRequest.GrownFromEntry\x1a\x30\n\x0eGrownFromEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x9e\x01\n\x18\x46indMissingBlobsResponse\x12\x0f\n\x07\x64igests\x18\x01 \x03(\t\x12\x41\n\x07offsets\x18\x02 \x03(\x0b\x32\x30.muster.v1.FindMissingBlobsResponse.OffsetsEntry\x1a.\n\x0cOffsetsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\":\n\x12UploadBlobsRequest\x12$\n\x06\x63hunks\x18\x01 \x03(\x0b\x32\x14.muster.v1.BlobChunk\"\x15\n\x13UploadBlobsResponse2\xba\x01\n\x0b\x42lobService\x12[\n\x10\x46indMissingBlobs\x12\".muster.v1.FindMissingBlobsRequest\x1a#.muster.v1.FindMissingBlobsResponse\x12N\n\x0bUploadBlobs\x12\x1d.muster.v1.UploadBlobsRequest\x1a\x1e.muster.v1.UploadBlobsResponse(\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'muster.v1.blob_service_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_FINDMISSINGBLOBSREQUEST_GROWNFROMENTRY']._loaded_options = None
+  _globals['_FINDMISSINGBLOBSREQUEST_GROWNFROMENTRY']._serialized_options = b'8\001'
   _globals['_FINDMISSINGBLOBSRESPONSE_OFFSETSENTRY']._loaded_options = None
   _globals['_FINDMISSINGBLOBSRESPONSE_OFFSETSENTRY']._serialized_options = b'8\001'
-  _globals['_FINDMISSINGBLOBSREQUEST']._serialized_start=65
-  _globals['_FINDMISSINGBLOBSREQUEST']._serialized_end=125
-  _globals['_FINDMISSINGBLOBSRESPONSE']._serialized_start=128
-  _globals['_FINDMISSINGBLOBSRESPONSE']._serialized_end=286
-  _globals['_FINDMISSINGBLOBSRESPONSE_OFFSETSENTRY']._serialized_start=240
-  _globals['_FINDMISSINGBLOBSRESPONSE_OFFSETSENTRY']._serialized_end=286
-  _globals['_UPLOADBLOBSREQUEST']._serialized_start=288
-  _globals['_UPLOADBLOBSREQUEST']._serialized_end=346
-  _globals['_UPLOADBLOBSRESPONSE']._serialized_start=348
-  _globals['_UPLOADBLOBSRESPONSE']._serialized_end=369
-  _globals['_BLOBSERVICE']._serialized_start=372
-  _globals['_BLOBSERVICE']._serialized_end=558
+  _globals['_FINDMISSINGBLOBSREQUEST']._serialized_start=66
+  _globals['_FINDMISSINGBLOBSREQUEST']._serialized_end=247
+  _globals['_FINDMISSINGBLOBSREQUEST_GROWNFROMENTRY']._serialized_start=199
+  _globals['_FINDMISSINGBLOBSREQUEST_GROWNFROMENTRY']._serialized_end=247
+  _globals['_FINDMISSINGBLOBSRESPONSE']._serialized_start=250
+  _globals['_FINDMISSINGBLOBSRESPONSE']._serialized_end=408
+  _globals['_FINDMISSINGBLOBSRESPONSE_OFFSETSENTRY']._serialized_start=362
+  _globals['_FINDMISSINGBLOBSRESPONSE_OFFSETSENTRY']._serialized_end=408
+  _globals['_UPLOADBLOBSREQUEST']._serialized_start=410
+  _globals['_UPLOADBLOBSREQUEST']._serialized_end=468
+  _globals['_UPLOADBLOBSRESPONSE']._serialized_start=470
+  _globals['_UPLOADBLOBSRESPONSE']._serialized_end=491
+  _globals['_BLOBSERVICE']._serialized_start=494
+  _globals['_BLOBSERVICE']._serialized_end=680
 # @@protoc_insertion_point(module_scope)

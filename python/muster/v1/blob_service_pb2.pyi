@@ -8,12 +8,21 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class FindMissingBlobsRequest(_message.Message):
-    __slots__ = ("digests", "manifest")
+    __slots__ = ("digests", "manifest", "grown_from")
+    class GrownFromEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     DIGESTS_FIELD_NUMBER: _ClassVar[int]
     MANIFEST_FIELD_NUMBER: _ClassVar[int]
+    GROWN_FROM_FIELD_NUMBER: _ClassVar[int]
     digests: _containers.RepeatedScalarFieldContainer[str]
     manifest: str
-    def __init__(self, digests: _Optional[_Iterable[str]] = ..., manifest: _Optional[str] = ...) -> None: ...
+    grown_from: _containers.ScalarMap[str, str]
+    def __init__(self, digests: _Optional[_Iterable[str]] = ..., manifest: _Optional[str] = ..., grown_from: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class FindMissingBlobsResponse(_message.Message):
     __slots__ = ("digests", "offsets")

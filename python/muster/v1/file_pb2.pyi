@@ -19,20 +19,24 @@ FILE_KIND_DIRECTORY: FileKind
 FILE_KIND_LINK: FileKind
 
 class FileEntry(_message.Message):
-    __slots__ = ("path", "kind", "mode", "size_bytes", "digest", "link_target")
+    __slots__ = ("path", "kind", "mode", "size_bytes", "digest", "link_target", "modified_ns", "inherited")
     PATH_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
     MODE_FIELD_NUMBER: _ClassVar[int]
     SIZE_BYTES_FIELD_NUMBER: _ClassVar[int]
     DIGEST_FIELD_NUMBER: _ClassVar[int]
     LINK_TARGET_FIELD_NUMBER: _ClassVar[int]
+    MODIFIED_NS_FIELD_NUMBER: _ClassVar[int]
+    INHERITED_FIELD_NUMBER: _ClassVar[int]
     path: bytes
     kind: FileKind
     mode: int
     size_bytes: int
     digest: str
     link_target: bytes
-    def __init__(self, path: _Optional[bytes] = ..., kind: _Optional[_Union[FileKind, str]] = ..., mode: _Optional[int] = ..., size_bytes: _Optional[int] = ..., digest: _Optional[str] = ..., link_target: _Optional[bytes] = ...) -> None: ...
+    modified_ns: int
+    inherited: bool
+    def __init__(self, path: _Optional[bytes] = ..., kind: _Optional[_Union[FileKind, str]] = ..., mode: _Optional[int] = ..., size_bytes: _Optional[int] = ..., digest: _Optional[str] = ..., link_target: _Optional[bytes] = ..., modified_ns: _Optional[int] = ..., inherited: _Optional[bool] = ...) -> None: ...
 
 class Manifest(_message.Message):
     __slots__ = ("format_version", "entries")

@@ -116,7 +116,7 @@ class Dependency(_message.Message):
     def __init__(self, job: _Optional[int] = ..., condition: _Optional[_Union[Dependency.Condition, str]] = ...) -> None: ...
 
 class Input(_message.Message):
-    __slots__ = ("digest", "dataset", "version", "node_path", "job", "job_path", "size_bytes")
+    __slots__ = ("digest", "dataset", "version", "node_path", "job", "job_path", "size_bytes", "now")
     DIGEST_FIELD_NUMBER: _ClassVar[int]
     DATASET_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
@@ -124,6 +124,7 @@ class Input(_message.Message):
     JOB_FIELD_NUMBER: _ClassVar[int]
     JOB_PATH_FIELD_NUMBER: _ClassVar[int]
     SIZE_BYTES_FIELD_NUMBER: _ClassVar[int]
+    NOW_FIELD_NUMBER: _ClassVar[int]
     digest: str
     dataset: str
     version: int
@@ -131,7 +132,8 @@ class Input(_message.Message):
     job: int
     job_path: str
     size_bytes: int
-    def __init__(self, digest: _Optional[str] = ..., dataset: _Optional[str] = ..., version: _Optional[int] = ..., node_path: _Optional[str] = ..., job: _Optional[int] = ..., job_path: _Optional[str] = ..., size_bytes: _Optional[int] = ...) -> None: ...
+    now: bool
+    def __init__(self, digest: _Optional[str] = ..., dataset: _Optional[str] = ..., version: _Optional[int] = ..., node_path: _Optional[str] = ..., job: _Optional[int] = ..., job_path: _Optional[str] = ..., size_bytes: _Optional[int] = ..., now: _Optional[bool] = ...) -> None: ...
 
 class Provenance(_message.Message):
     __slots__ = ("git_commit", "git_branch", "git_dirty", "packages_digest")
@@ -146,7 +148,7 @@ class Provenance(_message.Message):
     def __init__(self, git_commit: _Optional[str] = ..., git_branch: _Optional[str] = ..., git_dirty: _Optional[bool] = ..., packages_digest: _Optional[str] = ...) -> None: ...
 
 class JobSpec(_message.Message):
-    __slots__ = ("command", "name", "experiment", "priority", "gpus", "nodes", "ddp", "procs_per_node", "cpus", "memory_bytes", "grace", "env", "code_digest", "in_place_directory", "inputs", "search_path", "python_environment", "time_limit", "retries", "no_requeue", "hang_timeout", "hold", "resume_from", "resume_checkpoint", "queue", "preemptible", "gpu_model", "gpu_memory_bytes", "node_labels", "array", "after", "params", "sweep", "provenance", "interactive", "no_retry_on", "exclusive", "only_nodes", "avoid_nodes", "begin_time", "ports", "tensorflow", "image", "conda_file", "conda_text", "secrets")
+    __slots__ = ("command", "name", "experiment", "priority", "gpus", "nodes", "ddp", "procs_per_node", "cpus", "memory_bytes", "grace", "env", "code_digest", "in_place_directory", "inputs", "search_path", "python_environment", "time_limit", "retries", "no_requeue", "hang_timeout", "hold", "resume_from", "resume_checkpoint", "queue", "preemptible", "gpu_model", "gpu_memory_bytes", "node_labels", "array", "after", "params", "sweep", "provenance", "interactive", "no_retry_on", "exclusive", "only_nodes", "avoid_nodes", "begin_time", "ports", "tensorflow", "image", "conda_file", "conda_text", "secrets", "start_over")
     class EnvEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -221,6 +223,7 @@ class JobSpec(_message.Message):
     CONDA_FILE_FIELD_NUMBER: _ClassVar[int]
     CONDA_TEXT_FIELD_NUMBER: _ClassVar[int]
     SECRETS_FIELD_NUMBER: _ClassVar[int]
+    START_OVER_FIELD_NUMBER: _ClassVar[int]
     command: _containers.RepeatedScalarFieldContainer[str]
     name: str
     experiment: str
@@ -267,7 +270,8 @@ class JobSpec(_message.Message):
     conda_file: str
     conda_text: str
     secrets: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, command: _Optional[_Iterable[str]] = ..., name: _Optional[str] = ..., experiment: _Optional[str] = ..., priority: _Optional[int] = ..., gpus: _Optional[float] = ..., nodes: _Optional[int] = ..., ddp: _Optional[bool] = ..., procs_per_node: _Optional[int] = ..., cpus: _Optional[float] = ..., memory_bytes: _Optional[int] = ..., grace: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., env: _Optional[_Mapping[str, str]] = ..., code_digest: _Optional[str] = ..., in_place_directory: _Optional[str] = ..., inputs: _Optional[_Mapping[str, Input]] = ..., search_path: _Optional[str] = ..., python_environment: _Optional[str] = ..., time_limit: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., retries: _Optional[int] = ..., no_requeue: _Optional[bool] = ..., hang_timeout: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., hold: _Optional[bool] = ..., resume_from: _Optional[int] = ..., resume_checkpoint: _Optional[str] = ..., queue: _Optional[str] = ..., preemptible: _Optional[bool] = ..., gpu_model: _Optional[str] = ..., gpu_memory_bytes: _Optional[int] = ..., node_labels: _Optional[_Mapping[str, str]] = ..., array: _Optional[str] = ..., after: _Optional[_Iterable[_Union[Dependency, _Mapping]]] = ..., params: _Optional[_Mapping[str, str]] = ..., sweep: _Optional[_Union[_sweep_pb2.Sweep, _Mapping]] = ..., provenance: _Optional[_Union[Provenance, _Mapping]] = ..., interactive: _Optional[bool] = ..., no_retry_on: _Optional[_Iterable[int]] = ..., exclusive: _Optional[bool] = ..., only_nodes: _Optional[_Iterable[str]] = ..., avoid_nodes: _Optional[_Iterable[str]] = ..., begin_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., ports: _Optional[int] = ..., tensorflow: _Optional[bool] = ..., image: _Optional[str] = ..., conda_file: _Optional[str] = ..., conda_text: _Optional[str] = ..., secrets: _Optional[_Iterable[str]] = ...) -> None: ...
+    start_over: bool
+    def __init__(self, command: _Optional[_Iterable[str]] = ..., name: _Optional[str] = ..., experiment: _Optional[str] = ..., priority: _Optional[int] = ..., gpus: _Optional[float] = ..., nodes: _Optional[int] = ..., ddp: _Optional[bool] = ..., procs_per_node: _Optional[int] = ..., cpus: _Optional[float] = ..., memory_bytes: _Optional[int] = ..., grace: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., env: _Optional[_Mapping[str, str]] = ..., code_digest: _Optional[str] = ..., in_place_directory: _Optional[str] = ..., inputs: _Optional[_Mapping[str, Input]] = ..., search_path: _Optional[str] = ..., python_environment: _Optional[str] = ..., time_limit: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., retries: _Optional[int] = ..., no_requeue: _Optional[bool] = ..., hang_timeout: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., hold: _Optional[bool] = ..., resume_from: _Optional[int] = ..., resume_checkpoint: _Optional[str] = ..., queue: _Optional[str] = ..., preemptible: _Optional[bool] = ..., gpu_model: _Optional[str] = ..., gpu_memory_bytes: _Optional[int] = ..., node_labels: _Optional[_Mapping[str, str]] = ..., array: _Optional[str] = ..., after: _Optional[_Iterable[_Union[Dependency, _Mapping]]] = ..., params: _Optional[_Mapping[str, str]] = ..., sweep: _Optional[_Union[_sweep_pb2.Sweep, _Mapping]] = ..., provenance: _Optional[_Union[Provenance, _Mapping]] = ..., interactive: _Optional[bool] = ..., no_retry_on: _Optional[_Iterable[int]] = ..., exclusive: _Optional[bool] = ..., only_nodes: _Optional[_Iterable[str]] = ..., avoid_nodes: _Optional[_Iterable[str]] = ..., begin_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., ports: _Optional[int] = ..., tensorflow: _Optional[bool] = ..., image: _Optional[str] = ..., conda_file: _Optional[str] = ..., conda_text: _Optional[str] = ..., secrets: _Optional[_Iterable[str]] = ..., start_over: _Optional[bool] = ...) -> None: ...
 
 class Usage(_message.Message):
     __slots__ = ("cpu_seconds", "peak_memory_bytes", "gpus")
@@ -332,8 +336,20 @@ class Checkpoint(_message.Message):
     store_time: _timestamp_pb2.Timestamp
     def __init__(self, name: _Optional[str] = ..., size_bytes: _Optional[int] = ..., job: _Optional[int] = ..., attempt: _Optional[int] = ..., store_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
+class Save(_message.Message):
+    __slots__ = ("job", "attempt", "size_bytes", "store_time")
+    JOB_FIELD_NUMBER: _ClassVar[int]
+    ATTEMPT_FIELD_NUMBER: _ClassVar[int]
+    SIZE_BYTES_FIELD_NUMBER: _ClassVar[int]
+    STORE_TIME_FIELD_NUMBER: _ClassVar[int]
+    job: int
+    attempt: int
+    size_bytes: int
+    store_time: _timestamp_pb2.Timestamp
+    def __init__(self, job: _Optional[int] = ..., attempt: _Optional[int] = ..., size_bytes: _Optional[int] = ..., store_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+
 class Attempt(_message.Message):
-    __slots__ = ("number", "tasks", "place_time", "start_time", "end_time", "reason", "reason_code", "exit_code", "incomplete", "resumed_from")
+    __slots__ = ("number", "tasks", "place_time", "start_time", "end_time", "reason", "reason_code", "exit_code", "incomplete", "resumed_from", "restored")
     NUMBER_FIELD_NUMBER: _ClassVar[int]
     TASKS_FIELD_NUMBER: _ClassVar[int]
     PLACE_TIME_FIELD_NUMBER: _ClassVar[int]
@@ -344,6 +360,7 @@ class Attempt(_message.Message):
     EXIT_CODE_FIELD_NUMBER: _ClassVar[int]
     INCOMPLETE_FIELD_NUMBER: _ClassVar[int]
     RESUMED_FROM_FIELD_NUMBER: _ClassVar[int]
+    RESTORED_FIELD_NUMBER: _ClassVar[int]
     number: int
     tasks: _containers.RepeatedCompositeFieldContainer[Task]
     place_time: _timestamp_pb2.Timestamp
@@ -354,7 +371,8 @@ class Attempt(_message.Message):
     exit_code: int
     incomplete: bool
     resumed_from: Checkpoint
-    def __init__(self, number: _Optional[int] = ..., tasks: _Optional[_Iterable[_Union[Task, _Mapping]]] = ..., place_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., reason: _Optional[str] = ..., reason_code: _Optional[_Union[Reason, str]] = ..., exit_code: _Optional[int] = ..., incomplete: _Optional[bool] = ..., resumed_from: _Optional[_Union[Checkpoint, _Mapping]] = ...) -> None: ...
+    restored: Save
+    def __init__(self, number: _Optional[int] = ..., tasks: _Optional[_Iterable[_Union[Task, _Mapping]]] = ..., place_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., reason: _Optional[str] = ..., reason_code: _Optional[_Union[Reason, str]] = ..., exit_code: _Optional[int] = ..., incomplete: _Optional[bool] = ..., resumed_from: _Optional[_Union[Checkpoint, _Mapping]] = ..., restored: _Optional[_Union[Save, _Mapping]] = ...) -> None: ...
 
 class ArrayProgress(_message.Message):
     __slots__ = ("size", "waiting", "running", "succeeded", "failed", "cancelled", "last_started_id", "stopped_early", "best_id", "best_value")
@@ -391,7 +409,7 @@ class Cost(_message.Message):
     def __init__(self, hourly: _Optional[float] = ..., at_most: _Optional[float] = ..., spent: _Optional[float] = ...) -> None: ...
 
 class Job(_message.Message):
-    __slots__ = ("id", "name", "experiment", "owner", "state", "reason", "reason_code", "exit_code", "submit_time", "end_time", "attempts", "spec", "held", "incomplete", "checkpoints", "elements", "array_id", "array_index", "time_limit_is_default", "trial", "restricted", "cost")
+    __slots__ = ("id", "name", "experiment", "owner", "state", "reason", "reason_code", "exit_code", "submit_time", "end_time", "attempts", "spec", "held", "incomplete", "checkpoints", "elements", "array_id", "array_index", "time_limit_is_default", "trial", "restricted", "cost", "save")
     ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     EXPERIMENT_FIELD_NUMBER: _ClassVar[int]
@@ -414,6 +432,7 @@ class Job(_message.Message):
     TRIAL_FIELD_NUMBER: _ClassVar[int]
     RESTRICTED_FIELD_NUMBER: _ClassVar[int]
     COST_FIELD_NUMBER: _ClassVar[int]
+    SAVE_FIELD_NUMBER: _ClassVar[int]
     id: int
     name: str
     experiment: str
@@ -436,4 +455,5 @@ class Job(_message.Message):
     trial: bool
     restricted: bool
     cost: Cost
-    def __init__(self, id: _Optional[int] = ..., name: _Optional[str] = ..., experiment: _Optional[str] = ..., owner: _Optional[str] = ..., state: _Optional[_Union[JobState, str]] = ..., reason: _Optional[str] = ..., reason_code: _Optional[_Union[Reason, str]] = ..., exit_code: _Optional[int] = ..., submit_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., attempts: _Optional[_Iterable[_Union[Attempt, _Mapping]]] = ..., spec: _Optional[_Union[JobSpec, _Mapping]] = ..., held: _Optional[bool] = ..., incomplete: _Optional[bool] = ..., checkpoints: _Optional[_Iterable[_Union[Checkpoint, _Mapping]]] = ..., elements: _Optional[_Union[ArrayProgress, _Mapping]] = ..., array_id: _Optional[int] = ..., array_index: _Optional[int] = ..., time_limit_is_default: _Optional[bool] = ..., trial: _Optional[bool] = ..., restricted: _Optional[bool] = ..., cost: _Optional[_Union[Cost, _Mapping]] = ...) -> None: ...
+    save: Save
+    def __init__(self, id: _Optional[int] = ..., name: _Optional[str] = ..., experiment: _Optional[str] = ..., owner: _Optional[str] = ..., state: _Optional[_Union[JobState, str]] = ..., reason: _Optional[str] = ..., reason_code: _Optional[_Union[Reason, str]] = ..., exit_code: _Optional[int] = ..., submit_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., attempts: _Optional[_Iterable[_Union[Attempt, _Mapping]]] = ..., spec: _Optional[_Union[JobSpec, _Mapping]] = ..., held: _Optional[bool] = ..., incomplete: _Optional[bool] = ..., checkpoints: _Optional[_Iterable[_Union[Checkpoint, _Mapping]]] = ..., elements: _Optional[_Union[ArrayProgress, _Mapping]] = ..., array_id: _Optional[int] = ..., array_index: _Optional[int] = ..., time_limit_is_default: _Optional[bool] = ..., trial: _Optional[bool] = ..., restricted: _Optional[bool] = ..., cost: _Optional[_Union[Cost, _Mapping]] = ..., save: _Optional[_Union[Save, _Mapping]] = ...) -> None: ...

@@ -238,20 +238,22 @@ class StreamLogsResponse(_message.Message):
     def __init__(self, rank: _Optional[int] = ..., offset: _Optional[int] = ..., data: _Optional[bytes] = ..., world_size: _Optional[int] = ..., attempt: _Optional[int] = ..., end_offset: _Optional[int] = ...) -> None: ...
 
 class ReadMetricsRequest(_message.Message):
-    __slots__ = ("id", "names", "max_points", "usage", "first_step", "last_step")
+    __slots__ = ("id", "names", "max_points", "usage", "first_step", "last_step", "attempt")
     ID_FIELD_NUMBER: _ClassVar[int]
     NAMES_FIELD_NUMBER: _ClassVar[int]
     MAX_POINTS_FIELD_NUMBER: _ClassVar[int]
     USAGE_FIELD_NUMBER: _ClassVar[int]
     FIRST_STEP_FIELD_NUMBER: _ClassVar[int]
     LAST_STEP_FIELD_NUMBER: _ClassVar[int]
+    ATTEMPT_FIELD_NUMBER: _ClassVar[int]
     id: int
     names: _containers.RepeatedScalarFieldContainer[str]
     max_points: int
     usage: bool
     first_step: int
     last_step: int
-    def __init__(self, id: _Optional[int] = ..., names: _Optional[_Iterable[str]] = ..., max_points: _Optional[int] = ..., usage: _Optional[bool] = ..., first_step: _Optional[int] = ..., last_step: _Optional[int] = ...) -> None: ...
+    attempt: int
+    def __init__(self, id: _Optional[int] = ..., names: _Optional[_Iterable[str]] = ..., max_points: _Optional[int] = ..., usage: _Optional[bool] = ..., first_step: _Optional[int] = ..., last_step: _Optional[int] = ..., attempt: _Optional[int] = ...) -> None: ...
 
 class MetricSeries(_message.Message):
     __slots__ = ("name", "steps", "values", "points")

@@ -133,7 +133,8 @@ class JobServiceServicer(object):
 
     def UpdateJob(self, request, context):
         """Changes what a job asks for, and keeps its place in line.
-        FAILED_PRECONDITION unless it is QUEUED, and for an element of an array.
+        FAILED_PRECONDITION unless it is QUEUED, and for an element of an array;
+        but the `time_limit` of any job that runs can be changed.
         Other errors are as for SubmitJob.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -194,14 +195,14 @@ class JobServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ListOutputs(self, request, context):
-        """Lists the files that an ended job left, in order of path.
+        """Lists the files that a job left, or has saved so far, in order of path.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ReadOutputs(self, request, context):
-        """Sends the files that an ended job left, in order of path. For a sweep, this
+        """Sends those files, in order of path. For a sweep, this
         and ListOutputs take its best trial. DATA_LOSS names a damaged file.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)

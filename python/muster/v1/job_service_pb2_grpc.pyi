@@ -58,7 +58,8 @@ class JobServiceStub:
         muster.v1.job_service_pb2.UpdateJobResponse,
     ]
     """Changes what a job asks for, and keeps its place in line.
-    FAILED_PRECONDITION unless it is QUEUED, and for an element of an array.
+    FAILED_PRECONDITION unless it is QUEUED, and for an element of an array;
+    but the `time_limit` of any job that runs can be changed.
     Other errors are as for SubmitJob.
     """
     CancelJob: grpc.UnaryUnaryMultiCallable[
@@ -108,12 +109,12 @@ class JobServiceStub:
         muster.v1.job_service_pb2.ListOutputsRequest,
         muster.v1.job_service_pb2.ListOutputsResponse,
     ]
-    """Lists the files that an ended job left, in order of path."""
+    """Lists the files that a job left, or has saved so far, in order of path."""
     ReadOutputs: grpc.UnaryStreamMultiCallable[
         muster.v1.job_service_pb2.ReadOutputsRequest,
         muster.v1.job_service_pb2.ReadOutputsResponse,
     ]
-    """Sends the files that an ended job left, in order of path. For a sweep, this
+    """Sends those files, in order of path. For a sweep, this
     and ListOutputs take its best trial. DATA_LOSS names a damaged file.
     """
 
@@ -157,7 +158,8 @@ class JobServiceAsyncStub:
         muster.v1.job_service_pb2.UpdateJobResponse,
     ]
     """Changes what a job asks for, and keeps its place in line.
-    FAILED_PRECONDITION unless it is QUEUED, and for an element of an array.
+    FAILED_PRECONDITION unless it is QUEUED, and for an element of an array;
+    but the `time_limit` of any job that runs can be changed.
     Other errors are as for SubmitJob.
     """
     CancelJob: grpc.aio.UnaryUnaryMultiCallable[
@@ -207,12 +209,12 @@ class JobServiceAsyncStub:
         muster.v1.job_service_pb2.ListOutputsRequest,
         muster.v1.job_service_pb2.ListOutputsResponse,
     ]
-    """Lists the files that an ended job left, in order of path."""
+    """Lists the files that a job left, or has saved so far, in order of path."""
     ReadOutputs: grpc.aio.UnaryStreamMultiCallable[
         muster.v1.job_service_pb2.ReadOutputsRequest,
         muster.v1.job_service_pb2.ReadOutputsResponse,
     ]
-    """Sends the files that an ended job left, in order of path. For a sweep, this
+    """Sends those files, in order of path. For a sweep, this
     and ListOutputs take its best trial. DATA_LOSS names a damaged file.
     """
 
@@ -266,7 +268,8 @@ class JobServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[muster.v1.job_service_pb2.UpdateJobResponse, collections.abc.Awaitable[muster.v1.job_service_pb2.UpdateJobResponse]]:
         """Changes what a job asks for, and keeps its place in line.
-        FAILED_PRECONDITION unless it is QUEUED, and for an element of an array.
+        FAILED_PRECONDITION unless it is QUEUED, and for an element of an array;
+        but the `time_limit` of any job that runs can be changed.
         Other errors are as for SubmitJob.
         """
     @abc.abstractmethod
@@ -332,14 +335,14 @@ class JobServiceServicer(metaclass=abc.ABCMeta):
         request: muster.v1.job_service_pb2.ListOutputsRequest,
         context: _ServicerContext,
     ) -> typing.Union[muster.v1.job_service_pb2.ListOutputsResponse, collections.abc.Awaitable[muster.v1.job_service_pb2.ListOutputsResponse]]:
-        """Lists the files that an ended job left, in order of path."""
+        """Lists the files that a job left, or has saved so far, in order of path."""
     @abc.abstractmethod
     def ReadOutputs(
         self,
         request: muster.v1.job_service_pb2.ReadOutputsRequest,
         context: _ServicerContext,
     ) -> typing.Union[collections.abc.Iterator[muster.v1.job_service_pb2.ReadOutputsResponse], collections.abc.AsyncIterator[muster.v1.job_service_pb2.ReadOutputsResponse]]:
-        """Sends the files that an ended job left, in order of path. For a sweep, this
+        """Sends those files, in order of path. For a sweep, this
         and ListOutputs take its best trial. DATA_LOSS names a damaged file.
         """
 

@@ -28,11 +28,11 @@ class Nodes : public Scenario {
   }
 };
 
-TEST_F(Nodes, AGangIsRequeuedWholeOnceItsNodeIsLostAndNoSooner) {
+TEST_F(Nodes, AFailedGangWaitsBrieflyForItsSilentNodeAndIsRequeuedWhole) {
   const JobId gang = Start(2);
   Disconnect("a");
   Report(gang, 1, Phase::kFinished, Failure{.exit_code = 1});
-  Wait(kTimeouts.node - kMoment);
+  Wait(kPatienceOfFailedGang - kMoment);
   EXPECT_EQ(Attempts(gang), 1);
   Wait(kMoment);
   EXPECT_EQ(CauseOf(jobs_.at(gang).attempts[0]), Cause::kNodeLost);
@@ -78,6 +78,9 @@ TEST_F(Nodes, AJobThatIsKnownToHaveCompletedIsNotRunAgain) {
   Report(job, 0, Phase::kExited);
   Disconnect("a");
   Wait(kTimeouts.node);
+  Wait((kResultsPatienceFactor - 1) * kTimeouts.node - kMoment);
+  EXPECT_EQ(State(job), JobState::kStopping);
+  Wait(kMoment);
   EXPECT_EQ(Attempts(job), 1);
   EXPECT_EQ(TaskOf(job).status.failure.value().kind, FailureKind::kOutputsLost);
 }

@@ -22,10 +22,8 @@ class Verdict : public Scenario {
   }
 
   absl::Status Commit(JobId job, int attempt, int64_t sequence) {
-    absl::Status status =
-        cluster_->CommitCheckpoint({.name = std::to_string(sequence),
-                                    .task = {job, attempt, 0},
-                                    .sequence = sequence});
+    absl::Status status = cluster_->CommitCheckpoint(
+        {.name = std::to_string(sequence), .task = {job, attempt, 0}});
     Settle();
     return status;
   }
@@ -95,9 +93,9 @@ TEST_F(Verdict, AJobThatWasStoppedAfterTheBackupHasNotSucceeded) {
   EXPECT_EQ(State(job), JobState::kQueued);
 }
 
-TEST_F(Verdict, TheLastThreeCheckpointsAreKeptAndALateOneChangesNothing) {
+TEST_F(Verdict, TheLastThreeCheckpointsAreKeptAndOneAfterItsAttemptIsRefused) {
   const JobId job = SubmitSpec({.retries = 1});
-  for (const int sequence : {1, 2, 4, 5, 3})
+  for (const int sequence : {1, 2, 4, 5, 5})
     ASSERT_OK(Commit(job, 1, sequence));
   Fail(job, Of(FailureKind::kExited));
   EXPECT_THAT(Commit(job, 1, 6),
@@ -107,6 +105,28 @@ TEST_F(Verdict, TheLastThreeCheckpointsAreKeptAndALateOneChangesNothing) {
               testing::ElementsAre(Field(&Checkpoint::name, "2"),
                                    Field(&Checkpoint::name, "4"),
                                    Field(&Checkpoint::name, "5")));
+}
+
+TEST_F(Verdict, ASaveThatIsDoubtedInVainCountsAgainAlsoAfterARestart) {
+  const JobId job = SubmitSpec({.retries = 2});
+  for (const int version : {1, 2})
+    ASSERT_OK(
+        cluster_->OfferPart({job, 1, 0}, {.sequence = version,
+                                          .digest = std::to_string(version),
+                                          .version = version,
+                                          .progress_version = version}));
+  std::vector<std::string> starts;
+  for (int attempt = 1; attempt <= 3; ++attempt) {
+    Fail(job, Of(FailureKind::kExited));
+    Restart();
+    AddNode("a", 1);
+    Wait(absl::Seconds(10));
+    starts.push_back(LastAttempt(job).restored.value().parts.at(0));
+  }
+  Fail(job, Of(FailureKind::kExited));
+
+  EXPECT_THAT(starts, testing::ElementsAre("2", "1", "2"));
+  EXPECT_EQ(State(job), JobState::kFailed);
 }
 
 TEST_F(Verdict, AHeldJobStaysHeldAcrossARestartAndKeepsItsPlace) {

@@ -18,10 +18,10 @@ export interface FileSource {
   url(path: Uint8Array, download?: boolean): string;
 }
 
-/** An `attempt` of 0 is the last. */
-export function outputFiles(id: bigint, attempt = 0): FileSource {
+/** An `attempt` of 0 is the last. A running job's `version` tells its saves apart. */
+export function outputFiles(id: bigint, attempt = 0, version = ""): FileSource {
   return {
-    key: `outputs ${id} ${attempt}`,
+    key: `outputs ${id} ${attempt} ${version}`,
     list: (request, signal) => api.jobs.listOutputs({ id, attempt, ...request }, { signal }),
     url: (path, download) => outputFileUrl(id, path, { attempt, download }),
   };

@@ -143,7 +143,7 @@ export function JobHeader({ job, onChange }: { job: Job; onChange: () => void })
           onConfirm={() => api.jobs.holdJob({ id, stop: true }).then(onChange)}
           onClose={close}
         >
-          {stopping} Once released, the job starts again, from its last checkpoint if it has one.
+          {stopping} Once released, the job starts again, with its saved files.
         </ConfirmDialog>
       )}
     </div>

@@ -15,6 +15,9 @@ import { Notice } from "../ui/States";
 import { UserText } from "../ui/Text";
 import { rerunSpec } from "./rerun";
 
+/** No checkpoint has this name, since it is no path in their folder. */
+const SAVED_FILES = "/";
+
 export function RerunDialog({ job, onClose }: { job: Job; onClose: () => void }) {
   const [checkpoint, setCheckpoint] = useState("");
   const caller = useCaller();
@@ -26,7 +29,8 @@ export function RerunDialog({ job, onClose }: { job: Job; onClose: () => void })
     [checkpoint],
   );
   const submit = useAction(async () => {
-    const spec = { ...rerunSpec(job, checkpoint || undefined), queue };
+    const name = checkpoint === SAVED_FILES ? "" : checkpoint || undefined;
+    const spec = { ...rerunSpec(job, name), queue };
     const reply = await api.jobs.submitJob({ spec, requestId });
     if (reply.job) navigate(paths.job(reply.job.id));
   });
@@ -49,10 +53,11 @@ export function RerunDialog({ job, onClose }: { job: Job; onClose: () => void })
         )}
       </p>
       <Command>{shellLine(job.spec?.command ?? [])}</Command>
-      {hasEnded(job) && job.checkpoints.length > 0 && (
+      {hasEnded(job) && (job.save !== undefined || job.checkpoints.length > 0) && (
         <Field label="Start from">
           <select value={checkpoint} onChange={(event) => setCheckpoint(event.currentTarget.value)}>
             <option value="">The beginning</option>
+            {job.checkpoints.length === 0 && <option value={SAVED_FILES}>Its saved files</option>}
             {job.checkpoints.toReversed().map(({ name }, index) => (
               <option key={index} value={name}>
                 Checkpoint {withoutControls(name)}

@@ -45,6 +45,7 @@ export function describeOptions(spec: JobSpec): Described {
     ["Retries", count(spec.retries)],
     ["No retry on status", spec.noRetryOn.join(", ")],
     ["Never requeued", yes(spec.noRequeue)],
+    ["Starts over each time", yes(spec.startOver)],
     ["Secrets", spec.secrets.join(", ")],
     ["Interactive", yes(spec.interactive)],
     ["Array", spec.sweep ? "" : spec.array],

@@ -30,6 +30,7 @@ const LOOKS: Record<FieldName, Look> = {
   retries: { label: "Retries", placeholder: "0" },
   array: { label: "Array", placeholder: "None, or such as 0-99%4" },
   preemptible: { label: "Preemptible: it may borrow idle GPUs", checkbox: true },
+  start_over: { label: "Start each attempt without its saved files", checkbox: true },
   hold: { label: "Hold it until it is released", checkbox: true },
   param: {
     label: "Parameters",

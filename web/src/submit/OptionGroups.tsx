@@ -17,7 +17,7 @@ const SIZES: FieldName[] = [
   "retries",
   "array",
 ];
-const SWITCHES: FieldName[] = ["preemptible", "hold"];
+const SWITCHES: FieldName[] = ["preemptible", "start_over", "hold"];
 const LISTS: FieldName[] = ["param", "env", "secret"];
 const MORE = [...SIZES, ...SWITCHES, ...LISTS];
 

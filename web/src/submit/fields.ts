@@ -104,6 +104,7 @@ export const FIELDS = {
   retries: integer("retries", 0, 1000),
   array: text("array"),
   preemptible: flag("preemptible"),
+  start_over: flag("startOver"),
   hold: flag("hold"),
   param: pairs("params"),
   env: pairs("env"),

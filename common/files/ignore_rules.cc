@@ -1,4 +1,4 @@
-#include "cli/submit/ignore_rules.h"
+#include "common/files/ignore_rules.h"
 
 #include <fnmatch.h>
 
@@ -9,7 +9,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 
-namespace muster::cli {
+namespace muster {
 namespace {
 
 // Spaces at the end count only after a backslash.
@@ -85,4 +85,4 @@ bool IgnoreRules::Ignores(std::string_view path, bool is_directory) const {
   return false;
 }
 
-}  // namespace muster::cli
+}  // namespace muster

@@ -1,14 +1,14 @@
 // The patterns of .gitignore and .musterignore, with git's meaning.
 
-#ifndef MUSTER_CLI_SUBMIT_IGNORE_RULES_H_
-#define MUSTER_CLI_SUBMIT_IGNORE_RULES_H_
+#ifndef MUSTER_COMMON_FILES_IGNORE_RULES_H_
+#define MUSTER_COMMON_FILES_IGNORE_RULES_H_
 
 #include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
-namespace muster::cli {
+namespace muster {
 
 class IgnoreRules {
  public:
@@ -30,6 +30,6 @@ class IgnoreRules {
   std::map<std::string, std::vector<Pattern>, std::less<>> patterns_by_folder_;
 };
 
-}  // namespace muster::cli
+}  // namespace muster
 
-#endif  // MUSTER_CLI_SUBMIT_IGNORE_RULES_H_
+#endif  // MUSTER_COMMON_FILES_IGNORE_RULES_H_

@@ -1,0 +1,22 @@
+// The calls with which agents store what their tasks have written.
+
+#ifndef MUSTER_SCHEDULER_AGENTS_SAVE_CALLS_H_
+#define MUSTER_SCHEDULER_AGENTS_SAVE_CALLS_H_
+
+#include "muster/agent/v1/agent.pb.h"
+#include "scheduler/api/backend.h"
+
+namespace muster::scheduler {
+
+// `job` is as it is stored, and has the request's task.
+absl::Status OfferPart(const Backend& backend, const Job& job,
+                       const agent::v1::OfferPartRequest& request);
+
+// Returns the digest of the task's outputs, which is empty if it has none.
+absl::StatusOr<std::string> StoreOutputs(
+    const Backend& backend, const Job& job,
+    const agent::v1::StoreOutputsRequest& request);
+
+}  // namespace muster::scheduler
+
+#endif  // MUSTER_SCHEDULER_AGENTS_SAVE_CALLS_H_
