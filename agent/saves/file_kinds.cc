@@ -119,6 +119,7 @@ bool HoldsTensors(std::string_view path) {
 
 bool LooksLikeCheckpoint(std::string_view path) {
   if (HoldsTensors(path) || UnitOf(path).is_numbered) return true;
+  if (StaysOpen(path)) return false;
   // Scripts write these anew at every start.
   if (ContainsAny(NameOf(path), {"config", "args", "params", "settings"}) ||
       EndsWithAny(path, {".yaml", ".yml", ".toml", ".py", ".md"}))
@@ -136,6 +137,11 @@ bool HasNameOfLog(std::string_view path) {
   return EndsWithAny(path, {".log", ".out", ".err", ".csv", ".tsv", ".jsonl",
                             ".ndjson", ".wandb"}) ||
          absl::StrContains(NameOf(path), "tfevents");
+}
+
+bool StaysOpen(std::string_view path) {
+  return EndsWithAny(path, {".lock", ".pid", ".db", ".sqlite", ".sqlite3",
+                            "-wal", "-shm", "-journal"});
 }
 
 bool IsIncompleteMarker(std::string_view path) {

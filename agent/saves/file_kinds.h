@@ -16,6 +16,8 @@ bool HoldsTensors(std::string_view path);
 bool LooksLikeCheckpoint(std::string_view path);
 bool LooksLikeShard(std::string_view path);
 bool HasNameOfLog(std::string_view path);
+// A lock or a database, whose being open says nothing.
+bool StaysOpen(std::string_view path);
 // While one exists, muster.checkpoint() is still filling its folder.
 bool IsIncompleteMarker(std::string_view path);
 

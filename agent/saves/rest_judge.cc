@@ -25,7 +25,7 @@ constexpr absl::Duration kPatienceWithUnrelated = absl::Seconds(3);
 constexpr absl::Duration kLongestLag = absl::Seconds(30);
 constexpr size_t kMostSiblingsCompared = 256;
 constexpr int64_t kSmallBytes = 64 * kKiB;
-constexpr int64_t kLargeBytes = 16 * kMiB;
+constexpr double kFastBytesASecond = kMiB;
 
 bool IsRemoved(const LocalFile& file) { return file.mode == 0; }
 
@@ -37,6 +37,13 @@ bool IsText(std::string_view head) {
 bool IsSameVersion(const LocalFile& a, const LocalFile& b) {
   return a.inode == b.inode && a.size_bytes == b.size_bytes &&
          a.modified_ns == b.modified_ns && a.mode == b.mode;
+}
+
+// By the time of its content, since a hard link to it changes the other.
+bool IsVouchedFor(const LocalFile& file, const RestJudge::Moment& moment) {
+  return absl::FromUnixNanos(IsRemoved(file)
+                                 ? file.changed_ns
+                                 : file.modified_ns) <= moment.vouched_until;
 }
 
 std::string StreamOf(const std::string& path) {
@@ -88,6 +95,9 @@ RestJudge::Verdict RestJudge::Judge(std::span<const LocalFile> changes,
   for (Trace* trace : traces)
     trace->series->changed = std::max(trace->series->changed, trace->changed);
 
+  MarkBystanders(traces);
+
+  Verdict verdict;
   std::vector<State> states;
   // By folder: the heaviest file that is being written there.
   std::map<std::string_view, Weight> busy;
@@ -97,9 +107,14 @@ RestJudge::Verdict RestJudge::Judge(std::span<const LocalFile> changes,
     Weight& weight = busy[trace->unit.folder];
     weight = std::max(weight, WeightOf(*trace));
     heaviest_busy = std::max(heaviest_busy, weight);
+    if (!IsRemoved(trace->file) &&
+        (verdict.busy.empty() || trace->begun < verdict.busy_since)) {
+      verdict.busy = trace->file.path;
+      verdict.busy_since = trace->begun;
+    }
   }
   const auto must_wait = [&](const Trace& trace) {
-    if (trace.changed <= moment.vouched_until) return false;
+    if (IsVouchedFor(trace.file, moment)) return false;
     const Weight weight = WeightOf(trace);
     const Weight matters = std::min(weight, Weight::kMajor);
     const absl::Duration waited = moment.now - trace.unsaved_since;
@@ -117,7 +132,6 @@ RestJudge::Verdict RestJudge::Judge(std::span<const LocalFile> changes,
                          : kPatienceWithUnrelated);
   };
 
-  Verdict verdict;
   for (size_t i = 0; i < traces.size(); ++i) {
     const Trace& trace = *traces[i];
     if (states[i] == State::kInBackground) {
@@ -150,6 +164,7 @@ void RestJudge::NoteSaved(const LocalFile& file) {
   trace.unsaved_since = absl::InfiniteFuture();
   Series& series = *trace.series;
   series.unsaved_versions = 0;
+  series.unsaved_since = absl::InfiniteFuture();
   if (const absl::Time time = absl::FromUnixNanos(file.modified_ns);
       trace.is_checkpoint && !trace.is_log && time >= series.saved_time) {
     series.saved_time = time;
@@ -222,7 +237,9 @@ bool RestJudge::Observe(Trace& trace, const LocalFile& file,
 void RestJudge::BeginVersion(Trace& trace) {
   Series& series = *trace.series;
   trace.begun = trace.changed;
-  ++series.unsaved_versions;
+  trace.first_bytes = trace.file.size_bytes;
+  trace.is_bystander = false;
+  if (series.unsaved_versions++ == 0) series.unsaved_since = trace.changed;
   if (series.last_look != looks_)
     series.looks_in_a_row =
         series.last_look + 1 == looks_ ? series.looks_in_a_row + 1 : 1;
@@ -268,21 +285,47 @@ RestJudge::State RestJudge::StateOf(const Trace& trace,
       (trace.probe.is_open &&
        (moment.ending != Ending::kFailed || trace.is_checkpoint)) ||
       (moment.ending != Ending::kNotYet && has_shrunk && age < kLongestLag);
-  if (!is_unfinished && trace.changed <= moment.vouched_until)
-    return State::kAtRest;
+  if (!is_unfinished && IsVouchedFor(trace.file, moment)) return State::kAtRest;
   const absl::Duration wait = WaitForFollowers(trace);
   const bool rests =
       moment.ending == Ending::kFailed && wait == absl::ZeroDuration();
   if (!is_unfinished && (rests || age >= trace.rest + wait))
     return State::kAtRest;
 
-  const bool is_weighty = trace.is_checkpoint || file.size_bytes >= kLargeBytes;
   if (trace.changed == trace.begun && !is_unfinished) return State::kBusy;
-  if (moment.now - trace.begun <
-      (is_weighty ? kPatienceWithCheckpoint : kPatienceWithOpenFile))
+  const bool is_half =
+      has_shrunk || trace.probe.is_cut_short ||
+      (trace.is_checkpoint && SeriesOf(file.path) != file.path);
+  const absl::Duration patience = is_half || GrowsFast(trace)
+                                      ? kPatienceWithCheckpoint
+                                      : kPatienceWithOpenFile;
+  if (!trace.is_bystander && !StaysOpen(file.path) &&
+      moment.now - trace.begun < patience)
     return State::kBusy;
-  // Such as a database, which is open for good.
-  return has_shrunk ? State::kSkipped : State::kInBackground;
+  // An array may be mapped into memory for good, but a model is of use only
+  // whole.
+  return is_half || (HoldsTensors(file.path) && !file.path.ends_with(".npy"))
+             ? State::kSkipped
+             : State::kInBackground;
+}
+
+// A file that stays open from one checkpoint to the next belongs to neither.
+void RestJudge::MarkBystanders(std::span<Trace* const> traces) {
+  absl::Time first_checkpoint = absl::InfinitePast();
+  for (const Trace* trace : traces) {
+    if (const absl::Time first = trace->series->unsaved_since + kRest;
+        trace->is_checkpoint && !trace->is_log && trace->begun > first)
+      first_checkpoint = std::max(first_checkpoint, first);
+  }
+  for (Trace* trace : traces)
+    trace->is_bystander |= trace->probe.is_open &&
+                           trace->begun <= first_checkpoint &&
+                           !GrowsFast(*trace);
+}
+
+bool RestJudge::GrowsFast(const Trace& trace) {
+  return static_cast<double>(trace.file.size_bytes - trace.first_bytes) >
+         kFastBytesASecond * absl::ToDoubleSeconds(trace.changed - trace.begun);
 }
 
 bool RestJudge::IsStreaming(const Trace& trace) {

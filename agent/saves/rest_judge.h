@@ -50,6 +50,9 @@ class RestJudge {
   struct Verdict {
     std::vector<Admitted> admitted;
     Weight heaviest_held = Weight::kBackground;
+    // The file that has been in writing for the longest, if any.
+    std::string busy;
+    absl::Time busy_since;
   };
 
   RestJudge(const Entries& saved, std::function<Probe(const LocalFile&)> probe);
@@ -68,6 +71,7 @@ class RestJudge {
     absl::Time saved_time = absl::InfinitePast();  // When that was written.
     int64_t saved_bytes = 0;
     int unsaved_versions = 0;
+    absl::Time unsaved_since = absl::InfiniteFuture();
     int64_t last_look = 0;
     int looks_in_a_row = 0;
   };
@@ -84,6 +88,8 @@ class RestJudge {
     Unit unit;
     bool is_checkpoint = false;
     bool is_log = false;
+    bool is_bystander = false;
+    int64_t first_bytes = 0;  // Of this version.
     Siblings* siblings = nullptr;
     Series* series = nullptr;
     Stream* stream = nullptr;
@@ -103,6 +109,8 @@ class RestJudge {
   bool Observe(Trace& trace, const LocalFile& file, const Moment& moment);
   void BeginVersion(Trace& trace);
   State StateOf(const Trace& trace, const Moment& moment) const;
+  static void MarkBystanders(std::span<Trace* const> traces);
+  static bool GrowsFast(const Trace& trace);
   static bool IsStreaming(const Trace& trace);
   static absl::Duration WaitForFollowers(const Trace& trace);
   static Weight WeightOf(const Trace& trace);

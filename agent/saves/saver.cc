@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 #include "absl/time/clock.h"
 #include "agent/saves/save_record.h"
 #include "agent/tasks/workspace.h"
@@ -23,8 +24,9 @@ constexpr absl::Duration kBusyFor = absl::Seconds(2);
 constexpr int kIdlePausePerLook = 25;
 constexpr int kBusyPausePerLook = 5;
 constexpr absl::Duration kLongestUsualPause = absl::Seconds(2);
-// A signal's handler writes no sooner than this after the signal.
-constexpr absl::Duration kSignalLatency = absl::Milliseconds(20);
+// Files' times lag by up to this much.
+constexpr absl::Duration kFileClockLag = absl::Milliseconds(10);
+constexpr absl::Duration kWaitWorthANote = absl::Seconds(30);
 
 // A job that writes without pause must not have the node's time go to uploads.
 absl::Duration PauseBefore(Weight weight, absl::Duration last_cost) {
@@ -42,14 +44,14 @@ Ending EndingOf(const Progress& progress,
       (progress.failure && progress.failure->exit_code == kExitToResume &&
        progress.worst_exit < Exit::kKilled))
     return Ending::kClean;
-  // Some handlers save, and then die of the signal after all.
+  // A handler may save, and then die of the signal, as its shell has done.
   const auto followed_signal = [&](const LocalFile& file) {
-    return LooksLikeCheckpoint(file.path) && !HasNameOfLog(file.path) &&
-           absl::FromUnixNanos(file.changed_ns) >
-               progress.stop_time + kSignalLatency;
+    return !HasNameOfLog(file.path) && absl::FromUnixNanos(file.changed_ns) >
+                                           progress.stop_time - kFileClockLag;
   };
   return progress.worst_exit == Exit::kFailed ||
                  (progress.worst_exit == Exit::kTerminated &&
+                  progress.handles_stop &&
                   std::ranges::any_of(changes(), followed_signal))
              ? Ending::kFailed
              : Ending::kKilled;
@@ -243,6 +245,7 @@ Weight Saver::Look(RestJudge::Moment moment, bool with_background) {
   moment.vouched_until = builder_->commit_time();
   RestJudge::Verdict verdict = judge_->Judge(scan.changes, moment);
   look_cost_ = SteadyNow() - start;
+  TellOfWait(verdict, moment);
   const auto is_major = [](const RestJudge::Admitted& each) {
     return each.weight >= Weight::kMajor;
   };
@@ -275,6 +278,26 @@ Weight Saver::Look(RestJudge::Moment moment, bool with_background) {
   builder_->SetFolders(scan.folders, moment.ending == Ending::kClean);
   NoteChange(heaviest.value_or(Weight::kBackground));
   return verdict.heaviest_held;
+}
+
+void Saver::TellOfWait(const RestJudge::Verdict& verdict,
+                       const RestJudge::Moment& moment) {
+  if (verdict.heaviest_held < Weight::kMajor || verdict.busy.empty()) return;
+  const std::string_view path =
+      absl::StripPrefix(verdict.busy, absl::StrCat(kSavedWork, "/"));
+  if (moment.ending != Ending::kNotYet &&
+      verdict.heaviest_held == Weight::kProgress) {
+    AddNote(absl::StrCat(path,
+                         " may be half written, so its checkpoint is not in "
+                         "the last save; `muster get ",
+                         assignment_.id().job(), " --attempt ",
+                         assignment_.id().attempt(), "` has it"));
+  } else if (moment.now - verdict.busy_since > kWaitWorthANote &&
+             !std::exchange(has_told_of_wait_, true)) {
+    AddNote(absl::StrCat("a save has had to wait for ", path,
+                         ", which was being written for over ",
+                         RoundedDuration(kWaitWorthANote)));
+  }
 }
 
 void Saver::TakeCheckpoint() {

@@ -51,6 +51,8 @@ class Saver {
   absl::Duration Step();
   // Takes what is at rest, and returns the heaviest change that is not.
   Weight Look(RestJudge::Moment moment, bool with_background);
+  void TellOfWait(const RestJudge::Verdict& verdict,
+                  const RestJudge::Moment& moment);
   void TakeCheckpoint();
   void NoteChange(Weight weight);
   absl::Status Send();
@@ -73,6 +75,7 @@ class Saver {
   std::optional<Weight> unsent_;  // The heaviest change since the last upload.
   bool offer_is_due_ = false;
   bool has_failed_ = false;  // To send.
+  bool has_told_of_wait_ = false;
   bool has_looked_last_ = false;
   bool has_taken_rest_ = false;
   absl::Duration look_cost_;

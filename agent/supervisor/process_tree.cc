@@ -134,6 +134,17 @@ pid_t ParentOf(pid_t pid) {
   return InspectProcess(pid).value_or(Process()).parent;
 }
 
+bool Catches(pid_t pid, int signal_number) {
+  constexpr std::string_view kField = "\nSigCgt:";
+  const std::string status =
+      ReadFile(absl::StrCat("/proc/", pid, "/status"), 64 * kKiB).value_or("");
+  const size_t field = status.find(kField);
+  return field != std::string::npos &&
+         (std::strtoull(&status[field + kField.size()], nullptr, 16) >>
+              (signal_number - 1) &
+          1) != 0;
+}
+
 double CpuSecondsOf(pid_t pid) {
   return static_cast<double>(
              InspectProcess(pid).value_or(Process()).cpu_ticks) /

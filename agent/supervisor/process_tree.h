@@ -27,6 +27,7 @@ std::vector<pid_t> ListDescendants();
 
 // The process's parent, or 0 if it has none or is gone.
 pid_t ParentOf(pid_t pid);
+bool Catches(pid_t pid, int signal_number);
 // With that of the children that it has reaped.
 double CpuSecondsOf(pid_t pid);
 

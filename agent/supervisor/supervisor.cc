@@ -54,7 +54,8 @@ Progress::Exit ExitOf(int status) {
   const int code = WIFSIGNALED(status) ? kExitBySignal + WTERMSIG(status)
                                        : WEXITSTATUS(status);
   if (code == 0 || code == kExitToResume) return Progress::Exit::kClean;
-  if (code == kExitBySignal + SIGTERM) return Progress::Exit::kTerminated;
+  if (code == kExitBySignal + SIGTERM || code == kExitBySignal + SIGINT)
+    return Progress::Exit::kTerminated;
   return code > kExitBySignal && code < kExitBySignal + NSIG
              ? Progress::Exit::kKilled
              : Progress::Exit::kFailed;
@@ -417,6 +418,7 @@ void Supervisor::Escalate() {
   if (kill_at_) {
     if (now < *kill_at_) return;
     SignalDescendants(SIGKILL);
+    progress_.handles_stop = false;  // Or it has not finished doing so.
     first_kill_ = first_kill_.value_or(now);
     kill_at_ = now + kKillAgainAfter;
   } else if (progress_.failure && !only_leftovers) {
@@ -441,6 +443,8 @@ bool Supervisor::GiveUpOnSurvivors() {
 
 void Supervisor::BeginStop(milliseconds grace) {
   if (!kill_at_) {
+    progress_.handles_stop = std::ranges::any_of(
+        ListDescendants(), [](pid_t pid) { return Catches(pid, SIGTERM); });
     progress_.stop_time = std::min(progress_.stop_time, absl::Now());
     SignalDescendants(SIGTERM);
     guests_.HangUpOnAll();

@@ -91,6 +91,7 @@ absl::Status TaskDirectory::WriteProgress(const Progress& progress) const {
                {"cpu_seconds", progress.cpu_seconds},
                {"peak_memory_bytes", progress.peak_memory_bytes},
                {"notes", progress.notes}};
+  json["handles_stop"] = progress.handles_stop;
   if (progress.exited) json["worst_exit"] = progress.worst_exit;
   if (progress.stop_time != absl::InfiniteFuture())
     json["stop_time_ns"] = absl::ToUnixNanos(progress.stop_time);
@@ -113,7 +114,8 @@ absl::StatusOr<Progress> TaskDirectory::ReadProgress() const {
             .cpu_seconds = json.value("cpu_seconds", 0.0),
             .peak_memory_bytes = json.value("peak_memory_bytes", int64_t{0}),
             .notes = json.at("notes"),
-            .worst_exit = json.value("worst_exit", Progress::Exit::kKilled)};
+            .worst_exit = json.value("worst_exit", Progress::Exit::kKilled),
+            .handles_stop = json.value("handles_stop", false)};
         if (json.contains("stop_time_ns"))
           progress.stop_time = absl::FromUnixNanos(json.at("stop_time_ns"));
         if (const auto failure = json.find("failure"); failure != json.end()) {

@@ -105,7 +105,7 @@ struct Progress {
   enum class Exit : uint8_t {
     kClean,  // With 0, or asking to be resumed.
     kFailed,
-    kTerminated,  // By SIGTERM.
+    kTerminated,  // By SIGTERM or SIGINT.
     kKilled,
   };
 
@@ -119,6 +119,7 @@ struct Progress {
   Exit worst_exit = Exit::kKilled;  // Of its ranks.
   // When a rank first failed, or they were told to stop.
   absl::Time stop_time = absl::InfiniteFuture();
+  bool handles_stop = false;  // One of its processes caught SIGTERM.
 };
 
 // One checkpoint's copy: a folder that is named by its sequence number.

@@ -160,7 +160,7 @@ std::string DescribeStart(const Job& job, const Attempt& attempt) {
 }
 
 // What the next attempt has to do again.
-std::string DescribeLoss(const Attempt& attempt) {
+std::string DescribeLoss(const Job& job, const Attempt& attempt) {
   if (!attempt.start_time || !attempt.end_time ||
       CauseOf(attempt) == Cause::kCompleted ||
       (attempt.checkpointed && !attempt.progress_time))
@@ -170,10 +170,12 @@ std::string DescribeLoss(const Attempt& attempt) {
       std::max(*attempt.start_time,
                attempt.progress_time.value_or(absl::InfinitePast()));
   if (lost < absl::Seconds(1)) return "";
+  if (job.spec->start_over)
+    return " Its work is lost, since the job has --start-over.";
   return absl::StrCat(" It lost ", RoundedDuration(lost),
                       attempt.progress_time
                           ? ", the time since its last checkpoint."
-                          : ", since it saved no checkpoint.");
+                          : ", since no checkpoint of it was saved.");
 }
 
 std::string TellStory(const Job& job, const Attempt& attempt) {
@@ -186,7 +188,7 @@ std::string TellStory(const Job& job, const Attempt& attempt) {
                     RoundedDuration(*attempt.end_time - *attempt.start_time));
   const std::string words = OutcomeOf(job, attempt).words;
   return absl::StrCat(story, ": ", words.empty() ? "under way" : words, ".",
-                      DescribeLoss(attempt), DescribeSequel(job, attempt));
+                      DescribeLoss(job, attempt), DescribeSequel(job, attempt));
 }
 
 // Adds the rank, the node and the last lines of the latest attempt that failed,

@@ -40,7 +40,7 @@ absl::Status PrepareResume(const Backend& backend, int64_t id,
     return absl::FailedPreconditionError(
         absl::StrCat("job ", id, " committed no checkpoint",
                      job.save ? "; --resume alone starts from its saved files"
-                              : ", and saved no files; without --resume it "
+                              : ", and has no saved files; without --resume it "
                                 "starts from the beginning"));
   submission.folder_id = job.FolderId();
   // The files of a later time would not go with an earlier checkpoint.

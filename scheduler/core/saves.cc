@@ -1,8 +1,10 @@
 #include "scheduler/core/saves.h"
 
 #include <algorithm>
+#include <csignal>
 #include <utility>
 
+#include "common/base/exit_codes.h"
 #include "scheduler/core/verdict.h"
 
 namespace muster::scheduler {
@@ -10,6 +12,12 @@ namespace {
 
 // Loading a large model can take minutes.
 constexpr absl::Duration kSoonAfterResuming = absl::Minutes(5);
+
+// By someone else, which says nothing about its files.
+bool WasKilled(const Attempt& attempt) {
+  const int signal = ExitCodeOf(attempt) - kExitBySignal;
+  return signal == SIGKILL || signal == SIGTERM;
+}
 
 bool IsNew(const Task& task) { return task.part.version > task.saved_version; }
 
@@ -96,7 +104,8 @@ void TakePart(Job& job, int node_rank, Part part, absl::Time now,
 
 bool DoubtsItsSave(const Job& job) {
   const Attempt& attempt = job.attempts.back();
-  return CauseOf(attempt) == Cause::kOwnFailure && attempt.start_time &&
+  return CauseOf(attempt) == Cause::kOwnFailure && !WasKilled(attempt) &&
+         attempt.start_time &&
          *attempt.end_time - *attempt.start_time < kSoonAfterResuming &&
          attempt.restored && attempt.restored->is_guess &&
          !attempt.checkpointed && !attempt.resumed_from &&
@@ -107,8 +116,8 @@ void ChooseNextSave(Job& job) {
   const Attempt& attempt = job.attempts.back();
   const bool failed = CauseOf(attempt) == Cause::kOwnFailure;
   // If the save before fails too, the fault was not the save's.
-  const bool fell_back_in_vain = failed && !attempt.checkpointed &&
-                                 attempt.number > 1 &&
+  const bool fell_back_in_vain = failed && !WasKilled(attempt) &&
+                                 !attempt.checkpointed && attempt.number > 1 &&
                                  job.attempts[attempt.number - 2].falls_back;
   if (attempt.falls_back || fell_back_in_vain) {
     std::swap(job.save, job.earlier_save);

@@ -105,6 +105,33 @@ def test_kill_in_the_middle_of_a_checkpoint_leaves_the_one_before(cluster, gate,
     assert cluster.outputs(job, "--attempt", 1) != cluster.outputs(job)
 
 
+@pytest.mark.parametrize(
+    "ending",
+    ["sys.exit(0)", "sys.exit(130)", "signal.signal(15, signal.SIG_DFL); signal.raise_signal(15)"],
+)
+def test_checkpoint_of_a_handler_of_sigterm_is_saved_although_its_shell_dies(
+    cluster, folder, ending
+):
+    script = f"""if True:
+        import pathlib, signal, sys, time
+        def save(*_):
+            pathlib.Path("last.pt").write_text("saved")
+            {ending}
+        signal.signal(15, save)
+        print("ready")
+        time.sleep(600)
+    """
+    write_tree(folder, {"train.py": script})
+    job = cluster.submit(*attempts("python3 train.py; echo done", "cat last.pt"))
+    cluster.wait_for_log(job, b"ready")
+
+    cluster.cli("hold", "--now", job)
+    cluster.cli("release", job)
+    cluster.wait(job)
+
+    assert cluster.logs(job) == b"saved"
+
+
 def test_stream_of_samples_and_a_log_hold_back_no_checkpoint(cluster):
     script = """
         mkdir samples; exec > train.txt; echo 1 > last.pt

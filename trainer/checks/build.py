@@ -4,8 +4,8 @@ import filecmp
 import math
 import os
 import shutil
-import sys
 import subprocess
+import sys
 from functools import partial
 from pathlib import Path
 

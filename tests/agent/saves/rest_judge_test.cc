@@ -88,6 +88,8 @@ TEST_F(Resting, AFileIsSavedASecondAfterItsFolderFallsQuiet) {
 TEST_F(Resting, ALongWriteHoldsBackItsCheckpointButNeitherLogsNorOtherFolders) {
   Write("work/model/weights.pt", 1);
   Write("work/optimizer/moments.pt", 1, {.is_open = true});
+  Pass(absl::Milliseconds(100));
+  Write("work/optimizer/moments.pt", 1, {.is_open = true}, 1 << 30);
   Write("work/optimizer/train.log", 1, {.is_open = true});
   Write("work/plots/loss.png", 1);
   Pass(absl::Minutes(1));
@@ -108,11 +110,21 @@ TEST_F(Resting, ARunsFolderWithANumberIsNotTakenForOneCheckpoint) {
   EXPECT_FALSE(LooksLikeCheckpoint("work/checkpoints/model_config.json"));
 }
 
-TEST_F(Resting, ADatabaseThatStaysOpenHoldsNothingBackForLong) {
-  Write("work/runs.db", 1, {.is_open = true});
+TEST_F(Resting, ALockOrADatabaseHoldsNothingBack) {
+  Write("work/checkpoint.lock", 1, {.is_open = true});
+  Write("work/state.db", 1, {.is_open = true});
   Write("work/last.pt", 1);
-  Pass(absl::Seconds(12));
-  EXPECT_THAT(saved_, ElementsAre(Key("work/last.pt"), Key("work/runs.db")));
+  Pass(absl::Seconds(2));
+  EXPECT_THAT(saved_, testing::SizeIs(3));
+}
+
+TEST_F(Resting, AFileThatStaysOpenHoldsBackOnlyTheFirstCheckpoint) {
+  Write("work/replay.npy", 1, {.is_open = true}, 1 << 30);
+  for (const int step : {1, 2, 3}) {
+    Write("work/last.pt", step);
+    Pass(absl::Milliseconds(2500));
+    EXPECT_EQ(saved_["work/last.pt"], step == 1 ? 0 : step);
+  }
 }
 
 TEST_F(Resting, ARestlessHeartbeatHoldsNoCheckpointBack) {

@@ -129,6 +129,16 @@ TEST_F(Verdict, ASaveThatIsDoubtedInVainCountsAgainAlsoAfterARestart) {
   EXPECT_EQ(State(job), JobState::kFailed);
 }
 
+TEST_F(Verdict, AKillSoonAfterResumingCastsNoDoubtOnTheSave) {
+  const JobId job = SubmitSpec({.retries = 2});
+  ASSERT_OK(cluster_->OfferPart(
+      {job, 1, 0},
+      {.sequence = 1, .digest = "1", .version = 1, .progress_version = 1}));
+  for (int kill = 0; kill < 2; ++kill)
+    Fail(job, Of(FailureKind::kSignalled, kExitBySignal + 9));
+  EXPECT_TRUE(LastAttempt(job).restored.has_value());
+}
+
 TEST_F(Verdict, AHeldJobStaysHeldAcrossARestartAndKeepsItsPlace) {
   const JobId held = Submit({.gpus = 1});
   Report(held, 0, Phase::kRunning);

@@ -47,7 +47,10 @@ export function Outputs({ job }: { job: Job }) {
         <Command>{`muster get ${job.id}${last ? "" : ` --attempt ${attempt.number}`}`}</Command>
       </div>
       {attempt.endTime ? (
-        <FolderBrowser source={outputFiles(job.id, attempt.number)} emptyText="This job left no files." />
+        <FolderBrowser
+          source={outputFiles(job.id, attempt.number)}
+          emptyText="This job left no files."
+        />
       ) : (
         <SavedFiles job={job} />
       )}

@@ -69,7 +69,9 @@ function Phases({ job, attempt, now }: EntryProps) {
 function Entry({ job, attempt, now }: EntryProps) {
   const { number, tasks, resumedFrom, restored } = attempt;
   const remarks = [
-    resumedFrom ? `resumed from checkpoint ${resumedFrom.name}` : restored && "started with its saved files",
+    resumedFrom
+      ? `resumed from checkpoint ${resumedFrom.name}`
+      : restored && "started with its saved files",
     attempt.reason,
     attempt.incomplete && "a node was lost before the last of its logs and outputs were stored",
     ...new Set(tasks.flatMap(({ notes }) => notes)),
