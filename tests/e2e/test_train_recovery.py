@@ -242,3 +242,15 @@ def test_resumed_run_takes_the_batch_and_rate_that_more_gpus_had_given_it(client
 
     assert_mentions(resumed.log, "--batch 256", "--lr 0.1", "Resumed after step 4")
     assert resumed.model_bytes == run("unbroken", *as_on_four_gpus).model_bytes
+
+
+def test_trainer_in_a_job_deletes_the_checkpoints_of_earlier_attempts(cluster):
+    script = f"""
+        cd "$MUSTER_CHECKPOINT_DIR"; touch step-1.safetensors step-2.safetensors
+        muster-train --data {MNIST} --out "$TMPDIR" --model mlp --device cpu --max-steps 400 >&2
+        ls step-1.safetensors
+    """
+    job = cluster.complete(*shell(script), status=2)
+
+    assert checkpoint_names(cluster.show(job))
+    assert_mentions(cluster.logs(job).decode(), "No such file")

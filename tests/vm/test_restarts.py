@@ -60,6 +60,19 @@ def test_jobs_unit_cannot_be_stopped_by_hand(lab, verb):
     assert endings(lab.bob.wait(job)) == ["COMPLETED"]
 
 
+def test_protections_outlast_a_crash_of_the_jobs_unit(lab):
+    def holder():
+        return lab.root.shell("cat /run/muster-jobs/* || true").out
+
+    before = holder()
+
+    lab.root.run("systemctl", "kill", "--signal=KILL", "muster-jobs")
+
+    eventually(lambda: holder() not in ("", before), "the unit to start again")
+    lab.wait_for_node()
+    assert_new_jobs_are_protected(lab)
+
+
 def test_journal_tells_the_agents_warnings_from_its_other_lines(lab):
     # A new agent, since one that has warned lately holds back the next warning.
     lab.root.run("systemctl", "restart", "muster-agent")

@@ -26,6 +26,20 @@ std::chrono::nanoseconds CpuTimeOfThisThread() {
          std::chrono::nanoseconds(time.tv_nsec);
 }
 
+// Oldest first.
+std::deque<std::string> CheckpointsIn(const std::filesystem::path& folder) {
+  std::deque<std::string> names;
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    if (std::string name = entry.path().filename();
+        name.starts_with("step-") && name.ends_with(".safetensors"))
+      names.push_back(std::move(name));
+  }
+  std::ranges::sort(names, {}, [](const std::string& name) {
+    return std::pair(name.size(), name);
+  });
+  return names;
+}
+
 }  // namespace
 
 bool CheckpointWriter::IsDue() const { return Clock::now() >= due_.load(); }
@@ -56,11 +70,14 @@ void CheckpointWriter::Wait() {
 void CheckpointWriter::WriteAndCommit(const std::string& name,
                                       const std::string& bytes) {
   std::filesystem::create_directories(folder_);
+  // In a job, those that are there already came from its earlier attempts.
+  if (names_.empty() && !events_file_.empty()) names_ = CheckpointsIn(folder_);
   WriteWholeFile(folder_ / name, bytes);
   if (!events_file_.empty())
     std::ofstream(events_file_, std::ios::app)
         << JsonObject({{"checkpoint", JsonString(name)}}) + "\n";
-  if (names_.empty() || names_.back() != name) names_.push_back(name);
+  std::erase(names_, name);
+  names_.push_back(name);
   for (; names_.size() > kFilesKept; names_.pop_front())
     std::filesystem::remove(folder_ / names_.front());
 }

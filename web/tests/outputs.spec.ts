@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Cluster } from "./cluster.ts";
 import { expect, MARKUP, test } from "./fixture.ts";
@@ -43,6 +43,18 @@ test("an output is downloaded byte for byte", async ({ page, cluster }) => {
   expect((await download).suggestedFilename()).toBe("w&1%.bin");
   expect(readFileSync(await (await download).path()).equals(weights)).toBe(true);
   await expect(page.getByRole("link", { name: "Results" })).toHaveCount(0);
+});
+
+test("a running job shows its last save, and a newer one when asked", async ({ page, cluster }) => {
+  const gate = `${cluster.folder({})}/open`;
+  const id = await cluster.submit(
+    `touch first.pt; until [ -e ${gate} ]; do sleep 0.1; done; touch second.pt; sleep 600`,
+  );
+  await page.goto(`/jobs/${id}?tab=outputs`);
+  await expect(page.getByRole("link", { name: "first.pt", exact: true })).toBeVisible();
+  writeFileSync(gate, "");
+  await page.getByRole("button", { name: "Show the newer save" }).click();
+  await expect(page.getByRole("link", { name: "second.pt", exact: true })).toBeVisible();
 });
 
 test("an HTML or SVG output cannot run as the page", async ({ page, cluster }) => {
