@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cstdio>
 
 #include "absl/log/log.h"
@@ -21,6 +22,7 @@ constexpr absl::Duration kTendInterval = absl::Seconds(10);
 constexpr std::string_view kUnsavedPrefix = "unsaved-";
 // Below this, fetching them again is quicker than keeping them.
 constexpr int64_t kBytesWorthKeeping = 64 * kKiB;
+constexpr int64_t kRoomEnough = 10 * kGiB;
 
 // Returns whether any was worth it.
 bool MoveIntoBlobs(const TaskDirectory& directory, const Entries& saved) {
@@ -102,7 +104,7 @@ Path Leftovers::PathOf(int64_t folder_id,
 
 bool Leftovers::HasRoom() const {
   const DiskSpace disk = MeasureDisk(root_.parent_path());
-  return disk.free_bytes > disk.bytes / 10;
+  return disk.free_bytes > std::min(disk.bytes / 10, kRoomEnough);
 }
 
 }  // namespace muster::agent

@@ -38,7 +38,7 @@ if first_step:
     )
 print("starting at", first_step)
 
-for step in range(first_step + 1, 17):
+for step in range(first_step + 1, 21):
     optimizer.zero_grad()
     (model(inputs) - 2 * inputs).square().mean().backward()
     optimizer.step()

@@ -34,7 +34,7 @@ class Line(lightning.LightningModule):  # type: ignore[misc]
 data = torch.utils.data.DataLoader(torch.linspace(-1, 1, 8), batch_size=8)
 best = ModelCheckpoint("checkpoints", filename="best-{epoch}", monitor="error")
 last = ModelCheckpoint("checkpoints", filename="last", enable_version_counter=False)
-trainer = lightning.Trainer(max_epochs=16, callbacks=[best, last], enable_progress_bar=False)
+trainer = lightning.Trainer(max_epochs=20, callbacks=[best, last], enable_progress_bar=False)
 model = Line()
 resumed = Path("checkpoints/last.ckpt")
 trainer.fit(model, data, data, ckpt_path=resumed if resumed.exists() else None)

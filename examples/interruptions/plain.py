@@ -18,7 +18,7 @@ if Path("last.pt").exists():
     first_epoch = state["epoch"] + 1
 print("starting at", first_epoch)
 
-for epoch in range(first_epoch, 16):
+for epoch in range(first_epoch, 20):
     optimizer.zero_grad()
     (model(inputs) - 2 * inputs).square().mean().backward()
     optimizer.step()

@@ -25,7 +25,7 @@ def wait_for_new_work(site, job, attempt):
         return len(numbers_after("finished", site.logs(job, "--rank", 0, "--attempt", attempt)))
 
     eventually(lambda: finished() >= 3, f"attempt {attempt} to get on", SLOW_S)
-    eventually(lambda: site.show(job)["save"]["attempt"] == attempt, "a save", SLOW_S)
+    eventually(lambda: (site.show(job)["save"] or {}).get("attempt") == attempt, "a save", SLOW_S)
     return [task["node"] for task in site.show(job)["attempts"][-1]["tasks"]]
 
 

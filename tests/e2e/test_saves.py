@@ -22,6 +22,15 @@ def wait_until_saved(cluster, job, *paths):
     eventually(lambda: listed(cluster, job) >= set(paths), f"job {job} to save {paths}")
 
 
+def wait_for_checkpoint_of(cluster, job, size):
+    """A job's first checkpoint may be committed before its last node has joined in."""
+
+    def has_size(shown):
+        return any(checkpoint["size_bytes"] >= size for checkpoint in shown["checkpoints"])
+
+    wait_for_job(cluster, job, has_size, "to commit every shard")
+
+
 def attempts(*scripts):
     cases = "".join(f"{number})\n{script}\n;;\n" for number, script in enumerate(scripts, 1))
     return shell(f"case $MUSTER_ATTEMPT in\n{cases}esac")
@@ -178,10 +187,16 @@ def test_attempt_that_fails_on_half_a_checkpoint_gets_one_free_try_from_the_save
     assert_mentions(cluster.cli("why", job).out, "half a checkpoint", "uses no retry")
 
 
-def test_each_node_gets_all_shards_and_its_own_version_of_a_shared_name(cluster):
-    first = "echo $NODE_RANK | tee shard-$NODE_RANK.pt > rng.pt; exit 75"
+def test_each_node_gets_all_shards_and_its_own_version_of_a_shared_name(cluster, gate):
     # Neither may be stopped for the other's exit before it has written.
-    job = cluster.submit("--nodes", 2, *attempts(f"trap '' TERM; {first}", "cat shard-* rng.pt"))
+    first = f"""
+        trap '' TERM; echo ready; {gate.shell}
+        echo $NODE_RANK | tee shard-$NODE_RANK.pt > rng.pt; exit 75
+    """
+    job = cluster.submit("--nodes", 2, *attempts(first, "cat shard-* rng.pt"))
+    for rank in (0, 1):
+        cluster.wait_for_log(job, b"ready", "--rank", rank)
+    gate.open()
 
     cluster.wait(job)
 
@@ -215,7 +230,7 @@ def test_block_commits_when_every_rank_has_written_its_shard(cluster, gate, node
             sys.exit(print(*sorted(os.listdir(last)), (last / "same").read_text()))
         with muster.checkpoint() as folder:
             time.sleep(int(rank))
-            (folder / f"shard-{{rank}}").touch()
+            (folder / f"shard-{{rank}}").write_text(rank)
             (folder / "same").write_text(rank)
         {gate.python}
         with muster.checkpoint() as folder:
@@ -226,7 +241,7 @@ def test_block_commits_when_every_rank_has_written_its_shard(cluster, gate, node
         time.sleep(600)
     """
     job = cluster.submit("--gpus", 2, "--nodes", nodes, "--ddp", "--retries", 1, *python(script))
-    wait_for_job(cluster, job, checkpoint_names, "to commit")
+    wait_for_checkpoint_of(cluster, job, 3)
     gate.open()
 
     assert checkpoint_names(cluster.wait(job)) == ["checkpoint-1"]
@@ -236,13 +251,13 @@ def test_block_commits_when_every_rank_has_written_its_shard(cluster, gate, node
 def test_checkpoint_waits_for_a_node_that_had_a_shard_in_the_one_before(cluster, gate):
     script = f"""
         [ -n "$MUSTER_RESUME_FROM" ] && exec ls "$MUSTER_RESUME_FROM"
-        shard() {{ mkdir "$dir/$1"; touch "$dir/$1/$NODE_RANK"; }}
-        shard a; sleep 0.5; commit a; {gate.shell}
+        shard() {{ mkdir "$dir/$1"; echo > "$dir/$1/$NODE_RANK"; }}
+        shard a; commit a; {gate.shell}
         [ $NODE_RANK = 0 ] && shard b && commit b && sleep 2 && kill -KILL $$
         exec sleep 600
     """
     job = cluster.submit("--nodes", 2, "--retries", 1, *checkpointing(script))
-    wait_for_job(cluster, job, checkpoint_names, "to commit")
+    wait_for_checkpoint_of(cluster, job, 2)
     gate.open()
 
     assert checkpoint_names(cluster.wait(job)) == ["a"]
@@ -383,8 +398,8 @@ def test_gang_whose_node_has_died_does_not_wait_out_the_node_timeout(site, gate)
 
 
 def test_time_limit_of_a_running_job_can_be_raised_and_lowered(cluster):
-    script = shell("echo up; sleep 6; echo past; exec sleep 600")
-    element = cluster.submit("--time-limit", "5s", "--array", "0", *script) + 1
+    script = shell("echo up; sleep 11; echo past; exec sleep 600")
+    element = cluster.submit("--time-limit", "10s", "--array", "0", *script) + 1
     cluster.wait_for_log(element, b"up")
 
     cluster.cli("change", element, "--time-limit", "1h")
