@@ -47,5 +47,7 @@ for step in range(first_step + 1, 21):
     shutil.rmtree(f"checkpoints/step-{step - 2}", ignore_errors=True)
     print("finished", step)
 
-print("result", model(inputs).sum().item())
-dist.destroy_process_group()
+print("result", model(inputs).sum().item(), flush=True)
+dist.barrier()
+# The sharded model keeps Gloo's threads alive, and they can abort Python as it shuts down.
+os._exit(0)
