@@ -78,9 +78,12 @@ def kill_rank(cluster: Cluster, rank: int) -> float | None:
     scratch = cluster.scratch.resolve()
     for process in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
-            if not (process / "cwd").readlink().is_relative_to(scratch):
+            variables = (process / "environ").read_bytes().split(b"\0")
+            # A job sees its folder at another path.
+            is_job = any(v.startswith(f"MUSTER_TASK_DIR={scratch}/".encode()) for v in variables)
+            if not is_job and not (process / "cwd").readlink().is_relative_to(scratch):
                 continue
-            if f"RANK={rank}".encode() in (process / "environ").read_bytes().split(b"\0"):
+            if f"RANK={rank}".encode() in variables:
                 now = time.monotonic()
                 os.kill(int(process.name), signal.SIGKILL)
                 return now

@@ -53,13 +53,15 @@ def kill_and_resume(cluster: Cluster, job: int, rank: int) -> str | None:
 
 
 def kill_rank(cluster: Cluster, rank: int) -> None:
-    """Only a trainer that works in this cluster's home can be taken for the rank."""
+    """Only a trainer of a task in this cluster's home can be taken for the rank."""
+    mark = f"MUSTER_TASK_DIR={cluster.home.resolve()}/".encode()
     for process in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
+            variables = (process / "environ").read_bytes().split(b"\0")
             if (
-                (process / "cwd").readlink().is_relative_to(cluster.home.resolve())
+                any(variable.startswith(mark) for variable in variables)
                 and (process / "comm").read_bytes() == b"muster-train\n"
-                and f"RANK={rank}".encode() in (process / "environ").read_bytes().split(b"\0")
+                and f"RANK={rank}".encode() in variables
             ):
                 os.kill(int(process.name), signal.SIGKILL)
 
