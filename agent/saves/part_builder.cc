@@ -21,9 +21,6 @@
 namespace muster::agent {
 namespace {
 
-// Files' times come from a clock that moves in steps of up to this much.
-constexpr absl::Duration kFileClockStep = absl::Milliseconds(10);
-
 // The sequence numbers in a folder, in rising order.
 std::set<int64_t> SequencesIn(const Path& folder) {
   std::set<int64_t> sequences;
@@ -136,7 +133,7 @@ absl::StatusOr<std::vector<RestJudge::Admitted>> PartBuilder::Take(
   std::vector<RestJudge::Admitted> taken;
   std::vector<LocalFile> pinned;
   std::vector<LocalFile> linked;
-  const int64_t recent_ns = absl::ToUnixNanos(absl::Now() - kFileClockStep);
+  const int64_t recent_ns = absl::ToUnixNanos(absl::Now() - kFileClockLag);
   DropUnusedPins();
   for (const RestJudge::Admitted& each : files) {
     LocalFile file = *each.file;

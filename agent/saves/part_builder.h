@@ -14,6 +14,9 @@
 
 namespace muster::agent {
 
+// Files' times come from a clock that lags by up to this much.
+inline constexpr absl::Duration kFileClockLag = absl::Milliseconds(10);
+
 // A task's part of the next save. It keeps each file as it was taken until the
 // scheduler has it: as a hard link, or as a copy if the job overwrites it in
 // place. Call it as the task's owner.

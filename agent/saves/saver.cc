@@ -24,8 +24,6 @@ constexpr absl::Duration kBusyFor = absl::Seconds(2);
 constexpr int kIdlePausePerLook = 25;
 constexpr int kBusyPausePerLook = 5;
 constexpr absl::Duration kLongestUsualPause = absl::Seconds(2);
-// Files' times lag by up to this much.
-constexpr absl::Duration kFileClockLag = absl::Milliseconds(10);
 constexpr absl::Duration kWaitWorthANote = absl::Seconds(30);
 
 // A job that writes without pause must not have the node's time go to uploads.
