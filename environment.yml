@@ -30,6 +30,7 @@ dependencies:
   - libpng=1.6
   - libwebp-base=1.6
   - libexif=0.6
+  - libarchive=3.8=lgpl*
   - libcurl=8
   - gtest=1.17.0
   - gmock=1.17.0

@@ -35,7 +35,8 @@ muster_library(muster_cache
 
 muster_library(muster_environments
   SOURCES
-    environments/build.cc environments/conda.cc environments/image.cc environments/rdma.cc environments/runtimes.cc
+    environments/build.cc environments/conda.cc environments/image.cc environments/rdma.cc
+    environments/registry.cc environments/runtimes.cc
   LINKS muster_files muster_supervision)
 
 muster_library(muster_tasks
@@ -44,12 +45,17 @@ muster_library(muster_tasks
     saves/save_record.cc saves/saver.cc saves/scanner.cc
     tasks/gpu_meter.cc tasks/job_environment.cc tasks/job_folder.cc
     tasks/launch_plan.cc tasks/log_shipper.cc tasks/ownership.cc tasks/port_claim.cc tasks/preflight.cc
-    tasks/protections.cc tasks/task_runner.cc tasks/workspace.cc
+    tasks/protections.cc tasks/source_map.cc tasks/task_runner.cc tasks/task_secrets.cc
+    tasks/workspace.cc
   LINKS muster_cache muster_environments muster_health)
 
+muster_library(muster_mlflow_calls
+  SOURCES mlflow/places.cc mlflow/records.cc mlflow/registry.cc mlflow/runs.cc mlflow/search.cc mlflow/tracking.cc
+  LINKS muster_param_json muster_tasks)
+
 muster_library(muster_mlflow
-  SOURCES mlflow/server.cc mlflow/tracking.cc
-  LINKS muster_files muster_param_json muster_supervision absl::log absl::synchronization)
+  SOURCES mlflow/server.cc
+  LINKS muster_mlflow_calls)
 # The header alone: the package's target would bring in TLS, of no use on loopback.
 target_include_directories(muster_mlflow SYSTEM PRIVATE
   $<TARGET_PROPERTY:httplib::httplib,INTERFACE_INCLUDE_DIRECTORIES>)

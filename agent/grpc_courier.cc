@@ -38,8 +38,10 @@ class GrpcCourier final : public Courier {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<std::string> FindOutputs(const api::Input& input) override {
+  absl::StatusOr<std::string> FindOutputs(const wire::TaskId& task,
+                                          const api::Input& input) override {
     wire::FindOutputsRequest request;
+    *request.mutable_task() = task;
     request.set_job(input.job());
     request.set_path(input.job_path());
     wire::FindOutputsResponse response;
@@ -49,6 +51,34 @@ class GrpcCourier final : public Courier {
       return absl::InvalidArgumentError(status.message());
     RETURN_IF_ERROR(status);
     return response.digest();
+  }
+
+  absl::StatusOr<wire::ReadSecretsResponse> ReadSecrets(
+      const wire::TaskId& task) override {
+    wire::ReadSecretsRequest request;
+    *request.mutable_task() = task;
+    auto response = Call(&wire::AgentService::Stub::ReadSecrets, request);
+    if (!absl::IsNotFound(response.status())) return response;
+    return absl::InvalidArgumentError(response.status().message());
+  }
+
+  absl::StatusOr<std::string> PinEnvironment(
+      const wire::PinEnvironmentRequest& request) override {
+    ASSIGN_OR_RETURN(const auto response,
+                     Call(&wire::AgentService::Stub::PinEnvironment, request));
+    return response.pin();
+  }
+
+  absl::StatusOr<api::Dataset> RegisterModel(
+      const wire::RegisterModelRequest& request) override {
+    ASSIGN_OR_RETURN(const auto response,
+                     Call(&wire::AgentService::Stub::RegisterModel, request));
+    return response.dataset();
+  }
+
+  absl::StatusOr<wire::FindModelResponse> FindModel(
+      const wire::FindModelRequest& request) override {
+    return Call(&wire::AgentService::Stub::FindModel, request);
   }
 
   absl::StatusOr<wire::AppendLogsResponse> AppendLogs(
@@ -67,21 +97,30 @@ class GrpcCourier final : public Courier {
   }
 
   absl::Status OfferPart(const wire::OfferPartRequest& request) override {
-    wire::OfferPartResponse response;
-    return MarkPassing(FromGrpc(Stub().OfferPart(
-        connection_.NewCall(absl::Minutes(5)).get(), request, &response)));
+    return Call(&wire::AgentService::Stub::OfferPart, request).status();
   }
 
   absl::StatusOr<std::string> StoreOutputs(
       const wire::StoreOutputsRequest& request) override {
-    wire::StoreOutputsResponse response;
-    RETURN_IF_ERROR(MarkPassing(FromGrpc(Stub().StoreOutputs(
-        connection_.NewCall(absl::Minutes(5)).get(), request, &response))));
+    ASSIGN_OR_RETURN(const auto response,
+                     Call(&wire::AgentService::Stub::StoreOutputs, request));
     return response.outputs_digest();
   }
 
  private:
   wire::AgentService::Stub Stub() const { return {connection_.channel()}; }
+
+  template <typename Request, typename Response>
+  absl::StatusOr<Response> Call(
+      grpc::Status (wire::AgentService::Stub::*method)(grpc::ClientContext*,
+                                                       const Request&,
+                                                       Response*),
+      const Request& request) const {
+    Response response;
+    RETURN_IF_ERROR(MarkPassing(FromGrpc((Stub().*method)(
+        connection_.NewCall(absl::Minutes(5)).get(), request, &response))));
+    return response;
+  }
 
   absl::Status FetchBatch(const wire::FetchBlobsRequest& request,
                           const BlobStore& into,

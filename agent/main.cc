@@ -204,14 +204,15 @@ absl::Status Serve(Settings settings) {
       const std::unique_ptr<FolderCache> cache,
       FolderCache::Open(directory / "cache",
                         {settings.cache_bytes, settings.machine.slice.count}));
-  ASSIGN_OR_RETURN(
-      const std::string mlflow_uri,
-      StartMlflowServer(directory / "tasks", directory / "mlflow-port"));
   ASSIGN_OR_RETURN(const Connection control,
                    Connection::Create(settings.scheduler));
   ASSIGN_OR_RETURN(Connection bulk, Connection::Create(settings.scheduler));
   ASSIGN_OR_RETURN(Connection tunnels, Connection::Create(settings.scheduler));
   const std::unique_ptr<Courier> courier = MakeGrpcCourier(std::move(bulk));
+  ASSIGN_OR_RETURN(
+      const std::string mlflow_uri,
+      StartMlflowServer(directory / "tasks", directory / "mlflow-port",
+                        *courier, *cache));
   Machine machine = DiscoverMachine(settings.machine, identity.agent_id());
   // From here on its children are followed by their sockets, and need no
   // reaping.

@@ -8,15 +8,26 @@ muster_library(muster_render
   SOURCES
     render/access_text.cc render/comparison.cc render/console.cc render/cost_text.cc render/curve.cc
     render/data_text.cc render/job_sheet.cc render/job_text.cc render/json.cc render/log_printer.cc render/metric_text.cc
-    render/progress_bar.cc render/replay_text.cc render/sharing_text.cc render/table.cc
+    render/progress_bar.cc render/replay_text.cc render/run_text.cc render/sharing_text.cc render/table.cc
   LINKS muster_api_messages muster_base muster_param_json)
+
+set(path ${PROJECT_SOURCE_DIR}/python/muster/_files/credential_files.txt)
+file(READ ${path} credential_files)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+configure_file(submit/credential_list.cc.in credential_list.cc @ONLY)
+
+muster_library(muster_snapshot
+  SOURCES
+    submit/credentials.cc submit/file_chooser.cc submit/git.cc submit/snapshot.cc
+    ${CMAKE_CURRENT_BINARY_DIR}/credential_list.cc
+  LINKS muster_files)
 
 muster_library(muster_submit
   SOURCES
-    submit/conda_file.cc submit/follow.cc submit/input_source.cc submit/job_file.cc
-    submit/job_options.cc submit/job_request.cc submit/pipeline_file.cc submit/provenance.cc
-    submit/snapshot.cc submit/submit.cc submit/submit_pipeline.cc submit/sweep_keys.cc
-  LINKS muster_client muster_options muster_render)
+    submit/conda_file.cc submit/follow.cc submit/job_file.cc submit/job_options.cc
+    submit/job_request.cc submit/pipeline_file.cc submit/provenance.cc submit/submit.cc
+    submit/submit_pipeline.cc submit/sweep_keys.cc
+  LINKS muster_client muster_jobs muster_render muster_snapshot)
 
 muster_library(muster_interactive
   SOURCES interactive/forwarder.cc interactive/terminal.cc
@@ -42,7 +53,7 @@ muster_program(muster
     verbs/completion.cc verbs/data.cc verbs/doctor.cc verbs/down.cc verbs/exec.cc verbs/experiments.cc
     verbs/forward.cc verbs/gc.cc verbs/get.cc verbs/hold.cc verbs/init.cc verbs/invocation.cc verbs/jobs.cc
     verbs/join.cc verbs/login.cc verbs/logs.cc verbs/metrics.cc verbs/nodes.cc verbs/pipeline.cc
-    verbs/pools.cc verbs/queues.cc verbs/rerun.cc verbs/secrets.cc verbs/service.cc verbs/setting_options.cc verbs/shell.cc
+    verbs/pools.cc verbs/queues.cc verbs/rerun.cc verbs/runs.cc verbs/secrets.cc verbs/service.cc verbs/setting_options.cc verbs/shell.cc
     verbs/show.cc verbs/simulate.cc verbs/slurm_path.cc verbs/submit.cc verbs/sweep.cc verbs/tokens.cc
     verbs/train.cc verbs/up.cc verbs/usage.cc verbs/users.cc verbs/wait.cc verbs/web.cc verbs/why.cc
   LINKS muster_import muster_interactive muster_replay muster_sbatch muster_tls muster_trainer_input

@@ -20,7 +20,7 @@ struct Verb {
   absl::StatusOr<int> (*run)(Invocation&);
 };
 
-constexpr std::array<Verb, 47> kVerbs = {{
+constexpr std::array<Verb, 48> kVerbs = {{
     {"up", "Start a cluster on this machine", UpVerb},
     {"down", "Stop it, and its jobs", DownVerb},
     {"run", "Submit a job and follow its output", RunVerb},
@@ -44,6 +44,7 @@ constexpr std::array<Verb, 47> kVerbs = {{
     {"release", "Let held jobs start", ReleaseVerb},
     {"rerun", "Run a job again, or resume it, with other options", RerunVerb},
     {"metrics", "Show a job's metrics, and draw their curves", MetricsVerb},
+    {"runs", "List the MLflow runs of a job", RunsVerb},
     {"compare", "Put jobs' parameters and metrics side by side", CompareVerb},
     {"experiments", "List the experiments", ExperimentsVerb},
     {"ls", "List a job's files", LsVerb},

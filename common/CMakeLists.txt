@@ -3,6 +3,7 @@ muster_library(muster_base
   SOURCES
     base/account.cc base/address.cc base/array_shape.cc base/capped_log.cc base/csv.cc base/directory_lock.cc base/file.cc
     base/home.cc base/labels.cc base/local_daemon.cc base/parallel.cc base/params.cc base/process.cc
+    base/secrets.cc
     base/status.cc base/text.cc base/units.cc
   LINKS absl::status absl::statusor absl::strings absl::str_format absl::time Threads::Threads)
 
@@ -28,6 +29,10 @@ muster_library(muster_files
     files/entries.cc files/hash_cache.cc files/ignore_rules.cc files/local_tree.cc files/manifest.cc
     files/tree_writer.cc
   LINKS muster_base muster_api_messages absl::check absl::flat_hash_set OpenSSL::Crypto)
+
+muster_library(muster_jobs
+  SOURCES jobs/command.cc jobs/input_source.cc jobs/spec_options.cc
+  LINKS muster_options muster_rpc)
 
 muster_library(muster_tls
   SOURCES tls/certificate.cc

@@ -22,6 +22,7 @@ requirements:
     - __glibc >=${{ env.get("GLIBC") }}
     - libgcc >=14
     - libstdcxx >=14
+    - libarchive >=3.8,<3.9
     - libcurl >=8,<9
     - libexif >=0.6,<0.7
     - libjpeg-turbo >=3,<4

@@ -2,7 +2,9 @@
 # installed share/muster/python.
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
-  muster/*.py muster/*.pyi muster/py.typed)
+  muster/*.py muster/*.pyi muster/py.typed muster/*.txt)
+set(start_up sitecustomize.py _muster_sources.py)
+list(APPEND sources ${start_up})
 set(copies)
 foreach(source IN LISTS sources)
   set(copy ${PROJECT_BINARY_DIR}/python/${source})
@@ -17,3 +19,4 @@ endforeach()
 add_custom_target(muster_python ALL DEPENDS ${copies})
 
 install(DIRECTORY muster DESTINATION share/muster/python PATTERN __pycache__ EXCLUDE)
+install(FILES ${start_up} DESTINATION share/muster/python)

@@ -50,7 +50,8 @@ muster_library(muster_logs
   LINKS muster_base absl::synchronization)
 
 muster_library(muster_metrics
-  SOURCES metrics/event_blocks.cc metrics/job_metrics.cc metrics/thinner.cc
+  SOURCES metrics/event_blocks.cc metrics/job_events.cc metrics/job_metrics.cc metrics/ranking.cc
+    metrics/thinner.cc
   LINKS muster_core muster_events muster_logs muster_param_json muster_store_messages absl::crc32c
     absl::flat_hash_map)
 
@@ -64,18 +65,19 @@ muster_library(muster_blobs
 
 muster_library(muster_retention
   SOURCES retention/collector.cc
-  LINKS muster_blobs muster_logs)
+  LINKS muster_auth muster_blobs muster_logs)
 
 muster_library(muster_auth
   SOURCES
-    auth/audit_log.cc auth/authority.cc auth/invitations.cc auth/roster.cc auth/rules.cc auth/sessions.cc
-    auth/throttle.cc auth/tokens.cc
+    auth/audit_log.cc auth/authority.cc auth/invitations.cc auth/own_secrets.cc auth/roster.cc auth/rules.cc
+    auth/sessions.cc auth/throttle.cc auth/tokens.cc
   LINKS muster_store_messages muster_tls absl::crc32c absl::flat_hash_map absl::log absl::synchronization
     nlohmann_json::nlohmann_json)
 
 muster_library(muster_api
   SOURCES
     api/access_service.cc api/backup.cc api/blob_service.cc api/cluster_service.cc api/cost.cc
+    api/comparison.cc api/draft_job.cc api/job_secrets.cc
     api/data_service.cc api/datasets.cc api/experiment_service.cc api/explain_job.cc api/folders.cc api/holdings.cc
     api/job_calls.cc api/job_service.cc api/members.cc api/messages.cc api/monitoring.cc
     api/node_service.cc api/outcome.cc api/output_calls.cc api/part_sender.cc api/pool_messages.cc
@@ -83,12 +85,13 @@ muster_library(muster_api
     api/rights.cc api/sharing_service.cc api/stream_logs.cc api/submit_jobs.cc api/translate.cc
     api/update_mask.cc api/usage.cc api/usage_report.cc api/use_history.cc api/waiting.cc
     api/web_service.cc
-  LINKS muster_auth muster_policy muster_pools muster_request_messages muster_retention muster_rpc
+  LINKS muster_auth muster_policy muster_pools muster_request_messages muster_jobs muster_retention
     muster_sweeps absl::cleanup)
-set_target_properties(muster_api PROPERTIES UNITY_BUILD_BATCH_SIZE 17)
+set_target_properties(muster_api PROPERTIES UNITY_BUILD_BATCH_SIZE 18)
 
 muster_library(muster_agent_hub
-  SOURCES agents/agent_hub.cc agents/agent_service.cc agents/save_calls.cc agents/messages.cc agents/tunnels.cc
+  SOURCES agents/agent_hub.cc agents/agent_service.cc agents/save_calls.cc agents/messages.cc
+    agents/task_calls.cc agents/tunnels.cc
   LINKS muster_agent_services muster_api)
 
 muster_library(muster_web

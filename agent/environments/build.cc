@@ -100,6 +100,12 @@ void InheritVariables(std::vector<std::string>& variables) {
 
 }  // namespace
 
+std::vector<std::string> InstallersVariables(
+    std::vector<std::string> variables) {
+  InheritVariables(variables);
+  return variables;
+}
+
 Build::Build(Path folder, std::string doing, BuildWatcher watcher)
     : folder_(std::move(folder)),
       doing_(std::move(doing)),

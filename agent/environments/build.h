@@ -20,7 +20,17 @@ struct BuildWatcher {
   std::function<bool()> interrupted;
   // Hears of the progress, a bounded number of times.
   std::function<void(std::string_view)> note;
+  // Offers what this node has made of the text `wanted`, and returns what the
+  // job is to run with. An empty offer only asks, and may get an empty answer.
+  std::function<absl::StatusOr<std::string>(std::string_view wanted,
+                                            std::string_view offer)>
+      pin;
 };
+
+// The environment of a program that fetches for a job: these NAME=value
+// entries, and the agent's proxies and certificates.
+std::vector<std::string> InstallersVariables(
+    std::vector<std::string> variables);
 
 // One task's turn at a folder. It belongs to that task's thread.
 //

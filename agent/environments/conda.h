@@ -19,7 +19,8 @@ struct CondaEnvironment {
   std::map<std::string, std::string> variables;
 };
 
-// Builds the environment in a folder below `store`, unless it is there. `text`
+// Builds the environment in a folder below `store`, unless it is there with the
+// versions that the job is pinned to. `text`
 // is pip's requirements if `file_name` ends in .txt, and otherwise an
 // environment.yml. INVALID_ARGUMENT if it cannot be built.
 absl::StatusOr<CondaEnvironment> BuildConda(const Path& installer,

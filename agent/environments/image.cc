@@ -4,10 +4,13 @@
 #include <sys/stat.h>
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "agent/environments/registry.h"
 #include "common/base/status.h"
 #include "common/base/units.h"
 #include "common/files/digest.h"
@@ -89,23 +92,13 @@ absl::StatusOr<std::string> ImageFileDigest(const Path& path,
   return absl::CancelledError();
 }
 
-}  // namespace
-
-std::string VariableStem(const Path& runtime) {
-  return runtime.filename() == "singularity" ? "SINGULARITY" : "APPTAINER";
+Path FolderOf(const Path& store, const ImageSource& source) {
+  return store / ImageKey(source);
 }
 
-absl::StatusOr<Image> PullImage(const Path& runtime,
-                                const std::string& reference, const Path& store,
-                                const BuildWatcher& watcher) {
-  ASSIGN_OR_RETURN(const ImageSource source, LocateImage(reference));
-  Image image = {.runtime = runtime, .sandbox = source.file, .digest = ""};
-  if (source.file.native() == reference && IsDirectory(source.file))
-    return image;
-
-  Build build(store / ImageKey(source), "pulling the image " + reference,
-              watcher);
-  image.sandbox = build.folder() / "sandbox";
+absl::StatusOr<Image> Unpack(const Path& runtime, const ImageSource& source,
+                             Build build, const BuildWatcher& watcher) {
+  Image image = {.runtime = runtime, .sandbox = build.folder() / "sandbox"};
   const auto pull = [&]() -> absl::StatusOr<std::string> {
     // With a cache of its own, no layer stays behind, and the index names this
     // image alone.
@@ -122,6 +115,70 @@ absl::StatusOr<Image> PullImage(const Path& runtime,
     return ImageFileDigest(source.file, watcher);
   };
   ASSIGN_OR_RETURN(image.digest, build.Once(pull));
+  return image;
+}
+
+// Returns the digest that the job is to run with, or "" if only pulling the tag
+// can tell.
+absl::StatusOr<std::string> PinTag(const RegistryImage& tagged,
+                                   const std::string& reference,
+                                   const Path& last_seen,
+                                   const BuildWatcher& watcher) {
+  ASSIGN_OR_RETURN(std::string digest, watcher.pin(reference, ""));
+  if (!digest.empty()) return digest;
+  const absl::StatusOr<std::string> now = ResolveTag(tagged);
+  digest = now.ok() ? *now : ReadFile(last_seen, kKiB).value_or("");
+  if (!now.ok() && !digest.empty())
+    watcher.note(absl::StrCat("the registry did not say what ", reference,
+                              " is now (", now.status().message(),
+                              "), so the job takes what this node last got"));
+  return watcher.pin(reference, digest);
+}
+
+}  // namespace
+
+std::string VariableStem(const Path& runtime) {
+  return runtime.filename() == "singularity" ? "SINGULARITY" : "APPTAINER";
+}
+
+absl::StatusOr<Image> PullImage(const Path& runtime,
+                                const std::string& reference, const Path& store,
+                                const BuildWatcher& watcher) {
+  ASSIGN_OR_RETURN(const ImageSource source, LocateImage(reference));
+  if (source.file.native() == reference && IsDirectory(source.file))
+    return Image{.runtime = runtime, .sandbox = source.file, .digest = ""};
+  const auto unpack = [&](const ImageSource& from) {
+    return Unpack(
+        runtime, from,
+        Build(FolderOf(store, from), "pulling the image " + reference, watcher),
+        watcher);
+  };
+  std::string_view name = source.address;
+  const std::optional<RegistryImage> tagged =
+      absl::ConsumePrefix(&name, "docker://") ? RegistryImage::Parse(name)
+                                              : std::nullopt;
+  // The receipt of a pull by the tag, which has that image's digest.
+  const Path receipt = FolderOf(store, source) / "complete";
+  const Path last_seen = FolderOf(store, source).native() + ".last";
+  std::string pin;
+  if (tagged) {
+    ASSIGN_OR_RETURN(
+        pin, PinTag(*tagged, reference, Exists(last_seen) ? last_seen : receipt,
+                    watcher));
+  }
+  if (pin.empty() || pin == ReadFile(receipt, kKiB).value_or("")) {
+    ASSIGN_OR_RETURN(Image image, unpack(source));
+    ASSIGN_OR_RETURN(pin, watcher.pin(reference, image.digest));
+    if (pin == image.digest || image.digest.empty()) return image;
+  }
+  if (!tagged)
+    return absl::InvalidArgumentError(absl::StrCat(
+        "the image ", reference,
+        " here is not the one that the job began with, ", pin,
+        "; make it the same on every node, or to take it as it is now, "
+        "rerun the job with --image"));
+  ASSIGN_OR_RETURN(Image image, unpack({.address = tagged->AddressOf(pin)}));
+  ReplaceFile(last_seen, pin, Durability::kSurvivesProcess).IgnoreError();
   return image;
 }
 

@@ -4,8 +4,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <memory>
+#include <optional>
 #include <random>
 #include <thread>
 
@@ -14,9 +16,17 @@
 #include "absl/log/log.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "absl/synchronization/mutex.h"
+#include "agent/cache/folder_cache.h"
+#include "agent/mlflow/places.h"
+#include "agent/mlflow/records.h"
+#include "agent/mlflow/registry.h"
 #include "agent/mlflow/tracking.h"
+#include "agent/supervisor/task_directory.h"
+#include "agent/tasks/node_context.h"
+#include "common/base/account.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -40,7 +50,7 @@ constexpr uint64_t kMaxCallBytes = 16 * kMiB;
 constexpr std::string_view kArtifactsRoute =
     "/api/2.0/mlflow-artifacts/artifacts";
 
-// None of these statuses makes the client try again.
+// Only UNAVAILABLE makes the client try again.
 void Answer(const absl::StatusOr<nlohmann::json>& result,
             httplib::Response& response) {
   nlohmann::json body = result.value_or(nlohmann::json());
@@ -53,6 +63,8 @@ void Answer(const absl::StatusOr<nlohmann::json>& result,
       error = {httplib::NotFound_404, "RESOURCE_DOES_NOT_EXIST"};
     if (absl::IsUnimplemented(result.status()))
       error = {httplib::NotImplemented_501, "NOT_IMPLEMENTED"};
+    if (absl::IsUnavailable(result.status()))
+      error = {httplib::ServiceUnavailable_503, "TEMPORARILY_UNAVAILABLE"};
     response.status = error.first;
     body = {{"error_code", error.second},
             {"message", result.status().message()}};
@@ -62,30 +74,38 @@ void Answer(const absl::StatusOr<nlohmann::json>& result,
       "application/json");
 }
 
-// From the task's work folder, and within its outputs.
-absl::StatusOr<std::string> ArtifactPath(std::string_view path) {
-  absl::ConsumeSuffix(&path, "/");
-  RETURN_IF_ERROR(ValidatePath(path));
-  if (IsWithin(path, "outputs")) return std::string(path);
-  return absl::InvalidArgumentError(
-      "an artifact must lie within its run's artifact_uri");
-}
+// Keeps what a call reads from being dropped meanwhile.
+struct Artifact {
+  Path path;
+  Path folder;  // Which it must not lead out of.
+  std::unique_ptr<FolderCache::Lease> lease;
+};
 
-absl::StatusOr<LocalFile> FindArtifact(const TaskDirectory& directory,
-                                       std::string_view named) {
-  ASSIGN_OR_RETURN(const std::string path, ArtifactPath(named));
-  const Path source = Absolute(directory.Work() / path);
-  if (!IsWithin(source.native(),
-                (Absolute(directory.Work()) / "outputs").native()))
+absl::StatusOr<LocalFile> InspectArtifact(const Artifact& artifact) {
+  const Path source = Absolute(artifact.path);
+  if (!IsWithin(source.native(), artifact.folder.native()))
     return absl::NotFoundError(
         "the artifact is a link that leads out of the outputs");
-  return Inspect(source, path);
+  return Inspect(source, "");
+}
+
+// Calls throw if their arguments are of the wrong types.
+template <typename Serve>
+auto Guarded(const Serve& serve) -> decltype(serve()) {
+  try {
+    return serve();
+  } catch (const nlohmann::json::exception& error) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the call's arguments cannot be read: ", error.what()));
+  }
 }
 
 class MlflowServer {
  public:
-  explicit MlflowServer(Path tasks_directory)
-      : tasks_directory_(std::move(tasks_directory)) {
+  MlflowServer(Path tasks_directory, Courier& courier, FolderCache& cache)
+      : tasks_directory_(std::move(tasks_directory)),
+        courier_(courier),
+        cache_(cache) {
     http_.new_task_queue = [] {
       return new httplib::ThreadPool(1, kMaxConnections, kMaxConnections);
     };
@@ -124,7 +144,7 @@ class MlflowServer {
         });
     const auto call = [this](const httplib::Request& request,
                              httplib::Response& response) {
-      Answer(Call(request), response);
+      Answer(Guarded([&] { return Call(request); }), response);
     };
     http_.Get(".*", call).Post(".*", call).Patch(".*", call).Delete(".*", call);
   }
@@ -133,7 +153,7 @@ class MlflowServer {
   void Serve() { http_.listen_after_bind(); }
 
  private:
-  // A token begins with the name of its task's directory.
+  // A token begins with the name of its task's directory, and ends with a rank.
   absl::StatusOr<TrackedTask> TaskOf(const httplib::Request& request) const {
     const std::string header = request.get_header_value("Authorization");
     const std::string_view token = absl::StripPrefix(header, "Bearer ");
@@ -142,10 +162,21 @@ class MlflowServer {
     TaskDirectory directory(tasks_directory_ / name);
     if (!name.empty() && !name.starts_with('.')) {
       const absl::StatusOr<Launch> launch = directory.ReadLaunch();
-      if (launch.ok() && DigestOf(launch->token) == DigestOf(token) &&
+      const size_t length = launch.ok() ? launch->token.size() : 0;
+      if (launch.ok() &&
+          DigestOf(launch->token) == DigestOf(token.substr(0, length)) &&
           !directory.ReadProgress().value_or(Progress()).exited) {
         directory.set_owner(launch->owner);
-        return TrackedTask{directory, launch->resumed};
+        const auto is_callers = [&](const Launch::Process& process) {
+          return token.substr(length) == absl::StrCat("-", process.rank);
+        };
+        const auto process =
+            std::ranges::find_if(launch->processes, is_callers);
+        return TrackedTask{directory,
+                           process == launch->processes.end()
+                               ? launch->processes.front().rank
+                               : process->rank,
+                           launch->resumed};
       }
     }
     return absl::UnauthenticatedError(
@@ -174,10 +205,73 @@ class MlflowServer {
     if (!arguments.is_object())
       return absl::InvalidArgumentError("the call's body is not a JSON object");
     for (const auto& [name, value] : request.params) arguments[name] = value;
-    const absl::MutexLock lock(
-        task_locks_[absl::HashOf(task.directory.root().native()) %
-                    task_locks_.size()]);
-    return Track(task, request.method, request.path, arguments);
+    const MlflowRecords records(task);
+    const std::string_view name =
+        absl::StripPrefix(request.path, "/api/2.0/mlflow/");
+    absl::StatusOr<nlohmann::json> reply;
+    if (ModelRegistry::Answers(name)) {
+      reply = ModelRegistry(records, LockOf(task), courier_)
+                  .Answer(request.method, name, arguments);
+    } else {
+      const absl::MutexLock lock(LockOf(task));
+      reply = Track(records, request.method, name, arguments);
+    }
+    if (!absl::IsUnimplemented(reply.status())) return reply;
+    return absl::UnimplementedError(absl::StrCat(
+        "Muster does not support MLflow's call ", request.method, " ",
+        Printable(request.path.substr(0, 200)),
+        ". It takes runs with their metrics, parameters, tags, artifacts and "
+        "models; for more, name an MLflow server with --env "
+        "MLFLOW_TRACKING_URI=..."));
+  }
+
+  absl::Mutex& LockOf(const TrackedTask& task) const {
+    return task_locks_[absl::HashOf(task.directory.root().native()) %
+                       task_locks_.size()];
+  }
+
+  absl::StatusOr<std::string> Locate(const TrackedTask& task,
+                                     std::string_view address,
+                                     bool for_writing) const {
+    const absl::MutexLock lock(LockOf(task));
+    return Guarded([&] {
+      return LocateArtifact(MlflowRecords(task), address, for_writing);
+    });
+  }
+
+  // A registered model comes through the node's cache, as an input does.
+  absl::StatusOr<Artifact> FindArtifact(const TrackedTask& task,
+                                        std::string_view address) const {
+    if (!absl::ConsumePrefix(&address, "registry/")) {
+      ASSIGN_OR_RETURN(const std::string path,
+                       Locate(task, address, /*for_writing=*/false));
+      return Artifact{task.directory.Work() / path,
+                      Absolute(task.directory.Work()) / "outputs"};
+    }
+    const std::pair<std::string_view, std::string_view> parts =
+        absl::StrSplit(address, absl::MaxSplits('/', 1));
+    ASSIGN_OR_RETURN(
+        const std::string digest,
+        ModelRegistry::FindManifest(MlflowRecords(task), parts.first));
+    auto lease = std::make_unique<FolderCache::Lease>(cache_, digest);
+    const Interrupted never = [] { return false; };
+    ASSIGN_OR_RETURN(
+        const Path tree,
+        cache_.Share(digest,
+                     {.fetch =
+                          [&](const std::vector<std::string>& digests) {
+                            return courier_.Fetch(digests, 0, cache_.blobs(),
+                                                  never);
+                          },
+                      .interrupted = never,
+                      .on_damage = [](const std::vector<std::string>&) {}}));
+    return Artifact{tree / parts.second, Absolute(tree), std::move(lease)};
+  }
+
+  // The cache is closed to the job's owner, and nobody else can write there.
+  static std::optional<UnixAccount> ReaderOf(const TrackedTask& task,
+                                             const Artifact& artifact) {
+    return artifact.lease == nullptr ? task.directory.owner() : std::nullopt;
   }
 
   // By way of a draft, since the script may be sending the very file that is
@@ -186,6 +280,8 @@ class MlflowServer {
       const httplib::Request& request,
       const httplib::ContentReader& reader) const {
     ASSIGN_OR_RETURN(const TrackedTask task, TaskOf(request));
+    const absl::StatusOr<std::string> path =
+        Locate(task, request.matches[1].str(), /*for_writing=*/true);
     const ActingAs owner(task.directory.owner());
     const Path draft = task.directory.Spool() / ("artifact-" + RandomHex(8));
     ASSIGN_OR_RETURN(const UniqueFd file,
@@ -199,20 +295,20 @@ class MlflowServer {
     RETURN_IF_ERROR(whole ? written
                           : absl::InvalidArgumentError(
                                 "the artifact did not arrive whole"));
-    ASSIGN_OR_RETURN(const std::string path,
-                     ArtifactPath(request.matches[1].str()));
+    RETURN_IF_ERROR(path.status());
     ASSIGN_OR_RETURN(TreeWriter writer,
                      TreeWriter::Open(task.directory.Work()));
-    RETURN_IF_ERROR(writer.Move(draft, path));
+    RETURN_IF_ERROR(writer.Move(draft, *path));
     return nlohmann::json::object();
   }
 
   absl::Status SendArtifact(const httplib::Request& request,
                             httplib::Response& response) const {
     ASSIGN_OR_RETURN(const TrackedTask task, TaskOf(request));
-    const ActingAs owner(task.directory.owner());
-    ASSIGN_OR_RETURN(const LocalFile artifact,
-                     FindArtifact(task.directory, request.matches[1].str()));
+    ASSIGN_OR_RETURN(const Artifact found,
+                     FindArtifact(task, request.matches[1].str()));
+    const ActingAs reader(ReaderOf(task, found));
+    ASSIGN_OR_RETURN(const LocalFile artifact, InspectArtifact(found));
     ASSIGN_OR_RETURN(UniqueFd opened, OpenRegularFile(artifact.source));
     if (artifact.size_bytes == 0) return absl::OkStatus();
     response.set_content_provider(
@@ -231,12 +327,15 @@ class MlflowServer {
   absl::StatusOr<nlohmann::json> ListArtifacts(
       const httplib::Request& request) const {
     ASSIGN_OR_RETURN(const TrackedTask task, TaskOf(request));
-    const ActingAs owner(task.directory.owner());
+    ASSIGN_OR_RETURN(const Artifact found,
+                     FindArtifact(task, request.get_param_value("path")));
+    const ActingAs reader(ReaderOf(task, found));
     nlohmann::json files = nlohmann::json::array();
-    if (const absl::StatusOr<LocalFile> folder =
-            FindArtifact(task.directory, request.get_param_value("path"));
+    if (const absl::StatusOr<LocalFile> folder = InspectArtifact(found);
         folder.ok()) {
       WalkTree(folder->source, [&](const LocalFile& file) {
+        // That is where the other runs' files are.
+        if (file.source == found.folder / "mlflow") return Walk::kSkipFolder;
         files.push_back({{"path", file.path},
                          {"is_dir", file.IsDirectory()},
                          {"file_size", file.size_bytes}});
@@ -247,14 +346,18 @@ class MlflowServer {
   }
 
   const Path tasks_directory_;
+  Courier& courier_;
+  FolderCache& cache_;
   httplib::Server http_;
-  std::array<absl::Mutex, 16> task_locks_;
+  mutable std::array<absl::Mutex, 16> task_locks_;
 };
 
 }  // namespace
 
 absl::StatusOr<std::string> StartMlflowServer(const Path& tasks_directory,
-                                              const Path& port_file) {
+                                              const Path& port_file,
+                                              Courier& courier,
+                                              FolderCache& cache) {
   int kept = 0;
   if (!absl::SimpleAtoi(ReadFile(port_file, kKiB).value_or(""), &kept))
     kept = 0;
@@ -264,7 +367,8 @@ absl::StatusOr<std::string> StartMlflowServer(const Path& tasks_directory,
         tries == 0 && kept != 0
             ? kept
             : std::uniform_int_distribution(kFirstPort, kLastPort)(random);
-    const auto server = std::make_shared<MlflowServer>(tasks_directory);
+    const auto server =
+        std::make_shared<MlflowServer>(tasks_directory, courier, cache);
     if (!server->Bind(port)) continue;
     LOG_IF(WARNING, kept != 0 && port != kept)
         << "Port " << kept

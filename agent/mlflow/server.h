@@ -4,6 +4,8 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "agent/cache/folder_cache.h"
+#include "agent/tasks/node_context.h"
 #include "common/base/file.h"
 
 namespace muster::agent {
@@ -12,7 +14,9 @@ namespace muster::agent {
 // for as long as the process lasts. The port is kept in `port_file`, since
 // tasks outlive their agent. Returns the tracking URI.
 absl::StatusOr<std::string> StartMlflowServer(const Path& tasks_directory,
-                                              const Path& port_file);
+                                              const Path& port_file,
+                                              Courier& courier,
+                                              FolderCache& cache);
 
 }  // namespace muster::agent
 

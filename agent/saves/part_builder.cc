@@ -10,12 +10,17 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "common/base/file.h"
 #include "common/base/status.h"
+#include "common/base/unique_fd.h"
 #include "common/files/chunks.h"
 #include "common/files/digest.h"
+#include "common/files/entries.h"
+#include "common/files/local_tree.h"
 #include "common/files/manifest.h"
 
 namespace muster::agent {
@@ -67,6 +72,23 @@ void MakeRelative(muster::v1::FileEntry& link, const Path& root) {
         target.lexically_relative(Path(link.path()).parent_path()).native());
 }
 
+// Of a file that is not text it reads only the start, where checkpoints have
+// their settings. The rest is tensors.
+bool HoldsSecret(const Path& path, const SecretFinder& secrets) {
+  constexpr int64_t kBinaryBytes = 16 * kMiB;
+  const absl::StatusOr<UniqueFd> file = OpenRegularFile(path);
+  bool is_text = true;
+  for (int64_t offset = 0; file.ok() && (is_text || offset < kBinaryBytes);
+       offset += kMiB) {
+    const std::string bytes =
+        ReadAt(file->get(), offset, kMiB + secrets.reach(), path).value_or("");
+    if (secrets.IsIn(bytes)) return true;
+    if (std::ssize(bytes) <= kMiB) break;
+    if (offset == 0) is_text = !absl::StrContains(bytes.substr(0, 4096), '\0');
+  }
+  return false;
+}
+
 bool HasEntriesBelow(const Entries& entries, const std::string& folder) {
   const auto next = entries.lower_bound(folder + "/");
   return next != entries.end() && IsWithin(next->first, folder);
@@ -75,9 +97,11 @@ bool HasEntriesBelow(const Entries& entries, const std::string& folder) {
 }  // namespace
 
 PartBuilder::PartBuilder(const TaskDirectory& directory, Path seen_as,
-                         Entries stored, std::string checkpoint)
+                         Entries stored, std::string checkpoint,
+                         SecretFinder secrets)
     : directory_(directory),
       seen_as_(std::move(seen_as)),
+      secrets_(std::move(secrets)),
       stored_{std::move(stored), std::move(checkpoint)},
       current_(stored_) {
   RemoveTree(directory_.Pins()).IgnoreError();
@@ -283,10 +307,17 @@ absl::Status PartBuilder::Add(std::vector<LocalFile> files) {
   std::map<std::string, int64_t> times;
   for (const LocalFile& file : files) times[file.path] = file.modified_ns;
   ASSIGN_OR_RETURN(LocalTree tree, HashTree(std::move(files)));
+  // After the hashing, so that all which the digest covers is looked at.
+  std::set<std::string> with_secrets;
+  for (const LocalTree::Source& source : tree.sources) {
+    if (!secrets_.empty() && HoldsSecret(source.path, secrets_))
+      with_secrets.insert(source.digest);
+  }
   muster::v1::Manifest manifest;
   manifest.ParseFromString(tree.manifest);
   for (muster::v1::FileEntry& entry : *manifest.mutable_entries()) {
     entry.set_modified_ns(times.at(entry.path()));
+    entry.set_holds_secret(with_secrets.contains(entry.digest()));
     if (entry.kind() == muster::v1::FILE_KIND_LINK)
       MakeRelative(entry, seen_as_);
     Overwrite(current_.entries, std::move(entry));

@@ -11,6 +11,7 @@
 #include "absl/time/time.h"
 #include "agent/saves/rest_judge.h"
 #include "agent/supervisor/task_directory.h"
+#include "common/base/secrets.h"
 
 namespace muster::agent {
 
@@ -24,7 +25,7 @@ class PartBuilder {
  public:
   // `seen_as` is the task's directory as the job sees it.
   PartBuilder(const TaskDirectory& directory, Path seen_as, Entries stored,
-              std::string checkpoint);
+              std::string checkpoint, SecretFinder secrets);
 
   const Entries& entries() const { return current_.entries; }
   // The checkpoint that it holds as it was committed, if any.
@@ -65,6 +66,7 @@ class PartBuilder {
 
   const TaskDirectory& directory_;
   const Path seen_as_;
+  const SecretFinder secrets_;
   Contents stored_;
   Contents current_;
   std::map<std::string, LocalTree::Source> unsent_;  // By digest.

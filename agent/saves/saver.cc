@@ -160,21 +160,18 @@ void Saver::Open() {
   *offer_.mutable_task() = assignment_.id();
   offer_is_due_ = offer_.sequence() > 0;
   Entries given = ToEntries(record_.borrowed());
-  const int64_t staged_ns =
-      absl::ToUnixNanos(absl::TimeFromTimespec(StagedTime(assignment_)));
-  const api::Manifest code = node_.cache->blobs()
-                                 .ReadManifest(assignment_.code_digest())
-                                 .value_or(api::Manifest());
-  for (api::FileEntry entry : code.entries()) {
-    entry.set_modified_ns(staged_ns);
+  api::Manifest code = node_.cache->blobs()
+                           .ReadManifest(assignment_.code_digest())
+                           .value_or(api::Manifest());
+  SetStagedTimes(assignment_, code);
+  for (const api::FileEntry& entry : code.entries())
     given.emplace(absl::StrCat(kSavedWork, "/", entry.path()), entry);
-  }
   std::set<std::string> inputs;
   for (const auto& [name, input] : assignment_.inputs()) inputs.insert(name);
   const ActingAs owner(directory_.owner());
   scanner_.emplace(directory_.root(), given, inputs);
   builder_.emplace(directory_, seen_as_, ToEntries(record_.part()),
-                   offer_.checkpoint());
+                   offer_.checkpoint(), secrets_);
   judge_.emplace(builder_->entries(), ProbeFile);
 }
 

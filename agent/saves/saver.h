@@ -13,6 +13,7 @@
 #include "agent/saves/rest_judge.h"
 #include "agent/saves/scanner.h"
 #include "agent/tasks/node_context.h"
+#include "common/base/secrets.h"
 
 namespace muster::agent {
 
@@ -25,6 +26,9 @@ class Saver {
   Saver(const Saver&) = delete;
   Saver& operator=(const Saver&) = delete;
   ~Saver() { Stop(); }
+
+  // Files that hold one are marked. Call it before all else.
+  void SetSecrets(SecretFinder secrets) { secrets_ = std::move(secrets); }
 
   void Start(const Launch& launch);
   void SetRound(int64_t round);
@@ -69,6 +73,7 @@ class Saver {
   // The thread's while it runs.
   std::optional<Scanner> scanner_;
   std::optional<RestJudge> judge_;
+  SecretFinder secrets_;
   std::optional<PartBuilder> builder_;
   wire::SaveRecord record_;
   wire::OfferPartRequest offer_;  // The next one.

@@ -27,6 +27,12 @@ bool IsAsSaved(const LocalFile& file, const muster::v1::FileEntry& entry) {
          (file.mode & 0777) == entry.mode();
 }
 
+// Some file systems keep only whole seconds.
+bool IsSameTime(int64_t given_ns, int64_t found_ns) {
+  return found_ns == given_ns ||
+         found_ns == given_ns - (given_ns % 1'000'000'000);
+}
+
 bool CanBeMadeAgain(const LocalFile& folder) {
   return folder.Name() == "__pycache__" || folder.Name() == "node_modules" ||
          Exists(folder.source + "/pyvenv.cfg") ||
@@ -118,7 +124,7 @@ bool Scanner::IsAsGiven(const LocalFile& file) const {
   return given != given_.end() && given->second.kind == KindOf(file) &&
          (file.IsDirectory() ||
           (given->second.size_bytes == file.size_bytes &&
-           given->second.modified_ns == file.modified_ns));
+           IsSameTime(given->second.modified_ns, file.modified_ns)));
 }
 
 bool Scanner::IsLeftOut(const LocalFile& file) {

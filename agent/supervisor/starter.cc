@@ -105,7 +105,9 @@ absl::StatusOr<pid_t> StartProcess(const Launch& launch,
                      launch.wrapper_environment.end());
   options.environment = std::move(environment);
   const BoundToCpus bound(process.cpus);
+  const mode_t own_umask = launch.umask < 0 ? 0 : umask(launch.umask);
   const pid_t pid = Spawn(options);
+  if (launch.umask >= 0) umask(own_umask);
   if (pid >= 0) return pid;
   if (errno == EAGAIN || errno == ENOMEM)
     return absl::ResourceExhaustedError(

@@ -58,6 +58,7 @@ struct Launch {
   std::string cpu_cgroup;
   std::string temporary_directory;
   bool own_shared_memory = false;
+  int umask = -1;     // Negative for the agent's own.
   uint64_t mark = 0;  // See MarkDescendants.
   // Whom the processes run as. Without a name, the supervisor's own account.
   UnixAccount owner;

@@ -11,6 +11,7 @@
 #include "agent/supervisor/scratch.h"
 #include "agent/tasks/ownership.h"
 #include "agent/tasks/preflight.h"
+#include "agent/tasks/source_map.h"
 #include "common/base/address.h"
 #include "common/base/process.h"
 #include "common/files/manifest.h"
@@ -233,6 +234,8 @@ Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment,
           node.temporary_directory / ("muster-" + RandomHex(5)),
       .own_shared_memory = node.protections.own_shared_memory &&
                            !NeedsNodesSharedMemory(node, assignment),
+      .umask =
+          assignment.has_umask() ? static_cast<int>(assignment.umask()) : -1,
       .mark = NewMark(),
       .owner = directory.owner().value_or(UnixAccount()),
       .read_only = node.cache->root(),
@@ -257,11 +260,20 @@ Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment,
   variables["MUSTER_TMPDIR"] = launch.temporary_directory;
   variables.emplace("TMPDIR", launch.temporary_directory);
   variables.merge(Defaults(node, assignment, directory));
-  if (!variables.contains("MLFLOW_TRACKING_URI")) {
+  const bool tracks_here = !variables.contains("MLFLOW_TRACKING_URI");
+  if (tracks_here) {
     // The link that MLflow would print leads to no page.
     variables.insert({{"MLFLOW_TRACKING_URI", node.mlflow_uri},
                       {"MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true"}});
-    variables["MLFLOW_TRACKING_TOKEN"] = launch.token;
+    variables.erase("MLFLOW_TRACKING_TOKEN");
+    // An image may have its own list, to which sitecustomize.py adds.
+    if (!environment.image || variables.contains("no_proxy") ||
+        variables.contains("NO_PROXY"))
+      KeepLoopbackFromProxy(variables);
+  }
+  if (assignment.in_place_directory().empty()) {
+    const SourceMap sources(assignment, directory, seen.Work());
+    sources.Redirect(launch.command, variables);
   }
   if (!node.python_directory.empty()) {
     std::string& path = variables["PYTHONPATH"];
@@ -276,6 +288,9 @@ Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment,
     if (assignment.ranked())
       process.environment = {absl::StrCat("RANK=", process.rank),
                              absl::StrCat("LOCAL_RANK=", local_rank)};
+    if (tracks_here)
+      process.environment.push_back(absl::StrCat(
+          "MLFLOW_TRACKING_TOKEN=", launch.token, "-", process.rank));
     if (assignment.tensorflow())
       process.environment.push_back("TF_CONFIG=" +
                                     TensorFlowConfig(assignment, process.rank));

@@ -30,15 +30,38 @@ absl::Status LogShipper::ShipRest() {
   return absl::OkStatus();
 }
 
+LogPiece LogShipper::Read(const Source& source, int64_t limit,
+                          bool exited) const {
+  // To the end of a JSON string, which tells a key from a value.
+  constexpr int64_t kRestOfKey = 256;
+  const int64_t reach = source.usage ? 0 : secrets_.reach() + kRestOfKey;
+  size_t unfinished = 0;
+  const auto mask = [&](std::string& window) {
+    if (source.usage) return;
+    if (source.rank) {
+      secrets_.Mask(window);
+    } else {
+      secrets_.MaskStrings(window);
+    }
+    unfinished = exited ? 0 : secrets_.UnfinishedBytes(window);
+  };
+  // The job can spoil its own files; then they have nothing more to give.
+  LogPiece piece =
+      ReadMaskedLog(source.path, source.shipped, limit, reach, mask)
+          .value_or(LogPiece{.offset = source.shipped});
+  // The window may end after the piece, and then this holds back a little more.
+  piece.bytes.resize(piece.bytes.size() -
+                     std::min(unfinished, piece.bytes.size()));
+  return piece;
+}
+
 absl::StatusOr<bool> LogShipper::Ship(bool exited) {
   const int64_t share_bytes = 2 * kChunkBytes / std::ssize(sources_);
   wire::AppendLogsRequest request = header_;
   std::vector<Source*> senders;
   bool more = false;
   for (Source& source : sources_) {
-    // The job can spoil its own files; then they have nothing more to give.
-    LogPiece piece = ReadCappedLog(source.path, source.shipped, share_bytes)
-                         .value_or(LogPiece{.offset = source.shipped});
+    LogPiece piece = Read(source, share_bytes, exited);
     const int64_t end = piece.offset + std::ssize(piece.bytes);
     more |= !piece.bytes.empty() && end < CappedLogEnd(source.path) &&
             (exited || end < LogHeadBytes(header_.log_limit_bytes()));

@@ -8,6 +8,8 @@
 #include "absl/status/statusor.h"
 #include "agent/supervisor/task_directory.h"
 #include "agent/tasks/node_context.h"
+#include "common/base/capped_log.h"
+#include "common/base/secrets.h"
 
 namespace muster::agent {
 
@@ -18,6 +20,9 @@ class LogShipper {
  public:
   LogShipper(Courier& courier, const wire::Assignment& assignment,
              const TaskDirectory& directory);
+
+  // They are masked in logs and events, and so never leave the node.
+  void SetSecrets(SecretFinder secrets) { secrets_ = std::move(secrets); }
 
   // Sends one message of what is new. Returns whether more should follow at
   // once, which is never so for a log past its head: most of that will be
@@ -35,12 +40,14 @@ class LogShipper {
     int64_t shipped = 0;
   };
 
+  LogPiece Read(const Source& source, int64_t limit, bool exited) const;
   // Returns whether the message was full.
   absl::StatusOr<bool> Ship(bool exited);
 
   Courier& courier_;
   wire::AppendLogsRequest header_;
   std::vector<Source> sources_;
+  SecretFinder secrets_;
 };
 
 }  // namespace muster::agent

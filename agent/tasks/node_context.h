@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "agent/cache/folder_cache.h"
 #include "agent/discovery/machine.h"
 #include "agent/health/health_monitor.h"
@@ -38,7 +39,16 @@ class Courier {
                              const Interrupted& interrupted) = 0;
   // For an input that names a job: the digest of its manifest. INVALID_ARGUMENT
   // if that job left no such thing.
-  virtual absl::StatusOr<std::string> FindOutputs(const api::Input& input) = 0;
+  virtual absl::StatusOr<std::string> FindOutputs(const wire::TaskId& task,
+                                                  const api::Input& input) = 0;
+  virtual absl::StatusOr<wire::ReadSecretsResponse> ReadSecrets(
+      const wire::TaskId& task) = 0;
+  virtual absl::StatusOr<std::string> PinEnvironment(
+      const wire::PinEnvironmentRequest& request) = 0;
+  virtual absl::StatusOr<api::Dataset> RegisterModel(
+      const wire::RegisterModelRequest& request) = 0;
+  virtual absl::StatusOr<wire::FindModelResponse> FindModel(
+      const wire::FindModelRequest& request) = 0;
 
   virtual absl::StatusOr<wire::AppendLogsResponse> AppendLogs(
       const wire::AppendLogsRequest& request) = 0;

@@ -11,6 +11,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "agent/environments/build.h"
 #include "agent/saves/restore.h"
 #include "agent/supervisor/control_socket.h"
 #include "agent/supervisor/process_tree.h"
@@ -20,11 +21,14 @@
 #include "agent/tasks/launch_plan.h"
 #include "agent/tasks/ownership.h"
 #include "agent/tasks/preflight.h"
+#include "agent/tasks/task_secrets.h"
 #include "common/base/clock.h"
 #include "common/base/exit_codes.h"
 #include "common/base/job_bounds.h"
+#include "common/base/secrets.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/files/digest.h"
 #include "common/rpc/time_messages.h"
 
 namespace muster::agent {
@@ -110,6 +114,11 @@ void TaskRunner::Run(bool adopted) {
                                         assignment_.gpu_uuids().end());
     node_.health->BeginUse(gpus);
     const Launch launch = directory_.ReadLaunch().value_or(Launch());
+    SecretFinder secrets = SecretsOf(assignment_);
+    saver_.SetSecrets(secrets);
+    // With the token, others on this node could read and write its outputs.
+    secrets.Add(launch.token.substr(launch.token.rfind('-') + 1));
+    shipper_.SetSecrets(std::move(secrets));
     Follow(launch);
     saver_.Halt();
     ReadEnding(launch);
@@ -188,11 +197,14 @@ absl::Status TaskRunner::StageAndSpawn() {
   RETURN_IF_ERROR(
       Persist([&] { return workspace_.Stage(assignment_, stopped); }, stopped));
   for (const std::string& note : workspace_.notes()) AddNote(note);
+  RETURN_IF_ERROR(Persist(
+      [&] { return FetchOwnSecrets(*node_.courier, assignment_, directory_); },
+      stopped));
   RETURN_IF_ERROR(HandOver(node_, directory_));
   RETURN_IF_ERROR(Persist(
       [&] { return RestoreFiles(node_, assignment_, directory_, stopped); },
       stopped));
-  RETURN_IF_ERROR(StageEnvironment());
+  RETURN_IF_ERROR(Persist([this] { return StageEnvironment(); }, stopped));
   RETURN_IF_ERROR(CheckGpus(node_, assignment_));
   PortClaim claim;
   if (const int ports = PortsToClaim(assignment_); ports > 0) {
@@ -235,12 +247,21 @@ absl::Status TaskRunner::AgreeOnPorts(PortClaim& claim) {
 }
 
 absl::Status TaskRunner::StageEnvironment() {
-  const BuildWatcher watcher = {.interrupted = [this] { return IsStopped(); },
-                                .note =
-                                    [this](std::string_view words) {
-                                      AddNote(words);
-                                      Enter(wire::PHASE_STAGING);
-                                    }};
+  const BuildWatcher watcher = {
+      .interrupted = [this] { return IsStopped(); },
+      .note =
+          [this](std::string_view words) {
+            AddNote(words);
+            Enter(wire::PHASE_STAGING);
+          },
+      .pin =
+          [this](std::string_view wanted, std::string_view offer) {
+            wire::PinEnvironmentRequest request;
+            *request.mutable_task() = assignment_.id();
+            request.set_wanted(DigestOf(wanted));
+            request.set_pin(offer);
+            return node_.courier->PinEnvironment(request);
+          }};
   ASSIGN_OR_RETURN(environment_,
                    PrepareEnvironment(node_, assignment_, directory_, watcher));
   return absl::OkStatus();

@@ -6,13 +6,17 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "common/base/account.h"
+#include "common/base/file.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/files/manifest.h"
 #include "common/files/tree_writer.h"
+#include "common/rpc/time_messages.h"
 
 namespace muster::agent {
 namespace {
@@ -23,10 +27,9 @@ constexpr size_t kDamagedFilesNamed = 10;
 // blob.
 absl::Status CopyTree(
     const BlobStore& blobs, const api::Manifest& manifest, const Path& root,
-    timespec time, const Interrupted& interrupted,
+    const Interrupted& interrupted,
     absl::FunctionRef<absl::Status(const api::FileEntry&)> repair) {
   ASSIGN_OR_RETURN(TreeWriter writer, TreeWriter::Open(root));
-  const std::array<timespec, 2> times = {time, time};
   for (const api::FileEntry& entry : manifest.entries()) {
     const Path path = root / entry.path();
     const auto copy = [&] {
@@ -44,6 +47,9 @@ absl::Status CopyTree(
       copied = copy();
     }
     RETURN_IF_ERROR(copied);
+    const timespec time =
+        absl::ToTimespec(absl::FromUnixNanos(entry.modified_ns()));
+    const std::array<timespec, 2> times = {time, time};
     utimensat(AT_FDCWD, path.c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
   }
   return writer.Finish();
@@ -55,10 +61,29 @@ timespec StagedTime(const wire::Assignment& assignment) {
   return {.tv_sec = assignment.submit_time().seconds() - 1, .tv_nsec = 0};
 }
 
+void SetStagedTimes(const wire::Assignment& assignment, api::Manifest& code) {
+  const int64_t latest_ns =
+      absl::ToUnixNanos(FromMessage(assignment.submit_time()));
+  // Those of a clock that is ahead keep their order.
+  std::map<int64_t, int64_t> future;
+  for (const api::FileEntry& entry : code.entries()) {
+    if (entry.modified_ns() > latest_ns) future[entry.modified_ns()];
+  }
+  for (int64_t time = latest_ns; auto& [own, staged] : future) staged = ++time;
+  for (api::FileEntry& entry : *code.mutable_entries()) {
+    if (entry.modified_ns() > latest_ns) {
+      entry.set_modified_ns(future[entry.modified_ns()]);
+    } else if (entry.modified_ns() == 0) {
+      entry.set_modified_ns(
+          absl::ToUnixNanos(absl::TimeFromTimespec(StagedTime(assignment))));
+    }
+  }
+}
+
 Workspace::Workspace(const NodeContext& node,
                      const wire::Assignment& assignment,
                      const TaskDirectory& directory)
-    : node_(node), directory_(directory) {
+    : node_(node), task_(assignment.id()), directory_(directory) {
   if (!assignment.code_digest().empty())
     leases_.emplace_back(*node.cache, assignment.code_digest());
   for (const auto& [name, input] : assignment.inputs()) {
@@ -111,6 +136,7 @@ absl::Status Workspace::StageCode(const wire::Assignment& assignment,
   const FolderCache::Supply supply = SupplyOf("the code", interrupted);
   ASSIGN_OR_RETURN(api::Manifest manifest,
                    node_.cache->Fetch(assignment.code_digest(), supply));
+  SetStagedTimes(assignment, manifest);
   // Inputs and ./outputs take the place of anything by their names.
   auto& entries = *manifest.mutable_entries();
   entries.erase(
@@ -121,12 +147,26 @@ absl::Status Workspace::StageCode(const wire::Assignment& assignment,
                                   0, entry.path().find('/')));
                      }),
       entries.end());
+  NoteDanglingLinks(manifest);
   return CopyTree(node_.cache->blobs(), manifest, directory_.Work(),
-                  StagedTime(assignment), interrupted,
-                  [&](const api::FileEntry& entry) {
+                  interrupted, [&](const api::FileEntry& entry) {
                     supply.on_damage({entry.path()});
                     return supply.fetch({entry.digest()});
                   });
+}
+
+void Workspace::NoteDanglingLinks(const api::Manifest& code) {
+  const ActingAs owner(directory_.owner());
+  std::vector<std::string> dangling;
+  for (const api::FileEntry& entry : code.entries()) {
+    if (entry.link_target().starts_with('/') && !Exists(entry.link_target()))
+      dangling.push_back(
+          absl::StrCat(entry.path(), " -> ", entry.link_target()));
+  }
+  if (!dangling.empty())
+    notes_.push_back(absl::StrCat(
+        "these links lead nowhere on this node: ", ListSome(dangling, 5),
+        "; pass what they name with --input NAME=DIR"));
 }
 
 absl::Status Workspace::StageInput(const std::string& name, api::Input& input,
@@ -135,7 +175,7 @@ absl::Status Workspace::StageInput(const std::string& name, api::Input& input,
   if (folder.empty()) {
     if (input.digest().empty()) {
       ASSIGN_OR_RETURN(*input.mutable_digest(),
-                       node_.courier->FindOutputs(input));
+                       node_.courier->FindOutputs(task_, input));
       leases_.emplace_back(*node_.cache, input.digest());
     }
     ASSIGN_OR_RETURN(

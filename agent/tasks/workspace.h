@@ -16,6 +16,11 @@ namespace muster::agent {
 // has written to it.
 timespec StagedTime(const wire::Assignment& assignment);
 
+// Gives a snapshot's entries the times that they have on the node: their own,
+// so that tools such as make decide as they would at home, but none after the
+// job's submission.
+void SetStagedTimes(const wire::Assignment& assignment, api::Manifest& code);
+
 // What a task's directory gets before it starts. It keeps the cache from
 // dropping the task's code and inputs.
 class Workspace {
@@ -38,10 +43,12 @@ class Workspace {
                                const Interrupted& interrupted);
   absl::Status StageCode(const wire::Assignment& assignment,
                          const Interrupted& interrupted);
+  void NoteDanglingLinks(const api::Manifest& code);
   absl::Status StageInput(const std::string& name, api::Input& input,
                           const Interrupted& interrupted);
 
   const NodeContext& node_;
+  const wire::TaskId task_;
   const TaskDirectory& directory_;
   std::list<FolderCache::Lease> leases_;
   std::vector<std::string> notes_;

@@ -55,6 +55,11 @@ absl::Status Client::Upload(const LocalTree& tree,
   });
 }
 
+absl::StatusOr<v1::DraftJobResponse> Client::Draft(
+    const v1::DraftJobRequest& request) const {
+  return transport_->Call(transport_->jobs, &JobStub::DraftJob, request);
+}
+
 absl::StatusOr<v1::Job> Client::Submit(const v1::JobSpec& spec) const {
   RETURN_IF_ERROR(SendSecrets(spec));
   v1::SubmitJobRequest request;

@@ -40,6 +40,8 @@ class Client {
   absl::Status Upload(const LocalTree& tree,
                       const ByteProgress& progress) const;
   // A job that the cluster could never run is INVALID_ARGUMENT.
+  absl::StatusOr<v1::DraftJobResponse> Draft(
+      const v1::DraftJobRequest& request) const;
   absl::StatusOr<v1::Job> Submit(const v1::JobSpec& spec) const;
   absl::StatusOr<std::vector<v1::Job>> SubmitPipeline(
       v1::SubmitPipelineRequest request) const;
@@ -101,11 +103,14 @@ class Client {
                                                     int version) const;
   absl::Status ReadDataset(const v1::ReadDatasetRequest& request,
                            Reader<v1::ReadDatasetResponse> read) const;
+  absl::StatusOr<v1::ShareDatasetResponse> ShareDataset(
+      const v1::ShareDatasetRequest& request) const;
   absl::StatusOr<v1::DeleteDatasetResponse> DeleteDataset(
       const v1::DeleteDatasetRequest& request) const;
   absl::StatusOr<v1::CollectGarbageResponse> CollectGarbage(
       const v1::CollectGarbageRequest& request) const;
   absl::StatusOr<std::vector<v1::Experiment>> ListExperiments() const;
+  absl::StatusOr<std::vector<v1::Run>> ListRuns(int64_t job) const;
   absl::StatusOr<std::vector<v1::CompareJobsResponse>> Compare(
       const v1::CompareJobsRequest& request) const;
 

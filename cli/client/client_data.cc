@@ -2,6 +2,8 @@
 
 #include "cli/client/client.h"
 #include "cli/client/transport.h"
+#include "common/base/clock.h"
+#include "common/base/status.h"
 
 namespace muster::cli {
 
@@ -60,6 +62,27 @@ absl::StatusOr<std::vector<v1::CompareJobsResponse>> Client::Compare(
         });
   }));
   return rows;
+}
+
+absl::StatusOr<v1::ShareDatasetResponse> Client::ShareDataset(
+    const v1::ShareDatasetRequest& request) const {
+  return transport_->Call(transport_->data, &DataStub::ShareDataset, request);
+}
+
+absl::StatusOr<std::vector<v1::Run>> Client::ListRuns(int64_t job) const {
+  v1::ListRunsRequest request;
+  request.set_job(job);
+  std::vector<v1::Run> runs;
+  RETURN_IF_ERROR(transport_->Persist(SteadyNow() + kPatienceWithBreak, [&] {
+    runs.clear();
+    return transport_->Read(transport_->experiments, &ExperimentStub::ListRuns,
+                            request, absl::InfiniteFuture(),
+                            [&](const v1::ListRunsResponse& each) {
+                              runs.push_back(each.run());
+                              return absl::OkStatus();
+                            });
+  }));
+  return runs;
 }
 
 }  // namespace muster::cli

@@ -1,6 +1,7 @@
 #include "cli/import/azure_command.h"
 
 #include <algorithm>
+#include <optional>
 #include <vector>
 
 #include "absl/strings/ascii.h"
@@ -54,6 +55,29 @@ std::string SpellBinding(const Binding& binding, char state) {
   const char* outer = state == '\'' ? "'" : "";
   return absl::StrCat(outer, "\"$", binding.variable, "\"", outer,
                       binding.text);
+}
+
+// If the script ends within a here-document: whether that expands variables.
+std::optional<bool> HereDocumentAtEndOf(std::string_view script) {
+  std::string_view marker;
+  bool expands = false;
+  for (size_t end = script.find('\n'); end != kNowhere;
+       end = script.find('\n')) {
+    std::string_view line = script.substr(0, end);
+    script.remove_prefix(end + 1);
+    const size_t arrows = line.find("<<");
+    if (!marker.empty()) {
+      if (absl::StripAsciiWhitespace(line) == marker) marker = {};
+    } else if (arrows != kNowhere) {
+      line.remove_prefix(
+          std::min(line.find_first_not_of("- ", arrows + 2), line.size()));
+      expands = line.find_first_of("'\"\\") != 0;
+      line.remove_prefix(expands ? 0 : 1);
+      if (!line.empty() && absl::ascii_isalpha(line.front()))
+        marker = line.substr(0, line.find_first_of("'\" \t;|&>)"));
+    }
+  }
+  return marker.empty() ? std::nullopt : std::optional(expands);
 }
 
 // The expression that `text` begins with, braces and all, or "".
@@ -135,7 +159,20 @@ absl::StatusOr<std::string> FillCommand(const Field& command,
           " has no value; give it one under inputs, outputs or search_space",
           known.empty() ? "" : ", which have ", Printable(ListSome(known, 10)));
     }
-    line += SpellBinding(found->second, quoting.state());
+    if (const std::optional<bool> expands = HereDocumentAtEndOf(line)) {
+      // There, quotes are text.
+      const Binding& binding = found->second;
+      const bool is_plain = binding.text.find_first_of("'\"\\$`") == kNowhere;
+      if (!is_plain || (!*expands && !binding.variable.empty()))
+        return command.Error(
+            Printable(expression.substr(0, 80)),
+            " cannot be filled in within this here-document; assign it to a "
+            "variable before, and write $NAME in a document whose marker has "
+            "no quotes");
+      line += SpellBinding(binding, '"');
+    } else {
+      line += SpellBinding(found->second, quoting.state());
+    }
     quoting.Read('x');
     rest.remove_prefix(expression.size());
   }

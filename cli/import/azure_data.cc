@@ -12,7 +12,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "cli/import/azure_step.h"
-#include "cli/submit/input_source.h"
+#include "cli/submit/job_options.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 

@@ -46,6 +46,7 @@ void ReadAzureCode(const AzureStep& step, Import& context, JobRequest& job) {
   const Field& code = outer.is_text() ? outer : outer["local_path"];
   code.MarkRead();
   job.code = step.component->Locate(".");
+  job.ignore_file = ".amlignore";
   if (!context.given.code.empty()) job.code = Absolute(context.given.code);
   if (!code.present() || !context.given.code.empty() || context.given.in_place)
     return;

@@ -9,7 +9,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
-#include "cli/submit/input_source.h"
+#include "cli/submit/job_options.h"
 #include "common/base/job_bounds.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -105,10 +105,12 @@ absl::StatusOr<std::string> ExportBatchAiVariables(const Field& job,
   for (const Field& secret : job["secrets"].items) {
     secret.MarkRead();
     const std::string& name = secret["name"].Text();
-    if (!context.given.spec.env().contains(name))
-      context.Lack(secret, absl::StrCat("Muster keeps no secrets; if whoever "
-                                        "sees the job may see it, give --env ",
-                                        name, "=VALUE"));
+    if (!context.given.spec.env().contains(name) &&
+        std::ranges::count(context.given.spec.secrets(), name) == 0 &&
+        context.given.secret_files.empty())
+      context.Lack(secret, absl::StrCat("its value is not read from the file; "
+                                        "export it, and give --secret ",
+                                        name));
   }
   return lines;
 }

@@ -48,6 +48,13 @@ std::optional<double> LastOf(const v1::CompareJobsResponse& row,
              : std::nullopt;
 }
 
+std::optional<double> BestOf(const v1::CompareJobsResponse& row,
+                             const std::string& metric) {
+  return row.metrics().contains(metric) && row.metrics().at(metric).has_best()
+             ? std::optional(row.metrics().at(metric).best())
+             : std::nullopt;
+}
+
 bool IsJsonNumber(const std::string& json) {
   return json.find_first_of("-0123456789") == 0;
 }
@@ -108,6 +115,12 @@ Comparison::Comparison(std::vector<Row> rows) : rows_(std::move(rows)) {
   }
   params_.assign(params.begin(), params.end());
   metrics_.assign(metrics.begin(), metrics.end());
+  for (const Row& row : rows_) {
+    const std::string& goal = row.goal().metric();
+    if (row.has_goal() && BestOf(row, goal) &&
+        (row.goal().by_best() || BestOf(row, goal) != LastOf(row, goal)))
+      with_best_ = goal;
+  }
 }
 
 absl::StatusOr<std::vector<Comparison::Column>> Comparison::Find(
@@ -152,20 +165,22 @@ absl::Status Comparison::KeepOnly(std::span<const std::string> columns) {
       if (kind != Kind::kOwn && !Has(kept, name)) kept.push_back(name);
     }
   }
+  if (with_best_ && !Has(metrics, *with_best_)) with_best_.reset();
   params_ = std::move(params);
   metrics_ = std::move(metrics);
   return absl::OkStatus();
 }
 
-void Comparison::RankTrials(const v1::Job& sweep) {
-  const v1::Sweep& rules = sweep.spec().sweep();
-  SortRows(rows_, rules.maximize(), [&](const Row& row) {
-    const std::optional<double> result = LastOf(row, rules.metric());
-    return result && std::isfinite(*result) ? SortKey(*result) : std::nullopt;
-  });
-  std::ranges::stable_partition(rows_, [&](const Row& row) {
-    return row.job().id() == sweep.elements().best_id();
-  });
+void Comparison::Rank() { std::ranges::stable_sort(rows_, {}, &Row::place); }
+
+std::string Comparison::DescribeBest() const {
+  const auto best = std::ranges::find_if(rows_, &Row::is_best);
+  if (best == rows_.end()) return "";
+  const v1::Goal& goal = best->goal();
+  return absl::StrCat("job ", best->job().id(), ", with the ",
+                      goal.maximize() ? "highest " : "lowest ",
+                      goal.by_best() ? "" : "last ", goal.metric(), ", ",
+                      FormatMetric(best->result()));
 }
 
 // No two are the same.
@@ -186,6 +201,7 @@ std::string Comparison::AsTable() const {
   Table table = {{"ID", "NAME", "STATE", "TIME"}};
   for (const std::string& heading : Headings())
     table.front().emplace_back(heading);
+  if (with_best_) table.front().emplace_back("best " + *with_best_);
   for (const Row& row : rows_) {
     const v1::Job& job = row.job();
     const std::optional<absl::Duration> time = RunTimeOf(job, absl::Now());
@@ -202,6 +218,9 @@ std::string Comparison::AsTable() const {
       cells.emplace_back(row.metrics().contains(name)
                              ? FormatMetric(*LastOf(row, name))
                              : "-");
+    if (!with_best_) continue;
+    const std::optional<double> best = BestOf(row, *with_best_);
+    cells.emplace_back(best ? FormatMetric(*best) : "-");
   }
   return RenderTable(table);
 }
@@ -236,6 +255,7 @@ std::string Comparison::AsJson() const {
   for (const Row& row : rows_) {
     std::vector<std::string> params;
     std::vector<std::string> metrics;
+    std::vector<std::string> best;
     for (const std::string& name : params_) {
       if (row.params().contains(name))
         params.push_back(
@@ -245,6 +265,9 @@ std::string Comparison::AsJson() const {
       if (row.metrics().contains(name))
         metrics.push_back(absl::StrCat(JsonString(name), ": ",
                                        JsonNumber(*LastOf(row, name))));
+      if (const std::optional<double> value = BestOf(row, name))
+        best.push_back(
+            absl::StrCat(JsonString(name), ": ", JsonNumber(*value)));
     }
     const std::optional<double> seconds = SecondsOf(row.job());
     jobs.push_back(absl::StrCat(
@@ -253,7 +276,9 @@ std::string Comparison::AsJson() const {
         StateName(row.job().state()), R"(", "seconds": )",
         seconds ? JsonNumber(*seconds) : "null", ", \"params\": {",
         absl::StrJoin(params, ", "), "}, \"metrics\": {",
-        absl::StrJoin(metrics, ", "), "}}"));
+        absl::StrJoin(metrics, ", "), "}, \"best\": {",
+        absl::StrJoin(best, ", "), R"(}, "is_best": )",
+        row.is_best() ? "true" : "false", "}"));
   }
   return absl::StrCat("[", absl::StrJoin(jobs, ","), "\n]\n");
 }

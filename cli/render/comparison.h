@@ -2,6 +2,7 @@
 #define MUSTER_CLI_RENDER_COMPARISON_H_
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -22,8 +23,10 @@ class Comparison {
   absl::Status SortBy(const std::string& column, bool descending);
   absl::Status KeepOnly(std::span<const std::string> columns);
 
-  // Orders a sweep's trials by its goal, with the best one first.
-  void RankTrials(const v1::Job& sweep);
+  // Into the scheduler's order, with the best one first.
+  void Rank();
+  // Which job is the best, and by what. Empty if there is no goal.
+  std::string DescribeBest() const;
 
   std::string AsTable() const;
   std::string AsCsv() const;
@@ -45,6 +48,8 @@ class Comparison {
   std::vector<Row> rows_;
   std::vector<std::string> params_;
   std::vector<std::string> metrics_;
+  // The goal's metric, if its best values are a column too.
+  std::optional<std::string> with_best_;
 };
 
 std::string RenderExperiments(std::span<const v1::Experiment> experiments);

@@ -19,16 +19,27 @@ std::string NameOf(const v1::Dataset& dataset) {
 std::string DescribeContent(const v1::Dataset& dataset) {
   if (!dataset.node_path().empty())
     return dataset.node_path() + " on the nodes";
-  return absl::StrCat(Count(dataset.files(), "file"), ", ",
-                      FormatSize(dataset.size_bytes()));
+  return absl::StrCat(
+      Count(dataset.files(), "file"), ", ", FormatSize(dataset.size_bytes()),
+      dataset.job() == 0 ? "" : absl::StrCat(", from job ", dataset.job()));
+}
+
+std::string DescribeReaders(const v1::Readers& readers) {
+  if (readers.everyone()) return "everyone";
+  if (readers.queues().empty()) return "its owner alone";
+  return absl::StrCat(
+      readers.queues_size() == 1 ? "the queue " : "the queues ",
+      ListSome(std::vector(readers.queues().begin(), readers.queues().end()),
+               5));
 }
 
 std::string RenderDatasets(std::span<const v1::Dataset> datasets) {
-  Table table = {{"NAME", "VERSION", "CONTENT", "OWNER", "ADDED"}};
+  Table table = {{"NAME", "VERSION", "CONTENT", "OWNER", "READERS", "ADDED"}};
   for (const v1::Dataset& dataset : datasets) {
     table.push_back(
         {dataset.name(), absl::StrCat(dataset.version()),
          DescribeContent(dataset), dataset.owner(),
+         DescribeReaders(dataset.readers()),
          RoundedDuration(absl::Now() - FromMessage(dataset.add_time())) +
              " ago"});
   }

@@ -15,6 +15,9 @@ std::string NameOf(const v1::Dataset& dataset);
 // "3 files, 2 MiB", or where the nodes have it.
 std::string DescribeContent(const v1::Dataset& dataset);
 
+// "everyone", "its owner alone", or "the queues a and b".
+std::string DescribeReaders(const v1::Readers& readers);
+
 std::string RenderDatasets(std::span<const v1::Dataset> datasets);
 std::string RenderDataset(const v1::GetDatasetResponse& shown);
 // Leaves out the folders that hold something.

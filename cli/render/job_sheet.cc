@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <map>
+#include <set>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -139,8 +140,10 @@ void AddUsage(const v1::Task& task, Table& table) {
 std::string DescribeBestTrial(const v1::Job& sweep) {
   const std::string& metric = sweep.spec().sweep().metric();
   if (sweep.elements().has_best_id())
-    return absl::StrCat("job ", sweep.elements().best_id(), ", with ", metric,
-                        " ", FormatMetric(sweep.elements().best_value()));
+    return absl::StrCat("job ", sweep.elements().best_id(), ", with a ",
+                        sweep.spec().sweep().by_best() ? "best " : "last ",
+                        metric, " of ",
+                        FormatMetric(sweep.elements().best_value()));
   return absl::StrCat("none, since no trial has reported a finite '", metric,
                       "' without failing");
 }
@@ -162,6 +165,11 @@ std::string RenderJob(const v1::Job& job,
   add("Experiment", job.experiment());
   add("Owner", job.owner());
   add("Queue", spec.queue());
+  add("Private", spec.private_() ? "yes" : "");
+  std::set<std::string> secrets(spec.secrets().begin(), spec.secrets().end());
+  secrets.insert(spec.own_secret_names().begin(),
+                 spec.own_secret_names().end());
+  add("Secrets", absl::StrJoin(secrets, ", "));
   add("Preemptible", spec.preemptible() ? "yes" : "");
   if (job.has_elements()) {
     add(spec.has_sweep() ? "Sweep" : "Array",
@@ -173,7 +181,8 @@ std::string RenderJob(const v1::Job& job,
   if (spec.has_sweep()) {
     add("Goal",
         absl::StrCat(spec.sweep().maximize() ? "maximize " : "minimize ",
-                     spec.sweep().metric()));
+                     spec.sweep().metric(), ", by each trial's ",
+                     spec.sweep().by_best() ? "best" : "last", " value"));
     add("Best trial", DescribeBestTrial(job));
   }
   add(job.trial() ? "Trial" : "Element",

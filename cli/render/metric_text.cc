@@ -46,9 +46,13 @@ std::string RenderMetrics(
       min = std::fmin(min, value);
       max = std::fmax(max, value);
     }
-    table.push_back({name, format(*series.values().rbegin()),
-                     absl::StrCat(*series.steps().rbegin()), format(min),
-                     format(max), absl::StrCat(series.points())});
+    table.push_back(
+        {series.mean_of().empty()
+             ? name
+             : absl::StrCat(name, " (mean of ", series.mean_of(), ")"),
+         format(*series.values().rbegin()),
+         absl::StrCat(*series.steps().rbegin()), format(min), format(max),
+         absl::StrCat(series.points())});
     if (curves.size() > most_curves) continue;
     const std::string curve = RenderCurve(
         series, std::min(TerminalColumns(STDOUT_FILENO), kWidestCurve), format);

@@ -1,7 +1,7 @@
 # Turns a Slurm script into a job. `muster submit` uses it too.
 muster_library(muster_sbatch
   SOURCES
-    batch_job.cc binding.cc flags.cc job_flags.cc job_ids.cc job_key.cc listing.cc placement_flags.cc
+    batch_job.cc binding.cc flags.cc job_flags.cc job_ids.cc inheritance.cc job_key.cc listing.cc placement_flags.cc
     shape.cc values.cc variables.cc
   LINKS muster_step_messages muster_submit absl::cleanup OpenSSL::Crypto)
 

@@ -18,6 +18,7 @@
 #include "cli/slurm/values.h"
 #include "common/base/account.h"
 #include "common/base/array_shape.h"
+#include "common/base/job_bounds.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -96,7 +97,12 @@ absl::StatusOr<Allocation> Allocation::Find() {
   Allocation allocation = {.script = Path(BatchFolder()) / "script"};
   ASSIGN_OR_RETURN(const std::string bytes,
                    ReadFile(Path(BatchFolder()) / "batch", 64 * kMiB));
-  if (!allocation.batch.ParseFromString(bytes) ||
+  // Serialized messages merge when they are joined.
+  const std::string secret =
+      ReadFile(Path(GetEnv("MUSTER_TASK_DIR")) / kSecretAttachmentFile,
+               64 * kMiB)
+          .value_or("");
+  if (!allocation.batch.ParseFromString(bytes + secret) ||
       allocation.batch.format_version() != kBatchFormatVersion)
     return absl::FailedPreconditionError(
         "a newer sbatch made this job; upgrade Muster on this node");

@@ -14,13 +14,16 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "cli/slurm/inheritance.h"
 #include "cli/slurm/job_key.h"
 #include "cli/slurm/shape.h"
 #include "cli/slurm/values.h"
 #include "cli/slurm/variables.h"
 #include "cli/submit/submit.h"
 #include "common/base/array_shape.h"
+#include "common/base/job_bounds.h"
 #include "common/base/process.h"
+#include "common/base/secrets.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
@@ -142,6 +145,19 @@ Variables VariablesFor(const Flags& flags, const Shape& shape,
   return variables;
 }
 
+// The caller's variables may hold any credential, so all of them are secret.
+void MoveToSecrets(steps::v1::Batch& batch, v1::JobSecrets& secrets) {
+  steps::v1::Batch secret;
+  secret.mutable_environment()->Swap(batch.mutable_environment());
+  secret.mutable_key()->swap(*batch.mutable_key());
+  secrets.set_attachment(secret.SerializeAsString());
+  for (const auto& [name, value] : VariablesOf(secret.environment())) {
+    if (LooksLikeCredential(name, value) && !name.starts_with("BASH_FUNC_") &&
+        secrets.masked_size() < kMaxSecrets)
+      secrets.add_masked(value);
+  }
+}
+
 void ApplyShape(const Shape& shape, v1::JobSpec& spec) {
   spec.set_nodes(static_cast<int>(shape.tasks.size()));
   spec.set_gpus(shape.gpus);
@@ -240,6 +256,7 @@ absl::StatusOr<BatchJob> MakeBatchJob(const Script& script,
   batch.set_cpus_per_node(shape.cpus.front());
   batch.set_gpus(shape.gpus);
   RETURN_IF_ERROR(ReadFilesAndSignal(flags, batch));
+  ASSIGN_OR_RETURN(*batch.mutable_inheritance(), OwnInheritance(flags));
   for (const std::string& entry : EntriesOf(VariablesFor(flags, shape, spec)))
     batch.add_environment(entry);
   const auto record = [&](std::string_view name, const std::string& value) {
@@ -266,6 +283,9 @@ absl::StatusOr<std::map<std::string, std::string>> CompleteBatchJob(
   request.spec.clear_python_environment();
   request.spec.clear_search_path();
   RETURN_IF_ERROR(AddJobKey(job.batch));
+  if (job.batch.inheritance().has_umask())
+    request.spec.set_umask(job.batch.inheritance().umask());
+  MoveToSecrets(job.batch, *request.spec.mutable_own_secrets());
   return std::map<std::string, std::string>{
       {"batch", job.batch.SerializeAsString()}, {"script", job.script}};
 }

@@ -32,7 +32,7 @@ constexpr char kKeptByBoth[] =
     "ntasks-per-gpu= p,partition= A,account= q,qos= C,constraint= "
     "d,dependency= D,chdir= export= exclusive? "
     "w,nodelist= x,exclude= signal= open-mode= H,hold b,begin= nice? priority= "
-    "comment= "
+    "comment= propagate? "
     "m,distribution= gpu-bind= Q,quiet snapshot h,help V,version ";
 constexpr char kKeptBySbatch[] =
     "a,array= requeue no-requeue wrap= W,wait parsable test-only ";
@@ -47,7 +47,7 @@ constexpr char kIgnoredByBoth[] =
     "cpu-freq= gres-flags= switches= network= contiguous spread-job "
     "use-min-nodes tmp= time-min= L,licenses= "
     "reservation= M,clusters= cluster-constraint= profile= acctg-freq= "
-    "propagate? s,oversubscribe k,no-kill? "
+    "s,oversubscribe k,no-kill? "
     "v,verbose S,core-spec= thread-spec= mincpus= delay-boot= reboot "
     "mcs-label= prefer= power= ";
 constexpr char kIgnoredBySbatch[] =

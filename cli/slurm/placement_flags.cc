@@ -73,13 +73,7 @@ absl::Status AddDependency(const std::string& item, const Surroundings& around,
     after.set_condition(condition);
   };
   if (item == "singleton") {
-    if (around.client == nullptr) return absl::OkStatus();
-    ASSIGN_OR_RETURN(const std::vector<v1::Job> jobs,
-                     ListUnfinished(*around.client));
-    for (const v1::Job& job : jobs) {
-      if (job.name() == spec.name() && !job.has_array_id())
-        add(job.id(), v1::Dependency::CONDITION_ANY);
-    }
+    spec.set_singleton(true);
     return absl::OkStatus();
   }
   std::vector<std::string> parts = absl::StrSplit(item, ':');

@@ -20,6 +20,7 @@
 #include "absl/time/clock.h"
 #include "cli/slurm/allocation.h"
 #include "cli/slurm/commands.h"
+#include "cli/slurm/inheritance.h"
 #include "cli/slurm/step_server.h"
 #include "cli/slurm/task_process.h"
 #include "cli/slurm/values.h"
@@ -134,7 +135,7 @@ absl::StatusOr<int> RunScript(const Allocation& allocation,
   options.argv.insert(options.argv.end(), allocation.batch.arguments().begin(),
                       allocation.batch.arguments().end());
   files.Redirect(options);
-  const pid_t pid = Spawn(options);
+  const pid_t pid = SpawnInheriting(options, allocation.batch.inheritance());
   if (pid < 0)
     return Refusal(ErrnoError("execute", "the script").message(),
                    "; check the interpreter on its #! line");

@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "cli/slurm/binding.h"
+#include "cli/slurm/inheritance.h"
 #include "cli/slurm/shape.h"
 #include "cli/slurm/values.h"
 #include "common/base/process.h"
@@ -212,6 +213,7 @@ absl::StatusOr<std::vector<PlannedTask>> PlanTasks(
       values['N'] = allocation.nodes[part.node()];
       steps::v1::Task& task = planned.task;
       task.set_step(step.step());
+      ASSIGN_OR_RETURN(*task.mutable_inheritance(), OwnInheritance(flags));
       task.mutable_command()->Assign(flags.operands.begin(),
                                      flags.operands.end());
       for (const std::string& entry : EntriesOf(variables))

@@ -14,6 +14,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "cli/slurm/inheritance.h"
 #include "cli/slurm/variables.h"
 #include "common/base/exit_codes.h"
 #include "common/base/process.h"
@@ -80,14 +81,15 @@ absl::StatusOr<TaskProcess> TaskProcess::Start(const steps::v1::Task& task) {
   }
   for (const UniqueFd* fd : {&process.output, &process.error})
     fcntl(fd->get(), F_SETFL, O_NONBLOCK);
-  process.pid = Spawn(
+  process.pid = SpawnInheriting(
       {.program = FindProgram(task.command(0), variables["PATH"], directory),
        .argv = {task.command().begin(), task.command().end()},
        .environment = EntriesOf(variables),
        .output_fd = theirs[1].get(),
        .error_fd = theirs[2].get(),
        .input_fd = theirs[0].get(),
-       .directory = directory});
+       .directory = directory},
+      task.inheritance());
   if (process.pid < 0) return ErrnoError("execute", task.command(0));
   return process;
 }

@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "common/base/address.h"
 #include "common/base/file.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
@@ -134,6 +135,7 @@ void Localise(Variables& variables) {
     AddToPath(variables["PYTHONPATH"], python, /*first=*/false);
   AddToPath(variables["PATH"], StandInFolder(), /*first=*/true);
   ProvideModule(variables);
+  if (takes_mlflow) KeepLoopbackFromProxy(variables);
 }
 
 std::string StandInFolder() {

@@ -226,7 +226,7 @@ absl::StatusOr<int> AwaitSweep(const Client& client, int64_t id) {
                         [](const auto& row) { return row.job().state(); });
   const int64_t first_failed = failed == rows.end() ? 0 : failed->job().id();
   Comparison trials(std::move(rows));
-  trials.RankTrials(sweep);
+  trials.Rank();
   RETURN_IF_ERROR(Print(trials.AsTable()));
   const int status = ReportEnding(sweep);
   Note(absl::StrCat("The best trial: ", DescribeBestTrial(sweep), "."));

@@ -8,32 +8,18 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "cli/submit/input_source.h"
 #include "cli/submit/job_options.h"
 #include "cli/submit/sweep_keys.h"
 #include "common/base/labels.h"
 #include "common/base/status.h"
 #include "common/base/units.h"
+#include "common/jobs/command.h"
 #include "common/rpc/param_spec.h"
 #include "common/rpc/time_messages.h"
 #include "yaml-cpp/yaml.h"
 
 namespace muster::cli {
 namespace {
-
-// The braces of a parameter do not count.
-bool HasShellSyntax(std::string_view line) {
-  constexpr char kSyntax[] = "|&;<>()$`\\\"'*?[]{}~#\t\n";
-  for (size_t at = line.find_first_of(kSyntax); at != std::string_view::npos;
-       at = line.find_first_of(kSyntax)) {
-    const size_t close = line.find('}', at);
-    if (line[at] != '{' || close == std::string_view::npos ||
-        !CheckVariableName(line.substr(at + 1, close - at - 1)).ok())
-      return true;
-    line.remove_prefix(close + 1);
-  }
-  return false;
-}
 
 absl::Status SetCommand(const YamlEntry& entry, v1::JobSpec& spec) {
   if (entry.shape == YamlEntry::Shape::kMap)
@@ -43,22 +29,13 @@ absl::Status SetCommand(const YamlEntry& entry, v1::JobSpec& spec) {
     spec.mutable_command()->Assign(entry.values.begin(), entry.values.end());
     return absl::OkStatus();
   }
-  // Plain words need no shell, and without one errors and signals are the
-  // program's own.
-  const std::string_view line =
-      absl::StripAsciiWhitespace(entry.values.front());
-  std::vector<std::string> words = absl::StrSplit(line, ' ', absl::SkipEmpty());
-  const bool needs_shell =
-      HasShellSyntax(line) ||
-      (!words.empty() &&
-       (absl::StrContains(words.front(), '=') || words.front() == "exit"));
-  if (needs_shell) words = {"sh", "-c", std::string(line)};
+  const std::vector<std::string> words = CommandOfLine(entry.values.front());
   spec.mutable_command()->Assign(words.begin(), words.end());
   return absl::OkStatus();
 }
 
 bool TakesSeveral(const std::string& option) {
-  return option == "env" || option == "secret" || option == "input" ||
+  return option == "env" || option.starts_with("secret") || option == "input" ||
          option == "param" || option == "node-label" ||
          option == "no-retry-on" || option == "only-node" ||
          option == "avoid-node" || option.starts_with("after");
@@ -159,6 +136,7 @@ void EmitJob(const JobRequest& request, std::span<const JobRequest> pipeline,
   put(spec.cpus() > 0, "cpus", absl::StrCat(spec.cpus()));
   put(spec.memory_bytes() > 0, "memory", TypedSize(spec.memory_bytes()));
   put(!spec.queue().empty(), "queue", spec.queue());
+  put(spec.private_(), "private", true);
   put(true, "priority", spec.priority());
   put(spec.preemptible(), "preemptible", true);
   put(true, "grace", TypedDuration(FromMessage(spec.grace())));
@@ -187,6 +165,7 @@ void EmitJob(const JobRequest& request, std::span<const JobRequest> pipeline,
   put(!spec.env().empty(), "env",
       std::map<std::string, std::string>(spec.env().begin(), spec.env().end()));
   put(!spec.secrets().empty(), "secret", list(spec.secrets()));
+  put(!request.secret_files.empty(), "secret_file", list(request.secret_files));
   put(!spec.params().empty(), "param",
       std::map<std::string, std::string>(spec.params().begin(),
                                          spec.params().end()));

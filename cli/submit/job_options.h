@@ -2,18 +2,20 @@
 #define MUSTER_CLI_SUBMIT_JOB_OPTIONS_H_
 
 #include <string>
-#include <vector>
+#include <string_view>
 
+#include "absl/status/status.h"
 #include "cli/submit/job_request.h"
+#include "common/jobs/spec_options.h"
 
 namespace muster::cli {
 
-// The one list of a job's options: flags, a job file's keys and the help all
-// come from it. They store into `request`.
+// SpecOptions, and those that name files here. They store into `request`.
 std::vector<Option> JobOptions(JobRequest& request);
 
-const Option& Named(const std::vector<Option>& options,
-                    const std::string& name);
+// Takes the place of any input of that name.
+absl::Status SetInput(const std::string& name, std::string_view source,
+                      JobRequest& request);
 
 }  // namespace muster::cli
 

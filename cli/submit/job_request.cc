@@ -12,6 +12,8 @@
 #include "common/base/process.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/jobs/input_source.h"
+#include "common/jobs/spec_options.h"
 #include "common/rpc/job_spec.h"
 
 namespace muster::cli {
@@ -46,12 +48,28 @@ bool JobFlags::Has(const std::string& name) const {
 }
 
 void JobFlags::ApplyTo(JobRequest& request) const {
-  if (Has("after") || Has("after-failure") || Has("after-any"))
-    request.spec.clear_after();
-  if (Has("only-node")) request.spec.clear_only_nodes();
+  for (const auto& [name, value] : given_)
+    ClearReplacedLists(name, request.spec);
   const std::vector<Option> options = JobOptions(request);
   for (const auto& [name, value] : given_)
     Named(options, name).set(value).IgnoreError();  // Checked when given.
+}
+
+void JobFlags::MoveTo(v1::DraftJobRequest& request) {
+  v1::JobSpec unused;
+  const JobNames no_names;
+  const std::vector<Option> remote = SpecOptions(unused, no_names);
+  std::erase_if(given_, [&](const auto& flag) {
+    const auto& [name, value] = flag;
+    // An input may be a folder here, and a time is in this machine's zone.
+    if (name == "input" || name == "begin" || !IsUtf8(value) ||
+        std::ranges::count(remote, name, &Option::name) == 0)
+      return false;
+    v1::DraftJobRequest::Option& option = *request.add_options();
+    option.set_name(name);
+    option.set_value(value);
+    return true;
+  });
 }
 
 absl::StatusOr<JobRequest> JobFlags::Resolve(const Arguments& arguments) const {
@@ -99,7 +117,10 @@ absl::Status Complete(JobRequest& request) {
   spec.set_python_environment(virtual_environment.empty()
                                   ? GetEnv("CONDA_PREFIX")
                                   : virtual_environment);
-  if (request.in_place) spec.set_in_place_directory(Absolute(".").native());
+  if (request.in_place) {
+    spec.set_in_place_directory(Absolute(".").native());
+    spec.set_umask(OwnUmask());
+  }
 
   if (!request.conda.empty())
     RETURN_IF_ERROR(At("conda", ReadCondaFile(request.conda, spec)));

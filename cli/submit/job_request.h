@@ -11,8 +11,9 @@
 
 #include "absl/status/statusor.h"
 #include "common/base/file.h"
+#include "common/jobs/input_source.h"
 #include "common/options/command_line.h"
-#include "muster/v1/job.pb.h"
+#include "muster/v1/job_service.pb.h"
 
 namespace muster::cli {
 
@@ -22,8 +23,9 @@ struct JobRequest {
   bool in_place = false;
   Path code;   // The folder to take a snapshot of, if not the current one.
   Path conda;  // Complete reads it into the spec.
-  // In a pipeline: what its jobs' names stand for.
-  std::map<std::string, int64_t, std::less<>> ids_by_name;
+  std::vector<Path> secret_files;  // SelectFiles reads them into the spec.
+  std::string ignore_file;  // The name of those of the job file's own system.
+  JobNames ids_by_name;
 };
 
 // Collects the options of a job from a command line. They are kept aside, so
@@ -38,6 +40,8 @@ class JobFlags {
   bool Has(const std::string& name) const;
   bool empty() const { return given_.empty(); }
   void ApplyTo(JobRequest& request) const;
+  // Hands over those that need nothing of this machine, and keeps the rest.
+  void MoveTo(v1::DraftJobRequest& request);
 
   // For `VERB [OPTIONS] -- COMMAND...` and `VERB FILE [OPTIONS]`.
   absl::StatusOr<JobRequest> Resolve(const Arguments& arguments) const;

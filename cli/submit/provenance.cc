@@ -1,68 +1,47 @@
 #include "cli/submit/provenance.h"
 
-#include <fcntl.h>
-#include <poll.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
-#include <csignal>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "cli/render/console.h"
 #include "common/base/process.h"
 #include "common/base/text.h"
+#include "nlohmann/json.hpp"
 
 namespace muster::cli {
 namespace {
 
-constexpr int kGitPatienceMs = 5000;
-
-bool IsInRepository() {
-  Path folder = Absolute(".");
-  while (!Exists(folder / ".git") && folder.has_relative_path())
-    folder = folder.parent_path();
-  return Exists(folder / ".git");
+std::vector<Path> PackageFoldersOf(const Path& environment) {
+  std::vector<Path> folders;
+  for (const std::string& python : NamesIn(environment / "lib")) {
+    if (python.starts_with("python"))
+      folders.push_back(environment / "lib" / python / "site-packages");
+  }
+  return folders;
 }
 
-// The start of it, which has the branch and the first changed file.
-std::string GitStatus() {
-  std::array<int, 2> ends = {};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) return "";
-  UniqueFd output(ends[0]);
-  UniqueFd write_end(ends[1]);
-  const UniqueFd nowhere = Open("/dev/null", O_WRONLY).value_or(UniqueFd());
-  const pid_t git = Spawn(
-      {.program = "/usr/bin/env",
-       .argv = {"env", "git", "--no-optional-locks", "status", "--porcelain=v2",
-                "--branch", "--no-ahead-behind", "--untracked-files=no"},
-       .output_fd = write_end.get(),
-       .error_fd = nowhere.get()});
-  if (git < 0) return "";
-  write_end.Close();
-  std::string text;
-  std::array<char, 4096> buffer;
-  for (pollfd watched = {output.get(), POLLIN, 0};
-       text.size() < buffer.size();) {
-    if (poll(&watched, 1, kGitPatienceMs) == 0) {
-      Note("`git status` is too slow here, so the job records no commit.");
-      kill(git, SIGKILL);
-      break;
-    }
-    const ssize_t count = read(output.get(), buffer.data(), buffer.size());
-    if (count <= 0) break;
-    text.append(buffer.data(), count);
+// As PEP 610 records it, or as setuptools did before. Otherwise empty.
+std::string EditableSource(const Path& record) {
+  if (record.extension() == ".egg-link") {
+    const std::string text = ReadFile(record, 8 * kKiB).value_or("");
+    return text.substr(0, text.find('\n'));
   }
-  output.Close();
-  waitpid(git, nullptr, 0);
-  return text;
+  const nlohmann::json origin = nlohmann::json::parse(
+      ReadFile(record / "direct_url.json", 64 * kKiB).value_or(""), nullptr,
+      /*allow_exceptions=*/false);
+  const nlohmann::json::json_pointer editable("/dir_info/editable");
+  if (!origin.contains(editable) || origin[editable] != true ||
+      !origin.contains("url") || !origin["url"].is_string())
+    return "";
+  const std::string url = origin["url"];
+  return PercentDecoded(absl::StripPrefix(url, "file://"));
 }
 
 // Takes "name-version", and keeps a version that is known already.
@@ -78,23 +57,32 @@ void AddPackage(std::string_view stem,
 
 }  // namespace
 
-void RecordGitState(v1::Provenance& provenance) {
-  provenance.clear_git_commit();
-  provenance.clear_git_branch();
-  provenance.clear_git_dirty();
-  if (!IsInRepository()) return;
-  const std::string status = GitStatus();
-  for (std::string_view line :
-       absl::StrSplit(status, '\n', absl::SkipEmpty())) {
-    if (line.ends_with(" (initial)") || line.ends_with(" (detached)")) continue;
-    if (absl::ConsumePrefix(&line, "# branch.oid ")) {
-      provenance.set_git_commit(Printable(line));
-    } else if (absl::ConsumePrefix(&line, "# branch.head ")) {
-      provenance.set_git_branch(Printable(line));
-    } else if (!line.starts_with('#')) {
-      provenance.set_git_dirty(true);
+void RecordGitState(const std::optional<GitView>& git,
+                    v1::Provenance& provenance) {
+  provenance.set_git_commit(git ? git->commit : "");
+  provenance.set_git_branch(git ? git->branch : "");
+  provenance.set_git_dirty(git && git->is_dirty);
+}
+
+std::vector<Path> EditableProjects(const v1::JobSpec& spec) {
+  if (!spec.image().empty() || !spec.conda_text().empty()) return {};
+  Path environment = spec.python_environment();
+  if (!spec.command().empty() && absl::StrContains(spec.command(0), "/bin/"))
+    environment = Path(spec.command(0)).parent_path().parent_path();
+  if (environment.empty()) environment = Path(GetEnv("HOME")) / ".local";
+  std::set<Path> projects;
+  for (const Path& packages : PackageFoldersOf(environment)) {
+    for (const std::string& name : NamesIn(packages)) {
+      // The node gives every job Muster's own package.
+      if (name.starts_with("muster-") ||
+          !(name.ends_with(".dist-info") || name.ends_with(".egg-link")))
+        continue;
+      if (const Path source = EditableSource(packages / name);
+          source.is_absolute() && IsDirectory(source))
+        projects.insert(Absolute(source / "."));
     }
   }
+  return {projects.begin(), projects.end()};
 }
 
 std::vector<std::string> ListPackages(const Path& environment) {
@@ -105,10 +93,8 @@ std::vector<std::string> ListPackages(const Path& environment) {
       AddPackage(name.substr(0, name.rfind('-')),
                  versions);  // Its build comes last.
   }
-  for (const std::string& python : NamesIn(environment / "lib")) {
-    if (!python.starts_with("python")) continue;
-    for (std::string_view name :
-         NamesIn(environment / "lib" / python / "site-packages")) {
+  for (const Path& packages : PackageFoldersOf(environment)) {
+    for (std::string_view name : NamesIn(packages)) {
       if (absl::ConsumeSuffix(&name, ".dist-info")) AddPackage(name, versions);
     }
   }

@@ -1,114 +1,196 @@
 #include "cli/submit/snapshot.h"
 
 #include <algorithm>
-#include <map>
+#include <filesystem>
+#include <ranges>
+#include <span>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
-#include "absl/time/clock.h"
-#include "cli/backup/backup_folder.h"
+#include "cli/submit/credentials.h"
+#include "cli/submit/file_chooser.h"
+#include "common/base/file.h"
 #include "common/base/home.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/files/ignore_rules.h"
+#include "common/files/local_tree.h"
 #include "common/files/manifest.h"
 
 namespace muster::cli {
 namespace {
 
+using Choice = FileChooser::Choice;
+using Size = FileChooser::Size;
+
 constexpr size_t kNamed = 8;
-// Past the limit, the walk goes on this long to find the largest parts.
-constexpr absl::Duration kSizingUpTime = absl::Milliseconds(700);
+constexpr Size kSnapshotLimit = {kMaxSnapshotBytes, kMaxSnapshotFiles};
+// Every job copies it, whether or not it imports it.
+constexpr Size kEditableLimit = {128 * kMiB, 20'000};
+constexpr char kEditableFolder[] = ".muster-editable";
 
-// The ignore files that bear on a folder: its own, and if it lies in a git
-// repository, those from the repository's top down to it.
-class FolderRules {
+// Every node has its own, and a virtual environment needs its link to Python.
+bool IsSystems(const LocalFile& link, std::string_view target) {
+  for (const char* folder :
+       {"/bin", "/dev", "/etc", "/lib", "/lib64", "/proc", "/sbin", "/sys",
+        "/usr/bin", "/usr/lib", "/usr/lib64", "/usr/local/cuda"}) {
+    if (IsWithin(target, folder)) return true;
+  }
+  return Exists(Path(link.source).parent_path().parent_path() / "pyvenv.cfg");
+}
+
+// Puts one selection together from a folder and from what its links lead to.
+class Gatherer {
  public:
-  explicit FolderRules(const Path& folder) : top_(folder) {
-    Path repository = folder;
-    while (!Exists(repository / ".git") && repository.has_relative_path())
-      repository = repository.parent_path();
-    if (Exists(repository / ".git")) {
-      top_ = repository;
-      Read("", top_ / ".git/info/exclude");
+  Gatherer(const Path& top, const FileChooser::Options& options, Size limit)
+      : chooser_(top, options), is_code_(options.is_code), limit_(limit) {}
+
+  // Returns false, and adds nothing, if the folder does not fit.
+  absl::StatusOr<bool> Add(const Path& folder, const std::string& place,
+                           Size most) {
+    most = {std::min(most.bytes, limit_.bytes - all.size.bytes),
+            std::min(most.files, limit_.files - all.size.files)};
+    ASSIGN_OR_RETURN(Choice choice, chooser_.Choose(folder, place, most));
+    const bool fits = choice.size.LoadOf(most) <= 1;
+    if (fits) places[folder] = place.empty() ? "." : place;
+    if (place.empty()) {
+      all = std::move(choice);
+    } else if (fits) {
+      Merge(std::move(choice));
     }
-    Enter("");
-    for (const Path& name : folder.lexically_relative(top_)) {
-      if (name == ".") break;
-      // A folder that its repository ignores whole is no part of that
-      // repository.
-      if (rules_.Ignores(prefix_ + name.native(), /*is_directory=*/true))
-        rules_ = {};
-      Enter(name);
-      prefix_ += name.native() + "/";
+    return fits;
+  }
+
+  // Returns false if an input has become too large.
+  absl::StatusOr<bool> SettleLinks() {
+    // Following one may bring more.
+    for (size_t i = 0; i < all.links.size(); ++i) {
+      FileChooser::Link link = all.links[i];
+      ASSIGN_OR_RETURN(const bool is_replaced, Follow(link));
+      if (!is_replaced) all.files.push_back(std::move(link.file));
+      if (!is_code_ && !too_large_.empty()) return false;
     }
+    all.links.clear();
+    return true;
   }
 
-  bool Ignores(const LocalFile& file) const {
-    return rules_.Ignores(prefix_ + file.path, file.IsDirectory());
+  // The path that it has in the selection, if it lies in one of its folders.
+  std::optional<Path> PlaceOf(const Path& source) const {
+    for (const auto& [folder, place] : std::views::reverse(places)) {
+      if (folder == "/" || IsWithin(source.native(), folder))
+        return (place / source.lexically_relative(folder)).lexically_normal();
+    }
+    return std::nullopt;
   }
 
-  void Enter(const std::string& path) {
-    const std::string folder = prefix_ + path;
-    for (const char* name : {".gitignore", ".musterignore"})
-      Read(folder, top_ / folder / name);
+  std::vector<std::string> Notes() const {
+    std::vector<std::string> notes;
+    const auto add = [&](std::string_view before,
+                         std::span<const std::string> paths,
+                         std::string_view after) {
+      if (!paths.empty())
+        notes.push_back(absl::StrCat(before, ListSome(paths, kNamed), after));
+    };
+    add("Left out of the snapshot by .gitignore or .musterignore: ",
+        all.ignored_folders, "");
+    add("Left out, since such files hold credentials: ", all.credentials,
+        ". Give a job their variables with --secret-file FILE, or send one all "
+        "the same with a line !NAME in .musterignore.");
+    add("Left out, since a cluster's tokens or a backup never travel: ",
+        all.tokens, "");
+    add("Skipped, since a socket, pipe or device cannot be sent: ",
+        all.special_files, "");
+    add("Sent with what they lead to, which is outside the folder: ", copied_,
+        "");
+    add("Sent as links, since what they lead to is too large for a snapshot: ",
+        too_large_,
+        ". Unless the nodes have those paths, pass them with --input "
+        "NAME=DIR.");
+    add("Sent as links, without what they lead to: ", not_followed_,
+        ". A line !NAME in .musterignore sends that too.");
+    if (all.has_outputs)
+      notes.emplace_back(
+          "Left out of the snapshot: outputs, which starts empty for the job's "
+          "own results. To read it, pass --input previous=outputs");
+    if (all.lacks_git)
+      notes.emplace_back(
+          "git is not installed, so the snapshot goes by the ignore files "
+          "alone, and lacks any tracked file that they name.");
+    return notes;
   }
 
-  const std::vector<std::string>& problems() const { return problems_; }
+  Choice all;
+  std::map<std::string, std::string> places;  // By the folder's own path.
 
  private:
-  void Read(const std::string& folder, const Path& path) {
+  void Merge(Choice choice) {
+    const auto append = [](auto& from, auto& to) {
+      std::ranges::move(from, std::back_inserter(to));
+    };
+    append(choice.files, all.files);
+    append(choice.links, all.links);
+    append(choice.credentials, all.credentials);
+    append(choice.tokens, all.tokens);
+    append(choice.special_files, all.special_files);
+    all.size = {all.size.bytes + choice.size.bytes,
+                all.size.files + choice.size.files};
+  }
+
+  // Returns whether its target has taken its place. Otherwise it gives the link
+  // a text that works on a node.
+  absl::StatusOr<bool> Follow(FileChooser::Link& link) {
+    LocalFile& file = link.file;
     std::error_code error;
-    if (!std::filesystem::is_regular_file(path, error)) return;
-    const absl::StatusOr<std::string> text = ReadFile(path, kMiB);
-    if (!text.ok()) {
-      problems_.emplace_back(text.status().message());
-    } else if (text->starts_with("\xff\xfe") || text->starts_with("\xfe\xff")) {
-      problems_.push_back(absl::StrCat(path.native(),
-                                       " is saved as UTF-16, which git does "
-                                       "not read either; save it as UTF-8"));
-    } else if (absl::StrContains(*text, '\r') &&
-               !absl::StrContains(*text, '\n')) {
-      problems_.push_back(
-          absl::StrCat(path.native(),
-                       " has lines that end in CR alone, which git does not "
-                       "read either; save it with LF line ends"));
-    } else {
-      rules_.Add(folder, *text);
+    const Path text = std::filesystem::read_symlink(file.source, error);
+    const Path real = std::filesystem::canonical(file.source, error);
+    if (error) return false;  // It dangles here too.
+    ASSIGN_OR_RETURN(const LocalFile target, Inspect(real, file.path));
+    const Path folder = Path(file.path).parent_path();
+    if (const std::optional<Path> place = PlaceOf(real);
+        place && (is_code_ || !target.IsRegular())) {
+      const Path reached = (folder / text).lexically_normal();
+      if (text.is_absolute() || *reached.begin() == ".." ||
+          PlaceOf(
+              (Path(file.source).parent_path() / text).lexically_normal()) !=
+              reached)
+        file.link_target = ("/" / *place).lexically_relative("/" / folder);
+      return false;
     }
+    file.link_target = text.is_absolute() ? text : real;
+    if (target.IsSpecial() || IsSystems(file, real.native())) return false;
+    const bool leads_above =
+        real == "/" || IsWithin(file.source, real.native());
+    if (leads_above || !chooser_.MayFollow(link, target)) {
+      not_followed_.push_back(file.path);
+      return false;
+    }
+    bool fits = all.size.bytes + target.size_bytes <= limit_.bytes;
+    if (target.IsDirectory()) {
+      ASSIGN_OR_RETURN(fits, Add(real, file.path, limit_));
+    } else if (fits) {
+      all.size.bytes += target.size_bytes;
+      all.files.push_back(target);
+    }
+    if (!fits) too_large_.push_back(file.path);
+    if (fits && is_code_) copied_.push_back(file.path);
+    return fits;
   }
 
-  Path top_;
-  std::string prefix_;  // From the top to the folder.
-  IgnoreRules rules_;
-  std::vector<std::string> problems_;
-};
-
-struct Tally {
-  void Add(const LocalFile& file) {
-    bytes += file.size_bytes;
-    ++files;
-  }
-  // 1 at the nearer limit.
-  double Load() const {
-    return std::max(static_cast<double>(bytes) / kMaxSnapshotBytes,
-                    static_cast<double>(files) / kMaxSnapshotFiles);
-  }
-
-  int64_t bytes = 0;
-  int64_t files = 0;
+  FileChooser chooser_;
+  const bool is_code_;
+  const Size limit_;
+  std::vector<std::string> copied_;
+  std::vector<std::string> too_large_;
+  std::vector<std::string> not_followed_;
 };
 
 absl::Status TooLarge(const Path& folder,
-                      const std::map<std::string, Tally>& parts) {
-  std::vector<std::pair<std::string, Tally>> largest(parts.begin(),
-                                                     parts.end());
-  std::ranges::stable_sort(largest, std::greater(),
-                           [](const auto& part) { return part.second.Load(); });
+                      const std::map<std::string, Size>& parts) {
+  std::vector<std::pair<std::string, Size>> largest(parts.begin(), parts.end());
+  std::ranges::stable_sort(largest, std::greater(), [](const auto& part) {
+    return part.second.LoadOf(kSnapshotLimit);
+  });
   largest.resize(std::min<size_t>(largest.size(), 5));
   const auto describe = [](std::string* out,
-                           const std::pair<std::string, Tally>& part) {
+                           const std::pair<std::string, Size>& part) {
     absl::StrAppend(
         out, part.first, " (", FormatSize(part.second.bytes),
         part.second.files > 1 ? ", " + Count(part.second.files, "file") : "",
@@ -124,91 +206,76 @@ absl::Status TooLarge(const Path& folder,
       "shared file system"));
 }
 
-void NoteSpecialFiles(const std::vector<std::string>& paths,
-                      Selection& selection) {
-  if (!paths.empty())
-    selection.notes.push_back(
-        "Skipped, since a socket, pipe or device cannot be sent: " +
-        ListSome(paths, kNamed));
+absl::Status CheckHoldsNoTokens(const Path& folder, const Choice& choice) {
+  if (std::ranges::count(choice.tokens, "") == 0) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat(
+      folder.native(),
+      " is a backup or a daemon's state, which holds the cluster's tokens; "
+      "name the folder of your own files"));
 }
 
-bool IsBackup(const Path& folder) {
-  return Exists(folder / kBackupManifestFile) && Exists(folder / "admin.token");
+std::set<std::string> MustersOwnFolders() {
+  std::set<std::string> folders;
+  for (const Path& folder :
+       {SettingsDirectory(), SettingsDirectory() / "clusters", StateDirectory(),
+        StateDirectory() / "local", StateDirectory() / "team",
+        HashCacheDirectory()})
+    folders.insert(Absolute(folder));
+  return folders;
+}
+
+// Returns the notes about them.
+std::vector<std::string> AddEditableProjects(std::span<const Path> projects,
+                                             Gatherer& gatherer) {
+  std::vector<std::string> sent;
+  std::vector<std::string> live;
+  std::set<std::string> taken;
+  for (const Path& project : projects) {
+    if (gatherer.PlaceOf(project)) continue;
+    std::string place = Path(kEditableFolder) / project.filename();
+    while (!taken.insert(place).second) place += '_';
+    (gatherer.Add(project, place, kEditableLimit).value_or(false) ? sent : live)
+        .push_back(project);
+  }
+  std::vector<std::string> notes;
+  if (!sent.empty())
+    notes.push_back("The snapshot also has these editable installs: " +
+                    ListSome(sent, kNamed));
+  if (!live.empty())
+    notes.push_back(absl::StrCat(
+        "These editable installs are unreadable or too large for the snapshot, "
+        "so the job imports them as they are when it runs: ",
+        ListSome(live, kNamed), ". Install them without -e to pin them."));
+  return notes;
 }
 
 }  // namespace
 
-absl::StatusOr<Selection> SelectCode(const Path& folder,
-                                     const std::set<std::string>& input_names) {
-  FolderRules rules(folder);
-  if (IsBackup(folder))
-    return absl::InvalidArgumentError(
-        "this folder is a backup, which holds the cluster's tokens; submit "
-        "from the folder of your code");
-  // The cluster's tokens are in these.
-  const std::set<std::string> private_paths = {
-      SettingsDirectory(), SettingsDirectory() / "client.json",
-      StateDirectory(), StateDirectory() / "local", HashCacheDirectory()};
-  Selection selection = {.folder = Absolute(folder)};
-  std::vector<std::string> ignored_folders;
-  std::vector<std::string> special_files;
-  Tally total;
-  std::map<std::string, Tally> parts;
-  absl::Time give_up = absl::InfiniteFuture();
-
-  const std::vector<absl::Status> errors =
-      WalkTree(folder, [&](const LocalFile& file) {
-        if (file.IsDirectory() && IsBackup(file.source)) {
-          selection.notes.push_back(
-              absl::StrCat("The backup ", file.path,
-                           " is left out of the snapshot, since it holds the "
-                           "cluster's tokens."));
-          return Walk::kSkipFolder;
-        }
-        if (file.Name() == ".git" || private_paths.contains(file.source) ||
-            input_names.contains(file.path))
-          return Walk::kSkipFolder;
-        const std::string top_name = file.path.substr(0, file.path.find('/'));
-        if (rules.Ignores(file)) {
-          if (file.IsDirectory() && file.path == top_name &&
-              top_name != "__pycache__" &&
-              !(top_name.starts_with('.') && top_name.ends_with("_cache")))
-            ignored_folders.push_back(file.path + "/");
-          return Walk::kSkipFolder;
-        }
-        if (file.path == "outputs") {
-          selection.notes.emplace_back(
-              "Left out of the snapshot: outputs, which starts empty for the "
-              "job's own results. To read it, pass --input previous=outputs");
-          return Walk::kSkipFolder;
-        }
-        if (file.IsSpecial()) {
-          special_files.push_back(file.path);
-          return Walk::kContinue;
-        }
-        if (file.IsDirectory()) rules.Enter(file.path);
-        total.Add(file);
-        parts[top_name].Add(file);
-        if (total.Load() <= 1) {
-          selection.files.push_back(file);
-          return Walk::kContinue;
-        }
-        give_up = std::min(give_up, absl::Now() + kSizingUpTime);
-        return absl::Now() < give_up ? Walk::kContinue : Walk::kStop;
-      });
-  if (total.Load() > 1) return TooLarge(folder, parts);
-  if (!rules.problems().empty())
-    return absl::InvalidArgumentError(rules.problems().front());
-  if (!errors.empty())
-    return absl::InvalidArgumentError(
-        absl::StrCat(errors.front().message(),
-                     "; make it readable, or name it in .musterignore"));
-  if (!ignored_folders.empty())
-    selection.notes.push_back(
-        "Left out of the snapshot by .gitignore or .musterignore: " +
-        ListSome(ignored_folders, kNamed));
-  NoteSpecialFiles(special_files, selection);
-  return selection;
+absl::StatusOr<Snapshot> SelectCode(const SnapshotOptions& options) {
+  const Path& folder = options.folder;
+  FileChooser::Options rules = {.left_out_paths = options.input_names,
+                                .left_out_sources = MustersOwnFolders()};
+  // A job that is submitted from within a job has its parent's.
+  if (!options.editable_projects.empty())
+    rules.left_out_paths.insert(kEditableFolder);
+  rules.left_out_sources.insert(folder);  // It may lie in such a project.
+  for (const Path& file : options.secret_files)
+    rules.left_out_sources.insert(Absolute(file));
+  if (!options.ignore_file.empty())
+    rules.ignore_files.insert(rules.ignore_files.begin(), options.ignore_file);
+  Gatherer gatherer(folder, rules, kSnapshotLimit);
+  ASSIGN_OR_RETURN(const bool fits, gatherer.Add(folder, "", kSnapshotLimit));
+  if (!fits) return TooLarge(folder, gatherer.all.sizes_of_parts);
+  RETURN_IF_ERROR(CheckHoldsNoTokens(folder, gatherer.all));
+  RETURN_IF_ERROR(gatherer.SettleLinks().status());
+  const std::vector<std::string> editable =
+      AddEditableProjects(options.editable_projects, gatherer);
+  RETURN_IF_ERROR(gatherer.SettleLinks().status());
+  std::vector<std::string> notes = gatherer.Notes();
+  notes.insert(notes.end(), editable.begin(), editable.end());
+  return Snapshot{{folder, std::move(gatherer.all.files), std::move(notes)},
+                  std::move(gatherer.places),
+                  std::move(gatherer.all.git)};
 }
 
 absl::StatusOr<Selection> SelectInput(const Path& folder) {
@@ -217,39 +284,20 @@ absl::StatusOr<Selection> SelectInput(const Path& folder) {
         absl::StrCat(folder.native(),
                      Exists(folder) ? " is not a folder" : " does not exist",
                      "; name a folder"));
-  Selection selection = {.folder = Absolute(folder)};
-  std::vector<std::string> special_files;
-  std::vector<std::string> outside_links;
-  const std::vector<absl::Status> errors =
-      WalkTree(folder, [&](const LocalFile& file) {
-        if (file.IsSpecial()) {
-          special_files.push_back(file.path);
-          return Walk::kContinue;
-        }
-        const absl::StatusOr<LocalFile> target =
-            file.IsLink() ? Inspect(Absolute(file.source), file.path) : file;
-        selection.files.push_back(target.ok() && target->IsRegular() ? *target
-                                                                     : file);
-        if (selection.files.back().IsLink() &&
-            !IsWithin(Absolute(file.source).native(),
-                      Absolute(folder).native()))
-          outside_links.push_back(file.path);
-        return selection.files.size() > kMaxManifestEntries ? Walk::kStop
-                                                            : Walk::kContinue;
-      });
-  if (selection.files.size() > kMaxManifestEntries) {
+  constexpr Size kLimit = {INT64_MAX, kMaxManifestEntries};
+  const Path top = Absolute(folder);
+  Gatherer gatherer(
+      top, {.is_code = false, .left_out_sources = MustersOwnFolders()}, kLimit);
+  ASSIGN_OR_RETURN(bool fits, gatherer.Add(top, "", kLimit));
+  if (fits) {
+    ASSIGN_OR_RETURN(fits, gatherer.SettleLinks());
+  }
+  if (!fits)
     return absl::InvalidArgumentError(
         absl::StrCat(folder.native(), " holds more than the limit of ",
                      kMaxManifestEntries, " files; pack them into archives"));
-  }
-  if (!errors.empty())
-    return absl::InvalidArgumentError(errors.front().message());
-  if (!outside_links.empty())
-    selection.notes.push_back(
-        "Sent as links, without the folders that they name: " +
-        ListSome(outside_links, kNamed) + ". Copy those in instead.");
-  NoteSpecialFiles(special_files, selection);
-  return selection;
+  RETURN_IF_ERROR(CheckHoldsNoTokens(top, gatherer.all));
+  return Selection{top, std::move(gatherer.all.files), gatherer.Notes()};
 }
 
 absl::StatusOr<Selection> SelectOneFile(const Path& file) {
@@ -257,6 +305,10 @@ absl::StatusOr<Selection> SelectOneFile(const Path& file) {
   if (!only.IsRegular())
     return absl::InvalidArgumentError(absl::StrCat(
         file.native(), " is neither a folder nor a plain file; name one"));
+  if (IsTokenFile(only))
+    return absl::InvalidArgumentError(absl::StrCat(
+        file.native(),
+        " holds a cluster's token; give a job one with --secret MUSTER_TOKEN"));
   return Selection{.folder = Absolute(file), .files = {std::move(only)}};
 }
 

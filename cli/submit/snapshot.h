@@ -1,14 +1,15 @@
 // Chooses the files that travel with a job. Errors are INVALID_ARGUMENT.
-
 #ifndef MUSTER_CLI_SUBMIT_SNAPSHOT_H_
 #define MUSTER_CLI_SUBMIT_SNAPSHOT_H_
 
-#include <cstdint>
+#include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "cli/submit/git.h"
 #include "common/base/units.h"
 #include "common/files/local_tree.h"
 
@@ -20,20 +21,34 @@ inline constexpr int64_t kMaxSnapshotFiles = 100'000;
 struct Selection {
   Path folder;  // Absolute.
   std::vector<LocalFile> files;
-  // What was left out that the user might miss.
+  // What was left out or added that the user might not expect.
   std::vector<std::string> notes;
   // It was named as a data set could be.
   bool is_bare_name = false;
 };
 
-// The folder less .git, what its ignore files name, Muster's own home, backups,
-// ./outputs and the top-level `input_names`. `folder` is absolute. No file's
-// content is read, so one that is too large is refused quickly.
-absl::StatusOr<Selection> SelectCode(const Path& folder,
-                                     const std::set<std::string>& input_names);
+struct Snapshot {
+  Selection selection;
+  std::map<std::string, std::string> source_folders;  // As in a JobSpec.
+  std::optional<GitView> git;
+};
 
-// All of the folder. Links to files count as those files, since data sets are
-// often put together from links that would dangle on a node.
+struct SnapshotOptions {
+  Path folder;  // Absolute.
+  std::set<std::string> input_names;
+  std::vector<Path> secret_files;
+  std::string ignore_file;  // The name of those of another system.
+  // Python projects that the job may import from where they lie.
+  std::vector<Path> editable_projects;
+};
+
+// docs/snapshots.md has the rules. No file's content is read, so a folder that
+// is too large is refused quickly.
+absl::StatusOr<Snapshot> SelectCode(const SnapshotOptions& options);
+
+// All of the folder but its credentials. Links give way to what they lead to,
+// since data sets are often put together from links that would dangle on a
+// node.
 absl::StatusOr<Selection> SelectInput(const Path& folder);
 
 // As a folder that holds nothing else.

@@ -13,13 +13,18 @@
 #include "cli/render/cost_text.h"
 #include "cli/render/job_text.h"
 #include "cli/render/progress_bar.h"
+#include "cli/submit/git.h"
 #include "cli/submit/provenance.h"
+#include "common/base/file.h"
 #include "common/base/home.h"
+#include "common/base/job_bounds.h"
 #include "common/base/labels.h"
 #include "common/base/params.h"
 #include "common/base/status.h"
+#include "common/base/text.h"
 #include "common/files/digest.h"
 #include "common/files/hash_cache.h"
+#include "common/files/local_tree.h"
 
 namespace muster::cli {
 namespace {
@@ -29,7 +34,8 @@ void WarnOfNamesake(const Client& client, const std::string& input,
                     const Selection& selection) {
   const std::string name = selection.folder.filename();
   if (selection.is_bare_name && client.GetDataset(name, 0).ok())
-    Note(absl::StrCat("The input ", input, " is the folder ./", name,
+    Note(absl::StrCat("The input ", input, " is the ",
+                      IsDirectory(name) ? "folder" : "file", " ./", name,
                       "; for the data set of that name, write ", input,
                       "=data:", name));
 }
@@ -54,36 +60,69 @@ absl::StatusOr<std::map<std::string, Selection>> SelectInputs(
   return inputs;
 }
 
-absl::StatusOr<Selection> SelectSnapshot(const JobRequest& request) {
-  std::set<std::string> input_names;
-  for (const auto& [name, digest] : request.spec.inputs())
-    input_names.insert(name);
-  ASSIGN_OR_RETURN(
-      Selection code,
-      SelectCode(Absolute(request.code.empty() ? "." : request.code),
-                 input_names));
-  for (const std::string& note : code.notes) Note(note);
-  return code;
+absl::Status ReadSecretFiles(JobRequest& request) {
+  for (const Path& path : request.secret_files) {
+    absl::StatusOr<std::string> content = ReadFile(path, kMaxSecretFileBytes);
+    if (!content.ok())
+      return At("secret-file",
+                absl::InvalidArgumentError(content.status().message()));
+    v1::JobSecrets::File& file =
+        *request.spec.mutable_own_secrets()->add_files();
+    file.set_name(Printable(path.native()));
+    file.set_content(*std::move(content));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::optional<Selection>> SelectSnapshot(JobRequest& request) {
+  v1::JobSpec& spec = request.spec;
+  if (request.in_place) {
+    const absl::StatusOr<std::optional<GitView>> git =
+        AskGit({.folder = Absolute(request.code.empty() ? "." : request.code),
+                .lists_files = false});
+    if (absl::IsDeadlineExceeded(git.status()))
+      Note(absl::StrCat(git.status().message(),
+                        ", so the job records no commit."));
+    RecordGitState(git.value_or(std::nullopt), *spec.mutable_provenance());
+    return std::nullopt;
+  }
+  SnapshotOptions options = {
+      .folder = Absolute((request.code.empty() ? "." : request.code) / "."),
+      .secret_files = request.secret_files,
+      .ignore_file = request.ignore_file,
+      .editable_projects = EditableProjects(spec)};
+  for (const auto& [name, input] : spec.inputs())
+    options.input_names.insert(name);
+  ASSIGN_OR_RETURN(Snapshot snapshot, SelectCode(options));
+  for (const std::string& note : snapshot.selection.notes) Note(note);
+  RecordGitState(snapshot.git, *spec.mutable_provenance());
+  spec.clear_source_folders();
+  for (const auto& [folder, place] : snapshot.source_folders) {
+    if (spec.source_folders_size() < kMaxSourceFolders &&
+        Printable(folder + place) == folder + place)
+      (*spec.mutable_source_folders())[folder] = place;
+  }
+  return std::move(snapshot.selection);
 }
 
 absl::StatusOr<JobFiles> SelectFiles(JobRequest& request) {
   JobFiles files = {.packages =
                         ListPackages(request.spec.python_environment())};
+  RETURN_IF_ERROR(ReadSecretFiles(request));
   ASSIGN_OR_RETURN(files.inputs, SelectInputs(request));
-  if (!request.in_place) {
-    ASSIGN_OR_RETURN(files.code, SelectSnapshot(request));
-  }
-  RecordGitState(*request.spec.mutable_provenance());
+  ASSIGN_OR_RETURN(files.code, SelectSnapshot(request));
   return files;
 }
 
 absl::StatusOr<std::string> SendFolder(const Client& client,
                                        Selection selection,
-                                       const std::string& label) {
+                                       const std::string& label,
+                                       FileTimes times) {
   HashCache cache(HashCacheDirectory(), selection.folder);
   ProgressBar reading("Reading " + label);
-  ASSIGN_OR_RETURN(const LocalTree tree, HashTree(std::move(selection.files),
-                                                  &cache, std::ref(reading)));
+  ASSIGN_OR_RETURN(
+      const LocalTree tree,
+      HashTree(std::move(selection.files), &cache, std::ref(reading), times));
   reading.Clear();
   ProgressBar sending("Sending " + label);
   const absl::Status sent = client.Upload(tree, std::ref(sending));
@@ -96,7 +135,8 @@ absl::Status SendFiles(const Client& client, JobFiles files,
                        v1::JobSpec& spec) {
   if (files.code && !files.code->files.empty()) {
     ASSIGN_OR_RETURN(*spec.mutable_code_digest(),
-                     SendFolder(client, *std::move(files.code), "the code"));
+                     SendFolder(client, *std::move(files.code), "the code",
+                                FileTimes::kKept));
   }
   for (auto& [name, selection] : files.inputs) {
     WarnOfNamesake(client, name, selection);
@@ -117,17 +157,6 @@ absl::StatusOr<v1::Job> UploadAndSubmit(const Client& client, v1::JobSpec spec,
   ASSIGN_OR_RETURN(v1::Job job, client.Submit(spec));
   if (const std::string cost = QuoteCost(job); !cost.empty()) Note(cost);
   return job;
-}
-
-void NoteIfUnused(const std::string& param, const v1::JobSpec& spec) {
-  const std::string variable = "MUSTER_PARAM_" + absl::AsciiStrToUpper(param);
-  const auto uses_it = [&](const std::string& word) {
-    return MentionsParam(word, param) || absl::StrContains(word, variable);
-  };
-  if (std::ranges::none_of(spec.command(), uses_it))
-    Note(absl::StrCat("The command has no {", param,
-                      "}, so it finds that parameter only in $", variable,
-                      "."));
 }
 
 absl::StatusOr<int> PrintId(const v1::Job& job) {

@@ -24,9 +24,13 @@ absl::Status SendSharedFiles(const Client& client,
                              const std::vector<JobRequest*>& jobs) {
   JobRequest shared = {
       .in_place = std::ranges::all_of(jobs, &JobRequest::in_place),
-      .code = jobs.front()->code};
+      .code = jobs.front()->code,
+      .ignore_file = jobs.front()->ignore_file};
   shared.spec.set_python_environment(jobs.front()->spec.python_environment());
   for (const JobRequest* job : jobs) {
+    shared.secret_files.insert(shared.secret_files.end(),
+                               job->secret_files.begin(),
+                               job->secret_files.end());
     for (const auto& [name, folder] : job->inputs) {
       if (Absolute(folder) == Absolute(shared.code / name))
         (*shared.spec.mutable_inputs())[name];
@@ -35,7 +39,10 @@ absl::Status SendSharedFiles(const Client& client,
   ASSIGN_OR_RETURN(JobFiles files, SelectFiles(shared));
   RETURN_IF_ERROR(SendFiles(client, std::move(files), shared.spec));
   for (JobRequest* job : jobs) {
-    if (!job->in_place) job->spec.set_code_digest(shared.spec.code_digest());
+    if (!job->in_place) {
+      job->spec.set_code_digest(shared.spec.code_digest());
+      *job->spec.mutable_source_folders() = shared.spec.source_folders();
+    }
     *job->spec.mutable_provenance() = shared.spec.provenance();
   }
   return absl::OkStatus();
@@ -50,6 +57,7 @@ absl::StatusOr<std::vector<v1::Job>> SubmitAll(const Client& client,
   v1::SubmitPipelineRequest request;
   for (JobRequest& job : jobs) {
     JobFiles files;
+    RETURN_IF_ERROR(ReadSecretFiles(job));
     ASSIGN_OR_RETURN(files.inputs, SelectInputs(job));
     RETURN_IF_ERROR(SendFiles(client, std::move(files), job.spec));
     *request.add_specs() = std::move(job.spec);

@@ -52,10 +52,19 @@ absl::StatusOr<v1::Sweep::Search> ParseSearch(std::string_view text) {
                    "Muster from Optuna"));
 }
 
+absl::StatusOr<bool> ParseRankBy(std::string_view text) {
+  const std::string word = absl::AsciiStrToLower(text);
+  if (word == "best" || word == "last") return word == "best";
+  return absl::InvalidArgumentError(
+      absl::StrCat("'", Printable(text), "' is neither best nor last"));
+}
+
 std::vector<Option> ScalarOptions(v1::Sweep* sweep) {
   return {
       {.name = "maximize", .set = SetGoal(sweep, true)},
       {.name = "minimize", .set = SetGoal(sweep, false)},
+      {.name = "rank-by",
+       .set = Then(ParseRankBy, [=](bool best) { sweep->set_by_best(best); })},
       {.name = "search",
        .set =
            Then(ParseSearch,
@@ -164,6 +173,7 @@ absl::Status ApplySweepEntry(const YamlEntry& entry, v1::Sweep& sweep) {
 
 void RenderSweepKeys(const v1::Sweep& sweep, YAML::Emitter& out) {
   out << (sweep.maximize() ? "maximize" : "minimize") << sweep.metric();
+  out << "rank_by" << (sweep.by_best() ? "best" : "last");
   out << "search"
       << (sweep.search() == v1::Sweep::SEARCH_GRID ? "grid" : "random");
   out << "parameters" << YAML::BeginMap;

@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "cli/render/console.h"
-#include "cli/submit/input_source.h"
+#include "cli/submit/job_options.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/files/manifest.h"

@@ -79,10 +79,6 @@ class Translator {
     RETURN_IF_ERROR(slurm::CheckFlagsSuitScript(flags_));
     ASSIGN_OR_RETURN(const slurm::Script script,
                      slurm::ReadSbatchLine({"--snapshot", file}));
-    if (absl::StrContains(script.flags.Get("dependency"), "singleton"))
-      return absl::InvalidArgumentError(
-          "--dependency=singleton needs sbatch; from here, name the jobs to "
-          "wait for");
     ASSIGN_OR_RETURN(
         slurm::BatchJob job,
         slurm::MakeBatchJob(
@@ -90,6 +86,7 @@ class Translator {
             {.nodes = {request_.nodes().begin(), request_.nodes().end()},
              .queues = {request_.queues().begin(), request_.queues().end()}}));
     flags_.ApplyTo(job.request);
+    job.batch.clear_inheritance();  // It would be the scheduler's.
     ASSIGN_OR_RETURN(const auto files, slurm::CompleteBatchJob(job));
     for (std::string& word : *job.request.spec.mutable_command()) {
       if (word == file) word = Path(file).filename();
@@ -123,6 +120,10 @@ class Translator {
           "A browser has no directory on the nodes, so the job runs in a "
           "snapshot, not in place.");
     spec.clear_in_place_directory();
+    spec.clear_umask();
+    draft.set_ignore_file(job.ignore_file);
+    for (const Path& file : job.secret_files)
+      draft.add_secret_files(AmongTheFiles(file).value_or(file));
     const std::optional<std::string> code =
         AmongTheFiles(job.code.empty() ? "." : job.code);
     if (!code)

@@ -36,7 +36,8 @@ absl::StatusOr<int> ChangeVerb(Invocation& invocation) {
                /*except=*/{"experiment", "hold", "array", "after",
                            "after-failure", "after-any", "env", "param",
                            "input", "in-place", "code", "conda", "image",
-                           "secret", "ports", "tensorflow", "no-retry-on"}),
+                           "secret", "secret-file", "ports", "tensorflow",
+                           "no-retry-on"}),
            .examples = {"muster change 12 --time-limit 30m",
                         "muster change 12 --queue vision --preemptible"}}));
   ASSIGN_OR_RETURN(const int64_t id, invocation.JobId(arguments));

@@ -4,14 +4,21 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "cli/client/download.h"
+#include "cli/render/console.h"
 #include "cli/render/data_text.h"
 #include "cli/render/json.h"
 #include "cli/render/progress_bar.h"
-#include "cli/submit/input_source.h"
+#include "cli/submit/job_options.h"
+#include "cli/submit/snapshot.h"
 #include "cli/submit/submit.h"
+#include "cli/verbs/invocation.h"
 #include "cli/verbs/verbs.h"
+#include "common/base/file.h"
 #include "common/base/labels.h"
+#include "common/base/status.h"
+#include "common/jobs/input_source.h"
 #include "common/rpc/job_spec.h"
 
 namespace muster::cli {
@@ -22,7 +29,14 @@ struct DataOptions {
   Path to;
   bool on_nodes = false;
   bool purge = false;
+  bool is_private = false;
+  v1::Readers readers;
   bool json = false;
+
+  int ChoicesOfReaders() const {
+    return (is_private ? 1 : 0) + (readers.everyone() ? 1 : 0) +
+           (readers.queues().empty() ? 0 : 1);
+  }
 };
 
 absl::StatusOr<int> AddData(const Invocation& invocation,
@@ -31,19 +45,27 @@ absl::StatusOr<int> AddData(const Invocation& invocation,
   RETURN_IF_ERROR(At("a data set's name", CheckPlainName(options.operands[0])));
   request.set_name(options.operands[0]);
   const std::string& folder = options.operands[1];
+  if (options.ChoicesOfReaders() > 0)
+    *request.mutable_readers() = options.readers;
   Selection selection;
-  if (options.on_nodes) {
+  if (folder.starts_with("job:") && !options.on_nodes) {
+    ASSIGN_OR_RETURN(const v1::Input source, ParseInput(folder, {}));
+    request.set_job(source.job());
+    request.set_job_path(source.job_path());
+  } else if (options.on_nodes) {
     RETURN_IF_ERROR(CheckNodePath(folder));
     request.set_node_path(folder);
   } else {
-    ASSIGN_OR_RETURN(selection, SelectInput(folder));
+    ASSIGN_OR_RETURN(selection, Exists(folder) && !IsDirectory(folder)
+                                    ? SelectOneFile(folder)
+                                    : SelectInput(folder));
+    for (const std::string& note : selection.notes) Note(note);
     if (selection.files.empty())
       return absl::InvalidArgumentError(absl::StrCat(
           folder, " is empty; check the path, and that its disk is mounted"));
-    for (const std::string& note : selection.notes) Note(note);
   }
   ASSIGN_OR_RETURN(const Client client, invocation.Connect());
-  if (!options.on_nodes) {
+  if (!selection.files.empty()) {
     ASSIGN_OR_RETURN(*request.mutable_digest(),
                      SendFolder(client, std::move(selection), request.name()));
   }
@@ -51,7 +73,8 @@ absl::StatusOr<int> AddData(const Invocation& invocation,
                    client.AddDataset(request));
   const std::string name = NameOf(added.dataset());
   Note(absl::StrCat(added.unchanged() ? "Unchanged since " : "Added ", name,
-                    ": ", DescribeContent(added.dataset()),
+                    ": ", DescribeContent(added.dataset()), ", for ",
+                    DescribeReaders(added.dataset().readers()),
                     ". Use it with --input data=", request.name()));
   return Finish(options.json ? RenderJson(added) : name + "\n");
 }
@@ -115,6 +138,23 @@ absl::StatusOr<int> GetData(const Invocation& invocation,
   return Finish(options.json ? RenderJson(entries) : "");
 }
 
+absl::StatusOr<int> ShareData(const Invocation& invocation,
+                              const DataOptions& options) {
+  if (options.ChoicesOfReaders() == 0)
+    return absl::InvalidArgumentError(
+        "say who may read it: --private, --public or --queue NAME");
+  v1::ShareDatasetRequest request;
+  RETURN_IF_ERROR(At("a data set's name", CheckPlainName(options.operands[0])));
+  request.set_name(options.operands[0]);
+  *request.mutable_readers() = options.readers;
+  ASSIGN_OR_RETURN(const Client client, invocation.Connect());
+  ASSIGN_OR_RETURN(const v1::ShareDatasetResponse shared,
+                   client.ShareDataset(request));
+  Note(absl::StrCat("All versions of ", request.name(), " are now for ",
+                    DescribeReaders(shared.dataset().readers()), "."));
+  return Finish(options.json ? RenderJson(shared) : "");
+}
+
 absl::StatusOr<int> RemoveData(const Invocation& invocation,
                                const DataOptions& options) {
   ASSIGN_OR_RETURN(const DatasetName wanted,
@@ -151,11 +191,13 @@ struct DataAction {
   absl::StatusOr<int> (*run)(const Invocation&, const DataOptions&);
 };
 
-constexpr std::array<DataAction, 5> kDataActions = {{
-    {"add", "add NAME DIR [--on-nodes]", 2, 2, AddData},
+constexpr std::array<DataAction, 6> kDataActions = {{
+    {"add", "add NAME DIR|job:ID[/PATH] [--on-nodes] [--private|--public]", 2,
+     2, AddData},
     {"list", "list", 0, 0, ListData},
     {"show", "show NAME[@VERSION]", 1, 1, ShowData},
     {"get", "get NAME[@VERSION] [PATH] [--to DIR]", 1, 2, GetData},
+    {"share", "share NAME --private|--public|--queue NAME", 1, 1, ShareData},
     {"remove", "remove NAME[@VERSION] [--purge]", 1, 1, RemoveData},
 }};
 
@@ -173,6 +215,21 @@ absl::StatusOr<int> DataVerb(Invocation& invocation) {
                    "With add: DIR is a folder that the nodes already have, and "
                    "nothing is copied.",
                    Into(options.on_nodes)},
+                  {"private", "",
+                   "With add or share: only you and admins can read it. "
+                   "Default: your queues can too.",
+                   Into(options.is_private)},
+                  {"public", "", "Every user can read it.",
+                   [&](std::string_view /*value*/) {
+                     options.readers.set_everyone(true);
+                     return absl::OkStatus();
+                   }},
+                  {"queue", "NAME",
+                   "The users of this queue can read it; repeat it for more.",
+                   [&](std::string_view queue) {
+                     options.readers.add_queues(queue);
+                     return CheckPlainName(queue);
+                   }},
                   {"to", "DIR", "With get: where to put it. Default: NAME.",
                    Into(options.to)},
                   {"purge", "",
@@ -194,14 +251,16 @@ absl::StatusOr<int> DataVerb(Invocation& invocation) {
   if (action == kDataActions.end())
     return absl::InvalidArgumentError(
         absl::StrCat("'", name,
-                     "' is none of add, list, show, get and remove; see "
+                     "' is none of add, list, show, get, share and remove; see "
                      "`muster data --help`"));
   if (!arguments.operands.empty())
     options.operands.assign(arguments.operands.begin() + 1,
                             arguments.operands.end());
-  const bool has_stray_option = (options.on_nodes && name != "add") ||
-                                (!options.to.empty() && name != "get") ||
-                                (options.purge && name != "remove");
+  const bool has_stray_option =
+      (options.on_nodes && name != "add") ||
+      (!options.to.empty() && name != "get") ||
+      (options.purge && name != "remove") ||
+      options.ChoicesOfReaders() > (name == "add" || name == "share" ? 1 : 0);
   if (has_stray_option || options.operands.size() < action->fewest_operands ||
       options.operands.size() > action->most_operands)
     return absl::InvalidArgumentError(

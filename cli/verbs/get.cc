@@ -1,12 +1,17 @@
+#include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "cli/client/download.h"
+#include "cli/render/console.h"
 #include "cli/render/data_text.h"
 #include "cli/render/job_sheet.h"
 #include "cli/render/json.h"
+#include "cli/render/run_text.h"
 #include "cli/verbs/verbs.h"
+#include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/files/manifest.h"
+#include "common/options/command_line.h"
 #include "common/rpc/time_messages.h"
 
 namespace muster::cli {
@@ -87,6 +92,7 @@ absl::StatusOr<int> GetVerb(Invocation& invocation) {
   int attempt = 0;
   bool checkpoint = false;
   bool code = false;
+  std::string run;
   ASSIGN_OR_RETURN(
       Arguments arguments,
       invocation.Parse(
@@ -107,6 +113,8 @@ absl::StatusOr<int> GetVerb(Invocation& invocation) {
                  "The job's last checkpoint instead, or the one that PATH "
                  "names; also while it runs.",
                  Into(checkpoint)},
+                {"run", "RUN",
+                 "Only the folder of this one of its MLflow runs.", Into(run)},
                 {"code", "", "The snapshot that the job started in, instead.",
                  Into(code)},
                 JsonOption(json)},
@@ -114,7 +122,7 @@ absl::StatusOr<int> GetVerb(Invocation& invocation) {
                         "muster get 12 report.json --to ."}}));
   RETURN_IF_ERROR(invocation.AtMost(2, arguments));
   ASSIGN_OR_RETURN(const int64_t id, invocation.TakeJobId(arguments));
-  const std::string path =
+  std::string path =
       arguments.operands.empty() ? "" : arguments.operands.front();
   if (code && (checkpoint || attempt != 0))
     return absl::InvalidArgumentError(
@@ -127,6 +135,14 @@ absl::StatusOr<int> GetVerb(Invocation& invocation) {
   if (folder.empty()) folder = absl::StrCat("job-", id);
   ASSIGN_OR_RETURN(const Client client, invocation.Connect());
 
+  if (!run.empty()) {
+    ASSIGN_OR_RETURN(const std::vector<v1::Run> runs, client.ListRuns(id));
+    ASSIGN_OR_RETURN(const v1::Run found, FindRun(runs, run, id));
+    if (found.folder().empty())
+      return absl::NotFoundError(
+          absl::StrCat("the run ", Printable(run), " has logged no files"));
+    path = Path(found.folder()) / path;
+  }
   Download download(folder);
   absl::Status status;
   for (const std::string& spelling : Spellings(path)) {
@@ -136,10 +152,15 @@ absl::StatusOr<int> GetVerb(Invocation& invocation) {
     request.set_attempt(attempt);
     request.set_checkpoint(checkpoint);
     request.set_code(code);
-    status = client.ReadOutputs(request,
-                                [&](const v1::ReadOutputsResponse& response) {
-                                  return download.Add(response.parts());
-                                });
+    status = client.ReadOutputs(
+        request, [&](const v1::ReadOutputsResponse& response) {
+          if (!response.withheld().empty())
+            Note("Left out, since they hold a secret of the job: " +
+                 ListSome(std::vector(response.withheld().begin(),
+                                      response.withheld().end()),
+                          10));
+          return download.Add(response.parts());
+        });
     if (!absl::IsNotFound(status)) break;
   }
   RETURN_IF_ERROR(status);

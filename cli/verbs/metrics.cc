@@ -1,9 +1,14 @@
 #include <map>
 #include <string>
 
+#include "absl/strings/str_cat.h"
+#include "cli/render/console.h"
 #include "cli/render/json.h"
 #include "cli/render/metric_text.h"
+#include "cli/render/run_text.h"
 #include "cli/verbs/verbs.h"
+#include "common/base/status.h"
+#include "common/options/command_line.h"
 
 namespace muster::cli {
 namespace {
@@ -18,6 +23,7 @@ absl::StatusOr<int> MetricsVerb(Invocation& invocation) {
   bool usage = false;
   int points = 0;
   int attempt = 0;
+  std::string run;
   ASSIGN_OR_RETURN(
       Arguments arguments,
       invocation.Parse(
@@ -34,6 +40,8 @@ absl::StatusOr<int> MetricsVerb(Invocation& invocation) {
                  "All that this attempt reported, also what a later one has "
                  "replaced.",
                  Into(attempt, 1, INT32_MAX)},
+                {"run", "RUN", "What this one of its MLflow runs reported.",
+                 Into(run)},
                 {"points", "N",
                  "Thin each metric to at most N points, keeping its spikes.",
                  Into(points, 5, 100'000)},
@@ -53,6 +61,11 @@ absl::StatusOr<int> MetricsVerb(Invocation& invocation) {
   request.set_attempt(attempt);
   ASSIGN_OR_RETURN(const Client client, invocation.Connect());
 
+  if (!run.empty()) {
+    ASSIGN_OR_RETURN(const std::vector<v1::Run> runs, client.ListRuns(id));
+    ASSIGN_OR_RETURN(const v1::Run found, FindRun(runs, run, id));
+    request.set_run(found.id());
+  }
   std::map<std::string, v1::MetricSeries> metrics;
   std::map<std::string, std::string> params;
   RETURN_IF_ERROR(
@@ -71,7 +84,15 @@ absl::StatusOr<int> MetricsVerb(Invocation& invocation) {
           "job ", id, " has reported no '", name, "'; `muster metrics ", id,
           usage ? " --usage" : "", "` lists what it has"));
   }
-  if (!json && metrics.empty()) {
+  const size_t runs =
+      json || usage || !run.empty()
+          ? 0
+          : client.ListRuns(id).value_or(std::vector<v1::Run>()).size();
+  if (runs > 1) {
+    Note(absl::StrCat("Job ", id, " has ", runs,
+                      " MLflow runs, each with its own metrics; `muster runs ",
+                      id, "` lists them."));
+  } else if (!json && metrics.empty()) {
     Note(absl::StrCat(
         "Job ", id,
         usage

@@ -19,22 +19,6 @@
 namespace muster::cli {
 namespace {
 
-// The old job's spec, less what was true of that submission alone.
-JobRequest RequestLike(const v1::Job& job) {
-  JobRequest request = {.spec = SpecAsSubmitted(job),
-                        .in_place = !job.spec().in_place_directory().empty()};
-  request.spec.clear_hold();
-  request.spec.clear_begin_time();
-  request.spec.clear_resume_from();
-  request.spec.clear_resume_checkpoint();
-  if (job.trial()) request.spec.clear_array();
-  if (job.has_array_index() && !job.trial())
-    request.spec.set_array(absl::StrCat(job.array_index()));
-  if (job.reason_code() == v1::REASON_DEPENDENCY_UNMET)
-    request.spec.clear_after();
-  return request;
-}
-
 // Returns those that the environment has now, if it is on this machine.
 std::vector<std::string> NoteChangedPackages(const Client& client,
                                              const v1::Job& old) {
@@ -57,10 +41,10 @@ absl::StatusOr<JobFiles> SelectNewFiles(JobRequest& request, bool fresh_code) {
   RETURN_IF_ERROR(CompleteJobSpec(request.spec));
   JobFiles files;
   ASSIGN_OR_RETURN(files.inputs, SelectInputs(request));
-  if (fresh_code || request.in_place)
-    RecordGitState(*request.spec.mutable_provenance());
-  if (!fresh_code || request.in_place) return files;
+  RETURN_IF_ERROR(ReadSecretFiles(request));
+  if (!fresh_code && !request.in_place) return files;
   request.spec.clear_code_digest();
+  if (request.in_place) request.code = request.spec.in_place_directory();
   ASSIGN_OR_RETURN(files.code, SelectSnapshot(request));
   return files;
 }
@@ -109,42 +93,25 @@ absl::StatusOr<int> RerunVerb(Invocation& invocation) {
   ASSIGN_OR_RETURN(const Client client, invocation.Connect());
   ASSIGN_OR_RETURN(const v1::Job old, client.GetJob(id));
 
-  if (old.restricted())
-    return absl::PermissionDeniedError(absl::StrCat(
-        "job ", id, " is in the queue ", old.spec().queue(),
-        ", to which you do not belong, so its command and code are closed to "
-        "you; an admin can add you with `muster users set`"));
-  if (old.spec().interactive())
-    return absl::InvalidArgumentError(
-        absl::StrCat("job ", id,
-                     " was a shell, which needs a terminal; open another with "
-                     "`muster shell`"));
   if (slurm::IsBatchJob(old.spec()))
     RETURN_IF_ERROR(slurm::CheckFlagsSuitScript(flags, /*allow_array=*/true));
-  JobRequest request = RequestLike(old);
-  flags.ApplyTo(request);
-  if (command) {
-    if (command->empty() || !command->front().starts_with('-')) {
-      request.spec.clear_command();
-    } else if (old.spec().command_size() == 3 &&
-               old.spec().command(1) == "-c" &&
-               old.spec().command(0).ends_with("sh")) {
-      return absl::InvalidArgumentError(absl::StrCat(
-          "job ", id,
-          " ran a line of shell, which added words would not reach; give the "
-          "whole command after --, instead of: ",
-          Printable(ShellLine(std::vector<std::string>(
-              old.spec().command().begin(), old.spec().command().end())))));
-    }
-    request.spec.mutable_command()->Add(command->begin(), command->end());
-  }
-  for (const auto& [name, value] : request.spec.params()) {
-    if (!old.spec().params().contains(name)) NoteIfUnused(name, request.spec);
-  }
   resume |= !checkpoint.empty();
-  if (resume) request.spec.set_resume_from(id);
-  if (resume && !flags.Has("start-over")) request.spec.clear_start_over();
-  request.spec.set_resume_checkpoint(Printable(checkpoint));
+  v1::DraftJobRequest wanted;
+  wanted.set_rerun_of(id);
+  wanted.set_resume(resume);
+  wanted.set_checkpoint(Printable(checkpoint));
+  for (const std::string& word : command.value_or(std::vector<std::string>())) {
+    if (!IsUtf8(word))
+      return absl::InvalidArgumentError(
+          absl::StrCat("command: '", Printable(word), "' must be UTF-8 text"));
+    wanted.add_command(word);
+  }
+  flags.MoveTo(wanted);
+  ASSIGN_OR_RETURN(const v1::DraftJobResponse draft, client.Draft(wanted));
+  for (const std::string& note : draft.notes()) Note(note);
+  JobRequest request = {.spec = draft.spec(),
+                        .in_place = !draft.spec().in_place_directory().empty()};
+  flags.ApplyTo(request);
   ASSIGN_OR_RETURN(JobFiles files, SelectNewFiles(request, fresh_code));
   files.packages = NoteChangedPackages(client, old);
   ASSIGN_OR_RETURN(const v1::Job job,

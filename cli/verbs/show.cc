@@ -4,11 +4,16 @@
 #include "cli/render/console.h"
 #include "cli/render/job_sheet.h"
 #include "cli/render/json.h"
+#include "cli/render/run_text.h"
+#include "cli/verbs/invocation.h"
 #include "cli/verbs/verbs.h"
+#include "common/base/status.h"
 
 namespace muster::cli {
 
 namespace {
+
+constexpr size_t kRunsShown = 12;
 
 absl::StatusOr<int> ShowPackages(const Client& client, int64_t id, bool json) {
   ASSIGN_OR_RETURN(std::vector<std::string> packages, client.GetPackages(id));
@@ -45,15 +50,27 @@ absl::StatusOr<int> ShowVerb(Invocation& invocation) {
   if (json) return Finish(RenderJson(job));
   std::vector<v1::CompareJobsResponse> reported;
   if (job.restricted()) {
-    Note(absl::StrCat("The rest of this job is for the members of the queue ",
-                      job.spec().queue(), "."));
+    Note(job.spec().private_()
+             ? "The rest of this job is private."
+             : absl::StrCat(
+                   "The rest of this job is for the members of the queue ",
+                   job.spec().queue(), "."));
   } else if (!job.attempts().empty()) {
     v1::CompareJobsRequest request;
     request.add_ids(id);
     ASSIGN_OR_RETURN(reported, client.Compare(request));
   }
+  std::vector<v1::Run> runs;
+  if (!reported.empty()) {
+    ASSIGN_OR_RETURN(runs, client.ListRuns(id));
+  }
+  if (runs.size() > kRunsShown)
+    Note(absl::StrCat("`muster runs ", id, "` lists all ", runs.size(),
+                      " runs."));
+  runs.resize(std::min(runs.size(), kRunsShown));
   reported.resize(1);
-  return Finish(RenderJob(job, reported.front(), absl::Now()));
+  return Finish(RenderJob(job, reported.front(), absl::Now()) +
+                (runs.size() > 1 ? "\n" + RenderRuns(runs) : ""));
 }
 
 }  // namespace muster::cli

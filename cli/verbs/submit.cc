@@ -69,7 +69,8 @@ absl::StatusOr<int> SubmitThen(Invocation& invocation, CommandLine command_line,
   command_line.usages = {"[OPTIONS] -- COMMAND...", "FILE [OPTIONS]"};
   command_line.summary +=
       " The job runs in a snapshot of the current directory, less what "
-      ".gitignore and .musterignore name. FILE is YAML, with `command` and the "
+      "git ignores, what .musterignore names, and files of credentials. FILE "
+      "is YAML, with `command` and the "
       "options below as keys, a Slurm script, or a job file of Azure ML or "
       "Batch AI; flags "
       "override it.";

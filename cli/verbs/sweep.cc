@@ -3,11 +3,13 @@
 #include <vector>
 
 #include "cli/import/cloud_file.h"
+#include "cli/render/console.h"
 #include "cli/render/table.h"
 #include "cli/submit/follow.h"
 #include "cli/submit/submit.h"
 #include "cli/verbs/verbs.h"
 #include "common/base/params.h"
+#include "common/rpc/param_spec.h"
 #include "scheduler/messages/request_messages.h"
 
 namespace muster::cli {
@@ -31,7 +33,9 @@ void NoteSurprises(const v1::JobSpec& spec) {
   const v1::Sweep& sweep = spec.sweep();
   double combinations = 1;
   for (const v1::Sweep::Parameter& parameter : sweep.parameters()) {
-    NoteIfUnused(parameter.name(), spec);
+    if (const std::string note = NoteOfUnused(parameter.name(), spec);
+        !note.empty())
+      Note(note);
     combinations *= parameter.choices_size();
   }
   if (sweep.search() == v1::Sweep::SEARCH_GRID &&

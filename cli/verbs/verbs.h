@@ -28,6 +28,7 @@ absl::StatusOr<int> ChangeVerb(Invocation& invocation);
 absl::StatusOr<int> HoldVerb(Invocation& invocation);
 absl::StatusOr<int> ReleaseVerb(Invocation& invocation);
 absl::StatusOr<int> RerunVerb(Invocation& invocation);
+absl::StatusOr<int> RunsVerb(Invocation& invocation);
 absl::StatusOr<int> WebVerb(Invocation& invocation);
 absl::StatusOr<int> WhyVerb(Invocation& invocation);
 absl::StatusOr<int> NodesVerb(Invocation& invocation);

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <map>
 #include <memory>
 
 #include "absl/strings/ascii.h"
@@ -99,6 +100,17 @@ bool IsOwnAddress(const std::string& host) {
   const UniqueFd probe(
       socket(address->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
   return bind(probe.get(), address->ai_addr, address->ai_addrlen) == 0;
+}
+
+void KeepLoopbackFromProxy(std::map<std::string, std::string>& variables) {
+  // Clients prefer the lower case, so a script's own value wins in either.
+  if (!variables.contains("no_proxy")) variables.try_emplace("NO_PROXY");
+  for (const char* name : {"no_proxy", "NO_PROXY"}) {
+    const auto list = variables.find(name);
+    if (list != variables.end() && list->second != "*" &&
+        !absl::StrContains("," + list->second + ",", ",127.0.0.1,"))
+      list->second += list->second.empty() ? "127.0.0.1" : ",127.0.0.1";
+  }
 }
 
 }  // namespace muster

@@ -3,6 +3,7 @@
 #ifndef MUSTER_COMMON_BASE_ADDRESS_H_
 #define MUSTER_COMMON_BASE_ADDRESS_H_
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -37,6 +38,10 @@ bool IsListening(int port);
 
 // Whether the host is this machine, by an address that it has.
 bool IsOwnAddress(const std::string& host);
+
+// Has a job's HTTP clients call its agent directly, whatever proxy they are
+// given.
+void KeepLoopbackFromProxy(std::map<std::string, std::string>& variables);
 
 }  // namespace muster
 

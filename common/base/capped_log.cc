@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "absl/functional/function_ref.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
@@ -89,6 +90,32 @@ absl::Status CappedLogWriter::OpenFileFor(int64_t offset) {
       unlink(SegmentPath(path_, old).c_str());
   }
   return absl::OkStatus();
+}
+
+absl::StatusOr<LogPiece> ReadMaskedLog(
+    const Path& path, int64_t offset, int64_t limit, int64_t reach,
+    absl::FunctionRef<void(std::string&)> mask) {
+  ASSIGN_OR_RETURN(LogPiece piece, ReadCappedLog(path, offset, limit));
+  if (piece.bytes.empty()) return piece;
+  const auto read = [&](int64_t from, int64_t to) {
+    std::string bytes;
+    while (from < to) {
+      const LogPiece more =
+          ReadCappedLog(path, from, to - from).value_or(LogPiece());
+      if (more.bytes.empty() || more.offset != from) break;
+      bytes += more.bytes;
+      from += std::ssize(more.bytes);
+    }
+    return bytes;
+  };
+  const int64_t end = piece.offset + std::ssize(piece.bytes);
+  const std::string before =
+      read(std::max<int64_t>(0, piece.offset - reach), piece.offset);
+  std::string window =
+      absl::StrCat(before, piece.bytes, read(end, end + reach));
+  mask(window);
+  piece.bytes.assign(window, before.size(), piece.bytes.size());
+  return piece;
 }
 
 absl::Status SyncCappedLog(const Path& path) {

@@ -13,6 +13,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "common/base/file.h"
 
@@ -55,6 +56,12 @@ struct LogPiece {
 // log's end, or if there is no log. Safe beside a writer.
 absl::StatusOr<LogPiece> ReadCappedLog(const Path& path, int64_t offset,
                                        int64_t limit);
+
+// The same, as `mask` leaves them. It gets them together with up to `reach`
+// bytes on either side, and must keep the length.
+absl::StatusOr<LogPiece> ReadMaskedLog(
+    const Path& path, int64_t offset, int64_t limit, int64_t reach,
+    absl::FunctionRef<void(std::string&)> mask);
 
 int64_t CappedLogEnd(const Path& path);
 

@@ -17,6 +17,11 @@ inline constexpr int kMaxPriority = 1'000'000;
 inline constexpr int kMaxRetries = 1000;
 inline constexpr int kMaxDependencies = 1000;
 inline constexpr int kMaxParams = 256;
+// In a task's directory: the attachment of its job's secrets.
+inline constexpr char kSecretAttachmentFile[] = "secret";
+
+inline constexpr int kMaxSourceFolders = 100;
+inline constexpr int64_t kMaxSecretFileBytes = int64_t{256} * 1024;
 inline constexpr int kMaxSecrets = 100;
 inline constexpr int kMaxTrials = 10'000;
 inline constexpr int kMaxPipelineJobs = 100;

@@ -150,6 +150,16 @@ std::vector<std::string> EnvironmentWith(std::vector<std::string> variables) {
   return variables;
 }
 
+mode_t OwnUmask() {
+  const std::string status =
+      ReadFile("/proc/self/status", 1 << 16).value_or("");
+  constexpr std::string_view kField = "Umask:";
+  const size_t at = status.find(kField);
+  return at == std::string::npos
+             ? 022
+             : std::strtoul(&status[at + kField.size()], nullptr, 8);
+}
+
 std::string HostName() {
   std::array<char, 256> name = {};
   gethostname(name.data(), name.size() - 1);

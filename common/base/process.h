@@ -57,6 +57,9 @@ std::string GetEnv(const char* name);
 // This process's environment, with these NAME=value entries over it.
 std::vector<std::string> EnvironmentWith(std::vector<std::string> variables);
 
+// Reads it without changing it.
+mode_t OwnUmask();
+
 std::string HostName();
 
 // `bytes` unpredictable bytes, in hex.

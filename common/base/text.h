@@ -28,6 +28,9 @@ bool IsUtf8(std::string_view text);
 // written as escapes, so that it cannot steer a terminal.
 std::string Printable(std::string_view text);
 
+// With the bytes that each %XX of an address stands for.
+std::string PercentDecoded(std::string_view text);
+
 // The words as one would type them in a shell.
 std::string ShellLine(std::span<const std::string> words);
 

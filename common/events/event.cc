@@ -99,6 +99,23 @@ absl::Status AddValues(std::string_view key, Json values, Event& event) {
   return absl::OkStatus();
 }
 
+// These keys may also be a user's own, so no value of theirs is an error.
+void ReadSource(std::string_view key, Json value, Event& event) {
+  std::string_view text;
+  simdjson::dom::object facts;
+  if (int64_t rank = 0; key == "rank" && value.get(rank) == simdjson::SUCCESS &&
+                        rank >= 0 && rank <= INT32_MAX) {
+    event.rank = static_cast<int>(rank);
+  } else if (key == "mlflow_run" && value.get(text) == simdjson::SUCCESS) {
+    event.run = text;
+  } else if (key == "mlflow_about" && value.get(facts) == simdjson::SUCCESS) {
+    for (const auto [name, fact] : facts) {
+      if (fact.get(text) == simdjson::SUCCESS)
+        event.about_run[std::string(name)] = text;
+    }
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<Event> ParseEvent(std::string_view line) {
@@ -122,9 +139,11 @@ absl::StatusOr<Event> ParseEvent(std::string_view line) {
         return absl::InvalidArgumentError(
             R"(its "checkpoint" is not a name in quotes)");
       event.checkpoint = name;
+    } else {
+      ReadSource(key, value, event);
     }
   }
-  if (says_something) return event;
+  if (says_something || !event.about_run.empty()) return event;
   return absl::InvalidArgumentError(
       R"(it has no "metrics", "params" or "checkpoint"; write {"step": 1, "metrics": {"loss": 0.5}})");
 }

@@ -21,6 +21,11 @@ struct Event {
   std::optional<int64_t> step;
   std::map<std::string, double> metrics;
   std::map<std::string, std::string> params;  // Values are JSON.
+  // Who reported those, where the line says.
+  std::optional<int> rank;
+  std::string run;
+  // The run's `name`, `parent`, `status` and `folder`, where they have changed.
+  std::map<std::string, std::string> about_run;
   // What to commit, as the job wrote it.
   std::optional<std::string> checkpoint;
 };

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include <optional>
 #include <ranges>
 #include <span>
 
@@ -27,6 +28,8 @@ std::string_view TrimLine(std::string_view line) {
 // enough, and keeps the cost at parts times names.
 bool Matches(std::span<const std::string> parts,
              std::span<const std::string> names) {
+  if (parts.size() == 2 && parts.front() == "**")  // Most are of this form.
+    return fnmatch(parts.back().c_str(), names.back().c_str(), 0) == 0;
   size_t part = 0;
   size_t part_after_stars = 0;
   size_t name_at_stars = 0;
@@ -69,7 +72,9 @@ void IgnoreRules::Add(const std::string& folder, std::string_view text) {
   }
 }
 
-bool IgnoreRules::Ignores(std::string_view path, bool is_directory) const {
+std::optional<bool> IgnoreRules::Judge(std::string_view path,
+                                       bool is_directory) const {
+  if (patterns_by_folder_.empty()) return std::nullopt;
   const std::vector<std::string> names = absl::StrSplit(path, '/');
   std::string_view folder = path;
   for (size_t below = 1; below <= names.size(); ++below) {
@@ -82,7 +87,7 @@ bool IgnoreRules::Ignores(std::string_view path, bool is_directory) const {
         return !pattern.negated;
     }
   }
-  return false;
+  return std::nullopt;
 }
 
 }  // namespace muster

@@ -4,6 +4,7 @@
 #define MUSTER_COMMON_FILES_IGNORE_RULES_H_
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,7 +19,11 @@ class IgnoreRules {
 
   // Judges the path itself. As in git, what lies in an ignored folder cannot be
   // taken back, so the caller should not look there.
-  bool Ignores(std::string_view path, bool is_directory) const;
+  bool Ignores(std::string_view path, bool is_directory) const {
+    return Judge(path, is_directory).value_or(false);
+  }
+  // The same, but nothing if no pattern names the path.
+  std::optional<bool> Judge(std::string_view path, bool is_directory) const;
 
  private:
   struct Pattern {

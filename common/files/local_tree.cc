@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <deque>
+#include <filesystem>
 #include <mutex>
 #include <thread>
 
@@ -32,7 +33,9 @@ absl::StatusOr<v1::FileEntry> MakeEntry(const LocalFile& file,
     std::error_code error;
     entry.set_kind(v1::FILE_KIND_LINK);
     entry.set_link_target(
-        std::filesystem::read_symlink(file.source, error).native());
+        file.link_target.empty()
+            ? std::filesystem::read_symlink(file.source, error).native()
+            : file.link_target);
     if (error)
       return absl::ErrnoToStatus(
           error.value(), absl::StrCat("cannot read the link ", file.source));
@@ -133,7 +136,8 @@ std::vector<absl::Status> WalkTree(
 
 absl::StatusOr<LocalTree> HashTree(std::vector<LocalFile> files,
                                    HashCache* cache,
-                                   const ByteProgress& progress) {
+                                   const ByteProgress& progress,
+                                   FileTimes times) {
   std::ranges::sort(files, {}, &LocalFile::path);
   std::vector<std::string> digests(files.size());
   for (size_t i = 0; cache != nullptr && i < files.size(); ++i)
@@ -151,6 +155,9 @@ absl::StatusOr<LocalTree> HashTree(std::vector<LocalFile> files,
   for (size_t i = 0; i < files.size(); ++i) {
     part.Clear();
     ASSIGN_OR_RETURN(*part.add_entries(), MakeEntry(files[i], digests[i]));
+    // A folder's time changes with files that do not travel.
+    if (times == FileTimes::kKept && !files[i].IsDirectory())
+      part.mutable_entries(0)->set_modified_ns(files[i].modified_ns);
     part.AppendToString(&tree.manifest);
     if (!files[i].IsRegular() || seen.contains(digests[i])) continue;
     seen.insert(tree.sources

@@ -35,6 +35,8 @@ struct LocalFile {
   int64_t changed_ns = 0;
   uint64_t inode = 0;
   uint64_t links = 1;  // How many names it has.
+  // For a link: the text that it travels with, if that is not its own.
+  std::string link_target = {};
 };
 
 // Describes `source` itself, not what it may link to.
@@ -68,11 +70,15 @@ using ByteProgress =
 
 class HashCache;
 
+// Without them, equal folders have equal digests.
+enum class FileTimes : uint8_t { kDropped, kKept };
+
 // Hashes the files, none of which may be special, on several threads. It reads
 // only those that `cache` does not know, and leaves all of them in it.
 absl::StatusOr<LocalTree> HashTree(std::vector<LocalFile> files,
                                    HashCache* cache = nullptr,
-                                   const ByteProgress& progress = nullptr);
+                                   const ByteProgress& progress = nullptr,
+                                   FileTimes times = FileTimes::kDropped);
 
 }  // namespace muster
 

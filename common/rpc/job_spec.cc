@@ -227,6 +227,17 @@ absl::Status CheckFiles(const v1::JobSpec& spec) {
         "in_place_directory: must be an absolute path, and rules out "
         "code_digest");
   }
+  if (spec.umask() > 0777) return Invalid("umask: must be at most 0777");
+  if (spec.source_folders_size() > kMaxSourceFolders)
+    return Invalid("source_folders: has more than ", kMaxSourceFolders);
+  for (const auto& [folder, place] : spec.source_folders()) {
+    if (!folder.starts_with('/') ||
+        Printable(folder + place) != folder + place ||
+        (place != "." && !ValidatePath(place).ok()))
+      return Invalid(
+          "source_folders: must lead from absolute paths to places "
+          "in the snapshot");
+  }
   std::set<std::string> variables;
   for (const auto& [name, input] : spec.inputs()) {
     RETURN_IF_ERROR(At("input", CheckVariableName(name)));

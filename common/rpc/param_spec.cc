@@ -209,4 +209,16 @@ absl::Status CompleteParamsAndSweep(v1::JobSpec& spec) {
   return spec.has_sweep() ? CompleteSweep(spec) : absl::OkStatus();
 }
 
+std::string NoteOfUnused(const std::string& param, const v1::JobSpec& spec) {
+  const std::string variable = "MUSTER_PARAM_" + absl::AsciiStrToUpper(param);
+  const auto uses_it = [&](const std::string& word) {
+    return MentionsParam(word, param) || absl::StrContains(word, variable);
+  };
+  return std::ranges::any_of(spec.command(), uses_it)
+             ? ""
+             : absl::StrCat("The command has no {", param,
+                            "}, so it finds that parameter only in $", variable,
+                            ".");
+}
+
 }  // namespace muster

@@ -8,9 +8,14 @@
 #include "common/files/blob_sender.h"
 #include "common/rpc/connection.h"
 #include "muster/agent/v1/agent_service.grpc.pb.h"
+#include "scheduler/agents/messages.h"
 #include "scheduler/agents/save_calls.h"
+#include "scheduler/agents/task_calls.h"
 #include "scheduler/api/call.h"
 #include "scheduler/api/folders.h"
+#include "scheduler/auth/caller.h"
+#include "scheduler/core/ids.h"
+#include "scheduler/core/job.h"
 #include "scheduler/metrics/event_blocks.h"
 
 namespace muster::scheduler {
@@ -72,13 +77,43 @@ class AgentService final : public wire::AgentService::WithCallbackMethod_Attach<
                            const wire::FindOutputsRequest* request,
                            wire::FindOutputsResponse* response) override {
     return ForCaller(backend_, *context, [&](const Caller& caller) {
-      if (caller.is_of_team)
-        RETURN_IF_ERROR(CheckNeedsOutputs(caller.name, JobId{request->job()}));
+      ASSIGN_OR_RETURN(const Job job,
+                       RequireLive(caller, FromWire(request->task())));
+      // A digest is all that it takes for a node to fetch a folder.
+      if (std::ranges::none_of(job.spec->inputs, [&](const auto& input) {
+            return Number(input.second.job) == request->job();
+          }))
+        return absl::PermissionDeniedError(
+            "the task does not take that job's outputs");
       ASSIGN_OR_RETURN(
           *response->mutable_digest(),
-          OutputsAsInput(backend_, request->job(), request->path()));
+          OutputsAsInput(backend_, request->job(), request->path(), job.owner));
       return absl::OkStatus();
     });
+  }
+
+  grpc::Status ReadSecrets(grpc::ServerContext* context,
+                           const wire::ReadSecretsRequest* request,
+                           wire::ReadSecretsResponse* response) override {
+    return ForTask(*context, *request, *response, scheduler::ReadSecrets);
+  }
+
+  grpc::Status PinEnvironment(grpc::ServerContext* context,
+                              const wire::PinEnvironmentRequest* request,
+                              wire::PinEnvironmentResponse* response) override {
+    return ForTask(*context, *request, *response, scheduler::PinEnvironment);
+  }
+
+  grpc::Status RegisterModel(grpc::ServerContext* context,
+                             const wire::RegisterModelRequest* request,
+                             wire::RegisterModelResponse* response) override {
+    return ForTask(*context, *request, *response, scheduler::RegisterModel);
+  }
+
+  grpc::Status FindModel(grpc::ServerContext* context,
+                         const wire::FindModelRequest* request,
+                         wire::FindModelResponse* response) override {
+    return ForTask(*context, *request, *response, scheduler::FindModel);
   }
 
   grpc::Status ServeTunnel(grpc::ServerContext* context,
@@ -99,21 +134,16 @@ class AgentService final : public wire::AgentService::WithCallbackMethod_Attach<
         "the task is over, so what it sends no longer counts");
   }
 
-  // A digest is all that it takes for a node to fetch a folder.
-  absl::Status CheckNeedsOutputs(const std::string& name, JobId source) const {
-    return backend_.engine.Call([&](Cluster& cluster) {
-      const ClusterState& state = cluster.state();
-      const auto needs_them = [&](TaskId task) {
-        return std::ranges::any_of(
-            state.jobs.at(task.job).spec->inputs,
-            [&](const auto& input) { return input.second.job == source; });
-      };
-      const auto node = state.nodes.find(name);
-      return node != state.nodes.end() &&
-                     std::ranges::any_of(node->second.tasks, needs_them)
-                 ? absl::OkStatus()
-                 : absl::PermissionDeniedError(
-                       "no task of this node takes that job's outputs");
+  template <typename Request, typename Response>
+  grpc::Status ForTask(const grpc::ServerContext& context,
+                       const Request& request, Response& response,
+                       absl::StatusOr<Response> (*serve)(
+                           const Backend&, const Job&, const Request&)) const {
+    return ForCaller(backend_, context, [&](const Caller& caller) {
+      ASSIGN_OR_RETURN(const Job job,
+                       RequireLive(caller, FromWire(request.task())));
+      ASSIGN_OR_RETURN(response, serve(backend_, job, request));
+      return absl::OkStatus();
     });
   }
 
@@ -157,6 +187,8 @@ class AgentService final : public wire::AgentService::WithCallbackMethod_Attach<
       response.add_ends(CappedLogEnd(log));
     }
     backend_.notifier.Notify(id.job);
+    if (request.last() && job.element && job.element->is_trial)
+      return trials_.NoticeLast(job);
     return absl::OkStatus();
   }
 

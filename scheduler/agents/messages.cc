@@ -37,6 +37,10 @@ void Fill(const Assignment& assignment, wire::Assignment& out) {
   out.set_conda_file(spec.conda_file);
   out.set_conda_text(spec.conda_text);
   out.set_account(spec.demand.account);
+  out.set_has_own_secrets(!spec.own_secrets.empty());
+  out.mutable_source_folders()->insert(spec.source_folders.begin(),
+                                       spec.source_folders.end());
+  if (spec.umask) out.set_umask(*spec.umask);
   for (const Peer& peer : assignment.peers) {
     wire::Peer& added = *out.add_peers();
     added.set_name(peer.name);

@@ -1,15 +1,20 @@
 // muster.v1.DataService.
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <ranges>
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
+#include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
+#include "common/base/job_bounds.h"
 #include "common/base/labels.h"
 #include "common/base/status.h"
+#include "common/base/text.h"
 #include "common/rpc/job_spec.h"
 #include "common/rpc/time_messages.h"
 #include "muster/v1/data_service.grpc.pb.h"
@@ -19,33 +24,17 @@
 #include "scheduler/api/paging.h"
 #include "scheduler/api/rights.h"
 #include "scheduler/api/services.h"
+#include "scheduler/auth/caller.h"
+#include "scheduler/core/cluster.h"
+#include "scheduler/core/ids.h"
+#include "scheduler/core/job.h"
+#include "scheduler/retention/collector.h"
+#include "scheduler/store/catalog.h"
 
 namespace muster::scheduler {
 namespace {
 
 constexpr int kPartsShown = 100;
-
-bool IsPresent(const Dataset& dataset) {
-  return dataset.standing == Dataset::Standing::kPresent;
-}
-
-absl::Status CheckOwnsDataset(const Caller& caller, const Dataset& dataset) {
-  if (caller.MayChange(dataset.owner)) return absl::OkStatus();
-  return absl::PermissionDeniedError(absl::StrCat(
-      "the data set ", dataset.name, " is ", dataset.owner,
-      "'s, and only they or an admin may change it; choose another name"));
-}
-
-void FillDataset(const Dataset& dataset, v1::Dataset& out) {
-  out.set_name(dataset.name);
-  out.set_version(dataset.version);
-  out.set_digest(dataset.digest);
-  out.set_node_path(dataset.node_path);
-  out.set_files(dataset.files);
-  out.set_size_bytes(dataset.size_bytes);
-  out.set_owner(dataset.owner);
-  *out.mutable_add_time() = ToMessage(dataset.add_time);
-}
 
 void AddParts(const Folder& folder, v1::GetDatasetResponse& response) {
   std::map<std::string, FolderSize> parts;
@@ -74,40 +63,63 @@ class DataService final : public v1::DataService::Service {
   grpc::Status AddDataset(grpc::ServerContext* context,
                           const v1::AddDatasetRequest* request,
                           v1::AddDatasetResponse* response) override {
-    return ToGrpc(Add(*context, *request, *response));
+    return ForCaller(backend_, *context, [&](const Caller& caller) {
+      return Add(caller, *request, *response);
+    });
   }
 
-  grpc::Status ListDatasets(grpc::ServerContext* /*context*/,
+  grpc::Status ListDatasets(grpc::ServerContext* context,
                             const v1::ListDatasetsRequest* request,
                             v1::ListDatasetsResponse* response) override {
-    return ToGrpc(PageAfterName(
-        *request, *response,
-        [&](std::string_view after, int limit) {
-          return backend_.catalog.ListDatasets(after, limit);
-        },
-        [&](const Dataset& dataset) {
-          FillDataset(dataset, *response->add_datasets());
-          return absl::OkStatus();
-        }));
+    return ForCaller(backend_, *context, [&](const Caller& caller) {
+      return PageAfterName(
+          *request, *response,
+          [&](std::string_view after, int limit) {
+            return ListReadable(caller, std::string(after), limit);
+          },
+          [&](const Dataset& dataset) {
+            Fill(dataset, *response->add_datasets());
+            return absl::OkStatus();
+          });
+    });
   }
 
-  grpc::Status GetDataset(grpc::ServerContext* /*context*/,
+  grpc::Status GetDataset(grpc::ServerContext* context,
                           const v1::GetDatasetRequest* request,
                           v1::GetDatasetResponse* response) override {
-    return ToGrpc(Get(*request, *response));
+    return ForReader(*context, *request, [&](const Dataset& dataset) {
+      return Get(dataset, *response);
+    });
   }
 
   grpc::Status ListDatasetFiles(
-      grpc::ServerContext* /*context*/,
-      const v1::ListDatasetFilesRequest* request,
+      grpc::ServerContext* context, const v1::ListDatasetFilesRequest* request,
       v1::ListDatasetFilesResponse* response) override {
-    return ToGrpc(ListFiles(*request, *response));
+    return ForReader(*context, *request, [&](const Dataset& dataset) {
+      ASSIGN_OR_RETURN(const auto folder, BrowsedFolderOf(dataset));
+      return PageOfFiles(*request, *folder, *response);
+    });
   }
 
   grpc::Status ReadDataset(
       grpc::ServerContext* context, const v1::ReadDatasetRequest* request,
       grpc::ServerWriter<v1::ReadDatasetResponse>* writer) override {
-    return ToGrpc(Read(*request, StreamTo(backend_, context, writer)));
+    return ForReader(*context, *request, [&](const Dataset& dataset) {
+      return Read(dataset, *request, StreamTo(backend_, context, writer));
+    });
+  }
+
+  grpc::Status ShareDataset(grpc::ServerContext* context,
+                            const v1::ShareDatasetRequest* request,
+                            v1::ShareDatasetResponse* response) override {
+    return ForCaller(backend_, *context, [&](const Caller& caller) {
+      ASSIGN_OR_RETURN(const Readers readers, Checked(request->readers()));
+      ASSIGN_OR_RETURN(const Dataset latest,
+                       scheduler::ShareDataset(backend_.catalog, caller,
+                                               request->name(), readers));
+      Fill(latest, *response->mutable_dataset());
+      return absl::OkStatus();
+    });
   }
 
   grpc::Status DeleteDataset(grpc::ServerContext* context,
@@ -119,65 +131,116 @@ class DataService final : public v1::DataService::Service {
   }
 
  private:
-  absl::Status Add(const grpc::ServerContext& context,
-                   const v1::AddDatasetRequest& request,
-                   v1::AddDatasetResponse& response) {
+  template <typename Request>
+  grpc::Status ForReader(
+      const grpc::ServerContext& context, const Request& request,
+      absl::FunctionRef<absl::Status(const Dataset&)> serve) const {
+    return ForCaller(backend_, context, [&](const Caller& caller) {
+      ASSIGN_OR_RETURN(const Dataset dataset,
+                       RequireDataset(backend_.catalog, caller, request.name(),
+                                      request.version()));
+      return serve(dataset);
+    });
+  }
+
+  absl::StatusOr<std::vector<Dataset>> ListReadable(const Caller& caller,
+                                                    std::string after,
+                                                    int limit) const {
+    std::vector<Dataset> readable;
+    while (true) {
+      ASSIGN_OR_RETURN(const std::vector<Dataset> page,
+                       backend_.catalog.ListDatasets(after, limit));
+      for (const Dataset& dataset : page) {
+        if (MayRead(caller, dataset)) readable.push_back(dataset);
+        if (std::ssize(readable) == limit) return readable;
+      }
+      if (std::ssize(page) < limit) return readable;
+      after = page.back().name;
+    }
+  }
+
+  absl::StatusOr<Readers> Checked(const v1::Readers& given) const {
+    const Readers readers = {given.everyone(),
+                             {given.queues().begin(), given.queues().end()}};
+    RETURN_IF_ERROR(backend_.engine.Inspect([&](const Cluster& cluster) {
+      for (const std::string& queue : readers.queues) {
+        if (!cluster.state().queues.contains(queue))
+          return absl::InvalidArgumentError(absl::StrCat(
+              "there is no queue '", Printable(queue.substr(0, 80)),
+              "'; `muster queues` lists them"));
+      }
+      return absl::OkStatus();
+    }));
+    return readers;
+  }
+
+  absl::Status TakeFilesOfJob(const Caller& caller,
+                              const v1::AddDatasetRequest& request,
+                              Dataset& wanted) const {
+    RETURN_IF_ERROR(CheckMayRead(backend_, caller, request.job()));
+    ASSIGN_OR_RETURN(const Job job, RequireProducer(backend_, request.job()));
+    RETURN_IF_ERROR(CheckNotExpired(backend_.store, backend_.catalog, job));
+    wanted.job = job.id;
+    wanted.readers = ReadersOf(job);
+    ASSIGN_OR_RETURN(wanted.digest, OutputsAsInput(backend_, Number(job.id),
+                                                   request.job_path(),
+                                                   /*reader=*/"", caller.name));
+    return absl::OkStatus();
+  }
+
+  absl::Status Add(const Caller& caller, const v1::AddDatasetRequest& request,
+                   v1::AddDatasetResponse& response) const {
     RETURN_IF_ERROR(At("a data set's name", CheckPlainName(request.name())));
-    if (request.digest().empty() == request.node_path().empty())
-      return absl::InvalidArgumentError("give either `digest` or `node_path`");
-    ASSIGN_OR_RETURN(const Caller caller, CallerOf(backend_, context));
+    const std::array sources = {!request.digest().empty(),
+                                !request.node_path().empty(),
+                                request.job() != 0};
+    if (std::ranges::count(sources, true) != 1)
+      return absl::InvalidArgumentError(
+          "give one of `digest`, `node_path` and `job`");
+    Dataset wanted = {.name = request.name(),
+                      .digest = request.digest(),
+                      .node_path = request.node_path(),
+                      .readers = {.queues = caller.queues}};
+    if (!caller.is_of_team) wanted.readers.queues = {kDefaultQueue};
     const JobFiles::Naming naming(backend_.files);
+    if (request.job() != 0)
+      RETURN_IF_ERROR(TakeFilesOfJob(caller, request, wanted));
+    if (request.has_readers()) {
+      ASSIGN_OR_RETURN(wanted.readers, Checked(request.readers()));
+    }
     absl::StatusOr<FolderSize> size = FolderSize();
-    if (request.digest().empty()) {
+    if (wanted.digest.empty()) {
       RETURN_IF_ERROR(CheckNodePath(request.node_path()));
     } else {
-      const absl::Status has =
-          CheckHasFolder(backend_, caller, request.digest());
-      size = has.ok() ? backend_.files.ClaimFolder(request.digest()) : has;
+      const absl::Status has = CheckHasFolder(backend_, caller, wanted.digest);
+      size = has.ok() ? backend_.files.ClaimFolder(wanted.digest) : has;
     }
     if (!size.ok()) {
       return absl::InvalidArgumentError(
           absl::StrCat("no version was added, since ", size.status().message(),
                        "; send the folder again"));
     }
-
-    const absl::MutexLock lock(mutex_);
-    ASSIGN_OR_RETURN(const std::vector<Dataset> versions,
-                     backend_.catalog.FindVersions(request.name()));
-    const auto latest =
-        std::find_if(versions.rbegin(), versions.rend(), IsPresent);
-    if (latest != versions.rend() && latest->digest == request.digest() &&
-        latest->node_path == request.node_path()) {
-      response.set_unchanged(true);
-      FillDataset(*latest, *response.mutable_dataset());
-      return absl::OkStatus();
-    }
-    if (latest != versions.rend())
-      RETURN_IF_ERROR(CheckOwnsDataset(caller, *latest));
-    const Dataset added = {
-        .name = request.name(),
-        .version = versions.empty() ? 1 : versions.back().version + 1,
-        .digest = request.digest(),
-        .node_path = request.node_path(),
-        .files = size->files,
-        .size_bytes = size->bytes,
-        .owner = latest == versions.rend() ? caller.name : latest->owner,
-        .add_time = absl::Now()};
-    FillDataset(added, *response.mutable_dataset());
-    return backend_.catalog.PutDatasets({&added, 1});
+    if (request.job() != 0 && size->files == 0)
+      return absl::FailedPreconditionError(absl::StrCat(
+          "job ", request.job(), " has no files to add; `muster ls ",
+          request.job(), "` shows when it has"));
+    wanted.files = size->files;
+    wanted.size_bytes = size->bytes;
+    ASSIGN_OR_RETURN(const AddedVersion added,
+                     AddVersion(backend_.catalog, caller, std::move(wanted),
+                                request.has_readers()));
+    response.set_unchanged(added.unchanged);
+    Fill(added.dataset, *response.mutable_dataset());
+    return absl::OkStatus();
   }
 
-  absl::Status Get(const v1::GetDatasetRequest& request,
+  absl::Status Get(const Dataset& dataset,
                    v1::GetDatasetResponse& response) const {
-    ASSIGN_OR_RETURN(
-        const Dataset dataset,
-        RequireDataset(backend_.catalog, request.name(), request.version()));
-    FillDataset(dataset, *response.mutable_dataset());
+    Fill(dataset, *response.mutable_dataset());
     ASSIGN_OR_RETURN(const std::vector<Dataset> versions,
-                     backend_.catalog.FindVersions(request.name()));
-    for (const Dataset& version : versions) {
-      if (IsPresent(version)) FillDataset(version, *response.add_versions());
-    }
+                     PresentVersions(backend_.catalog, dataset.name));
+    for (const Dataset& version : versions)
+      Fill(version, *response.add_versions());
     ASSIGN_OR_RETURN(const Folder folder, FolderOf(dataset));
     AddParts(folder, response);
     return backend_.engine.Call([&](Cluster& cluster) {
@@ -190,20 +253,9 @@ class DataService final : public v1::DataService::Service {
     });
   }
 
-  absl::Status ListFiles(const v1::ListDatasetFilesRequest& request,
-                         v1::ListDatasetFilesResponse& response) const {
-    ASSIGN_OR_RETURN(
-        const Dataset dataset,
-        RequireDataset(backend_.catalog, request.name(), request.version()));
-    ASSIGN_OR_RETURN(const auto folder, BrowsedFolderOf(dataset));
-    return PageOfFiles(request, *folder, response);
-  }
-
-  absl::Status Read(const v1::ReadDatasetRequest& request,
+  absl::Status Read(const Dataset& dataset,
+                    const v1::ReadDatasetRequest& request,
                     const Stream<v1::ReadDatasetResponse>& stream) const {
-    ASSIGN_OR_RETURN(
-        const Dataset dataset,
-        RequireDataset(backend_.catalog, request.name(), request.version()));
     const std::string name = absl::StrCat(dataset.name, "@", dataset.version);
     if (!dataset.node_path.empty())
       return absl::FailedPreconditionError(absl::StrCat(
@@ -250,8 +302,8 @@ class DataService final : public v1::DataService::Service {
     if (request.all_versions() == (request.version() != 0))
       return absl::InvalidArgumentError(
           "give either `version` or `all_versions`");
-    const absl::MutexLock lock(mutex_);
-    RETURN_IF_ERROR(RequireDataset(backend_.catalog, request.name(),
+    const absl::MutexLock lock(DatasetsMutex());
+    RETURN_IF_ERROR(RequireDataset(backend_.catalog, caller, request.name(),
                                    request.version(),
                                    /*or_removed=*/request.purge())
                         .status());
@@ -267,13 +319,12 @@ class DataService final : public v1::DataService::Service {
     for (Dataset& dataset : versions) {
       RETURN_IF_ERROR(CheckOwnsDataset(caller, dataset));
       dataset.standing = standing;
-      FillDataset(dataset, *response.add_removed());
+      Fill(dataset, *response.add_removed());
     }
     return backend_.catalog.PutDatasets(versions);
   }
 
   const Backend& backend_;
-  absl::Mutex mutex_;  // From reading a name's versions to changing them.
   mutable absl::Mutex browsed_mutex_;
   mutable std::string browsed_digest_ ABSL_GUARDED_BY(browsed_mutex_);
   mutable std::shared_ptr<const Folder> browsed_

@@ -1,12 +1,15 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "common/base/secrets.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/rpc/time_messages.h"
+#include "scheduler/api/backend.h"
 #include "scheduler/api/job_calls.h"
 #include "scheduler/api/outcome.h"
 #include "scheduler/api/waiting.h"
+#include "scheduler/auth/caller.h"
 #include "scheduler/core/verdict.h"
 
 namespace muster::scheduler {
@@ -272,7 +275,8 @@ absl::Status ExplainEndedArray(const Backend& backend, const Job& array,
 }  // namespace
 
 absl::StatusOr<v1::ExplainJobResponse> ExplainJob(
-    const Backend& backend, const v1::ExplainJobRequest& request) {
+    const Backend& backend, const Caller& caller,
+    const v1::ExplainJobRequest& request) {
   v1::ExplainJobResponse response;
   std::optional<Job> job;
   RETURN_IF_ERROR(backend.engine.Inspect([&](const Cluster& cluster) {
@@ -294,6 +298,8 @@ absl::StatusOr<v1::ExplainJobResponse> ExplainJob(
     RETURN_IF_ERROR(ExplainEndedArray(backend, *job, response));
   if (!job->attempts.empty()) {
     RETURN_IF_ERROR(ExplainFailure(backend, *job, response));
+    if (!caller.MayChange(job->owner))
+      MaskServerTokens(*response.mutable_last_lines());
     AddHistory(*job, response);
   }
   if (!job->end_time) return response;

@@ -195,7 +195,8 @@ absl::StatusOr<std::string> PublishFolder(const Backend& backend,
 
 absl::StatusOr<std::string> OutputsAsInput(const Backend& backend, int64_t id,
                                            std::string_view path,
-                                           const std::string& owner) {
+                                           const std::string& reader,
+                                           const std::string& payer) {
   const SaveStore::Pin pin(backend.saves);
   ASSIGN_OR_RETURN(const Job job, RequireProducer(backend, id));
   ASSIGN_OR_RETURN(const Folder outputs, OutputsOf(backend, job, 0));
@@ -203,6 +204,12 @@ absl::StatusOr<std::string> OutputsAsInput(const Backend& backend, int64_t id,
   bool found = path.empty();
   for (v1::FileEntry entry : outputs.entries) {
     if (!path.empty() && !IsWithin(entry.path(), path)) continue;
+    if (entry.holds_secret() && reader != job.owner) {
+      if (entry.path() != path) continue;
+      return absl::FailedPreconditionError(
+          absl::StrCat("'", Printable(path), "' holds a secret of job ", id,
+                       ", so only its owner's jobs can take it"));
+    }
     found = true;
     if (entry.path() == path && entry.kind() == v1::FILE_KIND_DIRECTORY)
       continue;
@@ -212,7 +219,7 @@ absl::StatusOr<std::string> OutputsAsInput(const Backend& backend, int64_t id,
     entries.emplace(entry.path(), entry);
   }
   if (!found) return NoSuchPath(outputs, path, DescribeLack(job));
-  return PublishFolder(backend, entries, outputs.blobs, owner);
+  return PublishFolder(backend, entries, outputs.blobs, payer);
 }
 
 std::string DescribeLack(const Job& job) {

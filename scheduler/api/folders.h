@@ -75,10 +75,13 @@ absl::StatusOr<std::string> PublishFolder(const Backend& backend,
                                           const BlobStore& from,
                                           const std::string& owner);
 
-// What an input that names a job gets, as the digest of a manifest.
+// What an input that names a job gets, as the digest of a manifest. Files that
+// hold a secret are only for the job's own `reader`, which may be empty. It
+// counts toward the storage of `payer`, if there is one.
 absl::StatusOr<std::string> OutputsAsInput(const Backend& backend, int64_t id,
                                            std::string_view path,
-                                           const std::string& owner = "");
+                                           const std::string& reader,
+                                           const std::string& payer = "");
 
 }  // namespace muster::scheduler
 

@@ -219,7 +219,7 @@ absl::StatusOr<v1::UpdateJobResponse> UpdateJob(
          "grace",      "time_limit",       "retries",     "no_requeue",
          "start_over", "hang_timeout",     "queue",       "preemptible",
          "gpu_model",  "gpu_memory_bytes", "node_labels", "exclusive",
-         "only_nodes", "avoid_nodes",      "begin_time"},
+         "only_nodes", "avoid_nodes",      "begin_time",  "private"},
         spec));
     if (request.update_mask().paths().empty())
       RETURN_IF_ERROR(CheckNothingIsDropped(request.spec(), spec));
@@ -227,6 +227,7 @@ absl::StatusOr<v1::UpdateJobResponse> UpdateJob(
     if (spec.queue() != old->queue)
       RETURN_IF_ERROR(CheckBelongs(caller, spec.queue()));
     JobSpec changed = FromApi(spec);
+    changed.own_secrets = old->own_secrets;
     const std::optional<Member> owner = backend.roster.FindMember(stored.owner);
     changed.demand.account = owner ? owner->account() : old->demand.account;
     return cluster.Change(stored.id, std::move(changed));

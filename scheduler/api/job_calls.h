@@ -4,10 +4,12 @@
 #ifndef MUSTER_SCHEDULER_API_JOB_CALLS_H_
 #define MUSTER_SCHEDULER_API_JOB_CALLS_H_
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "muster/v1/job_service.pb.h"
 #include "scheduler/api/backend.h"
 #include "scheduler/api/stream.h"
+#include "scheduler/auth/caller.h"
 
 namespace muster::scheduler {
 
@@ -20,6 +22,11 @@ absl::Status CheckHasAttempt(const Job& job, int attempt);
 
 // The job as the replies of calls have it.
 absl::StatusOr<v1::Job> ShowJob(const Backend& backend, int64_t id);
+
+// draft_job.cc
+absl::StatusOr<v1::DraftJobResponse> DraftJob(
+    const Backend& backend, const Caller& caller,
+    const v1::DraftJobRequest& request);
 
 // submit_jobs.cc
 absl::StatusOr<v1::SubmitJobResponse> SubmitJob(
@@ -51,10 +58,11 @@ absl::Status WatchJob(const Backend& backend,
 
 // explain_job.cc
 absl::StatusOr<v1::ExplainJobResponse> ExplainJob(
-    const Backend& backend, const v1::ExplainJobRequest& request);
+    const Backend& backend, const Caller& caller,
+    const v1::ExplainJobRequest& request);
 
 // stream_logs.cc
-absl::Status StreamLogs(const Backend& backend,
+absl::Status StreamLogs(const Backend& backend, const Caller& caller,
                         const v1::StreamLogsRequest& request,
                         const Stream<v1::StreamLogsResponse>& stream);
 
@@ -65,8 +73,9 @@ absl::Status ReadMetrics(const Backend& backend,
 
 // output_calls.cc
 absl::StatusOr<v1::ListOutputsResponse> ListOutputs(
-    const Backend& backend, const v1::ListOutputsRequest& request);
-absl::Status ReadOutputs(const Backend& backend,
+    const Backend& backend, const Caller& caller,
+    const v1::ListOutputsRequest& request);
+absl::Status ReadOutputs(const Backend& backend, const Caller& caller,
                          const v1::ReadOutputsRequest& request,
                          const Stream<v1::ReadOutputsResponse>& stream);
 

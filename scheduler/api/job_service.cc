@@ -4,12 +4,14 @@
 #include <atomic>
 #include <memory>
 
+#include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
 #include "muster/v1/job_service.grpc.pb.h"
 #include "scheduler/api/call.h"
 #include "scheduler/api/job_calls.h"
 #include "scheduler/api/rights.h"
 #include "scheduler/api/services.h"
+#include "scheduler/auth/caller.h"
 
 namespace muster::scheduler {
 namespace {
@@ -35,6 +37,14 @@ class JobService final : public v1::JobService::Service {
                          v1::SubmitJobResponse* response) override {
     return ForCaller(backend_, *context, [&](const Caller& caller) {
       return Keep(scheduler::SubmitJob(backend_, caller, *request), response);
+    });
+  }
+
+  grpc::Status DraftJob(ServerContext* context,
+                        const v1::DraftJobRequest* request,
+                        v1::DraftJobResponse* response) override {
+    return ForCaller(backend_, *context, [&](const Caller& caller) {
+      return Keep(scheduler::DraftJob(backend_, caller, *request), response);
     });
   }
 
@@ -116,17 +126,17 @@ class JobService final : public v1::JobService::Service {
   grpc::Status ExplainJob(ServerContext* context,
                           const v1::ExplainJobRequest* request,
                           v1::ExplainJobResponse* response) override {
-    return ForReader(*context, request->id(), [&] {
-      return Keep(scheduler::ExplainJob(backend_, *request), response);
+    return ForReader(*context, request->id(), [&](const Caller& caller) {
+      return Keep(scheduler::ExplainJob(backend_, caller, *request), response);
     });
   }
 
   grpc::Status StreamLogs(
       ServerContext* context, const v1::StreamLogsRequest* request,
       ServerWriter<v1::StreamLogsResponse>* writer) override {
-    return ForReader(*context, request->id(), [&] {
+    return ForReader(*context, request->id(), [&](const Caller& caller) {
       return AsFollower([&] {
-        return scheduler::StreamLogs(backend_, *request,
+        return scheduler::StreamLogs(backend_, caller, *request,
                                      StreamTo(backend_, context, writer));
       });
     });
@@ -135,7 +145,7 @@ class JobService final : public v1::JobService::Service {
   grpc::Status ReadMetrics(
       ServerContext* context, const v1::ReadMetricsRequest* request,
       ServerWriter<v1::ReadMetricsResponse>* writer) override {
-    return ForReader(*context, request->id(), [&] {
+    return ForReader(*context, request->id(), [&](const Caller& /*caller*/) {
       return scheduler::ReadMetrics(backend_, *request,
                                     StreamTo(backend_, context, writer));
     });
@@ -144,16 +154,16 @@ class JobService final : public v1::JobService::Service {
   grpc::Status ListOutputs(ServerContext* context,
                            const v1::ListOutputsRequest* request,
                            v1::ListOutputsResponse* response) override {
-    return ForReader(*context, request->id(), [&] {
-      return Keep(scheduler::ListOutputs(backend_, *request), response);
+    return ForReader(*context, request->id(), [&](const Caller& caller) {
+      return Keep(scheduler::ListOutputs(backend_, caller, *request), response);
     });
   }
 
   grpc::Status ReadOutputs(
       ServerContext* context, const v1::ReadOutputsRequest* request,
       ServerWriter<v1::ReadOutputsResponse>* writer) override {
-    return ForReader(*context, request->id(), [&] {
-      return scheduler::ReadOutputs(backend_, *request,
+    return ForReader(*context, request->id(), [&](const Caller& caller) {
+      return scheduler::ReadOutputs(backend_, caller, *request,
                                     StreamTo(backend_, context, writer));
     });
   }
@@ -168,11 +178,12 @@ class JobService final : public v1::JobService::Service {
     });
   }
 
-  grpc::Status ForReader(const ServerContext& context, int64_t job,
-                         absl::FunctionRef<absl::Status()> serve) const {
+  grpc::Status ForReader(
+      const ServerContext& context, int64_t job,
+      absl::FunctionRef<absl::Status(const Caller&)> serve) const {
     return ForCaller(backend_, context, [&](const Caller& caller) {
       RETURN_IF_ERROR(CheckMayRead(backend_, caller, job));
-      return serve();
+      return serve(caller);
     });
   }
 

@@ -160,6 +160,24 @@ Outcome OutcomeOfInterruption(const Interruption& interruption) {
           .rerun_with = ""};
 }
 
+Outcome OutcomeWithoutGoal(const Job& sweep, std::string_view counts) {
+  const std::string& goal = sweep.spec->sweep->metric;
+  const std::vector<std::string> seen(sweep.array->other_metrics.begin(),
+                                      sweep.array->other_metrics.end());
+  const std::string nearest = Nearest(goal, seen);
+  return {.reason = v1::REASON_GOAL_NOT_REPORTED,
+          .words = absl::StrCat(
+              "no trial reported its goal '", Printable(goal), "', ",
+              seen.empty() ? "or any other metric"
+                           : "only " + ListSome(seen, seen.size()),
+              "; ", counts),
+          .exit_code = EXIT_FAILURE,
+          .advice = nearest.empty()
+                        ? "Name one of the script's metrics as the goal, or "
+                          "have it report that one, outside any nested run."
+                        : absl::StrCat("Did you mean '", nearest, "'?")};
+}
+
 Outcome OutcomeOfSweep(const Job& job) {
   const ArrayProgress& trials = *job.array;
   std::vector<std::string> counts;
@@ -174,6 +192,7 @@ Outcome OutcomeOfSweep(const Job& job) {
   const std::string words =
       absl::StrCat("of its ", Count(job.spec->array->size(), "trial"), ", ",
                    ListSome(counts, counts.size()));
+  if (trials.LacksGoal()) return OutcomeWithoutGoal(job, words);
   if (trials.succeeded > 0)
     return {.reason = v1::REASON_COMPLETED, .words = words, .exit_code = 0};
   if (trials.failed > 0)

@@ -4,9 +4,13 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/files/manifest.h"
+#include "scheduler/api/backend.h"
 #include "scheduler/api/folders.h"
 #include "scheduler/api/job_calls.h"
 #include "scheduler/api/part_sender.h"
+#include "scheduler/api/rights.h"
+#include "scheduler/api/stream.h"
+#include "scheduler/auth/caller.h"
 
 namespace muster::scheduler {
 namespace {
@@ -44,25 +48,51 @@ absl::StatusOr<Folder> CheckpointOf(const Backend& backend, int64_t id,
   return ReadFolder(backend.saves.BlobsOf(last.task.job), last.digest);
 }
 
+// Takes out the files that hold a secret, and tells the reader of them.
+absl::Status Withhold(const v1::ReadOutputsRequest& request, Folder& folder,
+                      const Stream<v1::ReadOutputsResponse>& stream) {
+  constexpr int kMostNamed = 100;
+  v1::ReadOutputsResponse notice;
+  for (const v1::FileEntry& entry : folder.entries) {
+    if (!entry.holds_secret()) continue;
+    if (entry.path() == request.path())
+      return absl::PermissionDeniedError(absl::StrCat(
+          "'", Printable(entry.path()), "' holds a secret of job ",
+          request.id(), ", so only its owner and admins can read it"));
+    if (notice.withheld_size() < kMostNamed &&
+        (request.path().empty() || IsWithin(entry.path(), request.path())))
+      notice.add_withheld(entry.path());
+  }
+  std::erase_if(folder.entries, [](const v1::FileEntry& entry) {
+    return entry.holds_secret();
+  });
+  return notice.withheld().empty() ? absl::OkStatus() : stream.Send(notice);
+}
+
 }  // namespace
 
 absl::StatusOr<v1::ListOutputsResponse> ListOutputs(
-    const Backend& backend, const v1::ListOutputsRequest& request) {
+    const Backend& backend, const Caller& caller,
+    const v1::ListOutputsRequest& request) {
   const SaveStore::Pin pin(backend.saves);
   ASSIGN_OR_RETURN(const Job job, RequireKept(backend, request.id()));
-  ASSIGN_OR_RETURN(const Folder outputs,
-                   OutputsOf(backend, job, request.attempt()));
+  ASSIGN_OR_RETURN(Folder outputs, OutputsOf(backend, job, request.attempt()));
+  for (v1::FileEntry& entry : outputs.entries) {
+    if (entry.holds_secret() && !caller.MayChange(job.owner))
+      entry.clear_digest();
+  }
   v1::ListOutputsResponse response;
   RETURN_IF_ERROR(PageOfFiles(request, outputs, response));
   return response;
 }
 
-absl::Status ReadOutputs(const Backend& backend,
+absl::Status ReadOutputs(const Backend& backend, const Caller& caller,
                          const v1::ReadOutputsRequest& request,
                          const Stream<v1::ReadOutputsResponse>& stream) {
-  const auto send = [&](const absl::StatusOr<Folder>& folder,
-                        std::string_view lacks) {
+  const auto send = [&](absl::StatusOr<Folder> folder, std::string_view lacks) {
     RETURN_IF_ERROR(folder.status());
+    if (!CheckMayChange(backend, caller, request.id()).ok())
+      RETURN_IF_ERROR(Withhold(request, *folder, stream));
     return SendFolder(backend, *folder, request.path(), lacks,
                       PartSender(stream));
   };

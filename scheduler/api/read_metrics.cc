@@ -1,12 +1,16 @@
 #include <algorithm>
 #include <map>
+#include <span>
 #include <string>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "common/base/params.h"
 #include "common/base/status.h"
+#include "common/base/text.h"
 #include "common/base/units.h"
 #include "scheduler/api/job_calls.h"
+#include "scheduler/metrics/job_events.h"
 #include "scheduler/metrics/job_metrics.h"
 #include "scheduler/metrics/thinner.h"
 
@@ -23,6 +27,8 @@ class MetricsSender {
       : stream_(stream), max_points_(max_points) {}
 
   absl::Status Add(const Points& points) {
+    if (!points.mean_of.empty())
+      means_of_[std::string(points.name)] = points.mean_of;
     if (max_points_ == 0) {
       v1::MetricSeries& series =
           SeriesNamed(points.name, std::ssize(points.steps));
@@ -38,7 +44,8 @@ class MetricsSender {
     return absl::OkStatus();
   }
 
-  absl::Status Finish(const ParamsAndWarnings& rest) {
+  absl::Status Finish(const Params& params,
+                      std::span<const std::string> warnings) {
     for (const auto& [name, thinner] : thinners_) {
       v1::MetricSeries& series = SeriesNamed(name, thinner.count());
       for (const Thinner::Point& point : thinner.Kept()) {
@@ -47,12 +54,11 @@ class MetricsSender {
       }
       RETURN_IF_ERROR(FlushIfFull(series.steps_size() * kPointBytes));
     }
-    for (const auto& [name, value] : rest.params) {
+    for (const auto& [name, value] : params) {
       (*part_.mutable_params())[name] = value;
       RETURN_IF_ERROR(FlushIfFull(std::ssize(name) + std::ssize(value)));
     }
-    part_.mutable_warnings()->Assign(rest.warnings.begin(),
-                                     rest.warnings.end());
+    part_.mutable_warnings()->Assign(warnings.begin(), warnings.end());
     return stream_.Send(part_);
   }
 
@@ -66,6 +72,8 @@ class MetricsSender {
       series->set_name(name);
       bytes_ += std::ssize(name);
     }
+    if (const auto mean = means_of_.find(name); mean != means_of_.end())
+      series->set_mean_of(mean->second);
     series->set_points(series->points() + more_points);
     return *series;
   }
@@ -81,6 +89,7 @@ class MetricsSender {
   const Stream<v1::ReadMetricsResponse>& stream_;
   const int max_points_;
   std::map<std::string, Thinner> thinners_;
+  std::map<std::string, std::string, std::less<>> means_of_;
   v1::ReadMetricsResponse part_;
   std::map<std::string, v1::MetricSeries*> series_;  // Those of `part_`.
   int64_t bytes_ = 0;
@@ -96,10 +105,12 @@ absl::Status AddWithinSteps(const v1::ReadMetricsRequest& request,
   for (auto first = std::ranges::find_if(steps, is_wanted);
        first != steps.end();) {
     const auto last = std::find_if_not(first, steps.end(), is_wanted);
-    RETURN_IF_ERROR(sender.Add(
-        {points.name,
-         {first, last},
-         points.values.subspan(first - steps.begin(), last - first)}));
+    RETURN_IF_ERROR(
+        sender.Add({points.name,
+                    {first, last},
+                    points.values.subspan(first - steps.begin(), last - first),
+                    points.run,
+                    points.mean_of}));
     first = std::find_if(last, steps.end(), is_wanted);
   }
   return absl::OkStatus();
@@ -147,11 +158,22 @@ absl::Status ReadMetrics(const Backend& backend,
   };
   if (request.usage()) {
     RETURN_IF_ERROR(ForEachReadingOf(backend.logs, job, names, add));
-    return sender.Finish({});
+    return sender.Finish({}, {});
   }
-  ASSIGN_OR_RETURN(const ParamsAndWarnings rest,
-                   ForEachPoint(backend.logs, job, names, add));
-  return sender.Finish(rest);
+  ASSIGN_OR_RETURN(const JobEvents events, JobEvents::Read(backend.logs, job));
+  if (request.run().empty()) {
+    RETURN_IF_ERROR(
+        ForEachPoint(events, {names, WantedCurves::Of::kJobAndRanks}, add));
+    return sender.Finish(events.ParamsOfJob(), events.warnings());
+  }
+  if (std::ranges::count(events.runs(), request.run(), &Run::id) == 0)
+    return absl::NotFoundError(
+        absl::StrCat("job ", request.id(), " has no run '",
+                     Printable(request.run().substr(0, 80)), "'; `muster runs ",
+                     request.id(), "` lists them"));
+  RETURN_IF_ERROR(ForEachPoint(
+      events, {names, WantedCurves::Of::kOneRun, request.run()}, add));
+  return sender.Finish(events.ParamsOfRuns()[request.run()], events.warnings());
 }
 
 }  // namespace muster::scheduler

@@ -1,11 +1,18 @@
 #include "scheduler/api/rights.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "common/base/secrets.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "google/protobuf/util/field_mask_util.h"
 #include "scheduler/api/job_calls.h"
+#include "scheduler/auth/caller.h"
+#include "scheduler/auth/roster.h"
+#include "scheduler/core/job.h"
+#include "scheduler/store/catalog.h"
 
 namespace muster::scheduler {
 namespace {
@@ -19,11 +26,30 @@ void KeepOnly(std::string_view fields, google::protobuf::Message& message) {
 
 }  // namespace
 
+bool MayRead(const Caller& caller, const Dataset& dataset) {
+  return dataset.readers.everyone || caller.MayChange(dataset.owner) ||
+         std::ranges::any_of(
+             dataset.readers.queues,
+             [&](const std::string& queue) { return caller.BelongsTo(queue); });
+}
+
+Caller OwnerOf(const Backend& backend, const Job& job) {
+  Caller owner = {.name = job.owner, .is_of_team = backend.roster.IsTeam()};
+  const Member member = backend.roster.FindMember(job.owner).value_or(Member());
+  owner.is_admin = !owner.is_of_team || member.admin();
+  owner.queues = {member.queues().begin(), member.queues().end()};
+  return owner;
+}
+
 absl::Status CheckMayRead(const Backend& backend, const Caller& caller,
                           int64_t job) {
   if (caller.is_admin) return absl::OkStatus();
   ASSIGN_OR_RETURN(const Job found, RequireJob(backend, job));
-  if (MayRead(caller, found.owner, found.spec->queue)) return absl::OkStatus();
+  if (MayRead(caller, found)) return absl::OkStatus();
+  if (found.spec->is_private)
+    return absl::PermissionDeniedError(
+        absl::StrCat("job ", job, " is private, so only ", found.owner,
+                     " and admins can read it"));
   return absl::PermissionDeniedError(absl::StrCat(
       "job ", job, " is in the queue ", found.spec->queue, ", and ",
       caller.name, " does not belong to that; an admin can change it with ",
@@ -65,7 +91,13 @@ absl::Status CheckHasFolder(const Backend& backend, const Caller& caller,
 }
 
 void Restrict(const Caller& caller, v1::Job& job) {
-  if (MayRead(caller, job.owner(), job.spec().queue())) return;
+  if (caller.MayChange(job.owner())) return;
+  if (!job.spec().private_() && caller.BelongsTo(job.spec().queue())) {
+    for (auto& [name, value] : *job.mutable_spec()->mutable_env()) {
+      if (LooksLikeCredential(name, value)) value = "********";
+    }
+    return;
+  }
   // Any other reason may quote a log.
   const bool is_policys =
       job.state() == v1::JOB_STATE_QUEUED && job.attempts().empty();
@@ -79,7 +111,8 @@ void Restrict(const Caller& caller, v1::Job& job) {
       "spec.name,spec.experiment,spec.priority,spec.gpus,spec.nodes,spec.ddp,"
       "spec.procs_per_node,spec.cpus,spec.memory_bytes,spec.time_limit,"
       "spec.queue,spec.preemptible,spec.gpu_model,spec.gpu_memory_bytes,"
-      "spec.node_labels,spec.array,spec.after,spec.exclusive,spec.begin_time",
+      "spec.node_labels,spec.array,spec.after,spec.exclusive,spec.begin_time,"
+      "spec.private",
       job);
   for (v1::Attempt& attempt : *job.mutable_attempts()) {
     KeepOnly(

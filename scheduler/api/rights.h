@@ -10,13 +10,21 @@
 #include "absl/status/status.h"
 #include "muster/v1/job.pb.h"
 #include "scheduler/api/backend.h"
+#include "scheduler/auth/caller.h"
+#include "scheduler/core/job.h"
+#include "scheduler/store/catalog.h"
 
 namespace muster::scheduler {
 
-inline bool MayRead(const Caller& caller, const std::string& owner,
-                    const std::string& queue) {
-  return caller.MayChange(owner) || caller.BelongsTo(queue);
+inline bool MayRead(const Caller& caller, const Job& job) {
+  return caller.MayChange(job.owner) ||
+         (!job.spec->is_private && caller.BelongsTo(job.spec->queue));
 }
+
+bool MayRead(const Caller& caller, const Dataset& dataset);
+
+// With the rights that a job's owner has now.
+Caller OwnerOf(const Backend& backend, const Job& job);
 
 // Its logs, metrics and files.
 absl::Status CheckMayRead(const Backend& backend, const Caller& caller,
@@ -29,7 +37,8 @@ absl::Status CheckBelongs(const Caller& caller, const std::string& queue);
 absl::Status CheckHasFolder(const Backend& backend, const Caller& caller,
                             const std::string& digest);
 
-// Leaves of a job that the caller may not read what everyone sees.
+// Leaves of a job that the caller may not read what everyone sees, and
+// hides the credentials among another user's variables.
 void Restrict(const Caller& caller, v1::Job& job);
 
 }  // namespace muster::scheduler

@@ -1,11 +1,17 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "common/base/capped_log.h"
 #include "common/base/clock.h"
+#include "common/base/secrets.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "scheduler/api/backend.h"
 #include "scheduler/api/job_calls.h"
+#include "scheduler/auth/caller.h"
+#include "scheduler/core/ids.h"
+#include "scheduler/core/job.h"
 
 namespace muster::scheduler {
 namespace {
@@ -18,11 +24,12 @@ constexpr absl::Duration kLineHold = absl::Milliseconds(150);
 class LogSender {
  public:
   LogSender(const LogStore& logs, const v1::StreamLogsRequest& request,
-            JobId job, const Attempt& attempt,
+            JobId job, const Attempt& attempt, bool is_for_owner,
             const Stream<v1::StreamLogsResponse>& stream)
       : stream_(stream),
         attempt_(attempt.number),
         world_size_(attempt.WorldSize()),
+        is_for_owner_(is_for_owner),
         whole_lines_(request.prefer_whole_lines() && world_size_ > 1) {
     for (int rank = 0; rank < world_size_; ++rank) {
       if (request.has_rank() && rank != request.rank()) continue;
@@ -72,9 +79,12 @@ class LogSender {
   };
 
   absl::StatusOr<bool> SendChunk(Cursor& cursor, bool may_hold) {
+    const int64_t most = std::min(kLogChunkBytes, cursor.allowance);
     ASSIGN_OR_RETURN(LogPiece piece,
-                     ReadCappedLog(cursor.log, cursor.offset,
-                                   std::min(kLogChunkBytes, cursor.allowance)));
+                     is_for_owner_
+                         ? ReadCappedLog(cursor.log, cursor.offset, most)
+                         : ReadMaskedLog(cursor.log, cursor.offset, most,
+                                         kServerTokenReach, MaskServerTokens));
     if (piece.bytes.empty()) return false;
     if (whole_lines_ && may_hold) {
       if (const size_t newline = piece.bytes.rfind('\n');
@@ -102,6 +112,7 @@ class LogSender {
   const Stream<v1::StreamLogsResponse>& stream_;
   const int attempt_;
   const int world_size_;
+  const bool is_for_owner_;
   const bool whole_lines_;
   std::vector<Cursor> cursors_;
 };
@@ -129,7 +140,7 @@ absl::StatusOr<const Attempt*> ChooseAttempt(
 
 }  // namespace
 
-absl::Status StreamLogs(const Backend& backend,
+absl::Status StreamLogs(const Backend& backend, const Caller& caller,
                         const v1::StreamLogsRequest& request,
                         const Stream<v1::StreamLogsResponse>& stream) {
   if (request.tail_bytes() < 0 || request.max_bytes() < 0)
@@ -149,7 +160,8 @@ absl::Status StreamLogs(const Backend& backend,
     const bool last_round = !request.follow() || job.end_time ||
                             (attempt != nullptr && attempt->end_time);
     if (attempt != nullptr && !sender)
-      sender.emplace(backend.logs, request, job.id, *attempt, stream);
+      sender.emplace(backend.logs, request, job.id, *attempt,
+                     caller.MayChange(job.owner), stream);
     if (sender) RETURN_IF_ERROR(sender->SendStored(/*may_hold=*/!last_round));
     if (last_round) return absl::OkStatus();
     changes.Wait(sender && sender->IsHolding() ? kLineHold

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <ranges>
 #include <span>
 #include <string>
@@ -11,13 +12,22 @@
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/files/entries.h"
 #include "common/rpc/job_spec.h"
+#include "scheduler/api/backend.h"
 #include "scheduler/api/datasets.h"
 #include "scheduler/api/folders.h"
 #include "scheduler/api/job_calls.h"
+#include "scheduler/api/job_secrets.h"
 #include "scheduler/api/messages.h"
 #include "scheduler/api/rights.h"
 #include "scheduler/api/waiting.h"
+#include "scheduler/auth/caller.h"
+#include "scheduler/auth/own_secrets.h"
+#include "scheduler/core/cluster.h"
+#include "scheduler/core/ids.h"
+#include "scheduler/core/job.h"
+#include "scheduler/core/job_spec.h"
 #include "scheduler/messages/request_messages.h"
 
 namespace muster::scheduler {
@@ -62,6 +72,33 @@ absl::Status PrepareResume(const Backend& backend, int64_t id,
       "'; it has ", ListSome(names, names.size())));
 }
 
+// For a job that resumes another user's.
+absl::Status CheckHoldsNoSecret(const Backend& backend,
+                                const Submission& submission) {
+  std::vector<std::pair<JobId, std::string>> manifests;
+  if (const std::optional<Checkpoint>& checkpoint = submission.resume_from) {
+    manifests.emplace_back(checkpoint->task.job, checkpoint->digest);
+    for (const std::string& part : checkpoint->parts)
+      manifests.emplace_back(checkpoint->task.job, part);
+  }
+  if (const std::optional<Save>& save = submission.restore) {
+    for (const std::string& part : save->parts)
+      manifests.emplace_back(save->job, part);
+  }
+  for (const auto& [job, digest] : manifests) {
+    ASSIGN_OR_RETURN(const Entries entries,
+                     ReadEntries(backend.saves.BlobsOf(job), digest));
+    for (const auto& [path, entry] : entries) {
+      if (entry.holds_secret())
+        return absl::PermissionDeniedError(absl::StrCat(
+            "job ", Number(job), " wrote a secret into '", Printable(path),
+            "', so only its owner can resume it; --input NAME=job:",
+            Number(job), " gives you its other files"));
+    }
+  }
+  return absl::OkStatus();
+}
+
 // Has the input name the job's files as they are now, and not the job.
 absl::Status TakeLastSave(const Backend& backend, const Caller& caller,
                           Input& input) {
@@ -76,7 +113,7 @@ absl::Status TakeLastSave(const Backend& backend, const Caller& caller,
   ASSIGN_OR_RETURN(
       input.digest,
       OutputsAsInput(backend, id, std::exchange(input.job_path, ""),
-                     caller.name));
+                     caller.name, caller.name));
   return absl::OkStatus();
 }
 
@@ -120,7 +157,8 @@ absl::StatusOr<FolderSize> ClaimBrought(const Backend& backend,
       size.status().message(), ", or it has expired or was lost; ", remedy));
 }
 
-absl::Status CheckSource(const Backend& backend, const Input& input,
+absl::Status CheckSource(const Backend& backend, const Caller& caller,
+                         const Input& input,
                          std::span<const Submission> earlier) {
   RETURN_IF_ERROR(CheckEarlier(input.job, earlier));
   std::optional<Job> job;
@@ -142,7 +180,7 @@ absl::Status CheckSource(const Backend& backend, const Input& input,
     return absl::OkStatus();
   // A slip of the hand is better found now than on a node.
   const absl::StatusOr<std::string> digest =
-      OutputsAsInput(backend, Number(input.job), input.job_path);
+      OutputsAsInput(backend, Number(input.job), input.job_path, caller.name);
   if (kept.ok()) return digest.status();
   return digest.ok() && ClaimOutputs(backend, input.job).ok() ? absl::OkStatus()
                                                               : kept;
@@ -157,7 +195,7 @@ absl::Status ResolveInput(const Backend& backend, const Caller& caller,
     const bool is_rerun = input.version != 0 &&
                           (!input.digest.empty() || !input.node_path.empty());
     ASSIGN_OR_RETURN(const Dataset dataset,
-                     RequireDataset(backend.catalog, input.dataset,
+                     RequireDataset(backend.catalog, caller, input.dataset,
                                     input.version, /*or_removed=*/is_rerun));
     input.version = dataset.version;
     input.digest = dataset.digest;
@@ -171,7 +209,7 @@ absl::Status ResolveInput(const Backend& backend, const Caller& caller,
   input.size_bytes = 0;
   if (Number(input.job) > 0)
     RETURN_IF_ERROR(CheckMayRead(backend, caller, Number(input.job)));
-  if (input.job != JobId{}) return CheckSource(backend, input, earlier);
+  if (input.job != JobId{}) return CheckSource(backend, caller, input, earlier);
   if (input.digest.empty()) return absl::OkStatus();
   const std::string remedy =
       input.dataset.empty()
@@ -190,10 +228,11 @@ absl::Status CheckSecretsAreSet(const Backend& backend, const Caller& caller,
                                 const JobSpec& spec) {
   for (const std::string& name : spec.secrets) {
     if (!backend.roster.FindSecret(caller.name, name))
-      return absl::InvalidArgumentError(absl::StrCat(
-          "secret: ", caller.name, " has no secret ", name,
-          "; export it before you submit, or run `muster secrets set ", name,
-          "`"));
+      return absl::InvalidArgumentError(
+          absl::StrCat("secret: ", caller.name, " has no secret ", name,
+                       "; export it before you submit, give --secret-file, or "
+                       "run `muster secrets set ",
+                       name, "`"));
   }
   return absl::OkStatus();
 }
@@ -204,6 +243,8 @@ absl::StatusOr<Submission> Prepare(const Backend& backend, const Caller& caller,
   if (wanted.queue().empty() && !caller.BelongsTo(kDefaultQueue) &&
       caller.queues.size() == 1)
     wanted.set_queue(*caller.queues.begin());
+  ASSIGN_OR_RETURN(const std::optional<OwnSecrets> secrets,
+                   TakeOwnSecrets(backend, caller, wanted));
   RETURN_IF_ERROR(CompleteJobSpec(wanted));
   RETURN_IF_ERROR(CheckBelongs(caller, wanted.queue()));
   Submission submission = {.spec = FromApi(wanted)};
@@ -235,6 +276,15 @@ absl::StatusOr<Submission> Prepare(const Backend& backend, const Caller& caller,
     RETURN_IF_ERROR(CheckMayRead(backend, caller, wanted.resume_from()));
     RETURN_IF_ERROR(PrepareResume(backend, wanted.resume_from(),
                                   wanted.resume_checkpoint(), submission));
+    if (!CheckMayChange(backend, caller, wanted.resume_from()).ok())
+      RETURN_IF_ERROR(CheckHoldsNoSecret(backend, submission));
+  }
+  if (wanted.environment_from() != 0 &&
+      !CheckMayRead(backend, caller, wanted.environment_from()).ok())
+    spec.environment_from = {};
+  if (secrets) {
+    ASSIGN_OR_RETURN(spec.own_secrets,
+                     StoreOwnSecrets(backend.catalog, caller.name, *secrets));
   }
   return submission;
 }
@@ -291,7 +341,8 @@ absl::StatusOr<std::vector<v1::Job>> SubmitSpecs(
     submission->owner = caller.name;
     if (caller.is_of_team) {
       submission->most_unended = backend.quota.unended_jobs;
-      if (const JobSpec& job = submission->spec; !job.code_digest.empty())
+      if (const JobSpec& job = submission->spec;
+          !job.code_digest.empty() && !job.is_private)
         RETURN_IF_ERROR(
             backend.uploads.ShareWithQueue(job.queue, job.code_digest));
     }

@@ -10,8 +10,10 @@
 #include <vector>
 
 #include "absl/log/log.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/time/clock.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
 #include "common/base/units.h"
@@ -50,6 +52,17 @@ bool IsIpAddress(const std::string& host) {
   in6_addr ignored = {};
   return inet_pton(AF_INET, host.c_str(), &ignored) == 1 ||
          inet_pton(AF_INET6, host.c_str(), &ignored) == 1;
+}
+
+std::string AsGeneralName(const std::string& host) {
+  return (IsIpAddress(host) ? "IP:" : "DNS:") + host;
+}
+
+// That is for the far end of an SSH tunnel.
+std::vector<std::string> WithLoopback(std::span<const std::string> hosts) {
+  std::vector<std::string> names = {"localhost", "127.0.0.1"};
+  names.insert(names.begin(), hosts.begin(), hosts.end());
+  return names;
 }
 
 bool NamesHost(const Certificate& certificate, const std::string& host) {
@@ -97,13 +110,42 @@ absl::StatusOr<Certificate> Sign(const std::string& name, const Key& key,
 
 }  // namespace
 
-absl::Status Authority::Create(absl::Time now) const {
+bool Authority::CanVouchFor(const std::string& host) const {
+  const std::vector<Certificate> own =
+      ParseCertificates(ReadFile(CertificateFile(), kMiB).value_or(""));
+  if (own.empty()) return true;  // Renew reports that.
+  const std::unique_ptr<NAME_CONSTRAINTS, void (*)(NAME_CONSTRAINTS*)> limits(
+      static_cast<NAME_CONSTRAINTS*>(X509_get_ext_d2i(
+          own.front().get(), NID_name_constraints, nullptr, nullptr)),
+      NAME_CONSTRAINTS_free);
+  if (limits == nullptr) return true;
+  const Key key = NewKey();
+  const absl::StatusOr<Certificate> trial =
+      Sign("Muster scheduler", key, absl::Now(), kCertificateLife,
+           {{NID_subject_alt_name, AsGeneralName(host)}}, nullptr, key);
+  // The first call has OpenSSL read the extensions.
+  return trial.ok() && X509_check_purpose(trial->get(), -1, 0) == 1 &&
+         NAME_CONSTRAINTS_check(trial->get(), limits.get()) == X509_V_OK;
+}
+
+absl::Status Authority::Create(std::span<const std::string> hosts,
+                               absl::Time now) const {
+  std::string limits = "critical";
+  for (const std::string& name : WithLoopback(hosts)) {
+    absl::StrAppend(&limits, ",permitted;", AsGeneralName(name));
+    if (IsIpAddress(name))
+      limits += absl::StrContains(name, ':')
+                    ? "/ffff:ffff:ffff:ffff:ffff:ffff:ffff:ffff"
+                    : "/255.255.255.255";
+  }
   const Key key = NewKey();
   ASSIGN_OR_RETURN(
       const Certificate certificate,
       Sign("Muster authority " + RandomHex(4), key, now, kAuthorityLife,
            {{NID_basic_constraints, "critical,CA:TRUE,pathlen:0"},
             {NID_key_usage, "critical,keyCertSign,cRLSign"},
+            {NID_ext_key_usage, "serverAuth"},
+            {NID_name_constraints, limits},
             {NID_subject_key_identifier, "hash"}},
            nullptr, key));
   RETURN_IF_ERROR(MakeDirectories(folder_));
@@ -115,9 +157,7 @@ absl::Status Authority::Create(absl::Time now) const {
 
 absl::Status Authority::Renew(std::span<const std::string> hosts,
                               absl::Time now) const {
-  // Loopback is for the far end of an SSH tunnel.
-  std::vector<std::string> names = {"localhost", "127.0.0.1"};
-  names.insert(names.begin(), hosts.begin(), hosts.end());
+  const std::vector<std::string> names = WithLoopback(hosts);
   const std::vector<Certificate> chain =
       ParseCertificates(ReadFile(SchedulerFile(), kMiB).value_or(""));
   if (!chain.empty() && ExpiryOf(chain.front()) - now > kCertificateLife / 3 &&
@@ -143,7 +183,7 @@ absl::Status Authority::Renew(std::span<const std::string> hosts,
                      " is damaged; copy ca.pem and ca.key from a backup"));
   const std::string alternatives =
       absl::StrJoin(names, ",", [](std::string* out, const std::string& name) {
-        absl::StrAppend(out, IsIpAddress(name) ? "IP:" : "DNS:", name);
+        *out += AsGeneralName(name);
       });
   const Key key = NewKey();
   ASSIGN_OR_RETURN(const Certificate certificate,

@@ -18,7 +18,11 @@ class Authority {
   explicit Authority(Path folder) : folder_(std::move(folder)) {}
 
   bool Exists() const { return muster::Exists(CertificateFile()); }
-  absl::Status Create(absl::Time now) const;
+  // It can vouch only for `hosts` and loopback, so that a browser that trusts
+  // it does not trust it with other sites.
+  absl::Status Create(std::span<const std::string> hosts, absl::Time now) const;
+  // One that an earlier release has made can vouch for any.
+  bool CanVouchFor(const std::string& host) const;
 
   // Writes the scheduler's file anew if it is missing, lacks one of `hosts`, or
   // has had two thirds of its life.

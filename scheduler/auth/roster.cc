@@ -101,6 +101,8 @@ absl::Status Roster::Apply(const std::vector<AccessRecord>& records) {
       case RecordKind::kSecret:
         RETURN_IF_ERROR(ApplyTo(secrets_, record));
         break;
+      case RecordKind::kOwnSecrets:
+        break;
     }
   }
   return absl::OkStatus();
@@ -167,7 +169,10 @@ absl::Status Roster::RemoveMember(const std::string& name) {
   }
   for (const std::string& secret : SecretNames(name))
     records.push_back({RecordKind::kSecret, SecretKey(name, secret)});
-  return Commit(records);
+  RETURN_IF_ERROR(Commit(records));
+  return RemoveOwnSecrets(
+      catalog_, [&](const std::string& /*key*/, std::string_view owner,
+                    absl::Time /*store_time*/) { return owner == name; });
 }
 
 std::optional<Credential> Roster::FindCredential(

@@ -9,6 +9,8 @@ namespace muster::scheduler {
 namespace {
 
 constexpr int kAuditedFailuresASecond = 100;
+constexpr int kStrangersCallsASecond = 100;
+constexpr size_t kMostStrangers = 10'000;
 
 // A second's worth may come at once.
 bool Pay(absl::Time& paid_until, absl::Time now, int a_second) {
@@ -34,6 +36,19 @@ absl::Status Throttle::Admit(const std::string& user, absl::Time now) {
   return absl::ResourceExhaustedError(
       absl::StrCat(user, " has passed the limit of ", quota_.calls_a_second,
                    " calls a second; slow down, and try again"));
+}
+
+absl::Status Throttle::AdmitStranger(const std::string& address,
+                                     absl::Time now) {
+  const absl::MutexLock lock(mutex_);
+  if (strangers_paid_until_.size() >= kMostStrangers)
+    strangers_paid_until_.clear();
+  if (Pay(strangers_paid_until_.try_emplace(address, now).first->second, now,
+          kStrangersCallsASecond))
+    return absl::OkStatus();
+  return absl::ResourceExhaustedError(absl::StrCat(
+      "callers without a valid token have passed the limit of ",
+      kStrangersCallsASecond, " calls a second; sign in, or slow down"));
 }
 
 absl::Status Throttle::CheckOpenCalls(const std::string& user) {

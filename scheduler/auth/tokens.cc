@@ -130,10 +130,18 @@ absl::StatusOr<Caller> Tokens::Identify(std::string_view authorization) const {
 
 absl::Status Tokens::Authorize(std::string_view authorization,
                                std::string_view method) const {
-  ASSIGN_OR_RETURN(const Caller caller, Identify(authorization));
-  if (caller.IsThrottled())
-    RETURN_IF_ERROR(throttle_->Admit(caller.name, SteadyNow()));
-  return CheckRule(caller, method);
+  const absl::StatusOr<Caller> caller = Identify(authorization);
+  if (!caller.ok()) {
+    RETURN_IF_ERROR(AdmitStranger(""));
+    return caller.status();
+  }
+  if (caller->IsThrottled())
+    RETURN_IF_ERROR(throttle_->Admit(caller->name, SteadyNow()));
+  return CheckRule(*caller, method);
+}
+
+absl::Status Tokens::AdmitStranger(const std::string& address) const {
+  return throttle_->AdmitStranger(address, SteadyNow());
 }
 
 absl::Status Tokens::CheckOpenCalls(const Caller& caller) const {

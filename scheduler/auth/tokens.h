@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "common/base/file.h"
 #include "scheduler/auth/caller.h"
@@ -43,6 +44,9 @@ class Tokens {
 
   // See Throttle.
   absl::Status CheckOpenCalls(const Caller& caller) const;
+
+  // RESOURCE_EXHAUSTED if too many calls without a valid token come from there.
+  absl::Status AdmitStranger(const std::string& address) const;
 
  private:
   Tokens(const Roster& roster, const Sessions& sessions, Throttle& throttle)

@@ -18,6 +18,8 @@
 #include "scheduler/core/changes.h"
 #include "scheduler/core/cluster_state.h"
 #include "scheduler/core/failure_streaks.h"
+#include "scheduler/core/ids.h"
+#include "scheduler/core/job_spec.h"
 #include "scheduler/core/policy.h"
 #include "scheduler/core/timers.h"
 
@@ -120,6 +122,8 @@ class Cluster final : private Policy::Actions {
   // `results` are what the trial reported at the first few rungs. Those that
   // are known already change nothing.
   void ReportResults(JobId sweep, JobId trial, std::span<const double> results);
+  // A trial has reported these. It must be told before the trial ends.
+  void ReportMetricNames(JobId sweep, const std::set<std::string>& names);
 
   // Events of nodes: cluster_nodes.cc.
 
@@ -226,6 +230,8 @@ class Cluster final : private Policy::Actions {
   void CancelArray(Job& array);
   void CountElement(const Job& element);
   // Cancels the job if it needs the array to succeed, and that no longer can.
+  // What a singleton waits for.
+  std::vector<Dependency> NamesakesOf(const Submission& submission) const;
   void GiveUpOnArray(Job& job, const Job& array);
   absl::Status CheckDependencies(const Submission& submission) const;
   void Await(Job& job, const std::map<JobId, JobState>& endings);

@@ -48,6 +48,9 @@ absl::Status Cluster::CheckSubmission(Submission& submission) {
 }
 
 JobId Cluster::Accept(Submission submission) {
+  if (submission.spec.singleton)
+    std::ranges::copy(NamesakesOf(submission),
+                      std::back_inserter(submission.spec.after));
   const JobId id{Number(last_job_id_) + 1};
   Job& job = state_.jobs[id] = {
       .id = id,

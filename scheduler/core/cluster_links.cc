@@ -6,6 +6,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "scheduler/core/cluster.h"
+#include "scheduler/core/job.h"
+#include "scheduler/core/job_spec.h"
 #include "scheduler/core/verdict.h"
 
 namespace muster::scheduler {
@@ -98,6 +100,7 @@ void Cluster::CountElement(const Job& element) {
   ArrayProgress& progress = *array.array;
   if (element.State() == JobState::kSucceeded) {
     ++progress.succeeded;
+    if (array.spec->sweep && !progress.has_goal) ++progress.without_goal;
   } else if (element.State() == JobState::kCancelled) {
     ++progress.cancelled;
     if (element.stopped_early) ++progress.stopped_early;
@@ -115,7 +118,24 @@ void Cluster::CountElement(const Job& element) {
       if (Job* dependent = FindLiveJob(id)) GiveUpOnArray(*dependent, array);
     }
   }
-  if (progress.Ended() == array.spec->array->size()) End(array);
+  if (progress.Ended() == array.spec->array->size()) {
+    End(array);
+  } else if (element.State() == JobState::kSucceeded &&
+             progress.GivesUpOnGoal()) {
+    CancelArray(array);
+  }
+}
+
+std::vector<Dependency> Cluster::NamesakesOf(
+    const Submission& submission) const {
+  std::vector<Dependency> namesakes;
+  for (const auto& [id, job] : state_.jobs) {
+    if (!job.end_time && !job.element && job.owner == submission.owner &&
+        job.spec->name == submission.spec.name &&
+        std::ranges::count(submission.spec.after, id, &Dependency::job) == 0)
+      namesakes.push_back({id, Dependency::Condition::kAny});
+  }
+  return namesakes;
 }
 
 void Cluster::GiveUpOnArray(Job& job, const Job& array) {

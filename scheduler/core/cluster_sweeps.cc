@@ -3,9 +3,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "absl/strings/str_cat.h"
+#include "common/base/text.h"
 #include "scheduler/core/cluster.h"
+#include "scheduler/core/ids.h"
+#include "scheduler/core/job.h"
 
 namespace muster::scheduler {
 
@@ -34,6 +38,25 @@ void Cluster::ReportResults(JobId sweep, JobId trial,
                          : " was not finite"));
     return;
   }
+}
+
+void Cluster::ReportMetricNames(JobId sweep,
+                                const std::set<std::string>& names) {
+  constexpr size_t kMostNames = 30;
+  Job* array = FindLiveJob(sweep);
+  if (array == nullptr || array->array->has_goal ||
+      array->array->GivesUpOnGoal())
+    return;
+  ArrayProgress& trials = *array->array;
+  trials.has_goal = names.contains(array->spec->sweep->metric);
+  const size_t known = trials.other_metrics.size();
+  for (const std::string& name : names) {
+    if (trials.other_metrics.size() < kMostNames)
+      trials.other_metrics.insert(Printable(name.substr(0, 80)));
+  }
+  if (trials.has_goal) trials.other_metrics.clear();
+  if (trials.has_goal || trials.other_metrics.size() != known)
+    changed_jobs_.insert(sweep);
 }
 
 void Cluster::SetSweepDeadline(const Job& array) {

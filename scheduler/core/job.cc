@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "common/base/units.h"
 #include "scheduler/core/verdict.h"
 
@@ -22,6 +23,7 @@ JobState StateOfArray(const Job& job) {
                                               : JobState::kQueued;
   }
   if (job.cancellation) return JobState::kCancelled;
+  if (job.array->LacksGoal()) return JobState::kFailed;
   if (job.spec->sweep && job.array->succeeded > 0) return JobState::kSucceeded;
   if (job.array->failed > 0 || job.array->out_of_time) return JobState::kFailed;
   return job.array->cancelled > 0 ? JobState::kCancelled : JobState::kSucceeded;
@@ -127,6 +129,9 @@ Job Job::ElementWithId(JobId element_id) const {
 }
 
 std::optional<std::string> Job::CancellationOfElements() const {
+  if (array->GivesUpOnGoal() && !cancellation)
+    return absl::StrCat("stopped since its sweep's trials do not report ",
+                        spec->sweep->metric);
   if (!array->out_of_time) return cancellation;
   return "stopped since its sweep reached its max_time of " +
          TypedDuration(spec->sweep->max_time);

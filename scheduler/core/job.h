@@ -206,6 +206,11 @@ struct Attempt {
 struct ArrayProgress {
   int Ended() const { return succeeded + failed + cancelled; }
   int CountUnmade() const;
+  bool LacksGoal() const {
+    return !has_goal && without_goal > 0 && without_goal == succeeded;
+  }
+  // One trial may have had its own reasons.
+  bool GivesUpOnGoal() const { return LacksGoal() && without_goal >= 2; }
 
   // The elements that are no jobs yet, as ranges from first to last.
   std::map<JobId, JobId> unmade;
@@ -224,6 +229,11 @@ struct ArrayProgress {
   std::vector<Sweep::Rung> rungs;
   int stopped_early = 0;  // Among `cancelled`.
   bool out_of_time = false;
+  // Whether a trial has reported the goal. Until one has: how many succeeded
+  // all the same, and some of the metrics that they did report.
+  bool has_goal = false;
+  int without_goal = 0;
+  std::set<std::string> other_metrics;
 };
 
 struct Element {

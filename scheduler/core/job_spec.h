@@ -123,6 +123,13 @@ struct JobSpec {
   std::string conda_text;
   std::set<std::string> secrets;
   bool start_over = false;
+  bool is_private = false;
+  std::string own_secrets;  // Only the key under which they are stored.
+  std::set<std::string> own_secret_names;
+  std::map<std::string, std::string> source_folders;
+  JobId environment_from = {};
+  bool singleton = false;
+  std::optional<uint32_t> umask;
 };
 
 }  // namespace muster::scheduler

@@ -49,6 +49,7 @@ struct Sweep {
   int64_t min_steps = 0;  // Zero: no early stopping.
   int factor = 0;
   int64_t max_steps = 0;
+  bool by_best = false;
 };
 
 }  // namespace muster::scheduler

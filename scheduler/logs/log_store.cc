@@ -1,10 +1,12 @@
 #include "scheduler/logs/log_store.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "common/base/file.h"
 #include "common/base/status.h"
 #include "common/base/units.h"
 
@@ -48,6 +50,19 @@ absl::Status LogStore::Flush(const Path& log) const {
   RETURN_IF_ERROR(SyncCappedLog(log));
   RETURN_IF_ERROR(Sync(log.parent_path()));
   return Sync(root_);
+}
+
+absl::StatusOr<std::string> LogStore::Pin(JobId job, const std::string& wanted,
+                                          const std::string& offer) {
+  const Path path = Folder(job, 0) / ("pin-" + wanted);
+  const absl::MutexLock lock(
+      write_locks_[std::filesystem::hash_value(path) % write_locks_.size()]);
+  if (Exists(path)) return ReadFile(path, 4 * kMiB);
+  if (offer.empty()) return offer;
+  RETURN_IF_ERROR(MakeDirectories(path.parent_path()));
+  RETURN_IF_ERROR(ReplaceFile(path, offer, Durability::kSurvivesPowerCut));
+  RETURN_IF_ERROR(Sync(root_));
+  return offer;
 }
 
 void LogStore::DropAfter(JobId job, int attempt) const {

@@ -33,6 +33,11 @@ class LogStore {
   // Makes the log and its name survive a power cut.
   absl::Status Flush(const Path& log) const;
 
+  // What a job's nodes have made of the image or the packages whose digest is
+  // `wanted`. The first offer that is not empty holds for ever.
+  absl::StatusOr<std::string> Pin(JobId job, const std::string& wanted,
+                                  const std::string& offer);
+
   // Removes the logs of the attempts after this one.
   void DropAfter(JobId job, int attempt) const;
 

@@ -1,8 +1,10 @@
 #include "scheduler/messages/request_messages.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "common/rpc/time_messages.h"
+#include "scheduler/core/ids.h"
 
 namespace muster::scheduler {
 
@@ -16,7 +18,8 @@ Sweep SweepFromApi(const v1::Sweep& in) {
                  .seed = in.seed(),
                  .min_steps = in.early_stopping().min_steps(),
                  .factor = in.early_stopping().factor(),
-                 .max_steps = in.early_stopping().max_steps()};
+                 .max_steps = in.early_stopping().max_steps(),
+                 .by_best = in.by_best()};
   for (const v1::Sweep::Parameter& parameter : in.parameters()) {
     const v1::Sweep::Range& range = parameter.range();
     sweep.parameters.push_back(
@@ -52,6 +55,7 @@ void FillSweep(const Sweep& sweep, const ArrayShape& trials, v1::Sweep& out) {
   if (sweep.max_time > absl::ZeroDuration())
     *out.mutable_max_time() = ToMessage(sweep.max_time);
   out.set_seed(sweep.seed);
+  out.set_by_best(sweep.by_best);
   if (sweep.min_steps == 0) return;
   out.mutable_early_stopping()->set_min_steps(sweep.min_steps);
   out.mutable_early_stopping()->set_factor(sweep.factor);
@@ -112,7 +116,15 @@ JobSpec FromApi(const v1::JobSpec& spec) {
       .conda_file = spec.conda_file(),
       .conda_text = spec.conda_text(),
       .secrets = {spec.secrets().begin(), spec.secrets().end()},
-      .start_over = spec.start_over()};
+      .start_over = spec.start_over(),
+      .is_private = spec.private_(),
+      .own_secret_names = {spec.own_secret_names().begin(),
+                           spec.own_secret_names().end()},
+      .source_folders = {spec.source_folders().begin(),
+                         spec.source_folders().end()},
+      .environment_from = JobId{spec.environment_from()},
+      .singleton = spec.singleton(),
+      .umask = spec.has_umask() ? std::optional(spec.umask()) : std::nullopt};
   if (spec.has_begin_time()) out.begin_time = FromMessage(spec.begin_time());
   if (!out.image.empty()) out.demand.runtimes.insert(kImageRuntime);
   if (!out.conda_text.empty()) out.demand.runtimes.insert(kCondaRuntime);
@@ -188,6 +200,14 @@ void Fill(const JobSpec& spec, v1::JobSpec& out) {
                                     spec.no_retry_on.end());
   out.set_no_requeue(spec.no_requeue);
   out.set_start_over(spec.start_over);
+  out.set_private_(spec.is_private);
+  out.mutable_own_secret_names()->Assign(spec.own_secret_names.begin(),
+                                         spec.own_secret_names.end());
+  out.mutable_source_folders()->insert(spec.source_folders.begin(),
+                                       spec.source_folders.end());
+  out.set_environment_from(Number(spec.environment_from));
+  out.set_singleton(spec.singleton);
+  if (spec.umask) out.set_umask(*spec.umask);
   out.set_exclusive(spec.demand.exclusive);
   out.mutable_only_nodes()->Assign(spec.demand.only_nodes.begin(),
                                    spec.demand.only_nodes.end());

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -20,7 +21,7 @@
 namespace muster::scheduler {
 namespace {
 
-constexpr int kBlockFormatVersion = 1;
+constexpr int kBlockFormatVersion = 2;
 constexpr int64_t kBlockBytes = 256 * kKiB;
 
 // Makes one block, which carries on from another.
@@ -69,18 +70,31 @@ class BlockParser {
   }
 
  private:
+  struct Source {
+    EventBlock::Source* out = nullptr;
+    absl::flat_hash_map<std::string, EventBlock::Series*> series;
+  };
+
   void Take(const Event& event) {
+    Source& source = sources_[{event.run, event.rank}];
+    if (source.out == nullptr) {
+      source.out = block_.add_sources();
+      source.out->set_run(event.run);
+      if (event.rank) source.out->set_rank(*event.rank);
+    }
     for (const auto& [name, value] : event.metrics) {
-      EventBlock::Run*& run = runs_[name];
-      if (run == nullptr) {
-        run = block_.add_runs();
-        run->set_name(name);
+      EventBlock::Series*& series = source.series[name];
+      if (series == nullptr) {
+        series = source.out->add_series();
+        series->set_name(name);
       }
-      run->add_steps(event.step.value_or(kNoStep));
-      run->add_values(value);
+      series->add_steps(event.step.value_or(kNoStep));
+      series->add_values(value);
     }
     for (const auto& [name, value] : event.params)
-      (*block_.mutable_params())[name] = value;
+      (*source.out->mutable_params())[name] = value;
+    for (const auto& [name, value] : event.about_run)
+      (*source.out->mutable_about())[name] = value;
   }
 
   void Warn(std::string warning) {
@@ -91,7 +105,7 @@ class BlockParser {
 
   std::string line_;
   EventBlock block_;
-  absl::flat_hash_map<std::string, EventBlock::Run*> runs_;
+  std::map<std::pair<std::string, std::optional<int>>, Source> sources_;
 };
 
 Path BlockPath(const Path& log, int64_t number) {

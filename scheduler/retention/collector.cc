@@ -16,6 +16,7 @@
 #include "common/base/status.h"
 #include "common/base/units.h"
 #include "common/files/local_tree.h"
+#include "scheduler/auth/own_secrets.h"
 
 namespace muster::scheduler {
 namespace {
@@ -76,6 +77,7 @@ class Collection {
                                [this](const Job& job) { return Visit(job); }));
     SweepBlobs();
     RETURN_IF_ERROR(stores_.store.CheckLease());
+    if (!request_.dry_run) RETURN_IF_ERROR(SweepSecrets());
     return result_;
   }
 
@@ -116,6 +118,7 @@ class Collection {
   absl::Status MarkWhatItBrings(const Job& job) {
     const JobSpec& spec = *job.spec;
     Mark(spec.provenance.packages_digest);
+    Mark(spec.own_secrets);
     for (const auto& [name, input] : spec.inputs) {
       sources_.insert(input.job);
       if (!job.end_time || !purged_.contains({input.dataset, input.version}))
@@ -175,6 +178,16 @@ class Collection {
            manifest.status()));
     for (const v1::FileEntry& entry : manifest->entries()) Mark(entry.digest());
     return absl::OkStatus();
+  }
+
+  // Submissions that began before the collection have ended.
+  absl::Status SweepSecrets() const {
+    return RemoveOwnSecrets(
+        stores_.catalog, [&](const std::string& key, std::string_view /*owner*/,
+                             absl::Time store_time) {
+          return store_time < start_ &&
+                 !used_.contains(absl::HashOf(std::string_view(key)));
+        });
   }
 
   void SweepBlobs() {

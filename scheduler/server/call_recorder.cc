@@ -26,8 +26,8 @@ constexpr size_t kLongestSubject = 512;
 
 // The fields that may hold what is secret.
 void DropPrivateFields(Message& message) {
-  constexpr std::array<std::string_view, 5> kPrivate = {
-      "value", "env", "command", "params", "conda_text"};
+  constexpr std::array<std::string_view, 6> kPrivate = {
+      "value", "env", "command", "params", "conda_text", "own_secrets"};
   const google::protobuf::Reflection& reflection = *message.GetReflection();
   std::vector<const FieldDescriptor*> fields;
   reflection.ListFields(message, &fields);

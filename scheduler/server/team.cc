@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <thread>
+#include <utility>
 
 #include "absl/log/log.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "common/base/account.h"
+#include "common/base/address.h"
 #include "common/base/job_bounds.h"
 #include "common/base/process.h"
 #include "common/base/scheduler_files.h"
@@ -32,6 +34,40 @@ constexpr absl::Duration kRenewalLookInterval = absl::Seconds(5);
   }
 }
 
+std::vector<std::string> HostsOf(const Settings& settings) {
+  std::vector<std::string> hosts = settings.hosts;
+  if (const Address& own = settings.listen.address; hosts.empty())
+    hosts = {own.IsLoopback() ? own.host : HostName()};
+  for (const Address& head : settings.heads) {
+    if (std::ranges::count(hosts, head.host) == 0) hosts.push_back(head.host);
+  }
+  return hosts;
+}
+
+// Muster's clients check any head against the first one's name, so a standby
+// that came later needs none of its own.
+absl::Status KeepVouchedHosts(const Authority& authority, Settings& settings) {
+  for (const std::string& host : std::exchange(settings.hosts, {})) {
+    if (authority.CanVouchFor(host)) {
+      settings.hosts.push_back(host);
+    } else if (settings.heads.empty() || host == settings.heads.front().host) {
+      return absl::FailedPreconditionError(absl::StrCat(
+          "the cluster's authority is limited to the names that it was made "
+          "with, and ",
+          host,
+          " is not one of them; leave it out of --hosts, or "
+          "delete ",
+          authority.CertificateFile().parent_path().native(),
+          " and run `muster init` again, after which all nodes must join and "
+          "all users sign in again"));
+    } else {
+      LOG(WARNING) << "The authority cannot vouch for " << host
+                   << ", so browsers will warn of that name";
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::Status MakeAdmin(Roster& roster, const std::string& name) {
   if (roster.FindMember(name))
     return roster.ChangeMember(name, [](Member& member) {
@@ -51,16 +87,11 @@ absl::Status MakeAdmin(Roster& roster, const std::string& name) {
 absl::StatusOr<Front> SetUpFront(const StateLayout& layout,
                                  Settings& settings) {
   ListenOptions& listen = settings.listen;
-  if (settings.hosts.empty())
-    settings.hosts = {listen.address.IsLoopback() ? listen.address.host
-                                                  : HostName()};
-  for (const Address& head : settings.heads) {
-    if (std::ranges::count(settings.hosts, head.host) == 0)
-      settings.hosts.push_back(head.host);
-  }
+  settings.hosts = HostsOf(settings);
   const Authority authority(layout.Tls());
   if (listen.tls_certificate.empty() && listen.tls_key.empty() &&
       authority.Exists()) {
+    RETURN_IF_ERROR(KeepVouchedHosts(authority, settings));
     RETURN_IF_ERROR(authority.Renew(settings.hosts, absl::Now()));
     listen.tls_certificate = listen.tls_key = authority.SchedulerFile();
     if (settings.admin_to_invite.empty())
@@ -124,7 +155,7 @@ absl::StatusOr<std::string> InviteAdmin(const StateLayout& layout,
   const absl::Time now = absl::Now();
   if (const Authority authority(layout.Tls());
       settings.listen.tls_certificate.empty() && !authority.Exists())
-    RETURN_IF_ERROR(authority.Create(now));
+    RETURN_IF_ERROR(authority.Create(HostsOf(settings), now));
   ASSIGN_OR_RETURN(const Front front, SetUpFront(layout, settings));
   const std::string& admin = settings.admin_to_invite;
   RETURN_IF_ERROR(MakeAdmin(roster, admin));

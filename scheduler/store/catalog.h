@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,6 +16,14 @@
 #include "scheduler/core/pool.h"
 
 namespace muster::scheduler {
+
+// As muster.v1.Readers.
+struct Readers {
+  bool operator==(const Readers&) const = default;
+
+  bool everyone = false;
+  std::set<std::string> queues;
+};
 
 // As muster.v1.Dataset.
 struct Dataset {
@@ -30,6 +39,8 @@ struct Dataset {
   std::string owner;
   absl::Time add_time;
   Standing standing = Standing::kPresent;
+  Readers readers;
+  JobId job = {};
 };
 
 // As muster.v1.Experiment.
@@ -53,7 +64,7 @@ struct Session {
 // A sealed message of muster/store/v1/access.proto.
 struct AccessRecord {
   // Stored by number.
-  enum class Kind : uint8_t { kMember = 1, kCredential, kSecret };
+  enum class Kind : uint8_t { kMember = 1, kCredential, kSecret, kOwnSecrets };
 
   Kind kind = Kind::kMember;
   std::string key;
@@ -94,7 +105,11 @@ class Catalog {
   virtual absl::Status AddSession(const Session& session) = 0;
   virtual absl::Status RemoveSession(std::string_view cookie_digest) = 0;
 
+  // All but jobs' own secrets, of which there may be as many as jobs.
   virtual absl::StatusOr<std::vector<AccessRecord>> ListAccess() = 0;
+  virtual absl::StatusOr<std::vector<std::string>> ListOwnSecretsKeys() = 0;
+  virtual absl::StatusOr<std::optional<std::string>> FindOwnSecrets(
+      std::string_view key) = 0;
   // All of them, or none.
   virtual absl::Status PutAccess(std::span<const AccessRecord> records) = 0;
 

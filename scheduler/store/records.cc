@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "muster/store/v1/records.pb.h"
+#include "scheduler/core/ids.h"
 #include "scheduler/store/seal.h"
 
 namespace muster::scheduler {
@@ -241,6 +242,10 @@ void Encode(const ArrayProgress& array, record::ArrayProgress& out) {
   }
   out.set_stopped_early(array.stopped_early);
   out.set_out_of_time(array.out_of_time);
+  out.set_has_goal(array.has_goal);
+  out.set_without_goal(array.without_goal);
+  out.mutable_other_metrics()->Assign(array.other_metrics.begin(),
+                                      array.other_metrics.end());
 }
 
 ArrayProgress Decode(const record::ArrayProgress& in) {
@@ -254,7 +259,10 @@ ArrayProgress Decode(const record::ArrayProgress& in) {
       .exit_code = in.exit_code(),
       .cancel_time = absl::FromUnixNanos(in.cancel_time_ns()),
       .stopped_early = in.stopped_early(),
-      .out_of_time = in.out_of_time()};
+      .out_of_time = in.out_of_time(),
+      .has_goal = in.has_goal(),
+      .without_goal = in.without_goal(),
+      .other_metrics = {in.other_metrics().begin(), in.other_metrics().end()}};
   if (in.has_start_time_ns())
     array.start_time = absl::FromUnixNanos(in.start_time_ns());
   for (const record::Rung& stored : in.rungs()) {
@@ -437,6 +445,10 @@ std::string EncodeDataset(const Dataset& dataset) {
   out.set_owner(dataset.owner);
   out.set_add_time_ns(absl::ToUnixNanos(dataset.add_time));
   out.set_standing(static_cast<int>(dataset.standing));
+  out.set_is_restricted(!dataset.readers.everyone);
+  out.mutable_queues()->Assign(dataset.readers.queues.begin(),
+                               dataset.readers.queues.end());
+  out.set_job(Number(dataset.job));
   return Seal(out);
 }
 
@@ -451,7 +463,10 @@ absl::StatusOr<Dataset> DecodeDataset(std::string_view bytes) {
                  .size_bytes = in.size_bytes(),
                  .owner = in.owner(),
                  .add_time = absl::FromUnixNanos(in.add_time_ns()),
-                 .standing = static_cast<Dataset::Standing>(in.standing())};
+                 .standing = static_cast<Dataset::Standing>(in.standing()),
+                 .readers = {!in.is_restricted(),
+                             {in.queues().begin(), in.queues().end()}},
+                 .job = JobId{in.job()}};
 }
 
 }  // namespace muster::scheduler

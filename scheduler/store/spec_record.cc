@@ -1,7 +1,10 @@
 // The record of what a job asks for.
 
+#include <optional>
+
 #include "common/base/status.h"
 #include "muster/store/v1/records.pb.h"
+#include "scheduler/core/ids.h"
 #include "scheduler/store/records.h"
 #include "scheduler/store/seal.h"
 
@@ -39,6 +42,7 @@ void EncodeSweep(const Sweep& sweep, record::Sweep& out) {
   out.set_min_steps(sweep.min_steps);
   out.set_factor(sweep.factor);
   out.set_max_steps(sweep.max_steps);
+  out.set_by_best(sweep.by_best);
 }
 
 Sweep DecodeSweep(const record::Sweep& in) {
@@ -49,7 +53,8 @@ Sweep DecodeSweep(const record::Sweep& in) {
                  .seed = in.seed(),
                  .min_steps = in.min_steps(),
                  .factor = in.factor(),
-                 .max_steps = in.max_steps()};
+                 .max_steps = in.max_steps(),
+                 .by_best = in.by_best()};
   for (const record::SweepParameter& stored : in.parameters())
     sweep.parameters.push_back(
         {stored.name(),
@@ -89,6 +94,15 @@ std::string EncodeSpec(const JobSpec& spec) {
                                     spec.no_retry_on.end());
   out.set_no_requeue(spec.no_requeue);
   out.set_start_over(spec.start_over);
+  out.set_is_private(spec.is_private);
+  out.mutable_own_secret_names()->Assign(spec.own_secret_names.begin(),
+                                         spec.own_secret_names.end());
+  out.mutable_source_folders()->insert(spec.source_folders.begin(),
+                                       spec.source_folders.end());
+  out.set_environment_from(Number(spec.environment_from));
+  out.set_singleton(spec.singleton);
+  if (spec.umask) out.set_umask(*spec.umask);
+  out.set_own_secrets(spec.own_secrets);
   out.set_exclusive(spec.demand.exclusive);
   out.mutable_only_nodes()->Assign(spec.demand.only_nodes.begin(),
                                    spec.demand.only_nodes.end());
@@ -184,7 +198,16 @@ absl::StatusOr<JobSpec> DecodeSpec(std::string_view bytes) {
       .conda_file = in.conda_file(),
       .conda_text = in.conda_text(),
       .secrets = {in.secrets().begin(), in.secrets().end()},
-      .start_over = in.start_over()};
+      .start_over = in.start_over(),
+      .is_private = in.is_private(),
+      .own_secrets = in.own_secrets(),
+      .own_secret_names = {in.own_secret_names().begin(),
+                           in.own_secret_names().end()},
+      .source_folders = {in.source_folders().begin(),
+                         in.source_folders().end()},
+      .environment_from = JobId{in.environment_from()},
+      .singleton = in.singleton(),
+      .umask = in.has_umask() ? std::optional(in.umask()) : std::nullopt};
   if (in.has_begin_time_ns())
     spec.begin_time = absl::FromUnixNanos(in.begin_time_ns());
   for (const auto& [name, input] : in.inputs())

@@ -1,5 +1,6 @@
 #include "scheduler/store/sql_catalog.h"
 
+#include <optional>
 #include <utility>
 
 #include "absl/synchronization/mutex.h"
@@ -8,6 +9,9 @@
 
 namespace muster::scheduler {
 namespace {
+
+constexpr auto kOwnSecretsKind =
+    static_cast<int64_t>(AccessRecord::Kind::kOwnSecrets);
 
 class SqlCatalog final : public Catalog {
  public:
@@ -125,13 +129,38 @@ class SqlCatalog final : public Catalog {
     std::vector<AccessRecord> records;
     const absl::MutexLock lock(mutex_);
     RETURN_IF_ERROR(connection_->Query(
-        "SELECT kind, key, record FROM access", {}, [&](SqlRow row) {
+        "SELECT kind, key, record FROM access WHERE kind < ?",
+        {kOwnSecretsKind}, [&](SqlRow row) {
           records.push_back({static_cast<AccessRecord::Kind>(row.Integer(0)),
                              std::string(row.Bytes(1)),
                              std::string(row.Bytes(2))});
           return true;
         }));
     return records;
+  }
+
+  absl::StatusOr<std::vector<std::string>> ListOwnSecretsKeys() override {
+    std::vector<std::string> keys;
+    const absl::MutexLock lock(mutex_);
+    RETURN_IF_ERROR(connection_->Query("SELECT key FROM access WHERE kind = ?",
+                                       {kOwnSecretsKind}, [&](SqlRow row) {
+                                         keys.emplace_back(row.Bytes(0));
+                                         return true;
+                                       }));
+    return keys;
+  }
+
+  absl::StatusOr<std::optional<std::string>> FindOwnSecrets(
+      std::string_view key) override {
+    std::optional<std::string> record;
+    const absl::MutexLock lock(mutex_);
+    RETURN_IF_ERROR(connection_->Query(
+        "SELECT record FROM access WHERE kind = ? AND key = ?",
+        {kOwnSecretsKind, key}, [&](SqlRow row) {
+          record = row.Bytes(0);
+          return true;
+        }));
+    return record;
   }
 
   absl::Status PutAccess(std::span<const AccessRecord> records) override {

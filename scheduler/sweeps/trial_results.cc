@@ -3,29 +3,31 @@
 #include <cmath>
 
 #include "common/base/status.h"
+#include "scheduler/core/sweep.h"
+#include "scheduler/metrics/job_events.h"
 #include "scheduler/metrics/job_metrics.h"
+#include "scheduler/metrics/ranking.h"
 
 namespace muster::scheduler {
 
-absl::StatusOr<std::vector<double>> ResultsAtRungs(const LogStore& logs,
-                                                   const Sweep& sweep,
-                                                   const Job& trial) {
+absl::StatusOr<std::vector<double>> ResultsAtRungs(const JobEvents& trial,
+                                                   const Sweep& sweep) {
   const std::vector<int64_t> rungs = sweep.RungSteps();
   std::vector<double> results;
   RETURN_IF_ERROR(
-      ForEachPoint(logs, trial, {sweep.metric}, [&](const Points& points) {
+      ForEachPoint(trial, {{sweep.metric}}, [&](const Points& points) {
         for (size_t i = 0; i < points.steps.size(); ++i) {
           while (results.size() < rungs.size() &&
                  points.steps[i] >= rungs[results.size()])
             results.push_back(points.values[i]);
         }
         return absl::OkStatus();
-      }).status());
+      }));
   return results;
 }
 
 absl::StatusOr<double> BestTrials::ResultOf(const Job& trial,
-                                            const std::string& metric) {
+                                            const RankingGoal& goal) {
   constexpr size_t kResultsRemembered = 100'000;
   {
     const absl::MutexLock lock(mutex_);
@@ -33,12 +35,9 @@ absl::StatusOr<double> BestTrials::ResultOf(const Job& trial,
         known != results_of_ended_.end())
       return known->second;
   }
-  double result = NAN;
-  RETURN_IF_ERROR(
-      ForEachPoint(logs_, trial, {metric}, [&](const Points& points) {
-        result = points.values.back();
-        return absl::OkStatus();
-      }).status());
+  ASSIGN_OR_RETURN(const JobEvents events, JobEvents::Read(logs_, trial));
+  ASSIGN_OR_RETURN(auto summaries, SummarizeJob(events, {goal.metric}));
+  const double result = goal.ResultOf(summaries[goal.metric]);
   const absl::MutexLock lock(mutex_);
   if (results_of_ended_.size() >= kResultsRemembered) results_of_ended_.clear();
   if (trial.end_time) results_of_ended_[trial.id] = result;
@@ -46,20 +45,18 @@ absl::StatusOr<double> BestTrials::ResultOf(const Job& trial,
 }
 
 absl::StatusOr<std::optional<BestTrial>> BestTrials::Find(const Job& sweep) {
-  const Sweep& rules = *sweep.spec->sweep;
-  const auto has_succeeded = [](const Job& trial) {
-    return trial.State() == JobState::kSucceeded;
-  };
+  const RankingGoal goal = RankingGoal::Of(*sweep.spec->sweep);
   std::optional<BestTrial> best;
+  std::vector<Entrant> rivals;  // The best so far, and the next.
   RETURN_IF_ERROR(ForEachElement(store_, sweep, [&](const Job& trial) {
-    if (trial.State() == JobState::kFailed ||
-        (best && has_succeeded(best->job) && !has_succeeded(trial)))
-      return absl::OkStatus();
-    ASSIGN_OR_RETURN(const double result, ResultOf(trial, rules.metric));
-    if (std::isfinite(result) &&
-        (!best || has_succeeded(trial) != has_succeeded(best->job) ||
-         !rules.IsBetter(best->result, result)))
+    ASSIGN_OR_RETURN(const double result, ResultOf(trial, goal));
+    rivals.push_back({trial.id, trial.State(), result});
+    if (BestOf(rivals, goal.maximize) == rivals.size() - 1) {
       best = {trial, result};
+      rivals = {rivals.back()};
+    } else {
+      rivals.pop_back();
+    }
     return absl::OkStatus();
   }));
   return best;

@@ -10,15 +10,18 @@
 
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
+#include "scheduler/core/job.h"
+#include "scheduler/core/sweep.h"
 #include "scheduler/logs/log_store.h"
+#include "scheduler/metrics/job_events.h"
+#include "scheduler/metrics/ranking.h"
 #include "scheduler/store/store.h"
 
 namespace muster::scheduler {
 
 // The first value of the goal at or past each rung that the trial has reached.
-absl::StatusOr<std::vector<double>> ResultsAtRungs(const LogStore& logs,
-                                                   const Sweep& sweep,
-                                                   const Job& trial);
+absl::StatusOr<std::vector<double>> ResultsAtRungs(const JobEvents& trial,
+                                                   const Sweep& sweep);
 
 struct BestTrial {
   Job job;
@@ -34,7 +37,7 @@ class BestTrials {
   absl::StatusOr<std::optional<BestTrial>> Find(const Job& sweep);
 
  private:
-  absl::StatusOr<double> ResultOf(const Job& trial, const std::string& metric);
+  absl::StatusOr<double> ResultOf(const Job& trial, const RankingGoal& goal);
 
   Store& store_;
   const LogStore& logs_;

@@ -1,11 +1,16 @@
 #include "scheduler/sweeps/trial_watcher.h"
 
 #include <algorithm>
+#include <optional>
+#include <ranges>
 #include <utility>
 
 #include "absl/log/log.h"
 #include "common/base/clock.h"
 #include "common/base/status.h"
+#include "scheduler/core/cluster.h"
+#include "scheduler/metrics/job_events.h"
+#include "scheduler/metrics/job_metrics.h"
 #include "scheduler/sweeps/trial_results.h"
 
 namespace muster::scheduler {
@@ -28,6 +33,24 @@ TrialWatcher::~TrialWatcher() {
 void TrialWatcher::Notice(JobId trial) {
   const absl::MutexLock lock(mutex_);
   noticed_.insert(trial);
+}
+
+absl::Status TrialWatcher::NoticeLast(const Job& trial) {
+  ASSIGN_OR_RETURN(const std::optional<Job> sweep,
+                   store_.FindJob(trial.element->array));
+  return sweep ? LookForGoal(*sweep, trial) : absl::OkStatus();
+}
+
+absl::Status TrialWatcher::LookForGoal(const Job& sweep,
+                                       const Job& trial) const {
+  if (sweep.array->has_goal) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const JobEvents events, JobEvents::Read(logs_, trial));
+  ASSIGN_OR_RETURN(const auto summaries, SummarizeJob(events));
+  const auto names = std::views::keys(summaries);
+  return engine_.Call([&](Cluster& cluster) {
+    cluster.ReportMetricNames(sweep.id, {names.begin(), names.end()});
+    return absl::OkStatus();
+  });
 }
 
 void TrialWatcher::Run() {
@@ -60,6 +83,7 @@ absl::Status TrialWatcher::Examine(JobId id) const {
   ASSIGN_OR_RETURN(const std::optional<Job> sweep,
                    store_.FindJob(trial->element->array));
   if (!sweep) return absl::OkStatus();
+  RETURN_IF_ERROR(LookForGoal(*sweep, *trial));
   const Sweep& rules = *sweep->spec->sweep;
   const std::vector<Sweep::Rung>& rungs = sweep->array->rungs;
   const auto has_passed = [&](size_t count) {
@@ -67,8 +91,8 @@ absl::Status TrialWatcher::Examine(JobId id) const {
            (count <= rungs.size() && rungs[count - 1].contains(id));
   };
   if (has_passed(rules.RungSteps().size())) return absl::OkStatus();
-  ASSIGN_OR_RETURN(std::vector<double> results,
-                   ResultsAtRungs(logs_, rules, *trial));
+  ASSIGN_OR_RETURN(const JobEvents events, JobEvents::Read(logs_, *trial));
+  ASSIGN_OR_RETURN(std::vector<double> results, ResultsAtRungs(events, rules));
   if (has_passed(results.size())) return absl::OkStatus();
   engine_.Post([sweep_id = sweep->id, id,
                 results = std::move(results)](Cluster& cluster) {

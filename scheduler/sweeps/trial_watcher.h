@@ -4,7 +4,9 @@
 #include <set>
 #include <thread>
 
+#include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
+#include "scheduler/core/job.h"
 #include "scheduler/engine/engine.h"
 #include "scheduler/logs/log_store.h"
 #include "scheduler/store/store.h"
@@ -27,10 +29,14 @@ class TrialWatcher {
 
   // The trial has appended events.
   void Notice(JobId trial);
+  // These were a task's last. It returns once the core knows whether the trial
+  // has reported its goal.
+  absl::Status NoticeLast(const Job& trial);
 
  private:
   void Run();
   absl::Status Examine(JobId id) const;
+  absl::Status LookForGoal(const Job& sweep, const Job& trial) const;
 
   Store& store_;
   const LogStore& logs_;

@@ -10,7 +10,10 @@
 #include "absl/time/clock.h"
 #include "common/base/status.h"
 #include "nlohmann/json.hpp"
+#include "scheduler/auth/sessions.h"
+#include "scheduler/store/catalog.h"
 #include "scheduler/web/routes.h"
+#include "scheduler/web/web_server.h"
 
 namespace muster::scheduler {
 namespace {
@@ -30,21 +33,31 @@ void SetCookie(const Gateway& gateway, std::string_view value,
                    gateway.https ? "; Secure" : ""));
 }
 
-absl::StatusOr<BrowserCredential> CredentialOf(
+// Each with its cookie.
+std::vector<std::pair<std::string, Session>> SessionsOf(
     const Gateway& gateway, const httplib::Request& request) {
-  const absl::Time now = absl::Now();
+  std::vector<std::pair<std::string, Session>> sessions;
   const std::string cookies = request.get_header_value("Cookie");
   for (std::string_view cookie : absl::StrSplit(cookies, ';')) {
     cookie = absl::StripAsciiWhitespace(cookie);
     if (!absl::ConsumePrefix(&cookie, CookieName(gateway) + "=")) continue;
-    const std::optional<Session> session = gateway.sessions.Find(cookie, now);
-    if (!session) continue;
+    if (std::optional<Session> session =
+            gateway.sessions.Find(cookie, absl::Now()))
+      sessions.emplace_back(cookie, *std::move(session));
+  }
+  return sessions;
+}
+
+absl::StatusOr<BrowserCredential> CredentialOf(
+    const Gateway& gateway, const httplib::Request& request) {
+  const absl::Time now = absl::Now();
+  for (const auto& [cookie, session] : SessionsOf(gateway, request)) {
     if (!request.path.starts_with("/files/")) {
-      BrowserCredential shown = {std::string(cookie),
+      BrowserCredential shown = {cookie,
                                  request.get_header_value("Muster-Key")};
       if (gateway.tokens.Identify("Bearer " + shown.AsToken()).ok())
         return shown;
-    } else if (BrowserCredential known = {std::string(cookie), session->key};
+    } else if (BrowserCredential known = {cookie, session.key};
                known.AcceptsTicket(request.get_param_value("ticket"), now)) {
       return known;
     } else {
@@ -146,6 +159,12 @@ absl::StatusOr<std::string> AuthorizationOf(const Gateway& gateway,
   ASSIGN_OR_RETURN(const BrowserCredential credential,
                    CredentialOf(gateway, request));
   return "Bearer " + credential.AsToken();
+}
+
+bool IsStranger(const Gateway& gateway, const httplib::Request& request) {
+  return SessionsOf(gateway, request).empty() &&
+         !gateway.tokens.Identify(request.get_header_value("Authorization"))
+              .ok();
 }
 
 void AddSessionRoutes(const Gateway& gateway, httplib::Server& http) {

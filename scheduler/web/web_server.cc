@@ -205,8 +205,10 @@ void WebServer::Start(Gateway gateway) {
   gateway_.emplace(std::move(gateway));
   http_->set_default_headers(SafetyHeaders());
   http_->set_pre_routing_handler(
-      [](const httplib::Request& request, httplib::Response& response) {
-        const absl::Status status = Screen(request);
+      [this](const httplib::Request& request, httplib::Response& response) {
+        absl::Status status = Screen(request);
+        if (IsStranger(*gateway_, request))
+          status.Update(gateway_->tokens.AdmitStranger(request.remote_addr));
         if (status.ok()) return httplib::Server::HandlerResponse::Unhandled;
         Refuse(status, response);
         return httplib::Server::HandlerResponse::Handled;

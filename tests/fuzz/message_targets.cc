@@ -27,10 +27,17 @@ void CallMlflow(std::string_view input) {
   if (!arguments.is_object()) return;
   const agent::TrackedTask task = {agent::TaskDirectory(Absolute("."))};
   Saved(task.directory.Events(), "");
-  for (const char* method : {"GET", "POST", "PATCH"})
-    agent::Track(task, method, absl::StrCat("/api/2.0/mlflow/", call),
-                 arguments)
-        .IgnoreError();
+  const agent::MlflowRecords records(task);
+  // Several calls, so that a search has a run to look at.
+  agent::Track(records, "POST", "runs/create", nlohmann::json::object())
+      .IgnoreError();
+  for (const char* method : {"GET", "POST", "PATCH"}) {
+    try {
+      agent::Track(records, method, call, arguments).IgnoreError();
+    } catch (const nlohmann::json::exception&) {
+      continue;  // The server answers these as malformed arguments.
+    }
+  }
   CHECK_OK(RemoveTree(task.directory.Control()));
 }
 

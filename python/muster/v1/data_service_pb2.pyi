@@ -10,8 +10,16 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class Readers(_message.Message):
+    __slots__ = ("everyone", "queues")
+    EVERYONE_FIELD_NUMBER: _ClassVar[int]
+    QUEUES_FIELD_NUMBER: _ClassVar[int]
+    everyone: bool
+    queues: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, everyone: _Optional[bool] = ..., queues: _Optional[_Iterable[str]] = ...) -> None: ...
+
 class Dataset(_message.Message):
-    __slots__ = ("name", "version", "digest", "node_path", "files", "size_bytes", "owner", "add_time")
+    __slots__ = ("name", "version", "digest", "node_path", "files", "size_bytes", "owner", "add_time", "readers", "job")
     NAME_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     DIGEST_FIELD_NUMBER: _ClassVar[int]
@@ -20,6 +28,8 @@ class Dataset(_message.Message):
     SIZE_BYTES_FIELD_NUMBER: _ClassVar[int]
     OWNER_FIELD_NUMBER: _ClassVar[int]
     ADD_TIME_FIELD_NUMBER: _ClassVar[int]
+    READERS_FIELD_NUMBER: _ClassVar[int]
+    JOB_FIELD_NUMBER: _ClassVar[int]
     name: str
     version: int
     digest: str
@@ -28,17 +38,25 @@ class Dataset(_message.Message):
     size_bytes: int
     owner: str
     add_time: _timestamp_pb2.Timestamp
-    def __init__(self, name: _Optional[str] = ..., version: _Optional[int] = ..., digest: _Optional[str] = ..., node_path: _Optional[str] = ..., files: _Optional[int] = ..., size_bytes: _Optional[int] = ..., owner: _Optional[str] = ..., add_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+    readers: Readers
+    job: int
+    def __init__(self, name: _Optional[str] = ..., version: _Optional[int] = ..., digest: _Optional[str] = ..., node_path: _Optional[str] = ..., files: _Optional[int] = ..., size_bytes: _Optional[int] = ..., owner: _Optional[str] = ..., add_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., readers: _Optional[_Union[Readers, _Mapping]] = ..., job: _Optional[int] = ...) -> None: ...
 
 class AddDatasetRequest(_message.Message):
-    __slots__ = ("name", "digest", "node_path")
+    __slots__ = ("name", "digest", "node_path", "job", "job_path", "readers")
     NAME_FIELD_NUMBER: _ClassVar[int]
     DIGEST_FIELD_NUMBER: _ClassVar[int]
     NODE_PATH_FIELD_NUMBER: _ClassVar[int]
+    JOB_FIELD_NUMBER: _ClassVar[int]
+    JOB_PATH_FIELD_NUMBER: _ClassVar[int]
+    READERS_FIELD_NUMBER: _ClassVar[int]
     name: str
     digest: str
     node_path: str
-    def __init__(self, name: _Optional[str] = ..., digest: _Optional[str] = ..., node_path: _Optional[str] = ...) -> None: ...
+    job: int
+    job_path: str
+    readers: Readers
+    def __init__(self, name: _Optional[str] = ..., digest: _Optional[str] = ..., node_path: _Optional[str] = ..., job: _Optional[int] = ..., job_path: _Optional[str] = ..., readers: _Optional[_Union[Readers, _Mapping]] = ...) -> None: ...
 
 class AddDatasetResponse(_message.Message):
     __slots__ = ("dataset", "unchanged")
@@ -47,6 +65,20 @@ class AddDatasetResponse(_message.Message):
     dataset: Dataset
     unchanged: bool
     def __init__(self, dataset: _Optional[_Union[Dataset, _Mapping]] = ..., unchanged: _Optional[bool] = ...) -> None: ...
+
+class ShareDatasetRequest(_message.Message):
+    __slots__ = ("name", "readers")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    READERS_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    readers: Readers
+    def __init__(self, name: _Optional[str] = ..., readers: _Optional[_Union[Readers, _Mapping]] = ...) -> None: ...
+
+class ShareDatasetResponse(_message.Message):
+    __slots__ = ("dataset",)
+    DATASET_FIELD_NUMBER: _ClassVar[int]
+    dataset: Dataset
+    def __init__(self, dataset: _Optional[_Union[Dataset, _Mapping]] = ...) -> None: ...
 
 class ListDatasetsRequest(_message.Message):
     __slots__ = ("page_size", "page_token")

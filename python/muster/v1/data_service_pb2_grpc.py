@@ -40,6 +40,11 @@ class DataServiceStub(object):
                 request_serializer=muster_dot_v1_dot_data__service__pb2.ReadDatasetRequest.SerializeToString,
                 response_deserializer=muster_dot_v1_dot_data__service__pb2.ReadDatasetResponse.FromString,
                 _registered_method=True)
+        self.ShareDataset = channel.unary_unary(
+                '/muster.v1.DataService/ShareDataset',
+                request_serializer=muster_dot_v1_dot_data__service__pb2.ShareDatasetRequest.SerializeToString,
+                response_deserializer=muster_dot_v1_dot_data__service__pb2.ShareDatasetResponse.FromString,
+                _registered_method=True)
         self.DeleteDataset = channel.unary_unary(
                 '/muster.v1.DataService/DeleteDataset',
                 request_serializer=muster_dot_v1_dot_data__service__pb2.DeleteDatasetRequest.SerializeToString,
@@ -60,7 +65,8 @@ class DataServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ListDatasets(self, request, context):
-        """Lists the latest version of each data set, in order of name.
+        """Lists the latest version of each data set that the caller can read, in
+        order of name.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -82,6 +88,13 @@ class DataServiceServicer(object):
 
     def ReadDataset(self, request, context):
         """Sends one version's files, in order of path.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ShareDataset(self, request, context):
+        """Changes who can read all versions of a data set. Safe to repeat.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -121,6 +134,11 @@ def add_DataServiceServicer_to_server(servicer, server):
                     servicer.ReadDataset,
                     request_deserializer=muster_dot_v1_dot_data__service__pb2.ReadDatasetRequest.FromString,
                     response_serializer=muster_dot_v1_dot_data__service__pb2.ReadDatasetResponse.SerializeToString,
+            ),
+            'ShareDataset': grpc.unary_unary_rpc_method_handler(
+                    servicer.ShareDataset,
+                    request_deserializer=muster_dot_v1_dot_data__service__pb2.ShareDatasetRequest.FromString,
+                    response_serializer=muster_dot_v1_dot_data__service__pb2.ShareDatasetResponse.SerializeToString,
             ),
             'DeleteDataset': grpc.unary_unary_rpc_method_handler(
                     servicer.DeleteDataset,
@@ -264,6 +282,33 @@ class DataService(object):
             '/muster.v1.DataService/ReadDataset',
             muster_dot_v1_dot_data__service__pb2.ReadDatasetRequest.SerializeToString,
             muster_dot_v1_dot_data__service__pb2.ReadDatasetResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ShareDataset(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/muster.v1.DataService/ShareDataset',
+            muster_dot_v1_dot_data__service__pb2.ShareDatasetRequest.SerializeToString,
+            muster_dot_v1_dot_data__service__pb2.ShareDatasetResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -32,7 +32,9 @@ class DataServiceStub:
         muster.v1.data_service_pb2.ListDatasetsRequest,
         muster.v1.data_service_pb2.ListDatasetsResponse,
     ]
-    """Lists the latest version of each data set, in order of name."""
+    """Lists the latest version of each data set that the caller can read, in
+    order of name.
+    """
     GetDataset: grpc.UnaryUnaryMultiCallable[
         muster.v1.data_service_pb2.GetDatasetRequest,
         muster.v1.data_service_pb2.GetDatasetResponse,
@@ -48,6 +50,11 @@ class DataServiceStub:
         muster.v1.data_service_pb2.ReadDatasetResponse,
     ]
     """Sends one version's files, in order of path."""
+    ShareDataset: grpc.UnaryUnaryMultiCallable[
+        muster.v1.data_service_pb2.ShareDatasetRequest,
+        muster.v1.data_service_pb2.ShareDatasetResponse,
+    ]
+    """Changes who can read all versions of a data set. Safe to repeat."""
     DeleteDataset: grpc.UnaryUnaryMultiCallable[
         muster.v1.data_service_pb2.DeleteDatasetRequest,
         muster.v1.data_service_pb2.DeleteDatasetResponse,
@@ -68,7 +75,9 @@ class DataServiceAsyncStub:
         muster.v1.data_service_pb2.ListDatasetsRequest,
         muster.v1.data_service_pb2.ListDatasetsResponse,
     ]
-    """Lists the latest version of each data set, in order of name."""
+    """Lists the latest version of each data set that the caller can read, in
+    order of name.
+    """
     GetDataset: grpc.aio.UnaryUnaryMultiCallable[
         muster.v1.data_service_pb2.GetDatasetRequest,
         muster.v1.data_service_pb2.GetDatasetResponse,
@@ -84,6 +93,11 @@ class DataServiceAsyncStub:
         muster.v1.data_service_pb2.ReadDatasetResponse,
     ]
     """Sends one version's files, in order of path."""
+    ShareDataset: grpc.aio.UnaryUnaryMultiCallable[
+        muster.v1.data_service_pb2.ShareDatasetRequest,
+        muster.v1.data_service_pb2.ShareDatasetResponse,
+    ]
+    """Changes who can read all versions of a data set. Safe to repeat."""
     DeleteDataset: grpc.aio.UnaryUnaryMultiCallable[
         muster.v1.data_service_pb2.DeleteDatasetRequest,
         muster.v1.data_service_pb2.DeleteDatasetResponse,
@@ -108,7 +122,9 @@ class DataServiceServicer(metaclass=abc.ABCMeta):
         request: muster.v1.data_service_pb2.ListDatasetsRequest,
         context: _ServicerContext,
     ) -> typing.Union[muster.v1.data_service_pb2.ListDatasetsResponse, collections.abc.Awaitable[muster.v1.data_service_pb2.ListDatasetsResponse]]:
-        """Lists the latest version of each data set, in order of name."""
+        """Lists the latest version of each data set that the caller can read, in
+        order of name.
+        """
     @abc.abstractmethod
     def GetDataset(
         self,
@@ -130,6 +146,13 @@ class DataServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[collections.abc.Iterator[muster.v1.data_service_pb2.ReadDatasetResponse], collections.abc.AsyncIterator[muster.v1.data_service_pb2.ReadDatasetResponse]]:
         """Sends one version's files, in order of path."""
+    @abc.abstractmethod
+    def ShareDataset(
+        self,
+        request: muster.v1.data_service_pb2.ShareDatasetRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[muster.v1.data_service_pb2.ShareDatasetResponse, collections.abc.Awaitable[muster.v1.data_service_pb2.ShareDatasetResponse]]:
+        """Changes who can read all versions of a data set. Safe to repeat."""
     @abc.abstractmethod
     def DeleteDataset(
         self,

@@ -26,7 +26,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from muster.v1 import job_pb2 as muster_dot_v1_dot_job__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"muster/v1/experiment_service.proto\x12\tmuster.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13muster/v1/job.proto\"\xba\x01\n\nExperiment\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nunfinished\x18\x02 \x01(\x03\x12\x11\n\tsucceeded\x18\x03 \x01(\x03\x12\x0e\n\x06\x66\x61iled\x18\x04 \x01(\x03\x12\x11\n\tcancelled\x18\x05 \x01(\x03\x12\x0c\n\x04jobs\x18\x06 \x01(\x03\x12\x10\n\x08last_job\x18\x07 \x01(\x03\x12\x34\n\x10last_submit_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"?\n\x16ListExperimentsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"^\n\x17ListExperimentsResponse\x12*\n\x0b\x65xperiments\x18\x01 \x03(\x0b\x32\x15.muster.v1.Experiment\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"5\n\x12\x43ompareJobsRequest\x12\x0b\n\x03ids\x18\x01 \x03(\x03\x12\x12\n\nexperiment\x18\x02 \x01(\t\"Z\n\rMetricSummary\x12\x0c\n\x04last\x18\x01 \x01(\x01\x12\x11\n\tlast_step\x18\x02 \x01(\x03\x12\x0b\n\x03min\x18\x03 \x01(\x01\x12\x0b\n\x03max\x18\x04 \x01(\x01\x12\x0e\n\x06points\x18\x05 \x01(\x03\"\xa5\x02\n\x13\x43ompareJobsResponse\x12\x1b\n\x03job\x18\x01 \x01(\x0b\x32\x0e.muster.v1.Job\x12:\n\x06params\x18\x02 \x03(\x0b\x32*.muster.v1.CompareJobsResponse.ParamsEntry\x12<\n\x07metrics\x18\x03 \x03(\x0b\x32+.muster.v1.CompareJobsResponse.MetricsEntry\x1a-\n\x0bParamsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1aH\n\x0cMetricsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\'\n\x05value\x18\x02 \x01(\x0b\x32\x18.muster.v1.MetricSummary:\x02\x38\x01\x32\xbd\x01\n\x11\x45xperimentService\x12X\n\x0fListExperiments\x12!.muster.v1.ListExperimentsRequest\x1a\".muster.v1.ListExperimentsResponse\x12N\n\x0b\x43ompareJobs\x12\x1d.muster.v1.CompareJobsRequest\x1a\x1e.muster.v1.CompareJobsResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"muster/v1/experiment_service.proto\x12\tmuster.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13muster/v1/job.proto\"\xba\x01\n\nExperiment\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nunfinished\x18\x02 \x01(\x03\x12\x11\n\tsucceeded\x18\x03 \x01(\x03\x12\x0e\n\x06\x66\x61iled\x18\x04 \x01(\x03\x12\x11\n\tcancelled\x18\x05 \x01(\x03\x12\x0c\n\x04jobs\x18\x06 \x01(\x03\x12\x10\n\x08last_job\x18\x07 \x01(\x03\x12\x34\n\x10last_submit_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"?\n\x16ListExperimentsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"^\n\x17ListExperimentsResponse\x12*\n\x0b\x65xperiments\x18\x01 \x03(\x0b\x32\x15.muster.v1.Experiment\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"9\n\x04Goal\x12\x0e\n\x06metric\x18\x01 \x01(\t\x12\x10\n\x08maximize\x18\x02 \x01(\x08\x12\x0f\n\x07\x62y_best\x18\x03 \x01(\x08\"T\n\x12\x43ompareJobsRequest\x12\x0b\n\x03ids\x18\x01 \x03(\x03\x12\x12\n\nexperiment\x18\x02 \x01(\t\x12\x1d\n\x04goal\x18\x03 \x01(\x0b\x32\x0f.muster.v1.Goal\"\x9a\x01\n\rMetricSummary\x12\x0c\n\x04last\x18\x01 \x01(\x01\x12\x11\n\tlast_step\x18\x02 \x01(\x03\x12\x0b\n\x03min\x18\x03 \x01(\x01\x12\x0b\n\x03max\x18\x04 \x01(\x01\x12\x0e\n\x06points\x18\x05 \x01(\x03\x12\x15\n\x08maximize\x18\x06 \x01(\x08H\x00\x88\x01\x01\x12\x11\n\x04\x62\x65st\x18\x07 \x01(\x01H\x01\x88\x01\x01\x42\x0b\n\t_maximizeB\x07\n\x05_best\"\x84\x03\n\x13\x43ompareJobsResponse\x12\x1b\n\x03job\x18\x01 \x01(\x0b\x32\x0e.muster.v1.Job\x12:\n\x06params\x18\x02 \x03(\x0b\x32*.muster.v1.CompareJobsResponse.ParamsEntry\x12<\n\x07metrics\x18\x03 \x03(\x0b\x32+.muster.v1.CompareJobsResponse.MetricsEntry\x12\x1d\n\x04goal\x18\x04 \x01(\x0b\x32\x0f.muster.v1.Goal\x12\x13\n\x06result\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\r\n\x05place\x18\x06 \x01(\x05\x12\x0f\n\x07is_best\x18\x07 \x01(\x08\x1a-\n\x0bParamsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1aH\n\x0cMetricsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\'\n\x05value\x18\x02 \x01(\x0b\x32\x18.muster.v1.MetricSummary:\x02\x38\x01\x42\t\n\x07_result\"\xc1\x02\n\x03Run\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0e\n\x06parent\x18\x03 \x01(\t\x12\x0e\n\x06status\x18\x04 \x01(\t\x12\x0f\n\x07\x61ttempt\x18\x05 \x01(\x05\x12\x0c\n\x04rank\x18\x06 \x01(\x05\x12\x0e\n\x06\x66older\x18\x07 \x01(\t\x12*\n\x06params\x18\x08 \x03(\x0b\x32\x1a.muster.v1.Run.ParamsEntry\x12,\n\x07metrics\x18\t \x03(\x0b\x32\x1b.muster.v1.Run.MetricsEntry\x1a-\n\x0bParamsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1aH\n\x0cMetricsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\'\n\x05value\x18\x02 \x01(\x0b\x32\x18.muster.v1.MetricSummary:\x02\x38\x01\"\x1e\n\x0fListRunsRequest\x12\x0b\n\x03job\x18\x01 \x01(\x03\"/\n\x10ListRunsResponse\x12\x1b\n\x03run\x18\x01 \x01(\x0b\x32\x0e.muster.v1.Run2\x84\x02\n\x11\x45xperimentService\x12X\n\x0fListExperiments\x12!.muster.v1.ListExperimentsRequest\x1a\".muster.v1.ListExperimentsResponse\x12N\n\x0b\x43ompareJobs\x12\x1d.muster.v1.CompareJobsRequest\x1a\x1e.muster.v1.CompareJobsResponse0\x01\x12\x45\n\x08ListRuns\x12\x1a.muster.v1.ListRunsRequest\x1a\x1b.muster.v1.ListRunsResponse0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,22 +37,38 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_COMPAREJOBSRESPONSE_PARAMSENTRY']._serialized_options = b'8\001'
   _globals['_COMPAREJOBSRESPONSE_METRICSENTRY']._loaded_options = None
   _globals['_COMPAREJOBSRESPONSE_METRICSENTRY']._serialized_options = b'8\001'
+  _globals['_RUN_PARAMSENTRY']._loaded_options = None
+  _globals['_RUN_PARAMSENTRY']._serialized_options = b'8\001'
+  _globals['_RUN_METRICSENTRY']._loaded_options = None
+  _globals['_RUN_METRICSENTRY']._serialized_options = b'8\001'
   _globals['_EXPERIMENT']._serialized_start=104
   _globals['_EXPERIMENT']._serialized_end=290
   _globals['_LISTEXPERIMENTSREQUEST']._serialized_start=292
   _globals['_LISTEXPERIMENTSREQUEST']._serialized_end=355
   _globals['_LISTEXPERIMENTSRESPONSE']._serialized_start=357
   _globals['_LISTEXPERIMENTSRESPONSE']._serialized_end=451
-  _globals['_COMPAREJOBSREQUEST']._serialized_start=453
-  _globals['_COMPAREJOBSREQUEST']._serialized_end=506
-  _globals['_METRICSUMMARY']._serialized_start=508
-  _globals['_METRICSUMMARY']._serialized_end=598
-  _globals['_COMPAREJOBSRESPONSE']._serialized_start=601
-  _globals['_COMPAREJOBSRESPONSE']._serialized_end=894
-  _globals['_COMPAREJOBSRESPONSE_PARAMSENTRY']._serialized_start=775
-  _globals['_COMPAREJOBSRESPONSE_PARAMSENTRY']._serialized_end=820
-  _globals['_COMPAREJOBSRESPONSE_METRICSENTRY']._serialized_start=822
-  _globals['_COMPAREJOBSRESPONSE_METRICSENTRY']._serialized_end=894
-  _globals['_EXPERIMENTSERVICE']._serialized_start=897
-  _globals['_EXPERIMENTSERVICE']._serialized_end=1086
+  _globals['_GOAL']._serialized_start=453
+  _globals['_GOAL']._serialized_end=510
+  _globals['_COMPAREJOBSREQUEST']._serialized_start=512
+  _globals['_COMPAREJOBSREQUEST']._serialized_end=596
+  _globals['_METRICSUMMARY']._serialized_start=599
+  _globals['_METRICSUMMARY']._serialized_end=753
+  _globals['_COMPAREJOBSRESPONSE']._serialized_start=756
+  _globals['_COMPAREJOBSRESPONSE']._serialized_end=1144
+  _globals['_COMPAREJOBSRESPONSE_PARAMSENTRY']._serialized_start=1014
+  _globals['_COMPAREJOBSRESPONSE_PARAMSENTRY']._serialized_end=1059
+  _globals['_COMPAREJOBSRESPONSE_METRICSENTRY']._serialized_start=1061
+  _globals['_COMPAREJOBSRESPONSE_METRICSENTRY']._serialized_end=1133
+  _globals['_RUN']._serialized_start=1147
+  _globals['_RUN']._serialized_end=1468
+  _globals['_RUN_PARAMSENTRY']._serialized_start=1014
+  _globals['_RUN_PARAMSENTRY']._serialized_end=1059
+  _globals['_RUN_METRICSENTRY']._serialized_start=1061
+  _globals['_RUN_METRICSENTRY']._serialized_end=1133
+  _globals['_LISTRUNSREQUEST']._serialized_start=1470
+  _globals['_LISTRUNSREQUEST']._serialized_end=1500
+  _globals['_LISTRUNSRESPONSE']._serialized_start=1502
+  _globals['_LISTRUNSRESPONSE']._serialized_end=1549
+  _globals['_EXPERIMENTSERVICE']._serialized_start=1552
+  _globals['_EXPERIMENTSERVICE']._serialized_end=1812
 # @@protoc_insertion_point(module_scope)

@@ -46,30 +46,46 @@ class ListExperimentsResponse(_message.Message):
     next_page_token: str
     def __init__(self, experiments: _Optional[_Iterable[_Union[Experiment, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
+class Goal(_message.Message):
+    __slots__ = ("metric", "maximize", "by_best")
+    METRIC_FIELD_NUMBER: _ClassVar[int]
+    MAXIMIZE_FIELD_NUMBER: _ClassVar[int]
+    BY_BEST_FIELD_NUMBER: _ClassVar[int]
+    metric: str
+    maximize: bool
+    by_best: bool
+    def __init__(self, metric: _Optional[str] = ..., maximize: _Optional[bool] = ..., by_best: _Optional[bool] = ...) -> None: ...
+
 class CompareJobsRequest(_message.Message):
-    __slots__ = ("ids", "experiment")
+    __slots__ = ("ids", "experiment", "goal")
     IDS_FIELD_NUMBER: _ClassVar[int]
     EXPERIMENT_FIELD_NUMBER: _ClassVar[int]
+    GOAL_FIELD_NUMBER: _ClassVar[int]
     ids: _containers.RepeatedScalarFieldContainer[int]
     experiment: str
-    def __init__(self, ids: _Optional[_Iterable[int]] = ..., experiment: _Optional[str] = ...) -> None: ...
+    goal: Goal
+    def __init__(self, ids: _Optional[_Iterable[int]] = ..., experiment: _Optional[str] = ..., goal: _Optional[_Union[Goal, _Mapping]] = ...) -> None: ...
 
 class MetricSummary(_message.Message):
-    __slots__ = ("last", "last_step", "min", "max", "points")
+    __slots__ = ("last", "last_step", "min", "max", "points", "maximize", "best")
     LAST_FIELD_NUMBER: _ClassVar[int]
     LAST_STEP_FIELD_NUMBER: _ClassVar[int]
     MIN_FIELD_NUMBER: _ClassVar[int]
     MAX_FIELD_NUMBER: _ClassVar[int]
     POINTS_FIELD_NUMBER: _ClassVar[int]
+    MAXIMIZE_FIELD_NUMBER: _ClassVar[int]
+    BEST_FIELD_NUMBER: _ClassVar[int]
     last: float
     last_step: int
     min: float
     max: float
     points: int
-    def __init__(self, last: _Optional[float] = ..., last_step: _Optional[int] = ..., min: _Optional[float] = ..., max: _Optional[float] = ..., points: _Optional[int] = ...) -> None: ...
+    maximize: bool
+    best: float
+    def __init__(self, last: _Optional[float] = ..., last_step: _Optional[int] = ..., min: _Optional[float] = ..., max: _Optional[float] = ..., points: _Optional[int] = ..., maximize: _Optional[bool] = ..., best: _Optional[float] = ...) -> None: ...
 
 class CompareJobsResponse(_message.Message):
-    __slots__ = ("job", "params", "metrics")
+    __slots__ = ("job", "params", "metrics", "goal", "result", "place", "is_best")
     class ParamsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -87,7 +103,63 @@ class CompareJobsResponse(_message.Message):
     JOB_FIELD_NUMBER: _ClassVar[int]
     PARAMS_FIELD_NUMBER: _ClassVar[int]
     METRICS_FIELD_NUMBER: _ClassVar[int]
+    GOAL_FIELD_NUMBER: _ClassVar[int]
+    RESULT_FIELD_NUMBER: _ClassVar[int]
+    PLACE_FIELD_NUMBER: _ClassVar[int]
+    IS_BEST_FIELD_NUMBER: _ClassVar[int]
     job: _job_pb2.Job
     params: _containers.ScalarMap[str, str]
     metrics: _containers.MessageMap[str, MetricSummary]
-    def __init__(self, job: _Optional[_Union[_job_pb2.Job, _Mapping]] = ..., params: _Optional[_Mapping[str, str]] = ..., metrics: _Optional[_Mapping[str, MetricSummary]] = ...) -> None: ...
+    goal: Goal
+    result: float
+    place: int
+    is_best: bool
+    def __init__(self, job: _Optional[_Union[_job_pb2.Job, _Mapping]] = ..., params: _Optional[_Mapping[str, str]] = ..., metrics: _Optional[_Mapping[str, MetricSummary]] = ..., goal: _Optional[_Union[Goal, _Mapping]] = ..., result: _Optional[float] = ..., place: _Optional[int] = ..., is_best: _Optional[bool] = ...) -> None: ...
+
+class Run(_message.Message):
+    __slots__ = ("id", "name", "parent", "status", "attempt", "rank", "folder", "params", "metrics")
+    class ParamsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class MetricsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: MetricSummary
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[MetricSummary, _Mapping]] = ...) -> None: ...
+    ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    PARENT_FIELD_NUMBER: _ClassVar[int]
+    STATUS_FIELD_NUMBER: _ClassVar[int]
+    ATTEMPT_FIELD_NUMBER: _ClassVar[int]
+    RANK_FIELD_NUMBER: _ClassVar[int]
+    FOLDER_FIELD_NUMBER: _ClassVar[int]
+    PARAMS_FIELD_NUMBER: _ClassVar[int]
+    METRICS_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    name: str
+    parent: str
+    status: str
+    attempt: int
+    rank: int
+    folder: str
+    params: _containers.ScalarMap[str, str]
+    metrics: _containers.MessageMap[str, MetricSummary]
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., parent: _Optional[str] = ..., status: _Optional[str] = ..., attempt: _Optional[int] = ..., rank: _Optional[int] = ..., folder: _Optional[str] = ..., params: _Optional[_Mapping[str, str]] = ..., metrics: _Optional[_Mapping[str, MetricSummary]] = ...) -> None: ...
+
+class ListRunsRequest(_message.Message):
+    __slots__ = ("job",)
+    JOB_FIELD_NUMBER: _ClassVar[int]
+    job: int
+    def __init__(self, job: _Optional[int] = ...) -> None: ...
+
+class ListRunsResponse(_message.Message):
+    __slots__ = ("run",)
+    RUN_FIELD_NUMBER: _ClassVar[int]
+    run: Run
+    def __init__(self, run: _Optional[_Union[Run, _Mapping]] = ...) -> None: ...

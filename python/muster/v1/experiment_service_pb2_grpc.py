@@ -25,6 +25,11 @@ class ExperimentServiceStub(object):
                 request_serializer=muster_dot_v1_dot_experiment__service__pb2.CompareJobsRequest.SerializeToString,
                 response_deserializer=muster_dot_v1_dot_experiment__service__pb2.CompareJobsResponse.FromString,
                 _registered_method=True)
+        self.ListRuns = channel.unary_stream(
+                '/muster.v1.ExperimentService/ListRuns',
+                request_serializer=muster_dot_v1_dot_experiment__service__pb2.ListRunsRequest.SerializeToString,
+                response_deserializer=muster_dot_v1_dot_experiment__service__pb2.ListRunsResponse.FromString,
+                _registered_method=True)
 
 
 class ExperimentServiceServicer(object):
@@ -46,6 +51,14 @@ class ExperimentServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListRuns(self, request, context):
+        """Sends the runs that a job's script has started through MLflow, in the order
+        in which they began.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ExperimentServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -58,6 +71,11 @@ def add_ExperimentServiceServicer_to_server(servicer, server):
                     servicer.CompareJobs,
                     request_deserializer=muster_dot_v1_dot_experiment__service__pb2.CompareJobsRequest.FromString,
                     response_serializer=muster_dot_v1_dot_experiment__service__pb2.CompareJobsResponse.SerializeToString,
+            ),
+            'ListRuns': grpc.unary_stream_rpc_method_handler(
+                    servicer.ListRuns,
+                    request_deserializer=muster_dot_v1_dot_experiment__service__pb2.ListRunsRequest.FromString,
+                    response_serializer=muster_dot_v1_dot_experiment__service__pb2.ListRunsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -115,6 +133,33 @@ class ExperimentService(object):
             '/muster.v1.ExperimentService/CompareJobs',
             muster_dot_v1_dot_experiment__service__pb2.CompareJobsRequest.SerializeToString,
             muster_dot_v1_dot_experiment__service__pb2.CompareJobsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListRuns(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/muster.v1.ExperimentService/ListRuns',
+            muster_dot_v1_dot_experiment__service__pb2.ListRunsRequest.SerializeToString,
+            muster_dot_v1_dot_experiment__service__pb2.ListRunsResponse.FromString,
             options,
             channel_credentials,
             insecure,

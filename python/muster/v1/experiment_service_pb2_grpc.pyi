@@ -33,6 +33,13 @@ class ExperimentServiceStub:
     """Sends a summary for each job, in order of id. An array or a sweep stands
     for those of its elements that have come to their turn.
     """
+    ListRuns: grpc.UnaryStreamMultiCallable[
+        muster.v1.experiment_service_pb2.ListRunsRequest,
+        muster.v1.experiment_service_pb2.ListRunsResponse,
+    ]
+    """Sends the runs that a job's script has started through MLflow, in the order
+    in which they began.
+    """
 
 class ExperimentServiceAsyncStub:
     """Looks at many jobs side by side. ListJobs lists one experiment's."""
@@ -48,6 +55,13 @@ class ExperimentServiceAsyncStub:
     ]
     """Sends a summary for each job, in order of id. An array or a sweep stands
     for those of its elements that have come to their turn.
+    """
+    ListRuns: grpc.aio.UnaryStreamMultiCallable[
+        muster.v1.experiment_service_pb2.ListRunsRequest,
+        muster.v1.experiment_service_pb2.ListRunsResponse,
+    ]
+    """Sends the runs that a job's script has started through MLflow, in the order
+    in which they began.
     """
 
 class ExperimentServiceServicer(metaclass=abc.ABCMeta):
@@ -68,6 +82,15 @@ class ExperimentServiceServicer(metaclass=abc.ABCMeta):
     ) -> typing.Union[collections.abc.Iterator[muster.v1.experiment_service_pb2.CompareJobsResponse], collections.abc.AsyncIterator[muster.v1.experiment_service_pb2.CompareJobsResponse]]:
         """Sends a summary for each job, in order of id. An array or a sweep stands
         for those of its elements that have come to their turn.
+        """
+    @abc.abstractmethod
+    def ListRuns(
+        self,
+        request: muster.v1.experiment_service_pb2.ListRunsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[collections.abc.Iterator[muster.v1.experiment_service_pb2.ListRunsResponse], collections.abc.AsyncIterator[muster.v1.experiment_service_pb2.ListRunsResponse]]:
+        """Sends the runs that a job's script has started through MLflow, in the order
+        in which they began.
         """
 
 def add_ExperimentServiceServicer_to_server(servicer: ExperimentServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

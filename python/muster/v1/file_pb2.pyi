@@ -19,7 +19,7 @@ FILE_KIND_DIRECTORY: FileKind
 FILE_KIND_LINK: FileKind
 
 class FileEntry(_message.Message):
-    __slots__ = ("path", "kind", "mode", "size_bytes", "digest", "link_target", "modified_ns", "inherited")
+    __slots__ = ("path", "kind", "mode", "size_bytes", "digest", "link_target", "modified_ns", "inherited", "holds_secret")
     PATH_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
     MODE_FIELD_NUMBER: _ClassVar[int]
@@ -28,6 +28,7 @@ class FileEntry(_message.Message):
     LINK_TARGET_FIELD_NUMBER: _ClassVar[int]
     MODIFIED_NS_FIELD_NUMBER: _ClassVar[int]
     INHERITED_FIELD_NUMBER: _ClassVar[int]
+    HOLDS_SECRET_FIELD_NUMBER: _ClassVar[int]
     path: bytes
     kind: FileKind
     mode: int
@@ -36,7 +37,8 @@ class FileEntry(_message.Message):
     link_target: bytes
     modified_ns: int
     inherited: bool
-    def __init__(self, path: _Optional[bytes] = ..., kind: _Optional[_Union[FileKind, str]] = ..., mode: _Optional[int] = ..., size_bytes: _Optional[int] = ..., digest: _Optional[str] = ..., link_target: _Optional[bytes] = ..., modified_ns: _Optional[int] = ..., inherited: _Optional[bool] = ...) -> None: ...
+    holds_secret: bool
+    def __init__(self, path: _Optional[bytes] = ..., kind: _Optional[_Union[FileKind, str]] = ..., mode: _Optional[int] = ..., size_bytes: _Optional[int] = ..., digest: _Optional[str] = ..., link_target: _Optional[bytes] = ..., modified_ns: _Optional[int] = ..., inherited: _Optional[bool] = ..., holds_secret: _Optional[bool] = ...) -> None: ...
 
 class Manifest(_message.Message):
     __slots__ = ("format_version", "entries")

@@ -26,6 +26,48 @@ class SubmitJobResponse(_message.Message):
     job: _job_pb2.Job
     def __init__(self, job: _Optional[_Union[_job_pb2.Job, _Mapping]] = ...) -> None: ...
 
+class DraftJobRequest(_message.Message):
+    __slots__ = ("spec", "rerun_of", "resume", "checkpoint", "options", "command", "command_line", "ids_by_name")
+    class Option(_message.Message):
+        __slots__ = ("name", "value")
+        NAME_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        name: str
+        value: str
+        def __init__(self, name: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class IdsByNameEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
+    SPEC_FIELD_NUMBER: _ClassVar[int]
+    RERUN_OF_FIELD_NUMBER: _ClassVar[int]
+    RESUME_FIELD_NUMBER: _ClassVar[int]
+    CHECKPOINT_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    COMMAND_FIELD_NUMBER: _ClassVar[int]
+    COMMAND_LINE_FIELD_NUMBER: _ClassVar[int]
+    IDS_BY_NAME_FIELD_NUMBER: _ClassVar[int]
+    spec: _job_pb2.JobSpec
+    rerun_of: int
+    resume: bool
+    checkpoint: str
+    options: _containers.RepeatedCompositeFieldContainer[DraftJobRequest.Option]
+    command: _containers.RepeatedScalarFieldContainer[str]
+    command_line: str
+    ids_by_name: _containers.ScalarMap[str, int]
+    def __init__(self, spec: _Optional[_Union[_job_pb2.JobSpec, _Mapping]] = ..., rerun_of: _Optional[int] = ..., resume: _Optional[bool] = ..., checkpoint: _Optional[str] = ..., options: _Optional[_Iterable[_Union[DraftJobRequest.Option, _Mapping]]] = ..., command: _Optional[_Iterable[str]] = ..., command_line: _Optional[str] = ..., ids_by_name: _Optional[_Mapping[str, int]] = ...) -> None: ...
+
+class DraftJobResponse(_message.Message):
+    __slots__ = ("spec", "notes")
+    SPEC_FIELD_NUMBER: _ClassVar[int]
+    NOTES_FIELD_NUMBER: _ClassVar[int]
+    spec: _job_pb2.JobSpec
+    notes: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, spec: _Optional[_Union[_job_pb2.JobSpec, _Mapping]] = ..., notes: _Optional[_Iterable[str]] = ...) -> None: ...
+
 class SubmitPipelineRequest(_message.Message):
     __slots__ = ("specs", "request_id")
     SPECS_FIELD_NUMBER: _ClassVar[int]
@@ -238,7 +280,7 @@ class StreamLogsResponse(_message.Message):
     def __init__(self, rank: _Optional[int] = ..., offset: _Optional[int] = ..., data: _Optional[bytes] = ..., world_size: _Optional[int] = ..., attempt: _Optional[int] = ..., end_offset: _Optional[int] = ...) -> None: ...
 
 class ReadMetricsRequest(_message.Message):
-    __slots__ = ("id", "names", "max_points", "usage", "first_step", "last_step", "attempt")
+    __slots__ = ("id", "names", "max_points", "usage", "first_step", "last_step", "attempt", "run")
     ID_FIELD_NUMBER: _ClassVar[int]
     NAMES_FIELD_NUMBER: _ClassVar[int]
     MAX_POINTS_FIELD_NUMBER: _ClassVar[int]
@@ -246,6 +288,7 @@ class ReadMetricsRequest(_message.Message):
     FIRST_STEP_FIELD_NUMBER: _ClassVar[int]
     LAST_STEP_FIELD_NUMBER: _ClassVar[int]
     ATTEMPT_FIELD_NUMBER: _ClassVar[int]
+    RUN_FIELD_NUMBER: _ClassVar[int]
     id: int
     names: _containers.RepeatedScalarFieldContainer[str]
     max_points: int
@@ -253,19 +296,22 @@ class ReadMetricsRequest(_message.Message):
     first_step: int
     last_step: int
     attempt: int
-    def __init__(self, id: _Optional[int] = ..., names: _Optional[_Iterable[str]] = ..., max_points: _Optional[int] = ..., usage: _Optional[bool] = ..., first_step: _Optional[int] = ..., last_step: _Optional[int] = ..., attempt: _Optional[int] = ...) -> None: ...
+    run: str
+    def __init__(self, id: _Optional[int] = ..., names: _Optional[_Iterable[str]] = ..., max_points: _Optional[int] = ..., usage: _Optional[bool] = ..., first_step: _Optional[int] = ..., last_step: _Optional[int] = ..., attempt: _Optional[int] = ..., run: _Optional[str] = ...) -> None: ...
 
 class MetricSeries(_message.Message):
-    __slots__ = ("name", "steps", "values", "points")
+    __slots__ = ("name", "steps", "values", "points", "mean_of")
     NAME_FIELD_NUMBER: _ClassVar[int]
     STEPS_FIELD_NUMBER: _ClassVar[int]
     VALUES_FIELD_NUMBER: _ClassVar[int]
     POINTS_FIELD_NUMBER: _ClassVar[int]
+    MEAN_OF_FIELD_NUMBER: _ClassVar[int]
     name: str
     steps: _containers.RepeatedScalarFieldContainer[int]
     values: _containers.RepeatedScalarFieldContainer[float]
     points: int
-    def __init__(self, name: _Optional[str] = ..., steps: _Optional[_Iterable[int]] = ..., values: _Optional[_Iterable[float]] = ..., points: _Optional[int] = ...) -> None: ...
+    mean_of: str
+    def __init__(self, name: _Optional[str] = ..., steps: _Optional[_Iterable[int]] = ..., values: _Optional[_Iterable[float]] = ..., points: _Optional[int] = ..., mean_of: _Optional[str] = ...) -> None: ...
 
 class ReadMetricsResponse(_message.Message):
     __slots__ = ("series", "params", "warnings")
@@ -321,7 +367,9 @@ class ReadOutputsRequest(_message.Message):
     def __init__(self, id: _Optional[int] = ..., path: _Optional[bytes] = ..., attempt: _Optional[int] = ..., checkpoint: _Optional[bool] = ..., code: _Optional[bool] = ...) -> None: ...
 
 class ReadOutputsResponse(_message.Message):
-    __slots__ = ("parts",)
+    __slots__ = ("parts", "withheld")
     PARTS_FIELD_NUMBER: _ClassVar[int]
+    WITHHELD_FIELD_NUMBER: _ClassVar[int]
     parts: _containers.RepeatedCompositeFieldContainer[_file_pb2.FilePart]
-    def __init__(self, parts: _Optional[_Iterable[_Union[_file_pb2.FilePart, _Mapping]]] = ...) -> None: ...
+    withheld: _containers.RepeatedScalarFieldContainer[bytes]
+    def __init__(self, parts: _Optional[_Iterable[_Union[_file_pb2.FilePart, _Mapping]]] = ..., withheld: _Optional[_Iterable[bytes]] = ...) -> None: ...

@@ -24,6 +24,11 @@ class JobServiceStub(object):
                 request_serializer=muster_dot_v1_dot_job__service__pb2.SubmitJobRequest.SerializeToString,
                 response_deserializer=muster_dot_v1_dot_job__service__pb2.SubmitJobResponse.FromString,
                 _registered_method=True)
+        self.DraftJob = channel.unary_unary(
+                '/muster.v1.JobService/DraftJob',
+                request_serializer=muster_dot_v1_dot_job__service__pb2.DraftJobRequest.SerializeToString,
+                response_deserializer=muster_dot_v1_dot_job__service__pb2.DraftJobResponse.FromString,
+                _registered_method=True)
         self.SubmitPipeline = channel.unary_unary(
                 '/muster.v1.JobService/SubmitPipeline',
                 request_serializer=muster_dot_v1_dot_job__service__pb2.SubmitPipelineRequest.SerializeToString,
@@ -103,6 +108,15 @@ class JobServiceServicer(object):
         """Accepts a job. INVALID_ARGUMENT for a spec that makes no sense, and
         OUT_OF_RANGE for one that asks for more than its queue's known nodes could
         give, or than its queue or its owner may have.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DraftJob(self, request, context):
+        """Reads options as people type them into a spec, which the caller then gives
+        its files and submits. It changes nothing. INVALID_ARGUMENT begins with the
+        option's name and a colon.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -189,6 +203,8 @@ class JobServiceServicer(object):
     def ReadMetrics(self, request, context):
         """Sends the metrics and parameters that the job has reported so far. An
         attempt replaces what earlier ones said of a metric from its first step on.
+        A metric that several ranks or runs report is their mean at each step, and
+        each rank's own curve is sent too, as `NAME/rank-R`.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -216,6 +232,11 @@ def add_JobServiceServicer_to_server(servicer, server):
                     servicer.SubmitJob,
                     request_deserializer=muster_dot_v1_dot_job__service__pb2.SubmitJobRequest.FromString,
                     response_serializer=muster_dot_v1_dot_job__service__pb2.SubmitJobResponse.SerializeToString,
+            ),
+            'DraftJob': grpc.unary_unary_rpc_method_handler(
+                    servicer.DraftJob,
+                    request_deserializer=muster_dot_v1_dot_job__service__pb2.DraftJobRequest.FromString,
+                    response_serializer=muster_dot_v1_dot_job__service__pb2.DraftJobResponse.SerializeToString,
             ),
             'SubmitPipeline': grpc.unary_unary_rpc_method_handler(
                     servicer.SubmitPipeline,
@@ -315,6 +336,33 @@ class JobService(object):
             '/muster.v1.JobService/SubmitJob',
             muster_dot_v1_dot_job__service__pb2.SubmitJobRequest.SerializeToString,
             muster_dot_v1_dot_job__service__pb2.SubmitJobResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DraftJob(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/muster.v1.JobService/DraftJob',
+            muster_dot_v1_dot_job__service__pb2.DraftJobRequest.SerializeToString,
+            muster_dot_v1_dot_job__service__pb2.DraftJobResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -34,6 +34,14 @@ class JobServiceStub:
     OUT_OF_RANGE for one that asks for more than its queue's known nodes could
     give, or than its queue or its owner may have.
     """
+    DraftJob: grpc.UnaryUnaryMultiCallable[
+        muster.v1.job_service_pb2.DraftJobRequest,
+        muster.v1.job_service_pb2.DraftJobResponse,
+    ]
+    """Reads options as people type them into a spec, which the caller then gives
+    its files and submits. It changes nothing. INVALID_ARGUMENT begins with the
+    option's name and a colon.
+    """
     SubmitPipeline: grpc.UnaryUnaryMultiCallable[
         muster.v1.job_service_pb2.SubmitPipelineRequest,
         muster.v1.job_service_pb2.SubmitPipelineResponse,
@@ -104,6 +112,8 @@ class JobServiceStub:
     ]
     """Sends the metrics and parameters that the job has reported so far. An
     attempt replaces what earlier ones said of a metric from its first step on.
+    A metric that several ranks or runs report is their mean at each step, and
+    each rank's own curve is sent too, as `NAME/rank-R`.
     """
     ListOutputs: grpc.UnaryUnaryMultiCallable[
         muster.v1.job_service_pb2.ListOutputsRequest,
@@ -133,6 +143,14 @@ class JobServiceAsyncStub:
     """Accepts a job. INVALID_ARGUMENT for a spec that makes no sense, and
     OUT_OF_RANGE for one that asks for more than its queue's known nodes could
     give, or than its queue or its owner may have.
+    """
+    DraftJob: grpc.aio.UnaryUnaryMultiCallable[
+        muster.v1.job_service_pb2.DraftJobRequest,
+        muster.v1.job_service_pb2.DraftJobResponse,
+    ]
+    """Reads options as people type them into a spec, which the caller then gives
+    its files and submits. It changes nothing. INVALID_ARGUMENT begins with the
+    option's name and a colon.
     """
     SubmitPipeline: grpc.aio.UnaryUnaryMultiCallable[
         muster.v1.job_service_pb2.SubmitPipelineRequest,
@@ -204,6 +222,8 @@ class JobServiceAsyncStub:
     ]
     """Sends the metrics and parameters that the job has reported so far. An
     attempt replaces what earlier ones said of a metric from its first step on.
+    A metric that several ranks or runs report is their mean at each step, and
+    each rank's own curve is sent too, as `NAME/rank-R`.
     """
     ListOutputs: grpc.aio.UnaryUnaryMultiCallable[
         muster.v1.job_service_pb2.ListOutputsRequest,
@@ -235,6 +255,16 @@ class JobServiceServicer(metaclass=abc.ABCMeta):
         """Accepts a job. INVALID_ARGUMENT for a spec that makes no sense, and
         OUT_OF_RANGE for one that asks for more than its queue's known nodes could
         give, or than its queue or its owner may have.
+        """
+    @abc.abstractmethod
+    def DraftJob(
+        self,
+        request: muster.v1.job_service_pb2.DraftJobRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[muster.v1.job_service_pb2.DraftJobResponse, collections.abc.Awaitable[muster.v1.job_service_pb2.DraftJobResponse]]:
+        """Reads options as people type them into a spec, which the caller then gives
+        its files and submits. It changes nothing. INVALID_ARGUMENT begins with the
+        option's name and a colon.
         """
     @abc.abstractmethod
     def SubmitPipeline(
@@ -328,6 +358,8 @@ class JobServiceServicer(metaclass=abc.ABCMeta):
     ) -> typing.Union[collections.abc.Iterator[muster.v1.job_service_pb2.ReadMetricsResponse], collections.abc.AsyncIterator[muster.v1.job_service_pb2.ReadMetricsResponse]]:
         """Sends the metrics and parameters that the job has reported so far. An
         attempt replaces what earlier ones said of a metric from its first step on.
+        A metric that several ranks or runs report is their mean at each step, and
+        each rank's own curve is sent too, as `NAME/rank-R`.
         """
     @abc.abstractmethod
     def ListOutputs(

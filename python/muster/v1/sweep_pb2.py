@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import duration_pb2 as google_dot_protobuf_dot_duration__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15muster/v1/sweep.proto\x12\tmuster.v1\x1a\x1egoogle/protobuf/duration.proto\"\xc2\x04\n\x05Sweep\x12\'\n\x06search\x18\x01 \x01(\x0e\x32\x17.muster.v1.Sweep.Search\x12.\n\nparameters\x18\x02 \x03(\x0b\x32\x1a.muster.v1.Sweep.Parameter\x12\x0e\n\x06metric\x18\x03 \x01(\t\x12\x10\n\x08maximize\x18\x04 \x01(\x08\x12\x12\n\nmax_trials\x18\x05 \x01(\x05\x12\x16\n\x0emax_concurrent\x18\x06 \x01(\x05\x12+\n\x08max_time\x18\x07 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x36\n\x0e\x65\x61rly_stopping\x18\x08 \x01(\x0b\x32\x1e.muster.v1.Sweep.EarlyStopping\x12\x0c\n\x04seed\x18\t \x01(\x03\x1a?\n\x05Range\x12\x0b\n\x03min\x18\x01 \x01(\x01\x12\x0b\n\x03max\x18\x02 \x01(\x01\x12\x0b\n\x03log\x18\x03 \x01(\x08\x12\x0f\n\x07integer\x18\x04 \x01(\x08\x1aQ\n\tParameter\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07\x63hoices\x18\x02 \x03(\t\x12%\n\x05range\x18\x03 \x01(\x0b\x32\x16.muster.v1.Sweep.Range\x1a\x45\n\rEarlyStopping\x12\x11\n\tmin_steps\x18\x01 \x01(\x03\x12\x0e\n\x06\x66\x61\x63tor\x18\x02 \x01(\x05\x12\x11\n\tmax_steps\x18\x03 \x01(\x03\"D\n\x06Search\x12\x16\n\x12SEARCH_UNSPECIFIED\x10\x00\x12\x0f\n\x0bSEARCH_GRID\x10\x01\x12\x11\n\rSEARCH_RANDOM\x10\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15muster/v1/sweep.proto\x12\tmuster.v1\x1a\x1egoogle/protobuf/duration.proto\"\xd3\x04\n\x05Sweep\x12\'\n\x06search\x18\x01 \x01(\x0e\x32\x17.muster.v1.Sweep.Search\x12.\n\nparameters\x18\x02 \x03(\x0b\x32\x1a.muster.v1.Sweep.Parameter\x12\x0e\n\x06metric\x18\x03 \x01(\t\x12\x10\n\x08maximize\x18\x04 \x01(\x08\x12\x12\n\nmax_trials\x18\x05 \x01(\x05\x12\x16\n\x0emax_concurrent\x18\x06 \x01(\x05\x12+\n\x08max_time\x18\x07 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x36\n\x0e\x65\x61rly_stopping\x18\x08 \x01(\x0b\x32\x1e.muster.v1.Sweep.EarlyStopping\x12\x0c\n\x04seed\x18\t \x01(\x03\x12\x0f\n\x07\x62y_best\x18\n \x01(\x08\x1a?\n\x05Range\x12\x0b\n\x03min\x18\x01 \x01(\x01\x12\x0b\n\x03max\x18\x02 \x01(\x01\x12\x0b\n\x03log\x18\x03 \x01(\x08\x12\x0f\n\x07integer\x18\x04 \x01(\x08\x1aQ\n\tParameter\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07\x63hoices\x18\x02 \x03(\t\x12%\n\x05range\x18\x03 \x01(\x0b\x32\x16.muster.v1.Sweep.Range\x1a\x45\n\rEarlyStopping\x12\x11\n\tmin_steps\x18\x01 \x01(\x03\x12\x0e\n\x06\x66\x61\x63tor\x18\x02 \x01(\x05\x12\x11\n\tmax_steps\x18\x03 \x01(\x03\"D\n\x06Search\x12\x16\n\x12SEARCH_UNSPECIFIED\x10\x00\x12\x0f\n\x0bSEARCH_GRID\x10\x01\x12\x11\n\rSEARCH_RANDOM\x10\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,13 +33,13 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'muster.v1.sweep_pb2', _glob
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_SWEEP']._serialized_start=69
-  _globals['_SWEEP']._serialized_end=647
-  _globals['_SWEEP_RANGE']._serialized_start=360
-  _globals['_SWEEP_RANGE']._serialized_end=423
-  _globals['_SWEEP_PARAMETER']._serialized_start=425
-  _globals['_SWEEP_PARAMETER']._serialized_end=506
-  _globals['_SWEEP_EARLYSTOPPING']._serialized_start=508
-  _globals['_SWEEP_EARLYSTOPPING']._serialized_end=577
-  _globals['_SWEEP_SEARCH']._serialized_start=579
-  _globals['_SWEEP_SEARCH']._serialized_end=647
+  _globals['_SWEEP']._serialized_end=664
+  _globals['_SWEEP_RANGE']._serialized_start=377
+  _globals['_SWEEP_RANGE']._serialized_end=440
+  _globals['_SWEEP_PARAMETER']._serialized_start=442
+  _globals['_SWEEP_PARAMETER']._serialized_end=523
+  _globals['_SWEEP_EARLYSTOPPING']._serialized_start=525
+  _globals['_SWEEP_EARLYSTOPPING']._serialized_end=594
+  _globals['_SWEEP_SEARCH']._serialized_start=596
+  _globals['_SWEEP_SEARCH']._serialized_end=664
 # @@protoc_insertion_point(module_scope)

@@ -11,7 +11,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Sweep(_message.Message):
-    __slots__ = ("search", "parameters", "metric", "maximize", "max_trials", "max_concurrent", "max_time", "early_stopping", "seed")
+    __slots__ = ("search", "parameters", "metric", "maximize", "max_trials", "max_concurrent", "max_time", "early_stopping", "seed", "by_best")
     class Search(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         SEARCH_UNSPECIFIED: _ClassVar[Sweep.Search]
@@ -58,6 +58,7 @@ class Sweep(_message.Message):
     MAX_TIME_FIELD_NUMBER: _ClassVar[int]
     EARLY_STOPPING_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
+    BY_BEST_FIELD_NUMBER: _ClassVar[int]
     search: Sweep.Search
     parameters: _containers.RepeatedCompositeFieldContainer[Sweep.Parameter]
     metric: str
@@ -67,4 +68,5 @@ class Sweep(_message.Message):
     max_time: _duration_pb2.Duration
     early_stopping: Sweep.EarlyStopping
     seed: int
-    def __init__(self, search: _Optional[_Union[Sweep.Search, str]] = ..., parameters: _Optional[_Iterable[_Union[Sweep.Parameter, _Mapping]]] = ..., metric: _Optional[str] = ..., maximize: _Optional[bool] = ..., max_trials: _Optional[int] = ..., max_concurrent: _Optional[int] = ..., max_time: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., early_stopping: _Optional[_Union[Sweep.EarlyStopping, _Mapping]] = ..., seed: _Optional[int] = ...) -> None: ...
+    by_best: bool
+    def __init__(self, search: _Optional[_Union[Sweep.Search, str]] = ..., parameters: _Optional[_Iterable[_Union[Sweep.Parameter, _Mapping]]] = ..., metric: _Optional[str] = ..., maximize: _Optional[bool] = ..., max_trials: _Optional[int] = ..., max_concurrent: _Optional[int] = ..., max_time: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., early_stopping: _Optional[_Union[Sweep.EarlyStopping, _Mapping]] = ..., seed: _Optional[int] = ..., by_best: _Optional[bool] = ...) -> None: ...

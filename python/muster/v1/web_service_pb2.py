@@ -27,7 +27,7 @@ from muster.v1 import node_pb2 as muster_dot_v1_dot_node__pb2
 from muster.v1 import sharing_service_pb2 as muster_dot_v1_dot_sharing__service__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bmuster/v1/web_service.proto\x12\tmuster.v1\x1a\x13muster/v1/job.proto\x1a\x14muster/v1/node.proto\x1a\x1fmuster/v1/sharing_service.proto\"\x16\n\x14GetWebAddressRequest\"?\n\x15GetWebAddressResponse\x12\x0b\n\x03url\x18\x01 \x01(\t\x12\x0c\n\x04port\x18\x02 \x01(\x05\x12\x0b\n\x03tls\x18\x03 \x01(\x08\"\x19\n\x17\x43reateSignInCodeRequest\"(\n\x18\x43reateSignInCodeResponse\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\"\x14\n\x12GetRevisionRequest\"\'\n\x13GetRevisionResponse\x12\x10\n\x08revision\x18\x01 \x01(\x03\"+\n\nInlineFile\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\x0c\"\xb1\x01\n\x17TranslateJobFileRequest\x12\x0c\n\x04path\x18\x01 \x01(\t\x12$\n\x05\x66iles\x18\x02 \x03(\x0b\x32\x15.muster.v1.InlineFile\x12\x0f\n\x07\x66olders\x18\x03 \x03(\t\x12\x0f\n\x07options\x18\x04 \x03(\t\x12\x1e\n\x05nodes\x18\x05 \x03(\x0b\x32\x0f.muster.v1.Node\x12 \n\x06queues\x18\x06 \x03(\x0b\x32\x10.muster.v1.Queue\"\xf3\x02\n\x08JobDraft\x12 \n\x04spec\x18\x01 \x01(\x0b\x32\x12.muster.v1.JobSpec\x12\x13\n\x0b\x63ode_folder\x18\x02 \x01(\t\x12<\n\rinput_folders\x18\x03 \x03(\x0b\x32%.muster.v1.JobDraft.InputFoldersEntry\x12\x38\n\x0bmade_inputs\x18\x04 \x03(\x0b\x32#.muster.v1.JobDraft.MadeInputsEntry\x1a\x31\n\tMadeInput\x12$\n\x05\x66iles\x18\x01 \x03(\x0b\x32\x15.muster.v1.InlineFile\x1a\x33\n\x11InputFoldersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1aP\n\x0fMadeInputsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12,\n\x05value\x18\x02 \x01(\x0b\x32\x1d.muster.v1.JobDraft.MadeInput:\x02\x38\x01\"a\n\x18TranslateJobFileResponse\x12!\n\x04jobs\x18\x01 \x03(\x0b\x32\x13.muster.v1.JobDraft\x12\r\n\x05notes\x18\x02 \x03(\t\x12\x13\n\x0b\x66ixed_shape\x18\x03 \x01(\x08\x32\xe8\x02\n\nWebService\x12R\n\rGetWebAddress\x12\x1f.muster.v1.GetWebAddressRequest\x1a .muster.v1.GetWebAddressResponse\x12[\n\x10\x43reateSignInCode\x12\".muster.v1.CreateSignInCodeRequest\x1a#.muster.v1.CreateSignInCodeResponse\x12L\n\x0bGetRevision\x12\x1d.muster.v1.GetRevisionRequest\x1a\x1e.muster.v1.GetRevisionResponse\x12[\n\x10TranslateJobFile\x12\".muster.v1.TranslateJobFileRequest\x1a#.muster.v1.TranslateJobFileResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bmuster/v1/web_service.proto\x12\tmuster.v1\x1a\x13muster/v1/job.proto\x1a\x14muster/v1/node.proto\x1a\x1fmuster/v1/sharing_service.proto\"\x16\n\x14GetWebAddressRequest\"?\n\x15GetWebAddressResponse\x12\x0b\n\x03url\x18\x01 \x01(\t\x12\x0c\n\x04port\x18\x02 \x01(\x05\x12\x0b\n\x03tls\x18\x03 \x01(\x08\"\x19\n\x17\x43reateSignInCodeRequest\"(\n\x18\x43reateSignInCodeResponse\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\"\x14\n\x12GetRevisionRequest\"\'\n\x13GetRevisionResponse\x12\x10\n\x08revision\x18\x01 \x01(\x03\"+\n\nInlineFile\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\x0c\"\xb1\x01\n\x17TranslateJobFileRequest\x12\x0c\n\x04path\x18\x01 \x01(\t\x12$\n\x05\x66iles\x18\x02 \x03(\x0b\x32\x15.muster.v1.InlineFile\x12\x0f\n\x07\x66olders\x18\x03 \x03(\t\x12\x0f\n\x07options\x18\x04 \x03(\t\x12\x1e\n\x05nodes\x18\x05 \x03(\x0b\x32\x0f.muster.v1.Node\x12 \n\x06queues\x18\x06 \x03(\x0b\x32\x10.muster.v1.Queue\"\x9e\x03\n\x08JobDraft\x12 \n\x04spec\x18\x01 \x01(\x0b\x32\x12.muster.v1.JobSpec\x12\x13\n\x0b\x63ode_folder\x18\x02 \x01(\t\x12<\n\rinput_folders\x18\x03 \x03(\x0b\x32%.muster.v1.JobDraft.InputFoldersEntry\x12\x38\n\x0bmade_inputs\x18\x04 \x03(\x0b\x32#.muster.v1.JobDraft.MadeInputsEntry\x12\x13\n\x0bignore_file\x18\x05 \x01(\t\x12\x14\n\x0csecret_files\x18\x06 \x03(\t\x1a\x31\n\tMadeInput\x12$\n\x05\x66iles\x18\x01 \x03(\x0b\x32\x15.muster.v1.InlineFile\x1a\x33\n\x11InputFoldersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1aP\n\x0fMadeInputsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12,\n\x05value\x18\x02 \x01(\x0b\x32\x1d.muster.v1.JobDraft.MadeInput:\x02\x38\x01\"a\n\x18TranslateJobFileResponse\x12!\n\x04jobs\x18\x01 \x03(\x0b\x32\x13.muster.v1.JobDraft\x12\r\n\x05notes\x18\x02 \x03(\t\x12\x13\n\x0b\x66ixed_shape\x18\x03 \x01(\x08\x32\xe8\x02\n\nWebService\x12R\n\rGetWebAddress\x12\x1f.muster.v1.GetWebAddressRequest\x1a .muster.v1.GetWebAddressResponse\x12[\n\x10\x43reateSignInCode\x12\".muster.v1.CreateSignInCodeRequest\x1a#.muster.v1.CreateSignInCodeResponse\x12L\n\x0bGetRevision\x12\x1d.muster.v1.GetRevisionRequest\x1a\x1e.muster.v1.GetRevisionResponse\x12[\n\x10TranslateJobFile\x12\".muster.v1.TranslateJobFileRequest\x1a#.muster.v1.TranslateJobFileResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -55,15 +55,15 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_TRANSLATEJOBFILEREQUEST']._serialized_start=385
   _globals['_TRANSLATEJOBFILEREQUEST']._serialized_end=562
   _globals['_JOBDRAFT']._serialized_start=565
-  _globals['_JOBDRAFT']._serialized_end=936
-  _globals['_JOBDRAFT_MADEINPUT']._serialized_start=752
-  _globals['_JOBDRAFT_MADEINPUT']._serialized_end=801
-  _globals['_JOBDRAFT_INPUTFOLDERSENTRY']._serialized_start=803
-  _globals['_JOBDRAFT_INPUTFOLDERSENTRY']._serialized_end=854
-  _globals['_JOBDRAFT_MADEINPUTSENTRY']._serialized_start=856
-  _globals['_JOBDRAFT_MADEINPUTSENTRY']._serialized_end=936
-  _globals['_TRANSLATEJOBFILERESPONSE']._serialized_start=938
-  _globals['_TRANSLATEJOBFILERESPONSE']._serialized_end=1035
-  _globals['_WEBSERVICE']._serialized_start=1038
-  _globals['_WEBSERVICE']._serialized_end=1398
+  _globals['_JOBDRAFT']._serialized_end=979
+  _globals['_JOBDRAFT_MADEINPUT']._serialized_start=795
+  _globals['_JOBDRAFT_MADEINPUT']._serialized_end=844
+  _globals['_JOBDRAFT_INPUTFOLDERSENTRY']._serialized_start=846
+  _globals['_JOBDRAFT_INPUTFOLDERSENTRY']._serialized_end=897
+  _globals['_JOBDRAFT_MADEINPUTSENTRY']._serialized_start=899
+  _globals['_JOBDRAFT_MADEINPUTSENTRY']._serialized_end=979
+  _globals['_TRANSLATEJOBFILERESPONSE']._serialized_start=981
+  _globals['_TRANSLATEJOBFILERESPONSE']._serialized_end=1078
+  _globals['_WEBSERVICE']._serialized_start=1081
+  _globals['_WEBSERVICE']._serialized_end=1441
 # @@protoc_insertion_point(module_scope)

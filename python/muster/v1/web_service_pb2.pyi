@@ -68,7 +68,7 @@ class TranslateJobFileRequest(_message.Message):
     def __init__(self, path: _Optional[str] = ..., files: _Optional[_Iterable[_Union[InlineFile, _Mapping]]] = ..., folders: _Optional[_Iterable[str]] = ..., options: _Optional[_Iterable[str]] = ..., nodes: _Optional[_Iterable[_Union[_node_pb2.Node, _Mapping]]] = ..., queues: _Optional[_Iterable[_Union[_sharing_service_pb2.Queue, _Mapping]]] = ...) -> None: ...
 
 class JobDraft(_message.Message):
-    __slots__ = ("spec", "code_folder", "input_folders", "made_inputs")
+    __slots__ = ("spec", "code_folder", "input_folders", "made_inputs", "ignore_file", "secret_files")
     class MadeInput(_message.Message):
         __slots__ = ("files",)
         FILES_FIELD_NUMBER: _ClassVar[int]
@@ -92,11 +92,15 @@ class JobDraft(_message.Message):
     CODE_FOLDER_FIELD_NUMBER: _ClassVar[int]
     INPUT_FOLDERS_FIELD_NUMBER: _ClassVar[int]
     MADE_INPUTS_FIELD_NUMBER: _ClassVar[int]
+    IGNORE_FILE_FIELD_NUMBER: _ClassVar[int]
+    SECRET_FILES_FIELD_NUMBER: _ClassVar[int]
     spec: _job_pb2.JobSpec
     code_folder: str
     input_folders: _containers.ScalarMap[str, str]
     made_inputs: _containers.MessageMap[str, JobDraft.MadeInput]
-    def __init__(self, spec: _Optional[_Union[_job_pb2.JobSpec, _Mapping]] = ..., code_folder: _Optional[str] = ..., input_folders: _Optional[_Mapping[str, str]] = ..., made_inputs: _Optional[_Mapping[str, JobDraft.MadeInput]] = ...) -> None: ...
+    ignore_file: str
+    secret_files: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, spec: _Optional[_Union[_job_pb2.JobSpec, _Mapping]] = ..., code_folder: _Optional[str] = ..., input_folders: _Optional[_Mapping[str, str]] = ..., made_inputs: _Optional[_Mapping[str, JobDraft.MadeInput]] = ..., ignore_file: _Optional[str] = ..., secret_files: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class TranslateJobFileResponse(_message.Message):
     __slots__ = ("jobs", "notes", "fixed_shape")

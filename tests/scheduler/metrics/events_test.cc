@@ -56,9 +56,11 @@ struct Reading {
 Reading ReadAll(const Path& log, bool complete) {
   Reading reading;
   CHECK_OK(ForEachBlock(log, complete, [&](const EventBlock& block) {
-    for (const EventBlock::Run& run : block.runs())
-      reading.values.insert(reading.values.end(), run.values().begin(),
-                            run.values().end());
+    for (const EventBlock::Source& source : block.sources()) {
+      for (const EventBlock::Series& series : source.series())
+        reading.values.insert(reading.values.end(), series.values().begin(),
+                              series.values().end());
+    }
     reading.warnings.insert(reading.warnings.end(), block.warnings().begin(),
                             block.warnings().end());
     return absl::OkStatus();

@@ -1,27 +1,14 @@
-#include "cli/submit/input_source.h"
-
-#include <utility>
-#include <vector>
+#include "common/jobs/input_source.h"
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "common/base/labels.h"
-#include "common/base/process.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 
-namespace muster::cli {
-namespace {
-
-// No shell has done it in a job file, and most do not after NAME=.
-Path ExpandHome(std::string_view path) {
-  return path.starts_with("~/") ? absl::StrCat(GetEnv("HOME"), path.substr(1))
-                                : std::string(path);
-}
-
-}  // namespace
+namespace muster {
 
 absl::StatusOr<DatasetName> DatasetName::Parse(std::string_view text) {
   const size_t at = text.find('@');
@@ -37,28 +24,31 @@ absl::StatusOr<DatasetName> DatasetName::Parse(std::string_view text) {
 }
 
 absl::StatusOr<int64_t> ParseJobId(std::string_view text,
-                                   const JobRequest& request) {
-  if (const auto named = request.ids_by_name.find(text);
-      named != request.ids_by_name.end())
+                                   const JobNames& jobs) {
+  if (const auto named = jobs.find(text); named != jobs.end())
     return named->second;
   if (const absl::StatusOr<int64_t> id = ParseInteger(text, 1, INT64_MAX);
       id.ok())
     return id;
-  if (request.ids_by_name.empty())
+  if (jobs.empty())
     return absl::InvalidArgumentError(absl::StrCat(
         "'", Printable(text), "' is not a job's id, which is a number"));
   std::vector<std::string> names;
-  names.reserve(request.ids_by_name.size());
-  for (const auto& [name, id] : request.ids_by_name) names.push_back(name);
+  names.reserve(jobs.size());
+  for (const auto& [name, id] : jobs) names.push_back(name);
   return absl::InvalidArgumentError(absl::StrCat("the pipeline has no job '",
                                                  Printable(text), "'; it has ",
                                                  ListSome(names, 10)));
 }
 
-absl::Status SetInput(const std::string& name, std::string_view source,
-                      JobRequest& request) {
-  request.inputs.erase(name);
-  v1::Input& input = (*request.spec.mutable_inputs())[name] = {};
+bool HasSourcePrefix(std::string_view source) {
+  return source.starts_with("node:") || source.starts_with("job:") ||
+         source.starts_with("data:");
+}
+
+absl::StatusOr<v1::Input> ParseInput(std::string_view source,
+                                     const JobNames& jobs) {
+  v1::Input input;
   if (absl::ConsumePrefix(&source, "node:")) {
     if (source.empty())
       return absl::InvalidArgumentError("a path is missing after node:");
@@ -67,18 +57,16 @@ absl::Status SetInput(const std::string& name, std::string_view source,
     std::pair<std::string_view, std::string_view> parts =
         absl::StrSplit(source, absl::MaxSplits('/', 1));
     input.set_now(absl::ConsumeSuffix(&parts.first, "@now"));
-    ASSIGN_OR_RETURN(const int64_t id, ParseJobId(parts.first, request));
+    ASSIGN_OR_RETURN(const int64_t id, ParseJobId(parts.first, jobs));
     input.set_job(id);
     input.set_job_path(absl::StripSuffix(parts.second, "/"));
-  } else if (absl::ConsumePrefix(&source, "data:") ||
-             (DatasetName::Parse(source).ok() && !IsDirectory(source))) {
-    ASSIGN_OR_RETURN(const DatasetName dataset, DatasetName::Parse(source));
+  } else {
+    ASSIGN_OR_RETURN(const DatasetName dataset,
+                     DatasetName::Parse(absl::StripPrefix(source, "data:")));
     input.set_dataset(dataset.name);
     input.set_version(dataset.version);
-  } else {
-    request.inputs[name] = ExpandHome(source);
   }
-  return absl::OkStatus();
+  return input;
 }
 
 std::string TypedSource(const v1::Input& input) {
@@ -91,4 +79,4 @@ std::string TypedSource(const v1::Input& input) {
                       input.job_path().empty() ? "" : "/", input.job_path());
 }
 
-}  // namespace muster::cli
+}  // namespace muster

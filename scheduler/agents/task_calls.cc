@@ -1,0 +1,137 @@
+#include "scheduler/agents/task_calls.h"
+
+#include <algorithm>
+#include <array>
+#include <ranges>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "common/base/status.h"
+#include "common/files/digest.h"
+#include "common/files/entries.h"
+#include "scheduler/api/datasets.h"
+#include "scheduler/api/folders.h"
+#include "scheduler/api/rights.h"
+#include "scheduler/auth/caller.h"
+#include "scheduler/auth/own_secrets.h"
+#include "scheduler/blobs/job_files.h"
+#include "scheduler/blobs/save_store.h"
+#include "scheduler/core/ids.h"
+#include "scheduler/store/catalog.h"
+
+namespace muster::scheduler {
+namespace {
+
+constexpr size_t kLongestDatasetName = 64;
+
+// The data sets that may stand for a model: the one of its name, and one for
+// when that is someone else's.
+std::array<std::string, 2> DatasetNamesOf(std::string name,
+                                          const Caller& owner) {
+  std::ranges::replace_if(
+      name,
+      [](char c) { return !absl::ascii_isalnum(c) && c != '_' && c != '.'; },
+      '-');
+  if (name.empty() || !absl::ascii_isalnum(name.front()))
+    name.insert(0, "model");
+  return {name.substr(0, kLongestDatasetName),
+          absl::StrCat(owner.name, ".", name).substr(0, kLongestDatasetName)};
+}
+
+}  // namespace
+
+absl::StatusOr<wire::ReadSecretsResponse> ReadSecrets(
+    const Backend& backend, const Job& job,
+    const wire::ReadSecretsRequest& /*request*/) {
+  ASSIGN_OR_RETURN(const OwnSecrets secrets,
+                   LoadOwnSecrets(backend.catalog, job.spec->own_secrets));
+  wire::ReadSecretsResponse response;
+  *response.mutable_variables() = secrets.variables();
+  response.set_attachment(secrets.attachment());
+  *response.mutable_masked() = secrets.masked();
+  return response;
+}
+
+absl::StatusOr<wire::PinEnvironmentResponse> PinEnvironment(
+    const Backend& backend, const Job& job,
+    const wire::PinEnvironmentRequest& request) {
+  if (!IsDigest(request.wanted()))
+    return absl::InvalidArgumentError("wanted: is not a digest");
+  std::string offer = request.pin();
+  if (job.spec->environment_from != JobId{}) {
+    ASSIGN_OR_RETURN(
+        const std::string earlier,
+        backend.logs.Pin(job.spec->environment_from, request.wanted(), ""));
+    if (!earlier.empty()) offer = earlier;
+  }
+  wire::PinEnvironmentResponse response;
+  ASSIGN_OR_RETURN(*response.mutable_pin(),
+                   backend.logs.Pin(job.element ? job.element->array : job.id,
+                                    request.wanted(), offer));
+  return response;
+}
+
+absl::StatusOr<wire::RegisterModelResponse> RegisterModel(
+    const Backend& backend, const Job& job,
+    const wire::RegisterModelRequest& request) {
+  const SaveStore::Pin pin(backend.saves, job.id);
+  const JobFiles::Naming naming(backend.files);
+  ASSIGN_OR_RETURN(const v1::Manifest files,
+                   backend.saves.ReadUploaded(job.id, request.digest()));
+  Dataset wanted = {.readers = ReadersOf(job), .job = job.id};
+  ASSIGN_OR_RETURN(wanted.digest,
+                   PublishFolder(backend, ToEntries(files),
+                                 backend.saves.BlobsOf(job.id), job.owner));
+  ASSIGN_OR_RETURN(const FolderSize size,
+                   backend.files.ClaimFolder(wanted.digest));
+  wanted.files = size.files;
+  wanted.size_bytes = size.bytes;
+  Caller owner = OwnerOf(backend, job);
+  owner.is_admin =
+      false;  // A script must not add to others' data sets unasked.
+  absl::StatusOr<AddedVersion> added;
+  for (const std::string& name : DatasetNamesOf(request.name(), owner)) {
+    wanted.name = name;
+    ASSIGN_OR_RETURN(const std::vector<Dataset> versions,
+                     PresentVersions(backend.catalog, name));
+    // Nor may a model take the place of data, or a private one become shared.
+    if (!versions.empty() &&
+        (versions.back().job == JobId{} ||
+         (job.spec->is_private && versions.back().readers != Readers()))) {
+      added = absl::FailedPreconditionError(
+          absl::StrCat("the data set ", name,
+                       " exists, and cannot take this model; register "
+                       "it under another name"));
+      continue;
+    }
+    added = AddVersion(backend.catalog, owner, wanted, /*sets_readers=*/false);
+    if (!absl::IsPermissionDenied(added.status())) break;
+  }
+  RETURN_IF_ERROR(added.status());
+  wire::RegisterModelResponse response;
+  Fill(added->dataset, *response.mutable_dataset());
+  return response;
+}
+
+absl::StatusOr<wire::FindModelResponse> FindModel(
+    const Backend& backend, const Job& job,
+    const wire::FindModelRequest& request) {
+  const Caller owner = OwnerOf(backend, job);
+  wire::FindModelResponse response;
+  const std::array<std::string, 2> names =
+      DatasetNamesOf(request.name(), owner);
+  for (const std::string& name : std::views::reverse(names)) {
+    ASSIGN_OR_RETURN(const std::vector<Dataset> versions,
+                     PresentVersions(backend.catalog, name));
+    for (const Dataset& version : versions) {
+      // Anyone could make a data set of the owner's second name.
+      if (MayRead(owner, version) && !version.digest.empty() &&
+          (name == names.front() || version.owner == owner.name))
+        Fill(version, *response.add_versions());
+    }
+    if (!response.versions().empty()) break;
+  }
+  return response;
+}
+
+}  // namespace muster::scheduler

@@ -1,0 +1,79 @@
+#include "scheduler/api/job_secrets.h"
+
+#include <map>
+
+#include "absl/strings/str_cat.h"
+#include "common/base/job_bounds.h"
+#include "common/base/secrets.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "scheduler/api/job_calls.h"
+#include "scheduler/core/job.h"
+
+namespace muster::scheduler {
+namespace {
+
+constexpr int64_t kMostOwnSecretsBytes = 2 * kMiB;
+constexpr size_t kMostOwnVariables = 1000;
+
+absl::StatusOr<OwnSecrets> SecretsOfJob(const Backend& backend,
+                                        const Caller& caller, int64_t id) {
+  ASSIGN_OR_RETURN(const Job job, RequireJob(backend, id));
+  if (job.owner != caller.name)
+    return absl::PermissionDeniedError(absl::StrCat(
+        "the secrets of job ", id, " are ", job.owner, "'s alone"));
+  return job.spec->own_secrets.empty()
+             ? OwnSecrets()
+             : LoadOwnSecrets(backend.catalog, job.spec->own_secrets);
+}
+
+}  // namespace
+
+absl::StatusOr<std::optional<OwnSecrets>> TakeOwnSecrets(const Backend& backend,
+                                                         const Caller& caller,
+                                                         v1::JobSpec& spec) {
+  OwnSecrets secrets;
+  if (spec.own_secrets_from() != 0) {
+    ASSIGN_OR_RETURN(secrets,
+                     SecretsOfJob(backend, caller, spec.own_secrets_from()));
+  }
+  auto& variables = *secrets.mutable_variables();
+  for (const std::string& name : spec.secrets()) variables.erase(name);
+
+  const v1::JobSecrets& given = spec.own_secrets();
+  std::map<std::string, std::string> from_files;
+  for (const v1::JobSecrets::File& file : given.files()) {
+    if (std::ssize(file.content()) > kMaxSecretFileBytes)
+      return absl::InvalidArgumentError(
+          absl::StrCat("secret-file: ", Printable(file.name()),
+                       " is larger than ", FormatSize(kMaxSecretFileBytes)));
+    RETURN_IF_ERROR(At("secret-file: " + Printable(file.name()),
+                       ParseEnvFile(file.content(), from_files)));
+  }
+  for (const auto& [name, value] : from_files) variables[name] = value;
+  for (const auto& [name, value] : spec.env()) variables.erase(name);
+  if (!given.attachment().empty()) secrets.set_attachment(given.attachment());
+  secrets.mutable_masked()->MergeFrom(given.masked());
+  if (variables.size() > kMostOwnVariables ||
+      secrets.masked_size() > kMaxSecrets ||
+      std::cmp_greater(secrets.ByteSizeLong(), kMostOwnSecretsBytes))
+    return absl::InvalidArgumentError(absl::StrCat(
+        "secret-file: a job's own secrets are at most ", kMostOwnVariables,
+        " variables, of ", FormatSize(kMostOwnSecretsBytes), " together"));
+
+  spec.clear_own_secrets();
+  spec.clear_own_secrets_from();
+  spec.clear_own_secret_names();
+  for (const auto& [name, value] : variables) spec.add_own_secret_names(name);
+  auto& stored = *spec.mutable_secrets();
+  stored.erase(std::remove_if(stored.begin(), stored.end(),
+                              [&](const std::string& name) {
+                                return variables.contains(name);
+                              }),
+               stored.end());
+  if (secrets.ByteSizeLong() == 0) return std::nullopt;
+  return secrets;
+}
+
+}  // namespace muster::scheduler

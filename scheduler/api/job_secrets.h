@@ -1,0 +1,22 @@
+#ifndef MUSTER_SCHEDULER_API_JOB_SECRETS_H_
+#define MUSTER_SCHEDULER_API_JOB_SECRETS_H_
+
+#include <optional>
+
+#include "absl/status/statusor.h"
+#include "muster/v1/job.pb.h"
+#include "scheduler/api/backend.h"
+#include "scheduler/auth/caller.h"
+#include "scheduler/auth/own_secrets.h"
+
+namespace muster::scheduler {
+
+// Reads the secrets that come with a submission, and those that it takes over
+// from an earlier job, and takes them out of `spec`. Nothing if there are none.
+absl::StatusOr<std::optional<OwnSecrets>> TakeOwnSecrets(const Backend& backend,
+                                                         const Caller& caller,
+                                                         v1::JobSpec& spec);
+
+}  // namespace muster::scheduler
+
+#endif  // MUSTER_SCHEDULER_API_JOB_SECRETS_H_
