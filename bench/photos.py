@@ -48,7 +48,7 @@ def main() -> None:
             f"{FEW} images, from the command to model.onnx: {min(times):.1f} to {max(times):.1f} s"
         )
 
-        print(f"{'seed':<6}{'best epoch':>12}{'last epoch':>12}{'time':>8}", flush=True)
+        print(f"{'seed':<6}{'accuracy':>12}{'time':>8}", flush=True)
         reports = []
         for seed in SEEDS:
             options = (
@@ -61,12 +61,8 @@ def main() -> None:
             )
             report, seconds = train(cluster, *options, *shared)
             reports.append(report)
-            best, last = report["accuracy"], report["last_epoch_accuracy"]
-            print(f"{seed:<6}{best:>12.1%}{last:>12.1%}{seconds:>6.0f} s", flush=True)
-    best, last = (
-        statistics.mean(r[key] for r in reports) for key in ("accuracy", "last_epoch_accuracy")
-    )
-    print(f"{'mean':<6}{best:>12.1%}{last:>12.1%}")
+            print(f"{seed:<6}{report['accuracy']:>12.1%}{seconds:>6.0f} s", flush=True)
+    print(f"{'mean':<6}{statistics.mean(report['accuracy'] for report in reports):>12.1%}")
     print("{model} on {ranks} ranks in {dtype}, for {epochs} epochs".format_map(reports[0]))
 
 

@@ -163,6 +163,8 @@ class Archive:
     def add_trainer_kit(self) -> None:
         sources = self.folder / "share/muster/source/trainer"
         shutil.copytree(ROOT / "trainer", sources, ignore=shutil.ignore_patterns("__pycache__"))
+        scanner = "common/base/csv_scanner.h"
+        copy(ROOT / scanner, sources.parent / scanner)
         copy(ROOT / "packaging/muster-build-trainer", self.folder / "bin/muster-build-trainer")
 
         # What trainer/cmake/libraries.cmake found.

@@ -23,7 +23,7 @@ include(cmake/input.cmake)
 add_library(muster_trainer_core STATIC
   checkpoint/checkpoint_writer.cc checkpoint/stop_signal.cc collectives/link.cc collectives/mesh.cc
   collectives/peer_watch.cc collectives/rendezvous.cc collectives/socket.cc export/json.cc export/report.cc
-  export/scores.cc files.cc images/bmp.cc images/decode.cc images/photo_store.cc images/resample.cc launch.cc loop/plan.cc
+  data/hold_out.cc export/scores.cc images/bmp.cc images/decode.cc images/photo_store.cc images/resample.cc launch.cc loop/plan.cc
   models/architecture.cc models/cpu_loops.cc models/model_spec.cc narrator.cc summary.cc weights/pickle.cc)
 target_link_libraries(muster_trainer_core PUBLIC muster_trainer_input Threads::Threads rt)
 # Their loops are worth vectorising.
@@ -39,7 +39,7 @@ if(muster_missing_libraries)
   message(WARNING "Without ${muster_missing_libraries}, the trainer will read no photographs and no safetensors")
   target_sources(muster_trainer_core PRIVATE without_libraries.cc)
 else()
-  target_sources(muster_trainer_core PRIVATE images/exif.cc images/jpeg.cc images/png.cc images/webp.cc
+  target_sources(muster_trainer_core PRIVATE data/unpack.cc images/exif.cc images/jpeg.cc images/png.cc images/webp.cc
     weights/download.cc weights/safetensors_header.cc)
   target_link_libraries(muster_trainer_core PRIVATE
     muster_trainer_libraries $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
@@ -52,7 +52,7 @@ add_library(muster_trainer STATIC
   checkpoint/checkpointer.cc collectives/cpu_backend.cc collectives/group.cc
   collectives/nccl_backend.cc loop/data_parallel.cc hardware.cc program.cc data/dataset.cc data/device_rows.cc
   data/idx_dataset.cc data/loader.cc data/node_store.cc data/photo_dataset.cc data/photos.cc data/pixels.cc
-  data/skip_list.cc export/onnx.cc export/pictures.cc export/safetensors.cc
+  data/skip_list.cc data/unpacked_data.cc export/onnx.cc export/pictures.cc export/safetensors.cc
   loop/evaluate.cc loop/optimizer.cc loop/stepper.cc loop/train.cc loop/training_state.cc
   models/classifier.cc models/fused.cc models/network.cc weights/state_dict.cc weights/weights.cc
   check.cc fit.cc predict.cc run.cc)

@@ -7,8 +7,10 @@
 
 #include "trainer/checkpoint/stop_signal.h"
 #include "trainer/error.h"
+#include "trainer/export/json.h"
 #include "trainer/export/pictures.h"
 #include "trainer/export/report.h"
+#include "trainer/export/scores.h"
 #include "trainer/files.h"
 #include "trainer/loop/evaluate.h"
 #include "trainer/loop/train.h"
@@ -70,6 +72,12 @@ class Fitting {
     WritePictures(Scored(), out, findings);
     WriteWholeFile(out / "report.json", RenderReport(findings, facts));
     TellEnding(outcome);
+    if (ScoredSplit() != "train")
+      narrator_.Metrics(
+          outcome.last.steps_done,
+          {{"test_accuracy",
+            JsonNumber(
+                Scores(findings.predictions, data_.classes.size()).accuracy)}});
     TellScores(findings,
                {ScoredSplit(), ScoredSplitChose(outcome), outcome.epoch_kept},
                narrator_);
@@ -80,7 +88,7 @@ class Fitting {
   std::string ModelName() const { return model_.metadata()["model"]; }
 
   std::string ScoredSplit() const {
-    if (data_.test != nullptr) return "test";
+    if (data_.test != nullptr) return data_.test_name;
     return data_.validation != nullptr ? data_.validation_name : "train";
   }
   bool ScoredSplitChose(const Outcome& outcome) const {
@@ -231,7 +239,9 @@ class Fitting {
 int Fit(Classifier& model, const Splits& data, const Recipe& recipe,
         const Launch& launch, const Group& group,
         const std::filesystem::path& out) {
-  return Fitting(model, data, recipe, launch, group).Run(out);
+  const Splits splits =
+      recipe.WantsBest() ? WithTestFromValidation(data) : data;
+  return Fitting(model, splits, recipe, launch, group).Run(out);
 }
 
 }  // namespace muster::trainer

@@ -13,7 +13,8 @@ namespace muster::trainer {
 
 // Train, with all that a job needs around it: it resumes, saves checkpoints,
 // prints and reports its progress, scores the model, and leaves the results in
-// `out`. Every rank calls it. Returns the exit status.
+// `out`. The samples that it scores have chosen nothing. Every rank calls it.
+// Returns the exit status.
 int Fit(Classifier& model, const Splits& data, const Recipe& recipe,
         const Launch& launch, const Group& group,
         const std::filesystem::path& out);

@@ -81,8 +81,8 @@ std::chrono::duration<double> ParseTime(const std::string& text) {
 std::vector<OptionSpec> AllOptionSpecs() {
   std::vector<OptionSpec> specs = {
       {"data", "DIR",
-       "A folder with a subfolder of images for each class, or one of "
-       "MNIST-style IDX files.",
+       "A folder, zip or tar file: of images, with a subfolder for each class "
+       "or a CSV file of labels, or of MNIST-style IDX files.",
        [](Options& options, const std::string& value) {
          options.data = value;
        }},
@@ -100,6 +100,10 @@ std::vector<OptionSpec> AllOptionSpecs() {
 const std::vector<OptionSpec>& TrainingOptionSpecs() {
   using Text = const std::string&;
   static const auto* const kSpecs = new std::vector<OptionSpec>{
+      {"label-column", "NAME",
+       "The column with the classes, in a table of labels. Default: by the "
+       "columns' names.",
+       [](Options& options, Text value) { options.label_column = value; }},
       {"model", "NAME",
        "small, resnet18, resnet34, resnet50, mlp or cnn. Default: by the data.",
        [](Options& options, Text value) {
@@ -169,6 +173,12 @@ const std::vector<OptionSpec>& TrainingOptionSpecs() {
       {"patience", "E", "Stop after E epochs without a better model.",
        [](Options& options, Text value) {
          options.recipe.patience = ParseWholeNumber(value, 1, 1'000'000);
+       }},
+      {"keep-best", "",
+       "Keep the best epoch even without a test split. Half of the held-out "
+       "images then choose it, and the others are scored.",
+       [](Options& options, Text /*value*/) {
+         options.recipe.keep_best = true;
        }},
       {"budget", "TIME", "Shorten the training to about this time, like 10m.",
        [](Options& options, Text value) {

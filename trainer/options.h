@@ -22,6 +22,7 @@ struct Options {
 
   std::filesystem::path data;
   std::filesystem::path out;
+  std::string label_column;
   std::string model;
   int size = 0;  // The side of the square that images are scaled to.
   std::string init;

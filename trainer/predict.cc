@@ -8,7 +8,7 @@
 #include <iostream>
 #include <span>
 
-#include "trainer/data/image_folder.h"
+#include "trainer/data/folder_listing.h"
 #include "trainer/error.h"
 #include "trainer/export/json.h"
 #include "trainer/images/decode.h"
@@ -43,7 +43,8 @@ void AddImages(const std::filesystem::path& path, Question& question) {
     question.images.push_back(path);
     return;
   }
-  for (const std::string& image : FindImages(path))
+  const FolderListing found = FolderListing::Of(path);
+  for (const std::string& image : found.images)
     question.images.push_back(path / image);
 }
 

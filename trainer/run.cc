@@ -4,10 +4,13 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <optional>
 
+#include "trainer/data/folder_listing.h"
 #include "trainer/data/idx.h"
 #include "trainer/data/idx_dataset.h"
 #include "trainer/data/photos.h"
+#include "trainer/data/unpacked_data.h"
 #include "trainer/defaults.h"
 #include "trainer/error.h"
 #include "trainer/fit.h"
@@ -53,7 +56,7 @@ Prepared PrepareIdx(const Options& given, Circumstances circumstances) {
 
 Prepared PreparePhotos(const Options& given, Circumstances circumstances,
                        const Group& group, Narrator& narrator) {
-  const Photos photos(given.data, given.recipe.seed, group);
+  const Photos photos(given.data, given.recipe.seed, group, given.label_column);
   const ImageFolder& folder = photos.folder();
   for (const std::string& note : folder.notes) narrator.Say(note);
   circumstances.training_images = std::ssize(folder.train);
@@ -143,6 +146,9 @@ int Run(const Options& options, const Launch& launch) {
     RefuseCudaGraph(group);
   Narrator narrator(launch);
   Options given = options;
+  std::optional<UnpackedData> unpacked;
+  if (!HoldsIdxFiles(given.data) && IsPacked(given.data))
+    given.data = unpacked.emplace(given.data, group, narrator).folder();
   // Only rank 0 needs them: the others start from its weights.
   std::optional<Weights> weights;
   if (given.StartsFromWeights()) {

@@ -58,6 +58,24 @@ std::string AsciiLower(std::string text) {
   return text;
 }
 
+bool IsOneOf(std::string_view word,
+             std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
+std::vector<std::string> WordsIn(std::string_view name) {
+  std::vector<std::string> words(1);
+  for (const char c : AsciiLower(std::string(name))) {
+    if (c >= 'a' && c <= 'z') {
+      words.back() += c;
+    } else if (!words.back().empty()) {
+      words.emplace_back();
+    }
+  }
+  std::erase(words, "");
+  return words;
+}
+
 std::string ValidUtf8(std::string_view text) {
   std::string valid;
   while (!text.empty()) {

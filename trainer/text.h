@@ -24,6 +24,10 @@ std::string Count(int64_t count, std::string_view noun);
 // "a, b and 3 more"
 std::string ListSome(const std::vector<std::string>& items, size_t most);
 std::string AsciiLower(std::string text);
+bool IsOneOf(std::string_view word,
+             std::initializer_list<std::string_view> words);
+// Its runs of letters, in lower case: "Seg_train2" has "seg" and "train".
+std::vector<std::string> WordsIn(std::string_view name);
 
 // With U+FFFD for each byte that is not UTF-8, as a file's name may have.
 std::string ValidUtf8(std::string_view text);

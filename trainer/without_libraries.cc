@@ -1,6 +1,10 @@
 // Takes the place of the files that need more than LibTorch, on a machine that
 // has only PyTorch. IDX files, BMP images and state dicts still work there.
 
+#include <filesystem>
+#include <functional>
+
+#include "trainer/data/unpack.h"
 #include "trainer/error.h"
 #include "trainer/images/codecs.h"
 #include "trainer/weights/download.h"
@@ -12,7 +16,8 @@ namespace {
 [[noreturn]] void ThrowUnbuilt(const char* what) {
   throw std::runtime_error(Concat(
       "this muster-train was built with LibTorch alone, so it cannot ", what,
-      "; build it with libjpeg, libpng, libwebp, libexif, libcurl, OpenSSL and "
+      "; build it with libjpeg, libpng, libwebp, libexif, libarchive, libcurl, "
+      "OpenSSL and "
       "nlohmann_json"));
 }
 
@@ -30,6 +35,12 @@ Decoded DecodeWebp(std::string_view /*bytes*/, int /*side*/) {
 std::string EncodePng(const Image& /*image*/) { return ""; }
 // Only those formats hold EXIF.
 int OrientationOf(std::string_view /*exif*/) { return 1; }
+void Unpack(const std::filesystem::path& /*archive*/,
+            const std::filesystem::path& /*folder*/,
+            const std::function<void()>& /*on_progress*/) {
+  ThrowUnbuilt("read zip and tar files");
+}
+
 std::string PretrainedUrl(const std::string& /*model*/) {
   ThrowUnbuilt("fetch weights");
 }

@@ -22,10 +22,14 @@ absl::Status Download::Add(const v1::FilePart& part) {
     if (!writer_) {
       ASSIGN_OR_RETURN(writer_, TreeWriter::Open(folder_));
     }
-    if (part.entry().kind() == v1::FILE_KIND_REGULAR &&
-        !part.entry().link_target().empty())
-      return AddTwin(part.entry());
-    v1::FileEntry entry = entries_.emplace_back(part.entry());
+    v1::FileEntry entry = part.entry();
+    if (!entry.path().starts_with(wrapper_)) return absl::OkStatus();
+    entry.mutable_path()->erase(0, wrapper_.size());
+    if (entry.kind() == v1::FILE_KIND_REGULAR && !entry.link_target().empty()) {
+      entry.mutable_link_target()->erase(0, wrapper_.size());
+      return AddTwin(std::move(entry));
+    }
+    entries_.push_back(entry);
     // The writer takes only whole entries, and has no use for the value.
     if (entry.kind() == v1::FILE_KIND_REGULAR && entry.digest().empty())
       entry.set_digest(DigestOf(""));

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -25,6 +26,10 @@ class Download {
   // Removes a file that did not arrive whole.
   ~Download();
 
+  // Puts what lies in this folder of the stream at the top. Nothing else may
+  // come, but the folders above it.
+  void Unwrap(const std::string& folder) { wrapper_ = folder + "/"; }
+
   absl::Status Add(const v1::FilePart& part);
   absl::Status Add(
       const google::protobuf::RepeatedPtrField<v1::FilePart>& parts);
@@ -37,6 +42,7 @@ class Download {
   absl::Status FinishFile();
 
   const Path folder_;
+  std::string wrapper_;
   std::optional<TreeWriter> writer_;
   std::vector<v1::FileEntry> entries_;
   // By path, of the first `indexed_` of them.

@@ -5,9 +5,13 @@
 #include "absl/strings/str_cat.h"
 #include "cli/render/console.h"
 #include "cli/submit/job_options.h"
+#include "cli/submit/snapshot.h"
+#include "common/base/file.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/files/local_tree.h"
 #include "common/files/manifest.h"
+#include "trainer/data/folder_listing.h"
 #include "trainer/data/idx.h"
 #include "trainer/data/image_folder.h"
 
@@ -27,10 +31,31 @@ absl::StatusOr<Selection> SelectIdxFiles(const Path& folder) {
   return selection;
 }
 
-absl::StatusOr<Selection> SelectImages(const Path& folder) {
-  const trainer::ImageFolder found = trainer::ScanImageFolder(folder);
+// With what a link leads to in its place.
+absl::Status AddFiles(const std::vector<std::string>& paths,
+                      Selection& selection) {
+  for (const std::string& path : paths) {
+    ASSIGN_OR_RETURN(selection.files.emplace_back(),
+                     Inspect(Absolute(selection.folder / path), path));
+  }
+  return absl::OkStatus();
+}
+
+// Only a node's trainer looks inside.
+absl::StatusOr<Selection> SelectArchives(const Path& data) {
+  if (!IsDirectory(data)) return SelectOneFile(data);
+  Selection selection = {.folder = Absolute(data)};
+  RETURN_IF_ERROR(AddFiles(trainer::PackedFiles(data), selection));
+  return selection;
+}
+
+absl::StatusOr<Selection> SelectImages(const Path& folder,
+                                       const std::string& label_column) {
+  const trainer::ImageFolder found =
+      trainer::ScanImageFolder(folder, label_column);
   for (const std::string& note : found.notes) Note(Printable(note));
   Selection selection = {.folder = Absolute(folder)};
+  RETURN_IF_ERROR(AddFiles(found.tables, selection));
   std::vector<std::string> unreadable;
   for (const auto* split : {&found.train, &found.validation, &found.test}) {
     for (const trainer::LabelledFile& image : *split) {
@@ -60,6 +85,7 @@ absl::StatusOr<Selection> SelectImages(const Path& folder) {
 }  // namespace
 
 absl::StatusOr<bool> AddTrainingData(const std::string& source,
+                                     const std::string& label_column,
                                      JobRequest& request, JobFiles& files) {
   RETURN_IF_ERROR(At("--data", SetInput("data", source, request)));
   if (!request.inputs.contains("data")) return false;
@@ -67,7 +93,10 @@ absl::StatusOr<bool> AddTrainingData(const std::string& source,
   try {
     const bool idx = trainer::HoldsIdxFiles(folder);
     ASSIGN_OR_RETURN(files.inputs["data"],
-                     idx ? SelectIdxFiles(folder) : SelectImages(folder));
+                     idx ? SelectIdxFiles(folder)
+                     : trainer::IsPacked(folder)
+                         ? SelectArchives(folder)
+                         : SelectImages(folder, label_column));
     return idx;
   } catch (const std::exception& error) {
     return absl::InvalidArgumentError(Printable(error.what()));

@@ -13,6 +13,7 @@ namespace muster::cli {
 // trainer would read, and refuses one that it would refuse. Returns whether
 // that is IDX files.
 absl::StatusOr<bool> AddTrainingData(const std::string& source,
+                                     const std::string& label_column,
                                      JobRequest& request, JobFiles& files);
 
 // Makes `source` the input "init", unless it is a URL. Returns what the

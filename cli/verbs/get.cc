@@ -135,6 +135,7 @@ absl::StatusOr<int> GetVerb(Invocation& invocation) {
   if (folder.empty()) folder = absl::StrCat("job-", id);
   ASSIGN_OR_RETURN(const Client client, invocation.Connect());
 
+  Download download(folder);
   if (!run.empty()) {
     ASSIGN_OR_RETURN(const std::vector<v1::Run> runs, client.ListRuns(id));
     ASSIGN_OR_RETURN(const v1::Run found, FindRun(runs, run, id));
@@ -142,8 +143,8 @@ absl::StatusOr<int> GetVerb(Invocation& invocation) {
       return absl::NotFoundError(
           absl::StrCat("the run ", Printable(run), " has logged no files"));
     path = Path(found.folder()) / path;
+    if (found.folder() != ".") download.Unwrap(found.folder());
   }
-  Download download(folder);
   absl::Status status;
   for (const std::string& spelling : Spellings(path)) {
     v1::ReadOutputsRequest request;

@@ -96,6 +96,9 @@ absl::StatusOr<int> RerunVerb(Invocation& invocation) {
   if (slurm::IsBatchJob(old.spec()))
     RETURN_IF_ERROR(slurm::CheckFlagsSuitScript(flags, /*allow_array=*/true));
   resume |= !checkpoint.empty();
+  if (command && command->empty())
+    return absl::InvalidArgumentError(
+        "no command follows --; give one, or leave -- out to keep the old one");
   v1::DraftJobRequest wanted;
   wanted.set_rerun_of(id);
   wanted.set_resume(resume);

@@ -8,6 +8,7 @@
 #include "cli/train/training_files.h"
 #include "cli/verbs/verbs.h"
 #include "common/base/process.h"
+#include "common/base/status.h"
 #include "common/rpc/time_messages.h"
 #include "trainer/options.h"
 
@@ -109,8 +110,9 @@ absl::StatusOr<int> TrainVerb(Invocation& invocation) {
   JobFlags flags;
   std::vector<Option> options = {
       {"data", "SOURCE",
-       "A folder or a data set, with a subfolder of images for each class or "
-       "with MNIST-style IDX files.",
+       "A folder, a zip or tar file, or a data set: of images, with a "
+       "subfolder for each class or a CSV file of labels, or of MNIST-style "
+       "IDX files.",
        Into(data)},
       {"auto", "",
        "Try several models and learning rates within --budget, by default 10m, "
@@ -144,12 +146,18 @@ absl::StatusOr<int> TrainVerb(Invocation& invocation) {
   JobFiles files;
   JobRequest request;
   v1::JobSpec& spec = request.spec;
-  ASSIGN_OR_RETURN(const bool idx, AddTrainingData(data, request, files));
+  ASSIGN_OR_RETURN(
+      const bool idx,
+      AddTrainingData(data, trainer.parsed.label_column, request, files));
   if (trainer.parsed.Has("init")) {
     ASSIGN_OR_RETURN(trainer.words["init"],
                      AddFirstWeights(trainer.parsed.init, request, files));
   }
-  if (search) trainer.words.erase("budget");  // The trials share it.
+  if (search) {
+    trainer.words.erase("budget");  // The trials share it.
+    // So the images that choose among the trials are not those that are scored.
+    trainer.words["keep-best"] = std::nullopt;
+  }
   for (const char* word :
        {"muster-train", "--data", "data", "--out", "outputs"})
     spec.add_command(word);

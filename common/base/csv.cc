@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
+#include "common/base/csv_scanner.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
@@ -17,67 +18,7 @@ namespace muster {
 namespace {
 
 constexpr int64_t kMaxCsvBytes = 256 * kMiB;
-constexpr size_t kMaxCells = 10'000;
 constexpr int kMaxLinesAboveHeader = 20;
-
-class CsvScanner {
- public:
-  CsvScanner(std::string_view text, char separator)
-      : rest_(text), separator_(separator) {}
-
-  char separator() const { return separator_; }
-  // Where the last row began.
-  int64_t line() const { return line_; }
-
-  // Leaves `cells` empty at the end.
-  absl::Status NextRow(std::vector<std::string>& cells) {
-    for (cells.clear(); !rest_.empty(); cells.clear()) {
-      line_ = next_line_++;
-      do {
-        if (cells.size() == kMaxCells)
-          return absl::InvalidArgumentError(
-              absl::StrCat("the row has more than ", kMaxCells, " cells"));
-        RETURN_IF_ERROR(NextCell(cells.emplace_back()));
-      } while (Skip(separator_));
-      Skip('\r');
-      Skip('\n');
-      if (!std::ranges::all_of(cells, &std::string::empty)) break;
-    }
-    return absl::OkStatus();
-  }
-
- private:
-  bool Skip(char wanted) { return absl::ConsumePrefix(&rest_, {&wanted, 1}); }
-
-  absl::Status NextCell(std::string& cell) {
-    while (Skip(' ')) {
-    }
-    for (bool quoted = Skip('"'); quoted;) {
-      const size_t quote = rest_.find('"');
-      if (quote == std::string_view::npos)
-        return absl::InvalidArgumentError("a quote is opened and never closed");
-      next_line_ += std::ranges::count(rest_.substr(0, quote), '\n');
-      cell += rest_.substr(0, quote);
-      rest_.remove_prefix(quote + 1);
-      quoted = Skip('"');
-      if (quoted) cell += '"';
-    }
-    const size_t length =
-        std::ranges::find_if(
-            rest_,
-            [&](char c) { return c == separator_ || c == '\r' || c == '\n'; }) -
-        rest_.begin();
-    cell += rest_.substr(0, length);
-    rest_.remove_prefix(length);
-    absl::StripAsciiWhitespace(&cell);
-    return absl::OkStatus();
-  }
-
-  std::string_view rest_;
-  char separator_;
-  int64_t line_ = 0;
-  int64_t next_line_ = 1;
-};
 
 struct CsvHeader {
   CsvScanner scanner;  // Just past it.
@@ -91,9 +32,8 @@ CsvHeader FindHeader(std::string_view text,
   CsvHeader best = {CsvScanner(text, ','), {}, columns};
   for (const char separator : {',', ';', '\t', '|'}) {
     CsvHeader row = {CsvScanner(text, separator)};
-    for (int above = 0;
-         above <= kMaxLinesAboveHeader && !best.missing.empty() &&
-         row.scanner.NextRow(row.names).ok();
+    for (int above = 0; above <= kMaxLinesAboveHeader &&
+                        !best.missing.empty() && row.scanner.NextRow(row.names);
          ++above) {
       for (std::string& name : row.names)
         name = absl::StrReplaceAll(absl::AsciiStrToLower(name),
@@ -150,9 +90,11 @@ absl::Status VisitRows(std::string_view text,
   std::vector<std::string> cells;
   std::vector<std::string> wanted(columns.size());
   while (true) {
-    const absl::Status scanned = scanner.NextRow(cells);
+    const bool has_row = scanner.NextRow(cells);
     line = scanner.line();
-    if (!scanned.ok() || cells.empty()) return scanned;
+    if (!scanner.problem().empty())
+      return absl::InvalidArgumentError(scanner.problem());
+    if (!has_row) return absl::OkStatus();
     while (cells.size() > names.size() && cells.back().empty())
       cells.pop_back();
     if (cells.size() > names.size() || cells.size() <= std::ranges::max(places))

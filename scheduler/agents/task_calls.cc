@@ -43,9 +43,10 @@ std::array<std::string, 2> DatasetNamesOf(std::string name,
 absl::StatusOr<wire::ReadSecretsResponse> ReadSecrets(
     const Backend& backend, const Job& job,
     const wire::ReadSecretsRequest& /*request*/) {
+  wire::ReadSecretsResponse response;
+  if (job.spec->own_secrets.empty()) return response;
   ASSIGN_OR_RETURN(const OwnSecrets secrets,
                    LoadOwnSecrets(backend.catalog, job.spec->own_secrets));
-  wire::ReadSecretsResponse response;
   *response.mutable_variables() = secrets.variables();
   response.set_attachment(secrets.attachment());
   *response.mutable_masked() = secrets.masked();

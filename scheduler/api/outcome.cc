@@ -166,11 +166,9 @@ Outcome OutcomeWithoutGoal(const Job& sweep, std::string_view counts) {
                                       sweep.array->other_metrics.end());
   const std::string nearest = Nearest(goal, seen);
   return {.reason = v1::REASON_GOAL_NOT_REPORTED,
-          .words = absl::StrCat(
-              "no trial reported its goal '", Printable(goal), "', ",
-              seen.empty() ? "or any other metric"
-                           : "only " + ListSome(seen, seen.size()),
-              "; ", counts),
+          .words = absl::StrCat("no trial reported its goal '", Printable(goal),
+                                "', only ", ListSome(seen, seen.size()), "; ",
+                                counts),
           .exit_code = EXIT_FAILURE,
           .advice = nearest.empty()
                         ? "Name one of the script's metrics as the goal, or "

@@ -10,11 +10,14 @@ namespace {
 
 constexpr int kAuditedFailuresASecond = 100;
 constexpr int kStrangersCallsASecond = 100;
+// Long, since a whole lab may load the page from behind one address.
+constexpr absl::Duration kStrangersBurst = absl::Seconds(20);
 constexpr size_t kMostStrangers = 10'000;
 
-// A second's worth may come at once.
-bool Pay(absl::Time& paid_until, absl::Time now, int a_second) {
-  if (paid_until >= now + absl::Seconds(1)) return false;
+// The calls of a `burst` may come at once.
+bool Pay(absl::Time& paid_until, absl::Time now, int a_second,
+         absl::Duration burst = absl::Seconds(1)) {
+  if (paid_until >= now + burst) return false;
   paid_until = std::max(paid_until, now) + absl::Seconds(1) / a_second;
   return true;
 }
@@ -44,7 +47,7 @@ absl::Status Throttle::AdmitStranger(const std::string& address,
   if (strangers_paid_until_.size() >= kMostStrangers)
     strangers_paid_until_.clear();
   if (Pay(strangers_paid_until_.try_emplace(address, now).first->second, now,
-          kStrangersCallsASecond))
+          kStrangersCallsASecond, kStrangersBurst))
     return absl::OkStatus();
   return absl::ResourceExhaustedError(absl::StrCat(
       "callers without a valid token have passed the limit of ",

@@ -206,8 +206,10 @@ struct Attempt {
 struct ArrayProgress {
   int Ended() const { return succeeded + failed + cancelled; }
   int CountUnmade() const;
+  // Trials that report nothing at all are run for their logs and files.
   bool LacksGoal() const {
-    return !has_goal && without_goal > 0 && without_goal == succeeded;
+    return !has_goal && !other_metrics.empty() && without_goal > 0 &&
+           without_goal == succeeded;
   }
   // One trial may have had its own reasons.
   bool GivesUpOnGoal() const { return LacksGoal() && without_goal >= 2; }

@@ -7,7 +7,7 @@ import ssl
 from types import SimpleNamespace
 
 from faults import commit_checkpoint
-from harness import report, shell, unique, write_tree
+from harness import SHOW_MLFLOW, mlflow_of, report, shell, unique, write_tree
 from muster.v1 import file_pb2
 from raw_api import RawApi
 from team import OTHER_ACCOUNT, token_in
@@ -72,7 +72,7 @@ class Scene:
         self._tls = ssl.create_default_context(cafile=team.ca_file)
 
     def _start_jobs(self, owner):
-        write_tree(owner.folder, {"code": PRIVATE, "data/sample": "for all"})
+        write_tree(owner.folder, {"code": PRIVATE, "data/sample": PRIVATE})
         owner.cli("data", "add", "samples", "data")
         script = f"""
             echo {PRIVATE} | tee outputs/model
@@ -83,10 +83,10 @@ class Scene:
         self.ended = owner.complete("--experiment", "faces", *private, *shell(script))
         self.failed = owner.complete("--name", "slip", *private, "--", PRIVATE, status=127)
         self.code_digest = owner.show(self.ended)["spec"]["code_digest"]
-        script = f"echo $MLFLOW_TRACKING_URI $MLFLOW_TRACKING_TOKEN; {self.team.gate().shell}"
+        script = f"{SHOW_MLFLOW}; {self.team.gate().shell}"
         inputs = ("--input", f"earlier=job:{self.ended}")
         self.running = owner.submit("--gpus", 1, *inputs, *private, *shell(script))
-        uri, token = owner.wait_for_log(self.running, b"\n").decode().split()
+        uri, token = mlflow_of(owner, self.running)
         owner.wait_until_running(self.running)
         self.mlflow_uri, self.tokens["job"] = uri, token
         self.task = {"job": self.running, "attempt": 1}

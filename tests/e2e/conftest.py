@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -31,6 +32,18 @@ def clients():
     if not (prefix := os.environ.get("CLIENTS_ENVIRONMENT")):
         pytest.skip("needs ./dev test --all")
     return Path(prefix) / "bin"
+
+
+@pytest.fixture
+def script(clients, folder):
+    """Makes the end of a `submit` line whose job is this script, with MLflow at hand."""
+
+    def end_of_line(text):
+        (folder / "script.py").write_text("import os, time, mlflow\n" + textwrap.dedent(text))
+        quiet = ("--env", "MLFLOW_DISABLE_TELEMETRY=true", "--env", "DO_NOT_TRACK=true")
+        return [*quiet, "--", clients / "python", "script.py"]
+
+    return end_of_line
 
 
 @pytest.fixture(scope="session")

@@ -321,6 +321,15 @@ class Client:
             self._programs.pop().close()
 
 
+# Backwards, since the token would be masked.
+SHOW_MLFLOW = "echo $MLFLOW_TRACKING_URI $MLFLOW_TRACKING_TOKEN | rev"
+
+
+def mlflow_of(user: Client, job: int) -> list[str]:
+    """The address and the token of a job that begins with SHOW_MLFLOW."""
+    return user.wait_for_log(job, b"\n").decode()[::-1].split()
+
+
 class Cluster(Client):
     """A user whose home holds a local cluster."""
 

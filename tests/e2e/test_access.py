@@ -170,9 +170,13 @@ CALLS = [
         but=NOT_UPLOADED,
     ),
     Row("DataService/ListDatasets", USERS),
-    Row("DataService/GetDataset", USERS, fixed(name="samples")),
-    Row("DataService/ListDatasetFiles", USERS, fixed(name="samples")),
-    Row("DataService/ReadDataset", USERS, fixed(name="samples")),
+    Row("DataService/GetDataset", READERS, fixed(name="samples")),
+    Row("DataService/ListDatasetFiles", READERS, fixed(name="samples")),
+    Row("DataService/ReadDataset", READERS, fixed(name="samples")),
+    Row(
+        "DataService/AddDataset", READERS, lambda s: {"name": unique("set"), "job": s.ended}, "job"
+    ),
+    Row("DataService/ShareDataset", OWNERS, lambda s: {"name": s.new_dataset(), "readers": {}}),
     Row("DataService/DeleteDataset", OWNERS, lambda s: {"name": s.new_dataset(), "version": 1}),
     Row(
         "DataService/DeleteDataset",
@@ -189,6 +193,21 @@ CALLS = [
         fixed(experiment="faces"),
         "by experiment",
         but={STRANGER: "NOT_FOUND"},
+    ),
+    Row("ExperimentService/ListRuns", READERS, lambda s: {"job": s.ended}),
+    Row("JobService/DraftJob", USERS, fixed(command_line="true")),
+    Row("JobService/DraftJob", READERS, lambda s: {"rerun_of": s.ended}, "rerun"),
+    Row(
+        "JobService/SubmitJob",
+        {OWNER},
+        lambda s: {"spec": job(own_secrets_from=s.ended)},
+        "a job's secrets",
+    ),
+    Row(
+        "JobService/SubmitJob",
+        READERS,
+        fixed(spec=job(inputs={"in": {"dataset": "samples"}})),
+        "data set as input",
     ),
     Row("JobService/SubmitJob", USERS, fixed(spec=job())),
     Row("JobService/SubmitJob", READERS, fixed(spec=job(queue="vision")), "to a queue"),
@@ -293,7 +312,28 @@ CALLS = [
         lambda s: {"task": s.task, "digest": s.new_part()},
         but=NOT_ITS_TASK,
     ),
-    Row(f"{AGENT}/FindOutputs", {NODE}, lambda s: {"job": s.ended}),
+    Row(f"{AGENT}/ReadSecrets", {NODE}, lambda s: {"task": s.task}, but=NOT_ITS_TASK),
+    Row(
+        f"{AGENT}/PinEnvironment",
+        {NODE},
+        lambda s: {"task": s.task, "wanted": s.code_digest},
+        but=NOT_ITS_TASK,
+    ),
+    Row(
+        f"{AGENT}/RegisterModel",
+        {NODE},
+        lambda s: {"task": s.task, "name": unique("model"), "digest": s.new_part()},
+        but=NOT_ITS_TASK,
+    ),
+    Row(
+        f"{AGENT}/FindModel",
+        {NODE},
+        lambda s: {"task": s.task, "name": "samples"},
+        but=NOT_ITS_TASK,
+    ),
+    Row(
+        f"{AGENT}/FindOutputs", {NODE}, lambda s: {"task": s.task, "job": s.ended}, but=NOT_ITS_TASK
+    ),
     # Only the agent that a tunnel is for learns its id.
     Row(f"{AGENT}/ServeTunnel", set(), fixed(id="guessed"), but=all_get("NOT_FOUND", *NODES)),
     Row("grpc.health.v1.Health/Check", USERS | NODES),
@@ -378,7 +418,7 @@ ROUTES = {
     ),
     "Get /files/data": (
         lambda scene, caller, browser: browser.file("data", name="samples", path="sample"),
-        {*USERS, *BROWSERS},
+        {*READERS, "owner's browser", "admin's browser"},
         "PERMISSION_DENIED",
     ),
     "Get /metrics": (get("/metrics"), {ADMIN, MONITOR}, "PERMISSION_DENIED"),

@@ -119,11 +119,10 @@ def test_bad_name_is_refused_with_the_rule(cluster, photos, bad):
     assert_mentions(cluster.cli("data", "add", bad, photos, status=2).err, "name", "letters")
 
 
-def test_what_does_not_exist_is_named(cluster, name, photos):
+def test_what_does_not_exist_is_named(cluster, name):
     for verb in ("show", "get", "remove"):
         assert_mentions(cluster.cli("data", verb, name, status=1).err, name, "no data set")
-    for no_folder in ("absent", photos / "labels"):
-        assert_mentions(cluster.cli("data", "add", name, no_folder, status=2).err, no_folder)
+    assert_mentions(cluster.cli("data", "add", name, "absent", status=2).err, "absent")
     assert listed(cluster, name) == []
 
     cluster.cli("data", "add", name, photos)

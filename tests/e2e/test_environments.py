@@ -17,6 +17,7 @@ import pytest
 
 import muster
 from harness import Process, assert_mentions, eventually, report, shell, write_tree
+from registry import Registry
 
 
 def archive(files, mode="w"):
@@ -300,6 +301,43 @@ def test_a_build_starts_afresh_after_its_agent_was_killed(
 
     node.wait(job)
     assert node.logs(job) == b"chirp activated declared\n"
+
+
+def test_a_rerun_has_its_jobs_packages_on_any_node(
+    start_cluster, node_settings, conda_flags, tmp_path
+):
+    cluster = start_cluster("--nodes", 2, env=node_settings)
+    one, other = cluster.nodes()
+    flags = conda_flags("chirp")
+    first = cluster.complete(*flags, "--only-node", one, "--", "chirp")
+    shutil.rmtree(tmp_path / "channel")
+    shutil.rmtree(tmp_path / "packages")
+    programs = {"1.0": "#!/bin/sh\necho pinned\n", "2.0": "#!/bin/sh\necho newer\n"}
+    make_channel(
+        tmp_path / "channel", {("chirp", v): {"bin/chirp": t} for v, t in programs.items()}
+    )
+
+    assert cluster.cli("run", *flags, "--only-node", other, "--", "chirp").out == "newer\n"
+    assert cluster.cli("rerun", first, "--only-node", other, "-f").out == "pinned\n"
+    both = cluster.cli("run", *flags, "--nodes", 2, *shell("ls $CONDA_PREFIX/conda-meta/*.json"))
+    assert len(set(re.findall(r"chirp-(\S+)", both.out))) == 1
+
+
+def test_a_tag_is_resolved_for_each_job_and_kept_by_its_reruns(
+    start_cluster, node_settings, tmp_path
+):
+    cluster = start_cluster("--nodes", 2, env=node_settings)
+    one, other = cluster.nodes()
+    with Registry() as registry:
+        flags = ("--image", registry.push(make_image(tmp_path / "old.tar", "old")))
+        first = cluster.complete(*flags, "--only-node", one, "--", "greet")
+        registry.push(make_image(tmp_path / "new.tar", "new"))
+
+        again = cluster.cli("rerun", first, "--only-node", other, "-f")
+        both = cluster.cli("run", *flags, "--nodes", 2, "--", "greet")
+
+    assert again.out == "old from the image\n"
+    assert both.out.count("new from the image") == 2
 
 
 def test_python_takes_the_keywords_of_the_command_line(api, cluster, folder):

@@ -122,12 +122,16 @@ def test_point_without_a_step_follows_its_own_metrics_previous_one(cluster):
     assert cluster.curves(job) == {"loss": [(0, 5), (10, 4), (11, 3)], "recall": [(0, 1)]}
 
 
-def test_points_of_all_nodes_are_listed_together(cluster):
+def test_each_node_has_a_curve_and_the_job_their_mean(cluster):
     script = """echo '{"step": 1, "metrics": {"rank": '$NODE_RANK'}}' >> "$MUSTER_EVENTS" """
 
     job = cluster.complete("--nodes", 2, *shell(script))
 
-    assert sorted(cluster.curves(job)["rank"]) == [(1, 0), (1, 1)]
+    assert cluster.curves(job) == {
+        "rank": [(1, 0.5)],
+        "rank/rank-0": [(1, 0)],
+        "rank/rank-1": [(1, 1)],
+    }
 
 
 def test_replaced_steps_leave_no_trace_in_a_thinned_curve_or_a_comparison(cluster, folder, gate):

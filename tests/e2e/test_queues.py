@@ -145,6 +145,7 @@ def test_each_option_that_change_offers_takes_effect(own):
         "retries": [2],
         "no-requeue": [],
         "start-over": [],
+        "private": [],
         "hang-timeout": ["1h"],
         "begin": ["2100-01-01T00:00:00Z"],
     }

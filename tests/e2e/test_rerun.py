@@ -158,3 +158,23 @@ def test_changes_that_would_not_reach_the_command_are_pointed_out(cluster):
 
     assert_mentions(cluster.cli("rerun", job, "--", "--lr", 2, status=2).err, "whole command")
     assert_mentions(cluster.cli("rerun", job, "--param", "rate=2").err, "no {rate}")
+
+
+@pytest.mark.parametrize(
+    ("command", "change", "recorded"),
+    [
+        (["--lr", "{lr}"], ["--", "--lr", "0.1"], 0.1),
+        (["--lr", "0.01"], ["--", "--lr=0.1"], 0.1),
+        (["--lr", "0.01"], ["--param", "lr=0.1"], 0.1),
+        (["--rate", "{lr}"], ["--", "--rate", "0.1"], 0.1),
+        (["optim.lr={lr}"], ["--", "echo", "optim.lr=0.1"], 0.1),
+        (["--lr", "{lr}"], ["--", "echo", "other"], None),
+    ],
+)
+def test_rerun_records_the_value_that_it_runs_with(cluster, command, change, recorded):
+    first = cluster.complete("--param", "lr=0.01", "--", "echo", *command)
+
+    cluster.wait(second := int(cluster.cli("rerun", first, *change).out))
+
+    assert cluster.params(second).get("lr") == recorded
+    assert cluster.logs(second).endswith(b"0.1\n" if recorded else b"other\n")

@@ -243,3 +243,43 @@ def test_script_has_all_threads_and_each_task_its_share(start_cluster, monkeypat
     show = "printenv OMP_NUM_THREADS"
     cluster.wait(slurm.submit(f"{show}; srun -n1 {show}; srun -n1 -c2 {show}", "-N1", "-n2"))
     assert slurm.output().split() == ["2", "1", "2"]
+
+
+def test_singletons_that_are_submitted_at_once_run_one_at_a_time(slurm, cluster, folder):
+    write_tree(folder, {"one.sbatch": "#!/bin/bash\nmkdir busy && sleep 0.1 && rmdir busy\n"})
+    line = ("sbatch", "--parsable", "-J", "alone", "-d", "singleton", "one.sbatch")
+
+    submissions = [cluster.spawn("env", *line, env=slurm.env) for _ in range(6)]
+
+    cluster.cli("wait", *(int(each.finish().out) for each in submissions))
+
+
+def test_job_and_its_steps_inherit_the_callers_umask_and_limits(slurm, cluster, folder):
+    write_tree(folder, {"job.sbatch": "#!/bin/bash\numask; ulimit -Sn; srun sh -c 'ulimit -Sn'\n"})
+
+    def printed(options):
+        slurm("bash", "-c", f"umask 027; ulimit -Sn 321; sbatch -W -o out {options} job.sbatch")
+        return slurm.output().split()
+
+    assert printed("") == ["0027", "321", "321"]
+    assert (folder / "out").stat().st_mode & 0o777 == 0o640
+    assert printed("--propagate=NONE")[1] != "321"
+
+
+@pytest.mark.parametrize("export", ["ALL", "NONE"])
+def test_callers_environment_is_in_no_file_but_the_database(start_cluster, export):
+    slurm = Slurm(cluster := start_cluster())
+    write_tree(cluster.folder, {"job.sbatch": "#!/bin/bash\necho ${#NOTE}\n"})
+    env = {"NOTE": "made-up-note", "MUSTER_NOTE": "made-up-note"}
+
+    slurm("sbatch", "-W", "-o", "out", f"--export={export}", "job.sbatch", env=env)
+
+    assert slurm.output() == ("12\n" if export == "ALL" else "0\n")
+
+    def holders():
+        found = cluster.spawn("grep", "-rlF", "made-up-note", cluster.home).finish(None).out
+        return {Path(path).name.removesuffix("-wal") for path in found.split()}
+
+    eventually(
+        lambda: holders() == ({"muster.db"} if export == "ALL" else set()), "the node to forget it"
+    )

@@ -5,8 +5,6 @@ import os
 import shutil
 import socket
 
-import pytest
-
 from harness import assert_mentions, python, shell, write_tree
 
 LIST_FILES = shell("find . -type f | cut -c 3-")
@@ -170,11 +168,11 @@ def test_ignored_folder_can_be_given_as_an_input_of_the_same_name(cluster, folde
     assert cluster.cli("run", "--input", "data=data", "--", "cat", "data/a.txt").out == "digits\n"
 
 
-@pytest.mark.parametrize("target", ["missing", "plain.txt"])
-def test_input_that_is_no_folder_is_refused(cluster, folder, target):
-    (folder / "plain.txt").touch()
-    refused = cluster.cli("submit", "--input", f"data={target}", "--", "true", status=2)
-    assert_mentions(refused.err, target)
+def test_input_may_be_one_file_and_must_exist(cluster, folder):
+    (folder / "plain.txt").write_text("one")
+    assert cluster.cli("run", "--input", "in=plain.txt", "--", "cat", "in/plain.txt").out == "one"
+    refused = cluster.cli("submit", "--input", "data=missing", "--", "true", status=2)
+    assert_mentions(refused.err, "missing")
 
 
 def test_in_place_job_works_in_the_submitters_own_folder(cluster, folder):

@@ -5,7 +5,7 @@ import math
 
 import pytest
 
-from harness import assert_mentions, eventually
+from harness import assert_mentions, eventually, report, shell, unique
 
 # Reports its parameter `score` as the goal, unless that is `none`.
 SCORE = """
@@ -353,3 +353,52 @@ def test_sweep_that_makes_no_sense_is_refused(cluster, sweep_file, keys, words):
 def test_grid_that_is_cut_says_so(client, sweep_file):
     cut = sweep_file(parameters={"a": [1, 2, 3], "b": [1, 2, 3]}, max_trials=3)
     assert_mentions(client.cli("sweep", cut, "--dry-run").err, "3 of the grid's 9", "random")
+
+
+# Reports each of the values in its parameter `curve` as `regret`.
+CURVE = """
+for value in $MUSTER_PARAM_CURVE; do
+    echo '{"metrics": {"regret": '$value'}}' >> "$MUSTER_EVENTS"
+done
+"""
+
+
+@pytest.mark.parametrize(("rank_by", "winner", "value"), [("last", 2, 0.4), ("best", 1, 0.2)])
+def test_ranking_goes_by_best_or_last_and_is_the_same_everywhere(
+    cluster, sweep_file, rank_by, winner, value
+):
+    curves = {"curve": ["0.5 0.2 0.9", "0.5 0.4", "NaN"]}
+    experiment = unique("regrets")
+    keys = {"minimize": "regret", "rank_by": rank_by, "experiment": experiment}
+    sweep = start(cluster, sweep_file(CURVE, parameters=curves, **keys))
+
+    assert best(cluster.wait(sweep)) == (sweep + winner, value)
+    for compared in ([sweep], ["--experiment", experiment], [sweep + 1, sweep + 2, sweep + 3]):
+        rows = cluster.json("compare", *compared)
+        assert [row["id"] for row in rows if row["is_best"]] == [sweep + winner]
+    assert_mentions(cluster.cli("show", sweep).out, rank_by)
+    assert_mentions(cluster.cli("compare", sweep).out, "0.2", "0.9")
+
+
+def test_misspelt_goal_stops_the_sweep_and_lists_what_was_reported(cluster, sweep_file):
+    scores = {"score": list(range(20))}
+    sweep = start(cluster, sweep_file(parameters=scores, maximize="scor", max_concurrent=1))
+
+    cluster.cli("wait", sweep, status=None)
+
+    assert cluster.show(sweep)["state"] == "FAILED"
+    assert sum(trial["state"] == "SUCCEEDED" for trial in trials(cluster, sweep)) == 2
+    assert_mentions(cluster.cli("why", sweep).out, "'scor'", "only score")
+
+
+@pytest.mark.parametrize(
+    ("metric", "winner"), [("sentiment_accuracy", 1), ("val_loss", 0), ("glossiness", None)]
+)
+def test_without_a_goal_only_whole_words_say_what_is_better(cluster, metric, winner):
+    jobs = [cluster.complete(*shell(report(metrics={metric: value}))) for value in (1, 2)]
+
+    def marked(*options):
+        return [row["id"] for row in cluster.json("compare", *jobs, *options) if row["is_best"]]
+
+    assert marked() == ([] if winner is None else [jobs[winner]])
+    assert marked("--maximize", metric) == [jobs[1]]

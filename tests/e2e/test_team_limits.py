@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import grpc
 import pytest
 
+import muster
 from harness import DEADLINE_S, assert_mentions, eventually, shell, write_tree
 from muster.v1 import (
     access_service_pb2,
@@ -215,3 +216,16 @@ def test_flood_of_sign_in_codes_voids_nobody_elses(alice, bob):
             refusal(lambda: stub.CreateSignInCode(request, timeout=DEADLINE_S))
 
     assert browser.sign_in().status == 200
+
+
+def test_callers_without_a_token_are_limited_and_users_are_not(alice):
+    def guess(stub):
+        with pytest.raises(grpc.RpcError) as refused:
+            stub.GetCaller(access_service_pb2.GetCallerRequest())
+        return refused.value.code()
+
+    with muster.connect(alice.address, "guessed", alice.ca_file) as channel:
+        stub = access_service_pb2_grpc.AccessServiceStub(channel)
+        assert guess(stub) == grpc.StatusCode.UNAUTHENTICATED
+        assert grpc.StatusCode.RESOURCE_EXHAUSTED in (guess(stub) for _ in range(20_000))
+        assert_works(alice)

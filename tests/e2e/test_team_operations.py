@@ -150,7 +150,7 @@ def test_restored_cluster_knows_its_users_nodes_authority_and_secrets(team, tmp_
 
     again = int(alice.cli("rerun", job).out)
     alice.wait(again)
-    assert alice.logs(again) == alice.logs(job) == b"code secret"
+    assert alice.logs(again) == alice.logs(job) == b"code ******"
     late.cli("jobs", status=1)
     subjects = [entry["subject"] for entry in team.json("audit", "--limit", 0)]
     assert {f"id: {job}", f"id: {again}"} <= set(subjects)

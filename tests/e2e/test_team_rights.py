@@ -95,9 +95,9 @@ def test_colleague_reruns_and_resumes_a_job_as_their_own(users, folder):
     assert bob.logs(again) == b"code\nfinal\n"
 
 
-def test_data_set_is_for_all_to_use_and_for_its_owner_to_change(users, tmp_path):
+def test_public_data_set_is_for_all_to_use_and_for_its_owner_to_change(users, tmp_path):
     alice, _, carol = users
-    alice.cli("data", "add", "faces", write_tree(tmp_path / "a", {"sample": "first"}))
+    alice.cli("data", "add", "faces", write_tree(tmp_path / "a", {"sample": "first"}), "--public")
     other = write_tree(tmp_path / "b", {"sample": "second"})
 
     assert_mentions(carol.cli("data", "add", "faces", other, status=1).err, "alice")

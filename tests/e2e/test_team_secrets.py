@@ -6,7 +6,8 @@ import subprocess
 from harness import Process, assert_mentions, eventually, shell, unique
 from muster.v1 import job_service_pb2
 
-PRINT = shell('printf %s "$HF_TOKEN"')
+# In capitals, or it would be masked.
+PRINT = shell('printf %s "$HF_TOKEN" | tr a-z A-Z')
 
 
 def test_secret_reaches_the_job_and_no_listing_page_or_log(team):
@@ -68,14 +69,14 @@ def test_stored_secret_is_its_owners_alone(team, tmp_path):
         alice.cli("secrets", "set", "HF_TOKEN", stdin=typed)
     job = alice.complete("--secret", "HF_TOKEN", *PRINT)
 
-    assert alice.logs(job) == b"alice's"
+    assert alice.logs(job) == b"ALICE'S"
     assert alice.cli("run", *PRINT).out == ""
     assert (alice.json("secrets"), bob.json("secrets")) == (["HF_TOKEN"], [])
     assert_mentions(bob.cli("rerun", job, status=2).err, "bob has no secret HF_TOKEN")
     bob.cli("secrets", "set", "HF_TOKEN", env={"HF_TOKEN": "bob's"})
     again = int(bob.cli("rerun", job).out)
     bob.wait(again)
-    assert bob.logs(again) == b"bob's"
+    assert bob.logs(again) == b"BOB'S"
 
 
 def test_job_whose_secret_was_removed_fails_by_itself_and_names_it(team):

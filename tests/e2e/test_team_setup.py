@@ -232,7 +232,7 @@ def complete(client, *words):
 
 def test_bash_completes_verbs_and_their_flags(client):
     assert sorted(complete(client, "log")) == ["login", "logs"]
-    assert complete(client, "submit", "--secr") == ["--secret"]
+    assert complete(client, "submit", "--secr") == ["--secret", "--secret-file"]
     assert complete(client, "init", "--ho") == ["--hosts"]
 
 

@@ -105,3 +105,17 @@ def test_init_refuses_a_key_of_another_certificate(new_team, sign, tmp_path):
 
 def test_job_can_read_the_authority(team):
     assert team.cli("run", *shell('cat "$MUSTER_CA_FILE"')).out == team.ca_file.read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "status"), [("IP:127.0.0.1", 0), ("DNS:bank.example", 2), ("IP:192.0.2.1", 2)]
+)
+def test_authoritys_key_cannot_pose_as_another_site(new_team, name, status):
+    new_team.set_up()
+    authority = new_team.head.state / "scheduler/tls"
+    forge = ("req", "-x509", "-newkey", "ed25519", "-noenc", "-keyout", "key", "-out", "leaf")
+    signer = ("-CA", authority / "ca.pem", "-CAkey", authority / "ca.key")
+    names = ("-subj", "/CN=a site", "-addext", f"subjectAltName={name}")
+    new_team.spawn("openssl", *forge, *signer, *names).finish()
+
+    new_team.spawn("openssl", "verify", "-CAfile", new_team.ca_file, "leaf").finish(status)

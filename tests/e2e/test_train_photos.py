@@ -33,7 +33,7 @@ def test_24_photos_become_a_model_with_no_option_but_the_folder(cluster, folder)
     assert {path.name for path in (folder / "results").iterdir()} == names
     report = json.loads((folder / "results/report.json").read_text())
     assert (report["accuracy"], report["training_images"]) == (1, 18)
-    assert (report["split"], report["split_chose_epoch"]) == ("held-out", True)
+    assert (report["split"], report["split_chose_epoch"]) == ("held-out", False)
     assert sum(report["time_shares"].values()) == pytest.approx(1)
     assert min(report["time_shares"].values()) > 0
     listing = cluster.cli("rerun", job, "--gpus", 1, "-f", "--", "find", "data/", "-type", "f").out
@@ -64,7 +64,10 @@ def test_classes_of_any_name_stay_text_and_nested_folders_belong_to_them(client,
     names = ["=SUM(A1)", 'Blue "Jay", adult', "train", "\x1b[31mred", "猫", os.fsdecode(b"caf\xe9")]
     for name in names:
         for number in range(4):
-            save(photo("red", number), folder / "data" / name / f"day {number % 2}/x/{number}.png")
+            save(
+                photo("red", f"{name!r}{number}"),
+                folder / "data" / name / f"day {number % 2}/x/{number}.png",
+            )
 
     trained = train(client, "data", *QUICK)
 
@@ -90,26 +93,24 @@ def test_seeded_split_keeps_each_classes_share(client, folder):
 
 
 @pytest.mark.parametrize(
-    ("splits", "scored", "chose", "trained_on", "support"),
+    ("splits", "scored", "trained_on", "support"),
     [
-        ({"train": 10, "val": 3}, "val", True, 30, 3),
-        ({"Train": 10, "Validation": 3, "TEST": 2}, "test", False, 30, 2),
-        ({"train": 10, "test": 2}, "test", False, 27, 2),
-        ({"seg_train/seg_train": 10, "seg_test/seg_test": 2}, "test", False, 27, 2),
-        ({"training_set": 10, "eval": 3}, "val", True, 30, 3),
-        ({"train": 10}, "held-out", True, 24, 2),
-        ({"all": 1}, "train", False, 3, 1),
+        ({"train": 10, "val": 3}, "val", 30, 3),
+        ({"Train": 10, "Validation": 3, "TEST": 2}, "test", 30, 2),
+        ({"train": 10, "test": 2}, "test", 27, 2),
+        ({"seg_train/seg_train": 10, "seg_test/seg_test": 2}, "test", 27, 2),
+        ({"training_set": 10, "eval": 3}, "val", 30, 3),
+        ({"train": 10}, "held-out", 24, 2),
+        ({"all": 1}, "train", 3, 1),
     ],
 )
-def test_report_says_which_split_it_scored(
-    client, folder, splits, scored, chose, trained_on, support
-):
+def test_report_says_which_split_it_scored(client, folder, splits, scored, trained_on, support):
     for split, each in splits.items():
         write_photos(folder / "data" / split, each)
 
     report = train(client, "data", *QUICK).report
 
-    assert (report["split"], report["split_chose_epoch"]) == (scored, chose)
+    assert (report["split"], report["split_chose_epoch"]) == (scored, False)
     assert report["training_images"] == trained_on
     assert [(each["name"], each["support"]) for each in report["classes"]] == [
         (name, support) for name in COLOURS
@@ -224,7 +225,10 @@ def test_auto_sweeps_the_model_and_the_rate_and_gives_the_best(cluster, folder):
     assert tried == {(model, lr) for model in ("small", "resnet18") for lr in (0.015, 0.05, 0.15)}
     cluster.cli("get", sweep, "--to", "best")
     report = json.loads((folder / "best/report.json").read_text())
-    assert report["accuracy"] == max(trial["metrics"]["kept_accuracy"] for trial in trials)
+    [best] = [trial["metrics"] for trial in trials if trial["is_best"]]
+    assert best["kept_accuracy"] == max(trial["metrics"]["kept_accuracy"] for trial in trials)
+    assert report["accuracy"] == best["test_accuracy"]
+    assert sum(each["support"] for each in report["classes"]) == 3  # The other 3 chose it.
     assert (folder / "best/model.onnx").exists()
     for line, cause in [
         (("--budget", "3s"), "too short"),

@@ -47,10 +47,11 @@ def test_best_epoch_is_kept_and_patience_ends_the_run(client, folder, misleading
     best = max(scores, key=lambda each: (each["accuracy"], -each["val_loss"]))
     report = trained.report
     assert report["epoch_kept"] == scores.index(best) + 1 == len(scores) - 4
-    assert (report["accuracy"], report["steps"]) == (best["accuracy"], 3 * len(scores))
+    assert {"kept_accuracy": best["accuracy"]} in [event.get("metrics") for event in events]
+    assert (report["steps"], report["split_chose_epoch"]) == (3 * len(scores), False)
     assert report["last_epoch_accuracy"] == scores[-1]["accuracy"]
     assert_mentions(trained.log, "stopped early")
-    until_best = ("--max-steps", 3 * report["epoch_kept"])
+    until_best = ("--keep-best", "--max-steps", 3 * report["epoch_kept"])
     assert (
         trained.model_bytes == train(client, misleading, *options, *until_best, out="b").model_bytes
     )

@@ -27,6 +27,7 @@ Target ChooseTarget() {
       {"events", FuzzEvents},
       {"messages", FuzzMessages},
       {"images", FuzzImages},
+      {"labels", FuzzLabels},
       {"weights", FuzzWeights}};
   // A job file can name other files.
   ConfineFilesTo(Absolute("."));

@@ -62,6 +62,7 @@ def _events():
         b'{"step": 1, "metrics": {"loss": NaN, "a": -Infinity, "b": 1e3}}\n{"checkpoint": "a"}',
         b'\x1c\0\0\0\0\0\0\0{"w":{"data_offsets":[0,4]}}1234',
         b'{"params": {"lr": 0.01, "layers": [1, {"a": "\\u00e9"}]}}',
+        b'runs/search\f{"filter": "metrics.`a b` > 1 and tags.k = \'v\'", "order_by": ["end_time"]}',
         *(f"{call}\f{json.dumps(batch)}".encode() for call in calls),
     ]
 
@@ -137,6 +138,7 @@ SEEDS = {
     "values": lambda: _lines("""
         2h30m
         1.5GiB
+        export KEY="a\\n${B:-c}" # note
         [::1]:7411
         1,3,10-20:2%4
         https://example.org:8443/hook?a=b
@@ -163,5 +165,10 @@ SEEDS = {
     "events": _events,
     "messages": _messages,
     "images": _images,
+    "labels": lambda: [
+        b'Title\r\nid;Label;split\r\n1;cat;train\r\n2;"d;og";train\r\n3;cat;val\r\n',
+        b"file,cat,dog\ntrain/1.jpg,1,0\n2.png,0,1\n",
+        b",image,age,kind\n0,1.jpg,3,a\n1,2.png,4,b\n\fkind",
+    ],
     "weights": _weights,
 }

@@ -26,6 +26,7 @@ void FuzzMessages(std::string_view input);
 
 // trainer_targets.cc
 void FuzzImages(std::string_view input);
+void FuzzLabels(std::string_view input);
 void FuzzWeights(std::string_view input);
 
 // Writes a file into that folder, and returns its full path.

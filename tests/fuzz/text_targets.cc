@@ -19,6 +19,7 @@
 #include "common/base/csv.h"
 #include "common/base/labels.h"
 #include "common/base/params.h"
+#include "common/base/secrets.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/files/ignore_rules.h"
@@ -53,6 +54,14 @@ void FuzzValues(std::string_view input) {
     std::ignore = TypedDuration(*duration) + RoundedDuration(*duration);
   if (const absl::StatusOr<double> amount = ParseAmount(input); amount.ok())
     CHECK_EQ(ParseAmount(ExactNumber(*amount)).value(), *amount);
+  if (std::map<std::string, std::string> variables;
+      ParseEnvFile(input, variables).ok()) {
+    SecretFinder finder;
+    for (const auto& [name, value] : variables) finder.Add(value);
+    std::string masked(input);
+    finder.Mask(masked);
+    CHECK_EQ(masked.size(), input.size());
+  }
   std::ignore = ParseAddresses(input);
   if (const absl::StatusOr<Address> address = Address::Parse(input);
       address.ok())

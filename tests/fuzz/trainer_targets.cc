@@ -1,6 +1,8 @@
 #include "absl/functional/function_ref.h"
+#include "absl/log/check.h"
 #include "tests/fuzz/targets.h"
 #include "trainer/data/idx.h"
+#include "trainer/data/image_folder.h"
 #include "trainer/error.h"
 #include "trainer/export/safetensors.h"
 #include "trainer/images/decode.h"
@@ -29,7 +31,7 @@ void FuzzImages(std::string_view input) {
   int side = 0;
   // Larger ones are only slower.
   if (Reads<trainer::BadImage>(
-          [&] { side = trainer::ReadShorterSide(file); }) &&
+          [&] { side = trainer::InspectImage(file).shorter_side; }) &&
       side <= 256)
     Reads<trainer::BadImage>([&] {
       trainer::ReadImage(file, 16, 2);
@@ -40,6 +42,24 @@ void FuzzImages(std::string_view input) {
   const Path labels_file = Saved("labels", labels);
   Reads<trainer::InputError>([&] {
     trainer::ReadIdxData({images_file, labels_file, images_file, labels_file});
+  });
+}
+
+void FuzzLabels(std::string_view input) {
+  for (const char* image : {"set/train/1.jpg", "set/train/2.png",
+                            "set/train/003.jpg", "set/test/1.jpg"}) {
+    std::filesystem::create_directories(Path(image).parent_path());
+    Saved(image, "");
+  }
+  const auto [table, column] = Halves(input);
+  const Path folder = Saved("set/labels.csv", table).parent_path();
+  Reads<trainer::InputError>([&] {
+    const trainer::ImageFolder found =
+        trainer::ScanImageFolder(folder, std::string(column));
+    for (const auto* split : {&found.train, &found.validation, &found.test}) {
+      for (const trainer::LabelledFile& file : *split)
+        CHECK_LT(file.label, std::ssize(found.classes));
+    }
   });
 }
 

@@ -4,9 +4,11 @@ include_guard(GLOBAL)
 
 cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH trainer_dir)
 cmake_path(GET trainer_dir PARENT_PATH source_root)
-add_library(muster_trainer_input STATIC
-  ${trainer_dir}/data/gzip_reader.cc ${trainer_dir}/data/idx.cc ${trainer_dir}/data/image_folder.cc
-  ${trainer_dir}/defaults.cc ${trainer_dir}/options.cc ${trainer_dir}/seeds.cc ${trainer_dir}/text.cc)
+set(input_sources data/class_folders.cc data/folder_listing.cc data/gzip_reader.cc data/idx.cc
+  data/image_folder.cc data/image_index.cc data/label_table.cc data/table_labels.cc defaults.cc files.cc
+  options.cc seeds.cc text.cc)
+list(TRANSFORM input_sources PREPEND ${trainer_dir}/)
+add_library(muster_trainer_input STATIC ${input_sources})
 target_include_directories(muster_trainer_input PUBLIC
   $<BUILD_INTERFACE:${source_root}> $<INSTALL_INTERFACE:include/muster>)
 target_compile_features(muster_trainer_input PUBLIC cxx_std_20)

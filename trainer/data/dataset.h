@@ -61,10 +61,16 @@ struct Splits {
   // If there is one, the report is of this instead.
   std::shared_ptr<const Dataset> test;
   std::string validation_name = "val";
-  // Whether the epoch that is best on `validation` is kept, or the last.
+  // Whether, given a `test`, the epoch that is best on `validation` is kept.
+  // Otherwise the last is, unless the recipe asks for the best.
   bool validation_chooses = true;
   std::shared_ptr<SkipList> skipped = std::make_shared<SkipList>();
+  std::string test_name = "test";
 };
+
+// Where there is no `test`, makes one of every other sample of `validation`, so
+// that the rest can choose among models. It needs two samples.
+Splits WithTestFromValidation(Splits data);
 
 }  // namespace muster::trainer
 

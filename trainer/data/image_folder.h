@@ -1,13 +1,13 @@
-// Finds the classes and the splits in a folder of images. It reads no file and
+// Finds the classes and the splits in a folder of images. It reads no image and
 // needs no library, so the CLI checks a folder with it before it submits
 // anything.
-
 #ifndef MUSTER_TRAINER_DATA_IMAGE_FOLDER_H_
 #define MUSTER_TRAINER_DATA_IMAGE_FOLDER_H_
 
 #include <cstdint>
 #include <filesystem>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace muster::trainer {
@@ -15,6 +15,7 @@ namespace muster::trainer {
 struct LabelledFile {
   std::string path;  // Within the folder.
   int label = 0;
+  uint64_t fingerprint = 0;  // Copies share it. 0 until the file is read.
 };
 
 // Each list is in the order of its paths.
@@ -23,20 +24,20 @@ struct ImageFolder {
   std::vector<LabelledFile> train;
   std::vector<LabelledFile> validation;
   std::vector<LabelledFile> test;
+  std::vector<std::string> tables;  // Those that gave the labels, if any did.
   // What was passed over that the user might miss.
   std::vector<std::string> notes;
 };
 
-// Throws InputError if the layout is not one of a subfolder for each class.
-ImageFolder ScanImageFolder(const std::filesystem::path& folder);
+using Split = std::vector<LabelledFile> ImageFolder::*;
 
-// All images below the folder, by their paths within it, in order.
-std::vector<std::string> FindImages(const std::filesystem::path& folder);
+// By the first word such as `train` or `val` in a name. Null if it has none.
+Split SplitNamedIn(std::string_view name);
 
-// Moves a part of each class from `train` to `validation`: at least one image,
-// but never the last. The seed and a file's name decide, so most files stay on
-// their side when others are added.
-void HoldOut(double part, uint64_t seed, ImageFolder& folder);
+// The labels come from tables, or else from a subfolder for each class. Throws
+// InputError if neither gives any.
+ImageFolder ScanImageFolder(const std::filesystem::path& folder,
+                            const std::string& label_column = "");
 
 }  // namespace muster::trainer
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <string>
 
 #include "trainer/collectives/group.h"
 #include "trainer/data/dataset.h"
@@ -21,13 +22,14 @@ struct PhotoSettings {
   bool crop_as_on_gpu = false;
 };
 
-// A folder with a subfolder of images for each class.
+// A folder of images, with a subfolder for each class or a table of labels.
 class Photos {
  public:
   // The ranks read each image's header between them, and leave out those that
-  // fail. Without a `val` split, `seed` draws one. Throws InputError.
-  Photos(const std::filesystem::path& folder, uint64_t seed,
-         const Group& group);
+  // fail. Without a `val` split, `seed` draws one. No copy of a training image
+  // is scored. Throws InputError.
+  Photos(const std::filesystem::path& folder, uint64_t seed, const Group& group,
+         const std::string& label_column = "");
 
   const ImageFolder& folder() const { return folder_; }
   int usual_side() const { return usual_side_; }  // The median shorter side.

@@ -9,6 +9,7 @@
 #include "trainer/error.h"
 #include "trainer/images/codecs.h"
 #include "trainer/images/resample.h"
+#include "trainer/text.h"
 
 namespace muster::trainer {
 namespace {
@@ -19,6 +20,8 @@ constexpr int64_t kMaxMegapixels = 120;
 constexpr int64_t kMaxSide = 65'535;
 constexpr uintmax_t kMaxFileMebibytes = 256;
 constexpr uintmax_t kUsualHeaderBytes = 32 << 10;
+// With the length of the whole, so much of it tells one photo from another.
+constexpr size_t kComparedScanBytes = 16 << 10;
 // A decoder's own reduction is coarse, so the last halving is ours.
 constexpr int kDecodingMargin = 2;
 
@@ -45,6 +48,34 @@ Decoded Decode(std::string_view bytes, int side) {
   if (bytes.starts_with("version https://git-lfs"))
     throw BadImage("it is a pointer of Git LFS; run `git lfs pull`");
   throw BadImage("its content is not JPEG, PNG, WebP or BMP");
+}
+
+uint64_t Hash(std::string_view bytes) {
+  return std::hash<std::string_view>()(bytes);
+}
+
+// What follows a JPEG's notes and tables, as far as `bytes` go.
+std::string_view JpegScan(std::string_view bytes) {
+  const auto byte = [&](size_t i) {
+    return static_cast<size_t>(static_cast<uint8_t>(bytes[i]));
+  };
+  constexpr size_t kStartOfScan = 0xda;
+  for (size_t at = 2; at + 4 <= bytes.size();) {
+    if (byte(at) != 0xff || byte(at + 1) == kStartOfScan)
+      return bytes.substr(at);
+    at += byte(at + 1) == 0xff ? 1 : 2 + (byte(at + 2) << 8) + byte(at + 3);
+  }
+  return {};
+}
+
+uint64_t HashOfPixels(std::string_view bytes) {
+  try {
+    const Image image = Decode(bytes, kMaxSide).image;
+    return Hash(
+        {reinterpret_cast<const char*>(image.rgb.data()), image.rgb.size()});
+  } catch (const BadImage&) {
+    return Hash(bytes);  // It is reported when it is first used.
+  }
 }
 
 bool IsTransposed(int orientation) { return orientation >= 5; }
@@ -92,16 +123,25 @@ void FlattenOnWhite(const uint8_t* rgba, size_t pixels, uint8_t* rgb) {
   }
 }
 
-int ReadShorterSide(const fs::path& path) {
-  const auto read = [&](uintmax_t most) {
-    const Image image = Decode(ReadStart(path, most), kSizeOnly).image;
-    return std::min(image.width, image.height);
-  };
-  try {
-    return read(kUsualHeaderBytes);
-  } catch (const BadImage&) {
-    return read(UINTMAX_MAX);  // A camera's notes can make the header long.
+ImageFacts InspectImage(const fs::path& path) {
+  std::string bytes = ReadStart(path, kUsualHeaderBytes);
+  const bool is_jpeg = bytes.starts_with("\xff\xd8");
+  // A camera's notes can make the header long.
+  if (bytes.size() == kUsualHeaderBytes &&
+      (!is_jpeg || JpegScan(bytes).size() < kComparedScanBytes))
+    bytes = ReadStart(path, UINTMAX_MAX);
+  const Image size = Decode(bytes, kSizeOnly).image;
+  uint64_t content = 0;
+  if (is_jpeg) {
+    const std::string_view scan = JpegScan(bytes);
+    std::error_code error;
+    content = Hash(scan.substr(0, kComparedScanBytes)) +
+              fs::file_size(path, error) - (bytes.size() - scan.size());
+  } else {
+    content = HashOfPixels(bytes);
   }
+  return {std::min(size.width, size.height),
+          content + Hash(Concat(size.width, "x", size.height))};
 }
 
 Image ReadImage(const fs::path& path, int side, double most_aspect) {

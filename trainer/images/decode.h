@@ -10,8 +10,15 @@
 
 namespace muster::trainer {
 
-// The shorter side in pixels, from the header alone.
-int ReadShorterSide(const std::filesystem::path& path);
+struct ImageFacts {
+  int shorter_side = 0;
+  // The same for files with the same pixels, whatever notes they carry. A JPEG
+  // shares it only with JPEGs that were not encoded again.
+  uint64_t fingerprint = 0;
+};
+
+// Of a JPEG it reads only the start. It throws only for a bad header.
+ImageFacts InspectImage(const std::filesystem::path& path);
 
 // Upright, and scaled so that the shorter side has `side` pixels. It keeps the
 // middle of the longer side, at most `most_aspect` times as long.

@@ -11,6 +11,8 @@ enum class OptimizerKind : uint8_t { kSgd, kAdamW };
 
 // How the loop trains, whatever the model and the data.
 struct Recipe {
+  bool WantsBest() const { return keep_best || patience.has_value(); }
+
   int64_t epochs = 5;
   int64_t batch = 64;           // Over all ranks.
   double learning_rate = 0.05;  // At its peak.
@@ -23,6 +25,8 @@ struct Recipe {
   bool bfloat16 = false;
   // Ends after this many epochs that were no better than the best.
   std::optional<int64_t> patience;
+  // Keeps the best epoch even without a test split, as `patience` does.
+  bool keep_best = false;
   uint64_t seed = 0;
   bool shuffle = true;
   // Ends early, without changing the learning rate of the steps before.

@@ -55,7 +55,7 @@ class Loop {
         steps_per_epoch_((data.train->size() + recipe.batch - 1) /
                          recipe.batch),
         keeps_best_(data.validation != nullptr &&
-                    (data.validation_chooses || recipe.patience)),
+                    (data.validation_chooses || recipe.WantsBest())),
         optimizer_(model.TrainedTensors(), recipe),
         state_(model, optimizer_, keeps_best_),
         stepper_(model, optimizer_, recipe, group),
@@ -84,9 +84,12 @@ class Loop {
     if (checkpointer_ != nullptr && progress_.steps_done > first_step_)
       checkpointer_->SaveLast(state_.tensors(), progress_.steps_done);
     if (signalled) return {Outcome::kSignalled, progress_};
+    // Otherwise the only score would be of the images that chose.
+    const bool chooses =
+        keeps_best_ && (data_.test != nullptr || recipe_.WantsBest());
     Outcome outcome = {.last = progress_,
                        .epoch_kept = progress_.epoch,
-                       .validation_chose = keeps_best_};
+                       .validation_chose = chooses};
     if (progress_.total_steps < steps_per_epoch_ * recipe_.epochs)
       outcome.ending = Outcome::kOutOfTime;
     if (IsOutOfPatience() && progress_.steps_done < progress_.total_steps)
@@ -97,7 +100,7 @@ class Loop {
     // this part of an epoch.
     if (!progress_.ends_epoch) Validate();
     outcome.last_accuracy = progress_.validation->accuracy;
-    if (keeps_best_ &&
+    if (chooses &&
         (progress_.ends_epoch ? state_.best_epoch != progress_.epoch
                               : !state_.IsBest(*progress_.validation))) {
       state_.RestoreBest();
