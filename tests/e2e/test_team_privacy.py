@@ -3,7 +3,7 @@
 import pytest
 
 from harness import assert_mentions, report, shell, unique, write_tree
-from team import OTHER_ACCOUNT
+from team import IS_ROOT, OTHER_ACCOUNT, arguments_of
 
 # It shows its key in all the ways that scripts do, and then fails with it.
 LEAKY = """#!/bin/sh
@@ -29,6 +29,14 @@ def bob(team):
     return team.add_user("bob", account=OTHER_ACCOUNT)
 
 
+def use_agent_that_is_not_root(team):
+    """Only this account may be able to load the libraries of a checkout's `muster-slurm`."""
+    if IS_ROOT:
+        team.cli("nodes", "drain", "node-1")
+        join = ("muster", "join", *arguments_of(team.join_line, "join"), "--address", "127.0.0.1")
+        team.machine().spawn("unshare", "--map-user=1", "--map-group=1", *join).finish()
+
+
 def all_readable(user, job, scratch):
     """All that the verbs give this user of a job."""
     found = b""
@@ -48,11 +56,12 @@ def all_readable(user, job, scratch):
 
 
 @pytest.mark.parametrize("way", ["secret-file", "secret", "env", "sbatch"])
-def test_key_is_nowhere_that_a_colleague_can_read(alice, bob, folder, tmp_path, way):
+def test_key_is_nowhere_that_a_colleague_can_read(team, alice, bob, folder, tmp_path, way):
     key = unique("sk-made-up")
     write_tree(folder, {".env": f"API_KEY={key}\n", "job.sh": LEAKY})
     env = {"API_KEY": key, "MUSTER_TOKEN": alice.token}
     if way == "sbatch":
+        use_agent_that_is_not_root(team)
         job = int(alice.cli("submit", "job.sh", "--snapshot", env=env).out)
     else:
         value = {"secret-file": ".env", "secret": "API_KEY", "env": f"API_KEY={key}"}[way]

@@ -44,6 +44,7 @@ TABLES = {
     "names": table("id,label", "{id}.png,{label}"),
     "stems": table("image_id,colour", "{id},{label}"),
     "no zeros": table("id,label", "{n},{label}"),
+    "floats": table("id,label", "{n}.0,{label}"),
     "no header": table("", "{id}.png,{label}"),
     "pandas": table(",Class,width,File Name", "{n},{label},40,{id}.png"),
     "paths from elsewhere": table("path,label", r"C:\data\train_images\{id}.png,{label}"),
@@ -98,7 +99,7 @@ def test_tables_give_the_splits(client, folder, tables):
         (table("id,label", "{id},{n}"), ("label of its own",)),
         (table("id,label", "{id},{label}").encode("utf-16"), ("UTF-16",)),
         (table("id,label", "{id},{label}é").encode("latin-1"), ("line 2", "UTF-8")),
-        ("", ("splits and not classes",)),
+        ("", ("splits and not classes", "no row of train.csv")),
     ],
 )
 def test_table_that_leaves_doubt_is_refused_before_anything_is_sent(client, folder, text, words):

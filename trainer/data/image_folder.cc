@@ -100,8 +100,12 @@ ImageFolder Label(const fs::path& folder, const FolderListing& found,
   std::optional<ImageFolder> by_folders;
   try {
     if (label_column.empty()) by_folders = LabelByFolders(folder, found);
-  } catch (const InputError&) {
-    if (!tables.labelled && tables.doubt.empty()) throw;
+  } catch (const InputError& error) {
+    if (found.tables.empty()) throw;
+    if (!tables.labelled && tables.doubt.empty())
+      throw InputError(Concat(error.what(), ". No row of ",
+                              ListSome(found.tables, 3),
+                              " has both one of these images and a label"));
   }
   if (tables.labelled &&
       !(by_folders && Repeats(*tables.labelled, *by_folders)))

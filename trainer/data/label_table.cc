@@ -49,6 +49,15 @@ bool IsFraction(std::string_view cell) {
              std::string_view::npos;
 }
 
+// pandas writes 12 as 12.0 in a column that has a gap.
+void MendWholeNumbers(Cells& cells) {
+  for (std::string& cell : cells) {
+    if (cell.size() > 2 && cell.ends_with(".0") &&
+        cell.find_first_not_of("0123456789") == cell.size() - 2)
+      cell.resize(cell.size() - 2);
+  }
+}
+
 // The first rows of a table, read with one separator.
 class Sample {
  public:
@@ -59,6 +68,7 @@ class Sample {
     for (Cells cells; rows.size() < kSampledRows && count < kSampledCells &&
                       scanner.NextRow(cells);) {
       count += cells.size();
+      MendWholeNumbers(cells);
       while (cells.back().empty()) cells.pop_back();
       rows.push_back(std::move(cells));
     }
@@ -153,10 +163,11 @@ class Columns {
                  Count(std::ssize(names_), "column"),
                  "; put a label that holds the separator in quotes"));
     cells.resize(names_.size());
+    MendWholeNumbers(cells);
     LabelTable::Row row = {.image = cells[image_]};
     if (label_) row.label = cells[*label_];
     for (const size_t column : marks_) {
-      if (!IsOneOf(cells[column], {"1", "1.0"})) continue;
+      if (cells[column] != "1") continue;
       if (!row.label.empty())
         throw InputError(Concat(
             row.image, " is marked as both ", row.label, " and ",
@@ -211,7 +222,7 @@ class Columns {
     };
     const auto marks = [&](size_t column) {
       return all(column, [](const std::string& cell) {
-        return IsOneOf(cell, {"", "0", "1", "0.0", "1.0"});
+        return IsOneOf(cell, {"", "0", "1"});
       });
     };
     if (others.size() == 1 && all(others[0], std::not_fn(IsFraction)))
