@@ -18,7 +18,7 @@ endfunction()
 muster_test(common_test
   SOURCES
     common/base/array_shape_test.cc common/base/capped_log_test.cc common/base/params_test.cc
-    common/base/units_test.cc common/files/files_test.cc
+    common/base/secrets_test.cc common/base/units_test.cc common/files/files_test.cc
   LINKS muster_files)
 
 muster_test(scheduler_test

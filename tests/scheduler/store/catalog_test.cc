@@ -1,3 +1,6 @@
+#include "muster/store/v1/records.pb.h"
+#include "scheduler/store/records.h"
+#include "scheduler/store/seal.h"
 #include "tests/scheduler/store/test_database.h"
 
 namespace muster::scheduler {
@@ -19,6 +22,15 @@ TEST_P(CatalogTest, EachDataSetIsListedByItsLatestPresentVersionInByteOrder) {
   EXPECT_EQ(catalog_->ListDatasets("Zebras", 10)->size(), 1);
   EXPECT_EQ(catalog_->FindVersions("birds")->size(), 3);
   EXPECT_EQ(catalog_->FindVersions("")->size(), 5);
+}
+
+TEST(DatasetRecord, OneFromBeforeThereWereReadersStaysOpenToAll) {
+  store::v1::Dataset old;
+  old.set_name("birds");
+  old.set_version(1);
+  EXPECT_TRUE(DecodeDataset(Seal(old)).value().readers.everyone);
+  EXPECT_FALSE(
+      DecodeDataset(EncodeDataset({"birds", 1})).value().readers.everyone);
 }
 
 TEST_P(CatalogTest, AnExperimentCountsTheElementsThatHaveNoRow) {
