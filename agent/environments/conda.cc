@@ -131,9 +131,12 @@ absl::StatusOr<CondaEnvironment> BuildConda(const Path& installer,
   const std::string doing = absl::StrCat("building the environment of ",
                                          file_name.empty() ? name : file_name);
   ASSIGN_OR_RETURN(std::string pin, watcher.pin(wanted, ""));
+  const auto folder_of = [&](std::string_view key) {
+    return store / DigestOf(key).substr(0, 24);
+  };
   // Returns the prefix.
   const auto make = [&](std::string_view key) -> absl::StatusOr<Path> {
-    Build build(store / DigestOf(key).substr(0, 24), doing, watcher);
+    Build build(folder_of(key), doing, watcher);
     Path prefix = build.folder() / "env";
     const auto install = [&]() -> absl::StatusOr<std::string> {
       const Path file = build.folder() / name;
@@ -148,14 +151,15 @@ absl::StatusOr<CondaEnvironment> BuildConda(const Path& installer,
     RETURN_IF_ERROR(build.Once(install).status());
     return prefix;
   };
-  ASSIGN_OR_RETURN(Path prefix, make(wanted));
-  const std::string own = PinOf(prefix);
+  // The node's usual environment for the file is never built under a pin.
+  Path prefix = folder_of(wanted) / "env";
   if (pin.empty()) {
-    ASSIGN_OR_RETURN(pin, watcher.pin(wanted, own));
+    RETURN_IF_ERROR(make(wanted).status());
+    ASSIGN_OR_RETURN(pin, watcher.pin(wanted, PinOf(prefix)));
   }
-  if (pin != own) {
-    ASSIGN_OR_RETURN(prefix, make(wanted + pin));
-  }
+  const bool is_usual =
+      Exists(folder_of(wanted) / "complete") && PinOf(prefix) == pin;
+  ASSIGN_OR_RETURN(prefix, make(is_usual ? wanted : wanted + pin));
   return CondaEnvironment{.prefix = prefix,
                           .variables = DeclaredVariables(prefix)};
 }

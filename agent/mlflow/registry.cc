@@ -1,5 +1,6 @@
 #include "agent/mlflow/registry.h"
 
+#include <algorithm>
 #include <map>
 
 #include "absl/strings/ascii.h"
@@ -13,8 +14,10 @@
 #include "agent/mlflow/places.h"
 #include "agent/mlflow/search.h"
 #include "agent/supervisor/task_directory.h"
+#include "agent/tasks/task_secrets.h"
 #include "common/base/account.h"
 #include "common/base/file.h"
+#include "common/base/secrets.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/files/digest.h"
@@ -150,9 +153,14 @@ absl::StatusOr<Json> ModelRegistry::Register(const Json& arguments) {
   wire::RegisterModelRequest request;
   *request.mutable_task() = Task();
   request.set_name(TextOf(arguments, "name"));
+  ASSIGN_OR_RETURN(const SecretFinder secrets, SecretsOfStarted(directory));
   {
     const ActingAs owner(directory.owner());
     ASSIGN_OR_RETURN(const LocalTree tree, ReadModel(directory.Work() / path));
+    request.set_holds_secret(
+        std::ranges::any_of(tree.sources, [&](const LocalTree::Source& source) {
+          return secrets.MayBeInFile(source.path);
+        }));
     RETURN_IF_ERROR(courier_.Upload(tree, request.task().job()));
     request.set_digest(tree.digest);
   }

@@ -72,23 +72,6 @@ void MakeRelative(muster::v1::FileEntry& link, const Path& root) {
         target.lexically_relative(Path(link.path()).parent_path()).native());
 }
 
-// Of a file that is not text it reads only the start, where checkpoints have
-// their settings. The rest is tensors.
-bool HoldsSecret(const Path& path, const SecretFinder& secrets) {
-  constexpr int64_t kBinaryBytes = 16 * kMiB;
-  const absl::StatusOr<UniqueFd> file = OpenRegularFile(path);
-  bool is_text = true;
-  for (int64_t offset = 0; file.ok() && (is_text || offset < kBinaryBytes);
-       offset += kMiB) {
-    const std::string bytes =
-        ReadAt(file->get(), offset, kMiB + secrets.reach(), path).value_or("");
-    if (secrets.IsIn(bytes)) return true;
-    if (std::ssize(bytes) <= kMiB) break;
-    if (offset == 0) is_text = !absl::StrContains(bytes.substr(0, 4096), '\0');
-  }
-  return false;
-}
-
 bool HasEntriesBelow(const Entries& entries, const std::string& folder) {
   const auto next = entries.lower_bound(folder + "/");
   return next != entries.end() && IsWithin(next->first, folder);
@@ -310,8 +293,7 @@ absl::Status PartBuilder::Add(std::vector<LocalFile> files) {
   // After the hashing, so that all which the digest covers is looked at.
   std::set<std::string> with_secrets;
   for (const LocalTree::Source& source : tree.sources) {
-    if (!secrets_.empty() && HoldsSecret(source.path, secrets_))
-      with_secrets.insert(source.digest);
+    if (secrets_.MayBeInFile(source.path)) with_secrets.insert(source.digest);
   }
   muster::v1::Manifest manifest;
   manifest.ParseFromString(tree.manifest);

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <optional>
 
 #include "agent/supervisor/task_directory.h"
@@ -10,6 +11,7 @@
 #include "common/base/job_bounds.h"
 #include "common/base/secrets.h"
 #include "common/base/status.h"
+#include "common/base/units.h"
 
 namespace muster::agent {
 
@@ -18,8 +20,10 @@ absl::Status FetchOwnSecrets(Courier& courier, wire::Assignment& assignment,
   if (!assignment.has_own_secrets()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const wire::ReadSecretsResponse secrets,
                    courier.ReadSecrets(assignment.id()));
-  for (const auto& [name, value] : secrets.variables())
+  for (const auto& [name, value] : secrets.variables()) {
     (*assignment.mutable_secrets())[name] = value;
+    assignment.add_from_secret_files(name);
+  }
   *assignment.mutable_masked() = secrets.masked();
   if (secrets.attachment().empty()) return absl::OkStatus();
   const Path path = directory.root() / kSecretAttachmentFile;
@@ -33,12 +37,25 @@ absl::Status FetchOwnSecrets(Courier& courier, wire::Assignment& assignment,
 
 SecretFinder SecretsOf(const wire::Assignment& assignment) {
   SecretFinder secrets;
-  for (const auto& [name, value] : assignment.secrets()) secrets.Add(value);
+  for (const auto& [name, value] : assignment.secrets())
+    secrets.Add(value, LooksLikeCredential(name, value) || LooksRandom(value) ||
+                           std::ranges::count(assignment.from_secret_files(),
+                                              name) == 0);
   for (const std::string& value : assignment.masked()) secrets.Add(value);
   for (const auto& [name, value] : assignment.env()) {
     if (LooksLikeCredential(name, value)) secrets.Add(value);
   }
   return secrets;
+}
+
+absl::StatusOr<SecretFinder> SecretsOfStarted(const TaskDirectory& directory) {
+  ASSIGN_OR_RETURN(const std::string bytes,
+                   ReadFile(directory.AssignmentFile(), 16 * kMiB));
+  wire::Assignment assignment;
+  if (!assignment.ParseFromString(bytes))
+    return absl::DataLossError(directory.AssignmentFile().native() +
+                               " is damaged");
+  return SecretsOf(assignment);
 }
 
 }  // namespace muster::agent

@@ -2,6 +2,7 @@
 #define MUSTER_AGENT_TASKS_TASK_SECRETS_H_
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "agent/supervisor/task_directory.h"
 #include "agent/tasks/node_context.h"
 #include "common/base/secrets.h"
@@ -15,6 +16,8 @@ absl::Status FetchOwnSecrets(Courier& courier, wire::Assignment& assignment,
 
 // All that other users must not read.
 SecretFinder SecretsOf(const wire::Assignment& assignment);
+
+absl::StatusOr<SecretFinder> SecretsOfStarted(const TaskDirectory& directory);
 
 }  // namespace muster::agent
 

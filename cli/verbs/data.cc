@@ -18,6 +18,7 @@
 #include "common/base/file.h"
 #include "common/base/labels.h"
 #include "common/base/status.h"
+#include "common/base/text.h"
 #include "common/jobs/input_source.h"
 #include "common/rpc/job_spec.h"
 
@@ -38,6 +39,19 @@ struct DataOptions {
            (readers.queues().empty() ? 0 : 1);
   }
 };
+
+void NoteWithheld(const Client& client, const v1::AddDatasetRequest& added) {
+  v1::ListOutputsRequest request;
+  request.set_id(added.job());
+  std::vector<std::string> paths;
+  for (const v1::FileEntry& entry :
+       client.ListOutputs(request).value_or(std::vector<v1::FileEntry>())) {
+    if (entry.holds_secret() && entry.path().starts_with(added.job_path())) paths.push_back(Printable(entry.path()));
+  }
+  if (!paths.empty())
+    Note("Left out, since they hold a secret of the job: " +
+         ListSome(paths, 10));
+}
 
 absl::StatusOr<int> AddData(const Invocation& invocation,
                             const DataOptions& options) {
@@ -71,6 +85,7 @@ absl::StatusOr<int> AddData(const Invocation& invocation,
   }
   ASSIGN_OR_RETURN(const v1::AddDatasetResponse added,
                    client.AddDataset(request));
+  if (request.job() != 0) NoteWithheld(client, request);
   const std::string name = NameOf(added.dataset());
   Note(absl::StrCat(added.unchanged() ? "Unchanged since " : "Added ", name,
                     ": ", DescribeContent(added.dataset()), ", for ",

@@ -34,9 +34,12 @@ std::vector<std::string> NoteChangedPackages(const Client& client,
   return now;
 }
 
-absl::StatusOr<JobFiles> SelectNewFiles(JobRequest& request, bool fresh_code) {
-  if (!request.conda.empty())
+absl::StatusOr<JobFiles> SelectNewFiles(JobRequest& request, bool fresh_code,
+                                        const v1::DraftJobResponse& draft) {
+  if (!request.conda.empty()) {
     RETURN_IF_ERROR(At("conda", ReadCondaFile(request.conda, request.spec)));
+    request.spec.clear_environment_from();
+  }
   fresh_code |= !request.code.empty();
   RETURN_IF_ERROR(CompleteJobSpec(request.spec));
   JobFiles files;
@@ -44,6 +47,9 @@ absl::StatusOr<JobFiles> SelectNewFiles(JobRequest& request, bool fresh_code) {
   RETURN_IF_ERROR(ReadSecretFiles(request));
   if (!fresh_code && !request.in_place) return files;
   request.spec.clear_code_digest();
+  for (const std::string& name : draft.secret_files())
+    request.secret_files.insert(request.secret_files.end(),
+                                {name, request.code / name});
   if (request.in_place) request.code = request.spec.in_place_directory();
   ASSIGN_OR_RETURN(files.code, SelectSnapshot(request));
   return files;
@@ -115,7 +121,7 @@ absl::StatusOr<int> RerunVerb(Invocation& invocation) {
   JobRequest request = {.spec = draft.spec(),
                         .in_place = !draft.spec().in_place_directory().empty()};
   flags.ApplyTo(request);
-  ASSIGN_OR_RETURN(JobFiles files, SelectNewFiles(request, fresh_code));
+  ASSIGN_OR_RETURN(JobFiles files, SelectNewFiles(request, fresh_code, draft));
   files.packages = NoteChangedPackages(client, old);
   ASSIGN_OR_RETURN(const v1::Job job,
                    UploadAndSubmit(client, request.spec, std::move(files)));

@@ -2,27 +2,23 @@
 
 #include <algorithm>
 #include <cstring>
+#include <ranges>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
-#include "common/base/status.h"
-#include "common/base/text.h"
+#include "common/base/unique_fd.h"
 #include "common/base/units.h"
 
 namespace muster {
 namespace {
 
-constexpr std::string_view kBlanks = " \t";
 // So few bytes tell nothing, and holding them back would delay prompts.
 constexpr size_t kShortestHeldStart = 4;
-constexpr size_t kLongestValueBytes = 64 * kKiB;
-constexpr size_t kMostValuesBytes = kMiB;
 
 bool IsNumber(std::string_view text) {
   double number = 0;
@@ -38,10 +34,10 @@ size_t Find(std::string_view text, std::string_view value, size_t from = 0) {
 
 // Secrets may overlap, so all are looked for in the text as it was.
 void MaskWhere(
-    const std::set<std::string>& values, std::string& text,
-    absl::FunctionRef<bool(std::string_view value, size_t at)> wanted) {
+    const std::map<std::string, bool>& values, std::string& text,
+    absl::FunctionRef<bool(const std::string& value, size_t at)> wanted) {
   std::vector<std::pair<size_t, size_t>> spans;
-  for (const std::string& value : values) {
+  for (const auto& [value, certain] : values) {
     for (size_t at = Find(text, value); at != std::string::npos;
          at = Find(text, value, at + value.size())) {
       if (wanted(value, at)) spans.emplace_back(at, value.size());
@@ -61,132 +57,6 @@ bool HasPasswordInAddress(std::string_view value) {
   const size_t at = value.rfind('@');
   return at != std::string_view::npos && value.find(':') < at;
 }
-
-// Reads one file. Its rules are those that the usual dotenv libraries share.
-class EnvFileReader {
- public:
-  EnvFileReader(std::string_view text,
-                std::map<std::string, std::string>& variables)
-      : text_(text), rest_(text), variables_(variables) {}
-
-  absl::Status Run() {
-    while (!(rest_ = absl::StripLeadingAsciiWhitespace(rest_)).empty()) {
-      const std::string_view before =
-          text_.substr(0, text_.size() - rest_.size());
-      const absl::Status read =
-          rest_.starts_with('#') ? EndLine() : ReadEntry();
-      if (!read.ok())
-        return At(absl::StrCat("line ", std::ranges::count(before, '\n') + 1),
-                  read);
-    }
-    return absl::OkStatus();
-  }
-
- private:
-  void SkipBlanks() {
-    rest_.remove_prefix(
-        std::min(rest_.find_first_not_of(kBlanks), rest_.size()));
-  }
-
-  std::string_view TakeUntil(std::string_view stops) {
-    const std::string_view taken = rest_.substr(0, rest_.find_first_of(stops));
-    rest_.remove_prefix(taken.size());
-    return taken;
-  }
-
-  absl::Status EndLine() {
-    SkipBlanks();
-    const std::string_view left = TakeUntil("\n");
-    return left.empty() || left.starts_with('#')
-               ? absl::OkStatus()
-               : absl::InvalidArgumentError(
-                     "something follows the closing quote; put the whole value "
-                     "in one pair of quotes");
-  }
-
-  absl::Status ReadEntry() {
-    if (absl::ConsumePrefix(&rest_, "export ")) SkipBlanks();
-    const std::string name(TakeUntil("= \t\n"));
-    SkipBlanks();
-    const auto plain = [](char c) {
-      return absl::ascii_isalnum(c) || c == '_';
-    };
-    if (name.empty() || !std::ranges::all_of(name, plain) ||
-        !absl::ConsumePrefix(&rest_, "="))
-      return absl::InvalidArgumentError(
-          "it is not of the form NAME=VALUE, with a name of letters, digits "
-          "and underscores; mend it, or begin it with #");
-    const std::string_view unskipped = rest_;
-    SkipBlanks();
-    std::string value;
-    if (absl::ConsumePrefix(&rest_, "'")) {
-      ASSIGN_OR_RETURN(value, ReadQuoted('\''));
-    } else if (absl::ConsumePrefix(&rest_, "\"")) {
-      ASSIGN_OR_RETURN(value, ReadQuoted('"'));
-      ASSIGN_OR_RETURN(value, Expanded(value));
-    } else {
-      rest_ = unskipped;
-      std::string_view line = TakeUntil("\n");
-      line = line.substr(0, std::min(line.find(" #"), line.find("\t#")));
-      ASSIGN_OR_RETURN(value, Expanded(absl::StripAsciiWhitespace(line)));
-    }
-    // A few lines that name each other could otherwise fill the memory.
-    if ((bytes_ += value.size()) > kMostValuesBytes)
-      return absl::InvalidArgumentError(absl::StrCat(
-          "the values so far are longer than ", FormatSize(kMostValuesBytes)));
-    variables_[name] = std::move(value);
-    return EndLine();
-  }
-
-  absl::StatusOr<std::string> ReadQuoted(char quote) {
-    constexpr std::string_view kEscaped = "\"\\nrt";
-    constexpr std::string_view kMeant = "\"\\\n\r\t";
-    std::string value;
-    for (; !rest_.empty() && rest_.front() != quote; rest_.remove_prefix(1)) {
-      const size_t escape = quote == '"' && rest_.size() > 1 && rest_[0] == '\\'
-                                ? kEscaped.find(rest_[1])
-                                : std::string_view::npos;
-      if (escape != std::string_view::npos) rest_.remove_prefix(1);
-      value +=
-          escape == std::string_view::npos ? rest_.front() : kMeant[escape];
-    }
-    if (rest_.empty())
-      return absl::InvalidArgumentError("a quote is opened and never closed");
-    rest_.remove_prefix(1);
-    return value;
-  }
-
-  // Fills in ${NAME} and ${NAME:-default} from the lines above.
-  absl::StatusOr<std::string> Expanded(std::string_view value) const {
-    std::string whole;
-    while (whole.size() <= kLongestValueBytes) {
-      const size_t open = value.find("${");
-      const size_t close = value.find('}', open);
-      if (close == std::string_view::npos) break;
-      const std::string_view inner = value.substr(open + 2, close - open - 2);
-      const size_t fallback = inner.find(":-");
-      const auto known =
-          variables_.find(std::string(inner.substr(0, fallback)));
-      if (known == variables_.end() && fallback == std::string_view::npos)
-        return absl::InvalidArgumentError(
-            "its ${...} names a variable that no line above sets; write the "
-            "value out, or put it in single quotes to keep it as it is");
-      absl::StrAppend(&whole, value.substr(0, open),
-                      known == variables_.end() ? inner.substr(fallback + 2)
-                                                : known->second);
-      value.remove_prefix(close + 1);
-    }
-    if (whole.append(value).size() > kLongestValueBytes)
-      return absl::InvalidArgumentError(absl::StrCat(
-          "its value is longer than ", FormatSize(kLongestValueBytes)));
-    return whole;
-  }
-
-  const std::string_view text_;
-  std::string_view rest_;
-  size_t bytes_ = 0;
-  std::map<std::string, std::string>& variables_;
-};
 
 }  // namespace
 
@@ -208,22 +78,24 @@ bool LooksLikeCredential(std::string_view name, std::string_view value) {
   return false;
 }
 
-absl::Status ParseEnvFile(std::string_view text,
-                          std::map<std::string, std::string>& variables) {
-  absl::ConsumePrefix(&text, "\xef\xbb\xbf");
-  if (!IsUtf8(text) || absl::StrContains(text, '\0'))
-    return absl::InvalidArgumentError(
-        "it is not UTF-8 text; save it in that encoding");
-  const std::string lines =
-      absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}});
-  return EnvFileReader(lines, variables).Run();
+bool LooksRandom(std::string_view value) {
+  constexpr ptrdiff_t kShortestRun = 12;
+  for (const auto* run = value.begin(); run != value.end();) {
+    const auto* end = std::find_if_not(run, value.end(), absl::ascii_isalnum);
+    const ptrdiff_t digits = std::count_if(run, end, absl::ascii_isdigit);
+    if (end - run >= 2 * kShortestRun ||
+        (end - run >= kShortestRun && digits > 0 && digits < end - run))
+      return true;
+    run = std::find_if(end, value.end(), absl::ascii_isalnum);
+  }
+  return false;
 }
 
-void SecretFinder::Add(std::string_view value) {
+void SecretFinder::Add(std::string_view value, bool certain) {
   const auto add = [&](std::string_view form) {
     form = absl::StripAsciiWhitespace(form);
     if (form.size() < kShortestValue) return;
-    values_.emplace(form);
+    values_[std::string(form)] |= certain;
     reach_ = std::max(reach_, std::ssize(form));
   };
   // Line by line, since programs indent and escape the lines of a key.
@@ -242,22 +114,41 @@ void SecretFinder::Mask(std::string& text) const {
 }
 
 void SecretFinder::MaskStrings(std::string& text) const {
-  MaskWhere(values_, text, [&](std::string_view value, size_t at) {
+  MaskWhere(values_, text, [&](const std::string& value, size_t at) {
     const size_t quote = text.find('"', at + value.size());
-    return !IsNumber(value) &&
+    return values_.at(value) && !IsNumber(value) &&
+           !std::string_view(text).substr(0, at).ends_with(R"("folder":")") &&
            (quote == std::string::npos || text[quote + 1] != ':');
   });
 }
 
 bool SecretFinder::IsIn(std::string_view text) const {
-  return std::ranges::any_of(values_, [&](const std::string& value) {
-    return Find(text, value) != std::string_view::npos && !IsNumber(value);
+  return std::ranges::any_of(values_, [&](const auto& entry) {
+    const auto& [value, certain] = entry;
+    return certain && Find(text, value) != std::string_view::npos &&
+           !IsNumber(value);
   });
+}
+
+bool SecretFinder::MayBeInFile(const Path& path) const {
+  constexpr int64_t kBinaryBytes = 16 * kMiB;
+  if (std::ranges::count(std::views::values(values_), true) == 0) return false;
+  const absl::StatusOr<UniqueFd> file = OpenRegularFile(path);
+  if (!file.ok()) return true;
+  bool is_text = true;
+  for (int64_t offset = 0; is_text || offset < kBinaryBytes; offset += kMiB) {
+    const absl::StatusOr<std::string> bytes =
+        ReadAt(file->get(), offset, kMiB + reach_, path);
+    if (!bytes.ok() || IsIn(*bytes)) return true;
+    if (std::ssize(*bytes) <= kMiB) break;
+    if (offset == 0) is_text = !absl::StrContains(bytes->substr(0, 4096), '\0');
+  }
+  return false;
 }
 
 size_t SecretFinder::UnfinishedBytes(std::string_view text) const {
   size_t most = 0;
-  for (const std::string_view value : values_) {
+  for (const std::string_view value : std::views::keys(values_)) {
     const std::string_view tail =
         text.substr(text.size() - std::min(text.size(), value.size() - 1));
     const std::string_view start = value.substr(0, kShortestHeldStart);

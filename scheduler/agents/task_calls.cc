@@ -79,7 +79,9 @@ absl::StatusOr<wire::RegisterModelResponse> RegisterModel(
   const JobFiles::Naming naming(backend.files);
   ASSIGN_OR_RETURN(const v1::Manifest files,
                    backend.saves.ReadUploaded(job.id, request.digest()));
-  Dataset wanted = {.readers = ReadersOf(job), .job = job.id};
+  Dataset wanted = {
+      .readers = request.holds_secret() ? Readers() : ReadersOf(job),
+      .job = job.id};
   ASSIGN_OR_RETURN(wanted.digest,
                    PublishFolder(backend, ToEntries(files),
                                  backend.saves.BlobsOf(job.id), job.owner));
@@ -95,10 +97,8 @@ absl::StatusOr<wire::RegisterModelResponse> RegisterModel(
     wanted.name = name;
     ASSIGN_OR_RETURN(const std::vector<Dataset> versions,
                      PresentVersions(backend.catalog, name));
-    // Nor may a model take the place of data, or a private one become shared.
-    if (!versions.empty() &&
-        (versions.back().job == JobId{} ||
-         (job.spec->is_private && versions.back().readers != Readers()))) {
+    // Nor may a model take the place of data.
+    if (!versions.empty() && versions.back().job == JobId{}) {
       added = absl::FailedPreconditionError(
           absl::StrCat("the data set ", name,
                        " exists, and cannot take this model; register "
@@ -106,7 +106,9 @@ absl::StatusOr<wire::RegisterModelResponse> RegisterModel(
       continue;
     }
     added = AddVersion(backend.catalog, owner, wanted, /*sets_readers=*/false);
-    if (!absl::IsPermissionDenied(added.status())) break;
+    if (!absl::IsPermissionDenied(added.status()) &&
+        !absl::IsFailedPrecondition(added.status()))
+      break;
   }
   RETURN_IF_ERROR(added.status());
   wire::RegisterModelResponse response;

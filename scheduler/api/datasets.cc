@@ -62,13 +62,16 @@ absl::StatusOr<Dataset> RequireDataset(Catalog& catalog, const Caller& caller,
     const bool is_present = dataset.standing == Dataset::Standing::kPresent;
     const bool is_wanted = (version == 0 || dataset.version == version) &&
                            (is_present || or_removed);
-    if ((is_wanted || is_present) && !MayRead(caller, dataset))
+    if (!is_wanted && !is_present) continue;
+    if (MayRead(caller, dataset)) {
+      if (is_wanted) return dataset;
+      present.push_back(absl::StrCat(dataset.version));
+    } else if (is_wanted) {
       return absl::PermissionDeniedError(absl::StrCat(
           "the data set ", name, " is ", dataset.owner,
           "'s, and not shared with you; they can change that with `muster data "
           "share`"));
-    if (is_wanted) return dataset;
-    if (is_present) present.push_back(absl::StrCat(dataset.version));
+    }
   }
   if (present.empty()) return NoSuchDataset(catalog, caller, name);
   return absl::NotFoundError(absl::StrCat("the data set ", name,
@@ -119,6 +122,12 @@ absl::StatusOr<AddedVersion> AddVersion(Catalog& catalog, const Caller& caller,
                 latest->node_path == wanted.node_path;
     if (!unchanged || sets_readers || !MayRead(caller, *latest))
       RETURN_IF_ERROR(CheckOwnsDataset(caller, *latest));
+    if (!sets_readers && wanted.job != JobId{} && wanted.readers == Readers() &&
+        latest->readers != Readers())
+      return absl::FailedPreconditionError(absl::StrCat(
+          "these files of job ", Number(wanted.job),
+          " are private, and others can read the data set ", wanted.name,
+          "; choose another name, or say who is to read it"));
     const Readers readers = sets_readers ? wanted.readers : latest->readers;
     if (unchanged) wanted = *latest;
     wanted.owner = latest->owner;

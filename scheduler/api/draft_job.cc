@@ -47,8 +47,9 @@ absl::Status ReplaceOthersSecrets(const Backend& backend, const Job& old,
 }
 
 // The old job's spec, less what was true of that submission alone.
-absl::StatusOr<v1::JobSpec> SpecLike(const Backend& backend,
-                                     const Caller& caller, int64_t id) {
+absl::StatusOr<v1::DraftJobResponse> DraftLike(const Backend& backend,
+                                               const Caller& caller,
+                                               int64_t id) {
   RETURN_IF_ERROR(CheckMayRead(backend, caller, id));
   ASSIGN_OR_RETURN(const Job old, RequireJob(backend, id));
   if (old.spec->interactive)
@@ -56,7 +57,8 @@ absl::StatusOr<v1::JobSpec> SpecLike(const Backend& backend,
         absl::StrCat("job ", id,
                      " was a shell, which needs a terminal; open another with "
                      "`muster shell`"));
-  v1::JobSpec spec;
+  v1::DraftJobResponse draft;
+  v1::JobSpec& spec = *draft.mutable_spec();
   Fill(*old.spec, spec);
   if (old.spec->time_limit_is_default) spec.clear_time_limit();
   spec.clear_hold();
@@ -76,8 +78,12 @@ absl::StatusOr<v1::JobSpec> SpecLike(const Backend& backend,
     RETURN_IF_ERROR(ReplaceOthersSecrets(backend, old, spec));
   } else if (!old.spec->own_secrets.empty()) {
     spec.set_own_secrets_from(id);
+    *draft.mutable_secret_files() =
+        LoadOwnSecrets(backend.catalog, old.spec->own_secrets)
+            .value_or(OwnSecrets())
+            .file_names();
   }
-  return spec;
+  return draft;
 }
 
 absl::Status ApplyOptions(const v1::DraftJobRequest& request,
@@ -120,15 +126,16 @@ absl::StatusOr<v1::DraftJobResponse> DraftJob(
     const Backend& backend, const Caller& caller,
     const v1::DraftJobRequest& request) {
   v1::DraftJobResponse response;
-  v1::JobSpec& spec = *response.mutable_spec() = request.spec();
+  *response.mutable_spec() = request.spec();
   const int64_t old = request.rerun_of();
   if (old != 0) {
-    ASSIGN_OR_RETURN(spec, SpecLike(backend, caller, old));
-    if (request.resume() || !request.checkpoint().empty()) {
-      spec.set_resume_from(old);
-      spec.set_resume_checkpoint(request.checkpoint());
-      spec.clear_start_over();
-    }
+    ASSIGN_OR_RETURN(response, DraftLike(backend, caller, old));
+  }
+  v1::JobSpec& spec = *response.mutable_spec();
+  if (old != 0 && (request.resume() || !request.checkpoint().empty())) {
+    spec.set_resume_from(old);
+    spec.set_resume_checkpoint(request.checkpoint());
+    spec.clear_start_over();
   }
   const Params params_before(spec.params().begin(), spec.params().end());
   std::vector<std::string> words =

@@ -1,10 +1,11 @@
 #include "scheduler/api/job_secrets.h"
 
+#include <algorithm>
 #include <map>
 
 #include "absl/strings/str_cat.h"
+#include "common/base/env_file.h"
 #include "common/base/job_bounds.h"
-#include "common/base/secrets.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
@@ -50,6 +51,8 @@ absl::StatusOr<std::optional<OwnSecrets>> TakeOwnSecrets(const Backend& backend,
                        " is larger than ", FormatSize(kMaxSecretFileBytes)));
     RETURN_IF_ERROR(At("secret-file: " + Printable(file.name()),
                        ParseEnvFile(file.content(), from_files)));
+    if (std::ranges::count(secrets.file_names(), file.name()) == 0)
+      secrets.add_file_names(file.name());
   }
   for (const auto& [name, value] : from_files) variables[name] = value;
   for (const auto& [name, value] : spec.env()) variables.erase(name);

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -332,12 +333,19 @@ absl::StatusOr<std::vector<v1::Job>> SubmitSpecs(
     RETURN_IF_ERROR(backend.uploads.Reserve(caller.name, 0));
   const JobFiles::Naming naming(backend.files);
   std::vector<Submission> submissions;
+  // Nothing of a refused job may stay behind.
+  std::vector<std::string> stored_secrets;
+  const absl::Cleanup remove = [&] {
+    RemoveOwnSecrets(backend.catalog, stored_secrets).IgnoreError();
+  };
   for (const v1::JobSpec* spec : specs) {
     absl::StatusOr<Submission> submission =
         Prepare(backend, caller, *spec, submissions);
     RETURN_IF_ERROR(specs.size() > 1 ? At(Printable(spec->name().substr(0, 80)),
                                           submission.status())
                                      : submission.status());
+    if (!submission->spec.own_secrets.empty())
+      stored_secrets.push_back(submission->spec.own_secrets);
     submission->owner = caller.name;
     if (caller.is_of_team) {
       submission->most_unended = backend.quota.unended_jobs;
@@ -358,6 +366,11 @@ absl::StatusOr<std::vector<v1::Job>> SubmitSpecs(
       RETURN_IF_ERROR(AddEndings(backend, submission));
     absl::StatusOr<std::vector<v1::Job>> jobs =
         SubmitAndShow(backend, submissions);
+    // After an error of any other kind, the jobs may exist.
+    if (!absl::IsInvalidArgument(jobs.status()) &&
+        !absl::IsResourceExhausted(jobs.status()) &&
+        !absl::IsAborted(jobs.status()))
+      stored_secrets.clear();
     if (!absl::IsAborted(jobs.status())) return jobs;
   }
 }

@@ -1,6 +1,7 @@
 #include "scheduler/auth/own_secrets.h"
 
 #include <optional>
+#include <span>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
@@ -35,6 +36,14 @@ absl::StatusOr<OwnSecrets> LoadOwnSecrets(Catalog& catalog,
   return secrets;
 }
 
+absl::Status RemoveOwnSecrets(Catalog& catalog,
+                              std::span<const std::string> keys) {
+  std::vector<AccessRecord> removals;
+  for (const std::string& key : keys)
+    removals.push_back({AccessRecord::Kind::kOwnSecrets, key});
+  return removals.empty() ? absl::OkStatus() : catalog.PutAccess(removals);
+}
+
 absl::Status RemoveOwnSecrets(
     Catalog& catalog,
     absl::FunctionRef<bool(const std::string& key, std::string_view owner,
@@ -42,16 +51,16 @@ absl::Status RemoveOwnSecrets(
         is_unused) {
   ASSIGN_OR_RETURN(const std::vector<std::string> keys,
                    catalog.ListOwnSecretsKeys());
-  std::vector<AccessRecord> removals;
+  std::vector<std::string> unused;
   for (const std::string& key : keys) {
     const std::vector<std::string_view> parts =
         absl::StrSplit(key, absl::MaxSplits(' ', 2));
     if (int64_t micros = 0;
         absl::SimpleAtoi(parts.front(), &micros) &&
         is_unused(key, parts.back(), absl::FromUnixMicros(micros)))
-      removals.push_back({AccessRecord::Kind::kOwnSecrets, key});
+      unused.push_back(key);
   }
-  return removals.empty() ? absl::OkStatus() : catalog.PutAccess(removals);
+  return RemoveOwnSecrets(catalog, unused);
 }
 
 }  // namespace muster::scheduler

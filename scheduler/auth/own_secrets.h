@@ -3,6 +3,7 @@
 #ifndef MUSTER_SCHEDULER_AUTH_OWN_SECRETS_H_
 #define MUSTER_SCHEDULER_AUTH_OWN_SECRETS_H_
 
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -26,6 +27,8 @@ absl::StatusOr<std::string> StoreOwnSecrets(Catalog& catalog,
 absl::StatusOr<OwnSecrets> LoadOwnSecrets(Catalog& catalog,
                                           const std::string& key);
 
+absl::Status RemoveOwnSecrets(Catalog& catalog,
+                              std::span<const std::string> keys);
 // Removes those for which `is_unused` holds.
 absl::Status RemoveOwnSecrets(
     Catalog& catalog,

@@ -229,9 +229,9 @@ class Cluster final : private Policy::Actions {
   std::vector<JobId> LiveElements(const Job& array) const;
   void CancelArray(Job& array);
   void CountElement(const Job& element);
-  // Cancels the job if it needs the array to succeed, and that no longer can.
   // What a singleton waits for.
   std::vector<Dependency> NamesakesOf(const Submission& submission) const;
+  // Cancels the job if it needs the array to succeed, and that no longer can.
   void GiveUpOnArray(Job& job, const Job& array);
   absl::Status CheckDependencies(const Submission& submission) const;
   void Await(Job& job, const std::map<JobId, JobState>& endings);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "common/base/job_bounds.h"
 #include "scheduler/core/cluster.h"
 #include "scheduler/core/job.h"
 #include "scheduler/core/job_spec.h"
@@ -151,6 +152,13 @@ void Cluster::GiveUpOnArray(Job& job, const Job& array) {
 }
 
 absl::Status Cluster::CheckDependencies(const Submission& submission) const {
+  if (submission.spec.singleton &&
+      std::ssize(submission.spec.after) + std::ssize(NamesakesOf(submission)) >
+          kMaxDependencies)
+    return absl::InvalidArgumentError(
+        absl::StrCat("singleton: it would wait for more than the limit of ",
+                     kMaxDependencies,
+                     " jobs; submit them as an array that runs one at a time"));
   for (const auto& [id, condition] : submission.spec.after) {
     if (Number(id) > 0 && !submission.endings.contains(id) &&
         !state_.jobs.contains(id) && ArrayToMake(id) == nullptr)

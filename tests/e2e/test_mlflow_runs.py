@@ -113,3 +113,16 @@ def test_registered_models_are_data_sets_that_later_jobs_load(cluster, script):
     """
 
     assert json.loads(cluster.outputs(cluster.complete(*script(load)))["got"]) == [1, 2, 2]
+
+
+def test_registered_model_that_holds_a_secret_is_private(cluster, script):
+    plain, leaky = unique("plain"), unique("leaky")
+    text = f"""{ADDS}
+        log(1, registered_model_name={plain!r})
+        log(os.environ["KEY"], registered_model_name={leaky!r})
+    """
+
+    cluster.complete("--secret", "KEY", *script(text), env={"KEY": unique("made-up")})
+
+    readers = {each["name"]: each["readers"]["queues"] for each in cluster.json("data list")}
+    assert (readers[plain], readers[leaky]) == (["default"], [])

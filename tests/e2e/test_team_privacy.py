@@ -88,12 +88,24 @@ def test_secret_file_is_read_as_dotenv_reads_it_and_stays_with_its_job(alice, bo
     job = alice.complete("--secret-file", "keys", *check)
     (folder / "keys").write_text("A=1\nno value here\n")
 
-    alice.cli("rerun", job, "-f")
+    alice.cli("rerun", job, "-f", "--fresh-code")
     assert alice.json("secrets") == []
     assert_mentions(bob.cli("rerun", job, status=2).err, "secret")
     refused = alice.cli("submit", "--secret-file", "keys", *check, status=2).err
     assert_mentions(refused, "keys", "line 2", "NAME=VALUE")
     assert "no value here" not in refused
+
+
+def test_plain_settings_of_a_secret_file_spoil_no_parameter_or_file(alice, bob, folder):
+    write_tree(folder, {".env": "MODEL=resnet50\nSALT=a1b2c3d4e5f6g7\n"})
+    params = report(params={"model": "resnet50"})
+    script = f"echo $MODEL | tee outputs/model; echo $SALT > outputs/salt; {params}"
+
+    job = alice.complete("--secret-file", ".env", *shell(script))
+
+    assert (bob.params(job), bob.outputs(job)) == ({"model": "resnet50"}, {"model": "resnet50\n"})
+    assert bob.logs(job) == b"********\n"
+    assert_mentions(alice.cli("data", "add", "kept", f"job:{job}").err, "secret of the job: salt")
 
 
 def test_jupyters_token_is_for_the_jobs_owner(alice, bob):
@@ -114,6 +126,8 @@ def test_private_job_is_closed_to_its_queue(team, alice, bob, folder, tmp_path):
 
     assert words.encode() not in all_readable(bob, job, scratch)
     assert bob.json("data list") == []
+    alice.cli("data", "add", "open", "code", "--public")
+    assert_mentions(alice.cli("data", "add", "open", f"job:{job}", status=1).err, "private")
     assert_mentions(bob.cli("logs", job, status=1).err, "private")
     assert words.encode() in team.logs(job)
     assert alice.show(int(alice.cli("rerun", job).out))["spec"]["private"]

@@ -137,7 +137,9 @@ def test_folders_stay_the_classes_beside_a_table_that_adds_nothing(client, folde
 
 @pytest.mark.parametrize("kind", ["zip", "tar", "gztar", "xztar"])
 def test_archive_trains_as_its_folder_does_and_leaves_nothing(client, folder, kind):
-    write_photos(folder / "photos", classes={"青": "blue", "rød": "red"})
+    write_photos(folder / "photos/train", classes={"青": "blue", "rød": "red"})
+    # All are mistakes, whose pictures the first rank reads after the other has left.
+    write_photos(folder / "photos/test", classes={"青": "red", "rød": "blue"})
     archive = shutil.make_archive(folder / "packed", kind, folder, "photos")
     (scratch := folder / "scratch").mkdir()
 
@@ -145,6 +147,7 @@ def test_archive_trains_as_its_folder_does_and_leaves_nothing(client, folder, ki
 
     assert trained.model_bytes == train(client, "photos", *QUICK, nodes="aa", out="b").model_bytes
     assert classes_of(trained) == ["rød", "青"]
+    assert len(list(trained.folder.glob("mistakes/*"))) == 16
     assert list(scratch.iterdir()) == []
 
 

@@ -17,6 +17,7 @@
 #include "common/base/address.h"
 #include "common/base/array_shape.h"
 #include "common/base/csv.h"
+#include "common/base/env_file.h"
 #include "common/base/labels.h"
 #include "common/base/params.h"
 #include "common/base/secrets.h"

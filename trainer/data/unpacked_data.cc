@@ -1,11 +1,14 @@
 #include "trainer/data/unpacked_data.h"
 
-#include <dirent.h>
+#include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <cstring>
+#include <memory>
 #include <random>
 #include <vector>
 
@@ -29,7 +32,8 @@ void UnpackAll(const std::filesystem::path& data,
     const std::filesystem::path file = is_one ? data : data / name;
     const std::string_view ending = ArchiveEnding(name);
     if (ending.empty()) {
-      std::filesystem::copy_file(file, folder / name);
+      std::filesystem::copy_file(file, folder / name,
+                                 std::filesystem::copy_options::skip_existing);
       continue;
     }
     narrator.Say(Concat("Unpacking ", name, "."));
@@ -44,41 +48,54 @@ void UnpackAll(const std::filesystem::path& data,
   }
 }
 
+std::string NameOfScratch(const Group& group) {
+  std::random_device random;
+  return group.Gather(Concat("muster-data-", random(), "-", random())).front();
+}
+
+[[noreturn]] void ThrowUnusable(const std::filesystem::path& folder) {
+  throw std::runtime_error(Concat("cannot unpack into ", folder.native(), ": ",
+                                  std::strerror(errno),
+                                  "; set TMPDIR to a folder on a local disk"));
+}
+
 }  // namespace
 
+UnpackedData::Scratch::Scratch(std::filesystem::path where)
+    : path(std::move(where)) {
+  mkdir(path.c_str(), S_IRWXU);
+  fd = open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (fd < 0 || flock(fd, LOCK_SH) != 0) ThrowUnusable(path);
+}
+
+UnpackedData::Scratch::~Scratch() {
+  flock(fd, LOCK_UN);
+  std::error_code error;
+  if (flock(fd, LOCK_EX | LOCK_NB) == 0)
+    std::filesystem::remove_all(path, error);
+  close(fd);
+}
+
 UnpackedData::UnpackedData(const std::filesystem::path& data,
-                           const Group& group, Narrator& narrator) {
-  std::random_device random;
-  scratch_ =
-      std::filesystem::temp_directory_path() /
-      group.Gather(Concat("muster-data-", random(), "-", random())).front();
-  mkdir(scratch_.c_str(), S_IRWXU);
-  // The others wait on a lock, since a collective would run out of time.
-  const std::unique_ptr<DIR, int (*)(DIR*)> lock(opendir(scratch_.c_str()),
-                                                 closedir);
-  if (lock == nullptr || flock(dirfd(lock.get()), LOCK_EX) != 0)
-    throw std::runtime_error(Concat(
-        "cannot unpack into ", scratch_.native(), ": ", std::strerror(errno),
-        "; set TMPDIR to a folder on a local disk"));
-  folder_ = scratch_ / std::filesystem::weakly_canonical(data).filename();
+                           const Group& group, Narrator& narrator)
+    : scratch_(std::filesystem::temp_directory_path() / NameOfScratch(group)),
+      folder_(scratch_.path /
+              std::filesystem::weakly_canonical(data).filename()) {
+  group.Gather("");  // So that no rank removes it before all hold it.
+  // One unpacks. The others wait on a lock, since a collective would run out of
+  // time.
+  const std::unique_ptr<FILE, int (*)(FILE*)> turn(
+      std::fopen((scratch_.path / ".lock").c_str(), "we"), std::fclose);
+  if (turn == nullptr || flock(fileno(turn.get()), LOCK_EX) != 0)
+    ThrowUnusable(scratch_.path);
   if (!std::filesystem::exists(folder_)) {
-    // After a failure it is removed under the lock, and the next rank meets the
-    // same error.
-    decltype(to_remove_) made(&scratch_);
-    UnpackAll(data, scratch_ / ".new", narrator);
-    std::filesystem::rename(scratch_ / ".new", folder_);
-    to_remove_ = std::move(made);
+    UnpackAll(data, scratch_.path / ".new", narrator);
+    std::filesystem::rename(scratch_.path / ".new", folder_);
   }
   for (const auto& entry : std::filesystem::directory_iterator(folder_)) {
     if (entry.is_directory() && HoldsIdxFiles(entry.path()))
       folder_ = entry.path();
   }
-}
-
-void UnpackedData::Remover::operator()(
-    const std::filesystem::path* path) const {
-  std::error_code error;
-  std::filesystem::remove_all(*path, error);
 }
 
 }  // namespace muster::trainer

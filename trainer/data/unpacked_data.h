@@ -2,7 +2,6 @@
 #define MUSTER_TRAINER_DATA_UNPACKED_DATA_H_
 
 #include <filesystem>
-#include <memory>
 
 #include "trainer/collectives/group.h"
 #include "trainer/narrator.h"
@@ -20,14 +19,19 @@ class UnpackedData {
   const std::filesystem::path& folder() const { return folder_; }
 
  private:
-  struct Remover {
-    void operator()(const std::filesystem::path* path) const;
+  // The last rank to let go of it removes it.
+  struct Scratch {
+    explicit Scratch(std::filesystem::path where);
+    Scratch(const Scratch&) = delete;
+    Scratch& operator=(const Scratch&) = delete;
+    ~Scratch();
+
+    const std::filesystem::path path;
+    int fd = -1;
   };
 
-  std::filesystem::path scratch_;
+  const Scratch scratch_;
   std::filesystem::path folder_;
-  // Set by the rank that unpacks.
-  std::unique_ptr<const std::filesystem::path, Remover> to_remove_;
 };
 
 }  // namespace muster::trainer

@@ -61,12 +61,14 @@ class DraftJobRequest(_message.Message):
     def __init__(self, spec: _Optional[_Union[_job_pb2.JobSpec, _Mapping]] = ..., rerun_of: _Optional[int] = ..., resume: _Optional[bool] = ..., checkpoint: _Optional[str] = ..., options: _Optional[_Iterable[_Union[DraftJobRequest.Option, _Mapping]]] = ..., command: _Optional[_Iterable[str]] = ..., command_line: _Optional[str] = ..., ids_by_name: _Optional[_Mapping[str, int]] = ...) -> None: ...
 
 class DraftJobResponse(_message.Message):
-    __slots__ = ("spec", "notes")
+    __slots__ = ("spec", "notes", "secret_files")
     SPEC_FIELD_NUMBER: _ClassVar[int]
     NOTES_FIELD_NUMBER: _ClassVar[int]
+    SECRET_FILES_FIELD_NUMBER: _ClassVar[int]
     spec: _job_pb2.JobSpec
     notes: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, spec: _Optional[_Union[_job_pb2.JobSpec, _Mapping]] = ..., notes: _Optional[_Iterable[str]] = ...) -> None: ...
+    secret_files: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, spec: _Optional[_Union[_job_pb2.JobSpec, _Mapping]] = ..., notes: _Optional[_Iterable[str]] = ..., secret_files: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class SubmitPipelineRequest(_message.Message):
     __slots__ = ("specs", "request_id")

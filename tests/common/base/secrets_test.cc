@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 
+#include "common/base/env_file.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 
