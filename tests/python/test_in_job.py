@@ -123,8 +123,22 @@ def test_only_rank_0_speaks_unless_asked(job, variables, speaks):
     """
     job.run(script, **variables)
     first = [{"metrics": {"a": 1}}, {"checkpoint": "checkpoint-1"}] if speaks else []
-    assert job.events() == [*first, {"metrics": {"b": 1}}]
+    *events, last = job.events()
+    assert (events, last["metrics"], last["rank"] == 0) == (first, {"b": 1}, speaks)
     assert len(list((job.folder / "saved").iterdir())) == speaks
+
+
+@pytest.mark.parametrize(
+    ("variables", "rank"),
+    [
+        ({"RANK": "5", "LOCAL_RANK": "1", "NODE_RANK": "1"}, 5),
+        ({"NODE_RANK": "1", "LOCAL_RANK": "2", "WORLD_SIZE": "8", "MUSTER_NUM_NODES": "2"}, 6),
+        ({"NODE_RANK": "3", "MUSTER_NUM_NODES": "4"}, 3),
+    ],
+)
+def test_every_line_that_any_rank_logs_names_its_rank(job, variables, rank):
+    job.run("muster.log(dict.fromkeys(range(300), 1), any_rank=True)", **variables)
+    assert [event["rank"] for event in job.events()] == [rank, rank]
 
 
 def test_processes_that_log_at_once_tear_no_line(job):

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Mapping
 from typing import Any, SupportsFloat, SupportsInt
 
-from muster._in_job.place import in_job, is_first_rank, make_local_folder
+from muster._in_job.place import in_job, is_first_rank, make_local_folder, own_rank
 
 _POINTS_TO_A_LINE = 200
 _JSON_WORDS = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
@@ -31,26 +31,28 @@ def log(
         muster.log(params=vars(arguments))
 
     A value is a number, or a NumPy or PyTorch scalar. Without `step`, a point follows the metric's
-    previous one. Ranks other than 0 report nothing, unless `any_rank` is set. Outside a job, the
-    events go to ./.muster/events.jsonl.
+    previous one. Ranks other than 0 report nothing, unless `any_rank` is set, and then each rank
+    has a curve of its own. Outside a job, the events go to ./.muster/events.jsonl.
     """
     if not (any_rank or is_first_rank()):
         return
     # The line is put together here, since json.dumps would take half of the call's time.
     fields = []
-    at_step = [] if step is None else [f'"step":{_whole_number(step)}']
+    labels = [] if step is None else [f'"step":{_whole_number(step)}']
+    if any_rank:
+        labels.append(f'"rank":{own_rank()}')
     if metrics or named_metrics:
         values = {**metrics, **named_metrics} if metrics else named_metrics
         points = [f"{_quoted(name)}:{_number(name, value)}" for name, value in values.items()]
         # Muster skips a line that is too long.
         while len(points) > _POINTS_TO_A_LINE:
             some, points = points[:_POINTS_TO_A_LINE], points[_POINTS_TO_A_LINE:]
-            append("{" + ",".join(['"metrics":{' + ",".join(some) + "}", *at_step]) + "}")
+            append("{" + ",".join(['"metrics":{' + ",".join(some) + "}", *labels]) + "}")
         fields.append('"metrics":{' + ",".join(points) + "}")
     if params:
         fields.append('"params":' + json.dumps(dict(params), default=_plain))
     if fields:
-        append("{" + ",".join(fields + at_step) + "}")
+        append("{" + ",".join(fields + labels) + "}")
 
 
 def append(event: str) -> None:

@@ -7,22 +7,32 @@ from pathlib import Path
 
 
 def is_first_rank() -> bool:
-    """Whether this process speaks for the job, whoever launched the ranks."""
+    """Whether this process speaks for the job."""
+    return own_rank() == 0
+
+
+def own_rank() -> int:
+    """This process's number in the job, whoever launched the ranks."""
     # torch.multiprocessing.spawn sets no variables.
     distributed = sys.modules.get("torch.distributed")
     if distributed and distributed.is_available() and distributed.is_initialized():
-        return bool(distributed.get_rank() == 0)
-    return _is_first_by_variables(os.getpid())
+        return int(distributed.get_rank())
+    return _rank_by_variables(os.getpid())
 
 
 # Reading them would be a third of the time that log() takes. A forked process reads its own.
 @functools.lru_cache(maxsize=1)
-def _is_first_by_variables(_pid: int) -> bool:
-    variable = os.environ.get
-    if rank := variable("RANK"):
-        return rank == "0"
+def _rank_by_variables(_pid: int) -> int:
+    if os.environ.get("RANK"):
+        return _number("RANK")
     # Lightning sets only these.
-    return variable("NODE_RANK", "0") == variable("LOCAL_RANK", "0") == "0"
+    on_each_node = _number("WORLD_SIZE") // max(_number("MUSTER_NUM_NODES"), 1)
+    return _number("NODE_RANK") * max(on_each_node, 1) + _number("LOCAL_RANK")
+
+
+def _number(variable: str) -> int:
+    text = os.environ.get(variable, "")
+    return int(text) if text.isdecimal() else 0
 
 
 def rank_on_node() -> int:
