@@ -33,12 +33,13 @@ if TYPE_CHECKING:
     from muster._client import Client, login
     from muster._connection.channel import connect
     from muster._cost import Cost
-    from muster._datasets import Dataset
+    from muster._datasets import Dataset, Readers
     from muster._display.table import Listing
-    from muster._experiments import Comparison, Experiment, Summary
+    from muster._experiments import Comparison, Experiment, Goal, Summary
     from muster._job import Job, Sweep
     from muster._metrics import Metrics
     from muster._pools import Machine, Pool
+    from muster._runs import Run
     from muster._usage import JobUsage, PoolUsage, Usage
 else:
     # Every job can import this package, but few have gRPC. These load at their first use.
@@ -48,6 +49,7 @@ else:
         "Cost": "_cost",
         "Dataset": "_datasets",
         "Experiment": "_experiments",
+        "Goal": "_experiments",
         "Job": "_job",
         "JobUsage": "_usage",
         "Listing": "_display.table",
@@ -55,6 +57,8 @@ else:
         "Metrics": "_metrics",
         "Pool": "_pools",
         "PoolUsage": "_usage",
+        "Readers": "_datasets",
+        "Run": "_runs",
         "Summary": "_experiments",
         "Sweep": "_job",
         "Usage": "_usage",
@@ -88,6 +92,7 @@ __all__ = [
     "DamagedFileError",
     "Dataset",
     "Experiment",
+    "Goal",
     "InvalidRequestError",
     "Job",
     "JobFailedError",
@@ -101,6 +106,8 @@ __all__ = [
     "PermissionDeniedError",
     "Pool",
     "PoolUsage",
+    "Readers",
+    "Run",
     "SettingsError",
     "Summary",
     "Sweep",

@@ -14,12 +14,13 @@ from muster._connection.sign_in import sign_in
 from muster._datasets import Datasets
 from muster._display.table import Listing
 from muster._errors import InvalidRequestError
-from muster._experiments import Comparison, Experiment, compare, list_experiments
+from muster._experiments import Comparison, Experiment, compare, list_experiments, read_goal
 from muster._job import Job, State, Sweep, get_job, wrap
+from muster._job_ids import JobReference, job_id, job_ids
 from muster._pools import Pools
-from muster._submit.draft import Draft, job_id, job_ids
+from muster._submit.draft import Draft
 from muster._submit.environment import set_python
-from muster._submit.options import Command, JobOptions, JobReference, StepOptions, SweepOptions
+from muster._submit.options import Command, JobOptions, RankBy, StepOptions, SweepOptions
 from muster._submit.pipeline import submit_pipeline
 from muster._submit.submission import Folder, submit
 from muster._submit.values import check_keys
@@ -70,10 +71,10 @@ class Client:
                           gpus=1, time_limit="2h", input={"data": "birds"})
 
         The options are those of `muster submit`: gpus, gpu_model, gpu_memory, node_label, nodes,
-        ddp, procs_per_node, cpus, memory, name, experiment, queue, priority, preemptible, grace,
-        time_limit, hang_timeout, retries, no_requeue, start_over, hold, array, after,
-        after_failure, after_any, env, secret, input, params, in_place, image, conda, tensorflow,
-        ports, exclusive, only_node, avoid_node, begin and code.
+        ddp, procs_per_node, cpus, memory, name, experiment, queue, private, priority, preemptible,
+        grace, time_limit, hang_timeout, retries, no_retry_on, no_requeue, start_over, hold, array,
+        after, after_failure, after_any, env, secret, secret_file, input, params, in_place, image,
+        conda, tensorflow, ports, exclusive, only_node, avoid_node, begin and code.
 
         Raises:
             InvalidRequestError: An option or a folder is unusable, or the job could never run.
@@ -92,7 +93,7 @@ class Client:
                          parameters={"lr": {"min": 1e-4, "max": 0.1, "log": True}})
 
         It takes the options of `submit`, and the keys of a sweep file: maximize or minimize,
-        parameters, search, max_trials, max_concurrent, max_time, early_stopping and seed.
+        rank_by, parameters, search, max_trials, max_concurrent, max_time, early_stopping and seed.
         """
         check_keys(options, SweepOptions.__optional_keys__)
         if not (options.get("maximize") or options.get("minimize")):
@@ -150,23 +151,30 @@ class Client:
         self,
         *jobs: JobReference | Iterable[JobReference],
         experiment: str = "",
+        maximize: str | None = None,
+        minimize: str | None = None,
+        rank_by: RankBy | None = None,
         sort: str | None = None,
         descending: bool = False,
     ) -> Comparison:
         """A row for each job, with its parameters and the last value of each metric.
 
-        An array or a sweep stands for its elements. `sort` is id, name, state, time, a metric or a
+        An array or a sweep stands for its elements. `maximize` or `minimize` names the metric that
+        ranks them, by its last value or with `rank_by="best"` by its best. With such a goal, or for
+        one sweep, the best job comes first. `sort` is id, name, state, time, a metric or a
         parameter.
         """
         if not jobs and not experiment:
             raise InvalidRequestError("there is nothing to compare; give jobs, or experiment=")
         ids = [number for some in jobs for number in job_ids(some)]
+        goal = read_goal(maximize, minimize, rank_by)
         if not ids and not experiment:
             return Comparison()
-        request = CompareJobsRequest(ids=ids, experiment=experiment)
-        return compare(self._scheduler, request, self._wrap).sorted_by(
-            sort or "id", descending=descending
-        )
+        request = CompareJobsRequest(ids=ids, experiment=experiment, goal=goal)
+        rows = compare(self._scheduler, request, self._wrap)
+        if goal or (len(ids) == 1 and all(row.job.message.trial for row in rows)):
+            rows = rows.ranked()
+        return rows.sorted_by(sort or "id", descending=descending) if sort or descending else rows
 
     def usage(
         self,
@@ -206,7 +214,7 @@ class Client:
     def _submit(self, command: Command, folder: Folder, options: JobOptions) -> job_pb2.Job:
         draft = Draft()
         set_python(draft.spec)
-        draft.update({"command": command, **options})
+        draft.update(self._scheduler, {"command": command, **options})
         return submit(self._scheduler, draft, folder)
 
 

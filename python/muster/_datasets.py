@@ -2,25 +2,43 @@
 
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from pathlib import Path
 
 from muster._connection.scheduler import Scheduler
+from muster._connection.settings import private_paths
 from muster._display.table import Listing, Row, html_table
 from muster._errors import InvalidRequestError
 from muster._files.download import download, remote_path
-from muster._files.selection import existing_folder, select_input
+from muster._files.local_file import existing_path
+from muster._files.selection import select_input
 from muster._files.upload import upload_files
+from muster._job_ids import HasId
+from muster._submit.values import at, one_or_many
 from muster._units import format_size
 from muster.v1 import data_service_pb2 as api
+from muster.v1.job_pb2 import Input
+from muster.v1.job_service_pb2 import DraftJobRequest
 
 NAME_PATTERN = r"[A-Za-z0-9_.-]{1,64}"
 
 
 @dataclass(frozen=True)
+class Readers:
+    """Who can read a data set, beside its owner and admins."""
+
+    everyone: bool
+    queues: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return "public" if self.everyone else ", ".join(self.queues) or "private"
+
+
+@dataclass(frozen=True)
 class Dataset:
-    """One version, which never changes. As text it is `name@version`."""
+    """One version, whose files never change. As text it is `name@version`."""
 
     name: str
     version: int
@@ -30,6 +48,8 @@ class Dataset:
     size_bytes: int
     owner: str
     add_time: datetime
+    readers: Readers
+    job: int | None  # The id of the job whose files it is.
 
     def __str__(self) -> str:
         return f"{self.name}@{self.version}"
@@ -40,6 +60,8 @@ class Dataset:
             "version": self.version,
             "files": None if self.node_path else self.files,
             "size": f"at {self.node_path}" if self.node_path else format_size(self.size_bytes),
+            "readers": str(self.readers),
+            "job": self.job,
             "added": self.add_time,
         }
 
@@ -54,19 +76,55 @@ class Datasets:
         self._scheduler = scheduler
         self._service = scheduler.data
 
-    def add(self, name: str, folder: str | os.PathLike[str], *, on_nodes: bool = False) -> Dataset:
+    def add(
+        self,
+        name: str,
+        folder: str | os.PathLike[str] | HasId,
+        *,
+        on_nodes: bool = False,
+        private: bool = False,
+        public: bool = False,
+        queue: str | Iterable[str] | None = None,
+    ) -> Dataset:
         """Uploads what is missing of the folder, and makes a version unless the latest is the same.
 
-        With `on_nodes`, `folder` is a path that the nodes already have, and nothing is copied.
+        `folder` may also be one file, a Job, or "job:ID/PATH". With `on_nodes` it is a path that
+        the nodes already have, and nothing is copied. The other keywords are those of `share`.
+        Without them, a new data set is for your queues, or for those who can read the job.
         """
-        request = api.AddDatasetRequest(name=name)
-        if on_nodes:
+        _check_name(name)  # Now, rather than after an hour's upload.
+        request = api.AddDatasetRequest(name=name, readers=_readers(private, public, queue))
+        if isinstance(folder, HasId):
+            request.job = folder.id
+        elif on_nodes:
             request.node_path = os.fspath(folder).replace(os.sep, "/")
+        elif isinstance(folder, str) and folder.startswith("job:"):
+            source = self._read_source(folder)
+            request.job, request.job_path = source.job, source.job_path
         else:
-            _check_name(name)  # Now, rather than after an hour's upload.
-            files = select_input(existing_folder(folder))
-            request.digest = upload_files(self._scheduler, files, name)
+            request.digest = self._upload(existing_path(folder), name)
         return _dataset(self._scheduler.call(self._service.AddDataset, request).dataset)
+
+    def share(
+        self,
+        dataset: str | Dataset,
+        *,
+        private: bool = False,
+        public: bool = False,
+        queue: str | Iterable[str] | None = None,
+    ) -> Dataset:
+        """Changes who can read all versions, and returns the latest.
+
+        `private` is for you and admins, `public` for every user, and `queue` for the users of one
+        or more queues.
+        """
+        readers = _readers(private, public, queue)
+        if readers is None:
+            raise InvalidRequestError("say who may read it: private=True, public=True or queue=")
+        name = dataset.name if isinstance(dataset, Dataset) else dataset
+        _check_name(name)
+        request = api.ShareDatasetRequest(name=name, readers=readers)
+        return _dataset(self._scheduler.call(self._service.ShareDataset, request).dataset)
 
     def list(self) -> Listing[Dataset]:
         """The latest version of each, by name."""
@@ -112,6 +170,20 @@ class Datasets:
         reply = self._scheduler.call(self._service.DeleteDataset, request)
         return Listing(map(_dataset, reply.removed))
 
+    def _read_source(self, text: str) -> Input:
+        request = DraftJobRequest(options=[{"name": "input", "value": f"source={text}"}])
+        reply = self._scheduler.call(self._scheduler.jobs.DraftJob, request)
+        source: Input = reply.spec.inputs["source"]
+        return source
+
+    def _upload(self, path: Path, name: str) -> str:
+        selection = select_input(path, private_paths(self._scheduler.endpoint))
+        if not selection.files:
+            raise InvalidRequestError(
+                f"{path} is empty; check the path, and that its disk is mounted"
+            )
+        return upload_files(self._scheduler, selection, name)
+
     def _describe(self, dataset: str | Dataset) -> api.GetDatasetResponse:
         name, version = parse_reference(str(dataset))
         request = api.GetDatasetRequest(name=name, version=version)
@@ -127,6 +199,15 @@ def parse_reference(text: str) -> tuple[str, int]:
             f"{text!r} names no version of a data set; write NAME or NAME@1, NAME@2 and so on"
         )
     return name, int(version or 0)
+
+
+def _readers(private: bool, public: bool, queue: str | Iterable[str] | None) -> api.Readers | None:
+    choices = bool(private) + bool(public) + (queue is not None)
+    if choices > 1:
+        raise InvalidRequestError("private=, public= and queue= exclude each other; give one")
+    with at("queue"):
+        queues = [] if queue is None else one_or_many(queue)
+        return api.Readers(everyone=bool(public), queues=queues) if choices else None
 
 
 def _check_name(name: str) -> None:
@@ -146,4 +227,6 @@ def _dataset(message: api.Dataset) -> Dataset:
         size_bytes=message.size_bytes,
         owner=message.owner,
         add_time=message.add_time.ToDatetime(timezone.utc),
+        readers=Readers(message.readers.everyone, tuple(message.readers.queues)),
+        job=message.job or None,
     )

@@ -2,15 +2,18 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone
 from typing import TYPE_CHECKING, Any
 
 from muster._connection.scheduler import Scheduler
 from muster._display.console import list_some
-from muster._display.table import Listing, Row
-from muster._errors import NotFoundError
-from muster._metrics import decode_params
+from muster._display.table import Listing, Row, with_results
+from muster._errors import InvalidRequestError, NotFoundError
+from muster._metrics import decode_params, last_values
+from muster._submit.options import RankBy
+from muster._submit.sweep import ranks_by_best
+from muster._submit.values import assign, at
 from muster.v1 import experiment_service_pb2 as api
 from muster.v1 import job_pb2
 
@@ -36,12 +39,27 @@ class Experiment:
 
 
 @dataclass(frozen=True)
+class Goal:
+    """What makes one job better than another."""
+
+    metric: str
+    maximize: bool
+    rank_by: RankBy
+
+
+@dataclass(frozen=True)
 class Summary:
-    """A job with its parameters, and the last value of each metric."""
+    """A job with its parameters, the last value of each metric, and its place among the others."""
 
     job: "Job"
     params: dict[str, Any]
     metrics: dict[str, float]
+    # The best value of each metric for which it is known whether higher is better.
+    best: dict[str, float] = field(default_factory=dict, compare=False)
+    goal: Goal | None = field(default=None, compare=False)
+    result: float | None = field(default=None, compare=False)  # By the goal, if it is finite.
+    place: int = field(default=0, compare=False)  # From 1.
+    is_best: bool = field(default=False, compare=False)
 
     def _row(self) -> Row:
         job = self.job
@@ -50,6 +68,31 @@ class Summary:
 
 class Comparison(Listing[Summary]):
     """A Summary for each job. It shows as a table with a column for each parameter and metric."""
+
+    @property
+    def goal(self) -> Goal | None:
+        """The one that was given, that the jobs' sweeps share, or that a metric's name implies."""
+        return self[0].goal if self else None
+
+    def best(self) -> "Job":
+        """The job that is best by the goal.
+
+        Raises:
+            NotFoundError: There is no goal, or only jobs that failed have a finite result.
+        """
+        for each in self:
+            if each.is_best:
+                return each.job
+        if not self.goal:
+            raise NotFoundError("these jobs share no goal; give compare() maximize= or minimize=")
+        raise NotFoundError(
+            f"there is no best job: none that did not fail has reported a finite "
+            f"{self.goal.metric!r}; check the metric's name"
+        )
+
+    def ranked(self) -> "Comparison":
+        """Best first."""
+        return Comparison(sorted(self, key=lambda each: each.place))
 
     def sorted_by(self, column: str, *, descending: bool = False) -> "Comparison":
         """NaN and missing values come last either way."""
@@ -64,19 +107,15 @@ class Comparison(Listing[Summary]):
         return Comparison([each for _, each in present] + absent)
 
     def _rows(self) -> list[Row]:
-        rows = [dict(each._row()) for each in self]
-
-        def add_columns(prefix: str, values: list[dict[str, Any]], taken: set[str]) -> None:
-            for name in sorted({name for each in values for name in each}):
-                column = prefix + name if name in rows[0] or name in taken else name
-                for row, each in zip(rows, values, strict=True):
-                    row[column] = each.get(name)
-
-        # Of two columns that would share a name, the parameter's gives way.
-        metric_names = {name for each in self for name in each.metrics}
-        add_columns("params.", [each.params for each in self], metric_names)
-        add_columns("metrics.", [each.metrics for each in self], set())
-        return list(rows)
+        params, metrics = [each.params for each in self], [each.metrics for each in self]
+        rows = with_results(super()._rows(), params, metrics)
+        if not self.goal:
+            return rows
+        name = self.goal.metric
+        if all(each.best.get(name) in (None, each.metrics.get(name)) for each in self):
+            return rows
+        pairs = zip(rows, self, strict=True)
+        return [{**row, f"best {name}": each.best.get(name)} for row, each in pairs]
 
 
 def list_experiments(scheduler: Scheduler) -> Listing[Experiment]:
@@ -84,12 +123,42 @@ def list_experiments(scheduler: Scheduler) -> Listing[Experiment]:
     return Listing(_experiment(each) for page in pages for each in page.experiments)
 
 
+def read_goal(
+    maximize: str | None, minimize: str | None, rank_by: RankBy | None
+) -> api.Goal | None:
+    if maximize and minimize:
+        raise InvalidRequestError("there can be one goal; give maximize= or minimize=, not both")
+    if not (maximize or minimize):
+        if rank_by:
+            raise InvalidRequestError("rank_by: needs a goal; give maximize= or minimize= a metric")
+        return None
+    goal = api.Goal(maximize=bool(maximize))
+    with at("maximize" if maximize else "minimize"):
+        assign(goal, "metric", maximize or minimize)
+    with at("rank_by"):
+        goal.by_best = ranks_by_best(rank_by or "last")
+    return goal
+
+
 def compare(
     scheduler: Scheduler, request: api.CompareJobsRequest, wrap: Callable[[job_pb2.Job], "Job"]
 ) -> Comparison:
     def summarize(reply: api.CompareJobsResponse) -> Summary:
-        metrics = {name: reply.metrics[name].last for name in sorted(reply.metrics)}
-        return Summary(wrap(reply.job), decode_params(reply.params), metrics)
+        goal = Goal(
+            reply.goal.metric, reply.goal.maximize, "best" if reply.goal.by_best else "last"
+        )
+        return Summary(
+            wrap(reply.job),
+            decode_params(reply.params),
+            last_values(reply.metrics),
+            best={
+                name: of.best for name, of in sorted(reply.metrics.items()) if of.HasField("best")
+            },
+            goal=goal if reply.HasField("goal") else None,
+            result=reply.result if reply.HasField("result") else None,
+            place=reply.place,
+            is_best=reply.is_best,
+        )
 
     def collect(replies: Iterator[api.CompareJobsResponse]) -> Comparison:
         return Comparison(map(summarize, replies))

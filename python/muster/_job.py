@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 import shlex
 import time
@@ -13,13 +12,14 @@ from typing import TYPE_CHECKING, Any, Literal, cast
 from muster._connection.scheduler import SHORTEST_WAIT_S, DeadlinePassedError, Scheduler
 from muster._cost import Cost, cost_of
 from muster._display.console import note, printable
-from muster._display.table import Amount, Row, html_table
+from muster._display.table import Amount, Listing, Row, html_table
 from muster._errors import JobFailedError, NotFoundError, WaitTimeoutError
-from muster._experiments import Comparison, Summary, compare
+from muster._experiments import Comparison, compare
 from muster._files.download import download, remote_path
 from muster._follower import Follower, describe_ending, state_name
 from muster._logs import LogReader
 from muster._metrics import Metrics, read_metrics, read_params
+from muster._runs import Run, find_run, list_runs
 from muster._submit.options import Command, JobOptions
 from muster._submit.rerun import draft_like
 from muster._submit.submission import Folder, submit
@@ -171,17 +171,24 @@ class Job:
         points: int | None = None,
         usage: bool = False,
         attempt: int | None = None,
+        run: Run | str | None = None,
     ) -> Metrics:
         """What it has reported so far: a dict from each name to its list of `{step, value}`.
 
         `points` thins each curve to that many, and keeps its spikes. `usage` gives the curves of
-        its CPUs, memory and GPUs instead. `attempt` gives all that one attempt reported. The
-        result's `to_pandas()` is a DataFrame.
+        its CPUs, memory and GPUs instead. `attempt` gives all that one attempt reported, and `run`
+        what one of its `runs()` did. The result's `to_pandas()` is a DataFrame.
         """
         request = api.ReadMetricsRequest(
             id=self.id, names=names, max_points=points, usage=usage, attempt=attempt
         )
+        if run is not None:
+            request.run = find_run(self._scheduler, self.id, run).id
         return self._scheduler.read(self._service.ReadMetrics, request, read_metrics)
+
+    def runs(self) -> Listing[Run]:
+        """The runs that its script has started through MLflow, in the order in which they began."""
+        return list_runs(self._scheduler, self.id)
 
     def params(self) -> dict[str, Any]:
         """The parameters that it was given, and over them those that it reported."""
@@ -206,12 +213,19 @@ class Job:
         attempt: int | None = None,
         checkpoint: bool = False,
         code: bool = False,
+        run: Run | str | None = None,
     ) -> Path:
         """Fetches its outputs, or one `path` of them, by default into ./job-ID.
 
         Returns where that is now. A job that has not ended gives its last save. `checkpoint` takes
-        its last checkpoint instead, and `code` its snapshot. Files of the same name are replaced.
+        its last checkpoint instead, and `code` its snapshot. With `run`, the `path` starts from the
+        folder of that one of its `runs()`. Files of the same name are replaced.
         """
+        if run is not None:
+            found = find_run(self._scheduler, self.id, run)
+            if not found.folder:
+                raise NotFoundError(f"the run {found.name!r} of job {self.id} has logged no files")
+            path = Path(found.folder, path)
         folder = Path(f"job-{self.id}" if to is None else to).expanduser()
         if self.message.incomplete and not (attempt or checkpoint or code):
             note("A node was lost, so its last files may be missing.")
@@ -238,16 +252,12 @@ class Job:
         """Submits a job with this one's code, inputs and options, but for those given here.
 
         `resume` starts from this job's saved files and last checkpoint, or from the checkpoint that
-        it names. `folder` takes a new snapshot of that folder.
+        it names. `folder` takes a new snapshot of that folder. A command that begins with a dash
+        is added to the old one.
         """
         check_keys(options, JobOptions.__optional_keys__ - {"in_place"})
-        draft = draft_like(self._scheduler, self.id)
+        draft = draft_like(self._scheduler, self.id, resume, {"command": command, **options})
         draft.in_place = folder is not None and bool(draft.spec.in_place_directory)
-        draft.update({"command": command, **options})
-        if resume:
-            draft.spec.start_over = bool(options.get("start_over"))
-            draft.spec.resume_from = self.id
-            draft.spec.resume_checkpoint = "" if resume is True else resume
         return wrap(self._scheduler, submit(self._scheduler, draft, folder))
 
     def _update(self, method: Any, request: object) -> Self:
@@ -290,17 +300,8 @@ class Sweep(Job):
 
     def trials(self) -> Comparison:
         """Those that have come to their turn, best first."""
-        goal = self.message.spec.sweep
         request = CompareJobsRequest(ids=[self.id])
-        trials = compare(self._scheduler, request, lambda trial: Job(self._scheduler, trial))
-
-        def rank(trial: Summary) -> tuple[bool, bool, bool, float]:
-            result = trial.metrics.get(goal.metric, math.nan)
-            finite, state = math.isfinite(result), trial.job.state
-            score = (-result if goal.maximize else result) if finite else 0
-            return not finite, state == "FAILED", state != "SUCCEEDED", score
-
-        return Comparison(sorted(trials, key=rank))
+        return compare(self._scheduler, request, lambda trial: Job(self._scheduler, trial)).ranked()
 
     def best(self) -> Job:
         """The trial with the best result so far.

@@ -9,6 +9,7 @@ from typing import Any, TypedDict
 from muster._display.console import list_some, note
 from muster._display.table import Row, data_frame, html_table
 from muster._errors import NotFoundError
+from muster.v1.experiment_service_pb2 import MetricSummary
 from muster.v1.job_service_pb2 import ReadMetricsResponse
 
 
@@ -18,7 +19,15 @@ class Point(TypedDict):
 
 
 class Metrics(dict[str, list[Point]]):
-    """Each metric's points, in the order in which they were reported."""
+    """Each metric's points, in the order in which they were reported.
+
+    A metric that several ranks or runs report is their mean, and `mean_of` then says of what, such
+    as "2 ranks". Each rank's own curve is `NAME/rank-R`.
+    """
+
+    def __init__(self, curves: Mapping[str, list[Point]] | None = None) -> None:
+        super().__init__(curves or {})
+        self.mean_of: dict[str, str] = {}
 
     def last(self, name: str) -> float:
         if not self.get(name):
@@ -54,6 +63,8 @@ def read_metrics(replies: Iterable[ReadMetricsResponse]) -> Metrics:
             pairs = zip(series.steps, series.values, strict=True)
             points: Iterator[Point] = ({"step": step, "value": value} for step, value in pairs)
             metrics.setdefault(series.name, []).extend(points)
+            if series.mean_of:
+                metrics.mean_of[series.name] = series.mean_of
         for warning in reply.warnings:
             note(warning)
     return metrics
@@ -61,6 +72,10 @@ def read_metrics(replies: Iterable[ReadMetricsResponse]) -> Metrics:
 
 def read_params(replies: Iterable[ReadMetricsResponse]) -> dict[str, Any]:
     return decode_params({name: text for reply in replies for name, text in reply.params.items()})
+
+
+def last_values(summaries: Mapping[str, MetricSummary]) -> dict[str, float]:
+    return {name: summaries[name].last for name in sorted(summaries)}
 
 
 def decode_params(params: Mapping[str, str]) -> dict[str, Any]:

@@ -1,4 +1,7 @@
-"""Durations and sizes, as the `muster` command reads and writes them."""
+"""Durations and sizes, as the `muster` command reads and writes them.
+
+The scheduler reads those of a job. These parsers are for pools, sweeps, usage and timeouts.
+"""
 
 import re
 from datetime import timedelta

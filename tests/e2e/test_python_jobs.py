@@ -140,6 +140,43 @@ def test_ranks_are_told_apart_and_only_the_first_reports(api):
     assert job.metrics() == {"seen": [{"step": 0, "value": 1}]}
 
 
+def test_each_rank_can_have_its_own_curve(api):
+    ranked = script('import os; muster.log(loss=int(os.environ["RANK"]), step=1, any_rank=True)')
+    job = api.submit(ranked, gpus=4, ddp=True).wait(check=True)
+    metrics = job.metrics()
+    own = {f"loss/rank-{rank}": rank for rank in range(4)}
+    assert {name: metrics.last(name) for name in metrics} == {"loss": 1.5, **own}
+    assert metrics.mean_of == {"loss": "4 ranks"}
+    assert job.metrics("loss/rank-3") == {"loss/rank-3": [{"step": 1, "value": 3}]}
+
+
+def test_mlflows_runs_have_their_own_parameters_metrics_and_files(api, clients):
+    text = """
+        import mlflow
+        with mlflow.start_run(run_name="outer"):
+            for depth in (1, 2):
+                with mlflow.start_run(run_name=f"fold-{depth}", nested=True):
+                    mlflow.log_param("depth", depth)
+                    mlflow.log_metric("loss", depth / 4, step=7)
+                    mlflow.log_text(str(depth), "model.txt")
+    """
+    quiet = {"MLFLOW_DISABLE_TELEMETRY": True, "DO_NOT_TRACK": True}
+    job = api.submit([clients / "python", "-c", textwrap.dedent(text)], env=quiet).wait(check=True)
+
+    outer, first, second = runs = job.runs()
+    assert [(run.name, run.parent) for run in runs[:2]] == [("outer", None), ("fold-1", outer.id)]
+    assert (second.status, second.metrics) == ("FINISHED", {"loss": 0.5})
+    assert [int(run.params["depth"]) for run in runs[1:]] == [1, 2]
+    assert_mentions(repr(runs), "fold-2", "depth", "0.25")
+    for name in (first, "fold-1", first.id, first.id[-8:]):
+        assert job.metrics(run=name) == {"loss": [{"step": 7, "value": 0.25}]}
+    assert [job.download("model.txt", run=run).read_text() for run in runs[1:]] == ["1", "2"]
+    with pytest.raises(muster.NotFoundError, match="no run 'fold-3'"):
+        job.metrics(run="fold-3")
+    with pytest.raises(muster.NotFoundError, match="no files"):
+        job.download(run=outer)
+
+
 def test_an_array_shows_its_elements_in_turn(api, capsys):
     array = api.submit("printenv MUSTER_ARRAY_INDEX", array=range(3)).wait(show_output=True)
     assert capsys.readouterr().out == "0\n1\n2\n"
@@ -165,6 +202,69 @@ def test_a_rerun_changes_only_what_it_is_told_to(api, folder):
     write_tree(folder, {"run.sh": 'echo new "$@" $A'})
     assert job.rerun(params={"lr": 2}).wait().logs() == "old 2 a\n"
     assert job.rerun("sh run.sh 3", folder=".").wait().logs() == "new 3 a\n"
+
+
+def test_a_rerun_records_the_values_that_it_runs_with(api):
+    job = api.submit("echo --lr {lr}", params={"lr": 0.01}, begin="2d")
+    again = job.rerun(["--lr", 0.1]).wait(check=True)
+    assert again.logs().endswith("--lr 0.1\n")
+    assert again.params() == {"lr": 0.1}
+
+
+def test_a_rerun_drops_what_it_is_given_an_empty_list_for(api):
+    held = api.submit("true", hold=True)
+    job = api.submit("true", after=held, only_node="node-1")
+    assert job.rerun().message.spec.after == job.message.spec.after
+    spec = job.rerun(after=[], only_node=[]).message.spec
+    assert not spec.after and not spec.only_nodes
+
+
+def test_a_rerun_with_another_jobs_outputs_does_not_wait_for_the_first(api):
+    first, second = api.submit("true", hold=True), api.submit("true", hold=True)
+    again = api.submit("true", input={"data": first}).rerun(input={"data": second})
+    assert [after.job for after in again.message.spec.after] == [second.id]
+
+
+def test_a_secret_file_gives_variables_also_to_reruns_and_pipelines(api, folder):
+    write_tree(folder, {"keys.txt": "KEY=made-up-value\n", "more": "KEY=another-value\n"})
+    command = "echo $KEY; echo $KEY | tr a-z A-Z"
+    job = api.submit(command, secret_file="keys.txt").wait(check=True)
+
+    assert job.logs().endswith("MADE-UP-VALUE\n")
+    assert "made-up-value" not in job.logs() + str(job.message)
+    assert list(read_tree(job.download(to=folder.parent / "code", code=True))) == ["more"]
+    assert job.rerun().wait().logs() == job.logs()
+    assert job.rerun(secret_file=[folder / "more"]).wait().logs().endswith("ANOTHER-VALUE\n")
+    steps = {
+        "a": {"command": command, "secret_file": "keys.txt"},
+        "b": {"command": "ls; echo $KEY"},
+    }
+    logs = [step.wait().logs() for step in api.pipeline(steps).values()]
+    assert logs == [job.logs(), "more\noutputs\n\n"]
+    with pytest.raises(muster.InvalidRequestError, match="secret_file: cannot read absent"):
+        api.submit("true", secret_file="absent")
+
+
+@pytest.mark.parametrize("way", ["cli", "python"])
+def test_a_secret_file_stays_out_of_a_reruns_new_snapshot(api, cluster, folder, tmp_path, way):
+    write_tree(folder, {"keys.txt": "KEY=made-up-value\n", "train.py": ""})
+    job = api.submit("true", secret_file="keys.txt")
+    if way == "cli":
+        again = api.job(int(cluster.cli("rerun", job.id, "--fresh-code").out))
+    else:
+        again = job.rerun(folder=".")
+    assert list(read_tree(again.download(to=tmp_path / "code", code=True))) == ["train.py"]
+
+
+@pytest.mark.parametrize("way", ["cli", "python"])
+def test_a_secret_file_stays_out_of_an_input(api, cluster, folder, way):
+    write_tree(folder, {"config/keys.txt": "KEY=made-up-value\n", "config/model.yaml": ""})
+    if way == "cli":
+        flags = ["--input", "config=./config", "--secret-file", "config/keys.txt"]
+        job = api.job(cluster.submit(*flags, "--", "ls", "config/"))
+    else:
+        job = api.submit("ls config/", input={"config": "./config"}, secret_file="config/keys.txt")
+    assert job.wait().logs() == "model.yaml\n"
 
 
 def test_a_rerun_names_the_packages_that_have_changed(api, tmp_path, monkeypatch, capsys):
@@ -243,12 +343,40 @@ def test_a_sweep_ranks_its_trials_and_gives_the_best(api):
     sweep.release().wait(check=True)
 
     trials = api.job(sweep.id).trials()
-    assert [row.params["x"] for row in trials] == [2, 3, -1, "nan"]
+    assert [row.params["x"] for row in trials] == [2, -1, 3, "nan"]
     assert sweep.best() == trials[0].job
     assert sweep.download("x").read_text() == "2.0"
     again = sweep.best().rerun().wait(check=True)
     assert (type(again), again.metrics().last("loss")) == (muster.Job, 2)
     assert len(sweep.rerun().wait().trials()) == 4
+
+
+def test_jobs_are_ranked_by_their_best_or_last_values_as_the_goal_says(api):
+    trial = script("""
+        import os
+        for value in {"overfits": [0.2, 0.6], "steady": [0.5, 0.4]}[os.environ["MUSTER_PARAM_X"]]:
+            muster.log(regret=value)
+    """)
+    parameters = {"x": ["steady", "overfits"]}
+    sweep = api.sweep(trial, minimize="regret", rank_by="best", parameters=parameters).wait()
+
+    trials = sweep.trials()
+    assert trials == api.compare(sweep)
+    assert trials.goal == muster.Goal("regret", maximize=False, rank_by="best")
+    places = [(row.params["x"], row.result, row.place, row.is_best) for row in trials]
+    assert places == [("overfits", 0.2, 1, True), ("steady", 0.4, 2, False)]
+    assert (trials[0].metrics, trials[0].best) == ({"regret": 0.6}, {"regret": 0.2})
+    assert "best regret" in repr(trials)
+    assert sweep.best() == trials.best() == trials[0].job
+    assert api.compare(sweep, minimize="regret").best() == trials[1].job
+    assert api.compare(sweep, maximize="regret", rank_by="best")[0].result == 0.6
+    with pytest.raises(muster.NotFoundError, match="finite 'regrets'"):
+        api.compare(sweep, minimize="regrets").best()
+    with pytest.raises(muster.NotFoundError, match="no goal"):
+        api.compare(api.submit(report(metrics={"sentiment": 1})).wait()).best()
+    for goal in ({"rank_by": "best"}, {"maximize": "a", "minimize": "b"}, {"maximize": 1}):
+        with pytest.raises(muster.InvalidRequestError, match="maximize"):
+            api.compare(sweep, **goal)
 
 
 def test_a_sweeps_keywords_are_its_files_keys(api, cluster, folder):
@@ -262,6 +390,7 @@ def test_a_sweeps_keywords_are_its_files_keys(api, cluster, folder):
             "depth": {"min": 1, "max": 4, "integer": True},
             "fixed": "yes",
         },
+        "rank_by": "best",
         "search": "random",
         "max_trials": 5,
         "max_concurrent": 2,
@@ -294,7 +423,7 @@ def test_a_pipelines_jobs_take_each_others_outputs_in_any_order(api):
     ("second", "message"),
     [
         ({"after": "a"}, "wait for each other: a, then b, then a"),
-        ({"after": "c"}, "b: after: 'c' is no job.*names: a, b"),
+        ({"after": "c"}, "b: after: the pipeline has no job 'c'; it has a, b"),
         ({"gpus": 64}, "64 GPUs"),
     ],
 )

@@ -6,9 +6,10 @@ import json
 import pytest
 
 import muster
-from harness import Client, free_port, unique
+from harness import DEADLINE_S, Client, free_port, read_tree, unique, write_tree
 from muster.v1.access_service_pb2 import GetCallerRequest
 from muster.v1.access_service_pb2_grpc import AccessServiceStub
+from team import ACCOUNT
 
 
 @pytest.fixture(scope="module")
@@ -69,6 +70,50 @@ def test_a_user_submits_to_their_queue_and_is_told_what_they_may_not_do(admin, i
         for action in (job.cancel, job.logs, job.rerun):
             with pytest.raises(muster.PermissionDeniedError, match=f"job {others} is"):
                 action()
+
+
+def test_private_jobs_and_data_sets_are_closed_to_the_queue(invite, folder):
+    name = unique("birds")
+    write_tree(folder, {"a": "a"})
+    with (
+        muster.login(*invite(unique("alice"))) as alice,
+        muster.login(*invite(unique("bob"))) as bob,
+        muster.login(*invite(unique("carol"), "--queues", "vision")) as carol,
+    ):
+        job = alice.submit("true", folder=None, hold=True, private=True)
+        assert bob.job(job).message.restricted
+        with pytest.raises(muster.PermissionDeniedError):
+            bob.job(job).rerun()
+
+        def state(dataset):
+            seen = [name in [each.name for each in api.data.list()] for api in (alice, bob, carol)]
+            return str(dataset.readers), seen
+
+        assert state(alice.data.add(name, folder)) == ("default", [True, True, False])
+        assert state(alice.data.share(name, public=True)) == ("public", [True, True, True])
+        assert state(alice.data.share(name, queue="vision")) == ("vision", [True, False, True])
+        assert state(alice.data.add(name, folder, private=True)) == (
+            "private",
+            [True, False, False],
+        )
+        for choice in ({}, {"private": True, "public": True}):
+            with pytest.raises(muster.InvalidRequestError, match="private="):
+                alice.data.share(name, **choice)
+
+
+def test_files_that_hold_a_secret_are_withheld_from_others(team, folder, monkeypatch, capsys):
+    monkeypatch.setenv("MUSTER_HOME", str(folder / "home"))
+    write_tree(folder, {"keys": "KEY=made-up-value\n"})
+    alice, bob = (
+        team.cli("users", "add", name, "--account", ACCOUNT).out.split()[2:]
+        for name in ("alice", "bob")
+    )
+    with muster.login(*alice) as owner, muster.login(*bob) as other:
+        command = "echo $KEY > outputs/config; echo model > outputs/model"
+        job = owner.submit(command, folder=None, secret_file=folder / "keys")
+        job.wait(check=True, timeout=DEADLINE_S)
+        assert read_tree(other.job(job).download(to=folder / "got")) == {"model": "model\n"}
+    assert "hold a secret of the job: config" in capsys.readouterr().err
 
 
 def test_a_limit_is_named(invite, monkeypatch):

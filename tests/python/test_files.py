@@ -8,6 +8,7 @@ import pytest
 
 from muster import DamagedFileError, InvalidRequestError, MusterError
 from muster._files import download, selection, tree
+from muster._files.last_digest import LastDigest
 from muster.v1.file_pb2 import FileEntry, FilePart, Manifest
 
 NAMES = ["a", "b", "ab", "a.py", "b.log", "x y", "#c", "!d", "e ", "7", "f\ng"]
@@ -31,16 +32,18 @@ def fill_randomly(rng, folder, depth=0):
 
 
 def snapshot(folder):
-    return {file.path for file in selection.select_code(folder, (), set()) if not file.is_folder}
+    files = selection.select_code(folder).selection.files
+    return {file.path for file in files if not file.is_folder}
 
 
-def test_a_snapshot_holds_exactly_what_git_would_add(tmp_path):
+def test_outside_a_repository_a_snapshot_holds_what_git_would_add(tmp_path):
     for seed in range(400):
         fill_randomly(random.Random(seed), tmp_path / f"seed-{seed}")
+    chosen = snapshot(tmp_path)
     git = "git init --quiet && git ls-files -z --others --exclude-per-directory=.gitignore"
     added = set(subprocess.check_output(git, shell=True, cwd=tmp_path, text=True).split("\0"))
     assert len(added) > 1000
-    assert snapshot(tmp_path) == added - {""}
+    assert chosen == added - {""}
 
 
 @pytest.mark.parametrize(
@@ -49,6 +52,25 @@ def test_a_snapshot_holds_exactly_what_git_would_add(tmp_path):
 def test_an_ignore_file_that_would_ignore_nothing_is_refused(tmp_path, content, cause):
     (tmp_path / ".gitignore").write_bytes(content)
     with pytest.raises(InvalidRequestError, match=rf"\.gitignore.*{cause}"):
+        snapshot(tmp_path)
+
+
+def test_without_git_the_ignore_files_from_the_top_down_count(tmp_path, monkeypatch, capsys):
+    for name in (".git/info", "project"):
+        (tmp_path / name).mkdir(parents=True)
+    for name, rule in {".git/info/exclude": "a", ".gitignore": "b", ".musterignore": "c"}.items():
+        (tmp_path / name).write_text(rule)
+    for name in "abcd":
+        (tmp_path / "project" / name).touch()
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert snapshot(tmp_path / "project") == {"d"}
+    assert "git is not installed" in capsys.readouterr().err
+
+
+def test_a_git_that_fails_is_quoted(tmp_path):
+    subprocess.run(["git", "init", "--quiet", tmp_path], check=True)
+    (tmp_path / ".git/index").write_text("damaged")
+    with pytest.raises(InvalidRequestError, match=r"git cannot tell.*It says: .*index"):
         snapshot(tmp_path)
 
 
@@ -65,7 +87,7 @@ def test_from_windows_only_scripts_are_executable(tmp_path, monkeypatch):
     monkeypatch.setattr(tree, "_WINDOWS", True)
     (tmp_path / "run").write_text("#!/bin/sh\n")
     (tmp_path / "text").touch(0o777)
-    hashed = tree.hash_tree(selection.select_input(tmp_path), "it")
+    hashed = tree.hash_tree(selection.select_input(tmp_path).files, "it")
     entries = Manifest.FromString(hashed.manifest.source).entries
     assert {entry.path: entry.mode for entry in entries} == {b"run": 0o755, b"text": 0o644}
 
@@ -75,8 +97,27 @@ def test_a_remembered_file_is_read_again_once_it_changes(tmp_path, monkeypatch):
     for content in (b"one", b"two"):
         (tmp_path / "draft").write_bytes(content)
         (tmp_path / "draft").replace(tmp_path / "file")
-        [blob] = tree.hash_tree(selection.select_input(tmp_path), "it").files
+        [blob] = tree.hash_tree(selection.select_input(tmp_path).files, "it").files
         assert blob.digest == hashlib.sha256(content).hexdigest()
+
+
+def test_a_folders_digest_is_remembered_only_while_nothing_in_it_changes(tmp_path, monkeypatch):
+    monkeypatch.setenv("MUSTER_HOME", str(tmp_path / "home"))
+    (folder := tmp_path / "data").mkdir()
+    (file := folder / "file").touch()
+
+    def last():
+        return LastDigest(selection.select_input(folder))
+
+    monkeypatch.setattr(tree, "_SETTLED_NS", 1 << 62)
+    last().write("a" * 64)
+    assert last().read() is None
+    monkeypatch.setattr(tree, "_SETTLED_NS", -(1 << 62))
+    for change in (lambda: file.write_text("x"), lambda: file.chmod(0o700), file.unlink):
+        last().write("a" * 64)
+        assert last().read() == "a" * 64
+        change()
+        assert last().read() is None
 
 
 def file_part(path, content=b"new"):

@@ -25,7 +25,7 @@ def message_type(name):
 
 class Mock(grpc.GenericRpcHandler):
     def __init__(self):
-        self.replies = {"ListJobs": [{}]}
+        self.replies = {"ListJobs": [{}], "DraftJob": [{"spec": {"command": ["true"]}}]}
         self.requests = {}
 
     def answer(self, **replies):

@@ -118,11 +118,15 @@ def settings_path() -> Path:
     return _home("XDG_CONFIG_HOME", ".config") / "client.json"
 
 
-def private_paths() -> set[Path]:
-    """Where tokens are kept, which no snapshot may take along."""
-    state = _home("XDG_STATE_HOME", ".local/state")
-    config = settings_path().parent
-    return {settings_path(), config, _clusters_folder(), state, state / "local", state / "team"}
+def hashes_folder() -> Path:
+    return _home("XDG_STATE_HOME", ".local/state") / "hashes"
+
+
+def private_paths(endpoint: Endpoint) -> set[Path]:
+    """Muster's own settings and state, which hold tokens and never travel."""
+    settings = {endpoint.settings_file, settings_path().parent, _clusters_folder()}
+    state = hashes_folder().parent
+    return {*settings, state, state / "local", state / "team", hashes_folder()}
 
 
 def _clusters_folder() -> Path:

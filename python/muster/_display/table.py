@@ -54,6 +54,22 @@ class Listing(list[_Item]):
         return html_table(self._rows()) if self else None
 
 
+def with_results(rows: Sequence[Row], params: Sequence[Row], metrics: Sequence[Row]) -> list[Row]:
+    """Adds a column for each parameter and metric that any row has."""
+    wider = [dict(row) for row in rows]
+
+    def add_columns(prefix: str, values: Sequence[Row], taken: set[str]) -> None:
+        for name in sorted({name for each in values for name in each}):
+            column = prefix + name if name in wider[0] or name in taken else name
+            for row, each in zip(wider, values, strict=True):
+                row[column] = each.get(name)
+
+    # Of two columns that would share a name, the parameter's gives way.
+    add_columns("params.", params, {name for each in metrics for name in each})
+    add_columns("metrics.", metrics, set())
+    return list(wider)
+
+
 def data_frame(data: object) -> Any:
     try:
         import pandas

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from muster._connection.scheduler import Scheduler
-from muster._display.console import note, printable
+from muster._display.console import list_some, note, printable
 from muster._errors import DamagedFileError, MusterError
 from muster.v1.file_pb2 import FileEntry, FileKind, FilePart
 
@@ -21,10 +21,13 @@ _WINDOWS = sys.platform == "win32"
 def download(scheduler: Scheduler, method: Callable[..., Any], request: Any, folder: Path) -> Path:
     """Fetches the request's `path` into `folder`, and returns where it is now."""
 
-    def write(replies: Iterator[Any]) -> None:
-        write_tree(folder, (part for reply in replies for part in reply.parts))
+    def parts(replies: Iterator[Any]) -> Iterator[FilePart]:
+        for reply in replies:
+            if withheld := list(map(os.fsdecode, getattr(reply, "withheld", ()))):
+                note(f"Left out, since they hold a secret of the job: {list_some(withheld, 10)}")
+            yield from reply.parts
 
-    scheduler.read(method, request, write)
+    scheduler.read(method, request, lambda replies: write_tree(folder, parts(replies)))
     return folder / os.fsdecode(request.path)
 
 

@@ -1,12 +1,14 @@
 """What .gitignore and .musterignore files leave out."""
 
 import codecs
+import functools
 import re
 from pathlib import Path
 
 from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern
 
 from muster._errors import InvalidRequestError
+from muster._files.local_file import with_slash
 
 # pathspec's patterns match all that is below a match too, so `!logs` would take back logs/a.tmp,
 # which git does not do. Paths and patterns therefore get a last part that no real name can be.
@@ -25,54 +27,53 @@ _CLASSES = {
 
 
 class IgnoreRules:
-    """The rules for a folder: its own, and in a git repository those from the top down to it."""
+    """Rules in git's syntax, which go by absolute paths."""
 
-    def __init__(self, folder: Path) -> None:
-        repositories = (path for path in (folder, *folder.parents) if (path / ".git").exists())
-        self._top = next(repositories, folder)
-        # By the path of their folder from the top, which ends in "/" unless it is empty.
+    def __init__(self) -> None:
+        # By the path of their folder, which ends in "/".
         self._patterns: dict[str, _Patterns] = {}
-        self._prefix = ""
-        self._read("", ".git/info/exclude")
-        for name in folder.relative_to(self._top).parts:
-            # A folder that its repository ignores whole is no part of that repository.
-            if self.ignores(name, is_folder=True):
-                self._patterns.clear()
-            self.enter(name)
-            self._prefix += f"{name}/"
 
-    def enter(self, folder: str) -> None:
-        """Reads a folder's ignore files. Call it before asking about what the folder holds."""
-        self._read(f"{self._prefix}{folder}/")
+    def __bool__(self) -> bool:
+        return bool(self._patterns)
 
-    def ignores(self, path: str, *, is_folder: bool) -> bool:
-        whole = self._prefix + path
-        end = len(whole)
-        while end >= 0:  # The nearest folder with an opinion decides.
-            end = whole.rfind("/", 0, end)
-            if patterns := self._patterns.get(whole[: end + 1]):
-                verdict = patterns.ignores(whole[end + 1 :] + (_FOLDER if is_folder else _FILE))
+    def read(self, file: Path, folder: str) -> None:
+        """Adds the file's rules, if it exists, after those that the folder has."""
+        if lines := _read_lines(file):
+            folder = with_slash(folder)
+            earlier = self._patterns[folder].lines if folder in self._patterns else []
+            self._patterns[folder] = _Patterns(earlier + lines)
+
+    def clear(self) -> None:
+        self._patterns.clear()
+
+    def ignores(self, path: str, *, is_folder: bool) -> bool | None:
+        """None if no rule names it. It judges the path itself, and not the folders above it."""
+        end = len(path)
+        while (end := path.rfind("/", 0, end)) >= 0:  # The nearest folder with an opinion decides.
+            if patterns := self._patterns.get(path[: end + 1]):
+                verdict = patterns.ignores(path[end + 1 :] + (_FOLDER if is_folder else _FILE))
                 if verdict is not None:
                     return verdict
-        return False
-
-    def _read(self, folder: str, *first: str) -> None:
-        names = (*first, ".gitignore", ".musterignore")
-        lines = [line for name in names for line in _read_lines(self._top / folder / name)]
-        if translated := [pattern for line in lines if (pattern := _translate(line))]:
-            self._patterns[folder] = _Patterns(translated)
+        return None
 
 
 class _Patterns:
-    """One folder's patterns as one expression, in which the last comes first, since it wins."""
+    """One folder's patterns. They are compiled late, since git mostly answers in their place."""
 
-    def __init__(self, patterns: list[tuple[str, bool]]) -> None:
-        expressions, self._verdicts = zip(*reversed(patterns), strict=True)
-        self._any = re.compile("|".join(f"({each})" for each in expressions), re.DOTALL)
+    def __init__(self, lines: list[str]) -> None:
+        self.lines = lines
 
     def ignores(self, path: str) -> bool | None:
-        match = self._any.match(path)
-        return self._verdicts[match.lastindex - 1] if match and match.lastindex else None
+        expression, verdicts = self._compiled
+        match = expression.match(path)
+        return verdicts[match.lastindex - 1] if match and match.lastindex else None
+
+    @functools.cached_property
+    def _compiled(self) -> tuple[re.Pattern[str], list[bool]]:
+        """One expression, in which the last pattern comes first, since it wins."""
+        patterns = [pattern for line in reversed(self.lines) if (pattern := _translate(line))]
+        expression = re.compile("|".join(f"({each})" for each, _ in patterns), re.DOTALL)
+        return expression, [verdict for _, verdict in patterns]
 
 
 def _translate(line: str) -> tuple[str, bool] | None:

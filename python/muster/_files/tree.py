@@ -7,8 +7,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+from muster._files.local_file import LocalFile, unreadable
 from muster._files.parallel import CHUNK_BYTES, Advance, in_batches
-from muster._files.selection import LocalFile, unreadable
 from muster.v1.file_pb2 import FileKind, Manifest
 
 _WINDOWS = sys.platform == "win32"
@@ -36,7 +36,8 @@ class Tree(NamedTuple):
 _remembered: dict[LocalFile, Blob] = {}
 
 
-def hash_tree(files: list[LocalFile], label: str) -> Tree:
+def hash_tree(files: list[LocalFile], label: str, keep_times: bool = False) -> Tree:
+    """Without their files' times, equal folders have equal digests."""
     files = sorted(files, key=lambda file: os.fsencode(file.path))
     manifest = Manifest(format_version=1)
     try:
@@ -46,19 +47,25 @@ def hash_tree(files: list[LocalFile], label: str) -> Tree:
         contents = iter(blobs)
         for file in files:
             entry = manifest.entries.add(path=os.fsencode(file.path), mode=_permissions(file))
+            if keep_times:
+                entry.modified_ns = file.modified_ns
             if file.is_folder:
                 entry.kind = FileKind.FILE_KIND_DIRECTORY
             elif file.is_link:
                 entry.kind = FileKind.FILE_KIND_LINK
-                # Path would tidy the text up.
-                target = os.readlink(file.source)  # noqa: PTH115
-                entry.link_target = os.fsencode(target.replace(os.sep, "/"))
+                entry.link_target = os.fsencode(file.link_target)
             else:
                 entry.kind = FileKind.FILE_KIND_REGULAR
                 entry.digest, entry.size_bytes, _ = next(contents)
     except OSError as error:
         raise unreadable(error) from None
     return Tree(Blob.of(manifest.SerializeToString()), blobs)
+
+
+def have_settled(files: list[LocalFile]) -> bool:
+    """Whether any further change will show in their times."""
+    limit = time.time_ns() - _SETTLED_NS
+    return all(max(file.modified_ns, file.changed_ns) < limit for file in files)
 
 
 def _hash_batch(files: list[LocalFile], advance: Advance) -> list[Blob]:
@@ -69,9 +76,9 @@ def _hash(file: LocalFile, advance: Advance) -> Blob:
     if blob := _remembered.get(file):
         advance(blob.size)
         return blob
-    settled = time.time_ns() - max(file.stamp[1:]) > _SETTLED_NS
+    settled = have_settled([file])
     hasher, size = hashlib.sha256(), 0
-    with Path(file.source).open("rb", buffering=0) as reader:
+    with open(file.source, "rb", buffering=0) as reader:  # noqa: PTH123 A Path is slower.
         while chunk := reader.read(CHUNK_BYTES):
             hasher.update(chunk)
             size += len(chunk)

@@ -10,8 +10,10 @@ import grpc
 from muster._connection.scheduler import Scheduler
 from muster._display.console import printable
 from muster._errors import MusterError
+from muster._files.last_digest import LastDigest
+from muster._files.local_file import LocalFile, unreadable
 from muster._files.parallel import CHUNK_BYTES, AbandonedError, Advance, in_batches
-from muster._files.selection import LocalFile, unreadable
+from muster._files.selection import Selection
 from muster._files.tree import Blob, hash_tree
 from muster.v1.blob_service_pb2 import (
     FindMissingBlobsRequest,
@@ -34,12 +36,15 @@ class _Rest(NamedTuple):
         return self.blob.size - self.offset
 
 
-def upload_files(scheduler: Scheduler, files: list[LocalFile], label: str) -> str:
+def upload_files(scheduler: Scheduler, selection: Selection, label: str) -> str:
     """Returns the digest of their manifest."""
-    tree = hash_tree(files, label)
-    request = FindMissingBlobsRequest(manifest=tree.manifest.digest)
-    if scheduler.call(scheduler.blobs.FindMissingBlobs, request).digests:
+    last = LastDigest(selection)
+    if (digest := last.read()) and _has_folder(scheduler, digest):
+        return digest
+    tree = hash_tree(selection.files, label, selection.keeps_times)
+    if not _has_folder(scheduler, tree.manifest.digest):
         _upload(scheduler, [*tree.files, tree.manifest], label)
+    last.write(tree.manifest.digest)
     return tree.manifest.digest
 
 
@@ -48,6 +53,11 @@ def upload_bytes(scheduler: Scheduler, content: bytes, label: str) -> str:
     blob = Blob.of(content)
     _upload(scheduler, [blob], label)
     return blob.digest
+
+
+def _has_folder(scheduler: Scheduler, digest: str) -> bool:
+    request = FindMissingBlobsRequest(manifest=digest)
+    return not scheduler.call(scheduler.blobs.FindMissingBlobs, request).digests
 
 
 def _upload(scheduler: Scheduler, blobs: Sequence[Blob], label: str) -> None:
@@ -112,8 +122,8 @@ def _chunks(rest: _Rest) -> Iterator[BlobChunk]:
     """Stops at the size that was hashed, so a log that has grown since does no harm."""
     source, left, offset = rest.blob.source, rest.size, rest.offset
     with (
-        io.BytesIO(source) if isinstance(source, bytes) else Path(source.source).open("rb") as file
-    ):
+        io.BytesIO(source) if isinstance(source, bytes) else Path(source.source).open("rb")
+    ) as file:
         file.seek(offset)
         while True:
             data = file.read(min(left, CHUNK_BYTES))

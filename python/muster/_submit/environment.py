@@ -1,15 +1,18 @@
 """What a job takes and records of the submitter's surroundings."""
 
+import contextlib
+import json
 import os
-import subprocess
+import re
 import sys
 from pathlib import Path
+from urllib.parse import unquote
 
 from muster._display.console import in_notebook
-from muster.v1.job_pb2 import JobSpec, Provenance
+from muster._files.local_file import real_path
+from muster.v1.job_pb2 import JobSpec
 
 _LINUX = sys.platform == "linux"
-_GIT_TIMEOUT_S = 10
 
 
 def set_python(spec: JobSpec) -> None:
@@ -40,28 +43,38 @@ def list_packages(environment: str) -> list[str]:
     return sorted(f"{name}=={version}" for name, version in versions.items())
 
 
-def git_state(folder: Path) -> Provenance:
-    """It is empty outside a repository, and without git."""
-    # Without the lock, git cannot get in the way of the user's own commands.
-    status = "git --no-optional-locks status --porcelain=v2 --branch --untracked-files=no"
+def editable_projects(spec: JobSpec) -> list[str]:
+    """The folders of the projects that the job's Python would import from where they lie."""
+    if not _LINUX or spec.image or spec.conda_text:
+        return []
+    environment = Path(spec.python_environment or Path.home() / ".local")
+    if "/bin/" in spec.command[0]:
+        environment = Path(spec.command[0]).parent.parent
+    sources = (
+        _editable_source(record)
+        for record in environment.glob("lib/python*/site-packages/*")
+        # The node gives every job Muster's own package.
+        if record.suffix in (".dist-info", ".egg-link") and not record.name.startswith("muster-")
+    )
+    return sorted({real_path(each) for each in sources if each[:1] == "/" and os.path.isdir(each)})  # noqa: PTH112
+
+
+def _editable_source(record: Path) -> str:
+    """As PEP 610 records it, or as setuptools did before. Otherwise it is empty."""
     try:
-        output = subprocess.run(
-            status.split(),
-            cwd=folder,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_GIT_TIMEOUT_S,
-            check=True,
-        ).stdout
-    except (OSError, subprocess.SubprocessError):
-        return Provenance()
-    state = Provenance()
-    for line in output.decode(errors="replace").splitlines():
-        match line.split(" "):
-            case ["#", "branch.oid", commit] if commit != "(initial)":
-                state.git_commit = commit
-            case ["#", "branch.head", branch] if branch != "(detached)":
-                state.git_branch = branch
-            case [kind, *_] if kind != "#":
-                state.git_dirty = True
-    return state
+        if record.suffix == ".egg-link":
+            return os.fsdecode(record.read_bytes().partition(b"\n")[0])
+        match json.loads((record / "direct_url.json").read_bytes()):
+            case {"url": str(url), "dir_info": {"editable": True}}:
+                return unquote(url.removeprefix("file://"), errors="surrogateescape")
+    except (OSError, ValueError, RecursionError):
+        pass
+    return ""
+
+
+def set_umask(spec: JobSpec) -> None:
+    """On a shared file system, the job's files should be as private as the user's own."""
+    # os.umask() would change it for a moment, for every thread.
+    with contextlib.suppress(OSError):
+        if found := re.search(rb"^Umask:\s*([0-7]+)", Path("/proc/self/status").read_bytes(), re.M):
+            spec.umask = int(found[1], 8)

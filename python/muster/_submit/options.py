@@ -3,24 +3,16 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import Literal, Protocol, TypedDict, runtime_checkable
+from typing import Literal, TypedDict
 
 from muster._datasets import Dataset
+from muster._job_ids import HasId, JobReference
 from muster._units import Duration, Size
-
-
-@runtime_checkable
-class HasId(Protocol):
-    """A Job."""
-
-    @property
-    def id(self) -> int: ...
-
 
 Command = str | Sequence[object]
 """The program and its arguments, or one line, which goes to `sh -c` if it has shell syntax."""
-JobReference = int | HasId | str
-"""A job, its id, or in a pipeline its name."""
+RankBy = Literal["best", "last"]
+"""Which of a job's values of a metric is its result."""
 InputSource = str | os.PathLike[str] | Dataset | HasId
 
 
@@ -42,6 +34,7 @@ class JobOptions(TypedDict, total=False):
     name: str
     experiment: str
     queue: str
+    private: bool
     priority: int
     preemptible: bool
     grace: Duration
@@ -59,6 +52,7 @@ class JobOptions(TypedDict, total=False):
     after_any: JobReference | Iterable[JobReference]
     env: Mapping[str, object]
     secret: str | Iterable[str]
+    secret_file: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
     input: Mapping[str, InputSource]
     inputs: Mapping[str, InputSource]
     param: Mapping[str, object]
@@ -72,6 +66,7 @@ class JobOptions(TypedDict, total=False):
 class SweepOptions(JobOptions, total=False):
     maximize: str
     minimize: str
+    rank_by: RankBy
     parameters: Mapping[str, object]
     search: Literal["grid", "random"]
     max_trials: int

@@ -1,5 +1,6 @@
 """Submits several jobs that name each other, all or none."""
 
+import copy
 import graphlib
 import uuid
 from collections.abc import Mapping
@@ -14,7 +15,7 @@ from muster._submit.secrets import send_secrets
 from muster._submit.submission import Folder, send_files
 from muster._submit.values import as_mapping, at, check_keys
 from muster.v1.job_pb2 import Dependency, Input, Job, JobSpec
-from muster.v1.job_service_pb2 import SubmitPipelineRequest
+from muster.v1.job_service_pb2 import DraftJobRequest, SubmitPipelineRequest
 
 
 def submit_pipeline(
@@ -24,13 +25,15 @@ def submit_pipeline(
     if not steps:
         raise InvalidRequestError("the pipeline has no jobs; give a dict of names and options")
     ids = {name: -place for place, name in enumerate(steps, 1)}
-    drafts = {name: Draft(JobSpec(name=name), ids=ids) for name in steps}
+    shared = Draft()
+    set_python(shared.spec)
+    shared.update(scheduler, defaults, DraftJobRequest(ids_by_name=ids))
+    drafts = {name: copy.deepcopy(shared) for name in steps}
     for name, draft in drafts.items():
-        set_python(draft.spec)
-        draft.update(defaults)
         with at(name):
             check_keys(as_mapping(steps[name]), StepOptions.__optional_keys__)
-            draft.update(steps[name])
+            draft.spec.name = draft.spec.name or name
+            draft.update(scheduler, steps[name], DraftJobRequest(ids_by_name=ids))
     order = _put_in_order({name: draft.spec for name, draft in drafts.items()}, ids)
 
     send_files(scheduler, list(drafts.values()), folder)

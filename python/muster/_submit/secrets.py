@@ -3,10 +3,13 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 from muster._connection.scheduler import Scheduler
+from muster._display.console import printable
 from muster._errors import InvalidRequestError
+from muster._submit.values import at, read_small_file
 from muster.v1.access_service_pb2 import SetSecretRequest
 from muster.v1.job_pb2 import JobSpec
 
@@ -23,6 +26,13 @@ def secret_names(given: object) -> list[str]:
             "give only a variable's name, such as HF_TOKEN; its value is taken from os.environ"
         )
     return names
+
+
+def attach_secret_files(paths: Iterable[Path], spec: JobSpec) -> None:
+    """The scheduler reads their lines, and stores them apart from the job."""
+    for path in paths:
+        with at("secret_file"):
+            spec.own_secrets.files.add(name=printable(str(path)), content=read_small_file(path))
 
 
 def send_secrets(scheduler: Scheduler, specs: Iterable[JobSpec]) -> None:

@@ -10,16 +10,19 @@ from muster._connection.settings import private_paths
 from muster._cost import note_cost
 from muster._display.console import note
 from muster._errors import InvalidRequestError
-from muster._files.selection import existing_folder, select_code, select_input
+from muster._files.git import GitView, ask_for_commit
+from muster._files.local_file import existing_folder, real_path
+from muster._files.selection import select_code, select_input
 from muster._files.upload import upload_bytes, upload_files
 from muster._submit.draft import Draft
-from muster._submit.environment import git_state, list_packages
-from muster._submit.secrets import send_secrets
+from muster._submit.environment import editable_projects, list_packages, set_umask
+from muster._submit.secrets import attach_secret_files, send_secrets
 from muster.v1 import job_pb2
 from muster.v1.job_service_pb2 import SubmitJobRequest
 
 Folder = str | os.PathLike[str] | None
 
+_MOST_SOURCE_FOLDERS = 100
 # A job that waits for one of these may do so for ever.
 _WORTH_A_NOTE = (
     job_pb2.REASON_NO_SUITABLE_NODES,
@@ -44,23 +47,29 @@ def send_files(scheduler: Scheduler, drafts: Sequence[Draft], folder: Folder) ->
     """Fills in the specs' code, inputs and provenance. Without a `folder`, the code stays as is."""
     if not all(draft.spec.command for draft in drafts):
         raise InvalidRequestError("command: is missing; say which program to run")
-    by_folder: dict[str | os.PathLike[str], list[Draft]] = {}
+    by_folder: dict[Path, list[Draft]] = {}
     for draft in drafts:
-        code = draft.code or folder
+        spec, code = draft.spec, draft.code or folder
+        attach_secret_files(draft.secret_files, spec)
         if draft.in_place:
-            draft.spec.in_place_directory = _shared_directory(code)
-        elif draft.code:
-            draft.spec.in_place_directory = ""
-        if code is not None:
-            by_folder.setdefault(code, []).append(draft)
-    for code, sharing in by_folder.items():
-        _send_code(scheduler, sharing, code)
+            spec.in_place_directory = _shared_directory(code)
+            set_umask(spec)
+        elif code is not None:
+            spec.in_place_directory = ""
+            spec.ClearField("umask")
+            by_folder.setdefault(existing_folder(code), []).append(draft)
+        if spec.in_place_directory:
+            _record_commit(ask_for_commit(real_path(spec.in_place_directory)), spec)
+    # One job's secrets must not travel as another's code, or within an input.
+    private = private_paths(scheduler.endpoint).union(*(draft.secret_files for draft in drafts))
+    for top, sharing in by_folder.items():
+        _send_code(scheduler, sharing, top, private)
 
     digests: dict[Path, str] = {}
     for draft in drafts:
-        for name, source in draft.input_folders.items():
+        for name, source in draft.local_inputs.items():
             if source not in digests:
-                digests[source] = upload_files(scheduler, select_input(source), name)
+                digests[source] = upload_files(scheduler, select_input(source, private), name)
             draft.spec.inputs[name].digest = digests[source]
 
     local = [draft.spec for draft in drafts if not (draft.spec.image or draft.spec.conda_text)]
@@ -72,18 +81,37 @@ def send_files(scheduler: Scheduler, drafts: Sequence[Draft], folder: Folder) ->
 
 
 def _send_code(
-    scheduler: Scheduler, drafts: Sequence[Draft], given: str | os.PathLike[str]
+    scheduler: Scheduler, drafts: Sequence[Draft], folder: Path, private: set[Path]
 ) -> None:
-    if copied := [draft.spec for draft in drafts if not draft.in_place]:
-        input_names = {name for spec in copied for name in spec.inputs}
-        private = {*private_paths(), scheduler.endpoint.settings_file}
-        files = select_code(existing_folder(given), input_names, private)
-        digest = upload_files(scheduler, files, "the code") if files else ""
-        for spec in copied:
-            spec.code_digest = digest
-    state = git_state(Path(given).expanduser())
+    specs = [draft.spec for draft in drafts]
+    # In a pipeline, one job's input may have the name of a folder that another job needs.
+    input_names = set(specs[0].inputs) if len(specs) == 1 else set()
     for draft in drafts:
-        draft.spec.provenance.CopyFrom(state)
+        for name, source in draft.local_inputs.items():
+            if real_path(source) == real_path(folder / name):
+                input_names.add(name)
+            elif (folder / name).exists():
+                note(f"The input {name} takes the place of ./{name} in the snapshot.")
+    projects = sorted({project for spec in specs for project in editable_projects(spec)})
+    selection, source_folders, git = select_code(folder, private, input_names, projects)
+    digest = upload_files(scheduler, selection, "the code") if selection.files else ""
+    # Windows' paths mean nothing on a node.
+    usable = [
+        (source, place)
+        for source, place in sorted(source_folders.items())
+        if source.startswith("/") and (source + place).isprintable()
+    ]
+    for spec in specs:
+        spec.code_digest = digest
+        spec.source_folders.clear()
+        spec.source_folders.update(usable[:_MOST_SOURCE_FOLDERS])
+        _record_commit(git, spec)
+
+
+def _record_commit(git: GitView | None, spec: job_pb2.JobSpec) -> None:
+    spec.provenance.git_commit = git.commit if git else ""
+    spec.provenance.git_branch = git.branch if git else ""
+    spec.provenance.git_dirty = bool(git and git.is_dirty)
 
 
 def _shared_directory(folder: Folder) -> str:

@@ -19,6 +19,8 @@ def set_sweep_option(sweep: Sweep, key: str, value: Any) -> None:
                 raise ValueError("a sweep has one goal; give maximize or minimize, not both")
             assign(sweep, "metric", value)
             sweep.maximize = key == "maximize"
+        case "rank_by":
+            sweep.by_best = ranks_by_best(value)
         case "parameters":
             sweep.ClearField("parameters")
             for name, values in as_mapping(value).items():
@@ -37,6 +39,12 @@ def set_sweep_option(sweep: Sweep, key: str, value: Any) -> None:
                 _fill(sweep.early_stopping, {} if value is True else as_mapping(value))
         case _:
             assign(sweep, key, value)
+
+
+def ranks_by_best(rank_by: object) -> bool:
+    if rank_by not in ("best", "last"):
+        raise ValueError(f"{rank_by!r:.80} is neither 'best' nor 'last'; write one of those")
+    return rank_by == "best"
 
 
 def _set_values(parameter: Sweep.Parameter, values: object) -> None:

@@ -5,11 +5,13 @@ import difflib
 import math
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any
 
 from muster._errors import InvalidRequestError
 from muster._units import Duration, parse_duration
+
+_SMALL_FILE_BYTES = 256 * 1024
 
 
 @contextlib.contextmanager
@@ -38,6 +40,24 @@ def as_mapping(value: object) -> Mapping[str, Any]:
     if not isinstance(value, Mapping):
         raise TypeError(f"{value!r:.80} is not a dict of names and values")
     return value
+
+
+def one_or_many(value: object) -> list[Any]:
+    if isinstance(value, Iterable) and not isinstance(value, str | bytes):
+        return list(value)
+    return [value]
+
+
+def read_small_file(path: Path) -> bytes:
+    """A file whose content becomes a part of the request."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(_SMALL_FILE_BYTES + 1)
+    except OSError as error:
+        raise ValueError(f"cannot read {path}: {error.strerror}; check the path") from None
+    if len(content) > _SMALL_FILE_BYTES:
+        raise ValueError(f"{path} is larger than {_SMALL_FILE_BYTES // 1024} KiB; shorten it")
+    return content
 
 
 def as_text(value: object) -> str:

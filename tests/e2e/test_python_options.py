@@ -1,35 +1,56 @@
-"""From keywords to a JobSpec."""
+"""From Python's keywords, through the scheduler, to a JobSpec."""
 
-import sys
-from datetime import timedelta
+import time
+from datetime import UTC, datetime, timedelta
 from pathlib import Path, PureWindowsPath
 
 import numpy
 import pytest
 
 from muster import InvalidRequestError
-from muster._submit import environment
 from muster._submit.draft import Draft
-from muster.v1.job_pb2 import Input, JobSpec
+from muster.v1.job_pb2 import Input
 
 
-def spec_of(**options):
-    draft = Draft()
-    draft.update(options)
-    return draft.spec
+@pytest.fixture
+def spec_of(api):
+    def drafted(*earlier, **options):
+        draft = Draft()
+        for each in (*earlier, options):
+            draft.update(api._scheduler, each)
+        return draft.spec
+
+    return drafted
+
+
+@pytest.fixture
+def in_tokyo(api):
+    """This process is, but not the scheduler."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", "JST-9")
+        time.tzset()
+        yield
+    time.tzset()
+
+
+@pytest.mark.parametrize(
+    "begin", ["2040-01-31T18:00", "2040-01-31T09:00:00Z", datetime(2040, 1, 31, 18)]
+)
+def test_a_time_without_a_zone_is_the_callers(spec_of, in_tokyo, begin):
+    assert spec_of(begin=begin).begin_time.ToDatetime(UTC) == datetime(2040, 1, 31, 9, tzinfo=UTC)
 
 
 @pytest.mark.parametrize("limit", ["1h30m", "90M", "1.5 h", 5400, timedelta(minutes=90)])
-def test_a_duration_is_text_seconds_or_a_timedelta(limit):
+def test_a_duration_is_text_seconds_or_a_timedelta(spec_of, limit):
     assert spec_of(time_limit=limit).time_limit.ToSeconds() == 5400
 
 
 @pytest.mark.parametrize("size", ["1536M", "1.5g", "1.5 GiB", 3 << 29])
-def test_a_size_is_text_or_bytes(size):
+def test_a_size_is_text_or_bytes(spec_of, size):
     assert spec_of(memory=size).memory_bytes == 3 << 29
 
 
-def test_zero_is_no_limit_but_a_real_grace_and_none_is_left_out():
+def test_zero_is_no_limit_but_a_real_grace_and_none_is_left_out(spec_of):
     spec = spec_of(time_limit="0", grace=0, gpus=None)
     assert [field.name for field, _ in spec.ListFields()] == ["grace"]
 
@@ -44,7 +65,7 @@ def test_zero_is_no_limit_but_a_real_grace_and_none_is_left_out():
         ([PureWindowsPath(r"a\b.py"), 1, numpy.float64(0.5)], ["a/b.py", "1", "0.5"]),
     ],
 )
-def test_a_command_gets_a_shell_only_if_it_needs_one(command, words):
+def test_a_command_gets_a_shell_only_if_it_needs_one(spec_of, command, words):
     assert spec_of(command=command).command == words
 
 
@@ -59,83 +80,51 @@ def test_a_command_gets_a_shell_only_if_it_needs_one(command, words):
         *((folder, None) for folder in ("here", "./here", Path("here"))),
     ],
 )
-def test_an_inputs_source_is_read_as_the_cli_reads_it(tmp_path, monkeypatch, source, expected):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "here").mkdir()
+def test_an_inputs_source_is_read_as_the_cli_reads_it(api, folder, source, expected):
+    (folder / "here").mkdir()
     draft = Draft()
-    draft.update({"input": {"data": source}})
+    draft.update(api._scheduler, {"input": {"data": source}})
     assert draft.spec.inputs["data"] == (expected or Input())
-    assert draft.input_folders == ({} if expected else {"data": tmp_path / "here"})
+    assert draft.local_inputs == ({} if expected else {"data": folder / "here"})
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"time_limit": "90"}, "time_limit: '90' is not a duration; write it with a unit"),
-        ({"time_limit": float("inf")}, "time_limit: .*infinity"),
+        ({"time_limit": float("inf")}, "time_limit: .*inf"),
         ({"memory": "16"}, "memory: '16' is not a size"),
         ({"gpus": "two"}, "gpus: 'two' is not a number"),
-        ({"nodes": 1.5}, "nodes: 1.5 is not a whole number"),
-        ({"nodes": 1 << 40}, "nodes: .*out of range"),
+        ({"nodes": 1.5}, "nodes: '1.5' is not a whole number"),
+        ({"nodes": 1 << 40}, "nodes: .*from 1 to"),
         ({"env": ["A=1"]}, "env: .* is not a dict"),
         ({"params": {"lr": [1]}}, r"params: lr: \[1\] is not text, a number or a path"),
-        ({"after": -1}, "after: -1 is no job"),
+        ({"after": -1}, "after: '-1' is not a job"),
+        ({"env": {"A=B": 1}}, "env: 'A=B' cannot be a name"),
+        ({"name": "\udcff"}, "name: "),
+        ({"begin": "2040-13-01"}, "begin: '2040-13-01'"),
+        ({"private": "perhaps"}, "private: 'perhaps' is neither"),
+        ({"conda": "absent.yml"}, "conda: cannot read absent.yml"),
+        ({"rank_by": "first"}, "rank_by: 'first' is neither 'best' nor 'last'"),
         ({"array": range(0)}, "array: .* is empty"),
         ({"input": {"data": "./absent"}}, "input: data: .*absent does not exist"),
-        ({"input": {"data": "birds@0"}}, "input: data: 'birds@0' names no version"),
+        ({"input": {"data": "birds@0"}}, "input: the version after @: '0'"),
         ({"maximize": "a", "minimize": "b"}, "one goal"),
         ({"parameters": {"lr": {"min": 1}}}, "parameters: lr: a range needs both"),
         ({"early_stopping": {"min_step": 1}}, "no option 'min_step'; write min_steps"),
     ],
 )
-def test_a_bad_value_is_named_with_its_option(options, message):
+def test_a_bad_value_is_named_with_its_option(spec_of, options, message):
     with pytest.raises(InvalidRequestError, match=message):
         spec_of(**options)
 
 
-def test_secrets_add_up_and_are_named_once():
-    draft = Draft()
-    draft.update({"secret": "A"})
-    draft.update({"secret": ("B", "A")})
-    assert draft.spec.secrets == ["A", "B"]
+def test_secrets_add_up_and_are_named_once(spec_of):
+    assert spec_of({"secret": "A"}, secret=("B", "A")).secrets == ["A", "B"]
 
 
 @pytest.mark.parametrize("given", ["KEY=hunter2", ["hunter2!"], {"KEY": "hunter2"}, b"hunter2"])
-def test_a_value_given_as_a_secret_is_refused_and_not_repeated(given):
+def test_a_value_given_as_a_secret_is_refused_and_not_repeated(spec_of, given):
     with pytest.raises(InvalidRequestError, match="secret: give only a variable's name") as refusal:
         spec_of(secret=given)
     assert "hunter2" not in str(refusal.value)
-
-
-def test_packages_are_listed_by_their_file_names_and_conda_wins(tmp_path):
-    for name in (
-        "conda-meta/typing_extensions-4.1-py_0.json",
-        "conda-meta/ld-impl-2.4-h1_2.json",
-        "conda-meta/history",
-        "lib/python3.12/site-packages/typing_extensions-4.0.dist-info",
-        "lib/python3.12/site-packages/PyYAML-6.0.dist-info",
-    ):
-        (tmp_path / name).mkdir(parents=True)
-    assert environment.list_packages(str(tmp_path)) == [
-        "ld-impl==2.4",
-        "pyyaml==6.0",
-        "typing-extensions==4.1",
-    ]
-
-
-def test_python_is_the_shells_the_kernels_or_the_nodes(monkeypatch):
-    def chosen():
-        environment.set_python(spec := JobSpec())
-        return spec.search_path, spec.python_environment
-
-    monkeypatch.setenv("PATH", "/shell/bin")
-    monkeypatch.setenv("VIRTUAL_ENV", "/shell")
-    assert chosen() == ("/shell/bin", "/shell")
-
-    monkeypatch.setattr(environment, "in_notebook", lambda: True)
-    monkeypatch.setattr(sys, "executable", "/kernel/bin/python")
-    monkeypatch.setattr(sys, "prefix", "/kernel")
-    assert chosen() == ("/kernel/bin:/shell/bin", "/kernel")
-
-    monkeypatch.setattr(environment, "_LINUX", False)
-    assert chosen() == ("", "")
