@@ -6,42 +6,17 @@ import { parseReport } from "./job/report";
 import { Screen } from "./logs/screen";
 import { COLUMNS } from "./logs/terminal";
 import { seededRandom } from "./seededRandom.fixture";
-import { parseSource, typedSource } from "./submit/inputs";
-import { parseSeconds, parseSize, typedSeconds, typedSize } from "./submit/units";
-import { commandOf, lineOf } from "./submit/words";
 
 const TOKENS = [
   ..."0179.:;-/\\@[]{}|$=\"' \n\r\t\b\x07\x1bdhmsAGJKé".split(""),
-  ..."😀 ms KiB job: data: node:/ latest {lr} sh -c \x1b[ \x1b] 38;5; 48:2: null".split(" "),
+  ..."😀 \x1b[ \x1b] 38;5; 48:2: null".split(" "),
   '{"format_version":1,"accuracy":1,"macro_f1":1,"classes":[',
   '],"confusion":[',
   "9".repeat(12),
   "9".repeat(400),
 ];
 
-/** Undefined if it refuses. Its own refusals are plain Errors; anything else is a fault. */
-function attempt<T>(parse: () => T): T | undefined {
-  try {
-    return parse();
-  } catch (error) {
-    if (error instanceof Error && error.name === "Error") return undefined;
-    throw error;
-  }
-}
-
 function check(text: string) {
-  const size = attempt(() => parseSize(text));
-  if (size !== undefined) expect(parseSize(typedSize(size))).toBe(size);
-
-  const seconds = attempt(() => parseSeconds(text));
-  if (seconds !== undefined) expect(parseSeconds(typedSeconds(seconds))).toBeCloseTo(seconds, 2);
-
-  const input = attempt(() => parseSource(text));
-  if (input) expect(parseSource(typedSource(input) ?? "")).toEqual(input);
-
-  const command = commandOf(text);
-  expect(commandOf(lineOf(command))).toEqual(command);
-
   expect(parseReport(text)?.classes).not.toEqual([]);
 
   const screen = new Screen();

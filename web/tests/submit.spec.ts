@@ -1,21 +1,7 @@
 import { randomBytes, createHash } from "node:crypto";
 import { join } from "node:path";
-import type { Page } from "@playwright/test";
-import type { Cluster } from "./cluster.ts";
 import { expect, test } from "./fixture.ts";
-
-const field = (page: Page, label: string) => page.getByLabel(label, { exact: true });
-const button = (page: Page, name: string | RegExp) =>
-  page.getByRole("main").getByRole("button", { name, exact: true });
-
-/** Submits the form, and returns the job's id and its log once it has succeeded. */
-async function submit(page: Page, cluster: Cluster, label: string | RegExp = "Submit") {
-  await button(page, label).click();
-  await page.waitForURL(/\/jobs\/\d+/);
-  const id = /\/jobs\/(\d+)/.exec(page.url())![1]!;
-  await cluster.muster("wait", id);
-  return { id, log: await cluster.muster("logs", id) };
-}
+import { button, field, submit } from "./form.ts";
 
 test("a folder runs without its ignored files, and is not sent twice", async ({
   page,
@@ -63,7 +49,7 @@ test("bad input gets a sentence beside its field, and nothing is lost", async ({
   await field(page, "Command").fill("true");
   await field(page, "GPUs").fill("two");
   await button(page, "Submit").click();
-  await expect(page.getByRole("alert")).toHaveText([/Choose a folder/, /Write a number/]);
+  await expect(page.getByRole("alert")).toHaveText([/Choose a folder/, /'two'/]);
   await expect(field(page, "GPUs")).toBeFocused();
 
   await button(page, "None").click();
@@ -102,7 +88,7 @@ test("submitting again after a lost reply makes no second job", async ({ page, c
   expect(await once()).toHaveLength(1);
 });
 
-test("an earlier job fills the form, with what the form does not show", async ({
+test("an earlier job fills the form, with the options that have no field", async ({
   page,
   cluster,
 }) => {
@@ -111,7 +97,7 @@ test("an earlier job fills the form, with what the form does not show", async ({
   const earlier = await cluster.musterIn(folder, "submit", ...options);
   await page.goto(`/submit?from=${earlier}`);
   await expect(field(page, "Command")).toHaveValue("sh say.sh {word}");
-  await expect(page.getByText("Also kept")).toContainText("no requeue");
+  await expect(field(page, "Also sent")).toContainText("no requeue");
   await field(page, "Parameters").fill("word=after");
   const { id, log } = await submit(page, cluster);
   expect(log).toBe("old code after");

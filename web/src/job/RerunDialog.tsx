@@ -3,6 +3,7 @@ import { useCaller } from "../api/caller";
 import { api } from "../api/clients";
 import { hasEnded } from "../api/jobState";
 import { queueFor } from "../api/rights";
+import { useLive } from "../api/useLive";
 import { paths } from "../app/paths";
 import { navigate } from "../app/router";
 import type { Job } from "../gen/muster/v1/job_pb";
@@ -13,7 +14,6 @@ import { useAction } from "../ui/hooks";
 import { Field } from "../ui/Page";
 import { Notice } from "../ui/States";
 import { UserText } from "../ui/Text";
-import { rerunSpec } from "./rerun";
 
 /** No checkpoint has this name, since it is no path in their folder. */
 const SAVED_FILES = "/";
@@ -21,7 +21,21 @@ const SAVED_FILES = "/";
 export function RerunDialog({ job, onClose }: { job: Job; onClose: () => void }) {
   const [checkpoint, setCheckpoint] = useState("");
   const caller = useCaller();
-  const { queue: oldQueue, secrets = [] } = job.spec ?? {};
+  const oldQueue = job.spec?.queue;
+  const draft = (signal?: AbortSignal) =>
+    api.jobs.draftJob(
+      {
+        rerunOf: job.id,
+        resume: checkpoint !== "",
+        checkpoint: checkpoint === SAVED_FILES ? "" : checkpoint,
+      },
+      { signal },
+    );
+  const {
+    secrets = [],
+    ownSecretsFrom,
+    ownSecretNames = [],
+  } = useLive(draft, [job.id], { refresh: "never" }).data?.spec ?? {};
   const queue = queueFor(caller, oldQueue);
   // A second try after a lost answer must not make a second job.
   const requestId = useMemo(
@@ -29,8 +43,7 @@ export function RerunDialog({ job, onClose }: { job: Job; onClose: () => void })
     [checkpoint],
   );
   const submit = useAction(async () => {
-    const name = checkpoint === SAVED_FILES ? "" : checkpoint || undefined;
-    const spec = { ...rerunSpec(job, name), queue };
+    const spec = { ...(await draft()).spec!, queue };
     const reply = await api.jobs.submitJob({ spec, requestId });
     if (reply.job) navigate(paths.job(reply.job.id));
   });
@@ -49,6 +62,12 @@ export function RerunDialog({ job, onClose }: { job: Job; onClose: () => void })
           <>
             {" "}
             It gets your own stored <UserText wrap>{secrets.join(", ")}</UserText>.
+          </>
+        )}
+        {Boolean(ownSecretsFrom) && ownSecretNames.length > 0 && (
+          <>
+            {" "}
+            It gets the same <UserText wrap>{ownSecretNames.join(", ")}</UserText> as before.
           </>
         )}
       </p>

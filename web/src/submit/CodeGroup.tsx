@@ -1,41 +1,39 @@
-import { useMemo } from "preact/hooks";
 import { api } from "../api/clients";
-import { describeError } from "../api/errors";
 import { useLive } from "../api/useLive";
 import { parseJobId } from "../app/paths";
-import { formatBytes, plural } from "../ui/format";
+import { type PickedFolder, pickedFolder } from "../snapshot/localFiles";
+import { treeOf } from "../snapshot/tree";
 import { Segmented } from "../ui/Tabs";
 import { UserText } from "../ui/Text";
-import { Group, Notes, Picker, Problem, TextInput } from "./controls";
+import { type CodeChoice, codeOf } from "./jobFolders";
+import { Group, Picker, Problem, TextInput } from "./controls";
 import type { JobForm } from "./jobForm";
-import { filesIn, type PickedFolder, pickedFolder, sizeOf } from "./localFiles";
-import { selectCode, topName } from "./snapshot";
-import type { CodeChoice } from "./submitJobs";
+import { SelectionNotes, SelectionSize } from "./SelectionSummary";
 
-function FolderSummary({ folder, form }: { folder: PickedFolder; form: JobForm }) {
-  const tops = useMemo(
-    () => new Set(filesIn(folder.files, form.codeFolder).map((file) => topName(file.path))),
-    [folder, form.codeFolder],
-  );
+interface FolderSummaryProps {
+  folder: PickedFolder;
+  form: JobForm;
+  jobs: readonly JobForm[];
+}
+
+function FolderSummary({ folder, form, jobs }: FolderSummaryProps) {
+  const top = treeOf(folder).folder(form.codeFolder);
   // Only these bear on the snapshot, so typing any other name does not make it anew.
-  const replaced = form.inputs.map(({ name }) => name.trim()).filter((name) => tops.has(name));
-  const { data, error } = useLive(
-    () => selectCode(folder.files, form.codeFolder, replaced),
-    [folder, form.codeFolder, replaced.join()],
+  const replaced = form.inputs
+    .map(({ name }) => name)
+    .filter((name) => top?.files.has(name) || top?.folders.has(name));
+  const selection = useLive(
+    () => codeOf(form, jobs, folder),
+    [folder, form.codeFolder, form.ignoreFile, replaced.join(), form.secretFiles],
     { refresh: "never" },
   );
   return (
     <>
       <p class="snapshot" role="status">
         <UserText>{`${folder.name}/${form.codeFolder}`}</UserText>
-        {data && (
-          <span class="muted">
-            {plural(data.files.length, "file")}, {formatBytes(sizeOf(data.files))}
-          </span>
-        )}
+        <SelectionSize selection={selection.data} />
       </p>
-      {error !== undefined && <Problem>{describeError(error)}</Problem>}
-      <Notes label="Notes on the code" notes={data?.notes ?? []} />
+      <SelectionNotes label="Notes on the code" live={selection} />
     </>
   );
 }
@@ -62,11 +60,12 @@ interface CodeGroupProps {
   code: CodeChoice;
   onChange: (code: CodeChoice) => void;
   form: JobForm;
+  jobs: readonly JobForm[];
   problem: string | undefined;
   recentJobs: readonly (readonly [id: string, name: string])[];
 }
 
-export function CodeGroup({ code, onChange, form, problem, recentJobs }: CodeGroupProps) {
+export function CodeGroup({ code, onChange, form, jobs, problem, recentJobs }: CodeGroupProps) {
   const jobId = parseJobId(code.job.trim());
   return (
     <Group title="Code">
@@ -105,13 +104,21 @@ export function CodeGroup({ code, onChange, form, problem, recentJobs }: CodeGro
       {code.kind === "none" && <small class="muted">The job starts in an empty folder.</small>}
       {code.kind === "folder" && !code.folder && !problem && (
         <small class="muted">
-          The job starts in a copy, less .git and what .gitignore and .musterignore name.
+          The job starts in a copy, less credentials and what git or .musterignore leaves out.
         </small>
       )}
       {code.kind === "folder" && code.folder ? (
-        <FolderSummary folder={code.folder} form={form} />
+        <FolderSummary folder={code.folder} form={form} jobs={jobs} />
       ) : (
         <Problem>{problem}</Problem>
+      )}
+      {code.kind === "folder" && (
+        <small class="muted">
+          A browser cannot see links, empty folders, permissions, your global git settings, or
+          anything above the folder. Programs keep their execute bit only if git tracks it or they
+          begin with #!. If your project needs more, or is installed with{" "}
+          <code>pip install -e</code>, use <code>muster submit</code>.
+        </small>
       )}
     </Group>
   );

@@ -1,68 +1,91 @@
-import { formatBytes, plural } from "../ui/format";
+import { useLive } from "../api/useLive";
+import { pickedFolder } from "../snapshot/localFiles";
 import { Icon, IconButton } from "../ui/Icon";
 import { UserText } from "../ui/Text";
 import { Group, Picker, Problem, TextInput } from "./controls";
-import { type InputRow, newRow } from "./inputs";
-import { inputPlace, type Problems } from "./jobForm";
-import { pickedFolder, sizeOf } from "./localFiles";
+import { inputPlace, type InputRow, newRow } from "./inputs";
+import { folderOfInput } from "./jobFolders";
+import type { JobForm } from "./jobForm";
+import type { Options } from "./OptionField";
+import { SelectionNotes, SelectionSize } from "./SelectionSummary";
 
-interface InputsGroupProps {
-  rows: readonly InputRow[];
-  /** `changed` is the row that was typed in, if one was. */
-  onChange: (rows: InputRow[], changed?: InputRow) => void;
-  problems: Problems;
+interface RowProps {
+  row: InputRow;
+  form: JobForm;
+  number: number;
+  problem: string | undefined;
   datasets: readonly string[];
+  onChange: (changes: Partial<InputRow>) => void;
+  onRemove: () => void;
 }
 
-export function InputsGroup({ rows, onChange, problems, datasets }: InputsGroupProps) {
+function Row({ row, form, number, problem, datasets, onChange, onRemove }: RowProps) {
+  const selection = useLive(() => folderOfInput(row, form), [row.local, form.secretFiles], {
+    refresh: "never",
+  });
+  return (
+    <div class="input-row">
+      <TextInput
+        label={`Name of input ${number}`}
+        placeholder="Name"
+        value={row.name}
+        onInput={(name) => onChange({ name })}
+      />
+      {row.fixed ? (
+        <span class="input-source">
+          <UserText>{row.source}</UserText>
+          <SelectionSize selection={selection.data} />
+        </span>
+      ) : (
+        <TextInput
+          label={`Source of input ${number}`}
+          placeholder="birds@2, job:12 or node:/path"
+          value={row.source}
+          invalid={problem !== undefined}
+          suggestions={datasets}
+          onInput={(source) => onChange({ source, kept: undefined, edited: true })}
+        />
+      )}
+      <IconButton icon="close" label={`Remove input ${number}`} onClick={onRemove} />
+      <SelectionNotes label={`Notes on input ${number}`} live={selection} />
+      {selection.error === undefined && <Problem>{problem}</Problem>}
+    </div>
+  );
+}
+
+export function InputsGroup({
+  options,
+  datasets,
+}: {
+  options: Options;
+  datasets: readonly string[];
+}) {
+  const { form, problems, onChange } = options;
+  const rows = form.inputs;
   function add(row: Omit<InputRow, "key" | "name">) {
     const name = rows.some((each) => each.name === "data") ? "" : "data";
-    onChange([...rows, newRow({ ...row, name, edited: true })]);
+    onChange({ inputs: [...rows, newRow({ ...row, name })] });
   }
   function change(row: InputRow, changes: Partial<InputRow>) {
-    onChange(
-      rows.map((each) => (each === row ? { ...row, ...changes, edited: true } : each)),
-      row,
-    );
+    const inputs = rows.map((each) => (each === row ? { ...row, ...changes } : each));
+    onChange({ inputs }, inputPlace(row), "input");
   }
 
   return (
     <Group title="Data">
       {rows.map((row, index) => (
-        <div key={row.key} class="input-row">
-          <TextInput
-            label={`Name of input ${index + 1}`}
-            placeholder="Name"
-            value={row.name}
-            onInput={(name) => change(row, { name })}
-          />
-          {row.fixed ? (
-            <span class="input-source">
-              <UserText>{row.source}</UserText>
-              {row.files && (
-                <span class="muted">
-                  {plural(row.files.length, "file")}, {formatBytes(sizeOf(row.files))}
-                </span>
-              )}
-            </span>
-          ) : (
-            <TextInput
-              label={`Source of input ${index + 1}`}
-              placeholder="birds@2, job:12 or node:/path"
-              value={row.source}
-              invalid={problems[inputPlace(row)] !== undefined}
-              suggestions={datasets}
-              onInput={(source) => change(row, { source, kept: undefined })}
-            />
-          )}
-          <IconButton
-            icon="close"
-            label={`Remove input ${index + 1}`}
-            onClick={() => onChange(rows.filter((each) => each !== row))}
-          />
-          <Problem>{problems[inputPlace(row)]}</Problem>
-        </div>
+        <Row
+          key={row.key}
+          row={row}
+          form={form}
+          number={index + 1}
+          problem={problems[inputPlace(row)]}
+          datasets={datasets}
+          onChange={(changes) => change(row, changes)}
+          onRemove={() => onChange({ inputs: rows.toSpliced(index, 1) }, "input")}
+        />
       ))}
+      <Problem>{problems.input}</Problem>
       <div class="row">
         <button type="button" class="button" onClick={() => add({ source: "" })}>
           <Icon name="plus" />
@@ -71,9 +94,10 @@ export function InputsGroup({ rows, onChange, problems, datasets }: InputsGroupP
         <Picker
           folder
           label="Input folder"
-          onPick={(picked) => {
-            const { name, files } = pickedFolder(picked);
-            const folder = { source: `${name}/`, files, fixed: true };
+          onPick={(files) => {
+            const picked = pickedFolder(files);
+            const local = { picked, path: "" };
+            const folder = { source: `${picked.name}/`, local, fixed: true, edited: true };
             const waiting = rows.find((row) => row.source.trim() === "");
             if (waiting) change(waiting, folder);
             else add(folder);
@@ -83,7 +107,12 @@ export function InputsGroup({ rows, onChange, problems, datasets }: InputsGroupP
         </Picker>
       </div>
       <small class="muted">
-        A data set, another job's outputs or a folder, which the job finds read-only as ./NAME.
+        A data set, another job's outputs or a folder, which the job finds read-only as ./NAME. The
+        job waits for any job whose outputs it takes.
+      </small>
+      <small class="muted">
+        A browser cannot see links or empty folders, so check the number of files. For a folder that
+        has them, use <code>muster data add</code>.
       </small>
     </Group>
   );

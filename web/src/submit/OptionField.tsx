@@ -17,6 +17,7 @@ const LOOKS: Record<FieldName, Look> = {
   name: { label: "Name", placeholder: "The script's" },
   experiment: { label: "Experiment", placeholder: "None" },
   queue: { label: "Queue" },
+  private: { label: "Private: only you and admins can read it", checkbox: true },
   image: { label: "Image", placeholder: "None, or such as python:3.12" },
   gpus: { label: "GPUs", placeholder: "0" },
   ddp: { label: "One process for each GPU (DDP)", checkbox: true },
@@ -29,6 +30,9 @@ const LOOKS: Record<FieldName, Look> = {
   priority: { label: "Priority", placeholder: "0" },
   retries: { label: "Retries", placeholder: "0" },
   array: { label: "Array", placeholder: "None, or such as 0-99%4" },
+  after: { label: "After the success of", placeholder: "No job, or such as 12, 13" },
+  after_failure: { label: "After the failure of", placeholder: "No job" },
+  after_any: { label: "After the end of", placeholder: "No job" },
   preemptible: { label: "Preemptible: it may borrow idle GPUs", checkbox: true },
   start_over: { label: "Start each attempt without its saved files", checkbox: true },
   hold: { label: "Hold it until it is released", checkbox: true },
@@ -56,11 +60,14 @@ export interface Options {
   problems: Problems;
   suggestions: Partial<Record<FieldName, readonly string[]>>;
   defaultQueue: string;
-  onType: (name: FieldName, text: string) => void;
+  /** `places` are those whose problems the change may have solved. */
+  onChange: (changes: Partial<JobForm>, ...places: string[]) => void;
 }
 
 export function OptionField({ name, options }: { name: FieldName; options: Options }) {
-  const { form, problems, suggestions, onType } = options;
+  const { form, problems, suggestions } = options;
+  const onType = (text: string) =>
+    options.onChange({ typed: { ...form.typed, [name]: text } }, name);
   const { label, hint, checkbox, ...look } = LOOKS[name];
   if (name === "queue") look.placeholder = options.defaultQueue;
   const problem = problems[name];
@@ -72,7 +79,7 @@ export function OptionField({ name, options }: { name: FieldName; options: Optio
             type="checkbox"
             checked={valueOf(form, name) !== ""}
             disabled={isFixed(form, name)}
-            onChange={(event) => onType(name, event.currentTarget.checked ? "on" : "")}
+            onChange={(event) => onType(event.currentTarget.checked ? "true" : "")}
           />
           {label}
         </label>
@@ -88,7 +95,7 @@ export function OptionField({ name, options }: { name: FieldName; options: Optio
         invalid={problem !== undefined}
         disabled={isFixed(form, name)}
         suggestions={suggestions[name]}
-        onInput={(text) => onType(name, text)}
+        onInput={onType}
       />
     </Field>
   );

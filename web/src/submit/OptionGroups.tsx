@@ -3,7 +3,9 @@ import { useLayoutEffect, useState } from "preact/hooks";
 import { Field } from "../ui/Page";
 import { Group, TextInput } from "./controls";
 import type { FieldName } from "./fields";
-import { keptOptions, valueOf } from "./jobForm";
+import { valueOf } from "./jobForm";
+import { KeptOptions, LongPairs } from "./KeptFields";
+import { keptOptions } from "./keptOptions";
 import { OptionField, type Options } from "./OptionField";
 
 const SIZES: FieldName[] = [
@@ -16,6 +18,9 @@ const SIZES: FieldName[] = [
   "priority",
   "retries",
   "array",
+  "after",
+  "after_failure",
+  "after_any",
 ];
 const SWITCHES: FieldName[] = ["preemptible", "start_over", "hold"];
 const LISTS: FieldName[] = ["param", "env", "secret"];
@@ -38,7 +43,7 @@ export function RunGroup({ options, children }: { options: Options; children: Co
       <small class="muted">
         {options.form.fixedShape
           ? "The Slurm script sets the command, the nodes, the GPUs and the array. "
-          : "A line with pipes or variables goes to sh. "}
+          : "A line with quotes, pipes or variables goes to sh. "}
         {children}
       </small>
       <Fields names={["image", "gpus", "queue"]} options={options} />
@@ -58,8 +63,9 @@ interface MoreOptionsProps {
 export function MoreOptions({ options, searchPath, onSearchPath }: MoreOptionsProps) {
   const { form, problems } = options;
   const [open, setOpen] = useState(false);
-  const kept = keptOptions(form);
-  const isFilled = kept.length > 0 || MORE.some((name) => valueOf(form, name) !== "");
+  const { kept } = keptOptions(form, searchPath);
+  const isFilled =
+    kept.length + form.longPairs.length > 0 || MORE.some((name) => valueOf(form, name) !== "");
   useLayoutEffect(() => {
     if (isFilled) setOpen(true);
   }, [isFilled, form.base]);
@@ -71,10 +77,11 @@ export function MoreOptions({ options, searchPath, onSearchPath }: MoreOptionsPr
     >
       <summary>More options</summary>
       <div>
-        {kept.length > 0 && <p class="muted">Also kept as they were: {kept.join(", ")}.</p>}
+        <KeptOptions kept={kept} options={options} />
         <Fields names={SIZES} options={options} />
         <Fields names={SWITCHES} options={options} />
         <Fields names={LISTS} options={options} />
+        <LongPairs options={options} />
         <Field label="PATH" hint="Where the node looks for the command, such as python.">
           <TextInput
             placeholder="The node's system folders"

@@ -2,13 +2,13 @@ import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { describeError } from "../api/errors";
 import type { Live } from "../api/useLive";
 import { parseJobId, paths } from "../app/paths";
+import { pickedFile, type PickedFolder } from "../snapshot/localFiles";
 import { withoutControls } from "../ui/format";
 import { IconButton } from "../ui/Icon";
 import { Field } from "../ui/Page";
 import { UserText } from "../ui/Text";
 import { Group, Notes, Picker, Problem, TextInput } from "./controls";
 import { likelyJobFiles } from "./jobFiles";
-import type { PickedFolder } from "./localFiles";
 import type { Filling, Origin } from "./origin";
 
 interface OriginGroupProps {
@@ -25,6 +25,8 @@ export function OriginGroup({ origin, onChange, filling, folder, recentJobs }: O
   const [badId, setBadId] = useState(false);
   const jobId = origin?.kind === "job" ? origin.id : undefined;
   useLayoutEffect(() => setJobText(String(jobId ?? "")), [jobId]);
+  const jobFile = origin?.kind === "file" ? origin.file : undefined;
+  useLayoutEffect(() => setOptions(""), [jobFile]);
   const offered = useMemo(() => likelyJobFiles(folder?.files ?? []), [folder]);
 
   function fillFromJob() {
@@ -40,7 +42,7 @@ export function OriginGroup({ origin, onChange, filling, folder, recentJobs }: O
           label="Job file"
           onPick={([content]) =>
             content &&
-            onChange({ kind: "file", file: { path: content.name, content }, alone: true, options })
+            onChange({ kind: "file", file: pickedFile(content), alone: true, options: "" })
           }
         >
           A job file…
@@ -51,7 +53,7 @@ export function OriginGroup({ origin, onChange, filling, folder, recentJobs }: O
             value={origin?.kind === "file" && !origin.alone ? origin.file.path : ""}
             onChange={({ currentTarget }) => {
               const file = folder?.files.find(({ path }) => path === currentTarget.value);
-              onChange(file && { kind: "file", file, alone: false, options });
+              onChange(file && { kind: "file", file, alone: false, options: "" });
             }}
           >
             <option value="">One in the folder…</option>
@@ -79,7 +81,7 @@ export function OriginGroup({ origin, onChange, filling, folder, recentJobs }: O
           {origin.kind === "job" ? (
             <a href={paths.job(origin.id)}>job {String(origin.id)}</a>
           ) : (
-            <UserText>{origin.file.path}</UserText>
+            <UserText>{filling.data?.path ?? origin.file.path}</UserText>
           )}
           <IconButton
             icon="close"
@@ -95,13 +97,13 @@ export function OriginGroup({ origin, onChange, filling, folder, recentJobs }: O
       )}
       {filling.error !== undefined && <Problem>{describeError(filling.error)}</Problem>}
       {origin?.kind === "file" && !folder && (
-        <small class="muted">If it needs the files around it, choose its folder below.</small>
+        <small class="muted">Below, choose the folder in which you would run muster submit.</small>
       )}
       <Notes label="Notes on the job file" notes={filling.data?.notes ?? []} />
       {origin?.kind === "file" && (
         <Field
           label="Options for the file"
-          hint="As after muster submit FILE. They map what only the cloud has. Enter applies them."
+          hint="As after muster submit FILE, though no shell expands them. They map what only the cloud has. Enter applies them."
         >
           <TextInput
             placeholder="--input data=birds --image python:3.12"

@@ -8,10 +8,11 @@ import { UserText } from "../ui/Text";
 import { CodeGroup } from "./CodeGroup";
 import { Group } from "./controls";
 import { InputsGroup } from "./InputsGroup";
-import { inputPlace, type JobForm, valueOf } from "./jobForm";
+import { type JobForm, valueOf } from "./jobForm";
 import type { Options } from "./OptionField";
 import { MoreOptions, RunGroup } from "./OptionGroups";
 import { OriginGroup } from "./OriginGroup";
+import { SecretsGroup } from "./SecretsGroup";
 import { FormError } from "./submitJobs";
 import type { Progress } from "./upload";
 import { useChoices } from "./useChoices";
@@ -43,11 +44,11 @@ function submitLabel(jobs: readonly JobForm[]): string {
 
 export function SubmitPage() {
   useTitle("New job");
-  const { jobs, setJobs, code, setCode, origin, setOrigin, filling } = useForm();
+  const { jobs, setJobs, code, setCode, typedPath, setTypedPath, origin, setOrigin, filling } =
+    useForm();
   const choices = useChoices();
   const submit = useSubmit();
   const [chosenStep, setStep] = useState(0);
-  const [typedPath, setTypedPath] = useState<string>();
   const [pointedOut, pointOut] = useState<FormError>();
   const element = useRef<HTMLFormElement>(null);
 
@@ -63,6 +64,8 @@ export function SubmitPage() {
   useLayoutEffect(() => {
     if (!refusal || submit.progress) return;
     setStep(refusal.index);
+    const { corrected, index } = refusal;
+    if (corrected) setJobs((all) => all.with(index, corrected));
     pointOut(refusal);
   }, [submit.progress]);
   // Once that step is rendered, but before the paint: later, it would take the focus from the user.
@@ -82,9 +85,9 @@ export function SubmitPage() {
     problems,
     suggestions: choices.suggestions,
     defaultQueue,
-    onType(name, text) {
-      submit.forget(name);
-      change({ typed: { ...form.typed, [name]: text } });
+    onChange(changes, ...places) {
+      submit.forget(...places);
+      change(changes);
     },
   };
   const canSubmit = filling.data !== undefined && choices.ready;
@@ -95,7 +98,7 @@ export function SubmitPage() {
       class="submit-form"
       onSubmit={(event) => {
         event.preventDefault();
-        if (canSubmit) void submit.run({ jobs, code, searchPath: searchPath.trim(), defaultQueue });
+        if (canSubmit) void submit.run({ jobs, code, searchPath, defaultQueue });
       }}
       onKeyDown={(event) => {
         if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
@@ -135,6 +138,7 @@ export function SubmitPage() {
             setCode(next);
           }}
           form={form}
+          jobs={jobs}
           problem={refusal?.problems.code}
           recentJobs={recentJobs}
         />
@@ -144,15 +148,8 @@ export function SubmitPage() {
             : typedPath === undefined &&
               `Programs such as python come from the PATH of job ${pathJob?.id}.`}
         </RunGroup>
-        <InputsGroup
-          rows={form.inputs}
-          onChange={(inputs, changed) => {
-            if (changed) submit.forget(inputPlace(changed));
-            change({ inputs });
-          }}
-          problems={problems}
-          datasets={choices.datasets}
-        />
+        <InputsGroup options={options} datasets={choices.datasets} />
+        <SecretsGroup options={options} />
         <MoreOptions options={options} searchPath={searchPath} onSearchPath={setTypedPath} />
         <footer>
           {typeof submit.failure === "string" && (

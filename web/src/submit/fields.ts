@@ -1,121 +1,87 @@
-import { durationFromMs, durationMs } from "@bufbuild/protobuf/wkt";
-import type { JobSpec } from "../gen/muster/v1/job_pb";
-import {
-  parseAmount,
-  parseInteger,
-  parseSeconds,
-  parseSize,
-  typedSeconds,
-  typedSize,
-} from "./units";
-import { commandOf, lineOf } from "./words";
+import { durationMs } from "@bufbuild/protobuf/wkt";
+import { Dependency_Condition, type JobSpec } from "../gen/muster/v1/job_pb";
+import { linesOf, readLines } from "./pairs";
+import { typedCommand, typedDuration, typedJob, typedSize } from "./typedText";
 
 /** How one option of a job is typed. The empty text is its default. */
 export interface Field {
-  read(spec: JobSpec): string;
-  /** Throws a sentence for the user. */
-  write(text: string, spec: JobSpec): void;
+  /** The part of the spec that it stands for. */
+  key: keyof JobSpec;
+  read(spec: JobSpec, steps: readonly string[]): string;
+  /** The option's values in a text that is not blank. Throws a sentence for the user. */
+  values(text: string): string[];
 }
 
 type KeysOf<Value> = {
   [K in keyof JobSpec]-?: JobSpec[K] extends Value ? K : never;
 }[keyof JobSpec];
 
-function text(key: "name" | "experiment" | "queue" | "image" | "array" | "gpuModel"): Field {
-  return {
-    read: (spec) => spec[key],
-    write: (typed, spec) => {
-      spec[key] = typed;
-    },
-  };
+/** For what has no use for spaces around it. */
+function word(key: KeysOf<string | number | boolean | bigint>): Field {
+  return { key, read: (spec) => String(spec[key] || ""), values: (text) => [text.trim()] };
 }
 
-function number(key: KeysOf<number>, parse: (text: string) => number): Field {
-  return {
-    read: (spec) => (spec[key] === 0 ? "" : String(spec[key])),
-    write: (typed, spec) => {
-      spec[key] = typed === "" ? 0 : parse(typed);
-    },
-  };
-}
-
-const integer = (key: KeysOf<number>, min: number, max: number) =>
-  number(key, (typed) => parseInteger(typed, min, max));
-
-function flag(key: KeysOf<boolean>): Field {
-  return {
-    read: (spec) => (spec[key] ? "on" : ""),
-    write: (typed, spec) => {
-      spec[key] = typed !== "";
-    },
-  };
-}
+const label = (key: "name" | "experiment"): Field => ({ ...word(key), values: (text) => [text] });
 
 function pairs(key: "env" | "params"): Field {
-  const parse = (line: string): [string, string] => {
-    const equals = line.indexOf("=");
-    if (equals < 1) throw new Error(`'${line.slice(0, 80)}' is not of the form NAME=VALUE.`);
-    return [line.slice(0, equals).trim(), line.slice(equals + 1)];
-  };
-  // A value of several lines is shown on one, and kept unless that line is changed.
-  const show = ([name, value]: [string, string]) => `${name}=${value.replaceAll("\n", "\\n")}`;
+  return { key, read: (spec) => linesOf(spec[key]), values: readLines };
+}
+
+function after(condition: Dependency_Condition): Field {
   return {
-    read: (spec) => Object.entries(spec[key]).map(show).sort().join("\n"),
-    write: (typed, spec) => {
-      const before = new Map(Object.entries(spec[key]).map((pair) => [show(pair), pair]));
-      const lines = typed.split("\n").filter((line) => line.trim() !== "");
-      spec[key] = Object.fromEntries(lines.map((line) => before.get(line) ?? parse(line)));
-    },
+    key: "after",
+    read: (spec, steps) =>
+      spec.after
+        .filter((each) => (each.condition || Dependency_Condition.SUCCESS) === condition)
+        .map(({ job }) => typedJob(job, steps))
+        .join(", "),
+    values: (text) => [text],
   };
 }
 
-/** By the names with which the scheduler's refusals begin. */
+/** By the names of the scheduler's options, with which its refusals begin. */
 export const FIELDS = {
-  command: {
-    read: (spec) => lineOf(spec.command),
-    write: (typed, spec) => {
-      spec.command = commandOf(typed);
-    },
-  },
-  name: text("name"),
-  experiment: text("experiment"),
-  queue: { ...text("queue"), read: (spec) => (spec.queue === "default" ? "" : spec.queue) },
-  image: text("image"),
-  gpus: number("gpus", parseAmount),
-  ddp: flag("ddp"),
-  nodes: integer("nodes", 1, 10_000),
-  procs_per_node: integer("procsPerNode", 1, 1024),
-  gpu_model: text("gpuModel"),
-  cpus: number("cpus", parseAmount),
+  command: { key: "command", read: (spec) => typedCommand(spec.command), values: (text) => [text] },
+  name: label("name"),
+  experiment: label("experiment"),
+  queue: { ...word("queue"), read: (spec) => (spec.queue === "default" ? "" : spec.queue) },
+  private: word("private"),
+  image: word("image"),
+  gpus: word("gpus"),
+  ddp: word("ddp"),
+  nodes: word("nodes"),
+  procs_per_node: word("procsPerNode"),
+  gpu_model: word("gpuModel"),
+  cpus: word("cpus"),
   memory: {
-    read: (spec) => (spec.memoryBytes === 0n ? "" : typedSize(spec.memoryBytes)),
-    write: (typed, spec) => {
-      spec.memoryBytes = parseSize(typed || "0");
-    },
+    ...word("memoryBytes"),
+    read: (spec) => (spec.memoryBytes ? typedSize(spec.memoryBytes) : ""),
   },
   time_limit: {
-    read: (spec) => (spec.timeLimit ? typedSeconds(durationMs(spec.timeLimit) / 1000) : ""),
-    write: (typed, spec) => {
-      const ms = Math.round(parseSeconds(typed || "0") * 1000);
-      spec.timeLimit = ms === 0 ? undefined : durationFromMs(ms);
-    },
+    key: "timeLimit",
+    read: (spec) => (spec.timeLimit ? typedDuration(durationMs(spec.timeLimit)) : ""),
+    values: (text) => [text.trim()],
   },
-  priority: integer("priority", -1_000_000, 1_000_000),
-  retries: integer("retries", 0, 1000),
-  array: text("array"),
-  preemptible: flag("preemptible"),
-  start_over: flag("startOver"),
-  hold: flag("hold"),
+  priority: word("priority"),
+  retries: word("retries"),
+  array: word("array"),
+  after: after(Dependency_Condition.SUCCESS),
+  after_failure: after(Dependency_Condition.FAILURE),
+  after_any: after(Dependency_Condition.ANY),
+  preemptible: word("preemptible"),
+  start_over: word("startOver"),
+  hold: word("hold"),
   param: pairs("params"),
   env: pairs("env"),
   secret: {
+    key: "secrets",
     read: (spec) => spec.secrets.join(" "),
-    write: (typed, spec) => {
-      spec.secrets = [...new Set(typed.split(/[\s,]+/).filter(Boolean))];
-    },
+    values: (text) => text.split(/[\s,]+/).filter(Boolean),
   },
 } satisfies Record<string, Field>;
 
 export type FieldName = keyof typeof FIELDS;
 
 export const FIELD_NAMES = Object.keys(FIELDS) as FieldName[];
+
+export const isFieldName = (name: string): name is FieldName => Object.hasOwn(FIELDS, name);

@@ -1,4 +1,15 @@
-import { depthOf, foldersAbove, nameOf, readBytes, type LocalFile } from "./localFiles";
+import { isCredentialFile, isCredentialFolder, isTokenFile } from "../snapshot/credentials";
+import {
+  copiesOf,
+  depthOf,
+  foldersAbove,
+  type LocalFile,
+  nameOf,
+  type PickedFolder,
+  readBytes,
+  within,
+} from "../snapshot/localFiles";
+import { treeOf } from "../snapshot/tree";
 
 const MAX_JOB_FILE_BYTES = 2 ** 20;
 /** The limits of TranslateJobFileRequest, with room to spare. */
@@ -18,12 +29,44 @@ export function likelyJobFiles(files: readonly LocalFile[]): string[] {
 }
 
 /**
- * What the scheduler needs to translate a job file: the file, and those of the `others` and of
- * their folders whose names occur in it, in the options, or in a YAML or JSON file so found.
+ * The job file as the chosen folder has it, so that its paths start from the right place. A browser
+ * does not say where one that was picked `alone` lies, so it is known by its bytes and its time.
+ */
+export async function locate(
+  file: LocalFile,
+  alone: boolean,
+  picked: PickedFolder,
+): Promise<LocalFile | undefined> {
+  if (!alone) {
+    const found = treeOf(picked).file(file.path);
+    if (!found) throw new Error(`${picked.name}/ has no ${file.path}. Choose another job file.`);
+    return found;
+  }
+  if (file.content.size > MAX_JOB_FILE_BYTES) return undefined;
+  const copies = (await copiesOf(file, picked.files)).filter(
+    (copy) => copy.modified === file.modified,
+  );
+  if (copies.length <= 1) return copies[0];
+  throw new Error(
+    `${copies[0]!.path} and ${copies[1]!.path} are alike, and a browser cannot tell which you ` +
+      "picked. Choose it under “One in the folder”.",
+  );
+}
+
+async function isSecret(file: LocalFile, picked: PickedFolder): Promise<boolean> {
+  const path = within(picked.name, file.path);
+  return (
+    isCredentialFile(path) || foldersAbove(path).some(isCredentialFolder) || isTokenFile(path, file)
+  );
+}
+
+/**
+ * What the scheduler needs to translate a job file: the file, and those picked files and
+ * folders whose names occur in it, in the options, or in a YAML or JSON file so found.
  */
 export async function filesForTranslation(
   jobFile: LocalFile,
-  others: readonly LocalFile[],
+  picked: PickedFolder,
   options: readonly string[],
 ) {
   if (jobFile.content.size > MAX_JOB_FILE_BYTES) {
@@ -35,7 +78,7 @@ export async function filesForTranslation(
   let room = MAX_BYTES - content.length;
   const nearestFirst = (a: string, b: string) => depthOf(a) - depthOf(b);
   const left = new Set(
-    others
+    picked.files
       .filter((file) => file.path !== jobFile.path && !/(^|\/)\.git\//.test(file.path))
       .sort((a, b) => nearestFirst(a.path, b.path)),
   );
@@ -47,8 +90,11 @@ export async function filesForTranslation(
       if (files.length >= MAX_ENTRIES / 2) break;
       if (!searched.includes(nameOf(file.path))) continue;
       left.delete(file);
-      // Of data and programs, the translation only asks whether they are there.
-      const isRead = /\.(ya?ml|json|txt)$/i.test(file.path) && file.content.size <= room;
+      // Of data, programs and credentials, the translation only asks whether they are there.
+      const isRead =
+        /\.(ya?ml|json|txt)$/i.test(file.path) &&
+        file.content.size <= room &&
+        !(await isSecret(file, picked));
       const bytes = isRead ? await readBytes(file) : new Uint8Array();
       room -= bytes.length;
       files.push({ path: file.path, content: bytes });

@@ -2,7 +2,7 @@ import { createHash, randomBytes } from "node:crypto";
 import { fromBinary } from "@bufbuild/protobuf";
 import { afterEach, expect, test, vi } from "vitest";
 import { ManifestSchema } from "../gen/muster/v1/file_pb";
-import type { LocalFile } from "./localFiles";
+import type { LocalFile } from "../snapshot/localFiles";
 import { hashFolder } from "./manifest";
 import { Sha256 } from "./sha256";
 

@@ -1,6 +1,6 @@
 import { create, toBinary } from "@bufbuild/protobuf";
 import { FileEntrySchema, FileKind, ManifestSchema } from "../gen/muster/v1/file_pb";
-import { readBytes, type LocalFile } from "./localFiles";
+import { readBytes, type LocalFile } from "../snapshot/localFiles";
 import { Sha256, toHex } from "./sha256";
 
 const PIECE_BYTES = 4 * 2 ** 20;
@@ -65,6 +65,7 @@ export async function hashFolder(
           mode: file.mode ?? mode,
           sizeBytes: BigInt(file.content.size),
           digest,
+          modifiedNs: BigInt(Math.round(file.modified ?? 0)) * 1_000_000n,
         }),
       );
     }

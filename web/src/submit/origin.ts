@@ -1,13 +1,11 @@
+import { split } from "shlex";
 import { api } from "../api/clients";
 import { readPools } from "../api/pools";
-import { closedToYou } from "../api/rights";
 import { possibleNodes } from "../cluster/pools";
-import type { JobSpec } from "../gen/muster/v1/job_pb";
-import { rerunSpec } from "../job/rerun";
-import { filesForTranslation } from "./jobFiles";
+import { type LocalFile, nameOf, type PickedFolder } from "../snapshot/localFiles";
+import { treeOf } from "../snapshot/tree";
+import { filesForTranslation, locate } from "./jobFiles";
 import { formOfSpec, formsOfFile, type JobForm } from "./jobForm";
-import { filesIn, type LocalFile, nameOf, type PickedFolder } from "./localFiles";
-import { splitWords } from "./words";
 
 /** What fills the form. */
 export type Origin =
@@ -18,24 +16,16 @@ export type Origin =
 export interface Filling {
   jobs: JobForm[];
   notes: string[];
+  /** Where the job file is in the chosen folder. */
+  path?: string;
 }
 
-async function specOfJob(id: bigint, signal: AbortSignal): Promise<JobSpec | undefined> {
-  const { job } = await api.jobs.getJob({ id }, { signal });
-  if (job?.restricted) throw new Error(closedToYou(job));
-  if (job?.spec?.interactive) {
-    throw new Error(`Job ${id} was a shell, which needs a terminal. Open one with muster shell.`);
+function wordsOf(options: string): string[] {
+  try {
+    return split(options);
+  } catch (cause) {
+    throw new Error("The options have an open quote, or end in a backslash. Close it.", { cause });
   }
-  return job && rerunSpec(job);
-}
-
-/** Finds the job file in the folder, so that the paths in it start from the right place. */
-function locate(file: LocalFile, alone: boolean, files: readonly LocalFile[]): LocalFile {
-  if (!alone) return files.find(({ path }) => path === file.path) ?? file;
-  const twin = files.find(
-    ({ path, content }) => nameOf(path) === file.path && content.size === file.content.size,
-  );
-  return { ...file, path: twin?.path ?? file.path };
 }
 
 export async function readOrigin(
@@ -44,14 +34,13 @@ export async function readOrigin(
   signal: AbortSignal,
 ): Promise<Filling> {
   if (origin.kind === "job") {
-    return { jobs: [formOfSpec(await specOfJob(origin.id, signal))], notes: [] };
+    const { spec, notes } = await api.jobs.draftJob({ rerunOf: origin.id }, { signal });
+    return { jobs: [{ ...formOfSpec(spec), rerunOf: origin.id }], notes };
   }
-  const options = splitWords(origin.options.trim());
-  if (!options) {
-    throw new Error("Put an option that holds a shell's special characters in single quotes.");
-  }
-  const picked = folder?.files ?? [];
-  const file = locate(origin.file, origin.alone, picked);
+  const options = wordsOf(origin.options);
+  const picked = folder ?? { name: "", files: [] };
+  const found = await locate(origin.file, origin.alone, picked);
+  const file = found ?? origin.file;
   // A Slurm script's partition, constraint and counts depend on the cluster.
   const [visible, joined, pools, { queues }] = await Promise.all([
     filesForTranslation(file, picked, options),
@@ -66,12 +55,15 @@ export async function readOrigin(
   );
   for (const draft of reply.jobs) {
     // For `code: src`, the user may well have picked src itself.
-    const isPicked = nameOf(draft.codeFolder) === folder?.name;
-    if (isPicked && filesIn(picked, draft.codeFolder).length === 0) draft.codeFolder = "";
+    const isPicked = !found && nameOf(draft.codeFolder) === picked.name;
+    if (isPicked && !treeOf(picked).folder(draft.codeFolder)) draft.codeFolder = "";
   }
   const prefix = `${file.path}: `;
   const notes = reply.notes.map((note) =>
     note.startsWith(prefix) ? note.slice(prefix.length) : note,
   );
-  return { jobs: formsOfFile(reply, picked), notes };
+  if (folder && !found) {
+    notes.unshift(`${file.path} is not in ${folder.name}/, so it is read as if it lay at its top.`);
+  }
+  return { jobs: formsOfFile(reply, picked), notes, path: found?.path };
 }

@@ -1,30 +1,21 @@
-import { create, toJsonString } from "@bufbuild/protobuf";
+import { type JsonValue, toJson } from "@bufbuild/protobuf";
 import { Code } from "@connectrpc/connect";
 import { api } from "../api/clients";
 import { describeError, hasCode } from "../api/errors";
 import { closedToYou } from "../api/rights";
 import { parseJobId } from "../app/paths";
-import { type Job, type JobSpec } from "../gen/muster/v1/job_pb";
-import { SubmitPipelineRequestSchema } from "../gen/muster/v1/job_service_pb";
-import { type JobForm, placeRefusal, type Problems, specOf } from "./jobForm";
-import type { PickedFolder } from "./localFiles";
+import { type Job, type JobSpec, JobSpecSchema } from "../gen/muster/v1/job_pb";
+import { type CodeChoice, codeOf, folderOfInput } from "./jobFolders";
+import { type Defaults, draftOf, placeRefusal, reconciled } from "./draft";
+import { inputPlace } from "./inputs";
+import type { JobForm, Problems } from "./jobForm";
+import { addSecretFiles } from "./secretFiles";
 import { Sha256 } from "./sha256";
-import { selectCode } from "./snapshot";
 import { type Transfer, uploadFolder } from "./upload";
 
-/** Where the code comes from. Each kind's choice is kept while another is tried. */
-export interface CodeChoice {
-  kind: "folder" | "job" | "none";
-  folder?: PickedFolder;
-  job: string;
-}
-
-export interface Submission {
+export interface Submission extends Defaults {
   jobs: JobForm[];
   code: CodeChoice;
-  searchPath: string;
-  /** For a job whose Queue is left empty. */
-  defaultQueue: string;
   /** Tells this submission from another of the same jobs. */
   nonce: string;
 }
@@ -34,22 +25,36 @@ export class FormError extends Error {
   constructor(
     readonly problems: Problems,
     readonly index = 0,
+    /** That job as it should be, for the user to look at before it is sent. */
+    readonly corrected?: JobForm,
   ) {
     super(Object.values(problems).join(" "));
   }
 }
 
-function checkedSpecs({ jobs, code, defaultQueue }: Submission): JobSpec[] {
-  return jobs.map((form, index) => {
-    const { spec, problems } = specOf(form, defaultQueue);
-    if (code.kind === "folder" && !code.folder) {
-      problems.code = "Choose a folder, or None to start in an empty one.";
-    } else if (code.kind === "job" && !parseJobId(code.job.trim())) {
-      problems.code = "Write a job's id, which is a number.";
-    }
-    if (Object.keys(problems).length > 0) throw new FormError(problems, index);
-    return spec;
-  });
+const blame = (place: string, index: number) => (error: unknown) => {
+  throw new FormError({ [place]: describeError(error) }, index);
+};
+
+async function checkedSpec(submission: Submission, index: number, signal: AbortSignal) {
+  const { code, jobs } = submission;
+  const form = jobs[index]!;
+  const { spec, problems } = await draftOf(form, submission, signal);
+  if (code.kind === "folder" && !code.folder) {
+    problems.code = "Choose a folder, or None to start in an empty one.";
+  } else if (code.kind === "job" && !parseJobId(code.job.trim())) {
+    problems.code = "Write a job's id, which is a number.";
+  }
+  if (Object.keys(problems).length > 0) throw new FormError(problems, index);
+  const corrected = await reconciled(form, spec, signal);
+  if (corrected) {
+    const command =
+      "The command and the parameters disagreed, so the job would have recorded a value that it " +
+      "does not use. They now agree. Check both, and submit again.";
+    throw new FormError({ command }, index, corrected);
+  }
+  await addSecretFiles(form.secretFiles, spec).catch(blame("secret-file", index));
+  return spec;
 }
 
 async function codeOfJob(id: bigint, signal: AbortSignal): Promise<JobSpec | undefined> {
@@ -71,43 +76,46 @@ async function addCode({ jobs, code }: Submission, specs: JobSpec[], transfer: T
     spec.codeDigest = earlier?.codeDigest ?? "";
     spec.inPlaceDirectory = earlier?.inPlaceDirectory ?? "";
     spec.provenance = earlier?.provenance;
+    spec.sourceFolders = earlier?.sourceFolders ?? {};
     if (code.kind !== "folder" || !code.folder) continue;
-    const folder = jobs[index]?.codeFolder ?? "";
-    const { files } = await selectCode(code.folder.files, folder, Object.keys(spec.inputs)).catch(
-      (error: unknown) => {
-        throw new FormError({ code: describeError(error) }, index);
-      },
-    );
+    const form = jobs[index]!;
+    const { files } = await codeOf(form, jobs, code.folder).catch(blame("code", index));
     if (files.length === 0) continue;
-    const key = [folder, ...files.map((file) => file.path)].join("\0");
+    const key = [form.codeFolder, ...files.map((file) => file.path)].join("\0");
     spec.codeDigest = digests.get(key) ?? (await uploadFolder("the code", files, transfer));
     digests.set(key, spec.codeDigest);
   }
 }
 
-async function addInputs(form: JobForm, spec: JobSpec, transfer: Transfer) {
-  for (const { name, files } of form.inputs) {
-    const input = spec.inputs[name.trim()];
-    if (input && files) input.digest = await uploadFolder(name, files, transfer);
+async function addInputs(form: JobForm, index: number, spec: JobSpec, transfer: Transfer) {
+  for (const row of form.inputs) {
+    const { name, made } = row;
+    const selection = await folderOfInput(row, form).catch(blame(inputPlace(row), index));
+    const files = selection?.files ?? made;
+    if (files) spec.inputs[name]!.digest = await uploadFolder(name, files, transfer);
   }
+}
+
+/** The same for the same jobs, in whichever order the scheduler sent the entries of their maps. */
+function requestIdOf(specs: JobSpec[], nonce: string): string {
+  const sorted = (_: string, value: JsonValue) =>
+    value && typeof value === "object"
+      ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
+      : value;
+  const text = JSON.stringify([nonce, ...specs.map((spec) => toJson(JobSpecSchema, spec))], sorted);
+  return new Sha256().add(new TextEncoder().encode(text)).finish();
 }
 
 /** Uploads the files and submits. Repeating a submission that may have got through makes no more. */
 export async function submitJobs(submission: Submission, transfer: Transfer): Promise<Job[]> {
-  const { jobs, searchPath, nonce } = submission;
-  const specs = checkedSpecs(submission);
-  await addCode(submission, specs, transfer);
-  for (const [index, spec] of specs.entries()) {
-    await addInputs(jobs[index]!, spec, transfer);
-    // An earlier job's Python environment goes with its PATH, and would be in an image's way.
-    if (spec.searchPath !== searchPath || spec.image) spec.pythonEnvironment = "";
-    spec.searchPath = searchPath;
-  }
-
-  const request = create(SubmitPipelineRequestSchema, { specs, requestId: nonce });
-  const content = new TextEncoder().encode(toJsonString(SubmitPipelineRequestSchema, request));
-  const requestId = new Sha256().add(content).finish();
+  const { jobs, nonce } = submission;
   const { signal } = transfer;
+  const specs: JobSpec[] = [];
+  for (const index of jobs.keys()) specs.push(await checkedSpec(submission, index, signal));
+  await addCode(submission, specs, transfer);
+  for (const [index, spec] of specs.entries()) await addInputs(jobs[index]!, index, spec, transfer);
+
+  const requestId = requestIdOf(specs, nonce);
   if (specs.length > 1)
     return (await api.jobs.submitPipeline({ specs, requestId }, { signal })).jobs;
   try {

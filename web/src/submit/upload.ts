@@ -4,7 +4,7 @@ import { createGrpcWebTransport } from "@connectrpc/connect-web";
 import { api, signedFetch } from "../api/clients";
 import { hasCode } from "../api/errors";
 import { BlobService, UploadBlobsRequestSchema } from "../gen/muster/v1/blob_service_pb";
-import { type LocalFile, readBytes, sizeOf } from "./localFiles";
+import { type LocalFile, readBytes, sizeOf } from "../snapshot/localFiles";
 import { hashFolder } from "./manifest";
 
 const CHUNK_BYTES = 2 ** 20;

@@ -37,10 +37,11 @@ export function useSubmit() {
     }
   }
 
-  /** The user has changed the field at `place`, so what was wrong with it may not be any more. */
-  function forget(place: string) {
-    if (failure instanceof FormError && failure.problems[place]) {
-      setFailure(new FormError({ ...failure.problems, [place]: undefined }, failure.index));
+  /** The user has changed these fields, so what was wrong with them may not be any more. */
+  function forget(...places: string[]) {
+    if (failure instanceof FormError && places.some((place) => failure.problems[place])) {
+      const rest = Object.entries(failure.problems).filter(([place]) => !places.includes(place));
+      setFailure(new FormError(Object.fromEntries(rest), failure.index));
     }
   }
 

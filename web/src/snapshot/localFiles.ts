@@ -4,6 +4,8 @@ export interface LocalFile {
   content: Blob;
   /** Unset, it is guessed from the content, since a browser sees no modes. */
   mode?: number;
+  /** When it was written, in milliseconds since 1970. */
+  modified?: number;
 }
 
 export interface PickedFolder {
@@ -11,14 +13,17 @@ export interface PickedFolder {
   files: LocalFile[];
 }
 
+export const pickedFile = (file: File, path = file.name): LocalFile => ({
+  path,
+  content: file,
+  modified: file.lastModified,
+});
+
 export function pickedFolder(files: readonly File[]): PickedFolder {
   const name = files[0]?.webkitRelativePath.split("/")[0] ?? "";
   return {
     name,
-    files: files.map((file) => ({
-      path: file.webkitRelativePath.slice(name.length + 1),
-      content: file,
-    })),
+    files: files.map((file) => pickedFile(file, file.webkitRelativePath.slice(name.length + 1))),
   };
 }
 
@@ -26,19 +31,18 @@ export const nameOf = (path: string) => path.slice(path.lastIndexOf("/") + 1);
 
 export const folderOf = (path: string) => path.slice(0, Math.max(0, path.lastIndexOf("/")));
 
+export const topName = (path: string) => path.split("/", 1)[0] ?? "";
+
+export const within = (folder: string, name: string) => (folder ? `${folder}/${name}` : name);
+
+/** The rest of a path that lies in `folder`. */
+export const below = (folder: string, path: string) => path.slice(folder ? folder.length + 1 : 0);
+
 export const depthOf = (path: string) => path.split("/").length;
 
 /** The folders that lead to a path, from the top down: `a` and `a/b` for `a/b/c`. */
 export function foldersAbove(path: string): string[] {
   return Array.from(path.matchAll(/\//g), (slash) => path.slice(0, slash.index));
-}
-
-/** The files in `folder`, with paths that start from it. The empty one is the top. */
-export function filesIn(files: readonly LocalFile[], folder: string): LocalFile[] {
-  const prefix = folder && `${folder}/`;
-  return files
-    .filter((file) => file.path.startsWith(prefix))
-    .map((file) => ({ ...file, path: file.path.slice(prefix.length) }));
 }
 
 export const sizeOf = (files: readonly { content: Blob }[]) =>
@@ -56,4 +60,18 @@ export async function readBytes(file: LocalFile, start?: number, end?: number) {
       },
     );
   }
+}
+
+export const readText = async (file: LocalFile) => new TextDecoder().decode(await readBytes(file));
+
+/** Those of `files` that have the name and the bytes of one that was picked alone. */
+export async function copiesOf(file: LocalFile, files: readonly LocalFile[]): Promise<LocalFile[]> {
+  const copies: LocalFile[] = [];
+  for (const other of files) {
+    if (nameOf(other.path) !== nameOf(file.path) || other.content.size !== file.content.size)
+      continue;
+    const [mine, theirs] = [await readBytes(file), await readBytes(other)];
+    if (mine.every((byte, at) => byte === theirs[at])) copies.push(other);
+  }
+  return copies;
 }

@@ -1,0 +1,164 @@
+// Has the scheduler read what was typed into the form.
+import { clearField, clone, create } from "@bufbuild/protobuf";
+import { Code } from "@connectrpc/connect";
+import { api } from "../api/clients";
+import { describeError, hasCode } from "../api/errors";
+import { type Input, InputSchema, type JobSpec, JobSpecSchema } from "../gen/muster/v1/job_pb";
+import { FIELD_NAMES, type FieldName, FIELDS, isFieldName } from "./fields";
+import { inputPlace, type InputRow, isBlank } from "./inputs";
+import { formOfSpec, givenValue, isChanged, type JobForm, type Problems, valueOf } from "./jobForm";
+import { keptOptions } from "./keptOptions";
+import { checkNamesDiffer } from "./pairs";
+
+export interface Defaults {
+  searchPath: string;
+  /** For a job whose Queue is left empty. */
+  defaultQueue: string;
+}
+
+const idsOf = ({ steps }: JobForm) =>
+  Object.fromEntries(steps.map((name, index) => [name, BigInt(-1 - index)]));
+
+/** The subject and the rest of a refusal of the scheduler's. Throws any other error on. */
+function refusalIn(error: unknown): [subject: string, rest: string] {
+  const parts = /^([\w ]+): (.*)$/s.exec(describeError(error));
+  if (!parts || !hasCode(error, Code.InvalidArgument)) throw error;
+  return [parts[1]!, parts[2]!];
+}
+
+function valuesOf(form: JobForm, name: FieldName): string[] {
+  const text = valueOf(form, name);
+  const values = text.trim() === "" ? [] : FIELDS[name].values(text);
+  if (name !== "env" && name !== "param") return values;
+  const long = form.longPairs.filter(({ option }) => option === name);
+  values.push(...long.map((pair) => `${pair.name}=${pair.value}`));
+  checkNamesDiffer(values);
+  return values;
+}
+
+/** The fields that are read anew. All others stay exactly as they came. */
+function fieldsToRead(form: JobForm): FieldName[] {
+  const keys = FIELD_NAMES.filter((name) => isChanged(form, name)).map((name) => FIELDS[name].key);
+  return FIELD_NAMES.filter((name) => [...keys, "env", "params"].includes(FIELDS[name].key));
+}
+
+async function draftOptions(
+  form: JobForm,
+  defaults: Defaults,
+  problems: Problems,
+  signal: AbortSignal,
+) {
+  const spec = clone(JobSpecSchema, form.base);
+  const names = fieldsToRead(form);
+  const { cleared } = keptOptions(form, defaults.searchPath);
+  for (const field of JobSpecSchema.fields) {
+    const keys: string[] = [...cleared, ...names.map((name) => FIELDS[name].key)];
+    if (keys.includes(field.localName)) clearField(spec, field);
+  }
+  spec.searchPath = defaults.searchPath;
+  if (valueOf(form, "queue").trim() === "") spec.queue = defaults.defaultQueue;
+
+  const given = names.flatMap((name) => {
+    try {
+      return valuesOf(form, name).map((value) => ({ name, value }));
+    } catch (error) {
+      problems[name] = describeError(error);
+      return [];
+    }
+  });
+  const commandLine = given.find(({ name }) => name === "command")?.value;
+  // It stops at the first bad option, and the user should see them all.
+  for (;;) {
+    const options = given.filter(({ name }) => name !== "command" && !problems[name]);
+    try {
+      const request = { spec, options, commandLine, idsByName: idsOf(form) };
+      return (await api.jobs.draftJob(request, { signal })).spec!;
+    } catch (error) {
+      const [subject, rest] = refusalIn(error);
+      if (!options.some(({ name }) => name === subject)) throw error;
+      problems[subject] = rest;
+    }
+  }
+}
+
+/** A string says what is wrong with the row. */
+async function draftInput(
+  row: InputRow,
+  form: JobForm,
+  signal: AbortSignal,
+): Promise<Input | string> {
+  if (row.name === "") return "Name the input, such as data.";
+  if (form.inputs.find(({ name }) => name === row.name) !== row)
+    return "Another input has this name.";
+  if (row.kept) return clone(InputSchema, row.kept);
+  if (row.fixed) return create(InputSchema);
+  if (row.source.trim() === "") {
+    return (
+      "Name a data set (birds, birds@2), a job's outputs (job:12) or a folder on the nodes " +
+      "(node:/mnt/birds), or upload a folder."
+    );
+  }
+  try {
+    const options = [{ name: "input", value: `source=${row.source}` }];
+    const { spec } = await api.jobs.draftJob({ options, idsByName: idsOf(form) }, { signal });
+    return spec!.inputs.source!;
+  } catch (error) {
+    return refusalIn(error)[1];
+  }
+}
+
+/** The job, less its code, its secret files and the digests of the inputs that are to upload. */
+export async function draftOf(
+  form: JobForm,
+  defaults: Defaults,
+  signal: AbortSignal,
+): Promise<{ spec: JobSpec; problems: Problems }> {
+  const problems: Problems = {};
+  const spec = await draftOptions(form, defaults, problems, signal);
+  if (spec.command.length === 0) problems.command = "Say what to run, such as python train.py.";
+  const inputs = new Map<string, Input>();
+  for (const row of form.inputs.filter((each) => !isBlank(each))) {
+    const input = await draftInput(row, form, signal);
+    if (typeof input === "string") problems[inputPlace(row)] = input;
+    else inputs.set(row.name, input);
+  }
+  spec.inputs = Object.fromEntries(inputs);
+  return { spec, problems };
+}
+
+/**
+ * An earlier job's parameters must stay true to a new command, and reach the program when they
+ * change. Returns the form as `muster rerun` would have it, if that differs from `spec`.
+ */
+export async function reconciled(
+  form: JobForm,
+  spec: JobSpec,
+  signal: AbortSignal,
+): Promise<JobForm | undefined> {
+  const { rerunOf, base } = form;
+  const changed = Object.entries(spec.params).filter(
+    ([name, value]) => base.params[name] !== value,
+  );
+  const commandLine = isChanged(form, "command") ? valueOf(form, "command") : "";
+  // A rerun cannot remove a parameter, so that is the user's own decision.
+  const keepsAll = Object.keys(base.params).every((name) => Object.hasOwn(spec.params, name));
+  if (!rerunOf || !keepsAll || (!commandLine && changed.length === 0)) return undefined;
+  const options = changed.map((pair) => ({ name: "param", value: pair.join("=") }));
+  const reply = await api.jobs.draftJob({ rerunOf, commandLine, options }, { signal });
+  const [mine, theirs] = [formOfSpec(spec), formOfSpec(reply.spec)];
+  const [command, param] = [givenValue(theirs, "command"), givenValue(theirs, "param")];
+  if (command === givenValue(mine, "command") && param === givenValue(mine, "param"))
+    return undefined;
+  return { ...form, typed: { ...form.typed, command, param }, rerunOf: undefined };
+}
+
+/** Puts a refusal of the scheduler beside the field that it begins with, if it begins with one. */
+export function placeRefusal(form: JobForm, refusal: string): Problems | undefined {
+  const subject = /^([\w -]+): ./s.exec(refusal)?.[1] ?? "";
+  const row = form.inputs.find(({ name }) =>
+    [`input ${name}`, `the input ${name}`].includes(subject),
+  );
+  if (row) return { [inputPlace(row)]: refusal };
+  const hasPlace = isFieldName(subject) || ["input", "secret-file"].includes(subject);
+  return hasPlace ? { [subject]: refusal } : undefined;
+}
