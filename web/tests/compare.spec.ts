@@ -1,4 +1,5 @@
 import type { Page } from "@playwright/test";
+import type { Cluster } from "./cluster.ts";
 import { expect, MARKUP, test } from "./fixture.ts";
 
 /** A script that reports two points of `loss`, the last being its first parameter's value. */
@@ -7,7 +8,7 @@ const REPORT = `for value in 9 "$MUSTER_PARAM_LOSS"; do
 
 const rows = (page: Page) => page.getByRole("table", { name: "Runs" }).locator("tbody tr");
 const order = (page: Page) => rows(page).locator(".run-id a");
-const best = (page: Page) => rows(page).filter({ hasText: "Best" }).locator(".run-id a");
+const best = (page: Page) => rows(page).filter({ hasText: /Best/ }).locator(".run-id a");
 
 test("an experiment's runs are ranked, sorted and overlaid", async ({ page, cluster }) => {
   const ids: string[] = [];
@@ -73,4 +74,45 @@ test("markup in an experiment, a parameter and a metric stays text", async ({ pa
   await expect(page.getByRole("cell", { name: `${MARKUP}2` })).toBeVisible();
   await page.locator(".curve .chart").hover();
   await expect(page.locator("#injected")).toHaveCount(0);
+});
+
+/** Sweeps over curves of two points, given as `FIRST LAST`, and returns the sweep's id. */
+async function sweepOver(cluster: Cluster, goal: object, curves: string[]): Promise<number> {
+  const script = `for value in $MUSTER_PARAM_CURVE; do
+    echo "{\\"metrics\\": {\\"regret\\": $value, \\"odd\\": $value}}" >> "$MUSTER_EVENTS"; done`;
+  const sweep = { command: ["sh", "-c", script], ...goal, parameters: { curve: curves } };
+  const folder = cluster.folder({ "sweep.yaml": JSON.stringify(sweep) });
+  return Number(await cluster.musterIn(folder, "sweep", "sweep.yaml"));
+}
+
+test("a sweep's goal ranks its experiment, by the last or the best value", async ({
+  page,
+  cluster,
+}) => {
+  const id = await sweepOver(cluster, { minimize: "regret", experiment: "regrets" }, [
+    "0.2 0.9",
+    "0.5 0.4",
+    "1 NaN",
+  ]);
+  await cluster.muster("wait", String(id));
+  await page.goto("/experiments/regrets");
+  await expect(page.getByText("Ranked for the lowest regret, by its last value.")).toBeVisible();
+  await expect(order(page)).toHaveText([id + 2, id + 1, id + 3].map(String));
+  await expect(rows(page).nth(1).locator("td.num")).toContainText(["0.9", "0.2"]);
+  await page.getByRole("button", { name: "best value" }).click();
+  await expect(best(page)).toHaveText(String(id + 1));
+
+  await page.getByLabel("Goal metric").selectOption("odd");
+  await expect(page.getByText("Say whether the highest or the lowest odd is best.")).toBeVisible();
+  await page.getByRole("button", { name: "highest" }).click();
+  await expect(page.getByText("Ranked for the highest odd, by its best value.")).toBeVisible();
+  await expect(best(page)).toHaveText(String(id + 3));
+});
+
+test("a sweep whose goal is misspelt says so, and has no best trial", async ({ page, cluster }) => {
+  await page.goto(`/jobs/${await sweepOver(cluster, { minimize: "regert" }, ["1 2", "3 4"])}`);
+  await expect(page.locator(".job-header")).toContainText("Goal not reported");
+  await expect(page.locator(".job-why")).toContainText("Did you mean 'regret'?");
+  await expect(order(page)).toHaveCount(2);
+  await expect(best(page)).toHaveCount(0);
 });

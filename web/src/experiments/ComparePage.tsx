@@ -13,7 +13,7 @@ export function ComparePage() {
     <>
       <PageHeader title="Compare" />
       {ids.length > 0 && ids.length === words.length ? (
-        <Comparison ids={ids} />
+        <Comparison key={ids.join()} ids={ids} />
       ) : (
         <Empty
           title={words.length > 0 ? "This address names no list of jobs" : "Nothing to compare"}

@@ -2,52 +2,22 @@ import { useMemo } from "preact/hooks";
 import { api, collect } from "../api/clients";
 import { hasEnded } from "../api/jobState";
 import { useLive } from "../api/useLive";
-import { queryParam, setQuery } from "../app/router";
+import { queryParam } from "../app/router";
 import { MetricCurves } from "../chart/MetricCurves";
 import { seriesColor } from "../chart/series";
 import type { Job } from "../gen/muster/v1/job_pb";
 import { plural, withoutControls } from "../ui/format";
 import { Section } from "../ui/Page";
 import { Empty, Loaded } from "../ui/States";
-import { Segmented } from "../ui/Tabs";
 import { UserText } from "../ui/Text";
-import { chooseGoal, type Goal, goalParam, guessedGoal, rank, type Ranking } from "./goal";
+import { goalOfQuery } from "./goal";
+import { GoalPicker } from "./GoalPicker";
 import { overlayOf } from "./overlay";
 import { ParamCharts } from "./ParamCharts";
-import { type Columns, columnsOf, type Run, runLabel, runOf } from "./runs";
+import { type Columns, columnsOf, type Ranking, rankingOf, type Run, runLabel } from "./runs";
 import { RunTable } from "./RunTable";
 import { scatterOf } from "./scatter";
 import "./Comparison.css";
-
-function GoalPicker({ goal, metrics }: { goal: Goal; metrics: readonly string[] }) {
-  const choose = (next: Goal) => setQuery({ goal: goalParam(next), sort: undefined });
-  return (
-    <>
-      <span class="muted">Best is</span>
-      <Segmented
-        label="Direction"
-        options={[
-          [true, "highest"],
-          [false, "lowest"],
-        ]}
-        value={goal.maximize}
-        onChange={(maximize) => choose({ ...goal, maximize })}
-      />
-      <select
-        class="goal-metric"
-        aria-label="Goal metric"
-        value={goal.metric}
-        onChange={(event) => choose(guessedGoal(event.currentTarget.value))}
-      >
-        {[...new Set([...metrics, goal.metric])].map((name) => (
-          <option key={name} value={name}>
-            {withoutControls(name)}
-          </option>
-        ))}
-      </select>
-    </>
-  );
-}
 
 function SharedParams({ shared }: Pick<Columns, "shared">) {
   return (
@@ -71,7 +41,7 @@ interface CurvesProps {
   ranking: Ranking;
   colors: Map<bigint, number>;
   params: readonly string[];
-  first: string;
+  first: string | undefined;
 }
 
 function Curves({ ranking, colors, params, first }: CurvesProps) {
@@ -101,27 +71,20 @@ function Curves({ ranking, colors, params, first }: CurvesProps) {
   );
 }
 
-function Runs({ runs, sweep }: { runs: Run[]; sweep: Job | undefined }) {
+function Runs({ ranking, noun }: { ranking: Ranking; noun: string }) {
+  const { runs, goal } = ranking;
   const columns = useMemo(() => columnsOf(runs), [runs]);
-  const goal = chooseGoal(queryParam("goal"), columns.metrics, sweep, runs);
-  const ranking = useMemo(
-    () => rank(runs, goal, sweep),
-    [runs, goal && goalParam(goal), sweep?.elements?.bestId],
-  );
-  const overlay = overlayOf(queryParam("runs"), ranking.runs);
-  const hasMetrics = goal !== undefined && columns.metrics.length > 0;
+  const overlay = overlayOf(queryParam("runs"), runs);
+  const hasMetrics = columns.metrics.length > 0;
   const plotted = useMemo(
-    () =>
-      goal ? columns.params.filter((name) => scatterOf(runs, name, goal).points.length > 1) : [],
-    [runs, goal?.metric],
+    () => columns.params.filter((name) => scatterOf(runs, name).points.length > 1),
+    [runs],
   );
   return (
     <>
-      <Section
-        title={plural(runs.length, sweep ? "trial" : "run")}
-        actions={goal && <GoalPicker goal={goal} metrics={columns.metrics} />}
-      >
-        <RunTable ranking={ranking} columns={columns} goal={goal} overlay={overlay} />
+      <Section title={plural(runs.length, noun)}>
+        {hasMetrics && <GoalPicker ranking={ranking} metrics={columns.metrics} />}
+        <RunTable ranking={ranking} columns={columns} overlay={overlay} />
         {columns.shared.length > 0 && <SharedParams shared={columns.shared} />}
       </Section>
       {hasMetrics ? (
@@ -130,7 +93,7 @@ function Runs({ runs, sweep }: { runs: Run[]; sweep: Job | undefined }) {
             ranking={ranking}
             colors={overlay.colors}
             params={columns.params}
-            first={goal.metric}
+            first={goal?.metric}
           />
         </Section>
       ) : (
@@ -139,7 +102,7 @@ function Runs({ runs, sweep }: { runs: Run[]; sweep: Job | undefined }) {
           MLflow.
         </p>
       )}
-      {hasMetrics && plotted.length > 0 && (
+      {goal && plotted.length > 0 && (
         <Section
           title={
             <>
@@ -163,26 +126,26 @@ function allHaveEnded(ids: readonly bigint[], runs: readonly Run[]): boolean {
 interface ComparisonProps {
   ids?: bigint[];
   experiment?: string;
-  /** From GetJob, which alone names its best trial. */
   sweep?: Job | undefined;
 }
 
-/** Jobs side by side. Keeps `sort`, `goal` and `runs` in the query. */
+/** Jobs side by side. Keeps `sort`, `goal`, `by` and `runs` in the query. */
 export function Comparison({ ids = [], experiment = "", sweep }: ComparisonProps) {
-  const live = useLive<Run[]>(
+  const [wanted, by] = [queryParam("goal"), queryParam("by")];
+  const live = useLive<Ranking>(
     async (signal, previous) => {
-      if (previous && !experiment && allHaveEnded(ids, previous)) return previous;
-      const stream = api.experiments.compareJobs({ ids, experiment }, { signal });
-      return (await collect(stream)).flatMap(runOf);
+      if (previous && !experiment && allHaveEnded(ids, previous.runs)) return previous;
+      const request = { ids, experiment, goal: goalOfQuery(wanted, by) };
+      return rankingOf(await collect(api.experiments.compareJobs(request, { signal })));
     },
-    [ids.join(), experiment],
-    { refresh: sweep && hasEnded(sweep) ? "never" : "revision" },
+    [ids.join(), experiment, wanted, by],
+    { refresh: sweep && hasEnded(sweep) ? "never" : "revision", keepPrevious: true },
   );
   return (
     <Loaded live={live}>
-      {(runs) =>
-        runs.length > 0 ? (
-          <Runs runs={runs} sweep={sweep} />
+      {(ranking) =>
+        ranking.runs.length > 0 ? (
+          <Runs ranking={ranking} noun={sweep ? "trial" : "run"} />
         ) : (
           <Empty title="No runs yet">
             <p>

@@ -21,7 +21,7 @@ export function ExperimentPage({ name }: { name: string }) {
           </>
         }
       />
-      <Comparison experiment={name} />
+      <Comparison key={name} experiment={name} />
     </>
   );
 }

@@ -4,8 +4,8 @@ import { navigate } from "../app/router";
 import { Chart } from "../chart/Chart";
 import { withoutControls } from "../ui/format";
 import { UserText } from "../ui/Text";
-import type { Goal, Ranking } from "./goal";
-import { runName } from "./runs";
+import type { Goal } from "./goal";
+import { type Ranking, runName } from "./runs";
 import { scatterOf } from "./scatter";
 
 const SHOWN_AT_FIRST = 6;
@@ -17,7 +17,7 @@ interface ParamProps {
 
 function ParamChart({ ranking, goal, param }: ParamProps & { param: string }) {
   const { groups, series, categories, log } = useMemo(() => {
-    const { points, ...axis } = scatterOf(ranking.runs, param, goal);
+    const { points, ...axis } = scatterOf(ranking.runs, param);
     const groups = [false, true].map((best) =>
       points.filter((point) => (point.run === ranking.best) === best),
     );

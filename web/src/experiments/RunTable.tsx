@@ -4,37 +4,42 @@ import { queryParam, setQuery } from "../app/router";
 import { seriesColor } from "../chart/series";
 import { type Job, JobState } from "../gen/muster/v1/job_pb";
 import { Badge, StateBadge } from "../ui/Badge";
-import { formatCount, formatDuration, formatNumber, toMillis } from "../ui/format";
+import { formatCount, formatDuration, toMillis } from "../ui/format";
 import type { Sort } from "../ui/sort";
 import { type Column, Table } from "../ui/Table";
 import { UserText } from "../ui/Text";
+import { LastAndBest, MISSING, Value } from "./cells";
 import { MAX_CURVES, type Overlay } from "./overlay";
-import type { Goal, Ranking } from "./goal";
-import { type Columns, numberIn, type Run, runName } from "./runs";
+import type { Goal } from "./goal";
+import { type Columns, numberIn, type Ranking, type Run, runName } from "./runs";
 
 const ROWS_AT_FIRST = 50;
-const MISSING = <span class="muted">–</span>;
 
 function secondsOf(job: Job): number | undefined {
   const start = job.attempts.at(-1)?.startTime;
   return start && ((job.endTime ? toMillis(job.endTime) : Date.now()) - toMillis(start)) / 1000;
 }
 
-function metricColumn(name: string, goal: Goal | undefined): Column<Run> {
+function metricColumn(name: string): Column<Run> {
   return {
     key: `metric.${name}`,
     header: <UserText>{name}</UserText>,
-    class: name === goal?.metric ? "num goal" : "num",
-    sortValue: (run) => run.metrics.get(name),
-    cell: (run) => {
-      const value = run.metrics.get(name);
-      return value === undefined ? (
-        MISSING
-      ) : (
-        <span title={String(value)}>{formatNumber(value)}</span>
-      );
-    },
+    class: "num",
+    sortValue: (run) => run.metrics.get(name)?.last,
+    cell: (run) => <LastAndBest summary={run.metrics.get(name)} />,
   };
+}
+
+/** The value that the ranking goes by, and then the other. */
+function goalColumns({ metric, byBest }: Goal): Column<Run>[] {
+  const parts = byBest ? (["best", "last"] as const) : (["last", "best"] as const);
+  return parts.map((part, index) => ({
+    key: `${part === "last" ? "metric" : "best"}.${metric}`,
+    header: <UserText>{`${part} ${metric}`}</UserText>,
+    class: index === 0 ? "num goal" : "num",
+    sortValue: (run) => run.metrics.get(metric)?.[part],
+    cell: (run) => <Value value={run.metrics.get(metric)?.[part]} />,
+  }));
 }
 
 function paramColumn(name: string): Column<Run> {
@@ -123,12 +128,12 @@ const PROGRESS_COLUMNS: Column<Run>[] = [
 interface RunTableProps {
   ranking: Ranking;
   columns: Columns;
-  goal: Goal | undefined;
   overlay: Overlay;
 }
 
 /** Best first, until the user sorts it. The goal comes early, so that a phone shows it. */
-export function RunTable({ ranking, columns, goal, overlay }: RunTableProps) {
+export function RunTable({ ranking, columns, overlay }: RunTableProps) {
+  const { goal } = ranking;
   const [limit, setLimit] = useState(ROWS_AT_FIRST);
   const param = queryParam("sort");
   const sort: Sort = { key: param.replace(/^-/, ""), descending: param.startsWith("-") };
@@ -141,10 +146,10 @@ export function RunTable({ ranking, columns, goal, overlay }: RunTableProps) {
         columns={[
           ...(columns.metrics.length > 0 ? [drawnColumn(overlay)] : []),
           ...ownColumns(ranking.best),
-          ...(goal ? [metricColumn(goal.metric, goal)] : []),
+          ...(goal ? goalColumns(goal) : []),
           ...columns.params.map(paramColumn),
           ...PROGRESS_COLUMNS,
-          ...others.map((name) => metricColumn(name, goal)),
+          ...others.map(metricColumn),
         ]}
         rows={ranking.runs}
         rowKey={({ job }) => String(job.id)}

@@ -1,13 +1,22 @@
-import type { CompareJobsResponse } from "../gen/muster/v1/experiment_service_pb";
+import type { CompareJobsResponse, MetricSummary } from "../gen/muster/v1/experiment_service_pb";
 import type { Job } from "../gen/muster/v1/job_pb";
+import type { Goal } from "./goal";
 
 /** One row of a comparison. Maps, since a user's names may be `constructor` or the like. */
 export interface Run {
   job: Job;
   /** As they are shown. */
   params: Map<string, string>;
-  /** The last value of each. */
-  metrics: Map<string, number>;
+  metrics: Map<string, MetricSummary>;
+  /** Its value by the goal, if that is finite. */
+  result: number | undefined;
+}
+
+export interface Ranking {
+  goal: Goal | undefined;
+  /** In the scheduler's order, the best first. */
+  runs: Run[];
+  best: Run | undefined;
 }
 
 export interface Columns {
@@ -19,7 +28,7 @@ export interface Columns {
 }
 
 /** A string loses its quotes. A number stays as it was written, which keeps a long one exact. */
-function paramText(json: string): string {
+export function paramText(json: string): string {
   if (!json.startsWith('"')) return json;
   try {
     return JSON.parse(json) as string;
@@ -28,15 +37,22 @@ function paramText(json: string): string {
   }
 }
 
-export function runOf({ job, params, metrics }: CompareJobsResponse): Run[] {
-  if (!job) return [];
-  return [
-    {
+export function rankingOf(replies: readonly CompareJobsResponse[]): Ranking {
+  const ranking: Ranking = { goal: replies[0]?.goal, runs: [], best: undefined };
+  for (const { job, params, metrics, result, isBest } of replies.toSorted(
+    (a, b) => a.place - b.place,
+  )) {
+    if (!job) continue;
+    const run = {
       job,
       params: new Map(Object.entries(params).map(([name, json]) => [name, paramText(json)])),
-      metrics: new Map(Object.entries(metrics).map(([name, summary]) => [name, summary.last])),
-    },
-  ];
+      metrics: new Map(Object.entries(metrics)),
+      result,
+    };
+    ranking.runs.push(run);
+    if (isBest) ranking.best = run;
+  }
+  return ranking;
 }
 
 export function numberIn(text: string): number | undefined {

@@ -1,5 +1,4 @@
 import { sortRows } from "../ui/sort";
-import { type Goal, resultOf } from "./goal";
 import { numberIn, type Run } from "./runs";
 
 /** From this ratio of the largest value to the smallest, the axis is logarithmic. */
@@ -13,9 +12,9 @@ export interface Scatter {
   log: boolean;
 }
 
-export function scatterOf(runs: readonly Run[], param: string, goal: Goal): Scatter {
+export function scatterOf(runs: readonly Run[], param: string): Scatter {
   const known = runs.flatMap((run) => {
-    const [value, y] = [run.params.get(param), resultOf(run, goal)];
+    const [value, y] = [run.params.get(param), run.result];
     return value === undefined || y === undefined ? [] : [{ run, value, y }];
   });
   const values = [...new Set(known.map(({ value }) => value))];

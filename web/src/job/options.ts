@@ -1,4 +1,5 @@
 import type { Duration } from "@bufbuild/protobuf/wkt";
+import { describeGoal } from "../experiments/goal";
 import type { JobSpec } from "../gen/muster/v1/job_pb";
 import type { Sweep, Sweep_Parameter } from "../gen/muster/v1/sweep_pb";
 import {
@@ -22,6 +23,7 @@ export function describeOptions(spec: JobSpec): Described {
   const labels = Object.entries(spec.nodeLabels).map(([key, value]) => `${key}=${value}`);
   return [
     ["Queue", spec.queue],
+    ["Private", yes(spec.private)],
     ["Priority", count(spec.priority)],
     ["Preemptible", yes(spec.preemptible)],
     ["GPUs", formatCount(spec.gpus)],
@@ -47,6 +49,8 @@ export function describeOptions(spec: JobSpec): Described {
     ["Never requeued", yes(spec.noRequeue)],
     ["Starts over each time", yes(spec.startOver)],
     ["Secrets", spec.secrets.join(", ")],
+    ["Secrets of this job alone", spec.ownSecretNames.toSorted().join(", ")],
+    ["Waits for jobs of its name", yes(spec.singleton)],
     ["Interactive", yes(spec.interactive)],
     ["Array", spec.sweep ? "" : spec.array],
   ];
@@ -59,7 +63,7 @@ function describeValues({ choices, range }: Sweep_Parameter): string {
 
 export function describeSweep(sweep: Sweep): Described {
   return [
-    ["Goal", sweep.metric && `the ${sweep.maximize ? "highest" : "lowest"} ${sweep.metric}`],
+    ["Goal", sweep.metric && describeGoal(sweep)],
     ...sweep.parameters.map((each): [string, string] => [each.name, describeValues(each)]),
     ["Most trials", count(sweep.maxTrials)],
     ["Most at once", count(sweep.maxConcurrent)],

@@ -32,11 +32,20 @@ const WAITS: Partial<Record<Reason, [label: string, tone: Tone]>> = {
   [Reason.PROVIDER_FAILED]: ["Pool failing", "bad"],
 };
 
+const ENDINGS: Partial<Record<Reason, [label: string, tone: Tone]>> = {
+  [Reason.STOPPED_EARLY]: ["Stopped early", "neutral"],
+  [Reason.GOAL_NOT_REPORTED]: ["Goal not reported", "bad"],
+};
+
+const REASONS: Partial<Record<JobState, typeof WAITS>> = {
+  [JobState.QUEUED]: WAITS,
+  [JobState.CANCELLED]: ENDINGS,
+  [JobState.FAILED]: ENDINGS,
+};
+
 export function StateBadge({ job }: { job: Pick<Job, "state" | "reasonCode"> }) {
-  const wait = job.state === JobState.QUEUED ? WAITS[job.reasonCode] : undefined;
-  const [label, tone] = wait ?? STATES[job.state];
-  const pruned = job.state === JobState.CANCELLED && job.reasonCode === Reason.STOPPED_EARLY;
-  return <Badge tone={tone}>{pruned ? "Stopped early" : label}</Badge>;
+  const [label, tone] = REASONS[job.state]?.[job.reasonCode] ?? STATES[job.state];
+  return <Badge tone={tone}>{label}</Badge>;
 }
 
 /** How far an array or a sweep has come: a bar, and how many of its elements have ended. */
