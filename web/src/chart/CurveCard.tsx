@@ -1,11 +1,12 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { useLive } from "../api/useLive";
 import { formatNumber } from "../ui/format";
+import { sortRows } from "../ui/sort";
 import { UserText } from "../ui/Text";
 import { Chart } from "./Chart";
 import { type Curve, detailRange, withDetail } from "./curve";
 import { mapFewAtOnce, readCurves, type Run } from "./curveStore";
-import type { Range } from "./series";
+import type { Range, Series } from "./series";
 
 const DETAIL_POINTS = 6000;
 /** A curve without steps cannot be read in part. */
@@ -17,6 +18,8 @@ interface Props {
   name: string;
   runs: Run[];
   curves: Map<bigint, Curve>;
+  /** If its one curve is a mean of ranks: the names of their own curves. */
+  ranks?: string[];
   log: boolean;
   height?: number;
 }
@@ -38,8 +41,8 @@ function useDetail({ name, runs, curves }: Props, zoom: Range | undefined) {
   const maxPoints = Math.ceil(points / Math.sqrt(thinned.length));
   const { data } = useLive(
     async (signal) => {
-      const details = await mapFewAtOnce(thinned, async ({ id }) => {
-        const read = await readCurves(id, { names: [name], maxPoints, steps }, signal);
+      const details = await mapFewAtOnce(thinned, async ({ id, mlflowRun: run }) => {
+        const read = await readCurves(id, { names: [name], maxPoints, steps, run }, signal);
         return [id, read.curves.get(name)] as const;
       });
       return new Map(details);
@@ -50,6 +53,25 @@ function useDetail({ name, runs, curves }: Props, zoom: Range | undefined) {
   return zoom && data;
 }
 
+/** Each rank's own curve, if they are `wanted`. */
+function useRanks({ runs: [run], ranks = [] }: Props, wanted: boolean): Series[] | undefined {
+  return useLive(
+    async (signal) => {
+      if (!run || !wanted) return undefined;
+      const maxPoints = Math.ceil(DETAIL_POINTS / Math.sqrt(ranks.length));
+      const { curves } = await readCurves(run.id, { names: ranks, maxPoints }, signal);
+      const series = [...curves].map(([name, { x, y }]) => ({
+        label: `rank ${name.split("-").at(-1)}`,
+        x,
+        y,
+      }));
+      return sortRows(series, ({ label }) => label, false);
+    },
+    [run?.id, wanted, ranks.join()],
+    { refresh: wanted && run?.live ? DETAIL_REFRESH_MS : "never" },
+  ).data;
+}
+
 /** The value of a metric that one run has reported once, which needs no chart. */
 export function loneValue(runs: Run[], curves: Map<bigint, Curve>): number | undefined {
   const [curve] = curves.values();
@@ -58,9 +80,11 @@ export function loneValue(runs: Run[], curves: Map<bigint, Curve>): number | und
 
 /** One metric, with a curve for each run that has it. */
 export function CurveCard(props: Props) {
-  const { name, runs, curves, log, height = 200 } = props;
+  const { name, runs, curves, ranks = [], log, height = 200 } = props;
   const [zoom, setZoom] = useState<Range>();
   const details = useDetail(props, zoom);
+  const [byRank, setByRank] = useState(false);
+  const ofRanks = useRanks(props, byRank);
   const series = useMemo(
     () =>
       runs.flatMap(({ id, label, color, best }, index) => {
@@ -78,6 +102,7 @@ export function CurveCard(props: Props) {
   const only = runs.length === 1 ? all[0] : undefined;
   const value = loneValue(runs, curves);
   const stepless = all.every((curve) => curve.stepless);
+  const means = [...new Set(all.flatMap(({ meanOf }) => meanOf ?? []))];
   return (
     <figure
       class="card curve"
@@ -87,14 +112,27 @@ export function CurveCard(props: Props) {
       <figcaption>
         <UserText>{name}</UserText>
         {stepless && value === undefined && <small class="muted">in the order reported</small>}
-        {only && only.total > 1 && <span class="curve-last num">{formatNumber(only.last)}</span>}
+        {means.length > 0 && !ofRanks && <small class="muted">mean of {means.join(" or ")}</small>}
+        {ranks.length > 0 && (
+          <button
+            type="button"
+            class="button curve-ranks"
+            aria-pressed={byRank}
+            onClick={() => setByRank(!byRank)}
+          >
+            Each rank
+          </button>
+        )}
+        {only && only.total > 1 && !ofRanks && (
+          <span class="curve-last num">{formatNumber(only.last)}</span>
+        )}
       </figcaption>
-      {value !== undefined ? (
+      {value !== undefined && !ofRanks ? (
         <p class="curve-single num">{formatNumber(value, 6)}</p>
       ) : (
         <Chart
           label={name}
-          series={series}
+          series={ofRanks ?? series}
           height={height}
           xLabel={stepless ? "point" : "step"}
           yLog={log}

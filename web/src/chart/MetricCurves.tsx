@@ -4,9 +4,8 @@ import { queryParam, setQuery } from "../app/router";
 import { formatCount, plural } from "../ui/format";
 import { Empty, Loaded, Notice } from "../ui/States";
 import { UserText } from "../ui/Text";
-import type { Curve } from "./curve";
 import { CurveCard, loneValue } from "./CurveCard";
-import { CurveStore, type Run } from "./curveStore";
+import { CurveStore, type Metrics, type Run } from "./curveStore";
 import "./MetricCurves.css";
 
 const REFRESH_MS = 1000;
@@ -62,7 +61,7 @@ function NoMetrics({ live }: { live: boolean }) {
 
 interface CardsProps {
   runs: Run[];
-  metrics: { name: string; curves: Map<bigint, Curve> }[];
+  metrics: Metrics["shown"];
   log: boolean;
 }
 
@@ -71,8 +70,16 @@ function Cards({ runs, metrics, log }: CardsProps) {
   const values = metrics.filter(({ curves }) => loneValue(runs, curves) !== undefined);
   const charts = metrics.filter((metric) => !values.includes(metric));
   const height = charts.length > 2 ? undefined : TALL_CHART;
-  const card = ({ name, curves }: CardsProps["metrics"][number]) => (
-    <CurveCard key={name} name={name} runs={runs} curves={curves} log={log} height={height} />
+  const card = ({ name, curves, ranks }: Metrics["shown"][number]) => (
+    <CurveCard
+      key={name}
+      name={name}
+      runs={runs}
+      curves={curves}
+      ranks={ranks}
+      log={log}
+      height={height}
+    />
   );
   return (
     <>

@@ -10,6 +10,8 @@ export interface Curve {
   last: number;
   /** All its points have one step, so x is the order in which they came. */
   stepless: boolean;
+  /** If its values are means: of what, such as `2 ranks`. */
+  meanOf?: string;
 }
 
 export interface ReportedSeries {
@@ -17,6 +19,7 @@ export interface ReportedSeries {
   steps: bigint[];
   values: number[];
   points: bigint;
+  meanOf?: string;
 }
 
 function toCurve(parts: ReportedSeries[]): Curve {
@@ -24,21 +27,28 @@ function toCurve(parts: ReportedSeries[]): Curve {
   const values = parts.flatMap((part) => part.values);
   const total = parts.reduce((sum, part) => sum + Number(part.points), 0);
   const last = values.at(-1) ?? NaN;
+  const meanOf = parts.findLast((part) => part.meanOf)?.meanOf;
   if (steps.length > 1 && steps.every((step) => step === steps[0])) {
     const stride = (total - 1) / (steps.length - 1);
     const x = steps.map((_, index) => Math.round(index * stride));
-    return { x, y: values, total, last, stepless: true };
+    return { x, y: values, total, last, stepless: true, meanOf };
   }
-  // Several ranks, or a loop that counts from 0 again, report steps out of order.
+  // A loop that counts from 0 again reports steps out of order.
   const order = [...steps.keys()].sort((a, b) => (steps[a] ?? 0) - (steps[b] ?? 0));
   const sorted = (all: number[]) => order.map((index) => all[index] ?? NaN);
-  return { x: sorted(steps), y: sorted(values), total, last, stepless: false };
+  return { x: sorted(steps), y: sorted(values), total, last, stepless: false, meanOf };
 }
 
 /** By name. A series may come in several parts. */
 export function toCurves(parts: ReportedSeries[]): Map<string, Curve> {
   const byName = Map.groupBy(parts, (part) => part.name);
   return new Map([...byName].map(([name, its]) => [name, toCurve(its)]));
+}
+
+/** The metric whose mean this curve of one rank is a part of, if it is such a curve. */
+export function meanOfRank(name: string, curves: ReadonlyMap<string, Curve>): string | undefined {
+  const metric = /^(.*)\/rank-\d+$/s.exec(name)?.[1];
+  return metric !== undefined && curves.get(metric)?.meanOf ? metric : undefined;
 }
 
 /** A thinned curve, with a stretch of it replaced by a closer look. */

@@ -1,5 +1,5 @@
 import { api, collect } from "../api/clients";
-import { type Curve, toCurves } from "./curve";
+import { type Curve, meanOfRank, toCurves } from "./curve";
 import type { Range } from "./series";
 
 /** The fewest that ReadMetrics thins to. It is enough to tell whether a curve has changed. */
@@ -9,6 +9,8 @@ const READS_AT_ONCE = 3;
 
 export interface Run {
   id: bigint;
+  /** One of that job's MLflow runs, instead of the job. */
+  mlflowRun?: string;
   label: string;
   /** It may yet report more. */
   live: boolean;
@@ -22,6 +24,7 @@ interface CurveQuery {
   maxPoints: number;
   steps?: Range;
   usage?: boolean;
+  run?: string;
 }
 
 export async function readCurves(id: bigint, query: CurveQuery, signal: AbortSignal) {
@@ -50,6 +53,8 @@ interface Known {
   final: boolean;
   warnings: string[];
   outlines: Map<string, Curve>;
+  /** By metric: the names of its ranks' own curves, which are not among the others. */
+  ranks: Map<string, string[]>;
   curves: Map<string, Curve>;
 }
 
@@ -57,7 +62,7 @@ export interface Metrics {
   /** Of every metric that any run has. */
   names: string[];
   /** The chosen metrics, each with a curve for the ids of the runs that have it. */
-  shown: { name: string; curves: Map<bigint, Curve> }[];
+  shown: { name: string; curves: Map<bigint, Curve>; ranks: string[] }[];
   warnings: string[];
 }
 
@@ -76,15 +81,16 @@ export class CurveStore {
   ): Promise<Metrics> {
     const all = await mapFewAtOnce(runs, async (run) => ({
       id: run.id,
+      run: run.mlflowRun,
       ...(await this.outline(run, signal)),
     }));
     const names = [...new Set(all.flatMap(({ outlines }) => [...outlines.keys()]))];
     const chosen = choose(names);
     const maxPoints = runs.length > 3 ? 900 : 3000;
-    await mapFewAtOnce(all, async ({ id, outlines, curves }) => {
+    await mapFewAtOnce(all, async ({ id, run, outlines, curves }) => {
       const lacking = chosen.filter((name) => outlines.has(name) && !curves.has(name));
       if (lacking.length === 0) return;
-      const read = await readCurves(id, { names: lacking, maxPoints }, signal);
+      const read = await readCurves(id, { names: lacking, maxPoints, run }, signal);
       for (const [name, curve] of read.curves) curves.set(name, curve);
     });
     const curvesOf = (name: string) =>
@@ -94,26 +100,33 @@ export class CurveStore {
       });
     return {
       names,
-      shown: chosen.map((name) => ({ name, curves: new Map(curvesOf(name)) })),
+      shown: chosen.map((name) => ({
+        name,
+        curves: new Map(curvesOf(name)),
+        ranks: (all.length === 1 && all[0]?.ranks.get(name)) || [],
+      })),
       warnings: all.flatMap(({ warnings }) => warnings),
     };
   }
 
-  private async outline({ id, live }: Run, signal: AbortSignal): Promise<Known> {
+  private async outline({ id, live, mlflowRun }: Run, signal: AbortSignal): Promise<Known> {
     const old = this.known.get(id);
     if (old?.final) return old;
     const { curves: outlines, warnings } = await readCurves(
       id,
-      { maxPoints: OUTLINE_POINTS },
+      { maxPoints: OUTLINE_POINTS, run: mlflowRun },
       signal,
     );
+    const ofRanks = [...outlines.keys()].filter((name) => meanOfRank(name, outlines) !== undefined);
+    const ranks = Map.groupBy(ofRanks, (name) => meanOfRank(name, outlines)!);
+    for (const name of ofRanks) outlines.delete(name);
     const curves = new Map<string, Curve>();
     for (const [name, outline] of outlines) {
       const kept = old?.curves.get(name);
       if (kept && sameEnd(outline, kept)) curves.set(name, kept);
       else if (outline.x.length === outline.total) curves.set(name, outline);
     }
-    const known = { final: !live, warnings, outlines, curves };
+    const known = { final: !live, warnings, outlines, ranks, curves };
     this.known.set(id, known);
     return known;
   }

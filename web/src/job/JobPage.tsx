@@ -19,7 +19,9 @@ import { Overview } from "./Overview";
 import { Resources } from "./Resources";
 import { Restricted } from "./Restricted";
 import { Results } from "./Results";
+import { Runs } from "./Runs";
 import { useReport } from "./useReport";
+import { useRuns } from "./useRuns";
 import "./JobPage.css";
 
 /** The first has an empty key. */
@@ -62,6 +64,7 @@ function NoReport() {
 
 function SingleTabs({ job }: { job: Job }) {
   const report = useReport(job);
+  const runs = useRuns(job);
   const results = (
     <Loaded live={report}>
       {(data) => (data ? <Results id={job.id} report={data} /> : <NoReport />)}
@@ -75,13 +78,15 @@ function SingleTabs({ job }: { job: Job }) {
       "Metrics",
       <MetricCurves runs={[{ id: job.id, label: job.name, live: !hasEnded(job) }]} />,
     ],
+    ["runs", "Runs", <Loaded live={runs}>{(data) => <Runs job={job} runs={data} />}</Loaded>],
     ["resources", "Resources", <Resources job={job} />],
     ["results", "Results", results],
     ["outputs", "Outputs", <Outputs job={job} />],
     ["details", "Details", <Details job={job} />],
   ];
-  const hasResults = report.data || queryParam("tab") === "results";
-  return <TabbedJob job={job} tabs={tabs.filter(([key]) => key !== "results" || hasResults)} />;
+  const empty = [!report.data && "results", !runs.data?.length && "runs"];
+  const shown = tabs.filter(([key]) => !empty.includes(key) || key === queryParam("tab"));
+  return <TabbedJob job={job} tabs={shown} />;
 }
 
 function Body({ job }: { job: Job }) {

@@ -2,6 +2,7 @@ import { Fragment } from "preact";
 import { api, collect } from "../api/clients";
 import { hasEnded } from "../api/jobState";
 import { useLive } from "../api/useLive";
+import { paramText } from "../experiments/runs";
 import type { Job } from "../gen/muster/v1/job_pb";
 import { UserText } from "../ui/Text";
 
@@ -27,11 +28,6 @@ export function Pairs({ pairs }: { pairs: Record<string, string> }) {
   );
 }
 
-/** Strings lose their quotes. Numbers stay as written, since a double could round them. */
-function fromJson(json: string): string {
-  return json.startsWith('"') ? (JSON.parse(json) as string) : json;
-}
-
 /** Those that a job was given, and those that it reported. */
 export function Parameters({ job }: { job: Job }) {
   const { data = job.spec?.params ?? {} } = useLive(
@@ -41,7 +37,7 @@ export function Parameters({ job }: { job: Job }) {
         api.jobs.readMetrics({ id: job.id, names: [""], maxPoints: 5 }, { signal }),
       );
       const entries = parts.flatMap(({ params }) => Object.entries(params));
-      return Object.fromEntries(entries.map(([name, json]) => [name, fromJson(json)]));
+      return Object.fromEntries(entries.map(([name, json]) => [name, paramText(json)]));
     },
     [job.id],
     { refresh: hasEnded(job) ? "never" : REFRESH_MS },
