@@ -28,7 +28,7 @@ export class Cluster {
   readonly scratch = mkdtempSync(join(tmpdir(), "muster-web."));
   /** Where the page is, with no slash at its end. */
   origin = "";
-  private readonly home = join(this.scratch, "home");
+  readonly home = join(this.scratch, "home");
   // Jobs take a snapshot of the current folder, so it is an empty one.
   private readonly emptyFolder = this.folder({});
 

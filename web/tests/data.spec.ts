@@ -72,3 +72,15 @@ test("the browser pages, downloads, and shows markup as text", async ({ page, cl
   await expect(page.getByRole("dialog").locator("pre")).toHaveText(MARKUP);
   await expect(page.locator("#injected")).toHaveCount(0);
 });
+
+test("a data set leads to the job that it came from", async ({ page, cluster }) => {
+  const id = await cluster.submit("echo weights > outputs/model");
+  await cluster.muster("wait", id);
+  await cluster.muster("data", "add", "trained", `job:${id}`);
+  await page.goto("/data/trained");
+  await page
+    .locator(".facts")
+    .getByRole("link", { name: `job ${id}` })
+    .click();
+  await expect(page).toHaveURL(`/jobs/${id}`);
+});

@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import type { Page } from "@playwright/test";
 import { expect, test as base } from "./fixture.ts";
 import { Team } from "./team.ts";
@@ -71,4 +72,48 @@ test("the form submits to a queue of the user's", async ({ visitor, team }) => {
   await expect(visitor).toHaveURL(/\/jobs\/\d+$/);
   const { spec } = await team.alice.show(visitor.url().split("/").at(-1)!);
   expect(spec.queue).toBe("audio");
+});
+
+test("a private job is closed to its own queue", async ({ visitor, team }) => {
+  const id = await team.admin.submit("true", "--hold", "--private", "--queue", "vision");
+  await openAsAlice(visitor, team, `/jobs/${id}`);
+  await expect(visitor.getByText("open only to its owner and admins")).toBeVisible();
+});
+
+test("a data set shows its readers, and only its owner can change them", async ({
+  visitor,
+  team,
+}) => {
+  const { admin, alice } = team;
+  await admin.muster("data", "add", "theirs", admin.folder({ a: "a" }), "--public");
+  await alice.muster("data", "add", "own", alice.folder({ b: "b" }));
+  await openAsAlice(visitor, team, "/data/theirs");
+  await expect(visitor.locator(".facts")).toContainText("Everyone");
+  await expect(button(visitor, "Change readers")).toHaveCount(0);
+
+  await openAsAlice(visitor, team, "/data/own");
+  await expect(visitor.locator(".facts")).toContainText("The queues audio, vision");
+  await button(visitor, "Change readers").click();
+  await visitor.getByLabel("audio").uncheck();
+  await button(visitor, "Save").click();
+  await expect(visitor.locator(".facts")).toContainText("The queue vision");
+  await button(visitor, "Change readers").click();
+  await button(visitor, "Its owner alone").click();
+  await button(visitor, "Save").click();
+  await expect(visitor.getByRole("dialog")).toHaveCount(0);
+  expect(await alice.muster("data", "list")).toContain("its owner alone");
+});
+
+test("a file that holds a secret is withheld from a colleague", async ({ visitor, team }) => {
+  await team.addNode();
+  const keys = join(team.admin.folder({ keys: "KEY=made-up-value-123456\n" }), "keys");
+  const script = 'echo "$KEY" > outputs/config; echo 1 > outputs/score';
+  const id = await team.admin.submit(script, "--queue", "vision", "--secret-file", keys);
+  await team.admin.muster("wait", id);
+  await openAsAlice(visitor, team, `/jobs/${id}`);
+  await visitor.getByRole("link", { name: "Outputs" }).click();
+  const row = visitor.getByRole("row", { name: "config" });
+  await expect(row).toContainText("Withheld");
+  await expect(row.getByRole("link")).toHaveCount(0);
+  await expect(visitor.getByRole("link", { name: "Download score" })).toBeVisible();
 });

@@ -13,7 +13,8 @@ export function belongsTo(user: Rights, queue: string): boolean {
 }
 
 export function closedToYou({ id, spec }: Job): string {
-  return `The command, logs and files of job ${id} are open only to members of the queue ${spec?.queue}.`;
+  const readers = spec?.private ? "its owner and admins" : `members of the queue ${spec?.queue}`;
+  return `The command, logs and files of job ${id} are open only to ${readers}.`;
 }
 
 /** `wanted` if the user may submit to it, and else one that they may. */

@@ -15,6 +15,7 @@ import { PageHeader, Section } from "../ui/Page";
 import { Loaded } from "../ui/States";
 import { type Column, Table } from "../ui/Table";
 import { UserText } from "../ui/Text";
+import { Readers } from "./Readers";
 import { findSamples } from "./samples";
 import { VERSION_COLUMNS } from "./versionColumns";
 import "./DatasetPage.css";
@@ -59,20 +60,28 @@ function Samples({ source, parts }: { source: FileSource; parts: GetDatasetRespo
   );
 }
 
-function Facts({ dataset, nodes }: { dataset: Dataset; nodes: string[] }) {
+function Content({ dataset, nodes }: { dataset: Dataset; nodes: string[] }) {
   if (dataset.nodePath) {
     return (
-      <p class="card">
-        This is the folder <UserText wrap>{dataset.nodePath}</UserText> on the nodes. Muster keeps
-        only that path, so it has no files to show.
-      </p>
+      <>
+        <dt>Holds</dt>
+        <dd>
+          This is the folder <UserText wrap>{dataset.nodePath}</UserText> on the nodes. Muster keeps
+          only that path, so it has no files to show.
+        </dd>
+      </>
     );
   }
   return (
-    <dl class="card facts">
+    <>
       <dt>Holds</dt>
       <dd>
         {plural(dataset.files, "file")}, {formatBytes(dataset.sizeBytes)}
+        {dataset.job > 0n && (
+          <>
+            , from <a href={paths.job(dataset.job)}>job {String(dataset.job)}</a>
+          </>
+        )}
       </dd>
       <dt>Cached on</dt>
       <dd>
@@ -84,16 +93,28 @@ function Facts({ dataset, nodes }: { dataset: Dataset; nodes: string[] }) {
           {shellLine(["muster", "data", "get", `${dataset.name}@${dataset.version}`])}
         </Command>
       </dd>
-    </dl>
+    </>
   );
 }
 
-function Version({ dataset, answer }: { dataset: Dataset; answer: GetDatasetResponse }) {
+interface VersionProps {
+  dataset: Dataset;
+  answer: GetDatasetResponse;
+  onChange: () => void;
+}
+
+function Version({ dataset, answer, onChange }: VersionProps) {
   const source = datasetFiles(dataset.name, dataset.version);
   return (
     <>
       <div class="dataset-summary">
-        <Facts dataset={dataset} nodes={answer.nodes} />
+        <dl class="card facts">
+          <Content dataset={dataset} nodes={answer.nodes} />
+          <dt>Readers</dt>
+          <dd>
+            <Readers dataset={dataset} onChange={onChange} />
+          </dd>
+        </dl>
         <Table
           label="Versions"
           columns={COLUMNS}
@@ -134,7 +155,9 @@ export function DatasetPage({ name }: { name: string }) {
         {dataset && <Badge>Version {dataset.version}</Badge>}
       </PageHeader>
       <Loaded live={live}>
-        {(answer) => dataset && <Version dataset={dataset} answer={answer} />}
+        {(answer) =>
+          dataset && <Version dataset={dataset} answer={answer} onChange={live.reload} />
+        }
       </Loaded>
     </>
   );

@@ -10,6 +10,7 @@ import type { Sort } from "../ui/sort";
 import { Empty, Loaded } from "../ui/States";
 import { type Column, Table } from "../ui/Table";
 import { UserText } from "../ui/Text";
+import { describeReaders } from "./Readers";
 import { VERSION_COLUMNS } from "./versionColumns";
 
 const COLUMNS: Column<Dataset>[] = [
@@ -25,6 +26,13 @@ const COLUMNS: Column<Dataset>[] = [
   },
   { key: "version", header: "Version", class: "num", cell: (dataset) => dataset.version },
   ...VERSION_COLUMNS,
+  {
+    key: "readers",
+    header: "Readers",
+    class: "wide-only",
+    sortValue: describeReaders,
+    cell: (dataset) => <UserText>{describeReaders(dataset)}</UserText>,
+  },
 ];
 
 export function DatasetsPage() {

@@ -1,3 +1,4 @@
+import { paths } from "../app/paths";
 import type { Dataset } from "../gen/muster/v1/data_service_pb";
 import { formatBytes, formatCount, toMillis } from "../ui/format";
 import type { Column } from "../ui/Table";
@@ -26,6 +27,13 @@ export const VERSION_COLUMNS: Column<Dataset>[] = [
     class: "wide-only",
     sortValue: (dataset) => dataset.owner,
     cell: (dataset) => <UserText>{dataset.owner}</UserText>,
+  },
+  {
+    key: "job",
+    header: "From",
+    class: "wide-only",
+    sortValue: (dataset) => dataset.job || undefined,
+    cell: ({ job }) => job > 0n && <a href={paths.job(job)}>job {String(job)}</a>,
   },
   {
     key: "added",

@@ -1,6 +1,7 @@
 import { useLive } from "../api/useLive";
 import { hrefWith, queryParam, setQuery } from "../app/router";
 import type { FileEntry } from "../gen/muster/v1/file_pb";
+import { Badge } from "../ui/Badge";
 import { formatBytes, formatCount, withoutControls } from "../ui/format";
 import { Icon } from "../ui/Icon";
 import { Empty, Loaded } from "../ui/States";
@@ -12,6 +13,8 @@ import {
   isFile,
   isFolder,
   isImage,
+  isReadable,
+  isWithheld,
   pathOfParam,
   pathParam,
   pathText,
@@ -59,10 +62,24 @@ function EntryName({ entry }: { entry: FileEntry }) {
       </span>
     );
   }
+  if (isWithheld(entry)) {
+    return (
+      <span class="entry-name">
+        <Icon name="file" />
+        {name}
+        <Badge tone="warn">Withheld</Badge>
+        <span class="muted wide-only">
+          It holds a secret, so only the job's owner and admins can read it.
+        </span>
+      </span>
+    );
+  }
   return (
     <a class="entry-name" href={isFolder(entry) ? folderHref(entry.path) : previewHref(entry)}>
       <Icon name={isFolder(entry) ? "folder" : "file"} />
       {name}
+      {entry.holdsSecret && <Badge tone="warn">Secret</Badge>}
+      {entry.holdsSecret && <span class="muted wide-only">It is withheld from others.</span>}
     </a>
   );
 }
@@ -80,7 +97,7 @@ function FileTable({ source, entries }: { source: FileSource; entries: FileEntry
       key: "download",
       header: <span class="visually-hidden">Download</span>,
       cell: (entry) =>
-        isFile(entry) && (
+        isReadable(entry) && (
           <a
             class="button quiet square"
             href={source.url(entry.path, true)}
@@ -178,7 +195,11 @@ export function FolderBrowser({ source, emptyText }: { source: FileSource; empty
         )}
       </Loaded>
       {queryParam("file") && (
-        <FilePreview source={source} param={queryParam("file")} files={entries.filter(isFile)} />
+        <FilePreview
+          source={source}
+          param={queryParam("file")}
+          files={entries.filter(isReadable)}
+        />
       )}
     </div>
   );

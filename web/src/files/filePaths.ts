@@ -40,4 +40,9 @@ export const isFile = (entry: FileEntry) => entry.kind === FileKind.REGULAR;
 
 export const isFolder = (entry: FileEntry) => entry.kind === FileKind.DIRECTORY;
 
-export const isImage = (entry: FileEntry) => isFile(entry) && hasImageName(entry.path);
+/** It holds a secret of its job, and the user is neither that job's owner nor an admin. */
+export const isWithheld = (entry: FileEntry) => entry.holdsSecret && entry.digest === "";
+
+export const isReadable = (entry: FileEntry) => isFile(entry) && !isWithheld(entry);
+
+export const isImage = (entry: FileEntry) => isReadable(entry) && hasImageName(entry.path);

@@ -124,6 +124,7 @@ function provenance({ id, attempts }: Job, spec: JobSpec): Fact[] {
     ["Image", spec.image],
     ["Its digest", attempts.at(-1)?.tasks[0]?.imageDigest],
     ["Environment file", spec.condaFile],
+    ["Pinned as in", spec.environmentFrom > 0n && <JobLink id={spec.environmentFrom} />],
     ["Python environment", spec.pythonEnvironment],
     ["PATH", spec.searchPath],
     ["Packages", packagesDigest && <Packages id={id} />],

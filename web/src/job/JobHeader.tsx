@@ -5,7 +5,7 @@ import { hasEnded } from "../api/jobState";
 import { mayChange } from "../api/rights";
 import { paths } from "../app/paths";
 import { type Job, JobState, Reason } from "../gen/muster/v1/job_pb";
-import { ElementsBar, StateBadge } from "../ui/Badge";
+import { Badge, ElementsBar, StateBadge } from "../ui/Badge";
 import { ConfirmDialog } from "../ui/Dialog";
 import { formatDuration, plural, toMillis, toSeconds } from "../ui/format";
 import { useAction, useNow } from "../ui/hooks";
@@ -118,6 +118,7 @@ export function JobHeader({ job, onChange }: { job: Job; onChange: () => void })
       <PageHeader title={<UserText>{job.name}</UserText>} actions={actions}>
         <span class="job-id muted num">#{String(id)}</span>
         <StateBadge job={job} />
+        {job.spec?.private && <Badge>Private</Badge>}
         {job.elements && <ElementsBar elements={job.elements} />}
       </PageHeader>
       <Byline job={job} />
