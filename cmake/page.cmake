@@ -28,6 +28,7 @@ if(MUSTER_BUILD_WEB)
     COMMAND ${CMAKE_COMMAND} -D FOLDER=${PROJECT_BINARY_DIR}/web -D OUTPUT=${page_source} -P ${embed}
     DEPENDS ${web}/node_modules/.package-lock.json ${web}/index.html ${web}/vite.config.ts
             ${page_inputs} ${api_protos} ${embed}
+            ${PROJECT_SOURCE_DIR}/python/muster/_files/credential_files.txt
     WORKING_DIRECTORY ${web}
     COMMENT "Building the web page")
 else()

@@ -34,7 +34,7 @@ def install(sources: str) -> None:
         if entry.endswith(("site-packages", "dist-packages")):
             _add_missing_folders(entry)
     for entry in list(sys.path_importer_cache):
-        if _twin_of(entry):
+        if _twin_of(entry) or "/build/__editable__." in entry:
             del sys.path_importer_cache[entry]
     for finder in sys.meta_path:
         _redirect(finder)
@@ -54,6 +54,17 @@ class _SnapshotFinder(machinery.FileFinder):
         for folder in spec.submodule_search_locations or ():
             _origins[folder] = os.path.join(self._live.path, fullname.rpartition(".")[2])
         return spec
+
+
+class _LinkFinder(machinery.FileFinder):
+    """A strict editable install is a tree of links to the live files."""
+
+    def find_spec(self, fullname: str, target: object = None) -> machinery.ModuleSpec | None:
+        from importlib.util import spec_from_file_location
+
+        spec = super().find_spec(fullname)
+        twin = _twin_of(spec.origin) if spec and spec.origin else None
+        return spec_from_file_location(fullname, twin) if twin else spec
 
 
 def _is_within(path: str, folder: str) -> bool:
@@ -77,7 +88,9 @@ def _twin_of(path: str) -> str | None:
     return None
 
 
-def _find_in_snapshot(entry: str) -> _SnapshotFinder:
+def _find_in_snapshot(entry: str) -> machinery.FileFinder:
+    if "/build/__editable__." in entry:
+        return _LinkFinder(entry, *_LOADERS)
     if entry in _origins:
         return _SnapshotFinder(entry, _origins[entry])
     twin = _twin_of(entry)

@@ -1,5 +1,7 @@
 #include "agent/mlflow/places.h"
 
+#include <filesystem>
+
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
@@ -9,6 +11,7 @@
 #include "common/base/process.h"
 #include "common/base/status.h"
 #include "common/files/digest.h"
+#include "common/files/local_tree.h"
 #include "common/files/manifest.h"
 #include "common/files/tree_writer.h"
 #include "nlohmann/json.hpp"
@@ -28,6 +31,41 @@ bool IsInWork(const MlflowRecords& records, const std::string& path) {
   return Exists(directory.Work() / path);
 }
 
+bool MayHaveTop(const MlflowRecords& records, const Json& run) {
+  return !run.value("tags", Json::object()).contains("mlflow.parentRunId") &&
+         run.value("rank", records.task().rank) == 0;
+}
+
+// Notes that the top's owner has written `path` there.
+absl::Status ClaimAtTop(const MlflowRecords& records, std::string_view path) {
+  ASSIGN_OR_RETURN(Json owner, records.Load(kOwnerOfTop));
+  Json& claim = owner["names"][std::string(path.substr(0, path.find('/')))];
+  if (!claim.is_null()) return absl::OkStatus();
+  claim = true;
+  return records.Save(kOwnerOfTop, owner);
+}
+
+// Not by links, since a script may write to its own outputs in place.
+absl::Status CopyInWork(const MlflowRecords& records, const Path& from,
+                        const Path& to) {
+  namespace fs = std::filesystem;
+  const TaskDirectory& directory = records.task().directory;
+  const ActingAs owner(directory.owner());
+  const Path work = directory.Work();
+  if (!Exists(work / from)) return absl::OkStatus();
+  if (Exists(work / to / "MLmodel")) RETURN_IF_ERROR(RemoveTree(work / to));
+  std::error_code error;
+  fs::create_directories((work / to).parent_path(), error);
+  fs::copy(work / from, work / to,
+           fs::copy_options::recursive | fs::copy_options::overwrite_existing |
+               fs::copy_options::skip_symlinks,
+           error);
+  return error ? absl::InternalError(absl::StrCat("cannot copy ", from.native(),
+                                                  " to ", to.native(), ": ",
+                                                  error.message()))
+               : absl::OkStatus();
+}
+
 absl::StatusOr<std::string> FolderOfRun(const MlflowRecords& records,
                                         const std::string& id,
                                         bool for_writing) {
@@ -35,13 +73,10 @@ absl::StatusOr<std::string> FolderOfRun(const MlflowRecords& records,
   if (run.contains("folder")) return TextOf(run, "folder");
   ASSIGN_OR_RETURN(const Json owner, records.Load(kOwnerOfTop));
   std::string folder = absl::StrCat(kBelowTop, "/", id);
-  const bool is_nested =
-      run.value("tags", Json::object()).contains("mlflow.parentRunId");
   // An earlier attempt's run has no record here, and its files show where it
   // was.
   const bool is_earlier = records.task().resumed && !run.value("is_new", false);
-  if (owner.empty() && !is_nested &&
-      run.value("rank", records.task().rank) == 0 &&
+  if (owner.empty() && MayHaveTop(records, run) &&
       (for_writing || is_earlier) && !IsInWork(records, folder))
     folder = kTop;
   if (!for_writing) return folder;
@@ -92,6 +127,8 @@ absl::StatusOr<std::string> LocateArtifact(const MlflowRecords& records,
   std::string folder;
   if (parts[0] == "runs") {
     ASSIGN_OR_RETURN(folder, FolderOfRun(records, parts[1], for_writing));
+    if (for_writing && folder == kTop && !parts[2].empty())
+      RETURN_IF_ERROR(ClaimAtTop(records, parts[2]));
   } else if (parts[0] == "models") {
     ASSIGN_OR_RETURN(const Json model, records.Load(parts[1]));
     folder = TextOf(model, "folder");
@@ -102,11 +139,56 @@ absl::StatusOr<std::string> LocateArtifact(const MlflowRecords& records,
   return parts[2].empty() ? folder : absl::StrCat(folder, "/", parts[2]);
 }
 
+absl::Status MakeWayFor(const MlflowRecords& records, const Json& new_run) {
+  ASSIGN_OR_RETURN(const Json owner, records.Load(kOwnerOfTop));
+  const std::string id = TextOf(owner, "run");
+  if (id.empty() || !MayHaveTop(records, new_run)) return absl::OkStatus();
+  const Path folder = Path(kBelowTop) / id;
+  const Json names = owner.value("names", Json::object());
+  for (const auto& name : names.items()) {
+    if (Path(kTop) / name.key() != kBelowTop)
+      RETURN_IF_ERROR(
+          CopyInWork(records, Path(kTop) / name.key(), folder / name.key()));
+  }
+  for (Json& model : records.AllWith("model_id")) {
+    const std::string name = TextOf(model, "name");
+    if (TextOf(model, "source_run_id") != id ||
+        TextOf(model, "folder") != Path(kTop) / name)
+      continue;
+    model["folder"] = (folder / name).native();
+    RETURN_IF_ERROR(records.Save(TextOf(model, "model_id"), model));
+    RETURN_IF_ERROR(records.Save("at-" + DigestOf((Path(kTop) / name).native()),
+                                 Json::object()));
+  }
+  ASSIGN_OR_RETURN(Json run, records.Load(id));
+  run["folder"] = folder.native();
+  RETURN_IF_ERROR(records.Save(id, run));
+  RETURN_IF_ERROR(records.Save(kOwnerOfTop, {{"run", ""}}));
+  return records.Describe(
+      id, {{"folder", folder.lexically_relative(kTop).native()}});
+}
+
+absl::Status ShowAtTop(const MlflowRecords& records, const Json& run) {
+  const Path folder = TextOf(run, "folder");
+  if (folder.empty() || folder == kTop || !MayHaveTop(records, run))
+    return absl::OkStatus();
+  const auto names = [&] {
+    const ActingAs owner(records.task().directory.owner());
+    return ListDirectory(records.task().directory.Work() / folder)
+        .value_or(std::vector<std::string>());
+  };
+  for (const std::string& name : names())
+    RETURN_IF_ERROR(CopyInWork(records, folder / name, Path(kTop) / name));
+  return absl::OkStatus();
+}
+
 absl::Status PlaceModel(const MlflowRecords& records, Json& model) {
   const std::string run = TextOf(model, "source_run_id");
   std::string folder = kTop;
   if (!run.empty()) {
     ASSIGN_OR_RETURN(folder, FolderOfRun(records, run, /*for_writing=*/true));
+    if (folder == kTop)
+      RETURN_IF_ERROR(ClaimAtTop(records, TextOf(model, "name")));
   } else if (records.task().rank != 0) {
     folder = absl::StrCat(kBelowTop, "/rank-", records.task().rank);
   }

@@ -66,6 +66,7 @@ class RunCall {
            name.empty() ? id_.substr(kExperimentDigits, 8) : name);
     for (const Json& tag : ListIn(arguments_, "tags")) SetTag(tag);
     UpdateInfo();
+    RETURN_IF_ERROR(MakeWayFor(records_, run_));
     return Finish();
   }
 
@@ -88,6 +89,9 @@ class RunCall {
       if (name == "runs/outputs") run_["models"].push_back(model);
     }
     ASSIGN_OR_RETURN(Json reply, Finish());
+    if (name == "runs/update" &&
+        arguments_.value("status", Json()) == "FINISHED")
+      RETURN_IF_ERROR(ShowAtTop(records_, run_));
     return name == "runs/update" ? reply : Json::object();
   }
 
@@ -191,8 +195,9 @@ class RunCall {
     Json& has_reported =
         run_["reported"][absl::StrCat(records_.task().rank, " ", key)];
     // 0 is also what the client sends for no step.
-    const bool has_step =
-        step != 0 || (!records_.task().resumed && has_reported.is_null());
+    const bool goes_on =
+        records_.task().resumed && !run_.value("is_new", false);
+    const bool has_step = step != 0 || (!goes_on && has_reported.is_null());
     AddLine(
         absl::StrCat(has_step ? absl::StrCat(R"("step": )", step, ", ") : "",
                      R"("metrics": )", Json({{key, value}}).dump()));

@@ -194,10 +194,13 @@ void FileChooser::Consider(LocalFile file, const Folder& parent, Choice& choice,
   const Repository* git = parent.repository.get();
   const std::string_view path_in_git = std::string_view(file.path).substr(
       git == nullptr ? 0 : git->prefix.size());
+  const bool is_listed =
+      git != nullptr && git->view.ignored.contains(path_in_git);
+  // If an ignored folder has a tracked file, git lists the others one by one.
   const bool git_ignores =
-      git == nullptr
+      git == nullptr || (is_listed && parent.is_taken_back)
           ? git_rules_.Ignores(Unrooted(file.source), file.IsDirectory())
-          : git->view.ignored.contains(path_in_git);
+          : is_listed;
   const std::optional<bool> verdict = OwnVerdict(file);
   if (verdict.value_or(git_ignores)) {
     if (file.IsDirectory() && parent.self.path.empty() && !IsCache(file.path))
@@ -213,12 +216,11 @@ void FileChooser::Consider(LocalFile file, const Folder& parent, Choice& choice,
     const bool holds_credentials =
         !is_wanted && (parent.holds_credentials || IsCredentialFolder(file));
     // Git lists nothing within a folder that it ignores.
-    pending.push_back({std::move(file),
-                       git_ignores ? nullptr : parent.repository,
-                       holds_credentials});
+    pending.push_back({std::move(file), is_listed ? nullptr : parent.repository,
+                       holds_credentials, is_wanted || parent.is_taken_back});
     return;
   }
-  const bool is_tracked = git != nullptr && !git_ignores &&
+  const bool is_tracked = git != nullptr && !is_listed &&
                           !git->view.untracked.contains(path_in_git);
   if (file.IsSpecial()) {
     choice.special_files.push_back(file.path);

@@ -86,6 +86,7 @@ class FileChooser {
     LocalFile self;  // The path of the top is empty.
     std::shared_ptr<const Repository> repository;  // Null: git has no say.
     bool holds_credentials = false;
+    bool is_taken_back = false;  // It, or a folder above it.
   };
 
   absl::Status Ask(Folder& folder, Choice& choice);

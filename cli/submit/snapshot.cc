@@ -214,8 +214,10 @@ absl::Status CheckHoldsNoTokens(const Path& folder, const Choice& choice) {
       "name the folder of your own files"));
 }
 
-std::set<std::string> MustersOwnFolders() {
+// Muster's own folders, and these files.
+std::set<std::string> PrivateSources(std::span<const Path> secret_files) {
   std::set<std::string> folders;
+  for (const Path& file : secret_files) folders.insert(Absolute(file));
   for (const Path& folder :
        {SettingsDirectory(), SettingsDirectory() / "clusters", StateDirectory(),
         StateDirectory() / "local", StateDirectory() / "team",
@@ -253,14 +255,13 @@ std::vector<std::string> AddEditableProjects(std::span<const Path> projects,
 
 absl::StatusOr<Snapshot> SelectCode(const SnapshotOptions& options) {
   const Path& folder = options.folder;
-  FileChooser::Options rules = {.left_out_paths = options.input_names,
-                                .left_out_sources = MustersOwnFolders()};
+  FileChooser::Options rules = {
+      .left_out_paths = options.input_names,
+      .left_out_sources = PrivateSources(options.secret_files)};
   // A job that is submitted from within a job has its parent's.
   if (!options.editable_projects.empty())
     rules.left_out_paths.insert(kEditableFolder);
   rules.left_out_sources.insert(folder);  // It may lie in such a project.
-  for (const Path& file : options.secret_files)
-    rules.left_out_sources.insert(Absolute(file));
   if (!options.ignore_file.empty())
     rules.ignore_files.insert(rules.ignore_files.begin(), options.ignore_file);
   Gatherer gatherer(folder, rules, kSnapshotLimit);
@@ -278,7 +279,8 @@ absl::StatusOr<Snapshot> SelectCode(const SnapshotOptions& options) {
                   std::move(gatherer.all.git)};
 }
 
-absl::StatusOr<Selection> SelectInput(const Path& folder) {
+absl::StatusOr<Selection> SelectInput(const Path& folder,
+                                      std::span<const Path> secret_files) {
   if (!IsDirectory(folder))
     return absl::InvalidArgumentError(
         absl::StrCat(folder.native(),
@@ -287,7 +289,8 @@ absl::StatusOr<Selection> SelectInput(const Path& folder) {
   constexpr Size kLimit = {INT64_MAX, kMaxManifestEntries};
   const Path top = Absolute(folder);
   Gatherer gatherer(
-      top, {.is_code = false, .left_out_sources = MustersOwnFolders()}, kLimit);
+      top, {.is_code = false, .left_out_sources = PrivateSources(secret_files)},
+      kLimit);
   ASSIGN_OR_RETURN(bool fits, gatherer.Add(top, "", kLimit));
   if (fits) {
     ASSIGN_OR_RETURN(fits, gatherer.SettleLinks());

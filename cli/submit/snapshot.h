@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -49,7 +50,8 @@ absl::StatusOr<Snapshot> SelectCode(const SnapshotOptions& options);
 // All of the folder but its credentials. Links give way to what they lead to,
 // since data sets are often put together from links that would dangle on a
 // node.
-absl::StatusOr<Selection> SelectInput(const Path& folder);
+absl::StatusOr<Selection> SelectInput(const Path& folder,
+                                      std::span<const Path> secret_files = {});
 
 // As a folder that holds nothing else.
 absl::StatusOr<Selection> SelectOneFile(const Path& file);

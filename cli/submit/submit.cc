@@ -46,9 +46,10 @@ absl::StatusOr<std::map<std::string, Selection>> SelectInputs(
     const JobRequest& request) {
   std::map<std::string, Selection> inputs;
   for (const auto& [name, folder] : request.inputs) {
-    absl::StatusOr<Selection> input = Exists(folder) && !IsDirectory(folder)
-                                          ? SelectOneFile(folder)
-                                          : SelectInput(folder);
+    absl::StatusOr<Selection> input =
+        Exists(folder) && !IsDirectory(folder)
+            ? SelectOneFile(folder)
+            : SelectInput(folder, request.secret_files);
     RETURN_IF_ERROR(At("the input " + name, input.status()));
     for (const std::string& note : input->notes) Note(note);
     if (!request.in_place && Exists(name) && Absolute(name) != Absolute(folder))

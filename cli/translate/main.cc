@@ -19,6 +19,7 @@
 #include "cli/slurm/batch_job.h"
 #include "cli/submit/job_file.h"
 #include "cli/submit/pipeline_file.h"
+#include "common/base/file.h"
 #include "common/base/status.h"
 #include "common/base/units.h"
 #include "muster/v1/web_service.pb.h"
@@ -45,9 +46,8 @@ class Translator {
       return absl::InvalidArgumentError(
           absl::StrCat("'", arguments.operands.front(),
                        "' is not an option; they look like --gpus 2"));
-    // A job file is submitted from its own folder.
     const std::string name = Absolute(file);
-    if (chdir(Path(name).parent_path().c_str()) != 0 || !Exists(name))
+    if (!Exists(name))
       return absl::InvalidArgumentError(
           absl::StrCat(file.native(), " is not among the files"));
     arguments.operands = {name};
@@ -89,7 +89,7 @@ class Translator {
     job.batch.clear_inheritance();  // It would be the scheduler's.
     ASSIGN_OR_RETURN(const auto files, slurm::CompleteBatchJob(job));
     for (std::string& word : *job.request.spec.mutable_command()) {
-      if (word == file) word = Path(file).filename();
+      if (word == file) word = request_.path();
     }
     v1::JobDraft::MadeInput& input =
         (*AddDraft(std::move(job.request))

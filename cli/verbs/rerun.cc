@@ -43,13 +43,13 @@ absl::StatusOr<JobFiles> SelectNewFiles(JobRequest& request, bool fresh_code,
   fresh_code |= !request.code.empty();
   RETURN_IF_ERROR(CompleteJobSpec(request.spec));
   JobFiles files;
-  ASSIGN_OR_RETURN(files.inputs, SelectInputs(request));
   RETURN_IF_ERROR(ReadSecretFiles(request));
-  if (!fresh_code && !request.in_place) return files;
-  request.spec.clear_code_digest();
   for (const std::string& name : draft.secret_files())
     request.secret_files.insert(request.secret_files.end(),
                                 {name, request.code / name});
+  ASSIGN_OR_RETURN(files.inputs, SelectInputs(request));
+  if (!fresh_code && !request.in_place) return files;
+  request.spec.clear_code_digest();
   if (request.in_place) request.code = request.spec.in_place_directory();
   ASSIGN_OR_RETURN(files.code, SelectSnapshot(request));
   return files;

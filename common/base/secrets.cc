@@ -92,6 +92,7 @@ bool LooksRandom(std::string_view value) {
 }
 
 void SecretFinder::Add(std::string_view value, bool certain) {
+  if (!certain && IsNumber(value)) return;  // It would mask a loss by chance.
   const auto add = [&](std::string_view form) {
     form = absl::StripAsciiWhitespace(form);
     if (form.size() < kShortestValue) return;

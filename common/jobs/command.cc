@@ -81,6 +81,18 @@ std::vector<std::string> PlainWords(std::span<const std::string> words) {
                         absl::SkipEmpty());
 }
 
+// As `lr` does for `optim.lr`, `base_lr` and `learning_rate`.
+bool MayStandFor(std::string_view name, std::string_view key) {
+  std::string initials;
+  for (const std::string_view word :
+       absl::StrSplit(key.substr(key.rfind('.') + 1), '_', absl::SkipEmpty()))
+    initials += word.front();
+  return name == initials ||
+         absl::StrContains(
+             absl::StrCat("_", absl::StrReplaceAll(key, {{".", "_"}}), "_"),
+             absl::StrCat("_", name, "_"));
+}
+
 // The keys that pass a parameter to the program: its own name, and those that
 // the command has before its braces or its value.
 std::set<std::string> KeysOf(const std::string& name, const std::string& value,
@@ -90,7 +102,7 @@ std::set<std::string> KeysOf(const std::string& name, const std::string& value,
   for (const auto& [key, word, offset] : SettingsIn(words)) {
     const std::string_view given = std::string_view(words[word]).substr(offset);
     if (given == absl::StrCat("{", name, "}") ||
-        (given == value && key.ends_with(absl::StrCat(".", KeyOf(name)))))
+        (given == value && MayStandFor(KeyOf(name), key)))
       keys.insert(key);
   }
   return keys;
@@ -145,7 +157,12 @@ absl::Status ChangeCommand(int64_t id, std::vector<std::string> words,
                            v1::JobSpec& spec) {
   const std::vector<std::string> old(spec.command().begin(),
                                      spec.command().end());
-  const bool adds = !words.empty() && words.front().starts_with('-');
+  const bool adds =
+      !words.empty() &&
+      (words.front().starts_with('-') ||
+       (absl::StrContains(words.front(), '=') &&
+        !absl::StrContains(words.front().substr(0, words.front().find('=')),
+                           '/')));
   if (adds && IsShellLine(old))
     return absl::InvalidArgumentError(absl::StrCat(
         "job ", id,

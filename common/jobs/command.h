@@ -14,8 +14,9 @@ namespace muster {
 // The words of a line, or `sh -c LINE` if it needs a shell.
 std::vector<std::string> CommandOfLine(std::string_view line);
 
-// Gives a rerun other words, or more if they begin with a dash, and keeps its
-// parameters true to what it then runs. `spec` begins as that of the job `id`.
+// Gives a rerun other words, or more if they begin with a dash or with Hydra's
+// KEY=VALUE, and keeps its parameters true to what it then runs. `spec` begins
+// as that of the job `id`.
 absl::Status ChangeCommand(int64_t id, std::vector<std::string> words,
                            v1::JobSpec& spec);
 

@@ -66,6 +66,16 @@ absl::StatusOr<v1::DraftJobResponse> DraftLike(const Backend& backend,
   spec.clear_resume_from();
   spec.clear_resume_checkpoint();
   if (old.dependency_unmet) spec.clear_after();
+  // Submitting adds these again, for the inputs that it then has.
+  const auto is_for_input = [&](const v1::Dependency& after) {
+    return after.condition() == v1::Dependency::CONDITION_SUCCESS &&
+           std::ranges::any_of(old.spec->inputs, [&](const auto& input) {
+             return Number(input.second.job) == after.job();
+           });
+  };
+  auto& after = *spec.mutable_after();
+  after.erase(std::remove_if(after.begin(), after.end(), is_for_input),
+              after.end());
   if (old.element)
     spec.set_array(old.element->is_trial ? ""
                                          : absl::StrCat(old.element->index));

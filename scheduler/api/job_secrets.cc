@@ -2,15 +2,19 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "absl/strings/str_cat.h"
 #include "common/base/env_file.h"
 #include "common/base/job_bounds.h"
+#include "common/base/secrets.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "scheduler/api/job_calls.h"
+#include "scheduler/auth/roster.h"
 #include "scheduler/core/job.h"
+#include "scheduler/core/job_spec.h"
 
 namespace muster::scheduler {
 namespace {
@@ -59,7 +63,7 @@ absl::StatusOr<std::optional<OwnSecrets>> TakeOwnSecrets(const Backend& backend,
   if (!given.attachment().empty()) secrets.set_attachment(given.attachment());
   secrets.mutable_masked()->MergeFrom(given.masked());
   if (variables.size() > kMostOwnVariables ||
-      secrets.masked_size() > kMaxSecrets ||
+      std::cmp_greater(secrets.masked_size(), kMostOwnVariables) ||
       std::cmp_greater(secrets.ByteSizeLong(), kMostOwnSecretsBytes))
     return absl::InvalidArgumentError(absl::StrCat(
         "secret-file: a job's own secrets are at most ", kMostOwnVariables,
@@ -77,6 +81,31 @@ absl::StatusOr<std::optional<OwnSecrets>> TakeOwnSecrets(const Backend& backend,
                stored.end());
   if (secrets.ByteSizeLong() == 0) return std::nullopt;
   return secrets;
+}
+
+void InheritMasks(const Backend& backend, const Caller& caller,
+                  const JobSpec& source, std::optional<OwnSecrets>& secrets) {
+  const OwnSecrets own =
+      source.own_secrets.empty()
+          ? OwnSecrets()
+          : LoadOwnSecrets(backend.catalog, source.own_secrets)
+                .value_or(OwnSecrets());
+  std::set<std::string> values(own.masked().begin(), own.masked().end());
+  for (const auto& [name, value] : own.variables()) {
+    if (LooksLikeCredential(name, value) || LooksRandom(value))
+      values.insert(value);
+  }
+  for (const auto& [name, value] : source.env) {
+    if (LooksLikeCredential(name, value)) values.insert(value);
+  }
+  for (const std::string& name : source.secrets) {
+    if (const auto value = backend.roster.FindSecret(caller.name, name))
+      values.insert(*value);
+  }
+  if (values.empty()) return;
+  if (!secrets) secrets.emplace();
+  values.insert(secrets->masked().begin(), secrets->masked().end());
+  secrets->mutable_masked()->Assign(values.begin(), values.end());
 }
 
 }  // namespace muster::scheduler

@@ -8,6 +8,7 @@
 #include "scheduler/api/backend.h"
 #include "scheduler/auth/caller.h"
 #include "scheduler/auth/own_secrets.h"
+#include "scheduler/core/job_spec.h"
 
 namespace muster::scheduler {
 
@@ -16,6 +17,11 @@ namespace muster::scheduler {
 absl::StatusOr<std::optional<OwnSecrets>> TakeOwnSecrets(const Backend& backend,
                                                          const Caller& caller,
                                                          v1::JobSpec& spec);
+
+// For a job that takes the files of `source`, which may hold that one's
+// secrets: has those masked too. Both are the caller's.
+void InheritMasks(const Backend& backend, const Caller& caller,
+                  const JobSpec& source, std::optional<OwnSecrets>& secrets);
 
 }  // namespace muster::scheduler
 

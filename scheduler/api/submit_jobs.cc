@@ -4,6 +4,7 @@
 #include <array>
 #include <optional>
 #include <ranges>
+#include <set>
 #include <span>
 #include <string>
 #include <utility>
@@ -238,13 +239,33 @@ absl::Status CheckSecretsAreSet(const Backend& backend, const Caller& caller,
   return absl::OkStatus();
 }
 
+// What is closed in a job's files stays closed in the jobs that take them.
+void InheritPrivacy(const Backend& backend, const Caller& caller,
+                    const v1::JobSpec& wanted,
+                    std::span<const Submission> earlier, JobSpec& spec,
+                    std::optional<OwnSecrets>& secrets) {
+  std::set<int64_t> sources = {wanted.resume_from()};
+  for (const auto& [name, input] : wanted.inputs()) sources.insert(input.job());
+  const auto inherit = [&](const JobSpec& source, const std::string& owner) {
+    spec.is_private |= source.is_private;
+    // Others are not given the files that hold them.
+    if (owner == caller.name) InheritMasks(backend, caller, source, secrets);
+  };
+  for (const int64_t id : sources) {
+    if (id < 0) inherit(earlier[-id - 1].spec, caller.name);
+    if (id <= 0) continue;
+    if (const absl::StatusOr<Job> job = RequireJob(backend, id); job.ok())
+      inherit(*job->spec, job->owner);
+  }
+}
+
 absl::StatusOr<Submission> Prepare(const Backend& backend, const Caller& caller,
                                    v1::JobSpec wanted,
                                    std::span<const Submission> earlier) {
   if (wanted.queue().empty() && !caller.BelongsTo(kDefaultQueue) &&
       caller.queues.size() == 1)
     wanted.set_queue(*caller.queues.begin());
-  ASSIGN_OR_RETURN(const std::optional<OwnSecrets> secrets,
+  ASSIGN_OR_RETURN(std::optional<OwnSecrets> secrets,
                    TakeOwnSecrets(backend, caller, wanted));
   RETURN_IF_ERROR(CompleteJobSpec(wanted));
   RETURN_IF_ERROR(CheckBelongs(caller, wanted.queue()));
@@ -283,6 +304,7 @@ absl::StatusOr<Submission> Prepare(const Backend& backend, const Caller& caller,
   if (wanted.environment_from() != 0 &&
       !CheckMayRead(backend, caller, wanted.environment_from()).ok())
     spec.environment_from = {};
+  InheritPrivacy(backend, caller, wanted, earlier, spec, secrets);
   if (secrets) {
     ASSIGN_OR_RETURN(spec.own_secrets,
                      StoreOwnSecrets(backend.catalog, caller.name, *secrets));

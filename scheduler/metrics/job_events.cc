@@ -140,6 +140,12 @@ std::vector<EventSource> JobEvents::SpeakersAmong(
            (has_direct ||
             !runs_[places_of_runs_.at(source.run)].parent.empty());
   });
+  const auto has_failed = [&](const EventSource& source) {
+    return !source.run.empty() &&
+           runs_[places_of_runs_.at(source.run)].status == "FAILED";
+  };
+  if (!std::ranges::all_of(sources, has_failed))
+    std::erase_if(sources, has_failed);
   return sources;
 }
 

@@ -57,7 +57,8 @@ class JobEvents {
   absl::Status ForEachSeries(size_t attempt, SeriesVisitor visit) const;
 
   // Those of one metric's or parameter's sources that speak for the job: any
-  // outside MLflow's runs, or else those of runs that are not nested.
+  // outside MLflow's runs, or else those of runs that are not nested, and have
+  // not failed unless all have.
   std::vector<EventSource> SpeakersAmong(
       std::vector<EventSource> sources) const;
 

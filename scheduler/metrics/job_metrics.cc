@@ -162,6 +162,7 @@ class CurveReader {
   absl::Status SendMean(Curves::value_type& entry) {
     auto& [key, curve] = entry;
     std::vector<std::pair<int64_t, double>> all;
+    std::vector<std::pair<int64_t, double>> lasts;  // Of each source.
     std::set<int> ranks;
     const auto by_step = &std::pair<int64_t, double>::first;
     const size_t count = curve.shares.size();
@@ -172,18 +173,26 @@ class CurveReader {
       std::ranges::stable_sort(share.points, {}, by_step);
       std::ranges::unique_copy(share.points, std::back_inserter(all), {},
                                by_step);
+      if (!share.points.empty()) lasts.push_back(all.back());
     }
     if (all.empty()) return absl::OkStatus();
     std::ranges::stable_sort(all, {}, by_step);
+    std::ranges::stable_sort(lasts, {}, by_step);
     std::vector<int64_t> steps;
     std::vector<double> means;
+    // A source that has ended, as a fold that stops early does, keeps its say.
+    auto ended = lasts.begin();
+    double sum_of_ended = 0;
     for (auto first = all.begin(), last = first; first != all.end();
          first = last) {
-      double sum = 0;
+      for (; ended->first < first->first; ++ended)
+        sum_of_ended += ended->second;
+      double sum = sum_of_ended;
       for (; last != all.end() && last->first == first->first; ++last)
         sum += last->second;
       steps.push_back(first->first);
-      means.push_back(sum / static_cast<double>(last - first));
+      means.push_back(
+          sum / static_cast<double>((last - first) + (ended - lasts.begin())));
     }
     curve.next_step = steps.back() + 1;
     return visit_({key.second, steps, means, key.first,

@@ -86,10 +86,10 @@ std::optional<bool> IsHigherBetter(std::string_view metric) {
              "neg negative std stddev var variance scale weight time runtime "
              "step steps epoch count diff gap drop delta threshold"))
     return std::nullopt;
-  const bool lower =
-      HasAny(words,
-             "loss error err perplexity ppl nll mse rmse mae mape "
-             "wer cer fid regret brier");
+  if (words.contains("loss")) return false;  // Even dice_loss.
+  const bool lower = HasAny(words,
+                            "error err perplexity ppl nll mse rmse mae mape "
+                            "wer cer fid regret brier");
   const bool higher = HasAny(words,
                              "acc accuracy auc auroc f1 r2 precision recall "
                              "reward bleu rouge iou miou dice map psnr ssim");

@@ -126,3 +126,39 @@ def test_registered_model_that_holds_a_secret_is_private(cluster, script):
 
     readers = {each["name"]: each["readers"]["queues"] for each in cluster.json("data list")}
     assert (readers[plain], readers[leaky]) == (["default"], [])
+
+
+def test_runs_in_a_row_keep_their_files_and_the_job_has_the_last_good_ones(cluster, script):
+    text = f"""{ADDS}
+        uris = []
+        for amount, steps in ((1, 2), (3, 4), (100, 1)):
+            mlflow.start_run(run_name=f"fold-{{amount}}")
+            for step in range(steps):
+                mlflow.log_metric("loss", amount, step=step)
+            mlflow.log_text(str(amount), "note")
+            uris.append(log(amount).model_uri)
+            mlflow.end_run("FAILED" if amount == 100 else "FINISHED")
+        loaded = [mlflow.pyfunc.load_model(uri).predict([0])[0] for uri in (*uris, "outputs/model")]
+        assert loaded == [1, 3, 100, 3], loaded
+    """
+
+    job = cluster.complete(*script(text))
+
+    assert cluster.curves(job) == {"loss": [(step, 2) for step in range(4)]}
+    for run, note in {(): "3", ("--run", "fold-1"): "1", ("--run", "fold-100"): "100"}.items():
+        cluster.cli("get", job, "note", *run, "--to", "got")
+        assert (cluster.folder / "got/note").read_text() == note
+
+
+def test_new_run_of_a_later_attempt_replaces_the_curve(cluster, script):
+    text = """
+        attempt = int(os.environ["MUSTER_ATTEMPT"])
+        open("left", "w").close()
+        for step in range(4 - attempt):
+            mlflow.log_metric("loss", attempt, step=step)
+        os._exit(2 - attempt)
+    """
+
+    assert cluster.curves(cluster.complete("--retries", 1, *script(text))) == {
+        "loss": [(0, 2), (1, 2)]
+    }

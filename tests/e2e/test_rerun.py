@@ -168,6 +168,8 @@ def test_changes_that_would_not_reach_the_command_are_pointed_out(cluster):
         (["--lr", "0.01"], ["--param", "lr=0.1"], 0.1),
         (["--rate", "{lr}"], ["--", "--rate", "0.1"], 0.1),
         (["optim.lr={lr}"], ["--", "echo", "optim.lr=0.1"], 0.1),
+        (["optim.lr={lr}"], ["--", "optim.lr=0.1"], 0.1),
+        (["--learning-rate", "0.01"], ["--", "--learning-rate", "0.1"], 0.1),
         (["--lr", "{lr}"], ["--", "echo", "other"], None),
     ],
 )

@@ -32,6 +32,11 @@ def install_editable(tmp_path, project, kind):
     files = {"birds-1.dist-info/direct_url.json": json.dumps(origin)}
     if kind == "path":
         files["_birds.pth"] = f"{project}/src\n"
+    elif kind == "links":
+        write_tree(project, {".gitignore": "build/"})
+        (links := project / "build/__editable__.birds-1/birds").mkdir(parents=True)
+        (links / "__init__.py").symlink_to(project / "src/birds/__init__.py")
+        files["__editable__.birds.pth"] = f"{links.parent}\n"
     else:
         files["__editable___birds_finder.py"] = FINDER.format(package=f"{project}/src/birds")
         files["__editable__.birds.pth"] = (
@@ -41,7 +46,7 @@ def install_editable(tmp_path, project, kind):
     return {"VIRTUAL_ENV": str(prefix), "PATH": f"{prefix}/bin:{os.environ['PATH']}"}
 
 
-@pytest.mark.parametrize("kind", ["path", "finder"])
+@pytest.mark.parametrize("kind", ["path", "finder", "links"])
 @pytest.mark.parametrize("place", ["work", "library"])
 def test_editable_install_is_imported_as_it_was_submitted(cluster, tmp_path, place, kind):
     project = write_tree(tmp_path / place, {"src/birds/__init__.py": "SONG = 'submitted'"})

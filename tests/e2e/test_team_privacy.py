@@ -108,6 +108,19 @@ def test_plain_settings_of_a_secret_file_spoil_no_parameter_or_file(alice, bob, 
     assert_mentions(alice.cli("data", "add", "kept", f"job:{job}").err, "secret of the job: salt")
 
 
+def test_secrets_and_privacy_follow_a_jobs_files(alice, bob):
+    key = unique("sk-made-up")
+    job = alice.complete("--secret", "KEY", *shell("echo $KEY > outputs/key"), env={"KEY": key})
+    passes_on = shell("cat in/key | tee outputs/key")
+
+    for _ in range(2):
+        job = alice.complete("--input", f"in=job:{job}", *passes_on)
+        assert (bob.logs(job).decode(), bob.outputs(job)) == ("*" * len(key) + "\n", {})
+
+    private = alice.complete("--private", "--input", f"in=job:{job}", *passes_on)
+    bob.cli("logs", alice.complete("--input", f"in=job:{private}", *passes_on), status=1)
+
+
 def test_jupyters_token_is_for_the_jobs_owner(alice, bob):
     link = "http://127.0.0.1:8888/lab?token=" + "0123abcd" * 6
     job = alice.complete("--env", "DIGITS=0123abcd", *shell(f"echo {link[:-48]}{'$DIGITS' * 6}"))

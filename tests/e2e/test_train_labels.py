@@ -51,7 +51,7 @@ TABLES = {
     "a spreadsheet": table("\ufeffLabels;\r\n;\r\nID;Label", '"{id}";" {label}"', end="\r\n"),
     "tabs": table("id\tlabel", "{id}\t{label}"),
     "one hot": "id,blue,green,red\n" + "".join(f"{id},{one_hot(label)}\n" for id, label in ROWS),
-    "gaps": table("id,label\ngone,red", "{id},{label}") + "000,blue\nalso-gone,\n",
+    "gaps": table("id,label\ngone,red", "{id},{label}") + "000,blue\nalso-gone,\n001,NA\n",
 }
 
 
@@ -118,6 +118,32 @@ def test_named_column_is_used_where_the_folders_are_mere_parts(cluster, folder):
 
     assert_mentions(cluster.cli(*command, status=2).err, "--label-column")
     assert_mentions(cluster.cli(*command, "--label-column", "DX").out, "blue, green, red")
+
+
+def test_dummy_labels_of_test_images_are_not_scored(client, folder):
+    write_flat(folder / "data/images")
+    labels = {
+        "train.csv": table("id,label", "{id},{label}", ROWS[:12]),
+        "test.csv": table("id,label", "{id},red", ROWS[12:]),
+    }
+
+    trained = train(client, write_tree(folder / "data", labels), *QUICK)
+
+    assert trained.report["split"] == "held-out"
+    assert_mentions(trained.log, "placeholder")
+
+
+def test_classes_outrank_a_table_of_something_else_and_a_copy_of_themselves(client, folder):
+    write_photos(folder / "data")
+    shutil.copytree(folder / "data", folder / "copy")
+    (folder / "copy").rename(folder / "data/flowers")
+    rows = [f"{name}/{n}.png,CC{n % 2}" for name in COLOURS for n in range(8)]
+    (folder / "data/credits.csv").write_text("\n".join(["file,licence", *rows]))
+
+    trained = train(client, "data", *QUICK)
+
+    assert classes_of(trained) == list(COLOURS)
+    assert_mentions(trained.log, "credits.csv", "--label-column", "24 images outside")
 
 
 def test_folders_stay_the_classes_beside_a_table_that_adds_nothing(client, folder):

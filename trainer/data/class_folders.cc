@@ -130,6 +130,22 @@ void NoteEmptyClasses(const FolderListing& found, const Subtree& train,
         ListSome(empty, 10) + ".");
 }
 
+// A folder beside the classes that has all of them again, as some archives do.
+// Empty if there is none.
+std::string FindTwin(const Subtree& train) {
+  const std::map<std::string, Subtree> children = train.Children();
+  for (const auto& [name, child] : children) {
+    const std::map<std::string, Subtree> inner = child.Children();
+    if (inner.size() >= 2 && inner.size() + 1 == children.size() &&
+        !inner.contains(name) &&
+        std::ranges::all_of(inner, [&](const auto& each) {
+          return children.contains(each.first);
+        }))
+      return std::string(child.path());
+  }
+  return "";
+}
+
 // As train_images and test_images are.
 bool AreSplits(const std::vector<std::string>& names) {
   const auto count = [&](Split split) {
@@ -153,6 +169,14 @@ ImageFolder LabelByFolders(const fs::path& folder, const FolderListing& found) {
   const std::vector<std::pair<Split, Subtree>> splits =
       SplitsOf(folder, Subtree{found.images}.Unwrapped());
   const Subtree& train = splits.front().second;
+  if (const std::string twin = FindTwin(train); !twin.empty()) {
+    FolderListing rest = found;
+    for (auto* paths : {&rest.images, &rest.folders})
+      std::erase_if(*paths, [&](const std::string& path) {
+        return path.starts_with(twin);
+      });
+    return LabelByFolders(folder, rest);
+  }
   ImageFolder result;
   for (const auto& [name, child] : train.Children())
     result.classes.push_back(name);

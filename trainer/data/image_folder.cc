@@ -77,14 +77,18 @@ bool Repeats(const ImageFolder& by_table, const ImageFolder& by_folders) {
 
 // As images_part_1 and images_part_2 are.
 bool AreMereParts(const std::vector<std::string>& folders) {
-  return std::ranges::all_of(folders, [&](const std::string& name) {
-    const std::vector<std::string> words = WordsIn(name);
-    return words == WordsIn(folders.front()) &&
-           std::ranges::any_of(words, [](const std::string& word) {
-             return IsOneOf(word, {"images", "imgs", "photos", "part", "batch",
-                                   "shard", "fold"});
-           });
-  });
+  const auto words_of = [](const std::string& name) {
+    std::vector<std::string> words = WordsIn(name);
+    std::erase_if(words,
+                  [](const std::string& word) { return word.size() == 1; });
+    return words;
+  };
+  const std::vector<std::string> words = words_of(folders.front());
+  return std::ranges::count(folders, words, words_of) == std::ssize(folders) &&
+         std::ranges::any_of(words, [](const std::string& word) {
+           return IsOneOf(word, {"images", "imgs", "photos", "part", "batch",
+                                 "shard", "fold"});
+         });
 }
 
 ImageFolder Label(const fs::path& folder, const FolderListing& found,
@@ -107,9 +111,18 @@ ImageFolder Label(const fs::path& folder, const FolderListing& found,
                               ListSome(found.tables, 3),
                               " has both one of these images and a label"));
   }
-  if (tables.labelled &&
-      !(by_folders && Repeats(*tables.labelled, *by_folders)))
-    return *std::move(tables.labelled);
+  if (tables.labelled && !by_folders) return *std::move(tables.labelled);
+  if (tables.labelled && !Repeats(*tables.labelled, *by_folders)) {
+    if (!tables.is_guess || AreMereParts(by_folders->classes)) {
+      tables.labelled->notes.push_back(Concat("So the folders ",
+                                              ListSome(by_folders->classes, 3),
+                                              " are not taken for classes."));
+      return *std::move(tables.labelled);
+    }
+    tables.doubt = Concat(tables.labelled->tables.front(),
+                          " has no column called label; to use it, name its "
+                          "column in --label-column");
+  }
   if (!by_folders ||
       (!tables.doubt.empty() && AreMereParts(by_folders->classes)))
     throw InputError(tables.doubt);

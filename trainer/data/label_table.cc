@@ -128,7 +128,9 @@ class Columns {
         std::span(sample.rows).subspan(rows_above);
     std::vector<size_t> others;
     for (size_t column = 0; column < names_.size(); ++column) {
-      if (NamesSplit(names_[column])) {
+      if (PlainName(names_[column]) == "isvalid") {
+        is_valid_ = column;
+      } else if (NamesSplit(names_[column])) {
         if (std::ranges::all_of(body, [&](const Cells& cells) {
               return column < cells.size() &&
                      SplitNamedIn(cells[column]) != nullptr;
@@ -144,6 +146,7 @@ class Columns {
     } else if (!(label_ = Named({"label", "labels", "classname", "class",
                                  "category", "target", "classid"}))) {
       GuessLabel(others, body);
+      is_guess = true;
     }
     if (label_ || !marks_.empty() || (others.empty() && wanted.empty())) return;
     doubt = Concat("has no column ", wanted.empty() ? "called label" : wanted,
@@ -165,7 +168,10 @@ class Columns {
     cells.resize(names_.size());
     MendWholeNumbers(cells);
     LabelTable::Row row = {.image = cells[image_]};
-    if (label_) row.label = cells[*label_];
+    // As R, pandas and databases write a gap.
+    if (label_ && !IsOneOf(cells[*label_],
+                           {"NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null"}))
+      row.label = cells[*label_];
     for (const size_t column : marks_) {
       if (cells[column] != "1") continue;
       if (!row.label.empty())
@@ -174,6 +180,10 @@ class Columns {
             names_[column], "; the trainer learns one class for each image"));
       row.label = names_[column];
     }
+    if (is_valid_)
+      row.split = IsOneOf(AsciiLower(cells[*is_valid_]), {"true", "1"})
+                      ? &ImageFolder::validation
+                      : &ImageFolder::train;
     if (split_ && (row.split = SplitNamedIn(cells[*split_])) == nullptr)
       throw InputError(
           Concat("the split '", cells[*split_], "' is not train, val or test"));
@@ -181,6 +191,7 @@ class Columns {
   }
 
   size_t rows_above = 0;  // The header, and any title.
+  bool is_guess = false;
   std::string doubt;
 
  private:
@@ -236,6 +247,7 @@ class Columns {
   Cells names_;
   std::optional<size_t> label_;
   std::optional<size_t> split_;
+  std::optional<size_t> is_valid_;  // As fastai has it.
   std::vector<size_t> marks_;
 };
 
@@ -255,6 +267,7 @@ LabelTable ParseLabelTable(std::string_view text, const ImageIndex& images,
   if (!sample.NamesAny()) return {};
   const Columns columns(sample, label_column);
   LabelTable table = {.label_column = columns.LabelColumn(),
+                      .is_guess = columns.is_guess,
                       .doubt = columns.doubt};
   if (!columns.HasLabels()) return table;
   CsvScanner scanner(text, sample.separator);

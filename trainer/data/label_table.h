@@ -21,8 +21,9 @@ struct LabelTable {
   };
 
   std::string label_column;
-  std::vector<Row>
-      rows;  // None if the table is not one of these images' labels.
+  bool is_guess = false;  // No column is called `label` or the like.
+  // None if the table is not one of these images' labels.
+  std::vector<Row> rows;
   // Why there are none although it names them, to follow the table's name.
   std::string doubt;
 };

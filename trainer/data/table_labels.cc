@@ -158,6 +158,19 @@ class Labelling {
   ImageFolder result_;
 };
 
+// Competitions give all their test images one dummy label.
+void DropPlaceholders(ImageFolder& folder) {
+  std::vector<LabelledFile>& test = folder.test;
+  if (test.size() < 2 ||
+      std::ranges::count(test, test.front().label, &LabelledFile::label) <
+          std::ssize(test))
+    return;
+  folder.notes.push_back(Concat("Every test image has the label ",
+                                folder.classes[test.front().label],
+                                ", which is taken for a placeholder."));
+  test.clear();
+}
+
 // Why a classifier can learn nothing from these, or else empty.
 std::string DoubtAbout(const ImageFolder& labelled) {
   const std::string tables = ListSome(labelled.tables, 3);
@@ -180,6 +193,7 @@ TableLabels LabelByTables(const fs::path& folder, const FolderListing& found,
   const ImageIndex images(found.images);
   Labelling labelling(folder, images);
   std::string doubt;
+  bool is_guess = true;
   for (const std::string& name : found.tables) {
     if (HoldsPredictions(name)) continue;
     const fs::path path = folder / name;
@@ -190,6 +204,7 @@ TableLabels LabelByTables(const fs::path& folder, const FolderListing& found,
     } catch (const InputError& error) {
       throw InputError(Concat(path.native(), ", ", error.what()));
     }
+    is_guess &= table.rows.empty() || table.is_guess;
     if (!table.doubt.empty() &&
         (doubt.empty() || SplitOfPath(name) == &ImageFolder::train))
       doubt = Concat(path.native(), " ", table.doubt);
@@ -198,7 +213,8 @@ TableLabels LabelByTables(const fs::path& folder, const FolderListing& found,
   if (!labelled) return {.doubt = doubt};
   if (std::string unfit = DoubtAbout(*labelled); !unfit.empty())
     return {.doubt = doubt.empty() ? std::move(unfit) : doubt};
-  return {.labelled = std::move(labelled)};
+  DropPlaceholders(*labelled);
+  return {.labelled = std::move(labelled), .is_guess = is_guess};
 }
 
 }  // namespace muster::trainer

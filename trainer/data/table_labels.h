@@ -12,6 +12,7 @@ namespace muster::trainer {
 
 struct TableLabels {
   std::optional<ImageFolder> labelled;
+  bool is_guess = false;  // As in LabelTable, of all the tables.
   // Otherwise: why a table that may be meant as the labels gave none.
   std::string doubt;
 };

@@ -9,8 +9,7 @@
 namespace muster::trainer {
 
 // The content of data that IsPacked, in a temporary folder that the ranks of a
-// node share. Every rank makes one, and keeps it until all have read their
-// last.
+// node share. Every rank makes one.
 class UnpackedData {
  public:
   UnpackedData(const std::filesystem::path& data, const Group& group,

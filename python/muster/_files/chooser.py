@@ -58,6 +58,7 @@ class _Folder:
     file: LocalFile  # The path of the top is empty.
     git: GitView | None = None  # None: git has no say.
     holds_credentials: bool = False
+    is_taken_back: bool = False  # It, or a folder above it.
 
 
 class Chooser:
@@ -179,9 +180,9 @@ class Chooser:
         path, source, is_folder, git = file.path, file.source, file.is_folder, parent.git
         if path in self._left_out_paths or source in self._left_out_sources:
             return
-        if git:
-            git_ignores = source in git.ignored
-        else:
+        git_ignores = is_listed = git is not None and source in git.ignored
+        # If an ignored folder has a tracked file, git lists the others one by one.
+        if git is None or (is_listed and parent.is_taken_back):
             git_ignores = bool(self._git_rules.ignores(source, is_folder=is_folder))
         verdict = self._own_verdict(file)
         is_wanted = verdict is False
@@ -195,9 +196,10 @@ class Chooser:
         if is_folder:
             is_secret = not is_wanted and (parent.holds_credentials or is_credential_folder(source))
             # Git lists nothing within a folder that it ignores.
-            pending.append(_Folder(file, None if git_ignores else git, is_secret))
+            is_taken_back = is_wanted or parent.is_taken_back
+            pending.append(_Folder(file, None if is_listed else git, is_secret, is_taken_back))
             return
-        is_tracked = git is not None and not git_ignores and source not in git.untracked
+        is_tracked = git is not None and not is_listed and source not in git.untracked
         if file.is_special:
             choice.special_files.append(path)
         elif is_token_file(source):

@@ -33,6 +33,8 @@ class Draft:
     spec: JobSpec = field(default_factory=JobSpec)
     local_inputs: dict[str, Path] = field(default_factory=dict)
     secret_files: list[Path] = field(default_factory=list)
+    # Those of the job that it reruns, whose values the scheduler has.
+    earlier_secret_files: list[str] = field(default_factory=list)
     in_place: bool = False
     # Takes the place of the submission's folder.
     code: Path | None = None
@@ -55,6 +57,7 @@ class Draft:
         for text in reply.notes:
             note(text)
         self.spec = reply.spec
+        self.earlier_secret_files += reply.secret_files
         _clear_emptied_lists(given, request, self.spec)
         for name in self.local_inputs:
             with at("input"):

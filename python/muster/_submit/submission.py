@@ -62,6 +62,9 @@ def send_files(scheduler: Scheduler, drafts: Sequence[Draft], folder: Folder) ->
             _record_commit(ask_for_commit(real_path(spec.in_place_directory)), spec)
     # One job's secrets must not travel as another's code, or within an input.
     private = private_paths(scheduler.endpoint).union(*(draft.secret_files for draft in drafts))
+    for draft in drafts:
+        bases = (Path(), *by_folder)
+        private.update(base / name for name in draft.earlier_secret_files for base in bases)
     for top, sharing in by_folder.items():
         _send_code(scheduler, sharing, top, private)
 

@@ -66,10 +66,11 @@ export class Chooser {
     return { git, own, holdsCredentials: false };
   }
 
-  private async visit(folder: Folder, outer: Place) {
+  private async visit(folder: Folder, outer: Place, isWanted = false) {
     if (isDaemonsFolder(folder)) return this.leave(folder.path, "tokens");
     const place = { ...outer };
     if (this.rules.isCode) place.git = await outer.git.enter(folder, this.tree);
+    if (isWanted) place.git = place.git.takenBack();
     if (place.git.repository) this.repositories.add(place.git.repository);
     for (const name of [this.rules.ignoreFile ?? "", OWN_IGNORE_FILE]) {
       place.own = await place.own.with(folder.files.get(name), folder.path);
@@ -85,7 +86,7 @@ export class Chooser {
       const holdsCredentials =
         standing !== "wanted" &&
         (place.holdsCredentials || isCredentialFolder(within(this.picked.name, inner.path)));
-      await this.visit(inner, { ...place, holdsCredentials });
+      await this.visit(inner, { ...place, holdsCredentials }, standing === "wanted");
     }
   }
 

@@ -18,6 +18,11 @@ export class GitView {
     return !this.repository?.tracks(path) && this.excludes(path, isFolder);
   }
 
+  /** The view within a folder that a .musterignore has taken back. */
+  takenBack(): GitView {
+    return new GitView(this.rules, this.repository, false);
+  }
+
   /** The view from one of its folders, which may be one that it ignores. */
   async enter(folder: Folder, tree: Tree): Promise<GitView> {
     const { path, files } = folder;

@@ -18,13 +18,18 @@ export async function codeOf(
   jobs: readonly JobForm[],
   picked: PickedFolder,
 ): Promise<Selection> {
+  const secretFiles = await secretPaths(
+    jobs.flatMap((job) => job.secretFiles),
+    picked,
+  );
+  // Those paths began in a folder that is not known here, so their names count.
+  const nameOf = (path: string) => path.slice(path.lastIndexOf("/") + 1);
+  const earlier = new Set(form.earlierSecretFiles?.map(nameOf));
+  for (const { path } of picked.files) if (earlier.has(nameOf(path))) secretFiles.add(path);
   return selectCode(picked, form.codeFolder, {
     ignoreFile: form.ignoreFile,
     inputNames: form.inputs.map(({ name }) => name),
-    secretFiles: await secretPaths(
-      jobs.flatMap((job) => job.secretFiles),
-      picked,
-    ),
+    secretFiles,
   });
 }
 

@@ -37,6 +37,8 @@ export interface JobForm {
   fixedShape: boolean;
   /** The job that filled it, until the scheduler has had its say on a new command. */
   rerunOf?: bigint;
+  /** The paths of that job's secret files, which a new snapshot must leave out. */
+  earlierSecretFiles?: string[];
 }
 
 /** Sentences for the user, by the name of a field, or by `inputPlace`. */

@@ -34,8 +34,14 @@ export async function readOrigin(
   signal: AbortSignal,
 ): Promise<Filling> {
   if (origin.kind === "job") {
-    const { spec, notes } = await api.jobs.draftJob({ rerunOf: origin.id }, { signal });
-    return { jobs: [{ ...formOfSpec(spec), rerunOf: origin.id }], notes };
+    const { spec, notes, secretFiles } = await api.jobs.draftJob(
+      { rerunOf: origin.id },
+      { signal },
+    );
+    return {
+      jobs: [{ ...formOfSpec(spec), rerunOf: origin.id, earlierSecretFiles: secretFiles }],
+      notes,
+    };
   }
   const options = wordsOf(origin.options);
   const picked = folder ?? { name: "", files: [] };
