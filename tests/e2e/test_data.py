@@ -119,7 +119,7 @@ def test_bad_name_is_refused_with_the_rule(cluster, photos, bad):
     assert_mentions(cluster.cli("data", "add", bad, photos, status=2).err, "name", "letters")
 
 
-def test_what_does_not_exist_is_named(cluster, name):
+def test_what_does_not_exist_is_named(cluster, name, photos):
     for verb in ("show", "get", "remove"):
         assert_mentions(cluster.cli("data", verb, name, status=1).err, name, "no data set")
     assert_mentions(cluster.cli("data", "add", name, "absent", status=2).err, "absent")

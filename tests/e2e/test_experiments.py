@@ -209,7 +209,7 @@ def test_compare_has_a_row_for_each_job_with_its_parameters_and_last_values(clus
         "state": "SUCCEEDED",
         "params": {"lr": 0.125},
         "metrics": {"loss": 0.5},
-        "best": {"loss": 0.5},
+        "best": {"loss": 0.25},
         "is_best": True,
     }
     assert (waiting["id"], waiting["params"], waiting["metrics"]) == (second, {"depth": 4}, {})

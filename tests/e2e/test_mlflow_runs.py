@@ -13,8 +13,8 @@ ADDS = """
                 return [self.amount + number for number in model_input]
 
         def log(amount, **more):
-            model = Adds(amount)
-            return mlflow.pyfunc.log_model(name="model", python_model=model, pip_requirements=[], **more)
+            more |= {"python_model": Adds(amount), "pip_requirements": []}
+            return mlflow.pyfunc.log_model(name="model", **more)
 """
 
 
@@ -82,7 +82,7 @@ def test_autolog_of_a_grid_search_gives_the_best_score_and_registers_its_model(c
         with mlflow.start_run(run_name="search"):
             search.fit(x, y)
             mlflow.sklearn.log_model(
-                search.best_estimator_, name="best", registered_model_name={name!r}, pip_requirements=[]
+                search.best_estimator_, registered_model_name={name!r}, pip_requirements=[]
             )
         mlflow.log_text(str(search.best_score_), "score")
     """
@@ -103,7 +103,8 @@ def test_registered_models_are_data_sets_that_later_jobs_load(cluster, script):
     text = f"""{ADDS}
         for amount in (1, 2):
             with mlflow.start_run():
-                assert int(log(amount, registered_model_name={name!r}).registered_model_version) == amount
+                info = log(amount, registered_model_name={name!r})
+                assert int(info.registered_model_version) == amount
     """
     cluster.complete(*script(text))
 

@@ -155,7 +155,9 @@ def test_damaged_images_are_skipped_counted_and_named(client, folder, nodes):
     for split in ("train", "val"):
         write_photos(folder / "data" / split)
         for name, (content, _) in damaged.items():
-            (folder / "data" / split / "red" / name).write_bytes(content)
+            # A copy would be left out before its damage is met.
+            own = content[:-1] if split == "val" and name.startswith("half") else content
+            (folder / "data" / split / "red" / name).write_bytes(own)
 
     trained = train(client, "data", *QUICK, nodes=nodes)
 

@@ -50,7 +50,7 @@ TABLES = {
     "paths from elsewhere": table("path,label", r"C:\data\train_images\{id}.png,{label}"),
     "a spreadsheet": table("\ufeffLabels;\r\n;\r\nID;Label", '"{id}";" {label}"', end="\r\n"),
     "tabs": table("id\tlabel", "{id}\t{label}"),
-    "one hot": "id,blue,green,red\n" + "".join(f"{id},{one_hot(label)}\n" for id, label in ROWS),
+    "one hot": "id,blue,green,red\n" + "".join(f"{n},{one_hot(label)}\n" for n, label in ROWS),
     "gaps": table("id,label\ngone,red", "{id},{label}") + "000,blue\nalso-gone,\n001,NA\n",
 }
 
@@ -66,7 +66,7 @@ def test_table_gives_the_labels(client, folder, text):
 
     assert (classes_of(trained), trained.report["training_images"]) == (list(COLOURS), 12)
     assert len(scored(trained)) == 3
-    assert scored(trained).items() <= {(f"train_images/{id}.png", label) for id, label in ROWS}
+    assert scored(trained).items() <= {(f"train_images/{n}.png", label) for n, label in ROWS}
     assert_mentions(trained.log, "train.csv", "4 images without a label")
 
 
@@ -74,7 +74,7 @@ def test_table_gives_the_labels(client, folder, text):
     "tables",
     [
         {"train.csv": ROWS[:12], "test.csv": ROWS[12:]},
-        {"all.csv": [(id, f"{label},{'train' if id < '012' else 'Test'}") for id, label in ROWS]},
+        {"all.csv": [(n, f"{label},{'train' if n < '012' else 'Test'}") for n, label in ROWS]},
     ],
 )
 def test_tables_give_the_splits(client, folder, tables):
@@ -85,7 +85,7 @@ def test_tables_give_the_splits(client, folder, tables):
     trained = train(client, "data", *QUICK)
 
     assert trained.report["split"] == "test"
-    assert scored(trained) == {f"images/{id}.png": label for id, label in ROWS[12:]}
+    assert scored(trained) == {f"images/{n}.png": label for n, label in ROWS[12:]}
 
 
 @pytest.mark.parametrize(

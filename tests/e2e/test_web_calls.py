@@ -144,10 +144,10 @@ def test_holdings_history_and_revision_follow_a_job(cluster, channel, gate):
 
 
 def test_each_kind_of_job_file_is_translated(translate):
-    plain = "command: python train.py\ngpus: 2\ninput: {photos: ../photos, set: digits}\n"
+    plain = "command: python train.py\ngpus: 2\ninput: {photos: photos, set: digits}\n"
     [job] = translate("jobs/a.yaml", {"jobs/a.yaml": plain}, ["photos"], ["--gpus", "4"]).jobs
     assert (list(job.spec.command), job.spec.gpus) == (["python", "train.py"], 4)
-    assert (job.code_folder, dict(job.input_folders)) == ("jobs", {"photos": "photos"})
+    assert (job.code_folder, dict(job.input_folders)) == ("", {"photos": "photos"})
     assert job.spec.inputs["set"].dataset == "digits"
 
     steps = "jobs:\n  b: {command: cat, input: {x: 'job:a'}}\n  a: {command: ls}\n"

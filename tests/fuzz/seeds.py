@@ -62,7 +62,7 @@ def _events():
         b'{"step": 1, "metrics": {"loss": NaN, "a": -Infinity, "b": 1e3}}\n{"checkpoint": "a"}',
         b'\x1c\0\0\0\0\0\0\0{"w":{"data_offsets":[0,4]}}1234',
         b'{"params": {"lr": 0.01, "layers": [1, {"a": "\\u00e9"}]}}',
-        b'runs/search\f{"filter": "metrics.`a b` > 1 and tags.k = \'v\'", "order_by": ["end_time"]}',
+        b'runs/search\f{"filter": "metrics.`a b` > 1 and tags.k = \'v\'", "order_by": ["name"]}',
         *(f"{call}\f{json.dumps(batch)}".encode() for call in calls),
     ]
 

@@ -81,6 +81,13 @@ std::vector<const std::string*> ImageIndex::Find(std::string_view cell,
     found = images_.find(KeyOf(path));
   if (found == images_.end() || cell.empty()) return {};
   const std::vector<const std::string*>& candidates = found->second;
+  // They are in the order of their paths.
+  const std::string exact = Concat(folder, path);
+  if (const auto at = std::ranges::lower_bound(
+          candidates, std::string_view(exact), {},
+          [](const std::string* image) { return std::string_view(*image); });
+      at != candidates.end() && **at == exact)
+    return {*at};
   if (candidates.size() > kMostCompared) return {candidates[0], candidates[1]};
   std::vector<const std::string*> best;
   std::tuple<int, bool, bool, bool> best_fit;

@@ -15,7 +15,7 @@ namespace muster::trainer {
 // or that name without its extension or its leading zeros.
 class ImageIndex {
  public:
-  // The paths must outlive it.
+  // The paths are in order, and must outlive it.
   explicit ImageIndex(std::span<const std::string> images);
 
   bool MayName(std::string_view cell) const;
