@@ -46,7 +46,8 @@ void NoteWithheld(const Client& client, const v1::AddDatasetRequest& added) {
   std::vector<std::string> paths;
   for (const v1::FileEntry& entry :
        client.ListOutputs(request).value_or(std::vector<v1::FileEntry>())) {
-    if (entry.holds_secret() && entry.path().starts_with(added.job_path())) paths.push_back(Printable(entry.path()));
+    if (entry.holds_secret() && entry.path().starts_with(added.job_path()))
+      paths.push_back(Printable(entry.path()));
   }
   if (!paths.empty())
     Note("Left out, since they hold a secret of the job: " +
