@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <ranges>
 #include <span>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "cli/submit/credentials.h"
@@ -62,13 +63,13 @@ class Gatherer {
   // Returns false if an input has become too large.
   absl::StatusOr<bool> SettleLinks() {
     // Following one may bring more.
-    for (size_t i = 0; i < all.links.size(); ++i) {
-      FileChooser::Link link = all.links[i];
-      ASSIGN_OR_RETURN(const bool is_replaced, Follow(link));
-      if (!is_replaced) all.files.push_back(std::move(link.file));
-      if (!is_code_ && !too_large_.empty()) return false;
+    while (!all.links.empty()) {
+      for (FileChooser::Link& link : std::exchange(all.links, {})) {
+        ASSIGN_OR_RETURN(const bool is_replaced, Follow(link));
+        if (!is_replaced) all.files.push_back(std::move(link.file));
+        if (!is_code_ && !too_large_.empty()) return false;
+      }
     }
-    all.links.clear();
     return true;
   }
 

@@ -87,7 +87,8 @@ class EnvFileReader {
       ASSIGN_OR_RETURN(value, Expanded(absl::StripAsciiWhitespace(line)));
     }
     // A few lines that name each other could otherwise fill the memory.
-    if ((bytes_ += value.size()) > kMostValuesBytes)
+    bytes_ += value.size();
+    if (bytes_ > kMostValuesBytes)
       return absl::InvalidArgumentError(absl::StrCat(
           "the values so far are longer than ", FormatSize(kMostValuesBytes)));
     variables_[name] = std::move(value);

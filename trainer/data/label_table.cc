@@ -141,13 +141,11 @@ class Columns {
         others.push_back(column);
       }
     }
-    if (!wanted.empty()) {
-      label_ = Named({PlainName(wanted)});
-    } else if (!(label_ = Named({"label", "labels", "classname", "class",
-                                 "category", "target", "classid"}))) {
-      GuessLabel(others, body);
-      is_guess = true;
-    }
+    label_ = wanted.empty() ? Named({"label", "labels", "classname", "class",
+                                     "category", "target", "classid"})
+                            : Named({PlainName(wanted)});
+    is_guess = wanted.empty() && !label_;
+    if (is_guess) GuessLabel(others, body);
     if (label_ || !marks_.empty() || (others.empty() && wanted.empty())) return;
     doubt = Concat("has no column ", wanted.empty() ? "called label" : wanted,
                    ", but only ", ListSome(names_, 12),
@@ -184,7 +182,8 @@ class Columns {
       row.split = IsOneOf(AsciiLower(cells[*is_valid_]), {"true", "1"})
                       ? &ImageFolder::validation
                       : &ImageFolder::train;
-    if (split_ && (row.split = SplitNamedIn(cells[*split_])) == nullptr)
+    if (split_) row.split = SplitNamedIn(cells[*split_]);
+    if (split_ && row.split == nullptr)
       throw InputError(
           Concat("the split '", cells[*split_], "' is not train, val or test"));
     return row;

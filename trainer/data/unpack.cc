@@ -107,7 +107,8 @@ class Unpacker {
   }
 
   void Charge(uintmax_t bytes) {
-    if ((bytes_ += bytes) > most_bytes_)
+    bytes_ += bytes;
+    if (bytes_ > most_bytes_)
       throw InputError(Concat(
           path_.native(), " unpacks to more than the limit of ", kMostGrowth,
           " times its size; unpack it, and name the folder"));
