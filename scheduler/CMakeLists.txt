@@ -32,7 +32,7 @@ muster_library(muster_replay
 muster_library(muster_store
   SOURCES
     store/lease.cc store/pool_records.cc store/postgres_connection.cc store/postgres_database.cc
-    store/records.cc store/schema.cc store/spec_record.cc store/sql_catalog.cc store/sql_store.cc
+    store/records.cc store/running_jobs.cc store/schema.cc store/spec_record.cc store/sql_catalog.cc store/sql_store.cc
     store/sqlite_connection.cc store/sqlite_database.cc
   LINKS muster_core muster_store_messages absl::cleanup absl::crc32c absl::log absl::synchronization
     PostgreSQL::PostgreSQL ${sqlite_target})
@@ -92,7 +92,7 @@ set_target_properties(muster_api PROPERTIES UNITY_BUILD_BATCH_SIZE 18)
 muster_library(muster_agent_hub
   SOURCES agents/agent_hub.cc agents/agent_service.cc agents/save_calls.cc agents/messages.cc
     agents/task_calls.cc agents/tunnels.cc
-  LINKS muster_agent_services muster_api)
+  LINKS muster_agent_services muster_api muster_store)
 
 muster_library(muster_web
   SOURCES

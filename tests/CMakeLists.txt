@@ -27,8 +27,9 @@ muster_test(scheduler_test
     scheduler/core/cluster_test.cc scheduler/core/links_test.cc scheduler/core/nodes_test.cc
     scheduler/core/sweep_test.cc scheduler/core/verdict_test.cc scheduler/engine/engine_test.cc
     scheduler/metrics/events_test.cc scheduler/metrics/thinner_test.cc
-    scheduler/store/catalog_test.cc scheduler/store/lease_test.cc scheduler/store/store_test.cc
-  LINKS muster_auth muster_engine muster_metrics muster_policy muster_store)
+    scheduler/store/catalog_test.cc scheduler/store/lease_test.cc scheduler/store/spec_record_test.cc
+    scheduler/store/store_test.cc
+  LINKS muster_auth muster_engine muster_metrics muster_policy muster_request_messages muster_store)
 
 muster_test(policy_test
   SOURCES

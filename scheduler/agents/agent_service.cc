@@ -27,8 +27,12 @@ class AgentService final : public wire::AgentService::WithCallbackMethod_Attach<
                                wire::AgentService::Service> {
  public:
   AgentService(const Backend& backend, AgentHub& hub, Tunnels& tunnels,
-               TrialWatcher& trials)
-      : backend_(backend), hub_(hub), tunnels_(tunnels), trials_(trials) {}
+               TrialWatcher& trials, RunningJobs& jobs)
+      : backend_(backend),
+        hub_(hub),
+        tunnels_(tunnels),
+        trials_(trials),
+        jobs_(jobs) {}
 
   AgentHub::Reactor* Attach(grpc::CallbackServerContext* context) override {
     // A token that was revoked just now is no node's.
@@ -54,9 +58,9 @@ class AgentService final : public wire::AgentService::WithCallbackMethod_Attach<
                          const wire::OfferPartRequest* request,
                          wire::OfferPartResponse* /*response*/) override {
     return ForCaller(backend_, *context, [&](const Caller& caller) {
-      ASSIGN_OR_RETURN(const Job job,
+      ASSIGN_OR_RETURN(const auto job,
                        RequireLive(caller, FromWire(request->task())));
-      return scheduler::OfferPart(backend_, job, *request);
+      return scheduler::OfferPart(backend_, *job, *request);
     });
   }
 
@@ -64,11 +68,11 @@ class AgentService final : public wire::AgentService::WithCallbackMethod_Attach<
                             const wire::StoreOutputsRequest* request,
                             wire::StoreOutputsResponse* response) override {
     return ForCaller(backend_, *context, [&](const Caller& caller) {
-      ASSIGN_OR_RETURN(const Job job,
+      ASSIGN_OR_RETURN(const auto job,
                        RequireLive(caller, FromWire(request->task()),
                                    /*or_given_up=*/true));
       ASSIGN_OR_RETURN(*response->mutable_outputs_digest(),
-                       scheduler::StoreOutputs(backend_, job, *request));
+                       scheduler::StoreOutputs(backend_, *job, *request));
       return absl::OkStatus();
     });
   }
@@ -77,17 +81,17 @@ class AgentService final : public wire::AgentService::WithCallbackMethod_Attach<
                            const wire::FindOutputsRequest* request,
                            wire::FindOutputsResponse* response) override {
     return ForCaller(backend_, *context, [&](const Caller& caller) {
-      ASSIGN_OR_RETURN(const Job job,
+      ASSIGN_OR_RETURN(const auto job,
                        RequireLive(caller, FromWire(request->task())));
       // A digest is all that it takes for a node to fetch a folder.
-      if (std::ranges::none_of(job.spec->inputs, [&](const auto& input) {
+      if (std::ranges::none_of(job->spec->inputs, [&](const auto& input) {
             return Number(input.second.job) == request->job();
           }))
         return absl::PermissionDeniedError(
             "the task does not take that job's outputs");
-      ASSIGN_OR_RETURN(
-          *response->mutable_digest(),
-          OutputsAsInput(backend_, request->job(), request->path(), job.owner));
+      ASSIGN_OR_RETURN(*response->mutable_digest(),
+                       OutputsAsInput(backend_, request->job(), request->path(),
+                                      job->owner));
       return absl::OkStatus();
     });
   }
@@ -123,13 +127,13 @@ class AgentService final : public wire::AgentService::WithCallbackMethod_Attach<
 
  private:
   // The fence: what a task that was given up still sends must not count.
-  absl::StatusOr<Job> RequireLive(const Caller& caller, TaskId id,
-                                  bool or_given_up = false) const {
-    ASSIGN_OR_RETURN(std::optional<Job> job, backend_.store.FindJob(id.job));
+  absl::StatusOr<std::shared_ptr<const Job>> RequireLive(
+      const Caller& caller, TaskId id, bool or_given_up = false) const {
+    ASSIGN_OR_RETURN(std::shared_ptr<const Job> job, jobs_.Find(id.job));
     if (const Task* task = job ? job->FindTask(id) : nullptr;
         task != nullptr && caller.IsNode(task->grant.node) &&
         (!task->IsFinished() || (or_given_up && task->status.incomplete)))
-      return *std::move(job);
+      return job;
     return absl::FailedPreconditionError(
         "the task is over, so what it sends no longer counts");
   }
@@ -140,9 +144,9 @@ class AgentService final : public wire::AgentService::WithCallbackMethod_Attach<
                        absl::StatusOr<Response> (*serve)(
                            const Backend&, const Job&, const Request&)) const {
     return ForCaller(backend_, context, [&](const Caller& caller) {
-      ASSIGN_OR_RETURN(const Job job,
+      ASSIGN_OR_RETURN(const auto job,
                        RequireLive(caller, FromWire(request.task())));
-      ASSIGN_OR_RETURN(response, serve(backend_, job, request));
+      ASSIGN_OR_RETURN(response, serve(backend_, *job, request));
       return absl::OkStatus();
     });
   }
@@ -168,7 +172,7 @@ class AgentService final : public wire::AgentService::WithCallbackMethod_Attach<
                          const wire::AppendLogsRequest& request,
                          wire::AppendLogsResponse& response) const {
     const TaskId id = FromWire(request.task());
-    ASSIGN_OR_RETURN(const Job job, RequireLive(caller, id));
+    ASSIGN_OR_RETURN(const auto job, RequireLive(caller, id));
     RETURN_IF_ERROR(CheckDiskReserve(backend_.files.blobs().root()));
     for (const wire::LogChunk& chunk : request.chunks()) {
       Path log = chunk.usage() ? backend_.logs.UsageLog(id)
@@ -181,14 +185,14 @@ class AgentService final : public wire::AgentService::WithCallbackMethod_Attach<
         if (request.last()) RETURN_IF_ERROR(backend_.logs.Flush(log));
         if (!chunk.has_rank()) RETURN_IF_ERROR(IndexNewBlocks(log, end));
       }
-      if (!chunk.has_rank() && !chunk.usage() && job.element &&
-          job.element->is_trial)
-        trials_.Notice(job.id);
+      if (!chunk.has_rank() && !chunk.usage() && job->element &&
+          job->element->is_trial)
+        trials_.Notice(job->id);
       response.add_ends(CappedLogEnd(log));
     }
     backend_.notifier.Notify(id.job);
-    if (request.last() && job.element && job.element->is_trial)
-      return trials_.NoticeLast(job);
+    if (request.last() && job->element && job->element->is_trial)
+      return trials_.NoticeLast(*job);
     return absl::OkStatus();
   }
 
@@ -196,14 +200,16 @@ class AgentService final : public wire::AgentService::WithCallbackMethod_Attach<
   AgentHub& hub_;
   Tunnels& tunnels_;
   TrialWatcher& trials_;
+  RunningJobs& jobs_;
 };
 
 }  // namespace
 
 std::unique_ptr<grpc::Service> MakeAgentService(const Backend& backend,
                                                 AgentHub& hub, Tunnels& tunnels,
-                                                TrialWatcher& trials) {
-  return std::make_unique<AgentService>(backend, hub, tunnels, trials);
+                                                TrialWatcher& trials,
+                                                RunningJobs& jobs) {
+  return std::make_unique<AgentService>(backend, hub, tunnels, trials, jobs);
 }
 
 }  // namespace muster::scheduler

@@ -7,6 +7,7 @@
 #include "scheduler/agents/agent_hub.h"
 #include "scheduler/agents/tunnels.h"
 #include "scheduler/api/backend.h"
+#include "scheduler/store/running_jobs.h"
 #include "scheduler/sweeps/trial_watcher.h"
 
 namespace muster::scheduler {
@@ -14,7 +15,8 @@ namespace muster::scheduler {
 // muster.agent.v1.AgentService.
 std::unique_ptr<grpc::Service> MakeAgentService(const Backend& backend,
                                                 AgentHub& hub, Tunnels& tunnels,
-                                                TrialWatcher& trials);
+                                                TrialWatcher& trials,
+                                                RunningJobs& jobs);
 
 }  // namespace muster::scheduler
 

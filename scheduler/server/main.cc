@@ -23,6 +23,7 @@
 #include "scheduler/server/settings.h"
 #include "scheduler/server/storage.h"
 #include "scheduler/server/team.h"
+#include "scheduler/store/running_jobs.h"
 #include "scheduler/store/sql_catalog.h"
 #include "scheduler/store/sql_store.h"
 #include "scheduler/web/web_server.h"
@@ -103,7 +104,9 @@ absl::Status Serve(Settings settings) {
 
   // From the clock, so that a restart changes it too.
   std::atomic<int64_t> revision = absl::ToUnixMicros(absl::Now());
+  RunningJobs running_jobs(*store);
   const auto announce = [&](const Changes& changes) {
+    running_jobs.Forget(changes.jobs);
     for (const Orders& orders : changes.orders) hub.Send(orders);
     for (const Job& job : changes.jobs) {
       notifier.Notify(job.id);
@@ -124,7 +127,10 @@ absl::Status Serve(Settings settings) {
            .timeouts = settings.timeouts,
            .on_commit = announce,
            .on_reset =
-               [&](const absl::Status& cause) { hub.CloseAll(cause); }}));
+               [&](const absl::Status& cause) {
+                 running_jobs.ForgetAll();
+                 hub.CloseAll(cause);
+               }}));
 
   // A backup's logs are newer than its database. Its live jobs are all held.
   RETURN_IF_ERROR(engine->Call([&](Cluster& cluster) {
@@ -175,7 +181,8 @@ absl::Status Serve(Settings settings) {
     page.set_url(PageUrl(page, settings.hosts.front()));
   services.push_back(MakeWebService(backend, page));
   services.push_back(MakeTunnelService(tunnels));
-  services.push_back(MakeAgentService(backend, hub, tunnels, trials));
+  services.push_back(
+      MakeAgentService(backend, hub, tunnels, trials, running_jobs));
   ASSIGN_OR_RETURN(const std::unique_ptr<grpc::Server> server,
                    StartGrpcServer(settings.listen, tokens,
                                    {audit, throttle, tally}, services));

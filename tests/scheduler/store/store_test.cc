@@ -1,4 +1,5 @@
 #include "scheduler/store/records.h"
+#include "scheduler/store/running_jobs.h"
 #include "scheduler/store/sqlite_connection.h"
 #include "tests/scheduler/scenario.h"
 #include "tests/scheduler/store/test_database.h"
@@ -70,12 +71,35 @@ TEST_P(StoreTest, ARunningJobComesBackWhole) {
   EXPECT_EQ(saved.nodes.at(0).standing, standing);
   ASSERT_EQ(saved.live_jobs.size(), 1);
   const Job& loaded = saved.live_jobs[0];
-  EXPECT_EQ(EncodeSpec(*loaded.spec), EncodeSpec(*job.spec));
-  EXPECT_EQ(EncodeProgress(loaded), EncodeProgress(job));
+  const Attempt& attempt = loaded.attempts.at(0);
+  EXPECT_EQ(std::tie(attempt.goal, attempt.master_address, attempt.master_port,
+                     attempt.start_time),
+            std::tuple(Goal::kStop, "a.lan", 20001, absl::FromUnixSeconds(2)));
+  const Task& task = attempt.tasks.at(0);
+  EXPECT_EQ(std::tie(task.grant.node, task.grant.millicpus,
+                     task.grant.memory_bytes, task.status.phase),
+            std::tuple("a", 4000, kGiB, Phase::kFailing));
+  EXPECT_THAT(task.status.notes, ElementsAre("a note"));
   EXPECT_EQ(loaded.spec->demand, demand);
   EXPECT_EQ(loaded.spec->inputs, job.spec->inputs);
   EXPECT_EQ(loaded.attempts.at(0).tasks.at(0).grant.gpus, machine.gpus);
   EXPECT_EQ(CulpritOf(loaded.attempts.at(0))->status.failure->rank, 0);
+}
+
+TEST_P(StoreTest, ARunningJobIsReadOnceBetweenItsCommits) {
+  RunningJobs running(*store_);
+  Job job = QueuedJob(1);
+  job.attempts = {{.tasks = {{{"a"}}}, .master_port = 1}};
+  ASSERT_OK(Commit({.jobs = {job, CancelledJob(2)}}));
+  const std::shared_ptr<const Job> first = running.Find(job.id).value();
+  EXPECT_EQ(running.Find(job.id).value(), first);
+  EXPECT_NE(running.Find(JobId{2}).value(), running.Find(JobId{2}).value());
+  EXPECT_EQ(running.Find(JobId{3}).value(), nullptr);
+
+  job.attempts[0].master_port = 2;
+  ASSERT_OK(Commit({.jobs = {job}}));
+  running.Forget({&job, 1});
+  EXPECT_EQ(running.Find(job.id).value()->attempts[0].master_port, 2);
 }
 
 TEST_P(StoreTest, ASweepKeepsItsRungsAndEachTrialItsParameters) {
