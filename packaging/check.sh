@@ -26,8 +26,8 @@ install_packages() {
 install_source() (
   git clone --quiet "file://$root" "$scratch/clone"
   cd "$scratch/clone"
-  install_environment environment.yml "$scratch/muster"
-  install_environment environment-web.yml "$scratch/node"
+  install_environment environments/cpu.yml "$scratch/muster"
+  install_environment environments/web.yml "$scratch/node"
   unset CC CXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CMAKE_PREFIX_PATH
   export CONDA_PREFIX=$scratch/muster PATH=$scratch/muster/bin:$PATH
   cmake --preset default -DMUSTER_BUILD_TESTS=OFF -DMUSTER_NPM="$scratch/node/bin/npm"

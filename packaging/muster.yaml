@@ -14,7 +14,7 @@ build:
     missing_dso_allowlist: ["**"]
 
 requirements:
-  # At least what environment.yml pins, and no newer than keeps the ABI.
+  # At least what environments/cpu.yml pins, and no newer than keeps the ABI.
   run:
     - __glibc >=${{ env.get("GLIBC") }}
     - libgcc >=14

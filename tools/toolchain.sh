@@ -96,8 +96,7 @@ install_environment() {
 # Prints the folder of the environment of that name, such as cpu or lint, after installing it if need be.
 # The folder is keyed by the file's content, so checkouts share it and an edit makes a new one.
 environment() {
-  local file=${root:?}/environment-$1.yml prefix
-  if [[ $1 == cpu ]]; then file=$root/environment.yml; fi
+  local file=${root:?}/environments/$1.yml prefix
   prefix=$cache/$1-$(sha256sum <"$file" | cut -c1-12)
   if [[ ! -e $prefix/.complete ]]; then
     [[ $(uname -sm) == "Linux x86_64" ]] || die "the pinned toolchain is for Linux on x86-64, and this is $(uname -sm); bazel-free-build.md shows how to build without it"

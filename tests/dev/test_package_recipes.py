@@ -57,7 +57,7 @@ def test_a_package_requires_every_library_that_its_programs_load(recipe, package
 
 
 @pytest.mark.parametrize("recipe", PROGRAMS)
-@pytest.mark.parametrize("toolchain", ["environment.yml", "environment-cuda.yml"])
+@pytest.mark.parametrize("toolchain", ["environments/cpu.yml", "environments/cuda.yml"])
 def test_a_requirement_starts_at_the_version_that_the_toolchain_pins(recipe, toolchain):
     pins = dict(re.findall(r"- ([\w-]+)=([\d.]*\d)", (ROOT / toolchain).read_text()))
     pins |= {"libzlib": pins["zlib"]}

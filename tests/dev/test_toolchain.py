@@ -29,8 +29,7 @@ class Machine:
         self.checkout.mkdir()
         for name in UTILITIES:
             (self.bin / name).symlink_to(shutil.which(name))
-        for file in ROOT.glob("environment*.yml"):
-            shutil.copy(file, self.checkout)
+        shutil.copytree(ROOT / "environments", self.checkout / "environments")
         self.add("uname", "echo Linux x86_64")
 
     def add(self, name, script):
@@ -130,14 +129,14 @@ def test_the_quickest_installer_present_is_called_once(machine, installers, call
     prefix = machine.output("environment cpu")
     assert Path(prefix).parent == machine.home / ".cache/muster"
     assert machine.output("environment cpu") == prefix
-    file = machine.checkout / "environment.yml"
+    file = machine.checkout / "environments/cpu.yml"
     assert machine.installer_calls() == [f"{call} --prefix {prefix} --file {file}"]
 
 
 def test_an_edited_file_gets_a_new_environment(machine):
     machine.add("micromamba", INSTALLER)
     before = machine.output("environment cuda")
-    with (machine.checkout / "environment-cuda.yml").open("a") as file:
+    with (machine.checkout / "environments/cuda.yml").open("a") as file:
         file.write("  - zstd\n")
     assert machine.output("environment cuda") != before
 
@@ -174,5 +173,5 @@ def test_the_cpu_and_cuda_sets_share_their_common_part():
             (ROOT / name).read_text().partition("# From here on, the same as")[2].splitlines()[1:]
         )
 
-    assert common_part("environment.yml")
-    assert common_part("environment.yml") == common_part("environment-cuda.yml")
+    assert common_part("environments/cpu.yml")
+    assert common_part("environments/cpu.yml") == common_part("environments/cuda.yml")

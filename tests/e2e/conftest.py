@@ -28,7 +28,7 @@ def _clean_environment():
 
 @pytest.fixture(scope="session")
 def clients():
-    """The `bin` folder of environment-clients.yml: MLflow, Lightning, Optuna, Jupyter and R."""
+    """The `bin` folder of environments/clients.yml: MLflow, Lightning, Optuna, Jupyter and R."""
     if not (prefix := os.environ.get("CLIENTS_ENVIRONMENT")):
         pytest.skip("needs ./dev test --all")
     return Path(prefix) / "bin"
@@ -48,7 +48,7 @@ def script(clients, folder):
 
 @pytest.fixture(scope="session")
 def postgres(tmp_path_factory):
-    """A server from environment-postgres.yml, on which a worker's tests take turns."""
+    """A server from environments/postgres.yml, on which a worker's tests take turns."""
     if not (prefix := os.environ.get("POSTGRES_ENVIRONMENT")):
         pytest.skip("needs ./dev test --all")
     folder = tmp_path_factory.mktemp("postgres")

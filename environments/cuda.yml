@@ -17,7 +17,7 @@ dependencies:
   - python=3.13
   - onnx=1.20
   - safetensors=0.7
-  # From here on, the same as environment.yml.
+  # From here on, the same as environments/cpu.yml.
   - gxx=14.4
   - cmake=4.4
   - ninja=1.13

@@ -8,7 +8,7 @@ dependencies:
   - onnx=1.21
   - safetensors=0.8
   - torchvision=0.25 # For the benchmark beside PyTorch.
-  # From here on, the same as environment-cuda.yml.
+  # From here on, the same as environments/cuda.yml.
   - gxx=14.4
   - cmake=4.4
   - ninja=1.13
