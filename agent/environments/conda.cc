@@ -12,6 +12,7 @@
 #include "absl/strings/strip.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
+#include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/files/digest.h"
 #include "nlohmann/json.hpp"
@@ -121,8 +122,7 @@ absl::StatusOr<CondaEnvironment> BuildConda(const Path& installer,
                                             std::string_view text,
                                             const Path& store,
                                             const BuildWatcher& watcher) {
-  const std::string content = absl::StrReplaceAll(
-      absl::StripPrefix(text, "\xef\xbb\xbf"), {{"\r\n", "\n"}});
+  const std::string content = AsUnixText(text);
   const bool is_requirements = absl::EndsWithIgnoreCase(file_name, ".txt");
   // The installers go by a file's ending.
   const std::string name =

@@ -97,7 +97,7 @@ absl::Status ExplainExecError(const std::string& command, const Path& program,
                      Quoted(absl::StripAsciiWhitespace(first_line.substr(2))),
                      ", which this node lacks"));
   }
-  if (error == ENOEXEC && first_line.starts_with("\xef\xbb\xbf"))
+  if (error == ENOEXEC && WithoutByteOrderMark(first_line) != first_line)
     return CannotExecute(
         command, "begins with a byte order mark (BOM); save it without one");
   if (error == ENOEXEC)

@@ -6,7 +6,6 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -150,8 +149,7 @@ Path Field::Locate(std::string_view path) const {
 absl::StatusOr<std::string> ReadDocumentText(const Path& path) {
   const absl::StatusOr<std::string> text = ReadFile(path, kMiB);
   if (!text.ok()) return absl::InvalidArgumentError(text.status().message());
-  return absl::StrReplaceAll(absl::StripPrefix(*text, "\xEF\xBB\xBF"),
-                             {{"\r\n", "\n"}});
+  return AsUnixText(*text);
 }
 
 absl::StatusOr<Field> ParseDocument(const Path& path, const std::string& text) {

@@ -22,7 +22,6 @@ namespace muster::slurm {
 namespace {
 
 constexpr int64_t kMaxScriptBytes = 4 * kMiB;
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 constexpr char kKeptByBoth[] =
     "J,job-name= o,output= e,error= i,input= t,time= N,nodes= n,ntasks= "
@@ -193,7 +192,7 @@ absl::Status ReadText(Script& script) {
   const absl::StatusOr<std::string> text = ReadFile(
       script.path.empty() ? "/dev/stdin" : script.path, kMaxScriptBytes);
   if (!text.ok()) return Refusal(text.status().message());
-  script.text = absl::StripPrefix(*text, kByteOrderMark);
+  script.text = WithoutByteOrderMark(*text);
   if (script.text.size() < text->size())
     cli::Note(
         "sbatch: note: the script begins with a byte order mark, which is left "
@@ -275,7 +274,7 @@ bool IsSlurmScript(const std::string& path) {
   if (std::error_code error; !std::filesystem::is_regular_file(path, error))
     return false;
   const std::string text = ReadFile(path, kMaxScriptBytes).value_or("");
-  return absl::StripPrefix(text, kByteOrderMark).starts_with("#!") &&
+  return WithoutByteOrderMark(text).starts_with("#!") &&
          (absl::StrContains(text, "\n#SBATCH") ||
           absl::StrContains(text, "\r#SBATCH"));
 }

@@ -8,7 +8,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "absl/strings/strip.h"
 #include "common/base/csv_scanner.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -69,7 +68,7 @@ absl::Status VisitRows(std::string_view text,
                        const std::vector<std::string_view>& columns,
                        absl::FunctionRef<absl::Status(const CsvRow&)> visit,
                        int64_t& line) {
-  absl::ConsumePrefix(&text, "\xEF\xBB\xBF");
+  text = WithoutByteOrderMark(text);
   RETURN_IF_ERROR(CheckIsText(text));
   auto [scanner, names, missing] = FindHeader(text, columns);
   line = scanner.line();

@@ -149,12 +149,11 @@ class EnvFileReader {
 
 absl::Status ParseEnvFile(std::string_view text,
                           std::map<std::string, std::string>& variables) {
-  absl::ConsumePrefix(&text, "\xef\xbb\xbf");
   if (!IsUtf8(text) || absl::StrContains(text, '\0'))
     return absl::InvalidArgumentError(
         "it is not UTF-8 text; save it in that encoding");
   const std::string lines =
-      absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}});
+      absl::StrReplaceAll(AsUnixText(text), {{"\r", "\n"}});
   return EnvFileReader(lines, variables).Run();
 }
 

@@ -10,6 +10,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
 
 namespace muster {
 namespace {
@@ -100,6 +101,14 @@ std::string Nearest(std::string_view word,
                absl::StrContains(lower, candidate);
       });
   return related == candidates.end() ? "" : *related;
+}
+
+std::string_view WithoutByteOrderMark(std::string_view text) {
+  return absl::StripPrefix(text, "\xef\xbb\xbf");
+}
+
+std::string AsUnixText(std::string_view text) {
+  return absl::StrReplaceAll(WithoutByteOrderMark(text), {{"\r\n", "\n"}});
 }
 
 bool IsUtf8(std::string_view text) {

@@ -28,6 +28,11 @@ bool IsUtf8(std::string_view text);
 // written as escapes, so that it cannot steer a terminal.
 std::string Printable(std::string_view text);
 
+// Editors on Windows put one before a file's text.
+std::string_view WithoutByteOrderMark(std::string_view text);
+// Without that, and with LF for each CRLF.
+std::string AsUnixText(std::string_view text);
+
 // With the bytes that each %XX of an address stands for.
 std::string PercentDecoded(std::string_view text);
 

@@ -60,7 +60,7 @@ absl::StatusOr<simdjson::dom::object> ParseObject(std::string_view line) {
       return absl::ResourceExhaustedError("memory ran out");
     parser.number_as_string(true);  // Seeds may pass 64 bits.
   }
-  absl::ConsumePrefix(&line, "\xef\xbb\xbf");
+  line = WithoutByteOrderMark(line);
   simdjson::dom::object object;
   if (parser.parse(line.data(), line.size()).get(object) == simdjson::SUCCESS)
     return object;

@@ -9,6 +9,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "common/base/text.h"
 
 namespace muster {
 namespace {
@@ -54,7 +55,7 @@ bool Matches(std::span<const std::string> parts,
 }  // namespace
 
 void IgnoreRules::Add(const std::string& folder, std::string_view text) {
-  absl::ConsumePrefix(&text, "\xef\xbb\xbf");
+  text = WithoutByteOrderMark(text);
   for (std::string_view line : absl::StrSplit(text, '\n')) {
     line = TrimLine(line);
     if (line.starts_with('#')) continue;

@@ -16,7 +16,6 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "common/base/clock.h"
@@ -94,9 +93,9 @@ class CommandProvider final : public Provider {
 
   absl::StatusOr<std::set<std::string>> List() override {
     ASSIGN_OR_RETURN(const std::string printed, Run({"list"}, kUpkeepTimeout));
-    return std::set<std::string>(
-        absl::StrSplit(absl::StripPrefix(printed, "\xEF\xBB\xBF"),
-                       absl::ByAnyChar(" \t\r\n,\""), absl::SkipEmpty()));
+    return std::set<std::string>(absl::StrSplit(WithoutByteOrderMark(printed),
+                                                absl::ByAnyChar(" \t\r\n,\""),
+                                                absl::SkipEmpty()));
   }
 
   absl::Status Delete(const std::string& node) override {
