@@ -86,7 +86,8 @@ absl::StatusOr<int> RerunVerb(Invocation& invocation) {
            .summary =
                "Submits a new job with an old one's code, inputs, command and "
                "options, except for those given here, and prints its id. A "
-               "COMMAND that begins with a dash is added to the old one "
+               "COMMAND that begins with a dash or KEY=VALUE is added to the "
+               "old one "
                "instead of replacing it.",
            .options = std::move(options),
            .examples = {

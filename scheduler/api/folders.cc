@@ -205,10 +205,12 @@ absl::StatusOr<std::string> OutputsAsInput(const Backend& backend, int64_t id,
   for (v1::FileEntry entry : outputs.entries) {
     if (!path.empty() && !IsWithin(entry.path(), path)) continue;
     if (entry.holds_secret() && reader != job.owner) {
-      if (entry.path() != path) continue;
-      return absl::FailedPreconditionError(
-          absl::StrCat("'", Printable(path), "' holds a secret of job ", id,
-                       ", so only its owner's jobs can take it"));
+      // Whoever makes a data set is told what it lacks. A job could not be.
+      if (reader.empty() && entry.path() != path) continue;
+      return absl::FailedPreconditionError(absl::StrCat(
+          "'", Printable(entry.path()), "' holds a secret of job ", id,
+          ", so only its owner's jobs can take it; name another part, as job:",
+          id, "/PATH"));
     }
     found = true;
     if (entry.path() == path && entry.kind() == v1::FILE_KIND_DIRECTORY)

@@ -74,19 +74,19 @@ def test_projects_folder_in_pythonpath_means_the_snapshots(cluster, folder):
 
 
 def test_links_give_what_they_led_to_at_submission(cluster, folder, tmp_path):
-    shared = write_tree(tmp_path / "shared", {"base.yaml": "a", "lib/x.py": "b", "id_rsa": "key"})
+    outside = write_tree(tmp_path / "outside", {"base.yaml": "a", "lib/x.py": "b", "id_rsa": "key"})
     write_tree(folder, {"own.txt": "c"})
     links = {
-        "config.yaml": "../shared/base.yaml",
-        "lib": shared / "lib",
+        "config.yaml": "../outside/base.yaml",
+        "lib": outside / "lib",
         "absolute": folder / "own.txt",
-        "key": shared / "id_rsa",
+        "key": outside / "id_rsa",
     }
     for name, target in links.items():
         (folder / name).symlink_to(target)
 
     submitted = cluster.cli("submit", "--hold", *shell("cat config.yaml lib/x.py absolute key"))
-    shared.rename(tmp_path / "moved")
+    outside.rename(tmp_path / "moved")
     (folder / "own.txt").write_text("edited")
     cluster.cli("release", job := int(submitted.out))
     cluster.wait(job, status=1)
@@ -111,3 +111,11 @@ def test_git_that_fails_refuses_the_job_with_its_reason(cluster, folder):
     write_tree(folder, {".git/index": "damaged"})
 
     assert_mentions(cluster.cli("submit", "--", "true", status=2).err, "git cannot tell", "index")
+
+
+def test_azure_job_leaves_out_what_amlignore_names(cluster, folder):
+    job = "code: src\ncommand: ls\ncompute: azureml:big\nenvironment: azureml:env:1\n"
+    code = {"src/.amlignore": "*.csv\n", "src/patients.csv": "", "src/train.py": ""}
+    write_tree(folder, {"job.yml": job, **code})
+
+    assert cluster.cli("run", "job.yml").out.split() == ["outputs", "train.py"]

@@ -105,6 +105,9 @@ def test_plain_settings_of_a_secret_file_spoil_no_parameter_or_file(alice, bob, 
 
     assert (bob.params(job), bob.outputs(job)) == ({"model": "resnet50"}, {"model": "resnet50\n"})
     assert bob.logs(job) == b"********\n"
+    refused = bob.cli("run", "--input", f"in=job:{job}", "--", "true", status=1)
+    assert_mentions(refused.err, "'salt' holds a secret", f"job:{job}/PATH")
+    bob.complete("--input", f"in=job:{job}/model", "--", "cat", "in/model")
     assert_mentions(alice.cli("data", "add", "kept", f"job:{job}").err, "secret of the job: salt")
 
 
