@@ -53,8 +53,10 @@ def find_photos(source: Path) -> list[Path]:
 
 def link_photos(photos: Sequence[Path], count: int, folder: Path) -> None:
     """Repeats them until `train` has `count`. One in `val` keeps Muster from holding any out."""
-    places = [("train", photo) for photo in itertools.islice(itertools.cycle(photos), count)]
-    for number, (split, photo) in enumerate([*places, ("val", photos[0])]):
-        place = folder / split / photo.parent.name
+    for number, photo in enumerate(itertools.islice(itertools.cycle(photos), count)):
+        place = folder / "train" / photo.parent.name
         place.mkdir(parents=True, exist_ok=True)
         (place / f"{number}.jpg").symlink_to(photo)
+    # A copy of a training image would not count.
+    (place := folder / "val" / photos[0].parent.name).mkdir(parents=True, exist_ok=True)
+    (place / "other.jpg").write_bytes(photos[0].read_bytes() + b"\0")

@@ -23,7 +23,7 @@ RECIPE = ("--model", "small", "--batch", "64", "--epochs", "1", "--device", "cpu
 
 
 def write_set(root: Path, images: int, classes: int, size: tuple[int, int]) -> None:
-    """Its files are links to a few, which the trainer cannot tell."""
+    """Its files are links to a few, so the trainer has none to score but those it trains on."""
     rng = random.Random(0)
     originals = [root.with_name(f"{root.name}-{number}.jpg") for number in range(10)]
     for number, original in enumerate(originals):
