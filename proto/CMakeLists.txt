@@ -7,7 +7,8 @@ set(api_services
 
 muster_proto_messages(muster_api_messages
   PROTOS
-    muster/v1/file.proto muster/v1/job.proto muster/v1/node.proto muster/v1/sweep.proto
+    muster/v1/error.proto muster/v1/file.proto muster/v1/job.proto muster/v1/job_option.proto
+    muster/v1/node.proto muster/v1/sweep.proto
     ${api_services})
 muster_proto_services(muster_api_services
   PROTOS ${api_services}

@@ -2,6 +2,7 @@ import datetime
 
 from google.protobuf import duration_pb2 as _duration_pb2
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from muster.v1 import job_option_pb2 as _job_option_pb2
 from muster.v1 import node_pb2 as _node_pb2
 from muster.v1 import sweep_pb2 as _sweep_pb2
 from google.protobuf.internal import containers as _containers
@@ -167,22 +168,15 @@ class JobSecrets(_message.Message):
     def __init__(self, files: _Optional[_Iterable[_Union[JobSecrets.File, _Mapping]]] = ..., attachment: _Optional[bytes] = ..., masked: _Optional[_Iterable[bytes]] = ...) -> None: ...
 
 class JobSpec(_message.Message):
-    __slots__ = ("command", "name", "experiment", "priority", "gpus", "nodes", "ddp", "procs_per_node", "cpus", "memory_bytes", "grace", "env", "code_digest", "in_place_directory", "inputs", "search_path", "python_environment", "time_limit", "retries", "no_requeue", "hang_timeout", "hold", "resume_from", "resume_checkpoint", "queue", "preemptible", "gpu_model", "gpu_memory_bytes", "node_labels", "array", "after", "params", "sweep", "provenance", "interactive", "no_retry_on", "exclusive", "only_nodes", "avoid_nodes", "begin_time", "ports", "tensorflow", "image", "conda_file", "conda_text", "secrets", "start_over", "private", "own_secrets", "own_secrets_from", "own_secret_names", "source_folders", "environment_from", "singleton", "umask")
-    class EnvEntry(_message.Message):
+    __slots__ = ("command", "gpus", "gpu_model", "gpu_memory_bytes", "node_labels", "only_nodes", "avoid_nodes", "exclusive", "nodes", "ddp", "procs_per_node", "tensorflow", "ports", "cpus", "memory_bytes", "name", "experiment", "queue", "private", "priority", "preemptible", "grace", "time_limit", "retries", "no_retry_on", "no_requeue", "start_over", "hang_timeout", "hold", "begin_time", "array", "after", "env", "secrets", "params", "inputs", "image", "code_digest", "in_place_directory", "search_path", "python_environment", "resume_from", "resume_checkpoint", "sweep", "provenance", "interactive", "conda_file", "conda_text", "own_secrets", "own_secrets_from", "own_secret_names", "source_folders", "environment_from", "singleton", "umask")
+    class NodeLabelsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
         VALUE_FIELD_NUMBER: _ClassVar[int]
         key: str
         value: str
         def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
-    class InputsEntry(_message.Message):
-        __slots__ = ("key", "value")
-        KEY_FIELD_NUMBER: _ClassVar[int]
-        VALUE_FIELD_NUMBER: _ClassVar[int]
-        key: str
-        value: Input
-        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[Input, _Mapping]] = ...) -> None: ...
-    class NodeLabelsEntry(_message.Message):
+    class EnvEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
         VALUE_FIELD_NUMBER: _ClassVar[int]
@@ -196,6 +190,13 @@ class JobSpec(_message.Message):
         key: str
         value: str
         def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class InputsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: Input
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[Input, _Mapping]] = ...) -> None: ...
     class SourceFoldersEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -204,53 +205,53 @@ class JobSpec(_message.Message):
         value: str
         def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     COMMAND_FIELD_NUMBER: _ClassVar[int]
-    NAME_FIELD_NUMBER: _ClassVar[int]
-    EXPERIMENT_FIELD_NUMBER: _ClassVar[int]
-    PRIORITY_FIELD_NUMBER: _ClassVar[int]
     GPUS_FIELD_NUMBER: _ClassVar[int]
-    NODES_FIELD_NUMBER: _ClassVar[int]
-    DDP_FIELD_NUMBER: _ClassVar[int]
-    PROCS_PER_NODE_FIELD_NUMBER: _ClassVar[int]
-    CPUS_FIELD_NUMBER: _ClassVar[int]
-    MEMORY_BYTES_FIELD_NUMBER: _ClassVar[int]
-    GRACE_FIELD_NUMBER: _ClassVar[int]
-    ENV_FIELD_NUMBER: _ClassVar[int]
-    CODE_DIGEST_FIELD_NUMBER: _ClassVar[int]
-    IN_PLACE_DIRECTORY_FIELD_NUMBER: _ClassVar[int]
-    INPUTS_FIELD_NUMBER: _ClassVar[int]
-    SEARCH_PATH_FIELD_NUMBER: _ClassVar[int]
-    PYTHON_ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
-    TIME_LIMIT_FIELD_NUMBER: _ClassVar[int]
-    RETRIES_FIELD_NUMBER: _ClassVar[int]
-    NO_REQUEUE_FIELD_NUMBER: _ClassVar[int]
-    HANG_TIMEOUT_FIELD_NUMBER: _ClassVar[int]
-    HOLD_FIELD_NUMBER: _ClassVar[int]
-    RESUME_FROM_FIELD_NUMBER: _ClassVar[int]
-    RESUME_CHECKPOINT_FIELD_NUMBER: _ClassVar[int]
-    QUEUE_FIELD_NUMBER: _ClassVar[int]
-    PREEMPTIBLE_FIELD_NUMBER: _ClassVar[int]
     GPU_MODEL_FIELD_NUMBER: _ClassVar[int]
     GPU_MEMORY_BYTES_FIELD_NUMBER: _ClassVar[int]
     NODE_LABELS_FIELD_NUMBER: _ClassVar[int]
+    ONLY_NODES_FIELD_NUMBER: _ClassVar[int]
+    AVOID_NODES_FIELD_NUMBER: _ClassVar[int]
+    EXCLUSIVE_FIELD_NUMBER: _ClassVar[int]
+    NODES_FIELD_NUMBER: _ClassVar[int]
+    DDP_FIELD_NUMBER: _ClassVar[int]
+    PROCS_PER_NODE_FIELD_NUMBER: _ClassVar[int]
+    TENSORFLOW_FIELD_NUMBER: _ClassVar[int]
+    PORTS_FIELD_NUMBER: _ClassVar[int]
+    CPUS_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_BYTES_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    EXPERIMENT_FIELD_NUMBER: _ClassVar[int]
+    QUEUE_FIELD_NUMBER: _ClassVar[int]
+    PRIVATE_FIELD_NUMBER: _ClassVar[int]
+    PRIORITY_FIELD_NUMBER: _ClassVar[int]
+    PREEMPTIBLE_FIELD_NUMBER: _ClassVar[int]
+    GRACE_FIELD_NUMBER: _ClassVar[int]
+    TIME_LIMIT_FIELD_NUMBER: _ClassVar[int]
+    RETRIES_FIELD_NUMBER: _ClassVar[int]
+    NO_RETRY_ON_FIELD_NUMBER: _ClassVar[int]
+    NO_REQUEUE_FIELD_NUMBER: _ClassVar[int]
+    START_OVER_FIELD_NUMBER: _ClassVar[int]
+    HANG_TIMEOUT_FIELD_NUMBER: _ClassVar[int]
+    HOLD_FIELD_NUMBER: _ClassVar[int]
+    BEGIN_TIME_FIELD_NUMBER: _ClassVar[int]
     ARRAY_FIELD_NUMBER: _ClassVar[int]
     AFTER_FIELD_NUMBER: _ClassVar[int]
+    ENV_FIELD_NUMBER: _ClassVar[int]
+    SECRETS_FIELD_NUMBER: _ClassVar[int]
     PARAMS_FIELD_NUMBER: _ClassVar[int]
+    INPUTS_FIELD_NUMBER: _ClassVar[int]
+    IMAGE_FIELD_NUMBER: _ClassVar[int]
+    CODE_DIGEST_FIELD_NUMBER: _ClassVar[int]
+    IN_PLACE_DIRECTORY_FIELD_NUMBER: _ClassVar[int]
+    SEARCH_PATH_FIELD_NUMBER: _ClassVar[int]
+    PYTHON_ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
+    RESUME_FROM_FIELD_NUMBER: _ClassVar[int]
+    RESUME_CHECKPOINT_FIELD_NUMBER: _ClassVar[int]
     SWEEP_FIELD_NUMBER: _ClassVar[int]
     PROVENANCE_FIELD_NUMBER: _ClassVar[int]
     INTERACTIVE_FIELD_NUMBER: _ClassVar[int]
-    NO_RETRY_ON_FIELD_NUMBER: _ClassVar[int]
-    EXCLUSIVE_FIELD_NUMBER: _ClassVar[int]
-    ONLY_NODES_FIELD_NUMBER: _ClassVar[int]
-    AVOID_NODES_FIELD_NUMBER: _ClassVar[int]
-    BEGIN_TIME_FIELD_NUMBER: _ClassVar[int]
-    PORTS_FIELD_NUMBER: _ClassVar[int]
-    TENSORFLOW_FIELD_NUMBER: _ClassVar[int]
-    IMAGE_FIELD_NUMBER: _ClassVar[int]
     CONDA_FILE_FIELD_NUMBER: _ClassVar[int]
     CONDA_TEXT_FIELD_NUMBER: _ClassVar[int]
-    SECRETS_FIELD_NUMBER: _ClassVar[int]
-    START_OVER_FIELD_NUMBER: _ClassVar[int]
-    PRIVATE_FIELD_NUMBER: _ClassVar[int]
     OWN_SECRETS_FIELD_NUMBER: _ClassVar[int]
     OWN_SECRETS_FROM_FIELD_NUMBER: _ClassVar[int]
     OWN_SECRET_NAMES_FIELD_NUMBER: _ClassVar[int]
@@ -259,53 +260,53 @@ class JobSpec(_message.Message):
     SINGLETON_FIELD_NUMBER: _ClassVar[int]
     UMASK_FIELD_NUMBER: _ClassVar[int]
     command: _containers.RepeatedScalarFieldContainer[str]
-    name: str
-    experiment: str
-    priority: int
     gpus: float
-    nodes: int
-    ddp: bool
-    procs_per_node: int
-    cpus: float
-    memory_bytes: int
-    grace: _duration_pb2.Duration
-    env: _containers.ScalarMap[str, str]
-    code_digest: str
-    in_place_directory: str
-    inputs: _containers.MessageMap[str, Input]
-    search_path: str
-    python_environment: str
-    time_limit: _duration_pb2.Duration
-    retries: int
-    no_requeue: bool
-    hang_timeout: _duration_pb2.Duration
-    hold: bool
-    resume_from: int
-    resume_checkpoint: str
-    queue: str
-    preemptible: bool
     gpu_model: str
     gpu_memory_bytes: int
     node_labels: _containers.ScalarMap[str, str]
+    only_nodes: _containers.RepeatedScalarFieldContainer[str]
+    avoid_nodes: _containers.RepeatedScalarFieldContainer[str]
+    exclusive: bool
+    nodes: int
+    ddp: bool
+    procs_per_node: int
+    tensorflow: bool
+    ports: int
+    cpus: float
+    memory_bytes: int
+    name: str
+    experiment: str
+    queue: str
+    private: bool
+    priority: int
+    preemptible: bool
+    grace: _duration_pb2.Duration
+    time_limit: _duration_pb2.Duration
+    retries: int
+    no_retry_on: _containers.RepeatedScalarFieldContainer[int]
+    no_requeue: bool
+    start_over: bool
+    hang_timeout: _duration_pb2.Duration
+    hold: bool
+    begin_time: _timestamp_pb2.Timestamp
     array: str
     after: _containers.RepeatedCompositeFieldContainer[Dependency]
+    env: _containers.ScalarMap[str, str]
+    secrets: _containers.RepeatedScalarFieldContainer[str]
     params: _containers.ScalarMap[str, str]
+    inputs: _containers.MessageMap[str, Input]
+    image: str
+    code_digest: str
+    in_place_directory: str
+    search_path: str
+    python_environment: str
+    resume_from: int
+    resume_checkpoint: str
     sweep: _sweep_pb2.Sweep
     provenance: Provenance
     interactive: bool
-    no_retry_on: _containers.RepeatedScalarFieldContainer[int]
-    exclusive: bool
-    only_nodes: _containers.RepeatedScalarFieldContainer[str]
-    avoid_nodes: _containers.RepeatedScalarFieldContainer[str]
-    begin_time: _timestamp_pb2.Timestamp
-    ports: int
-    tensorflow: bool
-    image: str
     conda_file: str
     conda_text: str
-    secrets: _containers.RepeatedScalarFieldContainer[str]
-    start_over: bool
-    private: bool
     own_secrets: JobSecrets
     own_secrets_from: int
     own_secret_names: _containers.RepeatedScalarFieldContainer[str]
@@ -313,7 +314,7 @@ class JobSpec(_message.Message):
     environment_from: int
     singleton: bool
     umask: int
-    def __init__(self, command: _Optional[_Iterable[str]] = ..., name: _Optional[str] = ..., experiment: _Optional[str] = ..., priority: _Optional[int] = ..., gpus: _Optional[float] = ..., nodes: _Optional[int] = ..., ddp: _Optional[bool] = ..., procs_per_node: _Optional[int] = ..., cpus: _Optional[float] = ..., memory_bytes: _Optional[int] = ..., grace: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., env: _Optional[_Mapping[str, str]] = ..., code_digest: _Optional[str] = ..., in_place_directory: _Optional[str] = ..., inputs: _Optional[_Mapping[str, Input]] = ..., search_path: _Optional[str] = ..., python_environment: _Optional[str] = ..., time_limit: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., retries: _Optional[int] = ..., no_requeue: _Optional[bool] = ..., hang_timeout: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., hold: _Optional[bool] = ..., resume_from: _Optional[int] = ..., resume_checkpoint: _Optional[str] = ..., queue: _Optional[str] = ..., preemptible: _Optional[bool] = ..., gpu_model: _Optional[str] = ..., gpu_memory_bytes: _Optional[int] = ..., node_labels: _Optional[_Mapping[str, str]] = ..., array: _Optional[str] = ..., after: _Optional[_Iterable[_Union[Dependency, _Mapping]]] = ..., params: _Optional[_Mapping[str, str]] = ..., sweep: _Optional[_Union[_sweep_pb2.Sweep, _Mapping]] = ..., provenance: _Optional[_Union[Provenance, _Mapping]] = ..., interactive: _Optional[bool] = ..., no_retry_on: _Optional[_Iterable[int]] = ..., exclusive: _Optional[bool] = ..., only_nodes: _Optional[_Iterable[str]] = ..., avoid_nodes: _Optional[_Iterable[str]] = ..., begin_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., ports: _Optional[int] = ..., tensorflow: _Optional[bool] = ..., image: _Optional[str] = ..., conda_file: _Optional[str] = ..., conda_text: _Optional[str] = ..., secrets: _Optional[_Iterable[str]] = ..., start_over: _Optional[bool] = ..., private: _Optional[bool] = ..., own_secrets: _Optional[_Union[JobSecrets, _Mapping]] = ..., own_secrets_from: _Optional[int] = ..., own_secret_names: _Optional[_Iterable[str]] = ..., source_folders: _Optional[_Mapping[str, str]] = ..., environment_from: _Optional[int] = ..., singleton: _Optional[bool] = ..., umask: _Optional[int] = ...) -> None: ...
+    def __init__(self, command: _Optional[_Iterable[str]] = ..., gpus: _Optional[float] = ..., gpu_model: _Optional[str] = ..., gpu_memory_bytes: _Optional[int] = ..., node_labels: _Optional[_Mapping[str, str]] = ..., only_nodes: _Optional[_Iterable[str]] = ..., avoid_nodes: _Optional[_Iterable[str]] = ..., exclusive: _Optional[bool] = ..., nodes: _Optional[int] = ..., ddp: _Optional[bool] = ..., procs_per_node: _Optional[int] = ..., tensorflow: _Optional[bool] = ..., ports: _Optional[int] = ..., cpus: _Optional[float] = ..., memory_bytes: _Optional[int] = ..., name: _Optional[str] = ..., experiment: _Optional[str] = ..., queue: _Optional[str] = ..., private: _Optional[bool] = ..., priority: _Optional[int] = ..., preemptible: _Optional[bool] = ..., grace: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., time_limit: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., retries: _Optional[int] = ..., no_retry_on: _Optional[_Iterable[int]] = ..., no_requeue: _Optional[bool] = ..., start_over: _Optional[bool] = ..., hang_timeout: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., hold: _Optional[bool] = ..., begin_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., array: _Optional[str] = ..., after: _Optional[_Iterable[_Union[Dependency, _Mapping]]] = ..., env: _Optional[_Mapping[str, str]] = ..., secrets: _Optional[_Iterable[str]] = ..., params: _Optional[_Mapping[str, str]] = ..., inputs: _Optional[_Mapping[str, Input]] = ..., image: _Optional[str] = ..., code_digest: _Optional[str] = ..., in_place_directory: _Optional[str] = ..., search_path: _Optional[str] = ..., python_environment: _Optional[str] = ..., resume_from: _Optional[int] = ..., resume_checkpoint: _Optional[str] = ..., sweep: _Optional[_Union[_sweep_pb2.Sweep, _Mapping]] = ..., provenance: _Optional[_Union[Provenance, _Mapping]] = ..., interactive: _Optional[bool] = ..., conda_file: _Optional[str] = ..., conda_text: _Optional[str] = ..., own_secrets: _Optional[_Union[JobSecrets, _Mapping]] = ..., own_secrets_from: _Optional[int] = ..., own_secret_names: _Optional[_Iterable[str]] = ..., source_folders: _Optional[_Mapping[str, str]] = ..., environment_from: _Optional[int] = ..., singleton: _Optional[bool] = ..., umask: _Optional[int] = ...) -> None: ...
 
 class Usage(_message.Message):
     __slots__ = ("cpu_seconds", "peak_memory_bytes", "gpus")

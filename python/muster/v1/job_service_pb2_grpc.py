@@ -115,8 +115,8 @@ class JobServiceServicer(object):
 
     def DraftJob(self, request, context):
         """Reads options as people type them into a spec, which the caller then gives
-        its files and submits. It changes nothing. INVALID_ARGUMENT begins with the
-        option's name and a colon.
+        its files and submits. It changes nothing. A refusal has an ErrorDetail, as
+        one of SubmitJob does.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

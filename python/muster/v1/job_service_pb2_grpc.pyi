@@ -39,8 +39,8 @@ class JobServiceStub:
         muster.v1.job_service_pb2.DraftJobResponse,
     ]
     """Reads options as people type them into a spec, which the caller then gives
-    its files and submits. It changes nothing. INVALID_ARGUMENT begins with the
-    option's name and a colon.
+    its files and submits. It changes nothing. A refusal has an ErrorDetail, as
+    one of SubmitJob does.
     """
     SubmitPipeline: grpc.UnaryUnaryMultiCallable[
         muster.v1.job_service_pb2.SubmitPipelineRequest,
@@ -149,8 +149,8 @@ class JobServiceAsyncStub:
         muster.v1.job_service_pb2.DraftJobResponse,
     ]
     """Reads options as people type them into a spec, which the caller then gives
-    its files and submits. It changes nothing. INVALID_ARGUMENT begins with the
-    option's name and a colon.
+    its files and submits. It changes nothing. A refusal has an ErrorDetail, as
+    one of SubmitJob does.
     """
     SubmitPipeline: grpc.aio.UnaryUnaryMultiCallable[
         muster.v1.job_service_pb2.SubmitPipelineRequest,
@@ -263,8 +263,8 @@ class JobServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[muster.v1.job_service_pb2.DraftJobResponse, collections.abc.Awaitable[muster.v1.job_service_pb2.DraftJobResponse]]:
         """Reads options as people type them into a spec, which the caller then gives
-        its files and submits. It changes nothing. INVALID_ARGUMENT begins with the
-        option's name and a colon.
+        its files and submits. It changes nothing. A refusal has an ErrorDetail, as
+        one of SubmitJob does.
         """
     @abc.abstractmethod
     def SubmitPipeline(
