@@ -1,12 +1,21 @@
+# How a further process is asked of a supervisor, and its streams are passed on.
+muster_library(muster_exec
+  SOURCES exec/outlet.cc exec/relay.cc supervisor/control_socket.cc supervisor/guest_protocol.cc
+  LINKS muster_base nlohmann_json::nlohmann_json)
+
+muster_library(muster_step_server
+  SOURCES exec/step_board.cc exec/step_server.cc
+  LINKS muster_exec muster_step_services absl::synchronization)
+
 # The supervisor links neither gRPC nor Protobuf: there is one for every task.
 muster_library(muster_supervision
   SOURCES
-    supervisor/cgroup.cc supervisor/checkpoint_freezer.cc supervisor/command_lookup.cc supervisor/control_socket.cc
-    supervisor/event_watcher.cc supervisor/forker.cc supervisor/gpu_fence.cc supervisor/guest_protocol.cc
+    supervisor/cgroup.cc supervisor/checkpoint_freezer.cc supervisor/command_lookup.cc
+    supervisor/event_watcher.cc supervisor/forker.cc supervisor/gpu_fence.cc
     supervisor/guests.cc supervisor/jobs_unit.cc supervisor/memory_guard.cc supervisor/process_tree.cc
     supervisor/scratch.cc supervisor/starter.cc supervisor/supervisor.cc supervisor/task_cgroups.cc
     supervisor/task_directory.cc supervisor/usage_meter.cc
-  LINKS muster_events nlohmann_json::nlohmann_json Threads::Threads)
+  LINKS muster_events muster_exec Threads::Threads)
 
 muster_program(muster-supervisor
   SOURCES supervisor/main.cc
@@ -43,8 +52,8 @@ muster_library(muster_tasks
   SOURCES
     saves/file_kinds.cc saves/leftovers.cc saves/part_builder.cc saves/rest_judge.cc saves/restore.cc
     saves/save_record.cc saves/saver.cc saves/scanner.cc
-    tasks/gpu_meter.cc tasks/job_environment.cc tasks/job_folder.cc
-    tasks/launch_plan.cc tasks/log_shipper.cc tasks/ownership.cc tasks/port_claim.cc tasks/preflight.cc
+    tasks/assignment.cc tasks/gpu_meter.cc tasks/job_environment.cc tasks/job_folder.cc
+    tasks/launch_plan.cc tasks/log_shipper.cc tasks/log_uplink.cc tasks/ownership.cc tasks/port_claim.cc tasks/preflight.cc
     tasks/protections.cc tasks/source_map.cc tasks/task_runner.cc tasks/task_secrets.cc
     tasks/workspace.cc
   LINKS muster_cache muster_environments muster_health)
@@ -61,5 +70,5 @@ target_include_directories(muster_mlflow SYSTEM PRIVATE
   $<TARGET_PROPERTY:httplib::httplib,INTERFACE_INCLUDE_DIRECTORIES>)
 
 muster_program(muster-agent
-  SOURCES agent.cc grpc_courier.cc identity.cc main.cc tunnels/outlet.cc tunnels/tunnel.cc
+  SOURCES agent.cc grpc_courier.cc identity.cc main.cc tunnels/tunnel.cc
   LINKS muster_agent_services muster_mlflow muster_options muster_reconciler muster_rpc muster_tasks)

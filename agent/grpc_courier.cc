@@ -1,5 +1,7 @@
 #include "agent/grpc_courier.h"
 
+#include <utility>
+
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "common/files/blob_writer.h"
@@ -83,10 +85,20 @@ class GrpcCourier final : public Courier {
 
   absl::StatusOr<wire::AppendLogsResponse> AppendLogs(
       const wire::AppendLogsRequest& request) override {
-    wire::AppendLogsResponse response;
-    RETURN_IF_ERROR(MarkPassing(FromGrpc(Stub().AppendLogs(
-        connection_.NewCall(absl::Minutes(1)).get(), request, &response))));
-    return response;
+    return Call(&wire::AgentService::Stub::AppendLogs, request);
+  }
+
+  absl::StatusOr<wire::ShipLogsResponse> ShipLogs(
+      const wire::ShipLogsRequest& request) override {
+    if (logs_ == nullptr) {
+      logs_call_ = connection_.NewCall(absl::InfiniteDuration());
+      logs_ = Stub().ShipLogs(logs_call_.get());
+    }
+    if (wire::ShipLogsResponse response;
+        logs_->Write(request) && logs_->Read(&response))
+      return response;
+    return absl::UnavailableError(
+        std::exchange(logs_, nullptr)->Finish().error_message());
   }
 
   absl::Status Upload(const LocalTree& tree, int64_t job) override {
@@ -146,6 +158,10 @@ class GrpcCourier final : public Courier {
   }
 
   const Connection connection_;
+  std::unique_ptr<grpc::ClientContext> logs_call_;
+  std::unique_ptr<
+      grpc::ClientReaderWriter<wire::ShipLogsRequest, wire::ShipLogsResponse>>
+      logs_;
 };
 
 }  // namespace

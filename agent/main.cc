@@ -15,6 +15,7 @@
 #include "agent/health/health_monitor.h"
 #include "agent/mlflow/server.h"
 #include "agent/supervisor/jobs_unit.h"
+#include "agent/tasks/log_uplink.h"
 #include "common/base/account.h"
 #include "common/base/directory_lock.h"
 #include "common/base/home.h"
@@ -255,6 +256,7 @@ absl::Status Serve(Settings settings) {
       .cache = cache.get(),
       .leftovers = &leftovers,
       .courier = courier.get(),
+      .logs = new LogUplink(*courier),  // For the life of the process.
       .forker = &forker,
       .health = &health};
   LOG(INFO) << "Offering "

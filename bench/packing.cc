@@ -95,12 +95,14 @@ int64_t Pack(const std::vector<Machine>& nodes, const std::vector<Demand>& pods,
              std::unique_ptr<Policy> policy) {
   Cluster cluster({}, std::move(policy), {}, {});
   for (size_t place = 0; place < nodes.size(); ++place)
-    CHECK_OK(cluster.Attach(SessionId{place}, {.machine = nodes[place]}));
+    CHECK_OK(
+        cluster.nodes().Attach(SessionId{place}, {.machine = nodes[place]}));
   for (const Demand& pod : pods) {
-    const absl::StatusOr<JobId> id = cluster.Submit({.spec = {.demand = pod}});
+    const absl::StatusOr<JobId> id =
+        cluster.jobs().Submit({.spec = {.demand = pod}});
     cluster.Settle();
     if (id.ok() && cluster.state().waiting.contains(*id))
-      cluster.Cancel(*id, "no room");
+      cluster.jobs().Cancel(*id, "no room");
   }
   return cluster.state().common_use.milligpus;
 }

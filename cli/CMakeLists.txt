@@ -9,7 +9,7 @@ muster_library(muster_render
     render/access_text.cc render/comparison.cc render/console.cc render/cost_text.cc render/curve.cc
     render/data_text.cc render/job_sheet.cc render/job_text.cc render/json.cc render/log_printer.cc render/metric_text.cc
     render/progress_bar.cc render/replay_text.cc render/run_text.cc render/sharing_text.cc render/table.cc
-  LINKS muster_api_messages muster_base muster_param_json)
+  LINKS muster_jobs muster_param_json)
 
 set(path ${PROJECT_SOURCE_DIR}/python/muster/_files/credential_files.txt)
 file(READ ${path} credential_files)

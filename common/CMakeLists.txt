@@ -5,7 +5,8 @@ muster_library(muster_base
     base/home.cc base/labels.cc base/local_daemon.cc base/parallel.cc base/params.cc base/process.cc
     base/env_file.cc base/secrets.cc
     base/status.cc base/text.cc base/units.cc
-  LINKS absl::status absl::statusor absl::strings absl::str_format absl::time Threads::Threads)
+  LINKS absl::cleanup absl::cord absl::status absl::statusor absl::strings absl::str_format absl::time
+    Threads::Threads utf8_range::utf8_range)
 
 muster_library(muster_events
   SOURCES events/event.cc
@@ -31,13 +32,14 @@ muster_library(muster_files
   LINKS muster_base muster_api_messages absl::check absl::flat_hash_set OpenSSL::Crypto)
 
 muster_library(muster_jobs
-  SOURCES jobs/command.cc jobs/input_source.cc jobs/spec_options.cc
-  LINKS muster_options muster_rpc)
+  SOURCES
+    jobs/command.cc jobs/input_source.cc jobs/job_spec.cc jobs/option_table.cc jobs/param_spec.cc
+  LINKS muster_files muster_options)
 
 muster_library(muster_tls
   SOURCES tls/certificate.cc
   LINKS muster_files OpenSSL::SSL)
 
 muster_library(muster_rpc
-  SOURCES rpc/connection.cc rpc/job_spec.cc rpc/param_spec.cc rpc/upload.cc
+  SOURCES rpc/connection.cc rpc/upload.cc
   LINKS muster_files muster_api_services)

@@ -27,5 +27,8 @@ muster_proto_services(muster_step_services
   LINKS muster_step_messages)
 
 muster_proto_messages(muster_store_messages
-  PROTOS muster/store/v1/access.proto muster/store/v1/event_block.proto muster/store/v1/records.proto)
+  PROTOS
+    muster/store/v1/access.proto muster/store/v1/event_block.proto muster/store/v1/format1.proto
+    muster/store/v1/records.proto
+  LINKS muster_api_messages)
 muster_proto_messages(muster_health_messages PROTOS grpc/health/v1/health.proto)

@@ -7,10 +7,11 @@ endif()
 
 muster_library(muster_core
   SOURCES
-    core/cluster.cc core/cluster_accounts.cc core/cluster_jobs.cc core/cluster_links.cc
-    core/cluster_nodes.cc core/cluster_pools.cc core/cluster_sweeps.cc core/failure_streaks.cc core/job.cc
-    core/pool.cc core/restore.cc core/saves.cc core/sweep.cc core/verdict.cc
-  LINKS muster_base absl::check absl::inlined_vector)
+    core/accounts.cc core/array_controller.cc core/attempts.cc core/cluster.cc core/dependency_controller.cc
+    core/failure_streaks.cc core/job.cc core/job_controller.cc core/job_spec.cc core/jobs.cc
+    core/node_controller.cc core/node_index.cc core/nodes.cc core/order_queue.cc core/pool.cc
+    core/pool_controller.cc core/restore.cc core/saves.cc core/sweep.cc core/sweep_controller.cc core/verdict.cc
+  LINKS muster_api_messages muster_base absl::check absl::inlined_vector)
 
 muster_library(muster_policy
   SOURCES
@@ -32,13 +33,13 @@ muster_library(muster_replay
 muster_library(muster_store
   SOURCES
     store/lease.cc store/pool_records.cc store/postgres_connection.cc store/postgres_database.cc
-    store/records.cc store/running_jobs.cc store/schema.cc store/spec_record.cc store/sql_catalog.cc store/sql_store.cc
+    store/records.cc store/schema.cc store/spec_record.cc store/sql_catalog.cc store/sql_store.cc
     store/sqlite_connection.cc store/sqlite_database.cc
   LINKS muster_core muster_store_messages absl::cleanup absl::crc32c absl::log absl::synchronization
     PostgreSQL::PostgreSQL ${sqlite_target})
 
 muster_library(muster_engine
-  SOURCES engine/engine.cc engine/job_notifier.cc
+  SOURCES engine/engine.cc
   LINKS muster_core absl::log absl::synchronization Threads::Threads)
 
 muster_library(muster_pools
@@ -78,20 +79,20 @@ muster_library(muster_api
   SOURCES
     api/access_service.cc api/backup.cc api/blob_service.cc api/cluster_service.cc api/cost.cc
     api/comparison.cc api/draft_job.cc api/job_secrets.cc
-    api/data_service.cc api/datasets.cc api/experiment_service.cc api/explain_job.cc api/folders.cc api/holdings.cc
+    api/data_service.cc api/datasets.cc api/experiment_service.cc api/explain_job.cc api/folders.cc api/followers.cc api/holdings.cc
     api/job_calls.cc api/job_service.cc api/members.cc api/messages.cc api/monitoring.cc
     api/node_service.cc api/outcome.cc api/output_calls.cc api/part_sender.cc api/pool_messages.cc
     api/pool_service.cc api/read_metrics.cc
     api/rights.cc api/sharing_service.cc api/stream_logs.cc api/submit_jobs.cc api/translate.cc
     api/update_mask.cc api/usage.cc api/usage_report.cc api/use_history.cc api/waiting.cc
     api/web_service.cc
-  LINKS muster_auth muster_policy muster_pools muster_request_messages muster_jobs muster_retention
+  LINKS muster_auth muster_policy muster_pools muster_request_messages muster_jobs muster_retention muster_rpc
     muster_sweeps absl::cleanup)
 set_target_properties(muster_api PROPERTIES UNITY_BUILD_BATCH_SIZE 18)
 
 muster_library(muster_agent_hub
-  SOURCES agents/agent_hub.cc agents/agent_service.cc agents/save_calls.cc agents/messages.cc
-    agents/task_calls.cc agents/tunnels.cc
+  SOURCES agents/agent_hub.cc agents/agent_service.cc agents/log_intake.cc agents/save_calls.cc agents/messages.cc
+    agents/running_jobs.cc agents/task_calls.cc agents/tunnels.cc
   LINKS muster_agent_services muster_api muster_store)
 
 muster_library(muster_web

@@ -19,17 +19,23 @@ muster_test(common_test
   SOURCES
     common/base/array_shape_test.cc common/base/capped_log_test.cc common/base/params_test.cc
     common/base/secrets_test.cc common/base/units_test.cc common/files/files_test.cc
-  LINKS muster_files)
+    common/jobs/option_table_test.cc
+  LINKS muster_jobs)
+
+muster_test(cli_test
+  SOURCES cli/submit/job_file_test.cc
+  LINKS muster_submit)
 
 muster_test(scheduler_test
   SOURCES
-    scheduler/auth/sessions_test.cc
+    scheduler/api/followers_test.cc scheduler/api/rights_test.cc scheduler/auth/sessions_test.cc
+    scheduler/logs/log_store_test.cc
     scheduler/core/cluster_test.cc scheduler/core/links_test.cc scheduler/core/nodes_test.cc
     scheduler/core/sweep_test.cc scheduler/core/verdict_test.cc scheduler/engine/engine_test.cc
     scheduler/metrics/events_test.cc scheduler/metrics/thinner_test.cc
     scheduler/store/catalog_test.cc scheduler/store/lease_test.cc scheduler/store/spec_record_test.cc
     scheduler/store/store_test.cc
-  LINKS muster_auth muster_engine muster_metrics muster_policy muster_request_messages muster_store)
+  LINKS muster_agent_hub)
 
 muster_test(policy_test
   SOURCES

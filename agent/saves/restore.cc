@@ -77,7 +77,8 @@ class Restorer {
     if (std::ranges::distance(parts) < 2) return false;
     return *parts.begin() == kSavedCheckpoints ||
            (*parts.begin() == kSavedWork &&
-            !assignment_.inputs().contains(std::next(parts.begin())->native()));
+            !assignment_.spec().inputs().contains(
+                std::next(parts.begin())->native()));
   }
 
   absl::Status AddCheckpoint(const wire::Checkpoint& checkpoint, Share& share) {

@@ -161,13 +161,14 @@ void Saver::Open() {
   offer_is_due_ = offer_.sequence() > 0;
   Entries given = ToEntries(record_.borrowed());
   api::Manifest code = node_.cache->blobs()
-                           .ReadManifest(assignment_.code_digest())
+                           .ReadManifest(assignment_.spec().code_digest())
                            .value_or(api::Manifest());
   SetStagedTimes(assignment_, code);
   for (const api::FileEntry& entry : code.entries())
     given.emplace(absl::StrCat(kSavedWork, "/", entry.path()), entry);
   std::set<std::string> inputs;
-  for (const auto& [name, input] : assignment_.inputs()) inputs.insert(name);
+  for (const auto& [name, input] : assignment_.spec().inputs())
+    inputs.insert(name);
   const ActingAs owner(directory_.owner());
   scanner_.emplace(directory_.root(), given, inputs);
   builder_.emplace(directory_, seen_as_, ToEntries(record_.part()),

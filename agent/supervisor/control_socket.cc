@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "absl/strings/str_cat.h"
+#include "common/base/file.h"
 #include "common/base/status.h"
 
 namespace muster::agent {
@@ -34,33 +35,37 @@ struct Envelope {
   msghdr header = {};
 };
 
-absl::StatusOr<UniqueFd> OpenSocket(const TaskDirectory& directory,
-                                    Operation operation) {
+absl::StatusOr<UniqueFd> OpenSocket(const Path& path, Operation operation) {
   // A socket's path holds about 100 bytes, so it goes through the open folder.
-  ASSIGN_OR_RETURN(const UniqueFd folder, Open(directory.Control(), O_PATH));
+  ASSIGN_OR_RETURN(const UniqueFd folder, Open(path.parent_path(), O_PATH));
   sockaddr_un address = {};
   address.sun_family = AF_UNIX;
-  absl::StrCat("/proc/self/fd/", folder.get(), "/socket")
+  absl::StrCat("/proc/self/fd/", folder.get(), "/", path.filename().native())
       .copy(address.sun_path, sizeof(address.sun_path) - 1);
   UniqueFd fd(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   if (!fd.valid() || operation(fd.get(), reinterpret_cast<sockaddr*>(&address),
                                sizeof(address)) != 0) {
-    return ErrnoError("use the socket in", directory.Control().native());
+    return ErrnoError("use the socket", path.native());
   }
   return fd;
 }
 
 }  // namespace
 
-absl::StatusOr<UniqueFd> ListenInTask(const TaskDirectory& directory) {
-  ASSIGN_OR_RETURN(UniqueFd fd, OpenSocket(directory, bind));
+absl::StatusOr<UniqueFd> ListenAt(const Path& path) {
+  ASSIGN_OR_RETURN(UniqueFd fd, OpenSocket(path, bind));
   if (listen(fd.get(), SOMAXCONN) != 0)
-    return ErrnoError("listen in", directory.Control().native());
+    return ErrnoError("listen on", path.native());
   return fd;
 }
 
-absl::StatusOr<UniqueFd> ConnectToTask(const TaskDirectory& directory) {
-  return OpenSocket(directory, connect);
+absl::StatusOr<UniqueFd> ConnectTo(const Path& path) {
+  return OpenSocket(path, connect);
+}
+
+UniqueFd Accept(const UniqueFd& listener) {
+  return UniqueFd(
+      accept4(listener.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
 }
 
 void SendMessage(const UniqueFd& socket, char message) {

@@ -12,6 +12,7 @@
 
 #include "absl/status/statusor.h"
 #include "agent/supervisor/task_directory.h"
+#include "common/base/unique_fd.h"
 
 namespace muster::agent {
 
@@ -26,8 +27,9 @@ inline constexpr char kGuestMessage = 'G';
 inline constexpr char kNewsMessage = 'N';
 
 // These sockets never block.
-absl::StatusOr<UniqueFd> ListenInTask(const TaskDirectory& directory);
-absl::StatusOr<UniqueFd> ConnectToTask(const TaskDirectory& directory);
+absl::StatusOr<UniqueFd> ListenAt(const Path& path);
+absl::StatusOr<UniqueFd> ConnectTo(const Path& path);
+UniqueFd Accept(const UniqueFd& listener);
 
 // Dropped if the peer is gone or has many unread, which say the same.
 void SendMessage(const UniqueFd& socket, char message);

@@ -6,22 +6,46 @@
 #include <array>
 #include <utility>
 
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "agent/supervisor/control_socket.h"
 #include "common/base/status.h"
+#include "common/base/unique_fd.h"
 #include "common/base/units.h"
 #include "nlohmann/json.hpp"
 
 namespace muster::agent {
+namespace {
+
+// JSON holds only text.
+std::vector<std::string> Escaped(std::vector<std::string> words) {
+  for (std::string& word : words) word = absl::CEscape(word);
+  return words;
+}
+
+std::vector<std::string> Unescaped(std::vector<std::string> words) {
+  for (std::string& word : words) absl::CUnescape(std::string(word), &word);
+  return words;
+}
+
+}  // namespace
 
 absl::StatusOr<UniqueFd> RequestGuest(const TaskDirectory& directory,
                                       const GuestRequest& request) {
   nlohmann::json json = {{"command", request.command}};
   if (request.terminal_type) json["terminal_type"] = *request.terminal_type;
+  if (const std::optional<GuestRequest::Step>& step = request.step) {
+    json = {{"command", Escaped(request.command)},
+            {"environment", Escaped(step->environment)},
+            {"directory", absl::CEscape(step->directory)},
+            {"limits", step->limits}};
+    if (step->umask) json["umask"] = *step->umask;
+  }
   // In a file, so that the message is one byte however long the command.
   const UniqueFd text(memfd_create("guest", MFD_CLOEXEC));
   RETURN_IF_ERROR(WriteAll(text.get(), json.dump(), "a file in memory"));
-  absl::StatusOr<UniqueFd> connection = ConnectToTask(directory);
+  absl::StatusOr<UniqueFd> connection =
+      ConnectTo(request.step ? directory.StepSocket() : directory.Socket());
   if (connection.ok() &&
       SendMessage(*connection, {&kGuestMessage, 1},
                   std::array{text.get(), request.input.get(),
@@ -36,7 +60,8 @@ std::optional<GuestEnding> ParseGuestEnding(std::string_view messages) {
       messages.substr(std::min(messages.find('{'), messages.size())), nullptr,
       /*allow_exceptions=*/false);
   if (!json.is_object()) return std::nullopt;
-  return GuestEnding{json.value("exit_code", 0), json.value("failure", "")};
+  return GuestEnding{json.value("exit_code", 0), json.value("failure", ""),
+                     json.value("signal", 0)};
 }
 
 absl::StatusOr<GuestRequest> ReadGuestRequest(
@@ -54,6 +79,15 @@ absl::StatusOr<GuestRequest> ReadGuestRequest(
     json.at("command").get_to(request.command);
     if (json.contains("terminal_type"))
       request.terminal_type = json.at("terminal_type").get<std::string>();
+    if (json.contains("environment")) {
+      request.command = Unescaped(std::move(request.command));
+      request.step = {
+          Unescaped(json.at("environment")),
+          Unescaped({json.at("directory").get<std::string>()}).front()};
+      json.at("limits").get_to(request.step->limits);
+      if (json.contains("umask"))
+        request.step->umask = json.at("umask").get<mode_t>();
+    }
   } catch (const nlohmann::json::exception& error) {
     return absl::InternalError(
         absl::StrCat("the supervisor cannot read the request: ", error.what()));
@@ -63,8 +97,9 @@ absl::StatusOr<GuestRequest> ReadGuestRequest(
 
 void SendGuestEnding(const UniqueFd& connection, const GuestEnding& ending) {
   const std::string text =
-      nlohmann::json(
-          {{"exit_code", ending.exit_code}, {"failure", ending.failure}})
+      nlohmann::json({{"exit_code", ending.exit_code},
+                      {"failure", ending.failure},
+                      {"signal", ending.signal}})
           .dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
   send(connection.get(), text.data(), text.size(), MSG_NOSIGNAL);
 }

@@ -1,10 +1,15 @@
-// A guest is a further process in a task that runs. The agent asks for one on a
-// new connection to the supervisor, which answers there when the guest has
-// ended. If the agent closes the connection first, the guest gets SIGHUP.
+// The one way to start a further process in a task that runs. The agent asks
+// for one on a new connection to the supervisor, for `muster exec` and `shell`;
+// the task asks on its own socket, for a step of `srun`. The supervisor answers
+// there when the process has ended.
+//
+// If the connection is closed first, the agent's process gets SIGHUP and a step
+// SIGKILL. Each further byte on it is a signal for a step.
 
 #ifndef MUSTER_AGENT_SUPERVISOR_GUEST_PROTOCOL_H_
 #define MUSTER_AGENT_SUPERVISOR_GUEST_PROTOCOL_H_
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -20,6 +25,14 @@ struct GuestRequest {
   std::vector<std::string> command;
   // The value of TERM, if the streams are a terminal.
   std::optional<std::string> terminal_type;
+  // What a step has instead of the task's own. These may hold any bytes.
+  struct Step {
+    std::vector<std::string> environment;
+    std::string directory;
+    std::optional<mode_t> umask;
+    std::map<int, uint64_t> limits;
+  };
+  std::optional<Step> step;
   UniqueFd input;
   UniqueFd output;
   UniqueFd error;
@@ -28,9 +41,10 @@ struct GuestRequest {
 struct GuestEnding {
   int exit_code = 0;
   std::string failure;  // Why it could not start.
+  int signal = 0;       // That killed it, if any did.
 };
 
-// For the agent. Returns the connection.
+// For the one who asks. Returns the connection.
 absl::StatusOr<UniqueFd> RequestGuest(const TaskDirectory& directory,
                                       const GuestRequest& request);
 // From all that the connection brought. Unset if the supervisor said nothing.

@@ -19,30 +19,44 @@ void HangUp(pid_t guest) {
 }  // namespace
 
 void Guests::Watch(std::vector<pollfd>& watched) const {
-  for (const auto& [pid, connection] : connections_)
-    watched.push_back({connection.get(), POLLIN, 0});
+  for (const auto& [pid, process] : processes_)
+    watched.push_back({process.connection.get(), POLLIN, 0});
 }
 
 std::vector<pid_t> Guests::HangUpOnDeserted() {
   std::vector<pid_t> deserted;
-  for (auto& [pid, connection] : connections_) {
-    if (!connection.valid() || !ReceiveMessages(connection).closed) continue;
-    connection.Close();
-    HangUp(deserted.emplace_back(pid));
+  for (auto& [pid, process] : processes_) {
+    if (!process.connection.valid()) continue;
+    const Received received = ReceiveMessages(process.connection);
+    for (const char number : received.messages) kill(-pid, number);
+    if (!received.closed) continue;
+    process.connection.Close();
+    deserted.push_back(pid);
+    if (process.is_step) {
+      kill(-pid, SIGKILL);
+    } else {
+      HangUp(pid);
+    }
   }
   return deserted;
 }
 
 void Guests::HangUpOnAll() const {
-  for (const auto& [pid, connection] : connections_) HangUp(pid);
+  for (const auto& [pid, process] : processes_) {
+    if (!process.is_step) HangUp(pid);
+  }
 }
 
 void Guests::Reaped(pid_t pid, int wait_status) {
-  const auto guest = connections_.extract(pid);
-  if (guest.empty()) return;
-  SendGuestEnding(guest.mapped(), {WIFSIGNALED(wait_status)
-                                       ? kExitBySignal + WTERMSIG(wait_status)
-                                       : WEXITSTATUS(wait_status)});
+  const auto ended = processes_.extract(pid);
+  if (ended.empty()) return;
+  // What a step left behind ends with it.
+  if (ended.mapped().is_step) kill(-pid, SIGKILL);
+  const int signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
+  SendGuestEnding(ended.mapped().connection,
+                  {.exit_code = signal != 0 ? kExitBySignal + signal
+                                            : WEXITSTATUS(wait_status),
+                   .signal = signal});
 }
 
 }  // namespace muster::agent

@@ -9,28 +9,35 @@
 #include <vector>
 
 #include "agent/supervisor/guest_protocol.h"
+#include "common/base/unique_fd.h"
 
 namespace muster::agent {
 
 // A supervisor's guests that have not been reaped, with the connection of each.
 class Guests {
  public:
-  void Add(pid_t pid, UniqueFd connection) {
-    connections_[pid] = std::move(connection);
+  void Add(pid_t pid, UniqueFd connection, bool is_step) {
+    processes_[pid] = {std::move(connection), is_step};
   }
 
-  // Adds what tells that a guest's agent has left.
+  // Adds their connections.
   void Watch(std::vector<pollfd>& watched) const;
-  // Sends SIGHUP to those guests, and returns them.
+  // Passes signals on to steps. Ends the processes whose connections are
+  // closed, and returns them.
   std::vector<pid_t> HangUpOnDeserted();
-  // Shells take no notice of SIGTERM.
+  // Shells take no notice of SIGTERM. Steps are left their grace.
   void HangUpOnAll() const;
 
   // Tells its agent, if the process was a guest.
   void Reaped(pid_t pid, int wait_status);
 
  private:
-  std::map<pid_t, UniqueFd> connections_;
+  struct Process {
+    UniqueFd connection;
+    bool is_step = false;
+  };
+
+  std::map<pid_t, Process> processes_;
 };
 
 }  // namespace muster::agent

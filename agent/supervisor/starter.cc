@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <optional>
 #include <utility>
 
 #include "agent/supervisor/command_lookup.h"
@@ -95,19 +96,21 @@ absl::StatusOr<pid_t> StartProcess(const Launch& launch,
   }
   std::vector<std::string> environment =
       options.environment.value_or(std::vector<std::string>());
-  environment.insert(environment.end(), launch.environment.begin(),
-                     launch.environment.end());
-  environment.insert(environment.end(), process.environment.begin(),
-                     process.environment.end());
+  // A step names its directory, and all of its variables.
+  if (options.directory.empty()) {
+    environment.insert(environment.end(), launch.environment.begin(),
+                       launch.environment.end());
+    environment.insert(environment.end(), process.environment.begin(),
+                       process.environment.end());
+  }
   for (std::string& entry : environment)
     entry.insert(0, launch.variable_prefix);
   environment.insert(environment.end(), launch.wrapper_environment.begin(),
                      launch.wrapper_environment.end());
   options.environment = std::move(environment);
   const BoundToCpus bound(process.cpus);
-  const mode_t own_umask = launch.umask < 0 ? 0 : umask(launch.umask);
+  if (!options.umask && launch.umask >= 0) options.umask = launch.umask;
   const pid_t pid = Spawn(options);
-  if (launch.umask >= 0) umask(own_umask);
   if (pid >= 0) return pid;
   if (errno == EAGAIN || errno == ENOMEM)
     return absl::ResourceExhaustedError(
@@ -171,6 +174,13 @@ absl::StatusOr<pid_t> StartGuest(const Launch& launch,
       .takes_terminal = request.terminal_type.has_value()};
   if (request.terminal_type)
     options.environment = {{"TERM=" + *request.terminal_type}};
+  if (const std::optional<GuestRequest::Step>& step = request.step) {
+    options.takes_terminal = false;
+    options.environment = step->environment;
+    options.directory = Path(".") / step->directory;
+    options.umask = step->umask;
+    options.limits = step->limits;
+  }
   return StartProcess(launch, launch.processes.front(), std::move(options));
 }
 

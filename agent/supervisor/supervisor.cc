@@ -95,6 +95,7 @@ absl::Status Supervisor::Run() {
   if (started.ok() && launch_.seen_as.starts_with(kJobFolders))
     started = MountJobFolder(directory_.root(), launch_.seen_as);
   if (started.ok()) started = ProtectCache(launch_);
+  if (started.ok()) started = ListenForSteps();
   if (started.ok()) started = Confine([this] { return StartRanks(); });
   if (!started.ok()) Fail(StartFailure(started));
   while ((Reap() || AwaitsShell()) && !GiveUpOnSurvivors()) {
@@ -123,10 +124,7 @@ absl::Status Supervisor::Run() {
 }
 
 bool Supervisor::HasAgent() {
-  for (UniqueFd agent;
-       (agent = UniqueFd(accept4(listener_.get(), nullptr, nullptr,
-                                 SOCK_NONBLOCK | SOCK_CLOEXEC)))
-           .valid();)
+  for (UniqueFd agent; (agent = Accept(listener_)).valid();)
     agents_.push_back(std::move(agent));
   return std::ranges::any_of(agents_, [](const UniqueFd& agent) {
     return !ReceiveMessages(agent).closed;
@@ -181,7 +179,7 @@ void Supervisor::HearFrom(UniqueFd& agent) {
   };
   if (received.closed) agent.Close();
   if (says(kGuestMessage))
-    Admit(std::move(agent), std::move(received.descriptors));
+    Admit(std::move(agent), std::move(received.descriptors), /*is_step=*/false);
   if (says(kTimeLimitMessage))
     time_limit_ms_ = directory_.ReadLaunch().value_or(launch_).time_limit_ms;
   if (!says(kStopMessage) && !says(kAbandonMessage)) return;
@@ -190,19 +188,49 @@ void Supervisor::HearFrom(UniqueFd& agent) {
   if (says(kAbandonMessage)) BeginStop(kAbandonedGrace);
 }
 
-void Supervisor::Admit(UniqueFd connection, std::vector<UniqueFd> descriptors) {
+absl::Status Supervisor::ListenForSteps() {
+  const Path path = directory_.StepSocket();
+  const mode_t mask = umask(0177);
+  absl::StatusOr<UniqueFd> listener = ListenAt(path);
+  umask(mask);
+  if (!listener.ok())
+    return absl::ResourceExhaustedError(listener.status().message());
+  step_listener_ = *std::move(listener);
+  return !directory_.owner() ||
+                 lchown(path.c_str(), launch_.owner.uid, launch_.owner.gid) == 0
+             ? absl::OkStatus()
+             : ErrnoError("hand over", path.native());
+}
+
+// The task may ask for a step, and for nothing else that an agent may.
+void Supervisor::HearFromTask(UniqueFd& connection) {
+  Received received = ReceiveMessages(connection);
+  if (received.messages.starts_with(kGuestMessage)) {
+    Admit(std::move(connection), std::move(received.descriptors),
+          /*is_step=*/true);
+  } else if (received.closed || !received.messages.empty()) {
+    connection.Close();
+  }
+}
+
+void Supervisor::Admit(UniqueFd connection, std::vector<UniqueFd> descriptors,
+                       bool is_step) {
   bool is_shell = false;
   pid_t pid = 0;
-  // A process opens its terminal, and /dev/stdout, anew.
+  // A process opens its terminal, and /dev/stdout, anew. What the task sends
+  // may be anyone's file, and must not become its own.
   for (const UniqueFd& descriptor : descriptors) {
-    if (directory_.owner())
+    if (directory_.owner() && !is_step)
       std::ignore =
           fchown(descriptor.get(), launch_.owner.uid, launch_.owner.gid);
   }
   const absl::Status started = Confine([&] {
     ASSIGN_OR_RETURN(const GuestRequest request,
                      ReadGuestRequest(std::move(descriptors)));
-    if (kill_at_ || progress_.failure)
+    if (is_step && (!request.step || request.command.empty()))
+      return absl::InvalidArgumentError("no command was given");
+    // A script may run steps in its grace, to clean up.
+    if (is_step ? first_kill_.has_value() : kill_at_ || progress_.failure)
       return absl::AbortedError("the job is being stopped");
     if (request.command.empty() && !AwaitsShell())
       return absl::AbortedError(
@@ -217,7 +245,7 @@ void Supervisor::Admit(UniqueFd connection, std::vector<UniqueFd> descriptors) {
     if (is_shell) Fail(failure);
     return;
   }
-  guests_.Add(pid, std::move(connection));
+  guests_.Add(pid, std::move(connection), is_step);
   if (is_shell)
     ranks_.push_back(
         {0, pid, UniqueFd(),
@@ -250,6 +278,9 @@ void Supervisor::WaitForEvents() {
     watched.push_back({rank.output.get(), POLLIN, 0});
   for (const UniqueFd& agent : agents_)
     watched.push_back({agent.get(), POLLIN, 0});
+  watched.push_back({step_listener_.get(), POLLIN, 0});
+  for (const UniqueFd& connection : step_requests_)
+    watched.push_back({connection.get(), POLLIN, 0});
   guests_.Watch(watched);
   if (events_in_a_row_ > kEventsOfAFlood && !events_pending_)
     std::this_thread::sleep_for(kFloodPause);
@@ -271,11 +302,13 @@ void Supervisor::WaitForEvents() {
   for (UniqueFd& agent : agents_) {
     if ((event++)->revents != 0) HearFrom(agent);
   }
+  if (event->revents != 0) step_requests_.push_back(Accept(step_listener_));
+  for (UniqueFd& connection : step_requests_) HearFromTask(connection);
   AttendToGuests();
-  std::erase_if(agents_, [](const UniqueFd& agent) { return !agent.valid(); });
+  for (auto* connections : {&agents_, &step_requests_})
+    std::erase_if(*connections, [](const UniqueFd& fd) { return !fd.valid(); });
   if (watched[1].revents != 0) {
-    agents_.emplace_back(accept4(listener_.get(), nullptr, nullptr,
-                                 SOCK_NONBLOCK | SOCK_CLOEXEC));
+    agents_.push_back(Accept(listener_));
     has_news = true;
   }
   if (watched[0].revents != 0) HandleSignals();

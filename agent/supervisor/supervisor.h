@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "agent/supervisor/checkpoint_freezer.h"
 #include "agent/supervisor/event_watcher.h"
 #include "agent/supervisor/guests.h"
@@ -16,6 +17,7 @@
 #include "agent/supervisor/task_directory.h"
 #include "agent/supervisor/usage_meter.h"
 #include "common/base/capped_log.h"
+#include "common/base/unique_fd.h"
 
 namespace muster::agent {
 
@@ -43,7 +45,10 @@ class Supervisor {
   // them the owner's.
   absl::Status Confine(absl::FunctionRef<absl::Status()> start);
   void HearFrom(UniqueFd& agent);
-  void Admit(UniqueFd connection, std::vector<UniqueFd> descriptors);
+  absl::Status ListenForSteps();
+  void HearFromTask(UniqueFd& connection);
+  void Admit(UniqueFd connection, std::vector<UniqueFd> descriptors,
+             bool is_step);
   void AttendToGuests();
   // An interactive task has no process until a guest asks for its shell.
   bool AwaitsShell() const;
@@ -78,6 +83,8 @@ class Supervisor {
   UniqueFd listener_;
   UniqueFd signals_;
   std::vector<UniqueFd> agents_;
+  UniqueFd step_listener_;
+  std::vector<UniqueFd> step_requests_;  // Connections that are yet to ask.
   std::vector<Rank> ranks_;
   Guests guests_;
   UsageMeter usage_;

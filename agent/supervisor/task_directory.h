@@ -159,9 +159,12 @@ class TaskDirectory {
   Path Input(const std::string& name) const { return Inputs() / name; }
   Path Checkpoints() const { return root_ / "checkpoints"; }
   Path Events() const { return root_ / "events"; }
+  // A socket on which the task asks its supervisor for further processes.
+  Path StepSocket() const { return root_ / "steps"; }
 
   // Muster's.
   Path Control() const { return root_ / "supervisor"; }
+  Path Socket() const { return Control() / "socket"; }
   Path AssignmentFile() const { return Control() / "assignment"; }
 
   Path SaveRecord() const { return Control() / "saves"; }

@@ -69,7 +69,7 @@ std::map<Path, bool> FoldersToMount(const NodeContext& node,
                                     const JobEnvironment& environment,
                                     const Launch& launch) {
   std::map<Path, bool> folders = {{launch.temporary_directory, false}};
-  for (const auto& [name, input] : assignment.inputs()) {
+  for (const auto& [name, input] : assignment.spec().inputs()) {
     if (input.node_path().empty()) {
       folders[Absolute(directory.Input(name))] = true;
     } else {
@@ -82,8 +82,8 @@ std::map<Path, bool> FoldersToMount(const NodeContext& node,
   if (environment.conda) folders[environment.conda->prefix] = true;
   folders[directory.root()] = false;
   folders[launch.seen_as] = false;
-  if (!assignment.in_place_directory().empty())
-    folders[assignment.in_place_directory()] = false;
+  if (!assignment.spec().in_place_directory().empty())
+    folders[assignment.spec().in_place_directory()] = false;
   return folders;
 }
 
@@ -106,11 +106,11 @@ std::string ContainerPrelude(const NodeContext& node,
                              const wire::Assignment& assignment,
                              std::map<std::string, std::string>& variables) {
   std::string prelude;
-  if (assignment.env().contains("HOME"))
+  if (assignment.spec().env().contains("HOME"))
     prelude =
         absl::StrCat("export HOME=", SingleQuoted(variables["HOME"]), "\n");
   if (!node.python_directory.empty() &&
-      !assignment.env().contains("PYTHONPATH")) {
+      !assignment.spec().env().contains("PYTHONPATH")) {
     variables.erase("PYTHONPATH");
     absl::StrAppend(&prelude,
                     R"(export PYTHONPATH="${PYTHONPATH:+$PYTHONPATH:}")",
@@ -170,12 +170,12 @@ void EnterImage(const NodeContext& node, const wire::Assignment& assignment,
   launch.wrapper_environment = {
       "PATH=" + GetEnv("PATH"), "HOME=" + AccountOf(node, directory).home,
       absl::StrCat(kTaskMarkerVariable, "=", directory.root().native())};
-  for (const auto& [name, value] : assignment.env()) {
+  for (const auto& [name, value] : assignment.spec().env()) {
     if (name.starts_with(stem + "_"))
       launch.wrapper_environment.push_back(absl::StrCat(name, "=", value));
   }
   variables.erase("HOME");  // The runtime sets it, and takes no other.
-  if (!assignment.env().contains("PATH")) variables.erase("PATH");
+  if (!assignment.spec().env().contains("PATH")) variables.erase("PATH");
   if (environment.conda && !variables.contains("PATH"))
     variables["PREPEND_PATH"] = environment.conda->prefix / "bin";
 }
@@ -186,21 +186,23 @@ absl::StatusOr<JobEnvironment> PrepareEnvironment(
     const NodeContext& node, const wire::Assignment& assignment,
     const TaskDirectory& directory, const BuildWatcher& watcher) {
   JobEnvironment environment;
-  if (assignment.image().empty() && assignment.conda_text().empty())
+  if (assignment.spec().image().empty() &&
+      assignment.spec().conda_text().empty())
     return environment;
   ASSIGN_OR_RETURN(const Path store, EnvironmentsOf(node, directory));
   const ActingAs owner(directory.owner());
-  if (!assignment.image().empty()) {
+  if (!assignment.spec().image().empty()) {
     ASSIGN_OR_RETURN(const Path runtime, RuntimeProgram(node, kImageRuntime));
-    ASSIGN_OR_RETURN(environment.image, PullImage(runtime, assignment.image(),
-                                                  store / "images", watcher));
+    ASSIGN_OR_RETURN(environment.image,
+                     PullImage(runtime, assignment.spec().image(),
+                               store / "images", watcher));
   }
-  if (!assignment.conda_text().empty()) {
+  if (!assignment.spec().conda_text().empty()) {
     ASSIGN_OR_RETURN(const Path installer, RuntimeProgram(node, kCondaRuntime));
     ASSIGN_OR_RETURN(
         environment.conda,
-        BuildConda(installer, assignment.conda_file(), assignment.conda_text(),
-                   store / "conda", watcher));
+        BuildConda(installer, assignment.spec().conda_file(),
+                   assignment.spec().conda_text(), store / "conda", watcher));
   }
   return environment;
 }

@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "agent/supervisor/process_tree.h"
 #include "agent/supervisor/scratch.h"
+#include "agent/tasks/assignment.h"
 #include "agent/tasks/ownership.h"
 #include "agent/tasks/preflight.h"
 #include "agent/tasks/source_map.h"
@@ -63,9 +64,9 @@ std::string TensorFlowConfig(const wire::Assignment& assignment, int rank) {
 Variables Defaults(const NodeContext& node, const wire::Assignment& assignment,
                    const TaskDirectory& directory) {
   const UnixAccount account = AccountOf(node, directory);
-  const std::string_view search_path = assignment.search_path().empty()
+  const std::string_view search_path = assignment.spec().search_path().empty()
                                            ? kDefaultSearchPath
-                                           : assignment.search_path();
+                                           : assignment.spec().search_path();
   Variables defaults = {
       {"PATH", absl::StrCat(search_path, ":", node.program_directory.native())},
       {"HOME", account.home},
@@ -106,9 +107,9 @@ void PlanCgroups(const NodeContext& node, const wire::Assignment& assignment,
 bool NeedsNodesSharedMemory(const NodeContext& node,
                             const wire::Assignment& assignment) {
   std::vector<Path> folders = {node.tasks_directory, node.temporary_directory,
-                               assignment.in_place_directory(),
-                               assignment.python_environment()};
-  for (const auto& [name, input] : assignment.inputs())
+                               assignment.spec().in_place_directory(),
+                               assignment.spec().python_environment()};
+  for (const auto& [name, input] : assignment.spec().inputs())
     folders.emplace_back(input.node_path());
   if (std::ranges::any_of(folders, [](const Path& folder) {
         return !folder.empty() &&
@@ -118,7 +119,7 @@ bool NeedsNodesSharedMemory(const NodeContext& node,
   // CUDA talks to an MPS server there.
   return !assignment.gpu_uuids().empty() &&
          (Exists("/tmp/nvidia-mps/control") ||
-          assignment.env().contains("CUDA_MPS_PIPE_DIRECTORY"));
+          assignment.spec().env().contains("CUDA_MPS_PIPE_DIRECTORY"));
 }
 
 // A process with a GPU of its own runs near that, and any other near them all.
@@ -179,28 +180,28 @@ Variables Facts(const NodeContext& node, const wire::Assignment& assignment,
     facts["MUSTER_ARRAY_INDEX"] = absl::StrCat(assignment.array_index());
     facts["MUSTER_ARRAY_ID"] = absl::StrCat(assignment.array_id());
   }
-  if (assignment.time_limit().seconds() > 0)
+  if (assignment.spec().time_limit().seconds() > 0)
     facts["MUSTER_TIME_LIMIT"] =
-        absl::StrCat(assignment.time_limit().seconds());
+        absl::StrCat(assignment.spec().time_limit().seconds());
   if (!node.interface.empty()) facts["MUSTER_INTERFACE"] = node.interface;
   if (assignment.memory_bytes() > 0)
     facts["MUSTER_MEMORY"] = absl::StrCat(assignment.memory_bytes());
   if (!gpus.empty() && gpus.front().fake()) facts["MUSTER_FAKE_GPUS"] = "1";
   // Not the link, which tools such as `find` would not follow.
-  for (const auto& [name, input] : assignment.inputs())
+  for (const auto& [name, input] : assignment.spec().inputs())
     facts["MUSTER_INPUT_" + absl::AsciiStrToUpper(name)] =
         Absolute(directory.Input(name));
-  for (const auto& [name, value] : assignment.params())
+  for (const auto& [name, value] : assignment.spec().params())
     facts["MUSTER_PARAM_" + absl::AsciiStrToUpper(name)] = value;
   for (const wire::Peer& peer : assignment.peers()) {
-    if (assignment.ports() == 0) break;
+    if (assignment.spec().ports() == 0) break;
     const char* comma = facts.contains("MUSTER_NODES") ? "," : "";
     absl::StrAppend(&facts["MUSTER_NODES"], comma, peer.name());
     absl::StrAppend(
         &facts["MUSTER_ADDRESSES"], comma,
-        AddressOf(peer, assignment.tensorflow() ? peer.processes() : 0));
+        AddressOf(peer, assignment.spec().tensorflow() ? peer.processes() : 0));
   }
-  if (assignment.ranked()) {
+  if (IsRanked(assignment.spec())) {
     facts["WORLD_SIZE"] = absl::StrCat(assignment.world_size());
     facts["LOCAL_WORLD_SIZE"] = absl::StrCat(assignment.processes());
   }
@@ -214,19 +215,19 @@ Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment,
                   const JobEnvironment& environment) {
   const TaskDirectory seen(seen_as);
   Launch launch = {
-      .command = {assignment.command().begin(), assignment.command().end()},
-      .directory = assignment.in_place_directory().empty()
+      .command = CommandOf(assignment.spec()),
+      .directory = assignment.spec().in_place_directory().empty()
                        ? seen.Work().native()
-                       : assignment.in_place_directory(),
+                       : assignment.spec().in_place_directory(),
       .seen_as = seen_as,
-      .grace_ms = Milliseconds(assignment.grace()),
+      .grace_ms = Milliseconds(assignment.spec().grace()),
       .log_limit_bytes = assignment.log_limit_bytes(),
-      .time_limit_ms = Milliseconds(assignment.time_limit()),
+      .time_limit_ms = Milliseconds(assignment.spec().time_limit()),
       // In most programs the other nodes have nothing to say.
       .hang_timeout_ms = assignment.id().node_rank() == 0
-                             ? Milliseconds(assignment.hang_timeout())
+                             ? Milliseconds(assignment.spec().hang_timeout())
                              : 0,
-      .memory_limit_bytes = assignment.memory_limit_bytes(),
+      .memory_limit_bytes = assignment.spec().memory_bytes(),
       .memory_share_bytes = assignment.memory_bytes(),
       .millicpus = assignment.millicpus(),
       // Short, since programs put sockets there, whose paths have 107 bytes.
@@ -234,17 +235,18 @@ Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment,
           node.temporary_directory / ("muster-" + RandomHex(5)),
       .own_shared_memory = node.protections.own_shared_memory &&
                            !NeedsNodesSharedMemory(node, assignment),
-      .umask =
-          assignment.has_umask() ? static_cast<int>(assignment.umask()) : -1,
+      .umask = assignment.spec().has_umask()
+                   ? static_cast<int>(assignment.spec().umask())
+                   : -1,
       .mark = NewMark(),
       .owner = directory.owner().value_or(UnixAccount()),
       .read_only = node.cache->root(),
-      .interactive = assignment.interactive(),
+      .interactive = assignment.spec().interactive(),
       .token = absl::StrCat(directory.root().filename().native(), "-",
                             RandomHex(24)),
       .resumed = assignment.has_resume_from() || assignment.has_restore()};
   PlanCgroups(node, assignment, directory, launch);
-  for (const auto& [name, input] : assignment.inputs()) {
+  for (const auto& [name, input] : assignment.spec().inputs()) {
     if (input.node_path().empty())
       launch.shared_trees.push_back(Absolute(directory.Input(name)));
   }
@@ -252,7 +254,7 @@ Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment,
   // Of two values for a name, the first stays.
   Variables variables = Facts(node, assignment, directory, seen);
   std::set<std::string> given;
-  for (const auto* values : {&assignment.env(), &assignment.secrets()}) {
+  for (const auto* values : {&assignment.spec().env(), &assignment.secrets()}) {
     variables.insert(values->begin(), values->end());
     for (const auto& [name, value] : *values) given.insert(name);
   }
@@ -271,7 +273,7 @@ Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment,
         variables.contains("NO_PROXY"))
       KeepLoopbackFromProxy(variables);
   }
-  if (assignment.in_place_directory().empty()) {
+  if (assignment.spec().in_place_directory().empty()) {
     const SourceMap sources(assignment, directory, seen.Work());
     sources.Redirect(launch.command, variables);
   }
@@ -285,23 +287,24 @@ Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment,
     Launch::Process& process =
         launch.processes.emplace_back(assignment.first_rank() + local_rank);
     process.cpus = CpusOfProcess(node, assignment, local_rank);
-    if (assignment.ranked())
+    if (IsRanked(assignment.spec()))
       process.environment = {absl::StrCat("RANK=", process.rank),
                              absl::StrCat("LOCAL_RANK=", local_rank)};
     if (tracks_here)
       process.environment.push_back(absl::StrCat(
           "MLFLOW_TRACKING_TOKEN=", launch.token, "-", process.rank));
-    if (assignment.tensorflow())
+    if (assignment.spec().tensorflow())
       process.environment.push_back("TF_CONFIG=" +
                                     TensorFlowConfig(assignment, process.rank));
   }
   for (const auto& [name, value] : variables) {
-    if (!assignment.ranked() || (name != "RANK" && name != "LOCAL_RANK"))
+    if (!IsRanked(assignment.spec()) ||
+        (name != "RANK" && name != "LOCAL_RANK"))
       launch.environment.push_back(absl::StrCat(name, "=", value));
   }
   if (LacksPythonEnvironment(assignment, directory)) {
     launch.notes.push_back(absl::StrCat(
-        "the Python environment ", assignment.python_environment(),
+        "the Python environment ", assignment.spec().python_environment(),
         " is missing here, so any Python that the job starts is another one"));
   }
   return launch;

@@ -8,9 +8,8 @@
 
 namespace muster::agent {
 
-LogShipper::LogShipper(Courier& courier, const wire::Assignment& assignment,
-                       const TaskDirectory& directory)
-    : courier_(courier) {
+LogShipper::LogShipper(const wire::Assignment& assignment,
+                       const TaskDirectory& directory) {
   *header_.mutable_task() = assignment.id();
   header_.set_log_limit_bytes(assignment.log_limit_bytes());
   for (int i = 0; i < assignment.processes(); ++i) {
@@ -21,17 +20,30 @@ LogShipper::LogShipper(Courier& courier, const wire::Assignment& assignment,
   sources_.push_back({.usage = true, .path = directory.UsageLog()});
 }
 
-absl::StatusOr<bool> LogShipper::ShipSome() { return Ship(/*exited=*/false); }
-
-absl::Status LogShipper::ShipRest() {
-  for (bool more = true; more;) {
-    ASSIGN_OR_RETURN(more, Ship(/*exited=*/true));
-  }
-  return absl::OkStatus();
+wire::AppendLogsRequest LogShipper::Collect() {
+  const absl::MutexLock lock(mutex_);
+  return has_exited_ ? wire::AppendLogsRequest() : MakeRequest();
 }
 
-LogPiece LogShipper::Read(const Source& source, int64_t limit,
-                          bool exited) const {
+bool LogShipper::Acknowledge(const wire::AppendLogsResponse& response) {
+  const absl::MutexLock lock(mutex_);
+  return !has_exited_ && !response.ends().empty() && TakeEnds(response);
+}
+
+absl::Status LogShipper::ShipRest(Courier& courier) {
+  mutex_.lock();
+  has_exited_ = true;
+  mutex_.unlock();
+  while (true) {
+    const wire::AppendLogsRequest request = MakeRequest();
+    if (request.chunks().empty()) return absl::OkStatus();
+    ASSIGN_OR_RETURN(const wire::AppendLogsResponse response,
+                     courier.AppendLogs(request));
+    if (!TakeEnds(response)) return absl::OkStatus();
+  }
+}
+
+LogPiece LogShipper::Read(const Source& source, int64_t limit) const {
   // To the end of a JSON string, which tells a key from a value.
   constexpr int64_t kRestOfKey = 256;
   const int64_t reach = source.usage ? 0 : secrets_.reach() + kRestOfKey;
@@ -43,7 +55,7 @@ LogPiece LogShipper::Read(const Source& source, int64_t limit,
     } else {
       secrets_.MaskStrings(window);
     }
-    unfinished = exited ? 0 : secrets_.UnfinishedBytes(window);
+    unfinished = has_exited_ ? 0 : secrets_.UnfinishedBytes(window);
   };
   // The job can spoil its own files; then they have nothing more to give.
   LogPiece piece =
@@ -55,36 +67,36 @@ LogPiece LogShipper::Read(const Source& source, int64_t limit,
   return piece;
 }
 
-absl::StatusOr<bool> LogShipper::Ship(bool exited) {
+wire::AppendLogsRequest LogShipper::MakeRequest() {
   const int64_t share_bytes = 2 * kChunkBytes / std::ssize(sources_);
   wire::AppendLogsRequest request = header_;
-  std::vector<Source*> senders;
-  bool more = false;
+  senders_.clear();
+  has_more_ = false;
   for (Source& source : sources_) {
-    LogPiece piece = Read(source, share_bytes, exited);
+    LogPiece piece = Read(source, share_bytes);
     const int64_t end = piece.offset + std::ssize(piece.bytes);
-    more |= !piece.bytes.empty() && end < CappedLogEnd(source.path) &&
-            (exited || end < LogHeadBytes(header_.log_limit_bytes()));
-    if (piece.bytes.empty() && (!exited || end == 0)) continue;
+    has_more_ |= !piece.bytes.empty() && end < CappedLogEnd(source.path) &&
+                 (has_exited_ || end < LogHeadBytes(header_.log_limit_bytes()));
+    if (piece.bytes.empty() && (!has_exited_ || end == 0)) continue;
     wire::LogChunk& chunk = *request.add_chunks();
     if (source.rank) chunk.set_rank(*source.rank);
     chunk.set_usage(source.usage);
     chunk.set_offset(piece.offset);
     chunk.set_follows(source.shipped);
-    senders.push_back(&source);
+    senders_.push_back(&source);
     chunk.set_data(std::move(piece.bytes));
   }
-  if (request.chunks().empty()) return false;
-  request.set_last(exited && !more);
-  ASSIGN_OR_RETURN(const wire::AppendLogsResponse response,
-                   courier_.AppendLogs(request));
-  for (int i = 0; i < std::min(request.chunks_size(), response.ends_size());
-       ++i) {
+  request.set_last(has_exited_ && !has_more_);
+  return request;
+}
+
+bool LogShipper::TakeEnds(const wire::AppendLogsResponse& response) {
+  for (int i = 0; i < response.ends_size() && i < std::ssize(senders_); ++i) {
     // The scheduler may have more than was sent, or may have lost some.
-    more |= response.ends(i) < senders[i]->shipped;
-    senders[i]->shipped = response.ends(i);
+    has_more_ |= response.ends(i) < senders_[i]->shipped;
+    senders_[i]->shipped = response.ends(i);
   }
-  return more;
+  return has_more_;
 }
 
 }  // namespace muster::agent

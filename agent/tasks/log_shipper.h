@@ -5,7 +5,9 @@
 #include <optional>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
 #include "agent/supervisor/task_directory.h"
 #include "agent/tasks/node_context.h"
 #include "common/base/capped_log.h"
@@ -13,24 +15,27 @@
 
 namespace muster::agent {
 
-// Sends a task's logs, events and readings of usage to the scheduler, by
+// Reads a task's logs, events and readings of usage for the scheduler, by
 // offset. A new one starts from 0, and learns from the reply what the scheduler
-// has.
+// has. The task's thread and the uplink's share it.
 class LogShipper {
  public:
-  LogShipper(Courier& courier, const wire::Assignment& assignment,
+  LogShipper(const wire::Assignment& assignment,
              const TaskDirectory& directory);
 
   // They are masked in logs and events, and so never leave the node.
   void SetSecrets(SecretFinder secrets) { secrets_ = std::move(secrets); }
 
-  // Sends one message of what is new. Returns whether more should follow at
-  // once, which is never so for a log past its head: most of that will be
-  // dropped, and a job that prints without end must not flood the scheduler.
-  absl::StatusOr<bool> ShipSome();
+  // What is new, while the task runs. It may have no chunks.
+  wire::AppendLogsRequest Collect();
+  // Returns whether more should follow at once, which is never so for a log
+  // past its head: most of that will be dropped, and a job that prints without
+  // end must not flood the scheduler.
+  bool Acknowledge(const wire::AppendLogsResponse& response);
 
-  // For a task that has exited: sends the rest, and has it made durable.
-  absl::Status ShipRest();
+  // For a task that has exited: sends the rest, and has it made durable. The
+  // two above then do nothing.
+  absl::Status ShipRest(Courier& courier);
 
  private:
   struct Source {
@@ -40,14 +45,20 @@ class LogShipper {
     int64_t shipped = 0;
   };
 
-  LogPiece Read(const Source& source, int64_t limit, bool exited) const;
-  // Returns whether the message was full.
-  absl::StatusOr<bool> Ship(bool exited);
+  LogPiece Read(const Source& source, int64_t limit) const;
+  wire::AppendLogsRequest MakeRequest();
+  bool TakeEnds(const wire::AppendLogsResponse& response);
 
-  Courier& courier_;
   wire::AppendLogsRequest header_;
   std::vector<Source> sources_;
   SecretFinder secrets_;
+  // Of the last request.
+  std::vector<Source*> senders_;
+  bool has_more_ = false;
+
+  // Until it is set, the uplink has the rest under the mutex.
+  bool has_exited_ = false;
+  absl::Mutex mutex_;
 };
 
 }  // namespace muster::agent

@@ -23,6 +23,8 @@ namespace muster::agent {
 namespace api = ::muster::v1;
 namespace wire = ::muster::agent::v1;
 
+class LogUplink;
+
 // Says whether the work in progress is no longer wanted.
 using Interrupted = std::function<bool()>;
 
@@ -52,6 +54,10 @@ class Courier {
 
   virtual absl::StatusOr<wire::AppendLogsResponse> AppendLogs(
       const wire::AppendLogsRequest& request) = 0;
+  // For one thread alone.
+  virtual absl::StatusOr<wire::ShipLogsResponse> ShipLogs(
+      const wire::ShipLogsRequest& request) = 0;
+
   // Into the job's saves. RESOURCE_EXHAUSTED if the scheduler has no room.
   virtual absl::Status Upload(const LocalTree& tree, int64_t job) = 0;
   virtual absl::Status OfferPart(const wire::OfferPartRequest& request) = 0;
@@ -81,6 +87,7 @@ struct NodeContext {
   FolderCache* cache = nullptr;
   const Leftovers* leftovers = nullptr;
   Courier* courier = nullptr;
+  LogUplink* logs = nullptr;
   Forker* forker = nullptr;
   HealthMonitor* health = nullptr;
 };

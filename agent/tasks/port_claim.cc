@@ -29,8 +29,9 @@ UniqueFd HoldPort(int port) {
 }  // namespace
 
 int PortsToClaim(const v1::Assignment& assignment) {
-  const int wanted = assignment.ports() +
-                     (assignment.tensorflow() ? assignment.processes() : 0);
+  const int wanted =
+      assignment.spec().ports() +
+      (assignment.spec().tensorflow() ? assignment.processes() : 0);
   return wanted > 0 || assignment.id().node_rank() == 0 ? 1 + wanted : 0;
 }
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "agent/tasks/assignment.h"
 #include "common/base/address.h"
+#include "common/base/file.h"
 
 namespace muster::agent {
 
@@ -37,27 +39,27 @@ absl::Status CheckNodeSuits(const NodeContext& node,
                      ", which other machines cannot reach; start that node's "
                      "agent with --address"));
   }
-  if (!assignment.in_place_directory().empty() &&
-      !IsDirectory(assignment.in_place_directory())) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("the node has no folder ", assignment.in_place_directory(),
-                     "; --in-place needs a shared file system, so leave it out "
-                     "to send a snapshot, or give sbatch --snapshot"));
+  if (!assignment.spec().in_place_directory().empty() &&
+      !IsDirectory(assignment.spec().in_place_directory())) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "the node has no folder ", assignment.spec().in_place_directory(),
+        "; --in-place needs a shared file system, so leave it out "
+        "to send a snapshot, or give sbatch --snapshot"));
   }
-  for (const auto& [name, input] : assignment.inputs()) {
+  for (const auto& [name, input] : assignment.spec().inputs()) {
     if (input.node_path().empty() || IsDirectory(input.node_path())) continue;
     return absl::FailedPreconditionError(absl::StrCat(
         "the node has no folder ", input.node_path(), " for the input ", name,
         "; mount it there, keep to nodes that have it with --node-label, or "
         "upload it with `muster data add`"));
   }
-  const std::string& program = assignment.command(0);
+  const std::string program = CommandOf(assignment.spec()).front();
   if (LacksPythonEnvironment(assignment, directory) &&
       (program.starts_with("python") || program.ends_with(".py") ||
        program == "torchrun")) {
     return absl::FailedPreconditionError(
         absl::StrCat("the node lacks the Python environment ",
-                     assignment.python_environment(),
+                     assignment.spec().python_environment(),
                      " that was active at submission; make it there, or name "
                      "another Python by its full path"));
   }
@@ -67,10 +69,11 @@ absl::Status CheckNodeSuits(const NodeContext& node,
 bool LacksPythonEnvironment(const wire::Assignment& assignment,
                             const TaskDirectory& directory) {
   const ActingAs owner(directory.owner());
-  return !assignment.python_environment().empty() &&
-         assignment.image().empty() && assignment.conda_text().empty() &&
-         !assignment.env().contains("PATH") &&
-         !IsDirectory(assignment.python_environment());
+  return !assignment.spec().python_environment().empty() &&
+         assignment.spec().image().empty() &&
+         assignment.spec().conda_text().empty() &&
+         !assignment.spec().env().contains("PATH") &&
+         !IsDirectory(assignment.spec().python_environment());
 }
 
 }  // namespace muster::agent

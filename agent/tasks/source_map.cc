@@ -13,12 +13,12 @@ using std::filesystem::file_type;
 std::optional<Path> SourceMap::TwinOf(const std::string& path,
                                       file_type type) const {
   const std::string* folder = nullptr;
-  for (const auto& [source, place] : assignment_.source_folders()) {
+  for (const auto& [source, place] : assignment_.spec().source_folders()) {
     if (IsWithin(path, source) && (folder == nullptr || source > *folder))
       folder = &source;
   }
   if (folder == nullptr) return std::nullopt;
-  const Path place = (assignment_.source_folders().at(*folder) /
+  const Path place = (assignment_.spec().source_folders().at(*folder) /
                       Path(path).lexically_relative(*folder))
                          .lexically_normal();
   const ActingAs owner(directory_.owner());
@@ -35,7 +35,7 @@ std::optional<Path> SourceMap::TwinOf(const std::string& path,
 
 void SourceMap::Redirect(std::vector<std::string>& command,
                          std::map<std::string, std::string>& variables) const {
-  if (assignment_.source_folders().empty()) return;
+  if (assignment_.spec().source_folders().empty()) return;
   // Any other word may name where results are to go.
   for (std::string& word : command) {
     if (&word == command.data() || word.ends_with(".py") ||
@@ -50,7 +50,7 @@ void SourceMap::Redirect(std::vector<std::string>& command,
   }
   variables["PATH"] = absl::StrJoin(search_path, ":");
   std::vector<std::string> lines;
-  for (const auto& [source, place] : assignment_.source_folders())
+  for (const auto& [source, place] : assignment_.spec().source_folders())
     lines.push_back(absl::StrCat(
         source, "\t",
         (place == "." ? seen_work_ : seen_work_ / place).native()));

@@ -16,9 +16,11 @@
 #include "agent/supervisor/control_socket.h"
 #include "agent/supervisor/process_tree.h"
 #include "agent/supervisor/task_cgroups.h"
+#include "agent/tasks/assignment.h"
 #include "agent/tasks/gpu_meter.h"
 #include "agent/tasks/job_folder.h"
 #include "agent/tasks/launch_plan.h"
+#include "agent/tasks/log_uplink.h"
 #include "agent/tasks/ownership.h"
 #include "agent/tasks/preflight.h"
 #include "agent/tasks/task_secrets.h"
@@ -28,6 +30,7 @@
 #include "common/base/secrets.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/base/unique_fd.h"
 #include "common/files/digest.h"
 #include "common/rpc/time_messages.h"
 
@@ -36,7 +39,7 @@ namespace {
 
 // What failed is tried again this often.
 constexpr int kLookIntervalMs = 500;
-// Gathers the lines of a chatty job into fewer calls.
+// A chatty job must not keep its runner busy.
 constexpr int kShipPauseMs = 30;
 constexpr absl::Duration kFirstRetryPause = absl::Milliseconds(100);
 constexpr absl::Duration kLongestRetryPause = absl::Seconds(2);
@@ -79,35 +82,31 @@ TaskRunner::TaskRunner(const NodeContext& node,
       reporter_(std::move(reporter)),
       assignment_(assignment),
       workspace_(node, assignment, directory_),
-      shipper_(*node.courier, assignment, directory_),
+      shipper_(std::make_shared<LogShipper>(assignment, directory_)),
       saver_(node, assignment, directory_),
       goal_(assignment.goal()),
       master_port_(assignment.master_port()),
       peers_(assignment.peers()),
-      time_limit_(FromMessage(assignment.time_limit())) {
+      time_limit_(FromMessage(assignment.spec().time_limit())) {
   *report_.mutable_id() = assignment.id();
 }
 
 absl::StatusOr<wire::Assignment> TaskRunner::FindStarted(
     const TaskDirectory& directory) {
   // In this order: a supervisor that is dead can no longer make its marker.
-  if (!ConnectToTask(directory).ok() && !directory.HasStarted())
+  if (!ConnectTo(directory.Socket()).ok() && !directory.HasStarted())
     return absl::NotFoundError("it never started");
-  ASSIGN_OR_RETURN(const std::string bytes,
-                   ReadFile(directory.AssignmentFile(), 16 * kMiB));
-  wire::Assignment assignment;
-  if (assignment.ParseFromString(bytes) && assignment.has_id())
-    return assignment;
-  if (directory.MayBeTorn())
-    return absl::NotFoundError("a power cut has spoilt it");
-  return absl::DataLossError(
-      absl::StrCat(directory.AssignmentFile().native(), " is damaged"));
+  absl::StatusOr<wire::Assignment> assignment = ReadAssignment(directory);
+  if (absl::IsDataLoss(assignment.status()) && directory.MayBeTorn())
+    return absl::NotFoundError(
+        "its directory is incomplete after a power failure");
+  return assignment;
 }
 
 void TaskRunner::Run(bool adopted) {
   if (adopted) {
     directory_.set_owner(RecallOwner(node_, assignment_, directory_));
-    SetSupervisor(ConnectToTask(directory_).value_or(UniqueFd()));
+    SetSupervisor(ConnectTo(directory_.Socket()).value_or(UniqueFd()));
   }
   if (adopted || Start()) {
     const std::vector<std::string> gpus(assignment_.gpu_uuids().begin(),
@@ -118,7 +117,7 @@ void TaskRunner::Run(bool adopted) {
     saver_.SetSecrets(secrets);
     // With the token, others on this node could read and write its outputs.
     secrets.Add(launch.token.substr(launch.token.rfind('-') + 1));
-    shipper_.SetSecrets(std::move(secrets));
+    shipper_->SetSecrets(std::move(secrets));
     Follow(launch);
     saver_.Halt();
     ReadEnding(launch);
@@ -147,7 +146,7 @@ void TaskRunner::Update(const wire::Assignment& assignment) {
   saver_.SetRound(assignment.save_round());
   if (assignment.goal() == wire::GOAL_STOP) saver_.Halt();
   const absl::MutexLock lock(mutex_);
-  time_limit_ = FromMessage(assignment.time_limit());
+  time_limit_ = FromMessage(assignment.spec().time_limit());
   if (assignment.goal() <= goal_) return;
   goal_ = assignment.goal();
   master_port_ = assignment.master_port();
@@ -268,14 +267,14 @@ absl::Status TaskRunner::StageEnvironment() {
 }
 
 absl::Status TaskRunner::SpawnSupervisor(const PortClaim& claim) {
-  RETURN_IF_ERROR(WriteAssignment());
+  RETURN_IF_ERROR(WriteAssignment(directory_, assignment_));
   RETURN_IF_ERROR(directory_.WriteLaunch(PlanLaunch(
       node_, assignment_, directory_,
       PlaceJobFolder(node_, assignment_, directory_), environment_)));
   ASSIGN_OR_RETURN(const UniqueFd log,
                    Open(directory_.SupervisorLog(), O_WRONLY | O_CREAT));
-  ASSIGN_OR_RETURN(const UniqueFd listener, ListenInTask(directory_));
-  ASSIGN_OR_RETURN(UniqueFd socket, ConnectToTask(directory_));
+  ASSIGN_OR_RETURN(const UniqueFd listener, ListenAt(directory_.Socket()));
+  ASSIGN_OR_RETURN(UniqueFd socket, ConnectTo(directory_.Socket()));
   RETURN_IF_ERROR(
       node_.forker->StartSupervisor(directory_, log, listener, claim.holders));
   SetSupervisor(std::move(socket));
@@ -310,11 +309,9 @@ void TaskRunner::Follow(Launch launch) {
     gpu_meter.RecordIfDue(directory_);
     for (const std::string& note : saver_.TakeNotes()) AddNote(note);
     PassOnTimeLimit(launch);
-    const absl::StatusOr<bool> more =
-        IsReleased() ? false : shipper_.ShipSome();
-    if (more.ok() && *more) continue;
-    Await(supervisor_, POLLRDHUP, more.ok() ? kShipPauseMs : kLookIntervalMs);
-    if (more.ok()) Await(supervisor_, POLLIN, kLookIntervalMs);
+    if (!IsReleased()) node_.logs->Notice(shipper_);
+    Await(supervisor_, POLLRDHUP, kShipPauseMs);
+    Await(supervisor_, POLLIN, kLookIntervalMs);
   }
 }
 
@@ -326,8 +323,10 @@ void TaskRunner::PassOnTimeLimit(Launch& launch) {
   if (limit_ms == launch.time_limit_ms || launch.command.empty()) return;
   const int64_t before = std::exchange(launch.time_limit_ms, limit_ms);
   // The next agent must not go back to the first limit.
-  *assignment_.mutable_time_limit() = ToMessage(absl::Milliseconds(limit_ms));
-  if (WriteAssignment().ok() && directory_.WriteLaunch(launch).ok()) {
+  *assignment_.mutable_spec()->mutable_time_limit() =
+      ToMessage(absl::Milliseconds(limit_ms));
+  if (WriteAssignment(directory_, assignment_).ok() &&
+      directory_.WriteLaunch(launch).ok()) {
     SendMessage(supervisor_, kTimeLimitMessage);
     if (const Path shown = directory_.root() / kTimeLimitFile;
         ReplaceFile(shown, absl::StrCat(limit_ms / 1000),
@@ -337,12 +336,6 @@ void TaskRunner::PassOnTimeLimit(Launch& launch) {
   } else {
     launch.time_limit_ms = before;
   }
-}
-
-absl::Status TaskRunner::WriteAssignment() const {
-  return ReplaceFile(directory_.AssignmentFile(),
-                     assignment_.SerializeAsString(),
-                     Durability::kSurvivesProcess);
 }
 
 void TaskRunner::ReadEnding(const Launch& launch) {
@@ -376,7 +369,7 @@ void TaskRunner::ReadEnding(const Launch& launch) {
 
 void TaskRunner::StoreResults() {
   if (const absl::Status shipped =
-          Deliver([this] { return shipper_.ShipRest(); });
+          Deliver([this] { return shipper_->ShipRest(*node_.courier); });
       !shipped.ok())
     report_.add_notes(absl::StrCat("the log may be incomplete: ",
                                    Printable(shipped.message())));

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <functional>
+#include <memory>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -57,7 +58,6 @@ class TaskRunner {
   absl::Status AwaitGang();
   absl::Status AgreeOnPorts(PortClaim& claim);
   absl::Status SpawnSupervisor(const PortClaim& claim);
-  absl::Status WriteAssignment() const;
   void SetSupervisor(UniqueFd socket);
   void Follow(Launch launch);
   void ReadEnding(const Launch& launch);
@@ -86,7 +86,7 @@ class TaskRunner {
   wire::TaskReport report_;
   Workspace workspace_;
   JobEnvironment environment_;
-  LogShipper shipper_;
+  const std::shared_ptr<LogShipper> shipper_;
   Saver saver_;
   bool has_unsaved_files_ = false;
   std::atomic<bool> has_started_ = false;

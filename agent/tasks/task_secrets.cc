@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "agent/supervisor/task_directory.h"
+#include "agent/tasks/assignment.h"
 #include "common/base/account.h"
 #include "common/base/file.h"
 #include "common/base/job_bounds.h"
@@ -42,19 +43,15 @@ SecretFinder SecretsOf(const wire::Assignment& assignment) {
                            std::ranges::count(assignment.from_secret_files(),
                                               name) == 0);
   for (const std::string& value : assignment.masked()) secrets.Add(value);
-  for (const auto& [name, value] : assignment.env()) {
+  for (const auto& [name, value] : assignment.spec().env()) {
     if (LooksLikeCredential(name, value)) secrets.Add(value);
   }
   return secrets;
 }
 
 absl::StatusOr<SecretFinder> SecretsOfStarted(const TaskDirectory& directory) {
-  ASSIGN_OR_RETURN(const std::string bytes,
-                   ReadFile(directory.AssignmentFile(), 16 * kMiB));
-  wire::Assignment assignment;
-  if (!assignment.ParseFromString(bytes))
-    return absl::DataLossError(directory.AssignmentFile().native() +
-                               " is damaged");
+  ASSIGN_OR_RETURN(const wire::Assignment assignment,
+                   ReadAssignment(directory));
   return SecretsOf(assignment);
 }
 

@@ -84,9 +84,9 @@ Workspace::Workspace(const NodeContext& node,
                      const wire::Assignment& assignment,
                      const TaskDirectory& directory)
     : node_(node), task_(assignment.id()), directory_(directory) {
-  if (!assignment.code_digest().empty())
-    leases_.emplace_back(*node.cache, assignment.code_digest());
-  for (const auto& [name, input] : assignment.inputs()) {
+  if (!assignment.spec().code_digest().empty())
+    leases_.emplace_back(*node.cache, assignment.spec().code_digest());
+  for (const auto& [name, input] : assignment.spec().inputs()) {
     if (!input.digest().empty())
       leases_.emplace_back(*node.cache, input.digest());
   }
@@ -101,16 +101,16 @@ absl::Status Workspace::Stage(wire::Assignment& assignment,
         directory_.Work(), directory_.Outputs()}) {
     RETURN_IF_ERROR(MakeDirectories(folder, 0777));
   }
-  if (!assignment.inputs().empty())
+  if (!assignment.spec().inputs().empty())
     RETURN_IF_ERROR(MakeDirectories(directory_.Inputs()));
   RETURN_IF_ERROR(Open(directory_.Events(), O_WRONLY | O_CREAT).status());
-  if (!assignment.code_digest().empty())
+  if (!assignment.spec().code_digest().empty())
     RETURN_IF_ERROR(At("staging the code", StageCode(assignment, interrupted)));
-  for (auto& [name, input] : *assignment.mutable_inputs())
+  for (auto& [name, input] : *assignment.mutable_spec()->mutable_inputs())
     RETURN_IF_ERROR(
         At("staging the input " + name, StageInput(name, input, interrupted)));
   // So that the next job with these inputs is placed here.
-  if (!assignment.inputs().empty()) node_.health->LookAgain();
+  if (!assignment.spec().inputs().empty()) node_.health->LookAgain();
   return absl::OkStatus();
 }
 
@@ -135,18 +135,18 @@ absl::Status Workspace::StageCode(const wire::Assignment& assignment,
                                   const Interrupted& interrupted) {
   const FolderCache::Supply supply = SupplyOf("the code", interrupted);
   ASSIGN_OR_RETURN(api::Manifest manifest,
-                   node_.cache->Fetch(assignment.code_digest(), supply));
+                   node_.cache->Fetch(assignment.spec().code_digest(), supply));
   SetStagedTimes(assignment, manifest);
   // Inputs and ./outputs take the place of anything by their names.
   auto& entries = *manifest.mutable_entries();
-  entries.erase(
-      std::remove_if(entries.begin(), entries.end(),
-                     [&](const api::FileEntry& entry) {
-                       return IsWithin(entry.path(), "outputs") ||
-                              assignment.inputs().contains(entry.path().substr(
-                                  0, entry.path().find('/')));
-                     }),
-      entries.end());
+  entries.erase(std::remove_if(entries.begin(), entries.end(),
+                               [&](const api::FileEntry& entry) {
+                                 return IsWithin(entry.path(), "outputs") ||
+                                        assignment.spec().inputs().contains(
+                                            entry.path().substr(
+                                                0, entry.path().find('/')));
+                               }),
+                entries.end());
   NoteDanglingLinks(manifest);
   return CopyTree(node_.cache->blobs(), manifest, directory_.Work(),
                   interrupted, [&](const api::FileEntry& entry) {

@@ -35,7 +35,12 @@ class Fleet::Agent {
       ++fleet_.counts_.ending;
     running_.erase(agent::TaskKey(id));
     Enter(id, wire::PHASE_EXITED, completed);
-    Enter(id, wire::PHASE_FINISHED, completed);
+    const auto stored = [this, id, completed] {
+      const absl::MutexLock lock(fleet_.mutex_);
+      Enter(id, wire::PHASE_FINISHED, completed);
+    };
+    if (!fleet_.logs_.EndTask(number_, id, stored))
+      Enter(id, wire::PHASE_FINISHED, completed);
   }
 
  private:
@@ -142,6 +147,7 @@ class Fleet::Agent {
       Enter(id, wire::PHASE_READY);
     } else {
       Enter(id, wire::PHASE_RUNNING);
+      fleet_.logs_.BeginTask(number_, assignment);
       Attempt& attempt = fleet_.attempts_[id.job()];
       attempt.nodes = assignment.num_nodes();
       attempt.tasks.emplace_back(this, id);
@@ -180,7 +186,7 @@ class Fleet::Agent {
   std::set<agent::TaskKey> ending_;
 };
 
-Fleet::Fleet() = default;
+Fleet::Fleet(SimulatedLogs& logs) : logs_(logs) {}
 
 Fleet::~Fleet() {
   const absl::MutexLock lock(mutex_);
@@ -217,6 +223,16 @@ absl::Status Fleet::Await(
              ? absl::OkStatus()
              : absl::DeadlineExceededError(
                    absl::StrCat("waited in vain for ", what));
+}
+
+std::vector<int64_t> Fleet::NewestJobs(int count) const {
+  const absl::MutexLock lock(mutex_);
+  std::vector<int64_t> ids;
+  for (auto id = jobs_by_start_.rbegin();
+       id != jobs_by_start_.rend() && std::ssize(ids) < count; ++id) {
+    if (attempts_.contains(*id)) ids.push_back(*id);
+  }
+  return ids;
 }
 
 bool Fleet::EndOldestJob() {

@@ -12,13 +12,15 @@
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
 #include "agent/reconciler.h"
+#include "bench/load/simulated_logs.h"
 #include "common/rpc/connection.h"
 
 namespace muster::bench {
 
 // Simulated agents. Each has a TCP connection and the real reconciler, and
-// connects again as a real agent does. Their tasks start at once, print
-// nothing, and run until they are told to end. Safe for any number of threads.
+// connects again as a real agent does. Their tasks start at once, write
+// as `logs` has them, and run until they are told to end. Safe for any number
+// of threads.
 class Fleet {
  public:
   struct Counts {
@@ -36,7 +38,7 @@ class Fleet {
     int64_t ending = 0;
   };
 
-  Fleet();
+  explicit Fleet(SimulatedLogs& logs);
   ~Fleet();
 
   absl::Status Connect(const Endpoint& endpoint, int nodes);
@@ -45,6 +47,9 @@ class Fleet {
   // DEADLINE_EXCEEDED, which names `what`, after two minutes.
   absl::Status Await(std::string_view what,
                      absl::FunctionRef<bool(const Counts&)> condition) const;
+
+  // The ids of those that started last.
+  std::vector<int64_t> NewestJobs(int count) const;
 
   // Returns whether any job was running.
   bool EndOldestJob();
@@ -58,6 +63,8 @@ class Fleet {
   };
 
   void End(int64_t id) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  SimulatedLogs& logs_;
 
   // Guards the agents too.
   mutable absl::Mutex mutex_;

@@ -5,7 +5,7 @@
 #include "common/base/account.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
-#include "common/rpc/job_spec.h"
+#include "common/jobs/job_spec.h"
 #include "scheduler/core/cluster.h"
 #include "scheduler/messages/request_messages.h"
 #include "scheduler/policy/fifo_policy.h"
@@ -33,7 +33,7 @@ absl::Status AttachNodes(Cluster& cluster) {
     for (const v1::Gpu& gpu : hello.gpus())
       machine.gpus.push_back(scheduler::FromApi(gpu));
     RETURN_IF_ERROR(
-        cluster.Attach(SessionId(number + 1), {.machine = machine}));
+        cluster.nodes().Attach(SessionId(number + 1), {.machine = machine}));
   }
   return absl::OkStatus();
 }
@@ -45,10 +45,10 @@ std::vector<Changes> RunAll(Cluster& cluster) {
     for (const scheduler::Orders& orders :
          std::exchange(batches.emplace_back(cluster.Settle()).orders, {})) {
       for (const scheduler::Assignment& assignment : orders.assignments)
-        cluster.Report(orders.session,
-                       {.id = assignment.id,
-                        .status = {.phase = scheduler::Phase::kFinished,
-                                   .completed = true}});
+        cluster.nodes().Report(orders.session,
+                               {.id = assignment.id,
+                                .status = {.phase = scheduler::Phase::kFinished,
+                                           .completed = true}});
     }
   }
   return batches;
@@ -69,8 +69,8 @@ absl::Status WriteHistory(const Path& database, int jobs) {
   for (int made = 1; made <= jobs; ++made) {
     v1::JobSpec spec = workload();
     RETURN_IF_ERROR(CompleteJobSpec(spec));
-    RETURN_IF_ERROR(cluster
-                        .Submit({.spec = scheduler::FromApi(spec),
+    RETURN_IF_ERROR(cluster.jobs()
+                        .Submit({.spec = scheduler::JobSpec::Of(spec),
                                  .owner = owner,
                                  .request_id = RandomHex(16)})
                         .status());

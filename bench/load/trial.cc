@@ -5,7 +5,9 @@
 #include <iostream>
 #include <thread>
 
-#include "absl/strings/str_cat.h"
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
 #include "bench/load/fleet.h"
 #include "bench/load/flood.h"
@@ -30,6 +32,8 @@ constexpr absl::Duration kPhase = absl::Seconds(10);
 constexpr int kSteadyRate = 200;
 // In the busiest phase, this many jobs' ends may await the scheduler.
 constexpr int kEndsInFlight = 256;
+constexpr absl::Duration kSteadyPhase = absl::Seconds(20);
+constexpr int kFollowers = 20;
 constexpr int kBatch = 100;
 constexpr int kReads = 200;
 
@@ -42,7 +46,7 @@ class Trial {
  public:
   Trial(Size size, const Path& folder) : size_(size), head_(folder) {}
 
-  absl::StatusOr<std::vector<Figure>> Run() {
+  absl::Status Run() {
     using Step = std::pair<const char*, absl::Status (Trial::*)()>;
     for (const auto& [name, step] :
          {Step("writing the history", &Trial::SetUp),
@@ -56,7 +60,7 @@ class Trial {
       std::cerr << size_.nodes << " nodes: " << name << "\n";
       RETURN_IF_ERROR(At(name, (this->*step)()));
     }
-    return figures_;
+    return absl::OkStatus();
   }
 
  private:
@@ -66,6 +70,7 @@ class Trial {
     ASSIGN_OR_RETURN(const Endpoint user, head_.ForUser());
     ASSIGN_OR_RETURN(user_, Connection::Create(user));
     ASSIGN_OR_RETURN(const Endpoint agents, head_.ForAgents());
+    RETURN_IF_ERROR(logs_.Connect(agents, size_.nodes));
     return fleet_.Connect(agents, size_.nodes);
   }
 
@@ -109,13 +114,41 @@ class Trial {
     return absl::OkStatus();
   }
 
+  // How long after it was written each of a job's new lines arrives.
+  Times FollowLines(int64_t job) const {
+    v1::StreamLogsRequest request;
+    request.set_id(job);
+    request.set_follow(true);
+    request.set_tail_bytes(0);
+    const auto call = user_->NewCall(kSteadyPhase);
+    const auto stream =
+        v1::JobService::Stub(user_->channel()).StreamLogs(call.get(), request);
+    Times delays;
+    for (v1::StreamLogsResponse chunk; stream->Read(&chunk);) {
+      for (const std::string_view line :
+           absl::StrSplit(chunk.data(), '\n', absl::SkipEmpty()))
+        delays.push_back(SteadyNow() - absl::FromUnixMicros(std::strtoll(
+                                           line.data(), nullptr, 10)));
+    }
+    return delays;
+  }
+
   absl::Status BearSteadyLoad() {
-    const FloodPlan plan = {
-        .jobs = kSteadyRate * static_cast<int>(absl::ToInt64Seconds(kPhase)),
-        .in_flight = kSteadyRate,
-        .interval = absl::Seconds(1) / kSteadyRate};
+    logs_.Start();
+    const absl::Cleanup stop = [this] { logs_.Stop().IgnoreError(); };
+    absl::SleepFor(
+        kPhase);  // All nodes connect, and make their files, at once.
+    std::vector<std::future<Times>> followers;
+    for (const int64_t job : fleet_.NewestJobs(kFollowers))
+      followers.push_back(
+          std::async(std::launch::async, &Trial::FollowLines, this, job));
+    const auto seconds = static_cast<int>(absl::ToInt64Seconds(kSteadyPhase));
+    const FloodPlan plan = {.jobs = kSteadyRate * seconds,
+                            .in_flight = kSteadyRate,
+                            .interval = absl::Seconds(1) / kSteadyRate};
     const absl::Duration cpu = head_.CpuTime();
-    const std::jthread ender([&, due = SteadyNow()]() mutable {
+    const int64_t lines = logs_.lines();
+    std::jthread ender([&, due = SteadyNow()]() mutable {
       for (int job = 0; job < plan.jobs; ++job) {
         absl::SleepFor((due += plan.interval) - SteadyNow());
         fleet_.EndOldestJob();
@@ -123,11 +156,22 @@ class Trial {
     });
     ASSIGN_OR_RETURN(const Times times,
                      Flood(*user_, plan, std::ref(workload_)));
-    Note("SubmitJob under steady load, median, ms", Percentile(times, 50));
+    Note("under steady load: lines a second",
+         static_cast<double>(logs_.lines() - lines) / seconds);
+    Note("the scheduler's CPU, in cores",
+         absl::FDivDuration(head_.CpuTime() - cpu, kSteadyPhase));
+    Note("SubmitJob, median, ms", Percentile(times, 50));
     Note("the same, 99th percentile, ms", Percentile(times, 99));
-    Note("the scheduler's CPU for each job meanwhile, ms",
-         absl::ToDoubleMilliseconds(head_.CpuTime() - cpu) / plan.jobs);
-    return absl::OkStatus();
+    Times delays;
+    for (std::future<Times>& follower : followers)
+      std::ranges::copy(follower.get(), std::back_inserter(delays));
+    if (delays.empty()) return absl::InternalError("no follower got a line");
+    Note("from a line's writing until a follower has it, median, ms",
+         Percentile(delays, 50));
+    Note("the same, 99th percentile, ms", Percentile(delays, 99));
+    Note("the same, at most, ms", Percentile(delays, 100));
+    ender.join();
+    return logs_.Stop();
   }
 
   absl::Status Read() {
@@ -266,24 +310,24 @@ class Trial {
     return user_->NewCall(absl::Minutes(1));
   }
 
-  void Note(std::string name, double value) {
-    std::cerr << "  " << name << ": " << value << "\n";
-    figures_.push_back({std::move(name), value});
+  static void Note(std::string_view name, double value) {
+    std::cout << absl::StrFormat("%-60s%10.5g", name, value) << "\n"
+              << std::flush;
   }
 
   const Size size_;
   Head head_;
-  Fleet fleet_;
+  SimulatedLogs logs_;
+  Fleet fleet_{logs_};
   std::optional<Connection> user_;
   Workload workload_;
   int gangs_ = 0;
   int64_t gang_ = 0;  // The last one's id.
-  std::vector<Figure> figures_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::vector<Figure>> RunTrial(Size size, const Path& folder) {
+absl::Status RunTrial(Size size, const Path& folder) {
   RETURN_IF_ERROR(MakeDirectories(folder));
   return Trial(size, folder).Run();
 }

@@ -9,20 +9,15 @@
 
 namespace muster::bench {
 
-struct Figure {
-  std::string name;  // With its unit.
-  double value = 0;
-};
-
 struct Size {
   int nodes = 0;
   int waiting = 0;
   int finished = 0;
 };
 
-// Takes every measure of `./dev bench scale` on a cluster of one size, with its
-// state in a new folder. Fails if the scheduler does anything wrong.
-absl::StatusOr<std::vector<Figure>> RunTrial(Size size, const Path& folder);
+// Prints every measure of `./dev bench scale` on a cluster of one size, with
+// its state in a new folder. Fails if the scheduler does anything wrong.
+absl::Status RunTrial(Size size, const Path& folder);
 
 }  // namespace muster::bench
 

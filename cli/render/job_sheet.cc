@@ -17,6 +17,7 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/events/param_json.h"
+#include "common/jobs/option_table.h"
 #include "common/rpc/time_messages.h"
 
 namespace muster::cli {
@@ -162,15 +163,11 @@ std::string RenderJob(const v1::Job& job,
   add("Exit code", job.has_exit_code() ? absl::StrCat(job.exit_code()) : "");
   for (const std::vector<Cell>& row : OriginOf(spec, reported))
     add(row[0].text.c_str(), row[1]);
-  add("Experiment", job.experiment());
   add("Owner", job.owner());
-  add("Queue", spec.queue());
-  add("Private", spec.private_() ? "yes" : "");
   std::set<std::string> secrets(spec.secrets().begin(), spec.secrets().end());
   secrets.insert(spec.own_secret_names().begin(),
                  spec.own_secret_names().end());
   add("Secrets", absl::StrJoin(secrets, ", "));
-  add("Preemptible", spec.preemptible() ? "yes" : "");
   if (job.has_elements()) {
     add(spec.has_sweep() ? "Sweep" : "Array",
         absl::StrCat(spec.array(), ", as the jobs ", job.id() + 1, " to ",
@@ -192,31 +189,20 @@ std::string RenderJob(const v1::Job& job,
                          job.array_id())
           : "");
   add("After", DescribeDependencies(spec));
-  add("Priority", spec.priority() != 0 ? absl::StrCat(spec.priority()) : "");
   add("Held", job.held() && !job.has_end_time()
                   ? absl::StrCat("until `muster release ", job.id(), "`")
                   : "");
   add("Not before", spec.has_begin_time() ? LocalTime(spec.begin_time()) : "");
-  add("Time limit", spec.has_time_limit()
-                        ? TypedDuration(FromMessage(spec.time_limit()))
-                        : "");
-  add("Hang timeout", spec.has_hang_timeout()
-                          ? TypedDuration(FromMessage(spec.hang_timeout()))
-                          : "");
-  add("Retries", spec.retries() > 0 ? absl::StrCat(spec.retries()) : "");
-  add("GPUs", spec.gpus() > 0 && job.attempts().empty()
-                  ? absl::StrCat(spec.gpus())
-                  : "");
-  add("GPU model", spec.gpu_model());
-  add("GPU memory", spec.gpu_memory_bytes() > 0
-                        ? "at least " + FormatSize(spec.gpu_memory_bytes())
-                        : "");
-  add("Node labels",
-      FormatLabels({spec.node_labels().begin(), spec.node_labels().end()}));
-  add("Only on", absl::StrJoin(spec.only_nodes(), ", "));
-  add("Not on", absl::StrJoin(spec.avoid_nodes(), ", "));
-  add("Exclusive", spec.exclusive() ? "yes" : "");
-  add("Image", spec.image());
+  // These have rows of their own, or show in the attempts.
+  const std::set<std::string_view> shown = {
+      "name",  "array",  "begin", "env",
+      "param", "secret", "hold",  job.attempts().empty() ? "" : "gpus"};
+  for (const OptionField& option : OptionFields()) {
+    if (shown.contains(option.name)) continue;
+    const std::string typed = absl::StrJoin(TypedValues(option, spec), ", ");
+    add(option.about->label().c_str(),
+        !typed.empty() && option.about->value_name().empty() ? "yes" : typed);
+  }
   add("Conda", spec.conda_file());
   add("Cost", DescribeCost(job));
   add("Submitted", LocalTime(job.submit_time()));

@@ -7,8 +7,8 @@ muster_library(muster_sbatch
 
 muster_library(muster_steps
   SOURCES
-    allocation.cc step.cc step_board.cc step_plan.cc step_server.cc task_output.cc task_process.cc
-  LINKS muster_sbatch muster_step_services absl::synchronization)
+    allocation.cc step.cc step_plan.cc task_output.cc task_process.cc
+  LINKS muster_sbatch muster_step_server)
 
 muster_program(muster-slurm
   SOURCES

@@ -5,18 +5,12 @@
 
 #include "absl/status/statusor.h"
 #include "cli/slurm/flags.h"
-#include "common/base/process.h"
 #include "muster/steps/v1/steps.pb.h"
 
 namespace muster::slurm {
 
 // This process's, as far as --propagate wants them.
 absl::StatusOr<steps::v1::Inheritance> OwnInheritance(const Flags& flags);
-
-// As Spawn, for options that name all three streams and the environment. A
-// limit above the node's hard one becomes that.
-pid_t SpawnInheriting(const SpawnOptions& options,
-                      const steps::v1::Inheritance& inheritance);
 
 }  // namespace muster::slurm
 

@@ -18,10 +18,11 @@
 #include "absl/strings/str_split.h"
 #include "absl/synchronization/notification.h"
 #include "absl/time/clock.h"
+#include "agent/exec/step_server.h"
 #include "cli/slurm/allocation.h"
 #include "cli/slurm/commands.h"
 #include "cli/slurm/inheritance.h"
-#include "cli/slurm/step_server.h"
+#include "cli/slurm/shape.h"
 #include "cli/slurm/task_process.h"
 #include "cli/slurm/values.h"
 #include "common/base/clock.h"
@@ -35,6 +36,8 @@
 
 namespace muster::slurm {
 namespace {
+
+using agent::StepServer;
 
 // As it is now, since `scontrol update` may have changed it.
 absl::Duration TimeLimit() {
@@ -135,7 +138,10 @@ absl::StatusOr<int> RunScript(const Allocation& allocation,
   options.argv.insert(options.argv.end(), allocation.batch.arguments().begin(),
                       allocation.batch.arguments().end());
   files.Redirect(options);
-  const pid_t pid = SpawnInheriting(options, allocation.batch.inheritance());
+  const steps::v1::Inheritance& inherited = allocation.batch.inheritance();
+  if (inherited.has_umask()) options.umask = inherited.umask();
+  options.limits = {inherited.limits().begin(), inherited.limits().end()};
+  const pid_t pid = Spawn(options);
   if (pid < 0)
     return Refusal(ErrnoError("execute", "the script").message(),
                    "; check the interpreter on its #! line");
@@ -205,11 +211,16 @@ absl::StatusOr<int> RunJob() {
   // Both are used by threads that outlive this call, until the process exits.
   ASSIGN_OR_RETURN(Allocation found, Allocation::Find());
   const Allocation& allocation = *new Allocation(std::move(found));
-  StepServer& server = *new StepServer(allocation);
+  StepServer& server =
+      *new StepServer(agent::TaskDirectory(GetEnv("MUSTER_TASK_DIR")),
+                      {allocation.batch.cpus_per_node(),
+                       Spread(allocation.batch.gpus(), allocation.size())},
+                      PlanProcess);
   OnSigterm([&] { server.BeginStopping(); });
   ASSIGN_OR_RETURN(const int64_t node,
                    ParseInteger(GetEnv("NODE_RANK"), 0, allocation.size() - 1));
-  RETURN_IF_ERROR(server.Listen(static_cast<int>(node)));
+  RETURN_IF_ERROR(
+      server.Listen(allocation.addresses.at(node), allocation.batch));
   if (node > 0) return server.AwaitEnd();
 
   std::thread(WarnBeforeTheLimit, std::cref(allocation)).detach();

@@ -58,7 +58,7 @@ void BindGpus(const steps::v1::Task& task, Variables& variables) {
 
 }  // namespace
 
-absl::StatusOr<TaskProcess> TaskProcess::Start(const steps::v1::Task& task) {
+absl::StatusOr<agent::GuestRequest> PlanProcess(const steps::v1::Task& task) {
   if (task.command().empty())
     return absl::InvalidArgumentError("no command was given");
   Variables variables = VariablesOnThisNode(task);
@@ -69,29 +69,20 @@ absl::StatusOr<TaskProcess> TaskProcess::Start(const steps::v1::Task& task) {
                      "; use a shared file system, or sbatch --snapshot"));
   variables["PWD"] = directory;
 
-  TaskProcess process;
-  std::array<UniqueFd, 3> theirs;
-  for (const auto& [reader, writer] : {std::pair(theirs.data(), &process.input),
-                                       {&process.output, &theirs[1]},
-                                       {&process.error, &theirs[2]}}) {
-    std::array<int, 2> ends = {};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) return ErrnoError("make", "a pipe");
-    *reader = UniqueFd(ends[0]);
-    *writer = UniqueFd(ends[1]);
-  }
-  for (const UniqueFd* fd : {&process.output, &process.error})
-    fcntl(fd->get(), F_SETFL, O_NONBLOCK);
-  process.pid = SpawnInheriting(
-      {.program = FindProgram(task.command(0), variables["PATH"], directory),
-       .argv = {task.command().begin(), task.command().end()},
-       .environment = EntriesOf(variables),
-       .output_fd = theirs[1].get(),
-       .error_fd = theirs[2].get(),
-       .input_fd = theirs[0].get(),
-       .directory = directory},
-      task.inheritance());
-  if (process.pid < 0) return ErrnoError("execute", task.command(0));
-  return process;
+  const Path program =
+      FindProgram(task.command(0), variables["PATH"], directory);
+  if (access(program.c_str(), X_OK) != 0)
+    return ErrnoError("execute", task.command(0));
+  const steps::v1::Inheritance& inherited = task.inheritance();
+  agent::GuestRequest request = {
+      .command = {task.command().begin(), task.command().end()},
+      .step = {
+          {.environment = EntriesOf(variables),
+           .directory = directory,
+           .limits = {inherited.limits().begin(), inherited.limits().end()}}}};
+  request.command.front() = program;
+  if (inherited.has_umask()) request.step->umask = inherited.umask();
+  return request;
 }
 
 Variables VariablesOnThisNode(const steps::v1::Task& task) {

@@ -7,23 +7,16 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "agent/supervisor/guest_protocol.h"
 #include "cli/slurm/variables.h"
-#include "common/base/unique_fd.h"
 #include "muster/steps/v1/steps.pb.h"
 
 namespace muster::slurm {
 
-// One task of a step, on this node, with pipes for its streams.
-struct TaskProcess {
-  // The error's message is for the task's standard error, and its code is
-  // NOT_FOUND for a program that does not exist.
-  static absl::StatusOr<TaskProcess> Start(const steps::v1::Task& task);
-
-  pid_t pid = 0;  // It leads its process group.
-  UniqueFd input;
-  UniqueFd output;  // These two never block.
-  UniqueFd error;
-};
+// What this node's supervisor is to start for one task of a step. The error's
+// message is for the task's standard error, and its code is NOT_FOUND for a
+// program that does not exist.
+absl::StatusOr<agent::GuestRequest> PlanProcess(const steps::v1::Task& task);
 
 // With this node's own, and the task's GPUs.
 Variables VariablesOnThisNode(const steps::v1::Task& task);

@@ -7,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "cli/submit/job_options.h"
 #include "cli/submit/sweep_keys.h"
@@ -14,7 +15,8 @@
 #include "common/base/status.h"
 #include "common/base/units.h"
 #include "common/jobs/command.h"
-#include "common/rpc/param_spec.h"
+#include "common/jobs/option_table.h"
+#include "common/jobs/param_spec.h"
 #include "common/rpc/time_messages.h"
 #include "yaml-cpp/yaml.h"
 
@@ -35,10 +37,12 @@ absl::Status SetCommand(const YamlEntry& entry, v1::JobSpec& spec) {
 }
 
 bool TakesSeveral(const std::string& option) {
-  return option == "env" || option.starts_with("secret") || option == "input" ||
-         option == "param" || option == "node-label" ||
-         option == "no-retry-on" || option == "only-node" ||
-         option == "avoid-node" || option.starts_with("after");
+  const std::string name = absl::StrReplaceAll(option, {{"-", "_"}});
+  const auto known =
+      std::ranges::find(OptionFields(), name, &OptionField::name);
+  return known != OptionFields().end()
+             ? known->field->is_repeated()
+             : name == "secret_file" || name.starts_with("after");
 }
 
 }  // namespace
@@ -114,46 +118,22 @@ void EmitJob(const JobRequest& request, std::span<const JobRequest> pipeline,
   for (const std::string& word : spec.command())
     out << YAML::DoubleQuoted << word;
   out << YAML::EndSeq;
-  put(true, "name", spec.name());
-  put(!spec.experiment().empty(), "experiment", spec.experiment());
-  put(true, "gpus", absl::StrCat(spec.gpus()));
-  put(!spec.gpu_model().empty(), "gpu_model", spec.gpu_model());
-  put(spec.gpu_memory_bytes() > 0, "gpu_memory",
-      TypedSize(spec.gpu_memory_bytes()));
-  put(!spec.node_labels().empty(), "node_label",
-      Labels(spec.node_labels().begin(), spec.node_labels().end()));
-  const auto list = [](const auto& names) {
-    return std::vector<std::string>(names.begin(), names.end());
-  };
-  put(!spec.only_nodes().empty(), "only_node", list(spec.only_nodes()));
-  put(!spec.avoid_nodes().empty(), "avoid_node", list(spec.avoid_nodes()));
-  put(spec.exclusive(), "exclusive", true);
-  put(spec.nodes() > 0, "nodes", spec.nodes());
-  put(spec.ddp(), "ddp", true);
-  put(spec.procs_per_node() > 0, "procs_per_node", spec.procs_per_node());
-  put(spec.tensorflow(), "tensorflow", true);
-  put(spec.ports() > 0, "ports", spec.ports());
-  put(spec.cpus() > 0, "cpus", absl::StrCat(spec.cpus()));
-  put(spec.memory_bytes() > 0, "memory", TypedSize(spec.memory_bytes()));
-  put(!spec.queue().empty(), "queue", spec.queue());
-  put(spec.private_(), "private", true);
-  put(true, "priority", spec.priority());
-  put(spec.preemptible(), "preemptible", true);
-  put(true, "grace", TypedDuration(FromMessage(spec.grace())));
-  put(spec.has_time_limit(), "time_limit",
-      TypedDuration(FromMessage(spec.time_limit())));
-  put(spec.retries() > 0, "retries", spec.retries());
-  put(!spec.no_retry_on().empty(), "no_retry_on",
-      std::vector<int>(spec.no_retry_on().begin(), spec.no_retry_on().end()));
-  put(spec.no_requeue(), "no_requeue", true);
-  put(spec.start_over(), "start_over", true);
-  put(spec.has_hang_timeout(), "hang_timeout",
-      TypedDuration(FromMessage(spec.hang_timeout())));
-  put(spec.hold(), "hold", true);
-  put(spec.has_begin_time(), "begin",
-      absl::FormatTime(absl::RFC3339_sec, FromMessage(spec.begin_time()),
-                       absl::LocalTimeZone()));
-  put(!spec.array().empty() && !spec.has_sweep(), "array", spec.array());
+  for (const OptionField& option : OptionFields()) {
+    const std::vector<std::string> values = TypedValues(option, spec);
+    if (values.empty() || (option.name == "array" && spec.has_sweep()))
+      continue;
+    out << option.name;
+    if (option.field->is_map()) {
+      std::map<std::string, std::string> entries;
+      for (const std::string& value : values)
+        entries.insert(*NameAndValue(value));
+      out << entries;
+    } else if (option.field->is_repeated()) {
+      out << values;
+    } else {
+      out << values.front();
+    }
+  }
   std::map<v1::Dependency::Condition, std::vector<std::string>> awaited;
   for (const v1::Dependency& after : spec.after())
     awaited[after.condition()].push_back(job_name(after.job()));
@@ -162,13 +142,9 @@ void EmitJob(const JobRequest& request, std::span<const JobRequest> pipeline,
         {"after_failure", v1::Dependency::CONDITION_FAILURE},
         {"after_any", v1::Dependency::CONDITION_ANY}})
     put(awaited.contains(condition), key, awaited[condition]);
-  put(!spec.env().empty(), "env",
-      std::map<std::string, std::string>(spec.env().begin(), spec.env().end()));
-  put(!spec.secrets().empty(), "secret", list(spec.secrets()));
-  put(!request.secret_files.empty(), "secret_file", list(request.secret_files));
-  put(!spec.params().empty(), "param",
-      std::map<std::string, std::string>(spec.params().begin(),
-                                         spec.params().end()));
+  put(!request.secret_files.empty(), "secret_file",
+      std::vector<std::string>(request.secret_files.begin(),
+                               request.secret_files.end()));
   std::map<std::string, std::string> inputs(request.inputs.begin(),
                                             request.inputs.end());
   for (const auto& [name, input] : spec.inputs())
@@ -180,7 +156,6 @@ void EmitJob(const JobRequest& request, std::span<const JobRequest> pipeline,
                            : TypedSource(input));
   put(!inputs.empty(), "input", inputs);
   if (spec.has_sweep()) RenderSweepKeys(spec.sweep(), out);
-  put(!spec.image().empty(), "image", spec.image());
   put(!request.conda.empty(), "conda", request.conda.native());
   put(request.conda.empty() && !spec.conda_text().empty(), "conda",
       spec.conda_text());

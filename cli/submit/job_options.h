@@ -6,7 +6,7 @@
 
 #include "absl/status/status.h"
 #include "cli/submit/job_request.h"
-#include "common/jobs/spec_options.h"
+#include "common/jobs/option_table.h"
 
 namespace muster::cli {
 

@@ -13,8 +13,8 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/jobs/input_source.h"
-#include "common/jobs/spec_options.h"
-#include "common/rpc/job_spec.h"
+#include "common/jobs/job_spec.h"
+#include "common/jobs/option_table.h"
 
 namespace muster::cli {
 

@@ -20,7 +20,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/jobs/input_source.h"
-#include "common/rpc/job_spec.h"
+#include "common/jobs/job_spec.h"
 
 namespace muster::cli {
 namespace {

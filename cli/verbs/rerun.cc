@@ -14,7 +14,7 @@
 #include "cli/verbs/verbs.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/rpc/job_spec.h"
+#include "common/jobs/job_spec.h"
 
 namespace muster::cli {
 namespace {

@@ -10,7 +10,7 @@
 #include "common/base/process.h"
 #include "common/base/status.h"
 #include "common/base/units.h"
-#include "common/rpc/job_spec.h"
+#include "common/jobs/job_spec.h"
 #include "nlohmann/json.hpp"
 
 namespace muster::cli {

@@ -1,3 +1,5 @@
+#include "scheduler/core/sweep.h"
+
 #include <algorithm>
 #include <utility>
 #include <vector>
@@ -9,22 +11,21 @@
 #include "cli/submit/submit.h"
 #include "cli/verbs/verbs.h"
 #include "common/base/params.h"
-#include "common/rpc/param_spec.h"
-#include "scheduler/messages/request_messages.h"
+#include "common/jobs/param_spec.h"
 
 namespace muster::cli {
 namespace {
 
 std::string RenderTrials(const v1::JobSpec& spec) {
-  const scheduler::Sweep sweep = *scheduler::FromApi(spec).sweep;
+  const v1::Sweep& sweep = spec.sweep();
   Table table = {{"TRIAL"}};
-  for (const scheduler::Sweep::Parameter& parameter : sweep.parameters)
-    table.front().emplace_back(parameter.name);
+  for (const v1::Sweep::Parameter& parameter : sweep.parameters())
+    table.front().emplace_back(parameter.name());
   for (int index = 0; index < spec.sweep().max_trials(); ++index) {
-    const Params params = sweep.ParamsOfTrial(index);
+    const Params params = scheduler::ParamsOfTrial(sweep, index);
     table.push_back({absl::StrCat(index)});
-    for (const scheduler::Sweep::Parameter& parameter : sweep.parameters)
-      table.back().emplace_back(params.at(parameter.name));
+    for (const v1::Sweep::Parameter& parameter : sweep.parameters())
+      table.back().emplace_back(params.at(parameter.name()));
   }
   return RenderTable(table);
 }

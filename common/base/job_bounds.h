@@ -14,7 +14,6 @@ inline constexpr int kMaxNodes = 10'000;
 inline constexpr int kMaxProcsPerNode = 1024;
 inline constexpr int kMaxCpus = 100'000;
 inline constexpr int kMaxPriority = 1'000'000;
-inline constexpr int kMaxRetries = 1000;
 inline constexpr int kMaxDependencies = 1000;
 inline constexpr int kMaxParams = 256;
 // In a task's directory: the attachment of its job's secrets.

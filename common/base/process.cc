@@ -4,6 +4,8 @@
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -13,12 +15,14 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "common/base/account.h"
 #include "common/base/status.h"
+#include "common/base/unique_fd.h"
 
 namespace muster {
 namespace {
@@ -32,9 +36,63 @@ std::vector<char*> NullTerminated(const std::vector<std::string>& strings) {
   return pointers;
 }
 
+// In the child, where only system calls are safe. Returns only if it fails.
+void Become(const SpawnOptions& options, char* const* argv,
+            char* const* environment) {
+  setsid();
+  for (int number = 1; number < NSIG; ++number)
+    std::ignore = std::signal(number, SIG_DFL);
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+  if (dup2(options.input_fd, STDIN_FILENO) < 0 ||
+      dup2(options.output_fd, STDOUT_FILENO) < 0 ||
+      dup2(options.error_fd, STDERR_FILENO) < 0 ||
+      (!options.directory.empty() && chdir(options.directory.c_str()) != 0))
+    return;
+  for (const auto& [resource, soft] : options.limits) {
+    if (rlimit limit = {}; getrlimit(resource, &limit) == 0) {
+      limit.rlim_cur = std::min<rlim_t>(soft, limit.rlim_max);
+      setrlimit(resource, &limit);
+    }
+  }
+  execve(options.program.c_str(), argv, environment);
+}
+
+// posix_spawn cannot set limits, and those of this process must stay as they
+// are.
+pid_t ForkWithLimits(const SpawnOptions& options) {
+  const std::vector<char*> argv = NullTerminated(options.argv);
+  const std::vector<char*> environment = NullTerminated(*options.environment);
+  std::array<int, 2> ends = {};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return -1;
+  const UniqueFd failures(ends[0]);
+  UniqueFd failure(ends[1]);
+  const SheddingRoot as_the_account;
+  const pid_t pid = fork();
+  if (pid == 0) {
+    Become(options, argv.data(), environment.data());
+    const int error = errno;
+    std::ignore = write(failure.get(), &error, sizeof(error));
+    _exit(EXIT_FAILURE);
+  }
+  if (pid < 0) return -1;
+  failure.Close();
+  int error = 0;
+  if (read(failures.get(), &error, sizeof(error)) <= 0) return pid;
+  waitpid(pid, nullptr, 0);
+  errno = error;
+  return -1;
+}
+
 }  // namespace
 
 pid_t Spawn(const SpawnOptions& options) {
+  const mode_t own_umask = options.umask ? umask(*options.umask) : 0;
+  const absl::Cleanup restore = [&] {
+    if (options.umask) umask(own_umask);
+  };
+  if (!options.limits.empty()) return ForkWithLimits(options);
   // Copies above every target, so that no dup2 overwrites a later one's source.
   const int first_unused = 3 + static_cast<int>(options.passed_fds.size());
   std::vector<UniqueFd> copies;

@@ -5,6 +5,7 @@
 
 #include <sys/types.h>
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -28,11 +29,17 @@ struct SpawnOptions {
   bool takes_terminal = false;
   // Become descriptors 3, 4 and so on.
   std::vector<int> passed_fds = {};
-  Path directory = {};  // By default the caller's.
+  Path directory = {};  // By default the caller's, as are the next two.
+  std::optional<mode_t> umask = std::nullopt;
+  // Soft limits by resource. One above the hard limit becomes that. They go
+  // with all three streams and `environment`, and without a terminal or
+  // `passed_fds`.
+  std::map<int, uint64_t> limits = {};
 };
 
 // Starts a process in a session of its own, with every signal unblocked and at
-// its default. Safe beside other threads. Returns -1 and sets errno if it could
+// its default. Safe beside other threads, but they see
+// its `umask` meanwhile. Returns -1 and sets errno if it could
 // not.
 pid_t Spawn(const SpawnOptions& options);
 

@@ -3,11 +3,14 @@
 #ifndef MUSTER_COMMON_BASE_STATUS_H_
 #define MUSTER_COMMON_BASE_STATUS_H_
 
+#include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
 
 #define RETURN_IF_ERROR(expression)                                         \
   do {                                                                      \
@@ -33,6 +36,30 @@ namespace muster {
 
 // Puts "`place`: " before the message of a failed status.
 absl::Status At(std::string_view place, const absl::Status& status);
+
+// Why a job is refused, as in muster.v1.ErrorDetail.
+struct ErrorDetail {
+  std::string reason;
+  std::string field;
+  std::string description;
+};
+inline constexpr char kInvalidValue[] = "INVALID_VALUE";
+inline constexpr char kQueueLimit[] = "QUEUE_LIMIT";
+inline constexpr char kUserLimit[] = "USER_LIMIT";
+inline constexpr char kNoSuitableNodes[] = "NO_SUITABLE_NODES";
+
+// Gives a failed status a detail, which At and the API pass on.
+absl::Status WithDetail(absl::Status status, std::string_view reason,
+                        std::string_view field = "");
+// The same, and puts the field's name before the message.
+absl::Status AtField(std::string_view field, const absl::Status& status,
+                     std::string_view reason = kInvalidValue);
+std::optional<ErrorDetail> DetailOf(const absl::Status& status);
+
+template <typename... Parts>
+absl::Status InvalidField(std::string_view field, const Parts&... parts) {
+  return AtField(field, absl::InvalidArgumentError(absl::StrCat(parts...)));
+}
 
 // The status for the current errno, such as "cannot open /x: Permission
 // denied".

@@ -1,6 +1,7 @@
 #include "common/base/text.h"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 #include "absl/strings/ascii.h"
@@ -11,6 +12,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
+#include "utf8_validity.h"
 
 namespace muster {
 namespace {
@@ -39,21 +41,8 @@ size_t EditDistance(std::string_view a, std::string_view b) {
 // The length of the well-formed UTF-8 character that starts `text`, or 0.
 size_t CharacterLength(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80) return 1;
-  if (lead < 0xc2 || lead > 0xf4) return 0;
-  const size_t length =
-      size_t{2} + (lead >= 0xe0 ? 1 : 0) + (lead >= 0xf0 ? 1 : 0);
-  if (text.size() < length) return 0;
-  uint32_t code = lead & (0x7fU >> length);
-  for (size_t i = 1; i < length; ++i) {
-    const auto byte = static_cast<unsigned char>(text[i]);
-    if ((byte & 0xc0) != 0x80) return 0;
-    code = code << 6 | (byte & 0x3f);
-  }
-  const bool overlong =
-      (length == 3 && code < 0x800) || (length == 4 && code < 0x10000);
-  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-  return overlong || surrogate || code > 0x10ffff ? 0 : length;
+  return utf8_range::SpanStructurallyValid(
+      text.substr(0, std::max(1, std::countl_one(lead))));
 }
 
 bool IsControl(std::string_view character) {
@@ -112,12 +101,7 @@ std::string AsUnixText(std::string_view text) {
 }
 
 bool IsUtf8(std::string_view text) {
-  while (!text.empty()) {
-    const size_t length = CharacterLength(text);
-    if (length == 0) return false;
-    text.remove_prefix(length);
-  }
-  return true;
+  return utf8_range::IsStructurallyValid(text);
 }
 
 std::string Printable(std::string_view text) {

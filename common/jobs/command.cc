@@ -13,7 +13,7 @@
 #include "absl/strings/str_split.h"
 #include "common/base/params.h"
 #include "common/base/text.h"
-#include "common/rpc/param_spec.h"
+#include "common/jobs/param_spec.h"
 
 namespace muster {
 namespace {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -14,9 +15,11 @@
 #include "absl/time/clock.h"
 #include "common/base/clock.h"
 #include "common/base/status.h"
+#include "common/base/text.h"
 #include "common/base/units.h"
 #include "grpcpp/create_channel.h"
 #include "grpcpp/security/credentials.h"
+#include "muster/v1/error.pb.h"
 
 namespace muster {
 namespace {
@@ -172,11 +175,24 @@ absl::Status FromGrpc(const grpc::Status& status) {
 }
 
 grpc::Status ToGrpc(const absl::Status& status) {
-  // It travels in a header, and clients drop those above 8 KiB.
+  // They travel in headers, and clients drop those above 8 KiB.
   constexpr size_t kMaxMessageBytes = 2048;
-  return grpc::Status(
-      static_cast<grpc::StatusCode>(status.code()),
-      std::string(status.message().substr(0, kMaxMessageBytes)));
+  constexpr size_t kMaxDetailedBytes = 1024;
+  v1::ErrorStatus details;
+  if (const std::optional<ErrorDetail> found = DetailOf(status);
+      found && status.message().size() <= kMaxDetailedBytes &&
+      IsUtf8(status.message())) {
+    v1::ErrorDetail detail;
+    detail.set_reason(found->reason);
+    detail.set_field(found->field);
+    detail.set_description(found->description);
+    details.set_code(status.raw_code());
+    details.set_message(status.message());
+    details.add_details()->PackFrom(detail);
+  }
+  return grpc::Status(static_cast<grpc::StatusCode>(status.code()),
+                      std::string(status.message().substr(0, kMaxMessageBytes)),
+                      details.SerializeAsString());
 }
 
 }  // namespace muster

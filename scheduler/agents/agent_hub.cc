@@ -12,6 +12,8 @@
 #include "common/base/status.h"
 #include "common/rpc/connection.h"
 #include "common/rpc/time_messages.h"
+#include "scheduler/core/cluster.h"
+#include "scheduler/core/events.h"
 
 namespace muster::scheduler {
 namespace {
@@ -89,7 +91,7 @@ class AgentHub::Session final : public Reactor {
     }
     if (!node_.empty())
       LOG(INFO) << "An agent of " << node_ << " left: " << closing_->message();
-    engine_.Post([id = id_](Cluster& cluster) { cluster.Detach(id); });
+    engine_.Post([id = id_](Cluster& cluster) { cluster.nodes().Detach(id); });
     delete this;
   }
 
@@ -108,8 +110,9 @@ class AgentHub::Session final : public Reactor {
     // Without news of its health the revision is 0, which the core ignores.
     engine_.Post([id = id_, reports = std::move(reports),
                   health = FromWire(request_.health())](Cluster& cluster) {
-      cluster.Report(id, health);
-      for (const TaskReport& report : reports) cluster.Report(id, report);
+      cluster.nodes().Report(id, health);
+      for (const TaskReport& report : reports)
+        cluster.nodes().Report(id, report);
     });
     return absl::OkStatus();
   }
@@ -155,7 +158,7 @@ class AgentHub::Session final : public Reactor {
     engine_.Post(
         [&hub = hub_, id = id_,
          greeting = std::move(greeting)](Cluster& cluster) {
-          if (const absl::Status status = cluster.Attach(id, greeting);
+          if (const absl::Status status = cluster.nodes().Attach(id, greeting);
               !status.ok())
             hub.Close(id, status);
         },
@@ -190,7 +193,7 @@ void AgentHub::Send(const Orders& orders) {
   for (int i = 0; i < response.assignments_size(); ++i) {
     const Assignment& assignment = orders.assignments[i];
     wire::Assignment& out = *response.mutable_assignments(i);
-    for (const std::string& name : assignment.spec->secrets) {
+    for (const std::string& name : assignment.spec->message.secrets()) {
       if (const auto value = roster_.FindSecret(assignment.owner, name)) {
         (*out.mutable_secrets())[name] = *value;
       } else {
@@ -236,7 +239,7 @@ void AgentHub::FollowRoster() {
   }
   // At once: a node that does not read would stay online until it did.
   for (const auto& [engine, id] : closed)
-    engine->Post([id](Cluster& cluster) { cluster.Detach(id); });
+    engine->Post([id](Cluster& cluster) { cluster.nodes().Detach(id); });
 }
 
 std::vector<muster::v1::Inspection> AgentHub::Inspect() {

@@ -27,20 +27,9 @@ void Fill(const Assignment& assignment, wire::Assignment& out) {
   const JobSpec& spec = *assignment.spec;
   Fill(assignment.id, *out.mutable_id());
   out.set_goal(static_cast<wire::Goal>(assignment.goal));
-  for (const std::string& word : spec.command)
-    out.add_command(FillParams(word, spec.params));
-  out.mutable_params()->insert(spec.params.begin(), spec.params.end());
-  out.set_interactive(spec.interactive);
-  out.set_ports(spec.ports);
-  out.set_tensorflow(spec.tensorflow);
-  out.set_image(spec.image);
-  out.set_conda_file(spec.conda_file);
-  out.set_conda_text(spec.conda_text);
+  *out.mutable_spec() = spec.message;
   out.set_account(spec.demand.account);
   out.set_has_own_secrets(!spec.own_secrets.empty());
-  out.mutable_source_folders()->insert(spec.source_folders.begin(),
-                                       spec.source_folders.end());
-  if (spec.umask) out.set_umask(*spec.umask);
   for (const Peer& peer : assignment.peers) {
     wire::Peer& added = *out.add_peers();
     added.set_name(peer.name);
@@ -48,14 +37,6 @@ void Fill(const Assignment& assignment, wire::Assignment& out) {
     added.set_first_port(peer.first_port);
     added.set_processes(peer.processes);
   }
-  out.mutable_env()->insert(spec.env.begin(), spec.env.end());
-  out.set_search_path(spec.search_path);
-  out.set_python_environment(spec.python_environment);
-  out.set_code_digest(spec.code_digest);
-  out.set_in_place_directory(spec.in_place_directory);
-  for (const auto& [name, input] : spec.inputs)
-    scheduler::Fill(input, (*out.mutable_inputs())[name]);
-  *out.mutable_grace() = ToMessage(spec.grace);
   *out.mutable_submit_time() = ToMessage(assignment.submit_time);
   for (const Gpu& gpu : assignment.grant.gpus) out.add_gpu_uuids(gpu.uuid);
   out.set_millicpus(assignment.grant.millicpus);
@@ -64,12 +45,8 @@ void Fill(const Assignment& assignment, wire::Assignment& out) {
   out.set_world_size(assignment.world_size);
   out.set_first_rank(assignment.first_rank);
   out.set_processes(assignment.grant.processes);
-  out.set_ranked(spec.demand.IsRanked());
   out.set_master_address(assignment.master_address);
   out.set_master_port(assignment.master_port);
-  *out.mutable_time_limit() = ToMessage(spec.time_limit);
-  *out.mutable_hang_timeout() = ToMessage(spec.hang_timeout);
-  out.set_memory_limit_bytes(spec.demand.memory_bytes);
   if (assignment.element) {
     out.set_array_index(assignment.element->index);
     out.set_array_id(Number(assignment.element->array));

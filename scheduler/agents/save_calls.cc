@@ -10,7 +10,10 @@
 #include "scheduler/agents/messages.h"
 #include "scheduler/api/folders.h"
 #include "scheduler/api/job_calls.h"
+#include "scheduler/blobs/job_files.h"
 #include "scheduler/blobs/outputs.h"
+#include "scheduler/core/cluster.h"
+#include "scheduler/core/ids.h"
 
 namespace muster::scheduler {
 namespace {
@@ -77,63 +80,64 @@ bool IsLast(const Job& job, const Checkpoint& checkpoint) {
 
 }  // namespace
 
-absl::Status OfferPart(const Backend& backend, const Job& job,
+absl::Status OfferPart(SaveStore& saves, Engine& engine, const Job& job,
                        const wire::OfferPartRequest& request) {
   const TaskId task = FromWire(request.task());
   Job changed;
   const auto apply = [&](absl::FunctionRef<absl::Status(Cluster&)> event) {
-    return backend.engine.Call([&](Cluster& cluster) {
+    return engine.Call([&](Cluster& cluster) {
       RETURN_IF_ERROR(event(cluster));
       changed = cluster.state().jobs.at(job.id);
       return absl::OkStatus();
     });
   };
-  return backend.saves.Change(job, [&]() -> absl::StatusOr<Job> {
+  return saves.Change(job, [&]() -> absl::StatusOr<Job> {
     ASSIGN_OR_RETURN(const v1::Manifest manifest,
-                     backend.saves.ReadUploaded(job.id, request.digest()));
+                     saves.ReadUploaded(job.id, request.digest()));
     RETURN_IF_ERROR(apply([&](Cluster& cluster) {
-      return cluster.OfferPart(task,
-                               {.sequence = request.sequence(),
-                                .digest = request.digest(),
-                                .size_bytes = BytesIn(manifest),
-                                .version = request.version(),
-                                .progress_version = request.progress_version(),
-                                .checkpoint = request.checkpoint(),
-                                .rests_in_round = request.rests_in_round(),
-                                .is_certain = request.is_certain()});
+      return cluster.attempts().OfferPart(
+          task, {.sequence = request.sequence(),
+                 .digest = request.digest(),
+                 .size_bytes = BytesIn(manifest),
+                 .version = request.version(),
+                 .progress_version = request.progress_version(),
+                 .checkpoint = request.checkpoint(),
+                 .rests_in_round = request.rests_in_round(),
+                 .is_certain = request.is_certain()});
     }));
     const std::optional<Save> save = changed.save;
     if (!save || save->job != job.id || save->checkpoint.empty())
       return changed;
     ASSIGN_OR_RETURN(Checkpoint checkpoint,
-                     ExtractCheckpoint(backend.saves.BlobsOf(job.id), *save));
+                     ExtractCheckpoint(saves.BlobsOf(job.id), *save));
     checkpoint.task = task;
     if (!checkpoint.digest.empty() && !IsLast(changed, checkpoint) &&
-        !LacksShard(backend.saves, changed, checkpoint).value_or(false))
+        !LacksShard(saves, changed, checkpoint).value_or(false))
       RETURN_IF_ERROR(apply([&](Cluster& cluster) {
-        return cluster.CommitCheckpoint(checkpoint);
+        return cluster.attempts().CommitCheckpoint(checkpoint);
       }));
     return changed;
   });
 }
 
 absl::StatusOr<std::string> StoreOutputs(
-    const Backend& backend, const Job& job,
+    const JobStorage& storage, const Job& job,
     const wire::StoreOutputsRequest& request) {
   const TaskId task = FromWire(request.task());
-  const SaveStore::Pin pin(backend.saves, job.id);
-  const JobFiles::Naming naming(backend.files);
+  const SaveStore::Pin pin(storage.saves, job.id);
+  const JobFiles::Naming naming(storage.files);
   ASSIGN_OR_RETURN(const v1::Manifest left,
-                   backend.saves.ReadUploaded(job.id, request.digest()));
+                   storage.saves.ReadUploaded(job.id, request.digest()));
   const Entries outputs = OutputsIn(ToEntries(left), job);
   if (outputs.empty()) return "";
   ASSIGN_OR_RETURN(const std::string digest,
-                   PublishFolder(backend, outputs,
-                                 backend.saves.BlobsOf(job.id), job.owner));
+                   PublishFolder(storage, outputs,
+                                 storage.saves.BlobsOf(job.id), job.owner));
   if (!job.HasLiveTask(task)) {
-    RETURN_IF_ERROR(backend.saves.RecordLateOutputs(task, digest));
-    ASSIGN_OR_RETURN(const Job latest, RequireJob(backend, Number(job.id)));
-    if (latest.end_time) backend.saves.Retire(latest);
+    RETURN_IF_ERROR(storage.saves.RecordLateOutputs(task, digest));
+    ASSIGN_OR_RETURN(const Job latest,
+                     RequireJob(storage.store, Number(job.id)));
+    if (latest.end_time) storage.saves.Retire(latest);
   }
   return digest;
 }

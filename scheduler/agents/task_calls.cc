@@ -41,12 +41,12 @@ std::array<std::string, 2> DatasetNamesOf(std::string name,
 }  // namespace
 
 absl::StatusOr<wire::ReadSecretsResponse> ReadSecrets(
-    const Backend& backend, const Job& job,
+    const JobStorage& storage, const Job& job,
     const wire::ReadSecretsRequest& /*request*/) {
   wire::ReadSecretsResponse response;
   if (job.spec->own_secrets.empty()) return response;
   ASSIGN_OR_RETURN(const OwnSecrets secrets,
-                   LoadOwnSecrets(backend.catalog, job.spec->own_secrets));
+                   LoadOwnSecrets(storage.catalog, job.spec->own_secrets));
   *response.mutable_variables() = secrets.variables();
   response.set_attachment(secrets.attachment());
   *response.mutable_masked() = secrets.masked();
@@ -54,49 +54,48 @@ absl::StatusOr<wire::ReadSecretsResponse> ReadSecrets(
 }
 
 absl::StatusOr<wire::PinEnvironmentResponse> PinEnvironment(
-    const Backend& backend, const Job& job,
+    const JobStorage& storage, const Job& job,
     const wire::PinEnvironmentRequest& request) {
   if (!IsDigest(request.wanted()))
     return absl::InvalidArgumentError("wanted: is not a digest");
   std::string offer = request.pin();
-  if (job.spec->environment_from != JobId{}) {
-    ASSIGN_OR_RETURN(
-        const std::string earlier,
-        backend.logs.Pin(job.spec->environment_from, request.wanted(), ""));
+  if (const JobId from{job.spec->message.environment_from()}; from != JobId{}) {
+    ASSIGN_OR_RETURN(const std::string earlier,
+                     storage.logs.Pin(from, request.wanted(), ""));
     if (!earlier.empty()) offer = earlier;
   }
   wire::PinEnvironmentResponse response;
   ASSIGN_OR_RETURN(*response.mutable_pin(),
-                   backend.logs.Pin(job.element ? job.element->array : job.id,
+                   storage.logs.Pin(job.element ? job.element->array : job.id,
                                     request.wanted(), offer));
   return response;
 }
 
 absl::StatusOr<wire::RegisterModelResponse> RegisterModel(
-    const Backend& backend, const Job& job,
+    const JobStorage& storage, const Job& job,
     const wire::RegisterModelRequest& request) {
-  const SaveStore::Pin pin(backend.saves, job.id);
-  const JobFiles::Naming naming(backend.files);
+  const SaveStore::Pin pin(storage.saves, job.id);
+  const JobFiles::Naming naming(storage.files);
   ASSIGN_OR_RETURN(const v1::Manifest files,
-                   backend.saves.ReadUploaded(job.id, request.digest()));
+                   storage.saves.ReadUploaded(job.id, request.digest()));
   Dataset wanted = {
       .readers = request.holds_secret() ? Readers() : ReadersOf(job),
       .job = job.id};
   ASSIGN_OR_RETURN(wanted.digest,
-                   PublishFolder(backend, ToEntries(files),
-                                 backend.saves.BlobsOf(job.id), job.owner));
+                   PublishFolder(storage, ToEntries(files),
+                                 storage.saves.BlobsOf(job.id), job.owner));
   ASSIGN_OR_RETURN(const FolderSize size,
-                   backend.files.ClaimFolder(wanted.digest));
+                   storage.files.ClaimFolder(wanted.digest));
   wanted.files = size.files;
   wanted.size_bytes = size.bytes;
-  Caller owner = OwnerOf(backend, job);
+  Caller owner = OwnerOf(storage.roster, job);
   owner.is_admin =
       false;  // A script must not add to others' data sets unasked.
   absl::StatusOr<AddedVersion> added;
   for (const std::string& name : DatasetNamesOf(request.name(), owner)) {
     wanted.name = name;
     ASSIGN_OR_RETURN(const std::vector<Dataset> versions,
-                     PresentVersions(backend.catalog, name));
+                     PresentVersions(storage.catalog, name));
     // Nor may a model take the place of data.
     if (!versions.empty() && versions.back().job == JobId{}) {
       added = absl::FailedPreconditionError(
@@ -105,7 +104,7 @@ absl::StatusOr<wire::RegisterModelResponse> RegisterModel(
                        "it under another name"));
       continue;
     }
-    added = AddVersion(backend.catalog, owner, wanted, /*sets_readers=*/false);
+    added = AddVersion(storage.catalog, owner, wanted, /*sets_readers=*/false);
     if (!absl::IsPermissionDenied(added.status()) &&
         !absl::IsFailedPrecondition(added.status()))
       break;
@@ -117,15 +116,15 @@ absl::StatusOr<wire::RegisterModelResponse> RegisterModel(
 }
 
 absl::StatusOr<wire::FindModelResponse> FindModel(
-    const Backend& backend, const Job& job,
+    const JobStorage& storage, const Job& job,
     const wire::FindModelRequest& request) {
-  const Caller owner = OwnerOf(backend, job);
+  const Caller owner = OwnerOf(storage.roster, job);
   wire::FindModelResponse response;
   const std::array<std::string, 2> names =
       DatasetNamesOf(request.name(), owner);
   for (const std::string& name : std::views::reverse(names)) {
     ASSIGN_OR_RETURN(const std::vector<Dataset> versions,
-                     PresentVersions(backend.catalog, name));
+                     PresentVersions(storage.catalog, name));
     for (const Dataset& version : versions) {
       // Anyone could make a data set of the owner's second name.
       if (MayRead(owner, version) && !version.digest.empty() &&

@@ -5,25 +5,25 @@
 
 #include "absl/status/statusor.h"
 #include "scheduler/agents/messages.h"
-#include "scheduler/api/backend.h"
+#include "scheduler/api/job_storage.h"
 #include "scheduler/core/job.h"
 
 namespace muster::scheduler {
 
 absl::StatusOr<wire::ReadSecretsResponse> ReadSecrets(
-    const Backend& backend, const Job& job,
+    const JobStorage& storage, const Job& job,
     const wire::ReadSecretsRequest& request);
 
 absl::StatusOr<wire::PinEnvironmentResponse> PinEnvironment(
-    const Backend& backend, const Job& job,
+    const JobStorage& storage, const Job& job,
     const wire::PinEnvironmentRequest& request);
 
 absl::StatusOr<wire::RegisterModelResponse> RegisterModel(
-    const Backend& backend, const Job& job,
+    const JobStorage& storage, const Job& job,
     const wire::RegisterModelRequest& request);
 
 absl::StatusOr<wire::FindModelResponse> FindModel(
-    const Backend& backend, const Job& job,
+    const JobStorage& storage, const Job& job,
     const wire::FindModelRequest& request);
 
 }  // namespace muster::scheduler

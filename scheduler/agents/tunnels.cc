@@ -2,50 +2,37 @@
 
 #include <algorithm>
 #include <array>
+#include <deque>
+#include <optional>
 #include <thread>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/notification.h"
+#include "common/base/clock.h"
 #include "common/base/exit_codes.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/rpc/connection.h"
+#include "grpcpp/alarm.h"
 #include "muster/v1/tunnel_service.grpc.pb.h"
-#include "scheduler/api/call.h"
 #include "scheduler/api/job_calls.h"
 #include "scheduler/api/rights.h"
+#include "scheduler/auth/caller.h"
+#include "scheduler/core/cluster.h"
+#include "scheduler/core/job.h"
 
 namespace muster::scheduler {
 
-// The client's thread writes to the agent, and the agent's thread to the
-// client.
-struct Tunnels::Tunnel {
-  Tunnel(grpc::ServerContext& context, ClientStream& stream, Caller opener)
-      : caller(std::move(opener)), client_context(context), client(stream) {}
-
-  const Caller caller;
-
-  // Once the agent has joined, these two are valid until `over`.
-  grpc::ServerContext& client_context;
-  ClientStream& client;
-  absl::Notification over;
-
-  absl::Mutex mutex;
-  // Set by the agent that joins, or by the client if none does in time.
-  bool settled ABSL_GUARDED_BY(mutex) = false;
-  AgentStream* agent ABSL_GUARDED_BY(mutex) = nullptr;
-};
-
 namespace {
 
-// Each takes three threads.
 constexpr size_t kMaxTunnels = 512;
 constexpr int64_t kMaxTunnelsOfAUser = 128;  // On a team's cluster.
 constexpr absl::Duration kPatienceWithAgent = absl::Seconds(20);
-constexpr absl::Duration kClientCheckInterval = absl::Milliseconds(200);
+constexpr absl::Duration kClientCheckInterval = absl::Seconds(1);
 
 absl::Status CheckTarget(const v1::TunnelTarget& target, const Job& job) {
   const std::array kinds = {!target.command().empty(), target.shell(),
@@ -55,7 +42,7 @@ absl::Status CheckTarget(const v1::TunnelTarget& target, const Job& job) {
     return absl::InvalidArgumentError(
         "target: give one of a command, shell, and a port from 1 to 65535");
   const int64_t id = target.job();
-  if (target.shell() && !job.spec->interactive)
+  if (target.shell() && !job.spec->message.interactive())
     return absl::FailedPreconditionError(absl::StrCat(
         "job ", id, " is not interactive; for a shell in it: muster exec ", id,
         " -- bash"));
@@ -71,25 +58,84 @@ absl::Status CheckTarget(const v1::TunnelTarget& target, const Job& job) {
                    "; its nodes are 0 to ", tasks.size() - 1));
 }
 
-// Returns once the tunnel's end is sent, or the client is gone.
-void PassResponses(Tunnels::AgentStream& agent, Tunnels::ClientStream& client) {
-  for (wire::ServeTunnelRequest message; agent.Read(&message);) {
-    if (!client.Write(message.response()) || message.response().has_end())
-      return;
+// One of a tunnel's two streams. The next message is read only once the last
+// has been written to the other, and so nothing is queued.
+template <typename In, typename Out>
+class StreamEnd : public grpc::ServerBidiReactor<In, Out> {
+ public:
+  // These need the mutex, and do nothing once the stream is closed.
+  void ReadNext() {
+    if (!closing_ && !std::exchange(is_reading_, true)) this->StartRead(&in_);
   }
-  v1::OpenTunnelResponse lost;
-  lost.mutable_end()->set_exit_code(kExitMusterFailed);
-  lost.mutable_end()->set_failure("the connection to the node's agent broke");
-  client.Write(lost);
-}
 
-class TunnelService final : public v1::TunnelService::Service {
+  void Send(Out message) {
+    if (closing_) return;
+    outbox_.push_back(std::move(message));
+    if (outbox_.size() == 1) this->StartWrite(&outbox_.front());
+  }
+
+  // What was sent is delivered first, unless the status is an error.
+  void Close(const absl::Status& status) {
+    if (closing_) return;
+    closing_ = status;
+    if (outbox_.empty()) return this->Finish(ToGrpc(status));
+    if (!status.ok()) context_.TryCancel();
+  }
+
+ protected:
+  StreamEnd(absl::Mutex& mutex, grpc::CallbackServerContext& context)
+      : mutex_(mutex), context_(context) {}
+
+  // These are called with the mutex. A null message is the end of the input.
+  virtual void Take(In* message) = 0;
+  virtual void OnSent() = 0;
+  virtual void OnGone() = 0;
+
+  grpc::CallbackServerContext& context() const { return context_; }
+
+ private:
+  void OnReadDone(bool ok) final {
+    const absl::MutexLock lock(mutex_);
+    is_reading_ = !ok;
+    if (!closing_) Take(ok ? &in_ : nullptr);
+  }
+
+  void OnWriteDone(bool ok) final {
+    const absl::MutexLock lock(mutex_);
+    outbox_.pop_front();
+    if (!ok) outbox_.clear();
+    if (!outbox_.empty()) return this->StartWrite(&outbox_.front());
+    if (closing_) return this->Finish(ToGrpc(*closing_));
+    ok ? OnSent() : Close(absl::CancelledError());
+  }
+
+  void OnCancel() final {
+    const absl::MutexLock lock(mutex_);
+    Close(absl::CancelledError());
+  }
+
+  void OnDone() final {
+    mutex_.lock();
+    OnGone();
+    mutex_.unlock();
+    delete this;
+  }
+
+  absl::Mutex& mutex_;
+  grpc::CallbackServerContext& context_;
+  In in_;
+  bool is_reading_ = false;
+  std::deque<Out> outbox_;  // The front is being written.
+  std::optional<absl::Status> closing_;
+};
+
+class TunnelService final : public v1::TunnelService::CallbackService {
  public:
   explicit TunnelService(Tunnels& tunnels) : tunnels_(tunnels) {}
 
-  grpc::Status OpenTunnel(grpc::ServerContext* context,
-                          Tunnels::ClientStream* stream) override {
-    return ToGrpc(tunnels_.Open(*context, *stream));
+  Tunnels::ClientReactor* OpenTunnel(
+      grpc::CallbackServerContext* context) override {
+    return tunnels_.Open(*context);
   }
 
  private:
@@ -98,124 +144,216 @@ class TunnelService final : public v1::TunnelService::Service {
 
 }  // namespace
 
-absl::Status Tunnels::Open(grpc::ServerContext& context, ClientStream& client) {
-  RETURN_IF_ERROR(AdmitCaller(backend_, context).status());
-  wire::ServeTunnelResponse message;
-  v1::OpenTunnelRequest& request = *message.mutable_request();
-  if (!client.Read(&request))
-    return absl::InvalidArgumentError("target: is missing");
-  // Anew, since that message may have been long in coming.
-  ASSIGN_OR_RETURN(const Caller caller, CallerOf(backend_, context));
-  RETURN_IF_ERROR(CheckMayChange(backend_, caller, request.target().job()));
-  const std::string id = RandomHex(16);
-  const auto tunnel = std::make_shared<Tunnel>(context, client, caller);
-  {
-    const absl::MutexLock lock(mutex_);
-    const bool has_their_share =
-        caller.is_of_team &&
-        std::ranges::count_if(open_, [&](const auto& other) {
-          return other.second->caller.name == caller.name;
-        }) >= kMaxTunnelsOfAUser;
-    if (has_their_share || open_.size() >= kMaxTunnels)
-      return absl::ResourceExhaustedError(absl::StrCat(
-          "the limit of ", has_their_share ? kMaxTunnelsOfAUser : kMaxTunnels,
-          " shells, commands and forwarded connections is "
-          "reached; close some, and try again"));
-    open_[id] = tunnel;
-  }
-  const absl::Cleanup forget = [&] {
-    const absl::MutexLock lock(mutex_);
-    open_.erase(id);
-  };
-  RETURN_IF_ERROR(Order(id, request.target()));
-  {
-    const absl::MutexLock lock(tunnel->mutex);
-    tunnel->mutex.AwaitWithTimeout(absl::Condition(&tunnel->settled),
-                                   kPatienceWithAgent);
-    if (!std::exchange(tunnel->settled, true))
-      return absl::UnavailableError(
-          "the agent of the job's node did not answer; `muster nodes` shows "
-          "how it is");
-  }
-  const auto pass = [&](const wire::ServeTunnelResponse& passed) {
-    const absl::MutexLock lock(tunnel->mutex);
-    if (tunnel->agent != nullptr) tunnel->agent->Write(passed);
-  };
-  pass({});  // Tells the agent that the client is still here.
-  request.clear_target();
-  do {
-    pass(message);
-  } while (client.Read(&request));
-  request.Clear();
-  request.set_input_closed(true);
-  if (!context.IsCancelled()) pass(message);
-  tunnel->over.WaitForNotification();
-  return absl::OkStatus();
-}
+class Tunnels::AgentEnd final
+    : public StreamEnd<wire::ServeTunnelRequest, wire::ServeTunnelResponse> {
+ public:
+  AgentEnd(Tunnels& tunnels, grpc::CallbackServerContext& context)
+      : StreamEnd(tunnels.mutex_, context), tunnels_(tunnels) {}
 
-absl::Status Tunnels::Order(const std::string& id,
-                            const v1::TunnelTarget& target) {
-  ASSIGN_OR_RETURN(const Job job, RequireSingleJob(backend_, target.job()));
-  RETURN_IF_ERROR(CheckTarget(target, job));
-  const std::string& name =
-      job.LiveAttempt()->tasks[target.node_rank()].grant.node;
-  std::optional<SessionId> session;
-  RETURN_IF_ERROR(backend_.engine.Call([&](Cluster& cluster) {
-    if (const auto node = cluster.state().nodes.find(name);
-        node != cluster.state().nodes.end())
-      session = node->second.session;
+  // The agent takes a cancellation for the end, whatever it is stuck on.
+  void Leave() {
+    client_ = nullptr;
+    context().TryCancel();
+    Close(absl::CancelledError());
+  }
+
+ private:
+  void Take(wire::ServeTunnelRequest* message) override;
+  void OnSent() override;
+  void OnGone() override;
+
+  Tunnels& tunnels_;
+  ClientEnd* client_ = nullptr;
+};
+
+class Tunnels::ClientEnd final
+    : public StreamEnd<v1::OpenTunnelRequest, v1::OpenTunnelResponse> {
+ public:
+  ClientEnd(Tunnels& tunnels, grpc::CallbackServerContext& context)
+      : StreamEnd(tunnels.mutex_, context), tunnels_(tunnels) {}
+
+  // Returns false if it is too late.
+  bool Join(AgentEnd& agent) {
+    if (std::exchange(was_joined_, true)) return false;
+    agent_ = &agent;
+    agent.Send({});  // Tells it that the client is still here.
+    Pass(&first_);
+    return true;
+  }
+
+  // Passes on the agent's last response.
+  void End(v1::OpenTunnelResponse last) {
+    std::exchange(agent_, nullptr)->Leave();
+    Send(std::move(last));
+    is_input_closed_ ? Close(absl::OkStatus()) : ReadNext();
+  }
+
+ private:
+  void Take(v1::OpenTunnelRequest* request) override {
+    if (!was_joined_) {
+      const absl::Status begun =
+          request == nullptr ? absl::InvalidArgumentError("target: is missing")
+                             : Begin(*request);
+      if (!begun.ok()) Close(begun);
+      return;
+    }
+    is_input_closed_ = request == nullptr;
+    if (agent_ != nullptr) return Pass(request);
+    is_input_closed_ ? Close(absl::OkStatus()) : ReadNext();
+  }
+
+  void Pass(v1::OpenTunnelRequest* request) {
+    wire::ServeTunnelResponse message;
+    if (request != nullptr) {
+      *message.mutable_request() = std::move(*request);
+    } else if (context().IsCancelled()) {
+      return;
+    } else {
+      message.mutable_request()->set_input_closed(true);
+    }
+    agent_->Send(std::move(message));
+  }
+
+  absl::Status Begin(v1::OpenTunnelRequest& request) {
+    ASSIGN_OR_RETURN(caller_, AdmitCaller(tunnels_.auth_, context()));
+    const v1::TunnelTarget& target = request.target();
+    RETURN_IF_ERROR(CheckMayChange(tunnels_.store_, caller_, target.job()));
+    RETURN_IF_ERROR(CheckRoom());
+    ASSIGN_OR_RETURN(const Job job,
+                     RequireSingleJob(tunnels_.store_, target.job()));
+    RETURN_IF_ERROR(CheckTarget(target, job));
+    wire::TunnelOrder order;
+    order.set_id(id_);
+    order.mutable_task()->set_job(target.job());
+    order.mutable_task()->set_attempt(job.LiveAttempt()->number);
+    order.mutable_task()->set_node_rank(target.node_rank());
+    *order.mutable_target() = target;
+    tunnels_.open_[id_] = this;
+    tunnels_.Order(std::move(order),
+                   job.LiveAttempt()->tasks[target.node_rank()].grant.node);
+    first_ = std::move(request);
+    first_.clear_target();
+    start_ = SteadyNow();
+    CheckLater();
     return absl::OkStatus();
-  }));
-  if (!session)
-    return absl::UnavailableError(absl::StrCat(
-        "the agent of ", name,
-        " is not connected; try again once `muster nodes` shows it ready"));
-  wire::AttachResponse response;
-  wire::TunnelOrder& order = *response.mutable_tunnel();
-  order.set_id(id);
-  order.mutable_task()->set_job(target.job());
-  order.mutable_task()->set_attempt(job.LiveAttempt()->number);
-  order.mutable_task()->set_node_rank(target.node_rank());
-  *order.mutable_target() = target;
-  hub_.Send(*session, std::move(response));
-  return absl::OkStatus();
+  }
+
+  absl::Status CheckRoom() const {
+    const bool has_their_share =
+        caller_.is_of_team &&
+        std::ranges::count_if(tunnels_.open_, [&](const auto& other) {
+          return other.second->caller_.name == caller_.name;
+        }) >= kMaxTunnelsOfAUser;
+    if (!has_their_share && tunnels_.open_.size() < kMaxTunnels)
+      return absl::OkStatus();
+    return absl::ResourceExhaustedError(absl::StrCat(
+        "the limit of ", has_their_share ? kMaxTunnelsOfAUser : kMaxTunnels,
+        " shells, commands and forwarded connections is reached; close some, "
+        "and try again"));
+  }
+
+  // Ends the tunnel of a revoked token, and one that no agent joins.
+  void CheckLater() {
+    alarm_ = grpc::Alarm();
+    alarm_.Set(DeadlineIn(kClientCheckInterval), [&tunnels = tunnels_,
+                                                  id = id_](bool is_due) {
+      if (is_due)
+        tunnels.WithClient(id, [](ClientEnd& client) { client.Check(); });
+    });
+  }
+
+  void Check() {
+    absl::Status status = CheckStillWanted(tunnels_.auth_, context(), caller_);
+    if (!was_joined_ && SteadyNow() - start_ > kPatienceWithAgent)
+      status.Update(
+          absl::UnavailableError("the agent of the job's node did not answer; "
+                                 "`muster nodes` shows how it is"));
+    status.ok() ? CheckLater() : Close(status);
+  }
+
+  void OnSent() override {
+    if (agent_ != nullptr) agent_->ReadNext();
+  }
+
+  void OnGone() override {
+    tunnels_.open_.erase(id_);
+    if (agent_ != nullptr) agent_->Leave();
+  }
+
+  Tunnels& tunnels_;
+  const std::string id_ = RandomHex(16);
+  Caller caller_;
+  v1::OpenTunnelRequest first_;
+  absl::Time start_;
+  grpc::Alarm alarm_;
+  AgentEnd* agent_ = nullptr;
+  bool was_joined_ = false;
+  bool is_input_closed_ = false;
+};
+
+void Tunnels::AgentEnd::Take(wire::ServeTunnelRequest* message) {
+  if (message == nullptr) return Close(absl::CancelledError());
+  if (client_ == nullptr) {
+    const auto found = tunnels_.open_.find(message->id());
+    if (found == tunnels_.open_.end() || !found->second->Join(*this))
+      return Close(absl::NotFoundError("the tunnel's client has left"));
+    client_ = found->second;
+    ReadNext();
+  } else if (message->response().has_end()) {
+    client_->End(std::move(*message->mutable_response()));
+  } else {
+    client_->Send(std::move(*message->mutable_response()));
+  }
 }
 
-absl::Status Tunnels::Serve(grpc::ServerContext& context, AgentStream& agent) {
-  std::shared_ptr<Tunnel> tunnel;
-  if (wire::ServeTunnelRequest first; agent.Read(&first)) {
-    const absl::MutexLock lock(mutex_);
-    if (const auto found = open_.find(first.id()); found != open_.end())
-      tunnel = found->second;
-  }
-  if (tunnel == nullptr)
-    return absl::NotFoundError("the tunnel's client has left");
-  {
-    const absl::MutexLock lock(tunnel->mutex);
-    if (std::exchange(tunnel->settled, true))
-      return absl::NotFoundError("the tunnel's client has left");
-    tunnel->agent = &agent;
-  }
-  // Both directions may be stuck on the agent, so a third thread looks for a
-  // client that has gone.
-  absl::Notification passed;
-  std::thread passer([&] {
-    PassResponses(agent, tunnel->client);
-    passed.Notify();
+void Tunnels::AgentEnd::OnSent() {
+  if (client_ != nullptr) client_->ReadNext();
+}
+
+void Tunnels::AgentEnd::OnGone() {
+  if (client_ == nullptr) return;
+  v1::OpenTunnelResponse lost;
+  lost.mutable_end()->set_exit_code(kExitMusterFailed);
+  lost.mutable_end()->set_failure("the connection to the node's agent broke");
+  client_->End(std::move(lost));
+}
+
+Tunnels::ClientReactor* Tunnels::Open(grpc::CallbackServerContext& context) {
+  const absl::MutexLock lock(mutex_);
+  auto* end = new ClientEnd(*this, context);
+  end->ReadNext();
+  return end;
+}
+
+Tunnels::AgentReactor* Tunnels::Serve(grpc::CallbackServerContext& context) {
+  const absl::MutexLock lock(mutex_);
+  auto* end = new AgentEnd(*this, context);
+  end->ReadNext();
+  return end;
+}
+
+void Tunnels::Order(wire::TunnelOrder order, std::string node) {
+  engine_.Post([this, order = std::move(order),
+                name = std::move(node)](Cluster& cluster) {
+    const auto node = cluster.state().nodes.find(name);
+    if (node != cluster.state().nodes.end() && node->second.IsOnline()) {
+      wire::AttachResponse response;
+      *response.mutable_tunnel() = order;
+      return hub_.Send(*node->second.session, std::move(response));
+    }
+    WithClient(order.id(), [&](ClientEnd& client) {
+      client.Close(absl::UnavailableError(absl::StrCat(
+          "the agent of ", name,
+          " is not connected; try again once `muster nodes` shows it ready")));
+    });
   });
-  while (!passed.WaitForNotificationWithTimeout(kClientCheckInterval) &&
-         !IsAbandoned(backend_, tunnel->client_context, tunnel->caller)) {
-  }
-  // A client whose token was revoked is still there.
-  if (!passed.HasBeenNotified()) tunnel->client_context.TryCancel();
-  context.TryCancel();
-  passer.join();
-  {
-    const absl::MutexLock lock(tunnel->mutex);
-    tunnel->agent = nullptr;
-  }
-  tunnel->over.Notify();
-  return absl::OkStatus();
+}
+
+void Tunnels::WithClient(const std::string& id,
+                         absl::FunctionRef<void(ClientEnd&)> act) {
+  const absl::MutexLock lock(mutex_);
+  if (const auto found = open_.find(id); found != open_.end())
+    act(*found->second);
 }
 
 std::unique_ptr<grpc::Service> MakeTunnelService(Tunnels& tunnels) {

@@ -5,43 +5,55 @@
 #include <memory>
 #include <string>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "grpcpp/impl/service_type.h"
 #include "grpcpp/server_context.h"
 #include "grpcpp/support/sync_stream.h"
 #include "scheduler/agents/agent_hub.h"
-#include "scheduler/api/backend.h"
+#include "scheduler/api/call.h"
+#include "scheduler/engine/engine.h"
+#include "scheduler/store/store.h"
 
 namespace muster::scheduler {
 
 // Joins a client's stream to one that the job's agent opens for it, and passes
-// messages both ways, each at its reader's pace. Safe for any number of
-// threads.
+// messages both ways, each at its reader's pace. A tunnel holds no thread. Safe
+// for any number of threads.
 class Tunnels {
  public:
-  using ClientStream =
-      grpc::ServerReaderWriter<v1::OpenTunnelResponse, v1::OpenTunnelRequest>;
-  using AgentStream = grpc::ServerReaderWriter<wire::ServeTunnelResponse,
-                                               wire::ServeTunnelRequest>;
+  using ClientReactor =
+      grpc::ServerBidiReactor<v1::OpenTunnelRequest, v1::OpenTunnelResponse>;
+  using AgentReactor = grpc::ServerBidiReactor<wire::ServeTunnelRequest,
+                                               wire::ServeTunnelResponse>;
 
-  Tunnels(const Backend& backend, AgentHub& hub)
-      : backend_(backend), hub_(hub) {}
+  Tunnels(const Authenticator& auth, Store& store, Engine& engine,
+          AgentHub& hub)
+      : auth_(auth), store_(store), engine_(engine), hub_(hub) {}
 
-  // The two calls. Each returns when its tunnel is over.
-  absl::Status Open(grpc::ServerContext& context, ClientStream& client);
-  absl::Status Serve(grpc::ServerContext& context, AgentStream& agent);
+  // The two calls. Each result deletes itself when its stream is over.
+  ClientReactor* Open(grpc::CallbackServerContext& context);
+  AgentReactor* Serve(grpc::CallbackServerContext& context);
 
  private:
-  struct Tunnel;
+  class ClientEnd;
+  class AgentEnd;
 
-  // Has the agent of the target's node call Serve.
-  absl::Status Order(const std::string& id, const v1::TunnelTarget& target);
+  // Has the agent of the task's node call Serve.
+  void Order(wire::TunnelOrder order, std::string node);
+  // Does nothing if that tunnel is over.
+  void WithClient(const std::string& id,
+                  absl::FunctionRef<void(ClientEnd&)> act);
 
-  const Backend& backend_;
+  const Authenticator auth_;
+  Store& store_;
+  Engine& engine_;
   AgentHub& hub_;
+
+  // Guards both ends of every tunnel too.
   absl::Mutex mutex_;
-  std::map<std::string, std::shared_ptr<Tunnel>> open_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, ClientEnd*> open_;
 };
 
 // muster.v1.TunnelService.

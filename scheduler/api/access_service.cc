@@ -11,15 +11,23 @@
 #include "absl/time/clock.h"
 #include "common/base/job_bounds.h"
 #include "common/base/labels.h"
+#include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "common/rpc/job_spec.h"
+#include "common/jobs/job_spec.h"
 #include "common/rpc/time_messages.h"
 #include "muster/v1/access_service.grpc.pb.h"
 #include "scheduler/api/call.h"
+#include "scheduler/api/fleet.h"
 #include "scheduler/api/members.h"
 #include "scheduler/api/paging.h"
 #include "scheduler/api/services.h"
+#include "scheduler/auth/audit_log.h"
+#include "scheduler/auth/caller.h"
+#include "scheduler/auth/invitations.h"
+#include "scheduler/auth/roster.h"
+#include "scheduler/core/cluster.h"
+#include "scheduler/engine/engine.h"
 
 namespace muster::scheduler {
 namespace {
@@ -62,12 +70,19 @@ absl::StatusOr<absl::Time> EndOfLife(const Request& request,
 
 class AccessService final : public v1::AccessService::Service {
  public:
-  explicit AccessService(const Backend& backend) : backend_(backend) {}
+  AccessService(const Authenticator& auth, Roster& roster, Engine& engine,
+                const AuditLog& audit, const Front& front, Fleet& fleet)
+      : auth_(auth),
+        roster_(roster),
+        engine_(engine),
+        audit_(audit),
+        front_(front),
+        fleet_(fleet) {}
 
   grpc::Status GetCaller(ServerContext* context,
                          const v1::GetCallerRequest* /*request*/,
                          v1::GetCallerResponse* response) override {
-    return ForCaller(backend_, *context, [&](const Caller& caller) {
+    return ForCaller(auth_, *context, [&](const Caller& caller) {
       v1::User& user = *response->mutable_user();
       user.set_name(caller.name);
       user.set_admin(caller.is_admin);
@@ -82,12 +97,12 @@ class AccessService final : public v1::AccessService::Service {
                        const v1::AddUserRequest* request,
                        v1::AddUserResponse* response) override {
     return ForTeam(*context, [&](const Caller& /*caller*/) {
-      RETURN_IF_ERROR(CheckQueuesExist(backend_, request->user()));
+      RETURN_IF_ERROR(CheckQueuesExist(engine_, request->user()));
       Member member = MemberOf(request->user());
       if (member.queues().empty()) member.add_queues(kDefaultQueue);
-      RETURN_IF_ERROR(backend_.roster.AddMember(member));
-      backend_.fleet.FollowRoster();
-      Fill(member, *response->mutable_user());
+      RETURN_IF_ERROR(roster_.AddMember(member));
+      fleet_.FollowRoster();
+      scheduler::Fill(member, *response->mutable_user());
       return absl::OkStatus();
     });
   }
@@ -97,8 +112,8 @@ class AccessService final : public v1::AccessService::Service {
                           v1::RemoveUserResponse* /*response*/) override {
     return ForTeam(*context, [&](const Caller& caller) {
       if (!request->force()) RETURN_IF_ERROR(CheckHasNoJobs(request->name()));
-      RETURN_IF_ERROR(backend_.roster.RemoveMember(request->name()));
-      backend_.fleet.FollowRoster();
+      RETURN_IF_ERROR(roster_.RemoveMember(request->name()));
+      fleet_.FollowRoster();
       return CancelJobsOf(request->name(), caller);
     });
   }
@@ -124,11 +139,11 @@ class AccessService final : public v1::AccessService::Service {
                     kLongestInvitation));
       ASSIGN_OR_RETURN(
           const IssuedToken issued,
-          Invite(backend_.roster, backend_.front,
+          Invite(roster_, front_,
                  is_for_nodes ? Credential::KIND_NODE_INVITATION
                               : Credential::KIND_USER_INVITATION,
                  is_for_nodes ? caller.name : request->user(), end));
-      response->set_address(backend_.front.address);
+      response->set_address(front_.address);
       response->set_invitation(issued.secret);
       FillToken(issued.credential, *response->mutable_token());
       return absl::OkStatus();
@@ -139,10 +154,9 @@ class AccessService final : public v1::AccessService::Service {
       ServerContext* context, const v1::AcceptInvitationRequest* request,
       v1::AcceptInvitationResponse* response) override {
     return ForTeam(*context, [&](const Caller& caller) {
-      const bool is_for_nodes =
-          backend_.roster.FindCredential(caller.token_digest)
-              .value_or(Credential())
-              .kind() == Credential::KIND_NODE_INVITATION;
+      const bool is_for_nodes = roster_.FindCredential(caller.token_digest)
+                                    .value_or(Credential())
+                                    .kind() == Credential::KIND_NODE_INVITATION;
       if (is_for_nodes == request->node().empty())
         return absl::InvalidArgumentError(
             is_for_nodes ? "this invitation is for nodes; give it to `muster "
@@ -182,7 +196,7 @@ class AccessService final : public v1::AccessService::Service {
                           v1::ListTokensResponse* response) override {
     return ForTeam(*context, [&](const Caller& caller) {
       std::map<std::string, Credential> by_id;
-      for (const Credential& credential : backend_.roster.Credentials()) {
+      for (const Credential& credential : roster_.Credentials()) {
         if (MayManage(caller, credential)) by_id[credential.id()] = credential;
       }
       return PageByName(*request, by_id, *response,
@@ -197,7 +211,7 @@ class AccessService final : public v1::AccessService::Service {
                            v1::RevokeTokenResponse* response) override {
     return ForTeam(*context, [&](const Caller& caller) {
       ASSIGN_OR_RETURN(const std::vector<Credential> revoked,
-                       backend_.roster.Revoke([&](const Credential& one) {
+                       roster_.Revoke([&](const Credential& one) {
                          return one.id() == request->id() &&
                                 MayManage(caller, one);
                        }));
@@ -205,7 +219,7 @@ class AccessService final : public v1::AccessService::Service {
         return absl::NotFoundError(
             absl::StrCat(caller.is_admin ? "there is" : caller.name + " has",
                          " no token with that id; `muster tokens` lists them"));
-      backend_.fleet.FollowRoster();
+      fleet_.FollowRoster();
       FillToken(revoked.front(), *response->mutable_token());
       return absl::OkStatus();
     });
@@ -214,23 +228,22 @@ class AccessService final : public v1::AccessService::Service {
   grpc::Status SetSecret(ServerContext* context,
                          const v1::SetSecretRequest* request,
                          v1::SetSecretResponse* /*response*/) override {
-    return ForCaller(backend_, *context, [&](const Caller& caller) {
+    return ForCaller(auth_, *context, [&](const Caller& caller) {
       RETURN_IF_ERROR(At("secret", CheckSecretName(request->name())));
       if (std::ssize(request->value()) > kLongestSecret ||
           absl::StrContains(request->value(), '\0'))
         return absl::InvalidArgumentError(absl::StrCat(
             "the secret ", request->name(), " must be text of at most ",
             FormatSize(kLongestSecret)));
-      return backend_.roster.SetSecret(caller.name, request->name(),
-                                       request->value());
+      return roster_.SetSecret(caller.name, request->name(), request->value());
     });
   }
 
   grpc::Status ListSecrets(ServerContext* context,
                            const v1::ListSecretsRequest* /*request*/,
                            v1::ListSecretsResponse* response) override {
-    return ForCaller(backend_, *context, [&](const Caller& caller) {
-      for (const std::string& name : backend_.roster.SecretNames(caller.name))
+    return ForCaller(auth_, *context, [&](const Caller& caller) {
+      for (const std::string& name : roster_.SecretNames(caller.name))
         response->add_names(name);
       return absl::OkStatus();
     });
@@ -239,23 +252,21 @@ class AccessService final : public v1::AccessService::Service {
   grpc::Status DeleteSecret(ServerContext* context,
                             const v1::DeleteSecretRequest* request,
                             v1::DeleteSecretResponse* /*response*/) override {
-    return ForCaller(backend_, *context, [&](const Caller& caller) {
-      if (!backend_.roster.FindSecret(caller.name, request->name()))
+    return ForCaller(auth_, *context, [&](const Caller& caller) {
+      if (!roster_.FindSecret(caller.name, request->name()))
         return absl::NotFoundError(
             caller.name + " has no such secret; `muster secrets` lists them");
-      return backend_.roster.SetSecret(caller.name, request->name(),
-                                       std::nullopt);
+      return roster_.SetSecret(caller.name, request->name(), std::nullopt);
     });
   }
 
   grpc::Status ListAuditEntries(
       ServerContext* context, const v1::ListAuditEntriesRequest* request,
       v1::ListAuditEntriesResponse* response) override {
-    return ForCaller(backend_, *context, [&](const Caller& /*caller*/) {
+    return ForCaller(auth_, *context, [&](const Caller& /*caller*/) {
       ASSIGN_OR_RETURN(const int size, PageSize(*request));
       ASSIGN_OR_RETURN(const int64_t end, PageStart(*request, INT64_MAX));
-      ASSIGN_OR_RETURN(const AuditLog::Page page,
-                       backend_.audit.Read(end, size));
+      ASSIGN_OR_RETURN(const AuditLog::Page page, audit_.Read(end, size));
       for (const AuditEntry& entry : page.entries) {
         v1::AuditEntry& out = *response->add_entries();
         *out.mutable_time() = ToMessage(entry.time);
@@ -274,8 +285,8 @@ class AccessService final : public v1::AccessService::Service {
   grpc::Status ForTeam(
       const ServerContext& context,
       absl::FunctionRef<absl::Status(const Caller&)> serve) const {
-    return ForCaller(backend_, context, [&](const Caller& caller) {
-      RETURN_IF_ERROR(CheckIsTeam(backend_));
+    return ForCaller(auth_, context, [&](const Caller& caller) {
+      RETURN_IF_ERROR(CheckIsTeam(roster_));
       return serve(caller);
     });
   }
@@ -291,16 +302,15 @@ class AccessService final : public v1::AccessService::Service {
     if (end < absl::InfiniteFuture())
       wanted.set_expire_time(absl::ToUnixSeconds(end));
     wanted.set_label(request.label());
-    ASSIGN_OR_RETURN(
-        const IssuedToken issued,
-        backend_.roster.Issue(std::move(wanted), absl::Now(), spent));
+    ASSIGN_OR_RETURN(const IssuedToken issued,
+                     roster_.Issue(std::move(wanted), absl::Now(), spent));
     response.set_secret(issued.secret);
     FillToken(issued.credential, *response.mutable_token());
     return absl::OkStatus();
   }
 
   absl::Status CheckHasNoJobs(const std::string& name) const {
-    return backend_.engine.Call([&](Cluster& cluster) {
+    return engine_.Call([&](Cluster& cluster) {
       const auto user = cluster.state().users.find(name);
       if (user == cluster.state().users.end() || user->second.unended_jobs == 0)
         return absl::OkStatus();
@@ -312,25 +322,35 @@ class AccessService final : public v1::AccessService::Service {
 
   absl::Status CancelJobsOf(const std::string& name,
                             const Caller& caller) const {
-    return backend_.engine.Call([&](Cluster& cluster) {
+    return engine_.Call([&](Cluster& cluster) {
       std::vector<JobId> ids;
       for (const auto& [id, job] : cluster.state().jobs) {
         if (job.owner == name) ids.push_back(id);
       }
       for (const JobId id : ids)
-        cluster.Cancel(id, absl::StrCat("cancelled by ", caller.name,
-                                        ", who removed its owner"));
+        cluster.jobs().Cancel(id, absl::StrCat("cancelled by ", caller.name,
+                                               ", who removed its owner"));
       return absl::OkStatus();
     });
   }
 
-  const Backend& backend_;
+  const Authenticator& auth_;
+  Roster& roster_;
+  Engine& engine_;
+  const AuditLog& audit_;
+  const Front& front_;
+  Fleet& fleet_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeAccessService(const Backend& backend) {
-  return std::make_unique<AccessService>(backend);
+std::unique_ptr<grpc::Service> MakeAccessService(const Authenticator& auth,
+                                                 Roster& roster, Engine& engine,
+                                                 const AuditLog& audit,
+                                                 const Front& front,
+                                                 Fleet& fleet) {
+  return std::make_unique<AccessService>(auth, roster, engine, audit, front,
+                                         fleet);
 }
 
 }  // namespace muster::scheduler

@@ -7,9 +7,14 @@
 #include "absl/container/flat_hash_set.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
+#include "common/files/blob_store.h"
 #include "common/files/digest.h"
 #include "common/files/local_tree.h"
 #include "scheduler/api/part_sender.h"
+#include "scheduler/api/state_layout.h"
+#include "scheduler/blobs/job_files.h"
+#include "scheduler/blobs/save_store.h"
+#include "scheduler/retention/collector.h"
 
 namespace muster::scheduler {
 namespace {
@@ -34,21 +39,20 @@ absl::Status SendTwin(PartSender& sender, const std::string& path,
   return sender.AddFile(entry, "");
 }
 
-absl::Status SendDirectory(PartSender& sender, const Backend& backend,
-                           const Path& folder,
+absl::Status SendDirectory(PartSender& sender, JobFiles& files,
+                           const StateLayout& layout, const Path& folder,
                            absl::flat_hash_set<std::string>& sent_blobs) {
   if (!Exists(folder)) return absl::OkStatus();
   absl::Status status;
   const std::vector<absl::Status> errors =
       WalkTree(folder, [&](const LocalFile& file) {
-        if (file.source == backend.files.blobs().drafts())
-          return Walk::kSkipFolder;
-        const BlobStore& blobs = backend.files.blobs();
-        if (file.links > 1 && folder == backend.layout.Saves() &&
+        if (file.source == files.blobs().drafts()) return Walk::kSkipFolder;
+        const BlobStore& blobs = files.blobs();
+        if (file.links > 1 && folder == layout.Saves() &&
             IsDigest(file.Name()) && sent_blobs.contains(file.Name())) {
-          status = SendTwin(sender, folder.filename() / file.path,
-                            Path(blobs.PathOf(file.Name()))
-                                .lexically_relative(backend.layout.root));
+          status = SendTwin(
+              sender, folder.filename() / file.path,
+              Path(blobs.PathOf(file.Name())).lexically_relative(layout.root));
         } else if (file.IsRegular()) {
           status = SendFile(sender, folder.filename() / file.path, file.source);
           if (status.ok() && file.links > 1 && folder == blobs.root())
@@ -63,17 +67,17 @@ absl::Status SendDirectory(PartSender& sender, const Backend& backend,
 
 }  // namespace
 
-absl::Status ReadBackup(const Backend& backend,
+absl::Status ReadBackup(const JobStorage& storage, Collector& collector,
+                        const StateLayout& layout,
                         const Stream<v1::ReadBackupResponse>& stream) {
-  const StateLayout& layout = backend.layout;
   // The database goes first: every file that it names was there before it, and
   // stays for as long as the pin and the pause.
-  const Collector::Pause pause(backend.collector);
-  const SaveStore::Pin pin(backend.saves);
-  const Path copy = backend.files.blobs().drafts() / RandomHex(12);
+  const Collector::Pause pause(collector);
+  const SaveStore::Pin pin(storage.saves);
+  const Path copy = storage.files.blobs().drafts() / RandomHex(12);
   const absl::Cleanup remove_copy = [&] { RemoveTree(copy).IgnoreError(); };
   RETURN_IF_ERROR(CheckDiskReserve(layout.root, SizeOrZero(layout.Database())));
-  RETURN_IF_ERROR(backend.store.WriteBackup(copy));
+  RETURN_IF_ERROR(storage.store.WriteBackup(copy));
   PartSender sender(stream);
   RETURN_IF_ERROR(SendFile(sender, layout.Database().filename(), copy));
   for (const Path& file : {layout.root / kAdminTokenFile,
@@ -84,7 +88,8 @@ absl::Status ReadBackup(const Backend& backend,
   absl::flat_hash_set<std::string> sent_blobs;
   for (const Path& folder :
        {layout.Tls(), layout.Blobs(), layout.Saves(), layout.Logs()})
-    RETURN_IF_ERROR(SendDirectory(sender, backend, folder, sent_blobs));
+    RETURN_IF_ERROR(
+        SendDirectory(sender, storage.files, layout, folder, sent_blobs));
   return sender.Flush();
 }
 

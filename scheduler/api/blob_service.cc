@@ -12,7 +12,12 @@
 #include "common/rpc/connection.h"
 #include "muster/v1/blob_service.grpc.pb.h"
 #include "scheduler/api/call.h"
+#include "scheduler/api/job_storage.h"
 #include "scheduler/api/services.h"
+#include "scheduler/auth/caller.h"
+#include "scheduler/blobs/job_files.h"
+#include "scheduler/core/ids.h"
+#include "scheduler/retention/collector.h"
 
 namespace muster::scheduler {
 namespace {
@@ -21,12 +26,13 @@ using grpc::ServerContext;
 
 class BlobService final : public v1::BlobService::Service {
  public:
-  explicit BlobService(const Backend& backend) : backend_(backend) {}
+  BlobService(const Authenticator& auth, const JobStorage& storage)
+      : auth_(auth), storage_(storage) {}
 
   grpc::Status FindMissingBlobs(
       ServerContext* context, const v1::FindMissingBlobsRequest* request,
       v1::FindMissingBlobsResponse* response) override {
-    return ForCaller(backend_, *context, [&](const Caller& caller) {
+    return ForCaller(auth_, *context, [&](const Caller& caller) {
       ASSIGN_OR_RETURN(const Target target, TargetOf(caller, *context));
       return FindMissing(target, *request, *response);
     });
@@ -35,16 +41,16 @@ class BlobService final : public v1::BlobService::Service {
   grpc::Status UploadBlobs(ServerContext* context,
                            grpc::ServerReader<v1::UploadBlobsRequest>* reader,
                            v1::UploadBlobsResponse* /*response*/) override {
-    return ForCaller(backend_, *context, [&](const Caller& caller) {
+    return ForCaller(auth_, *context, [&](const Caller& caller) {
       ASSIGN_OR_RETURN(const Target target, TargetOf(caller, *context));
       Arrivals arrivals = {.current = {.owner = target.owner}};
       absl::Status status = Receive(target, *context, *reader, arrivals);
       // Also after a break, so that these need not be sent again.
-      status.Update(backend_.uploads.Add(std::move(arrivals.whole)));
+      status.Update(storage_.uploads.Add(std::move(arrivals.whole)));
       if (!target.owner.empty()) {
         arrivals.current.bytes =
             BlobWriter::ResumeOffset(target.blobs, arrivals.current.digest);
-        backend_.uploads.Release(arrivals.reserved_bytes, arrivals.current);
+        storage_.uploads.Release(arrivals.reserved_bytes, arrivals.current);
       }
       return status;
     });
@@ -66,7 +72,7 @@ class BlobService final : public v1::BlobService::Service {
 
   absl::StatusOr<Target> TargetOf(const Caller& caller,
                                   const ServerContext& context) const {
-    Target target = {.blobs = backend_.files.blobs()};
+    Target target = {.blobs = storage_.files.blobs()};
     const std::string_view saves_of = MetadataOf(context, kSavesOfHeader);
     if (caller.role != Caller::Role::kNode) {
       if (!saves_of.empty())
@@ -76,7 +82,7 @@ class BlobService final : public v1::BlobService::Service {
     }
     if (saves_of.empty() && !caller.is_of_team) return target;
     ASSIGN_OR_RETURN(target.job,
-                     backend_.store.FindJob(JobId{
+                     storage_.store.FindJob(JobId{
                          ParseInteger(saves_of, 1, INT64_MAX).value_or(0)}));
     const auto may_hand_in = [&](const Attempt& attempt) {
       return std::ranges::any_of(attempt.tasks, [&](const Task& task) {
@@ -88,33 +94,33 @@ class BlobService final : public v1::BlobService::Service {
       return absl::FailedPreconditionError(
           "the job is over on this node, so its files no longer count");
     RETURN_IF_ERROR(
-        CheckNotExpired(backend_.store, backend_.catalog, *target.job));
-    target.blobs = backend_.saves.BlobsOf(target.job->id);
+        CheckNotExpired(storage_.store, storage_.catalog, *target.job));
+    target.blobs = storage_.saves.BlobsOf(target.job->id);
     return target;
   }
 
   absl::Status FindMissing(const Target& target,
                            const v1::FindMissingBlobsRequest& request,
                            v1::FindMissingBlobsResponse& response) const {
-    const JobFiles::Naming naming(backend_.files);
+    const JobFiles::Naming naming(storage_.files);
     if (const std::string& manifest = request.manifest(); !manifest.empty()) {
       const bool may_name =
           !target.job &&
           (target.owner.empty() ||
-           backend_.uploads.HasFolder(target.owner, manifest).value_or(false));
-      if (!may_name || !backend_.files.ClaimFolder(manifest).ok())
+           storage_.uploads.HasFolder(target.owner, manifest).value_or(false));
+      if (!may_name || !storage_.files.ClaimFolder(manifest).ok())
         response.add_digests(manifest);
     }
     if (target.job)
-      RETURN_IF_ERROR(backend_.saves.Borrow(
+      RETURN_IF_ERROR(storage_.saves.Borrow(
           *target.job, {request.digests().begin(), request.digests().end()}));
     for (const std::string& digest : request.digests()) {
       ASSIGN_OR_RETURN(const bool may_name,
                        !target.owner.empty()
-                           ? backend_.uploads.Has(target.owner, digest)
+                           ? storage_.uploads.Has(target.owner, digest)
                            : absl::StatusOr<bool>(true));
       if (target.job ? target.blobs.Contains(digest)
-                     : may_name && backend_.files.Claim(digest))
+                     : may_name && storage_.files.Claim(digest))
         continue;
       response.add_digests(digest);
       if (const auto base = request.grown_from().find(digest);
@@ -136,11 +142,11 @@ class BlobService final : public v1::BlobService::Service {
       int64_t bytes = 0;
       for (const v1::BlobChunk& chunk : request.chunks())
         bytes += std::ssize(chunk.data());
-      absl::Status welcome = CallerOf(backend_, context).status();
-      welcome.Update(CheckDiskReserve(backend_.layout.root));
+      absl::Status welcome = CallerOf(auth_, context).status();
+      welcome.Update(CheckDiskReserve(storage_.files.blobs().root()));
       // A job's files are never refused for its owner's limit.
       if (welcome.ok() && !target.owner.empty())
-        welcome = backend_.uploads.Reserve(target.owner, bytes);
+        welcome = storage_.uploads.Reserve(target.owner, bytes);
       if (!welcome.ok()) {
         writer.Abandon();
         if (!target.owner.empty()) writer.Commit().IgnoreError();
@@ -161,13 +167,15 @@ class BlobService final : public v1::BlobService::Service {
     return writer.Finish();
   }
 
-  const Backend& backend_;
+  const Authenticator& auth_;
+  const JobStorage& storage_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeBlobService(const Backend& backend) {
-  return std::make_unique<BlobService>(backend);
+std::unique_ptr<grpc::Service> MakeBlobService(const Authenticator& auth,
+                                               const JobStorage& storage) {
+  return std::make_unique<BlobService>(auth, storage);
 }
 
 }  // namespace muster::scheduler

@@ -8,14 +8,24 @@
 #include <utility>
 
 #include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "common/base/status.h"
 #include "common/rpc/connection.h"
 #include "grpcpp/server_context.h"
 #include "grpcpp/support/sync_stream.h"
-#include "scheduler/api/backend.h"
 #include "scheduler/api/stream.h"
+#include "scheduler/auth/caller.h"
+#include "scheduler/auth/tokens.h"
+#include "scheduler/store/store.h"
 
 namespace muster::scheduler {
+
+// What tells who makes a call, and whether this scheduler may answer it.
+struct Authenticator {
+  const Tokens& tokens;
+  const Store& store;
+};
 
 // Empty if the call has none of that name.
 inline std::string_view MetadataOf(const grpc::ServerContextBase& context,
@@ -26,41 +36,43 @@ inline std::string_view MetadataOf(const grpc::ServerContextBase& context,
              : std::string_view(entry->second.data(), entry->second.size());
 }
 
-inline absl::StatusOr<Caller> CallerOf(const Backend& backend,
+inline absl::StatusOr<Caller> CallerOf(const Authenticator& auth,
                                        const grpc::ServerContextBase& context) {
-  return backend.tokens.Identify(MetadataOf(context, "authorization"));
+  return auth.tokens.Identify(MetadataOf(context, "authorization"));
 }
 
-// For a new call, which now has a thread.
+// For a new call.
 inline absl::StatusOr<Caller> AdmitCaller(
-    const Backend& backend, const grpc::ServerContextBase& context) {
-  RETURN_IF_ERROR(backend.store.CheckLease());
-  ASSIGN_OR_RETURN(Caller caller, CallerOf(backend, context));
-  RETURN_IF_ERROR(backend.tokens.CheckOpenCalls(caller));
+    const Authenticator& auth, const grpc::ServerContextBase& context) {
+  RETURN_IF_ERROR(auth.store.CheckLease());
+  ASSIGN_OR_RETURN(Caller caller, CallerOf(auth, context));
+  RETURN_IF_ERROR(auth.tokens.CheckOpenCalls(caller));
   return caller;
 }
 
-// Whether the client has left, or has lost a right that it had at the `start`.
-inline bool IsAbandoned(const Backend& backend,
-                        const grpc::ServerContext& context,
-                        const Caller& start) {
-  const absl::StatusOr<Caller> now = CallerOf(backend, context);
-  return context.IsCancelled() || !now.ok() ||
-         (!now->is_admin && (start.is_admin || !std::ranges::includes(
-                                                   now->queues, start.queues)));
+// Fails if the client has left, or has lost a right that it had at the `start`.
+inline absl::Status CheckStillWanted(const Authenticator& auth,
+                                     const grpc::ServerContextBase& context,
+                                     const Caller& start) {
+  if (context.IsCancelled()) return absl::CancelledError();
+  ASSIGN_OR_RETURN(const Caller now, CallerOf(auth, context));
+  return now.is_admin || (!start.is_admin &&
+                          std::ranges::includes(now.queues, start.queues))
+             ? absl::OkStatus()
+             : absl::PermissionDeniedError(
+                   "your rights have changed meanwhile; try again");
 }
 
 inline grpc::Status ForCaller(
-    const Backend& backend, const grpc::ServerContext& context,
+    const Authenticator& auth, const grpc::ServerContext& context,
     absl::FunctionRef<absl::Status(const Caller&)> serve) {
-  const absl::StatusOr<Caller> caller = AdmitCaller(backend, context);
+  const absl::StatusOr<Caller> caller = AdmitCaller(auth, context);
   const absl::Status status = caller.ok() ? serve(*caller) : caller.status();
   if (!absl::IsCancelled(status) || context.IsCancelled())
     return ToGrpc(status);
   // A stream was abandoned, and its client is there to hear why.
-  absl::Status cause = CallerOf(backend, context).status();
-  cause.Update(absl::PermissionDeniedError(
-      "your rights have changed meanwhile; try again"));
+  absl::Status cause = CheckStillWanted(auth, context, *caller);
+  cause.Update(status);
   return ToGrpc(cause);
 }
 
@@ -72,12 +84,12 @@ grpc::Status Reply(absl::StatusOr<Response> result, Response* response) {
 }
 
 template <typename Message>
-Stream<Message> StreamTo(const Backend& backend, grpc::ServerContext* context,
+Stream<Message> StreamTo(const Authenticator& auth,
+                         grpc::ServerContext* context,
                          grpc::ServerWriter<Message>* writer) {
   const auto is_abandoned =
-      [&backend, context,
-       start = CallerOf(backend, *context).value_or(Caller())] {
-        return IsAbandoned(backend, *context, start);
+      [auth, context, start = CallerOf(auth, *context).value_or(Caller())] {
+        return !CheckStillWanted(auth, *context, start).ok();
       };
   return {.write =
               [=](const Message& message) {

@@ -1,20 +1,30 @@
 // muster.v1.ClusterService.
 
 #include <memory>
+#include <optional>
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "common/base/file.h"
 #include "common/base/status.h"
 #include "common/rpc/connection.h"
 #include "common/rpc/time_messages.h"
 #include "muster/v1/cluster_service.grpc.pb.h"
 #include "scheduler/api/backup.h"
 #include "scheduler/api/call.h"
+#include "scheduler/api/fleet.h"
 #include "scheduler/api/holdings.h"
+#include "scheduler/api/job_storage.h"
 #include "scheduler/api/monitoring.h"
 #include "scheduler/api/services.h"
+#include "scheduler/api/state_layout.h"
+#include "scheduler/api/tally.h"
 #include "scheduler/api/usage_report.h"
 #include "scheduler/api/use_history.h"
+#include "scheduler/auth/caller.h"
+#include "scheduler/auth/invitations.h"
+#include "scheduler/engine/engine.h"
+#include "scheduler/retention/collector.h"
 
 namespace muster::scheduler {
 namespace {
@@ -24,14 +34,25 @@ using grpc::ServerWriter;
 
 class ClusterService final : public v1::ClusterService::Service {
  public:
-  explicit ClusterService(const Backend& backend)
-      : backend_(backend), history_(backend.store) {}
+  ClusterService(const Authenticator& auth, const JobStorage& storage,
+                 Engine& engine, const Front& front, Fleet& fleet,
+                 const Tally& tally, Collector& collector,
+                 const StateLayout& layout)
+      : auth_(auth),
+        storage_(storage),
+        engine_(engine),
+        front_(front),
+        fleet_(fleet),
+        tally_(tally),
+        collector_(collector),
+        layout_(layout),
+        history_(storage.store) {}
 
   grpc::Status ReadBackup(
       ServerContext* context, const v1::ReadBackupRequest* /*request*/,
       ServerWriter<v1::ReadBackupResponse>* writer) override {
-    return ToGrpc(
-        scheduler::ReadBackup(backend_, StreamTo(backend_, context, writer)));
+    return ToGrpc(scheduler::ReadBackup(storage_, collector_, layout_,
+                                        StreamTo(auth_, context, writer)));
   }
 
   grpc::Status CollectGarbage(ServerContext* /*context*/,
@@ -46,8 +67,7 @@ class ClusterService final : public v1::ClusterService::Service {
          *wanted.older_than > kLongestTimeLimit))
       return ToGrpc(
           absl::InvalidArgumentError("older_than: must be from 0s to 3650d"));
-    const absl::StatusOr<Collector::Result> result =
-        backend_.collector.Collect(wanted);
+    const absl::StatusOr<Collector::Result> result = collector_.Collect(wanted);
     if (!result.ok()) return ToGrpc(result.status());
     response->set_freed_bytes(result->freed_bytes);
     response->set_expired_jobs(result->expired_jobs);
@@ -58,7 +78,8 @@ class ClusterService final : public v1::ClusterService::Service {
   grpc::Status ListHoldings(ServerContext* /*context*/,
                             const v1::ListHoldingsRequest* request,
                             v1::ListHoldingsResponse* response) override {
-    return Reply(scheduler::ListHoldings(backend_, *request), response);
+    return Reply(scheduler::ListHoldings(storage_.logs, engine_, *request),
+                 response);
   }
 
   grpc::Status GetUseHistory(ServerContext* /*context*/,
@@ -70,9 +91,9 @@ class ClusterService final : public v1::ClusterService::Service {
   grpc::Status ReportUsage(ServerContext* context,
                            const v1::ReportUsageRequest* request,
                            v1::ReportUsageResponse* response) override {
-    return ForCaller(backend_, *context, [&](const Caller& /*caller*/) {
+    return ForCaller(auth_, *context, [&](const Caller& /*caller*/) {
       ASSIGN_OR_RETURN(*response,
-                       scheduler::ReportUsage(backend_.store, backend_.catalog,
+                       scheduler::ReportUsage(storage_.store, storage_.catalog,
                                               *request, absl::Now()));
       return absl::OkStatus();
     });
@@ -81,13 +102,13 @@ class ClusterService final : public v1::ClusterService::Service {
   grpc::Status Inspect(ServerContext* /*context*/,
                        const v1::InspectRequest* /*request*/,
                        v1::InspectResponse* response) override {
-    for (v1::Inspection& node : backend_.fleet.Inspect())
+    for (v1::Inspection& node : fleet_.Inspect())
       *response->add_nodes() = std::move(node);
-    const DiskSpace disk = MeasureDisk(backend_.layout.root);
+    const DiskSpace disk = MeasureDisk(layout_.root);
     response->mutable_scheduler()->set_version(MUSTER_VERSION);
     response->mutable_scheduler()->set_disk_bytes(disk.bytes);
     response->mutable_scheduler()->set_free_disk_bytes(disk.free_bytes);
-    if (const std::optional<absl::Time> end = backend_.front.ExpireTime())
+    if (const std::optional<absl::Time> end = front_.ExpireTime())
       *response->mutable_certificate_expire_time() = ToMessage(*end);
     *response->mutable_time() = ToMessage(absl::Now());
     return grpc::Status::OK;
@@ -96,18 +117,30 @@ class ClusterService final : public v1::ClusterService::Service {
   grpc::Status ReadMonitoring(ServerContext* /*context*/,
                               const v1::ReadMonitoringRequest* /*request*/,
                               v1::ReadMonitoringResponse* response) override {
-    return Reply(scheduler::ReadMonitoring(backend_), response);
+    return Reply(scheduler::ReadMonitoring(engine_, front_, tally_, layout_),
+                 response);
   }
 
  private:
-  const Backend& backend_;
+  const Authenticator& auth_;
+  const JobStorage& storage_;
+  Engine& engine_;
+  const Front& front_;
+  Fleet& fleet_;
+  const Tally& tally_;
+  Collector& collector_;
+  const StateLayout& layout_;
   UseHistory history_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeClusterService(const Backend& backend) {
-  return std::make_unique<ClusterService>(backend);
+std::unique_ptr<grpc::Service> MakeClusterService(
+    const Authenticator& auth, const JobStorage& storage, Engine& engine,
+    const Front& front, Fleet& fleet, const Tally& tally, Collector& collector,
+    const StateLayout& layout) {
+  return std::make_unique<ClusterService>(auth, storage, engine, front, fleet,
+                                          tally, collector, layout);
 }
 
 }  // namespace muster::scheduler

@@ -10,8 +10,8 @@
 #include "common/base/params.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "scheduler/api/backend.h"
 #include "scheduler/api/job_calls.h"
+#include "scheduler/api/job_storage.h"
 #include "scheduler/api/messages.h"
 #include "scheduler/api/rights.h"
 #include "scheduler/auth/caller.h"
@@ -30,8 +30,7 @@ constexpr int kMaxIdsToCompare = 10'000;
 using Summaries = std::map<std::string, Summary>;
 
 absl::StatusOr<std::map<JobId, Job>> JobsToCompare(
-    const Backend& backend, const Caller& caller,
-    const v1::CompareJobsRequest& request) {
+    Store& store, const Caller& caller, const v1::CompareJobsRequest& request) {
   if (request.ids_size() > kMaxIdsToCompare)
     return absl::InvalidArgumentError(
         absl::StrCat("ids: names more than ", kMaxIdsToCompare,
@@ -42,9 +41,9 @@ absl::StatusOr<std::map<JobId, Job>> JobsToCompare(
     return absl::OkStatus();
   };
   if (!request.experiment().empty()) {
-    RETURN_IF_ERROR(ForEachJob(
-        backend.store, {.experiment = request.experiment(), .limit = 1000},
-        JobId{}, add));
+    RETURN_IF_ERROR(
+        ForEachJob(store, {.experiment = request.experiment(), .limit = 1000},
+                   JobId{}, add));
     if (jobs.empty())
       return absl::NotFoundError(
           absl::StrCat(caller.is_admin ? "no job" : "no job of your queues",
@@ -54,16 +53,15 @@ absl::StatusOr<std::map<JobId, Job>> JobsToCompare(
   }
   for (const int64_t id :
        std::set(request.ids().begin(), request.ids().end())) {
-    RETURN_IF_ERROR(CheckMayRead(backend, caller, id));
-    ASSIGN_OR_RETURN(const Job job, RequireJob(backend, id));
-    RETURN_IF_ERROR(job.array ? ForEachElement(backend.store, job, add)
-                              : add(job));
+    RETURN_IF_ERROR(CheckMayRead(store, caller, id));
+    ASSIGN_OR_RETURN(const Job job, RequireJob(store, id));
+    RETURN_IF_ERROR(job.array ? ForEachElement(store, job, add) : add(job));
   }
   return jobs;
 }
 
 absl::StatusOr<std::optional<RankingGoal>> ChooseGoal(
-    const Backend& backend, const std::map<JobId, Job>& jobs,
+    Store& store, const std::map<JobId, Job>& jobs,
     std::span<const Summaries> summaries) {
   std::set<JobId> sweeps;
   for (const auto& [id, job] : jobs) {
@@ -71,8 +69,8 @@ absl::StatusOr<std::optional<RankingGoal>> ChooseGoal(
   }
   std::optional<RankingGoal> shared;
   for (const JobId id : sweeps) {
-    ASSIGN_OR_RETURN(const Job sweep, RequireJob(backend, Number(id)));
-    const RankingGoal goal = RankingGoal::Of(*sweep.spec->sweep);
+    ASSIGN_OR_RETURN(const Job sweep, RequireJob(store, Number(id)));
+    const RankingGoal goal = RankingGoal::Of(sweep.spec->sweep());
     if (shared && goal != *shared) return std::nullopt;
     shared = goal;
   }
@@ -116,16 +114,15 @@ class SummaryWriter {
 
 }  // namespace
 
-absl::Status CompareJobs(const Backend& backend, const Caller& caller,
+absl::Status CompareJobs(Store& store, LogStore& logs, const Caller& caller,
                          const v1::CompareJobsRequest& request,
                          const Stream<v1::CompareJobsResponse>& stream) {
-  ASSIGN_OR_RETURN(const auto jobs, JobsToCompare(backend, caller, request));
+  ASSIGN_OR_RETURN(const auto jobs, JobsToCompare(store, caller, request));
   std::vector<Summaries> summaries;
   std::vector<Params> params;
   for (const auto& [id, job] : jobs) {
     if (stream.is_cancelled()) return absl::CancelledError();
-    ASSIGN_OR_RETURN(const JobEvents events,
-                     JobEvents::Read(backend.logs, job));
+    ASSIGN_OR_RETURN(const JobEvents events, JobEvents::Read(logs, job));
     ASSIGN_OR_RETURN(summaries.emplace_back(), SummarizeJob(events));
     params.push_back(events.ParamsOfJob());
   }
@@ -133,7 +130,7 @@ absl::Status CompareJobs(const Backend& backend, const Caller& caller,
       RankingGoal{request.goal().metric(), request.goal().maximize(),
                   request.goal().by_best()};
   if (goal->metric.empty()) {
-    ASSIGN_OR_RETURN(goal, ChooseGoal(backend, jobs, summaries));
+    ASSIGN_OR_RETURN(goal, ChooseGoal(store, jobs, summaries));
   }
   std::vector<Entrant> entrants;
   for (const auto& [id, job] : jobs) {
@@ -169,11 +166,11 @@ absl::Status CompareJobs(const Backend& backend, const Caller& caller,
   return absl::OkStatus();
 }
 
-absl::Status ListRuns(const Backend& backend,
+absl::Status ListRuns(Store& store, LogStore& logs,
                       const v1::ListRunsRequest& request,
                       const Stream<v1::ListRunsResponse>& stream) {
-  ASSIGN_OR_RETURN(const Job job, RequireSingleJob(backend, request.job()));
-  ASSIGN_OR_RETURN(const JobEvents events, JobEvents::Read(backend.logs, job));
+  ASSIGN_OR_RETURN(const Job job, RequireSingleJob(store, request.job()));
+  ASSIGN_OR_RETURN(const JobEvents events, JobEvents::Read(logs, job));
   std::map<std::string, Summaries> summaries;
   RETURN_IF_ERROR(ForEachPoint(
       events, {.of = WantedCurves::Of::kEveryRun}, [&](const Points& points) {

@@ -31,7 +31,8 @@ void SetHourly(const Job& job, double hourly, v1::Cost& cost) {
   cost.set_hourly(hourly);
   if (spec.time_limit > absl::ZeroDuration())
     cost.set_at_most(hourly * absl::ToDoubleHours(spec.time_limit) *
-                     (1 + spec.retries) * (job.array ? spec.array->size() : 1));
+                     (1 + spec.message.retries()) *
+                     (job.array ? spec.array->size() : 1));
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <memory>
 #include <ranges>
 #include <string>
 #include <vector>
@@ -15,19 +16,22 @@
 #include "common/base/labels.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/rpc/job_spec.h"
+#include "common/jobs/job_spec.h"
 #include "common/rpc/time_messages.h"
 #include "muster/v1/data_service.grpc.pb.h"
 #include "scheduler/api/call.h"
 #include "scheduler/api/datasets.h"
 #include "scheduler/api/folders.h"
+#include "scheduler/api/job_storage.h"
 #include "scheduler/api/paging.h"
 #include "scheduler/api/rights.h"
 #include "scheduler/api/services.h"
 #include "scheduler/auth/caller.h"
+#include "scheduler/blobs/job_files.h"
 #include "scheduler/core/cluster.h"
 #include "scheduler/core/ids.h"
 #include "scheduler/core/job.h"
+#include "scheduler/engine/engine.h"
 #include "scheduler/retention/collector.h"
 #include "scheduler/store/catalog.h"
 
@@ -58,12 +62,14 @@ void AddParts(const Folder& folder, v1::GetDatasetResponse& response) {
 
 class DataService final : public v1::DataService::Service {
  public:
-  explicit DataService(const Backend& backend) : backend_(backend) {}
+  DataService(const Authenticator& auth, const JobStorage& storage,
+              Engine& engine)
+      : auth_(auth), storage_(storage), engine_(engine) {}
 
   grpc::Status AddDataset(grpc::ServerContext* context,
                           const v1::AddDatasetRequest* request,
                           v1::AddDatasetResponse* response) override {
-    return ForCaller(backend_, *context, [&](const Caller& caller) {
+    return ForCaller(auth_, *context, [&](const Caller& caller) {
       return Add(caller, *request, *response);
     });
   }
@@ -71,7 +77,7 @@ class DataService final : public v1::DataService::Service {
   grpc::Status ListDatasets(grpc::ServerContext* context,
                             const v1::ListDatasetsRequest* request,
                             v1::ListDatasetsResponse* response) override {
-    return ForCaller(backend_, *context, [&](const Caller& caller) {
+    return ForCaller(auth_, *context, [&](const Caller& caller) {
       return PageAfterName(
           *request, *response,
           [&](std::string_view after, int limit) {
@@ -105,17 +111,17 @@ class DataService final : public v1::DataService::Service {
       grpc::ServerContext* context, const v1::ReadDatasetRequest* request,
       grpc::ServerWriter<v1::ReadDatasetResponse>* writer) override {
     return ForReader(*context, *request, [&](const Dataset& dataset) {
-      return Read(dataset, *request, StreamTo(backend_, context, writer));
+      return Read(dataset, *request, StreamTo(auth_, context, writer));
     });
   }
 
   grpc::Status ShareDataset(grpc::ServerContext* context,
                             const v1::ShareDatasetRequest* request,
                             v1::ShareDatasetResponse* response) override {
-    return ForCaller(backend_, *context, [&](const Caller& caller) {
+    return ForCaller(auth_, *context, [&](const Caller& caller) {
       ASSIGN_OR_RETURN(const Readers readers, Checked(request->readers()));
       ASSIGN_OR_RETURN(const Dataset latest,
-                       scheduler::ShareDataset(backend_.catalog, caller,
+                       scheduler::ShareDataset(storage_.catalog, caller,
                                                request->name(), readers));
       Fill(latest, *response->mutable_dataset());
       return absl::OkStatus();
@@ -125,7 +131,7 @@ class DataService final : public v1::DataService::Service {
   grpc::Status DeleteDataset(grpc::ServerContext* context,
                              const v1::DeleteDatasetRequest* request,
                              v1::DeleteDatasetResponse* response) override {
-    return ForCaller(backend_, *context, [&](const Caller& caller) {
+    return ForCaller(auth_, *context, [&](const Caller& caller) {
       return Delete(caller, *request, *response);
     });
   }
@@ -135,9 +141,9 @@ class DataService final : public v1::DataService::Service {
   grpc::Status ForReader(
       const grpc::ServerContext& context, const Request& request,
       absl::FunctionRef<absl::Status(const Dataset&)> serve) const {
-    return ForCaller(backend_, context, [&](const Caller& caller) {
+    return ForCaller(auth_, context, [&](const Caller& caller) {
       ASSIGN_OR_RETURN(const Dataset dataset,
-                       RequireDataset(backend_.catalog, caller, request.name(),
+                       RequireDataset(storage_.catalog, caller, request.name(),
                                       request.version()));
       return serve(dataset);
     });
@@ -149,7 +155,7 @@ class DataService final : public v1::DataService::Service {
     std::vector<Dataset> readable;
     while (true) {
       ASSIGN_OR_RETURN(const std::vector<Dataset> page,
-                       backend_.catalog.ListDatasets(after, limit));
+                       storage_.catalog.ListDatasets(after, limit));
       for (const Dataset& dataset : page) {
         if (MayRead(caller, dataset)) readable.push_back(dataset);
         if (std::ssize(readable) == limit) return readable;
@@ -162,7 +168,7 @@ class DataService final : public v1::DataService::Service {
   absl::StatusOr<Readers> Checked(const v1::Readers& given) const {
     const Readers readers = {given.everyone(),
                              {given.queues().begin(), given.queues().end()}};
-    RETURN_IF_ERROR(backend_.engine.Inspect([&](const Cluster& cluster) {
+    RETURN_IF_ERROR(engine_.Inspect([&](const Cluster& cluster) {
       for (const std::string& queue : readers.queues) {
         if (!cluster.state().queues.contains(queue))
           return absl::InvalidArgumentError(absl::StrCat(
@@ -177,12 +183,14 @@ class DataService final : public v1::DataService::Service {
   absl::Status TakeFilesOfJob(const Caller& caller,
                               const v1::AddDatasetRequest& request,
                               Dataset& wanted) const {
-    RETURN_IF_ERROR(CheckMayRead(backend_, caller, request.job()));
-    ASSIGN_OR_RETURN(const Job job, RequireProducer(backend_, request.job()));
-    RETURN_IF_ERROR(CheckNotExpired(backend_.store, backend_.catalog, job));
+    RETURN_IF_ERROR(CheckMayRead(storage_.store, caller, request.job()));
+    ASSIGN_OR_RETURN(
+        const Job job,
+        RequireProducer(storage_.store, storage_.best_trials, request.job()));
+    RETURN_IF_ERROR(CheckNotExpired(storage_.store, storage_.catalog, job));
     wanted.job = job.id;
     wanted.readers = ReadersOf(job);
-    ASSIGN_OR_RETURN(wanted.digest, OutputsAsInput(backend_, Number(job.id),
+    ASSIGN_OR_RETURN(wanted.digest, OutputsAsInput(storage_, Number(job.id),
                                                    request.job_path(),
                                                    /*reader=*/"", caller.name));
     return absl::OkStatus();
@@ -202,7 +210,7 @@ class DataService final : public v1::DataService::Service {
                       .node_path = request.node_path(),
                       .readers = {.queues = caller.queues}};
     if (!caller.is_of_team) wanted.readers.queues = {kDefaultQueue};
-    const JobFiles::Naming naming(backend_.files);
+    const JobFiles::Naming naming(storage_.files);
     if (request.job() != 0)
       RETURN_IF_ERROR(TakeFilesOfJob(caller, request, wanted));
     if (request.has_readers()) {
@@ -212,8 +220,9 @@ class DataService final : public v1::DataService::Service {
     if (wanted.digest.empty()) {
       RETURN_IF_ERROR(CheckNodePath(request.node_path()));
     } else {
-      const absl::Status has = CheckHasFolder(backend_, caller, wanted.digest);
-      size = has.ok() ? backend_.files.ClaimFolder(wanted.digest) : has;
+      const absl::Status has =
+          CheckHasFolder(storage_.uploads, caller, wanted.digest);
+      size = has.ok() ? storage_.files.ClaimFolder(wanted.digest) : has;
     }
     if (!size.ok()) {
       return absl::InvalidArgumentError(
@@ -227,7 +236,7 @@ class DataService final : public v1::DataService::Service {
     wanted.files = size->files;
     wanted.size_bytes = size->bytes;
     ASSIGN_OR_RETURN(const AddedVersion added,
-                     AddVersion(backend_.catalog, caller, std::move(wanted),
+                     AddVersion(storage_.catalog, caller, std::move(wanted),
                                 request.has_readers()));
     response.set_unchanged(added.unchanged);
     Fill(added.dataset, *response.mutable_dataset());
@@ -238,12 +247,12 @@ class DataService final : public v1::DataService::Service {
                    v1::GetDatasetResponse& response) const {
     Fill(dataset, *response.mutable_dataset());
     ASSIGN_OR_RETURN(const std::vector<Dataset> versions,
-                     PresentVersions(backend_.catalog, dataset.name));
+                     PresentVersions(storage_.catalog, dataset.name));
     for (const Dataset& version : versions)
       Fill(version, *response.add_versions());
     ASSIGN_OR_RETURN(const Folder folder, FolderOf(dataset));
     AddParts(folder, response);
-    return backend_.engine.Call([&](Cluster& cluster) {
+    return engine_.Call([&](Cluster& cluster) {
       for (const auto& [name, node] : cluster.state().nodes) {
         if (node.IsOnline() &&
             node.health.cached_inputs.contains(dataset.digest))
@@ -263,11 +272,11 @@ class DataService final : public v1::DataService::Service {
           " on the nodes, and Muster has no copy; fetch it from there"));
     if (!request.path().empty()) {
       ASSIGN_OR_RETURN(const auto browsed, BrowsedFolderOf(dataset));
-      return SendFolder(backend_, *browsed, request.path(), name + " has",
+      return SendFolder(storage_.files, *browsed, request.path(), name + " has",
                         PartSender(stream));
     }
     ASSIGN_OR_RETURN(const Folder folder, FolderOf(dataset));
-    return SendFolder(backend_, folder, request.path(), name + " has",
+    return SendFolder(storage_.files, folder, request.path(), name + " has",
                       PartSender(stream));
   }
 
@@ -286,11 +295,11 @@ class DataService final : public v1::DataService::Service {
 
   absl::StatusOr<Folder> FolderOf(const Dataset& dataset) const {
     absl::StatusOr<Folder> folder =
-        ReadFolder(backend_.files.blobs(), dataset.digest);
+        ReadFolder(storage_.files.blobs(), dataset.digest);
     if (!absl::IsNotFound(folder.status()) &&
         !absl::IsDataLoss(folder.status()))
       return folder;
-    return backend_.files.AfterRead(absl::DataLossError(absl::StrCat(
+    return storage_.files.AfterRead(absl::DataLossError(absl::StrCat(
         "the scheduler's list of the files of ", dataset.name, "@",
         dataset.version,
         " is damaged or gone; add the same folder again to repair it")));
@@ -303,12 +312,12 @@ class DataService final : public v1::DataService::Service {
       return absl::InvalidArgumentError(
           "give either `version` or `all_versions`");
     const absl::MutexLock lock(DatasetsMutex());
-    RETURN_IF_ERROR(RequireDataset(backend_.catalog, caller, request.name(),
+    RETURN_IF_ERROR(RequireDataset(storage_.catalog, caller, request.name(),
                                    request.version(),
                                    /*or_removed=*/request.purge())
                         .status());
     ASSIGN_OR_RETURN(std::vector<Dataset> versions,
-                     backend_.catalog.FindVersions(request.name()));
+                     storage_.catalog.FindVersions(request.name()));
     const Dataset::Standing standing = request.purge()
                                            ? Dataset::Standing::kPurged
                                            : Dataset::Standing::kRemoved;
@@ -321,10 +330,12 @@ class DataService final : public v1::DataService::Service {
       dataset.standing = standing;
       Fill(dataset, *response.add_removed());
     }
-    return backend_.catalog.PutDatasets(versions);
+    return storage_.catalog.PutDatasets(versions);
   }
 
-  const Backend& backend_;
+  const Authenticator& auth_;
+  const JobStorage& storage_;
+  Engine& engine_;
   mutable absl::Mutex browsed_mutex_;
   mutable std::string browsed_digest_ ABSL_GUARDED_BY(browsed_mutex_);
   mutable std::shared_ptr<const Folder> browsed_
@@ -333,8 +344,10 @@ class DataService final : public v1::DataService::Service {
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeDataService(const Backend& backend) {
-  return std::make_unique<DataService>(backend);
+std::unique_ptr<grpc::Service> MakeDataService(const Authenticator& auth,
+                                               const JobStorage& storage,
+                                               Engine& engine) {
+  return std::make_unique<DataService>(auth, storage, engine);
 }
 
 }  // namespace muster::scheduler

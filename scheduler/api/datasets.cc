@@ -96,8 +96,8 @@ absl::Status CheckOwnsDataset(const Caller& caller, const Dataset& dataset) {
 }
 
 Readers ReadersOf(const Job& job) {
-  return job.spec->is_private ? Readers()
-                              : Readers{.queues = {job.spec->queue}};
+  return job.spec->message.private_() ? Readers()
+                                      : Readers{.queues = {job.spec->queue}};
 }
 
 absl::Mutex& DatasetsMutex() {

@@ -10,35 +10,37 @@
 #include "common/base/text.h"
 #include "common/jobs/command.h"
 #include "common/jobs/input_source.h"
-#include "common/jobs/spec_options.h"
+#include "common/jobs/option_table.h"
+#include "common/jobs/param_spec.h"
 #include "common/options/command_line.h"
-#include "common/rpc/param_spec.h"
-#include "scheduler/api/backend.h"
 #include "scheduler/api/job_calls.h"
+#include "scheduler/api/job_storage.h"
 #include "scheduler/api/messages.h"
 #include "scheduler/api/rights.h"
 #include "scheduler/auth/caller.h"
 #include "scheduler/auth/own_secrets.h"
 #include "scheduler/core/ids.h"
 #include "scheduler/core/job.h"
+#include "scheduler/store/catalog.h"
+#include "scheduler/store/store.h"
 
 namespace muster::scheduler {
 namespace {
 
 // Their values are not the caller's to have, so the caller's own stand in.
-absl::Status ReplaceOthersSecrets(const Backend& backend, const Job& old,
+absl::Status ReplaceOthersSecrets(Catalog& catalog, const Job& old,
                                   v1::JobSpec& spec) {
   if (!old.spec->own_secrets.empty()) {
     ASSIGN_OR_RETURN(const OwnSecrets secrets,
-                     LoadOwnSecrets(backend.catalog, old.spec->own_secrets));
+                     LoadOwnSecrets(catalog, old.spec->own_secrets));
     if (!secrets.attachment().empty())
       return absl::PermissionDeniedError(absl::StrCat(
           "job ", Number(old.id), " ran with ", old.owner,
           "'s environment, which is secret; submit its script yourself"));
   }
-  for (const std::string& name : old.spec->own_secret_names)
+  for (const std::string& name : old.spec->message.own_secret_names())
     spec.add_secrets(name);
-  for (const auto& [name, value] : old.spec->env) {
+  for (const auto& [name, value] : old.spec->message.env()) {
     if (!LooksLikeCredential(name, value)) continue;
     spec.mutable_env()->erase(name);
     spec.add_secrets(name);
@@ -47,19 +49,18 @@ absl::Status ReplaceOthersSecrets(const Backend& backend, const Job& old,
 }
 
 // The old job's spec, less what was true of that submission alone.
-absl::StatusOr<v1::DraftJobResponse> DraftLike(const Backend& backend,
+absl::StatusOr<v1::DraftJobResponse> DraftLike(Store& store, Catalog& catalog,
                                                const Caller& caller,
                                                int64_t id) {
-  RETURN_IF_ERROR(CheckMayRead(backend, caller, id));
-  ASSIGN_OR_RETURN(const Job old, RequireJob(backend, id));
-  if (old.spec->interactive)
+  RETURN_IF_ERROR(CheckMayRead(store, caller, id));
+  ASSIGN_OR_RETURN(const Job old, RequireJob(store, id));
+  if (old.spec->message.interactive())
     return absl::InvalidArgumentError(
         absl::StrCat("job ", id,
                      " was a shell, which needs a terminal; open another with "
                      "`muster shell`"));
   v1::DraftJobResponse draft;
-  v1::JobSpec& spec = *draft.mutable_spec();
-  Fill(*old.spec, spec);
+  v1::JobSpec& spec = *draft.mutable_spec() = old.spec->message;
   if (old.spec->time_limit_is_default) spec.clear_time_limit();
   spec.clear_hold();
   spec.clear_begin_time();
@@ -69,9 +70,10 @@ absl::StatusOr<v1::DraftJobResponse> DraftLike(const Backend& backend,
   // Submitting adds these again, for the inputs that it then has.
   const auto is_for_input = [&](const v1::Dependency& after) {
     return after.condition() == v1::Dependency::CONDITION_SUCCESS &&
-           std::ranges::any_of(old.spec->inputs, [&](const auto& input) {
-             return Number(input.second.job) == after.job();
-           });
+           std::ranges::any_of(old.spec->message.inputs(),
+                               [&](const auto& input) {
+                                 return input.second.job() == after.job();
+                               });
   };
   auto& after = *spec.mutable_after();
   after.erase(std::remove_if(after.begin(), after.end(), is_for_input),
@@ -85,11 +87,11 @@ absl::StatusOr<v1::DraftJobResponse> DraftLike(const Backend& backend,
     spec.set_environment_from(
         Number(old.element ? old.element->array : old.id));
   if (old.owner != caller.name) {
-    RETURN_IF_ERROR(ReplaceOthersSecrets(backend, old, spec));
+    RETURN_IF_ERROR(ReplaceOthersSecrets(catalog, old, spec));
   } else if (!old.spec->own_secrets.empty()) {
     spec.set_own_secrets_from(id);
     *draft.mutable_secret_files() =
-        LoadOwnSecrets(backend.catalog, old.spec->own_secrets)
+        LoadOwnSecrets(catalog, old.spec->own_secrets)
             .value_or(OwnSecrets())
             .file_names();
   }
@@ -109,7 +111,7 @@ absl::Status ApplyOptions(const v1::DraftJobRequest& request,
   for (const auto& given : request.options()) {
     const std::string name = name_of(given);
     const auto option = std::ranges::find(options, name, &Option::name);
-    RETURN_IF_ERROR(At(
+    RETURN_IF_ERROR(AtField(
         Printable(given.name().substr(0, 80)),
         option == options.end()
             ? absl::InvalidArgumentError(
@@ -133,13 +135,13 @@ absl::Status ApplyOptions(const v1::DraftJobRequest& request,
 }  // namespace
 
 absl::StatusOr<v1::DraftJobResponse> DraftJob(
-    const Backend& backend, const Caller& caller,
+    Store& store, Catalog& catalog, const Caller& caller,
     const v1::DraftJobRequest& request) {
   v1::DraftJobResponse response;
   *response.mutable_spec() = request.spec();
   const int64_t old = request.rerun_of();
   if (old != 0) {
-    ASSIGN_OR_RETURN(response, DraftLike(backend, caller, old));
+    ASSIGN_OR_RETURN(response, DraftLike(store, catalog, caller, old));
   }
   v1::JobSpec& spec = *response.mutable_spec();
   if (old != 0 && (request.resume() || !request.checkpoint().empty())) {
@@ -153,7 +155,8 @@ absl::StatusOr<v1::DraftJobResponse> DraftJob(
           ? std::vector(request.command().begin(), request.command().end())
           : CommandOfLine(request.command_line());
   if (!words.empty() && old != 0) {
-    RETURN_IF_ERROR(ChangeCommand(old, std::move(words), spec));
+    RETURN_IF_ERROR(WithDetail(ChangeCommand(old, std::move(words), spec),
+                               kInvalidValue, "command"));
   } else if (!words.empty()) {
     spec.mutable_command()->Assign(words.begin(), words.end());
   }

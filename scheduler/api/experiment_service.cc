@@ -1,6 +1,7 @@
 // muster.v1.ExperimentService.
 
 #include <map>
+#include <memory>
 #include <set>
 #include <string>
 
@@ -12,11 +13,13 @@
 #include "scheduler/api/call.h"
 #include "scheduler/api/comparison.h"
 #include "scheduler/api/job_calls.h"
+#include "scheduler/api/job_storage.h"
 #include "scheduler/api/messages.h"
 #include "scheduler/api/paging.h"
 #include "scheduler/api/rights.h"
 #include "scheduler/api/services.h"
 #include "scheduler/auth/caller.h"
+#include "scheduler/core/job.h"
 #include "scheduler/metrics/job_metrics.h"
 
 namespace muster::scheduler {
@@ -24,7 +27,8 @@ namespace {
 
 class ExperimentService final : public v1::ExperimentService::Service {
  public:
-  explicit ExperimentService(const Backend& backend) : backend_(backend) {}
+  ExperimentService(const Authenticator& auth, const JobStorage& storage)
+      : auth_(auth), storage_(storage) {}
 
   grpc::Status ListExperiments(grpc::ServerContext* /*context*/,
                                const v1::ListExperimentsRequest* request,
@@ -32,7 +36,7 @@ class ExperimentService final : public v1::ExperimentService::Service {
     return ToGrpc(PageAfterName(
         *request, *response,
         [&](std::string_view after, int limit) {
-          return backend_.catalog.ListExperiments(after, limit);
+          return storage_.catalog.ListExperiments(after, limit);
         },
         [&](const Experiment& experiment) {
           return Show(experiment, *response->add_experiments());
@@ -42,19 +46,19 @@ class ExperimentService final : public v1::ExperimentService::Service {
   grpc::Status CompareJobs(
       grpc::ServerContext* context, const v1::CompareJobsRequest* request,
       grpc::ServerWriter<v1::CompareJobsResponse>* writer) override {
-    return ForCaller(backend_, *context, [&](const Caller& caller) {
-      return scheduler::CompareJobs(backend_, caller, *request,
-                                    StreamTo(backend_, context, writer));
+    return ForCaller(auth_, *context, [&](const Caller& caller) {
+      return scheduler::CompareJobs(storage_.store, storage_.logs, caller,
+                                    *request, StreamTo(auth_, context, writer));
     });
   }
 
   grpc::Status ListRuns(
       grpc::ServerContext* context, const v1::ListRunsRequest* request,
       grpc::ServerWriter<v1::ListRunsResponse>* writer) override {
-    return ForCaller(backend_, *context, [&](const Caller& caller) {
-      RETURN_IF_ERROR(CheckMayRead(backend_, caller, request->job()));
-      return scheduler::ListRuns(backend_, *request,
-                                 StreamTo(backend_, context, writer));
+    return ForCaller(auth_, *context, [&](const Caller& caller) {
+      RETURN_IF_ERROR(CheckMayRead(storage_.store, caller, request->job()));
+      return scheduler::ListRuns(storage_.store, storage_.logs, *request,
+                                 StreamTo(auth_, context, writer));
     });
   }
 
@@ -68,18 +72,21 @@ class ExperimentService final : public v1::ExperimentService::Service {
     out.set_unfinished(experiment.jobs - experiment.succeeded -
                        experiment.failed - experiment.cancelled);
     out.set_last_job(Number(experiment.last_job));
-    ASSIGN_OR_RETURN(const Job last, RequireJob(backend_, out.last_job()));
+    ASSIGN_OR_RETURN(const Job last,
+                     RequireJob(storage_.store, out.last_job()));
     *out.mutable_last_submit_time() = ToMessage(last.submit_time);
     return absl::OkStatus();
   }
 
-  const Backend& backend_;
+  const Authenticator& auth_;
+  const JobStorage& storage_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeExperimentService(const Backend& backend) {
-  return std::make_unique<ExperimentService>(backend);
+std::unique_ptr<grpc::Service> MakeExperimentService(
+    const Authenticator& auth, const JobStorage& storage) {
+  return std::make_unique<ExperimentService>(auth, storage);
 }
 
 }  // namespace muster::scheduler

@@ -5,12 +5,18 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/rpc/time_messages.h"
-#include "scheduler/api/backend.h"
 #include "scheduler/api/job_calls.h"
+#include "scheduler/api/job_storage.h"
 #include "scheduler/api/outcome.h"
 #include "scheduler/api/waiting.h"
 #include "scheduler/auth/caller.h"
+#include "scheduler/core/cluster.h"
+#include "scheduler/core/ids.h"
+#include "scheduler/core/job.h"
 #include "scheduler/core/verdict.h"
+#include "scheduler/engine/engine.h"
+#include "scheduler/logs/log_store.h"
+#include "scheduler/store/store.h"
 
 namespace muster::scheduler {
 namespace {
@@ -80,7 +86,8 @@ void ExplainLiveArray(const Cluster& cluster, const Job& array,
   response.clear_reason_code();
   response.set_summary(absl::StrCat(
       "of its ",
-      Count(array.spec->array->size(), array.spec->sweep ? "trial" : "element"),
+      Count(array.spec->array->size(),
+            array.spec->IsSweep() ? "trial" : "element"),
       ", ", array.array->Ended(), array.array->Ended() == 1 ? " has" : " have",
       " ended",
       array.array->failed > 0
@@ -121,7 +128,7 @@ void ExplainLiveJob(const Cluster& cluster, const Job& job,
   }
   for (const Task& task : attempt->tasks) {
     const std::optional<absl::Duration> left =
-        cluster.PatienceLeft(task.grant.node);
+        cluster.nodes().PatienceLeft(task.grant.node);
     if (task.IsFinished() || !left) continue;
     response.add_details(absl::StrCat(
         "No agent is connected on ", task.grant.node,
@@ -142,7 +149,7 @@ std::string DescribeSequel(const Job& job, const Attempt& attempt) {
   switch (attempt.sequel) {
     case Sequel::kRetry:
       return absl::StrCat(" It used retry ", RetriesUsed(job, attempt.number),
-                          " of ", job.spec->retries, ".");
+                          " of ", job.spec->message.retries(), ".");
     case Sequel::kRequeue:
       return " It was requeued, which uses no retry.";
     default:
@@ -173,7 +180,7 @@ std::string DescribeLoss(const Job& job, const Attempt& attempt) {
       std::max(*attempt.start_time,
                attempt.progress_time.value_or(absl::InfinitePast()));
   if (lost < absl::Seconds(1)) return "";
-  if (job.spec->start_over)
+  if (job.spec->message.start_over())
     return " Its work is lost, since the job has --start-over.";
   return absl::StrCat(" It lost ", RoundedDuration(lost),
                       attempt.progress_time
@@ -196,7 +203,7 @@ std::string TellStory(const Job& job, const Attempt& attempt) {
 
 // Adds the rank, the node and the last lines of the latest attempt that failed,
 // unless the job has since come to another end.
-absl::Status ExplainFailure(const Backend& backend, const Job& job,
+absl::Status ExplainFailure(LogStore& logs, const Job& job,
                             v1::ExplainJobResponse& response) {
   if (job.IsCancelled()) return absl::OkStatus();
   const bool is_under_way =
@@ -215,10 +222,9 @@ absl::Status ExplainFailure(const Backend& backend, const Job& job,
   response.set_node(task->grant.node);
   // Where no one process is at fault, the node's first tells how far it came.
   const int rank = failure.rank.value_or(task->first_rank);
-  ASSIGN_OR_RETURN(
-      *response.mutable_last_lines(),
-      LogStore::LastLines(backend.logs.RankLog(job.id, attempt.number, rank),
-                          kLastLines));
+  ASSIGN_OR_RETURN(*response.mutable_last_lines(),
+                   LogStore::LastLines(
+                       logs.RankLog(job.id, attempt.number, rank), kLastLines));
   if (failure.rank || !response.last_lines().empty()) response.set_rank(rank);
   return absl::OkStatus();
 }
@@ -244,7 +250,7 @@ void AddHistory(const Job& job, v1::ExplainJobResponse& response) {
 
 // Offers to run the elements again that did not succeed, if they are few enough
 // to name.
-absl::Status ExplainEndedArray(const Backend& backend, const Job& array,
+absl::Status ExplainEndedArray(Store& store, const Job& array,
                                v1::ExplainJobResponse& response) {
   const int missing = array.array->failed + array.array->cancelled;
   if (array.array->failed > 0)
@@ -252,14 +258,14 @@ absl::Status ExplainEndedArray(const Backend& backend, const Job& array,
         "`muster why ", Number(array.array->first_failure),
         "` tells the story of the first that failed, and `muster jobs --array ",
         Number(array.id), " --state failed` lists all."));
-  if (array.spec->sweep || array.cancellation || missing == 0 ||
+  if (array.spec->IsSweep() || array.cancellation || missing == 0 ||
       missing > kMostIndicesNamed)
     return absl::OkStatus();
-  ASSIGN_OR_RETURN(const std::vector<Job> failed,
-                   backend.store.ListJobs(
-                       {.states = {JobState::kFailed, JobState::kCancelled},
-                        .before = JobId{Number(array.LastId()) + 1},
-                        .limit = missing}));
+  ASSIGN_OR_RETURN(
+      const std::vector<Job> failed,
+      store.ListJobs({.states = {JobState::kFailed, JobState::kCancelled},
+                      .before = JobId{Number(array.LastId()) + 1},
+                      .limit = missing}));
   if (std::ssize(failed) < missing) return absl::OkStatus();
   const auto put_index = [](std::string* out, const Job& job) {
     absl::StrAppend(out, job.element->index);
@@ -275,17 +281,17 @@ absl::Status ExplainEndedArray(const Backend& backend, const Job& array,
 }  // namespace
 
 absl::StatusOr<v1::ExplainJobResponse> ExplainJob(
-    const Backend& backend, const Caller& caller,
+    Store& store, LogStore& logs, Engine& engine, const Caller& caller,
     const v1::ExplainJobRequest& request) {
   v1::ExplainJobResponse response;
   std::optional<Job> job;
-  RETURN_IF_ERROR(backend.engine.Inspect([&](const Cluster& cluster) {
+  RETURN_IF_ERROR(engine.Inspect([&](const Cluster& cluster) {
     job = FindLiveJob(cluster, JobId{request.id()});
     if (job) ExplainLiveJob(cluster, *job, response);
     return absl::OkStatus();
   }));
   if (!job) {
-    ASSIGN_OR_RETURN(job, RequireJob(backend, request.id()));
+    ASSIGN_OR_RETURN(job, RequireJob(store, request.id()));
   }
   response.set_id(request.id());
   response.set_state(static_cast<v1::JobState>(job->State()));
@@ -295,9 +301,9 @@ absl::StatusOr<v1::ExplainJobResponse> ExplainJob(
     response.set_summary(outcome.words);
   }
   if (job->array && job->end_time)
-    RETURN_IF_ERROR(ExplainEndedArray(backend, *job, response));
+    RETURN_IF_ERROR(ExplainEndedArray(store, *job, response));
   if (!job->attempts.empty()) {
-    RETURN_IF_ERROR(ExplainFailure(backend, *job, response));
+    RETURN_IF_ERROR(ExplainFailure(logs, *job, response));
     if (!caller.MayChange(job->owner))
       MaskServerTokens(*response.mutable_last_lines());
     AddHistory(*job, response);

@@ -2,17 +2,25 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <ranges>
 #include <span>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "common/base/file.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/files/blob_store.h"
+#include "common/files/entries.h"
 #include "common/files/manifest.h"
 #include "scheduler/api/job_calls.h"
+#include "scheduler/blobs/job_files.h"
 #include "scheduler/blobs/outputs.h"
+#include "scheduler/blobs/save_store.h"
+#include "scheduler/core/job.h"
+#include "scheduler/store/store.h"
 #include "scheduler/sweeps/trial_results.h"
 
 namespace muster::scheduler {
@@ -47,10 +55,11 @@ Folder ToFolder(Entries entries, BlobStore blobs) {
   return folder;
 }
 
-absl::StatusOr<Folder> SavedOutputsOf(const Backend& backend, const Job& job) {
-  if (!job.save) return Folder{.blobs = backend.files.blobs()};
+absl::StatusOr<Folder> SavedOutputsOf(JobFiles& files, SaveStore& saves,
+                                      const Job& job) {
+  if (!job.save) return Folder{.blobs = files.blobs()};
   const Save& save = *job.save;
-  const BlobStore blobs = backend.saves.BlobsOf(save.job);
+  const BlobStore blobs = saves.BlobsOf(save.job);
   std::vector<NodeFiles> nodes;
   for (const std::string& part : save.parts) {
     const int rank = static_cast<int>(nodes.size());
@@ -109,34 +118,33 @@ std::vector<v1::FileEntry> ChildrenOf(const Folder& folder,
   return children;
 }
 
-absl::Status SendFolder(const Backend& backend, const Folder& folder,
+absl::Status SendFolder(JobFiles& files, const Folder& folder,
                         std::string_view path, std::string_view lacks,
                         PartSender sender) {
   bool found = path.empty();
   for (const v1::FileEntry& entry : BeginningWith(folder, path)) {
     if (!path.empty() && !IsWithin(entry.path(), path)) continue;
     found = true;
-    RETURN_IF_ERROR(
-        backend.files.AfterRead(sender.AddStored(entry, folder.blobs)));
+    RETURN_IF_ERROR(files.AfterRead(sender.AddStored(entry, folder.blobs)));
   }
   return found ? sender.Flush() : NoSuchPath(folder, path, lacks);
 }
 
-absl::StatusOr<Job> RequireProducer(const Backend& backend, int64_t id) {
-  ASSIGN_OR_RETURN(const Job job, RequireJob(backend, id));
-  if (!job.spec->sweep) return RequireSingleJob(backend, id);
-  ASSIGN_OR_RETURN(std::optional<BestTrial> best,
-                   backend.best_trials.Find(job));
+absl::StatusOr<Job> RequireProducer(Store& store, BestTrials& best_trials,
+                                    int64_t id) {
+  ASSIGN_OR_RETURN(const Job job, RequireJob(store, id));
+  if (!job.spec->IsSweep()) return RequireSingleJob(store, id);
+  ASSIGN_OR_RETURN(std::optional<BestTrial> best, best_trials.Find(job));
   if (best) return std::move(best->job);
   return absl::FailedPreconditionError(absl::StrCat(
       "the sweep ", id,
       " has no best trial, since none has reported a finite '",
-      Printable(job.spec->sweep->metric), "' without failing; `muster compare ",
-      id, "` shows what they reported"));
+      Printable(job.spec->sweep().metric()),
+      "' without failing; `muster compare ", id, "` shows what they reported"));
 }
 
-absl::StatusOr<Folder> OutputsOf(const Backend& backend, const Job& job,
-                                 int attempt_number) {
+absl::StatusOr<Folder> OutputsOf(JobFiles& files, SaveStore& saves,
+                                 const Job& job, int attempt_number) {
   RETURN_IF_ERROR(CheckHasAttempt(job, attempt_number));
   const auto has_run = [](const Task& task) {
     return !task.status.outputs_digest.empty();
@@ -149,39 +157,38 @@ absl::StatusOr<Folder> OutputsOf(const Backend& backend, const Job& job,
                    : each.number == attempt_number;
       });
   if (attempt == newest_first.end() || (attempt_number == 0 && !job.end_time))
-    return SavedOutputsOf(backend, job);
+    return SavedOutputsOf(files, saves, job);
   const std::vector<std::string> digests =
-      backend.saves.OutputDigests(job.id, *attempt);
+      saves.OutputDigests(job.id, *attempt);
   std::vector<NodeFiles> nodes;
   bool is_whole = true;
   for (const Task& task : attempt->tasks) {
     const std::string& digest = digests[nodes.size()];
     is_whole &=
         !digest.empty() || (task.IsFinished() && !task.status.incomplete);
-    ASSIGN_OR_RETURN(Entries entries,
-                     ReadEntries(backend.files.blobs(), digest));
+    ASSIGN_OR_RETURN(Entries entries, ReadEntries(files.blobs(), digest));
     nodes.push_back({task.grant.node, std::move(entries)});
   }
-  Folder left = ToFolder(MergeNodes(nodes), backend.files.blobs());
+  Folder left = ToFolder(MergeNodes(nodes), files.blobs());
   // What a node has not handed in is in the last save, if that is of its time.
   const bool has_save =
       job.save &&
       (attempt->number == std::ssize(job.attempts) ||
        (job.save->job == job.id && job.save->attempt == attempt->number));
   return !is_whole && has_save && (attempt_number == 0 || left.entries.empty())
-             ? SavedOutputsOf(backend, job)
+             ? SavedOutputsOf(files, saves, job)
              : left;
 }
 
-absl::StatusOr<std::string> PublishFolder(const Backend& backend,
+absl::StatusOr<std::string> PublishFolder(const JobStorage& storage,
                                           const Entries& entries,
                                           const BlobStore& from,
                                           const std::string& owner) {
   ASSIGN_OR_RETURN(const std::string digest,
-                   backend.files.AddFolder(entries, from));
-  if (!backend.roster.FindMember(owner)) return digest;
+                   storage.files.AddFolder(entries, from));
+  if (!storage.roster.FindMember(owner)) return digest;
   std::map<std::string, int64_t> sizes = {
-      {digest, SizeOrZero(backend.files.blobs().PathOf(digest))}};
+      {digest, SizeOrZero(storage.files.blobs().PathOf(digest))}};
   for (const auto& [path, entry] : entries) {
     if (!entry.digest().empty()) sizes[entry.digest()] = entry.size_bytes();
   }
@@ -189,17 +196,19 @@ absl::StatusOr<std::string> PublishFolder(const Backend& backend,
   uploads.reserve(sizes.size());
   for (const auto& [blob, bytes] : sizes)
     uploads.push_back({owner, blob, bytes});
-  RETURN_IF_ERROR(backend.uploads.Add(std::move(uploads)));
+  RETURN_IF_ERROR(storage.uploads.Add(std::move(uploads)));
   return digest;
 }
 
-absl::StatusOr<std::string> OutputsAsInput(const Backend& backend, int64_t id,
-                                           std::string_view path,
+absl::StatusOr<std::string> OutputsAsInput(const JobStorage& storage,
+                                           int64_t id, std::string_view path,
                                            const std::string& reader,
                                            const std::string& payer) {
-  const SaveStore::Pin pin(backend.saves);
-  ASSIGN_OR_RETURN(const Job job, RequireProducer(backend, id));
-  ASSIGN_OR_RETURN(const Folder outputs, OutputsOf(backend, job, 0));
+  const SaveStore::Pin pin(storage.saves);
+  ASSIGN_OR_RETURN(const Job job,
+                   RequireProducer(storage.store, storage.best_trials, id));
+  ASSIGN_OR_RETURN(const Folder outputs,
+                   OutputsOf(storage.files, storage.saves, job, 0));
   Entries entries;
   bool found = path.empty();
   for (v1::FileEntry entry : outputs.entries) {
@@ -221,7 +230,7 @@ absl::StatusOr<std::string> OutputsAsInput(const Backend& backend, int64_t id,
     entries.emplace(entry.path(), entry);
   }
   if (!found) return NoSuchPath(outputs, path, DescribeLack(job));
-  return PublishFolder(backend, entries, outputs.blobs, payer);
+  return PublishFolder(storage, entries, outputs.blobs, payer);
 }
 
 std::string DescribeLack(const Job& job) {

@@ -7,13 +7,19 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "common/base/units.h"
 #include "muster/v1/file.pb.h"
-#include "scheduler/api/backend.h"
+#include "scheduler/api/job_storage.h"
 #include "scheduler/api/paging.h"
 #include "scheduler/api/part_sender.h"
+#include "scheduler/blobs/job_files.h"
+#include "scheduler/blobs/save_store.h"
+#include "scheduler/core/job.h"
+#include "scheduler/store/store.h"
+#include "scheduler/sweeps/trial_results.h"
 
 namespace muster::scheduler {
 
@@ -53,24 +59,25 @@ absl::Status PageOfFiles(const Request& request, const Folder& folder,
 
 // Sends what lies at or below `path`, which is empty for all. If nothing does,
 // the error begins with `lacks`, such as "job 3 left".
-absl::Status SendFolder(const Backend& backend, const Folder& folder,
+absl::Status SendFolder(JobFiles& files, const Folder& folder,
                         std::string_view path, std::string_view lacks,
                         PartSender sender);
 
 // The job whose outputs stand for this one's: itself, or a sweep's best trial.
-absl::StatusOr<Job> RequireProducer(const Backend& backend, int64_t id);
+absl::StatusOr<Job> RequireProducer(Store& store, BestTrials& best_trials,
+                                    int64_t id);
 
 // What an attempt left, or has saved so far. 0 is the last that started, or for
 // a job that has not ended its last save. Pin the job's saves before reading
 // it.
-absl::StatusOr<Folder> OutputsOf(const Backend& backend, const Job& job,
-                                 int attempt_number);
+absl::StatusOr<Folder> OutputsOf(JobFiles& files, SaveStore& saves,
+                                 const Job& job, int attempt_number);
 // How SendFolder should begin its error for those.
 std::string DescribeLack(const Job& job);
 
 // Puts a folder where jobs can take it as an input, and returns its digest. It
 // counts toward the storage of `owner`, if that is a user of a team.
-absl::StatusOr<std::string> PublishFolder(const Backend& backend,
+absl::StatusOr<std::string> PublishFolder(const JobStorage& storage,
                                           const Entries& entries,
                                           const BlobStore& from,
                                           const std::string& owner);
@@ -78,8 +85,8 @@ absl::StatusOr<std::string> PublishFolder(const Backend& backend,
 // What an input that names a job gets, as the digest of a manifest. Files that
 // hold a secret are only for the job's own `reader`, which may be empty. It
 // counts toward the storage of `payer`, if there is one.
-absl::StatusOr<std::string> OutputsAsInput(const Backend& backend, int64_t id,
-                                           std::string_view path,
+absl::StatusOr<std::string> OutputsAsInput(const JobStorage& storage,
+                                           int64_t id, std::string_view path,
                                            const std::string& reader,
                                            const std::string& payer = "");
 

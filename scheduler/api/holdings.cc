@@ -12,6 +12,7 @@
 #include "common/base/status.h"
 #include "common/base/units.h"
 #include "common/events/event.h"
+#include "scheduler/core/cluster.h"
 
 namespace muster::scheduler {
 namespace {
@@ -23,7 +24,7 @@ constexpr int64_t kReadingsTailBytes = 4 * kKiB;
 void FillHolding(const Job& job, const Grant& grant, v1::Holding& out) {
   out.set_node(grant.node);
   out.set_job(Number(job.id));
-  out.set_job_name(job.spec->name);
+  out.set_job_name(job.spec->message.name());
   out.set_owner(job.owner);
   out.set_queue(job.spec->queue);
   for (const Gpu& gpu : grant.gpus) out.add_gpus()->set_index(gpu.index);
@@ -59,7 +60,7 @@ absl::Status AddLastReadings(const Path& log, v1::Holding& holding) {
 }  // namespace
 
 absl::StatusOr<v1::ListHoldingsResponse> ListHoldings(
-    const Backend& backend, const v1::ListHoldingsRequest& request) {
+    LogStore& logs, Engine& engine, const v1::ListHoldingsRequest& request) {
   if (request.nodes_size() > kMostNodesAsked)
     return absl::InvalidArgumentError(
         absl::StrCat("nodes: name at most ", kMostNodesAsked, " at a time"));
@@ -67,7 +68,7 @@ absl::StatusOr<v1::ListHoldingsResponse> ListHoldings(
                                     request.nodes().end());
   v1::ListHoldingsResponse response;
   std::vector<TaskId> tasks;
-  RETURN_IF_ERROR(backend.engine.Call([&](Cluster& cluster) {
+  RETURN_IF_ERROR(engine.Call([&](Cluster& cluster) {
     const ClusterState& state = cluster.state();
     for (const std::string& name : names) {
       const auto node = state.nodes.find(name);
@@ -83,7 +84,7 @@ absl::StatusOr<v1::ListHoldingsResponse> ListHoldings(
     return absl::OkStatus();
   }));
   for (int i = 0; i < response.holdings_size(); ++i)
-    RETURN_IF_ERROR(AddLastReadings(backend.logs.UsageLog(tasks[i]),
+    RETURN_IF_ERROR(AddLastReadings(logs.UsageLog(tasks[i]),
                                     *response.mutable_holdings(i)));
   return response;
 }

@@ -3,12 +3,14 @@
 
 #include "absl/status/statusor.h"
 #include "muster/v1/cluster_service.pb.h"
-#include "scheduler/api/backend.h"
+#include "scheduler/api/job_storage.h"
+#include "scheduler/engine/engine.h"
+#include "scheduler/logs/log_store.h"
 
 namespace muster::scheduler {
 
 absl::StatusOr<v1::ListHoldingsResponse> ListHoldings(
-    const Backend& backend, const v1::ListHoldingsRequest& request);
+    LogStore& logs, Engine& engine, const v1::ListHoldingsRequest& request);
 
 }  // namespace muster::scheduler
 

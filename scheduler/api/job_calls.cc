@@ -1,6 +1,7 @@
 #include "scheduler/api/job_calls.h"
 
 #include <algorithm>
+#include <optional>
 #include <ranges>
 
 #include "absl/strings/str_cat.h"
@@ -8,7 +9,9 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "common/rpc/job_spec.h"
+#include "common/jobs/job_spec.h"
+#include "common/jobs/option_table.h"
+#include "common/rpc/time_messages.h"
 #include "google/protobuf/util/message_differencer.h"
 #include "scheduler/api/cost.h"
 #include "scheduler/api/messages.h"
@@ -18,22 +21,25 @@
 #include "scheduler/api/update_mask.h"
 #include "scheduler/api/usage.h"
 #include "scheduler/api/waiting.h"
+#include "scheduler/core/cluster.h"
+#include "scheduler/core/ids.h"
+#include "scheduler/core/job_spec.h"
+#include "scheduler/retention/collector.h"
 #include "scheduler/sweeps/trial_results.h"
 
 namespace muster::scheduler {
 namespace {
 
-void AddNewsFromCore(const Backend& backend, std::vector<v1::Job*> jobs) {
+void AddNewsFromCore(Engine& engine, std::vector<v1::Job*> jobs) {
   std::erase_if(jobs, [](const v1::Job* job) {
     return job->has_elements() ? job->has_end_time()
                                : job->state() != v1::JOB_STATE_QUEUED;
   });
   if (jobs.empty()) return;
-  const absl::Status status =
-      backend.engine.Inspect([&](const Cluster& cluster) {
-        for (v1::Job* shown : jobs) AddNews(cluster, *shown);
-        return absl::OkStatus();
-      });
+  const absl::Status status = engine.Inspect([&](const Cluster& cluster) {
+    for (v1::Job* shown : jobs) AddNews(cluster, *shown);
+    return absl::OkStatus();
+  });
   if (status.ok()) return;
   for (v1::Job* shown : jobs) shown->set_reason(status.message());
 }
@@ -43,21 +49,21 @@ struct Page {
   std::optional<JobId> next_before;
 };
 
-absl::StatusOr<Page> ReadPage(const Backend& backend, JobQuery query) {
+absl::StatusOr<Page> ReadPage(Store& store, JobQuery query) {
   Page page;
-  ASSIGN_OR_RETURN(page.jobs, backend.store.ListJobs(query));
+  ASSIGN_OR_RETURN(page.jobs, store.ListJobs(query));
   if (page.jobs.empty()) return page;
   query.before = page.jobs.back().id;
   query.limit = 1;
-  ASSIGN_OR_RETURN(const std::vector<Job> more, backend.store.ListJobs(query));
+  ASSIGN_OR_RETURN(const std::vector<Job> more, store.ListJobs(query));
   if (!more.empty()) page.next_before = query.before;
   return page;
 }
 
 // One at a time, since most may have no row.
-absl::StatusOr<Page> ReadElements(const Backend& backend, int64_t array_id,
+absl::StatusOr<Page> ReadElements(Store& store, int64_t array_id,
                                   const JobQuery& query) {
-  ASSIGN_OR_RETURN(const Job array, RequireJob(backend, array_id));
+  ASSIGN_OR_RETURN(const Job array, RequireJob(store, array_id));
   if (!array.array)
     return absl::InvalidArgumentError(
         absl::StrCat("array: job ", array_id, " is no array; `muster show ",
@@ -67,7 +73,7 @@ absl::StatusOr<Page> ReadElements(const Backend& backend, int64_t array_id,
     return absl::InvalidArgumentError(
         "search does not go with array; give one of them");
   for (const auto& [wanted, actual] :
-       {std::pair(query.experiment, array.spec->experiment),
+       {std::pair(query.experiment, array.spec->message.experiment()),
         {query.queue, array.spec->queue},
         {query.owner, array.owner}}) {
     if (!wanted.empty() && wanted != actual) return page;
@@ -76,7 +82,7 @@ absl::StatusOr<Page> ReadElements(const Backend& backend, int64_t array_id,
   int64_t id = std::min(Number(query.before) - 1, Number(array.LastId()));
   for (int64_t left = std::min<int64_t>(query.limit, 1 + (kMiB / spec_bytes));
        left > 0 && id > array_id; --left, --id) {
-    ASSIGN_OR_RETURN(Job job, RequireJob(backend, id));
+    ASSIGN_OR_RETURN(Job job, RequireJob(store, id));
     if (query.states.empty() ||
         std::ranges::count(query.states, job.State()) > 0)
       page.jobs.push_back(std::move(job));
@@ -87,59 +93,61 @@ absl::StatusOr<Page> ReadElements(const Backend& backend, int64_t array_id,
 
 // The replies of several calls are just the job.
 template <typename Response>
-absl::StatusOr<Response> JobResponse(const Backend& backend, int64_t id) {
+absl::StatusOr<Response> JobResponse(Store& store, Engine& engine, int64_t id) {
   Response response;
-  ASSIGN_OR_RETURN(*response.mutable_job(), ShowJob(backend, id));
+  ASSIGN_OR_RETURN(*response.mutable_job(), ShowJob(store, engine, id));
   return response;
 }
 
 }  // namespace
 
-absl::StatusOr<Job> RequireJob(const Backend& backend, int64_t id) {
-  ASSIGN_OR_RETURN(std::optional<Job> job, backend.store.FindJob(JobId{id}));
+absl::StatusOr<Job> RequireJob(Store& store, int64_t id) {
+  ASSIGN_OR_RETURN(std::optional<Job> job, store.FindJob(JobId{id}));
   if (!job)
     return absl::NotFoundError(absl::StrCat(
         "there is no job ", id, "; `muster jobs --all` lists them"));
   return *std::move(job);
 }
 
-absl::StatusOr<Job> RequireSingleJob(const Backend& backend, int64_t id) {
-  ASSIGN_OR_RETURN(Job job, RequireJob(backend, id));
+absl::StatusOr<Job> RequireSingleJob(Store& store, int64_t id) {
+  ASSIGN_OR_RETURN(Job job, RequireJob(store, id));
   if (!job.array) return job;
-  return absl::FailedPreconditionError(
-      absl::StrCat("job ", id,
-                   job.spec->sweep ? " is a sweep; name one of its trials"
-                                   : " is an array; name one of its elements",
-                   ", the jobs ", id + 1, " to ", Number(job.LastId())));
+  return absl::FailedPreconditionError(absl::StrCat(
+      "job ", id,
+      job.spec->IsSweep() ? " is a sweep; name one of its trials"
+                          : " is an array; name one of its elements",
+      ", the jobs ", id + 1, " to ", Number(job.LastId())));
 }
 
-absl::StatusOr<v1::Job> ShowJob(const Backend& backend, int64_t id) {
-  ASSIGN_OR_RETURN(const Job job, RequireJob(backend, id));
+absl::StatusOr<v1::Job> ShowJob(Store& store, Engine& engine, int64_t id) {
+  ASSIGN_OR_RETURN(const Job job, RequireJob(store, id));
   v1::Job shown = ToApi(job);
-  AddNewsFromCore(backend, {&shown});
+  AddNewsFromCore(engine, {&shown});
   return shown;
 }
 
-absl::StatusOr<v1::GetJobResponse> GetJob(const Backend& backend,
+absl::StatusOr<v1::GetJobResponse> GetJob(const JobStorage& storage,
+                                          Engine& engine,
                                           const v1::GetJobRequest& request) {
-  ASSIGN_OR_RETURN(const Job job, RequireJob(backend, request.id()));
+  ASSIGN_OR_RETURN(const Job job, RequireJob(storage.store, request.id()));
   v1::GetJobResponse response;
   v1::Job& shown = *response.mutable_job() = ToApi(job);
-  AddNewsFromCore(backend, {&shown});
-  RETURN_IF_ERROR(AddReadings(backend.logs, shown));
-  if (job.spec->sweep) {
+  AddNewsFromCore(engine, {&shown});
+  RETURN_IF_ERROR(AddReadings(storage.logs, shown));
+  if (job.spec->IsSweep()) {
     ASSIGN_OR_RETURN(const std::optional<BestTrial> best,
-                     backend.best_trials.Find(job));
+                     storage.best_trials.Find(job));
     if (best) {
       shown.mutable_elements()->set_best_id(Number(best->job.id));
       shown.mutable_elements()->set_best_value(best->result);
     }
   }
-  if (const std::string& digest = job.spec->provenance.packages_digest;
+  if (const std::string& digest =
+          job.spec->message.provenance().packages_digest();
       request.with_packages() && !digest.empty()) {
-    RETURN_IF_ERROR(CheckNotExpired(backend.store, backend.catalog, job));
+    RETURN_IF_ERROR(CheckNotExpired(storage.store, storage.catalog, job));
     ASSIGN_OR_RETURN(const std::string packages,
-                     backend.files.blobs().ReadWhole(digest, kMiB));
+                     storage.files.blobs().ReadWhole(digest, kMiB));
     for (const std::string_view line :
          absl::StrSplit(packages, '\n', absl::SkipEmpty()))
       response.add_packages(Printable(line));
@@ -148,7 +156,7 @@ absl::StatusOr<v1::GetJobResponse> GetJob(const Backend& backend,
 }
 
 absl::StatusOr<v1::ListJobsResponse> ListJobs(
-    const Backend& backend, const v1::ListJobsRequest& request) {
+    Store& store, Engine& engine, const v1::ListJobsRequest& request) {
   JobQuery query = {.experiment = request.experiment(),
                     .queue = request.queue(),
                     .owner = request.owner(),
@@ -164,14 +172,14 @@ absl::StatusOr<v1::ListJobsResponse> ListJobs(
   }
   ASSIGN_OR_RETURN(const Page page,
                    request.array() == 0
-                       ? ReadPage(backend, query)
-                       : ReadElements(backend, request.array(), query));
+                       ? ReadPage(store, query)
+                       : ReadElements(store, request.array(), query));
   v1::ListJobsResponse response;
   std::vector<v1::Job*> shown;
   shown.reserve(page.jobs.size());
   for (const Job& job : page.jobs)
     shown.push_back(&(*response.add_jobs() = ToApi(job)));
-  AddNewsFromCore(backend, std::move(shown));
+  AddNewsFromCore(engine, std::move(shown));
   if (page.next_before)
     response.set_next_page_token(absl::StrCat(Number(*page.next_before)));
   return response;
@@ -186,112 +194,109 @@ absl::Status CheckHasAttempt(const Job& job, int attempt) {
 }
 
 absl::StatusOr<v1::UpdateJobResponse> UpdateJob(
-    const Backend& backend, const Caller& caller,
+    Store& store, Roster& roster, Engine& engine, const Caller& caller,
     const v1::UpdateJobRequest& request) {
-  ASSIGN_OR_RETURN(const Job stored, RequireJob(backend, request.id()));
+  ASSIGN_OR_RETURN(const Job stored, RequireJob(store, request.id()));
   const auto& paths = request.update_mask().paths();
   if (stored.LiveAttempt() != nullptr && paths.size() == 1 &&
       paths[0] == "time_limit") {
-    v1::JobSpec spec;
-    Fill(*stored.spec, spec);
+    v1::JobSpec spec = stored.spec->message;
     RETURN_IF_ERROR(ApplyChange(request.spec(), request.update_mask(),
                                 {"time_limit"}, spec));
     RETURN_IF_ERROR(CompleteJobSpec(spec));
-    RETURN_IF_ERROR(backend.engine.Call([&](Cluster& cluster) {
-      return cluster.ChangeTimeLimit(stored.id, FromApi(spec).time_limit);
+    RETURN_IF_ERROR(engine.Call([&](Cluster& cluster) {
+      return cluster.jobs().ChangeTimeLimit(stored.id,
+                                            FromMessage(spec.time_limit()));
     }));
-    return JobResponse<v1::UpdateJobResponse>(backend, request.id());
+    return JobResponse<v1::UpdateJobResponse>(store, engine, request.id());
   }
   if (stored.element)
     return absl::FailedPreconditionError(absl::StrCat(
         "job ", request.id(), " is an element; change its array, job ",
         Number(stored.element->array)));
-  RETURN_IF_ERROR(backend.engine.Call([&](Cluster& cluster) {
+  std::vector<std::string_view> changeable;
+  for (const OptionField& option : OptionFields()) {
+    if (option.about->changeable()) changeable.push_back(option.field->name());
+  }
+  RETURN_IF_ERROR(engine.Call([&](Cluster& cluster) {
     const std::shared_ptr<const JobSpec> old =
         FindLiveJob(cluster, stored.id).value_or(stored).spec;
-    v1::JobSpec spec;
-    Fill(*old, spec);
+    v1::JobSpec spec = old->message;
     if (old->time_limit_is_default) spec.clear_time_limit();
-    RETURN_IF_ERROR(ApplyChange(
-        request.spec(), request.update_mask(),
-        {"name",       "priority",         "gpus",        "nodes",
-         "ddp",        "procs_per_node",   "cpus",        "memory_bytes",
-         "grace",      "time_limit",       "retries",     "no_requeue",
-         "start_over", "hang_timeout",     "queue",       "preemptible",
-         "gpu_model",  "gpu_memory_bytes", "node_labels", "exclusive",
-         "only_nodes", "avoid_nodes",      "begin_time",  "private"},
-        spec));
+    RETURN_IF_ERROR(
+        ApplyChange(request.spec(), request.update_mask(), changeable, spec));
     if (request.update_mask().paths().empty())
       RETURN_IF_ERROR(CheckNothingIsDropped(request.spec(), spec));
     RETURN_IF_ERROR(CompleteJobSpec(spec));
     if (spec.queue() != old->queue)
       RETURN_IF_ERROR(CheckBelongs(caller, spec.queue()));
-    JobSpec changed = FromApi(spec);
+    const std::optional<Member> owner = roster.FindMember(stored.owner);
+    JobSpec changed = JobSpec::Of(
+        std::move(spec), owner ? owner->account() : old->demand.account);
     changed.own_secrets = old->own_secrets;
-    const std::optional<Member> owner = backend.roster.FindMember(stored.owner);
-    changed.demand.account = owner ? owner->account() : old->demand.account;
-    return cluster.Change(stored.id, std::move(changed));
+    return cluster.jobs().Change(stored.id, std::move(changed));
   }));
-  return JobResponse<v1::UpdateJobResponse>(backend, request.id());
+  return JobResponse<v1::UpdateJobResponse>(store, engine, request.id());
 }
 
 absl::StatusOr<v1::CancelJobResponse> CancelJob(
-    const Backend& backend, const Caller& caller,
+    Store& store, Engine& engine, const Caller& caller,
     const v1::CancelJobRequest& request) {
   ASSIGN_OR_RETURN(const std::string cancellation,
                    Signed("cancelled", caller, request.comment()));
-  RETURN_IF_ERROR(backend.engine.Call([&](Cluster& cluster) {
-    cluster.Cancel(JobId{request.id()}, cancellation);
+  RETURN_IF_ERROR(engine.Call([&](Cluster& cluster) {
+    cluster.jobs().Cancel(JobId{request.id()}, cancellation);
     return absl::OkStatus();
   }));
-  return JobResponse<v1::CancelJobResponse>(backend, request.id());
+  return JobResponse<v1::CancelJobResponse>(store, engine, request.id());
 }
 
-absl::StatusOr<v1::HoldJobResponse> HoldJob(const Backend& backend,
+absl::StatusOr<v1::HoldJobResponse> HoldJob(Store& store, Engine& engine,
                                             const Caller& caller,
                                             const v1::HoldJobRequest& request) {
   ASSIGN_OR_RETURN(const std::string hold, Signed("held", caller, ""));
-  RETURN_IF_ERROR(backend.engine.Call([&](Cluster& cluster) {
+  RETURN_IF_ERROR(engine.Call([&](Cluster& cluster) {
     const JobId id = JobId{request.id()};
     const Job before = FindLiveJob(cluster, id).value_or(Job());
     if (request.has_up_to_attempt() &&
         std::ssize(before.attempts) > request.up_to_attempt())
       return absl::OkStatus();
-    cluster.Hold(id, hold, request.stop());
-    if (request.release() && !before.hold) cluster.Release(id);
+    cluster.jobs().Hold(id, hold, request.stop());
+    if (request.release() && !before.hold) cluster.jobs().Release(id);
     return absl::OkStatus();
   }));
-  ASSIGN_OR_RETURN(v1::HoldJobResponse response,
-                   JobResponse<v1::HoldJobResponse>(backend, request.id()));
+  ASSIGN_OR_RETURN(
+      v1::HoldJobResponse response,
+      JobResponse<v1::HoldJobResponse>(store, engine, request.id()));
   if (!response.job().has_end_time()) return response;
   return absl::FailedPreconditionError(absl::StrCat(
       "job ", request.id(), " has ended, so there is nothing to hold"));
 }
 
 absl::StatusOr<v1::ReleaseJobResponse> ReleaseJob(
-    const Backend& backend, const v1::ReleaseJobRequest& request) {
-  RETURN_IF_ERROR(backend.engine.Call([&](Cluster& cluster) {
-    cluster.Release(JobId{request.id()});
+    Store& store, Engine& engine, const v1::ReleaseJobRequest& request) {
+  RETURN_IF_ERROR(engine.Call([&](Cluster& cluster) {
+    cluster.jobs().Release(JobId{request.id()});
     return absl::OkStatus();
   }));
-  return JobResponse<v1::ReleaseJobResponse>(backend, request.id());
+  return JobResponse<v1::ReleaseJobResponse>(store, engine, request.id());
 }
 
-absl::Status WatchJob(const Backend& backend,
-                      const v1::WatchJobRequest& request,
-                      const Stream<v1::WatchJobResponse>& stream) {
-  JobNotifier::Subscription changes(backend.notifier, JobId{request.id()});
-  v1::WatchJobResponse sent;
-  while (!stream.is_cancelled()) {
-    ASSIGN_OR_RETURN(v1::WatchJobResponse current,
-                     JobResponse<v1::WatchJobResponse>(backend, request.id()));
-    if (!google::protobuf::util::MessageDifferencer::Equals(current, sent))
-      RETURN_IF_ERROR(stream.Send(current));
-    if (current.job().has_end_time()) return absl::OkStatus();
-    sent = std::move(current);
-    changes.Wait(kCancelCheckInterval);
-  }
-  return absl::CancelledError();
+Stepper<v1::WatchJobResponse> WatchJob(Store& store, Engine& engine,
+                                       const v1::WatchJobRequest& request) {
+  return [&, sent = v1::Job()](const Caller& caller,
+                               bool job_may_have_changed) mutable
+             -> absl::StatusOr<Step<v1::WatchJobResponse>> {
+    Step<v1::WatchJobResponse> step;
+    if (!job_may_have_changed) return step;
+    ASSIGN_OR_RETURN(v1::Job current, ShowJob(store, engine, request.id()));
+    Restrict(caller, current);
+    if (google::protobuf::util::MessageDifferencer::Equals(current, sent))
+      return step;
+    step.is_last = current.has_end_time();
+    *step.message.emplace().mutable_job() = sent = std::move(current);
+    return step;
+  };
 }
 
 }  // namespace muster::scheduler

@@ -15,6 +15,8 @@
 #include "scheduler/auth/roster.h"
 #include "scheduler/core/job.h"
 #include "scheduler/core/job_spec.h"
+#include "scheduler/store/catalog.h"
+#include "scheduler/store/store.h"
 
 namespace muster::scheduler {
 namespace {
@@ -22,26 +24,27 @@ namespace {
 constexpr int64_t kMostOwnSecretsBytes = 2 * kMiB;
 constexpr size_t kMostOwnVariables = 1000;
 
-absl::StatusOr<OwnSecrets> SecretsOfJob(const Backend& backend,
+absl::StatusOr<OwnSecrets> SecretsOfJob(Store& store, Catalog& catalog,
                                         const Caller& caller, int64_t id) {
-  ASSIGN_OR_RETURN(const Job job, RequireJob(backend, id));
+  ASSIGN_OR_RETURN(const Job job, RequireJob(store, id));
   if (job.owner != caller.name)
     return absl::PermissionDeniedError(absl::StrCat(
         "the secrets of job ", id, " are ", job.owner, "'s alone"));
   return job.spec->own_secrets.empty()
              ? OwnSecrets()
-             : LoadOwnSecrets(backend.catalog, job.spec->own_secrets);
+             : LoadOwnSecrets(catalog, job.spec->own_secrets);
 }
 
 }  // namespace
 
-absl::StatusOr<std::optional<OwnSecrets>> TakeOwnSecrets(const Backend& backend,
+absl::StatusOr<std::optional<OwnSecrets>> TakeOwnSecrets(Store& store,
+                                                         Catalog& catalog,
                                                          const Caller& caller,
                                                          v1::JobSpec& spec) {
   OwnSecrets secrets;
   if (spec.own_secrets_from() != 0) {
-    ASSIGN_OR_RETURN(secrets,
-                     SecretsOfJob(backend, caller, spec.own_secrets_from()));
+    ASSIGN_OR_RETURN(
+        secrets, SecretsOfJob(store, catalog, caller, spec.own_secrets_from()));
   }
   auto& variables = *secrets.mutable_variables();
   for (const std::string& name : spec.secrets()) variables.erase(name);
@@ -50,11 +53,11 @@ absl::StatusOr<std::optional<OwnSecrets>> TakeOwnSecrets(const Backend& backend,
   std::map<std::string, std::string> from_files;
   for (const v1::JobSecrets::File& file : given.files()) {
     if (std::ssize(file.content()) > kMaxSecretFileBytes)
-      return absl::InvalidArgumentError(
-          absl::StrCat("secret-file: ", Printable(file.name()),
-                       " is larger than ", FormatSize(kMaxSecretFileBytes)));
-    RETURN_IF_ERROR(At("secret-file: " + Printable(file.name()),
-                       ParseEnvFile(file.content(), from_files)));
+      return InvalidField("secret_file", Printable(file.name()),
+                          " is larger than ", FormatSize(kMaxSecretFileBytes));
+    RETURN_IF_ERROR(AtField(
+        "secret_file",
+        At(Printable(file.name()), ParseEnvFile(file.content(), from_files))));
     if (std::ranges::count(secrets.file_names(), file.name()) == 0)
       secrets.add_file_names(file.name());
   }
@@ -65,14 +68,15 @@ absl::StatusOr<std::optional<OwnSecrets>> TakeOwnSecrets(const Backend& backend,
   if (variables.size() > kMostOwnVariables ||
       std::cmp_greater(secrets.masked_size(), kMostOwnVariables) ||
       std::cmp_greater(secrets.ByteSizeLong(), kMostOwnSecretsBytes))
-    return absl::InvalidArgumentError(absl::StrCat(
-        "secret-file: a job's own secrets are at most ", kMostOwnVariables,
-        " variables, of ", FormatSize(kMostOwnSecretsBytes), " together"));
+    return InvalidField("secret_file", "a job's own secrets are at most ",
+                        kMostOwnVariables, " variables, of ",
+                        FormatSize(kMostOwnSecretsBytes), " together");
 
   spec.clear_own_secrets();
   spec.clear_own_secrets_from();
   spec.clear_own_secret_names();
   for (const auto& [name, value] : variables) spec.add_own_secret_names(name);
+  std::ranges::sort(*spec.mutable_own_secret_names());
   auto& stored = *spec.mutable_secrets();
   stored.erase(std::remove_if(stored.begin(), stored.end(),
                               [&](const std::string& name) {
@@ -83,23 +87,22 @@ absl::StatusOr<std::optional<OwnSecrets>> TakeOwnSecrets(const Backend& backend,
   return secrets;
 }
 
-void InheritMasks(const Backend& backend, const Caller& caller,
+void InheritMasks(Catalog& catalog, Roster& roster, const Caller& caller,
                   const JobSpec& source, std::optional<OwnSecrets>& secrets) {
   const OwnSecrets own =
       source.own_secrets.empty()
           ? OwnSecrets()
-          : LoadOwnSecrets(backend.catalog, source.own_secrets)
-                .value_or(OwnSecrets());
+          : LoadOwnSecrets(catalog, source.own_secrets).value_or(OwnSecrets());
   std::set<std::string> values(own.masked().begin(), own.masked().end());
   for (const auto& [name, value] : own.variables()) {
     if (LooksLikeCredential(name, value) || LooksRandom(value))
       values.insert(value);
   }
-  for (const auto& [name, value] : source.env) {
+  for (const auto& [name, value] : source.message.env()) {
     if (LooksLikeCredential(name, value)) values.insert(value);
   }
-  for (const std::string& name : source.secrets) {
-    if (const auto value = backend.roster.FindSecret(caller.name, name))
+  for (const std::string& name : source.message.secrets()) {
+    if (const auto value = roster.FindSecret(caller.name, name))
       values.insert(*value);
   }
   if (values.empty()) return;

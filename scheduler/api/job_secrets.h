@@ -5,22 +5,26 @@
 
 #include "absl/status/statusor.h"
 #include "muster/v1/job.pb.h"
-#include "scheduler/api/backend.h"
+#include "scheduler/api/job_storage.h"
 #include "scheduler/auth/caller.h"
 #include "scheduler/auth/own_secrets.h"
+#include "scheduler/auth/roster.h"
 #include "scheduler/core/job_spec.h"
+#include "scheduler/store/catalog.h"
+#include "scheduler/store/store.h"
 
 namespace muster::scheduler {
 
 // Reads the secrets that come with a submission, and those that it takes over
 // from an earlier job, and takes them out of `spec`. Nothing if there are none.
-absl::StatusOr<std::optional<OwnSecrets>> TakeOwnSecrets(const Backend& backend,
+absl::StatusOr<std::optional<OwnSecrets>> TakeOwnSecrets(Store& store,
+                                                         Catalog& catalog,
                                                          const Caller& caller,
                                                          v1::JobSpec& spec);
 
 // For a job that takes the files of `source`, which may hold that one's
 // secrets: has those masked too. Both are the caller's.
-void InheritMasks(const Backend& backend, const Caller& caller,
+void InheritMasks(Catalog& catalog, Roster& roster, const Caller& caller,
                   const JobSpec& source, std::optional<OwnSecrets>& secrets);
 
 }  // namespace muster::scheduler

@@ -5,17 +5,21 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/base/text.h"
+#include "scheduler/api/fleet.h"
+#include "scheduler/auth/roster.h"
+#include "scheduler/core/cluster.h"
+#include "scheduler/engine/engine.h"
 
 namespace muster::scheduler {
 
-absl::Status CheckIsTeam(const Backend& backend) {
-  if (backend.roster.IsTeam()) return absl::OkStatus();
+absl::Status CheckIsTeam(Roster& roster) {
+  if (roster.IsTeam()) return absl::OkStatus();
   return absl::FailedPreconditionError(
       "this cluster is for one person; `muster init` makes one for a team");
 }
 
-absl::Status CheckQueuesExist(const Backend& backend, const v1::User& user) {
-  return backend.engine.Call([&](Cluster& cluster) {
+absl::Status CheckQueuesExist(Engine& engine, const v1::User& user) {
+  return engine.Call([&](Cluster& cluster) {
     for (const std::string& queue : user.queues()) {
       if (!cluster.state().queues.contains(queue))
         return absl::InvalidArgumentError(absl::StrCat(
@@ -44,14 +48,14 @@ Member MemberOf(const v1::User& user) {
   return member;
 }
 
-absl::StatusOr<bool> RevokeNodeToken(const Backend& backend,
+absl::StatusOr<bool> RevokeNodeToken(Roster& roster, Fleet& fleet,
                                      const std::string& node) {
   ASSIGN_OR_RETURN(const std::vector<Credential> revoked,
-                   backend.roster.Revoke([&](const Credential& credential) {
+                   roster.Revoke([&](const Credential& credential) {
                      return credential.kind() == Credential::KIND_NODE &&
                             credential.holder() == node;
                    }));
-  if (!revoked.empty()) backend.fleet.FollowRoster();
+  if (!revoked.empty()) fleet.FollowRoster();
   return !revoked.empty();
 }
 

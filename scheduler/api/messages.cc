@@ -86,8 +86,8 @@ void Fill(const Job& job, const Attempt& attempt, v1::Attempt& out) {
 v1::Job ToApi(const Job& job) {
   v1::Job out;
   out.set_id(Number(job.id));
-  out.set_name(job.spec->name);
-  out.set_experiment(job.spec->experiment);
+  out.set_name(job.spec->message.name());
+  out.set_experiment(job.spec->message.experiment());
   out.set_owner(job.owner);
   out.set_state(static_cast<v1::JobState>(job.State()));
   Fill(OutcomeOf(job), out);
@@ -102,7 +102,7 @@ v1::Job ToApi(const Job& job) {
   for (const Attempt& attempt : job.attempts)
     Fill(job, attempt, *out.add_attempts());
   AddCost(job, absl::Now(), out);
-  Fill(*job.spec, *out.mutable_spec());
+  *out.mutable_spec() = job.spec->message;
   out.set_time_limit_is_default(job.spec->time_limit_is_default);
   if (job.element) {
     out.set_array_id(Number(job.element->array));

@@ -2,14 +2,17 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "common/base/file.h"
 #include "common/base/status.h"
 #include "common/base/units.h"
 #include "scheduler/api/messages.h"
+#include "scheduler/core/cluster.h"
 #include "scheduler/messages/request_messages.h"
 
 namespace muster::scheduler {
@@ -136,20 +139,21 @@ void AddCounts(Tally::Counts counts, Exposition& out) {
 }  // namespace
 
 absl::StatusOr<v1::ReadMonitoringResponse> ReadMonitoring(
-    const Backend& backend) {
+    Engine& engine, const Front& front, const Tally& tally,
+    const StateLayout& layout) {
   Exposition out;
   out.Add("build_info", {{"version", MUSTER_VERSION}}, 1);
-  RETURN_IF_ERROR(backend.engine.Call([&](Cluster& cluster) {
+  RETURN_IF_ERROR(engine.Call([&](Cluster& cluster) {
     AddNodes(cluster, out);
     AddPools(cluster.state(), out);
     AddQueues(cluster.state(), out);
     return absl::OkStatus();
   }));
-  AddCounts(backend.tally.Read(), out);
-  const DiskSpace disk = MeasureDisk(backend.layout.root);
+  AddCounts(tally.Read(), out);
+  const DiskSpace disk = MeasureDisk(layout.root);
   out.Add("disk_bytes", {}, static_cast<double>(disk.bytes));
   out.Add("disk_free_bytes", {}, static_cast<double>(disk.free_bytes));
-  if (const std::optional<absl::Time> end = backend.front.ExpireTime())
+  if (const std::optional<absl::Time> end = front.ExpireTime())
     out.Add("certificate_expiry_timestamp_seconds", {},
             static_cast<double>(absl::ToUnixSeconds(*end)));
   v1::ReadMonitoringResponse response;

@@ -3,13 +3,18 @@
 
 #include "absl/status/statusor.h"
 #include "muster/v1/cluster_service.pb.h"
-#include "scheduler/api/backend.h"
+#include "scheduler/api/job_storage.h"
+#include "scheduler/api/state_layout.h"
+#include "scheduler/api/tally.h"
+#include "scheduler/auth/invitations.h"
+#include "scheduler/engine/engine.h"
 
 namespace muster::scheduler {
 
 // docs/operations.md lists the metrics.
 absl::StatusOr<v1::ReadMonitoringResponse> ReadMonitoring(
-    const Backend& backend);
+    Engine& engine, const Front& front, const Tally& tally,
+    const StateLayout& layout);
 
 }  // namespace muster::scheduler
 

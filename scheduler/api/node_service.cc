@@ -7,11 +7,16 @@
 #include "common/rpc/connection.h"
 #include "muster/v1/node_service.grpc.pb.h"
 #include "scheduler/api/call.h"
+#include "scheduler/api/fleet.h"
 #include "scheduler/api/members.h"
 #include "scheduler/api/messages.h"
 #include "scheduler/api/paging.h"
 #include "scheduler/api/services.h"
 #include "scheduler/api/signature.h"
+#include "scheduler/auth/caller.h"
+#include "scheduler/auth/roster.h"
+#include "scheduler/core/cluster.h"
+#include "scheduler/engine/engine.h"
 
 namespace muster::scheduler {
 namespace {
@@ -27,12 +32,14 @@ absl::Status CheckNamesGpus(const Request& request) {
 
 class NodeService final : public v1::NodeService::Service {
  public:
-  explicit NodeService(const Backend& backend) : backend_(backend) {}
+  NodeService(const Authenticator& auth, Roster& roster, Engine& engine,
+              Fleet& fleet)
+      : auth_(auth), roster_(roster), engine_(engine), fleet_(fleet) {}
 
   grpc::Status ListNodes(ServerContext* /*context*/,
                          const v1::ListNodesRequest* request,
                          v1::ListNodesResponse* response) override {
-    return ToGrpc(backend_.engine.Call([&](Cluster& cluster) {
+    return ToGrpc(engine_.Call([&](Cluster& cluster) {
       return PageByName(*request, cluster.state().nodes, *response,
                         [&](const Node& node) {
                           *response->add_nodes() = ToApi(cluster, node);
@@ -45,24 +52,25 @@ class NodeService final : public v1::NodeService::Service {
                          v1::DrainNodeResponse* response) override {
     return Change(
         request->name(), *response->mutable_node(), [&](Cluster& cluster) {
-          ASSIGN_OR_RETURN(const Caller caller, CallerOf(backend_, *context));
+          ASSIGN_OR_RETURN(const Caller caller, CallerOf(auth_, *context));
           ASSIGN_OR_RETURN(std::string words,
                            Signed("drained", caller, request->comment()));
           // To drain it again is no reason to forget why.
           const auto node = cluster.state().nodes.find(request->name());
           if (request->comment().empty() && node != cluster.state().nodes.end())
             words = node->second.standing.drained.value_or(words);
-          return cluster.Drain(request->name(), std::move(words),
-                               request->evict());
+          return cluster.nodes().Drain(request->name(), std::move(words),
+                                       request->evict());
         });
   }
 
   grpc::Status ResumeNode(ServerContext* /*context*/,
                           const v1::ResumeNodeRequest* request,
                           v1::ResumeNodeResponse* response) override {
-    return Change(
-        request->name(), *response->mutable_node(),
-        [&](Cluster& cluster) { return cluster.Resume(request->name()); });
+    return Change(request->name(), *response->mutable_node(),
+                  [&](Cluster& cluster) {
+                    return cluster.nodes().Resume(request->name());
+                  });
   }
 
   grpc::Status WithholdGpus(ServerContext* context,
@@ -70,11 +78,12 @@ class NodeService final : public v1::NodeService::Service {
                             v1::WithholdGpusResponse* response) override {
     return Change(
         request->name(), *response->mutable_node(), [&](Cluster& cluster) {
-          ASSIGN_OR_RETURN(const Caller caller, CallerOf(backend_, *context));
+          ASSIGN_OR_RETURN(const Caller caller, CallerOf(auth_, *context));
           ASSIGN_OR_RETURN(const std::string words,
                            Signed("is withheld", caller, request->comment()));
           RETURN_IF_ERROR(CheckNamesGpus(*request));
-          return cluster.Withhold(request->name(), request->indices(), words);
+          return cluster.nodes().Withhold(request->name(), request->indices(),
+                                          words);
         });
   }
 
@@ -84,8 +93,8 @@ class NodeService final : public v1::NodeService::Service {
     return Change(request->name(), *response->mutable_node(),
                   [&](Cluster& cluster) {
                     RETURN_IF_ERROR(CheckNamesGpus(*request));
-                    return cluster.Withhold(request->name(), request->indices(),
-                                            std::nullopt);
+                    return cluster.nodes().Withhold(
+                        request->name(), request->indices(), std::nullopt);
                   });
   }
 
@@ -100,7 +109,7 @@ class NodeService final : public v1::NodeService::Service {
             RETURN_IF_ERROR(At("a label", value.empty()
                                               ? CheckPlainName(key)
                                               : CheckLabels({{key, value}})));
-          return cluster.Label(request->name(), labels);
+          return cluster.nodes().Label(request->name(), labels);
         });
   }
 
@@ -113,13 +122,14 @@ class NodeService final : public v1::NodeService::Service {
  private:
   absl::Status Remove(const std::string& name, bool force) const {
     // By force, even a node in the wrong hands, whose agent will not stop.
-    ASSIGN_OR_RETURN(bool revoked, force ? RevokeNodeToken(backend_, name)
-                                         : absl::StatusOr<bool>(false));
-    const absl::Status forgotten = backend_.engine.Call(
-        [&](Cluster& cluster) { return cluster.ForgetNode(name, force); });
+    ASSIGN_OR_RETURN(bool revoked, force
+                                       ? RevokeNodeToken(roster_, fleet_, name)
+                                       : absl::StatusOr<bool>(false));
+    const absl::Status forgotten = engine_.Call(
+        [&](Cluster& cluster) { return cluster.nodes().Remove(name, force); });
     if (!forgotten.ok() && !absl::IsNotFound(forgotten)) return forgotten;
     if (!revoked) {
-      ASSIGN_OR_RETURN(revoked, RevokeNodeToken(backend_, name));
+      ASSIGN_OR_RETURN(revoked, RevokeNodeToken(roster_, fleet_, name));
     }
     // One that has joined may never have connected.
     return revoked ? absl::OkStatus() : forgotten;
@@ -128,20 +138,25 @@ class NodeService final : public v1::NodeService::Service {
   // Shows the node as `change` leaves it.
   grpc::Status Change(const std::string& name, v1::Node& shown,
                       absl::FunctionRef<absl::Status(Cluster&)> change) const {
-    return ToGrpc(backend_.engine.Call([&](Cluster& cluster) {
+    return ToGrpc(engine_.Call([&](Cluster& cluster) {
       RETURN_IF_ERROR(change(cluster));
       shown = ToApi(cluster, cluster.state().nodes.at(name));
       return absl::OkStatus();
     }));
   }
 
-  const Backend& backend_;
+  const Authenticator& auth_;
+  Roster& roster_;
+  Engine& engine_;
+  Fleet& fleet_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeNodeService(const Backend& backend) {
-  return std::make_unique<NodeService>(backend);
+std::unique_ptr<grpc::Service> MakeNodeService(const Authenticator& auth,
+                                               Roster& roster, Engine& engine,
+                                               Fleet& fleet) {
+  return std::make_unique<NodeService>(auth, roster, engine, fleet);
 }
 
 }  // namespace muster::scheduler

@@ -8,6 +8,7 @@
 #include "common/base/exit_codes.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/rpc/time_messages.h"
 #include "scheduler/core/verdict.h"
 
 namespace muster::scheduler {
@@ -44,7 +45,7 @@ constexpr std::array<SignalMeaning, 12> kSignals = {{
 const char* AdviceOnExit(const JobSpec& spec, int exit_code) {
   if (exit_code == kExitToResume)
     return "That status asks to be resumed, but the job had saved no files.";
-  if (spec.code_digest.empty())
+  if (spec.message.code_digest().empty())
     return "To add options to its command, put them after -- in the rerun.";
   return "If the fault is in the code, add --fresh-code to the rerun, in the "
          "folder where you fixed it.";
@@ -82,7 +83,7 @@ Outcome OutcomeOfFailure(const JobSpec& spec, const Attempt& attempt,
           .rerun_with = ""};
     case FailureKind::kSignalled: {
       const int number = failure.exit_code - kExitBySignal;
-      if (spec.interactive && number == SIGHUP)
+      if (spec.message.interactive() && number == SIGHUP)
         return {
             .reason = v1::REASON_SIGNALLED,
             .words = "its terminal was closed, or the connection to it broke"};
@@ -127,11 +128,13 @@ Outcome OutcomeOfFailure(const JobSpec& spec, const Attempt& attempt,
     case FailureKind::kHung:
       return {
           .reason = v1::REASON_HUNG,
-          .words = absl::StrCat("hung: it made no progress for ",
-                                TypedDuration(spec.hang_timeout)),
+          .words = absl::StrCat(
+              "hung: it made no progress for ",
+              TypedDuration(FromMessage(spec.message.hang_timeout()))),
           .advice = "Any output or event on its first node counts as progress.",
           .rerun_with =
-              " --hang-timeout " + TypedDuration(2 * spec.hang_timeout)};
+              " --hang-timeout " +
+              TypedDuration(2 * FromMessage(spec.message.hang_timeout()))};
     case FailureKind::kNodeFault:
       return {
           .reason = v1::REASON_NODE_FAULT,
@@ -161,7 +164,7 @@ Outcome OutcomeOfInterruption(const Interruption& interruption) {
 }
 
 Outcome OutcomeWithoutGoal(const Job& sweep, std::string_view counts) {
-  const std::string& goal = sweep.spec->sweep->metric;
+  const std::string& goal = sweep.spec->sweep().metric();
   const std::vector<std::string> seen(sweep.array->other_metrics.begin(),
                                       sweep.array->other_metrics.end());
   const std::string nearest = Nearest(goal, seen);
@@ -266,7 +269,7 @@ Outcome OutcomeOf(const Job& job) {
                                                 : std::nullopt};
   if (job.State() < JobState::kStopping) return {};
   if (job.array)
-    return job.spec->sweep ? OutcomeOfSweep(job) : OutcomeOfArray(job);
+    return job.spec->IsSweep() ? OutcomeOfSweep(job) : OutcomeOfArray(job);
   Outcome outcome = OutcomeOf(job, job.attempts.back());
   if (job.attempts.back().sequel == Sequel::kGiveUp)
     outcome.words +=

@@ -7,11 +7,16 @@
 #include "absl/strings/str_cat.h"
 #include "muster/v1/pool_service.grpc.pb.h"
 #include "scheduler/api/call.h"
+#include "scheduler/api/fleet.h"
 #include "scheduler/api/members.h"
 #include "scheduler/api/paging.h"
 #include "scheduler/api/pool_messages.h"
 #include "scheduler/api/services.h"
 #include "scheduler/api/update_mask.h"
+#include "scheduler/auth/caller.h"
+#include "scheduler/auth/roster.h"
+#include "scheduler/core/cluster.h"
+#include "scheduler/engine/engine.h"
 #include "scheduler/pools/provider.h"
 
 namespace muster::scheduler {
@@ -89,7 +94,9 @@ absl::StatusOr<PoolSettings> Changed(const ClusterState& state,
 
 class PoolService final : public v1::PoolService::Service {
  public:
-  explicit PoolService(const Backend& backend) : backend_(backend) {}
+  PoolService(const Authenticator& auth, Roster& roster, Engine& engine,
+              Fleet& fleet)
+      : auth_(auth), roster_(roster), engine_(engine), fleet_(fleet) {}
 
   grpc::Status ListPools(ServerContext* context,
                          const v1::ListPoolsRequest* request,
@@ -150,15 +157,15 @@ class PoolService final : public v1::PoolService::Service {
                           const v1::DeletePoolRequest* request,
                           v1::DeletePoolResponse* /*response*/) override {
     std::vector<std::string> forgotten;
-    absl::Status status = backend_.engine.Call([&](Cluster& cluster) {
+    absl::Status status = engine_.Call([&](Cluster& cluster) {
       ASSIGN_OR_RETURN(const Pool* pool, FindPool(cluster, request->name()));
       for (const auto& [node, rental] : pool->rentals) {
         if (request->force()) forgotten.push_back(node);
       }
-      return cluster.RemovePool(request->name(), request->force());
+      return cluster.pools().Remove(request->name(), request->force());
     });
     for (const std::string& node : forgotten)
-      status.Update(RevokeNodeToken(backend_, node).status());
+      status.Update(RevokeNodeToken(roster_, fleet_, node).status());
     return ToGrpc(status);
   }
 
@@ -166,14 +173,14 @@ class PoolService final : public v1::PoolService::Service {
                           const v1::EmptyPoolsRequest* /*request*/,
                           v1::EmptyPoolsResponse* /*response*/) override {
     return InCore(*context, [&](const Caller& /*caller*/, Cluster& cluster) {
-      cluster.EmptyPools();
+      cluster.pools().EmptyAll();
       return absl::OkStatus();
     });
   }
 
  private:
   static v1::Pool Set(Cluster& cluster, const PoolSettings& settings) {
-    cluster.SetPool(settings);
+    cluster.pools().Set(settings);
     cluster.Reconsider();
     return ToApi(cluster.state().pools.at(settings.name));
   }
@@ -181,19 +188,24 @@ class PoolService final : public v1::PoolService::Service {
   grpc::Status InCore(
       const ServerContext& context,
       absl::FunctionRef<absl::Status(const Caller&, Cluster&)> serve) const {
-    return ForCaller(backend_, context, [&](const Caller& caller) {
-      return backend_.engine.Call(
+    return ForCaller(auth_, context, [&](const Caller& caller) {
+      return engine_.Call(
           [&](Cluster& cluster) { return serve(caller, cluster); });
     });
   }
 
-  const Backend& backend_;
+  const Authenticator& auth_;
+  Roster& roster_;
+  Engine& engine_;
+  Fleet& fleet_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakePoolService(const Backend& backend) {
-  return std::make_unique<PoolService>(backend);
+std::unique_ptr<grpc::Service> MakePoolService(const Authenticator& auth,
+                                               Roster& roster, Engine& engine,
+                                               Fleet& fleet) {
+  return std::make_unique<PoolService>(auth, roster, engine, fleet);
 }
 
 }  // namespace muster::scheduler

@@ -10,9 +10,12 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "scheduler/api/job_calls.h"
+#include "scheduler/core/job.h"
+#include "scheduler/logs/log_store.h"
 #include "scheduler/metrics/job_events.h"
 #include "scheduler/metrics/job_metrics.h"
 #include "scheduler/metrics/thinner.h"
+#include "scheduler/store/store.h"
 
 namespace muster::scheduler {
 namespace {
@@ -136,7 +139,7 @@ absl::Status ForEachReadingOf(const LogStore& logs, const Job& job,
 
 }  // namespace
 
-absl::Status ReadMetrics(const Backend& backend,
+absl::Status ReadMetrics(Store& store, LogStore& logs,
                          const v1::ReadMetricsRequest& request,
                          const Stream<v1::ReadMetricsResponse>& stream) {
   if (request.max_points() != 0 &&
@@ -145,7 +148,7 @@ absl::Status ReadMetrics(const Backend& backend,
     return absl::InvalidArgumentError(
         absl::StrCat("max_points: must be from ", Thinner::kFewestPoints,
                      " to ", kMostThinnedPoints, ", or 0 for all points"));
-  ASSIGN_OR_RETURN(Job job, RequireSingleJob(backend, request.id()));
+  ASSIGN_OR_RETURN(Job job, RequireSingleJob(store, request.id()));
   RETURN_IF_ERROR(CheckHasAttempt(job, request.attempt()));
   if (request.attempt() != 0)
     job.attempts = {job.attempts[request.attempt() - 1]};
@@ -157,10 +160,10 @@ absl::Status ReadMetrics(const Backend& backend,
                : sender.Add(points);
   };
   if (request.usage()) {
-    RETURN_IF_ERROR(ForEachReadingOf(backend.logs, job, names, add));
+    RETURN_IF_ERROR(ForEachReadingOf(logs, job, names, add));
     return sender.Finish({}, {});
   }
-  ASSIGN_OR_RETURN(const JobEvents events, JobEvents::Read(backend.logs, job));
+  ASSIGN_OR_RETURN(const JobEvents events, JobEvents::Read(logs, job));
   if (request.run().empty()) {
     RETURN_IF_ERROR(
         ForEachPoint(events, {names, WantedCurves::Of::kJobAndRanks}, add));

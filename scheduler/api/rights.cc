@@ -7,6 +7,7 @@
 #include "common/base/secrets.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/jobs/option_table.h"
 #include "google/protobuf/util/field_mask_util.h"
 #include "scheduler/api/job_calls.h"
 #include "scheduler/auth/caller.h"
@@ -33,20 +34,19 @@ bool MayRead(const Caller& caller, const Dataset& dataset) {
              [&](const std::string& queue) { return caller.BelongsTo(queue); });
 }
 
-Caller OwnerOf(const Backend& backend, const Job& job) {
-  Caller owner = {.name = job.owner, .is_of_team = backend.roster.IsTeam()};
-  const Member member = backend.roster.FindMember(job.owner).value_or(Member());
+Caller OwnerOf(Roster& roster, const Job& job) {
+  Caller owner = {.name = job.owner, .is_of_team = roster.IsTeam()};
+  const Member member = roster.FindMember(job.owner).value_or(Member());
   owner.is_admin = !owner.is_of_team || member.admin();
   owner.queues = {member.queues().begin(), member.queues().end()};
   return owner;
 }
 
-absl::Status CheckMayRead(const Backend& backend, const Caller& caller,
-                          int64_t job) {
+absl::Status CheckMayRead(Store& store, const Caller& caller, int64_t job) {
   if (caller.is_admin) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const Job found, RequireJob(backend, job));
+  ASSIGN_OR_RETURN(const Job found, RequireJob(store, job));
   if (MayRead(caller, found)) return absl::OkStatus();
-  if (found.spec->is_private)
+  if (found.spec->message.private_())
     return absl::PermissionDeniedError(
         absl::StrCat("job ", job, " is private, so only ", found.owner,
                      " and admins can read it"));
@@ -56,10 +56,9 @@ absl::Status CheckMayRead(const Backend& backend, const Caller& caller,
       "`muster users set ", caller.name, " --queues ...`"));
 }
 
-absl::Status CheckMayChange(const Backend& backend, const Caller& caller,
-                            int64_t job) {
+absl::Status CheckMayChange(Store& store, const Caller& caller, int64_t job) {
   if (caller.is_admin) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const Job found, RequireJob(backend, job));
+  ASSIGN_OR_RETURN(const Job found, RequireJob(store, job));
   if (caller.MayChange(found.owner)) return absl::OkStatus();
   return absl::PermissionDeniedError(
       absl::StrCat("job ", job, " is ", found.owner,
@@ -75,15 +74,14 @@ absl::Status CheckBelongs(const Caller& caller, const std::string& queue) {
           : "give --queue " + absl::StrJoin(caller.queues, " or ")));
 }
 
-absl::Status CheckHasFolder(const Backend& backend, const Caller& caller,
+absl::Status CheckHasFolder(Uploads& uploads, const Caller& caller,
                             const std::string& digest) {
   if (caller.is_admin) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const bool sent,
-                   backend.uploads.HasFolder(caller.name, digest));
+  ASSIGN_OR_RETURN(const bool sent, uploads.HasFolder(caller.name, digest));
   if (sent) return absl::OkStatus();
   for (const std::string& queue : caller.queues) {
     ASSIGN_OR_RETURN(const bool shared,
-                     backend.uploads.IsSharedWithQueue(queue, digest));
+                     uploads.IsSharedWithQueue(queue, digest));
     if (shared) return absl::OkStatus();
   }
   return absl::NotFoundError(
@@ -102,18 +100,17 @@ void Restrict(const Caller& caller, v1::Job& job) {
   const bool is_policys =
       job.state() == v1::JOB_STATE_QUEUED && job.attempts().empty();
   if (!is_policys) job.clear_reason();
-  KeepOnly(
+  std::string visible =
       "id,name,experiment,owner,state,reason,reason_code,exit_code,submit_time,"
-      "end_time,attempts,cost,held,array_id,array_index,trial,time_limit_is_"
-      "default,"
-      "elements.size,elements.waiting,elements.running,elements.succeeded,"
-      "elements.failed,elements.cancelled,elements.last_started_id,"
-      "spec.name,spec.experiment,spec.priority,spec.gpus,spec.nodes,spec.ddp,"
-      "spec.procs_per_node,spec.cpus,spec.memory_bytes,spec.time_limit,"
-      "spec.queue,spec.preemptible,spec.gpu_model,spec.gpu_memory_bytes,"
-      "spec.node_labels,spec.array,spec.after,spec.exclusive,spec.begin_time,"
-      "spec.private",
-      job);
+      "end_time,attempts,cost,held,array_id,array_index,trial,"
+      "time_limit_is_default,elements.size,elements.waiting,elements.running,"
+      "elements.succeeded,elements.failed,elements.cancelled,"
+      "elements.last_started_id";
+  for (const OptionField& option : OptionFields()) {
+    if (option.about->visible_to_all())
+      absl::StrAppend(&visible, ",spec.", option.field->name());
+  }
+  KeepOnly(visible, job);
   for (v1::Attempt& attempt : *job.mutable_attempts()) {
     KeepOnly(
         "number,tasks,place_time,start_time,end_time,reason_code,exit_code",

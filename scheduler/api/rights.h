@@ -9,32 +9,33 @@
 
 #include "absl/status/status.h"
 #include "muster/v1/job.pb.h"
-#include "scheduler/api/backend.h"
+#include "scheduler/api/job_storage.h"
 #include "scheduler/auth/caller.h"
+#include "scheduler/auth/roster.h"
+#include "scheduler/blobs/uploads.h"
 #include "scheduler/core/job.h"
 #include "scheduler/store/catalog.h"
+#include "scheduler/store/store.h"
 
 namespace muster::scheduler {
 
 inline bool MayRead(const Caller& caller, const Job& job) {
   return caller.MayChange(job.owner) ||
-         (!job.spec->is_private && caller.BelongsTo(job.spec->queue));
+         (!job.spec->message.private_() && caller.BelongsTo(job.spec->queue));
 }
 
 bool MayRead(const Caller& caller, const Dataset& dataset);
 
 // With the rights that a job's owner has now.
-Caller OwnerOf(const Backend& backend, const Job& job);
+Caller OwnerOf(Roster& roster, const Job& job);
 
 // Its logs, metrics and files.
-absl::Status CheckMayRead(const Backend& backend, const Caller& caller,
-                          int64_t job);
-absl::Status CheckMayChange(const Backend& backend, const Caller& caller,
-                            int64_t job);
+absl::Status CheckMayRead(Store& store, const Caller& caller, int64_t job);
+absl::Status CheckMayChange(Store& store, const Caller& caller, int64_t job);
 absl::Status CheckBelongs(const Caller& caller, const std::string& queue);
 // Whether the caller may name this manifest. NOT_FOUND if not, as if it were
 // not here.
-absl::Status CheckHasFolder(const Backend& backend, const Caller& caller,
+absl::Status CheckHasFolder(Uploads& uploads, const Caller& caller,
                             const std::string& digest);
 
 // Leaves of a job that the caller may not read what everyone sees, and

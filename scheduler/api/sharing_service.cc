@@ -1,14 +1,20 @@
 // muster.v1.SharingService.
 
+#include <memory>
+
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/rpc/connection.h"
 #include "muster/v1/sharing_service.grpc.pb.h"
+#include "scheduler/api/fleet.h"
 #include "scheduler/api/members.h"
 #include "scheduler/api/paging.h"
 #include "scheduler/api/services.h"
 #include "scheduler/api/update_mask.h"
+#include "scheduler/auth/roster.h"
+#include "scheduler/core/cluster.h"
+#include "scheduler/engine/engine.h"
 #include "scheduler/messages/request_messages.h"
 
 namespace muster::scheduler {
@@ -104,12 +110,13 @@ absl::Status ApplyUserChange(const v1::SetUserRequest& request,
 
 class SharingService final : public v1::SharingService::Service {
  public:
-  explicit SharingService(const Backend& backend) : backend_(backend) {}
+  SharingService(Roster& roster, Engine& engine, Fleet& fleet)
+      : roster_(roster), engine_(engine), fleet_(fleet) {}
 
   grpc::Status ListQueues(ServerContext* /*context*/,
                           const v1::ListQueuesRequest* request,
                           v1::ListQueuesResponse* response) override {
-    return ToGrpc(backend_.engine.Inspect([&](const Cluster& cluster) {
+    return ToGrpc(engine_.Inspect([&](const Cluster& cluster) {
       const ClusterState& state = cluster.state();
       std::map<std::string_view, Use> waiting = CountWaiting(state);
       return PageByName(
@@ -122,7 +129,7 @@ class SharingService final : public v1::SharingService::Service {
   grpc::Status SetQueue(ServerContext* /*context*/,
                         const v1::SetQueueRequest* request,
                         v1::SetQueueResponse* response) override {
-    return ToGrpc(backend_.engine.Call([&](Cluster& cluster) {
+    return ToGrpc(engine_.Call([&](Cluster& cluster) {
       const ClusterState& state = cluster.state();
       const std::string& name = request->queue().name();
       v1::Queue settings;
@@ -140,7 +147,7 @@ class SharingService final : public v1::SharingService::Service {
                                   settings));
       QueueRecord queue = FromApi(settings);
       RETURN_IF_ERROR(CheckQueue(queue));
-      cluster.SetQueue(std::move(queue));
+      cluster.accounts().SetQueue(std::move(queue));
       cluster.Reconsider();
       Show(state, state.queues.at(name), CountWaiting(state)[name],
            *response->mutable_queue());
@@ -157,8 +164,8 @@ class SharingService final : public v1::SharingService::Service {
   grpc::Status ListUsers(ServerContext* /*context*/,
                          const v1::ListUsersRequest* request,
                          v1::ListUsersResponse* response) override {
-    const auto members = backend_.roster.Members();
-    return ToGrpc(backend_.engine.Call([&](Cluster& cluster) {
+    const auto members = roster_.Members();
+    return ToGrpc(engine_.Call([&](Cluster& cluster) {
       const ClusterState& state = cluster.state();
       if (members.empty())
         return PageByName(*request, state.users, *response,
@@ -168,7 +175,7 @@ class SharingService final : public v1::SharingService::Service {
       return PageByName(*request, members, *response,
                         [&](const Member& member) {
                           v1::User& shown = *response->add_users();
-                          Fill(member, shown);
+                          scheduler::Fill(member, shown);
                           if (const auto user = state.users.find(member.name());
                               user != state.users.end())
                             Show(state, user->second, shown);
@@ -184,12 +191,13 @@ class SharingService final : public v1::SharingService::Service {
 
  private:
   absl::Status RemoveQueue(const std::string& queue) const {
-    RETURN_IF_ERROR(backend_.engine.Call(
-        [&](Cluster& cluster) { return cluster.RemoveQueue(queue); }));
+    RETURN_IF_ERROR(engine_.Call([&](Cluster& cluster) {
+      return cluster.accounts().RemoveQueue(queue);
+    }));
     // A later queue of that name is another.
-    for (const auto& [name, member] : backend_.roster.Members()) {
+    for (const auto& [name, member] : roster_.Members()) {
       if (std::ranges::count(member.queues(), queue) == 0) continue;
-      RETURN_IF_ERROR(backend_.roster.ChangeMember(name, [&](Member& changed) {
+      RETURN_IF_ERROR(roster_.ChangeMember(name, [&](Member& changed) {
         auto& queues = *changed.mutable_queues();
         queues.erase(std::remove(queues.begin(), queues.end(), queue),
                      queues.end());
@@ -210,37 +218,41 @@ class SharingService final : public v1::SharingService::Service {
     // First alone, so that a bad value changes nothing.
     v1::User asked;
     RETURN_IF_ERROR(ApplyUserChange(request, asked));
-    if (backend_.roster.IsTeam() || asked.admin() || !asked.account().empty() ||
+    if (roster_.IsTeam() || asked.admin() || !asked.account().empty() ||
         !asked.queues().empty()) {
-      RETURN_IF_ERROR(CheckIsTeam(backend_));
-      RETURN_IF_ERROR(CheckQueuesExist(backend_, asked));
-      RETURN_IF_ERROR(backend_.roster.ChangeMember(name, [&](Member& member) {
-        Fill(member, shown);
+      RETURN_IF_ERROR(CheckIsTeam(roster_));
+      RETURN_IF_ERROR(CheckQueuesExist(engine_, asked));
+      RETURN_IF_ERROR(roster_.ChangeMember(name, [&](Member& member) {
+        scheduler::Fill(member, shown);
         RETURN_IF_ERROR(ApplyUserChange(request, shown));
-        Fill(member = MemberOf(shown), shown);
+        scheduler::Fill(member = MemberOf(shown), shown);
         return absl::OkStatus();
       }));
-      backend_.fleet.FollowRoster();
+      fleet_.FollowRoster();
     }
-    return backend_.engine.Call([&](Cluster& cluster) {
+    return engine_.Call([&](Cluster& cluster) {
       const ClusterState& state = cluster.state();
       v1::User settings;
       if (const auto known = state.users.find(name); known != state.users.end())
         Fill(known->second.limits, settings);
       RETURN_IF_ERROR(ApplyUserChange(request, settings));
-      cluster.SetLimits(name, FromApi(settings));
+      cluster.accounts().SetLimits(name, FromApi(settings));
       Show(state, state.users.at(name), shown);
       return absl::OkStatus();
     });
   }
 
-  const Backend& backend_;
+  Roster& roster_;
+  Engine& engine_;
+  Fleet& fleet_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeSharingService(const Backend& backend) {
-  return std::make_unique<SharingService>(backend);
+std::unique_ptr<grpc::Service> MakeSharingService(Roster& roster,
+                                                  Engine& engine,
+                                                  Fleet& fleet) {
+  return std::make_unique<SharingService>(roster, engine, fleet);
 }
 
 }  // namespace muster::scheduler

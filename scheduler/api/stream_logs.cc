@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <optional>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "common/base/capped_log.h"
@@ -7,11 +9,15 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "scheduler/api/backend.h"
 #include "scheduler/api/job_calls.h"
+#include "scheduler/api/job_storage.h"
+#include "scheduler/api/rights.h"
+#include "scheduler/api/stream.h"
 #include "scheduler/auth/caller.h"
 #include "scheduler/core/ids.h"
 #include "scheduler/core/job.h"
+#include "scheduler/logs/log_store.h"
+#include "scheduler/retention/collector.h"
 
 namespace muster::scheduler {
 namespace {
@@ -20,14 +26,14 @@ constexpr int64_t kLogChunkBytes = 256 * kKiB;
 // How long an unfinished line may wait for its end.
 constexpr absl::Duration kLineHold = absl::Milliseconds(150);
 
-// Sends one attempt's logs, each from where it was left.
-class LogSender {
+// Reads one attempt's logs, each from where it was left.
+class LogReader {
  public:
-  LogSender(const LogStore& logs, const v1::StreamLogsRequest& request,
-            JobId job, const Attempt& attempt, bool is_for_owner,
-            const Stream<v1::StreamLogsResponse>& stream)
-      : stream_(stream),
-        attempt_(attempt.number),
+  using Chunk = std::optional<v1::StreamLogsResponse>;
+
+  LogReader(const LogStore& logs, const v1::StreamLogsRequest& request,
+            JobId job, const Attempt& attempt, bool is_for_owner)
+      : attempt_(attempt.number),
         world_size_(attempt.WorldSize()),
         is_for_owner_(is_for_owner),
         whole_lines_(request.prefer_whole_lines() && world_size_ > 1) {
@@ -48,19 +54,26 @@ class LogSender {
     }
   }
 
-  // Sends what is stored now and no more, or a job that prints without end
-  // would keep it from returning. Unless `may_hold`, that includes unfinished
-  // lines.
-  absl::Status SendStored(bool may_hold) {
-    for (Cursor& cursor : cursors_) {
-      cursor.end = CappedLogEnd(cursor.log);
-      for (bool sent = true;
-           sent && cursor.offset < cursor.end && cursor.allowance > 0;) {
-        ASSIGN_OR_RETURN(sent, SendChunk(cursor, may_hold));
-      }
-    }
-    return absl::OkStatus();
+  // A round has what is stored when it reaches each rank and no more, or a job
+  // that prints without end would keep it from ending. Unless `may_hold`, that
+  // includes unfinished lines.
+  void BeginRound(bool may_hold) {
+    may_hold_ = may_hold;
+    Enter(0);
   }
+
+  // Unset at the end of the round.
+  absl::StatusOr<Chunk> Next() {
+    for (; current_ < cursors_.size(); Enter(current_ + 1)) {
+      Cursor& cursor = cursors_[current_];
+      if (cursor.offset >= cursor.end || cursor.allowance <= 0) continue;
+      ASSIGN_OR_RETURN(Chunk chunk, ReadChunk(cursor));
+      if (chunk) return chunk;
+    }
+    return std::nullopt;
+  }
+
+  int attempt() const { return attempt_; }
 
   bool IsHolding() const {
     return std::ranges::any_of(cursors_, [](const Cursor& cursor) {
@@ -78,21 +91,27 @@ class LogSender {
     int64_t allowance = INT64_MAX;
   };
 
-  absl::StatusOr<bool> SendChunk(Cursor& cursor, bool may_hold) {
+  void Enter(size_t place) {
+    current_ = place;
+    if (place < cursors_.size())
+      cursors_[place].end = CappedLogEnd(cursors_[place].log);
+  }
+
+  absl::StatusOr<Chunk> ReadChunk(Cursor& cursor) const {
     const int64_t most = std::min(kLogChunkBytes, cursor.allowance);
     ASSIGN_OR_RETURN(LogPiece piece,
                      is_for_owner_
                          ? ReadCappedLog(cursor.log, cursor.offset, most)
                          : ReadMaskedLog(cursor.log, cursor.offset, most,
                                          kServerTokenReach, MaskServerTokens));
-    if (piece.bytes.empty()) return false;
-    if (whole_lines_ && may_hold) {
+    if (piece.bytes.empty()) return std::nullopt;
+    if (whole_lines_ && may_hold_) {
       if (const size_t newline = piece.bytes.rfind('\n');
           newline != std::string::npos) {
         piece.bytes.resize(newline + 1);
       } else if (std::ssize(piece.bytes) < kLogChunkBytes) {
         if (!cursor.held_since) cursor.held_since = SteadyNow();
-        if (SteadyNow() - *cursor.held_since < kLineHold) return false;
+        if (SteadyNow() - *cursor.held_since < kLineHold) return std::nullopt;
       }
     }
     cursor.held_since.reset();
@@ -105,16 +124,16 @@ class LogSender {
     response.set_world_size(world_size_);
     response.set_attempt(attempt_);
     response.set_end_offset(std::max(cursor.end, cursor.offset));
-    RETURN_IF_ERROR(stream_.Send(response));
-    return true;
+    return response;
   }
 
-  const Stream<v1::StreamLogsResponse>& stream_;
   const int attempt_;
   const int world_size_;
   const bool is_for_owner_;
   const bool whole_lines_;
   std::vector<Cursor> cursors_;
+  size_t current_ = 0;
+  bool may_hold_ = false;
 };
 
 // The attempt that was asked for, or null while the job has none.
@@ -138,36 +157,71 @@ absl::StatusOr<const Attempt*> ChooseAttempt(
   return &attempt;
 }
 
-}  // namespace
-
-absl::Status StreamLogs(const Backend& backend, const Caller& caller,
-                        const v1::StreamLogsRequest& request,
-                        const Stream<v1::StreamLogsResponse>& stream) {
+absl::Status CheckRequest(const v1::StreamLogsRequest& request) {
   if (request.tail_bytes() < 0 || request.max_bytes() < 0)
     return absl::InvalidArgumentError(
         "tail_bytes and max_bytes must not be negative");
   if (request.max_bytes() > 0 && request.follow())
     return absl::InvalidArgumentError(
         "max_bytes does not go with follow; give one of them");
-  JobNotifier::Subscription changes(backend.notifier, JobId{request.id()});
-  std::optional<LogSender> sender;
-  while (!stream.is_cancelled()) {
-    // Read before the logs: a job ends only once its last byte is stored.
-    ASSIGN_OR_RETURN(const Job job, RequireSingleJob(backend, request.id()));
-    if (!sender)
-      RETURN_IF_ERROR(CheckNotExpired(backend.store, backend.catalog, job));
-    ASSIGN_OR_RETURN(const Attempt* attempt, ChooseAttempt(job, request));
-    const bool last_round = !request.follow() || job.end_time ||
-                            (attempt != nullptr && attempt->end_time);
-    if (attempt != nullptr && !sender)
-      sender.emplace(backend.logs, request, job.id, *attempt,
-                     caller.MayChange(job.owner), stream);
-    if (sender) RETURN_IF_ERROR(sender->SendStored(/*may_hold=*/!last_round));
-    if (last_round) return absl::OkStatus();
-    changes.Wait(sender && sender->IsHolding() ? kLineHold
-                                               : kCancelCheckInterval);
+  return absl::OkStatus();
+}
+
+class LogStepper {
+ public:
+  LogStepper(const JobStorage& storage, const v1::StreamLogsRequest& request)
+      : storage_(storage), request_(request) {}
+
+  absl::StatusOr<Step<v1::StreamLogsResponse>> operator()(
+      const Caller& caller, bool job_may_have_changed) {
+    is_stale_ |= job_may_have_changed;
+    Step<v1::StreamLogsResponse> step;
+    if (reader_) {
+      ASSIGN_OR_RETURN(step.message, reader_->Next());
+    }
+    if (!step.message && !is_last_round_) {
+      // Before the logs: a job ends only once its last byte is stored.
+      if (std::exchange(is_stale_, false)) RETURN_IF_ERROR(ReadJob(caller));
+      if (reader_) {
+        reader_->BeginRound(/*may_hold=*/!is_last_round_);
+        ASSIGN_OR_RETURN(step.message, reader_->Next());
+        if (reader_->IsHolding()) step.wait = kLineHold;
+      }
+    }
+    step.is_last = !step.message && is_last_round_;
+    return step;
   }
-  return absl::CancelledError();
+
+ private:
+  absl::Status ReadJob(const Caller& caller) {
+    if (!reader_)
+      RETURN_IF_ERROR(CheckMayRead(storage_.store, caller, request_.id()));
+    RETURN_IF_ERROR(CheckRequest(request_));
+    ASSIGN_OR_RETURN(const Job job,
+                     RequireSingleJob(storage_.store, request_.id()));
+    if (!reader_)
+      RETURN_IF_ERROR(CheckNotExpired(storage_.store, storage_.catalog, job));
+    ASSIGN_OR_RETURN(const Attempt* attempt, ChooseAttempt(job, request_));
+    if (attempt != nullptr && !reader_)
+      reader_.emplace(storage_.logs, request_, job.id, *attempt,
+                      caller.MayChange(job.owner));
+    is_last_round_ = !request_.follow() || job.end_time ||
+                     (reader_ && job.attempts[reader_->attempt() - 1].end_time);
+    return absl::OkStatus();
+  }
+
+  const JobStorage& storage_;
+  const v1::StreamLogsRequest& request_;
+  std::optional<LogReader> reader_;
+  bool is_stale_ = true;
+  bool is_last_round_ = false;
+};
+
+}  // namespace
+
+Stepper<v1::StreamLogsResponse> StreamLogs(
+    const JobStorage& storage, const v1::StreamLogsRequest& request) {
+  return LogStepper(storage, request);
 }
 
 }  // namespace muster::scheduler

@@ -15,32 +15,42 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/files/entries.h"
-#include "common/rpc/job_spec.h"
-#include "scheduler/api/backend.h"
+#include "common/jobs/job_spec.h"
 #include "scheduler/api/datasets.h"
 #include "scheduler/api/folders.h"
 #include "scheduler/api/job_calls.h"
 #include "scheduler/api/job_secrets.h"
+#include "scheduler/api/job_storage.h"
 #include "scheduler/api/messages.h"
 #include "scheduler/api/rights.h"
 #include "scheduler/api/waiting.h"
 #include "scheduler/auth/caller.h"
 #include "scheduler/auth/own_secrets.h"
+#include "scheduler/auth/roster.h"
+#include "scheduler/auth/throttle.h"
+#include "scheduler/blobs/job_files.h"
+#include "scheduler/blobs/save_store.h"
+#include "scheduler/blobs/uploads.h"
 #include "scheduler/core/cluster.h"
+#include "scheduler/core/events.h"
 #include "scheduler/core/ids.h"
 #include "scheduler/core/job.h"
 #include "scheduler/core/job_spec.h"
+#include "scheduler/engine/engine.h"
 #include "scheduler/messages/request_messages.h"
+#include "scheduler/retention/collector.h"
+#include "scheduler/store/catalog.h"
+#include "scheduler/store/store.h"
 
 namespace muster::scheduler {
 namespace {
 
 constexpr size_t kMaxRequestIdBytes = 128;
 
-absl::Status PrepareResume(const Backend& backend, int64_t id,
+absl::Status PrepareResume(Store& store, Catalog& catalog, int64_t id,
                            const std::string& name, Submission& submission) {
-  ASSIGN_OR_RETURN(const Job job, RequireSingleJob(backend, id));
-  RETURN_IF_ERROR(CheckNotExpired(backend.store, backend.catalog, job));
+  ASSIGN_OR_RETURN(const Job job, RequireSingleJob(store, id));
+  RETURN_IF_ERROR(CheckNotExpired(store, catalog, job));
   // A live job drops its old saves.
   if (!job.end_time)
     return absl::FailedPreconditionError(
@@ -75,7 +85,7 @@ absl::Status PrepareResume(const Backend& backend, int64_t id,
 }
 
 // For a job that resumes another user's.
-absl::Status CheckHoldsNoSecret(const Backend& backend,
+absl::Status CheckHoldsNoSecret(SaveStore& saves,
                                 const Submission& submission) {
   std::vector<std::pair<JobId, std::string>> manifests;
   if (const std::optional<Checkpoint>& checkpoint = submission.resume_from) {
@@ -89,7 +99,7 @@ absl::Status CheckHoldsNoSecret(const Backend& backend,
   }
   for (const auto& [job, digest] : manifests) {
     ASSIGN_OR_RETURN(const Entries entries,
-                     ReadEntries(backend.saves.BlobsOf(job), digest));
+                     ReadEntries(saves.BlobsOf(job), digest));
     for (const auto& [path, entry] : entries) {
       if (entry.holds_secret())
         return absl::PermissionDeniedError(absl::StrCat(
@@ -102,20 +112,22 @@ absl::Status CheckHoldsNoSecret(const Backend& backend,
 }
 
 // Has the input name the job's files as they are now, and not the job.
-absl::Status TakeLastSave(const Backend& backend, const Caller& caller,
-                          Input& input) {
-  const int64_t id = Number(std::exchange(input.job, {}));
-  RETURN_IF_ERROR(CheckMayRead(backend, caller, id));
-  ASSIGN_OR_RETURN(const Job job, RequireProducer(backend, id));
-  RETURN_IF_ERROR(CheckNotExpired(backend.store, backend.catalog, job));
+absl::Status TakeLastSave(const JobStorage& storage, const Caller& caller,
+                          v1::Input& input) {
+  const int64_t id = input.job();
+  RETURN_IF_ERROR(CheckMayRead(storage.store, caller, id));
+  ASSIGN_OR_RETURN(const Job job,
+                   RequireProducer(storage.store, storage.best_trials, id));
+  RETURN_IF_ERROR(CheckNotExpired(storage.store, storage.catalog, job));
   if (!job.end_time && !job.save)
     return absl::FailedPreconditionError(
         absl::StrCat("job ", id, " has saved no files yet; `muster ls ", id,
                      "` shows when it has"));
   ASSIGN_OR_RETURN(
-      input.digest,
-      OutputsAsInput(backend, id, std::exchange(input.job_path, ""),
-                     caller.name, caller.name));
+      const std::string digest,
+      OutputsAsInput(storage, id, input.job_path(), caller.name, caller.name));
+  input.Clear();
+  input.set_digest(digest);
   return absl::OkStatus();
 }
 
@@ -126,243 +138,254 @@ absl::Status AsInvalid(const absl::Status& status) {
              : status;
 }
 
-absl::Status CheckEarlier(JobId id, std::span<const Submission> earlier) {
-  if (Number(id) >= -std::ssize(earlier)) return absl::OkStatus();
+absl::Status CheckEarlier(int64_t id, std::span<const Submission> earlier) {
+  if (id >= -std::ssize(earlier)) return absl::OkStatus();
   return absl::InvalidArgumentError(absl::StrCat(
-      Number(id), " is no job's id, nor an earlier job of the same pipeline"));
+      id, " is no job's id, nor an earlier job of the same pipeline"));
 }
 
-absl::Status ClaimOutputs(const Backend& backend, JobId id) {
-  ASSIGN_OR_RETURN(const Job job, RequireProducer(backend, Number(id)));
+absl::Status ClaimOutputs(const JobStorage& storage, JobId id) {
+  ASSIGN_OR_RETURN(
+      const Job job,
+      RequireProducer(storage.store, storage.best_trials, Number(id)));
   for (const Attempt& attempt : job.attempts) {
     for (const Task& task : attempt.tasks) {
       if (!task.status.outputs_digest.empty())
         RETURN_IF_ERROR(
-            backend.files.ClaimFolder(task.status.outputs_digest).status());
+            storage.files.ClaimFolder(task.status.outputs_digest).status());
     }
   }
   return absl::OkStatus();
 }
 
 // Without a `bringer`, anyone may have it.
-absl::StatusOr<FolderSize> ClaimBrought(const Backend& backend,
+absl::StatusOr<FolderSize> ClaimBrought(Uploads& uploads, JobFiles& files,
                                         const Caller* bringer,
                                         const std::string& digest,
                                         std::string_view remedy) {
   const absl::Status has = bringer == nullptr
                                ? absl::OkStatus()
-                               : CheckHasFolder(backend, *bringer, digest);
-  absl::StatusOr<FolderSize> size =
-      has.ok() ? backend.files.ClaimFolder(digest) : has;
+                               : CheckHasFolder(uploads, *bringer, digest);
+  absl::StatusOr<FolderSize> size = has.ok() ? files.ClaimFolder(digest) : has;
   if (!absl::IsNotFound(size.status())) return size;
   return absl::NotFoundError(absl::StrCat(
       size.status().message(), ", or it has expired or was lost; ", remedy));
 }
 
-absl::Status CheckSource(const Backend& backend, const Caller& caller,
-                         const Input& input,
+absl::Status CheckSource(const JobStorage& storage, const Caller& caller,
+                         const v1::Input& input,
                          std::span<const Submission> earlier) {
-  RETURN_IF_ERROR(CheckEarlier(input.job, earlier));
+  RETURN_IF_ERROR(CheckEarlier(input.job(), earlier));
   std::optional<Job> job;
-  if (Number(input.job) > 0) {
-    ASSIGN_OR_RETURN(job, RequireJob(backend, Number(input.job)));
+  if (input.job() > 0) {
+    ASSIGN_OR_RETURN(job, RequireJob(storage.store, input.job()));
   }
-  const JobSpec& source =
-      job ? *job->spec : earlier[-Number(input.job) - 1].spec;
-  if (source.array && !source.sweep && !(job && job->element))
+  const JobSpec& source = job ? *job->spec : earlier[-input.job() - 1].spec;
+  if (source.array && !source.IsSweep() && !(job && job->element))
     return absl::InvalidArgumentError(
-        absl::StrCat("'", source.name,
+        absl::StrCat("'", source.message.name(),
                      "' is an array, which has no outputs of its own; name one "
                      "of its elements"));
   if (!job) return absl::OkStatus();
   // An expired job's outputs are still here if another job has kept them.
   const absl::Status kept =
-      CheckNotExpired(backend.store, backend.catalog, *job);
+      CheckNotExpired(storage.store, storage.catalog, *job);
   if (kept.ok() && job->State() != JobState::kSucceeded)
     return absl::OkStatus();
   // A slip of the hand is better found now than on a node.
   const absl::StatusOr<std::string> digest =
-      OutputsAsInput(backend, Number(input.job), input.job_path, caller.name);
+      OutputsAsInput(storage, input.job(), input.job_path(), caller.name);
   if (kept.ok()) return digest.status();
-  return digest.ok() && ClaimOutputs(backend, input.job).ok() ? absl::OkStatus()
-                                                              : kept;
+  return digest.ok() && ClaimOutputs(storage, JobId{input.job()}).ok()
+             ? absl::OkStatus()
+             : kept;
 }
 
 // Pins a data set's version, and makes sure that the input can be staged.
-absl::Status ResolveInput(const Backend& backend, const Caller& caller,
-                          Input& input, std::span<const Submission> earlier) {
-  if (!input.dataset.empty()) {
+absl::Status ResolveInput(const JobStorage& storage, const Caller& caller,
+                          v1::Input& input,
+                          std::span<const Submission> earlier) {
+  if (!input.dataset().empty()) {
     // A rerun names the content too, and may do so of a version that was
     // removed.
-    const bool is_rerun = input.version != 0 &&
-                          (!input.digest.empty() || !input.node_path.empty());
+    const bool is_rerun = input.version() != 0 && (!input.digest().empty() ||
+                                                   !input.node_path().empty());
     ASSIGN_OR_RETURN(const Dataset dataset,
-                     RequireDataset(backend.catalog, caller, input.dataset,
-                                    input.version, /*or_removed=*/is_rerun));
-    input.version = dataset.version;
-    input.digest = dataset.digest;
-    input.node_path = dataset.node_path;
+                     RequireDataset(storage.catalog, caller, input.dataset(),
+                                    input.version(), /*or_removed=*/is_rerun));
+    input.set_version(dataset.version);
+    input.set_digest(dataset.digest);
+    input.set_node_path(dataset.node_path);
   }
-  const std::array sources = {!input.digest.empty(), !input.node_path.empty(),
-                              input.job != JobId{}};
+  const std::array sources = {!input.digest().empty(),
+                              !input.node_path().empty(), input.job() != 0};
   if (std::ranges::count(sources, true) != 1)
     return absl::InvalidArgumentError(
         "give one of digest, dataset, node_path and job");
-  input.size_bytes = 0;
-  if (Number(input.job) > 0)
-    RETURN_IF_ERROR(CheckMayRead(backend, caller, Number(input.job)));
-  if (input.job != JobId{}) return CheckSource(backend, caller, input, earlier);
-  if (input.digest.empty()) return absl::OkStatus();
+  input.set_size_bytes(0);
+  if (input.job() > 0)
+    RETURN_IF_ERROR(CheckMayRead(storage.store, caller, input.job()));
+  if (input.job() != 0) return CheckSource(storage, caller, input, earlier);
+  if (input.digest().empty()) return absl::OkStatus();
   const std::string remedy =
-      input.dataset.empty()
+      input.dataset().empty()
           ? "send it again, which a rerun does with --input"
-          : absl::StrCat("add the folder of ", input.dataset, "@",
-                         input.version, " again, or give another --input");
-  ASSIGN_OR_RETURN(
-      const FolderSize size,
-      ClaimBrought(backend, input.dataset.empty() ? &caller : nullptr,
-                   input.digest, remedy));
-  input.size_bytes = size.bytes;
+          : absl::StrCat("add the folder of ", input.dataset(), "@",
+                         input.version(), " again, or give another --input");
+  ASSIGN_OR_RETURN(const FolderSize size,
+                   ClaimBrought(storage.uploads, storage.files,
+                                input.dataset().empty() ? &caller : nullptr,
+                                input.digest(), remedy));
+  input.set_size_bytes(size.bytes);
   return absl::OkStatus();
 }
 
-absl::Status CheckSecretsAreSet(const Backend& backend, const Caller& caller,
-                                const JobSpec& spec) {
-  for (const std::string& name : spec.secrets) {
-    if (!backend.roster.FindSecret(caller.name, name))
-      return absl::InvalidArgumentError(
-          absl::StrCat("secret: ", caller.name, " has no secret ", name,
-                       "; export it before you submit, give --secret-file, or "
-                       "run `muster secrets set ",
-                       name, "`"));
+absl::Status CheckSecretsAreSet(Roster& roster, const Caller& caller,
+                                const v1::JobSpec& spec) {
+  for (const std::string& name : spec.secrets()) {
+    if (!roster.FindSecret(caller.name, name))
+      return InvalidField(
+          "secret", caller.name, " has no secret ", name,
+          "; export it before you submit, give --secret-file, or "
+          "run `muster secrets set ",
+          name, "`");
   }
   return absl::OkStatus();
 }
 
 // What is closed in a job's files stays closed in the jobs that take them.
-void InheritPrivacy(const Backend& backend, const Caller& caller,
+void InheritPrivacy(const JobStorage& storage, const Caller& caller,
                     const v1::JobSpec& wanted,
-                    std::span<const Submission> earlier, JobSpec& spec,
+                    std::span<const Submission> earlier, v1::JobSpec& spec,
                     std::optional<OwnSecrets>& secrets) {
   std::set<int64_t> sources = {wanted.resume_from()};
   for (const auto& [name, input] : wanted.inputs()) sources.insert(input.job());
   const auto inherit = [&](const JobSpec& source, const std::string& owner) {
-    spec.is_private |= source.is_private;
+    if (source.message.private_()) spec.set_private_(true);
     // Others are not given the files that hold them.
-    if (owner == caller.name) InheritMasks(backend, caller, source, secrets);
+    if (owner == caller.name)
+      InheritMasks(storage.catalog, storage.roster, caller, source, secrets);
   };
   for (const int64_t id : sources) {
     if (id < 0) inherit(earlier[-id - 1].spec, caller.name);
     if (id <= 0) continue;
-    if (const absl::StatusOr<Job> job = RequireJob(backend, id); job.ok())
+    if (const absl::StatusOr<Job> job = RequireJob(storage.store, id); job.ok())
       inherit(*job->spec, job->owner);
   }
 }
 
-absl::StatusOr<Submission> Prepare(const Backend& backend, const Caller& caller,
-                                   v1::JobSpec wanted,
+absl::StatusOr<Submission> Prepare(const JobStorage& storage,
+                                   const Caller& caller, v1::JobSpec wanted,
                                    std::span<const Submission> earlier) {
   if (wanted.queue().empty() && !caller.BelongsTo(kDefaultQueue) &&
       caller.queues.size() == 1)
     wanted.set_queue(*caller.queues.begin());
-  ASSIGN_OR_RETURN(std::optional<OwnSecrets> secrets,
-                   TakeOwnSecrets(backend, caller, wanted));
+  ASSIGN_OR_RETURN(
+      std::optional<OwnSecrets> secrets,
+      TakeOwnSecrets(storage.store, storage.catalog, caller, wanted));
   RETURN_IF_ERROR(CompleteJobSpec(wanted));
-  RETURN_IF_ERROR(CheckBelongs(caller, wanted.queue()));
-  Submission submission = {.spec = FromApi(wanted)};
-  JobSpec& spec = submission.spec;
-  spec.demand.account = caller.account;
-  RETURN_IF_ERROR(CheckSecretsAreSet(backend, caller, spec));
-  if (!spec.code_digest.empty())
-    RETURN_IF_ERROR(AsInvalid(
-        At("the job's code",
-           ClaimBrought(backend, &caller, spec.code_digest,
-                        "send it again, which a rerun does with --fresh-code")
-               .status())));
-  for (auto& [name, input] : spec.inputs) {
+  RETURN_IF_ERROR(
+      WithDetail(CheckBelongs(caller, wanted.queue()), kInvalidValue, "queue"));
+  RETURN_IF_ERROR(CheckSecretsAreSet(storage.roster, caller, wanted));
+  if (!wanted.code_digest().empty())
+    RETURN_IF_ERROR(At(
+        "the job's code",
+        WithDetail(
+            AsInvalid(ClaimBrought(
+                          storage.uploads, storage.files, &caller,
+                          wanted.code_digest(),
+                          "send it again, which a rerun does with --fresh-code")
+                          .status()),
+            kInvalidValue, "code")));
+  Submission submission = {.spec = JobSpec::Of(wanted, caller.account)};
+  v1::JobSpec& spec = submission.spec.message;
+  spec.DiscardUnknownFields();
+  for (auto& [name, input] : *spec.mutable_inputs()) {
     absl::Status resolved;
-    if (wanted.inputs().at(name).now())
-      resolved = TakeLastSave(backend, caller, input);
-    if (resolved.ok()) resolved = ResolveInput(backend, caller, input, earlier);
-    RETURN_IF_ERROR(AsInvalid(At("the input " + name, resolved)));
+    if (input.now()) resolved = TakeLastSave(storage, caller, input);
+    if (resolved.ok()) resolved = ResolveInput(storage, caller, input, earlier);
+    RETURN_IF_ERROR(WithDetail(AsInvalid(At("the input " + name, resolved)),
+                               kInvalidValue, "input"));
   }
-  for (const Dependency& after : spec.after)
-    RETURN_IF_ERROR(At("after", CheckEarlier(after.job, earlier)));
+  for (const v1::Dependency& after : spec.after())
+    RETURN_IF_ERROR(AtField("after", CheckEarlier(after.job(), earlier)));
   // Only a record, and so no reason to refuse the job.
-  if (std::string& packages = spec.provenance.packages_digest;
-      !backend.files.Claim(packages) ||
+  if (const std::string& packages = spec.provenance().packages_digest();
+      !storage.files.Claim(packages) ||
       !(caller.is_admin ||
-        backend.uploads.Has(caller.name, packages).value_or(false)))
-    packages.clear();
+        storage.uploads.Has(caller.name, packages).value_or(false)))
+    spec.mutable_provenance()->clear_packages_digest();
   if (wanted.resume_from() != 0) {
-    RETURN_IF_ERROR(CheckMayRead(backend, caller, wanted.resume_from()));
-    RETURN_IF_ERROR(PrepareResume(backend, wanted.resume_from(),
+    RETURN_IF_ERROR(CheckMayRead(storage.store, caller, wanted.resume_from()));
+    RETURN_IF_ERROR(PrepareResume(storage.store, storage.catalog,
+                                  wanted.resume_from(),
                                   wanted.resume_checkpoint(), submission));
-    if (!CheckMayChange(backend, caller, wanted.resume_from()).ok())
-      RETURN_IF_ERROR(CheckHoldsNoSecret(backend, submission));
+    if (!CheckMayChange(storage.store, caller, wanted.resume_from()).ok())
+      RETURN_IF_ERROR(CheckHoldsNoSecret(storage.saves, submission));
   }
   if (wanted.environment_from() != 0 &&
-      !CheckMayRead(backend, caller, wanted.environment_from()).ok())
-    spec.environment_from = {};
-  InheritPrivacy(backend, caller, wanted, earlier, spec, secrets);
+      !CheckMayRead(storage.store, caller, wanted.environment_from()).ok())
+    spec.clear_environment_from();
+  InheritPrivacy(storage, caller, wanted, earlier, spec, secrets);
   if (secrets) {
-    ASSIGN_OR_RETURN(spec.own_secrets,
-                     StoreOwnSecrets(backend.catalog, caller.name, *secrets));
+    ASSIGN_OR_RETURN(submission.spec.own_secrets,
+                     StoreOwnSecrets(storage.catalog, caller.name, *secrets));
   }
   return submission;
 }
 
 // The core forgets a job that has ended, so it is told of those.
-absl::Status AddEndings(const Backend& backend, Submission& submission) {
-  for (const Dependency& after : submission.spec.after) {
-    if (Number(after.job) < 0) continue;
-    const absl::StatusOr<Job> job = RequireJob(backend, Number(after.job));
-    RETURN_IF_ERROR(AsInvalid(At("after", job.status())));
-    if (job->end_time) submission.endings[after.job] = job->State();
+absl::Status AddEndings(Store& store, Submission& submission) {
+  for (const v1::Dependency& after : submission.spec.message.after()) {
+    if (after.job() < 0) continue;
+    const absl::StatusOr<Job> job = RequireJob(store, after.job());
+    RETURN_IF_ERROR(AtField("after", AsInvalid(job.status())));
+    if (job->end_time) submission.endings[JobId{after.job()}] = job->State();
   }
   return absl::OkStatus();
 }
 
 // Returns the jobs as they were when they were committed.
 absl::StatusOr<std::vector<v1::Job>> SubmitAndShow(
-    const Backend& backend, std::vector<Submission> submissions) {
+    Store& store, Engine& engine, std::vector<Submission> submissions) {
   std::vector<v1::Job> jobs;
   ASSIGN_OR_RETURN(
       const std::vector<JobId> ids,
-      backend.engine.SubmitAll(std::move(submissions),
-                               [&](const Cluster& cluster, JobId id) {
-                                 v1::Job& shown = jobs.emplace_back();
-                                 const auto job = cluster.state().jobs.find(id);
-                                 if (job != cluster.state().jobs.end())
-                                   AddNews(cluster, shown = ToApi(job->second));
-                               }));
+      engine.SubmitAll(std::move(submissions),
+                       [&](const Cluster& cluster, JobId id) {
+                         v1::Job& shown = jobs.emplace_back();
+                         const auto job = cluster.state().jobs.find(id);
+                         if (job != cluster.state().jobs.end())
+                           AddNews(cluster, shown = ToApi(job->second));
+                       }));
   for (size_t i = 0; i < ids.size(); ++i) {
     if (jobs[i].id() != 0) continue;
     // The request is a repeated one, and its job has ended since.
-    ASSIGN_OR_RETURN(jobs[i], ShowJob(backend, Number(ids[i])));
+    ASSIGN_OR_RETURN(jobs[i], ShowJob(store, engine, Number(ids[i])));
   }
   return jobs;
 }
 
 absl::StatusOr<std::vector<v1::Job>> SubmitSpecs(
-    const Backend& backend, const Caller& caller,
-    std::span<const v1::JobSpec* const> specs, const std::string& request_id) {
+    const JobStorage& storage, Engine& engine, const UserQuota& quota,
+    const Caller& caller, std::span<const v1::JobSpec* const> specs,
+    const std::string& request_id) {
   if (request_id.size() > kMaxRequestIdBytes) {
     return absl::InvalidArgumentError(absl::StrCat(
         "request_id: is longer than ", kMaxRequestIdBytes, " bytes"));
   }
   if (caller.is_of_team)
-    RETURN_IF_ERROR(backend.uploads.Reserve(caller.name, 0));
-  const JobFiles::Naming naming(backend.files);
+    RETURN_IF_ERROR(storage.uploads.Reserve(caller.name, 0));
+  const JobFiles::Naming naming(storage.files);
   std::vector<Submission> submissions;
   // Nothing of a refused job may stay behind.
   std::vector<std::string> stored_secrets;
   const absl::Cleanup remove = [&] {
-    RemoveOwnSecrets(backend.catalog, stored_secrets).IgnoreError();
+    RemoveOwnSecrets(storage.catalog, stored_secrets).IgnoreError();
   };
   for (const v1::JobSpec* spec : specs) {
     absl::StatusOr<Submission> submission =
-        Prepare(backend, caller, *spec, submissions);
+        Prepare(storage, caller, *spec, submissions);
     RETURN_IF_ERROR(specs.size() > 1 ? At(Printable(spec->name().substr(0, 80)),
                                           submission.status())
                                      : submission.status());
@@ -370,11 +393,11 @@ absl::StatusOr<std::vector<v1::Job>> SubmitSpecs(
       stored_secrets.push_back(submission->spec.own_secrets);
     submission->owner = caller.name;
     if (caller.is_of_team) {
-      submission->most_unended = backend.quota.unended_jobs;
-      if (const JobSpec& job = submission->spec;
-          !job.code_digest.empty() && !job.is_private)
+      submission->most_unended = quota.unended_jobs;
+      if (const v1::JobSpec& job = submission->spec.message;
+          !job.code_digest().empty() && !job.private_())
         RETURN_IF_ERROR(
-            backend.uploads.ShareWithQueue(job.queue, job.code_digest));
+            storage.uploads.ShareWithQueue(job.queue(), job.code_digest()));
     }
     submission->request_id =
         submissions.empty() || request_id.empty()
@@ -385,9 +408,9 @@ absl::StatusOr<std::vector<v1::Job>> SubmitSpecs(
   // The core refuses if a dependency has ended meanwhile.
   while (true) {
     for (Submission& submission : submissions)
-      RETURN_IF_ERROR(AddEndings(backend, submission));
+      RETURN_IF_ERROR(AddEndings(storage.store, submission));
     absl::StatusOr<std::vector<v1::Job>> jobs =
-        SubmitAndShow(backend, submissions);
+        SubmitAndShow(storage.store, engine, submissions);
     // After an error of any other kind, the jobs may exist.
     if (!absl::IsInvalidArgument(jobs.status()) &&
         !absl::IsResourceExhausted(jobs.status()) &&
@@ -400,24 +423,25 @@ absl::StatusOr<std::vector<v1::Job>> SubmitSpecs(
 }  // namespace
 
 absl::StatusOr<v1::SubmitJobResponse> SubmitJob(
-    const Backend& backend, const Caller& caller,
-    const v1::SubmitJobRequest& request) {
-  ASSIGN_OR_RETURN(std::vector<v1::Job> jobs,
-                   SubmitSpecs(backend, caller, std::array{&request.spec()},
-                               request.request_id()));
+    const JobStorage& storage, Engine& engine, const UserQuota& quota,
+    const Caller& caller, const v1::SubmitJobRequest& request) {
+  ASSIGN_OR_RETURN(
+      std::vector<v1::Job> jobs,
+      SubmitSpecs(storage, engine, quota, caller, std::array{&request.spec()},
+                  request.request_id()));
   v1::SubmitJobResponse response;
   *response.mutable_job() = std::move(jobs.front());
   return response;
 }
 
 absl::StatusOr<v1::SubmitPipelineResponse> SubmitPipeline(
-    const Backend& backend, const Caller& caller,
-    const v1::SubmitPipelineRequest& request) {
+    const JobStorage& storage, Engine& engine, const UserQuota& quota,
+    const Caller& caller, const v1::SubmitPipelineRequest& request) {
   if (request.specs().empty() || request.specs_size() > kMaxPipelineJobs)
     return absl::InvalidArgumentError(absl::StrCat(
         "specs: a pipeline has from 1 to ", kMaxPipelineJobs, " jobs"));
   ASSIGN_OR_RETURN(std::vector<v1::Job> jobs,
-                   SubmitSpecs(backend, caller,
+                   SubmitSpecs(storage, engine, quota, caller,
                                {request.specs().data(),
                                 static_cast<size_t>(request.specs_size())},
                                request.request_id()));

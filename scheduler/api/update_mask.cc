@@ -12,7 +12,7 @@ namespace muster::scheduler {
 
 absl::Status ApplyChange(const google::protobuf::Message& wanted,
                          google::protobuf::FieldMask mask,
-                         std::initializer_list<std::string_view> names,
+                         const std::vector<std::string_view>& names,
                          google::protobuf::Message& settings) {
   using google::protobuf::util::FieldMaskUtil;
   const auto is_setting = [&](std::string_view name) {

@@ -3,6 +3,7 @@
 
 #include <initializer_list>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "google/protobuf/field_mask.pb.h"
@@ -13,7 +14,7 @@ namespace muster::scheduler {
 // mask those that it has. Only `names` may change.
 absl::Status ApplyChange(const google::protobuf::Message& wanted,
                          google::protobuf::FieldMask mask,
-                         std::initializer_list<std::string_view> names,
+                         const std::vector<std::string_view>& names,
                          google::protobuf::Message& settings);
 
 // Refuses a field of `wanted` that ApplyChange has not brought into `settings`.

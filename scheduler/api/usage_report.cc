@@ -108,10 +108,10 @@ class UsageSums {
 
   void AddTask(const Job& job, const Task& task, const std::string& period,
                double hours) {
-    JobRow& row =
-        jobs_[{period, by_.contains("user") ? job.owner : "",
-               by_.contains("queue") ? job.spec->queue : "",
-               by_.contains("experiment") ? job.spec->experiment : ""}];
+    JobRow& row = jobs_[{
+        period, by_.contains("user") ? job.owner : "",
+        by_.contains("queue") ? job.spec->queue : "",
+        by_.contains("experiment") ? job.spec->message.experiment() : ""}];
     JobUsage& sums = row.sums;
     if (std::exchange(row.last, job.id) != job.id)
       sums.set_jobs(sums.jobs() + 1);

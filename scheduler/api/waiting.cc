@@ -1,12 +1,16 @@
 #include "scheduler/api/waiting.h"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "common/base/units.h"
+#include "common/rpc/time_messages.h"
 #include "scheduler/api/cost.h"
+#include "scheduler/core/ids.h"
+#include "scheduler/core/job.h"
 #include "scheduler/core/verdict.h"
 
 namespace muster::scheduler {
@@ -22,13 +26,15 @@ static_assert(static_cast<int>(WaitReason::Kind::kNoSuitableNodes) ==
                   v1::REASON_PROVIDER_FAILED);
 
 std::string DescribeAwaited(const Job& job) {
-  const auto first = std::ranges::find(job.spec->after, *job.awaited.begin(),
-                                       &Dependency::job);
+  const auto first =
+      std::ranges::find(job.spec->message.after(), Number(*job.awaited.begin()),
+                        &v1::Dependency::job);
   const char* ending = "end";
-  if (first->condition == Dependency::Condition::kSuccess) ending = "succeed";
-  if (first->condition == Dependency::Condition::kFailure) ending = "fail";
+  if (first->condition() == v1::Dependency::CONDITION_SUCCESS)
+    ending = "succeed";
+  if (first->condition() == v1::Dependency::CONDITION_FAILURE) ending = "fail";
   return absl::StrCat(
-      "waiting for job ", Number(first->job), " to ", ending,
+      "waiting for job ", first->job(), " to ", ending,
       job.awaited.size() > 1
           ? absl::StrCat(", and for ", job.awaited.size() - 1, " more")
           : "");
@@ -37,7 +43,7 @@ std::string DescribeAwaited(const Job& job) {
 }  // namespace
 
 std::optional<Job> FindLiveJob(const Cluster& cluster, JobId id) {
-  if (const Job* array = cluster.ArrayToMake(id))
+  if (const Job* array = cluster.state().ArrayToMake(id))
     return array->ElementWithId(id);
   const auto job = cluster.state().jobs.find(id);
   return job == cluster.state().jobs.end() || job->second.end_time
@@ -78,11 +84,13 @@ Waiting WhyWaiting(const Cluster& cluster, const Job& job) {
                                 Number(job.element->array)),
         .details = {absl::StrCat("`muster why ", Number(job.element->array),
                                  "` says what the first of them waits for.")}};
-  if (cluster.PauseLeft(job.id) && job.spec->begin_time && job.attempts.empty())
-    return {.reason = v1::REASON_WAITING_TO_BEGIN,
-            .summary = absl::FormatTime(
-                "waiting until %Y-%m-%d %H:%M:%S UTC, as it asked",
-                *job.spec->begin_time, absl::UTCTimeZone())};
+  if (cluster.PauseLeft(job.id) && job.spec->message.has_begin_time() &&
+      job.attempts.empty())
+    return {
+        .reason = v1::REASON_WAITING_TO_BEGIN,
+        .summary = absl::FormatTime(
+            "waiting until %Y-%m-%d %H:%M:%S UTC, as it asked",
+            FromMessage(job.spec->message.begin_time()), absl::UTCTimeZone())};
   if (const std::optional<absl::Duration> left = cluster.PauseLeft(job.id)) {
     return {
         .reason = v1::REASON_WAITING_TO_RETRY,
@@ -152,7 +160,7 @@ std::string WhyClosed(const Cluster& cluster, const Node& node) {
     causes.emplace_back(
         "its agent has been out of reach for longer than the node timeout");
   } else if (const std::optional<absl::Duration> left =
-                 cluster.PatienceLeft(node.machine.name)) {
+                 cluster.nodes().PatienceLeft(node.machine.name)) {
     causes.push_back(
         absl::StrCat("its agent is not connected, and it counts as lost in ",
                      RoundedDuration(*left)));

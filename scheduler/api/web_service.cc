@@ -1,5 +1,7 @@
 // muster.v1.WebService.
 
+#include <atomic>
+#include <memory>
 #include <utility>
 
 #include "absl/synchronization/mutex.h"
@@ -8,14 +10,21 @@
 #include "scheduler/api/call.h"
 #include "scheduler/api/services.h"
 #include "scheduler/api/translate.h"
+#include "scheduler/auth/caller.h"
+#include "scheduler/auth/sessions.h"
 
 namespace muster::scheduler {
 namespace {
 
 class WebService final : public v1::WebService::Service {
  public:
-  WebService(const Backend& backend, v1::GetWebAddressResponse address)
-      : backend_(backend), address_(std::move(address)) {}
+  WebService(const Authenticator& auth, Sessions& sessions,
+             const std::atomic<int64_t>& revision,
+             const v1::GetWebAddressResponse& address)
+      : auth_(auth),
+        sessions_(sessions),
+        revision_(revision),
+        address_(address) {}
 
   grpc::Status GetWebAddress(grpc::ServerContext* /*context*/,
                              const v1::GetWebAddressRequest* /*request*/,
@@ -28,17 +37,17 @@ class WebService final : public v1::WebService::Service {
       grpc::ServerContext* context,
       const v1::CreateSignInCodeRequest* /*request*/,
       v1::CreateSignInCodeResponse* response) override {
-    const absl::StatusOr<Caller> caller = CallerOf(backend_, *context);
+    const absl::StatusOr<Caller> caller = CallerOf(auth_, *context);
     if (caller.ok())
       response->set_code(
-          backend_.sessions.IssueCode(caller->token_digest, absl::Now()));
+          sessions_.IssueCode(caller->token_digest, absl::Now()));
     return ToGrpc(caller.status());
   }
 
   grpc::Status GetRevision(grpc::ServerContext* /*context*/,
                            const v1::GetRevisionRequest* /*request*/,
                            v1::GetRevisionResponse* response) override {
-    response->set_revision(backend_.revision);
+    response->set_revision(revision_);
     return grpc::Status::OK;
   }
 
@@ -51,16 +60,20 @@ class WebService final : public v1::WebService::Service {
   }
 
  private:
-  const Backend& backend_;
-  const v1::GetWebAddressResponse address_;
+  const Authenticator& auth_;
+  Sessions& sessions_;
+  const std::atomic<int64_t>& revision_;
+  const v1::GetWebAddressResponse& address_;
   absl::Mutex translating_;
 };
 
 }  // namespace
 
 std::unique_ptr<grpc::Service> MakeWebService(
-    const Backend& backend, v1::GetWebAddressResponse address) {
-  return std::make_unique<WebService>(backend, std::move(address));
+    const Authenticator& auth, Sessions& sessions,
+    const std::atomic<int64_t>& revision,
+    const v1::GetWebAddressResponse& address) {
+  return std::make_unique<WebService>(auth, sessions, revision, address);
 }
 
 }  // namespace muster::scheduler

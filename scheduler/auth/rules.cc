@@ -84,6 +84,7 @@ constexpr Rule kRules[] = {
     {"/muster.v1.WebService/TranslateJobFile", kUsers},
     {"/muster.agent.v1.AgentService/Attach", kNodes},
     {"/muster.agent.v1.AgentService/FetchBlobs", kNodes},
+    {"/muster.agent.v1.AgentService/ShipLogs", kNodes},
     {"/muster.agent.v1.AgentService/AppendLogs", kNodes},
     {"/muster.agent.v1.AgentService/OfferPart", kNodes},
     {"/muster.agent.v1.AgentService/StoreOutputs", kNodes},

@@ -1,79 +1,55 @@
-// Queues and users: what each may use, and what it does.
-
 #ifndef MUSTER_SCHEDULER_CORE_ACCOUNTS_H_
 #define MUSTER_SCHEDULER_CORE_ACCOUNTS_H_
 
-#include <cmath>
-#include <cstdint>
-#include <numbers>
-#include <optional>
+#include <set>
 #include <string>
+#include <string_view>
 
-#include "absl/time/time.h"
-#include "common/base/labels.h"
+#include "absl/status/status.h"
+#include "scheduler/core/account.h"
+#include "scheduler/core/changes.h"
+#include "scheduler/core/cluster_state.h"
+#include "scheduler/core/ids.h"
 #include "scheduler/core/job_spec.h"
+#include "scheduler/core/node_index.h"
+#include "scheduler/core/timers.h"
 
 namespace muster::scheduler {
 
-struct NodeGroup;
+// Owns the queues and the users: what each may use, and what it does. Running
+// jobs are not stopped for a lower limit.
+class Accounts {
+ public:
+  Accounts(ClusterState& state, NodeIndex& index, PassTimer& passes)
+      : state_(state), own_(state), index_(index), passes_(passes) {}
 
-// What some live attempts hold together.
-struct Use {
-  void Add(const JobSpec& spec, int64_t more_milligpus, int more_jobs) {
-    milligpus += more_milligpus;
-    if (!spec.preemptible) firm_milligpus += more_milligpus;
-    jobs += more_jobs;
-  }
+  void Load(const SavedState& saved);
+  void TakeChanges(Changes& changes);
 
-  int64_t milligpus = 0;
-  int64_t firm_milligpus = 0;  // Of the jobs that are not preemptible.
-  int64_t jobs = 0;
-};
+  void SetQueue(QueueRecord record);
+  // FAILED_PRECONDITION while it has live jobs.
+  absl::Status RemoveQueue(std::string_view name);
+  void SetLimits(const std::string& user, UserLimits limits);
 
-// The fields are those of muster.v1.Queue, which documents them.
-struct QueueRecord {
-  std::string name;
-  std::optional<int> gpus;
-  std::optional<int> max_gpus;
-  Labels node_labels;
-  absl::Duration default_time_limit;  // Zero: none.
-  absl::Duration max_time_limit;      // Zero: none.
-};
+  // Fills in the queue's time limit, and refuses what is above a limit.
+  absl::Status ApplyQueueAndLimits(JobSpec& spec, const User& owner) const;
+  User& UserNamed(const std::string& name);
+  Queue& QueueNamed(const std::string& name) { return own_.queues.at(name); }
+  // An array has an account while it lives.
+  void OpenArray(JobId id) { own_.array_use[id]; }
+  void CloseArray(JobId id) { own_.array_use.erase(id); }
+  // Negative amounts are given back.
+  void Charge(Running& running, int64_t milligpus, int jobs);
 
-struct Queue : QueueRecord {
-  NodeGroup* group = nullptr;
-  Use use;
-};
+ private:
+  void AddUpQueues();
 
-struct UserLimits {
-  std::optional<int> max_gpus;
-  std::optional<int> max_jobs;
-  std::optional<int> max_priority;
-};
-
-inline constexpr absl::Duration kUseHalfLife = absl::Hours(24);
-
-struct UserRecord {
-  std::string name;
-  UserLimits limits;
-  // GPU seconds, each discounted by its age, as of `use_time`.
-  double recent_use = 0;
-  absl::Time use_time;
-};
-
-struct User : UserRecord {
-  double RecentUse(absl::Duration now) const {
-    const double kept =
-        std::exp2(-absl::FDivDuration(now - use_since, kUseHalfLife));
-    const double mean_life =
-        absl::ToDoubleSeconds(kUseHalfLife) / std::numbers::ln2;
-    return (recent_use * kept) + (static_cast<double>(use.milligpus) /
-                                  kWholeGpu * mean_life * (1 - kept));
-  }
-
-  Use use;
-  absl::Duration use_since;  // `use_time` by the steady clock.
-  int64_t unended_jobs = 0;  // An array counts once.
+  const ClusterState& state_;
+  AccountsState& own_;
+  NodeIndex& index_;
+  PassTimer& passes_;
+  std::set<std::string> changed_queues_;
+  std::set<std::string> changed_users_;
 };
 
 }  // namespace muster::scheduler

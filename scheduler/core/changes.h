@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "scheduler/core/accounts.h"
+#include "scheduler/core/account.h"
 #include "scheduler/core/job.h"
 #include "scheduler/core/node.h"
 #include "scheduler/core/pool.h"

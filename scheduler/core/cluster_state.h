@@ -7,12 +7,14 @@
 #include <ranges>
 #include <set>
 #include <string>
+#include <string_view>
 #include <tuple>
 #include <utility>
 #include <vector>
 
 #include "absl/time/time.h"
-#include "scheduler/core/accounts.h"
+#include "scheduler/core/account.h"
+#include "scheduler/core/ids.h"
 #include "scheduler/core/job.h"
 #include "scheduler/core/node.h"
 #include "scheduler/core/pool.h"
@@ -74,9 +76,70 @@ struct NodeGroup {
   std::vector<const Slot*> slots;
 };
 
+// Each of the next five is changed by the one part of the core that it is named
+// for, apart from what NodeIndex derives.
+
+struct JobsState {
+  std::map<JobId, Job> jobs;
+  // The jobs that wait for nothing but the policy.
+  std::set<JobId> waiting;
+};
+
+struct AttemptsState {
+  std::map<JobId, Running> running;
+  std::set<JobId> stopping;  // Those of them that were told to.
+};
+
+struct NodesState {
+  std::map<std::string, Node, std::less<>> nodes;
+  // Nodes that have failed job after job. Others are to be tried first.
+  std::set<std::string> suspects;
+};
+
+struct AccountsState {
+  std::map<std::string, Queue, std::less<>> queues;
+  std::map<std::string, User, std::less<>> users;
+  std::map<JobId, Use> array_use;  // Of every live array.
+  Use common_use;
+  int64_t guaranteed_milligpus = 0;
+};
+
+struct PoolsState {
+  std::map<std::string, Pool, std::less<>> pools;
+};
+
 // The nodes and the jobs that have not ended, indexed so that a scheduling pass
-// need not look at all of them. Policies read it; only Cluster changes it.
-struct ClusterState {
+// need not look at all of them. Policies and all parts of the core read it.
+struct ClusterState : JobsState,
+                      AttemptsState,
+                      NodesState,
+                      AccountsState,
+                      PoolsState {
+  const Task& TaskOf(TaskId id) const {
+    return jobs.at(id.job).attempts[id.attempt - 1].tasks[id.node_rank];
+  }
+
+  // The live array with this element, if that is yet to be made. Otherwise
+  // null.
+  const Job* ArrayToMake(JobId element) const {
+    const auto after = array_use.lower_bound(element);
+    if (after == array_use.begin()) return nullptr;
+    const Job& array = jobs.at(std::prev(after)->first);
+    const auto range = array.array->unmade.upper_bound(element);
+    return range != array.array->unmade.begin() &&
+                   element <= std::prev(range)->second
+               ? &array
+               : nullptr;
+  }
+
+  // Null for a node that is no pool's.
+  const Rental* RentalOf(std::string_view node) const {
+    const auto pool = pools.find(node.substr(0, node.rfind('-')));
+    if (pool == pools.end()) return nullptr;
+    const auto rental = pool->second.rentals.find(node);
+    return rental == pool->second.rentals.end() ? nullptr : &rental->second;
+  }
+
   const NodeGroup& AllNodes() const { return groups.at({}); }
   // The queues without a guarantee of their own have one together: all that the
   // others leave. A share is that, or one queue with a guarantee.
@@ -108,26 +171,12 @@ struct ClusterState {
   }
 
   Instant now;
-  std::map<JobId, Job> jobs;
-  std::map<JobId, Running> running;
-  std::set<JobId> stopping;  // Those of them that were told to.
-  // The jobs that wait for nothing but the policy.
-  std::set<JobId> waiting;
-  std::map<std::string, Node, std::less<>> nodes;
+
+  // The rest is NodeIndex's.
   // One for all nodes, and one for the labels of each queue.
   std::map<Labels, NodeGroup> groups;
-  // Nodes that have failed job after job. Others are to be tried first.
-  std::set<std::string> suspects;
-  std::map<std::string, Pool, std::less<>> pools;
   // Of all nodes, with every pool at its maximum.
   int64_t possible_milligpus = 0;
-
-  std::map<std::string, Queue, std::less<>> queues;
-  std::map<std::string, User, std::less<>> users;
-  std::map<JobId, Use> array_use;  // Of every live array.
-  Use common_use;
-  int64_t guaranteed_milligpus = 0;
-
   // Rises with each change of a node, other than of what it holds.
   uint64_t nodes_version = 0;
   std::map<uint64_t, const Node*> nodes_by_revision;

@@ -8,6 +8,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "google/protobuf/util/message_differencer.h"
+#include "scheduler/core/job_spec.h"
 #include "scheduler/core/verdict.h"
 
 namespace muster::scheduler {
@@ -22,9 +24,18 @@ constexpr absl::Duration kBatchSpan = absl::Minutes(1);
 // A running witness must have lasted this many times as long as the failures.
 constexpr int kWitnessLead = 3;
 
+bool AgreeIn(const JobSpec& a, const JobSpec& b,
+             std::initializer_list<const char*> names) {
+  std::vector<const google::protobuf::FieldDescriptor*> fields;
+  for (const char* name : names)
+    fields.push_back(v1::JobSpec::descriptor()->FindFieldByName(name));
+  return google::protobuf::util::MessageDifferencer().CompareWithFields(
+      a.message, b.message, fields, fields);
+}
+
 bool DoTheSame(const JobSpec& a, const JobSpec& b) {
-  return std::tie(a.command, a.env, a.inputs, a.params, a.demand) ==
-         std::tie(b.command, b.env, b.inputs, b.params, b.demand);
+  return a.demand == b.demand &&
+         AgreeIn(a, b, {"command", "env", "inputs", "params"});
 }
 
 // Whether another node could not start it either.
@@ -143,7 +154,7 @@ bool FailureStreaks::FailsElsewhere(const std::string& node) const {
   return std::ranges::any_of(streaks_, [&](const auto& other) {
     const Strike& theirs = other.second.back();
     return other.first != node && theirs.owner == last.owner &&
-           theirs.spec->name == last.spec->name &&
+           theirs.spec->message.name() == last.spec->message.name() &&
            absl::AbsDuration(theirs.submit_time - last.submit_time) <
                kBatchSpan;
   });
@@ -152,7 +163,7 @@ bool FailureStreaks::FailsElsewhere(const std::string& node) const {
 bool FailureStreaks::EatsMixedQueue(const Streak& streak) {
   std::set<std::pair<std::string, std::string>> scripts;
   for (const Strike& strike : streak)
-    scripts.emplace(strike.owner, strike.spec->name);
+    scripts.emplace(strike.owner, strike.spec->message.name());
   return scripts.size() >= kScriptsToMix &&
          std::ranges::all_of(streak, &Strike::others_waited);
 }
@@ -162,12 +173,12 @@ bool FailureStreaks::Testifies(const Job& witness, const Streak& streak) {
   const JobSpec& spec = *witness.spec;
   return std::ranges::all_of(streak, [&](const Strike& strike) {
     const bool same_script =
-        strike.owner == witness.owner && strike.spec->name == spec.name &&
-        strike.spec->code_digest == spec.code_digest &&
-        strike.spec->in_place_directory == spec.in_place_directory;
+        strike.owner == witness.owner &&
+        AgreeIn(*strike.spec, spec,
+                {"name", "code_digest", "in_place_directory"});
     // Other parameters may well be what made the others fail.
     const bool same_batch =
-        strike.others_waited && strike.spec->params == spec.params &&
+        strike.others_waited && AgreeIn(*strike.spec, spec, {"params"}) &&
         absl::AbsDuration(strike.submit_time - witness.submit_time) <
             kBatchSpan;
     return same_script && (same_batch || DoTheSame(*strike.spec, spec));

@@ -4,15 +4,18 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "common/base/params.h"
 #include "common/base/units.h"
+#include "common/rpc/time_messages.h"
 #include "scheduler/core/verdict.h"
 
 namespace muster::scheduler {
 namespace {
 
 std::shared_ptr<const JobSpec> SpecOfTrial(JobSpec spec, int index) {
-  spec.params.merge(spec.sweep->ParamsOfTrial(index));
-  spec.sweep.reset();
+  const Params params = ParamsOfTrial(spec.sweep(), index);
+  spec.message.mutable_params()->insert(params.begin(), params.end());
+  spec.message.clear_sweep();
   return std::make_shared<const JobSpec>(std::move(spec));
 }
 
@@ -24,7 +27,8 @@ JobState StateOfArray(const Job& job) {
   }
   if (job.cancellation) return JobState::kCancelled;
   if (job.array->LacksGoal()) return JobState::kFailed;
-  if (job.spec->sweep && job.array->succeeded > 0) return JobState::kSucceeded;
+  if (job.spec->IsSweep() && job.array->succeeded > 0)
+    return JobState::kSucceeded;
   if (job.array->failed > 0 || job.array->out_of_time) return JobState::kFailed;
   return job.array->cancelled > 0 ? JobState::kCancelled : JobState::kSucceeded;
 }
@@ -76,7 +80,7 @@ bool Job::IsCancelled() const {
 }
 
 bool Job::HasCheckpointed() const {
-  return !spec->start_over &&
+  return !spec->message.start_over() &&
          (!checkpoints.empty() ||
           std::ranges::any_of(attempts, &Attempt::checkpointed));
 }
@@ -115,7 +119,7 @@ Job Job::ElementWithId(JobId element_id) const {
   return {
       .id = element_id,
       .owner = owner,
-      .spec = spec->sweep ? SpecOfTrial(*spec, index) : spec,
+      .spec = spec->IsSweep() ? SpecOfTrial(*spec, index) : spec,
       .submit_time = submit_time,
       .end_time = cancelled ? std::optional(array->cancel_time) : std::nullopt,
       .cancellation = cancelled,
@@ -123,7 +127,7 @@ Job Job::ElementWithId(JobId element_id) const {
       .checkpoints = checkpoints,
       .awaited = awaited,
       .dependency_unmet = dependency_unmet,
-      .element = Element{id, index, spec->sweep.has_value()},
+      .element = Element{id, index, spec->IsSweep()},
       .save = save,
       .folder_id = folder_id};
 }
@@ -131,10 +135,10 @@ Job Job::ElementWithId(JobId element_id) const {
 std::optional<std::string> Job::CancellationOfElements() const {
   if (array->GivesUpOnGoal() && !cancellation)
     return absl::StrCat("stopped since its sweep's trials do not report ",
-                        spec->sweep->metric);
+                        spec->sweep().metric());
   if (!array->out_of_time) return cancellation;
   return "stopped since its sweep reached its max_time of " +
-         TypedDuration(spec->sweep->max_time);
+         TypedDuration(FromMessage(spec->sweep().max_time()));
 }
 
 const Attempt* Job::LiveAttempt() const {

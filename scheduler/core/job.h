@@ -15,6 +15,7 @@
 #include "scheduler/core/ids.h"
 #include "scheduler/core/job_spec.h"
 #include "scheduler/core/node.h"
+#include "scheduler/core/sweep.h"
 
 namespace muster::scheduler {
 
@@ -228,7 +229,7 @@ struct ArrayProgress {
   std::optional<absl::Time> start_time;  // Of the first element that has.
 
   // For a sweep.
-  std::vector<Sweep::Rung> rungs;
+  std::vector<Rung> rungs;
   int stopped_early = 0;  // Among `cancelled`.
   bool out_of_time = false;
   // Whether a trial has reported the goal. Until one has: how many succeeded
@@ -286,7 +287,7 @@ struct Job {
   std::optional<std::string> hold;
   std::vector<Attempt> attempts;
   std::vector<Checkpoint> checkpoints;  // The last few, oldest first.
-  // Those of `spec->after` that have not ended.
+  // Those of `spec->message.after()` that have not ended.
   std::set<JobId> awaited;
   // The cancellation is since one of those ended the wrong way.
   bool dependency_unmet = false;

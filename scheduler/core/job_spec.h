@@ -3,6 +3,7 @@
 #ifndef MUSTER_SCHEDULER_CORE_JOB_SPEC_H_
 #define MUSTER_SCHEDULER_CORE_JOB_SPEC_H_
 
+#include <cmath>
 #include <compare>
 #include <cstdint>
 #include <map>
@@ -16,13 +17,21 @@
 #include "common/base/job_bounds.h"
 #include "common/base/labels.h"
 #include "common/base/params.h"
+#include "muster/v1/job.pb.h"
 #include "scheduler/core/ids.h"
-#include "scheduler/core/sweep.h"
 
 namespace muster::scheduler {
 
 // GPUs are counted in thousandths.
 inline constexpr int kWholeGpu = 1000;
+
+// For CPUs too.
+inline double FromThousandths(int64_t amount) {
+  return static_cast<double>(amount) / 1000;
+}
+inline int64_t ToThousandths(double amount) {
+  return std::llround(amount * 1000);
+}
 
 // The part of a request that decides where it fits. Jobs with equal demands
 // wait in one line, and one refusal answers for all of them.
@@ -55,81 +64,31 @@ struct Demand {
   auto operator<=>(const Demand&) const = default;
 };
 
-struct Dependency {
-  // As in muster.v1.Dependency, and stored by number.
-  enum class Condition : uint8_t { kSuccess = 1, kFailure, kAny };
-
-  JobId job = {};
-  Condition condition = Condition::kSuccess;
-};
-
-// As muster.v1.Input.
-struct Input {
-  bool operator==(const Input&) const = default;
-
-  std::string digest;
-  std::string dataset;
-  int version = 0;
-  std::string node_path;
-  JobId job = {};
-  std::string job_path;
-  int64_t size_bytes = 0;
-};
-
-// As muster.v1.Provenance.
-struct Provenance {
-  std::string git_commit;
-  std::string git_branch;
-  bool git_dirty = false;
-  std::string packages_digest;
-};
-
-// The fields are those of muster.v1.JobSpec, which documents them.
+// The API's message, whole, and in handier form the few things that the policy
+// reads in every pass. The policy tries changed copies of those; a job's own
+// change only together with its message.
 struct JobSpec {
-  std::vector<std::string> command;
-  std::string name;
-  std::string experiment;
+  // `message` must have passed CompleteJobSpec. `account` is as in Demand.
+  static JobSpec Of(v1::JobSpec message, std::string account = "");
+
+  // Zero is none.
+  void SetTimeLimit(absl::Duration limit);
+  bool IsSweep() const { return message.has_sweep(); }
+  const v1::Sweep& sweep() const { return message.sweep(); }
+
   int priority = 0;
   Demand demand;
   absl::Duration grace;
-  std::map<std::string, std::string> env;
-  std::string code_digest;
-  std::string in_place_directory;
-  std::map<std::string, Input> inputs;
-  std::string search_path;
-  std::string python_environment;
-  absl::Duration time_limit;  // Zero: none.
-  int retries = 0;
-  std::vector<int> no_retry_on;
-  bool no_requeue = false;
-  absl::Duration hang_timeout;  // Zero: none.
-  bool hold = false;
-  JobId resume_from = {};
-  std::string resume_checkpoint;
+  absl::Duration time_limit;
   std::string queue = kDefaultQueue;
   bool preemptible = false;
   std::optional<ArrayShape> array;  // Elements share the spec; trials do not.
-  std::vector<Dependency> after;
+
+  // These two are the scheduler's own, and are stored beside the message.
   bool time_limit_is_default = false;  // It is its queue's.
-  Params params;
-  std::optional<Sweep> sweep;
-  Provenance provenance;
-  bool interactive = false;
-  std::optional<absl::Time> begin_time;
-  int ports = 0;
-  bool tensorflow = false;
-  std::string image;
-  std::string conda_file;
-  std::string conda_text;
-  std::set<std::string> secrets;
-  bool start_over = false;
-  bool is_private = false;
   std::string own_secrets;  // Only the key under which they are stored.
-  std::set<std::string> own_secret_names;
-  std::map<std::string, std::string> source_folders;
-  JobId environment_from = {};
-  bool singleton = false;
-  std::optional<uint32_t> umask;
+
+  v1::JobSpec message;
 };
 
 }  // namespace muster::scheduler

@@ -125,7 +125,7 @@ struct Node : NodeRecord {
   // Its tasks that have not finished.
   std::set<TaskId> tasks;
   absl::Duration idle_since;  // By the steady clock, if it has none.
-  // The rest follows from the above; Cluster::Recount keeps it so.
+  // The rest follows from the above; NodeIndex keeps it so.
   Labels labels;
   std::vector<NodeGroup*> groups;
   // What it has, less the GPUs that are blocked.

@@ -73,7 +73,8 @@ void MakeSave(Job& job, Attempt& attempt, absl::Time now) {
     task.saved_version = task.part.version;
   }
   // A checkpoint with a name counts once it is committed.
-  if (is_progress && save.checkpoint.empty() && !job.spec->start_over) {
+  if (is_progress && save.checkpoint.empty() &&
+      !job.spec->message.start_over()) {
     job.earlier_save = job.save;
     save.is_guess = attempt.checkpointed = true;
     attempt.progress_time = now;
@@ -109,7 +110,7 @@ bool DoubtsItsSave(const Job& job) {
          *attempt.end_time - *attempt.start_time < kSoonAfterResuming &&
          attempt.restored && attempt.restored->is_guess &&
          !attempt.checkpointed && !attempt.resumed_from &&
-         !job.spec->no_requeue;
+         !job.spec->message.no_requeue();
 }
 
 void ChooseNextSave(Job& job) {

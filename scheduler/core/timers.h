@@ -22,6 +22,14 @@ struct Instant {
   absl::Duration steady;  // For timeouts.
 };
 
+// When the policy is next to be asked, by the steady clock.
+struct PassTimer {
+  void Request() { next_pass = -absl::InfiniteDuration(); }
+
+  absl::Duration next_pass = -absl::InfiniteDuration();
+  absl::Duration next_scaling = absl::InfiniteDuration();
+};
+
 // At most one deadline for each key, by the steady clock.
 template <typename Key>
 class Timers {

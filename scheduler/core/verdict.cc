@@ -61,7 +61,7 @@ int FruitlessAttempts(const Job& job, Cause cause) {
 }
 
 Sequel RequeueUpTo(int limit, const Job& job, Cause cause) {
-  if (job.spec->no_requeue) return Sequel::kEnd;
+  if (job.spec->message.no_requeue()) return Sequel::kEnd;
   return FruitlessAttempts(job, cause) > limit ? Sequel::kGiveUp
                                                : Sequel::kRequeue;
 }
@@ -109,8 +109,9 @@ Sequel SequelOf(const Job& job) {
       break;
     case Cause::kOwnFailure:
       if (attempt.falls_back) return Sequel::kRequeue;
-      return RetriesUsed(job, attempt.number - 1) < job.spec->retries &&
-                     std::ranges::count(job.spec->no_retry_on,
+      return RetriesUsed(job, attempt.number - 1) <
+                         job.spec->message.retries() &&
+                     std::ranges::count(job.spec->message.no_retry_on(),
                                         ExitCodeOf(attempt)) == 0
                  ? Sequel::kRetry
                  : Sequel::kEnd;
@@ -122,7 +123,7 @@ Sequel SequelOf(const Job& job) {
     case Cause::kNodeLost:
       return RequeueUpTo(kMaxFruitlessRequeues, job, cause);
     case Cause::kInterrupted:
-      return job.spec->no_requeue &&
+      return job.spec->message.no_requeue() &&
                      attempt.interruption->kind != Interruption::Kind::kHeld
                  ? Sequel::kEnd
                  : Sequel::kRequeue;

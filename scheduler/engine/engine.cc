@@ -108,7 +108,7 @@ absl::StatusOr<std::vector<JobId>> Engine::SubmitOnce(
     return absl::InvalidArgumentError(
         "request_id: another request had it; give each its own");
   }
-  ASSIGN_OR_RETURN(ids, cluster.SubmitAll(std::move(submissions)));
+  ASSIGN_OR_RETURN(ids, cluster.jobs().SubmitAll(std::move(submissions)));
   const absl::MutexLock lock(mutex_);
   for (size_t i = 0; i < keys.size(); ++i)
     uncommitted_requests_[std::move(keys[i])] = ids[i];

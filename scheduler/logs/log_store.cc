@@ -1,5 +1,8 @@
 #include "scheduler/logs/log_store.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <vector>
@@ -8,6 +11,7 @@
 #include "absl/strings/str_split.h"
 #include "common/base/file.h"
 #include "common/base/status.h"
+#include "common/base/unique_fd.h"
 #include "common/base/units.h"
 
 namespace muster::scheduler {
@@ -38,17 +42,32 @@ std::vector<Path> LogStore::RankLogs(JobId job, int attempt) const {
   return paths;
 }
 
-absl::Status LogStore::Append(const Path& log, int64_t limit_bytes,
-                              int64_t offset, std::string_view bytes) {
+absl::StatusOr<int64_t> LogStore::Append(const Path& log, int64_t limit_bytes,
+                                         int64_t follows, int64_t offset,
+                                         std::string_view bytes) {
   const absl::MutexLock lock(
       write_locks_[std::filesystem::hash_value(log) % write_locks_.size()]);
-  RETURN_IF_ERROR(MakeDirectories(log.parent_path()));
-  return CappedLogWriter(log, limit_bytes).WriteAt(offset, bytes);
+  // Nearly all bytes just go on where the log's first file ends.
+  if (const int64_t end = offset + std::ssize(bytes);
+      end < LogHeadBytes(limit_bytes)) {
+    const UniqueFd file(open(log.c_str(), O_WRONLY | O_CLOEXEC));
+    if (file.valid() && lseek(file.get(), 0, SEEK_END) == offset) {
+      RETURN_IF_ERROR(WriteAll(file.get(), bytes, log));
+      return end;
+    }
+  }
+  CappedLogWriter writer(log, limit_bytes);
+  if (follows <= writer.end()) {
+    RETURN_IF_ERROR(MakeDirectories(log.parent_path()));
+    RETURN_IF_ERROR(writer.WriteAt(offset, bytes));
+  }
+  return writer.end();
 }
 
-absl::Status LogStore::Flush(const Path& log) const {
-  RETURN_IF_ERROR(SyncCappedLog(log));
-  RETURN_IF_ERROR(Sync(log.parent_path()));
+absl::Status LogStore::Flush(std::span<const Path> logs) const {
+  if (logs.empty()) return absl::OkStatus();
+  for (const Path& log : logs) RETURN_IF_ERROR(SyncCappedLog(log));
+  RETURN_IF_ERROR(Sync(logs.front().parent_path()));
   return Sync(root_);
 }
 

@@ -4,11 +4,13 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "common/base/capped_log.h"
@@ -27,11 +29,14 @@ class LogStore {
   // In the form of an events file.
   Path UsageLog(TaskId task) const;
 
-  // Bytes that are there already are skipped, so a resend is harmless.
-  absl::Status Append(const Path& log, int64_t limit_bytes, int64_t offset,
-                      std::string_view bytes);
-  // Makes the log and its name survive a power cut.
-  absl::Status Flush(const Path& log) const;
+  // Returns where the log then ends. Bytes that are there already are skipped,
+  // so a resend is harmless, and so are all if the log ends before `follows`.
+  absl::StatusOr<int64_t> Append(const Path& log, int64_t limit_bytes,
+                                 int64_t follows, int64_t offset,
+                                 std::string_view bytes);
+
+  // Makes some logs of one attempt, and their names, survive a power cut.
+  absl::Status Flush(std::span<const Path> logs) const;
 
   // What a job's nodes have made of the image or the packages whose digest is
   // `wanted`. The first offer that is not empty holds for ever.

@@ -181,7 +181,8 @@ absl::Status ForEachBlock(const Path& log, bool complete,
   return visit(block);
 }
 
-absl::Status IndexNewBlocks(const Path& log, int64_t old_end) {
+absl::Status IndexNewBlocks(const Path& log, int64_t old_end, int64_t end) {
+  if (old_end / kBlockBytes >= end / kBlockBytes) return absl::OkStatus();
   const int64_t full_blocks = FullBlocksOf(log);
   int64_t number = old_end / kBlockBytes;
   if (number >= full_blocks) return absl::OkStatus();

@@ -26,7 +26,7 @@ absl::Status ForEachBlock(const Path& log, bool complete,
 
 // Parses and keeps the blocks that the log has filled since it ended at
 // `old_end`.
-absl::Status IndexNewBlocks(const Path& log, int64_t old_end);
+absl::Status IndexNewBlocks(const Path& log, int64_t old_end, int64_t end);
 
 }  // namespace muster::scheduler
 

@@ -151,7 +151,7 @@ std::vector<EventSource> JobEvents::SpeakersAmong(
 
 Params JobEvents::ParamsOfJob() const {
   Params params;
-  for (const auto& [name, value] : job_->spec->params)
+  for (const auto& [name, value] : job_->spec->message.params())
     params[name] = ParamAsJson(value);
   for (const AttemptEvents& attempt : attempts_) {
     for (const auto& [name, values] : attempt.params) {

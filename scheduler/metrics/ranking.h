@@ -21,8 +21,8 @@ namespace muster::scheduler {
 struct RankingGoal {
   bool operator==(const RankingGoal&) const = default;
 
-  static RankingGoal Of(const Sweep& sweep) {
-    return {sweep.metric, sweep.maximize, sweep.by_best};
+  static RankingGoal Of(const v1::Sweep& sweep) {
+    return {sweep.metric(), sweep.maximize(), sweep.by_best()};
   }
 
   // NaN unless it is finite.

@@ -1,6 +1,7 @@
 #include "scheduler/policy/admission.h"
 
 #include "absl/strings/str_cat.h"
+#include "common/base/status.h"
 #include "common/base/units.h"
 #include "scheduler/policy/placement.h"
 #include "scheduler/policy/pool_text.h"
@@ -18,23 +19,29 @@ absl::Status CheckCouldRun(const ClusterState& state, const JobSpec& spec,
   const NodeGroup& group = *queue.group;
   if ((!group.nodes.empty() || !group.slots.empty()) &&
       !FitsWhenEmpty(group, demand, NodeSet::kKnown))
-    return absl::OutOfRangeError(group.slots.empty()
-                                     ? DescribeExcess(queue, demand)
-                                     : DescribeExcessOverPools(group, demand));
+    return WithDetail(
+        absl::OutOfRangeError(group.slots.empty()
+                                  ? DescribeExcess(queue, demand)
+                                  : DescribeExcessOverPools(group, demand)),
+        kNoSuitableNodes);
   const auto exceeds = [&](std::optional<int> gpus) {
     return gpus && spec.demand.Milligpus() > int64_t{*gpus} * kWholeGpu;
   };
   if (exceeds(queue.max_gpus))
-    return absl::OutOfRangeError(absl::StrCat(
-        "the job asks for ", FormatGpus(spec.demand.Milligpus()),
-        ", but the queue ", queue.name, " has a ceiling of ", *queue.max_gpus,
-        "; ask for fewer, or choose another --queue"));
+    return WithDetail(
+        absl::OutOfRangeError(absl::StrCat(
+            "the job asks for ", FormatGpus(spec.demand.Milligpus()),
+            ", but the queue ", queue.name, " has a ceiling of ",
+            *queue.max_gpus, "; ask for fewer, or choose another queue")),
+        kQueueLimit, "gpus");
   if (exceeds(owner.limits.max_gpus))
-    return absl::OutOfRangeError(
-        absl::StrCat("the job asks for ", FormatGpus(spec.demand.Milligpus()),
-                     ", but ", owner.name, " may hold ", *owner.limits.max_gpus,
-                     " at a time; ask for fewer, or ask an admin to raise that "
-                     "with `muster users set`"));
+    return WithDetail(
+        absl::OutOfRangeError(absl::StrCat(
+            "the job asks for ", FormatGpus(spec.demand.Milligpus()), ", but ",
+            owner.name, " may hold ", *owner.limits.max_gpus,
+            " at a time; ask for fewer, or ask an admin to raise that "
+            "with `muster users set`")),
+        kUserLimit, "gpus");
   return absl::OkStatus();
 }
 

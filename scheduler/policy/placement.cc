@@ -213,10 +213,14 @@ Preferences Preferences::Of(const Job& job) {
       preferences.bad_node = culprit->grant.node;
   }
   int64_t most_bytes = 0;
-  for (const auto& [name, input] : job.spec->inputs) {
-    if (input.size_bytes <= most_bytes) continue;
-    most_bytes = input.size_bytes;
-    preferences.input = input.digest;
+  for (const auto& [name, input] : job.spec->message.inputs()) {
+    // The map has no order, so digests break ties.
+    if (input.size_bytes() < most_bytes ||
+        (input.size_bytes() == most_bytes &&
+         input.digest() >= preferences.input))
+      continue;
+    most_bytes = input.size_bytes();
+    preferences.input = input.digest();
   }
   return preferences;
 }

@@ -66,7 +66,7 @@ int LevelOf(const ClusterState& state, const Running& running) {
 }
 
 absl::Duration ProtectedUntil(const Running& running) {
-  if (running.job->spec->no_requeue)
+  if (running.job->spec->message.no_requeue())
     return absl::InfiniteDuration();  // It would be its end.
   const absl::Duration usual = kLeastProtection + PartOf(running.served_before);
   // So that a job without checkpoints gets to its end too.

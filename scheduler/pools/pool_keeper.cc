@@ -9,6 +9,7 @@
 #include "common/base/clock.h"
 #include "common/base/local_daemon.h"
 #include "common/base/status.h"
+#include "scheduler/core/cluster.h"
 
 namespace muster::scheduler {
 namespace {
@@ -159,9 +160,9 @@ void PoolKeeper::List(const Pool& pool,
   Report([&](Cluster& cluster) {
     for (const auto& [name, rental] : pool.rentals) {
       if (listed.ok() && listed->contains(name) && inherited.contains(name))
-        cluster.ReportCreation(rental, absl::OkStatus());
+        cluster.pools().ReportCreation(rental, absl::OkStatus());
     }
-    cluster.ReportMachines(pool, listed);
+    cluster.pools().ReportMachines(pool, listed);
   });
   if (!listed.ok()) return;
   const absl::MutexLock lock(mutex_);
@@ -177,7 +178,9 @@ void PoolKeeper::Create(const Pool& pool, const Rental& rental) {
   if (outcome.ok()) outcome = ProviderOf(pool)->Create(rental.node, *admission);
   LOG_IF(WARNING, !outcome.ok())
       << rental.node << " was not started: " << outcome.message();
-  Report([&](Cluster& cluster) { cluster.ReportCreation(rental, outcome); });
+  Report([&](Cluster& cluster) {
+    cluster.pools().ReportCreation(rental, outcome);
+  });
 }
 
 void PoolKeeper::Delete(const Pool& pool, const Rental& rental) {
@@ -186,7 +189,9 @@ void PoolKeeper::Delete(const Pool& pool, const Rental& rental) {
   if (outcome.ok()) outcome = options_.dismiss(rental.node);
   LOG_IF(WARNING, !outcome.ok())
       << rental.node << " was not deleted: " << outcome.message();
-  Report([&](Cluster& cluster) { cluster.ReportDeletion(rental, outcome); });
+  Report([&](Cluster& cluster) {
+    cluster.pools().ReportDeletion(rental, outcome);
+  });
 }
 
 std::unique_ptr<Provider> PoolKeeper::ProviderOf(const Pool& pool) const {

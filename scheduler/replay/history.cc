@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "common/base/text.h"
 #include "common/rpc/time_messages.h"
+#include "scheduler/core/job_spec.h"
 #include "scheduler/messages/request_messages.h"
 
 namespace muster::scheduler {
@@ -21,7 +22,7 @@ absl::Time ArrivalOf(const v1::Job& job) {
 }
 
 RecordedJob RecordOf(const v1::Job& job, std::span<const v1::Queue> queues) {
-  const JobSpec spec = FromApi(job.spec());
+  const JobSpec spec = JobSpec::Of(job.spec());
   const bool has_queue =
       std::ranges::count(queues, spec.queue, &v1::Queue::name) > 0;
   RecordedJob recorded = {

@@ -5,7 +5,9 @@
 #include <numeric>
 
 #include "absl/log/check.h"
+#include "absl/strings/str_cat.h"
 #include "scheduler/core/cluster.h"
+#include "scheduler/core/ids.h"
 #include "scheduler/replay/pools.h"
 
 namespace muster::scheduler {
@@ -81,7 +83,7 @@ class Replayer {
     const size_t place = node_places_.at(name);
     Machine machine = workload_.nodes[place];
     machine.name = name;
-    CHECK_OK(cluster_.Attach(SessionId{place}, {.machine = machine}));
+    CHECK_OK(cluster_.nodes().Attach(SessionId{place}, {.machine = machine}));
   }
 
   void Provide(const Rental& rental) {
@@ -90,14 +92,14 @@ class Replayer {
     } else if (rental.phase == Rental::Phase::kOrdered) {
       boots_.Set(rental.node, now_ + workload_.elasticity->boot);
     } else if (rental.phase == Rental::Phase::kDeleting) {
-      cluster_.ReportDeletion(rental, absl::OkStatus());
+      cluster_.pools().ReportDeletion(rental, absl::OkStatus());
     }
   }
 
   void Submit(size_t place) {
     const RecordedJob& job = workload_.jobs[place];
     const absl::StatusOr<JobId> id =
-        cluster_.Submit({.spec = job.spec, .owner = job.user});
+        cluster_.jobs().Submit({.spec = job.spec, .owner = job.user});
     if (id.ok()) {
       live_[*id] = {place, job.duration};
     } else {
@@ -117,9 +119,9 @@ class Replayer {
       ReportAll(job.id, {.phase = Phase::kRunning});
       // So the policy knows that it keeps its work.
       if (job.spec->preemptible)
-        CHECK_OK(
-            cluster_.CommitCheckpoint({.digest = absl::StrCat(live.attempts),
-                                       .task = {job.id, live.attempts}}));
+        CHECK_OK(cluster_.attempts().CommitCheckpoint(
+            {.digest = absl::StrCat(live.attempts),
+             .task = {job.id, live.attempts}}));
     }
     if (attempt->goal == Goal::kStop) Stop(job.id, /*completed=*/false);
   }
@@ -144,7 +146,7 @@ class Replayer {
   void ReportAll(JobId id, const TaskStatus& status) {
     const Attempt& attempt = cluster_.state().jobs.at(id).attempts.back();
     for (int rank = 0; rank < std::ssize(attempt.tasks); ++rank)
-      cluster_.Report(
+      cluster_.nodes().Report(
           SessionId{node_places_.at(attempt.tasks[rank].grant.node)},
           {.id = {id, attempt.number, rank}, .status = status});
   }

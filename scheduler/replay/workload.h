@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "scheduler/core/accounts.h"
+#include "scheduler/core/account.h"
 #include "scheduler/core/node.h"
 
 namespace muster::scheduler {

@@ -17,6 +17,7 @@
 #include "common/base/units.h"
 #include "common/files/local_tree.h"
 #include "scheduler/auth/own_secrets.h"
+#include "scheduler/core/ids.h"
 
 namespace muster::scheduler {
 namespace {
@@ -117,12 +118,13 @@ class Collection {
 
   absl::Status MarkWhatItBrings(const Job& job) {
     const JobSpec& spec = *job.spec;
-    Mark(spec.provenance.packages_digest);
+    Mark(spec.message.provenance().packages_digest());
     Mark(spec.own_secrets);
-    for (const auto& [name, input] : spec.inputs) {
-      sources_.insert(input.job);
-      if (!job.end_time || !purged_.contains({input.dataset, input.version}))
-        RETURN_IF_ERROR(MarkFolder(input.digest));
+    for (const auto& [name, input] : spec.message.inputs()) {
+      sources_.insert(JobId{input.job()});
+      if (!job.end_time ||
+          !purged_.contains({input.dataset(), input.version()}))
+        RETURN_IF_ERROR(MarkFolder(input.digest()));
     }
     for (const Checkpoint& checkpoint : job.checkpoints)
       resumed_.insert(checkpoint.task.job);
@@ -137,7 +139,7 @@ class Collection {
       recent_since_ =
           std::min(recent_since_, attempt->place_time - kFileClockLag);
     }
-    return MarkFolder(spec.code_digest);
+    return MarkFolder(spec.message.code_digest());
   }
 
   void Expire(const Job& job) {

@@ -21,7 +21,8 @@
 namespace muster::scheduler {
 namespace {
 
-// Each call in progress holds a thread, also one that follows a job.
+// Each call in progress holds a thread, but for streams that may last: those of
+// agents, followers and tunnels.
 constexpr int kMaxThreads = 4096;
 // Left to itself gRPC keeps two, and makes a thread for nearly every call of a
 // burst.

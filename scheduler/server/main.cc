@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <functional>
+#include <memory>
 
 #include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
@@ -15,6 +16,12 @@
 #include "common/base/status.h"
 #include "common/options/daemon.h"
 #include "scheduler/agents/agent_service.h"
+#include "scheduler/agents/log_intake.h"
+#include "scheduler/agents/running_jobs.h"
+#include "scheduler/agents/tunnels.h"
+#include "scheduler/api/call.h"
+#include "scheduler/api/followers.h"
+#include "scheduler/api/job_storage.h"
 #include "scheduler/api/members.h"
 #include "scheduler/api/services.h"
 #include "scheduler/policy/default_policy.h"
@@ -23,7 +30,6 @@
 #include "scheduler/server/settings.h"
 #include "scheduler/server/storage.h"
 #include "scheduler/server/team.h"
-#include "scheduler/store/running_jobs.h"
 #include "scheduler/store/sql_catalog.h"
 #include "scheduler/store/sql_store.h"
 #include "scheduler/web/web_server.h"
@@ -96,7 +102,7 @@ absl::Status Serve(Settings settings) {
   JobFiles files(std::move(blobs));
   Uploads uploads(*catalog, files.blobs(), settings.quota.storage_bytes);
   LogStore logs(layout.Logs());
-  JobNotifier notifier;
+  Followers followers;
   AgentHub hub(*roster, store->cluster_id(),
                storage.lease == nullptr ? 0 : storage.lease->epoch(),
                settings.log_limit_bytes);
@@ -106,10 +112,10 @@ absl::Status Serve(Settings settings) {
   std::atomic<int64_t> revision = absl::ToUnixMicros(absl::Now());
   RunningJobs running_jobs(*store);
   const auto announce = [&](const Changes& changes) {
-    running_jobs.Forget(changes.jobs);
+    running_jobs.Update(changes.jobs);
     for (const Orders& orders : changes.orders) hub.Send(orders);
     for (const Job& job : changes.jobs) {
-      notifier.Notify(job.id);
+      followers.NoteChange(job.id);
       if (!job.end_time) continue;
       if (!job.array) tally.CountEnding(job.State());
       webhook.Tell(job);
@@ -143,46 +149,37 @@ absl::Status Serve(Settings settings) {
   Collector collector({*store, *catalog, files, saves, logs, uploads},
                       settings.retention);
   BestTrials best_trials(*store, logs);
-  const Backend backend = {.tokens = tokens,
-                           .sessions = *sessions,
-                           .roster = *roster,
-                           .audit = audit,
-                           .front = front,
-                           .quota = settings.quota,
-                           .fleet = hub,
-                           .tally = tally,
-                           .uploads = uploads,
-                           .store = *store,
-                           .catalog = *catalog,
-                           .engine = *engine,
-                           .notifier = notifier,
-                           .logs = logs,
-                           .files = files,
-                           .saves = saves,
-                           .collector = collector,
-                           .best_trials = best_trials,
-                           .layout = layout,
-                           .revision = revision};
+  const Authenticator auth = {tokens, *store};
+  const JobStorage jobs = {*store, *catalog, *roster, uploads,
+                           files,  saves,    logs,    best_trials};
   TrialWatcher trials(*store, logs, *engine);
-  Tunnels tunnels(backend, hub);
+  LogIntake intake(auth, running_jobs, logs, layout.root, followers, trials);
+  Tunnels tunnels(auth, *store, *engine, hub);
   ASSIGN_OR_RETURN(std::unique_ptr<WebServer> web,
                    WebServer::Bind(settings.web, settings.listen.address,
                                    settings.listen.tls_certificate,
                                    settings.listen.tls_key));
-  std::vector<std::unique_ptr<grpc::Service>> services;
-  for (const auto make :
-       {MakeAccessService, MakeBlobService, MakeClusterService, MakeDataService,
-        MakeExperimentService, MakeJobService, MakeNodeService, MakePoolService,
-        MakeSharingService})
-    services.push_back(make(backend));
   v1::GetWebAddressResponse page = web->address();
   // A client with several addresses cannot tell which of them has answered.
   if (!settings.heads.empty())
     page.set_url(PageUrl(page, settings.hosts.front()));
-  services.push_back(MakeWebService(backend, page));
-  services.push_back(MakeTunnelService(tunnels));
+  std::vector<std::unique_ptr<grpc::Service>> services;
   services.push_back(
-      MakeAgentService(backend, hub, tunnels, trials, running_jobs));
+      MakeAccessService(auth, *roster, *engine, audit, front, hub));
+  services.push_back(MakeAgentService(auth, jobs, *engine, hub, intake, tunnels,
+                                      running_jobs));
+  services.push_back(MakeBlobService(auth, jobs));
+  services.push_back(MakeClusterService(auth, jobs, *engine, front, hub, tally,
+                                        collector, layout));
+  services.push_back(MakeDataService(auth, jobs, *engine));
+  services.push_back(MakeExperimentService(auth, jobs));
+  services.push_back(
+      MakeJobService(auth, jobs, *engine, settings.quota, followers));
+  services.push_back(MakeNodeService(auth, *roster, *engine, hub));
+  services.push_back(MakePoolService(auth, *roster, *engine, hub));
+  services.push_back(MakeSharingService(*roster, *engine, hub));
+  services.push_back(MakeWebService(auth, *sessions, revision, page));
+  services.push_back(MakeTunnelService(tunnels));
   ASSIGN_OR_RETURN(const std::unique_ptr<grpc::Server> server,
                    StartGrpcServer(settings.listen, tokens,
                                    {audit, throttle, tally}, services));
@@ -195,10 +192,14 @@ absl::Status Serve(Settings settings) {
   collector.StartSchedule();
   keeper.Start(*engine, *store,
                {.local_root = layout.root / kPoolsFolder,
-                .admit = std::bind_front(AdmitNode, std::cref(backend)),
-                .dismiss = [&](const std::string& node) {
-                  return RevokeNodeToken(backend, node).status();
-                }});
+                .admit =
+                    [&](const std::string& node) {
+                      return AdmitNode(*roster, front, hub, layout, node);
+                    },
+                .dismiss =
+                    [&](const std::string& node) {
+                      return RevokeNodeToken(*roster, hub, node).status();
+                    }});
   ExitOnStopSignal([&] {
     if (storage.lease == nullptr) return;
     KillRunningScripts();

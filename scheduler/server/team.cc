@@ -10,13 +10,18 @@
 #include "absl/time/clock.h"
 #include "common/base/account.h"
 #include "common/base/address.h"
+#include "common/base/file.h"
 #include "common/base/job_bounds.h"
 #include "common/base/process.h"
 #include "common/base/scheduler_files.h"
 #include "common/base/status.h"
+#include "scheduler/api/fleet.h"
 #include "scheduler/api/members.h"
+#include "scheduler/api/state_layout.h"
 #include "scheduler/auth/audit_log.h"
 #include "scheduler/auth/authority.h"
+#include "scheduler/auth/invitations.h"
+#include "scheduler/auth/roster.h"
 #include "scheduler/auth/tokens.h"
 
 namespace muster::scheduler {
@@ -125,22 +130,23 @@ absl::Status CheckCouldServe(const StateLayout& layout, ListenOptions listen) {
   return CheckListenOptions(listen);
 }
 
-absl::StatusOr<Admission> AdmitNode(const Backend& backend,
+absl::StatusOr<Admission> AdmitNode(Roster& roster, const Front& front,
+                                    Fleet& fleet, const StateLayout& layout,
                                     const std::string& node) {
-  Admission admission = {.address = backend.front.address,
-                         .authority = backend.front.OwnAuthority()};
-  if (!backend.roster.IsTeam()) {
+  Admission admission = {.address = front.address,
+                         .authority = front.OwnAuthority()};
+  if (!roster.IsTeam()) {
     ASSIGN_OR_RETURN(admission.token,
-                     ReadFile(backend.layout.root / kAgentTokenFile, kKiB));
+                     ReadFile(layout.root / kAgentTokenFile, kKiB));
     absl::StripAsciiWhitespace(&admission.token);
     return admission;
   }
-  RETURN_IF_ERROR(RevokeNodeToken(backend, node).status());
+  RETURN_IF_ERROR(RevokeNodeToken(roster, fleet, node).status());
   Credential wanted;
   wanted.set_kind(Credential::KIND_NODE);
   wanted.set_holder(node);
   ASSIGN_OR_RETURN(const IssuedToken issued,
-                   backend.roster.Issue(std::move(wanted), absl::Now()));
+                   roster.Issue(std::move(wanted), absl::Now()));
   admission.token = issued.secret;
   return admission;
 }

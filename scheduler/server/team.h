@@ -6,7 +6,10 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "scheduler/api/backend.h"
+#include "scheduler/api/fleet.h"
+#include "scheduler/api/state_layout.h"
+#include "scheduler/auth/invitations.h"
+#include "scheduler/auth/roster.h"
 #include "scheduler/pools/provider.h"
 #include "scheduler/server/settings.h"
 
@@ -20,7 +23,8 @@ absl::StatusOr<Front> SetUpFront(const StateLayout& layout, Settings& settings);
 absl::Status CheckCouldServe(const StateLayout& layout, ListenOptions listen);
 
 // For a pool's machine. On a team's cluster each gets a token of its own.
-absl::StatusOr<Admission> AdmitNode(const Backend& backend,
+absl::StatusOr<Admission> AdmitNode(Roster& roster, const Front& front,
+                                    Fleet& fleet, const StateLayout& layout,
                                     const std::string& node);
 
 // Does what --invite-admin says, and returns the lines to print.

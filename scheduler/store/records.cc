@@ -6,6 +6,7 @@
 #include "common/base/status.h"
 #include "muster/store/v1/records.pb.h"
 #include "scheduler/core/ids.h"
+#include "scheduler/core/sweep.h"
 #include "scheduler/store/seal.h"
 
 namespace muster::scheduler {
@@ -236,7 +237,7 @@ void Encode(const ArrayProgress& array, record::ArrayProgress& out) {
   out.set_cancel_time_ns(absl::ToUnixNanos(array.cancel_time));
   if (array.start_time)
     out.set_start_time_ns(absl::ToUnixNanos(*array.start_time));
-  for (const Sweep::Rung& rung : array.rungs) {
+  for (const Rung& rung : array.rungs) {
     auto& results = *out.add_rungs()->mutable_results();
     for (const auto& [trial, result] : rung) results[Number(trial)] = result;
   }
@@ -266,7 +267,7 @@ ArrayProgress Decode(const record::ArrayProgress& in) {
   if (in.has_start_time_ns())
     array.start_time = absl::FromUnixNanos(in.start_time_ns());
   for (const record::Rung& stored : in.rungs()) {
-    Sweep::Rung& rung = array.rungs.emplace_back();
+    Rung& rung = array.rungs.emplace_back();
     for (const auto& [trial, result] : stored.results())
       rung[JobId{trial}] = result;
   }

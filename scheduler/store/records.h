@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "scheduler/core/accounts.h"
+#include "scheduler/core/account.h"
 #include "scheduler/core/job.h"
 #include "scheduler/store/catalog.h"
 

@@ -12,7 +12,8 @@ namespace muster::scheduler {
 namespace {
 
 // Entry N takes the format from version N to N + 1. Only ever append.
-constexpr std::array kMigrations = {R"sql(
+constexpr std::array kMigrations = {
+    R"sql(
   CREATE TABLE cluster (
     id TEXT NOT NULL,
     skipped_id INTEGER NOT NULL,  -- No new job gets this id or a lower one.
@@ -74,7 +75,9 @@ constexpr std::array kMigrations = {R"sql(
   CREATE INDEX jobs_by_state ON jobs (state /*, id*/);
   CREATE INDEX jobs_by_experiment ON jobs (experiment /*, id*/) WHERE experiment != '';
   CREATE UNIQUE INDEX jobs_by_request ON jobs (owner, request_id) WHERE request_id != '';
-)sql"};
+)sql",
+    // New rows hold the API's JobSpec, which an older Muster would misread.
+    "UPDATE cluster SET id = id"};
 
 constexpr std::array kTables = {"cluster", "machines", "queues",   "users",
                                 "pools",   "rentals",  "datasets", "sessions",

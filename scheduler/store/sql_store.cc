@@ -11,6 +11,7 @@
 #include "absl/time/clock.h"
 #include "common/base/status.h"
 #include "common/base/units.h"
+#include "scheduler/core/ids.h"
 #include "scheduler/core/restore.h"
 #include "scheduler/store/records.h"
 #include "scheduler/store/sqlite_connection.h"
@@ -47,9 +48,9 @@ class SqlStore final : public Store {
                                  "DESC LIMIT 1")) {}
 
   absl::Status Connect() {
-    for (auto* connection :
-         {&writer_, &reader_.connection, &scanner_.connection}) {
-      ASSIGN_OR_RETURN(*connection, database_.Connect());
+    ASSIGN_OR_RETURN(writer_, database_.Connect());
+    for (Reader* reader : {&reader_, &finder_, &lister_, &scanner_}) {
+      ASSIGN_OR_RETURN(reader->connection, database_.Connect());
     }
     ASSIGN_OR_RETURN(cluster_id_, writer_->QueryText("SELECT id FROM cluster"));
     return absl::OkStatus();
@@ -133,7 +134,7 @@ class SqlStore final : public Store {
     // One query, so that it sees one instant.
     ASSIGN_OR_RETURN(
         std::vector<Job> jobs,
-        SelectJobs(reader_,
+        SelectJobs(finder_,
                    absl::StrCat("WHERE id = coalesce((SELECT id FROM jobs "
                                 "WHERE id = ?1), (SELECT id ",
                                 last_array_, ")) AND last_id >= ?1"),
@@ -182,7 +183,7 @@ class SqlStore final : public Store {
     if (ids.empty()) return std::vector<Job>();
     const std::string search = absl::AsciiStrToLower(query.search);
     return SelectJobs(
-        query.NeedsScan() ? scanner_ : reader_,
+        query.NeedsScan() ? scanner_ : lister_,
         absl::StrCat("WHERE id IN (", ids,
                      " ORDER BY id DESC LIMIT ?2) ORDER BY id DESC"),
         {Number(query.before), int64_t{query.limit}, query.experiment,
@@ -250,8 +251,9 @@ class SqlStore final : public Store {
         "progress = excluded.progress, spec = excluded.spec, spec_id = "
         "excluded.spec_id",
         {Number(job.id), static_cast<int64_t>(job.State()), job.owner,
-         job.request_id, job.spec->experiment, job.spec->name, job.spec->queue,
-         EndColumn(job.end_time), Number(job.LastId()),
+         job.request_id, job.spec->message.experiment(),
+         job.spec->message.name(), job.spec->queue, EndColumn(job.end_time),
+         Number(job.LastId()),
          Number(SharesSpec(job) ? job.element->array : job.id),
          Blob{EncodeProgress(job)},
          Blob{SharesSpec(job) ? "" : EncodeSpec(*job.spec)}});
@@ -285,8 +287,11 @@ class SqlStore final : public Store {
   const std::string last_array_;  // Of those below an id.
   std::string cluster_id_;
   std::unique_ptr<SqlConnection> writer_;
-  Reader reader_;
-  Reader scanner_;  // For slow queries, which submissions must not wait for.
+  // One for each kind of read, so that none waits for a slower kind.
+  Reader reader_;  // The core's own.
+  Reader finder_;
+  Reader lister_;
+  Reader scanner_;
 };
 
 }  // namespace

@@ -11,11 +11,11 @@
 namespace muster::scheduler {
 
 absl::StatusOr<std::vector<double>> ResultsAtRungs(const JobEvents& trial,
-                                                   const Sweep& sweep) {
-  const std::vector<int64_t> rungs = sweep.RungSteps();
+                                                   const v1::Sweep& sweep) {
+  const std::vector<int64_t> rungs = RungSteps(sweep);
   std::vector<double> results;
   RETURN_IF_ERROR(
-      ForEachPoint(trial, {{sweep.metric}}, [&](const Points& points) {
+      ForEachPoint(trial, {{sweep.metric()}}, [&](const Points& points) {
         for (size_t i = 0; i < points.steps.size(); ++i) {
           while (results.size() < rungs.size() &&
                  points.steps[i] >= rungs[results.size()])
@@ -45,7 +45,7 @@ absl::StatusOr<double> BestTrials::ResultOf(const Job& trial,
 }
 
 absl::StatusOr<std::optional<BestTrial>> BestTrials::Find(const Job& sweep) {
-  const RankingGoal goal = RankingGoal::Of(*sweep.spec->sweep);
+  const RankingGoal goal = RankingGoal::Of(sweep.spec->sweep());
   std::optional<BestTrial> best;
   std::vector<Entrant> rivals;  // The best so far, and the next.
   RETURN_IF_ERROR(ForEachElement(store_, sweep, [&](const Job& trial) {

@@ -21,7 +21,7 @@ namespace muster::scheduler {
 
 // The first value of the goal at or past each rung that the trial has reached.
 absl::StatusOr<std::vector<double>> ResultsAtRungs(const JobEvents& trial,
-                                                   const Sweep& sweep);
+                                                   const v1::Sweep& sweep);
 
 struct BestTrial {
   Job job;

@@ -9,6 +9,7 @@
 #include "common/base/clock.h"
 #include "common/base/status.h"
 #include "scheduler/core/cluster.h"
+#include "scheduler/core/sweep.h"
 #include "scheduler/metrics/job_events.h"
 #include "scheduler/metrics/job_metrics.h"
 #include "scheduler/sweeps/trial_results.h"
@@ -48,7 +49,7 @@ absl::Status TrialWatcher::LookForGoal(const Job& sweep,
   ASSIGN_OR_RETURN(const auto summaries, SummarizeJob(events));
   const auto names = std::views::keys(summaries);
   return engine_.Call([&](Cluster& cluster) {
-    cluster.ReportMetricNames(sweep.id, {names.begin(), names.end()});
+    cluster.sweeps().ReportMetricNames(sweep.id, {names.begin(), names.end()});
     return absl::OkStatus();
   });
 }
@@ -84,19 +85,19 @@ absl::Status TrialWatcher::Examine(JobId id) const {
                    store_.FindJob(trial->element->array));
   if (!sweep) return absl::OkStatus();
   RETURN_IF_ERROR(LookForGoal(*sweep, *trial));
-  const Sweep& rules = *sweep->spec->sweep;
-  const std::vector<Sweep::Rung>& rungs = sweep->array->rungs;
+  const v1::Sweep& rules = sweep->spec->sweep();
+  const std::vector<Rung>& rungs = sweep->array->rungs;
   const auto has_passed = [&](size_t count) {
     return count == 0 ||
            (count <= rungs.size() && rungs[count - 1].contains(id));
   };
-  if (has_passed(rules.RungSteps().size())) return absl::OkStatus();
+  if (has_passed(RungSteps(rules).size())) return absl::OkStatus();
   ASSIGN_OR_RETURN(const JobEvents events, JobEvents::Read(logs_, *trial));
   ASSIGN_OR_RETURN(std::vector<double> results, ResultsAtRungs(events, rules));
   if (has_passed(results.size())) return absl::OkStatus();
   engine_.Post([sweep_id = sweep->id, id,
                 results = std::move(results)](Cluster& cluster) {
-    cluster.ReportResults(sweep_id, id, results);
+    cluster.sweeps().ReportResults(sweep_id, id, results);
   });
   return absl::OkStatus();
 }

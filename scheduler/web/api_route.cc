@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "common/base/units.h"
@@ -71,12 +72,17 @@ bool SendReplies(RawCall& call, httplib::DataSink& sink) {
     if (!sink.write(frames.data(), frames.size())) return false;
     frames.clear();
   }
-  const absl::Status status = call.Finish();
-  AppendFrame(
-      kTrailersFrame,
-      absl::StrCat("grpc-status: ", status.raw_code(), "\r\ngrpc-message: ",
-                   PercentEncoded(status.message()), "\r\n"),
-      frames);
+  const grpc::Status status = call.Finish();
+  AppendFrame(kTrailersFrame,
+              absl::StrCat(
+                  "grpc-status: ", status.error_code(), "\r\ngrpc-message: ",
+                  PercentEncoded(status.error_message()), "\r\n",
+                  status.error_details().empty()
+                      ? ""
+                      : absl::StrCat("grpc-status-details-bin: ",
+                                     absl::Base64Escape(status.error_details()),
+                                     "\r\n")),
+              frames);
   if (!sink.write(frames.data(), frames.size())) return false;
   sink.done();
   return true;

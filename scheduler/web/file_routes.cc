@@ -12,6 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/rpc/connection.h"
 #include "muster/v1/data_service.pb.h"
 #include "muster/v1/job_service.pb.h"
 #include "scheduler/web/raw_call.h"
@@ -97,7 +98,7 @@ class FileReader {
   absl::Status ReadAhead() {
     ahead_.reset();
     const std::optional<std::string> message = call_.Read();
-    if (!message) return call_.Finish();
+    if (!message) return FromGrpc(call_.Finish());
     return ahead_.emplace().ParseFromString(*message)
                ? absl::OkStatus()
                : absl::InternalError("a reply cannot be read");

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "common/base/status.h"
+#include "common/rpc/connection.h"
 #include "muster/v1/cluster_service.pb.h"
 #include "scheduler/web/raw_call.h"
 #include "scheduler/web/routes.h"
@@ -21,7 +22,7 @@ absl::Status SendMonitoring(const Gateway& gateway,
   if (call.Write("")) call.EndWrites();
   v1::ReadMonitoringResponse reply;
   const std::optional<std::string> message = call.Read();
-  RETURN_IF_ERROR(call.Finish());
+  RETURN_IF_ERROR(FromGrpc(call.Finish()));
   if (!message || !reply.ParseFromString(*message))
     return absl::InternalError("a reply cannot be read");
   response.set_header("Cache-Control", "no-store");

@@ -19,7 +19,7 @@ RawCall::~RawCall() {
     context_.TryCancel();
     while (Read()) {
     }
-    Finish().IgnoreError();
+    Finish();
   }
   queue_.Shutdown();
   Await();
@@ -48,12 +48,12 @@ std::optional<std::string> RawCall::Read() {
   return message;
 }
 
-absl::Status RawCall::Finish() {
+grpc::Status RawCall::Finish() {
   grpc::Status status;
   stream_->Finish(&status, this);
   Await();
   finished_ = true;
-  return FromGrpc(status);
+  return status;
 }
 
 bool RawCall::Await() {

@@ -26,7 +26,7 @@ class RawCall {
   void EndWrites();
   // Nothing after the last.
   std::optional<std::string> Read();
-  absl::Status Finish();
+  grpc::Status Finish();
 
  private:
   bool Await();

@@ -9,7 +9,7 @@
 #include "common/files/digest.h"
 #include "common/files/hash_cache.h"
 #include "common/files/manifest.h"
-#include "common/rpc/job_spec.h"
+#include "common/jobs/job_spec.h"
 #include "nlohmann/json.hpp"
 #include "scheduler/auth/audit_log.h"
 #include "scheduler/auth/sessions.h"

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "common/base/units.h"
+#include "google/protobuf/text_format.h"
 #include "scheduler/core/cluster.h"
 #include "scheduler/core/verdict.h"
 #include "scheduler/policy/default_policy.h"
@@ -29,9 +30,26 @@ inline Machine MakeMachine(const std::string& name, int gpus, int cpus = 16,
   return machine;
 }
 
+// From the text form of the API's message.
+inline JobSpec SpecOf(const std::string& text) {
+  v1::JobSpec message;
+  message.set_queue(kDefaultQueue);
+  CHECK(google::protobuf::TextFormat::MergeFromString(text, &message));
+  return JobSpec::Of(message);
+}
+
+inline JobSpec After(
+    JobId id,
+    v1::Dependency::Condition condition = v1::Dependency::CONDITION_SUCCESS,
+    JobSpec spec = {}) {
+  v1::Dependency& after = *spec.message.add_after();
+  after.set_job(Number(id));
+  after.set_condition(condition);
+  return spec;
+}
+
 inline Submission MakeSubmission(const Demand& demand, int priority = 0) {
-  return {.spec = {.command = {"true"}, .priority = priority, .demand = demand},
-          .owner = "someone"};
+  return {.spec = {.priority = priority, .demand = demand}, .owner = "someone"};
 }
 
 inline JobSpec Firm(int gpus, const std::string& queue = kDefaultQueue) {
@@ -79,9 +97,9 @@ class Scenario : public testing::Test {
                        const std::vector<TaskReport>& reports = {}) {
     const SessionId session{++last_session_};
     absl::Status status =
-        cluster_->Attach(session, {.agent_process = "the usual process",
-                                   .machine = machine,
-                                   .reports = reports});
+        cluster_->nodes().Attach(session, {.agent_process = "the usual process",
+                                           .machine = machine,
+                                           .reports = reports});
     if (status.ok()) sessions_[machine.name] = session;
     Settle();
     return status;
@@ -93,7 +111,7 @@ class Scenario : public testing::Test {
   }
 
   void Disconnect(const std::string& name) {
-    cluster_->Detach(sessions_.at(name));
+    cluster_->nodes().Detach(sessions_.at(name));
     Settle();
   }
 
@@ -103,23 +121,23 @@ class Scenario : public testing::Test {
 
   JobId SubmitSpec(JobSpec spec, const std::string& owner = "someone") {
     Submission submission = {.spec = std::move(spec), .owner = owner};
-    for (const Dependency& after : submission.spec.after) {
-      if (const auto job = jobs_.find(after.job);
+    for (const v1::Dependency& after : submission.spec.message.after()) {
+      if (const auto job = jobs_.find(JobId{after.job()});
           job != jobs_.end() && job->second.end_time)
-        submission.endings[after.job] = job->second.State();
+        submission.endings[JobId{after.job()}] = job->second.State();
     }
-    const JobId id = cluster_->Submit(std::move(submission)).value();
+    const JobId id = cluster_->jobs().Submit(std::move(submission)).value();
     Settle();
     return id;
   }
 
   void SetQueue(QueueRecord queue) {
-    cluster_->SetQueue(std::move(queue));
+    cluster_->accounts().SetQueue(std::move(queue));
     Settle();
   }
 
   void Label(const std::string& node, const Labels& labels) {
-    CHECK_OK(cluster_->Label(node, labels));
+    CHECK_OK(cluster_->nodes().Label(node, labels));
     Settle();
   }
 
@@ -149,7 +167,7 @@ class Scenario : public testing::Test {
   }
 
   void Cancel(JobId id) {
-    cluster_->Cancel(id, "cancelled");
+    cluster_->jobs().Cancel(id, "cancelled");
     Settle();
   }
 
@@ -158,11 +176,12 @@ class Scenario : public testing::Test {
     const SessionId session = sessions_.at(TaskOf(id, node_rank).grant.node);
     const bool completed = phase >= Phase::kExited && !failure &&
                            LastAttempt(id).goal != Goal::kStop;
-    cluster_->Report(session, {.id = {id, LastAttempt(id).number, node_rank},
-                               .status = {.phase = phase,
-                                          .failure = std::move(failure),
-                                          .completed = completed},
-                               .first_port = port});
+    cluster_->nodes().Report(session,
+                             {.id = {id, LastAttempt(id).number, node_rank},
+                              .status = {.phase = phase,
+                                         .failure = std::move(failure),
+                                         .completed = completed},
+                              .first_port = port});
     Settle();
   }
 

@@ -22,7 +22,8 @@ void Head::Submit(const core::Submission& submission) {
           ? known->second
           : store_.FindRequest(submission.owner, submission.request_id).value();
   if (!id) {
-    const absl::StatusOr<core::JobId> made = cluster_->Submit(submission);
+    const absl::StatusOr<core::JobId> made =
+        cluster_->jobs().Submit(submission);
     if (!made.ok()) return;
     id = *made;
   }

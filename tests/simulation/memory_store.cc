@@ -74,11 +74,11 @@ absl::StatusOr<std::vector<core::Job>> MemoryStore::ListJobs(
   std::vector<core::Job> jobs;
   for (const auto& [id, row] : std::views::reverse(jobs_)) {
     ASSIGN_OR_RETURN(std::optional<core::Job> job, FindJob(id));
-    const bool wanted =
-        id < query.before &&
-        (query.states.empty() ||
-         std::ranges::count(query.states, job->State()) > 0) &&
-        (query.experiment.empty() || query.experiment == job->spec->experiment);
+    const bool wanted = id < query.before &&
+                        (query.states.empty() ||
+                         std::ranges::count(query.states, job->State()) > 0) &&
+                        (query.experiment.empty() ||
+                         query.experiment == job->spec->message.experiment());
     if (wanted && std::ssize(jobs) < query.limit)
       jobs.push_back(*std::move(job));
   }

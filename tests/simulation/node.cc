@@ -148,7 +148,7 @@ void Node::Spawn(Task& task) {
           id.attempt, " of job ", Number(id.job), " starts twice on ", name_);
   const std::vector<std::string> gpus(task.assignment.gpu_uuids().begin(),
                                       task.assignment.gpu_uuids().end());
-  const int share = std::stoi(task.assignment.command(0));
+  const int share = std::stoi(task.assignment.spec().command(0));
   for (const std::string& gpu : gpus) {
     int used = share;
     for (const auto& [other, run] : truth_.runs)

@@ -28,29 +28,30 @@ void People::Act() {
 
 void People::LiftRestrictions() {
   core::Cluster& cluster = head_.cluster();
-  for (const Node& node : nodes_) cluster.Resume(node.name()).IgnoreError();
-  for (const char* queue : kQueues) cluster.SetQueue({.name = queue});
-  for (const char* user : kUsers) cluster.SetLimits(user, {});
-  for (const auto& [id, job] : cluster.state().jobs) cluster.Release(id);
+  for (const Node& node : nodes_)
+    cluster.nodes().Resume(node.name()).IgnoreError();
+  for (const char* queue : kQueues)
+    cluster.accounts().SetQueue({.name = queue});
+  for (const char* user : kUsers) cluster.accounts().SetLimits(user, {});
+  for (const auto& [id, job] : cluster.state().jobs) cluster.jobs().Release(id);
 }
 
 std::optional<core::JobId> People::Flood() {
   core::Cluster& cluster = head_.cluster();
   const std::map<core::JobId, core::Job>& jobs = cluster.state().jobs;
-  if (jobs.empty() || jobs.begin()->second.spec->name == kFloodName)
+  if (jobs.empty() || jobs.begin()->second.spec->message.name() == kFloodName)
     return std::nullopt;
   const core::Job& first = jobs.begin()->second;
   const core::Job& last = jobs.rbegin()->second;
-  if (last.spec->name != kFloodName || !last.attempts.empty()) {
+  if (last.spec->message.name() != kFloodName || !last.attempts.empty()) {
     note_("jobs of a flood", "");
-    cluster
-        .Submit({{.command = {"1000"},
-                  .name = kFloodName,
-                  .demand = {.gpus = 1},
-                  .no_requeue = true,
-                  .queue = first.spec->queue},
-                 first.owner})
-        .IgnoreError();
+    muster::v1::JobSpec spec;
+    spec.add_command("1000");
+    spec.set_name(kFloodName);
+    spec.set_gpus(1);
+    spec.set_no_requeue(true);
+    spec.set_queue(first.spec->queue);
+    cluster.jobs().Submit({core::JobSpec::Of(spec), first.owner}).IgnoreError();
   }
   return first.id;
 }
@@ -59,19 +60,19 @@ void People::ChangeJob() {
   const core::JobId job = AnyId();
   const auto live = head_.cluster().state().jobs.find(job);
   if (live != head_.cluster().state().jobs.end() && dice_.OneIn(3)) {
-    core::JobSpec spec = *live->second.spec;
-    spec.priority = dice_.Below(2);
-    spec.queue = *dice_.Among(kQueues);
-    if (head_.cluster().Change(job, std::move(spec)).ok())
+    muster::v1::JobSpec spec = live->second.spec->message;
+    spec.set_priority(dice_.Below(2));
+    spec.set_queue(*dice_.Among(kQueues));
+    if (head_.cluster().jobs().Change(job, core::JobSpec::Of(spec)).ok())
       note_("changes of a job", Number(job));
   } else if (dice_.OneIn(2)) {
-    head_.cluster().Release(job);
+    head_.cluster().jobs().Release(job);
   } else if (dice_.OneIn(2)) {
     note_("cancellations", Number(job));
-    head_.cluster().Cancel(job, "cancelled");
+    head_.cluster().jobs().Cancel(job, "cancelled");
   } else {
     note_("holds", Number(job));
-    head_.cluster().Hold(job, "held", /*stop=*/dice_.OneIn(2));
+    head_.cluster().jobs().Hold(job, "held", /*stop=*/dice_.OneIn(2));
   }
 }
 
@@ -81,17 +82,21 @@ void People::ChangeNode() {
   switch (dice_.Below(6)) {
     case 0:
       note_("drains", node);
-      cluster.Drain(node, "drained", /*evict=*/dice_.OneIn(2)).IgnoreError();
+      cluster.nodes()
+          .Drain(node, "drained", /*evict=*/dice_.OneIn(2))
+          .IgnoreError();
       break;
     case 1:
-      if (cluster.ForgetNode(node, /*force=*/true).ok())
+      if (cluster.nodes().Remove(node, /*force=*/true).ok())
         note_("removed nodes", node);
       break;
     case 2:
-      cluster.Label(node, {{"rack", dice_.OneIn(3) ? "" : "r1"}}).IgnoreError();
+      cluster.nodes()
+          .Label(node, {{"rack", dice_.OneIn(3) ? "" : "r1"}})
+          .IgnoreError();
       break;
     default:
-      cluster.Resume(node).IgnoreError();
+      cluster.nodes().Resume(node).IgnoreError();
   }
 }
 
@@ -99,7 +104,7 @@ void People::ChangeLimits() {
   if (dice_.OneIn(4)) {
     const char* user = *dice_.Among(kUsers);
     note_("changes of a user's limits", user);
-    head_.cluster().SetLimits(
+    head_.cluster().accounts().SetLimits(
         user, {.max_gpus = MaybeUpTo(6), .max_jobs = MaybeUpTo(4)});
     return;
   }
@@ -112,7 +117,7 @@ void People::ChangeLimits() {
         absl::StrCat(queue.name, " ", queue.gpus.value_or(-1), " ",
                      queue.max_gpus.value_or(-1), " ",
                      FormatLabels(queue.node_labels)));
-  head_.cluster().SetQueue(std::move(queue));
+  head_.cluster().accounts().SetQueue(std::move(queue));
 }
 
 void People::SubmitJob() {
@@ -128,27 +133,28 @@ core::Submission People::InventJob() {
   // A scheduler that knows no node yet would admit even what can never run.
   int gpus = 0;
   for (const Node& node : nodes_) gpus += node.gpus();
-  core::JobSpec spec = {
-      .priority = dice_.Below(2),
-      .demand = {.gpus = dice_.Below(std::min(gpus, 4) + 1), .ddp = true},
-      .time_limit = absl::Minutes(dice_.Below(3)),
-      .retries = dice_.Below(3),
-      .no_requeue = dice_.OneIn(8),
-      .queue = dice_.Among(head_.cluster().state().queues)->first,
-      .preemptible = dice_.OneIn(2)};
-  if (spec.demand.gpus == 1 && dice_.OneIn(3)) spec.demand.gpu_share = 400;
-  spec.command = {absl::StrCat(
-      spec.demand.gpu_share)};  // So that a node knows what is really used.
-  if (dice_.OneIn(6))
-    spec.array = ArrayShape::Parse(dice_.OneIn(2) ? "0-3" : "0-4%2").value();
-  core::Submission submission = {std::move(spec), *dice_.Among(kUsers),
+  muster::v1::JobSpec spec;
+  spec.set_priority(dice_.Below(2));
+  spec.set_gpus(dice_.Below(std::min(gpus, 4) + 1));
+  spec.set_ddp(true);
+  spec.mutable_time_limit()->set_seconds(int64_t{60} * dice_.Below(3));
+  spec.set_retries(dice_.Below(3));
+  spec.set_no_requeue(dice_.OneIn(8));
+  spec.set_queue(dice_.Among(head_.cluster().state().queues)->first);
+  spec.set_preemptible(dice_.OneIn(2));
+  if (spec.gpus() == 1 && dice_.OneIn(3)) spec.set_gpus(0.4);
+  // So that a node knows what is really used.
+  spec.add_command(spec.gpus() == 0.4 ? "400" : "1000");
+  if (dice_.OneIn(6)) spec.set_array(dice_.OneIn(2) ? "0-3" : "0-4%2");
+  core::Submission submission = {core::JobSpec::Of(spec), *dice_.Among(kUsers),
                                  absl::StrCat("request-", submissions_.size())};
   if (const std::optional<core::Job> other =
           dice_.OneIn(3) ? head_.store().FindJob(AnyId()).value()
                          : std::nullopt) {
-    submission.spec.after = {
-        {other->id,
-         static_cast<core::Dependency::Condition>(1 + dice_.Below(3))}};
+    muster::v1::Dependency& after = *submission.spec.message.add_after();
+    after.set_job(Number(other->id));
+    after.set_condition(
+        static_cast<muster::v1::Dependency::Condition>(1 + dice_.Below(3)));
     if (other->end_time) submission.endings[other->id] = other->State();
   }
   return submission;

@@ -144,15 +144,17 @@ void SharingAuditor::CheckLimits(const core::Job& job, const Jobs& jobs) {
 }
 
 void SharingAuditor::CheckDependencies(const core::Job& job, const Jobs& jobs) {
-  using Condition = core::Dependency::Condition;
-  for (const auto& [id, condition] : job.spec->after) {
-    const core::Job& other = jobs.at(id);
-    const Condition met = other.State() == core::JobState::kSucceeded
-                              ? Condition::kSuccess
-                              : Condition::kFailure;
-    Require(
-        other.end_time && (condition == met || condition == Condition::kAny),
-        "job ", Number(job.id), " starts although its dependency is not met");
+  using muster::v1::Dependency;
+  for (const Dependency& after : job.spec->message.after()) {
+    const core::Job& other = jobs.at(core::JobId{after.job()});
+    const Dependency::Condition met =
+        other.State() == core::JobState::kSucceeded
+            ? Dependency::CONDITION_SUCCESS
+            : Dependency::CONDITION_FAILURE;
+    Require(other.end_time && (after.condition() == met ||
+                               after.condition() == Dependency::CONDITION_ANY),
+            "job ", Number(job.id),
+            " starts although its dependency is not met");
   }
 }
 

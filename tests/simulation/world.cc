@@ -134,7 +134,7 @@ void World::WorkOn(core::SessionId session, Stream& stream) {
       dice_.OneIn(cut ? 20 : 5)) {
     Note("dropped messages", stream.node->name());
     stream.open_at_head = false;
-    head_.cluster().Detach(session);
+    head_.cluster().nodes().Detach(session);
   }
   if (cut) return;
 
@@ -168,12 +168,15 @@ void World::DeliverToHead(core::SessionId session, Stream& stream,
   if (trace_) Note("reports", stream.node->name() + " " + OneLine(request));
   if (!std::exchange(stream.greeted, true)) {
     stream.open_at_head =
-        head_.cluster().Attach(session, core::GreetingOf(request).value()).ok();
+        head_.cluster()
+            .nodes()
+            .Attach(session, core::GreetingOf(request).value())
+            .ok();
     return;
   }
-  head_.cluster().Report(session, core::FromWire(request.health()));
+  head_.cluster().nodes().Report(session, core::FromWire(request.health()));
   for (const wire::TaskReport& report : request.reports())
-    head_.cluster().Report(session, core::FromWire(report).value());
+    head_.cluster().nodes().Report(session, core::FromWire(report).value());
 }
 
 void World::DeliverOffer() {
@@ -181,7 +184,7 @@ void World::DeliverOffer() {
   const auto offer = dice_.Among(offers_);
   // Alone in its batch, so that the auditor sees the job just before and after.
   head_.Settle();
-  Note(head_.cluster().OfferPart(offer->task, offer->part).ok()
+  Note(head_.cluster().attempts().OfferPart(offer->task, offer->part).ok()
            ? "parts taken"
            : "parts fenced",
        Number(offer->task.job));

@@ -115,9 +115,9 @@ TEST_F(Core, LateReportsAndThoseOfAReplacedStreamAreIgnored) {
       Connect(MakeMachine("a", 1),
               {{.id = {job, 1, 0}, .status = {.phase = Phase::kRunning}}}));
   Report(job, 0, Phase::kStaging);
-  cluster_->Report(old_session,
-                   {.id = {job, 1, 0}, .status = {.phase = Phase::kFinished}});
-  cluster_->Detach(old_session);
+  cluster_->nodes().Report(
+      old_session, {.id = {job, 1, 0}, .status = {.phase = Phase::kFinished}});
+  cluster_->nodes().Detach(old_session);
   Settle();
   EXPECT_EQ(State(job), JobState::kRunning);
   EXPECT_TRUE(cluster_->state().nodes.at("a").IsOnline());
@@ -151,17 +151,17 @@ TEST_F(Core, ANamesakeCannotTakeAnOfflineNodesJobsUntilThatNodeIsGivenUp) {
   EXPECT_THAT(Connect(namesake),
               FailsWith(absl::StatusCode::kAlreadyExists, "job 1"));
   EXPECT_EQ(State(job), JobState::kStarting);
-  ASSERT_OK(cluster_->ForgetNode("a", /*force=*/true));
+  ASSERT_OK(cluster_->nodes().Remove("a", /*force=*/true));
   ASSERT_OK(Connect(namesake));
   EXPECT_EQ(Attempts(job), 2);
 }
 
 TEST_F(Core, ACopyOfAnAgentWaitsUntilTheFirstHasLeft) {
   const JobId gang = RunGang();
-  EXPECT_THAT(
-      cluster_->Attach(SessionId{99}, {.agent_process = "another process",
-                                       .machine = MakeMachine("a", 1)}),
-      FailsWith(absl::StatusCode::kUnavailable, "copy"));
+  EXPECT_THAT(cluster_->nodes().Attach(SessionId{99},
+                                       {.agent_process = "another process",
+                                        .machine = MakeMachine("a", 1)}),
+              FailsWith(absl::StatusCode::kUnavailable, "copy"));
   Settle();
   EXPECT_EQ(State(gang), JobState::kRunning);
 }
@@ -175,13 +175,13 @@ TEST_F(Core, OutputsThatCouldNotBeStoredDoNotHideTheRealFailure) {
 
 TEST_F(Core, ANodeIsForgottenOnlyWhenOfflineAndEmpty) {
   Submit({.gpus = 1});
-  EXPECT_THAT(cluster_->ForgetNode("b", /*force=*/false),
+  EXPECT_THAT(cluster_->nodes().Remove("b", /*force=*/false),
               FailsWith(absl::StatusCode::kFailedPrecondition, "online"));
   Disconnect("a");
   Disconnect("b");
-  EXPECT_THAT(cluster_->ForgetNode("a", /*force=*/false),
+  EXPECT_THAT(cluster_->nodes().Remove("a", /*force=*/false),
               FailsWith(absl::StatusCode::kFailedPrecondition, "job 1"));
-  ASSERT_OK(cluster_->ForgetNode("b", /*force=*/false));
+  ASSERT_OK(cluster_->nodes().Remove("b", /*force=*/false));
   EXPECT_THAT(cluster_->Settle().forgotten_nodes, ElementsAre("b"));
 }
 

@@ -3,7 +3,7 @@
 namespace muster::scheduler {
 namespace {
 
-using Condition = Dependency::Condition;
+using Condition = v1::Dependency::Condition;
 
 JobId Plus(JobId id, int64_t offset) { return JobId{Number(id) + offset}; }
 
@@ -17,7 +17,7 @@ class Links : public Scenario {
   }
 
   JobId SubmitAfter(JobId id, Condition condition) {
-    return SubmitSpec({.after = {{id, condition}}});
+    return SubmitSpec(scheduler::After(id, condition));
   }
 };
 
@@ -47,14 +47,15 @@ TEST_F(Links, TheThrottleHoldsAndTheArrayEndsWithItsFirstFailure) {
 TEST_F(Links, ElementsThatAreNotMadeYetCanBeCancelledHeldAndAwaited) {
   const JobId array = SubmitArray("0-4%1");
   Cancel(Plus(array, 3));
-  cluster_->Hold(Plus(array, 2), "held", /*stop=*/false);
-  const JobId dependent = SubmitAfter(Plus(array, 5), Condition::kSuccess);
+  cluster_->jobs().Hold(Plus(array, 2), "held", /*stop=*/false);
+  const JobId dependent =
+      SubmitAfter(Plus(array, 5), v1::Dependency::CONDITION_SUCCESS);
   for (const int place : {1, 4, 5}) {
     ASSERT_TRUE(Runs(Plus(array, place)) && Waits(dependent));
     Finish(Plus(array, place));
   }
   EXPECT_TRUE(Runs(dependent));
-  cluster_->Release(array);
+  cluster_->jobs().Release(array);
   Settle();
   Finish(Plus(array, 2));
   EXPECT_EQ(State(array), JobState::kCancelled);
@@ -64,17 +65,18 @@ TEST_F(Links, EachConditionIsMetOrEndsItsJobWhetherTheOtherEndedBeforeOrAfter) {
   for (const JobState ending :
        {JobState::kSucceeded, JobState::kFailed, JobState::kCancelled}) {
     for (const Condition condition :
-         {Condition::kSuccess, Condition::kFailure, Condition::kAny}) {
+         {v1::Dependency::CONDITION_SUCCESS, v1::Dependency::CONDITION_FAILURE,
+          v1::Dependency::CONDITION_ANY}) {
       const JobId first = SubmitSpec({});
       const JobId early = SubmitAfter(first, condition);
       if (ending == JobState::kCancelled) Cancel(first);
       ASSERT_TRUE(Waits(early));
       ending == JobState::kFailed ? Fail(first) : Finish(first);
-      const bool is_met =
-          condition == Condition::kAny ||
-          (condition == Condition::kSuccess &&
-           ending == JobState::kSucceeded) ||
-          (condition == Condition::kFailure && ending != JobState::kSucceeded);
+      const bool is_met = condition == v1::Dependency::CONDITION_ANY ||
+                          (condition == v1::Dependency::CONDITION_SUCCESS &&
+                           ending == JobState::kSucceeded) ||
+                          (condition == v1::Dependency::CONDITION_FAILURE &&
+                           ending != JobState::kSucceeded);
       for (const JobId dependent : {early, SubmitAfter(first, condition)}) {
         EXPECT_EQ(State(dependent),
                   is_met ? JobState::kStarting : JobState::kCancelled);
@@ -87,12 +89,12 @@ TEST_F(Links, EachConditionIsMetOrEndsItsJobWhetherTheOtherEndedBeforeOrAfter) {
 
 TEST_F(Links, OneFailedElementEndsWhatNeedsItsArrayToSucceed) {
   const JobId array = SubmitArray("0-1");
-  const JobId early = SubmitAfter(array, Condition::kSuccess);
-  const JobId clean_up = SubmitAfter(array, Condition::kFailure);
+  const JobId early = SubmitAfter(array, v1::Dependency::CONDITION_SUCCESS);
+  const JobId clean_up = SubmitAfter(array, v1::Dependency::CONDITION_FAILURE);
   Fail(Plus(array, 1));
   EXPECT_TRUE(jobs_.at(early).dependency_unmet);
-  EXPECT_TRUE(
-      jobs_.at(SubmitAfter(array, Condition::kSuccess)).dependency_unmet);
+  EXPECT_TRUE(jobs_.at(SubmitAfter(array, v1::Dependency::CONDITION_SUCCESS))
+                  .dependency_unmet);
   EXPECT_TRUE(Waits(clean_up));
   Finish(Plus(array, 2));
   EXPECT_TRUE(Runs(clean_up));
@@ -102,8 +104,8 @@ TEST_F(Links, AFailureEndsALongChainAlsoAfterARestart) {
   const JobId first = SubmitSpec({});
   JobId last = first;
   for (int link = 0; link < 2000; ++link)
-    last = SubmitAfter(last, Condition::kSuccess);
-  const JobId array = SubmitArray("0-9", {.after = {{last}}});
+    last = SubmitAfter(last, v1::Dependency::CONDITION_SUCCESS);
+  const JobId array = SubmitArray("0-9", scheduler::After(last));
   Restart();
   AddNode("a", 4);
   Fail(first);

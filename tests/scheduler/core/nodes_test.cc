@@ -23,7 +23,7 @@ class Nodes : public Scenario {
   }
 
   void Tell(const std::string& node, const Health& health) {
-    cluster_->Report(sessions_.at(node), health);
+    cluster_->nodes().Report(sessions_.at(node), health);
     Settle();
   }
 };
@@ -49,9 +49,9 @@ TEST_F(Nodes, TheLateHelloOfAnEarlierStreamDoesNotReplaceTheLaterOne) {
   Greeting greeting = {.agent_process = "the usual process",
                        .stream_number = 2,
                        .machine = MakeMachine("a", 1)};
-  ASSERT_OK(cluster_->Attach(SessionId{98}, greeting));
+  ASSERT_OK(cluster_->nodes().Attach(SessionId{98}, greeting));
   greeting.stream_number = 1;
-  EXPECT_THAT(cluster_->Attach(SessionId{99}, greeting),
+  EXPECT_THAT(cluster_->nodes().Attach(SessionId{99}, greeting),
               FailsWith(absl::StatusCode::kUnavailable, "later stream"));
   EXPECT_EQ(NodeNamed("a").session, SessionId{98});
 }
@@ -86,20 +86,20 @@ TEST_F(Nodes, AJobThatIsKnownToHaveCompletedIsNotRunAgain) {
 }
 
 TEST_F(Nodes, ADrainedNodeStaysClosedAcrossARestartUntilItIsResumed) {
-  ASSERT_OK(cluster_->Drain("a", "drained", /*evict=*/false));
+  ASSERT_OK(cluster_->nodes().Drain("a", "drained", /*evict=*/false));
   Settle();
   Restart();
   AddNode("a", 1);
   const JobId job = Submit({.gpus = 1});
   EXPECT_EQ(Placement(job), "");
-  ASSERT_OK(cluster_->Resume("a"));
+  ASSERT_OK(cluster_->nodes().Resume("a"));
   Settle();
   EXPECT_EQ(Placement(job), "a:1");
 }
 
 TEST_F(Nodes, HeldAndWithheldGpusAreNotGivenOut) {
   Tell("a", {.revision = 1, .held_gpus = {{"a/0", "is held by someone"}}});
-  ASSERT_OK(cluster_->Withhold("b", {}, "is withheld"));
+  ASSERT_OK(cluster_->nodes().Withhold("b", {}, "is withheld"));
   EXPECT_EQ(Placement(Submit({.gpus = 1})), "c:1");
   const JobId job = Submit({.gpus = 1});
   EXPECT_EQ(Placement(job), "");
@@ -120,7 +120,7 @@ TEST_F(Nodes, ANodeThatCannotStartJobsIsSetAsideForItsProbation) {
   Start(1);
   Start(1);
   for (int failure = 0; failure < 3; ++failure) {
-    const JobId job = SubmitSpec({.demand = {.gpus = 1}, .no_requeue = true});
+    const JobId job = SubmitSpec(SpecOf("gpus: 1 no_requeue: true"));
     Report(job, 0, Phase::kFinished,
            Failure{.kind = FailureKind::kNodeFault, .message = "no room"});
   }
@@ -135,7 +135,8 @@ TEST_F(Nodes, ANodeThatEatsAQueueOfDifferentScriptsIsSetAside) {
   Wait(absl::Minutes(5));
   std::vector<JobId> jobs;
   for (const char* name : {"1", "2", "3", "4", "5", "6"})
-    jobs.push_back(SubmitSpec({.name = name, .demand = {.gpus = 1}}));
+    jobs.push_back(
+        SubmitSpec(SpecOf(absl::StrCat("gpus: 1 name: '", name, "'"))));
   for (const JobId job : std::span(jobs).first(5))
     Report(job, 0, Phase::kFinished, Failure{.exit_code = 1});
   EXPECT_TRUE(NodeNamed("c").IsSetAside());

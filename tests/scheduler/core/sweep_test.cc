@@ -15,23 +15,32 @@ class Sweeps : public Scenario {
 
   // Six trials of one GPU, with rungs at the steps 1 and 2.
   JobId SubmitSweep(absl::Duration max_time = absl::ZeroDuration()) {
-    JobSpec spec = Firm(1);
-    spec.array = ArrayShape::Parse("0-5").value();
-    spec.sweep = {
-        .parameters = {{"lr", {"1", "2", "3"}}, {"batch", {"8", "16"}}},
-        .metric = "accuracy",
-        .maximize = true,
-        .max_time = max_time,
-        .min_steps = 1,
-        .factor = 2,
-        .max_steps = 4};
+    JobSpec spec = SpecOf(R"pb(
+      gpus: 1
+      ddp: true
+      array: "0-5"
+      sweep {
+        parameters {
+          name: "lr"
+          choices: [ "1", "2", "3" ]
+        }
+        parameters {
+          name: "batch"
+          choices: [ "8", "16" ]
+        }
+        metric: "accuracy"
+        maximize: true
+        early_stopping { min_steps: 1 factor: 2 max_steps: 4 }
+      })pb");
+    spec.message.mutable_sweep()->mutable_max_time()->set_seconds(
+        absl::ToInt64Seconds(max_time));
     return sweep_ = SubmitSpec(std::move(spec));
   }
 
   JobId Trial(int index) const { return JobId{Number(sweep_) + 1 + index}; }
 
   void Reports(int index, const std::vector<double>& results) {
-    cluster_->ReportResults(sweep_, Trial(index), results);
+    cluster_->sweeps().ReportResults(sweep_, Trial(index), results);
     Settle();
   }
 
@@ -40,10 +49,12 @@ class Sweeps : public Scenario {
 
 TEST_F(Sweeps, AGridChangesItsLastParameterFastest) {
   SubmitSweep();
-  EXPECT_EQ(jobs_.at(Trial(1)).spec->params,
-            (Params{{"lr", "1"}, {"batch", "16"}}));
-  EXPECT_EQ(jobs_.at(Trial(2)).spec->params,
-            (Params{{"lr", "2"}, {"batch", "8"}}));
+  EXPECT_THAT(jobs_.at(Trial(1)).spec->message.params(),
+              testing::UnorderedElementsAre(testing::Pair("lr", "1"),
+                                            testing::Pair("batch", "16")));
+  EXPECT_THAT(jobs_.at(Trial(2)).spec->message.params(),
+              testing::UnorderedElementsAre(testing::Pair("lr", "2"),
+                                            testing::Pair("batch", "8")));
 }
 
 TEST_F(Sweeps, ATrialGoesOnOnlyAmongTheBestOfItsRungAlsoAfterARestart) {
@@ -70,7 +81,7 @@ TEST_F(Sweeps, WhatIsNotFiniteIsStoppedAndHoldsNobodyBack) {
 }
 
 TEST_F(Sweeps, OneTrialThatSucceedsIsEnoughForTheSweepAndItsDependent) {
-  const JobId after = SubmitSpec({.after = {{SubmitSweep()}}});
+  const JobId after = SubmitSpec(After(SubmitSweep()));
   Reports(0, {NAN});
   Finish(Trial(0));
   for (int index = 1; index < 5; ++index) Fail(Trial(index));
@@ -102,22 +113,31 @@ TEST_F(Sweeps, ItsTimeRunsFromTheFirstStartAndAcrossARestart) {
 TEST_F(Sweeps, AChangeReachesTheTrialsAndLeavesThemTheirParameters) {
   SubmitSpec(Firm(4));
   JobSpec spec = *jobs_.at(SubmitSweep()).spec;
-  spec.name = "changed";
-  ASSERT_OK(cluster_->Change(sweep_, spec));
+  spec.message.set_name("changed");
+  ASSERT_OK(cluster_->jobs().Change(sweep_, spec));
   Settle();
-  EXPECT_EQ(jobs_.at(Trial(0)).spec->name, "changed");
-  EXPECT_EQ(jobs_.at(Trial(0)).spec->params.at("batch"), "8");
+  EXPECT_EQ(jobs_.at(Trial(0)).spec->message.name(), "changed");
+  EXPECT_EQ(jobs_.at(Trial(0)).spec->message.params().at("batch"), "8");
 }
 
 TEST(RandomSearch, CoversItsRangesAndDependsOnTheSeedAlone) {
-  Sweep sweep = {
-      .random = true,
-      .parameters = {{.name = "lr", .min = 1e-6, .max = 1, .log = true},
-                     {.name = "layers", .min = -1, .max = 2, .integer = true}}};
+  v1::Sweep sweep = SpecOf(R"pb(
+                      sweep {
+                        search: SEARCH_RANDOM
+                        parameters {
+                          name: "lr"
+                          range { min: 1e-6 max: 1 log: true }
+                        }
+                        parameters {
+                          name: "layers"
+                          range { min: -1 max: 2 integer: true }
+                        }
+                      })pb")
+                        .sweep();
   std::set<std::string> layers;
   int below_the_middle = 0;
   for (int index = 0; index < 1000; ++index) {
-    const Params params = sweep.ParamsOfTrial(index);
+    const Params params = ParamsOfTrial(sweep, index);
     const double lr = std::stod(params.at("lr"));
     ASSERT_TRUE(lr >= 1e-6 && lr <= 1) << lr;
     below_the_middle += lr < 1e-3 ? 1 : 0;
@@ -125,24 +145,26 @@ TEST(RandomSearch, CoversItsRangesAndDependsOnTheSeedAlone) {
   }
   EXPECT_NEAR(below_the_middle, 500, 60);
   EXPECT_THAT(layers, testing::ElementsAre("-1", "0", "1", "2"));
-  const Params first = sweep.ParamsOfTrial(0);
-  EXPECT_EQ(sweep.ParamsOfTrial(0), first);
-  sweep.seed = int64_t{1} << 40;
-  EXPECT_NE(sweep.ParamsOfTrial(0), first);
+  const Params first = ParamsOfTrial(sweep, 0);
+  EXPECT_EQ(ParamsOfTrial(sweep, 0), first);
+  sweep.set_seed(int64_t{1} << 40);
+  EXPECT_NE(ParamsOfTrial(sweep, 0), first);
 }
 
 TEST_F(Sweeps, APipelineIsTakenWholeOrNotAtAll) {
-  Submission second = {.spec = {.inputs = {{"model", {.job = JobId{-1}}}},
-                                .after = {{JobId{-1}}}}};
+  Submission second = {.spec = After(JobId{-1})};
+  (*second.spec.message.mutable_inputs())["model"].set_job(-1);
   Submission too_large = {.spec = Firm(5)};
-  EXPECT_FALSE(cluster_->SubmitAll({{}, second, too_large}).ok());
+  EXPECT_FALSE(cluster_->jobs().SubmitAll({{}, second, too_large}).ok());
   Settle();
   EXPECT_THAT(jobs_, testing::IsEmpty());
 
   SubmitSpec({});
-  const std::vector<JobId> ids = cluster_->SubmitAll({{}, second}).value();
+  const std::vector<JobId> ids =
+      cluster_->jobs().SubmitAll({{}, second}).value();
   Settle();
-  EXPECT_EQ(jobs_.at(ids[1]).spec->inputs.at("model").job, ids[0]);
+  EXPECT_EQ(jobs_.at(ids[1]).spec->message.inputs().at("model").job(),
+            Number(ids[0]));
   EXPECT_TRUE(Runs(ids[0]) && Waits(ids[1]));
 }
 

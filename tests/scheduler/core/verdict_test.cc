@@ -22,7 +22,7 @@ class Verdict : public Scenario {
   }
 
   absl::Status Commit(JobId job, int attempt, int64_t sequence) {
-    absl::Status status = cluster_->CommitCheckpoint(
+    absl::Status status = cluster_->attempts().CommitCheckpoint(
         {.name = std::to_string(sequence), .task = {job, attempt, 0}});
     Settle();
     return status;
@@ -30,7 +30,7 @@ class Verdict : public Scenario {
 };
 
 TEST_F(Verdict, TheFirstRetryIsAtOnceAndThenThePauseDoubles) {
-  const JobId job = SubmitSpec({.retries = 3});
+  const JobId job = SubmitSpec(SpecOf("retries: 3"));
   Fail(job, Of(FailureKind::kExited));
   EXPECT_EQ(State(job), JobState::kStarting);
   for (const absl::Duration pause : {absl::Seconds(2), absl::Seconds(4)}) {
@@ -45,7 +45,7 @@ TEST_F(Verdict, TheFirstRetryIsAtOnceAndThenThePauseDoubles) {
 }
 
 TEST_F(Verdict, ALossUsesNoRetryButCannotGoOnForEver) {
-  const JobId job = SubmitSpec({.retries = 1});
+  const JobId job = SubmitSpec(SpecOf("retries: 1"));
   for (int loss = 0; loss < kMaxFruitlessRequeues; ++loss)
     Fail(job, Of(FailureKind::kLost));
   EXPECT_EQ(RetriesUsed(jobs_.at(job), kMaxFruitlessRequeues), 0);
@@ -55,10 +55,10 @@ TEST_F(Verdict, ALossUsesNoRetryButCannotGoOnForEver) {
 }
 
 TEST_F(Verdict, NoRequeueAndTheTimeLimitEndAJob) {
-  const JobId fragile = SubmitSpec({.retries = 5, .no_requeue = true});
+  const JobId fragile = SubmitSpec(SpecOf("retries: 5 no_requeue: true"));
   Fail(fragile, Of(FailureKind::kLost));
   EXPECT_EQ(State(fragile), JobState::kFailed);
-  const JobId slow = SubmitSpec({.retries = 5});
+  const JobId slow = SubmitSpec(SpecOf("retries: 5"));
   Fail(slow, Of(FailureKind::kTimeLimit));
   EXPECT_EQ(State(slow), JobState::kFailed);
 }
@@ -94,7 +94,7 @@ TEST_F(Verdict, AJobThatWasStoppedAfterTheBackupHasNotSucceeded) {
 }
 
 TEST_F(Verdict, TheLastThreeCheckpointsAreKeptAndOneAfterItsAttemptIsRefused) {
-  const JobId job = SubmitSpec({.retries = 1});
+  const JobId job = SubmitSpec(SpecOf("retries: 1"));
   for (const int sequence : {1, 2, 4, 5, 5})
     ASSERT_OK(Commit(job, 1, sequence));
   Fail(job, Of(FailureKind::kExited));
@@ -108,13 +108,13 @@ TEST_F(Verdict, TheLastThreeCheckpointsAreKeptAndOneAfterItsAttemptIsRefused) {
 }
 
 TEST_F(Verdict, ASaveThatIsDoubtedInVainCountsAgainAlsoAfterARestart) {
-  const JobId job = SubmitSpec({.retries = 2});
+  const JobId job = SubmitSpec(SpecOf("retries: 2"));
   for (const int version : {1, 2})
-    ASSERT_OK(
-        cluster_->OfferPart({job, 1, 0}, {.sequence = version,
-                                          .digest = std::to_string(version),
-                                          .version = version,
-                                          .progress_version = version}));
+    ASSERT_OK(cluster_->attempts().OfferPart({job, 1, 0},
+                                             {.sequence = version,
+                                              .digest = std::to_string(version),
+                                              .version = version,
+                                              .progress_version = version}));
   std::vector<std::string> starts;
   for (int attempt = 1; attempt <= 3; ++attempt) {
     Fail(job, Of(FailureKind::kExited));
@@ -130,8 +130,8 @@ TEST_F(Verdict, ASaveThatIsDoubtedInVainCountsAgainAlsoAfterARestart) {
 }
 
 TEST_F(Verdict, AKillSoonAfterResumingCastsNoDoubtOnTheSave) {
-  const JobId job = SubmitSpec({.retries = 2});
-  ASSERT_OK(cluster_->OfferPart(
+  const JobId job = SubmitSpec(SpecOf("retries: 2"));
+  ASSERT_OK(cluster_->attempts().OfferPart(
       {job, 1, 0},
       {.sequence = 1, .digest = "1", .version = 1, .progress_version = 1}));
   for (int kill = 0; kill < 2; ++kill)
@@ -142,7 +142,7 @@ TEST_F(Verdict, AKillSoonAfterResumingCastsNoDoubtOnTheSave) {
 TEST_F(Verdict, AHeldJobStaysHeldAcrossARestartAndKeepsItsPlace) {
   const JobId held = Submit({.gpus = 1});
   Report(held, 0, Phase::kRunning);
-  cluster_->Hold(held, "held", /*stop=*/true);
+  cluster_->jobs().Hold(held, "held", /*stop=*/true);
   Settle();
   Report(held, 0, Phase::kFinished);
   Restart();
@@ -150,7 +150,7 @@ TEST_F(Verdict, AHeldJobStaysHeldAcrossARestartAndKeepsItsPlace) {
   const JobId running = Submit({.gpus = 1});
   const JobId later = Submit({.gpus = 1});
   EXPECT_EQ(State(held), JobState::kQueued);
-  cluster_->Release(held);
+  cluster_->jobs().Release(held);
   Report(running, 0, Phase::kFinished);
   EXPECT_EQ(State(held), JobState::kStarting);
   EXPECT_EQ(State(later), JobState::kQueued);

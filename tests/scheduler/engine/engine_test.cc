@@ -64,7 +64,7 @@ class EngineTest : public testing::Test {
   void PostSubmission(Engine::Done done) {
     engine_->Post(
         [](Cluster& cluster) {
-          CHECK_OK(cluster.Submit(MakeSubmission({})).status());
+          CHECK_OK(cluster.jobs().Submit(MakeSubmission({})).status());
         },
         std::move(done));
   }
@@ -144,7 +144,8 @@ TEST_F(EngineTest, AFailedCommitTakesWhatBuiltOnItAlongAndThenAllWorksAgain) {
 
 TEST_F(EngineTest, ASubmissionIsSeenWhereThePassHasPutIt) {
   ASSERT_OK(engine_->Call([](Cluster& cluster) {
-    return cluster.Attach(SessionId{1}, {.machine = MakeMachine("a", 1)});
+    return cluster.nodes().Attach(SessionId{1},
+                                  {.machine = MakeMachine("a", 1)});
   }));
   std::vector<JobState> states;
 

@@ -94,7 +94,7 @@ TEST(Events, TheIndexSaysWhatTheFileDoesAndIsMadeAgainIfDamaged) {
     expected.values.push_back(line);
   }
   WriteFile(log, text);
-  ASSERT_OK(IndexNewBlocks(log, std::ssize(text) / 2));
+  ASSERT_OK(IndexNewBlocks(log, std::ssize(text) / 2, std::ssize(text)));
   EXPECT_EQ(NamesIn(folder / "events.index").size(),
             text.size() / (256 * kKiB));
   EXPECT_EQ(ReadAll(log, true), expected);

@@ -96,7 +96,7 @@ TEST_F(Placing, WhatCouldNeverFitIsRefusedWithWhatTheLargestNodeHas) {
                                {.nodes = 3},
                                {.millicpus = 17'000},
                                {.memory_bytes = 65 * kGiB}}) {
-    EXPECT_THAT(cluster_->Submit(MakeSubmission(demand)).status(),
+    EXPECT_THAT(cluster_->jobs().Submit(MakeSubmission(demand)).status(),
                 FailsWith(absl::StatusCode::kOutOfRange,
                           "the largest node has 8 GPUs, 16 CPUs and 64 GiB"));
   }
@@ -154,10 +154,11 @@ TEST_F(Placing, ModelMemoryAndLabelsNarrowTheChoice) {
             "have no such GPU");
   EXPECT_EQ(Placement(Submit({.gpus = 1, .node_labels = {{"room", "lab"}}})),
             "a:1");
-  EXPECT_THAT(
-      cluster_->Submit(MakeSubmission({.gpus = 1, .gpu_model = "T4"})).status(),
-      FailsWith(absl::StatusCode::kOutOfRange,
-                "only NVIDIA A10 (24 GiB), NVIDIA A100-SXM4"));
+  EXPECT_THAT(cluster_->jobs()
+                  .Submit(MakeSubmission({.gpus = 1, .gpu_model = "T4"}))
+                  .status(),
+              FailsWith(absl::StatusCode::kOutOfRange,
+                        "only NVIDIA A10 (24 GiB), NVIDIA A100-SXM4"));
 }
 
 TEST_F(Placing, NamesAndRuntimesNarrowTheChoice) {
@@ -169,11 +170,13 @@ TEST_F(Placing, NamesAndRuntimesNarrowTheChoice) {
   EXPECT_EQ(Placement(Submit({.gpus = 1, .runtimes = {kImageRuntime}})), "c:1");
   EXPECT_EQ(Placement(Submit({.gpus = 1, .only_nodes = {"b"}})), "b:1");
   EXPECT_EQ(Placement(Submit({.gpus = 1, .avoid_nodes = {"b"}})), "a:1");
+  EXPECT_THAT(cluster_->jobs()
+                  .Submit(MakeSubmission({.runtimes = {kCondaRuntime}}))
+                  .status(),
+              FailsWith(absl::StatusCode::kOutOfRange, "with conda"));
   EXPECT_THAT(
-      cluster_->Submit(MakeSubmission({.runtimes = {kCondaRuntime}})).status(),
-      FailsWith(absl::StatusCode::kOutOfRange, "with conda"));
-  EXPECT_THAT(cluster_->Submit(MakeSubmission({.only_nodes = {"d"}})).status(),
-              FailsWith(absl::StatusCode::kOutOfRange, "those names allow"));
+      cluster_->jobs().Submit(MakeSubmission({.only_nodes = {"d"}})).status(),
+      FailsWith(absl::StatusCode::kOutOfRange, "those names allow"));
 }
 
 TEST_F(Placing, ExclusiveJobTakesAnEmptyNodeAndKeepsOthersOffIt) {
@@ -189,7 +192,8 @@ TEST_F(Placing, ExclusiveJobTakesAnEmptyNodeAndKeepsOthersOffIt) {
 TEST_F(Placing, JobWaitsForItsBeginTime) {
   AddNode("a", 1);
   JobSpec spec = MakeSubmission({.gpus = 1}).spec;
-  spec.begin_time = now_.wall + absl::Minutes(10);
+  spec.message.mutable_begin_time()->set_seconds(
+      absl::ToUnixSeconds(now_.wall + absl::Minutes(10)));
   const JobId later = SubmitSpec(spec);
   Wait(absl::Minutes(9));
   EXPECT_TRUE(cluster_->state().jobs.at(later).attempts.empty());
@@ -232,7 +236,7 @@ class RandomHistory : public Scenario, public testing::WithParamInterface<int> {
                      .millicpus = int64_t{3000} * Below(3),
                      .memory_bytes = 20 * kGiB * Below(3)};
     if (demand.gpus > 0) demand.nodes = std::min(demand.nodes, demand.gpus);
-    cluster_->Submit(MakeSubmission(demand, Below(3))).IgnoreError();
+    cluster_->jobs().Submit(MakeSubmission(demand, Below(3))).IgnoreError();
     Settle();
   }
 
@@ -291,13 +295,20 @@ INSTANTIATE_TEST_SUITE_P(Seeds, RandomHistory, testing::Range(0, 30));
 TEST_F(Placing, AJobGoesWhereItsLargestInputIsButDoesNotWaitForThat) {
   AddNode("a", 1);
   AddNode("b", 1);
-  cluster_->Report(sessions_.at("a"),
-                   Health{.revision = 1, .cached_inputs = {"small"}});
-  cluster_->Report(sessions_.at("b"),
-                   Health{.revision = 1, .cached_inputs = {"large"}});
+  cluster_->nodes().Report(sessions_.at("a"),
+                           Health{.revision = 1, .cached_inputs = {"small"}});
+  cluster_->nodes().Report(sessions_.at("b"),
+                           Health{.revision = 1, .cached_inputs = {"large"}});
   JobSpec spec = Firm(1);
-  spec.inputs = {{"labels", {.digest = "small", .size_bytes = 1}},
-                 {"photos", {.digest = "large", .size_bytes = 100}}};
+  spec.message = SpecOf(R"pb(inputs {
+                               key: "labels"
+                               value { digest: "small" size_bytes: 1 }
+                             }
+                             inputs {
+                               key: "photos"
+                               value { digest: "large" size_bytes: 100 }
+                             })pb")
+                     .message;
   EXPECT_EQ(Placement(SubmitSpec(spec)), "b:1");
   EXPECT_EQ(Placement(SubmitSpec(spec)), "a:1");
 }

@@ -38,7 +38,8 @@ TEST_F(Preempting, AJobWithACheckpointGoesBeforeOneWithUnsavedWork) {
   SubmitSpec(Preemptible(1));
   const JobId saved = SubmitSpec(Preemptible(1));
   Wait(absl::Hours(1));
-  ASSERT_OK(cluster_->CommitCheckpoint({.digest = "d", .task = {saved, 1, 0}}));
+  ASSERT_OK(cluster_->attempts().CommitCheckpoint(
+      {.digest = "d", .task = {saved, 1, 0}}));
   SubmitSpec(WithPriority(1, Firm(1)));
   EXPECT_THAT(Stopping(), ElementsAre(saved));
 }
@@ -76,7 +77,7 @@ TEST_F(Preempting,
   for (int minute = 0; minute < 24 * 60; ++minute) {
     Wait(absl::Minutes(1));
     for (const JobId id : Stopping()) {
-      ASSERT_OK(cluster_->CommitCheckpoint(
+      ASSERT_OK(cluster_->attempts().CommitCheckpoint(
           {.digest = std::to_string(++preemptions),
            .task = {id, LastAttempt(id).number, 0}}));
       Finish(id);
@@ -90,15 +91,15 @@ TEST_F(Preempting,
   AddNode("a", 3);
   const JobId unsaved = SubmitSpec(Preemptible(1));
   JobSpec spec = Preemptible(1);
-  spec.no_requeue = true;
+  spec.message.set_no_requeue(true);
   SubmitSpec(spec, "another");
   spec = Preemptible(1);
   spec.array = ArrayShape::Parse("0-9").value();
   const JobId element{Number(SubmitSpec(spec)) + 1};
-  ASSERT_OK(cluster_->CommitCheckpoint({.task = {element, 1, 0}}));
+  ASSERT_OK(cluster_->attempts().CommitCheckpoint({.task = {element, 1, 0}}));
   Wait(absl::Hours(5));
   EXPECT_THAT(Stopping(), IsEmpty());
-  ASSERT_OK(cluster_->CommitCheckpoint({.task = {unsaved, 1, 0}}));
+  ASSERT_OK(cluster_->attempts().CommitCheckpoint({.task = {unsaved, 1, 0}}));
   Settle();
   EXPECT_THAT(Stopping(), ElementsAre(unsaved));
 }

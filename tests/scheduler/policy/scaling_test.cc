@@ -13,7 +13,7 @@ class ScalingTest : public Scenario {
  protected:
   void SetPool(PoolSettings pool) {
     if (pool.name.empty()) pool.name = "p";
-    cluster_->SetPool(std::move(pool));
+    cluster_->pools().Set(std::move(pool));
     Settle();
   }
 
@@ -37,17 +37,18 @@ class ScalingTest : public Scenario {
       AddNode(rental.node, rental.gpus);
   }
   void Refuse(const std::string& node, const std::string& words = "quota") {
-    cluster_->ReportCreation(rentals_.at(node), absl::UnavailableError(words));
+    cluster_->pools().ReportCreation(rentals_.at(node),
+                                     absl::UnavailableError(words));
     Settle();
   }
   void Delete() {
     for (const Rental& rental : RentalsIn(Rental::Phase::kDeleting))
-      cluster_->ReportDeletion(rental, absl::OkStatus());
+      cluster_->pools().ReportDeletion(rental, absl::OkStatus());
     Settle();
   }
   void List(const std::set<std::string>& machines) {
     const Pool& pool = cluster_->state().pools.at("p");
-    cluster_->ReportMachines(
+    cluster_->pools().ReportMachines(
         {static_cast<const PoolRecord&>(pool), {}, pool.rentals}, machines);
     Settle();
   }
@@ -103,9 +104,10 @@ TEST_F(ScalingTest, OnlyWhatTheOwnNodesLackIsStarted) {
 TEST_F(ScalingTest, NoNodeStartsForAJobThatSomethingElseHoldsBack) {
   SetPool({.max_nodes = 8, .gpus = 1});
   JobSpec held = Firm(1);
-  held.hold = true;
+  held.message.set_hold(true);
   JobSpec dependent = Firm(1);
-  dependent.after = {{SubmitSpec(held)}};
+  dependent =
+      After(SubmitSpec(held), v1::Dependency::CONDITION_SUCCESS, dependent);
   SubmitSpec(dependent);
   EXPECT_EQ(Ordered(), "");
 
@@ -154,7 +156,7 @@ TEST_F(ScalingTest, ThePoolWhereTheJobCostsLeastGrows) {
 
 TEST_F(ScalingTest, AJobThatNoPoolCouldHoldIsRefused) {
   SetPool({.max_nodes = 2, .gpus = 8});
-  EXPECT_THAT(cluster_->Submit({.spec = Firm(17)}).status(),
+  EXPECT_THAT(cluster_->jobs().Submit({.spec = Firm(17)}).status(),
               FailsWith(absl::StatusCode::kOutOfRange, "at most 2 nodes"));
 }
 
@@ -232,10 +234,10 @@ TEST_F(ScalingTest, AMachineCountsAsStartingUntilItCanRunJobs) {
     Machine machine = MakeMachine(name, 1);
     machine.runs_as_owner = true;
     CHECK_OK(Connect(machine));
-    cluster_->Report(sessions_.at(name), {.revision = 1,
-                                          .unfit = unfit,
-                                          .accounts = {"ada"},
-                                          .knows_accounts = true});
+    cluster_->nodes().Report(sessions_.at(name), {.revision = 1,
+                                                  .unfit = unfit,
+                                                  .accounts = {"ada"},
+                                                  .knows_accounts = true});
     Settle();
   };
   arrive("p-1", "");
@@ -258,12 +260,12 @@ TEST_F(ScalingTest, NoNodeStartsForAJobBehindOneThatWaitsForTheCeiling) {
 
 TEST_F(ScalingTest, ALateListingOfARemovedPoolLeavesItsSuccessorAlone) {
   SetPool({.max_nodes = 1});
-  ASSERT_OK(cluster_->RemovePool("p", /*force=*/false));
+  ASSERT_OK(cluster_->pools().Remove("p", /*force=*/false));
   const Pool asked = {
       static_cast<const PoolRecord&>(cluster_->state().pools.at("p"))};
-  ASSERT_OK(cluster_->RemovePool("p", /*force=*/true));
+  ASSERT_OK(cluster_->pools().Remove("p", /*force=*/true));
   SetPool({.max_nodes = 1});
-  cluster_->ReportMachines(asked, std::set<std::string>());
+  cluster_->pools().ReportMachines(asked, std::set<std::string>());
   Submit({});
   EXPECT_EQ(Ordered(), "p-1");
 }
@@ -272,8 +274,8 @@ TEST_F(ScalingTest, AFailingListingStaysKnownWhileDeletionsSucceed) {
   SetPool({.max_nodes = 1});
   List({"p-1"});
   const Pool& pool = cluster_->state().pools.at("p");
-  cluster_->ReportMachines({static_cast<const PoolRecord&>(pool)},
-                           absl::UnavailableError("login expired"));
+  cluster_->pools().ReportMachines({static_cast<const PoolRecord&>(pool)},
+                                   absl::UnavailableError("login expired"));
   Delete();
   EXPECT_THAT(pool.upkeep_error, HasSubstr("login expired"));
   List({});
@@ -295,10 +297,10 @@ TEST_F(ScalingTest, ARemovedPoolDrainsAndStaysUntilNoMachineIsListed) {
   SetPool({.max_nodes = 1, .gpus = 2});
   const JobId job = SubmitSpec(Firm(1));
   Boot();
-  ASSERT_OK(cluster_->RemovePool("p", /*force=*/false));
+  ASSERT_OK(cluster_->pools().Remove("p", /*force=*/false));
   Settle();
   EXPECT_TRUE(Waits(SubmitSpec(Firm(1))));
-  EXPECT_FALSE(cluster_->Resume("p-1").ok());
+  EXPECT_FALSE(cluster_->nodes().Resume("p-1").ok());
   EXPECT_TRUE(Runs(job));
   Finish(job);
   Delete();
@@ -334,11 +336,11 @@ class RandomScalingTest : public ScalingTest,
       if (rental.phase == Rental::Phase::kOrdered) {
         // One that is said to have failed may exist all the same.
         if (!fails || Below(2) == 0) cloud_.insert(name);
-        cluster_->ReportCreation(
+        cluster_->pools().ReportCreation(
             rental, fails ? absl::UnavailableError("no") : absl::OkStatus());
       } else if (rental.phase == Rental::Phase::kDeleting && !fails) {
         cloud_.erase(name);
-        cluster_->ReportDeletion(rental, absl::OkStatus());
+        cluster_->pools().ReportDeletion(rental, absl::OkStatus());
       } else if (const auto node = cluster_->state().nodes.find(name);
                  !fails && rental.phase != Rental::Phase::kDeleting &&
                  (node == cluster_->state().nodes.end() ||

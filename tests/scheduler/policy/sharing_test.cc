@@ -27,7 +27,7 @@ TEST_F(Sharing, OnlyPreemptibleJobsBorrowAndNoneGoesPastTheCeiling) {
   EXPECT_TRUE(Runs(SubmitSpec(Preemptible(2, "vision"))));
   EXPECT_THAT(Why(SubmitSpec(Preemptible(1, "vision"))).summary,
               HasSubstr("has a ceiling of 4"));
-  EXPECT_THAT(cluster_->Submit({Preemptible(5, "vision")}).status(),
+  EXPECT_THAT(cluster_->jobs().Submit({Preemptible(5, "vision")}).status(),
               FailsWith(absl::StatusCode::kOutOfRange, "ceiling of 4"));
 }
 
@@ -133,10 +133,10 @@ TEST_F(Sharing, AQueueGivesAndBoundsTimeLimits) {
   EXPECT_EQ(jobs_.at(SubmitSpec(Firm(1, "debug"))).spec->time_limit,
             absl::Minutes(10));
   EXPECT_THAT(
-      cluster_->Submit({For(absl::Hours(2), Firm(1, "debug"))}).status(),
+      cluster_->jobs().Submit({For(absl::Hours(2), Firm(1, "debug"))}).status(),
       FailsWith(absl::StatusCode::kOutOfRange, "more than the 1h"));
   EXPECT_THAT(
-      cluster_->Submit({Firm(1, "debgu")}).status(),
+      cluster_->jobs().Submit({Firm(1, "debgu")}).status(),
       FailsWith(absl::StatusCode::kInvalidArgument, "has debug, default"));
 }
 
@@ -176,8 +176,8 @@ TEST_F(Sharing, TwoUsersTakeTurnsAtRoomThatComesFreeAtOnce) {
 }
 
 TEST_F(Sharing, AUserAtALimitHoldsNobodyElseBack) {
-  cluster_->SetLimits("capped",
-                      {.max_gpus = 3, .max_jobs = 2, .max_priority = 5});
+  cluster_->accounts().SetLimits(
+      "capped", {.max_gpus = 3, .max_jobs = 2, .max_priority = 5});
   const JobId first = SubmitSpec(Firm(2), "capped");
   const JobId too_wide = SubmitSpec(Firm(2), "capped");
   EXPECT_EQ(Why(too_wide).summary, "capped holds 2 GPUs, and may hold 3");
@@ -185,8 +185,9 @@ TEST_F(Sharing, AUserAtALimitHoldsNobodyElseBack) {
   EXPECT_EQ(Why(SubmitSpec({}, "capped")).summary,
             "capped may run 2 jobs at a time");
   EXPECT_TRUE(Runs(SubmitSpec(Firm(6))));
-  EXPECT_THAT(cluster_->Submit({WithPriority(6, Firm(1)), "capped"}).status(),
-              FailsWith(absl::StatusCode::kOutOfRange, "cap of 5"));
+  EXPECT_THAT(
+      cluster_->jobs().Submit({WithPriority(6, Firm(1)), "capped"}).status(),
+      FailsWith(absl::StatusCode::kOutOfRange, "cap of 5"));
   Finish(first);
   EXPECT_TRUE(Runs(too_wide));
 }
@@ -232,7 +233,7 @@ TEST_F(Sharing, APreemptibleJobFillsReservedRoomAndYieldsItInTime) {
 TEST_F(Sharing, RefusalsAreCountedByNode) {
   AddNode("c", 4);
   AddNode("d", 4);
-  ASSERT_OK(cluster_->Drain("d", "drained", /*evict=*/false));
+  ASSERT_OK(cluster_->nodes().Drain("d", "drained", /*evict=*/false));
   SubmitSpec(Firm(12));
   EXPECT_EQ(
       Why(Submit({.gpus = 2})).summary,

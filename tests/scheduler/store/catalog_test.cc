@@ -35,8 +35,8 @@ TEST(DatasetRecord, OneFromBeforeThereWereReadersStaysOpenToAll) {
 
 TEST_P(CatalogTest, AnExperimentCountsTheElementsThatHaveNoRow) {
   Job array = CancelledJob(3, "birds");
-  array.spec = std::make_shared<const JobSpec>(JobSpec{
-      .experiment = "birds", .array = ArrayShape::Parse("1-10").value()});
+  array.spec = std::make_shared<const JobSpec>(
+      SpecOf("experiment: 'birds' array: '1-10'"));
   array.array.emplace();
   ASSERT_OK(Commit({.jobs = {QueuedJob(1, "birds"), QueuedJob(2, "fish"), array,
                              array.ElementWithId(JobId{4})}}));

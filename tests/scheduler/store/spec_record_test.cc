@@ -1,8 +1,9 @@
+#include "absl/crc/crc32c.h"
+#include "absl/strings/escaping.h"
 #include "gmock/gmock.h"
 #include "google/protobuf/text_format.h"
 #include "google/protobuf/util/message_differencer.h"
 #include "gtest/gtest.h"
-#include "scheduler/messages/request_messages.h"
 #include "scheduler/store/records.h"
 
 namespace muster::scheduler {
@@ -76,7 +77,7 @@ constexpr char kEveryField[] = R"pb(
   environment_from: 20
   singleton: true
   umask: 21
-  array: "1-5%2"
+  array: "0-8%2"
 )pb";
 
 constexpr char kSweep[] = R"pb(
@@ -103,10 +104,22 @@ Message Parsed(const char* text) {
   return message;
 }
 
-v1::JobSpec AfterStoring(const v1::JobSpec& spec) {
-  v1::JobSpec back;
-  Fill(DecodeSpec(EncodeSpec(FromApi(spec))).value(), back);
-  return back;
+// The same job and sweep, as version 1 of the database has them.
+constexpr char kFormat1Row[] =
+    "CgRlY2hvCgASBG5hbWUaBWJpcmRzIP3//////////wEoATAEOAFABUjcC1AGWICM7okaYgYK"
+    "AUsSAVZqBGNvZGVyBS9oZXJleicKBGRhdGESHwoGZGlnZXN0EgNzZXQYCCIEL21udCgJMgRw"
+    "YXRoOAqCAQQvYmluigEEL2VudpABgNya/SiYAQygAQGoAYCE8bYwsAEBuAEOwgEEc3RlcMoB"
+    "BnZpc2lvbtABAdoBBGExMDDgAQ/qAQkKBHJhY2sSAWHyAQUwLTglMvoBBAgQEAOAAvoBiAIB"
+    "kgIHCgJschIBMZoCPQgBEgYKAWESAXgSGQoBYhkAAAAAAADwPyEAAAAAAAAgQCgBMAEaBGxv"
+    "c3MgASiAvMGWCzAHOARABUg8UAGiAgZjb21taXSqAgZicmFuY2iwAgG6AghwYWNrYWdlc8AC"
+    "AcoCARHQAgHaAgRvbmx54gIHYXZvaWRlZOgCgOiIh0PwAhP4AgGCAwVpbWFnZYoDBGZpbGWS"
+    "AwR0ZXh0mgMFY29uZGGiAwVhbGljZaoDBlNUT1JFRLADAbgDAcIDA2tlecoDA09XTtIDCgoF"
+    "L2hvbWUSAS7YAxTgAwHoAxU=";
+
+v1::JobSpec EveryField() {
+  auto spec = Parsed<v1::JobSpec>(kEveryField);
+  *spec.mutable_sweep() = Parsed<v1::Sweep>(kSweep);
+  return spec;
 }
 
 std::string Differences(const google::protobuf::Message& wanted,
@@ -120,31 +133,28 @@ std::string Differences(const google::protobuf::Message& wanted,
   return report;
 }
 
-TEST(SpecRecord, KeepsEveryFieldOfTheApi) {
-  const auto spec = Parsed<v1::JobSpec>(kEveryField);
-  EXPECT_EQ(Differences(spec, AfterStoring(spec)), "");
-
-  std::vector<std::string> unset;
-  for (int i = 0; i < v1::JobSpec::descriptor()->field_count(); ++i) {
-    const auto* field = v1::JobSpec::descriptor()->field(i);
-    v1::JobSpec without = spec;
-    v1::JobSpec::GetReflection()->ClearField(&without, field);
-    if (Differences(spec, without).empty()) unset.emplace_back(field->name());
-    // Two switches could have changed places.
-    if (field->type() == google::protobuf::FieldDescriptor::TYPE_BOOL) {
-      EXPECT_EQ(Differences(without, AfterStoring(without)), "");
-    }
-  }
-  EXPECT_THAT(unset, testing::UnorderedElementsAre("sweep", "own_secrets",
-                                                   "own_secrets_from"))
-      << "Give a new field a value above";
+void ExpectWhole(const JobSpec& spec) {
+  EXPECT_EQ(Differences(EveryField(), spec.message), "");
+  EXPECT_EQ(spec.demand.account, "alice");
+  EXPECT_EQ(spec.own_secrets, "key");
+  EXPECT_TRUE(spec.time_limit_is_default);
+  EXPECT_EQ(spec.demand.Milligpus(), 250);
+  EXPECT_EQ(spec.demand.millicpus, 1500);
+  EXPECT_EQ(spec.time_limit, absl::Seconds(11));
+  EXPECT_EQ(spec.array->size(), 9);
 }
 
-TEST(SpecRecord, KeepsASweep) {
-  v1::JobSpec spec;
-  spec.set_array("0-8%2");  // Its trials.
-  *spec.mutable_sweep() = Parsed<v1::Sweep>(kSweep);
-  EXPECT_EQ(Differences(spec.sweep(), AfterStoring(spec).sweep()), "");
+TEST(SpecRecord, KeepsEveryField) {
+  JobSpec spec = JobSpec::Of(EveryField(), "alice");
+  spec.own_secrets = "key";
+  spec.time_limit_is_default = true;
+  ExpectWhole(DecodeSpec(EncodeSpec(spec)).value());
+}
+
+TEST(SpecRecord, ReadsEveryFieldOfVersion1) {
+  std::string row;
+  ASSERT_TRUE(absl::Base64Unescape(kFormat1Row, &row));
+  ExpectWhole(DecodeSpec(absl::StrCat(row, absl::ComputeCrc32c(row))).value());
 }
 
 }  // namespace

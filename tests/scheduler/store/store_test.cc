@@ -1,5 +1,5 @@
+#include "scheduler/agents/running_jobs.h"
 #include "scheduler/store/records.h"
-#include "scheduler/store/running_jobs.h"
 #include "scheduler/store/sqlite_connection.h"
 #include "tests/scheduler/scenario.h"
 #include "tests/scheduler/store/test_database.h"
@@ -34,23 +34,10 @@ TEST_P(StoreTest, ARunningJobComesBackWhole) {
                              true,
                              {{"a/0", "withheld"}},
                              {{"a/1", "broken"}}};
-  const Demand demand = {2, 1, true, 3, 4000, kGiB};
   const Failure failure = {FailureKind::kSignalled, 0, 139, "words",
                            absl::FromUnixNanos(123)};
   Job job = QueuedJob(7);
-  job.spec = std::make_shared<const JobSpec>(
-      JobSpec{{"echo", ""},
-              "name",
-              "birds",
-              -3,
-              demand,
-              absl::Seconds(9),
-              {{"K", "V"}},
-              "code",
-              "/here",
-              {{"data", {"digest", "birds", 2, "/mnt", JobId{3}, "path", 4}}},
-              "/bin",
-              "/env"});
+  job.spec = std::make_shared<const JobSpec>(SpecOf("gpus: 2 cpus: 4"));
   job.attempts = {
       {.tasks = {{{"a", machine.gpus, 4000, kGiB, 3},
                   0,
@@ -80,8 +67,7 @@ TEST_P(StoreTest, ARunningJobComesBackWhole) {
                      task.grant.memory_bytes, task.status.phase),
             std::tuple("a", 4000, kGiB, Phase::kFailing));
   EXPECT_THAT(task.status.notes, ElementsAre("a note"));
-  EXPECT_EQ(loaded.spec->demand, demand);
-  EXPECT_EQ(loaded.spec->inputs, job.spec->inputs);
+  EXPECT_EQ(loaded.spec->demand, (Demand{.gpus = 2, .millicpus = 4000}));
   EXPECT_EQ(loaded.attempts.at(0).tasks.at(0).grant.gpus, machine.gpus);
   EXPECT_EQ(CulpritOf(loaded.attempts.at(0))->status.failure->rank, 0);
 }
@@ -98,20 +84,23 @@ TEST_P(StoreTest, ARunningJobIsReadOnceBetweenItsCommits) {
 
   job.attempts[0].master_port = 2;
   ASSERT_OK(Commit({.jobs = {job}}));
-  running.Forget({&job, 1});
+  running.Update({&job, 1});
   EXPECT_EQ(running.Find(job.id).value()->attempts[0].master_port, 2);
 }
 
 TEST_P(StoreTest, ASweepKeepsItsRungsAndEachTrialItsParameters) {
   Job sweep = QueuedJob(1);
-  sweep.spec = std::make_shared<const JobSpec>(JobSpec{
-      .array = ArrayShape::Parse("0-9").value(),
-      .sweep =
-          Sweep{.random = true,
-                .parameters = {{.name = "lr", .min = 1, .max = 9, .log = true}},
-                .seed = 7,
-                .min_steps = 2,
-                .factor = 4}});
+  sweep.spec = std::make_shared<const JobSpec>(SpecOf(R"pb(
+    array: "0-9"
+    sweep {
+      search: SEARCH_RANDOM
+      parameters {
+        name: "lr"
+        range { min: 1 max: 9 log: true }
+      }
+      seed: 7
+      early_stopping { min_steps: 2 factor: 4 max_steps: 9 }
+    })pb"));
   sweep.array = {.unmade = {{JobId{3}, JobId{11}}},
                  .rungs = {{{JobId{2}, 0.5}}}};
   ASSERT_OK(Commit({.jobs = {sweep, sweep.ElementWithId(JobId{2})}}));
@@ -119,18 +108,19 @@ TEST_P(StoreTest, ASweepKeepsItsRungsAndEachTrialItsParameters) {
 
   const Job loaded = store_->FindJob(JobId{1}).value().value();
   EXPECT_EQ(loaded.array->rungs, sweep.array->rungs);
-  EXPECT_EQ(loaded.spec->sweep->RungSteps(), sweep.spec->sweep->RungSteps());
+  EXPECT_THAT(RungSteps(loaded.spec->sweep()), ElementsAre(2, 8));
   for (const int index : {0, 9}) {
     const Job trial = store_->FindJob(JobId{2 + index}).value().value();
     EXPECT_TRUE(trial.element->is_trial);
-    EXPECT_EQ(trial.spec->params, sweep.spec->sweep->ParamsOfTrial(index));
+    EXPECT_EQ(trial.spec->message.params().at("lr"),
+              ParamsOfTrial(sweep.spec->sweep(), index).at("lr"));
   }
 }
 
 TEST_P(StoreTest, AnArrayAnswersForItsElementsAndKeepsTheirIds) {
   Job array = QueuedJob(2);
-  array.spec = std::make_shared<const JobSpec>(
-      JobSpec{.name = "sweep", .array = ArrayShape::Parse("100-199").value()});
+  array.spec =
+      std::make_shared<const JobSpec>(SpecOf("name: 'sweep' array: '100-199'"));
   array.array = {.unmade = {{JobId{4}, JobId{102}}}};
   Job made = array.ElementWithId(JobId{3});
   made.hold = "held";
@@ -142,7 +132,7 @@ TEST_P(StoreTest, AnArrayAnswersForItsElementsAndKeepsTheirIds) {
     return store_->FindJob(JobId{id}).value();
   };
   EXPECT_EQ(find(3)->hold, "held");
-  EXPECT_EQ(find(3)->spec->name, "sweep");
+  EXPECT_EQ(find(3)->spec->message.name(), "sweep");
   EXPECT_EQ(find(102)->element->index, 199);
   EXPECT_EQ(find(102)->hold, std::nullopt);
   EXPECT_FALSE(find(103));

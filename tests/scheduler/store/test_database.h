@@ -11,6 +11,7 @@
 #include "scheduler/store/sql_catalog.h"
 #include "scheduler/store/sql_store.h"
 #include "scheduler/store/sqlite_database.h"
+#include "tests/scheduler/scenario.h"
 #include "tests/support.h"
 
 namespace muster::scheduler {
@@ -82,7 +83,7 @@ inline Job QueuedJob(int64_t id, const std::string& experiment = "") {
   return {.id = JobId{id},
           .owner = "someone",
           .spec = std::make_shared<const JobSpec>(
-              JobSpec{.command = {"true"}, .experiment = experiment})};
+              SpecOf("command: 'true' experiment: '" + experiment + "'"))};
 }
 
 inline Job CancelledJob(int64_t id, const std::string& experiment = "") {

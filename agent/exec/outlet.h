@@ -1,0 +1,42 @@
+#ifndef MUSTER_AGENT_EXEC_OUTLET_H_
+#define MUSTER_AGENT_EXEC_OUTLET_H_
+
+#include <sys/ioctl.h>
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "agent/supervisor/guest_protocol.h"
+#include "agent/supervisor/task_directory.h"
+#include "common/base/unique_fd.h"
+
+namespace muster::agent {
+
+// The node's end of a tunnel or of a step: a process in a task, or a connection
+// to a port. Its descriptors never block.
+struct Outlet {
+  // On this node's loopback.
+  static absl::StatusOr<Outlet> OpenPort(int port, std::string_view node);
+  // Has the task's supervisor start the process, with a terminal of this size
+  // or else with pipes.
+  static absl::StatusOr<Outlet> Start(
+      const TaskDirectory& directory, GuestRequest guest,
+      const std::optional<winsize>& terminal = std::nullopt);
+
+  void CloseInput();
+  void Resize(const winsize& size) const;
+
+  enum class Kind : uint8_t { kPipes, kTerminal, kPort };
+  Kind kind = Kind::kPipes;
+  UniqueFd input;
+  UniqueFd output;
+  UniqueFd error;  // With pipes alone.
+  // A guest's connection to its supervisor.
+  UniqueFd supervisor;
+};
+
+}  // namespace muster::agent
+
+#endif  // MUSTER_AGENT_EXEC_OUTLET_H_

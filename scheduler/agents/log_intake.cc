@@ -1,0 +1,112 @@
+#include "scheduler/agents/log_intake.h"
+
+#include "common/base/file.h"
+#include "common/base/status.h"
+#include "common/rpc/connection.h"
+#include "scheduler/auth/caller.h"
+#include "scheduler/blobs/job_files.h"
+#include "scheduler/core/ids.h"
+#include "scheduler/metrics/event_blocks.h"
+
+namespace muster::scheduler {
+namespace {
+
+// Of all nodes together. A batch costs far more than a line in it.
+constexpr int kBatchesPerSecond = 3000;
+constexpr int kShortestPauseMs = 30;
+constexpr int kLongestPauseMs = 700;
+
+}  // namespace
+
+class LogIntake::BatchStream final : public Reactor {
+ public:
+  BatchStream(LogIntake& intake, grpc::CallbackServerContext& context)
+      : intake_(intake), context_(context) {
+    ++intake_.streams_;
+    StartRead(&request_);
+  }
+
+ private:
+  void OnReadDone(bool ok) override {
+    if (!ok) return Finish(grpc::Status::OK);
+    // Anew, since the token or the lease may be gone.
+    const absl::StatusOr<Caller> caller = AdmitCaller(intake_.auth_, context_);
+    response_.Clear();
+    const absl::Status stored =
+        caller.ok() ? intake_.StoreBatch(*caller, request_, response_)
+                    : caller.status();
+    stored.ok() ? StartWrite(&response_) : Finish(ToGrpc(stored));
+  }
+
+  void OnWriteDone(bool ok) override {
+    ok ? StartRead(&request_) : Finish(grpc::Status::CANCELLED);
+  }
+
+  void OnDone() override {
+    --intake_.streams_;
+    delete this;
+  }
+
+  LogIntake& intake_;
+  grpc::CallbackServerContext& context_;
+  wire::ShipLogsRequest request_;
+  wire::ShipLogsResponse response_;
+};
+
+LogIntake::Reactor* LogIntake::Accept(grpc::CallbackServerContext& context) {
+  return new BatchStream(*this, context);
+}
+
+absl::StatusOr<wire::AppendLogsResponse> LogIntake::Append(
+    const Caller& caller, const wire::AppendLogsRequest& request) {
+  RETURN_IF_ERROR(jobs_.RequireLive(caller, FromWire(request.task())).status());
+  RETURN_IF_ERROR(CheckDiskReserve(disk_));
+  wire::AppendLogsResponse response;
+  RETURN_IF_ERROR(StoreChunks(caller, request, response));
+  return response;
+}
+
+absl::Status LogIntake::StoreBatch(const Caller& caller,
+                                   const wire::ShipLogsRequest& request,
+                                   wire::ShipLogsResponse& response) {
+  RETURN_IF_ERROR(CheckDiskReserve(disk_));
+  for (const wire::AppendLogsRequest& task : request.tasks()) {
+    wire::AppendLogsResponse& stored = *response.add_tasks();
+    if (task.last() || !StoreChunks(caller, task, stored).ok()) stored.Clear();
+  }
+  response.set_pause_ms(std::clamp(streams_ * 1000 / kBatchesPerSecond,
+                                   kShortestPauseMs, kLongestPauseMs));
+  return absl::OkStatus();
+}
+
+absl::Status LogIntake::StoreChunks(const Caller& caller,
+                                    const wire::AppendLogsRequest& request,
+                                    wire::AppendLogsResponse& response) {
+  const TaskId id = FromWire(request.task());
+  ASSIGN_OR_RETURN(const auto job, jobs_.RequireLive(caller, id));
+  const bool is_trial = job->element && job->element->is_trial;
+  std::vector<Path> complete;
+  for (const wire::LogChunk& chunk : request.chunks()) {
+    const bool is_events = !chunk.has_rank() && !chunk.usage();
+    const Path log =
+        chunk.has_rank()
+            ? logs_.RankLog(id.job, id.attempt, chunk.rank())
+            : (is_events ? logs_.EventsLog(id) : logs_.UsageLog(id));
+    ASSIGN_OR_RETURN(
+        const int64_t end,
+        logs_.Append(log, request.log_limit_bytes(), chunk.follows(),
+                     chunk.offset(), chunk.data()));
+    response.add_ends(end);
+    if (end < chunk.follows()) continue;
+    if (request.last()) complete.push_back(log);
+    if (!chunk.has_rank())
+      RETURN_IF_ERROR(IndexNewBlocks(log, chunk.follows(), end));
+    if (is_events && is_trial) trials_.Notice(id.job);
+  }
+  followers_.NoteLogs(id.job);
+  RETURN_IF_ERROR(logs_.Flush(complete));
+  return request.last() && is_trial ? trials_.NoticeLast(*job)
+                                    : absl::OkStatus();
+}
+
+}  // namespace muster::scheduler

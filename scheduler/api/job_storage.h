@@ -1,0 +1,31 @@
+#ifndef MUSTER_SCHEDULER_API_JOB_STORAGE_H_
+#define MUSTER_SCHEDULER_API_JOB_STORAGE_H_
+
+#include "scheduler/auth/roster.h"
+#include "scheduler/blobs/job_files.h"
+#include "scheduler/blobs/save_store.h"
+#include "scheduler/blobs/uploads.h"
+#include "scheduler/logs/log_store.h"
+#include "scheduler/store/catalog.h"
+#include "scheduler/store/store.h"
+#include "scheduler/sweeps/trial_results.h"
+
+namespace muster::scheduler {
+
+// Where jobs' rows, files and logs are kept, and for whom. It owns none of it,
+// and all of it is safe for any number of threads. `store` shows only what is
+// durable.
+struct JobStorage {
+  Store& store;
+  Catalog& catalog;
+  Roster& roster;
+  Uploads& uploads;
+  JobFiles& files;
+  SaveStore& saves;
+  LogStore& logs;
+  BestTrials& best_trials;
+};
+
+}  // namespace muster::scheduler
+
+#endif  // MUSTER_SCHEDULER_API_JOB_STORAGE_H_

@@ -1,0 +1,66 @@
+#include "scheduler/core/order_queue.h"
+
+#include <utility>
+
+namespace muster::scheduler {
+
+void OrderQueue::TakeChanges(Changes& changes) {
+  for (const auto& [name, tasks] : std::exchange(changed_tasks_, {})) {
+    // An offline node gets all of its orders when it returns.
+    if (state_.nodes.contains(name) && nodes_.Get(name).IsOnline())
+      changes.orders.push_back(OrdersFor(nodes_.Get(name), tasks));
+  }
+}
+
+void OrderQueue::TellTasks(const Job& job) {
+  const Attempt& attempt = *job.LiveAttempt();
+  for (int rank = 0; rank < std::ssize(attempt.tasks); ++rank) {
+    const Task& task = attempt.tasks[rank];
+    if (!task.HoldsResources()) continue;
+    changed_tasks_[task.grant.node].insert({job.id, attempt.number, rank});
+  }
+}
+
+Orders OrderQueue::OrdersFor(Node& node, const std::set<TaskId>& changed) {
+  Orders orders = {.session = *node.session,
+                   .revision = ++node.orders_sent,
+                   .complete = node.orders_sent == 1};
+  for (const TaskId id : orders.complete ? node.tasks : changed) {
+    if (!node.tasks.contains(id)) {
+      orders.released.push_back(id);
+      continue;
+    }
+    const Job& job = state_.jobs.at(id.job);
+    const Attempt& attempt = *job.LiveAttempt();
+    orders.assignments.push_back(
+        {.id = id,
+         .goal = attempt.goal,
+         .spec = job.spec,
+         .owner = job.owner,
+         .submit_time = job.submit_time,
+         .grant = state_.TaskOf(id).grant,
+         .num_nodes = static_cast<int>(attempt.tasks.size()),
+         .world_size = attempt.WorldSize(),
+         .first_rank = state_.TaskOf(id).first_rank,
+         .master_address = attempt.master_address,
+         .master_port = attempt.master_port,
+         .resume_from = attempt.resumed_from,
+         .restore = attempt.restored,
+         .folder_id = job.FolderId(),
+         .save_round = attempt.save_round,
+         .element = job.element});
+    if (job.spec->message.ports() == 0 && !job.spec->message.tensorflow())
+      continue;
+    for (const Task& task : attempt.tasks) {
+      // A peer whose task has ended may have been forgotten.
+      const auto peer = state_.nodes.find(task.grant.node);
+      orders.assignments.back().peers.push_back(
+          {task.grant.node,
+           peer == state_.nodes.end() ? "" : peer->second.machine.address,
+           task.first_port, task.grant.processes});
+    }
+  }
+  return orders;
+}
+
+}  // namespace muster::scheduler
