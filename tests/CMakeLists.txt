@@ -69,7 +69,7 @@ muster_configure_target(fault-simulation)
 add_test(NAME FaultSimulation COMMAND fault-simulation 1 1000)
 
 # Preloaded into real processes, to make their wall clock jump.
-add_library(clock_jump SHARED e2e/clock_jump.cc)
+add_library(clock_jump SHARED support/clock_jump.cc)
 set_target_properties(clock_jump PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 # Also into programs that have no sanitizer's runtime.
 target_compile_options(clock_jump PRIVATE -fno-sanitize=all)

@@ -30,7 +30,7 @@ def _job_files():
     blocks = _blocks(r"```(?:yaml|json)\n(.*?)```", ["docs/*.md"])
     blocks += _blocks(
         r'"""\\?\n(.*?)"""',
-        [f"tests/e2e/test_{name}.py" for name in ("import_*", "pools", "sweeps")],
+        [f"tests/e2e/*/test_{name}.py" for name in ("import_*", "pools", "sweeps")],
     )
     batch_ai = {
         "properties": {
@@ -159,7 +159,7 @@ SEEDS = {
     "job-file": _job_files,
     "slurm-script": lambda: [
         script.encode()
-        for script in _blocks(r"<<'JOB'\n(.*?)JOB\n", ["tests/e2e/slurm_cases/*.case"])
+        for script in _blocks(r"<<'JOB'\n(.*?)JOB\n", ["tests/support/data/slurm_cases/*.case"])
     ],
     "trace": _trace,
     "events": _events,

@@ -59,7 +59,7 @@ def main() -> None:
         image_of(suite)
         arguments.append(f"--suite={suite}")
     os.chdir(HERE)
-    pytest = [sys.executable, "-m", "pytest", "--verbose", "-o", "pythonpath=tests/e2e"]
+    pytest = [sys.executable, "-m", "pytest", "--verbose"]
     os.execv(sys.executable, [*pytest, *arguments, *for_pytest])
 
 

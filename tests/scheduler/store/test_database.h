@@ -16,8 +16,8 @@
 
 namespace muster::scheduler {
 
-// tests/e2e/test_postgres.py starts a server, and runs these tests with its
-// URL, less the database. Without that it is "".
+// tests/e2e/scheduler/test_postgres.py starts a server, and runs these tests
+// with its URL, less the database. Without that it is "".
 inline std::string NewPostgresUrl() {
   const std::string server = GetEnv("POSTGRES_SERVER");
   if (server.empty()) return "";

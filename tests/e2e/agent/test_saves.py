@@ -8,9 +8,18 @@ import pytest
 
 from attempts import checkpoint_names, checkpointing, endings, wait_for_job
 from faults import wait_for_attempt, wait_for_node
-from harness import Gate, assert_mentions, eventually, python, read_tree, shell, write_tree
+from harness import (
+    TEST_DATA,
+    Gate,
+    assert_mentions,
+    eventually,
+    python,
+    read_tree,
+    shell,
+    write_tree,
+)
 
-FIRST_RELEASE = Path(__file__).parent / "data/first-release.tar.gz"
+FIRST_RELEASE = TEST_DATA / "first-release.tar.gz"
 
 
 def listed(cluster, job, *arguments):

@@ -7,28 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from faults import attempt_stories, built_aid, replace_text, wait_for_attempt, wait_for_node
+from faults import attempt_stories, wait_for_attempt, wait_for_node
+from gpu_driver import Driver
 from harness import Process, assert_mentions, eventually, python, shell, write_tree
 
 MIB = 1 << 20
 GIB = 1 << 30
 PRINT_GPUS = shell("echo $CUDA_VISIBLE_DEVICES")
-
-
-class Driver:
-    """What the stand-in for NVIDIA's driver reports: at first, two sound and idle GPUs."""
-
-    def __init__(self, path):
-        self._path = path
-        self.env = {
-            "LD_LIBRARY_PATH": str(built_aid("nvml")),
-            "NVML_STAND_IN_STATE": str(path),
-            "CUDA_VISIBLE_DEVICES": "0,1",
-        }
-        self.report()
-
-    def report(self, *facts):
-        replace_text(self._path, "\n".join(["count 2", *facts, ""]))
 
 
 @pytest.fixture

@@ -1,10 +1,11 @@
 """The CPU, memory and GPU use that is recorded for every job."""
 
 from attempts import wait_for_job
+from gpu_driver import Driver
 from harness import assert_mentions, eventually, python, shell
-from test_node_health import GIB, Driver
 
 MIB = 1 << 20
+GIB = 1 << 30
 
 
 def usages(shown):

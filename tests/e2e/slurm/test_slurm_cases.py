@@ -1,13 +1,12 @@
 """Scripts that use the Slurm commands print what they print under real Slurm."""
 
 import os
-from pathlib import Path
 
 import pytest
 
-from harness import SANITIZED
+from harness import SANITIZED, TEST_DATA
 
-CASES = sorted(Path(__file__).with_name("slurm_cases").glob("*.case"))
+CASES = sorted(TEST_DATA.glob("slurm_cases/*.case"))
 TIGHT_MEMORY = "--mem-per-cpu=50 "
 
 

@@ -2,14 +2,13 @@
 
 import re
 import shutil
-from pathlib import Path
 
 import pytest
 
 from faults import attempt_stories, wait_for_attempt
-from harness import eventually
+from harness import REPOSITORY, eventually
 
-RECIPES = Path(__file__).parents[2] / "examples/interruptions"
+RECIPES = REPOSITORY / "examples/interruptions"
 SLOW_S = 300
 
 

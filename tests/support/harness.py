@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import Any
 
 REPOSITORY = Path(__file__).resolve().parents[2]
+TEST_DATA = Path(__file__).resolve().with_name("data")
 SANITIZED = bool(os.environ.get("SANITIZED"))
 # Only a test that is about to fail waits this long, even while two others train on the same cores.
 DEADLINE_S = 180
