@@ -70,11 +70,7 @@ class Client:
             client.submit(["python", "train.py", "--lr", "{lr}"], params={"lr": 0.01},
                           gpus=1, time_limit="2h", input={"data": "birds"})
 
-        The options are those of `muster submit`: gpus, gpu_model, gpu_memory, node_label, nodes,
-        ddp, procs_per_node, cpus, memory, name, experiment, queue, private, priority, preemptible,
-        grace, time_limit, hang_timeout, retries, no_retry_on, no_requeue, start_over, hold, array,
-        after, after_failure, after_any, env, secret, secret_file, input, params, in_place, image,
-        conda, tensorflow, ports, exclusive, only_node, avoid_node, begin and code.
+        The options are those of `muster submit`, with `_` for `-`. `muster submit --help` has all.
 
         Raises:
             InvalidRequestError: An option or a folder is unusable, or the job could never run.

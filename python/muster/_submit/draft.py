@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, MutableSequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from muster._errors import NotFoundError, PermissionDeniedError
 from muster._files.local_file import existing_folder, existing_path
 from muster._job_ids import HasId
 from muster._submit.options import Command
-from muster._submit.spelling import DEPENDENCIES, pair, spell
+from muster._submit.spelling import FIELDS, pair, spell
 from muster._submit.sweep import SWEEP_KEYS, set_sweep_option
 from muster._submit.values import as_mapping, as_text, at, one_or_many, read_small_file
 from muster.v1.job_pb2 import JobSpec
@@ -108,16 +108,12 @@ def _set_command(command: Command, request: DraftJobRequest) -> None:
 
 
 def _clear_emptied_lists(given: Mapping[str, Any], request: DraftJobRequest, spec: JobSpec) -> None:
-    """An empty list has no spelling as an option."""
-    sent = {option.name for option in request.options}
-    for name, keys in {
-        "after": DEPENDENCIES,
-        "only_nodes": ["only_node"],
-        "avoid_nodes": ["avoid_node"],
-        "no_retry_on": ["no_retry_on"],
-    }.items():
-        if given.keys() & keys and sent.isdisjoint(keys):
-            del getattr(spec, name)[:]
+    """An empty list has no spelling as an option. Secrets only ever add up."""
+    sent = {FIELDS[option.name] for option in request.options}
+    for key in given.keys() & FIELDS.keys() - {"secret"}:
+        values = getattr(spec, FIELDS[key].name)
+        if isinstance(values, MutableSequence) and FIELDS[key] not in sent:
+            del values[:]
 
 
 def _source(scheduler: Scheduler, name: str, given: object) -> str | Path:

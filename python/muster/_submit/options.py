@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
-from typing import Literal, TypedDict
+from typing import Literal
 
 from muster._datasets import Dataset
 from muster._job_ids import HasId, JobReference
-from muster._units import Duration, Size
+from muster._units import Duration
+from muster.v1.job_pb2_options import SpecOptions
 
 Command = str | Sequence[object]
 """The program and its arguments, or one line, which goes to `sh -c` if it has shell syntax."""
@@ -16,48 +16,15 @@ RankBy = Literal["best", "last"]
 InputSource = str | os.PathLike[str] | Dataset | HasId
 
 
-class JobOptions(TypedDict, total=False):
-    gpus: float
-    gpu_model: str
-    gpu_memory: Size
-    node_label: Mapping[str, object]
-    only_node: str | Iterable[str]
-    avoid_node: str | Iterable[str]
-    exclusive: bool
-    nodes: int
-    ddp: bool
-    procs_per_node: int
-    tensorflow: bool
-    ports: int
-    cpus: float
-    memory: Size
-    name: str
-    experiment: str
-    queue: str
-    private: bool
-    priority: int
-    preemptible: bool
-    grace: Duration
-    time_limit: Duration
-    hang_timeout: Duration
-    retries: int
-    no_retry_on: Iterable[int]
-    no_requeue: bool
-    start_over: bool
-    hold: bool
-    begin: Duration | datetime
-    array: str | range
-    after: JobReference | Iterable[JobReference]
+class JobOptions(SpecOptions, total=False):
+    """Adds to the options of job.proto their other names, and those that name local files."""
+
     after_failure: JobReference | Iterable[JobReference]
     after_any: JobReference | Iterable[JobReference]
-    env: Mapping[str, object]
-    secret: str | Iterable[str]
-    secret_file: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+    params: Mapping[str, object]
     input: Mapping[str, InputSource]
     inputs: Mapping[str, InputSource]
-    param: Mapping[str, object]
-    params: Mapping[str, object]
-    image: str
+    secret_file: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
     conda: str | os.PathLike[str]
     code: str | os.PathLike[str]
     in_place: bool

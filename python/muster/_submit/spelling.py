@@ -8,31 +8,46 @@ from muster._job_ids import HasId
 from muster._submit.secrets import secret_names
 from muster._submit.values import as_mapping, as_text, at, one_or_many
 from muster._units import Duration
+from muster.v1.job_option_pb2 import JobOption, job_option
+from muster.v1.job_pb2 import JobSpec
 
-DEPENDENCIES = ("after", "after_failure", "after_any")
+
+def _option(field: Any) -> Any:
+    return field.GetOptions().Extensions[job_option]
+
+
+# By the name of the option that sets it.
+FIELDS: dict[str, Any] = {
+    _option(field).name or field.name: field
+    for field in JobSpec.DESCRIPTOR.fields
+    if _option(field).ByteSize()
+}
+FIELDS["after_failure"] = FIELDS["after_any"] = FIELDS["after"]
 
 
 def spell(key: str, value: Any) -> list[str]:
     """Returns one text for each time that the option would be given."""
-    match key:
-        case "memory" | "gpu_memory":
-            return [value if isinstance(value, str) else f"{int(value)}B"]
-        case "grace" | "time_limit" | "hang_timeout":
-            return [_duration(value)]
-        case "begin":
-            return [_time(value)]
-        case "array" if isinstance(value, range):
-            return [_indices(value)]
-        case "env" | "node_label" | "param":
-            return [pair(name, item) for name, item in as_mapping(value).items()]
-        case "secret":
-            return secret_names(value)
-        case "no_retry_on" | "only_node" | "avoid_node":
-            return list(map(as_text, one_or_many(value)))
-        case _ if key in DEPENDENCIES:
-            jobs = one_or_many(value)
-            return [as_text(job.id if isinstance(job, HasId) else job) for job in jobs]
-    return [as_text(value)]
+    field = FIELDS[key]
+    if _option(field).format == JobOption.FORMAT_SECRET_NAME:
+        return secret_names(value)
+    if field.message_type and field.message_type.GetOptions().map_entry:
+        return [pair(name, item) for name, item in as_mapping(value).items()]
+    return [_text(field, each) for each in (one_or_many(value) if field.is_repeated else [value])]
+
+
+def _text(field: Any, value: Any) -> str:
+    match field.message_type.name if field.message_type else _option(field).format:
+        case "Duration":
+            return _duration(value)
+        case "Timestamp":
+            return _time(value)
+        case "Dependency" if isinstance(value, HasId):
+            return as_text(value.id)
+        case JobOption.FORMAT_SIZE if not isinstance(value, str):
+            return f"{int(value)}B"
+        case JobOption.FORMAT_INDICES if isinstance(value, range):
+            return _indices(value)
+    return as_text(value)
 
 
 def pair(name: object, value: object) -> str:

@@ -119,6 +119,12 @@ def test_a_bad_value_is_named_with_its_option(spec_of, options, message):
         spec_of(**options)
 
 
+def test_an_empty_list_clears_an_earlier_one_except_for_secrets(spec_of):
+    lists = {"only_node": "a", "avoid_node": ["b"], "no_retry_on": 3, "after_any": 1, "secret": "A"}
+    spec = spec_of(lists, **{key: [] for key in lists})
+    assert [field.name for field, _ in spec.ListFields()] == ["secrets"]
+
+
 def test_secrets_add_up_and_are_named_once(spec_of):
     assert spec_of({"secret": "A"}, secret=("B", "A")).secrets == ["A", "B"]
 

@@ -1,0 +1,45 @@
+# Generated from the options of JobSpec in muster/v1/job.proto by ./dev stubs. DO NOT EDIT!
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import TypedDict
+
+from muster._job_ids import JobReference
+from muster._units import Duration, Size
+
+
+class SpecOptions(TypedDict, total=False):
+    gpus: float
+    gpu_model: str
+    gpu_memory: Size
+    node_label: Mapping[str, object]
+    only_node: str | Iterable[str]
+    avoid_node: str | Iterable[str]
+    exclusive: bool
+    nodes: int
+    ddp: bool
+    procs_per_node: int
+    tensorflow: bool
+    ports: int
+    cpus: float
+    memory: Size
+    name: str
+    experiment: str
+    queue: str
+    private: bool
+    priority: int
+    preemptible: bool
+    grace: Duration
+    time_limit: Duration
+    retries: int
+    no_retry_on: int | Iterable[int]
+    no_requeue: bool
+    start_over: bool
+    hang_timeout: Duration
+    hold: bool
+    begin: Duration | datetime
+    array: str | range
+    after: JobReference | Iterable[JobReference]
+    env: Mapping[str, object]
+    secret: str | Iterable[str]
+    param: Mapping[str, object]
+    image: str
