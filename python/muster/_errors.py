@@ -1,8 +1,15 @@
 """The exceptions of this package. The stubs in `muster.v1` raise grpc.RpcError instead."""
 
+from __future__ import annotations
+
 
 class MusterError(Exception):
     """A request failed. Where the scheduler refused it, the message is the scheduler's."""
+
+    reason: str | None = None
+    """Why the scheduler refused a job, for programs, such as "QUEUE_LIMIT"."""
+    field: str | None = None
+    """The option that it refused, such as "time_limit"."""
 
 
 class SettingsError(MusterError):

@@ -10,6 +10,7 @@ import muster
 from muster.v1 import (
     access_service_pb2,
     cluster_service_pb2,
+    error_pb2,
     job_service_pb2,
     pool_service_pb2,
 )
@@ -29,7 +30,10 @@ class Mock(grpc.GenericRpcHandler):
         self.requests = {}
 
     def answer(self, **replies):
-        """Each call gets the next of its replies, a dict of fields or a status. The last stays."""
+        """Each call gets the next of its replies, and the last stays.
+
+        A reply is a dict of fields, a status, or the bytes of a refusal's details.
+        """
         self.replies |= replies
 
     def service(self, details):
@@ -39,6 +43,9 @@ class Mock(grpc.GenericRpcHandler):
             self.requests[method] = message_type(f"{method}Request").FromString(request)
             replies = self.replies[method]
             reply = replies.pop(0) if len(replies) > 1 else replies[0]
+            if isinstance(reply, bytes):
+                context.set_trailing_metadata([("grpc-status-details-bin", reply)])
+                reply = Code.INVALID_ARGUMENT
             if isinstance(reply, Code):
                 context.abort(reply, reply.name)
             return message_type(f"{method}Response")(**reply).SerializeToString()
@@ -207,3 +214,28 @@ def test_a_pipeline_names_the_jobs_that_cost(api, mock, capsys):
     mock.answer(SubmitPipeline=[{"jobs": [{}, {"id": 8, "cost": {"hourly": 0.004}}]}])
     api.pipeline({"a": {"command": "true"}, "b": {"command": "true", "after": "a"}}, folder=None)
     assert capsys.readouterr().err.startswith("Job 8 costs 0.0040 an hour")
+
+
+def details(**fields):
+    status = error_pb2.ErrorStatus()
+    status.details.add().Pack(error_pb2.ErrorDetail(**fields))
+    return status.SerializeToString()
+
+
+@pytest.mark.parametrize(
+    ("refusal", "reason", "field"),
+    [
+        (details(reason="INVALID_VALUE", field="time_limit"), "INVALID_VALUE", "time_limit"),
+        (details(reason="USER_LIMIT"), "USER_LIMIT", None),
+        (Code.INVALID_ARGUMENT, None, None),
+        (b"\xff", None, None),
+    ],
+)
+def test_a_refusal_has_the_reason_and_the_field_of_its_detail(api, mock, refusal, reason, field):
+    mock.answer(DraftJob=[{}, refusal])
+    with pytest.raises(muster.InvalidRequestError, match=r"^train: INVALID") as of_pipeline:
+        api.pipeline({"train": {"command": "true"}}, folder=None)
+    with pytest.raises(muster.InvalidRequestError) as of_job:
+        api.submit("true", folder=None)
+    for error in (of_pipeline.value, of_job.value):
+        assert (error.reason, error.field) == (reason, field)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Generator, Iterator
 from typing import Any, TypeVar, cast
 
 import grpc
+from google.protobuf.message import DecodeError
 
 from muster._connection.channel import open_channel
 from muster._connection.settings import Endpoint
@@ -26,6 +27,7 @@ from muster.v1.access_service_pb2_grpc import AccessServiceStub
 from muster.v1.blob_service_pb2_grpc import BlobServiceStub
 from muster.v1.cluster_service_pb2_grpc import ClusterServiceStub
 from muster.v1.data_service_pb2_grpc import DataServiceStub
+from muster.v1.error_pb2 import ErrorDetail, ErrorStatus
 from muster.v1.experiment_service_pb2_grpc import ExperimentServiceStub
 from muster.v1.job_service_pb2 import ListJobsRequest
 from muster.v1.job_service_pb2_grpc import JobServiceStub
@@ -197,7 +199,9 @@ class Scheduler:
         message = printable(failure.details() or failure.code().name)
         if failure.code() == _Code.UNAUTHENTICATED:
             return self.token_refused(message)
-        return _ERRORS.get(failure.code(), MusterError)(message)
+        error, detail = _ERRORS.get(failure.code(), MusterError)(message), _detail(failure)
+        error.reason, error.field = detail.reason or None, detail.field or None
+        return error
 
     def _unreachable(self, failure: grpc.Call) -> UnavailableError:
         # gRPC puts the cause at the end of a long story.
@@ -207,6 +211,16 @@ class Scheduler:
             f"({printable(cause.rpartition(': ')[2])}); check that it runs (`muster up` starts a "
             "local one), and check the address and, for TLS, the CA file"
         )
+
+
+def _detail(failure: grpc.Call) -> ErrorDetail:
+    """Empty if the refusal has none."""
+    detail = ErrorDetail()
+    trailer = dict(failure.trailing_metadata() or ()).get("grpc-status-details-bin", b"")
+    with contextlib.suppress(DecodeError):
+        for packed in ErrorStatus.FromString(trailer).details:
+            packed.Unpack(detail)
+    return detail
 
 
 def _time_left(deadline: float) -> float | None:

@@ -19,6 +19,9 @@ def at(place: str) -> Iterator[None]:
     """Says where a bad value stood."""
     try:
         yield
+    except InvalidRequestError as error:
+        error.args = (f"{place}: {error}",)  # It keeps its `reason` and `field`.
+        raise
     except (TypeError, ValueError, OverflowError) as error:
         raise InvalidRequestError(f"{place}: {error}") from None
 
