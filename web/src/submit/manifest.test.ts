@@ -1,10 +1,9 @@
 import { createHash, randomBytes } from "node:crypto";
 import { fromBinary } from "@bufbuild/protobuf";
-import { afterEach, expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { ManifestSchema } from "../gen/muster/v1/file_pb";
 import type { LocalFile } from "../snapshot/localFiles";
 import { hashFolder } from "./manifest";
-import { Sha256 } from "./sha256";
 
 const reference = (bytes: Uint8Array | string) => createHash("sha256").update(bytes).digest("hex");
 const file = (path: string, text = ""): LocalFile => ({ path, content: new Blob([text]) });
@@ -19,19 +18,10 @@ async function entriesOf(files: LocalFile[]) {
   }));
 }
 
-afterEach(() => {
-  vi.unstubAllGlobals();
-});
-
-test("SHA-256 agrees with Node's at every length around a block, however it is cut", () => {
-  for (let length = 0; length < 200; length++) {
-    const bytes = randomBytes(length);
-    for (const piece of [1, 7, 64, 65, 200]) {
-      const hasher = new Sha256();
-      for (let at = 0; at < length; at += piece) hasher.add(bytes.subarray(at, at + piece));
-      expect(hasher.finish()).toBe(reference(bytes));
-    }
-  }
+test("a file that is read in several pieces has the digest of the whole", async () => {
+  const bytes = randomBytes(4 * 2 ** 20 + 65);
+  const [entry] = await entriesOf([{ path: "large", content: new Blob([bytes]) }]);
+  expect(entry?.digest).toBe(reference(bytes));
 });
 
 test("a manifest is in the order of UTF-8 bytes", async () => {
@@ -40,8 +30,7 @@ test("a manifest is in the order of UTF-8 bytes", async () => {
   expect(entries.map((entry) => entry.path)).toEqual(sorted);
 });
 
-test.each([true, false])("scripts and programs may be run (subtle: %s)", async (subtle) => {
-  if (!subtle) vi.stubGlobal("crypto", {});
+test("scripts and programs may be run", async () => {
   const texts = ["#!/bin/sh", "\x7fELF...", "plain", ""];
   const files = texts.map((text, index) => file(String(index), text));
   const entries = await entriesOf([...files, { ...file("made"), mode: 0o700 }]);

@@ -1,10 +1,10 @@
 import { create, toBinary } from "@bufbuild/protobuf";
+import { sha256 } from "@noble/hashes/sha2.js";
+import { bytesToHex } from "@noble/hashes/utils.js";
 import { FileEntrySchema, FileKind, ManifestSchema } from "../gen/muster/v1/file_pb";
 import { readBytes, type LocalFile } from "../snapshot/localFiles";
-import { Sha256, toHex } from "./sha256";
 
 const PIECE_BYTES = 4 * 2 ** 20;
-const WHOLE_BYTES = 32 * 2 ** 20;
 const READERS = 8;
 
 export interface HashedFolder {
@@ -22,24 +22,17 @@ function guessMode(start: Uint8Array): number {
   return magic.startsWith("#!") || magic === "\x7fELF" ? 0o755 : 0o644;
 }
 
+/** The browser's own SHA-256 takes a file only whole, and a page from plain HTTP lacks it. */
 async function hash(file: LocalFile, advance: Advance) {
-  const { size } = file.content;
-  // A page that came over plain HTTP has no `subtle`, whatever the types say.
-  if ("subtle" in crypto && size <= WHOLE_BYTES) {
-    const bytes = await readBytes(file);
-    const digest = toHex(new Uint8Array(await crypto.subtle.digest("SHA-256", bytes)));
-    advance(size);
-    return { digest, mode: guessMode(bytes) };
-  }
-  const hasher = new Sha256();
+  const hasher = sha256.create();
   let mode = guessMode(new Uint8Array());
-  for (let at = 0; at < size; at += PIECE_BYTES) {
+  for (let at = 0; at < file.content.size; at += PIECE_BYTES) {
     const bytes = await readBytes(file, at, at + PIECE_BYTES);
     if (at === 0) mode = guessMode(bytes);
-    hasher.add(bytes);
+    hasher.update(bytes);
     advance(bytes.length);
   }
-  return { digest: hasher.finish(), mode };
+  return { digest: bytesToHex(hasher.digest()), mode };
 }
 
 function compareBytes(a: Uint8Array, b: Uint8Array): number {
@@ -73,6 +66,6 @@ export async function hashFolder(
   await Promise.all(Array.from({ length: READERS }, read));
   manifest.entries.sort((a, b) => compareBytes(a.path, b.path));
   const bytes = toBinary(ManifestSchema, manifest);
-  const digest = new Sha256().add(bytes).finish();
+  const digest = bytesToHex(sha256(bytes));
   return { digest, blobs: blobs.set(digest, { path: "", content: new Blob([bytes]) }) };
 }

@@ -1,5 +1,7 @@
 import { type JsonValue, toJson } from "@bufbuild/protobuf";
 import { Code } from "@connectrpc/connect";
+import { sha256 } from "@noble/hashes/sha2.js";
+import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils.js";
 import { api } from "../api/clients";
 import { describeError, hasCode } from "../api/errors";
 import { closedToYou } from "../api/rights";
@@ -10,7 +12,6 @@ import { type Defaults, draftOf, placeRefusal, reconciled } from "./draft";
 import { inputPlace } from "./inputs";
 import type { JobForm, Problems } from "./jobForm";
 import { addSecretFiles } from "./secretFiles";
-import { Sha256 } from "./sha256";
 import { type Transfer, uploadFolder } from "./upload";
 
 export interface Submission extends Defaults {
@@ -103,7 +104,7 @@ function requestIdOf(specs: JobSpec[], nonce: string): string {
       ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
       : value;
   const text = JSON.stringify([nonce, ...specs.map((spec) => toJson(JobSpecSchema, spec))], sorted);
-  return new Sha256().add(new TextEncoder().encode(text)).finish();
+  return bytesToHex(sha256(utf8ToBytes(text)));
 }
 
 /** Uploads the files and submits. Repeating a submission that may have got through makes no more. */

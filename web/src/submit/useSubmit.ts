@@ -2,13 +2,12 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { describeError, isOutage } from "../api/errors";
 import { paths } from "../app/paths";
 import { navigate } from "../app/router";
-import { toHex } from "./sha256";
 import { FormError, type Submission, submitJobs } from "./submitJobs";
 import type { Progress } from "./upload";
 
 /** Submits, and leads to the new job, or to the list of a pipeline's. */
 export function useSubmit() {
-  const [nonce] = useState(() => toHex(crypto.getRandomValues(new Uint8Array(16))));
+  const [nonce] = useState(() => crypto.getRandomValues(new Uint32Array(4)).join());
   const [progress, setProgress] = useState<Progress>();
   const [failure, setFailure] = useState<FormError | string>();
   const running = useRef<AbortController | undefined>(undefined);
