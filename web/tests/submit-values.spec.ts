@@ -36,7 +36,7 @@ async function openHeld(page: Page, command = "true") {
   await button(page, "None").click();
   await field(page, "Command").fill(command);
   await page.getByText("More options").last().click();
-  await page.getByLabel("Hold it").check();
+  await field(page, "Submitted held").check();
 }
 
 async function fillFrom(page: Page, id: string) {
@@ -77,8 +77,8 @@ test("a name with a space, or given twice, is refused, and values keep their spa
   await button(page, "Submit").click();
   await expect(page.getByRole("alert")).toHaveText([
     /not a job's id/,
-    /has a space/,
     /A is given twice/,
+    /has a space/,
   ]);
   await button(page, "Remove input 1").click();
   await field(page, "Parameters").fill("lr=0.1\n\nprompt=Say: ");
@@ -86,6 +86,42 @@ test("a name with a space, or given twice, is refused, and values keep their spa
   expect(await sentSpec(page)).toMatchObject({
     params: { lr: "0.1", prompt: "Say: " },
     env: { A: " 1 " },
+  });
+});
+
+test.describe("in another zone than the scheduler's", () => {
+  test.use({ timezoneId: "Asia/Tokyo" });
+
+  test("each kind of option is sent, shown and filled in again", async ({ page }) => {
+    const typed = {
+      "Memory on each node": "1G",
+      "Never on": "a, b",
+      "Hang timeout": "1h30m",
+      "No retry on status": "2, 3",
+      "Not before": "2030-01-31T18:00:00",
+    };
+    await openHeld(page);
+    for (const [label, text] of Object.entries(typed)) await field(page, label).fill(text);
+    await field(page, "Exclusive").check();
+    const spec = await sentSpec(page);
+    expect(spec).toMatchObject({
+      memory_bytes: String(2 ** 30),
+      avoid_nodes: ["a", "b"],
+      hang_timeout: "5400s",
+      no_retry_on: [2, 3],
+      begin_time: "2030-01-31T09:00:00Z",
+      exclusive: true,
+    });
+
+    await page.getByRole("main").getByText("Details", { exact: true }).click();
+    for (const text of ["Memory on each node1 GiB", "Hang timeout1h 30m", "Exclusiveyes"]) {
+      await expect(page.getByRole("main")).toContainText(text);
+    }
+    await page.getByRole("link", { name: "Edit and submit" }).click();
+    // A rerun starts at once.
+    for (const [label, text] of Object.entries({ ...typed, "Not before": "" })) {
+      await expect(field(page, label)).toHaveValue(text);
+    }
   });
 });
 

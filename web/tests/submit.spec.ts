@@ -77,6 +77,8 @@ test("submitting again after a lost reply makes no second job", async ({ page, c
   await button(page, "None").click();
   await field(page, "Command").fill("true");
   await field(page, "Name").fill("only-once");
+  await page.getByText("More options").last().click();
+  await field(page, "Not before").fill("1s");
   await page.route("**/SubmitJob", (route) => route.fetch().then(() => route.abort()), {
     times: 1,
   });
@@ -88,16 +90,13 @@ test("submitting again after a lost reply makes no second job", async ({ page, c
   expect(await once()).toHaveLength(1);
 });
 
-test("an earlier job fills the form, with the options that have no field", async ({
-  page,
-  cluster,
-}) => {
+test("an earlier job fills the form, with its rarer options too", async ({ page, cluster }) => {
   const folder = cluster.folder({ "say.sh": 'echo "old code $1"' });
   const options = ["--param", "word=before", "--no-requeue", "--", "sh", "say.sh", "{word}"];
   const earlier = await cluster.musterIn(folder, "submit", ...options);
   await page.goto(`/submit?from=${earlier}`);
   await expect(field(page, "Command")).toHaveValue("sh say.sh {word}");
-  await expect(field(page, "Also sent")).toContainText("no requeue");
+  await expect(field(page, "Never requeued")).toBeChecked();
   await field(page, "Parameters").fill("word=after");
   const { id, log } = await submit(page, cluster);
   expect(log).toBe("old code after");

@@ -3,24 +3,17 @@ import { useState } from "preact/hooks";
 import { api } from "../api/clients";
 import { useLive } from "../api/useLive";
 import { paths } from "../app/paths";
-import { Dependency_Condition, type Input, type Job, type JobSpec } from "../gen/muster/v1/job_pb";
+import type { Input, Job, JobSpec } from "../gen/muster/v1/job_pb";
 import { Command } from "../ui/Command";
 import { formatBytes, shellLine } from "../ui/format";
 import { Section } from "../ui/Page";
 import { Loaded } from "../ui/States";
 import { Ago, UserText } from "../ui/Text";
-import { describeOptions, describeSweep } from "./options";
+import { CONDITIONS, describeOptions, describeSweep } from "./options";
 import { Pairs, Parameters } from "./Parameters";
 
 /** A fact whose value is empty or false is left out. */
 type Fact = [name: string, value: ComponentChildren];
-
-const CONDITIONS: Record<Dependency_Condition, string> = {
-  [Dependency_Condition.UNSPECIFIED]: "After the success of",
-  [Dependency_Condition.SUCCESS]: "After the success of",
-  [Dependency_Condition.FAILURE]: "After the failure of",
-  [Dependency_Condition.ANY]: "After the end of",
-};
 
 export function Card({ title, children }: { title: string; children: ComponentChildren }) {
   return (

@@ -1,6 +1,9 @@
-import type { Duration } from "@bufbuild/protobuf/wkt";
+// A job's options, as job.proto describes them on the fields of JobSpec.
+import { type DescField, getOption, hasOption, isFieldSet, isMessage } from "@bufbuild/protobuf";
+import { DurationSchema, TimestampSchema } from "@bufbuild/protobuf/wkt";
 import { describeGoal } from "../experiments/goal";
-import type { JobSpec } from "../gen/muster/v1/job_pb";
+import { job_option, JobOption_Format } from "../gen/muster/v1/job_option_pb";
+import { Dependency_Condition, type JobSpec, JobSpecSchema } from "../gen/muster/v1/job_pb";
 import type { Sweep, Sweep_Parameter } from "../gen/muster/v1/sweep_pb";
 import {
   formatBytes,
@@ -11,48 +14,74 @@ import {
   toSeconds,
 } from "../ui/format";
 
+export const OPTIONS = JobSpecSchema.fields
+  .filter((field) => hasOption(field, job_option))
+  .map((field) => {
+    const option = getOption(field, job_option);
+    return { ...option, name: option.name || field.name, field };
+  });
+
+export const CONDITIONS: Record<Dependency_Condition, string> = {
+  [Dependency_Condition.UNSPECIFIED]: "After the success of",
+  [Dependency_Condition.SUCCESS]: "After the success of",
+  [Dependency_Condition.FAILURE]: "After the failure of",
+  [Dependency_Condition.ANY]: "After the end of",
+};
+
+export interface Spelling {
+  size: (bytes: bigint) => string;
+  duration: (seconds: number) => string;
+  time: (millis: number) => string;
+  on: string;
+}
+
+const SHOWN: Spelling = {
+  size: formatBytes,
+  duration: formatDuration,
+  time: formatTime,
+  on: "yes",
+};
+
+export const valueIn = <Value>(spec: JobSpec, field: DescField) =>
+  spec[field.localName as keyof JobSpec] as Value;
+
+/** A field's value or values in one line, which is empty if it is unset. */
+export function textOf(spec: JobSpec, field: DescField, spelling = SHOWN): string {
+  if (!isFieldSet(spec, field)) return "";
+  const isSize = getOption(field, job_option).format === JobOption_Format.SIZE;
+  function spell(value: unknown): string {
+    if (isMessage(value, DurationSchema)) return spelling.duration(toSeconds(value));
+    if (isMessage(value, TimestampSchema)) return spelling.time(toMillis(value));
+    if (isSize) return spelling.size(value as bigint);
+    return value === true ? spelling.on : String(value);
+  }
+  const value = valueIn<object>(spec, field);
+  const values: unknown[] =
+    field.fieldKind === "map"
+      ? Object.entries(value)
+          .map((pair) => pair.join("="))
+          .sort()
+      : [value].flat();
+  return values.map(spell).join(", ");
+}
+
 /** The value is empty for an option that was not given. */
 type Described = [name: string, value: string][];
 
 const count = (value: number) => (value ? formatCount(value) : "");
-const size = (bytes: bigint) => (bytes ? formatBytes(bytes) : "");
-const span = (duration?: Duration) => (duration ? formatDuration(toSeconds(duration)) : "");
-const yes = (on: boolean) => (on ? "yes" : "");
+const yes = (on: boolean) => (on ? SHOWN.on : "");
+
+const SHOWN_ELSEWHERE = ["name", "experiment", "after", "env", "param", "input", "image"];
 
 export function describeOptions(spec: JobSpec): Described {
-  const labels = Object.entries(spec.nodeLabels).map(([key, value]) => `${key}=${value}`);
+  const listed = OPTIONS.filter(
+    ({ name }) => !SHOWN_ELSEWHERE.includes(name) && !(name === "array" && spec.sweep),
+  );
   return [
-    ["Queue", spec.queue],
-    ["Private", yes(spec.private)],
-    ["Priority", count(spec.priority)],
-    ["Preemptible", yes(spec.preemptible)],
-    ["GPUs", formatCount(spec.gpus)],
-    ["GPU model", spec.gpuModel],
-    ["Least GPU memory", size(spec.gpuMemoryBytes)],
-    ["Nodes", count(spec.nodes)],
-    ["A process for each GPU", yes(spec.ddp)],
-    ["Processes on each node", count(spec.procsPerNode)],
-    ["TensorFlow workers", yes(spec.tensorflow)],
-    ["CPUs on each node", count(spec.cpus)],
-    ["Memory on each node", size(spec.memoryBytes)],
-    ["Ports on each node", count(spec.ports)],
-    ["Exclusive", yes(spec.exclusive)],
-    ["Node labels", labels.join(", ")],
-    ["Only on", spec.onlyNodes.join(", ")],
-    ["Never on", spec.avoidNodes.join(", ")],
-    ["Not before", spec.beginTime ? formatTime(toMillis(spec.beginTime)) : ""],
-    ["Time limit", span(spec.timeLimit)],
-    ["Hang timeout", span(spec.hangTimeout)],
-    ["Grace", span(spec.grace)],
-    ["Retries", count(spec.retries)],
-    ["No retry on status", spec.noRetryOn.join(", ")],
-    ["Never requeued", yes(spec.noRequeue)],
-    ["Starts over each time", yes(spec.startOver)],
-    ["Secrets", spec.secrets.join(", ")],
+    ...listed.map(({ label, field }): [string, string] => [label, textOf(spec, field)]),
     ["Secrets of this job alone", spec.ownSecretNames.toSorted().join(", ")],
     ["Waits for jobs of its name", yes(spec.singleton)],
     ["Interactive", yes(spec.interactive)],
-    ["Array", spec.sweep ? "" : spec.array],
   ];
 }
 
@@ -67,7 +96,7 @@ export function describeSweep(sweep: Sweep): Described {
     ...sweep.parameters.map((each): [string, string] => [each.name, describeValues(each)]),
     ["Most trials", count(sweep.maxTrials)],
     ["Most at once", count(sweep.maxConcurrent)],
-    ["Longest time", span(sweep.maxTime)],
+    ["Longest time", sweep.maxTime ? formatDuration(toSeconds(sweep.maxTime)) : ""],
     ["Early stopping", yes(sweep.earlyStopping !== undefined)],
   ];
 }

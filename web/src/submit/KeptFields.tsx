@@ -3,6 +3,7 @@ import { IconButton } from "../ui/Icon";
 import { Field } from "../ui/Page";
 import { UserText } from "../ui/Text";
 import { TextInput } from "./controls";
+import { FIELDS } from "./fields";
 import type { KeptOption } from "./keptOptions";
 import type { Options } from "./OptionField";
 
@@ -32,7 +33,7 @@ export function KeptOptions({ kept, options }: { kept: KeptOption[]; options: Op
 export function LongPairs({ options }: { options: Options }) {
   const { form, onChange } = options;
   return form.longPairs.map((pair, index) => {
-    const label = `${pair.option === "env" ? "Variable" : "Parameter"} ${withoutControls(pair.name)}`;
+    const label = `${FIELDS[pair.option]!.label.replace(/s$/, "")} ${withoutControls(pair.name)}`;
     return (
       <div key={label} class="long-pair">
         <Field label={label}>

@@ -2,31 +2,17 @@ import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
 import { Field } from "../ui/Page";
 import { Group, TextInput } from "./controls";
-import type { FieldName } from "./fields";
+import { FIELD_NAMES, FIELDS } from "./fields";
 import { valueOf } from "./jobForm";
 import { KeptOptions, LongPairs } from "./KeptFields";
 import { keptOptions } from "./keptOptions";
 import { OptionField, type Options } from "./OptionField";
 
-const SIZES: FieldName[] = [
-  "nodes",
-  "procs_per_node",
-  "gpu_model",
-  "cpus",
-  "memory",
-  "time_limit",
-  "priority",
-  "retries",
-  "array",
-  "after",
-  "after_failure",
-  "after_any",
-];
-const SWITCHES: FieldName[] = ["preemptible", "start_over", "hold"];
-const LISTS: FieldName[] = ["param", "env", "secret"];
-const MORE = [...SIZES, ...SWITCHES, ...LISTS];
+/** These have their places in RunGroup and SecretsGroup. */
+const COMMON = ["command", "image", "gpus", "queue", "ddp", "name", "experiment", "private"];
+const MORE = FIELD_NAMES.filter((name) => !COMMON.includes(name));
 
-function Fields({ names, options }: { names: FieldName[]; options: Options }) {
+function Fields({ names, options }: { names: string[]; options: Options }) {
   return (
     <div class="option-fields">
       {names.map((name) => (
@@ -78,9 +64,13 @@ export function MoreOptions({ options, searchPath, onSearchPath }: MoreOptionsPr
       <summary>More options</summary>
       <div>
         <KeptOptions kept={kept} options={options} />
-        <Fields names={SIZES} options={options} />
-        <Fields names={SWITCHES} options={options} />
-        <Fields names={LISTS} options={options} />
+        {["line", "switch", "lines"].map((kind) => (
+          <Fields
+            key={kind}
+            names={MORE.filter((name) => FIELDS[name]!.kind === kind)}
+            options={options}
+          />
+        ))}
         <LongPairs options={options} />
         <Field label="PATH" hint="Where the node looks for the command, such as python.">
           <TextInput

@@ -4,7 +4,7 @@ import { Code } from "@connectrpc/connect";
 import { api } from "../api/clients";
 import { describeError, hasCode } from "../api/errors";
 import { type Input, InputSchema, type JobSpec, JobSpecSchema } from "../gen/muster/v1/job_pb";
-import { FIELD_NAMES, type FieldName, FIELDS, isFieldName } from "./fields";
+import { FIELD_NAMES, FIELDS, PAIRS } from "./fields";
 import { inputPlace, type InputRow, isBlank } from "./inputs";
 import { formOfSpec, givenValue, isChanged, type JobForm, type Problems, valueOf } from "./jobForm";
 import { keptOptions } from "./keptOptions";
@@ -26,10 +26,10 @@ function refusalIn(error: unknown): [subject: string, rest: string] {
   return [parts[1]!, parts[2]!];
 }
 
-function valuesOf(form: JobForm, name: FieldName): string[] {
+function valuesOf(form: JobForm, name: string): string[] {
   const text = valueOf(form, name);
-  const values = text.trim() === "" ? [] : FIELDS[name].values(text);
-  if (name !== "env" && name !== "param") return values;
+  const values = text.trim() === "" ? [] : FIELDS[name]!.values(text);
+  if (!PAIRS.includes(name)) return values;
   const long = form.longPairs.filter(({ option }) => option === name);
   values.push(...long.map((pair) => `${pair.name}=${pair.value}`));
   checkNamesDiffer(values);
@@ -37,9 +37,11 @@ function valuesOf(form: JobForm, name: FieldName): string[] {
 }
 
 /** The fields that are read anew. All others stay exactly as they came. */
-function fieldsToRead(form: JobForm): FieldName[] {
-  const keys = FIELD_NAMES.filter((name) => isChanged(form, name)).map((name) => FIELDS[name].key);
-  return FIELD_NAMES.filter((name) => [...keys, "env", "params"].includes(FIELDS[name].key));
+function fieldsToRead(form: JobForm): string[] {
+  const changed = FIELD_NAMES.filter((name) => PAIRS.includes(name) || isChanged(form, name));
+  return FIELD_NAMES.filter((name) =>
+    changed.some((other) => FIELDS[other]!.field === FIELDS[name]!.field),
+  );
 }
 
 async function draftOptions(
@@ -51,10 +53,8 @@ async function draftOptions(
   const spec = clone(JobSpecSchema, form.base);
   const names = fieldsToRead(form);
   const { cleared } = keptOptions(form, defaults.searchPath);
-  for (const field of JobSpecSchema.fields) {
-    const keys: string[] = [...cleared, ...names.map((name) => FIELDS[name].key)];
-    if (keys.includes(field.localName)) clearField(spec, field);
-  }
+  for (const key of cleared) clearField(spec, JobSpecSchema.field[key]);
+  for (const name of names) clearField(spec, FIELDS[name]!.field);
   spec.searchPath = defaults.searchPath;
   if (valueOf(form, "queue").trim() === "") spec.queue = defaults.defaultQueue;
 
@@ -159,6 +159,6 @@ export function placeRefusal(form: JobForm, refusal: string): Problems | undefin
     [`input ${name}`, `the input ${name}`].includes(subject),
   );
   if (row) return { [inputPlace(row)]: refusal };
-  const hasPlace = isFieldName(subject) || ["input", "secret-file"].includes(subject);
+  const hasPlace = FIELD_NAMES.includes(subject) || ["input", "secret-file"].includes(subject);
   return hasPlace ? { [subject]: refusal } : undefined;
 }

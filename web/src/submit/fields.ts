@@ -1,87 +1,124 @@
-import { durationMs } from "@bufbuild/protobuf/wkt";
-import { Dependency_Condition, type JobSpec } from "../gen/muster/v1/job_pb";
+import { type DescField, ScalarType } from "@bufbuild/protobuf";
+import { Dependency_Condition, type JobSpec, JobSpecSchema } from "../gen/muster/v1/job_pb";
+import { CONDITIONS, OPTIONS, textOf, valueIn } from "../job/options";
 import { linesOf, readLines } from "./pairs";
-import { typedCommand, typedDuration, typedJob, typedSize } from "./typedText";
+import { TYPED, typedCommand, typedJob, withOffset } from "./typedText";
 
 /** How one option of a job is typed. The empty text is its default. */
 export interface Field {
   /** The part of the spec that it stands for. */
-  key: keyof JobSpec;
+  field: DescField;
+  label: string;
+  hint: string;
+  placeholder: string;
+  kind: "switch" | "line" | "lines";
   read(spec: JobSpec, steps: readonly string[]): string;
   /** The option's values in a text that is not blank. Throws a sentence for the user. */
   values(text: string): string[];
 }
 
-type KeysOf<Value> = {
-  [K in keyof JobSpec]-?: JobSpec[K] extends Value ? K : never;
-}[keyof JobSpec];
+type Option = (typeof OPTIONS)[number];
 
-/** For what has no use for spaces around it. */
-function word(key: KeysOf<string | number | boolean | bigint>): Field {
-  return { key, read: (spec) => String(spec[key] || ""), values: (text) => [text.trim()] };
+/** The help is written for the command line, where options are flags and can be repeated. */
+function hintOf({ help }: Option, forMore: string): string {
+  const labelOf = (flag: string) =>
+    OPTIONS.find(({ name }) => name === flag.replaceAll("-", "_"))?.label;
+  return help
+    .replace(/(?<!\S)--([\w-]+)/g, (_, flag: string) => `“${labelOf(flag) ?? flag}”`)
+    .replace(/[;.] repeat it for more\./i, ".")
+    .concat(forMore);
 }
 
-const label = (key: "name" | "experiment"): Field => ({ ...word(key), values: (text) => [text] });
-
-function pairs(key: "env" | "params"): Field {
-  return { key, read: (spec) => linesOf(spec[key]), values: readLines };
-}
-
-function after(condition: Dependency_Condition): Field {
+function fieldOf(option: Option): Field {
+  const { field, label, format, defaultValue, valueName } = option;
+  const plain: Field = {
+    field,
+    label,
+    hint: hintOf(option, ""),
+    placeholder: defaultValue || valueName,
+    kind: field.scalar === ScalarType.BOOL && field.fieldKind === "scalar" ? "switch" : "line",
+    read(spec) {
+      const text = textOf(spec, field, TYPED);
+      return text === defaultValue ? "" : text;
+    },
+    values: (text) => [field.message?.name === "Timestamp" ? withOffset(text.trim()) : text.trim()],
+  };
+  const lines = {
+    ...plain,
+    kind: "lines",
+    hint: hintOf(option, " One on each line."),
+  } as const;
+  if (field.fieldKind === "map") {
+    return { ...lines, read: (spec) => linesOf(valueIn(spec, field)), values: readLines };
+  }
+  if (field.fieldKind !== "list") return plain;
+  // Free text may have commas of its own.
+  if (field.scalar === ScalarType.STRING && !format) {
+    return {
+      ...lines,
+      read: (spec) => valueIn<string[]>(spec, field).join("\n"),
+      values: (text) => text.split("\n").filter(Boolean),
+    };
+  }
   return {
-    key: "after",
+    ...plain,
+    hint: hintOf(option, " Commas separate several."),
+    values: (text) => text.split(/[\s,]+/).filter(Boolean),
+  };
+}
+
+function after(field: Field, condition: Dependency_Condition): Field {
+  return {
+    ...field,
+    label: CONDITIONS[condition],
+    hint: "Jobs' ids, such as 12, 13.",
     read: (spec, steps) =>
       spec.after
         .filter((each) => (each.condition || Dependency_Condition.SUCCESS) === condition)
         .map(({ job }) => typedJob(job, steps))
         .join(", "),
-    values: (text) => [text],
+    values: asTyped,
   };
 }
 
-/** By the names of the scheduler's options, with which its refusals begin. */
-export const FIELDS = {
-  command: { key: "command", read: (spec) => typedCommand(spec.command), values: (text) => [text] },
-  name: label("name"),
-  experiment: label("experiment"),
-  queue: { ...word("queue"), read: (spec) => (spec.queue === "default" ? "" : spec.queue) },
-  private: word("private"),
-  image: word("image"),
-  gpus: word("gpus"),
-  ddp: word("ddp"),
-  nodes: word("nodes"),
-  procs_per_node: word("procsPerNode"),
-  gpu_model: word("gpuModel"),
-  cpus: word("cpus"),
-  memory: {
-    ...word("memoryBytes"),
-    read: (spec) => (spec.memoryBytes ? typedSize(spec.memoryBytes) : ""),
-  },
-  time_limit: {
-    key: "timeLimit",
-    read: (spec) => (spec.timeLimit ? typedDuration(durationMs(spec.timeLimit)) : ""),
-    values: (text) => [text.trim()],
-  },
-  priority: word("priority"),
-  retries: word("retries"),
-  array: word("array"),
-  after: after(Dependency_Condition.SUCCESS),
-  after_failure: after(Dependency_Condition.FAILURE),
-  after_any: after(Dependency_Condition.ANY),
-  preemptible: word("preemptible"),
-  start_over: word("startOver"),
-  hold: word("hold"),
-  param: pairs("params"),
-  env: pairs("env"),
-  secret: {
-    key: "secrets",
-    read: (spec) => spec.secrets.join(" "),
-    values: (text) => text.split(/[\s,]+/).filter(Boolean),
-  },
-} satisfies Record<string, Field>;
+const asTyped = (text: string) => [text];
 
-export type FieldName = keyof typeof FIELDS;
+/** Where the page differs from the command line. It has no variables of the user's to send. */
+const CHANGES: Record<string, Partial<Field>> = {
+  name: { values: asTyped },
+  experiment: { values: asTyped },
+  queue: { hint: "", read: ({ queue }) => (queue === "default" ? "" : queue) },
+  env: { hint: "Set a variable. One on each line." },
+  secret: { hint: "Names only. The values are those that `muster secrets set` has stored." },
+};
 
-export const FIELD_NAMES = Object.keys(FIELDS) as FieldName[];
+function fieldsOf(option: Option): [string, Field][] {
+  // Inputs have rows of their own.
+  if (option.name === "input") return [];
+  const field = { ...fieldOf(option), ...CHANGES[option.name] };
+  if (option.name !== "after") return [[option.name, field]];
+  return [
+    ["after", after(field, Dependency_Condition.SUCCESS)],
+    ["after_failure", after(field, Dependency_Condition.FAILURE)],
+    ["after_any", after(field, Dependency_Condition.ANY)],
+  ];
+}
 
-export const isFieldName = (name: string): name is FieldName => Object.hasOwn(FIELDS, name);
+/** By the names of the scheduler's options. */
+export const FIELDS: Record<string, Field> = {
+  command: {
+    field: JobSpecSchema.field.command,
+    label: "Command",
+    hint: "",
+    placeholder: "python train.py --epochs 10",
+    kind: "lines",
+    read: (spec) => typedCommand(spec.command),
+    values: asTyped,
+  },
+  ...Object.fromEntries(OPTIONS.flatMap(fieldsOf)),
+};
+
+export const FIELD_NAMES = Object.keys(FIELDS);
+
+/** Those that take lines of NAME=VALUE. */
+export const PAIRS = FIELD_NAMES.filter((name) => FIELDS[name]!.field.fieldKind === "map");

@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { Dependency_Condition, JobSpecSchema } from "../gen/muster/v1/job_pb";
 import { TranslateJobFileResponseSchema } from "../gen/muster/v1/web_service_pb";
 import { folderWith } from "../snapshot/disk.fixture";
+import { FIELDS } from "./fields";
 import { newRow } from "./inputs";
 import { formOfSpec, formsOfFile, valueOf } from "./jobForm";
 import { keptOptions } from "./keptOptions";
@@ -16,11 +17,17 @@ test("a spec is shown as it would be typed", () => {
     command: ["python", "-c", "print('a b')", "", "{lr}"],
     memoryBytes: 1536n << 20n,
     timeLimit: { seconds: 91_800n },
+    grace: { seconds: 15n },
+    noRetryOn: [2, 3],
+    nodeLabels: { zone: "a", rack: "1" },
     env: { A: "b ", TEXT: "two\nlines" },
   });
   expect(valueOf(form, "command")).toBe(`python -c 'print('\\''a b'\\'')' '' {lr}`);
   expect(valueOf(form, "memory")).toBe("1536M");
   expect(valueOf(form, "time_limit")).toBe("1d1h30m");
+  expect(valueOf(form, "node_label")).toBe("rack=1\nzone=a");
+  expect(valueOf(form, "grace")).toBe("");
+  expect(valueOf(form, "no_retry_on")).toBe("2, 3");
   expect(valueOf(form, "env")).toBe("A=b ");
   expect(form.longPairs).toEqual([{ option: "env", name: "TEXT", value: "two\nlines" }]);
 });
@@ -31,21 +38,35 @@ test("the wait for an input's job goes with the input, and any other is shown", 
   expect([valueOf(form, "after"), valueOf(form, "after_any")]).toEqual(["2", "3"]);
 });
 
-test("options without a field are shown with their values, unless they are not sent", () => {
+test("what has no field is shown with its value, unless it is not sent", () => {
   const form = formWith({
-    onlyNodes: ["n1", "n2"],
-    grace: { seconds: 15n },
+    onlyNodes: ["n1"],
+    singleton: true,
     searchPath: "/env/bin",
     pythonEnvironment: "/env",
   });
   expect(keptOptions(form, "/env/bin").kept).toMatchObject([
     { label: "python environment", value: "/env" },
-    { label: "only nodes", value: "n1, n2" },
+    { label: "singleton", value: "yes" },
   ]);
-  expect(keptOptions({ ...form, dropped: ["only nodes"] }, "/bin")).toEqual({
+  expect(keptOptions({ ...form, dropped: ["singleton"] }, "/bin")).toEqual({
     kept: [],
-    cleared: ["pythonEnvironment", "onlyNodes"],
+    cleared: ["pythonEnvironment", "singleton"],
   });
+});
+
+test("no hint speaks of flags", () => {
+  for (const { hint } of Object.values(FIELDS)) expect(hint).not.toMatch(/ --|repeat it/i);
+  expect(FIELDS.nodes?.hint).toContain(FIELDS.ddp?.label);
+});
+
+test("a time gets the browser's zone, and any other text is left to the scheduler", () => {
+  const sent = (text: string) => FIELDS.begin?.values(text)[0];
+  expect(sent("2040-01-31T18:00")).toBe(new Date(2040, 0, 31, 18).toISOString());
+  expect(sent("2040-01-31")).toBe(new Date(2040, 0, 31).toISOString());
+  for (const text of ["2h", "2", "2040-02-31", "2040-13-01", "2040-01-31T18:00:00+09:00"]) {
+    expect(sent(text)).toBe(text);
+  }
 });
 
 test("reading a file again keeps what was typed, except where it has something new", () => {

@@ -6,9 +6,10 @@ import {
   JobSpecSchema,
 } from "../gen/muster/v1/job_pb";
 import type { JobDraft, TranslateJobFileResponse } from "../gen/muster/v1/web_service_pb";
+import { valueIn } from "../job/options";
 import type { LocalFile, PickedFolder } from "../snapshot/localFiles";
 import { treeOf } from "../snapshot/tree";
-import { type FieldName, FIELDS } from "./fields";
+import { FIELDS, PAIRS } from "./fields";
 import { type InputRow, newRow } from "./inputs";
 import { type LongPair, longPairsOf } from "./pairs";
 import { typedSource } from "./typedText";
@@ -22,7 +23,7 @@ export interface SecretFile {
 /** One job of the form: what filled it, and over that what the user typed. */
 export interface JobForm {
   base: JobSpec;
-  typed: Partial<Record<FieldName, string>>;
+  typed: Partial<Record<string, string>>;
   longPairs: LongPair[];
   inputs: InputRow[];
   secretFiles: SecretFile[];
@@ -44,18 +45,17 @@ export interface JobForm {
 /** Sentences for the user, by the name of a field, or by `inputPlace`. */
 export type Problems = Partial<Record<string, string>>;
 
-export const givenValue = (form: JobForm, name: FieldName) =>
-  FIELDS[name].read(form.base, form.steps);
+export const givenValue = (form: JobForm, name: string) =>
+  FIELDS[name]!.read(form.base, form.steps);
 
-export const valueOf = (form: JobForm, name: FieldName) =>
-  form.typed[name] ?? givenValue(form, name);
+export const valueOf = (form: JobForm, name: string) => form.typed[name] ?? givenValue(form, name);
 
-export const isChanged = (form: JobForm, name: FieldName) =>
+export const isChanged = (form: JobForm, name: string) =>
   valueOf(form, name) !== givenValue(form, name);
 
-const SHAPE: readonly FieldName[] = ["command", "nodes", "gpus", "ddp", "procs_per_node", "array"];
+const SHAPE = ["command", "nodes", "gpus", "ddp", "procs_per_node", "array"];
 
-export function isFixed(form: JobForm, name: FieldName): boolean {
+export function isFixed(form: JobForm, name: string): boolean {
   if (form.fixedShape) return SHAPE.includes(name);
   return name === "array" && form.base.sweep !== undefined;
 }
@@ -88,7 +88,7 @@ export function formOfSpec(spec: JobSpec = create(JobSpecSchema), steps: string[
   return {
     base: withoutWaitsForInputs(spec),
     typed: {},
-    longPairs: [...longPairsOf("param", spec.params), ...longPairsOf("env", spec.env)],
+    longPairs: PAIRS.flatMap((name) => longPairsOf(name, valueIn(spec, FIELDS[name]!.field))),
     inputs: Object.keys(spec.inputs)
       .sort()
       .map((name) => keptRow(name, spec.inputs[name]!, steps)),

@@ -1,13 +1,10 @@
-// The options that fill the form, and that it has no field for. It shows them, and can drop them.
-import { isFieldSet, type JsonObject, toJson } from "@bufbuild/protobuf";
-import { durationMs } from "@bufbuild/protobuf/wkt";
+// The parts of a spec that are no options, and so have no field. The form shows and can drop them.
+import { isFieldSet } from "@bufbuild/protobuf";
 import { type JobSpec, JobSpecSchema } from "../gen/muster/v1/job_pb";
-import { describeSweep } from "../job/options";
-import { formatBytes } from "../ui/format";
-import { FIELDS } from "./fields";
+import { describeSweep, OPTIONS, textOf } from "../job/options";
 import type { JobForm } from "./jobForm";
 
-type Key = keyof JobSpec;
+type Key = keyof typeof JobSpecSchema.field;
 
 export interface KeptOption {
   label: string;
@@ -16,11 +13,9 @@ export interface KeptOption {
   keys: Key[];
 }
 
-const DEFAULT_GRACE_MS = 15_000;
-
 const SHOWN_ELSEWHERE: Key[] = [
-  ...Object.values(FIELDS).map(({ key }) => key),
-  "inputs",
+  ...OPTIONS.map(({ field }) => field.localName as Key),
+  "command",
   "codeDigest",
   "inPlaceDirectory",
   "provenance",
@@ -31,10 +26,8 @@ const SHOWN_ELSEWHERE: Key[] = [
   "condaText",
 ];
 
-/** Undefined hides one. Any other field is shown by its name, so that a new one cannot go unseen. */
-const SPECIAL: Partial<Record<Key, (spec: JobSpec) => Partial<KeptOption> | undefined>> = {
-  grace: ({ grace }) => (grace && durationMs(grace) === DEFAULT_GRACE_MS ? undefined : {}),
-  gpuMemoryBytes: (spec) => ({ label: "GPU memory", value: formatBytes(spec.gpuMemoryBytes) }),
+/** Any other field is shown by its name, so that a new one cannot go unseen. */
+const SPECIAL: Partial<Record<Key, (spec: JobSpec) => Partial<KeptOption>>> = {
   umask: ({ umask = 0 }) => ({ value: umask.toString(8).padStart(3, "0") }),
   condaFile: (spec) => ({
     label: "packages",
@@ -57,23 +50,12 @@ const SPECIAL: Partial<Record<Key, (spec: JobSpec) => Partial<KeptOption> | unde
   }),
 };
 
-function textOf(json: unknown): string {
-  if (json === true) return "yes";
-  if (Array.isArray(json)) return json.join(", ");
-  if (typeof json !== "object" || json === null) return String(json);
-  return Object.entries(json)
-    .map((pair) => pair.join("="))
-    .join(", ");
-}
-
 function optionsOf(spec: JobSpec): KeptOption[] {
-  const json = toJson(JobSpecSchema, spec) as JsonObject;
   return JobSpecSchema.fields.flatMap((field) => {
     const key = field.localName as Key;
     if (!isFieldSet(spec, field) || SHOWN_ELSEWHERE.includes(key)) return [];
-    const special = (SPECIAL[key] ?? (() => ({})))(spec);
     const label = field.name.replaceAll("_", " ");
-    return special ? { label, value: textOf(json[field.jsonName]), keys: [key], ...special } : [];
+    return { label, value: textOf(spec, field), keys: [key], ...SPECIAL[key]?.(spec) };
   });
 }
 

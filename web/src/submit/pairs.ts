@@ -1,8 +1,8 @@
-// Parameters and variables are typed as lines of NAME=VALUE.
+// A map, such as the variables, is typed as lines of NAME=VALUE.
 
 /** One that no line can hold, and so has a field of its own. */
 export interface LongPair {
-  option: "env" | "param";
+  option: string;
   name: string;
   value: string;
 }
@@ -19,7 +19,7 @@ export function linesOf(pairs: Record<string, string>): string {
     .join("\n");
 }
 
-export function longPairsOf(option: LongPair["option"], pairs: Record<string, string>): LongPair[] {
+export function longPairsOf(option: string, pairs: Record<string, string>): LongPair[] {
   return inOrder(pairs)
     .filter((pair) => !fitsLine(pair))
     .map(([name, value]) => ({ option, name, value }));

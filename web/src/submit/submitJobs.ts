@@ -1,4 +1,4 @@
-import { type JsonValue, toJson } from "@bufbuild/protobuf";
+import { type JsonObject, type JsonValue, toJson } from "@bufbuild/protobuf";
 import { Code } from "@connectrpc/connect";
 import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils.js";
@@ -9,8 +9,9 @@ import { parseJobId } from "../app/paths";
 import { type Job, type JobSpec, JobSpecSchema } from "../gen/muster/v1/job_pb";
 import { type CodeChoice, codeOf, folderOfInput } from "./jobFolders";
 import { type Defaults, draftOf, placeRefusal, reconciled } from "./draft";
+import { FIELD_NAMES, FIELDS } from "./fields";
 import { inputPlace } from "./inputs";
-import type { JobForm, Problems } from "./jobForm";
+import { type JobForm, type Problems, valueOf } from "./jobForm";
 import { addSecretFiles } from "./secretFiles";
 import { type Transfer, uploadFolder } from "./upload";
 
@@ -98,25 +99,33 @@ async function addInputs(form: JobForm, index: number, spec: JobSpec, transfer: 
 }
 
 /** The same for the same jobs, in whichever order the scheduler sent the entries of their maps. */
-function requestIdOf(specs: JobSpec[], nonce: string): string {
+function requestIdOf(specs: JobSpec[], { jobs, nonce }: Submission): string {
   const sorted = (_: string, value: JsonValue) =>
     value && typeof value === "object"
       ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
       : value;
-  const text = JSON.stringify([nonce, ...specs.map((spec) => toJson(JobSpecSchema, spec))], sorted);
+  // A time such as "2h" is a later one at each try, so what was typed stands for it.
+  const times = FIELD_NAMES.filter((name) => FIELDS[name]!.field.message?.name === "Timestamp");
+  const sent = specs.map((spec, index) => ({
+    ...(toJson(JobSpecSchema, spec) as JsonObject),
+    ...Object.fromEntries(
+      times.map((name) => [FIELDS[name]!.field.jsonName, valueOf(jobs[index]!, name)]),
+    ),
+  }));
+  const text = JSON.stringify([nonce, ...sent], sorted);
   return bytesToHex(sha256(utf8ToBytes(text)));
 }
 
 /** Uploads the files and submits. Repeating a submission that may have got through makes no more. */
 export async function submitJobs(submission: Submission, transfer: Transfer): Promise<Job[]> {
-  const { jobs, nonce } = submission;
+  const { jobs } = submission;
   const { signal } = transfer;
   const specs: JobSpec[] = [];
   for (const index of jobs.keys()) specs.push(await checkedSpec(submission, index, signal));
   await addCode(submission, specs, transfer);
   for (const [index, spec] of specs.entries()) await addInputs(jobs[index]!, index, spec, transfer);
 
-  const requestId = requestIdOf(specs, nonce);
+  const requestId = requestIdOf(specs, submission);
   if (specs.length > 1)
     return (await api.jobs.submitPipeline({ specs, requestId }, { signal })).jobs;
   try {

@@ -1,10 +1,12 @@
 // A spec's values as people type them. Only the scheduler reads such text.
 import type { Input } from "../gen/muster/v1/job_pb";
+import type { Spelling } from "../job/options";
+import { shellLine } from "../ui/format";
 
 const MILLISECONDS = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 };
 const SIZE_UNITS = "BKMGTP";
 
-export function typedSize(bytes: bigint): string {
+function typedSize(bytes: bigint): string {
   let power = 0;
   for (; bytes > 0n && bytes % 1024n === 0n && power < SIZE_UNITS.length - 1; power++) {
     bytes /= 1024n;
@@ -12,8 +14,8 @@ export function typedSize(bytes: bigint): string {
   return `${bytes}${SIZE_UNITS.charAt(power)}`;
 }
 
-export function typedDuration(milliseconds: number): string {
-  let left = Math.round(milliseconds);
+function typedDuration(seconds: number): string {
+  let left = Math.round(seconds * 1000);
   let text = "";
   for (const [unit, length] of Object.entries(MILLISECONDS)) {
     if (left >= length) text += `${Math.floor(left / length)}${unit}`;
@@ -22,15 +24,34 @@ export function typedDuration(milliseconds: number): string {
   return text || "0s";
 }
 
-/** The braces of a parameter, as in {lr}, need no quotes. */
-function quoted(word: string): string {
-  return /^(\{\w+\}|[\w+=/.,:@%-])+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+/** In the browser's zone. */
+function typedTime(millis: number): string {
+  const offset = new Date(millis).getTimezoneOffset() * 60_000;
+  return new Date(millis - offset).toISOString().slice(0, 19);
+}
+
+export const TYPED: Spelling = {
+  size: typedSize,
+  duration: typedDuration,
+  time: typedTime,
+  on: "true",
+};
+
+/** A time without a zone is in the browser's, which the scheduler may not share. */
+export function withOffset(text: string): string {
+  const time = new Date(text.includes("T") ? text : `${text}T00:00`);
+  // Date would take 31 February for a day in March.
+  const isLocal =
+    /^\d{4}-\d\d-\d\d/.test(text) &&
+    time.getTime() >= 0 &&
+    typedTime(time.getTime()).startsWith(text);
+  return isLocal ? time.toISOString() : text;
 }
 
 export function typedCommand(command: readonly string[]): string {
   const [program, flag, line] = command;
   const isLine = command.length === 3 && program === "sh" && flag === "-c";
-  return isLine && line ? line : command.map(quoted).join(" ");
+  return isLine && line ? line : shellLine(command);
 }
 
 /** `steps` are the names of a pipeline's jobs, whose ids are -1, -2 and so on. */

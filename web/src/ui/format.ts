@@ -99,10 +99,12 @@ export function formatPercent(fraction: number, decimals = 0): string {
   return `${(fraction * 100).toFixed(decimals)}%`;
 }
 
-/** Words as one line that a POSIX shell reads back as the same words. */
+/** Words as one line that a POSIX shell reads back as the same words. `{lr}` needs no quotes. */
 export function shellLine(words: readonly string[]): string {
   return words
-    .map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`))
+    .map((word) =>
+      /^(\{\w+\}|[\w@%+=:,./-])+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`,
+    )
     .join(" ");
 }
 
