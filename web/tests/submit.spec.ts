@@ -61,6 +61,20 @@ test("bad input gets a sentence beside its field, and nothing is lost", async ({
   await expect(field(page, "Command")).toHaveValue("true");
 });
 
+test("a refusal that names no field is shown whole", async ({ page }) => {
+  await page.goto("/submit");
+  await button(page, "None").click();
+  await field(page, "Command").fill("true");
+  const headers = {
+    "content-type": "application/grpc-web+proto",
+    "grpc-status": "3",
+    "grpc-message": "gpus: not today",
+  };
+  await page.route("**/SubmitJob", (route) => route.fulfill({ headers }));
+  await button(page, "Submit").click();
+  await expect(page.locator("footer").getByRole("alert")).toHaveText("gpus: not today");
+});
+
 test("filling the form takes its complaints away", async ({ page, cluster }) => {
   const id = await cluster.submit("true");
   await page.goto("/submit");

@@ -1,9 +1,15 @@
 import { Code, ConnectError } from "@connectrpc/connect";
+import { type ErrorDetail, ErrorDetailSchema } from "../gen/muster/v1/error_pb";
 
 export const NO_ANSWER = "The scheduler does not answer.";
 
 export function hasCode(error: unknown, code: Code): boolean {
   return error instanceof ConnectError && error.code === code;
+}
+
+/** Why the scheduler refused a job, if it says. */
+export function detailOf(error: unknown): ErrorDetail | undefined {
+  return error instanceof ConnectError ? error.findDetails(ErrorDetailSchema)[0] : undefined;
 }
 
 /** The scheduler is away, so the same call may well succeed later. */

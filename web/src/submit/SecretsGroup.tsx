@@ -18,18 +18,18 @@ export function SecretsGroup({ options }: { options: Options }) {
             icon="close"
             label={`Remove secret file ${index + 1}`}
             onClick={() =>
-              onChange({ secretFiles: secretFiles.toSpliced(index, 1) }, "secret-file")
+              onChange({ secretFiles: secretFiles.toSpliced(index, 1) }, "secret_file")
             }
           />
         </p>
       ))}
-      <Problem>{problems["secret-file"]}</Problem>
+      <Problem>{problems.secret_file}</Problem>
       <div class="row">
         <Picker
           label="Secret file"
           onPick={(files) => {
             const added = files.map((file) => ({ name: file.name, file: pickedFile(file) }));
-            onChange({ secretFiles: [...secretFiles, ...added] }, "secret-file");
+            onChange({ secretFiles: [...secretFiles, ...added] }, "secret_file");
           }}
         >
           Add a secret file…

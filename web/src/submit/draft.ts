@@ -2,7 +2,7 @@
 import { clearField, clone, create } from "@bufbuild/protobuf";
 import { Code } from "@connectrpc/connect";
 import { api } from "../api/clients";
-import { describeError, hasCode } from "../api/errors";
+import { describeError, detailOf, hasCode } from "../api/errors";
 import { type Input, InputSchema, type JobSpec, JobSpecSchema } from "../gen/muster/v1/job_pb";
 import { FIELD_NAMES, FIELDS, PAIRS } from "./fields";
 import { inputPlace, type InputRow, isBlank } from "./inputs";
@@ -18,13 +18,6 @@ export interface Defaults {
 
 const idsOf = ({ steps }: JobForm) =>
   Object.fromEntries(steps.map((name, index) => [name, BigInt(-1 - index)]));
-
-/** The subject and the rest of a refusal of the scheduler's. Throws any other error on. */
-function refusalIn(error: unknown): [subject: string, rest: string] {
-  const parts = /^([\w ]+): (.*)$/s.exec(describeError(error));
-  if (!parts || !hasCode(error, Code.InvalidArgument)) throw error;
-  return [parts[1]!, parts[2]!];
-}
 
 function valuesOf(form: JobForm, name: string): string[] {
   const text = valueOf(form, name);
@@ -66,17 +59,18 @@ async function draftOptions(
       return [];
     }
   });
-  const commandLine = given.find(({ name }) => name === "command")?.value;
   // It stops at the first bad option, and the user should see them all.
   for (;;) {
-    const options = given.filter(({ name }) => name !== "command" && !problems[name]);
+    const sent = given.filter(({ name }) => !problems[name]);
+    const commandLine = sent.find(({ name }) => name === "command")?.value;
+    const options = sent.filter(({ name }) => name !== "command");
     try {
       const request = { spec, options, commandLine, idsByName: idsOf(form) };
       return (await api.jobs.draftJob(request, { signal })).spec!;
     } catch (error) {
-      const [subject, rest] = refusalIn(error);
-      if (!options.some(({ name }) => name === subject)) throw error;
-      problems[subject] = rest;
+      const detail = detailOf(error);
+      if (!detail?.description || !sent.some(({ name }) => name === detail.field)) throw error;
+      problems[detail.field] = detail.description;
     }
   }
 }
@@ -103,7 +97,8 @@ async function draftInput(
     const { spec } = await api.jobs.draftJob({ options, idsByName: idsOf(form) }, { signal });
     return spec!.inputs.source!;
   } catch (error) {
-    return refusalIn(error)[1];
+    if (!hasCode(error, Code.InvalidArgument)) throw error;
+    return detailOf(error)?.description || describeError(error);
   }
 }
 
@@ -115,7 +110,7 @@ export async function draftOf(
 ): Promise<{ spec: JobSpec; problems: Problems }> {
   const problems: Problems = {};
   const spec = await draftOptions(form, defaults, problems, signal);
-  if (spec.command.length === 0) problems.command = "Say what to run, such as python train.py.";
+  if (spec.command.length === 0) problems.command ??= "Say what to run, such as python train.py.";
   const inputs = new Map<string, Input>();
   for (const row of form.inputs.filter((each) => !isBlank(each))) {
     const input = await draftInput(row, form, signal);
@@ -150,15 +145,4 @@ export async function reconciled(
   if (command === givenValue(mine, "command") && param === givenValue(mine, "param"))
     return undefined;
   return { ...form, typed: { ...form.typed, command, param }, rerunOf: undefined };
-}
-
-/** Puts a refusal of the scheduler beside the field that it begins with, if it begins with one. */
-export function placeRefusal(form: JobForm, refusal: string): Problems | undefined {
-  const subject = /^([\w -]+): ./s.exec(refusal)?.[1] ?? "";
-  const row = form.inputs.find(({ name }) =>
-    [`input ${name}`, `the input ${name}`].includes(subject),
-  );
-  if (row) return { [inputPlace(row)]: refusal };
-  const hasPlace = FIELD_NAMES.includes(subject) || ["input", "secret-file"].includes(subject);
-  return hasPlace ? { [subject]: refusal } : undefined;
 }

@@ -3,12 +3,12 @@ import { Code } from "@connectrpc/connect";
 import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils.js";
 import { api } from "../api/clients";
-import { describeError, hasCode } from "../api/errors";
+import { describeError, detailOf, hasCode } from "../api/errors";
 import { closedToYou } from "../api/rights";
 import { parseJobId } from "../app/paths";
 import { type Job, type JobSpec, JobSpecSchema } from "../gen/muster/v1/job_pb";
 import { type CodeChoice, codeOf, folderOfInput } from "./jobFolders";
-import { type Defaults, draftOf, placeRefusal, reconciled } from "./draft";
+import { type Defaults, draftOf, reconciled } from "./draft";
 import { FIELD_NAMES, FIELDS } from "./fields";
 import { inputPlace } from "./inputs";
 import { type JobForm, type Problems, valueOf } from "./jobForm";
@@ -55,7 +55,7 @@ async function checkedSpec(submission: Submission, index: number, signal: AbortS
       "does not use. They now agree. Check both, and submit again.";
     throw new FormError({ command }, index, corrected);
   }
-  await addSecretFiles(form.secretFiles, spec).catch(blame("secret-file", index));
+  await addSecretFiles(form.secretFiles, spec).catch(blame("secret_file", index));
   return spec;
 }
 
@@ -126,13 +126,15 @@ export async function submitJobs(submission: Submission, transfer: Transfer): Pr
   for (const [index, spec] of specs.entries()) await addInputs(jobs[index]!, index, spec, transfer);
 
   const requestId = requestIdOf(specs, submission);
+  // A refusal's detail does not say which job of a pipeline it is about.
   if (specs.length > 1)
     return (await api.jobs.submitPipeline({ specs, requestId }, { signal })).jobs;
   try {
     const { job } = await api.jobs.submitJob({ spec: specs[0], requestId }, { signal });
     return job ? [job] : [];
   } catch (error) {
-    const problems = placeRefusal(jobs[0]!, describeError(error));
-    throw problems ? new FormError(problems) : error;
+    const { field = "", description } = detailOf(error) ?? {};
+    const hasPlace = [...FIELD_NAMES, "input", "secret_file", "code"].includes(field);
+    throw hasPlace && description ? new FormError({ [field]: description }) : error;
   }
 }
