@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
 from muster._datasets import Dataset
-from muster._job_ids import HasId, JobReference
+from muster._job_ids import HasId
 from muster._units import Duration
 from muster.v1.job_pb2_options import SpecOptions
 
@@ -19,8 +19,6 @@ InputSource = str | os.PathLike[str] | Dataset | HasId
 class JobOptions(SpecOptions, total=False):
     """Adds to the options of job.proto their other names, and those that name local files."""
 
-    after_failure: JobReference | Iterable[JobReference]
-    after_any: JobReference | Iterable[JobReference]
     params: Mapping[str, object]
     input: Mapping[str, InputSource]
     inputs: Mapping[str, InputSource]

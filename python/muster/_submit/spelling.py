@@ -4,6 +4,8 @@ import contextlib
 from datetime import datetime, timedelta
 from typing import Any
 
+from google.protobuf.descriptor_pb2 import FieldDescriptorProto
+
 from muster._job_ids import HasId
 from muster._submit.secrets import secret_names
 from muster._submit.values import as_mapping, as_text, at, one_or_many
@@ -11,43 +13,44 @@ from muster._units import Duration
 from muster.v1.job_option_pb2 import JobOption, job_option
 from muster.v1.job_pb2 import JobSpec
 
-
-def _option(field: Any) -> Any:
-    return field.GetOptions().Extensions[job_option]
-
-
+_ALL: Any = JobSpec.DESCRIPTOR.fields
+_OPTIONS = {field: field.GetOptions().Extensions[job_option] for field in _ALL}
 # By the name of the option that sets it.
-FIELDS: dict[str, Any] = {
-    _option(field).name or field.name: field
-    for field in JobSpec.DESCRIPTOR.fields
-    if _option(field).ByteSize()
-}
+FIELDS = {each.name or field.name: field for field, each in _OPTIONS.items() if each.ByteSize()}
 FIELDS["after_failure"] = FIELDS["after_any"] = FIELDS["after"]
+
+
+def kind_of(field: Any) -> str:
+    """Its option's format, such as "size", or else its type, such as "duration" or "bool"."""
+    if message := field.message_type:
+        return "map" if message.GetOptions().map_entry else str(message.name).lower()
+    form = _OPTIONS[field].format
+    name = JobOption.Format.Name(form) if form else FieldDescriptorProto.Type.Name(field.type)
+    return name.partition("_")[2].lower()
 
 
 def spell(key: str, value: Any) -> list[str]:
     """Returns one text for each time that the option would be given."""
-    field = FIELDS[key]
-    if _option(field).format == JobOption.FORMAT_SECRET_NAME:
+    kind = kind_of(FIELDS[key])
+    if kind == "secret_name":
         return secret_names(value)
-    if field.message_type and field.message_type.GetOptions().map_entry:
+    if kind == "map":
         return [pair(name, item) for name, item in as_mapping(value).items()]
-    return [_text(field, each) for each in (one_or_many(value) if field.is_repeated else [value])]
+    values = one_or_many(value) if FIELDS[key].is_repeated else [value]
+    return [_text(kind, each) for each in values]
 
 
-def _text(field: Any, value: Any) -> str:
-    match field.message_type.name if field.message_type else _option(field).format:
-        case "Duration":
+def _text(kind: str, value: Any) -> str:
+    match kind:
+        case "duration":
             return _duration(value)
-        case "Timestamp":
+        case "timestamp":
             return _time(value)
-        case "Dependency" if isinstance(value, HasId):
-            return as_text(value.id)
-        case JobOption.FORMAT_SIZE if not isinstance(value, str):
+        case "size" if not isinstance(value, str):
             return f"{int(value)}B"
-        case JobOption.FORMAT_INDICES if isinstance(value, range):
+        case "indices" if isinstance(value, range):
             return _indices(value)
-    return as_text(value)
+    return as_text(value.id if kind == "dependency" and isinstance(value, HasId) else value)
 
 
 def pair(name: object, value: object) -> str:

@@ -43,3 +43,5 @@ class SpecOptions(TypedDict, total=False):
     secret: str | Iterable[str]
     param: Mapping[str, object]
     image: str
+    after_failure: JobReference | Iterable[JobReference]
+    after_any: JobReference | Iterable[JobReference]
