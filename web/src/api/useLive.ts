@@ -96,3 +96,7 @@ export function useLive<T>(
     reload: () => query.poller.hurry(),
   };
 }
+
+/** For what does not change while `inputs` stay the same. */
+export const useOnce = <T>(read: (signal: AbortSignal) => Promise<T>, inputs: readonly unknown[]) =>
+  useLive(read, inputs, { refresh: "never" });

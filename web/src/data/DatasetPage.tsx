@@ -1,5 +1,5 @@
 import { api } from "../api/clients";
-import { useLive } from "../api/useLive";
+import { useLive, useOnce } from "../api/useLive";
 import { paths, withQuery } from "../app/paths";
 import { hrefWith, queryParam } from "../app/router";
 import { pathParam, pathText } from "../files/filePaths";
@@ -30,9 +30,7 @@ const COLUMNS: Column<Dataset>[] = [
 ];
 
 function Samples({ source, parts }: { source: FileSource; parts: GetDatasetResponse["parts"] }) {
-  const { data } = useLive((signal) => findSamples(source, signal), [source.key], {
-    refresh: "never",
-  });
+  const { data } = useOnce((signal) => findSamples(source, signal), [source.key]);
   if (!data?.length) return null;
   return (
     <Section title="Preview">

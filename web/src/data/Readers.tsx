@@ -2,11 +2,9 @@ import { useState } from "preact/hooks";
 import { useCaller } from "../api/caller";
 import { api } from "../api/clients";
 import { mayChange } from "../api/rights";
-import { useLive } from "../api/useLive";
+import { useOnce } from "../api/useLive";
 import type { Dataset } from "../gen/muster/v1/data_service_pb";
-import { Dialog } from "../ui/Dialog";
-import { useAction } from "../ui/hooks";
-import { Notice } from "../ui/States";
+import { ConfirmDialog } from "../ui/Dialog";
 import { Segmented } from "../ui/Tabs";
 import { UserText } from "../ui/Text";
 
@@ -30,11 +28,9 @@ function ShareDialog({ dataset, onChange, onClose }: ReadersProps & { onClose: (
     everyone ? "everyone" : before.length > 0 ? "queues" : "owner",
   );
   const [queues, setQueues] = useState(before);
-  const listed = useLive((signal) => api.sharing.listQueues({ pageSize: 1000 }, { signal }), [], {
-    refresh: "never",
-  });
+  const listed = useOnce((signal) => api.sharing.listQueues({ pageSize: 1000 }, { signal }), []);
   const offered = [...new Set([...before, ...(listed.data?.queues.map(({ name }) => name) ?? [])])];
-  const save = useAction(async () => {
+  async function save() {
     if (audience === "queues" && queues.length === 0) throw new Error("Tick at least one queue.");
     const readers = {
       everyone: audience === "everyone",
@@ -42,10 +38,16 @@ function ShareDialog({ dataset, onChange, onClose }: ReadersProps & { onClose: (
     };
     await api.data.shareDataset({ name: dataset.name, readers });
     onChange();
-    onClose();
-  });
+  }
   return (
-    <Dialog title={`Who can read ${dataset.name}?`} class="share-dialog" onClose={onClose}>
+    <ConfirmDialog
+      harmless
+      action="Save"
+      onConfirm={save}
+      title={`Who can read ${dataset.name}?`}
+      class="share-dialog"
+      onClose={onClose}
+    >
       <p class="muted">This holds for all of its versions. Admins can always read it.</p>
       <Segmented<Audience>
         label="Readers"
@@ -70,16 +72,7 @@ function ShareDialog({ dataset, onChange, onClose }: ReadersProps & { onClose: (
             <UserText>{name}</UserText>
           </label>
         ))}
-      {save.error && <Notice tone="bad">{save.error}</Notice>}
-      <footer>
-        <button type="button" class="button" onClick={onClose}>
-          Go back
-        </button>
-        <button type="button" class="button primary" aria-busy={save.busy} onClick={save.run}>
-          Save
-        </button>
-      </footer>
-    </Dialog>
+    </ConfirmDialog>
   );
 }
 

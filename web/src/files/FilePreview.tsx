@@ -1,5 +1,5 @@
 import { useLayoutEffect } from "preact/hooks";
-import { useLive } from "../api/useLive";
+import { useOnce } from "../api/useLive";
 import { setQuery } from "../app/router";
 import type { FileEntry } from "../gen/muster/v1/file_pb";
 import { Dialog } from "../ui/Dialog";
@@ -13,10 +13,9 @@ import type { FileSource } from "./source";
 import "./FilePreview.css";
 
 function TextPreview({ source, param }: { source: FileSource; param: string }) {
-  const live = useLive(
+  const live = useOnce(
     (signal) => readText(source.url(pathOfParam(param), true), signal),
     [source.key, param],
-    { refresh: "never" },
   );
   return (
     <Loaded live={live}>

@@ -1,7 +1,7 @@
 import { type ComponentChildren, Fragment } from "preact";
 import { useState } from "preact/hooks";
 import { api } from "../api/clients";
-import { useLive } from "../api/useLive";
+import { useOnce } from "../api/useLive";
 import { paths } from "../app/paths";
 import type { Input, Job, JobSpec } from "../gen/muster/v1/job_pb";
 import { Command } from "../ui/Command";
@@ -83,9 +83,7 @@ function InputSource({ input }: { input: Input }) {
 }
 
 function PackageList({ id }: { id: bigint }) {
-  const reply = useLive((signal) => api.jobs.getJob({ id, withPackages: true }, { signal }), [id], {
-    refresh: "never",
-  });
+  const reply = useOnce((signal) => api.jobs.getJob({ id, withPackages: true }, { signal }), [id]);
   return (
     <Loaded live={reply}>
       {({ packages }) => (

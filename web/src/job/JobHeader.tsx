@@ -1,13 +1,13 @@
 import { useState } from "preact/hooks";
 import { useCaller } from "../api/caller";
 import { api } from "../api/clients";
-import { hasEnded } from "../api/jobState";
+import { hasEnded, runTime } from "../api/jobState";
 import { mayChange } from "../api/rights";
 import { paths } from "../app/paths";
 import { type Job, JobState, Reason } from "../gen/muster/v1/job_pb";
 import { Badge, ElementsBar, StateBadge } from "../ui/Badge";
 import { ConfirmDialog } from "../ui/Dialog";
-import { formatDuration, plural, toMillis, toSeconds } from "../ui/format";
+import { formatDuration, plural, toSeconds } from "../ui/format";
 import { useAction, useNow } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { PageHeader } from "../ui/Page";
@@ -17,12 +17,8 @@ import { describeCost } from "./cost";
 import { RerunDialog } from "./RerunDialog";
 
 function RunTime({ job }: { job: Job }) {
-  const now = useNow();
-  const spans = job.attempts.flatMap(({ startTime, endTime }) =>
-    startTime ? [(endTime ? toMillis(endTime) : now) - toMillis(startTime)] : [],
-  );
-  if (spans.length === 0) return null;
-  const total = formatDuration(spans.reduce((sum, span) => sum + span) / 1000);
+  const total = runTime(job, useNow());
+  if (!total) return null;
   return <li class="num">{hasEnded(job) ? `ran for ${total}` : `${total} so far`}</li>;
 }
 

@@ -3,16 +3,14 @@ import { useCaller } from "../api/caller";
 import { api } from "../api/clients";
 import { hasEnded } from "../api/jobState";
 import { queueFor } from "../api/rights";
-import { useLive } from "../api/useLive";
+import { useOnce } from "../api/useLive";
 import { paths } from "../app/paths";
 import { navigate } from "../app/router";
 import type { Job } from "../gen/muster/v1/job_pb";
 import { Command } from "../ui/Command";
-import { Dialog } from "../ui/Dialog";
+import { ConfirmDialog } from "../ui/Dialog";
 import { plural, shellLine, withoutControls } from "../ui/format";
-import { useAction } from "../ui/hooks";
 import { Field } from "../ui/Page";
-import { Notice } from "../ui/States";
 import { UserText } from "../ui/Text";
 
 /** No checkpoint has this name, since it is no path in their folder. */
@@ -35,21 +33,27 @@ export function RerunDialog({ job, onClose }: { job: Job; onClose: () => void })
     secrets = [],
     ownSecretsFrom,
     ownSecretNames = [],
-  } = useLive(draft, [job.id], { refresh: "never" }).data?.spec ?? {};
+  } = useOnce(draft, [job.id]).data?.spec ?? {};
   const queue = queueFor(caller, oldQueue);
   // A second try after a lost answer must not make a second job.
   const requestId = useMemo(
     () => crypto.getRandomValues(new Uint32Array(4)).join("-"),
     [checkpoint],
   );
-  const submit = useAction(async () => {
+  async function submit() {
     const spec = { ...(await draft()).spec!, queue };
     const reply = await api.jobs.submitJob({ spec, requestId });
     if (reply.job) navigate(paths.job(reply.job.id));
-  });
+  }
   const what = job.elements ? plural(job.elements.size, "new job") : "a new job";
   return (
-    <Dialog title={`Rerun job ${job.id}`} onClose={onClose}>
+    <ConfirmDialog
+      harmless
+      action={checkpoint ? "Resume" : "Rerun"}
+      onConfirm={submit}
+      title={`Rerun job ${job.id}`}
+      onClose={onClose}
+    >
       <p class="muted">
         This submits {what} with the same code, inputs and options.
         {queue !== oldQueue && (
@@ -85,15 +89,6 @@ export function RerunDialog({ job, onClose }: { job: Job; onClose: () => void })
           </select>
         </Field>
       )}
-      {submit.error && <Notice tone="bad">{submit.error}</Notice>}
-      <footer>
-        <button type="button" class="button" onClick={onClose}>
-          Go back
-        </button>
-        <button type="button" class="button primary" aria-busy={submit.busy} onClick={submit.run}>
-          {checkpoint ? "Resume" : "Rerun"}
-        </button>
-      </footer>
-    </Dialog>
+    </ConfirmDialog>
   );
 }

@@ -2,7 +2,7 @@ import { Code } from "@connectrpc/connect";
 import { api } from "../api/clients";
 import { hasCode } from "../api/errors";
 import { hasEnded } from "../api/jobState";
-import { type Live, useLive } from "../api/useLive";
+import { type Live, useOnce } from "../api/useLive";
 import type { Job } from "../gen/muster/v1/job_pb";
 import { parseReport, type Report } from "./report";
 
@@ -38,11 +38,8 @@ async function readReport(id: bigint, outer: AbortSignal): Promise<Report | unde
 /** The classifier's report among an ended job's outputs, or null if there is none. */
 export function useReport(job: Job): Live<Report | null> {
   const stored = hasEnded(job) && job.attempts.length > 0;
-  return useLive(
+  return useOnce(
     async (signal) => (stored && (await readReport(job.id, signal))) || null,
     [job.id, stored],
-    {
-      refresh: "never",
-    },
   );
 }

@@ -1,9 +1,9 @@
-import { hasEnded } from "../api/jobState";
+import { runTime } from "../api/jobState";
 import { paths } from "../app/paths";
 import { hrefWith } from "../app/router";
 import { type Job, JobState } from "../gen/muster/v1/job_pb";
 import { ElementsBar, StateBadge } from "../ui/Badge";
-import { formatCount, formatDuration, toMillis } from "../ui/format";
+import { formatCount } from "../ui/format";
 import { useNow } from "../ui/hooks";
 import { type Column, Table } from "../ui/Table";
 import { Ago, UserText } from "../ui/Text";
@@ -34,16 +34,7 @@ function Name({ job }: { job: Job }) {
   );
 }
 
-/** The time on nodes, over all attempts. */
-function RunTime({ job }: { job: Job }) {
-  const now = useNow();
-  let millis: number | undefined;
-  for (const { startTime, endTime } of job.attempts) {
-    const end = endTime ? toMillis(endTime) : hasEnded(job) ? undefined : now;
-    if (startTime && end) millis = (millis ?? 0) + end - toMillis(startTime);
-  }
-  return <>{millis !== undefined && formatDuration(millis / 1000)}</>;
-}
+const RunTime = ({ job }: { job: Job }) => <>{runTime(job, useNow())}</>;
 
 function narrowing(name: string, header: string, valueOf: (job: Job) => string): Column<Job> {
   return {

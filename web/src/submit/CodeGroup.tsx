@@ -1,5 +1,5 @@
 import { api } from "../api/clients";
-import { useLive } from "../api/useLive";
+import { useOnce } from "../api/useLive";
 import { parseJobId } from "../app/paths";
 import { type PickedFolder, pickedFolder } from "../snapshot/localFiles";
 import { treeOf } from "../snapshot/tree";
@@ -22,10 +22,9 @@ function FolderSummary({ folder, form, jobs }: FolderSummaryProps) {
   const replaced = form.inputs
     .map(({ name }) => name)
     .filter((name) => top?.files.has(name) || top?.folders.has(name));
-  const selection = useLive(
+  const selection = useOnce(
     () => codeOf(form, jobs, folder),
     [folder, form.codeFolder, form.ignoreFile, replaced.join(), form.secretFiles],
-    { refresh: "never" },
   );
   return (
     <>
@@ -39,9 +38,7 @@ function FolderSummary({ folder, form, jobs }: FolderSummaryProps) {
 }
 
 function JobSummary({ id }: { id: bigint }) {
-  const { data } = useLive((signal) => api.jobs.getJob({ id }, { signal }), [id], {
-    refresh: "never",
-  });
+  const { data } = useOnce((signal) => api.jobs.getJob({ id }, { signal }), [id]);
   const spec = data?.job?.spec;
   if (!spec || data.job?.restricted) return null;
   const text = spec.inPlaceDirectory

@@ -1,4 +1,4 @@
-import { useLive } from "../api/useLive";
+import { useOnce } from "../api/useLive";
 import { pickedFolder } from "../snapshot/localFiles";
 import { Icon, IconButton } from "../ui/Icon";
 import { UserText } from "../ui/Text";
@@ -20,9 +20,7 @@ interface RowProps {
 }
 
 function Row({ row, form, number, problem, datasets, onChange, onRemove }: RowProps) {
-  const selection = useLive(() => folderOfInput(row, form), [row.local, form.secretFiles], {
-    refresh: "never",
-  });
+  const selection = useOnce(() => folderOfInput(row, form), [row.local, form.secretFiles]);
   return (
     <div class="input-row">
       <TextInput

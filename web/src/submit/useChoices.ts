@@ -1,19 +1,17 @@
 import { useCaller } from "../api/caller";
 import { api } from "../api/clients";
 import { belongsTo, queueFor } from "../api/rights";
-import { useLive } from "../api/useLive";
+import { useOnce } from "../api/useLive";
 
 /** What the form suggests. It works without any of it. */
 export function useChoices() {
   const caller = useCaller();
-  const once = { refresh: "never" } as const;
   const page = { pageSize: 1000 };
-  const queues = useLive((signal) => api.sharing.listQueues(page, { signal }), [], once);
-  const datasets = useLive((signal) => api.data.listDatasets(page, { signal }), [], once);
-  const recent = useLive(
+  const queues = useOnce((signal) => api.sharing.listQueues(page, { signal }), []);
+  const datasets = useOnce((signal) => api.data.listDatasets(page, { signal }), []);
+  const recent = useOnce(
     (signal) => api.jobs.listJobs({ owner: caller.name, pageSize: 50 }, { signal }),
     [],
-    once,
   );
   const jobs = recent.data?.jobs ?? [];
   const distinct = (texts: (string | undefined)[]) =>

@@ -1,5 +1,5 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { useLive } from "../api/useLive";
+import { useOnce } from "../api/useLive";
 import { parseJobId } from "../app/paths";
 import { queryParam, setQuery } from "../app/router";
 import type { LocalFile } from "../snapshot/localFiles";
@@ -34,10 +34,9 @@ export function useForm() {
   const from = parseJobId(queryParam("from"));
   const origin = from ? ({ kind: "job", id: from } as const) : jobFile;
 
-  const filling = useLive(
+  const filling = useOnce(
     async (signal) => (origin ? readOrigin(origin, code.folder, signal) : null),
     from ? [from, undefined] : [jobFile, jobFile && code.folder],
-    { refresh: "never" },
   );
   useLayoutEffect(() => {
     if (filling.data === undefined) return;

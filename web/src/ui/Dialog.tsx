@@ -43,21 +43,28 @@ export function Dialog({ title, onClose, children, class: extra = "" }: DialogPr
 interface ConfirmProps extends DialogProps {
   /** The words on the button that goes ahead. */
   action: string;
+  /** Nothing is stopped or lost by it. */
+  harmless?: boolean;
   /** The dialog closes if this succeeds, and otherwise shows why not. */
   onConfirm: () => Promise<unknown>;
 }
 
-export function ConfirmDialog({ action, onConfirm, children, ...dialog }: ConfirmProps) {
+export function ConfirmDialog({ action, harmless, onConfirm, children, ...dialog }: ConfirmProps) {
   const confirm = useAction(() => onConfirm().then(dialog.onClose));
   return (
     <Dialog {...dialog}>
-      <div class="muted">{children}</div>
+      {harmless ? children : <div class="muted">{children}</div>}
       {confirm.error && <Notice tone="bad">{confirm.error}</Notice>}
       <footer>
         <button type="button" class="button" onClick={dialog.onClose}>
           Go back
         </button>
-        <button type="button" class="button danger" aria-busy={confirm.busy} onClick={confirm.run}>
+        <button
+          type="button"
+          class={harmless ? "button primary" : "button danger"}
+          aria-busy={confirm.busy}
+          onClick={confirm.run}
+        >
           {action}
         </button>
       </footer>
