@@ -65,7 +65,10 @@ test("a colleague's job can be rerun, and only one's own cancelled", async ({ vi
 
 test("the form submits to a queue of the user's", async ({ visitor, team }) => {
   await openAsAlice(visitor, team, "/submit");
-  await expect(visitor.getByLabel("Queue")).toHaveAttribute("placeholder", "audio");
+  await expect(visitor.getByLabel("Queue", { exact: true })).toHaveAttribute(
+    "placeholder",
+    "audio",
+  );
   await visitor.getByText("None", { exact: true }).click();
   await visitor.getByLabel("Command").fill("true");
   await button(visitor, "Submit").click();
