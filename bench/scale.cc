@@ -7,7 +7,6 @@
 
 #include "absl/log/globals.h"
 #include "absl/log/initialize.h"
-#include "absl/strings/str_format.h"
 #include "bench/load/trial.h"
 #include "common/base/process.h"
 #include "common/base/status.h"

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "common/base/capped_log.h"
 #include "common/base/status.h"
 #include "common/files/blob_sender.h"
 

@@ -1,9 +1,7 @@
 #include "agent/tasks/log_uplink.h"
 
 #include <algorithm>
-#include <memory>
 
-#include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "common/base/units.h"
 

@@ -5,12 +5,10 @@
 #include <algorithm>
 #include <optional>
 
-#include "agent/supervisor/task_directory.h"
 #include "agent/tasks/assignment.h"
 #include "common/base/account.h"
 #include "common/base/file.h"
 #include "common/base/job_bounds.h"
-#include "common/base/secrets.h"
 #include "common/base/status.h"
 #include "common/base/units.h"
 

@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "common/base/account.h"

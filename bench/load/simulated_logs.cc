@@ -229,7 +229,7 @@ void SimulatedLogs::Start() {
   is_started_ = true;
   for (const std::unique_ptr<Node>& node : nodes_) node->Start();
   clock_ = std::jthread([this] {
-    for (; is_started_; absl::SleepFor(absl::Milliseconds(1))) {
+    for (; is_started_; absl::SleepFor(absl::Milliseconds(2))) {
       const absl::Time now = SteadyNow();
       for (const std::unique_ptr<Node>& node : nodes_) node->SendIfDue(now);
     }

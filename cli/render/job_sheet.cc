@@ -1,6 +1,5 @@
 #include "cli/render/job_sheet.h"
 
-#include <cmath>
 #include <map>
 #include <set>
 #include <vector>

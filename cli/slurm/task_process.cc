@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <csignal>
 
 #include "absl/strings/ascii.h"
@@ -15,7 +14,6 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "cli/slurm/inheritance.h"
-#include "cli/slurm/variables.h"
 #include "common/base/exit_codes.h"
 #include "common/base/process.h"
 #include "common/base/status.h"

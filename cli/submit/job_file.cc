@@ -8,7 +8,6 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "absl/strings/str_split.h"
 #include "cli/submit/job_options.h"
 #include "cli/submit/sweep_keys.h"
 #include "common/base/labels.h"

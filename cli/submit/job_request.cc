@@ -1,18 +1,14 @@
 #include "cli/submit/job_request.h"
 
 #include <algorithm>
-#include <cmath>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
 #include "cli/submit/conda_file.h"
 #include "cli/submit/job_file.h"
 #include "cli/submit/job_options.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/jobs/input_source.h"
 #include "common/jobs/job_spec.h"
 #include "common/jobs/option_table.h"
 

@@ -2,7 +2,6 @@
 
 #include <cerrno>
 
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 
 namespace muster {

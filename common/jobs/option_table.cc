@@ -16,7 +16,6 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "common/jobs/input_source.h"
 #include "common/jobs/job_spec.h"
 #include "common/rpc/time_messages.h"
 

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <map>
 #include <set>
-#include <string>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"

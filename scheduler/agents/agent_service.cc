@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "absl/strings/str_cat.h"
 #include "common/base/capped_log.h"
 #include "common/base/status.h"
 #include "common/files/blob_sender.h"
@@ -11,7 +10,6 @@
 #include "scheduler/agents/messages.h"
 #include "scheduler/agents/save_calls.h"
 #include "scheduler/agents/task_calls.h"
-#include "scheduler/api/call.h"
 #include "scheduler/api/folders.h"
 #include "scheduler/auth/caller.h"
 #include "scheduler/core/ids.h"

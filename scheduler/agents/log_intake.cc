@@ -1,9 +1,9 @@
 #include "scheduler/agents/log_intake.h"
 
-#include "common/base/file.h"
+#include <sched.h>
+
 #include "common/base/status.h"
 #include "common/rpc/connection.h"
-#include "scheduler/auth/caller.h"
 #include "scheduler/blobs/job_files.h"
 #include "scheduler/core/ids.h"
 #include "scheduler/metrics/event_blocks.h"
@@ -16,6 +16,8 @@ constexpr int kBatchesPerSecond = 3000;
 constexpr int kShortestPauseMs = 30;
 constexpr int kLongestPauseMs = 700;
 
+constexpr int kWriterThreads = 4;
+
 }  // namespace
 
 class LogIntake::BatchStream final : public Reactor {
@@ -26,9 +28,7 @@ class LogIntake::BatchStream final : public Reactor {
     StartRead(&request_);
   }
 
- private:
-  void OnReadDone(bool ok) override {
-    if (!ok) return Finish(grpc::Status::OK);
+  void Answer() {
     // Anew, since the token or the lease may be gone.
     const absl::StatusOr<Caller> caller = AdmitCaller(intake_.auth_, context_);
     response_.Clear();
@@ -36,6 +36,14 @@ class LogIntake::BatchStream final : public Reactor {
         caller.ok() ? intake_.StoreBatch(*caller, request_, response_)
                     : caller.status();
     stored.ok() ? StartWrite(&response_) : Finish(ToGrpc(stored));
+  }
+
+ private:
+  void OnReadDone(bool ok) override {
+    if (!ok) return Finish(grpc::Status::OK);
+    const absl::MutexLock lock(intake_.mutex_);
+    intake_.with_batch_.push_back(this);
+    intake_.has_work_.Signal();
   }
 
   void OnWriteDone(bool ok) override {
@@ -52,6 +60,43 @@ class LogIntake::BatchStream final : public Reactor {
   wire::ShipLogsRequest request_;
   wire::ShipLogsResponse response_;
 };
+
+LogIntake::LogIntake(const Authenticator& auth, RunningJobs& jobs,
+                     LogStore& logs, Path disk, Followers& followers,
+                     TrialWatcher& trials)
+    : auth_(auth),
+      jobs_(jobs),
+      logs_(logs),
+      disk_(std::move(disk)),
+      followers_(followers),
+      trials_(trials) {
+  for (int i = 0; i < kWriterThreads; ++i)
+    writers_.emplace_back(&LogIntake::Work, this);
+}
+
+LogIntake::~LogIntake() {
+  const absl::MutexLock lock(mutex_);
+  stop_ = true;
+  has_work_.SignalAll();
+}
+
+void LogIntake::Work() {
+  // On waking it leaves the core to whoever has it, such as a submission.
+  const sched_param no_priority = {};
+  sched_setscheduler(0, SCHED_BATCH, &no_priority);
+  const absl::MutexLock lock(mutex_);
+  while (!stop_) {
+    if (with_batch_.empty()) {
+      has_work_.Wait(&mutex_);
+      continue;
+    }
+    BatchStream& stream = *with_batch_.front();
+    with_batch_.pop_front();
+    mutex_.unlock();
+    stream.Answer();
+    mutex_.lock();
+  }
+}
 
 LogIntake::Reactor* LogIntake::Accept(grpc::CallbackServerContext& context) {
   return new BatchStream(*this, context);

@@ -2,9 +2,13 @@
 #define MUSTER_SCHEDULER_AGENTS_LOG_INTAKE_H_
 
 #include <atomic>
+#include <deque>
+#include <thread>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
 #include "common/base/file.h"
 #include "muster/agent/v1/agent_service.grpc.pb.h"
 #include "scheduler/agents/messages.h"
@@ -25,13 +29,8 @@ class LogIntake {
       grpc::ServerBidiReactor<wire::ShipLogsRequest, wire::ShipLogsResponse>;
 
   LogIntake(const Authenticator& auth, RunningJobs& jobs, LogStore& logs,
-            Path disk, Followers& followers, TrialWatcher& trials)
-      : auth_(auth),
-        jobs_(jobs),
-        logs_(logs),
-        disk_(std::move(disk)),
-        followers_(followers),
-        trials_(trials) {}
+            Path disk, Followers& followers, TrialWatcher& trials);
+  ~LogIntake();
 
   // The result holds no thread, and deletes itself when the stream is over.
   Reactor* Accept(grpc::CallbackServerContext& context);
@@ -42,6 +41,7 @@ class LogIntake {
  private:
   class BatchStream;
 
+  void Work();
   absl::Status StoreBatch(const Caller& caller,
                           const wire::ShipLogsRequest& request,
                           wire::ShipLogsResponse& response);
@@ -56,6 +56,13 @@ class LogIntake {
   Followers& followers_;
   TrialWatcher& trials_;
   std::atomic<int> streams_ = 0;
+
+  // gRPC's threads carry every other call too, and must not wait for the disk.
+  absl::Mutex mutex_;
+  absl::CondVar has_work_;
+  std::deque<BatchStream*> with_batch_ ABSL_GUARDED_BY(mutex_);
+  bool stop_ ABSL_GUARDED_BY(mutex_) = false;
+  std::vector<std::jthread> writers_;
 };
 
 }  // namespace muster::scheduler

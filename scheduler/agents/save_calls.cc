@@ -1,7 +1,6 @@
 #include "scheduler/agents/save_calls.h"
 
 #include <algorithm>
-#include <utility>
 #include <vector>
 
 #include "common/base/status.h"

@@ -4,13 +4,9 @@
 #include <array>
 #include <deque>
 #include <optional>
-#include <thread>
 #include <utility>
 
-#include "absl/cleanup/cleanup.h"
-#include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
-#include "absl/synchronization/notification.h"
 #include "common/base/clock.h"
 #include "common/base/exit_codes.h"
 #include "common/base/process.h"

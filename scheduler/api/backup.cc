@@ -11,10 +11,8 @@
 #include "common/files/digest.h"
 #include "common/files/local_tree.h"
 #include "scheduler/api/part_sender.h"
-#include "scheduler/api/state_layout.h"
 #include "scheduler/blobs/job_files.h"
 #include "scheduler/blobs/save_store.h"
-#include "scheduler/retention/collector.h"
 
 namespace muster::scheduler {
 namespace {

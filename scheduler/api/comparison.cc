@@ -11,16 +11,13 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "scheduler/api/job_calls.h"
-#include "scheduler/api/job_storage.h"
 #include "scheduler/api/messages.h"
 #include "scheduler/api/rights.h"
-#include "scheduler/auth/caller.h"
 #include "scheduler/core/ids.h"
 #include "scheduler/core/job.h"
 #include "scheduler/metrics/job_events.h"
 #include "scheduler/metrics/job_metrics.h"
 #include "scheduler/metrics/ranking.h"
-#include "scheduler/store/store.h"
 
 namespace muster::scheduler {
 namespace {

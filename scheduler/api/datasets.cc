@@ -2,21 +2,16 @@
 
 #include <algorithm>
 #include <ranges>
-#include <vector>
 
 #include "absl/base/no_destructor.h"
 #include "absl/strings/str_cat.h"
-#include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "common/base/labels.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/rpc/time_messages.h"
 #include "scheduler/api/rights.h"
-#include "scheduler/auth/caller.h"
 #include "scheduler/core/ids.h"
-#include "scheduler/core/job.h"
-#include "scheduler/store/catalog.h"
 
 namespace muster::scheduler {
 namespace {

@@ -1,11 +1,8 @@
 // muster.v1.ExperimentService.
 
-#include <map>
 #include <memory>
-#include <set>
 #include <string>
 
-#include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/rpc/time_messages.h"

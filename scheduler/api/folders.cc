@@ -7,7 +7,6 @@
 #include <span>
 #include <utility>
 
-#include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "common/base/file.h"
 #include "common/base/status.h"
@@ -16,12 +15,7 @@
 #include "common/files/entries.h"
 #include "common/files/manifest.h"
 #include "scheduler/api/job_calls.h"
-#include "scheduler/blobs/job_files.h"
 #include "scheduler/blobs/outputs.h"
-#include "scheduler/blobs/save_store.h"
-#include "scheduler/core/job.h"
-#include "scheduler/store/store.h"
-#include "scheduler/sweeps/trial_results.h"
 
 namespace muster::scheduler {
 namespace {

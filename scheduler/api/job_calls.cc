@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <optional>
-#include <ranges>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"

@@ -12,11 +12,7 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "scheduler/api/job_calls.h"
-#include "scheduler/auth/roster.h"
 #include "scheduler/core/job.h"
-#include "scheduler/core/job_spec.h"
-#include "scheduler/store/catalog.h"
-#include "scheduler/store/store.h"
 
 namespace muster::scheduler {
 namespace {

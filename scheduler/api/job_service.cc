@@ -1,11 +1,9 @@
 // muster.v1.JobService: who may make each call of which job. job_calls.h has
 // the calls.
 
-#include <atomic>
 #include <memory>
 
 #include "absl/functional/function_ref.h"
-#include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "muster/v1/job_service.grpc.pb.h"
 #include "scheduler/api/call.h"

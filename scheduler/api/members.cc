@@ -5,10 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/base/text.h"
-#include "scheduler/api/fleet.h"
-#include "scheduler/auth/roster.h"
 #include "scheduler/core/cluster.h"
-#include "scheduler/engine/engine.h"
 
 namespace muster::scheduler {
 

@@ -1,7 +1,5 @@
 #include "scheduler/api/messages.h"
 
-#include <cmath>
-
 #include "absl/time/clock.h"
 #include "common/rpc/time_messages.h"
 #include "scheduler/api/cost.h"

@@ -10,10 +10,6 @@
 #include "common/jobs/option_table.h"
 #include "google/protobuf/util/field_mask_util.h"
 #include "scheduler/api/job_calls.h"
-#include "scheduler/auth/caller.h"
-#include "scheduler/auth/roster.h"
-#include "scheduler/core/job.h"
-#include "scheduler/store/catalog.h"
 
 namespace muster::scheduler {
 namespace {

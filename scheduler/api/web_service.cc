@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <memory>
-#include <utility>
 
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"

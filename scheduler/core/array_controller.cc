@@ -2,9 +2,6 @@
 
 #include <map>
 
-#include "absl/functional/function_ref.h"
-#include "scheduler/core/ids.h"
-#include "scheduler/core/job.h"
 #include "scheduler/core/verdict.h"
 
 namespace muster::scheduler {

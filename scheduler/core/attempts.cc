@@ -4,10 +4,6 @@
 
 #include "common/base/exit_codes.h"
 #include "common/base/status.h"
-#include "scheduler/core/cluster_state.h"
-#include "scheduler/core/ids.h"
-#include "scheduler/core/job.h"
-#include "scheduler/core/node.h"
 #include "scheduler/core/saves.h"
 #include "scheduler/core/verdict.h"
 

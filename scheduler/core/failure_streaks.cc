@@ -1,9 +1,7 @@
 #include "scheduler/core/failure_streaks.h"
 
 #include <algorithm>
-#include <ranges>
 #include <set>
-#include <tuple>
 #include <utility>
 
 #include "absl/strings/str_cat.h"

@@ -5,10 +5,6 @@
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "scheduler/core/account.h"
-#include "scheduler/core/events.h"
-#include "scheduler/core/ids.h"
-#include "scheduler/core/job.h"
-#include "scheduler/core/job_spec.h"
 #include "scheduler/core/verdict.h"
 
 namespace muster::scheduler {

@@ -1,11 +1,8 @@
 #include "scheduler/core/jobs.h"
 
-#include <optional>
 #include <utility>
 
 #include "common/rpc/time_messages.h"
-#include "scheduler/core/ids.h"
-#include "scheduler/core/job.h"
 
 namespace muster::scheduler {
 

@@ -1,19 +1,13 @@
 #include "scheduler/core/node_controller.h"
 
 #include <algorithm>
-#include <optional>
-#include <set>
-#include <span>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "common/base/labels.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "scheduler/core/ids.h"
 #include "scheduler/core/job.h"
-#include "scheduler/core/node.h"
 #include "scheduler/core/pool.h"
 
 namespace muster::scheduler {

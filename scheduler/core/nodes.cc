@@ -5,8 +5,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/base/text.h"
-#include "scheduler/core/job.h"
-#include "scheduler/core/node.h"
 
 namespace muster::scheduler {
 

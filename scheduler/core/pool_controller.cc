@@ -2,20 +2,13 @@
 
 #include <algorithm>
 #include <optional>
-#include <set>
 #include <tuple>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "scheduler/core/changes.h"
 #include "scheduler/core/ids.h"
-#include "scheduler/core/job.h"
-#include "scheduler/core/job_spec.h"
-#include "scheduler/core/node.h"
-#include "scheduler/core/policy.h"
-#include "scheduler/core/pool.h"
 
 namespace muster::scheduler {
 namespace {

@@ -2,15 +2,10 @@
 
 #include <cmath>
 #include <optional>
-#include <set>
-#include <span>
 
-#include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
 #include "common/base/text.h"
 #include "common/rpc/time_messages.h"
-#include "scheduler/core/ids.h"
-#include "scheduler/core/job.h"
 #include "scheduler/core/sweep.h"
 
 namespace muster::scheduler {

@@ -1,8 +1,5 @@
 #include "scheduler/messages/request_messages.h"
 
-#include <algorithm>
-#include <optional>
-
 #include "common/rpc/time_messages.h"
 #include "scheduler/core/ids.h"
 

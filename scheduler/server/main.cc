@@ -5,11 +5,9 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <functional>
 #include <memory>
 
 #include "absl/log/log.h"
-#include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "common/base/directory_lock.h"
 #include "common/base/local_daemon.h"

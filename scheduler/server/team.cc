@@ -15,13 +15,9 @@
 #include "common/base/process.h"
 #include "common/base/scheduler_files.h"
 #include "common/base/status.h"
-#include "scheduler/api/fleet.h"
 #include "scheduler/api/members.h"
-#include "scheduler/api/state_layout.h"
 #include "scheduler/auth/audit_log.h"
 #include "scheduler/auth/authority.h"
-#include "scheduler/auth/invitations.h"
-#include "scheduler/auth/roster.h"
 #include "scheduler/auth/tokens.h"
 
 namespace muster::scheduler {

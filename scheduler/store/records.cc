@@ -1,8 +1,5 @@
 #include "scheduler/store/records.h"
 
-#include <algorithm>
-
-#include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "muster/store/v1/records.pb.h"
 #include "scheduler/core/ids.h"

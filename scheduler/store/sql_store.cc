@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <ranges>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"

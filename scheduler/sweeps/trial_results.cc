@@ -1,12 +1,7 @@
 #include "scheduler/sweeps/trial_results.h"
 
-#include <cmath>
-
 #include "common/base/status.h"
-#include "scheduler/core/sweep.h"
-#include "scheduler/metrics/job_events.h"
 #include "scheduler/metrics/job_metrics.h"
-#include "scheduler/metrics/ranking.h"
 
 namespace muster::scheduler {
 

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import math
+import os
 import shutil
+import signal
 import socket
 import subprocess
 import threading
@@ -257,7 +259,14 @@ class Node:
     def die(self) -> None:
         """Ends the agent and every task at once, so that nothing is reported."""
         self.kill_agent()
-        for process in _task_processes(self.state):
+        # Stopped first, or one that forks meanwhile would leave an orphan.
+        stopped: dict[int, Process] = {}
+        while fresh := [each for each in _task_processes(self.state) if each.pid not in stopped]:
+            for process in fresh:
+                stopped[process.pid] = process
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(process.pid, signal.SIGSTOP)
+        for process in stopped.values():
             with contextlib.suppress(ProcessLookupError):
                 process.kill()
 

@@ -300,6 +300,7 @@ CALLS = [
     ),
     Row(f"{AGENT}/FetchBlobs", NODES, lambda s: {"digests": [s.code_digest]}),
     Row(f"{AGENT}/AppendLogs", {NODE}, lambda s: {"task": s.task}, but=NOT_ITS_TASK),
+    Row(f"{AGENT}/ShipLogs", NODES),
     Row(
         f"{AGENT}/OfferPart",
         {NODE},
