@@ -1,6 +1,6 @@
 # How a further process is asked of a supervisor, and its streams are passed on.
 muster_library(muster_exec
-  SOURCES exec/outlet.cc exec/relay.cc supervisor/control_socket.cc supervisor/guest_protocol.cc
+  SOURCES exec/tunnel_endpoint.cc exec/relay.cc supervisor/control_socket.cc supervisor/exec_protocol.cc
   LINKS muster_base nlohmann_json::nlohmann_json)
 
 muster_library(muster_step_server
@@ -12,7 +12,7 @@ muster_library(muster_supervision
   SOURCES
     supervisor/cgroup.cc supervisor/checkpoint_freezer.cc supervisor/command_lookup.cc
     supervisor/event_watcher.cc supervisor/forker.cc supervisor/gpu_fence.cc
-    supervisor/guests.cc supervisor/jobs_unit.cc supervisor/memory_guard.cc supervisor/process_tree.cc
+    supervisor/exec_processes.cc supervisor/jobs_unit.cc supervisor/memory_guard.cc supervisor/process_tree.cc
     supervisor/scratch.cc supervisor/starter.cc supervisor/supervisor.cc supervisor/task_cgroups.cc
     supervisor/task_directory.cc supervisor/usage_meter.cc
   LINKS muster_events muster_exec Threads::Threads)
@@ -26,7 +26,7 @@ target_link_options(muster-supervisor PRIVATE LINKER:-z,now)
 find_library(HWLOC_LIBRARY hwloc REQUIRED)
 find_path(HWLOC_HEADERS hwloc.h REQUIRED)
 muster_library(muster_discovery
-  SOURCES discovery/locality.cc discovery/machine.cc discovery/network.cc discovery/nvml.cc
+  SOURCES discovery/locality.cc discovery/node_info.cc discovery/network.cc discovery/nvml.cc
   LINKS muster_api_messages muster_supervision absl::log ${CMAKE_DL_LIBS} ${HWLOC_LIBRARY})
 target_include_directories(muster_discovery SYSTEM PRIVATE ${HWLOC_HEADERS})
 
@@ -50,7 +50,7 @@ muster_library(muster_environments
 
 muster_library(muster_tasks
   SOURCES
-    saves/file_kinds.cc saves/leftovers.cc saves/part_builder.cc saves/rest_judge.cc saves/restore.cc
+    saves/file_kinds.cc saves/retained_files.cc saves/part_builder.cc saves/rest_detector.cc saves/restore.cc
     saves/save_record.cc saves/saver.cc saves/scanner.cc
     tasks/assignment.cc tasks/gpu_meter.cc tasks/job_environment.cc tasks/job_folder.cc
     tasks/launch_plan.cc tasks/log_shipper.cc tasks/log_uplink.cc tasks/ownership.cc tasks/port_claim.cc tasks/preflight.cc
@@ -70,5 +70,5 @@ target_include_directories(muster_mlflow SYSTEM PRIVATE
   $<TARGET_PROPERTY:httplib::httplib,INTERFACE_INCLUDE_DIRECTORIES>)
 
 muster_program(muster-agent
-  SOURCES agent.cc grpc_courier.cc identity.cc main.cc tunnels/tunnel.cc
+  SOURCES agent.cc grpc_transfer_client.cc identity.cc main.cc tunnels/tunnel.cc
   LINKS muster_agent_services muster_mlflow muster_options muster_reconciler muster_rpc muster_tasks)

@@ -17,7 +17,7 @@ namespace {
 
 constexpr absl::Duration kReconnectPause = absl::Milliseconds(200);
 // Within the unit's TimeoutStopSec.
-constexpr absl::Duration kDeliveryPatience = absl::Minutes(10);
+constexpr absl::Duration kDeliveryTimeout = absl::Minutes(10);
 
 // Whether the scheduler said no, rather than nothing.
 bool IsRefusal(const absl::Status& status) {
@@ -35,7 +35,8 @@ absl::Status Agent::Start() {
   for (const std::string& name : names)
     Adopt(TaskDirectory(node_.tasks_directory / name));
   std::thread(&FolderCache::BeginTrimming, node_.cache).detach();
-  std::thread(&Leftovers::Tend, node_.leftovers).detach();
+  std::thread(&RetainedFiles::DeleteExpiredForever, node_.retained_files)
+      .detach();
   node_.health->Start([this](const wire::Health& health) {
     const absl::MutexLock lock(mutex_);
     reconciler_.Record(health);
@@ -84,7 +85,7 @@ void Agent::AwaitDelivery() {
              return entry.second->HasStarted();
            });
   };
-  mutex_.LockWhenWithTimeout(absl::Condition(&is_done), kDeliveryPatience);
+  mutex_.LockWhenWithTimeout(absl::Condition(&is_done), kDeliveryTimeout);
   mutex_.unlock();
   for (const std::string& name : NamesIn(node_.tasks_directory))
     TaskDirectory(node_.tasks_directory / name).MakeDurable();
@@ -104,7 +105,7 @@ absl::Status Agent::ServeOneStream(const Connection& connection) {
 
   std::thread writer([&, request = std::move(first)]() mutable {
     const auto has_work = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-      return !stream_open_ || inspection_ || reconciler_.HasNews();
+      return !stream_open_ || inspection_ || reconciler_.HasUpdates();
     };
     while (stream->Write(request)) {
       const absl::MutexLock lock(mutex_, absl::Condition(&has_work));
@@ -114,7 +115,7 @@ absl::Status Agent::ServeOneStream(const Connection& connection) {
         *request.mutable_inspection() =
             *std::exchange(inspection_, std::nullopt);
       } else {
-        request = reconciler_.TakeNews();
+        request = reconciler_.TakeUpdates();
       }
     }
   });
@@ -178,8 +179,8 @@ wire::InspectionReply Agent::Inspect(int64_t number) const {
   const DiskSpace disk = MeasureDisk(node_.tasks_directory);
   inspection.set_disk_bytes(disk.bytes);
   inspection.set_free_disk_bytes(disk.free_bytes);
-  inspection.set_driver_version(Printable(node_.machine.driver_version));
-  for (const std::string& problem : node_.machine.gpu_problems)
+  inspection.set_driver_version(Printable(node_.info.driver_version));
+  for (const std::string& problem : node_.info.gpu_problems)
     inspection.add_gpu_problems(Printable(problem));
   inspection.set_runs_as_owner(node_.runs_as_owner);
   const Protections& can = node_.protections;
@@ -187,10 +188,10 @@ wire::InspectionReply Agent::Inspect(int64_t number) const {
   inspection.set_limits_memory(!can.memory_parent.empty());
   inspection.set_shares_cpus(!can.cpu_parent.empty());
   inspection.set_gives_shared_memory(can.own_shared_memory);
-  inspection.set_binds_ranks(node_.machine.locality.IsUneven());
-  inspection.mutable_mig_gpus()->Assign(node_.machine.mig_gpus.begin(),
-                                        node_.machine.mig_gpus.end());
-  inspection.set_image_problem(node_.machine.image_problem);
+  inspection.set_binds_ranks(node_.info.locality.IsUneven());
+  inspection.mutable_mig_gpus()->Assign(node_.info.mig_gpus.begin(),
+                                        node_.info.mig_gpus.end());
+  inspection.set_image_problem(node_.info.image_problem);
   for (const std::string& name : node_.health->MissingAccounts())
     inspection.add_missing_accounts(name);
   return reply;
@@ -205,16 +206,15 @@ wire::Hello Agent::MakeHello() const {
   hello.set_cluster_id(identity_.cluster_id());
   hello.set_address(node_.address);
   hello.set_runs_as_owner(node_.runs_as_owner);
-  hello.mutable_gpus()->Assign(node_.machine.gpus.begin(),
-                               node_.machine.gpus.end());
-  hello.set_millicpus(node_.machine.millicpus);
-  hello.set_memory_bytes(node_.machine.memory_bytes);
-  hello.mutable_labels()->insert(node_.machine.labels.begin(),
-                                 node_.machine.labels.end());
-  for (const auto& [name, program] : node_.machine.runtimes)
+  hello.mutable_gpus()->Assign(node_.info.gpus.begin(), node_.info.gpus.end());
+  hello.set_millicpus(node_.info.millicpus);
+  hello.set_memory_bytes(node_.info.memory_bytes);
+  hello.mutable_labels()->insert(node_.info.labels.begin(),
+                                 node_.info.labels.end());
+  for (const auto& [name, program] : node_.info.runtimes)
     hello.add_runtimes(name);
-  if (node_.machine.installed_gpus)
-    hello.set_installed_gpus(*node_.machine.installed_gpus);
+  if (node_.info.installed_gpus)
+    hello.set_installed_gpus(*node_.info.installed_gpus);
   return hello;
 }
 

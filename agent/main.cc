@@ -11,7 +11,7 @@
 #include "agent/agent.h"
 #include "agent/discovery/network.h"
 #include "agent/environments/runtimes.h"
-#include "agent/grpc_courier.h"
+#include "agent/grpc_transfer_client.h"
 #include "agent/health/health_monitor.h"
 #include "agent/mlflow/server.h"
 #include "agent/supervisor/jobs_unit.h"
@@ -37,7 +37,7 @@ struct Settings {
   std::string name = HostName();
   std::string address;
   std::string interface;
-  MachineOptions machine;
+  DiscoveryOptions discovery;
   int64_t gpu_tolerance_bytes = 0;
   std::optional<int64_t> cache_bytes;
   bool no_cgroups = false;
@@ -45,7 +45,7 @@ struct Settings {
 };
 
 CommandLine DescribeCommandLine(Settings& settings) {
-  MachineOptions& machine = settings.machine;
+  DiscoveryOptions& discovery = settings.discovery;
   return {
       .program = std::string(kProgram),
       .usages = {"--token-file FILE [OPTIONS]"},
@@ -85,15 +85,15 @@ CommandLine DescribeCommandLine(Settings& settings) {
                "Tag the node, for queues and jobs to choose by; repeat it, or "
                "use commas, for "
                "more. Gangs are kept within one `switch`, or else one `rack`.",
-               [&machine](std::string_view text) {
+               [&discovery](std::string_view text) {
                  for (const std::string_view label : absl::StrSplit(text, ','))
-                   RETURN_IF_ERROR(AddLabel(label, machine.labels));
+                   RETURN_IF_ERROR(AddLabel(label, discovery.labels));
                  return absl::OkStatus();
                }},
               {"cpus", "C", "CPUs to offer. Default: all.",
-               ParsedInto(machine.cpus, ParseAmount)},
+               ParsedInto(discovery.cpus, ParseAmount)},
               {"memory", "SIZE", "Memory to offer. Default: all.",
-               ParsedInto(machine.memory_bytes, ParseSize)},
+               ParsedInto(discovery.memory_bytes, ParseSize)},
               {"cache-size", "SIZE",
                "How much disk the cache of code and inputs may take, beyond "
                "what running jobs need. Default: half of the room at the "
@@ -116,10 +116,10 @@ CommandLine DescribeCommandLine(Settings& settings) {
               {"fake-gpus", "K",
                "Offer K made-up GPUs instead of the real ones, for trying "
                "things out.",
-               Into(machine.fake_gpus, 0, 1024)},
+               Into(discovery.fake_gpus, 0, 1024)},
               {"slice", "I/N",
                "Offer only the I-th of N equal parts of the machine.",
-               ParsedInto(machine.slice, Slice::Parse)},
+               ParsedInto(discovery.slice, Slice::Parse)},
           },
       .examples = {"muster-agent --scheduler head.example.org:7411 "
                    "--token-file agent.token --ca-file ca.pem"}};
@@ -145,10 +145,10 @@ absl::StatusOr<std::string> ChooseAddress(const Settings& settings) {
                          : address;
 }
 
-bool KnowsEveryDevice(const Machine& machine) {
-  return !machine.gpus.empty() &&
-         std::ranges::all_of(machine.gpus, [&](const api::Gpu& gpu) {
-           return machine.gpu_minors.contains(gpu.uuid());
+bool KnowsEveryDevice(const NodeInfo& info) {
+  return !info.gpus.empty() &&
+         std::ranges::all_of(info.gpus, [&](const api::Gpu& gpu) {
+           return info.gpu_minors.contains(gpu.uuid());
          });
 }
 
@@ -158,21 +158,21 @@ Path TemporaryDirectory() {
   return IsDirectory(chosen) ? Absolute(chosen) : "/tmp";
 }
 
-void FindPrograms(bool has_fake_gpus, Machine& machine) {
-  machine.runtimes = FindRuntimes(GetEnv("PATH"));
-  AddTrainer(ProgramDirectory(), has_fake_gpus, machine.runtimes);
-  if (!machine.runtimes.contains(kImageRuntime)) return;
+void FindPrograms(bool has_fake_gpus, NodeInfo& info) {
+  info.runtimes = FindRuntimes(GetEnv("PATH"));
+  AddTrainer(ProgramDirectory(), has_fake_gpus, info.runtimes);
+  if (!info.runtimes.contains(kImageRuntime)) return;
   const absl::Status tried =
-      TryImageRuntime(machine.runtimes[kImageRuntime], TemporaryDirectory());
+      TryImageRuntime(info.runtimes[kImageRuntime], TemporaryDirectory());
   if (tried.ok()) return;
   LOG(WARNING) << "This node takes no jobs with images: " << tried.message();
-  machine.image_problem = tried.message();
-  machine.runtimes.erase(kImageRuntime);
+  info.image_problem = tried.message();
+  info.runtimes.erase(kImageRuntime);
 }
 
 absl::StatusOr<Protections> ChooseProtections(
     const Settings& settings, const std::optional<JobsUnit>& unit,
-    const Machine& machine) {
+    const NodeInfo& info) {
   Cgroups parents;
   if (unit) {
     ASSIGN_OR_RETURN(parents, unit->AwaitCgroups());
@@ -180,7 +180,7 @@ absl::StatusOr<Protections> ChooseProtections(
     parents = CgroupsBelowOwn();
   }
   Protections protections = FindProtections(
-      settings.no_cgroups ? Cgroups() : parents, KnowsEveryDevice(machine));
+      settings.no_cgroups ? Cgroups() : parents, KnowsEveryDevice(info));
   LOG(INFO) << "Memory limits are enforced by "
             << (protections.memory_parent.empty()
                     ? "watching what jobs use"
@@ -203,35 +203,36 @@ absl::Status Serve(Settings settings) {
   ASSIGN_OR_RETURN(Identity identity, Identity::Load(directory));
   ASSIGN_OR_RETURN(
       const std::unique_ptr<FolderCache> cache,
-      FolderCache::Open(directory / "cache",
-                        {settings.cache_bytes, settings.machine.slice.count}));
+      FolderCache::Open(directory / "cache", {settings.cache_bytes,
+                                              settings.discovery.slice.count}));
   ASSIGN_OR_RETURN(const Connection control,
                    Connection::Create(settings.scheduler));
   ASSIGN_OR_RETURN(Connection bulk, Connection::Create(settings.scheduler));
   ASSIGN_OR_RETURN(Connection tunnels, Connection::Create(settings.scheduler));
-  const std::unique_ptr<Courier> courier = MakeGrpcCourier(std::move(bulk));
+  const std::unique_ptr<TransferClient> transfer_client =
+      MakeGrpcTransferClient(std::move(bulk));
   ASSIGN_OR_RETURN(
       const std::string mlflow_uri,
       StartMlflowServer(directory / "tasks", directory / "mlflow-port",
-                        *courier, *cache));
-  Machine machine = DiscoverMachine(settings.machine, identity.agent_id());
+                        *transfer_client, *cache));
+  NodeInfo info = DiscoverNode(settings.discovery, identity.agent_id());
   // From here on its children are followed by their sockets, and need no
   // reaping.
   std::signal(SIGCHLD, SIG_IGN);
-  FindPrograms(settings.machine.fake_gpus > 0, machine);
+  FindPrograms(settings.discovery.fake_gpus > 0, info);
   std::optional<JobsUnit> unit;
   if (!settings.jobs_unit_directory.empty())
     unit.emplace(settings.jobs_unit_directory);
   const auto is_shutting_down = [&] { return unit && !unit->IsActive(); };
   ASSIGN_OR_RETURN(const Protections protections,
-                   ChooseProtections(settings, unit, machine));
-  HealthMonitor health(machine,
+                   ChooseProtections(settings, unit, info));
+  HealthMonitor health(info,
                        {.tasks_directory = directory / "tasks",
                         .gpu_tolerance_bytes = settings.gpu_tolerance_bytes,
                         .cached_inputs = [&] { return cache->SharedFolders(); },
                         .is_shutting_down = is_shutting_down});
   Forker forker(ProgramDirectory() / "muster-supervisor", unit);
-  const Leftovers leftovers(directory / "leftovers");
+  const RetainedFiles retained_files(directory / "leftovers");
   const std::string language = GetEnv("LANG");
   const NodeContext node = {
       .name = settings.name,
@@ -239,7 +240,7 @@ absl::Status Serve(Settings settings) {
       .interface = settings.interface.empty() ? InterfaceOf(address)
                                               : settings.interface,
       .interface_was_chosen = !settings.interface.empty(),
-      .machine = machine,
+      .info = info,
       .account = CurrentAccount(),
       .runs_as_owner = geteuid() == 0,
       .ca_file = settings.scheduler.ca_file.empty()
@@ -254,16 +255,16 @@ absl::Status Serve(Settings settings) {
       .python_directory = FindPythonPackage(),
       .mlflow_uri = mlflow_uri,
       .cache = cache.get(),
-      .leftovers = &leftovers,
-      .courier = courier.get(),
-      .logs = new LogUplink(*courier),  // For the life of the process.
+      .retained_files = &retained_files,
+      .transfer_client = transfer_client.get(),
+      .logs = new LogUplink(*transfer_client),  // For the life of the process.
       .forker = &forker,
       .health = &health};
   LOG(INFO) << "Offering "
-            << Count(std::ssize(node.machine.gpus),
-                     settings.machine.fake_gpus > 0 ? "fake GPU" : "GPU")
-            << ", " << FormatCpus(node.machine.millicpus) << " and "
-            << FormatSize(node.machine.memory_bytes) << " to "
+            << Count(std::ssize(node.info.gpus),
+                     settings.discovery.fake_gpus > 0 ? "fake GPU" : "GPU")
+            << ", " << FormatCpus(node.info.millicpus) << " and "
+            << FormatSize(node.info.memory_bytes) << " to "
             << FormatAddresses(settings.scheduler.addresses);
 
   Agent agent(node, std::move(identity), std::move(tunnels));

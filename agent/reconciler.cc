@@ -63,7 +63,7 @@ Reconciler::Actions Reconciler::Forget(const TaskKey& key) {
   return actions;
 }
 
-v1::AttachRequest Reconciler::TakeNews() {
+v1::AttachRequest Reconciler::TakeUpdates() {
   v1::AttachRequest request;
   for (const TaskKey& key : std::exchange(unsent_, {}))
     *request.add_reports() = tasks_.at(key);
@@ -75,7 +75,7 @@ v1::AttachRequest Reconciler::BeginStream() {
   orders_revision_ = 0;
   health_unsent_ = true;
   for (const auto& [key, report] : tasks_) unsent_.insert(key);
-  v1::AttachRequest request = TakeNews();
+  v1::AttachRequest request = TakeUpdates();
   request.mutable_hello()->set_stream_number(++streams_);
   return request;
 }

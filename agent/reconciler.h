@@ -45,9 +45,9 @@ class Reconciler {
   // Nothing is left of a task that was released.
   Actions Forget(const TaskKey& key);
 
-  bool HasNews() const { return !unsent_.empty() || health_unsent_; }
+  bool HasUpdates() const { return !unsent_.empty() || health_unsent_; }
   // What has changed since it was last taken.
-  v1::AttachRequest TakeNews();
+  v1::AttachRequest TakeUpdates();
   // All that there is to say, for a new stream. The caller adds the machine to
   // its Hello.
   v1::AttachRequest BeginStream();

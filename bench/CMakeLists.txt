@@ -13,6 +13,6 @@ muster_library(muster_flood
 muster_benchmark(flood SOURCES load/flood_main.cc LINKS muster_flood)
 muster_benchmark(packing SOURCES packing.cc LINKS muster_policy)
 muster_benchmark(scale
-  SOURCES scale.cc load/fleet.cc load/head.cc load/history.cc load/simulated_logs.cc load/trial.cc load/workload.cc
+  SOURCES scale.cc load/simulated_agents.cc load/head.cc load/history.cc load/simulated_logs.cc load/trial.cc load/workload.cc
   LINKS muster_agent_services muster_flood muster_jobs muster_policy muster_reconciler muster_request_messages
     muster_store)

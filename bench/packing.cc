@@ -24,12 +24,12 @@ constexpr int kSeeds = 10;
 constexpr int kPercentOffered = 130;
 constexpr int64_t kMostOfAnything = 1'000'000'000;
 
-absl::StatusOr<std::vector<Machine>> ReadNodes(const Path& path) {
-  std::vector<Machine> nodes;
+absl::StatusOr<std::vector<NodeInfo>> ReadNodes(const Path& path) {
+  std::vector<NodeInfo> nodes;
   RETURN_IF_ERROR(ReadCsv(
       path, {"sn", "cpu_milli", "memory_mib", "gpu", "model"},
       [&](const CsvRow& row) {
-        Machine& node = nodes.emplace_back();
+        NodeInfo& node = nodes.emplace_back();
         ASSIGN_OR_RETURN(node.name, row.Name("sn"));
         ASSIGN_OR_RETURN(node.millicpus,
                          row.Whole("cpu_milli", kMostOfAnything));
@@ -91,12 +91,11 @@ std::vector<Demand> Resample(const std::vector<Demand>& pods, int64_t milligpus,
 
 // Offers the pods one at a time. One that finds no room is dropped. Returns the
 // thousandths of GPUs given out.
-int64_t Pack(const std::vector<Machine>& nodes, const std::vector<Demand>& pods,
-             std::unique_ptr<Policy> policy) {
+int64_t Pack(const std::vector<NodeInfo>& nodes,
+             const std::vector<Demand>& pods, std::unique_ptr<Policy> policy) {
   Cluster cluster({}, std::move(policy), {}, {});
   for (size_t place = 0; place < nodes.size(); ++place)
-    CHECK_OK(
-        cluster.nodes().Attach(SessionId{place}, {.machine = nodes[place]}));
+    CHECK_OK(cluster.nodes().Attach(StreamId{place}, {.info = nodes[place]}));
   for (const Demand& pod : pods) {
     const absl::StatusOr<JobId> id =
         cluster.jobs().Submit({.spec = {.demand = pod}});
@@ -107,17 +106,17 @@ int64_t Pack(const std::vector<Machine>& nodes, const std::vector<Demand>& pods,
   return cluster.state().common_use.milligpus;
 }
 
-template <typename Contender>
-void Measure(std::string_view label, const std::vector<Machine>& nodes,
+template <typename WaitingJob>
+void Measure(std::string_view label, const std::vector<NodeInfo>& nodes,
              const std::vector<Demand>& pods) {
   int64_t milligpus = 0;
-  for (const Machine& node : nodes)
+  for (const NodeInfo& node : nodes)
     milligpus += std::ssize(node.gpus) * kWholeGpu;
   std::vector<double> percents;
   for (int seed = 1; seed <= kSeeds; ++seed) {
     const int64_t given =
         Pack(nodes, Resample(pods, milligpus * kPercentOffered / 100, seed),
-             std::make_unique<Contender>());
+             std::make_unique<WaitingJob>());
     percents.push_back(100.0 * static_cast<double>(given) /
                        static_cast<double>(milligpus));
   }
@@ -132,7 +131,7 @@ void Measure(std::string_view label, const std::vector<Machine>& nodes,
 }
 
 absl::Status Run(const Path& folder) {
-  ASSIGN_OR_RETURN(const std::vector<Machine> nodes,
+  ASSIGN_OR_RETURN(const std::vector<NodeInfo> nodes,
                    ReadNodes(folder / "openb_node_list_gpu_node.csv"));
   for (const std::string list : {"default", "gpushare100"}) {
     ASSIGN_OR_RETURN(

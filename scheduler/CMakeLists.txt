@@ -10,15 +10,15 @@ muster_library(muster_core
     core/accounts.cc core/array_controller.cc core/attempts.cc core/cluster.cc core/dependency_controller.cc
     core/failure_streaks.cc core/job.cc core/job_controller.cc core/job_spec.cc core/jobs.cc
     core/node_controller.cc core/node_index.cc core/nodes.cc core/order_queue.cc core/pool.cc
-    core/pool_controller.cc core/restore.cc core/saves.cc core/sweep.cc core/sweep_controller.cc core/verdict.cc
+    core/pool_controller.cc core/restore.cc core/saves.cc core/sweep.cc core/sweep_controller.cc core/attempt_result.cc
   LINKS muster_api_messages muster_base absl::check absl::inlined_vector)
 
 muster_library(muster_policy
   SOURCES
     policy/admission.cc policy/default_policy.cc policy/explainer.cc policy/fifo_policy.cc policy/fit.cc
-    policy/forecast.cc policy/growth.cc policy/limits.cc policy/nvlink.cc policy/openings.cc policy/order.cc
+    policy/forecast.cc policy/growth.cc policy/limits.cc policy/nvlink.cc policy/availability_index.cc policy/order.cc
     policy/pass.cc policy/placement.cc policy/pool_text.cc policy/preemption.cc policy/refusal_text.cc policy/scaling.cc
-    policy/service.cc policy/sketch.cc policy/tenants.cc policy/timeline.cc policy/waiting_lines.cc
+    policy/service.cc policy/what_if_state.cc policy/preemption_index.cc policy/timeline.cc policy/waiting_lines.cc
     policy/workload_mix.cc
   LINKS muster_core absl::flat_hash_map absl::flat_hash_set)
 
@@ -43,7 +43,7 @@ muster_library(muster_engine
   LINKS muster_core absl::log absl::synchronization Threads::Threads)
 
 muster_library(muster_pools
-  SOURCES pools/command_provider.cc pools/local_provider.cc pools/pool_keeper.cc
+  SOURCES pools/command_provider.cc pools/local_provider.cc pools/provider_runner.cc
   LINKS muster_engine)
 
 muster_library(muster_logs
@@ -52,7 +52,7 @@ muster_library(muster_logs
 
 muster_library(muster_metrics
   SOURCES metrics/event_blocks.cc metrics/job_events.cc metrics/job_metrics.cc metrics/ranking.cc
-    metrics/thinner.cc
+    metrics/downsampler.cc
   LINKS muster_core muster_events muster_logs muster_param_json muster_store_messages absl::crc32c
     absl::flat_hash_map)
 
@@ -70,7 +70,7 @@ muster_library(muster_retention
 
 muster_library(muster_auth
   SOURCES
-    auth/audit_log.cc auth/authority.cc auth/invitations.cc auth/own_secrets.cc auth/roster.cc auth/rules.cc
+    auth/audit_log.cc auth/authority.cc auth/invitations.cc auth/own_secrets.cc auth/access_store.cc auth/rules.cc
     auth/sessions.cc auth/throttle.cc auth/tokens.cc
   LINKS muster_store_messages muster_tls absl::crc32c absl::flat_hash_map absl::log absl::synchronization
     nlohmann_json::nlohmann_json)
@@ -80,7 +80,7 @@ muster_library(muster_api
     api/access_service.cc api/backup.cc api/blob_service.cc api/cluster_service.cc api/cost.cc
     api/comparison.cc api/draft_job.cc api/job_secrets.cc
     api/data_service.cc api/datasets.cc api/experiment_service.cc api/explain_job.cc api/folders.cc api/followers.cc api/holdings.cc
-    api/job_calls.cc api/job_service.cc api/members.cc api/messages.cc api/monitoring.cc
+    api/job_calls.cc api/job_service.cc api/users.cc api/messages.cc api/monitoring.cc
     api/node_service.cc api/outcome.cc api/output_calls.cc api/part_sender.cc api/pool_messages.cc
     api/pool_service.cc api/read_metrics.cc
     api/rights.cc api/sharing_service.cc api/stream_logs.cc api/submit_jobs.cc api/translate.cc

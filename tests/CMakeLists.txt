@@ -31,15 +31,15 @@ muster_test(scheduler_test
     scheduler/api/followers_test.cc scheduler/api/rights_test.cc scheduler/auth/sessions_test.cc
     scheduler/logs/log_store_test.cc
     scheduler/core/cluster_test.cc scheduler/core/links_test.cc scheduler/core/nodes_test.cc
-    scheduler/core/sweep_test.cc scheduler/core/verdict_test.cc scheduler/engine/engine_test.cc
-    scheduler/metrics/events_test.cc scheduler/metrics/thinner_test.cc
+    scheduler/core/sweep_test.cc scheduler/core/attempt_result_test.cc scheduler/engine/engine_test.cc
+    scheduler/metrics/events_test.cc scheduler/metrics/downsampler_test.cc
     scheduler/store/catalog_test.cc scheduler/store/lease_test.cc scheduler/store/spec_record_test.cc
     scheduler/store/store_test.cc
   LINKS muster_agent_hub)
 
 muster_test(policy_test
   SOURCES
-    scheduler/policy/openings_test.cc scheduler/policy/placement_test.cc scheduler/policy/preemption_test.cc
+    scheduler/policy/availability_index_test.cc scheduler/policy/placement_test.cc scheduler/policy/preemption_test.cc
     scheduler/policy/scaling_test.cc scheduler/policy/sharing_test.cc scheduler/replay/replay_test.cc
   LINKS muster_replay)
 
@@ -52,7 +52,7 @@ target_compile_options(nvml_stand_in PRIVATE -fno-sanitize=all)
 muster_test(agent_test
   SOURCES
     agent/discovery/discovery_test.cc agent/environments/rdma_test.cc agent/reconciler_test.cc
-    agent/saves/rest_judge_test.cc
+    agent/saves/rest_detector_test.cc
     agent/supervisor/checkpoint_freezer_test.cc agent/supervisor/memory_guard_test.cc
   LINKS muster_reconciler muster_tasks)
 add_dependencies(agent_test nvml_stand_in)

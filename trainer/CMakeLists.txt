@@ -24,7 +24,7 @@ add_library(muster_trainer_core STATIC
   checkpoint/checkpoint_writer.cc checkpoint/stop_signal.cc collectives/link.cc collectives/mesh.cc
   collectives/peer_watch.cc collectives/rendezvous.cc collectives/socket.cc export/json.cc export/report.cc
   data/hold_out.cc export/scores.cc images/bmp.cc images/decode.cc images/photo_store.cc images/resample.cc launch.cc loop/plan.cc
-  models/architecture.cc models/cpu_loops.cc models/model_spec.cc narrator.cc summary.cc weights/pickle.cc)
+  models/architecture.cc models/cpu_loops.cc models/model_spec.cc progress_reporter.cc summary.cc weights/pickle.cc)
 target_link_libraries(muster_trainer_core PUBLIC muster_trainer_input Threads::Threads rt)
 # Their loops are worth vectorising.
 set_source_files_properties(collectives/mesh.cc images/resample.cc models/cpu_loops.cc

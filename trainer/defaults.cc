@@ -14,7 +14,7 @@ constexpr int64_t kImagesFromWeights = 100'000;
 // A larger batch leaves too few steps to learn in.
 constexpr int64_t kLeastStepsOfEpoch = 16;
 
-std::string ChooseModel(const Options& options, const Circumstances& given) {
+std::string ChooseModel(const Options& options, const DefaultsContext& given) {
   if (options.StartsFromWeights()) return "resnet18";
   if (!given.photos) return "cnn";
   const bool large =
@@ -31,7 +31,7 @@ int ChooseSize(const Options& options, int usual_side) {
              : std::clamp(usual_side / 32 * 32, 32, 224);
 }
 
-int64_t ChooseBatch(const Circumstances& given) {
+int64_t ChooseBatch(const DefaultsContext& given) {
   const int64_t images = given.training_images;
   if (images >= kImagesForResNet) return given.gpu ? 128 : 64;
   // With so few steps in an epoch, the last must not be a tiny one.
@@ -41,7 +41,7 @@ int64_t ChooseBatch(const Circumstances& given) {
 
 // How many of one GPU's batches a step takes. A resumed run keeps its own, on
 // however many GPUs.
-int64_t ChooseScale(int64_t batch, const Circumstances& given) {
+int64_t ChooseScale(int64_t batch, const DefaultsContext& given) {
   const int64_t most = std::max<int64_t>(
       1, given.training_images / (batch * kLeastStepsOfEpoch));
   // For so many photos, a CPU's batch is another than a GPU's.
@@ -53,7 +53,7 @@ int64_t ChooseScale(int64_t batch, const Circumstances& given) {
   return given.gpu ? std::min<int64_t>(given.ranks, most) : 1;
 }
 
-void ScaleWithGpus(const Circumstances& given, Options& options) {
+void ScaleWithGpus(const DefaultsContext& given, Options& options) {
   Recipe& recipe = options.recipe;
   const int64_t scale = ChooseScale(recipe.batch, given);
   recipe.batch *= scale;
@@ -76,37 +76,34 @@ double DefaultLearningRate(const Options& options) {
   return fine_tunes ? 0.005 : 0.05;
 }
 
-Options ChooseDefaults(Options options, const Circumstances& circumstances) {
+Options ChooseDefaults(Options options, const DefaultsContext& context) {
   Recipe& recipe = options.recipe;
-  if (options.model.empty())
-    options.model = ChooseModel(options, circumstances);
+  if (options.model.empty()) options.model = ChooseModel(options, context);
   if (!options.Has("lr")) recipe.learning_rate = DefaultLearningRate(options);
   if (!options.Has("weight-decay")) {
     recipe.weight_decay =
-        circumstances.photos && !options.StartsFromWeights() ? 5e-4 : 1e-4;
+        context.photos && !options.StartsFromWeights() ? 5e-4 : 1e-4;
     if (recipe.optimizer == OptimizerKind::kAdamW) recipe.weight_decay = 0.05;
   }
   if (!options.Has("workers")) {
     // On a CPU they take their time from the training, so few are of use.
-    recipe.workers = std::clamp(
-        circumstances.gpu ? circumstances.cpus : circumstances.cpus / 4, 1, 16);
-    if (!circumstances.photos) recipe.workers = circumstances.gpu ? 1 : 0;
+    recipe.workers =
+        std::clamp(context.gpu ? context.cpus : context.cpus / 4, 1, 16);
+    if (!context.photos) recipe.workers = context.gpu ? 1 : 0;
   }
   // The two smallest models gain less than the conversions cost.
-  recipe.bfloat16 =
-      options.precision == "bfloat16" ||
-      (options.precision == "auto" && circumstances.has_bfloat16 &&
-       options.model != "mlp" && options.model != "cnn");
+  recipe.bfloat16 = options.precision == "bfloat16" ||
+                    (options.precision == "auto" && context.has_bfloat16 &&
+                     options.model != "mlp" && options.model != "cnn");
   if (!options.Has("batch")) {
-    if (circumstances.photos) recipe.batch = ChooseBatch(circumstances);
-    ScaleWithGpus(circumstances, options);
+    if (context.photos) recipe.batch = ChooseBatch(context);
+    ScaleWithGpus(context, options);
   }
-  if (!circumstances.photos) return options;
+  if (!context.photos) return options;
 
-  if (options.size == 0)
-    options.size = ChooseSize(options, circumstances.usual_side);
+  if (options.size == 0) options.size = ChooseSize(options, context.usual_side);
   if (!options.Has("epochs")) {
-    const int64_t images = circumstances.training_images;
+    const int64_t images = context.training_images;
     recipe.epochs =
         options.StartsFromWeights()
             ? std::clamp<int64_t>(kImagesFromWeights / images, 3, 10)

@@ -8,7 +8,7 @@
 namespace muster::trainer {
 
 // What the defaults depend on.
-struct Circumstances {
+struct DefaultsContext {
   bool photos = true;  // Rather than IDX files.
   int64_t training_images = 0;
   int usual_side = 0;  // The median of the images' shorter sides.
@@ -21,7 +21,7 @@ struct Circumstances {
 };
 
 // Fills in each option that the user left open.
-Options ChooseDefaults(Options options, const Circumstances& circumstances);
+Options ChooseDefaults(Options options, const DefaultsContext& context);
 
 double DefaultLearningRate(const Options& options);
 

@@ -14,7 +14,7 @@
 #include "trainer/files.h"
 #include "trainer/loop/evaluate.h"
 #include "trainer/loop/train.h"
-#include "trainer/narrator.h"
+#include "trainer/progress_reporter.h"
 #include "trainer/summary.h"
 
 namespace muster::trainer {
@@ -33,7 +33,7 @@ class Fitting {
         recipe_(recipe),
         launch_(launch),
         group_(group),
-        narrator_(launch) {}
+        reporter_(launch) {}
 
   int Run(const std::filesystem::path& out) {
     // Before the training, which would otherwise be lost.
@@ -42,9 +42,9 @@ class Fitting {
         !std::filesystem::create_directories(out, error) && error)
       throw InputError(Concat("cannot make the folder ", out.native(),
                               " for --out: ", error.message()));
-    narrator_.Params(Settings());
+    reporter_.Params(Settings());
     NameSkipped();
-    narrator_.Say(Concat("Training ", ModelName(), " on ",
+    reporter_.Say(Concat("Training ", ModelName(), " on ",
                          Count(data_.train->size(), "image"), " of ",
                          data_.classes.size(), " classes, with ",
                          group_.description(), "."));
@@ -53,11 +53,11 @@ class Fitting {
         model_, data_, recipe_, group_,
         [this](const Progress& progress) { Tell(progress); }, &checkpointer);
     if (outcome.ending == Outcome::kSignalled) {
-      narrator_.Say(Concat("Stopped by SIGTERM after step ",
+      reporter_.Say(Concat("Stopped by SIGTERM after step ",
                            outcome.last.steps_done, "."));
       return kExitToResume;
     }
-    Findings findings = Score(outcome);
+    SplitResults results = Score(outcome);
     NameSkipped();
     const JsonMembers facts = Facts(outcome);
     if (group_.rank() != 0) return EXIT_SUCCESS;
@@ -68,19 +68,19 @@ class Fitting {
                    EncodeSafetensors(model_.AllTensors(), metadata));
     if (const std::string onnx = model_.Onnx(); !onnx.empty())
       WriteWholeFile(out / "model.onnx", onnx);
-    WriteWholeFile(out / "predictions.csv", RenderPredictions(findings));
-    WritePictures(Scored(), out, findings);
-    WriteWholeFile(out / "report.json", RenderReport(findings, facts));
+    WriteWholeFile(out / "predictions.csv", RenderPredictions(results));
+    WritePictures(Scored(), out, results);
+    WriteWholeFile(out / "report.json", RenderReport(results, facts));
     TellEnding(outcome);
     if (ScoredSplit() != "train")
-      narrator_.Metrics(
+      reporter_.Metrics(
           outcome.last.steps_done,
           {{"test_accuracy",
             JsonNumber(
-                Scores(findings.predictions, data_.classes.size()).accuracy)}});
-    TellScores(findings,
+                Scores(results.predictions, data_.classes.size()).accuracy)}});
+    TellScores(results,
                {ScoredSplit(), ScoredSplitChose(outcome), outcome.epoch_kept},
-               narrator_);
+               reporter_);
     return EXIT_SUCCESS;
   }
 
@@ -100,7 +100,7 @@ class Fitting {
     return data_.validation != nullptr ? *data_.validation : *data_.train;
   }
 
-  Findings Score(const Outcome& outcome) const {
+  SplitResults Score(const Outcome& outcome) const {
     const Dataset* scored = &Scored();
     return {data_.classes,
             scored == data_.validation.get()
@@ -162,19 +162,19 @@ class Fitting {
     for (const auto& [name, cause] : data_.skipped->Gather(group_)) {
       if (skipped_.emplace(name, cause).second &&
           skipped_.size() <= kSkippedInLog)
-        narrator_.Say(Concat("Warning: skipped ", name, ": ", cause, "."));
+        reporter_.Say(Concat("Warning: skipped ", name, ": ", cause, "."));
     }
   }
 
   void Tell(const Progress& progress) {
-    narrator_.Metrics(progress.steps_done,
+    reporter_.Metrics(progress.steps_done,
                       {{"loss", JsonNumber(progress.loss)},
                        {"lr", JsonNumber(progress.learning_rate)}});
     if (progress.resumed)
-      narrator_.Say(
+      reporter_.Say(
           Concat("Resumed after step ", progress.steps_done - 1, "."));
     if (!progress.ends_epoch && progress.steps_done > 1 &&
-        !narrator_.HasBeenSilentLong())
+        !reporter_.HasBeenSilentLong())
       return;
     std::string line =
         Concat("epoch ", progress.epoch, "/", recipe_.epochs, "  step ",
@@ -184,43 +184,43 @@ class Fitting {
     if (progress.images_per_second > 0) {
       line += Concat("  ", Fixed(progress.images_per_second, 0), " images/s");
       if (progress.ends_epoch)
-        narrator_.Metrics(
+        reporter_.Metrics(
             progress.steps_done,
             {{"images_per_second", JsonNumber(progress.images_per_second)}});
     }
     if (progress.validation) {
-      narrator_.Metrics(
+      reporter_.Metrics(
           progress.steps_done,
           {{"accuracy", JsonNumber(progress.validation->accuracy)},
            {"val_loss", JsonNumber(progress.validation->loss)}});
       line += Concat("  ", data_.validation_name, " accuracy ",
                      Percent(progress.validation->accuracy));
     }
-    narrator_.Say(line);
+    reporter_.Say(line);
   }
 
   void TellEnding(const Outcome& outcome) {
     if (data_.validation != nullptr)
-      narrator_.Metrics(
+      reporter_.Metrics(
           outcome.last.steps_done,
           {{"kept_accuracy",
             JsonNumber(
                 Scores(outcome.validation, data_.classes.size()).accuracy)}});
     if (outcome.ending == Outcome::kOutOfPatience)
-      narrator_.Say(Concat("Stopped early, after ",
+      reporter_.Say(Concat("Stopped early, after ",
                            Count(*recipe_.patience, "epoch"),
                            " without a better model."));
     if (outcome.ending == Outcome::kOutOfTime)
-      narrator_.Say(Concat("The budget allowed ",
+      reporter_.Say(Concat("The budget allowed ",
                            Count(outcome.last.steps_done, "step"), "."));
     if (const TimeShares& shares = outcome.last.time_shares;
         outcome.last.steps_done > 0)
-      narrator_.Say(Concat("Time in steps: ", Percent(shares.input, 0),
+      reporter_.Say(Concat("Time in steps: ", Percent(shares.input, 0),
                            " input, ", Percent(shares.compute, 0), " compute, ",
                            Percent(shares.communication, 0),
                            " communication."));
     if (!skipped_.empty())
-      narrator_.Say(Concat("Warning: skipped ",
+      reporter_.Say(Concat("Warning: skipped ",
                            Count(std::ssize(skipped_), "image"),
                            " in all, which report.json lists."));
   }
@@ -230,7 +230,7 @@ class Fitting {
   const Recipe& recipe_;
   const Launch& launch_;
   const Group& group_;
-  Narrator narrator_;
+  ProgressReporter reporter_;
   std::map<std::string, std::string> skipped_;
 };
 

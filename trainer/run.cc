@@ -16,7 +16,7 @@
 #include "trainer/fit.h"
 #include "trainer/hardware.h"
 #include "trainer/loop/stepper.h"
-#include "trainer/narrator.h"
+#include "trainer/progress_reporter.h"
 #include "trainer/weights/download.h"
 #include "trainer/weights/weights.h"
 
@@ -42,26 +42,26 @@ int CpusOfThisRank(const Launch& launch) {
                                                 : at::get_num_threads());
 }
 
-Prepared PrepareIdx(const Options& given, Circumstances circumstances) {
+Prepared PrepareIdx(const Options& given, DefaultsContext context) {
   if (given.Has("size"))
     throw InputError(
         "--size is for folders of images; those of IDX files are used as they "
         "are");
-  circumstances.photos = false;
+  context.photos = false;
   IdxSplits idx = ReadIdxSplits(given.data);
-  circumstances.training_images = idx.splits.train->size();
-  return {ChooseDefaults(given, circumstances), std::move(idx.splits),
+  context.training_images = idx.splits.train->size();
+  return {ChooseDefaults(given, context), std::move(idx.splits),
           std::move(idx.spec)};
 }
 
-Prepared PreparePhotos(const Options& given, Circumstances circumstances,
-                       const Group& group, Narrator& narrator) {
+Prepared PreparePhotos(const Options& given, DefaultsContext context,
+                       const Group& group, ProgressReporter& reporter) {
   const Photos photos(given.data, given.recipe.seed, group, given.label_column);
   const ImageFolder& folder = photos.folder();
-  for (const std::string& note : folder.notes) narrator.Say(note);
-  circumstances.training_images = std::ssize(folder.train);
-  circumstances.usual_side = photos.usual_side();
-  const Options options = ChooseDefaults(given, circumstances);
+  for (const std::string& note : folder.notes) reporter.Say(note);
+  context.training_images = std::ssize(folder.train);
+  context.usual_side = photos.usual_side();
+  const Options options = ChooseDefaults(given, context);
 
   PhotoSettings settings = {.size = options.size,
                             .cache_bytes = options.cache_bytes};
@@ -70,7 +70,7 @@ Prepared PreparePhotos(const Options& given, Circumstances circumstances,
     settings.augmentation->least_area = kLeastAreaOfTinyImage;
   if (!options.augment) settings.augmentation.reset();
   Splits splits = photos.AsSplits(settings);
-  narrator.Say(Concat(
+  reporter.Say(Concat(
       "Images: ", folder.train.size(), " train, ", folder.validation.size(),
       " ", splits.validation_name,
       folder.test.empty() ? "" : Concat(", ", folder.test.size(), " test"),
@@ -78,8 +78,8 @@ Prepared PreparePhotos(const Options& given, Circumstances circumstances,
       " pixels on the shorter side. Classes: ", ListSome(folder.classes, 10),
       "."));
   if (!options.StartsFromWeights() &&
-      circumstances.training_images < 200 * std::ssize(folder.classes))
-    narrator.Say(
+      context.training_images < 200 * std::ssize(folder.classes))
+    reporter.Say(
         "With so few images for each class, --pretrained usually gives a much "
         "better model.");
   // ImageNet's statistics, which published weights expect, suit any
@@ -125,12 +125,12 @@ int64_t ResumedBatch(const Group& group) {
           .front());
 }
 
-Weights FirstWeights(const Options& options, Narrator& narrator) {
+Weights FirstWeights(const Options& options, ProgressReporter& reporter) {
   const std::string source =
       options.pretrained
           ? PretrainedUrl(options.model.empty() ? "resnet18" : options.model)
           : options.init;
-  narrator.Say(Concat("Starting from ", source, "."));
+  reporter.Say(Concat("Starting from ", source, "."));
   const bool is_url = options.pretrained || source.starts_with("http://") ||
                       source.starts_with("https://");
   return ReadWeights(is_url ? FetchWeights(source)
@@ -144,15 +144,15 @@ int Run(const Options& options, const Launch& launch) {
   const Group group(launch, options.device);
   if (options.recipe.cuda_graph && !group.device().is_cuda())
     RefuseCudaGraph(group);
-  Narrator narrator(launch);
+  ProgressReporter reporter(launch);
   Options given = options;
   std::optional<UnpackedData> unpacked;
   if (!HoldsIdxFiles(given.data) && IsPacked(given.data))
-    given.data = unpacked.emplace(given.data, group, narrator).folder();
+    given.data = unpacked.emplace(given.data, group, reporter).folder();
   // Only rank 0 needs them: the others start from its weights.
   std::optional<Weights> weights;
   if (given.StartsFromWeights()) {
-    if (group.rank() == 0) weights = FirstWeights(given, narrator);
+    if (group.rank() == 0) weights = FirstWeights(given, reporter);
     if (given.model.empty())
       given.model = group.Gather(weights ? ModelOf(*weights) : "").front();
     // A model of ours goes on at the size that it was trained at.
@@ -165,7 +165,7 @@ int Run(const Options& options, const Launch& launch) {
             .front();
     if (!given.Has("size")) given.size = static_cast<int>(size);
   }
-  const Circumstances machine = {
+  const DefaultsContext machine = {
       .gpu = group.device().is_cuda(),
       .has_bfloat16 = HasBfloat16(group.device()),
       .cpus = CpusOfThisRank(launch),
@@ -174,15 +174,15 @@ int Run(const Options& options, const Launch& launch) {
   auto [chosen, splits, spec] =
       HoldsIdxFiles(given.data)
           ? PrepareIdx(given, machine)
-          : PreparePhotos(given, machine, group, narrator);
+          : PreparePhotos(given, machine, group, reporter);
   if (const std::string choices = DescribeChoices(chosen); !choices.empty())
-    narrator.Say("Defaults:" + choices);
+    reporter.Say("Defaults:" + choices);
 
   spec.name = chosen.model;
   spec.dropout = chosen.dropout;
   Network model(spec, chosen.recipe.seed);
   if (weights)
-    narrator.Say(LoadWeights(*weights, model)
+    reporter.Say(LoadWeights(*weights, model)
                      ? "Their last layer fits these classes, and is kept."
                      : "They get a new last layer for these classes.");
   weights.reset();

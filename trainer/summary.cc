@@ -12,43 +12,43 @@ constexpr size_t kClassesInTable = 20;
 
 }  // namespace
 
-void TellScores(const Findings& findings, const Scoring& scoring,
-                Narrator& narrator) {
-  const Scores scores(findings.predictions, findings.classes.size());
+void TellScores(const SplitResults& results, const Scoring& scoring,
+                ProgressReporter& reporter) {
+  const Scores scores(results.predictions, results.classes.size());
   std::vector<std::string> never_predicted;
   std::vector<std::string> never_seen;
-  const bool tabulates = findings.classes.size() <= kClassesInTable;
-  if (tabulates) narrator.Say("precision  recall     F1  images  class");
+  const bool tabulates = results.classes.size() <= kClassesInTable;
+  if (tabulates) reporter.Say("precision  recall     F1  images  class");
   for (size_t i = 0; i < scores.classes.size(); ++i) {
     const ClassScores& of_class = scores.classes[i];
-    if (of_class.predicted == 0) never_predicted.push_back(findings.classes[i]);
-    if (of_class.support == 0) never_seen.push_back(findings.classes[i]);
+    if (of_class.predicted == 0) never_predicted.push_back(results.classes[i]);
+    if (of_class.support == 0) never_seen.push_back(results.classes[i]);
     if (tabulates)
-      narrator.Say(Concat(std::setw(9), Fixed(of_class.precision, 3),
+      reporter.Say(Concat(std::setw(9), Fixed(of_class.precision, 3),
                           std::setw(8), Fixed(of_class.recall, 3), std::setw(7),
                           Fixed(of_class.f1, 3), std::setw(8), of_class.support,
-                          "  ", findings.classes[i]));
+                          "  ", results.classes[i]));
   }
   if (!never_predicted.empty())
-    narrator.Say(
+    reporter.Say(
         "Warning: precision is given as 0 for the classes that were never "
         "predicted: " +
         ListSome(never_predicted, kClassesInTable));
   if (!never_seen.empty())
-    narrator.Say(
+    reporter.Say(
         "Warning: recall is given as 0 for the classes without a held-out "
         "image: " +
         ListSome(never_seen, kClassesInTable));
   if (scoring.split == "train")
-    narrator.Say(
+    reporter.Say(
         "Warning: nothing was held out, so these scores say nothing of new "
         "images.");
-  if (const std::vector<Confusion> pairs = MostConfused(findings);
+  if (const std::vector<Confusion> pairs = MostConfused(results);
       !pairs.empty())
-    narrator.Say(Concat("Most confused: ", findings.classes[pairs[0].label],
-                        " taken for ", findings.classes[pairs[0].predicted],
+    reporter.Say(Concat("Most confused: ", results.classes[pairs[0].label],
+                        " taken for ", results.classes[pairs[0].predicted],
                         ", ", Count(pairs[0].count, "time"), "."));
-  narrator.Say(
+  reporter.Say(
       Concat("Accuracy ", Percent(scores.accuracy), " and macro F1 ",
              Fixed(scores.macro_f1, 3), " on ",
              Count(scores.images, scoring.split + " image"),

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "trainer/export/report.h"
-#include "trainer/narrator.h"
+#include "trainer/progress_reporter.h"
 
 namespace muster::trainer {
 
@@ -16,8 +16,8 @@ struct Scoring {
 };
 
 // The end of the log: the scores, and what to make of them.
-void TellScores(const Findings& findings, const Scoring& scoring,
-                Narrator& narrator);
+void TellScores(const SplitResults& results, const Scoring& scoring,
+                ProgressReporter& reporter);
 
 }  // namespace muster::trainer
 

@@ -73,9 +73,9 @@ class Keep {
 };
 
 bool IsUndamaged(const BlobStore& blobs, const muster::v1::Manifest& manifest,
-                 const FolderCache::Supply& supply) {
+                 const FolderCache::BlobSource& blob_source) {
   const std::vector<std::string> damaged = CheckBlobs(blobs, manifest);
-  if (!damaged.empty()) supply.on_damage(damaged);
+  if (!damaged.empty()) blob_source.on_damage(damaged);
   return damaged.empty();
 }
 
@@ -179,12 +179,12 @@ absl::Status FolderCache::MarkUsed(const std::string& digest) {
 }
 
 absl::StatusOr<muster::v1::Manifest> FolderCache::FetchManifest(
-    const std::string& digest, const Supply& supply) {
+    const std::string& digest, const BlobSource& blob_source) {
   if (absl::StatusOr<muster::v1::Manifest> manifest =
           blobs_.ReadManifest(digest);
       manifest.ok())
     return manifest;
-  RETURN_IF_ERROR(At("its list of files", supply.fetch({digest})));
+  RETURN_IF_ERROR(At("its list of files", blob_source.fetch({digest})));
   {
     const absl::MutexLock lock(room_mutex_);
     used_bytes_ += OnDisk(SizeOrZero(blobs_.PathOf(digest)));
@@ -210,7 +210,7 @@ std::vector<std::string> FolderCache::Reserve(
 
 absl::Status FolderCache::FetchBlobs(const std::string& digest,
                                      const muster::v1::Manifest& manifest,
-                                     const Supply& supply) {
+                                     const BlobSource& blob_source) {
   // Tasks that start together fetch once.
   const auto is_free = [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     return !fetching_.contains(digest);
@@ -218,7 +218,7 @@ absl::Status FolderCache::FetchBlobs(const std::string& digest,
   while (!mutex_.LockWhenWithTimeout(absl::Condition(&is_free),
                                      kInterruptionCheck)) {
     mutex_.unlock();
-    if (supply.interrupted()) return absl::CancelledError();
+    if (blob_source.interrupted()) return absl::CancelledError();
   }
   fetching_.insert(digest);
   mutex_.unlock();
@@ -228,34 +228,34 @@ absl::Status FolderCache::FetchBlobs(const std::string& digest,
   };
   const std::vector<std::string> missing = Reserve(manifest);
   if (missing.empty()) return absl::OkStatus();
-  RETURN_IF_ERROR(NameLostFile(supply.fetch(missing), manifest));
+  RETURN_IF_ERROR(NameLostFile(blob_source.fetch(missing), manifest));
   for (const std::string& fetched : missing) Stamp(blobs_.PathOf(fetched));
   return absl::OkStatus();
 }
 
 absl::StatusOr<muster::v1::Manifest> FolderCache::Fetch(
-    const std::string& digest, const Supply& supply) {
+    const std::string& digest, const BlobSource& blob_source) {
   RETURN_IF_ERROR(MarkUsed(digest));
   ASSIGN_OR_RETURN(muster::v1::Manifest manifest,
-                   FetchManifest(digest, supply));
-  RETURN_IF_ERROR(FetchBlobs(digest, manifest, supply));
+                   FetchManifest(digest, blob_source));
+  RETURN_IF_ERROR(FetchBlobs(digest, manifest, blob_source));
   return manifest;
 }
 
 absl::StatusOr<Path> FolderCache::Share(const std::string& digest,
-                                        const Supply& supply) {
+                                        const BlobSource& blob_source) {
   RETURN_IF_ERROR(MarkUsed(digest));
   {
     const absl::ReaderMutexLock lock(trees_mutex_);
     if (Path tree = FindIntactTree(digest); !tree.empty()) return tree;
   }
   ASSIGN_OR_RETURN(const muster::v1::Manifest manifest,
-                   FetchManifest(digest, supply));
+                   FetchManifest(digest, blob_source));
   IsUndamaged(blobs_, manifest,
-              supply);  // So that any hashing is done without the lock.
+              blob_source);  // So that any hashing is done without the lock.
   for (int repairs = 0; repairs < kMostRepairs; ++repairs) {
-    RETURN_IF_ERROR(FetchBlobs(digest, manifest, supply));
-    ASSIGN_OR_RETURN(Path tree, MakeTree(digest, manifest, supply));
+    RETURN_IF_ERROR(FetchBlobs(digest, manifest, blob_source));
+    ASSIGN_OR_RETURN(Path tree, MakeTree(digest, manifest, blob_source));
     if (tree.empty()) continue;
     absl::SleepFor(2 *
                    kStampTolerance);  // Whatever the job does to it then shows.
@@ -269,16 +269,16 @@ absl::StatusOr<Path> FolderCache::Share(const std::string& digest,
 
 absl::StatusOr<Path> FolderCache::MakeTree(const std::string& digest,
                                            const muster::v1::Manifest& manifest,
-                                           const Supply& supply) {
+                                           const BlobSource& blob_source) {
   const absl::MutexLock lock(trees_mutex_);
   if (Path tree = FindIntactTree(digest); !tree.empty()) return tree;
   mutex_.lock();
   const bool others_may_read = leases_.count(digest) > 1;
   mutex_.unlock();
-  for (const std::string& spoilt : NamesIn(FolderOf(digest))) {
-    if (!others_may_read) DismantleTree(FolderOf(digest) / spoilt);
+  for (const std::string& damaged : NamesIn(FolderOf(digest))) {
+    if (!others_may_read) DismantleTree(FolderOf(digest) / damaged);
   }
-  if (!IsUndamaged(blobs_, manifest, supply)) return Path();
+  if (!IsUndamaged(blobs_, manifest, blob_source)) return Path();
   Path tree = FolderOf(digest) / RandomHex(4);
   RETURN_IF_ERROR(BuildTree(blobs_, manifest, tree));
   NoteShared(digest);

@@ -38,7 +38,7 @@ class FolderCache {
   };
 
   // How one task gets what the cache lacks.
-  struct Supply {
+  struct BlobSource {
     std::function<absl::Status(const std::vector<std::string>& digests)> fetch;
     std::function<bool()> interrupted;
     // Gets the paths whose copies were damaged, and are fetched again.
@@ -64,9 +64,10 @@ class FolderCache {
   // These need a lease. The first makes sure that all blobs are here, and
   // leaves checking them to their reader.
   absl::StatusOr<muster::v1::Manifest> Fetch(const std::string& digest,
-                                             const Supply& supply);
+                                             const BlobSource& blob_source);
   // Returns a read-only folder, which was intact just now.
-  absl::StatusOr<Path> Share(const std::string& digest, const Supply& supply);
+  absl::StatusOr<Path> Share(const std::string& digest,
+                             const BlobSource& blob_source);
 
   // The digests of the folders that were shared last, sorted.
   std::vector<std::string> SharedFolders() const;
@@ -79,11 +80,11 @@ class FolderCache {
     return root_ / "folders" / digest;
   }
   absl::Status MarkUsed(const std::string& digest);
-  absl::StatusOr<muster::v1::Manifest> FetchManifest(const std::string& digest,
-                                                     const Supply& supply);
+  absl::StatusOr<muster::v1::Manifest> FetchManifest(
+      const std::string& digest, const BlobSource& blob_source);
   absl::Status FetchBlobs(const std::string& digest,
                           const muster::v1::Manifest& manifest,
-                          const Supply& supply);
+                          const BlobSource& blob_source);
   // Returns the blobs that are missing, once there is room for them.
   std::vector<std::string> Reserve(const muster::v1::Manifest& manifest);
   // Empty if there is none.
@@ -92,7 +93,7 @@ class FolderCache {
   // Empty if blobs must be fetched again first.
   absl::StatusOr<Path> MakeTree(const std::string& digest,
                                 const muster::v1::Manifest& manifest,
-                                const Supply& supply);
+                                const BlobSource& blob_source);
   void Trim();
   void NoteShared(const std::string& digest);
   void Evict() ABSL_EXCLUSIVE_LOCKS_REQUIRED(room_mutex_);

@@ -12,7 +12,7 @@
 
 namespace muster::agent {
 
-// For Machine::runtimes. `search_path` is written like PATH.
+// For NodeInfo::runtimes. `search_path` is written like PATH.
 std::map<std::string, std::string> FindRuntimes(std::string_view search_path);
 
 // Runs a program in a container, as a job would. The error has its last words.

@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
-#include "agent/exec/outlet.h"
-#include "agent/supervisor/guest_protocol.h"
+#include "agent/exec/tunnel_endpoint.h"
+#include "agent/supervisor/exec_protocol.h"
 #include "common/base/unique_fd.h"
 
 namespace muster::agent {
@@ -20,13 +20,13 @@ class Relay {
   // Gets output and error output, and returns false if the stream has broken.
   using Sink = std::function<bool(std::string, std::string)>;
 
-  Relay(Outlet outlet, Sink sink);
+  Relay(TunnelEndpoint endpoint, Sink sink);
 
-  Outlet& outlet() { return outlet_; }
+  TunnelEndpoint& endpoint() { return endpoint_; }
   // Waits while the process does not read.
   void WriteInput(std::string_view bytes);
   // Returns once the process has ended, or unset if Stop came first.
-  std::optional<GuestEnding> PassOutput();
+  std::optional<ExecResult> PassOutput();
   // Makes both stop waiting.
   void Stop() const;
 
@@ -34,7 +34,7 @@ class Relay {
   // Returns whether there was any.
   bool PassSome();
 
-  Outlet outlet_;
+  TunnelEndpoint endpoint_;
   const Sink sink_;
   const UniqueFd stop_;
   std::atomic<bool> input_stuck_ = false;

@@ -10,8 +10,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
-#include "agent/exec/outlet.h"
 #include "agent/exec/relay.h"
+#include "agent/exec/tunnel_endpoint.h"
 #include "agent/supervisor/control_socket.h"
 #include "common/base/exit_codes.h"
 #include "common/base/process.h"
@@ -31,7 +31,7 @@ using TaskStream = grpc::ServerReaderWriter<steps::v1::RunTaskResponse,
 // Nothing tells a thread that its call was cancelled.
 constexpr int kLookIntervalMs = 50;
 
-steps::v1::RunTaskResponse LastResponse(const GuestEnding& ending) {
+steps::v1::RunTaskResponse LastResponse(const ExecResult& ending) {
   steps::v1::RunTaskResponse last;
   if (ending.failure.empty()) {
     last.set_wait_status(
@@ -94,40 +94,40 @@ grpc::Status StepServer::RunTask(grpc::ServerContext* /*context*/,
                                  TaskStream* stream) {
   steps::v1::RunTaskRequest first;
   if (!stream->Read(&first)) return grpc::Status::CANCELLED;
-  absl::StatusOr<GuestRequest> guest = plan_(first.task());
+  absl::StatusOr<ExecRequest> process = plan_(first.task());
   absl::ReleasableMutexLock starting(mutex_);
-  absl::StatusOr<Outlet> outlet =
-      guest.ok() ? Outlet::Start(directory_, *std::move(guest))
-                 : guest.status();
-  if (!outlet.ok()) {
+  absl::StatusOr<TunnelEndpoint> endpoint =
+      process.ok() ? TunnelEndpoint::Start(directory_, *std::move(process))
+                   : process.status();
+  if (!endpoint.ok()) {
     starting.Release();
     stream->Write(
-        LastResponse({absl::IsNotFound(outlet.status()) ? kExitNoSuchCommand
-                                                        : kExitCannotExecute,
-                      std::string(outlet.status().message())}));
+        LastResponse({absl::IsNotFound(endpoint.status()) ? kExitNoSuchCommand
+                                                          : kExitCannotExecute,
+                      std::string(endpoint.status().message())}));
     return grpc::Status::OK;
   }
-  Relay relay(*std::move(outlet), [&](std::string output, std::string error) {
+  Relay relay(*std::move(endpoint), [&](std::string output, std::string error) {
     steps::v1::RunTaskResponse response;
     response.set_output(std::move(output));
     response.set_error_output(std::move(error));
     return stream->Write(response);
   });
-  steps_of_tasks_[&relay.outlet().supervisor] = first.task().step();
+  steps_of_tasks_[&relay.endpoint().supervisor] = first.task().step();
   starting.Release();
   std::thread input([&] {
     for (steps::v1::RunTaskRequest request; stream->Read(&request);) {
       relay.WriteInput(request.input());
-      if (request.input_closed()) relay.outlet().CloseInput();
+      if (request.input_closed()) relay.endpoint().CloseInput();
     }
     relay.Stop();
   });
-  if (const std::optional<GuestEnding> ending = relay.PassOutput())
+  if (const std::optional<ExecResult> ending = relay.PassOutput())
     stream->Write(LastResponse(*ending));
   relay.Stop();
   input.join();  // srun cancels the call once it has the status.
   const absl::MutexLock lock(mutex_);
-  steps_of_tasks_.erase(&relay.outlet().supervisor);
+  steps_of_tasks_.erase(&relay.endpoint().supervisor);
   return grpc::Status::OK;
 }
 

@@ -12,7 +12,7 @@
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "agent/exec/step_board.h"
-#include "agent/supervisor/guest_protocol.h"
+#include "agent/supervisor/exec_protocol.h"
 #include "agent/supervisor/task_directory.h"
 #include "common/base/address.h"
 #include "common/base/unique_fd.h"
@@ -28,7 +28,7 @@ class StepServer final : public steps::v1::StepService::Service {
  public:
   // Gives a task its program and this node's variables.
   using Planner =
-      std::function<absl::StatusOr<GuestRequest>(const steps::v1::Task&)>;
+      std::function<absl::StatusOr<ExecRequest>(const steps::v1::Task&)>;
 
   StepServer(TaskDirectory directory, StepBoard board, Planner plan)
       : directory_(std::move(directory)),

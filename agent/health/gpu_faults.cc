@@ -39,8 +39,8 @@ constexpr XidMeaning kXidsForReset[] = {
 
 }  // namespace
 
-std::optional<std::string> XidJudge::Judge(const Xid& xid,
-                                           std::optional<bool> needs_reset) {
+std::optional<std::string> XidClassifier::Classify(
+    const Xid& xid, std::optional<bool> needs_reset) {
   const auto* meaning =
       std::ranges::find(kXidsForReset, xid.number, &XidMeaning::number);
   if (meaning == std::end(kXidsForReset)) return std::nullopt;

@@ -20,7 +20,7 @@ namespace {
 constexpr absl::Duration kInterval = absl::Seconds(2);
 // Each look may ask a directory server.
 constexpr absl::Duration kAccountInterval = absl::Seconds(10);
-constexpr absl::Duration kDriverPatience = absl::Seconds(5);
+constexpr absl::Duration kDriverTimeout = absl::Seconds(5);
 constexpr int64_t kLeastFreeBytes = 256 * kMiB;
 constexpr size_t kHoldersNamed = 3;
 
@@ -55,10 +55,10 @@ void HealthMonitor::Start(Listener listener) {
 
 absl::Status HealthMonitor::CheckAvailable(
     const std::vector<std::string>& uuids) {
-  if (uuids.empty() || machine_.driver == nullptr) return absl::OkStatus();
+  if (uuids.empty() || node_info_.driver == nullptr) return absl::OkStatus();
   const absl::MutexLock lock(mutex_);
   Refresh();
-  for (const muster::v1::Gpu& gpu : machine_.gpus) {
+  for (const muster::v1::Gpu& gpu : node_info_.gpus) {
     if (std::ranges::count(uuids, gpu.uuid()) == 0) continue;
     for (const auto* notes : {&health_.broken_gpus(), &health_.held_gpus()}) {
       if (notes->contains(gpu.uuid()))
@@ -77,7 +77,7 @@ void HealthMonitor::BeginUse(const std::vector<std::string>& uuids) {
 void HealthMonitor::EndUse(const std::vector<std::string>& uuids) {
   const absl::MutexLock lock(mutex_);
   for (const std::string& uuid : uuids) in_use_.extract(uuid);
-  if (!uuids.empty() && machine_.driver != nullptr) Refresh();
+  if (!uuids.empty() && node_info_.driver != nullptr) Refresh();
 }
 
 void HealthMonitor::LookAgain() {
@@ -137,10 +137,10 @@ HealthMonitor::Readings HealthMonitor::LastReadings() {
 
 void HealthMonitor::TakeReadings(const std::multiset<std::string>& in_use) {
   std::map<std::string, GpuReading> gpus;
-  for (const muster::v1::Gpu& gpu : machine_.gpus) {
+  for (const muster::v1::Gpu& gpu : node_info_.gpus) {
     if (!in_use.contains(gpu.uuid())) continue;
     if (const absl::StatusOr<GpuReading> reading =
-            machine_.driver->Read(gpu.uuid());
+            node_info_.driver->Read(gpu.uuid());
         reading.ok())
       gpus[gpu.uuid()] = *reading;
   }
@@ -153,7 +153,7 @@ void HealthMonitor::Refresh() {
                             ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
                               return requests_answered_ >= request;
                             };
-  mutex_.AwaitWithTimeout(absl::Condition(&answered), kDriverPatience);
+  mutex_.AwaitWithTimeout(absl::Condition(&answered), kDriverTimeout);
 }
 
 void HealthMonitor::Watch() {
@@ -184,7 +184,7 @@ void HealthMonitor::Examine() {
   const std::vector<std::string> cached = options_.cached_inputs();
   health.mutable_cached_inputs()->Assign(cached.begin(), cached.end());
   ExamineAccounts(health);
-  if (machine_.driver != nullptr) {
+  if (node_info_.driver != nullptr) {
     ExamineGpus(in_use, health);
     TakeReadings(in_use);
   }
@@ -198,17 +198,17 @@ void HealthMonitor::Examine() {
 
 void HealthMonitor::ExamineGpus(const std::multiset<std::string>& in_use,
                                 v1::Health& health) {
-  const Nvml& driver = *machine_.driver;
+  const Nvml& driver = *node_info_.driver;
   auto& broken = *health.mutable_broken_gpus();
   for (const Xid& xid : driver.TakeXids()) {
     if (const std::optional<std::string> fault =
-            xids_.Judge(xid, driver.NeedsReset(xid.gpu_uuid)))
+            xids_.Classify(xid, driver.NeedsReset(xid.gpu_uuid)))
       broken.emplace(xid.gpu_uuid, *fault);
   }
   auto& held = *health.mutable_held_gpus();
   held.clear();
   size_t without_fabric = 0;
-  for (const muster::v1::Gpu& gpu : machine_.gpus) {
+  for (const muster::v1::Gpu& gpu : node_info_.gpus) {
     const absl::StatusOr<std::vector<GpuProcess>> processes =
         driver.ProcessesOn(gpu.uuid());
     if (absl::IsDataLoss(processes.status())) {
@@ -226,7 +226,7 @@ void HealthMonitor::ExamineGpus(const std::multiset<std::string>& in_use,
         held.emplace(gpu.uuid(), "is held by " + holders);
     }
   }
-  if (without_fabric == machine_.gpus.size() && health.unfit().empty())
+  if (without_fabric == node_info_.gpus.size() && health.unfit().empty())
     health.set_unfit(absl::StrCat("every GPU ", kAwaitsFabric));
 }
 

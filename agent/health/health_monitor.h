@@ -13,7 +13,7 @@
 #include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
-#include "agent/discovery/machine.h"
+#include "agent/discovery/node_info.h"
 #include "agent/health/gpu_faults.h"
 #include "common/base/file.h"
 #include "muster/agent/v1/agent.pb.h"
@@ -35,8 +35,8 @@ class HealthMonitor {
   };
   using Listener = std::function<void(const v1::Health&)>;
 
-  HealthMonitor(Machine machine, Options options)
-      : machine_(std::move(machine)), options_(std::move(options)) {}
+  HealthMonitor(NodeInfo info, Options options)
+      : node_info_(std::move(info)), options_(std::move(options)) {}
 
   // Tells the listener of the health now, and from then on of every change. The
   // monitor must last as long as the process.
@@ -79,10 +79,10 @@ class HealthMonitor {
   // Waits, but not for long, for an examination that begins after the call.
   void Refresh() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
-  const Machine machine_;
+  const NodeInfo node_info_;
   const Options options_;
   Listener listener_;
-  XidJudge xids_;  // The watching thread's own.
+  XidClassifier xids_;  // The watching thread's own.
 
   absl::Mutex mutex_;
   v1::Health health_ ABSL_GUARDED_BY(mutex_);

@@ -124,7 +124,7 @@ absl::StatusOr<Json> ModelRegistry::Versions(const std::string& name) {
   *request.mutable_task() = Task();
   request.set_name(name);
   ASSIGN_OR_RETURN(const wire::FindModelResponse found,
-                   courier_.FindModel(request));
+                   transfer_client_.FindModel(request));
   Json versions = Json::array();
   for (const api::Dataset& version : found.versions()) {
     ASSIGN_OR_RETURN(versions.emplace_back(), Show(name, version));
@@ -161,10 +161,11 @@ absl::StatusOr<Json> ModelRegistry::Register(const Json& arguments) {
         std::ranges::any_of(tree.sources, [&](const LocalTree::Source& source) {
           return secrets.MayBeInFile(source.path);
         }));
-    RETURN_IF_ERROR(courier_.Upload(tree, request.task().job()));
+    RETURN_IF_ERROR(transfer_client_.Upload(tree, request.task().job()));
     request.set_digest(tree.digest);
   }
-  ASSIGN_OR_RETURN(const api::Dataset version, courier_.RegisterModel(request));
+  ASSIGN_OR_RETURN(const api::Dataset version,
+                   transfer_client_.RegisterModel(request));
   Json facts = {{"run_id", TextOf(arguments, "run_id")},
                 {"description", TextOf(arguments, "description")}};
   for (const Json& tag : arguments.value("tags", Json::array()))

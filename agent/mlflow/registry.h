@@ -19,8 +19,8 @@ class ModelRegistry {
  public:
   // `lock` guards the task's records, and is not held while files travel.
   ModelRegistry(const MlflowRecords& records, absl::Mutex& lock,
-                Courier& courier)
-      : records_(records), lock_(lock), courier_(courier) {}
+                TransferClient& transfer_client)
+      : records_(records), lock_(lock), transfer_client_(transfer_client) {}
 
   static bool Answers(std::string_view name) {
     return name.starts_with("registered-models/") ||
@@ -54,7 +54,7 @@ class ModelRegistry {
 
   const MlflowRecords& records_;
   absl::Mutex& lock_;
-  Courier& courier_;
+  TransferClient& transfer_client_;
 };
 
 }  // namespace muster::agent

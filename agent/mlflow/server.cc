@@ -102,9 +102,10 @@ auto Guarded(const Serve& serve) -> decltype(serve()) {
 
 class MlflowServer {
  public:
-  MlflowServer(Path tasks_directory, Courier& courier, FolderCache& cache)
+  MlflowServer(Path tasks_directory, TransferClient& transfer_client,
+               FolderCache& cache)
       : tasks_directory_(std::move(tasks_directory)),
-        courier_(courier),
+        transfer_client_(transfer_client),
         cache_(cache) {
     http_.new_task_queue = [] {
       return new httplib::ThreadPool(1, kMaxConnections, kMaxConnections);
@@ -210,7 +211,7 @@ class MlflowServer {
         absl::StripPrefix(request.path, "/api/2.0/mlflow/");
     absl::StatusOr<nlohmann::json> reply;
     if (ModelRegistry::Answers(name)) {
-      reply = ModelRegistry(records, LockOf(task), courier_)
+      reply = ModelRegistry(records, LockOf(task), transfer_client_)
                   .Answer(request.method, name, arguments);
     } else {
       const absl::MutexLock lock(LockOf(task));
@@ -260,8 +261,8 @@ class MlflowServer {
         cache_.Share(digest,
                      {.fetch =
                           [&](const std::vector<std::string>& digests) {
-                            return courier_.Fetch(digests, 0, cache_.blobs(),
-                                                  never);
+                            return transfer_client_.Fetch(
+                                digests, 0, cache_.blobs(), never);
                           },
                       .interrupted = never,
                       .on_damage = [](const std::vector<std::string>&) {}}));
@@ -346,7 +347,7 @@ class MlflowServer {
   }
 
   const Path tasks_directory_;
-  Courier& courier_;
+  TransferClient& transfer_client_;
   FolderCache& cache_;
   httplib::Server http_;
   mutable std::array<absl::Mutex, 16> task_locks_;
@@ -356,7 +357,7 @@ class MlflowServer {
 
 absl::StatusOr<std::string> StartMlflowServer(const Path& tasks_directory,
                                               const Path& port_file,
-                                              Courier& courier,
+                                              TransferClient& transfer_client,
                                               FolderCache& cache) {
   int kept = 0;
   if (!absl::SimpleAtoi(ReadFile(port_file, kKiB).value_or(""), &kept))
@@ -368,7 +369,7 @@ absl::StatusOr<std::string> StartMlflowServer(const Path& tasks_directory,
             ? kept
             : std::uniform_int_distribution(kFirstPort, kLastPort)(random);
     const auto server =
-        std::make_shared<MlflowServer>(tasks_directory, courier, cache);
+        std::make_shared<MlflowServer>(tasks_directory, transfer_client, cache);
     if (!server->Bind(port)) continue;
     LOG_IF(WARNING, kept != 0 && port != kept)
         << "Port " << kept

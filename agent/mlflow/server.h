@@ -15,7 +15,7 @@ namespace muster::agent {
 // tasks outlive their agent. Returns the tracking URI.
 absl::StatusOr<std::string> StartMlflowServer(const Path& tasks_directory,
                                               const Path& port_file,
-                                              Courier& courier,
+                                              TransferClient& transfer_client,
                                               FolderCache& cache);
 
 }  // namespace muster::agent

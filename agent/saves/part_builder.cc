@@ -135,14 +135,14 @@ absl::StatusOr<bool> PartBuilder::TakeCheckpoint() {
   return true;
 }
 
-absl::StatusOr<std::vector<RestJudge::Admitted>> PartBuilder::Take(
-    std::span<const RestJudge::Admitted> files, bool job_runs) {
-  std::vector<RestJudge::Admitted> taken;
+absl::StatusOr<std::vector<RestDetector::Admitted>> PartBuilder::Take(
+    std::span<const RestDetector::Admitted> files, bool job_runs) {
+  std::vector<RestDetector::Admitted> taken;
   std::vector<LocalFile> pinned;
   std::vector<LocalFile> linked;
   const int64_t recent_ns = absl::ToUnixNanos(absl::Now() - kFileClockLag);
   DropUnusedPins();
-  for (const RestJudge::Admitted& each : files) {
+  for (const RestDetector::Admitted& each : files) {
     LocalFile file = *each.file;
     if (has_new_checkpoint_ && IsInCheckpoint(file.path)) continue;
     if (job_runs && file.IsRegular()) {
@@ -171,7 +171,7 @@ absl::StatusOr<std::vector<RestJudge::Admitted>> PartBuilder::Take(
   if (taken.empty()) return taken;
 
   Contents before = current_;
-  for (const RestJudge::Admitted& each : taken) {
+  for (const RestDetector::Admitted& each : taken) {
     if (each.file->mode == 0) current_.entries.erase(each.file->path);
   }
   absl::Status status = Add(std::move(pinned));
@@ -184,7 +184,7 @@ absl::StatusOr<std::vector<RestJudge::Admitted>> PartBuilder::Take(
     }
     return status;
   }
-  for (const RestJudge::Admitted& each : taken) {
+  for (const RestDetector::Admitted& each : taken) {
     const std::string& path = each.file->path;
     const auto old = before.entries.find(path);
     const auto now = current_.entries.find(path);

@@ -9,7 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
-#include "agent/saves/rest_judge.h"
+#include "agent/saves/rest_detector.h"
 #include "agent/supervisor/task_directory.h"
 #include "common/base/secrets.h"
 
@@ -39,8 +39,8 @@ class PartBuilder {
 
   // Takes all of the files, or if one has changed meanwhile, none: ABORTED. In
   // the background, that one alone is left out. Returns those that it took.
-  absl::StatusOr<std::vector<RestJudge::Admitted>> Take(
-      std::span<const RestJudge::Admitted> files, bool job_runs);
+  absl::StatusOr<std::vector<RestDetector::Admitted>> Take(
+      std::span<const RestDetector::Admitted> files, bool job_runs);
 
   // An empty folder with a checkpoint's number may be about to be filled.
   void SetFolders(std::span<const LocalFile> folders, bool with_empty_numbered);

@@ -57,7 +57,7 @@ class Restorer {
       Entries& part = parts.emplace_back();
       if (digest.empty()) continue;
       RETURN_IF_ERROR(
-          node_.courier->Fetch({digest}, job, blobs_, interrupted_));
+          node_.transfer_client->Fetch({digest}, job, blobs_, interrupted_));
       ASSIGN_OR_RETURN(api::Manifest manifest, blobs_.ReadManifest(digest));
       for (api::FileEntry& entry : *manifest.mutable_entries()) {
         entry.set_path(prefix + entry.path());
@@ -112,7 +112,8 @@ class Restorer {
     }
     for (const auto& [job, digests] : missing)
       RETURN_IF_ERROR(NameLostFile(
-          node_.courier->Fetch(digests, job, blobs_, interrupted_), manifest));
+          node_.transfer_client->Fetch(digests, job, blobs_, interrupted_),
+          manifest));
     return absl::OkStatus();
   }
 
@@ -203,7 +204,7 @@ absl::Status RestoreFiles(const NodeContext& node,
                           const Interrupted& interrupted) {
   if (!assignment.has_restore() && !assignment.has_resume_from())
     return absl::OkStatus();
-  node.leftovers->Take(assignment.folder_id(), directory);
+  node.retained_files->Take(assignment.folder_id(), directory);
   const absl::StatusOr<Share> share = [&]() -> absl::StatusOr<Share> {
     const ActingAs owner(directory.owner());
     ASSIGN_OR_RETURN(BlobStore blobs, BlobStore::Open(directory.SavedBlobs()));

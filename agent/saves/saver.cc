@@ -88,7 +88,7 @@ std::vector<std::string> Saver::TakeNotes() {
 absl::Status Saver::SaveLast(const Progress& progress) {
   Stop();
   Open();
-  // Better an older save than one that a power cut may have spoilt.
+  // Better an older save than one that a power cut may have damaged.
   if (record_.has_outputs_digest() || directory_.MayBeTorn() || IsAbandoned())
     return absl::OkStatus();
   // A file that the job overwrote after it was taken fails the first try.
@@ -137,7 +137,7 @@ absl::StatusOr<std::string> Saver::StoreOutputs() {
     builder_->RollBack();
     const Scanner::Scan scan = scanner_->Look(builder_->entries());
     for (std::string& note : scanner_->Notes()) AddNote(std::move(note));
-    std::vector<RestJudge::Admitted> all;
+    std::vector<RestDetector::Admitted> all;
     all.reserve(scan.changes.size());
     for (const LocalFile& file : scan.changes) all.push_back({&file});
     RETURN_IF_ERROR(builder_->Take(all, /*job_runs=*/false).status());
@@ -146,7 +146,7 @@ absl::StatusOr<std::string> Saver::StoreOutputs() {
   if (builder_->entries().empty()) return "";
   ASSIGN_OR_RETURN(*request.mutable_digest(), Upload());
   ASSIGN_OR_RETURN(const std::string digest,
-                   node_.courier->StoreOutputs(request));
+                   node_.transfer_client->StoreOutputs(request));
   record_.set_outputs_digest(digest);
   WriteSaveRecord(directory_, record_)
       .IgnoreError();  // The next agent would store them again.
@@ -173,7 +173,7 @@ void Saver::Open() {
   scanner_.emplace(directory_.root(), given, inputs);
   builder_.emplace(directory_, seen_as_, ToEntries(record_.part()),
                    offer_.checkpoint(), secrets_);
-  judge_.emplace(builder_->entries(), ProbeFile);
+  detector_.emplace(builder_->entries(), ProbeFile);
 }
 
 void Saver::Run() {
@@ -234,35 +234,35 @@ absl::Duration Saver::Step() {
                    held >= Weight::kMajor ? least : usual});
 }
 
-Weight Saver::Look(RestJudge::Moment moment, bool with_background) {
+Weight Saver::Look(RestDetector::Moment moment, bool with_background) {
   const ActingAs owner(directory_.owner());
   const absl::Time start = SteadyNow();
   const Scanner::Scan scan = scanner_->Look(builder_->entries());
   moment.vouched_until = builder_->commit_time();
-  RestJudge::Verdict verdict = judge_->Judge(scan.changes, moment);
+  RestDetector::Decision decision = detector_->Decide(scan.changes, moment);
   look_cost_ = SteadyNow() - start;
-  TellOfWait(verdict, moment);
-  const auto is_major = [](const RestJudge::Admitted& each) {
+  TellOfWait(decision, moment);
+  const auto is_major = [](const RestDetector::Admitted& each) {
     return each.weight >= Weight::kMajor;
   };
   // So that a busy small file fails the taking before a large one is copied.
   std::ranges::stable_sort(
-      verdict.admitted, {},
-      [](const RestJudge::Admitted& each) { return each.file->size_bytes; });
+      decision.admitted, {},
+      [](const RestDetector::Admitted& each) { return each.file->size_bytes; });
   // A checkpoint should come with the logs of its time.
   if (!with_background && !builder_->has_new_checkpoint() &&
-      std::ranges::none_of(verdict.admitted, is_major))
-    std::erase_if(verdict.admitted, [](const RestJudge::Admitted& each) {
+      std::ranges::none_of(decision.admitted, is_major))
+    std::erase_if(decision.admitted, [](const RestDetector::Admitted& each) {
       return each.weight == Weight::kBackground;
     });
   const bool job_runs = moment.ending == Ending::kNotYet;
-  if (verdict.admitted.empty() && job_runs) return verdict.heaviest_held;
-  const absl::StatusOr<std::vector<RestJudge::Admitted>> taken =
-      builder_->Take(verdict.admitted, job_runs);
+  if (decision.admitted.empty() && job_runs) return decision.heaviest_held;
+  const absl::StatusOr<std::vector<RestDetector::Admitted>> taken =
+      builder_->Take(decision.admitted, job_runs);
   if (!taken.ok()) return Weight::kMajor;
   std::optional<Weight> heaviest;
-  for (const RestJudge::Admitted& each : *taken) {
-    judge_->NoteSaved(*each.file);
+  for (const RestDetector::Admitted& each : *taken) {
+    detector_->NoteSaved(*each.file);
     // To delete an old checkpoint is not to make one.
     const Weight weight = each.file->mode == 0
                               ? std::min(each.weight, Weight::kMajor)
@@ -270,25 +270,25 @@ Weight Saver::Look(RestJudge::Moment moment, bool with_background) {
     heaviest = std::max(heaviest.value_or(weight), weight);
   }
   if (!heaviest && (job_runs || scan.folders.empty()))
-    return verdict.heaviest_held;
+    return decision.heaviest_held;
   builder_->SetFolders(scan.folders, moment.ending == Ending::kClean);
   NoteChange(heaviest.value_or(Weight::kBackground));
-  return verdict.heaviest_held;
+  return decision.heaviest_held;
 }
 
-void Saver::TellOfWait(const RestJudge::Verdict& verdict,
-                       const RestJudge::Moment& moment) {
-  if (verdict.heaviest_held < Weight::kMajor || verdict.busy.empty()) return;
+void Saver::TellOfWait(const RestDetector::Decision& decision,
+                       const RestDetector::Moment& moment) {
+  if (decision.heaviest_held < Weight::kMajor || decision.busy.empty()) return;
   const std::string_view path =
-      absl::StripPrefix(verdict.busy, absl::StrCat(kSavedWork, "/"));
+      absl::StripPrefix(decision.busy, absl::StrCat(kSavedWork, "/"));
   if (moment.ending != Ending::kNotYet &&
-      verdict.heaviest_held == Weight::kProgress) {
+      decision.heaviest_held == Weight::kProgress) {
     AddNote(absl::StrCat(path,
                          " may be half written, so its checkpoint is not in "
                          "the last save; `muster get ",
                          assignment_.id().job(), " --attempt ",
                          assignment_.id().attempt(), "` has it"));
-  } else if (moment.now - verdict.busy_since > kWaitWorthANote &&
+  } else if (moment.now - decision.busy_since > kWaitWorthANote &&
              !std::exchange(has_told_of_wait_, true)) {
     AddNote(absl::StrCat("a save has had to wait for ", path,
                          ", which was being written for over ",
@@ -336,7 +336,7 @@ absl::Status Saver::Send() {
   *record_.mutable_offer() = offer_;
   // With a full disk, the next agent only hashes more than it needs to.
   WriteSaveRecord(directory_, record_).IgnoreError();
-  const absl::Status offered = node_.courier->OfferPart(offer_);
+  const absl::Status offered = node_.transfer_client->OfferPart(offer_);
   offer_is_due_ = !offered.ok();
   // The scheduler may have lost a blob, so the next try asks about each again.
   if (!offered.ok()) unsent_ = unsent_.value_or(Weight::kMinor);
@@ -351,7 +351,8 @@ absl::StatusOr<std::string> Saver::Upload() {
   const ActingAs owner(directory_.owner());
   ASSIGN_OR_RETURN(const LocalTree tree, builder_->Tree());
   if (tree.digest.empty()) return "";
-  const absl::Status sent = node_.courier->Upload(tree, assignment_.id().job());
+  const absl::Status sent =
+      node_.transfer_client->Upload(tree, assignment_.id().job());
   if (absl::IsResourceExhausted(sent)) {
     AddNote(
         "its files wait on this node, since the scheduler's disk has had no "

@@ -10,7 +10,7 @@
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "agent/saves/part_builder.h"
-#include "agent/saves/rest_judge.h"
+#include "agent/saves/rest_detector.h"
 #include "agent/saves/scanner.h"
 #include "agent/tasks/node_context.h"
 #include "common/base/secrets.h"
@@ -54,9 +54,9 @@ class Saver {
   // Returns the pause before the next one.
   absl::Duration Step();
   // Takes what is at rest, and returns the heaviest change that is not.
-  Weight Look(RestJudge::Moment moment, bool with_background);
-  void TellOfWait(const RestJudge::Verdict& verdict,
-                  const RestJudge::Moment& moment);
+  Weight Look(RestDetector::Moment moment, bool with_background);
+  void TellOfWait(const RestDetector::Decision& decision,
+                  const RestDetector::Moment& moment);
   void TakeCheckpoint();
   void NoteChange(Weight weight);
   absl::Status Send();
@@ -72,7 +72,7 @@ class Saver {
 
   // The thread's while it runs.
   std::optional<Scanner> scanner_;
-  std::optional<RestJudge> judge_;
+  std::optional<RestDetector> detector_;
   SecretFinder secrets_;
   std::optional<PartBuilder> builder_;
   wire::SaveRecord record_;

@@ -21,8 +21,8 @@ inline constexpr char kStopMessage = 'S';
 inline constexpr char kAbandonMessage = 'A';
 // The launch has another time limit.
 inline constexpr char kTimeLimitMessage = 'T';
-// With descriptors, and on a connection of its own: see guest_protocol.h.
-inline constexpr char kGuestMessage = 'G';
+// With descriptors, and on a connection of its own: see exec_protocol.h.
+inline constexpr char kExecMessage = 'G';
 // From it: something in the directory has changed.
 inline constexpr char kNewsMessage = 'N';
 

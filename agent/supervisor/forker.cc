@@ -91,7 +91,7 @@ bool IsForkersCommandLine(std::span<char*> arguments) {
   return arguments.size() == 3 && arguments[1] == kForkerFlag;
 }
 
-std::optional<Commission> ForkSupervisors(std::span<char*> arguments) {
+std::optional<SupervisorArgs> ForkSupervisors(std::span<char*> arguments) {
   CloseInheritedDescriptors(kForkerFd + 1);
   const UniqueFd agent(kForkerFd);
   std::signal(SIGCHLD, SIG_IGN);
@@ -114,10 +114,10 @@ std::optional<Commission> ForkSupervisors(std::span<char*> arguments) {
     dup2(log, STDOUT_FILENO);
     dup2(log, STDERR_FILENO);
     ShowAsArgument(arguments, request.messages);
-    return Commission{TaskDirectory(request.messages),
-                      std::move(given[1]),
-                      {std::make_move_iterator(given.begin() + 2),
-                       std::make_move_iterator(given.end())}};
+    return SupervisorArgs{TaskDirectory(request.messages),
+                          std::move(given[1]),
+                          {std::make_move_iterator(given.begin() + 2),
+                           std::make_move_iterator(given.end())}};
   }
 }
 

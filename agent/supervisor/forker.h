@@ -41,7 +41,7 @@ class Forker {
 };
 
 // What a supervisor starts with.
-struct Commission {
+struct SupervisorArgs {
   TaskDirectory directory;
   UniqueFd listener;
   std::vector<UniqueFd> port_claims;
@@ -53,7 +53,7 @@ bool IsForkersCommandLine(std::span<char*> arguments);
 // The idle process's end. It returns in each child, which has a session of its
 // own and the task's directory as its argument; and unset once the agent is
 // gone.
-std::optional<Commission> ForkSupervisors(std::span<char*> arguments);
+std::optional<SupervisorArgs> ForkSupervisors(std::span<char*> arguments);
 
 }  // namespace muster::agent
 

@@ -17,7 +17,7 @@ namespace {
 
 // Below the unit's cgroup of version 2, beside the tasks'.
 constexpr char kSupervisorsCgroup[] = "supervisors";
-constexpr absl::Duration kUnitPatience = absl::Seconds(15);
+constexpr absl::Duration kUnitTimeout = absl::Seconds(15);
 constexpr absl::Duration kUnitLookInterval = absl::Milliseconds(50);
 
 // Where tasks have no cgroups, their processes are among these.
@@ -74,7 +74,7 @@ absl::StatusOr<Cgroups> JobsUnit::CgroupsOfMainProcess() const {
 }
 
 absl::StatusOr<Cgroups> JobsUnit::AwaitCgroups() const {
-  for (const absl::Time deadline = SteadyNow() + kUnitPatience;
+  for (const absl::Time deadline = SteadyNow() + kUnitTimeout;
        !IsActive() && SteadyNow() < deadline;)
     absl::SleepFor(kUnitLookInterval);
   ASSIGN_OR_RETURN(Cgroups cgroups, CgroupsOfMainProcess());

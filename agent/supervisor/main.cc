@@ -14,13 +14,13 @@ namespace {
 
 constexpr std::string_view kHoldUnitFlag = "--hold-unit";
 
-absl::Status Supervise(Commission commission) {
-  TaskDirectory& directory = commission.directory;
+absl::Status Supervise(SupervisorArgs supervisor_args) {
+  TaskDirectory& directory = supervisor_args.directory;
   ASSIGN_OR_RETURN(Launch launch, directory.ReadLaunch());
   RETURN_IF_ERROR(directory.MarkStarted());
   directory.set_owner(launch.owner);
   return Supervisor(std::move(directory), std::move(launch),
-                    std::move(commission.listener))
+                    std::move(supervisor_args.listener))
       .Run();
 }
 
@@ -32,9 +32,9 @@ int Main(std::span<char*> arguments) {
     std::cerr << "muster-supervisor runs one task of a job. muster-agent "
                  "starts it; it is not for use by hand.\n";
     return 2;
-  } else if (std::optional<Commission> commission =
+  } else if (std::optional<SupervisorArgs> supervisor_args =
                  ForkSupervisors(arguments)) {
-    status = Supervise(*std::move(commission));
+    status = Supervise(*std::move(supervisor_args));
   }
   if (!status.ok()) std::cerr << status.message() << "\n";
   return status.ok() ? 0 : 1;

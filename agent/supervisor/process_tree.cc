@@ -177,7 +177,7 @@ void KillMarkedProcesses(std::string_view marker, uint64_t mark) {
         ReadFile(absl::StrCat("/proc/", process.pid, "/environ"), 16 * kMiB);
     return environment.ok() && absl::StrContains('\0' + *environment, entry);
   };
-  const auto deadline = std::chrono::steady_clock::now() + kKillPatience;
+  const auto deadline = std::chrono::steady_clock::now() + kKillTimeout;
   for (bool any = true; any && std::chrono::steady_clock::now() < deadline;
        absl::SleepFor(absl::Milliseconds(10))) {
     any = false;

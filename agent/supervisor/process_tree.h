@@ -17,7 +17,7 @@ namespace muster::agent {
 inline constexpr std::string_view kTaskMarkerVariable = "MUSTER_TASK_DIR";
 
 // A process that outlasts SIGKILL by this long is stuck in the kernel.
-inline constexpr std::chrono::minutes kKillPatience(1);
+inline constexpr std::chrono::minutes kKillTimeout(1);
 
 // Signals all that descend from this process. As a subreaper it thereby reaches
 // those that left their session or lost their parent.
@@ -38,7 +38,7 @@ void MarkDescendants(uint64_t mark);
 
 // Kills the processes with this NAME=value in their environment or with this
 // mark, and all that descend from them. Returns once none is left, or after
-// kKillPatience.
+// kKillTimeout.
 void KillMarkedProcesses(std::string_view marker, uint64_t mark);
 
 }  // namespace muster::agent

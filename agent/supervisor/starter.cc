@@ -164,8 +164,8 @@ absl::StatusOr<pid_t> StartRank(const Launch& launch,
                       {.argv = launch.command, .output_fd = output.get()});
 }
 
-absl::StatusOr<pid_t> StartGuest(const Launch& launch,
-                                 const GuestRequest& request) {
+absl::StatusOr<pid_t> StartExecProcess(const Launch& launch,
+                                       const ExecRequest& request) {
   SpawnOptions options = {
       .argv = request.command.empty() ? launch.command : request.command,
       .output_fd = request.output.get(),
@@ -174,7 +174,7 @@ absl::StatusOr<pid_t> StartGuest(const Launch& launch,
       .takes_terminal = request.terminal_type.has_value()};
   if (request.terminal_type)
     options.environment = {{"TERM=" + *request.terminal_type}};
-  if (const std::optional<GuestRequest::Step>& step = request.step) {
+  if (const std::optional<ExecRequest::Step>& step = request.step) {
     options.takes_terminal = false;
     options.environment = step->environment;
     options.directory = Path(".") / step->directory;

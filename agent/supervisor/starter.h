@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "agent/supervisor/guest_protocol.h"
+#include "agent/supervisor/exec_protocol.h"
 #include "agent/supervisor/task_directory.h"
 
 namespace muster::agent {
@@ -35,8 +35,8 @@ absl::StatusOr<pid_t> StartRank(const Launch& launch,
                                 const UniqueFd& output);
 
 // It finds what the task's first process does.
-absl::StatusOr<pid_t> StartGuest(const Launch& launch,
-                                 const GuestRequest& request);
+absl::StatusOr<pid_t> StartExecProcess(const Launch& launch,
+                                       const ExecRequest& request);
 
 // For an error of the above.
 TaskFailure StartFailure(const absl::Status& status);

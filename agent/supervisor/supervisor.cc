@@ -33,7 +33,7 @@ using std::chrono::milliseconds;
 
 // When the ranks have exited, what they left behind has this long to end by
 // itself, as a `tee` does, and then at most this much grace.
-constexpr milliseconds kLeftoverPatience(200);
+constexpr milliseconds kLeftoverTimeout(200);
 constexpr milliseconds kLeftoverGrace(2000);
 // A process may fork between our look at the tree and its death.
 constexpr milliseconds kKillAgainAfter(50);
@@ -47,7 +47,7 @@ constexpr off_t kSpareBytes = 65536;
 constexpr int kEventsOfAFlood = 50;
 constexpr milliseconds kFloodPause(2);
 
-constexpr std::chrono::minutes kShellPatience(1);
+constexpr std::chrono::minutes kShellTimeout(1);
 
 Progress::Exit ExitOf(int status) {
   // A shell passes on its child's death in this form.
@@ -178,7 +178,7 @@ void Supervisor::HearFrom(UniqueFd& agent) {
     return absl::StrContains(received.messages, message);
   };
   if (received.closed) agent.Close();
-  if (says(kGuestMessage))
+  if (says(kExecMessage))
     Admit(std::move(agent), std::move(received.descriptors), /*is_step=*/false);
   if (says(kTimeLimitMessage))
     time_limit_ms_ = directory_.ReadLaunch().value_or(launch_).time_limit_ms;
@@ -205,7 +205,7 @@ absl::Status Supervisor::ListenForSteps() {
 // The task may ask for a step, and for nothing else that an agent may.
 void Supervisor::HearFromTask(UniqueFd& connection) {
   Received received = ReceiveMessages(connection);
-  if (received.messages.starts_with(kGuestMessage)) {
+  if (received.messages.starts_with(kExecMessage)) {
     Admit(std::move(connection), std::move(received.descriptors),
           /*is_step=*/true);
   } else if (received.closed || !received.messages.empty()) {
@@ -225,8 +225,8 @@ void Supervisor::Admit(UniqueFd connection, std::vector<UniqueFd> descriptors,
           fchown(descriptor.get(), launch_.owner.uid, launch_.owner.gid);
   }
   const absl::Status started = Confine([&] {
-    ASSIGN_OR_RETURN(const GuestRequest request,
-                     ReadGuestRequest(std::move(descriptors)));
+    ASSIGN_OR_RETURN(const ExecRequest request,
+                     ReadExecRequest(std::move(descriptors)));
     if (is_step && (!request.step || request.command.empty()))
       return absl::InvalidArgumentError("no command was given");
     // A script may run steps in its grace, to clean up.
@@ -236,30 +236,30 @@ void Supervisor::Admit(UniqueFd connection, std::vector<UniqueFd> descriptors,
       return absl::AbortedError(
           "the job's shell is open already; `muster exec` opens another");
     is_shell = request.command.empty();
-    ASSIGN_OR_RETURN(pid, StartGuest(launch_, request));
+    ASSIGN_OR_RETURN(pid, StartExecProcess(launch_, request));
     return absl::OkStatus();
   });
   if (!started.ok()) {
     const TaskFailure failure = StartFailure(started);
-    SendGuestEnding(connection, {failure.exit_code, failure.message});
+    SendExecResult(connection, {failure.exit_code, failure.message});
     if (is_shell) Fail(failure);
     return;
   }
-  guests_.Add(pid, std::move(connection), is_step);
+  exec_processes_.Add(pid, std::move(connection), is_step);
   if (is_shell)
     ranks_.push_back(
         {0, pid, UniqueFd(),
          CappedLogWriter(directory_.RankLog(0), launch_.log_limit_bytes)});
 }
 
-void Supervisor::AttendToGuests() {
-  for (const pid_t pid : guests_.HangUpOnDeserted()) {
+void Supervisor::ServeExecRequests() {
+  for (const pid_t pid : exec_processes_.HangUpOnDisconnected()) {
     if (std::ranges::count(ranks_, pid, &Rank::pid) > 0)
       Fail({.kind = TaskFailure::Kind::kSignalled,
             .rank = 0,
             .exit_code = kExitBySignal + SIGHUP});
   }
-  if (AwaitsShell() && Clock::now() - start_ >= kShellPatience)
+  if (AwaitsShell() && Clock::now() - start_ >= kShellTimeout)
     Fail({.kind = TaskFailure::Kind::kStartFailed,
           .exit_code = kExitMusterFailed,
           .message = "nobody opened its shell within a minute"});
@@ -281,7 +281,7 @@ void Supervisor::WaitForEvents() {
   watched.push_back({step_listener_.get(), POLLIN, 0});
   for (const UniqueFd& connection : step_requests_)
     watched.push_back({connection.get(), POLLIN, 0});
-  guests_.Watch(watched);
+  exec_processes_.Watch(watched);
   if (events_in_a_row_ > kEventsOfAFlood && !events_pending_)
     std::this_thread::sleep_for(kFloodPause);
   const Clock::time_point began_waiting = Clock::now();
@@ -304,7 +304,7 @@ void Supervisor::WaitForEvents() {
   }
   if (event->revents != 0) step_requests_.push_back(Accept(step_listener_));
   for (UniqueFd& connection : step_requests_) HearFromTask(connection);
-  AttendToGuests();
+  ServeExecRequests();
   for (auto* connections : {&agents_, &step_requests_})
     std::erase_if(*connections, [](const UniqueFd& fd) { return !fd.valid(); });
   if (watched[1].revents != 0) {
@@ -409,7 +409,7 @@ bool Supervisor::Reap() {
     int status = 0;
     const pid_t pid = waitpid(-1, &status, WNOHANG);
     if (pid <= 0) return pid == 0;
-    guests_.Reaped(pid, status);
+    exec_processes_.Reaped(pid, status);
     const auto rank = std::ranges::find(ranks_, pid, &Rank::pid);
     if (rank == ranks_.end()) continue;
     rank->pid = 0;
@@ -457,14 +457,14 @@ void Supervisor::Escalate() {
   } else if (progress_.failure && !only_leftovers) {
     BeginStop(milliseconds(launch_.grace_ms));
   } else if (only_leftovers) {
-    if (!stop_leftovers_at_) stop_leftovers_at_ = now + kLeftoverPatience;
+    if (!stop_leftovers_at_) stop_leftovers_at_ = now + kLeftoverTimeout;
     if (now >= *stop_leftovers_at_)
       BeginStop(std::min(kLeftoverGrace, milliseconds(launch_.grace_ms)));
   }
 }
 
 bool Supervisor::GiveUpOnSurvivors() {
-  if (!first_kill_ || Clock::now() - *first_kill_ < kKillPatience) return false;
+  if (!first_kill_ || Clock::now() - *first_kill_ < kKillTimeout) return false;
   // As outsiders they still keep their GPUs from being given out.
   progress_.notes.push_back(
       absl::StrCat("SIGKILL did not end the processes ",
@@ -480,7 +480,7 @@ void Supervisor::BeginStop(milliseconds grace) {
         ListDescendants(), [](pid_t pid) { return Catches(pid, SIGTERM); });
     progress_.stop_time = std::min(progress_.stop_time, absl::Now());
     SignalDescendants(SIGTERM);
-    guests_.HangUpOnAll();
+    exec_processes_.HangUpOnAll();
   }
   kill_at_ = std::min(kill_at_.value_or(Clock::time_point::max()),
                       Clock::now() + grace);

@@ -10,7 +10,7 @@
 #include "absl/status/status.h"
 #include "agent/supervisor/checkpoint_freezer.h"
 #include "agent/supervisor/event_watcher.h"
-#include "agent/supervisor/guests.h"
+#include "agent/supervisor/exec_processes.h"
 #include "agent/supervisor/memory_guard.h"
 #include "agent/supervisor/scratch.h"
 #include "agent/supervisor/task_cgroups.h"
@@ -49,8 +49,9 @@ class Supervisor {
   void HearFromTask(UniqueFd& connection);
   void Admit(UniqueFd connection, std::vector<UniqueFd> descriptors,
              bool is_step);
-  void AttendToGuests();
-  // An interactive task has no process until a guest asks for its shell.
+  void ServeExecRequests();
+  // An interactive task has no process until an exec request asks for its
+  // shell.
   bool AwaitsShell() const;
   void WaitForEvents();
   // How long that may take if nothing happens.
@@ -86,7 +87,7 @@ class Supervisor {
   UniqueFd step_listener_;
   std::vector<UniqueFd> step_requests_;  // Connections that are yet to ask.
   std::vector<Rank> ranks_;
-  Guests guests_;
+  ExecProcesses exec_processes_;
   UsageMeter usage_;
   Progress progress_;
   bool dropped_output_ = false;

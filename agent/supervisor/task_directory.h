@@ -69,7 +69,7 @@ struct Launch {
   // The cgroup to make, in which no GPU opens but those of these minor numbers.
   std::string fence_cgroup;
   std::vector<int> gpu_minors;
-  // The one process starts when a guest asks for it.
+  // The one process starts when an exec request asks for it.
   bool interactive = false;
   // For the agent: what MLflow's calls must bear, and whether the task carries
   // on from a checkpoint.

@@ -31,8 +31,8 @@ activate </dev/null >/dev/null 2>&1
 
 absl::StatusOr<Path> RuntimeProgram(const NodeContext& node,
                                     const std::string& runtime) {
-  const auto found = node.machine.runtimes.find(runtime);
-  if (found == node.machine.runtimes.end())
+  const auto found = node.info.runtimes.find(runtime);
+  if (found == node.info.runtimes.end())
     return absl::FailedPreconditionError(
         absl::StrCat("its agent no longer finds ", runtime, " on its PATH"));
   return Path(found->second);

@@ -32,17 +32,17 @@ int64_t Milliseconds(const google::protobuf::Duration& duration) {
 }
 
 // The task's CPUs, scaled down where the node offers more than it has.
-int64_t RealMillicpus(const Machine& machine,
+int64_t RealMillicpus(const NodeInfo& info,
                       const wire::Assignment& assignment) {
-  return assignment.millicpus() * machine.real_millicpus /
-         std::max(machine.millicpus, machine.real_millicpus);
+  return assignment.millicpus() * info.real_millicpus /
+         std::max(info.millicpus, info.real_millicpus);
 }
 
 // More threads than real CPUs would only spin against each other.
-int64_t ThreadsPerProcess(const Machine& machine,
+int64_t ThreadsPerProcess(const NodeInfo& info,
                           const wire::Assignment& assignment) {
   return std::max<int64_t>(
-      1, RealMillicpus(machine, assignment) / 1000 / assignment.processes());
+      1, RealMillicpus(info, assignment) / 1000 / assignment.processes());
 }
 
 std::string AddressOf(const wire::Peer& peer, int place) {
@@ -73,7 +73,7 @@ Variables Defaults(const NodeContext& node, const wire::Assignment& assignment,
       {"USER", account.name},
       {"LANG", node.language},
       {"OMP_NUM_THREADS",
-       absl::StrCat(ThreadsPerProcess(node.machine, assignment))},
+       absl::StrCat(ThreadsPerProcess(node.info, assignment))},
       {"PYTHONUNBUFFERED", "1"},
       {"MASTER_ADDR", assignment.master_address()},
       {"MASTER_PORT", absl::StrCat(assignment.master_port())}};
@@ -100,7 +100,7 @@ void PlanCgroups(const NodeContext& node, const wire::Assignment& assignment,
   if (!IsFenced(node, directory)) return;
   launch.fence_cgroup = can.fence_parent / name;
   for (const std::string& uuid : assignment.gpu_uuids())
-    launch.gpu_minors.push_back(node.machine.gpu_minors.at(uuid));
+    launch.gpu_minors.push_back(node.info.gpu_minors.at(uuid));
 }
 
 // Whether the task needs something that lies in the node's own /dev/shm.
@@ -127,13 +127,13 @@ std::vector<int> CpusOfProcess(const NodeContext& node,
                                const wire::Assignment& assignment,
                                int local_rank) {
   std::vector<std::string> gpus;
-  for (const api::Gpu& gpu : GrantedGpus(node, assignment))
+  for (const api::Gpu& gpu : AllocatedGpus(node, assignment))
     gpus.push_back(gpu.uuid());
   if (gpus.empty()) return {};
   const int64_t millicpus_per_gpu =
-      RealMillicpus(node.machine, assignment) / std::ssize(gpus);
+      RealMillicpus(node.info, assignment) / std::ssize(gpus);
   if (assignment.processes() == std::ssize(gpus)) gpus = {gpus[local_rank]};
-  return node.machine.locality.CpusNear(gpus, millicpus_per_gpu);
+  return node.info.locality.CpusNear(gpus, millicpus_per_gpu);
 }
 
 std::string VisibleDevices(const NodeContext& node,
@@ -141,7 +141,7 @@ std::string VisibleDevices(const NodeContext& node,
   std::vector<std::string> names;
   names.reserve(gpus.size());
   for (const api::Gpu& gpu : gpus) {
-    if (!node.machine.mig_gpus.empty()) {
+    if (!node.info.mig_gpus.empty()) {
       names.push_back(gpu.uuid());  // Beside MIG, CUDA's numbers are others.
     } else {
       // Behind a fence, CUDA counts only the GPUs that it can open.
@@ -155,7 +155,7 @@ std::string VisibleDevices(const NodeContext& node,
 // What describes the task, and so cannot be overridden.
 Variables Facts(const NodeContext& node, const wire::Assignment& assignment,
                 const TaskDirectory& directory, const TaskDirectory& seen) {
-  const std::vector<api::Gpu> gpus = GrantedGpus(node, assignment);
+  const std::vector<api::Gpu> gpus = AllocatedGpus(node, assignment);
   Variables facts = {
       {"NODE_RANK", absl::StrCat(assignment.id().node_rank())},
       {"MUSTER_NUM_NODES", absl::StrCat(assignment.num_nodes())},

@@ -29,7 +29,7 @@ bool LogShipper::Acknowledge(const wire::AppendLogsResponse& response) {
   return !has_exited_ && !response.ends().empty() && TakeEnds(response);
 }
 
-absl::Status LogShipper::ShipRest(Courier& courier) {
+absl::Status LogShipper::ShipRest(TransferClient& transfer_client) {
   mutex_.lock();
   has_exited_ = true;
   mutex_.unlock();
@@ -37,7 +37,7 @@ absl::Status LogShipper::ShipRest(Courier& courier) {
     const wire::AppendLogsRequest request = MakeRequest();
     if (request.chunks().empty()) return absl::OkStatus();
     ASSIGN_OR_RETURN(const wire::AppendLogsResponse response,
-                     courier.AppendLogs(request));
+                     transfer_client.AppendLogs(request));
     if (!TakeEnds(response)) return absl::OkStatus();
   }
 }

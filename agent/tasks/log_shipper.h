@@ -35,7 +35,7 @@ class LogShipper {
 
   // For a task that has exited: sends the rest, and has it made durable. The
   // two above then do nothing.
-  absl::Status ShipRest(Courier& courier);
+  absl::Status ShipRest(TransferClient& transfer_client);
 
  private:
   struct Source {

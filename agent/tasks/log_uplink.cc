@@ -59,7 +59,7 @@ absl::Duration LogUplink::SendBatch() {
   }
   if (senders.empty()) return absl::ZeroDuration();
   const absl::StatusOr<wire::ShipLogsResponse> response =
-      courier_.ShipLogs(batch);
+      transfer_client_.ShipLogs(batch);
   if (!response.ok() || response->tasks_size() != batch.tasks_size())
     return kPauseAfterFailure;
   absl::Duration pause = absl::Milliseconds(response->pause_ms());

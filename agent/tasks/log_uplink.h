@@ -17,7 +17,8 @@ namespace muster::agent {
 // the process. Safe for any number of threads.
 class LogUplink {
  public:
-  explicit LogUplink(Courier& courier) : courier_(courier) {
+  explicit LogUplink(TransferClient& transfer_client)
+      : transfer_client_(transfer_client) {
     std::thread(&LogUplink::Run, this).detach();
   }
 
@@ -32,7 +33,7 @@ class LogUplink {
   // Null if none is due.
   std::shared_ptr<LogShipper> TakeDue();
 
-  Courier& courier_;
+  TransferClient& transfer_client_;
   absl::Mutex mutex_;
   std::deque<std::shared_ptr<LogShipper>> due_ ABSL_GUARDED_BY(mutex_);
 };

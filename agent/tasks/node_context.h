@@ -8,9 +8,9 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "agent/cache/folder_cache.h"
-#include "agent/discovery/machine.h"
+#include "agent/discovery/node_info.h"
 #include "agent/health/health_monitor.h"
-#include "agent/saves/leftovers.h"
+#include "agent/saves/retained_files.h"
 #include "agent/supervisor/forker.h"
 #include "agent/tasks/protections.h"
 #include "common/base/account.h"
@@ -30,9 +30,9 @@ using Interrupted = std::function<bool()>;
 
 // The bulk calls to the scheduler. Each is safe to repeat, and UNAVAILABLE when
 // that may help. Safe for any number of threads.
-class Courier {
+class TransferClient {
  public:
-  virtual ~Courier() = default;
+  virtual ~TransferClient() = default;
 
   // `saves_of` is the job whose saves hold the blobs, or 0 for any
   // other blobs. DATA_LOSS if the scheduler no longer has one.
@@ -71,7 +71,7 @@ struct NodeContext {
   std::string address;
   std::string interface;  // Of that address, if it can be told.
   bool interface_was_chosen = false;
-  Machine machine;
+  NodeInfo info;
   UnixAccount account;
   bool runs_as_owner = false;
   Path ca_file;          // Of the scheduler's authority, if one was given.
@@ -85,8 +85,8 @@ struct NodeContext {
   Path python_directory;
   std::string mlflow_uri;
   FolderCache* cache = nullptr;
-  const Leftovers* leftovers = nullptr;
-  Courier* courier = nullptr;
+  const RetainedFiles* retained_files = nullptr;
+  TransferClient* transfer_client = nullptr;
   LogUplink* logs = nullptr;
   Forker* forker = nullptr;
   HealthMonitor* health = nullptr;

@@ -9,9 +9,9 @@
 
 namespace muster::agent {
 
-std::vector<api::Gpu> GrantedGpus(const NodeContext& node,
-                                  const wire::Assignment& assignment) {
-  std::vector<api::Gpu> gpus = node.machine.gpus;
+std::vector<api::Gpu> AllocatedGpus(const NodeContext& node,
+                                    const wire::Assignment& assignment) {
+  std::vector<api::Gpu> gpus = node.info.gpus;
   std::erase_if(gpus, [&](const api::Gpu& gpu) {
     return std::ranges::count(assignment.gpu_uuids(), gpu.uuid()) == 0;
   });
@@ -20,7 +20,8 @@ std::vector<api::Gpu> GrantedGpus(const NodeContext& node,
 
 absl::Status CheckGpus(const NodeContext& node,
                        const wire::Assignment& assignment) {
-  if (std::ssize(GrantedGpus(node, assignment)) != assignment.gpu_uuids_size())
+  if (std::ssize(AllocatedGpus(node, assignment)) !=
+      assignment.gpu_uuids_size())
     return absl::FailedPreconditionError(
         "it no longer has the GPUs that the job was given");
   return node.health->CheckAvailable(

@@ -11,8 +11,8 @@
 
 namespace muster::agent {
 
-std::vector<api::Gpu> GrantedGpus(const NodeContext& node,
-                                  const wire::Assignment& assignment);
+std::vector<api::Gpu> AllocatedGpus(const NodeContext& node,
+                                    const wire::Assignment& assignment);
 
 // Fails if the node lacks something that the job counts on. A gang asks this
 // before any of it starts.

@@ -45,7 +45,7 @@ constexpr absl::Duration kFirstRetryPause = absl::Milliseconds(100);
 constexpr absl::Duration kLongestRetryPause = absl::Seconds(2);
 constexpr absl::Duration kLongestPauseAfterWork = absl::Seconds(5);
 // For how long a task that was given up tries to hand in its files.
-constexpr absl::Duration kPatienceWhenLate = absl::Hours(24);
+constexpr absl::Duration kLateDeliveryTimeout = absl::Hours(24);
 
 static_assert(static_cast<int>(TaskFailure::Kind::kNodeFault) ==
               wire::FAILURE_KIND_NODE_FAULT);
@@ -138,7 +138,7 @@ void TaskRunner::Run(bool adopted) {
   mutex_.LockWhen(absl::Condition(&released_));
   mutex_.unlock();
   ReclaimJobFolder(directory_);
-  if (has_unsaved_files_) node_.leftovers->KeepUnsaved(directory_);
+  if (has_unsaved_files_) node_.retained_files->KeepUnsaved(directory_);
   RemoveOrWarn(directory_.root());
 }
 
@@ -193,17 +193,20 @@ absl::Status TaskRunner::Admit() const {
 absl::Status TaskRunner::StageAndSpawn() {
   const Interrupted stopped = [this] { return IsStopped(); };
 
-  RETURN_IF_ERROR(
-      Persist([&] { return workspace_.Stage(assignment_, stopped); }, stopped));
+  RETURN_IF_ERROR(RetryWhileUnavailable(
+      [&] { return workspace_.Stage(assignment_, stopped); }, stopped));
   for (const std::string& note : workspace_.notes()) AddNote(note);
-  RETURN_IF_ERROR(Persist(
-      [&] { return FetchOwnSecrets(*node_.courier, assignment_, directory_); },
+  RETURN_IF_ERROR(RetryWhileUnavailable(
+      [&] {
+        return FetchOwnSecrets(*node_.transfer_client, assignment_, directory_);
+      },
       stopped));
   RETURN_IF_ERROR(HandOver(node_, directory_));
-  RETURN_IF_ERROR(Persist(
+  RETURN_IF_ERROR(RetryWhileUnavailable(
       [&] { return RestoreFiles(node_, assignment_, directory_, stopped); },
       stopped));
-  RETURN_IF_ERROR(Persist([this] { return StageEnvironment(); }, stopped));
+  RETURN_IF_ERROR(
+      RetryWhileUnavailable([this] { return StageEnvironment(); }, stopped));
   RETURN_IF_ERROR(CheckGpus(node_, assignment_));
   PortClaim claim;
   if (const int ports = PortsToClaim(assignment_); ports > 0) {
@@ -259,7 +262,7 @@ absl::Status TaskRunner::StageEnvironment() {
             *request.mutable_task() = assignment_.id();
             request.set_wanted(DigestOf(wanted));
             request.set_pin(offer);
-            return node_.courier->PinEnvironment(request);
+            return node_.transfer_client->PinEnvironment(request);
           }};
   ASSIGN_OR_RETURN(environment_,
                    PrepareEnvironment(node_, assignment_, directory_, watcher));
@@ -295,7 +298,7 @@ void TaskRunner::Follow(Launch launch) {
   Enter(wire::PHASE_RUNNING);
   if (!supervisor_.valid()) saver_.Halt();
   saver_.Start(launch);
-  GpuMeter gpu_meter(*node_.health, GrantedGpus(node_, assignment_));
+  GpuMeter gpu_meter(*node_.health, AllocatedGpus(node_, assignment_));
   while (supervisor_.valid() && !ReceiveMessages(supervisor_).closed) {
     const Progress progress = directory_.ReadProgress().value_or(Progress());
     // A file that is closed from now on may have lost its writer.
@@ -368,8 +371,8 @@ void TaskRunner::ReadEnding(const Launch& launch) {
 }
 
 void TaskRunner::StoreResults() {
-  if (const absl::Status shipped =
-          Deliver([this] { return shipper_->ShipRest(*node_.courier); });
+  if (const absl::Status shipped = Deliver(
+          [this] { return shipper_->ShipRest(*node_.transfer_client); });
       !shipped.ok())
     report_.add_notes(absl::StrCat("the log may be incomplete: ",
                                    Printable(shipped.message())));
@@ -385,7 +388,7 @@ void TaskRunner::StoreResults() {
 absl::Status TaskRunner::Deliver(absl::FunctionRef<absl::Status()> call,
                                  bool also_late) {
   const absl::Time start = SteadyNow();
-  return Persist(
+  return RetryWhileUnavailable(
       [&] {
         absl::Status status = call();
         for (const std::string& note : saver_.TakeNotes()) AddNote(note);
@@ -394,7 +397,7 @@ absl::Status TaskRunner::Deliver(absl::FunctionRef<absl::Status()> call,
       },
       [&] {
         return IsReleased() &&
-               (!also_late || SteadyNow() - start > kPatienceWhenLate);
+               (!also_late || SteadyNow() - start > kLateDeliveryTimeout);
       });
 }
 
@@ -408,8 +411,8 @@ void TaskRunner::StoreOutputs() {
       /*also_late=*/true);
   if (stored.ok()) {
     if (report_.has_failure() || !report_.completed())
-      node_.leftovers->Keep(assignment_.folder_id(), directory_,
-                            saver_.stored());
+      node_.retained_files->Keep(assignment_.folder_id(), directory_,
+                                 saver_.stored());
     return;
   }
   // The scheduler has them already, or no longer has the job.
@@ -418,7 +421,7 @@ void TaskRunner::StoreOutputs() {
   const std::string words =
       absl::StrCat(stored.message(), "; they are kept there for ",
                    RoundedDuration(kLifeOfUnsavedFiles), ", in ",
-                   node_.leftovers->UnsavedPathOf(directory_).native());
+                   node_.retained_files->UnsavedPathOf(directory_).native());
   if (report_.has_failure()) {
     AddNote("the outputs could not be stored: " + words);
   } else {
@@ -449,8 +452,8 @@ void TaskRunner::SetFailure(const TaskFailure& failure) {
   *out.mutable_time() = ToMessage(failure.time);
 }
 
-absl::Status TaskRunner::Persist(absl::FunctionRef<absl::Status()> call,
-                                 const Interrupted& give_up) {
+absl::Status TaskRunner::RetryWhileUnavailable(
+    absl::FunctionRef<absl::Status()> call, const Interrupted& give_up) {
   for (absl::Duration pause = kFirstRetryPause; !give_up();
        pause = std::min(pause * 1.25, kLongestRetryPause)) {
     const absl::Time start = SteadyNow();

@@ -73,8 +73,8 @@ class TaskRunner {
   void AddNote(std::string_view words);
   void SetFailure(const TaskFailure& failure);
   // Tries again while the scheduler is out of reach, unless `give_up`.
-  static absl::Status Persist(absl::FunctionRef<absl::Status()> call,
-                              const Interrupted& give_up);
+  static absl::Status RetryWhileUnavailable(
+      absl::FunctionRef<absl::Status()> call, const Interrupted& give_up);
   bool IsStopped() const;
   bool IsReleased() const;
 

@@ -14,11 +14,12 @@
 
 namespace muster::agent {
 
-absl::Status FetchOwnSecrets(Courier& courier, wire::Assignment& assignment,
+absl::Status FetchOwnSecrets(TransferClient& transfer_client,
+                             wire::Assignment& assignment,
                              const TaskDirectory& directory) {
   if (!assignment.has_own_secrets()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const wire::ReadSecretsResponse secrets,
-                   courier.ReadSecrets(assignment.id()));
+                   transfer_client.ReadSecrets(assignment.id()));
   for (const auto& [name, value] : secrets.variables()) {
     (*assignment.mutable_secrets())[name] = value;
     assignment.add_from_secret_files(name);

@@ -11,7 +11,8 @@ namespace muster::agent {
 
 // Adds the secrets that came with the job to its assignment, and puts their
 // attachment in the task's directory.
-absl::Status FetchOwnSecrets(Courier& courier, wire::Assignment& assignment,
+absl::Status FetchOwnSecrets(TransferClient& transfer_client,
+                             wire::Assignment& assignment,
                              const TaskDirectory& directory);
 
 // All that other users must not read.

@@ -113,12 +113,12 @@ absl::Status Workspace::Stage(wire::Assignment& assignment,
   return absl::OkStatus();
 }
 
-FolderCache::Supply Workspace::SupplyOf(const std::string& what,
-                                        const Interrupted& interrupted) {
+FolderCache::BlobSource Workspace::BlobSourceOf(
+    const std::string& what, const Interrupted& interrupted) {
   return {.fetch =
               [this, interrupted](const std::vector<std::string>& digests) {
-                return node_.courier->Fetch(digests, 0, node_.cache->blobs(),
-                                            interrupted);
+                return node_.transfer_client->Fetch(
+                    digests, 0, node_.cache->blobs(), interrupted);
               },
           .interrupted = interrupted,
           .on_damage =
@@ -132,9 +132,11 @@ FolderCache::Supply Workspace::SupplyOf(const std::string& what,
 
 absl::Status Workspace::StageCode(const wire::Assignment& assignment,
                                   const Interrupted& interrupted) {
-  const FolderCache::Supply supply = SupplyOf("the code", interrupted);
-  ASSIGN_OR_RETURN(api::Manifest manifest,
-                   node_.cache->Fetch(assignment.spec().code_digest(), supply));
+  const FolderCache::BlobSource blob_source =
+      BlobSourceOf("the code", interrupted);
+  ASSIGN_OR_RETURN(
+      api::Manifest manifest,
+      node_.cache->Fetch(assignment.spec().code_digest(), blob_source));
   SetStagedTimes(assignment, manifest);
   // Inputs and ./outputs take the place of anything by their names.
   auto& entries = *manifest.mutable_entries();
@@ -149,8 +151,8 @@ absl::Status Workspace::StageCode(const wire::Assignment& assignment,
   NoteDanglingLinks(manifest);
   return CopyTree(node_.cache->blobs(), manifest, directory_.Work(),
                   interrupted, [&](const api::FileEntry& entry) {
-                    supply.on_damage({entry.path()});
-                    return supply.fetch({entry.digest()});
+                    blob_source.on_damage({entry.path()});
+                    return blob_source.fetch({entry.digest()});
                   });
 }
 
@@ -174,12 +176,13 @@ absl::Status Workspace::StageInput(const std::string& name, api::Input& input,
   if (folder.empty()) {
     if (input.digest().empty()) {
       ASSIGN_OR_RETURN(*input.mutable_digest(),
-                       node_.courier->FindOutputs(task_, input));
+                       node_.transfer_client->FindOutputs(task_, input));
       leases_.emplace_back(*node_.cache, input.digest());
     }
     ASSIGN_OR_RETURN(
-        folder, node_.cache->Share(input.digest(),
-                                   SupplyOf("the input " + name, interrupted)));
+        folder,
+        node_.cache->Share(input.digest(),
+                           BlobSourceOf("the input " + name, interrupted)));
   }
   for (const Path& link : {directory_.Input(name), directory_.Work() / name}) {
     if (symlink(folder.c_str(), link.c_str()) != 0)

@@ -39,8 +39,8 @@ class Workspace {
   void ReleaseCache() { leases_.clear(); }
 
  private:
-  FolderCache::Supply SupplyOf(const std::string& what,
-                               const Interrupted& interrupted);
+  FolderCache::BlobSource BlobSourceOf(const std::string& what,
+                                       const Interrupted& interrupted);
   absl::Status StageCode(const wire::Assignment& assignment,
                          const Interrupted& interrupted);
   void NoteDanglingLinks(const api::Manifest& code);

@@ -6,10 +6,10 @@
 #include <thread>
 #include <utility>
 
-#include "agent/exec/outlet.h"
 #include "agent/exec/relay.h"
+#include "agent/exec/tunnel_endpoint.h"
 #include "agent/supervisor/control_socket.h"
-#include "agent/supervisor/guest_protocol.h"
+#include "agent/supervisor/exec_protocol.h"
 #include "agent/supervisor/task_directory.h"
 #include "agent/tasks/task_runner.h"
 #include "common/base/exit_codes.h"
@@ -30,31 +30,34 @@ winsize WindowOf(const api::TerminalSize& size) {
   return window;
 }
 
-absl::StatusOr<Outlet> OpenTarget(const NodeContext& node,
-                                  const wire::TunnelOrder& order) {
+absl::StatusOr<TunnelEndpoint> OpenTarget(const NodeContext& node,
+                                          const wire::TunnelOrder& order) {
   const api::TunnelTarget& target = order.target();
-  if (target.port() != 0) return Outlet::OpenPort(target.port(), node.name);
+  if (target.port() != 0)
+    return TunnelEndpoint::OpenPort(target.port(), node.name);
   const TaskDirectory directory = DirectoryOf(node, order.task());
-  GuestRequest guest = {
+  ExecRequest exec_process = {
       .command = {target.command().begin(), target.command().end()}};
-  if (!target.has_terminal()) return Outlet::Start(directory, std::move(guest));
-  guest.terminal_type =
+  if (!target.has_terminal())
+    return TunnelEndpoint::Start(directory, std::move(exec_process));
+  exec_process.terminal_type =
       target.terminal_type().empty() ? "xterm" : target.terminal_type();
-  return Outlet::Start(directory, std::move(guest),
-                       WindowOf(target.terminal()));
+  return TunnelEndpoint::Start(directory, std::move(exec_process),
+                               WindowOf(target.terminal()));
 }
 
 void PassInput(TunnelStream& stream, Relay& relay) {
   for (wire::ServeTunnelResponse message; stream.Read(&message);) {
     const api::OpenTunnelRequest& request = message.request();
-    if (request.has_resize()) relay.outlet().Resize(WindowOf(request.resize()));
+    if (request.has_resize())
+      relay.endpoint().Resize(WindowOf(request.resize()));
     relay.WriteInput(request.input());
-    if (request.input_closed()) relay.outlet().CloseInput();
+    if (request.input_closed()) relay.endpoint().CloseInput();
   }
   relay.Stop();
 }
 
-void SendEnding(TunnelStream& stream, const GuestEnding& ending) {
+void SendEnding(TunnelStream& stream, const ExecResult& ending) {
   wire::ServeTunnelRequest message;
   api::OpenTunnelResponse::End& end =
       *message.mutable_response()->mutable_end();
@@ -75,22 +78,23 @@ void ServeTunnel(const Connection& connection, const NodeContext& node,
   // The first answer says that the client is still there, and holds no input.
   if (wire::ServeTunnelResponse joined;
       stream->Write(first) && stream->Read(&joined)) {
-    if (absl::StatusOr<Outlet> outlet = OpenTarget(node, order); outlet.ok()) {
+    if (absl::StatusOr<TunnelEndpoint> endpoint = OpenTarget(node, order);
+        endpoint.ok()) {
       Relay relay(
-          *std::move(outlet), [&](std::string output, std::string error) {
+          *std::move(endpoint), [&](std::string output, std::string error) {
             wire::ServeTunnelRequest message;
             message.mutable_response()->set_output(std::move(output));
             message.mutable_response()->set_error_output(std::move(error));
             return stream->Write(message);
           });
       std::thread input(PassInput, std::ref(*stream), std::ref(relay));
-      if (const std::optional<GuestEnding> ending = relay.PassOutput())
+      if (const std::optional<ExecResult> ending = relay.PassOutput())
         SendEnding(*stream, *ending);
       relay.Stop();
       input.join();
     } else {
       SendEnding(*stream,
-                 {kExitMusterFailed, std::string(outlet.status().message())});
+                 {kExitMusterFailed, std::string(endpoint.status().message())});
       while (stream->Read(&joined)) {
       }
     }

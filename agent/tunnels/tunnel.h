@@ -6,7 +6,8 @@
 
 namespace muster::agent {
 
-// Joins the tunnel that was ordered to its outlet, and returns when it is over.
+// Joins the tunnel that was ordered to its endpoint, and returns when it is
+// over.
 void ServeTunnel(const Connection& connection, const NodeContext& node,
                  const wire::TunnelOrder& order);
 

@@ -17,7 +17,7 @@ namespace {
 
 using scheduler::Changes;
 using scheduler::Cluster;
-using scheduler::SessionId;
+using scheduler::StreamId;
 
 constexpr int kNodesOfHistory = 32;
 constexpr int kJobsOfCommit = 20'000;
@@ -25,15 +25,15 @@ constexpr int kJobsOfCommit = 20'000;
 absl::Status AttachNodes(Cluster& cluster) {
   for (int number = 0; number < kNodesOfHistory; ++number) {
     const agent::v1::Hello hello = HelloOfNode(number);
-    scheduler::Machine machine = {.name = hello.node(),
-                                  .agent_id = hello.agent_id(),
-                                  .address = hello.address(),
-                                  .millicpus = hello.millicpus(),
-                                  .memory_bytes = hello.memory_bytes()};
+    scheduler::NodeInfo info = {.name = hello.node(),
+                                .agent_id = hello.agent_id(),
+                                .address = hello.address(),
+                                .millicpus = hello.millicpus(),
+                                .memory_bytes = hello.memory_bytes()};
     for (const v1::Gpu& gpu : hello.gpus())
-      machine.gpus.push_back(scheduler::FromApi(gpu));
+      info.gpus.push_back(scheduler::FromApi(gpu));
     RETURN_IF_ERROR(
-        cluster.nodes().Attach(SessionId(number + 1), {.machine = machine}));
+        cluster.nodes().Attach(StreamId(number + 1), {.info = info}));
   }
   return absl::OkStatus();
 }
@@ -45,7 +45,7 @@ std::vector<Changes> RunAll(Cluster& cluster) {
     for (const scheduler::Orders& orders :
          std::exchange(batches.emplace_back(cluster.Settle()).orders, {})) {
       for (const scheduler::Assignment& assignment : orders.assignments)
-        cluster.nodes().Report(orders.session,
+        cluster.nodes().Report(orders.stream_id,
                                {.id = assignment.id,
                                 .status = {.phase = scheduler::Phase::kFinished,
                                            .completed = true}});

@@ -9,10 +9,10 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
-#include "bench/load/fleet.h"
 #include "bench/load/flood.h"
 #include "bench/load/head.h"
 #include "bench/load/history.h"
+#include "bench/load/simulated_agents.h"
 #include "bench/load/workload.h"
 #include "common/base/clock.h"
 #include "common/base/status.h"
@@ -22,7 +22,7 @@ namespace muster::bench {
 namespace {
 
 using Times = std::vector<absl::Duration>;
-using Counts = Fleet::Counts;
+using Counts = SimulatedAgents::Counts;
 
 constexpr int kGangGpus = 1024;
 constexpr int kGangNodes = kGangGpus / kGpusOfNode;
@@ -71,13 +71,13 @@ class Trial {
     ASSIGN_OR_RETURN(user_, Connection::Create(user));
     ASSIGN_OR_RETURN(const Endpoint agents, head_.ForAgents());
     RETURN_IF_ERROR(logs_.Connect(agents, size_.nodes));
-    return fleet_.Connect(agents, size_.nodes);
+    return simulated_agents_.Connect(agents, size_.nodes);
   }
 
   absl::Status PlaceGangsAtOnce() {
     Times times;
     while (std::ssize(times) < kGangRounds) {
-      if (gang_ != 0) fleet_.EndJob(gang_);
+      if (gang_ != 0) simulated_agents_.EndJob(gang_);
       RETURN_IF_ERROR(AwaitCalm());
       RETURN_IF_ERROR(TimeGang(times));
     }
@@ -89,13 +89,15 @@ class Trial {
   absl::Status FillQueue() {
     const int wanted = size_.waiting;
     for (int submitted = 0, waiting = 0; waiting < wanted;
-         waiting = submitted - static_cast<int>(fleet_.counts().running)) {
+         waiting =
+             submitted - static_cast<int>(simulated_agents_.counts().running)) {
       const int jobs = std::max(wanted - waiting, kBatch);
       RETURN_IF_ERROR(SubmitInBatches(jobs));
       submitted += jobs;
       RETURN_IF_ERROR(AwaitCalm());
     }
-    Note("jobs running", static_cast<double>(fleet_.counts().running));
+    Note("jobs running",
+         static_cast<double>(simulated_agents_.counts().running));
     return absl::OkStatus();
   }
 
@@ -106,7 +108,7 @@ class Trial {
     while (std::ssize(times) < kGangRounds) {
       const int64_t last = gang_;
       RETURN_IF_ERROR(TimeGang(times));
-      fleet_.EndJob(last);
+      simulated_agents_.EndJob(last);
       RETURN_IF_ERROR(AwaitCalm());
     }
     Note("the same in the full cluster, by preemption, ms",
@@ -139,7 +141,7 @@ class Trial {
     absl::SleepFor(
         kPhase);  // All nodes connect, and make their files, at once.
     std::vector<std::future<Times>> followers;
-    for (const int64_t job : fleet_.NewestJobs(kFollowers))
+    for (const int64_t job : simulated_agents_.NewestJobs(kFollowers))
       followers.push_back(
           std::async(std::launch::async, &Trial::FollowLines, this, job));
     const auto seconds = static_cast<int>(absl::ToInt64Seconds(kSteadyPhase));
@@ -151,7 +153,7 @@ class Trial {
     std::jthread ender([&, due = SteadyNow()]() mutable {
       for (int job = 0; job < plan.jobs; ++job) {
         absl::SleepFor((due += plan.interval) - SteadyNow());
-        fleet_.EndOldestJob();
+        simulated_agents_.EndOldestJob();
       }
     });
     ASSIGN_OR_RETURN(const Times times,
@@ -206,12 +208,12 @@ class Trial {
 
   // Jobs end as fast as the scheduler can follow, and as many are submitted.
   absl::Status PlaceFlatOut() {
-    const Counts before = fleet_.counts();
+    const Counts before = simulated_agents_.counts();
     const absl::Duration cpu = head_.CpuTime();
     const absl::Time start = SteadyNow();
     std::future<absl::Status> refill = std::async(std::launch::async, [&] {
       for (int64_t made = before.placements; SteadyNow() < start + kPhase;) {
-        const int64_t due = fleet_.counts().placements - made;
+        const int64_t due = simulated_agents_.counts().placements - made;
         if (due < kBatch) {
           absl::SleepFor(absl::Milliseconds(5));
           continue;
@@ -222,14 +224,14 @@ class Trial {
       return absl::OkStatus();
     });
     while (SteadyNow() < start + kPhase) {
-      RETURN_IF_ERROR(
-          fleet_.Await("ends to be confirmed", [](const Counts& now) {
+      RETURN_IF_ERROR(simulated_agents_.Await(
+          "ends to be confirmed", [](const Counts& now) {
             return now.ending < kEndsInFlight && now.running > 0;
           }));
-      fleet_.EndOldestJob();
+      simulated_agents_.EndOldestJob();
     }
-    const auto placements =
-        static_cast<double>(fleet_.counts().placements - before.placements);
+    const auto placements = static_cast<double>(
+        simulated_agents_.counts().placements - before.placements);
     Note("placements a second, flat out",
          placements / absl::ToDoubleSeconds(SteadyNow() - start));
     Note("the scheduler's CPU for each, ms",
@@ -239,24 +241,24 @@ class Trial {
 
   absl::Status Restart() {
     RETURN_IF_ERROR(AwaitCalm());
-    const Counts before = fleet_.counts();
+    const Counts before = simulated_agents_.counts();
     const int64_t peak_bytes = head_.PeakMemoryBytes();
     const absl::Time start = SteadyNow();
     head_.Kill();
-    RETURN_IF_ERROR(fleet_.Await("the streams to break", [](const Counts& now) {
-      return now.joined == 0;
-    }));
+    RETURN_IF_ERROR(simulated_agents_.Await(
+        "the streams to break",
+        [](const Counts& now) { return now.joined == 0; }));
     RETURN_IF_ERROR(head_.Start());
     Note("from kill -9 until it listens, s",
          absl::ToDoubleSeconds(SteadyNow() - start));
-    RETURN_IF_ERROR(fleet_.Await(
+    RETURN_IF_ERROR(simulated_agents_.Await(
         "the agents to return",
         [&](const Counts& now) { return now.joined == size_.nodes; }));
     Note("until every agent is back, s",
          absl::ToDoubleSeconds(SteadyNow() - start));
     RETURN_IF_ERROR(AwaitCalm());
     Note("tasks stopped or requeued by that",
-         static_cast<double>(fleet_.counts().tasks_stopped -
+         static_cast<double>(simulated_agents_.counts().tasks_stopped -
                              before.tasks_stopped));
     Note("the scheduler's peak memory, MB",
          static_cast<double>(std::max(peak_bytes, head_.PeakMemoryBytes())) /
@@ -270,9 +272,10 @@ class Trial {
   absl::Status TimeGang(Times& times) {
     const absl::Time start = SteadyNow();
     RETURN_IF_ERROR(SubmitGang());
-    RETURN_IF_ERROR(fleet_.Await("the gang's place", [&](const Counts& now) {
-      return now.newest_job == gang_ && now.tasks_of_newest == kGangNodes;
-    }));
+    RETURN_IF_ERROR(
+        simulated_agents_.Await("the gang's place", [&](const Counts& now) {
+          return now.newest_job == gang_ && now.tasks_of_newest == kGangNodes;
+        }));
     times.push_back(SteadyNow() - start);
     return AwaitCalm();
   }
@@ -296,12 +299,13 @@ class Trial {
 
   // Until nothing has started or stopped for a while.
   absl::Status AwaitCalm() const {
-    for (Counts last = fleet_.counts();;) {
+    for (Counts last = simulated_agents_.counts();;) {
       absl::SleepFor(absl::Milliseconds(300));
-      RETURN_IF_ERROR(
-          fleet_.Await("ends to be confirmed",
-                       [](const Counts& now) { return now.ending == 0; }));
-      if (const Counts now = fleet_.counts(); std::exchange(last, now) == now)
+      RETURN_IF_ERROR(simulated_agents_.Await(
+          "ends to be confirmed",
+          [](const Counts& now) { return now.ending == 0; }));
+      if (const Counts now = simulated_agents_.counts();
+          std::exchange(last, now) == now)
         return absl::OkStatus();
     }
   }
@@ -318,7 +322,7 @@ class Trial {
   const Size size_;
   Head head_;
   SimulatedLogs logs_;
-  Fleet fleet_{logs_};
+  SimulatedAgents simulated_agents_{logs_};
   std::optional<Connection> user_;
   Workload workload_;
   int gangs_ = 0;

@@ -45,11 +45,11 @@ absl::StatusOr<Client> Client::Connect(
 
 absl::Status Client::Upload(const LocalTree& tree,
                             const ByteProgress& progress) const {
-  absl::Time deadline = SteadyNow() + kPatienceWithBreak;
-  return transport_->Persist(deadline, [&] {
+  absl::Time deadline = SteadyNow() + kOutageTimeout;
+  return transport_->RetryWhileUnavailable(deadline, [&] {
     return UploadTree(transport_->connection, tree,
                       [&](int64_t sent_bytes, int64_t total_bytes) {
-                        deadline = SteadyNow() + kPatienceWithBreak;
+                        deadline = SteadyNow() + kOutageTimeout;
                         if (progress) progress(sent_bytes, total_bytes);
                       });
   });
@@ -68,7 +68,7 @@ absl::StatusOr<v1::Job> Client::Submit(const v1::JobSpec& spec) const {
   ASSIGN_OR_RETURN(
       const v1::SubmitJobResponse response,
       InvalidIfTooLarge(transport_->Call(transport_->jobs, &JobStub::SubmitJob,
-                                         request, kPatienceWithBulk)));
+                                         request, kBulkTimeout)));
   return response.job();
 }
 
@@ -77,10 +77,10 @@ absl::StatusOr<std::vector<v1::Job>> Client::SubmitPipeline(
   for (const v1::JobSpec& spec : request.specs())
     RETURN_IF_ERROR(SendSecrets(spec));
   request.set_request_id(RandomHex(16));
-  ASSIGN_OR_RETURN(const v1::SubmitPipelineResponse response,
-                   InvalidIfTooLarge(transport_->Call(
-                       transport_->jobs, &JobStub::SubmitPipeline, request,
-                       kPatienceWithBulk)));
+  ASSIGN_OR_RETURN(
+      const v1::SubmitPipelineResponse response,
+      InvalidIfTooLarge(transport_->Call(
+          transport_->jobs, &JobStub::SubmitPipeline, request, kBulkTimeout)));
   return std::vector(response.jobs().begin(), response.jobs().end());
 }
 
@@ -277,7 +277,7 @@ absl::StatusOr<v1::Job> Client::Watch(
   v1::WatchJobRequest request;
   request.set_id(id);
   std::optional<v1::Job> result;
-  const absl::Status status = transport_->Persist(deadline, [&] {
+  const absl::Status status = transport_->RetryWhileUnavailable(deadline, [&] {
     return transport_->Read(
         transport_->jobs, &JobStub::WatchJob, request, deadline,
         [&](const v1::WatchJobResponse& response) {
@@ -295,9 +295,8 @@ absl::StatusOr<v1::Job> Client::Watch(
 
 absl::Status Client::StreamLogs(v1::StreamLogsRequest request,
                                 Reader<v1::StreamLogsResponse> read) const {
-  return transport_->Persist(
-      request.follow() ? absl::InfiniteFuture()
-                       : SteadyNow() + kPatienceWithBreak,
+  return transport_->RetryWhileUnavailable(
+      request.follow() ? absl::InfiniteFuture() : SteadyNow() + kOutageTimeout,
       [&] {
         return transport_->Read(transport_->jobs, &JobStub::StreamLogs, request,
                                 absl::InfiniteFuture(),

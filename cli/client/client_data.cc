@@ -10,7 +10,7 @@ namespace muster::cli {
 absl::StatusOr<v1::AddDatasetResponse> Client::AddDataset(
     const v1::AddDatasetRequest& request) const {
   return transport_->Call(transport_->data, &DataStub::AddDataset, request,
-                          kPatienceWithBulk);
+                          kBulkTimeout);
 }
 
 absl::StatusOr<std::vector<v1::Dataset>> Client::ListDatasets() const {
@@ -52,15 +52,16 @@ absl::StatusOr<std::vector<v1::Experiment>> Client::ListExperiments() const {
 absl::StatusOr<std::vector<v1::CompareJobsResponse>> Client::Compare(
     const v1::CompareJobsRequest& request) const {
   std::vector<v1::CompareJobsResponse> rows;
-  RETURN_IF_ERROR(transport_->Persist(SteadyNow() + kPatienceWithBreak, [&] {
-    rows.clear();
-    return transport_->Read(
-        transport_->experiments, &ExperimentStub::CompareJobs, request,
-        absl::InfiniteFuture(), [&](const v1::CompareJobsResponse& row) {
-          rows.push_back(row);
-          return absl::OkStatus();
-        });
-  }));
+  RETURN_IF_ERROR(
+      transport_->RetryWhileUnavailable(SteadyNow() + kOutageTimeout, [&] {
+        rows.clear();
+        return transport_->Read(
+            transport_->experiments, &ExperimentStub::CompareJobs, request,
+            absl::InfiniteFuture(), [&](const v1::CompareJobsResponse& row) {
+              rows.push_back(row);
+              return absl::OkStatus();
+            });
+      }));
   return rows;
 }
 
@@ -73,15 +74,16 @@ absl::StatusOr<std::vector<v1::Run>> Client::ListRuns(int64_t job) const {
   v1::ListRunsRequest request;
   request.set_job(job);
   std::vector<v1::Run> runs;
-  RETURN_IF_ERROR(transport_->Persist(SteadyNow() + kPatienceWithBreak, [&] {
-    runs.clear();
-    return transport_->Read(transport_->experiments, &ExperimentStub::ListRuns,
-                            request, absl::InfiniteFuture(),
-                            [&](const v1::ListRunsResponse& each) {
-                              runs.push_back(each.run());
-                              return absl::OkStatus();
-                            });
-  }));
+  RETURN_IF_ERROR(
+      transport_->RetryWhileUnavailable(SteadyNow() + kOutageTimeout, [&] {
+        runs.clear();
+        return transport_->Read(
+            transport_->experiments, &ExperimentStub::ListRuns, request,
+            absl::InfiniteFuture(), [&](const v1::ListRunsResponse& each) {
+              runs.push_back(each.run());
+              return absl::OkStatus();
+            });
+      }));
   return runs;
 }
 

@@ -70,7 +70,7 @@ absl::StatusOr<std::vector<v1::Node>> Client::ListPossibleNodes() const {
 absl::StatusOr<v1::ReportUsageResponse> Client::ReportUsage(
     const v1::ReportUsageRequest& request) const {
   return transport_->Call(transport_->cluster, &ClusterStub::ReportUsage,
-                          request, kPatienceWithBulk);
+                          request, kBulkTimeout);
 }
 
 }  // namespace muster::cli

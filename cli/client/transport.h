@@ -41,14 +41,14 @@ using ClusterStub = v1::ClusterService::Stub;
 using WebStub = v1::WebService::Stub;
 
 // At first contact: a refusal is believed soon, and silence a little later.
-inline constexpr absl::Duration kPatienceWithRefusal = absl::Seconds(1);
-inline constexpr absl::Duration kPatienceWithSilence = absl::Milliseconds(3500);
-inline constexpr absl::Duration kPatienceWithTakeover = absl::Seconds(15);
+inline constexpr absl::Duration kRefusalTimeout = absl::Seconds(1);
+inline constexpr absl::Duration kSilenceTimeout = absl::Milliseconds(3500);
+inline constexpr absl::Duration kTakeoverTimeout = absl::Seconds(15);
 // Once the scheduler has answered, a break is likely a restart.
-inline constexpr absl::Duration kPatienceWithBreak = absl::Seconds(30);
+inline constexpr absl::Duration kOutageTimeout = absl::Seconds(30);
 inline constexpr absl::Duration kRetryPause = absl::Milliseconds(200);
 // For a call that may have to look at a million files.
-inline constexpr absl::Duration kPatienceWithBulk = absl::Minutes(10);
+inline constexpr absl::Duration kBulkTimeout = absl::Minutes(10);
 inline constexpr int kPageSize = 1000;
 inline constexpr std::string_view kSilent = "it does not answer";
 
@@ -78,8 +78,8 @@ class Client::Transport {
          state = channel.GetState(true)) {
       const bool refused = state == GRPC_CHANNEL_TRANSIENT_FAILURE;
       const absl::Duration patience =
-          std::max(refused ? kPatienceWithRefusal : kPatienceWithSilence,
-                   has_standby ? kPatienceWithTakeover : absl::ZeroDuration());
+          std::max(refused ? kRefusalTimeout : kSilenceTimeout,
+                   has_standby ? kTakeoverTimeout : absl::ZeroDuration());
       if (channel.WaitForStateChange(
               state, DeadlineIn(start + patience - SteadyNow())))
         continue;
@@ -100,8 +100,9 @@ class Client::Transport {
 
   // Repeats `attempt` while the scheduler is unavailable, until the deadline,
   // which an attempt may move.
-  absl::Status Persist(const absl::Time& deadline,
-                       absl::FunctionRef<absl::Status()> attempt) const {
+  absl::Status RetryWhileUnavailable(
+      const absl::Time& deadline,
+      absl::FunctionRef<absl::Status()> attempt) const {
     for (absl::Time last_failure = absl::InfinitePast();;
          absl::SleepFor(kRetryPause)) {
       const absl::Status status = attempt();
@@ -126,10 +127,9 @@ class Client::Transport {
       Stub& stub,
       grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
                                    Response*),
-      const Request& request,
-      absl::Duration timeout = kPatienceWithBreak) const {
+      const Request& request, absl::Duration timeout = kOutageTimeout) const {
     Response response;
-    RETURN_IF_ERROR(Persist(SteadyNow() + kPatienceWithBreak, [&] {
+    RETURN_IF_ERROR(RetryWhileUnavailable(SteadyNow() + kOutageTimeout, [&] {
       const absl::Status status = FromGrpc((stub.*method)(
           connection.NewCall(timeout).get(), request, &response));
       return absl::IsDeadlineExceeded(status) ? absl::UnavailableError(kSilent)

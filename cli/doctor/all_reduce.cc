@@ -13,7 +13,7 @@
 namespace muster::cli {
 namespace {
 
-constexpr absl::Duration kPatienceForRoom = absl::Seconds(15);
+constexpr absl::Duration kQueuedTimeout = absl::Seconds(15);
 constexpr absl::Duration kAllReduceLimit = absl::Minutes(1);
 
 bool Offers(const v1::Node& node, const char* runtime) {
@@ -85,7 +85,7 @@ absl::StatusOr<Diagnosis> CheckAllReduce(const Client& client,
   const auto has_begun = [](const v1::Job& job) {
     return job.state() != v1::JOB_STATE_QUEUED;
   };
-  if (!client.Watch(id, SteadyNow() + kPatienceForRoom, has_begun).ok()) {
+  if (!client.Watch(id, SteadyNow() + kQueuedTimeout, has_begun).ok()) {
     ASSIGN_OR_RETURN(const v1::Job waiting, client.GetJob(id));
     RETURN_IF_ERROR(client.Cancel(id, "the doctor does not wait").status());
     return diagnosis(kSkipped, "its job did not start: " + waiting.reason(),

@@ -29,7 +29,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ClusterShape, nodes, fake_gpus,
 namespace {
 
 constexpr int kShapeVersion = 1;
-constexpr absl::Duration kStartPatience = absl::Seconds(60);
+constexpr absl::Duration kStartTimeout = absl::Seconds(60);
 constexpr absl::Duration kLookAgain = absl::Milliseconds(10);
 
 Path Root() { return StateDirectory() / "local"; }
@@ -184,7 +184,7 @@ absl::StatusOr<Client> LocalCluster::StartScheduler() {
   }
   const Path standby = scheduler_.directory() / "standby";
   RETURN_IF_ERROR(RemoveTree(standby));
-  const absl::Time deadline = SteadyNow() + kStartPatience;
+  const absl::Time deadline = SteadyNow() + kStartTimeout;
   do {
     RETURN_IF_ERROR(scheduler_.Ensure(flags));
     if (const absl::StatusOr<std::string> leader = ReadFile(standby, kKiB);
@@ -215,7 +215,7 @@ absl::StatusOr<std::vector<v1::Node>> LocalCluster::StartAgents(
       client.DeleteNode(NodeName(number), /*force=*/true).IgnoreError();
   }
 
-  for (const absl::Time deadline = SteadyNow() + kStartPatience;
+  for (const absl::Time deadline = SteadyNow() + kStartTimeout;
        SteadyNow() < deadline; absl::SleepFor(kLookAgain)) {
     ASSIGN_OR_RETURN(std::vector<v1::Node> nodes, client.ListNodes());
     bool all_ready = true;
@@ -254,12 +254,13 @@ absl::StatusOr<std::vector<v1::Node>> LocalCluster::StartAgents(
     return nodes;
   }
   return absl::DeadlineExceededError(absl::StrCat(
-      "not every agent was ready after ", RoundedDuration(kStartPatience),
+      "not every agent was ready after ", RoundedDuration(kStartTimeout),
       "; their logs are in ", root_.native()));
 }
 
 absl::StatusOr<std::optional<size_t>> LocalCluster::Down() {
-  const bool was_up = scheduler_.IsRunning() || HasTasks() || HasRentals() ||
+  const bool was_up = scheduler_.IsRunning() || HasTasks() ||
+                      HasPoolMachines() ||
                       std::ranges::any_of(agents_, &LocalDaemon::IsRunning);
   const absl::StatusOr<size_t> cancelled = was_up ? CancelAllJobs() : 0;
   // Without the scheduler, nothing would delete them.
@@ -314,7 +315,7 @@ absl::StatusOr<size_t> LocalCluster::CancelAllJobs() {
   for (const v1::Job& job : jobs) {
     if (job.has_end_time()) continue;
     const absl::Time deadline =
-        SteadyNow() + FromMessage(job.spec().grace()) + kStartPatience;
+        SteadyNow() + FromMessage(job.spec().grace()) + kStartTimeout;
     RETURN_IF_ERROR(At(absl::StrCat("job ", job.id()),
                        client.AwaitEnd(job.id(), deadline).status()));
   }
@@ -323,9 +324,9 @@ absl::StatusOr<size_t> LocalCluster::CancelAllJobs() {
 
 absl::Status LocalCluster::EmptyPools() {
   ASSIGN_OR_RETURN(const Client client, StartScheduler());
-  if (HasRentals()) Note("Deleting the pools' machines.");
+  if (HasPoolMachines()) Note("Deleting the pools' machines.");
   RETURN_IF_ERROR(client.EmptyPools());
-  for (const absl::Time deadline = SteadyNow() + kStartPatience;;
+  for (const absl::Time deadline = SteadyNow() + kStartTimeout;;
        absl::SleepFor(kLookAgain)) {
     ASSIGN_OR_RETURN(const std::vector<v1::Pool> pools, client.ListPools());
     const auto left = std::ranges::find_if(
@@ -341,8 +342,9 @@ absl::Status LocalCluster::EmptyPools() {
   }
 }
 
-bool LocalCluster::HasRentals() const {
-  return muster::Exists(scheduler_.directory() / kPoolsFolder / kRentedMark);
+bool LocalCluster::HasPoolMachines() const {
+  return muster::Exists(scheduler_.directory() / kPoolsFolder /
+                        kHasMachinesMark);
 }
 
 absl::Status LocalCluster::StopDaemons() {

@@ -61,7 +61,7 @@ class LocalCluster {
   absl::StatusOr<size_t> CancelAllJobs();
   absl::Status EmptyPools();
   absl::Status StopDaemons();
-  bool HasRentals() const;
+  bool HasPoolMachines() const;
   bool HasTasks() const;
 
   Path root_;

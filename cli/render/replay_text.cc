@@ -123,10 +123,10 @@ std::string RenderSummariesAsJson(std::span<const Summary> summaries) {
          "\n";
 }
 
-std::string RenderStaysAsCsv(const scheduler::Workload& workload,
-                             const scheduler::Replay& replay) {
+std::string RenderIntervalsAsCsv(const scheduler::Workload& workload,
+                                 const scheduler::Replay& replay) {
   std::string text = "job,node,gpus,start_s,end_s\n";
-  for (const auto& [job, node, milligpus, start, end] : replay.stays)
+  for (const auto& [job, node, milligpus, start, end] : replay.intervals)
     absl::StrAppendFormat(
         &text, "%s,%d,%g,%.15g,%.15g\n", CsvCell(workload.jobs[job].name), node,
         static_cast<double>(milligpus) / scheduler::kWholeGpu,

@@ -16,8 +16,8 @@ std::string RenderSummaries(std::span<const scheduler::Summary> summaries,
 // The last, with any other as its `baseline`.
 std::string RenderSummariesAsJson(
     std::span<const scheduler::Summary> summaries);
-std::string RenderStaysAsCsv(const scheduler::Workload& workload,
-                             const scheduler::Replay& replay);
+std::string RenderIntervalsAsCsv(const scheduler::Workload& workload,
+                                 const scheduler::Replay& replay);
 
 }  // namespace muster::cli
 

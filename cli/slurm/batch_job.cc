@@ -203,14 +203,14 @@ absl::Status CheckFlagsSuitScript(const cli::JobFlags& flags,
 
 absl::StatusOr<BatchJob> MakeBatchJob(const Script& script,
                                       const cli::Client& client) {
-  Surroundings around = {&client};
+  ClusterContext around = {&client};
   ASSIGN_OR_RETURN(around.nodes, client.ListPossibleNodes());
   ASSIGN_OR_RETURN(around.queues, client.ListQueues());
   return MakeBatchJob(script, around);
 }
 
 absl::StatusOr<BatchJob> MakeBatchJob(const Script& script,
-                                      const Surroundings& around) {
+                                      const ClusterContext& around) {
   const Flags& flags = script.flags;
   BatchJob job = {.script = script.text};
   v1::JobSpec& spec = job.request.spec;

@@ -40,7 +40,7 @@ absl::Status CheckFlagsSuitScript(const cli::JobFlags& flags,
 
 // A script without text makes a job for `srun` to enter.
 absl::StatusOr<BatchJob> MakeBatchJob(const Script& script,
-                                      const Surroundings& around);
+                                      const ClusterContext& around);
 absl::StatusOr<BatchJob> MakeBatchJob(const Script& script,
                                       const cli::Client& client);
 

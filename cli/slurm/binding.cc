@@ -52,7 +52,7 @@ absl::StatusOr<GpuBinding> GpuBindingOf(const Flags& flags) {
   if (kind == "none" || kind == "closest") return GpuBinding();
   GpuBinding binding;
   if (kind.empty()) {
-    ASSIGN_OR_RETURN(const GpuWish per_task, GpusOf(flags, "gpus-per-task"));
+    ASSIGN_OR_RETURN(const GpuRequest per_task, GpusOf(flags, "gpus-per-task"));
     binding.gpus_per_task = per_task.count;
     ASSIGN_OR_RETURN(binding.tasks_per_gpu, flags.Count("ntasks-per-gpu"));
     return binding;

@@ -22,7 +22,7 @@
 namespace muster::slurm {
 namespace {
 
-void ChooseQueue(const Flags& flags, const Surroundings& around,
+void ChooseQueue(const Flags& flags, const ClusterContext& around,
                  v1::JobSpec& spec) {
   for (const char* option : {"partition", "qos", "account"}) {
     if (!flags.Has(option)) continue;
@@ -44,7 +44,7 @@ void ChooseQueue(const Flags& flags, const Surroundings& around,
 
 // A feature is a label's value, or a word of the GPU's model.
 absl::Status ApplyFeature(const std::string& feature,
-                          const Surroundings& around, v1::JobSpec& spec) {
+                          const ClusterContext& around, v1::JobSpec& spec) {
   if (const size_t equals = feature.find('='); equals != std::string::npos) {
     (*spec.mutable_node_labels())[feature.substr(0, equals)] =
         feature.substr(equals + 1);
@@ -65,8 +65,8 @@ absl::Status ApplyFeature(const std::string& feature,
   return absl::OkStatus();
 }
 
-absl::Status AddDependency(const std::string& item, const Surroundings& around,
-                           v1::JobSpec& spec) {
+absl::Status AddDependency(const std::string& item,
+                           const ClusterContext& around, v1::JobSpec& spec) {
   const auto add = [&](int64_t id, v1::Dependency::Condition condition) {
     v1::Dependency& after = *spec.add_after();
     after.set_job(id);
@@ -103,7 +103,8 @@ absl::Status AddDependency(const std::string& item, const Surroundings& around,
 
 }  // namespace
 
-absl::Status ApplyPlacementFlags(const Flags& flags, const Surroundings& around,
+absl::Status ApplyPlacementFlags(const Flags& flags,
+                                 const ClusterContext& around,
                                  v1::JobSpec& spec) {
   ChooseQueue(flags, around, spec);
   for (const std::string_view feature : absl::StrSplit(

@@ -12,7 +12,7 @@
 namespace muster::slurm {
 
 // What the options' names are looked up in. All is empty without a cluster.
-struct Surroundings {
+struct ClusterContext {
   const cli::Client* client = nullptr;
   std::vector<v1::Node> nodes;
   std::vector<v1::Queue> queues;
@@ -20,7 +20,8 @@ struct Surroundings {
 
 // The queue, the choice of nodes, the priority, the start time and the
 // dependencies. The spec must have its name and its GPUs.
-absl::Status ApplyPlacementFlags(const Flags& flags, const Surroundings& around,
+absl::Status ApplyPlacementFlags(const Flags& flags,
+                                 const ClusterContext& around,
                                  v1::JobSpec& spec);
 
 }  // namespace muster::slurm

@@ -49,7 +49,7 @@ absl::Duration TimeLimit() {
 }
 
 constexpr absl::Duration kMirrorInterval = absl::Milliseconds(200);
-constexpr absl::Duration kPatienceForSrun = absl::Minutes(1);
+constexpr absl::Duration kSrunTimeout = absl::Minutes(1);
 
 // The script's files. What it writes there is copied to the job's log, for
 // `muster logs` and `muster why`.
@@ -223,7 +223,7 @@ absl::StatusOr<int> RunJob() {
   std::thread(WarnBeforeTheLimit, std::cref(allocation)).detach();
   if (!allocation.batch.has_script()) {
     std::thread([&] {
-      absl::SleepFor(kPatienceForSrun);
+      absl::SleepFor(kSrunTimeout);
       if (!server.HasHadSteps()) server.End(kExitMusterFailed);
     }).detach();
   }

@@ -24,7 +24,7 @@ int DivideUp(int64_t count, int parts) {
       std::min<int64_t>((count + parts - 1) / parts, INT32_MAX));
 }
 
-struct Wishes {
+struct RequestedShape {
   int nodes = 0;
   int tasks = 0;
   int tasks_per_node = 0;
@@ -32,54 +32,60 @@ struct Wishes {
   bool cyclic = false;
   int cpus_per_task = 0;
   int cpus_per_gpu = 0;
-  GpuWish gpus;
-  GpuWish gpus_per_node;
-  GpuWish gpus_per_task;
+  GpuRequest gpus;
+  GpuRequest gpus_per_node;
+  GpuRequest gpus_per_task;
   int64_t memory = 0;
   int64_t memory_per_cpu = 0;
   int64_t memory_per_gpu = 0;
 };
 
-absl::StatusOr<Wishes> WishesOf(const Flags& flags) {
-  Wishes wishes;
-  ASSIGN_OR_RETURN(wishes.nodes, NodesOf(flags));
-  ASSIGN_OR_RETURN(wishes.cyclic, IsCyclic(flags));
-  for (const auto& [name, count] : {std::pair("ntasks", &wishes.tasks),
-                                    {"ntasks-per-node", &wishes.tasks_per_node},
-                                    {"ntasks-per-gpu", &wishes.tasks_per_gpu},
-                                    {"cpus-per-task", &wishes.cpus_per_task},
-                                    {"cpus-per-gpu", &wishes.cpus_per_gpu}}) {
+absl::StatusOr<RequestedShape> RequestedShapeOf(const Flags& flags) {
+  RequestedShape requested;
+  ASSIGN_OR_RETURN(requested.nodes, NodesOf(flags));
+  ASSIGN_OR_RETURN(requested.cyclic, IsCyclic(flags));
+  for (const auto& [name, count] :
+       {std::pair("ntasks", &requested.tasks),
+        {"ntasks-per-node", &requested.tasks_per_node},
+        {"ntasks-per-gpu", &requested.tasks_per_gpu},
+        {"cpus-per-task", &requested.cpus_per_task},
+        {"cpus-per-gpu", &requested.cpus_per_gpu}}) {
     ASSIGN_OR_RETURN(*count, flags.Count(name));
   }
-  ASSIGN_OR_RETURN(wishes.gpus, GpusOf(flags, "gpus"));
+  ASSIGN_OR_RETURN(requested.gpus, GpusOf(flags, "gpus"));
   ASSIGN_OR_RETURN(
-      wishes.gpus_per_node,
+      requested.gpus_per_node,
       GpusOf(flags, flags.Has("gpus-per-node") ? "gpus-per-node" : "gres"));
-  ASSIGN_OR_RETURN(wishes.gpus_per_task, GpusOf(flags, "gpus-per-task"));
-  for (const auto& [name, bytes] : {std::pair("mem", &wishes.memory),
-                                    {"mem-per-cpu", &wishes.memory_per_cpu},
-                                    {"mem-per-gpu", &wishes.memory_per_gpu}}) {
+  ASSIGN_OR_RETURN(requested.gpus_per_task, GpusOf(flags, "gpus-per-task"));
+  for (const auto& [name, bytes] :
+       {std::pair("mem", &requested.memory),
+        {"mem-per-cpu", &requested.memory_per_cpu},
+        {"mem-per-gpu", &requested.memory_per_gpu}}) {
     const absl::StatusOr<int64_t> parsed = ParseMemory(flags.Get(name, "0"));
     RETURN_IF_ERROR(At(absl::StrCat("--", name), parsed.status()));
     *bytes = *parsed;
   }
-  if (wishes.nodes == 0 && flags.Has("nodelist")) {
+  if (requested.nodes == 0 && flags.Has("nodelist")) {
     ASSIGN_OR_RETURN(const std::vector<std::string> named,
                      ExpandHosts(flags.Get("nodelist")));
-    wishes.nodes = static_cast<int>(named.size());
+    requested.nodes = static_cast<int>(named.size());
   }
-  if (wishes.nodes == 0 && wishes.tasks > 0 && wishes.tasks_per_node > 0)
-    wishes.nodes = DivideUp(wishes.tasks, wishes.tasks_per_node);
-  if (wishes.nodes == 0 && wishes.gpus.count > 0 &&
-      wishes.gpus_per_node.count > 0)
-    wishes.nodes = DivideUp(wishes.gpus.count, wishes.gpus_per_node.count);
-  if (wishes.tasks > 0) wishes.nodes = std::min(wishes.nodes, wishes.tasks);
-  if (wishes.tasks_per_node > 0 && wishes.nodes > 0 &&
-      wishes.tasks > int64_t{wishes.tasks_per_node} * wishes.nodes)
-    return Refusal("--ntasks=", wishes.tasks, " is more than ", wishes.nodes,
-                   " nodes of --ntasks-per-node=", wishes.tasks_per_node,
+  if (requested.nodes == 0 && requested.tasks > 0 &&
+      requested.tasks_per_node > 0)
+    requested.nodes = DivideUp(requested.tasks, requested.tasks_per_node);
+  if (requested.nodes == 0 && requested.gpus.count > 0 &&
+      requested.gpus_per_node.count > 0)
+    requested.nodes =
+        DivideUp(requested.gpus.count, requested.gpus_per_node.count);
+  if (requested.tasks > 0)
+    requested.nodes = std::min(requested.nodes, requested.tasks);
+  if (requested.tasks_per_node > 0 && requested.nodes > 0 &&
+      requested.tasks > int64_t{requested.tasks_per_node} * requested.nodes)
+    return Refusal("--ntasks=", requested.tasks, " is more than ",
+                   requested.nodes,
+                   " nodes of --ntasks-per-node=", requested.tasks_per_node,
                    " hold; change one of them");
-  return wishes;
+  return requested;
 }
 
 // As Slurm lays them out: it fills each node in turn, and leaves one for the
@@ -94,50 +100,53 @@ std::vector<int> Pack(int tasks, int nodes, int most) {
   return counts;
 }
 
-Shape ShapeOn(int nodes, const Wishes& wishes,
+Shape ShapeOn(int nodes, const RequestedShape& requested,
               std::span<const v1::Node> cluster) {
   const auto times = [](int64_t a, int64_t b) { return DivideUp(a * b, 1); };
-  Shape shape = {.gpus = std::max(wishes.gpus.count,
-                                  times(wishes.gpus_per_node.count, nodes))};
-  int tasks =
-      wishes.tasks > 0 ? wishes.tasks : times(wishes.tasks_per_node, nodes);
-  if (tasks == 0) tasks = times(wishes.tasks_per_gpu, shape.gpus);
-  if (tasks == 0 && wishes.gpus_per_task.count > 0)
-    tasks = shape.gpus / wishes.gpus_per_task.count;
+  Shape shape = {.gpus = std::max(requested.gpus.count,
+                                  times(requested.gpus_per_node.count, nodes))};
+  int tasks = requested.tasks > 0 ? requested.tasks
+                                  : times(requested.tasks_per_node, nodes);
+  if (tasks == 0) tasks = times(requested.tasks_per_gpu, shape.gpus);
+  if (tasks == 0 && requested.gpus_per_task.count > 0)
+    tasks = shape.gpus / requested.gpus_per_task.count;
   shape.names_tasks = tasks > 0;
   shape.tasks = Spread(std::max(tasks, nodes), nodes);
-  const int cpus_per_task = std::max(wishes.cpus_per_task, 1);
+  const int cpus_per_task = std::max(requested.cpus_per_task, 1);
   const auto smallest = std::ranges::min_element(cluster, {}, &v1::Node::cpus);
-  int most = wishes.tasks_per_node > 0 ? wishes.tasks_per_node
+  int most = requested.tasks_per_node > 0 ? requested.tasks_per_node
              : smallest == cluster.end()
                  ? 0
                  : static_cast<int>(smallest->cpus()) / cpus_per_task;
-  if (wishes.cyclic || wishes.gpus_per_task.count + wishes.tasks_per_gpu > 0)
+  if (requested.cyclic ||
+      requested.gpus_per_task.count + requested.tasks_per_gpu > 0)
     most = 0;
   if (most >= shape.tasks.front())
     shape.tasks = Pack(std::max(tasks, nodes), nodes, most);
-  if (wishes.gpus_per_task.count > 0) {
+  if (requested.gpus_per_task.count > 0) {
     // Muster spreads GPUs as evenly as it can, and these must follow the tasks.
-    const bool follows = wishes.gpus_per_task.count == 1;
+    const bool follows = requested.gpus_per_task.count == 1;
     shape.gpus = std::max(shape.gpus,
-                          times(wishes.gpus_per_task.count,
+                          times(requested.gpus_per_task.count,
                                 follows ? std::max(tasks, nodes)
                                         : times(shape.tasks.front(), nodes)));
   }
-  for (const GpuWish* wish :
-       {&wishes.gpus, &wishes.gpus_per_node, &wishes.gpus_per_task}) {
-    if (!wish->model.empty()) shape.gpu_model = wish->model;
+  for (const GpuRequest* gpu_request :
+       {&requested.gpus, &requested.gpus_per_node, &requested.gpus_per_task}) {
+    if (!gpu_request->model.empty()) shape.gpu_model = gpu_request->model;
   }
   const int gpus_per_node = DivideUp(shape.gpus, nodes);
   for (const int count : shape.tasks)
-    shape.cpus.push_back(std::max(times(count, cpus_per_task),
-                                  times(wishes.cpus_per_gpu, gpus_per_node)));
-  shape.takes_default_cpus = wishes.cpus_per_task + wishes.cpus_per_gpu == 0 &&
-                             gpus_per_node >= shape.tasks.front();
-  const double memory =
-      std::max({static_cast<double>(wishes.memory),
-                static_cast<double>(wishes.memory_per_cpu) * shape.cpus.front(),
-                static_cast<double>(wishes.memory_per_gpu) * gpus_per_node});
+    shape.cpus.push_back(
+        std::max(times(count, cpus_per_task),
+                 times(requested.cpus_per_gpu, gpus_per_node)));
+  shape.takes_default_cpus =
+      requested.cpus_per_task + requested.cpus_per_gpu == 0 &&
+      gpus_per_node >= shape.tasks.front();
+  const double memory = std::max(
+      {static_cast<double>(requested.memory),
+       static_cast<double>(requested.memory_per_cpu) * shape.cpus.front(),
+       static_cast<double>(requested.memory_per_gpu) * gpus_per_node});
   shape.memory_bytes_per_node = static_cast<int64_t>(std::min(memory, 0x1p62));
   return shape;
 }
@@ -153,8 +162,9 @@ bool FitsOn(const Shape& shape, std::span<const v1::Node> cluster) {
          }) >= nodes;
 }
 
-absl::StatusOr<GpuWish> GpusOf(const Flags& flags, const std::string& option) {
-  GpuWish wish;
+absl::StatusOr<GpuRequest> GpusOf(const Flags& flags,
+                                  const std::string& option) {
+  GpuRequest gpu_request;
   for (const std::string& item : flags.List(option)) {
     if (absl::EqualsIgnoreCase(item, "none")) continue;
     std::vector<std::string> parts = absl::StrSplit(
@@ -172,13 +182,13 @@ absl::StatusOr<GpuWish> GpusOf(const Flags& flags, const std::string& option) {
       count = static_cast<int>(*parsed);
       parts.pop_back();
     }
-    if (parts.size() > 1 || wish.count > 0)
+    if (parts.size() > 1 || gpu_request.count > 0)
       return Refusal("--", option, ": '", Printable(flags.Get(option)),
                      "' is not one kind of GPU; write it like ",
                      option == "gres" ? "gpu:" : "", "a100:2");
-    wish = {count, parts.empty() ? "" : parts.front()};
+    gpu_request = {count, parts.empty() ? "" : parts.front()};
   }
-  return wish;
+  return gpu_request;
 }
 
 absl::StatusOr<int> NodesOf(const Flags& flags) {
@@ -198,16 +208,19 @@ std::vector<int> Spread(int count, int nodes) {
 
 absl::StatusOr<Shape> ShapeOf(const Flags& flags,
                               std::span<const v1::Node> cluster) {
-  ASSIGN_OR_RETURN(const Wishes wishes, WishesOf(flags));
-  if (wishes.nodes > 0) return ShapeOn(wishes.nodes, wishes, cluster);
-  const int most = std::min(std::max({wishes.tasks, wishes.gpus.count, 1}),
-                            static_cast<int>(cluster.size()));
+  ASSIGN_OR_RETURN(const RequestedShape requested, RequestedShapeOf(flags));
+  if (requested.nodes > 0) return ShapeOn(requested.nodes, requested, cluster);
+  const int most =
+      std::min(std::max({requested.tasks, requested.gpus.count, 1}),
+               static_cast<int>(cluster.size()));
   for (int nodes = 1;
-       nodes <= most && (wishes.tasks == 0 || nodes <= wishes.tasks); ++nodes) {
-    if (Shape shape = ShapeOn(nodes, wishes, cluster); FitsOn(shape, cluster))
+       nodes <= most && (requested.tasks == 0 || nodes <= requested.tasks);
+       ++nodes) {
+    if (Shape shape = ShapeOn(nodes, requested, cluster);
+        FitsOn(shape, cluster))
       return shape;
   }
-  return ShapeOn(1, wishes, cluster);
+  return ShapeOn(1, requested, cluster);
 }
 
 }  // namespace muster::slurm

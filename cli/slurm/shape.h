@@ -13,12 +13,13 @@
 namespace muster::slurm {
 
 // From "gpu:a100:2", "a100:2" or "2".
-struct GpuWish {
+struct GpuRequest {
   int count = 0;
   std::string model;
 };
 // Of --gres, --gpus or their kin; a count of 0 if that is not given.
-absl::StatusOr<GpuWish> GpusOf(const Flags& flags, const std::string& option);
+absl::StatusOr<GpuRequest> GpusOf(const Flags& flags,
+                                  const std::string& option);
 
 // The least of "2" or "2-4"; 0 if it is not given.
 absl::StatusOr<int> NodesOf(const Flags& flags);

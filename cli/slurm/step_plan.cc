@@ -121,11 +121,11 @@ absl::StatusOr<steps::v1::OpenStepRequest> AskWithAllOptions(
   ASSIGN_OR_RETURN(const int cpus_per_task, flags.Count("cpus-per-task"));
   request.set_cpus_per_task(
       flags.Has("overcommit") ? 0 : std::max(cpus_per_task, 1));
-  ASSIGN_OR_RETURN(const GpuWish in_all, GpusOf(flags, "gpus"));
+  ASSIGN_OR_RETURN(const GpuRequest in_all, GpusOf(flags, "gpus"));
   ASSIGN_OR_RETURN(
-      const GpuWish per_node,
+      const GpuRequest per_node,
       GpusOf(flags, flags.Has("gpus-per-node") ? "gpus-per-node" : "gres"));
-  ASSIGN_OR_RETURN(const GpuWish per_task, GpusOf(flags, "gpus-per-task"));
+  ASSIGN_OR_RETURN(const GpuRequest per_task, GpusOf(flags, "gpus-per-task"));
   request.set_gpus_per_node(
       std::max(per_node.count, (in_all.count + nodes - 1) / nodes));
   request.set_gpus_per_task(per_task.count);

@@ -56,7 +56,7 @@ void BindGpus(const steps::v1::Task& task, Variables& variables) {
 
 }  // namespace
 
-absl::StatusOr<agent::GuestRequest> PlanProcess(const steps::v1::Task& task) {
+absl::StatusOr<agent::ExecRequest> PlanProcess(const steps::v1::Task& task) {
   if (task.command().empty())
     return absl::InvalidArgumentError("no command was given");
   Variables variables = VariablesOnThisNode(task);
@@ -72,7 +72,7 @@ absl::StatusOr<agent::GuestRequest> PlanProcess(const steps::v1::Task& task) {
   if (access(program.c_str(), X_OK) != 0)
     return ErrnoError("execute", task.command(0));
   const steps::v1::Inheritance& inherited = task.inheritance();
-  agent::GuestRequest request = {
+  agent::ExecRequest request = {
       .command = {task.command().begin(), task.command().end()},
       .step = {
           {.environment = EntriesOf(variables),

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "agent/supervisor/guest_protocol.h"
+#include "agent/supervisor/exec_protocol.h"
 #include "cli/slurm/variables.h"
 #include "muster/steps/v1/steps.pb.h"
 
@@ -16,7 +16,7 @@ namespace muster::slurm {
 // What this node's supervisor is to start for one task of a step. The error's
 // message is for the task's standard error, and its code is NOT_FOUND for a
 // program that does not exist.
-absl::StatusOr<agent::GuestRequest> PlanProcess(const steps::v1::Task& task);
+absl::StatusOr<agent::ExecRequest> PlanProcess(const steps::v1::Task& task);
 
 // With this node's own, and the task's GPUs.
 Variables VariablesOnThisNode(const steps::v1::Task& task);

@@ -58,7 +58,7 @@ bool Lists(std::span<const std::string> names, std::string_view name) {
   return std::ranges::binary_search(names, name);
 }
 
-void Tally(const LocalFile& file, FileChooser::Choice& choice) {
+void CountFile(const LocalFile& file, FileChooser::Choice& choice) {
   choice.size.Add(file);
   choice.sizes_of_parts[file.path.substr(0, file.path.find('/'))].Add(file);
 }
@@ -101,7 +101,7 @@ absl::StatusOr<FileChooser::Choice> FileChooser::Choose(
       RETURN_IF_ERROR(Ask(current, choice));
     RETURN_IF_ERROR(ReadWithin(self, *names));
     if (!self.path.empty() && !current.holds_credentials) {
-      Tally(self, choice);
+      CountFile(self, choice);
       choice.files.push_back(self);
     }
     const std::string source = Path(self.source) / "";
@@ -176,13 +176,13 @@ absl::Status FileChooser::ReadWithin(const LocalFile& folder,
   return absl::OkStatus();
 }
 
-std::optional<bool> FileChooser::OwnVerdict(const LocalFile& file) const {
-  const std::optional<bool> verdict = own_rules_.Judge(
+std::optional<bool> FileChooser::MatchOwnRules(const LocalFile& file) const {
+  const std::optional<bool> rule_match = own_rules_.Match(
       absl::StripPrefix(
           absl::StrCat(absl::StripSuffix(top_.native(), "/"), "/", file.path),
           "/"),
       file.IsDirectory());
-  return options_.is_code || verdict == false ? verdict : std::nullopt;
+  return options_.is_code || rule_match == false ? rule_match : std::nullopt;
 }
 
 void FileChooser::Consider(LocalFile file, const Folder& parent, Choice& choice,
@@ -201,8 +201,8 @@ void FileChooser::Consider(LocalFile file, const Folder& parent, Choice& choice,
       git == nullptr || (is_listed && parent.is_taken_back)
           ? git_rules_.Ignores(Unrooted(file.source), file.IsDirectory())
           : is_listed;
-  const std::optional<bool> verdict = OwnVerdict(file);
-  if (verdict.value_or(git_ignores)) {
+  const std::optional<bool> rule_match = MatchOwnRules(file);
+  if (rule_match.value_or(git_ignores)) {
     if (file.IsDirectory() && parent.self.path.empty() && !IsCache(file.path))
       choice.ignored_folders.push_back(file.path + "/");
     return;
@@ -211,7 +211,7 @@ void FileChooser::Consider(LocalFile file, const Folder& parent, Choice& choice,
     choice.has_outputs = true;
     return;
   }
-  const bool is_wanted = verdict.has_value();
+  const bool is_wanted = rule_match.has_value();
   if (file.IsDirectory()) {
     const bool holds_credentials =
         !is_wanted && (parent.holds_credentials || IsCredentialFolder(file));
@@ -230,7 +230,7 @@ void FileChooser::Consider(LocalFile file, const Folder& parent, Choice& choice,
              (parent.holds_credentials || IsCredentialFile(file))) {
     choice.credentials.push_back(file.path);
   } else {
-    Tally(file, choice);
+    CountFile(file, choice);
     if (file.IsLink()) {
       choice.links.push_back({std::move(file), is_tracked});
     } else {
@@ -242,7 +242,8 @@ void FileChooser::Consider(LocalFile file, const Folder& parent, Choice& choice,
 bool FileChooser::MayFollow(const Link& link, const LocalFile& target) const {
   if (options_.left_out_sources.contains(target.source) || IsTokenFile(target))
     return false;
-  if (const std::optional<bool> verdict = OwnVerdict(target)) return !*verdict;
+  if (const std::optional<bool> rule_match = MatchOwnRules(target))
+    return !*rule_match;
   if (!target.IsDirectory() && IsCredentialFile(target)) return false;
   for (LocalFile above = target; above.source.size() > 1;
        above.source = Path(above.source).parent_path()) {

@@ -98,7 +98,7 @@ class FileChooser {
   void Consider(LocalFile file, const Folder& parent, Choice& choice,
                 std::deque<Folder>& pending) const;
   // Whether the ignore files that outrank git's leave it out, if they name it.
-  std::optional<bool> OwnVerdict(const LocalFile& file) const;
+  std::optional<bool> MatchOwnRules(const LocalFile& file) const;
 
   const Path top_;
   const Options options_;

@@ -21,11 +21,11 @@
 namespace muster::cli {
 namespace {
 
-constexpr absl::Duration kPatienceForCommit = absl::Seconds(5);
+constexpr absl::Duration kCommitTimeout = absl::Seconds(5);
 
 // Returns false if it had to be killed.
 bool AwaitExit(pid_t pid, bool is_patient, int& status) {
-  const absl::Time give_up = absl::Now() + kPatienceForCommit;
+  const absl::Time give_up = absl::Now() + kCommitTimeout;
   for (absl::Duration pause = absl::Microseconds(200);
        waitpid(pid, &status, is_patient ? 0 : WNOHANG) == 0; pause *= 1.1) {
     if (absl::Now() > give_up) {

@@ -39,9 +39,10 @@ bool IsSystems(const LocalFile& link, std::string_view target) {
 }
 
 // Puts one selection together from a folder and from what its links lead to.
-class Gatherer {
+class SelectionBuilder {
  public:
-  Gatherer(const Path& top, const FileChooser::Options& options, Size limit)
+  SelectionBuilder(const Path& top, const FileChooser::Options& options,
+                   Size limit)
       : chooser_(top, options), is_code_(options.is_code), limit_(limit) {}
 
   // Returns false, and adds nothing, if the folder does not fit.
@@ -229,15 +230,15 @@ std::set<std::string> PrivateSources(std::span<const Path> secret_files) {
 
 // Returns the notes about them.
 std::vector<std::string> AddEditableProjects(std::span<const Path> projects,
-                                             Gatherer& gatherer) {
+                                             SelectionBuilder& builder) {
   std::vector<std::string> sent;
   std::vector<std::string> live;
   std::set<std::string> taken;
   for (const Path& project : projects) {
-    if (gatherer.PlaceOf(project)) continue;
+    if (builder.PlaceOf(project)) continue;
     std::string place = Path(kEditableFolder) / project.filename();
     while (!taken.insert(place).second) place += '_';
-    (gatherer.Add(project, place, kEditableLimit).value_or(false) ? sent : live)
+    (builder.Add(project, place, kEditableLimit).value_or(false) ? sent : live)
         .push_back(project);
   }
   std::vector<std::string> notes;
@@ -265,19 +266,19 @@ absl::StatusOr<Snapshot> SelectCode(const SnapshotOptions& options) {
   rules.left_out_sources.insert(folder);  // It may lie in such a project.
   if (!options.ignore_file.empty())
     rules.ignore_files.insert(rules.ignore_files.begin(), options.ignore_file);
-  Gatherer gatherer(folder, rules, kSnapshotLimit);
-  ASSIGN_OR_RETURN(const bool fits, gatherer.Add(folder, "", kSnapshotLimit));
-  if (!fits) return TooLarge(folder, gatherer.all.sizes_of_parts);
-  RETURN_IF_ERROR(CheckHoldsNoTokens(folder, gatherer.all));
-  RETURN_IF_ERROR(gatherer.SettleLinks().status());
+  SelectionBuilder builder(folder, rules, kSnapshotLimit);
+  ASSIGN_OR_RETURN(const bool fits, builder.Add(folder, "", kSnapshotLimit));
+  if (!fits) return TooLarge(folder, builder.all.sizes_of_parts);
+  RETURN_IF_ERROR(CheckHoldsNoTokens(folder, builder.all));
+  RETURN_IF_ERROR(builder.SettleLinks().status());
   const std::vector<std::string> editable =
-      AddEditableProjects(options.editable_projects, gatherer);
-  RETURN_IF_ERROR(gatherer.SettleLinks().status());
-  std::vector<std::string> notes = gatherer.Notes();
+      AddEditableProjects(options.editable_projects, builder);
+  RETURN_IF_ERROR(builder.SettleLinks().status());
+  std::vector<std::string> notes = builder.Notes();
   notes.insert(notes.end(), editable.begin(), editable.end());
-  return Snapshot{{folder, std::move(gatherer.all.files), std::move(notes)},
-                  std::move(gatherer.places),
-                  std::move(gatherer.all.git)};
+  return Snapshot{{folder, std::move(builder.all.files), std::move(notes)},
+                  std::move(builder.places),
+                  std::move(builder.all.git)};
 }
 
 absl::StatusOr<Selection> SelectInput(const Path& folder,
@@ -289,19 +290,19 @@ absl::StatusOr<Selection> SelectInput(const Path& folder,
                      "; name a folder"));
   constexpr Size kLimit = {INT64_MAX, kMaxManifestEntries};
   const Path top = Absolute(folder);
-  Gatherer gatherer(
+  SelectionBuilder builder(
       top, {.is_code = false, .left_out_sources = PrivateSources(secret_files)},
       kLimit);
-  ASSIGN_OR_RETURN(bool fits, gatherer.Add(top, "", kLimit));
+  ASSIGN_OR_RETURN(bool fits, builder.Add(top, "", kLimit));
   if (fits) {
-    ASSIGN_OR_RETURN(fits, gatherer.SettleLinks());
+    ASSIGN_OR_RETURN(fits, builder.SettleLinks());
   }
   if (!fits)
     return absl::InvalidArgumentError(
         absl::StrCat(folder.native(), " holds more than the limit of ",
                      kMaxManifestEntries, " files; pack them into archives"));
-  RETURN_IF_ERROR(CheckHoldsNoTokens(top, gatherer.all));
-  return Selection{top, std::move(gatherer.all.files), gatherer.Notes()};
+  RETURN_IF_ERROR(CheckHoldsNoTokens(top, builder.all));
+  return Selection{top, std::move(builder.all.files), builder.Notes()};
 }
 
 absl::StatusOr<Selection> SelectOneFile(const Path& file) {

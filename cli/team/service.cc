@@ -20,7 +20,7 @@ namespace muster::cli {
 namespace {
 
 constexpr char kSchedulerAccount[] = "muster";
-constexpr absl::Duration kServicePatience = absl::Seconds(20);
+constexpr absl::Duration kServiceTimeout = absl::Seconds(20);
 
 bool IsSystems() { return geteuid() == 0 && GetEnv("MUSTER_HOME").empty(); }
 
@@ -186,7 +186,7 @@ absl::Status Service::Start() {
   if (UsesSystemd()) RETURN_IF_ERROR(StartUnit());
   // It must not keep the caller's folder busy.
   if (chdir("/") != 0) return ErrnoError("enter", "/");
-  for (const absl::Time deadline = SteadyNow() + kServicePatience;
+  for (const absl::Time deadline = SteadyNow() + kServiceTimeout;
        SteadyNow() < deadline; absl::SleepFor(absl::Milliseconds(20))) {
     if (!UsesSystemd())
       RETURN_IF_ERROR(daemon_.Ensure({"--config", ConfigFile()}, account));
@@ -194,7 +194,7 @@ absl::Status Service::Start() {
   }
   return absl::DeadlineExceededError(absl::StrCat(
       "the ", name_, IsScheduler() ? " does not serve" : " has not joined",
-      " after ", TypedDuration(kServicePatience), ", and its log says why. ",
+      " after ", TypedDuration(kServiceTimeout), ", and its log says why. ",
       DescribeKeeping()));
 }
 

@@ -153,8 +153,8 @@ absl::StatusOr<scheduler::Workload> FetchHistory(
 void NameThoseLeftOut(const scheduler::Workload& workload,
                       const scheduler::Replay& replay) {
   int64_t count = 0;
-  for (size_t place = 0; place < replay.fates.size(); ++place) {
-    const std::string& obstacle = replay.fates[place].obstacle;
+  for (size_t place = 0; place < replay.replayed_jobs.size(); ++place) {
+    const std::string& obstacle = replay.replayed_jobs[place].obstacle;
     if (!obstacle.empty() && ++count <= kLeftOutNamed)
       Note(absl::StrCat("Job ", workload.jobs[place].name,
                         " is left out, since it can never start: ", obstacle,
@@ -196,7 +196,7 @@ absl::StatusOr<int> SimulateVerb(Invocation& invocation) {
   }
   if (wanted.boot) {
     run();
-    workload.elasticity = {
+    workload.autoscaling = {
         *wanted.boot, wanted.idle.value_or(scheduler::PoolSettings().idle)};
   }
   const scheduler::Replay replay = run();
@@ -204,7 +204,7 @@ absl::StatusOr<int> SimulateVerb(Invocation& invocation) {
   if (!wanted.runs_out.empty()) {
     ASSIGN_OR_RETURN(const UniqueFd file,
                      Open(wanted.runs_out, O_WRONLY | O_CREAT | O_TRUNC, 0666));
-    RETURN_IF_ERROR(WriteAll(file.get(), RenderStaysAsCsv(workload, replay),
+    RETURN_IF_ERROR(WriteAll(file.get(), RenderIntervalsAsCsv(workload, replay),
                              wanted.runs_out));
   }
   return Finish(wanted.json ? RenderSummariesAsJson(summaries)

@@ -20,7 +20,7 @@ std::string RenderJobsAsJson(const std::vector<JobRequest>& jobs) {
   return RenderJsonArray(specs);
 }
 
-struct Manner {
+struct SubmitMode {
   bool follow = false;
   bool dry_run = false;
   bool json = false;
@@ -31,8 +31,8 @@ struct Manner {
 absl::StatusOr<int> SubmitSlurmScript(const Invocation& invocation,
                                       const Arguments& arguments,
                                       const JobFlags& flags,
-                                      const Manner& manner) {
-  std::vector<std::string> words = {manner.snapshot ? "--snapshot" : "--",
+                                      const SubmitMode& mode) {
+  std::vector<std::string> words = {mode.snapshot ? "--snapshot" : "--",
                                     arguments.operands.front()};
   if (arguments.command)
     std::ranges::copy(*arguments.command, std::back_inserter(words));
@@ -40,24 +40,25 @@ absl::StatusOr<int> SubmitSlurmScript(const Invocation& invocation,
                    slurm::ReadSbatchLine(std::move(words)));
   RETURN_IF_ERROR(slurm::CheckFlagsSuitScript(flags));
   std::optional<Client> client;
-  if (!manner.dry_run) {
+  if (!mode.dry_run) {
     ASSIGN_OR_RETURN(client, invocation.Connect());
   }
   ASSIGN_OR_RETURN(slurm::BatchJob batch_job,
-                   client ? slurm::MakeBatchJob(script, *client)
-                          : slurm::MakeBatchJob(script, slurm::Surroundings()));
+                   client
+                       ? slurm::MakeBatchJob(script, *client)
+                       : slurm::MakeBatchJob(script, slurm::ClusterContext()));
   flags.ApplyTo(batch_job.request);
-  if (manner.dry_run) {
+  if (mode.dry_run) {
     RETURN_IF_ERROR(Complete(batch_job.request));
     Note(
         "This shows what the script asks for. To run it, submit the script "
         "itself.");
-    return Finish(manner.json ? RenderJson(batch_job.request.spec)
-                              : RenderJobFile(batch_job.request));
+    return Finish(mode.json ? RenderJson(batch_job.request.spec)
+                            : RenderJobFile(batch_job.request));
   }
   ASSIGN_OR_RETURN(const v1::Job job,
                    slurm::SubmitBatchJob(*client, std::move(batch_job)));
-  return manner.follow ? Follow(*client, job) : PrintId(job);
+  return mode.follow ? Follow(*client, job) : PrintId(job);
 }
 
 absl::StatusOr<int> SubmitThen(Invocation& invocation, CommandLine command_line,

@@ -19,7 +19,7 @@
 namespace muster {
 namespace {
 
-constexpr absl::Duration kPatience = absl::Seconds(5);
+constexpr absl::Duration kTimeout = absl::Seconds(5);
 
 std::string LastLine(const Path& path) {
   const absl::StatusOr<UniqueFd> file = OpenRegularFile(path);
@@ -92,15 +92,15 @@ absl::Status LocalDaemon::Stop() {
     const absl::Duration waited = SteadyNow() - start;
     // A holder in another pid namespace shows as 0, which kill would take for
     // our group.
-    if (*pid <= 0 || waited > 2 * kPatience)
+    if (*pid <= 0 || waited > 2 * kTimeout)
       return absl::FailedPreconditionError(absl::StrCat(
           "cannot stop ", program_, ", which holds ", directory_.native()));
-    kill(*pid, waited > kPatience ? SIGKILL : SIGTERM);
+    kill(*pid, waited > kTimeout ? SIGKILL : SIGTERM);
     absl::SleepFor(absl::Milliseconds(5));
   }
   // A process that is dying gives up its lock before its ports.
   if (pollfd gone = {process.get(), POLLIN, 0}; process.valid())
-    poll(&gone, 1, static_cast<int>(absl::ToInt64Milliseconds(kPatience)));
+    poll(&gone, 1, static_cast<int>(absl::ToInt64Milliseconds(kTimeout)));
   // Another object of this process may have started it.
   if (pid_t pid = 0;
       absl::SimpleAtoi(ReadFile(PidFile(), kKiB).value_or(""), &pid) && pid > 0)

@@ -16,7 +16,7 @@ namespace muster {
 // In a scheduler's state: the folder of its pools' own agents, and a file in
 // that which is there while any pool has a machine.
 inline constexpr char kPoolsFolder[] = "pools";
-inline constexpr char kRentedMark[] = ".rented";
+inline constexpr char kHasMachinesMark[] = ".rented";
 
 // A scheduler or an agent that runs detached. Whether it runs is told by
 // the lock on its state directory; its pid file is for people and scripts.

@@ -89,7 +89,7 @@ absl::Status BlobWriter::Add(const v1::BlobChunk& chunk) {
 
   if (hasher_.Finish() != current_.digest) {
     current_.shared = false;
-    // A power cut may have spoilt its start.
+    // A power cut may have damaged its start.
     return resumed_
                ? CannotResume()
                : absl::DataLossError(absl::StrCat(

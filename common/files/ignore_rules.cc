@@ -73,7 +73,7 @@ void IgnoreRules::Add(const std::string& folder, std::string_view text) {
   }
 }
 
-std::optional<bool> IgnoreRules::Judge(std::string_view path,
+std::optional<bool> IgnoreRules::Match(std::string_view path,
                                        bool is_directory) const {
   if (patterns_by_folder_.empty()) return std::nullopt;
   const std::vector<std::string> names = absl::StrSplit(path, '/');

@@ -20,10 +20,10 @@ class IgnoreRules {
   // Judges the path itself. As in git, what lies in an ignored folder cannot be
   // taken back, so the caller should not look there.
   bool Ignores(std::string_view path, bool is_directory) const {
-    return Judge(path, is_directory).value_or(false);
+    return Match(path, is_directory).value_or(false);
   }
   // The same, but nothing if no pattern names the path.
-  std::optional<bool> Judge(std::string_view path, bool is_directory) const;
+  std::optional<bool> Match(std::string_view path, bool is_directory) const;
 
  private:
   struct Pattern {

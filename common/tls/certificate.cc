@@ -29,12 +29,12 @@ absl::StatusOr<UniqueFd> Dial(const Address& server) {
     return absl::UnavailableError(gai_strerror(error));
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(first,
                                                              freeaddrinfo);
-  constexpr timeval kPatience = {.tv_sec = 5, .tv_usec = 0};
+  constexpr timeval kTimeout = {.tv_sec = 5, .tv_usec = 0};
   int error = 0;
   for (const addrinfo* next = first; next != nullptr; next = next->ai_next) {
     UniqueFd fd(socket(next->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
     for (const int option : {SO_SNDTIMEO, SO_RCVTIMEO})
-      setsockopt(fd.get(), SOL_SOCKET, option, &kPatience, sizeof(kPatience));
+      setsockopt(fd.get(), SOL_SOCKET, option, &kTimeout, sizeof(kTimeout));
     if (connect(fd.get(), next->ai_addr, next->ai_addrlen) == 0) return fd;
     error = errno;
   }

@@ -20,13 +20,13 @@ namespace {
 
 // An agent this far behind starts afresh, from one complete message.
 constexpr size_t kMaxUnsentMessages = 10'000;
-constexpr absl::Duration kInspectionPatience = absl::Seconds(5);
+constexpr absl::Duration kInspectionTimeout = absl::Seconds(5);
 
 }  // namespace
 
-class AgentHub::Session final : public Reactor {
+class AgentHub::AgentStream final : public Reactor {
  public:
-  Session(AgentHub& hub, Engine& engine, SessionId id, Caller caller)
+  AgentStream(AgentHub& hub, Engine& engine, StreamId id, Caller caller)
       : hub_(hub), engine_(engine), id_(id), caller_(std::move(caller)) {
     StartRead(&request_);
   }
@@ -37,9 +37,9 @@ class AgentHub::Session final : public Reactor {
   bool is_closing() const { return closing_.has_value(); }
   bool has_greeted() const { return has_greeted_ && !closing_; }
 
-  void FollowRoster(const wire::AttachResponse& accounts) {
+  void OnAccessChanged(const wire::AttachResponse& accounts) {
     if (caller_.is_of_team &&
-        !hub_.roster_.FindCredential(caller_.token_digest)) {
+        !hub_.access_store_.FindCredential(caller_.token_digest)) {
       Close(absl::UnauthenticatedError(
           "this node's token was revoked; `muster join` gets a new one"));
     } else if (has_greeted_) {
@@ -87,7 +87,7 @@ class AgentHub::Session final : public Reactor {
   void OnDone() override {
     {
       const absl::MutexLock lock(hub_.mutex_);
-      hub_.sessions_.erase(id_);
+      hub_.streams_.erase(id_);
     }
     if (!node_.empty())
       LOG(INFO) << "An agent of " << node_ << " left: " << closing_->message();
@@ -131,12 +131,12 @@ class AgentHub::Session final : public Reactor {
   }
 
   absl::Status Greet() {
-    ASSIGN_OR_RETURN(Greeting greeting, GreetingOf(request_));
+    ASSIGN_OR_RETURN(Registration registration, RegistrationOf(request_));
     const wire::Hello& hello = request_.hello();
-    if (!caller_.IsNode(greeting.machine.name))
+    if (!caller_.IsNode(registration.info.name))
       return absl::PermissionDeniedError(
           absl::StrCat("this is the token of the node ", caller_.name,
-                       ", not of ", greeting.machine.name, "; give --name ",
+                       ", not of ", registration.info.name, "; give --name ",
                        caller_.name, ", or `muster join` again"));
     // A scheduler that was started on an empty directory must not order an
     // agent to drop the jobs of the real one.
@@ -147,18 +147,19 @@ class AgentHub::Session final : public Reactor {
                        "; start the scheduler on its own state directory, or "
                        "the agent on an empty one"));
     }
-    node_ = greeting.machine.name;
+    node_ = registration.info.name;
     LOG(INFO) << "An agent of " << node_ << " connected";
     {
       const absl::MutexLock lock(hub_.mutex_);
       has_greeted_ = true;
-      FollowRoster(hub_.AccountsMessage());
+      OnAccessChanged(hub_.AccountsMessage());
     }
-    // The session may be gone by the time that these run.
+    // The stream may be gone by the time that these run.
     engine_.Post(
         [&hub = hub_, id = id_,
-         greeting = std::move(greeting)](Cluster& cluster) {
-          if (const absl::Status status = cluster.nodes().Attach(id, greeting);
+         registration = std::move(registration)](Cluster& cluster) {
+          if (const absl::Status status =
+                  cluster.nodes().Attach(id, registration);
               !status.ok())
             hub.Close(id, status);
         },
@@ -171,7 +172,7 @@ class AgentHub::Session final : public Reactor {
 
   AgentHub& hub_;
   Engine& engine_;
-  const SessionId id_;
+  const StreamId id_;
   const Caller caller_;
   wire::AttachRequest request_;
   std::string node_;  // Empty until the Hello.
@@ -183,8 +184,8 @@ class AgentHub::Session final : public Reactor {
 
 AgentHub::Reactor* AgentHub::Accept(Engine& engine, Caller caller) {
   const absl::MutexLock lock(mutex_);
-  const SessionId id{++last_session_};
-  return sessions_[id] = new Session(*this, engine, id, std::move(caller));
+  const StreamId id{++last_stream_id_};
+  return streams_[id] = new AgentStream(*this, engine, id, std::move(caller));
 }
 
 void AgentHub::Send(const Orders& orders) {
@@ -194,7 +195,7 @@ void AgentHub::Send(const Orders& orders) {
     const Assignment& assignment = orders.assignments[i];
     wire::Assignment& out = *response.mutable_assignments(i);
     for (const std::string& name : assignment.spec->message.secrets()) {
-      if (const auto value = roster_.FindSecret(assignment.owner, name)) {
+      if (const auto value = access_store_.FindSecret(assignment.owner, name)) {
         (*out.mutable_secrets())[name] = *value;
       } else {
         out.add_missing_secrets(name);
@@ -202,39 +203,39 @@ void AgentHub::Send(const Orders& orders) {
     }
   }
   if (orders.complete) response.set_cluster_id(cluster_id_);
-  Send(orders.session, std::move(response));
+  Send(orders.stream_id, std::move(response));
 }
 
-void AgentHub::Send(SessionId id, wire::AttachResponse response) {
+void AgentHub::Send(StreamId id, wire::AttachResponse response) {
   const absl::MutexLock lock(mutex_);
-  if (const auto session = sessions_.find(id); session != sessions_.end())
-    session->second->Send(std::move(response));
+  if (const auto stream = streams_.find(id); stream != streams_.end())
+    stream->second->Send(std::move(response));
 }
 
 void AgentHub::CloseAll(const absl::Status& cause) {
   const absl::MutexLock lock(mutex_);
-  for (const auto& [id, session] : sessions_)
-    session->Close(absl::UnavailableError(cause.message()));
+  for (const auto& [id, stream] : streams_)
+    stream->Close(absl::UnavailableError(cause.message()));
 }
 
 wire::AttachResponse AgentHub::AccountsMessage() const {
   std::set<std::string> accounts;
-  for (const auto& [name, member] : roster_.Members())
-    accounts.insert(member.account());
+  for (const auto& [name, team_user] : access_store_.Users())
+    accounts.insert(team_user.account());
   wire::AttachResponse message;
   message.mutable_accounts()->mutable_names()->Assign(accounts.begin(),
                                                       accounts.end());
   return message;
 }
 
-void AgentHub::FollowRoster() {
-  std::vector<std::pair<Engine*, SessionId>> closed;
+void AgentHub::OnAccessChanged() {
+  std::vector<std::pair<Engine*, StreamId>> closed;
   {
     const absl::MutexLock lock(mutex_);
     const wire::AttachResponse accounts = AccountsMessage();
-    for (const auto& [id, session] : sessions_) {
-      session->FollowRoster(accounts);
-      if (session->is_closing()) closed.emplace_back(&session->engine(), id);
+    for (const auto& [id, stream] : streams_) {
+      stream->OnAccessChanged(accounts);
+      if (stream->is_closing()) closed.emplace_back(&stream->engine(), id);
     }
   }
   // At once: a node that does not read would stay online until it did.
@@ -249,25 +250,25 @@ std::vector<muster::v1::Inspection> AgentHub::Inspect() {
   wire::AttachResponse question;
   question.set_inspection(inspection_.number);
   size_t asked = 0;
-  for (const auto& [id, session] : sessions_) {
-    if (!session->has_greeted()) continue;
-    session->Send(question);
+  for (const auto& [id, stream] : streams_) {
+    if (!stream->has_greeted()) continue;
+    stream->Send(question);
     ++asked;
   }
   const auto all_answered = [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     return inspection_.answers.size() >= asked;
   };
-  mutex_.AwaitWithTimeout(absl::Condition(&all_answered), kInspectionPatience);
+  mutex_.AwaitWithTimeout(absl::Condition(&all_answered), kInspectionTimeout);
   std::vector<muster::v1::Inspection> answers;
   for (auto& [name, answer] : std::exchange(inspection_.answers, {}))
     answers.push_back(std::move(answer));
   return answers;
 }
 
-void AgentHub::Close(SessionId id, const absl::Status& cause) {
+void AgentHub::Close(StreamId id, const absl::Status& cause) {
   const absl::MutexLock lock(mutex_);
-  if (const auto session = sessions_.find(id); session != sessions_.end())
-    session->second->Close(cause);
+  if (const auto stream = streams_.find(id); stream != streams_.end())
+    stream->second->Close(cause);
 }
 
 }  // namespace muster::scheduler

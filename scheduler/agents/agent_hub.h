@@ -9,9 +9,9 @@
 #include "absl/synchronization/mutex.h"
 #include "grpcpp/support/server_callback.h"
 #include "scheduler/agents/messages.h"
-#include "scheduler/api/fleet.h"
+#include "scheduler/api/connected_agents.h"
+#include "scheduler/auth/access_store.h"
 #include "scheduler/auth/caller.h"
-#include "scheduler/auth/roster.h"
 #include "scheduler/engine/engine.h"
 
 namespace muster::scheduler {
@@ -19,14 +19,14 @@ namespace muster::scheduler {
 // The agents' control streams: their reports become events of the engine, and
 // committed orders go out to them. A stream costs no thread, and nothing here
 // blocks. Safe for any number of threads.
-class AgentHub final : public Fleet {
+class AgentHub final : public ConnectedAgents {
  public:
   using Reactor =
       grpc::ServerBidiReactor<wire::AttachRequest, wire::AttachResponse>;
 
-  AgentHub(const Roster& roster, std::string cluster_id, int64_t epoch,
-           int64_t log_limit_bytes)
-      : roster_(roster),
+  AgentHub(const AccessStore& access_store, std::string cluster_id,
+           int64_t epoch, int64_t log_limit_bytes)
+      : access_store_(access_store),
         cluster_id_(std::move(cluster_id)),
         epoch_(epoch),
         log_limit_bytes_(log_limit_bytes) {}
@@ -35,30 +35,30 @@ class AgentHub final : public Fleet {
   Reactor* Accept(Engine& engine, Caller caller);
 
   void Send(const Orders& orders);
-  // Is dropped if the session is over.
-  void Send(SessionId id, wire::AttachResponse response);
+  // Is dropped if the stream is over.
+  void Send(StreamId id, wire::AttachResponse response);
   // The agents connect again by themselves.
   void CloseAll(const absl::Status& cause);
 
-  void FollowRoster() override;
+  void OnAccessChanged() override;
   // This one does block.
   std::vector<muster::v1::Inspection> Inspect() override;
 
  private:
-  class Session;
+  class AgentStream;
 
-  void Close(SessionId id, const absl::Status& cause);
+  void Close(StreamId id, const absl::Status& cause);
 
   wire::AttachResponse AccountsMessage() const;
 
-  const Roster& roster_;
+  const AccessStore& access_store_;
   const std::string cluster_id_;
   const int64_t epoch_;
   const int64_t log_limit_bytes_;
-  // Guards the sessions' own state too, so that none is deleted while in use.
+  // Guards the streams' own state too, so that none is deleted while in use.
   absl::Mutex mutex_;
-  std::map<SessionId, Session*> sessions_ ABSL_GUARDED_BY(mutex_);
-  uint64_t last_session_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::map<StreamId, AgentStream*> streams_ ABSL_GUARDED_BY(mutex_);
+  uint64_t last_stream_id_ ABSL_GUARDED_BY(mutex_) = 0;
 
   struct Round {
     int64_t number = 0;

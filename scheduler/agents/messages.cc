@@ -38,13 +38,13 @@ void Fill(const Assignment& assignment, wire::Assignment& out) {
     added.set_processes(peer.processes);
   }
   *out.mutable_submit_time() = ToMessage(assignment.submit_time);
-  for (const Gpu& gpu : assignment.grant.gpus) out.add_gpu_uuids(gpu.uuid);
-  out.set_millicpus(assignment.grant.millicpus);
-  out.set_memory_bytes(assignment.grant.memory_bytes);
+  for (const Gpu& gpu : assignment.allocation.gpus) out.add_gpu_uuids(gpu.uuid);
+  out.set_millicpus(assignment.allocation.millicpus);
+  out.set_memory_bytes(assignment.allocation.memory_bytes);
   out.set_num_nodes(assignment.num_nodes);
   out.set_world_size(assignment.world_size);
   out.set_first_rank(assignment.first_rank);
-  out.set_processes(assignment.grant.processes);
+  out.set_processes(assignment.allocation.processes);
   out.set_master_address(assignment.master_address);
   out.set_master_port(assignment.master_port);
   if (assignment.element) {
@@ -74,7 +74,7 @@ TaskId FromWire(const wire::TaskId& id) {
   return {JobId{id.job()}, id.attempt(), id.node_rank()};
 }
 
-absl::StatusOr<Machine> FromWire(const wire::Hello& hello) {
+absl::StatusOr<NodeInfo> FromWire(const wire::Hello& hello) {
   if (hello.protocol_version() != wire::PROTOCOL_CURRENT) {
     return absl::FailedPreconditionError(
         absl::StrCat("the agent speaks protocol ", hello.protocol_version(),
@@ -91,7 +91,7 @@ absl::StatusOr<Machine> FromWire(const wire::Hello& hello) {
                      "' cannot name a node; give a --name of 1 to 64 letters, "
                      "digits, '-', '_' or inner '.'"));
   }
-  Machine machine = {
+  NodeInfo info = {
       .name = hello.node(),
       .agent_id = hello.agent_id(),
       .address = hello.address(),
@@ -100,11 +100,10 @@ absl::StatusOr<Machine> FromWire(const wire::Hello& hello) {
       .labels = {hello.labels().begin(), hello.labels().end()},
       .runtimes = {hello.runtimes().begin(), hello.runtimes().end()},
       .runs_as_owner = hello.runs_as_owner()};
-  RETURN_IF_ERROR(At("--label", CheckLabels(machine.labels)));
-  for (const v1::Gpu& gpu : hello.gpus()) machine.gpus.push_back(FromApi(gpu));
-  if (hello.has_installed_gpus())
-    machine.installed_gpus = hello.installed_gpus();
-  return machine;
+  RETURN_IF_ERROR(At("--label", CheckLabels(info.labels)));
+  for (const v1::Gpu& gpu : hello.gpus()) info.gpus.push_back(FromApi(gpu));
+  if (hello.has_installed_gpus()) info.installed_gpus = hello.installed_gpus();
+  return info;
 }
 
 Health FromWire(const wire::Health& health) {
@@ -149,15 +148,16 @@ absl::StatusOr<TaskReport> FromWire(const wire::TaskReport& report) {
   return converted;
 }
 
-absl::StatusOr<Greeting> GreetingOf(const wire::AttachRequest& request) {
-  Greeting greeting = {.agent_process = request.hello().process_id(),
-                       .stream_number = request.hello().stream_number(),
-                       .health = FromWire(request.health())};
-  ASSIGN_OR_RETURN(greeting.machine, FromWire(request.hello()));
+absl::StatusOr<Registration> RegistrationOf(
+    const wire::AttachRequest& request) {
+  Registration registration = {.agent_process = request.hello().process_id(),
+                               .stream_number = request.hello().stream_number(),
+                               .health = FromWire(request.health())};
+  ASSIGN_OR_RETURN(registration.info, FromWire(request.hello()));
   for (const wire::TaskReport& report : request.reports()) {
-    ASSIGN_OR_RETURN(greeting.reports.emplace_back(), FromWire(report));
+    ASSIGN_OR_RETURN(registration.reports.emplace_back(), FromWire(report));
   }
-  return greeting;
+  return registration;
 }
 
 wire::AttachResponse ToWire(const Orders& orders, int64_t log_limit_bytes) {

@@ -12,11 +12,11 @@ namespace muster::scheduler {
 namespace wire = agent::v1;
 
 TaskId FromWire(const wire::TaskId& id);
-absl::StatusOr<Machine> FromWire(const wire::Hello& hello);
+absl::StatusOr<NodeInfo> FromWire(const wire::Hello& hello);
 Health FromWire(const wire::Health& health);
 absl::StatusOr<TaskReport> FromWire(const wire::TaskReport& report);
 // From a stream's first message.
-absl::StatusOr<Greeting> GreetingOf(const wire::AttachRequest& request);
+absl::StatusOr<Registration> RegistrationOf(const wire::AttachRequest& request);
 
 wire::AttachResponse ToWire(const Orders& orders, int64_t log_limit_bytes);
 

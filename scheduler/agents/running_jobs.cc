@@ -29,7 +29,7 @@ absl::StatusOr<std::shared_ptr<const Job>> RunningJobs::RequireLive(
     const Caller& caller, TaskId id, bool or_given_up) {
   ASSIGN_OR_RETURN(std::shared_ptr<const Job> job, Find(id.job));
   if (const Task* task = job ? job->FindTask(id) : nullptr;
-      task != nullptr && caller.IsNode(task->grant.node) &&
+      task != nullptr && caller.IsNode(task->allocation.node) &&
       (!task->IsFinished() || (or_given_up && task->status.incomplete)))
     return job;
   return absl::FailedPreconditionError(

@@ -124,7 +124,7 @@ absl::StatusOr<std::string> StoreOutputs(
     const wire::StoreOutputsRequest& request) {
   const TaskId task = FromWire(request.task());
   const SaveStore::Pin pin(storage.saves, job.id);
-  const JobFiles::Naming naming(storage.files);
+  const JobFiles::CollectionGuard collection_guard(storage.files);
   ASSIGN_OR_RETURN(const v1::Manifest left,
                    storage.saves.ReadUploaded(job.id, request.digest()));
   const Entries outputs = OutputsIn(ToEntries(left), job);

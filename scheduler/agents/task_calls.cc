@@ -75,7 +75,7 @@ absl::StatusOr<wire::RegisterModelResponse> RegisterModel(
     const JobStorage& storage, const Job& job,
     const wire::RegisterModelRequest& request) {
   const SaveStore::Pin pin(storage.saves, job.id);
-  const JobFiles::Naming naming(storage.files);
+  const JobFiles::CollectionGuard collection_guard(storage.files);
   ASSIGN_OR_RETURN(const v1::Manifest files,
                    storage.saves.ReadUploaded(job.id, request.digest()));
   Dataset wanted = {
@@ -88,7 +88,7 @@ absl::StatusOr<wire::RegisterModelResponse> RegisterModel(
                    storage.files.ClaimFolder(wanted.digest));
   wanted.files = size.files;
   wanted.size_bytes = size.bytes;
-  Caller owner = OwnerOf(storage.roster, job);
+  Caller owner = OwnerOf(storage.access_store, job);
   owner.is_admin =
       false;  // A script must not add to others' data sets unasked.
   absl::StatusOr<AddedVersion> added;
@@ -118,7 +118,7 @@ absl::StatusOr<wire::RegisterModelResponse> RegisterModel(
 absl::StatusOr<wire::FindModelResponse> FindModel(
     const JobStorage& storage, const Job& job,
     const wire::FindModelRequest& request) {
-  const Caller owner = OwnerOf(storage.roster, job);
+  const Caller owner = OwnerOf(storage.access_store, job);
   wire::FindModelResponse response;
   const std::array<std::string, 2> names =
       DatasetNamesOf(request.name(), owner);

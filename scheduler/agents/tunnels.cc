@@ -27,7 +27,7 @@ namespace {
 
 constexpr size_t kMaxTunnels = 512;
 constexpr int64_t kMaxTunnelsOfAUser = 128;  // On a team's cluster.
-constexpr absl::Duration kPatienceWithAgent = absl::Seconds(20);
+constexpr absl::Duration kAgentTimeout = absl::Seconds(20);
 constexpr absl::Duration kClientCheckInterval = absl::Seconds(1);
 
 absl::Status CheckTarget(const v1::TunnelTarget& target, const Job& job) {
@@ -225,8 +225,9 @@ class Tunnels::ClientEnd final
     order.mutable_task()->set_node_rank(target.node_rank());
     *order.mutable_target() = target;
     tunnels_.open_[id_] = this;
-    tunnels_.Order(std::move(order),
-                   job.LiveAttempt()->tasks[target.node_rank()].grant.node);
+    tunnels_.Order(
+        std::move(order),
+        job.LiveAttempt()->tasks[target.node_rank()].allocation.node);
     first_ = std::move(request);
     first_.clear_target();
     start_ = SteadyNow();
@@ -260,7 +261,7 @@ class Tunnels::ClientEnd final
 
   void Check() {
     absl::Status status = CheckStillWanted(tunnels_.auth_, context(), caller_);
-    if (!was_joined_ && SteadyNow() - start_ > kPatienceWithAgent)
+    if (!was_joined_ && SteadyNow() - start_ > kAgentTimeout)
       status.Update(
           absl::UnavailableError("the agent of the job's node did not answer; "
                                  "`muster nodes` shows how it is"));
@@ -335,7 +336,7 @@ void Tunnels::Order(wire::TunnelOrder order, std::string node) {
     if (node != cluster.state().nodes.end() && node->second.IsOnline()) {
       wire::AttachResponse response;
       *response.mutable_tunnel() = order;
-      return hub_.Send(*node->second.session, std::move(response));
+      return hub_.Send(*node->second.stream_id, std::move(response));
     }
     WithClient(order.id(), [&](ClientEnd& client) {
       client.Close(absl::UnavailableError(absl::StrCat(

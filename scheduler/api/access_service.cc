@@ -18,14 +18,14 @@
 #include "common/rpc/time_messages.h"
 #include "muster/v1/access_service.grpc.pb.h"
 #include "scheduler/api/call.h"
-#include "scheduler/api/fleet.h"
-#include "scheduler/api/members.h"
+#include "scheduler/api/connected_agents.h"
 #include "scheduler/api/paging.h"
 #include "scheduler/api/services.h"
+#include "scheduler/api/users.h"
+#include "scheduler/auth/access_store.h"
 #include "scheduler/auth/audit_log.h"
 #include "scheduler/auth/caller.h"
 #include "scheduler/auth/invitations.h"
-#include "scheduler/auth/roster.h"
 #include "scheduler/core/cluster.h"
 #include "scheduler/engine/engine.h"
 
@@ -70,14 +70,15 @@ absl::StatusOr<absl::Time> EndOfLife(const Request& request,
 
 class AccessService final : public v1::AccessService::Service {
  public:
-  AccessService(const Authenticator& auth, Roster& roster, Engine& engine,
-                const AuditLog& audit, const Front& front, Fleet& fleet)
+  AccessService(const Authenticator& auth, AccessStore& access_store,
+                Engine& engine, const AuditLog& audit,
+                const PublicAddress& public_address, ConnectedAgents& agents)
       : auth_(auth),
-        roster_(roster),
+        access_store_(access_store),
         engine_(engine),
         audit_(audit),
-        front_(front),
-        fleet_(fleet) {}
+        public_address_(public_address),
+        fleet_(agents) {}
 
   grpc::Status GetCaller(ServerContext* context,
                          const v1::GetCallerRequest* /*request*/,
@@ -98,11 +99,11 @@ class AccessService final : public v1::AccessService::Service {
                        v1::AddUserResponse* response) override {
     return ForTeam(*context, [&](const Caller& /*caller*/) {
       RETURN_IF_ERROR(CheckQueuesExist(engine_, request->user()));
-      Member member = MemberOf(request->user());
-      if (member.queues().empty()) member.add_queues(kDefaultQueue);
-      RETURN_IF_ERROR(roster_.AddMember(member));
-      fleet_.FollowRoster();
-      scheduler::Fill(member, *response->mutable_user());
+      TeamUser team_user = TeamUserOf(request->user());
+      if (team_user.queues().empty()) team_user.add_queues(kDefaultQueue);
+      RETURN_IF_ERROR(access_store_.AddUser(team_user));
+      fleet_.OnAccessChanged();
+      scheduler::Fill(team_user, *response->mutable_user());
       return absl::OkStatus();
     });
   }
@@ -112,8 +113,8 @@ class AccessService final : public v1::AccessService::Service {
                           v1::RemoveUserResponse* /*response*/) override {
     return ForTeam(*context, [&](const Caller& caller) {
       if (!request->force()) RETURN_IF_ERROR(CheckHasNoJobs(request->name()));
-      RETURN_IF_ERROR(roster_.RemoveMember(request->name()));
-      fleet_.FollowRoster();
+      RETURN_IF_ERROR(access_store_.RemoveUser(request->name()));
+      fleet_.OnAccessChanged();
       return CancelJobsOf(request->name(), caller);
     });
   }
@@ -139,11 +140,11 @@ class AccessService final : public v1::AccessService::Service {
                     kLongestInvitation));
       ASSIGN_OR_RETURN(
           const IssuedToken issued,
-          Invite(roster_, front_,
+          Invite(access_store_, public_address_,
                  is_for_nodes ? Credential::KIND_NODE_INVITATION
                               : Credential::KIND_USER_INVITATION,
                  is_for_nodes ? caller.name : request->user(), end));
-      response->set_address(front_.address);
+      response->set_address(public_address_.address);
       response->set_invitation(issued.secret);
       FillToken(issued.credential, *response->mutable_token());
       return absl::OkStatus();
@@ -154,9 +155,10 @@ class AccessService final : public v1::AccessService::Service {
       ServerContext* context, const v1::AcceptInvitationRequest* request,
       v1::AcceptInvitationResponse* response) override {
     return ForTeam(*context, [&](const Caller& caller) {
-      const bool is_for_nodes = roster_.FindCredential(caller.token_digest)
-                                    .value_or(Credential())
-                                    .kind() == Credential::KIND_NODE_INVITATION;
+      const bool is_for_nodes =
+          access_store_.FindCredential(caller.token_digest)
+              .value_or(Credential())
+              .kind() == Credential::KIND_NODE_INVITATION;
       if (is_for_nodes == request->node().empty())
         return absl::InvalidArgumentError(
             is_for_nodes ? "this invitation is for nodes; give it to `muster "
@@ -196,7 +198,7 @@ class AccessService final : public v1::AccessService::Service {
                           v1::ListTokensResponse* response) override {
     return ForTeam(*context, [&](const Caller& caller) {
       std::map<std::string, Credential> by_id;
-      for (const Credential& credential : roster_.Credentials()) {
+      for (const Credential& credential : access_store_.Credentials()) {
         if (MayManage(caller, credential)) by_id[credential.id()] = credential;
       }
       return PageByName(*request, by_id, *response,
@@ -211,7 +213,7 @@ class AccessService final : public v1::AccessService::Service {
                            v1::RevokeTokenResponse* response) override {
     return ForTeam(*context, [&](const Caller& caller) {
       ASSIGN_OR_RETURN(const std::vector<Credential> revoked,
-                       roster_.Revoke([&](const Credential& one) {
+                       access_store_.Revoke([&](const Credential& one) {
                          return one.id() == request->id() &&
                                 MayManage(caller, one);
                        }));
@@ -219,7 +221,7 @@ class AccessService final : public v1::AccessService::Service {
         return absl::NotFoundError(
             absl::StrCat(caller.is_admin ? "there is" : caller.name + " has",
                          " no token with that id; `muster tokens` lists them"));
-      fleet_.FollowRoster();
+      fleet_.OnAccessChanged();
       FillToken(revoked.front(), *response->mutable_token());
       return absl::OkStatus();
     });
@@ -235,7 +237,8 @@ class AccessService final : public v1::AccessService::Service {
         return absl::InvalidArgumentError(absl::StrCat(
             "the secret ", request->name(), " must be text of at most ",
             FormatSize(kLongestSecret)));
-      return roster_.SetSecret(caller.name, request->name(), request->value());
+      return access_store_.SetSecret(caller.name, request->name(),
+                                     request->value());
     });
   }
 
@@ -243,7 +246,7 @@ class AccessService final : public v1::AccessService::Service {
                            const v1::ListSecretsRequest* /*request*/,
                            v1::ListSecretsResponse* response) override {
     return ForCaller(auth_, *context, [&](const Caller& caller) {
-      for (const std::string& name : roster_.SecretNames(caller.name))
+      for (const std::string& name : access_store_.SecretNames(caller.name))
         response->add_names(name);
       return absl::OkStatus();
     });
@@ -253,10 +256,11 @@ class AccessService final : public v1::AccessService::Service {
                             const v1::DeleteSecretRequest* request,
                             v1::DeleteSecretResponse* /*response*/) override {
     return ForCaller(auth_, *context, [&](const Caller& caller) {
-      if (!roster_.FindSecret(caller.name, request->name()))
+      if (!access_store_.FindSecret(caller.name, request->name()))
         return absl::NotFoundError(
             caller.name + " has no such secret; `muster secrets` lists them");
-      return roster_.SetSecret(caller.name, request->name(), std::nullopt);
+      return access_store_.SetSecret(caller.name, request->name(),
+                                     std::nullopt);
     });
   }
 
@@ -286,7 +290,7 @@ class AccessService final : public v1::AccessService::Service {
       const ServerContext& context,
       absl::FunctionRef<absl::Status(const Caller&)> serve) const {
     return ForCaller(auth_, context, [&](const Caller& caller) {
-      RETURN_IF_ERROR(CheckIsTeam(roster_));
+      RETURN_IF_ERROR(CheckIsTeam(access_store_));
       return serve(caller);
     });
   }
@@ -302,8 +306,9 @@ class AccessService final : public v1::AccessService::Service {
     if (end < absl::InfiniteFuture())
       wanted.set_expire_time(absl::ToUnixSeconds(end));
     wanted.set_label(request.label());
-    ASSIGN_OR_RETURN(const IssuedToken issued,
-                     roster_.Issue(std::move(wanted), absl::Now(), spent));
+    ASSIGN_OR_RETURN(
+        const IssuedToken issued,
+        access_store_.Issue(std::move(wanted), absl::Now(), spent));
     response.set_secret(issued.secret);
     FillToken(issued.credential, *response.mutable_token());
     return absl::OkStatus();
@@ -335,22 +340,21 @@ class AccessService final : public v1::AccessService::Service {
   }
 
   const Authenticator& auth_;
-  Roster& roster_;
+  AccessStore& access_store_;
   Engine& engine_;
   const AuditLog& audit_;
-  const Front& front_;
-  Fleet& fleet_;
+  const PublicAddress& public_address_;
+  ConnectedAgents& fleet_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeAccessService(const Authenticator& auth,
-                                                 Roster& roster, Engine& engine,
-                                                 const AuditLog& audit,
-                                                 const Front& front,
-                                                 Fleet& fleet) {
-  return std::make_unique<AccessService>(auth, roster, engine, audit, front,
-                                         fleet);
+std::unique_ptr<grpc::Service> MakeAccessService(
+    const Authenticator& auth, AccessStore& access_store, Engine& engine,
+    const AuditLog& audit, const PublicAddress& public_address,
+    ConnectedAgents& agents) {
+  return std::make_unique<AccessService>(auth, access_store, engine, audit,
+                                         public_address, agents);
 }
 
 }  // namespace muster::scheduler

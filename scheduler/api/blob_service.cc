@@ -86,7 +86,7 @@ class BlobService final : public v1::BlobService::Service {
                          ParseInteger(saves_of, 1, INT64_MAX).value_or(0)}));
     const auto may_hand_in = [&](const Attempt& attempt) {
       return std::ranges::any_of(attempt.tasks, [&](const Task& task) {
-        return caller.IsNode(task.grant.node) &&
+        return caller.IsNode(task.allocation.node) &&
                (!task.IsFinished() || task.status.incomplete);
       });
     };
@@ -102,7 +102,7 @@ class BlobService final : public v1::BlobService::Service {
   absl::Status FindMissing(const Target& target,
                            const v1::FindMissingBlobsRequest& request,
                            v1::FindMissingBlobsResponse& response) const {
-    const JobFiles::Naming naming(storage_.files);
+    const JobFiles::CollectionGuard collection_guard(storage_.files);
     if (const std::string& manifest = request.manifest(); !manifest.empty()) {
       const bool may_name =
           !target.job &&

@@ -11,13 +11,13 @@
 #include "muster/v1/cluster_service.grpc.pb.h"
 #include "scheduler/api/backup.h"
 #include "scheduler/api/call.h"
-#include "scheduler/api/fleet.h"
+#include "scheduler/api/connected_agents.h"
+#include "scheduler/api/counters.h"
 #include "scheduler/api/holdings.h"
 #include "scheduler/api/job_storage.h"
 #include "scheduler/api/monitoring.h"
 #include "scheduler/api/services.h"
 #include "scheduler/api/state_layout.h"
-#include "scheduler/api/tally.h"
 #include "scheduler/api/usage_report.h"
 #include "scheduler/api/use_history.h"
 #include "scheduler/auth/caller.h"
@@ -34,15 +34,15 @@ using grpc::ServerWriter;
 class ClusterService final : public v1::ClusterService::Service {
  public:
   ClusterService(const Authenticator& auth, const JobStorage& storage,
-                 Engine& engine, const Front& front, Fleet& fleet,
-                 const Tally& tally, Collector& collector,
-                 const StateLayout& layout)
+                 Engine& engine, const PublicAddress& public_address,
+                 ConnectedAgents& agents, const Counters& counters,
+                 Collector& collector, const StateLayout& layout)
       : auth_(auth),
         storage_(storage),
         engine_(engine),
-        front_(front),
-        fleet_(fleet),
-        tally_(tally),
+        public_address_(public_address),
+        fleet_(agents),
+        counters_(counters),
         collector_(collector),
         layout_(layout),
         history_(storage.store) {}
@@ -107,7 +107,7 @@ class ClusterService final : public v1::ClusterService::Service {
     response->mutable_scheduler()->set_version(MUSTER_VERSION);
     response->mutable_scheduler()->set_disk_bytes(disk.bytes);
     response->mutable_scheduler()->set_free_disk_bytes(disk.free_bytes);
-    if (const std::optional<absl::Time> end = front_.ExpireTime())
+    if (const std::optional<absl::Time> end = public_address_.ExpireTime())
       *response->mutable_certificate_expire_time() = ToMessage(*end);
     *response->mutable_time() = ToMessage(absl::Now());
     return grpc::Status::OK;
@@ -116,17 +116,18 @@ class ClusterService final : public v1::ClusterService::Service {
   grpc::Status ReadMonitoring(ServerContext* /*context*/,
                               const v1::ReadMonitoringRequest* /*request*/,
                               v1::ReadMonitoringResponse* response) override {
-    return Reply(scheduler::ReadMonitoring(engine_, front_, tally_, layout_),
-                 response);
+    return Reply(
+        scheduler::ReadMonitoring(engine_, public_address_, counters_, layout_),
+        response);
   }
 
  private:
   const Authenticator& auth_;
   const JobStorage& storage_;
   Engine& engine_;
-  const Front& front_;
-  Fleet& fleet_;
-  const Tally& tally_;
+  const PublicAddress& public_address_;
+  ConnectedAgents& fleet_;
+  const Counters& counters_;
   Collector& collector_;
   const StateLayout& layout_;
   UseHistory history_;
@@ -136,10 +137,10 @@ class ClusterService final : public v1::ClusterService::Service {
 
 std::unique_ptr<grpc::Service> MakeClusterService(
     const Authenticator& auth, const JobStorage& storage, Engine& engine,
-    const Front& front, Fleet& fleet, const Tally& tally, Collector& collector,
-    const StateLayout& layout) {
-  return std::make_unique<ClusterService>(auth, storage, engine, front, fleet,
-                                          tally, collector, layout);
+    const PublicAddress& public_address, ConnectedAgents& agents,
+    const Counters& counters, Collector& collector, const StateLayout& layout) {
+  return std::make_unique<ClusterService>(auth, storage, engine, public_address,
+                                          agents, counters, collector, layout);
 }
 
 }  // namespace muster::scheduler

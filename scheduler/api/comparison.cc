@@ -129,24 +129,25 @@ absl::Status CompareJobs(Store& store, LogStore& logs, const Caller& caller,
   if (goal->metric.empty()) {
     ASSIGN_OR_RETURN(goal, ChooseGoal(store, jobs, summaries));
   }
-  std::vector<Entrant> entrants;
+  std::vector<RankedJob> ranked_jobs;
   for (const auto& [id, job] : jobs) {
-    const Summaries& own = summaries[entrants.size()];
-    entrants.push_back({id, job.State(),
-                        goal && own.contains(goal->metric)
-                            ? goal->ResultOf(own.at(goal->metric))
-                            : NAN});
+    const Summaries& own = summaries[ranked_jobs.size()];
+    ranked_jobs.push_back({id, job.State(),
+                           goal && own.contains(goal->metric)
+                               ? goal->ResultOf(own.at(goal->metric))
+                               : NAN});
   }
   const bool maximize = goal && goal->maximize;
-  const std::optional<size_t> best = BestOf(entrants, maximize);
-  std::vector<int> places(entrants.size());
-  for (int place = 0; const size_t i : InRankedOrder(entrants, maximize))
+  const std::optional<size_t> best = BestOf(ranked_jobs, maximize);
+  std::vector<int> places(ranked_jobs.size());
+  for (int place = 0; const size_t i : InRankedOrder(ranked_jobs, maximize))
     places[i] = ++place;
 
   SummaryWriter writer(goal);
-  for (size_t i = 0; i < entrants.size(); ++i) {
+  for (size_t i = 0; i < ranked_jobs.size(); ++i) {
     v1::CompareJobsResponse response;
-    Restrict(caller, *response.mutable_job() = ToApi(jobs.at(entrants[i].id)));
+    Restrict(caller,
+             *response.mutable_job() = ToApi(jobs.at(ranked_jobs[i].id)));
     response.mutable_params()->insert(params[i].begin(), params[i].end());
     writer.Write(summaries[i], *response.mutable_metrics());
     if (goal) {
@@ -154,8 +155,8 @@ absl::Status CompareJobs(Store& store, LogStore& logs, const Caller& caller,
       response.mutable_goal()->set_maximize(goal->maximize);
       response.mutable_goal()->set_by_best(goal->by_best);
     }
-    if (!std::isnan(entrants[i].result))
-      response.set_result(entrants[i].result);
+    if (!std::isnan(ranked_jobs[i].result))
+      response.set_result(ranked_jobs[i].result);
     response.set_place(places[i]);
     response.set_is_best(best == i);
     RETURN_IF_ERROR(stream.Send(response));

@@ -11,7 +11,7 @@ namespace {
 double HourlyOn(const Pool& pool, const Demand& demand) {
   const Slot& slot = pool.slots.front();
   const int gpus_of_node = std::max(1, MostGpus(demand, slot, slot.usable));
-  const int nodes = IsElastic(demand)
+  const int nodes = HasFlexibleNodeCount(demand)
                         ? (demand.gpus + gpus_of_node - 1) / gpus_of_node
                         : std::max(demand.nodes, 1);
   const int64_t millicpus = demand.millicpus > 0
@@ -20,8 +20,7 @@ double HourlyOn(const Pool& pool, const Demand& demand) {
   const bool takes_all =
       demand.exclusive || (demand.gpus == 0 && !pool.KnowsCpus());
   if (takes_all || demand.gpus == 0)
-    return pool.price * nodes *
-           PartOfPrice(slot.machine, takes_all, 0, millicpus);
+    return pool.price * nodes * PartOfPrice(slot.info, takes_all, 0, millicpus);
   return pool.price * static_cast<double>(demand.Milligpus()) /
          std::max(slot.usable.Milligpus(), 1);
 }

@@ -210,7 +210,7 @@ class DataService final : public v1::DataService::Service {
                       .node_path = request.node_path(),
                       .readers = {.queues = caller.queues}};
     if (!caller.is_of_team) wanted.readers.queues = {kDefaultQueue};
-    const JobFiles::Naming naming(storage_.files);
+    const JobFiles::CollectionGuard collection_guard(storage_.files);
     if (request.job() != 0)
       RETURN_IF_ERROR(TakeFilesOfJob(caller, request, wanted));
     if (request.has_readers()) {
@@ -318,16 +318,15 @@ class DataService final : public v1::DataService::Service {
                         .status());
     ASSIGN_OR_RETURN(std::vector<Dataset> versions,
                      storage_.catalog.FindVersions(request.name()));
-    const Dataset::Standing standing = request.purge()
-                                           ? Dataset::Standing::kPurged
-                                           : Dataset::Standing::kRemoved;
+    const Dataset::State new_state =
+        request.purge() ? Dataset::State::kPurged : Dataset::State::kRemoved;
     std::erase_if(versions, [&](const Dataset& dataset) {
-      return dataset.standing >= standing ||
+      return dataset.state >= new_state ||
              (!request.all_versions() && dataset.version != request.version());
     });
     for (Dataset& dataset : versions) {
       RETURN_IF_ERROR(CheckOwnsDataset(caller, dataset));
-      dataset.standing = standing;
+      dataset.state = new_state;
       Fill(dataset, *response.add_removed());
     }
     return storage_.catalog.PutDatasets(versions);

@@ -54,7 +54,7 @@ absl::StatusOr<Dataset> RequireDataset(Catalog& catalog, const Caller& caller,
                    catalog.FindVersions(name));
   std::vector<std::string> present;
   for (const Dataset& dataset : std::views::reverse(versions)) {
-    const bool is_present = dataset.standing == Dataset::Standing::kPresent;
+    const bool is_present = dataset.state == Dataset::State::kPresent;
     const bool is_wanted = (version == 0 || dataset.version == version) &&
                            (is_present || or_removed);
     if (!is_wanted && !is_present) continue;
@@ -78,7 +78,7 @@ absl::StatusOr<std::vector<Dataset>> PresentVersions(Catalog& catalog,
                                                      const std::string& name) {
   ASSIGN_OR_RETURN(std::vector<Dataset> versions, catalog.FindVersions(name));
   std::erase_if(versions, [](const Dataset& version) {
-    return version.standing != Dataset::Standing::kPresent;
+    return version.state != Dataset::State::kPresent;
   });
   return versions;
 }
@@ -106,8 +106,8 @@ absl::StatusOr<AddedVersion> AddVersion(Catalog& catalog, const Caller& caller,
   ASSIGN_OR_RETURN(const std::vector<Dataset> versions,
                    catalog.FindVersions(wanted.name));
   const auto newest_first = std::views::reverse(versions);
-  const auto latest = std::ranges::find(
-      newest_first, Dataset::Standing::kPresent, &Dataset::standing);
+  const auto latest = std::ranges::find(newest_first, Dataset::State::kPresent,
+                                        &Dataset::state);
   wanted.owner = caller.name;
   wanted.version = versions.empty() ? 1 : versions.back().version + 1;
   wanted.add_time = absl::Now();

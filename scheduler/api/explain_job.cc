@@ -10,10 +10,10 @@
 #include "scheduler/api/outcome.h"
 #include "scheduler/api/waiting.h"
 #include "scheduler/auth/caller.h"
+#include "scheduler/core/attempt_result.h"
 #include "scheduler/core/cluster.h"
 #include "scheduler/core/ids.h"
 #include "scheduler/core/job.h"
-#include "scheduler/core/verdict.h"
 #include "scheduler/engine/engine.h"
 #include "scheduler/logs/log_store.h"
 #include "scheduler/store/store.h"
@@ -30,36 +30,36 @@ template <typename Predicate>
 std::string NodesWhere(const Attempt& attempt, Predicate matches) {
   std::vector<std::string> names;
   for (const Task& task : attempt.tasks) {
-    if (matches(task)) names.push_back(task.grant.node);
+    if (matches(task)) names.push_back(task.allocation.node);
   }
   return ListSome(names, kNodesNamed);
 }
 
-void AddProspects(const Cluster& cluster, const Job& job,
-                  v1::ExplainJobResponse& response) {
-  const Prospects prospects = cluster.Foresee(job);
-  for (const std::string& detail : prospects.details)
+void AddForecast(const Cluster& cluster, const Job& job,
+                 v1::ExplainJobResponse& response) {
+  const WaitForecast forecast = cluster.Forecast(job);
+  for (const std::string& detail : forecast.details)
     response.add_details(detail);
-  response.set_jobs_ahead(prospects.jobs_ahead);
-  for (const JobId id : prospects.first_ahead)
+  response.set_jobs_ahead(forecast.jobs_ahead);
+  for (const JobId id : forecast.first_ahead)
     response.add_first_ahead(Number(id));
-  if (prospects.starts_in) {
+  if (forecast.starts_in) {
     *response.mutable_estimated_start_time() =
-        ToMessage(cluster.now() + *prospects.starts_in);
+        ToMessage(cluster.now() + *forecast.starts_in);
     response.add_details(absl::StrCat(
         "It should start within ",
-        RoundedDuration(std::max(*prospects.starts_in, absl::Seconds(1))),
+        RoundedDuration(std::max(*forecast.starts_in, absl::Seconds(1))),
         ", unless a new job goes first."));
   }
-  if (prospects.starts_now_with.empty()) return;
-  response.add_details(absl::StrCat(
-      "It would fit now with ",
-      absl::StrJoin(prospects.starts_now_with, ", or with "), "."));
+  if (forecast.starts_now_with.empty()) return;
+  response.add_details(
+      absl::StrCat("It would fit now with ",
+                   absl::StrJoin(forecast.starts_now_with, ", or with "), "."));
   const Job& whole =
       job.element ? cluster.state().jobs.at(job.element->array) : job;
   if (whole.State() == JobState::kQueued)
     response.set_remedy(absl::StrCat("muster change ", Number(whole.id), " ",
-                                     prospects.starts_now_with.front()));
+                                     forecast.starts_now_with.front()));
 }
 
 void ExplainWaitingJob(const Cluster& cluster, const Job& job,
@@ -71,7 +71,7 @@ void ExplainWaitingJob(const Cluster& cluster, const Job& job,
   for (const std::string& detail : waiting.details)
     response.add_details(detail);
   if (!cluster.state().waiting.contains(job.id)) return;
-  AddProspects(cluster, job, response);
+  AddForecast(cluster, job, response);
   for (const std::string& closure : DescribeClosures(cluster, *job.spec))
     response.add_details(closure);
 }
@@ -128,10 +128,10 @@ void ExplainLiveJob(const Cluster& cluster, const Job& job,
   }
   for (const Task& task : attempt->tasks) {
     const std::optional<absl::Duration> left =
-        cluster.nodes().PatienceLeft(task.grant.node);
+        cluster.nodes().TimeoutLeft(task.allocation.node);
     if (task.IsFinished() || !left) continue;
     response.add_details(absl::StrCat(
-        "No agent is connected on ", task.grant.node,
+        "No agent is connected on ", task.allocation.node,
         ". The job's processes there carry on, and their news arrives when it "
         "is back. Otherwise the node counts as lost in ",
         RoundedDuration(*left), "."));
@@ -142,15 +142,15 @@ void ExplainLiveJob(const Cluster& cluster, const Job& job,
                                       ", so no further attempt would start."));
 }
 
-std::string DescribeSequel(const Job& job, const Attempt& attempt) {
+std::string DescribeRetryDecision(const Job& job, const Attempt& attempt) {
   if (attempt.falls_back)
     return " Its files may have held half a checkpoint, so it gets one try "
            "from those that were saved before, which uses no retry.";
-  switch (attempt.sequel) {
-    case Sequel::kRetry:
+  switch (attempt.retry_decision) {
+    case RetryDecision::kRetry:
       return absl::StrCat(" It used retry ", RetriesUsed(job, attempt.number),
                           " of ", job.spec->message.retries(), ".");
-    case Sequel::kRequeue:
+    case RetryDecision::kRequeue:
       return " It was requeued, which uses no retry.";
     default:
       return "";
@@ -198,7 +198,8 @@ std::string TellStory(const Job& job, const Attempt& attempt) {
                     RoundedDuration(*attempt.end_time - *attempt.start_time));
   const std::string words = OutcomeOf(job, attempt).words;
   return absl::StrCat(story, ": ", words.empty() ? "under way" : words, ".",
-                      DescribeLoss(job, attempt), DescribeSequel(job, attempt));
+                      DescribeLoss(job, attempt),
+                      DescribeRetryDecision(job, attempt));
 }
 
 // Adds the rank, the node and the last lines of the latest attempt that failed,
@@ -219,7 +220,7 @@ absl::Status ExplainFailure(LogStore& logs, const Job& job,
         "It was the first to fail, and Muster stopped the ranks that were "
         "still running.");
   response.set_attempt(attempt.number);
-  response.set_node(task->grant.node);
+  response.set_node(task->allocation.node);
   // Where no one process is at fault, the node's first tells how far it came.
   const int rank = failure.rank.value_or(task->first_rank);
   ASSIGN_OR_RETURN(*response.mutable_last_lines(),
@@ -244,7 +245,7 @@ void AddHistory(const Job& job, v1::ExplainJobResponse& response) {
         " are incomplete."));
   for (const Task& task : last.tasks) {
     for (const std::string& note : task.status.notes)
-      response.add_details(absl::StrCat(task.grant.node, ": ", note));
+      response.add_details(absl::StrCat(task.allocation.node, ": ", note));
   }
 }
 

@@ -61,9 +61,9 @@ absl::StatusOr<Folder> SavedOutputsOf(JobFiles& files, SaveStore& saves,
                            ? job.FindTask({job.id, save.attempt, rank})
                            : nullptr;
     ASSIGN_OR_RETURN(const Entries saved, ReadEntries(blobs, part));
-    nodes.push_back(
-        {task != nullptr ? task->grant.node : absl::StrCat("node-rank-", rank),
-         OutputsIn(saved, job)});
+    nodes.push_back({task != nullptr ? task->allocation.node
+                                     : absl::StrCat("node-rank-", rank),
+                     OutputsIn(saved, job)});
   }
   return ToFolder(MergeNodes(nodes), blobs);
 }
@@ -161,7 +161,7 @@ absl::StatusOr<Folder> OutputsOf(JobFiles& files, SaveStore& saves,
     is_whole &=
         !digest.empty() || (task.IsFinished() && !task.status.incomplete);
     ASSIGN_OR_RETURN(Entries entries, ReadEntries(files.blobs(), digest));
-    nodes.push_back({task.grant.node, std::move(entries)});
+    nodes.push_back({task.allocation.node, std::move(entries)});
   }
   Folder left = ToFolder(MergeNodes(nodes), files.blobs());
   // What a node has not handed in is in the last save, if that is of its time.
@@ -180,7 +180,7 @@ absl::StatusOr<std::string> PublishFolder(const JobStorage& storage,
                                           const std::string& owner) {
   ASSIGN_OR_RETURN(const std::string digest,
                    storage.files.AddFolder(entries, from));
-  if (!storage.roster.FindMember(owner)) return digest;
+  if (!storage.access_store.FindUser(owner)) return digest;
   std::map<std::string, int64_t> sizes = {
       {digest, SizeOrZero(storage.files.blobs().PathOf(digest))}};
   for (const auto& [path, entry] : entries) {

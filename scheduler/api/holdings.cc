@@ -21,15 +21,16 @@ constexpr int kMostNodesAsked = 100;
 // Longer than a line of readings.
 constexpr int64_t kReadingsTailBytes = 4 * kKiB;
 
-void FillHolding(const Job& job, const Grant& grant, v1::Holding& out) {
-  out.set_node(grant.node);
+void FillHolding(const Job& job, const TaskAllocation& allocation,
+                 v1::Holding& out) {
+  out.set_node(allocation.node);
   out.set_job(Number(job.id));
   out.set_job_name(job.spec->message.name());
   out.set_owner(job.owner);
   out.set_queue(job.spec->queue);
-  for (const Gpu& gpu : grant.gpus) out.add_gpus()->set_index(gpu.index);
-  out.set_gpu_share(FromThousandths(grant.gpu_share));
-  out.set_cpus(FromThousandths(grant.millicpus));
+  for (const Gpu& gpu : allocation.gpus) out.add_gpus()->set_index(gpu.index);
+  out.set_gpu_share(FromThousandths(allocation.gpu_share));
+  out.set_cpus(FromThousandths(allocation.millicpus));
 }
 
 absl::Status AddLastReadings(const Path& log, v1::Holding& holding) {
@@ -77,7 +78,7 @@ absl::StatusOr<v1::ListHoldingsResponse> ListHoldings(
         const Job& job = state.jobs.at(id.job);
         const Task& task = job.attempts[id.attempt - 1].tasks[id.node_rank];
         if (!task.HoldsResources()) continue;
-        FillHolding(job, task.grant, *response.add_holdings());
+        FillHolding(job, task.allocation, *response.add_holdings());
         tasks.push_back(id);
       }
     }

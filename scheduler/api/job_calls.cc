@@ -29,14 +29,14 @@
 namespace muster::scheduler {
 namespace {
 
-void AddNewsFromCore(Engine& engine, std::vector<v1::Job*> jobs) {
+void AddLiveStatusFromCore(Engine& engine, std::vector<v1::Job*> jobs) {
   std::erase_if(jobs, [](const v1::Job* job) {
     return job->has_elements() ? job->has_end_time()
                                : job->state() != v1::JOB_STATE_QUEUED;
   });
   if (jobs.empty()) return;
   const absl::Status status = engine.Inspect([&](const Cluster& cluster) {
-    for (v1::Job* shown : jobs) AddNews(cluster, *shown);
+    for (v1::Job* shown : jobs) AddLiveStatus(cluster, *shown);
     return absl::OkStatus();
   });
   if (status.ok()) return;
@@ -121,7 +121,7 @@ absl::StatusOr<Job> RequireSingleJob(Store& store, int64_t id) {
 absl::StatusOr<v1::Job> ShowJob(Store& store, Engine& engine, int64_t id) {
   ASSIGN_OR_RETURN(const Job job, RequireJob(store, id));
   v1::Job shown = ToApi(job);
-  AddNewsFromCore(engine, {&shown});
+  AddLiveStatusFromCore(engine, {&shown});
   return shown;
 }
 
@@ -131,7 +131,7 @@ absl::StatusOr<v1::GetJobResponse> GetJob(const JobStorage& storage,
   ASSIGN_OR_RETURN(const Job job, RequireJob(storage.store, request.id()));
   v1::GetJobResponse response;
   v1::Job& shown = *response.mutable_job() = ToApi(job);
-  AddNewsFromCore(engine, {&shown});
+  AddLiveStatusFromCore(engine, {&shown});
   RETURN_IF_ERROR(AddReadings(storage.logs, shown));
   if (job.spec->IsSweep()) {
     ASSIGN_OR_RETURN(const std::optional<BestTrial> best,
@@ -178,7 +178,7 @@ absl::StatusOr<v1::ListJobsResponse> ListJobs(
   shown.reserve(page.jobs.size());
   for (const Job& job : page.jobs)
     shown.push_back(&(*response.add_jobs() = ToApi(job)));
-  AddNewsFromCore(engine, std::move(shown));
+  AddLiveStatusFromCore(engine, std::move(shown));
   if (page.next_before)
     response.set_next_page_token(absl::StrCat(Number(*page.next_before)));
   return response;
@@ -193,8 +193,8 @@ absl::Status CheckHasAttempt(const Job& job, int attempt) {
 }
 
 absl::StatusOr<v1::UpdateJobResponse> UpdateJob(
-    Store& store, Roster& roster, Engine& engine, const Caller& caller,
-    const v1::UpdateJobRequest& request) {
+    Store& store, AccessStore& access_store, Engine& engine,
+    const Caller& caller, const v1::UpdateJobRequest& request) {
   ASSIGN_OR_RETURN(const Job stored, RequireJob(store, request.id()));
   const auto& paths = request.update_mask().paths();
   if (stored.LiveAttempt() != nullptr && paths.size() == 1 &&
@@ -229,7 +229,7 @@ absl::StatusOr<v1::UpdateJobResponse> UpdateJob(
     RETURN_IF_ERROR(CompleteJobSpec(spec));
     if (spec.queue() != old->queue)
       RETURN_IF_ERROR(CheckBelongs(caller, spec.queue()));
-    const std::optional<Member> owner = roster.FindMember(stored.owner);
+    const std::optional<TeamUser> owner = access_store.FindUser(stored.owner);
     JobSpec changed = JobSpec::Of(
         std::move(spec), owner ? owner->account() : old->demand.account);
     changed.own_secrets = old->own_secrets;

@@ -9,8 +9,8 @@
 #include "muster/v1/job_service.pb.h"
 #include "scheduler/api/job_storage.h"
 #include "scheduler/api/stream.h"
+#include "scheduler/auth/access_store.h"
 #include "scheduler/auth/caller.h"
-#include "scheduler/auth/roster.h"
 #include "scheduler/auth/throttle.h"
 #include "scheduler/core/job.h"
 #include "scheduler/engine/engine.h"
@@ -50,8 +50,8 @@ absl::StatusOr<v1::GetJobResponse> GetJob(const JobStorage& storage,
 absl::StatusOr<v1::ListJobsResponse> ListJobs(
     Store& store, Engine& engine, const v1::ListJobsRequest& request);
 absl::StatusOr<v1::UpdateJobResponse> UpdateJob(
-    Store& store, Roster& roster, Engine& engine, const Caller& caller,
-    const v1::UpdateJobRequest& request);
+    Store& store, AccessStore& access_store, Engine& engine,
+    const Caller& caller, const v1::UpdateJobRequest& request);
 absl::StatusOr<v1::CancelJobResponse> CancelJob(
     Store& store, Engine& engine, const Caller& caller,
     const v1::CancelJobRequest& request);

@@ -83,8 +83,9 @@ absl::StatusOr<std::optional<OwnSecrets>> TakeOwnSecrets(Store& store,
   return secrets;
 }
 
-void InheritMasks(Catalog& catalog, Roster& roster, const Caller& caller,
-                  const JobSpec& source, std::optional<OwnSecrets>& secrets) {
+void InheritMasks(Catalog& catalog, AccessStore& access_store,
+                  const Caller& caller, const JobSpec& source,
+                  std::optional<OwnSecrets>& secrets) {
   const OwnSecrets own =
       source.own_secrets.empty()
           ? OwnSecrets()
@@ -98,7 +99,7 @@ void InheritMasks(Catalog& catalog, Roster& roster, const Caller& caller,
     if (LooksLikeCredential(name, value)) values.insert(value);
   }
   for (const std::string& name : source.message.secrets()) {
-    if (const auto value = roster.FindSecret(caller.name, name))
+    if (const auto value = access_store.FindSecret(caller.name, name))
       values.insert(*value);
   }
   if (values.empty()) return;

@@ -6,9 +6,9 @@
 #include "absl/status/statusor.h"
 #include "muster/v1/job.pb.h"
 #include "scheduler/api/job_storage.h"
+#include "scheduler/auth/access_store.h"
 #include "scheduler/auth/caller.h"
 #include "scheduler/auth/own_secrets.h"
-#include "scheduler/auth/roster.h"
 #include "scheduler/core/job_spec.h"
 #include "scheduler/store/catalog.h"
 #include "scheduler/store/store.h"
@@ -24,8 +24,9 @@ absl::StatusOr<std::optional<OwnSecrets>> TakeOwnSecrets(Store& store,
 
 // For a job that takes the files of `source`, which may hold that one's
 // secrets: has those masked too. Both are the caller's.
-void InheritMasks(Catalog& catalog, Roster& roster, const Caller& caller,
-                  const JobSpec& source, std::optional<OwnSecrets>& secrets);
+void InheritMasks(Catalog& catalog, AccessStore& access_store,
+                  const Caller& caller, const JobSpec& source,
+                  std::optional<OwnSecrets>& secrets);
 
 }  // namespace muster::scheduler
 

@@ -107,8 +107,8 @@ class JobService final : public v1::JobService::WithCallbackMethod_WatchJob<
                          const v1::UpdateJobRequest* request,
                          v1::UpdateJobResponse* response) override {
     return ForOwner(*context, request->id(), [&](const Caller& caller) {
-      return Keep(scheduler::UpdateJob(storage_.store, storage_.roster, engine_,
-                                       caller, *request),
+      return Keep(scheduler::UpdateJob(storage_.store, storage_.access_store,
+                                       engine_, caller, *request),
                   response);
     });
   }

@@ -1,7 +1,7 @@
 #ifndef MUSTER_SCHEDULER_API_JOB_STORAGE_H_
 #define MUSTER_SCHEDULER_API_JOB_STORAGE_H_
 
-#include "scheduler/auth/roster.h"
+#include "scheduler/auth/access_store.h"
 #include "scheduler/blobs/job_files.h"
 #include "scheduler/blobs/save_store.h"
 #include "scheduler/blobs/uploads.h"
@@ -18,7 +18,7 @@ namespace muster::scheduler {
 struct JobStorage {
   Store& store;
   Catalog& catalog;
-  Roster& roster;
+  AccessStore& access_store;
   Uploads& uploads;
   JobFiles& files;
   SaveStore& saves;

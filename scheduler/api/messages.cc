@@ -38,10 +38,10 @@ void Fill(const Outcome& outcome, Message& out) {
 
 v1::NodeState StateOf(const Node& node) {
   if (!node.IsOnline())
-    return node.standing.lost ? v1::NODE_STATE_LOST : v1::NODE_STATE_OFFLINE;
-  if (node.IsSetAside() || (node.is_arriving && !node.standing.drained))
+    return node.conditions.lost ? v1::NODE_STATE_LOST : v1::NODE_STATE_OFFLINE;
+  if (node.IsSetAside() || (node.is_arriving && !node.conditions.drained))
     return v1::NODE_STATE_SET_ASIDE;
-  if (!node.standing.drained) return v1::NODE_STATE_READY;
+  if (!node.conditions.drained) return v1::NODE_STATE_READY;
   return node.tasks.empty() ? v1::NODE_STATE_DRAINED : v1::NODE_STATE_DRAINING;
 }
 
@@ -58,13 +58,13 @@ void Fill(const Job& job, const Attempt& attempt, v1::Attempt& out) {
   if (attempt.end_time) *out.mutable_end_time() = ToMessage(*attempt.end_time);
   for (const Task& task : attempt.tasks) {
     v1::Task& shown = *out.add_tasks();
-    shown.set_node(task.grant.node);
-    for (const Gpu& gpu : task.grant.gpus) Fill(gpu, *shown.add_gpus());
-    shown.set_cpus(FromThousandths(task.grant.millicpus));
-    shown.set_memory_bytes(task.grant.memory_bytes);
+    shown.set_node(task.allocation.node);
+    for (const Gpu& gpu : task.allocation.gpus) Fill(gpu, *shown.add_gpus());
+    shown.set_cpus(FromThousandths(task.allocation.millicpus));
+    shown.set_memory_bytes(task.allocation.memory_bytes);
     shown.set_first_rank(task.first_rank);
-    shown.set_processes(task.grant.processes);
-    shown.set_gpu_share(FromThousandths(task.grant.gpu_share));
+    shown.set_processes(task.allocation.processes);
+    shown.set_gpu_share(FromThousandths(task.allocation.gpu_share));
     shown.set_image_digest(task.status.image_digest);
     if (task.release_time)
       *shown.mutable_release_time() = ToMessage(*task.release_time);
@@ -122,21 +122,21 @@ v1::Job ToApi(const Job& job) {
 
 v1::Node ToApi(const Cluster& cluster, const Node& node) {
   v1::Node out;
-  out.set_name(node.machine.name);
+  out.set_name(node.info.name);
   out.set_state(StateOf(node));
   out.set_reason(WhyClosed(cluster, node));
-  out.set_address(node.machine.address);
-  for (const Gpu& gpu : node.machine.gpus) Fill(gpu, *out.add_gpus());
+  out.set_address(node.info.address);
+  for (const Gpu& gpu : node.info.gpus) Fill(gpu, *out.add_gpus());
   out.set_free_gpus(FromThousandths(node.free.Milligpus()));
   out.mutable_labels()->insert(node.labels.begin(), node.labels.end());
-  out.mutable_runtimes()->Assign(node.machine.runtimes.begin(),
-                                 node.machine.runtimes.end());
-  out.set_cpus(FromThousandths(node.machine.millicpus));
+  out.mutable_runtimes()->Assign(node.info.runtimes.begin(),
+                                 node.info.runtimes.end());
+  out.set_cpus(FromThousandths(node.info.millicpus));
   out.set_free_cpus(FromThousandths(node.free.millicpus));
-  out.set_memory_bytes(node.machine.memory_bytes);
+  out.set_memory_bytes(node.info.memory_bytes);
   out.set_free_memory_bytes(node.free.memory_bytes);
   for (const TaskId task : node.tasks) out.add_jobs(Number(task.job));
-  for (const Gpu& gpu : node.machine.gpus) {
+  for (const Gpu& gpu : node.info.gpus) {
     const std::string* block = node.BlockOn(gpu);
     if (block == nullptr) continue;
     v1::BlockedGpu& blocked = *out.add_blocked_gpus();

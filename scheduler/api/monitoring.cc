@@ -73,8 +73,8 @@ void AddPools(const ClusterState& state, Exposition& out) {
   for (const auto& [name, pool] : state.pools) {
     const Exposition::Labels labels = {{"pool", name}};
     double price = 0;
-    for (const auto& [node, rental] : pool.rentals) price += rental.price;
-    out.Add("pool_machines", labels, static_cast<double>(pool.rentals.size()));
+    for (const auto& [node, machine] : pool.machines) price += machine.price;
+    out.Add("pool_machines", labels, static_cast<double>(pool.machines.size()));
     out.Add("pool_hourly_cost", labels, price);
     out.Add("pool_failing", labels,
             pool.is_pausing || !pool.upkeep_error.empty() ? 1 : 0);
@@ -114,7 +114,7 @@ void AddQueues(const ClusterState& state, Exposition& out) {
   }
 }
 
-void AddCounts(Tally::Counts counts, Exposition& out) {
+void AddCounts(Counters::Counts counts, Exposition& out) {
   for (const auto& [state, word] :
        {std::pair(JobState::kSucceeded, "succeeded"),
         {JobState::kFailed, "failed"},
@@ -139,8 +139,8 @@ void AddCounts(Tally::Counts counts, Exposition& out) {
 }  // namespace
 
 absl::StatusOr<v1::ReadMonitoringResponse> ReadMonitoring(
-    Engine& engine, const Front& front, const Tally& tally,
-    const StateLayout& layout) {
+    Engine& engine, const PublicAddress& public_address,
+    const Counters& counters, const StateLayout& layout) {
   Exposition out;
   out.Add("build_info", {{"version", MUSTER_VERSION}}, 1);
   RETURN_IF_ERROR(engine.Call([&](Cluster& cluster) {
@@ -149,11 +149,11 @@ absl::StatusOr<v1::ReadMonitoringResponse> ReadMonitoring(
     AddQueues(cluster.state(), out);
     return absl::OkStatus();
   }));
-  AddCounts(tally.Read(), out);
+  AddCounts(counters.Read(), out);
   const DiskSpace disk = MeasureDisk(layout.root);
   out.Add("disk_bytes", {}, static_cast<double>(disk.bytes));
   out.Add("disk_free_bytes", {}, static_cast<double>(disk.free_bytes));
-  if (const std::optional<absl::Time> end = front.ExpireTime())
+  if (const std::optional<absl::Time> end = public_address.ExpireTime())
     out.Add("certificate_expiry_timestamp_seconds", {},
             static_cast<double>(absl::ToUnixSeconds(*end)));
   v1::ReadMonitoringResponse response;

@@ -3,9 +3,9 @@
 
 #include "absl/status/statusor.h"
 #include "muster/v1/cluster_service.pb.h"
+#include "scheduler/api/counters.h"
 #include "scheduler/api/job_storage.h"
 #include "scheduler/api/state_layout.h"
-#include "scheduler/api/tally.h"
 #include "scheduler/auth/invitations.h"
 #include "scheduler/engine/engine.h"
 
@@ -13,8 +13,8 @@ namespace muster::scheduler {
 
 // docs/operations.md lists the metrics.
 absl::StatusOr<v1::ReadMonitoringResponse> ReadMonitoring(
-    Engine& engine, const Front& front, const Tally& tally,
-    const StateLayout& layout);
+    Engine& engine, const PublicAddress& public_address,
+    const Counters& counters, const StateLayout& layout);
 
 }  // namespace muster::scheduler
 

@@ -7,14 +7,14 @@
 #include "common/rpc/connection.h"
 #include "muster/v1/node_service.grpc.pb.h"
 #include "scheduler/api/call.h"
-#include "scheduler/api/fleet.h"
-#include "scheduler/api/members.h"
+#include "scheduler/api/connected_agents.h"
 #include "scheduler/api/messages.h"
 #include "scheduler/api/paging.h"
 #include "scheduler/api/services.h"
 #include "scheduler/api/signature.h"
+#include "scheduler/api/users.h"
+#include "scheduler/auth/access_store.h"
 #include "scheduler/auth/caller.h"
-#include "scheduler/auth/roster.h"
 #include "scheduler/core/cluster.h"
 #include "scheduler/engine/engine.h"
 
@@ -32,9 +32,12 @@ absl::Status CheckNamesGpus(const Request& request) {
 
 class NodeService final : public v1::NodeService::Service {
  public:
-  NodeService(const Authenticator& auth, Roster& roster, Engine& engine,
-              Fleet& fleet)
-      : auth_(auth), roster_(roster), engine_(engine), fleet_(fleet) {}
+  NodeService(const Authenticator& auth, AccessStore& access_store,
+              Engine& engine, ConnectedAgents& agents)
+      : auth_(auth),
+        access_store_(access_store),
+        engine_(engine),
+        fleet_(agents) {}
 
   grpc::Status ListNodes(ServerContext* /*context*/,
                          const v1::ListNodesRequest* request,
@@ -58,7 +61,7 @@ class NodeService final : public v1::NodeService::Service {
           // To drain it again is no reason to forget why.
           const auto node = cluster.state().nodes.find(request->name());
           if (request->comment().empty() && node != cluster.state().nodes.end())
-            words = node->second.standing.drained.value_or(words);
+            words = node->second.conditions.drained.value_or(words);
           return cluster.nodes().Drain(request->name(), std::move(words),
                                        request->evict());
         });
@@ -122,14 +125,14 @@ class NodeService final : public v1::NodeService::Service {
  private:
   absl::Status Remove(const std::string& name, bool force) const {
     // By force, even a node in the wrong hands, whose agent will not stop.
-    ASSIGN_OR_RETURN(bool revoked, force
-                                       ? RevokeNodeToken(roster_, fleet_, name)
-                                       : absl::StatusOr<bool>(false));
+    ASSIGN_OR_RETURN(bool revoked,
+                     force ? RevokeNodeToken(access_store_, fleet_, name)
+                           : absl::StatusOr<bool>(false));
     const absl::Status forgotten = engine_.Call(
         [&](Cluster& cluster) { return cluster.nodes().Remove(name, force); });
     if (!forgotten.ok() && !absl::IsNotFound(forgotten)) return forgotten;
     if (!revoked) {
-      ASSIGN_OR_RETURN(revoked, RevokeNodeToken(roster_, fleet_, name));
+      ASSIGN_OR_RETURN(revoked, RevokeNodeToken(access_store_, fleet_, name));
     }
     // One that has joined may never have connected.
     return revoked ? absl::OkStatus() : forgotten;
@@ -146,17 +149,18 @@ class NodeService final : public v1::NodeService::Service {
   }
 
   const Authenticator& auth_;
-  Roster& roster_;
+  AccessStore& access_store_;
   Engine& engine_;
-  Fleet& fleet_;
+  ConnectedAgents& fleet_;
 };
 
 }  // namespace
 
 std::unique_ptr<grpc::Service> MakeNodeService(const Authenticator& auth,
-                                               Roster& roster, Engine& engine,
-                                               Fleet& fleet) {
-  return std::make_unique<NodeService>(auth, roster, engine, fleet);
+                                               AccessStore& access_store,
+                                               Engine& engine,
+                                               ConnectedAgents& agents) {
+  return std::make_unique<NodeService>(auth, access_store, engine, agents);
 }
 
 }  // namespace muster::scheduler

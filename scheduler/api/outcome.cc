@@ -9,7 +9,7 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/rpc/time_messages.h"
-#include "scheduler/core/verdict.h"
+#include "scheduler/core/attempt_result.h"
 
 namespace muster::scheduler {
 namespace {
@@ -55,7 +55,7 @@ int64_t MemoryToTryNext(const JobSpec& spec, const Task& task) {
   if (spec.demand.memory_bytes > 0) return 2 * spec.demand.memory_bytes;
   // The node had no more to give, so twice as much may fit on none.
   const int64_t used =
-      std::max(task.status.peak_memory_bytes, task.grant.memory_bytes);
+      std::max(task.status.peak_memory_bytes, task.allocation.memory_bytes);
   constexpr int64_t kStep = 256 * kMiB;
   return ((used / 4 * 5 / kStep) + 1) * kStep;
 }
@@ -63,7 +63,7 @@ int64_t MemoryToTryNext(const JobSpec& spec, const Task& task) {
 Outcome OutcomeOfFailure(const JobSpec& spec, const Attempt& attempt,
                          const Task& task) {
   const Failure& failure = *task.status.failure;
-  const std::string& node = task.grant.node;
+  const std::string& node = task.allocation.node;
   const std::string who =
       attempt.WorldSize() > 1 && failure.rank
           ? absl::StrCat("rank ", *failure.rank, " on ", node, " ")
@@ -234,8 +234,9 @@ Outcome OutcomeOfArray(const Job& job) {
 }  // namespace
 
 const Task* TaskAtFault(const Attempt& attempt) {
-  return attempt.interruption && !attempt.HasCompleted() ? nullptr
-                                                         : CulpritOf(attempt);
+  return attempt.interruption && !attempt.HasCompleted()
+             ? nullptr
+             : FirstFailedTask(attempt);
 }
 
 Outcome OutcomeOf(const Job& job, const Attempt& attempt) {
@@ -271,7 +272,7 @@ Outcome OutcomeOf(const Job& job) {
   if (job.array)
     return job.spec->IsSweep() ? OutcomeOfSweep(job) : OutcomeOfArray(job);
   Outcome outcome = OutcomeOf(job, job.attempts.back());
-  if (job.attempts.back().sequel == Sequel::kGiveUp)
+  if (job.attempts.back().retry_decision == RetryDecision::kGiveUp)
     outcome.words +=
         "; given up, since that happened again and again without a new "
         "checkpoint";

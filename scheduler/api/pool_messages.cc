@@ -83,10 +83,10 @@ absl::Status CheckNumbers(const v1::Pool& pool) {
                               kGiB * kMiB);
 }
 
-v1::PoolMachine::State StateOf(const Rental& rental) {
-  if (rental.IsStarting()) return v1::PoolMachine::STATE_STARTING;
-  if (!rental.IsLeaving()) return v1::PoolMachine::STATE_JOINED;
-  return rental.phase == Rental::Phase::kDraining
+v1::PoolMachine::State StateOf(const PoolMachine& machine) {
+  if (machine.IsStarting()) return v1::PoolMachine::STATE_STARTING;
+  if (!machine.IsLeaving()) return v1::PoolMachine::STATE_JOINED;
+  return machine.phase == PoolMachine::Phase::kDraining
              ? v1::PoolMachine::STATE_DRAINING
              : v1::PoolMachine::STATE_DELETING;
 }
@@ -158,13 +158,14 @@ void Fill(const PoolSettings& pool, v1::Pool& out) {
 v1::Pool ToApi(const Pool& pool) {
   v1::Pool out;
   Fill(pool, out);
-  for (const auto& [name, rental] : pool.rentals) {
-    v1::PoolMachine& machine = *out.add_machines();
-    machine.set_name(name);
-    machine.set_state(StateOf(rental));
-    *machine.mutable_start_time() = ToMessage(rental.start_time);
-    machine.set_price(rental.price);
-    if (rental.phase == Rental::Phase::kJoined) out.set_nodes(out.nodes() + 1);
+  for (const auto& [name, machine] : pool.machines) {
+    v1::PoolMachine& info = *out.add_machines();
+    info.set_name(name);
+    info.set_state(StateOf(machine));
+    *info.mutable_start_time() = ToMessage(machine.start_time);
+    info.set_price(machine.price);
+    if (machine.phase == PoolMachine::Phase::kJoined)
+      out.set_nodes(out.nodes() + 1);
   }
   out.set_error(pool.error.empty() ? pool.upkeep_error : pool.error);
   if (pool.is_pausing)
@@ -173,10 +174,10 @@ v1::Pool ToApi(const Pool& pool) {
 
   const Slot slot = pool.MakeSlot(1);
   v1::Node& node = *out.mutable_typical_node();
-  for (const Gpu& gpu : slot.machine.gpus) Fill(gpu, *node.add_gpus());
-  if (pool.KnowsCpus()) node.set_cpus(FromThousandths(slot.machine.millicpus));
+  for (const Gpu& gpu : slot.info.gpus) Fill(gpu, *node.add_gpus());
+  if (pool.KnowsCpus()) node.set_cpus(FromThousandths(slot.info.millicpus));
   if (pool.seen || pool.memory_bytes > 0)
-    node.set_memory_bytes(slot.machine.memory_bytes);
+    node.set_memory_bytes(slot.info.memory_bytes);
   node.mutable_labels()->insert(slot.labels.begin(), slot.labels.end());
   return out;
 }

@@ -7,14 +7,14 @@
 #include "absl/strings/str_cat.h"
 #include "muster/v1/pool_service.grpc.pb.h"
 #include "scheduler/api/call.h"
-#include "scheduler/api/fleet.h"
-#include "scheduler/api/members.h"
+#include "scheduler/api/connected_agents.h"
 #include "scheduler/api/paging.h"
 #include "scheduler/api/pool_messages.h"
 #include "scheduler/api/services.h"
 #include "scheduler/api/update_mask.h"
+#include "scheduler/api/users.h"
+#include "scheduler/auth/access_store.h"
 #include "scheduler/auth/caller.h"
-#include "scheduler/auth/roster.h"
 #include "scheduler/core/cluster.h"
 #include "scheduler/engine/engine.h"
 #include "scheduler/pools/provider.h"
@@ -79,9 +79,9 @@ absl::StatusOr<PoolSettings> Changed(const ClusterState& state,
   ASSIGN_OR_RETURN(PoolSettings settings, FromApi(changed));
   // Those that failed to start must not stand in the way of the remedy.
   const bool has_machines =
-      std::ranges::any_of(pool.rentals, [&](const auto& rental) {
-        return rental.second.phase == Rental::Phase::kBooting ||
-               state.nodes.contains(rental.first);
+      std::ranges::any_of(pool.machines, [&](const auto& machine) {
+        return machine.second.phase == PoolMachine::Phase::kBooting ||
+               state.nodes.contains(machine.first);
       });
   if (has_machines &&
       (settings.scripts != pool.scripts || settings.settings != pool.settings))
@@ -94,9 +94,12 @@ absl::StatusOr<PoolSettings> Changed(const ClusterState& state,
 
 class PoolService final : public v1::PoolService::Service {
  public:
-  PoolService(const Authenticator& auth, Roster& roster, Engine& engine,
-              Fleet& fleet)
-      : auth_(auth), roster_(roster), engine_(engine), fleet_(fleet) {}
+  PoolService(const Authenticator& auth, AccessStore& access_store,
+              Engine& engine, ConnectedAgents& agents)
+      : auth_(auth),
+        access_store_(access_store),
+        engine_(engine),
+        fleet_(agents) {}
 
   grpc::Status ListPools(ServerContext* context,
                          const v1::ListPoolsRequest* request,
@@ -159,13 +162,13 @@ class PoolService final : public v1::PoolService::Service {
     std::vector<std::string> forgotten;
     absl::Status status = engine_.Call([&](Cluster& cluster) {
       ASSIGN_OR_RETURN(const Pool* pool, FindPool(cluster, request->name()));
-      for (const auto& [node, rental] : pool->rentals) {
+      for (const auto& [node, machine] : pool->machines) {
         if (request->force()) forgotten.push_back(node);
       }
       return cluster.pools().Remove(request->name(), request->force());
     });
     for (const std::string& node : forgotten)
-      status.Update(RevokeNodeToken(roster_, fleet_, node).status());
+      status.Update(RevokeNodeToken(access_store_, fleet_, node).status());
     return ToGrpc(status);
   }
 
@@ -195,17 +198,18 @@ class PoolService final : public v1::PoolService::Service {
   }
 
   const Authenticator& auth_;
-  Roster& roster_;
+  AccessStore& access_store_;
   Engine& engine_;
-  Fleet& fleet_;
+  ConnectedAgents& fleet_;
 };
 
 }  // namespace
 
 std::unique_ptr<grpc::Service> MakePoolService(const Authenticator& auth,
-                                               Roster& roster, Engine& engine,
-                                               Fleet& fleet) {
-  return std::make_unique<PoolService>(auth, roster, engine, fleet);
+                                               AccessStore& access_store,
+                                               Engine& engine,
+                                               ConnectedAgents& agents) {
+  return std::make_unique<PoolService>(auth, access_store, engine, agents);
 }
 
 }  // namespace muster::scheduler

@@ -12,9 +12,9 @@
 #include "scheduler/api/job_calls.h"
 #include "scheduler/core/job.h"
 #include "scheduler/logs/log_store.h"
+#include "scheduler/metrics/downsampler.h"
 #include "scheduler/metrics/job_events.h"
 #include "scheduler/metrics/job_metrics.h"
-#include "scheduler/metrics/thinner.h"
 #include "scheduler/store/store.h"
 
 namespace muster::scheduler {
@@ -39,19 +39,19 @@ class MetricsSender {
       series.mutable_values()->Add(points.values.begin(), points.values.end());
       return FlushIfFull(std::ssize(points.steps) * kPointBytes);
     }
-    Thinner& thinner =
-        thinners_.try_emplace(std::string(points.name), max_points_)
+    Downsampler& downsampler =
+        downsamplers_.try_emplace(std::string(points.name), max_points_)
             .first->second;
     for (size_t i = 0; i < points.steps.size(); ++i)
-      thinner.Add(points.steps[i], points.values[i]);
+      downsampler.Add(points.steps[i], points.values[i]);
     return absl::OkStatus();
   }
 
   absl::Status Finish(const Params& params,
                       std::span<const std::string> warnings) {
-    for (const auto& [name, thinner] : thinners_) {
-      v1::MetricSeries& series = SeriesNamed(name, thinner.count());
-      for (const Thinner::Point& point : thinner.Kept()) {
+    for (const auto& [name, downsampler] : downsamplers_) {
+      v1::MetricSeries& series = SeriesNamed(name, downsampler.count());
+      for (const Downsampler::Point& point : downsampler.Kept()) {
         series.add_steps(point.step);
         series.add_values(point.value);
       }
@@ -91,7 +91,7 @@ class MetricsSender {
 
   const Stream<v1::ReadMetricsResponse>& stream_;
   const int max_points_;
-  std::map<std::string, Thinner> thinners_;
+  std::map<std::string, Downsampler> downsamplers_;
   std::map<std::string, std::string, std::less<>> means_of_;
   v1::ReadMetricsResponse part_;
   std::map<std::string, v1::MetricSeries*> series_;  // Those of `part_`.
@@ -124,8 +124,9 @@ absl::Status ForEachReadingOf(const LogStore& logs, const Job& job,
   if (job.attempts.empty()) return absl::OkStatus();
   const Attempt& attempt = job.attempts.back();
   for (int rank = 0; rank < std::ssize(attempt.tasks); ++rank) {
-    const std::string prefix =
-        attempt.tasks.size() > 1 ? attempt.tasks[rank].grant.node + "/" : "";
+    const std::string prefix = attempt.tasks.size() > 1
+                                   ? attempt.tasks[rank].allocation.node + "/"
+                                   : "";
     RETURN_IF_ERROR(ForEachReading(
         logs, {job.id, attempt.number, rank}, [&](const Points& points) {
           const std::string name = absl::StrCat(prefix, points.name);
@@ -143,10 +144,10 @@ absl::Status ReadMetrics(Store& store, LogStore& logs,
                          const v1::ReadMetricsRequest& request,
                          const Stream<v1::ReadMetricsResponse>& stream) {
   if (request.max_points() != 0 &&
-      (request.max_points() < Thinner::kFewestPoints ||
+      (request.max_points() < Downsampler::kFewestPoints ||
        request.max_points() > kMostThinnedPoints))
     return absl::InvalidArgumentError(
-        absl::StrCat("max_points: must be from ", Thinner::kFewestPoints,
+        absl::StrCat("max_points: must be from ", Downsampler::kFewestPoints,
                      " to ", kMostThinnedPoints, ", or 0 for all points"));
   ASSIGN_OR_RETURN(Job job, RequireSingleJob(store, request.id()));
   RETURN_IF_ERROR(CheckHasAttempt(job, request.attempt()));

@@ -30,11 +30,12 @@ bool MayRead(const Caller& caller, const Dataset& dataset) {
              [&](const std::string& queue) { return caller.BelongsTo(queue); });
 }
 
-Caller OwnerOf(Roster& roster, const Job& job) {
-  Caller owner = {.name = job.owner, .is_of_team = roster.IsTeam()};
-  const Member member = roster.FindMember(job.owner).value_or(Member());
-  owner.is_admin = !owner.is_of_team || member.admin();
-  owner.queues = {member.queues().begin(), member.queues().end()};
+Caller OwnerOf(AccessStore& access_store, const Job& job) {
+  Caller owner = {.name = job.owner, .is_of_team = access_store.IsTeam()};
+  const TeamUser team_user =
+      access_store.FindUser(job.owner).value_or(TeamUser());
+  owner.is_admin = !owner.is_of_team || team_user.admin();
+  owner.queues = {team_user.queues().begin(), team_user.queues().end()};
   return owner;
 }
 

@@ -10,8 +10,8 @@
 #include "absl/status/status.h"
 #include "muster/v1/job.pb.h"
 #include "scheduler/api/job_storage.h"
+#include "scheduler/auth/access_store.h"
 #include "scheduler/auth/caller.h"
-#include "scheduler/auth/roster.h"
 #include "scheduler/blobs/uploads.h"
 #include "scheduler/core/job.h"
 #include "scheduler/store/catalog.h"
@@ -27,7 +27,7 @@ inline bool MayRead(const Caller& caller, const Job& job) {
 bool MayRead(const Caller& caller, const Dataset& dataset);
 
 // With the rights that a job's owner has now.
-Caller OwnerOf(Roster& roster, const Job& job);
+Caller OwnerOf(AccessStore& access_store, const Job& job);
 
 // Its logs, metrics and files.
 absl::Status CheckMayRead(Store& store, const Caller& caller, int64_t job);

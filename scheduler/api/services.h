@@ -7,14 +7,14 @@
 #include "grpcpp/impl/service_type.h"
 #include "muster/v1/web_service.pb.h"
 #include "scheduler/api/call.h"
-#include "scheduler/api/fleet.h"
+#include "scheduler/api/connected_agents.h"
+#include "scheduler/api/counters.h"
 #include "scheduler/api/followers.h"
 #include "scheduler/api/job_storage.h"
 #include "scheduler/api/state_layout.h"
-#include "scheduler/api/tally.h"
+#include "scheduler/auth/access_store.h"
 #include "scheduler/auth/audit_log.h"
 #include "scheduler/auth/invitations.h"
-#include "scheduler/auth/roster.h"
 #include "scheduler/auth/sessions.h"
 #include "scheduler/auth/throttle.h"
 #include "scheduler/auth/tokens.h"
@@ -25,11 +25,10 @@ namespace muster::scheduler {
 
 // The services of muster.v1, a file each. The server has held a call to its
 // rule before it reaches them.
-std::unique_ptr<grpc::Service> MakeAccessService(const Authenticator& auth,
-                                                 Roster& roster, Engine& engine,
-                                                 const AuditLog& audit,
-                                                 const Front& front,
-                                                 Fleet& fleet);
+std::unique_ptr<grpc::Service> MakeAccessService(
+    const Authenticator& auth, AccessStore& access_store, Engine& engine,
+    const AuditLog& audit, const PublicAddress& public_address,
+    ConnectedAgents& agents);
 std::unique_ptr<grpc::Service> MakeJobService(const Authenticator& auth,
                                               const JobStorage& storage,
                                               Engine& engine,
@@ -37,16 +36,19 @@ std::unique_ptr<grpc::Service> MakeJobService(const Authenticator& auth,
                                               Followers& followers);
 std::unique_ptr<grpc::Service> MakeClusterService(
     const Authenticator& auth, const JobStorage& storage, Engine& engine,
-    const Front& front, Fleet& fleet, const Tally& tally, Collector& collector,
-    const StateLayout& layout);
+    const PublicAddress& public_address, ConnectedAgents& agents,
+    const Counters& counters, Collector& collector, const StateLayout& layout);
 std::unique_ptr<grpc::Service> MakeNodeService(const Authenticator& auth,
-                                               Roster& roster, Engine& engine,
-                                               Fleet& fleet);
+                                               AccessStore& access_store,
+                                               Engine& engine,
+                                               ConnectedAgents& agents);
 std::unique_ptr<grpc::Service> MakePoolService(const Authenticator& auth,
-                                               Roster& roster, Engine& engine,
-                                               Fleet& fleet);
-std::unique_ptr<grpc::Service> MakeSharingService(Roster& roster,
-                                                  Engine& engine, Fleet& fleet);
+                                               AccessStore& access_store,
+                                               Engine& engine,
+                                               ConnectedAgents& agents);
+std::unique_ptr<grpc::Service> MakeSharingService(AccessStore& access_store,
+                                                  Engine& engine,
+                                                  ConnectedAgents& agents);
 std::unique_ptr<grpc::Service> MakeBlobService(const Authenticator& auth,
                                                const JobStorage& storage);
 std::unique_ptr<grpc::Service> MakeDataService(const Authenticator& auth,

@@ -7,12 +7,12 @@
 #include "common/base/units.h"
 #include "common/rpc/connection.h"
 #include "muster/v1/sharing_service.grpc.pb.h"
-#include "scheduler/api/fleet.h"
-#include "scheduler/api/members.h"
+#include "scheduler/api/connected_agents.h"
 #include "scheduler/api/paging.h"
 #include "scheduler/api/services.h"
 #include "scheduler/api/update_mask.h"
-#include "scheduler/auth/roster.h"
+#include "scheduler/api/users.h"
+#include "scheduler/auth/access_store.h"
 #include "scheduler/core/cluster.h"
 #include "scheduler/engine/engine.h"
 #include "scheduler/messages/request_messages.h"
@@ -110,8 +110,9 @@ absl::Status ApplyUserChange(const v1::SetUserRequest& request,
 
 class SharingService final : public v1::SharingService::Service {
  public:
-  SharingService(Roster& roster, Engine& engine, Fleet& fleet)
-      : roster_(roster), engine_(engine), fleet_(fleet) {}
+  SharingService(AccessStore& access_store, Engine& engine,
+                 ConnectedAgents& agents)
+      : access_store_(access_store), engine_(engine), fleet_(agents) {}
 
   grpc::Status ListQueues(ServerContext* /*context*/,
                           const v1::ListQueuesRequest* request,
@@ -164,22 +165,22 @@ class SharingService final : public v1::SharingService::Service {
   grpc::Status ListUsers(ServerContext* /*context*/,
                          const v1::ListUsersRequest* request,
                          v1::ListUsersResponse* response) override {
-    const auto members = roster_.Members();
+    const auto users = access_store_.Users();
     return ToGrpc(engine_.Call([&](Cluster& cluster) {
       const ClusterState& state = cluster.state();
-      if (members.empty())
+      if (users.empty())
         return PageByName(*request, state.users, *response,
                           [&](const User& user) {
                             Show(state, user, *response->add_users());
                           });
-      return PageByName(*request, members, *response,
-                        [&](const Member& member) {
-                          v1::User& shown = *response->add_users();
-                          scheduler::Fill(member, shown);
-                          if (const auto user = state.users.find(member.name());
-                              user != state.users.end())
-                            Show(state, user->second, shown);
-                        });
+      return PageByName(
+          *request, users, *response, [&](const TeamUser& team_user) {
+            v1::User& shown = *response->add_users();
+            scheduler::Fill(team_user, shown);
+            if (const auto user = state.users.find(team_user.name());
+                user != state.users.end())
+              Show(state, user->second, shown);
+          });
     }));
   }
 
@@ -195,9 +196,9 @@ class SharingService final : public v1::SharingService::Service {
       return cluster.accounts().RemoveQueue(queue);
     }));
     // A later queue of that name is another.
-    for (const auto& [name, member] : roster_.Members()) {
-      if (std::ranges::count(member.queues(), queue) == 0) continue;
-      RETURN_IF_ERROR(roster_.ChangeMember(name, [&](Member& changed) {
+    for (const auto& [name, team_user] : access_store_.Users()) {
+      if (std::ranges::count(team_user.queues(), queue) == 0) continue;
+      RETURN_IF_ERROR(access_store_.ChangeUser(name, [&](TeamUser& changed) {
         auto& queues = *changed.mutable_queues();
         queues.erase(std::remove(queues.begin(), queues.end(), queue),
                      queues.end());
@@ -218,17 +219,17 @@ class SharingService final : public v1::SharingService::Service {
     // First alone, so that a bad value changes nothing.
     v1::User asked;
     RETURN_IF_ERROR(ApplyUserChange(request, asked));
-    if (roster_.IsTeam() || asked.admin() || !asked.account().empty() ||
+    if (access_store_.IsTeam() || asked.admin() || !asked.account().empty() ||
         !asked.queues().empty()) {
-      RETURN_IF_ERROR(CheckIsTeam(roster_));
+      RETURN_IF_ERROR(CheckIsTeam(access_store_));
       RETURN_IF_ERROR(CheckQueuesExist(engine_, asked));
-      RETURN_IF_ERROR(roster_.ChangeMember(name, [&](Member& member) {
-        scheduler::Fill(member, shown);
+      RETURN_IF_ERROR(access_store_.ChangeUser(name, [&](TeamUser& team_user) {
+        scheduler::Fill(team_user, shown);
         RETURN_IF_ERROR(ApplyUserChange(request, shown));
-        scheduler::Fill(member = MemberOf(shown), shown);
+        scheduler::Fill(team_user = TeamUserOf(shown), shown);
         return absl::OkStatus();
       }));
-      fleet_.FollowRoster();
+      fleet_.OnAccessChanged();
     }
     return engine_.Call([&](Cluster& cluster) {
       const ClusterState& state = cluster.state();
@@ -242,17 +243,17 @@ class SharingService final : public v1::SharingService::Service {
     });
   }
 
-  Roster& roster_;
+  AccessStore& access_store_;
   Engine& engine_;
-  Fleet& fleet_;
+  ConnectedAgents& fleet_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeSharingService(Roster& roster,
+std::unique_ptr<grpc::Service> MakeSharingService(AccessStore& access_store,
                                                   Engine& engine,
-                                                  Fleet& fleet) {
-  return std::make_unique<SharingService>(roster, engine, fleet);
+                                                  ConnectedAgents& agents) {
+  return std::make_unique<SharingService>(access_store, engine, agents);
 }
 
 }  // namespace muster::scheduler

@@ -24,9 +24,9 @@
 #include "scheduler/api/messages.h"
 #include "scheduler/api/rights.h"
 #include "scheduler/api/waiting.h"
+#include "scheduler/auth/access_store.h"
 #include "scheduler/auth/caller.h"
 #include "scheduler/auth/own_secrets.h"
-#include "scheduler/auth/roster.h"
 #include "scheduler/auth/throttle.h"
 #include "scheduler/blobs/job_files.h"
 #include "scheduler/blobs/save_store.h"
@@ -240,10 +240,10 @@ absl::Status ResolveInput(const JobStorage& storage, const Caller& caller,
   return absl::OkStatus();
 }
 
-absl::Status CheckSecretsAreSet(Roster& roster, const Caller& caller,
+absl::Status CheckSecretsAreSet(AccessStore& access_store, const Caller& caller,
                                 const v1::JobSpec& spec) {
   for (const std::string& name : spec.secrets()) {
-    if (!roster.FindSecret(caller.name, name))
+    if (!access_store.FindSecret(caller.name, name))
       return InvalidField(
           "secret", caller.name, " has no secret ", name,
           "; export it before you submit, give --secret-file, or "
@@ -264,7 +264,8 @@ void InheritPrivacy(const JobStorage& storage, const Caller& caller,
     if (source.message.private_()) spec.set_private_(true);
     // Others are not given the files that hold them.
     if (owner == caller.name)
-      InheritMasks(storage.catalog, storage.roster, caller, source, secrets);
+      InheritMasks(storage.catalog, storage.access_store, caller, source,
+                   secrets);
   };
   for (const int64_t id : sources) {
     if (id < 0) inherit(earlier[-id - 1].spec, caller.name);
@@ -286,7 +287,7 @@ absl::StatusOr<Submission> Prepare(const JobStorage& storage,
   RETURN_IF_ERROR(CompleteJobSpec(wanted));
   RETURN_IF_ERROR(
       WithDetail(CheckBelongs(caller, wanted.queue()), kInvalidValue, "queue"));
-  RETURN_IF_ERROR(CheckSecretsAreSet(storage.roster, caller, wanted));
+  RETURN_IF_ERROR(CheckSecretsAreSet(storage.access_store, caller, wanted));
   if (!wanted.code_digest().empty())
     RETURN_IF_ERROR(At(
         "the job's code",
@@ -356,7 +357,7 @@ absl::StatusOr<std::vector<v1::Job>> SubmitAndShow(
                          v1::Job& shown = jobs.emplace_back();
                          const auto job = cluster.state().jobs.find(id);
                          if (job != cluster.state().jobs.end())
-                           AddNews(cluster, shown = ToApi(job->second));
+                           AddLiveStatus(cluster, shown = ToApi(job->second));
                        }));
   for (size_t i = 0; i < ids.size(); ++i) {
     if (jobs[i].id() != 0) continue;
@@ -376,7 +377,7 @@ absl::StatusOr<std::vector<v1::Job>> SubmitSpecs(
   }
   if (caller.is_of_team)
     RETURN_IF_ERROR(storage.uploads.Reserve(caller.name, 0));
-  const JobFiles::Naming naming(storage.files);
+  const JobFiles::CollectionGuard collection_guard(storage.files);
   std::vector<Submission> submissions;
   // Nothing of a refused job may stay behind.
   std::vector<std::string> stored_secrets;

@@ -57,13 +57,13 @@ class UsageSums {
     return CheckSize();
   }
 
-  void Add(const Rental& rental) {
-    Spread(rental.start_time, rental.end_time,
+  void Add(const PoolMachine& machine) {
+    Spread(machine.start_time, machine.end_time,
            [&](const std::string& period, double hours) {
-             PoolUsage& row = pools_[{period, rental.pool}];
+             PoolUsage& row = pools_[{period, machine.pool}];
              row.set_node_hours(row.node_hours() + hours);
-             row.set_cost(row.cost() + (hours * rental.price));
-             AddIdle(row, hours * rental.gpus, hours * rental.price);
+             row.set_cost(row.cost() + (hours * machine.price));
+             AddIdle(row, hours * machine.gpus, hours * machine.price);
            });
   }
 
@@ -84,7 +84,7 @@ class UsageSums {
       out.set_experiment(key[3]);
     }
     for (auto& [key, row] : pools_) {
-      if (row.node_hours() == 0) continue;  // Rentals were not asked for.
+      if (row.node_hours() == 0) continue;  // Machines were not asked for.
       row.set_period(key.first);
       row.set_pool(key.second);
       // A job without GPUs pays beside those that have them all.
@@ -115,10 +115,11 @@ class UsageSums {
     JobUsage& sums = row.sums;
     if (std::exchange(row.last, job.id) != job.id)
       sums.set_jobs(sums.jobs() + 1);
-    const double gpu_hours = hours * FromThousandths(task.grant.Milligpus());
+    const double gpu_hours =
+        hours * FromThousandths(task.allocation.Milligpus());
     sums.set_gpu_hours(sums.gpu_hours() + gpu_hours);
     sums.set_cpu_hours(sums.cpu_hours() +
-                       (hours * FromThousandths(task.grant.millicpus)));
+                       (hours * FromThousandths(task.allocation.millicpus)));
     sums.set_cost(sums.cost() + (hours * task.price));
     if (!task.pool.empty())
       AddIdle(pools_[{period, task.pool}], -gpu_hours, -hours * task.price);
@@ -178,8 +179,8 @@ absl::StatusOr<v1::ReportUsageResponse> ReportUsage(
                              [&](const Job& job) { return sums.Add(job); }));
   if (request.user().empty() && request.queue().empty() &&
       request.experiment().empty())
-    RETURN_IF_ERROR(catalog.ForEachRental(
-        start, [&](const Rental& rental) { sums.Add(rental); }));
+    RETURN_IF_ERROR(catalog.ForEachPoolMachine(
+        start, [&](const PoolMachine& machine) { sums.Add(machine); }));
   RETURN_IF_ERROR(sums.CheckSize());
   return std::move(sums).Finish();
 }

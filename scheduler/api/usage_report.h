@@ -9,7 +9,7 @@
 
 namespace muster::scheduler {
 
-// It reads every job and rental that had not ended at the start.
+// It reads every job and machine that had not ended at the start.
 absl::StatusOr<v1::ReportUsageResponse> ReportUsage(
     Store& store, Catalog& catalog, const v1::ReportUsageRequest& request,
     absl::Time now);

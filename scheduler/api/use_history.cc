@@ -36,8 +36,8 @@ void AddAttempt(const Attempt& attempt, double from, double to, QueueUse& use) {
   double gpus = 0;
   double cpus = 0;
   for (const Task& task : attempt.tasks) {
-    gpus += FromThousandths(task.grant.Milligpus());
-    cpus += FromThousandths(task.grant.millicpus);
+    gpus += FromThousandths(task.allocation.Milligpus());
+    cpus += FromThousandths(task.allocation.millicpus);
   }
   for (auto i = static_cast<int>(from); i < to; ++i) {
     const double part = std::min<double>(to, i + 1) - std::max<double>(from, i);

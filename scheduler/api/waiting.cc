@@ -8,9 +8,9 @@
 #include "common/base/units.h"
 #include "common/rpc/time_messages.h"
 #include "scheduler/api/cost.h"
+#include "scheduler/core/attempt_result.h"
 #include "scheduler/core/ids.h"
 #include "scheduler/core/job.h"
-#include "scheduler/core/verdict.h"
 
 namespace muster::scheduler {
 namespace {
@@ -105,7 +105,7 @@ Waiting WhyWaiting(const Cluster& cluster, const Job& job) {
           .summary = std::move(reason.summary)};
 }
 
-void AddNews(const Cluster& cluster, v1::Job& shown) {
+void AddLiveStatus(const Cluster& cluster, v1::Job& shown) {
   const std::optional<Job> job = FindLiveJob(cluster, JobId{shown.id()});
   if (!job) return;
   if (job->array) {
@@ -130,7 +130,7 @@ std::vector<std::string> DescribeClosures(const Cluster& cluster,
       cluster.state().queues.at(spec.queue).node_labels;
   std::vector<std::string> sentences;
   for (const auto& [name, node] : cluster.state().nodes) {
-    if ((demand.gpus > 0 && node.machine.gpus.empty()) ||
+    if ((demand.gpus > 0 && node.info.gpus.empty()) ||
         !HasAll(node.labels, queues_labels) ||
         !HasAll(node.labels, demand.node_labels))
       continue;
@@ -138,7 +138,7 @@ std::vector<std::string> DescribeClosures(const Cluster& cluster,
       sentences.push_back(absl::StrCat(
           name, " takes no work: ", WhyClosed(cluster, node), "."));
     } else if (demand.gpus > 0) {
-      for (const Gpu& gpu : node.machine.gpus) {
+      for (const Gpu& gpu : node.info.gpus) {
         if (const std::string* block = node.BlockOn(gpu))
           sentences.push_back(
               absl::StrCat("GPU ", gpu.index, " of ", name, " ", *block, "."));
@@ -155,20 +155,20 @@ std::vector<std::string> DescribeClosures(const Cluster& cluster,
 
 std::string WhyClosed(const Cluster& cluster, const Node& node) {
   std::vector<std::string> causes;
-  if (node.standing.lost) {
+  if (node.conditions.lost) {
     causes.emplace_back(
         "its agent has been out of reach for longer than the node timeout");
   } else if (const std::optional<absl::Duration> left =
-                 cluster.nodes().PatienceLeft(node.machine.name)) {
+                 cluster.nodes().TimeoutLeft(node.info.name)) {
     causes.push_back(
         absl::StrCat("its agent is not connected, and it counts as lost in ",
                      RoundedDuration(*left)));
   }
   if (node.is_arriving) causes.emplace_back("it is still starting");
-  if (node.standing.set_aside) causes.push_back(*node.standing.set_aside);
+  if (node.conditions.set_aside) causes.push_back(*node.conditions.set_aside);
   if (node.IsOnline() && !node.health.unfit.empty())
     causes.push_back(node.health.unfit);
-  if (node.standing.drained) causes.push_back(*node.standing.drained);
+  if (node.conditions.drained) causes.push_back(*node.conditions.drained);
   return absl::StrJoin(causes, "; ");
 }
 

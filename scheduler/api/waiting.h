@@ -31,7 +31,7 @@ Waiting WhyWaiting(const Cluster& cluster, const Job& job);
 
 // Adds that, and what else is not stored, to a job as the API has it. Likewise
 // right after Cluster::Reconsider.
-void AddNews(const Cluster& cluster, v1::Job& shown);
+void AddLiveStatus(const Cluster& cluster, v1::Job& shown);
 
 // Sentences about the nodes and the GPUs that are closed to such a job. Unlike
 // WhyWaiting this looks at every node.

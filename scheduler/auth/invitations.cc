@@ -12,26 +12,27 @@ namespace muster::scheduler {
 namespace {
 
 // Read each time, since it is renewed.
-std::vector<Certificate> ChainOf(const Front& front) {
+std::vector<Certificate> ChainOf(const PublicAddress& public_address) {
   return ParseCertificates(
-      ReadFile(front.certificate_chain, kMiB).value_or(""));
+      ReadFile(public_address.certificate_chain, kMiB).value_or(""));
 }
 
 }  // namespace
 
-std::optional<absl::Time> Front::ExpireTime() const {
+std::optional<absl::Time> PublicAddress::ExpireTime() const {
   const std::vector<Certificate> chain = ChainOf(*this);
   if (chain.empty()) return std::nullopt;
   return ExpiryOf(chain.front());
 }
 
-std::string Front::OwnAuthority() const {
+std::string PublicAddress::OwnAuthority() const {
   const std::vector<Certificate> chain = ChainOf(*this);
   return !chain.empty() && IsSelfSigned(chain.back()) ? ToPem(chain.back())
                                                       : "";
 }
 
-absl::StatusOr<IssuedToken> Invite(Roster& roster, const Front& front,
+absl::StatusOr<IssuedToken> Invite(AccessStore& access_store,
+                                   const PublicAddress& public_address,
                                    Credential::Kind kind,
                                    const std::string& holder,
                                    absl::Time expire_time) {
@@ -39,8 +40,9 @@ absl::StatusOr<IssuedToken> Invite(Roster& roster, const Front& front,
   wanted.set_kind(kind);
   wanted.set_holder(holder);
   wanted.set_expire_time(absl::ToUnixSeconds(expire_time));
-  ASSIGN_OR_RETURN(IssuedToken issued, roster.Issue(wanted, absl::Now()));
-  for (const Certificate& authority : ParseCertificates(front.OwnAuthority()))
+  ASSIGN_OR_RETURN(IssuedToken issued, access_store.Issue(wanted, absl::Now()));
+  for (const Certificate& authority :
+       ParseCertificates(public_address.OwnAuthority()))
     absl::StrAppend(&issued.secret, ".", PinOf(authority));
   return issued;
 }

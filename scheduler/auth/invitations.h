@@ -7,7 +7,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "common/base/file.h"
-#include "scheduler/auth/roster.h"
+#include "scheduler/auth/access_store.h"
 
 namespace muster::scheduler {
 
@@ -15,7 +15,7 @@ inline constexpr absl::Duration kUserInvitationLife = absl::Hours(7 * 24);
 inline constexpr absl::Duration kNodeInvitationLife = absl::Hours(24);
 
 // How other machines find the scheduler, and know it.
-struct Front {
+struct PublicAddress {
   // Of its certificate, if it has one.
   std::optional<absl::Time> ExpireTime() const;
 
@@ -27,7 +27,8 @@ struct Front {
 };
 
 // Its secret is the word that `muster login` or `muster join` takes.
-absl::StatusOr<IssuedToken> Invite(Roster& roster, const Front& front,
+absl::StatusOr<IssuedToken> Invite(AccessStore& access_store,
+                                   const PublicAddress& public_address,
                                    Credential::Kind kind,
                                    const std::string& holder,
                                    absl::Time expire_time);

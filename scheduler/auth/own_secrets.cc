@@ -9,7 +9,7 @@
 #include "absl/time/clock.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
-#include "scheduler/store/seal.h"
+#include "scheduler/store/checksum.h"
 
 namespace muster::scheduler {
 
@@ -19,7 +19,7 @@ absl::StatusOr<std::string> StoreOwnSecrets(Catalog& catalog,
   const AccessRecord record = {AccessRecord::Kind::kOwnSecrets,
                                absl::StrCat(absl::ToUnixMicros(absl::Now()),
                                             " ", RandomHex(4), " ", owner),
-                               Seal(secrets)};
+                               SerializeWithChecksum(secrets)};
   RETURN_IF_ERROR(catalog.PutAccess({&record, 1}));
   return record.key;
 }
@@ -32,7 +32,8 @@ absl::StatusOr<OwnSecrets> LoadOwnSecrets(Catalog& catalog,
     return absl::NotFoundError(
         "the secrets that came with the job have been deleted; submit it anew");
   OwnSecrets secrets;
-  if (!Unseal(*bytes, secrets)) return At("a job's secrets", DamagedRecord());
+  if (!ParseWithChecksum(*bytes, secrets))
+    return At("a job's secrets", DamagedRecord());
   return secrets;
 }
 

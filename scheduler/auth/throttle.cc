@@ -9,10 +9,10 @@ namespace muster::scheduler {
 namespace {
 
 constexpr int kAuditedFailuresASecond = 100;
-constexpr int kStrangersCallsASecond = 100;
+constexpr int kUnauthenticatedCallsASecond = 100;
 // Long, since a whole lab may load the page from behind one address.
-constexpr absl::Duration kStrangersBurst = absl::Seconds(20);
-constexpr size_t kMostStrangers = 10'000;
+constexpr absl::Duration kUnauthenticatedBurst = absl::Seconds(20);
+constexpr size_t kMostUnauthenticated = 10'000;
 
 // The calls of a `burst` may come at once.
 bool Pay(absl::Time& paid_until, absl::Time now, int a_second,
@@ -41,17 +41,17 @@ absl::Status Throttle::Admit(const std::string& user, absl::Time now) {
                    " calls a second; slow down, and try again"));
 }
 
-absl::Status Throttle::AdmitStranger(const std::string& address,
-                                     absl::Time now) {
+absl::Status Throttle::AdmitUnauthenticated(const std::string& address,
+                                            absl::Time now) {
   const absl::MutexLock lock(mutex_);
-  if (strangers_paid_until_.size() >= kMostStrangers)
-    strangers_paid_until_.clear();
-  if (Pay(strangers_paid_until_.try_emplace(address, now).first->second, now,
-          kStrangersCallsASecond, kStrangersBurst))
+  if (unauthenticated_paid_until_.size() >= kMostUnauthenticated)
+    unauthenticated_paid_until_.clear();
+  if (Pay(unauthenticated_paid_until_.try_emplace(address, now).first->second,
+          now, kUnauthenticatedCallsASecond, kUnauthenticatedBurst))
     return absl::OkStatus();
   return absl::ResourceExhaustedError(absl::StrCat(
       "callers without a valid token have passed the limit of ",
-      kStrangersCallsASecond, " calls a second; sign in, or slow down"));
+      kUnauthenticatedCallsASecond, " calls a second; sign in, or slow down"));
 }
 
 absl::Status Throttle::CheckOpenCalls(const std::string& user) {

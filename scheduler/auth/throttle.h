@@ -30,7 +30,7 @@ class Throttle {
   absl::Status Admit(const std::string& user, absl::Time now);
   // The same for a caller without a valid token, by its address. gRPC does not
   // tell that in time, so its callers share the empty one.
-  absl::Status AdmitStranger(const std::string& address, absl::Time now);
+  absl::Status AdmitUnauthenticated(const std::string& address, absl::Time now);
 
   // For each call that is served, at its start and its end.
   void Open(const std::string& user);
@@ -55,7 +55,7 @@ class Throttle {
   const UserQuota quota_;
   absl::Mutex mutex_;
   std::map<std::string, Account> accounts_ ABSL_GUARDED_BY(mutex_);
-  std::map<std::string, absl::Time> strangers_paid_until_
+  std::map<std::string, absl::Time> unauthenticated_paid_until_
       ABSL_GUARDED_BY(mutex_);
 };
 

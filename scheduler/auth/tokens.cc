@@ -46,11 +46,12 @@ absl::StatusOr<std::string> LoadOrMakeToken(const Path& path) {
 
 }  // namespace
 
-absl::StatusOr<Tokens> Tokens::Load(const Path& directory, const Roster& roster,
+absl::StatusOr<Tokens> Tokens::Load(const Path& directory,
+                                    const AccessStore& access_store,
                                     const Sessions& sessions,
                                     Throttle& throttle) {
-  Tokens tokens(roster, sessions, throttle);
-  if (roster.IsTeam()) {
+  Tokens tokens(access_store, sessions, throttle);
+  if (access_store.IsTeam()) {
     tokens.backup_token_ = RandomHex(24);
     tokens.backup_digest_ = DigestOf(tokens.backup_token_);
     return tokens;
@@ -80,7 +81,8 @@ absl::StatusOr<Caller> Tokens::IdentifyDigest(const std::string& digest) const {
                   .name = "unix:head",
                   .token_digest = digest,
                   .is_of_team = true};
-  const std::optional<Credential> credential = roster_->FindCredential(digest);
+  const std::optional<Credential> credential =
+      access_store_->FindCredential(digest);
   if (!credential || HasExpired(*credential, absl::Now()))
     return absl::UnauthenticatedError(absl::StrCat(
         "the token or invitation ",
@@ -95,17 +97,17 @@ absl::StatusOr<Caller> Tokens::IdentifyDigest(const std::string& digest) const {
   if (credential->has_expire_time())
     caller.expire_time = absl::FromUnixSeconds(credential->expire_time());
   if (caller.role == Caller::Role::kNode) return caller;
-  const std::optional<Member> member = roster_->FindMember(caller.name);
-  if (!member) return absl::UnauthenticatedError("the user has been removed");
-  if (!member->admin() &&
+  const std::optional<TeamUser> user = access_store_->FindUser(caller.name);
+  if (!user) return absl::UnauthenticatedError("the user has been removed");
+  if (!user->admin() &&
       (credential->kind() == Credential::KIND_MONITOR ||
        credential->kind() == Credential::KIND_NODE_INVITATION))
     return absl::UnauthenticatedError(
         "whoever made it is no longer an admin; ask one for another");
   if (caller.role != Caller::Role::kUser) return caller;
-  caller.is_admin = member->admin();
-  caller.account = member->account();
-  caller.queues = {member->queues().begin(), member->queues().end()};
+  caller.is_admin = user->admin();
+  caller.account = user->account();
+  caller.queues = {user->queues().begin(), user->queues().end()};
   return caller;
 }
 
@@ -132,7 +134,7 @@ absl::Status Tokens::Authorize(std::string_view authorization,
                                std::string_view method) const {
   const absl::StatusOr<Caller> caller = Identify(authorization);
   if (!caller.ok()) {
-    RETURN_IF_ERROR(AdmitStranger(""));
+    RETURN_IF_ERROR(AdmitUnauthenticated(""));
     return caller.status();
   }
   if (caller->IsThrottled())
@@ -140,8 +142,8 @@ absl::Status Tokens::Authorize(std::string_view authorization,
   return CheckRule(*caller, method);
 }
 
-absl::Status Tokens::AdmitStranger(const std::string& address) const {
-  return throttle_->AdmitStranger(address, SteadyNow());
+absl::Status Tokens::AdmitUnauthenticated(const std::string& address) const {
+  return throttle_->AdmitUnauthenticated(address, SteadyNow());
 }
 
 absl::Status Tokens::CheckOpenCalls(const Caller& caller) const {

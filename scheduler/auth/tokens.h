@@ -8,8 +8,8 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "common/base/file.h"
+#include "scheduler/auth/access_store.h"
 #include "scheduler/auth/caller.h"
-#include "scheduler/auth/roster.h"
 #include "scheduler/auth/sessions.h"
 #include "scheduler/auth/throttle.h"
 
@@ -18,7 +18,7 @@ namespace muster::scheduler {
 inline constexpr char kAdminTokenFile[] = "admin.token";
 inline constexpr char kAgentTokenFile[] = "agent.token";
 
-// Tells whom a token stands for. A team's tokens are in the roster. A
+// Tells whom a token stands for. A team's tokens are in the access store. A
 // one-person cluster has two, in files: admin.token for its user, and
 // agent.token for its nodes. A browser acts for the token that signed it in.
 // Safe for any number of threads.
@@ -27,7 +27,7 @@ class Tokens {
   // For one person, it reads the files in `directory`, and makes those that are
   // missing.
   static absl::StatusOr<Tokens> Load(const Path& directory,
-                                     const Roster& roster,
+                                     const AccessStore& access_store,
                                      const Sessions& sessions,
                                      Throttle& throttle);
 
@@ -46,15 +46,18 @@ class Tokens {
   absl::Status CheckOpenCalls(const Caller& caller) const;
 
   // RESOURCE_EXHAUSTED if too many calls without a valid token come from there.
-  absl::Status AdmitStranger(const std::string& address) const;
+  absl::Status AdmitUnauthenticated(const std::string& address) const;
 
  private:
-  Tokens(const Roster& roster, const Sessions& sessions, Throttle& throttle)
-      : roster_(&roster), sessions_(&sessions), throttle_(&throttle) {}
+  Tokens(const AccessStore& access_store, const Sessions& sessions,
+         Throttle& throttle)
+      : access_store_(&access_store),
+        sessions_(&sessions),
+        throttle_(&throttle) {}
 
   absl::StatusOr<Caller> IdentifyDigest(const std::string& digest) const;
 
-  const Roster* roster_;
+  const AccessStore* access_store_;
   const Sessions* sessions_;
   Throttle* throttle_;
   // By the token's digest, so that the time of a look-up tells nothing.

@@ -88,7 +88,7 @@ void JobFiles::ForgetClaims() {
 
 absl::Status JobFiles::BeginCollection(
     absl::FunctionRef<absl::Status()> begin) {
-  const absl::MutexLock lock(naming_mutex_);
+  const absl::MutexLock lock(collection_guard_mutex_);
   ForgetClaims();
   return begin();
 }

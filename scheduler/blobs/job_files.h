@@ -27,9 +27,10 @@ class JobFiles {
  public:
   // Hold one while claiming a folder, and until any row that names it is
   // committed.
-  class Naming {
+  class CollectionGuard {
    public:
-    explicit Naming(JobFiles& files) : lock_(files.naming_mutex_) {}
+    explicit CollectionGuard(JobFiles& files)
+        : lock_(files.collection_guard_mutex_) {}
 
    private:
     absl::ReaderMutexLock lock_;
@@ -52,8 +53,8 @@ class JobFiles {
   // Passes on the status of a read. After DATA_LOSS, folders are checked anew.
   absl::Status AfterRead(absl::Status status);
 
-  // Runs `begin` while no Naming exists. So each folder is named before it, or
-  // claimed after it.
+  // Runs `begin` while no CollectionGuard exists. So each folder is named
+  // before it, or claimed after it.
   absl::Status BeginCollection(absl::FunctionRef<absl::Status()> begin);
   // Returns whether the blob was last claimed before the cutoff.
   bool RemoveIfOlder(std::string_view digest, absl::Time cutoff, bool dry_run);
@@ -67,7 +68,7 @@ class JobFiles {
   void ForgetClaims();
 
   const BlobStore blobs_;
-  absl::Mutex naming_mutex_;
+  absl::Mutex collection_guard_mutex_;
   absl::Mutex
       removal_mutex_;  // Keeps a claim from falling between look and removal.
   absl::Mutex mutex_;

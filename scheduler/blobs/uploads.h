@@ -28,7 +28,7 @@ class Uploads {
   absl::StatusOr<bool> HasFolder(const std::string& owner,
                                  const std::string& digest);
 
-  // Code that was brought to a queue is for its members to run again.
+  // Code that was brought to a queue is for its users to run again.
   absl::Status ShareWithQueue(const std::string& queue,
                               const std::string& digest);
   absl::StatusOr<bool> IsSharedWithQueue(const std::string& queue,

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "scheduler/core/verdict.h"
+#include "scheduler/core/attempt_result.h"
 
 namespace muster::scheduler {
 

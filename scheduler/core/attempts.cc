@@ -4,14 +4,14 @@
 
 #include "common/base/exit_codes.h"
 #include "common/base/status.h"
+#include "scheduler/core/attempt_result.h"
 #include "scheduler/core/saves.h"
-#include "scheduler/core/verdict.h"
 
 namespace muster::scheduler {
 namespace {
 
 // An agent that only restarts is back within this.
-constexpr absl::Duration kPatienceWithRestart = absl::Seconds(3);
+constexpr absl::Duration kRestartTimeout = absl::Seconds(3);
 
 }  // namespace
 
@@ -20,7 +20,8 @@ void Attempts::Adopt(const Job& job) {
   for (int rank = 0; rank < std::ssize(attempt.tasks); ++rank) {
     const Task& task = attempt.tasks[rank];
     if (!task.IsFinished())
-      nodes_.Get(task.grant.node).tasks.insert({job.id, attempt.number, rank});
+      nodes_.Get(task.allocation.node)
+          .tasks.insert({job.id, attempt.number, rank});
   }
   BeginRunning(job, state_.now.steady - state_.now.Since(attempt.place_time));
 }
@@ -43,35 +44,36 @@ void Attempts::NoteSilence(const Node& node) {
   // The stream of a node that has died breaks only after a while.
   for (const TaskId id : node.tasks) {
     const Attempt& attempt = *jobs_.Get(id.job).LiveAttempt();
-    if (attempt.tasks.size() > 1 && CulpritOf(attempt) != nullptr &&
+    if (attempt.tasks.size() > 1 && FirstFailedTask(attempt) != nullptr &&
         !failed_gangs_.Due(id.job))
-      failed_gangs_.Set(id.job, state_.now.steady + kPatienceWithRestart);
+      failed_gangs_.Set(id.job, state_.now.steady + kRestartTimeout);
   }
 }
 
-void Attempts::Start(JobId id, std::vector<Grant> grants, Terms terms) {
+void Attempts::Start(JobId id, std::vector<TaskAllocation> allocations,
+                     SchedulingInfo scheduling) {
   Job& job = jobs_.Get(id);
   jobs_.Dequeue(job);
   Attempt& attempt = job.attempts.emplace_back();
   attempt.number = static_cast<int>(job.attempts.size());
   attempt.place_time = state_.now.wall;
-  attempt.terms = std::move(terms);
-  attempt.master_address = nodes_.Get(grants.front().node).machine.address;
+  attempt.scheduling = std::move(scheduling);
+  attempt.master_address = nodes_.Get(allocations.front().node).info.address;
   if (!job.spec->message.start_over()) {
     if (!job.checkpoints.empty()) attempt.resumed_from = job.checkpoints.back();
     attempt.restored = job.save;
   }
-  for (Grant& grant : grants) {
-    nodes_.Get(grant.node)
+  for (TaskAllocation& allocation : allocations) {
+    nodes_.Get(allocation.node)
         .tasks.insert(
             {id, attempt.number, static_cast<int>(attempt.tasks.size())});
     const int first_rank = attempt.tasks.empty() ? 0 : attempt.WorldSize();
     attempt.tasks.push_back(
-        {.grant = std::move(grant), .first_rank = first_rank});
+        {.allocation = std::move(allocation), .first_rank = first_rank});
   }
   BeginRunning(job, state_.now.steady);
   for (const Task& task : attempt.tasks)
-    index_.Recount(nodes_.Get(task.grant.node));
+    index_.Recount(nodes_.Get(task.allocation.node));
   // A lone node has no peer to wait for.
   SetGoal(job, attempt.tasks.size() == 1 ? Goal::kRun : Goal::kPrepare);
   jobs_.MarkChanged(id);
@@ -86,7 +88,7 @@ absl::Status Attempts::OfferPart(TaskId id, Part part) {
            [&](const Task& task) { return IsAway(task); });
   if (attempt.save_round != round && attempt.tasks.size() > 1)
     orders_.TellTasks(*job);
-  if (attempt.checkpointed != had_checkpointed) Reappraise(id.job);
+  if (attempt.checkpointed != had_checkpointed) Reevaluate(id.job);
   jobs_.MarkChanged(id.job);
   return absl::OkStatus();
 }
@@ -102,7 +104,7 @@ absl::Status Attempts::CommitCheckpoint(Checkpoint checkpoint) {
     attempt.checkpointed = true;
     attempt.progress_time = state_.now.wall;
   }
-  if (job->checkpoints.empty()) Reappraise(job->id);
+  if (job->checkpoints.empty()) Reevaluate(job->id);
   // As when a node has added its shard.
   std::erase_if(job->checkpoints, [&](const Checkpoint& older) {
     return older.name == checkpoint.name;
@@ -159,7 +161,7 @@ void Attempts::Apply(Node& node, const TaskReport& report) {
       task.release_time = state_.now.wall;
       Running& running = own_.running.at(job.id);
       std::erase(running.nodes, &node);
-      accounts_.Charge(running, -task.grant.Milligpus(), 0);
+      accounts_.Charge(running, -task.allocation.Milligpus(), 0);
       index_.Recount(node);
     }
   } else if (report.status.phase == task.status.phase &&
@@ -199,10 +201,11 @@ void Attempts::Advance(Job& job) {
   }
   if (slowest == Phase::kFinished) {
     EndAttempt(job);
-  } else if (attempt.goal != Goal::kStop && CulpritOf(attempt) != nullptr) {
+  } else if (attempt.goal != Goal::kStop &&
+             FirstFailedTask(attempt) != nullptr) {
     SetGoal(job, Goal::kStop);
     if (attempt.tasks.size() > 1)
-      failed_gangs_.Set(job.id, state_.now.steady + kPatienceOfFailedGang);
+      failed_gangs_.Set(job.id, state_.now.steady + kFailedGangTimeout);
   } else if (attempt.goal == Goal::kPrepare && slowest >= Phase::kReady) {
     SetGoal(job, Goal::kRun);
   }
@@ -216,10 +219,10 @@ void Attempts::EndAttempt(Job& job) {
   own_.stopping.erase(job.id);
   failed_gangs_.Clear(job.id);
   attempt.falls_back = !job.cancellation && DoubtsItsSave(job);
-  attempt.sequel = SequelOf(job);
+  attempt.retry_decision = RetryDecisionOf(job);
   ChooseNextSave(job);
   if (job.IsCancelled() || (job.cancellation && attempt.IsFollowed())) {
-    attempt.sequel = Sequel::kEnd;
+    attempt.retry_decision = RetryDecision::kEnd;
   } else {
     job.cancellation.reset();
     job.stopped_early = false;
@@ -244,12 +247,12 @@ void Attempts::SetGoal(Job& job, Goal goal) {
   attempt.goal = goal;
   if (goal == Goal::kStop) {
     own_.stopping.insert(job.id);
-    Reappraise(job.id);
+    Reevaluate(job.id);
   }
   orders_.TellTasks(job);
 }
 
-void Attempts::Reappraise(JobId id) {
+void Attempts::Reevaluate(JobId id) {
   for (const Node* node : own_.running.at(id).nodes) index_.Revise(*node);
   passes_.Request();
 }
@@ -264,15 +267,15 @@ void Attempts::BeginRunning(const Job& job, absl::Duration since) {
   int64_t milligpus = 0;
   for (const Task& task : running.attempt().tasks) {
     if (!task.HoldsResources()) continue;
-    running.nodes.push_back(&nodes_.Get(task.grant.node));
-    milligpus += task.grant.Milligpus();
+    running.nodes.push_back(&nodes_.Get(task.allocation.node));
+    milligpus += task.allocation.Milligpus();
   }
   if (running.attempt().goal == Goal::kStop) own_.stopping.insert(job.id);
   accounts_.Charge(running, milligpus, 1);
 }
 
 bool Attempts::IsAway(const Task& task) const {
-  const auto node = state_.nodes.find(task.grant.node);
+  const auto node = state_.nodes.find(task.allocation.node);
   return task.status.incomplete || node == state_.nodes.end() ||
          !node->second.IsOnline();
 }
@@ -283,7 +286,7 @@ void Attempts::GiveUpSilentTasks(JobId id) {
     // One that has failed by itself is no victim of its node.
     if (const Task& task = attempt.tasks[rank];
         task.status.phase < Phase::kFailing && IsAway(task))
-      GiveUpTask(nodes_.Get(task.grant.node), {id, attempt.number, rank},
+      GiveUpTask(nodes_.Get(task.allocation.node), {id, attempt.number, rank},
                  "it was out of reach when the job failed on its other nodes");
   }
 }

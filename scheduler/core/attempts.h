@@ -23,7 +23,7 @@ namespace muster::scheduler {
 
 inline constexpr size_t kCheckpointsKept = 3;
 // After a gang's failure, a node of it that is silent is most likely the cause.
-inline constexpr absl::Duration kPatienceOfFailedGang = absl::Seconds(10);
+inline constexpr absl::Duration kFailedGangTimeout = absl::Seconds(10);
 
 // Owns the live attempts: it starts them, follows their tasks' phases and
 // saves, stops them, and decides what follows each.
@@ -46,15 +46,16 @@ class Attempts {
   void Expire();
   absl::Duration NextDeadline() const { return failed_gangs_.Next(); }
 
-  // With one grant for each node rank.
-  void Start(JobId id, std::vector<Grant> grants, Terms terms);
+  // With one allocation for each node rank.
+  void Start(JobId id, std::vector<TaskAllocation> allocations,
+             SchedulingInfo scheduling);
   void Apply(Node& node, const TaskReport& report);
   // These two are FAILED_PRECONDITION if the task has finished or was given up.
   absl::Status OfferPart(TaskId id, Part part);
   absl::Status CommitCheckpoint(Checkpoint checkpoint);
   // Has the policy and the tasks see that the job's spec has changed.
   void Refresh(const Job& job) {
-    Reappraise(job.id);
+    Reevaluate(job.id);
     orders_.TellTasks(job);
   }
 
@@ -74,7 +75,7 @@ class Attempts {
   void EndAttempt(Job& job);
   void SetGoal(Job& job, Goal goal);
   // Has the policy look again at a job that runs.
-  void Reappraise(JobId id);
+  void Reevaluate(JobId id);
   bool IsAway(const Task& task) const;
   void GiveUpSilentTasks(JobId id);
 

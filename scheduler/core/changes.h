@@ -29,7 +29,7 @@ struct Assignment {
   std::shared_ptr<const JobSpec> spec;
   std::string owner;
   absl::Time submit_time;
-  Grant grant;
+  TaskAllocation allocation;
   int num_nodes = 1;
   int world_size = 1;
   int first_rank = 0;
@@ -45,8 +45,8 @@ struct Assignment {
 
 // For one agent.
 struct Orders {
-  SessionId session = {};
-  int64_t revision = 0;  // Counts the session's orders, from 1.
+  StreamId stream_id = {};
+  int64_t revision = 0;  // Counts the stream's orders, from 1.
   // `assignments` are all of the node's tasks, not just those that changed.
   bool complete = false;
   std::vector<Assignment> assignments;
@@ -60,7 +60,7 @@ struct Changes {
            ConcernsPools();
   }
   bool ConcernsPools() const {
-    return !pools.empty() || !removed_pools.empty() || !rentals.empty();
+    return !pools.empty() || !removed_pools.empty() || !machines.empty();
   }
 
   std::vector<Job> jobs;
@@ -71,7 +71,7 @@ struct Changes {
   std::vector<UserRecord> users;
   std::vector<PoolRecord> pools;
   std::vector<std::string> removed_pools;
-  std::vector<Rental> rentals;  // In order, since one may be there twice.
+  std::vector<PoolMachine> machines;  // In order, since one may be there twice.
   std::vector<Orders> orders;
 };
 
@@ -83,7 +83,7 @@ struct SavedState {
   std::vector<QueueRecord> queues;
   std::vector<UserRecord> users;
   std::vector<PoolRecord> pools;
-  std::vector<Rental> rentals;  // Those that have not ended.
+  std::vector<PoolMachine> machines;  // Those that have not ended.
 };
 
 }  // namespace muster::scheduler

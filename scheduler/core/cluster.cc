@@ -8,7 +8,7 @@ Cluster::Cluster(SavedState saved, std::unique_ptr<Policy> policy,
   state_.now = now;
   accounts_.Load(saved);
   nodes_.Load(saved);
-  pools_.Load(saved.pools, saved.rentals);
+  pools_.Load(saved.pools, saved.machines);
   index_.RebuildGroups();
   job_controller_.Load(std::move(saved.live_jobs), saved.last_job_id);
   node_controller_.Load();
@@ -54,8 +54,9 @@ absl::Duration Cluster::NextDeadline() const {
                    passes_.next_pass});
 }
 
-void Cluster::Start(JobId id, std::vector<Grant> grants, Terms terms) {
-  attempts_.Start(id, std::move(grants), std::move(terms));
+void Cluster::Start(JobId id, std::vector<TaskAllocation> allocations,
+                    SchedulingInfo scheduling) {
+  attempts_.Start(id, std::move(allocations), std::move(scheduling));
   Job& job = jobs_.Get(id);
   for (Task& task : job.LiveAttempt()->tasks)
     pools_.SetPrice(task, job.spec->demand);

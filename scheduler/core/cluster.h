@@ -62,15 +62,16 @@ class Cluster final : private Policy::Actions {
   WaitReason ExplainWait(const Job& job) const {
     return policy_->Explain(state_, job);
   }
-  Prospects Foresee(const Job& job) const {
-    return policy_->Foresee(state_, job);
+  WaitForecast Forecast(const Job& job) const {
+    return policy_->Forecast(state_, job);
   }
   std::optional<absl::Duration> PauseLeft(JobId id) const {
     return jobs_.PauseLeft(id);
   }
 
  private:
-  void Start(JobId id, std::vector<Grant> grants, Terms terms) override;
+  void Start(JobId id, std::vector<TaskAllocation> allocations,
+             SchedulingInfo scheduling) override;
   void Preempt(JobId id, std::string words) override;
   // Lets the next element follow, or an array would wait out one grace for
   // each.

@@ -38,31 +38,32 @@ struct Running {
 
 struct ByName {
   bool operator()(const Node* a, const Node* b) const {
-    return a->machine.name < b->machine.name;
+    return a->info.name < b->info.name;
   }
 };
 
 // What is free on a node, whichever of its GPUs that is on. The scarcest kind
 // comes first, which is the order of best fit.
-struct Vacancy {
-  static Vacancy Of(Room room) {
-    std::ranges::sort(room.gpus);
-    return {room.Milligpus(), std::move(room)};
+struct FreeCapacity {
+  static FreeCapacity Of(Resources resources) {
+    std::ranges::sort(resources.gpus);
+    return {resources.Milligpus(), std::move(resources)};
   }
-  bool operator<(const Vacancy& other) const {
-    return std::tie(milligpus, room.millicpus, room.memory_bytes, room.gpus) <
-           std::tie(other.milligpus, other.room.millicpus,
-                    other.room.memory_bytes, other.room.gpus);
+  bool operator<(const FreeCapacity& other) const {
+    return std::tie(milligpus, resources.millicpus, resources.memory_bytes,
+                    resources.gpus) <
+           std::tie(other.milligpus, other.resources.millicpus,
+                    other.resources.memory_bytes, other.resources.gpus);
   }
 
   int milligpus = 0;
-  Room room;
+  Resources resources;
 };
 
 // The nodes that have certain labels.
 struct NodeGroup {
-  void Unlist(const Node& node, const Vacancy& vacancy) {
-    const auto alike = open.find(vacancy);
+  void Unlist(const Node& node, const FreeCapacity& capacity) {
+    const auto alike = open.find(capacity);
     if (alike == open.end()) return;
     alike->second.erase(&node);
     if (alike->second.empty()) open.erase(alike);
@@ -70,7 +71,7 @@ struct NodeGroup {
 
   std::set<const Node*, ByName> nodes;
   // Those that take work, from the fullest to the emptiest.
-  std::map<Vacancy, std::set<const Node*, ByName>> open;
+  std::map<FreeCapacity, std::set<const Node*, ByName>> open;
   int64_t milligpus = 0;
   int64_t firm_milligpus = 0;  // Held by jobs that are not preemptible.
   std::vector<const Slot*> slots;
@@ -133,11 +134,11 @@ struct ClusterState : JobsState,
   }
 
   // Null for a node that is no pool's.
-  const Rental* RentalOf(std::string_view node) const {
+  const PoolMachine* MachineOf(std::string_view node) const {
     const auto pool = pools.find(node.substr(0, node.rfind('-')));
     if (pool == pools.end()) return nullptr;
-    const auto rental = pool->second.rentals.find(node);
-    return rental == pool->second.rentals.end() ? nullptr : &rental->second;
+    const auto machine = pool->second.machines.find(node);
+    return machine == pool->second.machines.end() ? nullptr : &machine->second;
   }
 
   const NodeGroup& AllNodes() const { return groups.at({}); }

@@ -43,10 +43,10 @@ struct TaskReport {
 };
 
 // An agent's first message.
-struct Greeting {
+struct Registration {
   std::string agent_process;
   int64_t stream_number = 0;
-  Machine machine;
+  NodeInfo info;
   Health health;
   std::vector<TaskReport> reports;  // Of every task that it has.
 };

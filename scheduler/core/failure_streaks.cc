@@ -7,8 +7,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "google/protobuf/util/message_differencer.h"
+#include "scheduler/core/attempt_result.h"
 #include "scheduler/core/job_spec.h"
-#include "scheduler/core/verdict.h"
 
 namespace muster::scheduler {
 namespace {
@@ -40,13 +40,14 @@ bool DoTheSame(const JobSpec& a, const JobSpec& b) {
 bool FaultedElsewhere(const Job& job, const std::string& node) {
   return std::ranges::any_of(job.attempts, [&](const Attempt& attempt) {
     return !attempt.interruption && CauseOf(attempt) == Cause::kNodeFault &&
-           CulpritOf(attempt)->grant.node != node;
+           FirstFailedTask(attempt)->allocation.node != node;
   });
 }
 
 bool RunsOn(const Attempt& attempt, const std::string& node) {
-  return std::ranges::any_of(
-      attempt.tasks, [&](const Task& task) { return task.grant.node == node; });
+  return std::ranges::any_of(attempt.tasks, [&](const Task& task) {
+    return task.allocation.node == node;
+  });
 }
 
 }  // namespace
@@ -59,19 +60,19 @@ std::vector<FailureStreaks::Blame> FailureStreaks::Record(
   if (attempt.interruption ||
       (cause != Cause::kOwnFailure && cause != Cause::kNodeFault))
     return {};
-  const Task& culprit = *CulpritOf(attempt);
+  const Task& failed_task = *FirstFailedTask(attempt);
   if (!WasFutile(attempt)) {
-    Forget(culprit.grant.node);
+    Forget(failed_task.allocation.node);
   } else if (cause == Cause::kNodeFault &&
-             FaultedElsewhere(job, culprit.grant.node)) {
-    Pardon(job.id);
-  } else if (std::optional<Blame> blame = AddStrike(state, job, culprit)) {
+             FaultedElsewhere(job, failed_task.allocation.node)) {
+    ForgetFailuresOf(job.id);
+  } else if (std::optional<Blame> blame = AddStrike(state, job, failed_task)) {
     return {*std::move(blame)};
   }
   return {};
 }
 
-void FailureStreaks::Pardon(JobId job) {
+void FailureStreaks::ForgetFailuresOf(JobId job) {
   for (auto& [node, streak] : streaks_)
     std::erase_if(streak,
                   [&](const Strike& strike) { return strike.job == job; });
@@ -86,10 +87,10 @@ bool FailureStreaks::IsSuspect(const std::string& node) const {
 }
 
 std::optional<FailureStreaks::Blame> FailureStreaks::AddStrike(
-    const ClusterState& state, const Job& job, const Task& culprit) {
+    const ClusterState& state, const Job& job, const Task& failed_task) {
   const Attempt& attempt = job.attempts.back();
-  const Failure& failure = *culprit.status.failure;
-  const std::string& node = culprit.grant.node;
+  const Failure& failure = *failed_task.status.failure;
+  const std::string& node = failed_task.allocation.node;
   Streak& streak = streaks_[node];
   std::erase_if(streak,
                 [&](const Strike& strike) { return strike.job == job.id; });
@@ -119,7 +120,8 @@ std::optional<FailureStreaks::Blame> FailureStreaks::AddStrike(
 }
 
 std::vector<FailureStreaks::Blame> FailureStreaks::AddSuccess(const Job& job) {
-  for (const Task& task : job.attempts.back().tasks) Forget(task.grant.node);
+  for (const Task& task : job.attempts.back().tasks)
+    Forget(task.allocation.node);
   std::vector<Blame> blames;
   for (const auto& [node, streak] : streaks_) {
     if (IsSuspect(node) && Testifies(job, streak) && !FailsElsewhere(node))
@@ -196,7 +198,7 @@ FailureStreaks::Blame FailureStreaks::BlameFor(const std::string& node,
                    Number(witness.id),
                    EatsMixedQueue(streak) ? "" : ", which is like them,",
                    " did well on ",
-                   witness.attempts.back().tasks.front().grant.node)};
+                   witness.attempts.back().tasks.front().allocation.node)};
 }
 
 }  // namespace muster::scheduler

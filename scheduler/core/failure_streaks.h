@@ -47,13 +47,13 @@ class FailureStreaks {
   using Streak = std::deque<Strike>;  // Of different jobs, oldest first.
 
   std::optional<Blame> AddStrike(const ClusterState& state, const Job& job,
-                                 const Task& culprit);
+                                 const Task& failed_task);
   std::vector<Blame> AddSuccess(const Job& job);
   const Job* FindRunningWitness(const ClusterState& state,
                                 const std::string& node, absl::Time now) const;
   bool FailsElsewhere(const std::string& node) const;
 
-  void Pardon(JobId job);
+  void ForgetFailuresOf(JobId job);
   static bool EatsMixedQueue(const Streak& streak);
   static bool Testifies(const Job& witness, const Streak& streak);
   static Blame BlameFor(const std::string& node, const Streak& streak,

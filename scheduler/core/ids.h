@@ -11,7 +11,7 @@ enum class JobId : int64_t {};
 
 // One control stream of one agent. What a replaced stream still delivers is
 // told apart by this.
-enum class SessionId : uint64_t {};
+enum class StreamId : uint64_t {};
 
 constexpr int64_t Number(JobId id) { return static_cast<int64_t>(id); }
 

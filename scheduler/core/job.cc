@@ -7,7 +7,7 @@
 #include "common/base/params.h"
 #include "common/base/units.h"
 #include "common/rpc/time_messages.h"
-#include "scheduler/core/verdict.h"
+#include "scheduler/core/attempt_result.h"
 
 namespace muster::scheduler {
 namespace {

@@ -51,7 +51,7 @@ enum class FailureKind : uint8_t {
   kNodeFault
 };
 // What follows an attempt.
-enum class Sequel : uint8_t {
+enum class RetryDecision : uint8_t {
   kEnd,
   kRetry,    // Uses up one of the job's retries.
   kRequeue,  // Does not.
@@ -115,7 +115,7 @@ struct Part {
 };
 
 // What an attempt was given on one node.
-struct Grant {
+struct TaskAllocation {
   int64_t Milligpus() const { return std::ssize(gpus) * gpu_share; }
 
   std::string node;
@@ -147,7 +147,7 @@ struct Task {
   bool HoldsResources() const { return status.phase < Phase::kExited; }
   bool IsFinished() const { return status.phase == Phase::kFinished; }
 
-  Grant grant;
+  TaskAllocation allocation;
   int first_rank = 0;
   TaskStatus status;
   int first_port = 0;  // Of those that its node has reserved.
@@ -160,7 +160,7 @@ struct Task {
 };
 
 // The policy's conditions for an attempt.
-struct Terms {
+struct SchedulingInfo {
   // It runs in room that is reserved for these jobs, and so they may preempt
   // it.
   std::vector<JobId> yields_to;
@@ -170,7 +170,7 @@ struct Terms {
 
 struct Attempt {
   int WorldSize() const {
-    return tasks.back().first_rank + tasks.back().grant.processes;
+    return tasks.back().first_rank + tasks.back().allocation.processes;
   }
   // The phase that every task has reached.
   Phase SlowestPhase() const;
@@ -178,7 +178,8 @@ struct Attempt {
   // Whether every process is known to have run to its end.
   bool HasCompleted() const;
   bool IsFollowed() const {
-    return sequel == Sequel::kRetry || sequel == Sequel::kRequeue;
+    return retry_decision == RetryDecision::kRetry ||
+           retry_decision == RetryDecision::kRequeue;
   }
 
   int number = 1;
@@ -193,8 +194,8 @@ struct Attempt {
   std::optional<Checkpoint> resumed_from;
   // It has committed a checkpoint, or saved files that look like one.
   bool checkpointed = false;
-  Terms terms;
-  Sequel sequel = Sequel::kEnd;  // Decided at its end.
+  SchedulingInfo scheduling;
+  RetryDecision retry_decision = RetryDecision::kEnd;  // Decided at its end.
   std::optional<Save> restored;
   int64_t save_round = 0;
   std::optional<absl::Time> progress_time;  // When it last checkpointed.

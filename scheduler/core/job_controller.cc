@@ -5,7 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "scheduler/core/account.h"
-#include "scheduler/core/verdict.h"
+#include "scheduler/core/attempt_result.h"
 
 namespace muster::scheduler {
 

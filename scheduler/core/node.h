@@ -12,7 +12,7 @@
 #include "absl/time/time.h"
 #include "common/base/labels.h"
 #include "scheduler/core/ids.h"
-#include "scheduler/core/room.h"
+#include "scheduler/core/resources.h"
 
 namespace muster::scheduler {
 
@@ -30,9 +30,9 @@ struct Gpu {
 struct NodeGroup;
 struct Running;
 
-// What an agent says of its machine.
-struct Machine {
-  bool operator==(const Machine&) const = default;
+// What an agent says of its node.
+struct NodeInfo {
+  bool operator==(const NodeInfo&) const = default;
 
   std::string name;
   std::string agent_id;
@@ -49,7 +49,7 @@ struct Machine {
 // Words about some of a node's GPUs, by UUID.
 using GpuNotes = std::map<std::string, std::string>;
 
-// What an agent says of how its machine is now. It is not stored.
+// What an agent says of how its node is now. It is not stored.
 struct Health {
   bool operator==(const Health&) const = default;
 
@@ -63,8 +63,8 @@ struct Health {
 };
 
 // What the scheduler and its admins have decided about a node.
-struct Standing {
-  bool operator==(const Standing&) const = default;
+struct NodeConditions {
+  bool operator==(const NodeConditions&) const = default;
 
   bool lost = false;
   std::optional<std::string> drained;
@@ -79,34 +79,34 @@ struct Standing {
 
 // This much of a node is stored.
 struct NodeRecord {
-  Machine machine;
-  Standing standing;
+  NodeInfo info;
+  NodeConditions conditions;
 };
 
 // A job's part of a node.
-struct Holder {
+struct RunningTask {
   const Running* running = nullptr;
-  Room room;  // Less any GPU that is blocked.
+  Resources resources;  // Less any GPU that is blocked.
 };
 
 struct Node : NodeRecord {
-  bool IsOnline() const { return session.has_value(); }
+  bool IsOnline() const { return stream_id.has_value(); }
   bool IsSetAside() const {
-    return standing.set_aside || !health.unfit.empty();
+    return conditions.set_aside || !health.unfit.empty();
   }
   bool TakesWork() const {
-    return IsOnline() && !standing.drained && !IsSetAside() && !is_arriving;
+    return IsOnline() && !conditions.drained && !IsSetAside() && !is_arriving;
   }
 
   // What an offline node has is not known.
   bool LacksAccount(const std::string& account) const {
-    return machine.runs_as_owner && IsOnline() && !account.empty() &&
+    return info.runs_as_owner && IsOnline() && !account.empty() &&
            !health.accounts.contains(account);
   }
   // Why the GPU is not given out, or null.
   const std::string* BlockOn(const Gpu& gpu) const {
     for (const GpuNotes* notes :
-         {&health.broken_gpus, &standing.withheld_gpus, &health.held_gpus}) {
+         {&health.broken_gpus, &conditions.withheld_gpus, &health.held_gpus}) {
       if (const auto note = notes->find(gpu.uuid); note != notes->end())
         return &note->second;
     }
@@ -117,11 +117,11 @@ struct Node : NodeRecord {
   // It is a pool's, and has yet to show that it can run jobs.
   bool is_arriving = false;
   Health health;
-  std::optional<SessionId> session;
-  // Of the last session.
+  std::optional<StreamId> stream_id;
+  // Of the last stream.
   std::string agent_process;
   int64_t stream_number = 0;
-  int64_t orders_sent = 0;  // In the session.
+  int64_t orders_sent = 0;  // In the stream.
   // Its tasks that have not finished.
   std::set<TaskId> tasks;
   absl::Duration idle_since;  // By the steady clock, if it has none.
@@ -129,14 +129,14 @@ struct Node : NodeRecord {
   Labels labels;
   std::vector<NodeGroup*> groups;
   // What it has, less the GPUs that are blocked.
-  Room usable;
-  // What its holders leave of that.
-  Room free;
-  std::vector<Holder> holders;
-  // Of the holders that are not preemptible.
+  Resources usable;
+  // What its running tasks leave of that.
+  Resources free;
+  std::vector<RunningTask> running_tasks;
+  // Of the running tasks that are not preemptible.
   int64_t firm_milligpus = 0;
-  // Becomes the highest of all nodes' when its holders change, or one of them
-  // starts, is told to stop or has its first checkpoint.
+  // Becomes the highest of all nodes' when its running tasks change, or one of
+  // them starts, is told to stop or has its first checkpoint.
   uint64_t revision = 0;
 };
 

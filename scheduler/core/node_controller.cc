@@ -13,9 +13,10 @@
 namespace muster::scheduler {
 namespace {
 
-absl::Status CheckMayAttach(const Node& node, const Greeting& greeting) {
-  const Machine& known = node.machine;
-  if (known.agent_id != greeting.machine.agent_id) {
+absl::Status CheckMayAttach(const Node& node,
+                            const Registration& registration) {
+  const NodeInfo& known = node.info;
+  if (known.agent_id != registration.info.agent_id) {
     if (node.IsOnline()) {
       return absl::AlreadyExistsError(absl::StrCat(
           "another agent, at ", known.address, ", is connected as '",
@@ -31,10 +32,10 @@ absl::Status CheckMayAttach(const Node& node, const Greeting& greeting) {
     }
   }
   // It would replace the stream that the agent uses with one that it has left.
-  if (node.agent_process == greeting.agent_process &&
-      greeting.stream_number < node.stream_number)
+  if (node.agent_process == registration.agent_process &&
+      registration.stream_number < node.stream_number)
     return absl::UnavailableError("the agent has opened a later stream");
-  if (!node.IsOnline() || node.agent_process == greeting.agent_process)
+  if (!node.IsOnline() || node.agent_process == registration.agent_process)
     return absl::OkStatus();
   // After a crash of the machine, the old stream is about to time out.
   return absl::UnavailableError(
@@ -49,35 +50,36 @@ absl::Status CheckMayAttach(const Node& node, const Greeting& greeting) {
 void NodeController::Load() {
   for (const auto& [name, node] : state_.nodes) {
     index_.Recount(nodes_.Get(name));
-    if (!node.standing.lost) {
+    if (!node.conditions.lost) {
       silences_.Set(name, state_.now.steady + timeouts_.node);
     } else if (!node.tasks.empty()) {
       awaited_results_.Set(
-          name, state_.now.steady + kResultsPatienceFactor * timeouts_.node);
+          name, state_.now.steady + kResultsTimeoutFactor * timeouts_.node);
     }
   }
 }
 
-absl::Status NodeController::Attach(SessionId session, Greeting greeting) {
-  const std::string name = greeting.machine.name;
+absl::Status NodeController::Attach(StreamId stream_id,
+                                    Registration registration) {
+  const std::string name = registration.info.name;
   RETURN_IF_ERROR(observer_->CheckIsExpected(name));
   Node& node = nodes_.Add(name);
   observer_->MarkSlot(name, /*has_node=*/true);
-  RETURN_IF_ERROR(CheckMayAttach(node, greeting));
+  RETURN_IF_ERROR(CheckMayAttach(node, registration));
   if (node.IsOnline())
-    Detach(*node.session);  // Its stream broke, and we have not heard yet.
+    Detach(*node.stream_id);  // Its stream broke, and we have not heard yet.
 
-  const std::optional<int> had = node.machine.installed_gpus;
-  const std::optional<int> has = greeting.machine.installed_gpus;
-  if (node.machine != greeting.machine || node.standing.lost)
+  const std::optional<int> had = node.info.installed_gpus;
+  const std::optional<int> has = registration.info.installed_gpus;
+  if (node.info != registration.info || node.conditions.lost)
     nodes_.MarkChanged(name);
   index_.LeaveGroups(node);
-  node.machine = std::move(greeting.machine);
-  node.standing.lost = false;
-  node.session = session;
-  node.agent_process = std::move(greeting.agent_process);
-  node.stream_number = greeting.stream_number;
-  node_of_session_[session] = name;
+  node.info = std::move(registration.info);
+  node.conditions.lost = false;
+  node.stream_id = stream_id;
+  node.agent_process = std::move(registration.agent_process);
+  node.stream_number = registration.stream_number;
+  node_of_stream_[stream_id] = name;
   silences_.Clear(name);
   awaited_results_.Clear(name);
   reprieved_.erase(name);
@@ -89,9 +91,9 @@ absl::Status NodeController::Attach(SessionId session, Greeting greeting) {
                                  ", and its driver now shows ", *has),
                     /*on_probation=*/false);
   }
-  TakeHealth(node, std::move(greeting.health));
+  TakeHealth(node, std::move(registration.health));
   std::set<TaskId> missing = node.tasks;
-  for (const TaskReport& report : greeting.reports) {
+  for (const TaskReport& report : registration.reports) {
     missing.erase(report.id);
     attempts_.Apply(node, report);
   }
@@ -106,12 +108,12 @@ absl::Status NodeController::Attach(SessionId session, Greeting greeting) {
   return absl::OkStatus();
 }
 
-void NodeController::Report(SessionId session, const TaskReport& report) {
-  if (Node* node = NodeOf(session)) attempts_.Apply(*node, report);
+void NodeController::Report(StreamId stream_id, const TaskReport& report) {
+  if (Node* node = NodeOf(stream_id)) attempts_.Apply(*node, report);
 }
 
-void NodeController::Report(SessionId session, Health health) {
-  Node* node = NodeOf(session);
+void NodeController::Report(StreamId stream_id, Health health) {
+  Node* node = NodeOf(stream_id);
   if (node == nullptr || health.revision <= node->health.revision) return;
   // The cache changes with many a job, and decides nothing for those that wait.
   node->health.revision = health.revision;
@@ -119,12 +121,12 @@ void NodeController::Report(SessionId session, Health health) {
   if (health != node->health) TakeHealth(*node, std::move(health));
 }
 
-void NodeController::Detach(SessionId session) {
-  Node* node = NodeOf(session);
+void NodeController::Detach(StreamId stream_id) {
+  Node* node = NodeOf(stream_id);
   if (node == nullptr) return;
-  node_of_session_.erase(session);
-  node->session.reset();
-  silences_.Set(node->machine.name, state_.now.steady + timeouts_.node);
+  node_of_stream_.erase(stream_id);
+  node->stream_id.reset();
+  silences_.Set(node->info.name, state_.now.steady + timeouts_.node);
   attempts_.NoteSilence(*node);
   index_.Reindex(*node);
 }
@@ -139,21 +141,21 @@ absl::Status NodeController::Drain(std::string_view name, std::string words,
           {Interruption::Kind::kEvicted,
            absl::StrCat("stopped since ", name, " was ", words)});
   }
-  node->standing.drained = std::move(words);
+  node->conditions.drained = std::move(words);
   nodes_.Touch(*node);
   return absl::OkStatus();
 }
 
 absl::Status NodeController::Resume(std::string_view name) {
   ASSIGN_OR_RETURN(Node* const node, nodes_.Find(name));
-  if (const Rental* rental = state_.RentalOf(name);
-      rental != nullptr && rental->IsLeaving())
+  if (const PoolMachine* machine = state_.MachineOf(name);
+      machine != nullptr && machine->IsLeaving())
     return absl::FailedPreconditionError(
-        absl::StrCat("the pool ", rental->pool, " is removing ", name,
+        absl::StrCat("the pool ", machine->pool, " is removing ", name,
                      "; it starts another node when a job needs one"));
-  node->standing.drained = node->standing.set_aside = std::nullopt;
-  node->standing.on_probation = false;
-  nodes_.ClearRecord(node->machine.name);
+  node->conditions.drained = node->conditions.set_aside = std::nullopt;
+  node->conditions.on_probation = false;
+  nodes_.ClearRecord(node->info.name);
   nodes_.Touch(*node);
   return absl::OkStatus();
 }
@@ -162,7 +164,7 @@ absl::Status NodeController::Withhold(std::string_view name,
                                       std::span<const int> indices,
                                       const std::optional<std::string>& words) {
   ASSIGN_OR_RETURN(Node* const node, nodes_.Find(name));
-  const std::vector<Gpu>& gpus = node->machine.gpus;
+  const std::vector<Gpu>& gpus = node->info.gpus;
   for (const int index : indices) {
     if (std::ranges::count(gpus, index, &Gpu::index) > 0) continue;
     return absl::NotFoundError(absl::StrCat(
@@ -175,9 +177,9 @@ absl::Status NodeController::Withhold(std::string_view name,
     if (!indices.empty() && std::ranges::count(indices, gpu.index) == 0)
       continue;
     if (words) {
-      node->standing.withheld_gpus[gpu.uuid] = *words;
+      node->conditions.withheld_gpus[gpu.uuid] = *words;
     } else {
-      node->standing.withheld_gpus.erase(gpu.uuid);
+      node->conditions.withheld_gpus.erase(gpu.uuid);
     }
   }
   nodes_.Touch(*node);
@@ -187,16 +189,15 @@ absl::Status NodeController::Withhold(std::string_view name,
 absl::Status NodeController::Label(std::string_view name,
                                    const Labels& labels) {
   ASSIGN_OR_RETURN(Node* const node, nodes_.Find(name));
-  Labels changed = node->standing.labels;
+  Labels changed = node->conditions.labels;
   for (const auto& [key, value] : labels) {
     changed[key] = value;
-    if (value.empty() && !node->machine.labels.contains(key))
-      changed.erase(key);
+    if (value.empty() && !node->info.labels.contains(key)) changed.erase(key);
   }
   if (changed.size() > kMaxLabels)
     return absl::InvalidArgumentError(absl::StrCat(
         name, " would have more than ", kMaxLabels, " labels; take some off"));
-  node->standing.labels = std::move(changed);
+  node->conditions.labels = std::move(changed);
   nodes_.Touch(*node);
   return absl::OkStatus();
 }
@@ -219,7 +220,7 @@ absl::Status NodeController::Remove(std::string_view name, bool force) {
 void NodeController::Forget(Node& node, const std::string& cause) {
   while (!node.tasks.empty())
     attempts_.GiveUpTask(node, *node.tasks.begin(), cause);
-  const std::string name = node.machine.name;
+  const std::string name = node.info.name;
   silences_.Clear(name);
   awaited_results_.Clear(name);
   reprieved_.erase(name);
@@ -227,48 +228,47 @@ void NodeController::Forget(Node& node, const std::string& cause) {
   observer_->MarkSlot(name, /*has_node=*/false);
 }
 
-Node* NodeController::NodeOf(SessionId session) {
-  const auto name = node_of_session_.find(session);
-  return name == node_of_session_.end() ? nullptr : &nodes_.Get(name->second);
+Node* NodeController::NodeOf(StreamId stream_id) {
+  const auto name = node_of_stream_.find(stream_id);
+  return name == node_of_stream_.end() ? nullptr : &nodes_.Get(name->second);
 }
 
 void NodeController::TakeHealth(Node& node, Health health) {
   node.health = std::move(health);
-  for (const Gpu& gpu : node.machine.gpus) {
+  for (const Gpu& gpu : node.info.gpus) {
     const auto fault = node.health.broken_gpus.find(gpu.uuid);
     if (fault == node.health.broken_gpus.end() ||
-        node.standing.known_faults.contains(gpu.uuid))
+        node.conditions.known_faults.contains(gpu.uuid))
       continue;
     nodes_.SetAside(node, absl::StrCat("GPU ", gpu.index, " ", fault->second),
                     /*on_probation=*/false);
     for (const TaskId id : node.tasks) {
-      if (std::ranges::count(state_.TaskOf(id).grant.gpus, gpu.uuid,
+      if (std::ranges::count(state_.TaskOf(id).allocation.gpus, gpu.uuid,
                              &Gpu::uuid) > 0)
         attempts_.StopForGpuFault(
             jobs_.Get(id.job),
-            absl::StrCat("GPU ", gpu.index, " of ", node.machine.name, " ",
+            absl::StrCat("GPU ", gpu.index, " of ", node.info.name, " ",
                          fault->second));
     }
   }
-  if (std::exchange(node.standing.known_faults, node.health.broken_gpus) !=
+  if (std::exchange(node.conditions.known_faults, node.health.broken_gpus) !=
       node.health.broken_gpus)
-    nodes_.MarkChanged(node.machine.name);
+    nodes_.MarkChanged(node.info.name);
   index_.Reindex(node);
-  observer_->Welcome(node);
+  observer_->OnPoolNodeJoined(node);
 }
 
 void NodeController::GiveUpNode(Node& node, absl::Duration silence) {
-  node.standing.lost = true;
-  nodes_.MarkChanged(node.machine.name);
+  node.conditions.lost = true;
+  nodes_.MarkChanged(node.info.name);
   passes_.Request();  // Its pool may replace it.
-  const absl::Duration patience_left =
-      kResultsPatienceFactor * timeouts_.node - silence;
+  const absl::Duration timeout_left =
+      kResultsTimeoutFactor * timeouts_.node - silence;
   for (const TaskId id : std::set(node.tasks)) {
     const Job& job = jobs_.Get(id.job);
-    if (patience_left > absl::ZeroDuration() && !job.cancellation &&
+    if (timeout_left > absl::ZeroDuration() && !job.cancellation &&
         job.LiveAttempt()->HasCompleted()) {
-      awaited_results_.Set(node.machine.name,
-                           state_.now.steady + patience_left);
+      awaited_results_.Set(node.info.name, state_.now.steady + timeout_left);
     } else {
       attempts_.GiveUpTask(
           node, id, "it was out of reach for " + RoundedDuration(silence));
@@ -277,7 +277,7 @@ void NodeController::GiveUpNode(Node& node, absl::Duration silence) {
 }
 
 void NodeController::Expire() {
-  const bool most_are_silent = silences_.size() > node_of_session_.size();
+  const bool most_are_silent = silences_.size() > node_of_stream_.size();
   while (const std::optional<std::string> name =
              silences_.TakeExpired(state_.now.steady)) {
     if (most_are_silent && reprieved_.insert(*name).second) {
@@ -290,15 +290,15 @@ void NodeController::Expire() {
   }
   while (const std::optional<std::string> name =
              awaited_results_.TakeExpired(state_.now.steady))
-    GiveUpNode(nodes_.Get(*name), kResultsPatienceFactor * timeouts_.node);
+    GiveUpNode(nodes_.Get(*name), kResultsTimeoutFactor * timeouts_.node);
 }
 
-std::optional<absl::Duration> NodeController::PatienceLeft(
+std::optional<absl::Duration> NodeController::TimeoutLeft(
     const std::string& node) const {
   if (const std::optional<absl::Duration> due = awaited_results_.Due(node))
     return *due - state_.now.steady;
   std::optional<absl::Duration> due = silences_.Due(node);
-  if (due && silences_.size() > node_of_session_.size() &&
+  if (due && silences_.size() > node_of_stream_.size() &&
       !reprieved_.contains(node))
     *due += (kMassSilenceFactor - 1) * timeouts_.node;
   return due ? std::optional(*due - state_.now.steady) : std::nullopt;

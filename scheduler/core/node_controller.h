@@ -27,7 +27,7 @@ namespace muster::scheduler {
 // When most nodes are silent, the fault is more likely ours than theirs.
 inline constexpr int kMassSilenceFactor = 3;
 // A job that has run to its end needs only its files, so they are waited for.
-inline constexpr int kResultsPatienceFactor = 10;
+inline constexpr int kResultsTimeoutFactor = 10;
 // Takes what agents report and what admins ask of nodes, and gives up the nodes
 // that stay silent.
 class NodeController {
@@ -38,7 +38,7 @@ class NodeController {
     virtual absl::Status CheckIsExpected(const std::string& node) = 0;
     virtual void MarkSlot(std::string_view node, bool has_node) = 0;
     // It has connected, or its health has changed.
-    virtual void Welcome(Node& node) = 0;
+    virtual void OnPoolNodeJoined(Node& node) = 0;
 
    protected:
     ~Observer() = default;
@@ -65,13 +65,13 @@ class NodeController {
   }
 
   // UNAVAILABLE if the agent should try again, and ALREADY_EXISTS if not.
-  absl::Status Attach(SessionId session, Greeting greeting);
-  void Report(SessionId session, const TaskReport& report);
-  void Report(SessionId session, Health health);
+  absl::Status Attach(StreamId stream_id, Registration registration);
+  void Report(StreamId stream_id, const TaskReport& report);
+  void Report(StreamId stream_id, Health health);
   // Silence is not death: the node's tasks stay as they are, until the timeout.
-  void Detach(SessionId session);
+  void Detach(StreamId stream_id);
   // What is left of an offline node's timeout, unless it is lost already.
-  std::optional<absl::Duration> PatienceLeft(const std::string& node) const;
+  std::optional<absl::Duration> TimeoutLeft(const std::string& node) const;
 
   absl::Status Drain(std::string_view name, std::string words, bool evict);
   absl::Status Resume(std::string_view name);
@@ -86,7 +86,7 @@ class NodeController {
   void Forget(Node& node, const std::string& cause);
 
  private:
-  Node* NodeOf(SessionId session);
+  Node* NodeOf(StreamId stream_id);
   void TakeHealth(Node& node, Health health);
   // Gives up the tasks of a silent node, but for those worth waiting for.
   void GiveUpNode(Node& node, absl::Duration silence);
@@ -101,7 +101,7 @@ class NodeController {
   const Timeouts timeouts_;
   Observer* observer_ = nullptr;
 
-  std::map<SessionId, std::string> node_of_session_;
+  std::map<StreamId, std::string> node_of_stream_;
   Timers<std::string> silences_;  // Of every node that is offline and not lost.
   std::set<std::string> reprieved_;      // Given more time for a mass silence.
   Timers<std::string> awaited_results_;  // By node, of those that are lost.

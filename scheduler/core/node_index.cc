@@ -8,56 +8,58 @@
 #include "scheduler/core/job.h"
 #include "scheduler/core/job_spec.h"
 #include "scheduler/core/pool.h"
-#include "scheduler/core/room.h"
+#include "scheduler/core/resources.h"
 
 namespace muster::scheduler {
 namespace {
 
 Labels LabelsOf(const NodeRecord& node) {
-  Labels labels = node.standing.labels;
-  labels.insert(node.machine.labels.begin(), node.machine.labels.end());
+  Labels labels = node.conditions.labels;
+  labels.insert(node.info.labels.begin(), node.info.labels.end());
   std::erase_if(labels, [](const auto& label) { return label.second.empty(); });
   return labels;
 }
 
 // Takes a task's part out of what is free. The machine may have come back
 // smaller than what its tasks hold.
-Room TakeFromFree(Node& node, const Grant& grant) {
-  Room part = {.millicpus = grant.millicpus,
-               .memory_bytes = grant.memory_bytes};
-  for (const Gpu& gpu : node.machine.gpus)
-    part.gpus.push_back(std::ranges::count(grant.gpus, gpu.uuid, &Gpu::uuid) > 0
-                            ? grant.gpu_share
-                            : 0);
+Resources TakeFromFree(Node& node, const TaskAllocation& allocation) {
+  Resources part = {.millicpus = allocation.millicpus,
+                    .memory_bytes = allocation.memory_bytes};
+  for (const Gpu& gpu : node.info.gpus)
+    part.gpus.push_back(
+        std::ranges::count(allocation.gpus, gpu.uuid, &Gpu::uuid) > 0
+            ? allocation.gpu_share
+            : 0);
   node.free -= part &= node.free;
   return part;
 }
 
-void Unlist(NodeGroup& group, const Node& node, const Vacancy& vacancy) {
+void Unlist(NodeGroup& group, const Node& node, const FreeCapacity& capacity) {
   group.firm_milligpus -= node.firm_milligpus;
-  group.Unlist(node, vacancy);
+  group.Unlist(node, capacity);
 }
 
 }  // namespace
 
 void NodeIndex::Recount(Node& node) {
-  const Vacancy before = Vacancy::Of(node.free);
+  const FreeCapacity before = FreeCapacity::Of(node.free);
   for (NodeGroup* group : node.groups) Unlist(*group, node, before);
 
   node.free = node.usable;
-  node.holders.clear();
+  node.running_tasks.clear();
   Revise(node);
   node.firm_milligpus = 0;
   for (const TaskId id : node.tasks) {
     const Running& running = state_.running.at(id.job);
     const Task& task = running.attempt().tasks[id.node_rank];
     if (!task.HoldsResources()) continue;
-    node.holders.push_back({&running, TakeFromFree(node, task.grant)});
+    node.running_tasks.push_back(
+        {&running, TakeFromFree(node, task.allocation)});
     if (!running.job->spec->preemptible)
-      node.firm_milligpus += task.grant.Milligpus();
+      node.firm_milligpus += task.allocation.Milligpus();
   }
 
-  const Vacancy after = Vacancy::Of(node.free);
+  const FreeCapacity after = FreeCapacity::Of(node.free);
   for (NodeGroup* group : node.groups) {
     group->firm_milligpus += node.firm_milligpus;
     if (node.TakesWork()) group->open[after].insert(&node);
@@ -69,35 +71,35 @@ void NodeIndex::Revise(const Node& node) {
   const uint64_t revision = state_.LastRevision() + 1;
   state_.nodes_by_revision.erase(node.revision);
   state_.nodes_by_revision[revision] = &node;
-  state_.nodes.at(node.machine.name).revision = revision;
+  state_.nodes.at(node.info.name).revision = revision;
 }
 
 void NodeIndex::Reindex(Node& node) {
   LeaveGroups(node);
   node.labels = LabelsOf(node);
-  node.usable = {.millicpus = node.machine.millicpus,
-                 .memory_bytes = node.machine.memory_bytes};
-  for (const Gpu& gpu : node.machine.gpus)
+  node.usable = {.millicpus = node.info.millicpus,
+                 .memory_bytes = node.info.memory_bytes};
+  for (const Gpu& gpu : node.info.gpus)
     node.usable.gpus.push_back(node.BlockOn(gpu) == nullptr ? kWholeGpu : 0);
   for (auto& [labels, group] : state_.groups) {
     if (!HasAll(node.labels, labels)) continue;
     node.groups.push_back(&group);
     group.nodes.insert(&node);
-    group.milligpus += std::ssize(node.machine.gpus) * kWholeGpu;
+    group.milligpus += std::ssize(node.info.gpus) * kWholeGpu;
   }
-  if (state_.RentalOf(node.machine.name) == nullptr)
-    state_.possible_milligpus += std::ssize(node.machine.gpus) * kWholeGpu;
+  if (state_.MachineOf(node.info.name) == nullptr)
+    state_.possible_milligpus += std::ssize(node.info.gpus) * kWholeGpu;
   Recount(node);
 }
 
 void NodeIndex::LeaveGroups(Node& node) {
-  const Vacancy vacancy = Vacancy::Of(node.free);
-  if (!node.groups.empty() && state_.RentalOf(node.machine.name) == nullptr)
-    state_.possible_milligpus -= std::ssize(node.machine.gpus) * kWholeGpu;
+  const FreeCapacity capacity = FreeCapacity::Of(node.free);
+  if (!node.groups.empty() && state_.MachineOf(node.info.name) == nullptr)
+    state_.possible_milligpus -= std::ssize(node.info.gpus) * kWholeGpu;
   for (NodeGroup* group : std::exchange(node.groups, {})) {
-    Unlist(*group, node, vacancy);
+    Unlist(*group, node, capacity);
     group->nodes.erase(&node);
-    group->milligpus -= std::ssize(node.machine.gpus) * kWholeGpu;
+    group->milligpus -= std::ssize(node.info.gpus) * kWholeGpu;
   }
   node.firm_milligpus = 0;
   ++state_.nodes_version;

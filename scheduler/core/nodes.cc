@@ -10,9 +10,9 @@ namespace muster::scheduler {
 
 void Nodes::Load(const SavedState& saved) {
   for (const NodeRecord& record : saved.nodes) {
-    static_cast<NodeRecord&>(Add(record.machine.name)) = record;
-    if (record.standing.on_probation)
-      probations_.Set(record.machine.name,
+    static_cast<NodeRecord&>(Add(record.info.name)) = record;
+    if (record.conditions.on_probation)
+      probations_.Set(record.info.name,
                       state_.now.steady + timeouts_.probation);
   }
 }
@@ -20,7 +20,7 @@ void Nodes::Load(const SavedState& saved) {
 void Nodes::TakeChanges(Changes& changes) {
   for (const std::string& name : std::exchange(changed_nodes_, {})) {
     if (const auto node = own_.nodes.find(name); node != own_.nodes.end()) {
-      changes.nodes.push_back({node->second.machine, node->second.standing});
+      changes.nodes.push_back({node->second.info, node->second.conditions});
     } else {
       changes.forgotten_nodes.push_back(name);
     }
@@ -32,9 +32,9 @@ void Nodes::Expire() {
              probations_.TakeExpired(state_.now.steady)) {
     ClearRecord(*name);
     const absl::StatusOr<Node*> node = Find(*name);
-    if (!node.ok() || !std::exchange((*node)->standing.on_probation, false))
+    if (!node.ok() || !std::exchange((*node)->conditions.on_probation, false))
       continue;
-    (*node)->standing.set_aside.reset();
+    (*node)->conditions.set_aside.reset();
     Touch(**node);
   }
 }
@@ -60,18 +60,19 @@ absl::StatusOr<Node*> Nodes::Find(std::string_view name) {
 }
 
 void Nodes::SetAside(Node& node, std::string words, bool on_probation) {
-  ClearRecord(node.machine.name);
-  if (on_probation && node.standing.set_aside && !node.standing.on_probation)
+  ClearRecord(node.info.name);
+  if (on_probation && node.conditions.set_aside &&
+      !node.conditions.on_probation)
     return;
-  node.standing.set_aside = std::move(words);
-  node.standing.on_probation = on_probation;
+  node.conditions.set_aside = std::move(words);
+  node.conditions.on_probation = on_probation;
   if (on_probation)
-    probations_.Set(node.machine.name, state_.now.steady + timeouts_.probation);
+    probations_.Set(node.info.name, state_.now.steady + timeouts_.probation);
   Touch(node);
 }
 
 void Nodes::Touch(Node& node) {
-  changed_nodes_.insert(node.machine.name);
+  changed_nodes_.insert(node.info.name);
   index_.Reindex(node);
 }
 
@@ -82,7 +83,7 @@ void Nodes::Judge(const Job& job) {
       SetAside(**node, std::move(blame.words), /*on_probation=*/true);
   }
   for (const Task& task : job.attempts.back().tasks) {
-    const std::string& name = task.grant.node;
+    const std::string& name = task.allocation.node;
     if (!streaks_.IsSuspect(name)) {
       own_.suspects.erase(name);
     } else if (own_.suspects.insert(name).second) {

@@ -17,12 +17,12 @@ void OrderQueue::TellTasks(const Job& job) {
   for (int rank = 0; rank < std::ssize(attempt.tasks); ++rank) {
     const Task& task = attempt.tasks[rank];
     if (!task.HoldsResources()) continue;
-    changed_tasks_[task.grant.node].insert({job.id, attempt.number, rank});
+    changed_tasks_[task.allocation.node].insert({job.id, attempt.number, rank});
   }
 }
 
 Orders OrderQueue::OrdersFor(Node& node, const std::set<TaskId>& changed) {
-  Orders orders = {.session = *node.session,
+  Orders orders = {.stream_id = *node.stream_id,
                    .revision = ++node.orders_sent,
                    .complete = node.orders_sent == 1};
   for (const TaskId id : orders.complete ? node.tasks : changed) {
@@ -38,7 +38,7 @@ Orders OrderQueue::OrdersFor(Node& node, const std::set<TaskId>& changed) {
          .spec = job.spec,
          .owner = job.owner,
          .submit_time = job.submit_time,
-         .grant = state_.TaskOf(id).grant,
+         .allocation = state_.TaskOf(id).allocation,
          .num_nodes = static_cast<int>(attempt.tasks.size()),
          .world_size = attempt.WorldSize(),
          .first_rank = state_.TaskOf(id).first_rank,
@@ -53,11 +53,11 @@ Orders OrderQueue::OrdersFor(Node& node, const std::set<TaskId>& changed) {
       continue;
     for (const Task& task : attempt.tasks) {
       // A peer whose task has ended may have been forgotten.
-      const auto peer = state_.nodes.find(task.grant.node);
+      const auto peer = state_.nodes.find(task.allocation.node);
       orders.assignments.back().peers.push_back(
-          {task.grant.node,
-           peer == state_.nodes.end() ? "" : peer->second.machine.address,
-           task.first_port, task.grant.processes});
+          {task.allocation.node,
+           peer == state_.nodes.end() ? "" : peer->second.info.address,
+           task.first_port, task.allocation.processes});
     }
   }
   return orders;

@@ -25,12 +25,12 @@ class OrderQueue {
   // Sends the tasks that still run their assignments anew.
   void TellTasks(const Job& job);
   void ReleaseTask(const Node& node, TaskId id) {
-    changed_tasks_[node.machine.name].insert(id);
+    changed_tasks_[node.info.name].insert(id);
   }
   // The first orders of a stream name all of the node's tasks.
   void BeginStream(Node& node) {
     node.orders_sent = 0;
-    changed_tasks_[node.machine.name];
+    changed_tasks_[node.info.name];
   }
 
  private:

@@ -34,7 +34,7 @@ struct WaitReason {
 };
 
 // The rest of the story, which costs more to work out.
-struct Prospects {
+struct WaitForecast {
   std::vector<std::string> details;
   std::vector<JobId> first_ahead;
   int64_t jobs_ahead = 0;
@@ -63,8 +63,9 @@ class Policy {
   // called meanwhile.
   class Actions {
    public:
-    // With one grant for each node rank.
-    virtual void Start(JobId id, std::vector<Grant> grants, Terms terms) = 0;
+    // With one allocation for each node rank.
+    virtual void Start(JobId id, std::vector<TaskAllocation> allocations,
+                       SchedulingInfo scheduling) = 0;
     virtual void Preempt(JobId id, std::string words) = 0;
     // The job will start once others have stopped.
     virtual void Promise(JobId id) = 0;
@@ -92,7 +93,7 @@ class Policy {
   // For a job that the last pass left waiting, with no change to the state
   // since.
   virtual WaitReason Explain(const ClusterState& state, const Job& job) = 0;
-  virtual Prospects Foresee(const ClusterState& state, const Job& job) = 0;
+  virtual WaitForecast Forecast(const ClusterState& state, const Job& job) = 0;
 };
 
 }  // namespace muster::scheduler

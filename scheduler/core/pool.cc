@@ -12,19 +12,18 @@ namespace {
 constexpr absl::Duration kFirstPoolBackoff = absl::Seconds(2);
 constexpr absl::Duration kLongestPoolBackoff = absl::Minutes(10);
 
-Machine MachineAsSet(const PoolSettings& pool) {
-  Machine machine = {.millicpus = pool.millicpus > 0
-                                      ? pool.millicpus
-                                      : int64_t{1000} * kAmpleCpus,
-                     .memory_bytes = pool.memory_bytes > 0 ? pool.memory_bytes
-                                                           : kAmpleMemoryBytes,
-                     .runtimes = {kImageRuntime, kCondaRuntime, kTrainerRuntime,
-                                  kGpuTrainerRuntime}};
+NodeInfo NodeInfoAsSet(const PoolSettings& pool) {
+  NodeInfo info = {.millicpus = pool.millicpus > 0 ? pool.millicpus
+                                                   : int64_t{1000} * kAmpleCpus,
+                   .memory_bytes = pool.memory_bytes > 0 ? pool.memory_bytes
+                                                         : kAmpleMemoryBytes,
+                   .runtimes = {kImageRuntime, kCondaRuntime, kTrainerRuntime,
+                                kGpuTrainerRuntime}};
   for (int index = 0; index < pool.gpus; ++index)
-    machine.gpus.push_back({.index = index,
-                            .model = pool.gpu_model,
-                            .memory_bytes = pool.gpu_memory_bytes});
-  return machine;
+    info.gpus.push_back({.index = index,
+                         .model = pool.gpu_model,
+                         .memory_bytes = pool.gpu_memory_bytes});
+  return info;
 }
 
 }  // namespace
@@ -53,30 +52,30 @@ Slot Pool::MakeSlot(int number) const {
   Slot slot;
   slot.is_slot = true;
   slot.pool = this;
-  slot.machine = seen ? *seen : MachineAsSet(*this);
-  slot.machine.name = absl::StrCat(name, "-", number);
+  slot.info = seen ? *seen : NodeInfoAsSet(*this);
+  slot.info.name = absl::StrCat(name, "-", number);
   slot.labels = AllLabels();
-  slot.usable = {.millicpus = slot.machine.millicpus,
-                 .memory_bytes = slot.machine.memory_bytes};
-  slot.usable.gpus.assign(slot.machine.gpus.size(), kWholeGpu);
+  slot.usable = {.millicpus = slot.info.millicpus,
+                 .memory_bytes = slot.info.memory_bytes};
+  slot.usable.gpus.assign(slot.info.gpus.size(), kWholeGpu);
   slot.free = slot.usable;
   return slot;
 }
 
-Machine ShapeOf(Machine machine) {
-  machine.name.clear();
-  machine.agent_id.clear();
-  machine.address.clear();
-  machine.labels.clear();
-  for (Gpu& gpu : machine.gpus) gpu.uuid.clear();
-  return machine;
+NodeInfo ShapeOf(NodeInfo info) {
+  info.name.clear();
+  info.agent_id.clear();
+  info.address.clear();
+  info.labels.clear();
+  for (Gpu& gpu : info.gpus) gpu.uuid.clear();
+  return info;
 }
 
-double PartOfPrice(const Machine& machine, bool exclusive, int64_t milligpus,
+double PartOfPrice(const NodeInfo& info, bool exclusive, int64_t milligpus,
                    int64_t millicpus) {
   const int64_t held = milligpus > 0 ? milligpus : millicpus;
   const int64_t whole =
-      milligpus > 0 ? std::ssize(machine.gpus) * kWholeGpu : machine.millicpus;
+      milligpus > 0 ? std::ssize(info.gpus) * kWholeGpu : info.millicpus;
   return exclusive || held >= whole
              ? 1
              : static_cast<double>(held) / static_cast<double>(whole);

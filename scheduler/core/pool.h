@@ -49,7 +49,7 @@ struct PoolRecord : PoolSettings {
   bool suspended = false;
   // What its machines turned out to be. Without this, a job that fits the
   // settings and not the machines would start one after another for ever.
-  std::optional<Machine> seen;
+  std::optional<NodeInfo> seen;
   std::set<std::string> missing_accounts;
   // Of the tries at starting machines that have failed in a row.
   std::string error;
@@ -59,7 +59,7 @@ struct PoolRecord : PoolSettings {
 
 // One machine of a pool. It is stored before the provider is asked for it, and
 // ends only once the provider has deleted it, so no crash can leak it.
-struct Rental {
+struct PoolMachine {
   // Stored by number.
   enum class Phase : uint8_t {
     kOrdered = 1,  // The provider may or may not have made it.
@@ -92,11 +92,13 @@ struct Slot : Node {
   }
 
   bool IsFree() const;
-  bool IsStarting() const { return rental != nullptr && rental->IsStarting(); }
+  bool IsStarting() const {
+    return machine != nullptr && machine->IsStarting();
+  }
   bool MayBecomeNode() const { return IsFree() || IsStarting(); }
 
   const Pool* pool = nullptr;
-  const Rental* rental = nullptr;
+  const PoolMachine* machine = nullptr;
   bool has_node = false;  // The pool's own, or another of that name.
   int failures = 0;       // So that a dead machine of a rack is tried last.
 };
@@ -113,7 +115,7 @@ struct Pool : PoolRecord {
   Slot MakeSlot(int number) const;
 
   std::vector<Slot> slots;  // One for each of `max_nodes`.
-  std::map<std::string, Rental, std::less<>> rentals;
+  std::map<std::string, PoolMachine, std::less<>> machines;
   bool is_pausing = false;
   bool is_emptying = false;
   // Why its machines could not be listed or deleted, when last tried.
@@ -121,15 +123,15 @@ struct Pool : PoolRecord {
 };
 
 inline bool Slot::IsFree() const {
-  return rental == nullptr && !has_node && pool->MayGrow();
+  return machine == nullptr && !has_node && pool->MayGrow();
 }
 
 // Less what tells one machine from its like, which its own labels may.
-Machine ShapeOf(Machine machine);
+NodeInfo ShapeOf(NodeInfo info);
 
 // The part of a node's price that a task pays: that of the GPUs, or for a task
 // without any, that of the CPUs.
-double PartOfPrice(const Machine& machine, bool exclusive, int64_t milligpus,
+double PartOfPrice(const NodeInfo& info, bool exclusive, int64_t milligpus,
                    int64_t millicpus);
 
 }  // namespace muster::scheduler

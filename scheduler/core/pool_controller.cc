@@ -14,7 +14,7 @@ namespace muster::scheduler {
 namespace {
 
 // Like machines differ a little in memory, and the least is safe to count on.
-bool IsCoveredBy(const Machine& seen, const Machine& shape) {
+bool IsCoveredBy(const NodeInfo& seen, const NodeInfo& shape) {
   const auto kind = [](const Gpu& gpu) {
     return std::tie(gpu.model, gpu.memory_bytes);
   };
@@ -26,24 +26,24 @@ bool IsCoveredBy(const Machine& seen, const Machine& shape) {
 
 // Why a pool's new node cannot run jobs yet, or "".
 std::string FlawOf(const Pool& pool, const Node& node) {
-  if (const auto gpus = std::ssize(node.machine.gpus); gpus < pool.gpus)
+  if (const auto gpus = std::ssize(node.info.gpus); gpus < pool.gpus)
     return absl::StrCat("it has ", Count(gpus, "GPU"), ", not ", pool.gpus,
                         "; check its driver, and the pool's --gpus");
   if (node.IsSetAside())
-    return node.standing.set_aside.value_or(node.health.unfit);
-  for (const Gpu& gpu : node.machine.gpus) {
+    return node.conditions.set_aside.value_or(node.health.unfit);
+  for (const Gpu& gpu : node.info.gpus) {
     if (const std::string* block = node.BlockOn(gpu))
       return absl::StrCat("GPU ", gpu.index, " ", *block);
   }
-  return node.machine.runs_as_owner && !node.health.knows_accounts
+  return node.info.runs_as_owner && !node.health.knows_accounts
              ? "it has not said which Unix accounts it has"
              : "";
 }
 
-// A success ends only the failure of the same errand.
-void NoteUpkeep(Pool& pool, std::string_view errand,
+// A success ends only the failure of the same operation.
+void NoteUpkeep(Pool& pool, std::string_view operation,
                 const absl::Status& outcome) {
-  const std::string start = absl::StrCat(errand, " failed: ");
+  const std::string start = absl::StrCat(operation, " failed: ");
   if (!outcome.ok()) {
     pool.upkeep_error = absl::StrCat(start, outcome.message());
   } else if (pool.upkeep_error.starts_with(start)) {
@@ -74,21 +74,21 @@ void PoolController::TakeChanges(Changes& changes) {
       changes.removed_pools.push_back(name);
     }
   }
-  changes.rentals = std::exchange(changed_rentals_, {});
+  changes.machines = std::exchange(changed_machines_, {});
 }
 
 void PoolController::Load(const std::vector<PoolRecord>& pools,
-                          const std::vector<Rental>& rentals) {
+                          const std::vector<PoolMachine>& machines) {
   for (const PoolRecord& record : pools) {
     Pool& pool = own_.pools[record.name] = {record};
     Pause(pool, pool.Backoff() - state_.now.Since(pool.failure_time));
   }
-  for (const Rental& rental : rentals) {
-    Pool& pool = own_.pools.at(rental.pool);
-    pool.rentals[rental.node] = rental;
+  for (const PoolMachine& machine : machines) {
+    Pool& pool = own_.pools.at(machine.pool);
+    pool.machines[machine.node] = machine;
     // Like every node, it gets the whole of its time again.
-    if (rental.IsStarting())
-      boots_.Set(rental.node, state_.now.steady + pool.boot_timeout);
+    if (machine.IsStarting())
+      boots_.Set(machine.node, state_.now.steady + pool.boot_timeout);
   }
   for (auto& [name, pool] : own_.pools) MakeSlots(pool);
 }
@@ -114,8 +114,8 @@ absl::Status PoolController::Remove(std::string_view name, bool force) {
   MakeSlots(pool);
   index_.RebuildGroups();
   if (!force) return absl::OkStatus();
-  while (!pool.rentals.empty())
-    EndRental(pool, pool.rentals.begin()->second, "its pool was removed");
+  while (!pool.machines.empty())
+    EndMachine(pool, pool.machines.begin()->second, "its pool was removed");
   own_.pools.erase(found);
   return absl::OkStatus();
 }
@@ -125,23 +125,24 @@ void PoolController::EmptyAll() {
   passes_.Request();
 }
 
-void PoolController::ReportCreation(const Rental& asked,
+void PoolController::ReportCreation(const PoolMachine& asked,
                                     const absl::Status& outcome) {
-  const auto [pool, rental] = FindRental(asked);
-  if (rental == nullptr || rental->phase != Rental::Phase::kOrdered) return;
+  const auto [pool, machine] = FindMachine(asked);
+  if (machine == nullptr || machine->phase != PoolMachine::Phase::kOrdered)
+    return;
   if (outcome.ok()) {
-    SetPhase(*rental, Rental::Phase::kBooting);
+    SetPhase(*machine, PoolMachine::Phase::kBooting);
   } else {
-    FailToStart(*pool, *rental, std::string(outcome.message()));
+    FailToStart(*pool, *machine, std::string(outcome.message()));
   }
 }
 
-void PoolController::ReportDeletion(const Rental& asked,
+void PoolController::ReportDeletion(const PoolMachine& asked,
                                     const absl::Status& outcome) {
-  const auto [pool, rental] = FindRental(asked);
-  if (rental == nullptr) return;
-  NoteUpkeep(*pool, absl::StrCat("deleting ", rental->node), outcome);
-  if (outcome.ok()) EndRental(*pool, *rental, "its machine was deleted");
+  const auto [pool, machine] = FindMachine(asked);
+  if (machine == nullptr) return;
+  NoteUpkeep(*pool, absl::StrCat("deleting ", machine->node), outcome);
+  if (outcome.ok()) EndMachine(*pool, *machine, "its machine was deleted");
 }
 
 void PoolController::ReportMachines(
@@ -152,51 +153,53 @@ void PoolController::ReportMachines(
   NoteUpkeep(pool, "listing its machines", listed.status());
   if (!listed.ok()) return;
 
-  for (const auto& [name, before] : asked.rentals) {
-    Rental* rental = FindRental(before).second;
-    if (rental == nullptr || rental->phase != Rental::Phase::kJoined ||
-        before.phase != Rental::Phase::kJoined || listed->contains(name))
+  for (const auto& [name, before] : asked.machines) {
+    PoolMachine* machine = FindMachine(before).second;
+    if (machine == nullptr || machine->phase != PoolMachine::Phase::kJoined ||
+        before.phase != PoolMachine::Phase::kJoined || listed->contains(name))
       continue;
     // With jobs on it, a listing that went wrong would cost too much.
     const auto node = state_.nodes.find(name);
     if (node != state_.nodes.end() && !node->second.IsOnline() &&
         node->second.tasks.empty())
-      Retire(pool, *rental);
+      Retire(pool, *machine);
   }
   for (const std::string& name : *listed) {
-    if (pool.NumberOf(name) > 0 && !pool.rentals.contains(name) &&
-        !asked.rentals.contains(name) && !state_.nodes.contains(name))
-      SetPhase(Rent(pool, name), Rental::Phase::kDeleting);
+    if (pool.NumberOf(name) > 0 && !pool.machines.contains(name) &&
+        !asked.machines.contains(name) && !state_.nodes.contains(name))
+      SetPhase(AddMachine(pool, name), PoolMachine::Phase::kDeleting);
   }
-  if (asked.removing && pool.removing && asked.rentals.empty() &&
-      pool.rentals.empty()) {
+  if (asked.removing && pool.removing && asked.machines.empty() &&
+      pool.machines.empty()) {
     changed_pools_.insert(pool.name);
     own_.pools.erase(found);
     passes_.Request();
   }
 }
 
-std::pair<Pool*, Rental*> PoolController::FindRental(const Rental& asked) {
-  const auto found = RentalOf(asked.node);
+std::pair<Pool*, PoolMachine*> PoolController::FindMachine(
+    const PoolMachine& asked) {
+  const auto found = MachineOf(asked.node);
   return found.second != nullptr && found.second->start_time == asked.start_time
              ? found
-             : std::pair<Pool*, Rental*>();
+             : std::pair<Pool*, PoolMachine*>();
 }
 
-std::pair<Pool*, Rental*> PoolController::RentalOf(std::string_view node) {
+std::pair<Pool*, PoolMachine*> PoolController::MachineOf(
+    std::string_view node) {
   const auto pool = own_.pools.find(node.substr(0, node.rfind('-')));
   if (pool == own_.pools.end()) return {};
-  const auto rental = pool->second.rentals.find(node);
+  const auto machine = pool->second.machines.find(node);
   return {&pool->second,
-          rental == pool->second.rentals.end() ? nullptr : &rental->second};
+          machine == pool->second.machines.end() ? nullptr : &machine->second};
 }
 
 void PoolController::MakeSlots(Pool& pool) {
   std::vector<Slot> slots;
   for (int number = 1; !pool.removing && number <= pool.max_nodes; ++number) {
     Slot& slot = slots.emplace_back(pool.MakeSlot(number));
-    const std::string& name = slot.machine.name;
-    slot.rental = RentalOf(name).second;
+    const std::string& name = slot.info.name;
+    slot.machine = MachineOf(name).second;
     slot.has_node = state_.nodes.contains(name);
     if (const Slot* before = SlotOf(pool, name))
       slot.failures = before->failures;
@@ -205,7 +208,7 @@ void PoolController::MakeSlots(Pool& pool) {
 }
 
 void PoolController::MarkSlot(std::string_view node, bool has_node) {
-  Pool* pool = RentalOf(node).first;
+  Pool* pool = MachineOf(node).first;
   if (Slot* slot = pool == nullptr ? nullptr : SlotOf(*pool, node))
     slot->has_node = has_node;
 }
@@ -217,66 +220,66 @@ void PoolController::Pause(Pool& pool, absl::Duration pause) {
   passes_.Request();
 }
 
-Rental& PoolController::Rent(Pool& pool, const std::string& node) {
-  Rental& rental = pool.rentals[node] = {
+PoolMachine& PoolController::AddMachine(Pool& pool, const std::string& node) {
+  PoolMachine& machine = pool.machines[node] = {
       .node = node,
       .pool = pool.name,
       .start_time = state_.now.wall,
       .price = pool.price,
       .gpus = pool.seen ? static_cast<int>(pool.seen->gpus.size()) : pool.gpus};
-  if (Slot* slot = SlotOf(pool, node)) slot->rental = &rental;
+  if (Slot* slot = SlotOf(pool, node)) slot->machine = &machine;
   boots_.Set(node, state_.now.steady + pool.boot_timeout);
-  changed_rentals_.push_back(rental);
-  return rental;
+  changed_machines_.push_back(machine);
+  return machine;
 }
 
-void PoolController::SetPhase(Rental& rental, Rental::Phase phase) {
-  rental.phase = phase;
-  if (!rental.IsStarting()) boots_.Clear(rental.node);
-  changed_rentals_.push_back(rental);
+void PoolController::SetPhase(PoolMachine& machine, PoolMachine::Phase phase) {
+  machine.phase = phase;
+  if (!machine.IsStarting()) boots_.Clear(machine.node);
+  changed_machines_.push_back(machine);
   passes_.Request();
 }
 
 absl::Status PoolController::CheckIsExpected(const std::string& node) {
-  const auto [pool, rental] = RentalOf(node);
+  const auto [pool, machine] = MachineOf(node);
   if (pool == nullptr || pool->NumberOf(node) == 0 ||
       state_.nodes.contains(node) ||
-      (rental != nullptr && !rental->IsLeaving()))
+      (machine != nullptr && !machine->IsLeaving()))
     return absl::OkStatus();
   return absl::AlreadyExistsError(absl::StrCat(
       "'", node, "' is a name of the pool ", pool->name,
       ", which is waiting for no such machine; give another --name"));
 }
 
-void PoolController::Welcome(Node& node) {
-  const auto [pool, rental] = RentalOf(node.machine.name);
-  if (rental == nullptr || !rental->IsStarting()) return;
+void PoolController::OnPoolNodeJoined(Node& node) {
+  const auto [pool, machine] = MachineOf(node.info.name);
+  if (machine == nullptr || !machine->IsStarting()) return;
   node.is_arriving = true;
   if (const std::string flaw = FlawOf(*pool, node); !flaw.empty()) {
     // Others may pass within the boot timeout.
-    if (node.standing.set_aside || std::ssize(node.machine.gpus) < pool->gpus)
-      FailToStart(*pool, *rental,
-                  absl::StrCat(rental->node, " joined, but ", flaw));
+    if (node.conditions.set_aside || std::ssize(node.info.gpus) < pool->gpus)
+      FailToStart(*pool, *machine,
+                  absl::StrCat(machine->node, " joined, but ", flaw));
     return index_.Reindex(node);
   }
   node.is_arriving = false;
   node.idle_since = state_.now.steady;
-  rental->gpus = static_cast<int>(node.machine.gpus.size());
-  SetPhase(*rental, Rental::Phase::kJoined);
-  node.standing.labels = pool->AllLabels();
+  machine->gpus = static_cast<int>(node.info.gpus.size());
+  SetPhase(*machine, PoolMachine::Phase::kJoined);
+  node.conditions.labels = pool->AllLabels();
   nodes_.Touch(node);
-  if (Slot* slot = SlotOf(*pool, rental->node)) slot->failures = 0;
+  if (Slot* slot = SlotOf(*pool, machine->node)) slot->failures = 0;
 
   // A part of a gang is no success yet.
-  if (pool->failures > 0 && rental->start_time > pool->failure_time &&
-      std::ranges::none_of(pool->rentals, [](const auto& other) {
+  if (pool->failures > 0 && machine->start_time > pool->failure_time &&
+      std::ranges::none_of(pool->machines, [](const auto& other) {
         return other.second.IsStarting();
       })) {
     pool->failures = 0;
     pool->error.clear();
     changed_pools_.insert(pool->name);
   }
-  const Machine shape = ShapeOf(node.machine);
+  const NodeInfo shape = ShapeOf(node.info);
   if (pool->seen && IsCoveredBy(*pool->seen, shape)) return;
   pool->seen = shape;
   changed_pools_.insert(pool->name);
@@ -284,26 +287,26 @@ void PoolController::Welcome(Node& node) {
   index_.RebuildGroups();
 }
 
-void PoolController::FailToStart(Pool& pool, Rental& rental,
+void PoolController::FailToStart(Pool& pool, PoolMachine& machine,
                                  std::string words) {
-  if (Slot* slot = SlotOf(pool, rental.node)) ++slot->failures;
+  if (Slot* slot = SlotOf(pool, machine.node)) ++slot->failures;
   // Machines that were asked for together fail as one.
-  if (pool.failures == 0 || rental.start_time > pool.failure_time)
+  if (pool.failures == 0 || machine.start_time > pool.failure_time)
     ++pool.failures;
   pool.failure_time = state_.now.wall;
   pool.error = std::move(words);
   changed_pools_.insert(pool.name);
   Pause(pool, pool.Backoff());
-  Retire(pool, rental);
+  Retire(pool, machine);
 }
 
-void PoolController::Retire(Pool& pool, Rental& rental) {
-  Node* node = nodes_.Find(rental.node).value_or(nullptr);
+void PoolController::Retire(Pool& pool, PoolMachine& machine) {
+  Node* node = nodes_.Find(machine.node).value_or(nullptr);
   const bool is_busy = node != nullptr && !node->tasks.empty();
-  SetPhase(rental,
-           is_busy ? Rental::Phase::kDraining : Rental::Phase::kDeleting);
+  SetPhase(machine, is_busy ? PoolMachine::Phase::kDraining
+                            : PoolMachine::Phase::kDeleting);
   if (node == nullptr) return;
-  node->standing.drained = "drained, since its pool is removing it";
+  node->conditions.drained = "drained, since its pool is removing it";
   nodes_.Touch(*node);
   if (!node->health.knows_accounts) return;
   for (const JobId id : state_.waiting) {
@@ -314,41 +317,41 @@ void PoolController::Retire(Pool& pool, Rental& rental) {
   }
 }
 
-void PoolController::EndRental(Pool& pool, Rental& rental,
-                               const std::string& cause) {
-  const std::string name = rental.node;
+void PoolController::EndMachine(Pool& pool, PoolMachine& machine,
+                                const std::string& cause) {
+  const std::string name = machine.node;
   if (Node* node = nodes_.Find(name).value_or(nullptr)) {
-    if (node->IsOnline()) node_controller_.Detach(*node->session);
+    if (node->IsOnline()) node_controller_.Detach(*node->stream_id);
     node_controller_.Forget(*node, cause);
   }
-  rental.end_time = state_.now.wall;
-  SetPhase(rental, Rental::Phase::kDeleting);
-  if (Slot* slot = SlotOf(pool, name)) slot->rental = nullptr;
-  pool.rentals.erase(name);
+  machine.end_time = state_.now.wall;
+  SetPhase(machine, PoolMachine::Phase::kDeleting);
+  if (Slot* slot = SlotOf(pool, name)) slot->machine = nullptr;
+  pool.machines.erase(name);
 }
 
 void PoolController::SetPrice(Task& task, const Demand& demand) {
-  const Rental* rental = RentalOf(task.grant.node).second;
-  if (rental == nullptr) return;
-  task.pool = rental->pool;
+  const PoolMachine* machine = MachineOf(task.allocation.node).second;
+  if (machine == nullptr) return;
+  task.pool = machine->pool;
   task.price =
-      rental->price * PartOfPrice(state_.nodes.at(task.grant.node).machine,
-                                  demand.exclusive, task.grant.Milligpus(),
-                                  task.grant.millicpus);
+      machine->price *
+      PartOfPrice(state_.nodes.at(task.allocation.node).info, demand.exclusive,
+                  task.allocation.Milligpus(), task.allocation.millicpus);
 }
 
 void PoolController::Expire() {
   while (const std::optional<std::string> name =
              boots_.TakeExpired(state_.now.steady)) {
-    const auto [pool, rental] = RentalOf(*name);
+    const auto [pool, machine] = MachineOf(*name);
     const auto node = state_.nodes.find(*name);
-    const char* remedy = rental->phase == Rental::Phase::kOrdered
+    const char* remedy = machine->phase == PoolMachine::Phase::kOrdered
                              ? ", nor did its provider finish creating it; "
                                "check that, or raise --boot-timeout"
                              : "; check that it starts an agent which can "
                                "reach the scheduler, or raise --boot-timeout";
     FailToStart(
-        *pool, *rental,
+        *pool, *machine,
         node != state_.nodes.end() && node->second.IsOnline()
             ? absl::StrCat(*name, " joined, but ", FlawOf(*pool, node->second))
             : absl::StrCat(*name, " did not join within ",
@@ -364,10 +367,10 @@ void PoolController::Expire() {
 void PoolController::Rescale() {
   const Scaling scaling = policy_.Scale(state_);
   for (const std::string& node : scaling.to_start)
-    Rent(*RentalOf(node).first, node);
+    AddMachine(*MachineOf(node).first, node);
   for (const std::string& node : scaling.to_retire) {
-    const auto [pool, rental] = RentalOf(node);
-    Retire(*pool, *rental);
+    const auto [pool, machine] = MachineOf(node);
+    Retire(*pool, *machine);
   }
   passes_.next_scaling = scaling.next_change;
   scaling_rests_until_ = state_.now.steady + scaling.rest;

@@ -43,7 +43,7 @@ class PoolController final : private NodeController::Observer {
 
   // NodeIndex::RebuildGroups must follow.
   void Load(const std::vector<PoolRecord>& pools,
-            const std::vector<Rental>& rentals);
+            const std::vector<PoolMachine>& machines);
   void TakeChanges(Changes& changes);
   void Expire();
   absl::Duration NextDeadline() const {
@@ -63,8 +63,8 @@ class PoolController final : private NodeController::Observer {
   void EmptyAll();
 
   // What a provider answered. `asked` is as it was before the question.
-  void ReportCreation(const Rental& asked, const absl::Status& outcome);
-  void ReportDeletion(const Rental& asked, const absl::Status& outcome);
+  void ReportCreation(const PoolMachine& asked, const absl::Status& outcome);
+  void ReportDeletion(const PoolMachine& asked, const absl::Status& outcome);
   // A machine that nothing accounts for is to be deleted.
   void ReportMachines(const Pool& asked,
                       const absl::StatusOr<std::set<std::string>>& listed);
@@ -73,21 +73,21 @@ class PoolController final : private NodeController::Observer {
   // A pool's names are for the machines that it has asked for.
   absl::Status CheckIsExpected(const std::string& node) override;
   void MarkSlot(std::string_view node, bool has_node) override;
-  void Welcome(Node& node) override;
+  void OnPoolNodeJoined(Node& node) override;
 
   // The pool that such a name would be of, and its machine. Either may be null.
-  std::pair<Pool*, Rental*> RentalOf(std::string_view node);
+  std::pair<Pool*, PoolMachine*> MachineOf(std::string_view node);
   // The same, but only if it is that very machine.
-  std::pair<Pool*, Rental*> FindRental(const Rental& asked);
+  std::pair<Pool*, PoolMachine*> FindMachine(const PoolMachine& asked);
   // NodeIndex::RebuildGroups must follow.
   void MakeSlots(Pool& pool);
   void Pause(Pool& pool, absl::Duration pause);
-  Rental& Rent(Pool& pool, const std::string& node);
-  void SetPhase(Rental& rental, Rental::Phase phase);
-  void FailToStart(Pool& pool, Rental& rental, std::string words);
+  PoolMachine& AddMachine(Pool& pool, const std::string& node);
+  void SetPhase(PoolMachine& machine, PoolMachine::Phase phase);
+  void FailToStart(Pool& pool, PoolMachine& machine, std::string words);
   // Drains the node, and has its machine deleted if it is empty.
-  void Retire(Pool& pool, Rental& rental);
-  void EndRental(Pool& pool, Rental& rental, const std::string& cause);
+  void Retire(Pool& pool, PoolMachine& machine);
+  void EndMachine(Pool& pool, PoolMachine& machine, const std::string& cause);
 
   const ClusterState& state_;
   PoolsState& own_;
@@ -101,7 +101,7 @@ class PoolController final : private NodeController::Observer {
   Timers<std::string> pool_pauses_;
   absl::Duration scaling_rests_until_ = -absl::InfiniteDuration();
   std::set<std::string> changed_pools_;
-  std::vector<Rental> changed_rentals_;
+  std::vector<PoolMachine> changed_machines_;
 };
 
 }  // namespace muster::scheduler

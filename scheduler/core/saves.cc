@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "common/base/exit_codes.h"
-#include "scheduler/core/verdict.h"
+#include "scheduler/core/attempt_result.h"
 
 namespace muster::scheduler {
 namespace {
@@ -126,7 +126,7 @@ void ChooseNextSave(Job& job) {
   }
   // A job that always fails must not get a free start from nothing each time.
   if (job.save && !job.earlier_save && failed &&
-      CulpritOf(attempt)->status.failure->kind == FailureKind::kExited)
+      FirstFailedTask(attempt)->status.failure->kind == FailureKind::kExited)
     job.save->is_guess = false;
 }
 

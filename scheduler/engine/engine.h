@@ -38,7 +38,7 @@ class Engine {
     std::function<std::unique_ptr<Policy>()> make_policy;
     Timeouts timeouts;
     std::function<void(const Changes&)> on_commit;
-    // Memory was dropped, and with it every agent's session.
+    // Memory was dropped, and with it every agent's stream.
     std::function<void(const absl::Status&)> on_reset;
   };
 

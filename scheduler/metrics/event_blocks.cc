@@ -16,7 +16,7 @@
 #include "common/base/process.h"
 #include "common/base/status.h"
 #include "common/events/event.h"
-#include "scheduler/store/seal.h"
+#include "scheduler/store/checksum.h"
 
 namespace muster::scheduler {
 namespace {
@@ -120,7 +120,8 @@ std::optional<EventBlock> LoadBlock(const Path& log, int64_t number) {
   const absl::StatusOr<UniqueFd> file = OpenRegularFile(path);
   EventBlock block;
   if (file.ok() &&
-      Unseal(ReadAt(file->get(), 0, INT32_MAX, path).value_or(""), block) &&
+      ParseWithChecksum(ReadAt(file->get(), 0, INT32_MAX, path).value_or(""),
+                        block) &&
       block.format_version() == kBlockFormatVersion)
     return block;
   return std::nullopt;
@@ -131,7 +132,8 @@ absl::Status SaveBlock(const Path& path, const EventBlock& block) {
   const Path draft = absl::StrCat(path.native(), ".", RandomHex(4));
   ASSIGN_OR_RETURN(const UniqueFd file,
                    Open(draft, O_WRONLY | O_CREAT | O_EXCL));
-  absl::Status status = WriteAll(file.get(), Seal(block), draft);
+  absl::Status status =
+      WriteAll(file.get(), SerializeWithChecksum(block), draft);
   if (!status.ok() || rename(draft.c_str(), path.c_str()) != 0)
     unlink(draft.c_str());
   return status;

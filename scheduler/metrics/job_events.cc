@@ -79,8 +79,8 @@ void JobEvents::Index(const Attempt& attempt, const Task& task,
   warning_count_ += block.warning_count();
   for (const std::string& warning : block.warnings()) {
     if (warnings_.size() < kMaxWarnings)
-      warnings_.push_back(
-          absl::StrCat("the events file on ", task.grant.node, ": ", warning));
+      warnings_.push_back(absl::StrCat("the events file on ",
+                                       task.allocation.node, ": ", warning));
   }
   AttemptEvents& index = attempts_.back();
   for (const EventBlock::Source& said : block.sources()) {
@@ -131,7 +131,7 @@ absl::Status JobEvents::ForEachSeries(size_t attempt,
   return absl::OkStatus();
 }
 
-std::vector<EventSource> JobEvents::SpeakersAmong(
+std::vector<EventSource> JobEvents::PrimarySourcesAmong(
     std::vector<EventSource> sources) const {
   const bool has_direct =
       std::ranges::count(sources, "", &EventSource::run) > 0;
@@ -156,12 +156,12 @@ Params JobEvents::ParamsOfJob() const {
   for (const AttemptEvents& attempt : attempts_) {
     for (const auto& [name, values] : attempt.params) {
       const auto all = std::views::keys(values);
-      const std::vector<EventSource> speakers =
-          SpeakersAmong({all.begin(), all.end()});
-      if (speakers.empty()) continue;
-      const std::string& first = values.at(speakers.front());
-      if (std::ranges::all_of(speakers, [&](const EventSource& other) {
-            return other.rank != speakers.front().rank ||
+      const std::vector<EventSource> primary_sources =
+          PrimarySourcesAmong({all.begin(), all.end()});
+      if (primary_sources.empty()) continue;
+      const std::string& first = values.at(primary_sources.front());
+      if (std::ranges::all_of(primary_sources, [&](const EventSource& other) {
+            return other.rank != primary_sources.front().rank ||
                    values.at(other) == first;
           }))
         params[name] = first;

@@ -59,7 +59,7 @@ class JobEvents {
   // Those of one metric's or parameter's sources that speak for the job: any
   // outside MLflow's runs, or else those of runs that are not nested, and have
   // not failed unless all have.
-  std::vector<EventSource> SpeakersAmong(
+  std::vector<EventSource> PrimarySourcesAmong(
       std::vector<EventSource> sources) const;
 
   // Values are JSON. The job's are its spec's, and over them those that its

@@ -107,12 +107,12 @@ class CurveReader {
       }
       return;
     }
-    const std::vector<EventSource> speakers =
-        events_.SpeakersAmong({all.begin(), all.end()});
-    for (const EventSource& source : speakers) {
+    const std::vector<EventSource> primary_sources =
+        events_.PrimarySourcesAmong({all.begin(), all.end()});
+    for (const EventSource& source : primary_sources) {
       add(source, "", name);
       if (wanted_.of == Of::kJobAndRanks &&
-          speakers.front().rank != speakers.back().rank)
+          primary_sources.front().rank != primary_sources.back().rank)
         add(source, "", absl::StrCat(name, "/rank-", source.rank));
     }
   }

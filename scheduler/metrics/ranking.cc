@@ -51,30 +51,32 @@ double RankingGoal::ResultOf(const Summary& summary) const {
   return std::isfinite(summary.last) ? summary.last : NAN;
 }
 
-std::optional<size_t> BestOf(std::span<const Entrant> entrants, bool maximize) {
-  const auto standing = [&](const Entrant& entrant) {
-    return std::tuple(entrant.state == JobState::kSucceeded,
-                      maximize ? entrant.result : -entrant.result,
-                      -Number(entrant.id));
+std::optional<size_t> BestOf(std::span<const RankedJob> ranked_jobs,
+                             bool maximize) {
+  const auto sort_key = [&](const RankedJob& ranked_job) {
+    return std::tuple(ranked_job.state == JobState::kSucceeded,
+                      maximize ? ranked_job.result : -ranked_job.result,
+                      -Number(ranked_job.id));
   };
   std::optional<size_t> best;
-  for (size_t i = 0; i < entrants.size(); ++i) {
-    if (entrants[i].state != JobState::kFailed &&
-        !std::isnan(entrants[i].result) &&
-        (!best || standing(entrants[i]) > standing(entrants[*best])))
+  for (size_t i = 0; i < ranked_jobs.size(); ++i) {
+    if (ranked_jobs[i].state != JobState::kFailed &&
+        !std::isnan(ranked_jobs[i].result) &&
+        (!best || sort_key(ranked_jobs[i]) > sort_key(ranked_jobs[*best])))
       best = i;
   }
   return best;
 }
 
-std::vector<size_t> InRankedOrder(std::span<const Entrant> entrants,
+std::vector<size_t> InRankedOrder(std::span<const RankedJob> ranked_jobs,
                                   bool maximize) {
-  std::vector<size_t> order(entrants.size());
+  std::vector<size_t> order(ranked_jobs.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, [&](size_t a, size_t b) {
-    return IsBetterResult(entrants[a].result, entrants[b].result, maximize);
+    return IsBetterResult(ranked_jobs[a].result, ranked_jobs[b].result,
+                          maximize);
   });
-  if (const std::optional<size_t> best = BestOf(entrants, maximize))
+  if (const std::optional<size_t> best = BestOf(ranked_jobs, maximize))
     std::ranges::stable_partition(order, [&](size_t i) { return i == *best; });
   return order;
 }

@@ -33,7 +33,7 @@ struct RankingGoal {
   bool by_best = false;
 };
 
-struct Entrant {
+struct RankedJob {
   JobId id = {};
   JobState state = JobState::kQueued;
   double result = NAN;
@@ -41,10 +41,11 @@ struct Entrant {
 
 // The best one's place among them, if any has a result without having failed.
 // One that has succeeded goes before any that has not. Of equals, the earliest.
-std::optional<size_t> BestOf(std::span<const Entrant> entrants, bool maximize);
+std::optional<size_t> BestOf(std::span<const RankedJob> ranked_jobs,
+                             bool maximize);
 
 // Their places, with the best first, and the others by their results.
-std::vector<size_t> InRankedOrder(std::span<const Entrant> entrants,
+std::vector<size_t> InRankedOrder(std::span<const RankedJob> ranked_jobs,
                                   bool maximize);
 
 // Going by the whole words of a metric's name, where they leave no doubt.

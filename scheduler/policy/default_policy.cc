@@ -46,7 +46,7 @@ absl::Duration DefaultPolicy::Schedule(const ClusterState& state,
   do {
     overdue_ = FindOverdue(state, lines_, *catching_up_);
   } while (RunPass(state, actions));
-  return std::min(overdue_.next_change, tenants_.next_change());
+  return std::min(overdue_.next_change, preemption_index_.next_change());
 }
 
 Scaling DefaultPolicy::Scale(const ClusterState& state) {
@@ -61,7 +61,7 @@ bool DefaultPolicy::RunPass(const ClusterState& state, Actions& actions) {
   const std::map<JobId, Pass::Claim> claims =
       pass_ ? pass_->claims() : std::map<JobId, Pass::Claim>();
   for (const auto& [id, claim] : claims) urgent[id] = Urgency::kRoomIsCleared;
-  Pass& pass = pass_.emplace(state, mix_, tenants_, openings_);
+  Pass& pass = pass_.emplace(state, mix_, preemption_index_, availability_);
 
   std::set<Entry> next;
   // Shares that are below their guarantees, but whose next job would go past
@@ -69,7 +69,7 @@ bool DefaultPolicy::RunPass(const ClusterState& state, Actions& actions) {
   std::set<const Use*> about_to_borrow;
   const auto rank_of = [&](const Line& line, const Line::Turn& turn,
                            Urgency urgency) {
-    Rank rank = RankOf(state, pass.sketch(), line, turn, urgency);
+    Rank rank = RankOf(state, pass.what_if(), line, turn, urgency);
     rank.has_its_guarantee |=
         about_to_borrow.contains(&state.ShareOf(*line.queue));
     return rank;
@@ -109,12 +109,12 @@ bool DefaultPolicy::RunPass(const ClusterState& state, Actions& actions) {
       continue;
     }
 
-    Contender contender = line->ContenderFor(state, turn);
-    contender.overdue = overdue_.jobs.contains(contender.id);
+    WaitingJob waiting_job = line->WaitingJobFor(state, turn);
+    waiting_job.overdue = overdue_.jobs.contains(waiting_job.id);
     if (rank.urgency == Urgency::kRoomIsCleared)
-      contender.yields_to = claims.at(contender.id).yields_to;
-    const Pass::Decision decision = pass.Decide(contender);
-    const bool borrows = Borrows(state, pass.sketch(), contender);
+      waiting_job.yields_to = claims.at(waiting_job.id).yields_to;
+    const Pass::Decision decision = pass.Decide(waiting_job);
+    const bool borrows = Borrows(state, pass.what_if(), waiting_job);
     if (decision.kind == Pass::Decision::Kind::kStart && borrows &&
         !rank.has_its_guarantee) {
       about_to_borrow.insert(&state.ShareOf(*line->queue));
@@ -122,16 +122,16 @@ bool DefaultPolicy::RunPass(const ClusterState& state, Actions& actions) {
       continue;
     }
     if (decision.kind == Pass::Decision::Kind::kStart) {
-      pass.Start(contender, decision, actions);
-      if (contender.overdue) catching_up_->insert(contender.id);
-      overdue_started |= contender.overdue;
+      pass.Start(waiting_job, decision, actions);
+      if (waiting_job.overdue) catching_up_->insert(waiting_job.id);
+      overdue_started |= waiting_job.overdue;
       has_lent |= borrows;
     } else if (decision.kind == Pass::Decision::Kind::kClear &&
                pass.claims().size() < kMostClaims) {
-      pass.Clear(contender, decision, actions);
+      pass.Clear(waiting_job, decision, actions);
     } else {
-      pass.Wait(contender);
-      is_anyone_owed |= IsWithinGuarantee(state, pass.sketch(), contender);
+      pass.Wait(waiting_job);
+      is_anyone_owed |= IsWithinGuarantee(state, pass.what_if(), waiting_job);
       continue;
     }
     if ((rank.urgency == Urgency::kUsual || idle.erase(line) > 0) &&

@@ -27,8 +27,8 @@ class DefaultPolicy final : public Policy {
   WaitReason Explain(const ClusterState& state, const Job& job) override {
     return ExplainerFor(state).Explain(job);
   }
-  Prospects Foresee(const ClusterState& state, const Job& job) override {
-    return ExplainerFor(state).Foresee(job);
+  WaitForecast Forecast(const ClusterState& state, const Job& job) override {
+    return ExplainerFor(state).Forecast(job);
   }
 
  private:
@@ -39,8 +39,8 @@ class DefaultPolicy final : public Policy {
 
   WaitingLines lines_;
   WorkloadMix mix_;
-  Tenants tenants_;
-  Openings openings_;
+  PreemptionIndex preemption_index_;
+  AvailabilityIndex availability_;
   // Unset until the first pass has looked for those from before a restart.
   std::optional<std::set<JobId>> catching_up_;
   // Of the last pass.

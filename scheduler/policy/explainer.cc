@@ -38,18 +38,18 @@ WaitReason::Kind KindOf(const Limit& limit) {
                            : WaitReason::Kind::kQueueLimit;
 }
 
-std::string DescribeWantOfNodes(const Contender& contender) {
-  const Queue& queue = *contender.queue;
+std::string DescribeWantOfNodes(const WaitingJob& waiting_job) {
+  const Queue& queue = *waiting_job.queue;
   if (queue.group->nodes.empty() && !queue.node_labels.empty())
     return absl::StrCat("No node has the labels of its queue, ",
                         FormatLabels(queue.node_labels),
                         "; `muster nodes label` sets them.");
   if (queue.group->nodes.empty() ||
-      FitsWhenEmpty(*queue.group, contender.demand(), NodeSet::kKnown))
+      FitsWhenEmpty(*queue.group, waiting_job.demand(), NodeSet::kKnown))
     return "It starts once enough nodes take work; `muster nodes` shows which "
            "do.";
   return absl::StrCat("It cannot start on today's nodes: ",
-                      DescribeExcess(queue, contender.demand()), ".");
+                      DescribeExcess(queue, waiting_job.demand()), ".");
 }
 
 }  // namespace
@@ -88,68 +88,67 @@ WaitReason Explainer::Explain(const Job& job) {
              : WaitReason{WaitReason::Kind::kItsTurn, Behind(first)};
 }
 
-Prospects Explainer::Foresee(const Job& job) {
-  Prospects prospects;
-  std::vector<std::string>& details = prospects.details;
-  const Contender contender = ContenderOf(job.id);
+WaitForecast Explainer::Forecast(const Job& job) {
+  WaitForecast forecast;
+  std::vector<std::string>& details = forecast.details;
+  const WaitingJob waiting_job = WaitingJobOf(job.id);
   const WaitReason::Kind kind = Explain(job).kind;
   if (kind == WaitReason::Kind::kPreempting) {
     absl::Duration grace;
     for (const JobId id : pass_.claims().at(job.id).leaving)
       grace = std::max(grace, state_.jobs.at(id).spec->grace);
-    prospects.starts_in = grace;
-    return prospects;
+    forecast.starts_in = grace;
+    return forecast;
   }
 
-  if (kind == WaitReason::Kind::kNodesStarting) return prospects;
-  details = DescribePoolsFor(state_, contender);
+  if (kind == WaitReason::Kind::kNodesStarting) return forecast;
+  details = DescribePoolsFor(state_, waiting_job);
   if (kind == WaitReason::Kind::kNoSuitableNodes) {
-    if (contender.group().slots.empty())
-      details.push_back(DescribeWantOfNodes(contender));
+    if (waiting_job.group().slots.empty())
+      details.push_back(DescribeWantOfNodes(waiting_job));
   } else if (kind != WaitReason::Kind::kProviderFailed) {
     if (kind == WaitReason::Kind::kItsTurn)
       details.push_back(absl::StrCat("It asks for ", ShortageOf(job), "."));
-    const std::vector<Rank> ahead = FindJobsAhead(job, prospects);
-    if (prospects.jobs_ahead > 0)
+    const std::vector<Rank> ahead = FindJobsAhead(job, forecast);
+    if (forecast.jobs_ahead > 0)
       details.push_back(absl::StrCat(
-          "Ahead of it: ",
-          NameJobs(prospects.first_ahead, prospects.jobs_ahead),
+          "Ahead of it: ", NameJobs(forecast.first_ahead, forecast.jobs_ahead),
           ". Queues below their guarantee go first; then priority counts, the "
           "GPU time that a job has had, its owner's recent use, and arrival."));
     for (const Reservation& own : pass_.reservations()) {
       if (own.holder.id != job.id || own.nodes.empty()) continue;
       std::vector<std::string> names;
       names.reserve(own.nodes.size());
-      for (const Node* node : own.nodes) names.push_back(node->machine.name);
+      for (const Node* node : own.nodes) names.push_back(node->info.name);
       details.push_back(absl::StrCat("Room is reserved for it on ",
                                      ListSome(names, kNamed), "."));
     }
-    if (prospects.jobs_ahead <= kMostForecast) {
-      std::vector<Contender> queue;
+    if (forecast.jobs_ahead <= kMostForecast) {
+      std::vector<WaitingJob> queue;
       for (const Rank& rank : ahead)
         queue.insert(queue.end(), 1 + state_.FollowersOf(rank.job),
-                     ContenderOf(rank.job));
+                     WaitingJobOf(rank.job));
       absl::Duration wait =
-          ForecastWait(state_, pass_.sketch(), queue, contender);
+          ForecastWait(state_, pass_.what_if(), queue, waiting_job);
       // Then it is the reservation that it waits for, and no room.
       if (const Reservation* before = ObstacleOf(job).reservation;
           before != nullptr && wait == absl::ZeroDuration())
         wait = before->start - state_.now.steady;
-      if (wait < absl::InfiniteDuration()) prospects.starts_in = wait;
+      if (wait < absl::InfiniteDuration()) forecast.starts_in = wait;
     }
   }
 
-  prospects.starts_now_with = ChangesThatFit(state_, pass_, contender);
-  return prospects;
+  forecast.starts_now_with = ChangesThatFit(state_, pass_, waiting_job);
+  return forecast;
 }
 
-Contender Explainer::ContenderOf(JobId id) const {
+WaitingJob Explainer::WaitingJobOf(JobId id) const {
   const WaitingLines::Ticket& ticket = *lines_.Find(id);
-  return ticket.line->ContenderFor(state_, ticket.turn);
+  return ticket.line->WaitingJobFor(state_, ticket.turn);
 }
 
-Contender Explainer::FirstInLineOf(const Job& job) const {
-  return ContenderOf(lines_.Find(job.id)->line->turns.begin()->second);
+WaitingJob Explainer::FirstInLineOf(const Job& job) const {
+  return WaitingJobOf(lines_.Find(job.id)->line->turns.begin()->second);
 }
 
 Explainer::Obstacle& Explainer::ObstacleOf(const Job& job) {
@@ -160,17 +159,17 @@ Explainer::Obstacle& Explainer::ObstacleOf(const Job& job) {
 }
 
 Explainer::Obstacle Explainer::FindObstacle(const Job& job) const {
-  const Contender contender = FirstInLineOf(job);
-  const Pool* failing = FailingPoolFor(state_, contender);
+  const WaitingJob waiting_job = FirstInLineOf(job);
+  const Pool* failing = FailingPoolFor(state_, waiting_job);
   if (failing == nullptr &&
-      !FitsWhenEmpty(contender.group(), contender.demand(), NodeSet::kOpen))
+      !FitsWhenEmpty(waiting_job.group(), waiting_job.demand(), NodeSet::kOpen))
     return {
         {WaitReason::Kind::kNoSuitableNodes,
-         "no nodes that take work can give " + DescribeShortage(contender)}};
-  Limits passed = LimitsOn(state_, contender);
+         "no nodes that take work can give " + DescribeShortage(waiting_job)}};
+  Limits passed = LimitsOn(state_, waiting_job);
   const auto is_no_obstacle = [&](const Limit& limit) {
     // A share that is the whole of a full cluster says less than its nodes do.
-    return limit.WillBeUsed(pass_.sketch()) + limit.need <= limit.cap ||
+    return limit.WillBeUsed(pass_.what_if()) + limit.need <= limit.cap ||
            (limit.kind == Limit::Kind::kFirmShare &&
             limit.cap >= state_.possible_milligpus);
   };
@@ -183,31 +182,32 @@ Explainer::Obstacle Explainer::FindObstacle(const Job& job) const {
                        limit.kind == Limit::Kind::kFirmShare);
     });
     return {{KindOf(limit),
-             DescribeLimit(limit, contender,
+             DescribeLimit(limit, waiting_job,
                            job.element ? job.element->array : JobId{})}};
   }
   if (failing != nullptr)
     return {{WaitReason::Kind::kProviderFailed, DescribeFailure(*failing)}};
-  return {{WaitReason::Kind::kResources}, pass_.ReservationBefore(contender)};
+  return {{WaitReason::Kind::kResources}, pass_.ReservationBefore(waiting_job)};
 }
 
 const std::string& Explainer::ShortageOf(const Job& job) {
   Obstacle& obstacle = ObstacleOf(job);
   if (!obstacle.shortage.empty()) return obstacle.shortage;
-  const Contender contender = FirstInLineOf(job);
+  const WaitingJob waiting_job = FirstInLineOf(job);
   return obstacle.shortage =
-             obstacle.reservation != nullptr && pass_.IsKeptFromLimit(contender)
-                 ? DescribeDemand(contender.demand()) +
+             obstacle.reservation != nullptr &&
+                     pass_.IsKeptFromLimit(waiting_job)
+                 ? DescribeDemand(waiting_job.demand()) +
                        ", and what its queue or its owner may still hold is "
                        "kept for that job"
-                 : DescribeShortage(contender);
+                 : DescribeShortage(waiting_job);
 }
 
-std::string Explainer::DescribeShortage(const Contender& contender) const {
+std::string Explainer::DescribeShortage(const WaitingJob& waiting_job) const {
   const Refusal refusal = CountRefusals(
-      state_, contender.group(), contender.demand(),
-      [&](const Node& node) { return pass_.RoomFor(contender, node); });
-  return absl::StrCat(DescribeDemand(contender.demand()), ": ",
+      state_, waiting_job.group(), waiting_job.demand(),
+      [&](const Node& node) { return pass_.AvailableFor(waiting_job, node); });
+  return absl::StrCat(DescribeDemand(waiting_job.demand()), ": ",
                       DescribeRefusal(refusal));
 }
 
@@ -217,8 +217,8 @@ std::string Explainer::Behind(JobId id) const {
 }
 
 bool Explainer::IsHeldByOtherLimit(const Line& line,
-                                   const Contender& contender) const {
-  const Limits own = LimitsOn(state_, contender);
+                                   const WaitingJob& waiting_job) const {
+  const Limits own = LimitsOn(state_, waiting_job);
   const auto holds_only_them = [&](const Limit& limit) {
     return limit.need > limit.cap ||
            (limit.Used() + limit.need > limit.cap &&
@@ -227,19 +227,19 @@ bool Explainer::IsHeldByOtherLimit(const Line& line,
             }));
   };
   return std::ranges::any_of(
-             LimitsOn(state_, line.ContenderFor(state_, *line.turns.begin())),
+             LimitsOn(state_, line.WaitingJobFor(state_, *line.turns.begin())),
              holds_only_them) ||
          !FitsWhenEmpty(*line.queue->group, line.spec->demand, NodeSet::kOpen);
 }
 
 Rank Explainer::RankOfJob(const Line& line, const Line::Turn& turn) const {
-  return RankOf(state_, pass_.sketch(), line, turn,
+  return RankOf(state_, pass_.what_if(), line, turn,
                 overdue_.contains(turn.second) ? Rank::Urgency::kOverdue
                                                : Rank::Urgency::kUsual);
 }
 
 std::vector<Rank> Explainer::FindJobsAhead(const Job& job,
-                                           Prospects& prospects) const {
+                                           WaitForecast& forecast) const {
   const WaitingLines::Ticket& ticket = *lines_.Find(job.id);
   const Rank own = RankOfJob(*ticket.line, ticket.turn);
   const NodeGroup* group = ticket.line->queue->group;
@@ -251,14 +251,14 @@ std::vector<Rank> Explainer::FindJobsAhead(const Job& job,
         (other == group || other == &state_.AllNodes() ||
          group == &state_.AllNodes()) &&
         (line.spec->demand.gpus > 0) == (job.spec->demand.gpus > 0);
-    if (!competes ||
-        (&line != ticket.line && IsHeldByOtherLimit(line, ContenderOf(job.id))))
+    if (!competes || (&line != ticket.line &&
+                      IsHeldByOtherLimit(line, WaitingJobOf(job.id))))
       continue;
     for (const Line::Turn& turn : line.turns) {
       const Rank rank = RankOfJob(line, turn);
       if (rank >= own || pass_.claims().contains(turn.second)) continue;
       ahead.push_back(rank);
-      prospects.jobs_ahead += 1 + state_.FollowersOf(turn.second);
+      forecast.jobs_ahead += 1 + state_.FollowersOf(turn.second);
     }
   }
   const auto kept = std::min<int64_t>(std::ssize(ahead), kMostForecast);
@@ -266,7 +266,7 @@ std::vector<Rank> Explainer::FindJobsAhead(const Job& job,
   ahead.resize(kept);
   for (const Rank& rank :
        std::span(ahead).first(std::min(ahead.size(), kNamed)))
-    prospects.first_ahead.push_back(rank.job);
+    forecast.first_ahead.push_back(rank.job);
   return ahead;
 }
 

@@ -26,7 +26,7 @@ class Explainer {
         pass_(pass) {}
 
   WaitReason Explain(const Job& job);
-  Prospects Foresee(const Job& job);
+  WaitForecast Forecast(const Job& job);
 
  private:
   // What holds for a whole line.
@@ -38,19 +38,20 @@ class Explainer {
     std::string shortage;  // Empty until it is asked for.
   };
 
-  Contender ContenderOf(JobId id) const;
-  Contender FirstInLineOf(const Job& job) const;
+  WaitingJob WaitingJobOf(JobId id) const;
+  WaitingJob FirstInLineOf(const Job& job) const;
   Obstacle& ObstacleOf(const Job& job);
   Obstacle FindObstacle(const Job& job) const;
   // This takes a look at every node, and most answers can do without.
   const std::string& ShortageOf(const Job& job);
-  std::string DescribeShortage(const Contender& contender) const;
+  std::string DescribeShortage(const WaitingJob& waiting_job) const;
   std::string Behind(JobId id) const;
-  // Such jobs are in the contender's way no more than if they were held.
-  bool IsHeldByOtherLimit(const Line& line, const Contender& contender) const;
+  // Such jobs are in the waiting job's way no more than if they were held.
+  bool IsHeldByOtherLimit(const Line& line,
+                          const WaitingJob& waiting_job) const;
   Rank RankOfJob(const Line& line, const Line::Turn& turn) const;
   // Returns the first few hundred, in order.
-  std::vector<Rank> FindJobsAhead(const Job& job, Prospects& prospects) const;
+  std::vector<Rank> FindJobsAhead(const Job& job, WaitForecast& forecast) const;
 
   const ClusterState& state_;
   const WaitingLines& lines_;

@@ -30,11 +30,11 @@ absl::Duration FifoPolicy::Schedule(const ClusterState& state,
   while (!heads.empty()) {
     const Job& job = state.jobs.at(heads.extract(heads.begin()).value());
     const Demand& demand = job.spec->demand;
-    const std::vector<Spot> spots = Place(
+    const std::vector<TaskPlacement> placements = Place(
         state, *state.queues.at(job.spec->queue).group, demand,
         [](const Node& node) { return std::optional(node.free); }, no_mix);
-    if (spots.empty()) continue;
-    actions.Start(job.id, GrantsFor(demand, spots), {});
+    if (placements.empty()) continue;
+    actions.Start(job.id, AllocationsFor(demand, placements), {});
     if (const auto queue = queues_.find(job.spec->queue);
         queue != queues_.end())
       heads.insert(*queue->second.begin());

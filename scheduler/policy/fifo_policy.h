@@ -22,8 +22,8 @@ class FifoPolicy final : public Policy {
   absl::Duration Schedule(const ClusterState& state, Actions& actions) override;
   Scaling Scale(const ClusterState& /*state*/) override { return {}; }
   WaitReason Explain(const ClusterState& state, const Job& job) override;
-  Prospects Foresee(const ClusterState& /*state*/,
-                    const Job& /*job*/) override {
+  WaitForecast Forecast(const ClusterState& /*state*/,
+                        const Job& /*job*/) override {
     return {};
   }
 

@@ -41,26 +41,26 @@ bool Suits(const Demand& demand, const Gpu& gpu) {
          (demand.gpu_model.empty() || NamesModel(demand.gpu_model, gpu.model));
 }
 
-bool HasRoomOnGpu(const Demand& demand, const Node& node, const Room& room,
-                  size_t place) {
-  return room.gpus[place] >= demand.gpu_share &&
-         Suits(demand, node.machine.gpus[place]);
+bool HasRoomOnGpu(const Demand& demand, const Node& node,
+                  const Resources& resources, size_t place) {
+  return resources.gpus[place] >= demand.gpu_share &&
+         Suits(demand, node.info.gpus[place]);
 }
 
 int CountGpusWithRoom(const Demand& demand, const Node& node,
-                      const Room& room) {
+                      const Resources& resources) {
   int count = 0;
-  for (size_t place = 0; place < room.gpus.size(); ++place)
-    count += HasRoomOnGpu(demand, node, room, place) ? 1 : 0;
+  for (size_t place = 0; place < resources.gpus.size(); ++place)
+    count += HasRoomOnGpu(demand, node, resources, place) ? 1 : 0;
   return count;
 }
 
-// As places in Machine::gpus.
+// As places in NodeInfo::gpus.
 std::vector<int> GpusWithRoom(const Demand& demand, const Node& node,
-                              const Room& room) {
+                              const Resources& resources) {
   std::vector<int> places;
-  for (int place = 0; place < std::ssize(room.gpus); ++place) {
-    if (HasRoomOnGpu(demand, node, room, place)) places.push_back(place);
+  for (int place = 0; place < std::ssize(resources.gpus); ++place) {
+    if (HasRoomOnGpu(demand, node, resources, place)) places.push_back(place);
   }
   return places;
 }
@@ -73,20 +73,20 @@ int64_t ShareOf(int64_t amount, int64_t milligpus, int64_t of_milligpus) {
 
 // A default share shrinks to what is left, so that a small CPU job never leaves
 // a GPU unusable.
-int64_t LeastMillicpus(const Demand& demand, int gpus, const Machine& machine) {
-  if (demand.exclusive) return std::max(demand.millicpus, machine.millicpus);
+int64_t LeastMillicpus(const Demand& demand, int gpus, const NodeInfo& info) {
+  if (demand.exclusive) return std::max(demand.millicpus, info.millicpus);
   if (demand.millicpus > 0) return demand.millicpus;
   if (gpus == 0) return kOneCpu * demand.ProcessesFor(gpus);
-  return std::min(kOneCpu, machine.millicpus * gpus * demand.gpu_share /
-                               (std::ssize(machine.gpus) * kWholeGpu));
+  return std::min(kOneCpu, info.millicpus * gpus * demand.gpu_share /
+                               (std::ssize(info.gpus) * kWholeGpu));
 }
 
-Room PartOn(const Demand& demand, const Node& node,
-            std::span<const int> places) {
-  Room part = {.millicpus = LeastMillicpus(
-                   demand, static_cast<int>(places.size()), node.machine),
-               .memory_bytes = demand.memory_bytes};
-  part.gpus.resize(node.machine.gpus.size());
+Resources PartOn(const Demand& demand, const Node& node,
+                 std::span<const int> places) {
+  Resources part = {.millicpus = LeastMillicpus(
+                        demand, static_cast<int>(places.size()), node.info),
+                    .memory_bytes = demand.memory_bytes};
+  part.gpus.resize(node.info.gpus.size());
   for (const int place : places) part.gpus[place] = demand.gpu_share;
   return part;
 }
@@ -100,40 +100,41 @@ std::vector<int> EvenSplit(int gpus, int nodes) {
 }  // namespace
 
 Lack Filter(const Demand& demand, int gpus, const Node& node,
-            const Room& room) {
+            const Resources& resources) {
   if (!demand.node_labels.empty() && !HasAll(node.labels, demand.node_labels))
     return Lack::kLabels;
-  if (demand.avoid_nodes.contains(node.machine.name) ||
+  if (demand.avoid_nodes.contains(node.info.name) ||
       (!demand.only_nodes.empty() &&
-       !demand.only_nodes.contains(node.machine.name)))
+       !demand.only_nodes.contains(node.info.name)))
     return Lack::kName;
-  if (!std::ranges::includes(node.machine.runtimes, demand.runtimes))
+  if (!std::ranges::includes(node.info.runtimes, demand.runtimes))
     return Lack::kRuntime;
   if (node.LacksAccount(demand.account)) return Lack::kAccount;
-  if (gpus > 0 && CountGpusWithRoom(demand, node, room) < gpus) {
+  if (gpus > 0 && CountGpusWithRoom(demand, node, resources) < gpus) {
     const bool is_choosy =
         !demand.gpu_model.empty() || demand.gpu_memory_bytes > 0;
     return is_choosy && std::ranges::none_of(
-                            node.machine.gpus,
+                            node.info.gpus,
                             [&](const Gpu& gpu) { return Suits(demand, gpu); })
                ? Lack::kGpuKind
                : Lack::kGpus;
   }
-  if (room.millicpus < LeastMillicpus(demand, gpus, node.machine))
+  if (resources.millicpus < LeastMillicpus(demand, gpus, node.info))
     return Lack::kCpus;
-  if (room.memory_bytes < demand.memory_bytes) return Lack::kMemory;
+  if (resources.memory_bytes < demand.memory_bytes) return Lack::kMemory;
   return Lack::kNothing;
 }
 
-int MostGpus(const Demand& demand, const Node& node, const Room& room) {
-  int gpus = std::min(demand.gpus, CountGpusWithRoom(demand, node, room));
-  while (gpus > 0 && !Fits(demand, gpus, node, room)) --gpus;
+int MostGpus(const Demand& demand, const Node& node,
+             const Resources& resources) {
+  int gpus = std::min(demand.gpus, CountGpusWithRoom(demand, node, resources));
+  while (gpus > 0 && !Fits(demand, gpus, node, resources)) --gpus;
   return gpus;
 }
 
 std::vector<std::vector<int>> Splits(const Demand& demand,
                                      std::vector<int> most_gpus) {
-  if (!IsElastic(demand))
+  if (!HasFlexibleNodeCount(demand))
     return {EvenSplit(demand.gpus, std::max(demand.nodes, 1))};
   std::ranges::sort(most_gpus, std::greater());
   std::vector<int> greedy;
@@ -148,71 +149,78 @@ std::vector<std::vector<int>> Splits(const Demand& demand,
   return {even, greedy};
 }
 
-Room LeastPart(const Demand& demand, int gpus, const Node& node,
-               const Room& room) {
-  std::vector<int> places = GpusWithRoom(demand, node, room);
+Resources LeastPart(const Demand& demand, int gpus, const Node& node,
+                    const Resources& resources) {
+  std::vector<int> places = GpusWithRoom(demand, node, resources);
   if (demand.gpu_share < kWholeGpu)
     std::ranges::stable_sort(places, {},
-                             [&](int place) { return room.gpus[place]; });
+                             [&](int place) { return resources.gpus[place]; });
   return PartOn(demand, node, std::span(places).first(gpus));
 }
 
-std::vector<Room> PossibleParts(const Demand& demand, int gpus,
-                                const Node& node, const Room& room) {
+std::vector<Resources> PossibleParts(const Demand& demand, int gpus,
+                                     const Node& node,
+                                     const Resources& resources) {
   if (demand.gpu_share == kWholeGpu)
-    return {LeastPart(demand, gpus, node, room)};
-  std::map<int, int> place_by_room;
-  for (const int place : GpusWithRoom(demand, node, room))
-    place_by_room.emplace(room.gpus[place], place);
-  std::vector<Room> parts;
-  parts.reserve(place_by_room.size());
-  for (const auto& [free, place] : place_by_room)
+    return {LeastPart(demand, gpus, node, resources)};
+  std::map<int, int> place_by_resources;
+  for (const int place : GpusWithRoom(demand, node, resources))
+    place_by_resources.emplace(resources.gpus[place], place);
+  std::vector<Resources> parts;
+  parts.reserve(place_by_resources.size());
+  for (const auto& [free, place] : place_by_resources)
     parts.push_back(PartOn(demand, node, {&place, 1}));
   return parts;
 }
 
-Room LeastPartSparing(const Demand& demand, int gpus, const Node& node,
-                      const Room& room, const Room& spared) {
-  std::vector<int> places = GpusWithRoom(demand, node, room);
+Resources LeastPartSparing(const Demand& demand, int gpus, const Node& node,
+                           const Resources& resources,
+                           const Resources& spared) {
+  std::vector<int> places = GpusWithRoom(demand, node, resources);
   std::ranges::stable_sort(places, {},
                            [&](int place) { return spared.gpus[place]; });
   return PartOn(demand, node, std::span(places).first(gpus));
 }
 
-void Furnish(const Demand& demand, const Room& room, Spot& spot) {
-  const Machine& machine = spot.node->machine;
-  Room& part = spot.part;
+void FinalizePlacement(const Demand& demand, const Resources& resources,
+                       TaskPlacement& placement) {
+  const NodeInfo& info = placement.node->info;
+  Resources& part = placement.part;
   if (const int gpus = part.WholeGpus(); gpus > 0)
-    part =
-        PartOn(demand, *spot.node,
-               ChooseNeighbours(machine.gpus,
-                                GpusWithRoom(demand, *spot.node, room), gpus));
+    part = PartOn(
+        demand, *placement.node,
+        ChooseNeighbours(
+            info.gpus, GpusWithRoom(demand, *placement.node, resources), gpus));
   // No more than its part of what is left, so that the other GPUs get theirs.
   const auto share = [&](int64_t all, int64_t free, int64_t most) {
     return std::min(
-        {ShareOf(all, part.Milligpus(), std::ssize(machine.gpus) * kWholeGpu),
-         ShareOf(free, part.Milligpus(), spot.node->free.Milligpus()), most});
+        {ShareOf(all, part.Milligpus(), std::ssize(info.gpus) * kWholeGpu),
+         ShareOf(free, part.Milligpus(), placement.node->free.Milligpus()),
+         most});
   };
   if (demand.millicpus == 0)
     part.millicpus = std::max(
-        part.millicpus,
-        share(machine.millicpus, spot.node->free.millicpus, room.millicpus));
+        part.millicpus, share(info.millicpus, placement.node->free.millicpus,
+                              resources.millicpus));
   if (demand.memory_bytes == 0)
-    part.memory_bytes = share(machine.memory_bytes,
-                              spot.node->free.memory_bytes, room.memory_bytes);
+    part.memory_bytes =
+        share(info.memory_bytes, placement.node->free.memory_bytes,
+              resources.memory_bytes);
 }
 
-Grant GrantFor(const Demand& demand, const Spot& spot) {
-  Grant grant = {.node = spot.node->machine.name,
-                 .millicpus = spot.part.millicpus,
-                 .memory_bytes = spot.part.memory_bytes,
-                 .gpu_share = demand.gpu_share};
-  for (size_t place = 0; place < spot.part.gpus.size(); ++place) {
-    if (spot.part.gpus[place] > 0)
-      grant.gpus.push_back(spot.node->machine.gpus[place]);
+TaskAllocation AllocationFor(const Demand& demand,
+                             const TaskPlacement& placement) {
+  TaskAllocation allocation = {.node = placement.node->info.name,
+                               .millicpus = placement.part.millicpus,
+                               .memory_bytes = placement.part.memory_bytes,
+                               .gpu_share = demand.gpu_share};
+  for (size_t place = 0; place < placement.part.gpus.size(); ++place) {
+    if (placement.part.gpus[place] > 0)
+      allocation.gpus.push_back(placement.node->info.gpus[place]);
   }
-  grant.processes = demand.ProcessesFor(static_cast<int>(grant.gpus.size()));
-  return grant;
+  allocation.processes =
+      demand.ProcessesFor(static_cast<int>(allocation.gpus.size()));
+  return allocation;
 }
 
 }  // namespace muster::scheduler

@@ -12,9 +12,9 @@
 namespace muster::scheduler {
 
 // What a task takes on a node.
-struct Spot {
+struct TaskPlacement {
   const Node* node = nullptr;
-  Room part;
+  Resources part;
 };
 
 enum class Lack : uint8_t {
@@ -30,40 +30,45 @@ enum class Lack : uint8_t {
 };
 
 // Whether the number of nodes is ours to choose.
-inline bool IsElastic(const Demand& demand) {
+inline bool HasFlexibleNodeCount(const Demand& demand) {
   return demand.ddp && demand.nodes == 0 && demand.gpus > 1;
 }
 
-// What keeps a task with this many GPUs out of `room` on the node.
-Lack Filter(const Demand& demand, int gpus, const Node& node, const Room& room);
+// What keeps a task with this many GPUs out of `resources` on the node.
+Lack Filter(const Demand& demand, int gpus, const Node& node,
+            const Resources& resources);
 inline bool Fits(const Demand& demand, int gpus, const Node& node,
-                 const Room& room) {
-  return Filter(demand, gpus, node, room) == Lack::kNothing;
+                 const Resources& resources) {
+  return Filter(demand, gpus, node, resources) == Lack::kNothing;
 }
 // The most GPUs that a task could have there.
-int MostGpus(const Demand& demand, const Node& node, const Room& room);
+int MostGpus(const Demand& demand, const Node& node,
+             const Resources& resources);
 
 // The ways to divide the job's GPUs among its nodes, the most even first. Each
-// descends. An elastic job gets as few nodes as `most_gpus`, one for each node
-// that it may use, allows; other jobs need no such list.
+// descends. A job with a flexible node count gets as few nodes as `most_gpus`,
+// one for each node that it may use, allows; other jobs need no such list.
 std::vector<std::vector<int>> Splits(const Demand& demand,
                                      std::vector<int> most_gpus);
 
 // The least that a task which fits can start with. A share of a GPU goes to the
 // fullest one.
-Room LeastPart(const Demand& demand, int gpus, const Node& node,
-               const Room& room);
+Resources LeastPart(const Demand& demand, int gpus, const Node& node,
+                    const Resources& resources);
 // The same, once for each choice of GPU that leaves the node otherwise.
-std::vector<Room> PossibleParts(const Demand& demand, int gpus,
-                                const Node& node, const Room& room);
+std::vector<Resources> PossibleParts(const Demand& demand, int gpus,
+                                     const Node& node,
+                                     const Resources& resources);
 // The same, but it takes GPUs outside `spared` first.
-Room LeastPartSparing(const Demand& demand, int gpus, const Node& node,
-                      const Room& room, const Room& spared);
+Resources LeastPartSparing(const Demand& demand, int gpus, const Node& node,
+                           const Resources& resources, const Resources& spared);
 
 // For a task that starts: swaps its GPUs for NVLink neighbours, and raises its
 // CPUs and memory to the default share.
-void Furnish(const Demand& demand, const Room& room, Spot& spot);
-Grant GrantFor(const Demand& demand, const Spot& spot);
+void FinalizePlacement(const Demand& demand, const Resources& resources,
+                       TaskPlacement& placement);
+TaskAllocation AllocationFor(const Demand& demand,
+                             const TaskPlacement& placement);
 
 }  // namespace muster::scheduler
 

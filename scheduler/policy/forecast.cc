@@ -40,19 +40,20 @@ int TopPriority(const ClusterState& state) {
 
 }  // namespace
 
-absl::Duration ForecastWait(const ClusterState& state, const Sketch& sketch,
-                            std::span<const Contender> ahead,
-                            const Contender& contender) {
+absl::Duration ForecastWait(const ClusterState& state,
+                            const WhatIfState& what_if,
+                            std::span<const WaitingJob> ahead,
+                            const WaitingJob& waiting_job) {
   const auto end_of = [&](const Running& running) {
     const auto yielded_to = std::ranges::find_if(
         ahead,
-        [&](const Contender& other) { return YieldsTo(running, other); });
-    return ClearedBy(state, sketch,
-                     yielded_to == ahead.end() ? contender : *yielded_to,
+        [&](const WaitingJob& other) { return YieldsTo(running, other); });
+    return ClearedBy(state, what_if,
+                     yielded_to == ahead.end() ? waiting_job : *yielded_to,
                      running);
   };
-  Timeline timeline(state, sketch, end_of);
-  const auto book = [&](const Contender& next) {
+  Timeline timeline(state, what_if, end_of);
+  const auto book = [&](const WaitingJob& next) {
     const Limits limits = LimitsOn(state, next);
     absl::Duration start = state.now.steady;
     for (const Limit& limit : limits)
@@ -62,21 +63,21 @@ absl::Duration ForecastWait(const ClusterState& state, const Sketch& sketch,
         timeline.Earliest(next.demand(), NodesOpenTo(state, next));
     if (!booking) return absl::InfiniteDuration();
     start = std::max(start, booking->start);
-    timeline.Book(*booking, limits, start, start + LongestStay(*next.spec));
+    timeline.Book(*booking, limits, start, start + MaxRunTime(*next.spec));
     return start;
   };
-  for (const Contender& next : ahead) book(next);
-  return book(contender) - state.now.steady;
+  for (const WaitingJob& next : ahead) book(next);
+  return book(waiting_job) - state.now.steady;
 }
 
 std::vector<std::string> ChangesThatFit(const ClusterState& state, Pass& pass,
-                                        const Contender& contender) {
+                                        const WaitingJob& waiting_job) {
   std::vector<std::string> changes;
   const auto fits_with = [&](std::string option,
                              absl::FunctionRef<void(JobSpec&)> change) {
-    JobSpec spec = *contender.spec;
+    JobSpec spec = *waiting_job.spec;
     change(spec);
-    Contender changed = contender;
+    WaitingJob changed = waiting_job;
     changed.spec = &spec;
 
     const absl::Duration longest = changed.queue->max_time_limit;
@@ -86,7 +87,7 @@ std::vector<std::string> ChangesThatFit(const ClusterState& state, Pass& pass,
     changes.push_back(std::move(option));
     return true;
   };
-  const JobSpec& own = *contender.spec;
+  const JobSpec& own = *waiting_job.spec;
   for (const absl::Duration gap : GapsBefore(state, pass, own)) {
     if (fits_with("--time-limit " + TypedDuration(gap),
                   [&](JobSpec& spec) { spec.time_limit = gap; }))
@@ -106,7 +107,7 @@ std::vector<std::string> ChangesThatFit(const ClusterState& state, Pass& pass,
     fits_with("--cpus 1", [](JobSpec& spec) { spec.demand.millicpus = 1000; });
   const int priority =
       std::min(TopPriority(state) + 1,
-               contender.user->limits.max_priority.value_or(kMaxPriority));
+               waiting_job.user->limits.max_priority.value_or(kMaxPriority));
   if (priority > own.priority)
     fits_with(absl::StrCat("--priority ", priority),
               [&](JobSpec& spec) { spec.priority = priority; });

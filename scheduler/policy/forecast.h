@@ -14,14 +14,15 @@ namespace muster::scheduler {
 
 // How long the job waits if those ahead start in their order, and all run to
 // their time limits. Infinite where a job without a limit decides that.
-absl::Duration ForecastWait(const ClusterState& state, const Sketch& sketch,
-                            std::span<const Contender> ahead,
-                            const Contender& contender);
+absl::Duration ForecastWait(const ClusterState& state,
+                            const WhatIfState& what_if,
+                            std::span<const WaitingJob> ahead,
+                            const WaitingJob& waiting_job);
 
 // Options such as "--time-limit 30m", each of which would let the job start or
 // preempt now. The mildest come first.
 std::vector<std::string> ChangesThatFit(const ClusterState& state, Pass& pass,
-                                        const Contender& contender);
+                                        const WaitingJob& waiting_job);
 
 }  // namespace muster::scheduler
 

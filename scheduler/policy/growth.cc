@@ -15,7 +15,7 @@ namespace {
 
 // Where a job would go, with some free slots among its nodes.
 struct Offer {
-  std::vector<Spot> spots;
+  std::vector<TaskPlacement> placements;
   double price = 0;
   size_t nodes = 0;
 };
@@ -23,7 +23,7 @@ struct Offer {
 class GrowthPlanner {
  public:
   GrowthPlanner(const ClusterState& state, const WorkloadMix& mix, Pass& pass)
-      : state_(state), mix_(mix), pass_(pass), sketch_(pass.sketch()) {
+      : state_(state), mix_(mix), pass_(pass), what_if_(pass.what_if()) {
     scratch_.open = state.AllNodes().open;
     growth_.effort = std::ssize(state.nodes);
     for (const auto& [name, pool] : state.pools) {
@@ -44,7 +44,7 @@ class GrowthPlanner {
     std::map<Rank, const Line*> next;
     const auto offer = [&](const Line& line, auto turn) {
       if (turn != line.turns.end())
-        next[RankOf(state_, sketch_, line, *turn, Rank::Urgency::kUsual)] =
+        next[RankOf(state_, what_if_, line, *turn, Rank::Urgency::kUsual)] =
             &line;
     };
     for (const Line& line : lines.lines()) offer(line, line.turns.begin());
@@ -52,11 +52,11 @@ class GrowthPlanner {
       const auto first = next.extract(next.begin());
       const Line& line = *first.mapped();
       const Line::Turn turn(first.key().level, first.key().job);
-      const Contender contender = line.ContenderFor(state_, turn);
-      int copies = pass_.claims().contains(contender.id)
+      const WaitingJob waiting_job = line.WaitingJobFor(state_, turn);
+      int copies = pass_.claims().contains(waiting_job.id)
                        ? 0
-                       : 1 + state_.FollowersOf(contender.id);
-      while (copies > 0 && Provide(contender)) --copies;
+                       : 1 + state_.FollowersOf(waiting_job.id);
+      while (copies > 0 && Provide(waiting_job)) --copies;
       if (copies == 0) offer(line, line.turns.upper_bound(turn));
     }
     return std::move(growth_);
@@ -64,94 +64,97 @@ class GrowthPlanner {
 
  private:
   // Returns whether the job would start.
-  bool Provide(const Contender& contender) {
+  bool Provide(const WaitingJob& waiting_job) {
     ++growth_.effort;
-    const Limits limits = LimitsOn(state_, contender);
+    const Limits limits = LimitsOn(state_, waiting_job);
     for (const Limit& limit : limits) {
-      if (limit.WillBeUsed(sketch_) + limit.need > limit.cap) return false;
+      if (limit.WillBeUsed(what_if_) + limit.need > limit.cap) return false;
     }
     if (!limits.empty()) {
       pass_.MakeReservations();
-      if (pass_.IsKeptFromLimit(contender)) return false;
+      if (pass_.IsKeptFromLimit(waiting_job)) return false;
     }
-    std::vector<Spot> spots = PlaceWith(contender, {});
-    if (spots.empty()) spots = CheapestOffer(contender).spots;
-    if (spots.empty()) return HonourReservation(contender);
-    sketch_.Take(contender, {});
-    Take(contender.id, spots);
+    std::vector<TaskPlacement> placements = PlaceWith(waiting_job, {});
+    if (placements.empty()) placements = CheapestOffer(waiting_job).placements;
+    if (placements.empty()) return HonourReservation(waiting_job);
+    what_if_.Take(waiting_job, {});
+    Take(waiting_job.id, placements);
     return true;
   }
 
   // What the pass keeps for a job is of no use to those behind it. If only
   // jobs that it may preempt are in its way, it needs the missing nodes first.
-  bool HonourReservation(const Contender& contender) {
+  bool HonourReservation(const WaitingJob& waiting_job) {
     if (free_.empty()) return false;
     pass_.MakeReservations();
     const auto reservation =
-        std::ranges::find(pass_.reservations(), contender.id,
+        std::ranges::find(pass_.reservations(), waiting_job.id,
                           [](const Reservation& one) { return one.holder.id; });
     if (reservation == pass_.reservations().end()) return false;
-    std::vector<Spot> whole;
+    std::vector<TaskPlacement> whole;
     absl::Duration grace;
     for (const Node* node : reservation->nodes) {
-      whole.push_back({node, RoomOn(*node)});
-      for (const Holder& holder : node->holders)
-        grace = std::max(grace, holder.running->job->spec->grace);
+      whole.push_back({node, FreeOn(*node)});
+      for (const RunningTask& running_task : node->running_tasks)
+        grace = std::max(grace, running_task.running->job->spec->grace);
     }
     if (reservation->start <= state_.now.steady + grace &&
         std::ranges::none_of(reservation->nodes, [&](const Node* node) {
-          return left_.contains(node) || !SuitsAccount(contender, *node);
+          return left_.contains(node) || !SuitsAccount(waiting_job, *node);
         })) {
-      Take(contender.id, whole);
+      Take(waiting_job.id, whole);
     } else {
-      for (const auto& [node, room] : whole) Use(*node, room);
+      for (const auto& [node, resources] : whole) Use(*node, resources);
     }
     return false;
   }
 
-  Offer CheapestOffer(const Contender& contender) {
-    const Demand& demand = contender.demand();
+  Offer CheapestOffer(const WaitingJob& waiting_job) {
+    const Demand& demand = waiting_job.demand();
     const size_t most_nodes =
-        IsElastic(demand) ? demand.gpus : std::max(demand.nodes, 1);
+        HasFlexibleNodeCount(demand) ? demand.gpus : std::max(demand.nodes, 1);
     Offer best;
     std::vector<const Slot*> mixed;
     for (std::deque<const Slot*>& slots : free_) {
       while (!slots.empty() && left_.contains(slots.front())) slots.pop_front();
-      if (slots.empty() || !SuitsAccount(contender, *slots.front())) continue;
+      if (slots.empty() || !SuitsAccount(waiting_job, *slots.front())) continue;
       std::vector<const Slot*> usable;
       for (const Slot* slot : slots) {
         if (usable.size() == most_nodes) break;
         ++growth_.effort;
-        if (!left_.contains(slot) && CouldUse(*contender.queue, demand, *slot))
+        if (!left_.contains(slot) &&
+            CouldUse(*waiting_job.queue, demand, *slot))
           usable.push_back(slot);
       }
       mixed.insert(mixed.end(), usable.begin(), usable.end());
-      Offer offer = LeastOffer(contender, usable);
-      if (!offer.spots.empty() &&
-          (best.spots.empty() || std::pair(offer.price, offer.nodes) <
-                                     std::pair(best.price, best.nodes)))
+      Offer offer = LeastOffer(waiting_job, usable);
+      if (!offer.placements.empty() &&
+          (best.placements.empty() || std::pair(offer.price, offer.nodes) <
+                                          std::pair(best.price, best.nodes)))
         best = std::move(offer);
     }
-    return best.spots.empty() && free_.size() > 1 ? LeastOffer(contender, mixed)
-                                                  : best;
+    return best.placements.empty() && free_.size() > 1
+               ? LeastOffer(waiting_job, mixed)
+               : best;
   }
 
   // With as few of the first slots as are enough.
-  Offer LeastOffer(const Contender& contender,
+  Offer LeastOffer(const WaitingJob& waiting_job,
                    std::span<const Slot* const> slots) {
     Offer offer;
     for (size_t low = 1, high = slots.size(); low <= high;) {
       const size_t count = (low + high) / 2;
-      std::vector<Spot> spots = PlaceWith(contender, slots.first(count));
-      if (spots.empty()) {
+      std::vector<TaskPlacement> placements =
+          PlaceWith(waiting_job, slots.first(count));
+      if (placements.empty()) {
         low = count + 1;
       } else {
-        offer.spots = std::move(spots);
+        offer.placements = std::move(placements);
         high = count - 1;
       }
     }
-    for (const Spot& spot : offer.spots) {
-      if (const Slot* slot = NewSlot(*spot.node)) {
+    for (const TaskPlacement& placement : offer.placements) {
+      if (const Slot* slot = NewSlot(*placement.node)) {
         offer.price += slot->pool->price;
         ++offer.nodes;
       }
@@ -159,48 +162,49 @@ class GrowthPlanner {
     return offer;
   }
 
-  std::vector<Spot> PlaceWith(const Contender& contender,
-                              std::span<const Slot* const> more) {
+  std::vector<TaskPlacement> PlaceWith(const WaitingJob& waiting_job,
+                                       std::span<const Slot* const> more) {
     const std::vector<const NodeGroup*> barred =
-        GroupsOwedToOthers(state_, contender);
+        GroupsOwedToOthers(state_, waiting_job);
     for (const Slot* slot : more) Open(*slot);
-    std::vector<Spot> spots = Place(
-        state_, scratch_, contender.demand(),
+    std::vector<TaskPlacement> placements = Place(
+        state_, scratch_, waiting_job.demand(),
         [&](const Node& node) {
-          return HasAll(node.labels, contender.queue->node_labels) &&
+          return HasAll(node.labels, waiting_job.queue->node_labels) &&
                          !IsInAny(node, barred)
-                     ? std::optional(RoomOn(node))
+                     ? std::optional(FreeOn(node))
                      : std::nullopt;
         },
         mix_);
     for (const Slot* slot : more) Close(*slot);
-    return spots;
+    return placements;
   }
 
   // A pool's nodes have the same accounts, and a slot does not know them.
-  bool SuitsAccount(const Contender& contender, const Node& node) const {
-    const std::string& account = contender.demand().account;
+  bool SuitsAccount(const WaitingJob& waiting_job, const Node& node) const {
+    const std::string& account = waiting_job.demand().account;
     if (account.empty() || !node.is_slot) return true;
     const Pool& pool = *Slot::Of(node)->pool;
     return !pool.missing_accounts.contains(account) &&
-           std::ranges::none_of(pool.rentals, [&](const auto& rental) {
-             const auto sibling = state_.nodes.find(rental.first);
+           std::ranges::none_of(pool.machines, [&](const auto& machine) {
+             const auto sibling = state_.nodes.find(machine.first);
              return sibling != state_.nodes.end() &&
                     sibling->second.health.knows_accounts &&
                     sibling->second.LacksAccount(account);
            });
   }
 
-  void Take(JobId id, std::span<const Spot> spots) {
+  void Take(JobId id, std::span<const TaskPlacement> placements) {
     const bool awaits = std::ranges::any_of(
-        spots, [](const Spot& spot) { return spot.node->is_slot; });
+        placements,
+        [](const TaskPlacement& placement) { return placement.node->is_slot; });
     const bool is_first = !growth_.awaited.contains(id);
-    for (const auto& [node, part] : spots) {
+    for (const auto& [node, part] : placements) {
       if (const Slot* slot = NewSlot(*node)) growth_.to_start.push_back(slot);
       Use(*node, part);
-      if (awaits) growth_.counted_on.insert(node->machine.name);
+      if (awaits) growth_.counted_on.insert(node->info.name);
       if (is_first && node->is_slot)
-        growth_.awaited[id].push_back(node->machine.name);
+        growth_.awaited[id].push_back(node->info.name);
     }
   }
 
@@ -211,35 +215,37 @@ class GrowthPlanner {
                                                                       : nullptr;
   }
 
-  Room RoomOn(const Node& node) const {
+  Resources FreeOn(const Node& node) const {
     if (const auto left = left_.find(&node); left != left_.end())
       return left->second;
-    Room room = sketch_.RoomOn(node);
-    return room &= node.free;
+    Resources resources = what_if_.FreeOn(node);
+    return resources &= node.free;
   }
 
-  void Use(const Node& node, const Room& part) {
-    Room room = RoomOn(node);
+  void Use(const Node& node, const Resources& part) {
+    Resources resources = FreeOn(node);
     Close(node);
-    left_[&node] = room -= part;
+    left_[&node] = resources -= part;
     Open(node);
   }
 
-  Vacancy VacancyOf(const Node& node) const {
+  FreeCapacity FreeCapacityOf(const Node& node) const {
     const auto left = left_.find(&node);
-    return Vacancy::Of(left == left_.end() ? node.free : left->second);
+    return FreeCapacity::Of(left == left_.end() ? node.free : left->second);
   }
-  void Open(const Node& node) { scratch_.open[VacancyOf(node)].insert(&node); }
-  void Close(const Node& node) { scratch_.Unlist(node, VacancyOf(node)); }
+  void Open(const Node& node) {
+    scratch_.open[FreeCapacityOf(node)].insert(&node);
+  }
+  void Close(const Node& node) { scratch_.Unlist(node, FreeCapacityOf(node)); }
 
   const ClusterState& state_;
   const WorkloadMix& mix_;
   Pass& pass_;
-  Sketch sketch_;
+  WhatIfState what_if_;
   // The nodes that take work or will, by what the plan leaves of them.
   NodeGroup scratch_;
-  absl::flat_hash_map<const Node*, Room> left_;  // For look-ups only.
-  std::vector<std::deque<const Slot*>> free_;    // The cheapest pool's first.
+  absl::flat_hash_map<const Node*, Resources> left_;  // For look-ups only.
+  std::vector<std::deque<const Slot*>> free_;  // The cheapest pool's first.
   Growth growth_;
 };
 
@@ -267,7 +273,9 @@ std::vector<const Slot*> FreeSlotsOf(const Pool& pool) {
 bool CouldUse(const Queue& queue, const Demand& demand, const Slot& slot) {
   return HasAll(slot.labels, queue.node_labels) &&
          Fits(demand,
-              IsElastic(demand) ? 1 : demand.gpus / std::max(demand.nodes, 1),
+              HasFlexibleNodeCount(demand)
+                  ? 1
+                  : demand.gpus / std::max(demand.nodes, 1),
               slot, slot.usable);
 }
 

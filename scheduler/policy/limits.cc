@@ -31,17 +31,17 @@ int64_t Limit::HeldBy(const ClusterState& state, const Running& running) const {
   return &state.ShareOf(*running.queue) == account ? running.milligpus : 0;
 }
 
-Limits LimitsOn(const ClusterState& state, const Contender& contender) {
+Limits LimitsOn(const ClusterState& state, const WaitingJob& waiting_job) {
   using Kind = Limit::Kind;
-  const Queue& queue = *contender.queue;
-  const User& user = *contender.user;
+  const Queue& queue = *waiting_job.queue;
+  const User& user = *waiting_job.user;
   Limits limits;
-  if (contender.array_use != nullptr)
-    limits.push_back({Kind::kArrayJobs, contender.array_use,
-                      contender.spec->array->limit(), 1});
+  if (waiting_job.array_use != nullptr)
+    limits.push_back({Kind::kArrayJobs, waiting_job.array_use,
+                      waiting_job.spec->array->limit(), 1});
   if (user.limits.max_jobs)
     limits.push_back({Kind::kUserJobs, &user.use, *user.limits.max_jobs, 1});
-  const int64_t need = contender.demand().Milligpus();
+  const int64_t need = waiting_job.demand().Milligpus();
   if (need == 0) return limits;
   if (user.limits.max_gpus)
     limits.push_back({Kind::kUserGpus, &user.use,
@@ -49,39 +49,40 @@ Limits LimitsOn(const ClusterState& state, const Contender& contender) {
   if (queue.max_gpus)
     limits.push_back({Kind::kCeiling, &queue.use,
                       int64_t{*queue.max_gpus} * kWholeGpu, need});
-  if (!contender.spec->preemptible &&
+  if (!waiting_job.spec->preemptible &&
       (queue.gpus || state.guaranteed_milligpus > 0))
     limits.push_back({Kind::kFirmShare, &state.ShareOf(queue),
                       state.GuaranteeOf(queue), need});
   return limits;
 }
 
-Limit GuaranteeFor(const ClusterState& state, const Contender& contender) {
-  return {Limit::Kind::kGuarantee, &state.ShareOf(*contender.queue),
-          state.GuaranteeOf(*contender.queue), contender.demand().Milligpus()};
+Limit GuaranteeFor(const ClusterState& state, const WaitingJob& waiting_job) {
+  return {Limit::Kind::kGuarantee, &state.ShareOf(*waiting_job.queue),
+          state.GuaranteeOf(*waiting_job.queue),
+          waiting_job.demand().Milligpus()};
 }
 
-bool IsWithinGuarantee(const ClusterState& state, const Sketch& sketch,
-                       const Contender& contender) {
-  const Limit guarantee = GuaranteeFor(state, contender);
+bool IsWithinGuarantee(const ClusterState& state, const WhatIfState& what_if,
+                       const WaitingJob& waiting_job) {
+  const Limit guarantee = GuaranteeFor(state, waiting_job);
   return guarantee.need > 0 &&
-         guarantee.WillBeUsed(sketch) + guarantee.need <= guarantee.cap;
+         guarantee.WillBeUsed(what_if) + guarantee.need <= guarantee.cap;
 }
 
-bool Borrows(const ClusterState& state, const Sketch& sketch,
-             const Contender& contender) {
-  return state.guaranteed_milligpus > 0 && contender.demand().gpus > 0 &&
-         !IsWithinGuarantee(state, sketch, contender);
+bool Borrows(const ClusterState& state, const WhatIfState& what_if,
+             const WaitingJob& waiting_job) {
+  return state.guaranteed_milligpus > 0 && waiting_job.demand().gpus > 0 &&
+         !IsWithinGuarantee(state, what_if, waiting_job);
 }
 
-std::vector<const NodeGroup*> GroupsOwedToOthers(const ClusterState& state,
-                                                 const Contender& contender) {
+std::vector<const NodeGroup*> GroupsOwedToOthers(
+    const ClusterState& state, const WaitingJob& waiting_job) {
   std::vector<const NodeGroup*> owed;
-  const int64_t need = contender.demand().Milligpus();
-  if (contender.spec->preemptible || need == 0) return owed;
+  const int64_t need = waiting_job.demand().Milligpus();
+  if (waiting_job.spec->preemptible || need == 0) return owed;
   for (const auto& [labels, group] : state.groups) {
     if (labels.empty() ||
-        (&group == &contender.group() && contender.queue->gpus))
+        (&group == &waiting_job.group() && waiting_job.queue->gpus))
       continue;
     int64_t unclaimed = 0;
     for (const auto& [name, queue] : state.queues) {
@@ -101,14 +102,14 @@ bool IsInAny(const Node& node, std::span<const NodeGroup* const> groups) {
 }
 
 std::vector<const Node*> NodesOpenTo(const ClusterState& state,
-                                     const Contender& contender) {
+                                     const WaitingJob& waiting_job) {
   const std::vector<const NodeGroup*> barred =
-      GroupsOwedToOthers(state, contender);
+      GroupsOwedToOthers(state, waiting_job);
   std::vector<const Node*> nodes;
-  for (const Node* node : contender.group().nodes) {
+  for (const Node* node : waiting_job.group().nodes) {
     if (node->TakesWork() && !IsInAny(*node, barred)) nodes.push_back(node);
   }
-  for (const Slot* slot : contender.group().slots) {
+  for (const Slot* slot : waiting_job.group().slots) {
     if (slot->MayBecomeNode() && !IsInAny(*slot, barred)) nodes.push_back(slot);
   }
   return nodes;

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
-#include "scheduler/policy/contender.h"
-#include "scheduler/policy/sketch.h"
+#include "scheduler/policy/waiting_job.h"
+#include "scheduler/policy/what_if_state.h"
 
 namespace muster::scheduler {
 
@@ -34,8 +34,8 @@ struct Limit {
     return kind == other.kind && account == other.account;
   }
   int64_t Used() const { return Measure(*account); }
-  int64_t WillBeUsed(const Sketch& sketch) const {
-    return Used() + Measure(sketch.ChangeOf(*account));
+  int64_t WillBeUsed(const WhatIfState& what_if) const {
+    return Used() + Measure(what_if.ChangeOf(*account));
   }
   int64_t Measure(const Use& use) const;
   // How much of it the job holds.
@@ -51,26 +51,26 @@ struct Limit {
 using Limits = absl::InlinedVector<Limit, 5>;
 
 // Those that the job must keep, in the order of Kind.
-Limits LimitsOn(const ClusterState& state, const Contender& contender);
-Limit GuaranteeFor(const ClusterState& state, const Contender& contender);
+Limits LimitsOn(const ClusterState& state, const WaitingJob& waiting_job);
+Limit GuaranteeFor(const ClusterState& state, const WaitingJob& waiting_job);
 // Whether the job would not borrow, and so may take GPUs back from those who
 // do.
-bool IsWithinGuarantee(const ClusterState& state, const Sketch& sketch,
-                       const Contender& contender);
+bool IsWithinGuarantee(const ClusterState& state, const WhatIfState& what_if,
+                       const WaitingJob& waiting_job);
 
 // Whether it would take GPUs that another share is guaranteed.
-bool Borrows(const ClusterState& state, const Sketch& sketch,
-             const Contender& contender);
+bool Borrows(const ClusterState& state, const WhatIfState& what_if,
+             const WaitingJob& waiting_job);
 
 // The groups that a job which is not preemptible must stay out of, since the
 // queues that are tied to them could not get their guarantees back.
 std::vector<const NodeGroup*> GroupsOwedToOthers(const ClusterState& state,
-                                                 const Contender& contender);
+                                                 const WaitingJob& waiting_job);
 
 // The nodes of its queue that take work or that a pool can start, and are in
 // none of those.
 std::vector<const Node*> NodesOpenTo(const ClusterState& state,
-                                     const Contender& contender);
+                                     const WaitingJob& waiting_job);
 bool IsInAny(const Node& node, std::span<const NodeGroup* const> groups);
 
 }  // namespace muster::scheduler

@@ -18,7 +18,7 @@ constexpr double kSecondsAhead = 3600;
 
 bool WaitsForFirmJobs(const ClusterState& state, const Line& line) {
   const Limits limits =
-      LimitsOn(state, line.ContenderFor(state, *line.turns.begin()));
+      LimitsOn(state, line.WaitingJobFor(state, *line.turns.begin()));
   return std::ranges::any_of(
              limits,
              [](const Limit& limit) {
@@ -33,7 +33,7 @@ bool WaitsForFirmJobs(const ClusterState& state, const Line& line) {
 // Such a job must not keep the place of one that could use it.
 bool IsStuck(const ClusterState& state, const Line& line) {
   const Limits limits =
-      LimitsOn(state, line.ContenderFor(state, *line.turns.begin()));
+      LimitsOn(state, line.WaitingJobFor(state, *line.turns.begin()));
   const auto is_own_trouble = [](const Limit& limit) {
     return limit.need + (limit.IsJobsOwn() ? limit.Used() : 0) > limit.cap;
   };
@@ -43,10 +43,11 @@ bool IsStuck(const ClusterState& state, const Line& line) {
 
 }  // namespace
 
-Rank RankOf(const ClusterState& state, const Sketch& sketch, const Line& line,
-            const Line::Turn& turn, Rank::Urgency urgency) {
+Rank RankOf(const ClusterState& state, const WhatIfState& what_if,
+            const Line& line, const Line::Turn& turn, Rank::Urgency urgency) {
   const auto held = [&](const Use& use) {
-    return use.milligpus + std::max<int64_t>(0, sketch.ChangeOf(use).milligpus);
+    return use.milligpus +
+           std::max<int64_t>(0, what_if.ChangeOf(use).milligpus);
   };
   return {.has_its_guarantee = state.guaranteed_milligpus > 0 &&
                                held(state.ShareOf(*line.queue)) >=

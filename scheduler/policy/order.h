@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <set>
 
-#include "scheduler/policy/sketch.h"
 #include "scheduler/policy/waiting_lines.h"
+#include "scheduler/policy/what_if_state.h"
 
 namespace muster::scheduler {
 
@@ -26,9 +26,9 @@ struct Rank {
   JobId job = {};
 };
 
-// `sketch` has what was promised in this pass.
-Rank RankOf(const ClusterState& state, const Sketch& sketch, const Line& line,
-            const Line::Turn& turn, Rank::Urgency urgency);
+// `what_if` has what was promised in this pass.
+Rank RankOf(const ClusterState& state, const WhatIfState& what_if,
+            const Line& line, const Line::Turn& turn, Rank::Urgency urgency);
 
 // The jobs that go first for having waited too long: of each queue the longest
 // waiter. If firm jobs are in its way, also the longest preemptible one without

@@ -10,7 +10,7 @@
 namespace muster::scheduler {
 namespace {
 
-bool WantSameNodes(const Contender& a, const Contender& b) {
+bool WantSameNodes(const WaitingJob& a, const WaitingJob& b) {
   const auto wants = [](const Demand& demand) {
     return std::tuple_cat(
         std::tuple(demand.gpus > 0),
@@ -27,40 +27,41 @@ bool Covers(const Reservation& reservation, const Limit& limit) {
   });
 }
 
-std::string WordsForVictim(const Contender& contender,
-                           const Clearance::Victim& victim) {
+std::string WordsForVictim(const WaitingJob& waiting_job,
+                           const PreemptionPlan::Victim& victim) {
   const Running& running = *victim.running;
   std::string cause = "which had had much less GPU time";
   if (victim.is_reclaimed) {
-    cause = absl::StrCat("to give the queue ", contender.queue->name,
+    cause = absl::StrCat("to give the queue ", waiting_job.queue->name,
                          " its guaranteed GPUs back");
-  } else if (running.job->spec->priority < contender.spec->priority) {
+  } else if (running.job->spec->priority < waiting_job.spec->priority) {
     cause = "which has a higher priority";
-  } else if (YieldsTo(running, contender)) {
+  } else if (YieldsTo(running, waiting_job)) {
     cause = "in whose reserved room it ran";
-  } else if (contender.overdue) {
+  } else if (waiting_job.overdue) {
     cause = "which had waited too long";
   }
-  return absl::StrCat("preempted for job ", Number(contender.id), ", ", cause);
+  return absl::StrCat("preempted for job ", Number(waiting_job.id), ", ",
+                      cause);
 }
 
 }  // namespace
 
-Pass::Decision Pass::Decide(const Contender& contender) {
-  if (IsHopeless(contender)) return {};
-  Decision decision = DecideByReservationsMade(contender);
+Pass::Decision Pass::Decide(const WaitingJob& waiting_job) {
+  if (IsHopeless(waiting_job)) return {};
+  Decision decision = DecideByReservationsMade(waiting_job);
   if (decision.kind == Decision::Kind::kWait || unreserved_.empty())
     return decision;
   MakeReservations();
-  return DecideByReservationsMade(contender);
+  return DecideByReservationsMade(waiting_job);
 }
 
-bool Pass::IsHopeless(const Contender& contender) {
-  const JobSpec& spec = *contender.spec;
-  const auto [entry, is_new] =
-      hopeless_.try_emplace({contender.queue->name, spec.demand, spec.priority,
-                             spec.preemptible, contender.level});
-  if (is_new || contender.overdue) return false;
+bool Pass::IsHopeless(const WaitingJob& waiting_job) {
+  const JobSpec& spec = *waiting_job.spec;
+  const auto [entry, is_new] = hopeless_.try_emplace(
+      {waiting_job.queue->name, spec.demand, spec.priority, spec.preemptible,
+       waiting_job.level});
+  if (is_new || waiting_job.overdue) return false;
   if (!entry->second) {
     const JobSpec brief = {.priority = spec.priority,
                            .demand = spec.demand,
@@ -68,96 +69,97 @@ bool Pass::IsHopeless(const Contender& contender) {
                            .preemptible = spec.preemptible};
     const User nobody;
     entry->second = DecideByReservationsMade({.spec = &brief,
-                                              .queue = contender.queue,
+                                              .queue = waiting_job.queue,
                                               .user = &nobody,
-                                              .level = contender.level})
+                                              .level = waiting_job.level})
                         .kind == Decision::Kind::kWait;
   }
-  return *entry->second && !tenants_.AnyYieldsTo(contender.id) &&
+  return *entry->second && !preemption_index_.AnyYieldsTo(waiting_job.id) &&
          std::ranges::none_of(reservations_, [&](const Reservation& own) {
-           return own.holder.id == contender.id;
+           return own.holder.id == waiting_job.id;
          });
 }
 
 Pass::Decision Pass::DecideByReservationsMade(
-    const Contender& contender) const {
-  const Reserved at_most = MostOfReserved(contender);
-  const Limits limits = LimitsFor(contender, at_most);
+    const WaitingJob& waiting_job) const {
+  const Reserved at_most = MostOfReserved(waiting_job);
+  const Limits limits = LimitsFor(waiting_job, at_most);
   const std::optional<Limit> passed = FirstPassed(limits);
   if (!passed) {
-    std::vector<Spot> spots = PlaceNow(contender, Reserved::kRespect);
-    if (spots.empty() && at_most == Reserved::kUse && !kept_.empty())
-      spots = PlaceNow(contender, Reserved::kUse);
-    if (!spots.empty())
+    std::vector<TaskPlacement> placements =
+        PlaceNow(waiting_job, Reserved::kRespect);
+    if (placements.empty() && at_most == Reserved::kUse && !kept_.empty())
+      placements = PlaceNow(waiting_job, Reserved::kUse);
+    if (!placements.empty())
       return {.kind = Decision::Kind::kStart,
-              .where = {.spots = spots},
-              .yields_to = HoldersInTheWay(contender, spots)};
+              .where = {.placements = placements},
+              .yields_to = HoldersInTheWay(waiting_job, placements)};
   }
   if (passed && passed->CountsJobs()) return {};
 
   const std::vector<const NodeGroup*> barred =
-      GroupsOwedToOthers(state_, contender);
-  std::optional<Clearance> clearance =
-      PlanClearance(state_, sketch_, contender, limits, tenants_,
-                    [&](const Node& node, Room& room) {
-                      return Restrict(contender, at_most, barred, node, room);
-                    });
-  if (!clearance) return {};
+      GroupsOwedToOthers(state_, waiting_job);
+  std::optional<PreemptionPlan> plan = PlanPreemption(
+      state_, what_if_, waiting_job, limits, preemption_index_,
+      [&](const Node& node, Resources& resources) {
+        return Restrict(waiting_job, at_most, barred, node, resources);
+      });
+  if (!plan) return {};
   return {.kind = Decision::Kind::kClear,
-          .where = *clearance,
-          .yields_to = HoldersInTheWay(contender, clearance->spots)};
+          .where = *plan,
+          .yields_to = HoldersInTheWay(waiting_job, plan->placements)};
 }
 
-void Pass::Start(const Contender& contender, const Decision& decision,
+void Pass::Start(const WaitingJob& waiting_job, const Decision& decision,
                  Policy::Actions& actions) {
   hopeless_.clear();
-  for (const auto& [node, part] : decision.where.spots) {
+  for (const auto& [node, part] : decision.where.placements) {
     const auto kept = kept_.find(node);
     if (kept != kept_.end() &&
-        Binds(reservations_[kept->second.reservation], contender) &&
+        Binds(reservations_[kept->second.reservation], waiting_job) &&
         kept->second.spare.Holds(part))
       kept->second.spare -= part;
   }
-  actions.Start(contender.id,
-                GrantsFor(contender.demand(), decision.where.spots),
-                {decision.yields_to, contender.overdue});
+  actions.Start(waiting_job.id,
+                AllocationsFor(waiting_job.demand(), decision.where.placements),
+                {decision.yields_to, waiting_job.overdue});
 }
 
-void Pass::Clear(const Contender& contender, const Decision& decision,
+void Pass::Clear(const WaitingJob& waiting_job, const Decision& decision,
                  Policy::Actions& actions) {
   hopeless_.clear();
-  claims_[contender.id].yields_to = decision.yields_to;
-  std::vector<JobId>& leaving = claims_[contender.id].leaving;
-  for (const Clearance::Victim& victim : decision.where.victims) {
-    sketch_.Release(*victim.running);
+  claims_[waiting_job.id].yields_to = decision.yields_to;
+  std::vector<JobId>& leaving = claims_[waiting_job.id].leaving;
+  for (const PreemptionPlan::Victim& victim : decision.where.victims) {
+    what_if_.Release(*victim.running);
     leaving.push_back(victim.running->job->id);
     if (!IsLeaving(*victim.running))
-      actions.Preempt(leaving.back(), WordsForVictim(contender, victim));
+      actions.Preempt(leaving.back(), WordsForVictim(waiting_job, victim));
   }
-  sketch_.Take(contender, decision.where.spots);
-  actions.Promise(contender.id);
+  what_if_.Take(waiting_job, decision.where.placements);
+  actions.Promise(waiting_job.id);
 }
 
 void Pass::MakeReservations() {
-  for (const Contender& contender : std::exchange(unreserved_, {}))
-    Reserve(contender);
+  for (const WaitingJob& waiting_job : std::exchange(unreserved_, {}))
+    Reserve(waiting_job);
 }
 
-void Pass::Reserve(const Contender& contender) {
+void Pass::Reserve(const WaitingJob& waiting_job) {
   const std::optional<Limit> passed =
-      FirstPassed(LimitsFor(contender, MostOfReserved(contender)));
+      FirstPassed(LimitsFor(waiting_job, MostOfReserved(waiting_job)));
   const bool is_second =
       std::ranges::any_of(reservations_, [&](const Reservation& earlier) {
         return (passed ? Covers(earlier, *passed)
                        : !earlier.nodes.empty() &&
-                             WantSameNodes(earlier.holder, contender)) &&
-               Precedes(earlier, contender);
+                             WantSameNodes(earlier.holder, waiting_job)) &&
+               Precedes(earlier, waiting_job);
       });
   if (is_second || (passed && passed->CountsJobs())) return;
   Reservation reservation = {
-      .holder = contender,
-      .borrows = !IsWithinGuarantee(state_, sketch_, contender),
-      .limits = LimitsOn(state_, contender)};
+      .holder = waiting_job,
+      .borrows = !IsWithinGuarantee(state_, what_if_, waiting_job),
+      .limits = LimitsOn(state_, waiting_job)};
   // What can never start holds nobody back.
   if (std::ranges::any_of(reservation.limits, [](const Limit& limit) {
         return limit.need > limit.cap;
@@ -165,172 +167,179 @@ void Pass::Reserve(const Contender& contender) {
     return;
 
   const auto end_of = [&](const Running& running) {
-    return ClearedBy(state_, sketch_, contender, running);
+    return ClearedBy(state_, what_if_, waiting_job, running);
   };
-  Timeline timeline(state_, sketch_, end_of);
+  Timeline timeline(state_, what_if_, end_of);
   if (passed) {
-    if (!FitsWhenEmpty(contender.group(), contender.demand(), NodeSet::kOpen))
+    if (!FitsWhenEmpty(waiting_job.group(), waiting_job.demand(),
+                       NodeSet::kOpen))
       return;
     reservation.limits = {*std::ranges::find_if(
         reservation.limits,
         [&](const Limit& limit) { return limit.IsSameAs(*passed); })};
     reservation.start = timeline.Earliest(reservation.limits.front());
   } else {
-    std::optional<Timeline::Booking> booking =
-        timeline.Earliest(contender.demand(), NodesToReserveAmong(contender));
+    std::optional<Timeline::Booking> booking = timeline.Earliest(
+        waiting_job.demand(), NodesToReserveAmong(waiting_job));
     if (!booking) return;
     reservation.start = booking->start;
-    for (size_t rank = 0; rank < booking->spots.size(); ++rank)
-      kept_[reservation.nodes.emplace_back(booking->spots[rank].node)] = {
+    for (size_t rank = 0; rank < booking->placements.size(); ++rank)
+      kept_[reservation.nodes.emplace_back(booking->placements[rank].node)] = {
           reservations_.size(), booking->spare[rank]};
   }
   reservations_.push_back(std::move(reservation));
 }
 
-std::vector<const Node*> Pass::NodesToReserveAmong(const Contender& contender) {
+std::vector<const Node*> Pass::NodesToReserveAmong(
+    const WaitingJob& waiting_job) {
   std::vector<const Node*> unusual =
-      NodesExposedTo(state_, sketch_, contender, tenants_);
-  std::ranges::copy(sketch_.nodes(), std::back_inserter(unusual));
+      NodesExposedTo(state_, what_if_, waiting_job, preemption_index_);
+  std::ranges::copy(what_if_.nodes(), std::back_inserter(unusual));
   const std::vector<const NodeGroup*> barred =
-      GroupsOwedToOthers(state_, contender);
+      GroupsOwedToOthers(state_, waiting_job);
   // It takes over those whose reservation does not bind it.
   const auto is_open = [&](const Node& node) {
     const auto kept = kept_.find(&node);
     return !IsInAny(node, barred) &&
            (kept == kept_.end() ||
-            !Precedes(reservations_[kept->second.reservation], contender));
+            !Precedes(reservations_[kept->second.reservation], waiting_job));
   };
-  return openings_.Shortlist(state_, contender.group(), contender.demand(),
-                             std::move(unusual), is_open);
+  return availability_.Shortlist(state_, waiting_job.group(),
+                                 waiting_job.demand(), std::move(unusual),
+                                 is_open);
 }
 
-std::optional<Room> Pass::RoomFor(const Contender& contender,
-                                  const Node& node) const {
-  Room room = sketch_.RoomOn(node);
-  return Restrict(contender, Reserved::kRespect,
-                  GroupsOwedToOthers(state_, contender), node,
-                  room &= node.free)
-             ? std::optional(room)
+std::optional<Resources> Pass::AvailableFor(const WaitingJob& waiting_job,
+                                            const Node& node) const {
+  Resources resources = what_if_.FreeOn(node);
+  return Restrict(waiting_job, Reserved::kRespect,
+                  GroupsOwedToOthers(state_, waiting_job), node,
+                  resources &= node.free)
+             ? std::optional(resources)
              : std::nullopt;
 }
 
-const Reservation* Pass::ReservationBefore(const Contender& contender) const {
+const Reservation* Pass::ReservationBefore(
+    const WaitingJob& waiting_job) const {
   Pass without = *this;
   without.reservations_.clear();
   without.kept_.clear();
 
-  const std::vector<Spot> spots =
-      without.DecideByReservationsMade(contender).where.spots;
+  const std::vector<TaskPlacement> placements =
+      without.DecideByReservationsMade(waiting_job).where.placements;
   const std::vector<JobId> holders =
-      spots.empty() ? std::vector<JobId>() : HoldersInTheWay(contender, spots);
+      placements.empty() ? std::vector<JobId>()
+                         : HoldersInTheWay(waiting_job, placements);
   for (const Reservation& reservation : reservations_) {
-    if (reservation.holder.id == contender.id) break;
+    if (reservation.holder.id == waiting_job.id) break;
     if (std::ranges::count(holders, reservation.holder.id) > 0 ||
         (!reservation.nodes.empty() &&
-         WantSameNodes(reservation.holder, contender) &&
-         Precedes(reservation, contender)))
+         WantSameNodes(reservation.holder, waiting_job) &&
+         Precedes(reservation, waiting_job)))
       return &reservation;
   }
   return nullptr;
 }
 
 bool Pass::Binds(const Reservation& reservation,
-                 const Contender& contender) const {
-  if (reservation.holder.id == contender.id) return false;
-  const absl::Duration stay = LongestStay(*contender.spec);
-  const bool is_backfill = reservation.start == absl::InfiniteDuration()
-                               ? stay - contender.spec->grace <= kBlindBackfill
-                               : state_.now.steady + stay <= reservation.start;
-  return !is_backfill && Precedes(reservation, contender);
+                 const WaitingJob& waiting_job) const {
+  if (reservation.holder.id == waiting_job.id) return false;
+  const absl::Duration stay = MaxRunTime(*waiting_job.spec);
+  const bool is_backfill =
+      reservation.start == absl::InfiniteDuration()
+          ? stay - waiting_job.spec->grace <= kBlindBackfill
+          : state_.now.steady + stay <= reservation.start;
+  return !is_backfill && Precedes(reservation, waiting_job);
 }
 
 bool Pass::Precedes(const Reservation& reservation,
-                    const Contender& contender) const {
-  const Contender& holder = reservation.holder;
-  const bool is_owed = IsWithinGuarantee(state_, sketch_, contender);
-  if (&state_.ShareOf(*holder.queue) != &state_.ShareOf(*contender.queue))
+                    const WaitingJob& waiting_job) const {
+  const WaitingJob& holder = reservation.holder;
+  const bool is_owed = IsWithinGuarantee(state_, what_if_, waiting_job);
+  if (&state_.ShareOf(*holder.queue) != &state_.ShareOf(*waiting_job.queue))
     return !reservation.borrows || !is_owed;
   // A job that is wider than the guarantee must not keep its own queue from
   // that.
   const bool must_borrow =
       state_.guaranteed_milligpus > 0 &&
       holder.demand().Milligpus() > state_.GuaranteeOf(*holder.queue);
-  return holder.spec->priority >= contender.spec->priority &&
+  return holder.spec->priority >= waiting_job.spec->priority &&
          !(must_borrow && is_owed);
 }
 
-bool Pass::Restrict(const Contender& contender, Reserved reserved,
+bool Pass::Restrict(const WaitingJob& waiting_job, Reserved reserved,
                     std::span<const NodeGroup* const> barred, const Node& node,
-                    Room& room) const {
+                    Resources& resources) const {
   if (IsInAny(node, barred)) return false;
   if (reserved == Reserved::kUse) return true;
   if (const auto kept = kept_.find(&node);
       kept != kept_.end() &&
-      Binds(reservations_[kept->second.reservation], contender))
-    room &= kept->second.spare;
+      Binds(reservations_[kept->second.reservation], waiting_job))
+    resources &= kept->second.spare;
   return true;
 }
 
-Limit Pass::LessReserved(Limit limit, const Contender& contender) const {
+Limit Pass::LessReserved(Limit limit, const WaitingJob& waiting_job) const {
   for (const Reservation& reservation : reservations_) {
     for (const Limit& kept : reservation.limits) {
-      if (kept.IsSameAs(limit) && Binds(reservation, contender))
+      if (kept.IsSameAs(limit) && Binds(reservation, waiting_job))
         limit.cap -= kept.need;
     }
   }
   return limit;
 }
 
-Limits Pass::LimitsFor(const Contender& contender, Reserved reserved) const {
-  Limits limits = LimitsOn(state_, contender);
+Limits Pass::LimitsFor(const WaitingJob& waiting_job, Reserved reserved) const {
+  Limits limits = LimitsOn(state_, waiting_job);
   for (Limit& limit : limits) {
     // Nobody is preempted to get under a count of jobs.
     if (reserved == Reserved::kRespect || limit.CountsJobs())
-      limit = LessReserved(limit, contender);
+      limit = LessReserved(limit, waiting_job);
   }
   return limits;
 }
 
 std::optional<Limit> Pass::FirstPassed(const Limits& limits) const {
   for (const Limit& limit : limits) {
-    if (std::max(limit.Used(), limit.WillBeUsed(sketch_)) + limit.need >
+    if (std::max(limit.Used(), limit.WillBeUsed(what_if_)) + limit.need >
         limit.cap)
       return limit;
   }
   return std::nullopt;
 }
 
-std::vector<Spot> Pass::PlaceNow(const Contender& contender,
-                                 Reserved reserved) const {
+std::vector<TaskPlacement> Pass::PlaceNow(const WaitingJob& waiting_job,
+                                          Reserved reserved) const {
   const std::vector<const NodeGroup*> barred =
-      GroupsOwedToOthers(state_, contender);
+      GroupsOwedToOthers(state_, waiting_job);
   const auto view = [&](const Node& node) {
-    Room room = sketch_.RoomOn(node);
-    return Restrict(contender, reserved, barred, node, room &= node.free)
-               ? std::optional(std::move(room))
+    Resources resources = what_if_.FreeOn(node);
+    return Restrict(waiting_job, reserved, barred, node, resources &= node.free)
+               ? std::optional(std::move(resources))
                : std::nullopt;
   };
-  return Place(state_, contender.group(), contender.demand(), view, mix_,
-               contender.job == nullptr ? Preferences()
-                                        : Preferences::Of(*contender.job));
+  return Place(state_, waiting_job.group(), waiting_job.demand(), view, mix_,
+               waiting_job.job == nullptr ? Preferences()
+                                          : Preferences::Of(*waiting_job.job));
 }
 
-std::vector<JobId> Pass::HoldersInTheWay(const Contender& contender,
-                                         std::span<const Spot> spots) const {
-  std::vector<JobId> holders = contender.yields_to;
+std::vector<JobId> Pass::HoldersInTheWay(
+    const WaitingJob& waiting_job,
+    std::span<const TaskPlacement> placements) const {
+  std::vector<JobId> holders = waiting_job.yields_to;
   if (reservations_.empty()) return holders;
   const std::optional<Limit> passed =
-      FirstPassed(LimitsFor(contender, Reserved::kRespect));
+      FirstPassed(LimitsFor(waiting_job, Reserved::kRespect));
   for (const Reservation& reservation : reservations_) {
     const bool takes_its_room =
-        std::ranges::any_of(spots, [&](const Spot& spot) {
-          const auto kept = kept_.find(spot.node);
+        std::ranges::any_of(placements, [&](const TaskPlacement& placement) {
+          const auto kept = kept_.find(placement.node);
           return kept != kept_.end() &&
                  &reservations_[kept->second.reservation] == &reservation &&
-                 !kept->second.spare.Holds(spot.part);
+                 !kept->second.spare.Holds(placement.part);
         });
     if ((takes_its_room || (passed && Covers(reservation, *passed))) &&
-        Binds(reservation, contender) &&
+        Binds(reservation, waiting_job) &&
         std::ranges::count(holders, reservation.holder.id) == 0)
       holders.push_back(reservation.holder.id);
   }

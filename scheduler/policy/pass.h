@@ -9,8 +9,8 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "scheduler/core/policy.h"
+#include "scheduler/policy/availability_index.h"
 #include "scheduler/policy/limits.h"
-#include "scheduler/policy/openings.h"
 #include "scheduler/policy/placement.h"
 #include "scheduler/policy/preemption.h"
 
@@ -23,7 +23,7 @@ inline constexpr absl::Duration kBlindBackfill = absl::Hours(1);
 // What is kept for a job that cannot start yet, so that those behind it cannot
 // starve it.
 struct Reservation {
-  Contender holder;
+  WaitingJob holder;
   bool borrows = false;
   // By the steady clock. Infinite if a job without a time limit is in the way.
   absl::Duration start;
@@ -39,7 +39,7 @@ class Pass {
     enum class Kind : uint8_t { kWait, kStart, kClear };
 
     Kind kind = Kind::kWait;
-    Clearance where;  // Without victims, to start.
+    PreemptionPlan where;  // Without victims, to start.
     std::vector<JobId> yields_to;
   };
 
@@ -48,87 +48,91 @@ class Pass {
     std::vector<JobId> yields_to;
   };
 
-  Pass(const ClusterState& state, const WorkloadMix& mix, Tenants& tenants,
-       Openings& openings)
+  Pass(const ClusterState& state, const WorkloadMix& mix,
+       PreemptionIndex& preemption_index, AvailabilityIndex& availability)
       : state_(state),
         mix_(mix),
-        tenants_(tenants),
-        openings_(openings),
-        sketch_(state) {
-    tenants.BeginPass(state);
+        preemption_index_(preemption_index),
+        availability_(availability),
+        what_if_(state) {
+    preemption_index.BeginPass(state);
   }
 
   // What could be done for the job, after all that were offered so far.
-  Decision Decide(const Contender& contender);
-  void Start(const Contender& contender, const Decision& decision,
+  Decision Decide(const WaitingJob& waiting_job);
+  void Start(const WaitingJob& waiting_job, const Decision& decision,
              Policy::Actions& actions);
-  void Clear(const Contender& contender, const Decision& decision,
+  void Clear(const WaitingJob& waiting_job, const Decision& decision,
              Policy::Actions& actions);
   // It gets a reservation, unless a job before it has one of the same thing.
-  void Wait(const Contender& contender) { unreserved_.push_back(contender); }
+  void Wait(const WaitingJob& waiting_job) {
+    unreserved_.push_back(waiting_job);
+  }
   // That is dear, so it is put off until a later job could
   // start, or this is called. What follows needs it.
   void MakeReservations();
 
   // What is free on the node and kept for nobody else.
-  std::optional<Room> RoomFor(const Contender& contender,
-                              const Node& node) const;
+  std::optional<Resources> AvailableFor(const WaitingJob& waiting_job,
+                                        const Node& node) const;
   // The reservation that holds the job back, or that it is in line behind. It
   // may be null.
-  const Reservation* ReservationBefore(const Contender& contender) const;
+  const Reservation* ReservationBefore(const WaitingJob& waiting_job) const;
   // Whether it would pass a limit, with what is reserved of that.
-  bool IsKeptFromLimit(const Contender& contender) const {
-    return FirstPassed(LimitsFor(contender, MostOfReserved(contender)))
+  bool IsKeptFromLimit(const WaitingJob& waiting_job) const {
+    return FirstPassed(LimitsFor(waiting_job, MostOfReserved(waiting_job)))
         .has_value();
   }
 
   const std::vector<Reservation>& reservations() const { return reservations_; }
   // The jobs for which room is being cleared.
   const std::map<JobId, Claim>& claims() const { return claims_; }
-  const Sketch& sketch() const { return sketch_; }
+  const WhatIfState& what_if() const { return what_if_; }
 
  private:
   enum class Reserved : uint8_t { kRespect, kUse };
   struct Kept {
     size_t reservation = 0;
-    Room spare;
+    Resources spare;
   };
 
-  static Reserved MostOfReserved(const Contender& contender) {
-    return contender.spec->preemptible ? Reserved::kUse : Reserved::kRespect;
+  static Reserved MostOfReserved(const WaitingJob& waiting_job) {
+    return waiting_job.spec->preemptible ? Reserved::kUse : Reserved::kRespect;
   }
   // Whether no job of its kind could start, whoever owns it and however short
   // it is.
-  bool IsHopeless(const Contender& contender);
-  Decision DecideByReservationsMade(const Contender& contender) const;
-  void Reserve(const Contender& contender);
-  std::vector<const Node*> NodesToReserveAmong(const Contender& contender);
+  bool IsHopeless(const WaitingJob& waiting_job);
+  Decision DecideByReservationsMade(const WaitingJob& waiting_job) const;
+  void Reserve(const WaitingJob& waiting_job);
+  std::vector<const Node*> NodesToReserveAmong(const WaitingJob& waiting_job);
   // Whether the holder has the better right, and whether the job could also
   // delay it.
   bool Precedes(const Reservation& reservation,
-                const Contender& contender) const;
-  bool Binds(const Reservation& reservation, const Contender& contender) const;
-  // Cuts `room` down to what the job may take. False if it may not use the
+                const WaitingJob& waiting_job) const;
+  bool Binds(const Reservation& reservation,
+             const WaitingJob& waiting_job) const;
+  // Cuts `resources` down to what the job may take. False if it may not use the
   // node.
-  bool Restrict(const Contender& contender, Reserved reserved,
+  bool Restrict(const WaitingJob& waiting_job, Reserved reserved,
                 std::span<const NodeGroup* const> barred, const Node& node,
-                Room& room) const;
+                Resources& resources) const;
   // The limit, with a cap that is lower by what is reserved of it.
-  Limit LessReserved(Limit limit, const Contender& contender) const;
-  Limits LimitsFor(const Contender& contender, Reserved reserved) const;
+  Limit LessReserved(Limit limit, const WaitingJob& waiting_job) const;
+  Limits LimitsFor(const WaitingJob& waiting_job, Reserved reserved) const;
   std::optional<Limit> FirstPassed(const Limits& limits) const;
-  std::vector<Spot> PlaceNow(const Contender& contender,
-                             Reserved reserved) const;
-  std::vector<JobId> HoldersInTheWay(const Contender& contender,
-                                     std::span<const Spot> spots) const;
+  std::vector<TaskPlacement> PlaceNow(const WaitingJob& waiting_job,
+                                      Reserved reserved) const;
+  std::vector<JobId> HoldersInTheWay(
+      const WaitingJob& waiting_job,
+      std::span<const TaskPlacement> placements) const;
 
   const ClusterState& state_;
   const WorkloadMix& mix_;
-  Tenants& tenants_;
-  Openings& openings_;
-  Sketch sketch_;
+  PreemptionIndex& preemption_index_;
+  AvailabilityIndex& availability_;
+  WhatIfState what_if_;
   std::map<JobId, Claim> claims_;
-  std::vector<Contender> unreserved_;
+  std::vector<WaitingJob> unreserved_;
   std::vector<Reservation> reservations_;
   absl::flat_hash_map<const Node*, Kept> kept_;
   // Since the last start or claim, by queue, demand, priority, preemptibility

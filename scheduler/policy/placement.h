@@ -32,7 +32,7 @@ struct Refusal {
 
 // How much of what is free on a node a job may take, if it may use the node at
 // all.
-using View = absl::FunctionRef<std::optional<Room>(const Node&)>;
+using View = absl::FunctionRef<std::optional<Resources>(const Node&)>;
 
 // Which nodes a job would rather have, of those where it fits.
 struct Preferences {
@@ -44,16 +44,17 @@ struct Preferences {
   std::string_view input;
 };
 
-// A spot for each node rank, or none. One node is chosen so that it strands the
-// least. Several are each the fullest that is enough, under one switch or else
-// in one rack if they can be. Nodes that hold the job's input come first, and
-// suspect nodes and its bad one are taken only if need be.
-std::vector<Spot> Place(const ClusterState& state, const NodeGroup& group,
-                        const Demand& demand, View view, const WorkloadMix& mix,
-                        Preferences preferences = {});
+// A placement for each node rank, or none. One node is chosen so that it
+// strands the least. Several are each the fullest that is enough, under one
+// switch or else in one rack if they can be. Nodes that hold the job's input
+// come first, and suspect nodes and its bad one are taken only if need be.
+std::vector<TaskPlacement> Place(const ClusterState& state,
+                                 const NodeGroup& group, const Demand& demand,
+                                 View view, const WorkloadMix& mix,
+                                 Preferences preferences = {});
 
-std::vector<Grant> GrantsFor(const Demand& demand,
-                             const std::vector<Spot>& spots);
+std::vector<TaskAllocation> AllocationsFor(
+    const Demand& demand, const std::vector<TaskPlacement>& placements);
 
 // Runs the filters of Place over every node.
 Refusal CountRefusals(const ClusterState& state, const NodeGroup& group,

@@ -13,32 +13,31 @@ namespace {
 
 constexpr size_t kPoolsNamed = 8;
 
-bool CouldUsePool(const Contender& contender, const Pool& pool) {
+bool CouldUsePool(const WaitingJob& waiting_job, const Pool& pool) {
   return std::ranges::any_of(pool.slots, [&](const Slot& slot) {
-    return CouldUse(*contender.queue, contender.demand(), slot);
+    return CouldUse(*waiting_job.queue, waiting_job.demand(), slot);
   });
 }
 
 std::string DescribeNodeOf(const Pool& pool) {
-  const Machine& machine = pool.slots.front().machine;
-  std::string text = Count(std::ssize(machine.gpus), "GPU");
-  if (!machine.gpus.empty() && !machine.gpus.front().model.empty())
-    absl::StrAppend(&text, " (", machine.gpus.front().model, ")");
+  const NodeInfo& info = pool.slots.front().info;
+  std::string text = Count(std::ssize(info.gpus), "GPU");
+  if (!info.gpus.empty() && !info.gpus.front().model.empty())
+    absl::StrAppend(&text, " (", info.gpus.front().model, ")");
   if (pool.KnowsCpus())
-    absl::StrAppend(&text, ", ", FormatCpus(machine.millicpus));
+    absl::StrAppend(&text, ", ", FormatCpus(info.millicpus));
   if (pool.seen || pool.memory_bytes > 0)
-    absl::StrAppend(&text, ", ", FormatSize(machine.memory_bytes),
-                    " of memory");
+    absl::StrAppend(&text, ", ", FormatSize(info.memory_bytes), " of memory");
   return text;
 }
 
-std::string WhyPoolStays(const Contender& contender, const Pool& pool) {
+std::string WhyPoolStays(const WaitingJob& waiting_job, const Pool& pool) {
   if (pool.suspended) return "is suspended";
   if (pool.is_emptying) return "is being emptied until the scheduler restarts";
-  if (!CouldUsePool(contender, pool))
+  if (!CouldUsePool(waiting_job, pool))
     return absl::StrCat("has no node that it fits: each has ",
                         DescribeNodeOf(pool));
-  if (const std::string& account = contender.demand().account;
+  if (const std::string& account = waiting_job.demand().account;
       pool.missing_accounts.contains(account))
     return absl::StrCat("has nodes without the Unix account ", account,
                         "; an admin can add it, and run `muster pools set ",
@@ -48,23 +47,23 @@ std::string WhyPoolStays(const Contender& contender, const Pool& pool) {
         "has failed ", Count(pool.failures, "time"),
         " in a row, and tries again after ", RoundedDuration(pool.Backoff()),
         ", or when an admin runs `muster pools set ", pool.name, "`");
-  return absl::StrCat("has ", pool.rentals.size(), " of its at most ",
+  return absl::StrCat("has ", pool.machines.size(), " of its at most ",
                       Count(pool.max_nodes, "node"));
 }
 
 }  // namespace
 
 const Pool* FailingPoolFor(const ClusterState& state,
-                           const Contender& contender) {
+                           const WaitingJob& waiting_job) {
   for (const auto& [name, pool] : state.pools) {
     // A machine that failed keeps its slot until it is deleted.
     const bool is_clearing_up =
         pool.failures > 0 &&
-        std::ranges::any_of(pool.rentals, [](const auto& rental) {
-          return rental.second.phase == Rental::Phase::kDeleting;
+        std::ranges::any_of(pool.machines, [](const auto& machine) {
+          return machine.second.phase == PoolMachine::Phase::kDeleting;
         });
     if ((pool.is_pausing || pool.suspended || is_clearing_up) &&
-        CouldUsePool(contender, pool))
+        CouldUsePool(waiting_job, pool))
       return &pool;
   }
   return nullptr;
@@ -88,15 +87,15 @@ std::string DescribeAwaitedNodes(const ClusterState& state,
 }
 
 std::vector<std::string> DescribePoolsFor(const ClusterState& state,
-                                          const Contender& contender) {
+                                          const WaitingJob& waiting_job) {
   std::vector<std::string> sentences;
   for (const auto& [name, pool] : state.pools) {
     if (sentences.size() == kPoolsNamed) break;
     if (pool.slots.empty() ||
-        !HasAll(pool.slots.front().labels, contender.queue->node_labels))
+        !HasAll(pool.slots.front().labels, waiting_job.queue->node_labels))
       continue;
     sentences.push_back(absl::StrCat("The pool ", name, " ",
-                                     WhyPoolStays(contender, pool), "."));
+                                     WhyPoolStays(waiting_job, pool), "."));
     if (!pool.upkeep_error.empty())
       sentences.push_back("Its provider says: " + pool.upkeep_error);
   }

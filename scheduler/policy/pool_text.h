@@ -7,14 +7,14 @@
 #include <string>
 #include <vector>
 
-#include "scheduler/policy/contender.h"
+#include "scheduler/policy/waiting_job.h"
 
 namespace muster::scheduler {
 
 // One whose nodes the job could use, and which has failed to start them. It may
 // be null.
 const Pool* FailingPoolFor(const ClusterState& state,
-                           const Contender& contender);
+                           const WaitingJob& waiting_job);
 std::string DescribeFailure(const Pool& pool);
 
 std::string DescribeAwaitedNodes(const ClusterState& state,
@@ -22,7 +22,7 @@ std::string DescribeAwaitedNodes(const ClusterState& state,
 
 // A sentence for each pool of the job's queue, on why it starts nothing.
 std::vector<std::string> DescribePoolsFor(const ClusterState& state,
-                                          const Contender& contender);
+                                          const WaitingJob& waiting_job);
 
 // For a demand that the group could not meet with every pool at its maximum.
 std::string DescribeExcessOverPools(const NodeGroup& group,

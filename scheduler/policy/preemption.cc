@@ -14,7 +14,7 @@
 namespace muster::scheduler {
 namespace {
 
-using Tenancies = std::span<const Tenancy* const>;
+using CandidatesByNode = std::span<const NodeCandidates* const>;
 
 // Compared in order. A sum has the highest priority among its parts.
 struct Cost {
@@ -49,91 +49,95 @@ double DamageTo(const ClusterState& state, const Stoppable& job) {
 
 // Within a priority it takes a lower level of service, or being overdue; both
 // change slowly, so two jobs never take turns in quick succession.
-bool RanksAbove(const Contender& contender, const Exposure& job) {
-  if (job.priority != contender.spec->priority)
-    return job.priority < contender.spec->priority;
+bool RanksAbove(const WaitingJob& waiting_job, const PreemptionClass& job) {
+  if (job.priority != waiting_job.spec->priority)
+    return job.priority < waiting_job.spec->priority;
   return !job.is_protected &&
-         (contender.overdue || job.level > contender.level);
+         (waiting_job.overdue || job.level > waiting_job.level);
 }
 
-// Whether the contender goes so far before the job that it may preempt it,
+// Whether the waiting job goes so far before the job that it may preempt it,
 // guarantees aside.
-bool Outranks(const Contender& contender, const Stoppable& job) {
-  if (job.is_filler && YieldsTo(*job.running, contender)) return true;
-  if (!RanksAbove(contender, job)) return false;
-  if (job.priority < contender.spec->priority ||
-      job.running->user != contender.user || contender.overdue)
+bool Outranks(const WaitingJob& waiting_job, const Stoppable& job) {
+  if (job.is_filler && YieldsTo(*job.running, waiting_job)) return true;
+  if (!RanksAbove(waiting_job, job)) return false;
+  if (job.priority < waiting_job.spec->priority ||
+      job.running->user != waiting_job.user || waiting_job.overdue)
     return true;
   // Nobody gains by throwing their own work away, or by taking turns within an
   // array.
   const std::optional<Element>& element = job.running->job->element;
   return job.has_checkpoint &&
-         !(element && contender.job->element &&
-           element->array == contender.job->element->array);
+         !(element && waiting_job.job->element &&
+           element->array == waiting_job.job->element->array);
 }
 
-bool IsForeign(const ClusterState& state, const Contender& contender,
+bool IsForeign(const ClusterState& state, const WaitingJob& waiting_job,
                const Stoppable& job) {
-  return job.share != &state.ShareOf(*contender.queue) &&
+  return job.share != &state.ShareOf(*waiting_job.queue) &&
          job.running->milligpus > 0;
 }
 
 // What the job's share holds beyond its guarantee.
-int64_t SurplusOf(const ClusterState& state, const Sketch& sketch,
-                  const Exposure& job) {
-  return job.share->milligpus + sketch.ChangeOf(*job.share).milligpus -
+int64_t SurplusOf(const ClusterState& state, const WhatIfState& what_if,
+                  const PreemptionClass& job) {
+  return job.share->milligpus + what_if.ChangeOf(*job.share).milligpus -
          state.GuaranteeOf(*job.queue);
 }
 
 // Whether it may run anywhere, and is on nodes that are guaranteed to the
-// contender's queue.
-bool IsGuest(const ClusterState& state, const Contender& contender,
-             const Exposure& job) {
-  return contender.queue->gpus && &contender.group() != &state.AllNodes() &&
+// waiting job's queue.
+bool BorrowsTiedNodes(const ClusterState& state, const WaitingJob& waiting_job,
+                      const PreemptionClass& job) {
+  return waiting_job.queue->gpus && &waiting_job.group() != &state.AllNodes() &&
          job.queue->group == &state.AllNodes();
 }
 
-// With `reclaims`, the contender is within its guarantee.
-bool MayStop(const ClusterState& state, const Sketch& sketch,
-             const Contender& contender, bool reclaims, const Stoppable& job) {
+// With `reclaims`, the waiting job is within its guarantee.
+bool MayStop(const ClusterState& state, const WhatIfState& what_if,
+             const WaitingJob& waiting_job, bool reclaims,
+             const Stoppable& job) {
   if (job.is_leaving) return true;
-  if (!IsForeign(state, contender, job) || YieldsTo(*job.running, contender))
-    return Outranks(contender, job);
-  const int64_t surplus = SurplusOf(state, sketch, job);
+  if (!IsForeign(state, waiting_job, job) ||
+      YieldsTo(*job.running, waiting_job))
+    return Outranks(waiting_job, job);
+  const int64_t surplus = SurplusOf(state, what_if, job);
   // One borrower must not push another's queue below its guarantee, which would
   // only take the room back.
   if (!reclaims)
-    return surplus >= job.running->milligpus && Outranks(contender, job);
-  return surplus > 0 || IsGuest(state, contender, job);
+    return surplus >= job.running->milligpus && Outranks(waiting_job, job);
+  return surplus > 0 || BorrowsTiedNodes(state, waiting_job, job);
 }
 
-// One try at clearing room, on a sketch of its own.
-class Clearer {
+// One try at clearing room, on a what-if state of its own.
+class PreemptionPlanner {
  public:
-  Clearer(const ClusterState& state, const Sketch& sketch,
-          const Contender& contender, Restriction restrict, bool reclaims)
+  PreemptionPlanner(const ClusterState& state, const WhatIfState& what_if,
+                    const WaitingJob& waiting_job, Restriction restrict,
+                    bool reclaims)
       : state_(state),
-        before_(sketch),
-        sketch_(sketch),
-        contender_(contender),
+        before_(what_if),
+        what_if_(what_if),
+        waiting_job_(waiting_job),
         restrict_(restrict),
         reclaims_(reclaims) {}
 
   bool FreeLimit(const Limit& limit);
   // Those that are worth a look, given the nodes that may have victims.
-  std::vector<const Tenancy*> Shortlist(Tenants& tenants,
-                                        std::vector<const Node*> nodes) const;
-  bool FreeNodes(const std::vector<int>& counts, Tenancies tenancies);
+  std::vector<const NodeCandidates*> Shortlist(
+      PreemptionIndex& preemption_index, std::vector<const Node*> nodes) const;
+  bool FreeNodes(const std::vector<int>& counts,
+                 CandidatesByNode candidates_by_node);
   // The most GPUs that each node could give.
-  std::vector<int> MostGpusOf(Tenancies tenancies) const;
+  std::vector<int> MostGpusOf(CandidatesByNode candidates_by_node) const;
   // Spares the victims that turn out not to be needed, the dearest first.
-  Clearance Finish(const Limits& limits);
+  PreemptionPlan Finish(const Limits& limits);
 
  private:
   struct Pick {
     Stoppable job;
     Cost cost;
-    const Room* held = nullptr;
+    const Resources* held = nullptr;
   };
   using Picks = absl::InlinedVector<Pick, 8>;
   struct Offer {
@@ -144,19 +148,21 @@ class Clearer {
   // Unset if it may not be stopped. `picks` are about to be, too.
   std::optional<Cost> PriceOf(const Stoppable& job,
                               std::span<const Pick> picks) const;
-  std::optional<Offer> OfferOf(const Tenancy& tenancy, int gpus) const;
-  bool FitsIn(const Node& node, Room room, int gpus) const {
-    return restrict_(node, room) && Fits(contender_.demand(), gpus, node, room);
+  std::optional<Offer> OfferOf(const NodeCandidates& candidates,
+                               int gpus) const;
+  bool FitsIn(const Node& node, Resources resources, int gpus) const {
+    return restrict_(node, resources) &&
+           Fits(waiting_job_.demand(), gpus, node, resources);
   }
   void Take(const Pick& pick) {
-    sketch_.Release(*pick.job.running);
+    what_if_.Release(*pick.job.running);
     picks_.push_back(pick);
   }
 
   const ClusterState& state_;
-  const Sketch& before_;
-  Sketch sketch_;
-  const Contender& contender_;
+  const WhatIfState& before_;
+  WhatIfState what_if_;
+  const WaitingJob& waiting_job_;
 
   Restriction restrict_;
   const bool reclaims_;
@@ -164,20 +170,20 @@ class Clearer {
   std::vector<std::pair<const Node*, int>> chosen_;  // With their GPUs.
 };
 
-std::optional<Cost> Clearer::PriceOf(const Stoppable& job,
-                                     std::span<const Pick> picks) const {
+std::optional<Cost> PreemptionPlanner::PriceOf(
+    const Stoppable& job, std::span<const Pick> picks) const {
   const Running& running = *job.running;
 
-  if (!MayStop(state_, before_, contender_, reclaims_, job) ||
-      sketch_.IsReleased(running))
+  if (!MayStop(state_, before_, waiting_job_, reclaims_, job) ||
+      what_if_.IsReleased(running))
     return std::nullopt;
   if (job.is_leaving) return Cost();
 
   Cost cost = {.priority = job.priority, .damage = DamageTo(state_, job)};
-  if (!IsForeign(state_, contender_, job) || YieldsTo(running, contender_))
+  if (!IsForeign(state_, waiting_job_, job) || YieldsTo(running, waiting_job_))
     return cost;
 
-  int64_t surplus = SurplusOf(state_, sketch_, job);
+  int64_t surplus = SurplusOf(state_, what_if_, job);
   for (const Pick& pick : picks)
     surplus -= pick.job.share == job.share ? pick.job.running->milligpus : 0;
   if (!reclaims_ && surplus < running.milligpus) return std::nullopt;
@@ -185,9 +191,9 @@ std::optional<Cost> Clearer::PriceOf(const Stoppable& job,
   return cost;
 }
 
-bool Clearer::FreeLimit(const Limit& limit) {
+bool PreemptionPlanner::FreeLimit(const Limit& limit) {
   const auto missing = [&] {
-    return limit.WillBeUsed(sketch_) + limit.need - limit.cap;
+    return limit.WillBeUsed(what_if_) + limit.need - limit.cap;
   };
   if (missing() <= 0) return true;
   std::vector<Pick> options;
@@ -213,40 +219,40 @@ bool Clearer::FreeLimit(const Limit& limit) {
   return missing() <= 0;
 }
 
-std::vector<const Tenancy*> Clearer::Shortlist(
-    Tenants& tenants, std::vector<const Node*> nodes) const {
-  std::ranges::copy(sketch_.nodes(), std::back_inserter(nodes));
+std::vector<const NodeCandidates*> PreemptionPlanner::Shortlist(
+    PreemptionIndex& preemption_index, std::vector<const Node*> nodes) const {
+  std::ranges::copy(what_if_.nodes(), std::back_inserter(nodes));
   // What is free was not enough by itself, or the job would have started.
   if (nodes.empty()) return {};
-  const Demand& demand = contender_.demand();
-  const NodeGroup& group = contender_.group();
+  const Demand& demand = waiting_job_.demand();
+  const NodeGroup& group = waiting_job_.group();
   const bool each_has_gpus = demand.gpus >= std::max(demand.nodes, 1);
   for (auto alike = group.open.lower_bound(
            {.milligpus = each_has_gpus ? demand.gpu_share : 0});
        alike != group.open.end(); ++alike)
     nodes.insert(nodes.end(), alike->second.begin(), alike->second.end());
-  return tenants.Of(state_, group, nodes);
+  return preemption_index.Of(state_, group, nodes);
 }
 
-std::optional<Clearer::Offer> Clearer::OfferOf(const Tenancy& tenancy,
-                                               int gpus) const {
-  const Node& node = *tenancy.node;
-  const Demand& demand = contender_.demand();
-  Room room = sketch_.RoomOn(node);
+std::optional<PreemptionPlanner::Offer> PreemptionPlanner::OfferOf(
+    const NodeCandidates& candidates, int gpus) const {
+  const Node& node = *candidates.node;
+  const Demand& demand = waiting_job_.demand();
+  Resources resources = what_if_.FreeOn(node);
   // This much is quick, and rules out most nodes.
-  int most_milligpus = room.Milligpus();
-  for (const auto& [job, held] : tenancy.tenants)
-    most_milligpus += MayStop(state_, before_, contender_, reclaims_, job)
+  int most_milligpus = resources.Milligpus();
+  for (const auto& [job, held] : candidates.jobs)
+    most_milligpus += MayStop(state_, before_, waiting_job_, reclaims_, job)
                           ? held.Milligpus()
                           : 0;
   if (most_milligpus < gpus * demand.gpu_share) return std::nullopt;
   Offer offer;
-  while (!FitsIn(node, room, gpus)) {
+  while (!FitsIn(node, resources, gpus)) {
     const int missing =
-        std::max(1, (gpus * demand.gpu_share) - room.Milligpus());
+        std::max(1, (gpus * demand.gpu_share) - resources.Milligpus());
     std::optional<Pick> best;
     Cost best_rate;
-    for (const auto& [job, held] : tenancy.tenants) {
+    for (const auto& [job, held] : candidates.jobs) {
       if (std::ranges::count(offer.picks, &held, &Pick::held) > 0) continue;
       const std::optional<Cost> cost = PriceOf(job, offer.picks);
       if (!cost) continue;
@@ -257,14 +263,14 @@ std::optional<Clearer::Offer> Clearer::OfferOf(const Tenancy& tenancy,
       best_rate = rate;
     }
     if (!best) return std::nullopt;
-    room += *best->held;
+    resources += *best->held;
     offer.picks.push_back(*best);
   }
   for (auto pick = offer.picks.end(); pick != offer.picks.begin();) {
-    Room without = room;
+    Resources without = resources;
     without -= *(--pick)->held;
     if (FitsIn(node, without, gpus)) {
-      room = without;
+      resources = without;
       pick = offer.picks.erase(pick);
     } else {
       // A gang that leaves may free several of the nodes that are needed.
@@ -278,29 +284,31 @@ std::optional<Clearer::Offer> Clearer::OfferOf(const Tenancy& tenancy,
   return offer;
 }
 
-std::vector<int> Clearer::MostGpusOf(Tenancies tenancies) const {
+std::vector<int> PreemptionPlanner::MostGpusOf(
+    CandidatesByNode candidates_by_node) const {
   std::vector<int> most;
-  if (!IsElastic(contender_.demand())) return most;
-  for (const Tenancy* tenancy : tenancies) {
-    const Node* node = tenancy->node;
-    Room room = sketch_.RoomOn(*node);
-    for (const auto& [job, held] : tenancy->tenants) {
-      if (PriceOf(job, {})) room += held;
+  if (!HasFlexibleNodeCount(waiting_job_.demand())) return most;
+  for (const NodeCandidates* candidates : candidates_by_node) {
+    const Node* node = candidates->node;
+    Resources resources = what_if_.FreeOn(*node);
+    for (const auto& [job, held] : candidates->jobs) {
+      if (PriceOf(job, {})) resources += held;
     }
-    if (restrict_(*node, room))
-      most.push_back(MostGpus(contender_.demand(), *node, room));
+    if (restrict_(*node, resources))
+      most.push_back(MostGpus(waiting_job_.demand(), *node, resources));
   }
   return most;
 }
 
-bool Clearer::FreeNodes(const std::vector<int>& counts, Tenancies tenancies) {
+bool PreemptionPlanner::FreeNodes(const std::vector<int>& counts,
+                                  CandidatesByNode candidates_by_node) {
   absl::flat_hash_map<const Node*, size_t> places;  // Of those not yet chosen.
-  places.reserve(tenancies.size());
-  for (size_t place = 0; place < tenancies.size(); ++place)
-    places[tenancies[place]->node] = place;
+  places.reserve(candidates_by_node.size());
+  for (size_t place = 0; place < candidates_by_node.size(); ++place)
+    places[candidates_by_node[place]->node] = place;
   // A heap, with the cheapest on top. An entry holds while `costs` agrees.
   std::vector<std::pair<Cost, size_t>> bids;
-  std::vector<std::optional<Cost>> costs(tenancies.size());
+  std::vector<std::optional<Cost>> costs(candidates_by_node.size());
   const auto record = [&](size_t place, const std::optional<Offer>& offer) {
     costs[place] = offer ? std::optional(offer->cost) : std::nullopt;
     if (!offer) return;
@@ -309,30 +317,31 @@ bool Clearer::FreeNodes(const std::vector<int>& counts, Tenancies tenancies) {
   };
   const auto appraise = [&](const Node* node, int gpus) {
     if (const auto place = places.find(node); place != places.end())
-      record(place->second, OfferOf(*tenancies[place->second], gpus));
+      record(place->second, OfferOf(*candidates_by_node[place->second], gpus));
   };
   std::optional<int> appraised_gpus;
   while (chosen_.size() < counts.size()) {
     const int gpus = counts[chosen_.size()];
     if (std::exchange(appraised_gpus, gpus) != gpus) {
       bids.clear();
-      for (const Tenancy* tenancy : tenancies) appraise(tenancy->node, gpus);
+      for (const NodeCandidates* candidates : candidates_by_node)
+        appraise(candidates->node, gpus);
     }
     if (bids.empty()) return false;
     std::ranges::pop_heap(bids, std::greater());
     const auto [cost, place] = bids.back();
     bids.pop_back();
     if (costs[place] != cost) continue;
-    const Tenancy& tenancy = *tenancies[place];
+    const NodeCandidates& candidates = *candidates_by_node[place];
     // The victims so far may have used up a queue's surplus.
-    const std::optional<Offer> offer = OfferOf(tenancy, gpus);
+    const std::optional<Offer> offer = OfferOf(candidates, gpus);
     if (!offer || offer->cost > cost) {
       record(place, offer);
       continue;
     }
     costs[place].reset();
-    places.erase(tenancy.node);
-    chosen_.emplace_back(tenancy.node, gpus);
+    places.erase(candidates.node);
+    chosen_.emplace_back(candidates.node, gpus);
     for (const Pick& pick : offer->picks) Take(pick);
     for (const Pick& pick : offer->picks) {
       for (const Node* node : pick.job.running->nodes) appraise(node, gpus);
@@ -341,50 +350,52 @@ bool Clearer::FreeNodes(const std::vector<int>& counts, Tenancies tenancies) {
   return true;
 }
 
-Clearance Clearer::Finish(const Limits& limits) {
+PreemptionPlan PreemptionPlanner::Finish(const Limits& limits) {
   const absl::flat_hash_map<const Node*, int> gpus_on(chosen_.begin(),
                                                       chosen_.end());
   const auto still_fits = [&](const Node* node) {
     const auto gpus = gpus_on.find(node);
     return gpus == gpus_on.end() ||
-           FitsIn(*node, sketch_.RoomOn(*node), gpus->second);
+           FitsIn(*node, what_if_.FreeOn(*node), gpus->second);
   };
   const auto still_holds = [&](const Limit& limit) {
-    return limit.WillBeUsed(sketch_) + limit.need <= limit.cap;
+    return limit.WillBeUsed(what_if_) + limit.need <= limit.cap;
   };
-  Clearance clearance;
+  PreemptionPlan plan;
   std::ranges::stable_sort(picks_, std::greater(), &Pick::cost);
   for (const Pick& pick : picks_) {
-    sketch_.Restore(*pick.job.running);
+    what_if_.Restore(*pick.job.running);
     if (std::ranges::all_of(limits, still_holds) &&
         std::ranges::all_of(pick.job.running->nodes, still_fits))
       continue;
-    sketch_.Release(*pick.job.running);
-    clearance.victims.push_back(
+    what_if_.Release(*pick.job.running);
+    plan.victims.push_back(
         {pick.job.running,
-         reclaims_ && IsForeign(state_, contender_, pick.job)});
+         reclaims_ && IsForeign(state_, waiting_job_, pick.job)});
   }
   for (const auto& [node, gpus] : chosen_) {
-    Room room = sketch_.RoomOn(*node);
-    restrict_(*node, room);
-    clearance.spots.push_back(
-        {node,
-         LeastPartSparing(contender_.demand(), gpus, *node, room, node->free)});
+    Resources resources = what_if_.FreeOn(*node);
+    restrict_(*node, resources);
+    plan.placements.push_back(
+        {node, LeastPartSparing(waiting_job_.demand(), gpus, *node, resources,
+                                node->free)});
   }
-  return clearance;
+  return plan;
 }
 
-std::optional<Clearance> TryClearing(Clearer clearer, const Demand& demand,
-                                     const Limits& limits, Tenants& tenants,
-                                     const std::vector<const Node*>& exposed) {
+std::optional<PreemptionPlan> TryClearing(
+    PreemptionPlanner planner, const Demand& demand, const Limits& limits,
+    PreemptionIndex& preemption_index,
+    const std::vector<const Node*>& exposed) {
   for (const Limit& limit : limits) {
-    if (!clearer.FreeLimit(limit)) return std::nullopt;
+    if (!planner.FreeLimit(limit)) return std::nullopt;
   }
-  const std::vector<const Tenancy*> tenancies =
-      clearer.Shortlist(tenants, exposed);
+  const std::vector<const NodeCandidates*> candidates_by_node =
+      planner.Shortlist(preemption_index, exposed);
   for (const std::vector<int>& counts :
-       Splits(demand, clearer.MostGpusOf(tenancies))) {
-    if (Clearer trial = clearer; trial.FreeNodes(counts, tenancies))
+       Splits(demand, planner.MostGpusOf(candidates_by_node))) {
+    if (PreemptionPlanner trial = planner;
+        trial.FreeNodes(counts, candidates_by_node))
       return trial.Finish(limits);
   }
   return std::nullopt;
@@ -392,57 +403,62 @@ std::optional<Clearance> TryClearing(Clearer clearer, const Demand& demand,
 
 }  // namespace
 
-bool YieldsTo(const Running& running, const Contender& contender) {
-  if (std::ranges::count(running.attempt().terms.yields_to, contender.id) == 0)
+bool YieldsTo(const Running& running, const WaitingJob& waiting_job) {
+  if (std::ranges::count(running.attempt().scheduling.yields_to,
+                         waiting_job.id) == 0)
     return false;
-  // That reservation is over if the contender has had an attempt since.
-  const std::vector<Attempt>& attempts = contender.job->attempts;
+  // That reservation is over if the waiting job has had an attempt since.
+  const std::vector<Attempt>& attempts = waiting_job.job->attempts;
   return attempts.empty() ||
          attempts.back().place_time <= running.attempt().place_time;
 }
 
 std::vector<const Node*> NodesExposedTo(const ClusterState& state,
-                                        const Sketch& sketch,
-                                        const Contender& contender,
-                                        Tenants& tenants) {
-  // True wherever MayStop is, but for jobs that yield to the contender.
-  const auto is_exposed = [&](const Exposure& jobs) {
-    return jobs.is_leaving || RanksAbove(contender, jobs) ||
-           (jobs.share != &state.ShareOf(*contender.queue) &&
-            (SurplusOf(state, sketch, jobs) > 0 ||
-             IsGuest(state, contender, jobs)));
+                                        const WhatIfState& what_if,
+                                        const WaitingJob& waiting_job,
+                                        PreemptionIndex& preemption_index) {
+  // True wherever MayStop is, but for jobs that yield to the waiting job.
+  const auto is_exposed = [&](const PreemptionClass& jobs) {
+    return jobs.is_leaving || RanksAbove(waiting_job, jobs) ||
+           (jobs.share != &state.ShareOf(*waiting_job.queue) &&
+            (SurplusOf(state, what_if, jobs) > 0 ||
+             BorrowsTiedNodes(state, waiting_job, jobs)));
   };
-  return tenants.NodesWith(state, contender.group(), is_exposed, contender.id);
+  return preemption_index.NodesWith(state, waiting_job.group(), is_exposed,
+                                    waiting_job.id);
 }
 
-absl::Duration ClearedBy(const ClusterState& state, const Sketch& sketch,
-                         const Contender& contender, const Running& running) {
+absl::Duration ClearedBy(const ClusterState& state, const WhatIfState& what_if,
+                         const WaitingJob& waiting_job,
+                         const Running& running) {
   const std::optional<Stoppable> job = AsStoppable(state, running);
   const absl::Duration end = LatestEnd(state, running);
-  if (!job || !MayStop(state, sketch, contender,
-                       IsWithinGuarantee(state, sketch, contender), *job))
+  if (!job || !MayStop(state, what_if, waiting_job,
+                       IsWithinGuarantee(state, what_if, waiting_job), *job))
     return end;
   return std::min(end, state.now.steady + running.job->spec->grace);
 }
 
-std::optional<Clearance> PlanClearance(const ClusterState& state,
-                                       const Sketch& sketch,
-                                       const Contender& contender,
-                                       const Limits& limits, Tenants& tenants,
-                                       Restriction restrict) {
+std::optional<PreemptionPlan> PlanPreemption(const ClusterState& state,
+                                             const WhatIfState& what_if,
+                                             const WaitingJob& waiting_job,
+                                             const Limits& limits,
+                                             PreemptionIndex& preemption_index,
+                                             Restriction restrict) {
   const std::vector<const Node*> exposed =
-      NodesExposedTo(state, sketch, contender, tenants);
+      NodesExposedTo(state, what_if, waiting_job, preemption_index);
   const auto attempt = [&](bool reclaims, const Limits& bounds) {
-    return TryClearing(Clearer(state, sketch, contender, restrict, reclaims),
-                       contender.demand(), bounds, tenants, exposed);
+    return TryClearing(
+        PreemptionPlanner(state, what_if, waiting_job, restrict, reclaims),
+        waiting_job.demand(), bounds, preemption_index, exposed);
   };
-  if (IsWithinGuarantee(state, sketch, contender))
+  if (IsWithinGuarantee(state, what_if, waiting_job))
     return attempt(/*reclaims=*/true, limits);
-  if (std::optional<Clearance> clearance = attempt(/*reclaims=*/false, limits))
-    return clearance;
+  if (std::optional<PreemptionPlan> plan = attempt(/*reclaims=*/false, limits))
+    return plan;
 
   // Without some of its own share's jobs, it might be within the guarantee.
-  const Limit guarantee = GuaranteeFor(state, contender);
+  const Limit guarantee = GuaranteeFor(state, waiting_job);
   const bool others_borrow = std::ranges::any_of(
       state.queues | std::views::values, [&](const Queue& queue) {
         return &state.ShareOf(queue) != guarantee.account &&

@@ -34,7 +34,7 @@ std::string DescribeMismatch(const NodeGroup& group, const Demand& demand) {
     if (lack == Lack::kNothing || lack > Lack::kGpuKind) return "";
     nearest = std::max(nearest, lack);
     if (lack != Lack::kGpuKind) continue;
-    for (const Gpu& gpu : node->machine.gpus)
+    for (const Gpu& gpu : node->info.gpus)
       kinds.insert(
           gpu.memory_bytes > 0
               ? absl::StrCat(gpu.model, " (", FormatSize(gpu.memory_bytes), ")")
@@ -144,11 +144,11 @@ std::string DescribeExcess(const Queue& queue, const Demand& demand) {
       !mismatch.empty())
     return asks + mismatch;
 
-  const Machine& largest =
+  const NodeInfo& largest =
       (*std::ranges::max_element(group.nodes, {}, [](const Node* node) {
-        return std::tuple(node->machine.gpus.size(), node->machine.millicpus,
-                          node->machine.memory_bytes);
-      }))->machine;
+        return std::tuple(node->info.gpus.size(), node->info.millicpus,
+                          node->info.memory_bytes);
+      }))->info;
   const int64_t gpus = group.milligpus / kWholeGpu;
   const char* remedy = "ask for less";
   if (demand.gpus > std::ssize(largest.gpus) && demand.gpus <= gpus &&
@@ -183,9 +183,9 @@ std::string_view OrAllowOtherNodes(const Demand& demand) {
   return demand.avoid_nodes.empty() ? "" : ", or avoid fewer nodes";
 }
 
-std::string DescribeLimit(const Limit& limit, const Contender& contender,
+std::string DescribeLimit(const Limit& limit, const WaitingJob& waiting_job,
                           JobId array) {
-  const std::string& queue = contender.queue->name;
+  const std::string& queue = waiting_job.queue->name;
   const std::string used = FormatGpus(limit.Used());
   const int64_t gpus = limit.cap / kWholeGpu;
   const auto holds = [&](const std::string& who) {
@@ -199,10 +199,10 @@ std::string DescribeLimit(const Limit& limit, const Contender& contender,
       return absl::StrCat("array ", Number(array), " runs at most ",
                           Count(limit.cap, "element"), " at a time");
     case Limit::Kind::kUserJobs:
-      return absl::StrCat(contender.user->name, " may run ",
+      return absl::StrCat(waiting_job.user->name, " may run ",
                           Count(limit.cap, "job"), " at a time");
     case Limit::Kind::kUserGpus:
-      return absl::StrCat(holds(contender.user->name), " may hold ", gpus);
+      return absl::StrCat(holds(waiting_job.user->name), " may hold ", gpus);
     case Limit::Kind::kCeiling:
       return absl::StrCat(holds("the queue " + queue), " has a ceiling of ",
                           gpus);
@@ -210,7 +210,7 @@ std::string DescribeLimit(const Limit& limit, const Contender& contender,
       break;
   }
   const std::string share =
-      contender.queue->gpus
+      waiting_job.queue->gpus
           ? absl::StrCat("the queue ", queue, " is guaranteed ",
                          FormatGpus(limit.cap))
           : absl::StrCat("the other queues' guarantees leave ",

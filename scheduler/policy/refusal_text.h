@@ -26,7 +26,7 @@ std::string DescribeExcess(const Queue& queue, const Demand& demand);
 std::string_view OrAllowOtherNodes(const Demand& demand);
 
 // "the queue vision holds 8 GPUs, and has a ceiling of 8".
-std::string DescribeLimit(const Limit& limit, const Contender& contender,
+std::string DescribeLimit(const Limit& limit, const WaitingJob& waiting_job,
                           JobId array);
 
 }  // namespace muster::scheduler

@@ -12,7 +12,7 @@ constexpr int kTopLevel = 12;
 constexpr int64_t kMilligpusOfCpuJob = 100;
 
 constexpr absl::Duration kLeastProtection = absl::Minutes(10);
-constexpr absl::Duration kLeastPatience = absl::Hours(6);
+constexpr absl::Duration kMinOverdueAfter = absl::Hours(6);
 // A job's protection and its patience grow by this part of the time that it has
 // run, so that restarts stay a small part of its life.
 constexpr int kTimeServedDivisor = 8;
@@ -85,13 +85,13 @@ absl::Duration NextChange(const ClusterState& state, const Running& running) {
                             running.served_before);
 }
 
-absl::Duration Patience(absl::Duration served) {
-  return std::max(kLeastPatience, PartOf(served));
+absl::Duration OverdueAfter(absl::Duration served) {
+  return std::max(kMinOverdueAfter, PartOf(served));
 }
 
 absl::Duration CaughtUpAt(const Running& running) {
-  return running.attempt().terms.overdue
-             ? running.since + std::max(kLeastPatience, running.served_before)
+  return running.attempt().scheduling.overdue
+             ? running.since + std::max(kMinOverdueAfter, running.served_before)
              : -absl::InfiniteDuration();
 }
 

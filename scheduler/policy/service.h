@@ -26,7 +26,7 @@ absl::Duration ProtectedUntil(const Running& running);
 absl::Duration NextChange(const ClusterState& state, const Running& running);
 
 // How long a job may wait before it is overdue, and goes first.
-absl::Duration Patience(absl::Duration served);
+absl::Duration OverdueAfter(absl::Duration served);
 // Until then a job that went first for being overdue counts as catching up.
 absl::Duration CaughtUpAt(const Running& running);
 

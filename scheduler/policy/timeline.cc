@@ -11,7 +11,7 @@ struct Opening {
 
   Timeline::Wait wait;
   size_t place = 0;  // In the list of nodes.
-  Room room;
+  Resources resources;
 };
 
 template <typename Track, typename Amount>
@@ -43,14 +43,14 @@ absl::Duration LatestEnd(const ClusterState& state, const Running& running) {
                                      absl::ZeroDuration())
           : now;
   const absl::Duration end =
-      std::max(now, std::min(start, now) + LongestStay(spec));
+      std::max(now, std::min(start, now) + MaxRunTime(spec));
   return attempt.goal == Goal::kStop ? std::min(end, now + spec.grace) : end;
 }
 
 std::optional<Timeline::Booking> Timeline::Earliest(
     const Demand& demand, std::span<const Node* const> nodes) {
   std::vector<int> most_gpus;
-  if (IsElastic(demand)) {
+  if (HasFlexibleNodeCount(demand)) {
     for (const Node* node : nodes)
       most_gpus.push_back(MostGpus(demand, *node, node->usable));
   }
@@ -65,24 +65,25 @@ std::optional<Timeline::Booking> Timeline::Earliest(
 
 std::optional<Timeline::Wait> Timeline::WaitOn(const Node& node,
                                                const Demand& demand, int gpus) {
-  Room room;
-  return WaitOn(node, demand, gpus, room);
+  Resources resources;
+  return WaitOn(node, demand, gpus, resources);
 }
 
 std::optional<Timeline::Wait> Timeline::WaitOn(const Node& node,
                                                const Demand& demand, int gpus,
-                                               Room& room) {
-  const Track<Room>& track = TrackOf(node);
+                                               Resources& resources) {
+  const Track<Resources>& track = TrackOf(node);
   Wait wait = {.until = track.from};
-  room = track.free;
-  for (auto next = track.endings.begin(); !Fits(demand, gpus, node, room);
+  resources = track.free;
+  for (auto next = track.endings.begin(); !Fits(demand, gpus, node, resources);
        ++next) {
     if (next == track.endings.end()) return std::nullopt;
     if (next->first == absl::InfiniteDuration() &&
         ++wait.jobs_without_limit == 1)
-      wait.missing_milligpus = (gpus * demand.gpu_share) - room.Milligpus();
+      wait.missing_milligpus =
+          (gpus * demand.gpu_share) - resources.Milligpus();
     wait.until = std::max(wait.until, next->first);
-    room += next->second;
+    resources += next->second;
   }
   return wait;
 }
@@ -94,18 +95,18 @@ std::optional<Timeline::Booking> Timeline::EarliestFor(
   std::vector<bool> taken(nodes.size());
   for (size_t rank = 0; rank < counts.size(); rank = chosen.size()) {
     const auto wanted = std::ranges::count(counts, counts[rank]);
-    std::vector<Opening> openings;
+    std::vector<Opening> availability;
     for (size_t place = 0; place < nodes.size(); ++place) {
       if (taken[place]) continue;
-      Room room;
+      Resources resources;
       if (const std::optional<Wait> wait =
-              WaitOn(*nodes[place], demand, counts[rank], room))
-        openings.push_back({*wait, place, std::move(room)});
+              WaitOn(*nodes[place], demand, counts[rank], resources))
+        availability.push_back({*wait, place, std::move(resources)});
     }
-    if (std::ssize(openings) < wanted) return std::nullopt;
-    std::ranges::partial_sort(openings, openings.begin() + wanted, {},
+    if (std::ssize(availability) < wanted) return std::nullopt;
+    std::ranges::partial_sort(availability, availability.begin() + wanted, {},
                               &Opening::Order);
-    for (Opening& opening : std::span(openings).first(wanted)) {
+    for (Opening& opening : std::span(availability).first(wanted)) {
       taken[opening.place] = true;
       chosen.push_back(std::move(opening));
     }
@@ -115,22 +116,22 @@ std::optional<Timeline::Booking> Timeline::EarliestFor(
       .start = std::ranges::max(chosen, {}, &Opening::wait).wait.until};
   for (size_t rank = 0; rank < chosen.size(); ++rank) {
     const Node& node = *nodes[chosen[rank].place];
-    const Track<Room>& track = TrackOf(node);
-    Room room = chosen[rank].room;
-    Room spared = track.free;
+    const Track<Resources>& track = TrackOf(node);
+    Resources resources = chosen[rank].resources;
+    Resources spared = track.free;
     if (booking.start == absl::InfiniteDuration()) {
       // Nobody knows which job ends first, so it keeps the GPUs that are free.
-      (spared = room) -= track.free;
+      (spared = resources) -= track.free;
     } else {
-      room = track.free;
+      resources = track.free;
       for (const auto& [time, freed] : track.endings) {
-        if (time <= booking.start) room += freed;
+        if (time <= booking.start) resources += freed;
       }
     }
-    const Room part =
-        LeastPartSparing(demand, counts[rank], node, room, spared);
-    booking.spots.push_back({&node, part});
-    booking.spare.push_back(room -= part);
+    const Resources part =
+        LeastPartSparing(demand, counts[rank], node, resources, spared);
+    booking.placements.push_back({&node, part});
+    booking.spare.push_back(resources -= part);
   }
   return booking;
 }
@@ -149,21 +150,21 @@ absl::Duration Timeline::Earliest(const Limit& limit) {
 
 void Timeline::Book(const Booking& booking, const Limits& limits,
                     absl::Duration start, absl::Duration end) {
-  for (const auto& [node, part] : booking.spots)
+  for (const auto& [node, part] : booking.placements)
     BookOn(TrackOf(*node), part, start, end);
   for (const Limit& limit : limits)
     BookOn(TrackOf(limit), limit.need, start, end);
 }
 
-Timeline::Track<Room>& Timeline::TrackOf(const Node& node) {
+Timeline::Track<Resources>& Timeline::TrackOf(const Node& node) {
   const auto [entry, is_new] = nodes_.try_emplace(&node);
-  Track<Room>& track = entry->second;
+  Track<Resources>& track = entry->second;
   if (!is_new) return track;
-  track = {state_.now.steady, sketch_.RoomOn(node)};
-  track.endings.reserve(node.holders.size());
-  for (const auto& [running, room] : node.holders) {
-    if (!sketch_.IsReleased(*running))
-      track.endings.emplace_back(end_of_(*running), room);
+  track = {state_.now.steady, what_if_.FreeOn(node)};
+  track.endings.reserve(node.running_tasks.size());
+  for (const auto& [running, resources] : node.running_tasks) {
+    if (!what_if_.IsReleased(*running))
+      track.endings.emplace_back(end_of_(*running), resources);
   }
   std::ranges::stable_sort(track.endings, {}, [](const auto& ending) {
     return std::pair(ending.first, -ending.second.Milligpus());
@@ -175,10 +176,10 @@ Timeline::Track<int64_t>& Timeline::TrackOf(const Limit& limit) {
   const auto [entry, is_new] = limits_.try_emplace({limit.kind, limit.account});
   Track<int64_t>& track = entry->second;
   if (!is_new) return track;
-  track = {state_.now.steady, limit.cap - limit.WillBeUsed(sketch_)};
+  track = {state_.now.steady, limit.cap - limit.WillBeUsed(what_if_)};
   for (const auto& [id, running] : state_.running) {
     const int64_t held = limit.HeldBy(state_, running);
-    if (held > 0 && (limit.CountsJobs() || !sketch_.IsReleased(running)))
+    if (held > 0 && (limit.CountsJobs() || !what_if_.IsReleased(running)))
       track.endings.emplace_back(end_of_(running), held);
   }
   std::ranges::sort(track.endings);

@@ -9,7 +9,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "scheduler/policy/limits.h"
-#include "scheduler/policy/sketch.h"
+#include "scheduler/policy/what_if_state.h"
 
 namespace muster::scheduler {
 
@@ -30,15 +30,15 @@ class Timeline {
 
   struct Booking {
     absl::Duration start;
-    std::vector<Spot> spots;
-    // For each spot, what others can hold on its node without delaying the
+    std::vector<TaskPlacement> placements;
+    // For each placement, what others can hold on its node without delaying the
     // start.
-    std::vector<Room> spare;
+    std::vector<Resources> spare;
   };
 
   // The arguments must outlive it.
-  Timeline(const ClusterState& state, const Sketch& sketch, EndOf end_of)
-      : state_(state), sketch_(sketch), end_of_(end_of) {}
+  Timeline(const ClusterState& state, const WhatIfState& what_if, EndOf end_of)
+      : state_(state), what_if_(what_if), end_of_(end_of) {}
 
   // The first time that some of these nodes hold the job. Unset if even empty
   // they do not.
@@ -62,19 +62,19 @@ class Timeline {
     std::vector<std::pair<absl::Duration, Amount>> endings;
   };
 
-  // Also gives the `room` that the node then has.
+  // Also gives the `resources` that the node then has.
   std::optional<Wait> WaitOn(const Node& node, const Demand& demand, int gpus,
-                             Room& room);
-  Track<Room>& TrackOf(const Node& node);
+                             Resources& resources);
+  Track<Resources>& TrackOf(const Node& node);
   Track<int64_t>& TrackOf(const Limit& limit);
   std::optional<Booking> EarliestFor(const Demand& demand,
                                      const std::vector<int>& counts,
                                      std::span<const Node* const> nodes);
 
   const ClusterState& state_;
-  const Sketch& sketch_;
+  const WhatIfState& what_if_;
   EndOf end_of_;
-  absl::flat_hash_map<const Node*, Track<Room>> nodes_;
+  absl::flat_hash_map<const Node*, Track<Resources>> nodes_;
   absl::flat_hash_map<std::pair<Limit::Kind, const Use*>, Track<int64_t>>
       limits_;
 };

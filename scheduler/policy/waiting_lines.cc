@@ -6,8 +6,8 @@
 
 namespace muster::scheduler {
 
-Contender Line::ContenderFor(const ClusterState& state,
-                             const Turn& turn) const {
+WaitingJob Line::WaitingJobFor(const ClusterState& state,
+                               const Turn& turn) const {
   return {.id = turn.second,
           .job = &state.jobs.at(turn.second),
           .spec = spec.get(),
@@ -25,7 +25,7 @@ bool WaitingLines::Key::operator<(const Key& other) const {
     return std::tuple_cat(
         std::tie(spec.queue, key.owner, key.limited_array, spec.priority,
                  spec.preemptible, spec.demand),
-        std::tuple(LongestStay(spec)));
+        std::tuple(MaxRunTime(spec)));
   };
   return fields(*this) < fields(other);
 }
@@ -43,7 +43,7 @@ void WaitingLines::Add(const ClusterState& state, const Job& job,
   const Ticket& ticket =
       tickets_[job.id] = {&line,
                           {LevelOf(job.spec->demand, served), job.id},
-                          since + Patience(served)};
+                          since + OverdueAfter(served)};
   line.turns.insert(ticket.turn);
   line.deadlines.emplace(ticket.deadline, job.id);
 }

@@ -8,7 +8,7 @@
 #include <string>
 #include <utility>
 
-#include "scheduler/policy/contender.h"
+#include "scheduler/policy/waiting_job.h"
 
 namespace muster::scheduler {
 
@@ -18,7 +18,7 @@ struct Line {
   // By level of service, and then by arrival.
   using Turn = std::pair<int, JobId>;
 
-  Contender ContenderFor(const ClusterState& state, const Turn& turn) const;
+  WaitingJob WaitingJobFor(const ClusterState& state, const Turn& turn) const;
 
   std::shared_ptr<const JobSpec> spec;  // Of any of them.
   const Queue* queue = nullptr;

@@ -23,32 +23,33 @@ void WorkloadMix::Observe(const Demand& demand) {
   if (++observed_ >= next_refresh_) Refresh();
 }
 
-int64_t WorkloadMix::Stranded(const Room& room) const {
+int64_t WorkloadMix::Stranded(const Resources& resources) const {
   if (stranded_.size() >= kMostRemembered) stranded_.clear();
-  const auto [entry, is_new] = stranded_.try_emplace(room, 0);
+  const auto [entry, is_new] = stranded_.try_emplace(resources, 0);
   if (!is_new) return entry->second;
   int64_t& sum = entry->second;
-  sum = kExpected * StrandedFor({.gpus = 1}, room);
-  if (room.WholeGpus() < std::ssize(room.gpus))
-    sum += kExpected * room.Milligpus();
+  sum = kExpected * StrandedFor({.gpus = 1}, resources);
+  if (resources.WholeGpus() < std::ssize(resources.gpus))
+    sum += kExpected * resources.Milligpus();
   for (const auto& [shape, count] : commonest_)
-    sum += count * StrandedFor(shape, room);
+    sum += count * StrandedFor(shape, resources);
   return sum;
 }
 
-int64_t WorkloadMix::StrandedFor(const Shape& shape, const Room& room) {
+int64_t WorkloadMix::StrandedFor(const Shape& shape,
+                                 const Resources& resources) {
   int gpus = 0;
   int64_t usable = 0;
-  for (const int free : room.gpus) {
+  for (const int free : resources.gpus) {
     if (free < shape.gpu_share) continue;
     ++gpus;
     usable += free;
   }
-  if (gpus < shape.gpus) return room.Milligpus();
+  if (gpus < shape.gpus) return resources.Milligpus();
   double tasks_fed = 1e6;
   for (const auto& [has, needs] :
-       {std::pair(room.millicpus, shape.millicpus),
-        std::pair(room.memory_bytes, shape.memory_bytes)}) {
+       {std::pair(resources.millicpus, shape.millicpus),
+        std::pair(resources.memory_bytes, shape.memory_bytes)}) {
     if (needs > 0)
       tasks_fed = std::min(
           tasks_fed, static_cast<double>(has) / static_cast<double>(needs));
@@ -57,7 +58,7 @@ int64_t WorkloadMix::StrandedFor(const Shape& shape, const Room& room) {
   const int64_t by_one = tasks_fed >= 1 ? usable : 0;
   const int64_t by_many = std::min(
       usable, static_cast<int64_t>(tasks_fed * shape.gpus * shape.gpu_share));
-  return room.Milligpus() - ((by_one + by_many) / 2);
+  return resources.Milligpus() - ((by_one + by_many) / 2);
 }
 
 void WorkloadMix::Refresh() {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "scheduler/core/room.h"
+#include "scheduler/core/resources.h"
 
 namespace muster::scheduler {
 
@@ -17,9 +17,9 @@ class WorkloadMix {
  public:
   void Observe(const Demand& demand);
 
-  // How much of the GPUs in `room` the next jobs could not use. Only the
+  // How much of the GPUs in `resources` the next jobs could not use. Only the
   // difference between two rooms means anything.
-  int64_t Stranded(const Room& room) const;
+  int64_t Stranded(const Resources& resources) const;
 
  private:
   // Of one task.
@@ -31,7 +31,7 @@ class WorkloadMix {
     int64_t memory_bytes = 0;
   };
 
-  static int64_t StrandedFor(const Shape& shape, const Room& room);
+  static int64_t StrandedFor(const Shape& shape, const Resources& resources);
   void Refresh();
 
   std::map<Shape, int64_t> counts_;
@@ -39,7 +39,7 @@ class WorkloadMix {
   int64_t next_refresh_ = 1;
   // As of the last refresh.
   std::vector<std::pair<Shape, int64_t>> commonest_;
-  mutable absl::flat_hash_map<Room, int64_t> stranded_;
+  mutable absl::flat_hash_map<Resources, int64_t> stranded_;
 };
 
 }  // namespace muster::scheduler

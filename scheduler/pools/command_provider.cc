@@ -87,8 +87,8 @@ class CommandProvider final : public Provider {
       : pool_(std::move(pool)), cluster_id_(std::move(cluster_id)) {}
 
   absl::Status Create(const std::string& node,
-                      const Admission& admission) override {
-    return Run({"create", node}, pool_.boot_timeout, admission).status();
+                      const JoinConfig& join_config) override {
+    return Run({"create", node}, pool_.boot_timeout, join_config).status();
   }
 
   absl::StatusOr<std::set<std::string>> List() override {
@@ -103,18 +103,18 @@ class CommandProvider final : public Provider {
   }
 
  private:
-  std::vector<std::string> Variables(const Admission& admission) const {
+  std::vector<std::string> Variables(const JoinConfig& join_config) const {
     std::vector<std::string> variables = {"MUSTER_CLUSTER_ID=" + cluster_id_,
                                           "MUSTER_POOL=" + pool_.name};
     for (const auto& [key, value] : pool_.settings)
       variables.push_back(absl::StrCat("MUSTER_SETTING_",
                                        absl::AsciiStrToUpper(key), "=", value));
-    if (admission.token.empty()) return variables;
+    if (join_config.token.empty()) return variables;
     variables.insert(
         variables.end(),
-        {"MUSTER_ADDRESS=" + admission.address,
-         "MUSTER_NODE_TOKEN=" + admission.token,
-         "MUSTER_AUTHORITY=" + admission.authority,
+        {"MUSTER_ADDRESS=" + join_config.address,
+         "MUSTER_NODE_TOKEN=" + join_config.token,
+         "MUSTER_AUTHORITY=" + join_config.authority,
          absl::StrCat("MUSTER_FAKE_GPUS=", pool_.fake_gpus ? pool_.gpus : 0)});
     return variables;
   }
@@ -122,7 +122,7 @@ class CommandProvider final : public Provider {
   // Returns what it printed.
   absl::StatusOr<std::string> Run(std::vector<std::string> words,
                                   absl::Duration timeout,
-                                  const Admission& admission = {}) const {
+                                  const JoinConfig& join_config = {}) const {
     const std::string command = "`" + absl::StrJoin(words, " ") + "`";
     const Path script = FolderOf(pool_.scripts) / words.front();
     words.front() = script;
@@ -132,7 +132,7 @@ class CommandProvider final : public Provider {
     const pid_t pid =
         Spawn({.program = script,
                .argv = std::move(words),
-               .environment = EnvironmentWith(Variables(admission)),
+               .environment = EnvironmentWith(Variables(join_config)),
                .output_fd = output.get(),
                .error_fd = errors.get(),
                .directory = script.parent_path()});
@@ -142,8 +142,8 @@ class CommandProvider final : public Provider {
           "; it needs a first line like #!/bin/sh, with a Unix line end"));
     const std::optional<int> status = Await(pid, timeout);
     if (status == 0) return ReadAt(output.get(), 0, kMostOutputBytes, script);
-    std::string cause = LastWords(errors, admission.token);
-    if (cause.empty()) cause = LastWords(output, admission.token);
+    std::string cause = LastWords(errors, join_config.token);
+    if (cause.empty()) cause = LastWords(output, join_config.token);
     if (!status)
       return absl::DeadlineExceededError(
           absl::StrCat(command, " was killed after ", TypedDuration(timeout),

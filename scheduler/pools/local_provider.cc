@@ -37,14 +37,14 @@ class LocalProvider final : public Provider {
       : pool_(std::move(pool)), root_(std::move(root)) {}
 
   absl::Status Create(const std::string& node,
-                      const Admission& admission) override {
+                      const JoinConfig& join_config) override {
     RETURN_IF_ERROR(Delete(node));
     LocalDaemon agent = AgentOf(node);
     RETURN_IF_ERROR(MakeDirectories(agent.directory()));
-    std::vector<std::string> flags = FlagsFor(node, admission);
+    std::vector<std::string> flags = FlagsFor(node, join_config);
     for (const auto& [flag, content] :
-         {std::pair("token-file", admission.token),
-          {"ca-file", admission.authority}}) {
+         {std::pair("token-file", join_config.token),
+          {"ca-file", join_config.authority}}) {
       if (content.empty()) continue;
       const Path file = agent.directory() / flag;
       RETURN_IF_ERROR(ReplaceFile(file, content, Durability::kSurvivesProcess));
@@ -83,9 +83,9 @@ class LocalProvider final : public Provider {
   }
 
   std::vector<std::string> FlagsFor(const std::string& node,
-                                    const Admission& admission) const {
+                                    const JoinConfig& join_config) const {
     std::vector<std::string> flags = {
-        "--scheduler=" + admission.address, "--name=" + node,
+        "--scheduler=" + join_config.address, "--name=" + node,
         absl::StrCat("--slice=", node.substr(node.rfind('-') + 1), "/",
                      pool_.max_nodes),
         absl::StrCat("--fake-gpus=", pool_.fake_gpus ? pool_.gpus : 0)};

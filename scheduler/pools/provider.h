@@ -17,7 +17,7 @@ inline constexpr char kLocalProvider[] = "local";
 inline constexpr char kCommandProvider[] = "command";
 
 // What an agent needs to join.
-struct Admission {
+struct JoinConfig {
   std::string address;
   std::string token;
   std::string authority;  // In PEM form. Empty if none is needed.
@@ -30,7 +30,7 @@ class Provider {
   virtual ~Provider() = default;
 
   virtual absl::Status Create(const std::string& node,
-                              const Admission& admission) = 0;
+                              const JoinConfig& join_config) = 0;
   virtual absl::StatusOr<std::set<std::string>> List() = 0;
   // Succeeds also if there is no such machine.
   virtual absl::Status Delete(const std::string& node) = 0;

@@ -50,12 +50,12 @@ Workload ReadHistory(std::span<const v1::Node> nodes,
                      std::span<const v1::Job> jobs) {
   Workload workload;
   for (const v1::Node& node : nodes) {
-    Machine machine = {.name = node.name(),
-                       .millicpus = ToThousandths(node.cpus()),
-                       .memory_bytes = node.memory_bytes(),
-                       .labels = {node.labels().begin(), node.labels().end()}};
-    for (const v1::Gpu& gpu : node.gpus()) machine.gpus.push_back(FromApi(gpu));
-    workload.nodes.push_back(std::move(machine));
+    NodeInfo info = {.name = node.name(),
+                     .millicpus = ToThousandths(node.cpus()),
+                     .memory_bytes = node.memory_bytes(),
+                     .labels = {node.labels().begin(), node.labels().end()}};
+    for (const v1::Gpu& gpu : node.gpus()) info.gpus.push_back(FromApi(gpu));
+    workload.nodes.push_back(std::move(info));
   }
   for (const v1::Queue& queue : queues)
     workload.queues.push_back(FromApi(queue));
@@ -69,18 +69,18 @@ Workload ReadHistory(std::span<const v1::Node> nodes,
 }
 
 absl::Status AddNodes(int count, std::string_view like, Workload& workload) {
-  std::vector<Machine>& nodes = workload.nodes;
-  const auto size = [](const Machine& node) {
+  std::vector<NodeInfo>& nodes = workload.nodes;
+  const auto size = [](const NodeInfo& node) {
     return std::pair(node.gpus.size(), node.millicpus);
   };
   const auto found = like.empty()
                          ? std::ranges::max_element(nodes, {}, size)
-                         : std::ranges::find(nodes, like, &Machine::name);
+                         : std::ranges::find(nodes, like, &NodeInfo::name);
   if (found == nodes.end())
     return absl::NotFoundError(
         absl::StrCat("there is no node '", Printable(like),
                      "' to copy; `muster nodes` lists them"));
-  std::vector<Machine> copies(count, *found);
+  std::vector<NodeInfo> copies(count, *found);
   for (int copy = 0; copy < count; ++copy)
     absl::StrAppend(&copies[copy].name, "+", copy);
   nodes.insert(nodes.end(), copies.begin(), copies.end());

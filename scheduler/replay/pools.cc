@@ -18,7 +18,7 @@ PooledNodes PoolNodes(const Workload& workload) {
 
   PooledNodes pooled;
   for (size_t place = 0; place < workload.nodes.size(); ++place) {
-    const Machine shape = ShapeOf(workload.nodes[place]);
+    const NodeInfo shape = ShapeOf(workload.nodes[place]);
     Labels labels = workload.nodes[place].labels;
     std::erase_if(
         labels, [&](const auto& label) { return !keys.contains(label.first); });
@@ -29,7 +29,7 @@ PooledNodes PoolNodes(const Workload& workload) {
     if (pool == pooled.pools.end()) {
       pool = pooled.pools.insert(
           pool, {{.name = absl::StrCat("pool", pooled.pools.size()),
-                  .idle = workload.elasticity->idle,
+                  .idle = workload.autoscaling->idle,
                   .boot_timeout = absl::InfiniteDuration(),
                   .labels = labels}});
       pool->seen = shape;

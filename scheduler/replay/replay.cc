@@ -32,9 +32,9 @@ class Replayer {
                   .pools = pooled.pools},
                  std::move(policy), {}, InstantAt(now_)),
         node_places_(pooled.places) {
-    replay_.fates.resize(workload.jobs.size());
-    if (workload.elasticity) return;
-    for (const Machine& node : workload.nodes) {
+    replay_.replayed_jobs.resize(workload.jobs.size());
+    if (workload.autoscaling) return;
+    for (const NodeInfo& node : workload.nodes) {
       node_places_.emplace(node.name, node_places_.size());
       Join(node.name);
     }
@@ -63,10 +63,10 @@ class Replayer {
         Join(*node);
       const Changes changes = cluster_.Settle();
       for (const Job& job : changes.jobs) Obey(job);
-      for (const Rental& rental : changes.rentals) Provide(rental);
+      for (const PoolMachine& machine : changes.machines) Provide(machine);
     }
     for (const auto& [id, live] : live_)
-      replay_.fates[live.place].obstacle =
+      replay_.replayed_jobs[live.place].obstacle =
           cluster_.ExplainWait(cluster_.state().jobs.at(id)).summary;
     return std::move(replay_);
   }
@@ -81,18 +81,18 @@ class Replayer {
 
   void Join(const std::string& name) {
     const size_t place = node_places_.at(name);
-    Machine machine = workload_.nodes[place];
-    machine.name = name;
-    CHECK_OK(cluster_.nodes().Attach(SessionId{place}, {.machine = machine}));
+    NodeInfo info = workload_.nodes[place];
+    info.name = name;
+    CHECK_OK(cluster_.nodes().Attach(StreamId{place}, {.info = info}));
   }
 
-  void Provide(const Rental& rental) {
-    if (rental.end_time) {
-      replay_.rentals.push_back(rental);
-    } else if (rental.phase == Rental::Phase::kOrdered) {
-      boots_.Set(rental.node, now_ + workload_.elasticity->boot);
-    } else if (rental.phase == Rental::Phase::kDeleting) {
-      cluster_.pools().ReportDeletion(rental, absl::OkStatus());
+  void Provide(const PoolMachine& machine) {
+    if (machine.end_time) {
+      replay_.machines.push_back(machine);
+    } else if (machine.phase == PoolMachine::Phase::kOrdered) {
+      boots_.Set(machine.node, now_ + workload_.autoscaling->boot);
+    } else if (machine.phase == PoolMachine::Phase::kDeleting) {
+      cluster_.pools().ReportDeletion(machine, absl::OkStatus());
     }
   }
 
@@ -103,7 +103,7 @@ class Replayer {
     if (id.ok()) {
       live_[*id] = {place, job.duration};
     } else {
-      replay_.fates[place].obstacle = id.status().message();
+      replay_.replayed_jobs[place].obstacle = id.status().message();
     }
   }
 
@@ -129,13 +129,14 @@ class Replayer {
   void Stop(JobId id, bool completed) {
     LiveJob& live = live_.at(id);
     for (const Task& task : cluster_.state().running.at(id).attempt().tasks)
-      replay_.stays.push_back({live.place, node_places_.at(task.grant.node),
-                               task.grant.Milligpus(), live.since, now_});
+      replay_.intervals.push_back(
+          {live.place, node_places_.at(task.allocation.node),
+           task.allocation.Milligpus(), live.since, now_});
 
     ReportAll(id, {.phase = Phase::kFinished, .completed = completed});
     if (completed) {
-      replay_.fates[live.place] = {.end = now_,
-                                   .preemptions = live.attempts - 1};
+      replay_.replayed_jobs[live.place] = {.end = now_,
+                                           .preemptions = live.attempts - 1};
       live_.erase(id);
     } else {
       live.work_left -= now_ - live.since;
@@ -147,7 +148,7 @@ class Replayer {
     const Attempt& attempt = cluster_.state().jobs.at(id).attempts.back();
     for (int rank = 0; rank < std::ssize(attempt.tasks); ++rank)
       cluster_.nodes().Report(
-          SessionId{node_places_.at(attempt.tasks[rank].grant.node)},
+          StreamId{node_places_.at(attempt.tasks[rank].allocation.node)},
           {.id = {id, attempt.number, rank}, .status = status});
   }
 
@@ -165,7 +166,7 @@ class Replayer {
 
 Replay RunReplay(const Workload& workload, std::unique_ptr<Policy> policy) {
   return Replayer(workload, std::move(policy),
-                  workload.elasticity ? PoolNodes(workload) : PooledNodes())
+                  workload.autoscaling ? PoolNodes(workload) : PooledNodes())
       .Run();
 }
 

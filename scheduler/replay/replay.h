@@ -11,7 +11,7 @@
 namespace muster::scheduler {
 
 // A job's time on one node, from a start until it ends or is preempted.
-struct Stay {
+struct RunInterval {
   // Places in the Workload.
   size_t job = 0;
   size_t node = 0;
@@ -20,7 +20,7 @@ struct Stay {
   absl::Duration end;
 };
 
-struct Fate {
+struct ReplayedJob {
   absl::Duration end;
   int preemptions = 0;
   // Why it never ran to its end; empty if it did.
@@ -28,9 +28,9 @@ struct Fate {
 };
 
 struct Replay {
-  std::vector<Fate> fates;      // One for each job.
-  std::vector<Stay> stays;      // In the order of their ends.
-  std::vector<Rental> rentals;  // Likewise.
+  std::vector<ReplayedJob> replayed_jobs;  // One for each job.
+  std::vector<RunInterval> intervals;      // In the order of their ends.
+  std::vector<PoolMachine> machines;       // Likewise.
 };
 
 // Runs the workload through the scheduler's own core, in simulated time. Jobs

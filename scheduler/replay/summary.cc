@@ -25,11 +25,11 @@ Figures FiguresOf(const Workload& workload, const Replay& replay,
   std::vector<double> waits;
   for (const size_t place : places) {
     const absl::Duration completion =
-        replay.fates[place].end - workload.jobs[place].submit;
+        replay.replayed_jobs[place].end - workload.jobs[place].submit;
     completions.push_back(absl::ToDoubleSeconds(completion));
     waits.push_back(
         absl::ToDoubleSeconds(completion - workload.jobs[place].duration));
-    figures.preemptions += replay.fates[place].preemptions;
+    figures.preemptions += replay.replayed_jobs[place].preemptions;
   }
   figures.completion = SpreadOf(std::move(completions));
   figures.wait = SpreadOf(std::move(waits));
@@ -43,7 +43,7 @@ Summary Summarise(const Workload& workload, const Replay& replay) {
   std::map<std::string, std::vector<size_t>> by_queue;
   absl::Duration first = absl::InfiniteDuration();
   for (size_t place = 0; place < workload.jobs.size(); ++place) {
-    if (!replay.fates[place].obstacle.empty()) continue;
+    if (!replay.replayed_jobs[place].obstacle.empty()) continue;
     ended.push_back(place);
     by_queue[workload.jobs[place].spec.queue].push_back(place);
     first = std::min(first, workload.jobs[place].submit);
@@ -53,14 +53,15 @@ Summary Summarise(const Workload& workload, const Replay& replay) {
                      .nodes = std::ssize(workload.nodes)};
   for (const auto& [queue, places] : by_queue)
     summary.queues[queue] = FiguresOf(workload, replay, places);
-  for (const Machine& node : workload.nodes)
+  for (const NodeInfo& node : workload.nodes)
     summary.gpus += std::ssize(node.gpus);
   if (ended.empty()) return summary;
-  summary.span_seconds = absl::ToDoubleSeconds(replay.stays.back().end - first);
+  summary.span_seconds =
+      absl::ToDoubleSeconds(replay.intervals.back().end - first);
   double held = 0;
-  for (const Stay& stay : replay.stays)
-    held += absl::ToDoubleSeconds(stay.end - stay.start) *
-            static_cast<double>(stay.milligpus) / kWholeGpu;
+  for (const RunInterval& interval : replay.intervals)
+    held += absl::ToDoubleSeconds(interval.end - interval.start) *
+            static_cast<double>(interval.milligpus) / kWholeGpu;
   if (held > 0)
     summary.utilisation =
         held / (summary.span_seconds * static_cast<double>(summary.gpus));
@@ -69,11 +70,11 @@ Summary Summarise(const Workload& workload, const Replay& replay) {
     summary.node_hours_paid += hours * static_cast<double>(nodes);
     summary.gpu_hours_paid += hours * static_cast<double>(gpus);
   };
-  if (!workload.elasticity)
+  if (!workload.autoscaling)
     pay(summary.span_seconds / 3600, summary.nodes, summary.gpus);
-  for (const Rental& rental : replay.rentals)
-    pay(absl::ToDoubleHours(*rental.end_time - rental.start_time), 1,
-        rental.gpus);
+  for (const PoolMachine& machine : replay.machines)
+    pay(absl::ToDoubleHours(*machine.end_time - machine.start_time), 1,
+        machine.gpus);
   return summary;
 }
 

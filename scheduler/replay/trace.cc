@@ -56,9 +56,9 @@ absl::Status ReadNodes(const Path& path, Workload& workload,
         for (int64_t made = 0; made < nodes; ++made) {
           const std::string name =
               absl::StrFormat("%05d", workload.nodes.size());
-          Machine node = {.name = name,
-                          .millicpus = kMillicpusPerNode,
-                          .labels = {{"queue", queue}}};
+          NodeInfo node = {.name = name,
+                           .millicpus = kMillicpusPerNode,
+                           .labels = {{"queue", queue}}};
           for (int index = 0; index < gpus; ++index)
             node.gpus.push_back(
                 {.index = index, .uuid = absl::StrCat(name, "/", index)});

@@ -20,18 +20,18 @@ struct RecordedJob {
 };
 
 // The nodes are pools', and start only for jobs.
-struct Elasticity {
+struct Autoscaling {
   absl::Duration boot;
   absl::Duration idle;
 };
 
 // A cluster, and the jobs that came to it.
 struct Workload {
-  std::vector<Machine> nodes;
+  std::vector<NodeInfo> nodes;
   std::vector<QueueRecord> queues;
   std::vector<UserRecord> users;
   std::vector<RecordedJob> jobs;
-  std::optional<Elasticity> elasticity;
+  std::optional<Autoscaling> autoscaling;
 };
 
 }  // namespace muster::scheduler

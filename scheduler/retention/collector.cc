@@ -68,9 +68,9 @@ class Collection {
     ASSIGN_OR_RETURN(const std::vector<Dataset> datasets,
                      stores_.catalog.FindVersions(""));
     for (const Dataset& dataset : datasets) {
-      if (dataset.standing == Dataset::Standing::kPresent)
+      if (dataset.state == Dataset::State::kPresent)
         RETURN_IF_ERROR(MarkFolder(dataset.digest));
-      if (dataset.standing == Dataset::Standing::kPurged)
+      if (dataset.state == Dataset::State::kPurged)
         purged_.emplace(dataset.name, dataset.version);
     }
     // Newest first, so a job is seen before those whose files it takes.

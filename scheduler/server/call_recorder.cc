@@ -67,26 +67,26 @@ std::string SubjectOfSubmission(const Message& response) {
   return "id: " + absl::StrJoin(ids, " id: ");
 }
 
-// It lasts as long as the process, as the tally needs.
+// It lasts as long as the process, as the counters need.
 std::string_view NameOf(const Rule& rule) {
   return rule.method.substr(rule.method.rfind('/') + 1);
 }
 
 std::string ActionOf(const Rule& rule) { return std::string(NameOf(rule)); }
 
-void Audit(const Ledgers& ledgers, const AuditEntry& entry,
+void Audit(const CallSinks& sinks, const AuditEntry& entry,
            Durability durability) {
-  const absl::Status written = ledgers.audit.Append(entry, durability);
+  const absl::Status written = sinks.audit.Append(entry, durability);
   LOG_IF_EVERY_N_SEC(ERROR, !written.ok(), 60)
       << "The audit log is missing entries: " << written.message();
 }
 
-void AuditFailure(const Ledgers& ledgers, const std::string& user,
+void AuditFailure(const CallSinks& sinks, const std::string& user,
                   const Rule& rule, const std::string& subject,
                   absl::StatusCode code) {
-  if (!ledgers.throttle.AdmitFailure(user, SteadyNow())) return;
+  if (!sinks.throttle.AdmitFailure(user, SteadyNow())) return;
   // What was refused as a secret's name may be its value.
-  Audit(ledgers,
+  Audit(sinks,
         {absl::Now(), user, ActionOf(rule),
          rule.method.ends_with("Secret") ? "" : subject,
          absl::StatusCodeToString(code)},
@@ -95,15 +95,12 @@ void AuditFailure(const Ledgers& ledgers, const std::string& user,
 
 class CallRecorder final : public grpc::experimental::Interceptor {
  public:
-  CallRecorder(const Tokens& tokens, Ledgers ledgers, const Rule& rule,
+  CallRecorder(const Tokens& tokens, CallSinks sinks, const Rule& rule,
                bool is_stream)
-      : tokens_(tokens),
-        ledgers_(ledgers),
-        rule_(rule),
-        is_stream_(is_stream) {}
+      : tokens_(tokens), sinks_(sinks), rule_(rule), is_stream_(is_stream) {}
 
   ~CallRecorder() override {
-    if (is_throttled_) ledgers_.throttle.Close(user_);
+    if (is_throttled_) sinks_.throttle.Close(user_);
   }
 
   void Intercept(grpc::experimental::InterceptorBatchMethods* batch) override {
@@ -119,8 +116,7 @@ class CallRecorder final : public grpc::experimental::Interceptor {
           *static_cast<const Message*>(batch->GetRecvMessage()));
       // A shell may stay open for days, or until the scheduler is killed.
       if (is_stream_)
-        Audit(ledgers_,
-              {absl::Now(), user_, ActionOf(rule_), *subject_, "BEGUN"},
+        Audit(sinks_, {absl::Now(), user_, ActionOf(rule_), *subject_, "BEGUN"},
               Durability::kSurvivesProcess);
     }
     if (rule_.audit == Rule::Audit::kJobIds &&
@@ -144,27 +140,27 @@ class CallRecorder final : public grpc::experimental::Interceptor {
     if (!caller.ok()) return;
     user_ = caller->name;
     is_throttled_ = caller->IsThrottled();
-    if (is_throttled_) ledgers_.throttle.Open(user_);
+    if (is_throttled_) sinks_.throttle.Open(user_);
   }
 
   void End(absl::StatusCode code) const {
-    ledgers_.tally.CountCall(NameOf(rule_), code, SteadyNow() - start_);
+    sinks_.counters.CountCall(NameOf(rule_), code, SteadyNow() - start_);
     if (rule_.audit == Rule::Audit::kNothing) return;
     if (code != absl::StatusCode::kOk) {
-      AuditFailure(ledgers_, user_, rule_, subject_.value_or(""), code);
+      AuditFailure(sinks_, user_, rule_, subject_.value_or(""), code);
       return;
     }
     // What became of a job is in its row too, which is on the disk already.
     const bool is_worth_a_flush =
         !is_stream_ && !rule_.method.starts_with("/muster.v1.JobService/");
-    Audit(ledgers_,
+    Audit(sinks_,
           {absl::Now(), user_, ActionOf(rule_), subject_.value_or(""), "OK"},
           is_worth_a_flush ? Durability::kSurvivesPowerCut
                            : Durability::kSurvivesProcess);
   }
 
   const Tokens& tokens_;
-  const Ledgers ledgers_;
+  const CallSinks sinks_;
   const Rule& rule_;
   const bool is_stream_;
   const absl::Time start_ = SteadyNow();
@@ -176,8 +172,8 @@ class CallRecorder final : public grpc::experimental::Interceptor {
 class CallRecorders final
     : public grpc::experimental::ServerInterceptorFactoryInterface {
  public:
-  CallRecorders(const Tokens& tokens, Ledgers ledgers)
-      : tokens_(tokens), ledgers_(ledgers) {}
+  CallRecorders(const Tokens& tokens, CallSinks sinks)
+      : tokens_(tokens), sinks_(sinks) {}
 
   grpc::experimental::Interceptor* CreateServerInterceptor(
       grpc::experimental::ServerRpcInfo* call) override {
@@ -186,34 +182,34 @@ class CallRecorders final
     return rule == nullptr
                ? nullptr
                : new CallRecorder(
-                     tokens_, ledgers_, *rule,
+                     tokens_, sinks_, *rule,
                      call->type() !=
                          grpc::experimental::ServerRpcInfo::Type::UNARY);
   }
 
  private:
   const Tokens& tokens_;
-  const Ledgers ledgers_;
+  const CallSinks sinks_;
 };
 
 }  // namespace
 
 std::unique_ptr<grpc::experimental::ServerInterceptorFactoryInterface>
-MakeCallRecorders(const Tokens& tokens, Ledgers ledgers) {
-  return std::make_unique<CallRecorders>(tokens, ledgers);
+MakeCallRecorders(const Tokens& tokens, CallSinks sinks) {
+  return std::make_unique<CallRecorders>(tokens, sinks);
 }
 
-void RecordRefusal(const Tokens& tokens, Ledgers ledgers,
+void RecordRefusal(const Tokens& tokens, CallSinks sinks,
                    std::string_view authorization, std::string_view method,
                    const absl::Status& refusal) {
-  ledgers.tally.CountRefusal(refusal.code());
+  sinks.counters.CountRefusal(refusal.code());
   const Rule* rule = FindRule(method);
   if (!absl::IsPermissionDenied(refusal) || rule == nullptr ||
       rule->audit == Rule::Audit::kNothing)
     return;
   if (const absl::StatusOr<Caller> caller = tokens.Identify(authorization);
       caller.ok())
-    AuditFailure(ledgers, caller->name, *rule, "", refusal.code());
+    AuditFailure(sinks, caller->name, *rule, "", refusal.code());
 }
 
 }  // namespace muster::scheduler

@@ -4,26 +4,26 @@
 #include <memory>
 
 #include "grpcpp/support/server_interceptor.h"
-#include "scheduler/api/tally.h"
+#include "scheduler/api/counters.h"
 #include "scheduler/auth/audit_log.h"
 #include "scheduler/auth/tokens.h"
 
 namespace muster::scheduler {
 
 // Where calls are recorded.
-struct Ledgers {
+struct CallSinks {
   const AuditLog& audit;
   Throttle& throttle;
-  Tally& tally;
+  Counters& counters;
 };
 
 // Sees every call that reaches a service, by gRPC or from the web page, so that
 // none can forget to be counted or audited.
 std::unique_ptr<grpc::experimental::ServerInterceptorFactoryInterface>
-MakeCallRecorders(const Tokens& tokens, Ledgers ledgers);
+MakeCallRecorders(const Tokens& tokens, CallSinks sinks);
 
 // For a call that the gate has turned away, and that no recorder sees.
-void RecordRefusal(const Tokens& tokens, Ledgers ledgers,
+void RecordRefusal(const Tokens& tokens, CallSinks sinks,
                    std::string_view authorization, std::string_view method,
                    const absl::Status& refusal);
 

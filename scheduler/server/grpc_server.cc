@@ -32,8 +32,8 @@ constexpr unsigned kCertificateLookSeconds = 5;
 
 class TokenGate final : public grpc::AuthMetadataProcessor {
  public:
-  TokenGate(const Tokens& tokens, Ledgers ledgers)
-      : tokens_(tokens), ledgers_(ledgers) {}
+  TokenGate(const Tokens& tokens, CallSinks sinks)
+      : tokens_(tokens), sinks_(sinks) {}
 
   bool IsBlocking() const override { return false; }
 
@@ -50,14 +50,14 @@ class TokenGate final : public grpc::AuthMetadataProcessor {
     const absl::Status status =
         tokens_.Authorize(header("authorization"), header(":path"));
     if (!status.ok())
-      RecordRefusal(tokens_, ledgers_, header("authorization"), header(":path"),
+      RecordRefusal(tokens_, sinks_, header("authorization"), header(":path"),
                     status);
     return ToGrpc(status);
   }
 
  private:
   const Tokens& tokens_;
-  const Ledgers ledgers_;
+  const CallSinks sinks_;
 };
 
 // gRPC would only say that it cannot listen.
@@ -138,12 +138,12 @@ absl::Status CheckListenOptions(const ListenOptions& options) {
 }
 
 absl::StatusOr<std::unique_ptr<grpc::Server>> StartGrpcServer(
-    const ListenOptions& options, const Tokens& tokens, Ledgers ledgers,
+    const ListenOptions& options, const Tokens& tokens, CallSinks sinks,
     const std::vector<std::unique_ptr<grpc::Service>>& services) {
   ASSIGN_OR_RETURN(const std::shared_ptr<grpc::ServerCredentials> credentials,
                    Credentials(options));
   credentials->SetAuthMetadataProcessor(
-      std::make_shared<TokenGate>(tokens, ledgers));
+      std::make_shared<TokenGate>(tokens, sinks));
   grpc::EnableDefaultHealthCheckService(true);
   grpc::health::v1::HealthCheckRequest::descriptor();  // Links it in, for
                                                        // reflection.
@@ -177,7 +177,7 @@ absl::StatusOr<std::unique_ptr<grpc::Server>> StartGrpcServer(
   std::vector<
       std::unique_ptr<grpc::experimental::ServerInterceptorFactoryInterface>>
       interceptors;
-  interceptors.push_back(MakeCallRecorders(tokens, ledgers));
+  interceptors.push_back(MakeCallRecorders(tokens, sinks));
   builder.experimental().SetInterceptorCreators(std::move(interceptors));
   std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
   if (server == nullptr) return ExplainFailedStart(options);

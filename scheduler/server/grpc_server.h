@@ -28,7 +28,7 @@ absl::Status CheckListenOptions(const ListenOptions& options);
 // Serves `services`, health and reflection behind one gate, which no call
 // passes without a token. Without TLS it listens on loopback alone.
 absl::StatusOr<std::unique_ptr<grpc::Server>> StartGrpcServer(
-    const ListenOptions& options, const Tokens& tokens, Ledgers ledgers,
+    const ListenOptions& options, const Tokens& tokens, CallSinks sinks,
     const std::vector<std::unique_ptr<grpc::Service>>& services);
 
 }  // namespace muster::scheduler

@@ -20,10 +20,10 @@
 #include "scheduler/api/call.h"
 #include "scheduler/api/followers.h"
 #include "scheduler/api/job_storage.h"
-#include "scheduler/api/members.h"
 #include "scheduler/api/services.h"
+#include "scheduler/api/users.h"
 #include "scheduler/policy/default_policy.h"
-#include "scheduler/pools/pool_keeper.h"
+#include "scheduler/pools/provider_runner.h"
 #include "scheduler/server/grpc_server.h"
 #include "scheduler/server/settings.h"
 #include "scheduler/server/storage.h"
@@ -74,23 +74,25 @@ absl::Status Serve(Settings settings) {
                    OpenCatalog(*storage.database));
   ASSIGN_OR_RETURN(const std::unique_ptr<Sessions> sessions,
                    Sessions::Load(*catalog));
-  ASSIGN_OR_RETURN(const std::unique_ptr<Roster> roster,
-                   Roster::Load(*catalog));
+  ASSIGN_OR_RETURN(const std::unique_ptr<AccessStore> access_store,
+                   AccessStore::Load(*catalog));
   if (!settings.admin_to_invite.empty()) {
     ASSIGN_OR_RETURN(const std::string lines,
-                     InviteAdmin(layout, *roster, settings));
+                     InviteAdmin(layout, *access_store, settings));
     return WriteAll(STDOUT_FILENO, lines, "standard output");
   }
   Throttle throttle(settings.quota);
-  ASSIGN_OR_RETURN(const Tokens tokens,
-                   Tokens::Load(layout.root, *roster, *sessions, throttle));
-  ASSIGN_OR_RETURN(const Front front, SetUpFront(layout, settings));
+  ASSIGN_OR_RETURN(const Tokens tokens, Tokens::Load(layout.root, *access_store,
+                                                     *sessions, throttle));
+  ASSIGN_OR_RETURN(const PublicAddress public_address,
+                   SetUpPublicAddress(layout, settings));
   // With a full disk it must still serve.
-  if (const absl::Status written = WriteBackupAccess(settings, front, tokens);
+  if (const absl::Status written =
+          WriteBackupAccess(settings, public_address, tokens);
       !written.ok())
     LOG(WARNING) << written.message();
   const AuditLog audit(layout.Audit());
-  Tally tally;
+  Counters counters;
   Webhook webhook(settings.webhook);
   ASSIGN_OR_RETURN(
       BlobStore blobs,
@@ -101,10 +103,10 @@ absl::Status Serve(Settings settings) {
   Uploads uploads(*catalog, files.blobs(), settings.quota.storage_bytes);
   LogStore logs(layout.Logs());
   Followers followers;
-  AgentHub hub(*roster, store->cluster_id(),
+  AgentHub hub(*access_store, store->cluster_id(),
                storage.lease == nullptr ? 0 : storage.lease->epoch(),
                settings.log_limit_bytes);
-  PoolKeeper keeper;
+  ProviderRunner provider_runner;
 
   // From the clock, so that a restart changes it too.
   std::atomic<int64_t> revision = absl::ToUnixMicros(absl::Now());
@@ -115,12 +117,12 @@ absl::Status Serve(Settings settings) {
     for (const Job& job : changes.jobs) {
       followers.NoteChange(job.id);
       if (!job.end_time) continue;
-      if (!job.array) tally.CountEnding(job.State());
+      if (!job.array) counters.CountEnding(job.State());
       webhook.Tell(job);
       if (std::ranges::any_of(job.attempts, &Attempt::save_round))
         std::thread([&saves, job] { saves.Retire(job); }).detach();
     }
-    if (changes.ConcernsPools()) keeper.Wake();
+    if (changes.ConcernsPools()) provider_runner.Wake();
     if (changes.HasRows()) ++revision;
   };
   ASSIGN_OR_RETURN(
@@ -148,8 +150,8 @@ absl::Status Serve(Settings settings) {
                       settings.retention);
   BestTrials best_trials(*store, logs);
   const Authenticator auth = {tokens, *store};
-  const JobStorage jobs = {*store, *catalog, *roster, uploads,
-                           files,  saves,    logs,    best_trials};
+  const JobStorage jobs = {*store, *catalog, *access_store, uploads,
+                           files,  saves,    logs,          best_trials};
   TrialWatcher trials(*store, logs, *engine);
   LogIntake intake(auth, running_jobs, logs, layout.root, followers, trials);
   Tunnels tunnels(auth, *store, *engine, hub);
@@ -162,25 +164,25 @@ absl::Status Serve(Settings settings) {
   if (!settings.heads.empty())
     page.set_url(PageUrl(page, settings.hosts.front()));
   std::vector<std::unique_ptr<grpc::Service>> services;
-  services.push_back(
-      MakeAccessService(auth, *roster, *engine, audit, front, hub));
+  services.push_back(MakeAccessService(auth, *access_store, *engine, audit,
+                                       public_address, hub));
   services.push_back(MakeAgentService(auth, jobs, *engine, hub, intake, tunnels,
                                       running_jobs));
   services.push_back(MakeBlobService(auth, jobs));
-  services.push_back(MakeClusterService(auth, jobs, *engine, front, hub, tally,
-                                        collector, layout));
+  services.push_back(MakeClusterService(auth, jobs, *engine, public_address,
+                                        hub, counters, collector, layout));
   services.push_back(MakeDataService(auth, jobs, *engine));
   services.push_back(MakeExperimentService(auth, jobs));
   services.push_back(
       MakeJobService(auth, jobs, *engine, settings.quota, followers));
-  services.push_back(MakeNodeService(auth, *roster, *engine, hub));
-  services.push_back(MakePoolService(auth, *roster, *engine, hub));
-  services.push_back(MakeSharingService(*roster, *engine, hub));
+  services.push_back(MakeNodeService(auth, *access_store, *engine, hub));
+  services.push_back(MakePoolService(auth, *access_store, *engine, hub));
+  services.push_back(MakeSharingService(*access_store, *engine, hub));
   services.push_back(MakeWebService(auth, *sessions, revision, page));
   services.push_back(MakeTunnelService(tunnels));
   ASSIGN_OR_RETURN(const std::unique_ptr<grpc::Server> server,
                    StartGrpcServer(settings.listen, tokens,
-                                   {audit, throttle, tally}, services));
+                                   {audit, throttle, counters}, services));
   web->Start(
       {tokens, *sessions, server->InProcessChannel({}), store->cluster_id()});
   LOG(INFO) << "Serving on " << settings.listen.address.ToString()
@@ -188,16 +190,17 @@ absl::Status Serve(Settings settings) {
             << ", with state in " << directory.native();
   webhook.Start(PageUrl(web->address(), settings.hosts.front()));
   collector.StartSchedule();
-  keeper.Start(*engine, *store,
-               {.local_root = layout.root / kPoolsFolder,
-                .admit =
-                    [&](const std::string& node) {
-                      return AdmitNode(*roster, front, hub, layout, node);
-                    },
-                .dismiss =
-                    [&](const std::string& node) {
-                      return RevokeNodeToken(*roster, hub, node).status();
-                    }});
+  provider_runner.Start(
+      *engine, *store,
+      {.local_root = layout.root / kPoolsFolder,
+       .admit =
+           [&](const std::string& node) {
+             return AdmitNode(*access_store, public_address, hub, layout, node);
+           },
+       .dismiss =
+           [&](const std::string& node) {
+             return RevokeNodeToken(*access_store, hub, node).status();
+           }});
   ExitOnStopSignal([&] {
     if (storage.lease == nullptr) return;
     KillRunningScripts();

@@ -15,7 +15,7 @@
 #include "common/base/process.h"
 #include "common/base/scheduler_files.h"
 #include "common/base/status.h"
-#include "scheduler/api/members.h"
+#include "scheduler/api/users.h"
 #include "scheduler/auth/audit_log.h"
 #include "scheduler/auth/authority.h"
 #include "scheduler/auth/tokens.h"
@@ -69,24 +69,24 @@ absl::Status KeepVouchedHosts(const Authority& authority, Settings& settings) {
   return absl::OkStatus();
 }
 
-absl::Status MakeAdmin(Roster& roster, const std::string& name) {
-  if (roster.FindMember(name))
-    return roster.ChangeMember(name, [](Member& member) {
-      member.set_admin(true);
+absl::Status MakeAdmin(AccessStore& access_store, const std::string& name) {
+  if (access_store.FindUser(name))
+    return access_store.ChangeUser(name, [](TeamUser& team_user) {
+      team_user.set_admin(true);
       return absl::OkStatus();
     });
-  Member admin;
+  TeamUser admin;
   admin.set_name(name);
   admin.set_account(name);
   admin.set_admin(true);
   admin.add_queues(kDefaultQueue);
-  return roster.AddMember(admin);
+  return access_store.AddUser(admin);
 }
 
 }  // namespace
 
-absl::StatusOr<Front> SetUpFront(const StateLayout& layout,
-                                 Settings& settings) {
+absl::StatusOr<PublicAddress> SetUpPublicAddress(const StateLayout& layout,
+                                                 Settings& settings) {
   ListenOptions& listen = settings.listen;
   settings.hosts = HostsOf(settings);
   const Authority authority(layout.Tls());
@@ -99,22 +99,23 @@ absl::StatusOr<Front> SetUpFront(const StateLayout& layout,
       std::thread(KeepRenewing, authority, settings.hosts).detach();
   }
   RETURN_IF_ERROR(CheckListenOptions(listen));
-  return Front{
+  return PublicAddress{
       settings.heads.empty()
           ? Address{settings.hosts.front(), listen.address.port}.ToString()
           : FormatAddresses(settings.heads),
       listen.tls_certificate};
 }
 
-absl::Status WriteBackupAccess(const Settings& settings, const Front& front,
+absl::Status WriteBackupAccess(const Settings& settings,
+                               const PublicAddress& public_address,
                                const Tokens& tokens) {
   if (tokens.backup_token().empty()) return absl::OkStatus();
   return ReplaceFile(
       settings.state_directory / kBackupAccessFile,
-      absl::StrCat(front.address, "\n", tokens.backup_token(), "\n",
-                   front.OwnAuthority().empty()
+      absl::StrCat(public_address.address, "\n", tokens.backup_token(), "\n",
+                   public_address.OwnAuthority().empty()
                        ? ""
-                       : Absolute(front.certificate_chain).native()),
+                       : Absolute(public_address.certificate_chain).native()),
       Durability::kSurvivesProcess);
 }
 
@@ -126,29 +127,32 @@ absl::Status CheckCouldServe(const StateLayout& layout, ListenOptions listen) {
   return CheckListenOptions(listen);
 }
 
-absl::StatusOr<Admission> AdmitNode(Roster& roster, const Front& front,
-                                    Fleet& fleet, const StateLayout& layout,
-                                    const std::string& node) {
-  Admission admission = {.address = front.address,
-                         .authority = front.OwnAuthority()};
-  if (!roster.IsTeam()) {
-    ASSIGN_OR_RETURN(admission.token,
+absl::StatusOr<JoinConfig> AdmitNode(AccessStore& access_store,
+                                     const PublicAddress& public_address,
+                                     ConnectedAgents& agents,
+                                     const StateLayout& layout,
+                                     const std::string& node) {
+  JoinConfig join_config = {.address = public_address.address,
+                            .authority = public_address.OwnAuthority()};
+  if (!access_store.IsTeam()) {
+    ASSIGN_OR_RETURN(join_config.token,
                      ReadFile(layout.root / kAgentTokenFile, kKiB));
-    absl::StripAsciiWhitespace(&admission.token);
-    return admission;
+    absl::StripAsciiWhitespace(&join_config.token);
+    return join_config;
   }
-  RETURN_IF_ERROR(RevokeNodeToken(roster, fleet, node).status());
+  RETURN_IF_ERROR(RevokeNodeToken(access_store, agents, node).status());
   Credential wanted;
   wanted.set_kind(Credential::KIND_NODE);
   wanted.set_holder(node);
   ASSIGN_OR_RETURN(const IssuedToken issued,
-                   roster.Issue(std::move(wanted), absl::Now()));
-  admission.token = issued.secret;
-  return admission;
+                   access_store.Issue(std::move(wanted), absl::Now()));
+  join_config.token = issued.secret;
+  return join_config;
 }
 
 absl::StatusOr<std::string> InviteAdmin(const StateLayout& layout,
-                                        Roster& roster, Settings settings) {
+                                        AccessStore& access_store,
+                                        Settings settings) {
   // Its jobs have no accounts, and so would run as their agents.
   if (Exists(layout.root / kAdminTokenFile))
     return absl::FailedPreconditionError(absl::StrCat(
@@ -158,22 +162,25 @@ absl::StatusOr<std::string> InviteAdmin(const StateLayout& layout,
   if (const Authority authority(layout.Tls());
       settings.listen.tls_certificate.empty() && !authority.Exists())
     RETURN_IF_ERROR(authority.Create(HostsOf(settings), now));
-  ASSIGN_OR_RETURN(const Front front, SetUpFront(layout, settings));
+  ASSIGN_OR_RETURN(const PublicAddress public_address,
+                   SetUpPublicAddress(layout, settings));
   const std::string& admin = settings.admin_to_invite;
-  RETURN_IF_ERROR(MakeAdmin(roster, admin));
-  ASSIGN_OR_RETURN(const IssuedToken user,
-                   Invite(roster, front, Credential::KIND_USER_INVITATION,
-                          admin, now + kUserInvitationLife));
-  ASSIGN_OR_RETURN(const IssuedToken nodes,
-                   Invite(roster, front, Credential::KIND_NODE_INVITATION,
-                          admin, now + kNodeInvitationLife));
+  RETURN_IF_ERROR(MakeAdmin(access_store, admin));
+  ASSIGN_OR_RETURN(
+      const IssuedToken user,
+      Invite(access_store, public_address, Credential::KIND_USER_INVITATION,
+             admin, now + kUserInvitationLife));
+  ASSIGN_OR_RETURN(
+      const IssuedToken nodes,
+      Invite(access_store, public_address, Credential::KIND_NODE_INVITATION,
+             admin, now + kNodeInvitationLife));
   RETURN_IF_ERROR(
       AuditLog(layout.Audit())
           .Append({now, "unix:" + CurrentAccount().name, "InviteAdmin",
                    absl::StrCat("user: \"", admin, "\""), "OK"},
                   Durability::kSurvivesPowerCut));
-  return absl::StrCat(front.address, "\n", user.secret, "\n", nodes.secret,
-                      "\n");
+  return absl::StrCat(public_address.address, "\n", user.secret, "\n",
+                      nodes.secret, "\n");
 }
 
 }  // namespace muster::scheduler

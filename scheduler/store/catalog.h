@@ -28,7 +28,7 @@ struct Readers {
 // As muster.v1.Dataset.
 struct Dataset {
   // Stored by number. A version that is removed stays, so that its number does.
-  enum class Standing : uint8_t { kPresent = 1, kRemoved, kPurged };
+  enum class State : uint8_t { kPresent = 1, kRemoved, kPurged };
 
   std::string name;
   int version = 0;
@@ -38,7 +38,7 @@ struct Dataset {
   int64_t size_bytes = 0;
   std::string owner;
   absl::Time add_time;
-  Standing standing = Standing::kPresent;
+  State state = State::kPresent;
   Readers readers;
   JobId job = {};
 };
@@ -61,12 +61,12 @@ struct Session {
   absl::Time expire_time;
 };
 
-// A sealed message of muster/store/v1/access.proto.
+// A checksummed message of muster/store/v1/access.proto.
 struct AccessRecord {
   // Stored by number.
-  enum class Kind : uint8_t { kMember = 1, kCredential, kSecret, kOwnSecrets };
+  enum class Kind : uint8_t { kUser = 1, kCredential, kSecret, kOwnSecrets };
 
-  Kind kind = Kind::kMember;
+  Kind kind = Kind::kUser;
   std::string key;
   std::optional<std::string> bytes;  // Without them, it is removed.
 };
@@ -98,8 +98,9 @@ class Catalog {
       std::string_view after, int limit) = 0;
 
   // Also those that have not ended.
-  virtual absl::Status ForEachRental(
-      absl::Time ended_after, absl::FunctionRef<void(const Rental&)> visit) = 0;
+  virtual absl::Status ForEachPoolMachine(
+      absl::Time ended_after,
+      absl::FunctionRef<void(const PoolMachine&)> visit) = 0;
 
   virtual absl::StatusOr<std::vector<Session>> ListSessions() = 0;
   virtual absl::Status AddSession(const Session& session) = 0;

@@ -2,8 +2,8 @@
 
 #include "common/base/status.h"
 #include "muster/store/v1/records.pb.h"
+#include "scheduler/store/checksum.h"
 #include "scheduler/store/records.h"
-#include "scheduler/store/seal.h"
 
 namespace muster::scheduler {
 
@@ -33,12 +33,12 @@ std::string EncodePool(const PoolRecord& pool) {
   out.set_error(pool.error);
   out.set_failures(pool.failures);
   out.set_failure_time_ns(absl::ToUnixNanos(pool.failure_time));
-  return Seal(out);
+  return SerializeWithChecksum(out);
 }
 
 absl::StatusOr<PoolRecord> DecodePool(std::string_view bytes) {
   store::v1::Pool in;
-  if (!Unseal(bytes, in)) return DamagedRecord();
+  if (!ParseWithChecksum(bytes, in)) return DamagedRecord();
   PoolRecord pool = {{.name = in.name(),
                       .provider = in.provider(),
                       .scripts = in.scripts(),
@@ -59,7 +59,7 @@ absl::StatusOr<PoolRecord> DecodePool(std::string_view bytes) {
   pool.suspended = in.suspended();
   if (!in.seen().empty()) {
     ASSIGN_OR_RETURN(const NodeRecord seen, DecodeNode(in.seen()));
-    pool.seen = seen.machine;
+    pool.seen = seen.info;
   }
   pool.missing_accounts = {in.missing_accounts().begin(),
                            in.missing_accounts().end()};
@@ -69,30 +69,31 @@ absl::StatusOr<PoolRecord> DecodePool(std::string_view bytes) {
   return pool;
 }
 
-std::string EncodeRental(const Rental& rental) {
-  store::v1::Rental out;
-  out.set_node(rental.node);
-  out.set_pool(rental.pool);
-  out.set_phase(static_cast<int>(rental.phase));
-  out.set_start_time_ns(absl::ToUnixNanos(rental.start_time));
-  if (rental.end_time) out.set_end_time_ns(absl::ToUnixNanos(*rental.end_time));
-  out.set_price(rental.price);
-  out.set_gpus(rental.gpus);
-  return Seal(out);
+std::string EncodePoolMachine(const PoolMachine& machine) {
+  store::v1::PoolMachine out;
+  out.set_node(machine.node);
+  out.set_pool(machine.pool);
+  out.set_phase(static_cast<int>(machine.phase));
+  out.set_start_time_ns(absl::ToUnixNanos(machine.start_time));
+  if (machine.end_time)
+    out.set_end_time_ns(absl::ToUnixNanos(*machine.end_time));
+  out.set_price(machine.price);
+  out.set_gpus(machine.gpus);
+  return SerializeWithChecksum(out);
 }
 
-absl::StatusOr<Rental> DecodeRental(std::string_view bytes) {
-  store::v1::Rental in;
-  if (!Unseal(bytes, in)) return DamagedRecord();
-  Rental rental = {.node = in.node(),
-                   .pool = in.pool(),
-                   .phase = static_cast<Rental::Phase>(in.phase()),
-                   .start_time = absl::FromUnixNanos(in.start_time_ns()),
-                   .price = in.price(),
-                   .gpus = in.gpus()};
+absl::StatusOr<PoolMachine> DecodePoolMachine(std::string_view bytes) {
+  store::v1::PoolMachine in;
+  if (!ParseWithChecksum(bytes, in)) return DamagedRecord();
+  PoolMachine machine = {.node = in.node(),
+                         .pool = in.pool(),
+                         .phase = static_cast<PoolMachine::Phase>(in.phase()),
+                         .start_time = absl::FromUnixNanos(in.start_time_ns()),
+                         .price = in.price(),
+                         .gpus = in.gpus()};
   if (in.has_end_time_ns())
-    rental.end_time = absl::FromUnixNanos(in.end_time_ns());
-  return rental;
+    machine.end_time = absl::FromUnixNanos(in.end_time_ns());
+  return machine;
 }
 
 }  // namespace muster::scheduler

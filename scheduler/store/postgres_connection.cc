@@ -126,7 +126,7 @@ class PostgresConnection final : public SqlConnection {
   absl::Status Query(std::string_view sql, SqlValues parameters,
                      absl::FunctionRef<bool(SqlRow)> visit) override {
     bool has_visited = false;
-    return Persist(has_visited, [&] {
+    return RetryWhileUnavailable(has_visited, [&] {
       RETURN_IF_ERROR(ReadPipeline());
       RETURN_IF_ERROR(Send(sql, parameters));
       PQsetSingleRowMode(connection_.get());
@@ -153,7 +153,7 @@ class PostgresConnection final : public SqlConnection {
   }
 
   absl::Status RunScript(const std::string& sql) override {
-    return Persist(false, [&] {
+    return RetryWhileUnavailable(false, [&] {
       RETURN_IF_ERROR(ReadPipeline());
       return Execute(sql).status();
     });
@@ -161,7 +161,7 @@ class PostgresConnection final : public SqlConnection {
 
   absl::Status InTransaction(absl::FunctionRef<absl::Status()> body) override {
     bool is_fenced = false;
-    RETURN_IF_ERROR(Persist(false, [&] {
+    RETURN_IF_ERROR(RetryWhileUnavailable(false, [&] {
       ASSIGN_OR_RETURN(const Result found, Execute("BEGIN; " + fence_.query));
       is_fenced = !fence_.query.empty() && PQntuples(found.get()) == 0;
       return absl::OkStatus();
@@ -185,8 +185,8 @@ class PostgresConnection final : public SqlConnection {
  private:
   // A connection may have broken long ago, as at a restart of the server. So
   // what has had no effect yet is tried once more, on a new one.
-  absl::Status Persist(const bool& had_effect,
-                       absl::FunctionRef<absl::Status()> attempt) {
+  absl::Status RetryWhileUnavailable(
+      const bool& had_effect, absl::FunctionRef<absl::Status()> attempt) {
     if (in_transaction_)
       return connection_ == nullptr ? Failure("the connection broke")
                                     : attempt();

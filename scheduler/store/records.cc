@@ -4,7 +4,7 @@
 #include "muster/store/v1/records.pb.h"
 #include "scheduler/core/ids.h"
 #include "scheduler/core/sweep.h"
-#include "scheduler/store/seal.h"
+#include "scheduler/store/checksum.h"
 
 namespace muster::scheduler {
 namespace {
@@ -99,12 +99,12 @@ Part Decode(const record::Part& in) {
 }
 
 void Encode(const Task& task, record::Task& out) {
-  out.set_node(task.grant.node);
-  Encode(task.grant.gpus, *out.mutable_gpus());
-  out.set_millicpus(task.grant.millicpus);
-  out.set_memory_bytes(task.grant.memory_bytes);
-  out.set_processes(task.grant.processes);
-  out.set_gpu_share(task.grant.gpu_share);
+  out.set_node(task.allocation.node);
+  Encode(task.allocation.gpus, *out.mutable_gpus());
+  out.set_millicpus(task.allocation.millicpus);
+  out.set_memory_bytes(task.allocation.memory_bytes);
+  out.set_processes(task.allocation.processes);
+  out.set_gpu_share(task.allocation.gpu_share);
   out.set_first_rank(task.first_rank);
   out.set_phase(static_cast<int>(task.status.phase));
   out.set_outputs_digest(task.status.outputs_digest);
@@ -133,22 +133,23 @@ void Encode(const Task& task, record::Task& out) {
 }
 
 Task Decode(const record::Task& in) {
-  Task task = {.grant = {in.node(), Decode(in.gpus()), in.millicpus(),
-                         in.memory_bytes(), in.processes(), in.gpu_share()},
-               .first_rank = in.first_rank(),
-               .status = {.phase = static_cast<Phase>(in.phase()),
-                          .outputs_digest = in.outputs_digest(),
-                          .notes = {in.notes().begin(), in.notes().end()},
-                          .completed = in.completed(),
-                          .incomplete = in.incomplete(),
-                          .cpu_seconds = in.cpu_seconds(),
-                          .peak_memory_bytes = in.peak_memory_bytes(),
-                          .image_digest = in.image_digest()},
-               .first_port = in.first_port(),
-               .pool = in.pool(),
-               .price = in.price(),
-               .part = Decode(in.part()),
-               .saved_version = in.saved_version()};
+  Task task = {
+      .allocation = {in.node(), Decode(in.gpus()), in.millicpus(),
+                     in.memory_bytes(), in.processes(), in.gpu_share()},
+      .first_rank = in.first_rank(),
+      .status = {.phase = static_cast<Phase>(in.phase()),
+                 .outputs_digest = in.outputs_digest(),
+                 .notes = {in.notes().begin(), in.notes().end()},
+                 .completed = in.completed(),
+                 .incomplete = in.incomplete(),
+                 .cpu_seconds = in.cpu_seconds(),
+                 .peak_memory_bytes = in.peak_memory_bytes(),
+                 .image_digest = in.image_digest()},
+      .first_port = in.first_port(),
+      .pool = in.pool(),
+      .price = in.price(),
+      .part = Decode(in.part()),
+      .saved_version = in.saved_version()};
   if (in.has_release_time_ns())
     task.release_time = absl::FromUnixNanos(in.release_time_ns());
   if (in.has_failure()) {
@@ -181,9 +182,10 @@ void Encode(const Attempt& attempt, record::Attempt& out) {
   if (attempt.resumed_from)
     Encode(*attempt.resumed_from, *out.mutable_resumed_from());
   out.set_checkpointed(attempt.checkpointed);
-  out.set_sequel(static_cast<int>(attempt.sequel));
-  for (const JobId id : attempt.terms.yields_to) out.add_yields_to(Number(id));
-  out.set_overdue(attempt.terms.overdue);
+  out.set_retry_decision(static_cast<int>(attempt.retry_decision));
+  for (const JobId id : attempt.scheduling.yields_to)
+    out.add_yields_to(Number(id));
+  out.set_overdue(attempt.scheduling.overdue);
   if (attempt.restored) Encode(*attempt.restored, *out.mutable_restored());
   out.set_save_round(attempt.save_round);
   if (attempt.progress_time)
@@ -192,16 +194,17 @@ void Encode(const Attempt& attempt, record::Attempt& out) {
 }
 
 Attempt Decode(const record::Attempt& in, int number) {
-  Attempt attempt = {.number = number,
-                     .goal = static_cast<Goal>(in.goal()),
-                     .master_address = in.master_address(),
-                     .master_port = in.master_port(),
-                     .place_time = absl::FromUnixNanos(in.place_time_ns()),
-                     .checkpointed = in.checkpointed(),
-                     .terms = {.overdue = in.overdue()},
-                     .sequel = static_cast<Sequel>(in.sequel()),
-                     .save_round = in.save_round(),
-                     .falls_back = in.falls_back()};
+  Attempt attempt = {
+      .number = number,
+      .goal = static_cast<Goal>(in.goal()),
+      .master_address = in.master_address(),
+      .master_port = in.master_port(),
+      .place_time = absl::FromUnixNanos(in.place_time_ns()),
+      .checkpointed = in.checkpointed(),
+      .scheduling = {.overdue = in.overdue()},
+      .retry_decision = static_cast<RetryDecision>(in.retry_decision()),
+      .save_round = in.save_round(),
+      .falls_back = in.falls_back()};
   if (in.has_restored()) attempt.restored = Decode(in.restored());
   if (in.has_progress_time_ns())
     attempt.progress_time = absl::FromUnixNanos(in.progress_time_ns());
@@ -217,7 +220,7 @@ Attempt Decode(const record::Attempt& in, int number) {
         in.interruption().words()};
   if (in.has_resumed_from()) attempt.resumed_from = Decode(in.resumed_from());
   for (const int64_t id : in.yields_to())
-    attempt.terms.yields_to.push_back(JobId{id});
+    attempt.scheduling.yields_to.push_back(JobId{id});
   return attempt;
 }
 
@@ -298,35 +301,33 @@ std::string EncodeProgress(const Job& job) {
     out.set_trial(job.element->is_trial);
     out.set_was_changed(job.element->was_changed);
   }
-  return Seal(out);
+  return SerializeWithChecksum(out);
 }
 
 std::string EncodeNode(const NodeRecord& node) {
-  const auto& [machine, standing] = node;
-  record::Machine out;
-  out.set_name(machine.name);
-  out.set_agent_id(machine.agent_id);
-  out.set_address(machine.address);
-  Encode(machine.gpus, *out.mutable_gpus());
-  out.set_millicpus(machine.millicpus);
-  out.set_memory_bytes(machine.memory_bytes);
-  if (machine.installed_gpus) out.set_installed_gpus(*machine.installed_gpus);
-  out.set_lost(standing.lost);
-  if (standing.drained) out.set_drained(*standing.drained);
-  if (standing.set_aside) out.set_set_aside(*standing.set_aside);
-  out.set_on_probation(standing.on_probation);
-  out.mutable_withheld_gpus()->insert(standing.withheld_gpus.begin(),
-                                      standing.withheld_gpus.end());
-  out.mutable_known_faults()->insert(standing.known_faults.begin(),
-                                     standing.known_faults.end());
-  out.mutable_agent_labels()->insert(machine.labels.begin(),
-                                     machine.labels.end());
-  out.mutable_runtimes()->Assign(machine.runtimes.begin(),
-                                 machine.runtimes.end());
-  out.set_runs_as_owner(machine.runs_as_owner);
-  out.mutable_admin_labels()->insert(standing.labels.begin(),
-                                     standing.labels.end());
-  return Seal(out);
+  const auto& [info, conditions] = node;
+  record::Node out;
+  out.set_name(info.name);
+  out.set_agent_id(info.agent_id);
+  out.set_address(info.address);
+  Encode(info.gpus, *out.mutable_gpus());
+  out.set_millicpus(info.millicpus);
+  out.set_memory_bytes(info.memory_bytes);
+  if (info.installed_gpus) out.set_installed_gpus(*info.installed_gpus);
+  out.set_lost(conditions.lost);
+  if (conditions.drained) out.set_drained(*conditions.drained);
+  if (conditions.set_aside) out.set_set_aside(*conditions.set_aside);
+  out.set_on_probation(conditions.on_probation);
+  out.mutable_withheld_gpus()->insert(conditions.withheld_gpus.begin(),
+                                      conditions.withheld_gpus.end());
+  out.mutable_known_faults()->insert(conditions.known_faults.begin(),
+                                     conditions.known_faults.end());
+  out.mutable_agent_labels()->insert(info.labels.begin(), info.labels.end());
+  out.mutable_runtimes()->Assign(info.runtimes.begin(), info.runtimes.end());
+  out.set_runs_as_owner(info.runs_as_owner);
+  out.mutable_admin_labels()->insert(conditions.labels.begin(),
+                                     conditions.labels.end());
+  return SerializeWithChecksum(out);
 }
 
 std::string EncodeQueue(const QueueRecord& queue) {
@@ -339,7 +340,7 @@ std::string EncodeQueue(const QueueRecord& queue) {
   out.set_default_time_limit_ns(
       absl::ToInt64Nanoseconds(queue.default_time_limit));
   out.set_max_time_limit_ns(absl::ToInt64Nanoseconds(queue.max_time_limit));
-  return Seal(out);
+  return SerializeWithChecksum(out);
 }
 
 std::string EncodeUser(const UserRecord& user) {
@@ -350,13 +351,13 @@ std::string EncodeUser(const UserRecord& user) {
   if (user.limits.max_priority) out.set_max_priority(*user.limits.max_priority);
   out.set_recent_gpu_seconds(user.recent_use);
   out.set_use_time_ns(absl::ToUnixNanos(user.use_time));
-  return Seal(out);
+  return SerializeWithChecksum(out);
 }
 
 absl::StatusOr<Job> DecodeJob(std::string_view spec,
                               std::string_view progress) {
   record::Progress in;
-  if (!Unseal(progress, in)) return DamagedRecord();
+  if (!ParseWithChecksum(progress, in)) return DamagedRecord();
   ASSIGN_OR_RETURN(JobSpec decoded, DecodeSpec(spec));
   Job job = {.spec = std::make_shared<const JobSpec>(std::move(decoded)),
              .submit_time = absl::FromUnixNanos(in.submit_time_ns()),
@@ -385,31 +386,30 @@ absl::StatusOr<Job> DecodeJob(std::string_view spec,
 }
 
 absl::StatusOr<NodeRecord> DecodeNode(std::string_view bytes) {
-  record::Machine in;
-  if (!Unseal(bytes, in)) return DamagedRecord();
+  record::Node in;
+  if (!ParseWithChecksum(bytes, in)) return DamagedRecord();
   NodeRecord node = {
-      .machine = {in.name(), in.agent_id(), in.address(), Decode(in.gpus()),
-                  in.millicpus(), in.memory_bytes()},
-      .standing = {.lost = in.lost(),
-                   .on_probation = in.on_probation(),
-                   .withheld_gpus = {in.withheld_gpus().begin(),
-                                     in.withheld_gpus().end()},
-                   .known_faults = {in.known_faults().begin(),
-                                    in.known_faults().end()}}};
-  if (in.has_installed_gpus())
-    node.machine.installed_gpus = in.installed_gpus();
-  if (in.has_drained()) node.standing.drained = in.drained();
-  if (in.has_set_aside()) node.standing.set_aside = in.set_aside();
-  node.machine.labels = {in.agent_labels().begin(), in.agent_labels().end()};
-  node.machine.runtimes = {in.runtimes().begin(), in.runtimes().end()};
-  node.machine.runs_as_owner = in.runs_as_owner();
-  node.standing.labels = {in.admin_labels().begin(), in.admin_labels().end()};
+      .info = {in.name(), in.agent_id(), in.address(), Decode(in.gpus()),
+               in.millicpus(), in.memory_bytes()},
+      .conditions = {.lost = in.lost(),
+                     .on_probation = in.on_probation(),
+                     .withheld_gpus = {in.withheld_gpus().begin(),
+                                       in.withheld_gpus().end()},
+                     .known_faults = {in.known_faults().begin(),
+                                      in.known_faults().end()}}};
+  if (in.has_installed_gpus()) node.info.installed_gpus = in.installed_gpus();
+  if (in.has_drained()) node.conditions.drained = in.drained();
+  if (in.has_set_aside()) node.conditions.set_aside = in.set_aside();
+  node.info.labels = {in.agent_labels().begin(), in.agent_labels().end()};
+  node.info.runtimes = {in.runtimes().begin(), in.runtimes().end()};
+  node.info.runs_as_owner = in.runs_as_owner();
+  node.conditions.labels = {in.admin_labels().begin(), in.admin_labels().end()};
   return node;
 }
 
 absl::StatusOr<QueueRecord> DecodeQueue(std::string_view bytes) {
   record::Queue in;
-  if (!Unseal(bytes, in)) return DamagedRecord();
+  if (!ParseWithChecksum(bytes, in)) return DamagedRecord();
   QueueRecord queue = {
       .name = in.name(),
       .node_labels = {in.node_labels().begin(), in.node_labels().end()},
@@ -422,7 +422,7 @@ absl::StatusOr<QueueRecord> DecodeQueue(std::string_view bytes) {
 
 absl::StatusOr<UserRecord> DecodeUser(std::string_view bytes) {
   record::User in;
-  if (!Unseal(bytes, in)) return DamagedRecord();
+  if (!ParseWithChecksum(bytes, in)) return DamagedRecord();
   UserRecord user = {.name = in.name(),
                      .recent_use = in.recent_gpu_seconds(),
                      .use_time = absl::FromUnixNanos(in.use_time_ns())};
@@ -442,17 +442,17 @@ std::string EncodeDataset(const Dataset& dataset) {
   out.set_size_bytes(dataset.size_bytes);
   out.set_owner(dataset.owner);
   out.set_add_time_ns(absl::ToUnixNanos(dataset.add_time));
-  out.set_standing(static_cast<int>(dataset.standing));
+  out.set_state(static_cast<int>(dataset.state));
   out.set_is_restricted(!dataset.readers.everyone);
   out.mutable_queues()->Assign(dataset.readers.queues.begin(),
                                dataset.readers.queues.end());
   out.set_job(Number(dataset.job));
-  return Seal(out);
+  return SerializeWithChecksum(out);
 }
 
 absl::StatusOr<Dataset> DecodeDataset(std::string_view bytes) {
   record::Dataset in;
-  if (!Unseal(bytes, in)) return DamagedRecord();
+  if (!ParseWithChecksum(bytes, in)) return DamagedRecord();
   return Dataset{.name = in.name(),
                  .version = in.version(),
                  .digest = in.digest(),
@@ -461,7 +461,7 @@ absl::StatusOr<Dataset> DecodeDataset(std::string_view bytes) {
                  .size_bytes = in.size_bytes(),
                  .owner = in.owner(),
                  .add_time = absl::FromUnixNanos(in.add_time_ns()),
-                 .standing = static_cast<Dataset::Standing>(in.standing()),
+                 .state = static_cast<Dataset::State>(in.state()),
                  .readers = {!in.is_restricted(),
                              {in.queues().begin(), in.queues().end()}},
                  .job = JobId{in.job()}};

@@ -20,7 +20,7 @@ std::string EncodeNode(const NodeRecord& node);
 std::string EncodeQueue(const QueueRecord& queue);
 std::string EncodeUser(const UserRecord& user);
 std::string EncodePool(const PoolRecord& pool);
-std::string EncodeRental(const Rental& rental);
+std::string EncodePoolMachine(const PoolMachine& machine);
 std::string EncodeDataset(const Dataset& dataset);
 
 // Whether the job has no spec of its own to store.
@@ -35,7 +35,7 @@ absl::StatusOr<NodeRecord> DecodeNode(std::string_view bytes);
 absl::StatusOr<QueueRecord> DecodeQueue(std::string_view bytes);
 absl::StatusOr<UserRecord> DecodeUser(std::string_view bytes);
 absl::StatusOr<PoolRecord> DecodePool(std::string_view bytes);
-absl::StatusOr<Rental> DecodeRental(std::string_view bytes);
+absl::StatusOr<PoolMachine> DecodePoolMachine(std::string_view bytes);
 absl::StatusOr<Dataset> DecodeDataset(std::string_view bytes);
 
 }  // namespace muster::scheduler

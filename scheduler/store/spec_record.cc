@@ -7,8 +7,8 @@
 #include "muster/store/v1/format1.pb.h"
 #include "muster/store/v1/records.pb.h"
 #include "scheduler/core/job_spec.h"
+#include "scheduler/store/checksum.h"
 #include "scheduler/store/records.h"
-#include "scheduler/store/seal.h"
 
 namespace muster::scheduler {
 namespace {
@@ -101,12 +101,12 @@ std::string EncodeSpec(const JobSpec& spec) {
   out.set_time_limit_is_default(spec.time_limit_is_default);
   out.set_account(spec.demand.account);
   out.set_own_secrets(spec.own_secrets);
-  return Seal(out);
+  return SerializeWithChecksum(out);
 }
 
 absl::StatusOr<JobSpec> DecodeSpec(std::string_view bytes) {
   store::v1::Spec in;
-  if (!Unseal(bytes, in)) return DamagedRecord();
+  if (!ParseWithChecksum(bytes, in)) return DamagedRecord();
   if (!in.has_message())
     RETURN_IF_ERROR(UpgradeSpec(in.unknown_fields(), *in.mutable_message()));
   JobSpec spec = JobSpec::Of(std::move(*in.mutable_message()), in.account());

@@ -45,7 +45,7 @@ class SqlCatalog final : public Catalog {
               "version) DO UPDATE SET present = excluded.present, record = "
               "excluded.record",
               {dataset.name, int64_t{dataset.version},
-               int64_t{dataset.standing == Dataset::Standing::kPresent ? 1 : 0},
+               int64_t{dataset.state == Dataset::State::kPresent ? 1 : 0},
                Blob{EncodeDataset(dataset)}});
         });
   }
@@ -80,19 +80,20 @@ class SqlCatalog final : public Catalog {
     return experiments;
   }
 
-  absl::Status ForEachRental(
+  absl::Status ForEachPoolMachine(
       absl::Time ended_after,
-      absl::FunctionRef<void(const Rental&)> visit) override {
+      absl::FunctionRef<void(const PoolMachine&)> visit) override {
     absl::Status decoded;
     const absl::MutexLock lock(counter_mutex_);
-    RETURN_IF_ERROR(counter_->Query(
-        "SELECT record FROM rentals WHERE end_time >= ?",
-        {absl::ToUnixSeconds(ended_after)}, [&](SqlRow row) {
-          const absl::StatusOr<Rental> rental = DecodeRental(row.Bytes(0));
-          decoded = At("a pool's machine", rental.status());
-          if (rental.ok()) visit(*rental);
-          return rental.ok();
-        }));
+    RETURN_IF_ERROR(
+        counter_->Query("SELECT record FROM rentals WHERE end_time >= ?",
+                        {absl::ToUnixSeconds(ended_after)}, [&](SqlRow row) {
+                          const absl::StatusOr<PoolMachine> machine =
+                              DecodePoolMachine(row.Bytes(0));
+                          decoded = At("a pool's machine", machine.status());
+                          if (machine.ok()) visit(*machine);
+                          return machine.ok();
+                        }));
     return decoded;
   }
 

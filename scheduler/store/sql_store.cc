@@ -113,7 +113,7 @@ class SqlStore final : public Store {
     RETURN_IF_ERROR(
         At("a pool's machine",
            connection.Select("SELECT record FROM rentals WHERE end_time = ?",
-                             {kNotEnded}, DecodeRental, saved.rentals)));
+                             {kNotEnded}, DecodePoolMachine, saved.machines)));
     return saved;
   }
 
@@ -223,20 +223,20 @@ class SqlStore final : public Store {
 
   absl::Status WriteAllButJobs(const Changes& changes) {
     for (const NodeRecord& node : changes.nodes)
-      RETURN_IF_ERROR(Put("machines", node.machine.name, EncodeNode(node)));
+      RETURN_IF_ERROR(Put("machines", node.info.name, EncodeNode(node)));
     for (const QueueRecord& queue : changes.queues)
       RETURN_IF_ERROR(Put("queues", queue.name, EncodeQueue(queue)));
     for (const UserRecord& user : changes.users)
       RETURN_IF_ERROR(Put("users", user.name, EncodeUser(user)));
     for (const PoolRecord& pool : changes.pools)
       RETURN_IF_ERROR(Put("pools", pool.name, EncodePool(pool)));
-    for (const Rental& rental : changes.rentals)
+    for (const PoolMachine& machine : changes.machines)
       RETURN_IF_ERROR(writer_->Run(
           "INSERT INTO rentals VALUES (?, ?, ?, ?) ON CONFLICT (node, "
           "start_time_ns) DO UPDATE SET end_time = excluded.end_time, record = "
           "excluded.record",
-          {rental.node, absl::ToUnixNanos(rental.start_time),
-           EndColumn(rental.end_time), Blob{EncodeRental(rental)}}));
+          {machine.node, absl::ToUnixNanos(machine.start_time),
+           EndColumn(machine.end_time), Blob{EncodePoolMachine(machine)}}));
     RETURN_IF_ERROR(Remove("machines", changes.forgotten_nodes));
     RETURN_IF_ERROR(Remove("queues", changes.removed_queues));
     return Remove("pools", changes.removed_pools);

@@ -48,10 +48,10 @@ absl::Status Examine(const Path& path) {
                      " is another program's database; move it away, or give "
                      "another --state-dir"));
   }
-  ASSIGN_OR_RETURN(const std::string verdict,
+  ASSIGN_OR_RETURN(const std::string integrity,
                    connection->QueryText("PRAGMA quick_check(1)"));
-  if (verdict != "ok")
-    return absl::DataLossError(verdict.substr(verdict.rfind('\n') + 1));
+  if (integrity != "ok")
+    return absl::DataLossError(integrity.substr(integrity.rfind('\n') + 1));
   return absl::OkStatus();
 }
 

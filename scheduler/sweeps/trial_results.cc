@@ -42,7 +42,7 @@ absl::StatusOr<double> BestTrials::ResultOf(const Job& trial,
 absl::StatusOr<std::optional<BestTrial>> BestTrials::Find(const Job& sweep) {
   const RankingGoal goal = RankingGoal::Of(sweep.spec->sweep());
   std::optional<BestTrial> best;
-  std::vector<Entrant> rivals;  // The best so far, and the next.
+  std::vector<RankedJob> rivals;  // The best so far, and the next.
   RETURN_IF_ERROR(ForEachElement(store_, sweep, [&](const Job& trial) {
     ASSIGN_OR_RETURN(const double result, ResultOf(trial, goal));
     rivals.push_back({trial.id, trial.State(), result});

@@ -26,7 +26,8 @@ absl::StatusOr<std::string> AuthorizationOf(const Gateway& gateway,
                                             const httplib::Request& request);
 
 // Whether it has neither a valid token nor the cookie of a session.
-bool IsStranger(const Gateway& gateway, const httplib::Request& request);
+bool IsUnauthenticatedRequest(const Gateway& gateway,
+                              const httplib::Request& request);
 
 // Answers with an HTTP status, and the message as JSON and for gRPC-Web.
 void Refuse(const absl::Status& status, httplib::Response& response);

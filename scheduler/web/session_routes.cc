@@ -161,7 +161,8 @@ absl::StatusOr<std::string> AuthorizationOf(const Gateway& gateway,
   return "Bearer " + credential.AsToken();
 }
 
-bool IsStranger(const Gateway& gateway, const httplib::Request& request) {
+bool IsUnauthenticatedRequest(const Gateway& gateway,
+                              const httplib::Request& request) {
   return SessionsOf(gateway, request).empty() &&
          !gateway.tokens.Identify(request.get_header_value("Authorization"))
               .ok();

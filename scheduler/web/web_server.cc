@@ -204,15 +204,15 @@ void WebServer::Start(Gateway gateway) {
                                          : address_.url().starts_with("https:");
   gateway_.emplace(std::move(gateway));
   http_->set_default_headers(SafetyHeaders());
-  http_->set_pre_routing_handler(
-      [this](const httplib::Request& request, httplib::Response& response) {
-        absl::Status status = Screen(request);
-        if (IsStranger(*gateway_, request))
-          status.Update(gateway_->tokens.AdmitStranger(request.remote_addr));
-        if (status.ok()) return httplib::Server::HandlerResponse::Unhandled;
-        Refuse(status, response);
-        return httplib::Server::HandlerResponse::Handled;
-      });
+  http_->set_pre_routing_handler([this](const httplib::Request& request,
+                                        httplib::Response& response) {
+    absl::Status status = Screen(request);
+    if (IsUnauthenticatedRequest(*gateway_, request))
+      status.Update(gateway_->tokens.AdmitUnauthenticated(request.remote_addr));
+    if (status.ok()) return httplib::Server::HandlerResponse::Unhandled;
+    Refuse(status, response);
+    return httplib::Server::HandlerResponse::Handled;
+  });
   AddSessionRoutes(*gateway_, *http_);
   AddApiRoute(*gateway_, *http_);
   AddFileRoutes(*gateway_, *http_);

@@ -45,7 +45,7 @@ TEST(Reconciler, OnlyCompleteOrdersReleaseWhatTheyLeaveOut) {
   ASSERT_EQ(actions.release.size(), 1);
   EXPECT_EQ(actions.release[0].job, 1);
   reconciler.Record(Report(1, v1::PHASE_FINISHED));
-  EXPECT_FALSE(reconciler.HasNews());
+  EXPECT_FALSE(reconciler.HasUpdates());
 }
 
 TEST(Reconciler, AnExitThatABrokenStreamLostIsToldOnTheNext) {
@@ -53,8 +53,8 @@ TEST(Reconciler, AnExitThatABrokenStreamLostIsToldOnTheNext) {
   reconciler.Receive(Orders({1}, /*complete=*/true));
   reconciler.Record(Report(1, v1::PHASE_RUNNING));
   reconciler.Record(Report(1, v1::PHASE_FINISHED));
-  EXPECT_EQ(reconciler.TakeNews().reports_size(), 1);
-  EXPECT_FALSE(reconciler.HasNews());
+  EXPECT_EQ(reconciler.TakeUpdates().reports_size(), 1);
+  EXPECT_FALSE(reconciler.HasUpdates());
   EXPECT_EQ(reconciler.BeginStream().reports(0).phase(), v1::PHASE_FINISHED);
 }
 

@@ -3,7 +3,7 @@
 #include "absl/log/check.h"
 #include "agent/mlflow/tracking.h"
 #include "agent/saves/file_kinds.h"
-#include "agent/supervisor/guest_protocol.h"
+#include "agent/supervisor/exec_protocol.h"
 #include "common/events/event.h"
 #include "common/events/param_json.h"
 #include "common/files/digest.h"
@@ -91,7 +91,7 @@ void FuzzMessages(std::string_view input) {
   ReadFrames(input);
   if (const auto browser = scheduler::BrowserCredential::FromToken(input))
     CHECK(!browser->AcceptsTicket(browser->key, absl::UnixEpoch()));
-  std::ignore = agent::ParseGuestEnding(input);
+  std::ignore = agent::ParseExecResult(input);
   const Path file = Saved(DigestOf("folder").substr(0, 32), input);
   std::ignore = HashCache(file.parent_path(), "folder").Find({});
   CHECK_OK(scheduler::AuditLog(file).Read(INT64_MAX, 10).status());

@@ -152,7 +152,7 @@ void FuzzSlurmScript(std::string_view input) {
   std::ignore = slurm::IsSlurmScript(file);
   const absl::StatusOr<slurm::Script> script = slurm::ReadSbatchLine({file});
   if (!script.ok()) return;
-  slurm::Surroundings around;
+  slurm::ClusterContext around;
   v1::Node& node = around.nodes.emplace_back();
   node.set_name("node-1");
   node.set_cpus(8);

@@ -10,24 +10,23 @@
 
 #include "common/base/units.h"
 #include "google/protobuf/text_format.h"
+#include "scheduler/core/attempt_result.h"
 #include "scheduler/core/cluster.h"
-#include "scheduler/core/verdict.h"
 #include "scheduler/policy/default_policy.h"
 #include "tests/support.h"
 
 namespace muster::scheduler {
 
-inline Machine MakeMachine(const std::string& name, int gpus, int cpus = 16,
-                           int memory_gib = 64) {
-  Machine machine = {.name = name,
-                     .agent_id = "agent-of-" + name,
-                     .address = name + ".lan",
-                     .millicpus = int64_t{1000} * cpus,
-                     .memory_bytes = memory_gib * kGiB};
+inline NodeInfo MakeNodeInfo(const std::string& name, int gpus, int cpus = 16,
+                             int memory_gib = 64) {
+  NodeInfo info = {.name = name,
+                   .agent_id = "agent-of-" + name,
+                   .address = name + ".lan",
+                   .millicpus = int64_t{1000} * cpus,
+                   .memory_bytes = memory_gib * kGiB};
   for (int i = 0; i < gpus; ++i)
-    machine.gpus.push_back(
-        {.index = i, .uuid = name + "/" + std::to_string(i)});
-  return machine;
+    info.gpus.push_back({.index = i, .uuid = name + "/" + std::to_string(i)});
+  return info;
 }
 
 // From the text form of the API's message.
@@ -87,31 +86,32 @@ class Scenario : public testing::Test {
     for (const auto& [name, user] : users_) saved.users.push_back(user);
     for (const auto& [name, node] : nodes_) saved.nodes.push_back(node);
     for (const auto& [name, pool] : pools_) saved.pools.push_back(pool);
-    for (const auto& [name, rental] : rentals_) saved.rentals.push_back(rental);
+    for (const auto& [name, machine] : machines_)
+      saved.machines.push_back(machine);
     cluster_ = std::make_unique<Cluster>(
         saved, std::make_unique<DefaultPolicy>(), Timeouts(), now_);
     Settle();
   }
 
-  absl::Status Connect(const Machine& machine,
+  absl::Status Connect(const NodeInfo& info,
                        const std::vector<TaskReport>& reports = {}) {
-    const SessionId session{++last_session_};
-    absl::Status status =
-        cluster_->nodes().Attach(session, {.agent_process = "the usual process",
-                                           .machine = machine,
-                                           .reports = reports});
-    if (status.ok()) sessions_[machine.name] = session;
+    const StreamId stream_id{++last_stream_id_};
+    absl::Status status = cluster_->nodes().Attach(
+        stream_id, {.agent_process = "the usual process",
+                    .info = info,
+                    .reports = reports});
+    if (status.ok()) stream_ids_[info.name] = stream_id;
     Settle();
     return status;
   }
 
   void AddNode(const std::string& name, int gpus, int cpus = 16,
                int memory_gib = 64) {
-    CHECK_OK(Connect(MakeMachine(name, gpus, cpus, memory_gib)));
+    CHECK_OK(Connect(MakeNodeInfo(name, gpus, cpus, memory_gib)));
   }
 
   void Disconnect(const std::string& name) {
-    cluster_->nodes().Detach(sessions_.at(name));
+    cluster_->nodes().Detach(stream_ids_.at(name));
     Settle();
   }
 
@@ -162,8 +162,8 @@ class Scenario : public testing::Test {
     return ids;
   }
 
-  Prospects Foresee(JobId id) const {
-    return cluster_->Foresee(cluster_->state().jobs.at(id));
+  WaitForecast Forecast(JobId id) const {
+    return cluster_->Forecast(cluster_->state().jobs.at(id));
   }
 
   void Cancel(JobId id) {
@@ -173,10 +173,11 @@ class Scenario : public testing::Test {
 
   void Report(JobId id, int node_rank, Phase phase,
               std::optional<Failure> failure = std::nullopt, int port = 0) {
-    const SessionId session = sessions_.at(TaskOf(id, node_rank).grant.node);
+    const StreamId stream_id =
+        stream_ids_.at(TaskOf(id, node_rank).allocation.node);
     const bool completed = phase >= Phase::kExited && !failure &&
                            LastAttempt(id).goal != Goal::kStop;
-    cluster_->nodes().Report(session,
+    cluster_->nodes().Report(stream_id,
                              {.id = {id, LastAttempt(id).number, node_rank},
                               .status = {.phase = phase,
                                          .failure = std::move(failure),
@@ -211,8 +212,8 @@ class Scenario : public testing::Test {
     if (Attempts(id) == 0) return "";
     std::string text;
     for (const Task& task : LastAttempt(id).tasks)
-      text += (text.empty() ? "" : " ") + task.grant.node + ":" +
-              std::to_string(task.grant.gpus.size());
+      text += (text.empty() ? "" : " ") + task.allocation.node + ":" +
+              std::to_string(task.allocation.gpus.size());
     return text;
   }
 
@@ -222,16 +223,15 @@ class Scenario : public testing::Test {
     cluster_->SetTime(now_);
     const Changes changes = cluster_->Settle();
     for (const Job& job : changes.jobs) jobs_[job.id] = job;
-    for (const NodeRecord& node : changes.nodes)
-      nodes_[node.machine.name] = node;
+    for (const NodeRecord& node : changes.nodes) nodes_[node.info.name] = node;
     for (const QueueRecord& queue : changes.queues) queues_[queue.name] = queue;
     for (const UserRecord& user : changes.users) users_[user.name] = user;
     for (const std::string& name : changes.forgotten_nodes) nodes_.erase(name);
     for (const PoolRecord& pool : changes.pools) pools_[pool.name] = pool;
     for (const std::string& name : changes.removed_pools) pools_.erase(name);
-    for (const Rental& rental : changes.rentals) {
-      rentals_[rental.node] = rental;
-      if (rental.end_time) rentals_.erase(rental.node);
+    for (const PoolMachine& machine : changes.machines) {
+      machines_[machine.node] = machine;
+      if (machine.end_time) machines_.erase(machine.node);
     }
     orders_ = changes.orders;
   }
@@ -240,15 +240,15 @@ class Scenario : public testing::Test {
 
   std::unique_ptr<Cluster> cluster_;
   Instant now_;
-  std::map<std::string, SessionId> sessions_;
-  uint64_t last_session_ = 0;
+  std::map<std::string, StreamId> stream_ids_;
+  uint64_t last_stream_id_ = 0;
   // What a store would hold, and what the last event had sent to the agents.
   std::map<JobId, Job> jobs_;
   std::map<std::string, NodeRecord> nodes_;
   std::map<std::string, QueueRecord> queues_;
   std::map<std::string, UserRecord> users_;
   std::map<std::string, PoolRecord> pools_;
-  std::map<std::string, Rental> rentals_;
+  std::map<std::string, PoolMachine> machines_;
   std::vector<Orders> orders_;
 };
 

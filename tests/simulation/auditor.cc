@@ -6,7 +6,7 @@
 #include <set>
 #include <string_view>
 
-#include "scheduler/core/verdict.h"
+#include "scheduler/core/attempt_result.h"
 
 namespace muster::simulation {
 
@@ -60,7 +60,7 @@ void Auditor::CheckHistoryStands(const core::Job& before,
     const core::Attempt& is = after.attempts[was.number - 1];
     Require(!was.end_time ||
                 (was.end_time == is.end_time && CauseOf(was) == CauseOf(is) &&
-                 was.sequel == is.sequel),
+                 was.retry_decision == is.retry_decision),
             "attempt ", was.number, " of job ", id, " changed after its end");
   }
   CheckSave(before, after);
@@ -115,9 +115,10 @@ void Auditor::CheckGpus() const {
     if (job.LiveAttempt() == nullptr) continue;
     for (const core::Task& task : job.LiveAttempt()->tasks) {
       if (!task.HoldsResources()) continue;
-      for (const core::Gpu& gpu : task.grant.gpus)
-        Require((given[gpu.uuid] += task.grant.gpu_share) <= core::kWholeGpu,
-                "more than the whole of the GPU ", gpu.uuid, " is given out");
+      for (const core::Gpu& gpu : task.allocation.gpus)
+        Require(
+            (given[gpu.uuid] += task.allocation.gpu_share) <= core::kWholeGpu,
+            "more than the whole of the GPU ", gpu.uuid, " is given out");
     }
   }
 }

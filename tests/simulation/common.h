@@ -67,7 +67,7 @@ struct Truth {
 
 // How often things happened, to show that the faults reach what they are meant
 // to.
-using Tally = std::map<std::string, int64_t>;
+using Counters = std::map<std::string, int64_t>;
 using Notebook =
     std::function<void(const char* what, const absl::AlphaNum& whom)>;
 

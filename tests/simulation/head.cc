@@ -65,7 +65,7 @@ void Head::Announce() {
       wire::AttachResponse response =
           core::ToWire(orders, /*log_limit_bytes=*/0);
       if (orders.complete) response.set_cluster_id(store_.cluster_id());
-      send_(orders.session, std::move(response));
+      send_(orders.stream_id, std::move(response));
     }
     for (const auto& [request_id, id] : batch.replies)
       auditor_.Acknowledged(request_id, id);

@@ -20,7 +20,7 @@ namespace muster::simulation {
 // of its steps.
 class Head {
  public:
-  using Send = std::function<void(core::SessionId, wire::AttachResponse)>;
+  using Send = std::function<void(core::StreamId, wire::AttachResponse)>;
 
   Head(Auditor& auditor, Send send)
       : auditor_(auditor), send_(std::move(send)) {}

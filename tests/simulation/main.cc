@@ -41,21 +41,21 @@ int main(int argc, char** argv) {
   std::signal(SIGABRT, TellSeedAndDie);
   std::signal(SIGSEGV, TellSeedAndDie);
 
-  muster::simulation::Tally tally;
+  muster::simulation::Counters counters;
   std::string line;
   for (uint64_t seed = first; seed < first + count; ++seed) {
     failure_line = line =
         absl::StrCat("Seed ", seed, " fails. To see its steps: ", argv[0], " ",
                      seed, " 1 --trace\n");
     try {
-      muster::simulation::World(seed, tally, trace).Run();
+      muster::simulation::World(seed, counters, trace).Run();
     } catch (const std::exception& error) {
       std::cerr << "Violation: " << error.what() << ".\n" << line;
       return EXIT_FAILURE;
     }
   }
   std::cout << count << " seeds without a violation\n";
-  for (const auto& [what, times] : tally)
+  for (const auto& [what, times] : counters)
     std::cout << times << " " << what << "\n";
   return EXIT_SUCCESS;
 }

@@ -38,7 +38,7 @@ absl::Status MemoryStore::Commit(
                        core::EncodeProgress(job)};
     }
     for (const core::NodeRecord& node : changes->nodes)
-      nodes_[node.machine.name] = core::EncodeNode(node);
+      nodes_[node.info.name] = core::EncodeNode(node);
     for (const std::string& name : changes->forgotten_nodes) nodes_.erase(name);
     for (const core::QueueRecord& queue : changes->queues)
       queues_[queue.name] = core::EncodeQueue(queue);

@@ -81,9 +81,9 @@ wire::AttachRequest Node::Greet() {
   return request;
 }
 
-std::optional<wire::AttachRequest> Node::TakeNews() {
-  return reconciler_->HasNews() ? std::optional(reconciler_->TakeNews())
-                                : std::nullopt;
+std::optional<wire::AttachRequest> Node::TakeUpdates() {
+  return reconciler_->HasUpdates() ? std::optional(reconciler_->TakeUpdates())
+                                   : std::nullopt;
 }
 
 std::optional<Offer> Node::Step(bool connected, absl::Time now) {

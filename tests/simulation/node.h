@@ -40,7 +40,7 @@ class Node {
 
   // The control stream.
   wire::AttachRequest Greet();
-  std::optional<wire::AttachRequest> TakeNews();
+  std::optional<wire::AttachRequest> TakeUpdates();
   void Receive(const wire::AttachResponse& orders) {
     Perform(reconciler_->Receive(orders));
   }

@@ -15,7 +15,7 @@ core::Use UseOf(const SharingAuditor::Jobs& jobs, const Predicate& counts) {
     if (job.LiveAttempt() == nullptr || !counts(job)) continue;
     int64_t milligpus = 0;
     for (const core::Task& task : job.LiveAttempt()->tasks)
-      milligpus += task.HoldsResources() ? task.grant.Milligpus() : 0;
+      milligpus += task.HoldsResources() ? task.allocation.Milligpus() : 0;
     use.Add(*job.spec, milligpus, 1);
   }
   return use;
@@ -34,12 +34,15 @@ bool HasDebtor(const core::ClusterState& state, const core::Queue& queue) {
     return false;
   return std::ranges::any_of(queue.group->nodes, [&](const core::Node* node) {
     return node->TakesWork() &&
-           std::ranges::any_of(node->holders, [&](const core::Holder& holder) {
-             const core::Queue& other = *holder.running->queue;
-             return holder.running->job->spec->preemptible &&
-                    holder.room.WholeGpus() > 0 && &other != &queue &&
-                    state.ShareOf(other).milligpus > state.GuaranteeOf(other);
-           });
+           std::ranges::any_of(
+               node->running_tasks, [&](const core::RunningTask& running_task) {
+                 const core::Queue& other = *running_task.running->queue;
+                 return running_task.running->job->spec->preemptible &&
+                        running_task.resources.WholeGpus() > 0 &&
+                        &other != &queue &&
+                        state.ShareOf(other).milligpus >
+                            state.GuaranteeOf(other);
+               });
   });
 }
 
@@ -59,7 +62,7 @@ std::string DescribeCluster(const core::Cluster& cluster) {
       absl::StrAppend(&text, " ", cluster.ExplainWait(job).summary);
     if (!state.running.contains(id)) continue;
     for (const core::Node* node : state.running.at(id).nodes)
-      absl::StrAppend(&text, " ", node->machine.name,
+      absl::StrAppend(&text, " ", node->info.name,
                       node->TakesWork() ? "" : " (closed)", " ",
                       FormatLabels(node->labels));
   }

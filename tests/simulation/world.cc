@@ -24,13 +24,13 @@ std::string OneLine(const google::protobuf::Message& message) {
 
 }  // namespace
 
-World::World(uint64_t seed, Tally& tally, bool trace)
+World::World(uint64_t seed, Counters& counters, bool trace)
     : dice_(seed),
-      tally_(tally),
+      counters_(counters),
       trace_(trace),
       head_(auditor_,
-            [this](core::SessionId session, wire::AttachResponse orders) {
-              const auto stream = streams_.find(session);
+            [this](core::StreamId stream_id, wire::AttachResponse orders) {
+              const auto stream = streams_.find(stream_id);
               if (stream != streams_.end() && stream->second.open_at_head)
                 stream->second.to_node.push_back(std::move(orders));
             }) {
@@ -77,7 +77,7 @@ void World::Run() {
 }
 
 void World::Note(const char* what, const absl::AlphaNum& whom) {
-  ++tally_[what];
+  ++counters_[what];
   if (trace_)
     std::cout << now_.steady << "  " << what << "  " << whom.Piece() << "\n";
 }
@@ -117,15 +117,15 @@ void World::WorkOn(Node& node) {
   if (offer && node.HasAgent()) offers_.push_back(*std::move(offer));
   if (!node.HasAgent()) return;
   if (Stream* stream = StreamOf(node)) {
-    if (std::optional<wire::AttachRequest> news = node.TakeNews())
+    if (std::optional<wire::AttachRequest> news = node.TakeUpdates())
       stream->to_head.push_back(*std::move(news));
   } else if (reachable) {
-    streams_[core::SessionId{++last_session_}] = {.node = &node,
-                                                  .to_head = {node.Greet()}};
+    streams_[core::StreamId{++last_stream_id_}] = {.node = &node,
+                                                   .to_head = {node.Greet()}};
   }
 }
 
-void World::WorkOn(core::SessionId session, Stream& stream) {
+void World::WorkOn(core::StreamId stream_id, Stream& stream) {
   const bool cut = partitioned_.contains(stream.node->name());
   // Keepalive, at either end. What the other has not read by then is dropped.
   if ((cut || !stream.open_at_head) && dice_.OneIn(cut ? 20 : 3))
@@ -134,20 +134,20 @@ void World::WorkOn(core::SessionId session, Stream& stream) {
       dice_.OneIn(cut ? 20 : 5)) {
     Note("dropped messages", stream.node->name());
     stream.open_at_head = false;
-    head_.cluster().nodes().Detach(session);
+    head_.cluster().nodes().Detach(stream_id);
   }
   if (cut) return;
 
   if (stream.open_at_head && !stream.to_head.empty()) {
     if (!stream.open_at_node) Note("late messages", stream.node->name());
     DeliverToHead(
-        session, stream,
+        stream_id, stream,
         stream.old_requests.emplace_back(std::move(stream.to_head.front())));
     stream.to_head.pop_front();
   } else if (!calm_ && stream.open_at_head && stream.greeted &&
              dice_.OneIn(20)) {
     Note("repeated messages", stream.node->name());
-    DeliverToHead(session, stream, *dice_.Among(stream.old_requests));
+    DeliverToHead(stream_id, stream, *dice_.Among(stream.old_requests));
   }
   if (stream.open_at_node && !stream.to_node.empty()) {
     if (trace_)
@@ -163,20 +163,20 @@ void World::WorkOn(core::SessionId session, Stream& stream) {
   }
 }
 
-void World::DeliverToHead(core::SessionId session, Stream& stream,
+void World::DeliverToHead(core::StreamId stream_id, Stream& stream,
                           const wire::AttachRequest& request) {
   if (trace_) Note("reports", stream.node->name() + " " + OneLine(request));
   if (!std::exchange(stream.greeted, true)) {
     stream.open_at_head =
         head_.cluster()
             .nodes()
-            .Attach(session, core::GreetingOf(request).value())
+            .Attach(stream_id, core::RegistrationOf(request).value())
             .ok();
     return;
   }
-  head_.cluster().nodes().Report(session, core::FromWire(request.health()));
+  head_.cluster().nodes().Report(stream_id, core::FromWire(request.health()));
   for (const wire::TaskReport& report : request.reports())
-    head_.cluster().nodes().Report(session, core::FromWire(report).value());
+    head_.cluster().nodes().Report(stream_id, core::FromWire(report).value());
 }
 
 void World::DeliverOffer() {
@@ -198,7 +198,7 @@ void World::BreakSomething() {
     case 0:
       Note("scheduler crashes");
       head_.Crash();
-      for (auto& [session, stream] : streams_) stream.open_at_head = false;
+      for (auto& [stream_id, stream] : streams_) stream.open_at_head = false;
       break;
     case 1:
       Note("agent crashes", node.name());
@@ -280,7 +280,7 @@ bool World::IsAtRest() {
 }
 
 World::Stream* World::StreamOf(const Node& node) {
-  for (auto& [session, stream] : streams_) {
+  for (auto& [stream_id, stream] : streams_) {
     if (stream.node == &node && stream.open_at_node) return &stream;
   }
   return nullptr;

@@ -21,7 +21,7 @@ namespace muster::simulation {
 class World {
  public:
   // With `trace`, each step is told on standard output.
-  World(uint64_t seed, Tally& tally, bool trace);
+  World(uint64_t seed, Counters& counters, bool trace);
 
   // Throws Violation.
   void Run();
@@ -45,8 +45,8 @@ class World {
   void PassTime(absl::Duration duration);
   void Work();
   void WorkOn(Node& node);
-  void WorkOn(core::SessionId session, Stream& stream);
-  void DeliverToHead(core::SessionId session, Stream& stream,
+  void WorkOn(core::StreamId stream_id, Stream& stream);
+  void DeliverToHead(core::StreamId stream_id, Stream& stream,
                      const wire::AttachRequest& request);
   void DeliverOffer();
 
@@ -58,7 +58,7 @@ class World {
   Stream* StreamOf(const Node& node);
 
   Dice dice_;
-  Tally& tally_;
+  Counters& counters_;
   const bool trace_;
   Truth truth_;
   Auditor auditor_{truth_};
@@ -69,8 +69,8 @@ class World {
                    Note(what, whom);
                  }};
   std::set<std::string> partitioned_;
-  std::map<core::SessionId, Stream> streams_;
-  uint64_t last_session_ = 0;
+  std::map<core::StreamId, Stream> streams_;
+  uint64_t last_stream_id_ = 0;
   // Calls on their way, which arrive in any order and any number of times.
   std::vector<Offer> offers_;
 

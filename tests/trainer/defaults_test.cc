@@ -11,11 +11,11 @@ Options Given(std::vector<std::string> words) {
   return *ParseOptions(words);
 }
 
-constexpr Circumstances kManyPhotosOnAGpu = {.training_images = 50'000,
-                                             .usual_side = 2000,
-                                             .gpu = true,
-                                             .has_bfloat16 = true,
-                                             .cpus = 8};
+constexpr DefaultsContext kManyPhotosOnAGpu = {.training_images = 50'000,
+                                               .usual_side = 2000,
+                                               .gpu = true,
+                                               .has_bfloat16 = true,
+                                               .cpus = 8};
 
 TEST(Defaults, ManyPhotosOnAGpuGetAResNetAndEveryCpu) {
   const Options chosen = ChooseDefaults(Given({}), kManyPhotosOnAGpu);
@@ -53,7 +53,7 @@ TEST(Defaults, WhatTheUserGaveStays) {
 
 Recipe OnGpus(int ranks, std::vector<std::string> words = {},
               int64_t resumed_batch = 0) {
-  Circumstances given = kManyPhotosOnAGpu;
+  DefaultsContext given = kManyPhotosOnAGpu;
   given.ranks = ranks;
   given.resumed_batch = resumed_batch;
   return ChooseDefaults(Given(std::move(words)), given).recipe;

@@ -8,23 +8,25 @@
 namespace muster::trainer {
 namespace {
 
-std::string Greeting(int rank) { return Concat("muster-train rank ", rank); }
+std::string HandshakeLine(int rank) {
+  return Concat("muster-train rank ", rank);
+}
 
 // A connection from a higher rank, which says which it is.
 void AcceptPeer(const Socket& listener, int rank, Deadline deadline,
                 std::vector<Socket>& sockets) {
   while (true) {
     Socket socket = listener.Accept(deadline);
-    std::string greeting;
+    std::string handshake;
     try {
-      greeting = socket.ReceiveLine(std::min(
+      handshake = socket.ReceiveLine(std::min(
           deadline,
           std::chrono::steady_clock::now() + std::chrono::seconds(10)));
     } catch (const std::runtime_error&) {
       continue;  // A port scanner, say.
     }
     for (int peer = rank + 1; peer < std::ssize(sockets); ++peer) {
-      if (greeting != Greeting(peer)) continue;
+      if (handshake != HandshakeLine(peer)) continue;
       sockets[peer] = std::move(socket);
       return;
     }
@@ -36,7 +38,7 @@ void AcceptPeer(const Socket& listener, int rank, Deadline deadline,
 Socket ConnectAs(int rank, const std::string& host, int port,
                  Deadline deadline) {
   Socket socket = Socket::Connect(host, port, deadline);
-  socket.SendLine(Greeting(rank));
+  socket.SendLine(HandshakeLine(rank));
   return socket;
 }
 

@@ -23,7 +23,8 @@ namespace {
 // Beside others, an archive is a folder of its name, as in cats.zip and
 // dogs.zip.
 void UnpackAll(const std::filesystem::path& data,
-               const std::filesystem::path& folder, Narrator& narrator) {
+               const std::filesystem::path& folder,
+               ProgressReporter& reporter) {
   const bool is_one = !std::filesystem::is_directory(data);
   const std::vector<std::string> names =
       is_one ? std::vector<std::string>{data.filename()} : PackedFiles(data);
@@ -36,14 +37,14 @@ void UnpackAll(const std::filesystem::path& data,
                                  std::filesystem::copy_options::skip_existing);
       continue;
     }
-    narrator.Say(Concat("Unpacking ", name, "."));
+    reporter.Say(Concat("Unpacking ", name, "."));
     Unpack(file,
            names.size() == 1
                ? folder
                : folder / name.substr(0, name.size() - ending.size()),
            [&] {
-             if (narrator.HasBeenSilentLong())
-               narrator.Say(Concat("Still unpacking ", name, "."));
+             if (reporter.HasBeenSilentLong())
+               reporter.Say(Concat("Still unpacking ", name, "."));
            });
   }
 }
@@ -77,7 +78,7 @@ UnpackedData::Scratch::~Scratch() {
 }
 
 UnpackedData::UnpackedData(const std::filesystem::path& data,
-                           const Group& group, Narrator& narrator)
+                           const Group& group, ProgressReporter& reporter)
     : scratch_(std::filesystem::temp_directory_path() / NameOfScratch(group)),
       folder_(scratch_.path /
               std::filesystem::weakly_canonical(data).filename()) {
@@ -89,7 +90,7 @@ UnpackedData::UnpackedData(const std::filesystem::path& data,
   if (turn == nullptr || flock(fileno(turn.get()), LOCK_EX) != 0)
     ThrowUnusable(scratch_.path);
   if (!std::filesystem::exists(folder_)) {
-    UnpackAll(data, scratch_.path / ".new", narrator);
+    UnpackAll(data, scratch_.path / ".new", reporter);
     std::filesystem::rename(scratch_.path / ".new", folder_);
   }
   for (const auto& entry : std::filesystem::directory_iterator(folder_)) {

@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "trainer/collectives/group.h"
-#include "trainer/narrator.h"
+#include "trainer/progress_reporter.h"
 
 namespace muster::trainer {
 
@@ -13,7 +13,7 @@ namespace muster::trainer {
 class UnpackedData {
  public:
   UnpackedData(const std::filesystem::path& data, const Group& group,
-               Narrator& narrator);
+               ProgressReporter& reporter);
 
   const std::filesystem::path& folder() const { return folder_; }
 

@@ -27,16 +27,16 @@ std::string AsPng(const at::Tensor& batch) {
 }  // namespace
 
 void WritePictures(const Dataset& scored, const std::filesystem::path& out,
-                   Findings& findings) {
-  for (const int64_t index : WorstMistakes(findings)) {
+                   SplitResults& results) {
+  for (const int64_t index : WorstMistakes(results)) {
     const std::string png = AsPng(scored.Get({&index, 1}, std::nullopt).inputs);
     if (png.empty()) return;
-    const size_t number = findings.pictures.size() + 1;
+    const size_t number = results.pictures.size() + 1;
     const std::string path =
         Concat("mistakes/", number < 10 ? "0" : "", number, ".png");
     std::filesystem::create_directories(out / "mistakes");
     WriteWholeFile(out / path, png);
-    findings.pictures[index] = path;
+    results.pictures[index] = path;
   }
 }
 

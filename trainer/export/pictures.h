@@ -9,9 +9,9 @@
 namespace muster::trainer {
 
 // Writes the worst mistakes below `out`, as the model saw them, and notes their
-// paths in `findings`. It writes none of samples that are not pixels.
+// paths in `results`. It writes none of samples that are not pixels.
 void WritePictures(const Dataset& scored, const std::filesystem::path& out,
-                   Findings& findings);
+                   SplitResults& results);
 
 }  // namespace muster::trainer
 

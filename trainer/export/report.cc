@@ -18,12 +18,12 @@ bool IsMistake(const Prediction& each) {
   return each.label != kNoLabel && each.predicted != each.label;
 }
 
-std::string RenderClasses(const Findings& findings, const Scores& scores) {
+std::string RenderClasses(const SplitResults& results, const Scores& scores) {
   std::vector<std::string> classes;
   classes.reserve(scores.classes.size());
   for (const ClassScores& of_class : scores.classes) {
     classes.push_back(
-        JsonObject({{"name", JsonString(findings.classes[classes.size()])},
+        JsonObject({{"name", JsonString(results.classes[classes.size()])},
                     {"precision", JsonNumber(of_class.precision)},
                     {"recall", JsonNumber(of_class.recall)},
                     {"f1", JsonNumber(of_class.f1)},
@@ -32,9 +32,9 @@ std::string RenderClasses(const Findings& findings, const Scores& scores) {
   return JsonArray(classes, kLine);
 }
 
-std::string RenderMatrix(const Findings& findings) {
-  std::vector<std::vector<int64_t>> answers(findings.classes.size());
-  for (const Prediction& each : findings.predictions) {
+std::string RenderMatrix(const SplitResults& results) {
+  std::vector<std::vector<int64_t>> answers(results.classes.size());
+  for (const Prediction& each : results.predictions) {
     if (each.label != kNoLabel) answers[each.label].push_back(each.predicted);
   }
   return JsonArrayOf(
@@ -47,18 +47,18 @@ std::string RenderMatrix(const Findings& findings) {
       kLine);
 }
 
-std::string RenderWorstMistakes(const Findings& findings) {
+std::string RenderWorstMistakes(const SplitResults& results) {
   return JsonArrayOf(
-      WorstMistakes(findings),
+      WorstMistakes(results),
       [&](int64_t i) {
-        const Prediction& each = findings.predictions[i];
+        const Prediction& each = results.predictions[i];
         JsonMembers members = {
-            {"image", JsonString(findings.name_of(i))},
-            {"class", JsonString(findings.classes[each.label])},
-            {"predicted", JsonString(findings.classes[each.predicted])},
+            {"image", JsonString(results.name_of(i))},
+            {"class", JsonString(results.classes[each.label])},
+            {"predicted", JsonString(results.classes[each.predicted])},
             {"confidence", JsonNumber(each.confidence)}};
-        if (findings.pictures.contains(i))
-          members.emplace_back("picture", JsonString(findings.pictures.at(i)));
+        if (results.pictures.contains(i))
+          members.emplace_back("picture", JsonString(results.pictures.at(i)));
         return JsonObject(members);
       },
       kLine);
@@ -73,8 +73,8 @@ std::string CsvText(std::string_view text) {
 
 }  // namespace
 
-std::vector<int64_t> WorstMistakes(const Findings& findings) {
-  const std::vector<Prediction>& all = findings.predictions;
+std::vector<int64_t> WorstMistakes(const SplitResults& results) {
+  const std::vector<Prediction>& all = results.predictions;
   std::vector<int64_t> mistakes;
   for (int64_t i = 0; i < std::ssize(all); ++i) {
     if (IsMistake(all[i])) mistakes.push_back(i);
@@ -85,9 +85,9 @@ std::vector<int64_t> WorstMistakes(const Findings& findings) {
   return mistakes;
 }
 
-std::vector<Confusion> MostConfused(const Findings& findings) {
+std::vector<Confusion> MostConfused(const SplitResults& results) {
   std::map<std::pair<int64_t, int64_t>, int64_t> counts;
-  for (const Prediction& each : findings.predictions) {
+  for (const Prediction& each : results.predictions) {
     if (IsMistake(each)) ++counts[{each.label, each.predicted}];
   }
   std::vector<Confusion> pairs;
@@ -99,34 +99,35 @@ std::vector<Confusion> MostConfused(const Findings& findings) {
   return pairs;
 }
 
-std::string RenderReport(const Findings& findings, const JsonMembers& facts) {
-  const Scores scores(findings.predictions, findings.classes.size());
+std::string RenderReport(const SplitResults& results,
+                         const JsonMembers& facts) {
+  const Scores scores(results.predictions, results.classes.size());
   JsonMembers members = {{"format_version", JsonInteger(kReportFormatVersion)},
                          {"accuracy", JsonNumber(scores.accuracy)},
                          {"macro_f1", JsonNumber(scores.macro_f1)}};
   members.insert(members.end(), facts.begin(), facts.end());
-  members.emplace_back("classes", RenderClasses(findings, scores));
+  members.emplace_back("classes", RenderClasses(results, scores));
   const auto render_pair = [&](const Confusion& pair) {
     return JsonObject(
-        {{"class", JsonString(findings.classes[pair.label])},
-         {"predicted", JsonString(findings.classes[pair.predicted])},
+        {{"class", JsonString(results.classes[pair.label])},
+         {"predicted", JsonString(results.classes[pair.predicted])},
          {"count", JsonInteger(pair.count)}});
   };
   members.emplace_back("most_confused",
-                       JsonArrayOf(MostConfused(findings), render_pair, kLine));
-  members.emplace_back("worst_mistakes", RenderWorstMistakes(findings));
-  members.emplace_back("confusion", RenderMatrix(findings));
+                       JsonArrayOf(MostConfused(results), render_pair, kLine));
+  members.emplace_back("worst_mistakes", RenderWorstMistakes(results));
+  members.emplace_back("confusion", RenderMatrix(results));
   return JsonObject(members, "\n  ") + "\n";
 }
 
-std::string RenderPredictions(const Findings& findings) {
+std::string RenderPredictions(const SplitResults& results) {
   std::string text = "image,class,predicted,confidence\n";
-  for (int64_t i = 0; i < std::ssize(findings.predictions); ++i) {
-    const Prediction& each = findings.predictions[i];
+  for (int64_t i = 0; i < std::ssize(results.predictions); ++i) {
+    const Prediction& each = results.predictions[i];
     if (each.label == kNoLabel) continue;
-    text += Concat(CsvText(findings.name_of(i)), ",",
-                   CsvText(findings.classes[each.label]), ",",
-                   CsvText(findings.classes[each.predicted]), ",",
+    text += Concat(CsvText(results.name_of(i)), ",",
+                   CsvText(results.classes[each.label]), ",",
+                   CsvText(results.classes[each.predicted]), ",",
                    Fixed(each.confidence, 6), "\n");
   }
   return text;

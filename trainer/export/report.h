@@ -13,7 +13,7 @@
 namespace muster::trainer {
 
 // What a model made of each image of one split.
-struct Findings {
+struct SplitResults {
   std::vector<std::string> classes;
   std::vector<Prediction> predictions;
   std::function<std::string(int64_t index)> name_of;
@@ -27,16 +27,16 @@ struct Confusion {
   int64_t count = 0;
 };
 // The most frequent first.
-std::vector<Confusion> MostConfused(const Findings& findings);
+std::vector<Confusion> MostConfused(const SplitResults& results);
 
 // The indices of those that gave the true class the least probability.
-std::vector<int64_t> WorstMistakes(const Findings& findings);
+std::vector<int64_t> WorstMistakes(const SplitResults& results);
 
 // report.json, with the `facts` about the run.
-std::string RenderReport(const Findings& findings, const JsonMembers& facts);
+std::string RenderReport(const SplitResults& results, const JsonMembers& facts);
 
 // predictions.csv
-std::string RenderPredictions(const Findings& findings);
+std::string RenderPredictions(const SplitResults& results);
 
 }  // namespace muster::trainer
 

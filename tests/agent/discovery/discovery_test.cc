@@ -1,7 +1,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "agent/discovery/locality.h"
-#include "agent/discovery/machine.h"
+#include "agent/discovery/node_info.h"
 #include "agent/discovery/nvml.h"
 #include "common/base/process.h"
 #include "common/base/units.h"

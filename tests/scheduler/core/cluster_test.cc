@@ -88,16 +88,17 @@ TEST_F(Core, TheEarliestFailureIsTheCauseWhicheverIsHeardFirst) {
   EXPECT_EQ(State(gang), JobState::kStopping);
   Report(gang, 1, Phase::kFinished, Exit(3, 19));
   EXPECT_EQ(State(gang), JobState::kFailed);
-  EXPECT_EQ(CulpritOf(jobs_.at(gang).attempts[0])->status.failure->exit_code,
-            3);
+  EXPECT_EQ(
+      FirstFailedTask(jobs_.at(gang).attempts[0])->status.failure->exit_code,
+      3);
 }
 
 TEST_F(Core, ALostTaskOutranksTheExitThatItCaused) {
   const JobId gang = RunGang();
   Report(gang, 0, Phase::kFinished, Exit(1, 0));
-  ASSERT_OK(Connect(MakeMachine("b", 1), /*reports=*/{}));
-  EXPECT_EQ(jobs_.at(gang).attempts[0].sequel, Sequel::kRequeue);
-  EXPECT_EQ(CulpritOf(jobs_.at(gang).attempts[0])->grant.node, "b");
+  ASSERT_OK(Connect(MakeNodeInfo("b", 1), /*reports=*/{}));
+  EXPECT_EQ(jobs_.at(gang).attempts[0].retry_decision, RetryDecision::kRequeue);
+  EXPECT_EQ(FirstFailedTask(jobs_.at(gang).attempts[0])->allocation.node, "b");
 }
 
 TEST_F(Core, CancellingDoesNotHideAFailureThatCameFirst) {
@@ -110,14 +111,15 @@ TEST_F(Core, CancellingDoesNotHideAFailureThatCameFirst) {
 
 TEST_F(Core, LateReportsAndThoseOfAReplacedStreamAreIgnored) {
   const JobId job = Submit({.gpus = 1});
-  const SessionId old_session = sessions_.at("a");
+  const StreamId old_stream_id = stream_ids_.at("a");
   ASSERT_OK(
-      Connect(MakeMachine("a", 1),
+      Connect(MakeNodeInfo("a", 1),
               {{.id = {job, 1, 0}, .status = {.phase = Phase::kRunning}}}));
   Report(job, 0, Phase::kStaging);
   cluster_->nodes().Report(
-      old_session, {.id = {job, 1, 0}, .status = {.phase = Phase::kFinished}});
-  cluster_->nodes().Detach(old_session);
+      old_stream_id,
+      {.id = {job, 1, 0}, .status = {.phase = Phase::kFinished}});
+  cluster_->nodes().Detach(old_stream_id);
   Settle();
   EXPECT_EQ(State(job), JobState::kRunning);
   EXPECT_TRUE(cluster_->state().nodes.at("a").IsOnline());
@@ -128,7 +130,7 @@ TEST_F(Core, ARestartKeepsGrantsAndResendsWhatTheAgentNeverGot) {
   Restart();
   const JobId next = Submit({.gpus = 1});
   EXPECT_GT(next, placed);
-  ASSERT_OK(Connect(MakeMachine("a", 1)));
+  ASSERT_OK(Connect(MakeNodeInfo("a", 1)));
   EXPECT_TRUE(orders_.at(0).complete);
   EXPECT_THAT(OrderedGoals(), ElementsAre(Goal::kRun));
   EXPECT_EQ(State(placed), JobState::kStarting);
@@ -136,17 +138,17 @@ TEST_F(Core, ARestartKeepsGrantsAndResendsWhatTheAgentNeverGot) {
 }
 
 TEST_F(Core, ANamesakeIsRefusedWhileTheFirstIsConnected) {
-  Machine namesake = MakeMachine("a", 8);
+  NodeInfo namesake = MakeNodeInfo("a", 8);
   namesake.agent_id = "another";
   EXPECT_THAT(Connect(namesake),
               FailsWith(absl::StatusCode::kAlreadyExists, "'a'"));
-  EXPECT_EQ(nodes_.at("a").machine.gpus.size(), 1);
+  EXPECT_EQ(nodes_.at("a").info.gpus.size(), 1);
 }
 
 TEST_F(Core, ANamesakeCannotTakeAnOfflineNodesJobsUntilThatNodeIsGivenUp) {
   const JobId job = Submit({.gpus = 1});
   Restart();
-  Machine namesake = MakeMachine("a", 8);
+  NodeInfo namesake = MakeNodeInfo("a", 8);
   namesake.agent_id = "another";
   EXPECT_THAT(Connect(namesake),
               FailsWith(absl::StatusCode::kAlreadyExists, "job 1"));
@@ -158,9 +160,9 @@ TEST_F(Core, ANamesakeCannotTakeAnOfflineNodesJobsUntilThatNodeIsGivenUp) {
 
 TEST_F(Core, ACopyOfAnAgentWaitsUntilTheFirstHasLeft) {
   const JobId gang = RunGang();
-  EXPECT_THAT(cluster_->nodes().Attach(SessionId{99},
+  EXPECT_THAT(cluster_->nodes().Attach(StreamId{99},
                                        {.agent_process = "another process",
-                                        .machine = MakeMachine("a", 1)}),
+                                        .info = MakeNodeInfo("a", 1)}),
               FailsWith(absl::StatusCode::kUnavailable, "copy"));
   Settle();
   EXPECT_EQ(State(gang), JobState::kRunning);
@@ -170,7 +172,7 @@ TEST_F(Core, OutputsThatCouldNotBeStoredDoNotHideTheRealFailure) {
   const JobId gang = RunGang();
   Report(gang, 0, Phase::kFinished, Failure{.kind = FailureKind::kOutputsLost});
   Report(gang, 1, Phase::kFinished, Exit(3, 50));
-  EXPECT_EQ(CulpritOf(jobs_.at(gang).attempts[0])->grant.node, "b");
+  EXPECT_EQ(FirstFailedTask(jobs_.at(gang).attempts[0])->allocation.node, "b");
 }
 
 TEST_F(Core, ANodeIsForgottenOnlyWhenOfflineAndEmpty) {

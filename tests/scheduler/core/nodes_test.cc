@@ -23,7 +23,7 @@ class Nodes : public Scenario {
   }
 
   void Tell(const std::string& node, const Health& health) {
-    cluster_->nodes().Report(sessions_.at(node), health);
+    cluster_->nodes().Report(stream_ids_.at(node), health);
     Settle();
   }
 };
@@ -32,35 +32,36 @@ TEST_F(Nodes, AFailedGangWaitsBrieflyForItsSilentNodeAndIsRequeuedWhole) {
   const JobId gang = Start(2);
   Disconnect("a");
   Report(gang, 1, Phase::kFinished, Failure{.exit_code = 1});
-  Wait(kPatienceOfFailedGang - kMoment);
+  Wait(kFailedGangTimeout - kMoment);
   EXPECT_EQ(Attempts(gang), 1);
   Wait(kMoment);
   EXPECT_EQ(CauseOf(jobs_.at(gang).attempts[0]), Cause::kNodeLost);
   EXPECT_EQ(Placement(gang), "b:1 c:1");
 
-  ASSERT_OK(Connect(MakeMachine("a", 1), {{.id = {gang, 1, 0},
-                                           .status = {.phase = Phase::kFinished,
-                                                      .completed = true}}}));
+  ASSERT_OK(
+      Connect(MakeNodeInfo("a", 1),
+              {{.id = {gang, 1, 0},
+                .status = {.phase = Phase::kFinished, .completed = true}}}));
   EXPECT_TRUE(orders_.at(0).complete && orders_.at(0).assignments.empty());
   EXPECT_EQ(State(gang), JobState::kStarting);
 }
 
 TEST_F(Nodes, TheLateHelloOfAnEarlierStreamDoesNotReplaceTheLaterOne) {
-  Greeting greeting = {.agent_process = "the usual process",
-                       .stream_number = 2,
-                       .machine = MakeMachine("a", 1)};
-  ASSERT_OK(cluster_->nodes().Attach(SessionId{98}, greeting));
-  greeting.stream_number = 1;
-  EXPECT_THAT(cluster_->nodes().Attach(SessionId{99}, greeting),
+  Registration registration = {.agent_process = "the usual process",
+                               .stream_number = 2,
+                               .info = MakeNodeInfo("a", 1)};
+  ASSERT_OK(cluster_->nodes().Attach(StreamId{98}, registration));
+  registration.stream_number = 1;
+  EXPECT_THAT(cluster_->nodes().Attach(StreamId{99}, registration),
               FailsWith(absl::StatusCode::kUnavailable, "later stream"));
-  EXPECT_EQ(NodeNamed("a").session, SessionId{98});
+  EXPECT_EQ(NodeNamed("a").stream_id, StreamId{98});
 }
 
 TEST_F(Nodes, AJumpOfTheWallClockLosesNoNode) {
   Disconnect("a");
   now_.wall += absl::Hours(1);
   Settle();
-  EXPECT_FALSE(NodeNamed("a").standing.lost);
+  EXPECT_FALSE(NodeNamed("a").conditions.lost);
 }
 
 TEST_F(Nodes, WhenMostAreSilentTheSchedulerWaitsLongerButNotForEver) {
@@ -78,7 +79,7 @@ TEST_F(Nodes, AJobThatIsKnownToHaveCompletedIsNotRunAgain) {
   Report(job, 0, Phase::kExited);
   Disconnect("a");
   Wait(kTimeouts.node);
-  Wait((kResultsPatienceFactor - 1) * kTimeouts.node - kMoment);
+  Wait((kResultsTimeoutFactor - 1) * kTimeouts.node - kMoment);
   EXPECT_EQ(State(job), JobState::kStopping);
   Wait(kMoment);
   EXPECT_EQ(Attempts(job), 1);
@@ -113,7 +114,7 @@ TEST_F(Nodes, ABrokenGpuSetsItsNodeAsideAndItsJobMovesWithoutUsingARetry) {
   Tell("a", {.revision = 1, .broken_gpus = {{"a/0", "reported Xid 79"}}});
   Report(job, 0, Phase::kFinished, Failure{.exit_code = 1});
   EXPECT_EQ(Placement(job), "b:1");
-  EXPECT_THAT(NodeNamed("a").standing.set_aside.value(), HasSubstr("Xid 79"));
+  EXPECT_THAT(NodeNamed("a").conditions.set_aside.value(), HasSubstr("Xid 79"));
 }
 
 TEST_F(Nodes, ANodeThatCannotStartJobsIsSetAsideForItsProbation) {
@@ -124,7 +125,8 @@ TEST_F(Nodes, ANodeThatCannotStartJobsIsSetAsideForItsProbation) {
     Report(job, 0, Phase::kFinished,
            Failure{.kind = FailureKind::kNodeFault, .message = "no room"});
   }
-  EXPECT_THAT(NodeNamed("c").standing.set_aside.value(), HasSubstr("no room"));
+  EXPECT_THAT(NodeNamed("c").conditions.set_aside.value(),
+              HasSubstr("no room"));
   Wait(kTimeouts.probation);
   EXPECT_TRUE(NodeNamed("c").TakesWork());
 }
@@ -162,7 +164,7 @@ TEST_F(Nodes, AGangThatLosesAFinishedRanksNodeIsRequeued) {
   Disconnect("a");
   Wait(kTimeouts.node);
   Report(gang, 1, Phase::kFinished);
-  EXPECT_EQ(jobs_.at(gang).attempts[0].sequel, Sequel::kRequeue);
+  EXPECT_EQ(jobs_.at(gang).attempts[0].retry_decision, RetryDecision::kRequeue);
 }
 
 TEST_F(Nodes, AScriptThatFailsEverywhereSetsNoNodeAside) {
@@ -178,7 +180,7 @@ TEST_F(Nodes, ANodeThatFailsWhatSucceedsElsewhereIsSetAside) {
   const JobId witness = Start(1);
   ASSERT_EQ(Placement(witness), "b:1");
   Report(witness, 0, Phase::kFinished);
-  EXPECT_THAT(NodeNamed("a").standing.set_aside.value(),
+  EXPECT_THAT(NodeNamed("a").conditions.set_aside.value(),
               HasSubstr("jobs 1, 2, 3, 4, 5 failed"));
 }
 

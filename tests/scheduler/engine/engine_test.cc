@@ -144,8 +144,7 @@ TEST_F(EngineTest, AFailedCommitTakesWhatBuiltOnItAlongAndThenAllWorksAgain) {
 
 TEST_F(EngineTest, ASubmissionIsSeenWhereThePassHasPutIt) {
   ASSERT_OK(engine_->Call([](Cluster& cluster) {
-    return cluster.nodes().Attach(SessionId{1},
-                                  {.machine = MakeMachine("a", 1)});
+    return cluster.nodes().Attach(StreamId{1}, {.info = MakeNodeInfo("a", 1)});
   }));
   std::vector<JobState> states;
 

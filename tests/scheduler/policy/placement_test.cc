@@ -36,8 +36,9 @@ TEST_F(Placing, GangWaitsUntilEveryRankFitsAndSmallJobsDoNotStarveIt) {
   EXPECT_THAT(Why(small).summary, HasSubstr("behind job 2"));
   EXPECT_EQ(State(without_gpus), JobState::kStarting);
   ReportAll(first, Phase::kFinished);
-  EXPECT_EQ(
-      TaskOf(gang, 0).grant.gpus.size() + TaskOf(gang, 1).grant.gpus.size(), 4);
+  EXPECT_EQ(TaskOf(gang, 0).allocation.gpus.size() +
+                TaskOf(gang, 1).allocation.gpus.size(),
+            4);
   EXPECT_EQ(State(small), JobState::kQueued);
 }
 
@@ -78,13 +79,13 @@ TEST_F(Placing, DdpTakesAsFewNodesAsFitAndSpreadsEvenlyIfItCan) {
 TEST_F(Placing, TheDefaultShareShrinksRatherThanStrandAGpu) {
   AddNode("a", 4, 16, 64);
   const JobId quarter = Submit({.gpus = 1});
-  EXPECT_EQ(std::pair(TaskOf(quarter).grant.millicpus,
-                      TaskOf(quarter).grant.memory_bytes),
+  EXPECT_EQ(std::pair(TaskOf(quarter).allocation.millicpus,
+                      TaskOf(quarter).allocation.memory_bytes),
             std::pair(int64_t{4000}, 16 * kGiB));
   Submit({.procs_per_node = 2});
   Submit({.millicpus = 4000});
   for (int gpu = 0; gpu < 3; ++gpu)
-    EXPECT_EQ(TaskOf(Submit({.gpus = 1})).grant.millicpus, 2000);
+    EXPECT_EQ(TaskOf(Submit({.gpus = 1})).allocation.millicpus, 2000);
 }
 
 TEST_F(Placing, WhatCouldNeverFitIsRefusedWithWhatTheLargestNodeHas) {
@@ -120,13 +121,13 @@ TEST_F(Placing, AGangStaysUnderOneSwitchOrElseInOneRack) {
 }
 
 TEST_F(Placing, NvlinkPairsGoTogetherAndStayWhole) {
-  Machine machine = MakeMachine("a", 5);
+  NodeInfo info = MakeNodeInfo("a", 5);
   for (const auto& [from, to] : {std::pair(0, 2), {2, 0}, {1, 3}, {3, 1}})
-    machine.gpus[from].nvlinks = {to};
-  ASSERT_OK(Connect(machine));
+    info.gpus[from].nvlinks = {to};
+  ASSERT_OK(Connect(info));
   const auto indices = [&](int gpus) {
     std::vector<int> given;
-    for (const Gpu& gpu : TaskOf(Submit({.gpus = gpus})).grant.gpus)
+    for (const Gpu& gpu : TaskOf(Submit({.gpus = gpus})).allocation.gpus)
       given.push_back(gpu.index);
     return given;
   };
@@ -140,10 +141,10 @@ TEST_F(Placing, ModelMemoryAndLabelsNarrowTheChoice) {
        {std::tuple("a", "NVIDIA A100-SXM4", 40),
         {"b", "NVIDIA A10", 24},
         {"c", "NVIDIA H100", 80}}) {
-    Machine machine = MakeMachine(name, 1);
-    machine.gpus[0].model = model;
-    machine.gpus[0].memory_bytes = gib * kGiB;
-    ASSERT_OK(Connect(machine));
+    NodeInfo info = MakeNodeInfo(name, 1);
+    info.gpus[0].model = model;
+    info.gpus[0].memory_bytes = gib * kGiB;
+    ASSERT_OK(Connect(info));
   }
   Label("a", {{"room", "lab"}});
   EXPECT_EQ(Placement(Submit({.gpus = 1, .gpu_model = "v100, a10"})), "b:1");
@@ -164,9 +165,9 @@ TEST_F(Placing, ModelMemoryAndLabelsNarrowTheChoice) {
 TEST_F(Placing, NamesAndRuntimesNarrowTheChoice) {
   AddNode("a", 2);
   AddNode("b", 2);
-  Machine machine = MakeMachine("c", 1);
-  machine.runtimes = {kImageRuntime};
-  ASSERT_OK(Connect(machine));
+  NodeInfo info = MakeNodeInfo("c", 1);
+  info.runtimes = {kImageRuntime};
+  ASSERT_OK(Connect(info));
   EXPECT_EQ(Placement(Submit({.gpus = 1, .runtimes = {kImageRuntime}})), "c:1");
   EXPECT_EQ(Placement(Submit({.gpus = 1, .only_nodes = {"b"}})), "b:1");
   EXPECT_EQ(Placement(Submit({.gpus = 1, .avoid_nodes = {"b"}})), "a:1");
@@ -205,7 +206,7 @@ TEST_F(Placing, FractionsFillOneGpuBeforeTheNextAndNeverOverfillIt) {
   AddNode("a", 2);
   const auto gpu_of = [&](int share) {
     return TaskOf(Submit({.gpus = 1, .gpu_share = share}))
-        .grant.gpus.at(0)
+        .allocation.gpus.at(0)
         .index;
   };
   const int first = gpu_of(500);
@@ -254,16 +255,18 @@ class RandomHistory : public Scenario, public testing::WithParamInterface<int> {
 
   void CheckNothingIsGivenTwice() const {
     std::set<std::string> gpus;
-    std::map<std::string, Room> used;
+    std::map<std::string, Resources> used;
     for (const auto& [id, job] : jobs_) {
       if (job.LiveAttempt() == nullptr) continue;
       const size_t before = gpus.size();
       for (const Task& task : job.LiveAttempt()->tasks) {
-        for (const Gpu& gpu : task.grant.gpus) gpus.insert(gpu.uuid);
-        ASSERT_LE(used[task.grant.node].millicpus += task.grant.millicpus,
-                  nodes_.at(task.grant.node).machine.millicpus);
-        ASSERT_LE(used[task.grant.node].memory_bytes += task.grant.memory_bytes,
-                  nodes_.at(task.grant.node).machine.memory_bytes);
+        for (const Gpu& gpu : task.allocation.gpus) gpus.insert(gpu.uuid);
+        ASSERT_LE(
+            used[task.allocation.node].millicpus += task.allocation.millicpus,
+            nodes_.at(task.allocation.node).info.millicpus);
+        ASSERT_LE(used[task.allocation.node].memory_bytes +=
+                  task.allocation.memory_bytes,
+                  nodes_.at(task.allocation.node).info.memory_bytes);
       }
       ASSERT_EQ(gpus.size() - before, job.spec->demand.gpus);
     }
@@ -295,9 +298,9 @@ INSTANTIATE_TEST_SUITE_P(Seeds, RandomHistory, testing::Range(0, 30));
 TEST_F(Placing, AJobGoesWhereItsLargestInputIsButDoesNotWaitForThat) {
   AddNode("a", 1);
   AddNode("b", 1);
-  cluster_->nodes().Report(sessions_.at("a"),
+  cluster_->nodes().Report(stream_ids_.at("a"),
                            Health{.revision = 1, .cached_inputs = {"small"}});
-  cluster_->nodes().Report(sessions_.at("b"),
+  cluster_->nodes().Report(stream_ids_.at("b"),
                            Health{.revision = 1, .cached_inputs = {"large"}});
   JobSpec spec = Firm(1);
   spec.message = SpecOf(R"pb(inputs {

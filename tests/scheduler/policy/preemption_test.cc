@@ -20,7 +20,7 @@ TEST_F(Preempting, NobodyIsStoppedUnlessTheWholeJobThenFits) {
   EXPECT_TRUE(Waits(urgent));
   Finish(victim);
   EXPECT_TRUE(Runs(urgent));
-  EXPECT_EQ(LastAttempt(victim).sequel, Sequel::kRequeue);
+  EXPECT_EQ(LastAttempt(victim).retry_decision, RetryDecision::kRequeue);
 }
 
 TEST_F(Preempting, TheFewestAndLeastImportantGo) {

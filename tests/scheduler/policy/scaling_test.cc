@@ -17,39 +17,40 @@ class ScalingTest : public Scenario {
     Settle();
   }
 
-  std::vector<Rental> RentalsIn(Rental::Phase phase) const {
-    std::vector<Rental> found;
-    for (const auto& [name, rental] : rentals_) {
-      if (rental.phase == phase) found.push_back(rental);
+  std::vector<PoolMachine> MachinesIn(PoolMachine::Phase phase) const {
+    std::vector<PoolMachine> found;
+    for (const auto& [name, machine] : machines_) {
+      if (machine.phase == phase) found.push_back(machine);
     }
     return found;
   }
-  std::string Named(Rental::Phase phase) const {
-    return absl::StrJoin(
-        RentalsIn(phase), " ",
-        [](std::string* out, const Rental& rental) { *out += rental.node; });
+  std::string Named(PoolMachine::Phase phase) const {
+    return absl::StrJoin(MachinesIn(phase), " ",
+                         [](std::string* out, const PoolMachine& machine) {
+                           *out += machine.node;
+                         });
   }
-  std::string Ordered() const { return Named(Rental::Phase::kOrdered); }
-  std::string Deleting() const { return Named(Rental::Phase::kDeleting); }
+  std::string Ordered() const { return Named(PoolMachine::Phase::kOrdered); }
+  std::string Deleting() const { return Named(PoolMachine::Phase::kDeleting); }
 
   void Boot() {
-    for (const Rental& rental : RentalsIn(Rental::Phase::kOrdered))
-      AddNode(rental.node, rental.gpus);
+    for (const PoolMachine& machine : MachinesIn(PoolMachine::Phase::kOrdered))
+      AddNode(machine.node, machine.gpus);
   }
   void Refuse(const std::string& node, const std::string& words = "quota") {
-    cluster_->pools().ReportCreation(rentals_.at(node),
+    cluster_->pools().ReportCreation(machines_.at(node),
                                      absl::UnavailableError(words));
     Settle();
   }
   void Delete() {
-    for (const Rental& rental : RentalsIn(Rental::Phase::kDeleting))
-      cluster_->pools().ReportDeletion(rental, absl::OkStatus());
+    for (const PoolMachine& machine : MachinesIn(PoolMachine::Phase::kDeleting))
+      cluster_->pools().ReportDeletion(machine, absl::OkStatus());
     Settle();
   }
   void List(const std::set<std::string>& machines) {
     const Pool& pool = cluster_->state().pools.at("p");
     cluster_->pools().ReportMachines(
-        {static_cast<const PoolRecord&>(pool), {}, pool.rentals}, machines);
+        {static_cast<const PoolRecord&>(pool), {}, pool.machines}, machines);
     Settle();
   }
 };
@@ -175,8 +176,8 @@ TEST_F(ScalingTest, MachinesThatTurnOutTooSmallAreNotStartedAgain) {
   Wait(absl::Minutes(3));
   Delete();
   Restart();
-  EXPECT_TRUE(rentals_.empty());
-  EXPECT_THAT(Foresee(job).details.at(0), HasSubstr("64 GiB"));
+  EXPECT_TRUE(machines_.empty());
+  EXPECT_THAT(Forecast(job).details.at(0), HasSubstr("64 GiB"));
 }
 
 TEST_F(ScalingTest, AMachineThatNeverJoinsIsDeletedAndTriedAgainLaterEachTime) {
@@ -231,13 +232,13 @@ TEST_F(ScalingTest, AMachineCountsAsStartingUntilItCanRunJobs) {
   spec.demand.account = "ada";
   const JobId gang = SubmitSpec(spec);
   const auto arrive = [&](const std::string& name, const std::string& unfit) {
-    Machine machine = MakeMachine(name, 1);
-    machine.runs_as_owner = true;
-    CHECK_OK(Connect(machine));
-    cluster_->nodes().Report(sessions_.at(name), {.revision = 1,
-                                                  .unfit = unfit,
-                                                  .accounts = {"ada"},
-                                                  .knows_accounts = true});
+    NodeInfo info = MakeNodeInfo(name, 1);
+    info.runs_as_owner = true;
+    CHECK_OK(Connect(info));
+    cluster_->nodes().Report(stream_ids_.at(name), {.revision = 1,
+                                                    .unfit = unfit,
+                                                    .accounts = {"ada"},
+                                                    .knows_accounts = true});
     Settle();
   };
   arrive("p-1", "");
@@ -315,7 +316,7 @@ TEST_F(ScalingTest, ARemovedPoolDrainsAndStaysUntilNoMachineIsListed) {
 TEST_F(ScalingTest, ANameOfAPoolIsOnlyForTheMachineThatItAskedFor) {
   AddNode("p-1", 0);
   SetPool({.max_nodes = 2, .gpus = 1});
-  EXPECT_THAT(Connect(MakeMachine("p-2", 1)),
+  EXPECT_THAT(Connect(MakeNodeInfo("p-2", 1)),
               FailsWith(absl::StatusCode::kAlreadyExists, "pool"));
   SubmitSpec(Firm(1));
   List({"p-1"});
@@ -330,22 +331,22 @@ class RandomScalingTest : public ScalingTest,
   int Below(int bound) { return static_cast<int>(random_() % bound); }
 
   void TendCloud(bool is_faulty) {
-    for (const auto& [name, rental] : std::map(rentals_)) {
+    for (const auto& [name, machine] : std::map(machines_)) {
       if (is_faulty && Below(2) == 0) continue;
       const bool fails = is_faulty && Below(5) == 0;
-      if (rental.phase == Rental::Phase::kOrdered) {
+      if (machine.phase == PoolMachine::Phase::kOrdered) {
         // One that is said to have failed may exist all the same.
         if (!fails || Below(2) == 0) cloud_.insert(name);
         cluster_->pools().ReportCreation(
-            rental, fails ? absl::UnavailableError("no") : absl::OkStatus());
-      } else if (rental.phase == Rental::Phase::kDeleting && !fails) {
+            machine, fails ? absl::UnavailableError("no") : absl::OkStatus());
+      } else if (machine.phase == PoolMachine::Phase::kDeleting && !fails) {
         cloud_.erase(name);
-        cluster_->pools().ReportDeletion(rental, absl::OkStatus());
+        cluster_->pools().ReportDeletion(machine, absl::OkStatus());
       } else if (const auto node = cluster_->state().nodes.find(name);
-                 !fails && rental.phase != Rental::Phase::kDeleting &&
+                 !fails && machine.phase != PoolMachine::Phase::kDeleting &&
                  (node == cluster_->state().nodes.end() ||
                   !node->second.IsOnline())) {
-        Connect(MakeMachine(name, rental.gpus)).IgnoreError();
+        Connect(MakeNodeInfo(name, machine.gpus)).IgnoreError();
       }
       Settle();
     }
@@ -365,10 +366,11 @@ class RandomScalingTest : public ScalingTest,
 
   void CheckInvariants() const {
     for (const std::string& machine : cloud_)
-      ASSERT_TRUE(rentals_.contains(machine)) << machine << " has leaked";
-    ASSERT_LE(rentals_.size(), 7);
-    for (const Rental& rental : RentalsIn(Rental::Phase::kDeleting)) {
-      const auto node = cluster_->state().nodes.find(rental.node);
+      ASSERT_TRUE(machines_.contains(machine)) << machine << " has leaked";
+    ASSERT_LE(machines_.size(), 7);
+    for (const PoolMachine& machine :
+         MachinesIn(PoolMachine::Phase::kDeleting)) {
+      const auto node = cluster_->state().nodes.find(machine.node);
       ASSERT_TRUE(node == cluster_->state().nodes.end() ||
                   (node->second.tasks.empty() && !node->second.TakesWork()));
     }
@@ -383,10 +385,10 @@ TEST_P(RandomScalingTest, NoMachineLeaksEveryJobRunsAndThePoolsEndEmpty) {
   SetPool({.max_nodes = 3, .price = 8, .gpus = 8});
   SetPool({.name = "q", .max_nodes = 4, .price = 1, .gpus = 2});
   for (int step = 0; step < 150; ++step) {
-    const size_t machines = rentals_.size();
+    const size_t machines = machines_.size();
     const bool had_waiters = !cluster_->state().waiting.empty();
     Wait(absl::Seconds(Below(100)));
-    if (rentals_.size() > machines) {
+    if (machines_.size() > machines) {
       ASSERT_TRUE(had_waiters || !cluster_->state().waiting.empty());
     }
     if (Below(3) == 0) {
@@ -401,7 +403,7 @@ TEST_P(RandomScalingTest, NoMachineLeaksEveryJobRunsAndThePoolsEndEmpty) {
     ASSERT_NO_FATAL_FAILURE(CheckInvariants());
   }
   for (int step = 0;
-       step < 2000 && !(cluster_->state().jobs.empty() && rentals_.empty());
+       step < 2000 && !(cluster_->state().jobs.empty() && machines_.empty());
        ++step) {
     Wait(absl::Seconds(20));
     TendCloud(/*is_faulty=*/false);

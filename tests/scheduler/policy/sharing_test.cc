@@ -23,7 +23,7 @@ TEST_F(Sharing, OnlyPreemptibleJobsBorrowAndNoneGoesPastTheCeiling) {
   EXPECT_EQ(Why(firm).kind, WaitReason::Kind::kQueueLimit);
   EXPECT_THAT(Why(firm).summary,
               HasSubstr("only --preemptible jobs may borrow"));
-  EXPECT_EQ(Foresee(firm).starts_now_with.at(0), "--preemptible");
+  EXPECT_EQ(Forecast(firm).starts_now_with.at(0), "--preemptible");
   EXPECT_TRUE(Runs(SubmitSpec(Preemptible(2, "vision"))));
   EXPECT_THAT(Why(SubmitSpec(Preemptible(1, "vision"))).summary,
               HasSubstr("has a ceiling of 4"));
@@ -111,9 +111,9 @@ TEST_F(Sharing, AJobBehindOneThatWaitsForTheCeilingIsToldSo) {
   SetQueue({.name = "speech", .gpus = 4, .max_gpus = 4});
   SubmitSpec(Firm(2, "speech"));
   SubmitSpec(Firm(4, "speech"));
-  const Prospects prospects = Foresee(SubmitSpec(Firm(1, "speech")));
-  EXPECT_EQ(prospects.starts_in, std::nullopt);
-  EXPECT_THAT(prospects.details.at(0),
+  const WaitForecast forecast = Forecast(SubmitSpec(Firm(1, "speech")));
+  EXPECT_EQ(forecast.starts_in, std::nullopt);
+  EXPECT_THAT(forecast.details.at(0),
               HasSubstr("may still hold is kept for that job"));
 }
 
@@ -121,9 +121,9 @@ TEST_F(Sharing, AnArrayAtItsThrottleIsAheadOfNobody) {
   JobSpec array = For(absl::Hours(1), Firm(4));
   array.array = ArrayShape::Parse("0-99999%2").value();
   SubmitSpec(array);
-  const Prospects prospects = Foresee(SubmitSpec(Firm(1)));
-  EXPECT_EQ(prospects.jobs_ahead, 0);
-  EXPECT_EQ(prospects.starts_in, absl::Hours(1));
+  const WaitForecast forecast = Forecast(SubmitSpec(Firm(1)));
+  EXPECT_EQ(forecast.jobs_ahead, 0);
+  EXPECT_EQ(forecast.starts_in, absl::Hours(1));
 }
 
 TEST_F(Sharing, AQueueGivesAndBoundsTimeLimits) {
@@ -200,11 +200,11 @@ TEST_F(Sharing, OnlyJobsThatEndInTimeFillTheGapBeforeAGang) {
   const JobId in_time = SubmitSpec(For(absl::Hours(3), Firm(1)));
   EXPECT_TRUE(Waits(endless) && Waits(too_long) && Runs(in_time));
 
-  EXPECT_EQ(Foresee(gang).starts_in, absl::Hours(4));
-  const Prospects prospects = Foresee(too_long);
-  EXPECT_THAT(prospects.first_ahead, ElementsAre(gang, endless));
-  EXPECT_EQ(prospects.starts_in, absl::Hours(5));
-  EXPECT_EQ(prospects.starts_now_with.at(0), "--time-limit 3h59m");
+  EXPECT_EQ(Forecast(gang).starts_in, absl::Hours(4));
+  const WaitForecast forecast = Forecast(too_long);
+  EXPECT_THAT(forecast.first_ahead, ElementsAre(gang, endless));
+  EXPECT_EQ(forecast.starts_in, absl::Hours(5));
+  EXPECT_EQ(forecast.starts_now_with.at(0), "--time-limit 3h59m");
 
   Finish(in_time);
   Finish(running);
@@ -213,9 +213,9 @@ TEST_F(Sharing, OnlyJobsThatEndInTimeFillTheGapBeforeAGang) {
 
 TEST_F(Sharing, NoStartIsEstimatedBehindAJobWithoutALimit) {
   SubmitSpec(Firm(5));
-  const Prospects prospects = Foresee(SubmitSpec(Firm(8)));
-  EXPECT_EQ(prospects.starts_in, std::nullopt);
-  EXPECT_EQ(prospects.starts_now_with.at(0), "--gpus 3");
+  const WaitForecast forecast = Forecast(SubmitSpec(Firm(8)));
+  EXPECT_EQ(forecast.starts_in, std::nullopt);
+  EXPECT_EQ(forecast.starts_now_with.at(0), "--gpus 3");
 }
 
 TEST_F(Sharing, APreemptibleJobFillsReservedRoomAndYieldsItInTime) {
@@ -223,7 +223,7 @@ TEST_F(Sharing, APreemptibleJobFillsReservedRoomAndYieldsItInTime) {
   const JobId gang = SubmitSpec(Firm(8));
   const JobId filler = SubmitSpec(Preemptible(3));
   EXPECT_TRUE(Runs(filler));
-  EXPECT_EQ(Foresee(gang).starts_in, absl::Hours(1));
+  EXPECT_EQ(Forecast(gang).starts_in, absl::Hours(1));
   Finish(running);
   ASSERT_THAT(Stopping(), ElementsAre(filler));
   Finish(filler);

@@ -19,7 +19,7 @@ Replay ReplayWithDefaults(const Workload& workload) {
 
 TEST(Replaying, ARestartCostsFortySecondsOrSixtyAboveEightGpus) {
   for (const auto& [gpus, cost] : {std::pair(8, 40), {9, 60}}) {
-    Workload workload = {.nodes = {MakeMachine("a", gpus)}};
+    Workload workload = {.nodes = {MakeNodeInfo("a", gpus)}};
     AddJob(workload, 0, 10'000, Preemptible(gpus));
     AddJob(workload, 5000, 100, Preemptible(1));
     const Summary summary = Summarise(workload, ReplayWithDefaults(workload));
@@ -30,15 +30,15 @@ TEST(Replaying, ARestartCostsFortySecondsOrSixtyAboveEightGpus) {
 }
 
 TEST(Replaying, FifoLetsNothingPassWithinAQueue) {
-  Workload workload = {.nodes = {MakeMachine("a", 2)},
+  Workload workload = {.nodes = {MakeNodeInfo("a", 2)},
                        .queues = {{.name = "other"}}};
   AddJob(workload, 0, 100, Preemptible(1));
   AddJob(workload, 1, 100, Preemptible(2));
   AddJob(workload, 2, 1, Preemptible(1));
   AddJob(workload, 3, 1, Preemptible(1, "other"));
   const Replay replay = RunReplay(workload, std::make_unique<FifoPolicy>());
-  EXPECT_EQ(replay.fates[2].end, absl::Seconds(201));
-  EXPECT_EQ(replay.fates[3].end, absl::Seconds(4));
+  EXPECT_EQ(replay.replayed_jobs[2].end, absl::Seconds(201));
+  EXPECT_EQ(replay.replayed_jobs[3].end, absl::Seconds(4));
 }
 
 // Short jobs keep coming for ten days, a little faster than they can be served.
@@ -55,7 +55,7 @@ class UnderAFlood : public testing::TestWithParam<bool> {
              Spec(1));
   }
 
-  Workload workload_ = {.nodes = {MakeMachine("a", 2), MakeMachine("b", 2)}};
+  Workload workload_ = {.nodes = {MakeNodeInfo("a", 2), MakeNodeInfo("b", 2)}};
 };
 
 TEST_P(UnderAFlood, NeitherAGangNorALongJobStarves) {
@@ -63,32 +63,32 @@ TEST_P(UnderAFlood, NeitherAGangNorALongJobStarves) {
   AddJob(workload_, 3000, 24 * 3600, Spec(1));
   Flood();
   const Replay replay = ReplayWithDefaults(workload_);
-  EXPECT_LT(replay.fates[0].end, absl::Hours(24));
-  EXPECT_LT(replay.fates[1].end, absl::Hours(5 * 24));
+  EXPECT_LT(replay.replayed_jobs[0].end, absl::Hours(24));
+  EXPECT_LT(replay.replayed_jobs[1].end, absl::Hours(5 * 24));
 }
 
 INSTANTIATE_TEST_SUITE_P(PreemptibleOrNot, UnderAFlood, testing::Bool());
 
 TEST(Replaying, AGangGetsItsTurnAmongJobsThatKeepPreemptingEachOther) {
-  Workload workload = {.nodes = {MakeMachine("a", 8)}};
+  Workload workload = {.nodes = {MakeNodeInfo("a", 8)}};
   AddJob(workload, 500, 100, Preemptible(8));
   for (int64_t time = 0; time < 86'400; time += 60)
     AddJob(workload, time, 3000, Preemptible(1));
-  EXPECT_LT(ReplayWithDefaults(workload).fates[0].end, absl::Hours(7));
+  EXPECT_LT(ReplayWithDefaults(workload).replayed_jobs[0].end, absl::Hours(7));
 }
 
 TEST(Replaying, AGangThatWaitsForAServiceDoesNotLetOthersStarve) {
-  Workload workload = {.nodes = {MakeMachine("a", 2)}};
+  Workload workload = {.nodes = {MakeNodeInfo("a", 2)}};
   AddJob(workload, 0, 30 * 86'400, Firm(1));
   AddJob(workload, 0, 3 * 3600, Preemptible(1));
   AddJob(workload, 1, 100, Preemptible(2));
   for (int64_t time = 0; time < 3 * 86'400; time += 400)
     AddJob(workload, time, 500, Preemptible(1));
-  EXPECT_LT(ReplayWithDefaults(workload).fates[1].end, absl::Hours(24));
+  EXPECT_LT(ReplayWithDefaults(workload).replayed_jobs[1].end, absl::Hours(24));
 }
 
 TEST(Replaying, WeeksOfOverloadDoNotMakeShortJobsWaitTheirTurn) {
-  Workload workload = {.nodes = {MakeMachine("a", 8), MakeMachine("b", 8)}};
+  Workload workload = {.nodes = {MakeNodeInfo("a", 8), MakeNodeInfo("b", 8)}};
   constexpr int kLongJobs = 100;
   for (int count = 0; count < kLongJobs; ++count)
     AddJob(workload, 0, 5 * 86'400, Preemptible(1));
@@ -96,7 +96,7 @@ TEST(Replaying, WeeksOfOverloadDoNotMakeShortJobsWaitTheirTurn) {
     AddJob(workload, day * 86'400, 300, Preemptible(1));
   const Replay replay = ReplayWithDefaults(workload);
   for (size_t place = kLongJobs; place < workload.jobs.size(); ++place)
-    EXPECT_LT(replay.fates[place].end - workload.jobs[place].submit,
+    EXPECT_LT(replay.replayed_jobs[place].end - workload.jobs[place].submit,
               absl::Hours(1));
 }
 

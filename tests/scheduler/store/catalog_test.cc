@@ -1,6 +1,6 @@
 #include "muster/store/v1/records.pb.h"
+#include "scheduler/store/checksum.h"
 #include "scheduler/store/records.h"
-#include "scheduler/store/seal.h"
 #include "tests/scheduler/store/test_database.h"
 
 namespace muster::scheduler {
@@ -12,7 +12,7 @@ TEST_P(CatalogTest, EachDataSetIsListedByItsLatestPresentVersionInByteOrder) {
   std::vector<Dataset> datasets = {
       {"birds", 1}, {"birds", 2}, {"birds", 3}, {"Zebras", 1}, {"gone", 1}};
   ASSERT_OK(catalog_->PutDatasets(datasets));
-  datasets[2].standing = datasets[4].standing = Dataset::Standing::kRemoved;
+  datasets[2].state = datasets[4].state = Dataset::State::kRemoved;
   ASSERT_OK(catalog_->PutDatasets(datasets));
 
   const std::vector<Dataset> listed = catalog_->ListDatasets("", 10).value();
@@ -28,7 +28,8 @@ TEST(DatasetRecord, OneFromBeforeThereWereReadersStaysOpenToAll) {
   store::v1::Dataset old;
   old.set_name("birds");
   old.set_version(1);
-  EXPECT_TRUE(DecodeDataset(Seal(old)).value().readers.everyone);
+  EXPECT_TRUE(
+      DecodeDataset(SerializeWithChecksum(old)).value().readers.everyone);
   EXPECT_FALSE(
       DecodeDataset(EncodeDataset({"birds", 1})).value().readers.everyone);
 }
@@ -66,9 +67,9 @@ TEST_P(CatalogTest, AccessSessionsAndTheHorizonComeBack) {
   using Kind = AccessRecord::Kind;
   const std::string bytes("\0\1\xff", 3);
   ASSERT_OK(catalog_->PutAccess(std::vector<AccessRecord>{
-      {Kind::kMember, "a", "old"}, {Kind::kSecret, "a", "secret"}}));
+      {Kind::kUser, "a", "old"}, {Kind::kSecret, "a", "secret"}}));
   ASSERT_OK(catalog_->PutAccess(std::vector<AccessRecord>{
-      {Kind::kMember, "a", bytes}, {Kind::kSecret, "a"}}));
+      {Kind::kUser, "a", bytes}, {Kind::kSecret, "a"}}));
   ASSERT_OK(catalog_->AddSession({"kept", "key", "token"}));
   ASSERT_OK(catalog_->AddSession({"dropped", "key", "token"}));
   ASSERT_OK(catalog_->RemoveSession("dropped"));

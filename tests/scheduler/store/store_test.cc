@@ -27,19 +27,19 @@ class StoreTest : public OnEitherDatabase {
 };
 
 TEST_P(StoreTest, ARunningJobComesBackWhole) {
-  const Machine machine = MakeMachine("a", 2);
-  const Standing standing = {true,
-                             "drained",
-                             "set aside",
-                             true,
-                             {{"a/0", "withheld"}},
-                             {{"a/1", "broken"}}};
+  const NodeInfo info = MakeNodeInfo("a", 2);
+  const NodeConditions conditions = {true,
+                                     "drained",
+                                     "set aside",
+                                     true,
+                                     {{"a/0", "withheld"}},
+                                     {{"a/1", "broken"}}};
   const Failure failure = {FailureKind::kSignalled, 0, 139, "words",
                            absl::FromUnixNanos(123)};
   Job job = QueuedJob(7);
   job.spec = std::make_shared<const JobSpec>(SpecOf("gpus: 2 cpus: 4"));
   job.attempts = {
-      {.tasks = {{{"a", machine.gpus, 4000, kGiB, 3},
+      {.tasks = {{{"a", info.gpus, 4000, kGiB, 3},
                   0,
                   {Phase::kFailing, failure, "outputs", {"a note"}}}},
        .goal = Goal::kStop,
@@ -47,15 +47,15 @@ TEST_P(StoreTest, ARunningJobComesBackWhole) {
        .master_port = 20001,
        .start_time = absl::FromUnixSeconds(2)}};
   ASSERT_OK(
-      Commit({.jobs = {job, CancelledJob(8)}, .nodes = {{machine, standing}}}));
+      Commit({.jobs = {job, CancelledJob(8)}, .nodes = {{info, conditions}}}));
   const std::string cluster_id = store_->cluster_id();
   Reopen();
 
   const SavedState saved = store_->Load().value();
   EXPECT_EQ(store_->cluster_id(), cluster_id);
   EXPECT_EQ(saved.last_job_id, JobId{8});
-  EXPECT_EQ(saved.nodes.at(0).machine, machine);
-  EXPECT_EQ(saved.nodes.at(0).standing, standing);
+  EXPECT_EQ(saved.nodes.at(0).info, info);
+  EXPECT_EQ(saved.nodes.at(0).conditions, conditions);
   ASSERT_EQ(saved.live_jobs.size(), 1);
   const Job& loaded = saved.live_jobs[0];
   const Attempt& attempt = loaded.attempts.at(0);
@@ -63,13 +63,13 @@ TEST_P(StoreTest, ARunningJobComesBackWhole) {
                      attempt.start_time),
             std::tuple(Goal::kStop, "a.lan", 20001, absl::FromUnixSeconds(2)));
   const Task& task = attempt.tasks.at(0);
-  EXPECT_EQ(std::tie(task.grant.node, task.grant.millicpus,
-                     task.grant.memory_bytes, task.status.phase),
+  EXPECT_EQ(std::tie(task.allocation.node, task.allocation.millicpus,
+                     task.allocation.memory_bytes, task.status.phase),
             std::tuple("a", 4000, kGiB, Phase::kFailing));
   EXPECT_THAT(task.status.notes, ElementsAre("a note"));
   EXPECT_EQ(loaded.spec->demand, (Demand{.gpus = 2, .millicpus = 4000}));
-  EXPECT_EQ(loaded.attempts.at(0).tasks.at(0).grant.gpus, machine.gpus);
-  EXPECT_EQ(CulpritOf(loaded.attempts.at(0))->status.failure->rank, 0);
+  EXPECT_EQ(loaded.attempts.at(0).tasks.at(0).allocation.gpus, info.gpus);
+  EXPECT_EQ(FirstFailedTask(loaded.attempts.at(0))->status.failure->rank, 0);
 }
 
 TEST_P(StoreTest, ARunningJobIsReadOnceBetweenItsCommits) {
@@ -187,24 +187,25 @@ TEST_P(StoreTest, ALargeCommitIsWholeOrNothing) {
 
 TEST_P(StoreTest, PoolsComeBackWithTheMachinesThatAreStillPaidFor) {
   PoolRecord pool = {{.name = "p", .settings = {{"size", "big"}}, .price = 2}};
-  pool.seen = MakeMachine("", 2);
-  const Rental live = {.node = "p-1", .start_time = absl::FromUnixSeconds(9)};
-  Rental ended = {.node = "p-1", .start_time = absl::FromUnixSeconds(1)};
-  ASSERT_OK(Commit({.pools = {pool, {{.name = "q"}}}, .rentals = {ended}}));
+  pool.seen = MakeNodeInfo("", 2);
+  const PoolMachine live = {.node = "p-1",
+                            .start_time = absl::FromUnixSeconds(9)};
+  PoolMachine ended = {.node = "p-1", .start_time = absl::FromUnixSeconds(1)};
+  ASSERT_OK(Commit({.pools = {pool, {{.name = "q"}}}, .machines = {ended}}));
   ended.end_time = absl::FromUnixSeconds(5);
-  ASSERT_OK(Commit({.removed_pools = {"q"}, .rentals = {ended, live}}));
+  ASSERT_OK(Commit({.removed_pools = {"q"}, .machines = {ended, live}}));
   Reopen();
 
   const SavedState saved = store_->Load().value();
   ASSERT_EQ(saved.pools.size(), 1);
   EXPECT_EQ(saved.pools[0].seen, pool.seen);
   EXPECT_EQ(saved.pools[0].settings, pool.settings);
-  ASSERT_EQ(saved.rentals.size(), 1);
-  EXPECT_EQ(saved.rentals[0].start_time, live.start_time);
+  ASSERT_EQ(saved.machines.size(), 1);
+  EXPECT_EQ(saved.machines[0].start_time, live.start_time);
   for (const auto& [since, expected] : {std::pair(5, 2), {6, 1}}) {
     int count = 0;
-    ASSERT_OK(catalog_->ForEachRental(absl::FromUnixSeconds(since),
-                                      [&](const Rental&) { ++count; }));
+    ASSERT_OK(catalog_->ForEachPoolMachine(
+        absl::FromUnixSeconds(since), [&](const PoolMachine&) { ++count; }));
     EXPECT_EQ(count, expected);
   }
 }
