@@ -52,7 +52,7 @@ target_compile_options(nvml_stand_in PRIVATE -fno-sanitize=all)
 muster_test(agent_test
   SOURCES
     agent/discovery/discovery_test.cc agent/environments/rdma_test.cc agent/reconciler_test.cc
-    agent/saves/rest_detector_test.cc
+    agent/saves/rest_detector_test.cc agent/tasks/assignment_test.cc
     agent/supervisor/checkpoint_freezer_test.cc agent/supervisor/memory_guard_test.cc
   LINKS muster_reconciler muster_tasks)
 add_dependencies(agent_test nvml_stand_in)

@@ -21,6 +21,8 @@ class ExecProcesses {
     processes_[pid] = {std::move(connection), is_step};
   }
 
+  int64_t size() const { return std::ssize(processes_); }
+
   // Adds their connections.
   void Watch(std::vector<pollfd>& watched) const;
   // Passes signals on to steps. Ends the processes whose connections are

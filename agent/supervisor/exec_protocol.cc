@@ -9,6 +9,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "agent/supervisor/control_socket.h"
+#include "common/base/file.h"
 #include "common/base/status.h"
 #include "common/base/unique_fd.h"
 #include "common/base/units.h"
@@ -69,7 +70,7 @@ absl::StatusOr<ExecRequest> ReadExecRequest(std::vector<UniqueFd> descriptors) {
     return absl::ResourceExhaustedError(
         "the supervisor has no descriptors left");
   ASSIGN_OR_RETURN(const std::string text,
-                   ReadAt(descriptors[0].get(), 0, 64 * kMiB, "the request"));
+                   ReadAt(descriptors[0].get(), 0, 4 * kMiB, "the request"));
   ExecRequest request = {.input = std::move(descriptors[1]),
                          .output = std::move(descriptors[2]),
                          .error = std::move(descriptors[3])};

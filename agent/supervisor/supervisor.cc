@@ -41,6 +41,9 @@ constexpr milliseconds kKillAgainAfter(50);
 constexpr milliseconds kAbandonedGrace(2000);
 // For events, where there is no inotify to tell of them.
 constexpr milliseconds kLookInterval(200);
+// Connections of the task that have yet to ask for a step. It must not be able
+// to use up the descriptors that it takes to stop it.
+constexpr size_t kMostStepRequests = 64;
 constexpr off_t kSpareBytes = 65536;
 // Waking for each of a flood of events would take a core. After this many in a
 // row, each within the pause of the one before, they are read in batches.
@@ -203,14 +206,15 @@ absl::Status Supervisor::ListenForSteps() {
 }
 
 // The task may ask for a step, and for nothing else that an agent may.
-void Supervisor::HearFromTask(UniqueFd& connection) {
+bool Supervisor::HearFromTask(UniqueFd& connection) {
   Received received = ReceiveMessages(connection);
   if (received.messages.starts_with(kExecMessage)) {
     Admit(std::move(connection), std::move(received.descriptors),
           /*is_step=*/true);
-  } else if (received.closed || !received.messages.empty()) {
-    connection.Close();
+    return true;
   }
+  if (received.closed || !received.messages.empty()) connection.Close();
+  return false;
 }
 
 void Supervisor::Admit(UniqueFd connection, std::vector<UniqueFd> descriptors,
@@ -229,6 +233,10 @@ void Supervisor::Admit(UniqueFd connection, std::vector<UniqueFd> descriptors,
                      ReadExecRequest(std::move(descriptors)));
     if (is_step && (!request.step || request.command.empty()))
       return absl::InvalidArgumentError("no command was given");
+    if (is_step && exec_processes_.size() >= sysconf(_SC_OPEN_MAX) / 2)
+      return absl::ResourceExhaustedError(
+          "this node runs as many of the job's tasks as it can; start fewer at "
+          "once");
     // A script may run steps in its grace, to clean up.
     if (is_step ? first_kill_.has_value() : kill_at_ || progress_.failure)
       return absl::AbortedError("the job is being stopped");
@@ -303,7 +311,11 @@ void Supervisor::WaitForEvents() {
     if ((event++)->revents != 0) HearFrom(agent);
   }
   if (event->revents != 0) step_requests_.push_back(Accept(step_listener_));
-  for (UniqueFd& connection : step_requests_) HearFromTask(connection);
+  if (step_requests_.size() > kMostStepRequests) step_requests_.front().Close();
+  // One at a time, so that the limits are enforced in between.
+  for (UniqueFd& connection : step_requests_) {
+    if (HearFromTask(connection)) break;
+  }
   ServeExecRequests();
   for (auto* connections : {&agents_, &step_requests_})
     std::erase_if(*connections, [](const UniqueFd& fd) { return !fd.valid(); });

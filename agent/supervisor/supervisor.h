@@ -46,7 +46,8 @@ class Supervisor {
   absl::Status Confine(absl::FunctionRef<absl::Status()> start);
   void HearFrom(UniqueFd& agent);
   absl::Status ListenForSteps();
-  void HearFromTask(UniqueFd& connection);
+  // Returns whether it has asked.
+  bool HearFromTask(UniqueFd& connection);
   void Admit(UniqueFd connection, std::vector<UniqueFd> descriptors,
              bool is_step);
   void ServeExecRequests();

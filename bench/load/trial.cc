@@ -129,8 +129,8 @@ class Trial {
     for (v1::StreamLogsResponse chunk; stream->Read(&chunk);) {
       for (const std::string_view line :
            absl::StrSplit(chunk.data(), '\n', absl::SkipEmpty()))
-        delays.push_back(SteadyNow() - absl::FromUnixMicros(std::strtoll(
-                                           line.data(), nullptr, 10)));
+        delays.push_back(SteadyNow() -
+                         absl::FromUnixMicros(std::stoll(std::string(line))));
     }
     return delays;
   }

@@ -162,7 +162,9 @@ std::string RenderJob(const v1::Job& job,
   add("Exit code", job.has_exit_code() ? absl::StrCat(job.exit_code()) : "");
   for (const std::vector<Cell>& row : OriginOf(spec, reported))
     add(row[0].text.c_str(), row[1]);
+  add("Experiment", job.experiment());
   add("Owner", job.owner());
+  add("Queue", spec.queue());
   std::set<std::string> secrets(spec.secrets().begin(), spec.secrets().end());
   secrets.insert(spec.own_secret_names().begin(),
                  spec.own_secret_names().end());
@@ -193,12 +195,15 @@ std::string RenderJob(const v1::Job& job,
                   : "");
   add("Not before", spec.has_begin_time() ? LocalTime(spec.begin_time()) : "");
   // These have rows of their own, or show in the attempts.
-  const std::set<std::string_view> shown = {
-      "name",  "array",  "begin", "env",
-      "param", "secret", "hold",  job.attempts().empty() ? "" : "gpus"};
+  std::set<std::string_view> shown = {"name",  "experiment", "queue",
+                                      "array", "begin",      "env",
+                                      "param", "secret",     "hold"};
+  if (!job.attempts().empty())
+    shown.insert({"gpus", "nodes", "ddp", "procs_per_node", "cpus", "memory"});
   for (const OptionField& option : OptionFields()) {
     if (shown.contains(option.name)) continue;
     const std::string typed = absl::StrJoin(TypedValues(option, spec), ", ");
+    if (typed == option.about->default_value()) continue;
     add(option.about->label().c_str(),
         !typed.empty() && option.about->value_name().empty() ? "yes" : typed);
   }

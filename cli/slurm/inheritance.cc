@@ -1,16 +1,10 @@
 #include "cli/slurm/inheritance.h"
 
-#include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <csignal>
 
 #include "absl/strings/match.h"
 #include "common/base/text.h"
-#include "common/base/unique_fd.h"
 
 namespace muster::slurm {
 namespace {

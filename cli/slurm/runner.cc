@@ -137,7 +137,7 @@ absl::StatusOr<int> RunScript(const Allocation& allocation,
   files.Redirect(options);
   const steps::v1::Inheritance& inherited = allocation.batch.inheritance();
   if (inherited.has_umask()) options.umask = inherited.umask();
-  options.limits = {inherited.limits().begin(), inherited.limits().end()};
+  options.limits.emplace(inherited.limits().begin(), inherited.limits().end());
   const pid_t pid = Spawn(options);
   if (pid < 0)
     return Refusal(ErrnoError("execute", "the script").message(),
@@ -245,6 +245,9 @@ absl::StatusOr<int> EnterJob(const Words& srun_words) {
   Variables variables = allocation.ScriptVariables();
   if (const std::string terminal = GetEnv("TERM"); !terminal.empty())
     variables["TERM"] = terminal;
+  // srun passes its own on to its tasks.
+  for (const auto& [resource, soft] : allocation.batch.inheritance().limits())
+    SetSoftLimit(resource, soft);
   const pid_t pid = SpawnBeside(argv, variables);
   if (pid < 0) return ErrnoError("execute", argv.front());
   // Both get the terminal's signals and the hang-up, and it is srun's to react.

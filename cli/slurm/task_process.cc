@@ -1,12 +1,9 @@
 #include "cli/slurm/task_process.h"
 
-#include <fcntl.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -97,29 +94,13 @@ int ExitStatusOf(int wait_status) {
 
 pid_t SpawnBeside(std::vector<std::string> argv, const Variables& variables) {
   const Path program = FindProgram(argv.front(), variables.at("PATH"), ".");
-  std::vector<std::string> entries = EntriesOf(variables);
-  const auto pointers = [](std::vector<std::string>& texts) {
-    std::vector<char*> all(texts.size() + 1);
-    std::ranges::transform(texts, all.begin(),
-                           [](std::string& text) { return text.data(); });
-    return all;
-  };
-  sigset_t signals;
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigfillset(&signals);
-  posix_spawnattr_setsigdefault(&attributes, &signals);
-  sigemptyset(&signals);
-  posix_spawnattr_setsigmask(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes,
-                           POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
-  pid_t pid = -1;
-  const int error =
-      posix_spawn(&pid, program.c_str(), nullptr, &attributes,
-                  pointers(argv).data(), pointers(entries).data());
-  posix_spawnattr_destroy(&attributes);
-  errno = error;
-  return error == 0 ? pid : -1;
+  return Spawn({.program = program,
+                .argv = std::move(argv),
+                .environment = EntriesOf(variables),
+                .output_fd = STDOUT_FILENO,
+                .error_fd = STDERR_FILENO,
+                .input_fd = STDIN_FILENO,
+                .in_own_session = false});
 }
 
 }  // namespace muster::slurm

@@ -117,6 +117,7 @@ void EmitJob(const JobRequest& request, std::span<const JobRequest> pipeline,
   for (const std::string& word : spec.command())
     out << YAML::DoubleQuoted << word;
   out << YAML::EndSeq;
+  put(spec.gpus() == 0, "gpus", 0);  // It may have been forgotten.
   for (const OptionField& option : OptionFields()) {
     const std::vector<std::string> values = TypedValues(option, spec);
     if (values.empty() || (option.name == "array" && spec.has_sweep()))
@@ -140,7 +141,7 @@ void EmitJob(const JobRequest& request, std::span<const JobRequest> pipeline,
        {std::pair("after", v1::Dependency::CONDITION_SUCCESS),
         {"after_failure", v1::Dependency::CONDITION_FAILURE},
         {"after_any", v1::Dependency::CONDITION_ANY}})
-    put(awaited.contains(condition), key, awaited[condition]);
+    put(!awaited[condition].empty(), key, awaited[condition]);
   put(!request.secret_files.empty(), "secret_file",
       std::vector<std::string>(request.secret_files.begin(),
                                request.secret_files.end()));

@@ -1,6 +1,7 @@
 #include "common/base/process.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/random.h>
@@ -50,12 +51,8 @@ void Become(const SpawnOptions& options, char* const* argv,
       dup2(options.error_fd, STDERR_FILENO) < 0 ||
       (!options.directory.empty() && chdir(options.directory.c_str()) != 0))
     return;
-  for (const auto& [resource, soft] : options.limits) {
-    if (rlimit limit = {}; getrlimit(resource, &limit) == 0) {
-      limit.rlim_cur = std::min<rlim_t>(soft, limit.rlim_max);
-      setrlimit(resource, &limit);
-    }
-  }
+  for (const auto& [resource, soft] : *options.limits)
+    SetSoftLimit(resource, soft);
   execve(options.program.c_str(), argv, environment);
 }
 
@@ -68,9 +65,9 @@ pid_t ForkWithLimits(const SpawnOptions& options) {
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return -1;
   const UniqueFd failures(ends[0]);
   UniqueFd failure(ends[1]);
-  const SheddingRoot as_the_account;
   const pid_t pid = fork();
   if (pid == 0) {
+    const SheddingRoot as_the_account;
     Become(options, argv.data(), environment.data());
     const int error = errno;
     std::ignore = write(failure.get(), &error, sizeof(error));
@@ -79,7 +76,11 @@ pid_t ForkWithLimits(const SpawnOptions& options) {
   if (pid < 0) return -1;
   failure.Close();
   int error = 0;
-  if (read(failures.get(), &error, sizeof(error)) <= 0) return pid;
+  // The account can stop the child, and must not hold up this process with it.
+  pollfd told = {failures.get(), POLLIN, 0};
+  if (poll(&told, 1, /*timeout=*/1000) <= 0 ||
+      read(failures.get(), &error, sizeof(error)) <= 0)
+    return pid;
   waitpid(pid, nullptr, 0);
   errno = error;
   return -1;
@@ -92,7 +93,7 @@ pid_t Spawn(const SpawnOptions& options) {
   const absl::Cleanup restore = [&] {
     if (options.umask) umask(own_umask);
   };
-  if (!options.limits.empty()) return ForkWithLimits(options);
+  if (options.limits) return ForkWithLimits(options);
   // Copies above every target, so that no dup2 overwrites a later one's source.
   const int first_unused = 3 + static_cast<int>(options.passed_fds.size());
   std::vector<UniqueFd> copies;
@@ -131,9 +132,9 @@ pid_t Spawn(const SpawnOptions& options) {
   // Not sigfillset: it skips glibc's own two signals, which would stay ignored.
   std::memset(&signals, 0xff, sizeof(signals));
   posix_spawnattr_setsigdefault(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID |
-                                            POSIX_SPAWN_SETSIGMASK |
-                                            POSIX_SPAWN_SETSIGDEF);
+  posix_spawnattr_setflags(&attributes,
+                           (options.in_own_session ? POSIX_SPAWN_SETSID : 0) |
+                               POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
   pid_t pid = -1;
   const SheddingRoot as_the_account;
@@ -147,6 +148,13 @@ pid_t Spawn(const SpawnOptions& options) {
   copies.clear();
   errno = error;
   return error == 0 ? pid : -1;
+}
+
+void SetSoftLimit(int resource, uint64_t soft) {
+  if (rlimit limit = {}; getrlimit(resource, &limit) == 0) {
+    limit.rlim_cur = std::min<rlim_t>(soft, limit.rlim_max);
+    setrlimit(resource, &limit);
+  }
 }
 
 UniqueFd OpenProcess(pid_t pid) {

@@ -31,13 +31,15 @@ struct SpawnOptions {
   std::vector<int> passed_fds = {};
   Path directory = {};  // By default the caller's, as are the next two.
   std::optional<mode_t> umask = std::nullopt;
-  // Soft limits by resource. One above the hard limit becomes that. They go
+  // Soft limits by resource. They go
   // with all three streams and `environment`, and without a terminal or
   // `passed_fds`.
-  std::map<int, uint64_t> limits = {};
+  std::optional<std::map<int, uint64_t>> limits = std::nullopt;
+  // Otherwise it has the caller's terminal and process group.
+  bool in_own_session = true;
 };
 
-// Starts a process in a session of its own, with every signal unblocked and at
+// Starts a process with every signal unblocked and at
 // its default. Safe beside other threads, but they see
 // its `umask` meanwhile. Returns -1 and sets errno if it could
 // not.
@@ -47,6 +49,9 @@ pid_t Spawn(const SpawnOptions& options);
 // last line: INVALID_ARGUMENT for the exit status 2.
 absl::StatusOr<std::string> RunProgram(const Path& program,
                                        std::vector<std::string> arguments);
+
+// Of this process. One above the hard limit becomes that.
+void SetSoftLimit(int resource, uint64_t soft);
 
 // A pidfd, which is readable once the process has exited. Invalid if there is
 // none, and on kernels before 5.3.

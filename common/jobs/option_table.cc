@@ -232,8 +232,9 @@ absl::Status CheckTime(const OptionField& option, const v1::JobSpec& spec) {
   const absl::Duration max =
       ParseDuration(about.max()).value_or(kLongestTimeLimit);
   if (duration >= min && duration <= max) return absl::OkStatus();
-  return absl::InvalidArgumentError(absl::StrCat(
-      "must be from ", TypedDuration(min), " to ", TypedDuration(max)));
+  return absl::InvalidArgumentError(
+      absl::StrCat("must be from ", TypedDuration(min), " to ",
+                   about.max().empty() ? TypedDuration(max) : about.max()));
 }
 
 // For a field that is set.

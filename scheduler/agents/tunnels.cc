@@ -82,6 +82,8 @@ class StreamEnd : public grpc::ServerBidiReactor<In, Out> {
   StreamEnd(absl::Mutex& mutex, grpc::CallbackServerContext& context)
       : mutex_(mutex), context_(context) {}
 
+  // Called before Take, without the mutex, for what may be slow.
+  virtual void Prepare(const In& /*message*/) {}
   // These are called with the mutex. A null message is the end of the input.
   virtual void Take(In* message) = 0;
   virtual void OnSent() = 0;
@@ -91,6 +93,7 @@ class StreamEnd : public grpc::ServerBidiReactor<In, Out> {
 
  private:
   void OnReadDone(bool ok) final {
+    if (ok) Prepare(in_);
     const absl::MutexLock lock(mutex_);
     is_reading_ = !ok;
     if (!closing_) Take(ok ? &in_ : nullptr);
@@ -185,6 +188,16 @@ class Tunnels::ClientEnd final
   }
 
  private:
+  void Prepare(const v1::OpenTunnelRequest& request) override {
+    if (!job_) job_ = FindJob(request.target());
+  }
+
+  absl::StatusOr<Job> FindJob(const v1::TunnelTarget& target) {
+    ASSIGN_OR_RETURN(caller_, AdmitCaller(tunnels_.auth_, context()));
+    RETURN_IF_ERROR(CheckMayChange(tunnels_.store_, caller_, target.job()));
+    return RequireSingleJob(tunnels_.store_, target.job());
+  }
+
   void Take(v1::OpenTunnelRequest* request) override {
     if (!was_joined_) {
       const absl::Status begun =
@@ -211,12 +224,9 @@ class Tunnels::ClientEnd final
   }
 
   absl::Status Begin(v1::OpenTunnelRequest& request) {
-    ASSIGN_OR_RETURN(caller_, AdmitCaller(tunnels_.auth_, context()));
-    const v1::TunnelTarget& target = request.target();
-    RETURN_IF_ERROR(CheckMayChange(tunnels_.store_, caller_, target.job()));
+    ASSIGN_OR_RETURN(const Job job, std::exchange(*job_, Job()));
     RETURN_IF_ERROR(CheckRoom());
-    ASSIGN_OR_RETURN(const Job job,
-                     RequireSingleJob(tunnels_.store_, target.job()));
+    const v1::TunnelTarget& target = request.target();
     RETURN_IF_ERROR(CheckTarget(target, job));
     wire::TunnelOrder order;
     order.set_id(id_);
@@ -280,6 +290,7 @@ class Tunnels::ClientEnd final
   Tunnels& tunnels_;
   const std::string id_ = RandomHex(16);
   Caller caller_;
+  std::optional<absl::StatusOr<Job>> job_;  // Set by the first message.
   v1::OpenTunnelRequest first_;
   absl::Time start_;
   grpc::Alarm alarm_;

@@ -21,20 +21,20 @@ class FollowCall final : public grpc::ServerWriteReactor<Message>,
                          Followers::Follower {
  public:
   FollowCall(const Authenticator& auth, Followers& followers,
-             grpc::CallbackServerContext& context, JobId job, bool follows_logs,
+             grpc::CallbackServerContext& context, JobId job,
              Stepper<Message> next)
       : auth_(auth),
         followers_(followers),
         context_(context),
         next_(std::move(next)),
-        is_added_(followers.Add(*this, job, follows_logs)) {
+        is_added_(followers.Add(*this, job)) {
     if (is_added_) {
       followers.Resume(*this);
       return;
     }
     this->Finish(ToGrpc(absl::ResourceExhaustedError(absl::StrCat(
         "the limit of ", Followers::kMost,
-        " watches and log streams is reached; close some, and try again"))));
+        " watches, or log streams, is reached; close some, and try again"))));
   }
 
  private:

@@ -25,11 +25,10 @@ Followers::~Followers() {
   has_work_.SignalAll();
 }
 
-bool Followers::Add(Follower& follower, JobId job, bool follows_logs) {
+bool Followers::Add(Follower& follower, JobId job) {
   const absl::MutexLock lock(mutex_);
   if (by_job_.size() >= kMost) return false;
   follower.entry_ = by_job_.emplace(job, &follower);
-  follower.follows_logs_ = follows_logs;
   return true;
 }
 
@@ -79,7 +78,7 @@ void Followers::NoteChange(JobId job) {
 void Followers::NoteLogs(JobId job) {
   const absl::MutexLock lock(mutex_);
   for (auto [entry, end] = by_job_.equal_range(job); entry != end; ++entry) {
-    if (entry->second->follows_logs_) WakeLocked(*entry->second);
+    WakeLocked(*entry->second);
   }
 }
 

@@ -30,7 +30,6 @@ class Followers {
     friend class Followers;
 
     std::multimap<JobId, Follower*>::iterator entry_;
-    bool follows_logs_ = false;
     bool is_asleep_ = false;
     bool was_woken_ = false;  // Since its step began.
     bool job_may_have_changed_ = true;
@@ -40,7 +39,7 @@ class Followers {
   ~Followers();
 
   // Returns false, and does not add it, if there are too many.
-  bool Add(Follower& follower, JobId job, bool follows_logs);
+  bool Add(Follower& follower, JobId job);
   void Resume(Follower& follower);
   // Until the timeout, or until it is woken.
   void Sleep(Follower& follower, absl::Duration timeout);
@@ -48,6 +47,7 @@ class Followers {
   void Remove(Follower& follower);
 
   void NoteChange(JobId job);
+  // The job is as it was, but has printed more.
   void NoteLogs(JobId job);
 
   static constexpr size_t kMost = 10'000;
@@ -63,6 +63,12 @@ class Followers {
   Timers<Follower*> sleepers_ ABSL_GUARDED_BY(mutex_);
   bool stop_ ABSL_GUARDED_BY(mutex_) = false;
   std::vector<std::jthread> threads_;
+};
+
+// Apart, since a watch may wait for a commit, and a log must not wait for that.
+struct JobFollowers {
+  Followers of_state;
+  Followers of_logs;
 };
 
 }  // namespace muster::scheduler

@@ -35,7 +35,7 @@ class JobService final : public v1::JobService::WithCallbackMethod_WatchJob<
                                  v1::JobService::Service>> {
  public:
   JobService(const Authenticator& auth, const JobStorage& storage,
-             Engine& engine, const UserQuota& quota, Followers& followers)
+             Engine& engine, const UserQuota& quota, JobFollowers& followers)
       : auth_(auth),
         storage_(storage),
         engine_(engine),
@@ -98,8 +98,7 @@ class JobService final : public v1::JobService::WithCallbackMethod_WatchJob<
       grpc::CallbackServerContext* context,
       const v1::WatchJobRequest* request) override {
     return new FollowCall(
-        auth_, followers_, *context, JobId{request->id()},
-        /*follows_logs=*/false,
+        auth_, followers_.of_state, *context, JobId{request->id()},
         scheduler::WatchJob(storage_.store, engine_, *request));
   }
 
@@ -154,8 +153,8 @@ class JobService final : public v1::JobService::WithCallbackMethod_WatchJob<
   grpc::ServerWriteReactor<v1::StreamLogsResponse>* StreamLogs(
       grpc::CallbackServerContext* context,
       const v1::StreamLogsRequest* request) override {
-    return new FollowCall(auth_, followers_, *context, JobId{request->id()},
-                          /*follows_logs=*/true,
+    return new FollowCall(auth_, followers_.of_logs, *context,
+                          JobId{request->id()},
                           scheduler::StreamLogs(storage_, *request));
   }
 
@@ -208,7 +207,7 @@ class JobService final : public v1::JobService::WithCallbackMethod_WatchJob<
   const JobStorage& storage_;
   Engine& engine_;
   const UserQuota& quota_;
-  Followers& followers_;
+  JobFollowers& followers_;
 };
 
 }  // namespace
@@ -217,7 +216,7 @@ std::unique_ptr<grpc::Service> MakeJobService(const Authenticator& auth,
                                               const JobStorage& storage,
                                               Engine& engine,
                                               const UserQuota& quota,
-                                              Followers& followers) {
+                                              JobFollowers& followers) {
   return std::make_unique<JobService>(auth, storage, engine, quota, followers);
 }
 

@@ -33,7 +33,7 @@ std::unique_ptr<grpc::Service> MakeJobService(const Authenticator& auth,
                                               const JobStorage& storage,
                                               Engine& engine,
                                               const UserQuota& quota,
-                                              Followers& followers);
+                                              JobFollowers& followers);
 std::unique_ptr<grpc::Service> MakeClusterService(
     const Authenticator& auth, const JobStorage& storage, Engine& engine,
     const PublicAddress& public_address, ConnectedAgents& agents,

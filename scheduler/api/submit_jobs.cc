@@ -340,7 +340,10 @@ absl::Status AddEndings(Store& store, Submission& submission) {
   for (const v1::Dependency& after : submission.spec.message.after()) {
     if (after.job() < 0) continue;
     const absl::StatusOr<Job> job = RequireJob(store, after.job());
-    RETURN_IF_ERROR(AtField("after", AsInvalid(job.status())));
+    constexpr std::array kOptions = {"after", "after", "after_failure",
+                                     "after_any"};
+    RETURN_IF_ERROR(
+        AtField(kOptions.at(after.condition()), AsInvalid(job.status())));
     if (job->end_time) submission.endings[JobId{after.job()}] = job->State();
   }
   return absl::OkStatus();

@@ -102,7 +102,7 @@ absl::Status Serve(Settings settings) {
   JobFiles files(std::move(blobs));
   Uploads uploads(*catalog, files.blobs(), settings.quota.storage_bytes);
   LogStore logs(layout.Logs());
-  Followers followers;
+  JobFollowers followers;
   AgentHub hub(*access_store, store->cluster_id(),
                storage.lease == nullptr ? 0 : storage.lease->epoch(),
                settings.log_limit_bytes);
@@ -115,7 +115,8 @@ absl::Status Serve(Settings settings) {
     running_jobs.Update(changes.jobs);
     for (const Orders& orders : changes.orders) hub.Send(orders);
     for (const Job& job : changes.jobs) {
-      followers.NoteChange(job.id);
+      followers.of_state.NoteChange(job.id);
+      followers.of_logs.NoteChange(job.id);
       if (!job.end_time) continue;
       if (!job.array) counters.CountEnding(job.State());
       webhook.Tell(job);
@@ -153,7 +154,8 @@ absl::Status Serve(Settings settings) {
   const JobStorage jobs = {*store, *catalog, *access_store, uploads,
                            files,  saves,    logs,          best_trials};
   TrialWatcher trials(*store, logs, *engine);
-  LogIntake intake(auth, running_jobs, logs, layout.root, followers, trials);
+  LogIntake intake(auth, running_jobs, logs, layout.root, followers.of_logs,
+                   trials);
   Tunnels tunnels(auth, *store, *engine, hub);
   ASSIGN_OR_RETURN(std::unique_ptr<WebServer> web,
                    WebServer::Bind(settings.web, settings.listen.address,

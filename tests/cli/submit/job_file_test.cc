@@ -39,6 +39,7 @@ input: {birds: "data:birds@2"}
   EXPECT_EQ(request.spec.time_limit().seconds(), 9000);
   EXPECT_THAT(request.spec.only_nodes(), ElementsAre("a", "b"));
   const std::string rendered = RenderJobFile(request);
+  EXPECT_THAT(rendered, testing::Not(HasSubstr("after_failure")));
   EXPECT_TRUE(google::protobuf::util::MessageDifferencer::Equals(
       ReadText(rendered).value().spec, request.spec))
       << rendered;

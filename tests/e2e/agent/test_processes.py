@@ -213,3 +213,27 @@ def test_every_one_of_many_ports_stays_claimed_while_the_job_runs(cluster):
     )
 
     assert cluster.cli("run", "--ports", 20, *shell(script)).out == "1\n" * 21
+
+
+def test_a_job_can_ask_its_supervisor_for_steps_and_for_nothing_else(cluster, gate):
+    script = f"""
+import os, socket, time
+os.chdir(os.environ["MUSTER_TASK_DIR"])
+def connect():
+    connection = socket.socket(socket.AF_UNIX)
+    connection.connect("steps")
+    return connection
+for message in (b"S", b"A", b"T"):
+    connection = connect()
+    connection.send(message)
+    assert connection.recv(1) == b""
+silent = [connect() for _ in range(100)]
+assert silent[0].recv(1) == b""
+print(oct(os.stat("steps").st_mode & 0o777), flush=True)
+{gate.python}
+"""
+    job = cluster.submit(*python(script))
+
+    assert cluster.wait_for_log(job, b"\n") == b"0o600\n"
+    gate.open()
+    assert cluster.wait(job)["state"] == "SUCCEEDED"

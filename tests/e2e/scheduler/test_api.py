@@ -4,13 +4,14 @@ import contextlib
 import hashlib
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import grpc
 import pytest
 
 import muster
 from attempts import endings
-from harness import DEADLINE_S, assert_mentions, eventually
+from harness import DEADLINE_S, assert_mentions, eventually, shell
 from muster.v1 import (
     blob_service_pb2,
     blob_service_pb2_grpc,
@@ -321,3 +322,20 @@ def test_repeated_requeue_leaves_the_next_attempt_alone(cluster, api, gate):
 
     gate.open()
     assert endings(cluster.wait(job)) == ["HELD", "COMPLETED"]
+
+
+def test_followers_hold_no_thread_and_each_gets_the_end(start_cluster, gate):
+    cluster = start_cluster()
+    job = cluster.submit(*shell(f"echo first; {gate.shell}; echo last"))
+    pid = int((cluster.home / "local/scheduler.pid").read_text().split()[0])
+    with connected(cluster) as api:
+        logs = [api.StreamLogs(id=job, follow=True) for _ in range(300)]
+        watches = [api.WatchJob(id=job) for _ in range(300)]
+        assert {next(log).data for log in logs} == {b"first\n"}
+        assert {next(watch).job.id for watch in watches} == {job}
+
+        assert len(list(Path(f"/proc/{pid}/task").iterdir())) < 150
+
+        gate.open()
+        assert {b"".join(chunk.data for chunk in log) for log in logs} == {b"last\n"}
+        assert {list(watch)[-1].job.state for watch in watches} == {job_pb2.JOB_STATE_SUCCEEDED}

@@ -264,6 +264,7 @@ def test_job_and_its_steps_inherit_the_callers_umask_and_limits(slurm, cluster, 
     assert printed("") == ["0027", "321", "321"]
     assert (folder / "out").stat().st_mode & 0o777 == 0o640
     assert printed("--propagate=NONE")[1] != "321"
+    assert slurm("bash", "-c", "ulimit -Sn 321; srun sh -c 'ulimit -Sn'").out.split() == ["321"]
 
 
 @pytest.mark.parametrize("export", ["ALL", "NONE"])

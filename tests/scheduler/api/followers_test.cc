@@ -30,7 +30,7 @@ class Recorder final : public Followers::Follower {
 TEST(Followers, NewsThatComesDuringAStepIsNotLost) {
   Recorder recorder;
   Followers followers;
-  ASSERT_TRUE(followers.Add(recorder, JobId{1}, /*follows_logs=*/true));
+  ASSERT_TRUE(followers.Add(recorder, JobId{1}));
   followers.Resume(recorder);
   recorder.AwaitSteps(1);
   followers.NoteLogs(JobId{1});
@@ -42,13 +42,12 @@ TEST(Followers, NewsThatComesDuringAStepIsNotLost) {
   EXPECT_THAT(recorder.AwaitSteps(3), ElementsAre(true, false, true));
 }
 
-TEST(Followers, LogsDoNotWakeAWatcherButItsTimeoutDoes) {
+TEST(Followers, OneThatSleepsToItsTimeoutLooksAtTheJobAgain) {
   Recorder recorder;
   Followers followers;
-  ASSERT_TRUE(followers.Add(recorder, JobId{1}, /*follows_logs=*/false));
+  ASSERT_TRUE(followers.Add(recorder, JobId{1}));
   followers.Resume(recorder);
   recorder.AwaitSteps(1);
-  followers.NoteLogs(JobId{1});
   followers.Sleep(recorder, absl::Milliseconds(20));
   EXPECT_THAT(recorder.AwaitSteps(2), ElementsAre(true, true));
 }
@@ -57,10 +56,10 @@ TEST(Followers, OneTooManyIsRefusedUntilAnotherLeaves) {
   std::vector<Recorder> recorders(Followers::kMost + 1);
   Followers followers;
   for (size_t i = 0; i < Followers::kMost; ++i)
-    ASSERT_TRUE(followers.Add(recorders[i], JobId{1}, false));
-  EXPECT_FALSE(followers.Add(recorders.back(), JobId{2}, false));
+    ASSERT_TRUE(followers.Add(recorders[i], JobId{1}));
+  EXPECT_FALSE(followers.Add(recorders.back(), JobId{2}));
   followers.Remove(recorders.front());
-  EXPECT_TRUE(followers.Add(recorders.back(), JobId{2}, false));
+  EXPECT_TRUE(followers.Add(recorders.back(), JobId{2}));
 }
 
 }  // namespace
