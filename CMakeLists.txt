@@ -20,6 +20,8 @@ add_link_options(LINKER:--as-needed)
 
 find_package(Threads REQUIRED)
 find_package(absl CONFIG REQUIRED)
+find_package(AWSSDK CONFIG REQUIRED COMPONENTS s3)
+find_package(CURL REQUIRED)
 find_package(protobuf CONFIG REQUIRED)
 find_package(gRPC CONFIG REQUIRED)
 find_package(httplib CONFIG REQUIRED)
@@ -46,7 +48,7 @@ add_subdirectory(cli)
 
 # All that a user runs, without the tests.
 add_custom_target(product)
-add_dependencies(product muster muster-agent muster-scheduler muster-slurm muster-supervisor
+add_dependencies(product muster muster-agent muster-s3 muster-scheduler muster-slurm muster-supervisor
   muster-translate)
 if(MUSTER_BUILD_TRAINER)
   add_subdirectory(trainer)

@@ -39,8 +39,16 @@ muster_library(muster_reconciler
   LINKS muster_agent_messages)
 
 muster_library(muster_cache
-  SOURCES cache/folder_cache.cc cache/shared_tree.cc cache/stamp.cc
-  LINKS muster_files absl::cleanup absl::log absl::synchronization)
+  SOURCES
+    cache/blob_store.cc cache/environment_list.cc cache/folder_cache.cc cache/prefetcher.cc cache/shared_tree.cc
+    cache/stamp.cc transfer/drafts.cc transfer/offers.cc transfer/place_files.cc
+  LINKS muster_agent_messages muster_files absl::cleanup absl::flat_hash_map absl::log absl::synchronization)
+
+muster_library(muster_transfer
+  SOURCES
+    transfer/bucket_download.cc transfer/calls.cc transfer/download.cc transfer/grpc_blob_fetcher.cc
+    transfer/peer_server.cc transfer/peer_sources.cc
+  LINKS muster_agent_services muster_cache muster_rpc muster_tls)
 
 muster_library(muster_environments
   SOURCES
@@ -54,8 +62,8 @@ muster_library(muster_tasks
     saves/save_record.cc saves/saver.cc saves/scanner.cc
     tasks/assignment.cc tasks/gpu_meter.cc tasks/job_environment.cc tasks/job_folder.cc
     tasks/launch_plan.cc tasks/log_shipper.cc tasks/log_uplink.cc tasks/ownership.cc tasks/port_claim.cc tasks/preflight.cc
-    tasks/protections.cc tasks/source_map.cc tasks/task_runner.cc tasks/task_secrets.cc
-    tasks/workspace.cc
+    tasks/protections.cc tasks/shared_environments.cc tasks/source_map.cc tasks/task_runner.cc
+    tasks/task_secrets.cc tasks/workspace.cc
   LINKS muster_cache muster_environments muster_health)
 
 muster_library(muster_mlflow_calls
@@ -71,4 +79,4 @@ target_include_directories(muster_mlflow SYSTEM PRIVATE
 
 muster_program(muster-agent
   SOURCES agent.cc grpc_transfer_client.cc identity.cc main.cc tunnels/tunnel.cc
-  LINKS muster_agent_services muster_mlflow muster_options muster_reconciler muster_rpc muster_tasks)
+  LINKS muster_mlflow muster_options muster_reconciler muster_tasks muster_transfer)

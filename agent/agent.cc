@@ -1,12 +1,20 @@
 #include "agent/agent.h"
 
 #include <algorithm>
+#include <cstdint>
+#include <string>
 #include <thread>
+#include <utility>
+#include <vector>
 
 #include "absl/log/log.h"
+#include "absl/status/statusor.h"
 #include "absl/time/clock.h"
+#include "absl/time/time.h"
+#include "agent/cache/folder_cache.h"
 #include "agent/tasks/job_folder.h"
 #include "agent/tunnels/tunnel.h"
+#include "common/base/file.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/rpc/time_messages.h"
@@ -160,6 +168,8 @@ bool Agent::AnswerAside(const wire::AttachResponse& orders) {
     const auto& names = orders.accounts().names();
     if (node_.runs_as_owner)
       node_.health->WantAccounts({names.begin(), names.end()});
+  } else if (orders.has_prefetch()) {
+    prefetcher_.Want(orders.prefetch());
   } else if (orders.inspection() != 0) {
     wire::InspectionReply reply = Inspect(orders.inspection());
     const absl::MutexLock lock(mutex_);
@@ -206,6 +216,9 @@ wire::Hello Agent::MakeHello() const {
   hello.set_cluster_id(identity_.cluster_id());
   hello.set_address(node_.address);
   hello.set_runs_as_owner(node_.runs_as_owner);
+  if (node_.peer) *hello.mutable_peer() = *node_.peer;
+  hello.set_environments_directory(
+      Printable(node_.environments_directory.native()));
   hello.mutable_gpus()->Assign(node_.info.gpus.begin(), node_.info.gpus.end());
   hello.set_millicpus(node_.info.millicpus);
   hello.set_memory_bytes(node_.info.memory_bytes);

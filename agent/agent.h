@@ -1,12 +1,15 @@
 #ifndef MUSTER_AGENT_AGENT_H_
 #define MUSTER_AGENT_AGENT_H_
 
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
+#include "agent/cache/prefetcher.h"
 #include "agent/identity.h"
 #include "agent/reconciler.h"
 #include "agent/tasks/task_runner.h"
@@ -22,7 +25,8 @@ class Agent {
   Agent(const NodeContext& node, Identity identity, Connection tunnels)
       : node_(node),
         identity_(std::move(identity)),
-        tunnels_(std::move(tunnels)) {}
+        tunnels_(std::move(tunnels)),
+        prefetcher_(*node.cache, [&node] { node.health->LookAgain(); }) {}
 
   // Takes over the tasks that an earlier agent left, and begins to watch the
   // node's health.
@@ -51,6 +55,7 @@ class Agent {
   const NodeContext& node_;
   Identity identity_;
   const Connection tunnels_;
+  Prefetcher prefetcher_;
   int64_t epoch_ = 0;  // The highest that a scheduler has had.
 
   absl::Mutex mutex_;

@@ -1,44 +1,24 @@
 #include "agent/grpc_transfer_client.h"
 
+#include <cstdint>
+#include <string>
 #include <utility>
 
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "agent/transfer/calls.h"
 #include "common/base/status.h"
-#include "common/files/blob_writer.h"
 #include "common/rpc/upload.h"
 #include "muster/agent/v1/agent_service.grpc.pb.h"
 
 namespace muster::agent {
 namespace {
 
-constexpr size_t kDigestsPerCall = 20'000;
-
-// A scheduler that is slow, restarting or short of disk will answer later.
-absl::Status MarkPassing(const absl::Status& status) {
-  const bool passing = absl::IsDeadlineExceeded(status) ||
-                       absl::IsResourceExhausted(status) ||
-                       absl::IsCancelled(status) || absl::IsInternal(status);
-  return passing ? absl::UnavailableError(status.message()) : status;
-}
-
 class GrpcTransferClient final : public TransferClient {
  public:
   explicit GrpcTransferClient(Connection connection)
       : connection_(std::move(connection)) {}
-
-  absl::Status Fetch(const std::vector<std::string>& digests, int64_t saves_of,
-                     const BlobStore& into,
-                     const Interrupted& interrupted) override {
-    for (auto next = digests.begin(); next != digests.end();) {
-      const auto end = std::ranges::next(next, kDigestsPerCall, digests.end());
-      wire::FetchBlobsRequest request;
-      request.mutable_digests()->Add(next, end);
-      request.set_saves_of(saves_of);
-      RETURN_IF_ERROR(FetchBatch(request, into, interrupted));
-      next = end;
-    }
-    return absl::OkStatus();
-  }
 
   absl::StatusOr<std::string> FindOutputs(const wire::TaskId& task,
                                           const api::Input& input) override {
@@ -69,6 +49,11 @@ class GrpcTransferClient final : public TransferClient {
     ASSIGN_OR_RETURN(const auto response,
                      Call(&wire::AgentService::Stub::PinEnvironment, request));
     return response.pin();
+  }
+
+  absl::StatusOr<wire::ShareEnvironmentResponse> ShareEnvironment(
+      const wire::ShareEnvironmentRequest& request) override {
+    return Call(&wire::AgentService::Stub::ShareEnvironment, request);
   }
 
   absl::StatusOr<api::Dataset> RegisterModel(
@@ -132,29 +117,6 @@ class GrpcTransferClient final : public TransferClient {
     RETURN_IF_ERROR(MarkPassing(FromGrpc((Stub().*method)(
         connection_.NewCall(absl::Minutes(5)).get(), request, &response))));
     return response;
-  }
-
-  absl::Status FetchBatch(const wire::FetchBlobsRequest& request,
-                          const BlobStore& into,
-                          const Interrupted& interrupted) {
-    // No deadline fits every size; keepalive ends the call if the peer is gone.
-    const auto call = connection_.NewCall(absl::InfiniteDuration());
-    const auto stream = Stub().FetchBlobs(call.get(), request);
-    BlobWriter writer(into);
-    absl::Status written;
-    for (wire::FetchBlobsResponse response;
-         written.ok() && stream->Read(&response);) {
-      if (interrupted()) written = absl::CancelledError();
-      for (const api::BlobChunk& chunk : response.chunks()) {
-        if (written.ok()) written = writer.Add(chunk);
-      }
-    }
-    if (!written.ok()) call->TryCancel();
-    const absl::Status finished = MarkPassing(FromGrpc(stream->Finish()));
-    RETURN_IF_ERROR(written);
-    // Also after a break, so that the next try need not fetch these again.
-    const absl::Status committed = writer.Commit();
-    return finished.ok() ? committed : finished;
   }
 
   const Connection connection_;

@@ -1,14 +1,25 @@
 // muster-agent: offers this machine to a scheduler, and runs the tasks it gets.
 
+#include <arpa/inet.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
 #include <thread>
+#include <utility>
 
 #include "absl/log/log.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_split.h"
 #include "agent/agent.h"
+#include "agent/cache/blob_store.h"
+#include "agent/cache/folder_cache.h"
 #include "agent/discovery/network.h"
 #include "agent/environments/runtimes.h"
 #include "agent/grpc_transfer_client.h"
@@ -16,14 +27,23 @@
 #include "agent/mlflow/server.h"
 #include "agent/supervisor/jobs_unit.h"
 #include "agent/tasks/log_uplink.h"
+#include "agent/transfer/blob_fetcher.h"
+#include "agent/transfer/grpc_blob_fetcher.h"
+#include "agent/transfer/offers.h"
+#include "agent/transfer/peer_server.h"
 #include "common/base/account.h"
+#include "common/base/address.h"
 #include "common/base/directory_lock.h"
+#include "common/base/file.h"
 #include "common/base/home.h"
 #include "common/base/job_bounds.h"
+#include "common/base/process.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/base/unique_fd.h"
 #include "common/base/units.h"
 #include "common/options/daemon.h"
+#include "common/rpc/connection.h"
 
 namespace muster::agent {
 namespace {
@@ -40,6 +60,8 @@ struct Settings {
   DiscoveryOptions discovery;
   int64_t gpu_tolerance_bytes = 0;
   std::optional<int64_t> cache_bytes;
+  int peer_port = 0;
+  bool no_peers = false;
   bool no_cgroups = false;
   Path jobs_unit_directory;
 };
@@ -95,10 +117,18 @@ CommandLine DescribeCommandLine(Settings& settings) {
               {"memory", "SIZE", "Memory to offer. Default: all.",
                ParsedInto(discovery.memory_bytes, ParseSize)},
               {"cache-size", "SIZE",
-               "How much disk the cache of code and inputs may take, beyond "
+               "How much disk the cache of code, inputs and environments may "
+               "take, beyond "
                "what running jobs need. Default: half of the room at the "
                "start.",
                ParsedInto(settings.cache_bytes, ParseSize)},
+              {"peer-port", "PORT",
+               "Where other nodes fetch files from this one. Default: any free "
+               "port.",
+               Into(settings.peer_port, 0, 65535)},
+              {"no-peers", "",
+               "Open no port for other nodes, and fetch no files from them.",
+               Into(settings.no_peers)},
               {"gpu-tolerance", "SIZE",
                "Give a GPU out although processes outside Muster use up to "
                "this much of its memory. A desktop's small processes never "
@@ -143,6 +173,29 @@ absl::StatusOr<std::string> ChooseAddress(const Settings& settings) {
   }
   return address.empty() ? AddressTowards(settings.scheduler.addresses.front())
                          : address;
+}
+
+// A node that cannot listen still fetches from those that can.
+std::optional<wire::PeerEndpoint> TryToServePeers(const Settings& settings,
+                                                  const std::string& address,
+                                                  Offers& offers) {
+  if (settings.no_peers) return std::nullopt;
+  // A name may mean another of the machine's addresses to the other nodes.
+  in6_addr ignored = {};
+  const bool is_exact =
+      Address{address}.IsLoopback() ||
+      ((inet_pton(AF_INET, address.c_str(), &ignored) == 1 ||
+        inet_pton(AF_INET6, address.c_str(), &ignored) == 1) &&
+       IsOwnAddress(address));
+  absl::StatusOr<wire::PeerEndpoint> endpoint =
+      ServePeers({is_exact ? address : "::", settings.peer_port}, offers);
+  if (endpoint.ok()) {
+    LOG(INFO) << "Serving files to other nodes on port " << endpoint->port();
+    return *std::move(endpoint);
+  }
+  LOG(WARNING) << "Other nodes cannot fetch files from this one: "
+               << endpoint.status().message() << "; choose another --peer-port";
+  return std::nullopt;
 }
 
 bool KnowsEveryDevice(const NodeInfo& info) {
@@ -201,20 +254,24 @@ absl::Status Serve(Settings settings) {
   const Path directory = Absolute(settings.state_directory);
   ASSIGN_OR_RETURN(const UniqueFd lock, LockDirectory(directory));
   ASSIGN_OR_RETURN(Identity identity, Identity::Load(directory));
-  ASSIGN_OR_RETURN(
-      const std::unique_ptr<FolderCache> cache,
-      FolderCache::Open(directory / "cache", {settings.cache_bytes,
-                                              settings.discovery.slice.count}));
   ASSIGN_OR_RETURN(const Connection control,
                    Connection::Create(settings.scheduler));
   ASSIGN_OR_RETURN(Connection bulk, Connection::Create(settings.scheduler));
   ASSIGN_OR_RETURN(Connection tunnels, Connection::Create(settings.scheduler));
+  ASSIGN_OR_RETURN(const BlobStore blobs,
+                   FolderCache::OpenBlobs(directory / "cache"));
+  Offers offers(blobs);
+  const std::unique_ptr<BlobFetcher> fetcher = MakeGrpcBlobFetcher(
+      bulk, settings.name, settings.no_peers ? nullptr : &offers);
+  FolderCache cache(blobs, directory / "environments",
+                    {settings.cache_bytes, settings.discovery.slice.count},
+                    *fetcher);
   const std::unique_ptr<TransferClient> transfer_client =
       MakeGrpcTransferClient(std::move(bulk));
   ASSIGN_OR_RETURN(
       const std::string mlflow_uri,
       StartMlflowServer(directory / "tasks", directory / "mlflow-port",
-                        *transfer_client, *cache));
+                        *transfer_client, cache));
   NodeInfo info = DiscoverNode(settings.discovery, identity.agent_id());
   // From here on its children are followed by their sockets, and need no
   // reaping.
@@ -229,7 +286,8 @@ absl::Status Serve(Settings settings) {
   HealthMonitor health(info,
                        {.tasks_directory = directory / "tasks",
                         .gpu_tolerance_bytes = settings.gpu_tolerance_bytes,
-                        .cached_inputs = [&] { return cache->SharedFolders(); },
+                        .cached_inputs = [&] { return cache.SharedFolders(); },
+                        .disk_room_bytes = [&] { return cache.DiskRoom(); },
                         .is_shutting_down = is_shutting_down});
   Forker forker(ProgramDirectory() / "muster-supervisor", unit);
   const RetainedFiles retained_files(directory / "leftovers");
@@ -249,12 +307,14 @@ absl::Status Serve(Settings settings) {
       .language = language.empty() ? "C.UTF-8" : language,
       .program_directory = ProgramDirectory(),
       .tasks_directory = directory / "tasks",
-      .environments_directory = directory / "environments",
+      .environments_directory = cache.environments(),
       .temporary_directory = TemporaryDirectory(),
       .protections = protections,
       .python_directory = FindPythonPackage(),
       .mlflow_uri = mlflow_uri,
-      .cache = cache.get(),
+      .peer = TryToServePeers(settings, address, offers),
+      .cache = &cache,
+      .fetcher = fetcher.get(),
       .retained_files = &retained_files,
       .transfer_client = transfer_client.get(),
       .logs = new LogUplink(*transfer_client),  // For the life of the process.

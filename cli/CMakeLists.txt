@@ -54,8 +54,8 @@ muster_program(muster
     verbs/forward.cc verbs/gc.cc verbs/get.cc verbs/hold.cc verbs/init.cc verbs/invocation.cc verbs/jobs.cc
     verbs/join.cc verbs/login.cc verbs/logs.cc verbs/metrics.cc verbs/nodes.cc verbs/pipeline.cc
     verbs/pools.cc verbs/queues.cc verbs/rerun.cc verbs/runs.cc verbs/secrets.cc verbs/service.cc verbs/setting_options.cc verbs/shell.cc
-    verbs/show.cc verbs/simulate.cc verbs/slurm_path.cc verbs/submit.cc verbs/sweep.cc verbs/tokens.cc
-    verbs/train.cc verbs/up.cc verbs/usage.cc verbs/users.cc verbs/wait.cc verbs/web.cc verbs/why.cc
+    verbs/show.cc verbs/simulate.cc verbs/slurm_path.cc verbs/storage.cc verbs/submit.cc verbs/sweep.cc
+    verbs/tokens.cc verbs/train.cc verbs/up.cc verbs/usage.cc verbs/users.cc verbs/wait.cc verbs/web.cc verbs/why.cc
   LINKS muster_import muster_interactive muster_replay muster_sbatch muster_tls muster_trainer_input
     absl::cleanup)
 

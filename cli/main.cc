@@ -4,11 +4,18 @@
 #include <array>
 #include <csignal>
 #include <cstdlib>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
 
 #include "absl/log/globals.h"
 #include "absl/log/initialize.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "cli/verbs/verbs.h"
+#include "common/base/file.h"
 #include "common/base/process.h"
 
 namespace muster::cli {
@@ -20,7 +27,7 @@ struct Verb {
   absl::StatusOr<int> (*run)(Invocation&);
 };
 
-constexpr std::array<Verb, 48> kVerbs = {{
+constexpr std::array<Verb, 50> kVerbs = {{
     {"up", "Start a cluster on this machine", UpVerb},
     {"down", "Stop it, and its jobs", DownVerb},
     {"run", "Submit a job and follow its output", RunVerb},
@@ -50,6 +57,8 @@ constexpr std::array<Verb, 48> kVerbs = {{
     {"ls", "List a job's files", LsVerb},
     {"get", "Download a job's files", GetVerb},
     {"data", "Add, list, fetch and remove data sets", DataVerb},
+    {"storage", "Show who stores what", StorageVerb},
+    {"remove", "Delete ended jobs' files, logs and metrics", RemoveVerb},
     {"nodes", "List, label, drain and resume the nodes", NodesVerb},
     {"queues", "List and set the queues and their guarantees", QueuesVerb},
     {"pools", "Start nodes when jobs wait, and delete them when idle",

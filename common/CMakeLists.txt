@@ -26,20 +26,34 @@ target_compile_definitions(muster_base PUBLIC MUSTER_VERSION="${PROJECT_VERSION}
 
 muster_library(muster_files
   SOURCES
-    files/blob_sender.cc files/blob_store.cc files/blob_writer.cc files/chunks.cc files/digest.cc
+    files/blob_reader.cc files/chunks.cc files/digest.cc
     files/entries.cc files/hash_cache.cc files/ignore_rules.cc files/local_tree.cc files/manifest.cc
-    files/tree_writer.cc
+    files/pieces.cc files/tree_writer.cc
   LINKS muster_base muster_api_messages absl::check absl::flat_hash_set OpenSSL::Crypto)
+
+muster_library(muster_s3
+  SOURCES s3/s3.cc
+  LINKS muster_files ${CMAKE_DL_LIBS})
+
+# What that loads at first use.
+add_library(muster-s3 MODULE s3/aws_library.cc s3/signed_requests.cc)
+target_link_libraries(muster-s3 PRIVATE
+  aws-cpp-sdk-core aws-cpp-sdk-s3 CURL::libcurl absl::cleanup absl::random_random absl::status absl::statusor absl::time)
+target_link_options(muster-s3 PRIVATE LINKER:--no-undefined)
+muster_configure_target(muster-s3)
+set_target_properties(muster-s3 PROPERTIES
+  CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+install(TARGETS muster-s3 DESTINATION lib)
 
 muster_library(muster_jobs
   SOURCES
     jobs/command.cc jobs/input_source.cc jobs/job_spec.cc jobs/option_table.cc jobs/param_spec.cc
-  LINKS muster_files muster_options)
+  LINKS muster_options muster_s3)
 
 muster_library(muster_tls
-  SOURCES tls/certificate.cc
+  SOURCES tls/certificate.cc tls/signing.cc
   LINKS muster_files OpenSSL::SSL)
 
 muster_library(muster_rpc
-  SOURCES rpc/connection.cc rpc/upload.cc
-  LINKS muster_files muster_api_services)
+  SOURCES rpc/connection.cc rpc/pack_sender.cc rpc/upload.cc
+  LINKS muster_s3 muster_api_services)

@@ -65,13 +65,22 @@ groups:
           description: See whether they share an owner or a node, and run `muster doctor`.
 
       - alert: MusterDiskLow
-        expr: muster_disk_free_bytes / muster_disk_bytes < 0.1
+        expr: muster_disk_free_bytes / muster_disk_bytes < 0.2
         for: 15m
         labels:
           severity: warning
         annotations:
           summary: The scheduler's disk has {{ $value | humanizePercentage }} free
-          description: Make room with `muster gc`, or set a retention.
+          description: "`muster storage` shows who stores what. Make room with `muster remove` or `muster gc`, or set a retention."
+
+      - alert: MusterFilesWaitForRoom
+        expr: muster_jobs_without_room > 0
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: The files of {{ $value }} jobs do not fit on the scheduler's disk
+          description: "`muster doctor` names the jobs, whose files wait on their nodes until there is room."
 
       - alert: MusterDiskFull
         expr: muster_disk_free_bytes < 1024 ^ 3

@@ -19,6 +19,8 @@ requirements:
     - __glibc >=${{ env.get("GLIBC") }}
     - libgcc >=14
     - libstdcxx >=14
+    - aws-sdk-cpp >=1.11.833,<1.11.834
+    - libcurl >=8,<9
     - libabseil >=20260107.1,<20260108 cxx17*
     - libgrpc >=1.80.0,<1.81
     - libhwloc >=2.15,<3

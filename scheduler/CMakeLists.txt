@@ -32,7 +32,7 @@ muster_library(muster_replay
 
 muster_library(muster_store
   SOURCES
-    store/lease.cc store/pool_records.cc store/postgres_connection.cc store/postgres_database.cc
+    store/lease.cc store/pack_table.cc store/pool_records.cc store/postgres_connection.cc store/postgres_database.cc
     store/records.cc store/schema.cc store/spec_record.cc store/sql_catalog.cc store/sql_store.cc
     store/sqlite_connection.cc store/sqlite_database.cc
   LINKS muster_core muster_store_messages absl::cleanup absl::crc32c absl::log absl::synchronization
@@ -61,11 +61,14 @@ muster_library(muster_sweeps
   LINKS muster_engine muster_metrics)
 
 muster_library(muster_blobs
-  SOURCES blobs/job_files.cc blobs/outputs.cc blobs/save_store.cc blobs/uploads.cc
-  LINKS muster_core muster_files absl::flat_hash_map absl::log absl::synchronization)
+  SOURCES
+    blobs/blob_index.cc blobs/blob_intake.cc blobs/bucket_store.cc blobs/disk_room.cc blobs/holds.cc
+    blobs/job_files.cc blobs/object_store.cc blobs/outputs.cc blobs/pack_store.cc blobs/pack_writer.cc
+    blobs/save_store.cc blobs/uploads.cc
+  LINKS muster_s3 muster_store absl::flat_hash_map)
 
 muster_library(muster_retention
-  SOURCES retention/collector.cc
+  SOURCES retention/collector.cc retention/log_archive.cc retention/stored_job.cc
   LINKS muster_auth muster_blobs muster_logs)
 
 muster_library(muster_auth
@@ -83,17 +86,19 @@ muster_library(muster_api
     api/job_calls.cc api/job_service.cc api/users.cc api/messages.cc api/monitoring.cc
     api/node_service.cc api/outcome.cc api/output_calls.cc api/part_sender.cc api/pool_messages.cc
     api/pool_service.cc api/read_metrics.cc
-    api/rights.cc api/sharing_service.cc api/stream_logs.cc api/submit_jobs.cc api/translate.cc
+    api/rights.cc api/sharing_service.cc api/storage_calls.cc api/stream_logs.cc api/submit_jobs.cc api/translate.cc
     api/update_mask.cc api/usage.cc api/usage_report.cc api/use_history.cc api/waiting.cc
-    api/web_service.cc
+    api/user_buckets.cc api/web_service.cc
   LINKS muster_auth muster_policy muster_pools muster_request_messages muster_jobs muster_retention muster_rpc
     muster_sweeps absl::cleanup)
-set_target_properties(muster_api PROPERTIES UNITY_BUILD_BATCH_SIZE 18)
+set_target_properties(muster_api PROPERTIES UNITY_BUILD_BATCH_SIZE 19)
 
 muster_library(muster_agent_hub
   SOURCES agents/agent_hub.cc agents/agent_service.cc agents/log_intake.cc agents/save_calls.cc agents/messages.cc
     agents/running_jobs.cc agents/task_calls.cc agents/tunnels.cc
-  LINKS muster_agent_services muster_api muster_store)
+    agents/blob_feed.cc agents/environment_builds.cc agents/prefetcher.cc agents/tracker.cc
+  LINKS muster_agent_services muster_api absl::random_random)
+set_target_properties(muster_agent_hub PROPERTIES UNITY_BUILD_BATCH_SIZE 12)
 
 muster_library(muster_web
   SOURCES
@@ -110,9 +115,10 @@ target_compile_definitions(muster_web PRIVATE
 
 muster_program(muster-scheduler
   SOURCES server/call_recorder.cc server/grpc_server.cc server/main.cc server/settings.cc
-    server/storage.cc server/team.cc
+    server/blob_setup.cc server/loose_blobs.cc server/state_mirror.cc server/storage.cc server/team.cc
   LINKS muster_agent_hub muster_health_messages muster_options muster_policy muster_store muster_web
     gRPC::grpc++_reflection)
+set_target_properties(muster-scheduler PROPERTIES UNITY_BUILD_BATCH_SIZE 9)
 # Nothing uses the description of the agents' service but reflection.
 set_property(TARGET muster-scheduler PROPERTY LINK_LIBRARY_OVERRIDE_muster_agent_messages WHOLE_ARCHIVE)
 

@@ -29,7 +29,7 @@ muster_test(cli_test
 muster_test(scheduler_test
   SOURCES
     scheduler/api/followers_test.cc scheduler/api/rights_test.cc scheduler/auth/sessions_test.cc
-    scheduler/logs/log_store_test.cc
+    scheduler/agents/tracker_test.cc scheduler/blobs/pack_store_test.cc scheduler/logs/log_store_test.cc
     scheduler/core/cluster_test.cc scheduler/core/links_test.cc scheduler/core/nodes_test.cc
     scheduler/core/sweep_test.cc scheduler/core/attempt_result_test.cc scheduler/engine/engine_test.cc
     scheduler/metrics/events_test.cc scheduler/metrics/downsampler_test.cc
@@ -52,7 +52,7 @@ target_compile_options(nvml_stand_in PRIVATE -fno-sanitize=all)
 muster_test(agent_test
   SOURCES
     agent/discovery/discovery_test.cc agent/environments/rdma_test.cc agent/reconciler_test.cc
-    agent/saves/rest_detector_test.cc agent/tasks/assignment_test.cc
+    agent/saves/rest_detector_test.cc agent/tasks/assignment_test.cc agent/transfer/drafts_test.cc
     agent/supervisor/checkpoint_freezer_test.cc agent/supervisor/memory_guard_test.cc
   LINKS muster_reconciler muster_tasks)
 add_dependencies(agent_test nvml_stand_in)

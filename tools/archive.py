@@ -152,7 +152,7 @@ class Archive:
 
     def add_programs(self) -> None:
         run(ROOT / "tools/stage.sh", self.build, self.folder)
-        programs = list((self.folder / "bin").iterdir())
+        programs = [*(self.folder / "bin").iterdir(), *self.folder.glob("lib/*.so")]
         self.libraries |= self.toolchain.loaded_by(programs)
         folders = [bytes(self.toolchain.prefix), self.settings["CMAKE_HOME_DIRECTORY"].encode()]
         for program in programs:

@@ -4,9 +4,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cstdint>
+#include <optional>
+
+#include "absl/status/statusor.h"
+#include "agent/cache/blob_store.h"
 #include "agent/cache/stamp.h"
+#include "common/base/file.h"
 #include "common/base/status.h"
+#include "common/base/unique_fd.h"
 #include "common/files/local_tree.h"
+#include "common/files/pieces.h"
 #include "common/files/tree_writer.h"
 
 namespace muster::agent {
@@ -28,10 +36,9 @@ absl::StatusOr<bool> PlaceFile(const BlobStore& blobs,
   if (linked) return false;
   entry.set_mode(executable ? kReadable | kExecutable : kReadable);
   ASSIGN_OR_RETURN(const UniqueFd file, writer.Create(entry));
-  RETURN_IF_ERROR(
-      blobs.Read(entry.digest(), [&](const std::string& chunk, bool /*last*/) {
-        return WriteAll(file.get(), chunk, root / entry.path());
-      }));
+  ASSIGN_OR_RETURN(const UniqueFd source, OpenRegularFile(blob));
+  RETURN_IF_ERROR(CopyBytes(source.get(), file.get(), SizeOrZero(blob),
+                            root / entry.path()));
   Stamp(file);
   return true;
 }
@@ -87,18 +94,20 @@ absl::Status BuildTree(const BlobStore& blobs,
   return absl::OkStatus();
 }
 
-bool IsTreeIntact(const Path& root) {
+std::optional<int64_t> MeasureIntactTree(const Path& root) {
   const absl::StatusOr<LocalFile> top = Inspect(root, "");
   // A name that is added or removed changes its folder.
   bool intact = top.ok() && IsStamped(*top);
-  return intact &&
-         WalkTree(root,
-                  [&](const LocalFile& file) {
-                    intact = IsStamped(file);
-                    return intact ? Walk::kContinue : Walk::kStop;
-                  })
-             .empty() &&
-         intact;
+  if (!intact) return std::nullopt;
+  int64_t bytes = 0;
+  const std::vector<absl::Status> errors =
+      WalkTree(root, [&](const LocalFile& file) {
+        bytes += file.size_bytes;
+        intact = IsStamped(file);
+        return intact ? Walk::kContinue : Walk::kStop;
+      });
+  if (!intact || !errors.empty()) return std::nullopt;
+  return bytes;
 }
 
 void DismantleTree(const Path& root) {

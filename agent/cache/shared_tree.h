@@ -4,11 +4,14 @@
 #ifndef MUSTER_AGENT_CACHE_SHARED_TREE_H_
 #define MUSTER_AGENT_CACHE_SHARED_TREE_H_
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/status.h"
-#include "common/files/blob_store.h"
+#include "agent/cache/blob_store.h"
+#include "common/base/file.h"
 #include "muster/v1/file.pb.h"
 
 namespace muster::agent {
@@ -22,7 +25,8 @@ std::vector<std::string> CheckBlobs(const BlobStore& blobs,
 absl::Status BuildTree(const BlobStore& blobs,
                        const muster::v1::Manifest& manifest, const Path& root);
 
-bool IsTreeIntact(const Path& root);
+// The length of its files, if nobody has touched it.
+std::optional<int64_t> MeasureIntactTree(const Path& root);
 
 // Keeps the stamps of the blobs that other trees share.
 void DismantleTree(const Path& root);

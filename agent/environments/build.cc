@@ -9,9 +9,13 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
+#include "absl/status/status.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -22,6 +26,7 @@
 #include "common/base/clock.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
+#include "common/base/unique_fd.h"
 #include "common/base/units.h"
 
 namespace muster::agent {
@@ -113,6 +118,7 @@ Build::Build(Path folder, std::string doing, BuildWatcher watcher)
 
 absl::StatusOr<std::string> Build::Once(
     absl::FunctionRef<absl::StatusOr<std::string>()> fill) {
+  watcher_.hold(folder_);
   if (!Exists(Receipt())) {
     ASSIGN_OR_RETURN(const UniqueFd turn, AwaitTurn());
     if (!Exists(Receipt())) {
@@ -144,19 +150,33 @@ absl::StatusOr<UniqueFd> Build::AwaitTurn() const {
 absl::StatusOr<std::string> Build::Fill(
     absl::FunctionRef<absl::StatusOr<std::string>()> fill) {
   RETURN_IF_ERROR(MakeDirectories(Scratch()));
+  ASSIGN_OR_RETURN(const std::optional<std::string> fetched,
+                   watcher_.fetch(folder_, doing_));
+  if (fetched) {
+    RETURN_IF_ERROR(Complete(*fetched));
+    return *fetched;
+  }
+  const absl::Cleanup tell = [this] {
+    watcher_.on_built(folder_, Exists(Receipt()));
+  };
+  RETURN_IF_ERROR(Clear());  // Of what a fetch that failed has left.
+  RETURN_IF_ERROR(MakeDirectories(Scratch()));
   start_ = SteadyNow();
   watcher_.note(doing_ + ", which this node does once");
   ASSIGN_OR_RETURN(std::string receipt, fill());
   KillMarkedProcesses(Marker(), /*mark=*/0);
+  RETURN_IF_ERROR(Complete(receipt));
+  watcher_.note(absl::StrCat("finished ", doing_, " in ",
+                             absl::ToInt64Seconds(SteadyNow() - start_), "s"));
+  return receipt;
+}
+
+absl::Status Build::Complete(std::string_view receipt) const {
   RETURN_IF_ERROR(RemoveTree(Scratch()));
   // After a power cut the receipt must not vouch for files that were lost.
   ASSIGN_OR_RETURN(const UniqueFd folder, Open(folder_, O_RDONLY));
   if (syncfs(folder.get()) != 0) return ErrnoError("flush", folder_.native());
-  RETURN_IF_ERROR(
-      ReplaceFile(Receipt(), receipt, Durability::kSurvivesPowerCut));
-  watcher_.note(absl::StrCat("finished ", doing_, " in ",
-                             absl::ToInt64Seconds(SteadyNow() - start_), "s"));
-  return receipt;
+  return ReplaceFile(Receipt(), receipt, Durability::kSurvivesPowerCut);
 }
 
 absl::Status Build::Clear() const {

@@ -4,14 +4,18 @@
 #define MUSTER_AGENT_ENVIRONMENTS_BUILD_H_
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "agent/cache/environment_list.h"
 #include "common/base/file.h"
+#include "common/base/unique_fd.h"
 
 namespace muster::agent {
 
@@ -25,6 +29,15 @@ struct BuildWatcher {
   std::function<absl::StatusOr<std::string>(std::string_view wanted,
                                             std::string_view offer)>
       pin;
+  // Keeps the environment in this folder from being evicted.
+  std::function<void(const Path& folder)> hold;
+  // Takes the first turn at filling a folder, which has the subfolder
+  // `scratch`. Returns its receipt, or nothing if the task must build it.
+  std::function<absl::StatusOr<std::optional<std::string>>(
+      const Path& folder, std::string_view doing)>
+      fetch;
+  // Hears whether that build has completed the folder.
+  std::function<void(const Path& folder, bool is_complete)> on_built;
 };
 
 // The environment of a program that fetches for a job: these NAME=value
@@ -42,9 +55,9 @@ class Build {
   // `doing` reads like "pulling the image python:3.12".
   Build(Path folder, std::string doing, BuildWatcher watcher);
 
-  // Calls `fill`, unless the folder is complete or another task completes it
-  // meanwhile. Returns the receipt, which is what `fill` returned then.
-  // CANCELLED if the task was interrupted.
+  // Calls `fill`, unless the folder is complete, or another task or node
+  // completes it meanwhile. Returns the receipt, which is what `fill` returned
+  // then. CANCELLED if the task was interrupted.
   absl::StatusOr<std::string> Once(
       absl::FunctionRef<absl::StatusOr<std::string>()> fill);
 
@@ -62,12 +75,13 @@ class Build {
   absl::StatusOr<UniqueFd> AwaitTurn() const;
   absl::StatusOr<std::string> Fill(
       absl::FunctionRef<absl::StatusOr<std::string>()> fill);
+  absl::Status Complete(std::string_view receipt) const;
   // Kills what still writes to the folder, and removes it.
   absl::Status Clear() const;
   void NoteProgressIfDue();
 
   Path Log() const { return folder_ / "log"; }
-  Path Receipt() const { return folder_ / "complete"; }
+  Path Receipt() const { return folder_ / kEnvironmentReceipt; }
   // In the environment of every program that works on the folder.
   std::string Marker() const { return "MUSTER_BUILD_DIR=" + folder_.native(); }
 

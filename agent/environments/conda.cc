@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <filesystem>
 #include <tuple>
+#include <utility>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
@@ -152,13 +154,14 @@ absl::StatusOr<CondaEnvironment> BuildConda(const Path& installer,
     return prefix;
   };
   // The node's usual environment for the file is never built under a pin.
+  watcher.hold(folder_of(wanted));
   Path prefix = folder_of(wanted) / "env";
   if (pin.empty()) {
     RETURN_IF_ERROR(make(wanted).status());
     ASSIGN_OR_RETURN(pin, watcher.pin(wanted, PinOf(prefix)));
   }
   const bool is_usual =
-      Exists(folder_of(wanted) / "complete") && PinOf(prefix) == pin;
+      Exists(folder_of(wanted) / kEnvironmentReceipt) && PinOf(prefix) == pin;
   ASSIGN_OR_RETURN(prefix, make(is_usual ? wanted : wanted + pin));
   return CondaEnvironment{.prefix = prefix,
                           .variables = DeclaredVariables(prefix)};

@@ -12,6 +12,7 @@
 #include "absl/strings/strip.h"
 #include "agent/environments/registry.h"
 #include "common/base/status.h"
+#include "common/base/unique_fd.h"
 #include "common/base/units.h"
 #include "common/files/digest.h"
 #include "nlohmann/json.hpp"
@@ -158,7 +159,7 @@ absl::StatusOr<Image> PullImage(const Path& runtime,
       absl::ConsumePrefix(&name, "docker://") ? RegistryImage::Parse(name)
                                               : std::nullopt;
   // The receipt of a pull by the tag, which has that image's digest.
-  const Path receipt = FolderOf(store, source) / "complete";
+  const Path receipt = FolderOf(store, source) / kEnvironmentReceipt;
   const Path last_seen = FolderOf(store, source).native() + ".last";
   std::string pin;
   if (tagged) {

@@ -3,10 +3,14 @@
 #include <sys/statvfs.h>
 
 #include <algorithm>
+#include <cstddef>
+#include <optional>
 #include <thread>
 
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
+#include "agent/cache/disk_reserve.h"
 #include "agent/health/gpu_holders.h"
 #include "common/base/account.h"
 #include "common/base/clock.h"
@@ -21,7 +25,8 @@ constexpr absl::Duration kInterval = absl::Seconds(2);
 // Each look may ask a directory server.
 constexpr absl::Duration kAccountInterval = absl::Seconds(10);
 constexpr absl::Duration kDriverTimeout = absl::Seconds(5);
-constexpr int64_t kLeastFreeBytes = 256 * kMiB;
+// Smaller changes of the disk's room, as a share of it, are not reported.
+constexpr int64_t kDiskRoomSteps = 50;
 constexpr size_t kHoldersNamed = 3;
 
 constexpr char kAwaitsFabric[] =
@@ -35,10 +40,9 @@ std::string DiskTrouble(const Path& directory) {
   if ((disk.f_flag & ST_RDONLY) != 0)
     return absl::StrCat("the disk of ", Printable(directory.native()),
                         " is read-only");
-  const int64_t least =
-      std::min(kLeastFreeBytes,
-               static_cast<int64_t>(disk.f_blocks * disk.f_frsize / 20));
-  if (std::cmp_greater_equal(disk.f_bavail * disk.f_frsize, least)) return "";
+  const DiskSpace space = MeasureDisk(directory);
+  const int64_t least = ReserveOf(space);
+  if (space.free_bytes >= least) return "";
   return absl::StrCat("the disk of ", Printable(directory.native()),
                       " is full; the node takes jobs again once ",
                       FormatSize(least), " are free");
@@ -183,6 +187,10 @@ void HealthMonitor::Examine() {
                        : DiskTrouble(options_.tasks_directory));
   const std::vector<std::string> cached = options_.cached_inputs();
   health.mutable_cached_inputs()->Assign(cached.begin(), cached.end());
+  if (const int64_t room = options_.disk_room_bytes();
+      !health.has_disk_room_bytes() ||
+      std::abs(room - health.disk_room_bytes()) > room / kDiskRoomSteps)
+    health.set_disk_room_bytes(room);
   ExamineAccounts(health);
   if (node_info_.driver != nullptr) {
     ExamineGpus(in_use, health);

@@ -31,6 +31,8 @@ class HealthMonitor {
     int64_t gpu_tolerance_bytes = 0;
     // Sorted. It must not block.
     std::function<std::vector<std::string>()> cached_inputs;
+    // Nor must this.
+    std::function<int64_t()> disk_room_bytes;
     std::function<bool()> is_shutting_down;
   };
   using Listener = std::function<void(const v1::Health&)>;

@@ -6,14 +6,19 @@
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <random>
+#include <string_view>
 #include <thread>
+#include <utility>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/hash/hash.h"
 #include "absl/log/log.h"
+#include "absl/status/status.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
@@ -30,6 +35,7 @@
 #include "common/base/process.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/base/unique_fd.h"
 #include "common/base/units.h"
 #include "common/files/digest.h"
 #include "common/files/local_tree.h"
@@ -255,17 +261,7 @@ class MlflowServer {
         const std::string digest,
         ModelRegistry::FindManifest(MlflowRecords(task), parts.first));
     auto lease = std::make_unique<FolderCache::Lease>(cache_, digest);
-    const Interrupted never = [] { return false; };
-    ASSIGN_OR_RETURN(
-        const Path tree,
-        cache_.Share(digest,
-                     {.fetch =
-                          [&](const std::vector<std::string>& digests) {
-                            return transfer_client_.Fetch(
-                                digests, 0, cache_.blobs(), never);
-                          },
-                      .interrupted = never,
-                      .on_damage = [](const std::vector<std::string>&) {}}));
+    ASSIGN_OR_RETURN(const Path tree, cache_.Share(digest, {}));
     return Artifact{tree / parts.second, Absolute(tree), std::move(lease)};
   }
 

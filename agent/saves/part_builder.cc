@@ -7,9 +7,11 @@
 #include <cstdio>
 #include <ranges>
 #include <set>
+#include <string_view>
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
+#include "absl/status/status.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
@@ -17,7 +19,7 @@
 #include "common/base/file.h"
 #include "common/base/status.h"
 #include "common/base/unique_fd.h"
-#include "common/files/chunks.h"
+#include "common/base/units.h"
 #include "common/files/digest.h"
 #include "common/files/entries.h"
 #include "common/files/local_tree.h"
@@ -197,12 +199,6 @@ absl::StatusOr<std::vector<RestDetector::Admitted>> PartBuilder::Take(
     if (IsInCheckpoint(path) &&
         (now == current_.entries.end() || !Agrees(before.entries, now->second)))
       current_.checkpoint.clear();
-    if (const auto base = stored_.entries.find(path);
-        each.is_log && base != stored_.entries.end() &&
-        now != current_.entries.end() &&
-        base->second.size_bytes() >= kChunkBytes &&
-        base->second.size_bytes() < now->second.size_bytes())
-      unsent_[now->second.digest()].grown_from = base->second.digest();
   }
   return taken;
 }
@@ -251,7 +247,6 @@ absl::StatusOr<LocalTree> PartBuilder::Tree() {
           {entry.digest(), directory_.root() / path, entry.size_bytes()});
     } else {
       tree.sources.push_back(unsent->second);
-      unsent->second.grown_from.clear();  // A second try sends all of it.
     }
   }
   return tree;

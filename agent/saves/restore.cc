@@ -1,19 +1,23 @@
 #include "agent/saves/restore.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
-#include <array>
+#include <cstdint>
 #include <map>
-#include <ranges>
+#include <memory>
+#include <string>
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "agent/cache/blob_store.h"
 #include "agent/saves/save_record.h"
 #include "agent/tasks/workspace.h"
+#include "agent/transfer/offers.h"
+#include "agent/transfer/place_files.h"
+#include "common/base/account.h"
+#include "common/base/file.h"
 #include "common/base/status.h"
 #include "common/files/manifest.h"
-#include "common/files/tree_writer.h"
 
 namespace muster::agent {
 namespace {
@@ -31,9 +35,8 @@ class Restorer {
 
   absl::StatusOr<Share> Run() {
     const wire::Save& save = assignment_.restore();
-    ASSIGN_OR_RETURN(
-        Share share,
-        ReadShare(save.job(), {save.parts().begin(), save.parts().end()}, ""));
+    ASSIGN_OR_RETURN(Share share,
+                     ReadShare({save.parts().begin(), save.parts().end()}, ""));
     // The job may have deleted or overwritten it since.
     if (assignment_.has_resume_from() &&
         assignment_.resume_from().name() != save.checkpoint())
@@ -41,14 +44,13 @@ class Restorer {
     Entries all = share.borrowed;
     all.insert(share.own.begin(), share.own.end());
     RETURN_IF_ERROR(FetchBlobs(all));
-    RETURN_IF_ERROR(Write(all));
+    RETURN_IF_ERROR(PlaceFiles(blobs_, all, directory_.root()));
     RETURN_IF_ERROR(RemoveTree(blobs_.root()));
     return share;
   }
 
  private:
-  absl::StatusOr<Share> ReadShare(int64_t job,
-                                  const std::vector<std::string>& digests,
+  absl::StatusOr<Share> ReadShare(const std::vector<std::string>& digests,
                                   const std::string& prefix) {
     const int64_t staged_ns =
         absl::ToUnixNanos(absl::TimeFromTimespec(StagedTime(assignment_)));
@@ -56,14 +58,12 @@ class Restorer {
     for (const std::string& digest : digests) {
       Entries& part = parts.emplace_back();
       if (digest.empty()) continue;
-      RETURN_IF_ERROR(
-          node_.transfer_client->Fetch({digest}, job, blobs_, interrupted_));
-      ASSIGN_OR_RETURN(api::Manifest manifest, blobs_.ReadManifest(digest));
-      for (api::FileEntry& entry : *manifest.mutable_entries()) {
+      ASSIGN_OR_RETURN(parts_[digest], node_.fetcher->FetchManifest(
+                                           digest, blobs_, interrupted_));
+      for (api::FileEntry entry : parts_[digest].entries()) {
         entry.set_path(prefix + entry.path());
         if (!IsJobs(entry.path())) continue;
         if (entry.modified_ns() == 0) entry.set_modified_ns(staged_ns);
-        store_of_blob_[entry.digest()] = job;
         part.emplace(entry.path(), entry);
       }
     }
@@ -86,8 +86,7 @@ class Restorer {
                                      checkpoint.parts().end());
     if (digests.empty()) digests = {checkpoint.digest()};
     const std::string prefix = absl::StrCat(kSavedCheckpoints, "/");
-    ASSIGN_OR_RETURN(const Share added,
-                     ReadShare(checkpoint.job(), digests, prefix));
+    ASSIGN_OR_RETURN(const Share added, ReadShare(digests, prefix));
     const std::string path = checkpoint.name() == "."
                                  ? kSavedCheckpoints
                                  : prefix + checkpoint.name();
@@ -99,72 +98,33 @@ class Restorer {
     return absl::OkStatus();
   }
 
-  absl::Status FetchBlobs(const Entries& entries) {
-    const api::Manifest manifest = ToManifest(entries);
-    std::map<int64_t, std::vector<std::string>> missing;
-    for (const std::string& digest : DigestsIn(manifest)) {
+  absl::Status FetchBlobs(const Entries& entries) const {
+    absl::flat_hash_set<std::string> missing;
+    for (std::string& digest : DigestsIn(ToManifest(entries))) {
       // What an earlier attempt left here is checked by reading it.
       if (!blobs_
                .Read(digest,
                      [](const std::string&, bool) { return absl::OkStatus(); })
                .ok())
-        missing[store_of_blob_.at(digest)].push_back(digest);
+        missing.insert(std::move(digest));
     }
-    for (const auto& [job, digests] : missing)
-      RETURN_IF_ERROR(NameLostFile(
-          node_.transfer_client->Fetch(digests, job, blobs_, interrupted_),
-          manifest));
+    std::vector<std::shared_ptr<Offer>> offers;
+    for (const auto& [folder, manifest] : parts_) {
+      std::vector<std::string> digests = DigestsIn(manifest);
+      std::erase_if(digests, [&](const std::string& digest) {
+        return missing.erase(digest) == 0;
+      });
+      ASSIGN_OR_RETURN(
+          offers.emplace_back(),
+          node_.fetcher->Fetch({assignment_.id().job(), folder, manifest,
+                                std::move(digests), blobs_, directory_.owner()},
+                               interrupted_));
+    }
+    // The gang cannot start before its other nodes have them too.
+    for (const std::shared_ptr<Offer>& offer : offers) {
+      if (offer != nullptr) offer->AwaitQuiet(interrupted_);
+    }
     return absl::OkStatus();
-  }
-
-  absl::Status Write(const Entries& entries) const {
-    // Only the two folders below it are the owner's.
-    std::map<std::string, TreeWriter> writers;
-    for (const char* top : {kSavedWork, kSavedCheckpoints}) {
-      ASSIGN_OR_RETURN(TreeWriter writer,
-                       TreeWriter::Open(directory_.root() / top));
-      writers.emplace(top, std::move(writer));
-    }
-    std::map<std::string, int> uses;
-    for (const auto& [path, entry] : entries) ++uses[entry.digest()];
-    for (const auto& [path, entry] : entries) {
-      const size_t slash = path.find('/');
-      api::FileEntry below = entry;
-      below.set_path(path.substr(slash + 1));
-      RETURN_IF_ERROR(WriteEntry(writers.at(path.substr(0, slash)), below,
-                                 directory_.root() / path,
-                                 --uses[entry.digest()] == 0));
-    }
-    // Scripts find their newest checkpoint by its time.
-    for (const auto& [path, entry] : std::views::reverse(entries)) {
-      const timespec time =
-          absl::ToTimespec(absl::FromUnixNanos(entry.modified_ns()));
-      const std::array<timespec, 2> times = {time, time};
-      utimensat(AT_FDCWD, (directory_.root() / path).c_str(), times.data(),
-                AT_SYMLINK_NOFOLLOW);
-    }
-    for (auto& [top, writer] : writers) RETURN_IF_ERROR(writer.Finish());
-    return absl::OkStatus();
-  }
-
-  absl::Status WriteEntry(TreeWriter& writer, const api::FileEntry& entry,
-                          const Path& path, bool is_last_use) const {
-    // The job may have put a folder in the place of a file of its code, or the
-    // reverse.
-    if (const absl::StatusOr<LocalFile> staged = Inspect(path, "");
-        staged.ok() &&
-        staged->IsDirectory() != (entry.kind() == api::FILE_KIND_DIRECTORY))
-      RETURN_IF_ERROR(RemoveTree(path));
-    if (entry.kind() != api::FILE_KIND_REGULAR)
-      return writer.Create(entry).status();
-    const std::string blob = blobs_.PathOf(entry.digest());
-    if (is_last_use) {
-      chmod(blob.c_str(), entry.mode());
-      return writer.Move(blob, entry.path());
-    }
-    ASSIGN_OR_RETURN(const UniqueFd from, OpenRegularFile(blob));
-    ASSIGN_OR_RETURN(const UniqueFd to, writer.Create(entry));
-    return CopyBytes(from.get(), to.get(), entry.size_bytes(), path);
   }
 
   const NodeContext& node_;
@@ -172,7 +132,7 @@ class Restorer {
   const TaskDirectory& directory_;
   const Interrupted& interrupted_;
   const BlobStore blobs_;
-  std::map<std::string, int64_t> store_of_blob_;  // A job, by digest.
+  std::map<std::string, api::Manifest> parts_;  // By digest.
 };
 
 }  // namespace
@@ -207,7 +167,9 @@ absl::Status RestoreFiles(const NodeContext& node,
   node.retained_files->Take(assignment.folder_id(), directory);
   const absl::StatusOr<Share> share = [&]() -> absl::StatusOr<Share> {
     const ActingAs owner(directory.owner());
-    ASSIGN_OR_RETURN(BlobStore blobs, BlobStore::Open(directory.SavedBlobs()));
+    ASSIGN_OR_RETURN(
+        BlobStore blobs,
+        BlobStore::Open(directory.SavedBlobs(), Durability::kSurvivesProcess));
     return Restorer(node, assignment, directory, interrupted, std::move(blobs))
         .Run();
   }();

@@ -5,13 +5,19 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <optional>
+#include <string_view>
 
 #include "absl/log/log.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "agent/cache/blob_store.h"
+#include "common/base/account.h"
+#include "common/base/file.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
-#include "common/files/blob_store.h"
+#include "common/base/units.h"
 #include "common/files/local_tree.h"
 
 namespace muster::agent {
@@ -36,7 +42,7 @@ bool MoveIntoBlobs(const TaskDirectory& directory, const Entries& saved) {
       continue;
     if (!blobs) {
       absl::StatusOr<BlobStore> opened =
-          BlobStore::Open(directory.SavedBlobs());
+          BlobStore::Open(directory.SavedBlobs(), Durability::kSurvivesProcess);
       if (!opened.ok()) return false;
       blobs = *std::move(opened);
     }

@@ -1,9 +1,12 @@
 #include "agent/tasks/log_shipper.h"
 
 #include <algorithm>
+#include <cstddef>
+#include <string>
+#include <utility>
 
 #include "common/base/status.h"
-#include "common/files/blob_sender.h"
+#include "common/files/pieces.h"
 
 namespace muster::agent {
 
@@ -67,7 +70,7 @@ LogPiece LogShipper::Read(const Source& source, int64_t limit) const {
 }
 
 wire::AppendLogsRequest LogShipper::MakeRequest() {
-  const int64_t share_bytes = 2 * kChunkBytes / std::ssize(sources_);
+  const int64_t share_bytes = 2 * kPieceBytes / std::ssize(sources_);
   wire::AppendLogsRequest request = header_;
   senders_.clear();
   has_more_ = false;

@@ -1,7 +1,9 @@
 #ifndef MUSTER_AGENT_TASKS_NODE_CONTEXT_H_
 #define MUSTER_AGENT_TASKS_NODE_CONTEXT_H_
 
+#include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,8 +15,9 @@
 #include "agent/saves/retained_files.h"
 #include "agent/supervisor/forker.h"
 #include "agent/tasks/protections.h"
+#include "agent/transfer/blob_fetcher.h"
 #include "common/base/account.h"
-#include "common/files/blob_store.h"
+#include "common/base/file.h"
 #include "common/files/local_tree.h"
 #include "muster/agent/v1/agent.pb.h"
 
@@ -25,20 +28,12 @@ namespace wire = ::muster::agent::v1;
 
 class LogUplink;
 
-// Says whether the work in progress is no longer wanted.
-using Interrupted = std::function<bool()>;
-
 // The bulk calls to the scheduler. Each is safe to repeat, and UNAVAILABLE when
 // that may help. Safe for any number of threads.
 class TransferClient {
  public:
   virtual ~TransferClient() = default;
 
-  // `saves_of` is the job whose saves hold the blobs, or 0 for any
-  // other blobs. DATA_LOSS if the scheduler no longer has one.
-  virtual absl::Status Fetch(const std::vector<std::string>& digests,
-                             int64_t saves_of, const BlobStore& into,
-                             const Interrupted& interrupted) = 0;
   // For an input that names a job: the digest of its manifest. INVALID_ARGUMENT
   // if that job left no such thing.
   virtual absl::StatusOr<std::string> FindOutputs(const wire::TaskId& task,
@@ -47,6 +42,8 @@ class TransferClient {
       const wire::TaskId& task) = 0;
   virtual absl::StatusOr<std::string> PinEnvironment(
       const wire::PinEnvironmentRequest& request) = 0;
+  virtual absl::StatusOr<wire::ShareEnvironmentResponse> ShareEnvironment(
+      const wire::ShareEnvironmentRequest& request) = 0;
   virtual absl::StatusOr<api::Dataset> RegisterModel(
       const wire::RegisterModelRequest& request) = 0;
   virtual absl::StatusOr<wire::FindModelResponse> FindModel(
@@ -84,7 +81,10 @@ struct NodeContext {
   // The folder that holds the Python package, or empty.
   Path python_directory;
   std::string mlflow_uri;
+  // Unset if it serves no other node.
+  std::optional<wire::PeerEndpoint> peer;
   FolderCache* cache = nullptr;
+  BlobFetcher* fetcher = nullptr;
   const RetainedFiles* retained_files = nullptr;
   TransferClient* transfer_client = nullptr;
   LogUplink* logs = nullptr;

@@ -5,12 +5,19 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/log/log.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "absl/time/time.h"
 #include "agent/environments/build.h"
 #include "agent/saves/restore.h"
 #include "agent/supervisor/control_socket.h"
@@ -23,14 +30,18 @@
 #include "agent/tasks/log_uplink.h"
 #include "agent/tasks/ownership.h"
 #include "agent/tasks/preflight.h"
+#include "agent/tasks/shared_environments.h"
 #include "agent/tasks/task_secrets.h"
+#include "common/base/account.h"
 #include "common/base/clock.h"
 #include "common/base/exit_codes.h"
+#include "common/base/file.h"
 #include "common/base/job_bounds.h"
 #include "common/base/secrets.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/unique_fd.h"
+#include "common/base/units.h"
 #include "common/files/digest.h"
 #include "common/rpc/time_messages.h"
 
@@ -249,7 +260,7 @@ absl::Status TaskRunner::AgreeOnPorts(PortClaim& claim) {
 }
 
 absl::Status TaskRunner::StageEnvironment() {
-  const BuildWatcher watcher = {
+  BuildWatcher watcher = {
       .interrupted = [this] { return IsStopped(); },
       .note =
           [this](std::string_view words) {
@@ -263,9 +274,16 @@ absl::Status TaskRunner::StageEnvironment() {
             request.set_wanted(DigestOf(wanted));
             request.set_pin(offer);
             return node_.transfer_client->PinEnvironment(request);
-          }};
+          },
+      .hold =
+          [this](const Path& folder) { workspace_.HoldEnvironment(folder); }};
+  SharedEnvironments shared(node_, assignment_.id(), directory_.owner(),
+                            watcher);
+  watcher.fetch = std::bind_front(&SharedEnvironments::Fetch, &shared);
+  watcher.on_built = std::bind_front(&SharedEnvironments::HandIn, &shared);
   ASSIGN_OR_RETURN(environment_,
                    PrepareEnvironment(node_, assignment_, directory_, watcher));
+  workspace_.CountEnvironments();
   return absl::OkStatus();
 }
 

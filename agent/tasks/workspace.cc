@@ -6,13 +6,23 @@
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
+#include <cstdint>
 #include <map>
 
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "agent/cache/blob_store.h"
+#include "agent/cache/environment_list.h"
+#include "agent/cache/folder_cache.h"
 #include "common/base/account.h"
 #include "common/base/file.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/base/unique_fd.h"
 #include "common/files/manifest.h"
 #include "common/files/tree_writer.h"
 #include "common/rpc/time_messages.h"
@@ -42,7 +52,7 @@ absl::Status CopyTree(
     };
     absl::Status copied = copy();
     if (absl::IsDataLoss(copied)) {
-      RETURN_IF_ERROR(NameLostFile(repair(entry), entry));
+      RETURN_IF_ERROR(repair(entry));
       copied = copy();
     }
     RETURN_IF_ERROR(copied);
@@ -86,8 +96,38 @@ Workspace::Workspace(const NodeContext& node,
   if (!assignment.spec().code_digest().empty())
     leases_.emplace_back(*node.cache, assignment.spec().code_digest());
   for (const auto& [name, input] : assignment.spec().inputs()) {
-    if (!input.digest().empty())
+    if (!input.digest().empty()) {
       leases_.emplace_back(*node.cache, input.digest());
+    } else if (input.node_path().empty()) {
+      inputs_from_jobs_.insert(name);
+    }
+  }
+  if (assignment.spec().image().empty() &&
+      assignment.spec().conda_text().empty())
+    return;
+  // Only a task that an earlier agent started has a launch already.
+  const absl::StatusOr<Launch> launch = directory.ReadLaunch();
+  if (!launch.ok()) return;
+  const std::string words =
+      absl::StrCat(absl::StrJoin(launch->environment, " "),
+                   absl::StrJoin(launch->wrapper, " "));
+  for (const StoredEnvironment& environment :
+       ListEnvironments(node.cache->environments())) {
+    if (absl::StrContains(words, environment.folder.native()))
+      leases_.emplace_back(*node.cache, environment.folder);
+  }
+}
+
+void Workspace::HoldEnvironment(const Path& folder) {
+  if (!environments_.insert(folder).second) return;
+  leases_.emplace_back(*node_.cache, folder);
+  node_.cache->AwaitEviction();
+}
+
+void Workspace::CountEnvironments() {
+  for (const Path& folder : environments_) {
+    if (Exists(folder / kEnvironmentReceipt))
+      node_.cache->CountEnvironment(folder);
   }
 }
 
@@ -105,38 +145,35 @@ absl::Status Workspace::Stage(wire::Assignment& assignment,
   RETURN_IF_ERROR(Open(directory_.Events(), O_WRONLY | O_CREAT).status());
   if (!assignment.spec().code_digest().empty())
     RETURN_IF_ERROR(At("staging the code", StageCode(assignment, interrupted)));
+  // In the same order on every node, since they feed each other.
+  std::map<std::string, api::Input*> inputs;
   for (auto& [name, input] : *assignment.mutable_spec()->mutable_inputs())
+    inputs[name] = &input;
+  for (const auto& [name, input] : inputs)
     RETURN_IF_ERROR(
-        At("staging the input " + name, StageInput(name, input, interrupted)));
+        At("staging the input " + name, StageInput(name, *input, interrupted)));
   // So that the next job with these inputs is placed here.
   if (!assignment.spec().inputs().empty()) node_.health->LookAgain();
   return absl::OkStatus();
 }
 
-FolderCache::BlobSource Workspace::BlobSourceOf(
-    const std::string& what, const Interrupted& interrupted) {
-  return {.fetch =
-              [this, interrupted](const std::vector<std::string>& digests) {
-                return node_.transfer_client->Fetch(
-                    digests, 0, node_.cache->blobs(), interrupted);
-              },
+FolderCache::Need Workspace::NeedOf(const std::string& what,
+                                    const Interrupted& interrupted) {
+  return {.job = task_.job(),
           .interrupted = interrupted,
-          .on_damage =
-              [this, what](const std::vector<std::string>& paths) {
-                if (notes_.size() < kDamagedFilesNamed)
-                  notes_.push_back(absl::StrCat(
-                      "damaged in the node's cache, and fetched again: ",
-                      ListSome(paths, kDamagedFilesNamed), " of ", what));
-              }};
+          .on_damage = [this, what](const std::vector<std::string>& paths) {
+            if (notes_.size() < kDamagedFilesNamed)
+              notes_.push_back(absl::StrCat(
+                  "damaged in the node's cache, and fetched again: ",
+                  ListSome(paths, kDamagedFilesNamed), " of ", what));
+          }};
 }
 
 absl::Status Workspace::StageCode(const wire::Assignment& assignment,
                                   const Interrupted& interrupted) {
-  const FolderCache::BlobSource blob_source =
-      BlobSourceOf("the code", interrupted);
-  ASSIGN_OR_RETURN(
-      api::Manifest manifest,
-      node_.cache->Fetch(assignment.spec().code_digest(), blob_source));
+  const FolderCache::Need need = NeedOf("the code", interrupted);
+  ASSIGN_OR_RETURN(api::Manifest manifest,
+                   node_.cache->Fetch(assignment.spec().code_digest(), need));
   SetStagedTimes(assignment, manifest);
   // Inputs and ./outputs take the place of anything by their names.
   auto& entries = *manifest.mutable_entries();
@@ -151,8 +188,7 @@ absl::Status Workspace::StageCode(const wire::Assignment& assignment,
   NoteDanglingLinks(manifest);
   return CopyTree(node_.cache->blobs(), manifest, directory_.Work(),
                   interrupted, [&](const api::FileEntry& entry) {
-                    blob_source.on_damage({entry.path()});
-                    return blob_source.fetch({entry.digest()});
+                    return node_.cache->FetchAgain(entry, need);
                   });
 }
 
@@ -174,15 +210,15 @@ absl::Status Workspace::StageInput(const std::string& name, api::Input& input,
                                    const Interrupted& interrupted) {
   Path folder = input.node_path();
   if (folder.empty()) {
-    if (input.digest().empty()) {
+    // At each try, since a scheduler that has restarted must hear of it anew.
+    if (inputs_from_jobs_.contains(name)) {
       ASSIGN_OR_RETURN(*input.mutable_digest(),
                        node_.transfer_client->FindOutputs(task_, input));
       leases_.emplace_back(*node_.cache, input.digest());
     }
     ASSIGN_OR_RETURN(
-        folder,
-        node_.cache->Share(input.digest(),
-                           BlobSourceOf("the input " + name, interrupted)));
+        folder, node_.cache->Share(input.digest(),
+                                   NeedOf("the input " + name, interrupted)));
   }
   for (const Path& link : {directory_.Input(name), directory_.Work() / name}) {
     if (symlink(folder.c_str(), link.c_str()) != 0)

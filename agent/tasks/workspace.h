@@ -3,12 +3,15 @@
 
 #include <ctime>
 #include <list>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "absl/status/status.h"
+#include "agent/cache/folder_cache.h"
 #include "agent/supervisor/task_directory.h"
 #include "agent/tasks/node_context.h"
+#include "common/base/file.h"
 
 namespace muster::agent {
 
@@ -22,7 +25,7 @@ timespec StagedTime(const wire::Assignment& assignment);
 void SetStagedTimes(const wire::Assignment& assignment, api::Manifest& code);
 
 // What a task's directory gets before it starts. It keeps the cache from
-// dropping the task's code and inputs.
+// dropping the task's code, inputs and environments.
 class Workspace {
  public:
   Workspace(const NodeContext& node, const wire::Assignment& assignment,
@@ -36,11 +39,16 @@ class Workspace {
   // What the user should hear of the staging.
   const std::vector<std::string>& notes() const { return notes_; }
 
+  // Call it before looking at the environment in that folder.
+  void HoldEnvironment(const Path& folder);
+  // Has those count in the cache's budget, once they are complete.
+  void CountEnvironments();
+
   void ReleaseCache() { leases_.clear(); }
 
  private:
-  FolderCache::BlobSource BlobSourceOf(const std::string& what,
-                                       const Interrupted& interrupted);
+  FolderCache::Need NeedOf(const std::string& what,
+                           const Interrupted& interrupted);
   absl::Status StageCode(const wire::Assignment& assignment,
                          const Interrupted& interrupted);
   void NoteDanglingLinks(const api::Manifest& code);
@@ -51,6 +59,8 @@ class Workspace {
   const wire::TaskId task_;
   const TaskDirectory& directory_;
   std::list<FolderCache::Lease> leases_;
+  std::set<Path> environments_;
+  std::set<std::string> inputs_from_jobs_;
   std::vector<std::string> notes_;
 };
 

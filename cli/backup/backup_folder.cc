@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdio>
 #include <string>
 #include <string_view>
@@ -12,6 +13,8 @@
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
@@ -20,9 +23,11 @@
 #include "common/base/process.h"
 #include "common/base/scheduler_files.h"
 #include "common/base/status.h"
+#include "common/base/unique_fd.h"
 #include "common/base/units.h"
-#include "common/files/chunks.h"
+#include "common/files/digest.h"
 #include "common/files/local_tree.h"
+#include "common/files/pieces.h"
 
 namespace muster::cli {
 namespace {
@@ -89,7 +94,7 @@ absl::Status CopyVerified(const v1::Manifest& manifest, const Path& from,
     *part.mutable_entry() = entry;
     RETURN_IF_ERROR(copy.Add(part));
     part.clear_entry();
-    RETURN_IF_ERROR(ForEachChunk(from / entry.path(),
+    RETURN_IF_ERROR(ForEachPiece(from / entry.path(),
                                  [&](std::string chunk, bool /*last*/) {
                                    part.set_data(std::move(chunk));
                                    return copy.Add(part);

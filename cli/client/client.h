@@ -3,12 +3,16 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "cli/client/settings.h"
@@ -109,6 +113,9 @@ class Client {
       const v1::DeleteDatasetRequest& request) const;
   absl::StatusOr<v1::CollectGarbageResponse> CollectGarbage(
       const v1::CollectGarbageRequest& request) const;
+  absl::StatusOr<v1::RemoveJobsResponse> RemoveJobs(
+      const v1::RemoveJobsRequest& request) const;
+  absl::StatusOr<v1::ReportStorageResponse> ReportStorage() const;
   absl::StatusOr<std::vector<v1::Experiment>> ListExperiments() const;
   absl::StatusOr<std::vector<v1::Run>> ListRuns(int64_t job) const;
   absl::StatusOr<std::vector<v1::CompareJobsResponse>> Compare(
@@ -168,8 +175,13 @@ class Client {
  private:
   class Transport;
 
-  // Stores those of the job's secrets that are in this process's environment.
+  // Stores those of the job's secrets that are in this process's environment,
+  // and the keys of the buckets that it names.
   absl::Status SendSecrets(const v1::JobSpec& spec) const;
+  // Those among the AWS_* `variables`, or else this account's.
+  absl::Status SendBucketKeys(
+      std::string_view bucket_url,
+      const std::map<std::string, std::string>& variables) const;
 
   explicit Client(std::shared_ptr<Transport> transport)
       : transport_(std::move(transport)) {}

@@ -1,8 +1,22 @@
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/time.h"
 #include "cli/client/client.h"
 #include "cli/client/transport.h"
+#include "common/base/env_file.h"
 #include "common/base/process.h"
+#include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/rpc/time_messages.h"
+#include "common/s3/s3.h"
 
 namespace muster::cli {
 
@@ -80,6 +94,44 @@ absl::Status Client::SendSecrets(const v1::JobSpec& spec) const {
     if (const std::string value = GetEnv(name.c_str()); !value.empty())
       RETURN_IF_ERROR(SetSecret(name, value));
   }
+  for (const auto& [name, input] : spec.inputs()) {
+    if (input.bucket_url().empty()) continue;
+    std::map<std::string, std::string> variables;
+    // The scheduler says what is wrong with one.
+    for (const v1::JobSecrets::File& file : spec.own_secrets().files())
+      ParseEnvFile(file.content(), variables).IgnoreError();
+    for (const auto& [variable, value] : spec.env())
+      variables[variable] = value;
+    RETURN_IF_ERROR(SendBucketKeys(input.bucket_url(), variables));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Client::SendBucketKeys(
+    std::string_view bucket_url,
+    const std::map<std::string, std::string>& variables) const {
+  ASSIGN_OR_RETURN(const S3Url url, S3Url::Parse(bucket_url));
+  ASSIGN_OR_RETURN(const S3Library* s3, S3Library::Load());
+  const S3Access local = s3->LocalAccess();
+  S3Access access = S3AccessOf(variables);
+  if (access.key_id.empty()) {
+    access.key_id = local.key_id;
+    access.secret_key = local.secret_key;
+    access.session_token = local.session_token;
+  }
+  if (access.endpoint.empty()) access.endpoint = local.endpoint;
+  if (access.region.empty()) access.region = local.region;
+  const std::string text = ToEnvFile(access);
+  ASSIGN_OR_RETURN(const std::vector<std::string> names, ListSecrets());
+  const bool is_new = std::ranges::count(names, url.SecretName()) == 0;
+  // An endpoint alone must not take the place of stored keys.
+  if (text.empty() || (access.key_id.empty() && !is_new))
+    return absl::OkStatus();
+  RETURN_IF_ERROR(SetSecret(url.SecretName(), text));
+  if (is_new && !access.key_id.empty())
+    transport_->Tell(absl::StrCat(
+        "Your AWS keys are stored as your secret ", url.SecretName(),
+        ", with which the cluster reads that bucket for your jobs."));
   return absl::OkStatus();
 }
 

@@ -1,5 +1,11 @@
-// The Client's calls for data sets and experiments.
+// The Client's calls for data sets, storage and experiments.
 
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "cli/client/client.h"
 #include "cli/client/transport.h"
 #include "common/base/clock.h"
@@ -9,6 +15,8 @@ namespace muster::cli {
 
 absl::StatusOr<v1::AddDatasetResponse> Client::AddDataset(
     const v1::AddDatasetRequest& request) const {
+  if (!request.bucket_url().empty())
+    RETURN_IF_ERROR(SendBucketKeys(request.bucket_url(), {}));
   return transport_->Call(transport_->data, &DataStub::AddDataset, request,
                           kBulkTimeout);
 }
@@ -41,6 +49,17 @@ absl::StatusOr<v1::CollectGarbageResponse> Client::CollectGarbage(
     const v1::CollectGarbageRequest& request) const {
   return transport_->Call(transport_->cluster, &ClusterStub::CollectGarbage,
                           request, absl::InfiniteDuration());
+}
+
+absl::StatusOr<v1::RemoveJobsResponse> Client::RemoveJobs(
+    const v1::RemoveJobsRequest& request) const {
+  return transport_->Call(transport_->cluster, &ClusterStub::RemoveJobs,
+                          request, absl::InfiniteDuration());
+}
+
+absl::StatusOr<v1::ReportStorageResponse> Client::ReportStorage() const {
+  return transport_->Call(transport_->cluster, &ClusterStub::ReportStorage,
+                          v1::ReportStorageRequest(), kBulkTimeout);
 }
 
 absl::StatusOr<std::vector<v1::Experiment>> Client::ListExperiments() const {

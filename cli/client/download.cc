@@ -2,20 +2,67 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
 #include <string>
+#include <string_view>
 
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
+#include "common/base/parallel.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/base/unique_fd.h"
 #include "common/base/units.h"
+#include "common/s3/s3.h"
 
 namespace muster::cli {
 
-Download::~Download() {
-  if (file_.valid()) unlink((folder_ / entries_.back().path()).c_str());
+namespace {
+
+constexpr size_t kUrlsAtOnce = 8;
+
+// One for each part, which is empty unless that has a URL.
+absl::StatusOr<std::vector<std::string>> GetBodies(
+    const google::protobuf::RepeatedPtrField<v1::FilePart>& parts) {
+  std::vector<std::string> bodies(parts.size());
+  const size_t urls = std::ranges::count_if(parts, &v1::FilePart::has_url);
+  if (urls == 0) return bodies;
+  ASSIGN_OR_RETURN(const S3Library* s3, S3Library::Load());
+  std::atomic<int> next = 0;
+  RETURN_IF_ERROR(RunInParallel(std::min(urls, kUrlsAtOnce), [&] {
+    for (int i = 0; (i = next++) < parts.size();) {
+      if (parts[i].has_url())
+        RETURN_IF_ERROR(
+            s3->Get(SignedUrl::Of(parts[i].url()), bodies[i], nullptr));
+    }
+    return absl::OkStatus();
+  }));
+  return bodies;
 }
 
-absl::Status Download::Add(const v1::FilePart& part) {
+}  // namespace
+
+Download::~Download() { DropUnfinishedFile(); }
+
+void Download::DropUnfinishedFile() {
+  if (file_.valid()) unlink((folder_ / entries_.back().path()).c_str());
+  file_.Close();
+  file_bytes_ = 0;
+  hasher_.Finish();
+}
+
+absl::Status Download::Read(absl::FunctionRef<absl::Status(bool)> read) {
+  absl::Status status = read(/*takes_urls=*/true);
+  if (!std::exchange(misses_bucket_, false)) return status;
+  DropUnfinishedFile();
+  entries_.clear();
+  return read(/*takes_urls=*/false);
+}
+
+absl::Status Download::Add(const v1::FilePart& part, std::string_view data) {
   if (part.has_entry()) {
     RETURN_IF_ERROR(FinishFile());
     // Only now, so that a request that fails leaves no empty folder.
@@ -36,14 +83,19 @@ absl::Status Download::Add(const v1::FilePart& part) {
     ASSIGN_OR_RETURN(file_, writer_->Create(entry));
   }
   if (!file_.valid()) return absl::OkStatus();
-  hasher_.Add(part.data());
-  file_bytes_ += std::ssize(part.data());
-  return WriteAll(file_.get(), part.data(), folder_ / entries_.back().path());
+  hasher_.Add(data);
+  file_bytes_ += std::ssize(data);
+  return WriteAll(file_.get(), data, folder_ / entries_.back().path());
 }
 
 absl::Status Download::Add(
     const google::protobuf::RepeatedPtrField<v1::FilePart>& parts) {
-  for (const v1::FilePart& part : parts) RETURN_IF_ERROR(Add(part));
+  const absl::StatusOr<std::vector<std::string>> bodies = GetBodies(parts);
+  misses_bucket_ = !bodies.ok();
+  RETURN_IF_ERROR(bodies.status());
+  for (int i = 0; i < parts.size(); ++i)
+    RETURN_IF_ERROR(
+        Add(parts[i], parts[i].has_url() ? (*bodies)[i] : parts[i].data()));
   return absl::OkStatus();
 }
 

@@ -1,15 +1,20 @@
 #ifndef MUSTER_CLI_CLIENT_DOWNLOAD_H_
 #define MUSTER_CLI_CLIENT_DOWNLOAD_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "common/base/file.h"
+#include "common/base/unique_fd.h"
 #include "common/files/digest.h"
 #include "common/files/tree_writer.h"
 #include "muster/v1/file.pb.h"
@@ -30,13 +35,19 @@ class Download {
   // come, but the folders above it.
   void Unwrap(const std::string& folder) { wrapper_ = folder + "/"; }
 
-  absl::Status Add(const v1::FilePart& part);
+  // Has `read` add the stream. If its URLs cannot be fetched from here, it is
+  // read again without them.
+  absl::Status Read(absl::FunctionRef<absl::Status(bool takes_urls)> read);
+
+  absl::Status Add(const v1::FilePart& part) { return Add(part, part.data()); }
   absl::Status Add(
       const google::protobuf::RepeatedPtrField<v1::FilePart>& parts);
 
   absl::StatusOr<std::vector<v1::FileEntry>> Finish();
 
  private:
+  absl::Status Add(const v1::FilePart& part, std::string_view data);
+  void DropUnfinishedFile();
   // For a file with the bytes of an earlier one.
   absl::Status AddTwin(v1::FileEntry entry);
   absl::Status FinishFile();
@@ -51,6 +62,7 @@ class Download {
   UniqueFd file_;
   int64_t file_bytes_ = 0;
   Hasher hasher_;
+  bool misses_bucket_ = false;
 };
 
 // "Fetched 2 files (3 MiB) into results: a, b"

@@ -4,20 +4,28 @@
 #define MUSTER_CLI_CLIENT_TRANSPORT_H_
 
 #include <algorithm>
+#include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "absl/time/time.h"
 #include "cli/client/client.h"
 #include "common/base/clock.h"
 #include "common/base/status.h"
 #include "common/rpc/connection.h"
+#include "common/s3/s3.h"
 #include "muster/v1/access_service.grpc.pb.h"
 #include "muster/v1/cluster_service.grpc.pb.h"
 #include "muster/v1/data_service.grpc.pb.h"
@@ -46,6 +54,7 @@ inline constexpr absl::Duration kSilenceTimeout = absl::Milliseconds(3500);
 inline constexpr absl::Duration kTakeoverTimeout = absl::Seconds(15);
 // Once the scheduler has answered, a break is likely a restart.
 inline constexpr absl::Duration kOutageTimeout = absl::Seconds(30);
+inline constexpr absl::Duration kBucketOutageTimeout = absl::Minutes(5);
 inline constexpr absl::Duration kRetryPause = absl::Milliseconds(200);
 // For a call that may have to look at a million files.
 inline constexpr absl::Duration kBulkTimeout = absl::Minutes(10);
@@ -103,6 +112,7 @@ class Client::Transport {
   absl::Status RetryWhileUnavailable(
       const absl::Time& deadline,
       absl::FunctionRef<absl::Status()> attempt) const {
+    absl::Time last_bucket_note = absl::InfinitePast();
     for (absl::Time last_failure = absl::InfinitePast();;
          absl::SleepFor(kRetryPause)) {
       const absl::Status status = attempt();
@@ -112,6 +122,14 @@ class Client::Transport {
                          " refused MUSTER_TOKEN, --token or the saved token"),
             status);
       if (!absl::IsUnavailable(status)) return status;
+      if (absl::StrContains(status.message(), kBucketIsAway)) {
+        if (SteadyNow() >= deadline + kBucketOutageTimeout) return status;
+        if (SteadyNow() - last_bucket_note < absl::Minutes(1)) continue;
+        last_bucket_note = SteadyNow();
+        tell_(
+            absl::StrCat("This command keeps trying: ", status.message(), "."));
+        continue;
+      }
       if (SteadyNow() >= deadline) return Unreachable(status.message());
       if (SteadyNow() - std::exchange(last_failure, SteadyNow()) >
           absl::Seconds(5)) {
@@ -175,6 +193,7 @@ class Client::Transport {
   }
 
   const Settings& settings() const { return settings_; }
+  void Tell(std::string_view sentence) const { tell_(sentence); }
 
   const Connection connection;
   AccessStub access;

@@ -1,10 +1,12 @@
 #include "cli/doctor/checks.h"
 
 #include <algorithm>
+#include <cstdint>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/time/time.h"
 #include "cli/doctor/protections.h"
 #include "cli/local/local_cluster.h"
 #include "cli/render/job_text.h"
@@ -21,6 +23,10 @@ using Result = Diagnosis::Result;
 constexpr int kOldestDriver = 525;  // For CUDA 12.
 constexpr absl::Duration kClockTolerance = absl::Seconds(2);
 constexpr absl::Duration kCertificateNotice = absl::Hours(14 * 24);
+
+constexpr char kMakeRoom[] =
+    "see `muster storage`, and make room with `muster remove`, `muster data "
+    "remove` or `muster gc --older-than 90d`";
 
 bool HasRealGpus(const v1::Node& node) {
   return !node.gpus().empty() && !node.gpus(0).fake();
@@ -71,15 +77,43 @@ Diagnosis CheckDisk(const std::string& subject, const v1::Inspection& machine) {
   Diagnosis diagnosis = {"disk", subject, Result::kOk,
                          absl::StrCat(FormatSize(free), " free of ",
                                       FormatSize(machine.disk_bytes()))};
-  if (free >= std::min(machine.disk_bytes() / 10, 20 * kGiB)) return diagnosis;
+  // A node's cache makes room by itself, and the scheduler needs people to.
+  const int64_t enough = machine.name().empty()
+                             ? std::min(machine.disk_bytes() / 5, 200 * kGiB)
+                             : std::min(machine.disk_bytes() / 10, 20 * kGiB);
+  if (free >= enough) return diagnosis;
   diagnosis.result = free < std::min(machine.disk_bytes() / 20, kGiB)
                          ? Result::kFailed
                          : Result::kWarning;
-  diagnosis.remedy =
-      machine.name().empty()
-          ? "make room, with `muster gc --older-than 90d` for one"
-          : "make room, or lower its agent's cache_size";
+  diagnosis.remedy = machine.name().empty()
+                         ? kMakeRoom
+                         : "make room, or lower its agent's cache_size";
   return diagnosis;
+}
+
+std::vector<Diagnosis> CheckStore(const v1::InspectResponse& inspected) {
+  std::vector<Diagnosis> diagnoses;
+  std::vector<std::string> jobs;
+  for (const int64_t job : inspected.jobs_without_room())
+    jobs.push_back(absl::StrCat(job));
+  if (!jobs.empty())
+    diagnoses.push_back(
+        {"files", "scheduler", Result::kFailed,
+         absl::StrCat("those of ", jobs.size() == 1 ? "job " : "jobs ",
+                      ListSome(jobs, 10),
+                      " wait on their nodes for room on its disk"),
+         kMakeRoom});
+  if (inspected.bucket_url().empty()) return diagnoses;
+  if (inspected.bucket_problem().empty()) {
+    diagnoses.push_back(
+        {"bucket", "scheduler", Result::kOk, inspected.bucket_url()});
+  } else {
+    diagnoses.push_back(
+        {"bucket", "scheduler", Result::kFailed, inspected.bucket_problem(),
+         "check the object store, and the scheduler's AWS_* variables; "
+         "transfers wait meanwhile"});
+  }
+  return diagnoses;
 }
 
 Diagnosis CheckDriver(const v1::Inspection& node) {
@@ -181,6 +215,7 @@ std::vector<Diagnosis> CheckMachines(const v1::InspectResponse& inspected,
       CheckClock("client",
                  std::clamp(time, asked, std::max(asked, answered)) - time),
       CheckDisk("scheduler", inspected.scheduler())};
+  std::ranges::move(CheckStore(inspected), std::back_inserter(diagnoses));
   if (inspected.has_certificate_expire_time())
     diagnoses.push_back(CheckCertificate(
         FromMessage(inspected.certificate_expire_time()) - time));

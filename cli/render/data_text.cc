@@ -1,6 +1,7 @@
 #include "cli/render/data_text.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -21,7 +22,8 @@ std::string DescribeContent(const v1::Dataset& dataset) {
     return dataset.node_path() + " on the nodes";
   return absl::StrCat(
       Count(dataset.files(), "file"), ", ", FormatSize(dataset.size_bytes()),
-      dataset.job() == 0 ? "" : absl::StrCat(", from job ", dataset.job()));
+      dataset.job() == 0 ? "" : absl::StrCat(", from job ", dataset.job()),
+      dataset.bucket_url().empty() ? "" : ", in " + dataset.bucket_url());
 }
 
 std::string DescribeReaders(const v1::Readers& readers) {
@@ -92,6 +94,27 @@ std::string RenderFiles(std::span<const v1::FileEntry> entries) {
     }
   }
   return RenderTable(table);
+}
+
+std::string RenderStorage(const v1::ReportStorageResponse& report) {
+  Table users = {{"USER", "DATA SETS", "JOBS", "LOGS", "ALL"}};
+  for (const v1::ReportStorageResponse::User& user : report.users())
+    users.push_back({user.name(), FormatSize(user.dataset_bytes()),
+                     FormatSize(user.job_bytes()), FormatSize(user.log_bytes()),
+                     FormatSize(user.dataset_bytes() + user.job_bytes() +
+                                user.log_bytes())});
+  Table largest = {{"LARGEST", "NAME", "OWNER", "SIZE"}};
+  for (const v1::ReportStorageResponse::Item& item : report.largest())
+    largest.push_back(
+        {item.job() == 0 ? "data set" : absl::StrCat("job ", item.job()),
+         item.name(), item.owner(), FormatSize(item.size_bytes())});
+  return absl::StrCat(
+      "The cluster stores ", FormatSize(report.stored_bytes()), " of files",
+      report.bucket_url().empty() ? ""
+                                  : " in " + Printable(report.bucket_url()),
+      ". The scheduler's disk has ", FormatSize(report.free_bytes()),
+      " free.\n", report.users().empty() ? "" : "\n" + RenderTable(users),
+      report.largest().empty() ? "" : "\n" + RenderTable(largest));
 }
 
 }  // namespace muster::cli

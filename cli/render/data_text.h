@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 
+#include "muster/v1/cluster_service.pb.h"
 #include "muster/v1/data_service.pb.h"
 
 namespace muster::cli {
@@ -22,6 +23,8 @@ std::string RenderDatasets(std::span<const v1::Dataset> datasets);
 std::string RenderDataset(const v1::GetDatasetResponse& shown);
 // Leaves out the folders that hold something.
 std::string RenderFiles(std::span<const v1::FileEntry> entries);
+
+std::string RenderStorage(const v1::ReportStorageResponse& report);
 
 }  // namespace muster::cli
 

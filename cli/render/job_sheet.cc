@@ -1,7 +1,9 @@
 #include "cli/render/job_sheet.h"
 
+#include <cstddef>
 #include <map>
 #include <set>
+#include <string_view>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -71,6 +73,8 @@ std::string DescribeInput(const v1::Input& input) {
     return absl::StrCat(
         input.job_path().empty() ? "the outputs" : input.job_path(), " of job ",
         input.job());
+  if (!input.bucket_url().empty())
+    absl::StrAppend(&text, input.bucket_url(), ", ");
   return absl::StrCat(text, FormatSize(input.size_bytes()), ", digest ",
                       input.digest().substr(0, 12));
 }

@@ -3,13 +3,20 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/time/clock.h"
+#include "absl/time/time.h"
 #include "cli/render/json.h"
 #include "cli/team/units.h"
 #include "common/base/address.h"
 #include "common/base/clock.h"
+#include "common/base/env_file.h"
 #include "common/base/home.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
@@ -140,6 +147,16 @@ absl::Status Service::WriteConfig(const Config& config) const {
   return absl::OkStatus();
 }
 
+std::string Service::ReadVariables() const {
+  return ReadFile(VariablesFile(), kMiB).value_or("");
+}
+
+absl::Status Service::WriteVariables(std::string_view text) const {
+  return text.empty() ? RemoveTree(VariablesFile())
+                      : ReplaceFile(VariablesFile(), text,
+                                    Durability::kSurvivesPowerCut);
+}
+
 absl::Status Service::CheckConfig() const {
   return RunProgram(ProgramDirectory() / Program(),
                     {"--config", ConfigFile(), "--version"})
@@ -183,6 +200,14 @@ absl::Status Service::Start() {
                ? IsListening(listen.port)
                : IsRunning();
   };
+  std::map<std::string, std::string> variables;
+  RETURN_IF_ERROR(
+      At(VariablesFile().native(), ParseEnvFile(ReadVariables(), variables)));
+  std::vector<std::string> entries;
+  entries.reserve(variables.size());
+  for (const auto& [name, value] : variables)
+    entries.push_back(absl::StrCat(name, "=", value));
+  daemon_.SetVariables(std::move(entries));
   if (UsesSystemd()) RETURN_IF_ERROR(StartUnit());
   // It must not keep the caller's folder busy.
   if (chdir("/") != 0) return ErrnoError("enter", "/");

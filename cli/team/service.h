@@ -4,7 +4,9 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "common/base/account.h"
 #include "common/base/file.h"
@@ -41,6 +43,11 @@ class Service {
   // A file that says the same is left as it is, with its comments.
   absl::Status WriteConfig(const Config& config) const;
 
+  // Its environment, as a .env file that only the caller can read. Empty is
+  // none.
+  std::string ReadVariables() const;
+  absl::Status WriteVariables(std::string_view text) const;
+
   // Has the daemon read its settings, and start nothing.
   absl::Status CheckConfig() const;
 
@@ -54,6 +61,7 @@ class Service {
 
   bool IsScheduler() const { return name_ == "scheduler"; }
   std::string Program() const { return "muster-" + name_; }
+  Path VariablesFile() const { return settings_directory_ / (name_ + ".env"); }
   absl::Status StartUnit() const;
 
   std::string name_;

@@ -1,9 +1,13 @@
 #include <algorithm>
 #include <array>
+#include <cstddef>
+#include <cstdint>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "cli/client/download.h"
 #include "cli/render/console.h"
@@ -21,6 +25,7 @@
 #include "common/base/text.h"
 #include "common/jobs/input_source.h"
 #include "common/jobs/job_spec.h"
+#include "common/s3/s3.h"
 
 namespace muster::cli {
 namespace {
@@ -63,8 +68,10 @@ absl::StatusOr<int> AddData(const Invocation& invocation,
   if (options.ChoicesOfReaders() > 0)
     *request.mutable_readers() = options.readers;
   Selection selection;
-  if (folder.starts_with("job:") && !options.on_nodes) {
+  if ((folder.starts_with("job:") || folder.starts_with(kS3Scheme)) &&
+      !options.on_nodes) {
     ASSIGN_OR_RETURN(const v1::Input source, ParseInput(folder, {}));
+    request.set_bucket_url(source.bucket_url());
     request.set_job(source.job());
     request.set_job_path(source.job_path());
   } else if (options.on_nodes) {
@@ -140,14 +147,17 @@ absl::StatusOr<int> GetData(const Invocation& invocation,
                      "replace its files"));
   Download download(folder);
   ProgressBar bar("Fetching " + wanted.name);
-  int64_t bytes = 0;
-  RETURN_IF_ERROR(
-      client.ReadDataset(request, [&](const v1::ReadDatasetResponse& response) {
-        for (const v1::FilePart& part : response.parts())
-          bytes += std::ssize(part.data());
-        if (request.path().empty()) bar(bytes, shown.dataset().size_bytes());
-        return download.Add(response.parts());
-      }));
+  RETURN_IF_ERROR(download.Read([&](bool takes_urls) {
+    request.set_takes_urls(takes_urls);
+    int64_t bytes = 0;
+    return client.ReadDataset(
+        request, [&](const v1::ReadDatasetResponse& response) {
+          for (const v1::FilePart& part : response.parts())
+            bytes += std::ssize(part.data()) + part.url().size_bytes();
+          if (request.path().empty()) bar(bytes, shown.dataset().size_bytes());
+          return download.Add(response.parts());
+        });
+  }));
   bar.Clear();
   ASSIGN_OR_RETURN(const std::vector<v1::FileEntry> entries, download.Finish());
   Note(DescribeDownload(entries, folder));
@@ -208,8 +218,8 @@ struct DataAction {
 };
 
 constexpr std::array<DataAction, 6> kDataActions = {{
-    {"add", "add NAME DIR|job:ID[/PATH] [--on-nodes] [--private|--public]", 2,
-     2, AddData},
+    {"add", "add NAME DIR|job:ID[/PATH]|s3://BUCKET/PREFIX [OPTIONS]", 2, 2,
+     AddData},
     {"list", "list", 0, 0, ListData},
     {"show", "show NAME[@VERSION]", 1, 1, ShowData},
     {"get", "get NAME[@VERSION] [PATH] [--to DIR]", 1, 2, GetData},
@@ -226,7 +236,8 @@ absl::StatusOr<int> DataVerb(Invocation& invocation) {
           "Keeps folders on the cluster, for jobs to take with --input. Adding "
           "a folder again makes a new version if its content differs. "
           "Only what the scheduler lacks travels, and an upload that broke off "
-          "carries on.",
+          "carries on. Of a bucket only the list of objects is kept, and nodes "
+          "read them with the AWS keys of a job's owner.",
       .options = {{"on-nodes", "",
                    "With add: DIR is a folder that the nodes already have, and "
                    "nothing is copied.",

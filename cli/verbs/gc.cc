@@ -1,7 +1,11 @@
 #include <optional>
 
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/time.h"
 #include "cli/render/json.h"
 #include "cli/verbs/verbs.h"
+#include "common/base/status.h"
 #include "common/base/units.h"
 #include "common/rpc/time_messages.h"
 
@@ -25,8 +29,9 @@ absl::StatusOr<int> GcVerb(Invocation& invocation) {
                         "scheduler's retention.",
                         ParsedInto(older_than, ParseDuration)},
                        {"recent", "",
-                        "Do not spare the last day's uploads. One that is "
-                        "under way may have to start again.",
+                        "Do not spare the last day's uploads, but only those "
+                        "of the last ten minutes that no job or data set has "
+                        "taken yet.",
                         Into(recent)},
                        {"dry-run", "", "Only say what would be freed.",
                         Into(dry_run)},
@@ -45,7 +50,7 @@ absl::StatusOr<int> GcVerb(Invocation& invocation) {
     Note(absl::StrCat(
         FormatSize(result.spared_bytes()),
         " that nothing uses are spared, since ",
-        recent ? "running jobs may be uploading them."
+        recent ? "they are being uploaded, or were in the last ten minutes."
                : "they are less than a day old; --recent takes those too."));
   return Finish(absl::StrCat(
       dry_run ? "Would free " : "Freed ", FormatSize(result.freed_bytes()),

@@ -1,3 +1,10 @@
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "cli/client/download.h"
@@ -7,6 +14,7 @@
 #include "cli/render/json.h"
 #include "cli/render/run_text.h"
 #include "cli/verbs/verbs.h"
+#include "common/base/file.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
@@ -153,15 +161,18 @@ absl::StatusOr<int> GetVerb(Invocation& invocation) {
     request.set_attempt(attempt);
     request.set_checkpoint(checkpoint);
     request.set_code(code);
-    status = client.ReadOutputs(
-        request, [&](const v1::ReadOutputsResponse& response) {
-          if (!response.withheld().empty())
-            Note("Left out, since they hold a secret of the job: " +
-                 ListSome(std::vector(response.withheld().begin(),
-                                      response.withheld().end()),
-                          10));
-          return download.Add(response.parts());
-        });
+    status = download.Read([&](bool takes_urls) {
+      request.set_takes_urls(takes_urls);
+      return client.ReadOutputs(
+          request, [&](const v1::ReadOutputsResponse& response) {
+            if (!response.withheld().empty())
+              Note("Left out, since they hold a secret of the job: " +
+                   ListSome(std::vector(response.withheld().begin(),
+                                        response.withheld().end()),
+                            10));
+            return download.Add(response.parts());
+          });
+    });
     if (!absl::IsNotFound(status)) break;
   }
   RETURN_IF_ERROR(status);

@@ -1,3 +1,9 @@
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
@@ -6,10 +12,12 @@
 #include "cli/verbs/verbs.h"
 #include "common/base/account.h"
 #include "common/base/address.h"
+#include "common/base/file.h"
 #include "common/base/labels.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/s3/s3.h"
 
 namespace muster::cli {
 namespace {
@@ -36,6 +44,16 @@ absl::Status SetAddresses(const std::string& given_hosts,
   listen.port = port.value_or(listen.port);
   config["listen"] = listen.ToString();
   return absl::OkStatus();
+}
+
+// Without any, those that it has stay, or the machine's role serves.
+absl::Status KeepAwsVariables(const Service& scheduler) {
+  ASSIGN_OR_RETURN(const S3Library* s3, S3Library::Load());
+  std::string text = ToEnvFile(s3->LocalAccess());
+  if (text.empty()) return absl::OkStatus();
+  if (const std::string bundle = GetEnv("AWS_CA_BUNDLE"); !bundle.empty())
+    absl::StrAppend(&text, "AWS_CA_BUNDLE='", Absolute(bundle).native(), "'\n");
+  return scheduler.WriteVariables(text);
 }
 
 // Returns the address, the admin's invitation and the nodes'.
@@ -98,13 +116,17 @@ absl::StatusOr<int> InitVerb(Invocation& invocation) {
                 {"shared-dir", "DIR",
                  "Keep its files in this folder, which a standby has too.",
                  Into(given["shared-dir"])},
+                {"blobs", "s3://BUCKET/PREFIX",
+                 "Keep its files and finished logs there, and move any that it "
+                 "has. The AWS_* variables are kept for the scheduler. With "
+                 "--database, a standby then needs no --shared-dir.",
+                 Into(given["blobs"])},
                 {"heads", "HOST:PORT,...",
                  "The addresses of the head and of every standby, for "
                  "invitations.",
                  Into(given["heads"])},
                 {"standby", "",
-                 "With those three as on the head: make this machine a "
-                 "standby.",
+                 "With those as on the head: make this machine a standby.",
                  Into(is_standby)}},
            .examples = {"sudo muster init --hosts head.example.org"}}));
   RETURN_IF_ERROR(invocation.AtMost(0, arguments));
@@ -121,9 +143,11 @@ absl::StatusOr<int> InitVerb(Invocation& invocation) {
       config[flag] = flag == "shared-dir" ? Absolute(value).native() : value;
   }
   if (is_standby &&
-      !(config.contains("database") && config.contains("shared-dir")))
+      !(config.contains("database") &&
+        (config.contains("shared-dir") || config.contains("blobs"))))
     return absl::InvalidArgumentError(
-        "--standby needs the --database and the --shared-dir of the head");
+        "--standby needs the --database and the --shared-dir of the head, or "
+        "its --blobs in place of that folder");
   RETURN_IF_ERROR(SetAddresses(hosts, port, config));
   if (!certificate.empty()) {
     // Links stay, since renewals move them.
@@ -133,6 +157,8 @@ absl::StatusOr<int> InitVerb(Invocation& invocation) {
   const bool was_running = scheduler.IsRunning();
   RETURN_IF_ERROR(scheduler.Prepare());
   RETURN_IF_ERROR(scheduler.WriteConfig(config));
+  const std::string variables_before = scheduler.ReadVariables();
+  if (!given["blobs"].empty()) RETURN_IF_ERROR(KeepAwsVariables(scheduler));
   RETURN_IF_ERROR(scheduler.Stop());
   const absl::StatusOr<std::vector<std::string>> lines =
       is_standby ? std::vector<std::string>()
@@ -140,6 +166,13 @@ absl::StatusOr<int> InitVerb(Invocation& invocation) {
   if (const absl::Status status =
           lines.ok() ? scheduler.Start() : lines.status();
       !status.ok()) {
+    // A move to a bucket takes as long as it takes.
+    if (absl::IsDeadlineExceeded(status) && !given["blobs"].empty())
+      return absl::DeadlineExceededError(
+          absl::StrCat("the scheduler serves once it has moved its files to ",
+                       given["blobs"], ", and its log says how far it is. ",
+                       scheduler.DescribeKeeping()));
+    scheduler.WriteVariables(variables_before).IgnoreError();
     // A bad flag must not be remembered, or take a working cluster down.
     (before.empty() ? RemoveTree(scheduler.ConfigFile())
                     : scheduler.WriteConfig(before))

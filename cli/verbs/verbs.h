@@ -43,6 +43,8 @@ absl::StatusOr<int> GetVerb(Invocation& invocation);
 absl::StatusOr<int> BackupVerb(Invocation& invocation);
 absl::StatusOr<int> RestoreVerb(Invocation& invocation);
 absl::StatusOr<int> DataVerb(Invocation& invocation);
+absl::StatusOr<int> StorageVerb(Invocation& invocation);
+absl::StatusOr<int> RemoveVerb(Invocation& invocation);
 absl::StatusOr<int> GcVerb(Invocation& invocation);
 absl::StatusOr<int> ExperimentsVerb(Invocation& invocation);
 absl::StatusOr<int> CompareVerb(Invocation& invocation);

@@ -9,8 +9,10 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstddef>
 #include <cstdio>
 #include <memory>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
@@ -81,9 +83,16 @@ absl::StatusOr<UniqueFd> OpenRegularFile(const Path& path) {
 
 absl::StatusOr<std::string> ReadAt(int fd, int64_t offset, int64_t limit,
                                    const Path& path) {
+  std::string bytes;
+  RETURN_IF_ERROR(ReadInto(fd, offset, limit, path, bytes));
+  return bytes;
+}
+
+absl::Status ReadInto(int fd, int64_t offset, int64_t limit, const Path& path,
+                      std::string& bytes) {
   struct stat info = {};
   if (fstat(fd, &info) != 0) return ErrnoError("read", path.native());
-  std::string bytes(std::clamp<int64_t>(info.st_size - offset, 0, limit), '\0');
+  bytes.resize(std::clamp<int64_t>(info.st_size - offset, 0, limit));
   size_t filled = 0;
   while (filled < bytes.size()) {
     const ssize_t count =
@@ -95,7 +104,7 @@ absl::StatusOr<std::string> ReadAt(int fd, int64_t offset, int64_t limit,
     filled += count;
   }
   bytes.resize(filled);
-  return bytes;
+  return absl::OkStatus();
 }
 
 absl::Status WriteAll(int fd, std::string_view bytes, const Path& path) {

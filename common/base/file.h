@@ -28,6 +28,10 @@ absl::StatusOr<UniqueFd> OpenRegularFile(const Path& path);
 // Reads until `limit` bytes or the end. `path` is for the error.
 absl::StatusOr<std::string> ReadAt(int fd, int64_t offset, int64_t limit,
                                    const Path& path);
+// The same, into memory that a loop can use again.
+absl::Status ReadInto(int fd, int64_t offset, int64_t limit, const Path& path,
+                      std::string& bytes);
+
 absl::Status WriteAll(int fd, std::string_view bytes, const Path& path);
 // Copies the first `count` bytes of a file into an empty one. ABORTED if there
 // are fewer.

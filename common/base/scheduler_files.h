@@ -18,7 +18,8 @@ inline bool IsSchedulersState(std::string_view name) {
   constexpr std::string_view kNames[] = {
       "admin.token", "agent.token", "audit.jsonl", kBackupAccessFile,
       "blobs",       "checkpoints", "cluster-id",  "lock",
-      "logs",        "pools",       "standby",     "tls"};
+      "logs",        "mirrored",    "packs",       "pools",
+      "standby",     "tls"};
   return name.starts_with("muster.db") || std::ranges::count(kNames, name) > 0;
 }
 

@@ -1,31 +1,59 @@
 #include "common/files/chunks.h"
 
-#include <utility>
+#include <algorithm>
+#include <cstddef>
+#include <future>
 
+#include "absl/log/check.h"
+#include "absl/strings/escaping.h"
 #include "common/base/status.h"
+#include "common/base/unique_fd.h"
 #include "common/files/digest.h"
 
 namespace muster {
 
-absl::Status ForEachChunk(const Path& path, ChunkTaker take, int64_t offset) {
-  ASSIGN_OR_RETURN(const UniqueFd file, OpenRegularFile(path));
-  for (;; offset += kChunkBytes) {
-    ASSIGN_OR_RETURN(std::string chunk,
-                     ReadAt(file.get(), offset, kChunkBytes, path));
-    const bool last = std::ssize(chunk) < kChunkBytes;
-    RETURN_IF_ERROR(take(std::move(chunk), last));
-    if (last) return absl::OkStatus();
-  }
+void DigestList::Add(std::string_view digest) {
+  std::string raw;
+  CHECK(absl::HexStringToBytes(digest, &raw) && raw.size() == kDigestBytes);
+  bytes_ += raw;
 }
 
-absl::StatusOr<std::string> DigestOfFile(const Path& path) {
-  Hasher hasher;
-  RETURN_IF_ERROR(
-      ForEachChunk(path, [&](const std::string& chunk, bool /*last*/) {
-        hasher.Add(chunk);
-        return absl::OkStatus();
-      }));
-  return hasher.Finish();
+std::string DigestList::operator[](size_t place) const {
+  return absl::BytesToHexString(
+      std::string_view(bytes_).substr(place * kDigestBytes, kDigestBytes));
+}
+
+HashedBlob HashBytes(std::string_view bytes) {
+  HashedBlob blob = {DigestOf(bytes), std::ssize(bytes)};
+  if (blob.size_bytes <= kChunkBytes) return blob;
+  for (size_t at = 0; at < bytes.size(); at += kChunkBytes)
+    blob.chunks.Add(DigestOf(bytes.substr(at, kChunkBytes)));
+  return blob;
+}
+
+absl::StatusOr<HashedBlob> HashFile(const Path& path, int64_t limit_bytes,
+                                    absl::FunctionRef<void(int64_t)> progress) {
+  ASSIGN_OR_RETURN(const UniqueFd file, OpenRegularFile(path));
+  HashedBlob blob;
+  Hasher whole;
+  std::string chunk;
+  do {
+    RETURN_IF_ERROR(ReadInto(
+        file.get(), blob.size_bytes,
+        std::min(kChunkBytes, limit_bytes - blob.size_bytes), path, chunk));
+    // Side by side, so that the second hash takes no longer.
+    std::future<std::string> own;
+    if (std::ssize(chunk) == kChunkBytes ||
+        (blob.size_bytes > 0 && !chunk.empty()))
+      own = std::async(std::launch::async, DigestOf, std::string_view(chunk));
+    whole.Add(chunk);
+    if (own.valid()) blob.chunks.Add(own.get());
+    blob.size_bytes += std::ssize(chunk);
+    progress(std::ssize(chunk));
+  } while (std::ssize(chunk) == kChunkBytes);
+  blob.digest = whole.Finish();
+  if (blob.chunks.size() == 1) blob.chunks = {};
+  return blob;
 }
 
 }  // namespace muster

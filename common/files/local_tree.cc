@@ -2,19 +2,24 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstddef>
 #include <deque>
 #include <filesystem>
+#include <map>
 #include <mutex>
 #include <thread>
+#include <utility>
 
 #include "absl/container/flat_hash_set.h"
+#include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "common/base/parallel.h"
 #include "common/base/status.h"
-#include "common/files/chunks.h"
+#include "common/base/units.h"
 #include "common/files/digest.h"
 #include "common/files/hash_cache.h"
 #include "common/files/manifest.h"
+#include "common/files/pieces.h"
 
 namespace muster {
 namespace {
@@ -52,38 +57,43 @@ absl::StatusOr<v1::FileEntry> MakeEntry(const LocalFile& file,
 // was read.
 absl::Status HashFiles(std::vector<LocalFile>& files,
                        std::vector<std::string>& digests,
+                       std::map<size_t, DigestList>& chunks,
                        const ByteProgress& progress) {
   std::vector<size_t> unknown;
   int64_t total_bytes = 0;
   for (size_t i = 0; i < files.size(); ++i) {
     if (!files[i].IsRegular() || !digests[i].empty()) continue;
+    if (files[i].size_bytes > kMaxFileBytes)
+      return absl::InvalidArgumentError(absl::StrCat(
+          files[i].source, " is larger than the limit of ",
+          FormatSize(kMaxFileBytes), "; split it, or leave it out"));
     unknown.push_back(i);
     total_bytes += files[i].size_bytes;
   }
   std::atomic<size_t> next = 0;
   std::mutex mutex;
   int64_t done_bytes = 0;
-  const auto hash = [&](size_t i, Hasher& hasher) {
-    files[i].size_bytes = 0;
-    return ForEachChunk(
-        files[i].source, [&](const std::string& chunk, bool last) {
-          hasher.Add(chunk);
-          files[i].size_bytes += std::ssize(chunk);
-          if (last) digests[i] = hasher.Finish();
-          const std::scoped_lock lock(mutex);
-          if (progress) progress(done_bytes += std::ssize(chunk), total_bytes);
-          return absl::OkStatus();
-        });
+  const auto advance = [&](int64_t bytes) {
+    const std::scoped_lock lock(mutex);
+    if (progress) progress(done_bytes += bytes, total_bytes);
+  };
+  const auto hash = [&](size_t i) {
+    ASSIGN_OR_RETURN(HashedBlob blob,
+                     HashFile(files[i].source, kMaxFileBytes, advance));
+    files[i].size_bytes = blob.size_bytes;
+    digests[i] = std::move(blob.digest);
+    const std::scoped_lock lock(mutex);
+    if (!blob.chunks.empty()) chunks[i] = std::move(blob.chunks);
+    return absl::OkStatus();
   };
   const size_t threads =
       std::min({kMaxHashThreads, size_t{std::thread::hardware_concurrency()},
                 static_cast<size_t>(total_bytes / kBytesWorthAThread) +
                     (unknown.size() / 1000)});
   return RunInParallel(threads, [&] {
-    Hasher hasher;
     absl::Status status;
     for (size_t place = 0; status.ok() && (place = next++) < unknown.size();)
-      status = hash(unknown[place], hasher);
+      status = hash(unknown[place]);
     next = unknown.size();
     return status;
   });
@@ -142,7 +152,8 @@ absl::StatusOr<LocalTree> HashTree(std::vector<LocalFile> files,
   std::vector<std::string> digests(files.size());
   for (size_t i = 0; cache != nullptr && i < files.size(); ++i)
     digests[i] = cache->Find(files[i]);
-  RETURN_IF_ERROR(HashFiles(files, digests, progress));
+  std::map<size_t, DigestList> chunks;
+  RETURN_IF_ERROR(HashFiles(files, digests, chunks, progress));
   if (cache != nullptr) cache->Replace(files, digests);
 
   // Serialized messages merge when they are joined, which saves holding all.
@@ -163,7 +174,8 @@ absl::StatusOr<LocalTree> HashTree(std::vector<LocalFile> files,
     seen.insert(tree.sources
                     .emplace_back(std::move(digests[i]),
                                   std::move(files[i].source),
-                                  files[i].size_bytes)
+                                  files[i].size_bytes,
+                                  chunks.contains(i) ? chunks[i] : DigestList())
                     .digest);
   }
   tree.digest = DigestOf(tree.manifest);

@@ -12,8 +12,10 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "common/base/file.h"
+#include "common/files/chunks.h"
 
 namespace muster {
 
@@ -55,7 +57,7 @@ struct LocalTree {
     std::string digest;
     std::string path;
     int64_t size_bytes = 0;
-    std::string grown_from;  // A stored blob that it may begin with.
+    DigestList chunks;  // Of a large one, if it has just been read.
   };
 
   std::string digest;  // Of `manifest`.

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <climits>
+#include <cstddef>
+#include <cstdint>
 
 #include "absl/container/flat_hash_set.h"
+#include "absl/status/status.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
@@ -13,9 +16,6 @@
 
 namespace muster {
 namespace {
-
-// A million of them still add up within 64 bits.
-constexpr int64_t kMaxFileBytes = 8192 * kGiB;
 
 absl::Status Refuse(const v1::FileEntry& entry, std::string_view problem) {
   return absl::InvalidArgumentError(absl::StrCat(
@@ -82,6 +82,9 @@ absl::StatusOr<v1::Manifest> ParseManifest(std::string_view bytes) {
   std::string_view previous;
   for (const v1::FileEntry& entry : manifest.entries()) {
     RETURN_IF_ERROR(ValidateEntry(entry));
+    if (manifest.has_bucket() &&
+        entry.digest() != DigestOfObject(manifest.bucket(), entry))
+      return Refuse(entry, "does not have its object's digest");
     const std::string_view path = entry.path();
     if (path <= previous)
       return Refuse(entry,
@@ -97,14 +100,28 @@ absl::StatusOr<v1::Manifest> ParseManifest(std::string_view bytes) {
   return manifest;
 }
 
+std::string DigestOfObject(const v1::BucketFolder& folder,
+                           const v1::FileEntry& entry) {
+  std::string identity;
+  for (const std::string& part :
+       {folder.owner(), folder.endpoint(), folder.bucket(),
+        folder.prefix() + entry.path(), entry.etag(),
+        absl::StrCat(entry.size_bytes())})
+    absl::StrAppend(&identity, part.size(), ":", part);
+  std::string digest = DigestOf(identity);
+  // Otherwise it would be the digest of that text.
+  std::ranges::reverse(digest);
+  return digest;
+}
+
 std::vector<std::string> DigestsIn(const v1::Manifest& manifest) {
   std::vector<std::string> digests;
+  absl::flat_hash_set<std::string_view> seen;
   for (const v1::FileEntry& entry : manifest.entries()) {
-    if (entry.kind() == v1::FILE_KIND_REGULAR)
+    if (entry.kind() == v1::FILE_KIND_REGULAR &&
+        seen.insert(entry.digest()).second)
       digests.push_back(entry.digest());
   }
-  std::ranges::sort(digests);
-  digests.erase(std::ranges::unique(digests).begin(), digests.end());
   return digests;
 }
 

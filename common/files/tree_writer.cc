@@ -4,11 +4,14 @@
 #include <sys/stat.h>
 
 #include <cerrno>
+#include <cstddef>
 #include <cstdio>
 #include <ranges>
 
+#include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
+#include "common/base/unique_fd.h"
 #include "common/files/manifest.h"
 
 namespace muster {
@@ -27,17 +30,17 @@ absl::StatusOr<UniqueFd> TreeWriter::Create(const v1::FileEntry& entry) {
     folder_modes_.emplace_back(path, entry.mode());
     return UniqueFd();
   }
-  ASSIGN_OR_RETURN(const UniqueFd folder, Descend(path.parent_path()));
+  ASSIGN_OR_RETURN(const int folder, ParentOf(entry.path()));
   const Path name = path.filename();
   const std::string shown = root_ / path;
-  if (unlinkat(folder.get(), name.c_str(), 0) != 0 && errno != ENOENT)
+  if (unlinkat(folder, name.c_str(), 0) != 0 && errno != ENOENT)
     return ErrnoError("replace", shown);
   if (entry.kind() == v1::FILE_KIND_LINK) {
-    if (symlinkat(entry.link_target().c_str(), folder.get(), name.c_str()) != 0)
+    if (symlinkat(entry.link_target().c_str(), folder, name.c_str()) != 0)
       return ErrnoError("create", shown);
     return UniqueFd();
   }
-  UniqueFd file(openat(folder.get(), name.c_str(),
+  UniqueFd file(openat(folder, name.c_str(),
                        O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   if (!file.valid()) return ErrnoError("create", shown);
   fchmod(file.get(), entry.mode());  // Some file systems have no modes.
@@ -47,16 +50,16 @@ absl::StatusOr<UniqueFd> TreeWriter::Create(const v1::FileEntry& entry) {
 absl::StatusOr<bool> TreeWriter::Link(const v1::FileEntry& entry,
                                       const std::string& source) {
   RETURN_IF_ERROR(ValidateEntry(entry));
-  const Path path = entry.path();
-  ASSIGN_OR_RETURN(const UniqueFd folder, Descend(path.parent_path()));
-  return linkat(AT_FDCWD, source.c_str(), folder.get(), path.filename().c_str(),
+  const std::string& path = entry.path();
+  ASSIGN_OR_RETURN(const int folder, ParentOf(path));
+  return linkat(AT_FDCWD, source.c_str(), folder, &path[path.rfind('/') + 1],
                 0) == 0;
 }
 
 absl::Status TreeWriter::Move(const Path& source, const std::string& path) {
   RETURN_IF_ERROR(ValidatePath(path));
-  ASSIGN_OR_RETURN(const UniqueFd folder, Descend(Path(path).parent_path()));
-  return renameat(AT_FDCWD, source.c_str(), folder.get(),
+  ASSIGN_OR_RETURN(const int folder, ParentOf(path));
+  return renameat(AT_FDCWD, source.c_str(), folder,
                   Path(path).filename().c_str()) == 0
              ? absl::OkStatus()
              : ErrnoError("replace", (root_ / path).native());
@@ -68,6 +71,16 @@ absl::Status TreeWriter::Finish() {
     fchmod(folder.get(), mode);
   }
   return absl::OkStatus();
+}
+
+absl::StatusOr<int> TreeWriter::ParentOf(std::string_view path) {
+  const size_t slash = path.rfind('/');
+  if (slash == std::string_view::npos) return root_fd_.get();
+  if (path.substr(0, slash) != parent_) {
+    ASSIGN_OR_RETURN(parent_fd_, Descend(path.substr(0, slash)));
+    parent_ = path.substr(0, slash);
+  }
+  return parent_fd_.get();
 }
 
 absl::StatusOr<UniqueFd> TreeWriter::Descend(const Path& folder) const {

@@ -4,11 +4,14 @@
 #include <sys/types.h>
 
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "common/base/file.h"
+#include "common/base/unique_fd.h"
 #include "muster/v1/file.pb.h"
 
 namespace muster {
@@ -41,9 +44,14 @@ class TreeWriter {
 
   // Opens a folder below the root, making what is missing on the way.
   absl::StatusOr<UniqueFd> Descend(const Path& folder) const;
+  // The same for the folder of this path. It is valid until the next call.
+  absl::StatusOr<int> ParentOf(std::string_view path);
 
   Path root_;
   UniqueFd root_fd_;
+  // Most entries lie beside the one before.
+  std::string parent_;
+  UniqueFd parent_fd_;
   std::vector<std::pair<Path, mode_t>> folder_modes_;
 };
 

@@ -1,5 +1,10 @@
 #include "common/jobs/input_source.h"
 
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
@@ -7,6 +12,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/s3/s3.h"
 
 namespace muster {
 
@@ -43,7 +49,7 @@ absl::StatusOr<int64_t> ParseJobId(std::string_view text,
 
 bool HasSourcePrefix(std::string_view source) {
   return source.starts_with("node:") || source.starts_with("job:") ||
-         source.starts_with("data:");
+         source.starts_with("data:") || source.starts_with(kS3Scheme);
 }
 
 absl::StatusOr<v1::Input> ParseInput(std::string_view source,
@@ -53,6 +59,9 @@ absl::StatusOr<v1::Input> ParseInput(std::string_view source,
     if (source.empty())
       return absl::InvalidArgumentError("a path is missing after node:");
     input.set_node_path(source);
+  } else if (source.starts_with(kS3Scheme)) {
+    ASSIGN_OR_RETURN(const S3Url url, S3Url::Parse(source));
+    input.set_bucket_url(url.ToString());
   } else if (absl::ConsumePrefix(&source, "job:")) {
     std::pair<std::string_view, std::string_view> parts =
         absl::StrSplit(source, absl::MaxSplits('/', 1));
@@ -74,6 +83,7 @@ std::string TypedSource(const v1::Input& input) {
     return absl::StrCat(
         "data:", input.dataset(),
         input.version() == 0 ? "" : absl::StrCat("@", input.version()));
+  if (!input.bucket_url().empty()) return input.bucket_url();
   if (!input.node_path().empty()) return "node:" + input.node_path();
   return absl::StrCat("job:", input.job(), input.now() ? "@now" : "",
                       input.job_path().empty() ? "" : "/", input.job_path());

@@ -3,7 +3,11 @@
 #include <algorithm>
 #include <climits>
 #include <cmath>
+#include <cstddef>
+#include <cstdint>
 #include <set>
+#include <string>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -18,6 +22,7 @@
 #include "common/jobs/option_table.h"
 #include "common/jobs/param_spec.h"
 #include "common/rpc/time_messages.h"
+#include "common/s3/s3.h"
 
 namespace muster {
 namespace {
@@ -116,6 +121,8 @@ absl::Status CheckInput(const v1::Input& input) {
     RETURN_IF_ERROR(At("a data set's name", CheckPlainName(input.dataset())));
   if (!input.node_path().empty())
     RETURN_IF_ERROR(CheckNodePath(input.node_path()));
+  if (!input.bucket_url().empty())
+    RETURN_IF_ERROR(S3Url::Parse(input.bucket_url()).status());
   if (input.now() && input.job() <= 0)
     return Invalid("@now needs the id of a job that has been submitted");
   RETURN_IF_ERROR(At("job_path", CheckArgument(input.job_path())));

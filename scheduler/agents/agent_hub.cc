@@ -1,14 +1,17 @@
 #include "scheduler/agents/agent_hub.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <deque>
 #include <optional>
 #include <set>
 #include <utility>
 
 #include "absl/log/log.h"
+#include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "absl/time/time.h"
 #include "common/base/status.h"
 #include "common/rpc/connection.h"
 #include "common/rpc/time_messages.h"
@@ -91,7 +94,10 @@ class AgentHub::AgentStream final : public Reactor {
     }
     if (!node_.empty())
       LOG(INFO) << "An agent of " << node_ << " left: " << closing_->message();
-    engine_.Post([id = id_](Cluster& cluster) { cluster.nodes().Detach(id); });
+    engine_.Post([&hub = hub_, id = id_](Cluster& cluster) {
+      hub.tracker_.Disconnect(id);
+      cluster.nodes().Detach(id);
+    });
     delete this;
   }
 
@@ -107,6 +113,7 @@ class AgentHub::AgentStream final : public Reactor {
       ASSIGN_OR_RETURN(reports.emplace_back(), FromWire(report));
     }
 
+    if (request_.has_health()) hub_.tracker_.NoteCached(id_, request_.health());
     // Without news of its health the revision is 0, which the core ignores.
     engine_.Post([id = id_, reports = std::move(reports),
                   health = FromWire(request_.health())](Cluster& cluster) {
@@ -156,12 +163,14 @@ class AgentHub::AgentStream final : public Reactor {
     }
     // The stream may be gone by the time that these run.
     engine_.Post(
-        [&hub = hub_, id = id_,
+        [&hub = hub_, id = id_, hello, health = request_.health(),
          registration = std::move(registration)](Cluster& cluster) {
           if (const absl::Status status =
                   cluster.nodes().Attach(id, registration);
               !status.ok())
-            hub.Close(id, status);
+            return hub.Close(id, status);
+          hub.tracker_.Connect(id, hello);
+          hub.tracker_.NoteCached(id, health);
         },
         [&hub = hub_, id = id_](const absl::Status& committed) {
           if (!committed.ok())

@@ -4,11 +4,15 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
+#include "absl/time/time.h"
 #include "grpcpp/support/server_callback.h"
 #include "scheduler/agents/messages.h"
+#include "scheduler/agents/tracker.h"
 #include "scheduler/api/connected_agents.h"
 #include "scheduler/auth/access_store.h"
 #include "scheduler/auth/caller.h"
@@ -34,6 +38,8 @@ class AgentHub final : public ConnectedAgents {
   // The result deletes itself when the stream is over.
   Reactor* Accept(Engine& engine, Caller caller);
 
+  Tracker& tracker() { return tracker_; }
+
   void Send(const Orders& orders);
   // Is dropped if the stream is over.
   void Send(StreamId id, wire::AttachResponse response);
@@ -55,6 +61,7 @@ class AgentHub final : public ConnectedAgents {
   const std::string cluster_id_;
   const int64_t epoch_;
   const int64_t log_limit_bytes_;
+  Tracker tracker_;
   // Guards the streams' own state too, so that none is deleted while in use.
   absl::Mutex mutex_;
   std::map<StreamId, AgentStream*> streams_ ABSL_GUARDED_BY(mutex_);

@@ -1,17 +1,27 @@
 #include "scheduler/agents/agent_service.h"
 
 #include <algorithm>
+#include <string>
 
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "common/base/capped_log.h"
 #include "common/base/status.h"
-#include "common/files/blob_sender.h"
+#include "common/files/manifest.h"
 #include "common/rpc/connection.h"
 #include "muster/agent/v1/agent_service.grpc.pb.h"
+#include "scheduler/agents/blob_feed.h"
+#include "scheduler/agents/environment_builds.h"
 #include "scheduler/agents/messages.h"
 #include "scheduler/agents/save_calls.h"
 #include "scheduler/agents/task_calls.h"
+#include "scheduler/agents/tracker.h"
 #include "scheduler/api/folders.h"
+#include "scheduler/api/user_buckets.h"
 #include "scheduler/auth/caller.h"
+#include "scheduler/blobs/holds.h"
+#include "scheduler/blobs/job_files.h"
+#include "scheduler/blobs/save_store.h"
 #include "scheduler/core/ids.h"
 #include "scheduler/core/job.h"
 #include "scheduler/metrics/event_blocks.h"
@@ -23,10 +33,11 @@ using Generated = wire::AgentService;
 
 // The streams that last are served by callbacks; the calls that wait for the
 // disk get a thread each.
-class AgentService final
-    : public Generated::WithCallbackMethod_Attach<
-          Generated::WithCallbackMethod_ShipLogs<
-              Generated::WithCallbackMethod_ServeTunnel<Generated::Service>>> {
+class AgentService final : public Generated::WithCallbackMethod_Attach<
+                               Generated::WithCallbackMethod_ShipLogs<
+                                   Generated::WithCallbackMethod_ServeTunnel<
+                                       Generated::WithCallbackMethod_FetchBlobs<
+                                           Generated::Service>>>> {
  public:
   AgentService(const Authenticator& auth, const JobStorage& storage,
                Engine& engine, AgentHub& hub, LogIntake& intake,
@@ -37,17 +48,72 @@ class AgentService final
         hub_(hub),
         intake_(intake),
         tunnels_(tunnels),
-        running_(running) {}
+        running_(running),
+        feed_(storage.files),
+        environments_(storage, running, hub.tracker()) {}
 
   AgentHub::Reactor* Attach(grpc::CallbackServerContext* context) override {
     // A token that was revoked just now is no node's.
     return hub_.Accept(engine_, CallerOf(auth_, *context).value_or(Caller()));
   }
 
-  grpc::Status FetchBlobs(
-      grpc::ServerContext* /*context*/, const wire::FetchBlobsRequest* request,
-      grpc::ServerWriter<wire::FetchBlobsResponse>* writer) override {
-    return ToGrpc(storage_.files.AfterRead(SendBlobs(*request, *writer)));
+  grpc::Status DescribeBlobs(grpc::ServerContext* /*context*/,
+                             const wire::DescribeBlobsRequest* request,
+                             wire::DescribeBlobsResponse* response) override {
+    return Reply(feed_.Describe(*request), response);
+  }
+
+  grpc::ServerUnaryReactor* FetchBlobs(
+      grpc::CallbackServerContext* /*context*/,
+      const wire::FetchBlobsRequest* request,
+      wire::FetchBlobsResponse* response) override {
+    return feed_.Fetch(*request, *response);
+  }
+
+  grpc::Status FindPeers(grpc::ServerContext* context,
+                         const wire::FindPeersRequest* request,
+                         wire::FindPeersResponse* response) override {
+    return ForCaller(auth_, *context, [&](const Caller& caller) {
+      RETURN_IF_ERROR(
+          RequireNeed(caller, request->node(), request->folder()).status());
+      *response =
+          hub_.tracker().FindPeers(request->node(), request->folder().digest());
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status SignObjects(grpc::ServerContext* context,
+                           const wire::SignObjectsRequest* request,
+                           wire::SignObjectsResponse* response) override {
+    return ForCaller(auth_, *context, [&](const Caller& caller) {
+      ASSIGN_OR_RETURN(const auto job,
+                       RequireNeed(caller, request->node(), request->folder()));
+      ASSIGN_OR_RETURN(
+          const UserBuckets::Opened opened,
+          storage_.buckets.Open(job->owner, request->folder().digest()));
+      for (const wire::SignObjectsRequest::Range& range : request->ranges()) {
+        const muster::v1::FileEntry& entry = range.entry();
+        RETURN_IF_ERROR(ValidatePath(entry.path()));
+        opened.bucket
+            ->SignGet({opened.folder.prefix() + entry.path(),
+                       entry.size_bytes(), entry.etag(), entry.version_id()},
+                      range.offset(), range.size_bytes())
+            .Fill(*response->add_urls());
+      }
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status ShareEnvironment(
+      grpc::ServerContext* context,
+      const wire::ShareEnvironmentRequest* request,
+      wire::ShareEnvironmentResponse* response) override {
+    return ForCaller(auth_, *context, [&](const Caller& caller) {
+      ASSIGN_OR_RETURN(const auto job,
+                       running_.RequireLive(caller, FromWire(request->task())));
+      ASSIGN_OR_RETURN(*response, environments_.Share(*job, *request));
+      return absl::OkStatus();
+    });
   }
 
   LogIntake::Reactor* ShipLogs(grpc::CallbackServerContext* context) override {
@@ -69,7 +135,7 @@ class AgentService final
     return ForCaller(auth_, *context, [&](const Caller& caller) {
       ASSIGN_OR_RETURN(const auto job,
                        running_.RequireLive(caller, FromWire(request->task())));
-      return scheduler::OfferPart(storage_.saves, engine_, *job, *request);
+      return scheduler::OfferPart(storage_, engine_, *job, *request);
     });
   }
 
@@ -99,9 +165,13 @@ class AgentService final
                                }))
         return absl::PermissionDeniedError(
             "the task does not take that job's outputs");
+      const JobFiles::CollectionGuard collection_guard(storage_.files);
       ASSIGN_OR_RETURN(*response->mutable_digest(),
                        OutputsAsInput(storage_, request->job(), request->path(),
                                       job->owner));
+      storage_.files.holds().AddFolder(Holds::OfJob(job->id),
+                                       response->digest());
+      hub_.tracker().Grant(job->id, response->digest());
       return absl::OkStatus();
     });
   }
@@ -150,21 +220,34 @@ class AgentService final
     });
   }
 
-  absl::Status SendBlobs(
-      const wire::FetchBlobsRequest& request,
-      grpc::ServerWriter<wire::FetchBlobsResponse>& writer) const {
-    const BlobStore blobs =
-        request.saves_of() == 0
-            ? storage_.files.blobs()
-            : storage_.saves.BlobsOf(JobId{request.saves_of()});
-    BlobSender sender([&](BlobSender::Chunks chunks) {
-      wire::FetchBlobsResponse response;
-      *response.mutable_chunks() = std::move(chunks);
-      return writer.Write(response) ? absl::OkStatus() : absl::CancelledError();
-    });
-    for (const std::string& digest : request.digests())
-      RETURN_IF_ERROR(sender.AddStored(digest, blobs));
-    return sender.Flush();
+  // Returns the job, if it is this node's and names the folder.
+  absl::StatusOr<std::shared_ptr<const Job>> RequireNeed(
+      const Caller& caller, const std::string& node,
+      const wire::JobFolder& folder) const {
+    ASSIGN_OR_RETURN(std::shared_ptr<const Job> job,
+                     running_.Find(JobId{folder.job()}));
+    const absl::Status refusal =
+        absl::PermissionDeniedError("no job of this node names that folder");
+    const std::string& digest = folder.digest();
+    if (job == nullptr || !caller.IsNode(node) || digest.empty())
+      return refusal;
+    const Tracker& tracker = hub_.tracker();
+    const Attempt* attempt = job->LiveAttempt();
+    const bool runs_here =
+        attempt != nullptr &&
+        std::ranges::any_of(attempt->tasks, [&](const Task& task) {
+          return task.allocation.node == node && !task.IsFinished();
+        });
+    const muster::v1::JobSpec& spec = job->spec->message;
+    const bool is_input = std::ranges::any_of(
+        spec.inputs(),
+        [&](const auto& input) { return input.second.digest() == digest; });
+    if (is_input ? runs_here || tracker.IsNextInLine(job->id, node)
+                 : runs_here && (spec.code_digest() == digest ||
+                                 SavesOf(*job).contains(digest) ||
+                                 tracker.IsGranted(job->id, digest)))
+      return job;
+    return refusal;
   }
 
   const Authenticator& auth_;
@@ -174,6 +257,8 @@ class AgentService final
   LogIntake& intake_;
   Tunnels& tunnels_;
   RunningJobs& running_;
+  BlobFeed feed_;
+  EnvironmentBuilds environments_;
 };
 
 }  // namespace

@@ -2,6 +2,9 @@
 
 #include <sched.h>
 
+#include <algorithm>
+#include <cstdint>
+
 #include "common/base/status.h"
 #include "common/rpc/connection.h"
 #include "scheduler/blobs/job_files.h"
@@ -62,12 +65,12 @@ class LogIntake::BatchStream final : public Reactor {
 };
 
 LogIntake::LogIntake(const Authenticator& auth, RunningJobs& jobs,
-                     LogStore& logs, Path disk, Followers& followers,
+                     LogStore& logs, DiskRoom& room, Followers& followers,
                      TrialWatcher& trials)
     : auth_(auth),
       jobs_(jobs),
       logs_(logs),
-      disk_(std::move(disk)),
+      room_(room),
       followers_(followers),
       trials_(trials) {
   for (int i = 0; i < kWriterThreads; ++i)
@@ -105,7 +108,7 @@ LogIntake::Reactor* LogIntake::Accept(grpc::CallbackServerContext& context) {
 absl::StatusOr<wire::AppendLogsResponse> LogIntake::Append(
     const Caller& caller, const wire::AppendLogsRequest& request) {
   RETURN_IF_ERROR(jobs_.RequireLive(caller, FromWire(request.task())).status());
-  RETURN_IF_ERROR(CheckDiskReserve(disk_));
+  RETURN_IF_ERROR(room_.Take("", JobId{request.task().job()}, 0, 0));
   wire::AppendLogsResponse response;
   RETURN_IF_ERROR(StoreChunks(caller, request, response));
   return response;
@@ -114,7 +117,7 @@ absl::StatusOr<wire::AppendLogsResponse> LogIntake::Append(
 absl::Status LogIntake::StoreBatch(const Caller& caller,
                                    const wire::ShipLogsRequest& request,
                                    wire::ShipLogsResponse& response) {
-  RETURN_IF_ERROR(CheckDiskReserve(disk_));
+  RETURN_IF_ERROR(room_.CheckReserve());
   for (const wire::AppendLogsRequest& task : request.tasks()) {
     wire::AppendLogsResponse& stored = *response.add_tasks();
     if (task.last() || !StoreChunks(caller, task, stored).ok()) stored.Clear();
@@ -149,7 +152,7 @@ absl::Status LogIntake::StoreChunks(const Caller& caller,
     if (is_events && is_trial) trials_.Notice(id.job);
   }
   followers_.NoteLogs(id.job);
-  RETURN_IF_ERROR(logs_.Flush(complete));
+  RETURN_IF_ERROR(logs_.Flush(id, complete));
   return request.last() && is_trial ? trials_.NoticeLast(*job)
                                     : absl::OkStatus();
 }

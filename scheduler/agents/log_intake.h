@@ -16,6 +16,7 @@
 #include "scheduler/api/call.h"
 #include "scheduler/api/followers.h"
 #include "scheduler/auth/caller.h"
+#include "scheduler/blobs/disk_room.h"
 #include "scheduler/logs/log_store.h"
 #include "scheduler/sweeps/trial_watcher.h"
 
@@ -29,7 +30,7 @@ class LogIntake {
       grpc::ServerBidiReactor<wire::ShipLogsRequest, wire::ShipLogsResponse>;
 
   LogIntake(const Authenticator& auth, RunningJobs& jobs, LogStore& logs,
-            Path disk, Followers& followers, TrialWatcher& trials);
+            DiskRoom& room, Followers& followers, TrialWatcher& trials);
   ~LogIntake();
 
   // The result holds no thread, and deletes itself when the stream is over.
@@ -52,7 +53,7 @@ class LogIntake {
   const Authenticator auth_;
   RunningJobs& jobs_;
   LogStore& logs_;
-  const Path disk_;
+  DiskRoom& room_;
   Followers& followers_;
   TrialWatcher& trials_;
   std::atomic<int> streams_ = 0;

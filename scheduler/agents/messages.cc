@@ -1,6 +1,8 @@
 #include "scheduler/agents/messages.h"
 
 #include <algorithm>
+#include <cstdint>
+#include <optional>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
@@ -115,7 +117,9 @@ Health FromWire(const wire::Health& health) {
       .cached_inputs = {health.cached_inputs().begin(),
                         health.cached_inputs().end()},
       .accounts = {health.accounts().begin(), health.accounts().end()},
-      .knows_accounts = health.knows_accounts()};
+      .knows_accounts = health.knows_accounts(),
+      .disk_room_bytes =
+          health.has_disk_room_bytes() ? health.disk_room_bytes() : INT64_MAX};
 }
 
 absl::StatusOr<TaskReport> FromWire(const wire::TaskReport& report) {

@@ -1,10 +1,16 @@
 #include "scheduler/agents/save_calls.h"
 
 #include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
 #include "common/base/status.h"
-#include "common/files/blob_writer.h"
+#include "common/files/blob_reader.h"
+#include "common/files/entries.h"
 #include "common/files/manifest.h"
 #include "scheduler/agents/messages.h"
 #include "scheduler/api/folders.h"
@@ -19,20 +25,16 @@ namespace {
 
 // Gives the save's checkpoint manifests of its own, so that it outlives the
 // save without keeping the rest of it.
-absl::StatusOr<Checkpoint> ExtractCheckpoint(const BlobStore& blobs,
+absl::StatusOr<Checkpoint> ExtractCheckpoint(JobFiles& files,
                                              const Save& save) {
-  BlobWriter writer(blobs);
   const auto store =
       [&](const Entries& entries) -> absl::StatusOr<std::string> {
-    if (entries.empty()) return "";
-    const v1::BlobChunk manifest = ChunkOfManifest(entries);
-    if (!blobs.Contains(manifest.digest()))
-      RETURN_IF_ERROR(writer.Add(manifest));
-    return manifest.digest();
+    return entries.empty() ? ""
+                           : files.AddFolder(ToManifest(entries), save.job);
   };
   std::vector<NodeFiles> nodes;
   for (const std::string& part : save.parts) {
-    ASSIGN_OR_RETURN(const Entries saved, ReadEntries(blobs, part));
+    ASSIGN_OR_RETURN(const Entries saved, ReadEntries(files.blobs(), part));
     nodes.push_back({.entries = CheckpointIn(saved, save.checkpoint)});
   }
   const Entries whole = MergeNodes(nodes);
@@ -46,17 +48,15 @@ absl::StatusOr<Checkpoint> ExtractCheckpoint(const BlobStore& blobs,
       ASSIGN_OR_RETURN(checkpoint.parts.emplace_back(), store(node.entries));
     }
   }
-  RETURN_IF_ERROR(writer.Commit());
   return checkpoint;
 }
 
 // Whether a node that had a shard in the last checkpoint has none in this yet.
-absl::StatusOr<bool> LacksShard(const SaveStore& saves, const Job& job,
+absl::StatusOr<bool> LacksShard(const BlobReader& blobs, const Job& job,
                                 const Checkpoint& checkpoint) {
   if (job.checkpoints.empty()) return false;
   const Checkpoint& last = job.checkpoints.back();
   if (last.parts.size() != job.save->parts.size()) return false;
-  const BlobStore blobs = saves.BlobsOf(last.task.job);
   for (size_t rank = 1; rank < last.parts.size(); ++rank) {
     if (!checkpoint.parts.empty() && !checkpoint.parts[rank].empty()) continue;
     ASSIGN_OR_RETURN(const Entries first,
@@ -79,8 +79,8 @@ bool IsLast(const Job& job, const Checkpoint& checkpoint) {
 
 }  // namespace
 
-absl::Status OfferPart(SaveStore& saves, Engine& engine, const Job& job,
-                       const wire::OfferPartRequest& request) {
+absl::Status OfferPart(const JobStorage& storage, Engine& engine,
+                       const Job& job, const wire::OfferPartRequest& request) {
   const TaskId task = FromWire(request.task());
   Job changed;
   const auto apply = [&](absl::FunctionRef<absl::Status(Cluster&)> event) {
@@ -90,9 +90,10 @@ absl::Status OfferPart(SaveStore& saves, Engine& engine, const Job& job,
       return absl::OkStatus();
     });
   };
-  return saves.Change(job, [&]() -> absl::StatusOr<Job> {
+  const JobFiles::CollectionGuard collection_guard(storage.files);
+  return storage.saves.Change(job, [&]() -> absl::StatusOr<Job> {
     ASSIGN_OR_RETURN(const v1::Manifest manifest,
-                     saves.ReadUploaded(job.id, request.digest()));
+                     storage.saves.ReadUploaded(job.id, request.digest()));
     RETURN_IF_ERROR(apply([&](Cluster& cluster) {
       return cluster.attempts().OfferPart(
           task, {.sequence = request.sequence(),
@@ -108,10 +109,10 @@ absl::Status OfferPart(SaveStore& saves, Engine& engine, const Job& job,
     if (!save || save->job != job.id || save->checkpoint.empty())
       return changed;
     ASSIGN_OR_RETURN(Checkpoint checkpoint,
-                     ExtractCheckpoint(saves.BlobsOf(job.id), *save));
+                     ExtractCheckpoint(storage.files, *save));
     checkpoint.task = task;
     if (!checkpoint.digest.empty() && !IsLast(changed, checkpoint) &&
-        !LacksShard(saves, changed, checkpoint).value_or(false))
+        !LacksShard(storage.files.blobs(), changed, checkpoint).value_or(false))
       RETURN_IF_ERROR(apply([&](Cluster& cluster) {
         return cluster.attempts().CommitCheckpoint(checkpoint);
       }));
@@ -130,10 +131,9 @@ absl::StatusOr<std::string> StoreOutputs(
   const Entries outputs = OutputsIn(ToEntries(left), job);
   if (outputs.empty()) return "";
   ASSIGN_OR_RETURN(const std::string digest,
-                   PublishFolder(storage, outputs,
-                                 storage.saves.BlobsOf(job.id), job.owner));
+                   PublishFolder(storage, outputs, job.owner));
+  RETURN_IF_ERROR(storage.saves.RecordOutputs(task, digest));
   if (!job.HasLiveTask(task)) {
-    RETURN_IF_ERROR(storage.saves.RecordLateOutputs(task, digest));
     ASSIGN_OR_RETURN(const Job latest,
                      RequireJob(storage.store, Number(job.id)));
     if (latest.end_time) storage.saves.Retire(latest);

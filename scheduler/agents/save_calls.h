@@ -3,7 +3,10 @@
 #ifndef MUSTER_SCHEDULER_AGENTS_SAVE_CALLS_H_
 #define MUSTER_SCHEDULER_AGENTS_SAVE_CALLS_H_
 
+#include <string>
+
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "muster/agent/v1/agent.pb.h"
 #include "scheduler/api/job_storage.h"
 #include "scheduler/blobs/save_store.h"
@@ -13,7 +16,8 @@
 namespace muster::scheduler {
 
 // `job` is as it is stored, and has the request's task.
-absl::Status OfferPart(SaveStore& saves, Engine& engine, const Job& job,
+absl::Status OfferPart(const JobStorage& storage, Engine& engine,
+                       const Job& job,
                        const agent::v1::OfferPartRequest& request);
 
 // Returns the digest of the task's outputs, which is empty if it has none.

@@ -2,10 +2,16 @@
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
+#include <optional>
 #include <ranges>
+#include <string>
+#include <vector>
 
+#include "absl/base/no_destructor.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
 #include "common/base/status.h"
 #include "common/files/digest.h"
 #include "common/files/entries.h"
@@ -17,6 +23,7 @@
 #include "scheduler/blobs/job_files.h"
 #include "scheduler/blobs/save_store.h"
 #include "scheduler/core/ids.h"
+#include "scheduler/retention/stored_job.h"
 #include "scheduler/store/catalog.h"
 
 namespace muster::scheduler {
@@ -36,6 +43,21 @@ std::array<std::string, 2> DatasetNamesOf(std::string name,
     name.insert(0, "model");
   return {name.substr(0, kLongestDatasetName),
           absl::StrCat(owner.name, ".", name).substr(0, kLongestDatasetName)};
+}
+
+// What a job's nodes have made of the image or the packages whose digest is
+// `wanted`. The first offer that is not empty holds for ever.
+absl::StatusOr<std::string> KeepFirstPin(Catalog& catalog, JobId job,
+                                         const std::string& wanted,
+                                         const std::string& offer) {
+  static absl::NoDestructor<absl::Mutex> mutex;
+  const absl::MutexLock lock(*mutex);
+  const std::string name = kPinPrefix + wanted;
+  ASSIGN_OR_RETURN(const std::optional<std::string> pin,
+                   catalog.FindProperty(job, name));
+  if (!pin && !offer.empty())
+    RETURN_IF_ERROR(catalog.PutProperty({job, name, offer}));
+  return pin.value_or(offer);
 }
 
 }  // namespace
@@ -61,13 +83,14 @@ absl::StatusOr<wire::PinEnvironmentResponse> PinEnvironment(
   std::string offer = request.pin();
   if (const JobId from{job.spec->message.environment_from()}; from != JobId{}) {
     ASSIGN_OR_RETURN(const std::string earlier,
-                     storage.logs.Pin(from, request.wanted(), ""));
+                     KeepFirstPin(storage.catalog, from, request.wanted(), ""));
     if (!earlier.empty()) offer = earlier;
   }
   wire::PinEnvironmentResponse response;
-  ASSIGN_OR_RETURN(*response.mutable_pin(),
-                   storage.logs.Pin(job.element ? job.element->array : job.id,
-                                    request.wanted(), offer));
+  ASSIGN_OR_RETURN(
+      *response.mutable_pin(),
+      KeepFirstPin(storage.catalog, job.element ? job.element->array : job.id,
+                   request.wanted(), offer));
   return response;
 }
 
@@ -82,8 +105,7 @@ absl::StatusOr<wire::RegisterModelResponse> RegisterModel(
       .readers = request.holds_secret() ? Readers() : ReadersOf(job),
       .job = job.id};
   ASSIGN_OR_RETURN(wanted.digest,
-                   PublishFolder(storage, ToEntries(files),
-                                 storage.saves.BlobsOf(job.id), job.owner));
+                   PublishFolder(storage, ToEntries(files), job.owner));
   ASSIGN_OR_RETURN(const FolderSize size,
                    storage.files.ClaimFolder(wanted.digest));
   wanted.files = size.files;

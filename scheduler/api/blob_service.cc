@@ -1,23 +1,33 @@
 // muster.v1.BlobService.
 
 #include <algorithm>
+#include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "common/base/status.h"
 #include "common/base/units.h"
-#include "common/files/blob_writer.h"
+#include "common/files/manifest.h"
 #include "common/rpc/connection.h"
 #include "muster/v1/blob_service.grpc.pb.h"
 #include "scheduler/api/call.h"
 #include "scheduler/api/job_storage.h"
 #include "scheduler/api/services.h"
 #include "scheduler/auth/caller.h"
+#include "scheduler/blobs/blob_intake.h"
+#include "scheduler/blobs/holds.h"
 #include "scheduler/blobs/job_files.h"
+#include "scheduler/blobs/pack_store.h"
 #include "scheduler/core/ids.h"
-#include "scheduler/retention/collector.h"
+#include "scheduler/core/job.h"
+#include "scheduler/retention/stored_job.h"
 
 namespace muster::scheduler {
 namespace {
@@ -27,61 +37,72 @@ using grpc::ServerContext;
 class BlobService final : public v1::BlobService::Service {
  public:
   BlobService(const Authenticator& auth, const JobStorage& storage)
-      : auth_(auth), storage_(storage) {}
+      : auth_(auth),
+        storage_(storage),
+        blobs_(storage.files.blobs()),
+        intake_(blobs_, storage.files.holds(), storage.uploads) {}
 
   grpc::Status FindMissingBlobs(
       ServerContext* context, const v1::FindMissingBlobsRequest* request,
       v1::FindMissingBlobsResponse* response) override {
-    return ForCaller(auth_, *context, [&](const Caller& caller) {
-      ASSIGN_OR_RETURN(const Target target, TargetOf(caller, *context));
-      return FindMissing(target, *request, *response);
+    return ForSender(*context, [&](const Sender& sender) {
+      return FindMissing(sender, *request, *response);
     });
   }
 
   grpc::Status UploadBlobs(ServerContext* context,
                            grpc::ServerReader<v1::UploadBlobsRequest>* reader,
                            v1::UploadBlobsResponse* /*response*/) override {
-    return ForCaller(auth_, *context, [&](const Caller& caller) {
-      ASSIGN_OR_RETURN(const Target target, TargetOf(caller, *context));
-      Arrivals arrivals = {.current = {.owner = target.owner}};
-      absl::Status status = Receive(target, *context, *reader, arrivals);
-      // Also after a break, so that these need not be sent again.
-      status.Update(storage_.uploads.Add(std::move(arrivals.whole)));
-      if (!target.owner.empty()) {
-        arrivals.current.bytes =
-            BlobWriter::ResumeOffset(target.blobs, arrivals.current.digest);
-        storage_.uploads.Release(arrivals.reserved_bytes, arrivals.current);
-      }
+    return ForSender(*context, [&](const Sender& sender) {
+      BlobIntake::Stream stream(intake_, sender);
+      int64_t bytes = 0;
+      absl::Status status =
+          stream.Finish(Receive(sender, *context, *reader, stream, bytes));
+      if (!sender.owner.empty()) storage_.uploads.Release(sender.owner, bytes);
       return status;
     });
   }
 
+  grpc::Status SignPack(ServerContext* context,
+                        const v1::SignPackRequest* request,
+                        v1::SignPackResponse* response) override {
+    return ForSender(*context, [&](const Sender& sender) {
+      ASSIGN_OR_RETURN(*response, intake_.SignPack(sender, *request));
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status CommitPack(ServerContext* context,
+                          const v1::CommitPackRequest* request,
+                          v1::CommitPackResponse* /*response*/) override {
+    return ForSender(*context, [&](const Sender& sender) {
+      return intake_.CommitPack(sender, request->pack());
+    });
+  }
+
  private:
-  struct Target {
-    BlobStore blobs;
-    std::optional<Job> job;  // Whose saves these are.
-    // On a team's cluster: the user who sends them.
-    std::string owner;
-  };
+  grpc::Status ForSender(
+      const ServerContext& context,
+      absl::FunctionRef<absl::Status(const Sender&)> serve) const {
+    return ForCaller(auth_, context, [&](const Caller& caller) {
+      ASSIGN_OR_RETURN(const Sender sender, SenderOf(caller, context));
+      return serve(sender);
+    });
+  }
 
-  struct Arrivals {
-    std::vector<Upload> whole;
-    Upload current;  // Without a digest between blobs.
-    int64_t reserved_bytes = 0;
-  };
-
-  absl::StatusOr<Target> TargetOf(const Caller& caller,
+  absl::StatusOr<Sender> SenderOf(const Caller& caller,
                                   const ServerContext& context) const {
-    Target target = {.blobs = storage_.files.blobs()};
+    Sender sender = {.holder = caller.connection};
     const std::string_view saves_of = MetadataOf(context, kSavesOfHeader);
     if (caller.role != Caller::Role::kNode) {
       if (!saves_of.empty())
         return absl::PermissionDeniedError("only agents store saves");
-      if (caller.is_of_team) target.owner = caller.name;
-      return target;
+      if (caller.is_of_team) sender.owner = caller.name;
+      if (!caller.is_admin) sender.trust = Sender::Trust::kNone;
+      return sender;
     }
-    if (saves_of.empty() && !caller.is_of_team) return target;
-    ASSIGN_OR_RETURN(target.job,
+    if (saves_of.empty() && !caller.is_of_team) return sender;
+    ASSIGN_OR_RETURN(const std::optional<Job> job,
                      storage_.store.FindJob(JobId{
                          ParseInteger(saves_of, 1, INT64_MAX).value_or(0)}));
     const auto may_hand_in = [&](const Attempt& attempt) {
@@ -90,85 +111,91 @@ class BlobService final : public v1::BlobService::Service {
                (!task.IsFinished() || task.status.incomplete);
       });
     };
-    if (!target.job || std::ranges::none_of(target.job->attempts, may_hand_in))
+    if (!job || std::ranges::none_of(job->attempts, may_hand_in))
       return absl::FailedPreconditionError(
           "the job is over on this node, so its files no longer count");
-    RETURN_IF_ERROR(
-        CheckNotExpired(storage_.store, storage_.catalog, *target.job));
-    target.blobs = storage_.saves.BlobsOf(target.job->id);
-    return target;
+    RETURN_IF_ERROR(CheckNotExpired(storage_.store, storage_.catalog, *job));
+    sender.holder = Holds::OfJob(job->id);
+    sender.job = job->id;
+    if (caller.is_of_team) sender.trust = Sender::Trust::kUnchecked;
+    return sender;
   }
 
-  absl::Status FindMissing(const Target& target,
+  absl::Status FindMissing(const Sender& sender,
                            const v1::FindMissingBlobsRequest& request,
-                           v1::FindMissingBlobsResponse& response) const {
-    const JobFiles::CollectionGuard collection_guard(storage_.files);
+                           v1::FindMissingBlobsResponse& response) {
+    if (request.upload_bytes() > 0)
+      RETURN_IF_ERROR(Announce(sender, request, response));
+    Holds& holds = storage_.files.holds();
     if (const std::string& manifest = request.manifest(); !manifest.empty()) {
+      const JobFiles::CollectionGuard collection_guard(storage_.files);
       const bool may_name =
-          !target.job &&
-          (target.owner.empty() ||
-           storage_.uploads.HasFolder(target.owner, manifest).value_or(false));
-      if (!may_name || !storage_.files.ClaimFolder(manifest).ok())
+          sender.job == JobId{} &&
+          (sender.owner.empty() ||
+           storage_.uploads.HasFolder(sender.owner, manifest).value_or(false));
+      if (may_name && storage_.files.ClaimFolder(manifest).ok()) {
+        holds.AddFolder(sender.holder, manifest);
+      } else {
         response.add_digests(manifest);
+      }
     }
-    if (target.job)
-      RETURN_IF_ERROR(storage_.saves.Borrow(
-          *target.job, {request.digests().begin(), request.digests().end()}));
-    for (const std::string& digest : request.digests()) {
+    const std::vector<std::string> digests(request.digests().begin(),
+                                           request.digests().end());
+    holds.Add(sender.holder, digests);
+    for (const std::string& digest : digests) {
       ASSIGN_OR_RETURN(const bool may_name,
-                       !target.owner.empty()
-                           ? storage_.uploads.Has(target.owner, digest)
+                       !sender.owner.empty()
+                           ? storage_.uploads.Has(sender.owner, digest)
                            : absl::StatusOr<bool>(true));
-      if (target.job ? target.blobs.Contains(digest)
-                     : may_name && storage_.files.Claim(digest))
-        continue;
+      if (may_name && blobs_.Claim(digest, sender.job)) continue;
       response.add_digests(digest);
-      if (const auto base = request.grown_from().find(digest);
-          target.job && base != request.grown_from().end())
-        BlobWriter::Extend(target.blobs, base->second, digest);
-      if (const int64_t offset = BlobWriter::ResumeOffset(target.blobs, digest);
+      if (const int64_t offset = intake_.ResumeOffset(sender, digest);
           offset > 0)
         (*response.mutable_offsets())[digest] = offset;
     }
     return absl::OkStatus();
   }
 
-  absl::Status Receive(const Target& target, const ServerContext& context,
+  absl::Status Announce(const Sender& sender,
+                        const v1::FindMissingBlobsRequest& request,
+                        v1::FindMissingBlobsResponse& response) const {
+    const int64_t bytes =
+        std::min(request.upload_bytes(), kMaxFileBytes * 1024);
+    // A job's files are never refused for its owner's limit.
+    if (!sender.owner.empty()) {
+      RETURN_IF_ERROR(storage_.uploads.Reserve(sender.owner, bytes));
+      storage_.uploads.Release(sender.owner, bytes);
+    }
+    if (blobs_.signer() == nullptr)
+      return storage_.room.Reserve(sender.holder, sender.job, bytes);
+    response.set_signs_packs(blobs_.signer()->ChecksPuts());
+    return absl::OkStatus();
+  }
+
+  absl::Status Receive(const Sender& sender, const ServerContext& context,
                        grpc::ServerReader<v1::UploadBlobsRequest>& reader,
-                       Arrivals& arrivals) const {
-    BlobWriter writer(target.blobs, /*resumable=*/true);
-    Upload& current = arrivals.current;
+                       BlobIntake::Stream& stream, int64_t& total_bytes) const {
     for (v1::UploadBlobsRequest request; reader.Read(&request);) {
       int64_t bytes = 0;
-      for (const v1::BlobChunk& chunk : request.chunks())
-        bytes += std::ssize(chunk.data());
-      absl::Status welcome = CallerOf(auth_, context).status();
-      welcome.Update(CheckDiskReserve(storage_.files.blobs().root()));
-      // A job's files are never refused for its owner's limit.
-      if (welcome.ok() && !target.owner.empty())
-        welcome = storage_.uploads.Reserve(target.owner, bytes);
-      if (!welcome.ok()) {
-        writer.Abandon();
-        if (!target.owner.empty()) writer.Commit().IgnoreError();
-        return welcome;
-      }
-      arrivals.reserved_bytes += bytes;
-      for (const v1::BlobChunk& chunk : request.chunks()) {
-        RETURN_IF_ERROR(writer.Add(chunk));
-        // The writer has checked the offset of a blob's first chunk.
-        if (current.digest.empty())
-          current = {target.owner, chunk.digest(), chunk.offset()};
-        current.bytes += std::ssize(chunk.data());
-        if (!chunk.last()) continue;
-        if (!target.owner.empty()) arrivals.whole.push_back(current);
-        current.digest.clear();
-      }
+      for (const v1::BlobChunk& piece : request.chunks())
+        bytes += std::ssize(piece.data());
+      RETURN_IF_ERROR(CallerOf(auth_, context).status());
+      if (blobs_.signer() == nullptr)
+        RETURN_IF_ERROR(storage_.room.Take(sender.holder, sender.job, bytes,
+                                           total_bytes + bytes));
+      if (!sender.owner.empty())
+        RETURN_IF_ERROR(storage_.uploads.Reserve(sender.owner, bytes));
+      total_bytes += bytes;
+      for (const v1::BlobChunk& piece : request.chunks())
+        RETURN_IF_ERROR(stream.Add(piece));
     }
-    return writer.Finish();
+    return absl::OkStatus();
   }
 
   const Authenticator& auth_;
   const JobStorage& storage_;
+  PackStore& blobs_;
+  BlobIntake intake_;
 };
 
 }  // namespace

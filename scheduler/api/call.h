@@ -10,6 +10,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "common/rpc/connection.h"
 #include "grpcpp/server_context.h"
@@ -66,7 +67,9 @@ inline absl::Status CheckStillWanted(const Authenticator& auth,
 inline grpc::Status ForCaller(
     const Authenticator& auth, const grpc::ServerContext& context,
     absl::FunctionRef<absl::Status(const Caller&)> serve) {
-  const absl::StatusOr<Caller> caller = AdmitCaller(auth, context);
+  absl::StatusOr<Caller> caller = AdmitCaller(auth, context);
+  if (caller.ok())
+    caller->connection = absl::StrCat(caller->name, "@", context.peer());
   const absl::Status status = caller.ok() ? serve(*caller) : caller.status();
   if (!absl::IsCancelled(status) || context.IsCancelled())
     return ToGrpc(status);

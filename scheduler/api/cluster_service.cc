@@ -2,8 +2,11 @@
 
 #include <memory>
 #include <optional>
+#include <utility>
 
+#include "absl/status/statusor.h"
 #include "absl/time/clock.h"
+#include "absl/time/time.h"
 #include "common/base/file.h"
 #include "common/base/status.h"
 #include "common/rpc/connection.h"
@@ -18,10 +21,13 @@
 #include "scheduler/api/monitoring.h"
 #include "scheduler/api/services.h"
 #include "scheduler/api/state_layout.h"
+#include "scheduler/api/storage_calls.h"
 #include "scheduler/api/usage_report.h"
 #include "scheduler/api/use_history.h"
 #include "scheduler/auth/caller.h"
 #include "scheduler/auth/invitations.h"
+#include "scheduler/blobs/object_store.h"
+#include "scheduler/core/ids.h"
 #include "scheduler/engine/engine.h"
 #include "scheduler/retention/collector.h"
 
@@ -74,6 +80,26 @@ class ClusterService final : public v1::ClusterService::Service {
     return grpc::Status::OK;
   }
 
+  grpc::Status RemoveJobs(ServerContext* context,
+                          const v1::RemoveJobsRequest* request,
+                          v1::RemoveJobsResponse* response) override {
+    return ForCaller(auth_, *context, [&](const Caller& caller) {
+      ASSIGN_OR_RETURN(*response, scheduler::RemoveJobs(storage_, collector_,
+                                                        caller, *request));
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status ReportStorage(ServerContext* context,
+                             const v1::ReportStorageRequest* /*request*/,
+                             v1::ReportStorageResponse* response) override {
+    return ForCaller(auth_, *context, [&](const Caller& caller) {
+      ASSIGN_OR_RETURN(*response, scheduler::ReportStorage(storage_, caller));
+      response->set_free_bytes(MeasureDisk(layout_.root).free_bytes);
+      return absl::OkStatus();
+    });
+  }
+
   grpc::Status ListHoldings(ServerContext* /*context*/,
                             const v1::ListHoldingsRequest* request,
                             v1::ListHoldingsResponse* response) override {
@@ -109,6 +135,12 @@ class ClusterService final : public v1::ClusterService::Service {
     response->mutable_scheduler()->set_free_disk_bytes(disk.free_bytes);
     if (const std::optional<absl::Time> end = public_address_.ExpireTime())
       *response->mutable_certificate_expire_time() = ToMessage(*end);
+    for (const JobId job : storage_.room.WaitingJobs())
+      response->add_jobs_without_room(Number(job));
+    if (ObjectStore::Signer* bucket = storage_.files.blobs().signer()) {
+      response->set_bucket_url(bucket->url());
+      response->set_bucket_problem(bucket->Probe().message());
+    }
     *response->mutable_time() = ToMessage(absl::Now());
     return grpc::Status::OK;
   }
@@ -116,9 +148,9 @@ class ClusterService final : public v1::ClusterService::Service {
   grpc::Status ReadMonitoring(ServerContext* /*context*/,
                               const v1::ReadMonitoringRequest* /*request*/,
                               v1::ReadMonitoringResponse* response) override {
-    return Reply(
-        scheduler::ReadMonitoring(engine_, public_address_, counters_, layout_),
-        response);
+    return Reply(scheduler::ReadMonitoring(engine_, public_address_, counters_,
+                                           layout_, storage_.room),
+                 response);
   }
 
  private:

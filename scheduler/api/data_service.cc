@@ -2,13 +2,18 @@
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
 #include <map>
 #include <memory>
 #include <ranges>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
@@ -18,12 +23,14 @@
 #include "common/base/text.h"
 #include "common/jobs/job_spec.h"
 #include "common/rpc/time_messages.h"
+#include "common/s3/s3.h"
 #include "muster/v1/data_service.grpc.pb.h"
 #include "scheduler/api/call.h"
 #include "scheduler/api/datasets.h"
 #include "scheduler/api/folders.h"
 #include "scheduler/api/job_storage.h"
 #include "scheduler/api/paging.h"
+#include "scheduler/api/part_sender.h"
 #include "scheduler/api/rights.h"
 #include "scheduler/api/services.h"
 #include "scheduler/auth/caller.h"
@@ -32,7 +39,7 @@
 #include "scheduler/core/ids.h"
 #include "scheduler/core/job.h"
 #include "scheduler/engine/engine.h"
-#include "scheduler/retention/collector.h"
+#include "scheduler/retention/stored_job.h"
 #include "scheduler/store/catalog.h"
 
 namespace muster::scheduler {
@@ -199,17 +206,22 @@ class DataService final : public v1::DataService::Service {
   absl::Status Add(const Caller& caller, const v1::AddDatasetRequest& request,
                    v1::AddDatasetResponse& response) const {
     RETURN_IF_ERROR(At("a data set's name", CheckPlainName(request.name())));
-    const std::array sources = {!request.digest().empty(),
-                                !request.node_path().empty(),
-                                request.job() != 0};
+    const std::array sources = {
+        !request.digest().empty(), !request.node_path().empty(),
+        request.job() != 0, !request.bucket_url().empty()};
     if (std::ranges::count(sources, true) != 1)
       return absl::InvalidArgumentError(
-          "give one of `digest`, `node_path` and `job`");
+          "give one of `digest`, `node_path`, `job` and `bucket_url`");
     Dataset wanted = {.name = request.name(),
                       .digest = request.digest(),
                       .node_path = request.node_path(),
                       .readers = {.queues = caller.queues}};
     if (!caller.is_of_team) wanted.readers.queues = {kDefaultQueue};
+    if (!request.bucket_url().empty()) {
+      ASSIGN_OR_RETURN(const S3Url url, S3Url::Parse(request.bucket_url()));
+      wanted.bucket_url = url.ToString();
+      ASSIGN_OR_RETURN(wanted.digest, storage_.buckets.Pin(caller, url));
+    }
     const JobFiles::CollectionGuard collection_guard(storage_.files);
     if (request.job() != 0)
       RETURN_IF_ERROR(TakeFilesOfJob(caller, request, wanted));
@@ -221,8 +233,15 @@ class DataService final : public v1::DataService::Service {
       RETURN_IF_ERROR(CheckNodePath(request.node_path()));
     } else {
       const absl::Status has =
-          CheckHasFolder(storage_.uploads, caller, wanted.digest);
-      size = has.ok() ? storage_.files.ClaimFolder(wanted.digest) : has;
+          wanted.bucket_url.empty()
+              ? CheckHasFolder(storage_.uploads, caller, wanted.digest)
+              : absl::OkStatus();
+      size = has.ok()
+                 ? storage_.files.TakeFolder(caller.connection, wanted.digest)
+                 : has;
+      if (size.ok() && size->bucket_owner && wanted.bucket_url.empty())
+        return absl::InvalidArgumentError(
+            "digest: is of a bucket's list; give `bucket_url`");
     }
     if (!size.ok()) {
       return absl::InvalidArgumentError(
@@ -270,14 +289,18 @@ class DataService final : public v1::DataService::Service {
       return absl::FailedPreconditionError(absl::StrCat(
           name, " is only the path ", dataset.node_path,
           " on the nodes, and Muster has no copy; fetch it from there"));
+    if (!dataset.bucket_url.empty())
+      return absl::FailedPreconditionError(absl::StrCat(
+          name, " is only a list of the objects in ", dataset.bucket_url,
+          ", and Muster has no copy; fetch them from there"));
     if (!request.path().empty()) {
       ASSIGN_OR_RETURN(const auto browsed, BrowsedFolderOf(dataset));
       return SendFolder(storage_.files, *browsed, request.path(), name + " has",
-                        PartSender(stream));
+                        PartSender(stream, request.takes_urls()));
     }
     ASSIGN_OR_RETURN(const Folder folder, FolderOf(dataset));
     return SendFolder(storage_.files, folder, request.path(), name + " has",
-                      PartSender(stream));
+                      PartSender(stream, request.takes_urls()));
   }
 
   // The last is kept, since a page of previews asks for many of its files.

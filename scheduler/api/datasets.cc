@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 #include "absl/base/no_destructor.h"
 #include "absl/strings/str_cat.h"
@@ -162,6 +163,7 @@ void Fill(const Dataset& dataset, v1::Dataset& out) {
   out.mutable_readers()->mutable_queues()->Assign(
       dataset.readers.queues.begin(), dataset.readers.queues.end());
   out.set_job(Number(dataset.job));
+  out.set_bucket_url(dataset.bucket_url);
 }
 
 }  // namespace muster::scheduler

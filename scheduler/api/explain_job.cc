@@ -1,5 +1,15 @@
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/time/time.h"
 #include "common/base/secrets.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -223,6 +233,8 @@ absl::Status ExplainFailure(LogStore& logs, const Job& job,
   response.set_node(task->allocation.node);
   // Where no one process is at fault, the node's first tells how far it came.
   const int rank = failure.rank.value_or(task->first_rank);
+  // The cause is worth telling without them.
+  logs.Restore(job.id, LogKind::kOutput).IgnoreError();
   ASSIGN_OR_RETURN(*response.mutable_last_lines(),
                    LogStore::LastLines(
                        logs.RankLog(job.id, attempt.number, rank), kLastLines));

@@ -1,6 +1,7 @@
 #include "scheduler/api/folders.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <ranges>
@@ -11,7 +12,7 @@
 #include "common/base/file.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/files/blob_store.h"
+#include "common/files/blob_reader.h"
 #include "common/files/entries.h"
 #include "common/files/manifest.h"
 #include "scheduler/api/job_calls.h"
@@ -41,45 +42,43 @@ absl::Status NoSuchPath(const Folder& folder, std::string_view path,
                                           "', only ", ListSome(paths, 10)));
 }
 
-Folder ToFolder(Entries entries, BlobStore blobs) {
-  Folder folder = {.blobs = std::move(blobs)};
+Folder ToFolder(Entries entries) {
+  Folder folder;
   folder.entries.reserve(entries.size());
   for (auto& [path, entry] : entries)
     folder.entries.push_back(std::move(entry));
   return folder;
 }
 
-absl::StatusOr<Folder> SavedOutputsOf(JobFiles& files, SaveStore& saves,
-                                      const Job& job) {
-  if (!job.save) return Folder{.blobs = files.blobs()};
+absl::StatusOr<Folder> SavedOutputsOf(JobFiles& files, const Job& job) {
+  if (!job.save) return Folder();
   const Save& save = *job.save;
-  const BlobStore blobs = saves.BlobsOf(save.job);
   std::vector<NodeFiles> nodes;
   for (const std::string& part : save.parts) {
     const int rank = static_cast<int>(nodes.size());
     const Task* task = save.job == job.id
                            ? job.FindTask({job.id, save.attempt, rank})
                            : nullptr;
-    ASSIGN_OR_RETURN(const Entries saved, ReadEntries(blobs, part));
+    ASSIGN_OR_RETURN(const Entries saved, ReadEntries(files.blobs(), part));
     nodes.push_back({task != nullptr ? task->allocation.node
                                      : absl::StrCat("node-rank-", rank),
                      OutputsIn(saved, job)});
   }
-  return ToFolder(MergeNodes(nodes), blobs);
+  return ToFolder(MergeNodes(nodes));
 }
 
 }  // namespace
 
-absl::StatusOr<Entries> ReadEntries(const BlobStore& blobs,
+absl::StatusOr<Entries> ReadEntries(const BlobReader& blobs,
                                     const std::string& digest) {
   if (digest.empty()) return Entries();
   ASSIGN_OR_RETURN(const v1::Manifest manifest, blobs.ReadManifest(digest));
   return ToEntries(manifest);
 }
 
-absl::StatusOr<Folder> ReadFolder(const BlobStore& blobs,
+absl::StatusOr<Folder> ReadFolder(const BlobReader& blobs,
                                   const std::string& digest) {
-  Folder folder = {.blobs = blobs};
+  Folder folder;
   if (digest.empty()) return folder;
   ASSIGN_OR_RETURN(v1::Manifest manifest, blobs.ReadManifest(digest));
   folder.entries.reserve(manifest.entries_size());
@@ -119,7 +118,7 @@ absl::Status SendFolder(JobFiles& files, const Folder& folder,
   for (const v1::FileEntry& entry : BeginningWith(folder, path)) {
     if (!path.empty() && !IsWithin(entry.path(), path)) continue;
     found = true;
-    RETURN_IF_ERROR(files.AfterRead(sender.AddStored(entry, folder.blobs)));
+    RETURN_IF_ERROR(files.AfterRead(sender.AddStored(entry, files.blobs())));
   }
   return found ? sender.Flush() : NoSuchPath(folder, path, lacks);
 }
@@ -151,9 +150,9 @@ absl::StatusOr<Folder> OutputsOf(JobFiles& files, SaveStore& saves,
                    : each.number == attempt_number;
       });
   if (attempt == newest_first.end() || (attempt_number == 0 && !job.end_time))
-    return SavedOutputsOf(files, saves, job);
-  const std::vector<std::string> digests =
-      saves.OutputDigests(job.id, *attempt);
+    return SavedOutputsOf(files, job);
+  ASSIGN_OR_RETURN(const std::vector<std::string> digests,
+                   saves.OutputDigests(job.id, *attempt));
   std::vector<NodeFiles> nodes;
   bool is_whole = true;
   for (const Task& task : attempt->tasks) {
@@ -163,26 +162,25 @@ absl::StatusOr<Folder> OutputsOf(JobFiles& files, SaveStore& saves,
     ASSIGN_OR_RETURN(Entries entries, ReadEntries(files.blobs(), digest));
     nodes.push_back({task.allocation.node, std::move(entries)});
   }
-  Folder left = ToFolder(MergeNodes(nodes), files.blobs());
+  Folder left = ToFolder(MergeNodes(nodes));
   // What a node has not handed in is in the last save, if that is of its time.
   const bool has_save =
       job.save &&
       (attempt->number == std::ssize(job.attempts) ||
        (job.save->job == job.id && job.save->attempt == attempt->number));
   return !is_whole && has_save && (attempt_number == 0 || left.entries.empty())
-             ? SavedOutputsOf(files, saves, job)
+             ? SavedOutputsOf(files, job)
              : left;
 }
 
 absl::StatusOr<std::string> PublishFolder(const JobStorage& storage,
                                           const Entries& entries,
-                                          const BlobStore& from,
                                           const std::string& owner) {
   ASSIGN_OR_RETURN(const std::string digest,
-                   storage.files.AddFolder(entries, from));
+                   storage.files.AddFolder(ToManifest(entries)));
   if (!storage.access_store.FindUser(owner)) return digest;
   std::map<std::string, int64_t> sizes = {
-      {digest, SizeOrZero(storage.files.blobs().PathOf(digest))}};
+      {digest, storage.files.blobs().SizeOf(digest).value_or(0)}};
   for (const auto& [path, entry] : entries) {
     if (!entry.digest().empty()) sizes[entry.digest()] = entry.size_bytes();
   }
@@ -224,7 +222,7 @@ absl::StatusOr<std::string> OutputsAsInput(const JobStorage& storage,
     entries.emplace(entry.path(), entry);
   }
   if (!found) return NoSuchPath(outputs, path, DescribeLack(job));
-  return PublishFolder(storage, entries, outputs.blobs, payer);
+  return PublishFolder(storage, entries, payer);
 }
 
 std::string DescribeLack(const Job& job) {

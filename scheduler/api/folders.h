@@ -3,6 +3,8 @@
 #ifndef MUSTER_SCHEDULER_API_FOLDERS_H_
 #define MUSTER_SCHEDULER_API_FOLDERS_H_
 
+#include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,7 +12,10 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "common/base/status.h"
 #include "common/base/units.h"
+#include "common/files/blob_reader.h"
+#include "common/files/entries.h"
 #include "muster/v1/file.pb.h"
 #include "scheduler/api/job_storage.h"
 #include "scheduler/api/paging.h"
@@ -25,13 +30,12 @@ namespace muster::scheduler {
 
 struct Folder {
   std::vector<v1::FileEntry> entries;  // By path.
-  BlobStore blobs;
 };
 
 // For both, an empty digest is an empty folder.
-absl::StatusOr<Entries> ReadEntries(const BlobStore& blobs,
+absl::StatusOr<Entries> ReadEntries(const BlobReader& blobs,
                                     const std::string& digest);
-absl::StatusOr<Folder> ReadFolder(const BlobStore& blobs,
+absl::StatusOr<Folder> ReadFolder(const BlobReader& blobs,
                                   const std::string& digest);
 
 // What lies directly in `path`, with each folder's size.
@@ -79,7 +83,6 @@ std::string DescribeLack(const Job& job);
 // counts toward the storage of `owner`, if that is a user of a team.
 absl::StatusOr<std::string> PublishFolder(const JobStorage& storage,
                                           const Entries& entries,
-                                          const BlobStore& from,
                                           const std::string& owner);
 
 // What an input that names a job gets, as the digest of a manifest. Files that

@@ -1,7 +1,13 @@
 #include "scheduler/api/job_calls.h"
 
 #include <algorithm>
+#include <cstdint>
+#include <memory>
 #include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
@@ -23,7 +29,7 @@
 #include "scheduler/core/cluster.h"
 #include "scheduler/core/ids.h"
 #include "scheduler/core/job_spec.h"
-#include "scheduler/retention/collector.h"
+#include "scheduler/retention/stored_job.h"
 #include "scheduler/sweeps/trial_results.h"
 
 namespace muster::scheduler {

@@ -1,9 +1,13 @@
 // muster.v1.JobService: who may make each call of which job. job_calls.h has
 // the calls.
 
+#include <cstdint>
 #include <memory>
+#include <utility>
 
 #include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "common/base/status.h"
 #include "muster/v1/job_service.grpc.pb.h"
 #include "scheduler/api/call.h"
@@ -16,7 +20,9 @@
 #include "scheduler/auth/caller.h"
 #include "scheduler/auth/throttle.h"
 #include "scheduler/core/ids.h"
+#include "scheduler/core/job.h"
 #include "scheduler/engine/engine.h"
+#include "scheduler/retention/stored_job.h"
 
 namespace muster::scheduler {
 namespace {
@@ -162,6 +168,9 @@ class JobService final : public v1::JobService::WithCallbackMethod_WatchJob<
       ServerContext* context, const v1::ReadMetricsRequest* request,
       ServerWriter<v1::ReadMetricsResponse>* writer) override {
     return ForReader(*context, request->id(), [&](const Caller& /*caller*/) {
+      ASSIGN_OR_RETURN(const Job job,
+                       RequireJob(storage_.store, request->id()));
+      RETURN_IF_ERROR(CheckNotRemoved(storage_.catalog, job));
       return scheduler::ReadMetrics(storage_.store, storage_.logs, *request,
                                     StreamTo(auth_, context, writer));
     });

@@ -1,7 +1,9 @@
 #ifndef MUSTER_SCHEDULER_API_JOB_STORAGE_H_
 #define MUSTER_SCHEDULER_API_JOB_STORAGE_H_
 
+#include "scheduler/api/user_buckets.h"
 #include "scheduler/auth/access_store.h"
+#include "scheduler/blobs/disk_room.h"
 #include "scheduler/blobs/job_files.h"
 #include "scheduler/blobs/save_store.h"
 #include "scheduler/blobs/uploads.h"
@@ -24,6 +26,8 @@ struct JobStorage {
   SaveStore& saves;
   LogStore& logs;
   BestTrials& best_trials;
+  DiskRoom& room;
+  UserBuckets& buckets;
 };
 
 }  // namespace muster::scheduler

@@ -1,17 +1,22 @@
 #include "scheduler/api/monitoring.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "absl/time/time.h"
 #include "common/base/file.h"
 #include "common/base/status.h"
 #include "common/base/units.h"
 #include "scheduler/api/messages.h"
+#include "scheduler/blobs/disk_room.h"
 #include "scheduler/core/cluster.h"
 #include "scheduler/messages/request_messages.h"
 
@@ -140,7 +145,7 @@ void AddCounts(Counters::Counts counts, Exposition& out) {
 
 absl::StatusOr<v1::ReadMonitoringResponse> ReadMonitoring(
     Engine& engine, const PublicAddress& public_address,
-    const Counters& counters, const StateLayout& layout) {
+    const Counters& counters, const StateLayout& layout, const DiskRoom& room) {
   Exposition out;
   out.Add("build_info", {{"version", MUSTER_VERSION}}, 1);
   RETURN_IF_ERROR(engine.Call([&](Cluster& cluster) {
@@ -153,6 +158,8 @@ absl::StatusOr<v1::ReadMonitoringResponse> ReadMonitoring(
   const DiskSpace disk = MeasureDisk(layout.root);
   out.Add("disk_bytes", {}, static_cast<double>(disk.bytes));
   out.Add("disk_free_bytes", {}, static_cast<double>(disk.free_bytes));
+  out.Add("jobs_without_room", {},
+          static_cast<double>(room.WaitingJobs().size()));
   if (const std::optional<absl::Time> end = public_address.ExpireTime())
     out.Add("certificate_expiry_timestamp_seconds", {},
             static_cast<double>(absl::ToUnixSeconds(*end)));

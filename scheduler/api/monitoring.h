@@ -7,6 +7,7 @@
 #include "scheduler/api/job_storage.h"
 #include "scheduler/api/state_layout.h"
 #include "scheduler/auth/invitations.h"
+#include "scheduler/blobs/disk_room.h"
 #include "scheduler/engine/engine.h"
 
 namespace muster::scheduler {
@@ -14,7 +15,7 @@ namespace muster::scheduler {
 // docs/operations.md lists the metrics.
 absl::StatusOr<v1::ReadMonitoringResponse> ReadMonitoring(
     Engine& engine, const PublicAddress& public_address,
-    const Counters& counters, const StateLayout& layout);
+    const Counters& counters, const StateLayout& layout, const DiskRoom& room);
 
 }  // namespace muster::scheduler
 

@@ -1,6 +1,10 @@
+#include <cstdint>
 #include <optional>
 #include <ranges>
+#include <string_view>
 
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -15,7 +19,7 @@
 #include "scheduler/blobs/save_store.h"
 #include "scheduler/core/ids.h"
 #include "scheduler/core/job.h"
-#include "scheduler/retention/collector.h"
+#include "scheduler/retention/stored_job.h"
 
 namespace muster::scheduler {
 namespace {
@@ -51,7 +55,7 @@ absl::StatusOr<Folder> CheckpointOf(const JobStorage& storage, int64_t id,
       });
   const Checkpoint& last =
       named == newest_first.end() ? job.checkpoints.back() : *named;
-  return ReadFolder(storage.saves.BlobsOf(last.task.job), last.digest);
+  return ReadFolder(storage.files.blobs(), last.digest);
 }
 
 // Takes out the files that hold a secret, and tells the reader of them.
@@ -101,7 +105,7 @@ absl::Status ReadOutputs(const JobStorage& storage, const Caller& caller,
     if (!CheckMayChange(storage.store, caller, request.id()).ok())
       RETURN_IF_ERROR(Withhold(request, *folder, stream));
     return SendFolder(storage.files, *folder, request.path(), lacks,
-                      PartSender(stream));
+                      PartSender(stream, request.takes_urls()));
   };
   if (request.code())
     return send(CodeOf(storage, request.id()),

@@ -11,8 +11,9 @@ struct StateLayout {
   Path Database() const { return root / "muster.db"; }
   // In its place, if the database is PostgreSQL.
   Path ClusterId() const { return root / "cluster-id"; }
-  Path Blobs() const { return root / "blobs"; }
-  Path Saves() const { return root / "checkpoints"; }
+  // For backups that are being sent.
+  Path DatabaseCopies() const { return root / "muster.db-copies"; }
+  Path Packs() const { return root / "packs"; }
   Path Logs() const { return root / "logs"; }
   Path Tls() const { return root / "tls"; }
   Path Audit() const { return root / "audit.jsonl"; }

@@ -1,10 +1,18 @@
 #include <algorithm>
+#include <cstddef>
+#include <cstdint>
 #include <optional>
+#include <string>
 #include <utility>
+#include <vector>
 
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "absl/time/time.h"
 #include "common/base/capped_log.h"
 #include "common/base/clock.h"
+#include "common/base/file.h"
 #include "common/base/secrets.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -17,7 +25,7 @@
 #include "scheduler/core/ids.h"
 #include "scheduler/core/job.h"
 #include "scheduler/logs/log_store.h"
-#include "scheduler/retention/collector.h"
+#include "scheduler/retention/stored_job.h"
 
 namespace muster::scheduler {
 namespace {
@@ -202,9 +210,11 @@ class LogStepper {
     if (!reader_)
       RETURN_IF_ERROR(CheckNotExpired(storage_.store, storage_.catalog, job));
     ASSIGN_OR_RETURN(const Attempt* attempt, ChooseAttempt(job, request_));
-    if (attempt != nullptr && !reader_)
+    if (attempt != nullptr && !reader_) {
+      RETURN_IF_ERROR(storage_.logs.Restore(job.id, LogKind::kOutput));
       reader_.emplace(storage_.logs, request_, job.id, *attempt,
                       caller.MayChange(job.owner));
+    }
     is_last_round_ = !request_.follow() || job.end_time ||
                      (reader_ && job.attempts[reader_->attempt() - 1].end_time);
     return absl::OkStatus();

@@ -2,20 +2,27 @@
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <ranges>
 #include <set>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/files/blob_reader.h"
 #include "common/files/entries.h"
 #include "common/jobs/job_spec.h"
+#include "common/s3/s3.h"
 #include "scheduler/api/datasets.h"
 #include "scheduler/api/folders.h"
 #include "scheduler/api/job_calls.h"
@@ -38,7 +45,7 @@
 #include "scheduler/core/job_spec.h"
 #include "scheduler/engine/engine.h"
 #include "scheduler/messages/request_messages.h"
-#include "scheduler/retention/collector.h"
+#include "scheduler/retention/stored_job.h"
 #include "scheduler/store/catalog.h"
 #include "scheduler/store/store.h"
 
@@ -85,7 +92,7 @@ absl::Status PrepareResume(Store& store, Catalog& catalog, int64_t id,
 }
 
 // For a job that resumes another user's.
-absl::Status CheckHoldsNoSecret(SaveStore& saves,
+absl::Status CheckHoldsNoSecret(const BlobReader& blobs,
                                 const Submission& submission) {
   std::vector<std::pair<JobId, std::string>> manifests;
   if (const std::optional<Checkpoint>& checkpoint = submission.resume_from) {
@@ -98,8 +105,7 @@ absl::Status CheckHoldsNoSecret(SaveStore& saves,
       manifests.emplace_back(save->job, part);
   }
   for (const auto& [job, digest] : manifests) {
-    ASSIGN_OR_RETURN(const Entries entries,
-                     ReadEntries(saves.BlobsOf(job), digest));
+    ASSIGN_OR_RETURN(const Entries entries, ReadEntries(blobs, digest));
     for (const auto& [path, entry] : entries) {
       if (entry.holds_secret())
         return absl::PermissionDeniedError(absl::StrCat(
@@ -158,15 +164,24 @@ absl::Status ClaimOutputs(const JobStorage& storage, JobId id) {
   return absl::OkStatus();
 }
 
-// Without a `bringer`, anyone may have it.
-absl::StatusOr<FolderSize> ClaimBrought(Uploads& uploads, JobFiles& files,
-                                        const Caller* bringer,
+enum class Origin : uint8_t { kUpload, kDataset, kBucket };
+
+absl::StatusOr<FolderSize> ClaimBrought(const JobStorage& storage,
+                                        const Caller& caller, Origin origin,
                                         const std::string& digest,
                                         std::string_view remedy) {
-  const absl::Status has = bringer == nullptr
-                               ? absl::OkStatus()
-                               : CheckHasFolder(uploads, *bringer, digest);
-  absl::StatusOr<FolderSize> size = has.ok() ? files.ClaimFolder(digest) : has;
+  const absl::Status has = origin == Origin::kUpload
+                               ? CheckHasFolder(storage.uploads, caller, digest)
+                               : absl::OkStatus();
+  absl::StatusOr<FolderSize> size =
+      has.ok() ? storage.files.TakeFolder(caller.connection, digest) : has;
+  // The nodes' caches keep a bucket's objects for the user who listed them.
+  if (size.ok() && origin != Origin::kDataset &&
+      size->bucket_owner != (origin == Origin::kBucket
+                                 ? std::optional(caller.name)
+                                 : std::nullopt))
+    size = absl::NotFoundError(
+        absl::StrCat(caller.name, " has not listed that bucket"));
   if (!absl::IsNotFound(size.status())) return size;
   return absl::NotFoundError(absl::StrCat(
       size.status().message(), ", or it has expired or was lost; ", remedy));
@@ -216,12 +231,13 @@ absl::Status ResolveInput(const JobStorage& storage, const Caller& caller,
     input.set_version(dataset.version);
     input.set_digest(dataset.digest);
     input.set_node_path(dataset.node_path);
+    input.set_bucket_url(dataset.bucket_url);
   }
   const std::array sources = {!input.digest().empty(),
                               !input.node_path().empty(), input.job() != 0};
   if (std::ranges::count(sources, true) != 1)
     return absl::InvalidArgumentError(
-        "give one of digest, dataset, node_path and job");
+        "give one of digest, dataset, node_path, job and bucket_url");
   input.set_size_bytes(0);
   if (input.job() > 0)
     RETURN_IF_ERROR(CheckMayRead(storage.store, caller, input.job()));
@@ -232,11 +248,32 @@ absl::Status ResolveInput(const JobStorage& storage, const Caller& caller,
           ? "send it again, which a rerun does with --input"
           : absl::StrCat("add the folder of ", input.dataset(), "@",
                          input.version(), " again, or give another --input");
-  ASSIGN_OR_RETURN(const FolderSize size,
-                   ClaimBrought(storage.uploads, storage.files,
-                                input.dataset().empty() ? &caller : nullptr,
-                                input.digest(), remedy));
+  Origin origin =
+      input.bucket_url().empty() ? Origin::kUpload : Origin::kBucket;
+  if (!input.dataset().empty()) origin = Origin::kDataset;
+  ASSIGN_OR_RETURN(const FolderSize size, ClaimBrought(storage, caller, origin,
+                                                       input.digest(), remedy));
   input.set_size_bytes(size.bytes);
+  return absl::OkStatus();
+}
+
+// Lists the bucket that an input names, or makes sure that the caller can read
+// one that has been listed. Other faults are left to ResolveInput.
+absl::Status ConsultBucket(const JobStorage& storage, const Caller& caller,
+                           v1::Input& input) {
+  if (!input.dataset().empty()) {
+    const absl::StatusOr<Dataset> dataset = RequireDataset(
+        storage.catalog, caller, input.dataset(), input.version(),
+        /*or_removed=*/!input.digest().empty());
+    return dataset.ok() && !dataset->bucket_url.empty()
+               ? storage.buckets.CheckAccess(caller.name, dataset->digest)
+               : absl::OkStatus();
+  }
+  if (input.bucket_url().empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const S3Url url, S3Url::Parse(input.bucket_url()));
+  if (!input.digest().empty())
+    return storage.buckets.CheckAccess(caller.name, input.digest());
+  ASSIGN_OR_RETURN(*input.mutable_digest(), storage.buckets.Pin(caller, url));
   return absl::OkStatus();
 }
 
@@ -293,7 +330,7 @@ absl::StatusOr<Submission> Prepare(const JobStorage& storage,
         "the job's code",
         WithDetail(
             AsInvalid(ClaimBrought(
-                          storage.uploads, storage.files, &caller,
+                          storage, caller, Origin::kUpload,
                           wanted.code_digest(),
                           "send it again, which a rerun does with --fresh-code")
                           .status()),
@@ -312,17 +349,19 @@ absl::StatusOr<Submission> Prepare(const JobStorage& storage,
     RETURN_IF_ERROR(AtField("after", CheckEarlier(after.job(), earlier)));
   // Only a record, and so no reason to refuse the job.
   if (const std::string& packages = spec.provenance().packages_digest();
-      !storage.files.Claim(packages) ||
+      !storage.files.blobs().Claim(packages) ||
       !(caller.is_admin ||
         storage.uploads.Has(caller.name, packages).value_or(false)))
     spec.mutable_provenance()->clear_packages_digest();
+  storage.files.holds().Release(caller.connection,
+                                {&spec.provenance().packages_digest(), 1});
   if (wanted.resume_from() != 0) {
     RETURN_IF_ERROR(CheckMayRead(storage.store, caller, wanted.resume_from()));
     RETURN_IF_ERROR(PrepareResume(storage.store, storage.catalog,
                                   wanted.resume_from(),
                                   wanted.resume_checkpoint(), submission));
     if (!CheckMayChange(storage.store, caller, wanted.resume_from()).ok())
-      RETURN_IF_ERROR(CheckHoldsNoSecret(storage.saves, submission));
+      RETURN_IF_ERROR(CheckHoldsNoSecret(storage.files.blobs(), submission));
   }
   if (wanted.environment_from() != 0 &&
       !CheckMayRead(storage.store, caller, wanted.environment_from()).ok())
@@ -380,6 +419,15 @@ absl::StatusOr<std::vector<v1::Job>> SubmitSpecs(
   }
   if (caller.is_of_team)
     RETURN_IF_ERROR(storage.uploads.Reserve(caller.name, 0));
+  // Before the guard, which must not wait for somebody's server.
+  std::vector<v1::JobSpec> wanted;
+  for (const v1::JobSpec* spec : specs) {
+    for (auto& [name, input] : *wanted.emplace_back(*spec).mutable_inputs())
+      RETURN_IF_ERROR(
+          WithDetail(At("the input " + Printable(name.substr(0, 80)),
+                        ConsultBucket(storage, caller, input)),
+                     kInvalidValue, "input"));
+  }
   const JobFiles::CollectionGuard collection_guard(storage.files);
   std::vector<Submission> submissions;
   // Nothing of a refused job may stay behind.
@@ -388,8 +436,8 @@ absl::StatusOr<std::vector<v1::Job>> SubmitSpecs(
     RemoveOwnSecrets(storage.catalog, stored_secrets).IgnoreError();
   };
   for (const v1::JobSpec* spec : specs) {
-    absl::StatusOr<Submission> submission =
-        Prepare(storage, caller, *spec, submissions);
+    absl::StatusOr<Submission> submission = Prepare(
+        storage, caller, std::move(wanted[submissions.size()]), submissions);
     RETURN_IF_ERROR(specs.size() > 1 ? At(Printable(spec->name().substr(0, 80)),
                                           submission.status())
                                      : submission.status());

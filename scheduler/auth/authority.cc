@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/log/log.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -18,36 +19,15 @@
 #include "common/base/status.h"
 #include "common/base/units.h"
 #include "common/tls/certificate.h"
+#include "common/tls/signing.h"
 
 namespace muster::scheduler {
 namespace {
 
-using Key = std::unique_ptr<EVP_PKEY, void (*)(EVP_PKEY*)>;
 using Bio = std::unique_ptr<BIO, int (*)(BIO*)>;
-using Extensions = std::vector<std::pair<int, std::string>>;
 
 constexpr absl::Duration kAuthorityLife = absl::Hours(24 * 365 * 30);
 constexpr absl::Duration kCertificateLife = absl::Hours(24 * 90);
-// For machines whose clocks are behind.
-constexpr absl::Duration kBackdating = absl::Hours(24);
-
-absl::Status OpenSslError(std::string_view action) {
-  const char* reason = ERR_reason_error_string(ERR_get_error());
-  return absl::InternalError(absl::StrCat(
-      "cannot ", action, ": ", reason == nullptr ? "OpenSSL failed" : reason));
-}
-
-Key NewKey() { return {EVP_EC_gen("P-256"), EVP_PKEY_free}; }
-
-std::string KeyAsPem(const Key& key) {
-  const Bio sink(BIO_new(BIO_s_mem()), BIO_free);
-  PEM_write_bio_PrivateKey(sink.get(), key.get(), nullptr, nullptr, 0, nullptr,
-                           nullptr);
-  char* bytes = nullptr;
-  const auto size = static_cast<size_t>(BIO_get_mem_data(sink.get(), &bytes));
-  return {bytes, size};
-}
-
 bool IsIpAddress(const std::string& host) {
   in6_addr ignored = {};
   return inet_pton(AF_INET, host.c_str(), &ignored) == 1 ||
@@ -72,42 +52,6 @@ bool NamesHost(const Certificate& certificate, const std::string& host) {
                                 nullptr)) == 1;
 }
 
-// Without an issuer, it signs itself.
-absl::StatusOr<Certificate> Sign(const std::string& name, const Key& key,
-                                 absl::Time now, absl::Duration life,
-                                 const Extensions& extensions,
-                                 const Certificate& issuer, const Key& signer) {
-  Certificate certificate(X509_new(), X509_free);
-  X509* made = certificate.get();
-  X509* parent = issuer == nullptr ? made : issuer.get();
-  bool ok = key != nullptr && X509_set_version(made, X509_VERSION_3) == 1 &&
-            ASN1_INTEGER_set_uint64(
-                X509_get_serialNumber(made),
-                std::stoull(RandomHex(7), nullptr, 16) + 1) == 1 &&
-            ASN1_TIME_set(X509_getm_notBefore(made),
-                          absl::ToTimeT(now - kBackdating)) != nullptr &&
-            ASN1_TIME_set(X509_getm_notAfter(made),
-                          absl::ToTimeT(now + life)) != nullptr &&
-            X509_NAME_add_entry_by_txt(
-                X509_get_subject_name(made), "CN", MBSTRING_UTF8,
-                reinterpret_cast<const unsigned char*>(name.c_str()), -1, -1,
-                0) == 1 &&
-            X509_set_issuer_name(made, X509_get_subject_name(parent)) == 1 &&
-            X509_set_pubkey(made, key.get()) == 1;
-  X509V3_CTX context = {};
-  X509V3_set_ctx(&context, parent, made, nullptr, nullptr, 0);
-  for (const auto& [id, value] : extensions) {
-    const std::unique_ptr<X509_EXTENSION, void (*)(X509_EXTENSION*)> extension(
-        X509V3_EXT_conf_nid(nullptr, &context, id, value.c_str()),
-        X509_EXTENSION_free);
-    ok = ok && extension != nullptr &&
-         X509_add_ext(made, extension.get(), -1) == 1;
-  }
-  if (!ok || X509_sign(made, signer.get(), EVP_sha256()) == 0)
-    return OpenSslError("make a certificate");
-  return certificate;
-}
-
 }  // namespace
 
 bool Authority::CanVouchFor(const std::string& host) const {
@@ -119,10 +63,10 @@ bool Authority::CanVouchFor(const std::string& host) const {
           own.front().get(), NID_name_constraints, nullptr, nullptr)),
       NAME_CONSTRAINTS_free);
   if (limits == nullptr) return true;
-  const Key key = NewKey();
-  const absl::StatusOr<Certificate> trial =
-      Sign("Muster scheduler", key, absl::Now(), kCertificateLife,
-           {{NID_subject_alt_name, AsGeneralName(host)}}, nullptr, key);
+  const PrivateKey key = NewPrivateKey();
+  const absl::StatusOr<Certificate> trial = SignCertificate(
+      "Muster scheduler", key, absl::Now(), kCertificateLife,
+      {{NID_subject_alt_name, AsGeneralName(host)}}, nullptr, key);
   // The first call has OpenSSL read the extensions.
   return trial.ok() && X509_check_purpose(trial->get(), -1, 0) == 1 &&
          NAME_CONSTRAINTS_check(trial->get(), limits.get()) == X509_V_OK;
@@ -138,19 +82,20 @@ absl::Status Authority::Create(std::span<const std::string> hosts,
                     ? "/ffff:ffff:ffff:ffff:ffff:ffff:ffff:ffff"
                     : "/255.255.255.255";
   }
-  const Key key = NewKey();
+  const PrivateKey key = NewPrivateKey();
   ASSIGN_OR_RETURN(
       const Certificate certificate,
-      Sign("Muster authority " + RandomHex(4), key, now, kAuthorityLife,
-           {{NID_basic_constraints, "critical,CA:TRUE,pathlen:0"},
-            {NID_key_usage, "critical,keyCertSign,cRLSign"},
-            {NID_ext_key_usage, "serverAuth"},
-            {NID_name_constraints, limits},
-            {NID_subject_key_identifier, "hash"}},
-           nullptr, key));
+      SignCertificate("Muster authority " + RandomHex(4), key, now,
+                      kAuthorityLife,
+                      {{NID_basic_constraints, "critical,CA:TRUE,pathlen:0"},
+                       {NID_key_usage, "critical,keyCertSign,cRLSign"},
+                       {NID_ext_key_usage, "serverAuth"},
+                       {NID_name_constraints, limits},
+                       {NID_subject_key_identifier, "hash"}},
+                      nullptr, key));
   RETURN_IF_ERROR(MakeDirectories(folder_));
   RETURN_IF_ERROR(
-      ReplaceFile(KeyFile(), KeyAsPem(key), Durability::kSurvivesPowerCut));
+      ReplaceFile(KeyFile(), ToPem(key), Durability::kSurvivesPowerCut));
   return ReplaceFile(CertificateFile(), ToPem(certificate),
                      Durability::kSurvivesPowerCut);
 }
@@ -174,9 +119,10 @@ absl::Status Authority::Renew(std::span<const std::string> hosts,
   const Bio source(
       BIO_new_mem_buf(key_pem.data(), static_cast<int>(key_pem.size())),
       BIO_free);
-  const Key signer(PEM_read_bio_PrivateKey(source.get(), nullptr, nullptr,
-                                           const_cast<char*>("")),
-                   EVP_PKEY_free);
+  const PrivateKey signer(
+      PEM_read_bio_PrivateKey(source.get(), nullptr, nullptr,
+                              const_cast<char*>("")),
+      EVP_PKEY_free);
   if (own.empty() || signer == nullptr)
     return absl::DataLossError(
         absl::StrCat("the authority in ", folder_.native(),
@@ -185,20 +131,21 @@ absl::Status Authority::Renew(std::span<const std::string> hosts,
       absl::StrJoin(names, ",", [](std::string* out, const std::string& name) {
         *out += AsGeneralName(name);
       });
-  const Key key = NewKey();
-  ASSIGN_OR_RETURN(const Certificate certificate,
-                   Sign("Muster scheduler", key, now, kCertificateLife,
-                        {{NID_basic_constraints, "critical,CA:FALSE"},
-                         {NID_key_usage, "critical,digitalSignature"},
-                         {NID_ext_key_usage, "serverAuth"},
-                         {NID_subject_key_identifier, "hash"},
-                         {NID_authority_key_identifier, "keyid"},
-                         {NID_subject_alt_name, alternatives}},
-                        own.front(), signer));
+  const PrivateKey key = NewPrivateKey();
+  ASSIGN_OR_RETURN(
+      const Certificate certificate,
+      SignCertificate("Muster scheduler", key, now, kCertificateLife,
+                      {{NID_basic_constraints, "critical,CA:FALSE"},
+                       {NID_key_usage, "critical,digitalSignature"},
+                       {NID_ext_key_usage, "serverAuth"},
+                       {NID_subject_key_identifier, "hash"},
+                       {NID_authority_key_identifier, "keyid"},
+                       {NID_subject_alt_name, alternatives}},
+                      own.front(), signer));
   LOG(INFO) << "Signed a new certificate for " << absl::StrJoin(names, ", ");
   return ReplaceFile(
       SchedulerFile(),
-      absl::StrCat(ToPem(certificate), ToPem(own.front()), KeyAsPem(key)),
+      absl::StrCat(ToPem(certificate), ToPem(own.front()), ToPem(key)),
       Durability::kSurvivesPowerCut);
 }
 

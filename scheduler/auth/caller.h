@@ -34,6 +34,8 @@ struct Caller {
   bool is_of_team = false;
   std::string account;
   std::set<std::string> queues;
+  // Tells one client of theirs from another, and so holds what it has uploaded.
+  std::string connection;
 };
 
 }  // namespace muster::scheduler

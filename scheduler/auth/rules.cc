@@ -1,5 +1,7 @@
 #include "scheduler/auth/rules.h"
 
+#include <string>
+
 #include "absl/base/no_destructor.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
@@ -26,9 +28,13 @@ constexpr Rule kRules[] = {
     {"/muster.v1.AccessService/ListAuditEntries", kAdmins},
     {"/muster.v1.BlobService/FindMissingBlobs", kUsersAndNodes},
     {"/muster.v1.BlobService/UploadBlobs", kUsersAndNodes},
+    {"/muster.v1.BlobService/SignPack", kUsersAndNodes},
+    {"/muster.v1.BlobService/CommitPack", kUsersAndNodes},
     {"/muster.v1.ClusterService/ReadBackup", kAdminsAndBackups, kRequest,
      kNoBrowser},
     {"/muster.v1.ClusterService/CollectGarbage", kAdmins, kRequest},
+    {"/muster.v1.ClusterService/RemoveJobs", kUsers, kRequest},
+    {"/muster.v1.ClusterService/ReportStorage", kUsers},
     {"/muster.v1.ClusterService/ListHoldings", kUsers},
     {"/muster.v1.ClusterService/GetUseHistory", kUsers},
     {"/muster.v1.ClusterService/ReportUsage", kUsers},
@@ -84,6 +90,10 @@ constexpr Rule kRules[] = {
     {"/muster.v1.WebService/TranslateJobFile", kUsers},
     {"/muster.agent.v1.AgentService/Attach", kNodes},
     {"/muster.agent.v1.AgentService/FetchBlobs", kNodes},
+    {"/muster.agent.v1.AgentService/DescribeBlobs", kNodes},
+    {"/muster.agent.v1.AgentService/FindPeers", kNodes},
+    {"/muster.agent.v1.AgentService/SignObjects", kNodes},
+    {"/muster.agent.v1.AgentService/ShareEnvironment", kNodes},
     {"/muster.agent.v1.AgentService/ShipLogs", kNodes},
     {"/muster.agent.v1.AgentService/AppendLogs", kNodes},
     {"/muster.agent.v1.AgentService/OfferPart", kNodes},

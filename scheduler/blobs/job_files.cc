@@ -1,17 +1,21 @@
 #include "scheduler/blobs/job_files.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <sys/statvfs.h>
-#include <unistd.h>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
 
-#include "absl/container/flat_hash_set.h"
+#include "absl/functional/function_ref.h"
 #include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
+#include "absl/time/time.h"
 #include "common/base/status.h"
-#include "common/files/blob_writer.h"
+#include "common/base/text.h"
+#include "common/files/chunks.h"
 #include "common/files/manifest.h"
+#include "scheduler/blobs/pack_writer.h"
+#include "scheduler/core/ids.h"
 
 namespace muster::scheduler {
 namespace {
@@ -19,16 +23,10 @@ namespace {
 constexpr size_t kRememberedManifests = 4096;
 // Far below the time for which a collection spares what is recent.
 constexpr absl::Duration kClaimLife = absl::Hours(1);
-constexpr int64_t kDiskReserveBytes = 64 * kMiB;
+// Reading the list of so few costs next to nothing.
+constexpr int64_t kFewFiles = 200;
 
 }  // namespace
-
-bool JobFiles::Claim(std::string_view digest) {
-  const absl::ReaderMutexLock lock(removal_mutex_);
-  return IsDigest(digest) &&
-         (utimensat(AT_FDCWD, blobs_.PathOf(digest).c_str(), nullptr, 0) == 0 ||
-          (errno != ENOENT && blobs_.Contains(digest)));
-}
 
 absl::StatusOr<FolderSize> JobFiles::ClaimFolder(const std::string& digest) {
   const absl::Time now = absl::Now();
@@ -39,15 +37,17 @@ absl::StatusOr<FolderSize> JobFiles::ClaimFolder(const std::string& digest) {
         absl::AbsDuration(now - known->second.time) < kClaimLife)
       return known->second.size;
   }
-  Claim(digest);
+  blobs_.Claim(digest);
   const absl::StatusOr<v1::Manifest> manifest = blobs_.ReadManifest(digest);
   if (absl::IsDataLoss(manifest.status()))
     return absl::NotFoundError(manifest.status().message());
   RETURN_IF_ERROR(manifest.status());
   FolderSize size = {.bytes = BytesIn(*manifest)};
+  if (manifest->has_bucket()) size.bucket_owner = manifest->bucket().owner();
   for (const v1::FileEntry& entry : manifest->entries()) {
     if (entry.kind() != v1::FILE_KIND_REGULAR) continue;
-    if (!Claim(entry.digest())) return MissingBlobError(entry);
+    if (!manifest->has_bucket() && !blobs_.Claim(entry.digest()))
+      return MissingBlobError(entry);
     ++size.files;
   }
   const absl::MutexLock lock(mutex_);
@@ -56,21 +56,39 @@ absl::StatusOr<FolderSize> JobFiles::ClaimFolder(const std::string& digest) {
   return size;
 }
 
-absl::StatusOr<std::string> JobFiles::AddFolder(const Entries& entries,
-                                                const BlobStore& from) {
-  BlobWriter writer(blobs_);
-  absl::flat_hash_set<std::string_view> seen;
-  for (const auto& [path, entry] : entries) {
-    if (entry.kind() != v1::FILE_KIND_REGULAR ||
-        !seen.insert(entry.digest()).second || Claim(entry.digest()))
-      continue;
-    // One that is lost is named when it is read.
-    writer.AddLink(entry.digest(), from);
-  }
-  const v1::BlobChunk manifest = ChunkOfManifest(entries);
-  if (!Claim(manifest.digest())) RETURN_IF_ERROR(writer.Add(manifest));
+absl::StatusOr<FolderSize> JobFiles::TakeFolder(const std::string& holder,
+                                                const std::string& digest) {
+  ASSIGN_OR_RETURN(const FolderSize size, ClaimFolder(digest));
+  holds_.Release(holder, {&digest, 1});
+  // A large folder that has not changed is held by its manifest alone.
+  if (const size_t held = holds_.Count(holder);
+      held > 1 || (held == 1 && size.files < kFewFiles))
+    ReleaseFolder(holder, digest,
+                  blobs_.ReadManifest(digest).value_or(v1::Manifest()));
+  return size;
+}
+
+void JobFiles::ReleaseFolder(const std::string& holder,
+                             const std::string& digest,
+                             const v1::Manifest& manifest) {
+  std::vector<std::string> digests;
+  const auto add = [&](const std::string& part) { digests.push_back(part); };
+  blobs_.ForEachPart(digest, add);
+  for (const v1::FileEntry& entry : manifest.entries())
+    blobs_.ForEachPart(entry.digest(), add);
+  holds_.Release(holder, digests);
+}
+
+absl::StatusOr<std::string> JobFiles::AddFolder(const v1::Manifest& manifest,
+                                                JobId job) {
+  // One that is lost is named when it is read.
+  for (const v1::FileEntry& entry : manifest.entries())
+    blobs_.Claim(entry.digest(), job);
+  PackWriter writer(blobs_, job);
+  ASSIGN_OR_RETURN(const HashedBlob blob,
+                   writer.AddBytes(manifest.SerializeAsString()));
   RETURN_IF_ERROR(writer.Commit());
-  return manifest.digest();
+  return blob.digest;
 }
 
 absl::Status JobFiles::AfterRead(absl::Status status) {
@@ -90,37 +108,13 @@ absl::Status JobFiles::BeginCollection(
     absl::FunctionRef<absl::Status()> begin) {
   const absl::MutexLock lock(collection_guard_mutex_);
   ForgetClaims();
+  blobs_.index().BeginCollection();
   return begin();
 }
 
-bool JobFiles::RemoveIfOlder(std::string_view digest, absl::Time cutoff,
-                             bool dry_run) {
-  const std::string path = blobs_.PathOf(digest);
-  const absl::MutexLock lock(removal_mutex_);
-  struct stat info = {};
-  return stat(path.c_str(), &info) == 0 &&
-         absl::TimeFromTimespec(info.st_mtim) < cutoff &&
-         (dry_run || unlink(path.c_str()) == 0);
-}
-
-v1::BlobChunk ChunkOfManifest(const Entries& entries) {
-  v1::BlobChunk whole;
-  whole.set_data(ToManifest(entries).SerializeAsString());
-  whole.set_digest(DigestOf(whole.data()));
-  whole.set_last(true);
-  return whole;
-}
-
-absl::Status CheckDiskReserve(const Path& directory, int64_t wanted_bytes) {
-  struct statvfs disk = {};
-  if (statvfs(directory.c_str(), &disk) != 0)
-    return ErrnoError("measure the disk of", directory.native());
-  const auto free_bytes = static_cast<int64_t>(disk.f_bavail * disk.f_frsize);
-  if (free_bytes >= kDiskReserveBytes + wanted_bytes) return absl::OkStatus();
-  return absl::ResourceExhaustedError(
-      absl::StrCat("the scheduler's disk has only ", FormatSize(free_bytes),
-                   " free, at ", directory.native(),
-                   "; it takes files and logs again once there is room"));
+absl::Status MissingBlobError(const v1::FileEntry& entry) {
+  return absl::NotFoundError(absl::StrCat(
+      "the blob of '", Printable(entry.path()), "' has not been uploaded"));
 }
 
 }  // namespace muster::scheduler

@@ -1,32 +1,37 @@
 // The folders that belong to jobs: those they bring, and those they leave.
-
 #ifndef MUSTER_SCHEDULER_BLOBS_JOB_FILES_H_
 #define MUSTER_SCHEDULER_BLOBS_JOB_FILES_H_
 
+#include <cstdint>
+#include <optional>
 #include <string>
-#include <string_view>
-#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
-#include "common/files/blob_store.h"
+#include "absl/time/time.h"
 #include "common/files/entries.h"
+#include "scheduler/blobs/holds.h"
+#include "scheduler/blobs/pack_store.h"
+#include "scheduler/core/ids.h"
 
 namespace muster::scheduler {
 
 struct FolderSize {
   int64_t files = 0;
   int64_t bytes = 0;
+  // If its files lie in a bucket: who listed them.
+  std::optional<std::string> bucket_owner;
 };
 
-// A blob that nothing names yet is safe from collection while it is recent. To
-// claim it makes it so. Safe for any number of threads.
+// A blob is safe from a collection if a row names it, or it is held, when that
+// begins, or if it is claimed afterwards. Safe for any number of threads.
 class JobFiles {
  public:
   // Hold one while claiming a folder, and until any row that names it is
-  // committed.
+  // committed. A thread must not take two.
   class CollectionGuard {
    public:
     explicit CollectionGuard(JobFiles& files)
@@ -36,19 +41,24 @@ class JobFiles {
     absl::ReaderMutexLock lock_;
   };
 
-  explicit JobFiles(BlobStore blobs) : blobs_(std::move(blobs)) {}
+  explicit JobFiles(PackStore& blobs) : blobs_(blobs) {}
 
-  const BlobStore& blobs() const { return blobs_; }
+  PackStore& blobs() const { return blobs_; }
+  Holds& holds() { return holds_; }
 
-  // Returns whether the blob is here.
-  bool Claim(std::string_view digest);
   // Claims a manifest and its blobs. NOT_FOUND unless all are here, and
   // INVALID_ARGUMENT if it is not safe to write out.
   absl::StatusOr<FolderSize> ClaimFolder(const std::string& digest);
-  // Stores and claims a folder whose blobs are in `from`, and returns its
+  // The same for one that a row is about to name, which ends the hold on it.
+  absl::StatusOr<FolderSize> TakeFolder(const std::string& holder,
+                                        const std::string& digest);
+  void ReleaseFolder(const std::string& holder, const std::string& digest,
+                     const v1::Manifest& manifest);
+
+  // Stores a manifest, claims it with its blobs for `job`, and returns its
   // digest.
-  absl::StatusOr<std::string> AddFolder(const Entries& entries,
-                                        const BlobStore& from);
+  absl::StatusOr<std::string> AddFolder(const v1::Manifest& manifest,
+                                        JobId job = {});
 
   // Passes on the status of a read. After DATA_LOSS, folders are checked anew.
   absl::Status AfterRead(absl::Status status);
@@ -56,8 +66,6 @@ class JobFiles {
   // Runs `begin` while no CollectionGuard exists. So each folder is named
   // before it, or claimed after it.
   absl::Status BeginCollection(absl::FunctionRef<absl::Status()> begin);
-  // Returns whether the blob was last claimed before the cutoff.
-  bool RemoveIfOlder(std::string_view digest, absl::Time cutoff, bool dry_run);
 
  private:
   struct Claimed {
@@ -67,22 +75,17 @@ class JobFiles {
 
   void ForgetClaims();
 
-  const BlobStore blobs_;
+  PackStore& blobs_;
+  Holds holds_;
   absl::Mutex collection_guard_mutex_;
-  absl::Mutex
-      removal_mutex_;  // Keeps a claim from falling between look and removal.
   absl::Mutex mutex_;
   // Many jobs bring the same folder.
   absl::flat_hash_map<std::string, Claimed> claimed_folders_
       ABSL_GUARDED_BY(mutex_);
 };
 
-// The manifest of these entries, as a whole blob.
-v1::BlobChunk ChunkOfManifest(const Entries& entries);
-
-// RESOURCE_EXHAUSTED when the disk is nearly full. Blobs and logs stop here, so
-// that the database, which shares the disk, can still commit.
-absl::Status CheckDiskReserve(const Path& directory, int64_t wanted_bytes = 0);
+// Says that the blob of this entry has not been uploaded.
+absl::Status MissingBlobError(const v1::FileEntry& entry);
 
 }  // namespace muster::scheduler
 

@@ -7,40 +7,42 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
-#include "common/files/blob_writer.h"
 #include "common/files/manifest.h"
+#include "scheduler/blobs/digest_set.h"
+#include "scheduler/blobs/holds.h"
+#include "scheduler/blobs/pack_store.h"
+#include "scheduler/core/ids.h"
 
 namespace muster::scheduler {
 namespace {
 
-// The manifests that the job needs, by the job whose store has them.
-std::map<JobId, std::set<std::string>> ManifestsOf(const Job& job) {
-  std::map<JobId, std::set<std::string>> manifests;
+// A pack with less than this left is rewritten at once.
+constexpr double kLeastLiveShare = 0.25;
+
+}  // namespace
+
+std::set<std::string> SavesOf(const Job& job) {
+  std::set<std::string> manifests;
   const auto add_save = [&](const std::optional<Save>& save) {
-    if (save)
-      manifests[save->job].insert(save->parts.begin(), save->parts.end());
+    if (save) manifests.insert(save->parts.begin(), save->parts.end());
   };
   const auto add_checkpoint = [&](const Checkpoint& checkpoint) {
-    std::set<std::string>& own = manifests[checkpoint.task.job];
-    own.insert(checkpoint.digest);
-    own.insert(checkpoint.parts.begin(), checkpoint.parts.end());
+    manifests.insert(checkpoint.digest);
+    manifests.insert(checkpoint.parts.begin(), checkpoint.parts.end());
   };
   add_save(job.save);
   add_save(job.earlier_save);
   std::ranges::for_each(job.checkpoints, add_checkpoint);
   if (const Attempt* attempt = job.LiveAttempt()) {
-    for (const Task& task : attempt->tasks)
-      manifests[job.id].insert(task.part.digest);
+    for (const Task& task : attempt->tasks) manifests.insert(task.part.digest);
     if (attempt->SlowestPhase() < Phase::kRunning) {
       add_save(attempt->restored);
       if (attempt->resumed_from) add_checkpoint(*attempt->resumed_from);
     }
   }
-  manifests[job.id].erase("");
+  manifests.erase("");
   return manifests;
 }
-
-}  // namespace
 
 SaveStore::Pin::Pin(SaveStore& store, JobId job) : store_(store), job_(job) {
   const absl::MutexLock lock(store_.mutex_);
@@ -62,60 +64,56 @@ SaveStore::Pin::~Pin() {
   }
 }
 
-BlobStore SaveStore::BlobsOf(JobId job) const {
-  return neighbour_.Sibling(root_ / absl::StrCat(Number(job)));
-}
-
-absl::Status SaveStore::Borrow(const Job& job,
-                               const std::vector<std::string>& digests) const {
-  std::vector<BlobStore> lenders = {neighbour_};
-  for (const auto& [id, manifests] : ManifestsOf(job)) {
-    if (id != job.id) lenders.push_back(BlobsOf(id));
-  }
-  const BlobStore blobs = BlobsOf(job.id);
-  BlobWriter writer(blobs);
-  for (const std::string& digest : digests) {
-    if (blobs.Contains(digest)) continue;
-    for (const BlobStore& lender : lenders) {
-      if (writer.AddLink(digest, lender)) break;
-    }
-  }
-  return writer.Commit();
-}
-
 absl::StatusOr<v1::Manifest> SaveStore::ReadUploaded(
     JobId job, const std::string& digest) const {
   if (digest.empty()) return v1::Manifest();
-  absl::StatusOr<v1::Manifest> manifest =
-      BlobsOf(job).ReadCompleteManifest(digest);
-  if (absl::IsNotFound(manifest.status()))
+  PackStore& blobs = files_.blobs();
+  blobs.Claim(digest, job);
+  absl::StatusOr<v1::Manifest> manifest = blobs.ReadManifest(digest);
+  if (absl::IsNotFound(manifest.status()) ||
+      absl::IsDataLoss(manifest.status()))
     return absl::UnavailableError(manifest.status().message());
-  RETURN_IF_ERROR(Sync(root_));  // The job's folder may be new.
+  RETURN_IF_ERROR(manifest.status());
+  for (const v1::FileEntry& entry : manifest->entries()) {
+    if (entry.kind() == v1::FILE_KIND_REGULAR &&
+        !blobs.Claim(entry.digest(), job))
+      return absl::UnavailableError(MissingBlobError(entry).message());
+  }
+  files_.ReleaseFolder(Holds::OfJob(job), digest, *manifest);
   return manifest;
 }
 
 absl::Status SaveStore::Change(
     const Job& before, absl::FunctionRef<absl::StatusOr<Job>()> change) {
   const absl::MutexLock job_lock(LockOf(before.id));
-  ASSIGN_OR_RETURN(const Job after, change());
   {
     const absl::MutexLock lock(mutex_);
-    candidates_[before.id].manifests.merge(ManifestsOf(before)[before.id]);
+    candidates_[before.id].manifests.merge(SavesOf(before));
   }
+  ASSIGN_OR_RETURN(const Job after, change());
   MarkDue(after);
   return absl::OkStatus();
 }
 
 void SaveStore::Retire(const Job& job) {
   const absl::MutexLock lock(LockOf(job.id));
+  files_.holds().ReleaseAll(Holds::OfJob(job.id));
   MarkDue(job);
+}
+
+std::set<std::string> SaveStore::Superseded() {
+  std::set<std::string> manifests;
+  const absl::MutexLock lock(mutex_);
+  for (const auto& [job, candidates] : candidates_)
+    manifests.insert(candidates.manifests.begin(), candidates.manifests.end());
+  return manifests;
 }
 
 void SaveStore::MarkDue(const Job& job) {
   {
     const absl::MutexLock lock(mutex_);
     Candidates& candidates = candidates_[job.id];
-    candidates.manifests.merge(ManifestsOf(job)[job.id]);
+    candidates.manifests.merge(SavesOf(job));
     candidates.due = job;
   }
   PruneIfDue(job.id);
@@ -130,59 +128,62 @@ void SaveStore::PruneIfDue(JobId id) {
         pins_.contains(kEveryJob) || pins_.contains(id))
       return;
     taken = std::move(found->second);
-    found->second = {.manifests = ManifestsOf(*taken.due)[id]};
+    found->second = {.manifests = SavesOf(*taken.due)};
     for (const std::string& needed : found->second.manifests)
       taken.manifests.erase(needed);
     if (taken.due->end_time) candidates_.erase(found);
   }
-  // What cannot be removed now goes at the job's end, or when it expires.
-  if (taken.due->end_time || !taken.manifests.empty())
+  // What cannot be removed now goes at the next collection.
+  if (!taken.manifests.empty())
     Prune(*taken.due, taken.manifests).IgnoreError();
 }
 
 absl::Status SaveStore::Prune(const Job& job,
                               const std::set<std::string>& dropped) const {
-  const BlobStore blobs = BlobsOf(job.id);
-  absl::flat_hash_set<std::string> needed;
-  auto manifests = ManifestsOf(job);
-  for (const std::string& digest : manifests[job.id]) {
-    ASSIGN_OR_RETURN(const v1::Manifest manifest, blobs.ReadManifest(digest));
-    needed.insert(digest);
-    for (const v1::FileEntry& entry : manifest.entries())
-      needed.insert(entry.digest());
-  }
-  const auto remove = [&](const std::string& digest) {
-    if (!needed.contains(digest)) unlink(blobs.PathOf(digest).c_str());
-  };
-  if (job.end_time) blobs.ForEachBlob(remove);
+  PackStore& blobs = files_.blobs();
+  const auto for_each_blob =
+      [&](const std::string& digest,
+          absl::FunctionRef<void(const std::string&)> visit) {
+        ASSIGN_OR_RETURN(const v1::Manifest manifest,
+                         blobs.ReadManifest(digest));
+        blobs.ForEachPart(digest, visit);
+        for (const v1::FileEntry& entry : manifest.entries())
+          blobs.ForEachPart(entry.digest(), visit);
+        return absl::OkStatus();
+      };
+  DigestSet needed = files_.holds().BlobsOf(Holds::OfJob(job.id));
+  for (const std::string& digest : SavesOf(job))
+    RETURN_IF_ERROR(for_each_blob(
+        digest, [&](const std::string& blob) { needed.Add(blob); }));
+  std::vector<std::string> garbage;
   for (const std::string& digest : dropped) {
-    std::ranges::for_each(
-        DigestsIn(blobs.ReadManifest(digest).value_or(v1::Manifest())), remove);
-    remove(digest);
+    for_each_blob(digest, [&](const std::string& blob) {
+      if (!needed.Has(blob)) garbage.push_back(blob);
+    }).IgnoreError();
   }
-  return absl::OkStatus();
+  return blobs.Tidy(blobs.index().DropOwn(job.id, garbage), kLeastLiveShare);
 }
 
-Path SaveStore::LateOutputsFile(TaskId task) const {
-  return BlobsOf(task.job).root() /
-         absl::StrCat("outputs-", task.attempt, ".", task.node_rank);
+std::string SaveStore::OutputsProperty(TaskId task) {
+  return absl::StrCat(kOutputsPrefix, task.attempt, ".", task.node_rank);
 }
 
-absl::Status SaveStore::RecordLateOutputs(TaskId task,
-                                          const std::string& digest) const {
-  return ReplaceFile(LateOutputsFile(task), digest,
-                     Durability::kSurvivesPowerCut);
+absl::Status SaveStore::RecordOutputs(TaskId task,
+                                      const std::string& digest) const {
+  return catalog_.PutProperty({task.job, OutputsProperty(task), digest});
 }
 
-std::vector<std::string> SaveStore::OutputDigests(
+absl::StatusOr<std::vector<std::string>> SaveStore::OutputDigests(
     JobId job, const Attempt& attempt) const {
   std::vector<std::string> digests;
   digests.reserve(attempt.tasks.size());
   for (const Task& task : attempt.tasks) {
     const TaskId id = {job, attempt.number, static_cast<int>(digests.size())};
-    digests.push_back(task.status.incomplete
-                          ? ReadFile(LateOutputsFile(id), kKiB).value_or("")
-                          : task.status.outputs_digest);
+    std::optional<std::string> digest = task.status.outputs_digest;
+    if (task.status.incomplete) {
+      ASSIGN_OR_RETURN(digest, catalog_.FindProperty(job, OutputsProperty(id)));
+    }
+    digests.push_back(digest.value_or(""));
   }
   return digests;
 }

@@ -1,9 +1,12 @@
 #include "scheduler/blobs/uploads.h"
 
+#include <cstddef>
+#include <utility>
+
+#include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "common/base/units.h"
-#include "common/files/blob_writer.h"
 #include "common/files/manifest.h"
 
 namespace muster::scheduler {
@@ -28,8 +31,6 @@ absl::Status Uploads::Add(std::vector<Upload> uploads) {
   // Two streams with one blob count it twice, until the next pruning.
   const absl::MutexLock lock(mutex_);
   for (const Upload& upload : added) {
-    if (const auto begun = unfinished_.extract({upload.owner, upload.digest}))
-      loose_bytes_[upload.owner] -= begun.mapped();
     if (const auto total = bytes_by_owner_.find(upload.owner);
         total != bytes_by_owner_.end())
       total->second += upload.bytes;
@@ -81,25 +82,21 @@ absl::Status Uploads::Reserve(const std::string& owner, int64_t more_bytes) {
     ASSIGN_OR_RETURN(const int64_t bytes, catalog_.UploadedBytes(owner));
     bytes_by_owner_[owner] = bytes;
   }
-  if (bytes_by_owner_[owner] + loose_bytes_[owner] + more_bytes <=
+  if (bytes_by_owner_[owner] + arriving_bytes_[owner] + more_bytes <=
       limit_bytes_) {
-    loose_bytes_[owner] += more_bytes;
+    arriving_bytes_[owner] += more_bytes;
     return absl::OkStatus();
   }
   return absl::ResourceExhaustedError(absl::StrCat(
       owner, " would pass the limit of ", FormatSize(limit_bytes_),
-      " of stored code, data and outputs; remove data sets, and ask an admin "
-      "to run `muster gc` or to raise --user-storage"));
+      " of stored code, data and outputs; `muster storage` lists the largest, "
+      "and "
+      "`muster remove` frees them; or ask an admin to raise --user-storage"));
 }
 
-void Uploads::Release(int64_t reserved_bytes, const Upload& unfinished) {
+void Uploads::Release(const std::string& owner, int64_t reserved_bytes) {
   const absl::MutexLock lock(mutex_);
-  int64_t& loose = loose_bytes_[unfinished.owner];
-  loose -= reserved_bytes;
-  if (unfinished.bytes > 0)
-    loose += unfinished.bytes -
-             std::exchange(unfinished_[{unfinished.owner, unfinished.digest}],
-                           unfinished.bytes);
+  arriving_bytes_[owner] -= reserved_bytes;
 }
 
 absl::Status Uploads::Prune() {
@@ -114,14 +111,6 @@ absl::Status Uploads::Prune() {
     if (!page.empty()) RETURN_IF_ERROR(catalog_.RemoveUploads(page));
   }
   const absl::MutexLock lock(mutex_);
-  std::erase_if(unfinished_,
-                [&](const auto& entry) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-                  const auto& [owner, digest] = entry.first;
-                  if (BlobWriter::ResumeOffset(blobs_, digest) > 0)
-                    return false;
-                  loose_bytes_[owner] -= entry.second;
-                  return true;
-                });
   bytes_by_owner_.clear();
   whole_folders_.clear();
   return absl::OkStatus();

@@ -4,12 +4,14 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
-#include "common/files/blob_store.h"
+#include "common/files/blob_reader.h"
 #include "scheduler/store/catalog.h"
 
 namespace muster::scheduler {
@@ -19,7 +21,7 @@ namespace muster::scheduler {
 // toward their storage. Safe for any number of threads.
 class Uploads {
  public:
-  Uploads(Catalog& catalog, const BlobStore& blobs, int64_t limit_bytes)
+  Uploads(Catalog& catalog, const BlobReader& blobs, int64_t limit_bytes)
       : catalog_(catalog), blobs_(blobs), limit_bytes_(limit_bytes) {}
 
   absl::Status Add(std::vector<Upload> uploads);
@@ -37,24 +39,20 @@ class Uploads {
   // Counts bytes that are arriving. RESOURCE_EXHAUSTED, and they are not
   // counted, if they would pass the owner's limit.
   absl::Status Reserve(const std::string& owner, int64_t more_bytes);
-  // At the end of their stream, after Add. A blob that was left `unfinished`
-  // counts until it is added or collected.
-  void Release(int64_t reserved_bytes, const Upload& unfinished);
+  // At the end of their stream, after Add.
+  void Release(const std::string& owner, int64_t reserved_bytes);
 
   // Forgets the blobs that have been collected.
   absl::Status Prune();
 
  private:
   Catalog& catalog_;
-  const BlobStore& blobs_;
+  const BlobReader& blobs_;
   const int64_t limit_bytes_;
 
   absl::Mutex mutex_;
   std::map<std::string, int64_t> bytes_by_owner_ ABSL_GUARDED_BY(mutex_);
-  // By owner: what is not in the catalog, arriving or unfinished.
-  std::map<std::string, int64_t> loose_bytes_ ABSL_GUARDED_BY(mutex_);
-  std::map<std::pair<std::string, std::string>, int64_t> unfinished_
-      ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, int64_t> arriving_bytes_ ABSL_GUARDED_BY(mutex_);
   // Owners and digests: many jobs bring the same folder.
   absl::flat_hash_set<std::pair<std::string, std::string>> whole_folders_
       ABSL_GUARDED_BY(mutex_);

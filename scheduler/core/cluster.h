@@ -3,6 +3,8 @@
 
 #include <memory>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "absl/time/time.h"
 #include "scheduler/core/accounts.h"
@@ -65,6 +67,7 @@ class Cluster final : private Policy::Actions {
   WaitForecast Forecast(const Job& job) const {
     return policy_->Forecast(state_, job);
   }
+  Policy::Places NextInLine() const { return policy_->NextInLine(); }
   std::optional<absl::Duration> PauseLeft(JobId id) const {
     return jobs_.PauseLeft(id);
   }

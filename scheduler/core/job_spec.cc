@@ -1,9 +1,16 @@
 #include "scheduler/core/job_spec.h"
 
+#include <algorithm>
+#include <utility>
+
+#include "common/base/units.h"
 #include "common/rpc/time_messages.h"
 
 namespace muster::scheduler {
 namespace {
+
+// Smaller ones would only keep like jobs from waiting in one line.
+constexpr int64_t kLargeInputBytes = 8 * kMiB;
 
 Demand DemandOf(const v1::JobSpec& spec) {
   Demand demand = {
@@ -23,6 +30,10 @@ Demand DemandOf(const v1::JobSpec& spec) {
       .exclusive = spec.exclusive()};
   if (demand.gpus == 1)
     demand.gpu_share = static_cast<int>(ToThousandths(spec.gpus()));
+  for (const auto& [name, input] : spec.inputs()) {
+    if (input.size_bytes() >= kLargeInputBytes)
+      demand.inputs[input.digest()] = input.size_bytes();
+  }
   if (!spec.image().empty()) demand.runtimes.insert(kImageRuntime);
   if (!spec.conda_text().empty()) demand.runtimes.insert(kCondaRuntime);
   if (demand.runtimes.empty() && !spec.command().empty() &&

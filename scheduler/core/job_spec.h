@@ -52,6 +52,8 @@ struct Demand {
   std::set<std::string> runtimes;  // That a node must have.
   bool exclusive = false;
   std::string account;  // The owner's, on a team's cluster.
+  // The sizes of its large inputs, by digest. Each node gets them all.
+  std::map<std::string, int64_t> inputs;
 
   int64_t Milligpus() const { return int64_t{gpus} * gpu_share; }
   // Whether the processes are told their ranks.

@@ -60,6 +60,7 @@ struct Health {
   std::set<std::string, std::less<>> cached_inputs;  // Their digests.
   std::set<std::string> accounts;
   bool knows_accounts = false;
+  int64_t disk_room_bytes = INT64_MAX;  // For further inputs.
 };
 
 // What the scheduler and its admins have decided about a node.

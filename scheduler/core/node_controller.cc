@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
@@ -217,6 +218,23 @@ absl::Status NodeController::Remove(std::string_view name, bool force) {
   return absl::OkStatus();
 }
 
+void NodeController::StopWaitingForRoom(JobId id) {
+  const auto job = state_.jobs.find(id);
+  if (job == state_.jobs.end() || !job->second.cancellation) return;
+  const Attempt* attempt = job->second.LiveAttempt();
+  if (attempt == nullptr || attempt->SlowestPhase() < Phase::kExited) return;
+  std::map<TaskId, std::string> waiting;
+  for (int rank = 0; rank < std::ssize(attempt->tasks); ++rank) {
+    if (const Task& task = attempt->tasks[rank]; !task.IsFinished())
+      waiting[{id, attempt->number, rank}] = task.allocation.node;
+  }
+  for (const auto& [task, node] : waiting)
+    attempts_.GiveUpTask(
+        nodes_.Get(node), task,
+        "it was cancelled while the scheduler had no room for its files, which "
+        "the node goes on offering for a day");
+}
+
 void NodeController::Forget(Node& node, const std::string& cause) {
   while (!node.tasks.empty())
     attempts_.GiveUpTask(node, *node.tasks.begin(), cause);
@@ -235,6 +253,9 @@ Node* NodeController::NodeOf(StreamId stream_id) {
 
 void NodeController::TakeHealth(Node& node, Health health) {
   node.health = std::move(health);
+  // Or a pool would start machine after machine for an input that fits on none.
+  if (state_.MachineOf(node.info.name) != nullptr)
+    node.health.disk_room_bytes = INT64_MAX;
   for (const Gpu& gpu : node.info.gpus) {
     const auto fault = node.health.broken_gpus.find(gpu.uuid);
     if (fault == node.health.broken_gpus.end() ||

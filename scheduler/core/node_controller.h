@@ -1,6 +1,7 @@
 #ifndef MUSTER_SCHEDULER_CORE_NODE_CONTROLLER_H_
 #define MUSTER_SCHEDULER_CORE_NODE_CONTROLLER_H_
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <set>
@@ -82,6 +83,9 @@ class NodeController {
   absl::Status Label(std::string_view name, const Labels& labels);
   // For an offline node. With `force`, its tasks count as lost.
   absl::Status Remove(std::string_view name, bool force);
+  // For a job whose files do not fit on the scheduler. If it has been cancelled
+  // and its processes are gone, it ends without them.
+  void StopWaitingForRoom(JobId id);
   // The same without checks. `cause` is why its tasks are lost.
   void Forget(Node& node, const std::string& cause);
 

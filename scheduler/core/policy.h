@@ -6,11 +6,14 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "scheduler/core/cluster_state.h"
+#include "scheduler/core/ids.h"
+#include "scheduler/core/node.h"
 
 namespace muster::scheduler {
 
@@ -94,6 +97,10 @@ class Policy {
   // since.
   virtual WaitReason Explain(const ClusterState& state, const Job& job) = 0;
   virtual WaitForecast Forecast(const ClusterState& state, const Job& job) = 0;
+  // On the same terms: the jobs with large inputs that are to start next, with
+  // the nodes that they are most likely to get.
+  using Places = std::vector<std::pair<JobId, const Node*>>;
+  virtual Places NextInLine() { return {}; }
 };
 
 }  // namespace muster::scheduler

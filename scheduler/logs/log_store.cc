@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstddef>
 #include <filesystem>
 
 #include "absl/strings/str_cat.h"
@@ -63,24 +64,12 @@ absl::StatusOr<int64_t> LogStore::Append(const Path& log, int64_t limit_bytes,
   return writer.end();
 }
 
-absl::Status LogStore::Flush(std::span<const Path> logs) const {
+absl::Status LogStore::Flush(TaskId task, std::span<const Path> logs) const {
   if (logs.empty()) return absl::OkStatus();
   for (const Path& log : logs) RETURN_IF_ERROR(SyncCappedLog(log));
   RETURN_IF_ERROR(Sync(logs.front().parent_path()));
-  return Sync(root_);
-}
-
-absl::StatusOr<std::string> LogStore::Pin(JobId job, const std::string& wanted,
-                                          const std::string& offer) {
-  const Path path = Folder(job, 0) / ("pin-" + wanted);
-  const absl::MutexLock lock(
-      write_locks_[std::filesystem::hash_value(path) % write_locks_.size()]);
-  if (Exists(path)) return ReadFile(path, 4 * kMiB);
-  if (offer.empty()) return offer;
-  RETURN_IF_ERROR(MakeDirectories(path.parent_path()));
-  RETURN_IF_ERROR(ReplaceFile(path, offer, Durability::kSurvivesPowerCut));
   RETURN_IF_ERROR(Sync(root_));
-  return offer;
+  return keeper_ == nullptr ? absl::OkStatus() : keeper_->Keep(task, logs);
 }
 
 void LogStore::DropAfter(JobId job, int attempt) const {

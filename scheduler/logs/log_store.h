@@ -14,16 +14,36 @@
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "common/base/capped_log.h"
+#include "common/base/file.h"
 #include "scheduler/core/ids.h"
 
 namespace muster::scheduler {
+
+// A job's output expires, and its metrics do not.
+enum class LogKind : uint8_t { kOutput, kMetrics };
+
+// Keeps finished logs somewhere safer than the scheduler's disk.
+class LogKeeper {
+ public:
+  virtual ~LogKeeper() = default;
+  virtual absl::Status Keep(TaskId task, std::span<const Path> logs) = 0;
+  // Puts those that the disk lacks back in their places.
+  virtual absl::Status Restore(JobId job, LogKind kind) = 0;
+};
 
 // The logs and the events files of all jobs, as capped logs in
 // ROOT/<job>.<attempt>/. Safe for any number of threads.
 class LogStore {
  public:
-  explicit LogStore(Path root) : root_(std::move(root)) {}
+  explicit LogStore(Path root, LogKeeper* keeper = nullptr)
+      : root_(std::move(root)), keeper_(keeper) {}
 
+  // Call it before reading a job's logs of that kind.
+  absl::Status Restore(JobId job, LogKind kind) const {
+    return keeper_ == nullptr ? absl::OkStatus() : keeper_->Restore(job, kind);
+  }
+
+  Path Folder(JobId job, int attempt) const;
   Path RankLog(JobId job, int attempt, int rank) const;
   Path EventsLog(TaskId task) const;
   // In the form of an events file.
@@ -35,13 +55,8 @@ class LogStore {
                                  int64_t follows, int64_t offset,
                                  std::string_view bytes);
 
-  // Makes some logs of one attempt, and their names, survive a power cut.
-  absl::Status Flush(std::span<const Path> logs) const;
-
-  // What a job's nodes have made of the image or the packages whose digest is
-  // `wanted`. The first offer that is not empty holds for ever.
-  absl::StatusOr<std::string> Pin(JobId job, const std::string& wanted,
-                                  const std::string& offer);
+  // Makes a task's finished logs, and their names, survive a power cut.
+  absl::Status Flush(TaskId task, std::span<const Path> logs) const;
 
   // Removes the logs of the attempts after this one.
   void DropAfter(JobId job, int attempt) const;
@@ -54,9 +69,8 @@ class LogStore {
   static absl::StatusOr<std::string> LastLines(const Path& log, int count);
 
  private:
-  Path Folder(JobId job, int attempt) const;
-
   const Path root_;
+  LogKeeper* const keeper_;
   // A call that timed out may still be writing when its repeat arrives.
   std::array<absl::Mutex, 16> write_locks_;
 };

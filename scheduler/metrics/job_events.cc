@@ -1,7 +1,10 @@
 #include "scheduler/metrics/job_events.h"
 
 #include <algorithm>
+#include <cstddef>
+#include <cstdint>
 #include <ranges>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
@@ -32,6 +35,8 @@ absl::Status VisitBlock(const EventBlock& block, int first_rank,
 absl::StatusOr<JobEvents> JobEvents::Read(const LogStore& logs,
                                           const Job& job) {
   JobEvents events(logs, job);
+  if (!job.attempts.empty())
+    RETURN_IF_ERROR(logs.Restore(job.id, LogKind::kMetrics));
   int64_t points = 0;
   for (const Attempt& attempt : job.attempts) {
     auto& kept = events.attempts_.emplace_back().blocks;

@@ -1,6 +1,7 @@
 #include "scheduler/metrics/job_metrics.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <ranges>
 #include <utility>
 
@@ -220,6 +221,7 @@ absl::Status ForEachPoint(const JobEvents& events, const WantedCurves& wanted,
 
 absl::Status ForEachReading(const LogStore& logs, TaskId task,
                             PointsVisitor visit) {
+  RETURN_IF_ERROR(logs.Restore(task.job, LogKind::kMetrics));
   StepCounter counter;
   return ForEachBlock(
       logs.UsageLog(task), /*complete=*/false, [&](const EventBlock& block) {

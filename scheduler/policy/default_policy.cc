@@ -1,10 +1,14 @@
 #include "scheduler/policy/default_policy.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <functional>
 #include <map>
 #include <vector>
 
+#include "absl/status/status.h"
+#include "absl/time/time.h"
+#include "scheduler/core/node.h"
 #include "scheduler/policy/admission.h"
 #include "scheduler/policy/scaling.h"
 
@@ -139,6 +143,23 @@ bool DefaultPolicy::RunPass(const ClusterState& state, Actions& actions) {
       idle.insert(line);
   }
   return overdue_started || (has_lent && is_anyone_owed);
+}
+
+Policy::Places DefaultPolicy::NextInLine() {
+  Places places;
+  if (!pass_ || std::ranges::none_of(lines_.lines(), [](const Line& line) {
+        return !line.turns.empty() && !line.spec->demand.inputs.empty();
+      }))
+    return places;
+  for (const auto& [id, claim] : pass_->claims()) {
+    for (const Node* node : claim.nodes) places.emplace_back(id, node);
+  }
+  pass_->MakeReservations();
+  for (const Reservation& reservation : pass_->reservations()) {
+    for (const Node* node : reservation.nodes)
+      places.emplace_back(reservation.holder.id, node);
+  }
+  return places;
 }
 
 Explainer& DefaultPolicy::ExplainerFor(const ClusterState& state) {

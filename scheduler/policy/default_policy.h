@@ -4,6 +4,8 @@
 #include <optional>
 #include <set>
 
+#include "absl/status/status.h"
+#include "absl/time/time.h"
 #include "scheduler/core/policy.h"
 #include "scheduler/policy/explainer.h"
 #include "scheduler/policy/order.h"
@@ -30,6 +32,8 @@ class DefaultPolicy final : public Policy {
   WaitForecast Forecast(const ClusterState& state, const Job& job) override {
     return ExplainerFor(state).Forecast(job);
   }
+
+  Places NextInLine() override;
 
  private:
   // Returns whether to run another: the next overdue job has its turn, or a job

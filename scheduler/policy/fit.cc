@@ -1,9 +1,11 @@
 #include "scheduler/policy/fit.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <functional>
 #include <map>
 #include <span>
+#include <string>
 
 #include "absl/numeric/int128.h"
 #include "absl/strings/ascii.h"
@@ -122,7 +124,12 @@ Lack Filter(const Demand& demand, int gpus, const Node& node,
   if (resources.millicpus < LeastMillicpus(demand, gpus, node.info))
     return Lack::kCpus;
   if (resources.memory_bytes < demand.memory_bytes) return Lack::kMemory;
-  return Lack::kNothing;
+  int64_t uncached_bytes = 0;
+  for (const auto& [digest, bytes] : demand.inputs) {
+    if (!node.health.cached_inputs.contains(digest)) uncached_bytes += bytes;
+  }
+  return uncached_bytes > node.health.disk_room_bytes ? Lack::kDisk
+                                                      : Lack::kNothing;
 }
 
 int MostGpus(const Demand& demand, const Node& node,

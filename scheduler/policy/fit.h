@@ -26,7 +26,8 @@ enum class Lack : uint8_t {
   kGpuKind,
   kGpus,
   kCpus,
-  kMemory
+  kMemory,
+  kDisk
 };
 
 // Whether the number of nodes is ours to choose.

@@ -1,10 +1,14 @@
 #include "scheduler/policy/pass.h"
 
 #include <algorithm>
+#include <cstddef>
+#include <string>
 #include <tuple>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/time/time.h"
+#include "scheduler/policy/fit.h"
 #include "scheduler/policy/timeline.h"
 
 namespace muster::scheduler {
@@ -136,6 +140,8 @@ void Pass::Clear(const WaitingJob& waiting_job, const Decision& decision,
     if (!IsLeaving(*victim.running))
       actions.Preempt(leaving.back(), WordsForVictim(waiting_job, victim));
   }
+  for (const TaskPlacement& placement : decision.where.placements)
+    claims_[waiting_job.id].nodes.push_back(placement.node);
   what_if_.Take(waiting_job, decision.where.placements);
   actions.Promise(waiting_job.id);
 }

@@ -1,13 +1,18 @@
 #ifndef MUSTER_SCHEDULER_POLICY_PASS_H_
 #define MUSTER_SCHEDULER_POLICY_PASS_H_
 
+#include <cstddef>
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <tuple>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/time/time.h"
+#include "scheduler/core/node.h"
 #include "scheduler/core/policy.h"
 #include "scheduler/policy/availability_index.h"
 #include "scheduler/policy/limits.h"
@@ -46,6 +51,7 @@ class Pass {
   struct Claim {
     std::vector<JobId> leaving;
     std::vector<JobId> yields_to;
+    std::vector<const Node*> nodes;
   };
 
   Pass(const ClusterState& state, const WorkloadMix& mix,

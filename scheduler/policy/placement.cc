@@ -1,12 +1,16 @@
 #include "scheduler/policy/placement.h"
 
 #include <algorithm>
+#include <cstddef>
+#include <cstdint>
 #include <map>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "scheduler/core/attempt_result.h"
+#include "scheduler/core/job_spec.h"
 
 namespace muster::scheduler {
 namespace {
@@ -176,6 +180,8 @@ int& CounterOf(Lack lack, Refusal& refusal) {
       return refusal.lack_cpus;
     case Lack::kMemory:
       return refusal.lack_memory;
+    case Lack::kDisk:
+      return refusal.lack_disk;
     case Lack::kNothing:
       break;
   }
@@ -270,6 +276,12 @@ Refusal CountRefusals(const ClusterState& state, const NodeGroup& group,
 
 bool FitsWhenEmpty(const NodeGroup& group, const Demand& demand,
                    NodeSet nodes) {
+  // A disk that is full today may have room tomorrow.
+  if (nodes == NodeSet::kKnown && !demand.inputs.empty()) {
+    Demand without_inputs = demand;
+    without_inputs.inputs.clear();
+    return FitsWhenEmpty(group, without_inputs, nodes);
+  }
   const int wanted_nodes = std::max(demand.nodes, 1);
   const int smaller_share = demand.gpus / wanted_nodes;
   int gpus = 0;

@@ -3,7 +3,9 @@
 #ifndef MUSTER_SCHEDULER_POLICY_PLACEMENT_H_
 #define MUSTER_SCHEDULER_POLICY_PLACEMENT_H_
 
+#include <cstdint>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -26,6 +28,7 @@ struct Refusal {
   int lack_gpus = 0;
   int lack_cpus = 0;
   int lack_memory = 0;
+  int lack_disk = 0;
   int reserved = 0;  // Kept for another job or queue.
   int suitable = 0;  // But too few.
 };

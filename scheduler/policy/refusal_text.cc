@@ -1,6 +1,7 @@
 #include "scheduler/policy/refusal_text.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <set>
 #include <tuple>
 #include <vector>
@@ -119,6 +120,7 @@ std::string DescribeRefusal(const Refusal& refusal) {
   add(refusal.lack_gpus, "lacks", "lack", "free GPUs");
   add(refusal.lack_cpus, "lacks", "lack", "free CPUs");
   add(refusal.lack_memory, "lacks", "lack", "free memory");
+  add(refusal.lack_disk, "lacks", "lack", "the disk space for its inputs");
   add(refusal.lack_gpu_kind, "has", "have", "no such GPU");
   add(refusal.lack_labels, "lacks", "lack", "the labels");
   add(refusal.not_named, "is", "are", "ruled out by name");

@@ -1,91 +1,89 @@
 #include "scheduler/retention/collector.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <set>
 #include <string>
+#include <string_view>
 #include <thread>
 #include <utility>
+#include <vector>
 
 #include "absl/container/flat_hash_set.h"
-#include "absl/hash/hash.h"
 #include "absl/log/log.h"
+#include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
+#include "common/base/clock.h"
+#include "common/base/file.h"
 #include "common/base/status.h"
 #include "common/base/units.h"
-#include "common/files/local_tree.h"
 #include "scheduler/auth/own_secrets.h"
+#include "scheduler/blobs/blob_index.h"
+#include "scheduler/blobs/digest_set.h"
+#include "scheduler/blobs/holds.h"
+#include "scheduler/blobs/pack_store.h"
 #include "scheduler/core/ids.h"
+#include "scheduler/core/job.h"
+#include "scheduler/retention/log_archive.h"
+#include "scheduler/retention/stored_job.h"
 
 namespace muster::scheduler {
 namespace {
 
 constexpr absl::Duration kUploadLife = absl::Hours(24);
+// An upload that has been silent for longer is no longer under way.
+constexpr absl::Duration kLongestUploadPause = absl::Minutes(10);
+// Then a file that names no versions is resolved anew.
+constexpr absl::Duration kEnvironmentLife = absl::Hours(7 * 24);
 constexpr absl::Duration kFirstCollectionAfter = absl::Minutes(10);
 constexpr absl::Duration kCollectionInterval = absl::Hours(6);
-// Files' times come from a clock that lags by up to this much.
-constexpr absl::Duration kFileClockLag = absl::Milliseconds(20);
-
-// Elements age with their array, whose results they are.
-absl::StatusOr<std::optional<absl::Time>> EndOfWhole(Store& store,
-                                                     const Job& job) {
-  if (!job.element || !job.end_time) return job.end_time;
-  ASSIGN_OR_RETURN(const std::optional<Job> array,
-                   store.FindJob(job.element->array));
-  return array ? array->end_time : job.end_time;
-}
-
-// One in the future comes of a clock that was ahead, and would take every new
-// job.
-absl::StatusOr<absl::Time> TrustedHorizon(Catalog& catalog) {
-  ASSIGN_OR_RETURN(const absl::Time horizon, catalog.ExpiryHorizon());
-  if (horizon <= absl::Now()) return horizon;
-  RETURN_IF_ERROR(catalog.SetExpiryHorizon(absl::UnixEpoch()));
-  return absl::UnixEpoch();
-}
-
-// A save's blob that is an output too is counted as that.
-int64_t UnsharedBytes(const Path& path) {
-  int64_t bytes = IsDirectory(path) ? 0 : SizeOrZero(path);
-  WalkTree(path, [&](const LocalFile& file) {
-    if (file.links == 1) bytes += file.size_bytes;
-    return Walk::kContinue;
-  });
-  return bytes;
-}
+constexpr absl::Duration kShortestCollectionInterval = absl::Minutes(1);
 
 // One collection: it marks what is used, and sweeps the rest.
 class Collection {
  public:
   Collection(const Collector::Stores& stores, Collector::Request request)
-      : stores_(stores), request_(request) {}
+      : stores_(stores), blobs_(stores.files.blobs()), request_(request) {}
 
   absl::StatusOr<Collector::Result> Run() {
-    if (request_.recent) absl::SleepFor(kFileClockLag);
     RETURN_IF_ERROR(stores_.files.BeginCollection([this] { return Begin(); }));
-    ASSIGN_OR_RETURN(const std::vector<Dataset> datasets,
-                     stores_.catalog.FindVersions(""));
-    for (const Dataset& dataset : datasets) {
-      if (dataset.state == Dataset::State::kPresent)
-        RETURN_IF_ERROR(MarkFolder(dataset.digest));
-      if (dataset.state == Dataset::State::kPurged)
-        purged_.emplace(dataset.name, dataset.version);
-    }
+    RETURN_IF_ERROR(MarkDatasets());
+    RETURN_IF_ERROR(MarkEnvironments());
     // Newest first, so a job is seen before those whose files it takes.
-    RETURN_IF_ERROR(ForEachJob(stores_.store, {.limit = 1000}, JobId{},
-                               [this](const Job& job) { return Visit(job); }));
-    SweepBlobs();
+    RETURN_IF_ERROR(
+        ForEachStoredJob(stores_.store, stores_.catalog, {},
+                         [this](const StoredJob& job) { return Visit(job); }));
+    held_.folders.merge(stores_.saves.Superseded());
+    for (const std::string& digest : held_.folders) {
+      if (absl::Status marked = Mark(digest, held_.blobs);
+          absl::IsUnavailable(marked))
+        return marked;
+    }
     RETURN_IF_ERROR(stores_.store.CheckLease());
-    if (!request_.dry_run) RETURN_IF_ERROR(SweepSecrets());
+    if (!request_.dry_run)
+      RETURN_IF_ERROR(stores_.catalog.PutProperties(dropped_));
+    const BlobIndex::Swept swept = blobs_.index().Sweep(
+        std::move(used_), std::move(held_.blobs),
+        request_.recent ? absl::InfiniteFuture() : start_ - kUploadLife,
+        request_.dry_run);
+    result_.freed_bytes += swept.freed_bytes;
+    result_.spared_bytes = swept.spared_bytes;
+    if (request_.dry_run) return result_;
+    ASSIGN_OR_RETURN(const int64_t stray_bytes, blobs_.TidyAll());
+    result_.freed_bytes += stray_bytes;
+    RETURN_IF_ERROR(SweepSecrets());
     return result_;
   }
 
  private:
   absl::Status Begin() {
     start_ = absl::Now();
-    recent_since_ = start_ - kFileClockLag;
+    const absl::Duration idle_limit =
+        request_.recent && !request_.spares_abandoned ? kLongestUploadPause
+                                                      : kUploadLife;
+    held_ = stores_.files.holds().All(idle_limit);
+    if (!request_.dry_run) stores_.files.holds().ReleaseIdle(idle_limit);
     ASSIGN_OR_RETURN(old_horizon_, TrustedHorizon(stores_.catalog));
     horizon_ = std::max(old_horizon_, start_ - *request_.older_than);
     return request_.dry_run || horizon_ == old_horizon_
@@ -93,93 +91,126 @@ class Collection {
                : stores_.catalog.SetExpiryHorizon(horizon_);
   }
 
-  absl::Status Visit(const Job& job) {
+  absl::Status MarkDatasets() {
+    ASSIGN_OR_RETURN(const std::vector<Dataset> datasets,
+                     stores_.catalog.FindVersions(""));
+    for (const Dataset& dataset : datasets) {
+      if (dataset.state == Dataset::State::kPresent)
+        RETURN_IF_ERROR(MarkUsed(
+            dataset.digest,
+            absl::StrCat("the data set ", dataset.name, "@", dataset.version)));
+      if (dataset.state == Dataset::State::kPurged)
+        purged_.emplace(dataset.name, dataset.version);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status MarkEnvironments() {
+    ASSIGN_OR_RETURN(
+        const std::vector<Property> environments,
+        stores_.catalog.ListProperties({}, kEnvironmentPrefix, ""));
+    for (const Property& environment : environments) {
+      const std::pair<std::string, std::string> parts =
+          absl::StrSplit(*environment.value, ' ');
+      const absl::Time used = absl::FromUnixSeconds(
+          ParseInteger(parts.second, 0, INT64_MAX).value_or(0));
+      // A node that cannot fetch one builds it.
+      if (start_ - used > kEnvironmentLife || !Mark(parts.first, used_).ok())
+        dropped_.push_back({{}, environment.name});
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Visit(const StoredJob& stored) {
+    const Job& job = stored.job;
     std::optional<absl::Time> end = job.end_time;
     if (end && *end < horizon_) {
       ASSIGN_OR_RETURN(end, EndOfWhole(stores_.store, job));
     }
     const bool expired = end && *end < horizon_;
-    if (expired) {
-      if (*end >= old_horizon_ && !job.array) ++result_.expired_jobs;
-      Expire(job);
-    } else {
-      RETURN_IF_ERROR(MarkWhatItBrings(job));
-    }
-    if (expired && !sources_.contains(job.id) &&
+    if (expired && *end >= old_horizon_ && !job.array && !stored.is_removed)
+      ++result_.expired_jobs;
+    const bool is_gone = expired || stored.is_removed;
+    const std::string user = absl::StrCat("job ", Number(job.id));
+    if (!is_gone) RETURN_IF_ERROR(MarkWhatItBrings(job, user));
+    KeepOrDropLogs(stored, LogKind::kOutput, is_gone);
+    KeepOrDropLogs(stored, LogKind::kMetrics, stored.is_removed);
+    if (is_gone && !sources_.contains(job.id) &&
         !(job.element && sources_.contains(job.element->array)))
       return absl::OkStatus();
-    for (const Attempt& attempt : job.attempts) {
-      for (const std::string& digest :
-           stores_.saves.OutputDigests(job.id, attempt))
-        RETURN_IF_ERROR(MarkFolder(digest));
+    for (const std::string& digest : stored.Outputs())
+      RETURN_IF_ERROR(MarkUsed(digest, user));
+    // Its last save stands in for the outputs of a node that was lost.
+    for (const std::string& digest : SavesOf(job)) {
+      if (!is_gone || job.State() != JobState::kSucceeded)
+        RETURN_IF_ERROR(MarkUsed(digest, user));
     }
     return absl::OkStatus();
   }
 
-  absl::Status MarkWhatItBrings(const Job& job) {
+  absl::Status MarkWhatItBrings(const Job& job, const std::string& user) {
     const JobSpec& spec = *job.spec;
-    Mark(spec.message.provenance().packages_digest());
-    Mark(spec.own_secrets);
+    used_.Add(spec.message.provenance().packages_digest());
+    if (!spec.own_secrets.empty()) used_secrets_.insert(spec.own_secrets);
     for (const auto& [name, input] : spec.message.inputs()) {
       sources_.insert(JobId{input.job()});
       if (!job.end_time ||
           !purged_.contains({input.dataset(), input.version()}))
-        RETURN_IF_ERROR(MarkFolder(input.digest()));
+        RETURN_IF_ERROR(MarkUsed(input.digest(), user));
     }
-    for (const Checkpoint& checkpoint : job.checkpoints)
-      resumed_.insert(checkpoint.task.job);
-    for (const std::optional<Save>& save : {job.save, job.earlier_save}) {
-      if (save) resumed_.insert(save->job);
-    }
-    if (const Attempt* attempt = job.LiveAttempt()) {
-      if (attempt->restored) resumed_.insert(attempt->restored->job);
-      if (attempt->resumed_from)
-        resumed_.insert(attempt->resumed_from->task.job);
-      // Its nodes may be uploading outputs, which no row names yet.
-      recent_since_ =
-          std::min(recent_since_, attempt->place_time - kFileClockLag);
-    }
-    return MarkFolder(spec.message.code_digest());
+    return MarkUsed(spec.message.code_digest(), user);
   }
 
-  void Expire(const Job& job) {
+  void KeepOrDropLogs(const StoredJob& stored, LogKind kind, bool drops) {
+    if (!drops) {
+      for (const v1::FileEntry& log : stored.ArchivedLogs(kind))
+        used_.Add(log.digest());
+      return;
+    }
+    const Job& job = stored.job;
+    for (const Property& property : stored.properties) {
+      if (property.name.starts_with(LogArchive::PrefixOf(kind)))
+        dropped_.push_back({job.id, property.name});
+    }
+    // A removed job's output goes with its whole folder.
+    if (kind == LogKind::kOutput && stored.is_removed) return;
     for (const Attempt& attempt : job.attempts) {
-      for (const Path& log : stores_.logs.RankLogs(job.id, attempt.number))
+      for (const Path& log :
+           kind == LogKind::kOutput
+               ? stores_.logs.RankLogs(job.id, attempt.number)
+               : std::vector{stores_.logs.Folder(job.id, attempt.number)})
         Remove(log);
     }
-    if (!resumed_.contains(job.id))
-      Remove(stores_.saves.BlobsOf(job.id).root());
   }
 
   void Remove(const Path& path) {
-    const int64_t bytes = UnsharedBytes(path);
+    const int64_t bytes = TreeBytes(path);
     if (!stores_.store.CheckLease().ok()) return;
     if (request_.dry_run || RemoveTree(path).ok()) result_.freed_bytes += bytes;
   }
 
-  // By hash, to save memory: a collision only keeps a blob too many.
-  void Mark(std::string_view digest) { used_.insert(absl::HashOf(digest)); }
+  absl::Status Mark(const std::string& digest, DigestSet& marks) const {
+    marks.Add(digest);
+    ASSIGN_OR_RETURN(const v1::Manifest manifest, blobs_.ReadManifest(digest));
+    for (const v1::FileEntry& entry : manifest.entries())
+      marks.Add(entry.digest());
+    return absl::OkStatus();
+  }
 
-  absl::Status MarkFolder(const std::string& digest) {
+  absl::Status MarkUsed(const std::string& digest, const std::string& user) {
     if (digest.empty() || !folders_.insert(digest).second)
       return absl::OkStatus();
-    Mark(digest);
-    const absl::StatusOr<v1::Manifest> manifest =
-        stores_.files.blobs().ReadManifest(digest);
-    if (const std::string aside = stores_.files.blobs().DamagedCopyOf(digest);
-        !manifest.ok() && Exists(aside)) {
-      return stores_.files.AfterRead(absl::DataLossError(
-          absl::StrCat("no blob was deleted, since the list of a folder that "
-                       "is in use is damaged; add or submit that folder again, "
-                       "or give it up by deleting ",
-                       aside)));
-    }
-    if (absl::IsNotFound(manifest.status())) return absl::OkStatus();
-    RETURN_IF_ERROR(
-        At("no blob was deleted, since a folder that is in use cannot be read",
-           manifest.status()));
-    for (const v1::FileEntry& entry : manifest->entries()) Mark(entry.digest());
-    return absl::OkStatus();
+    const absl::Status marked = Mark(digest, used_);
+    if (!marked.ok() && blobs_.index().IsLost(digest))
+      return stores_.files.AfterRead(absl::DataLossError(absl::StrCat(
+          "no blob was deleted, since the list of a folder of ", user,
+          " is damaged; add or submit that folder again, or remove ", user)));
+    // A save may have been dropped meanwhile.
+    if (absl::IsNotFound(marked) || absl::IsDataLoss(marked))
+      return absl::OkStatus();
+    return At(
+        "no blob was deleted, since a folder that is in use cannot be read",
+        marked);
   }
 
   // Submissions that began before the collection have ended.
@@ -187,54 +218,32 @@ class Collection {
     return RemoveOwnSecrets(
         stores_.catalog, [&](const std::string& key, std::string_view /*owner*/,
                              absl::Time store_time) {
-          return store_time < start_ &&
-                 !used_.contains(absl::HashOf(std::string_view(key)));
+          return store_time < start_ && !used_secrets_.contains(key);
         });
   }
 
-  void SweepBlobs() {
-    const absl::Time cutoff =
-        std::max(start_ - kUploadLife,
-                 request_.recent ? recent_since_ : absl::InfinitePast());
-    const BlobStore& blobs = stores_.files.blobs();
-    blobs.ForEachBlob([&](const std::string& digest) {
-      if (used_.contains(absl::HashOf(std::string_view(digest))) ||
-          !stores_.store.CheckLease().ok())
-        return;
-      const int64_t bytes = SizeOrZero(blobs.PathOf(digest));
-      (stores_.files.RemoveIfOlder(digest, cutoff, request_.dry_run)
-           ? result_.freed_bytes
-           : result_.spared_bytes) += bytes;
-    });
-    WalkTree(blobs.drafts(), [&](const LocalFile& draft) {
-      if (absl::FromUnixNanos(draft.modified_ns) < cutoff) Remove(draft.source);
-      return Walk::kSkipFolder;
-    });
-  }
-
   const Collector::Stores& stores_;
+  PackStore& blobs_;
   const Collector::Request request_;
   absl::Time start_;
-  absl::Time recent_since_;
   absl::Time old_horizon_;
   absl::Time horizon_;
   std::set<std::pair<std::string, int>> purged_;
-  // The jobs whose outputs, and whose saves, others start from.
-  std::set<JobId> sources_;
-  std::set<JobId> resumed_;
+  std::set<JobId> sources_;  // The jobs whose outputs others start from.
   absl::flat_hash_set<std::string> folders_;
-  absl::flat_hash_set<size_t> used_;
+  absl::flat_hash_set<std::string> used_secrets_;
+  DigestSet used_;
+  Holds::Held held_;
+  std::vector<Property> dropped_;
   Collector::Result result_;
 };
 
 }  // namespace
 
-absl::StatusOr<Collector::Result> Collector::Collect(const Request& request) {
+absl::StatusOr<Collector::Result> Collector::Collect(Request request) {
+  if (!request.older_than) request.older_than = retention_;
   const absl::MutexLock lock(mutex_);
-  ASSIGN_OR_RETURN(const Result result,
-                   Collection(stores_, {request.older_than.value_or(retention_),
-                                        request.recent, request.dry_run})
-                       .Run());
+  ASSIGN_OR_RETURN(const Result result, Collection(stores_, request).Run());
   if (!request.dry_run) RETURN_IF_ERROR(stores_.uploads.Prune());
   return result;
 }
@@ -243,30 +252,28 @@ void Collector::StartSchedule() {
   std::thread([this] {
     for (absl::Duration pause = kFirstCollectionAfter;;
          pause = kCollectionInterval) {
-      absl::SleepFor(pause);
-      if (const absl::StatusOr<Result> result = Collect({}); !result.ok()) {
+      schedule_mutex_.LockWhenWithTimeout(absl::Condition(&is_hurried_), pause);
+      const bool is_hurried = std::exchange(is_hurried_, false);
+      schedule_mutex_.unlock();
+      const absl::Time start = SteadyNow();
+      if (const absl::StatusOr<Result> result =
+              Collect({.recent = is_hurried, .spares_abandoned = true});
+          !result.ok()) {
         LOG(WARNING) << "The collection of garbage stopped: "
                      << result.status().message();
       } else if (result->freed_bytes > 0) {
         LOG(INFO) << "Collected " << FormatSize(result->freed_bytes)
                   << " of garbage";
       }
+      absl::SleepFor(
+          std::max(kShortestCollectionInterval, 10 * (SteadyNow() - start)));
     }
   }).detach();
 }
 
-absl::Status CheckNotExpired(Store& store, Catalog& catalog, const Job& job) {
-  if (!job.end_time) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const absl::Time horizon, TrustedHorizon(catalog));
-  if (*job.end_time >= horizon) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const std::optional<absl::Time> end, EndOfWhole(store, job));
-  if (!end || *end >= horizon) return absl::OkStatus();
-  return absl::FailedPreconditionError(absl::StrCat(
-      "job ", Number(job.id),
-      " has expired: the scheduler's retention or `muster gc` deleted the "
-      "files and logs of jobs that ended before ",
-      absl::FormatTime("%Y-%m-%d %H:%M UTC", horizon, absl::UTCTimeZone()),
-      "; its metrics remain, and an older backup has the rest"));
+void Collector::Hurry() {
+  const absl::MutexLock lock(schedule_mutex_);
+  is_hurried_ = true;
 }
 
 }  // namespace muster::scheduler

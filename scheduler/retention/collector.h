@@ -25,6 +25,8 @@ class Collector {
     std::optional<absl::Duration> older_than;
     bool recent = false;
     bool dry_run = false;
+    // With `recent`: an upload that broke off is spared for the usual day.
+    bool spares_abandoned = false;
   };
   struct Result {
     int64_t freed_bytes = 0;
@@ -36,7 +38,7 @@ class Collector {
     Store& store;
     Catalog& catalog;
     JobFiles& files;
-    const SaveStore& saves;
+    SaveStore& saves;
     const LogStore& logs;
     Uploads& uploads;
   };
@@ -54,19 +56,20 @@ class Collector {
   Collector(Stores stores, absl::Duration retention)
       : stores_(stores), retention_(retention) {}
 
-  absl::StatusOr<Result> Collect(const Request& request);
+  absl::StatusOr<Result> Collect(Request request);
 
   // Collects now and then. The collector must last as long as the process.
   void StartSchedule();
+  // Has the schedule collect soon, since the disk is full.
+  void Hurry();
 
  private:
   const Stores stores_;
   const absl::Duration retention_;
   absl::Mutex mutex_;
+  absl::Mutex schedule_mutex_;
+  bool is_hurried_ ABSL_GUARDED_BY(schedule_mutex_) = false;
 };
-
-// FAILED_PRECONDITION, in words for the user, if the job has lost its files.
-absl::Status CheckNotExpired(Store& store, Catalog& catalog, const Job& job);
 
 }  // namespace muster::scheduler
 

@@ -4,28 +4,52 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
+#include <cstdint>
 #include <memory>
+#include <optional>
+#include <string>
+#include <thread>
+#include <vector>
 
 #include "absl/log/log.h"
+#include "absl/status/status.h"
 #include "absl/time/clock.h"
+#include "common/base/address.h"
 #include "common/base/directory_lock.h"
+#include "common/base/file.h"
 #include "common/base/local_daemon.h"
 #include "common/base/status.h"
+#include "common/base/unique_fd.h"
 #include "common/options/daemon.h"
 #include "scheduler/agents/agent_service.h"
 #include "scheduler/agents/log_intake.h"
+#include "scheduler/agents/prefetcher.h"
 #include "scheduler/agents/running_jobs.h"
 #include "scheduler/agents/tunnels.h"
 #include "scheduler/api/call.h"
 #include "scheduler/api/followers.h"
 #include "scheduler/api/job_storage.h"
 #include "scheduler/api/services.h"
+#include "scheduler/api/user_buckets.h"
 #include "scheduler/api/users.h"
+#include "scheduler/blobs/disk_room.h"
+#include "scheduler/blobs/holds.h"
+#include "scheduler/blobs/job_files.h"
+#include "scheduler/blobs/pack_store.h"
+#include "scheduler/blobs/save_store.h"
+#include "scheduler/blobs/uploads.h"
+#include "scheduler/core/cluster.h"
+#include "scheduler/core/ids.h"
+#include "scheduler/logs/log_store.h"
 #include "scheduler/policy/default_policy.h"
 #include "scheduler/pools/provider_runner.h"
+#include "scheduler/retention/log_archive.h"
+#include "scheduler/server/blob_setup.h"
 #include "scheduler/server/grpc_server.h"
 #include "scheduler/server/settings.h"
+#include "scheduler/server/state_mirror.h"
 #include "scheduler/server/storage.h"
 #include "scheduler/server/team.h"
 #include "scheduler/store/sql_catalog.h"
@@ -62,7 +86,11 @@ absl::Status Serve(Settings settings) {
     ASSIGN_OR_RETURN(const std::string words, MoveDatabase(layout, settings));
     return WriteAll(STDERR_FILENO, words, "standard error");
   }
-  if (!settings.database.empty() && settings.admin_to_invite.empty())
+  const bool is_mirrored = !settings.database.empty() && settings.blobs &&
+                           settings.shared_directory.empty();
+  // A new standby gets the authority only once it leads.
+  if (!settings.database.empty() && settings.admin_to_invite.empty() &&
+      (!is_mirrored || Exists(layout.Tls())))
     RETURN_IF_ERROR(CheckCouldServe(layout, settings.listen));
   ASSIGN_OR_RETURN(const Storage storage, [&] {
     const StoppableWait wait;
@@ -76,6 +104,11 @@ absl::Status Serve(Settings settings) {
                    Sessions::Load(*catalog));
   ASSIGN_OR_RETURN(const std::unique_ptr<AccessStore> access_store,
                    AccessStore::Load(*catalog));
+  StateMirror mirror(layout, *catalog);
+  if (is_mirrored) {
+    RETURN_IF_ERROR(mirror.SyncKeys());
+    RETURN_IF_ERROR(mirror.PullAudit());
+  }
   if (!settings.admin_to_invite.empty()) {
     ASSIGN_OR_RETURN(const std::string lines,
                      InviteAdmin(layout, *access_store, settings));
@@ -86,6 +119,7 @@ absl::Status Serve(Settings settings) {
                                                      *sessions, throttle));
   ASSIGN_OR_RETURN(const PublicAddress public_address,
                    SetUpPublicAddress(layout, settings));
+  if (is_mirrored) RETURN_IF_ERROR(mirror.SyncKeys());
   // With a full disk it must still serve.
   if (const absl::Status written =
           WriteBackupAccess(settings, public_address, tokens);
@@ -94,14 +128,18 @@ absl::Status Serve(Settings settings) {
   const AuditLog audit(layout.Audit());
   Counters counters;
   Webhook webhook(settings.webhook);
-  ASSIGN_OR_RETURN(
-      BlobStore blobs,
-      BlobStore::Open(layout.Blobs(), BlobStore::Role::kOriginals));
-  RETURN_IF_ERROR(MakeDirectories(layout.Saves()));
-  SaveStore saves(layout.Saves(), blobs);
-  JobFiles files(std::move(blobs));
-  Uploads uploads(*catalog, files.blobs(), settings.quota.storage_bytes);
-  LogStore logs(layout.Logs());
+  RemoveTree(layout.DatabaseCopies()).IgnoreError();
+  ASSIGN_OR_RETURN(const std::unique_ptr<PackStore> blobs, [&] {
+    const StoppableWait wait;
+    return OpenBlobs(layout, settings.blobs, *storage.database, *store,
+                     *catalog);
+  }());
+  JobFiles files(*blobs);
+  SaveStore saves(files, *catalog);
+  Uploads uploads(*catalog, *blobs, settings.quota.storage_bytes);
+  LogArchive archive(layout.Logs(), files, *store, *catalog);
+  ASSIGN_OR_RETURN(const bool has_archive, HasHadBucket(*catalog));
+  LogStore logs(layout.Logs(), has_archive ? &archive : nullptr);
   JobFollowers followers;
   AgentHub hub(*access_store, store->cluster_id(),
                storage.lease == nullptr ? 0 : storage.lease->epoch(),
@@ -122,6 +160,7 @@ absl::Status Serve(Settings settings) {
       webhook.Tell(job);
       if (std::ranges::any_of(job.attempts, &Attempt::save_round))
         std::thread([&saves, job] { saves.Retire(job); }).detach();
+      files.holds().ReleaseAll(Holds::OfJob(job.id));
     }
     if (changes.ConcernsPools()) provider_runner.Wake();
     if (changes.HasRows()) ++revision;
@@ -151,11 +190,16 @@ absl::Status Serve(Settings settings) {
                       settings.retention);
   BestTrials best_trials(*store, logs);
   const Authenticator auth = {tokens, *store};
-  const JobStorage jobs = {*store, *catalog, *access_store, uploads,
-                           files,  saves,    logs,          best_trials};
+  DiskRoom room(layout.root, [&](JobId job) {
+    collector.Hurry();
+    engine->Post(
+        [job](Cluster& cluster) { cluster.nodes().StopWaitingForRoom(job); });
+  });
+  UserBuckets buckets(files, *access_store);
+  const JobStorage jobs = {*store, *catalog, *access_store, uploads, files,
+                           saves,  logs,     best_trials,   room,    buckets};
   TrialWatcher trials(*store, logs, *engine);
-  LogIntake intake(auth, running_jobs, logs, layout.root, followers.of_logs,
-                   trials);
+  LogIntake intake(auth, running_jobs, logs, room, followers.of_logs, trials);
   Tunnels tunnels(auth, *store, *engine, hub);
   ASSIGN_OR_RETURN(std::unique_ptr<WebServer> web,
                    WebServer::Bind(settings.web, settings.listen.address,
@@ -192,6 +236,13 @@ absl::Status Serve(Settings settings) {
             << ", with state in " << directory.native();
   webhook.Start(PageUrl(web->address(), settings.hosts.front()));
   collector.StartSchedule();
+  StartPrefetching(*engine, hub, revision);
+  if (settings.blobs) archive.StartTending();
+  if (is_mirrored)
+    std::thread([&] {
+      for (;; absl::SleepFor(absl::Seconds(1)))
+        mirror.PushAudit().IgnoreError();
+    }).detach();
   provider_runner.Start(
       *engine, *store,
       {.local_root = layout.root / kPoolsFolder,

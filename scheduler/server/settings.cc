@@ -1,9 +1,15 @@
 #include "scheduler/server/settings.h"
 
+#include <string_view>
+#include <utility>
+
+#include "absl/status/statusor.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "common/base/address.h"
 #include "common/base/status.h"
+#include "common/s3/s3.h"
 #include "scheduler/store/postgres_connection.h"
 #include "scheduler/web/webhook.h"
 
@@ -65,6 +71,12 @@ CommandLine DescribeCommandLine(Settings& settings) {
        "schedulers on one, the first leads and the others stand by. Default: "
        "SQLite, in the state directory.",
        ParsedInto(settings.database, ParseDatabase)},
+      {"blobs", "s3://BUCKET/PREFIX",
+       "Keep the cluster's files and finished logs there, with the endpoint "
+       "and keys of the "
+       "usual AWS_* variables. A cluster that has them on its disk is moved as "
+       "it starts.",
+       ParsedInto(settings.blobs, S3Url::Parse)},
       {"shared-dir", "DIR",
        "Where the blobs, logs and keys are kept instead, on a file system that "
        "a standby has too.",

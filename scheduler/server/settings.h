@@ -2,13 +2,17 @@
 #define MUSTER_SCHEDULER_SERVER_SETTINGS_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/time/time.h"
+#include "common/base/address.h"
+#include "common/base/file.h"
 #include "common/base/home.h"
 #include "common/base/units.h"
 #include "common/options/command_line.h"
+#include "common/s3/s3.h"
 #include "scheduler/auth/throttle.h"
 #include "scheduler/core/cluster.h"
 #include "scheduler/server/grpc_server.h"
@@ -23,6 +27,7 @@ struct Settings {
   Path state_directory = StateDirectory() / "scheduler";
   std::string database;
   Path shared_directory;
+  std::optional<S3Url> blobs;
   std::vector<Address> heads;
   absl::Duration lease = absl::Seconds(3);
   ListenOptions listen;

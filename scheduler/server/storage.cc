@@ -2,17 +2,23 @@
 
 #include <unistd.h>
 
+#include <cstddef>
 #include <cstdio>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/log/log.h"
+#include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "common/base/file.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
+#include "common/base/units.h"
 #include "common/options/daemon.h"
 #include "scheduler/pools/provider.h"
+#include "scheduler/store/postgres_connection.h"
 #include "scheduler/store/postgres_database.h"
 #include "scheduler/store/schema.h"
 #include "scheduler/store/sqlite_database.h"
@@ -53,16 +59,18 @@ absl::StatusOr<PostgresDatabase::Facts> ExamineOnceUp(const std::string& url) {
 }
 
 absl::Status CheckBelongTogether(const StateLayout& layout,
-                                 const std::string& url,
+                                 const Settings& settings,
                                  const PostgresDatabase::Facts& facts) {
-  ASSIGN_OR_RETURN(const std::string name, DescribePostgresUrl(url));
+  ASSIGN_OR_RETURN(const std::string name,
+                   DescribePostgresUrl(settings.database));
   if (Exists(layout.Database()))
     return absl::FailedPreconditionError(absl::StrCat(
         layout.Database().native(),
         " holds this directory's cluster; leave out --database, or first move "
         "it there with --move-to"));
-  if (facts.stage == Stage::kNew && !Exists(layout.ClusterId()) &&
-      !Exists(layout.Logs()))
+  // With a bucket, a scheduler needs nothing of the folder of another.
+  if ((facts.stage == Stage::kNew || settings.blobs) &&
+      !Exists(layout.ClusterId()) && !Exists(layout.Logs()))
     return ReplaceFile(layout.ClusterId(), facts.cluster_id,
                        Durability::kSurvivesPowerCut);
   if (ReadFile(layout.ClusterId(), kKiB).value_or("") == facts.cluster_id)
@@ -165,7 +173,7 @@ absl::Status MoveToSqlite(const StateLayout& layout, const Settings& settings) {
   if (Exists(layout.Database()))
     return absl::FailedPreconditionError(absl::StrCat(
         layout.Database().native(), " exists, so there is nothing to move"));
-  RETURN_IF_ERROR(CheckBelongTogether(layout, settings.database, facts));
+  RETURN_IF_ERROR(CheckBelongTogether(layout, settings, facts));
   ASSIGN_OR_RETURN(const auto source, TakeLease(settings.database, settings));
   const Path copy = absl::StrCat(layout.Database().native(), ".", RandomHex(4));
   RETURN_IF_ERROR(source->CopyTo(copy));
@@ -190,7 +198,7 @@ absl::StatusOr<Storage> OpenStorage(const StateLayout& layout,
                    settings.admin_to_invite.empty()
                        ? ExamineOnceUp(url)
                        : PostgresDatabase::Examine(url));
-  RETURN_IF_ERROR(CheckBelongTogether(layout, url, facts));
+  RETURN_IF_ERROR(CheckBelongTogether(layout, settings, facts));
   ASSIGN_OR_RETURN(std::unique_ptr<PostgresDatabase> database,
                    TakeLease(url, settings));
   ASSIGN_OR_RETURN(facts, PostgresDatabase::Examine(url));

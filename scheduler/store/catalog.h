@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "scheduler/core/ids.h"
@@ -41,6 +42,7 @@ struct Dataset {
   State state = State::kPresent;
   Readers readers;
   JobId job = {};
+  std::string bucket_url;
 };
 
 // As muster.v1.Experiment.
@@ -76,6 +78,14 @@ struct Upload {
   std::string owner;
   std::string digest;
   int64_t bytes = 0;
+};
+
+// A small fact that is kept beside a job's row, since that never changes once
+// the job has ended.
+struct Property {
+  JobId job = {};  // None for the cluster's own.
+  std::string name;
+  std::optional<std::string> value;  // Without one, it is removed.
 };
 
 // The part of the durable state that the core has no use for. Safe for any
@@ -122,6 +132,21 @@ class Catalog {
                                                           int limit) = 0;
   virtual absl::Status AddUploads(std::span<const Upload> uploads) = 0;
   virtual absl::Status RemoveUploads(std::span<const Upload> uploads) = 0;
+
+  virtual absl::StatusOr<std::optional<std::string>> FindProperty(
+      JobId job, std::string_view name) = 0;
+  // Those whose names begin with `prefix` and go on with `from` or more, by
+  // name.
+  virtual absl::StatusOr<std::vector<Property>> ListProperties(
+      JobId job, std::string_view prefix, std::string_view from) = 0;
+  // Of all jobs from `first` to `last`.
+  virtual absl::StatusOr<std::vector<Property>> ListJobsProperties(
+      JobId first, JobId last) = 0;
+  // All of them, or none.
+  virtual absl::Status PutProperties(std::span<const Property> properties) = 0;
+  absl::Status PutProperty(const Property& property) {
+    return PutProperties({&property, 1});
+  }
 
   // Jobs that ended before this have lost their files.
   virtual absl::StatusOr<absl::Time> ExpiryHorizon() = 0;

@@ -1,5 +1,11 @@
 #include "scheduler/store/records.h"
 
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
 #include "common/base/status.h"
 #include "muster/store/v1/records.pb.h"
 #include "scheduler/core/ids.h"
@@ -447,6 +453,7 @@ std::string EncodeDataset(const Dataset& dataset) {
   out.mutable_queues()->Assign(dataset.readers.queues.begin(),
                                dataset.readers.queues.end());
   out.set_job(Number(dataset.job));
+  out.set_bucket_url(dataset.bucket_url);
   return SerializeWithChecksum(out);
 }
 
@@ -464,7 +471,8 @@ absl::StatusOr<Dataset> DecodeDataset(std::string_view bytes) {
                  .state = static_cast<Dataset::State>(in.state()),
                  .readers = {!in.is_restricted(),
                              {in.queues().begin(), in.queues().end()}},
-                 .job = JobId{in.job()}};
+                 .job = JobId{in.job()},
+                 .bucket_url = in.bucket_url()};
 }
 
 }  // namespace muster::scheduler

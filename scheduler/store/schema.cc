@@ -1,12 +1,15 @@
 #include "scheduler/store/schema.h"
 
 #include <array>
+#include <cstddef>
 #include <span>
 #include <string>
 
+#include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "common/base/process.h"
+#include "common/base/status.h"
 
 namespace muster::scheduler {
 namespace {
@@ -77,11 +80,21 @@ constexpr std::array kMigrations = {
   CREATE UNIQUE INDEX jobs_by_request ON jobs (owner, request_id) WHERE request_id != '';
 )sql",
     // New rows hold the API's JobSpec, which an older Muster would misread.
-    "UPDATE cluster SET id = id"};
+    "UPDATE cluster SET id = id",
+    R"sql(
+  CREATE TABLE packs (id INTEGER PRIMARY KEY, record BLOB NOT NULL) STRICT;
+  CREATE TABLE properties (
+    job INTEGER NOT NULL,  -- 0 for the cluster's own.
+    name TEXT NOT NULL,
+    value BLOB NOT NULL,
+    PRIMARY KEY (job, name)
+  ) STRICT;
+)sql"};
 
-constexpr std::array kTables = {"cluster", "machines", "queues",   "users",
-                                "pools",   "rentals",  "datasets", "sessions",
-                                "access",  "uploads",  "jobs"};
+constexpr std::array kTables = {"cluster",   "machines", "queues",   "users",
+                                "pools",     "rentals",  "datasets", "sessions",
+                                "access",    "uploads",  "jobs",     "packs",
+                                "properties"};
 
 // What is in /* */ is for PostgreSQL, whose indices do not end with the id by
 // themselves. "C" orders text by its bytes, as SQLite does.

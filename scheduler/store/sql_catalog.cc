@@ -1,10 +1,21 @@
 #include "scheduler/store/sql_catalog.h"
 
+#include <cstdint>
 #include <optional>
+#include <span>
+#include <string>
+#include <string_view>
 #include <utility>
+#include <vector>
 
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
+#include "absl/time/time.h"
 #include "common/base/status.h"
+#include "scheduler/core/ids.h"
 #include "scheduler/store/records.h"
 
 namespace muster::scheduler {
@@ -233,6 +244,47 @@ class SqlCatalog final : public Catalog {
                      });
   }
 
+  absl::StatusOr<std::optional<std::string>> FindProperty(
+      JobId job, std::string_view name) override {
+    ASSIGN_OR_RETURN(const std::vector<Property> found,
+                     SelectProperties("SELECT job, name, value FROM properties "
+                                      "WHERE job = ? AND name = ?",
+                                      {Number(job), name}));
+    return found.empty() ? std::nullopt : found.front().value;
+  }
+
+  absl::StatusOr<std::vector<Property>> ListProperties(
+      JobId job, std::string_view prefix, std::string_view from) override {
+    // No name has a later character than the tilde.
+    return SelectProperties(
+        "SELECT job, name, value FROM properties WHERE job = ? AND name >= ? "
+        "AND name < ? ORDER BY name",
+        {Number(job), absl::StrCat(prefix, from), absl::StrCat(prefix, "~")});
+  }
+
+  absl::StatusOr<std::vector<Property>> ListJobsProperties(
+      JobId first, JobId last) override {
+    return SelectProperties(
+        "SELECT job, name, value FROM properties WHERE job >= ? AND job <= ?",
+        {Number(first), Number(last)});
+  }
+
+  absl::Status PutProperties(std::span<const Property> properties) override {
+    if (properties.empty()) return absl::OkStatus();
+    return WriteEach(properties, [](SqlConnection& connection,
+                                    const Property& property) {
+      return property.value
+                 ? connection.Run(
+                       "INSERT INTO properties VALUES (?, ?, ?) ON CONFLICT "
+                       "(job, name) DO UPDATE SET value = excluded.value",
+                       {Number(property.job), property.name,
+                        Blob{*property.value}})
+                 : connection.Run(
+                       "DELETE FROM properties WHERE job = ? AND name = ?",
+                       {Number(property.job), property.name});
+    });
+  }
+
   absl::StatusOr<absl::Time> ExpiryHorizon() override {
     const absl::MutexLock lock(mutex_);
     ASSIGN_OR_RETURN(
@@ -267,6 +319,18 @@ class SqlCatalog final : public Catalog {
         At("a data set",
            connection_->Select(sql, parameters, DecodeDataset, datasets)));
     return datasets;
+  }
+
+  absl::StatusOr<std::vector<Property>> SelectProperties(std::string_view sql,
+                                                         SqlValues parameters) {
+    std::vector<Property> properties;
+    const absl::MutexLock lock(mutex_);
+    RETURN_IF_ERROR(connection_->Query(sql, parameters, [&](SqlRow row) {
+      properties.push_back({JobId{row.Integer(0)}, std::string(row.Bytes(1)),
+                            std::string(row.Bytes(2))});
+      return true;
+    }));
+    return properties;
   }
 
   absl::Mutex mutex_;

@@ -3,10 +3,20 @@
 #include <sqlite3.h>
 
 #include <map>
+#include <string>
+#include <string_view>
+#include <utility>
 
+#include "absl/base/no_destructor.h"
 #include "absl/cleanup/cleanup.h"
 #include "absl/container/inlined_vector.h"
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
+#include "common/base/file.h"
+#include "common/base/status.h"
 
 namespace muster::scheduler {
 namespace {
@@ -74,6 +84,9 @@ class SqliteConnection final : public SqlConnection {
   }
 
   absl::Status InTransaction(absl::FunctionRef<absl::Status()> body) override {
+    // SQLite's own waiting polls, so a busy writer would starve the others.
+    static absl::NoDestructor<absl::Mutex> one_writer;
+    const absl::MutexLock lock(*one_writer);
     RETURN_IF_ERROR(Run("BEGIN IMMEDIATE", {}));
     absl::Status status = body();
     if (status.ok()) status = Run("COMMIT", {});

@@ -1,7 +1,14 @@
 #include <array>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
 #include <tuple>
+#include <vector>
 
 #include "absl/log/check.h"
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
 #include "cli/import/azure_compute.h"
 #include "cli/import/cloud_file.h"
 #include "cli/slurm/batch_job.h"
@@ -18,12 +25,14 @@
 #include "common/base/array_shape.h"
 #include "common/base/csv.h"
 #include "common/base/env_file.h"
+#include "common/base/file.h"
 #include "common/base/labels.h"
 #include "common/base/params.h"
 #include "common/base/secrets.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/files/ignore_rules.h"
+#include "common/s3/s3.h"
 #include "scheduler/replay/trace.h"
 #include "scheduler/web/webhook.h"
 #include "tests/fuzz/targets.h"
@@ -67,6 +76,8 @@ void FuzzValues(std::string_view input) {
   if (const absl::StatusOr<Address> address = Address::Parse(input);
       address.ok())
     CHECK_EQ(Address::Parse(address->ToString()).value().host, address->host);
+  if (const absl::StatusOr<S3Url> url = S3Url::Parse(input); url.ok())
+    CHECK_EQ(S3Url::Parse(url->ToString()).value().path, url->path);
   if (const absl::StatusOr<ArrayShape> shape = ArrayShape::Parse(input);
       shape.ok()) {
     const int last = shape->size() - 1;

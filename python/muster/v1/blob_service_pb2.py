@@ -25,29 +25,35 @@ _sym_db = _symbol_database.Default()
 from muster.v1 import file_pb2 as muster_dot_v1_dot_file__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cmuster/v1/blob_service.proto\x12\tmuster.v1\x1a\x14muster/v1/file.proto\"\xb5\x01\n\x17\x46indMissingBlobsRequest\x12\x0f\n\x07\x64igests\x18\x01 \x03(\t\x12\x10\n\x08manifest\x18\x02 \x01(\t\x12\x45\n\ngrown_from\x18\x03 \x03(\x0b\x32\x31.muster.v1.FindMissingBlobsRequest.GrownFromEntry\x1a\x30\n\x0eGrownFromEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x9e\x01\n\x18\x46indMissingBlobsResponse\x12\x0f\n\x07\x64igests\x18\x01 \x03(\t\x12\x41\n\x07offsets\x18\x02 \x03(\x0b\x32\x30.muster.v1.FindMissingBlobsResponse.OffsetsEntry\x1a.\n\x0cOffsetsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\":\n\x12UploadBlobsRequest\x12$\n\x06\x63hunks\x18\x01 \x03(\x0b\x32\x14.muster.v1.BlobChunk\"\x15\n\x13UploadBlobsResponse2\xba\x01\n\x0b\x42lobService\x12[\n\x10\x46indMissingBlobs\x12\".muster.v1.FindMissingBlobsRequest\x1a#.muster.v1.FindMissingBlobsResponse\x12N\n\x0bUploadBlobs\x12\x1d.muster.v1.UploadBlobsRequest\x1a\x1e.muster.v1.UploadBlobsResponse(\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cmuster/v1/blob_service.proto\x12\tmuster.v1\x1a\x14muster/v1/file.proto\"X\n\x17\x46indMissingBlobsRequest\x12\x0f\n\x07\x64igests\x18\x01 \x03(\t\x12\x10\n\x08manifest\x18\x02 \x01(\t\x12\x14\n\x0cupload_bytes\x18\x04 \x01(\x03J\x04\x08\x03\x10\x04\"\xb3\x01\n\x18\x46indMissingBlobsResponse\x12\x0f\n\x07\x64igests\x18\x01 \x03(\t\x12\x41\n\x07offsets\x18\x02 \x03(\x0b\x32\x30.muster.v1.FindMissingBlobsResponse.OffsetsEntry\x12\x13\n\x0bsigns_packs\x18\x03 \x01(\x08\x1a.\n\x0cOffsetsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\":\n\x12UploadBlobsRequest\x12$\n\x06\x63hunks\x18\x01 \x03(\x0b\x32\x14.muster.v1.BlobChunk\"\x15\n\x13UploadBlobsResponse\"}\n\x0fSignPackRequest\x12.\n\x05\x62lobs\x18\x01 \x03(\x0b\x32\x1f.muster.v1.SignPackRequest.Blob\x12\x0e\n\x06\x64igest\x18\x02 \x01(\t\x1a*\n\x04\x42lob\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\x12\x12\n\nsize_bytes\x18\x02 \x01(\x03\"C\n\x10SignPackResponse\x12\x0c\n\x04pack\x18\x01 \x01(\x03\x12!\n\x03url\x18\x02 \x01(\x0b\x32\x14.muster.v1.SignedUrl\"!\n\x11\x43ommitPackRequest\x12\x0c\n\x04pack\x18\x01 \x01(\x03\"\x14\n\x12\x43ommitPackResponse2\xca\x02\n\x0b\x42lobService\x12[\n\x10\x46indMissingBlobs\x12\".muster.v1.FindMissingBlobsRequest\x1a#.muster.v1.FindMissingBlobsResponse\x12N\n\x0bUploadBlobs\x12\x1d.muster.v1.UploadBlobsRequest\x1a\x1e.muster.v1.UploadBlobsResponse(\x01\x12\x43\n\x08SignPack\x12\x1a.muster.v1.SignPackRequest\x1a\x1b.muster.v1.SignPackResponse\x12I\n\nCommitPack\x12\x1c.muster.v1.CommitPackRequest\x1a\x1d.muster.v1.CommitPackResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'muster.v1.blob_service_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_FINDMISSINGBLOBSREQUEST_GROWNFROMENTRY']._loaded_options = None
-  _globals['_FINDMISSINGBLOBSREQUEST_GROWNFROMENTRY']._serialized_options = b'8\001'
   _globals['_FINDMISSINGBLOBSRESPONSE_OFFSETSENTRY']._loaded_options = None
   _globals['_FINDMISSINGBLOBSRESPONSE_OFFSETSENTRY']._serialized_options = b'8\001'
-  _globals['_FINDMISSINGBLOBSREQUEST']._serialized_start=66
-  _globals['_FINDMISSINGBLOBSREQUEST']._serialized_end=247
-  _globals['_FINDMISSINGBLOBSREQUEST_GROWNFROMENTRY']._serialized_start=199
-  _globals['_FINDMISSINGBLOBSREQUEST_GROWNFROMENTRY']._serialized_end=247
-  _globals['_FINDMISSINGBLOBSRESPONSE']._serialized_start=250
-  _globals['_FINDMISSINGBLOBSRESPONSE']._serialized_end=408
-  _globals['_FINDMISSINGBLOBSRESPONSE_OFFSETSENTRY']._serialized_start=362
-  _globals['_FINDMISSINGBLOBSRESPONSE_OFFSETSENTRY']._serialized_end=408
-  _globals['_UPLOADBLOBSREQUEST']._serialized_start=410
-  _globals['_UPLOADBLOBSREQUEST']._serialized_end=468
-  _globals['_UPLOADBLOBSRESPONSE']._serialized_start=470
-  _globals['_UPLOADBLOBSRESPONSE']._serialized_end=491
-  _globals['_BLOBSERVICE']._serialized_start=494
-  _globals['_BLOBSERVICE']._serialized_end=680
+  _globals['_FINDMISSINGBLOBSREQUEST']._serialized_start=65
+  _globals['_FINDMISSINGBLOBSREQUEST']._serialized_end=153
+  _globals['_FINDMISSINGBLOBSRESPONSE']._serialized_start=156
+  _globals['_FINDMISSINGBLOBSRESPONSE']._serialized_end=335
+  _globals['_FINDMISSINGBLOBSRESPONSE_OFFSETSENTRY']._serialized_start=289
+  _globals['_FINDMISSINGBLOBSRESPONSE_OFFSETSENTRY']._serialized_end=335
+  _globals['_UPLOADBLOBSREQUEST']._serialized_start=337
+  _globals['_UPLOADBLOBSREQUEST']._serialized_end=395
+  _globals['_UPLOADBLOBSRESPONSE']._serialized_start=397
+  _globals['_UPLOADBLOBSRESPONSE']._serialized_end=418
+  _globals['_SIGNPACKREQUEST']._serialized_start=420
+  _globals['_SIGNPACKREQUEST']._serialized_end=545
+  _globals['_SIGNPACKREQUEST_BLOB']._serialized_start=503
+  _globals['_SIGNPACKREQUEST_BLOB']._serialized_end=545
+  _globals['_SIGNPACKRESPONSE']._serialized_start=547
+  _globals['_SIGNPACKRESPONSE']._serialized_end=614
+  _globals['_COMMITPACKREQUEST']._serialized_start=616
+  _globals['_COMMITPACKREQUEST']._serialized_end=649
+  _globals['_COMMITPACKRESPONSE']._serialized_start=651
+  _globals['_COMMITPACKRESPONSE']._serialized_end=671
+  _globals['_BLOBSERVICE']._serialized_start=674
+  _globals['_BLOBSERVICE']._serialized_end=1004
 # @@protoc_insertion_point(module_scope)

@@ -28,6 +28,16 @@ class BlobServiceStub(object):
                 request_serializer=muster_dot_v1_dot_blob__service__pb2.UploadBlobsRequest.SerializeToString,
                 response_deserializer=muster_dot_v1_dot_blob__service__pb2.UploadBlobsResponse.FromString,
                 _registered_method=True)
+        self.SignPack = channel.unary_unary(
+                '/muster.v1.BlobService/SignPack',
+                request_serializer=muster_dot_v1_dot_blob__service__pb2.SignPackRequest.SerializeToString,
+                response_deserializer=muster_dot_v1_dot_blob__service__pb2.SignPackResponse.FromString,
+                _registered_method=True)
+        self.CommitPack = channel.unary_unary(
+                '/muster.v1.BlobService/CommitPack',
+                request_serializer=muster_dot_v1_dot_blob__service__pb2.CommitPackRequest.SerializeToString,
+                response_deserializer=muster_dot_v1_dot_blob__service__pb2.CommitPackResponse.FromString,
+                _registered_method=True)
 
 
 class BlobServiceServicer(object):
@@ -54,6 +64,22 @@ class BlobServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def SignPack(self, request, context):
+        """Instead of that, where the cluster's files are in a bucket: gives the
+        request that PUTs some blobs there, one after another in one object.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CommitPack(self, request, context):
+        """Makes the blobs of such an object count, once it is there. UNAVAILABLE if it
+        must be signed and sent again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_BlobServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -66,6 +92,16 @@ def add_BlobServiceServicer_to_server(servicer, server):
                     servicer.UploadBlobs,
                     request_deserializer=muster_dot_v1_dot_blob__service__pb2.UploadBlobsRequest.FromString,
                     response_serializer=muster_dot_v1_dot_blob__service__pb2.UploadBlobsResponse.SerializeToString,
+            ),
+            'SignPack': grpc.unary_unary_rpc_method_handler(
+                    servicer.SignPack,
+                    request_deserializer=muster_dot_v1_dot_blob__service__pb2.SignPackRequest.FromString,
+                    response_serializer=muster_dot_v1_dot_blob__service__pb2.SignPackResponse.SerializeToString,
+            ),
+            'CommitPack': grpc.unary_unary_rpc_method_handler(
+                    servicer.CommitPack,
+                    request_deserializer=muster_dot_v1_dot_blob__service__pb2.CommitPackRequest.FromString,
+                    response_serializer=muster_dot_v1_dot_blob__service__pb2.CommitPackResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -126,6 +162,60 @@ class BlobService(object):
             '/muster.v1.BlobService/UploadBlobs',
             muster_dot_v1_dot_blob__service__pb2.UploadBlobsRequest.SerializeToString,
             muster_dot_v1_dot_blob__service__pb2.UploadBlobsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SignPack(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/muster.v1.BlobService/SignPack',
+            muster_dot_v1_dot_blob__service__pb2.SignPackRequest.SerializeToString,
+            muster_dot_v1_dot_blob__service__pb2.SignPackResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CommitPack(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/muster.v1.BlobService/CommitPack',
+            muster_dot_v1_dot_blob__service__pb2.CommitPackRequest.SerializeToString,
+            muster_dot_v1_dot_blob__service__pb2.CommitPackResponse.FromString,
             options,
             channel_credentials,
             insecure,

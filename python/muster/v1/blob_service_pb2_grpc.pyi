@@ -40,6 +40,20 @@ class BlobServiceStub:
     not match its digest ends the call with DATA_LOSS. Safe to repeat. A call
     that breaks off keeps what had arrived.
     """
+    SignPack: grpc.UnaryUnaryMultiCallable[
+        muster.v1.blob_service_pb2.SignPackRequest,
+        muster.v1.blob_service_pb2.SignPackResponse,
+    ]
+    """Instead of that, where the cluster's files are in a bucket: gives the
+    request that PUTs some blobs there, one after another in one object.
+    """
+    CommitPack: grpc.UnaryUnaryMultiCallable[
+        muster.v1.blob_service_pb2.CommitPackRequest,
+        muster.v1.blob_service_pb2.CommitPackResponse,
+    ]
+    """Makes the blobs of such an object count, once it is there. UNAVAILABLE if it
+    must be signed and sent again.
+    """
 
 class BlobServiceAsyncStub:
     """Takes the files that jobs will need. To submit a folder, upload its files and
@@ -62,6 +76,20 @@ class BlobServiceAsyncStub:
     """Stores blobs, which are on disk when the call succeeds. A blob that does
     not match its digest ends the call with DATA_LOSS. Safe to repeat. A call
     that breaks off keeps what had arrived.
+    """
+    SignPack: grpc.aio.UnaryUnaryMultiCallable[
+        muster.v1.blob_service_pb2.SignPackRequest,
+        muster.v1.blob_service_pb2.SignPackResponse,
+    ]
+    """Instead of that, where the cluster's files are in a bucket: gives the
+    request that PUTs some blobs there, one after another in one object.
+    """
+    CommitPack: grpc.aio.UnaryUnaryMultiCallable[
+        muster.v1.blob_service_pb2.CommitPackRequest,
+        muster.v1.blob_service_pb2.CommitPackResponse,
+    ]
+    """Makes the blobs of such an object count, once it is there. UNAVAILABLE if it
+    must be signed and sent again.
     """
 
 class BlobServiceServicer(metaclass=abc.ABCMeta):
@@ -89,6 +117,24 @@ class BlobServiceServicer(metaclass=abc.ABCMeta):
         """Stores blobs, which are on disk when the call succeeds. A blob that does
         not match its digest ends the call with DATA_LOSS. Safe to repeat. A call
         that breaks off keeps what had arrived.
+        """
+    @abc.abstractmethod
+    def SignPack(
+        self,
+        request: muster.v1.blob_service_pb2.SignPackRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[muster.v1.blob_service_pb2.SignPackResponse, collections.abc.Awaitable[muster.v1.blob_service_pb2.SignPackResponse]]:
+        """Instead of that, where the cluster's files are in a bucket: gives the
+        request that PUTs some blobs there, one after another in one object.
+        """
+    @abc.abstractmethod
+    def CommitPack(
+        self,
+        request: muster.v1.blob_service_pb2.CommitPackRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[muster.v1.blob_service_pb2.CommitPackResponse, collections.abc.Awaitable[muster.v1.blob_service_pb2.CommitPackResponse]]:
+        """Makes the blobs of such an object count, once it is there. UNAVAILABLE if it
+        must be signed and sent again.
         """
 
 def add_BlobServiceServicer_to_server(servicer: BlobServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

@@ -41,6 +41,58 @@ class CollectGarbageResponse(_message.Message):
     spared_bytes: int
     def __init__(self, freed_bytes: _Optional[int] = ..., expired_jobs: _Optional[int] = ..., spared_bytes: _Optional[int] = ...) -> None: ...
 
+class RemoveJobsRequest(_message.Message):
+    __slots__ = ("ids",)
+    IDS_FIELD_NUMBER: _ClassVar[int]
+    ids: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, ids: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class RemoveJobsResponse(_message.Message):
+    __slots__ = ("freed_bytes",)
+    FREED_BYTES_FIELD_NUMBER: _ClassVar[int]
+    freed_bytes: int
+    def __init__(self, freed_bytes: _Optional[int] = ...) -> None: ...
+
+class ReportStorageRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class ReportStorageResponse(_message.Message):
+    __slots__ = ("users", "largest", "stored_bytes", "free_bytes", "bucket_url")
+    class User(_message.Message):
+        __slots__ = ("name", "dataset_bytes", "job_bytes", "log_bytes")
+        NAME_FIELD_NUMBER: _ClassVar[int]
+        DATASET_BYTES_FIELD_NUMBER: _ClassVar[int]
+        JOB_BYTES_FIELD_NUMBER: _ClassVar[int]
+        LOG_BYTES_FIELD_NUMBER: _ClassVar[int]
+        name: str
+        dataset_bytes: int
+        job_bytes: int
+        log_bytes: int
+        def __init__(self, name: _Optional[str] = ..., dataset_bytes: _Optional[int] = ..., job_bytes: _Optional[int] = ..., log_bytes: _Optional[int] = ...) -> None: ...
+    class Item(_message.Message):
+        __slots__ = ("job", "name", "owner", "size_bytes")
+        JOB_FIELD_NUMBER: _ClassVar[int]
+        NAME_FIELD_NUMBER: _ClassVar[int]
+        OWNER_FIELD_NUMBER: _ClassVar[int]
+        SIZE_BYTES_FIELD_NUMBER: _ClassVar[int]
+        job: int
+        name: str
+        owner: str
+        size_bytes: int
+        def __init__(self, job: _Optional[int] = ..., name: _Optional[str] = ..., owner: _Optional[str] = ..., size_bytes: _Optional[int] = ...) -> None: ...
+    USERS_FIELD_NUMBER: _ClassVar[int]
+    LARGEST_FIELD_NUMBER: _ClassVar[int]
+    STORED_BYTES_FIELD_NUMBER: _ClassVar[int]
+    FREE_BYTES_FIELD_NUMBER: _ClassVar[int]
+    BUCKET_URL_FIELD_NUMBER: _ClassVar[int]
+    users: _containers.RepeatedCompositeFieldContainer[ReportStorageResponse.User]
+    largest: _containers.RepeatedCompositeFieldContainer[ReportStorageResponse.Item]
+    stored_bytes: int
+    free_bytes: int
+    bucket_url: str
+    def __init__(self, users: _Optional[_Iterable[_Union[ReportStorageResponse.User, _Mapping]]] = ..., largest: _Optional[_Iterable[_Union[ReportStorageResponse.Item, _Mapping]]] = ..., stored_bytes: _Optional[int] = ..., free_bytes: _Optional[int] = ..., bucket_url: _Optional[str] = ...) -> None: ...
+
 class Holding(_message.Message):
     __slots__ = ("node", "job", "job_name", "owner", "queue", "gpus", "gpu_share", "cpus")
     class HeldGpu(_message.Message):
@@ -148,16 +200,22 @@ class InspectRequest(_message.Message):
     def __init__(self) -> None: ...
 
 class InspectResponse(_message.Message):
-    __slots__ = ("scheduler", "nodes", "time", "certificate_expire_time")
+    __slots__ = ("scheduler", "nodes", "time", "certificate_expire_time", "jobs_without_room", "bucket_url", "bucket_problem")
     SCHEDULER_FIELD_NUMBER: _ClassVar[int]
     NODES_FIELD_NUMBER: _ClassVar[int]
     TIME_FIELD_NUMBER: _ClassVar[int]
     CERTIFICATE_EXPIRE_TIME_FIELD_NUMBER: _ClassVar[int]
+    JOBS_WITHOUT_ROOM_FIELD_NUMBER: _ClassVar[int]
+    BUCKET_URL_FIELD_NUMBER: _ClassVar[int]
+    BUCKET_PROBLEM_FIELD_NUMBER: _ClassVar[int]
     scheduler: Inspection
     nodes: _containers.RepeatedCompositeFieldContainer[Inspection]
     time: _timestamp_pb2.Timestamp
     certificate_expire_time: _timestamp_pb2.Timestamp
-    def __init__(self, scheduler: _Optional[_Union[Inspection, _Mapping]] = ..., nodes: _Optional[_Iterable[_Union[Inspection, _Mapping]]] = ..., time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., certificate_expire_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+    jobs_without_room: _containers.RepeatedScalarFieldContainer[int]
+    bucket_url: str
+    bucket_problem: str
+    def __init__(self, scheduler: _Optional[_Union[Inspection, _Mapping]] = ..., nodes: _Optional[_Iterable[_Union[Inspection, _Mapping]]] = ..., time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., certificate_expire_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., jobs_without_room: _Optional[_Iterable[int]] = ..., bucket_url: _Optional[str] = ..., bucket_problem: _Optional[str] = ...) -> None: ...
 
 class ReadMonitoringRequest(_message.Message):
     __slots__ = ()

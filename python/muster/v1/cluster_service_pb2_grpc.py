@@ -25,6 +25,16 @@ class ClusterServiceStub(object):
                 request_serializer=muster_dot_v1_dot_cluster__service__pb2.CollectGarbageRequest.SerializeToString,
                 response_deserializer=muster_dot_v1_dot_cluster__service__pb2.CollectGarbageResponse.FromString,
                 _registered_method=True)
+        self.RemoveJobs = channel.unary_unary(
+                '/muster.v1.ClusterService/RemoveJobs',
+                request_serializer=muster_dot_v1_dot_cluster__service__pb2.RemoveJobsRequest.SerializeToString,
+                response_deserializer=muster_dot_v1_dot_cluster__service__pb2.RemoveJobsResponse.FromString,
+                _registered_method=True)
+        self.ReportStorage = channel.unary_unary(
+                '/muster.v1.ClusterService/ReportStorage',
+                request_serializer=muster_dot_v1_dot_cluster__service__pb2.ReportStorageRequest.SerializeToString,
+                response_deserializer=muster_dot_v1_dot_cluster__service__pb2.ReportStorageResponse.FromString,
+                _registered_method=True)
         self.ListHoldings = channel.unary_unary(
                 '/muster.v1.ClusterService/ListHoldings',
                 request_serializer=muster_dot_v1_dot_cluster__service__pb2.ListHoldingsRequest.SerializeToString,
@@ -68,6 +78,21 @@ class ClusterServiceServicer(object):
     def CollectGarbage(self, request, context):
         """Deletes the files that no data set and no job uses any more. The scheduler
         also does this by itself.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RemoveJobs(self, request, context):
+        """Deletes the files, logs and metrics of jobs that have ended, for good. Their
+        records stay, and so does what other jobs and data sets use. Safe to repeat.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReportStorage(self, request, context):
+        """Says who stores what. Only an admin is told of other users.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -121,6 +146,16 @@ def add_ClusterServiceServicer_to_server(servicer, server):
                     servicer.CollectGarbage,
                     request_deserializer=muster_dot_v1_dot_cluster__service__pb2.CollectGarbageRequest.FromString,
                     response_serializer=muster_dot_v1_dot_cluster__service__pb2.CollectGarbageResponse.SerializeToString,
+            ),
+            'RemoveJobs': grpc.unary_unary_rpc_method_handler(
+                    servicer.RemoveJobs,
+                    request_deserializer=muster_dot_v1_dot_cluster__service__pb2.RemoveJobsRequest.FromString,
+                    response_serializer=muster_dot_v1_dot_cluster__service__pb2.RemoveJobsResponse.SerializeToString,
+            ),
+            'ReportStorage': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReportStorage,
+                    request_deserializer=muster_dot_v1_dot_cluster__service__pb2.ReportStorageRequest.FromString,
+                    response_serializer=muster_dot_v1_dot_cluster__service__pb2.ReportStorageResponse.SerializeToString,
             ),
             'ListHoldings': grpc.unary_unary_rpc_method_handler(
                     servicer.ListHoldings,
@@ -203,6 +238,60 @@ class ClusterService(object):
             '/muster.v1.ClusterService/CollectGarbage',
             muster_dot_v1_dot_cluster__service__pb2.CollectGarbageRequest.SerializeToString,
             muster_dot_v1_dot_cluster__service__pb2.CollectGarbageResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RemoveJobs(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/muster.v1.ClusterService/RemoveJobs',
+            muster_dot_v1_dot_cluster__service__pb2.RemoveJobsRequest.SerializeToString,
+            muster_dot_v1_dot_cluster__service__pb2.RemoveJobsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReportStorage(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/muster.v1.ClusterService/ReportStorage',
+            muster_dot_v1_dot_cluster__service__pb2.ReportStorageRequest.SerializeToString,
+            muster_dot_v1_dot_cluster__service__pb2.ReportStorageResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -36,6 +36,18 @@ class ClusterServiceStub:
     """Deletes the files that no data set and no job uses any more. The scheduler
     also does this by itself.
     """
+    RemoveJobs: grpc.UnaryUnaryMultiCallable[
+        muster.v1.cluster_service_pb2.RemoveJobsRequest,
+        muster.v1.cluster_service_pb2.RemoveJobsResponse,
+    ]
+    """Deletes the files, logs and metrics of jobs that have ended, for good. Their
+    records stay, and so does what other jobs and data sets use. Safe to repeat.
+    """
+    ReportStorage: grpc.UnaryUnaryMultiCallable[
+        muster.v1.cluster_service_pb2.ReportStorageRequest,
+        muster.v1.cluster_service_pb2.ReportStorageResponse,
+    ]
+    """Says who stores what. Only an admin is told of other users."""
     ListHoldings: grpc.UnaryUnaryMultiCallable[
         muster.v1.cluster_service_pb2.ListHoldingsRequest,
         muster.v1.cluster_service_pb2.ListHoldingsResponse,
@@ -82,6 +94,18 @@ class ClusterServiceAsyncStub:
     """Deletes the files that no data set and no job uses any more. The scheduler
     also does this by itself.
     """
+    RemoveJobs: grpc.aio.UnaryUnaryMultiCallable[
+        muster.v1.cluster_service_pb2.RemoveJobsRequest,
+        muster.v1.cluster_service_pb2.RemoveJobsResponse,
+    ]
+    """Deletes the files, logs and metrics of jobs that have ended, for good. Their
+    records stay, and so does what other jobs and data sets use. Safe to repeat.
+    """
+    ReportStorage: grpc.aio.UnaryUnaryMultiCallable[
+        muster.v1.cluster_service_pb2.ReportStorageRequest,
+        muster.v1.cluster_service_pb2.ReportStorageResponse,
+    ]
+    """Says who stores what. Only an admin is told of other users."""
     ListHoldings: grpc.aio.UnaryUnaryMultiCallable[
         muster.v1.cluster_service_pb2.ListHoldingsRequest,
         muster.v1.cluster_service_pb2.ListHoldingsResponse,
@@ -132,6 +156,22 @@ class ClusterServiceServicer(metaclass=abc.ABCMeta):
         """Deletes the files that no data set and no job uses any more. The scheduler
         also does this by itself.
         """
+    @abc.abstractmethod
+    def RemoveJobs(
+        self,
+        request: muster.v1.cluster_service_pb2.RemoveJobsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[muster.v1.cluster_service_pb2.RemoveJobsResponse, collections.abc.Awaitable[muster.v1.cluster_service_pb2.RemoveJobsResponse]]:
+        """Deletes the files, logs and metrics of jobs that have ended, for good. Their
+        records stay, and so does what other jobs and data sets use. Safe to repeat.
+        """
+    @abc.abstractmethod
+    def ReportStorage(
+        self,
+        request: muster.v1.cluster_service_pb2.ReportStorageRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[muster.v1.cluster_service_pb2.ReportStorageResponse, collections.abc.Awaitable[muster.v1.cluster_service_pb2.ReportStorageResponse]]:
+        """Says who stores what. Only an admin is told of other users."""
     @abc.abstractmethod
     def ListHoldings(
         self,

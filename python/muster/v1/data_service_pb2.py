@@ -26,7 +26,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from muster.v1 import file_pb2 as muster_dot_v1_dot_file__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cmuster/v1/data_service.proto\x12\tmuster.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14muster/v1/file.proto\"+\n\x07Readers\x12\x10\n\x08\x65veryone\x18\x01 \x01(\x08\x12\x0e\n\x06queues\x18\x02 \x03(\t\"\xdd\x01\n\x07\x44\x61taset\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x05\x12\x0e\n\x06\x64igest\x18\x03 \x01(\t\x12\x11\n\tnode_path\x18\x04 \x01(\t\x12\r\n\x05\x66iles\x18\x05 \x01(\x03\x12\x12\n\nsize_bytes\x18\x06 \x01(\x03\x12\r\n\x05owner\x18\x07 \x01(\t\x12,\n\x08\x61\x64\x64_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12#\n\x07readers\x18\t \x01(\x0b\x32\x12.muster.v1.Readers\x12\x0b\n\x03job\x18\n \x01(\x03\"\x88\x01\n\x11\x41\x64\x64\x44\x61tasetRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06\x64igest\x18\x02 \x01(\t\x12\x11\n\tnode_path\x18\x03 \x01(\t\x12\x0b\n\x03job\x18\x04 \x01(\x03\x12\x10\n\x08job_path\x18\x05 \x01(\t\x12#\n\x07readers\x18\x06 \x01(\x0b\x32\x12.muster.v1.Readers\"L\n\x12\x41\x64\x64\x44\x61tasetResponse\x12#\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\x12.muster.v1.Dataset\x12\x11\n\tunchanged\x18\x02 \x01(\x08\"H\n\x13ShareDatasetRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12#\n\x07readers\x18\x02 \x01(\x0b\x32\x12.muster.v1.Readers\";\n\x14ShareDatasetResponse\x12#\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\x12.muster.v1.Dataset\"<\n\x13ListDatasetsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"U\n\x14ListDatasetsResponse\x12$\n\x08\x64\x61tasets\x18\x01 \x03(\x0b\x32\x12.muster.v1.Dataset\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"2\n\x11GetDatasetRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x05\"\xda\x01\n\x12GetDatasetResponse\x12#\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\x12.muster.v1.Dataset\x12$\n\x08versions\x18\x02 \x03(\x0b\x32\x12.muster.v1.Dataset\x12\x31\n\x05parts\x18\x03 \x03(\x0b\x32\".muster.v1.GetDatasetResponse.Part\x12\r\n\x05nodes\x18\x04 \x03(\t\x1a\x37\n\x04Part\x12\x0c\n\x04name\x18\x01 \x01(\x0c\x12\r\n\x05\x66iles\x18\x02 \x01(\x03\x12\x12\n\nsize_bytes\x18\x03 \x01(\x03\"\x7f\n\x17ListDatasetFilesRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x05\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\x12\x13\n\x06\x66older\x18\x05 \x01(\x0cH\x00\x88\x01\x01\x42\t\n\x07_folder\"Z\n\x18ListDatasetFilesResponse\x12%\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x14.muster.v1.FileEntry\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"A\n\x12ReadDatasetRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x05\x12\x0c\n\x04path\x18\x03 \x01(\x0c\"9\n\x13ReadDatasetResponse\x12\"\n\x05parts\x18\x01 \x03(\x0b\x32\x13.muster.v1.FilePart\"Z\n\x14\x44\x65leteDatasetRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x05\x12\r\n\x05purge\x18\x03 \x01(\x08\x12\x14\n\x0c\x61ll_versions\x18\x04 \x01(\x08\"<\n\x15\x44\x65leteDatasetResponse\x12#\n\x07removed\x18\x01 \x03(\x0b\x32\x12.muster.v1.Dataset2\xc6\x04\n\x0b\x44\x61taService\x12I\n\nAddDataset\x12\x1c.muster.v1.AddDatasetRequest\x1a\x1d.muster.v1.AddDatasetResponse\x12O\n\x0cListDatasets\x12\x1e.muster.v1.ListDatasetsRequest\x1a\x1f.muster.v1.ListDatasetsResponse\x12I\n\nGetDataset\x12\x1c.muster.v1.GetDatasetRequest\x1a\x1d.muster.v1.GetDatasetResponse\x12[\n\x10ListDatasetFiles\x12\".muster.v1.ListDatasetFilesRequest\x1a#.muster.v1.ListDatasetFilesResponse\x12N\n\x0bReadDataset\x12\x1d.muster.v1.ReadDatasetRequest\x1a\x1e.muster.v1.ReadDatasetResponse0\x01\x12O\n\x0cShareDataset\x12\x1e.muster.v1.ShareDatasetRequest\x1a\x1f.muster.v1.ShareDatasetResponse\x12R\n\rDeleteDataset\x12\x1f.muster.v1.DeleteDatasetRequest\x1a .muster.v1.DeleteDatasetResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cmuster/v1/data_service.proto\x12\tmuster.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14muster/v1/file.proto\"+\n\x07Readers\x12\x10\n\x08\x65veryone\x18\x01 \x01(\x08\x12\x0e\n\x06queues\x18\x02 \x03(\t\"\xf1\x01\n\x07\x44\x61taset\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x05\x12\x0e\n\x06\x64igest\x18\x03 \x01(\t\x12\x11\n\tnode_path\x18\x04 \x01(\t\x12\r\n\x05\x66iles\x18\x05 \x01(\x03\x12\x12\n\nsize_bytes\x18\x06 \x01(\x03\x12\r\n\x05owner\x18\x07 \x01(\t\x12,\n\x08\x61\x64\x64_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12#\n\x07readers\x18\t \x01(\x0b\x32\x12.muster.v1.Readers\x12\x0b\n\x03job\x18\n \x01(\x03\x12\x12\n\nbucket_url\x18\x0b \x01(\t\"\x9c\x01\n\x11\x41\x64\x64\x44\x61tasetRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06\x64igest\x18\x02 \x01(\t\x12\x11\n\tnode_path\x18\x03 \x01(\t\x12\x0b\n\x03job\x18\x04 \x01(\x03\x12\x10\n\x08job_path\x18\x05 \x01(\t\x12#\n\x07readers\x18\x06 \x01(\x0b\x32\x12.muster.v1.Readers\x12\x12\n\nbucket_url\x18\x07 \x01(\t\"L\n\x12\x41\x64\x64\x44\x61tasetResponse\x12#\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\x12.muster.v1.Dataset\x12\x11\n\tunchanged\x18\x02 \x01(\x08\"H\n\x13ShareDatasetRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12#\n\x07readers\x18\x02 \x01(\x0b\x32\x12.muster.v1.Readers\";\n\x14ShareDatasetResponse\x12#\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\x12.muster.v1.Dataset\"<\n\x13ListDatasetsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"U\n\x14ListDatasetsResponse\x12$\n\x08\x64\x61tasets\x18\x01 \x03(\x0b\x32\x12.muster.v1.Dataset\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"2\n\x11GetDatasetRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x05\"\xda\x01\n\x12GetDatasetResponse\x12#\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\x12.muster.v1.Dataset\x12$\n\x08versions\x18\x02 \x03(\x0b\x32\x12.muster.v1.Dataset\x12\x31\n\x05parts\x18\x03 \x03(\x0b\x32\".muster.v1.GetDatasetResponse.Part\x12\r\n\x05nodes\x18\x04 \x03(\t\x1a\x37\n\x04Part\x12\x0c\n\x04name\x18\x01 \x01(\x0c\x12\r\n\x05\x66iles\x18\x02 \x01(\x03\x12\x12\n\nsize_bytes\x18\x03 \x01(\x03\"\x7f\n\x17ListDatasetFilesRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x05\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\x12\x13\n\x06\x66older\x18\x05 \x01(\x0cH\x00\x88\x01\x01\x42\t\n\x07_folder\"Z\n\x18ListDatasetFilesResponse\x12%\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x14.muster.v1.FileEntry\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"U\n\x12ReadDatasetRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x05\x12\x0c\n\x04path\x18\x03 \x01(\x0c\x12\x12\n\ntakes_urls\x18\x04 \x01(\x08\"9\n\x13ReadDatasetResponse\x12\"\n\x05parts\x18\x01 \x03(\x0b\x32\x13.muster.v1.FilePart\"Z\n\x14\x44\x65leteDatasetRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x05\x12\r\n\x05purge\x18\x03 \x01(\x08\x12\x14\n\x0c\x61ll_versions\x18\x04 \x01(\x08\"<\n\x15\x44\x65leteDatasetResponse\x12#\n\x07removed\x18\x01 \x03(\x0b\x32\x12.muster.v1.Dataset2\xc6\x04\n\x0b\x44\x61taService\x12I\n\nAddDataset\x12\x1c.muster.v1.AddDatasetRequest\x1a\x1d.muster.v1.AddDatasetResponse\x12O\n\x0cListDatasets\x12\x1e.muster.v1.ListDatasetsRequest\x1a\x1f.muster.v1.ListDatasetsResponse\x12I\n\nGetDataset\x12\x1c.muster.v1.GetDatasetRequest\x1a\x1d.muster.v1.GetDatasetResponse\x12[\n\x10ListDatasetFiles\x12\".muster.v1.ListDatasetFilesRequest\x1a#.muster.v1.ListDatasetFilesResponse\x12N\n\x0bReadDataset\x12\x1d.muster.v1.ReadDatasetRequest\x1a\x1e.muster.v1.ReadDatasetResponse0\x01\x12O\n\x0cShareDataset\x12\x1e.muster.v1.ShareDatasetRequest\x1a\x1f.muster.v1.ShareDatasetResponse\x12R\n\rDeleteDataset\x12\x1f.muster.v1.DeleteDatasetRequest\x1a .muster.v1.DeleteDatasetResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,37 +36,37 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_READERS']._serialized_start=98
   _globals['_READERS']._serialized_end=141
   _globals['_DATASET']._serialized_start=144
-  _globals['_DATASET']._serialized_end=365
-  _globals['_ADDDATASETREQUEST']._serialized_start=368
-  _globals['_ADDDATASETREQUEST']._serialized_end=504
-  _globals['_ADDDATASETRESPONSE']._serialized_start=506
-  _globals['_ADDDATASETRESPONSE']._serialized_end=582
-  _globals['_SHAREDATASETREQUEST']._serialized_start=584
-  _globals['_SHAREDATASETREQUEST']._serialized_end=656
-  _globals['_SHAREDATASETRESPONSE']._serialized_start=658
-  _globals['_SHAREDATASETRESPONSE']._serialized_end=717
-  _globals['_LISTDATASETSREQUEST']._serialized_start=719
-  _globals['_LISTDATASETSREQUEST']._serialized_end=779
-  _globals['_LISTDATASETSRESPONSE']._serialized_start=781
-  _globals['_LISTDATASETSRESPONSE']._serialized_end=866
-  _globals['_GETDATASETREQUEST']._serialized_start=868
-  _globals['_GETDATASETREQUEST']._serialized_end=918
-  _globals['_GETDATASETRESPONSE']._serialized_start=921
-  _globals['_GETDATASETRESPONSE']._serialized_end=1139
-  _globals['_GETDATASETRESPONSE_PART']._serialized_start=1084
-  _globals['_GETDATASETRESPONSE_PART']._serialized_end=1139
-  _globals['_LISTDATASETFILESREQUEST']._serialized_start=1141
-  _globals['_LISTDATASETFILESREQUEST']._serialized_end=1268
-  _globals['_LISTDATASETFILESRESPONSE']._serialized_start=1270
-  _globals['_LISTDATASETFILESRESPONSE']._serialized_end=1360
-  _globals['_READDATASETREQUEST']._serialized_start=1362
-  _globals['_READDATASETREQUEST']._serialized_end=1427
-  _globals['_READDATASETRESPONSE']._serialized_start=1429
-  _globals['_READDATASETRESPONSE']._serialized_end=1486
-  _globals['_DELETEDATASETREQUEST']._serialized_start=1488
-  _globals['_DELETEDATASETREQUEST']._serialized_end=1578
-  _globals['_DELETEDATASETRESPONSE']._serialized_start=1580
-  _globals['_DELETEDATASETRESPONSE']._serialized_end=1640
-  _globals['_DATASERVICE']._serialized_start=1643
-  _globals['_DATASERVICE']._serialized_end=2225
+  _globals['_DATASET']._serialized_end=385
+  _globals['_ADDDATASETREQUEST']._serialized_start=388
+  _globals['_ADDDATASETREQUEST']._serialized_end=544
+  _globals['_ADDDATASETRESPONSE']._serialized_start=546
+  _globals['_ADDDATASETRESPONSE']._serialized_end=622
+  _globals['_SHAREDATASETREQUEST']._serialized_start=624
+  _globals['_SHAREDATASETREQUEST']._serialized_end=696
+  _globals['_SHAREDATASETRESPONSE']._serialized_start=698
+  _globals['_SHAREDATASETRESPONSE']._serialized_end=757
+  _globals['_LISTDATASETSREQUEST']._serialized_start=759
+  _globals['_LISTDATASETSREQUEST']._serialized_end=819
+  _globals['_LISTDATASETSRESPONSE']._serialized_start=821
+  _globals['_LISTDATASETSRESPONSE']._serialized_end=906
+  _globals['_GETDATASETREQUEST']._serialized_start=908
+  _globals['_GETDATASETREQUEST']._serialized_end=958
+  _globals['_GETDATASETRESPONSE']._serialized_start=961
+  _globals['_GETDATASETRESPONSE']._serialized_end=1179
+  _globals['_GETDATASETRESPONSE_PART']._serialized_start=1124
+  _globals['_GETDATASETRESPONSE_PART']._serialized_end=1179
+  _globals['_LISTDATASETFILESREQUEST']._serialized_start=1181
+  _globals['_LISTDATASETFILESREQUEST']._serialized_end=1308
+  _globals['_LISTDATASETFILESRESPONSE']._serialized_start=1310
+  _globals['_LISTDATASETFILESRESPONSE']._serialized_end=1400
+  _globals['_READDATASETREQUEST']._serialized_start=1402
+  _globals['_READDATASETREQUEST']._serialized_end=1487
+  _globals['_READDATASETRESPONSE']._serialized_start=1489
+  _globals['_READDATASETRESPONSE']._serialized_end=1546
+  _globals['_DELETEDATASETREQUEST']._serialized_start=1548
+  _globals['_DELETEDATASETREQUEST']._serialized_end=1638
+  _globals['_DELETEDATASETRESPONSE']._serialized_start=1640
+  _globals['_DELETEDATASETRESPONSE']._serialized_end=1700
+  _globals['_DATASERVICE']._serialized_start=1703
+  _globals['_DATASERVICE']._serialized_end=2285
 # @@protoc_insertion_point(module_scope)

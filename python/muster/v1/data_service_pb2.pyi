@@ -19,7 +19,7 @@ class Readers(_message.Message):
     def __init__(self, everyone: _Optional[bool] = ..., queues: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Dataset(_message.Message):
-    __slots__ = ("name", "version", "digest", "node_path", "files", "size_bytes", "owner", "add_time", "readers", "job")
+    __slots__ = ("name", "version", "digest", "node_path", "files", "size_bytes", "owner", "add_time", "readers", "job", "bucket_url")
     NAME_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     DIGEST_FIELD_NUMBER: _ClassVar[int]
@@ -30,6 +30,7 @@ class Dataset(_message.Message):
     ADD_TIME_FIELD_NUMBER: _ClassVar[int]
     READERS_FIELD_NUMBER: _ClassVar[int]
     JOB_FIELD_NUMBER: _ClassVar[int]
+    BUCKET_URL_FIELD_NUMBER: _ClassVar[int]
     name: str
     version: int
     digest: str
@@ -40,23 +41,26 @@ class Dataset(_message.Message):
     add_time: _timestamp_pb2.Timestamp
     readers: Readers
     job: int
-    def __init__(self, name: _Optional[str] = ..., version: _Optional[int] = ..., digest: _Optional[str] = ..., node_path: _Optional[str] = ..., files: _Optional[int] = ..., size_bytes: _Optional[int] = ..., owner: _Optional[str] = ..., add_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., readers: _Optional[_Union[Readers, _Mapping]] = ..., job: _Optional[int] = ...) -> None: ...
+    bucket_url: str
+    def __init__(self, name: _Optional[str] = ..., version: _Optional[int] = ..., digest: _Optional[str] = ..., node_path: _Optional[str] = ..., files: _Optional[int] = ..., size_bytes: _Optional[int] = ..., owner: _Optional[str] = ..., add_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., readers: _Optional[_Union[Readers, _Mapping]] = ..., job: _Optional[int] = ..., bucket_url: _Optional[str] = ...) -> None: ...
 
 class AddDatasetRequest(_message.Message):
-    __slots__ = ("name", "digest", "node_path", "job", "job_path", "readers")
+    __slots__ = ("name", "digest", "node_path", "job", "job_path", "readers", "bucket_url")
     NAME_FIELD_NUMBER: _ClassVar[int]
     DIGEST_FIELD_NUMBER: _ClassVar[int]
     NODE_PATH_FIELD_NUMBER: _ClassVar[int]
     JOB_FIELD_NUMBER: _ClassVar[int]
     JOB_PATH_FIELD_NUMBER: _ClassVar[int]
     READERS_FIELD_NUMBER: _ClassVar[int]
+    BUCKET_URL_FIELD_NUMBER: _ClassVar[int]
     name: str
     digest: str
     node_path: str
     job: int
     job_path: str
     readers: Readers
-    def __init__(self, name: _Optional[str] = ..., digest: _Optional[str] = ..., node_path: _Optional[str] = ..., job: _Optional[int] = ..., job_path: _Optional[str] = ..., readers: _Optional[_Union[Readers, _Mapping]] = ...) -> None: ...
+    bucket_url: str
+    def __init__(self, name: _Optional[str] = ..., digest: _Optional[str] = ..., node_path: _Optional[str] = ..., job: _Optional[int] = ..., job_path: _Optional[str] = ..., readers: _Optional[_Union[Readers, _Mapping]] = ..., bucket_url: _Optional[str] = ...) -> None: ...
 
 class AddDatasetResponse(_message.Message):
     __slots__ = ("dataset", "unchanged")
@@ -148,14 +152,16 @@ class ListDatasetFilesResponse(_message.Message):
     def __init__(self, entries: _Optional[_Iterable[_Union[_file_pb2.FileEntry, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
 class ReadDatasetRequest(_message.Message):
-    __slots__ = ("name", "version", "path")
+    __slots__ = ("name", "version", "path", "takes_urls")
     NAME_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     PATH_FIELD_NUMBER: _ClassVar[int]
+    TAKES_URLS_FIELD_NUMBER: _ClassVar[int]
     name: str
     version: int
     path: bytes
-    def __init__(self, name: _Optional[str] = ..., version: _Optional[int] = ..., path: _Optional[bytes] = ...) -> None: ...
+    takes_urls: bool
+    def __init__(self, name: _Optional[str] = ..., version: _Optional[int] = ..., path: _Optional[bytes] = ..., takes_urls: _Optional[bool] = ...) -> None: ...
 
 class ReadDatasetResponse(_message.Message):
     __slots__ = ("parts",)

@@ -24,21 +24,29 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14muster/v1/file.proto\x12\tmuster.v1\"\xc1\x01\n\tFileEntry\x12\x0c\n\x04path\x18\x01 \x01(\x0c\x12!\n\x04kind\x18\x02 \x01(\x0e\x32\x13.muster.v1.FileKind\x12\x0c\n\x04mode\x18\x03 \x01(\r\x12\x12\n\nsize_bytes\x18\x04 \x01(\x03\x12\x0e\n\x06\x64igest\x18\x05 \x01(\t\x12\x13\n\x0blink_target\x18\x06 \x01(\x0c\x12\x13\n\x0bmodified_ns\x18\x07 \x01(\x03\x12\x11\n\tinherited\x18\x08 \x01(\x08\x12\x14\n\x0cholds_secret\x18\t \x01(\x08\"I\n\x08Manifest\x12\x16\n\x0e\x66ormat_version\x18\x01 \x01(\x05\x12%\n\x07\x65ntries\x18\x02 \x03(\x0b\x32\x14.muster.v1.FileEntry\"G\n\tBlobChunk\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\x12\x0c\n\x04last\x18\x03 \x01(\x08\x12\x0e\n\x06offset\x18\x04 \x01(\x03\"=\n\x08\x46ilePart\x12#\n\x05\x65ntry\x18\x01 \x01(\x0b\x32\x14.muster.v1.FileEntry\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c*i\n\x08\x46ileKind\x12\x19\n\x15\x46ILE_KIND_UNSPECIFIED\x10\x00\x12\x15\n\x11\x46ILE_KIND_REGULAR\x10\x01\x12\x17\n\x13\x46ILE_KIND_DIRECTORY\x10\x02\x12\x12\n\x0e\x46ILE_KIND_LINK\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14muster/v1/file.proto\x12\tmuster.v1\"\xe3\x01\n\tFileEntry\x12\x0c\n\x04path\x18\x01 \x01(\x0c\x12!\n\x04kind\x18\x02 \x01(\x0e\x32\x13.muster.v1.FileKind\x12\x0c\n\x04mode\x18\x03 \x01(\r\x12\x12\n\nsize_bytes\x18\x04 \x01(\x03\x12\x0e\n\x06\x64igest\x18\x05 \x01(\t\x12\x13\n\x0blink_target\x18\x06 \x01(\x0c\x12\x13\n\x0bmodified_ns\x18\x07 \x01(\x03\x12\x11\n\tinherited\x18\x08 \x01(\x08\x12\x14\n\x0cholds_secret\x18\t \x01(\x08\x12\x0c\n\x04\x65tag\x18\n \x01(\t\x12\x12\n\nversion_id\x18\x0b \x01(\t\"_\n\x0c\x42ucketFolder\x12\x10\n\x08\x65ndpoint\x18\x01 \x01(\t\x12\x0e\n\x06region\x18\x02 \x01(\t\x12\x0e\n\x06\x62ucket\x18\x03 \x01(\t\x12\x0e\n\x06prefix\x18\x04 \x01(\t\x12\r\n\x05owner\x18\x05 \x01(\t\"r\n\x08Manifest\x12\x16\n\x0e\x66ormat_version\x18\x01 \x01(\x05\x12%\n\x07\x65ntries\x18\x02 \x03(\x0b\x32\x14.muster.v1.FileEntry\x12\'\n\x06\x62ucket\x18\x03 \x01(\x0b\x32\x17.muster.v1.BucketFolder\"^\n\tBlobChunk\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\x12\x0c\n\x04last\x18\x03 \x01(\x08\x12\x0e\n\x06offset\x18\x04 \x01(\x03\x12\x15\n\rchunk_digests\x18\x05 \x01(\x0c\"\x90\x01\n\tSignedUrl\x12\x0b\n\x03url\x18\x01 \x01(\t\x12\x32\n\x07headers\x18\x02 \x03(\x0b\x32!.muster.v1.SignedUrl.HeadersEntry\x12\x12\n\nsize_bytes\x18\x03 \x01(\x03\x1a.\n\x0cHeadersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"`\n\x08\x46ilePart\x12#\n\x05\x65ntry\x18\x01 \x01(\x0b\x32\x14.muster.v1.FileEntry\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\x12!\n\x03url\x18\x03 \x01(\x0b\x32\x14.muster.v1.SignedUrl*i\n\x08\x46ileKind\x12\x19\n\x15\x46ILE_KIND_UNSPECIFIED\x10\x00\x12\x15\n\x11\x46ILE_KIND_REGULAR\x10\x01\x12\x17\n\x13\x46ILE_KIND_DIRECTORY\x10\x02\x12\x12\n\x0e\x46ILE_KIND_LINK\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'muster.v1.file_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_FILEKIND']._serialized_start=442
-  _globals['_FILEKIND']._serialized_end=547
+  _globals['_SIGNEDURL_HEADERSENTRY']._loaded_options = None
+  _globals['_SIGNEDURL_HEADERSENTRY']._serialized_options = b'8\001'
+  _globals['_FILEKIND']._serialized_start=819
+  _globals['_FILEKIND']._serialized_end=924
   _globals['_FILEENTRY']._serialized_start=36
-  _globals['_FILEENTRY']._serialized_end=229
-  _globals['_MANIFEST']._serialized_start=231
-  _globals['_MANIFEST']._serialized_end=304
-  _globals['_BLOBCHUNK']._serialized_start=306
-  _globals['_BLOBCHUNK']._serialized_end=377
-  _globals['_FILEPART']._serialized_start=379
-  _globals['_FILEPART']._serialized_end=440
+  _globals['_FILEENTRY']._serialized_end=263
+  _globals['_BUCKETFOLDER']._serialized_start=265
+  _globals['_BUCKETFOLDER']._serialized_end=360
+  _globals['_MANIFEST']._serialized_start=362
+  _globals['_MANIFEST']._serialized_end=476
+  _globals['_BLOBCHUNK']._serialized_start=478
+  _globals['_BLOBCHUNK']._serialized_end=572
+  _globals['_SIGNEDURL']._serialized_start=575
+  _globals['_SIGNEDURL']._serialized_end=719
+  _globals['_SIGNEDURL_HEADERSENTRY']._serialized_start=673
+  _globals['_SIGNEDURL_HEADERSENTRY']._serialized_end=719
+  _globals['_FILEPART']._serialized_start=721
+  _globals['_FILEPART']._serialized_end=817
 # @@protoc_insertion_point(module_scope)

@@ -119,7 +119,7 @@ class Dependency(_message.Message):
     def __init__(self, job: _Optional[int] = ..., condition: _Optional[_Union[Dependency.Condition, str]] = ...) -> None: ...
 
 class Input(_message.Message):
-    __slots__ = ("digest", "dataset", "version", "node_path", "job", "job_path", "size_bytes", "now")
+    __slots__ = ("digest", "dataset", "version", "node_path", "job", "job_path", "size_bytes", "now", "bucket_url")
     DIGEST_FIELD_NUMBER: _ClassVar[int]
     DATASET_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
@@ -128,6 +128,7 @@ class Input(_message.Message):
     JOB_PATH_FIELD_NUMBER: _ClassVar[int]
     SIZE_BYTES_FIELD_NUMBER: _ClassVar[int]
     NOW_FIELD_NUMBER: _ClassVar[int]
+    BUCKET_URL_FIELD_NUMBER: _ClassVar[int]
     digest: str
     dataset: str
     version: int
@@ -136,7 +137,8 @@ class Input(_message.Message):
     job_path: str
     size_bytes: int
     now: bool
-    def __init__(self, digest: _Optional[str] = ..., dataset: _Optional[str] = ..., version: _Optional[int] = ..., node_path: _Optional[str] = ..., job: _Optional[int] = ..., job_path: _Optional[str] = ..., size_bytes: _Optional[int] = ..., now: _Optional[bool] = ...) -> None: ...
+    bucket_url: str
+    def __init__(self, digest: _Optional[str] = ..., dataset: _Optional[str] = ..., version: _Optional[int] = ..., node_path: _Optional[str] = ..., job: _Optional[int] = ..., job_path: _Optional[str] = ..., size_bytes: _Optional[int] = ..., now: _Optional[bool] = ..., bucket_url: _Optional[str] = ...) -> None: ...
 
 class Provenance(_message.Message):
     __slots__ = ("git_commit", "git_branch", "git_dirty", "packages_digest")

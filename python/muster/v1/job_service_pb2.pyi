@@ -355,18 +355,20 @@ class ListOutputsResponse(_message.Message):
     def __init__(self, entries: _Optional[_Iterable[_Union[_file_pb2.FileEntry, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
 class ReadOutputsRequest(_message.Message):
-    __slots__ = ("id", "path", "attempt", "checkpoint", "code")
+    __slots__ = ("id", "path", "attempt", "checkpoint", "code", "takes_urls")
     ID_FIELD_NUMBER: _ClassVar[int]
     PATH_FIELD_NUMBER: _ClassVar[int]
     ATTEMPT_FIELD_NUMBER: _ClassVar[int]
     CHECKPOINT_FIELD_NUMBER: _ClassVar[int]
     CODE_FIELD_NUMBER: _ClassVar[int]
+    TAKES_URLS_FIELD_NUMBER: _ClassVar[int]
     id: int
     path: bytes
     attempt: int
     checkpoint: bool
     code: bool
-    def __init__(self, id: _Optional[int] = ..., path: _Optional[bytes] = ..., attempt: _Optional[int] = ..., checkpoint: _Optional[bool] = ..., code: _Optional[bool] = ...) -> None: ...
+    takes_urls: bool
+    def __init__(self, id: _Optional[int] = ..., path: _Optional[bytes] = ..., attempt: _Optional[int] = ..., checkpoint: _Optional[bool] = ..., code: _Optional[bool] = ..., takes_urls: _Optional[bool] = ...) -> None: ...
 
 class ReadOutputsResponse(_message.Message):
     __slots__ = ("parts", "withheld")

@@ -1,13 +1,21 @@
-// Manifests, blobs and the writing of trees: nothing unsafe or half-written
+// Manifests, chunks and the writing of trees: nothing unsafe or half-written
 // gets in.
 
+#include <cstdint>
 #include <initializer_list>
+#include <string>
+#include <vector>
 
+#include "absl/status/status.h"
 #include "absl/time/clock.h"
-#include "common/files/blob_store.h"
-#include "common/files/blob_writer.h"
+#include "common/base/file.h"
+#include "common/base/units.h"
+#include "common/files/chunks.h"
+#include "common/files/digest.h"
 #include "common/files/hash_cache.h"
+#include "common/files/local_tree.h"
 #include "common/files/manifest.h"
+#include "common/files/pieces.h"
 #include "common/files/tree_writer.h"
 #include "tests/support.h"
 
@@ -37,15 +45,6 @@ absl::Status Check(std::initializer_list<v1::FileEntry> entries) {
   manifest.set_format_version(kManifestFormatVersion);
   manifest.mutable_entries()->Assign(entries.begin(), entries.end());
   return ParseManifest(manifest.SerializeAsString()).status();
-}
-
-v1::BlobChunk Chunk(const std::string& whole, const std::string& part,
-                    bool last) {
-  v1::BlobChunk chunk;
-  chunk.set_digest(DigestOf(whole));
-  chunk.set_data(part);
-  chunk.set_last(last);
-  return chunk;
 }
 
 TEST(Digest, IsSha256) {
@@ -84,63 +83,20 @@ TEST(TreeWriter, FollowsNoLinkThatWasThereBefore) {
   EXPECT_EQ(ReadFile(folder / "outside/file", 100).value(), "untouched");
 }
 
-TEST(BlobStore, ABlobAppearsOnlyWholeAndVerified) {
+TEST(Chunks, AFileHasTheChunksOfItsBytes) {
   const TempFolder folder;
-  const BlobStore store = BlobStore::Open(folder / "blobs").value();
-  EXPECT_THAT(BlobWriter(store).Add(Chunk("hello", "jello", true)),
-              FailsWith(StatusCode::kDataLoss, "does not match"));
-
-  BlobWriter writer(store);
-  ASSERT_OK(writer.Add(Chunk("hello", "hel", false)));
-  EXPECT_THAT(writer.Finish(),
-              FailsWith(StatusCode::kInvalidArgument, "no last chunk"));
-  ASSERT_OK(writer.Add(Chunk("hello", "lo", true)));
-  EXPECT_FALSE(store.Contains(DigestOf("hello")));
-  ASSERT_OK(writer.Commit());
-  EXPECT_EQ(ReadFile(store.PathOf(DigestOf("hello")), 100).value(), "hello");
-  EXPECT_THAT(ListDirectory(folder / "blobs/incoming").value(),
-              testing::IsEmpty());
-}
-
-TEST(BlobStore, ALargeBlobCarriesOnFromWhereItsWriterLeft) {
-  const TempFolder folder;
-  const std::string start(kChunkBytes, 'a');
-  const std::string digest = DigestOf(start + "end");
-  {
-    const BlobStore store = BlobStore::Open(folder / "blobs").value();
-    BlobWriter writer(store, /*resumable=*/true);
-    ASSERT_OK(writer.Add(Chunk(start + "end", start, false)));
-    EXPECT_EQ(BlobWriter::ResumeOffset(store, digest), 0);  // It is in use.
+  for (const int64_t size :
+       {int64_t{0}, kChunkBytes, kChunkBytes + 1, 2 * kChunkBytes}) {
+    const std::string bytes(size, 'a');
+    WriteFile(folder / "file", bytes);
+    const HashedBlob blob =
+        HashFile(folder / "file", INT64_MAX, [](int64_t) {}).value();
+    EXPECT_EQ(blob.digest, DigestOf(bytes));
+    ASSERT_EQ(blob.chunks.size(), size > kChunkBytes ? 2 : 0);
+    EXPECT_EQ(blob.chunks.bytes(), HashBytes(bytes).chunks.bytes());
+    if (blob.chunks.empty()) continue;
+    EXPECT_EQ(blob.chunks[1], DigestOf(bytes.substr(kChunkBytes)));
   }
-  const BlobStore store = BlobStore::Open(folder / "blobs").value();
-  ASSERT_EQ(BlobWriter::ResumeOffset(store, digest), kChunkBytes);
-  v1::BlobChunk rest = Chunk(start + "end", "end", true);
-  rest.set_offset(kChunkBytes + 1);
-  EXPECT_EQ(BlobWriter(store, true).Add(rest).code(), StatusCode::kUnavailable);
-  rest.set_offset(kChunkBytes);
-  BlobWriter writer(store, true);
-  ASSERT_OK(writer.Add(rest));
-  ASSERT_OK(writer.Finish());
-  EXPECT_EQ(store.ReadWhole(digest, 2 * kChunkBytes).value(), start + "end");
-}
-
-TEST(BlobStore, OpeningKeepsTheWholeDraftsOfAKilledWriter) {
-  const TempFolder folder;
-  WriteFile(folder / ("blobs/incoming/" + DigestOf("whole") + ".1"), "whole");
-  WriteFile(folder / ("blobs/incoming/" + DigestOf("cut") + ".2"), "cu");
-  const BlobStore store = BlobStore::Open(folder / "blobs").value();
-  EXPECT_TRUE(store.Contains(DigestOf("whole")));
-  EXPECT_FALSE(store.Contains(DigestOf("cut")));
-  EXPECT_THAT(NamesIn(store.drafts()), testing::IsEmpty());
-}
-
-TEST(BlobStore, ADamagedBlobIsNamedAndRemovedInsteadOfRead) {
-  const TempFolder folder;
-  const BlobStore store = BlobStore::Open(folder / "blobs").value();
-  WriteFile(store.PathOf(DigestOf("good")), "evil");
-  EXPECT_THAT(store.ReadWhole(DigestOf("good"), 100).status(),
-              FailsWith(StatusCode::kDataLoss, DigestOf("good")));
-  EXPECT_FALSE(store.Contains(DigestOf("good")));
 }
 
 TEST(HashCache, KnowsAFileOnlyWhileAllItsTimesAreAsTheyWere) {
