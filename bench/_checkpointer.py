@@ -41,9 +41,11 @@ def save(number: int, arguments: argparse.Namespace) -> None:
     folder.mkdir(exist_ok=True)
     for name in NAMES:
         path = folder / (f"{name}.tmp" if style == "renamed-files" else name)
-        block = number.to_bytes(8, "little") + random.randbytes(BLOCK_BYTES - 8)
+        block = bytearray(number.to_bytes(8, "little") + random.randbytes(BLOCK_BYTES - 8))
         with path.open("wb") as file:
             for place in range(arguments.blocks):
+                # Equal chunks would be stored only once.
+                block[8:16] = place.to_bytes(8, "little")
                 file.write(block)
                 if arguments.dawdle and place % 4 == 0:
                     time.sleep(random.uniform(0, arguments.dawdle))

@@ -49,7 +49,7 @@ def kill_others_in(namespace: Path) -> bool:
 
 
 @contextlib.contextmanager
-def private_network() -> Iterator[None]:
+def private_network(remedy: str) -> Iterator[None]:
     """Must be entered before any thread starts, and there is no way back.
 
     Only this process's descendants are in the namespace, so those that are left when the block
@@ -59,10 +59,7 @@ def private_network() -> Iterator[None]:
         unshare()
         raise_loopback()
     except OSError as error:
-        sys.exit(
-            f"cannot make a network namespace for Slurm: {error.strerror}; "
-            "allow unprivileged user namespaces, or pass --no-slurm"
-        )
+        sys.exit(f"cannot make a network namespace: {error.strerror}; {remedy}")
     namespace = Path("/proc/self/ns/net").readlink()
     try:
         yield

@@ -4,7 +4,6 @@ import argparse
 import os
 import re
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -12,29 +11,10 @@ from collections import defaultdict
 from pathlib import Path
 
 from _cluster import Cluster, local_cluster
+from _files import delete_files, write_files
 
-FILES_IN_A_FOLDER = 2243
 INPUT = ("--input", "data=images")
-COPY, ADD = "cp -r, then sync", "muster data add"
-
-
-def write_files(root: Path, count: int, total_bytes: int) -> None:
-    """Random bytes, so that no two are alike and none can be compressed."""
-    size, larger = divmod(total_bytes, count)
-    for number in range(count):
-        folder = root / f"class-{number // FILES_IN_A_FOLDER}"
-        if number % FILES_IN_A_FOLDER == 0:
-            folder.mkdir(parents=True)
-        (folder / f"img_{number}.jpg").write_bytes(os.urandom(size + (number < larger)))
-
-
-def delete_files(*roots: Path) -> None:
-    """Side by side, since on a disk mounted with `discard` each deletion waits a millisecond."""
-    # Another process does it, so that this script stays small.
-    for root in roots:
-        subprocess.run(["chmod", "-R", "u+w", root], check=True)
-        script = 'find "$0" -type f -print0 | xargs -0 -r -n 500 -P 64 rm'
-        subprocess.run(["sh", "-c", script, root], check=True)
+COPY, ADD, FIRST = "cp -r, then sync", "muster data add", "start of the first job with it"
 
 
 def high_water_bytes(status: str) -> int:
@@ -88,7 +68,7 @@ class Figures:
             self._time("du, which reads no file", cluster, "du", "-s", source)
             self._time("muster data add, unchanged", cluster, *add)
             self._time_start("start of a job without it", cluster)
-            self._time_start("start of the first job with it", cluster, *INPUT)
+            self._time_start(FIRST, cluster, *INPUT)
             self._time_start("start of the second job with it", cluster, *INPUT)
 
             script = "find data/ -type f | wc -l; cat /proc/$PPID/status"
@@ -103,7 +83,7 @@ class Figures:
                 self._note_peak(daemon.removesuffix("-1"), high_water_bytes(status))
 
             cluster.muster("down")
-            stores = (cluster.home / "local" / part for part in ("scheduler/blobs", "node-1/cache"))
+            stores = (cluster.home / "local" / part for part in ("scheduler/packs", "node-1/cache"))
             delete_files(cluster.scratch / "copy", *stores)
 
     def print_table(self) -> None:
@@ -112,7 +92,9 @@ class Figures:
             spread = f"{min(samples):.3f} to {max(samples):.3f} s"
             each = self.median(measure) / self.files * 1e6
             print(f"{measure:<34}{self.median(measure):>8.3f} s{spread:>21}{each:>9.1f} µs")
-        print(f"Adding takes {self.median(ADD) / self.median(COPY):.2f} times as long as copying.")
+        for name, measure in (("Adding", ADD), ("The first start", FIRST)):
+            ratio = self.median(measure) / self.median(COPY)
+            print(f"{name} takes {ratio:.2f} times as long as copying.")
         peaks = (f"{name} {size / 1e6:.0f} MB" for name, size in self.peak_bytes.items())
         print(f"Peak resident memory: {', '.join(peaks)}.\n", flush=True)
 

@@ -136,8 +136,9 @@ def measure_large(cluster: Cluster, style: str, arguments: argparse.Namespace) -
     outside, copying = time_outside(cluster, script, arguments.rounds)
 
     ledger = Ledger(cluster.scratch / f"inside-{style}")
+    node, store = cluster.home / "local/node-1", cluster.home / "local/scheduler/packs"
+    stored_before = bytes_in(store)
     job = submit(cluster, command(ledger, *script))
-    node, store = cluster.home / "local/node-1", cluster.home / "local/scheduler/checkpoints" / job
     peak, delays = 0, []
 
     def stored_at() -> float:
@@ -167,7 +168,9 @@ def measure_large(cluster: Cluster, style: str, arguments: argparse.Namespace) -
     print(f"  cp and sync take {copying:.1f} s")
     print(f"  the node holds at most {peak / size:.2f} times the checkpoint")
     print(f"  for a restart on the same node the scheduler reads {fetched / 1e6:.2f} MB")
-    print(f"  the ended job keeps {bytes_in(store) / size:.2f} times the checkpoint")
+    print(
+        f"  the ended job keeps {(bytes_in(store) - stored_before) / size:.2f} times the checkpoint"
+    )
 
 
 def main() -> int:

@@ -76,7 +76,8 @@ def main() -> None:
     version = installed_version() if plan.with_slurm else None
 
     results: list[Result] = []
-    with private_network() if plan.with_slurm else contextlib.nullcontext():
+    remedy = "allow unprivileged user namespaces, or pass --no-slurm"
+    with private_network(remedy) if plan.with_slurm else contextlib.nullcontext():
         for name in dict.fromkeys(arguments.only):
             before = time.monotonic()
             results += MEASURES[name](plan)

@@ -103,7 +103,7 @@ def sample(cluster: Cluster) -> dict[str, float]:
         readings[f"{name}: descriptors"] = len(list((process / "fd").iterdir()))
         readings[f"{name}: threads"] = len(list((process / "task").iterdir()))
     state = cluster.home / "local/scheduler"
-    readings["scheduler: logs and files, MB"] = megabytes_in(state / "logs", state / "blobs")
+    readings["scheduler: logs and files, MB"] = megabytes_in(state / "logs", state / "packs")
     readings["scheduler: write-ahead log, MB"] = megabytes_in(state / "muster.db-wal")
     readings["agent-1: files, MB"] = megabytes_in(cluster.home / "local/node-1")
     readings[RECORDS] = megabytes_in(state / "muster.db", state / "audit.jsonl")

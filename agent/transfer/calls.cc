@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstddef>
 #include <string>
+#include <thread>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -45,7 +46,7 @@ absl::Status ForEachInParallel(
   std::atomic<size_t> next = 0;
   std::atomic<bool> has_failed = false;
   const Interrupted stopped = [&] { return has_failed || interrupted(); };
-  return RunInParallel(std::clamp<size_t>(count, 1, threads), [&] {
+  const auto work_off = [&] {
     std::string buffer;
     for (size_t number = 0; (number = next++) < count;) {
       absl::Status status =
@@ -55,7 +56,15 @@ absl::Status ForEachInParallel(
         return has_failed.exchange(true) ? absl::OkStatus() : status;
     }
     return absl::OkStatus();
-  });
+  };
+  if (count <= 1) return work_off();
+  absl::Status status;
+  // On threads of their own, since no thread gets its priority back.
+  std::thread([&] {
+    YieldToOtherWork();
+    status = RunInParallel(std::min(count, threads), work_off);
+  }).join();
+  return status;
 }
 
 }  // namespace muster::agent

@@ -11,6 +11,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
 #include "agent/cache/blob_store.h"
 #include "agent/transfer/blob_fetcher.h"
 #include "agent/transfer/bucket_download.h"
@@ -51,13 +52,18 @@ class GrpcBlobFetcher final : public BlobFetcher {
   absl::StatusOr<muster::v1::Manifest> FetchManifest(
       const std::string& digest, const BlobStore& into,
       const Interrupted& interrupted) override {
-    RETURN_IF_ERROR(
-        At("its list of files",
-           Fetch({.manifest = muster::v1::Manifest::default_instance(),
-                  .digests = {digest},
-                  .into = into},
-                 interrupted)
-               .status()));
+    const absl::Status fetched =
+        Fetch({.manifest = muster::v1::Manifest::default_instance(),
+               .digests = {digest},
+               .into = into},
+              interrupted)
+            .status();
+    if (absl::IsDataLoss(fetched))
+      return absl::DataLossError(absl::StrCat(
+          "the scheduler's copy of its list of files cannot be used, since ",
+          fetched.message(),
+          "; to repair it, add or submit that folder again"));
+    RETURN_IF_ERROR(fetched);
     return into.ReadManifest(digest);
   }
 

@@ -14,6 +14,7 @@
 #include "absl/time/time.h"
 #include "agent/transfer/offers.h"
 #include "common/base/address.h"
+#include "common/base/parallel.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
 #include "common/base/units.h"
@@ -47,6 +48,7 @@ class PeerService final : public v1::PeerService::Service {
   grpc::Status FetchRanges(grpc::ServerContext* /*context*/,
                            const v1::FetchRangesRequest* request,
                            v1::FetchRangesResponse* response) override {
+    YieldToOtherWork();
     return ToGrpc(Answer(*request, *response));
   }
 

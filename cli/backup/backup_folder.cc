@@ -19,6 +19,7 @@
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "cli/client/download.h"
+#include "cli/render/console.h"
 #include "common/base/directory_lock.h"
 #include "common/base/process.h"
 #include "common/base/scheduler_files.h"
@@ -144,10 +145,14 @@ absl::StatusOr<int64_t> WriteBackup(const Client& client, const Path& folder) {
   int64_t bytes = 0;
   const auto fetch = [&](const Path& draft) {
     Download download(draft);
-    RETURN_IF_ERROR(
-        client.ReadBackup([&](const v1::ReadBackupResponse& response) {
-          return download.Add(response.parts());
-        }));
+    RETURN_IF_ERROR(client.ReadBackup([&](const v1::ReadBackupResponse&
+                                              response) {
+      if (response.lost_bytes() > 0)
+        Note(absl::StrCat(
+            "The backup lacks ", FormatSize(response.lost_bytes()),
+            " of files that the cluster has lost; keep your older backups."));
+      return download.Add(response.parts());
+    }));
     ASSIGN_OR_RETURN(std::vector<v1::FileEntry> entries, download.Finish());
     v1::Manifest manifest;
     manifest.set_format_version(kBackupFormatVersion);

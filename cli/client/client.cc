@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "cli/client/transport.h"
+#include "common/base/address.h"
 #include "common/base/clock.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
@@ -45,13 +46,17 @@ absl::StatusOr<Client> Client::Connect(
 
 absl::Status Client::Upload(const LocalTree& tree,
                             const ByteProgress& progress) const {
-  absl::Time deadline = SteadyNow() + kOutageTimeout;
+  // From the first failure since the last progress.
+  absl::Time deadline = absl::InfiniteFuture();
   return transport_->RetryWhileUnavailable(deadline, [&] {
-    return UploadTree(transport_->connection, tree,
-                      [&](int64_t sent_bytes, int64_t total_bytes) {
-                        deadline = SteadyNow() + kOutageTimeout;
-                        if (progress) progress(sent_bytes, total_bytes);
-                      });
+    absl::Status sent =
+        UploadTree(transport_->connection, tree,
+                   [&](int64_t sent_bytes, int64_t total_bytes) {
+                     deadline = absl::InfiniteFuture();
+                     if (progress) progress(sent_bytes, total_bytes);
+                   });
+    deadline = std::min(deadline, SteadyNow() + kOutageTimeout);
+    return sent;
   });
 }
 

@@ -19,6 +19,18 @@
 #include "common/s3/s3.h"
 
 namespace muster::cli {
+namespace {
+
+std::map<std::string, std::string> VariablesOf(const v1::JobSpec& spec) {
+  std::map<std::string, std::string> variables;
+  // The scheduler says what is wrong with one.
+  for (const v1::JobSecrets::File& file : spec.own_secrets().files())
+    ParseEnvFile(file.content(), variables).IgnoreError();
+  for (const auto& [name, value] : spec.env()) variables[name] = value;
+  return variables;
+}
+
+}  // namespace
 
 absl::StatusOr<v1::GetCallerResponse> Client::GetCaller() const {
   return transport_->Call(transport_->access, &AccessStub::GetCaller,
@@ -96,13 +108,11 @@ absl::Status Client::SendSecrets(const v1::JobSpec& spec) const {
   }
   for (const auto& [name, input] : spec.inputs()) {
     if (input.bucket_url().empty()) continue;
-    std::map<std::string, std::string> variables;
-    // The scheduler says what is wrong with one.
-    for (const v1::JobSecrets::File& file : spec.own_secrets().files())
-      ParseEnvFile(file.content(), variables).IgnoreError();
-    for (const auto& [variable, value] : spec.env())
-      variables[variable] = value;
-    RETURN_IF_ERROR(SendBucketKeys(input.bucket_url(), variables));
+    // A rerun's variables may be another user's.
+    RETURN_IF_ERROR(SendBucketKeys(input.bucket_url(),
+                                   input.digest().empty()
+                                       ? VariablesOf(spec)
+                                       : std::map<std::string, std::string>()));
   }
   return absl::OkStatus();
 }

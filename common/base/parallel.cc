@@ -1,5 +1,8 @@
 #include "common/base/parallel.h"
 
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -20,6 +23,11 @@ absl::Status RunInParallel(size_t threads,
   run();
   for (std::thread& helper : helpers) helper.join();
   return first_error;
+}
+
+void YieldToOtherWork() {
+  constexpr int kNiceness = 10;
+  setpriority(PRIO_PROCESS, gettid(), kNiceness);
 }
 
 }  // namespace muster

@@ -13,6 +13,10 @@ namespace muster {
 absl::Status RunInParallel(size_t threads,
                            absl::FunctionRef<absl::Status()> work);
 
+// Lowers the priority of this thread, and of those that it starts, for good. It
+// is for bulk transfers, which must not delay a `cancel`.
+void YieldToOtherWork();
+
 }  // namespace muster
 
 #endif  // MUSTER_COMMON_BASE_PARALLEL_H_

@@ -51,9 +51,11 @@ absl::StatusOr<bool> PackSender::PutPack() {
   pack_.set_digest(pack_.blobs_size() == 1 ? pack_.blobs(0).digest()
                                            : DigestOf(pack_bytes_));
   v1::SignPackResponse signed_pack;
-  RETURN_IF_ERROR(FromGrpc(stub_.SignPack(
-      connection_.NewCall(absl::Minutes(5)).get(), pack_, &signed_pack)));
-  if (!(*s3)->Put(SignedUrl::Of(signed_pack.url()), pack_bytes_).ok())
+  const absl::Status signing = FromGrpc(stub_.SignPack(
+      connection_.NewCall(absl::Minutes(5)).get(), pack_, &signed_pack));
+  if (absl::IsFailedPrecondition(signing)) return false;
+  RETURN_IF_ERROR(signing);
+  if (!(*s3)->Put(SignedUrl::Of(signed_pack.url()), pack_bytes_, nullptr).ok())
     return false;
   v1::CommitPackRequest request;
   request.set_pack(signed_pack.pack());

@@ -18,6 +18,7 @@
 #include <aws/s3/model/ListObjectsV2Request.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -32,6 +33,8 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "absl/time/time.h"
+#include "common/base/clock.h"
 #include "common/base/status.h"
 #include "common/s3/s3.h"
 #include "common/s3/signed_requests.h"
@@ -54,6 +57,22 @@ absl::Status StatusOf(const Outcome& outcome) {
   const auto& error = outcome.GetError();
   return S3Status(static_cast<int>(error.GetResponseCode()),
                   error.GetExceptionName(), error.GetMessage());
+}
+
+// A user may have named any server, which could send without end.
+template <typename Request>
+Request Bounded(Request request) {
+  constexpr int64_t kLargestAnswerBytes = 32 << 20;
+  const auto received = std::make_shared<std::atomic<int64_t>>(0);
+  request.SetDataReceivedEventHandler(
+      [received](const Aws::Http::HttpRequest*, Aws::Http::HttpResponse*,
+                 int64_t bytes) { *received += bytes; });
+  request.SetContinueRequestHandler(
+      [received, deadline = SteadyNow() +
+                            absl::Minutes(2)](const Aws::Http::HttpRequest*) {
+        return *received < kLargestAnswerBytes && SteadyNow() < deadline;
+      });
+  return request;
 }
 
 std::string FirstSet(std::initializer_list<const char*> variables,
@@ -108,7 +127,7 @@ absl::StatusOr<std::string> FindRegion(const std::string& bucket,
                                        const Keys& keys) {
   const auto outcome =
       Aws::S3::S3Client(keys, nullptr, ConfigurationFor(place))
-          .HeadBucket(model::HeadBucketRequest().WithBucket(bucket));
+          .HeadBucket(Bounded(model::HeadBucketRequest().WithBucket(bucket)));
   if (absl::IsUnavailable(StatusOf(outcome))) return StatusOf(outcome);
   std::string region;
   if (outcome.IsSuccess()) {
@@ -138,10 +157,11 @@ class AwsBucket final : public S3Bucket {
   const std::string& region() const override { return region_; }
 
   absl::Status List(
-      const std::string& prefix, bool with_versions,
+      const std::string& prefix, bool with_versions, absl::Duration patience,
       absl::FunctionRef<absl::Status(const S3Object&)> visit) const override {
+    const absl::Time deadline = SteadyNow() + patience;
     if (with_versions && KeepsVersions()) {
-      absl::Status listed = ListVersions(prefix, visit);
+      absl::Status listed = ListVersions(prefix, deadline, visit);
       if (!absl::IsPermissionDenied(listed)) return listed;
     }
     auto request = model::ListObjectsV2Request()
@@ -149,7 +169,7 @@ class AwsBucket final : public S3Bucket {
                        .WithPrefix(prefix)
                        .WithEncodingType(model::EncodingType::url);
     while (true) {
-      const auto outcome = client_.ListObjectsV2(request);
+      const auto outcome = client_.ListObjectsV2(Bounded(request));
       RETURN_IF_ERROR(StatusOf(outcome));
       const auto& page = outcome.GetResult();
       for (const model::Object& object : page.GetContents())
@@ -157,14 +177,14 @@ class AwsBucket final : public S3Bucket {
                                object.GetETag()}));
       if (!page.GetIsTruncated()) return absl::OkStatus();
       RETURN_IF_ERROR(CheckAdvances(request.GetContinuationToken(),
-                                    page.GetNextContinuationToken()));
+                                    page.GetNextContinuationToken(), deadline));
       request.SetContinuationToken(page.GetNextContinuationToken());
     }
   }
 
   absl::Status Check(const std::string& key) const override {
     return StatusOf(client_.HeadObject(
-        model::HeadObjectRequest().WithBucket(name_).WithKey(key)));
+        Bounded(model::HeadObjectRequest().WithBucket(name_).WithKey(key))));
   }
 
   absl::Status Remove(std::span<const std::string> keys) const override {
@@ -214,7 +234,11 @@ class AwsBucket final : public S3Bucket {
   }
 
   static absl::Status CheckAdvances(const std::string& marker,
-                                    const std::string& next) {
+                                    const std::string& next,
+                                    absl::Time deadline) {
+    if (SteadyNow() > deadline)
+      return absl::InvalidArgumentError(
+          "listing it takes too long; name a longer prefix");
     return next != marker && !next.empty()
                ? absl::OkStatus()
                : absl::FailedPreconditionError(
@@ -223,20 +247,20 @@ class AwsBucket final : public S3Bucket {
 
   bool KeepsVersions() const {
     const auto outcome = client_.GetBucketVersioning(
-        model::GetBucketVersioningRequest().WithBucket(name_));
+        Bounded(model::GetBucketVersioningRequest().WithBucket(name_)));
     return outcome.IsSuccess() && outcome.GetResult().GetStatus() ==
                                       model::BucketVersioningStatus::Enabled;
   }
 
   absl::Status ListVersions(
-      const std::string& prefix,
+      const std::string& prefix, absl::Time deadline,
       absl::FunctionRef<absl::Status(const S3Object&)> visit) const {
     auto request = model::ListObjectVersionsRequest()
                        .WithBucket(name_)
                        .WithPrefix(prefix)
                        .WithEncodingType(model::EncodingType::url);
     while (true) {
-      const auto outcome = client_.ListObjectVersions(request);
+      const auto outcome = client_.ListObjectVersions(Bounded(request));
       RETURN_IF_ERROR(StatusOf(outcome));
       const auto& page = outcome.GetResult();
       for (const model::ObjectVersion& version : page.GetVersions()) {
@@ -249,7 +273,7 @@ class AwsBucket final : public S3Bucket {
       const std::string key = KeyIn(page, page.GetNextKeyMarker());
       RETURN_IF_ERROR(
           CheckAdvances(request.GetKeyMarker() + request.GetVersionIdMarker(),
-                        key + page.GetNextVersionIdMarker()));
+                        key + page.GetNextVersionIdMarker(), deadline));
       request.SetKeyMarker(key);
       request.SetVersionIdMarker(page.GetNextVersionIdMarker());
     }
@@ -315,9 +339,9 @@ class AwsLibrary final : public S3Library {
     return GetSigned(url, bytes, interrupted);
   }
 
-  absl::Status Put(const SignedUrl& url,
-                   std::string_view bytes) const override {
-    return PutSigned(url, bytes);
+  absl::Status Put(const SignedUrl& url, std::string_view bytes,
+                   const Interrupted& interrupted) const override {
+    return PutSigned(url, bytes, interrupted);
   }
 };
 

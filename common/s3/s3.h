@@ -15,6 +15,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 #include "common/base/file.h"
 #include "common/s3/signed_url.h"
 
@@ -46,7 +47,7 @@ class S3Bucket {
   // Visits the objects as they are now, over all pages. With `with_versions`
   // they have their ids, if the bucket keeps versions and says so.
   virtual absl::Status List(
-      const std::string& prefix, bool with_versions,
+      const std::string& prefix, bool with_versions, absl::Duration patience,
       absl::FunctionRef<absl::Status(const S3Object&)> visit) const = 0;
   // NOT_FOUND if it is not there.
   virtual absl::Status Check(const std::string& key) const = 0;
@@ -80,8 +81,8 @@ class S3Library {
   // DATA_LOSS if the bytes are not those that were signed.
   virtual absl::Status Get(const SignedUrl& url, std::string& bytes,
                            const Interrupted& interrupted) const = 0;
-  virtual absl::Status Put(const SignedUrl& url,
-                           std::string_view bytes) const = 0;
+  virtual absl::Status Put(const SignedUrl& url, std::string_view bytes,
+                           const Interrupted& interrupted) const = 0;
 
  protected:
   ~S3Library() = default;

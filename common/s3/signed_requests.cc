@@ -132,9 +132,10 @@ absl::Status GetSigned(const SignedUrl& url, std::string& bytes,
   return SendPatiently({url, std::nullopt, bytes, interrupted});
 }
 
-absl::Status PutSigned(const SignedUrl& url, std::string_view bytes) {
+absl::Status PutSigned(const SignedUrl& url, std::string_view bytes,
+                       const S3Library::Interrupted& interrupted) {
   std::string answer;
-  return SendPatiently({url, bytes.empty() ? "" : bytes, answer, nullptr});
+  return SendPatiently({url, bytes.empty() ? "" : bytes, answer, interrupted});
 }
 
 absl::Status S3Status(int http_status, std::string_view code,

@@ -13,7 +13,8 @@ namespace muster {
 
 absl::Status GetSigned(const SignedUrl& url, std::string& bytes,
                        const S3Library::Interrupted& interrupted);
-absl::Status PutSigned(const SignedUrl& url, std::string_view bytes);
+absl::Status PutSigned(const SignedUrl& url, std::string_view bytes,
+                       const S3Library::Interrupted& interrupted);
 
 // The status for an answer of S3. `code` is the name in its body, if any, and
 // `http_status` 0 or less if there was no answer.

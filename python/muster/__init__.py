@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from muster._metrics import Metrics
     from muster._pools import Machine, Pool
     from muster._runs import Run
+    from muster._storage import Storage, StoredItem, UserStorage
     from muster._usage import JobUsage, PoolUsage, Usage
 else:
     # Every job can import this package, but few have gRPC. These load at their first use.
@@ -59,9 +60,12 @@ else:
         "PoolUsage": "_usage",
         "Readers": "_datasets",
         "Run": "_runs",
+        "Storage": "_storage",
+        "StoredItem": "_storage",
         "Summary": "_experiments",
         "Sweep": "_job",
         "Usage": "_usage",
+        "UserStorage": "_storage",
         "connect": "_connection.channel",
         "login": "_client",
     }
@@ -109,10 +113,13 @@ __all__ = [
     "Readers",
     "Run",
     "SettingsError",
+    "Storage",
+    "StoredItem",
     "Summary",
     "Sweep",
     "UnavailableError",
     "Usage",
+    "UserStorage",
     "WaitTimeoutError",
     "checkpoint",
     "checkpoint_dir",

@@ -32,6 +32,8 @@ from muster.v1.job_service_pb2 import ListJobsRequest
 if TYPE_CHECKING:
     from typing import Self, Unpack
 
+    from muster._storage import Storage
+
 
 class Client:
     """A connection to a scheduler, which threads may share.
@@ -75,7 +77,8 @@ class Client:
         Raises:
             InvalidRequestError: An option or a folder is unusable, or the job could never run.
             PermissionDeniedError: You do not belong to the queue.
-            LimitError: You have as many jobs, or as much stored, as a user may.
+            LimitError: You have as many jobs, or as much stored, as a user may, or the
+                scheduler's disk has no room for the files.
         """
         check_keys(options, JobOptions.__optional_keys__)
         return self._wrap(self._submit(command, folder, options))
@@ -193,6 +196,12 @@ class Client:
         return report_usage(
             self._scheduler, by, since, until, user=user, queue=queue, experiment=experiment
         )
+
+    def storage(self) -> Storage:
+        """Who stores what, and the largest jobs and data sets. Only admins see other users'."""
+        from muster._storage import report_storage  # Its classes would slow every start.
+
+        return report_storage(self._scheduler)
 
     def close(self) -> None:
         """Ends the connection, which its Job objects use too. The jobs themselves go on."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime, timezone
 from pathlib import Path
 
+from muster._bucket_keys import S3_SCHEME, send_bucket_keys
 from muster._connection.scheduler import Scheduler
 from muster._connection.settings import private_paths
 from muster._display.table import Listing, Row, html_table
@@ -50,16 +51,18 @@ class Dataset:
     add_time: datetime
     readers: Readers
     job: int | None  # The id of the job whose files it is.
+    bucket_url: str = ""  # s3://BUCKET/PREFIX, if its files lie there.
 
     def __str__(self) -> str:
         return f"{self.name}@{self.version}"
 
     def _row(self) -> Row:
+        size = format_size(self.size_bytes) + (f" in {self.bucket_url}" if self.bucket_url else "")
         return {
             "name": self.name,
             "version": self.version,
             "files": None if self.node_path else self.files,
-            "size": f"at {self.node_path}" if self.node_path else format_size(self.size_bytes),
+            "size": f"at {self.node_path}" if self.node_path else size,
             "readers": str(self.readers),
             "job": self.job,
             "added": self.add_time,
@@ -88,9 +91,10 @@ class Datasets:
     ) -> Dataset:
         """Uploads what is missing of the folder, and makes a version unless the latest is the same.
 
-        `folder` may also be one file, a Job, or "job:ID/PATH". With `on_nodes` it is a path that
-        the nodes already have, and nothing is copied. The other keywords are those of `share`.
-        Without them, a new data set is for your queues, or for those who can read the job.
+        `folder` may also be one file, a Job, "job:ID/PATH", or "s3://BUCKET/PREFIX", for which your
+        AWS keys are stored as a secret. With `on_nodes` it is a path that the nodes already have,
+        and nothing is copied. The other keywords are those of `share`. Without them, a new data set
+        is for your queues, or for those who can read the job.
         """
         _check_name(name)  # Now, rather than after an hour's upload.
         request = api.AddDatasetRequest(name=name, readers=_readers(private, public, queue))
@@ -101,6 +105,9 @@ class Datasets:
         elif isinstance(folder, str) and folder.startswith("job:"):
             source = self._read_source(folder)
             request.job, request.job_path = source.job, source.job_path
+        elif isinstance(folder, str) and folder.startswith(S3_SCHEME):
+            request.bucket_url = folder
+            send_bucket_keys(self._scheduler, [folder])
         else:
             request.digest = self._upload(existing_path(folder), name)
         return _dataset(self._scheduler.call(self._service.AddDataset, request).dataset)
@@ -229,4 +236,5 @@ def _dataset(message: api.Dataset) -> Dataset:
         add_time=message.add_time.ToDatetime(timezone.utc),
         readers=Readers(message.readers.everyone, tuple(message.readers.queues)),
         job=message.job or None,
+        bucket_url=message.bucket_url,
     )

@@ -27,6 +27,7 @@ from muster._submit.values import check_keys, seconds_to_wait
 from muster._units import Duration
 from muster.v1 import job_pb2
 from muster.v1 import job_service_pb2 as api
+from muster.v1.cluster_service_pb2 import RemoveJobsRequest
 from muster.v1.experiment_service_pb2 import CompareJobsRequest
 from muster.v1.file_pb2 import FILE_KIND_DIRECTORY
 
@@ -142,6 +143,15 @@ class Job:
 
     def release(self) -> Self:
         return self._update(self._service.ReleaseJob, api.ReleaseJobRequest(id=self.id))
+
+    def remove(self) -> int:
+        """Deletes an ended job's files, logs and metrics for good, and returns the bytes freed.
+
+        Its record stays, and so does what other jobs and data sets use. An array or a sweep stands
+        for all of its elements.
+        """
+        request = RemoveJobsRequest(ids=[self.id])
+        return int(self._scheduler.call(self._scheduler.cluster.RemoveJobs, request).freed_bytes)
 
     def why(self) -> str:
         """Why it waits or ended, and what may help, in a few lines to print."""

@@ -88,18 +88,7 @@ class AgentService final : public Generated::WithCallbackMethod_Attach<
     return ForCaller(auth_, *context, [&](const Caller& caller) {
       ASSIGN_OR_RETURN(const auto job,
                        RequireNeed(caller, request->node(), request->folder()));
-      ASSIGN_OR_RETURN(
-          const UserBuckets::Opened opened,
-          storage_.buckets.Open(job->owner, request->folder().digest()));
-      for (const wire::SignObjectsRequest::Range& range : request->ranges()) {
-        const muster::v1::FileEntry& entry = range.entry();
-        RETURN_IF_ERROR(ValidatePath(entry.path()));
-        opened.bucket
-            ->SignGet({opened.folder.prefix() + entry.path(),
-                       entry.size_bytes(), entry.etag(), entry.version_id()},
-                      range.offset(), range.size_bytes())
-            .Fill(*response->add_urls());
-      }
+      ASSIGN_OR_RETURN(*response, storage_.buckets.Sign(job->owner, *request));
       return absl::OkStatus();
     });
   }

@@ -1,14 +1,12 @@
 #include "scheduler/agents/blob_feed.h"
 
-#include <sys/resource.h>
-#include <unistd.h>
-
 #include <atomic>
 #include <optional>
 #include <string>
 #include <utility>
 
 #include "absl/strings/cord.h"
+#include "common/base/parallel.h"
 #include "common/base/status.h"
 #include "common/files/blob_reader.h"
 #include "common/rpc/connection.h"
@@ -20,7 +18,6 @@ namespace muster::scheduler {
 namespace {
 
 constexpr int kFeedThreads = 8;
-constexpr int kFeedNiceness = 10;
 // Each has up to a chunk's size, until the network has taken it.
 constexpr int kMostAnswersInMemory = 48;
 
@@ -91,7 +88,7 @@ grpc::ServerUnaryReactor* BlobFeed::Fetch(
 }
 
 void BlobFeed::Work() {
-  setpriority(PRIO_PROCESS, gettid(), kFeedNiceness);
+  YieldToOtherWork();
   const auto has_work = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     return stop_ ||
            (!waiting_.empty() && answers_in_memory_ < kMostAnswersInMemory);

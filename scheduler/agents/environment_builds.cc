@@ -22,11 +22,16 @@ absl::StatusOr<wire::ShareEnvironmentResponse> EnvironmentBuilds::Share(
       DigestOf(absl::StrCat(job.owner, "\n", request.key()));
   const TaskId task = FromWire(request.task());
   wire::ShareEnvironmentResponse response;
-  if (!request.digest().empty())
-    RETURN_IF_ERROR(Store(job, name, request.digest()));
   const absl::MutexLock lock(mutex_);
   if (request.has_digest()) {
+    // Only the task that was told to may say what others will run.
+    if (const auto builder = builders_.find(name);
+        builder == builders_.end() || builder->second != task)
+      return absl::FailedPreconditionError(
+          "the scheduler did not expect it from this task");
     builders_.erase(name);
+    if (!request.digest().empty())
+      RETURN_IF_ERROR(Store(job, name, request.digest()));
     return response;
   }
   ASSIGN_OR_RETURN(const std::optional<std::string> built,

@@ -1,5 +1,6 @@
 #include "scheduler/api/backup.h"
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -43,22 +44,27 @@ absl::Status SendDirectory(PartSender& sender, const Path& folder) {
   return status.ok() && !errors.empty() ? errors.front() : status;
 }
 
-// Also from a bucket, so that a backup needs nothing but itself.
-absl::Status SendPacks(PartSender& sender, PackStore& blobs,
-                       const Path& folder) {
+// Also from a bucket, so that a backup needs nothing but itself. Returns
+// how much of what is in use is gone.
+absl::StatusOr<int64_t> SendPacks(PartSender& sender, PackStore& blobs,
+                                  const Path& folder) {
   RETURN_IF_ERROR(
       sender.AddBytes(BackupEntry(folder / kPacksMarker), kPacksFormat));
+  int64_t lost_bytes = 0;
   for (const auto& [id, use] : blobs.Packs()) {
     if (!use.has_object) continue;
     const absl::StatusOr<std::string> bytes =
         blobs.ReadObject(id, use.size_bytes);
     // A file that is lost must not cost the backup of all others.
-    if (absl::IsNotFound(bytes.status())) continue;
+    if (absl::IsNotFound(bytes.status())) {
+      lost_bytes += use.live_bytes;
+      continue;
+    }
     RETURN_IF_ERROR(bytes.status());
     RETURN_IF_ERROR(
         sender.AddBytes(BackupEntry(folder / NameOfPack(id)), *bytes));
   }
-  return absl::OkStatus();
+  return lost_bytes;
 }
 
 }  // namespace
@@ -67,9 +73,9 @@ absl::Status ReadBackup(const JobStorage& storage, Collector& collector,
                         const StateLayout& layout,
                         const Stream<v1::ReadBackupResponse>& stream) {
   // The database goes first: every file that it names was there before it, and
-  // stays for as long as the pin and the pause.
+  // stays for as long as the pauses.
   const Collector::Pause pause(collector);
-  const SaveStore::Pin pin(storage.saves);
+  const PackStore::Pause keep_packs(storage.files.blobs());
   const Path copy = layout.DatabaseCopies() / RandomHex(12);
   RETURN_IF_ERROR(MakeDirectories(layout.DatabaseCopies()));
   const absl::Cleanup remove_copy = [&] { RemoveTree(copy).IgnoreError(); };
@@ -85,10 +91,14 @@ absl::Status ReadBackup(const JobStorage& storage, Collector& collector,
           sender.AddFile(BackupEntry(file.filename()), Absolute(file)));
   }
   RETURN_IF_ERROR(SendDirectory(sender, layout.Tls()));
-  RETURN_IF_ERROR(
+  ASSIGN_OR_RETURN(
+      const int64_t lost_bytes,
       SendPacks(sender, storage.files.blobs(), layout.Packs().filename()));
   RETURN_IF_ERROR(SendDirectory(sender, layout.Logs()));
-  return sender.Flush();
+  RETURN_IF_ERROR(sender.Flush());
+  v1::ReadBackupResponse last;
+  last.set_lost_bytes(lost_bytes);
+  return stream.write(last) ? absl::OkStatus() : absl::CancelledError();
 }
 
 }  // namespace muster::scheduler

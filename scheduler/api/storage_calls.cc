@@ -169,7 +169,11 @@ absl::StatusOr<v1::RemoveJobsResponse> RemoveJobs(
                        id, "`"));
     marks.push_back({job.id, kRemovedProperty, caller.name});
   }
-  RETURN_IF_ERROR(storage.catalog.PutProperties(marks));
+  {
+    // One that has begun may not have seen a newer job that resumes from these.
+    const Collector::Pause pause(collector);
+    RETURN_IF_ERROR(storage.catalog.PutProperties(marks));
+  }
   for (const Property& mark : marks)
     storage.files.holds().ReleaseAll(Holds::OfJob(mark.job));
   const absl::StatusOr<Collector::Result> result =

@@ -183,8 +183,9 @@ absl::StatusOr<FolderSize> ClaimBrought(const JobStorage& storage,
     size = absl::NotFoundError(
         absl::StrCat(caller.name, " has not listed that bucket"));
   if (!absl::IsNotFound(size.status())) return size;
-  return absl::NotFoundError(absl::StrCat(
-      size.status().message(), ", or it has expired or was lost; ", remedy));
+  return absl::NotFoundError(
+      absl::StrCat(size.status().message(),
+                   ", or it has expired, or was removed or lost; ", remedy));
 }
 
 absl::Status CheckSource(const JobStorage& storage, const Caller& caller,
@@ -216,18 +217,21 @@ absl::Status CheckSource(const JobStorage& storage, const Caller& caller,
              : kept;
 }
 
+// A rerun names the content too, and may do so of a version that was removed.
+bool IsRerun(const v1::Input& input) {
+  return input.version() != 0 &&
+         (!input.digest().empty() || !input.node_path().empty());
+}
+
 // Pins a data set's version, and makes sure that the input can be staged.
 absl::Status ResolveInput(const JobStorage& storage, const Caller& caller,
                           v1::Input& input,
                           std::span<const Submission> earlier) {
   if (!input.dataset().empty()) {
-    // A rerun names the content too, and may do so of a version that was
-    // removed.
-    const bool is_rerun = input.version() != 0 && (!input.digest().empty() ||
-                                                   !input.node_path().empty());
-    ASSIGN_OR_RETURN(const Dataset dataset,
-                     RequireDataset(storage.catalog, caller, input.dataset(),
-                                    input.version(), /*or_removed=*/is_rerun));
+    ASSIGN_OR_RETURN(
+        const Dataset dataset,
+        RequireDataset(storage.catalog, caller, input.dataset(),
+                       input.version(), /*or_removed=*/IsRerun(input)));
     input.set_version(dataset.version);
     input.set_digest(dataset.digest);
     input.set_node_path(dataset.node_path);
@@ -264,7 +268,7 @@ absl::Status ConsultBucket(const JobStorage& storage, const Caller& caller,
   if (!input.dataset().empty()) {
     const absl::StatusOr<Dataset> dataset = RequireDataset(
         storage.catalog, caller, input.dataset(), input.version(),
-        /*or_removed=*/!input.digest().empty());
+        /*or_removed=*/IsRerun(input));
     return dataset.ok() && !dataset->bucket_url.empty()
                ? storage.buckets.CheckAccess(caller.name, dataset->digest)
                : absl::OkStatus();
@@ -335,16 +339,18 @@ absl::StatusOr<Submission> Prepare(const JobStorage& storage,
                           "send it again, which a rerun does with --fresh-code")
                           .status()),
             kInvalidValue, "code")));
-  Submission submission = {.spec = JobSpec::Of(wanted, caller.account)};
-  v1::JobSpec& spec = submission.spec.message;
-  spec.DiscardUnknownFields();
-  for (auto& [name, input] : *spec.mutable_inputs()) {
+  v1::JobSpec message = wanted;
+  message.DiscardUnknownFields();
+  for (auto& [name, input] : *message.mutable_inputs()) {
     absl::Status resolved;
     if (input.now()) resolved = TakeLastSave(storage, caller, input);
     if (resolved.ok()) resolved = ResolveInput(storage, caller, input, earlier);
     RETURN_IF_ERROR(WithDetail(AsInvalid(At("the input " + name, resolved)),
                                kInvalidValue, "input"));
   }
+  Submission submission = {.spec =
+                               JobSpec::Of(std::move(message), caller.account)};
+  v1::JobSpec& spec = submission.spec.message;
   for (const v1::Dependency& after : spec.after())
     RETURN_IF_ERROR(AtField("after", CheckEarlier(after.job(), earlier)));
   // Only a record, and so no reason to refuse the job.

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "absl/synchronization/mutex.h"
+#include "absl/time/time.h"
 #include "common/base/env_file.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -18,7 +19,9 @@
 namespace muster::scheduler {
 namespace {
 
-constexpr size_t kRememberedBuckets = 256;
+constexpr size_t kRememberedBuckets = 64;
+// Clients wait for ten minutes.
+constexpr absl::Duration kLongestListing = absl::Minutes(8);
 
 // Nothing here passes by itself, so no client is to try again.
 absl::Status ExplainBucket(const absl::Status& status, const S3Url& url,
@@ -73,13 +76,14 @@ absl::StatusOr<v1::Manifest> ListBucket(const S3Bucket& bucket,
   Entries entries;
   folder.set_prefix(path.empty() ? "" : path + "/");
   RETURN_IF_ERROR(bucket.List(folder.prefix(), /*with_versions=*/true,
-                              [&](const S3Object& object) {
+                              kLongestListing, [&](const S3Object& object) {
                                 return AddObject(folder, object, entries);
                               }));
   if (entries.empty() && !path.empty()) {
     folder.set_prefix(path.substr(0, path.rfind('/') + 1));
-    const absl::Status listed =
-        bucket.List(path, /*with_versions=*/true, [&](const S3Object& object) {
+    const absl::Status listed = bucket.List(
+        path, /*with_versions=*/true, kLongestListing,
+        [&](const S3Object& object) {
           return object.key == path ? AddObject(folder, object, entries)
                                     : absl::CancelledError();
         });
@@ -150,46 +154,65 @@ absl::StatusOr<std::string> UserBuckets::Pin(const Caller& caller,
   return digest;
 }
 
-absl::StatusOr<v1::Manifest> UserBuckets::StartOf(const std::string& digest) {
+absl::StatusOr<std::shared_ptr<const UserBuckets::Listing>>
+UserBuckets::ListingOf(const std::string& digest) {
   {
     const absl::MutexLock lock(mutex_);
-    if (starts_.contains(digest)) return starts_[digest];
+    if (listings_.contains(digest)) return listings_[digest];
   }
   ASSIGN_OR_RETURN(const v1::Manifest manifest,
                    files_.blobs().ReadManifest(digest));
   if (!manifest.has_bucket() || manifest.entries().empty())
     return absl::NotFoundError("that folder is not in a bucket");
-  v1::Manifest start;
-  *start.mutable_bucket() = manifest.bucket();
-  *start.add_entries() = manifest.entries(0);
+  Listing listing = {manifest.bucket(), manifest.entries(0).path()};
+  for (const v1::FileEntry& entry : manifest.entries())
+    listing.objects.Add(entry.digest());
   const absl::MutexLock lock(mutex_);
-  if (starts_.size() >= kRememberedBuckets) starts_.clear();
-  return starts_[digest] = std::move(start);
+  if (listings_.size() >= kRememberedBuckets) listings_.clear();
+  return listings_[digest] =
+             std::make_shared<const Listing>(std::move(listing));
 }
 
-absl::StatusOr<UserBuckets::Opened> UserBuckets::Open(
-    const std::string& user, const std::string& digest) {
-  ASSIGN_OR_RETURN(const v1::Manifest start, StartOf(digest));
-  Opened opened = {start.bucket()};
-  S3Access access = AccessOf(user, opened.folder.bucket());
-  access.endpoint = opened.folder.endpoint();
-  access.region = opened.folder.region();
-  ASSIGN_OR_RETURN(opened.bucket, Connect(opened.folder.bucket(), access));
-  return opened;
+absl::StatusOr<std::shared_ptr<const S3Bucket>> UserBuckets::Open(
+    const std::string& user, const v1::BucketFolder& folder) {
+  S3Access access = AccessOf(user, folder.bucket());
+  access.endpoint = folder.endpoint();
+  access.region = folder.region();
+  return Connect(folder.bucket(), access);
+}
+
+absl::StatusOr<agent::v1::SignObjectsResponse> UserBuckets::Sign(
+    const std::string& user, const agent::v1::SignObjectsRequest& request) {
+  ASSIGN_OR_RETURN(const auto listing, ListingOf(request.folder().digest()));
+  ASSIGN_OR_RETURN(const auto bucket, Open(user, listing->folder));
+  agent::v1::SignObjectsResponse response;
+  for (const agent::v1::SignObjectsRequest::Range& range : request.ranges()) {
+    const v1::FileEntry& entry = range.entry();
+    if (!listing->objects.Has(DigestOfObject(listing->folder, entry)))
+      return absl::PermissionDeniedError("the folder has no such object");
+    bucket
+        ->SignGet({listing->folder.prefix() + entry.path(), entry.size_bytes(),
+                   entry.etag(), entry.version_id()},
+                  range.offset(), range.size_bytes())
+        .Fill(*response.add_urls());
+  }
+  return response;
 }
 
 absl::Status UserBuckets::CheckAccess(const std::string& user,
                                       const std::string& digest) {
-  const absl::StatusOr<v1::Manifest> start = StartOf(digest);
-  if (!start.ok()) return absl::OkStatus();  // Claiming it says what is wrong.
-  ASSIGN_OR_RETURN(const Opened opened, Open(user, digest));
-  const S3Url url = {opened.folder.bucket(),
-                     opened.folder.prefix() + start->entries(0).path()};
-  const absl::Status checked = opened.bucket->Check(url.path);
-  // An older version, or a node's cache, may still serve. The user who listed
-  // it needs no proof, and so can also run while the store is away.
-  if (absl::IsNotFound(checked) ||
-      (absl::IsUnavailable(checked) && user == opened.folder.owner()))
+  const auto listing = ListingOf(digest);
+  if (absl::IsUnavailable(listing.status())) return listing.status();
+  if (!listing.ok())
+    return absl::OkStatus();  // Claiming it says what is wrong.
+  const v1::BucketFolder& folder = (*listing)->folder;
+  ASSIGN_OR_RETURN(const auto bucket, Open(user, folder));
+  const S3Url url = {folder.bucket(), folder.prefix() + (*listing)->first_path};
+  const absl::Status checked = bucket->Check(url.path);
+  // The user who listed it needs no proof, and an older version or a node's
+  // cache may still serve.
+  if (user == folder.owner() &&
+      (absl::IsNotFound(checked) || absl::IsUnavailable(checked)))
     return absl::OkStatus();
   return ExplainBucket(checked, url, AccessOf(user, url.bucket));
 }

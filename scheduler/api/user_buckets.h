@@ -9,8 +9,10 @@
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "common/s3/s3.h"
+#include "muster/agent/v1/agent.pb.h"
 #include "scheduler/auth/access_store.h"
 #include "scheduler/auth/caller.h"
+#include "scheduler/blobs/digest_set.h"
 #include "scheduler/blobs/job_files.h"
 
 namespace muster::scheduler {
@@ -20,11 +22,6 @@ namespace muster::scheduler {
 // bytes. Safe for any number of threads.
 class UserBuckets {
  public:
-  struct Opened {
-    v1::BucketFolder folder;
-    std::shared_ptr<const S3Bucket> bucket;
-  };
-
   UserBuckets(JobFiles& files, const AccessStore& access_store)
       : files_(files), access_store_(access_store) {}
 
@@ -33,12 +30,22 @@ class UserBuckets {
   absl::StatusOr<std::string> Pin(const Caller& caller, const S3Url& url);
   // Whether this user's keys can read the first object of such a manifest.
   absl::Status CheckAccess(const std::string& user, const std::string& digest);
-  absl::StatusOr<Opened> Open(const std::string& user,
-                              const std::string& digest);
+  // See AgentService.SignObjects. It signs only for the manifest's objects.
+  absl::StatusOr<agent::v1::SignObjectsResponse> Sign(
+      const std::string& user, const agent::v1::SignObjectsRequest& request);
 
  private:
-  // A manifest with its first entry alone.
-  absl::StatusOr<v1::Manifest> StartOf(const std::string& digest);
+  // What is remembered of a manifest.
+  struct Listing {
+    v1::BucketFolder folder;
+    std::string first_path;
+    DigestSet objects;
+  };
+
+  absl::StatusOr<std::shared_ptr<const Listing>> ListingOf(
+      const std::string& digest);
+  absl::StatusOr<std::shared_ptr<const S3Bucket>> Open(
+      const std::string& user, const v1::BucketFolder& folder);
   S3Access AccessOf(const std::string& user, const std::string& bucket) const;
   absl::StatusOr<std::shared_ptr<const S3Bucket>> Connect(
       const std::string& bucket, const S3Access& access);
@@ -46,7 +53,8 @@ class UserBuckets {
   JobFiles& files_;
   const AccessStore& access_store_;
   absl::Mutex mutex_;
-  std::map<std::string, v1::Manifest> starts_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, std::shared_ptr<const Listing>> listings_
+      ABSL_GUARDED_BY(mutex_);
   // By the digest of their names and access.
   std::map<std::string, std::shared_ptr<const S3Bucket>> connected_
       ABSL_GUARDED_BY(mutex_);

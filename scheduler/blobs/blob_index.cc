@@ -131,7 +131,13 @@ std::optional<Extent> BlobIndex::Locate(std::string_view digest) const {
 bool BlobIndex::IsLost(std::string_view digest) const {
   const Key key = KeyOf(digest);
   const absl::ReaderMutexLock lock(mutex_);
-  return entries_.contains(key) && Readable(key) == nullptr;
+  return (entries_.contains(key) || lost_before_.contains(key)) &&
+         Readable(key) == nullptr;
+}
+
+void BlobIndex::RememberLost(std::string_view digest) {
+  const absl::MutexLock lock(mutex_);
+  if (IsDigest(digest)) lost_before_.insert(KeyOf(digest));
 }
 
 void BlobIndex::MarkLost(std::string_view digest, std::optional<PackId> pack) {

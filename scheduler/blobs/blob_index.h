@@ -12,6 +12,7 @@
 #include <string_view>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
 #include "common/files/chunks.h"
@@ -61,6 +62,9 @@ class BlobIndex {
   // Until it is added again, or the scheduler restarts. Without a pack it is
   // the list of a large blob's chunks that is wrong.
   void MarkLost(std::string_view digest, std::optional<PackId> pack);
+
+  // For one that was damaged before it could be added.
+  void RememberLost(std::string_view digest);
 
   // As Find, and a collection that has begun spares it. `job` is the one whose
   // saves it is for, if any.
@@ -126,6 +130,7 @@ class BlobIndex {
   mutable absl::Mutex mutex_;
   absl::flat_hash_map<Key, Entry> entries_ ABSL_GUARDED_BY(mutex_);
   absl::flat_hash_map<PackId, Pack> packs_ ABSL_GUARDED_BY(mutex_);
+  absl::flat_hash_set<Key> lost_before_ ABSL_GUARDED_BY(mutex_);
   uint32_t epoch_ ABSL_GUARDED_BY(mutex_) = 0;  // Counts the collections.
 };
 

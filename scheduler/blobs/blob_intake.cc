@@ -20,6 +20,8 @@ namespace {
 
 constexpr size_t kMostBrokenUploads = 1024;
 constexpr size_t kMostSignedPacks = 16384;
+// These count towards no quota yet.
+constexpr int kMostSignedPacksOfUser = 128;
 constexpr absl::Duration kLifeOfSignedPack = absl::Hours(1);
 constexpr size_t kLongestListOfChunks =
     kMaxFileBytes / kChunkBytes * DigestList::kDigestBytes;
@@ -127,21 +129,27 @@ absl::Status BlobIntake::Stream::JoinListed() {
                        intake_.uploads_.Has(sender_.owner, chunks[place]));
       if (!sent) return CannotResume();
     }
-    const std::optional<BlobInfo> known = intake_.store_.index().Find(digest);
-    if (!known || known->is_unchecked || known->chunks.bytes() != listed_) {
-      for (size_t place = 0; place < chunks.size(); ++place) {
-        const absl::StatusOr<std::string> chunk = intake_.store_.ReadSome(
-            std::array{chunks[place]}, /*checks=*/false);
-        if (absl::IsDataLoss(chunk.status())) return CannotResume();
-        RETURN_IF_ERROR(chunk.status());
-        current_->hasher.Add(*chunk);
-        intake_.holds_.Add(sender_.holder, {&digest, 1});  // It is not idle.
-      }
-      if (current_->hasher.Finish() != digest) return Mismatch(digest);
-    }
   }
-  RETURN_IF_ERROR(
-      writer_.Join(digest, chunks, sender_.trust == Sender::Trust::kUnchecked));
+  const std::optional<BlobInfo> known = intake_.store_.index().Find(digest);
+  const bool is_same = known && known->chunks.bytes() == listed_;
+  // A node's word must not put other chunks in the place of a stored blob's.
+  const bool checks = sender_.trust == Sender::Trust::kNone
+                          ? !is_same || known->is_unchecked
+                          : known && !is_same;
+  if (checks) {
+    RETURN_IF_ERROR(writer_.Commit());
+    for (size_t place = 0; place < chunks.size(); ++place) {
+      const absl::StatusOr<std::string> chunk =
+          intake_.store_.ReadSome(std::array{chunks[place]}, /*checks=*/false);
+      if (absl::IsDataLoss(chunk.status())) return CannotResume();
+      RETURN_IF_ERROR(chunk.status());
+      current_->hasher.Add(*chunk);
+      intake_.holds_.Add(sender_.holder, {&digest, 1});  // It is not idle.
+    }
+    if (current_->hasher.Finish() != digest) return Mismatch(digest);
+  }
+  RETURN_IF_ERROR(writer_.Join(
+      digest, chunks, !checks && sender_.trust == Sender::Trust::kUnchecked));
   Record(digest, 0);
   return absl::OkStatus();
 }
@@ -214,7 +222,13 @@ absl::StatusOr<v1::SignPackResponse> BlobIntake::SignPack(
   while (!signed_.empty() &&
          pack.time - signed_.begin()->second.time > kLifeOfSignedPack)
     signed_.erase(signed_.begin());
-  if (signed_.size() >= kMostSignedPacks) signed_.erase(signed_.begin());
+  if (signed_.size() >= kMostSignedPacks ||
+      (!sender.owner.empty() &&
+       std::ranges::count_if(signed_, [&](const auto& other) {
+         return other.second.owner == sender.owner;
+       }) >= kMostSignedPacksOfUser))
+    return absl::FailedPreconditionError(
+        "too many packs are signed and not committed; use UploadBlobs");
   response.set_pack(store_.NewId());
   store_.signer()
       ->SignPut(response.pack(), bytes, request.digest())
@@ -250,17 +264,21 @@ absl::Status BlobIntake::CommitPack(const Sender& sender, PackId id) {
       return again;
     record = std::move(signed_.extract(pack).mapped().record);
   }
+  const DigestList digests(record.digests());
   // The bucket has checked the digest of the whole.
-  const bool is_checked = record.sizes_size() == 1;
-  record.set_is_unchecked(!is_checked &&
-                          sender.trust == Sender::Trust::kUnchecked);
-  const absl::Status found = is_checked || sender.trust != Sender::Trust::kNone
-                                 ? store_.signer()->Check(id)
-                                 : CheckPack(id, record);
+  const bool is_known =
+      digests.size() == 1 || sender.trust == Sender::Trust::kFull;
+  bool checks = !is_known && sender.trust == Sender::Trust::kNone;
+  // A node's word must not put other bytes in the place of a stored blob's.
+  for (size_t place = 0; !is_known && !checks && place < digests.size();
+       ++place)
+    checks = store_.Contains(digests[place]);
+  record.set_is_unchecked(!is_known && !checks);
+  const absl::Status found =
+      checks ? CheckPack(id, record) : store_.signer()->Check(id);
   RETURN_IF_ERROR(absl::IsNotFound(found) ? again : found);
   RETURN_IF_ERROR(store_.Commit({{id, record}}, sender.job));
   if (sender.owner.empty()) return absl::OkStatus();
-  const DigestList digests(record.digests());
   std::vector<Upload> uploads;
   uploads.reserve(digests.size());
   for (int place = 0; place < record.sizes_size(); ++place)

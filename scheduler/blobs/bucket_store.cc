@@ -15,6 +15,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "absl/synchronization/mutex.h"
+#include "absl/time/time.h"
+#include "common/base/clock.h"
 #include "common/base/status.h"
 #include "common/files/digest.h"
 #include "common/s3/s3.h"
@@ -37,7 +39,7 @@ class BucketStore final : public ObjectStore, ObjectStore::Signer {
                    std::string_view digest) override {
     return Passing(s3_.Put(SignPut(id, std::ssize(bytes),
                                    digest.empty() ? DigestOf(bytes) : digest),
-                           bytes));
+                           bytes, nullptr));
   }
 
   absl::Status Get(PackId id, int64_t offset, int64_t size_bytes,
@@ -58,7 +60,8 @@ class BucketStore final : public ObjectStore, ObjectStore::Signer {
   absl::Status ForEach(
       absl::FunctionRef<void(PackId, int64_t)> visit) const override {
     return Passing(bucket_->List(
-        prefix_, /*with_versions=*/false, [&](const S3Object& object) {
+        prefix_, /*with_versions=*/false, absl::InfiniteDuration(),
+        [&](const S3Object& object) {
           if (const auto id =
                   PackOfName(absl::StripPrefix(object.key, prefix_)))
             visit(*id, object.size_bytes);
@@ -103,9 +106,14 @@ class BucketStore final : public ObjectStore, ObjectStore::Signer {
 
   absl::Status PutMarker(const std::string& digest) const {
     const std::string_view bytes = kPacksFormat;
-    return s3_.Put(
+    // Someone is waiting to hear whether it works.
+    const absl::Time deadline = SteadyNow() + absl::Seconds(5);
+    const absl::Status put = s3_.Put(
         bucket_->SignPut(prefix_ + kPacksMarker, std::ssize(bytes), digest),
-        bytes);
+        bytes, [&] { return SteadyNow() > deadline; });
+    return absl::IsCancelled(put)
+               ? absl::UnavailableError("the object store does not answer")
+               : put;
   }
 
   absl::Status Passing(const absl::Status& status) const {

@@ -16,6 +16,9 @@ namespace muster::scheduler {
 namespace {
 
 constexpr size_t kCachedPacks = 16;
+// A pack with less than this left is rewritten without waiting for a
+// collection.
+constexpr double kLeastLiveShare = 0.25;
 // Well above the life of a signed URL.
 constexpr absl::Duration kLifeOfUnfinishedPack = absl::Hours(3);
 
@@ -212,8 +215,21 @@ absl::Status PackStore::Commit(const std::map<PackId, PackRecord>& packs,
   return added;
 }
 
+void PackStore::TidySoon(std::set<PackId> ids) {
+  while (true) {
+    {
+      const absl::MutexLock lock(mutex_);
+      untidy_.merge(ids);
+      if (untidy_.empty() || !tidy_mutex_.try_lock()) return;
+      ids = std::exchange(untidy_, {});
+    }
+    // What cannot be removed now goes at the next collection.
+    Tidy(std::exchange(ids, {}), kLeastLiveShare).IgnoreError();
+    tidy_mutex_.unlock();
+  }
+}
+
 absl::Status PackStore::Tidy(const std::set<PackId>& ids, double live_share) {
-  const absl::MutexLock lock(tidy_mutex_);
   // First, since rewriting needs room.
   RETURN_IF_ERROR(RemoveEmpty(ids));
   for (const PackId id : ids) {
@@ -295,7 +311,11 @@ absl::StatusOr<int64_t> PackStore::TidyAll() {
   for (const auto& [id, use] : index_.Packs()) {
     if (use.live_blobs < use.blobs) ids.insert(id);
   }
-  RETURN_IF_ERROR(Tidy(ids, /*live_share=*/1));
+  tidy_mutex_.lock();
+  const absl::Status tidied = Tidy(ids, /*live_share=*/1);
+  tidy_mutex_.unlock();
+  TidySoon({});
+  RETURN_IF_ERROR(tidied);
   {
     const absl::MutexLock lock(mutex_);
     cached_.clear();

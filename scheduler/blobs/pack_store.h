@@ -36,6 +36,23 @@ namespace muster::scheduler {
 // number of threads.
 class PackStore final : public BlobReader {
  public:
+  // While one exists, no pack is deleted or rewritten.
+  class Pause {
+   public:
+    explicit Pause(PackStore& store) : store_(store) {
+      store_.tidy_mutex_.lock_shared();
+    }
+    Pause(const Pause&) = delete;
+    Pause& operator=(const Pause&) = delete;
+    ~Pause() {
+      store_.tidy_mutex_.unlock_shared();
+      store_.TidySoon({});
+    }
+
+   private:
+    PackStore& store_;
+  };
+
   // `check_lease` is asked before anything is deleted.
   static absl::StatusOr<std::unique_ptr<PackStore>> Load(
       PackTable table, std::unique_ptr<ObjectStore> objects,
@@ -71,9 +88,10 @@ class PackStore final : public BlobReader {
   absl::Status Commit(const std::map<PackId, PackRecord>& packs, JobId job);
 
   // Deletes those of the packs that have no live blob, and rewrites those of
-  // which less than this share lives.
-  absl::Status Tidy(const std::set<PackId>& ids, double live_share);
-  // Does so for all that hold any garbage, and deletes the objects that have no
+  // which little lives. It waits for no other tidying and no pause, but leaves
+  // the work to the end of that.
+  void TidySoon(std::set<PackId> ids);
+  // Rewrites all that hold any garbage, and deletes the objects that have no
   // row. Returns those objects' size.
   absl::StatusOr<int64_t> TidyAll();
 
@@ -93,6 +111,8 @@ class PackStore final : public BlobReader {
       std::span<const std::string> digests) const;
   absl::StatusOr<std::string> ReadChecked(const std::string& digest) const;
   absl::Status ReadExtent(const Extent& extent, std::string& bytes) const;
+  absl::Status Tidy(const std::set<PackId>& ids, double live_share)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(tidy_mutex_);
   absl::Status Rewrite(PackId id) ABSL_EXCLUSIVE_LOCKS_REQUIRED(tidy_mutex_);
   absl::Status RemoveEmpty(const std::set<PackId>& ids)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(tidy_mutex_);
@@ -106,6 +126,7 @@ class PackStore final : public BlobReader {
   absl::Mutex table_mutex_;  // Until the index agrees with the rows.
   PackTable table_ ABSL_GUARDED_BY(table_mutex_);
   mutable absl::Mutex mutex_;
+  std::set<PackId> untidy_ ABSL_GUARDED_BY(mutex_);
   PackId last_id_ ABSL_GUARDED_BY(mutex_) = 0;
   // The ids that have no row yet, with their times by the steady clock.
   std::map<PackId, absl::Time> unfinished_ ABSL_GUARDED_BY(mutex_);

@@ -14,12 +14,6 @@
 #include "scheduler/core/ids.h"
 
 namespace muster::scheduler {
-namespace {
-
-// A pack with less than this left is rewritten at once.
-constexpr double kLeastLiveShare = 0.25;
-
-}  // namespace
 
 std::set<std::string> SavesOf(const Job& job) {
   std::set<std::string> manifests;
@@ -89,6 +83,8 @@ absl::Status SaveStore::Change(
   {
     const absl::MutexLock lock(mutex_);
     candidates_[before.id].manifests.merge(SavesOf(before));
+    // A change that fails may have committed a save that it does not know.
+    candidates_[before.id].due.reset();
   }
   ASSIGN_OR_RETURN(const Job after, change());
   MarkDue(after);
@@ -161,7 +157,8 @@ absl::Status SaveStore::Prune(const Job& job,
       if (!needed.Has(blob)) garbage.push_back(blob);
     }).IgnoreError();
   }
-  return blobs.Tidy(blobs.index().DropOwn(job.id, garbage), kLeastLiveShare);
+  blobs.TidySoon(blobs.index().DropOwn(job.id, garbage));
+  return absl::OkStatus();
 }
 
 std::string SaveStore::OutputsProperty(TaskId task) {

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -59,7 +60,28 @@ absl::Status LogArchive::Keep(TaskId task, std::span<const Path> logs) {
 
 absl::Status LogArchive::Add(JobId job, const std::string& name,
                              const std::vector<Path>& files) {
+  // First without the guard, for which submissions would wait.
+  absl::StatusOr<std::map<LogKind, Entries>> entries = Upload(files);
+  if (!absl::IsNotFound(entries.status())) RETURN_IF_ERROR(entries.status());
   const JobFiles::CollectionGuard collection_guard(files_);
+  const auto claim = [this](const auto& some) {
+    return std::ranges::all_of(some.second, [this](const auto& entry) {
+      return files_.blobs().Claim(entry.second.digest());
+    });
+  };
+  if (!entries.ok() || !std::ranges::all_of(*entries, claim))
+    entries = Upload(files);
+  RETURN_IF_ERROR(entries.status());
+  std::vector<Property> properties;
+  properties.reserve(entries->size());
+  for (const auto& [kind, some] : *entries)
+    properties.push_back({job, absl::StrCat(PrefixOf(kind), name),
+                          ToManifest(some).SerializeAsString()});
+  return catalog_.PutProperties(properties);
+}
+
+absl::StatusOr<std::map<LogKind, Entries>> LogArchive::Upload(
+    const std::vector<Path>& files) const {
   PackWriter writer(files_.blobs());
   std::map<LogKind, Entries> entries;
   for (const Path& file : files) {
@@ -72,12 +94,7 @@ absl::Status LogArchive::Add(JobId job, const std::string& name,
     entry.set_digest(blob.digest);
   }
   RETURN_IF_ERROR(writer.Commit());
-  std::vector<Property> properties;
-  properties.reserve(entries.size());
-  for (const auto& [kind, some] : entries)
-    properties.push_back({job, absl::StrCat(PrefixOf(kind), name),
-                          ToManifest(some).SerializeAsString()});
-  return catalog_.PutProperties(properties);
+  return entries;
 }
 
 absl::StatusOr<Entries> LogArchive::Archived(JobId job, LogKind kind) const {

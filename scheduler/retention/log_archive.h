@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -56,6 +57,8 @@ class LogArchive final : public LogKeeper {
                    const std::vector<Path>& files);
   // By their paths below the root.
   absl::StatusOr<Entries> Archived(JobId job, LogKind kind) const;
+  absl::StatusOr<std::map<LogKind, Entries>> Upload(
+      const std::vector<Path>& files) const;
   absl::Status WriteBack(const v1::FileEntry& entry) const;
   absl::Status Tend(const LocalFile& folder);
 

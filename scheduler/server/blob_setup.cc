@@ -30,12 +30,10 @@
 namespace muster::scheduler {
 namespace {
 
-// Both hold the --blobs, a slash, and a folder that is made up at each move. So
-// no two clusters share objects, not even one and a restored copy of it.
-constexpr char kBucketProperty[] = "bucket";
-constexpr char kMovingProperty[] = "moving-to-bucket";
 constexpr size_t kMovingThreads = 8;
 
+// A place is the --blobs, a slash, and a folder that is made up at each move.
+// So no two clusters share objects, not even one and a restored copy of it.
 std::string_view SettingOf(std::string_view place) {
   return place.substr(0, place.rfind('/'));
 }
@@ -95,8 +93,6 @@ absl::StatusOr<std::unique_ptr<ObjectStore>> MoveToBucket(
   RETURN_IF_ERROR(CopyObjects(*folder, *bucket));
   RETURN_IF_ERROR(catalog.PutProperties(std::array{
       Property{{}, kBucketProperty, place}, Property{{}, kMovingProperty}}));
-  RETURN_IF_ERROR(RemoveTree(layout.Packs() / kPacksMarker));
-  RETURN_IF_ERROR(Sync(layout.Packs()));
   RETURN_IF_ERROR(RemoveTree(layout.Packs()));
   LOG(INFO) << "The cluster's files are now in " << place;
   return bucket;
@@ -108,7 +104,7 @@ absl::StatusOr<std::unique_ptr<ObjectStore>> OpenObjects(
   const std::string setting = bucket ? bucket->ToString() : "";
   const bool is_local = Exists(layout.Packs() / kPacksMarker);
   ASSIGN_OR_RETURN(const auto place, catalog.FindProperty({}, kBucketProperty));
-  if (place && !is_local) {
+  if (place) {
     if (SettingOf(*place) != setting)
       return absl::FailedPreconditionError(
           absl::StrCat("the cluster's files are in ", SettingOf(*place),
@@ -143,12 +139,16 @@ absl::StatusOr<std::unique_ptr<PackStore>> OpenBlobs(
                                    [&store] { return store.CheckLease(); }));
   RETURN_IF_ERROR(At("converting the files of an earlier release",
                      PackLooseBlobs(layout, *blobs, catalog)));
+  for (const std::string& name : NamesIn(layout.root / kDamagedFolder))
+    blobs->index().RememberLost(name.substr(0, name.find('.')));
   return blobs;
 }
 
 absl::StatusOr<bool> HasHadBucket(Catalog& catalog) {
   ASSIGN_OR_RETURN(const auto place, catalog.FindProperty({}, kBucketProperty));
-  return place.has_value();
+  ASSIGN_OR_RETURN(const auto former,
+                   catalog.FindProperty({}, kFormerBucketProperty));
+  return place || former;
 }
 
 }  // namespace muster::scheduler

@@ -104,7 +104,7 @@ absl::Status PackLooseBlobs(const StateLayout& layout, PackStore& blobs,
                             Catalog& catalog) {
   const Path loose = layout.root / "blobs";
   const Path saves = layout.root / "checkpoints";
-  const Path aside = layout.root / "damaged";
+  const Path aside = layout.root / kDamagedFolder;
   if (!Exists(loose) && !Exists(saves)) return absl::OkStatus();
   for (const std::string& name : NamesIn(layout.Logs())) {
     if (name.ends_with(".0"))

@@ -8,6 +8,9 @@
 
 namespace muster::scheduler {
 
+// In the state directory: the loose blobs that did not match their names.
+inline constexpr char kDamagedFolder[] = "damaged";
+
 // Migrates version 1 of the store, which had a file for each blob in `blobs`
 // and in `checkpoints/JOB`, and files for what are now jobs' properties. Each
 // is deleted once its successor is committed, so it needs little room, and can

@@ -88,6 +88,12 @@ struct Property {
   std::optional<std::string> value;  // Without one, it is removed.
 };
 
+// Where the cluster's files are, and where they are being moved. A backup has
+// all files itself, and so only the third, which says that there was a bucket.
+inline constexpr char kBucketProperty[] = "bucket";
+inline constexpr char kMovingProperty[] = "moving-to-bucket";
+inline constexpr char kFormerBucketProperty[] = "former-bucket";
+
 // The part of the durable state that the core has no use for. Safe for any
 // number of threads, and fails as Store does.
 class Catalog {

@@ -1,17 +1,29 @@
 #include "scheduler/store/sql_store.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
 
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
+#include "absl/time/time.h"
+#include "common/base/file.h"
 #include "common/base/status.h"
 #include "common/base/units.h"
 #include "scheduler/core/ids.h"
 #include "scheduler/core/restore.h"
+#include "scheduler/store/catalog.h"
 #include "scheduler/store/records.h"
 #include "scheduler/store/sqlite_connection.h"
 
@@ -199,6 +211,9 @@ class SqlStore final : public Store {
     RETURN_IF_ERROR(database_.CopyTo(file));
     ASSIGN_OR_RETURN(const std::unique_ptr<SqlConnection> copy,
                      ConnectToSqlite(file));
+    RETURN_IF_ERROR(copy->Write(
+        "UPDATE OR REPLACE properties SET name = ? WHERE job = 0 AND name = ?",
+        {kFormerBucketProperty, kBucketProperty}));
     return copy->Write("UPDATE cluster SET backup_time = ?",
                        {absl::ToUnixSeconds(absl::Now())});
   }

@@ -10,19 +10,23 @@ import pytest
 
 import muster
 from faults import Site
-from harness import Client, Cluster, Gate
+from harness import Client, Cluster, Gate, held_port
 from postgres import Postgres
+from s3 import S3
 from team import Team
 
 
 @pytest.fixture(scope="session", autouse=True)
 def _clean_environment():
-    """Keeps the caller's own cluster and proxies away from the tests."""
+    """Keeps the caller's own cluster, cloud keys and proxies away from the tests."""
     assert shutil.which("muster"), "muster is not on PATH; run the tests with ./dev test"
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.startswith("MUSTER_") or name.lower().endswith("_proxy"):
+            if name.startswith(("MUSTER_", "AWS_")) or name.lower().endswith("_proxy"):
                 patch.delenv(name)
+        patch.setenv("AWS_CONFIG_FILE", os.devnull)
+        patch.setenv("AWS_SHARED_CREDENTIALS_FILE", os.devnull)
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
         yield
 
 
@@ -54,6 +58,31 @@ def postgres(tmp_path_factory):
     folder = tmp_path_factory.mktemp("postgres")
     with contextlib.closing(Postgres(Path(prefix) / "bin", folder)) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def _s3_server(tmp_path_factory):
+    if not (prefix := os.environ.get("S3_ENVIRONMENT")):
+        pytest.skip("needs ./dev test --all")
+    with contextlib.closing(S3(Path(prefix) / "bin", tmp_path_factory.mktemp("s3"))) as server:
+        yield server
+
+
+@pytest.fixture
+def only_loopback(monkeypatch):
+    """A request to S3 that has lost its endpoint goes to a closed port, and not to Amazon."""
+    with held_port() as port:
+        for name in ("http_proxy", "https_proxy"):
+            monkeypatch.setenv(name, f"http://127.0.0.1:{port}")
+        monkeypatch.setenv("no_proxy", "127.0.0.1,localhost")
+        yield
+
+
+@pytest.fixture
+def s3(_s3_server, only_loopback):
+    """A running server from environments/s3.yml, on which a worker's tests take turns."""
+    _s3_server.start()
+    return _s3_server
 
 
 @pytest.fixture

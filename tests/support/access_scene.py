@@ -127,6 +127,10 @@ class Scene:
         spec = {"command": ["true"], "hold": True}
         return self.must(OWNER, "JobService/SubmitJob", spec=spec).job.id
 
+    def new_ended_job(self):
+        self.must(OWNER, "JobService/CancelJob", id=(job := self.new_held_job()))
+        return job
+
     def new_folder(self, caller=OWNER, headers=()):
         """Uploads a folder that nobody else has, and returns its digest and its file's blob."""
         file = blob(unique(PRIVATE).encode())

@@ -117,7 +117,7 @@ class Link:
         self._unanswered_request: bytes | None = None
         self._muted: socket.socket | None = None
         self.bytes_to_target = self.bytes_from_target = 0
-        self._allowance = math.inf
+        self._limit_to_target = self._limit_from_target = math.inf
         self._counting = threading.Lock()
         self._acceptor = threading.Thread(target=self._accept, daemon=True)
         self._acceptor.start()
@@ -128,14 +128,18 @@ class Link:
 
     def cut_after(self, count: int) -> None:
         """Cuts the link once this many more bytes have gone to the target."""
-        self._allowance = self.bytes_to_target + count
+        self._limit_to_target = self.bytes_to_target + count
+
+    def cut_after_receiving(self, count: int) -> None:
+        """The same for bytes from the target."""
+        self._limit_from_target = self.bytes_from_target + count
 
     def wait_until_cut(self) -> None:
         eventually(lambda: not self._passable.is_set(), "the link to use up its allowance")
 
     def heal(self) -> None:
         """What was sent meanwhile now arrives, late, as TCP would resend it."""
-        self._allowance = math.inf
+        self._limit_to_target = self._limit_from_target = math.inf
         self._passable.set()
 
     def lose_reply_to(self, request: bytes) -> None:
@@ -181,7 +185,10 @@ class Link:
                 self.bytes_to_target += size
             else:
                 self.bytes_from_target += size
-            if self.bytes_to_target >= self._allowance:
+            if (
+                self.bytes_to_target >= self._limit_to_target
+                or self.bytes_from_target >= self._limit_from_target
+            ):
                 self.cut()
 
     @staticmethod
@@ -194,6 +201,7 @@ class SmallDisk:
     """A tmpfs over a folder, in a mount namespace that programs join through `enter`."""
 
     def __init__(self, owner: Client, folder: Path, megabytes: int) -> None:
+        self.folder = folder
         folder.mkdir(parents=True, exist_ok=True)
         mount = ["unshare", "-rm", "sh", "-c", f'mount -t tmpfs -o size={megabytes}M none "$0"']
         if not (shutil.which("unshare") and shutil.which("nsenter")):
@@ -240,10 +248,15 @@ class Node:
     """A machine with an agent that the test starts itself."""
 
     def __init__(
-        self, site: Site, name: str, argv: Sequence[object], env: Mapping[str, str] | None
+        self,
+        site: Site,
+        name: str,
+        argv: Sequence[object],
+        env: Mapping[str, str] | None,
+        state: Path | None = None,
     ) -> None:
         self.name = name
-        self.state = site.home / name
+        self.state = state or site.home / name
         self._site, self._env = site, env
         self._argv = [*argv, "--name", name, "--state-dir", self.state]
         self._agent: Program | None = None
@@ -251,6 +264,9 @@ class Node:
     def start(self, state: str = "READY") -> dict:
         self._agent = self._site.spawn(*self._argv, env=self._env)
         return wait_for_node(self._site, self.name, state)
+
+    def signal_agent(self, number: int) -> None:
+        self._agent.popen.send_signal(number)
 
     def kill_agent(self) -> None:
         self._agent.popen.kill()
@@ -296,8 +312,9 @@ class Site(Cluster):
         token = (disk.from_outside if disk else self.state) / "agent.token"
         shutil.copy(token, self.home / "agent.token")
 
-    def link(self) -> Link:
-        self._links.append(Link(self.address))
+    def link(self, target: str | None = None) -> Link:
+        """A new way to the scheduler, or to `target`."""
+        self._links.append(Link(target or self.address))
         return self._links[-1]
 
     def add_node(
@@ -317,7 +334,7 @@ class Site(Cluster):
             *("--token-file", self.home / "agent.token"),
             *("--fake-gpus", fake_gpus, "--cpus", 8, *flags),
         ]
-        self._nodes.append(Node(self, name, argv, env))
+        self._nodes.append(Node(self, name, argv, env, disk and disk.folder))
         self._nodes[-1].start(state)
         return self._nodes[-1]
 

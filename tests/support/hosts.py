@@ -74,7 +74,7 @@ _BOOT = f"""
 
 _INSTALL = f"""
     mkdir -p {PREFIX}
-    for part in bin python share; do
+    for part in bin lib python share; do
         if [ -e {_PRIVATE}/build/$part ]; then cp -RL {_PRIVATE}/build/$part {PREFIX}; fi
     done
     ln -s {PREFIX}/bin/muster /usr/local/bin

@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import subprocess
+from collections.abc import Mapping
 from pathlib import Path
 
 from harness import Client, Program, eventually, free_port, unique
@@ -64,9 +65,16 @@ class Postgres:
 class Head:
     """One of a cluster's schedulers."""
 
-    def __init__(self, owner: Client, name: str, port: int, *flags: object) -> None:
+    def __init__(
+        self,
+        owner: Client,
+        name: str,
+        port: int,
+        *flags: object,
+        env: Mapping[str, str] | None = None,
+    ) -> None:
         self.address = f"127.0.0.1:{port}"
-        self._owner = owner
+        self._owner, self._env = owner, env
         self._argv = [
             *("muster-scheduler", "--state-dir", owner.home / name, "--listen", self.address),
             *("--web-listen", "127.0.0.1:0", *flags),
@@ -74,7 +82,7 @@ class Head:
         self.program: Program | None = None
 
     def start(self) -> None:
-        self.program = self._owner.spawn(*self._argv)
+        self.program = self._owner.spawn(*self._argv, env=self._env)
 
     def signal(self, number: int) -> None:
         self.program.popen.send_signal(number)

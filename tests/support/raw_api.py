@@ -13,6 +13,9 @@ from harness import DEADLINE_S
 from web_client import frame
 
 CODES = {code.value[0]: code.name for code in grpc.StatusCode}
+# Agents serve this one, although its file is among the scheduler's.
+FETCH_RANGES = "muster.agent.v1.PeerService/FetchRanges"
+PEER_NAME = "peer.muster.invalid"
 
 
 @dataclass
@@ -71,6 +74,18 @@ class RawApi:
         finally:
             requests.put(None)
             call.cancel()
+
+    def fetch_ranges(self, source, request):
+        """Asks the node that one of FindPeers' sources names."""
+        trust = grpc.ssl_channel_credentials(source.certificate.encode())
+        options = [("grpc.ssl_target_name_override", PEER_NAME)]
+        with grpc.secure_channel(source.address, trust, options) as channel:
+            call = channel.unary_unary(f"/{FETCH_RANGES}")
+            try:
+                reply = call(self._encode(FETCH_RANGES, request), timeout=DEADLINE_S)
+            except grpc.RpcError as error:
+                return Answer(error.code().name, error.details())
+        return Answer("OK", reply=self._decode(FETCH_RANGES, reply))
 
     def by_web(self, browser, method, request):
         body = frame(self._encode(method, request))

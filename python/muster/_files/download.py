@@ -5,7 +5,9 @@ import hashlib
 import os
 import secrets
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import groupby
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -13,21 +15,40 @@ from typing import Any
 from muster._connection.scheduler import Scheduler
 from muster._display.console import list_some, note, printable
 from muster._errors import DamagedFileError, MusterError
+from muster._files.bucket import Bucket, BucketError
 from muster.v1.file_pb2 import FileEntry, FileKind, FilePart
 
 _WINDOWS = sys.platform == "win32"
+_FETCHES_AT_ONCE = 8
 
 
 def download(scheduler: Scheduler, method: Callable[..., Any], request: Any, folder: Path) -> Path:
     """Fetches the request's `path` into `folder`, and returns where it is now."""
+    has_urls = False
 
     def parts(replies: Iterator[Any]) -> Iterator[FilePart]:
+        nonlocal has_urls
         for reply in replies:
             if withheld := list(map(os.fsdecode, getattr(reply, "withheld", ()))):
                 note(f"Left out, since they hold a secret of the job: {list_some(withheld, 10)}")
+            has_urls = has_urls or any(part.HasField("url") for part in reply.parts)
             yield from reply.parts
 
-    scheduler.read(method, request, lambda replies: write_tree(folder, parts(replies)))
+    def write(replies: Iterator[Any]) -> None:
+        with contextlib.closing(_with_data(parts(replies))) as filled:
+            write_tree(folder, filled)
+
+    request.takes_urls = True
+    try:
+        scheduler.read(method, request, write)
+    except (BucketError, DamagedFileError) as failure:
+        if not has_urls:
+            raise
+        # Also after damage, which the scheduler can repair only once it has met it.
+        if isinstance(failure, BucketError):
+            failure.announce()
+        request.takes_urls = False
+        scheduler.read(method, request, write)
     return folder / os.fsdecode(request.path)
 
 
@@ -57,6 +78,32 @@ def write_tree(root: Path, parts: Iterable[FilePart]) -> None:
             f"cannot write {printable(str(target))}: {error.strerror}; "
             "make room for it, or give another folder as to="
         ) from None
+
+
+def _with_data(parts: Iterable[FilePart]) -> Generator[FilePart, None, None]:
+    """Fetches those that have a URL, some ahead of their turn, and keeps the order."""
+    bucket, pool = Bucket(), ThreadPoolExecutor(_FETCHES_AT_ONCE)
+    ahead: deque[FilePart | Future[FilePart]] = deque()
+
+    def fetch(part: FilePart) -> FilePart:
+        # A new message, since the reply would keep the bytes of all its parts.
+        entry = part.entry if part.HasField("entry") else None
+        return FilePart(entry=entry, data=bucket.get(part.url))
+
+    def take() -> FilePart:
+        first = ahead.popleft()
+        return first.result() if isinstance(first, Future) else first
+
+    try:
+        for part in parts:
+            ahead.append(pool.submit(fetch, part) if part.HasField("url") else part)
+            while ahead and (len(ahead) > _FETCHES_AT_ONCE or isinstance(ahead[0], FilePart)):
+                yield take()
+        while ahead:
+            yield take()
+    finally:
+        pool.shutdown(cancel_futures=True)
+        bucket.close()
 
 
 def _files(parts: Iterable[FilePart]) -> Iterator[tuple[FileEntry, Iterator[bytes]]]:

@@ -7,7 +7,7 @@ from typing import Protocol, TypeVar
 
 from muster._display.console import Progress
 
-CHUNK_BYTES = 1 << 20
+PIECE_BYTES = 1 << 20
 _THREADS = 4
 # The scheduler syncs its disk once for each stream, so a batch should not be small.
 _BATCH_BYTES = 32 << 20

@@ -1,15 +1,20 @@
 """Hashes files into a Manifest, whose digest names the folder."""
 
 import hashlib
+import io
 import os
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from muster._files.local_file import LocalFile, unreadable
-from muster._files.parallel import CHUNK_BYTES, Advance, in_batches
+from muster._files.parallel import PIECE_BYTES, Advance, in_batches
 from muster.v1.file_pb2 import FileKind, Manifest
+
+# All of a large blob's chunks but the last have this size. No pack is larger.
+CHUNK_BYTES = 4 << 20
 
 _WINDOWS = sys.platform == "win32"
 # A file could change again, unseen, within one tick of a coarse file system's clock.
@@ -21,10 +26,11 @@ class Blob(NamedTuple):
     digest: str
     size: int
     source: LocalFile | bytes
+    chunks: bytes  # Their SHA-256s, one after another. Empty unless there are several.
 
     @classmethod
     def of(cls, content: bytes) -> "Blob":
-        return cls(hashlib.sha256(content).hexdigest(), len(content), content)
+        return _read_blob(io.BytesIO(content).read, content, lambda _: None)
 
 
 class Tree(NamedTuple):
@@ -56,7 +62,7 @@ def hash_tree(files: list[LocalFile], label: str, keep_times: bool = False) -> T
                 entry.link_target = os.fsencode(file.link_target)
             else:
                 entry.kind = FileKind.FILE_KIND_REGULAR
-                entry.digest, entry.size_bytes, _ = next(contents)
+                entry.digest, entry.size_bytes = next(contents)[:2]
     except OSError as error:
         raise unreadable(error) from None
     return Tree(Blob.of(manifest.SerializeToString()), blobs)
@@ -77,18 +83,32 @@ def _hash(file: LocalFile, advance: Advance) -> Blob:
         advance(blob.size)
         return blob
     settled = have_settled([file])
-    hasher, size = hashlib.sha256(), 0
     with open(file.source, "rb", buffering=0) as reader:  # noqa: PTH123 A Path is slower.
-        while chunk := reader.read(CHUNK_BYTES):
-            hasher.update(chunk)
-            size += len(chunk)
-            advance(len(chunk))
-    blob = Blob(hasher.hexdigest(), size, file)
+        blob = _read_blob(reader.read, file, advance)
     if settled:
         if len(_remembered) >= _MAX_REMEMBERED:
             _remembered.clear()
         _remembered[file] = blob
     return blob
+
+
+def _read_blob(read: Callable[[int], bytes], source: LocalFile | bytes, advance: Advance) -> Blob:
+    """One pass makes all digests, so that they agree even if the file is being written."""
+    whole = chunk = hashlib.sha256()
+    chunks: list[bytes] = []
+    size = 0
+    while piece := read(PIECE_BYTES - size % PIECE_BYTES):
+        if size and size % CHUNK_BYTES == 0:
+            chunks.append(chunk.digest())
+            chunk = hashlib.sha256()
+        whole.update(piece)
+        if chunks:
+            chunk.update(piece)
+        size += len(piece)
+        advance(len(piece))
+    if chunks:
+        chunks.append(chunk.digest())
+    return Blob(whole.hexdigest(), size, source, b"".join(chunks))
 
 
 def _permissions(file: LocalFile) -> int:

@@ -1,39 +1,31 @@
-"""Sends the blobs that the scheduler lacks."""
+"""Sends the blobs that the scheduler lacks. A large one travels as chunks, which are blobs too."""
 
-import io
-from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import NamedTuple, cast
+import contextlib
+import functools
+import math
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar, cast
 
 import grpc
 
 from muster._connection.scheduler import Scheduler
 from muster._display.console import printable
-from muster._errors import MusterError
+from muster._errors import UnavailableError
 from muster._files.last_digest import LastDigest
-from muster._files.local_file import LocalFile, unreadable
-from muster._files.parallel import CHUNK_BYTES, AbandonedError, Advance, in_batches
+from muster._files.packs import UNPACKED_BYTES, PackSender, Range, split, stream_pieces
+from muster._files.parallel import in_batches
 from muster._files.selection import Selection
-from muster._files.tree import Blob, hash_tree
-from muster.v1.blob_service_pb2 import (
-    FindMissingBlobsRequest,
-    FindMissingBlobsResponse,
-    UploadBlobsRequest,
-)
+from muster._files.tree import CHUNK_BYTES, Blob, hash_tree
+from muster.v1.blob_service_pb2 import FindMissingBlobsRequest
 from muster.v1.file_pb2 import BlobChunk
 
 _DIGESTS_PER_CALL = 50_000
+_DIGEST_BYTES = 32
+# How long a scheduler that answers may be unable to store anything, as when its bucket is away.
+_STALL_S = 300
 
-
-class _Rest(NamedTuple):
-    """What the scheduler lacks of a blob."""
-
-    blob: Blob
-    offset: int
-
-    @property
-    def size(self) -> int:
-        return self.blob.size - self.offset
+_Item = TypeVar("_Item", Blob, Range)
 
 
 def upload_files(scheduler: Scheduler, selection: Selection, label: str) -> str:
@@ -61,89 +53,70 @@ def _has_folder(scheduler: Scheduler, digest: str) -> bool:
 
 
 def _upload(scheduler: Scheduler, blobs: Sequence[Blob], label: str) -> None:
+    least_left, stalled_since = math.inf, math.inf
+
     def send_missing() -> None:
-        missing = list(_find_missing(scheduler, blobs))
-        in_batches(f"Sending {label}", missing, lambda *work: _send(scheduler, *work))
+        nonlocal least_left, stalled_since
+        missing = _find_missing(scheduler, blobs)
+        ranges = _find_missing_ranges(scheduler, missing)
+        if len(ranges) < least_left:
+            least_left, stalled_since = len(ranges), math.inf
+        direct = _announce(scheduler, sum(each.size for each in ranges))
+        try:
+            in_batches(f"Sending {label}", ranges, functools.partial(sender.send, direct=direct))
+            _join(scheduler, [blob for blob in missing if blob.chunks])
+        except grpc.RpcError as error:
+            failure, now = cast(grpc.Call, error), time.monotonic()
+            stalled_since = min(stalled_since, now)
+            if failure.code() != grpc.StatusCode.UNAVAILABLE or now - stalled_since < _STALL_S:
+                raise
+            cause = printable(failure.details() or "")
+            raise UnavailableError(
+                f"the scheduler cannot store {label} ({cause}); try again later"
+            ) from None
 
-    # After a break, only the scheduler knows what has arrived.
-    scheduler.persist(send_missing)
+    with contextlib.closing(PackSender(scheduler)) as sender:
+        # After a break, only the scheduler knows what has arrived.
+        scheduler.persist(send_missing)
 
 
-def _find_missing(scheduler: Scheduler, blobs: Sequence[Blob]) -> Iterator[_Rest]:
-    by_digest = {blob.digest: blob for blob in blobs}
+def _find_missing(scheduler: Scheduler, items: Iterable[_Item]) -> list[_Item]:
+    """Each of them once."""
+    by_digest = {item.digest: item for item in items}
     digests = list(by_digest)
+    missing: list[_Item] = []
     for start in range(0, len(digests), _DIGESTS_PER_CALL):
         request = FindMissingBlobsRequest(digests=digests[start : start + _DIGESTS_PER_CALL])
-        reply: FindMissingBlobsResponse
         reply = scheduler.call_once(scheduler.blobs.FindMissingBlobs, request)
-        for digest in reply.digests:
-            yield _Rest(by_digest[digest], reply.offsets.get(digest, 0))
+        missing += (by_digest[digest] for digest in reply.digests)
+    return missing
 
 
-def _send(scheduler: Scheduler, batch: list[_Rest], advance: Advance) -> None:
-    failures: list[Exception] = []
-
-    def requests() -> Iterator[UploadBlobsRequest]:
-        # gRPC runs this on a thread of its own, where it would log an exception and drop it.
-        try:
-            yield from _requests(batch, advance)
-        except OSError as error:
-            failures.append(unreadable(error))
-        except (MusterError, AbandonedError) as error:
-            failures.append(error)
-
-    try:
-        scheduler.blobs.UploadBlobs(requests())
-    except grpc.RpcError as error:
-        if cast(grpc.Call, error).code() == grpc.StatusCode.DATA_LOSS:
-            failures += (_changed(rest.blob) for rest in batch if _has_changed(rest.blob))
-        failures.append(error)
-    if failures:
-        raise failures[0]
+def _find_missing_ranges(scheduler: Scheduler, missing: Sequence[Blob]) -> list[Range]:
+    small = [Range(blob.digest, blob.size, blob.source) for blob in missing if not blob.chunks]
+    return small + _find_missing(scheduler, (each for blob in missing for each in _chunks(blob)))
 
 
-def _requests(batch: list[_Rest], advance: Advance) -> Iterator[UploadBlobsRequest]:
-    """Packs small files together, since each message costs more than a small file does."""
-    request, size = UploadBlobsRequest(), 0
-    for rest in batch:
-        for chunk in _chunks(rest):
-            request.chunks.append(chunk)
-            size += len(chunk.data)
-            if size >= CHUNK_BYTES:
-                yield request
-                advance(size)
-                request, size = UploadBlobsRequest(), 0
-    if request.chunks:
-        yield request
-        advance(size)
+def _chunks(blob: Blob) -> Iterator[Range]:
+    for start in range(0, len(blob.chunks), _DIGEST_BYTES):
+        digest = blob.chunks[start : start + _DIGEST_BYTES].hex()
+        offset = start // _DIGEST_BYTES * CHUNK_BYTES
+        yield Range(digest, min(CHUNK_BYTES, blob.size - offset), blob.source, offset)
 
 
-def _chunks(rest: _Rest) -> Iterator[BlobChunk]:
-    """Stops at the size that was hashed, so a log that has grown since does no harm."""
-    source, left, offset = rest.blob.source, rest.size, rest.offset
-    with (
-        io.BytesIO(source) if isinstance(source, bytes) else Path(source.source).open("rb")
-    ) as file:
-        file.seek(offset)
-        while True:
-            data = file.read(min(left, CHUNK_BYTES))
-            if left and not data:
-                raise _changed(rest.blob)
-            left -= len(data)
-            yield BlobChunk(digest=rest.blob.digest, data=data, last=not left, offset=offset)
-            if not left:
-                return
-            offset = 0
+def _announce(scheduler: Scheduler, size: int) -> bool:
+    """Raises unless there is room. Returns whether the bytes may go straight to a bucket."""
+    if size < UNPACKED_BYTES:  # That is sent sooner than it is announced.
+        return False
+    request = FindMissingBlobsRequest(upload_bytes=size)
+    return bool(scheduler.call_once(scheduler.blobs.FindMissingBlobs, request).signs_packs)
 
 
-def _has_changed(blob: Blob) -> bool:
-    file = blob.source
-    try:
-        return isinstance(file, LocalFile) and LocalFile.at(file.source, file.path) != file
-    except OSError:
-        return True
-
-
-def _changed(blob: Blob) -> MusterError:
-    name = printable(cast(LocalFile, blob.source).source)
-    return MusterError(f"{name} changed while it was being sent; try again once it is written")
+def _join(scheduler: Scheduler, large: Sequence[Blob]) -> None:
+    pieces = (
+        BlobChunk(digest=blob.digest, chunk_digests=digests, last=last)
+        for blob in large
+        for digests, last in split(blob.chunks)
+    )
+    if large:
+        stream_pieces(scheduler, pieces, lambda _: None)

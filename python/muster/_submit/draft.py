@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from muster._bucket_keys import S3_SCHEME
 from muster._connection.scheduler import Scheduler
 from muster._datasets import NAME_PATTERN, Dataset, Datasets
 from muster._display.console import note
@@ -126,7 +127,7 @@ def _source(scheduler: Scheduler, name: str, given: object) -> str | Path:
         return existing_path(given)
     if not isinstance(given, str) or not given:
         raise TypeError(f"{given!r:.80} is not a data set, a folder, a file or a job")
-    if given.startswith(("data:", "job:", "node:")):
+    if given.startswith(("data:", "job:", "node:", S3_SCHEME)):
         return given
     if _DATASET.fullmatch(given):
         if not Path(given).exists():

@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from muster._bucket_keys import send_bucket_keys
 from muster._connection.scheduler import Scheduler
 from muster._display.console import printable
 from muster._errors import InvalidRequestError
@@ -35,8 +36,12 @@ def attach_secret_files(paths: Iterable[Path], spec: JobSpec) -> None:
             spec.own_secrets.files.add(name=printable(str(path)), content=read_small_file(path))
 
 
-def send_secrets(scheduler: Scheduler, specs: Iterable[JobSpec]) -> None:
+def send_secrets(scheduler: Scheduler, specs: Sequence[JobSpec]) -> None:
     """Stores those that have a value in this process. The others stay as they are."""
+    for spec in specs:
+        for each in spec.inputs.values():
+            # A rerun's variables may be another user's.
+            send_bucket_keys(scheduler, [each.bucket_url], None if each.digest else spec)
     names = {name for spec in specs for name in spec.secrets}
     for name in sorted(filter(os.environ.get, names)):
         try:

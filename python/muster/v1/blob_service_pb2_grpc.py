@@ -67,6 +67,7 @@ class BlobServiceServicer(object):
     def SignPack(self, request, context):
         """Instead of that, where the cluster's files are in a bucket: gives the
         request that PUTs some blobs there, one after another in one object.
+        FAILED_PRECONDITION if UploadBlobs must be used after all.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -46,6 +46,7 @@ class BlobServiceStub:
     ]
     """Instead of that, where the cluster's files are in a bucket: gives the
     request that PUTs some blobs there, one after another in one object.
+    FAILED_PRECONDITION if UploadBlobs must be used after all.
     """
     CommitPack: grpc.UnaryUnaryMultiCallable[
         muster.v1.blob_service_pb2.CommitPackRequest,
@@ -83,6 +84,7 @@ class BlobServiceAsyncStub:
     ]
     """Instead of that, where the cluster's files are in a bucket: gives the
     request that PUTs some blobs there, one after another in one object.
+    FAILED_PRECONDITION if UploadBlobs must be used after all.
     """
     CommitPack: grpc.aio.UnaryUnaryMultiCallable[
         muster.v1.blob_service_pb2.CommitPackRequest,
@@ -126,6 +128,7 @@ class BlobServiceServicer(metaclass=abc.ABCMeta):
     ) -> typing.Union[muster.v1.blob_service_pb2.SignPackResponse, collections.abc.Awaitable[muster.v1.blob_service_pb2.SignPackResponse]]:
         """Instead of that, where the cluster's files are in a bucket: gives the
         request that PUTs some blobs there, one after another in one object.
+        FAILED_PRECONDITION if UploadBlobs must be used after all.
         """
     @abc.abstractmethod
     def CommitPack(

@@ -16,10 +16,12 @@ class ReadBackupRequest(_message.Message):
     def __init__(self) -> None: ...
 
 class ReadBackupResponse(_message.Message):
-    __slots__ = ("parts",)
+    __slots__ = ("parts", "lost_bytes")
     PARTS_FIELD_NUMBER: _ClassVar[int]
+    LOST_BYTES_FIELD_NUMBER: _ClassVar[int]
     parts: _containers.RepeatedCompositeFieldContainer[_file_pb2.FilePart]
-    def __init__(self, parts: _Optional[_Iterable[_Union[_file_pb2.FilePart, _Mapping]]] = ...) -> None: ...
+    lost_bytes: int
+    def __init__(self, parts: _Optional[_Iterable[_Union[_file_pb2.FilePart, _Mapping]]] = ..., lost_bytes: _Optional[int] = ...) -> None: ...
 
 class CollectGarbageRequest(_message.Message):
     __slots__ = ("older_than", "recent", "dry_run")

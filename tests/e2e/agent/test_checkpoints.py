@@ -3,7 +3,8 @@
 import pytest
 
 from attempts import checkpoint_names, checkpointing, endings, wait_for_checkpoint
-from harness import assert_mentions, eventually, python, read_tree, shell
+from harness import assert_mentions, eventually, python, read_tree, shell, unique
+from stored import is_stored
 
 SHOW_RESUMED = 'cat "${MUSTER_RESUME_FROM-/dev/null}"'
 
@@ -188,19 +189,19 @@ def test_every_node_of_a_gang_gets_the_checkpoint_of_the_first(cluster):
 
 
 def test_last_three_are_kept_and_the_blobs_of_older_ones_are_removed(cluster):
-    script = """
-        rm -f "$dir"/*; save "step-$MUSTER_ATTEMPT" "weights $MUSTER_ATTEMPT"
+    mark = unique("weights")
+    script = f"""
+        rm -f "$dir"/*; yes {mark} $MUSTER_ATTEMPT | head -c 1M > "$dir/step-$MUSTER_ATTEMPT"
+        commit "step-$MUSTER_ATTEMPT"
         [ "$MUSTER_ATTEMPT" = 5 ]
     """
     job = cluster.submit("--retries", 4, *checkpointing(script))
 
     assert checkpoint_names(cluster.wait(job)) == ["step-3", "step-4", "step-5"]
-    store = cluster.home / f"local/scheduler/checkpoints/{job}"
-    # Each has a manifest, and so has the last save.
-    eventually(lambda: len(list(store.glob("*/*"))) == 7, "the others to go")
-    blobs = [path.read_bytes() for path in store.glob("*/*")]
-    weights = sorted(blob for blob in blobs if blob.startswith(b"weights"))
-    assert weights == [b"weights 3", b"weights 4", b"weights 5"]
+    eventually(
+        lambda: [n for n in range(1, 6) if is_stored(cluster, f"{mark} {n}\n")] == [3, 4, 5],
+        "the others to go",
+    )
 
 
 def test_attempt_that_commits_nothing_passes_the_checkpoint_on_unspoilt(cluster):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import assert_mentions, eventually, python, read_tree, shell
-from stored import MIB, add_files, cached_blob, flip_a_bit, noise
+from stored import MIB, add_files, cached_blob, flip_a_bit, holders, noise
 
 FILES = {"top": "top\n", "a/one": "one\n", "a/two": "two\n"}
 LIST_INPUT = shell("cd data && grep -r . | sort")
@@ -21,10 +21,6 @@ def use(cluster, dataset, *command):
 def task_of(cluster, job):
     [attempt] = cluster.show(job)["attempts"]
     return attempt["tasks"][0]
-
-
-def holders(cluster, dataset):
-    return cluster.json("data show", dataset)["nodes"]
 
 
 def cache_bytes(cluster):

@@ -16,8 +16,10 @@ from harness import (
     python,
     read_tree,
     shell,
+    unique,
     write_tree,
 )
+from stored import MIB, is_stored
 
 FIRST_RELEASE = TEST_DATA / "first-release.tar.gz"
 
@@ -337,23 +339,24 @@ def test_link_that_worked_in_the_job_works_after_get(cluster, folder):
 
 
 def test_ended_job_keeps_only_its_last_save(cluster, gate):
-    job = cluster.submit(*shell(f"echo old > last.pt; {gate.shell}; echo new > last.pt"))
+    old, new = unique("old"), unique("new")
+    script = f"yes {old} | head -c 1M > last.pt; {gate.shell}; echo {new} > last.pt"
+    job = cluster.submit(*shell(script))
     wait_until_saved(cluster, job, "last.pt")
+    assert is_stored(cluster, old)
     gate.open()
     cluster.wait(job)
 
-    store = cluster.home / f"local/scheduler/checkpoints/{job}"
-    eventually(lambda: len(list(store.glob("*/*"))) == 2, "one manifest and one file")
-    assert b"new\n" in [path.read_bytes() for path in store.glob("*/*")]
+    eventually(lambda: not is_stored(cluster, old), "the earlier save to go")
+    assert is_stored(cluster, new)
 
 
 def test_restart_on_the_same_node_fetches_no_file(site):
     site.start_scheduler()
     site.add_node("only")
     old = site.complete(*shell("head -c 1M /dev/urandom | tee last.pt | cksum; exit 1"), status=1)
-    for blob in site.state.glob(f"checkpoints/{old}/*/*"):
-        if blob.stat().st_size == 1 << 20:
-            blob.unlink()
+    [pack] = [path for path in site.state.glob("packs/*/*") if path.stat().st_size == MIB]
+    pack.unlink()
 
     new = int(site.cli("rerun", old, "--resume", "--", "sh", "-c", "cksum < last.pt").out)
     site.wait(new)

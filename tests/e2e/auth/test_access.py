@@ -27,7 +27,7 @@ from access_scene import (
     folder_of,
 )
 from harness import REPOSITORY, unique
-from raw_api import answer_of
+from raw_api import FETCH_RANGES, answer_of
 from team import Team
 from web_client import Browser
 
@@ -95,6 +95,13 @@ def fixed(**request):
     return lambda scene: request
 
 
+def code_of_running_job(node):
+    return lambda scene: {
+        "node": node,
+        "folder": {"job": scene.running, "digest": scene.code_digest},
+    }
+
+
 AGENT = "muster.agent.v1.AgentService"
 # To others, what the owner has uploaded is as if it were not there.
 NOT_UPLOADED = all_get("INVALID_ARGUMENT", COLLEAGUE, STRANGER)
@@ -148,8 +155,18 @@ CALLS = [
         but=NOT_ITS_TASK,
     ),
     Row("BlobService/UploadBlobs", USERS | {NODE}, fixed(chunks=[blob(b"x")]), but=NOT_ITS_TASK),
+    # This cluster has no bucket, and has signed no pack.
+    Row("BlobService/SignPack", set(), but=all_get("FAILED_PRECONDITION", *USERS, *NODES)),
+    Row(
+        "BlobService/CommitPack",
+        set(),
+        fixed(pack=1),
+        but=all_get("UNAVAILABLE", *USERS, NODE) | NOT_ITS_TASK,
+    ),
     Row("ClusterService/ReadBackup", ADMINS, for_browsers=False),
     Row("ClusterService/CollectGarbage", ADMINS, fixed(dry_run=True)),
+    Row("ClusterService/RemoveJobs", OWNERS, lambda s: {"ids": [s.new_ended_job()]}),
+    Row("ClusterService/ReportStorage", USERS),
     Row("ClusterService/ListHoldings", USERS, fixed(nodes=["node-1"])),
     Row("ClusterService/GetUseHistory", USERS, fixed(period="3600s")),
     Row("ClusterService/ReportUsage", USERS, fixed(by=["experiment"])),
@@ -299,6 +316,18 @@ CALLS = [
         fixed(hello={"protocol_version": "PROTOCOL_CURRENT", "node": "node-2", "agent_id": "a"}),
     ),
     Row(f"{AGENT}/FetchBlobs", NODES, lambda s: {"digests": [s.code_digest]}),
+    Row(f"{AGENT}/DescribeBlobs", NODES, lambda s: {"digests": [s.code_digest]}),
+    Row(f"{AGENT}/FindPeers", {NODE}, code_of_running_job("node-1")),
+    Row(f"{AGENT}/FindPeers", set(), code_of_running_job("node-2"), "for a job elsewhere"),
+    # The folder is not in a bucket.
+    Row(f"{AGENT}/SignObjects", set(), code_of_running_job("node-1"), but={NODE: "NOT_FOUND"}),
+    Row(f"{AGENT}/SignObjects", set(), code_of_running_job("node-2"), "for a job elsewhere"),
+    Row(
+        f"{AGENT}/ShareEnvironment",
+        {NODE},
+        lambda s: {"task": s.task, "key": s.code_digest},
+        but=NOT_ITS_TASK,
+    ),
     Row(f"{AGENT}/AppendLogs", {NODE}, lambda s: {"task": s.task}, but=NOT_ITS_TASK),
     Row(f"{AGENT}/ShipLogs", NODES),
     Row(
@@ -366,7 +395,12 @@ def assert_codes(answers, expected):
 
 
 def test_every_call_has_a_row(scene):
-    assert {row.method for row in CALLS} == set(scene.api.methods)
+    assert {row.method for row in CALLS} == set(scene.api.methods) - {FETCH_RANGES}
+
+
+def test_scheduler_does_not_serve_the_call_between_nodes(scene):
+    answer = scene.api.by_grpc(scene.tokens[NODE], FETCH_RANGES, {"folder": scene.code_digest})
+    assert answer.code in ("UNIMPLEMENTED", "PERMISSION_DENIED")
 
 
 @pytest.mark.parametrize("row", CALLS, ids=str)

@@ -24,7 +24,7 @@ from muster.v1 import (
     web_service_pb2,
     web_service_pb2_grpc,
 )
-from stored import MIB, noise
+from stored import MIB, noise, packed_bytes
 
 
 @pytest.fixture
@@ -97,14 +97,16 @@ def upload(channel, *chunks):
 
 
 def test_unfinished_uploads_take_no_more_than_the_storage_limit(team, alice):
-    team.restart_with(user_storage="3M")
+    team.restart_with(user_storage="10M")
     with alice.connect() as channel:
         for _ in range(8):
+            # Each has a whole chunk, which is kept so that the upload can carry on.
+            digest = noise(64)
+            pieces = [{"digest": digest, "data": noise(MIB).encode()} for _ in range(5)]
             with pytest.raises(grpc.RpcError):
-                upload(channel, {"digest": noise(64), "data": bytes(MIB)})
+                upload(channel, *pieces)
 
-    files = [path for path in (team.head.state / "scheduler/blobs").rglob("*") if path.is_file()]
-    assert sum(path.stat().st_size for path in files) <= 3 * MIB
+    assert 0 < packed_bytes(team.head.state / "scheduler") <= 10 * MIB
 
 
 def test_false_offset_wins_no_storage(team, alice, tmp_path):

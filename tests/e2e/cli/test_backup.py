@@ -217,7 +217,7 @@ def test_damaged_backup_is_refused_and_nothing_changes(cluster, finished, backup
     before = all_bytes(cluster.home)
     log, blob = (
         max(filter(Path.is_file, (backup / name).rglob("*")), key=lambda path: path.stat().st_size)
-        for name in ("logs", "blobs")
+        for name in ("logs", "packs")
     )
 
     for path in (backup / "muster.db", backup / "backup.manifest", log, blob):

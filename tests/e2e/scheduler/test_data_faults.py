@@ -5,16 +5,24 @@ import os
 
 import pytest
 
-import muster
-from harness import DEADLINE_S, assert_mentions, eventually, read_tree, shell, write_tree
-from muster.v1.blob_service_pb2 import FindMissingBlobsRequest
-from muster.v1.blob_service_pb2_grpc import BlobServiceStub
-from stored import MIB, add_files, flip_a_bit, noise, scheduler_blob, through
+from harness import assert_mentions, eventually, read_tree, shell, write_tree
+from stored import (
+    CHUNK,
+    MIB,
+    add_files,
+    damage_stored,
+    digest_of,
+    missing_on,
+    noise,
+    pack_of,
+    through,
+)
 
 SIZE = 80 * MIB
 CUT_AT = 60 * MIB
-# A message that was cut short on each stream, and the protocol's own bytes.
-SLACK = 10 * MIB
+# On each of four streams, an unfinished pack and a message that was cut short.
+SLACK = 4 * (CHUNK + MIB) + MIB
+REST = SIZE - CUT_AT + SLACK
 
 
 def digests(folder):
@@ -26,16 +34,16 @@ class Source:
 
     def __init__(self, path, files):
         self.path = path
-        self._file_size = SIZE // files
+        self._blob_size = min(SIZE // files, CHUNK)
+        self._blobs = []
         for number in range(files):
-            (path / str(number)).write_bytes(os.urandom(self._file_size))
+            parts = [os.urandom(self._blob_size) for _ in range(SIZE // files // self._blob_size)]
+            self._blobs += [hashlib.sha256(part).hexdigest() for part in parts]
+            (path / str(number)).write_bytes(b"".join(parts))
         self.digests = digests(path)
 
     def bytes_missing_on(self, cluster):
-        request = FindMissingBlobsRequest(digests=self.digests.values())
-        with muster.connect(cluster.address, cluster.token) as channel:
-            reply = BlobServiceStub(channel).FindMissingBlobs(request, timeout=DEADLINE_S)
-        return len(reply.digests) * self._file_size - sum(reply.offsets.values())
+        return len(missing_on(cluster, self._blobs)) * self._blob_size
 
 
 @pytest.fixture(scope="module", params=[2560, 1], ids=["many small files", "one large file"])
@@ -52,11 +60,7 @@ def stalled(site, source):
     link.cut_after(CUT_AT)
     adding = site.start("data", "add", "birds", source.path, env=through(link, site))
     link.wait_until_cut()
-    du = ("du", "--summarize", "--bytes", site.state / "blobs")
-    eventually(
-        lambda: int(site.spawn(*du).finish(None).out.split()[0]) > CUT_AT - SLACK / 2,
-        "the scheduler to take what has arrived",
-    )
+    eventually(lambda: source.bytes_missing_on(site) < REST, "the scheduler to take what arrived")
     return link, adding
 
 
@@ -82,10 +86,8 @@ def test_upload_carries_on_after_a_kill_of_the_client(site, source, stalled):
     adding.popen.kill()
     link.break_connections()
 
-    rest = SIZE - CUT_AT + SLACK
-    eventually(lambda: source.bytes_missing_on(site) < rest, "the scheduler to keep what arrived")
     assert_no_version(site)
-    assert SIZE - CUT_AT - SLACK < bytes_to_finish(site, source) < rest + MIB
+    assert SIZE - CUT_AT - MIB < bytes_to_finish(site, source) < REST + MIB
 
 
 def test_upload_carries_on_after_a_kill_of_the_scheduler(site, source, stalled):
@@ -96,7 +98,7 @@ def test_upload_carries_on_after_a_kill_of_the_scheduler(site, source, stalled):
     site.up()
 
     assert_no_version(site)
-    assert bytes_to_finish(site, source) < SIZE - CUT_AT + SLACK
+    assert bytes_to_finish(site, source) < REST + MIB
 
 
 def test_version_that_was_acknowledged_outlives_a_kill(start_cluster, folder):
@@ -123,14 +125,19 @@ def test_same_folder_added_by_several_at_once_is_one_version(start_cluster, tmp_
     assert digests(folder / "birds") == digests(source)
 
 
-def truncate(path):
-    path.chmod(0o600)
-    os.truncate(path, path.stat().st_size // 2)
+def truncate(cluster, content):
+    pack = pack_of(cluster, content)
+    pack.chmod(0o600)
+    os.truncate(pack, pack.stat().st_size // 2)
+
+
+def delete(cluster, content):
+    pack_of(cluster, content).unlink()
 
 
 @pytest.mark.parametrize(
     ("size", "damage"),
-    [(100, flip_a_bit), (9 * MIB, flip_a_bit), (100, truncate), (100, os.unlink)],
+    [(100, damage_stored), (9 * MIB, damage_stored), (MIB, truncate), (MIB, delete)],
     ids=["small file", "large file", "cut short", "gone"],
 )
 def test_damaged_blob_is_named_reaches_no_job_and_is_repaired_by_adding_again(
@@ -143,18 +150,36 @@ def test_damaged_blob_is_named_reaches_no_job_and_is_repaired_by_adding_again(
     ran = tmp_path / "ran"
     job = ("--input", "data=birds", *shell(f"cp data/owls/17.jpg {ran}"))
 
-    damage(scheduler_blob(cluster, content))
+    damage(cluster, content)
 
     failed = cluster.wait(cluster.submit(*job), status=None)
     assert failed["state"] == "FAILED"
     assert_mentions(cluster.cli("why", failed["id"]).out, "owls/17.jpg", "repair", "add")
     assert not ran.exists()
-    assert not scheduler_blob(cluster, content).exists()
+    assert missing_on(cluster, [digest_of(content)]) == [digest_of(content)]
     assert cluster.nodes()["node-1"]["state"] == "READY"
 
     assert cluster.cli("data", "add", "birds", source).out == "birds@1\n"
     cluster.complete(*job)
     assert ran.read_text() == content
+
+
+def test_lost_pack_with_a_folders_list_fails_its_job_and_is_repaired_by_adding_again(
+    start_cluster, tmp_path
+):
+    cluster = start_cluster()
+    files = {"one": noise(100), "two": noise(100)}
+    source = write_tree(tmp_path / "source", files)
+    cluster.cli("data", "add", "birds", source)
+    run = ("run", "--input", "data=birds", "--", "cat", "data/one", "data/two")
+
+    delete(cluster, files["one"])
+
+    failed = cluster.cli(*run, status=None)
+    assert (failed.status != 0, failed.out) == (True, "")
+    assert_mentions(failed.err, "add")
+    assert cluster.cli("data", "add", "birds", source).out == "birds@1\n"
+    assert cluster.cli(*run).out == files["one"] + files["two"]
 
 
 def test_damaged_blob_is_named_and_left_out_of_a_download(cluster, folder):
@@ -163,7 +188,7 @@ def test_damaged_blob_is_named_and_left_out_of_a_download(cluster, folder):
     job = cluster.complete(*shell(f"printf {output} > outputs/model.pt"))
 
     for damaged in (content, output):
-        flip_a_bit(scheduler_blob(cluster, damaged))
+        damage_stored(cluster, damaged)
 
     refused = cluster.cli("data", "get", dataset, "--to", "got", status=1)
     assert_mentions(refused.err, "owls/17.jpg", "damaged")

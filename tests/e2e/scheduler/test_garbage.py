@@ -1,10 +1,13 @@
 """Retention and `muster gc`: what goes, and what is never taken."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from attempts import checkpointing, wait_for_checkpoint
 from harness import assert_mentions, eventually, read_tree, report, shell, write_tree
-from stored import MIB, add_files, noise, scheduler_blob, through
+from stored import MIB, add_files, is_stored, noise, through
 
 
 @pytest.fixture
@@ -21,9 +24,10 @@ def expire_ended_jobs(cluster, *flags):
     """Collects until a job that ended after all the others has lost its files."""
     mark = noise(20)
     cluster.complete(*shell(f"printf {mark} > outputs/mark"))
-    blob = scheduler_blob(cluster, mark)
-    assert blob.exists()
-    eventually(lambda: collect(cluster, *flags) and not blob.exists(), "the jobs to expire")
+    assert is_stored(cluster, mark)
+    eventually(
+        lambda: collect(cluster, *flags) and not is_stored(cluster, mark), "the jobs to expire"
+    )
 
 
 def forget_cache(cluster):
@@ -43,7 +47,7 @@ def test_removed_version_is_freed_but_not_what_others_share_with_it(own, folder)
     own.cli("data", "remove", "birds@1")
 
     assert collect(own)["freed_bytes"] // MIB == 1
-    assert not scheduler_blob(own, alone).exists()
+    assert not is_stored(own, alone)
     own.cli("data", "get", "birds")
     own.cli("data", "get", "bees")
     assert read_tree(folder) == {"birds/shared": shared, "bees/file": foreign}
@@ -58,7 +62,7 @@ def test_dry_run_only_counts_and_the_last_days_uploads_are_spared(own):
     assert (sparing["freed_bytes"], sparing["spared_bytes"] // MIB) == (0, 1)
     said = own.cli("gc")
     assert_mentions(said.out + said.err, "--recent")
-    assert scheduler_blob(own, content).exists()
+    assert is_stored(own, content)
     assert collect(own)["freed_bytes"] == counted["freed_bytes"] == sparing["spared_bytes"]
     assert collect(own)["freed_bytes"] == 0
 
@@ -87,11 +91,73 @@ def test_collection_does_not_break_an_upload_that_is_under_way(site, tmp_path, f
     link.wait_until_cut()
 
     assert site.json("gc")["freed_bytes"] == 0
+    # Only the old folder's list goes, since the upload counts on its files.
+    assert collect(site)["freed_bytes"] < 10 * 1000
+    assert all(is_stored(site, content) for content in old.values())
 
     link.heal()
     assert adding.finish().out == "birds@1\n"
     site.cli("data", "get", "birds")
     assert read_tree(folder / "birds") == files
+
+
+def test_small_file_is_wiped_from_a_pack_whose_other_files_stay(own, folder):
+    dropped, kept = noise(100), noise(100)
+    add_files(own, {"dropped": dropped, "kept": kept}, "birds")
+    add_files(own, {"kept": kept}, "birds")
+    own.cli("data", "remove", "birds@1")
+
+    collect(own)
+
+    assert not is_stored(own, dropped)
+    own.scheduler().kill()
+    own.up()
+    own.cli("data", "get", "birds")
+    assert read_tree(folder) == {"birds/kept": kept}
+
+
+def test_running_job_does_not_keep_garbage_that_came_after_its_start(own, gate):
+    job = own.submit(*shell(gate.shell))
+    own.wait_until_running(job)
+    content = noise(MIB)
+    own.cli("data", "remove", add_files(own, {"file": content}), "--purge")
+
+    assert collect(own)["freed_bytes"] // MIB == 1
+
+    assert not is_stored(own, content)
+    assert own.show(job)["state"] == "RUNNING"
+
+
+def test_collections_in_a_loop_break_no_submission_and_lose_no_result(own, folder):
+    over = threading.Event()
+
+    def collect_until_over():
+        freed = 0
+        while not over.is_set():
+            freed += collect(own)["freed_bytes"]
+        return freed
+
+    script = checkpointing('cp small outputs/result; save model "$(cat small)"; wc -c < large')
+    smalls = {}
+    with ThreadPoolExecutor(1) as thread:
+        collecting = thread.submit(collect_until_over)
+        try:
+            for _ in range(12):
+                files = {"small": noise(100), "large": noise(MIB)}
+                # So the submission finds its files stored, but about to be collected.
+                own.cli("data", "remove", add_files(own, files | {"junk": noise(100)}), "--purge")
+                write_tree(folder, files)
+                smalls[own.submit(*script)] = files["small"]
+            own.cli("wait", *smalls)
+        finally:
+            over.set()
+
+    assert collecting.result() > 0
+    for job, small in smalls.items():
+        assert (len(own.show(job)["attempts"]), int(own.logs(job))) == (1, MIB)
+        assert own.outputs(job) == {"result": small}
+        assert own.outputs(job, "--checkpoint") == {"model": small}
+        assert own.outputs(job, "--code")["small"] == small
 
 
 def test_ended_job_keeps_all_its_files_by_default_even_of_a_removed_data_set(own, folder):
@@ -124,7 +190,7 @@ def test_purged_data_set_is_kept_only_by_jobs_that_have_not_ended(own):
     own.wait(waiting)
     assert own.logs(waiting).decode() == content
     collect(own)
-    assert not scheduler_blob(own, content).exists()
+    assert not is_stored(own, content)
     assert own.logs(ended).decode() == content
     refused = own.cli("rerun", ended, status=None)
     assert (refused.status != 0, refused.out) == (True, "")
@@ -152,7 +218,7 @@ def test_expired_job_loses_its_files_and_keeps_its_record_parameters_and_metrics
     traces = [text.encode() for text in (code, given, output, weights, "my secret line")]
     stored = [path for path in cluster.home.glob("local/scheduler/*/**/*") if path.is_file()]
     assert [path for path in stored if any(t in path.read_bytes() for t in traces)] == []
-    assert scheduler_blob(cluster, kept).exists()
+    assert is_stored(cluster, kept)
     cluster.scheduler().kill()
     cluster.up()
     assert cluster.show(job)["state"] == "SUCCEEDED"

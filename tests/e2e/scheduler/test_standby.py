@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import shutil
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -10,19 +11,24 @@ import pytest
 
 import muster
 from faults import Node, assert_whole_count, count_until_open, wait_for_more_output, wait_for_node
-from harness import Client, assert_mentions, eventually, free_port, shell, unique
+from harness import Client, assert_mentions, eventually, free_port, report, shell, unique
 from muster.v1 import job_service_pb2, job_service_pb2_grpc
 from postgres import Head
+from stored import MIB, add_files, assert_read, noise, start_reading
 
 
 class Pair(Client):
     """A user of a cluster with a leader, a standby and one node."""
 
-    def __init__(self, home, folder, url):
+    def __init__(self, home, folder, url, s3=None):
+        """With `s3` the schedulers share a bucket there, and no folder."""
         super().__init__(home, folder)
-        self.url, self.shared = url, home / "shared"
-        flags = ("--database", url, "--shared-dir", self.shared)
-        self.leader, self.standby = (Head(self, name, free_port(), *flags) for name in "ab")
+        self.url, self.shared = url, home / ("a" if s3 else "shared")
+        files = ("--blobs", s3.new_bucket().url) if s3 else ("--shared-dir", self.shared)
+        self.leader, self.standby = (
+            Head(self, name, free_port(), "--database", url, *files, env=s3 and s3.env)
+            for name in "ab"
+        )
         self.node = None
 
     def start_all(self):
@@ -36,7 +42,8 @@ class Pair(Client):
         settings = {"address": self.address, "token": self.token}
         (self.home / "client.json").write_text(json.dumps(settings))
         agent = ("muster-agent", "--scheduler", self.address, "--cpus", 64)
-        self.node = Node(self, "n", [*agent, "--token-file", self.shared / "agent.token"], None)
+        token_file = shutil.copy(self.shared / "agent.token", self.home)
+        self.node = Node(self, "n", [*agent, "--token-file", token_file], None)
         self.node.start()
 
     def close(self):
@@ -157,6 +164,32 @@ def test_a_standby_without_the_shared_files_is_refused_and_one_with_them_stops(p
     assert_mentions(pair.spawn(*stranger).finish(1).err, "--shared-dir")
     pair.standby.signal(signal.SIGTERM)
     pair.standby.program.finish(0)
+
+
+def test_with_a_bucket_the_standby_needs_nothing_of_the_leaders_disk(
+    postgres, s3, tmp_path_factory, folder, gate
+):
+    home = tmp_path_factory.mktemp("home")
+    with contextlib.closing(Pair(home, folder, postgres.new_database(), s3)) as pair:
+        pair.start_all()
+        files = {"large": noise(5 * MIB), "small": noise(100)}
+        dataset = add_files(pair, files)
+        script = f"echo kept | tee outputs/model; {report(step=1, metrics={'loss': 2})}"
+        ended = pair.complete(*shell(script))
+        running = pair.submit(*count_until_open(gate))
+        pair.wait_for_log(running, b"\n10\n")
+
+        pair.leader.signal(signal.SIGKILL)
+        pair.leader.program.finish(None)
+        shutil.rmtree(pair.shared)
+
+        pair.standby.wait_for_words("Serving")
+        assert (pair.logs(ended), pair.outputs(ended)) == (b"kept\n", {"model": "kept\n"})
+        assert pair.curves(ended) == {"loss": [(1, 2)]}
+        assert_read(pair, start_reading(pair, dataset), files)
+        gate.open()
+        assert len(pair.wait(running)["attempts"]) == 1
+        assert_whole_count(pair.logs(running))
 
 
 def test_a_team_sets_up_a_standby_and_its_users_and_nodes_follow(postgres, new_team):

@@ -17,6 +17,7 @@ from muster.v1 import (
     job_service_pb2,
     job_service_pb2_grpc,
 )
+from stored import damage_stored
 from web_client import Browser, frame
 
 LIST = "JobService/ListJobs"
@@ -201,10 +202,7 @@ def test_download_can_carry_on_and_never_completes_when_damaged(cluster, browser
     rest = browser.file("outputs", "bytes=5000000-", job=job, path="big")
     assert (rest.status, rest.body) == (206, whole.body[5_000_000:])
 
-    digest = hashlib.sha256(whole.body).hexdigest()
-    [blob] = (cluster.home / "local/scheduler/blobs").rglob(f"*{digest[-40:]}")
-    blob.chmod(0o600)
-    blob.write_bytes(b"!" + whole.body[1:])
+    damage_stored(cluster, content)
     with pytest.raises(http.client.IncompleteRead):
         browser.file("outputs", job=job, path="big")
 

@@ -18,6 +18,7 @@ const VIEWS = [
   { label: "Data", href: "/data", covers: /^\/data/ },
   { label: "Cluster", href: "/cluster", covers: /^\/cluster/ },
   { label: "Usage", href: "/usage", covers: /^\/usage/ },
+  { label: "Storage", href: "/storage", covers: /^\/storage/ },
 ];
 
 function Navigation() {

@@ -8,6 +8,7 @@ import { ExperimentPage } from "../experiments/ExperimentPage";
 import { ExperimentsPage } from "../experiments/ExperimentsPage";
 import { JobPage } from "../job/JobPage";
 import { JobsPage } from "../jobs/JobsPage";
+import { StoragePage } from "../storage/StoragePage";
 import { SubmitPage } from "../submit/SubmitPage";
 import { useTitle } from "../ui/hooks";
 import { Empty } from "../ui/States";
@@ -46,6 +47,8 @@ function View({ path }: { path: string }) {
       return <ClusterPage />;
     case "usage":
       return <UsagePage />;
+    case "storage":
+      return <StoragePage />;
     case "experiments":
       return name ? <ExperimentPage key={name} name={name} /> : <ExperimentsPage />;
     case "compare":

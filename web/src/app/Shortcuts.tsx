@@ -3,7 +3,7 @@ import { Dialog } from "../ui/Dialog";
 
 const GROUPS: Record<string, [keys: string[], meaning: string][]> = {
   Everywhere: [
-    [["1", "2", "3", "4", "5"], "Jobs, Experiments, Data, Cluster, Usage"],
+    [["1", "2", "3", "4", "5", "6"], "Jobs, Experiments, Data, Cluster, Usage, Storage"],
     [["s"], "Submit a job"],
     [["/"], "Search"],
     [["?"], "This list"],
@@ -11,7 +11,7 @@ const GROUPS: Record<string, [keys: string[], meaning: string][]> = {
   "In the list of jobs": [
     [["j", "k"], "The next job, the previous one"],
     [["Enter"], "Open it"],
-    [["x"], "Select it, to compare or cancel"],
+    [["x"], "Select it, to compare, cancel or remove"],
     [["Esc"], "Clear the selection"],
   ],
   "On a chart": [

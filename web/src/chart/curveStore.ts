@@ -1,4 +1,6 @@
+import { Code } from "@connectrpc/connect";
 import { api, collect } from "../api/clients";
+import { hasCode } from "../api/errors";
 import { type Curve, meanOfRank, toCurves } from "./curve";
 import type { Range } from "./series";
 
@@ -66,6 +68,12 @@ export interface Metrics {
   warnings: string[];
 }
 
+/** A job that was removed must not hide the curves of those that it is compared with. */
+function noneIfRemoved(error: unknown): Known {
+  if (!hasCode(error, Code.FailedPrecondition)) throw error;
+  return { final: true, warnings: [], outlines: new Map(), ranks: new Map(), curves: new Map() };
+}
+
 function sameEnd(a: Curve, b: Curve | undefined): boolean {
   return a.total === b?.total && Object.is(a.last, b.last) && a.x.at(-1) === b.x.at(-1);
 }
@@ -82,7 +90,7 @@ export class CurveStore {
     const all = await mapFewAtOnce(runs, async (run) => ({
       id: run.id,
       run: run.mlflowRun,
-      ...(await this.outline(run, signal)),
+      ...(await this.outline(run, signal).catch(runs.length > 1 ? noneIfRemoved : undefined)),
     }));
     const names = [...new Set(all.flatMap(({ outlines }) => [...outlines.keys()]))];
     const chosen = choose(names);

@@ -2,6 +2,7 @@ import { allPages, api } from "../api/clients";
 import { readPools } from "../api/pools";
 import { useLive } from "../api/useLive";
 import type { Queue } from "../gen/muster/v1/sharing_service_pb";
+import { StorageProblems } from "../storage/StorageProblems";
 import { formatCount, plural } from "../ui/format";
 import { useTitle } from "../ui/hooks";
 import { PageHeader, Section } from "../ui/Page";
@@ -57,6 +58,7 @@ export function ClusterPage() {
   return (
     <>
       <PageHeader title="Cluster" />
+      <StorageProblems />
       <Loaded live={live}>
         {(queues) => (
           <div class="stack cluster">

@@ -85,11 +85,18 @@ function Content({ dataset, nodes }: { dataset: Dataset; nodes: string[] }) {
       <dd>
         {nodes.join(", ") || "No node yet. A node fetches it for the first job that needs it."}
       </dd>
-      <dt>Download</dt>
+      <dt>{dataset.bucketUrl ? "Bucket" : "Download"}</dt>
       <dd>
-        <Command>
-          {shellLine(["muster", "data", "get", `${dataset.name}@${dataset.version}`])}
-        </Command>
+        {dataset.bucketUrl ? (
+          <>
+            <UserText wrap>{dataset.bucketUrl}</UserText>. Muster keeps only the list of its
+            objects, so it has no files to show.
+          </>
+        ) : (
+          <Command>
+            {shellLine(["muster", "data", "get", `${dataset.name}@${dataset.version}`])}
+          </Command>
+        )}
       </dd>
     </>
   );
@@ -121,7 +128,7 @@ function Version({ dataset, answer, onChange }: VersionProps) {
           rowClass={(each) => (each.version === dataset.version ? "selected" : undefined)}
         />
       </div>
-      {!dataset.nodePath && (
+      {!dataset.nodePath && !dataset.bucketUrl && (
         <>
           {!queryParam("folder") && <Samples source={source} parts={answer.parts} />}
           <FolderBrowser source={source} emptyText="This version is an empty folder." />

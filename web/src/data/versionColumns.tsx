@@ -31,9 +31,14 @@ export const VERSION_COLUMNS: Column<Dataset>[] = [
   {
     key: "job",
     header: "From",
-    class: "wide-only",
-    sortValue: (dataset) => dataset.job || undefined,
-    cell: ({ job }) => job > 0n && <a href={paths.job(job)}>job {String(job)}</a>,
+    class: "wide-only version-source",
+    sortValue: (dataset) => dataset.job || dataset.bucketUrl || undefined,
+    cell: ({ job, bucketUrl }) =>
+      job > 0n ? (
+        <a href={paths.job(job)}>job {String(job)}</a>
+      ) : (
+        bucketUrl && <UserText>{bucketUrl}</UserText>
+      ),
   },
   {
     key: "added",

@@ -56,7 +56,7 @@ function JobLink({ id, tab }: { id: bigint; tab?: string }) {
 }
 
 function InputSource({ input }: { input: Input }) {
-  const { dataset, version, job, jobPath, nodePath, sizeBytes } = input;
+  const { dataset, version, job, jobPath, nodePath, bucketUrl, sizeBytes } = input;
   const size = sizeBytes > 0n && <span class="muted"> · {formatBytes(sizeBytes)}</span>;
   if (dataset) {
     return (
@@ -64,6 +64,7 @@ function InputSource({ input }: { input: Input }) {
         <a href={paths.dataset(dataset, version)}>
           <UserText wrap>{`${dataset}, version ${version}`}</UserText>
         </a>
+        {bucketUrl && <UserText wrap>{` in ${bucketUrl}`}</UserText>}
         {size}
       </>
     );
@@ -78,7 +79,10 @@ function InputSource({ input }: { input: Input }) {
   return nodePath ? (
     <UserText wrap>{`${nodePath} on the nodes`}</UserText>
   ) : (
-    <>an uploaded folder{size}</>
+    <>
+      {bucketUrl ? <UserText wrap>{bucketUrl}</UserText> : "an uploaded folder"}
+      {size}
+    </>
   );
 }
 

@@ -5,6 +5,7 @@ import { hasEnded, runTime } from "../api/jobState";
 import { mayChange } from "../api/rights";
 import { paths } from "../app/paths";
 import { type Job, JobState, Reason } from "../gen/muster/v1/job_pb";
+import { RemoveDialog } from "../storage/RemoveDialog";
 import { Badge, ElementsBar, StateBadge } from "../ui/Badge";
 import { ConfirmDialog } from "../ui/Dialog";
 import { formatDuration, plural, toSeconds } from "../ui/format";
@@ -63,10 +64,17 @@ function Byline({ job }: { job: Job }) {
   );
 }
 
-/** A job's name and state, and what can be done to it. `onChange` follows each such change. */
-export function JobHeader({ job, onChange }: { job: Job; onChange: () => void }) {
+interface HeaderProps {
+  job: Job;
+  /** Follows each change of its state that was made here. */
+  onChange: () => void;
+  onRemoved: (freedBytes: bigint) => void;
+}
+
+/** A job's name and state, and what can be done to it. */
+export function JobHeader({ job, onChange, onRemoved }: HeaderProps) {
   const { id } = job;
-  const [dialog, setDialog] = useState<"cancel" | "hold" | "rerun">();
+  const [dialog, setDialog] = useState<"cancel" | "hold" | "remove" | "rerun">();
   const close = () => setDialog(undefined);
   const pausing = job.reasonCode === Reason.WAITING_TO_RETRY;
   const releases = job.held || pausing;
@@ -75,7 +83,8 @@ export function JobHeader({ job, onChange }: { job: Job; onChange: () => void })
   );
   const holdStops = !releases && !job.elements && job.state !== JobState.QUEUED;
   const repeatable = !job.spec?.interactive && !job.restricted;
-  const changeable = mayChange(useCaller(), job) && !hasEnded(job);
+  const allowed = mayChange(useCaller(), job);
+  const changeable = allowed && !hasEnded(job);
   const grace = formatDuration(job.spec?.grace ? toSeconds(job.spec.grace) : 0);
   const stopping = `Processes that run get SIGTERM, and SIGKILL ${grace} later.`;
 
@@ -106,6 +115,11 @@ export function JobHeader({ job, onChange }: { job: Job; onChange: () => void })
           Cancel
         </button>
       )}
+      {allowed && hasEnded(job) && (
+        <button type="button" class="button danger" onClick={() => setDialog("remove")}>
+          Remove
+        </button>
+      )}
     </>
   );
 
@@ -120,6 +134,7 @@ export function JobHeader({ job, onChange }: { job: Job; onChange: () => void })
       <Byline job={job} />
       {toggleHold.error && <Notice tone="bad">{toggleHold.error}</Notice>}
       {dialog === "rerun" && <RerunDialog job={job} onClose={close} />}
+      {dialog === "remove" && <RemoveDialog ids={[id]} onRemoved={onRemoved} onClose={close} />}
       {dialog === "cancel" && (
         <ConfirmDialog
           title={`Cancel job ${id}?`}

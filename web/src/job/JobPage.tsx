@@ -1,4 +1,5 @@
 import type { ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
 import { api } from "../api/clients";
 import { hasEnded } from "../api/jobState";
 import { useLive } from "../api/useLive";
@@ -7,8 +8,9 @@ import { queryParam } from "../app/router";
 import { MetricCurves } from "../chart/MetricCurves";
 import { Comparison } from "../experiments/Comparison";
 import type { Job } from "../gen/muster/v1/job_pb";
+import { describeFreed } from "../storage/storage";
 import { useTitle } from "../ui/hooks";
-import { Empty, Loaded } from "../ui/States";
+import { Empty, Loaded, Notice } from "../ui/States";
 import { Tabs } from "../ui/Tabs";
 import { Details } from "./Details";
 import { Explanation } from "./Explanation";
@@ -97,14 +99,17 @@ function Body({ job }: { job: Job }) {
 export function JobPage({ id }: { id: bigint }) {
   const reply = useLive((signal) => api.jobs.getJob({ id }, { signal }), [id]);
   const job = reply.data?.job;
+  const [freed, setFreed] = useState<bigint>();
   useTitle(job ? `${job.name} #${id}` : `Job ${id}`);
   return (
     <Loaded live={reply}>
       {({ job }) =>
         job && (
           <>
-            <JobHeader job={job} onChange={reply.reload} />
-            <Body job={job} />
+            <JobHeader job={job} onChange={reply.reload} onRemoved={setFreed} />
+            {freed !== undefined && <Notice>The job was removed. {describeFreed(freed)}</Notice>}
+            {/* The key drops what the tabs had read of it. */}
+            <Body key={freed} job={job} />
           </>
         )
       }

@@ -6,11 +6,12 @@ import { useLive } from "../api/useLive";
 import { parseJobId, paths } from "../app/paths";
 import { hrefWith, queryParam } from "../app/router";
 import type { Job } from "../gen/muster/v1/job_pb";
+import { describeFreed } from "../storage/storage";
 import { Command } from "../ui/Command";
 import { useKeys, useTitle } from "../ui/hooks";
 import { PageHeader } from "../ui/Page";
 import { Pager } from "../ui/Pager";
-import { Empty, Loaded } from "../ui/States";
+import { Empty, Loaded, Notice } from "../ui/States";
 import { clearFilters, FilterBar } from "./FilterBar";
 import { FILTERS, type Filters, toRequest } from "./filters";
 import { JobsTable } from "./JobsTable";
@@ -87,12 +88,18 @@ export function JobsPage() {
   for (const job of live.data?.jobs ?? []) {
     if (selected.has(job.id)) lastSeen.set(job.id, job);
   }
+  const [freed, setFreed] = useState<bigint>();
   function select(ids: readonly bigint[], on: boolean) {
+    setFreed(undefined);
     setSelected(
       (old) => new Set(on ? [...old, ...ids] : [...old].filter((id) => !ids.includes(id))),
     );
   }
   const clearSelection = () => setSelected(new Set());
+  function onRemoved(freedBytes: bigint) {
+    clearSelection();
+    setFreed(freedBytes);
+  }
   const selectedIds = [...selected].sort((a, b) => Number(a - b));
   const caller = useCaller();
   const changeable = selectedIds
@@ -118,6 +125,7 @@ export function JobsPage() {
         {array && <a href={paths.job(array)}>of array {String(array)}</a>}
       </PageHeader>
       <FilterBar filters={filters} onSearched={() => moveFocus(1)} />
+      {freed !== undefined && <Notice>The jobs were removed. {describeFreed(freed)}</Notice>}
       <Loaded live={live}>
         {({ jobs }) =>
           jobs.length > 0 ? (
@@ -129,7 +137,12 @@ export function JobsPage() {
       </Loaded>
       <Pager next={live.data?.next ?? ""} words={["Newest", "Newer", "Older"]} />
       {selected.size > 0 && (
-        <SelectionBar ids={selectedIds} changeable={changeable} onClear={clearSelection} />
+        <SelectionBar
+          ids={selectedIds}
+          changeable={changeable}
+          onClear={clearSelection}
+          onRemoved={onRemoved}
+        />
       )}
     </>
   );

@@ -37,7 +37,7 @@ function Row({ row, form, number, problem, datasets, onChange, onRemove }: RowPr
       ) : (
         <TextInput
           label={`Source of input ${number}`}
-          placeholder="birds@2, job:12 or node:/path"
+          placeholder="birds@2, job:12, node:/path or s3://bucket/prefix"
           value={row.source}
           invalid={problem !== undefined}
           suggestions={datasets}
@@ -105,9 +105,15 @@ export function InputsGroup({
         </Picker>
       </div>
       <small class="muted">
-        A data set, another job's outputs or a folder, which the job finds read-only as ./NAME. The
-        job waits for any job whose outputs it takes.
+        A data set, another job's outputs, a bucket or a folder, which the job finds read-only as
+        ./NAME. The job waits for any job whose outputs it takes.
       </small>
+      {rows.some((row) => row.source.trim().startsWith("s3://")) && (
+        <small class="muted">
+          A bucket is read with the AWS keys that are stored as your secrets. Naming it once in{" "}
+          <code>muster submit</code> or <code>muster data add</code> stores them.
+        </small>
+      )}
       <small class="muted">
         A browser cannot see links or empty folders, so check the number of files. For a folder that
         has them, use <code>muster data add</code>.

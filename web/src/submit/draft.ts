@@ -88,8 +88,8 @@ async function draftInput(
   if (row.fixed) return create(InputSchema);
   if (row.source.trim() === "") {
     return (
-      "Name a data set (birds, birds@2), a job's outputs (job:12) or a folder on the nodes " +
-      "(node:/mnt/birds), or upload a folder."
+      "Name a data set (birds, birds@2), a job's outputs (job:12), a folder on the nodes " +
+      "(node:/mnt/birds) or a bucket (s3://lab/birds), or upload a folder."
     );
   }
   try {

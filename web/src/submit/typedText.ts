@@ -61,6 +61,7 @@ export const typedJob = (id: bigint, steps: readonly string[]) =>
 /** Empty for an uploaded folder. */
 export function typedSource(input: Input, steps: readonly string[]): string {
   if (input.dataset) return input.dataset + (input.version ? `@${input.version}` : "");
+  if (input.bucketUrl) return input.bucketUrl;
   if (input.nodePath) return `node:${input.nodePath}`;
   if (!input.job) return "";
   const path = input.jobPath && `/${input.jobPath}`;
