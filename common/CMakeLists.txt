@@ -3,7 +3,7 @@ muster_library(muster_base
   SOURCES
     base/account.cc base/address.cc base/array_shape.cc base/capped_log.cc base/csv.cc base/directory_lock.cc base/file.cc
     base/home.cc base/labels.cc base/local_daemon.cc base/parallel.cc base/params.cc base/process.cc
-    base/env_file.cc base/secrets.cc
+    base/buffer_pool.cc base/env_file.cc base/secrets.cc
     base/status.cc base/text.cc base/units.cc
   LINKS absl::cleanup absl::cord absl::status absl::statusor absl::strings absl::str_format absl::time
     Threads::Threads utf8_range::utf8_range)

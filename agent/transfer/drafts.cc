@@ -127,7 +127,11 @@ absl::Status Drafts::Write(const Piece& piece, std::string_view bytes) {
   if (!file.valid()) return ErrnoError("create", path);
   if (piece.offset > 0 && lseek(file.get(), piece.offset, SEEK_SET) < 0)
     return ErrnoError("write", path);
-  RETURN_IF_ERROR(WriteAll(file.get(), bytes, store_.root()));
+  {
+    // The kernel would have writers of one file spin while they wait.
+    const absl::MutexLockMaybe lock(is_large ? &writing_ : nullptr);
+    RETURN_IF_ERROR(WriteAll(file.get(), bytes, store_.root()));
+  }
   // The disk works meanwhile, so that the flush finds little left to do.
   if (piece.size_bytes >= kUnpackedBytes &&
       store_.durability() == Durability::kSurvivesPowerCut)

@@ -85,6 +85,7 @@ class Drafts {
   absl::flat_hash_set<size_t> resumed_;
   absl::flat_hash_map<std::string, BlobStore::ChunkPlace> known_chunks_;
 
+  absl::Mutex writing_;
   mutable absl::Mutex mutex_;
   std::vector<State> states_ ABSL_GUARDED_BY(mutex_);
   std::vector<bool> has_piece_ ABSL_GUARDED_BY(mutex_);

@@ -20,6 +20,7 @@
 #include "agent/cache/blob_store.h"
 #include "agent/transfer/drafts.h"
 #include "common/base/account.h"
+#include "common/base/buffer_pool.h"
 #include "common/base/clock.h"
 #include "common/base/status.h"
 #include "common/base/unique_fd.h"
@@ -74,11 +75,11 @@ absl::Status Offer::Read(const v1::FetchRangesRequest& request,
     return absl::OkStatus();
   }
   const ActingAs owner(owner_);
-  std::string bytes;
+  std::string bytes = TakeBuffer();
   bytes.reserve(size_bytes);
   for (const v1::BlobRange& range : request.ranges())
     RETURN_IF_ERROR(Append(range, bytes));
-  response.set_data(absl::Cord(std::move(bytes)));
+  response.set_data(LendAsCord(std::move(bytes)));
   return absl::OkStatus();
 }
 

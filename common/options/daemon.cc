@@ -12,6 +12,7 @@
 #include <iostream>
 
 #include "absl/strings/str_cat.h"
+#include "common/base/buffer_pool.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -100,7 +101,10 @@ void ExitOnStopSignal(const std::function<void()>& before) {
   // Meanwhile, what a burst of uploads or logs left free goes back to the
   // system.
   const timespec trim_interval = {.tv_sec = 5, .tv_nsec = 0};
-  while (sigtimedwait(&signals, nullptr, &trim_interval) < 0) malloc_trim(0);
+  while (sigtimedwait(&signals, nullptr, &trim_interval) < 0) {
+    FreeSpareBuffers();
+    malloc_trim(0);
+  }
   if (before) before();
   std::_Exit(EXIT_SUCCESS);
 }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/strings/cord.h"
+#include "common/base/buffer_pool.h"
 #include "common/base/parallel.h"
 #include "common/base/status.h"
 #include "common/files/blob_reader.h"
@@ -114,7 +115,7 @@ absl::Status BlobFeed::Answer(const wire::FetchBlobsRequest& request,
   if (blobs.signer() == nullptr || request.checks()) {
     ASSIGN_OR_RETURN(std::string bytes,
                      blobs.ReadSome(digests, request.checks()));
-    response.set_data(absl::Cord(std::move(bytes)));
+    response.set_data(LendAsCord(std::move(bytes)));
     return absl::OkStatus();
   }
   ASSIGN_OR_RETURN(const std::vector<SignedUrl> urls, blobs.SignSome(digests));

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/log/log.h"
+#include "common/base/buffer_pool.h"
 #include "common/base/clock.h"
 #include "common/base/status.h"
 #include "common/files/chunks.h"
@@ -160,7 +161,7 @@ absl::StatusOr<std::vector<Extent>> PackStore::Locate(
 absl::StatusOr<std::string> PackStore::ReadSome(
     std::span<const std::string> digests, bool checks) const {
   ASSIGN_OR_RETURN(const std::vector<Extent> extents, Locate(digests));
-  std::string bytes;
+  std::string bytes = TakeBuffer();
   absl::Status read;
   for (const Extent& extent : extents) {
     if (!checks && read.ok()) read = ReadExtent(extent, bytes);

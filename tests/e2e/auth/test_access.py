@@ -328,6 +328,13 @@ CALLS = [
         lambda s: {"task": s.task, "key": s.code_digest},
         but=NOT_ITS_TASK,
     ),
+    Row(
+        f"{AGENT}/ShareEnvironment",
+        set(),
+        lambda s: {"task": s.task, "key": s.code_digest, "digest": s.new_part()},
+        "that it was not told to build",
+        but=all_get("FAILED_PRECONDITION", *NODES),
+    ),
     Row(f"{AGENT}/AppendLogs", {NODE}, lambda s: {"task": s.task}, but=NOT_ITS_TASK),
     Row(f"{AGENT}/ShipLogs", NODES),
     Row(

@@ -19,6 +19,7 @@ from harness import (
     shell,
     write_tree,
 )
+from stored import MIB, add_files, noise, pack_of
 
 RESULTS = f"""
     [ -n "$MUSTER_RESUME_FROM" ] && exec cat "$MUSTER_RESUME_FROM" code
@@ -190,6 +191,20 @@ def test_backup_amid_a_stream_of_checkpoints_holds_the_one_that_it_names(cluster
     fresh.cli("release", job)
     fresh.wait(job)
     assert fresh.logs(job, "--attempt", 2).decode() == f"{newest}\n"
+
+
+def test_backup_says_what_the_cluster_has_lost_and_has_the_rest(cluster, fresh, backup, folder):
+    lost = noise(MIB)
+    add_files(cluster, {"file": lost}, "bees")
+    add_files(cluster, {"file": "kept"}, "birds")
+    pack_of(cluster, lost).unlink()
+
+    assert_mentions(cluster.cli("backup", backup).err, "lacks 1 MiB", "older backups")
+
+    fresh.cli("restore", backup)
+    fresh.up()
+    fresh.cli("data", "get", "birds")
+    assert read_tree(folder) == {"birds/file": "kept"}
 
 
 def test_backup_overwrites_nothing(cluster, backup):

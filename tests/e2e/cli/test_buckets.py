@@ -1,8 +1,13 @@
 """A user's own bucket as a data set or an input. Neither scheduler nor node starts with keys."""
 
+import contextlib
+
 import pytest
+from google.protobuf import json_format
 
 from harness import assert_mentions, held_port, shell
+from muster.v1.file_pb2 import Manifest
+from raw_api import RawApi
 from stored import MIB, assert_read, noise, packed_bytes, start_reading
 from team import OTHER_ACCOUNT
 
@@ -200,3 +205,27 @@ def test_keys_are_their_users_secret_and_others_need_their_own(team, s3):
     assert_mentions(refused.err, bucket.name, "AWS_ACCESS_KEY_ID")
     assert_read(bob, start_reading(bob, url, env=s3.env), FILES)
     assert_read(bob, start_reading(bob, "birds"), FILES)
+
+
+def test_node_gets_requests_signed_only_for_the_objects_that_were_listed(team, s3):
+    bucket = s3.new_bucket()
+    url = fill(bucket, FILES)
+    job = team.submit("--input", f"data={url}", *shell(team.gate().shell), env=s3.env)
+    digest = team.wait_until_running(job)["spec"]["inputs"]["data"]["digest"]
+    bucket.put({"birds/later": "later\n"})
+    token = team.agents["node-1"].agent_token
+
+    with contextlib.closing(RawApi(team)) as api:
+
+        def call(method, **request):
+            return api.by_grpc(token, f"muster.agent.v1.AgentService/{method}", request)
+
+        def sign(entry):
+            ranges = [{"entry": json_format.MessageToDict(entry), "size_bytes": 1}]
+            folder = {"job": job, "digest": digest}
+            return call("SignObjects", node="node-1", folder=folder, ranges=ranges).code
+
+        entry = Manifest.FromString(call("FetchBlobs", digests=[digest]).reply.data).entries[0]
+        assert sign(entry) == "OK"
+        entry.path = b"later"
+        assert sign(entry) == "PERMISSION_DENIED"

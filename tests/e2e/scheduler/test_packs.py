@@ -15,6 +15,7 @@ from stored import (
     add_files,
     assert_read,
     flip_a_bit,
+    is_stored,
     noise,
     packed_bytes,
     start_reading,
@@ -108,7 +109,8 @@ class FirstRelease:
         entries = [
             entry_of(name, text.encode(), mode=0o644) for name, text in sorted(self.files.items())
         ]
-        self._add_dataset(self._add_blob(manifest_of(entries)).name)
+        self.manifest = self._add_blob(manifest_of(entries))
+        self._add_dataset(self.manifest.name)
 
     def _add_blob(self, content):
         digest = hashlib.sha256(content).hexdigest()
@@ -207,3 +209,14 @@ def test_damaged_loose_blob_is_set_aside_and_costs_no_other(site, folder):
     add_files(site, {"again": old.files["small/007"]})
     site.cli("data", "get", "birds", "--to", "repaired")
     assert read_tree(folder / "repaired") == old.files
+
+
+def test_files_of_a_damaged_loose_manifest_are_not_collected(site):
+    old = FirstRelease(site.state)
+    flip_a_bit(old.manifest)
+    site.start_scheduler()
+
+    refused = site.cli("gc", "--recent", status=1)
+
+    assert_mentions(refused.err, "birds@1", "damaged")
+    assert is_stored(site, old.files["small/007"])

@@ -427,3 +427,22 @@ def test_user_cannot_pass_other_bytes_off_as_anothers_file_in_a_pack(team):
         assert stub.FindMissingBlobs(asked).digests == [digest_of(content)]
 
     assert_has_dataset(alice, "birds", {"file": content})
+
+
+def test_user_who_commits_no_packs_gets_no_more_signed_and_can_still_upload(team, bucket):
+    alice, bob = team.add_user("alice"), team.add_user("bob", account=OTHER_ACCOUNT)
+
+    def sign(user, count):
+        with user.connect() as channel:
+            codes = []
+            for digest in (noise(64) for _ in range(count)):
+                request = SignPackRequest(blobs=[{"digest": digest}], digest=digest)
+                codes.append(BlobServiceStub(channel).SignPack.future(request).code().name)
+            return codes
+
+    assert sign(bob, 129) == ["OK"] * 128 + ["FAILED_PRECONDITION"]
+
+    assert sign(alice, 1) == ["OK"]
+    content = noise(2 * MIB)
+    add_files(bob, {"file": content})
+    assert bucket.holds(content)
