@@ -41,7 +41,7 @@ dependencies:
   - libexif=0.6
   - libarchive=3.8=lgpl*
   - libcurl=8
-  - aws-sdk-cpp=1.11
+  - aws-sdk-cpp=1.11.833
   - gtest=1.17.0
   - gmock=1.17.0
   - pytorch=2.10.0

@@ -147,6 +147,15 @@ void BlobIndex::MarkLost(std::string_view digest, std::optional<PackId> pack) {
     found->second.is_lost = 1;
 }
 
+void BlobIndex::MarkCutShort(PackId pack, int64_t size_bytes) {
+  const absl::MutexLock lock(mutex_);
+  for (auto& [key, entry] : entries_) {
+    if (entry.pack == pack && entry.size_bytes > 0 &&
+        entry.offset + entry.size_bytes > size_bytes)
+      entry.is_lost = 1;
+  }
+}
+
 bool BlobIndex::Claim(std::string_view digest, JobId job, absl::Time now) {
   const Key key = KeyOf(digest);
   const absl::MutexLock lock(mutex_);

@@ -62,6 +62,8 @@ class BlobIndex {
   // Until it is added again, or the scheduler restarts. Without a pack it is
   // the list of a large blob's chunks that is wrong.
   void MarkLost(std::string_view digest, std::optional<PackId> pack);
+  // All that lay in the pack beyond its first `size_bytes`.
+  void MarkCutShort(PackId pack, int64_t size_bytes);
 
   // For one that was damaged before it could be added.
   void RememberLost(std::string_view digest);

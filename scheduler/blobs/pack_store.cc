@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <ranges>
 #include <utility>
 
 #include "absl/log/log.h"
@@ -101,9 +102,19 @@ absl::StatusOr<std::string> PackStore::ReadChecked(
                << NameOfPack(extent->pack) << " is lost: "
                << (read.ok() ? "it is damaged" : read.message());
     index_.MarkLost(digest, extent->pack);
+    // With its neighbours, so that one more upload repairs them all.
+    if (!read.ok()) index_.MarkCutShort(extent->pack, BytesLeftOf(*extent));
     const absl::MutexLock lock(mutex_);
     cached_.clear();
   }
+}
+
+int64_t PackStore::BytesLeftOf(const Extent& extent) const {
+  return *std::ranges::partition_point(
+      std::views::iota(int64_t{0}, extent.pack_bytes), [&](int64_t offset) {
+        std::string byte;
+        return !absl::IsNotFound(objects_->Get(extent.pack, offset, 1, byte));
+      });
 }
 
 absl::Status PackStore::ReadExtent(const Extent& extent,

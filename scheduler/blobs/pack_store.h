@@ -110,6 +110,8 @@ class PackStore final : public BlobReader {
   absl::StatusOr<std::vector<Extent>> Locate(
       std::span<const std::string> digests) const;
   absl::StatusOr<std::string> ReadChecked(const std::string& digest) const;
+  // The size that the object of that extent has now.
+  int64_t BytesLeftOf(const Extent& extent) const;
   absl::Status ReadExtent(const Extent& extent, std::string& bytes) const;
   absl::Status Tidy(const std::set<PackId>& ids, double live_share)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(tidy_mutex_);
