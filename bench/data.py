@@ -113,24 +113,28 @@ def measure_folder(files: int, total_bytes: int, rounds: int) -> Figures:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--files", type=int, default=22_424, help="default: %(default)s")
+    parser.add_argument(
+        "--files", type=int, nargs="+", default=[2_242, 22_424], help="default: %(default)s"
+    )
     parser.add_argument("--megabytes", type=int, default=1000, help="default: %(default)s")
     parser.add_argument("--rounds", type=int, default=4, help="default: %(default)s")
     arguments = parser.parse_args()
-    if min(arguments.files, arguments.megabytes, arguments.rounds) < 1:
+    if min(*arguments.files, arguments.megabytes, arguments.rounds) < 1:
         parser.error("--files, --megabytes and --rounds must be at least 1")
 
     print(
         f"{arguments.megabytes:,} MB from the page cache, into a new cluster in each of "
         f"{arguments.rounds} rounds. A start runs from `muster run` to the first instruction.\n"
     )
-    few, many = (
+    few, *others = (
         measure_folder(files, arguments.megabytes * 10**6, arguments.rounds)
-        for files in (arguments.files, 10 * arguments.files)
+        for files in arguments.files
     )
-    print("The time for each file, with ten times the files")
-    for measure in few.seconds:
-        print(f"{measure:<34}{many.median(measure) / 10 / few.median(measure):>8.2f} times")
+    for many in others:
+        print(f"The time for each of {many.files:,} files, against that for each of {few.files:,}")
+        for measure in few.seconds:
+            ratio = many.median(measure) / many.files / (few.median(measure) / few.files)
+            print(f"{measure:<34}{ratio:>8.2f} times")
 
 
 if __name__ == "__main__":

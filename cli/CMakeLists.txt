@@ -47,7 +47,7 @@ configure_file(team/units.cc.in units.cc)
 muster_program(muster
   SOURCES
     backup/backup_folder.cc doctor/all_reduce.cc doctor/checks.cc doctor/protections.cc local/local_cluster.cc
-    main.cc quick_start.cc team/invitation.cc team/service.cc ${CMAKE_CURRENT_BINARY_DIR}/units.cc
+    main.cc quick_start.cc team/daemon_variables.cc team/invitation.cc team/service.cc ${CMAKE_CURRENT_BINARY_DIR}/units.cc
     train/auto_search.cc train/training_files.cc
     verbs/audit.cc verbs/backup.cc verbs/cancel.cc verbs/change.cc verbs/clusters.cc verbs/compare.cc
     verbs/completion.cc verbs/data.cc verbs/doctor.cc verbs/down.cc verbs/exec.cc verbs/experiments.cc

@@ -77,10 +77,14 @@ absl::Status HandOver(const NodeContext& node, const TaskDirectory& directory) {
     RETURN_IF_ERROR(SetMode(folder, kPassable));
   const ActingAs as_owner(owner);
   if (IsDirectory(directory.Work())) return absl::OkStatus();
-  return absl::FailedPreconditionError(absl::StrCat(
-      "the account ", owner->name, " cannot reach ",
-      node.tasks_directory.native(),
-      "; give the agent a state directory whose parents all may enter"));
+  Path closed = directory.Work();
+  while (!IsDirectory(closed)) closed = closed.parent_path();
+  return absl::FailedPreconditionError(
+      absl::StrCat("the account ", owner->name, " cannot reach ",
+                   node.tasks_directory.native(), ", since it may not enter ",
+                   closed.native(),
+                   "; allow that with chmod o+x, or give the agent another "
+                   "state directory"));
 }
 
 absl::StatusOr<Path> EnvironmentsOf(const NodeContext& node,

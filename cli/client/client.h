@@ -133,8 +133,8 @@ class Client {
       const v1::CreateTokenRequest& request) const;
   absl::StatusOr<std::vector<v1::Token>> ListTokens() const;
   absl::StatusOr<v1::Token> RevokeToken(const std::string& id) const;
-  absl::Status SetSecret(const std::string& name,
-                         const std::string& value) const;
+  absl::Status SetSecret(const std::string& name, const std::string& value,
+                         std::string_view bucket_url = {}) const;
   absl::StatusOr<std::vector<std::string>> ListSecrets() const;
   absl::Status DeleteSecret(const std::string& name) const;
   // A limit of 0 is none.

@@ -90,13 +90,15 @@ absl::StatusOr<v1::Token> Client::RevokeToken(const std::string& id) const {
 }
 
 absl::Status Client::SetSecret(const std::string& name,
-                               const std::string& value) const {
+                               const std::string& value,
+                               std::string_view bucket_url) const {
   if (!IsUtf8(value))
     return absl::InvalidArgumentError(absl::StrCat(
         "the secret ", name, " is not UTF-8 text; encode it, with base64 say"));
   v1::SetSecretRequest request;
   request.set_name(name);
   request.set_value(value);
+  request.set_bucket_url(bucket_url);
   return transport_->Call(transport_->access, &AccessStub::SetSecret, request)
       .status();
 }
@@ -137,7 +139,7 @@ absl::Status Client::SendBucketKeys(
   // An endpoint alone must not take the place of stored keys.
   if (text.empty() || (access.key_id.empty() && !is_new))
     return absl::OkStatus();
-  RETURN_IF_ERROR(SetSecret(url.SecretName(), text));
+  RETURN_IF_ERROR(SetSecret(url.SecretName(), text, bucket_url));
   if (is_new && !access.key_id.empty())
     transport_->Tell(absl::StrCat(
         "Your AWS keys are stored as your secret ", url.SecretName(),

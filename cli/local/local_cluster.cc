@@ -9,6 +9,7 @@
 #include "absl/time/clock.h"
 #include "cli/backup/backup_folder.h"
 #include "cli/render/console.h"
+#include "cli/team/daemon_variables.h"
 #include "common/base/address.h"
 #include "common/base/clock.h"
 #include "common/base/directory_lock.h"
@@ -16,6 +17,7 @@
 #include "common/base/parallel.h"
 #include "common/base/status.h"
 #include "common/base/units.h"
+#include "common/options/yaml_file.h"
 #include "common/rpc/time_messages.h"
 #include "nlohmann/json.hpp"
 
@@ -70,6 +72,18 @@ absl::Status CheckSettingsMayChange() {
   return absl::FailedPreconditionError(absl::StrCat(
       SettingsPath().native(), " names the cluster at ", settings->address,
       "; for a local cluster beside it, set MUSTER_HOME to another folder"));
+}
+
+// The scheduler says what is wrong with the file, if anything is.
+std::string BlobsIn(const std::string& config) {
+  std::string blobs;
+  if (config.empty()) return blobs;
+  for (const YamlEntry& entry :
+       ReadYamlFile(config, {}).value_or(std::vector<YamlEntry>())) {
+    if (entry.option == "blobs")
+      SetFromScalar({.set = Into(blobs)}, entry).IgnoreError();
+  }
+  return blobs;
 }
 
 std::string NodeName(int number) { return absl::StrCat("node-", number); }
@@ -127,21 +141,43 @@ std::string LocalCluster::Address() const {
   return absl::StrCat("127.0.0.1:", shape_.port);
 }
 
-absl::StatusOr<std::vector<v1::Node>> LocalCluster::Up(ClusterShape wanted) {
+absl::StatusOr<std::vector<v1::Node>> LocalCluster::Up(ClusterShape wanted,
+                                                       bool renews_keys) {
   RETURN_IF_ERROR(CheckSettingsMayChange());
   if (wanted.port == 0) wanted.port = ChoosePort();
   const ClusterShape before = shape_;
   const bool was_up = scheduler_.IsRunning();
+  const std::string working_text = ReadFile(WorkingConfig(), kMiB).value_or("");
+  const std::string text =
+      wanted.config.empty()
+          ? ""
+          : ReadFile(wanted.config, kMiB).value_or(working_text);
+  const std::string kept = KeptVariables();
+  std::string variables = kept;
+  if (const std::string blobs = BlobsIn(wanted.config);
+      !blobs.empty() && (renews_keys || kept.empty())) {
+    ASSIGN_OR_RETURN(variables, RenewAwsVariables(blobs, kept));
+  }
   RETURN_IF_ERROR(Reshape(wanted));
-  const absl::StatusOr<Client> client = StartScheduler();
+  if (text != working_text || variables != kept)
+    RETURN_IF_ERROR(scheduler_.Stop());
+  const absl::StatusOr<Client> client =
+      StartScheduler(shape_.config, variables);
   if (!client.ok()) {
-    // A bad flag must not take a working cluster down.
-    if (was_up && wanted != before) {
-      Adopt(before);
-      Up(before).IgnoreError();
-    }
+    // A bad flag or setting must not take a working cluster down.
+    Adopt(before);
+    if (!was_up || scheduler_.IsRunning()) return client.status();
+    if (const absl::StatusOr<Client> again = StartScheduler();
+        again.ok() && StartAgents(*again).ok())
+      Note("The cluster is up again, with its earlier settings.");
     return client.status();
   }
+  if (!shape_.config.empty())
+    RETURN_IF_ERROR(
+        ReplaceFile(WorkingConfig(), text, Durability::kSurvivesPowerCut));
+  if (variables != kept)
+    RETURN_IF_ERROR(
+        ReplaceFile(VariablesFile(), variables, Durability::kSurvivesPowerCut));
   ASSIGN_OR_RETURN(const Settings settings, ReadCluster(kLocalClusterName));
   RETURN_IF_ERROR(WriteSettings(settings));
   // Only now, so that a port or a file that did not work is not remembered.
@@ -172,10 +208,24 @@ absl::Status LocalCluster::Reshape(const ClusterShape& wanted) {
   return absl::OkStatus();
 }
 
+std::string LocalCluster::KeptVariables() const {
+  return ReadFile(VariablesFile(), kMiB).value_or("");
+}
+
 absl::StatusOr<Client> LocalCluster::StartScheduler() {
+  return StartScheduler(muster::Exists(WorkingConfig())
+                            ? WorkingConfig().native()
+                            : shape_.config,
+                        KeptVariables());
+}
+
+absl::StatusOr<Client> LocalCluster::StartScheduler(
+    const std::string& config, std::string_view variables) {
+  const auto entries = EntriesOfEnvFile(variables);
+  RETURN_IF_ERROR(At(VariablesFile().native(), entries.status()));
+  scheduler_.SetVariables(*entries);
   std::vector<std::string> flags = {"--listen", Address()};
-  if (!shape_.config.empty())
-    flags.insert(flags.begin(), {"--config", shape_.config});
+  if (!config.empty()) flags.insert(flags.begin(), {"--config", config});
   if (!scheduler_.IsRunning() && !IsPortFree(shape_.port)) {
     return absl::FailedPreconditionError(
         absl::StrCat("port ", shape_.port,

@@ -40,8 +40,11 @@ class LocalCluster {
   const ClusterShape& shape() const { return shape_; }
   std::string Address() const;
 
-  // Starts whatever is missing, and returns the nodes once all are ready.
-  absl::StatusOr<std::vector<v1::Node>> Up(ClusterShape wanted);
+  // Starts whatever is missing, and returns the nodes once all are ready. It
+  // restarts the scheduler if its settings have changed. With `renews_keys`,
+  // the AWS variables here replace those that it has for its bucket.
+  absl::StatusOr<std::vector<v1::Node>> Up(ClusterShape wanted,
+                                           bool renews_keys);
 
   // Cancels the jobs, waits for them, deletes the pools' machines, and stops
   // the daemons. Returns how many jobs there were, or nothing if the cluster
@@ -56,7 +59,14 @@ class LocalCluster {
 
   void Adopt(ClusterShape shape);
   absl::Status Reshape(const ClusterShape& wanted);
+  // A copy of the last file of settings with which the scheduler has started.
+  Path WorkingConfig() const { return root_ / "scheduler.yaml"; }
+  Path VariablesFile() const { return root_ / "scheduler.env"; }
+  std::string KeptVariables() const;
+  // With the settings that last worked.
   absl::StatusOr<Client> StartScheduler();
+  absl::StatusOr<Client> StartScheduler(const std::string& config,
+                                        std::string_view variables);
   absl::StatusOr<std::vector<v1::Node>> StartAgents(const Client& client);
   absl::StatusOr<size_t> CancelAllJobs();
   absl::Status EmptyPools();

@@ -13,10 +13,10 @@
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "cli/render/json.h"
+#include "cli/team/daemon_variables.h"
 #include "cli/team/units.h"
 #include "common/base/address.h"
 #include "common/base/clock.h"
-#include "common/base/env_file.h"
 #include "common/base/home.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
@@ -200,14 +200,9 @@ absl::Status Service::Start() {
                ? IsListening(listen.port)
                : IsRunning();
   };
-  std::map<std::string, std::string> variables;
-  RETURN_IF_ERROR(
-      At(VariablesFile().native(), ParseEnvFile(ReadVariables(), variables)));
-  std::vector<std::string> entries;
-  entries.reserve(variables.size());
-  for (const auto& [name, value] : variables)
-    entries.push_back(absl::StrCat(name, "=", value));
-  daemon_.SetVariables(std::move(entries));
+  const auto entries = EntriesOfEnvFile(ReadVariables());
+  RETURN_IF_ERROR(At(VariablesFile().native(), entries.status()));
+  daemon_.SetVariables(*entries);
   if (UsesSystemd()) RETURN_IF_ERROR(StartUnit());
   // It must not keep the caller's folder busy.
   if (chdir("/") != 0) return ErrnoError("enter", "/");

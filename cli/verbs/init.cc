@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "cli/render/console.h"
+#include "cli/team/daemon_variables.h"
 #include "cli/team/service.h"
 #include "cli/verbs/verbs.h"
 #include "common/base/account.h"
@@ -17,7 +18,6 @@
 #include "common/base/process.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/s3/s3.h"
 
 namespace muster::cli {
 namespace {
@@ -44,16 +44,6 @@ absl::Status SetAddresses(const std::string& given_hosts,
   listen.port = port.value_or(listen.port);
   config["listen"] = listen.ToString();
   return absl::OkStatus();
-}
-
-// Without any, those that it has stay, or the machine's role serves.
-absl::Status KeepAwsVariables(const Service& scheduler) {
-  ASSIGN_OR_RETURN(const S3Library* s3, S3Library::Load());
-  std::string text = ToEnvFile(s3->LocalAccess());
-  if (text.empty()) return absl::OkStatus();
-  if (const std::string bundle = GetEnv("AWS_CA_BUNDLE"); !bundle.empty())
-    absl::StrAppend(&text, "AWS_CA_BUNDLE='", Absolute(bundle).native(), "'\n");
-  return scheduler.WriteVariables(text);
 }
 
 // Returns the address, the admin's invitation and the nodes'.
@@ -154,11 +144,16 @@ absl::StatusOr<int> InitVerb(Invocation& invocation) {
     config["tls-cert"] = std::filesystem::absolute(certificate);
     config["tls-key"] = std::filesystem::absolute(key);
   }
+  const std::string variables_before = scheduler.ReadVariables();
+  std::string variables = variables_before;
+  if (!given["blobs"].empty()) {
+    ASSIGN_OR_RETURN(variables,
+                     RenewAwsVariables(given["blobs"], variables_before));
+  }
   const bool was_running = scheduler.IsRunning();
   RETURN_IF_ERROR(scheduler.Prepare());
   RETURN_IF_ERROR(scheduler.WriteConfig(config));
-  const std::string variables_before = scheduler.ReadVariables();
-  if (!given["blobs"].empty()) RETURN_IF_ERROR(KeepAwsVariables(scheduler));
+  RETURN_IF_ERROR(scheduler.WriteVariables(variables));
   RETURN_IF_ERROR(scheduler.Stop());
   const absl::StatusOr<std::vector<std::string>> lines =
       is_standby ? std::vector<std::string>()

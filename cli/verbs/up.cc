@@ -86,7 +86,8 @@ absl::StatusOr<int> UpVerb(Invocation& invocation) {
       .port = port.value_or(before.port),
       .config = config.empty() ? before.config : Absolute(config).native()};
   ASSIGN_OR_RETURN(const std::optional<Settings> current, ReadSettings());
-  ASSIGN_OR_RETURN(const std::vector<v1::Node> ready, cluster.Up(wanted));
+  ASSIGN_OR_RETURN(const std::vector<v1::Node> ready,
+                   cluster.Up(wanted, /*renews_keys=*/!config.empty()));
 
   int gpus = 0;
   int connected = 0;

@@ -29,6 +29,7 @@ absl::StatusOr<v1::Manifest> BlobReader::ReadManifest(
       ReadWhole(digest, kMaxManifestBytes);
   if (absl::IsNotFound(bytes.status()))
     return absl::NotFoundError("its manifest has not been uploaded");
+  if (absl::IsUnavailable(bytes.status())) return bytes.status();
   RETURN_IF_ERROR(At("its manifest", bytes.status()));
   return ParseManifest(*bytes);
 }

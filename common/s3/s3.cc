@@ -51,6 +51,13 @@ absl::StatusOr<const S3Library*> S3Library::Load() {
   return *kLibrary;
 }
 
+absl::Status S3Bucket::CheckListing(const std::string& path) const {
+  const absl::Status listed = List(
+      path.empty() ? "" : path + "/", /*with_versions=*/false, absl::Minutes(1),
+      [](const S3Object& /*first*/) { return absl::CancelledError(); });
+  return absl::IsCancelled(listed) ? absl::OkStatus() : listed;
+}
+
 absl::StatusOr<S3Url> S3Url::Parse(std::string_view text) {
   std::string_view rest = text;
   const bool has_scheme = absl::ConsumePrefix(&rest, kS3Scheme);

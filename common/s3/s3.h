@@ -49,6 +49,8 @@ class S3Bucket {
   virtual absl::Status List(
       const std::string& prefix, bool with_versions, absl::Duration patience,
       absl::FunctionRef<absl::Status(const S3Object&)> visit) const = 0;
+  // Whether what lies below the path can be listed.
+  absl::Status CheckListing(const std::string& path) const;
   // NOT_FOUND if it is not there.
   virtual absl::Status Check(const std::string& key) const = 0;
   virtual absl::Status Remove(std::span<const std::string> keys) const = 0;

@@ -97,6 +97,7 @@ absl::Status Send(Exchange exchange) {
     curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, "PUT");
     curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE,
                      static_cast<curl_off_t>(exchange.body->size()));
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is sized.
     curl_easy_setopt(curl, CURLOPT_POSTFIELDS, exchange.body->data());
   }
   const CURLcode result = curl_easy_perform(curl);

@@ -22,13 +22,13 @@ _OWN_SOURCES = ("shared-credentials-file", "config-file", "custom-process", "sso
 
 def send_bucket_keys(scheduler: Scheduler, urls: Iterable[str], job: JobSpec | None = None) -> None:
     """Without any keys here, those that are stored stay. The scheduler refuses a malformed URL."""
-    names = {secret_name(found[1]) for url in urls if (found := re.match(_BUCKET, url))}
-    if not names or not (access := find_access(_variables_of(job) if job else {})):
+    url_of = {secret_name(found[1]): url for url in urls if (found := re.match(_BUCKET, url))}
+    if not url_of or not (access := find_access(_variables_of(job) if job else {})):
         return
     stored = scheduler.call(scheduler.access.ListSecrets, ListSecretsRequest()).names
     has_keys = _KEYS[0] in access
-    for name in sorted(names if has_keys else names.difference(stored)):
-        request = SetSecretRequest(name=name, value=to_env_file(access))
+    for name in sorted(url_of if has_keys else url_of.keys() - stored):
+        request = SetSecretRequest(name=name, value=to_env_file(access), bucket_url=url_of[name])
         scheduler.call(scheduler.access.SetSecret, request)
         if has_keys and name not in stored:
             note(

@@ -72,13 +72,15 @@ class AccessService final : public v1::AccessService::Service {
  public:
   AccessService(const Authenticator& auth, AccessStore& access_store,
                 Engine& engine, const AuditLog& audit,
-                const PublicAddress& public_address, ConnectedAgents& agents)
+                const PublicAddress& public_address, ConnectedAgents& agents,
+                UserBuckets& buckets)
       : auth_(auth),
         access_store_(access_store),
         engine_(engine),
         audit_(audit),
         public_address_(public_address),
-        fleet_(agents) {}
+        fleet_(agents),
+        buckets_(buckets) {}
 
   grpc::Status GetCaller(ServerContext* context,
                          const v1::GetCallerRequest* /*request*/,
@@ -237,6 +239,9 @@ class AccessService final : public v1::AccessService::Service {
         return absl::InvalidArgumentError(absl::StrCat(
             "the secret ", request->name(), " must be text of at most ",
             FormatSize(kLongestSecret)));
+      if (!request->bucket_url().empty())
+        RETURN_IF_ERROR(buckets_.TryKeys(caller.name, request->bucket_url(),
+                                         request->value()));
       return access_store_.SetSecret(caller.name, request->name(),
                                      request->value());
     });
@@ -345,6 +350,7 @@ class AccessService final : public v1::AccessService::Service {
   const AuditLog& audit_;
   const PublicAddress& public_address_;
   ConnectedAgents& fleet_;
+  UserBuckets& buckets_;
 };
 
 }  // namespace
@@ -352,9 +358,9 @@ class AccessService final : public v1::AccessService::Service {
 std::unique_ptr<grpc::Service> MakeAccessService(
     const Authenticator& auth, AccessStore& access_store, Engine& engine,
     const AuditLog& audit, const PublicAddress& public_address,
-    ConnectedAgents& agents) {
+    ConnectedAgents& agents, UserBuckets& buckets) {
   return std::make_unique<AccessService>(auth, access_store, engine, audit,
-                                         public_address, agents);
+                                         public_address, agents, buckets);
 }
 
 }  // namespace muster::scheduler

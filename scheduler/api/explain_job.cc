@@ -131,10 +131,9 @@ void ExplainLiveJob(const Cluster& cluster, const Job& job,
         "Its processes on ", short_of(Phase::kExited), " have ",
         RoundedDuration(job.spec->grace), " from SIGTERM to SIGKILL."));
   } else {
-    response.add_details(
-        absl::StrCat("Its logs and outputs on ", short_of(Phase::kFinished),
-                     " are being stored. If that lasts, check that the "
-                     "scheduler's disk has room for them."));
+    response.add_details(absl::StrCat("Its logs and outputs on ",
+                                      short_of(Phase::kFinished),
+                                      " are being stored."));
   }
   for (const Task& task : attempt->tasks) {
     const std::optional<absl::Duration> left =
@@ -261,6 +260,30 @@ void AddHistory(const Job& job, v1::ExplainJobResponse& response) {
   }
 }
 
+// What may hold up the files of a job that starts or stops.
+void ExplainTransfers(const JobStorage& storage, const Job& job,
+                      v1::ExplainJobResponse& response) {
+  const bool is_starting = job.State() == JobState::kStarting;
+  if (!is_starting && job.State() != JobState::kStopping) return;
+  if (std::ranges::count(storage.room.WaitingJobs(), job.id) > 0 ||
+      !storage.room.CheckReserve().ok())
+    response.add_details(
+        "The scheduler's disk has no room for its files. `muster storage` "
+        "shows "
+        "what could be removed.");
+  if (const ObjectStore::Signer* bucket = storage.files.blobs().signer()) {
+    if (const absl::Status last = bucket->LastResult(); !last.ok())
+      response.add_details(
+          absl::StrCat("Transfers wait, since ", last.message(), "."));
+  }
+  for (const auto& [name, input] : job.spec->message.inputs()) {
+    if (is_starting && !input.bucket_url().empty())
+      response.add_details(absl::StrCat(
+          "Its input ", name, " comes from ", input.bucket_url(),
+          ". If that store does not answer, the node tries for some minutes."));
+  }
+}
+
 // Offers to run the elements again that did not succeed, if they are few enough
 // to name.
 absl::Status ExplainEndedArray(Store& store, const Job& array,
@@ -294,7 +317,7 @@ absl::Status ExplainEndedArray(Store& store, const Job& array,
 }  // namespace
 
 absl::StatusOr<v1::ExplainJobResponse> ExplainJob(
-    Store& store, LogStore& logs, Engine& engine, const Caller& caller,
+    const JobStorage& storage, Engine& engine, const Caller& caller,
     const v1::ExplainJobRequest& request) {
   v1::ExplainJobResponse response;
   std::optional<Job> job;
@@ -304,7 +327,7 @@ absl::StatusOr<v1::ExplainJobResponse> ExplainJob(
     return absl::OkStatus();
   }));
   if (!job) {
-    ASSIGN_OR_RETURN(job, RequireJob(store, request.id()));
+    ASSIGN_OR_RETURN(job, RequireJob(storage.store, request.id()));
   }
   response.set_id(request.id());
   response.set_state(static_cast<v1::JobState>(job->State()));
@@ -313,10 +336,11 @@ absl::StatusOr<v1::ExplainJobResponse> ExplainJob(
     response.set_reason_code(outcome.reason);
     response.set_summary(outcome.words);
   }
+  ExplainTransfers(storage, *job, response);
   if (job->array && job->end_time)
-    RETURN_IF_ERROR(ExplainEndedArray(store, *job, response));
+    RETURN_IF_ERROR(ExplainEndedArray(storage.store, *job, response));
   if (!job->attempts.empty()) {
-    RETURN_IF_ERROR(ExplainFailure(logs, *job, response));
+    RETURN_IF_ERROR(ExplainFailure(storage.logs, *job, response));
     if (!caller.MayChange(job->owner))
       MaskServerTokens(*response.mutable_last_lines());
     AddHistory(*job, response);

@@ -66,7 +66,7 @@ Stepper<v1::WatchJobResponse> WatchJob(Store& store, Engine& engine,
 
 // explain_job.cc
 absl::StatusOr<v1::ExplainJobResponse> ExplainJob(
-    Store& store, LogStore& logs, Engine& engine, const Caller& caller,
+    const JobStorage& storage, Engine& engine, const Caller& caller,
     const v1::ExplainJobRequest& request);
 
 // stream_logs.cc

@@ -150,8 +150,7 @@ class JobService final : public v1::JobService::WithCallbackMethod_WatchJob<
                           const v1::ExplainJobRequest* request,
                           v1::ExplainJobResponse* response) override {
     return ForReader(*context, request->id(), [&](const Caller& caller) {
-      return Keep(scheduler::ExplainJob(storage_.store, storage_.logs, engine_,
-                                        caller, *request),
+      return Keep(scheduler::ExplainJob(storage_, engine_, caller, *request),
                   response);
     });
   }

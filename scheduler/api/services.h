@@ -28,7 +28,7 @@ namespace muster::scheduler {
 std::unique_ptr<grpc::Service> MakeAccessService(
     const Authenticator& auth, AccessStore& access_store, Engine& engine,
     const AuditLog& audit, const PublicAddress& public_address,
-    ConnectedAgents& agents);
+    ConnectedAgents& agents, UserBuckets& buckets);
 std::unique_ptr<grpc::Service> MakeJobService(const Authenticator& auth,
                                               const JobStorage& storage,
                                               Engine& engine,

@@ -54,12 +54,14 @@ absl::Status AddObject(const v1::BucketFolder& folder, const S3Object& object,
   entry.set_etag(Printable(object.etag));
   entry.set_version_id(Printable(object.version_id));
   entry.set_digest(DigestOfObject(folder, entry));
-  if (!ValidateEntry(entry).ok() || !Agrees(entries, entry))
+  const bool is_path = ValidateEntry(entry).ok();
+  if (!is_path || !Agrees(entries, entry))
     return absl::InvalidArgumentError(absl::StrCat(
         "the object '", Printable(object.key.substr(0, 200)),
-        "' cannot be a file, since a part of its key is empty, '.', '..', too "
-        "long, "
-        "or another object's key; rename it, or name another prefix"));
+        "' cannot be a file, since ",
+        is_path ? "another object has the name of a folder above it"
+                : "a part of its key is empty, '.', '..' or too long",
+        "; rename it, or name another prefix"));
   if (entries.size() == kMaxManifestEntries)
     return absl::InvalidArgumentError(
         absl::StrCat("it has more than ", kMaxManifestEntries,
@@ -90,7 +92,11 @@ absl::StatusOr<v1::Manifest> ListBucket(const S3Bucket& bucket,
     if (!absl::IsCancelled(listed)) RETURN_IF_ERROR(listed);
   }
   if (entries.empty())
-    return absl::InvalidArgumentError("it has no objects; check the prefix");
+    return absl::InvalidArgumentError(
+        absl::StrCat("it has no objects; ",
+                     absl::StrContains(path, '*')
+                         ? "name a folder, since * is no wildcard here"
+                         : "check the prefix"));
   v1::Manifest manifest = ToManifest(entries);
   *manifest.mutable_bucket() = std::move(folder);
   return manifest;
@@ -98,13 +104,16 @@ absl::StatusOr<v1::Manifest> ListBucket(const S3Bucket& bucket,
 
 }  // namespace
 
+std::string UserBuckets::KeysOf(const std::string& user,
+                                const std::string& bucket) const {
+  return access_store_.FindSecret(user, S3Url{bucket}.SecretName())
+      .value_or("");
+}
+
 S3Access UserBuckets::AccessOf(const std::string& user,
-                               const std::string& bucket) const {
+                               std::string_view keys) const {
   std::map<std::string, std::string> variables;
-  ParseEnvFile(
-      access_store_.FindSecret(user, S3Url{bucket}.SecretName()).value_or(""),
-      variables)
-      .IgnoreError();
+  ParseEnvFile(keys, variables).IgnoreError();
   if (variables.contains("AWS_ACCESS_KEY_ID")) return S3AccessOf(variables);
   for (const std::string& name : access_store_.SecretNames(user)) {
     if (name.starts_with("AWS_"))
@@ -134,9 +143,22 @@ absl::StatusOr<std::shared_ptr<const S3Bucket>> UserBuckets::Connect(
   return connected_[key] = opened;
 }
 
+absl::Status UserBuckets::TryKeys(const std::string& user,
+                                  std::string_view bucket_url,
+                                  const std::string& keys) {
+  ASSIGN_OR_RETURN(const S3Url url, S3Url::Parse(bucket_url));
+  if (keys == KeysOf(user, url.bucket)) return absl::OkStatus();
+  const S3Access access = AccessOf(user, keys);
+  const auto bucket = Connect(url.bucket, access);
+  return ExplainBucket(
+      bucket.ok() ? (*bucket)->CheckListing(url.path) : bucket.status(), url,
+      access);
+}
+
 absl::StatusOr<std::string> UserBuckets::Pin(const Caller& caller,
                                              const S3Url& url) {
-  const S3Access access = AccessOf(caller.name, url.bucket);
+  const S3Access access =
+      AccessOf(caller.name, KeysOf(caller.name, url.bucket));
   const absl::StatusOr<v1::Manifest> manifest =
       [&]() -> absl::StatusOr<v1::Manifest> {
     ASSIGN_OR_RETURN(const auto bucket, Connect(url.bucket, access));
@@ -175,7 +197,7 @@ UserBuckets::ListingOf(const std::string& digest) {
 
 absl::StatusOr<std::shared_ptr<const S3Bucket>> UserBuckets::Open(
     const std::string& user, const v1::BucketFolder& folder) {
-  S3Access access = AccessOf(user, folder.bucket());
+  S3Access access = AccessOf(user, KeysOf(user, folder.bucket()));
   access.endpoint = folder.endpoint();
   access.region = folder.region();
   return Connect(folder.bucket(), access);
@@ -214,7 +236,16 @@ absl::Status UserBuckets::CheckAccess(const std::string& user,
   if (user == folder.owner() &&
       (absl::IsNotFound(checked) || absl::IsUnavailable(checked)))
     return absl::OkStatus();
-  return ExplainBucket(checked, url, AccessOf(user, url.bucket));
+  if (absl::IsPermissionDenied(checked))
+    return absl::InvalidArgumentError(absl::StrCat(
+        "cannot read ", Printable(url.ToString()), ": ", checked.message(),
+        "; naming a data set sends no keys, so store yours with `muster "
+        "secrets "
+        "set AWS_ACCESS_KEY_ID` and `muster secrets set AWS_SECRET_ACCESS_KEY`",
+        KeysOf(user, url.bucket).empty()
+            ? ""
+            : ", and run `muster secrets remove " + url.SecretName() + "`"));
+  return ExplainBucket(checked, url, {.endpoint = folder.endpoint()});
 }
 
 }  // namespace muster::scheduler

@@ -28,6 +28,10 @@ class UserBuckets {
   // Stores a manifest of the objects as they are now, which the caller's
   // connection then holds, and returns its digest.
   absl::StatusOr<std::string> Pin(const Caller& caller, const S3Url& url);
+  // Whether the user could list this with `keys` as their secret for its
+  // bucket. Those that they have already are not tried again.
+  absl::Status TryKeys(const std::string& user, std::string_view bucket_url,
+                       const std::string& keys);
   // Whether this user's keys can read the first object of such a manifest.
   absl::Status CheckAccess(const std::string& user, const std::string& digest);
   // See AgentService.SignObjects. It signs only for the manifest's objects.
@@ -46,7 +50,8 @@ class UserBuckets {
       const std::string& digest);
   absl::StatusOr<std::shared_ptr<const S3Bucket>> Open(
       const std::string& user, const v1::BucketFolder& folder);
-  S3Access AccessOf(const std::string& user, const std::string& bucket) const;
+  std::string KeysOf(const std::string& user, const std::string& bucket) const;
+  S3Access AccessOf(const std::string& user, std::string_view keys) const;
   absl::StatusOr<std::shared_ptr<const S3Bucket>> Connect(
       const std::string& bucket, const S3Access& access);
 

@@ -74,6 +74,11 @@ class BucketStore final : public ObjectStore, ObjectStore::Signer {
 
   absl::Status Probe() override { return PutMarker(DigestOf(kPacksFormat)); }
 
+  absl::Status LastResult() const override {
+    const absl::MutexLock lock(result_mutex_);
+    return last_result_;
+  }
+
   bool ChecksPuts() override {
     const absl::MutexLock lock(mutex_);
     if (checks_puts_) return *checks_puts_;
@@ -117,11 +122,14 @@ class BucketStore final : public ObjectStore, ObjectStore::Signer {
   }
 
   absl::Status Passing(const absl::Status& status) const {
-    if (status.ok()) return status;
-    const std::string words =
-        absl::StrCat(kBucketIsAway, url_, ", and ", status.message());
-    LOG_EVERY_N_SEC(WARNING, 60) << "Transfers wait: " << words;
-    return absl::UnavailableError(words);
+    const absl::MutexLock lock(result_mutex_);
+    last_result_ = status.ok()
+                       ? status
+                       : absl::UnavailableError(absl::StrCat(
+                             kBucketIsAway, url_, ", and ", status.message()));
+    LOG_IF_EVERY_N_SEC(WARNING, !status.ok(), 60)
+        << "Transfers wait: " << last_result_.message();
+    return last_result_;
   }
 
   const S3Library& s3_;
@@ -130,6 +138,8 @@ class BucketStore final : public ObjectStore, ObjectStore::Signer {
   const std::string prefix_;
   absl::Mutex mutex_;
   std::optional<bool> checks_puts_ ABSL_GUARDED_BY(mutex_);
+  mutable absl::Mutex result_mutex_;
+  mutable absl::Status last_result_ ABSL_GUARDED_BY(result_mutex_);
 };
 
 }  // namespace

@@ -40,6 +40,8 @@ class ObjectStore {
     virtual const std::string& url() const = 0;
     // Whether objects can be written, as of now.
     virtual absl::Status Probe() = 0;
+    // How the last transfer ended.
+    virtual absl::Status LastResult() const = 0;
     // Whether the bucket holds senders to the digest that was signed.
     virtual bool ChecksPuts() = 0;
     virtual SignedUrl SignGet(PackId id, int64_t offset,

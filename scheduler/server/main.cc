@@ -211,7 +211,7 @@ absl::Status Serve(Settings settings) {
     page.set_url(PageUrl(page, settings.hosts.front()));
   std::vector<std::unique_ptr<grpc::Service>> services;
   services.push_back(MakeAccessService(auth, *access_store, *engine, audit,
-                                       public_address, hub));
+                                       public_address, hub, buckets));
   services.push_back(MakeAgentService(auth, jobs, *engine, hub, intake, tunnels,
                                       running_jobs));
   services.push_back(MakeBlobService(auth, jobs));

@@ -177,12 +177,14 @@ class RevokeTokenResponse(_message.Message):
     def __init__(self, token: _Optional[_Union[Token, _Mapping]] = ...) -> None: ...
 
 class SetSecretRequest(_message.Message):
-    __slots__ = ("name", "value")
+    __slots__ = ("name", "value", "bucket_url")
     NAME_FIELD_NUMBER: _ClassVar[int]
     VALUE_FIELD_NUMBER: _ClassVar[int]
+    BUCKET_URL_FIELD_NUMBER: _ClassVar[int]
     name: str
     value: str
-    def __init__(self, name: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    bucket_url: str
+    def __init__(self, name: _Optional[str] = ..., value: _Optional[str] = ..., bucket_url: _Optional[str] = ...) -> None: ...
 
 class SetSecretResponse(_message.Message):
     __slots__ = ()

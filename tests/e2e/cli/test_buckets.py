@@ -175,6 +175,7 @@ def test_what_cannot_be_read_is_refused_at_once_with_a_remedy(own, s3):
             (refusals(url, AWS_ENDPOINT_URL=nowhere), [url, "AWS_ENDPOINT_URL", nowhere]),
             (refusals("s3://absent/birds"), ["s3://absent", "name"]),
             (refusals(f"{bucket.url}/bees"), ["bees", "no objects"]),
+            (refusals(f"{url}/*.jpg"), ["no objects", "wildcard"]),
             (refusals(f"{bucket.url}/../birds"), ["s3://BUCKET/PREFIX"]),
         ]
 
@@ -182,6 +183,20 @@ def test_what_cannot_be_read_is_refused_at_once_with_a_remedy(own, s3):
         for message in messages:
             assert_mentions(message, *words)
     assert (own.json("data list"), own.job_ids("--all")) == ([], [])
+
+
+def test_keys_that_do_not_work_replace_none_and_are_not_kept(own, s3):
+    bucket = s3.new_bucket()
+    url = fill(bucket, FILES)
+    own.cli("data", "add", "birds", url, env=s3.env)
+    secrets = own.json("secrets")
+
+    wrong = s3.env | {"AWS_SECRET_ACCESS_KEY": "hunter2"}
+    own.cli("data", "add", "bees", url, env=wrong, status=2)
+    own.cli("data", "add", "bees", "s3://absent/bees", env=s3.env, status=2)
+
+    assert own.json("secrets") == secrets
+    assert_read(own, start_reading(own, "birds"), FILES)
 
 
 def test_keys_are_their_users_secret_and_others_need_their_own(team, s3):
@@ -202,7 +217,7 @@ def test_keys_are_their_users_secret_and_others_need_their_own(team, s3):
 
     # The node has the objects by now, but not for him.
     refused = bob.cli("submit", "--input", "data=birds", "--", "true", status=2)
-    assert_mentions(refused.err, bucket.name, "AWS_ACCESS_KEY_ID")
+    assert_mentions(refused.err, bucket.name, "secrets set AWS_ACCESS_KEY_ID")
     assert_read(bob, start_reading(bob, url, env=s3.env), FILES)
     assert_read(bob, start_reading(bob, "birds"), FILES)
 

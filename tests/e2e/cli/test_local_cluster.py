@@ -165,6 +165,24 @@ def test_up_with_a_bad_config_names_the_place_and_the_nearest_key(unstarted, fol
     assert_mentions(refused.err, "cluster.yaml:2", "log_limt", "log_limit")
 
 
+def test_up_applies_an_edited_config_and_goes_back_from_one_that_does_not_work(unstarted, folder):
+    def whole_log_is_kept():
+        return b"\n50000\n" in unstarted.logs(unstarted.complete("--", "seq", "1000000"))
+
+    config = folder / "cluster.yaml"
+    config.write_text("")
+    unstarted.up("--config", config)
+    assert whole_log_is_kept()
+
+    config.write_text("log_limit: 256K\n")
+    unstarted.up()
+    assert not whole_log_is_kept()
+
+    config.write_text("log_limt: 1G\n")
+    assert_mentions(unstarted.cli("up", status=None).err, "log_limt", "earlier settings")
+    assert not whole_log_is_kept()
+
+
 def test_a_flag_that_does_not_work_leaves_the_cluster_as_it_was(start_cluster):
     cluster = start_cluster()
     address = cluster.address

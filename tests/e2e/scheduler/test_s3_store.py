@@ -248,6 +248,41 @@ def test_copy_that_is_restored_to_the_same_bucket_deletes_nothing_of_the_origina
     assert_has_dataset(site, "birds", files)
 
 
+def test_up_moves_to_the_bucket_of_an_edited_config_and_keeps_keys_that_work(
+    client, s3, bucket, files, tmp_path
+):
+    config = write_tree(tmp_path, {"cluster.yaml": ""}) / "cluster.yaml"
+    keyless = {name: value for name, value in s3.env.items() if "KEY" not in name}
+    with contextlib.closing(Cluster(client.home, client.folder)) as local:
+        try:
+            local.up("--nodes", 0, "--config", config)
+            add_files(local, files, "birds")
+            config.write_text(f"blobs: {bucket.url}\n")
+
+            local.up(env=s3.env)
+            wrong = s3.env | {"AWS_SECRET_ACCESS_KEY": "hunter2"}
+            refused = local.cli("up", "--config", config, env=wrong, status=1)
+            local.down()
+            local.up("--config", config, env=keyless)
+
+            assert_mentions(refused.err, bucket.url, "AWS")
+            assert bucket.holds(files["small/7"])
+            assert_has_dataset(local, "birds", files)
+        finally:
+            local.down()
+
+
+def test_why_names_the_bucket_for_which_a_job_waits(site, store, s3):
+    job = site.submit("--hold", *shell("echo made > outputs/result"))
+    s3.stop()
+
+    site.cli("release", job)
+
+    eventually(lambda: "Transfers wait" in site.cli("why", job).out, "the cause")
+    s3.start()
+    site.wait(job)
+
+
 def start_adding(site, store, files):
     """Returns a `data add` that has sent half of its bytes, and waits on the link."""
     source = write_tree(site.home / "source", files)

@@ -86,8 +86,7 @@ TEST_P(PackStoreTest, VersionsShareChunksThatOutliveTheFirst) {
   EXPECT_TRUE(Load()->ReadWhole(second, kGiB).value_or("") == start + "other");
 }
 
-INSTANTIATE_TEST_SUITE_P(, PackStoreTest, BothDatabases(),
-                         NameOfDatabase);
+INSTANTIATE_TEST_SUITE_P(, PackStoreTest, BothDatabases(), NameOfDatabase);
 
 }  // namespace
 }  // namespace muster::scheduler
