@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <optional>
 
@@ -11,6 +13,7 @@
 #include "agent/cache/blob_store.h"
 #include "agent/cache/stamp.h"
 #include "common/base/file.h"
+#include "common/base/parallel.h"
 #include "common/base/status.h"
 #include "common/base/unique_fd.h"
 #include "common/files/local_tree.h"
@@ -22,6 +25,7 @@ namespace {
 
 constexpr mode_t kReadable = 0444;
 constexpr mode_t kExecutable = 0111;
+constexpr int64_t kEntriesForThread = 1000;
 
 // Returns whether it had to be copied.
 absl::StatusOr<bool> PlaceFile(const BlobStore& blobs,
@@ -68,17 +72,29 @@ std::vector<std::string> CheckBlobs(const BlobStore& blobs,
 
 absl::Status BuildTree(const BlobStore& blobs,
                        const muster::v1::Manifest& manifest, const Path& root) {
-  ASSIGN_OR_RETURN(TreeWriter writer, TreeWriter::Open(root));
-  bool any_copy = false;
-  for (const muster::v1::FileEntry& entry : manifest.entries()) {
-    if (entry.kind() == muster::v1::FILE_KIND_REGULAR) {
-      ASSIGN_OR_RETURN(const bool copied,
-                       PlaceFile(blobs, entry, root, writer));
-      any_copy |= copied;
-    } else {
-      RETURN_IF_ERROR(writer.Create(entry).status());
+  RETURN_IF_ERROR(MakeDirectories(root, 0777));
+  std::atomic<bool> any_copy = false;
+  // Each thread has a stretch of its own, so that they seldom share a folder.
+  const int64_t count = manifest.entries_size();
+  const int64_t threads = std::clamp<int64_t>(count / kEntriesForThread, 1, 4);
+  std::atomic<int64_t> next = 0;
+  RETURN_IF_ERROR(RunInParallel(threads, [&]() -> absl::Status {
+    ASSIGN_OR_RETURN(TreeWriter writer, TreeWriter::Open(root));
+    const int64_t part = next++;
+    for (int64_t i = count * part / threads; i < count * (part + 1) / threads;
+         ++i) {
+      const muster::v1::FileEntry& entry =
+          manifest.entries(static_cast<int>(i));
+      if (entry.kind() == muster::v1::FILE_KIND_REGULAR) {
+        ASSIGN_OR_RETURN(const bool copied,
+                         PlaceFile(blobs, entry, root, writer));
+        if (copied) any_copy = true;
+      } else {
+        RETURN_IF_ERROR(writer.Create(entry).status());
+      }
     }
-  }
+    return absl::OkStatus();
+  }));
   WalkTree(root, [](const LocalFile& file) {
     if (file.IsDirectory()) chmod(file.source.c_str(), kReadable | kExecutable);
     if (!file.IsRegular()) Stamp(file.source);

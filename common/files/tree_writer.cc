@@ -89,7 +89,7 @@ absl::StatusOr<UniqueFd> TreeWriter::Descend(const Path& folder) const {
   for (const Path& part : folder) {
     UniqueFd next(openat(current.get(), part.c_str(), kFlags));
     if (!next.valid() && errno == ENOENT &&
-        mkdirat(current.get(), part.c_str(), 0777) == 0) {
+        (mkdirat(current.get(), part.c_str(), 0777) == 0 || errno == EEXIST)) {
       next = UniqueFd(openat(current.get(), part.c_str(), kFlags));
     }
     if (!next.valid() && (errno == ELOOP || errno == ENOTDIR)) {

@@ -40,16 +40,14 @@ class FolderStore final : public ObjectStore {
                    std::string& bytes) const override {
     const Path path = root_ / NameOfPack(id);
     ASSIGN_OR_RETURN(const UniqueFd file, Open(path, O_RDONLY));
-    ASSIGN_OR_RETURN(std::string more,
-                     ReadAt(file.get(), offset, size_bytes, path));
-    if (std::ssize(more) < size_bytes)
-      return absl::NotFoundError(path.native() + " is too short");
-    if (bytes.empty()) {
-      bytes = std::move(more);
-    } else {
-      bytes += more;
-    }
-    return absl::OkStatus();
+    // In the caller's buffer, since fresh pages cost more than the copy.
+    const size_t start = bytes.size();
+    bytes.resize(start + size_bytes);
+    const ssize_t got = pread(file.get(), &bytes[start], size_bytes, offset);
+    if (got == size_bytes) return absl::OkStatus();
+    bytes.resize(start);
+    return got < 0 ? ErrnoError("read", path.native())
+                   : absl::NotFoundError(path.native() + " is too short");
   }
 
   absl::Status Remove(std::span<const PackId> ids) override {
