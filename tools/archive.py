@@ -1,6 +1,6 @@
-"""Makes the relocatable archive of a finished build, and prints its path. It compiles nothing.
+"""Makes the relocatable archive of a finished build, and prints its path.
 
-`./dev archive` calls it, with cmake, patchelf and xz on PATH. The archive's one folder holds:
+`./dev archive` calls it, with cc, cmake, patchelf and xz on PATH. The archive's one folder holds:
 
     bin, libexec, share    what `cmake --install` leaves, without the trainer
     lib                    every library that those or the trainer load, but for glibc and LibTorch
@@ -14,6 +14,7 @@ import json
 import os
 import re
 import shutil
+import struct
 import subprocess
 import sys
 import tempfile
@@ -137,6 +138,19 @@ def without_source_folders(program: bytes, folders: Iterable[bytes]) -> bytes:
     return program
 
 
+def write_empty_icu_data(library: Path) -> None:
+    """Makes `library`, such as libicudata.so.78, with an empty table of contents.
+
+    SQLite, libxml2 and libpsl load ICU. Muster reaches only its case mapping, which is compiled
+    in, and the tables of locales and encodings would be a third of the archive.
+    """
+    header = struct.pack("<HBBH4xBx4sB15x", 32, 0xDA, 0x27, 20, 2, b"CmnD", 1)  # See udata.h.
+    symbol = f"icudt{library.suffix[1:]}_dat"
+    source = f"_Alignas(16) const unsigned char {symbol}[48] = {{{','.join(map(str, header))}}};"
+    command = ["cc", "-shared", "-nostdlib", f"-Wl,-soname,{library.name}", "-xc", "-"]
+    subprocess.run([*command, "-o", library], input=source, text=True, check=True)
+
+
 class Archive:
     """The folder that is to be packed, as it is filled."""
 
@@ -189,7 +203,10 @@ class Archive:
     def add_libraries(self) -> None:
         for name in self.libraries:
             library = self.folder / "lib" / name
-            copy(self.toolchain.prefix / "lib" / name, library)
+            if name.startswith("libicudata."):
+                write_empty_icu_data(library)
+            else:
+                copy(self.toolchain.prefix / "lib" / name, library)
             self._strip_and_point(library, "$ORIGIN")
             library.write_bytes(without_prefix(library.read_bytes(), bytes(self.toolchain.prefix)))
 
@@ -217,7 +234,8 @@ class Archive:
         (folder / "README").write_text(
             "Muster's archive holds the following software, under these licences. The libraries\n"
             "are conda-forge's builds, whose recipes name their sources. They have been stripped,\n"
-            "and their search paths changed. The web page holds those that begin with web/.\n\n"
+            "and their search paths changed. ICU's data is left out. The web page holds those\n"
+            "that begin with web/.\n\n"
             + "".join(sorted(rows))
         )
 

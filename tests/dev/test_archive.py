@@ -1,6 +1,9 @@
-"""How tools/archive.py rids binaries of this machine's paths."""
+"""How tools/archive.py rids binaries of this machine's paths, and of ICU's data."""
 
 import importlib.util
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -44,3 +47,18 @@ def test_only_names_of_source_files_are_made_relative():
         archive.without_source_folders(program, [b"/src"])
         == b".////common/digest.cc\0/src/build/data\0"
     )
+
+
+def test_sqlite_folds_case_without_the_data_of_icu(tmp_path):
+    real = next(Path(sys.prefix).glob("lib/libicudata.so.??"))
+    archive.write_empty_icu_data(tmp_path / real.name)
+    script = """
+import sqlite3
+rows = sqlite3.connect(":memory:").execute("SELECT lower('ÉA'), 'É' LIKE 'é'")
+assert rows.fetchone() == ("éa", 1)
+print(open("/proc/self/maps").read())
+"""
+    environment = {**os.environ, "LD_PRELOAD": str(tmp_path / real.name)}
+    maps = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+    assert "libicuuc" in maps
+    assert str(real) not in maps
