@@ -235,8 +235,7 @@ class Archive:
             "Muster's archive holds the following software, under these licences. The libraries\n"
             "are conda-forge's builds, whose recipes name their sources. They have been stripped,\n"
             "and their search paths changed. ICU's data is left out. The web page holds those\n"
-            "that begin with web/.\n\n"
-            + "".join(sorted(rows))
+            "that begin with web/.\n\n" + "".join(sorted(rows))
         )
 
     def pack(self, destination: Path) -> Path:
