@@ -48,8 +48,8 @@ add_subdirectory(cli)
 
 # All that a user runs, without the tests.
 add_custom_target(product)
-add_dependencies(product muster muster-agent muster-s3 muster-scheduler muster-slurm muster-supervisor
-  muster-translate)
+add_dependencies(product muster muster-agent muster-s3 muster-scheduler muster-slurm muster-stacks
+  muster-supervisor muster-translate)
 if(MUSTER_BUILD_TRAINER)
   add_subdirectory(trainer)
   add_dependencies(product muster-train)

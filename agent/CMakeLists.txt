@@ -13,7 +13,8 @@ muster_library(muster_supervision
     supervisor/cgroup.cc supervisor/checkpoint_freezer.cc supervisor/command_lookup.cc
     supervisor/event_watcher.cc supervisor/forker.cc supervisor/gpu_fence.cc
     supervisor/exec_processes.cc supervisor/jobs_unit.cc supervisor/memory_guard.cc supervisor/process_tree.cc
-    supervisor/scratch.cc supervisor/starter.cc supervisor/supervisor.cc supervisor/task_cgroups.cc
+    supervisor/scratch.cc supervisor/silence_watch.cc supervisor/stack_taker.cc
+    supervisor/starter.cc supervisor/supervisor.cc supervisor/task_cgroups.cc
     supervisor/task_directory.cc supervisor/usage_meter.cc
   LINKS muster_events muster_exec Threads::Threads)
 
@@ -22,6 +23,20 @@ muster_program(muster-supervisor
   LINKS muster_supervision)
 # Once, and not in each child.
 target_link_options(muster-supervisor PRIVATE LINKER:-z,now)
+
+find_library(DW_LIBRARY dw REQUIRED)
+find_path(DW_HEADERS elfutils/libdwfl.h REQUIRED)
+muster_program(muster-stacks
+  SOURCES stacks/capture.cc stacks/main.cc stacks/native_reader.cc stacks/python_reader.cc
+  LINKS muster_agent_messages muster_supervision absl::flat_hash_map absl::random_random absl::synchronization
+    ${DW_LIBRARY})
+target_include_directories(muster-stacks SYSTEM PRIVATE ${DW_HEADERS})
+# Beside the programs, as in the archive and the package. Without it, Python's stacks are native ones.
+find_program(PY_SPY py-spy)
+if(PY_SPY)
+  file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  file(CREATE_LINK ${PY_SPY} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/py-spy SYMBOLIC)
+endif()
 
 find_library(HWLOC_LIBRARY hwloc REQUIRED)
 find_path(HWLOC_HEADERS hwloc.h REQUIRED)

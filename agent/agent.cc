@@ -170,6 +170,11 @@ bool Agent::AnswerAside(const wire::AttachResponse& orders) {
       node_.health->WantAccounts({names.begin(), names.end()});
   } else if (orders.has_prefetch()) {
     prefetcher_.Want(orders.prefetch());
+  } else if (orders.has_stacks()) {
+    const absl::MutexLock lock(mutex_);
+    if (const auto runner = runners_.find(TaskKey(orders.stacks().task()));
+        runner != runners_.end())
+      runner->second->AskForStacks(orders.stacks());
   } else if (orders.inspection() != 0) {
     wire::InspectionReply reply = Inspect(orders.inspection());
     const absl::MutexLock lock(mutex_);

@@ -27,7 +27,7 @@ struct Verb {
   absl::StatusOr<int> (*run)(Invocation&);
 };
 
-constexpr std::array<Verb, 50> kVerbs = {{
+constexpr std::array<Verb, 51> kVerbs = {{
     {"up", "Start a cluster on this machine", UpVerb},
     {"down", "Stop it, and its jobs", DownVerb},
     {"run", "Submit a job and follow its output", RunVerb},
@@ -42,6 +42,7 @@ constexpr std::array<Verb, 50> kVerbs = {{
     {"show", "Show one job", ShowVerb},
     {"logs", "Print or follow a job's output", LogsVerb},
     {"why", "Say why a job waits, or why it ended", WhyVerb},
+    {"stacks", "Show where each rank of a job is", StacksVerb},
     {"web", "Open the web page, signed in", WebVerb},
     {"wait", "Wait for jobs to end", WaitVerb},
     {"cancel", "Cancel jobs", CancelVerb},

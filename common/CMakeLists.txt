@@ -1,7 +1,7 @@
 # Needs no Protobuf, so that the core stays pure and the supervisor starts fast.
 muster_library(muster_base
   SOURCES
-    base/account.cc base/address.cc base/array_shape.cc base/capped_log.cc base/csv.cc base/directory_lock.cc base/file.cc
+    base/account.cc base/address.cc base/array_shape.cc base/capped_log.cc base/log_times.cc base/csv.cc base/directory_lock.cc base/file.cc
     base/home.cc base/labels.cc base/local_daemon.cc base/parallel.cc base/params.cc base/process.cc
     base/buffer_pool.cc base/env_file.cc base/secrets.cc
     base/status.cc base/text.cc base/units.cc

@@ -42,6 +42,8 @@ dependencies:
   - libarchive=3.8=lgpl*
   - libcurl=8
   - aws-sdk-cpp=1.11.833
+  - elfutils=0.194
+  - py-spy=0.4
   - gtest=1.17.0
   - gmock=1.17.0
   - pytorch=2.10.0

@@ -20,6 +20,7 @@ requirements:
     - libgcc >=14
     - libstdcxx >=14
     - aws-sdk-cpp >=1.11.833,<1.11.834
+    - elfutils >=0.194,<0.195
     - libcurl >=8,<9
     - libabseil >=20260107.1,<20260108 cxx17*
     - libgrpc >=1.80.0,<1.81
@@ -29,6 +30,7 @@ requirements:
     - libsqlite >=3.54,<4
     - libzlib >=1.3,<2
     - openssl >=3.6,<4
+    - py-spy >=0.4,<1
     - simdjson >=4.6,<4.7
     - yaml-cpp >=0.8.0,<0.9
 

@@ -14,6 +14,29 @@ if os.environ.get("MUSTER_TASK_DIR"):
         if (_list or _name.isupper()) and not {"*", "127.0.0.1"} & set(_list.split(",")):
             os.environ[_name] = (_list + ",127.0.0.1").lstrip(",")
 
+if os.path.isdir(os.environ.get("MUSTER_TMPDIR", "")) and os.environ.get("MUSTER_GPUS"):  # noqa: PTH112
+    # A write to this pipe has PyTorch dump its flight recorder. It is named here and not by the
+    # agent, since PyTorch fails if a launcher brings it the folder of another node.
+    os.environ.setdefault(
+        "TORCH_NCCL_DEBUG_INFO_PIPE_FILE", os.environ["MUSTER_TMPDIR"] + "/nccl-dump-"
+    )
+
+if os.environ.get("MUSTER_PTRACER", "").isdigit():
+    # This kernel lets `muster stacks` read a process only if that allows it.
+    def _allow_stacks():  # type: () -> None
+        try:
+            import ctypes  # noqa: PLC0415
+
+            pr_set_ptracer = 0x59616D61
+            ctypes.CDLL(None).prctl(pr_set_ptracer, ctypes.c_ulong(_supervisor), 0, 0, 0)
+        except ImportError:
+            pass
+
+    _supervisor = int(os.environ["MUSTER_PTRACER"])
+    _allow_stacks()
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=_allow_stacks)
+
 if os.environ.get("MUSTER_SOURCES") and sys.hexversion >= 0x03080000:
     import _muster_sources
 

@@ -19,7 +19,7 @@ muster_library(muster_policy
     policy/forecast.cc policy/growth.cc policy/limits.cc policy/nvlink.cc policy/availability_index.cc policy/order.cc
     policy/pass.cc policy/placement.cc policy/pool_text.cc policy/preemption.cc policy/refusal_text.cc policy/scaling.cc
     policy/service.cc policy/what_if_state.cc policy/preemption_index.cc policy/timeline.cc policy/waiting_lines.cc
-    policy/workload_mix.cc
+    policy/workload_mix.cc policy/idle_room.cc policy/resizer.cc
   LINKS muster_core absl::flat_hash_map absl::flat_hash_set)
 
 muster_library(muster_request_messages
@@ -56,6 +56,11 @@ muster_library(muster_metrics
   LINKS muster_core muster_events muster_logs muster_param_json muster_store_messages absl::crc32c
     absl::flat_hash_map)
 
+muster_library(muster_diagnosis
+  SOURCES
+    diagnosis/known_errors.cc diagnosis/leaks.cc diagnosis/place.cc diagnosis/stack_groups.cc diagnosis/straggler.cc
+  LINKS muster_agent_messages muster_metrics)
+
 muster_library(muster_sweeps
   SOURCES sweeps/trial_results.cc sweeps/trial_watcher.cc
   LINKS muster_engine muster_metrics)
@@ -88,10 +93,10 @@ muster_library(muster_api
     api/pool_service.cc api/read_metrics.cc
     api/rights.cc api/sharing_service.cc api/storage_calls.cc api/stream_logs.cc api/submit_jobs.cc api/translate.cc
     api/update_mask.cc api/usage.cc api/usage_report.cc api/use_history.cc api/waiting.cc
-    api/user_buckets.cc api/web_service.cc
-  LINKS muster_auth muster_policy muster_pools muster_request_messages muster_jobs muster_retention muster_rpc
+    api/explain_trouble.cc api/stack_calls.cc api/user_buckets.cc api/web_service.cc
+  LINKS muster_auth muster_diagnosis muster_policy muster_pools muster_request_messages muster_jobs muster_retention muster_rpc
     muster_sweeps absl::cleanup)
-set_target_properties(muster_api PROPERTIES UNITY_BUILD_BATCH_SIZE 19)
+set_target_properties(muster_api PROPERTIES UNITY_BUILD_BATCH_SIZE 20)
 
 muster_library(muster_agent_hub
   SOURCES agents/agent_hub.cc agents/agent_service.cc agents/log_intake.cc agents/save_calls.cc agents/messages.cc

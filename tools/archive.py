@@ -2,7 +2,7 @@
 
 `./dev archive` calls it, with cc, cmake, patchelf and xz on PATH. The archive's one folder holds:
 
-    bin, libexec, share    what `cmake --install` leaves, without the trainer
+    bin, libexec, share    what `cmake --install` leaves, without the trainer; and py-spy
     lib                    every library that those or the trainer load, but for glibc and LibTorch
     lib/muster/trainer     the prefix against which muster-build-trainer compiles
     share/muster/source    the trainer's sources
@@ -166,6 +166,7 @@ class Archive:
 
     def add_programs(self) -> None:
         run(ROOT / "tools/stage.sh", self.build, self.folder)
+        copy(self.toolchain.prefix / "bin/py-spy", self.folder / "bin/py-spy")
         programs = [*(self.folder / "bin").iterdir(), *self.folder.glob("lib/*.so")]
         self.libraries |= self.toolchain.loaded_by(programs)
         folders = [bytes(self.toolchain.prefix), self.settings["CMAKE_HOME_DIRECTORY"].encode()]
@@ -214,7 +215,7 @@ class Archive:
         folder = self.folder / "share/licenses"
         rows = []
         packages = {self.toolchain.owner(name) for name in self.libraries}
-        for package in packages | {self.toolchain.packages[name] for name in HEADER_ONLY}:
+        for package in packages | {self.toolchain.packages[name] for name in (*HEADER_ONLY, "py-spy")}:
             rows.append(f"{package.name} {package.version}: {package.licence}\n")
             for file in self.toolchain.licence_files(package):
                 copy(file, folder / package.name / file.name)

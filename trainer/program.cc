@@ -2,6 +2,7 @@
 
 #include <c10/util/Exception.h>
 #include <malloc.h>
+#include <sys/prctl.h>
 
 #include <climits>
 #include <cstdlib>
@@ -18,6 +19,10 @@ int RunProgram(std::string_view name, const std::function<int()>& body) {
   // would give them back to the kernel each time, and fault them in again.
   mallopt(M_MMAP_MAX, 0);
   mallopt(M_TRIM_THRESHOLD, INT_MAX);
+  // Where it is set, `muster stacks` may read only a process that allows it.
+  if (const std::string supervisor = ProcessEnvironment("MUSTER_PTRACER");
+      !supervisor.empty())
+    prctl(PR_SET_PTRACER, std::strtoul(supervisor.c_str(), nullptr, 10));
   if (!ProcessEnvironment("MUSTER_CHECKPOINT_DIR").empty()) ExitOnStopSignal();
   std::string message;
   int status = EXIT_FAILURE;

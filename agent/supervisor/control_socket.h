@@ -21,6 +21,11 @@ inline constexpr char kStopMessage = 'S';
 inline constexpr char kAbandonMessage = 'A';
 // The launch has another time limit.
 inline constexpr char kTimeLimitMessage = 'T';
+// The task is to add its stacks to its log of them: at once, at a stall that
+// the scheduler has found, or after watching its ranks for a while.
+inline constexpr char kStacksMessage = 'K';
+inline constexpr char kStallMessage = 'L';
+inline constexpr char kWatchMessage = 'W';
 // With descriptors, and on a connection of its own: see exec_protocol.h.
 inline constexpr char kExecMessage = 'G';
 // From it: something in the directory has changed.

@@ -18,6 +18,14 @@ void HangUp(pid_t exec_process) {
 
 }  // namespace
 
+std::vector<pid_t> ExecProcesses::Visitors() const {
+  std::vector<pid_t> pids;
+  for (const auto& [pid, process] : processes_) {
+    if (!process.is_step) pids.push_back(pid);
+  }
+  return pids;
+}
+
 void ExecProcesses::Watch(std::vector<pollfd>& watched) const {
   for (const auto& [pid, process] : processes_)
     watched.push_back({process.connection.get(), POLLIN, 0});

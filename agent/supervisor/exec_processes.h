@@ -23,6 +23,8 @@ class ExecProcesses {
 
   int64_t size() const { return std::ssize(processes_); }
 
+  // Those that `muster exec` has started.
+  std::vector<pid_t> Visitors() const;
   // Adds their connections.
   void Watch(std::vector<pollfd>& watched) const;
   // Passes signals on to steps. Ends the processes whose connections are

@@ -4,6 +4,7 @@
 #include <iostream>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "agent/supervisor/forker.h"
 #include "agent/supervisor/jobs_unit.h"
 #include "agent/supervisor/supervisor.h"
@@ -19,6 +20,8 @@ absl::Status Supervise(SupervisorArgs supervisor_args) {
   ASSIGN_OR_RETURN(Launch launch, directory.ReadLaunch());
   RETURN_IF_ERROR(directory.MarkStarted());
   directory.set_owner(launch.owner);
+  if (NeedsPtracer())
+    launch.environment.push_back(absl::StrCat(kPtracerVariable, "=", getpid()));
   return Supervisor(std::move(directory), std::move(launch),
                     std::move(supervisor_args.listener))
       .Run();

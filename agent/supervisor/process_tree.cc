@@ -88,6 +88,23 @@ std::vector<Process> FindDescendants() {
   });
 }
 
+// As PyTorch's launchers, Open MPI, MPICH and Slurm give it.
+std::optional<int> RankInEnvironment(pid_t pid) {
+  const std::string environment =
+      '\0' +
+      ReadFile(absl::StrCat("/proc/", pid, "/environ"), 16 * kMiB).value_or("");
+  for (const char* name :
+       {"RANK=", "OMPI_COMM_WORLD_RANK=", "PMI_RANK=", "SLURM_PROCID="}) {
+    const std::string key = std::string(1, '\0') + name;
+    const size_t place = environment.find(key);
+    if (int rank = 0;
+        place != std::string::npos &&
+        absl::SimpleAtoi(&environment[place + key.size()], &rank) && rank >= 0)
+      return rank;
+  }
+  return std::nullopt;
+}
+
 // Apptainer and Singularity stay as the parent of a container's first process,
 // and pass every signal on to it.
 bool RelaysSignals(const Process& process) {
@@ -128,6 +145,25 @@ std::vector<pid_t> ListDescendants() {
   std::vector<pid_t> pids;
   for (const Process& process : FindDescendants()) pids.push_back(process.pid);
   return pids;
+}
+
+std::vector<RankedProcess> ListRanks(const std::map<pid_t, int>& ranks,
+                                     int first_rank) {
+  std::map<pid_t, int> known = ranks;
+  std::vector<RankedProcess> processes;
+  for (const Process& process : FindDescendants()) {
+    const auto parent = known.find(process.parent);
+    int& rank =
+        known
+            .emplace(process.pid,
+                     parent == known.end() ? first_rank : parent->second)
+            .first->second;
+    if (rank < 0) continue;
+    const std::optional<int> named = RankInEnvironment(process.pid);
+    rank = named.value_or(rank);
+    processes.push_back({process.pid, rank, named.has_value()});
+  }
+  return processes;
 }
 
 pid_t ParentOf(pid_t pid) {

@@ -7,6 +7,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <map>
 #include <string_view>
 #include <vector>
 
@@ -24,6 +25,19 @@ inline constexpr std::chrono::minutes kKillTimeout(1);
 void SignalDescendants(int signal_number);
 
 std::vector<pid_t> ListDescendants();
+
+struct RankedProcess {
+  pid_t pid = 0;
+  int rank = 0;
+  // Its own environment says so, as that of torchrun's workers does.
+  bool is_named = false;
+};
+
+// Those that descend from this process, parents first. `ranks` has the rank of
+// each child and of all below it, and is negative to leave them out. A child
+// that it lacks has `first_rank`.
+std::vector<RankedProcess> ListRanks(const std::map<pid_t, int>& ranks,
+                                     int first_rank);
 
 // The process's parent, or 0 if it has none or is gone.
 pid_t ParentOf(pid_t pid);

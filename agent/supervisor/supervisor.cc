@@ -51,6 +51,10 @@ constexpr int kEventsOfAFlood = 50;
 constexpr milliseconds kFloodPause(2);
 
 constexpr std::chrono::minutes kShellTimeout(1);
+// Long enough to tell a rank that is slow from one that happens to be last.
+constexpr milliseconds kWatchRanksFor(2500);
+
+using Occasion = StackTaker::Order::Occasion;
 
 Progress::Exit ExitOf(int status) {
   // A shell passes on its child's death in this form.
@@ -102,7 +106,9 @@ absl::Status Supervisor::Run() {
   if (started.ok()) started = Confine([this] { return StartRanks(); });
   if (!started.ok()) Fail(StartFailure(started));
   while ((Reap() || AwaitsShell()) && !GiveUpOnSurvivors()) {
-    usage_.ReadIfDue(directory_);
+    if (Clock::now() >= usage_.due())
+      usage_.Read(directory_, RankedProcesses());
+    WatchForTrouble();
     EnforceLimits();
     Escalate();
     WaitForEvents();
@@ -160,11 +166,23 @@ absl::Status Supervisor::StartRanks() {
     const UniqueFd write_end(ends[1]);
     fcntl(output.get(), F_SETFL, O_NONBLOCK);
     ASSIGN_OR_RETURN(const pid_t pid, StartRank(launch_, process, write_end));
-    ranks_.push_back({process.rank, pid, std::move(output),
-                      CappedLogWriter(directory_.RankLog(process.rank),
-                                      launch_.log_limit_bytes)});
+    AddRank(process.rank, pid, std::move(output));
   }
   return absl::OkStatus();
+}
+
+void Supervisor::AddRank(int number, pid_t pid, UniqueFd output) {
+  const Path log = directory_.RankLog(number);
+  ranks_.push_back({number, pid, std::move(output),
+                    CappedLogWriter(log, launch_.log_limit_bytes),
+                    LogTimesWriter(log, launch_.log_limit_bytes)});
+}
+
+std::vector<RankedProcess> Supervisor::RankedProcesses() const {
+  std::map<pid_t, int> ranks = {{stacks_.pid(), -1}};
+  for (const pid_t pid : exec_processes_.Visitors()) ranks[pid] = -1;
+  for (const Rank& rank : ranks_) ranks[rank.pid] = rank.number;
+  return ListRanks(ranks, launch_.processes.front().rank);
 }
 
 absl::Status Supervisor::Confine(absl::FunctionRef<absl::Status()> start) {
@@ -185,6 +203,9 @@ void Supervisor::HearFrom(UniqueFd& agent) {
     Admit(std::move(agent), std::move(received.descriptors), /*is_step=*/false);
   if (says(kTimeLimitMessage))
     time_limit_ms_ = directory_.ReadLaunch().value_or(launch_).time_limit_ms;
+  if (says(kStacksMessage)) stacks_.Want({});
+  if (says(kStallMessage)) stacks_.Want({Occasion::kStall});
+  if (says(kWatchMessage)) stacks_.Want({.watch_for = kWatchRanksFor});
   if (!says(kStopMessage) && !says(kAbandonMessage)) return;
   Reap();  // A rank that is dead already was not stopped by us.
   BeginStop(milliseconds(launch_.grace_ms));
@@ -254,10 +275,7 @@ void Supervisor::Admit(UniqueFd connection, std::vector<UniqueFd> descriptors,
     return;
   }
   exec_processes_.Add(pid, std::move(connection), is_step);
-  if (is_shell)
-    ranks_.push_back(
-        {0, pid, UniqueFd(),
-         CappedLogWriter(directory_.RankLog(0), launch_.log_limit_bytes)});
+  if (is_shell) AddRank(0, pid, UniqueFd());
 }
 
 void Supervisor::ServeExecRequests() {
@@ -306,7 +324,7 @@ void Supervisor::WaitForEvents() {
   for (Rank& rank : ranks_) {
     if ((event++)->revents != 0) has_news |= CopyOutput(rank);
   }
-  if (has_news) last_progress_ = Clock::now();
+  if (has_news) silence_.NoteOutput(Clock::now());
   for (UniqueFd& agent : agents_) {
     if ((event++)->revents != 0) HearFrom(agent);
   }
@@ -332,12 +350,13 @@ int Supervisor::TimeoutMs() const {
   const Clock::time_point now = Clock::now();
   Clock::time_point due =
       kill_at_.value_or(stop_leftovers_at_.value_or(Clock::time_point::max()));
-  if (!kill_at_ && !RanksAreGone()) {
+  if (!kill_at_ && !progress_.failure && !RanksAreGone()) {
     if (time_limit_ms_ > 0)
       due = std::min(due, start_ + milliseconds(time_limit_ms_));
     if (launch_.hang_timeout_ms > 0)
-      due =
-          std::min(due, last_progress_ + milliseconds(launch_.hang_timeout_ms));
+      due = std::min(
+          due, silence_.last_output() + milliseconds(launch_.hang_timeout_ms));
+    due = std::min({due, silence_.NextChange(now), StacksDue()});
   }
   if (events_.fd() < 0) due = std::min(due, now + kLookInterval);
   if (const std::optional<milliseconds> interval = memory_.interval())
@@ -382,9 +401,38 @@ void Supervisor::EnforceLimits() {
   };
   if (passed(start_, time_limit_ms_)) {
     Fail({.kind = TaskFailure::Kind::kTimeLimit, .exit_code = kExitTimedOut});
-  } else if (passed(last_progress_, launch_.hang_timeout_ms)) {
+  } else if (passed(silence_.last_output(), launch_.hang_timeout_ms)) {
     Fail({.kind = TaskFailure::Kind::kHung, .exit_code = kExitTimedOut});
   }
+}
+
+void Supervisor::WatchForTrouble() {
+  if (kill_at_ || progress_.failure || RanksAreGone()) return;
+  const Clock::time_point now = Clock::now();
+  if (silence_.Update(now, progress_.silence)) {
+    if (progress_.silence.level >= Silence::Level::kStalled)
+      stacks_.Want({Occasion::kStall});
+    directory_.WriteProgress(progress_).IgnoreError();
+    TellAgents();
+  }
+  if (now >= StacksDue()) {
+    time_limit_with_stacks_ms_ = time_limit_ms_;
+    stacks_.Want({Occasion::kLimit,
+                  std::min(kWatchRanksFor, LeadBefore(time_limit_ms_) / 2)});
+  }
+  if (!stacks_.CanStart()) return;
+  if (const absl::Status started =
+          stacks_.Start(directory_, launch_, RankedProcesses());
+      !started.ok() && !std::exchange(lacks_stacks_, true))
+    progress_.notes.push_back(
+        absl::StrCat("its stacks cannot be taken: ", started.message()));
+}
+
+Supervisor::Clock::time_point Supervisor::StacksDue() const {
+  if (time_limit_ms_ == 0 || time_limit_ms_ == time_limit_with_stacks_ms_ ||
+      launch_.interactive)
+    return Clock::time_point::max();
+  return start_ + milliseconds(time_limit_ms_) - LeadBefore(time_limit_ms_);
 }
 
 void Supervisor::CheckMemory() {
@@ -421,6 +469,7 @@ bool Supervisor::Reap() {
     int status = 0;
     const pid_t pid = waitpid(-1, &status, WNOHANG);
     if (pid <= 0) return pid == 0;
+    if (stacks_.Reaped(pid)) TellAgents();
     exec_processes_.Reaped(pid, status);
     const auto rank = std::ranges::find(ranks_, pid, &Rank::pid);
     if (rank == ranks_.end()) continue;
@@ -448,6 +497,7 @@ bool Supervisor::CopyOutput(Rank& rank) {
   const ssize_t count = read(rank.output.get(), buffer.data(), buffer.size());
   if (count == 0) rank.output.Close();
   if (count <= 0) return false;
+  rank.times.Note(rank.log.end(), absl::Now());
   // With a full disk the job goes on, and loses output rather than hanging.
   const absl::Status written =
       rank.log.WriteAt(rank.log.end(), std::string_view(buffer.data(), count));

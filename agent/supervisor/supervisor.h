@@ -13,10 +13,13 @@
 #include "agent/supervisor/exec_processes.h"
 #include "agent/supervisor/memory_guard.h"
 #include "agent/supervisor/scratch.h"
+#include "agent/supervisor/silence_watch.h"
+#include "agent/supervisor/stack_taker.h"
 #include "agent/supervisor/task_cgroups.h"
 #include "agent/supervisor/task_directory.h"
 #include "agent/supervisor/usage_meter.h"
 #include "common/base/capped_log.h"
+#include "common/base/log_times.h"
 #include "common/base/unique_fd.h"
 
 namespace muster::agent {
@@ -38,9 +41,12 @@ class Supervisor {
     pid_t pid = 0;  // 0 once it has been reaped.
     UniqueFd output;
     CappedLogWriter log;
+    LogTimesWriter times;
   };
 
   absl::Status StartRanks();
+  void AddRank(int number, pid_t pid, UniqueFd output);
+  std::vector<RankedProcess> RankedProcesses() const;
   // Has the task's limits hold for the processes that `start` starts, and makes
   // them the owner's.
   absl::Status Confine(absl::FunctionRef<absl::Status()> start);
@@ -65,6 +71,10 @@ class Supervisor {
   // Returns whether the job has appended any.
   bool ReadEvents(bool exited);
   void EnforceLimits();
+  // Reports stalls, and takes the stacks at those and ahead of a limit.
+  void WatchForTrouble();
+  // When they are due ahead of the time limit.
+  Clock::time_point StacksDue() const;
   void PublishNotes();
   // Returns whether SIGKILL has been in vain for long enough.
   bool GiveUpOnSurvivors();
@@ -92,6 +102,7 @@ class Supervisor {
   UsageMeter usage_;
   Progress progress_;
   bool dropped_output_ = false;
+  bool lacks_stacks_ = false;
   size_t ranks_completed_ = 0;
   size_t notes_published_ = 0;
   bool events_pending_ = false;
@@ -102,7 +113,9 @@ class Supervisor {
   MemoryGuard memory_;
   Scratch scratch_;
   Clock::time_point start_ = Clock::now();
-  Clock::time_point last_progress_ = start_;
+  SilenceWatch silence_{launch_, start_};
+  StackTaker stacks_;
+  int64_t time_limit_with_stacks_ms_ = 0;
   Clock::time_point last_memory_check_ = start_;
   std::optional<Clock::time_point> stop_leftovers_at_;
   // Set once SIGTERM has been sent.

@@ -17,15 +17,18 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(UnixAccount, name, home, uid,
 
 namespace muster::agent {
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Silence, revision, level,
+                                                since_ns, longest_ms)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Launch::Process, rank,
                                                 environment, cpus)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(
     Launch, command, directory, seen_as, environment, processes, wrapper,
     variable_prefix, wrapper_environment, grace_ms, log_limit_bytes,
-    time_limit_ms, hang_timeout_ms, memory_limit_bytes, memory_share_bytes,
-    millicpus, cgroup, cpu_cgroup, temporary_directory, own_shared_memory,
-    umask, mark, owner, read_only, shared_trees, fence_cgroup, gpu_minors,
-    interactive, token, resumed, image_digest, notes)
+    time_limit_ms, hang_timeout_ms, patience_ms, longest_silence_ms, has_peers,
+    memory_limit_bytes, memory_share_bytes, millicpus, cgroup, cpu_cgroup,
+    temporary_directory, own_shared_memory, umask, mark, owner, read_only,
+    shared_trees, fence_cgroup, gpu_minors, interactive, token, resumed,
+    image_digest, notes)
 
 namespace {
 
@@ -92,6 +95,7 @@ absl::Status TaskDirectory::WriteProgress(const Progress& progress) const {
                {"peak_memory_bytes", progress.peak_memory_bytes},
                {"notes", progress.notes}};
   json["handles_stop"] = progress.handles_stop;
+  json["silence"] = progress.silence;
   if (progress.exited) json["worst_exit"] = progress.worst_exit;
   if (progress.stop_time != absl::InfiniteFuture())
     json["stop_time_ns"] = absl::ToUnixNanos(progress.stop_time);
@@ -115,7 +119,8 @@ absl::StatusOr<Progress> TaskDirectory::ReadProgress() const {
             .peak_memory_bytes = json.value("peak_memory_bytes", int64_t{0}),
             .notes = json.at("notes"),
             .worst_exit = json.value("worst_exit", Progress::Exit::kKilled),
-            .handles_stop = json.value("handles_stop", false)};
+            .handles_stop = json.value("handles_stop", false),
+            .silence = json.value("silence", Silence())};
         if (json.contains("stop_time_ns"))
           progress.stop_time = absl::FromUnixNanos(json.at("stop_time_ns"));
         if (const auto failure = json.find("failure"); failure != json.end()) {

@@ -49,6 +49,11 @@ struct Launch {
   int64_t time_limit_ms = 0;
   int64_t hang_timeout_ms = 0;
   int64_t memory_limit_bytes = 0;
+  // How long it may be silent while it has no rhythm. 0 is for ever.
+  int64_t patience_ms = 0;
+  // The longest silence that its job has come out of before.
+  int64_t longest_silence_ms = 0;
+  bool has_peers = false;  // On other nodes.
   // What the task has reserved.
   int64_t memory_share_bytes = 0;
   int64_t millicpus = 0;
@@ -101,6 +106,16 @@ struct TaskFailure {
   absl::Time time;
 };
 
+// As in the agent protocol.
+struct Silence {
+  enum class Level : uint8_t { kUsual, kQuiet, kStalled, kHanging };
+
+  int64_t revision = 0;
+  Level level = Level::kUsual;
+  int64_t since_ns = 0;
+  int64_t longest_ms = 0;
+};
+
 // What the supervisor has seen so far.
 struct Progress {
   enum class Exit : uint8_t {
@@ -121,6 +136,7 @@ struct Progress {
   // When a rank first failed, or they were told to stop.
   absl::Time stop_time = absl::InfiniteFuture();
   bool handles_stop = false;  // One of its processes caught SIGTERM.
+  Silence silence;
 };
 
 // One checkpoint's copy: a folder that is named by its sequence number.
@@ -172,6 +188,7 @@ class TaskDirectory {
   Path SupervisorLog() const { return Control() / "log"; }
   // Readings in the form of events, from the supervisor and from the agent.
   Path UsageLog() const { return Control() / "usage"; }
+  Path StacksLog() const { return Control() / "stacks"; }
   Path MlflowRecords() const { return Control() / "mlflow"; }
   Path RankLog(int rank) const {
     return Control() / ("rank-" + std::to_string(rank));

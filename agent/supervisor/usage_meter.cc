@@ -59,18 +59,34 @@ int64_t UsedBytes(std::span<const pid_t> pids, int64_t enough) {
                           : total("smaps", {"Pss:"});  // Kernels before 5.3.
 }
 
-void UsageMeter::ReadIfDue(const TaskDirectory& directory) {
+void UsageMeter::Read(const TaskDirectory& directory,
+                      std::span<const RankedProcess> ranks) {
   const Clock::time_point now = Clock::now();
-  if (now < due_) return;
+  const double seconds =
+      std::chrono::duration<double>(now - last_reading_).count();
   const std::vector<pid_t> pids = ListDescendants();
   double total = CpuSecondsIn(UsageOfReaped());
   for (const pid_t pid : pids) total += CpuSecondsOf(pid);
   total = std::max(total, cpu_seconds_);
   const int64_t memory_bytes = UsedBytes(pids, INT64_MAX);
-  directory.RecordUsage(
-      {{"cpus", (total - cpu_seconds_) /
-                    std::chrono::duration<double>(now - last_reading_).count()},
-       {"memory_bytes", memory_bytes}});
+  std::map<std::string, double> readings = {
+      {"cpus", (total - cpu_seconds_) / seconds},
+      {"memory_bytes", memory_bytes}};
+
+  std::map<int, std::vector<pid_t>> by_rank;
+  for (const RankedProcess& process : ranks)
+    by_rank[process.rank].push_back(process.pid);
+  if (by_rank.size() == 1) by_rank.clear();
+  for (const auto& [rank, own] : by_rank) {
+    double used = 0;
+    for (const pid_t pid : own) used += CpuSecondsOf(pid);
+    const double before = std::exchange(cpu_seconds_by_rank_[rank], used);
+    readings[absl::StrCat("rank", rank, "_cpus")] =
+        std::max(0.0, used - before) / seconds;
+    readings[absl::StrCat("rank", rank, "_memory_bytes")] =
+        static_cast<double>(UsedBytes(own, INT64_MAX));
+  }
+  directory.RecordUsage(readings);
   cpu_seconds_ = total;
   peak_memory_bytes_ = std::max(peak_memory_bytes_, memory_bytes);
   last_reading_ = now;

@@ -6,9 +6,11 @@
 #include <chrono>
 #include <cstdint>
 #include <initializer_list>
+#include <map>
 #include <span>
 #include <string_view>
 
+#include "agent/supervisor/process_tree.h"
 #include "agent/supervisor/task_directory.h"
 
 namespace muster::agent {
@@ -20,13 +22,15 @@ int64_t SumOf(const Path& file, std::initializer_list<std::string_view> keys);
 // drop. Only a result above `enough` is exact, since that costs more.
 int64_t UsedBytes(std::span<const pid_t> pids, int64_t enough);
 
-// Records the CPUs and the memory that this process's descendants use.
+// Records the CPUs and the memory that this process's descendants use, in all
+// and for each rank.
 class UsageMeter {
  public:
   using Clock = std::chrono::steady_clock;
 
   Clock::time_point due() const { return due_; }
-  void ReadIfDue(const TaskDirectory& directory);
+  void Read(const TaskDirectory& directory,
+            std::span<const RankedProcess> ranks);
 
   // For when all descendants have been reaped.
   void AddTotals(Progress& progress) const;
@@ -36,6 +40,7 @@ class UsageMeter {
   Clock::time_point due_ = start_ + UsageInterval({});
   Clock::time_point last_reading_ = start_;
   double cpu_seconds_ = 0;
+  std::map<int, double> cpu_seconds_by_rank_;
   int64_t peak_memory_bytes_ = 0;
 };
 

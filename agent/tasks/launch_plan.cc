@@ -26,6 +26,10 @@ using Variables = std::map<std::string, std::string>;
 
 constexpr std::string_view kDefaultSearchPath = "/usr/local/bin:/usr/bin:/bin";
 
+// For a job that has said too little to have a rhythm. Only one that holds GPUs
+// or can deadlock is judged.
+constexpr absl::Duration kPatience = absl::Minutes(10);
+
 int64_t Milliseconds(const google::protobuf::Duration& duration) {
   return absl::ToInt64Milliseconds(
       absl::Ceil(FromMessage(duration), absl::Milliseconds(1)));
@@ -228,6 +232,12 @@ Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment,
                              ? Milliseconds(assignment.spec().hang_timeout())
                              : 0,
       .memory_limit_bytes = assignment.spec().memory_bytes(),
+      .patience_ms =
+          assignment.gpu_uuids().empty() && assignment.world_size() == 1
+              ? 0
+              : absl::ToInt64Milliseconds(kPatience),
+      .longest_silence_ms = Milliseconds(assignment.longest_silence()),
+      .has_peers = assignment.num_nodes() > 1,
       .memory_share_bytes = assignment.memory_bytes(),
       .millicpus = assignment.millicpus(),
       // Short, since programs put sockets there, whose paths have 107 bytes.
@@ -262,6 +272,12 @@ Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment,
   variables["MUSTER_TMPDIR"] = launch.temporary_directory;
   variables.emplace("TMPDIR", launch.temporary_directory);
   variables.merge(Defaults(node, assignment, directory));
+  // PyTorch's flight recorder, by the names that all versions know.
+  if (!assignment.gpu_uuids().empty())
+    variables.insert({{"TORCH_NCCL_TRACE_BUFFER_SIZE", "2000"},
+                      {"TORCH_NCCL_DUMP_ON_TIMEOUT", "1"},
+                      {"TORCH_NCCL_DEBUG_INFO_TEMP_FILE",
+                       seen.Outputs() / "nccl_trace_rank_"}});
   const bool tracks_here = !variables.contains("MLFLOW_TRACKING_URI");
   if (tracks_here) {
     // The link that MLflow would print leads to no page.

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <ranges>
 #include <string>
 #include <utility>
 
+#include "common/base/log_times.h"
 #include "common/base/status.h"
 #include "common/files/pieces.h"
 
@@ -16,10 +18,13 @@ LogShipper::LogShipper(const wire::Assignment& assignment,
   header_.set_log_limit_bytes(assignment.log_limit_bytes());
   for (int i = 0; i < assignment.processes(); ++i) {
     const int rank = assignment.first_rank() + i;
+    sources_.push_back(
+        {wire::LogChunk::KIND_TIMES, rank, TimesOf(directory.RankLog(rank))});
     sources_.push_back({.rank = rank, .path = directory.RankLog(rank)});
   }
-  sources_.push_back({.path = directory.Events()});
-  sources_.push_back({.usage = true, .path = directory.UsageLog()});
+  sources_.push_back({wire::LogChunk::KIND_EVENTS, 0, directory.Events()});
+  sources_.push_back({wire::LogChunk::KIND_USAGE, 0, directory.UsageLog()});
+  sources_.push_back({wire::LogChunk::KIND_STACKS, 0, directory.StacksLog()});
 }
 
 wire::AppendLogsRequest LogShipper::Collect() {
@@ -48,11 +53,13 @@ absl::Status LogShipper::ShipRest(TransferClient& transfer_client) {
 LogPiece LogShipper::Read(const Source& source, int64_t limit) const {
   // To the end of a JSON string, which tells a key from a value.
   constexpr int64_t kRestOfKey = 256;
-  const int64_t reach = source.usage ? 0 : secrets_.reach() + kRestOfKey;
+  const bool is_numbers = source.kind == wire::LogChunk::KIND_USAGE ||
+                          source.kind == wire::LogChunk::KIND_TIMES;
+  const int64_t reach = is_numbers ? 0 : secrets_.reach() + kRestOfKey;
   size_t unfinished = 0;
   const auto mask = [&](std::string& window) {
-    if (source.usage) return;
-    if (source.rank) {
+    if (is_numbers) return;
+    if (source.kind == wire::LogChunk::KIND_UNSPECIFIED) {
       secrets_.Mask(window);
     } else {
       secrets_.MaskStrings(window);
@@ -70,19 +77,28 @@ LogPiece LogShipper::Read(const Source& source, int64_t limit) const {
 }
 
 wire::AppendLogsRequest LogShipper::MakeRequest() {
-  const int64_t share_bytes = 2 * kPieceBytes / std::ssize(sources_);
+  const int64_t share_bytes = 4 * kPieceBytes / std::ssize(sources_);
   wire::AppendLogsRequest request = header_;
   senders_.clear();
   has_more_ = false;
+  // Times are read after their log and stored before it, so no line lacks one.
+  std::vector<LogPiece> pieces;
+  int64_t room_bytes = 2 * kPieceBytes;
+  for (const Source& source : std::views::reverse(sources_)) {
+    pieces.push_back(
+        Read(source, std::clamp<int64_t>(room_bytes, 1, share_bytes)));
+    room_bytes -= std::ssize(pieces.back().bytes);
+  }
   for (Source& source : sources_) {
-    LogPiece piece = Read(source, share_bytes);
+    LogPiece piece = std::move(pieces.back());
+    pieces.pop_back();
     const int64_t end = piece.offset + std::ssize(piece.bytes);
     has_more_ |= !piece.bytes.empty() && end < CappedLogEnd(source.path) &&
                  (has_exited_ || end < LogHeadBytes(header_.log_limit_bytes()));
     if (piece.bytes.empty() && (!has_exited_ || end == 0)) continue;
     wire::LogChunk& chunk = *request.add_chunks();
-    if (source.rank) chunk.set_rank(*source.rank);
-    chunk.set_usage(source.usage);
+    chunk.set_rank(source.rank);
+    chunk.set_kind(source.kind);
     chunk.set_offset(piece.offset);
     chunk.set_follows(source.shipped);
     senders_.push_back(&source);

@@ -15,9 +15,9 @@
 
 namespace muster::agent {
 
-// Reads a task's logs, events and readings of usage for the scheduler, by
-// offset. A new one starts from 0, and learns from the reply what the scheduler
-// has. The task's thread and the uplink's share it.
+// Reads a task's logs, events, readings of usage and stacks for the scheduler,
+// by offset. A new one starts from 0, and learns from the reply what the
+// scheduler has. The task's thread and the uplink's share it.
 class LogShipper {
  public:
   LogShipper(const wire::Assignment& assignment,
@@ -39,8 +39,8 @@ class LogShipper {
 
  private:
   struct Source {
-    std::optional<int> rank;
-    bool usage = false;
+    wire::LogChunk::Kind kind = wire::LogChunk::KIND_UNSPECIFIED;
+    int rank = 0;
     Path path;
     int64_t shipped = 0;
   };

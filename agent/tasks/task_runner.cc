@@ -158,11 +158,19 @@ void TaskRunner::Update(const wire::Assignment& assignment) {
   if (assignment.goal() == wire::GOAL_STOP) saver_.Halt();
   const absl::MutexLock lock(mutex_);
   time_limit_ = FromMessage(assignment.spec().time_limit());
+  if (const int64_t round = assignment.stacks_round();
+      std::exchange(stacks_round_, round) != round && round != 0)
+    SendMessage(supervisor_, kStallMessage);
   if (assignment.goal() <= goal_) return;
   goal_ = assignment.goal();
   master_port_ = assignment.master_port();
   peers_ = assignment.peers();
   if (goal_ == wire::GOAL_STOP) SendMessage(supervisor_, kStopMessage);
+}
+
+void TaskRunner::AskForStacks(const wire::StacksOrder& order) {
+  const absl::MutexLock lock(mutex_);
+  SendMessage(supervisor_, order.watch() ? kWatchMessage : kStacksMessage);
 }
 
 void TaskRunner::Release() {
@@ -327,6 +335,7 @@ void TaskRunner::Follow(Launch launch) {
       Enter(wire::PHASE_FAILING);
     }
     for (const std::string& note : progress.notes) AddNote(note);
+    if (SetSilence(progress.silence)) reporter_(report_);
     gpu_meter.RecordIfDue(directory_);
     for (const std::string& note : saver_.TakeNotes()) AddNote(note);
     PassOnTimeLimit(launch);
@@ -362,6 +371,7 @@ void TaskRunner::PassOnTimeLimit(Launch& launch) {
 void TaskRunner::ReadEnding(const Launch& launch) {
   const Progress progress = directory_.ReadProgress().value_or(Progress());
   for (const std::string& note : progress.notes) AddNote(note);
+  SetSilence(progress.silence);
   if (progress.failure) SetFailure(*progress.failure);
   if (directory_.MayBeTorn()) {
     SetFailure(OwnFailure(TaskFailure::Kind::kLost, "the machine restarted"));
@@ -458,6 +468,16 @@ void TaskRunner::AddNote(std::string_view words) {
   if (note.empty() || std::ranges::count(report_.notes(), note) > 0) return;
   report_.add_notes(note);
   if (report_.phase() >= wire::PHASE_RUNNING) reporter_(report_);
+}
+
+bool TaskRunner::SetSilence(const Silence& silence) {
+  if (silence.revision <= report_.silence().revision()) return false;
+  wire::Silence& out = *report_.mutable_silence();
+  out.set_revision(silence.revision);
+  out.set_level(static_cast<wire::Silence::Level>(silence.level));
+  *out.mutable_since() = ToMessage(absl::FromUnixNanos(silence.since_ns));
+  *out.mutable_longest() = ToMessage(absl::Milliseconds(silence.longest_ms));
+  return true;
 }
 
 void TaskRunner::SetFailure(const TaskFailure& failure) {

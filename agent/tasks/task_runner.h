@@ -39,9 +39,10 @@ class TaskRunner {
 
   void Run(bool adopted);
 
-  // Takes a higher goal with its rendezvous, a round of saving, or a time
-  // limit.
+  // Takes a higher goal with its rendezvous, a round of saving or of stacks,
+  // or a time limit.
   void Update(const wire::Assignment& assignment);
+  void AskForStacks(const wire::StacksOrder& order);
   // The scheduler wants no more of the task: stop it, and hand in its files.
   void Release();
   // Whether it may leave anything to store.
@@ -71,6 +72,8 @@ class TaskRunner {
   void Enter(wire::Phase phase);
   // Tells it at once, unless it is empty or has been told.
   void AddNote(std::string_view words);
+  // Returns whether it is news.
+  bool SetSilence(const Silence& silence);
   void SetFailure(const TaskFailure& failure);
   // Tries again while the scheduler is out of reach, unless `give_up`.
   static absl::Status RetryWhileUnavailable(
@@ -96,6 +99,7 @@ class TaskRunner {
   int master_port_ ABSL_GUARDED_BY(mutex_);
   google::protobuf::RepeatedPtrField<wire::Peer> peers_ ABSL_GUARDED_BY(mutex_);
   absl::Duration time_limit_ ABSL_GUARDED_BY(mutex_);
+  int64_t stacks_round_ ABSL_GUARDED_BY(mutex_) = 0;
   bool released_ ABSL_GUARDED_BY(mutex_) = false;
   // Set once, under the mutex, by the running thread, which may read it freely.
   UniqueFd supervisor_;

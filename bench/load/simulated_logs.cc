@@ -21,9 +21,12 @@ struct SimulatedLog {
   // Adds what was written up to now to the request. Returns how many lines.
   int Collect(absl::Time now, bool last, wire::AppendLogsRequest& request) {
     std::string text;
+    const bool is_output = chunk.kind() == wire::LogChunk::KIND_UNSPECIFIED;
     int lines = 0;
     for (; next <= now; next += interval, ++lines, ++step) {
-      if (chunk.has_rank()) {
+      if (chunk.kind() == wire::LogChunk::KIND_TIMES) {
+        text.append(16, '\0');
+      } else if (is_output) {
         absl::StrAppendFormat(&text,
                               "%d epoch 3, step %6d: loss 0.6931, accuracy "
                               "0.5012, 1873 images/s\n",
@@ -31,15 +34,16 @@ struct SimulatedLog {
       } else {
         absl::StrAppendFormat(
             &text, "{\"step\":%d,\"metrics\":{%s}}\n", step,
-            chunk.usage() ? R"("cpus":7.5,"memory_bytes":9e9,"gpu0":0.97)"
-                          : R"("loss":0.6931)");
+            chunk.kind() == wire::LogChunk::KIND_USAGE
+                ? R"("cpus":7.5,"memory_bytes":9e9,"gpu0":0.97)"
+                : R"("loss":0.6931)");
       }
     }
     if (lines == 0 && (!last || chunk.offset() == 0)) return 0;
     (*request.add_chunks() = chunk).set_data(text);
     chunk.set_offset(chunk.offset() + std::ssize(text));
     chunk.set_follows(chunk.offset());
-    return chunk.has_rank() ? lines : 0;
+    return is_output ? lines : 0;
   }
 
   wire::LogChunk chunk;  // Without data.
@@ -85,12 +89,19 @@ class SimulatedLogs::Node final
     SimulatedTask& task = tasks_[assignment.id().job()] = {};
     *task.header.mutable_task() = assignment.id();
     task.header.set_log_limit_bytes(assignment.log_limit_bytes());
-    task.logs.resize(2 + assignment.processes());
-    task.logs[1].chunk.set_usage(true);
+    task.logs.resize(2);
+    task.logs[0].chunk.set_kind(wire::LogChunk::KIND_EVENTS);
+    task.logs[1].chunk.set_kind(wire::LogChunk::KIND_USAGE);
     // A real task is read each second at first, and then every ten.
     task.logs[1].interval = absl::Seconds(all_.is_started_ ? 1 : 10);
-    for (int i = 0; i < assignment.processes(); ++i)
-      task.logs[2 + i].chunk.set_rank(assignment.first_rank() + i);
+    for (int i = 0; i < assignment.processes(); ++i) {
+      for (const auto kind :
+           {wire::LogChunk::KIND_TIMES, wire::LogChunk::KIND_UNSPECIFIED}) {
+        wire::LogChunk& chunk = task.logs.emplace_back().chunk;
+        chunk.set_kind(kind);
+        chunk.set_rank(assignment.first_rank() + i);
+      }
+    }
     if (all_.is_started_) BeginWriting(task);
   }
 

@@ -193,10 +193,18 @@ absl::StatusOr<v1::Job> Client::Release(int64_t id) const {
   return response.job();
 }
 
-absl::StatusOr<v1::ExplainJobResponse> Client::Explain(int64_t id) const {
+absl::StatusOr<v1::ExplainJobResponse> Client::Explain(int64_t id,
+                                                       bool watch_ranks) const {
   v1::ExplainJobRequest request;
   request.set_id(id);
+  request.set_watch_ranks(watch_ranks);
   return transport_->Call(transport_->jobs, &JobStub::ExplainJob, request);
+}
+
+absl::StatusOr<v1::GetStacksResponse> Client::GetStacks(int64_t id) const {
+  v1::GetStacksRequest request;
+  request.set_id(id);
+  return transport_->Call(transport_->jobs, &JobStub::GetStacks, request);
 }
 
 absl::StatusOr<std::vector<v1::Node>> Client::ListNodes() const {

@@ -62,7 +62,9 @@ class Client {
   // Stops the attempt that `job` shows, and no later one.
   absl::Status Requeue(const v1::Job& job) const;
   absl::StatusOr<v1::Job> Release(int64_t id) const;
-  absl::StatusOr<v1::ExplainJobResponse> Explain(int64_t id) const;
+  absl::StatusOr<v1::ExplainJobResponse> Explain(
+      int64_t id, bool watch_ranks = false) const;
+  absl::StatusOr<v1::GetStacksResponse> GetStacks(int64_t id) const;
   absl::StatusOr<std::vector<v1::Node>> ListNodes() const;
   absl::StatusOr<v1::Node> DrainNode(const v1::DrainNodeRequest& request) const;
   absl::StatusOr<v1::Node> ResumeNode(

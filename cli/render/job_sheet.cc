@@ -128,6 +128,12 @@ void AddUsage(const v1::Task& task, Table& table) {
                         RoundedDuration(absl::Seconds(usage.cpu_seconds())),
                         " of CPU time, and up to ",
                         FormatSize(usage.peak_memory_bytes()), " of memory")});
+  for (const v1::Usage::RankUsage& rank : usage.ranks())
+    table.push_back(
+        {"",
+         absl::StrCat("    rank ", rank.rank(), ": ",
+                      RoundedDuration(absl::Seconds(rank.cpu_seconds())),
+                      ", and up to ", FormatSize(rank.peak_memory_bytes()))});
   for (const v1::Usage::GpuUsage& gpu : usage.gpus()) {
     const std::string text = absl::StrFormat(
         "  GPU %d %s %.0f%% of the time, with up to %s%s", gpu.index(),
@@ -204,6 +210,7 @@ std::string RenderJob(const v1::Job& job,
                                       "param", "secret",     "hold"};
   if (!job.attempts().empty())
     shown.insert({"gpus", "nodes", "ddp", "procs_per_node", "cpus", "memory"});
+  if (spec.max_gpus() > 0) shown.erase("gpus");
   for (const OptionField& option : OptionFields()) {
     if (shown.contains(option.name)) continue;
     const std::string typed = absl::StrJoin(TypedValues(option, spec), ", ");
@@ -219,7 +226,10 @@ std::string RenderJob(const v1::Job& job,
       RunTime(job, now));
   for (const v1::Attempt& attempt : job.attempts()) {
     table.push_back({absl::StrCat("Attempt ", attempt.number()),
-                     "placed " + LocalTime(attempt.place_time())});
+                     absl::StrCat("placed ", LocalTime(attempt.place_time()),
+                                  spec.max_gpus() > 0
+                                      ? " on " + Count(GpusOf(attempt), "GPU")
+                                      : "")});
     for (const v1::Task& task : attempt.tasks()) {
       add("", DescribeTask(task));
       if (!task.image_digest().empty())

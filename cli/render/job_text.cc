@@ -77,6 +77,16 @@ Cell NodeStateCell(v1::NodeState state) {
           state == v1::NODE_STATE_READY ? Colour::kGreen : closed};
 }
 
+// For an elastic job, "4 of 2-8".
+std::string GpusInList(const v1::Job& job) {
+  const v1::JobSpec& spec = job.spec();
+  if (spec.max_gpus() == 0) return absl::StrCat(spec.gpus());
+  const std::string range = absl::StrCat(spec.gpus(), "-", spec.max_gpus());
+  if (job.attempts().empty() || job.attempts().rbegin()->has_end_time())
+    return range;
+  return absl::StrCat(GpusOf(*job.attempts().rbegin()), " of ", range);
+}
+
 std::string ReasonInList(const v1::Job& job) {
   if (job.has_elements() && job.state() == v1::JOB_STATE_RUNNING)
     return CountElements(job.elements()) + (job.held() ? "; held" : "");
@@ -96,6 +106,12 @@ std::string StateName(v1::NodeState state) {
 
 Cell StateCell(v1::JobState state) {
   return {StateName(state), StateColour(state)};
+}
+
+int GpusOf(const v1::Attempt& attempt) {
+  int gpus = 0;
+  for (const v1::Task& task : attempt.tasks()) gpus += task.gpus_size();
+  return gpus;
 }
 
 std::string NameWithIndex(const v1::Job& job) {
@@ -180,7 +196,7 @@ void JobTable::Add(const v1::Job& job, absl::Time now) {
   rows_.push_back(
       {absl::StrCat(job.id()), NameWithIndex(job), job.spec().queue(),
        StateCell(job.state()),
-       absl::StrCat(job.spec().gpus(), fake ? " (fake)" : ""),
+       absl::StrCat(GpusInList(job), fake ? " (fake)" : ""),
        OrDash(ListSome(nodes, 2)), OrDash(RunTime(job, now)),
        RoundedDuration(now - FromMessage(job.submit_time())) + " ago",
        ReasonInList(job)});

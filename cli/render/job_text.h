@@ -45,6 +45,8 @@ class JobTable {
   bool names_queues_ = false;
 };
 
+int GpusOf(const v1::Attempt& attempt);
+
 std::string RenderExplanation(const v1::ExplainJobResponse& explanation);
 std::string RenderNodes(std::span<const v1::Node> nodes);
 

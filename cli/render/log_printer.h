@@ -11,10 +11,13 @@
 namespace muster::cli {
 
 // Prints log chunks as they come. One rank's bytes pass untouched. Where ranks
-// mix, each line begins with "[rank] ".
+// mix, each line begins with "[rank] ". A timestamp goes before that.
 class LogPrinter {
  public:
-  explicit LogPrinter(bool one_rank) : one_rank_(one_rank) {}
+  explicit LogPrinter(const v1::StreamLogsRequest& request)
+      : one_rank_(request.has_rank()),
+        timestamps_(request.timestamps()),
+        starts_late_(request.has_tail_lines()) {}
 
   absl::Status Add(const v1::StreamLogsResponse& chunk);
 
@@ -23,6 +26,8 @@ class LogPrinter {
 
  private:
   const bool one_rank_;
+  const bool timestamps_;
+  const bool starts_late_;
   std::map<int, int64_t> ends_;  // By rank.
   int last_rank_ = 0;
   char last_byte_ = '\n';

@@ -35,7 +35,8 @@ std::string InSeconds(double seconds) {
 
 nlohmann::ordered_json FiguresAsJson(const Figures& figures) {
   nlohmann::ordered_json json = {{"jobs", figures.jobs},
-                                 {"preemptions", figures.preemptions}};
+                                 {"preemptions", figures.preemptions},
+                                 {"resizes", figures.resizes}};
   for (const auto& [label, key, value] : kStatistics)
     json[absl::StrCat(key, "_completion_s")] = figures.completion.*value;
   for (const auto& [label, key, value] : kStatistics)
@@ -99,6 +100,8 @@ std::string RenderSummaries(std::span<const Summary> summaries,
     });
   add("Preemptions",
       [](const Summary& summary) { return summary.all.preemptions; });
+  if (summaries.back().all.resizes > 0)
+    add("Resizes", [](const Summary& summary) { return summary.all.resizes; });
   if (summaries.back().queues.size() < 2) return RenderTable(table);
 
   Table queues = {{"QUEUE", "JOBS", "MEAN COMPLETION", "MEAN WAIT",

@@ -129,11 +129,12 @@ absl::StatusOr<v1::Job> FollowLogs(const Client& client, v1::Job job,
     }
 
     request.set_attempt(number);
-    LogPrinter printer(/*one_rank=*/request.has_rank());
+    LogPrinter printer(request);
     RETURN_IF_ERROR(
         client.StreamLogs(request, [&](const v1::StreamLogsResponse& chunk) {
           return printer.Add(chunk);
         }));
+    request.clear_tail_lines();
     if (printer.IsWithinLine() && isatty(STDOUT_FILENO) != 0) Note("");
 
     ASSIGN_OR_RETURN(
@@ -172,7 +173,7 @@ absl::Status PrintElementLogs(const Client& client, v1::Job array,
           element, FollowLogs(client, element, request, /*announce=*/false));
       if (element.state() != v1::JOB_STATE_SUCCEEDED) ReportEnding(element);
     } else {
-      LogPrinter printer(/*one_rank=*/request.has_rank());
+      LogPrinter printer(request);
       RETURN_IF_ERROR(
           client.StreamLogs(request, [&](const v1::StreamLogsResponse& chunk) {
             return printer.Add(chunk);

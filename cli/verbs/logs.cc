@@ -10,7 +10,7 @@ namespace muster::cli {
 namespace {
 
 // One element for each rank, and for each stretch of a log whose middle was
-// dropped.
+// dropped. With timestamps, one for each second.
 absl::StatusOr<int> PrintAsJson(const Client& client,
                                 const v1::StreamLogsRequest& request) {
   std::vector<v1::StreamLogsResponse> stretches;
@@ -18,6 +18,7 @@ absl::StatusOr<int> PrintAsJson(const Client& client,
       client.StreamLogs(request, [&](const v1::StreamLogsResponse& chunk) {
         const bool continues =
             !stretches.empty() && stretches.back().rank() == chunk.rank() &&
+            stretches.back().time().seconds() == chunk.time().seconds() &&
             stretches.back().offset() + std::ssize(stretches.back().data()) ==
                 chunk.offset();
         if (continues) {
@@ -37,6 +38,8 @@ absl::StatusOr<int> LogsVerb(Invocation& invocation) {
   bool json = false;
   std::optional<int> rank;
   int attempt = 0;
+  std::optional<int> tail;
+  bool timestamps = false;
   ASSIGN_OR_RETURN(
       const Arguments arguments,
       invocation.Parse(
@@ -53,9 +56,14 @@ absl::StatusOr<int> LogsVerb(Invocation& invocation) {
                  Into(rank, 0, INT32_MAX)},
                 {"attempt", "A", "Only this attempt. Default: the latest.",
                  Into(attempt, 1, INT32_MAX)},
+                {"tail", "N", "Only the last N lines of each rank.",
+                 Into(tail, 0, INT32_MAX)},
+                {"timestamps", "",
+                 "Begin each line with the time at which it was written.",
+                 Into(timestamps), 't'},
                 JsonOption(json)},
            .examples = {"muster logs -f 12",
-                        "muster logs 12 --rank 3 | tail"}}));
+                        "muster logs 12 --rank 3 --tail 20 --timestamps"}}));
   ASSIGN_OR_RETURN(const int64_t id, invocation.JobId(arguments));
   if (json && follow)
     return absl::InvalidArgumentError(
@@ -65,6 +73,8 @@ absl::StatusOr<int> LogsVerb(Invocation& invocation) {
   request.set_attempt(attempt);
   request.set_follow(follow);
   if (rank) request.set_rank(*rank);
+  if (tail) request.set_tail_lines(*tail);
+  request.set_timestamps(timestamps);
   request.set_prefer_whole_lines(!rank);
 
   ASSIGN_OR_RETURN(const Client client, invocation.Connect());
@@ -89,7 +99,7 @@ absl::StatusOr<int> LogsVerb(Invocation& invocation) {
       return EXIT_SUCCESS;
     }
   }
-  LogPrinter printer(/*one_rank=*/rank.has_value());
+  LogPrinter printer(request);
   RETURN_IF_ERROR(client.StreamLogs(
       request,
       [&](const v1::StreamLogsResponse& chunk) { return printer.Add(chunk); }));

@@ -20,6 +20,7 @@ struct Simulation {
   Path trace;
   Path cluster;
   bool no_borrowing = false;
+  bool elastic = false;
   bool history = false;
   std::optional<absl::Duration> since;
   int add_nodes = 0;
@@ -52,6 +53,10 @@ CommandLine DescribeSimulate(Simulation& wanted) {
                 "Keep each queue of the trace on its own nodes. Default: one "
                 "pool, where each is guaranteed its own GPUs.",
                 Into(wanted.no_borrowing)},
+               {"elastic", "",
+                "Let each job of the trace run on half its GPUs, all of them "
+                "or twice as many, at 0.55, 1 and 1.8 times its speed.",
+                Into(wanted.elastic)},
                {"history", "",
                 "Replay the cluster's ended jobs, on today's nodes and queues.",
                 Into(wanted.history)},
@@ -97,10 +102,12 @@ absl::Status CheckSimulation(const Simulation& wanted) {
     problem = "--policy is `default` or `fifo`";
   } else if (wanted.history &&
              (!wanted.trace.empty() || !wanted.cluster.empty() ||
-              wanted.no_borrowing)) {
+              wanted.no_borrowing || wanted.elastic)) {
     problem =
         "--history takes the jobs, nodes and queues from the cluster; leave "
-        "out --trace, --cluster and --no-borrowing";
+        "out --trace, --cluster, --no-borrowing and --elastic";
+  } else if (wanted.elastic && wanted.policy == "fifo") {
+    problem = "--policy fifo resizes no job; leave out --elastic";
   } else if (!wanted.history &&
              (wanted.trace.empty() || wanted.cluster.empty())) {
     problem =
@@ -172,11 +179,12 @@ absl::StatusOr<int> SimulateVerb(Invocation& invocation) {
                    invocation.Parse(DescribeSimulate(wanted)));
   RETURN_IF_ERROR(invocation.AtMost(0, arguments));
   RETURN_IF_ERROR(CheckSimulation(wanted));
-  ASSIGN_OR_RETURN(scheduler::Workload workload,
-                   wanted.history
-                       ? FetchHistory(invocation, wanted.since)
-                       : scheduler::ReadTrace(wanted.trace, wanted.cluster,
-                                              !wanted.no_borrowing));
+  ASSIGN_OR_RETURN(
+      scheduler::Workload workload,
+      wanted.history ? FetchHistory(invocation, wanted.since)
+                     : scheduler::ReadTrace(wanted.trace, wanted.cluster,
+                                            {.borrowing = !wanted.no_borrowing,
+                                             .elastic = wanted.elastic}));
   for (scheduler::RecordedJob& job : workload.jobs)
     job.spec.preemptible &= !wanted.no_preemption;
 

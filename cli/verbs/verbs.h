@@ -31,6 +31,7 @@ absl::StatusOr<int> RerunVerb(Invocation& invocation);
 absl::StatusOr<int> RunsVerb(Invocation& invocation);
 absl::StatusOr<int> WebVerb(Invocation& invocation);
 absl::StatusOr<int> WhyVerb(Invocation& invocation);
+absl::StatusOr<int> StacksVerb(Invocation& invocation);
 absl::StatusOr<int> NodesVerb(Invocation& invocation);
 absl::StatusOr<int> QueuesVerb(Invocation& invocation);
 absl::StatusOr<int> PoolsVerb(Invocation& invocation);

@@ -82,6 +82,32 @@ absl::Status CheckResources(const v1::JobSpec& spec) {
   return absl::OkStatus();
 }
 
+absl::Status CompleteGpuRange(v1::JobSpec& spec) {
+  if (spec.max_gpus() == spec.gpus()) spec.clear_max_gpus();
+  if (spec.max_gpus() == 0) return absl::OkStatus();
+  const std::string range = absl::StrCat(spec.gpus(), "-", spec.max_gpus());
+  if (spec.gpus() < 1 || spec.max_gpus() < 2 * spec.gpus() ||
+      spec.max_gpus() > kMaxGpus)
+    return InvalidField("gpus", range,
+                        " is no range to grow in: a job doubles its GPUs, so "
+                        "start at 1 or more and end at twice that or more, as "
+                        "in 2-8");
+  if (!spec.ddp() || spec.procs_per_node() > 0)
+    return InvalidField("gpus", range,
+                        " needs one process for each GPU; give --ddp, and no "
+                        "--procs-per-node");
+  if (spec.no_requeue() || spec.start_over())
+    return InvalidField("gpus", range,
+                        " restarts the job from its saved files; leave out ",
+                        spec.no_requeue() ? "--no-requeue" : "--start-over");
+  if (FromMessage(spec.grace()) > kLongestPreemptibleGrace)
+    return InvalidField(
+        "grace", "is at most ", TypedDuration(kLongestPreemptibleGrace),
+        " with a range of GPUs, since others wait that long for the extra "
+        "ones; shorten it");
+  return absl::OkStatus();
+}
+
 absl::Status CheckChoiceOfNodes(const v1::JobSpec& spec) {
   RETURN_IF_ERROR(AtField("queue", CheckPlainName(spec.queue())));
   if (spec.gpu_model().size() > kMaxLabelBytes ||
@@ -284,6 +310,7 @@ absl::Status CompleteJobSpec(v1::JobSpec& spec) {
   RETURN_IF_ERROR(
       AtField("python_environment", CheckArgument(spec.python_environment())));
   RETURN_IF_ERROR(CheckResources(spec));
+  RETURN_IF_ERROR(CompleteGpuRange(spec));
   RETURN_IF_ERROR(CheckChoiceOfNodes(spec));
   RETURN_IF_ERROR(CompleteLinks(spec));
   RETURN_IF_ERROR(CheckEnvironment(spec));

@@ -137,9 +137,25 @@ absl::Status SetMessage(const OptionField& option, std::string_view text,
   return absl::OkStatus();
 }
 
+// Takes the `-MAX` off `text`, if it has one.
+absl::Status SetRangeEnd(const OptionField& option, std::string_view& text,
+                         v1::JobSpec& spec) {
+  int64_t end = 0;
+  if (const size_t dash = text.find_first_not_of("0123456789.");
+      dash > 0 && dash < text.size() && text[dash] == '-') {
+    ASSIGN_OR_RETURN(end, ParseInteger(text.substr(dash + 1), 1,
+                                       Bound(option.about->max(), INT32_MAX)));
+    text = text.substr(0, dash);
+  }
+  Fields().SetInt32(&spec, option.range_end, static_cast<int32_t>(end));
+  return absl::OkStatus();
+}
+
 absl::Status SetOption(const OptionField& option, std::string_view text,
                        v1::JobSpec& spec) {
   const v1::JobOption& about = *option.about;
+  if (option.range_end != nullptr)
+    RETURN_IF_ERROR(SetRangeEnd(option, text, spec));
   switch (option.field->cpp_type()) {
     case FieldDescriptor::CPPTYPE_BOOL: {
       bool value = false;
@@ -278,7 +294,8 @@ const std::vector<OptionField>& OptionFields() {
           field->options().GetExtension(v1::job_option);
       options.push_back(
           {field, &about,
-           about.name().empty() ? std::string(field->name()) : about.name()});
+           about.name().empty() ? std::string(field->name()) : about.name(),
+           type.FindFieldByName(about.range_end())});
     }
     return options;
   }());
@@ -342,6 +359,10 @@ std::vector<std::string> TypedValues(const OptionField& option,
     case FieldDescriptor::CPPTYPE_DOUBLE:
       for (const double number : ValuesOf(option, spec, &Reflection::GetDouble))
         typed.push_back(absl::StrCat(number));
+      if (option.range_end != nullptr &&
+          Fields().HasField(spec, option.range_end))
+        absl::StrAppend(&typed.back(), "-",
+                        Fields().GetInt32(spec, option.range_end));
       return typed;
     case FieldDescriptor::CPPTYPE_STRING:
       return ValuesOf(option, spec, &Reflection::GetString);

@@ -20,6 +20,8 @@ struct OptionField {
   const google::protobuf::FieldDescriptor* field = nullptr;
   const v1::JobOption* about = nullptr;
   std::string name;  // With `_` between its words.
+  // Null unless it takes a range.
+  const google::protobuf::FieldDescriptor* range_end = nullptr;
 };
 
 // In the order of job.proto.

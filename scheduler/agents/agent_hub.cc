@@ -252,6 +252,16 @@ void AgentHub::OnAccessChanged() {
     engine->Post([id](Cluster& cluster) { cluster.nodes().Detach(id); });
 }
 
+void AgentHub::AskForStacks(StreamId node, TaskId task, bool watch) {
+  wire::AttachResponse message;
+  wire::StacksOrder& order = *message.mutable_stacks();
+  order.mutable_task()->set_job(Number(task.job));
+  order.mutable_task()->set_attempt(task.attempt);
+  order.mutable_task()->set_node_rank(task.node_rank);
+  order.set_watch(watch);
+  Send(node, std::move(message));
+}
+
 std::vector<muster::v1::Inspection> AgentHub::Inspect() {
   const absl::MutexLock one_at_a_time(inspecting_);
   const absl::MutexLock lock(mutex_);

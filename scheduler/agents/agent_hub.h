@@ -47,6 +47,7 @@ class AgentHub final : public ConnectedAgents {
   void CloseAll(const absl::Status& cause);
 
   void OnAccessChanged() override;
+  void AskForStacks(StreamId node, TaskId task, bool watch) override;
   // This one does block.
   std::vector<muster::v1::Inspection> Inspect() override;
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "common/base/log_times.h"
 #include "common/base/status.h"
 #include "common/rpc/connection.h"
 #include "scheduler/blobs/job_files.h"
@@ -20,6 +21,21 @@ constexpr int kShortestPauseMs = 30;
 constexpr int kLongestPauseMs = 700;
 
 constexpr int kWriterThreads = 4;
+
+Path PathOf(const LogStore& logs, TaskId id, const wire::LogChunk& chunk) {
+  switch (chunk.kind()) {
+    case wire::LogChunk::KIND_TIMES:
+      return TimesOf(logs.RankLog(id.job, id.attempt, chunk.rank()));
+    case wire::LogChunk::KIND_EVENTS:
+      return logs.EventsLog(id);
+    case wire::LogChunk::KIND_USAGE:
+      return logs.UsageLog(id);
+    case wire::LogChunk::KIND_STACKS:
+      return logs.StacksLog(id);
+    default:
+      return logs.RankLog(id.job, id.attempt, chunk.rank());
+  }
+}
 
 }  // namespace
 
@@ -135,11 +151,8 @@ absl::Status LogIntake::StoreChunks(const Caller& caller,
   const bool is_trial = job->element && job->element->is_trial;
   std::vector<Path> complete;
   for (const wire::LogChunk& chunk : request.chunks()) {
-    const bool is_events = !chunk.has_rank() && !chunk.usage();
-    const Path log =
-        chunk.has_rank()
-            ? logs_.RankLog(id.job, id.attempt, chunk.rank())
-            : (is_events ? logs_.EventsLog(id) : logs_.UsageLog(id));
+    const bool is_events = chunk.kind() == wire::LogChunk::KIND_EVENTS;
+    const Path log = PathOf(logs_, id, chunk);
     ASSIGN_OR_RETURN(
         const int64_t end,
         logs_.Append(log, request.log_limit_bytes(), chunk.follows(),
@@ -147,7 +160,7 @@ absl::Status LogIntake::StoreChunks(const Caller& caller,
     response.add_ends(end);
     if (end < chunk.follows()) continue;
     if (request.last()) complete.push_back(log);
-    if (!chunk.has_rank())
+    if (is_events || chunk.kind() == wire::LogChunk::KIND_USAGE)
       RETURN_IF_ERROR(IndexNewBlocks(log, chunk.follows(), end));
     if (is_events && is_trial) trials_.Notice(id.job);
   }

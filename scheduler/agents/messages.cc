@@ -68,6 +68,9 @@ void Fill(const Assignment& assignment, wire::Assignment& out) {
   }
   out.set_folder_id(Number(assignment.folder_id));
   out.set_save_round(assignment.save_round);
+  out.set_stacks_round(assignment.stacks_round);
+  if (assignment.longest_silence > absl::ZeroDuration())
+    *out.mutable_longest_silence() = ToMessage(assignment.longest_silence);
 }
 
 }  // namespace
@@ -137,7 +140,13 @@ absl::StatusOr<TaskReport> FromWire(const wire::TaskReport& report) {
                  .completed = report.completed(),
                  .cpu_seconds = report.cpu_seconds(),
                  .peak_memory_bytes = report.peak_memory_bytes(),
-                 .image_digest = report.image_digest()},
+                 .image_digest = report.image_digest(),
+                 .silence = {.revision = report.silence().revision(),
+                             .level = static_cast<Silence::Level>(
+                                 report.silence().level()),
+                             .since = FromMessage(report.silence().since()),
+                             .longest =
+                                 FromMessage(report.silence().longest())}},
       .first_port = report.first_port()};
   if (report.has_failure()) {
     const wire::Failure& failure = report.failure();

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "muster/v1/cluster_service.pb.h"
+#include "scheduler/core/ids.h"
 
 namespace muster::scheduler {
 
@@ -15,6 +16,8 @@ class ConnectedAgents {
 
   // Tells them the users' accounts, and drops those whose tokens are gone.
   virtual void OnAccessChanged() = 0;
+  // The answer comes in the task's log of stacks, if at all.
+  virtual void AskForStacks(StreamId node, TaskId task, bool watch) = 0;
   // Of those that answer in time, in order of name.
   virtual std::vector<muster::v1::Inspection> Inspect() = 0;
 };

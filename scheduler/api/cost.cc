@@ -54,11 +54,13 @@ void AddCost(const Job& job, absl::Time now, v1::Job& out) {
 
 void AddQuote(const ClusterState& state, const Job& job, v1::Job& out) {
   const Demand& demand = job.spec->demand;
+  const Demand& largest =
+      job.spec->IsElastic() ? job.spec->larger.back() : demand;
   double hourly = 0;
   for (const auto& [name, pool] : state.pools) {
     if (!pool.slots.empty() &&
         CouldUse(state.queues.at(job.spec->queue), demand, pool.slots.front()))
-      hourly = std::max(hourly, HourlyOn(pool, demand));
+      hourly = std::max(hourly, HourlyOn(pool, largest));
   }
   if (hourly > 0) SetHourly(job, hourly, *out.mutable_cost());
 }

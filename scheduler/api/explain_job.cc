@@ -15,9 +15,11 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/rpc/time_messages.h"
+#include "scheduler/api/explain_trouble.h"
 #include "scheduler/api/job_calls.h"
 #include "scheduler/api/job_storage.h"
 #include "scheduler/api/outcome.h"
+#include "scheduler/api/stack_calls.h"
 #include "scheduler/api/waiting.h"
 #include "scheduler/auth/caller.h"
 #include "scheduler/core/attempt_result.h"
@@ -151,7 +153,28 @@ void ExplainLiveJob(const Cluster& cluster, const Job& job,
                                       ", so no further attempt would start."));
 }
 
+// For an elastic job that runs.
+std::string DescribeSize(const Job& job) {
+  const int gpus = job.LiveAttempt()->Gpus();
+  const int least = job.spec->demand.gpus;
+  const int most = job.spec->larger.back().gpus;
+  std::string text = absl::StrCat("It has ", Count(gpus, "GPU"), ", of the ",
+                                  least, " to ", most, " that it can use.");
+  if (!job.HasCheckpointed())
+    return text + " It keeps this size until it has saved a checkpoint.";
+  if (gpus > least)
+    absl::StrAppend(&text, " It shrinks if another job needs the ",
+                    gpus - least, " that it has borrowed.");
+  if (gpus < most)
+    absl::StrAppend(&text,
+                    " It grows after a checkpoint, once there has been "
+                    "room for ",
+                    2 * gpus, " for a while.");
+  return text;
+}
+
 std::string DescribeRetryDecision(const Job& job, const Attempt& attempt) {
+  if (attempt.IsResized()) return "";
   if (attempt.falls_back)
     return " Its files may have held half a checkpoint, so it gets one try "
            "from those that were saved before, which uses no retry.";
@@ -182,7 +205,10 @@ std::string DescribeStart(const Job& job, const Attempt& attempt) {
 std::string DescribeLoss(const Job& job, const Attempt& attempt) {
   if (!attempt.start_time || !attempt.end_time ||
       CauseOf(attempt) == Cause::kCompleted ||
-      (attempt.checkpointed && !attempt.progress_time))
+      (attempt.checkpointed && !attempt.progress_time) ||
+      (attempt.IsResized() &&
+       attempt.progress_time >= attempt.interruption->time &&
+       !job.checkpoints.empty()))
     return "";
   const absl::Duration lost =
       *attempt.end_time -
@@ -198,9 +224,10 @@ std::string DescribeLoss(const Job& job, const Attempt& attempt) {
 }
 
 std::string TellStory(const Job& job, const Attempt& attempt) {
-  std::string story =
-      absl::StrCat("Attempt ", attempt.number, " on ",
-                   NodesWhere(attempt, [](const Task&) { return true; }));
+  std::string story = absl::StrCat(
+      "Attempt ", attempt.number, " on ",
+      job.spec->IsElastic() ? Count(attempt.Gpus(), "GPU") + " of " : "",
+      NodesWhere(attempt, [](const Task&) { return true; }));
   story += DescribeStart(job, attempt);
   if (attempt.start_time && attempt.end_time)
     absl::StrAppend(&story, ", after ",
@@ -213,7 +240,7 @@ std::string TellStory(const Job& job, const Attempt& attempt) {
 
 // Adds the rank, the node and the last lines of the latest attempt that failed,
 // unless the job has since come to another end.
-absl::Status ExplainFailure(LogStore& logs, const Job& job,
+absl::Status ExplainFailure(LogStore& logs, const Job& job, Outcome& outcome,
                             v1::ExplainJobResponse& response) {
   if (job.IsCancelled()) return absl::OkStatus();
   const bool is_under_way =
@@ -230,10 +257,25 @@ absl::Status ExplainFailure(LogStore& logs, const Job& job,
         "still running.");
   response.set_attempt(attempt.number);
   response.set_node(task->allocation.node);
-  // Where no one process is at fault, the node's first tells how far it came.
-  const int rank = failure.rank.value_or(task->first_rank);
   // The cause is worth telling without them.
   logs.Restore(job.id, LogKind::kOutput).IgnoreError();
+  const bool goes_on = job.State() < JobState::kStopping;
+  Outcome earlier = OutcomeOf(job, attempt);
+  const std::string plain_words = earlier.words;
+  ASSIGN_OR_RETURN(
+      const std::optional<int> odd_rank,
+      DiagnoseFailure(logs, job, attempt, *task, goes_on ? earlier : outcome));
+  if (earlier.words != plain_words)
+    response.add_details(absl::StrCat("In attempt ", attempt.number, ": ",
+                                      earlier.words, ". ", earlier.advice));
+  // Where no one process is at fault, the node's first tells how far it came.
+  int rank = failure.rank.value_or(task->first_rank);
+  if (const Task* odd =
+          odd_rank ? job.TaskOfRank(attempt, *odd_rank) : nullptr) {
+    rank = *odd_rank;
+    response.set_rank(rank);
+    response.set_node(odd->allocation.node);
+  }
   ASSIGN_OR_RETURN(*response.mutable_last_lines(),
                    LogStore::LastLines(
                        logs.RankLog(job.id, attempt.number, rank), kLastLines));
@@ -317,8 +359,8 @@ absl::Status ExplainEndedArray(Store& store, const Job& array,
 }  // namespace
 
 absl::StatusOr<v1::ExplainJobResponse> ExplainJob(
-    const JobStorage& storage, Engine& engine, const Caller& caller,
-    const v1::ExplainJobRequest& request) {
+    const JobStorage& storage, Engine& engine, ConnectedAgents& agents,
+    const Caller& caller, const v1::ExplainJobRequest& request) {
   v1::ExplainJobResponse response;
   std::optional<Job> job;
   RETURN_IF_ERROR(engine.Inspect([&](const Cluster& cluster) {
@@ -331,19 +373,33 @@ absl::StatusOr<v1::ExplainJobResponse> ExplainJob(
   }
   response.set_id(request.id());
   response.set_state(static_cast<v1::JobState>(job->State()));
-  const Outcome outcome = OutcomeOf(*job);
-  if (!outcome.words.empty()) {
-    response.set_reason_code(outcome.reason);
-    response.set_summary(outcome.words);
-  }
+  Outcome outcome = OutcomeOf(*job);
   ExplainTransfers(storage, *job, response);
   if (job->array && job->end_time)
     RETURN_IF_ERROR(ExplainEndedArray(storage.store, *job, response));
   if (!job->attempts.empty()) {
-    RETURN_IF_ERROR(ExplainFailure(storage.logs, *job, response));
+    RETURN_IF_ERROR(ExplainFailure(storage.logs, *job, outcome, response));
     if (!caller.MayChange(job->owner))
       MaskServerTokens(*response.mutable_last_lines());
     AddHistory(*job, response);
+  }
+  if (!outcome.words.empty()) {
+    response.set_reason_code(outcome.reason);
+    response.set_summary(outcome.words);
+  }
+  if (job->State() == JobState::kRunning && !job->array) {
+    const Attempt& attempt = *job->LiveAttempt();
+    const bool is_stalled = attempt.StalledSince().has_value();
+    JobStacks fresh;
+    // A launcher may have made several ranks of one process.
+    if (request.watch_ranks() &&
+        (is_stalled || attempt.WorldSize() > 1 || attempt.Gpus() > 1)) {
+      ASSIGN_OR_RETURN(fresh, TakeStacks(storage.logs, engine, agents, *job,
+                                         /*watch=*/!is_stalled));
+    }
+    RETURN_IF_ERROR(
+        ExplainRunningJob(storage.logs, *job, std::move(fresh), response));
+    if (job->spec->IsElastic()) response.add_details(DescribeSize(*job));
   }
   if (!job->end_time) return response;
   if (!outcome.advice.empty()) response.add_details(outcome.advice);

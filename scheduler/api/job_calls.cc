@@ -221,7 +221,10 @@ absl::StatusOr<v1::UpdateJobResponse> UpdateJob(
         Number(stored.element->array)));
   std::vector<std::string_view> changeable;
   for (const OptionField& option : OptionFields()) {
-    if (option.about->changeable()) changeable.push_back(option.field->name());
+    if (!option.about->changeable()) continue;
+    changeable.push_back(option.field->name());
+    if (option.range_end != nullptr)
+      changeable.push_back(option.range_end->name());
   }
   RETURN_IF_ERROR(engine.Call([&](Cluster& cluster) {
     const std::shared_ptr<const JobSpec> old =

@@ -7,6 +7,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "muster/v1/job_service.pb.h"
+#include "scheduler/api/connected_agents.h"
 #include "scheduler/api/job_storage.h"
 #include "scheduler/api/stream.h"
 #include "scheduler/auth/access_store.h"
@@ -66,8 +67,8 @@ Stepper<v1::WatchJobResponse> WatchJob(Store& store, Engine& engine,
 
 // explain_job.cc
 absl::StatusOr<v1::ExplainJobResponse> ExplainJob(
-    const JobStorage& storage, Engine& engine, const Caller& caller,
-    const v1::ExplainJobRequest& request);
+    const JobStorage& storage, Engine& engine, ConnectedAgents& agents,
+    const Caller& caller, const v1::ExplainJobRequest& request);
 
 // stream_logs.cc
 Stepper<v1::StreamLogsResponse> StreamLogs(

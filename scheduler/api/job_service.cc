@@ -17,6 +17,7 @@
 #include "scheduler/api/job_storage.h"
 #include "scheduler/api/rights.h"
 #include "scheduler/api/services.h"
+#include "scheduler/api/stack_calls.h"
 #include "scheduler/auth/caller.h"
 #include "scheduler/auth/throttle.h"
 #include "scheduler/core/ids.h"
@@ -41,12 +42,14 @@ class JobService final : public v1::JobService::WithCallbackMethod_WatchJob<
                                  v1::JobService::Service>> {
  public:
   JobService(const Authenticator& auth, const JobStorage& storage,
-             Engine& engine, const UserQuota& quota, JobFollowers& followers)
+             Engine& engine, const UserQuota& quota, JobFollowers& followers,
+             ConnectedAgents& agents)
       : auth_(auth),
         storage_(storage),
         engine_(engine),
         quota_(quota),
-        followers_(followers) {}
+        followers_(followers),
+        agents_(agents) {}
 
   grpc::Status SubmitJob(ServerContext* context,
                          const v1::SubmitJobRequest* request,
@@ -150,7 +153,17 @@ class JobService final : public v1::JobService::WithCallbackMethod_WatchJob<
                           const v1::ExplainJobRequest* request,
                           v1::ExplainJobResponse* response) override {
     return ForReader(*context, request->id(), [&](const Caller& caller) {
-      return Keep(scheduler::ExplainJob(storage_, engine_, caller, *request),
+      return Keep(
+          scheduler::ExplainJob(storage_, engine_, agents_, caller, *request),
+          response);
+    });
+  }
+
+  grpc::Status GetStacks(ServerContext* context,
+                         const v1::GetStacksRequest* request,
+                         v1::GetStacksResponse* response) override {
+    return ForReader(*context, request->id(), [&](const Caller& /*caller*/) {
+      return Keep(scheduler::GetStacks(storage_, engine_, agents_, *request),
                   response);
     });
   }
@@ -216,16 +229,16 @@ class JobService final : public v1::JobService::WithCallbackMethod_WatchJob<
   Engine& engine_;
   const UserQuota& quota_;
   JobFollowers& followers_;
+  ConnectedAgents& agents_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeJobService(const Authenticator& auth,
-                                              const JobStorage& storage,
-                                              Engine& engine,
-                                              const UserQuota& quota,
-                                              JobFollowers& followers) {
-  return std::make_unique<JobService>(auth, storage, engine, quota, followers);
+std::unique_ptr<grpc::Service> MakeJobService(
+    const Authenticator& auth, const JobStorage& storage, Engine& engine,
+    const UserQuota& quota, JobFollowers& followers, ConnectedAgents& agents) {
+  return std::make_unique<JobService>(auth, storage, engine, quota, followers,
+                                      agents);
 }
 
 }  // namespace muster::scheduler

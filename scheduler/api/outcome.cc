@@ -157,10 +157,23 @@ Outcome OutcomeOfInterruption(const Interruption& interruption) {
   if (interruption.kind == Kind::kHeld) reason = v1::REASON_HELD;
   if (interruption.kind == Kind::kGpuFault) reason = v1::REASON_NODE_FAULT;
   if (interruption.kind == Kind::kPreempted) reason = v1::REASON_PREEMPTED;
+  if (interruption.kind == Kind::kResized) reason = v1::REASON_RESIZED;
   return {.reason = reason,
           .words = interruption.words,
           .exit_code = kExitMusterFailed,
           .rerun_with = ""};
+}
+
+Outcome OutcomeOfStall(const Job& job) {
+  const Attempt* attempt = job.LiveAttempt();
+  const std::optional<absl::Time> since =
+      attempt == nullptr ? std::nullopt : attempt->StalledSince();
+  if (!since) return {};
+  return {.reason = v1::REASON_STALLED,
+          .words = absl::StrCat(
+              "stalled: no output or event for ",
+              RoundedDuration(std::max(absl::Now() - *since, absl::Seconds(1))),
+              ", far longer than is usual for it")};
 }
 
 Outcome OutcomeWithoutGoal(const Job& sweep, std::string_view counts) {
@@ -268,7 +281,7 @@ Outcome OutcomeOf(const Job& job) {
             .words = *job.cancellation,
             .rerun_with = job.HasCheckpointed() ? std::optional<std::string>("")
                                                 : std::nullopt};
-  if (job.State() < JobState::kStopping) return {};
+  if (job.State() < JobState::kStopping) return OutcomeOfStall(job);
   if (job.array)
     return job.spec->IsSweep() ? OutcomeOfSweep(job) : OutcomeOfArray(job);
   Outcome outcome = OutcomeOf(job, job.attempts.back());

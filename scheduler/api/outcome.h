@@ -23,7 +23,7 @@ struct Outcome {
 
 // Empty while it starts or runs.
 Outcome OutcomeOf(const Job& job, const Attempt& attempt);
-// Empty for a job that waits, starts or runs.
+// Empty for a job that waits, starts or runs, unless it has stalled.
 Outcome OutcomeOf(const Job& job);
 
 // The task whose failure ended the attempt, or null.

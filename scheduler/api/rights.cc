@@ -104,8 +104,10 @@ void Restrict(const Caller& caller, v1::Job& job) {
       "elements.succeeded,elements.failed,elements.cancelled,"
       "elements.last_started_id";
   for (const OptionField& option : OptionFields()) {
-    if (option.about->visible_to_all())
-      absl::StrAppend(&visible, ",spec.", option.field->name());
+    for (const auto* field : {option.field, option.range_end}) {
+      if (field != nullptr && option.about->visible_to_all())
+        absl::StrAppend(&visible, ",spec.", field->name());
+    }
   }
   KeepOnly(visible, job);
   for (v1::Attempt& attempt : *job.mutable_attempts()) {

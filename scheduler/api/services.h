@@ -29,11 +29,9 @@ std::unique_ptr<grpc::Service> MakeAccessService(
     const Authenticator& auth, AccessStore& access_store, Engine& engine,
     const AuditLog& audit, const PublicAddress& public_address,
     ConnectedAgents& agents, UserBuckets& buckets);
-std::unique_ptr<grpc::Service> MakeJobService(const Authenticator& auth,
-                                              const JobStorage& storage,
-                                              Engine& engine,
-                                              const UserQuota& quota,
-                                              JobFollowers& followers);
+std::unique_ptr<grpc::Service> MakeJobService(
+    const Authenticator& auth, const JobStorage& storage, Engine& engine,
+    const UserQuota& quota, JobFollowers& followers, ConnectedAgents& agents);
 std::unique_ptr<grpc::Service> MakeClusterService(
     const Authenticator& auth, const JobStorage& storage, Engine& engine,
     const PublicAddress& public_address, ConnectedAgents& agents,

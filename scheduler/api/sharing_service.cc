@@ -63,7 +63,8 @@ std::map<std::string_view, Use> CountWaiting(const ClusterState& state) {
   for (const JobId id : state.waiting) {
     const JobSpec& spec = *state.jobs.at(id).spec;
     const int jobs = 1 + state.FollowersOf(id);
-    waiting[spec.queue].Add(spec, jobs * spec.demand.Milligpus(), jobs);
+    waiting[spec.queue] +=
+        Use::Of(spec, jobs * spec.demand.Milligpus(), 0, jobs);
   }
   return waiting;
 }

@@ -13,10 +13,12 @@
 #include "common/base/capped_log.h"
 #include "common/base/clock.h"
 #include "common/base/file.h"
+#include "common/base/log_times.h"
 #include "common/base/secrets.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/rpc/time_messages.h"
 #include "scheduler/api/job_calls.h"
 #include "scheduler/api/job_storage.h"
 #include "scheduler/api/rights.h"
@@ -34,6 +36,18 @@ constexpr int64_t kLogChunkBytes = 256 * kKiB;
 // How long an unfinished line may wait for its end.
 constexpr absl::Duration kLineHold = absl::Milliseconds(150);
 
+constexpr int64_t kRestOfLineBytes = 4 * kKiB;
+
+// Leaves the lines that began in the second in which the piece did.
+void CutAtNextSecond(const Path& log, LogPiece& piece,
+                     v1::StreamLogsResponse& response) {
+  const LogSecond second = SecondOf(log, piece.offset);
+  if (second.time) *response.mutable_time() = ToMessage(*second.time);
+  const size_t line_end =
+      piece.bytes.find_first_of("\r\n", second.end - piece.offset - 1);
+  if (line_end != std::string::npos) piece.bytes.resize(line_end + 1);
+}
+
 // Reads one attempt's logs, each from where it was left.
 class LogReader {
  public:
@@ -44,6 +58,7 @@ class LogReader {
       : attempt_(attempt.number),
         world_size_(attempt.WorldSize()),
         is_for_owner_(is_for_owner),
+        timestamps_(request.timestamps()),
         whole_lines_(request.prefer_whole_lines() && world_size_ > 1) {
     for (int rank = 0; rank < world_size_; ++rank) {
       if (request.has_rank() && rank != request.rank()) continue;
@@ -58,6 +73,12 @@ class LogReader {
       if (request.has_tail_bytes())
         cursor.offset = std::max(
             cursor.offset, CappedLogEnd(cursor.log) - request.tail_bytes());
+      // A stream that carries on leaves out nothing.
+      if (request.has_tail_lines() && offset == request.offsets().end())
+        cursor.offset = std::max(
+            cursor.offset,
+            LogStore::StartOfLastLines(cursor.log, request.tail_lines())
+                .value_or(0));
       if (request.max_bytes() > 0) cursor.allowance = request.max_bytes();
     }
   }
@@ -106,13 +127,20 @@ class LogReader {
   }
 
   absl::StatusOr<Chunk> ReadChunk(Cursor& cursor) const {
-    const int64_t most = std::min(kLogChunkBytes, cursor.allowance);
+    int64_t most = std::min(kLogChunkBytes, cursor.allowance);
+    // Most seconds have little, and the rest of a chunk would be read in vain.
+    if (timestamps_)
+      most = std::min(most - kRestOfLineBytes,
+                      SecondOf(cursor.log, cursor.offset).end - cursor.offset) +
+             kRestOfLineBytes;
     ASSIGN_OR_RETURN(LogPiece piece,
                      is_for_owner_
                          ? ReadCappedLog(cursor.log, cursor.offset, most)
                          : ReadMaskedLog(cursor.log, cursor.offset, most,
                                          kServerTokenReach, MaskServerTokens));
     if (piece.bytes.empty()) return std::nullopt;
+    v1::StreamLogsResponse response;
+    if (timestamps_) CutAtNextSecond(cursor.log, piece, response);
     if (whole_lines_ && may_hold_) {
       if (const size_t newline = piece.bytes.rfind('\n');
           newline != std::string::npos) {
@@ -125,7 +153,6 @@ class LogReader {
     cursor.held_since.reset();
     cursor.offset = piece.offset + std::ssize(piece.bytes);
     cursor.allowance -= std::ssize(piece.bytes);
-    v1::StreamLogsResponse response;
     response.set_rank(cursor.rank);
     response.set_offset(piece.offset);
     response.set_data(std::move(piece.bytes));
@@ -138,6 +165,7 @@ class LogReader {
   const int attempt_;
   const int world_size_;
   const bool is_for_owner_;
+  const bool timestamps_;
   const bool whole_lines_;
   std::vector<Cursor> cursors_;
   size_t current_ = 0;
@@ -166,9 +194,10 @@ absl::StatusOr<const Attempt*> ChooseAttempt(
 }
 
 absl::Status CheckRequest(const v1::StreamLogsRequest& request) {
-  if (request.tail_bytes() < 0 || request.max_bytes() < 0)
+  if (request.tail_bytes() < 0 || request.max_bytes() < 0 ||
+      request.tail_lines() < 0)
     return absl::InvalidArgumentError(
-        "tail_bytes and max_bytes must not be negative");
+        "tail_lines, tail_bytes and max_bytes must not be negative");
   if (request.max_bytes() > 0 && request.follow())
     return absl::InvalidArgumentError(
         "max_bytes does not go with follow; give one of them");

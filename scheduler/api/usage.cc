@@ -4,7 +4,10 @@
 #include <map>
 #include <string>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "common/base/status.h"
 #include "scheduler/metrics/job_metrics.h"
 
@@ -38,6 +41,22 @@ struct Gauge {
   int64_t readings = 0;
 };
 
+void AddRanks(const std::map<std::string, Gauge>& gauges, v1::Usage& usage) {
+  std::map<int, v1::Usage::RankUsage> ranks;
+  for (const auto& [name, gauge] : gauges) {
+    const std::pair<std::string_view, std::string_view> parts = absl::StrSplit(
+        absl::StripPrefix(name, "rank"), absl::MaxSplits('_', 1));
+    int rank = 0;
+    if (!absl::SimpleAtoi(parts.first, &rank)) continue;
+    v1::Usage::RankUsage& shown = ranks[rank];
+    shown.set_rank(rank);
+    if (parts.second == "cpus") shown.set_cpu_seconds(gauge.integral);
+    if (parts.second == "memory_bytes")
+      shown.set_peak_memory_bytes(static_cast<int64_t>(gauge.peak));
+  }
+  for (auto& [rank, shown] : ranks) *usage.add_ranks() = std::move(shown);
+}
+
 }  // namespace
 
 absl::Status AddReadings(const LogStore& logs, v1::Job& job) {
@@ -58,6 +77,7 @@ absl::Status AddReadings(const LogStore& logs, v1::Job& job) {
     usage.set_peak_memory_bytes(
         std::max(usage.peak_memory_bytes(),
                  static_cast<int64_t>(gauges["memory_bytes"].peak)));
+    AddRanks(gauges, usage);
     for (const v1::Gpu& gpu : attempt.tasks(rank).gpus()) {
       const Gauge& busy = gauges[absl::StrCat("gpu", gpu.index())];
       if (busy.readings == 0) continue;

@@ -61,6 +61,7 @@ constexpr Rule kRules[] = {
     {"/muster.v1.JobService/ReleaseJob", kUsers, kRequest},
     {"/muster.v1.JobService/WatchJob", kUsers},
     {"/muster.v1.JobService/ExplainJob", kUsers},
+    {"/muster.v1.JobService/GetStacks", kUsers},
     {"/muster.v1.JobService/StreamLogs", kUsers},
     {"/muster.v1.JobService/ReadMetrics", kUsers},
     {"/muster.v1.JobService/ListOutputs", kUsers},

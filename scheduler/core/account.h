@@ -19,14 +19,26 @@ struct NodeGroup;
 
 // What some live attempts hold together.
 struct Use {
-  void Add(const JobSpec& spec, int64_t more_milligpus, int more_jobs) {
-    milligpus += more_milligpus;
-    if (!spec.preemptible) firm_milligpus += more_milligpus;
-    jobs += more_jobs;
+  // What one job holds, or with negative amounts gives back.
+  static Use Of(const JobSpec& spec, int64_t base_milligpus,
+                int64_t extra_milligpus, int jobs) {
+    return {.milligpus = base_milligpus + extra_milligpus,
+            .base_milligpus = base_milligpus,
+            .firm_milligpus = spec.preemptible ? 0 : base_milligpus,
+            .jobs = jobs};
+  }
+  Use& operator+=(const Use& other) {
+    milligpus += other.milligpus;
+    base_milligpus += other.base_milligpus;
+    firm_milligpus += other.firm_milligpus;
+    jobs += other.jobs;
+    return *this;
   }
 
   int64_t milligpus = 0;
-  int64_t firm_milligpus = 0;  // Of the jobs that are not preemptible.
+  // Less elastic jobs' extra GPUs, which count against no guarantee.
+  int64_t base_milligpus = 0;
+  int64_t firm_milligpus = 0;  // Of those, what is not preemptible.
   int64_t jobs = 0;
 };
 

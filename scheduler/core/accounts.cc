@@ -41,10 +41,7 @@ void Accounts::AddUpQueues() {
   own_.guaranteed_milligpus = 0;
   for (const auto& [name, queue] : own_.queues) {
     own_.guaranteed_milligpus += int64_t{queue.gpus.value_or(0)} * kWholeGpu;
-    if (queue.gpus) continue;
-    own_.common_use.milligpus += queue.use.milligpus;
-    own_.common_use.firm_milligpus += queue.use.firm_milligpus;
-    own_.common_use.jobs += queue.use.jobs;
+    if (!queue.gpus) own_.common_use += queue.use;
   }
   index_.RebuildGroups();
 }
@@ -133,21 +130,21 @@ User& Accounts::UserNamed(const std::string& name) {
   return user->second;
 }
 
-void Accounts::Charge(Running& running, int64_t milligpus, int jobs) {
+void Accounts::Charge(Running& running, const Use& more) {
   const Job& job = *running.job;
   User& user = *running.user;
-  if (milligpus != 0) {
+  if (more.milligpus != 0) {
     user.recent_use = user.RecentUse(state_.now.steady);
     user.use_since = state_.now.steady;
     user.use_time = state_.now.wall;
     changed_users_.insert(user.name);
   }
-  running.milligpus += milligpus;
-  user.use.Add(*job.spec, milligpus, jobs);
-  running.queue->use.Add(*job.spec, milligpus, jobs);
-  if (!running.queue->gpus) own_.common_use.Add(*job.spec, milligpus, jobs);
-  if (job.element)
-    own_.array_use[job.element->array].Add(*job.spec, milligpus, jobs);
+  running.milligpus += more.milligpus;
+  running.extra_milligpus += more.milligpus - more.base_milligpus;
+  user.use += more;
+  running.queue->use += more;
+  if (!running.queue->gpus) own_.common_use += more;
+  if (job.element) own_.array_use[job.element->array] += more;
   passes_.Request();
 }
 

@@ -39,7 +39,7 @@ class Accounts {
   void OpenArray(JobId id) { own_.array_use[id]; }
   void CloseArray(JobId id) { own_.array_use.erase(id); }
   // Negative amounts are given back.
-  void Charge(Running& running, int64_t milligpus, int jobs);
+  void Charge(Running& running, const Use& more);
 
  private:
   void AddUpQueues();

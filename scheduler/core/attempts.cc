@@ -35,7 +35,8 @@ void Attempts::Expire() {
 void Attempts::StopForGpuFault(Job& job, std::string words) {
   Attempt& attempt = *job.LiveAttempt();
   if (attempt.interruption) return;
-  attempt.interruption = {Interruption::Kind::kGpuFault, std::move(words)};
+  attempt.interruption = {Interruption::Kind::kGpuFault, std::move(words),
+                          state_.now.wall};
   SetGoal(job, Goal::kStop);
   jobs_.MarkChanged(job.id);
 }
@@ -58,11 +59,31 @@ void Attempts::Start(JobId id, std::vector<TaskAllocation> allocations,
   attempt.number = static_cast<int>(job.attempts.size());
   attempt.place_time = state_.now.wall;
   attempt.scheduling = std::move(scheduling);
-  attempt.master_address = nodes_.Get(allocations.front().node).info.address;
   if (!job.spec->message.start_over()) {
     if (!job.checkpoints.empty()) attempt.resumed_from = job.checkpoints.back();
     attempt.restored = job.save;
   }
+  Allocate(job, std::move(allocations));
+}
+
+void Attempts::Reallocate(JobId id, std::vector<TaskAllocation> allocations) {
+  Job& job = jobs_.Get(id);
+  Attempt& attempt = *job.LiveAttempt();
+  const std::vector<Task> tasks = std::exchange(attempt.tasks, {});
+  Recharge(own_.running.at(id), /*more_jobs=*/-1);
+  for (int rank = 0; rank < std::ssize(tasks); ++rank) {
+    Node& node = nodes_.Get(tasks[rank].allocation.node);
+    node.tasks.erase({id, attempt.number, rank});
+    orders_.Withdraw(node, {id, attempt.number, rank});
+    index_.Recount(node);
+  }
+  Allocate(job, std::move(allocations));
+}
+
+void Attempts::Allocate(Job& job, std::vector<TaskAllocation> allocations) {
+  const JobId id = job.id;
+  Attempt& attempt = *job.LiveAttempt();
+  attempt.master_address = nodes_.Get(allocations.front().node).info.address;
   for (TaskAllocation& allocation : allocations) {
     nodes_.Get(allocation.node)
         .tasks.insert(
@@ -84,11 +105,13 @@ absl::Status Attempts::OfferPart(TaskId id, Part part) {
   const Attempt& attempt = *job->LiveAttempt();
   const int64_t round = attempt.save_round;
   const bool had_checkpointed = attempt.checkpointed;
+  const std::optional<absl::Time> progress_time = attempt.progress_time;
   TakePart(*job, id.node_rank, std::move(part), state_.now.wall,
            [&](const Task& task) { return IsAway(task); });
   if (attempt.save_round != round && attempt.tasks.size() > 1)
     orders_.TellTasks(*job);
   if (attempt.checkpointed != had_checkpointed) Reevaluate(id.job);
+  if (attempt.progress_time != progress_time) NoteCheckpoint(*job);
   jobs_.MarkChanged(id.job);
   return absl::OkStatus();
 }
@@ -112,8 +135,26 @@ absl::Status Attempts::CommitCheckpoint(Checkpoint checkpoint) {
   job->checkpoints.push_back(std::move(checkpoint));
   if (job->checkpoints.size() > kCheckpointsKept)
     job->checkpoints.erase(job->checkpoints.begin());
+  NoteCheckpoint(*job);
   jobs_.MarkChanged(job->id);
   return absl::OkStatus();
+}
+
+void Attempts::NoteCheckpoint(const Job& job) {
+  if (!job.spec->IsElastic()) return;
+  Running& running = own_.running.at(job.id);
+  const int64_t extra_before = running.extra_milligpus;
+  Recharge(running);
+  if (running.extra_milligpus == extra_before) return;
+  for (const Node* node : running.nodes)
+    index_.Recount(nodes_.Get(node->info.name));
+}
+
+bool Attempts::TakeSilence(const Job& job, Task& task, const Silence& silence) {
+  if (silence.revision <= task.status.silence.revision) return false;
+  task.status.silence = silence;
+  if (job.LiveAttempt()->StacksRound() != 0) orders_.TellTasks(job);
+  return true;
 }
 
 absl::StatusOr<Job*> Attempts::JobOfLiveTask(TaskId id) {
@@ -137,10 +178,11 @@ void Attempts::Apply(Node& node, const TaskReport& report) {
   if (names_port) task.first_port = report.first_port;
   if (names_port && report.id.node_rank == 0)
     attempt.master_port = report.first_port;
+  const bool names_silence = TakeSilence(job, task, report.status.silence);
   if (report.status.phase > task.status.phase) {
     const bool held_resources = task.HoldsResources();
     const bool was_failure = task.status.failure.has_value();
-    task.status = report.status;
+    task.status.silence = std::exchange(task.status, report.status).silence;
     // Only a restore makes us forget an order to stop. Such an exit is no
     // success.
     if (!task.HoldsResources() && !task.status.completed &&
@@ -161,13 +203,13 @@ void Attempts::Apply(Node& node, const TaskReport& report) {
       task.release_time = state_.now.wall;
       Running& running = own_.running.at(job.id);
       std::erase(running.nodes, &node);
-      accounts_.Charge(running, -task.allocation.Milligpus(), 0);
+      Recharge(running);
       index_.Recount(node);
     }
   } else if (report.status.phase == task.status.phase &&
              report.status.notes.size() > task.status.notes.size()) {
     task.status.notes = report.status.notes;
-  } else if (!names_port) {
+  } else if (!names_port && !names_silence) {
     return;
   }
   jobs_.MarkChanged(job.id);
@@ -214,7 +256,7 @@ void Attempts::Advance(Job& job) {
 void Attempts::EndAttempt(Job& job) {
   Attempt& attempt = *job.LiveAttempt();
   attempt.end_time = state_.now.wall;
-  accounts_.Charge(own_.running.at(job.id), 0, -1);
+  Recharge(own_.running.at(job.id), /*more_jobs=*/-1);
   own_.running.erase(job.id);
   own_.stopping.erase(job.id);
   failed_gangs_.Clear(job.id);
@@ -236,7 +278,9 @@ void Attempts::EndAttempt(Job& job) {
 }
 
 void Attempts::Interrupt(Job& job, Interruption interruption) {
-  if (job.State() == JobState::kStopping) return;
+  if (job.State() == JobState::kStopping && !job.LiveAttempt()->IsResized())
+    return;
+  interruption.time = state_.now.wall;
   job.LiveAttempt()->interruption = std::move(interruption);
   SetGoal(job, Goal::kStop);
   jobs_.MarkChanged(job.id);
@@ -264,14 +308,29 @@ void Attempts::BeginRunning(const Job& job, absl::Duration since) {
                               .user = &accounts_.UserNamed(job.owner),
                               .since = since,
                               .served_before = job.TimeServed()};
-  int64_t milligpus = 0;
+  for (auto before = job.attempts.rbegin() + 1;
+       before != job.attempts.rend() && before->IsResized(); ++before)
+    running.served_in_a_row +=
+        std::max(*before->end_time - before->place_time, absl::ZeroDuration());
   for (const Task& task : running.attempt().tasks) {
-    if (!task.HoldsResources()) continue;
-    running.nodes.push_back(&nodes_.Get(task.allocation.node));
-    milligpus += task.allocation.Milligpus();
+    if (task.HoldsResources())
+      running.nodes.push_back(&nodes_.Get(task.allocation.node));
   }
   if (running.attempt().goal == Goal::kStop) own_.stopping.insert(job.id);
-  accounts_.Charge(running, milligpus, 1);
+  Recharge(running, /*more_jobs=*/1);
+}
+
+void Attempts::Recharge(Running& running, int more_jobs) {
+  const std::vector<Task>& tasks = running.attempt().tasks;
+  int64_t more = -running.milligpus;
+  int64_t more_extra = -running.extra_milligpus;
+  for (int rank = 0; rank < std::ssize(tasks); ++rank) {
+    if (!tasks[rank].HoldsResources()) continue;
+    more += tasks[rank].allocation.Milligpus();
+    more_extra += int64_t{running.job->ExtraGpus(rank)} * kWholeGpu;
+  }
+  accounts_.Charge(running, Use::Of(*running.job->spec, more - more_extra,
+                                    more_extra, more_jobs));
 }
 
 bool Attempts::IsAway(const Task& task) const {

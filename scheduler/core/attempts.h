@@ -49,6 +49,8 @@ class Attempts {
   // With one allocation for each node rank.
   void Start(JobId id, std::vector<TaskAllocation> allocations,
              SchedulingInfo scheduling);
+  // For an attempt that has started since the last changes were taken.
+  void Reallocate(JobId id, std::vector<TaskAllocation> allocations);
   void Apply(Node& node, const TaskReport& report);
   // These two are FAILED_PRECONDITION if the task has finished or was given up.
   absl::Status OfferPart(TaskId id, Part part);
@@ -59,7 +61,8 @@ class Attempts {
     orders_.TellTasks(job);
   }
 
-  // Stops the live attempt, unless it is stopping already.
+  // Stops the live attempt, unless it is stopping already for more than a
+  // resize.
   void Interrupt(Job& job, Interruption interruption);
   // Also if it is stopping: its own failure was then the fault's first sign.
   void StopForGpuFault(Job& job, std::string words);
@@ -69,7 +72,14 @@ class Attempts {
 
  private:
   absl::StatusOr<Job*> JobOfLiveTask(TaskId id);
+  void Allocate(Job& job, std::vector<TaskAllocation> allocations);
   void BeginRunning(const Job& job, absl::Duration since);
+  // Brings the accounts up to what the job's tasks hold now.
+  void Recharge(Running& running, int more_jobs = 0);
+  // The policy may now resize an elastic job, and take its extra GPUs.
+  void NoteCheckpoint(const Job& job);
+  // Returns whether it is news.
+  bool TakeSilence(const Job& job, Task& task, const Silence& silence);
   // Moves an attempt on, as far as its tasks allow.
   void Advance(Job& job);
   void EndAttempt(Job& job);

@@ -39,6 +39,8 @@ struct Assignment {
   std::optional<Save> restore;
   JobId folder_id = {};
   int64_t save_round = 0;
+  int64_t stacks_round = 0;
+  absl::Duration longest_silence;
   std::optional<Element> element;
   std::vector<Peer> peers;  // Only for a job that reserves ports.
 };

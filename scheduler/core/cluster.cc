@@ -58,8 +58,7 @@ void Cluster::Start(JobId id, std::vector<TaskAllocation> allocations,
                     SchedulingInfo scheduling) {
   attempts_.Start(id, std::move(allocations), std::move(scheduling));
   Job& job = jobs_.Get(id);
-  for (Task& task : job.LiveAttempt()->tasks)
-    pools_.SetPrice(task, job.spec->demand);
+  SetPrices(job);
   if (!job.element) return;
   const Job& array = jobs_.Get(job.element->array);
   const bool is_first = !array.array->start_time;
@@ -67,9 +66,14 @@ void Cluster::Start(JobId id, std::vector<TaskAllocation> allocations,
   if (is_first) sweeps_.SetDeadline(array);
 }
 
-void Cluster::Preempt(JobId id, std::string words) {
-  attempts_.Interrupt(jobs_.Get(id),
-                      {Interruption::Kind::kPreempted, std::move(words)});
+void Cluster::Enlarge(JobId id, std::vector<TaskAllocation> allocations) {
+  attempts_.Reallocate(id, std::move(allocations));
+  SetPrices(jobs_.Get(id));
+}
+
+void Cluster::SetPrices(Job& job) {
+  for (Task& task : job.LiveAttempt()->tasks)
+    pools_.SetPrice(task, job.spec->demand);
 }
 
 }  // namespace muster::scheduler

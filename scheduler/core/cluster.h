@@ -75,7 +75,11 @@ class Cluster final : private Policy::Actions {
  private:
   void Start(JobId id, std::vector<TaskAllocation> allocations,
              SchedulingInfo scheduling) override;
-  void Preempt(JobId id, std::string words) override;
+  void Enlarge(JobId id, std::vector<TaskAllocation> allocations) override;
+  void Stop(JobId id, Interruption interruption) override {
+    attempts_.Interrupt(jobs_.Get(id), std::move(interruption));
+  }
+  void SetPrices(Job& job);
   // Lets the next element follow, or an array would wait out one grace for
   // each.
   void Promise(JobId id) override { arrays_.PassFront(jobs_.Get(id)); }

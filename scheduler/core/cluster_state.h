@@ -31,10 +31,26 @@ struct Running {
   User* user = nullptr;
   absl::Duration since;  // By the steady clock.
   absl::Duration served_before;
+  // Of that, in the attempts which only resizes part from this one.
+  absl::Duration served_in_a_row;
   // What it still holds.
   int64_t milligpus = 0;
+  int64_t extra_milligpus = 0;  // Among those.
   std::vector<const Node*> nodes;
 };
+
+inline int64_t MilligpusOf(const Portion& portion) {
+  const Running& running = *portion.running;
+  return portion.is_extra ? running.extra_milligpus
+                          : running.milligpus - running.extra_milligpus;
+}
+
+// Whether its job has been told to stop, and will not come back for it.
+inline bool IsGivenUp(const Portion& portion) {
+  const Attempt& attempt = portion.running->attempt();
+  return attempt.goal == Goal::kStop &&
+         (portion.is_extra || !attempt.IsResized());
+}
 
 struct ByName {
   bool operator()(const Node* a, const Node* b) const {

@@ -41,6 +41,36 @@ Phase Attempt::SlowestPhase() const {
   return slowest;
 }
 
+int Attempt::Gpus() const {
+  int64_t gpus = 0;
+  for (const Task& task : tasks) gpus += std::ssize(task.allocation.gpus);
+  return static_cast<int>(gpus);
+}
+
+std::optional<absl::Time> Attempt::StalledSince() const {
+  if (goal != Goal::kRun) return std::nullopt;
+  std::optional<absl::Time> since;
+  for (const Task& task : tasks) {
+    const Silence& silence = task.status.silence;
+    if (!task.HoldsResources()) continue;
+    if (silence.level == Silence::Level::kUsual) return std::nullopt;
+    if (silence.level >= Silence::Level::kStalled)
+      since = std::max(since.value_or(silence.since), silence.since);
+  }
+  return since;
+}
+
+int64_t Attempt::StacksRound() const {
+  // A lone task takes them by itself.
+  if (tasks.size() == 1 ||
+      (!StalledSince() &&
+       tasks.front().status.silence.level != Silence::Level::kHanging))
+    return 0;
+  int64_t round = 0;
+  for (const Task& task : tasks) round += task.status.silence.revision;
+  return round;
+}
+
 bool Attempt::IsIncomplete() const {
   return std::ranges::any_of(
       tasks, [](const Task& task) { return task.status.incomplete; });
@@ -85,12 +115,37 @@ bool Job::HasCheckpointed() const {
           std::ranges::any_of(attempts, &Attempt::checkpointed));
 }
 
+int Job::ExtraGpus(int node_rank) const {
+  if (!spec->IsElastic() || !HasCheckpointed()) return 0;
+  const Demand& least = spec->demand;
+  const Task& task = attempts.back().tasks[node_rank];
+  const int held = static_cast<int>(task.allocation.gpus.size());
+  // What stays must be enough to start it again.
+  int needed = least.gpus - task.first_rank;
+  if (least.nodes > 0 || !least.ddp) {
+    const int nodes = std::max(least.nodes, 1);
+    needed =
+        node_rank < nodes ? (least.gpus + nodes - 1 - node_rank) / nodes : 0;
+  }
+  return held - std::clamp(needed, 0, held);
+}
+
 const Task* Job::FindTask(TaskId task) const {
   if (task.attempt < 1 || task.attempt > std::ssize(attempts)) return nullptr;
   const std::vector<Task>& tasks = attempts[task.attempt - 1].tasks;
   return task.node_rank >= 0 && task.node_rank < std::ssize(tasks)
              ? &tasks[task.node_rank]
              : nullptr;
+}
+
+const Task* Job::TaskOfRank(const Attempt& attempt, int rank) const {
+  if (!spec->demand.IsRanked()) return nullptr;
+  for (const Task& task : attempt.tasks) {
+    if (rank >= task.first_rank &&
+        rank < task.first_rank + task.allocation.processes)
+      return &task;
+  }
+  return nullptr;
 }
 
 bool Job::HasLiveTask(TaskId task) const {

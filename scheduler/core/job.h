@@ -73,11 +73,13 @@ struct Interruption {
     kHeld,
     kEvicted,
     kGpuFault,
-    kPreempted
+    kPreempted,
+    kResized
   };
 
   Kind kind = Kind::kEvicted;
   std::string words;
+  absl::Time time;
 };
 
 struct Checkpoint {
@@ -126,6 +128,16 @@ struct TaskAllocation {
   int gpu_share = kWholeGpu;  // Of each of `gpus`.
 };
 
+// As muster.agent.v1.Silence.
+struct Silence {
+  enum class Level : uint8_t { kUsual, kQuiet, kStalled, kHanging };
+
+  int64_t revision = 0;
+  Level level = Level::kUsual;
+  absl::Time since;
+  absl::Duration longest;
+};
+
 // What a node last said of a task.
 struct TaskStatus {
   Phase phase = Phase::kStaging;
@@ -140,6 +152,7 @@ struct TaskStatus {
   double cpu_seconds = 0;
   int64_t peak_memory_bytes = 0;
   std::string image_digest;
+  Silence silence;
 };
 
 struct Task {
@@ -172,6 +185,16 @@ struct Attempt {
   int WorldSize() const {
     return tasks.back().first_rank + tasks.back().allocation.processes;
   }
+  int Gpus() const;
+  bool WasStopped(Interruption::Kind kind) const {
+    return interruption && interruption->kind == kind;
+  }
+  bool IsResized() const { return WasStopped(Interruption::Kind::kResized); }
+  // Set if it runs, all of its tasks are silent, and that is unusual for one.
+  std::optional<absl::Time> StalledSince() const;
+  // Changes each time that all tasks should take their stacks, and is 0
+  // in between.
+  int64_t StacksRound() const;
   // The phase that every task has reached.
   Phase SlowestPhase() const;
   bool IsIncomplete() const;
@@ -260,10 +283,15 @@ struct Job {
 
   // Whether the job is known to keep its work when it is stopped.
   bool HasCheckpointed() const;
+  // How many GPUs of its last attempt's task are beyond what an elastic job
+  // needs, and so are borrowed. None is until the job has saved its work.
+  int ExtraGpus(int node_rank) const;
   JobId FolderId() const { return folder_id == JobId{} ? id : folder_id; }
 
   // Null if the job has never had it.
   const Task* FindTask(TaskId task) const;
+  // Null unless Muster has started that rank, as against a launcher.
+  const Task* TaskOfRank(const Attempt& attempt, int rank) const;
   // Whether what this task sends still counts.
   bool HasLiveTask(TaskId task) const;
   // How long its attempts that have ended held their resources.

@@ -53,6 +53,9 @@ JobSpec JobSpec::Of(v1::JobSpec message, std::string account) {
                   .queue = message.queue(),
                   .preemptible = message.preemptible()};
   spec.demand.account = std::move(account);
+  for (int gpus = 2 * spec.demand.gpus; gpus > 0 && gpus <= message.max_gpus();
+       gpus *= 2)
+    spec.larger.emplace_back(spec.demand).gpus = gpus;
   if (!message.array().empty())
     spec.array = ArrayShape::Parse(message.array()).value();
   spec.message = std::move(message);

@@ -75,11 +75,13 @@ struct JobSpec {
 
   // Zero is none.
   void SetTimeLimit(absl::Duration limit);
+  bool IsElastic() const { return !larger.empty(); }
   bool IsSweep() const { return message.has_sweep(); }
   const v1::Sweep& sweep() const { return message.sweep(); }
 
   int priority = 0;
-  Demand demand;
+  Demand demand;               // Of an elastic job, the least.
+  std::vector<Demand> larger;  // Its other sizes, ascending.
   absl::Duration grace;
   absl::Duration time_limit;
   std::string queue = kDefaultQueue;

@@ -84,9 +84,22 @@ struct NodeRecord {
   NodeConditions conditions;
 };
 
-// A job's part of a node.
-struct RunningTask {
+// What a running job gives up as one: all that it needs, or an elastic job's
+// extra GPUs.
+struct Portion {
+  bool operator==(const Portion&) const = default;
+  template <typename Hash>
+  friend Hash AbslHashValue(Hash hash, const Portion& portion) {
+    return Hash::combine(std::move(hash), portion.running, portion.is_extra);
+  }
+
   const Running* running = nullptr;
+  bool is_extra = false;
+};
+
+// A portion's part of a node.
+struct RunningTask {
+  Portion portion;
   Resources resources;  // Less any GPU that is blocked.
 };
 

@@ -20,9 +20,7 @@ Labels LabelsOf(const NodeRecord& node) {
   return labels;
 }
 
-// Takes a task's part out of what is free. The machine may have come back
-// smaller than what its tasks hold.
-Resources TakeFromFree(Node& node, const TaskAllocation& allocation) {
+Resources ResourcesOf(const TaskAllocation& allocation, const Node& node) {
   Resources part = {.millicpus = allocation.millicpus,
                     .memory_bytes = allocation.memory_bytes};
   for (const Gpu& gpu : node.info.gpus)
@@ -30,8 +28,14 @@ Resources TakeFromFree(Node& node, const TaskAllocation& allocation) {
         std::ranges::count(allocation.gpus, gpu.uuid, &Gpu::uuid) > 0
             ? allocation.gpu_share
             : 0);
-  node.free -= part &= node.free;
   return part;
+}
+
+// Takes a task's part out of what is free. The machine may have come back
+// smaller than what its tasks hold.
+void TakeFromFree(Node& node, const Portion& portion, Resources part) {
+  node.free -= part &= node.free;
+  node.running_tasks.push_back({portion, std::move(part)});
 }
 
 void Unlist(NodeGroup& group, const Node& node, const FreeCapacity& capacity) {
@@ -40,6 +44,22 @@ void Unlist(NodeGroup& group, const Node& node, const FreeCapacity& capacity) {
 }
 
 }  // namespace
+
+Resources BaseOf(const Job& job, int node_rank, const Node& node) {
+  const TaskAllocation& whole = job.attempts.back().tasks[node_rank].allocation;
+  const int extra_gpus = job.ExtraGpus(node_rank);
+  if (extra_gpus == 0) return ResourcesOf(whole, node);
+  TaskAllocation base = whole;
+  base.gpus.resize(whole.gpus.size() - extra_gpus);
+  const int64_t kept = std::ssize(base.gpus);
+  // What the job asks for on each node does not grow with its GPUs.
+  const Demand& demand = job.spec->demand;
+  if (kept == 0 || (demand.millicpus == 0 && !demand.exclusive))
+    base.millicpus = whole.millicpus * kept / std::ssize(whole.gpus);
+  if (kept == 0 || demand.memory_bytes == 0)
+    base.memory_bytes = whole.memory_bytes * kept / std::ssize(whole.gpus);
+  return ResourcesOf(base, node);
+}
 
 void NodeIndex::Recount(Node& node) {
   const FreeCapacity before = FreeCapacity::Of(node.free);
@@ -53,10 +73,17 @@ void NodeIndex::Recount(Node& node) {
     const Running& running = state_.running.at(id.job);
     const Task& task = running.attempt().tasks[id.node_rank];
     if (!task.HoldsResources()) continue;
-    node.running_tasks.push_back(
-        {&running, TakeFromFree(node, task.allocation)});
-    if (!running.job->spec->preemptible)
-      node.firm_milligpus += task.allocation.Milligpus();
+    const Job& job = *running.job;
+    const int extra_gpus = job.ExtraGpus(id.node_rank);
+    const Resources base = BaseOf(job, id.node_rank, node);
+    if (!job.spec->preemptible)
+      node.firm_milligpus +=
+          task.allocation.Milligpus() - (int64_t{extra_gpus} * kWholeGpu);
+    if (extra_gpus == 0 || base.Milligpus() > 0)
+      TakeFromFree(node, {&running}, base);
+    if (extra_gpus > 0)
+      TakeFromFree(node, {&running, /*is_extra=*/true},
+                   ResourcesOf(task.allocation, node) -= base);
   }
 
   const FreeCapacity after = FreeCapacity::Of(node.free);

@@ -7,6 +7,9 @@
 
 namespace muster::scheduler {
 
+// What a task of the job's last attempt holds on its node, less what is extra.
+Resources BaseOf(const Job& job, int node_rank, const Node& node);
+
 // Keeps what the policy looks nodes up by: their groups, what is free on each,
 // and their revisions. It changes only what follows from the other parts'
 // state.

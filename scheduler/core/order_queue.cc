@@ -3,6 +3,22 @@
 #include <utility>
 
 namespace muster::scheduler {
+namespace {
+
+// Each attempt starts from what the one before has learnt, but tells it only
+// with a silence.
+absl::Duration LongestSilenceOf(const Job& job) {
+  absl::Duration longest;
+  for (const Attempt& attempt : job.attempts) {
+    for (const Task& task : attempt.tasks) {
+      if (attempt.end_time)
+        longest = std::max(longest, task.status.silence.longest);
+    }
+  }
+  return longest;
+}
+
+}  // namespace
 
 void OrderQueue::TakeChanges(Changes& changes) {
   for (const auto& [name, tasks] : std::exchange(changed_tasks_, {})) {
@@ -48,6 +64,8 @@ Orders OrderQueue::OrdersFor(Node& node, const std::set<TaskId>& changed) {
          .restore = attempt.restored,
          .folder_id = job.FolderId(),
          .save_round = attempt.save_round,
+         .stacks_round = attempt.StacksRound(),
+         .longest_silence = LongestSilenceOf(job),
          .element = job.element});
     if (job.spec->message.ports() == 0 && !job.spec->message.tensorflow())
       continue;

@@ -24,6 +24,10 @@ class OrderQueue {
 
   // Sends the tasks that still run their assignments anew.
   void TellTasks(const Job& job);
+  // Undoes that, for a task that no agent has heard of.
+  void Withdraw(const Node& node, TaskId id) {
+    changed_tasks_[node.info.name].erase(id);
+  }
   void ReleaseTask(const Node& node, TaskId id) {
     changed_tasks_[node.info.name].insert(id);
   }

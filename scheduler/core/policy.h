@@ -69,7 +69,10 @@ class Policy {
     // With one allocation for each node rank.
     virtual void Start(JobId id, std::vector<TaskAllocation> allocations,
                        SchedulingInfo scheduling) = 0;
-    virtual void Preempt(JobId id, std::string words) = 0;
+    // For an elastic job that has started in this pass: it gets these instead.
+    virtual void Enlarge(JobId id, std::vector<TaskAllocation> allocations) = 0;
+    // To preempt it, or to resize it.
+    virtual void Stop(JobId id, Interruption interruption) = 0;
     // The job will start once others have stopped.
     virtual void Promise(JobId id) = 0;
 

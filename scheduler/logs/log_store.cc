@@ -34,6 +34,11 @@ Path LogStore::UsageLog(TaskId task) const {
          absl::StrCat("usage-", task.node_rank);
 }
 
+Path LogStore::StacksLog(TaskId task) const {
+  return Folder(task.job, task.attempt) /
+         absl::StrCat("stacks-", task.node_rank);
+}
+
 std::vector<Path> LogStore::RankLogs(JobId job, int attempt) const {
   std::vector<Path> paths;
   for (const std::string& name : NamesIn(Folder(job, attempt))) {
@@ -82,18 +87,45 @@ void LogStore::DropAfter(JobId job, int attempt) const {
   }
 }
 
-absl::StatusOr<std::string> LogStore::LastLines(const Path& log, int count) {
-  constexpr int64_t kWindowBytes = 16 * kKiB;
-  const int64_t end = CappedLogEnd(log);
-  std::string window;
-  for (int64_t offset = std::max<int64_t>(0, end - kWindowBytes);
-       offset < end;) {
+absl::StatusOr<int64_t> LogStore::StartOfLastLines(const Path& log,
+                                                   int64_t count) {
+  constexpr int64_t kStepBytes = 64 * kKiB;
+  int64_t start = CappedLogEnd(log);
+  if (count == 0) return start;
+  // The last byte ends a line, whatever it is.
+  for (--start; start > 0;) {
+    const int64_t from = std::max<int64_t>(0, start - kStepBytes);
+    ASSIGN_OR_RETURN(const std::string bytes, ReadKept(log, from, start));
+    for (auto byte = bytes.rbegin(); byte != bytes.rend(); ++byte, --start) {
+      if (*byte == '\n' && --count == 0) return start;
+    }
+    if (start > from) return start;  // The bytes before were dropped.
+  }
+  return 0;
+}
+
+absl::StatusOr<std::string> LogStore::ReadKept(const Path& log, int64_t from,
+                                               int64_t to) {
+  std::string bytes;
+  for (int64_t offset = std::max<int64_t>(0, from); offset < to;) {
     ASSIGN_OR_RETURN(const LogPiece piece,
-                     ReadCappedLog(log, offset, end - offset));
-    if (piece.bytes.empty()) break;
-    window += piece.bytes;
+                     ReadCappedLog(log, offset, to - offset));
+    if (piece.offset > offset) bytes.clear();
+    if (piece.bytes.empty() || piece.offset >= to) break;
+    bytes.append(piece.bytes, 0, to - piece.offset);
     offset = piece.offset + std::ssize(piece.bytes);
   }
+  return bytes;
+}
+
+absl::StatusOr<std::string> LogStore::LastBytes(const Path& log,
+                                                int64_t count) {
+  const int64_t end = CappedLogEnd(log);
+  return ReadKept(log, end - count, end);
+}
+
+absl::StatusOr<std::string> LogStore::LastLines(const Path& log, int count) {
+  ASSIGN_OR_RETURN(const std::string window, LastBytes(log, 16 * kKiB));
   const std::vector<std::string_view> lines =
       absl::StrSplit(window, '\n', absl::SkipWhitespace());
   std::string last;

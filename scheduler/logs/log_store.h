@@ -48,6 +48,8 @@ class LogStore {
   Path EventsLog(TaskId task) const;
   // In the form of an events file.
   Path UsageLog(TaskId task) const;
+  // Of muster.agent.v1.StackCapture.
+  Path StacksLog(TaskId task) const;
 
   // Returns where the log then ends. Bytes that are there already are skipped,
   // so a resend is harmless, and so are all if the log ends before `follows`.
@@ -65,10 +67,18 @@ class LogStore {
   // tails.
   std::vector<Path> RankLogs(JobId job, int attempt) const;
 
+  // Where the last `count` lines begin, of those that are kept.
+  static absl::StatusOr<int64_t> StartOfLastLines(const Path& log,
+                                                  int64_t count);
+  static absl::StatusOr<std::string> LastBytes(const Path& log, int64_t count);
   // At most `count` lines from the end, each as a terminal would have left it.
   static absl::StatusOr<std::string> LastLines(const Path& log, int count);
 
  private:
+  // Of these bytes, those after the last gap.
+  static absl::StatusOr<std::string> ReadKept(const Path& log, int64_t from,
+                                              int64_t to);
+
   const Path root_;
   LogKeeper* const keeper_;
   // A call that timed out may still be writing when its repeat arrives.

@@ -11,7 +11,7 @@ constexpr size_t kKindsKept = 32;
 bool IsSettled(const Node& node) {
   return std::ranges::all_of(
       node.running_tasks, [](const RunningTask& running_task) {
-        const Attempt& attempt = running_task.running->attempt();
+        const Attempt& attempt = running_task.portion.running->attempt();
         return attempt.start_time && attempt.goal != Goal::kStop;
       });
 }
@@ -102,8 +102,8 @@ void AvailabilityIndex::Update(const ClusterState& state,
                                const NodeGroup& group, const Demand& demand,
                                int gpus, Ranking& ranking) {
   const WhatIfState as_it_is(state);
-  const auto end_of = [&](const Running& running) {
-    return LatestEnd(state, running);
+  const auto end_of = [&](const Portion& portion) {
+    return LatestEnd(state, portion);
   };
   Timeline timeline(state, as_it_is, end_of);
   for (const Node* node : state.RevisedSince(ranking.revision)) {

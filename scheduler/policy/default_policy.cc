@@ -36,13 +36,18 @@ void DefaultPolicy::Add(const ClusterState& state, const Job& job,
                         absl::Duration since) {
   lines_.Add(state, job, since);
   if (job.attempts.empty()) mix_.Observe(job.spec->demand);
+  if (!job.attempts.empty() && job.attempts.back().IsResized())
+    resized_.push_back(job.id);
 }
 
 absl::Duration DefaultPolicy::Schedule(const ClusterState& state,
                                        Actions& actions) {
   if (!catching_up_) {
     catching_up_.emplace();
-    for (const auto& [id, running] : state.running) catching_up_->insert(id);
+    for (const auto& [id, running] : state.running) {
+      catching_up_->insert(id);
+      resizer_.Adopt(running);
+    }
   }
   explainer_.reset();
   if (state.pools.empty()) growth_ = {};
@@ -50,7 +55,8 @@ absl::Duration DefaultPolicy::Schedule(const ClusterState& state,
   do {
     overdue_ = FindOverdue(state, lines_, *catching_up_);
   } while (RunPass(state, actions));
-  return std::min(overdue_.next_change, preemption_index_.next_change());
+  return std::min({overdue_.next_change, preemption_index_.next_change(),
+                   resizer_.HandOutIdleGpus(state, *pass_, actions)});
 }
 
 Scaling DefaultPolicy::Scale(const ClusterState& state) {
@@ -65,6 +71,8 @@ bool DefaultPolicy::RunPass(const ClusterState& state, Actions& actions) {
   const std::map<JobId, Pass::Claim> claims =
       pass_ ? pass_->claims() : std::map<JobId, Pass::Claim>();
   for (const auto& [id, claim] : claims) urgent[id] = Urgency::kRoomIsCleared;
+  for (const JobId id : std::exchange(resized_, {}))
+    urgent[id] = Urgency::kResized;
   Pass& pass = pass_.emplace(state, mix_, preemption_index_, availability_);
 
   std::set<Entry> next;
@@ -117,6 +125,9 @@ bool DefaultPolicy::RunPass(const ClusterState& state, Actions& actions) {
     waiting_job.overdue = overdue_.jobs.contains(waiting_job.id);
     if (rank.urgency == Urgency::kRoomIsCleared)
       waiting_job.yields_to = claims.at(waiting_job.id).yields_to;
+    if (rank.urgency == Urgency::kResized)
+      waiting_job.yields_to =
+          waiting_job.job->attempts.back().scheduling.yields_to;
     const Pass::Decision decision = pass.Decide(waiting_job);
     const bool borrows = Borrows(state, pass.what_if(), waiting_job);
     if (decision.kind == Pass::Decision::Kind::kStart && borrows &&
@@ -127,6 +138,7 @@ bool DefaultPolicy::RunPass(const ClusterState& state, Actions& actions) {
     }
     if (decision.kind == Pass::Decision::Kind::kStart) {
       pass.Start(waiting_job, decision, actions);
+      resizer_.NoteStart(state.running.at(waiting_job.id));
       if (waiting_job.overdue) catching_up_->insert(waiting_job.id);
       overdue_started |= waiting_job.overdue;
       has_lent |= borrows;

@@ -10,13 +10,14 @@
 #include "scheduler/policy/explainer.h"
 #include "scheduler/policy/order.h"
 #include "scheduler/policy/pass.h"
+#include "scheduler/policy/resizer.h"
 #include "scheduler/policy/waiting_lines.h"
 #include "scheduler/policy/workload_mix.h"
 
 namespace muster::scheduler {
 
 // The policy that a scheduler runs. It only joins the parts: order.h says who
-// goes next, and pass.h what is done for each.
+// goes next, pass.h what is done for each, and resizer.h who gets what is left.
 class DefaultPolicy final : public Policy {
  public:
   absl::Status Admit(const ClusterState& state, const JobSpec& spec,
@@ -45,6 +46,9 @@ class DefaultPolicy final : public Policy {
   WorkloadMix mix_;
   PreemptionIndex preemption_index_;
   AvailabilityIndex availability_;
+  Resizer resizer_;
+  std::vector<JobId>
+      resized_;  // Those that have come back since the last pass.
   // Unset until the first pass has looked for those from before a restart.
   std::optional<std::set<JobId>> catching_up_;
   // Of the last pass.

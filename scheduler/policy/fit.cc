@@ -190,7 +190,7 @@ Resources LeastPartSparing(const Demand& demand, int gpus, const Node& node,
 }
 
 void FinalizePlacement(const Demand& demand, const Resources& resources,
-                       TaskPlacement& placement) {
+                       const Resources& free, TaskPlacement& placement) {
   const NodeInfo& info = placement.node->info;
   Resources& part = placement.part;
   if (const int gpus = part.WholeGpus(); gpus > 0)
@@ -199,20 +199,18 @@ void FinalizePlacement(const Demand& demand, const Resources& resources,
         ChooseNeighbours(
             info.gpus, GpusWithRoom(demand, *placement.node, resources), gpus));
   // No more than its part of what is left, so that the other GPUs get theirs.
-  const auto share = [&](int64_t all, int64_t free, int64_t most) {
+  const auto share = [&](int64_t all, int64_t left, int64_t most) {
     return std::min(
         {ShareOf(all, part.Milligpus(), std::ssize(info.gpus) * kWholeGpu),
-         ShareOf(free, part.Milligpus(), placement.node->free.Milligpus()),
-         most});
+         ShareOf(left, part.Milligpus(), free.Milligpus()), most});
   };
   if (demand.millicpus == 0)
-    part.millicpus = std::max(
-        part.millicpus, share(info.millicpus, placement.node->free.millicpus,
-                              resources.millicpus));
+    part.millicpus =
+        std::max(part.millicpus,
+                 share(info.millicpus, free.millicpus, resources.millicpus));
   if (demand.memory_bytes == 0)
     part.memory_bytes =
-        share(info.memory_bytes, placement.node->free.memory_bytes,
-              resources.memory_bytes);
+        share(info.memory_bytes, free.memory_bytes, resources.memory_bytes);
 }
 
 TaskAllocation AllocationFor(const Demand& demand,

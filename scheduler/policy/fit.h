@@ -65,9 +65,9 @@ Resources LeastPartSparing(const Demand& demand, int gpus, const Node& node,
                            const Resources& resources, const Resources& spared);
 
 // For a task that starts: swaps its GPUs for NVLink neighbours, and raises its
-// CPUs and memory to the default share.
+// CPUs and memory to the default share. It may take `resources` of `free`.
 void FinalizePlacement(const Demand& demand, const Resources& resources,
-                       TaskPlacement& placement);
+                       const Resources& free, TaskPlacement& placement);
 TaskAllocation AllocationFor(const Demand& demand,
                              const TaskPlacement& placement);
 

@@ -44,13 +44,14 @@ absl::Duration ForecastWait(const ClusterState& state,
                             const WhatIfState& what_if,
                             std::span<const WaitingJob> ahead,
                             const WaitingJob& waiting_job) {
-  const auto end_of = [&](const Running& running) {
-    const auto yielded_to = std::ranges::find_if(
-        ahead,
-        [&](const WaitingJob& other) { return YieldsTo(running, other); });
+  const auto end_of = [&](const Portion& portion) {
+    const auto yielded_to =
+        std::ranges::find_if(ahead, [&](const WaitingJob& other) {
+          return YieldsTo(*portion.running, other);
+        });
     return ClearedBy(state, what_if,
                      yielded_to == ahead.end() ? waiting_job : *yielded_to,
-                     running);
+                     portion);
   };
   Timeline timeline(state, what_if, end_of);
   const auto book = [&](const WaitingJob& next) {

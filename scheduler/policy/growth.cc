@@ -96,7 +96,7 @@ class GrowthPlanner {
     for (const Node* node : reservation->nodes) {
       whole.push_back({node, FreeOn(*node)});
       for (const RunningTask& running_task : node->running_tasks)
-        grace = std::max(grace, running_task.running->job->spec->grace);
+        grace = std::max(grace, running_task.portion.running->job->spec->grace);
     }
     if (reservation->start <= state_.now.steady + grace &&
         std::ranges::none_of(reservation->nodes, [&](const Node* node) {

@@ -6,10 +6,14 @@ namespace muster::scheduler {
 
 int64_t Limit::Measure(const Use& use) const {
   if (CountsJobs()) return use.jobs;
+  if (kind == Kind::kGuarantee) return use.base_milligpus;
   return kind == Kind::kFirmShare ? use.firm_milligpus : use.milligpus;
 }
 
-int64_t Limit::HeldBy(const ClusterState& state, const Running& running) const {
+int64_t Limit::HeldBy(const ClusterState& state, const Portion& portion) const {
+  if (portion.is_extra && kind != Kind::kUserGpus && kind != Kind::kCeiling)
+    return 0;
+  const Running& running = *portion.running;
   const Job& job = *running.job;
   switch (kind) {
     case Kind::kArrayJobs:
@@ -19,16 +23,16 @@ int64_t Limit::HeldBy(const ClusterState& state, const Running& running) const {
     case Kind::kUserJobs:
       return &running.user->use == account ? 1 : 0;
     case Kind::kUserGpus:
-      return &running.user->use == account ? running.milligpus : 0;
+      return &running.user->use == account ? MilligpusOf(portion) : 0;
     case Kind::kCeiling:
-      return &running.queue->use == account ? running.milligpus : 0;
+      return &running.queue->use == account ? MilligpusOf(portion) : 0;
     case Kind::kFirmShare:
       if (job.spec->preemptible) return 0;
       [[fallthrough]];
     case Kind::kGuarantee:
       break;
   }
-  return &state.ShareOf(*running.queue) == account ? running.milligpus : 0;
+  return &state.ShareOf(*running.queue) == account ? MilligpusOf(portion) : 0;
 }
 
 Limits LimitsOn(const ClusterState& state, const WaitingJob& waiting_job) {

@@ -38,8 +38,8 @@ struct Limit {
     return Used() + Measure(what_if.ChangeOf(*account));
   }
   int64_t Measure(const Use& use) const;
-  // How much of it the job holds.
-  int64_t HeldBy(const ClusterState& state, const Running& running) const;
+  // How much of it that holds.
+  int64_t HeldBy(const ClusterState& state, const Portion& portion) const;
 
   Kind kind = Kind::kCeiling;
   const Use* account = nullptr;

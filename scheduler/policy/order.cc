@@ -46,10 +46,11 @@ bool IsStuck(const ClusterState& state, const Line& line) {
 Rank RankOf(const ClusterState& state, const WhatIfState& what_if,
             const Line& line, const Line::Turn& turn, Rank::Urgency urgency) {
   const auto held = [&](const Use& use) {
-    return use.milligpus +
-           std::max<int64_t>(0, what_if.ChangeOf(use).milligpus);
+    return use.base_milligpus +
+           std::max<int64_t>(0, what_if.ChangeOf(use).base_milligpus);
   };
-  return {.has_its_guarantee = state.guaranteed_milligpus > 0 &&
+  return {.must_find_room = urgency != Rank::Urgency::kResized,
+          .has_its_guarantee = state.guaranteed_milligpus > 0 &&
                                held(state.ShareOf(*line.queue)) >=
                                    state.GuaranteeOf(*line.queue),
           .below_top_priority = -line.spec->priority,

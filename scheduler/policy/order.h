@@ -14,10 +14,12 @@ namespace muster::scheduler {
 
 // A waiting job's place: the least goes first, and the fields count in order.
 struct Rank {
-  enum class Urgency : uint8_t { kRoomIsCleared, kOverdue, kUsual };
+  enum class Urgency : uint8_t { kResized, kRoomIsCleared, kOverdue, kUsual };
 
   auto operator<=>(const Rank&) const = default;
 
+  // A job that was resized takes back the room that was kept for it.
+  bool must_find_room = true;
   bool has_its_guarantee = false;  // Its share does.
   int below_top_priority = 0;
   Urgency urgency = Urgency::kUsual;

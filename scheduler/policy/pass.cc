@@ -31,9 +31,14 @@ bool Covers(const Reservation& reservation, const Limit& limit) {
   });
 }
 
-std::string WordsForVictim(const WaitingJob& waiting_job,
-                           const PreemptionPlan::Victim& victim) {
-  const Running& running = *victim.running;
+Interruption InterruptionOf(const WaitingJob& waiting_job,
+                            const PreemptionPlan::Victim& victim) {
+  const Running& running = *victim.portion.running;
+  if (victim.portion.is_extra)
+    return {
+        Interruption::Kind::kResized,
+        absl::StrCat("stopped to shrink, since job ", Number(waiting_job.id),
+                     " needs GPUs that it had borrowed")};
   std::string cause = "which had had much less GPU time";
   if (victim.is_reclaimed) {
     cause = absl::StrCat("to give the queue ", waiting_job.queue->name,
@@ -45,8 +50,9 @@ std::string WordsForVictim(const WaitingJob& waiting_job,
   } else if (waiting_job.overdue) {
     cause = "which had waited too long";
   }
-  return absl::StrCat("preempted for job ", Number(waiting_job.id), ", ",
-                      cause);
+  return {
+      Interruption::Kind::kPreempted,
+      absl::StrCat("preempted for job ", Number(waiting_job.id), ", ", cause)};
 }
 
 }  // namespace
@@ -135,10 +141,11 @@ void Pass::Clear(const WaitingJob& waiting_job, const Decision& decision,
   claims_[waiting_job.id].yields_to = decision.yields_to;
   std::vector<JobId>& leaving = claims_[waiting_job.id].leaving;
   for (const PreemptionPlan::Victim& victim : decision.where.victims) {
-    what_if_.Release(*victim.running);
-    leaving.push_back(victim.running->job->id);
-    if (!IsLeaving(*victim.running))
-      actions.Preempt(leaving.back(), WordsForVictim(waiting_job, victim));
+    const JobId id = victim.portion.running->job->id;
+    what_if_.Release(victim.portion);
+    if (std::ranges::count(leaving, id) == 0) leaving.push_back(id);
+    if (!IsLeaving(victim.portion))
+      actions.Stop(id, InterruptionOf(waiting_job, victim));
   }
   for (const TaskPlacement& placement : decision.where.placements)
     claims_[waiting_job.id].nodes.push_back(placement.node);
@@ -172,8 +179,8 @@ void Pass::Reserve(const WaitingJob& waiting_job) {
       }))
     return;
 
-  const auto end_of = [&](const Running& running) {
-    return ClearedBy(state_, what_if_, waiting_job, running);
+  const auto end_of = [&](const Portion& portion) {
+    return ClearedBy(state_, what_if_, waiting_job, portion);
   };
   Timeline timeline(state_, what_if_, end_of);
   if (passed) {

@@ -62,6 +62,11 @@ class Pass {
         availability_(availability),
         what_if_(state) {
     preemption_index.BeginPass(state);
+    for (const JobId id : state.stopping) {
+      if (const Running& running = state.running.at(id);
+          running.attempt().IsResized())
+        what_if_.KeepBase(running);
+    }
   }
 
   // What could be done for the job, after all that were offered so far.

@@ -15,11 +15,6 @@
 namespace muster::scheduler {
 namespace {
 
-struct Candidate {
-  const Node* node = nullptr;
-  Resources resources;
-};
-
 // The first of the group's free capacities that may be enough.
 auto FirstWith(const NodeGroup& group, int milligpus) {
   return group.open.lower_bound({.milligpus = milligpus});
@@ -128,6 +123,19 @@ std::vector<TaskPlacement> PlaceTogether(const Demand& demand,
   return best;
 }
 
+std::vector<TaskPlacement> PlaceCloseTogether(
+    const Demand& demand, std::span<const Candidate> candidates) {
+  std::vector<TaskPlacement> anywhere = PlaceAmong(demand, candidates);
+  if (anywhere.size() < 2) return anywhere;
+  for (const char* label : {"switch", "rack"}) {
+    if (std::vector<TaskPlacement> together =
+            PlaceTogether(demand, candidates, label, anywhere.size());
+        !together.empty())
+      return together;
+  }
+  return anywhere;
+}
+
 std::vector<TaskPlacement> PlaceOnSeveral(const NodeGroup& group,
                                           const Demand& demand, View view) {
   const int fewest_gpus =
@@ -141,15 +149,7 @@ std::vector<TaskPlacement> PlaceOnSeveral(const NodeGroup& group,
         candidates.push_back({node, *std::move(resources)});
     }
   }
-  std::vector<TaskPlacement> anywhere = PlaceAmong(demand, candidates);
-  if (anywhere.empty()) return {};
-  for (const char* label : {"switch", "rack"}) {
-    if (std::vector<TaskPlacement> together =
-            PlaceTogether(demand, candidates, label, anywhere.size());
-        !together.empty())
-      return together;
-  }
-  return anywhere;
+  return PlaceCloseTogether(demand, candidates);
 }
 
 std::vector<TaskPlacement> PlaceInView(const NodeGroup& group,
@@ -193,9 +193,9 @@ int& CounterOf(Lack lack, Refusal& refusal) {
 std::vector<TaskPlacement> Place(const ClusterState& state,
                                  const NodeGroup& group, const Demand& demand,
                                  View view, const WorkloadMix& mix,
-                                 Preferences preferences) {
+                                 const Preferences& preferences) {
   std::vector<TaskPlacement> placements = PlaceInView(group, demand, view, mix);
-  const auto keep_to = [&](const auto& is_good) {
+  const auto keep_to = [&](const auto& is_good, size_t most_nodes) {
     if (std::ranges::all_of(placements, is_good, &TaskPlacement::node)) return;
     std::vector<TaskPlacement> elsewhere = PlaceInView(
         group, demand,
@@ -203,22 +203,49 @@ std::vector<TaskPlacement> Place(const ClusterState& state,
           return is_good(&node) ? view(node) : std::nullopt;
         },
         mix);
-    if (!elsewhere.empty() && elsewhere.size() <= placements.size())
+    if (!elsewhere.empty() && elsewhere.size() <= most_nodes)
       placements = std::move(elsewhere);
   };
   const auto is_trusted = [&](const Node* node) {
     return node->info.name != preferences.bad_node &&
            !state.suspects.contains(node->info.name);
   };
-  keep_to(is_trusted);
+  keep_to(is_trusted, placements.size());
   if (!preferences.input.empty()) {
-    keep_to([&](const Node* node) {
-      return node->health.cached_inputs.contains(preferences.input) &&
-             is_trusted(node);
-    });
+    keep_to(
+        [&](const Node* node) {
+          return node->health.cached_inputs.contains(preferences.input) &&
+                 is_trusted(node);
+        },
+        placements.size());
+  }
+  if (!preferences.kept_nodes.empty()) {
+    keep_to(
+        [&](const Node* node) {
+          return std::ranges::count(preferences.kept_nodes, node->info.name) >
+                 0;
+        },
+        /*most_nodes=*/SIZE_MAX);
   }
   for (TaskPlacement& placement : placements)
-    FinalizePlacement(demand, *view(*placement.node), placement);
+    FinalizePlacement(demand, *view(*placement.node), placement.node->free,
+                      placement);
+  return placements;
+}
+
+std::vector<TaskPlacement> PlaceOn(const Demand& demand,
+                                   std::vector<Candidate> candidates) {
+  std::ranges::stable_sort(candidates, {}, [](const Candidate& candidate) {
+    return candidate.resources.Milligpus();
+  });
+  std::vector<TaskPlacement> placements =
+      PlaceCloseTogether(demand, candidates);
+  for (TaskPlacement& placement : placements) {
+    const Resources& free =
+        std::ranges::find(candidates, placement.node, &Candidate::node)
+            ->resources;
+    FinalizePlacement(demand, free, free, placement);
+  }
   return placements;
 }
 
@@ -227,6 +254,13 @@ Preferences Preferences::Of(const Job& job) {
   if (!job.attempts.empty() && WasFutile(job.attempts.back())) {
     if (const Task* failed_task = FirstFailedTask(job.attempts.back()))
       preferences.bad_node = failed_task->allocation.node;
+  }
+  if (!job.attempts.empty() && job.attempts.back().IsResized()) {
+    const std::vector<Task>& tasks = job.attempts.back().tasks;
+    for (int rank = 0; rank < std::ssize(tasks); ++rank) {
+      if (job.ExtraGpus(rank) < std::ssize(tasks[rank].allocation.gpus))
+        preferences.kept_nodes.push_back(tasks[rank].allocation.node);
+    }
   }
   int64_t most_bytes = 0;
   for (const auto& [name, input] : job.spec->message.inputs()) {
@@ -304,8 +338,9 @@ bool FitsWhenEmpty(const NodeGroup& group, const Demand& demand,
     Resources resources = node->usable;
     if (!only_open) std::ranges::fill(resources.gpus, kWholeGpu);
     if (nodes == NodeSet::kOpenBesideFirmJobs) {
-      for (const auto& [running, held] : node->running_tasks) {
-        if (!running->job->spec->preemptible) resources -= held;
+      for (const auto& [portion, held] : node->running_tasks) {
+        if (!portion.is_extra && !portion.running->job->spec->preemptible)
+          resources -= held;
       }
     }
     if (is_enough_with(*node, resources)) return true;

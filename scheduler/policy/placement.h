@@ -45,6 +45,8 @@ struct Preferences {
   std::string_view bad_node;
   // The digest of its largest input.
   std::string_view input;
+  // Where room was kept for it while it was resized.
+  std::vector<std::string_view> kept_nodes;
 };
 
 // A placement for each node rank, or none. One node is chosen so that it
@@ -54,7 +56,16 @@ struct Preferences {
 std::vector<TaskPlacement> Place(const ClusterState& state,
                                  const NodeGroup& group, const Demand& demand,
                                  View view, const WorkloadMix& mix,
-                                 Preferences preferences = {});
+                                 const Preferences& preferences = {});
+
+struct Candidate {
+  const Node* node = nullptr;
+  Resources resources;
+};
+
+// The same on these nodes, with what each has as all that is free there.
+std::vector<TaskPlacement> PlaceOn(const Demand& demand,
+                                   std::vector<Candidate> candidates);
 
 std::vector<TaskAllocation> AllocationsFor(
     const Demand& demand, const std::vector<TaskPlacement>& placements);

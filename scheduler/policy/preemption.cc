@@ -42,7 +42,7 @@ double DamageTo(const ClusterState& state, const Stoppable& job) {
                                      ? absl::ZeroDuration()
                                      : state.now.steady - running.since;
   const double gpus =
-      std::max(0.1, static_cast<double>(running.milligpus) / kWholeGpu);
+      std::max(0.1, static_cast<double>(job.milligpus()) / kWholeGpu);
   return std::ldexp(std::sqrt(gpus), -job.level) *
          (1 + absl::FDivDuration(unsaved, absl::Minutes(10)));
 }
@@ -75,13 +75,14 @@ bool Outranks(const WaitingJob& waiting_job, const Stoppable& job) {
 bool IsForeign(const ClusterState& state, const WaitingJob& waiting_job,
                const Stoppable& job) {
   return job.share != &state.ShareOf(*waiting_job.queue) &&
-         job.running->milligpus > 0;
+         job.milligpus() > 0 && !job.is_extra;
 }
 
 // What the job's share holds beyond its guarantee.
 int64_t SurplusOf(const ClusterState& state, const WhatIfState& what_if,
                   const PreemptionClass& job) {
-  return job.share->milligpus + what_if.ChangeOf(*job.share).milligpus -
+  return job.share->base_milligpus +
+         what_if.ChangeOf(*job.share).base_milligpus -
          state.GuaranteeOf(*job.queue);
 }
 
@@ -97,7 +98,7 @@ bool BorrowsTiedNodes(const ClusterState& state, const WaitingJob& waiting_job,
 bool MayStop(const ClusterState& state, const WhatIfState& what_if,
              const WaitingJob& waiting_job, bool reclaims,
              const Stoppable& job) {
-  if (job.is_leaving) return true;
+  if (job.is_leaving || job.is_extra) return true;
   if (!IsForeign(state, waiting_job, job) ||
       YieldsTo(*job.running, waiting_job))
     return Outranks(waiting_job, job);
@@ -105,7 +106,7 @@ bool MayStop(const ClusterState& state, const WhatIfState& what_if,
   // One borrower must not push another's queue below its guarantee, which would
   // only take the room back.
   if (!reclaims)
-    return surplus >= job.running->milligpus && Outranks(waiting_job, job);
+    return surplus >= job.milligpus() && Outranks(waiting_job, job);
   return surplus > 0 || BorrowsTiedNodes(state, waiting_job, job);
 }
 
@@ -155,7 +156,7 @@ class PreemptionPlanner {
            Fits(waiting_job_.demand(), gpus, node, resources);
   }
   void Take(const Pick& pick) {
-    what_if_.Release(*pick.job.running);
+    what_if_.Release(pick.job.portion());
     picks_.push_back(pick);
   }
 
@@ -175,9 +176,13 @@ std::optional<Cost> PreemptionPlanner::PriceOf(
   const Running& running = *job.running;
 
   if (!MayStop(state_, before_, waiting_job_, reclaims_, job) ||
-      what_if_.IsReleased(running))
+      what_if_.IsReleased(job.portion()))
     return std::nullopt;
   if (job.is_leaving) return Cost();
+  // The more GPUs a job has, the less each of them speeds it up.
+  if (job.is_extra)
+    return Cost{.priority = INT_MIN + 1,
+                .damage = kWholeGpu / static_cast<double>(running.milligpus)};
 
   Cost cost = {.priority = job.priority, .damage = DamageTo(state_, job)};
   if (!IsForeign(state_, waiting_job_, job) || YieldsTo(running, waiting_job_))
@@ -185,8 +190,10 @@ std::optional<Cost> PreemptionPlanner::PriceOf(
 
   int64_t surplus = SurplusOf(state_, what_if_, job);
   for (const Pick& pick : picks)
-    surplus -= pick.job.share == job.share ? pick.job.running->milligpus : 0;
-  if (!reclaims_ && surplus < running.milligpus) return std::nullopt;
+    surplus -= pick.job.share == job.share && !pick.job.is_extra
+                   ? pick.job.milligpus()
+                   : 0;
+  if (!reclaims_ && surplus < job.milligpus()) return std::nullopt;
   cost.beyond_surplus = surplus <= 0 ? 1 : 0;
   return cost;
 }
@@ -198,11 +205,14 @@ bool PreemptionPlanner::FreeLimit(const Limit& limit) {
   if (missing() <= 0) return true;
   std::vector<Pick> options;
   const auto consider = [&](const Running& running) {
-    const std::optional<Stoppable> job = limit.HeldBy(state_, running) > 0
-                                             ? AsStoppable(state_, running)
-                                             : std::nullopt;
-    if (const std::optional<Cost> cost = job ? PriceOf(*job, {}) : std::nullopt)
-      options.push_back({*job, *cost});
+    for (const Portion portion : {Portion{&running}, {&running, true}}) {
+      const std::optional<Stoppable> job = limit.HeldBy(state_, portion) > 0
+                                               ? AsStoppable(state_, portion)
+                                               : std::nullopt;
+      if (const std::optional<Cost> cost =
+              job ? PriceOf(*job, {}) : std::nullopt)
+        options.push_back({*job, *cost});
+    }
   };
   if (limit.Used() > limit.account->firm_milligpus) {
     for (const auto& [id, running] : state_.running) consider(running);
@@ -210,8 +220,8 @@ bool PreemptionPlanner::FreeLimit(const Limit& limit) {
     for (const JobId id : state_.stopping) consider(state_.running.at(id));
   }
   std::ranges::stable_sort(options, {}, [&](const Pick& pick) {
-    return pick.cost.Times(1.0 / static_cast<double>(std::min(
-                                     pick.job.running->milligpus, limit.need)));
+    return pick.cost.Times(
+        1.0 / static_cast<double>(std::min(pick.job.milligpus(), limit.need)));
   });
   for (const Pick& pick : options) {
     if (missing() > 0 && PriceOf(pick.job, {})) Take(pick);
@@ -364,13 +374,13 @@ PreemptionPlan PreemptionPlanner::Finish(const Limits& limits) {
   PreemptionPlan plan;
   std::ranges::stable_sort(picks_, std::greater(), &Pick::cost);
   for (const Pick& pick : picks_) {
-    what_if_.Restore(*pick.job.running);
+    what_if_.Restore(pick.job.portion());
     if (std::ranges::all_of(limits, still_holds) &&
         std::ranges::all_of(pick.job.running->nodes, still_fits))
       continue;
-    what_if_.Release(*pick.job.running);
+    what_if_.Release(pick.job.portion());
     plan.victims.push_back(
-        {pick.job.running,
+        {pick.job.portion(),
          reclaims_ && IsForeign(state_, waiting_job_, pick.job)});
   }
   for (const auto& [node, gpus] : chosen_) {
@@ -419,7 +429,7 @@ std::vector<const Node*> NodesExposedTo(const ClusterState& state,
                                         PreemptionIndex& preemption_index) {
   // True wherever MayStop is, but for jobs that yield to the waiting job.
   const auto is_exposed = [&](const PreemptionClass& jobs) {
-    return jobs.is_leaving || RanksAbove(waiting_job, jobs) ||
+    return jobs.is_leaving || jobs.is_extra || RanksAbove(waiting_job, jobs) ||
            (jobs.share != &state.ShareOf(*waiting_job.queue) &&
             (SurplusOf(state, what_if, jobs) > 0 ||
              BorrowsTiedNodes(state, waiting_job, jobs)));
@@ -430,13 +440,13 @@ std::vector<const Node*> NodesExposedTo(const ClusterState& state,
 
 absl::Duration ClearedBy(const ClusterState& state, const WhatIfState& what_if,
                          const WaitingJob& waiting_job,
-                         const Running& running) {
-  const std::optional<Stoppable> job = AsStoppable(state, running);
-  const absl::Duration end = LatestEnd(state, running);
+                         const Portion& portion) {
+  const std::optional<Stoppable> job = AsStoppable(state, portion);
+  const absl::Duration end = LatestEnd(state, portion);
   if (!job || !MayStop(state, what_if, waiting_job,
                        IsWithinGuarantee(state, what_if, waiting_job), *job))
     return end;
-  return std::min(end, state.now.steady + running.job->spec->grace);
+  return std::min(end, state.now.steady + portion.running->job->spec->grace);
 }
 
 std::optional<PreemptionPlan> PlanPreemption(const ClusterState& state,
@@ -462,7 +472,7 @@ std::optional<PreemptionPlan> PlanPreemption(const ClusterState& state,
   const bool others_borrow = std::ranges::any_of(
       state.queues | std::views::values, [&](const Queue& queue) {
         return &state.ShareOf(queue) != guarantee.account &&
-               state.ShareOf(queue).milligpus > state.GuaranteeOf(queue);
+               state.ShareOf(queue).base_milligpus > state.GuaranteeOf(queue);
       });
   if (!others_borrow || guarantee.need == 0 || guarantee.need > guarantee.cap)
     return std::nullopt;

@@ -27,11 +27,11 @@ std::vector<const Node*> NodesExposedTo(const ClusterState& state,
 
 // When the job is out of the waiting job's way at the latest.
 absl::Duration ClearedBy(const ClusterState& state, const WhatIfState& what_if,
-                         const WaitingJob& waiting_job, const Running& running);
+                         const WaitingJob& waiting_job, const Portion& portion);
 
 struct PreemptionPlan {
   struct Victim {
-    const Running* running = nullptr;
+    Portion portion;
     bool is_reclaimed = false;  // For the guarantee of the waiting job's queue.
   };
 
@@ -45,8 +45,8 @@ using Restriction = absl::FunctionRef<bool(const Node&, Resources&)>;
 
 // The cheapest set of jobs that it finds without which the whole of the
 // waiting job fits, on the nodes and within `limits`. Jobs that are leaving
-// cost nothing; then come those of the lowest priority, the most service and
-// the least unsaved work.
+// cost nothing; then come elastic jobs' extra GPUs, and then jobs of the lowest
+// priority, the most service and the least unsaved work.
 std::optional<PreemptionPlan> PlanPreemption(const ClusterState& state,
                                              const WhatIfState& what_if,
                                              const WaitingJob& waiting_job,

@@ -19,22 +19,25 @@ void Strike(std::map<Key, std::set<size_t>>& index, const Key& key,
 
 }  // namespace
 
-bool IsLeaving(const Running& running) {
-  return running.attempt().goal == Goal::kStop &&
-         running.job->spec->grace <= kLongestPreemptibleGrace;
+bool IsLeaving(const Portion& portion) {
+  return IsGivenUp(portion) &&
+         portion.running->job->spec->grace <= kLongestPreemptibleGrace;
 }
 
 std::optional<Stoppable> AsStoppable(const ClusterState& state,
-                                     const Running& running) {
+                                     const Portion& portion) {
+  const Running& running = *portion.running;
   const JobSpec& spec = *running.job->spec;
-  if (!spec.preemptible && !IsLeaving(running)) return std::nullopt;
+  if (!spec.preemptible && !portion.is_extra && !IsLeaving(portion))
+    return std::nullopt;
   return Stoppable{
       {.queue = running.queue,
        .share = &state.ShareOf(*running.queue),
        .priority = spec.priority,
        .level = LevelOf(state, running),
-       .is_leaving = IsLeaving(running),
-       .is_protected = ProtectedUntil(running) > state.now.steady},
+       .is_leaving = IsLeaving(portion),
+       .is_protected = ProtectedUntil(running) > state.now.steady,
+       .is_extra = portion.is_extra},
       &running,
       /*is_filler=*/!running.attempt().scheduling.yields_to.empty(),
       /*has_checkpoint=*/running.job->HasCheckpointed()};
@@ -131,9 +134,10 @@ void PreemptionIndex::GroupIndex::Redo(const ClusterState& state,
   candidates.jobs.clear();
   candidates.yielded_to.clear();
   absl::Duration expiry = absl::InfiniteDuration();
-  for (const auto& [running, resources] : candidates.node->running_tasks) {
-    const std::optional<Stoppable> job = AsStoppable(state, *running);
+  for (const auto& [portion, resources] : candidates.node->running_tasks) {
+    const std::optional<Stoppable> job = AsStoppable(state, portion);
     if (!job) continue;
+    const Running* running = portion.running;
     candidates.jobs.emplace_back(*job, resources);
     by_class[*job].insert(place);
     for (const JobId holder : running->attempt().scheduling.yields_to) {

@@ -16,7 +16,7 @@
 namespace muster::scheduler {
 
 // Whether it is being stopped, with a grace short enough to wait for.
-bool IsLeaving(const Running& running);
+bool IsLeaving(const Portion& portion);
 
 // What many jobs have in common, and mostly decides who may stop them.
 struct PreemptionClass {
@@ -28,18 +28,22 @@ struct PreemptionClass {
   int level = 0;
   bool is_leaving = false;
   bool is_protected = false;
+  bool is_extra = false;  // Any job may have it.
 };
 
-// A job that is preemptible or leaving, with what a pass asks about it again
-// and again.
+// A portion that is preemptible, extra or leaving, with what a pass asks about
+// it again and again.
 struct Stoppable : PreemptionClass {
+  Portion portion() const { return {running, is_extra}; }
+  int64_t milligpus() const { return MilligpusOf(portion()); }
+
   const Running* running = nullptr;
   bool is_filler = false;  // It runs in reserved room.
   bool has_checkpoint = false;
 };
 
 std::optional<Stoppable> AsStoppable(const ClusterState& state,
-                                     const Running& running);
+                                     const Portion& portion);
 
 // Those on one node.
 struct NodeCandidates {

@@ -48,11 +48,9 @@ absl::Duration PartOf(absl::Duration served) {
 absl::Duration WorkLost(const Job& job) {
   if (job.attempts.size() < 2) return absl::ZeroDuration();
   const Attempt& last = *(job.attempts.end() - 2);
-  const bool was_preempted =
-      last.interruption &&
-      last.interruption->kind == Interruption::Kind::kPreempted;
-  return was_preempted && !last.checkpointed ? *last.end_time - last.place_time
-                                             : absl::ZeroDuration();
+  return last.WasStopped(Interruption::Kind::kPreempted) && !last.checkpointed
+             ? *last.end_time - last.place_time
+             : absl::ZeroDuration();
 }
 
 }  // namespace
@@ -68,7 +66,11 @@ int LevelOf(const ClusterState& state, const Running& running) {
 absl::Duration ProtectedUntil(const Running& running) {
   if (running.job->spec->message.no_requeue())
     return absl::InfiniteDuration();  // It would be its end.
-  const absl::Duration usual = kLeastProtection + PartOf(running.served_before);
+  // A resize does not renew it.
+  const absl::Duration usual =
+      kLeastProtection +
+      PartOf(running.served_before - running.served_in_a_row) -
+      running.served_in_a_row;
   // So that a job without checkpoints gets to its end too.
   const absl::Duration lost = WorkLost(*running.job);
   return std::max(running.since + std::max(usual, lost + lost),

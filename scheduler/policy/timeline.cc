@@ -32,7 +32,8 @@ void BookOn(Track& track, const Amount& amount, absl::Duration start,
 
 }  // namespace
 
-absl::Duration LatestEnd(const ClusterState& state, const Running& running) {
+absl::Duration LatestEnd(const ClusterState& state, const Portion& portion) {
+  const Running& running = *portion.running;
   const JobSpec& spec = *running.job->spec;
   const Attempt& attempt = running.attempt();
   const absl::Duration now = state.now.steady;
@@ -44,7 +45,7 @@ absl::Duration LatestEnd(const ClusterState& state, const Running& running) {
           : now;
   const absl::Duration end =
       std::max(now, std::min(start, now) + MaxRunTime(spec));
-  return attempt.goal == Goal::kStop ? std::min(end, now + spec.grace) : end;
+  return IsGivenUp(portion) ? std::min(end, now + spec.grace) : end;
 }
 
 std::optional<Timeline::Booking> Timeline::Earliest(
@@ -162,9 +163,9 @@ Timeline::Track<Resources>& Timeline::TrackOf(const Node& node) {
   if (!is_new) return track;
   track = {state_.now.steady, what_if_.FreeOn(node)};
   track.endings.reserve(node.running_tasks.size());
-  for (const auto& [running, resources] : node.running_tasks) {
-    if (!what_if_.IsReleased(*running))
-      track.endings.emplace_back(end_of_(*running), resources);
+  for (const auto& [portion, resources] : node.running_tasks) {
+    if (!what_if_.IsReleased(portion))
+      track.endings.emplace_back(end_of_(portion), resources);
   }
   std::ranges::stable_sort(track.endings, {}, [](const auto& ending) {
     return std::pair(ending.first, -ending.second.Milligpus());
@@ -178,9 +179,11 @@ Timeline::Track<int64_t>& Timeline::TrackOf(const Limit& limit) {
   if (!is_new) return track;
   track = {state_.now.steady, limit.cap - limit.WillBeUsed(what_if_)};
   for (const auto& [id, running] : state_.running) {
-    const int64_t held = limit.HeldBy(state_, running);
-    if (held > 0 && (limit.CountsJobs() || !what_if_.IsReleased(running)))
-      track.endings.emplace_back(end_of_(running), held);
+    for (const Portion portion : {Portion{&running}, {&running, true}}) {
+      const int64_t held = limit.HeldBy(state_, portion);
+      if (held > 0 && (limit.CountsJobs() || !what_if_.IsReleased(portion)))
+        track.endings.emplace_back(end_of_(portion), held);
+    }
   }
   std::ranges::sort(track.endings);
   return track;

@@ -17,7 +17,7 @@ namespace muster::scheduler {
 // steady clock, and infinite where a job without a time limit is in the way.
 class Timeline {
  public:
-  using EndOf = absl::FunctionRef<absl::Duration(const Running&)>;
+  using EndOf = absl::FunctionRef<absl::Duration(const Portion&)>;
 
   // For a node to hold a task. The least is the best.
   struct Wait {
@@ -80,7 +80,7 @@ class Timeline {
 };
 
 // When the job's time limit and grace run out.
-absl::Duration LatestEnd(const ClusterState& state, const Running& running);
+absl::Duration LatestEnd(const ClusterState& state, const Portion& portion);
 
 }  // namespace muster::scheduler
 

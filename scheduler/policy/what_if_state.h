@@ -18,14 +18,21 @@ class WhatIfState {
  public:
   explicit WhatIfState(const ClusterState& state) : state_(&state) {}
 
-  void Release(const Running& running) { Move(running, -1); }
+  void Release(const Portion& portion) {
+    if (released_.insert(portion).second) Move(portion, -1);
+  }
   // Undoes that.
-  void Restore(const Running& running) { Move(running, 1); }
+  void Restore(const Portion& portion) {
+    if (released_.erase(portion) > 0) Move(portion, 1);
+  }
+  // For a job that is being resized: it will need again what its tasks that
+  // have exited held, less what was extra.
+  void KeepBase(const Running& running);
   void Take(const WaitingJob& waiting_job,
             std::span<const TaskPlacement> placements);
 
-  bool IsReleased(const Running& running) const {
-    return released_.contains(&running);
+  bool IsReleased(const Portion& portion) const {
+    return released_.contains(portion);
   }
   // What will be free.
   Resources FreeOn(const Node& node) const;
@@ -35,13 +42,12 @@ class WhatIfState {
   Use ChangeOf(const Use& account) const;
 
  private:
-  void Move(const Running& running, int sign);
-  void Charge(const JobSpec& spec, const Queue& queue, const User& user,
-              int64_t milligpus, int jobs);
+  void Move(const Portion& portion, int sign);
+  void Charge(const Queue& queue, const User& user, const Use& more);
 
   const ClusterState* state_;
   // For look-ups only: no decision may depend on their order.
-  absl::flat_hash_set<const Running*> released_;
+  absl::flat_hash_set<Portion> released_;
   absl::flat_hash_map<const Node*, Resources> freed_;
   absl::flat_hash_map<const Use*, Use> charged_;
 };

@@ -31,14 +31,20 @@ RecordedJob RecordOf(const v1::Job& job, std::span<const v1::Queue> queues) {
       .submit = ArrivalOf(job) - absl::UnixEpoch(),
       .spec = {.priority = spec.priority,
                .demand = spec.demand,
+               .larger = spec.larger,
                .grace = spec.grace,
                .time_limit = spec.time_limit,
                .queue = has_queue ? spec.queue : kDefaultQueue,
-               .preemptible = spec.preemptible}};
-  for (const v1::Attempt& attempt : job.attempts())
-    recorded.duration += std::max(
-        FromMessage(attempt.end_time()) - FromMessage(attempt.place_time()),
-        absl::ZeroDuration());
+               .preemptible = spec.preemptible},
+      .usual_gpus = spec.demand.gpus};
+  for (const v1::Attempt& attempt : job.attempts()) {
+    int gpus = 0;
+    for (const v1::Task& task : attempt.tasks()) gpus += task.gpus_size();
+    recorded.duration += SpeedOf(recorded, gpus) *
+                         std::max(FromMessage(attempt.end_time()) -
+                                      FromMessage(attempt.place_time()),
+                                  absl::ZeroDuration());
+  }
   return recorded;
 }
 

@@ -13,8 +13,8 @@
 namespace muster::scheduler {
 namespace {
 
-absl::Duration RestartCost(const Demand& demand) {
-  return absl::Seconds(demand.gpus > 8 ? 60 : 40);
+absl::Duration RestartCost(int gpus) {
+  return absl::Seconds(gpus > 8 ? 60 : 40);
 }
 
 Instant InstantAt(absl::Duration time) {
@@ -51,12 +51,15 @@ class Replayer {
       const absl::Duration time =
           std::min({next == arrivals.end() ? absl::InfiniteDuration()
                                            : submit_time(*next),
-                    ends_.Next(), boots_.Next(), cluster_.NextDeadline()});
+                    ends_.Next(), restarts_.Next(), boots_.Next(),
+                    cluster_.NextDeadline()});
       if (time == absl::InfiniteDuration()) break;
       now_ = std::max(now_, time);
       cluster_.SetTime(InstantAt(now_));
       while (const std::optional<JobId> id = ends_.TakeExpired(now_))
         Stop(*id, /*completed=*/true);
+      while (const std::optional<JobId> id = restarts_.TakeExpired(now_))
+        ReportRunning(*id);
       for (; next != arrivals.end() && submit_time(*next) <= now_; ++next)
         Submit(*next);
       while (const std::optional<std::string> node = boots_.TakeExpired(now_))
@@ -74,8 +77,10 @@ class Replayer {
  private:
   struct LiveJob {
     size_t place = 0;
-    absl::Duration work_left;
+    absl::Duration work_left;  // At its usual speed.
     int attempts = 0;
+    // Of the attempt.
+    double speed = 1;
     absl::Duration since;
   };
 
@@ -112,34 +117,57 @@ class Replayer {
     if (attempt == nullptr) return;
     LiveJob& live = live_.at(job.id);
     if (attempt->number > live.attempts) {
-      if (live.attempts++ > 0) live.work_left += RestartCost(job.spec->demand);
+      const int gpus = attempt->Gpus();
+      const absl::Duration restart =
+          live.attempts++ > 0 ? RestartCost(gpus) : absl::ZeroDuration();
+      live.speed = SpeedOf(workload_.jobs[live.place], gpus);
+      live.work_left += restart * live.speed;
       live.since = now_;
-      ends_.Set(job.id, now_ + live.work_left);
+      ends_.Set(job.id, now_ + (live.work_left / live.speed));
       ReportAll(job.id, {.phase = Phase::kReady});
-      ReportAll(job.id, {.phase = Phase::kRunning});
-      // So the policy knows that it keeps its work.
-      if (job.spec->preemptible)
-        CHECK_OK(cluster_.attempts().CommitCheckpoint(
-            {.digest = absl::StrCat(live.attempts),
-             .task = {job.id, live.attempts}}));
+      // The policy measures what a restart costs an elastic job.
+      if (job.spec->IsElastic() && live.attempts > 1) {
+        restarts_.Set(job.id, now_ + restart);
+      } else {
+        ReportRunning(job.id);
+      }
     }
-    if (attempt->goal == Goal::kStop) Stop(job.id, /*completed=*/false);
+    if (attempt->goal != Goal::kStop) return;
+    if (job.spec->IsElastic()) Checkpoint(job.id);
+    Stop(job.id, /*completed=*/false);
+  }
+
+  void ReportRunning(JobId id) {
+    ReportAll(id, {.phase = Phase::kRunning});
+    // So the policy knows that it keeps its work.
+    const JobSpec& spec = workload_.jobs[live_.at(id).place].spec;
+    if (spec.preemptible || spec.IsElastic()) Checkpoint(id);
+  }
+
+  void Checkpoint(JobId id) {
+    CHECK_OK(cluster_.attempts().CommitCheckpoint(
+        {.digest = absl::StrCat(++checkpoints_),
+         .task = {id, live_.at(id).attempts}}));
   }
 
   void Stop(JobId id, bool completed) {
     LiveJob& live = live_.at(id);
-    for (const Task& task : cluster_.state().running.at(id).attempt().tasks)
+    const Attempt& attempt = cluster_.state().running.at(id).attempt();
+    ReplayedJob& replayed = replay_.replayed_jobs[live.place];
+    if (!completed)
+      ++(attempt.IsResized() ? replayed.resizes : replayed.preemptions);
+    restarts_.Clear(id);
+    for (const Task& task : attempt.tasks)
       replay_.intervals.push_back(
           {live.place, node_places_.at(task.allocation.node),
            task.allocation.Milligpus(), live.since, now_});
 
     ReportAll(id, {.phase = Phase::kFinished, .completed = completed});
     if (completed) {
-      replay_.replayed_jobs[live.place] = {.end = now_,
-                                           .preemptions = live.attempts - 1};
+      replayed.end = now_;
       live_.erase(id);
     } else {
-      live.work_left -= now_ - live.since;
+      live.work_left -= (now_ - live.since) * live.speed;
       ends_.Clear(id);
     }
   }
@@ -157,7 +185,9 @@ class Replayer {
   Cluster cluster_;
   std::map<std::string, size_t> node_places_;
   std::map<JobId, LiveJob> live_;
+  int64_t checkpoints_ = 0;
   Timers<JobId> ends_;
+  Timers<JobId> restarts_;
   Timers<std::string> boots_;
   Replay replay_;
 };

@@ -23,6 +23,7 @@ struct RunInterval {
 struct ReplayedJob {
   absl::Duration end;
   int preemptions = 0;
+  int resizes = 0;
   // Why it never ran to its end; empty if it did.
   std::string obstacle;
 };
@@ -35,7 +36,9 @@ struct Replay {
 
 // Runs the workload through the scheduler's own core, in simulated time. Jobs
 // start and stop at once. One that is preempted keeps its work, and runs 40 s
-// longer for each restart, or 60 s on more than 8 GPUs. A machine is
+// longer for each restart, or 60 s on more than 8 GPUs. So does one that is
+// resized; at half its usual GPUs it has 0.55 of its speed, and each doubling
+// beyond them gives 1.8 times as much. A machine is
 // deleted at once.
 Replay RunReplay(const Workload& workload, std::unique_ptr<Policy> policy);
 

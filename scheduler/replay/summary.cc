@@ -30,6 +30,7 @@ Figures FiguresOf(const Workload& workload, const Replay& replay,
     waits.push_back(
         absl::ToDoubleSeconds(completion - workload.jobs[place].duration));
     figures.preemptions += replay.replayed_jobs[place].preemptions;
+    figures.resizes += replay.replayed_jobs[place].resizes;
   }
   figures.completion = SpreadOf(std::move(completions));
   figures.wait = SpreadOf(std::move(waits));

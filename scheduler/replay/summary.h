@@ -21,8 +21,9 @@ struct Spread {
 struct Figures {
   int64_t jobs = 0;
   int64_t preemptions = 0;
+  int64_t resizes = 0;
   Spread completion;  // From the submission.
-  Spread wait;        // That, less the job's duration.
+  Spread wait;  // That, less the job's duration; below 0 for a job that grew.
 };
 
 struct Summary {

@@ -41,6 +41,17 @@ Demand DemandFor(double gpus, const Sizes& sizes) {
   return demand;
 }
 
+// On half its GPUs if that is whole, on all of them, or on twice as many.
+void MakeElastic(const Sizes& sizes, RecordedJob& job) {
+  JobSpec& spec = job.spec;
+  const int gpus = job.usual_gpus = spec.demand.gpus;
+  if (gpus == 0 || spec.demand.gpu_share < kWholeGpu) return;
+  if (gpus % 2 == 0)
+    spec.larger.push_back(
+        std::exchange(spec.demand, DemandFor(gpus / 2.0, sizes)));
+  spec.larger.push_back(DemandFor(2 * gpus, sizes));
+}
+
 absl::Status ReadNodes(const Path& path, Workload& workload,
                        std::map<std::string, Sizes>& sizes) {
   RETURN_IF_ERROR(ReadCsv(
@@ -77,16 +88,17 @@ absl::Status ReadNodes(const Path& path, Workload& workload,
 }  // namespace
 
 absl::StatusOr<Workload> ReadTrace(const Path& jobs, const Path& cluster,
-                                   bool borrowing) {
+                                   TraceOptions options) {
   Workload workload;
   std::map<std::string, Sizes> sizes;
   RETURN_IF_ERROR(ReadNodes(cluster, workload, sizes));
   Sizes all_sizes;
   for (auto& [name, own] : sizes) {
-    workload.queues.push_back(
-        {.name = name,
-         .gpus = std::reduce(own.begin(), own.end()),
-         .node_labels = borrowing ? Labels() : Labels{{"queue", name}}});
+    workload.queues.push_back({.name = name,
+                               .gpus = std::reduce(own.begin(), own.end()),
+                               .node_labels = options.borrowing
+                                                  ? Labels()
+                                                  : Labels{{"queue", name}}});
     std::ranges::sort(own, std::greater());
     all_sizes.insert(all_sizes.end(), own.begin(), own.end());
   }
@@ -114,14 +126,15 @@ absl::StatusOr<Workload> ReadTrace(const Path& jobs, const Path& cluster,
           return absl::InvalidArgumentError(absl::StrCat(
               "queue: '", Printable(row.Text("queue").substr(0, 80)),
               "' is not in ", cluster.native(), "; add a row for it there"));
-        workload.jobs.push_back(
-            {std::move(name),
-             row.Text("user"),
-             absl::Seconds(submit),
-             absl::Seconds(duration),
-             {.demand = DemandFor(gpus, borrowing ? all_sizes : own->second),
-              .queue = own->first,
-              .preemptible = true}});
+        const Sizes& usable = options.borrowing ? all_sizes : own->second;
+        workload.jobs.push_back({std::move(name),
+                                 row.Text("user"),
+                                 absl::Seconds(submit),
+                                 absl::Seconds(duration),
+                                 {.demand = DemandFor(gpus, usable),
+                                  .queue = own->first,
+                                  .preemptible = true}});
+        if (options.elastic) MakeElastic(usable, workload.jobs.back());
         return absl::OkStatus();
       }));
   if (workload.jobs.empty())

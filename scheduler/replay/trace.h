@@ -7,11 +7,16 @@
 
 namespace muster::scheduler {
 
+struct TraceOptions {
+  // Otherwise each queue is tied to its own nodes.
+  bool borrowing = true;
+  bool elastic = false;
+};
+
 // Reads the two tables of a trace, which docs/simulate.md describes. Every job
 // is preemptible, and each queue is guaranteed the GPUs of its own nodes.
-// Without `borrowing` it is tied to those.
 absl::StatusOr<Workload> ReadTrace(const Path& jobs, const Path& cluster,
-                                   bool borrowing);
+                                   TraceOptions options);
 
 }  // namespace muster::scheduler
 

@@ -1,6 +1,7 @@
 #ifndef MUSTER_SCHEDULER_REPLAY_WORKLOAD_H_
 #define MUSTER_SCHEDULER_REPLAY_WORKLOAD_H_
 
+#include <cmath>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,7 +18,16 @@ struct RecordedJob {
   // Only the replay knows it: the core and the policy get `spec` and `user`.
   absl::Duration duration;
   JobSpec spec;
+  // On how many GPUs an elastic job takes `duration`.
+  int usual_gpus = 0;
 };
+
+// As a multiple of its speed on its usual GPUs.
+inline double SpeedOf(const RecordedJob& job, int gpus) {
+  if (!job.spec.IsElastic()) return 1;
+  const double doublings = std::log2(1.0 * gpus / job.usual_gpus);
+  return doublings < 0 ? std::pow(0.55, -doublings) : std::pow(1.8, doublings);
+}
 
 // The nodes are pools', and start only for jobs.
 struct Autoscaling {

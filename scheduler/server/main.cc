@@ -220,7 +220,7 @@ absl::Status Serve(Settings settings) {
   services.push_back(MakeDataService(auth, jobs, *engine));
   services.push_back(MakeExperimentService(auth, jobs));
   services.push_back(
-      MakeJobService(auth, jobs, *engine, settings.quota, followers));
+      MakeJobService(auth, jobs, *engine, settings.quota, followers, hub));
   services.push_back(MakeNodeService(auth, *access_store, *engine, hub));
   services.push_back(MakePoolService(auth, *access_store, *engine, hub));
   services.push_back(MakeSharingService(*access_store, *engine, hub));

@@ -104,6 +104,20 @@ Part Decode(const record::Part& in) {
           .is_certain = in.is_certain()};
 }
 
+void Encode(const Silence& silence, record::Silence& out) {
+  out.set_revision(silence.revision);
+  out.set_level(static_cast<int>(silence.level));
+  out.set_since_ns(absl::ToUnixNanos(silence.since));
+  out.set_longest_ns(absl::ToInt64Nanoseconds(silence.longest));
+}
+
+Silence Decode(const record::Silence& in) {
+  return {.revision = in.revision(),
+          .level = static_cast<Silence::Level>(in.level()),
+          .since = absl::FromUnixNanos(in.since_ns()),
+          .longest = absl::Nanoseconds(in.longest_ns())};
+}
+
 void Encode(const Task& task, record::Task& out) {
   out.set_node(task.allocation.node);
   Encode(task.allocation.gpus, *out.mutable_gpus());
@@ -126,6 +140,8 @@ void Encode(const Task& task, record::Task& out) {
   out.set_price(task.price);
   if (task.part.sequence > 0) Encode(task.part, *out.mutable_part());
   out.set_saved_version(task.saved_version);
+  if (task.status.silence.revision > 0)
+    Encode(task.status.silence, *out.mutable_silence());
   out.mutable_notes()->Assign(task.status.notes.begin(),
                               task.status.notes.end());
   if (const std::optional<Failure>& failure = task.status.failure) {
@@ -150,7 +166,8 @@ Task Decode(const record::Task& in) {
                  .incomplete = in.incomplete(),
                  .cpu_seconds = in.cpu_seconds(),
                  .peak_memory_bytes = in.peak_memory_bytes(),
-                 .image_digest = in.image_digest()},
+                 .image_digest = in.image_digest(),
+                 .silence = Decode(in.silence())},
       .first_port = in.first_port(),
       .pool = in.pool(),
       .price = in.price(),
@@ -184,6 +201,8 @@ void Encode(const Attempt& attempt, record::Attempt& out) {
     out.mutable_interruption()->set_kind(
         static_cast<int>(attempt.interruption->kind));
     out.mutable_interruption()->set_words(attempt.interruption->words);
+    out.mutable_interruption()->set_time_ns(
+        absl::ToUnixNanos(attempt.interruption->time));
   }
   if (attempt.resumed_from)
     Encode(*attempt.resumed_from, *out.mutable_resumed_from());
@@ -223,7 +242,8 @@ Attempt Decode(const record::Attempt& in, int number) {
   if (in.has_interruption())
     attempt.interruption = {
         static_cast<Interruption::Kind>(in.interruption().kind()),
-        in.interruption().words()};
+        in.interruption().words(),
+        absl::FromUnixNanos(in.interruption().time_ns())};
   if (in.has_resumed_from()) attempt.resumed_from = Decode(in.resumed_from());
   for (const int64_t id : in.yields_to())
     attempt.scheduling.yields_to.push_back(JobId{id});

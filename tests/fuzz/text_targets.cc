@@ -178,7 +178,7 @@ void FuzzSlurmScript(std::string_view input) {
 void FuzzTrace(std::string_view input) {
   const auto [jobs, cluster] = Halves(input);
   scheduler::ReadTrace(Saved("jobs.csv", jobs), Saved("cluster.csv", cluster),
-                       /*borrowing=*/true)
+                       {.elastic = true})
       .IgnoreError();
 }
 

@@ -193,7 +193,12 @@ Offer Node::MakeOffer(Task& task) {
 }
 
 std::optional<Offer> Node::Compute(Task& task, absl::Time now) {
-  if (!dice_.OneIn(task.assignment.num_nodes() == 1 ? 2 : 12)) {
+  int steps = task.assignment.num_nodes() == 1 ? 2 : 12;
+  // An elastic job must last until it is worth resizing.
+  if (task.assignment.spec().max_gpus() > 0 && !task.asked_to_stop &&
+      !task.failure)
+    steps = 100;
+  if (!dice_.OneIn(steps)) {
     if (dice_.OneIn(3)) WriteCheckpoint(task);
     return MakeOffer(task);
   }

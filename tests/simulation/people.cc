@@ -143,6 +143,8 @@ core::Submission People::InventJob() {
   spec.set_queue(dice_.Among(head_.cluster().state().queues)->first);
   spec.set_preemptible(dice_.OneIn(2));
   if (spec.gpus() == 1 && dice_.OneIn(3)) spec.set_gpus(0.4);
+  if (spec.gpus() >= 1 && !spec.no_requeue() && dice_.OneIn(2))
+    spec.set_max_gpus(8);
   // So that a node knows what is really used.
   spec.add_command(spec.gpus() == 0.4 ? "400" : "1000");
   if (dice_.OneIn(6)) spec.set_array(dice_.OneIn(2) ? "0-3" : "0-4%2");

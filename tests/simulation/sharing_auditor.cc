@@ -16,7 +16,14 @@ core::Use UseOf(const SharingAuditor::Jobs& jobs, const Predicate& counts) {
     int64_t milligpus = 0;
     for (const core::Task& task : job.LiveAttempt()->tasks)
       milligpus += task.HoldsResources() ? task.allocation.Milligpus() : 0;
-    use.Add(*job.spec, milligpus, 1);
+    const int64_t base = job.HasCheckpointed()
+                             ? std::min(milligpus, job.spec->demand.Milligpus())
+                             : milligpus;
+    // Which of a stopping job's tasks had the extra ones is the core's choice.
+    const bool is_leaving =
+        job.spec->IsElastic() && job.State() == core::JobState::kStopping;
+    use += core::Use::Of(*job.spec, is_leaving ? 0 : base,
+                         is_leaving ? milligpus : milligpus - base, 1);
   }
   return use;
 }
@@ -36,14 +43,30 @@ bool HasDebtor(const core::ClusterState& state, const core::Queue& queue) {
     return node->TakesWork() &&
            std::ranges::any_of(
                node->running_tasks, [&](const core::RunningTask& running_task) {
-                 const core::Queue& other = *running_task.running->queue;
-                 return running_task.running->job->spec->preemptible &&
+                 const core::Running& running = *running_task.portion.running;
+                 const core::Queue& other = *running.queue;
+                 if (running_task.portion.is_extra)
+                   return running_task.resources.WholeGpus() > 0;
+                 return running.job->spec->preemptible &&
                         running_task.resources.WholeGpus() > 0 &&
                         &other != &queue &&
-                        state.ShareOf(other).milligpus >
+                        state.ShareOf(other).base_milligpus >
                             state.GuaranteeOf(other);
                });
   });
+}
+
+void CheckSizes(const core::Job& job) {
+  bool has_saved = false;
+  for (const core::Attempt& attempt : job.attempts) {
+    has_saved |= attempt.checkpointed;
+    Require(attempt.Gpus() == job.spec->demand.gpus ||
+                std::ranges::count(job.spec->larger, attempt.Gpus(),
+                                   &core::Demand::gpus) > 0,
+            "job ", Number(job.id), " runs on ", attempt.Gpus(), " GPUs");
+    Require(!attempt.IsResized() || (has_saved && job.spec->IsElastic()),
+            "job ", Number(job.id), " is resized, and has never saved");
+  }
 }
 
 std::string DescribeCluster(const core::Cluster& cluster) {
@@ -83,6 +106,7 @@ void SharingAuditor::Committed(const core::Changes& changes, const Jobs& jobs,
   }
   for (const core::Job& job : changes.jobs) {
     if (job.array && job.end_time) CheckArrayEnded(job, jobs);
+    CheckSizes(job);
     for (const core::Attempt& attempt : job.attempts)
       Require(job.spec->preemptible || !attempt.interruption ||
                   attempt.interruption->kind !=
@@ -98,7 +122,7 @@ void SharingAuditor::CheckGuaranteesAreReclaimed(const core::Cluster& cluster) {
     const core::Job& job = state.jobs.at(id);
     const core::Queue& queue = state.queues.at(job.spec->queue);
     if (job.spec->demand.gpus != 1 || !queue.gpus ||
-        !IsWithin(queue.use.milligpus + job.spec->demand.Milligpus(),
+        !IsWithin(queue.use.base_milligpus + job.spec->demand.Milligpus(),
                   queue.gpus))
       continue;
     // Only a preemptible job may be the guest of a tied queue.

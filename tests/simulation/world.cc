@@ -67,8 +67,11 @@ void World::Run() {
       if (attempt.falls_back) Note("falls back to an earlier save");
       if (attempt.checkpointed && attempt.tasks.size() > 1)
         Note("gangs that saved");
-      if (attempt.interruption &&
-          attempt.interruption->kind == core::Interruption::Kind::kPreempted)
+      if (attempt.IsResized())
+        Note(absl::StrContains(attempt.interruption->words, "grow")
+                 ? "resizes to grow"
+                 : "resizes to shrink");
+      if (attempt.WasStopped(core::Interruption::Kind::kPreempted))
         Note(absl::StrContains(attempt.interruption->words, "guaranteed")
                  ? "preemptions for a guarantee"
                  : "other preemptions");

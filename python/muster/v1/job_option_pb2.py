@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import descriptor_pb2 as google_dot_protobuf_dot_descriptor__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1amuster/v1/job_option.proto\x12\tmuster.v1\x1a google/protobuf/descriptor.proto\"\xd7\x02\n\tJobOption\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\x12\n\nvalue_name\x18\x03 \x01(\t\x12\x0c\n\x04help\x18\x04 \x01(\t\x12+\n\x06\x66ormat\x18\x05 \x01(\x0e\x32\x1b.muster.v1.JobOption.Format\x12\x0b\n\x03min\x18\x06 \x01(\t\x12\x0b\n\x03max\x18\x07 \x01(\t\x12\x15\n\rdefault_value\x18\x08 \x01(\t\x12\x11\n\tnegatable\x18\t \x01(\x08\x12\x12\n\nchangeable\x18\n \x01(\x08\x12\x16\n\x0evisible_to_all\x18\x0b \x01(\x08\"n\n\x06\x46ormat\x12\x16\n\x12\x46ORMAT_UNSPECIFIED\x10\x00\x12\x0f\n\x0b\x46ORMAT_SIZE\x10\x01\x12\x0f\n\x0b\x46ORMAT_NAME\x10\x02\x12\x16\n\x12\x46ORMAT_SECRET_NAME\x10\x03\x12\x12\n\x0e\x46ORMAT_INDICES\x10\x04:I\n\njob_option\x12\x1d.google.protobuf.FieldOptions\x18\xb8\x8e\x03 \x01(\x0b\x32\x14.muster.v1.JobOptionb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1amuster/v1/job_option.proto\x12\tmuster.v1\x1a google/protobuf/descriptor.proto\"\xea\x02\n\tJobOption\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\x12\n\nvalue_name\x18\x03 \x01(\t\x12\x0c\n\x04help\x18\x04 \x01(\t\x12+\n\x06\x66ormat\x18\x05 \x01(\x0e\x32\x1b.muster.v1.JobOption.Format\x12\x0b\n\x03min\x18\x06 \x01(\t\x12\x0b\n\x03max\x18\x07 \x01(\t\x12\x15\n\rdefault_value\x18\x08 \x01(\t\x12\x11\n\tnegatable\x18\t \x01(\x08\x12\x12\n\nchangeable\x18\n \x01(\x08\x12\x16\n\x0evisible_to_all\x18\x0b \x01(\x08\x12\x11\n\trange_end\x18\x0c \x01(\t\"n\n\x06\x46ormat\x12\x16\n\x12\x46ORMAT_UNSPECIFIED\x10\x00\x12\x0f\n\x0b\x46ORMAT_SIZE\x10\x01\x12\x0f\n\x0b\x46ORMAT_NAME\x10\x02\x12\x16\n\x12\x46ORMAT_SECRET_NAME\x10\x03\x12\x12\n\x0e\x46ORMAT_INDICES\x10\x04:I\n\njob_option\x12\x1d.google.protobuf.FieldOptions\x18\xb8\x8e\x03 \x01(\x0b\x32\x14.muster.v1.JobOptionb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,7 +33,7 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'muster.v1.job_option_pb2', 
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_JOBOPTION']._serialized_start=76
-  _globals['_JOBOPTION']._serialized_end=419
-  _globals['_JOBOPTION_FORMAT']._serialized_start=309
-  _globals['_JOBOPTION_FORMAT']._serialized_end=419
+  _globals['_JOBOPTION']._serialized_end=438
+  _globals['_JOBOPTION_FORMAT']._serialized_start=328
+  _globals['_JOBOPTION_FORMAT']._serialized_end=438
 # @@protoc_insertion_point(module_scope)

@@ -9,7 +9,7 @@ JOB_OPTION_FIELD_NUMBER: _ClassVar[int]
 job_option: _descriptor.FieldDescriptor
 
 class JobOption(_message.Message):
-    __slots__ = ("name", "label", "value_name", "help", "format", "min", "max", "default_value", "negatable", "changeable", "visible_to_all")
+    __slots__ = ("name", "label", "value_name", "help", "format", "min", "max", "default_value", "negatable", "changeable", "visible_to_all", "range_end")
     class Format(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         FORMAT_UNSPECIFIED: _ClassVar[JobOption.Format]
@@ -33,6 +33,7 @@ class JobOption(_message.Message):
     NEGATABLE_FIELD_NUMBER: _ClassVar[int]
     CHANGEABLE_FIELD_NUMBER: _ClassVar[int]
     VISIBLE_TO_ALL_FIELD_NUMBER: _ClassVar[int]
+    RANGE_END_FIELD_NUMBER: _ClassVar[int]
     name: str
     label: str
     value_name: str
@@ -44,4 +45,5 @@ class JobOption(_message.Message):
     negatable: bool
     changeable: bool
     visible_to_all: bool
-    def __init__(self, name: _Optional[str] = ..., label: _Optional[str] = ..., value_name: _Optional[str] = ..., help: _Optional[str] = ..., format: _Optional[_Union[JobOption.Format, str]] = ..., min: _Optional[str] = ..., max: _Optional[str] = ..., default_value: _Optional[str] = ..., negatable: _Optional[bool] = ..., changeable: _Optional[bool] = ..., visible_to_all: _Optional[bool] = ...) -> None: ...
+    range_end: str
+    def __init__(self, name: _Optional[str] = ..., label: _Optional[str] = ..., value_name: _Optional[str] = ..., help: _Optional[str] = ..., format: _Optional[_Union[JobOption.Format, str]] = ..., min: _Optional[str] = ..., max: _Optional[str] = ..., default_value: _Optional[str] = ..., negatable: _Optional[bool] = ..., changeable: _Optional[bool] = ..., visible_to_all: _Optional[bool] = ..., range_end: _Optional[str] = ...) -> None: ...

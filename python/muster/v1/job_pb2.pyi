@@ -59,6 +59,8 @@ class Reason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     REASON_WAITING_FOR_NODES: _ClassVar[Reason]
     REASON_PROVIDER_FAILED: _ClassVar[Reason]
     REASON_GOAL_NOT_REPORTED: _ClassVar[Reason]
+    REASON_RESIZED: _ClassVar[Reason]
+    REASON_STALLED: _ClassVar[Reason]
 JOB_STATE_UNSPECIFIED: JobState
 JOB_STATE_QUEUED: JobState
 JOB_STATE_STARTING: JobState
@@ -99,6 +101,8 @@ REASON_WAITING_TO_BEGIN: Reason
 REASON_WAITING_FOR_NODES: Reason
 REASON_PROVIDER_FAILED: Reason
 REASON_GOAL_NOT_REPORTED: Reason
+REASON_RESIZED: Reason
+REASON_STALLED: Reason
 
 class Dependency(_message.Message):
     __slots__ = ("job", "condition")
@@ -170,7 +174,7 @@ class JobSecrets(_message.Message):
     def __init__(self, files: _Optional[_Iterable[_Union[JobSecrets.File, _Mapping]]] = ..., attachment: _Optional[bytes] = ..., masked: _Optional[_Iterable[bytes]] = ...) -> None: ...
 
 class JobSpec(_message.Message):
-    __slots__ = ("command", "gpus", "gpu_model", "gpu_memory_bytes", "node_labels", "only_nodes", "avoid_nodes", "exclusive", "nodes", "ddp", "procs_per_node", "tensorflow", "ports", "cpus", "memory_bytes", "name", "experiment", "queue", "private", "priority", "preemptible", "grace", "time_limit", "retries", "no_retry_on", "no_requeue", "start_over", "hang_timeout", "hold", "begin_time", "array", "after", "env", "secrets", "params", "inputs", "image", "code_digest", "in_place_directory", "search_path", "python_environment", "resume_from", "resume_checkpoint", "sweep", "provenance", "interactive", "conda_file", "conda_text", "own_secrets", "own_secrets_from", "own_secret_names", "source_folders", "environment_from", "singleton", "umask")
+    __slots__ = ("command", "gpus", "gpu_model", "gpu_memory_bytes", "node_labels", "only_nodes", "avoid_nodes", "exclusive", "nodes", "ddp", "procs_per_node", "tensorflow", "ports", "cpus", "memory_bytes", "name", "experiment", "queue", "private", "priority", "preemptible", "grace", "time_limit", "retries", "no_retry_on", "no_requeue", "start_over", "hang_timeout", "hold", "begin_time", "array", "after", "env", "secrets", "params", "inputs", "image", "code_digest", "in_place_directory", "search_path", "python_environment", "resume_from", "resume_checkpoint", "sweep", "provenance", "interactive", "conda_file", "conda_text", "own_secrets", "own_secrets_from", "own_secret_names", "source_folders", "environment_from", "singleton", "umask", "max_gpus")
     class NodeLabelsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -261,6 +265,7 @@ class JobSpec(_message.Message):
     ENVIRONMENT_FROM_FIELD_NUMBER: _ClassVar[int]
     SINGLETON_FIELD_NUMBER: _ClassVar[int]
     UMASK_FIELD_NUMBER: _ClassVar[int]
+    MAX_GPUS_FIELD_NUMBER: _ClassVar[int]
     command: _containers.RepeatedScalarFieldContainer[str]
     gpus: float
     gpu_model: str
@@ -316,10 +321,11 @@ class JobSpec(_message.Message):
     environment_from: int
     singleton: bool
     umask: int
-    def __init__(self, command: _Optional[_Iterable[str]] = ..., gpus: _Optional[float] = ..., gpu_model: _Optional[str] = ..., gpu_memory_bytes: _Optional[int] = ..., node_labels: _Optional[_Mapping[str, str]] = ..., only_nodes: _Optional[_Iterable[str]] = ..., avoid_nodes: _Optional[_Iterable[str]] = ..., exclusive: _Optional[bool] = ..., nodes: _Optional[int] = ..., ddp: _Optional[bool] = ..., procs_per_node: _Optional[int] = ..., tensorflow: _Optional[bool] = ..., ports: _Optional[int] = ..., cpus: _Optional[float] = ..., memory_bytes: _Optional[int] = ..., name: _Optional[str] = ..., experiment: _Optional[str] = ..., queue: _Optional[str] = ..., private: _Optional[bool] = ..., priority: _Optional[int] = ..., preemptible: _Optional[bool] = ..., grace: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., time_limit: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., retries: _Optional[int] = ..., no_retry_on: _Optional[_Iterable[int]] = ..., no_requeue: _Optional[bool] = ..., start_over: _Optional[bool] = ..., hang_timeout: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., hold: _Optional[bool] = ..., begin_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., array: _Optional[str] = ..., after: _Optional[_Iterable[_Union[Dependency, _Mapping]]] = ..., env: _Optional[_Mapping[str, str]] = ..., secrets: _Optional[_Iterable[str]] = ..., params: _Optional[_Mapping[str, str]] = ..., inputs: _Optional[_Mapping[str, Input]] = ..., image: _Optional[str] = ..., code_digest: _Optional[str] = ..., in_place_directory: _Optional[str] = ..., search_path: _Optional[str] = ..., python_environment: _Optional[str] = ..., resume_from: _Optional[int] = ..., resume_checkpoint: _Optional[str] = ..., sweep: _Optional[_Union[_sweep_pb2.Sweep, _Mapping]] = ..., provenance: _Optional[_Union[Provenance, _Mapping]] = ..., interactive: _Optional[bool] = ..., conda_file: _Optional[str] = ..., conda_text: _Optional[str] = ..., own_secrets: _Optional[_Union[JobSecrets, _Mapping]] = ..., own_secrets_from: _Optional[int] = ..., own_secret_names: _Optional[_Iterable[str]] = ..., source_folders: _Optional[_Mapping[str, str]] = ..., environment_from: _Optional[int] = ..., singleton: _Optional[bool] = ..., umask: _Optional[int] = ...) -> None: ...
+    max_gpus: int
+    def __init__(self, command: _Optional[_Iterable[str]] = ..., gpus: _Optional[float] = ..., gpu_model: _Optional[str] = ..., gpu_memory_bytes: _Optional[int] = ..., node_labels: _Optional[_Mapping[str, str]] = ..., only_nodes: _Optional[_Iterable[str]] = ..., avoid_nodes: _Optional[_Iterable[str]] = ..., exclusive: _Optional[bool] = ..., nodes: _Optional[int] = ..., ddp: _Optional[bool] = ..., procs_per_node: _Optional[int] = ..., tensorflow: _Optional[bool] = ..., ports: _Optional[int] = ..., cpus: _Optional[float] = ..., memory_bytes: _Optional[int] = ..., name: _Optional[str] = ..., experiment: _Optional[str] = ..., queue: _Optional[str] = ..., private: _Optional[bool] = ..., priority: _Optional[int] = ..., preemptible: _Optional[bool] = ..., grace: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., time_limit: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., retries: _Optional[int] = ..., no_retry_on: _Optional[_Iterable[int]] = ..., no_requeue: _Optional[bool] = ..., start_over: _Optional[bool] = ..., hang_timeout: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., hold: _Optional[bool] = ..., begin_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., array: _Optional[str] = ..., after: _Optional[_Iterable[_Union[Dependency, _Mapping]]] = ..., env: _Optional[_Mapping[str, str]] = ..., secrets: _Optional[_Iterable[str]] = ..., params: _Optional[_Mapping[str, str]] = ..., inputs: _Optional[_Mapping[str, Input]] = ..., image: _Optional[str] = ..., code_digest: _Optional[str] = ..., in_place_directory: _Optional[str] = ..., search_path: _Optional[str] = ..., python_environment: _Optional[str] = ..., resume_from: _Optional[int] = ..., resume_checkpoint: _Optional[str] = ..., sweep: _Optional[_Union[_sweep_pb2.Sweep, _Mapping]] = ..., provenance: _Optional[_Union[Provenance, _Mapping]] = ..., interactive: _Optional[bool] = ..., conda_file: _Optional[str] = ..., conda_text: _Optional[str] = ..., own_secrets: _Optional[_Union[JobSecrets, _Mapping]] = ..., own_secrets_from: _Optional[int] = ..., own_secret_names: _Optional[_Iterable[str]] = ..., source_folders: _Optional[_Mapping[str, str]] = ..., environment_from: _Optional[int] = ..., singleton: _Optional[bool] = ..., umask: _Optional[int] = ..., max_gpus: _Optional[int] = ...) -> None: ...
 
 class Usage(_message.Message):
-    __slots__ = ("cpu_seconds", "peak_memory_bytes", "gpus")
+    __slots__ = ("cpu_seconds", "peak_memory_bytes", "gpus", "ranks")
     class GpuUsage(_message.Message):
         __slots__ = ("index", "utilization", "peak_memory_bytes", "idle")
         INDEX_FIELD_NUMBER: _ClassVar[int]
@@ -331,13 +337,24 @@ class Usage(_message.Message):
         peak_memory_bytes: int
         idle: bool
         def __init__(self, index: _Optional[int] = ..., utilization: _Optional[float] = ..., peak_memory_bytes: _Optional[int] = ..., idle: _Optional[bool] = ...) -> None: ...
+    class RankUsage(_message.Message):
+        __slots__ = ("rank", "cpu_seconds", "peak_memory_bytes")
+        RANK_FIELD_NUMBER: _ClassVar[int]
+        CPU_SECONDS_FIELD_NUMBER: _ClassVar[int]
+        PEAK_MEMORY_BYTES_FIELD_NUMBER: _ClassVar[int]
+        rank: int
+        cpu_seconds: float
+        peak_memory_bytes: int
+        def __init__(self, rank: _Optional[int] = ..., cpu_seconds: _Optional[float] = ..., peak_memory_bytes: _Optional[int] = ...) -> None: ...
     CPU_SECONDS_FIELD_NUMBER: _ClassVar[int]
     PEAK_MEMORY_BYTES_FIELD_NUMBER: _ClassVar[int]
     GPUS_FIELD_NUMBER: _ClassVar[int]
+    RANKS_FIELD_NUMBER: _ClassVar[int]
     cpu_seconds: float
     peak_memory_bytes: int
     gpus: _containers.RepeatedCompositeFieldContainer[Usage.GpuUsage]
-    def __init__(self, cpu_seconds: _Optional[float] = ..., peak_memory_bytes: _Optional[int] = ..., gpus: _Optional[_Iterable[_Union[Usage.GpuUsage, _Mapping]]] = ...) -> None: ...
+    ranks: _containers.RepeatedCompositeFieldContainer[Usage.RankUsage]
+    def __init__(self, cpu_seconds: _Optional[float] = ..., peak_memory_bytes: _Optional[int] = ..., gpus: _Optional[_Iterable[_Union[Usage.GpuUsage, _Mapping]]] = ..., ranks: _Optional[_Iterable[_Union[Usage.RankUsage, _Mapping]]] = ...) -> None: ...
 
 class Task(_message.Message):
     __slots__ = ("node", "gpus", "cpus", "memory_bytes", "first_rank", "processes", "notes", "gpu_share", "usage", "image_digest", "release_time", "price")

@@ -201,10 +201,55 @@ class WatchJobResponse(_message.Message):
     def __init__(self, job: _Optional[_Union[_job_pb2.Job, _Mapping]] = ...) -> None: ...
 
 class ExplainJobRequest(_message.Message):
+    __slots__ = ("id", "watch_ranks")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    WATCH_RANKS_FIELD_NUMBER: _ClassVar[int]
+    id: int
+    watch_ranks: bool
+    def __init__(self, id: _Optional[int] = ..., watch_ranks: _Optional[bool] = ...) -> None: ...
+
+class GetStacksRequest(_message.Message):
     __slots__ = ("id",)
     ID_FIELD_NUMBER: _ClassVar[int]
     id: int
     def __init__(self, id: _Optional[int] = ...) -> None: ...
+
+class StackGroup(_message.Message):
+    __slots__ = ("ranks", "title", "frames")
+    class Frame(_message.Message):
+        __slots__ = ("function", "file", "line")
+        FUNCTION_FIELD_NUMBER: _ClassVar[int]
+        FILE_FIELD_NUMBER: _ClassVar[int]
+        LINE_FIELD_NUMBER: _ClassVar[int]
+        function: str
+        file: str
+        line: int
+        def __init__(self, function: _Optional[str] = ..., file: _Optional[str] = ..., line: _Optional[int] = ...) -> None: ...
+    RANKS_FIELD_NUMBER: _ClassVar[int]
+    TITLE_FIELD_NUMBER: _ClassVar[int]
+    FRAMES_FIELD_NUMBER: _ClassVar[int]
+    ranks: _containers.RepeatedScalarFieldContainer[int]
+    title: str
+    frames: _containers.RepeatedCompositeFieldContainer[StackGroup.Frame]
+    def __init__(self, ranks: _Optional[_Iterable[int]] = ..., title: _Optional[str] = ..., frames: _Optional[_Iterable[_Union[StackGroup.Frame, _Mapping]]] = ...) -> None: ...
+
+class GetStacksResponse(_message.Message):
+    __slots__ = ("attempt", "time", "summary", "odd_rank", "groups", "others", "notes")
+    ATTEMPT_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    SUMMARY_FIELD_NUMBER: _ClassVar[int]
+    ODD_RANK_FIELD_NUMBER: _ClassVar[int]
+    GROUPS_FIELD_NUMBER: _ClassVar[int]
+    OTHERS_FIELD_NUMBER: _ClassVar[int]
+    NOTES_FIELD_NUMBER: _ClassVar[int]
+    attempt: int
+    time: _timestamp_pb2.Timestamp
+    summary: str
+    odd_rank: int
+    groups: _containers.RepeatedCompositeFieldContainer[StackGroup]
+    others: _containers.RepeatedCompositeFieldContainer[StackGroup]
+    notes: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, attempt: _Optional[int] = ..., time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., summary: _Optional[str] = ..., odd_rank: _Optional[int] = ..., groups: _Optional[_Iterable[_Union[StackGroup, _Mapping]]] = ..., others: _Optional[_Iterable[_Union[StackGroup, _Mapping]]] = ..., notes: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ExplainJobResponse(_message.Message):
     __slots__ = ("id", "state", "reason_code", "summary", "details", "rank", "node", "last_lines", "attempt", "history", "remedy", "jobs_ahead", "first_ahead", "estimated_start_time")
@@ -239,7 +284,7 @@ class ExplainJobResponse(_message.Message):
     def __init__(self, id: _Optional[int] = ..., state: _Optional[_Union[_job_pb2.JobState, str]] = ..., reason_code: _Optional[_Union[_job_pb2.Reason, str]] = ..., summary: _Optional[str] = ..., details: _Optional[_Iterable[str]] = ..., rank: _Optional[int] = ..., node: _Optional[str] = ..., last_lines: _Optional[bytes] = ..., attempt: _Optional[int] = ..., history: _Optional[_Iterable[str]] = ..., remedy: _Optional[str] = ..., jobs_ahead: _Optional[int] = ..., first_ahead: _Optional[_Iterable[int]] = ..., estimated_start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class StreamLogsRequest(_message.Message):
-    __slots__ = ("id", "attempt", "rank", "follow", "offsets", "prefer_whole_lines", "tail_bytes", "max_bytes")
+    __slots__ = ("id", "attempt", "rank", "follow", "offsets", "prefer_whole_lines", "tail_bytes", "max_bytes", "tail_lines", "timestamps")
     class OffsetsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -255,6 +300,8 @@ class StreamLogsRequest(_message.Message):
     PREFER_WHOLE_LINES_FIELD_NUMBER: _ClassVar[int]
     TAIL_BYTES_FIELD_NUMBER: _ClassVar[int]
     MAX_BYTES_FIELD_NUMBER: _ClassVar[int]
+    TAIL_LINES_FIELD_NUMBER: _ClassVar[int]
+    TIMESTAMPS_FIELD_NUMBER: _ClassVar[int]
     id: int
     attempt: int
     rank: int
@@ -263,23 +310,27 @@ class StreamLogsRequest(_message.Message):
     prefer_whole_lines: bool
     tail_bytes: int
     max_bytes: int
-    def __init__(self, id: _Optional[int] = ..., attempt: _Optional[int] = ..., rank: _Optional[int] = ..., follow: _Optional[bool] = ..., offsets: _Optional[_Mapping[int, int]] = ..., prefer_whole_lines: _Optional[bool] = ..., tail_bytes: _Optional[int] = ..., max_bytes: _Optional[int] = ...) -> None: ...
+    tail_lines: int
+    timestamps: bool
+    def __init__(self, id: _Optional[int] = ..., attempt: _Optional[int] = ..., rank: _Optional[int] = ..., follow: _Optional[bool] = ..., offsets: _Optional[_Mapping[int, int]] = ..., prefer_whole_lines: _Optional[bool] = ..., tail_bytes: _Optional[int] = ..., max_bytes: _Optional[int] = ..., tail_lines: _Optional[int] = ..., timestamps: _Optional[bool] = ...) -> None: ...
 
 class StreamLogsResponse(_message.Message):
-    __slots__ = ("rank", "offset", "data", "world_size", "attempt", "end_offset")
+    __slots__ = ("rank", "offset", "data", "world_size", "attempt", "end_offset", "time")
     RANK_FIELD_NUMBER: _ClassVar[int]
     OFFSET_FIELD_NUMBER: _ClassVar[int]
     DATA_FIELD_NUMBER: _ClassVar[int]
     WORLD_SIZE_FIELD_NUMBER: _ClassVar[int]
     ATTEMPT_FIELD_NUMBER: _ClassVar[int]
     END_OFFSET_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
     rank: int
     offset: int
     data: bytes
     world_size: int
     attempt: int
     end_offset: int
-    def __init__(self, rank: _Optional[int] = ..., offset: _Optional[int] = ..., data: _Optional[bytes] = ..., world_size: _Optional[int] = ..., attempt: _Optional[int] = ..., end_offset: _Optional[int] = ...) -> None: ...
+    time: _timestamp_pb2.Timestamp
+    def __init__(self, rank: _Optional[int] = ..., offset: _Optional[int] = ..., data: _Optional[bytes] = ..., world_size: _Optional[int] = ..., attempt: _Optional[int] = ..., end_offset: _Optional[int] = ..., time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class ReadMetricsRequest(_message.Message):
     __slots__ = ("id", "names", "max_points", "usage", "first_step", "last_step", "attempt", "run")

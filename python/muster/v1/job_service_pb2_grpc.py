@@ -74,6 +74,11 @@ class JobServiceStub(object):
                 request_serializer=muster_dot_v1_dot_job__service__pb2.ExplainJobRequest.SerializeToString,
                 response_deserializer=muster_dot_v1_dot_job__service__pb2.ExplainJobResponse.FromString,
                 _registered_method=True)
+        self.GetStacks = channel.unary_unary(
+                '/muster.v1.JobService/GetStacks',
+                request_serializer=muster_dot_v1_dot_job__service__pb2.GetStacksRequest.SerializeToString,
+                response_deserializer=muster_dot_v1_dot_job__service__pb2.GetStacksResponse.FromString,
+                _registered_method=True)
         self.StreamLogs = channel.unary_stream(
                 '/muster.v1.JobService/StreamLogs',
                 request_serializer=muster_dot_v1_dot_job__service__pb2.StreamLogsRequest.SerializeToString,
@@ -193,6 +198,15 @@ class JobServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetStacks(self, request, context):
+        """Takes the stacks of a running job's ranks, which takes up to 8 s. For any
+        other job it gives those that were taken at its last stall or limit, and
+        without such FAILED_PRECONDITION.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def StreamLogs(self, request, context):
         """Sends what the job's processes wrote to standard output and error.
         """
@@ -282,6 +296,11 @@ def add_JobServiceServicer_to_server(servicer, server):
                     servicer.ExplainJob,
                     request_deserializer=muster_dot_v1_dot_job__service__pb2.ExplainJobRequest.FromString,
                     response_serializer=muster_dot_v1_dot_job__service__pb2.ExplainJobResponse.SerializeToString,
+            ),
+            'GetStacks': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetStacks,
+                    request_deserializer=muster_dot_v1_dot_job__service__pb2.GetStacksRequest.FromString,
+                    response_serializer=muster_dot_v1_dot_job__service__pb2.GetStacksResponse.SerializeToString,
             ),
             'StreamLogs': grpc.unary_stream_rpc_method_handler(
                     servicer.StreamLogs,
@@ -606,6 +625,33 @@ class JobService(object):
             '/muster.v1.JobService/ExplainJob',
             muster_dot_v1_dot_job__service__pb2.ExplainJobRequest.SerializeToString,
             muster_dot_v1_dot_job__service__pb2.ExplainJobResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetStacks(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/muster.v1.JobService/GetStacks',
+            muster_dot_v1_dot_job__service__pb2.GetStacksRequest.SerializeToString,
+            muster_dot_v1_dot_job__service__pb2.GetStacksResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -101,6 +101,14 @@ class JobServiceStub:
         muster.v1.job_service_pb2.ExplainJobResponse,
     ]
     """Says in words why a job waits or ended."""
+    GetStacks: grpc.UnaryUnaryMultiCallable[
+        muster.v1.job_service_pb2.GetStacksRequest,
+        muster.v1.job_service_pb2.GetStacksResponse,
+    ]
+    """Takes the stacks of a running job's ranks, which takes up to 8 s. For any
+    other job it gives those that were taken at its last stall or limit, and
+    without such FAILED_PRECONDITION.
+    """
     StreamLogs: grpc.UnaryStreamMultiCallable[
         muster.v1.job_service_pb2.StreamLogsRequest,
         muster.v1.job_service_pb2.StreamLogsResponse,
@@ -211,6 +219,14 @@ class JobServiceAsyncStub:
         muster.v1.job_service_pb2.ExplainJobResponse,
     ]
     """Says in words why a job waits or ended."""
+    GetStacks: grpc.aio.UnaryUnaryMultiCallable[
+        muster.v1.job_service_pb2.GetStacksRequest,
+        muster.v1.job_service_pb2.GetStacksResponse,
+    ]
+    """Takes the stacks of a running job's ranks, which takes up to 8 s. For any
+    other job it gives those that were taken at its last stall or limit, and
+    without such FAILED_PRECONDITION.
+    """
     StreamLogs: grpc.aio.UnaryStreamMultiCallable[
         muster.v1.job_service_pb2.StreamLogsRequest,
         muster.v1.job_service_pb2.StreamLogsResponse,
@@ -343,6 +359,16 @@ class JobServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[muster.v1.job_service_pb2.ExplainJobResponse, collections.abc.Awaitable[muster.v1.job_service_pb2.ExplainJobResponse]]:
         """Says in words why a job waits or ended."""
+    @abc.abstractmethod
+    def GetStacks(
+        self,
+        request: muster.v1.job_service_pb2.GetStacksRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[muster.v1.job_service_pb2.GetStacksResponse, collections.abc.Awaitable[muster.v1.job_service_pb2.GetStacksResponse]]:
+        """Takes the stacks of a running job's ranks, which takes up to 8 s. For any
+        other job it gives those that were taken at its last stall or limit, and
+        without such FAILED_PRECONDITION.
+        """
     @abc.abstractmethod
     def StreamLogs(
         self,

@@ -273,6 +273,7 @@ CALLS = [
     Row("JobService/ReleaseJob", OWNERS, held()),
     Row("JobService/WatchJob", USERS, ended()),
     Row("JobService/ExplainJob", READERS, lambda s: {"id": s.failed}),
+    Row("JobService/GetStacks", READERS, lambda s: {"id": s.failed}),
     Row("JobService/StreamLogs", READERS, ended()),
     Row("JobService/ReadMetrics", READERS, ended()),
     Row("JobService/ListOutputs", READERS, ended()),

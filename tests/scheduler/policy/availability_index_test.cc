@@ -43,8 +43,8 @@ class Shortlisting : public Scenario {
   std::string Book(const Demand& demand, std::span<const Node* const> nodes) {
     const ClusterState& state = cluster_->state();
     const WhatIfState what_if(state);
-    const auto end_of = [&](const Running& running) {
-      return LatestEnd(state, running);
+    const auto end_of = [&](const Portion& portion) {
+      return LatestEnd(state, portion);
     };
     const auto booking =
         Timeline(state, what_if, end_of).Earliest(demand, nodes);

@@ -1,0 +1,98 @@
+#include "scheduler/diagnosis/known_errors.h"
+
+#include <algorithm>
+#include <array>
+
+#include "absl/strings/match.h"
+
+namespace muster::scheduler {
+namespace {
+
+struct Pattern {
+  std::array<std::string_view, 4> any_of;
+  KnownError error;
+};
+
+// NCCL adds its general errors to the particular ones, so those come last.
+constexpr auto kPatterns = std::to_array<Pattern>({
+    {{"CUDA out of memory", "CUDA error: out of memory",
+      "Cuda failure 2 'out of memory'", "CUBLAS_STATUS_ALLOC_FAILED"},
+     {"its GPU ran out of memory",
+      "Use a smaller batch with gradient accumulation, mixed precision or "
+      "activation checkpointing, or ask for larger GPUs with --gpu-memory. If "
+      "the message shows much memory as reserved but unallocated, try --env "
+      "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True. --memory is the "
+      "node's main memory, and does not help.",
+      KnownError::Kind::kGpuMemory}},
+    {{"insufficient shared memory", "out of shared memory",
+      "unable to allocate shared memory", "unable to write to file </torch_"},
+     {"/dev/shm is full",
+      "A DataLoader keeps its batches there. Use fewer workers, a lower "
+      "prefetch_factor or smaller batches, keep no batch after its step, or "
+      "ask for more with --memory."}},
+    {{"Error while creating shared memory segment",
+      "failed to extend /dev/shm/nccl"},
+     {"/dev/shm has no room for NCCL",
+      "Ask for more with --memory, or do without it, more slowly, with --env "
+      "NCCL_SHM_DISABLE=1."}},
+    {{"Duplicate GPU detected"},
+     {"two of its ranks use the same GPU",
+      "Call torch.cuda.set_device(int(os.environ['LOCAL_RANK'])) before the "
+      "first collective, and start no more processes than there are GPUs."}},
+    {{"invalid device ordinal"},
+     {"it named a GPU that it does not have",
+      "A job's GPUs are numbered from 0 on each node, so use LOCAL_RANK and "
+      "not RANK. With --ddp, do not start torchrun as well."}},
+    {{"driver version is insufficient", "driver on your system is too old"},
+     {"the node's NVIDIA driver is too old for its CUDA libraries",
+      "Install a PyTorch that was built for an older CUDA, or ask an admin for "
+      "a newer driver."}},
+    {{"no kernel image is available"},
+     {"its code was not built for this model of GPU",
+      "Install a PyTorch that supports the model, or choose another with "
+      "--gpu-model."}},
+    {{"ibv_reg_mr", "ibv_create_qp failed", "ibv_create_cq failed"},
+     {"NCCL could not lock memory for InfiniBand",
+      "Ask an admin to run the agent with no limit of locked memory. "
+      "Meanwhile --env NCCL_IB_DISABLE=1 uses sockets, more slowly."}},
+    {{"NET/IB : Got completion", "NET/IB: Got completion",
+      "ibv_modify_qp failed"},
+     {"an InfiniBand link failed",
+      "If it happens again, check the nodes' ports with ibstat. --env "
+      "NCCL_IB_DISABLE=1 uses sockets, more slowly."}},
+    {{"Watchdog caught collective operation timeout"},
+     {"a collective timed out, since some rank never joined it",
+      "That rank may be another than this one. The flight recorder's files "
+      "nccl_trace_rank_* are among the outputs, and torchfrtrace compares "
+      "them. If one rank only takes long, as to save or evaluate, give "
+      "init_process_group a longer timeout."}},
+    {{"socketStartConnect", "socketPollConnect", "no socket interface found"},
+     {"NCCL could not connect to another rank",
+      "It may have picked a network that the other nodes cannot reach. Name "
+      "the right one with --env NCCL_SOCKET_IFNAME=NAME; `muster doctor` tries "
+      "the connections."}},
+    {{"ncclRemoteError", "remote process exited or there was a network error",
+      "Connection closed by peer"},
+     {"it lost its connection to another rank",
+      "The cause is most likely in that rank's log: see `muster logs --tail "
+      "20`."}},
+    {{"ncclUnhandledCudaError", "ncclSystemError", "ncclInternalError",
+      "ncclInvalidUsage"},
+     {"NCCL failed",
+      "Run it again with --env NCCL_DEBUG=INFO, and look for the first line "
+      "with WARN."}},
+});
+
+}  // namespace
+
+const KnownError* RecogniseError(std::string_view log) {
+  for (const Pattern& pattern : kPatterns) {
+    if (std::ranges::any_of(pattern.any_of, [&](std::string_view text) {
+          return !text.empty() && absl::StrContains(log, text);
+        }))
+      return &pattern.error;
+  }
+  return nullptr;
+}
+
+}  // namespace muster::scheduler
