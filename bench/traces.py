@@ -16,8 +16,10 @@ OPTIONS = (
     "--no-borrowing --no-preemption",
     "--no-borrowing",
     "",
+    "--no-borrowing --elastic",
+    "--elastic",
 )
-FIGURES = ("mean_completion_s", "mean_wait_s", "p999_wait_s", "max_wait_s", "preemptions")
+FIGURES = ("mean_completion_s", "p999_wait_s", "max_wait_s", "preemptions", "resizes")
 
 
 def replay(trace: Path, options: str) -> list[str]:

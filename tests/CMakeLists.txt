@@ -17,7 +17,8 @@ endfunction()
 
 muster_test(common_test
   SOURCES
-    common/base/array_shape_test.cc common/base/capped_log_test.cc common/base/params_test.cc
+    common/base/array_shape_test.cc common/base/capped_log_test.cc common/base/log_times_test.cc
+    common/base/params_test.cc
     common/base/secrets_test.cc common/base/units_test.cc common/files/files_test.cc
     common/jobs/option_table_test.cc
   LINKS muster_jobs)
@@ -32,7 +33,7 @@ muster_test(scheduler_test
     scheduler/agents/tracker_test.cc scheduler/blobs/pack_store_test.cc scheduler/logs/log_store_test.cc
     scheduler/core/cluster_test.cc scheduler/core/links_test.cc scheduler/core/nodes_test.cc
     scheduler/core/sweep_test.cc scheduler/core/attempt_result_test.cc scheduler/engine/engine_test.cc
-    scheduler/metrics/events_test.cc scheduler/metrics/downsampler_test.cc
+    scheduler/diagnosis/diagnosis_test.cc scheduler/metrics/events_test.cc scheduler/metrics/downsampler_test.cc
     scheduler/store/catalog_test.cc scheduler/store/lease_test.cc scheduler/store/spec_record_test.cc
     scheduler/store/store_test.cc
   LINKS muster_agent_hub)
@@ -40,6 +41,7 @@ muster_test(scheduler_test
 muster_test(policy_test
   SOURCES
     scheduler/policy/availability_index_test.cc scheduler/policy/placement_test.cc scheduler/policy/preemption_test.cc
+    scheduler/policy/resizer_test.cc
     scheduler/policy/scaling_test.cc scheduler/policy/sharing_test.cc scheduler/replay/replay_test.cc
   LINKS muster_replay)
 
@@ -54,6 +56,7 @@ muster_test(agent_test
     agent/discovery/discovery_test.cc agent/environments/rdma_test.cc agent/reconciler_test.cc
     agent/saves/rest_detector_test.cc agent/tasks/assignment_test.cc agent/transfer/drafts_test.cc
     agent/supervisor/checkpoint_freezer_test.cc agent/supervisor/memory_guard_test.cc
+    agent/supervisor/silence_watch_test.cc
   LINKS muster_reconciler muster_tasks)
 add_dependencies(agent_test nvml_stand_in)
 

@@ -53,10 +53,11 @@ absl::Duration DefaultPolicy::Schedule(const ClusterState& state,
   if (state.pools.empty()) growth_ = {};
   lines_.DropEmptyLines();
   do {
-    overdue_ = FindOverdue(state, lines_, *catching_up_);
-  } while (RunPass(state, actions));
+    overdue_ = FindOverdue(state, lines_, *catching_up_, debts_);
+  } while (RunPass(state, actions) ||
+           resizer_.EnlargeNewJobs(state, *pass_, actions));
   return std::min({overdue_.next_change, preemption_index_.next_change(),
-                   resizer_.HandOutIdleGpus(state, *pass_, actions)});
+                   resizer_.GrowRunningJobs(state, *pass_, actions)});
 }
 
 Scaling DefaultPolicy::Scale(const ClusterState& state) {

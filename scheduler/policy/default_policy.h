@@ -51,6 +51,7 @@ class DefaultPolicy final : public Policy {
       resized_;  // Those that have come back since the last pass.
   // Unset until the first pass has looked for those from before a restart.
   std::optional<std::set<JobId>> catching_up_;
+  CatchUpDebts debts_;
   // Of the last pass.
   Overdue overdue_;
   std::optional<Pass> pass_;

@@ -35,8 +35,9 @@ Resources HeldOn(const Node& node, const Running& running) {
 
 }  // namespace
 
-IdleRoom::IdleRoom(const ClusterState& state, const Pass& pass)
+IdleRoom::IdleRoom(const ClusterState& state, Pass& pass)
     : state_(state), pass_(pass), what_if_(pass.what_if()) {
+  pass.MakeReservations();
   for (const Reservation& reservation : pass.reservations())
     reserved_.insert(reservation.nodes.begin(), reservation.nodes.end());
 }

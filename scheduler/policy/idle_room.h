@@ -13,8 +13,7 @@ namespace muster::scheduler {
 // elastic jobs may grow into.
 class IdleRoom {
  public:
-  // The pass must have made its reservations.
-  IdleRoom(const ClusterState& state, const Pass& pass);
+  IdleRoom(const ClusterState& state, Pass& pass);
 
   // Where the job could run at this size instead, within its limits, or none.
   std::vector<TaskPlacement> Place(const Running& running,

@@ -63,11 +63,14 @@ Rank RankOf(const ClusterState& state, const WhatIfState& what_if,
 }
 
 Overdue FindOverdue(const ClusterState& state, const WaitingLines& lines,
-                    std::set<JobId>& catching_up) {
+                    std::set<JobId>& catching_up, CatchUpDebts& debts) {
   Overdue overdue;
+  std::map<std::string_view, int64_t> wanted;                 // By queue.
   std::map<std::string_view, std::vector<const Line*>> late;  // By queue.
   for (const Line& line : lines.lines()) {
     if (line.turns.empty()) continue;
+    wanted[line.queue->name] +=
+        std::ssize(line.turns) * line.spec->demand.Milligpus();
     if (const absl::Duration deadline = line.deadlines.begin()->first;
         deadline > state.now.steady) {
       overdue.next_change = std::min(overdue.next_change, deadline);
@@ -79,14 +82,27 @@ Overdue FindOverdue(const ClusterState& state, const WaitingLines& lines,
     return !state.running.contains(id) ||
            CaughtUpAt(state.running.at(id)) <= state.now.steady;
   });
+  std::map<std::string_view, int64_t> held;  // By queue.
+  for (const JobId id : catching_up) {
+    const Running& running = state.running.at(id);
+    held[running.queue->name] +=
+        std::max<int64_t>(running.milligpus, kWholeGpu);
+    debts.try_emplace(running.queue->name);
+    overdue.next_change = std::min(overdue.next_change, CaughtUpAt(running));
+  }
+  std::erase_if(debts, [&](const auto& entry) {
+    return !state.queues.contains(entry.first);
+  });
+  for (auto& [name, debt] : debts)
+    debt.Update(state, state.queues.at(name), held[name], wanted[name]);
   for (auto& [name, candidates] : late) {
     const Queue& queue = *candidates.front()->queue;
-    int64_t milligpus = 0;
-    for (const JobId id : catching_up) {
-      const Running& running = state.running.at(id);
-      if (running.queue != &queue) continue;
-      milligpus += std::max<int64_t>(running.milligpus, kWholeGpu);
-      overdue.next_change = std::min(overdue.next_change, CaughtUpAt(running));
+    const int64_t milligpus = held[name];
+    if (const auto debt = debts.find(name);
+        debt != debts.end() && debt->second.PaidAt() > state.now.steady) {
+      overdue.next_change =
+          std::min(overdue.next_change, debt->second.PaidAt());
+      continue;
     }
     std::ranges::sort(candidates, {}, [](const Line* line) {
       return std::pair(-line->spec->priority, *line->deadlines.begin());

@@ -5,8 +5,11 @@
 
 #include <compare>
 #include <cstdint>
+#include <map>
 #include <set>
+#include <string>
 
+#include "scheduler/policy/service.h"
 #include "scheduler/policy/waiting_lines.h"
 #include "scheduler/policy/what_if_state.h"
 
@@ -40,10 +43,13 @@ struct Overdue {
   // When there may be another, by the steady clock.
   absl::Duration next_change = absl::InfiniteDuration();
 };
+using CatchUpDebts =
+    std::map<std::string, CatchUpDebt, std::less<>>;  // By queue.
+
 // `catching_up` are the running jobs that started as overdue ones; it drops
 // those that no longer count.
 Overdue FindOverdue(const ClusterState& state, const WaitingLines& lines,
-                    std::set<JobId>& catching_up);
+                    std::set<JobId>& catching_up, CatchUpDebts& debts);
 
 }  // namespace muster::scheduler
 

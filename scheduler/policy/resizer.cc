@@ -104,24 +104,14 @@ void Resizer::NoteStart(const Running& running) {
   if (running.job->spec->IsElastic()) started_.push_back(running.job->id);
 }
 
-absl::Duration Resizer::HandOutIdleGpus(const ClusterState& state, Pass& pass,
-                                        Policy::Actions& actions) {
-  const bool is_due = next_look_ <= state.now.steady;
-  if (growable_.empty()) return absl::InfiniteDuration();
-  if (!is_due && started_.empty()) return next_look_;
-  pass.MakeReservations();
-  EnlargeNewJobs(state, pass, actions);
-  if (!is_due) return next_look_;
-  next_look_ = state.now.steady + kGrowthLookInterval;
-  return std::max(next_look_, GrowRunningJobs(state, pass, actions));
-}
-
-void Resizer::EnlargeNewJobs(const ClusterState& state, const Pass& pass,
+bool Resizer::EnlargeNewJobs(const ClusterState& state, Pass& pass,
                              Policy::Actions& actions) {
+  if (started_.empty()) return false;
   std::set<std::pair<int, JobId>> by_size;
   for (const JobId id : std::exchange(started_, {}))
     by_size.emplace(state.running.at(id).attempt().Gpus(), id);
   const IdleRoom room(state, pass);
+  bool any = false;
   while (!by_size.empty()) {
     const JobId id = by_size.extract(by_size.begin()).value().second;
     const Running& running = state.running.at(id);
@@ -133,14 +123,18 @@ void Resizer::EnlargeNewJobs(const ClusterState& state, const Pass& pass,
       if (placements.empty()) continue;
       actions.Enlarge(id, AllocationsFor(size, placements));
       by_size.emplace(size.gpus, id);
+      any = true;
       break;
     }
   }
+  return any;
 }
 
-absl::Duration Resizer::GrowRunningJobs(const ClusterState& state,
-                                        const Pass& pass,
+absl::Duration Resizer::GrowRunningJobs(const ClusterState& state, Pass& pass,
                                         Policy::Actions& actions) {
+  if (growable_.empty()) return absl::InfiniteDuration();
+  if (next_look_ > state.now.steady) return next_look_;
+  next_look_ = state.now.steady + kGrowthLookInterval;
   std::erase_if(growable_, [&](const auto& entry) {
     const auto running = state.running.find(entry.first);
     return running == state.running.end() ||
@@ -151,7 +145,7 @@ absl::Duration Resizer::GrowRunningJobs(const ClusterState& state,
   for (const auto& [id, idle_since] : growable_) {
     const Running& running = state.running.at(id);
     // Nobody knows yet which of the idle GPUs it will take.
-    if (running.attempt().IsResized()) return next;
+    if (running.attempt().IsResized()) return absl::InfiniteDuration();
     if (running.job->State() != JobState::kRunning ||
         !running.job->HasCheckpointed() || running.job->hold)
       continue;
@@ -164,6 +158,7 @@ absl::Duration Resizer::GrowRunningJobs(const ClusterState& state,
   std::ranges::stable_sort(jobs, {}, [](const Running* running) {
     return std::pair(-running->job->spec->priority, running->milligpus);
   });
+  if (jobs.empty()) return next;
   IdleRoom room(state, pass);
   for (const Running* running : jobs) {
     std::optional<absl::Duration>& idle_since = growable_.at(running->job->id);
@@ -184,7 +179,7 @@ absl::Duration Resizer::GrowRunningJobs(const ClusterState& state,
     actions.Stop(running->job->id, {Interruption::Kind::kResized,
                                     "stopped to grow into idle GPUs"});
   }
-  return next;
+  return std::max(next, next_look_);
 }
 
 }  // namespace muster::scheduler

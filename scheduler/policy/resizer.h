@@ -20,18 +20,16 @@ class Resizer {
   void Adopt(const Running& running);
   void NoteStart(const Running& running);
 
-  // After the last pass. Jobs that have just started get more at once, and
-  // those that run are stopped to grow if that repays it. Returns when, by the
+  // These two follow the last pass. Jobs that have just started get more at
+  // once. Returns whether any did, and so has outdated that pass.
+  bool EnlargeNewJobs(const ClusterState& state, Pass& pass,
+                      Policy::Actions& actions);
+  // Jobs that run are stopped to grow, if that repays it. Returns when, by the
   // steady clock, time alone may call for another look.
-  absl::Duration HandOutIdleGpus(const ClusterState& state, Pass& pass,
+  absl::Duration GrowRunningJobs(const ClusterState& state, Pass& pass,
                                  Policy::Actions& actions);
 
  private:
-  void EnlargeNewJobs(const ClusterState& state, const Pass& pass,
-                      Policy::Actions& actions);
-  absl::Duration GrowRunningJobs(const ClusterState& state, const Pass& pass,
-                                 Policy::Actions& actions);
-
   std::vector<JobId> started_;  // Since the last look.
   // The running jobs below their largest size, and since when there has been
   // room for each to grow.

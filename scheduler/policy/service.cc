@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace muster::scheduler {
 namespace {
@@ -17,6 +18,10 @@ constexpr absl::Duration kMinOverdueAfter = absl::Hours(6);
 // run, so that restarts stay a small part of its life.
 constexpr int kTimeServedDivisor = 8;
 constexpr int kCatchUpPercent = 10;
+// A queue is overloaded while its waiting jobs would fill it this many times.
+constexpr int kOverloadFactor = 2;
+// One turn of a job that takes the whole queue.
+constexpr absl::Duration kAllowedDebt = kMinOverdueAfter;
 
 struct Level {
   int number = 0;
@@ -42,6 +47,10 @@ Level LevelNow(const ClusterState& state, const Running& running) {
 
 absl::Duration PartOf(absl::Duration served) {
   return absl::Seconds(absl::ToInt64Seconds(served) / kTimeServedDivisor);
+}
+
+int64_t SizeOf(const ClusterState& state, const Queue& queue) {
+  return std::min(state.GuaranteeOf(queue), queue.group->milligpus);
 }
 
 // How much work a preemption threw away in the attempt before this one.
@@ -99,12 +108,30 @@ absl::Duration CaughtUpAt(const Running& running) {
 
 bool MayCatchUp(const ClusterState& state, const Queue& queue,
                 const Demand& demand, int64_t milligpus_catching_up) {
-  const int64_t size =
-      std::min(state.GuaranteeOf(queue), queue.group->milligpus);
   return milligpus_catching_up == 0 ||
          100 * (milligpus_catching_up +
                 std::max<int64_t>(demand.Milligpus(), kWholeGpu)) <=
-             kCatchUpPercent * size;
+             kCatchUpPercent * SizeOf(state, queue);
+}
+
+void CatchUpDebt::Update(const ClusterState& state, const Queue& queue,
+                         int64_t milligpus_catching_up,
+                         int64_t milligpus_waiting) {
+  const absl::Duration passed =
+      state.now.steady - std::exchange(updated_, state.now.steady);
+  debt_ = std::max(absl::ZeroDuration(), debt_ + (growth_ * passed));
+  const int64_t size = SizeOf(state, queue);
+  growth_ = -kCatchUpPercent / 100.0;
+  if (milligpus_catching_up > 0 && milligpus_waiting >= kOverloadFactor * size)
+    growth_ += static_cast<double>(milligpus_catching_up) /
+               static_cast<double>(std::max(size, milligpus_catching_up));
+}
+
+absl::Duration CatchUpDebt::PaidAt() const {
+  const absl::Duration excess = debt_ - kAllowedDebt;
+  if (excess < absl::Seconds(1)) return -absl::InfiniteDuration();
+  return growth_ < 0 ? updated_ + (excess / -growth_)
+                     : absl::InfiniteDuration();
 }
 
 }  // namespace muster::scheduler

@@ -36,6 +36,25 @@ absl::Duration CaughtUpAt(const Running& running);
 bool MayCatchUp(const ClusterState& state, const Queue& queue,
                 const Demand& demand, int64_t milligpus_catching_up);
 
+// A job that is wider than that part must catch up too. So that such jobs do
+// not follow each other all through an overload, this counts the GPU time that
+// they take beyond the part, and no further job goes first until that is made
+// up.
+class CatchUpDebt {
+ public:
+  // With what catches up from now on.
+  void Update(const ClusterState& state, const Queue& queue,
+              int64_t milligpus_catching_up, int64_t milligpus_waiting);
+  // When the next may go, if what catches up stays as it is.
+  absl::Duration PaidAt() const;
+
+ private:
+  // As the time that the whole queue would take for it.
+  absl::Duration debt_;
+  double growth_ = 0;
+  absl::Duration updated_;
+};
+
 }  // namespace muster::scheduler
 
 #endif  // MUSTER_SCHEDULER_POLICY_SERVICE_H_
