@@ -20,10 +20,12 @@ from muster._follower import Follower, describe_ending, state_name
 from muster._logs import LogReader
 from muster._metrics import Metrics, read_metrics, read_params
 from muster._runs import Run, find_run, list_runs
+from muster._stacks import describe_stacks
+from muster._submit.change import draft_change
 from muster._submit.options import Command, JobOptions
 from muster._submit.rerun import draft_like
 from muster._submit.submission import Folder, submit
-from muster._submit.values import check_keys, seconds_to_wait
+from muster._submit.values import assign, at, check_keys, seconds_to_wait
 from muster._units import Duration
 from muster.v1 import job_pb2
 from muster.v1 import job_service_pb2 as api
@@ -40,7 +42,7 @@ _FEWEST_POINTS = 5
 
 
 class Job:
-    """A job as it was last seen. `refresh`, `wait`, `cancel`, `hold` and `release` update it.
+    """A job as it was last seen. `refresh`, `wait` and the calls that alter it update it.
 
     `message` has all that the scheduler told, as a `muster.v1.job_pb2.Job`.
     """
@@ -68,7 +70,7 @@ class Job:
 
     @property
     def reason(self) -> str:
-        """Why it waits, stops or ended, in words."""
+        """Why it waits, stalls, stops or ended, in words."""
         return self.message.reason
 
     @property
@@ -144,6 +146,14 @@ class Job:
     def release(self) -> Self:
         return self._update(self._service.ReleaseJob, api.ReleaseJobRequest(id=self.id))
 
+    def change(self, **options: Unpack[JobOptions]) -> Self:
+        """Changes what a queued job asks for, or a running one's `time_limit`.
+
+        It keeps its id and its place in line.
+        """
+        request = draft_change(self._scheduler, self.id, options)
+        return self._update(self._service.UpdateJob, request)
+
     def remove(self) -> int:
         """Deletes an ended job's files, logs and metrics for good, and returns the bytes freed.
 
@@ -154,9 +164,12 @@ class Job:
         return int(self._scheduler.call(self._scheduler.cluster.RemoveJobs, request).freed_bytes)
 
     def why(self) -> str:
-        """Why it waits or ended, and what may help, in a few lines to print."""
-        reply: api.ExplainJobResponse
-        reply = self._scheduler.call(self._service.ExplainJob, api.ExplainJobRequest(id=self.id))
+        """Why it waits or ended, and what may help, in a few lines to print.
+
+        It watches a running job's ranks for some seconds, and names one that the others wait for.
+        """
+        request = api.ExplainJobRequest(id=self.id, watch_ranks=True)
+        reply: api.ExplainJobResponse = self._scheduler.call(self._service.ExplainJob, request)
         lines = [f"Job {self.id}: {reply.summary}.", *reply.history, *reply.details]
         if reply.last_lines:
             lines.append(f"The last lines of rank {reply.rank}:")
@@ -167,9 +180,34 @@ class Job:
             lines.append(f"Try: {reply.remedy}")
         return "\n".join(map(printable, lines))
 
-    def logs(self, *, rank: int | None = None, attempt: int | None = None) -> str:
-        """What the latest attempt has written so far. Several ranks' lines begin with `[RANK]`."""
-        request = api.StreamLogsRequest(id=self.id, rank=rank, attempt=attempt)
+    def stacks(self, *, all_threads: bool = False) -> str:
+        """The stack of each rank, with equal ones grouped, to print. The job runs on.
+
+        A job that does not run gives those that were taken at its last stall or limit.
+        `all_threads` adds the ranks' other threads, and the processes that they started.
+        """
+        reply = self._scheduler.call(self._service.GetStacks, api.GetStacksRequest(id=self.id))
+        return describe_stacks(self.id, reply, all_threads)
+
+    def logs(
+        self,
+        *,
+        rank: int | None = None,
+        attempt: int | None = None,
+        tail: int | None = None,
+        timestamps: bool = False,
+    ) -> str:
+        """What the latest attempt has written so far. Several ranks' lines begin with `[RANK]`.
+
+        `tail` gives only that many of each rank's last lines. `timestamps` begins each line with
+        the local time at which it was written.
+        """
+        request = api.StreamLogsRequest(
+            id=self.id, rank=rank, attempt=attempt, timestamps=timestamps
+        )
+        if tail is not None:
+            with at("tail"):
+                assign(request, "tail_lines", tail)
         pieces: list[str] = []
         reader = LogReader(request, pieces.append)
         self._scheduler.read(self._service.StreamLogs, request, reader.read)
@@ -280,11 +318,21 @@ class Job:
             "name": self.name,
             "experiment": self.experiment,
             "state": self.state,
-            "gpus": self.message.spec.gpus,
+            "gpus": self._describe_gpus(),
             "time": self.run_time,
             "submitted": self.message.submit_time.ToDatetime(timezone.utc),
             "reason": "" if self.state == "SUCCEEDED" else self.reason,
         }
+
+    def _describe_gpus(self) -> float | str:
+        """For an elastic job "2-8", and "4 of 2-8" while it runs."""
+        spec, attempts = self.message.spec, self.message.attempts
+        if not spec.max_gpus:
+            return spec.gpus
+        limits = f"{spec.gpus:g}-{spec.max_gpus}"
+        if not attempts or attempts[-1].HasField("end_time"):
+            return limits
+        return f"{sum(len(task.gpus) for task in attempts[-1].tasks)} of {limits}"
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Job) and self._identity() == other._identity()

@@ -4,6 +4,7 @@ import codecs
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from datetime import timezone
 
 from muster._display.console import note
 from muster._units import format_size
@@ -24,27 +25,41 @@ class LogReader:
         self._decoders: dict[int, codecs.IncrementalDecoder] = defaultdict(
             lambda: _Decoder(errors="replace")
         )
-        self._prefixed = False
+        self._prefixes: dict[int, str] = {}
         self._last_rank = 0
         self._last_character = "\n"
 
     def read(self, chunks: Iterable[StreamLogsResponse]) -> None:
         for chunk in chunks:
-            if missing := chunk.offset - self._request.offsets.get(chunk.rank, 0):
+            # A tail begins where its first chunk does.
+            start = chunk.offset if self._request.HasField("tail_lines") else 0
+            if missing := chunk.offset - self._request.offsets.get(chunk.rank, start):
                 note(
                     f"[muster: {format_size(missing)} of rank {chunk.rank}'s output is left out "
                     "here, since it outgrew the log limit; its start and its end are kept]"
                 )
             self._request.attempt = chunk.attempt
             self._request.offsets[chunk.rank] = chunk.offset + len(chunk.data)
-            self._prefixed = chunk.world_size > 1 and not self._request.HasField("rank")
+            self._prefixes[chunk.rank] = self._prefix_of(chunk)
             self._add(chunk.rank, self._decoders[chunk.rank].decode(chunk.data))
         for rank, decoder in self._decoders.items():
             self._add(rank, decoder.decode(b"", final=True))
 
+    def _prefix_of(self, chunk: StreamLogsResponse) -> str:
+        rank = (
+            f"[{chunk.rank}] "
+            if chunk.world_size > 1 and not self._request.HasField("rank")
+            else ""
+        )
+        if not self._request.timestamps:
+            return rank
+        if not chunk.HasField("time"):
+            return f"(time not recorded) {rank}"
+        return f"{chunk.time.ToDatetime(timezone.utc).astimezone():%Y-%m-%d %H:%M:%S} {rank}"
+
     def _add(self, rank: int, text: str) -> None:
         if text:
-            self._write(self._with_prefixes(rank, text) if self._prefixed else text)
+            self._write(self._with_prefixes(rank, text) if self._prefixes[rank] else text)
 
     def _with_prefixes(self, rank: int, text: str) -> str:
         pieces = []
@@ -54,7 +69,7 @@ class LogReader:
         self._last_rank = rank
         for line in _LINE.findall(text):
             if self._last_character == "\n" or (self._last_character == "\r" and line != "\n"):
-                pieces.append(f"[{rank}] ")
+                pieces.append(self._prefixes[rank])
             pieces.append(line)
             self._last_character = line[-1]
         return "".join(pieces)

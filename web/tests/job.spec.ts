@@ -1,4 +1,5 @@
 import { expect, test } from "./fixture.ts";
+import { button, field, send } from "./form.ts";
 
 const STATE = ".job-header .badge";
 
@@ -61,6 +62,52 @@ test("a running job shows what it uses", async ({ page, cluster }) => {
   await page.goto(`/jobs/${id}?tab=resources`);
   await expect(page.getByRole("table", { name: "Use by node" })).toContainText("fake, so not read");
   await expect(page.getByRole("img", { name: "Memory" })).toHaveAttribute("data-points", /^[1-9]/);
+});
+
+test("a range of GPUs is submitted and shown, and a click takes stacks", async ({
+  page,
+  cluster,
+}) => {
+  let calls = 0;
+  page.on("request", (request) => (calls += Number(request.url().endsWith("/GetStacks"))));
+  // The form takes its PATH, and so its Python, from the latest job.
+  await cluster.submit("true");
+  await page.goto("/submit");
+  await button(page, "None").click();
+  await field(page, "Command").fill(`python -c "import time; print('up'); time.sleep(99)"`);
+  await field(page, "GPUs").fill("2-8");
+  await field(page, "A process for each GPU").check();
+  const id = await send(page);
+  await expect(page.locator(".job-byline")).toContainText("4 of 2-8 GPUs");
+  await expect(page.locator(".attempt")).toContainText("On 4 GPUs");
+  await expect.poll(async () => (await cluster.muster("logs", id)).match(/up/g)?.length).toBe(4);
+
+  await button(page, "Show stacks").click();
+  const stacks = page.getByRole("region", { name: "Stacks" });
+  await expect(stacks).toContainText("(0-3)");
+  await expect(stacks.getByText("<module> (<string>:1)").first()).toBeVisible();
+
+  await page.goto(`/jobs/${id}?tab=resources`);
+  await expect(page.getByRole("table", { name: "Use by rank" }).locator("tbody tr")).toHaveCount(4);
+  await expect(page.getByRole("img", { name: "Memory by rank" })).toBeVisible();
+  await page.goto("/jobs");
+  const cell = page.locator(`tr:has([data-job="${id}"]) .job-gpus`);
+  await expect(cell).toHaveText("4 of 2-8");
+  await cluster.muster("cancel", id);
+  await expect(cell).toHaveText("2-8");
+  expect(calls).toBe(1);
+
+  for (const [typed, maxGpus] of [
+    ["2-8", 8],
+    ["2", 0],
+    ["", 0],
+  ] as const) {
+    await page.goto(`/submit?from=${id}`);
+    await expect(field(page, "GPUs")).toHaveValue("2-8");
+    await field(page, "GPUs").fill(typed);
+    if (!typed) await field(page, "A process for each GPU").uncheck();
+    expect((await cluster.show(await send(page))).spec.max_gpus ?? 0).toBe(maxGpus);
+  }
 });
 
 test("an array shows its progress and its elements", async ({ page, cluster }) => {

@@ -29,6 +29,11 @@ def kind_of(field: Any) -> str:
     return name.partition("_")[2].lower()
 
 
+def range_end_of(field: Any) -> str:
+    """The name of the field that has MAX, if this one may be given as MIN-MAX."""
+    return str(_OPTIONS[field].range_end)
+
+
 def spell(key: str, value: Any) -> list[str]:
     """Returns one text for each time that the option would be given."""
     kind = kind_of(FIELDS[key])
@@ -36,6 +41,10 @@ def spell(key: str, value: Any) -> list[str]:
         return secret_names(value)
     if kind == "map":
         return [pair(name, item) for name, item in as_mapping(value).items()]
+    if range_end_of(FIELDS[key]) and isinstance(value, tuple):
+        if len(value) != 2:
+            raise ValueError(f"{value!r:.80} is not a range; give the least and the most")
+        return ["-".join(map(as_text, value))]
     values = one_or_many(value) if FIELDS[key].is_repeated else [value]
     return [_text(kind, each) for each in values]
 

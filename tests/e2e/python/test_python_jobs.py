@@ -9,7 +9,7 @@ from datetime import timedelta
 import pytest
 
 import muster
-from harness import assert_mentions, read_tree, report, unique, write_tree
+from harness import assert_mentions, eventually, read_tree, report, unique, write_tree
 
 
 def script(code):
@@ -432,3 +432,70 @@ def test_a_faulty_pipeline_submits_nothing(api, second, message):
     with pytest.raises(muster.InvalidRequestError, match=message):
         api.pipeline({"a": {"command": "true", "after": "b"}, "b": {"command": "true", **second}})
     assert api.jobs(limit=1) == before
+
+
+def test_a_range_of_gpus_is_kept_changed_and_cleared(api):
+    def limits(job):
+        return job.message.spec.gpus, job.message.spec.max_gpus
+
+    job = api.submit("true", gpus="2-8", ddp=True, hold=True)
+    assert limits(job) == limits(job.rerun(hold=True)) == (2, 8)
+    assert "<td>2-8</td>" in job._repr_html_()
+    assert limits(job.rerun(gpus=(1, 4), hold=True)) == (1, 4)
+    assert limits(job.rerun(gpus=2, hold=True)) == (2, 0)
+
+    assert limits(job.change(gpus="1-2")) == (1, 2)
+    assert limits(job.change(name="other")) == (1, 2)
+    assert limits(job.change(gpus=2)) == (2, 0)
+    assert (job.refresh().name, job.message.spec.ddp) == ("other", True)
+
+
+def test_a_change_replaces_a_time_limit_and_refuses_what_is_fixed(api):
+    job = api.submit("sleep 99", time_limit="1h")
+    eventually(lambda: job.refresh().state == "RUNNING", "its start")
+    assert job.change(time_limit="2h").message.spec.time_limit.seconds == 7200
+    for options, words in [
+        ({}, "say what to change"),
+        ({"image": "x"}, "image cannot be changed"),
+        ({"gpus": (1, 2, 4)}, "is not a range"),
+        ({"gpus": 2}, "only its time limit"),
+    ]:
+        with pytest.raises(muster.MusterError, match=words):
+            job.change(**options)
+
+
+def test_a_running_job_shows_its_size_its_stacks_and_its_odd_rank(api):
+    code = """
+        import os, time
+        def all_reduce():
+            time.sleep(99)
+        def load():
+            time.sleep(99)
+        print("up", flush=True)
+        load() if os.environ["RANK"] == "3" else all_reduce()
+    """
+    job = api.submit(script(code), gpus=(2, 8), ddp=True)
+    eventually(lambda: job.refresh().state == "RUNNING" and job.logs().count("up") == 4, "4 ranks")
+
+    assert "4 of 2-8" in repr(api.jobs(state="RUNNING"))
+    stacks = job.stacks()
+    assert stacks.startswith(f"Job {job.id}, attempt 1, at ")
+    assert_mentions(stacks, "rank 3 is in load", "(0-2)\n", "    all_reduce (<string>:5)\n")
+    assert "rank 3" in job.why()
+
+    with pytest.raises(muster.MusterError, match="does not run"):
+        job.cancel().wait().stacks()
+
+
+def test_logs_have_a_tail_and_times_as_the_cli_prints_them(api, cluster, capsys):
+    job = api.submit("seq 1000; sleep 1.1; echo end", procs_per_node=2).wait()
+    capsys.readouterr()
+
+    assert job.logs(tail=2) == "[0] 1000\n[0] end\n[1] 1000\n[1] end\n"
+    assert job.logs(tail=0) == ""
+    assert capsys.readouterr().err == ""
+    for options, flags in [({}, []), ({"rank": 1}, ["--rank", 1])]:
+        expected = cluster.logs(job.id, "--timestamps", "--tail", 3, *flags).decode()
+        assert job.logs(timestamps=True, tail=3, **options) == expected
+    with pytest.raises(muster.InvalidRequestError, match="tail: '2' is not a whole number"):
+        job.logs(tail="2")

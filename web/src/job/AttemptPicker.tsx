@@ -1,5 +1,7 @@
 import { queryParam, setQuery } from "../app/router";
 import type { Attempt } from "../gen/muster/v1/job_pb";
+import { plural } from "../ui/format";
+import { sizeOf } from "./gpus";
 
 /** The one that the address names, or else the last. */
 export function chosenAttempt(attempts: Attempt[]): Attempt | undefined {
@@ -8,6 +10,7 @@ export function chosenAttempt(attempts: Attempt[]): Attempt | undefined {
 
 export function AttemptPicker({ attempts }: { attempts: Attempt[] }) {
   if (attempts.length < 2) return null;
+  const resized = new Set(attempts.map(sizeOf)).size > 1;
   return (
     <select
       aria-label="Attempt"
@@ -21,9 +24,10 @@ export function AttemptPicker({ attempts }: { attempts: Attempt[] }) {
         })
       }
     >
-      {attempts.map(({ number }) => (
-        <option key={number} value={number}>
-          Attempt {number}
+      {attempts.map((attempt) => (
+        <option key={attempt.number} value={attempt.number}>
+          Attempt {attempt.number}
+          {resized && `, on ${plural(sizeOf(attempt), "GPU")}`}
         </option>
       ))}
     </select>

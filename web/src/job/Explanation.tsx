@@ -2,7 +2,7 @@ import { api } from "../api/clients";
 import { hasEnded } from "../api/jobState";
 import { useLive } from "../api/useLive";
 import { paths, withQuery } from "../app/paths";
-import { type Job, JobState } from "../gen/muster/v1/job_pb";
+import { type Job, JobState, Reason } from "../gen/muster/v1/job_pb";
 import type { ExplainJobResponse } from "../gen/muster/v1/job_service_pb";
 import { Excerpt } from "../logs/Excerpt";
 import type { Tone } from "../ui/Badge";
@@ -15,6 +15,11 @@ import { chosenRank } from "./Logs";
 const TONES: Partial<Record<JobState, Tone>> = {
   [JobState.QUEUED]: "warn",
   [JobState.FAILED]: "bad",
+};
+
+const REASON_TONES: Partial<Record<Reason, Tone>> = {
+  [Reason.STALLED]: "warn",
+  [Reason.RESIZED]: "info",
 };
 
 function PlaceInLine({ why }: { why: ExplainJobResponse }) {
@@ -58,7 +63,7 @@ function LastLines({ why }: { why: ExplainJobResponse }) {
   );
 }
 
-/** Why a job waits or ended. A job that is doing well needs no words. */
+/** Why a job waits, stalls or ended. A job that is doing well needs no words. */
 export function Explanation({ job }: { job: Job }) {
   const { id, state } = job;
   const { data } = useLive(
@@ -71,9 +76,10 @@ export function Explanation({ job }: { job: Job }) {
   const why = data?.state === state ? data : undefined;
   const summary = why?.summary || job.reason;
   const well = [JobState.STARTING, JobState.RUNNING, JobState.SUCCEEDED].includes(state);
-  if (!summary || (well && !why?.details.length)) return null;
+  const stalled = job.reasonCode === Reason.STALLED;
+  if (!summary || (well && !stalled && !why?.details.length)) return null;
   return (
-    <div class={`card job-why tone-${TONES[state] ?? "neutral"}`}>
+    <div class={`card job-why tone-${REASON_TONES[job.reasonCode] ?? TONES[state] ?? "neutral"}`}>
       <strong>
         <UserText wrap>{sentence(summary)}</UserText>
       </strong>

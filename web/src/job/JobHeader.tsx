@@ -15,6 +15,7 @@ import { PageHeader } from "../ui/Page";
 import { Notice } from "../ui/States";
 import { Ago, UserText } from "../ui/Text";
 import { describeCost } from "./cost";
+import { describeGpuCount, isElastic } from "./gpus";
 import { RerunDialog } from "./RerunDialog";
 
 function RunTime({ job }: { job: Job }) {
@@ -25,6 +26,7 @@ function RunTime({ job }: { job: Job }) {
 
 function Byline({ job }: { job: Job }) {
   const { gpus = 0, queue = "" } = job.spec ?? {};
+  const size = isElastic(job) ? `${describeGpuCount(job)} GPUs` : plural(gpus, "GPU");
   const best = job.elements?.bestId;
   const cost = describeCost(job);
   return (
@@ -33,7 +35,7 @@ function Byline({ job }: { job: Job }) {
         submitted <Ago time={job.submitTime} /> by <UserText>{job.owner}</UserText>
       </li>
       <RunTime job={job} />
-      {gpus > 0 && <li>{plural(gpus, "GPU") + (job.elements ? " each" : "")}</li>}
+      {gpus > 0 && <li>{size + (job.elements ? " each" : "")}</li>}
       {cost && <li class="num">{cost}</li>}
       <li>
         queue{" "}

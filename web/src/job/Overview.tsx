@@ -7,6 +7,7 @@ import { Section } from "../ui/Page";
 import { Logs } from "./Logs";
 import { Parameters } from "./Parameters";
 import { IdleGpus } from "./Resources";
+import { Stacks } from "./Stacks";
 import { Timeline } from "./Timeline";
 
 export function Overview({ job }: { job: Job }) {
@@ -14,6 +15,7 @@ export function Overview({ job }: { job: Job }) {
   return (
     <div class={failed ? "job-overview failed" : "job-overview"}>
       <div class="stack">
+        <Stacks key={`stacks-${job.id}`} job={job} />
         {failed && <Logs key="log" job={job} />}
         <IdleGpus job={job} />
         <LeadingCurves run={{ id: job.id, label: job.name, live: !hasEnded(job) }} count={2} />

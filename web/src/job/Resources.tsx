@@ -2,7 +2,7 @@ import { hasEnded } from "../api/jobState";
 import { useLive } from "../api/useLive";
 import { Chart } from "../chart/Chart";
 import { readCurves } from "../chart/curveStore";
-import type { Job, Task } from "../gen/muster/v1/job_pb";
+import type { Job, Task, Usage_RankUsage } from "../gen/muster/v1/job_pb";
 import {
   formatBytes,
   formatCount,
@@ -68,6 +68,36 @@ const COLUMNS: Column<Task>[] = [
   },
   { key: "gpus", header: "Mean use and peak memory of GPUs", cell: describeGpus },
 ];
+
+type RankRow = Usage_RankUsage & { node: string };
+
+const RANK_COLUMNS: Column<RankRow>[] = [
+  { key: "rank", header: "Rank", class: "num", cell: ({ rank }) => String(rank) },
+  { key: "node", header: "Node", cell: ({ node }) => <UserText>{node}</UserText> },
+  { key: "cpu", header: "CPU time", class: "num", cell: (row) => formatDuration(row.cpuSeconds) },
+  {
+    key: "memory",
+    header: "Peak memory",
+    class: "num",
+    cell: (row) => formatBytes(row.peakMemoryBytes),
+  },
+];
+
+function RankTable({ tasks }: { tasks: Task[] }) {
+  const rows = tasks.flatMap(({ node, usage }) =>
+    (usage?.ranks ?? []).map((rank) => ({ ...rank, node })),
+  );
+  if (rows.length === 0) return null;
+  return (
+    <Table
+      label="Use by rank"
+      class="job-usage"
+      columns={RANK_COLUMNS}
+      rows={rows}
+      rowKey={({ node, rank }) => `${node} ${rank}`}
+    />
+  );
+}
 
 function UsageCard({ title, unit, series }: UsageChart) {
   // Ticks fall on round numbers of the unit that is drawn.
@@ -140,6 +170,7 @@ export function Resources({ job }: { job: Job }) {
           )
         }
       </Loaded>
+      <RankTable tasks={attempt.tasks} />
     </>
   );
 }

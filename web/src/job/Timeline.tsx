@@ -6,6 +6,7 @@ import type { Tone } from "../ui/Badge";
 import { formatDuration, formatTime, plural, sentence, toMillis } from "../ui/format";
 import { useNow } from "../ui/hooks";
 import { UserText } from "../ui/Text";
+import { isElastic, sizeOf } from "./gpus";
 import "./Timeline.css";
 
 const FIRST_ATTEMPTS_SHOWN = 4;
@@ -14,7 +15,7 @@ const MOST_TASKS_SHOWN = 8;
 const INTERRUPTIONS = [Reason.PREEMPTED, Reason.EVICTED, Reason.HELD, Reason.ASKED_TO_RESUME];
 
 function toneOf({ endTime, reasonCode }: Attempt): Tone {
-  if (!endTime) return "info";
+  if (!endTime || reasonCode === Reason.RESIZED) return "info";
   if (reasonCode === Reason.COMPLETED) return "good";
   if (reasonCode === Reason.CANCELLED || reasonCode === Reason.STOPPED_EARLY) return "neutral";
   return INTERRUPTIONS.includes(reasonCode) ? "warn" : "bad";
@@ -88,6 +89,7 @@ function Entry({ job, attempt, now }: EntryProps) {
         )}
       </div>
       <Phases job={job} attempt={attempt} now={now} />
+      {isElastic(job) && <span>On {plural(sizeOf(attempt), "GPU")}</span>}
       {tasks.slice(0, MOST_TASKS_SHOWN).map((task) => (
         <UserText key={task.node}>{`${task.node}: ${describeGrant(task)}`}</UserText>
       ))}

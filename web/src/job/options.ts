@@ -45,6 +45,12 @@ const SHOWN: Spelling = {
 export const valueIn = <Value>(spec: JobSpec, field: DescField) =>
   spec[field.localName as keyof JobSpec] as Value;
 
+/** The field that has MAX, if this one may be typed as MIN-MAX. */
+export function rangeEndOf(field: DescField): DescField | undefined {
+  const { rangeEnd } = getOption(field, job_option);
+  return JobSpecSchema.fields.find(({ name }) => name === rangeEnd);
+}
+
 /** A field's value or values in one line, which is empty if it is unset. */
 export function textOf(spec: JobSpec, field: DescField, spelling = SHOWN): string {
   if (!isFieldSet(spec, field)) return "";
@@ -62,6 +68,8 @@ export function textOf(spec: JobSpec, field: DescField, spelling = SHOWN): strin
           .map((pair) => pair.join("="))
           .sort()
       : [value].flat();
+  const end = rangeEndOf(field);
+  if (end && isFieldSet(spec, end)) return [value, valueIn(spec, end)].map(spell).join("-");
   return values.map(spell).join(", ");
 }
 

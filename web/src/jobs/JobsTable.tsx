@@ -2,8 +2,8 @@ import { runTime } from "../api/jobState";
 import { paths } from "../app/paths";
 import { hrefWith } from "../app/router";
 import { type Job, JobState } from "../gen/muster/v1/job_pb";
+import { describeGpuCount } from "../job/gpus";
 import { ElementsBar, StateBadge } from "../ui/Badge";
-import { formatCount } from "../ui/format";
 import { useNow } from "../ui/hooks";
 import { type Column, Table } from "../ui/Table";
 import { Ago, UserText } from "../ui/Text";
@@ -61,7 +61,7 @@ const COLUMNS: Column<Job>[] = [
     key: "gpus",
     header: "GPUs",
     class: "job-gpus num wide-only",
-    cell: (job) => (job.spec?.gpus ? formatCount(job.spec.gpus) : ""),
+    cell: describeGpuCount,
   },
   {
     key: "ran",

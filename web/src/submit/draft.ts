@@ -4,6 +4,7 @@ import { Code } from "@connectrpc/connect";
 import { api } from "../api/clients";
 import { describeError, detailOf, hasCode } from "../api/errors";
 import { type Input, InputSchema, type JobSpec, JobSpecSchema } from "../gen/muster/v1/job_pb";
+import { rangeEndOf } from "../job/options";
 import { FIELD_NAMES, FIELDS, PAIRS } from "./fields";
 import { inputPlace, type InputRow, isBlank } from "./inputs";
 import { formOfSpec, givenValue, isChanged, type JobForm, type Problems, valueOf } from "./jobForm";
@@ -47,7 +48,12 @@ async function draftOptions(
   const names = fieldsToRead(form);
   const { cleared } = keptOptions(form, defaults.searchPath);
   for (const key of cleared) clearField(spec, JobSpecSchema.field[key]);
-  for (const name of names) clearField(spec, FIELDS[name]!.field);
+  for (const name of names) {
+    const { field } = FIELDS[name]!;
+    clearField(spec, field);
+    const end = rangeEndOf(field);
+    if (end) clearField(spec, end);
+  }
   spec.searchPath = defaults.searchPath;
   if (valueOf(form, "queue").trim() === "") spec.queue = defaults.defaultQueue;
 

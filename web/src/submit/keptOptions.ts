@@ -1,7 +1,7 @@
 // The parts of a spec that are no options, and so have no field. The form shows and can drop them.
 import { isFieldSet } from "@bufbuild/protobuf";
 import { type JobSpec, JobSpecSchema } from "../gen/muster/v1/job_pb";
-import { describeSweep, OPTIONS, textOf } from "../job/options";
+import { describeSweep, OPTIONS, rangeEndOf, textOf } from "../job/options";
 import type { JobForm } from "./jobForm";
 
 type Key = keyof typeof JobSpecSchema.field;
@@ -15,6 +15,7 @@ export interface KeptOption {
 
 const SHOWN_ELSEWHERE: Key[] = [
   ...OPTIONS.map(({ field }) => field.localName as Key),
+  ...OPTIONS.flatMap(({ field }) => (rangeEndOf(field)?.localName as Key | undefined) ?? []),
   "command",
   "codeDigest",
   "inPlaceDirectory",

@@ -39,6 +39,8 @@ const ENDINGS: Partial<Record<Reason, [label: string, tone: Tone]>> = {
 
 const REASONS: Partial<Record<JobState, typeof WAITS>> = {
   [JobState.QUEUED]: WAITS,
+  [JobState.RUNNING]: { [Reason.STALLED]: ["Stalled", "warn"] },
+  [JobState.STOPPING]: { [Reason.RESIZED]: ["Resizing", "info"] },
   [JobState.CANCELLED]: ENDINGS,
   [JobState.FAILED]: ENDINGS,
 };
