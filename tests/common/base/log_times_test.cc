@@ -25,7 +25,7 @@ TEST(LogTimes, EachByteHasItsSecondOrNoneWhereTheRecordsWereDropped) {
     ASSERT_TRUE(found.time) << offset;
     EXPECT_EQ(absl::ToUnixSeconds(*found.time), (offset / 10) + 1);
   }
-  EXPECT_OK(RemoveTree(folder));
+  ASSERT_OK(RemoveTree(folder));
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import textwrap
 import time
 
 import pytest
@@ -151,7 +152,7 @@ def test_native_ranks_are_unwound_and_a_stopped_one_stays_stopped(cluster):
 
 def test_a_limit_has_the_flight_recorder_dumped_into_the_outputs(cluster):
     # As PyTorch's NCCL backend does, which needs a GPU.
-    recorder = python("""
+    recorder = textwrap.dedent("""
         import os, time
         assert int(os.environ["TORCH_NCCL_TRACE_BUFFER_SIZE"]) > 0
         os.mkfifo(pipe := os.environ["TORCH_NCCL_DEBUG_INFO_PIPE_FILE"] + "0.pipe")
@@ -160,7 +161,8 @@ def test_a_limit_has_the_flight_recorder_dumped_into_the_outputs(cluster):
             dump.write("dumped")
         time.sleep(99)
     """)
-    job = cluster.complete("--gpus", 1, "--time-limit", "9s", *recorder, status=124)
+    flags = ["--gpus", 1, "--time-limit", "9s"]
+    job = cluster.complete(*flags, "--", sys.executable, "-c", recorder, status=124)
     assert cluster.outputs(job) == {"nccl_trace_rank_0": "dumped"}
     assert cluster.json("why", job)["remedy"].endswith("--time-limit 18s")
 

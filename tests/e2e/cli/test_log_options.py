@@ -33,7 +33,7 @@ def test_tail_gives_the_last_lines_of_each_rank(cluster):
 
 
 def test_tail_follows(cluster, gate):
-    job = cluster.submit(*shell(f"seq 5; {gate.wait}; echo 6"))
+    job = cluster.submit(*shell(f"seq 5; {gate.shell}; echo 6"))
     cluster.wait_for_log(job, b"5")
     follower = cluster.start("logs", job, "-f", "--tail", 1)
     follower.wait_for_output(b"5")

@@ -7,6 +7,12 @@ import pytest
 from harness import REPOSITORY, assert_mentions, eventually, shell
 
 SLOW_S = 400
+# On several ranks without GPUs, the Trainer loads onto "cpu:0", which PyTorch does not know.
+ON_CPUS = """\
+import runpy, torch
+torch.serialization.register_package(0, lambda _: None, lambda storage, _: storage)
+runpy.run_path("train.py")
+"""
 
 
 def sizes(cluster, job):
@@ -67,7 +73,7 @@ def test_a_hugging_face_script_goes_on_from_its_checkpoints_to_its_end(cluster, 
     (folder / "train.py").write_text(longer.replace("sleep(1.5)", "sleep(2.5)"))
 
     def submit():
-        return cluster.submit("--gpus", "1-4", "--ddp", "--", clients / "python", "train.py")
+        return cluster.submit("--gpus", "1-4", "--ddp", "--", clients / "python", "-c", ON_CPUS)
 
     def has_worked(job, attempt):
         return cluster.logs(job, "--attempt", attempt, "--rank", 0).count(b"finished") > 1

@@ -194,30 +194,5 @@ TEST_F(Resizing, AJobThatIsCancelledWhileItShrinksEnds) {
   EXPECT_EQ(State(elastic), JobState::kCancelled);
 }
 
-class Overload : public Scenario {};
-
-TEST_F(Overload, WideOverdueJobsLeaveMostOfTheTimeToShortOnesAndNoneStarves) {
-  AddNode("a", 8);
-  std::vector<JobId> wide;
-  for (int count = 0; count < 12; ++count)
-    wide.push_back(SubmitSpec(Preemptible(8), "wide"));
-  // In any hour in which it may, a new job takes the whole node.
-  int hours_of_short_jobs = 0;
-  JobId brief = SubmitSpec(Preemptible(8), "brief");
-  constexpr int kHours = 24 * 40;
-  for (int hour = 0; hour < kHours; ++hour) {
-    for (const JobId id : Stopping()) Finish(id);
-    const bool runs = Runs(brief);
-    const JobId next = runs ? SubmitSpec(Preemptible(8), "brief") : brief;
-    hours_of_short_jobs += runs ? 1 : 0;
-    Wait(absl::Hours(1));
-    if (runs) Finish(brief);
-    brief = next;
-  }
-  EXPECT_GT(hours_of_short_jobs, kHours * 3 / 4);
-  for (const JobId id : wide)
-    EXPECT_GE(jobs_.at(id).TimeServed(), absl::Hours(6));
-}
-
 }  // namespace
 }  // namespace muster::scheduler

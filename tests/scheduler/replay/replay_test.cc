@@ -41,6 +41,36 @@ TEST(Replaying, FifoLetsNothingPassWithinAQueue) {
   EXPECT_EQ(replay.replayed_jobs[3].end, absl::Seconds(4));
 }
 
+TEST(Replaying, AnElasticJobRunsAtTheSpeedOfEachSizeAndPaysForEachResize) {
+  Workload workload = {.nodes = {MakeNodeInfo("a", 4)}};
+  AddJob(workload, 0, 10'000, SpecOf("ddp: true gpus: 1 max_gpus: 4"));
+  workload.jobs.back().usual_gpus = 2;
+  AddJob(workload, 1000, 2040, Firm(3));
+  const Replay replay = ReplayWithDefaults(workload);
+  // It grows once the GPUs have been idle for three times the 40 s.
+  const double left = 10'000 - (1000 * 1.8) - ((2040 - 40 + 120) * 0.55);
+  EXPECT_EQ(replay.replayed_jobs[0].resizes, 2);
+  EXPECT_NEAR(absl::ToDoubleSeconds(replay.replayed_jobs[0].end),
+              3040 + 120 + 40 + (left / 1.8), 0.01);
+  EXPECT_EQ(replay.replayed_jobs[1].end, absl::Seconds(3040));
+}
+
+TEST(Replaying, WideOverdueJobsLeaveAnOverloadedQueueToShortOnesAndStillEnd) {
+  constexpr int kWide = 12;
+  Workload workload = {.nodes = {MakeNodeInfo("a", 8)}};
+  for (int count = 0; count < kWide; ++count)
+    AddJob(workload, 0, 5 * 3600, Preemptible(8));
+  for (int64_t time = 0; time < 60 * 86'400; time += 300)
+    AddJob(workload, time, 1000, Preemptible(1));
+  const Replay replay = ReplayWithDefaults(workload);
+  for (int place = 0; place < kWide; ++place)
+    EXPECT_LT(replay.replayed_jobs[place].end, absl::Hours(40 * 24));
+  // One after another, they would keep the short ones out for two days.
+  for (size_t place = kWide; place < workload.jobs.size(); ++place)
+    ASSERT_LT(replay.replayed_jobs[place].end - workload.jobs[place].submit,
+              absl::Hours(24));
+}
+
 // Short jobs keep coming for ten days, a little faster than they can be served.
 class UnderAFlood : public testing::TestWithParam<bool> {
  protected:
