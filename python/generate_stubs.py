@@ -42,11 +42,13 @@ TYPES = {
 
 def keywords() -> str:
     # Only now, so that it has the stubs that were just written beside this file.
-    from muster._submit.spelling import FIELDS, kind_of
+    from muster._submit.spelling import FIELDS, kind_of, range_end_of
 
     text = KEYWORDS
     for name, field in FIELDS.items():
         one = TYPES.get(kind_of(field), "int")
+        if range_end_of(field):
+            one += " | str | tuple[int, int]"
         is_list = field.is_repeated and kind_of(field) != "map"
         if name != "input":  # It may name a local file, so JobOptions has its type.
             text += f"    {name}: {one}{f' | Iterable[{one}]' if is_list else ''}\n"

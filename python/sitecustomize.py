@@ -25,7 +25,7 @@ if os.environ.get("MUSTER_PTRACER", "").isdigit():
     # This kernel lets `muster stacks` read a process only if that allows it.
     def _allow_stacks():  # type: () -> None
         try:
-            import ctypes  # noqa: PLC0415
+            import ctypes
 
             pr_set_ptracer = 0x59616D61
             ctypes.CDLL(None).prctl(pr_set_ptracer, ctypes.c_ulong(_supervisor), 0, 0, 0)

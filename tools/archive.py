@@ -215,7 +215,9 @@ class Archive:
         folder = self.folder / "share/licenses"
         rows = []
         packages = {self.toolchain.owner(name) for name in self.libraries}
-        for package in packages | {self.toolchain.packages[name] for name in (*HEADER_ONLY, "py-spy")}:
+        for package in packages | {
+            self.toolchain.packages[name] for name in (*HEADER_ONLY, "py-spy")
+        }:
             rows.append(f"{package.name} {package.version}: {package.licence}\n")
             for file in self.toolchain.licence_files(package):
                 copy(file, folder / package.name / file.name)

@@ -167,7 +167,9 @@ v1::StackCapture CaptureStacks(std::span<const RankedProcess> processes,
   const auto are_read = [&] {
     return std::ranges::all_of(shared->subjects, &Subject::is_read);
   };
-  shared->mutex.AwaitWithTimeout(absl::Condition(&are_read), kReadTimeout);
+  // There is no time left to watch, and a stuck process says enough.
+  if (!shared->mutex.AwaitWithTimeout(absl::Condition(&are_read), kReadTimeout))
+    watch_for = absl::ZeroDuration();
   ChooseMainProcesses(shared->subjects);
   shared->watch_until = SteadyNow() + watch_for;
   const auto are_done = [&] {
@@ -178,7 +180,7 @@ v1::StackCapture CaptureStacks(std::span<const RankedProcess> processes,
   shared->mutex.AwaitWithTimeout(absl::Condition(&are_done),
                                  watch_for + absl::Milliseconds(300));
   v1::StackCapture capture;
-  capture.set_watched(watch_for > absl::ZeroDuration());
+
   for (const Subject& subject : shared->subjects)
     *capture.add_processes() = subject.found;
   return capture;

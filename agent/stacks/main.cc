@@ -53,12 +53,16 @@ int Main(std::span<char*> arguments) {
                  "not for use by hand; `muster stacks ID` is.\n";
     return 2;
   }
-  if (occasion != v1::StackCapture::OCCASION_UNSPECIFIED)
+  if (occasion != v1::StackCapture::OCCASION_UNSPECIFIED) {
+    // If the job is stopped meanwhile, these are the last that there will be.
+    std::signal(SIGTERM, SIG_IGN);
     DumpFlightRecorders(arguments[4]);
+  }
   const absl::Time start = absl::Now();
   v1::StackCapture capture =
       CaptureStacks(processes, arguments[3], absl::Milliseconds(watch_ms));
   capture.set_occasion(static_cast<v1::StackCapture::Occasion>(occasion));
+  capture.set_watched(watch_ms > 0);
   *capture.mutable_time() = ToMessage(start);
   std::string line;
   absl::Status status =

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <semaphore>
 #include <utility>
 
 #include "absl/strings/match.h"
@@ -16,6 +17,8 @@ namespace {
 
 // A read can meet a frame that the interpreter is just replacing.
 constexpr int kTries = 4;
+// Each py-spy holds the symbols of its Python.
+std::counting_semaphore free_runs(16);
 
 class PythonReader final : public StackReader {
  public:
@@ -29,9 +32,11 @@ class PythonReader final : public StackReader {
     if (!program.ok())
       return absl::NotFoundError("the node has no py-spy; install it there");
     absl::StatusOr<std::string> text;
+    free_runs.acquire();
     for (int tries = 0; tries < kTries && !text.ok(); ++tries)
       text = RunProgram(*program, {"dump", "--json", "--nonblocking", "--pid",
                                    absl::StrCat(pid_)});
+    free_runs.release();
     RETURN_IF_ERROR(At("py-spy", text.status()));
     try {
       return Convert(nlohmann::json::parse(*text));

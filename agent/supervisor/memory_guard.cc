@@ -80,7 +80,8 @@ std::optional<std::chrono::milliseconds> MemoryGuard::interval() const {
   return std::nullopt;
 }
 
-std::optional<std::string> MemoryGuard::Check() {
+std::optional<std::string> MemoryGuard::Check(pid_t helper) {
+  helper_ = helper;
   if (!cgroup_.empty() &&
       SumOf(cgroup_ / (unified_ ? "memory.events" : "memory.oom_control"),
             {"oom", "oom_kill"}) > 0) {
@@ -98,7 +99,7 @@ std::optional<std::string> MemoryGuard::Check() {
 
 // Not the page cache, which the kernel takes back before it kills.
 int64_t MemoryGuard::ReadUsedBytes() const {
-  return cgroup_.empty() ? UsedBytes(ListDescendants(), share_bytes_)
+  return cgroup_.empty() ? UsedBytes(ListDescendants(helper_), share_bytes_)
                          : SumOf(cgroup_ / "memory.stat",
                                  {unified_ ? "anon" : "rss", "shmem"});
 }
@@ -110,7 +111,7 @@ void MemoryGuard::UpdateScore() {
   // Twice, for a process that was forked during the first round.
   if (!std::exchange(score_is_new_, changes) && !changes) return;
   for (const pid_t pid :
-       cgroup_.empty() ? ListDescendants() : ProcessesIn(cgroup_))
+       cgroup_.empty() ? ListDescendants(helper_) : ProcessesIn(cgroup_))
     SetOomScore(pid, score_);
 }
 

@@ -37,8 +37,9 @@ class MemoryGuard {
   // How often Check is due. Unset if there is nothing to follow.
   std::optional<std::chrono::milliseconds> interval() const;
 
-  // Returns the cause in words, if the task has run out of memory.
-  std::optional<std::string> Check();
+  // Returns the cause in words, if the task has run out of memory. The child
+  // `helper`, if not 0, is none of the task's.
+  std::optional<std::string> Check(pid_t helper);
 
  private:
   bool HasMovingScore() const { return limit_bytes_ == 0 && share_bytes_ > 0; }
@@ -52,6 +53,7 @@ class MemoryGuard {
   const Path cgroup_;
   const bool unified_;
   UniqueFd legacy_oom_events_;
+  pid_t helper_ = 0;
   int score_;
   bool score_is_new_ = false;
 };

@@ -34,6 +34,7 @@ struct Process {
   std::string start_time;  // Tells it from a later one with its pid.
   int64_t cpu_ticks = 0;
   bool named_starter = false;
+  bool is_blocked = false;  // In the kernel, where no signal reaches it.
 };
 
 std::optional<Process> InspectProcess(pid_t pid) {
@@ -51,6 +52,7 @@ std::optional<Process> InspectProcess(pid_t pid) {
   if (fields[0] == "Z" && fields[17] == "1")
     return std::nullopt;  // Dead, with no thread left.
   process.start_time = fields[19];
+  process.is_blocked = fields[0] == "D";
   process.named_starter = absl::StrContains(*stat, " (starter");
   for (const std::string_view field : std::span(fields).subspan(11, 4)) {
     if (int64_t ticks = 0; absl::SimpleAtoi(field, &ticks))
@@ -82,9 +84,9 @@ std::vector<Process> FindTrees(Predicate is_root) {
   return found;
 }
 
-std::vector<Process> FindDescendants() {
-  return FindTrees([self = getpid()](const Process& process) {
-    return process.parent == self;
+std::vector<Process> FindDescendants(pid_t except = 0) {
+  return FindTrees([self = getpid(), except](const Process& process) {
+    return process.parent == self && process.pid != except;
   });
 }
 
@@ -141,25 +143,30 @@ void SignalDescendants(int signal_number) {
   }
 }
 
-std::vector<pid_t> ListDescendants() {
+std::vector<pid_t> ListDescendants(pid_t except) {
   std::vector<pid_t> pids;
-  for (const Process& process : FindDescendants()) pids.push_back(process.pid);
+  for (const Process& process : FindDescendants(except))
+    pids.push_back(process.pid);
   return pids;
 }
 
-std::vector<RankedProcess> ListRanks(const std::map<pid_t, int>& ranks,
-                                     int first_rank) {
-  std::map<pid_t, int> known = ranks;
+std::vector<RankedProcess> RankFinder::List(std::map<pid_t, int> ranks,
+                                            int first_rank) {
+  const auto named_before = std::exchange(named_, {});
   std::vector<RankedProcess> processes;
   for (const Process& process : FindDescendants()) {
-    const auto parent = known.find(process.parent);
-    int& rank =
-        known
-            .emplace(process.pid,
-                     parent == known.end() ? first_rank : parent->second)
-            .first->second;
+    const auto parent = ranks.find(process.parent);
+    const int inherited = parent == ranks.end() ? first_rank : parent->second;
+    int& rank = ranks.emplace(process.pid, inherited).first->second;
     if (rank < 0) continue;
-    const std::optional<int> named = RankInEnvironment(process.pid);
+    const std::pair key(process.pid, process.start_time);
+    std::optional<int> named;
+    if (const auto before = named_before.find(key);
+        before != named_before.end()) {
+      named = named_[key] = before->second;
+    } else if (!process.is_blocked) {
+      named = named_[key] = RankInEnvironment(process.pid);
+    }
     rank = named.value_or(rank);
     processes.push_back({process.pid, rank, named.has_value()});
   }

@@ -8,7 +8,10 @@
 #include <chrono>
 #include <cstdint>
 #include <map>
+#include <optional>
+#include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace muster::agent {
@@ -24,7 +27,8 @@ inline constexpr std::chrono::minutes kKillTimeout(1);
 // those that left their session or lost their parent.
 void SignalDescendants(int signal_number);
 
-std::vector<pid_t> ListDescendants();
+// Without the child `except`, and what is below that.
+std::vector<pid_t> ListDescendants(pid_t except = 0);
 
 struct RankedProcess {
   pid_t pid = 0;
@@ -33,11 +37,18 @@ struct RankedProcess {
   bool is_named = false;
 };
 
-// Those that descend from this process, parents first. `ranks` has the rank of
-// each child and of all below it, and is negative to leave them out. A child
-// that it lacks has `first_rank`.
-std::vector<RankedProcess> ListRanks(const std::map<pid_t, int>& ranks,
-                                     int first_rank);
+class RankFinder {
+ public:
+  // Those that descend from this process, parents first. `ranks` has the rank
+  // of each child and of all below it, and is negative to leave them out. A
+  // child that it lacks has `first_rank`.
+  std::vector<RankedProcess> List(std::map<pid_t, int> ranks, int first_rank);
+
+ private:
+  // By pid and start time. Each environment is read once, while its process is
+  // young, since the read waits for one that is stuck with its memory locked.
+  std::map<std::pair<pid_t, std::string>, std::optional<int>> named_;
+};
 
 // The process's parent, or 0 if it has none or is gone.
 pid_t ParentOf(pid_t pid);

@@ -29,8 +29,13 @@ absl::Status StackTaker::Start(const TaskDirectory& directory,
                                std::span<const RankedProcess> processes) {
   const Order order = orders_.front();
   orders_.pop_front();
+  if (order.occasion == Order::Occasion::kAsked &&
+      SizeOrZero(directory.StacksLog()) > launch.log_limit_bytes)
+    return absl::ResourceExhaustedError(
+        "they were asked for so often that they have reached the log limit");
   ASSIGN_OR_RETURN(const UniqueFd log,
-                   Open(directory.StacksLog(), O_WRONLY | O_CREAT | O_APPEND));
+                   Open(directory.StacksLog(), O_WRONLY | O_CREAT | O_APPEND |
+                                                   O_NOFOLLOW | O_NONBLOCK));
   ASSIGN_OR_RETURN(const UniqueFd errors, Open("/dev/null", O_WRONLY));
   const Path program = ProgramDirectory() / "muster-stacks";
   std::vector<std::string> words = {
@@ -39,14 +44,10 @@ absl::Status StackTaker::Start(const TaskDirectory& directory,
       launch.temporary_directory};
   for (const auto& [pid, rank, is_named] : processes)
     words.push_back(absl::StrCat(pid, ":", rank, ":", is_named));
-  std::vector<std::string> environment = launch.environment;
-  std::erase_if(environment, [](const std::string& entry) {
-    return !entry.starts_with("PATH=");
-  });
   const ActingAs owner(directory.owner());
   pid_ = std::max(0, Spawn({.program = program,
                             .argv = std::move(words),
-                            .environment = std::move(environment),
+                            .environment = {{"PATH=" + GetEnv("PATH")}},
                             .output_fd = log.get(),
                             .error_fd = errors.get()}));
   return pid_ != 0 ? absl::OkStatus() : ErrnoError("start", program.native());

@@ -107,7 +107,8 @@ absl::Status Supervisor::Run() {
   if (!started.ok()) Fail(StartFailure(started));
   while ((Reap() || AwaitsShell()) && !GiveUpOnSurvivors()) {
     if (Clock::now() >= usage_.due())
-      usage_.Read(directory_, RankedProcesses());
+      usage_.Read(directory_, ListDescendants(stacks_.pid()),
+                  RankedProcesses());
     WatchForTrouble();
     EnforceLimits();
     Escalate();
@@ -144,7 +145,13 @@ absl::Status Supervisor::RecordEnding() {
   progress_.exited = true;
   usage_.AddTotals(progress_);
   progress_.completed =
-      !progress_.failure && ranks_completed_ == launch_.processes.size();
+      !progress_.failure && ranks_completed_.size() == launch_.processes.size();
+  if (!progress_.completed && !ranks_completed_.empty() &&
+      launch_.processes.size() > 1)
+    progress_.notes.push_back(
+        absl::StrCat(ranks_completed_.size() == 1 ? "rank " : "ranks ",
+                     absl::StrJoin(ranks_completed_, ", "),
+                     " exited with status 0 while others still ran"));
   unlink(directory_.SpareRoom().c_str());
   absl::Status written = directory_.WriteProgress(progress_);
   for (; absl::IsResourceExhausted(written);
@@ -178,11 +185,11 @@ void Supervisor::AddRank(int number, pid_t pid, UniqueFd output) {
                     LogTimesWriter(log, launch_.log_limit_bytes)});
 }
 
-std::vector<RankedProcess> Supervisor::RankedProcesses() const {
+std::vector<RankedProcess> Supervisor::RankedProcesses() {
   std::map<pid_t, int> ranks = {{stacks_.pid(), -1}};
   for (const pid_t pid : exec_processes_.Visitors()) ranks[pid] = -1;
   for (const Rank& rank : ranks_) ranks[rank.pid] = rank.number;
-  return ListRanks(ranks, launch_.processes.front().rank);
+  return rank_finder_.List(std::move(ranks), launch_.processes.front().rank);
 }
 
 absl::Status Supervisor::Confine(absl::FunctionRef<absl::Status()> start) {
@@ -436,7 +443,7 @@ Supervisor::Clock::time_point Supervisor::StacksDue() const {
 }
 
 void Supervisor::CheckMemory() {
-  std::optional<std::string> breach = memory_.Check();
+  std::optional<std::string> breach = memory_.Check(stacks_.pid());
   last_memory_check_ = Clock::now();
   if (!breach) return;
   Fail({.kind = TaskFailure::Kind::kOutOfMemory,
@@ -487,7 +494,7 @@ bool Supervisor::Reap() {
             .rank = rank->number,
             .exit_code = WEXITSTATUS(status)});
     } else if (!kill_at_) {
-      ++ranks_completed_;
+      ranks_completed_.push_back(rank->number);
     }
   }
 }

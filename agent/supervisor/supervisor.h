@@ -46,7 +46,7 @@ class Supervisor {
 
   absl::Status StartRanks();
   void AddRank(int number, pid_t pid, UniqueFd output);
-  std::vector<RankedProcess> RankedProcesses() const;
+  std::vector<RankedProcess> RankedProcesses();
   // Has the task's limits hold for the processes that `start` starts, and makes
   // them the owner's.
   absl::Status Confine(absl::FunctionRef<absl::Status()> start);
@@ -103,7 +103,7 @@ class Supervisor {
   Progress progress_;
   bool dropped_output_ = false;
   bool lacks_stacks_ = false;
-  size_t ranks_completed_ = 0;
+  std::vector<int> ranks_completed_;
   size_t notes_published_ = 0;
   bool events_pending_ = false;
   int events_in_a_row_ = 0;
@@ -114,6 +114,7 @@ class Supervisor {
   Scratch scratch_;
   Clock::time_point start_ = Clock::now();
   SilenceWatch silence_{launch_, start_};
+  RankFinder rank_finder_;
   StackTaker stacks_;
   int64_t time_limit_with_stacks_ms_ = 0;
   Clock::time_point last_memory_check_ = start_;

@@ -60,11 +60,11 @@ int64_t UsedBytes(std::span<const pid_t> pids, int64_t enough) {
 }
 
 void UsageMeter::Read(const TaskDirectory& directory,
+                      std::span<const pid_t> pids,
                       std::span<const RankedProcess> ranks) {
   const Clock::time_point now = Clock::now();
   const double seconds =
       std::chrono::duration<double>(now - last_reading_).count();
-  const std::vector<pid_t> pids = ListDescendants();
   double total = CpuSecondsIn(UsageOfReaped());
   for (const pid_t pid : pids) total += CpuSecondsOf(pid);
   total = std::max(total, cpu_seconds_);

@@ -29,7 +29,7 @@ class UsageMeter {
   using Clock = std::chrono::steady_clock;
 
   Clock::time_point due() const { return due_; }
-  void Read(const TaskDirectory& directory,
+  void Read(const TaskDirectory& directory, std::span<const pid_t> pids,
             std::span<const RankedProcess> ranks);
 
   // For when all descendants have been reaped.

@@ -90,6 +90,19 @@ Variables Defaults(const NodeContext& node, const wire::Assignment& assignment,
   return defaults;
 }
 
+Variables FlightRecorderSettings(const wire::Assignment& assignment,
+                                 const TaskDirectory& seen) {
+  Variables settings = {
+      {"TORCH_FR_BUFFER_SIZE", "2000"},
+      {"TORCH_NCCL_DUMP_ON_TIMEOUT", "1"},
+      {"TORCH_NCCL_DEBUG_INFO_TEMP_FILE", seen.Outputs() / "nccl_trace_rank_"}};
+  // PyTorch 2.10 dumps on request only with this older name, and warns of it in
+  // every log. That is worth it only if Muster may end a hang before NCCL does.
+  if (assignment.spec().has_hang_timeout())
+    settings["TORCH_NCCL_TRACE_BUFFER_SIZE"] = "2000";
+  return settings;
+}
+
 bool IsFenced(const NodeContext& node, const TaskDirectory& directory) {
   return directory.owner() && !node.protections.fence_parent.empty();
 }
@@ -272,12 +285,8 @@ Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment,
   variables["MUSTER_TMPDIR"] = launch.temporary_directory;
   variables.emplace("TMPDIR", launch.temporary_directory);
   variables.merge(Defaults(node, assignment, directory));
-  // PyTorch's flight recorder, by the names that all versions know.
   if (!assignment.gpu_uuids().empty())
-    variables.insert({{"TORCH_NCCL_TRACE_BUFFER_SIZE", "2000"},
-                      {"TORCH_NCCL_DUMP_ON_TIMEOUT", "1"},
-                      {"TORCH_NCCL_DEBUG_INFO_TEMP_FILE",
-                       seen.Outputs() / "nccl_trace_rank_"}});
+    variables.merge(FlightRecorderSettings(assignment, seen));
   const bool tracks_here = !variables.contains("MLFLOW_TRACKING_URI");
   if (tracks_here) {
     // The link that MLflow would print leads to no page.

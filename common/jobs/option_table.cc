@@ -143,8 +143,13 @@ absl::Status SetRangeEnd(const OptionField& option, std::string_view& text,
   int64_t end = 0;
   if (const size_t dash = text.find_first_not_of("0123456789.");
       dash > 0 && dash < text.size() && text[dash] == '-') {
-    ASSIGN_OR_RETURN(end, ParseInteger(text.substr(dash + 1), 1,
-                                       Bound(option.about->max(), INT32_MAX)));
+    end = ParseInteger(text.substr(dash + 1), 1,
+                       Bound(option.about->max(), INT32_MAX))
+              .value_or(0);
+    if (end == 0)
+      return absl::InvalidArgumentError(absl::StrCat(
+          "'", Printable(text), "' is not a range; write it like 2-8, up to ",
+          option.about->max()));
     text = text.substr(0, dash);
   }
   Fields().SetInt32(&spec, option.range_end, static_cast<int32_t>(end));

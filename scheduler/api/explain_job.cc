@@ -266,8 +266,11 @@ absl::Status ExplainFailure(LogStore& logs, const Job& job, Outcome& outcome,
       const std::optional<int> odd_rank,
       DiagnoseFailure(logs, job, attempt, *task, goes_on ? earlier : outcome));
   if (earlier.words != plain_words)
-    response.add_details(absl::StrCat("In attempt ", attempt.number, ": ",
-                                      earlier.words, ". ", earlier.advice));
+    response.add_details(absl::StrCat(
+        "In attempt ", attempt.number, ": ", earlier.words, ".",
+        job.State() == JobState::kRunning && job.LiveAttempt()->StalledSince()
+            ? ""
+            : " " + earlier.advice));
   // Where no one process is at fault, the node's first tells how far it came.
   int rank = failure.rank.value_or(task->first_rank);
   if (const Task* odd =

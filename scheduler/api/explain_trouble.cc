@@ -1,5 +1,6 @@
 #include "scheduler/api/explain_trouble.h"
 
+#include <algorithm>
 #include <string>
 #include <utility>
 
@@ -40,6 +41,13 @@ StackFinding JudgeStacks(const JobStacks& stacks, bool is_stalled) {
   StackFinding finding = {.words = grouped.summary(), .is_deadlock = any_waits};
   if (grouped.has_odd_rank()) finding.rank = grouped.odd_rank();
   if (!any_waits) return finding;
+  if (!is_stalled && !AllRanksWait(stacks)) {
+    finding.is_deadlock = false;
+    finding.advice =
+        "No rank moved on in the seconds that Muster watched, so that one is "
+        "slow or stuck.";
+    return finding;
+  }
   finding.advice =
       grouped.groups_size() > 1
           ? "A collective ends only once every rank has called it, and all "
@@ -66,9 +74,10 @@ std::optional<int> DiagnoseLimit(const LogStore& logs, const Job& job,
     outcome.advice = finding.advice + " More time would hardly help.";
     outcome.rerun_with = "";
   }
-  absl::StrAppend(&outcome.advice, outcome.advice.empty() ? "" : " ",
-                  "`muster stacks ", Number(job.id),
-                  "` shows where its ranks were just before.");
+  if (job.end_time)
+    absl::StrAppend(&outcome.advice, outcome.advice.empty() ? "" : " ",
+                    "`muster stacks ", Number(job.id),
+                    "` shows where its ranks were just before.");
   return finding.rank;
 }
 
@@ -88,6 +97,10 @@ absl::Status ExplainRunningJob(const LogStore& logs, const Job& job,
     response.set_summary(finding.words);
     if (!finding.advice.empty()) response.add_details(finding.advice);
   }
+  if (finding.words.empty() && !fresh.exited_ranks.empty())
+    response.add_details(absl::StrCat("It runs on without ",
+                                      NameRanks(fresh.exited_ranks),
+                                      ", which exited with status 0."));
   if (finding.rank) {
     response.set_attempt(attempt.number);
     response.set_rank(*finding.rank);
@@ -132,6 +145,13 @@ absl::StatusOr<std::optional<int>> DiagnoseFailure(const LogStore& logs,
     absl::StrAppend(&outcome.words, ": ", error->cause);
     outcome.advice = error->advice;
   }
+  if (const auto early = std::ranges::find_if(
+          attempt.tasks,
+          [](const Task& other) { return other.status.completed; });
+      error != nullptr && error->kind == KnownError::Kind::kPeerLost &&
+      early != attempt.tasks.end())
+    absl::StrAppend(&outcome.words, ", and rank ", early->first_rank,
+                    " had exited with status 0");
   const bool lacked_gpu_memory =
       error != nullptr && error->kind == KnownError::Kind::kGpuMemory;
   if (!lacked_gpu_memory && failure.kind != FailureKind::kOutOfMemory)

@@ -20,7 +20,7 @@ namespace muster::scheduler {
 namespace {
 
 constexpr absl::Duration kStacksTimeout = absl::Seconds(8);
-constexpr absl::Duration kStacksLookPause = absl::Milliseconds(20);
+constexpr absl::Duration kStacksLookPause = absl::Milliseconds(40);
 constexpr int64_t kStacksSearchedBytes = 16 * kMiB;
 
 using CapturesByTask = std::map<int, StackCapture>;
@@ -111,7 +111,8 @@ absl::StatusOr<JobStacks> TakeStacks(const LogStore& logs, Engine& engine,
     RETURN_IF_ERROR(engine.Inspect([&](const Cluster& cluster) {
       const auto running = cluster.state().running.find(job.id);
       if (running == cluster.state().running.end() ||
-          running->second.attempt().number != attempt.number)
+          running->second.attempt().number != attempt.number ||
+          cluster.state().stopping.contains(job.id))
         awaited.clear();
       return absl::OkStatus();
     }));

@@ -74,8 +74,9 @@ constexpr auto kPatterns = std::to_array<Pattern>({
     {{"ncclRemoteError", "remote process exited or there was a network error",
       "Connection closed by peer"},
      {"it lost its connection to another rank",
-      "The cause is most likely in that rank's log: see `muster logs --tail "
-      "20`."}},
+      "This rank is most likely only a victim. Look for one that failed, or "
+      "that ended early, as when it has fewer batches than the others.",
+      KnownError::Kind::kPeerLost}},
     {{"ncclUnhandledCudaError", "ncclSystemError", "ncclInternalError",
       "ncclInvalidUsage"},
      {"NCCL failed",

@@ -8,7 +8,7 @@ namespace muster::scheduler {
 
 // An error that many jobs meet, and whose message does not say what to do.
 struct KnownError {
-  enum class Kind : uint8_t { kOther, kGpuMemory };
+  enum class Kind : uint8_t { kOther, kGpuMemory, kPeerLost };
 
   std::string_view cause;
   std::string_view advice;

@@ -156,6 +156,12 @@ v1::GetStacksResponse GroupStacks(const JobStacks& stacks) {
   return response;
 }
 
+bool AllRanksWait(const JobStacks& stacks) {
+  return std::ranges::all_of(GroupRanks(stacks), [](const RankGroup& group) {
+    return group.place.Waits();
+  });
+}
+
 bool AnyRankWaits(const JobStacks& stacks) {
   return std::ranges::any_of(GroupRanks(stacks), [](const RankGroup& group) {
     return group.place.Waits();

@@ -20,8 +20,9 @@ struct JobStacks {
 // wait while others do, or else one of a minority.
 v1::GetStacksResponse GroupStacks(const JobStacks& stacks);
 
-// Whether any rank waits for others.
+// For other ranks.
 bool AnyRankWaits(const JobStacks& stacks);
+bool AllRanksWait(const JobStacks& stacks);
 
 }  // namespace muster::scheduler
 

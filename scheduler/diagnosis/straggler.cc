@@ -81,11 +81,16 @@ std::optional<Straggler> FindBy(
 }  // namespace
 
 bool StoodStill(const JobStacks& stacks) {
-  const std::vector<Profile> profiles = ProfilesOf(stacks);
-  return !profiles.empty() &&
-         std::ranges::all_of(profiles, [](const Profile& profile) {
-           return profile.shares.size() == 1;
-         });
+  for (const StackCapture& capture : stacks.captures) {
+    for (const StackCapture::Process& process : capture.processes()) {
+      if (!process.is_main() || process.threads().empty()) continue;
+      const CodePlace first = CodePlace::Of(process.threads(0));
+      for (const StackCapture::Thread& sample : process.samples()) {
+        if (CodePlace::Of(sample) != first) return false;
+      }
+    }
+  }
+  return std::ranges::all_of(stacks.captures, &StackCapture::watched);
 }
 
 std::optional<Straggler> FindStraggler(const JobStacks& stacks) {

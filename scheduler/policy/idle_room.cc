@@ -44,6 +44,13 @@ IdleRoom::IdleRoom(const ClusterState& state, Pass& pass)
 
 std::vector<TaskPlacement> IdleRoom::Place(const Running& running,
                                            const Demand& size) const {
+  // In a full cluster, this settles it.
+  const auto& open = running.queue->group->open;
+  int64_t free = 0;
+  for (const auto& [capacity, nodes] : open)
+    free += capacity.milligpus * std::ssize(nodes);
+  if (running.milligpus + free < size.Milligpus()) return {};
+
   const Increment increment(running, size);
   const WaitingJob more = increment.AsJob();
   if (!IsWithinLimits(more)) return {};
@@ -59,11 +66,12 @@ std::vector<TaskPlacement> IdleRoom::Place(const Running& running,
   std::ranges::copy(GroupsOwedToOthers(state_, more),
                     std::back_inserter(barred));
 
+  const std::string_view bad_node = BadNodeOf(*running.job);
   std::vector<Candidate> candidates;
   int64_t milligpus = 0;
   const auto offer = [&](const Node& node) {
     Resources resources = HeldOn(node, running);
-    if (IsOpen(node) && !IsInAny(node, barred))
+    if (IsOpen(node) && !IsInAny(node, barred) && node.info.name != bad_node)
       resources += (what_if_.FreeOn(node) &= node.free);
     milligpus += resources.Milligpus();
     candidates.push_back({&node, std::move(resources)});
@@ -71,7 +79,6 @@ std::vector<TaskPlacement> IdleRoom::Place(const Running& running,
   for (const Node* node : running.nodes) {
     if (node->TakesWork()) offer(*node);
   }
-  const auto& open = more.group().open;
   for (auto alike = open.lower_bound({.milligpus = kWholeGpu});
        alike != open.end(); ++alike) {
     for (const Node* node : alike->second) {

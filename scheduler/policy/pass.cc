@@ -38,7 +38,9 @@ Interruption InterruptionOf(const WaitingJob& waiting_job,
     return {
         Interruption::Kind::kResized,
         absl::StrCat("stopped to shrink, since job ", Number(waiting_job.id),
-                     " needs GPUs that it had borrowed")};
+                     " needs ",
+                     waiting_job.demand().gpus > 0 ? "GPUs" : "CPUs or memory",
+                     " that it had borrowed")};
   std::string cause = "which had had much less GPU time";
   if (victim.is_reclaimed) {
     cause = absl::StrCat("to give the queue ", waiting_job.queue->name,

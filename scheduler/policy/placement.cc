@@ -249,12 +249,17 @@ std::vector<TaskPlacement> PlaceOn(const Demand& demand,
   return placements;
 }
 
+std::string_view BadNodeOf(const Job& job) {
+  const auto last =
+      job.attempts.rbegin() + (job.LiveAttempt() != nullptr ? 1 : 0);
+  if (last == job.attempts.rend() || !WasFutile(*last)) return "";
+  const Task* failed_task = FirstFailedTask(*last);
+  return failed_task == nullptr ? std::string_view()
+                                : failed_task->allocation.node;
+}
+
 Preferences Preferences::Of(const Job& job) {
-  Preferences preferences;
-  if (!job.attempts.empty() && WasFutile(job.attempts.back())) {
-    if (const Task* failed_task = FirstFailedTask(job.attempts.back()))
-      preferences.bad_node = failed_task->allocation.node;
-  }
+  Preferences preferences = {.bad_node = BadNodeOf(job)};
   if (!job.attempts.empty() && job.attempts.back().IsResized()) {
     const std::vector<Task>& tasks = job.attempts.back().tasks;
     for (int rank = 0; rank < std::ssize(tasks); ++rank) {

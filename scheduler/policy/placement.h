@@ -37,11 +37,13 @@ struct Refusal {
 // all.
 using View = absl::FunctionRef<std::optional<Resources>(const Node&)>;
 
+// Where the last of its attempts that has ended failed for nothing, if it did.
+std::string_view BadNodeOf(const Job& job);
+
 // Which nodes a job would rather have, of those where it fits.
 struct Preferences {
   static Preferences Of(const Job& job);
 
-  // Where its last attempt failed for nothing.
   std::string_view bad_node;
   // The digest of its largest input.
   std::string_view input;

@@ -64,9 +64,8 @@ int FutileResizes(const Job& job) {
 
 bool SavesWhenStopped(const Job& job) {
   const Attempt* stopped = LastStopped(job);
-  return !job.checkpoints.empty() &&
-         (stopped == nullptr ||
-          stopped->progress_time >= stopped->interruption->time);
+  return !job.checkpoints.empty() && stopped != nullptr &&
+         stopped->progress_time >= stopped->interruption->time;
 }
 
 // When growing will repay the restart, if the job saves nothing more. Infinite
@@ -141,11 +140,11 @@ absl::Duration Resizer::GrowRunningJobs(const ClusterState& state, Pass& pass,
            NextSize(running->second) == nullptr;
   });
   absl::Duration next = absl::InfiniteDuration();
+  std::vector<const Running*> resizing;
   std::vector<const Running*> jobs;
   for (const auto& [id, idle_since] : growable_) {
     const Running& running = state.running.at(id);
-    // Nobody knows yet which of the idle GPUs it will take.
-    if (running.attempt().IsResized()) return absl::InfiniteDuration();
+    if (running.attempt().IsResized()) resizing.push_back(&running);
     if (running.job->State() != JobState::kRunning ||
         !running.job->HasCheckpointed() || running.job->hold)
       continue;
@@ -160,6 +159,13 @@ absl::Duration Resizer::GrowRunningJobs(const ClusterState& state, Pass& pass,
   });
   if (jobs.empty()) return next;
   IdleRoom room(state, pass);
+  for (const Running* running : resizing) {
+    const Demand& size = *NextSize(*running);
+    if (const std::vector<TaskPlacement> placements =
+            room.Place(*running, size);
+        !placements.empty())
+      room.Promise(*running, size, placements);
+  }
   for (const Running* running : jobs) {
     std::optional<absl::Duration>& idle_since = growable_.at(running->job->id);
     const Demand& size = *NextSize(*running);

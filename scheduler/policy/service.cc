@@ -22,6 +22,8 @@ constexpr int kCatchUpPercent = 10;
 constexpr int kOverloadFactor = 2;
 // One turn of a job that takes the whole queue.
 constexpr absl::Duration kAllowedDebt = kMinOverdueAfter;
+// So that no pause is longer than a week or so.
+constexpr absl::Duration kMostDebt = absl::Hours(24);
 
 struct Level {
   int number = 0;
@@ -119,17 +121,20 @@ void CatchUpDebt::Update(const ClusterState& state, const Queue& queue,
                          int64_t milligpus_waiting) {
   const absl::Duration passed =
       state.now.steady - std::exchange(updated_, state.now.steady);
-  debt_ = std::max(absl::ZeroDuration(), debt_ + (growth_ * passed));
+  debt_ =
+      std::clamp(debt_ + (growth_ * passed), absl::ZeroDuration(), kMostDebt);
   const int64_t size = SizeOf(state, queue);
+  is_overloaded_ = size > 0 && milligpus_waiting >= kOverloadFactor * size;
   growth_ = -kCatchUpPercent / 100.0;
-  if (milligpus_catching_up > 0 && milligpus_waiting >= kOverloadFactor * size)
+  if (is_overloaded_)
     growth_ += static_cast<double>(milligpus_catching_up) /
                static_cast<double>(std::max(size, milligpus_catching_up));
 }
 
 absl::Duration CatchUpDebt::PaidAt() const {
   const absl::Duration excess = debt_ - kAllowedDebt;
-  if (excess < absl::Seconds(1)) return -absl::InfiniteDuration();
+  if (!is_overloaded_ || excess < absl::Seconds(1))
+    return -absl::InfiniteDuration();
   return growth_ < 0 ? updated_ + (excess / -growth_)
                      : absl::InfiniteDuration();
 }

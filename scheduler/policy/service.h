@@ -52,6 +52,7 @@ class CatchUpDebt {
   // As the time that the whole queue would take for it.
   absl::Duration debt_;
   double growth_ = 0;
+  bool is_overloaded_ = false;
   absl::Duration updated_;
 };
 

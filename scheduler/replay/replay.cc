@@ -13,6 +13,8 @@
 namespace muster::scheduler {
 namespace {
 
+constexpr absl::Duration kSaveInterval = absl::Minutes(5);
+
 absl::Duration RestartCost(int gpus) {
   return absl::Seconds(gpus > 8 ? 60 : 40);
 }
@@ -51,8 +53,8 @@ class Replayer {
       const absl::Duration time =
           std::min({next == arrivals.end() ? absl::InfiniteDuration()
                                            : submit_time(*next),
-                    ends_.Next(), restarts_.Next(), boots_.Next(),
-                    cluster_.NextDeadline()});
+                    ends_.Next(), restarts_.Next(), saves_.Next(),
+                    boots_.Next(), cluster_.NextDeadline()});
       if (time == absl::InfiniteDuration()) break;
       now_ = std::max(now_, time);
       cluster_.SetTime(InstantAt(now_));
@@ -60,6 +62,8 @@ class Replayer {
         Stop(*id, /*completed=*/true);
       while (const std::optional<JobId> id = restarts_.TakeExpired(now_))
         ReportRunning(*id);
+      while (const std::optional<JobId> id = saves_.TakeExpired(now_))
+        Checkpoint(*id);
       for (; next != arrivals.end() && submit_time(*next) <= now_; ++next)
         Submit(*next);
       while (const std::optional<std::string> node = boots_.TakeExpired(now_))
@@ -145,6 +149,11 @@ class Replayer {
   }
 
   void Checkpoint(JobId id) {
+    // Until the policy has seen it save when stopped, it grows only after one.
+    if (const Job& job = cluster_.state().jobs.at(id);
+        job.spec->IsElastic() && job.attempts.size() == 1 &&
+        job.attempts.back().Gpus() < job.spec->larger.back().gpus)
+      saves_.Set(id, now_ + kSaveInterval);
     CHECK_OK(cluster_.attempts().CommitCheckpoint(
         {.digest = absl::StrCat(++checkpoints_),
          .task = {id, live_.at(id).attempts}}));
@@ -157,6 +166,7 @@ class Replayer {
     if (!completed)
       ++(attempt.IsResized() ? replayed.resizes : replayed.preemptions);
     restarts_.Clear(id);
+    saves_.Clear(id);
     for (const Task& task : attempt.tasks)
       replay_.intervals.push_back(
           {live.place, node_places_.at(task.allocation.node),
@@ -188,6 +198,7 @@ class Replayer {
   int64_t checkpoints_ = 0;
   Timers<JobId> ends_;
   Timers<JobId> restarts_;
+  Timers<JobId> saves_;
   Timers<std::string> boots_;
   Replay replay_;
 };

@@ -26,6 +26,7 @@ Target ChooseTarget() {
       {"trace", FuzzTrace},
       {"events", FuzzEvents},
       {"messages", FuzzMessages},
+      {"stacks", FuzzStacks},
       {"images", FuzzImages},
       {"labels", FuzzLabels},
       {"weights", FuzzWeights}};

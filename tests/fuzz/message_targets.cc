@@ -4,15 +4,18 @@
 #include "agent/mlflow/tracking.h"
 #include "agent/saves/file_kinds.h"
 #include "agent/supervisor/exec_protocol.h"
+#include "common/base/log_times.h"
 #include "common/events/event.h"
 #include "common/events/param_json.h"
 #include "common/files/digest.h"
 #include "common/files/hash_cache.h"
 #include "common/files/manifest.h"
 #include "common/jobs/job_spec.h"
+#include "google/protobuf/util/json_util.h"
 #include "nlohmann/json.hpp"
 #include "scheduler/auth/audit_log.h"
 #include "scheduler/auth/sessions.h"
+#include "scheduler/diagnosis/straggler.h"
 #include "scheduler/metrics/event_blocks.h"
 #include "scheduler/web/frames.h"
 #include "tests/fuzz/targets.h"
@@ -95,6 +98,18 @@ void FuzzMessages(std::string_view input) {
   const Path file = Saved(DigestOf("folder").substr(0, 32), input);
   std::ignore = HashCache(file.parent_path(), "folder").Find({});
   CHECK_OK(scheduler::AuditLog(file).Read(INT64_MAX, 10).status());
+}
+
+void FuzzStacks(std::string_view input) {
+  Saved("log.times", input);
+  CHECK_GT(SecondOf(Absolute("log"), 100).end, 100);
+  scheduler::JobStacks stacks;
+  if (!google::protobuf::util::JsonStringToMessage(
+           input, &stacks.captures.emplace_back())
+           .ok())
+    return;
+  scheduler::GroupStacks(stacks);
+  scheduler::FindStraggler(stacks);
 }
 
 }  // namespace muster::fuzz

@@ -164,6 +164,11 @@ SEEDS = {
     "trace": _trace,
     "events": _events,
     "messages": _messages,
+    "stacks": lambda: [
+        b'{"processes":[{"isMain":true,"threads":[{"frames":[{"file":"a.py","line":3}]}],'
+        b'"samples":[{"count":9,"frames":[{"function":"Mesh::"}]}]},'
+        b'{"rank":1,"isMain":true,"samples":[{"count":9,"frames":[{"function":"f"}]}]}]}',
+    ],
     "images": _images,
     "labels": lambda: [
         b'Title\r\nid;Label;split\r\n1;cat;train\r\n2;"d;og";train\r\n3;cat;val\r\n',

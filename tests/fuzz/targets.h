@@ -25,6 +25,7 @@ void FuzzEvents(std::string_view input);
 void FuzzMessages(std::string_view input);
 
 // trainer_targets.cc
+void FuzzStacks(std::string_view input);
 void FuzzImages(std::string_view input);
 void FuzzLabels(std::string_view input);
 void FuzzWeights(std::string_view input);

@@ -19,8 +19,6 @@ InputSource = str | os.PathLike[str] | Dataset | HasId
 class JobOptions(SpecOptions, total=False):
     """Adds to the options of job.proto their other names, and those that name local files."""
 
-    # The generated type is that of the field, which knows no range.
-    gpus: float | str | tuple[int, int]  # type: ignore[misc]
     params: Mapping[str, object]
     input: Mapping[str, InputSource]
     inputs: Mapping[str, InputSource]

@@ -8,7 +8,7 @@ from muster._units import Duration, Size
 
 
 class SpecOptions(TypedDict, total=False):
-    gpus: float
+    gpus: float | str | tuple[int, int]
     gpu_model: str
     gpu_memory: Size
     node_label: Mapping[str, object]

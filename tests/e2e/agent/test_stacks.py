@@ -1,6 +1,7 @@
 """Stalls, stacks and stragglers, with real PyTorch on four ranks over two nodes."""
 
 import os
+import re
 import signal
 import sys
 import textwrap
@@ -102,6 +103,7 @@ def test_a_rank_that_is_three_times_as_slow_is_named(cluster, train):
     why = cluster.json("why", job)
     assert why["summary"].startswith(f"rank 2 holds the others up: it was at {line_of('the work')}")
     assert why["rank"] == 2
+    assert b"deprecated" not in cluster.logs(job)
 
     [first, second] = cluster.show(job)["attempts"][0]["tasks"]
     used = first["usage"]["ranks"] + second["usage"]["ranks"]
@@ -161,7 +163,7 @@ def test_a_limit_has_the_flight_recorder_dumped_into_the_outputs(cluster):
             dump.write("dumped")
         time.sleep(99)
     """)
-    flags = ["--gpus", 1, "--time-limit", "9s"]
+    flags = ["--gpus", 1, "--time-limit", "9s", "--hang-timeout", "1h"]
     job = cluster.complete(*flags, "--", sys.executable, "-c", recorder, status=124)
     assert cluster.outputs(job) == {"nccl_trace_rank_0": "dumped"}
     assert cluster.json("why", job)["remedy"].endswith("--time-limit 18s")
@@ -185,6 +187,13 @@ def test_a_usual_error_gets_advice(cluster, message, cause, advice):
     why = cluster.json("why", job)
     assert cause in why["summary"]
     assert advice in " ".join(why["details"])
+
+
+@pytest.mark.parametrize("flags", [("--nodes", 2), ("--nodes", 1)])
+def test_a_rank_that_left_early_is_named_beside_its_victim(cluster, flags):
+    script = '[ $RANK = 1 ] && exit; sleep 2; echo "Connection closed by peer"; exit 1'
+    job = cluster.complete("--gpus", 2, "--ddp", *flags, *shell(script), status=1)
+    assert re.search("rank 1 (had )?exited with status 0", cluster.cli("why", job).out)
 
 
 def test_a_leak_is_traced_to_its_rank(cluster):

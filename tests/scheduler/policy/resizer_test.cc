@@ -163,6 +163,9 @@ TEST_F(Resizing, ExtraGpusPassAGuaranteeButNoCeiling) {
   ASSERT_OK(Connect(MakeNodeInfo("a", 8),
                     {{.id = {elastic, 1, 0}, .status = {Phase::kRunning}}}));
   Pass(15);
+  EXPECT_THAT(Stopping(), IsEmpty());  // It may not save when it is stopped.
+  Checkpoint(elastic);
+  Pass(2);
   Obey(elastic);
   EXPECT_EQ(Gpus(elastic), 4);
 
@@ -171,6 +174,27 @@ TEST_F(Resizing, ExtraGpusPassAGuaranteeButNoCeiling) {
   Obey(elastic);
   EXPECT_TRUE(Runs(colleague));
   EXPECT_EQ(Gpus(elastic), 2);
+}
+
+TEST_F(Resizing, AJobThatIsSlowToStopKeepsOnlyItsOwnRoomFromOthersThatGrow) {
+  AddNode("a", 6);
+  const JobId blocker = SubmitSpec(Firm(3));
+  std::vector<JobId> jobs;
+  SubmitSpec(Firm(1));
+  const JobId second_blocker = SubmitSpec(Firm(2));
+  for (int count = 0; count < 3; ++count)
+    jobs.push_back(SubmitSpec(Elastic(1, 2)));
+  Finish(blocker);
+  for (const JobId id : jobs) RunAndSave(id);
+  Finish(second_blocker);
+  for (int round = 0; round < 2; ++round) {
+    for (const JobId id : jobs) {
+      Pass(15);
+      Checkpoint(id);
+    }
+  }
+  Pass(2);
+  EXPECT_THAT(Stopping(), testing::SizeIs(2));
 }
 
 TEST_F(Resizing, AJobGoesOnWithoutALostNode) {
