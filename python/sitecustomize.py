@@ -23,7 +23,7 @@ if os.path.isdir(os.environ.get("MUSTER_TMPDIR", "")) and os.environ.get("MUSTER
 
 if os.environ.get("MUSTER_PTRACER", "").isdigit():
     # This kernel lets `muster stacks` read a process only if that allows it.
-    def _allow_stacks():  # type: () -> None
+    def _allow_stacks():  # type: () -> None  # noqa: ANN202
         try:
             import ctypes
 

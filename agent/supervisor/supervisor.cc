@@ -430,9 +430,14 @@ void Supervisor::WatchForTrouble() {
   if (!stacks_.CanStart()) return;
   if (const absl::Status started =
           stacks_.Start(directory_, launch_, RankedProcesses());
-      !started.ok() && !std::exchange(lacks_stacks_, true))
+      !started.ok())
+    NoteLackOfStacks(started.message());
+}
+
+void Supervisor::NoteLackOfStacks(std::string_view cause) {
+  if (!std::exchange(lacks_stacks_, true))
     progress_.notes.push_back(
-        absl::StrCat("its stacks cannot be taken: ", started.message()));
+        absl::StrCat("its stacks cannot be taken: ", cause));
 }
 
 Supervisor::Clock::time_point Supervisor::StacksDue() const {
@@ -476,7 +481,14 @@ bool Supervisor::Reap() {
     int status = 0;
     const pid_t pid = waitpid(-1, &status, WNOHANG);
     if (pid <= 0) return pid == 0;
-    if (stacks_.Reaped(pid)) TellAgents();
+    if (stacks_.Reaped(pid)) {
+      if (WIFEXITED(status) && WEXITSTATUS(status) != 0)
+        NoteLackOfStacks(absl::StrCat(
+            "muster-stacks exited with status ", WEXITSTATUS(status),
+            "; check that the job's account can run it, and that the disk has "
+            "room"));
+      TellAgents();
+    }
     exec_processes_.Reaped(pid, status);
     const auto rank = std::ranges::find(ranks_, pid, &Rank::pid);
     if (rank == ranks_.end()) continue;

@@ -73,6 +73,7 @@ class Supervisor {
   void EnforceLimits();
   // Reports stalls, and takes the stacks at those and ahead of a limit.
   void WatchForTrouble();
+  void NoteLackOfStacks(std::string_view cause);
   // When they are due ahead of the time limit.
   Clock::time_point StacksDue() const;
   void PublishNotes();

@@ -359,3 +359,10 @@ def test_job_opens_only_its_own_gpu(lab):
     his = lab.bob.cli("run", "--gpus", 1, "--memory", "256M", *look)
     assert let_through(his.out) == {f"nvidia{1 - hers}", "nvidiactl"}
     assert let_through(lab.bob.cli("run", *look).out) == {"nvidiactl"}
+
+
+def test_stacks_are_read_with_the_rights_of_the_jobs_owner(lab):
+    job = lab.bob.submit(*shell("echo up; exec sleep 99"))
+    lab.bob.wait_for_log(job, b"up")
+    eventually(lambda: "nanosleep" in lab.bob.json("stacks", job)["summary"], "its sleep")
+    lab.bob.cli("cancel", job)

@@ -273,7 +273,13 @@ CALLS = [
     Row("JobService/ReleaseJob", OWNERS, held()),
     Row("JobService/WatchJob", USERS, ended()),
     Row("JobService/ExplainJob", READERS, lambda s: {"id": s.failed}),
-    Row("JobService/GetStacks", READERS, lambda s: {"id": s.failed}),
+    # That job has none.
+    Row(
+        "JobService/GetStacks",
+        set(),
+        lambda s: {"id": s.failed},
+        but=all_get("FAILED_PRECONDITION", *READERS),
+    ),
     Row("JobService/StreamLogs", READERS, ended()),
     Row("JobService/ReadMetrics", READERS, ended()),
     Row("JobService/ListOutputs", READERS, ended()),

@@ -179,11 +179,11 @@ TEST_F(Resizing, ExtraGpusPassAGuaranteeButNoCeiling) {
 TEST_F(Resizing, AJobThatIsSlowToStopKeepsOnlyItsOwnRoomFromOthersThatGrow) {
   AddNode("a", 6);
   const JobId blocker = SubmitSpec(Firm(3));
-  std::vector<JobId> jobs;
   SubmitSpec(Firm(1));
   const JobId second_blocker = SubmitSpec(Firm(2));
-  for (int count = 0; count < 3; ++count)
-    jobs.push_back(SubmitSpec(Elastic(1, 2)));
+  const std::vector<JobId> jobs = {SubmitSpec(Elastic(1, 2)),
+                                   SubmitSpec(Elastic(1, 2)),
+                                   SubmitSpec(Elastic(1, 2))};
   Finish(blocker);
   for (const JobId id : jobs) RunAndSave(id);
   Finish(second_blocker);
