@@ -48,7 +48,7 @@ muster_library(muster_pools
 
 muster_library(muster_logs
   SOURCES logs/log_store.cc
-  LINKS muster_base absl::synchronization)
+  LINKS muster_base absl::flat_hash_map absl::synchronization)
 
 muster_library(muster_metrics
   SOURCES metrics/event_blocks.cc metrics/job_events.cc metrics/job_metrics.cc metrics/ranking.cc

@@ -163,6 +163,9 @@ class SimulatedLogs::Node final
       log.next =
           SteadyNow() +
           log.interval * std::uniform_real_distribution<double>()(random_);
+    // A log's times are written with its lines.
+    for (size_t times = 2; times < task.logs.size(); times += 2)
+      task.logs[times].next = task.logs[times + 1].next;
   }
 
   // The write and its answer may be told in either order.

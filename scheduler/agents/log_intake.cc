@@ -153,10 +153,13 @@ absl::Status LogIntake::StoreChunks(const Caller& caller,
   for (const wire::LogChunk& chunk : request.chunks()) {
     const bool is_events = chunk.kind() == wire::LogChunk::KIND_EVENTS;
     const Path log = PathOf(logs_, id, chunk);
+    const bool is_times = chunk.kind() == wire::LogChunk::KIND_TIMES;
     ASSIGN_OR_RETURN(
         const int64_t end,
-        logs_.Append(log, request.log_limit_bytes(), chunk.follows(),
-                     chunk.offset(), chunk.data()));
+        (logs_.*(is_times ? &LogStore::AppendLater : &LogStore::Append))(
+            log, request.log_limit_bytes(), chunk.follows(), chunk.offset(),
+            chunk.data()));
+    if (is_times && request.last()) RETURN_IF_ERROR(logs_.WriteHeld(log));
     response.add_ends(end);
     if (end < chunk.follows()) continue;
     if (request.last()) complete.push_back(log);

@@ -53,9 +53,10 @@ class LogReader {
  public:
   using Chunk = std::optional<v1::StreamLogsResponse>;
 
-  LogReader(const LogStore& logs, const v1::StreamLogsRequest& request,
-            JobId job, const Attempt& attempt, bool is_for_owner)
-      : attempt_(attempt.number),
+  LogReader(LogStore& logs, const v1::StreamLogsRequest& request, JobId job,
+            const Attempt& attempt, bool is_for_owner)
+      : logs_(logs),
+        attempt_(attempt.number),
         world_size_(attempt.WorldSize()),
         is_for_owner_(is_for_owner),
         timestamps_(request.timestamps()),
@@ -140,7 +141,10 @@ class LogReader {
                                          kServerTokenReach, MaskServerTokens));
     if (piece.bytes.empty()) return std::nullopt;
     v1::StreamLogsResponse response;
-    if (timestamps_) CutAtNextSecond(cursor.log, piece, response);
+    if (timestamps_) {
+      RETURN_IF_ERROR(logs_.WriteHeld(TimesOf(cursor.log)));
+      CutAtNextSecond(cursor.log, piece, response);
+    }
     if (whole_lines_ && may_hold_) {
       if (const size_t newline = piece.bytes.rfind('\n');
           newline != std::string::npos) {
@@ -162,6 +166,7 @@ class LogReader {
     return response;
   }
 
+  LogStore& logs_;
   const int attempt_;
   const int world_size_;
   const bool is_for_owner_;

@@ -69,6 +69,39 @@ absl::StatusOr<int64_t> LogStore::Append(const Path& log, int64_t limit_bytes,
   return writer.end();
 }
 
+absl::StatusOr<int64_t> LogStore::AppendLater(const Path& log,
+                                              int64_t limit_bytes,
+                                              int64_t follows, int64_t offset,
+                                              std::string_view bytes) {
+  constexpr size_t kMostHeldBytes = 512;
+  HeldLogs& logs = HeldLogsOf(log);
+  {
+    const absl::MutexLock lock(logs.mutex);
+    if (const auto held = logs.by_path.find(log.native());
+        held != logs.by_path.end() &&
+        held->second.offset + std::ssize(held->second.bytes) == offset &&
+        held->second.bytes.size() + bytes.size() <= kMostHeldBytes) {
+      held->second.bytes += bytes;
+      return offset + std::ssize(bytes);
+    }
+  }
+  RETURN_IF_ERROR(WriteHeld(log));
+  ASSIGN_OR_RETURN(const int64_t end,
+                   Append(log, limit_bytes, follows, offset, bytes));
+  const absl::MutexLock lock(logs.mutex);
+  logs.by_path.try_emplace(log.native(), Held{limit_bytes, end});
+  return end;
+}
+
+absl::Status LogStore::WriteHeld(const Path& log) {
+  HeldLogs& logs = HeldLogsOf(log);
+  const absl::MutexLock lock(logs.mutex);
+  const auto entry = logs.by_path.extract(log.native());
+  if (entry.empty() || entry.mapped().bytes.empty()) return absl::OkStatus();
+  const auto& [limit_bytes, offset, bytes] = entry.mapped();
+  return Append(log, limit_bytes, offset, offset, bytes).status();
+}
+
 absl::Status LogStore::Flush(TaskId task, std::span<const Path> logs) const {
   if (logs.empty()) return absl::OkStatus();
   for (const Path& log : logs) RETURN_IF_ERROR(SyncCappedLog(log));

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
@@ -57,6 +58,13 @@ class LogStore {
                                  int64_t follows, int64_t offset,
                                  std::string_view bytes);
 
+  // The same for a log's times, which come a few bytes at once. They may stay
+  // in memory until WriteHeld; after a crash, the agent sends them again.
+  absl::StatusOr<int64_t> AppendLater(const Path& log, int64_t limit_bytes,
+                                      int64_t follows, int64_t offset,
+                                      std::string_view bytes);
+  absl::Status WriteHeld(const Path& log);
+
   // Makes a task's finished logs, and their names, survive a power cut.
   absl::Status Flush(TaskId task, std::span<const Path> logs) const;
 
@@ -83,6 +91,20 @@ class LogStore {
   LogKeeper* const keeper_;
   // A call that timed out may still be writing when its repeat arrives.
   std::array<absl::Mutex, 16> write_locks_;
+
+  struct Held {
+    int64_t limit_bytes = 0;
+    int64_t offset = 0;
+    std::string bytes;
+  };
+  struct HeldLogs {
+    absl::Mutex mutex;
+    absl::flat_hash_map<std::string, Held> by_path ABSL_GUARDED_BY(mutex);
+  };
+  HeldLogs& HeldLogsOf(const Path& log) {
+    return held_[std::filesystem::hash_value(log) % held_.size()];
+  }
+  std::array<HeldLogs, 16> held_;
 };
 
 }  // namespace muster::scheduler

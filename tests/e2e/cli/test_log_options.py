@@ -39,3 +39,10 @@ def test_tail_follows(cluster, gate):
     follower.wait_for_output(b"5")
     gate.open()
     assert follower.finish().out == "5\n6\n"
+
+
+def test_a_running_jobs_last_line_has_its_own_time(cluster):
+    job = cluster.submit(*shell("echo a; sleep 1.1; echo b; sleep 1.1; echo c; sleep 99"))
+    cluster.wait_for_log(job, b"c")
+    times = [line[:19] for line in cluster.logs(job, "-t").splitlines()]
+    assert times[0] < times[1] < times[2]

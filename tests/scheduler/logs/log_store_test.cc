@@ -22,5 +22,20 @@ TEST(LogStore, SkipsWhatItHasAndWhatWouldLeaveAHole) {
   EXPECT_TRUE(RemoveTree(root).ok());
 }
 
+TEST(LogStore, BytesThatWereHeldAreWrittenOnDemandOrAskedForAgain) {
+  const Path root = Path(testing::TempDir()) / "held_logs";
+  ASSERT_TRUE(RemoveTree(root).ok());
+  const Path log = root / "times";
+  LogStore logs(root);
+  EXPECT_EQ(logs.AppendLater(log, 1000, 0, 0, "ab").value(), 2);
+  EXPECT_EQ(logs.AppendLater(log, 1000, 2, 2, "cd").value(), 4);
+  EXPECT_EQ(LogStore(root).AppendLater(log, 1000, 4, 4, "ef").value(), 2);
+  EXPECT_EQ(logs.AppendLater(log, 1000, 2, 2, "cd").value(), 4);
+  EXPECT_EQ(logs.AppendLater(log, 1000, 4, 4, "ef").value(), 6);
+  EXPECT_TRUE(logs.WriteHeld(log).ok());
+  EXPECT_EQ(ReadFile(log, 100).value(), "abcdef");
+  EXPECT_TRUE(RemoveTree(root).ok());
+}
+
 }  // namespace
 }  // namespace muster::scheduler
