@@ -141,8 +141,9 @@ std::string CountElements(const v1::ArrayProgress& elements) {
 std::optional<absl::Duration> RunTimeOf(const v1::Job& job, absl::Time now) {
   if (job.attempts().empty() || !job.attempts().rbegin()->has_start_time())
     return std::nullopt;
-  return (job.has_end_time() ? FromMessage(job.end_time()) : now) -
-         FromMessage(job.attempts().rbegin()->start_time());
+  const v1::Attempt& last = *job.attempts().rbegin();
+  return (last.has_end_time() ? FromMessage(last.end_time()) : now) -
+         FromMessage(last.start_time());
 }
 
 std::string RunTime(const v1::Job& job, absl::Time now) {

@@ -1,6 +1,7 @@
 """Jobs with a range of GPUs, on a live cluster."""
 
 import re
+import time
 
 import pytest
 
@@ -116,3 +117,17 @@ def test_a_range_survives_a_rerun_and_a_plain_number_replaces_it(cluster):
     cluster.cli("release", again)
     cluster.wait(again)
     assert sizes(cluster, again) == [2]
+
+
+def test_the_time_of_a_job_that_waits_again_is_that_of_its_last_attempt(cluster):
+    job = cluster.submit("--", "sleep", "999")
+    cluster.wait_until_running(job)
+    cluster.cli("hold", job, "--now")
+    eventually(lambda: cluster.show(job)["state"] == "QUEUED", "its stop")
+
+    def run_time():
+        return re.search(r"Run time +(.+)", cluster.cli("show", job).out)[1]
+
+    before = run_time()
+    time.sleep(1.5)
+    assert run_time() == before
