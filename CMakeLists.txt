@@ -25,6 +25,7 @@ find_package(CURL REQUIRED)
 find_package(protobuf CONFIG REQUIRED)
 find_package(gRPC CONFIG REQUIRED)
 find_package(httplib CONFIG REQUIRED)
+find_package(libssh 0.12 CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(PostgreSQL 14 REQUIRED)
@@ -48,8 +49,8 @@ add_subdirectory(cli)
 
 # All that a user runs, without the tests.
 add_custom_target(product)
-add_dependencies(product muster muster-agent muster-s3 muster-scheduler muster-slurm muster-stacks
-  muster-supervisor muster-translate)
+add_dependencies(product muster muster-agent muster-s3 muster-scheduler muster-slurm muster-sshd
+  muster-stacks muster-supervisor muster-translate)
 if(MUSTER_BUILD_TRAINER)
   add_subdirectory(trainer)
   add_dependencies(product muster-train)

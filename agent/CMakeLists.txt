@@ -13,7 +13,7 @@ muster_library(muster_supervision
     supervisor/cgroup.cc supervisor/checkpoint_freezer.cc supervisor/command_lookup.cc
     supervisor/event_watcher.cc supervisor/forker.cc supervisor/gpu_fence.cc
     supervisor/exec_processes.cc supervisor/jobs_unit.cc supervisor/memory_guard.cc supervisor/process_tree.cc
-    supervisor/scratch.cc supervisor/silence_watch.cc supervisor/stack_taker.cc
+    supervisor/scratch.cc supervisor/shell_terminal.cc supervisor/silence_watch.cc supervisor/stack_taker.cc
     supervisor/starter.cc supervisor/supervisor.cc supervisor/task_cgroups.cc
     supervisor/task_directory.cc supervisor/usage_meter.cc
   LINKS muster_events muster_exec Threads::Threads)
@@ -36,6 +36,16 @@ find_program(PY_SPY py-spy)
 if(PY_SPY)
   file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
   file(CREATE_LINK ${PY_SPY} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/py-spy SYMBOLIC)
+endif()
+
+muster_program(muster-sshd
+  SOURCES ssh/main.cc ssh/ssh_channel.cc ssh/ssh_server.cc
+  LINKS muster_supervision ssh)
+# OpenSSH's own, for scp and sftp. Without it, the node's is used.
+find_program(SFTP_SERVER sftp-server PATH_SUFFIXES libexec)
+if(SFTP_SERVER)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
+  file(CREATE_LINK ${SFTP_SERVER} ${PROJECT_BINARY_DIR}/libexec/sftp-server SYMBOLIC)
 endif()
 
 find_library(HWLOC_LIBRARY hwloc REQUIRED)
@@ -67,9 +77,16 @@ muster_library(muster_transfer
 
 muster_library(muster_environments
   SOURCES
-    environments/build.cc environments/conda.cc environments/image.cc environments/rdma.cc
-    environments/registry.cc environments/runtimes.cc
+    environments/build.cc environments/conda.cc environments/image.cc environments/locked_project.cc
+    environments/project.cc environments/rdma.cc environments/registry.cc environments/runtimes.cc
   LINKS muster_files muster_supervision)
+
+muster_library(muster_curves
+  SOURCES
+    curves/curve_importer.cc curves/lightning_readers.cc curves/log_finder.cc curves/tensorboard_reader.cc
+    curves/wandb_link.cc
+  LINKS muster_files muster_param_json muster_supervision muster_tensorboard_messages absl::crc32c
+    absl::flat_hash_map yaml-cpp::yaml-cpp)
 
 muster_library(muster_tasks
   SOURCES
@@ -78,8 +95,8 @@ muster_library(muster_tasks
     tasks/assignment.cc tasks/gpu_meter.cc tasks/job_environment.cc tasks/job_folder.cc
     tasks/launch_plan.cc tasks/log_shipper.cc tasks/log_uplink.cc tasks/ownership.cc tasks/port_claim.cc tasks/preflight.cc
     tasks/protections.cc tasks/shared_environments.cc tasks/source_map.cc tasks/task_runner.cc
-    tasks/task_secrets.cc tasks/workspace.cc
-  LINKS muster_cache muster_environments muster_health)
+    tasks/task_secrets.cc tasks/tool_caches.cc tasks/workspace.cc
+  LINKS muster_cache muster_curves muster_environments muster_health)
 
 muster_library(muster_mlflow_calls
   SOURCES mlflow/places.cc mlflow/records.cc mlflow/registry.cc mlflow/runs.cc mlflow/search.cc mlflow/tracking.cc

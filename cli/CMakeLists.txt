@@ -9,7 +9,7 @@ muster_library(muster_render
     render/access_text.cc render/comparison.cc render/console.cc render/cost_text.cc render/curve.cc
     render/data_text.cc render/job_sheet.cc render/job_text.cc render/json.cc render/log_printer.cc render/metric_text.cc
     render/progress_bar.cc render/replay_text.cc render/run_text.cc render/sharing_text.cc render/stack_text.cc
-    render/table.cc
+    render/diff_text.cc render/table.cc
   LINKS muster_jobs muster_param_json)
 
 set(path ${PROJECT_SOURCE_DIR}/python/muster/_files/credential_files.txt)
@@ -57,7 +57,7 @@ muster_program(muster
     verbs/pools.cc verbs/queues.cc verbs/rerun.cc verbs/runs.cc verbs/secrets.cc verbs/service.cc verbs/setting_options.cc verbs/shell.cc
     verbs/show.cc verbs/simulate.cc verbs/slurm_path.cc verbs/storage.cc verbs/submit.cc verbs/sweep.cc
     verbs/tokens.cc verbs/train.cc verbs/up.cc verbs/usage.cc verbs/users.cc verbs/wait.cc verbs/web.cc verbs/why.cc
-    verbs/stacks.cc
+    verbs/diff.cc verbs/jupyter.cc verbs/ssh.cc verbs/stacks.cc
   LINKS muster_import muster_interactive muster_replay muster_sbatch muster_tls muster_trainer_input
     absl::cleanup)
 

@@ -27,7 +27,7 @@ struct Verb {
   absl::StatusOr<int> (*run)(Invocation&);
 };
 
-constexpr std::array<Verb, 51> kVerbs = {{
+constexpr std::array<Verb, 56> kVerbs = {{
     {"up", "Start a cluster on this machine", UpVerb},
     {"down", "Stop it, and its jobs", DownVerb},
     {"run", "Submit a job and follow its output", RunVerb},
@@ -36,6 +36,11 @@ constexpr std::array<Verb, 51> kVerbs = {{
     {"sweep", "Search over a job's parameters", SweepVerb},
     {"pipeline", "Submit jobs that feed each other", PipelineVerb},
     {"shell", "Open a terminal in a new job", ShellVerb},
+    {"attach", "Return to a shell's terminal", AttachVerb},
+    {"ssh", "Enter a running job with OpenSSH", SshVerb},
+    {"ssh-config", "Let editors, scp, rsync and git reach your jobs",
+     SshConfigVerb},
+    {"jupyter", "Start Jupyter in a new job, and print its link", JupyterVerb},
     {"exec", "Run a command in a running job", ExecVerb},
     {"forward", "Reach a port of a running job", ForwardVerb},
     {"jobs", "List jobs", JobsVerb},
@@ -46,14 +51,14 @@ constexpr std::array<Verb, 51> kVerbs = {{
     {"web", "Open the web page, signed in", WebVerb},
     {"wait", "Wait for jobs to end", WaitVerb},
     {"cancel", "Cancel jobs", CancelVerb},
-    {"change", "Change a queued job, or a running one's time limit",
-     ChangeVerb},
+    {"change", "Change a queued job; tag, rename or pin any job", ChangeVerb},
     {"hold", "Keep jobs from starting", HoldVerb},
     {"release", "Let held jobs start", ReleaseVerb},
     {"rerun", "Run a job again, or resume it, with other options", RerunVerb},
     {"metrics", "Show a job's metrics, and draw their curves", MetricsVerb},
     {"runs", "List the MLflow runs of a job", RunsVerb},
     {"compare", "Put jobs' parameters and metrics side by side", CompareVerb},
+    {"diff", "Show what differs between two jobs", DiffVerb},
     {"experiments", "List the experiments", ExperimentsVerb},
     {"ls", "List a job's files", LsVerb},
     {"get", "Download a job's files", GetVerb},

@@ -3,7 +3,7 @@ muster_library(muster_base
   SOURCES
     base/account.cc base/address.cc base/array_shape.cc base/capped_log.cc base/log_times.cc base/csv.cc base/directory_lock.cc base/file.cc
     base/home.cc base/labels.cc base/local_daemon.cc base/parallel.cc base/params.cc base/process.cc
-    base/buffer_pool.cc base/env_file.cc base/secrets.cc
+    base/buffer_pool.cc base/env_file.cc base/line_diff.cc base/secrets.cc
     base/status.cc base/text.cc base/units.cc
   LINKS absl::cleanup absl::cord absl::status absl::statusor absl::strings absl::str_format absl::time
     Threads::Threads utf8_range::utf8_range)
@@ -47,7 +47,8 @@ install(TARGETS muster-s3 DESTINATION lib)
 
 muster_library(muster_jobs
   SOURCES
-    jobs/command.cc jobs/input_source.cc jobs/job_spec.cc jobs/option_table.cc jobs/param_spec.cc
+    jobs/command.cc jobs/default_name.cc jobs/input_source.cc jobs/job_spec.cc jobs/notify_address.cc
+    jobs/option_table.cc jobs/param_spec.cc jobs/timetable.cc
   LINKS muster_options muster_s3)
 
 muster_library(muster_tls

@@ -17,6 +17,12 @@ dependencies:
   - torchvision=0.25
   - pandas=2
   - jupyter_server=2.21
+  - jupyterlab=4
+  - tensorboard=2.20
+  - uv=0.12
+  - pixi=0.69
+  - rsync=3
+  - hatchling=1
   - nbclient=0.11
   - ipykernel=7
   - r-base=4

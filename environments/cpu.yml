@@ -35,6 +35,8 @@ dependencies:
   - aws-sdk-cpp=1.11.833
   - elfutils=0.194
   - py-spy=0.4
+  - libssh=0.12
+  - openssh=10
   - gtest=1.17.0
   - gmock=1.17.0
   - pytorch=2.10.0

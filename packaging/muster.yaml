@@ -28,7 +28,9 @@ requirements:
     - libpq >=18,<19
     - libprotobuf >=6.33.5,<6.33.6
     - libsqlite >=3.54,<4
+    - libssh >=0.12,<0.13
     - libzlib >=1.3,<2
+    - openssh >=9
     - openssl >=3.6,<4
     - py-spy >=0.4,<1
     - simdjson >=4.6,<4.7

@@ -32,3 +32,4 @@ muster_proto_messages(muster_store_messages
     muster/store/v1/records.proto
   LINKS muster_api_messages)
 muster_proto_messages(muster_health_messages PROTOS grpc/health/v1/health.proto)
+muster_proto_messages(muster_tensorboard_messages PROTOS muster/tensorboard/v1/event.proto)

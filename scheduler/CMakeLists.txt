@@ -94,6 +94,7 @@ muster_library(muster_api
     api/rights.cc api/sharing_service.cc api/storage_calls.cc api/stream_logs.cc api/submit_jobs.cc api/translate.cc
     api/update_mask.cc api/usage.cc api/usage_report.cc api/use_history.cc api/waiting.cc
     api/explain_trouble.cc api/stack_calls.cc api/user_buckets.cc api/web_service.cc
+    api/diff_jobs.cc api/schedule_runner.cc api/update_job.cc
   LINKS muster_auth muster_diagnosis muster_policy muster_pools muster_request_messages muster_jobs muster_retention muster_rpc
     muster_sweeps absl::cleanup)
 set_target_properties(muster_api PROPERTIES UNITY_BUILD_BATCH_SIZE 20)
@@ -108,7 +109,7 @@ set_target_properties(muster_agent_hub PROPERTIES UNITY_BUILD_BATCH_SIZE 12)
 muster_library(muster_web
   SOURCES
     web/api_route.cc web/connection_threads.cc web/file_routes.cc web/frames.cc web/metrics_route.cc
-    web/page_route.cc web/raw_call.cc web/session_routes.cc web/web_server.cc web/webhook.cc
+    web/page_route.cc web/raw_call.cc web/session_routes.cc web/web_server.cc
   LINKS muster_api muster_page_files absl::log nlohmann_json::nlohmann_json OpenSSL::SSL ZLIB::ZLIB)
 set_target_properties(muster_web PROPERTIES UNITY_BUILD_BATCH_SIZE 10)
 target_include_directories(muster_web SYSTEM PRIVATE
@@ -118,10 +119,14 @@ target_compile_definitions(muster_web PRIVATE
   CPPHTTPLIB_OPENSSL_SUPPORT CPPHTTPLIB_ZLIB_SUPPORT CPPHTTPLIB_LISTEN_BACKLOG=1024
   CPPHTTPLIB_KEEPALIVE_TIMEOUT_CHECK_INTERVAL_USECOND=900000)
 
+muster_library(muster_notify
+  SOURCES notify/delivery.cc notify/notice.cc notify/notifier.cc
+  LINKS muster_api CURL::libcurl)
+
 muster_program(muster-scheduler
   SOURCES server/call_recorder.cc server/grpc_server.cc server/main.cc server/settings.cc
     server/blob_setup.cc server/loose_blobs.cc server/state_mirror.cc server/storage.cc server/team.cc
-  LINKS muster_agent_hub muster_health_messages muster_options muster_policy muster_store muster_web
+  LINKS muster_agent_hub muster_health_messages muster_notify muster_options muster_policy muster_store muster_web
     gRPC::grpc++_reflection)
 set_target_properties(muster-scheduler PROPERTIES UNITY_BUILD_BATCH_SIZE 9)
 # Nothing uses the description of the agents' service but reflection.

@@ -2,7 +2,8 @@
 
 `./dev archive` calls it, with cc, cmake, patchelf and xz on PATH. The archive's one folder holds:
 
-    bin, libexec, share    what `cmake --install` leaves, without the trainer; and py-spy
+    bin, libexec, share    what `cmake --install` leaves, without the trainer; and
+                           py-spy and OpenSSH's sftp-server
     lib                    every library that those or the trainer load, but for glibc and LibTorch
     lib/muster/trainer     the prefix against which muster-build-trainer compiles
     share/muster/source    the trainer's sources
@@ -30,6 +31,8 @@ GLIBC = re.compile(r"(lib(c|m|mvec|dl|rt|pthread|resolv|util)|ld-linux-x86-64)\.
 COMPILER_RUNTIME = {"libstdc++.so.6", "libgcc_s.so.1"}
 # Nothing is loaded from these packages, but their code is compiled in.
 HEADER_ONLY = ("cpp-httplib", "nlohmann_json")
+# Other people's programs, by their packages.
+BORROWED = {"py-spy": "bin/py-spy", "openssh": "libexec/sftp-server"}
 
 # The libraries look for trusted authorities at these paths below the toolchain. OpenSSL tries both
 # of its places, so one serves each family of systems.
@@ -166,8 +169,10 @@ class Archive:
 
     def add_programs(self) -> None:
         run(ROOT / "tools/stage.sh", self.build, self.folder)
-        copy(self.toolchain.prefix / "bin/py-spy", self.folder / "bin/py-spy")
+        for name in BORROWED.values():
+            copy(self.toolchain.prefix / name, self.folder / name)
         programs = [*(self.folder / "bin").iterdir(), *self.folder.glob("lib/*.so")]
+        programs.append(self.folder / BORROWED["openssh"])
         self.libraries |= self.toolchain.loaded_by(programs)
         folders = [bytes(self.toolchain.prefix), self.settings["CMAKE_HOME_DIRECTORY"].encode()]
         for program in programs:
@@ -216,7 +221,7 @@ class Archive:
         rows = []
         packages = {self.toolchain.owner(name) for name in self.libraries}
         for package in packages | {
-            self.toolchain.packages[name] for name in (*HEADER_ONLY, "py-spy")
+            self.toolchain.packages[name] for name in (*HEADER_ONLY, *BORROWED)
         }:
             rows.append(f"{package.name} {package.version}: {package.licence}\n")
             for file in self.toolchain.licence_files(package):

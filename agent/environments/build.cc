@@ -197,7 +197,7 @@ absl::Status Build::Run(const std::vector<std::string>& command,
   InheritVariables(variables);
   SpawnOptions options = {
       .program = "/bin/sh",
-      .argv = {"sh", "-c", kRunAndTellStatus, "sh", Scratch().native()},
+      .argv = {"sh", "-c", kRunAndTellStatus, "sh", directory_.native()},
       .environment = std::move(variables),
       .output_fd = log.get(),
       .passed_fds = {writer.get()}};

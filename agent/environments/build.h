@@ -61,11 +61,14 @@ class Build {
   absl::StatusOr<std::string> Once(
       absl::FunctionRef<absl::StatusOr<std::string>()> fill);
 
-  // For `fill`: runs a program in Scratch(), with the agent's variables and
+  // For `fill`: runs a program, with the agent's variables and
   // these NAME=value entries. If it fails, the status is INVALID_ARGUMENT and
   // holds the end of its log.
   absl::Status Run(const std::vector<std::string>& command,
                    std::vector<std::string> variables);
+
+  // Where those run from now on, instead of Scratch().
+  void RunIn(Path directory) { directory_ = std::move(directory); }
 
   const Path& folder() const { return folder_; }
   // Lasts as long as `fill` runs.
@@ -88,6 +91,7 @@ class Build {
   const Path folder_;
   const std::string doing_;
   const BuildWatcher watcher_;
+  Path directory_ = Scratch();
   absl::Time start_;
   int progress_notes_ = 0;
 };

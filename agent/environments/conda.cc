@@ -16,7 +16,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "common/files/digest.h"
+#include "common/files/manifest.h"
 #include "nlohmann/json.hpp"
 
 namespace muster::agent {
@@ -27,6 +27,13 @@ constexpr char kPythonForRequirements[] = "python=3.12";
 
 // So that pip takes nothing in the account's home for installed.
 constexpr char kNoUserPackages[] = "PYTHONNOUSERSITE=1";
+
+// What `conda activate` does beyond setting variables.
+constexpr char kRunActivationScripts[] =
+    R"(for script in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do
+  if [ -f "$script" ]; then . "$script"; fi
+done
+)";
 
 // A line for each package: `conda NAME=VERSION=BUILD`, or `pip NAME==VERSION`.
 std::string PinOf(const Path& prefix) {
@@ -119,52 +126,66 @@ std::map<std::string, std::string> DeclaredVariables(const Path& prefix) {
 
 }  // namespace
 
-absl::StatusOr<CondaEnvironment> BuildConda(const Path& installer,
-                                            const std::string& file_name,
-                                            std::string_view text,
-                                            const Path& store,
-                                            const BuildWatcher& watcher) {
+absl::StatusOr<PackageEnvironment> BuildConda(
+    const Path& installer, const std::string& file, std::string_view text,
+    const Project& project, const Path& store, const BuildWatcher& watcher) {
   const std::string content = AsUnixText(text);
-  const bool is_requirements = absl::EndsWithIgnoreCase(file_name, ".txt");
+  const bool is_requirements = absl::EndsWithIgnoreCase(file, ".txt");
   // The installers go by a file's ending.
   const std::string name =
       is_requirements ? "requirements.txt" : "environment.yml";
-  const std::string wanted = absl::StrCat(name, "\n", content);
-  const std::string doing = absl::StrCat("building the environment of ",
-                                         file_name.empty() ? name : file_name);
+  const Path place =
+      ValidatePath(file).ok() ? Path(file).parent_path() : Path();
+  const std::string project_key =
+      project.KeyOfRequirements(content, place / name);
+  const std::string wanted = absl::StrCat(name, "\n", content, project_key);
+  const std::string doing =
+      absl::StrCat("building the environment of ", file.empty() ? name : file);
   ASSIGN_OR_RETURN(std::string pin, watcher.pin(wanted, ""));
-  const auto folder_of = [&](std::string_view key) {
-    return store / DigestOf(key).substr(0, 24);
+  const auto install = [&](Build& build) {
+    Path copy = build.folder() / name;
+    if (!project_key.empty()) {
+      build.RunIn(build.folder() / kProjectFolder);
+      // The project may have another file of that name.
+      copy = build.folder() / kProjectFolder / place / ("muster-" + name);
+      RETURN_IF_ERROR(MakeDirectories(copy.parent_path()));
+    }
+    RETURN_IF_ERROR(ReplaceFile(copy, content, Durability::kSurvivesProcess));
+    ASSIGN_OR_RETURN(std::vector<std::string> variables, Constrain(build, pin));
+    return (is_requirements ? InstallRequirements : InstallEnvironmentFile)(
+        build, installer, copy, build.folder() / "env", std::move(variables));
   };
-  // Returns the prefix.
-  const auto make = [&](std::string_view key) -> absl::StatusOr<Path> {
-    Build build(folder_of(key), doing, watcher);
-    Path prefix = build.folder() / "env";
-    const auto install = [&]() -> absl::StatusOr<std::string> {
-      const Path file = build.folder() / name;
-      RETURN_IF_ERROR(ReplaceFile(file, content, Durability::kSurvivesProcess));
-      ASSIGN_OR_RETURN(std::vector<std::string> variables,
-                       Constrain(build, pin));
-      RETURN_IF_ERROR(
-          (is_requirements ? InstallRequirements : InstallEnvironmentFile)(
-              build, installer, file, prefix, std::move(variables)));
-      return std::string();
-    };
-    RETURN_IF_ERROR(build.Once(install).status());
-    return prefix;
+  // Returns the folder.
+  const auto make = [&](const std::string& key) -> absl::StatusOr<Path> {
+    if (!project_key.empty())
+      return project.BuildOnce({store, key, doing, "env"}, watcher, install);
+    Build build(EnvironmentFolder(store, key), doing, watcher);
+    RETURN_IF_ERROR(build
+                        .Once([&]() -> absl::StatusOr<std::string> {
+                          RETURN_IF_ERROR(install(build));
+                          return "";
+                        })
+                        .status());
+    return build.folder();
   };
   // The node's usual environment for the file is never built under a pin.
-  watcher.hold(folder_of(wanted));
-  Path prefix = folder_of(wanted) / "env";
+  Path folder = EnvironmentFolder(store, wanted);
+  watcher.hold(folder);
   if (pin.empty()) {
-    RETURN_IF_ERROR(make(wanted).status());
-    ASSIGN_OR_RETURN(pin, watcher.pin(wanted, PinOf(prefix)));
+    ASSIGN_OR_RETURN(folder, make(wanted));
+    ASSIGN_OR_RETURN(pin, watcher.pin(wanted, PinOf(folder / "env")));
   }
   const bool is_usual =
-      Exists(folder_of(wanted) / kEnvironmentReceipt) && PinOf(prefix) == pin;
-  ASSIGN_OR_RETURN(prefix, make(is_usual ? wanted : wanted + pin));
-  return CondaEnvironment{.prefix = prefix,
-                          .variables = DeclaredVariables(prefix)};
+      Exists(folder / kEnvironmentReceipt) && PinOf(folder / "env") == pin;
+  ASSIGN_OR_RETURN(folder, make(is_usual ? wanted : wanted + pin));
+  PackageEnvironment environment = {
+      .folder = folder,
+      .prefix = folder / "env",
+      .project = project_key.empty() ? Path() : folder / kProjectFolder,
+      .variables = DeclaredVariables(folder / "env"),
+      .activation = kRunActivationScripts};
+  environment.variables["CONDA_PREFIX"] = environment.prefix;
+  return environment;
 }
 
 }  // namespace muster::agent

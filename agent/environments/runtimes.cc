@@ -52,11 +52,10 @@ absl::Status RunInEmptyImage(const Path& runtime, const Path& folder) {
 std::map<std::string, std::string> FindRuntimes(std::string_view search_path) {
   // The first program that is found for a runtime stays.
   constexpr std::pair<const char*, const char*> kCandidates[] = {
-      {kImageRuntime, "apptainer"},
-      {kImageRuntime, "singularity"},
-      {kCondaRuntime, "micromamba"},
-      {kCondaRuntime, "mamba"},
-      {kCondaRuntime, "conda"}};
+      {kImageRuntime, "apptainer"},  {kImageRuntime, "singularity"},
+      {kCondaRuntime, "micromamba"}, {kCondaRuntime, "mamba"},
+      {kCondaRuntime, "conda"},      {kUvRuntime, "uv"},
+      {kPixiRuntime, "pixi"}};
   std::map<std::string, std::string> runtimes;
   for (const auto& [runtime, name] : kCandidates) {
     const absl::StatusOr<Path> program = FindCommand(name, search_path);

@@ -72,6 +72,18 @@ absl::Status OpenPipes(TunnelEndpoint& endpoint, ExecRequest& process) {
   return absl::OkStatus();
 }
 
+absl::Status JoinBySocket(TunnelEndpoint& endpoint, ExecRequest& process) {
+  std::array<int, 2> ends = {};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    return ErrnoError("make", "a socket");
+  endpoint.kind = TunnelEndpoint::Kind::kSocket;
+  endpoint.input = UniqueFd(ends[0]);
+  endpoint.output = Duplicate(endpoint.input);
+  process.input = UniqueFd(ends[1]);
+  process.output = Duplicate(process.input);
+  return absl::OkStatus();
+}
+
 TunnelEndpoint NeverBlocking(TunnelEndpoint endpoint) {
   for (const UniqueFd* fd :
        {&endpoint.input, &endpoint.output, &endpoint.error})
@@ -95,18 +107,27 @@ absl::StatusOr<TunnelEndpoint> TunnelEndpoint::OpenPort(int port,
   return NeverBlocking(std::move(endpoint));
 }
 
-absl::StatusOr<TunnelEndpoint> TunnelEndpoint::Start(
-    const TaskDirectory& directory, ExecRequest process,
-    const std::optional<winsize>& terminal) {
+absl::StatusOr<TunnelEndpoint> TunnelEndpoint::MakeStreams(
+    ExecRequest& process, const std::optional<winsize>& terminal) {
   TunnelEndpoint endpoint;
   RETURN_IF_ERROR(terminal ? OpenTerminal(*terminal, endpoint, process)
                            : OpenPipes(endpoint, process));
-  ASSIGN_OR_RETURN(endpoint.supervisor, RequestExec(directory, process));
+  if (process.ssh) RETURN_IF_ERROR(JoinBySocket(endpoint, process));
+  if (process.viewer && !terminal) endpoint.kind = Kind::kViewer;
   return NeverBlocking(std::move(endpoint));
 }
 
+absl::StatusOr<TunnelEndpoint> TunnelEndpoint::Start(
+    const TaskDirectory& directory, ExecRequest process,
+    const std::optional<winsize>& terminal) {
+  ASSIGN_OR_RETURN(TunnelEndpoint endpoint, MakeStreams(process, terminal));
+  ASSIGN_OR_RETURN(endpoint.supervisor, RequestExec(directory, process));
+  return endpoint;
+}
+
 void TunnelEndpoint::CloseInput() {
-  if (kind == Kind::kPort) shutdown(input.get(), SHUT_WR);
+  if (kind == Kind::kPort || kind == Kind::kSocket)
+    shutdown(input.get(), SHUT_WR);
   if (kind == Kind::kTerminal)
     std::ignore = write(input.get(), "\x04", 1);  // Ctrl-D.
   input.Close();
@@ -114,6 +135,8 @@ void TunnelEndpoint::CloseInput() {
 
 void TunnelEndpoint::Resize(const winsize& size) const {
   if (kind == Kind::kTerminal) ioctl(input.get(), TIOCSWINSZ, &size);
+  if (kind == Kind::kViewer)
+    send(supervisor.get(), &size, sizeof(size), MSG_NOSIGNAL);
 }
 
 }  // namespace muster::agent

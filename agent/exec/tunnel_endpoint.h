@@ -20,8 +20,11 @@ struct TunnelEndpoint {
   // On this node's loopback.
   static absl::StatusOr<TunnelEndpoint> OpenPort(int port,
                                                  std::string_view node);
-  // Has the task's supervisor start the process, with a terminal of this size
-  // or else with pipes.
+  // Gives `process` a terminal of this size, or else pipes, and returns their
+  // other ends.
+  static absl::StatusOr<TunnelEndpoint> MakeStreams(
+      ExecRequest& process, const std::optional<winsize>& terminal);
+  // The same, and has the task's supervisor start the process.
   static absl::StatusOr<TunnelEndpoint> Start(
       const TaskDirectory& directory, ExecRequest process,
       const std::optional<winsize>& terminal = std::nullopt);
@@ -29,7 +32,9 @@ struct TunnelEndpoint {
   void CloseInput();
   void Resize(const winsize& size) const;
 
-  enum class Kind : uint8_t { kPipes, kTerminal, kPort };
+  // A viewer has pipes to a terminal that the supervisor keeps. An SSH server
+  // has one socket for its input and output.
+  enum class Kind : uint8_t { kPipes, kTerminal, kViewer, kSocket, kPort };
   Kind kind = Kind::kPipes;
   UniqueFd input;
   UniqueFd output;

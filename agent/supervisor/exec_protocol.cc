@@ -35,6 +35,13 @@ absl::StatusOr<UniqueFd> RequestExec(const TaskDirectory& directory,
                                      const ExecRequest& request) {
   nlohmann::json json = {{"command", request.command}};
   if (request.terminal_type) json["terminal_type"] = *request.terminal_type;
+  if (request.ssh) json["ssh"] = true;
+  if (request.rank) json["rank"] = *request.rank;
+  if (const std::optional<ExecRequest::Viewer>& viewer = request.viewer)
+    json["viewer"] = {{"id", viewer->id},
+                      {"received_bytes", viewer->received_bytes},
+                      {"rows", viewer->size.ws_row},
+                      {"columns", viewer->size.ws_col}};
   if (const std::optional<ExecRequest::Step>& step = request.step) {
     json = {{"command", Escaped(request.command)},
             {"environment", Escaped(step->environment)},
@@ -79,6 +86,12 @@ absl::StatusOr<ExecRequest> ReadExecRequest(std::vector<UniqueFd> descriptors) {
     json.at("command").get_to(request.command);
     if (json.contains("terminal_type"))
       request.terminal_type = json.at("terminal_type").get<std::string>();
+    request.ssh = json.value("ssh", false);
+    if (json.contains("rank")) request.rank = json.at("rank").get<int>();
+    if (const auto viewer = json.find("viewer"); viewer != json.end())
+      request.viewer = {viewer->at("id"),
+                        viewer->at("received_bytes"),
+                        {viewer->at("rows"), viewer->at("columns"), 0, 0}};
     if (json.contains("environment")) {
       request.command = Unescaped(std::move(request.command));
       request.step = {

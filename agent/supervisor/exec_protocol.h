@@ -4,10 +4,13 @@
 // there when the process has ended.
 //
 // If the connection is closed first, the agent's process gets SIGHUP and a step
-// SIGKILL. Each further byte on it is a signal for a step.
+// SIGKILL; a shell's viewer only leaves. Each further byte on it is a signal
+// for a step, and each further `winsize` the new size of a viewer's window.
 
 #ifndef MUSTER_AGENT_SUPERVISOR_EXEC_PROTOCOL_H_
 #define MUSTER_AGENT_SUPERVISOR_EXEC_PROTOCOL_H_
+
+#include <sys/ioctl.h>
 
 #include <map>
 #include <optional>
@@ -21,10 +24,21 @@
 namespace muster::agent {
 
 struct ExecRequest {
-  // Empty is the command of an interactive task.
+  // Empty is the command of an interactive task, or with `ssh` an SSH server.
   std::vector<std::string> command;
   // The value of TERM, if the streams are a terminal.
   std::optional<std::string> terminal_type;
+  bool ssh = false;
+  // Whose variables and CPUs it has, if not the first rank's.
+  std::optional<int> rank;
+  // Who wants to see the shell's own terminal, through the streams. As in
+  // muster.v1.TunnelTarget.
+  struct Viewer {
+    std::string id;
+    int64_t received_bytes = 0;
+    winsize size = {};
+  };
+  std::optional<Viewer> viewer;
   // What a step has instead of the task's own. These may hold any bytes.
   struct Step {
     std::vector<std::string> environment;

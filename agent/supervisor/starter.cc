@@ -80,16 +80,17 @@ absl::Status ShowOnlySharedTrees(const Launch& launch) {
 }
 
 // `options` has the command, the streams, and any variables that come first.
+// With a `program`, it starts outside the wrapper.
 absl::StatusOr<pid_t> StartProcess(const Launch& launch,
                                    const Launch::Process& process,
                                    SpawnOptions options) {
-  const bool contained = !launch.variable_prefix.empty();
+  const bool is_wrapped = options.program.empty();
   // A container's commands cannot be seen from here.
-  if (!contained) {
+  if (is_wrapped && launch.variable_prefix.empty()) {
     ASSIGN_OR_RETURN(options.program,
                      FindCommand(options.argv.front(), SearchPath(launch)));
   }
-  if (!launch.wrapper.empty()) {
+  if (is_wrapped && !launch.wrapper.empty()) {
     options.program = launch.wrapper.front();
     options.argv.insert(options.argv.begin(), launch.wrapper.begin(),
                         launch.wrapper.end());
@@ -181,7 +182,18 @@ absl::StatusOr<pid_t> StartExecProcess(const Launch& launch,
     options.umask = step->umask;
     options.limits = step->limits;
   }
-  return StartProcess(launch, launch.processes.front(), std::move(options));
+  if (request.ssh) {
+    options.program = ProgramDirectory() / "muster-sshd";
+    options.argv = {options.program, launch.variable_prefix};
+    options.argv.insert(options.argv.end(), launch.wrapper.begin(),
+                        launch.wrapper.end());
+  }
+  const auto process = std::ranges::find(
+      launch.processes, request.rank.value_or(launch.processes.front().rank),
+      &Launch::Process::rank);
+  if (process == launch.processes.end())
+    return absl::InvalidArgumentError("that rank is not on this node");
+  return StartProcess(launch, *process, std::move(options));
 }
 
 TaskFailure StartFailure(const absl::Status& status) {

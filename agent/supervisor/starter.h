@@ -34,7 +34,7 @@ absl::StatusOr<pid_t> StartRank(const Launch& launch,
                                 const Launch::Process& process,
                                 const UniqueFd& output);
 
-// It finds what the task's first process does.
+// It finds what one of the task's ranks does.
 absl::StatusOr<pid_t> StartExecProcess(const Launch& launch,
                                        const ExecRequest& request);
 

@@ -88,6 +88,7 @@ absl::Status Supervisor::Run() {
   for (const int number : {SIGCHLD, SIGTERM, SIGINT, SIGHUP})
     sigaddset(&signals, number);
   sigprocmask(SIG_BLOCK, &signals, nullptr);
+  std::signal(SIGPIPE, SIG_IGN);  // A shell's viewer may leave at any time.
   signals_ = UniqueFd(signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC));
   if (!signals_.valid() || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
     return ErrnoError("watch", "the job's processes");
@@ -115,6 +116,8 @@ absl::Status Supervisor::Run() {
     WaitForEvents();
     PublishNotes();
   }
+  if (terminal_)
+    terminal_->Finish({progress_.failure ? progress_.failure->exit_code : 0});
   // Every writer is dead, so the pipes hold all that there will be.
   for (Rank& rank : ranks_) {
     while (CopyOutput(rank)) {
@@ -247,8 +250,6 @@ bool Supervisor::HearFromTask(UniqueFd& connection) {
 
 void Supervisor::Admit(UniqueFd connection, std::vector<UniqueFd> descriptors,
                        bool is_step) {
-  bool is_shell = false;
-  pid_t pid = 0;
   // A process opens its terminal, and /dev/stdout, anew. What the task sends
   // may be anyone's file, and must not become its own.
   for (const UniqueFd& descriptor : descriptors) {
@@ -256,33 +257,58 @@ void Supervisor::Admit(UniqueFd connection, std::vector<UniqueFd> descriptors,
       std::ignore =
           fchown(descriptor.get(), launch_.owner.uid, launch_.owner.gid);
   }
+  const bool awaited_shell = AwaitsShell();
+  bool is_shell = false;
   const absl::Status started = Confine([&] {
-    ASSIGN_OR_RETURN(const ExecRequest request,
+    ASSIGN_OR_RETURN(ExecRequest request,
                      ReadExecRequest(std::move(descriptors)));
-    if (is_step && (!request.step || request.command.empty()))
-      return absl::InvalidArgumentError("no command was given");
-    if (is_step && exec_processes_.size() >= sysconf(_SC_OPEN_MAX) / 2)
-      return absl::ResourceExhaustedError(
-          "this node runs as many of the job's tasks as it can; start fewer at "
-          "once");
-    // A script may run steps in its grace, to clean up.
-    if (is_step ? first_kill_.has_value() : kill_at_ || progress_.failure)
-      return absl::AbortedError("the job is being stopped");
-    if (request.command.empty() && !AwaitsShell())
-      return absl::AbortedError(
-          "the job's shell is open already; `muster exec` opens another");
-    is_shell = request.command.empty();
-    ASSIGN_OR_RETURN(pid, StartExecProcess(launch_, request));
+    RETURN_IF_ERROR(CheckAdmissible(request, is_step));
+    is_shell = request.command.empty() && !request.ssh;
+    if (is_shell) return OpenShell(connection, request);
+    ASSIGN_OR_RETURN(const pid_t pid, StartExecProcess(launch_, request));
+    exec_processes_.Add(pid, std::move(connection), is_step);
     return absl::OkStatus();
   });
-  if (!started.ok()) {
-    const TaskFailure failure = StartFailure(started);
-    SendExecResult(connection, {failure.exit_code, failure.message});
-    if (is_shell) Fail(failure);
-    return;
+  if (started.ok()) return;
+  const TaskFailure failure = StartFailure(started);
+  SendExecResult(connection, {failure.exit_code, failure.message});
+  if (is_shell && awaited_shell) Fail(failure);
+}
+
+absl::Status Supervisor::CheckAdmissible(const ExecRequest& request,
+                                         bool is_step) const {
+  if (is_step && (!request.step || request.command.empty() || request.ssh))
+    return absl::InvalidArgumentError("no command was given");
+  if (is_step && exec_processes_.size() >= sysconf(_SC_OPEN_MAX) / 2)
+    return absl::ResourceExhaustedError(
+        "this node runs as many of the job's tasks as it can; start fewer at "
+        "once");
+  // A script may run steps in its grace, to clean up.
+  if (is_step ? first_kill_.has_value() : kill_at_ || progress_.failure)
+    return absl::AbortedError("the job is being stopped");
+  return absl::OkStatus();
+}
+
+absl::Status Supervisor::OpenShell(UniqueFd& connection, ExecRequest& request) {
+  if (!AwaitsShell())
+    return terminal_ && request.viewer
+               ? terminal_->Attach(connection, request)
+               : absl::AbortedError(
+                     "its shell can be attached only from a terminal, and only "
+                     "if it was opened in one; `muster exec` opens another");
+  if (!request.viewer) {
+    ASSIGN_OR_RETURN(const pid_t pid, StartExecProcess(launch_, request));
+    exec_processes_.Add(pid, std::move(connection), /*is_step=*/false);
+    AddRank(0, pid, UniqueFd());
+    return absl::OkStatus();
   }
-  exec_processes_.Add(pid, std::move(connection), is_step);
-  if (is_shell) AddRank(0, pid, UniqueFd());
+  ExecRequest shell = {.terminal_type = request.terminal_type};
+  ASSIGN_OR_RETURN(ShellTerminal terminal,
+                   ShellTerminal::Open(request.viewer->size, shell));
+  ASSIGN_OR_RETURN(const pid_t pid, StartExecProcess(launch_, shell));
+  exec_processes_.Add(pid, UniqueFd(), /*is_step=*/false);
+  AddRank(0, pid, UniqueFd());
+  return terminal_.emplace(std::move(terminal)).Attach(connection, request);
 }
 
 void Supervisor::ServeExecRequests() {
@@ -315,6 +341,7 @@ void Supervisor::WaitForEvents() {
   for (const UniqueFd& connection : step_requests_)
     watched.push_back({connection.get(), POLLIN, 0});
   exec_processes_.Watch(watched);
+  if (terminal_) terminal_->Watch(watched);
   if (events_in_a_row_ > kEventsOfAFlood && !events_pending_)
     std::this_thread::sleep_for(kFloodPause);
   const Clock::time_point began_waiting = Clock::now();
@@ -342,6 +369,7 @@ void Supervisor::WaitForEvents() {
     if (HearFromTask(connection)) break;
   }
   ServeExecRequests();
+  if (terminal_) terminal_->Pump();
   for (auto* connections : {&agents_, &step_requests_})
     std::erase_if(*connections, [](const UniqueFd& fd) { return !fd.valid(); });
   if (watched[1].revents != 0) {
@@ -365,6 +393,7 @@ int Supervisor::TimeoutMs() const {
           due, silence_.last_output() + milliseconds(launch_.hang_timeout_ms));
     due = std::min({due, silence_.NextChange(now), StacksDue()});
   }
+  if (terminal_) due = std::min(due, terminal_->due());
   if (events_.fd() < 0) due = std::min(due, now + kLookInterval);
   if (const std::optional<milliseconds> interval = memory_.interval())
     due = std::min(due, last_memory_check_ + *interval);

@@ -13,6 +13,7 @@
 #include "agent/supervisor/exec_processes.h"
 #include "agent/supervisor/memory_guard.h"
 #include "agent/supervisor/scratch.h"
+#include "agent/supervisor/shell_terminal.h"
 #include "agent/supervisor/silence_watch.h"
 #include "agent/supervisor/stack_taker.h"
 #include "agent/supervisor/task_cgroups.h"
@@ -56,6 +57,9 @@ class Supervisor {
   bool HearFromTask(UniqueFd& connection);
   void Admit(UniqueFd connection, std::vector<UniqueFd> descriptors,
              bool is_step);
+  absl::Status CheckAdmissible(const ExecRequest& request, bool is_step) const;
+  // Starts the task's own command, or lets a viewer return to it.
+  absl::Status OpenShell(UniqueFd& connection, ExecRequest& request);
   void ServeExecRequests();
   // An interactive task has no process until an exec request asks for its
   // shell.
@@ -100,6 +104,7 @@ class Supervisor {
   std::vector<UniqueFd> step_requests_;  // Connections that are yet to ask.
   std::vector<Rank> ranks_;
   ExecProcesses exec_processes_;
+  std::optional<ShellTerminal> terminal_;
   UsageMeter usage_;
   Progress progress_;
   bool dropped_output_ = false;

@@ -146,6 +146,13 @@ absl::Status TaskDirectory::MarkStarted() const {
 
 bool TaskDirectory::HasStarted() const { return !BootOfStart(*this).empty(); }
 
+absl::Time TaskDirectory::StartTime() const {
+  struct stat marker = {};
+  return lstat((Control() / "started").c_str(), &marker) == 0
+             ? absl::TimeFromTimespec(marker.st_mtim)
+             : absl::InfiniteFuture();
+}
+
 void TaskDirectory::RecordUsage(
     const std::map<std::string, double>& readings) const {
   struct stat started = {};

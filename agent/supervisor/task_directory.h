@@ -214,6 +214,8 @@ class TaskDirectory {
   // Succeeds only once, so a task never starts twice.
   absl::Status MarkStarted() const;
   bool HasStarted() const;
+  // By the clock of its files. Infinite until then.
+  absl::Time StartTime() const;
 
   // Appends readings, with the seconds since the start as their step.
   void RecordUsage(const std::map<std::string, double>& readings) const;

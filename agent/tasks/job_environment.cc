@@ -9,25 +9,20 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "agent/environments/conda.h"
+#include "agent/environments/locked_project.h"
+#include "agent/environments/project.h"
 #include "agent/environments/rdma.h"
 #include "agent/supervisor/process_tree.h"
 #include "agent/tasks/ownership.h"
+#include "agent/tasks/source_map.h"
 #include "common/base/job_bounds.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
+#include "common/files/entries.h"
 
 namespace muster::agent {
 namespace {
-
-// What `conda activate` does beyond setting variables. The scripts get no
-// arguments, and what they print stays out of the job's log.
-constexpr char kRunActivationScripts[] = R"(activate() {
-  for script in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do
-    if [ -f "$script" ]; then . "$script"; fi
-  done
-}
-activate </dev/null >/dev/null 2>&1
-)";
 
 absl::StatusOr<Path> RuntimeProgram(const NodeContext& node,
                                     const std::string& runtime) {
@@ -61,6 +56,42 @@ void WrapInShell(const std::string& shell, std::string_view prelude,
       {shell, "-c", absl::StrCat(prelude, R"(exec "$@")"), "muster"});
 }
 
+// The scripts get no arguments, and what they print stays out of the job's log.
+std::string ActivationOf(const PackageEnvironment& packages,
+                         const Launch& launch) {
+  if (packages.activation.empty()) return "";
+  const std::string& prefix = packages.prefix.native();
+  return absl::StrCat(
+      "activate() {\n",
+      // The longer match wins, so an environment within the project stays.
+      absl::StrReplaceAll(
+          packages.activation,
+          {{prefix, prefix}, {packages.project.native(), launch.directory}}),
+      "}\nactivate </dev/null >/dev/null 2>&1\n");
+}
+
+absl::StatusOr<PackageEnvironment> BuildPackages(const NodeContext& node,
+                                                 const api::JobSpec& spec,
+                                                 const TaskDirectory& directory,
+                                                 const Project& project,
+                                                 const Path& store,
+                                                 const BuildWatcher& watcher) {
+  if (spec.uv()) {
+    ASSIGN_OR_RETURN(const Path uv, RuntimeProgram(node, kUvRuntime));
+    return BuildUv(uv, project, store / "uv", watcher);
+  }
+  if (spec.pixi()) {
+    ASSIGN_OR_RETURN(const Path pixi, RuntimeProgram(node, kPixiRuntime));
+    ASSIGN_OR_RETURN(PackageEnvironment built,
+                     BuildPixi(pixi, project, store / "pixi", watcher));
+    RETURN_IF_ERROR(LinkPixiEnvironment(built, directory.Work()));
+    return built;
+  }
+  ASSIGN_OR_RETURN(const Path installer, RuntimeProgram(node, kCondaRuntime));
+  return BuildConda(installer, spec.conda_file(), spec.conda_text(), project,
+                    store / "conda", watcher);
+}
+
 // The node's folders that the job sees at their own paths, and whether each is
 // read-only. A folder sorts before those within it.
 std::map<Path, bool> FoldersToMount(const NodeContext& node,
@@ -79,7 +110,8 @@ std::map<Path, bool> FoldersToMount(const NodeContext& node,
     }
   }
   if (!node.python_directory.empty()) folders[node.python_directory] = true;
-  if (environment.conda) folders[environment.conda->prefix] = true;
+  if (environment.packages) folders[environment.packages->folder] = true;
+  for (const Path& cache : environment.caches.folders) folders[cache] = false;
   folders[directory.root()] = false;
   folders[launch.seen_as] = false;
   if (!assignment.spec().in_place_directory().empty())
@@ -105,10 +137,10 @@ std::string MountOption(const Path& source, const Path& destination,
 std::string ContainerPrelude(const NodeContext& node,
                              const wire::Assignment& assignment,
                              std::map<std::string, std::string>& variables) {
-  std::string prelude;
+  std::string prelude = DropImagesCaches(variables);
   if (assignment.spec().env().contains("HOME"))
-    prelude =
-        absl::StrCat("export HOME=", SingleQuoted(variables["HOME"]), "\n");
+    absl::StrAppend(&prelude, "export HOME=", SingleQuoted(variables["HOME"]),
+                    "\n");
   if (!node.python_directory.empty() &&
       !assignment.spec().env().contains("PYTHONPATH")) {
     variables.erase("PYTHONPATH");
@@ -156,11 +188,13 @@ void EnterImage(const NodeContext& node, const wire::Assignment& assignment,
   launch.wrapper.push_back(image.sandbox.native());
   // The shell also gives a missing command its usual status, 127.
   if (const std::string shell =
-          ShellOf(image.sandbox, environment.conda.has_value());
+          ShellOf(image.sandbox, environment.packages.has_value());
       !shell.empty()) {
     WrapInShell(shell,
                 absl::StrCat(ContainerPrelude(node, assignment, variables),
-                             environment.conda ? kRunActivationScripts : ""),
+                             environment.packages
+                                 ? ActivationOf(*environment.packages, launch)
+                                 : ""),
                 launch);
   }
 
@@ -176,8 +210,8 @@ void EnterImage(const NodeContext& node, const wire::Assignment& assignment,
   }
   variables.erase("HOME");  // The runtime sets it, and takes no other.
   if (!assignment.spec().env().contains("PATH")) variables.erase("PATH");
-  if (environment.conda && !variables.contains("PATH"))
-    variables["PREPEND_PATH"] = environment.conda->prefix / "bin";
+  if (environment.packages && !variables.contains("PATH"))
+    variables["PREPEND_PATH"] = environment.packages->prefix / "bin";
 }
 
 }  // namespace
@@ -185,24 +219,28 @@ void EnterImage(const NodeContext& node, const wire::Assignment& assignment,
 absl::StatusOr<JobEnvironment> PrepareEnvironment(
     const NodeContext& node, const wire::Assignment& assignment,
     const TaskDirectory& directory, const BuildWatcher& watcher) {
-  JobEnvironment environment;
-  if (assignment.spec().image().empty() &&
-      assignment.spec().conda_text().empty())
-    return environment;
+  const api::JobSpec& spec = assignment.spec();
+  const bool has_packages =
+      spec.uv() || spec.pixi() || !spec.conda_text().empty();
+  api::Manifest code;
+  if (has_packages && !spec.code_digest().empty()) {
+    ASSIGN_OR_RETURN(code,
+                     node.cache->blobs().ReadManifest(spec.code_digest()));
+  }
   ASSIGN_OR_RETURN(const Path store, EnvironmentsOf(node, directory));
   const ActingAs owner(directory.owner());
-  if (!assignment.spec().image().empty()) {
+  JobEnvironment environment = {
+      .caches = PrepareToolCaches(store, AccountOf(node, directory), watcher)};
+  if (!spec.image().empty()) {
     ASSIGN_OR_RETURN(const Path runtime, RuntimeProgram(node, kImageRuntime));
-    ASSIGN_OR_RETURN(environment.image,
-                     PullImage(runtime, assignment.spec().image(),
-                               store / "images", watcher));
+    ASSIGN_OR_RETURN(environment.image, PullImage(runtime, spec.image(),
+                                                  store / "images", watcher));
   }
-  if (!assignment.spec().conda_text().empty()) {
-    ASSIGN_OR_RETURN(const Path installer, RuntimeProgram(node, kCondaRuntime));
-    ASSIGN_OR_RETURN(
-        environment.conda,
-        BuildConda(installer, assignment.spec().conda_file(),
-                   assignment.spec().conda_text(), store / "conda", watcher));
+  if (has_packages) {
+    ASSIGN_OR_RETURN(environment.packages,
+                     BuildPackages(node, spec, directory,
+                                   Project(directory.Work(), ToEntries(code)),
+                                   store, watcher));
   }
   return environment;
 }
@@ -213,22 +251,25 @@ void EnterEnvironment(const NodeContext& node,
                       const JobEnvironment& environment,
                       std::map<std::string, std::string>& variables,
                       Launch& launch) {
-  if (!environment.image && !environment.conda) return;
+  variables.insert(environment.caches.variables.begin(),
+                   environment.caches.variables.end());
+  if (!environment.image && !environment.packages) return;
   // Packages in the account's home would come before the job's own.
   variables.emplace("PYTHONNOUSERSITE", "1");
-  if (environment.conda) {
-    const CondaEnvironment& conda = *environment.conda;
-    variables.insert(conda.variables.begin(), conda.variables.end());
-    variables["CONDA_PREFIX"] = conda.prefix;
+  if (const std::optional<PackageEnvironment>& packages =
+          environment.packages) {
+    variables.insert(packages->variables.begin(), packages->variables.end());
     variables["PATH"] =
-        absl::StrCat(conda.prefix.native(), "/bin:", variables["PATH"]);
+        absl::StrCat(packages->prefix.native(), "/bin:", variables["PATH"]);
+    if (!packages->project.empty())
+      AddSourceFolder(Absolute(packages->project), launch.directory, variables);
   }
   if (environment.image) {
     EnterImage(node, assignment, directory, environment, *environment.image,
                variables, launch);
-  } else {
-    WrapInShell(ShellOf("/", /*prefer_bash=*/true), kRunActivationScripts,
-                launch);
+  } else if (!environment.packages->activation.empty()) {
+    WrapInShell(ShellOf("/", /*prefer_bash=*/true),
+                ActivationOf(*environment.packages, launch), launch);
   }
 }
 

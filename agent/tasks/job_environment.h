@@ -1,4 +1,4 @@
-// Puts a task into the image and the conda environment that its job names.
+// Puts a task into the image and the packages that its job names.
 
 #ifndef MUSTER_AGENT_TASKS_JOB_ENVIRONMENT_H_
 #define MUSTER_AGENT_TASKS_JOB_ENVIRONMENT_H_
@@ -8,19 +8,22 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "agent/environments/conda.h"
 #include "agent/environments/image.h"
+#include "agent/environments/package_environment.h"
 #include "agent/supervisor/task_directory.h"
 #include "agent/tasks/node_context.h"
+#include "agent/tasks/tool_caches.h"
 
 namespace muster::agent {
 
 struct JobEnvironment {
   std::optional<Image> image;
-  std::optional<CondaEnvironment> conda;
+  std::optional<PackageEnvironment> packages;
+  ToolCaches caches;
 };
 
-// Pulls and builds what the node lacks. INVALID_ARGUMENT if the job is at
+// Pulls and builds what the node lacks, while the task's folder has only
+// the snapshot. INVALID_ARGUMENT if the job is at
 // fault.
 absl::StatusOr<JobEnvironment> PrepareEnvironment(
     const NodeContext& node, const wire::Assignment& assignment,

@@ -246,7 +246,8 @@ Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment,
                              : 0,
       .memory_limit_bytes = assignment.spec().memory_bytes(),
       .patience_ms =
-          assignment.gpu_uuids().empty() && assignment.world_size() == 1
+          assignment.spec().interactive() || (assignment.gpu_uuids().empty() &&
+                                              assignment.world_size() == 1)
               ? 0
               : absl::ToInt64Milliseconds(kPatience),
       .longest_silence_ms = Milliseconds(assignment.longest_silence()),
@@ -330,7 +331,8 @@ Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment,
   if (LacksPythonEnvironment(assignment, directory)) {
     launch.notes.push_back(absl::StrCat(
         "the Python environment ", assignment.spec().python_environment(),
-        " is missing here, so any Python that the job starts is another one"));
+        " is missing here, so any Python that the job starts is another one; ",
+        RemedyForPython(node, assignment.spec())));
   }
   return launch;
 }

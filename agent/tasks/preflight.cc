@@ -6,6 +6,7 @@
 #include "agent/tasks/assignment.h"
 #include "common/base/address.h"
 #include "common/base/file.h"
+#include "common/jobs/packages.h"
 
 namespace muster::agent {
 
@@ -54,25 +55,48 @@ absl::Status CheckNodeSuits(const NodeContext& node,
         "; mount it there, keep to nodes that have it with --node-label, or "
         "upload it with `muster data add`"));
   }
-  const std::string program = CommandOf(assignment.spec()).front();
-  if (LacksPythonEnvironment(assignment, directory) &&
-      (program.starts_with("python") || program.ends_with(".py") ||
-       program == "torchrun")) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("the node lacks the Python environment ",
-                     assignment.spec().python_environment(),
-                     " that was active at submission; make it there, or name "
-                     "another Python by its full path"));
-  }
   return absl::OkStatus();
+}
+
+absl::Status CheckHasPython(const NodeContext& node,
+                            const wire::Assignment& assignment,
+                            const TaskDirectory& directory) {
+  const std::string program = CommandOf(assignment.spec()).front();
+  if (!LacksPythonEnvironment(assignment, directory) ||
+      !(program.starts_with("python") || program.ends_with(".py") ||
+        program == "torchrun"))
+    return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      absl::StrCat("the node lacks the Python environment ",
+                   assignment.spec().python_environment(),
+                   " that was active at submission; ",
+                   RemedyForPython(node, assignment.spec())));
+}
+
+std::string RemedyForPython(const NodeContext& node, const api::JobSpec& spec) {
+  api::Manifest code;
+  if (!spec.code_digest().empty())
+    code = node.fetcher
+               ->FetchManifest(spec.code_digest(), node.cache->blobs(),
+                               [] { return false; })
+               .value_or(code);
+  for (const auto& [file, flag] :
+       {std::pair("uv.lock", "--uv"),
+        {"pixi.lock", "--pixi"},
+        {"environment.yml", "--conda environment.yml"},
+        {"requirements.txt", "--conda requirements.txt"}}) {
+    if (std::ranges::count(code.entries(), file, &api::FileEntry::path) > 0)
+      return absl::StrCat("give ", flag, ", and the node builds one from ",
+                          file);
+  }
+  return "make it there, or name another Python by its full path";
 }
 
 bool LacksPythonEnvironment(const wire::Assignment& assignment,
                             const TaskDirectory& directory) {
   const ActingAs owner(directory.owner());
   return !assignment.spec().python_environment().empty() &&
-         assignment.spec().image().empty() &&
-         assignment.spec().conda_text().empty() &&
+         !BringsEnvironment(assignment.spec()) &&
          !assignment.spec().env().contains("PATH") &&
          !IsDirectory(assignment.spec().python_environment());
 }

@@ -28,6 +28,13 @@ absl::Status CheckGpus(const NodeContext& node,
 bool LacksPythonEnvironment(const wire::Assignment& assignment,
                             const TaskDirectory& directory);
 
+// Fails if the command is the Python of that missing environment.
+absl::Status CheckHasPython(const NodeContext& node,
+                            const wire::Assignment& assignment,
+                            const TaskDirectory& directory);
+// What to do about it, going by the snapshot's files.
+std::string RemedyForPython(const NodeContext& node, const api::JobSpec& spec);
+
 }  // namespace muster::agent
 
 #endif  // MUSTER_AGENT_TASKS_PREFLIGHT_H_

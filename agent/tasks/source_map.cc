@@ -49,12 +49,16 @@ void SourceMap::Redirect(std::vector<std::string>& command,
     search_path.emplace_back(folder);
   }
   variables["PATH"] = absl::StrJoin(search_path, ":");
-  std::vector<std::string> lines;
   for (const auto& [source, place] : assignment_.spec().source_folders())
-    lines.push_back(absl::StrCat(
-        source, "\t",
-        (place == "." ? seen_work_ : seen_work_ / place).native()));
-  variables["MUSTER_SOURCES"] = absl::StrJoin(lines, "\n");
+    AddSourceFolder(source, place == "." ? seen_work_ : seen_work_ / place,
+                    variables);
+}
+
+void AddSourceFolder(const Path& folder, const Path& place,
+                     std::map<std::string, std::string>& variables) {
+  std::string& lines = variables["MUSTER_SOURCES"];
+  absl::StrAppend(&lines, lines.empty() ? "" : "\n", folder.native(), "\t",
+                  place.native());
 }
 
 }  // namespace muster::agent

@@ -39,6 +39,10 @@ class SourceMap {
   const Path seen_work_;
 };
 
+// Has the job's Python import from `place` what it would find in `folder`.
+void AddSourceFolder(const Path& folder, const Path& place,
+                     std::map<std::string, std::string>& variables);
+
 }  // namespace muster::agent
 
 #endif  // MUSTER_AGENT_TASKS_SOURCE_MAP_H_

@@ -124,11 +124,14 @@ void TaskRunner::Run(bool adopted) {
                                         assignment_.gpu_uuids().end());
     node_.health->BeginUse(gpus);
     const Launch launch = directory_.ReadLaunch().value_or(Launch());
-    SecretFinder secrets = SecretsOf(assignment_);
-    saver_.SetSecrets(secrets);
+    secrets_ = SecretsOf(assignment_);
+    saver_.SetSecrets(secrets_);
     // With the token, others on this node could read and write its outputs.
-    secrets.Add(launch.token.substr(launch.token.rfind('-') + 1));
-    shipper_->SetSecrets(std::move(secrets));
+    secrets_.Add(launch.token.substr(launch.token.rfind('-') + 1));
+    shipper_->SetSecrets(secrets_);
+    curves_.emplace(directory_, launch, assignment_.spec().in_place_directory(),
+                    adopted);
+    wandb_link_.emplace(directory_.RankLog(assignment_.first_rank()));
     Follow(launch);
     saver_.Halt();
     ReadEnding(launch);
@@ -206,7 +209,8 @@ absl::Status TaskRunner::Admit() const {
     return absl::FailedPreconditionError(absl::StrCat(
         "its owner no longer has the secret ", assignment_.missing_secrets(0),
         "; store it with `muster secrets set`, and run the job again"));
-  return CheckNodeSuits(node_, assignment_, directory_);
+  RETURN_IF_ERROR(CheckNodeSuits(node_, assignment_, directory_));
+  return CheckHasPython(node_, assignment_, directory_);
 }
 
 absl::Status TaskRunner::StageAndSpawn() {
@@ -221,11 +225,11 @@ absl::Status TaskRunner::StageAndSpawn() {
       },
       stopped));
   RETURN_IF_ERROR(HandOver(node_, directory_));
+  RETURN_IF_ERROR(
+      RetryWhileUnavailable([this] { return StageEnvironment(); }, stopped));
   RETURN_IF_ERROR(RetryWhileUnavailable(
       [&] { return RestoreFiles(node_, assignment_, directory_, stopped); },
       stopped));
-  RETURN_IF_ERROR(
-      RetryWhileUnavailable([this] { return StageEnvironment(); }, stopped));
   RETURN_IF_ERROR(CheckGpus(node_, assignment_));
   PortClaim claim;
   if (const int ports = PortsToClaim(assignment_); ports > 0) {
@@ -339,7 +343,10 @@ void TaskRunner::Follow(Launch launch) {
     gpu_meter.RecordIfDue(directory_);
     for (const std::string& note : saver_.TakeNotes()) AddNote(note);
     PassOnTimeLimit(launch);
+    NoteWandbLink();
+    const bool has_more_curves = curves_->ImportSome();
     if (!IsReleased()) node_.logs->Notice(shipper_);
+    if (has_more_curves) continue;
     Await(supervisor_, POLLRDHUP, kShipPauseMs);
     Await(supervisor_, POLLIN, kLookIntervalMs);
   }
@@ -398,7 +405,15 @@ void TaskRunner::ReadEnding(const Launch& launch) {
                                     absl::StripAsciiWhitespace(last_words))));
 }
 
+void TaskRunner::NoteWandbLink() {
+  std::string link = wandb_link_->Look();
+  secrets_.Mask(link);
+  if (!link.empty()) AddNote(kWandbNote + link);
+}
+
 void TaskRunner::StoreResults() {
+  NoteWandbLink();
+  curves_->ImportRest();
   if (const absl::Status shipped = Deliver(
           [this] { return shipper_->ShipRest(*node_.transfer_client); });
       !shipped.ok())

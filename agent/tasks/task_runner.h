@@ -4,10 +4,13 @@
 #include <atomic>
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
+#include "agent/curves/curve_importer.h"
+#include "agent/curves/wandb_link.h"
 #include "agent/saves/saver.h"
 #include "agent/supervisor/task_directory.h"
 #include "agent/tasks/job_environment.h"
@@ -63,6 +66,7 @@ class TaskRunner {
   void Follow(Launch launch);
   void ReadEnding(const Launch& launch);
   void PassOnTimeLimit(Launch& launch);
+  void NoteWandbLink();
   void StoreResults();
   void StoreOutputs();
   // Persists until the task is released, or if `also_late` for a while after.
@@ -91,6 +95,10 @@ class TaskRunner {
   JobEnvironment environment_;
   const std::shared_ptr<LogShipper> shipper_;
   Saver saver_;
+  // These three are set once the task has started.
+  SecretFinder secrets_;
+  std::optional<CurveImporter> curves_;
+  std::optional<WandbLinkFinder> wandb_link_;
   bool has_unsaved_files_ = false;
   std::atomic<bool> has_started_ = false;
 

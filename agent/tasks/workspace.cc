@@ -102,9 +102,6 @@ Workspace::Workspace(const NodeContext& node,
       inputs_from_jobs_.insert(name);
     }
   }
-  if (assignment.spec().image().empty() &&
-      assignment.spec().conda_text().empty())
-    return;
   // Only a task that an earlier agent started has a launch already.
   const absl::StatusOr<Launch> launch = directory.ReadLaunch();
   if (!launch.ok()) return;

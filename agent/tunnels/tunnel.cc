@@ -37,11 +37,18 @@ absl::StatusOr<TunnelEndpoint> OpenTarget(const NodeContext& node,
     return TunnelEndpoint::OpenPort(target.port(), node.name);
   const TaskDirectory directory = DirectoryOf(node, order.task());
   ExecRequest exec_process = {
-      .command = {target.command().begin(), target.command().end()}};
-  if (!target.has_terminal())
+      .command = {target.command().begin(), target.command().end()},
+      .ssh = target.ssh()};
+  if (target.has_rank()) exec_process.rank = target.rank();
+  if (!target.has_terminal() || target.ssh())
     return TunnelEndpoint::Start(directory, std::move(exec_process));
   exec_process.terminal_type =
       target.terminal_type().empty() ? "xterm" : target.terminal_type();
+  if (target.shell()) {
+    exec_process.viewer = {target.viewer(), target.received_bytes(),
+                           WindowOf(target.terminal())};
+    return TunnelEndpoint::Start(directory, std::move(exec_process));
+  }
   return TunnelEndpoint::Start(directory, std::move(exec_process),
                                WindowOf(target.terminal()));
 }

@@ -108,6 +108,15 @@ absl::StatusOr<v1::Job> Client::GetJob(int64_t id) const {
   return response.job();
 }
 
+absl::StatusOr<int64_t> Client::FindJob(const std::string& name) const {
+  v1::GetJobRequest request;
+  request.set_name(name);
+  ASSIGN_OR_RETURN(
+      const v1::GetJobResponse response,
+      transport_->Call(transport_->jobs, &JobStub::GetJob, request));
+  return response.job().id();
+}
+
 absl::Status Client::VisitJobs(v1::ListJobsRequest request, int limit,
                                absl::FunctionRef<void(v1::Job&)> visit) const {
   int64_t left = limit == 0 ? INT64_MAX : limit;
@@ -162,6 +171,14 @@ absl::StatusOr<v1::Job> Client::Cancel(int64_t id,
       const v1::CancelJobResponse response,
       transport_->Call(transport_->jobs, &JobStub::CancelJob, request));
   return response.job();
+}
+
+absl::Status Client::Abandon(int64_t id) const {
+  v1::CancelJobRequest request;
+  request.set_id(id);
+  request.set_terminal_closed(true);
+  return transport_->Call(transport_->jobs, &JobStub::CancelJob, request)
+      .status();
 }
 
 absl::StatusOr<v1::Job> Client::Hold(int64_t id, bool stop) const {

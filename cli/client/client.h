@@ -51,6 +51,8 @@ class Client {
       v1::SubmitPipelineRequest request) const;
   absl::StatusOr<std::vector<std::string>> GetPackages(int64_t id) const;
   absl::StatusOr<v1::Job> GetJob(int64_t id) const;
+  // One of the caller's own, or `last`.
+  absl::StatusOr<int64_t> FindJob(const std::string& name) const;
   // A limit of 0 is none. A page is visited while the next is on its way.
   absl::Status VisitJobs(v1::ListJobsRequest request, int limit,
                          absl::FunctionRef<void(v1::Job&)> visit) const;
@@ -58,6 +60,8 @@ class Client {
                                                 int limit) const;
   absl::StatusOr<v1::Job> Update(const v1::UpdateJobRequest& request) const;
   absl::StatusOr<v1::Job> Cancel(int64_t id, const std::string& comment) const;
+  // For a job whose terminal has gone.
+  absl::Status Abandon(int64_t id) const;
   absl::StatusOr<v1::Job> Hold(int64_t id, bool stop) const;
   // Stops the attempt that `job` shows, and no later one.
   absl::Status Requeue(const v1::Job& job) const;
@@ -120,6 +124,7 @@ class Client {
   absl::StatusOr<v1::ReportStorageResponse> ReportStorage() const;
   absl::StatusOr<std::vector<v1::Experiment>> ListExperiments() const;
   absl::StatusOr<std::vector<v1::Run>> ListRuns(int64_t job) const;
+  absl::StatusOr<v1::DiffJobsResponse> Diff(int64_t a, int64_t b) const;
   absl::StatusOr<std::vector<v1::CompareJobsResponse>> Compare(
       const v1::CompareJobsRequest& request) const;
 
@@ -166,8 +171,10 @@ class Client {
     int input_fd = -1;
     int output_fd = -1;
     int error_fd = -1;
-    // An eventfd that says when the terminal at `input_fd` has a new size.
+    // An eventfd that says when the terminal at `output_fd` has a new size.
     int resize_fd = -1;
+    // If given, it grows by what is written to `output_fd`.
+    int64_t* received_bytes = nullptr;
   };
   // Passes bytes until the tunnel ends. It is not tried again. ABORTED if the
   // output can no longer be written.

@@ -84,6 +84,14 @@ absl::StatusOr<std::vector<v1::CompareJobsResponse>> Client::Compare(
   return rows;
 }
 
+absl::StatusOr<v1::DiffJobsResponse> Client::Diff(int64_t a, int64_t b) const {
+  v1::DiffJobsRequest request;
+  request.set_a(a);
+  request.set_b(b);
+  return transport_->Call(transport_->experiments, &ExperimentStub::DiffJobs,
+                          request);
+}
+
 absl::StatusOr<v1::ShareDatasetResponse> Client::ShareDataset(
     const v1::ShareDatasetRequest& request) const {
   return transport_->Call(transport_->data, &DataStub::ShareDataset, request);

@@ -35,7 +35,7 @@ void SendInput(TunnelStream& stream, Client::TunnelEnds ends,
     eventfd_t resizes = 0;
     if (winsize window = {}; watched[2].revents != 0 &&
                              eventfd_read(ends.resize_fd, &resizes) == 0 &&
-                             ioctl(ends.input_fd, TIOCGWINSZ, &window) == 0) {
+                             ioctl(ends.output_fd, TIOCGWINSZ, &window) == 0) {
       request.mutable_resize()->set_rows(window.ws_row);
       request.mutable_resize()->set_columns(window.ws_col);
     }
@@ -70,6 +70,8 @@ absl::StatusOr<v1::OpenTunnelResponse::End> Client::Tunnel(
     status = WriteAll(ends.output_fd, response.output(), "the output");
     status.Update(
         WriteAll(ends.error_fd, response.error_output(), "the output"));
+    if (ends.received_bytes != nullptr)
+      *ends.received_bytes += std::ssize(response.output());
     if (response.has_end()) end = response.end();
   }
   if (!status.ok()) status = absl::AbortedError(status.message());

@@ -348,6 +348,8 @@ absl::StatusOr<size_t> LocalCluster::CancelAllJobs() {
         v1::JOB_STATE_STOPPING})
     request.add_states(state);
   ASSIGN_OR_RETURN(std::vector<v1::Job> jobs, client.ListJobs(request, 0));
+  // A schedule holds nothing, and goes on after the next `muster up`.
+  std::erase_if(jobs, [](const v1::Job& job) { return job.has_schedule(); });
   if (jobs.empty()) return 0;
   // The waiting ones first, or they would start in the room that the others
   // leave.

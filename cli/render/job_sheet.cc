@@ -13,6 +13,7 @@
 #include "cli/render/job_text.h"
 #include "cli/render/metric_text.h"
 #include "cli/render/table.h"
+#include "common/base/job_bounds.h"
 #include "common/base/labels.h"
 #include "common/base/params.h"
 #include "common/base/text.h"
@@ -172,6 +173,7 @@ std::string RenderJob(const v1::Job& job,
   add("Exit code", job.has_exit_code() ? absl::StrCat(job.exit_code()) : "");
   for (const std::vector<Cell>& row : OriginOf(spec, reported))
     add(row[0].text.c_str(), row[1]);
+  add("W&B run", job.wandb_url());
   add("Experiment", job.experiment());
   add("Owner", job.owner());
   add("Queue", spec.queue());
@@ -199,6 +201,14 @@ std::string RenderJob(const v1::Job& job,
                          job.trial() ? " of the sweep " : " of the array ",
                          job.array_id())
           : "");
+  add("Schedule",
+      spec.scheduled_by() == 0
+          ? ""
+          : absl::StrCat("job ", spec.scheduled_by(), " submitted it"));
+  add("Latest job", job.schedule().last_job() == 0
+                        ? ""
+                        : absl::StrCat(job.schedule().last_job()));
+  add("Skipped", job.schedule().skipped());
   add("After", DescribeDependencies(spec));
   add("Held", job.held() && !job.has_end_time()
                   ? absl::StrCat("until `muster release ", job.id(), "`")
@@ -235,7 +245,9 @@ std::string RenderJob(const v1::Job& job,
       if (!task.image_digest().empty())
         add("", "  image " + task.image_digest());
       AddUsage(task, table);
-      for (const std::string& note : task.notes()) add("", "  " + note);
+      for (const std::string& note : task.notes()) {
+        if (note != kWandbNote + job.wandb_url()) add("", "  " + note);
+      }
     }
     if (attempt.has_restored())
       add("", "started with " + DescribeSave(job, attempt.restored()));

@@ -200,13 +200,15 @@ void JobTable::Add(const v1::Job& job, absl::Time now) {
        absl::StrCat(GpusInList(job), fake ? " (fake)" : ""),
        OrDash(ListSome(nodes, 2)), OrDash(RunTime(job, now)),
        RoundedDuration(now - FromMessage(job.submit_time())) + " ago",
-       ReasonInList(job)});
+       absl::StrJoin(job.spec().tags(), ","), ReasonInList(job)});
+  has_tags_ |= !job.spec().tags().empty();
   names_queues_ |= job.spec().queue() != kDefaultQueue;
 }
 
 std::string JobTable::Render() && {
-  if (!names_queues_) {
-    for (std::vector<Cell>& row : rows_) row.erase(row.begin() + 2);
+  for (std::vector<Cell>& row : rows_) {
+    if (!has_tags_) row.erase(row.end() - 2);
+    if (!names_queues_) row.erase(row.begin() + 2);
   }
   return RenderTable(rows_);
 }

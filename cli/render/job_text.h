@@ -41,8 +41,9 @@ class JobTable {
 
  private:
   Table rows_ = {{"ID", "NAME", "QUEUE", "STATE", "GPUS", "NODES", "TIME",
-                  "SUBMITTED", "REASON"}};
+                  "SUBMITTED", "TAGS", "REASON"}};
   bool names_queues_ = false;
+  bool has_tags_ = false;
 };
 
 int GpusOf(const v1::Attempt& attempt);

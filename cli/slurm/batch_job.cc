@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <numeric>
+#include <set>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
@@ -14,6 +15,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "cli/render/console.h"
 #include "cli/slurm/inheritance.h"
 #include "cli/slurm/job_key.h"
 #include "cli/slurm/shape.h"
@@ -27,6 +29,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/jobs/notify_address.h"
 #include "common/rpc/time_messages.h"
 
 namespace muster::slurm {
@@ -167,6 +170,31 @@ void ApplyShape(const Shape& shape, v1::JobSpec& spec) {
   spec.set_ports(1);
 }
 
+void WarnOfNoMail(std::string_view cause) {
+  cli::Note(absl::StrCat("warning: no mail will be sent: ", cause));
+}
+
+void ApplyMailFlags(const Flags& flags, v1::JobSpec& spec) {
+  std::set<std::string> events;
+  for (std::string type : flags.List("mail-type")) {
+    absl::AsciiStrToLower(&type);
+    if (type == "begin" || type == "all") events.insert("start");
+    if (type == "end" || type == "all") events.insert("end");
+    if (type == "fail" || type == "time_limit") events.insert("fail");
+  }
+  if (flags.Has("mail-type") && events.empty()) return;
+  if (!flags.Has("mail-user") && !events.empty())
+    return WarnOfNoMail("--mail-type needs an address in --mail-user");
+  for (const std::string& address : flags.List("mail-user")) {
+    if (const absl::Status checked = CheckMailAddress(address); !checked.ok()) {
+      WarnOfNoMail(absl::StrCat("--mail-user: ", checked.message()));
+      continue;
+    }
+    spec.add_notify(address);
+    spec.mutable_notify_on()->Assign(events.begin(), events.end());
+  }
+}
+
 // What the least of the nodes that it might get has.
 int CpusOfAWholeNode(const Shape& shape, std::span<const v1::Node> nodes) {
   int least = 0;
@@ -191,7 +219,7 @@ absl::Status CheckFlagsSuitScript(const cli::JobFlags& flags,
                                   bool allow_array) {
   for (const std::string name :
        {"nodes", "gpus", "ddp", "procs-per-node", "array", "ports",
-        "tensorflow", "image", "conda"}) {
+        "tensorflow", "image", "conda", "uv", "pixi"}) {
     if (flags.Has(name) && (name != "array" || !allow_array))
       return absl::InvalidArgumentError(absl::StrCat(
           "--", name,
@@ -234,6 +262,7 @@ absl::StatusOr<BatchJob> MakeBatchJob(const Script& script,
   if (flags.Has("exclusive"))
     std::ranges::fill(shape.cpus, CpusOfAWholeNode(shape, around.nodes));
   RETURN_IF_ERROR(ApplyPlacementFlags(flags, around, spec));
+  ApplyMailFlags(flags, spec);
   const absl::StatusOr<absl::Duration> limit =
       ParseTimeLimit(flags.Get("time", "0"));
   RETURN_IF_ERROR(At("--time", limit.status()));
@@ -311,7 +340,18 @@ absl::StatusOr<v1::Job> SubmitBatchJob(const cli::Client& client,
   ASSIGN_OR_RETURN(const LocalTree tree, HashTree(std::move(parts)));
   RETURN_IF_ERROR(client.Upload(tree, nullptr));
   (*request.spec.mutable_inputs())[kBatchInput].set_digest(tree.digest);
-  return cli::UploadAndSubmit(client, request.spec, std::move(files));
+  absl::StatusOr<v1::Job> submitted =
+      cli::UploadAndSubmit(client, request.spec, files);
+  // A script that asks for mail runs on a cluster that sends none.
+  if (std::string_view cause = submitted.status().message();
+      absl::ConsumePrefix(&cause, "notify: ") &&
+      std::ranges::none_of(request.spec.notify(), IsWebhook)) {
+    WarnOfNoMail(absl::StrCat("--mail-user: ", cause));
+    request.spec.clear_notify();
+    request.spec.clear_notify_on();
+    return cli::UploadAndSubmit(client, request.spec, std::move(files));
+  }
+  return submitted;
 }
 
 }  // namespace muster::slurm

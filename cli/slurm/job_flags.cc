@@ -31,7 +31,7 @@ constexpr char kKeptByBoth[] =
     "ntasks-per-gpu= p,partition= A,account= q,qos= C,constraint= "
     "d,dependency= D,chdir= export= exclusive? "
     "w,nodelist= x,exclude= signal= open-mode= H,hold b,begin= nice? priority= "
-    "comment= propagate? "
+    "comment= propagate? mail-type= mail-user= "
     "m,distribution= gpu-bind= Q,quiet snapshot h,help V,version ";
 constexpr char kKeptBySbatch[] =
     "a,array= requeue no-requeue wrap= W,wait parsable test-only ";
@@ -39,7 +39,7 @@ constexpr char kKeptBySrun[] =
     "l,label u,unbuffered K,kill-on-bad-exit? pty overlap exact O,overcommit "
     "jobid= r,relative= ";
 constexpr char kIgnoredByBoth[] =
-    "mail-type= mail-user= wckey= hint= threads-per-core= "
+    "wckey= hint= threads-per-core= "
     "cores-per-socket= sockets-per-node= "
     "B,extra-node-info= ntasks-per-core= ntasks-per-socket= "
     "mem-bind= gpu-freq= "

@@ -1,5 +1,7 @@
 #include <unistd.h>
 
+#include <csignal>
+
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -58,7 +60,9 @@ absl::StatusOr<int> RunInAJobOfItsOwn(const Flags& flags) {
   const auto cancel = [client, id = job.id()] {
     client.Cancel(id, "its srun ended").IgnoreError();
   };
-  cli::OnStopSignal(cancel);
+  cli::OnStopSignal([client, cancel, id = job.id()](int number) {
+    number == SIGHUP ? client.Abandon(id).IgnoreError() : cancel();
+  });
   if (job.state() == v1::JOB_STATE_QUEUED && !flags.Has("quiet"))
     cli::Note(absl::StrCat("srun: job ", job.id(),
                            " queued and waiting for resources"));

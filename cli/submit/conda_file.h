@@ -8,7 +8,8 @@
 namespace muster::cli {
 
 // Puts an environment.yml or a requirements.txt into the spec.
-absl::Status ReadCondaFile(const Path& path, v1::JobSpec& spec);
+absl::Status ReadCondaFile(const Path& path, const Path& code,
+                           v1::JobSpec& spec);
 
 }  // namespace muster::cli
 

@@ -13,9 +13,11 @@
 #include "cli/render/job_sheet.h"
 #include "cli/render/job_text.h"
 #include "cli/render/log_printer.h"
+#include "cli/submit/submit.h"
 #include "common/base/exit_codes.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/jobs/packages.h"
 
 namespace muster::cli {
 namespace {
@@ -74,9 +76,7 @@ void ReportNotes(const v1::Job& job, const v1::Attempt& attempt) {
 // attempt's processes have started or it has ended.
 absl::Status AwaitEnvironment(const Client& client, const v1::Job& job,
                               int number) {
-  if (job.spec().image().empty() && job.spec().conda_file().empty() &&
-      job.spec().conda_text().empty())
-    return absl::OkStatus();
+  if (!BringsEnvironment(job.spec())) return absl::OkStatus();
   const auto has_started = [&](const v1::Job& latest) {
     if (latest.attempts_size() < number) return false;
     const v1::Attempt& attempt = latest.attempts(number - 1);
@@ -193,7 +193,28 @@ absl::StatusOr<v1::Job> AwaitRunning(const Client& client, int64_t id) {
   });
 }
 
+absl::StatusOr<v1::Job> RequireRunning(const Client& client, int64_t id) {
+  ASSIGN_OR_RETURN(v1::Job job, client.GetJob(id));
+  if (job.has_schedule())
+    return absl::FailedPreconditionError(
+        absl::StrCat("job ", id, " is a schedule; `muster why ", id,
+                     "` names its latest job"));
+  if (job.state() != v1::JOB_STATE_RUNNING) {
+    ASSIGN_OR_RETURN(job, AwaitRunning(client, id));
+  }
+  if (job.has_end_time())
+    return absl::FailedPreconditionError(
+        absl::StrCat("job ", id, " has ended; `muster why ", id, "` says how"));
+  if (job.has_elements())
+    return absl::FailedPreconditionError(absl::StrCat(
+        "job ", id,
+        " stands for many; name one of those that `muster jobs --array ", id,
+        "` lists"));
+  return job;
+}
+
 absl::StatusOr<int> Follow(const Client& client, const v1::Job& submitted) {
+  if (submitted.has_schedule()) return PrintId(submitted);
   NoteLink(client, submitted.id());
   ExplainInterruptions(submitted.id(), "logs -f");
   v1::StreamLogsRequest request;

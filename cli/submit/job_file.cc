@@ -136,7 +136,8 @@ void EmitJob(const JobRequest& request, std::span<const JobRequest> pipeline,
   }
   std::map<v1::Dependency::Condition, std::vector<std::string>> awaited;
   for (const v1::Dependency& after : spec.after())
-    awaited[after.condition()].push_back(job_name(after.job()));
+    awaited[after.condition()].push_back(
+        after.job_name().empty() ? job_name(after.job()) : after.job_name());
   for (const auto& [key, condition] :
        {std::pair("after", v1::Dependency::CONDITION_SUCCESS),
         {"after_failure", v1::Dependency::CONDITION_FAILURE},

@@ -11,6 +11,7 @@
 #include "common/base/text.h"
 #include "common/jobs/job_spec.h"
 #include "common/jobs/option_table.h"
+#include "common/jobs/packages.h"
 
 namespace muster::cli {
 
@@ -119,10 +120,10 @@ absl::Status Complete(JobRequest& request) {
   }
 
   if (!request.conda.empty())
-    RETURN_IF_ERROR(At("conda", ReadCondaFile(request.conda, spec)));
+    RETURN_IF_ERROR(
+        At("conda", ReadCondaFile(request.conda, request.code, spec)));
   // The submitter's environment would only get in the way of the job's own.
-  if (!spec.image().empty() || !spec.conda_text().empty())
-    spec.clear_python_environment();
+  if (BringsEnvironment(spec)) spec.clear_python_environment();
   // Only the scheduler knows which queue is the user's.
   const std::string queue = spec.queue();
   RETURN_IF_ERROR(CompleteJobSpec(spec));

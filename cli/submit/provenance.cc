@@ -13,6 +13,7 @@
 #include "absl/strings/strip.h"
 #include "common/base/process.h"
 #include "common/base/text.h"
+#include "common/jobs/packages.h"
 #include "nlohmann/json.hpp"
 
 namespace muster::cli {
@@ -65,7 +66,7 @@ void RecordGitState(const std::optional<GitView>& git,
 }
 
 std::vector<Path> EditableProjects(const v1::JobSpec& spec) {
-  if (!spec.image().empty() || !spec.conda_text().empty()) return {};
+  if (BringsEnvironment(spec)) return {};
   Path environment = spec.python_environment();
   if (!spec.command().empty() && absl::StrContains(spec.command(0), "/bin/"))
     environment = Path(spec.command(0)).parent_path().parent_path();

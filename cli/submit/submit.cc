@@ -25,6 +25,8 @@
 #include "common/files/digest.h"
 #include "common/files/hash_cache.h"
 #include "common/files/local_tree.h"
+#include "common/jobs/packages.h"
+#include "common/jobs/timetable.h"
 
 namespace muster::cli {
 namespace {
@@ -112,6 +114,11 @@ absl::StatusOr<JobFiles> SelectFiles(JobRequest& request) {
   RETURN_IF_ERROR(ReadSecretFiles(request));
   ASSIGN_OR_RETURN(files.inputs, SelectInputs(request));
   ASSIGN_OR_RETURN(files.code, SelectSnapshot(request));
+  const char* tool = request.spec.uv() ? "uv" : "pixi";
+  if (const std::string lock = absl::StrCat(tool, ".lock");
+      (request.spec.uv() || request.spec.pixi()) && files.code &&
+      std::ranges::count(files.code->files, lock, &LocalFile::path) == 0)
+    return absl::InvalidArgumentError(LackOfLock(tool));
   return files;
 }
 
@@ -154,6 +161,8 @@ absl::Status SendFiles(const Client& client, JobFiles files,
 
 absl::StatusOr<v1::Job> UploadAndSubmit(const Client& client, v1::JobSpec spec,
                                         JobFiles files) {
+  if (!spec.every().empty() && spec.time_zone().empty())
+    spec.set_time_zone(LocalZoneName());
   RETURN_IF_ERROR(SendFiles(client, std::move(files), spec));
   ASSIGN_OR_RETURN(v1::Job job, client.Submit(spec));
   if (const std::string cost = QuoteCost(job); !cost.empty()) Note(cost);
@@ -166,6 +175,9 @@ absl::StatusOr<int> PrintId(const v1::Job& job) {
       job.reason_code() == v1::REASON_PROVIDER_FAILED ||
       job.reason_code() == v1::REASON_QUEUE_LIMIT)
     Note(absl::StrCat("Job ", job.id(), " is queued: ", job.reason(), "."));
+  if (job.reason_code() == v1::REASON_WAITING_FOR_SCHEDULE)
+    Note(absl::StrCat("Job ", job.id(), " is ", job.reason(),
+                      ". `muster cancel ", job.id(), "` ends it."));
   if (job.reason_code() == v1::REASON_DEPENDENCY_UNMET)
     Note(DescribeEnding(job));
   RETURN_IF_ERROR(Print(absl::StrCat(job.id(), "\n")));

@@ -72,7 +72,8 @@ absl::StatusOr<int> CompareVerb(Invocation& invocation) {
     const absl::StatusOr<std::vector<int64_t>> ids =
         invocation.JobIds(arguments);
     if (!ids.ok())
-      return absl::InvalidArgumentError(
+      return absl::Status(
+          ids.status().code(),
           absl::StrCat(ids.status().message(),
                        ", and --experiment NAME takes all of an experiment"));
     request.mutable_ids()->Assign(ids->begin(), ids->end());

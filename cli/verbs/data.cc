@@ -73,6 +73,11 @@ absl::StatusOr<int> AddData(const Invocation& invocation,
     ASSIGN_OR_RETURN(const v1::Input source, ParseInput(folder, {}));
     request.set_bucket_url(source.bucket_url());
     request.set_job(source.job());
+    if (!source.job_name().empty()) {
+      ASSIGN_OR_RETURN(const int64_t id,
+                       invocation.ResolveJob(source.job_name()));
+      request.set_job(id);
+    }
     request.set_job_path(source.job_path());
   } else if (options.on_nodes) {
     RETURN_IF_ERROR(CheckNodePath(folder));

@@ -1,13 +1,9 @@
-#include <algorithm>
 #include <optional>
-#include <thread>
-#include <vector>
 
 #include "cli/interactive/forwarder.h"
 #include "cli/render/job_text.h"
 #include "cli/submit/follow.h"
 #include "cli/verbs/verbs.h"
-#include "common/base/address.h"
 #include "common/base/job_bounds.h"
 #include "common/base/units.h"
 
@@ -41,45 +37,17 @@ absl::StatusOr<int> ForwardVerb(Invocation& invocation) {
       ParseInteger(arguments.operands[0], 1, 65535);
   RETURN_IF_ERROR(At("the port", port.status()));
   ASSIGN_OR_RETURN(const Client client, invocation.Connect());
-  ASSIGN_OR_RETURN(v1::Job job, AwaitRunning(client, id));
-  if (job.has_end_time())
-    return absl::FailedPreconditionError(
-        absl::StrCat("job ", id, " has ended; `muster why ", id, "` says how"));
-  if (job.has_elements())
-    return absl::FailedPreconditionError(absl::StrCat(
-        "job ", id,
-        " stands for many; name one of those that `muster jobs --array ", id,
-        "` lists"));
-  const v1::Attempt& attempt = *job.attempts().rbegin();
-  if (node_rank >= attempt.tasks_size())
-    return absl::NotFoundError(absl::StrCat("job ", id, " has no node of rank ",
-                                            node_rank, "; its nodes are 0 to ",
-                                            attempt.tasks_size() - 1));
-
-  // On the job's own machine, that port is the job's to take.
-  ASSIGN_OR_RETURN(const std::vector<v1::Node> nodes, client.ListNodes());
-  const auto node = std::ranges::find(nodes, attempt.tasks(node_rank).node(),
-                                      &v1::Node::name);
-  const bool is_here = node == nodes.end() || IsOwnAddress(node->address());
-  if (is_here && local_port == *port)
-    return absl::InvalidArgumentError(
-        "--local-port: the job runs on this machine, and needs that port "
-        "itself; choose another");
-  absl::StatusOr<Forwarder> forwarder = Forwarder::Listen(
-      local_port.value_or(is_here ? 0 : static_cast<int>(*port)));
-  if (!forwarder.ok() && !local_port) forwarder = Forwarder::Listen(0);
-  RETURN_IF_ERROR(forwarder.status());
+  ASSIGN_OR_RETURN(v1::Job job, RequireRunning(client, id));
   v1::TunnelTarget target;
   target.set_job(id);
   target.set_node_rank(node_rank);
   target.set_port(static_cast<int>(*port));
-  Note(absl::StrCat("http://127.0.0.1:", forwarder->port(), " leads to port ",
+  ASSIGN_OR_RETURN(Forwarder forwarder,
+                   Forwarder::Listen(client, job, target, local_port));
+  Note(absl::StrCat("http://127.0.0.1:", forwarder.port(), " leads to port ",
                     *port, " of job ", id, ", until Ctrl-C."));
-  RETURN_IF_ERROR(Print(absl::StrCat("127.0.0.1:", forwarder->port(), "\n")));
-  std::thread([client, target, serving = *std::move(forwarder)] {
-    serving.Serve(client, target);
-  }).detach();
-  ASSIGN_OR_RETURN(job, client.AwaitEnd(id));
+  RETURN_IF_ERROR(Print(absl::StrCat("127.0.0.1:", forwarder.port(), "\n")));
+  ASSIGN_OR_RETURN(job, std::move(forwarder).ServeUntilEnd(client, target));
   Note(DescribeEnding(job));
   return EXIT_SUCCESS;
 }

@@ -12,6 +12,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/jobs/input_source.h"
 
 namespace muster::cli {
 namespace {
@@ -71,8 +72,17 @@ bool Invocation::KnowsCluster() const {
 }
 
 absl::StatusOr<Client> Invocation::Connect() const {
+  if (client_) return *client_;
   ASSIGN_OR_RETURN(const Settings settings, ResolveSettings(flags_));
-  return Client::Connect(settings, Note);
+  ASSIGN_OR_RETURN(client_, Client::Connect(settings, Note));
+  return *client_;
+}
+
+absl::StatusOr<int64_t> Invocation::ResolveJob(std::string_view word) const {
+  ASSIGN_OR_RETURN(const JobReference job, ParseJobReference(word, {}));
+  if (job.name.empty()) return job.id;
+  ASSIGN_OR_RETURN(const Client client, Connect());
+  return client.FindJob(job.name);
 }
 
 absl::StatusOr<std::vector<int64_t>> Invocation::JobIds(
@@ -84,13 +94,7 @@ absl::StatusOr<std::vector<int64_t>> Invocation::JobIds(
                      " 12`; `muster jobs --all` lists them"));
   std::vector<int64_t> ids;
   for (const std::string& operand : arguments.operands) {
-    const absl::StatusOr<int64_t> id = ParseInteger(operand, 1, INT64_MAX);
-    if (!id.ok())
-      return absl::InvalidArgumentError(
-          absl::StrCat("'", operand,
-                       "' is not a job's id, which is a number; `muster jobs "
-                       "--all` lists them"));
-    ids.push_back(*id);
+    ASSIGN_OR_RETURN(ids.emplace_back(), ResolveJob(operand));
   }
   return ids;
 }

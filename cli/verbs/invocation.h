@@ -29,8 +29,12 @@ class Invocation {
   // Whether an option, a variable or a sign-in says which cluster is meant.
   bool KnowsCluster() const;
   absl::StatusOr<Client> Connect() const;
+  // As they were given.
+  const Settings& flags() const { return flags_; }
 
-  // The operands as job ids: one or more, or exactly one.
+  // An id, `last`, or the name of one of the user's jobs.
+  absl::StatusOr<int64_t> ResolveJob(std::string_view word) const;
+  // The operands as such jobs: one or more, or exactly one.
   absl::StatusOr<std::vector<int64_t>> JobIds(const Arguments& arguments) const;
   absl::StatusOr<int64_t> JobId(const Arguments& arguments) const;
   // The first operand, which is taken out of `arguments`.
@@ -46,6 +50,7 @@ class Invocation {
   const std::string verb_;
   const std::vector<std::string> words_;
   Settings flags_;
+  mutable std::optional<Client> client_;
 };
 
 Option JsonOption(bool& json);

@@ -4,7 +4,7 @@
 #include "cli/render/job_text.h"
 #include "cli/render/json.h"
 #include "cli/verbs/verbs.h"
-#include "common/base/units.h"
+#include "common/base/labels.h"
 
 namespace muster::cli {
 namespace {
@@ -31,6 +31,7 @@ absl::Status AddStates(std::string_view names, v1::ListJobsRequest& request) {
 
 absl::StatusOr<int> JobsVerb(Invocation& invocation) {
   v1::ListJobsRequest request;
+  std::string array;
   bool all = false;
   bool json = false;
   int limit = kDefaultLimit;
@@ -50,11 +51,12 @@ absl::StatusOr<int> JobsVerb(Invocation& invocation) {
                 {"experiment", "NAME", "Only those of this experiment.",
                  Into(*request.mutable_experiment())},
                 {"array", "ID", "All elements of this array, ended or not.",
-                 [&](std::string_view text) {
-                   ASSIGN_OR_RETURN(const int64_t id,
-                                    ParseInteger(text, 1, INT64_MAX));
-                   request.set_array(id);
-                   return absl::OkStatus();
+                 Into(array)},
+                {"tag", "TAG",
+                 "Only those with this tag, ended or not; repeat it for more.",
+                 [&](std::string_view tag) {
+                   request.add_tags(tag);
+                   return CheckPlainName(tag);
                  }},
                 {"limit", "N", "At most N; 0 is no limit. Default: 100.",
                  Into(limit, 0, INT32_MAX - 1)},
@@ -62,8 +64,12 @@ absl::StatusOr<int> JobsVerb(Invocation& invocation) {
            .examples = {"muster jobs", "muster jobs --state failed --limit 5",
                         "muster jobs --all --experiment birds --json"}}));
   RETURN_IF_ERROR(invocation.AtMost(0, arguments));
-  const bool only_live =
-      !all && request.states().empty() && request.array() == 0;
+  if (!array.empty()) {
+    ASSIGN_OR_RETURN(const int64_t id, invocation.ResolveJob(array));
+    request.set_array(id);
+  }
+  const bool only_live = !all && request.states().empty() && array.empty() &&
+                         request.tags().empty();
   if (only_live)
     RETURN_IF_ERROR(AddStates("queued,starting,running,stopping", request));
 

@@ -42,7 +42,7 @@ absl::StatusOr<int> PipelineVerb(Invocation& invocation) {
       {"dry-run", "",
        "List the jobs in their order, and submit nothing. Needs no cluster.",
        Into(dry_run)}};
-  std::ranges::move(flags.Options(/*except=*/{"name"}),
+  std::ranges::move(flags.Options(/*except=*/{"name", "every", "time-zone"}),
                     std::back_inserter(options));
   ASSIGN_OR_RETURN(
       const Arguments arguments,

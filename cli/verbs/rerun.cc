@@ -37,7 +37,8 @@ std::vector<std::string> NoteChangedPackages(const Client& client,
 absl::StatusOr<JobFiles> SelectNewFiles(JobRequest& request, bool fresh_code,
                                         const v1::DraftJobResponse& draft) {
   if (!request.conda.empty()) {
-    RETURN_IF_ERROR(At("conda", ReadCondaFile(request.conda, request.spec)));
+    RETURN_IF_ERROR(
+        At("conda", ReadCondaFile(request.conda, request.code, request.spec)));
     request.spec.clear_environment_from();
   }
   fresh_code |= !request.code.empty();

@@ -59,7 +59,7 @@ absl::StatusOr<int> SweepVerb(Invocation& invocation) {
       {"dry-run", "",
        "List the trials' parameters, and submit nothing. Needs no cluster.",
        Into(dry_run)}};
-  std::ranges::move(flags.Options(/*except=*/{"array"}),
+  std::ranges::move(flags.Options(/*except=*/{"array", "every", "time-zone"}),
                     std::back_inserter(options));
   ASSIGN_OR_RETURN(
       const Arguments arguments,

@@ -62,8 +62,9 @@ class TrainerFlags {
 };
 
 std::vector<Option> TrainingJobOptions(JobFlags& flags) {
-  std::vector<Option> options = flags.Options(/*except=*/{
-      "input", "in-place", "code", "conda", "image", "tensorflow", "ports"});
+  std::vector<Option> options =
+      flags.Options(/*except=*/{"input", "in-place", "code", "conda", "image",
+                                "uv", "pixi", "tensorflow", "ports"});
   const auto help = [&](const char* name) -> std::string& {
     return std::ranges::find(options, name, &Option::name)->help;
   };

@@ -35,13 +35,18 @@ inline constexpr int kMaxPorts = 64;
 inline constexpr int kAmpleCpus = 1024;
 inline constexpr int64_t kAmpleMemoryBytes = int64_t{32} << 40;
 
-// What a node needs for a job's `image`, and for its `conda_text`.
+// What a node needs for a job's `image`, `conda_text`, `uv` and `pixi`.
 inline constexpr char kImageRuntime[] = "apptainer";
 inline constexpr char kCondaRuntime[] = "conda";
+inline constexpr char kUvRuntime[] = "uv";
+inline constexpr char kPixiRuntime[] = "pixi";
 // And for a job whose command is the trainer, without GPUs and with them.
 inline constexpr char kTrainerProgram[] = "muster-train";
 inline constexpr char kTrainerRuntime[] = "trainer";
 inline constexpr char kGpuTrainerRuntime[] = "gpu-trainer";
+
+// A task's note that goes on with the address of its Weights & Biases run.
+inline constexpr char kWandbNote[] = "its W&B run is at ";
 
 // In MUSTER_TASK_DIR, once the time limit has been changed: its seconds.
 inline constexpr char kTimeLimitFile[] = "time-limit";

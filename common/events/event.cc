@@ -99,6 +99,32 @@ absl::Status AddValues(std::string_view key, Json values, Event& event) {
   return absl::OkStatus();
 }
 
+absl::Status AddSeries(Json all, Event& event) {
+  const absl::Status malformed = absl::InvalidArgumentError(
+      R"(its "muster_series" lacks a value for each step)");
+  simdjson::dom::object items;
+  if (all.get(items) != simdjson::SUCCESS) return malformed;
+  for (const auto [name, item] : items) {
+    simdjson::dom::array steps;
+    simdjson::dom::array values;
+    if (item["steps"].get(steps) != simdjson::SUCCESS ||
+        item["values"].get(values) != simdjson::SUCCESS)
+      return malformed;
+    Event::Series& series = event.series[std::string(name)];
+    for (const Json step : steps) {
+      ASSIGN_OR_RETURN(series.steps.emplace_back(), StepOf(step));
+    }
+    for (const Json value : values) {
+      const std::optional<double> number = MetricValue(value);
+      if (!number) return malformed;
+      series.values.push_back(*number);
+    }
+    if (series.steps.empty() || series.steps.size() != series.values.size())
+      return malformed;
+  }
+  return absl::OkStatus();
+}
+
 // These keys may also be a user's own, so no value of theirs is an error.
 void ReadSource(std::string_view key, Json value, Event& event) {
   std::string_view text;
@@ -106,6 +132,11 @@ void ReadSource(std::string_view key, Json value, Event& event) {
   if (int64_t rank = 0; key == "rank" && value.get(rank) == simdjson::SUCCESS &&
                         rank >= 0 && rank <= INT32_MAX) {
     event.rank = static_cast<int>(rank);
+  } else if (int64_t origin = 0;
+             key == "muster_origin" && value.get(origin) == simdjson::SUCCESS &&
+             origin > 0 &&
+             origin <= static_cast<int>(EventOrigin::kLightning)) {
+    event.origin = static_cast<EventOrigin>(origin);
   } else if (key == "mlflow_run" && value.get(text) == simdjson::SUCCESS) {
     event.run = text;
   } else if (key == "mlflow_about" && value.get(facts) == simdjson::SUCCESS) {
@@ -131,6 +162,9 @@ absl::StatusOr<Event> ParseEvent(std::string_view line) {
         key == "metrics" || key == "params" || key == "checkpoint";
     if (key == "metrics" || key == "params") {
       RETURN_IF_ERROR(AddValues(key, value, event));
+    } else if (key == "muster_series") {
+      says_something = true;
+      RETURN_IF_ERROR(AddSeries(value, event));
     } else if (key == "step" && !value.is_null()) {
       ASSIGN_OR_RETURN(event.step, StepOf(value));
     } else if (key == "checkpoint" && !value.is_null()) {

@@ -29,16 +29,29 @@ absl::StatusOr<DatasetName> DatasetName::Parse(std::string_view text) {
   return parsed;
 }
 
-absl::StatusOr<int64_t> ParseJobId(std::string_view text,
-                                   const JobNames& jobs) {
+namespace {
+
+bool IsJobName(std::string_view text) {
+  return text.find_first_not_of("-0123456789") != std::string_view::npos &&
+         IsUtf8(text);
+}
+
+}  // namespace
+
+absl::StatusOr<JobReference> ParseJobReference(std::string_view text,
+                                               const JobNames& jobs) {
   if (const auto named = jobs.find(text); named != jobs.end())
-    return named->second;
+    return JobReference{named->second};
   if (const absl::StatusOr<int64_t> id = ParseInteger(text, 1, INT64_MAX);
       id.ok())
-    return id;
+    return JobReference{*id};
+  if (jobs.empty() && IsJobName(text))
+    return JobReference{.name = std::string(text)};
   if (jobs.empty())
-    return absl::InvalidArgumentError(absl::StrCat(
-        "'", Printable(text), "' is not a job's id, which is a number"));
+    return absl::InvalidArgumentError(
+        absl::StrCat("'", Printable(text),
+                     "' is not a job's id, its name, or `last`; `muster jobs "
+                     "--all` lists them"));
   std::vector<std::string> names;
   names.reserve(jobs.size());
   for (const auto& [name, id] : jobs) names.push_back(name);
@@ -66,8 +79,10 @@ absl::StatusOr<v1::Input> ParseInput(std::string_view source,
     std::pair<std::string_view, std::string_view> parts =
         absl::StrSplit(source, absl::MaxSplits('/', 1));
     input.set_now(absl::ConsumeSuffix(&parts.first, "@now"));
-    ASSIGN_OR_RETURN(const int64_t id, ParseJobId(parts.first, jobs));
-    input.set_job(id);
+    ASSIGN_OR_RETURN(const JobReference job,
+                     ParseJobReference(parts.first, jobs));
+    input.set_job(job.id);
+    input.set_job_name(job.name);
     input.set_job_path(absl::StripSuffix(parts.second, "/"));
   } else {
     ASSIGN_OR_RETURN(const DatasetName dataset,
@@ -85,8 +100,11 @@ std::string TypedSource(const v1::Input& input) {
         input.version() == 0 ? "" : absl::StrCat("@", input.version()));
   if (!input.bucket_url().empty()) return input.bucket_url();
   if (!input.node_path().empty()) return "node:" + input.node_path();
-  return absl::StrCat("job:", input.job(), input.now() ? "@now" : "",
-                      input.job_path().empty() ? "" : "/", input.job_path());
+  return absl::StrCat(
+      "job:",
+      input.job_name().empty() ? absl::StrCat(input.job()) : input.job_name(),
+      input.now() ? "@now" : "", input.job_path().empty() ? "" : "/",
+      input.job_path());
 }
 
 }  // namespace muster

@@ -22,8 +22,15 @@ struct DatasetName {
   int version = 0;  // 0 is the latest.
 };
 
-// A number, or one of those names.
-absl::StatusOr<int64_t> ParseJobId(std::string_view text, const JobNames& jobs);
+// An id, or else a name that only the scheduler can look up.
+struct JobReference {
+  int64_t id = 0;
+  std::string name;
+};
+
+// In a pipeline, a name must be one of its own.
+absl::StatusOr<JobReference> ParseJobReference(std::string_view text,
+                                               const JobNames& jobs);
 
 // Whether it cannot be a folder of the submitter's.
 bool HasSourcePrefix(std::string_view source);

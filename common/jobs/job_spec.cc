@@ -8,6 +8,7 @@
 #include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -19,8 +20,11 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/files/manifest.h"
+#include "common/jobs/default_name.h"
+#include "common/jobs/notify_address.h"
 #include "common/jobs/option_table.h"
 #include "common/jobs/param_spec.h"
+#include "common/jobs/timetable.h"
 #include "common/rpc/time_messages.h"
 #include "common/s3/s3.h"
 
@@ -29,24 +33,43 @@ namespace {
 
 constexpr size_t kMaxLabelBytes = 256;
 constexpr int64_t kMaxSpecBytes = kMiB;
+constexpr size_t kMaxNoteBytes = 4096;
+constexpr int kMaxTags = 32;
+constexpr int kMaxNotified = 8;
 
 template <typename... Parts>
 absl::Status Invalid(const Parts&... parts) {
   return absl::InvalidArgumentError(absl::StrCat(parts...));
 }
 
-// For `python train.py` the script says more than the program.
-std::string DefaultName(const v1::JobSpec& spec) {
-  const auto script =
-      std::ranges::find_if(spec.command(), [](const std::string& word) {
-        return (word.ends_with(".py") || word.ends_with(".sh") ||
-                word.ends_with(".R")) &&
-               word.find_first_of(" \n=") == std::string::npos;
-      });
-  const std::string name =
-      Path(script == spec.command().end() ? spec.command(0) : *script)
-          .filename();
-  return name.empty() || name.size() > kMaxLabelBytes ? "job" : name;
+absl::Status CheckSchedule(const v1::JobSpec& spec) {
+  if (spec.every().empty())
+    return spec.time_zone().empty()
+               ? absl::OkStatus()
+               : InvalidField("time_zone", "goes with --every; leave it out");
+  if (spec.interactive() || spec.has_sweep() || spec.resume_from() != 0)
+    return InvalidField("every",
+                        "cannot go with a shell, a sweep, or resuming a job");
+  return Timetable::Parse(spec.every(), spec.time_zone()).status();
+}
+
+absl::Status CheckNotices(const v1::JobSpec& spec) {
+  if (spec.notify_size() > kMaxNotified)
+    return InvalidField("notify", "takes at most ", kMaxNotified, " addresses");
+  for (const std::string& address : spec.notify())
+    RETURN_IF_ERROR(AtField("notify", IsWebhook(address)
+                                          ? CheckWebhook(address)
+                                          : CheckMailAddress(address)));
+  for (const std::string& event : spec.notify_on()) {
+    if (event != "start" && event != "end" && event != "fail" &&
+        event != "stall")
+      return InvalidField("notify_on", "'", Printable(event.substr(0, 80)),
+                          "' is none of start, end, fail and stall; repeat "
+                          "the option for each");
+  }
+  if (spec.notify().empty() && !spec.notify_on().empty())
+    return InvalidField("notify_on", "needs --notify, which says whom to tell");
+  return absl::OkStatus();
 }
 
 bool IsSetByMuster(const v1::JobSpec& spec, std::string_view name) {
@@ -149,7 +172,7 @@ absl::Status CheckInput(const v1::Input& input) {
     RETURN_IF_ERROR(CheckNodePath(input.node_path()));
   if (!input.bucket_url().empty())
     RETURN_IF_ERROR(S3Url::Parse(input.bucket_url()).status());
-  if (input.now() && input.job() <= 0)
+  if (input.now() && input.job() <= 0 && input.job_name().empty())
     return Invalid("@now needs the id of a job that has been submitted");
   RETURN_IF_ERROR(At("job_path", CheckArgument(input.job_path())));
   return input.job_path().empty() ? absl::OkStatus()
@@ -191,6 +214,17 @@ absl::Status CheckEnvironment(const v1::JobSpec& spec) {
   if (spec.conda_text().empty() && !spec.conda_file().empty())
     return InvalidField("conda", spec.conda_file(),
                         " is empty; list the packages in it");
+  if (!spec.uv() && !spec.pixi()) return absl::OkStatus();
+  const char* tool = spec.uv() ? "uv" : "pixi";
+  if ((spec.uv() && spec.pixi()) || !spec.conda_text().empty())
+    return InvalidField(tool, "give only one of --uv, --pixi and --conda");
+  if (!spec.in_place_directory().empty())
+    return InvalidField(tool, "builds from a snapshot; with --in-place, put `",
+                        tool, " run` before the command instead");
+  if (spec.uv() && !spec.image().empty())
+    return InvalidField("uv",
+                        "uses a Python of the node's, which an image lacks; "
+                        "put `uv run` before the command instead");
   return absl::OkStatus();
 }
 
@@ -278,7 +312,11 @@ absl::Status CompleteJobSpec(v1::JobSpec& spec) {
   if (spec.start_over() && spec.resume_from() != 0)
     return InvalidField("start_over",
                         "cannot go with resuming a job; leave one out");
-  if (spec.name().empty()) spec.set_name(DefaultName(spec));
+  if (spec.name().empty()) {
+    const std::string name =
+        DefaultName(std::vector(spec.command().begin(), spec.command().end()));
+    spec.set_name(name.empty() || name.size() > kMaxLabelBytes ? "job" : name);
+  }
   if (spec.queue().empty()) spec.set_queue(kDefaultQueue);
   RETURN_IF_ERROR(CompleteOptions(spec));
 
@@ -291,6 +329,10 @@ absl::Status CompleteJobSpec(v1::JobSpec& spec) {
     if (label.size() > kMaxLabelBytes)
       return InvalidField(field, "is longer than ", kMaxLabelBytes, " bytes");
   }
+  if (spec.note().size() > kMaxNoteBytes)
+    return InvalidField("note", "is longer than ", kMaxNoteBytes, " bytes");
+  if (spec.tags_size() > kMaxTags)
+    return InvalidField("tag", "a job has at most ", kMaxTags);
   for (const auto& [name, value] : spec.env()) {
     if (name.empty() || absl::StrContains(name, '='))
       return InvalidField("env", "'", Printable(name),
@@ -315,6 +357,8 @@ absl::Status CompleteJobSpec(v1::JobSpec& spec) {
   RETURN_IF_ERROR(CompleteLinks(spec));
   RETURN_IF_ERROR(CheckEnvironment(spec));
   RETURN_IF_ERROR(CheckSecrets(spec));
+  RETURN_IF_ERROR(CheckSchedule(spec));
+  RETURN_IF_ERROR(CheckNotices(spec));
   RETURN_IF_ERROR(CheckFiles(spec));
   if (std::cmp_greater(spec.ByteSizeLong(), kMaxSpecBytes)) {
     return InvalidField("command", "with the variables it is larger than ",

@@ -51,10 +51,12 @@ OptionSetter AddDependencies(v1::JobSpec* spec, const JobNames* names,
                              v1::Dependency::Condition condition) {
   return [=](std::string_view ids) {
     for (const std::string_view word : absl::StrSplit(ids, ',')) {
-      ASSIGN_OR_RETURN(const int64_t id,
-                       ParseJobId(absl::StripAsciiWhitespace(word), *names));
+      ASSIGN_OR_RETURN(
+          const JobReference job,
+          ParseJobReference(absl::StripAsciiWhitespace(word), *names));
       v1::Dependency& after = *spec->add_after();
-      after.set_job(id);
+      after.set_job(job.id);
+      after.set_job_name(job.name);
       after.set_condition(condition);
     }
     return absl::OkStatus();
@@ -66,15 +68,26 @@ absl::StatusOr<absl::Time> BeginTime(std::string_view text) {
   if (const absl::StatusOr<absl::Duration> wait = ParseDuration(text);
       wait.ok())
     return absl::Now() + *wait;
+  for (const char* form : {"%H:%M", "%H:%M:%S"}) {
+    absl::Time time;
+    if (!absl::ParseTime(form, text, &time, nullptr)) continue;
+    const absl::TimeZone zone = absl::LocalTimeZone();
+    const absl::CivilSecond today =
+        absl::CivilSecond(absl::ToCivilDay(absl::Now(), zone)) +
+        absl::ToUnixSeconds(time);
+    time = absl::FromCivil(today, zone);
+    return time > absl::Now() ? time
+                              : absl::FromCivil(today + 24 * 60 * 60, zone);
+  }
   for (const char* form : {"%Y-%m-%d%ET%H:%M:%E*S%Ez", "%Y-%m-%d%ET%H:%M:%S",
                            "%Y-%m-%d%ET%H:%M", "%Y-%m-%d"}) {
     if (absl::Time time;
         absl::ParseTime(form, text, absl::LocalTimeZone(), &time, nullptr))
       return time;
   }
-  return absl::InvalidArgumentError(
-      absl::StrCat("'", Printable(text),
-                   "' is no time; write it like 2h or 2030-01-31T18:00:00"));
+  return absl::InvalidArgumentError(absl::StrCat(
+      "'", Printable(text),
+      "' is no time; write it like 2h, 02:00 or 2030-01-31T18:00:00"));
 }
 
 // Returns the text in its usual form.

@@ -2,7 +2,6 @@
 
 #include <aws/core/utils/xml/XmlSerializer.h>
 #include <curl/curl.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstddef>
@@ -17,6 +16,7 @@
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "common/s3/signed_url.h"
+#include "common/tls/ca_bundle.h"
 
 namespace muster {
 namespace {
@@ -163,13 +163,8 @@ absl::Status S3Status(int http_status, std::string_view code,
 }
 
 std::string CaBundle() {
-  for (const char* name : {"AWS_CA_BUNDLE", "SSL_CERT_FILE"}) {
-    if (const char* path = std::getenv(name); path != nullptr && *path != '\0')
-      return path;
-  }
-  // The archive's libcurl knows only Debian's place.
-  constexpr char kOfRedHat[] = "/etc/pki/tls/certs/ca-bundle.crt";
-  return access(kOfRedHat, R_OK) == 0 ? kOfRedHat : "";
+  const char* path = std::getenv("AWS_CA_BUNDLE");
+  return path != nullptr && *path != '\0' ? path : SystemCaBundle();
 }
 
 }  // namespace muster

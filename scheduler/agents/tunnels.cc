@@ -32,11 +32,12 @@ constexpr absl::Duration kClientCheckInterval = absl::Seconds(1);
 
 absl::Status CheckTarget(const v1::TunnelTarget& target, const Job& job) {
   const std::array kinds = {!target.command().empty(), target.shell(),
-                            target.port() != 0};
+                            target.ssh(), target.port() != 0};
   if (std::ranges::count(kinds, true) != 1 || target.port() < 0 ||
       target.port() > 65535)
     return absl::InvalidArgumentError(
-        "target: give one of a command, shell, and a port from 1 to 65535");
+        "target: give one of a command, shell, ssh, and a port from 1 to "
+        "65535");
   const int64_t id = target.job();
   if (target.shell() && !job.spec->message.interactive())
     return absl::FailedPreconditionError(absl::StrCat(
@@ -323,6 +324,7 @@ void Tunnels::AgentEnd::OnGone() {
   v1::OpenTunnelResponse lost;
   lost.mutable_end()->set_exit_code(kExitMusterFailed);
   lost.mutable_end()->set_failure("the connection to the node's agent broke");
+  lost.mutable_end()->set_broken(true);
   client_->End(std::move(lost));
 }
 

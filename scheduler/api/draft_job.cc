@@ -11,6 +11,7 @@
 #include "common/jobs/command.h"
 #include "common/jobs/input_source.h"
 #include "common/jobs/option_table.h"
+#include "common/jobs/packages.h"
 #include "common/jobs/param_spec.h"
 #include "common/options/command_line.h"
 #include "scheduler/api/job_calls.h"
@@ -66,6 +67,11 @@ absl::StatusOr<v1::DraftJobResponse> DraftLike(Store& store, Catalog& catalog,
   spec.clear_begin_time();
   spec.clear_resume_from();
   spec.clear_resume_checkpoint();
+  spec.clear_note();
+  spec.clear_pin();
+  spec.clear_every();
+  spec.clear_time_zone();
+  spec.clear_scheduled_by();
   if (old.dependency_unmet) spec.clear_after();
   // Submitting adds these again, for the inputs that it then has.
   const auto is_for_input = [&](const v1::Dependency& after) {
@@ -88,6 +94,8 @@ absl::StatusOr<v1::DraftJobResponse> DraftLike(Store& store, Catalog& catalog,
         Number(old.element ? old.element->array : old.id));
   if (old.owner != caller.name) {
     RETURN_IF_ERROR(ReplaceOthersSecrets(catalog, old, spec));
+    spec.clear_notify();
+    spec.clear_notify_on();
   } else if (!old.spec->own_secrets.empty()) {
     spec.set_own_secrets_from(id);
     *draft.mutable_secret_files() =
@@ -128,7 +136,7 @@ absl::Status ApplyOptions(const v1::DraftJobRequest& request,
     }
   }
   // The submitter's environment would only get in the way of the job's own.
-  if (!spec.image().empty()) spec.clear_python_environment();
+  if (BringsEnvironment(spec)) spec.clear_python_environment();
   return absl::OkStatus();
 }
 

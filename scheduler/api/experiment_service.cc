@@ -9,6 +9,7 @@
 #include "muster/v1/experiment_service.grpc.pb.h"
 #include "scheduler/api/call.h"
 #include "scheduler/api/comparison.h"
+#include "scheduler/api/diff_jobs.h"
 #include "scheduler/api/job_calls.h"
 #include "scheduler/api/job_storage.h"
 #include "scheduler/api/messages.h"
@@ -46,6 +47,16 @@ class ExperimentService final : public v1::ExperimentService::Service {
     return ForCaller(auth_, *context, [&](const Caller& caller) {
       return scheduler::CompareJobs(storage_.store, storage_.logs, caller,
                                     *request, StreamTo(auth_, context, writer));
+    });
+  }
+
+  grpc::Status DiffJobs(grpc::ServerContext* context,
+                        const v1::DiffJobsRequest* request,
+                        v1::DiffJobsResponse* response) override {
+    return ForCaller(auth_, *context, [&](const Caller& caller) {
+      ASSIGN_OR_RETURN(*response,
+                       scheduler::DiffJobs(storage_, caller, *request));
+      return absl::OkStatus();
     });
   }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -11,29 +12,27 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "common/base/labels.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "common/jobs/job_spec.h"
-#include "common/jobs/option_table.h"
-#include "common/rpc/time_messages.h"
 #include "google/protobuf/util/message_differencer.h"
 #include "scheduler/api/cost.h"
 #include "scheduler/api/messages.h"
 #include "scheduler/api/paging.h"
 #include "scheduler/api/rights.h"
 #include "scheduler/api/signature.h"
-#include "scheduler/api/update_mask.h"
 #include "scheduler/api/usage.h"
 #include "scheduler/api/waiting.h"
 #include "scheduler/core/cluster.h"
 #include "scheduler/core/ids.h"
-#include "scheduler/core/job_spec.h"
 #include "scheduler/retention/stored_job.h"
 #include "scheduler/sweeps/trial_results.h"
 
 namespace muster::scheduler {
 namespace {
+
+constexpr size_t kMostTagsSought = 8;
 
 void AddLiveStatusFromCore(Engine& engine, std::vector<v1::Job*> jobs) {
   std::erase_if(jobs, [](const v1::Job* job) {
@@ -88,8 +87,12 @@ absl::StatusOr<Page> ReadElements(Store& store, int64_t array_id,
   for (int64_t left = std::min<int64_t>(query.limit, 1 + (kMiB / spec_bytes));
        left > 0 && id > array_id; --left, --id) {
     ASSIGN_OR_RETURN(Job job, RequireJob(store, id));
-    if (query.states.empty() ||
-        std::ranges::count(query.states, job.State()) > 0)
+    const auto is_on_it = [&](const std::string& tag) {
+      return std::ranges::count(job.spec->message.tags(), tag) > 0;
+    };
+    if ((query.states.empty() ||
+         std::ranges::count(query.states, job.State()) > 0) &&
+        std::ranges::all_of(query.tags, is_on_it))
       page.jobs.push_back(std::move(job));
   }
   if (id > array_id) page.next_before = JobId{id + 1};
@@ -112,6 +115,47 @@ absl::StatusOr<Job> RequireJob(Store& store, int64_t id) {
     return absl::NotFoundError(absl::StrCat(
         "there is no job ", id, "; `muster jobs --all` lists them"));
   return *std::move(job);
+}
+
+absl::StatusOr<JobId> FindJobByName(Store& store, const Caller& caller,
+                                    const std::string& name) {
+  const bool is_last = name == "last";
+  JobQuery query = {.owner = caller.name, .name = is_last ? "" : name};
+  // An array stands for its elements, unless one was given a name of its own.
+  const auto whole = [&](const Job& job) {
+    return job.element && (is_last || !job.element->was_changed)
+               ? job.element->array
+               : job.id;
+  };
+  if (!is_last) {
+    query.states = {JobState::kQueued, JobState::kStarting, JobState::kRunning,
+                    JobState::kStopping};
+    ASSIGN_OR_RETURN(const std::vector<Job> live, store.ListJobs(query));
+    std::set<JobId> ids;
+    for (const Job& job : live) ids.insert(whole(job));
+    if (ids.size() == 1) return *ids.begin();
+    std::vector<std::string> numbers;
+    for (const JobId id : ids) numbers.push_back(absl::StrCat(Number(id)));
+    if (!ids.empty())
+      return absl::FailedPreconditionError(absl::StrCat(
+          "several of your jobs named '", Printable(name),
+          "' have not ended: ", ListSome(numbers, 10), "; give an id"));
+    query.states.clear();
+  }
+  for (query.limit = 1;; query.limit = 100) {
+    ASSIGN_OR_RETURN(const std::vector<Job> page, store.ListJobs(query));
+    if (page.empty()) break;
+    for (const Job& job : page) {
+      // A schedule's job may come at any time, and is not what was meant.
+      if (!is_last || job.spec->message.scheduled_by() == 0) return whole(job);
+    }
+    query.before = page.back().id;
+  }
+  return absl::NotFoundError(
+      is_last ? "you have no job yet, so there is no last one"
+              : absl::StrCat(
+                    "you have no job named '", Printable(name.substr(0, 256)),
+                    "'; `muster jobs --all` lists their ids and names"));
 }
 
 absl::StatusOr<Job> RequireSingleJob(Store& store, int64_t id) {
@@ -165,7 +209,13 @@ absl::StatusOr<v1::ListJobsResponse> ListJobs(
   JobQuery query = {.experiment = request.experiment(),
                     .queue = request.queue(),
                     .owner = request.owner(),
-                    .search = request.search()};
+                    .search = request.search(),
+                    .tags = {request.tags().begin(), request.tags().end()}};
+  if (query.tags.size() > kMostTagsSought)
+    return absl::InvalidArgumentError(
+        absl::StrCat("tags: give at most ", kMostTagsSought));
+  for (const std::string& tag : query.tags)
+    RETURN_IF_ERROR(At("tag", CheckPlainName(tag)));
   ASSIGN_OR_RETURN(query.limit, PageSize(request));
   ASSIGN_OR_RETURN(const int64_t before, PageStart(request, INT64_MAX));
   query.before = JobId{before};
@@ -198,60 +248,13 @@ absl::Status CheckHasAttempt(const Job& job, int attempt) {
       Count(std::ssize(job.attempts), "attempt")));
 }
 
-absl::StatusOr<v1::UpdateJobResponse> UpdateJob(
-    Store& store, AccessStore& access_store, Engine& engine,
-    const Caller& caller, const v1::UpdateJobRequest& request) {
-  ASSIGN_OR_RETURN(const Job stored, RequireJob(store, request.id()));
-  const auto& paths = request.update_mask().paths();
-  if (stored.LiveAttempt() != nullptr && paths.size() == 1 &&
-      paths[0] == "time_limit") {
-    v1::JobSpec spec = stored.spec->message;
-    RETURN_IF_ERROR(ApplyChange(request.spec(), request.update_mask(),
-                                {"time_limit"}, spec));
-    RETURN_IF_ERROR(CompleteJobSpec(spec));
-    RETURN_IF_ERROR(engine.Call([&](Cluster& cluster) {
-      return cluster.jobs().ChangeTimeLimit(stored.id,
-                                            FromMessage(spec.time_limit()));
-    }));
-    return JobResponse<v1::UpdateJobResponse>(store, engine, request.id());
-  }
-  if (stored.element)
-    return absl::FailedPreconditionError(absl::StrCat(
-        "job ", request.id(), " is an element; change its array, job ",
-        Number(stored.element->array)));
-  std::vector<std::string_view> changeable;
-  for (const OptionField& option : OptionFields()) {
-    if (!option.about->changeable()) continue;
-    changeable.push_back(option.field->name());
-    if (option.range_end != nullptr)
-      changeable.push_back(option.range_end->name());
-  }
-  RETURN_IF_ERROR(engine.Call([&](Cluster& cluster) {
-    const std::shared_ptr<const JobSpec> old =
-        FindLiveJob(cluster, stored.id).value_or(stored).spec;
-    v1::JobSpec spec = old->message;
-    if (old->time_limit_is_default) spec.clear_time_limit();
-    RETURN_IF_ERROR(
-        ApplyChange(request.spec(), request.update_mask(), changeable, spec));
-    if (request.update_mask().paths().empty())
-      RETURN_IF_ERROR(CheckNothingIsDropped(request.spec(), spec));
-    RETURN_IF_ERROR(CompleteJobSpec(spec));
-    if (spec.queue() != old->queue)
-      RETURN_IF_ERROR(CheckBelongs(caller, spec.queue()));
-    const std::optional<TeamUser> owner = access_store.FindUser(stored.owner);
-    JobSpec changed = JobSpec::Of(
-        std::move(spec), owner ? owner->account() : old->demand.account);
-    changed.own_secrets = old->own_secrets;
-    return cluster.jobs().Change(stored.id, std::move(changed));
-  }));
-  return JobResponse<v1::UpdateJobResponse>(store, engine, request.id());
-}
-
 absl::StatusOr<v1::CancelJobResponse> CancelJob(
     Store& store, Engine& engine, const Caller& caller,
     const v1::CancelJobRequest& request) {
-  ASSIGN_OR_RETURN(const std::string cancellation,
+  ASSIGN_OR_RETURN(std::string cancellation,
                    Signed("cancelled", caller, request.comment()));
+  if (request.terminal_closed())
+    cancellation = "the terminal that waited for it was closed";
   RETURN_IF_ERROR(engine.Call([&](Cluster& cluster) {
     cluster.jobs().Cancel(JobId{request.id()}, cancellation);
     return absl::OkStatus();

@@ -10,9 +10,9 @@
 #include "scheduler/api/connected_agents.h"
 #include "scheduler/api/job_storage.h"
 #include "scheduler/api/stream.h"
+#include "scheduler/api/submit_rules.h"
 #include "scheduler/auth/access_store.h"
 #include "scheduler/auth/caller.h"
-#include "scheduler/auth/throttle.h"
 #include "scheduler/core/job.h"
 #include "scheduler/engine/engine.h"
 #include "scheduler/logs/log_store.h"
@@ -25,6 +25,9 @@ namespace muster::scheduler {
 absl::StatusOr<Job> RequireJob(Store& store, int64_t id);
 // The same, for what an array lacks: logs, metrics, outputs and checkpoints.
 absl::StatusOr<Job> RequireSingleJob(Store& store, int64_t id);
+// As muster.v1.GetJobRequest.name.
+absl::StatusOr<JobId> FindJobByName(Store& store, const Caller& caller,
+                                    const std::string& name);
 // 0, which stands for the last, passes too.
 absl::Status CheckHasAttempt(const Job& job, int attempt);
 
@@ -38,10 +41,10 @@ absl::StatusOr<v1::DraftJobResponse> DraftJob(
 
 // submit_jobs.cc
 absl::StatusOr<v1::SubmitJobResponse> SubmitJob(
-    const JobStorage& storage, Engine& engine, const UserQuota& quota,
+    const JobStorage& storage, Engine& engine, const SubmitRules& rules,
     const Caller& caller, const v1::SubmitJobRequest& request);
 absl::StatusOr<v1::SubmitPipelineResponse> SubmitPipeline(
-    const JobStorage& storage, Engine& engine, const UserQuota& quota,
+    const JobStorage& storage, Engine& engine, const SubmitRules& rules,
     const Caller& caller, const v1::SubmitPipelineRequest& request);
 
 // job_calls.cc
@@ -50,9 +53,6 @@ absl::StatusOr<v1::GetJobResponse> GetJob(const JobStorage& storage,
                                           const v1::GetJobRequest& request);
 absl::StatusOr<v1::ListJobsResponse> ListJobs(
     Store& store, Engine& engine, const v1::ListJobsRequest& request);
-absl::StatusOr<v1::UpdateJobResponse> UpdateJob(
-    Store& store, AccessStore& access_store, Engine& engine,
-    const Caller& caller, const v1::UpdateJobRequest& request);
 absl::StatusOr<v1::CancelJobResponse> CancelJob(
     Store& store, Engine& engine, const Caller& caller,
     const v1::CancelJobRequest& request);
@@ -64,6 +64,11 @@ absl::StatusOr<v1::ReleaseJobResponse> ReleaseJob(
 // The arguments of this and of StreamLogs must outlive the result.
 Stepper<v1::WatchJobResponse> WatchJob(Store& store, Engine& engine,
                                        const v1::WatchJobRequest& request);
+
+// update_job.cc
+absl::StatusOr<v1::UpdateJobResponse> UpdateJob(
+    const JobStorage& storage, Engine& engine, const Caller& caller,
+    const v1::UpdateJobRequest& request);
 
 // explain_job.cc
 absl::StatusOr<v1::ExplainJobResponse> ExplainJob(

@@ -18,8 +18,8 @@
 #include "scheduler/api/rights.h"
 #include "scheduler/api/services.h"
 #include "scheduler/api/stack_calls.h"
+#include "scheduler/api/submit_rules.h"
 #include "scheduler/auth/caller.h"
-#include "scheduler/auth/throttle.h"
 #include "scheduler/core/ids.h"
 #include "scheduler/core/job.h"
 #include "scheduler/engine/engine.h"
@@ -42,12 +42,12 @@ class JobService final : public v1::JobService::WithCallbackMethod_WatchJob<
                                  v1::JobService::Service>> {
  public:
   JobService(const Authenticator& auth, const JobStorage& storage,
-             Engine& engine, const UserQuota& quota, JobFollowers& followers,
+             Engine& engine, const SubmitRules& rules, JobFollowers& followers,
              ConnectedAgents& agents)
       : auth_(auth),
         storage_(storage),
         engine_(engine),
-        quota_(quota),
+        rules_(rules),
         followers_(followers),
         agents_(agents) {}
 
@@ -56,7 +56,7 @@ class JobService final : public v1::JobService::WithCallbackMethod_WatchJob<
                          v1::SubmitJobResponse* response) override {
     return ForCaller(auth_, *context, [&](const Caller& caller) {
       return Keep(
-          scheduler::SubmitJob(storage_, engine_, quota_, caller, *request),
+          scheduler::SubmitJob(storage_, engine_, rules_, caller, *request),
           response);
     });
   }
@@ -75,7 +75,7 @@ class JobService final : public v1::JobService::WithCallbackMethod_WatchJob<
                               const v1::SubmitPipelineRequest* request,
                               v1::SubmitPipelineResponse* response) override {
     return ForCaller(auth_, *context, [&](const Caller& caller) {
-      return Keep(scheduler::SubmitPipeline(storage_, engine_, quota_, caller,
+      return Keep(scheduler::SubmitPipeline(storage_, engine_, rules_, caller,
                                             *request),
                   response);
     });
@@ -84,8 +84,14 @@ class JobService final : public v1::JobService::WithCallbackMethod_WatchJob<
   grpc::Status GetJob(ServerContext* context, const v1::GetJobRequest* request,
                       v1::GetJobResponse* response) override {
     return ForCaller(auth_, *context, [&](const Caller& caller) {
+      v1::GetJobRequest by_id = *request;
+      if (!request->name().empty()) {
+        ASSIGN_OR_RETURN(const JobId id, FindJobByName(storage_.store, caller,
+                                                       request->name()));
+        by_id.set_id(Number(id));
+      }
       RETURN_IF_ERROR(
-          Keep(scheduler::GetJob(storage_, engine_, *request), response));
+          Keep(scheduler::GetJob(storage_, engine_, by_id), response));
       Restrict(caller, *response->mutable_job());
       if (response->job().restricted()) response->clear_packages();
       return absl::OkStatus();
@@ -115,8 +121,7 @@ class JobService final : public v1::JobService::WithCallbackMethod_WatchJob<
                          const v1::UpdateJobRequest* request,
                          v1::UpdateJobResponse* response) override {
     return ForOwner(*context, request->id(), [&](const Caller& caller) {
-      return Keep(scheduler::UpdateJob(storage_.store, storage_.access_store,
-                                       engine_, caller, *request),
+      return Keep(scheduler::UpdateJob(storage_, engine_, caller, *request),
                   response);
     });
   }
@@ -227,17 +232,20 @@ class JobService final : public v1::JobService::WithCallbackMethod_WatchJob<
   const Authenticator& auth_;
   const JobStorage& storage_;
   Engine& engine_;
-  const UserQuota& quota_;
+  const SubmitRules& rules_;
   JobFollowers& followers_;
   ConnectedAgents& agents_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeJobService(
-    const Authenticator& auth, const JobStorage& storage, Engine& engine,
-    const UserQuota& quota, JobFollowers& followers, ConnectedAgents& agents) {
-  return std::make_unique<JobService>(auth, storage, engine, quota, followers,
+std::unique_ptr<grpc::Service> MakeJobService(const Authenticator& auth,
+                                              const JobStorage& storage,
+                                              Engine& engine,
+                                              const SubmitRules& rules,
+                                              JobFollowers& followers,
+                                              ConnectedAgents& agents) {
+  return std::make_unique<JobService>(auth, storage, engine, rules, followers,
                                       agents);
 }
 

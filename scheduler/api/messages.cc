@@ -1,6 +1,8 @@
 #include "scheduler/api/messages.h"
 
+#include "absl/strings/strip.h"
 #include "absl/time/clock.h"
+#include "common/base/job_bounds.h"
 #include "common/rpc/time_messages.h"
 #include "scheduler/api/cost.h"
 #include "scheduler/api/outcome.h"
@@ -97,8 +99,13 @@ v1::Job ToApi(const Job& job) {
   if (job.save) Fill(*job.save, *out.mutable_save());
   *out.mutable_submit_time() = ToMessage(job.submit_time);
   if (job.end_time) *out.mutable_end_time() = ToMessage(*job.end_time);
-  for (const Attempt& attempt : job.attempts)
+  for (const Attempt& attempt : job.attempts) {
     Fill(job, attempt, *out.add_attempts());
+    for (std::string_view note : attempt.tasks.front().status.notes) {
+      if (absl::ConsumePrefix(&note, kWandbNote) && note.starts_with("http"))
+        out.set_wandb_url(note);
+    }
+  }
   AddCost(job, absl::Now(), out);
   *out.mutable_spec() = job.spec->message;
   out.set_time_limit_is_default(job.spec->time_limit_is_default);
@@ -106,6 +113,13 @@ v1::Job ToApi(const Job& job) {
     out.set_array_id(Number(job.element->array));
     out.set_array_index(job.element->index);
     out.set_trial(job.element->is_trial);
+  }
+  if (job.schedule) {
+    v1::Schedule& schedule = *out.mutable_schedule();
+    if (!job.end_time)
+      *schedule.mutable_next_time() = ToMessage(job.schedule->next_time);
+    schedule.set_last_job(Number(job.schedule->last_job));
+    schedule.set_skipped(job.schedule->skipped);
   }
   if (job.array) {
     v1::ArrayProgress& elements = *out.mutable_elements();

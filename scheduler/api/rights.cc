@@ -7,6 +7,7 @@
 #include "common/base/secrets.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/jobs/notify_address.h"
 #include "common/jobs/option_table.h"
 #include "google/protobuf/util/field_mask_util.h"
 #include "scheduler/api/job_calls.h"
@@ -35,6 +36,7 @@ Caller OwnerOf(AccessStore& access_store, const Job& job) {
   const TeamUser team_user =
       access_store.FindUser(job.owner).value_or(TeamUser());
   owner.is_admin = !owner.is_of_team || team_user.admin();
+  owner.account = team_user.account();
   owner.queues = {team_user.queues().begin(), team_user.queues().end()};
   return owner;
 }
@@ -91,6 +93,8 @@ void Restrict(const Caller& caller, v1::Job& job) {
     for (auto& [name, value] : *job.mutable_spec()->mutable_env()) {
       if (LooksLikeCredential(name, value)) value = "********";
     }
+    for (std::string& address : *job.mutable_spec()->mutable_notify())
+      address = WithoutSecretPath(address);
     return;
   }
   // Any other reason may quote a log.
@@ -100,7 +104,8 @@ void Restrict(const Caller& caller, v1::Job& job) {
   std::string visible =
       "id,name,experiment,owner,state,reason,reason_code,exit_code,submit_time,"
       "end_time,attempts,cost,held,array_id,array_index,trial,"
-      "time_limit_is_default,elements.size,elements.waiting,elements.running,"
+      "schedule.next_time,schedule.last_job,time_limit_is_default,elements."
+      "size,elements.waiting,elements.running,"
       "elements.succeeded,elements.failed,elements.cancelled,"
       "elements.last_started_id";
   for (const OptionField& option : OptionFields()) {

@@ -12,6 +12,7 @@
 #include "scheduler/api/followers.h"
 #include "scheduler/api/job_storage.h"
 #include "scheduler/api/state_layout.h"
+#include "scheduler/api/submit_rules.h"
 #include "scheduler/auth/access_store.h"
 #include "scheduler/auth/audit_log.h"
 #include "scheduler/auth/invitations.h"
@@ -31,7 +32,7 @@ std::unique_ptr<grpc::Service> MakeAccessService(
     ConnectedAgents& agents, UserBuckets& buckets);
 std::unique_ptr<grpc::Service> MakeJobService(
     const Authenticator& auth, const JobStorage& storage, Engine& engine,
-    const UserQuota& quota, JobFollowers& followers, ConnectedAgents& agents);
+    const SubmitRules& rules, JobFollowers& followers, ConnectedAgents& agents);
 std::unique_ptr<grpc::Service> MakeClusterService(
     const Authenticator& auth, const JobStorage& storage, Engine& engine,
     const PublicAddress& public_address, ConnectedAgents& agents,

@@ -108,7 +108,11 @@ class StorageTally {
   absl::StatusOr<int64_t> FileBytesOf(const StoredJob& stored,
                                       Owner& owner) const {
     const Job& job = stored.job;
-    if (job.end_time && *job.end_time < horizon_) return 0;
+    if (job.end_time && *job.end_time < horizon_) {
+      ASSIGN_OR_RETURN(const std::optional<absl::Time> end,
+                       EndOfWhole(storage_.store, job));
+      if (end && *end < horizon_) return 0;
+    }
     std::set<std::string> folders = stored.Outputs();
     folders.merge(SavesOf(job));
     folders.insert(job.spec->message.code_digest());
@@ -149,6 +153,25 @@ class StorageTally {
   std::map<JobId, Item> jobs_;
 };
 
+// Nor its array, nor any of its elements.
+absl::Status CheckNotPinned(Store& store, const Job& job) {
+  const auto check = [](const Job& each) {
+    if (!each.spec->message.pin() ||
+        (each.element && !each.element->was_changed))
+      return absl::OkStatus();
+    return absl::FailedPreconditionError(
+        absl::StrCat("job ", Number(each.id),
+                     " is pinned, so nothing was removed; `muster change ",
+                     Number(each.id), " --no-pin` allows it"));
+  };
+  RETURN_IF_ERROR(check(job));
+  if (job.array) return ForEachElement(store, job, check);
+  if (!job.element) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const Job array,
+                   RequireJob(store, Number(job.element->array)));
+  return check(array);
+}
+
 }  // namespace
 
 absl::StatusOr<v1::RemoveJobsResponse> RemoveJobs(
@@ -167,6 +190,7 @@ absl::StatusOr<v1::RemoveJobsResponse> RemoveJobs(
                        " has not ended, so nothing was removed; wait for it, "
                        "or `muster cancel ",
                        id, "`"));
+    RETURN_IF_ERROR(CheckNotPinned(storage.store, job));
     marks.push_back({job.id, kRemovedProperty, caller.name});
   }
   {

@@ -16,12 +16,17 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/files/blob_reader.h"
 #include "common/files/entries.h"
 #include "common/jobs/job_spec.h"
+#include "common/jobs/notify_address.h"
+#include "common/jobs/timetable.h"
+#include "common/rpc/time_messages.h"
 #include "common/s3/s3.h"
 #include "scheduler/api/datasets.h"
 #include "scheduler/api/folders.h"
@@ -34,7 +39,6 @@
 #include "scheduler/auth/access_store.h"
 #include "scheduler/auth/caller.h"
 #include "scheduler/auth/own_secrets.h"
-#include "scheduler/auth/throttle.h"
 #include "scheduler/blobs/job_files.h"
 #include "scheduler/blobs/save_store.h"
 #include "scheduler/blobs/uploads.h"
@@ -294,6 +298,55 @@ absl::Status CheckSecretsAreSet(AccessStore& access_store, const Caller& caller,
   return absl::OkStatus();
 }
 
+absl::Status CheckCanNotify(const SubmitRules& rules, const v1::JobSpec& spec) {
+  for (const std::string& address : spec.notify()) {
+    if (!IsWebhook(address)) {
+      if (rules.sends_mail) continue;
+      return InvalidField(
+          "notify",
+          "this cluster sends no mail; an admin can name a mail "
+          "server with the scheduler's setting `smtp`");
+    }
+    const std::string host = absl::AsciiStrToLower(HostOfWebhook(address));
+    if (std::ranges::count(rules.webhook_hosts, host) == 0)
+      return InvalidField("notify", "this cluster does not post to ",
+                          Printable(host),
+                          rules.webhook_hosts.empty() ? "" : ", only to ",
+                          ListSome(rules.webhook_hosts, 10),
+                          "; an admin can allow it with the scheduler's "
+                          "setting `notify_hosts`");
+  }
+  return absl::OkStatus();
+}
+
+// For a Dependency or an Input.
+template <typename Link>
+absl::Status ResolveJobName(Store& store, const Caller& caller,
+                            std::string_view option, Link& link) {
+  if (link.job_name().empty()) return absl::OkStatus();
+  const absl::StatusOr<JobId> id =
+      FindJobByName(store, caller, link.job_name());
+  RETURN_IF_ERROR(AtField(option, AsInvalid(id.status())));
+  link.set_job(Number(*id));
+  link.clear_job_name();
+  return absl::OkStatus();
+}
+
+// Each job of a schedule takes what its inputs then hold.
+absl::Status MakeSchedule(const v1::JobSpec& wanted, Submission& submission) {
+  for (auto& [name, input] : *submission.spec.message.mutable_inputs()) {
+    const v1::Input& given = wanted.inputs().at(name);
+    if (given.now() || !given.dataset().empty()) input = given;
+    if (!input.bucket_url().empty()) input.clear_digest();
+  }
+  ASSIGN_OR_RETURN(const Timetable times,
+                   Timetable::Parse(wanted.every(), wanted.time_zone()));
+  const absl::Time now = absl::Now();
+  const absl::Time begin = FromMessage(wanted.begin_time());
+  submission.schedule = {.next_time = times.First(begin, now)};
+  return absl::OkStatus();
+}
+
 // What is closed in a job's files stays closed in the jobs that take them.
 void InheritPrivacy(const JobStorage& storage, const Caller& caller,
                     const v1::JobSpec& wanted,
@@ -317,6 +370,7 @@ void InheritPrivacy(const JobStorage& storage, const Caller& caller,
 }
 
 absl::StatusOr<Submission> Prepare(const JobStorage& storage,
+                                   const SubmitRules& rules,
                                    const Caller& caller, v1::JobSpec wanted,
                                    std::span<const Submission> earlier) {
   if (wanted.queue().empty() && !caller.BelongsTo(kDefaultQueue) &&
@@ -325,7 +379,12 @@ absl::StatusOr<Submission> Prepare(const JobStorage& storage,
   ASSIGN_OR_RETURN(
       std::optional<OwnSecrets> secrets,
       TakeOwnSecrets(storage.store, storage.catalog, caller, wanted));
+  for (v1::Dependency& after : *wanted.mutable_after())
+    RETURN_IF_ERROR(ResolveJobName(storage.store, caller, "after", after));
+  for (auto& [name, input] : *wanted.mutable_inputs())
+    RETURN_IF_ERROR(ResolveJobName(storage.store, caller, "input", input));
   RETURN_IF_ERROR(CompleteJobSpec(wanted));
+  RETURN_IF_ERROR(CheckCanNotify(rules, wanted));
   RETURN_IF_ERROR(
       WithDetail(CheckBelongs(caller, wanted.queue()), kInvalidValue, "queue"));
   RETURN_IF_ERROR(CheckSecretsAreSet(storage.access_store, caller, wanted));
@@ -373,6 +432,8 @@ absl::StatusOr<Submission> Prepare(const JobStorage& storage,
       !CheckMayRead(storage.store, caller, wanted.environment_from()).ok())
     spec.clear_environment_from();
   InheritPrivacy(storage, caller, wanted, earlier, spec, secrets);
+  if (!wanted.every().empty())
+    RETURN_IF_ERROR(MakeSchedule(wanted, submission));
   if (secrets) {
     ASSIGN_OR_RETURN(submission.spec.own_secrets,
                      StoreOwnSecrets(storage.catalog, caller.name, *secrets));
@@ -416,7 +477,7 @@ absl::StatusOr<std::vector<v1::Job>> SubmitAndShow(
 }
 
 absl::StatusOr<std::vector<v1::Job>> SubmitSpecs(
-    const JobStorage& storage, Engine& engine, const UserQuota& quota,
+    const JobStorage& storage, Engine& engine, const SubmitRules& rules,
     const Caller& caller, std::span<const v1::JobSpec* const> specs,
     const std::string& request_id) {
   if (request_id.size() > kMaxRequestIdBytes) {
@@ -442,8 +503,9 @@ absl::StatusOr<std::vector<v1::Job>> SubmitSpecs(
     RemoveOwnSecrets(storage.catalog, stored_secrets).IgnoreError();
   };
   for (const v1::JobSpec* spec : specs) {
-    absl::StatusOr<Submission> submission = Prepare(
-        storage, caller, std::move(wanted[submissions.size()]), submissions);
+    absl::StatusOr<Submission> submission =
+        Prepare(storage, rules, caller, std::move(wanted[submissions.size()]),
+                submissions);
     RETURN_IF_ERROR(specs.size() > 1 ? At(Printable(spec->name().substr(0, 80)),
                                           submission.status())
                                      : submission.status());
@@ -451,7 +513,7 @@ absl::StatusOr<std::vector<v1::Job>> SubmitSpecs(
       stored_secrets.push_back(submission->spec.own_secrets);
     submission->owner = caller.name;
     if (caller.is_of_team) {
-      submission->most_unended = quota.unended_jobs;
+      submission->most_unended = rules.quota.unended_jobs;
       if (const v1::JobSpec& job = submission->spec.message;
           !job.code_digest().empty() && !job.private_())
         RETURN_IF_ERROR(
@@ -481,11 +543,11 @@ absl::StatusOr<std::vector<v1::Job>> SubmitSpecs(
 }  // namespace
 
 absl::StatusOr<v1::SubmitJobResponse> SubmitJob(
-    const JobStorage& storage, Engine& engine, const UserQuota& quota,
+    const JobStorage& storage, Engine& engine, const SubmitRules& rules,
     const Caller& caller, const v1::SubmitJobRequest& request) {
   ASSIGN_OR_RETURN(
       std::vector<v1::Job> jobs,
-      SubmitSpecs(storage, engine, quota, caller, std::array{&request.spec()},
+      SubmitSpecs(storage, engine, rules, caller, std::array{&request.spec()},
                   request.request_id()));
   v1::SubmitJobResponse response;
   *response.mutable_job() = std::move(jobs.front());
@@ -493,13 +555,19 @@ absl::StatusOr<v1::SubmitJobResponse> SubmitJob(
 }
 
 absl::StatusOr<v1::SubmitPipelineResponse> SubmitPipeline(
-    const JobStorage& storage, Engine& engine, const UserQuota& quota,
+    const JobStorage& storage, Engine& engine, const SubmitRules& rules,
     const Caller& caller, const v1::SubmitPipelineRequest& request) {
   if (request.specs().empty() || request.specs_size() > kMaxPipelineJobs)
     return absl::InvalidArgumentError(absl::StrCat(
         "specs: a pipeline has from 1 to ", kMaxPipelineJobs, " jobs"));
+  for (const v1::JobSpec& spec : request.specs()) {
+    if (!spec.every().empty())
+      return InvalidField("every",
+                          "a pipeline cannot have a schedule; give one to a "
+                          "job that submits the pipeline");
+  }
   ASSIGN_OR_RETURN(std::vector<v1::Job> jobs,
-                   SubmitSpecs(storage, engine, quota, caller,
+                   SubmitSpecs(storage, engine, rules, caller,
                                {request.specs().data(),
                                 static_cast<size_t>(request.specs_size())},
                                request.request_id()));

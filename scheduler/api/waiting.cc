@@ -39,6 +39,29 @@ std::string DescribeAwaited(const Job& job) {
           : "");
 }
 
+Waiting DescribeSchedule(const Job& job) {
+  const Schedule& schedule = *job.schedule;
+  absl::TimeZone zone;
+  if (const std::string& name = job.spec->message.time_zone(); !name.empty())
+    absl::LoadTimeZone(name, &zone);
+  Waiting waiting = {
+      .reason = v1::REASON_WAITING_FOR_SCHEDULE,
+      .summary = absl::FormatTime(
+          "a schedule, which submits its next job at %Y-%m-%d %H:%M:%S %Z",
+          schedule.next_time, zone)};
+  if (!schedule.skipped.empty())
+    waiting.details.push_back(absl::StrCat(
+        "At its last time it submitted none: ", schedule.skipped, "."));
+  if (schedule.last_job != JobId{})
+    waiting.details.push_back(
+        absl::StrCat("Its latest is job ", Number(schedule.last_job), "."));
+  waiting.details.push_back(
+      absl::StrCat("`muster rerun ", Number(job.id),
+                   "` submits one now, and `muster cancel ", Number(job.id),
+                   "` ends the schedule."));
+  return waiting;
+}
+
 }  // namespace
 
 std::optional<Job> FindLiveJob(const Cluster& cluster, JobId id) {
@@ -72,6 +95,7 @@ Waiting WhyWaiting(const Cluster& cluster, const Job& job) {
         .summary = DescribeAwaited(job),
         .details = {absl::StrCat("`muster why ", Number(*job.awaited.begin()),
                                  "` says how that one stands.")}};
+  if (job.schedule) return DescribeSchedule(job);
   if (job.array) {
     const Job* next = NextElement(cluster, job);
     return next == nullptr ? Waiting() : WhyWaiting(cluster, *next);

@@ -49,6 +49,7 @@ constexpr Rule kRules[] = {
     {"/muster.v1.DataService/DeleteDataset", kUsers, kRequest},
     {"/muster.v1.ExperimentService/ListExperiments", kUsers},
     {"/muster.v1.ExperimentService/CompareJobs", kUsers},
+    {"/muster.v1.ExperimentService/DiffJobs", kUsers},
     {"/muster.v1.ExperimentService/ListRuns", kUsers},
     {"/muster.v1.JobService/SubmitJob", kUsers, kJobIds},
     {"/muster.v1.JobService/DraftJob", kUsers},

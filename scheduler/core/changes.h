@@ -57,15 +57,16 @@ struct Orders {
 
 struct Changes {
   bool HasRows() const {
-    return !jobs.empty() || !nodes.empty() || !forgotten_nodes.empty() ||
-           !queues.empty() || !removed_queues.empty() || !users.empty() ||
-           ConcernsPools();
+    return !jobs.empty() || !relabelled_jobs.empty() || !nodes.empty() ||
+           !forgotten_nodes.empty() || !queues.empty() ||
+           !removed_queues.empty() || !users.empty() || ConcernsPools();
   }
   bool ConcernsPools() const {
     return !pools.empty() || !removed_pools.empty() || !machines.empty();
   }
 
   std::vector<Job> jobs;
+  std::vector<Job> relabelled_jobs;  // These ended earlier.
   std::vector<NodeRecord> nodes;
   std::vector<std::string> forgotten_nodes;
   std::vector<QueueRecord> queues;

@@ -34,6 +34,7 @@ struct Submission {
   std::map<JobId, JobState> endings;
   // It is refused if its owner has this many jobs that have not ended.
   int64_t most_unended = INT64_MAX;
+  std::optional<Schedule> schedule;
 };
 
 struct TaskReport {

@@ -270,6 +270,13 @@ struct Element {
   bool was_changed = false;  // So its spec is no longer its array's.
 };
 
+// As muster.v1.Schedule. Such a job is never in line.
+struct Schedule {
+  absl::Time next_time;
+  JobId last_job = {};
+  std::string skipped;
+};
+
 // A value, and cheap to copy: the spec is shared.
 struct Job {
   // Follows from the rest, so it cannot disagree with it.
@@ -324,6 +331,7 @@ struct Job {
   bool stopped_early = false;
   std::optional<ArrayProgress> array;
   std::optional<Element> element;
+  std::optional<Schedule> schedule;
   std::optional<Save> save;          // The last.
   std::optional<Save> earlier_save;  // From before the last one's checkpoint.
   // For a job that resumes another: the first of them, whose folder it has.

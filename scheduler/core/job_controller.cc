@@ -79,6 +79,7 @@ JobId JobController::Accept(Submission submission) {
     job.checkpoints.push_back(*std::move(submission.resume_from));
   job.save = std::move(submission.restore);
   job.folder_id = submission.folder_id;
+  job.schedule = std::move(submission.schedule);
   last_job_id_ = job.LastId();
   jobs_.MarkChanged(id);
   dependencies_.Await(job, submission.endings);
@@ -92,8 +93,10 @@ absl::Status JobController::Change(JobId id, JobSpec spec) {
   if (job == nullptr || job->element || job->State() != JobState::kQueued)
     return absl::FailedPreconditionError(absl::StrCat(
         "job ", Number(id),
-        job == nullptr ? " has ended, so it cannot be changed"
-                       : " has started, so only its time limit can be changed",
+        job == nullptr
+            ? " has ended, so only its name, tags, note and pin can be changed"
+            : " has started, so only its time limit, name, tags, note and pin "
+              "can be changed",
         "; `muster rerun ", Number(id), "` takes the same options"));
   const User& owner = accounts_.UserNamed(job->owner);
   RETURN_IF_ERROR(accounts_.ApplyQueueAndLimits(spec, owner));
@@ -133,6 +136,31 @@ absl::Status JobController::ChangeTimeLimit(JobId id, absl::Duration limit) {
   jobs_.MarkChanged(id);
   attempts_.Refresh(*job);
   return absl::OkStatus();
+}
+
+absl::Status JobController::Relabel(Job stored, const v1::JobSpec& labels) {
+  arrays_.FindOrMake(stored.id);
+  const bool is_in_memory = state_.jobs.contains(stored.id);
+  if (!is_in_memory && !stored.end_time)
+    return absl::AbortedError("it has ended");
+  Job& job = is_in_memory ? jobs_.Get(stored.id) : stored;
+  JobSpec spec = *job.spec;
+  spec.message.set_name(labels.name());
+  *spec.message.mutable_tags() = labels.tags();
+  spec.message.set_note(labels.note());
+  spec.message.set_pin(labels.pin());
+  job.spec = std::make_shared<const JobSpec>(std::move(spec));
+  if (job.element) job.element->was_changed = true;
+  is_in_memory ? jobs_.MarkChanged(job.id)
+               : jobs_.StoreAgain(std::move(stored));
+  return absl::OkStatus();
+}
+
+void JobController::SetSchedule(JobId id, Schedule schedule) {
+  Job* job = jobs_.FindLive(id);
+  if (job == nullptr) return;
+  job->schedule = std::move(schedule);
+  jobs_.MarkChanged(id);
 }
 
 void JobController::Hold(JobId id, std::string hold, bool stop) {

@@ -53,6 +53,10 @@ class JobController {
   absl::Status Change(JobId id, JobSpec spec);
   // For a job that has been placed. Zero is its queue's default.
   absl::Status ChangeTimeLimit(JobId id, absl::Duration limit);
+  // Gives any job, even one that has ended, the name, tags, note and pin of
+  // `labels`. ABORTED if it has ended since `stored` was read.
+  absl::Status Relabel(Job stored, const v1::JobSpec& labels);
+  void SetSchedule(JobId id, Schedule schedule);
   void Cancel(JobId id, std::string cancellation) {
     arrays_.Cancel(id, std::move(cancellation));
   }

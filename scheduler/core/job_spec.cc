@@ -36,6 +36,8 @@ Demand DemandOf(const v1::JobSpec& spec) {
   }
   if (!spec.image().empty()) demand.runtimes.insert(kImageRuntime);
   if (!spec.conda_text().empty()) demand.runtimes.insert(kCondaRuntime);
+  if (spec.uv()) demand.runtimes.insert(kUvRuntime);
+  if (spec.pixi()) demand.runtimes.insert(kPixiRuntime);
   if (demand.runtimes.empty() && !spec.command().empty() &&
       spec.command(0) == kTrainerProgram)
     demand.runtimes.insert(spec.gpus() > 0 ? kGpuTrainerRuntime
@@ -56,7 +58,8 @@ JobSpec JobSpec::Of(v1::JobSpec message, std::string account) {
   for (int gpus = 2 * spec.demand.gpus; gpus > 0 && gpus <= message.max_gpus();
        gpus *= 2)
     spec.larger.emplace_back(spec.demand).gpus = gpus;
-  if (!message.array().empty())
+  // A schedule is no array, though the jobs that it submits may be.
+  if (!message.array().empty() && message.every().empty())
     spec.array = ArrayShape::Parse(message.array()).value();
   spec.message = std::move(message);
   return spec;

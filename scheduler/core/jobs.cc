@@ -7,6 +7,7 @@
 namespace muster::scheduler {
 
 void Jobs::TakeChanges(Changes& changes) {
+  changes.relabelled_jobs = std::exchange(relabelled_jobs_, {});
   for (const JobId id : std::exchange(changed_jobs_, {})) {
     const Job& job = changes.jobs.emplace_back(Get(id));
     if (!job.end_time) continue;
@@ -43,7 +44,9 @@ Job* Jobs::FindLive(JobId id) {
 
 void Jobs::Enqueue(const Job& job, absl::Duration pause,
                    absl::Duration waited) {
-  if (job.hold || job.array || job.end_time || !job.awaited.empty()) return;
+  if (job.hold || job.array || job.schedule || job.end_time ||
+      !job.awaited.empty())
+    return;
   if (job.spec->message.has_begin_time())
     pause = std::max(
         pause, FromMessage(job.spec->message.begin_time()) - state_.now.wall);

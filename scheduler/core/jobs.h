@@ -40,6 +40,8 @@ class Jobs {
   // Null if it has ended.
   Job* FindLive(JobId id);
   void MarkChanged(JobId id) { changed_jobs_.insert(id); }
+  // Has the row of a job that has left memory written again.
+  void StoreAgain(Job ended) { relabelled_jobs_.push_back(std::move(ended)); }
 
   // Puts a job without a live attempt in line, unless it is held, pauses or
   // awaits others.
@@ -70,6 +72,7 @@ class Jobs {
   std::map<JobId, std::set<JobId>> dependents_;
   std::deque<JobId> endings_;
   std::set<JobId> changed_jobs_;
+  std::vector<Job> relabelled_jobs_;
 };
 
 }  // namespace muster::scheduler

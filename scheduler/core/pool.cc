@@ -13,12 +13,13 @@ constexpr absl::Duration kFirstPoolBackoff = absl::Seconds(2);
 constexpr absl::Duration kLongestPoolBackoff = absl::Minutes(10);
 
 NodeInfo NodeInfoAsSet(const PoolSettings& pool) {
-  NodeInfo info = {.millicpus = pool.millicpus > 0 ? pool.millicpus
-                                                   : int64_t{1000} * kAmpleCpus,
-                   .memory_bytes = pool.memory_bytes > 0 ? pool.memory_bytes
-                                                         : kAmpleMemoryBytes,
-                   .runtimes = {kImageRuntime, kCondaRuntime, kTrainerRuntime,
-                                kGpuTrainerRuntime}};
+  NodeInfo info = {
+      .millicpus =
+          pool.millicpus > 0 ? pool.millicpus : int64_t{1000} * kAmpleCpus,
+      .memory_bytes =
+          pool.memory_bytes > 0 ? pool.memory_bytes : kAmpleMemoryBytes,
+      .runtimes = {kImageRuntime, kCondaRuntime, kUvRuntime, kPixiRuntime,
+                   kTrainerRuntime, kGpuTrainerRuntime}};
   for (int index = 0; index < pool.gpus; ++index)
     info.gpus.push_back({.index = index,
                          .model = pool.gpu_model,

@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
@@ -71,25 +72,36 @@ class BlockParser {
 
  private:
   struct Source {
+    EventBlock::Series& SeriesNamed(const std::string& name) {
+      EventBlock::Series*& found = series[name];
+      if (found == nullptr) {
+        found = out->add_series();
+        found->set_name(name);
+      }
+      return *found;
+    }
+
     EventBlock::Source* out = nullptr;
     absl::flat_hash_map<std::string, EventBlock::Series*> series;
   };
 
   void Take(const Event& event) {
-    Source& source = sources_[{event.run, event.rank}];
+    Source& source = sources_[{event.run, event.rank, event.origin}];
     if (source.out == nullptr) {
       source.out = block_.add_sources();
       source.out->set_run(event.run);
+      source.out->set_origin(static_cast<int>(event.origin));
       if (event.rank) source.out->set_rank(*event.rank);
     }
     for (const auto& [name, value] : event.metrics) {
-      EventBlock::Series*& series = source.series[name];
-      if (series == nullptr) {
-        series = source.out->add_series();
-        series->set_name(name);
-      }
-      series->add_steps(event.step.value_or(kNoStep));
-      series->add_values(value);
+      EventBlock::Series& series = source.SeriesNamed(name);
+      series.add_steps(event.step.value_or(kNoStep));
+      series.add_values(value);
+    }
+    for (const auto& [name, points] : event.series) {
+      EventBlock::Series& series = source.SeriesNamed(name);
+      series.mutable_steps()->Add(points.steps.begin(), points.steps.end());
+      series.mutable_values()->Add(points.values.begin(), points.values.end());
     }
     for (const auto& [name, value] : event.params)
       (*source.out->mutable_params())[name] = value;
@@ -105,7 +117,8 @@ class BlockParser {
 
   std::string line_;
   EventBlock block_;
-  std::map<std::pair<std::string, std::optional<int>>, Source> sources_;
+  std::map<std::tuple<std::string, std::optional<int>, EventOrigin>, Source>
+      sources_;
 };
 
 Path BlockPath(const Path& log, int64_t number) {

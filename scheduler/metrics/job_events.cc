@@ -17,7 +17,8 @@ namespace {
 constexpr int64_t kMostKeptPoints = 2'000'000;
 
 EventSource SourceOf(const EventBlock::Source& source, int first_rank) {
-  return {source.has_rank() ? source.rank() : first_rank, source.run()};
+  return {source.has_rank() ? source.rank() : first_rank, source.run(),
+          static_cast<EventOrigin>(source.origin())};
 }
 
 absl::Status VisitBlock(const EventBlock& block, int first_rank,
@@ -138,12 +139,17 @@ absl::Status JobEvents::ForEachSeries(size_t attempt,
 
 std::vector<EventSource> JobEvents::PrimarySourcesAmong(
     std::vector<EventSource> sources) const {
-  const bool has_direct =
-      std::ranges::count(sources, "", &EventSource::run) > 0;
   std::erase_if(sources, [&](const EventSource& source) {
     return !source.run.empty() &&
-           (has_direct ||
-            !runs_[places_of_runs_.at(source.run)].parent.empty());
+           !runs_[places_of_runs_.at(source.run)].parent.empty();
+  });
+  if (sources.empty()) return sources;
+  const auto precedence = [](const EventSource& source) {
+    return std::pair(source.origin, !source.run.empty());
+  };
+  const auto first = precedence(std::ranges::min(sources, {}, precedence));
+  std::erase_if(sources, [&](const EventSource& source) {
+    return precedence(source) != first;
   });
   const auto has_failed = [&](const EventSource& source) {
     return !source.run.empty() &&

@@ -11,6 +11,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "common/base/params.h"
+#include "common/events/event.h"
 #include "scheduler/core/job.h"
 #include "scheduler/logs/log_store.h"
 #include "scheduler/metrics/event_blocks.h"
@@ -24,6 +25,7 @@ struct EventSource {
 
   int rank = 0;
   std::string run;
+  EventOrigin origin = EventOrigin::kReported;
 };
 
 // As muster.v1.Run.
@@ -58,7 +60,8 @@ class JobEvents {
 
   // Those of one metric's or parameter's sources that speak for the job: any
   // outside MLflow's runs, or else those of runs that are not nested, and have
-  // not failed unless all have.
+  // not failed unless all have. What the agent has read in its files counts
+  // only where there is none of those.
   std::vector<EventSource> PrimarySourcesAmong(
       std::vector<EventSource> sources) const;
 

@@ -70,10 +70,13 @@ absl::Status ForEachStoredJob(
 
 absl::StatusOr<std::optional<absl::Time>> EndOfWhole(Store& store,
                                                      const Job& job) {
+  // An element's spec is only a copy, unless it was changed.
+  if (job.spec->message.pin() && (!job.element || job.element->was_changed))
+    return std::nullopt;
   if (!job.element || !job.end_time) return job.end_time;
   ASSIGN_OR_RETURN(const std::optional<Job> array,
                    store.FindJob(job.element->array));
-  return array ? array->end_time : job.end_time;
+  return array ? EndOfWhole(store, *array) : job.end_time;
 }
 
 absl::StatusOr<absl::Time> TrustedHorizon(Catalog& catalog) {

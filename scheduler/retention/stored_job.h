@@ -46,6 +46,7 @@ absl::Status ForEachStoredJob(
     absl::FunctionRef<absl::Status(const StoredJob&)> visit);
 
 // When it began to age: elements age with their array, whose results they are.
+// A job that is pinned does not age.
 absl::StatusOr<std::optional<absl::Time>> EndOfWhole(Store& store,
                                                      const Job& job);
 

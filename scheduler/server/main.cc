@@ -31,6 +31,7 @@
 #include "scheduler/api/call.h"
 #include "scheduler/api/followers.h"
 #include "scheduler/api/job_storage.h"
+#include "scheduler/api/schedule_runner.h"
 #include "scheduler/api/services.h"
 #include "scheduler/api/user_buckets.h"
 #include "scheduler/api/users.h"
@@ -43,6 +44,7 @@
 #include "scheduler/core/cluster.h"
 #include "scheduler/core/ids.h"
 #include "scheduler/logs/log_store.h"
+#include "scheduler/notify/notifier.h"
 #include "scheduler/policy/default_policy.h"
 #include "scheduler/pools/provider_runner.h"
 #include "scheduler/retention/log_archive.h"
@@ -55,7 +57,6 @@
 #include "scheduler/store/sql_catalog.h"
 #include "scheduler/store/sql_store.h"
 #include "scheduler/web/web_server.h"
-#include "scheduler/web/webhook.h"
 
 namespace muster::scheduler {
 namespace {
@@ -127,7 +128,8 @@ absl::Status Serve(Settings settings) {
     LOG(WARNING) << written.message();
   const AuditLog audit(layout.Audit());
   Counters counters;
-  Webhook webhook(settings.webhook);
+  Notifier notifier(settings.notify);
+  ScheduleRunner schedules;
   RemoveTree(layout.DatabaseCopies()).IgnoreError();
   ASSIGN_OR_RETURN(const std::unique_ptr<PackStore> blobs, [&] {
     const StoppableWait wait;
@@ -151,13 +153,14 @@ absl::Status Serve(Settings settings) {
   RunningJobs running_jobs(*store);
   const auto announce = [&](const Changes& changes) {
     running_jobs.Update(changes.jobs);
+    schedules.Notice(changes.jobs);
     for (const Orders& orders : changes.orders) hub.Send(orders);
     for (const Job& job : changes.jobs) {
       followers.of_state.NoteChange(job.id);
       followers.of_logs.NoteChange(job.id);
+      notifier.Consider(job);
       if (!job.end_time) continue;
       if (!job.array) counters.CountEnding(job.State());
-      webhook.Tell(job);
       if (std::ranges::any_of(job.attempts, &Attempt::save_round))
         std::thread([&saves, job] { saves.Retire(job); }).detach();
       files.holds().ReleaseAll(Holds::OfJob(job.id));
@@ -182,6 +185,7 @@ absl::Status Serve(Settings settings) {
   RETURN_IF_ERROR(engine->Call([&](Cluster& cluster) {
     for (const auto& [id, job] : cluster.state().jobs) {
       if (job.hold) logs.DropAfter(id, static_cast<int>(job.attempts.size()));
+      notifier.Recall(job);
     }
     return absl::OkStatus();
   }));
@@ -198,6 +202,8 @@ absl::Status Serve(Settings settings) {
   UserBuckets buckets(files, *access_store);
   const JobStorage jobs = {*store, *catalog, *access_store, uploads, files,
                            saves,  logs,     best_trials,   room,    buckets};
+  const SubmitRules rules = {settings.quota, !settings.notify.smtp.empty(),
+                             settings.notify.hosts};
   TrialWatcher trials(*store, logs, *engine);
   LogIntake intake(auth, running_jobs, logs, room, followers.of_logs, trials);
   Tunnels tunnels(auth, *store, *engine, hub);
@@ -220,7 +226,7 @@ absl::Status Serve(Settings settings) {
   services.push_back(MakeDataService(auth, jobs, *engine));
   services.push_back(MakeExperimentService(auth, jobs));
   services.push_back(
-      MakeJobService(auth, jobs, *engine, settings.quota, followers, hub));
+      MakeJobService(auth, jobs, *engine, rules, followers, hub));
   services.push_back(MakeNodeService(auth, *access_store, *engine, hub));
   services.push_back(MakePoolService(auth, *access_store, *engine, hub));
   services.push_back(MakeSharingService(*access_store, *engine, hub));
@@ -234,7 +240,8 @@ absl::Status Serve(Settings settings) {
   LOG(INFO) << "Serving on " << settings.listen.address.ToString()
             << ", and the web page on port " << web->address().port()
             << ", with state in " << directory.native();
-  webhook.Start(PageUrl(web->address(), settings.hosts.front()));
+  notifier.Start(PageUrl(web->address(), settings.hosts.front()));
+  RETURN_IF_ERROR(schedules.Start(jobs, *engine, rules));
   collector.StartSchedule();
   StartPrefetching(*engine, hub, revision);
   if (settings.blobs) archive.StartTending();

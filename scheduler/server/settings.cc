@@ -4,14 +4,16 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "common/base/address.h"
 #include "common/base/status.h"
+#include "common/jobs/notify_address.h"
 #include "common/s3/s3.h"
+#include "scheduler/notify/delivery.h"
 #include "scheduler/store/postgres_connection.h"
-#include "scheduler/web/webhook.h"
 
 namespace muster::scheduler {
 namespace {
@@ -46,6 +48,15 @@ absl::StatusOr<std::vector<std::string>> ParseHosts(std::string_view text) {
       absl::StrSplit(text, absl::ByAnyChar(", "), absl::SkipEmpty());
   for (const std::string& host : hosts)
     RETURN_IF_ERROR(Address::Parse(Address{.host = host}.ToString()).status());
+  return hosts;
+}
+
+absl::StatusOr<std::vector<std::string>> ParseNotifyHosts(
+    std::string_view text) {
+  std::vector<std::string> hosts = absl::StrSplit(
+      absl::AsciiStrToLower(text), absl::ByAnyChar(", "), absl::SkipEmpty());
+  for (const std::string& host : hosts)
+    RETURN_IF_ERROR(Address::Parse(host).status());
   return hosts;
 }
 
@@ -138,8 +149,25 @@ CommandLine DescribeCommandLine(Settings& settings) {
        Into(settings.quota.open_calls, 1, INT32_MAX)},
       {"webhook", "URL", "Where to post JSON about each job that ends.",
        [&settings](std::string_view url) {
-         settings.webhook = url;
-         return Webhook::CheckUrl(url);
+         settings.notify.webhook = url;
+         return CheckWebhook(url);
+       }},
+      {"notify-hosts", "HOST[:PORT],...",
+       "The hosts of the webhooks that users may name with --notify, such as "
+       "hooks.slack.com. Default: none.",
+       ParsedInto(settings.notify.hosts, ParseNotifyHosts)},
+      {"smtp", "URL",
+       "The mail server for --notify, such as smtp://localhost or "
+       "smtps://USER:PASSWORD@mail.example.org. Default: no mail is sent.",
+       [&settings](std::string_view url) {
+         settings.notify.smtp = url;
+         return CheckSmtpUrl(url);
+       }},
+      {"mail-from", "ADDRESS",
+       "The sender of that mail. Default: muster at the host's name.",
+       [&settings](std::string_view address) {
+         settings.notify.mail_from = address;
+         return CheckMailAddress(address);
        }},
       {"invite-admin", "NAME",
        "Instead of serving, make the cluster a team's and this user its admin, "

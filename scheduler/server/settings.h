@@ -15,6 +15,7 @@
 #include "common/s3/s3.h"
 #include "scheduler/auth/throttle.h"
 #include "scheduler/core/cluster.h"
+#include "scheduler/notify/notifier.h"
 #include "scheduler/server/grpc_server.h"
 #include "scheduler/web/web_server.h"
 
@@ -37,7 +38,7 @@ struct Settings {
   absl::Duration retention = absl::InfiniteDuration();
   Timeouts timeouts;
   UserQuota quota;
-  std::string webhook;
+  NotifySettings notify;
   std::string admin_to_invite;
   std::string move_to;
 };

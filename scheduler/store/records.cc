@@ -321,6 +321,12 @@ std::string EncodeProgress(const Job& job) {
   out.set_dependency_unmet(job.dependency_unmet);
   out.set_stopped_early(job.stopped_early);
   if (job.array) Encode(*job.array, *out.mutable_array());
+  if (job.schedule) {
+    record::Schedule& schedule = *out.mutable_schedule();
+    schedule.set_next_time_ns(absl::ToUnixNanos(job.schedule->next_time));
+    schedule.set_last_job(Number(job.schedule->last_job));
+    schedule.set_skipped(job.schedule->skipped);
+  }
   if (job.element) {
     out.set_array_id(Number(job.element->array));
     out.set_array_index(job.element->index);
@@ -394,6 +400,9 @@ absl::StatusOr<Job> DecodeJob(std::string_view spec,
   if (in.has_earlier_save()) job.earlier_save = Decode(in.earlier_save());
   for (const int64_t id : in.awaited()) job.awaited.insert(JobId{id});
   if (in.has_array()) job.array = Decode(in.array());
+  if (in.has_schedule())
+    job.schedule = {absl::FromUnixNanos(in.schedule().next_time_ns()),
+                    JobId{in.schedule().last_job()}, in.schedule().skipped()};
   if (in.array_id() != 0)
     job.element = {JobId{in.array_id()}, in.array_index(), in.trial(),
                    in.was_changed()};

@@ -89,7 +89,9 @@ constexpr std::array kMigrations = {
     value BLOB NOT NULL,
     PRIMARY KEY (job, name)
   ) STRICT;
-)sql"};
+)sql",
+    // With a space before and after each.
+    "ALTER TABLE jobs ADD COLUMN tags TEXT NOT NULL DEFAULT ''"};
 
 constexpr std::array kTables = {"cluster",   "machines", "queues",   "users",
                                 "pools",     "rentals",  "datasets", "sessions",

@@ -14,6 +14,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
@@ -134,6 +135,7 @@ class SqlStore final : public Store {
       std::map<JobId, const Job*> latest;
       for (const Changes* changes : batches) {
         for (const Job& job : changes->jobs) latest[job.id] = &job;
+        for (const Job& job : changes->relabelled_jobs) latest[job.id] = &job;
         RETURN_IF_ERROR(WriteAllButJobs(*changes));
       }
       for (const auto& [id, job] : latest) RETURN_IF_ERROR(WriteJob(*job));
@@ -170,12 +172,34 @@ class SqlStore final : public Store {
     const std::string_view experiment =
         query.experiment.empty() ? "?3 = ''"
                                  : "experiment = ?3 AND experiment != ''";
-    const std::string_view filters =
+    std::string filters =
         query.NeedsScan()
             ? "?4 IN ('', queue) AND ?5 IN ('', owner) AND end_time >= ?7 AND "
               "(?6 = '' OR lower(name) LIKE ?8 ESCAPE '!' OR lower(experiment) "
               "LIKE ?8 ESCAPE '!' OR CAST(id AS TEXT) = ?6)"
             : "?8 IS NOT NULL";
+    const std::string search = absl::AsciiStrToLower(query.search);
+    const std::string pattern = absl::StrCat(
+        "%",
+        absl::StrReplaceAll(search, {{"!", "!!"}, {"%", "!%"}, {"_", "!_"}}),
+        "%");
+    std::vector<SqlValue> values = {Number(query.before),
+                                    int64_t{query.limit},
+                                    query.experiment,
+                                    query.queue,
+                                    query.owner,
+                                    search,
+                                    absl::ToUnixSeconds(query.ended_after),
+                                    pattern};
+    if (!query.name.empty()) {
+      values.emplace_back(query.name);
+      absl::StrAppend(&filters, " AND name = ?", values.size());
+    }
+    for (const std::string& tag : query.tags) {
+      values.emplace_back(tag);
+      absl::StrAppend(&filters, " AND replace(tags, ' ' || ?", values.size(),
+                      " || ' ', '') != tags");
+    }
     // One ordered scan of the index for each state, merged: a page costs the
     // same however many jobs match or do not.
     std::string ids;
@@ -192,19 +216,11 @@ class SqlStore final : public Store {
         add(absl::StrCat(" AND state = ", state));
     }
     if (ids.empty()) return std::vector<Job>();
-    const std::string search = absl::AsciiStrToLower(query.search);
     return SelectJobs(
         query.NeedsScan() ? scanner_ : lister_,
         absl::StrCat("WHERE id IN (", ids,
                      " ORDER BY id DESC LIMIT ?2) ORDER BY id DESC"),
-        {Number(query.before), int64_t{query.limit}, query.experiment,
-         query.queue, query.owner, search,
-         absl::ToUnixSeconds(query.ended_after),
-         absl::StrCat("%",
-                      absl::StrReplaceAll(
-                          search, {{"!", "!!"}, {"%", "!%"}, {"_", "!_"}}),
-                      "%")},
-        kMiB);
+        values, kMiB);
   }
 
   absl::Status WriteBackup(const Path& file) override {
@@ -258,19 +274,24 @@ class SqlStore final : public Store {
   }
 
   absl::Status WriteJob(const Job& job) {
+    // An array stands for its elements, unless one has tags of its own.
+    const auto& tags = job.spec->message.tags();
+    const bool has_tags =
+        !tags.empty() && (!job.element || job.element->was_changed);
     return writer_->Run(
-        "INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON "
+        "INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON "
         "CONFLICT (id) DO UPDATE SET state = excluded.state, name = "
         "excluded.name, queue = excluded.queue, end_time = excluded.end_time, "
         "progress = excluded.progress, spec = excluded.spec, spec_id = "
-        "excluded.spec_id",
+        "excluded.spec_id, tags = excluded.tags",
         {Number(job.id), static_cast<int64_t>(job.State()), job.owner,
          job.request_id, job.spec->message.experiment(),
          job.spec->message.name(), job.spec->queue, EndColumn(job.end_time),
          Number(job.LastId()),
          Number(SharesSpec(job) ? job.element->array : job.id),
          Blob{EncodeProgress(job)},
-         Blob{SharesSpec(job) ? "" : EncodeSpec(*job.spec)}});
+         Blob{SharesSpec(job) ? "" : EncodeSpec(*job.spec)},
+         has_tags ? absl::StrCat(" ", absl::StrJoin(tags, " "), " ") : ""});
   }
 
   static absl::StatusOr<std::vector<Job>> SelectJobs(

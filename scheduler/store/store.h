@@ -25,12 +25,14 @@ struct JobQuery {
   // No index serves these, so they may cost a look at every job.
   bool NeedsScan() const {
     return !queue.empty() || !owner.empty() || !search.empty() ||
-           ended_after > absl::InfinitePast();
+           !name.empty() || !tags.empty() || ended_after > absl::InfinitePast();
   }
   std::string queue;
   std::string owner;
   std::string search;  // As in muster.v1.ListJobsRequest.
   absl::Time ended_after = absl::InfinitePast();  // Or not yet.
+  std::string name;
+  std::vector<std::string> tags;  // All of them.
 };
 
 // The scheduler's durable state. One thread commits; any number read beside it,

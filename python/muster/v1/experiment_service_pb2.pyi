@@ -3,6 +3,7 @@ import datetime
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from muster.v1 import job_pb2 as _job_pb2
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from collections.abc import Iterable as _Iterable, Mapping as _Mapping
@@ -115,6 +116,52 @@ class CompareJobsResponse(_message.Message):
     place: int
     is_best: bool
     def __init__(self, job: _Optional[_Union[_job_pb2.Job, _Mapping]] = ..., params: _Optional[_Mapping[str, str]] = ..., metrics: _Optional[_Mapping[str, MetricSummary]] = ..., goal: _Optional[_Union[Goal, _Mapping]] = ..., result: _Optional[float] = ..., place: _Optional[int] = ..., is_best: _Optional[bool] = ...) -> None: ...
+
+class DiffJobsRequest(_message.Message):
+    __slots__ = ("a", "b")
+    A_FIELD_NUMBER: _ClassVar[int]
+    B_FIELD_NUMBER: _ClassVar[int]
+    a: int
+    b: int
+    def __init__(self, a: _Optional[int] = ..., b: _Optional[int] = ...) -> None: ...
+
+class Difference(_message.Message):
+    __slots__ = ("section", "name", "a", "b", "patch")
+    class Section(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        SECTION_UNSPECIFIED: _ClassVar[Difference.Section]
+        SECTION_COMMAND: _ClassVar[Difference.Section]
+        SECTION_OPTIONS: _ClassVar[Difference.Section]
+        SECTION_PARAMETERS: _ClassVar[Difference.Section]
+        SECTION_PACKAGES: _ClassVar[Difference.Section]
+        SECTION_DATA: _ClassVar[Difference.Section]
+        SECTION_CODE: _ClassVar[Difference.Section]
+    SECTION_UNSPECIFIED: Difference.Section
+    SECTION_COMMAND: Difference.Section
+    SECTION_OPTIONS: Difference.Section
+    SECTION_PARAMETERS: Difference.Section
+    SECTION_PACKAGES: Difference.Section
+    SECTION_DATA: Difference.Section
+    SECTION_CODE: Difference.Section
+    SECTION_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    A_FIELD_NUMBER: _ClassVar[int]
+    B_FIELD_NUMBER: _ClassVar[int]
+    PATCH_FIELD_NUMBER: _ClassVar[int]
+    section: Difference.Section
+    name: str
+    a: str
+    b: str
+    patch: str
+    def __init__(self, section: _Optional[_Union[Difference.Section, str]] = ..., name: _Optional[str] = ..., a: _Optional[str] = ..., b: _Optional[str] = ..., patch: _Optional[str] = ...) -> None: ...
+
+class DiffJobsResponse(_message.Message):
+    __slots__ = ("differences", "notes")
+    DIFFERENCES_FIELD_NUMBER: _ClassVar[int]
+    NOTES_FIELD_NUMBER: _ClassVar[int]
+    differences: _containers.RepeatedCompositeFieldContainer[Difference]
+    notes: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, differences: _Optional[_Iterable[_Union[Difference, _Mapping]]] = ..., notes: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Run(_message.Message):
     __slots__ = ("id", "name", "parent", "status", "attempt", "rank", "folder", "params", "metrics")

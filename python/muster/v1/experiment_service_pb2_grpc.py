@@ -25,6 +25,11 @@ class ExperimentServiceStub(object):
                 request_serializer=muster_dot_v1_dot_experiment__service__pb2.CompareJobsRequest.SerializeToString,
                 response_deserializer=muster_dot_v1_dot_experiment__service__pb2.CompareJobsResponse.FromString,
                 _registered_method=True)
+        self.DiffJobs = channel.unary_unary(
+                '/muster.v1.ExperimentService/DiffJobs',
+                request_serializer=muster_dot_v1_dot_experiment__service__pb2.DiffJobsRequest.SerializeToString,
+                response_deserializer=muster_dot_v1_dot_experiment__service__pb2.DiffJobsResponse.FromString,
+                _registered_method=True)
         self.ListRuns = channel.unary_stream(
                 '/muster.v1.ExperimentService/ListRuns',
                 request_serializer=muster_dot_v1_dot_experiment__service__pb2.ListRunsRequest.SerializeToString,
@@ -51,6 +56,13 @@ class ExperimentServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def DiffJobs(self, request, context):
+        """Says what differs between two jobs.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListRuns(self, request, context):
         """Sends the runs that a job's script has started through MLflow, in the order
         in which they began.
@@ -71,6 +83,11 @@ def add_ExperimentServiceServicer_to_server(servicer, server):
                     servicer.CompareJobs,
                     request_deserializer=muster_dot_v1_dot_experiment__service__pb2.CompareJobsRequest.FromString,
                     response_serializer=muster_dot_v1_dot_experiment__service__pb2.CompareJobsResponse.SerializeToString,
+            ),
+            'DiffJobs': grpc.unary_unary_rpc_method_handler(
+                    servicer.DiffJobs,
+                    request_deserializer=muster_dot_v1_dot_experiment__service__pb2.DiffJobsRequest.FromString,
+                    response_serializer=muster_dot_v1_dot_experiment__service__pb2.DiffJobsResponse.SerializeToString,
             ),
             'ListRuns': grpc.unary_stream_rpc_method_handler(
                     servicer.ListRuns,
@@ -133,6 +150,33 @@ class ExperimentService(object):
             '/muster.v1.ExperimentService/CompareJobs',
             muster_dot_v1_dot_experiment__service__pb2.CompareJobsRequest.SerializeToString,
             muster_dot_v1_dot_experiment__service__pb2.CompareJobsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DiffJobs(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/muster.v1.ExperimentService/DiffJobs',
+            muster_dot_v1_dot_experiment__service__pb2.DiffJobsRequest.SerializeToString,
+            muster_dot_v1_dot_experiment__service__pb2.DiffJobsResponse.FromString,
             options,
             channel_credentials,
             insecure,

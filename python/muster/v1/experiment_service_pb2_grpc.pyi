@@ -33,6 +33,11 @@ class ExperimentServiceStub:
     """Sends a summary for each job, in order of id. An array or a sweep stands
     for those of its elements that have come to their turn.
     """
+    DiffJobs: grpc.UnaryUnaryMultiCallable[
+        muster.v1.experiment_service_pb2.DiffJobsRequest,
+        muster.v1.experiment_service_pb2.DiffJobsResponse,
+    ]
+    """Says what differs between two jobs."""
     ListRuns: grpc.UnaryStreamMultiCallable[
         muster.v1.experiment_service_pb2.ListRunsRequest,
         muster.v1.experiment_service_pb2.ListRunsResponse,
@@ -56,6 +61,11 @@ class ExperimentServiceAsyncStub:
     """Sends a summary for each job, in order of id. An array or a sweep stands
     for those of its elements that have come to their turn.
     """
+    DiffJobs: grpc.aio.UnaryUnaryMultiCallable[
+        muster.v1.experiment_service_pb2.DiffJobsRequest,
+        muster.v1.experiment_service_pb2.DiffJobsResponse,
+    ]
+    """Says what differs between two jobs."""
     ListRuns: grpc.aio.UnaryStreamMultiCallable[
         muster.v1.experiment_service_pb2.ListRunsRequest,
         muster.v1.experiment_service_pb2.ListRunsResponse,
@@ -83,6 +93,13 @@ class ExperimentServiceServicer(metaclass=abc.ABCMeta):
         """Sends a summary for each job, in order of id. An array or a sweep stands
         for those of its elements that have come to their turn.
         """
+    @abc.abstractmethod
+    def DiffJobs(
+        self,
+        request: muster.v1.experiment_service_pb2.DiffJobsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[muster.v1.experiment_service_pb2.DiffJobsResponse, collections.abc.Awaitable[muster.v1.experiment_service_pb2.DiffJobsResponse]]:
+        """Says what differs between two jobs."""
     @abc.abstractmethod
     def ListRuns(
         self,

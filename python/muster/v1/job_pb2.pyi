@@ -61,6 +61,7 @@ class Reason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     REASON_GOAL_NOT_REPORTED: _ClassVar[Reason]
     REASON_RESIZED: _ClassVar[Reason]
     REASON_STALLED: _ClassVar[Reason]
+    REASON_WAITING_FOR_SCHEDULE: _ClassVar[Reason]
 JOB_STATE_UNSPECIFIED: JobState
 JOB_STATE_QUEUED: JobState
 JOB_STATE_STARTING: JobState
@@ -103,9 +104,10 @@ REASON_PROVIDER_FAILED: Reason
 REASON_GOAL_NOT_REPORTED: Reason
 REASON_RESIZED: Reason
 REASON_STALLED: Reason
+REASON_WAITING_FOR_SCHEDULE: Reason
 
 class Dependency(_message.Message):
-    __slots__ = ("job", "condition")
+    __slots__ = ("job", "condition", "job_name")
     class Condition(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         CONDITION_UNSPECIFIED: _ClassVar[Dependency.Condition]
@@ -118,12 +120,14 @@ class Dependency(_message.Message):
     CONDITION_ANY: Dependency.Condition
     JOB_FIELD_NUMBER: _ClassVar[int]
     CONDITION_FIELD_NUMBER: _ClassVar[int]
+    JOB_NAME_FIELD_NUMBER: _ClassVar[int]
     job: int
     condition: Dependency.Condition
-    def __init__(self, job: _Optional[int] = ..., condition: _Optional[_Union[Dependency.Condition, str]] = ...) -> None: ...
+    job_name: str
+    def __init__(self, job: _Optional[int] = ..., condition: _Optional[_Union[Dependency.Condition, str]] = ..., job_name: _Optional[str] = ...) -> None: ...
 
 class Input(_message.Message):
-    __slots__ = ("digest", "dataset", "version", "node_path", "job", "job_path", "size_bytes", "now", "bucket_url")
+    __slots__ = ("digest", "dataset", "version", "node_path", "job", "job_path", "size_bytes", "now", "bucket_url", "job_name")
     DIGEST_FIELD_NUMBER: _ClassVar[int]
     DATASET_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
@@ -133,6 +137,7 @@ class Input(_message.Message):
     SIZE_BYTES_FIELD_NUMBER: _ClassVar[int]
     NOW_FIELD_NUMBER: _ClassVar[int]
     BUCKET_URL_FIELD_NUMBER: _ClassVar[int]
+    JOB_NAME_FIELD_NUMBER: _ClassVar[int]
     digest: str
     dataset: str
     version: int
@@ -142,7 +147,8 @@ class Input(_message.Message):
     size_bytes: int
     now: bool
     bucket_url: str
-    def __init__(self, digest: _Optional[str] = ..., dataset: _Optional[str] = ..., version: _Optional[int] = ..., node_path: _Optional[str] = ..., job: _Optional[int] = ..., job_path: _Optional[str] = ..., size_bytes: _Optional[int] = ..., now: _Optional[bool] = ..., bucket_url: _Optional[str] = ...) -> None: ...
+    job_name: str
+    def __init__(self, digest: _Optional[str] = ..., dataset: _Optional[str] = ..., version: _Optional[int] = ..., node_path: _Optional[str] = ..., job: _Optional[int] = ..., job_path: _Optional[str] = ..., size_bytes: _Optional[int] = ..., now: _Optional[bool] = ..., bucket_url: _Optional[str] = ..., job_name: _Optional[str] = ...) -> None: ...
 
 class Provenance(_message.Message):
     __slots__ = ("git_commit", "git_branch", "git_dirty", "packages_digest")
@@ -174,7 +180,7 @@ class JobSecrets(_message.Message):
     def __init__(self, files: _Optional[_Iterable[_Union[JobSecrets.File, _Mapping]]] = ..., attachment: _Optional[bytes] = ..., masked: _Optional[_Iterable[bytes]] = ...) -> None: ...
 
 class JobSpec(_message.Message):
-    __slots__ = ("command", "gpus", "gpu_model", "gpu_memory_bytes", "node_labels", "only_nodes", "avoid_nodes", "exclusive", "nodes", "ddp", "procs_per_node", "tensorflow", "ports", "cpus", "memory_bytes", "name", "experiment", "queue", "private", "priority", "preemptible", "grace", "time_limit", "retries", "no_retry_on", "no_requeue", "start_over", "hang_timeout", "hold", "begin_time", "array", "after", "env", "secrets", "params", "inputs", "image", "code_digest", "in_place_directory", "search_path", "python_environment", "resume_from", "resume_checkpoint", "sweep", "provenance", "interactive", "conda_file", "conda_text", "own_secrets", "own_secrets_from", "own_secret_names", "source_folders", "environment_from", "singleton", "umask", "max_gpus")
+    __slots__ = ("command", "gpus", "gpu_model", "gpu_memory_bytes", "node_labels", "only_nodes", "avoid_nodes", "exclusive", "nodes", "ddp", "procs_per_node", "tensorflow", "ports", "cpus", "memory_bytes", "name", "experiment", "tags", "note", "pin", "queue", "private", "priority", "preemptible", "grace", "time_limit", "retries", "no_retry_on", "no_requeue", "start_over", "hang_timeout", "hold", "begin_time", "every", "time_zone", "notify", "notify_on", "array", "after", "env", "secrets", "params", "inputs", "image", "uv", "pixi", "code_digest", "in_place_directory", "search_path", "python_environment", "resume_from", "resume_checkpoint", "sweep", "provenance", "interactive", "conda_file", "conda_text", "own_secrets", "own_secrets_from", "own_secret_names", "source_folders", "environment_from", "singleton", "umask", "max_gpus", "scheduled_by")
     class NodeLabelsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -227,6 +233,9 @@ class JobSpec(_message.Message):
     MEMORY_BYTES_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     EXPERIMENT_FIELD_NUMBER: _ClassVar[int]
+    TAGS_FIELD_NUMBER: _ClassVar[int]
+    NOTE_FIELD_NUMBER: _ClassVar[int]
+    PIN_FIELD_NUMBER: _ClassVar[int]
     QUEUE_FIELD_NUMBER: _ClassVar[int]
     PRIVATE_FIELD_NUMBER: _ClassVar[int]
     PRIORITY_FIELD_NUMBER: _ClassVar[int]
@@ -240,6 +249,10 @@ class JobSpec(_message.Message):
     HANG_TIMEOUT_FIELD_NUMBER: _ClassVar[int]
     HOLD_FIELD_NUMBER: _ClassVar[int]
     BEGIN_TIME_FIELD_NUMBER: _ClassVar[int]
+    EVERY_FIELD_NUMBER: _ClassVar[int]
+    TIME_ZONE_FIELD_NUMBER: _ClassVar[int]
+    NOTIFY_FIELD_NUMBER: _ClassVar[int]
+    NOTIFY_ON_FIELD_NUMBER: _ClassVar[int]
     ARRAY_FIELD_NUMBER: _ClassVar[int]
     AFTER_FIELD_NUMBER: _ClassVar[int]
     ENV_FIELD_NUMBER: _ClassVar[int]
@@ -247,6 +260,8 @@ class JobSpec(_message.Message):
     PARAMS_FIELD_NUMBER: _ClassVar[int]
     INPUTS_FIELD_NUMBER: _ClassVar[int]
     IMAGE_FIELD_NUMBER: _ClassVar[int]
+    UV_FIELD_NUMBER: _ClassVar[int]
+    PIXI_FIELD_NUMBER: _ClassVar[int]
     CODE_DIGEST_FIELD_NUMBER: _ClassVar[int]
     IN_PLACE_DIRECTORY_FIELD_NUMBER: _ClassVar[int]
     SEARCH_PATH_FIELD_NUMBER: _ClassVar[int]
@@ -266,6 +281,7 @@ class JobSpec(_message.Message):
     SINGLETON_FIELD_NUMBER: _ClassVar[int]
     UMASK_FIELD_NUMBER: _ClassVar[int]
     MAX_GPUS_FIELD_NUMBER: _ClassVar[int]
+    SCHEDULED_BY_FIELD_NUMBER: _ClassVar[int]
     command: _containers.RepeatedScalarFieldContainer[str]
     gpus: float
     gpu_model: str
@@ -283,6 +299,9 @@ class JobSpec(_message.Message):
     memory_bytes: int
     name: str
     experiment: str
+    tags: _containers.RepeatedScalarFieldContainer[str]
+    note: str
+    pin: bool
     queue: str
     private: bool
     priority: int
@@ -296,6 +315,10 @@ class JobSpec(_message.Message):
     hang_timeout: _duration_pb2.Duration
     hold: bool
     begin_time: _timestamp_pb2.Timestamp
+    every: str
+    time_zone: str
+    notify: _containers.RepeatedScalarFieldContainer[str]
+    notify_on: _containers.RepeatedScalarFieldContainer[str]
     array: str
     after: _containers.RepeatedCompositeFieldContainer[Dependency]
     env: _containers.ScalarMap[str, str]
@@ -303,6 +326,8 @@ class JobSpec(_message.Message):
     params: _containers.ScalarMap[str, str]
     inputs: _containers.MessageMap[str, Input]
     image: str
+    uv: bool
+    pixi: bool
     code_digest: str
     in_place_directory: str
     search_path: str
@@ -322,7 +347,8 @@ class JobSpec(_message.Message):
     singleton: bool
     umask: int
     max_gpus: int
-    def __init__(self, command: _Optional[_Iterable[str]] = ..., gpus: _Optional[float] = ..., gpu_model: _Optional[str] = ..., gpu_memory_bytes: _Optional[int] = ..., node_labels: _Optional[_Mapping[str, str]] = ..., only_nodes: _Optional[_Iterable[str]] = ..., avoid_nodes: _Optional[_Iterable[str]] = ..., exclusive: _Optional[bool] = ..., nodes: _Optional[int] = ..., ddp: _Optional[bool] = ..., procs_per_node: _Optional[int] = ..., tensorflow: _Optional[bool] = ..., ports: _Optional[int] = ..., cpus: _Optional[float] = ..., memory_bytes: _Optional[int] = ..., name: _Optional[str] = ..., experiment: _Optional[str] = ..., queue: _Optional[str] = ..., private: _Optional[bool] = ..., priority: _Optional[int] = ..., preemptible: _Optional[bool] = ..., grace: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., time_limit: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., retries: _Optional[int] = ..., no_retry_on: _Optional[_Iterable[int]] = ..., no_requeue: _Optional[bool] = ..., start_over: _Optional[bool] = ..., hang_timeout: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., hold: _Optional[bool] = ..., begin_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., array: _Optional[str] = ..., after: _Optional[_Iterable[_Union[Dependency, _Mapping]]] = ..., env: _Optional[_Mapping[str, str]] = ..., secrets: _Optional[_Iterable[str]] = ..., params: _Optional[_Mapping[str, str]] = ..., inputs: _Optional[_Mapping[str, Input]] = ..., image: _Optional[str] = ..., code_digest: _Optional[str] = ..., in_place_directory: _Optional[str] = ..., search_path: _Optional[str] = ..., python_environment: _Optional[str] = ..., resume_from: _Optional[int] = ..., resume_checkpoint: _Optional[str] = ..., sweep: _Optional[_Union[_sweep_pb2.Sweep, _Mapping]] = ..., provenance: _Optional[_Union[Provenance, _Mapping]] = ..., interactive: _Optional[bool] = ..., conda_file: _Optional[str] = ..., conda_text: _Optional[str] = ..., own_secrets: _Optional[_Union[JobSecrets, _Mapping]] = ..., own_secrets_from: _Optional[int] = ..., own_secret_names: _Optional[_Iterable[str]] = ..., source_folders: _Optional[_Mapping[str, str]] = ..., environment_from: _Optional[int] = ..., singleton: _Optional[bool] = ..., umask: _Optional[int] = ..., max_gpus: _Optional[int] = ...) -> None: ...
+    scheduled_by: int
+    def __init__(self, command: _Optional[_Iterable[str]] = ..., gpus: _Optional[float] = ..., gpu_model: _Optional[str] = ..., gpu_memory_bytes: _Optional[int] = ..., node_labels: _Optional[_Mapping[str, str]] = ..., only_nodes: _Optional[_Iterable[str]] = ..., avoid_nodes: _Optional[_Iterable[str]] = ..., exclusive: _Optional[bool] = ..., nodes: _Optional[int] = ..., ddp: _Optional[bool] = ..., procs_per_node: _Optional[int] = ..., tensorflow: _Optional[bool] = ..., ports: _Optional[int] = ..., cpus: _Optional[float] = ..., memory_bytes: _Optional[int] = ..., name: _Optional[str] = ..., experiment: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., note: _Optional[str] = ..., pin: _Optional[bool] = ..., queue: _Optional[str] = ..., private: _Optional[bool] = ..., priority: _Optional[int] = ..., preemptible: _Optional[bool] = ..., grace: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., time_limit: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., retries: _Optional[int] = ..., no_retry_on: _Optional[_Iterable[int]] = ..., no_requeue: _Optional[bool] = ..., start_over: _Optional[bool] = ..., hang_timeout: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., hold: _Optional[bool] = ..., begin_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., every: _Optional[str] = ..., time_zone: _Optional[str] = ..., notify: _Optional[_Iterable[str]] = ..., notify_on: _Optional[_Iterable[str]] = ..., array: _Optional[str] = ..., after: _Optional[_Iterable[_Union[Dependency, _Mapping]]] = ..., env: _Optional[_Mapping[str, str]] = ..., secrets: _Optional[_Iterable[str]] = ..., params: _Optional[_Mapping[str, str]] = ..., inputs: _Optional[_Mapping[str, Input]] = ..., image: _Optional[str] = ..., uv: _Optional[bool] = ..., pixi: _Optional[bool] = ..., code_digest: _Optional[str] = ..., in_place_directory: _Optional[str] = ..., search_path: _Optional[str] = ..., python_environment: _Optional[str] = ..., resume_from: _Optional[int] = ..., resume_checkpoint: _Optional[str] = ..., sweep: _Optional[_Union[_sweep_pb2.Sweep, _Mapping]] = ..., provenance: _Optional[_Union[Provenance, _Mapping]] = ..., interactive: _Optional[bool] = ..., conda_file: _Optional[str] = ..., conda_text: _Optional[str] = ..., own_secrets: _Optional[_Union[JobSecrets, _Mapping]] = ..., own_secrets_from: _Optional[int] = ..., own_secret_names: _Optional[_Iterable[str]] = ..., source_folders: _Optional[_Mapping[str, str]] = ..., environment_from: _Optional[int] = ..., singleton: _Optional[bool] = ..., umask: _Optional[int] = ..., max_gpus: _Optional[int] = ..., scheduled_by: _Optional[int] = ...) -> None: ...
 
 class Usage(_message.Message):
     __slots__ = ("cpu_seconds", "peak_memory_bytes", "gpus", "ranks")
@@ -460,6 +486,16 @@ class ArrayProgress(_message.Message):
     best_value: float
     def __init__(self, size: _Optional[int] = ..., waiting: _Optional[int] = ..., running: _Optional[int] = ..., succeeded: _Optional[int] = ..., failed: _Optional[int] = ..., cancelled: _Optional[int] = ..., last_started_id: _Optional[int] = ..., stopped_early: _Optional[int] = ..., best_id: _Optional[int] = ..., best_value: _Optional[float] = ...) -> None: ...
 
+class Schedule(_message.Message):
+    __slots__ = ("next_time", "last_job", "skipped")
+    NEXT_TIME_FIELD_NUMBER: _ClassVar[int]
+    LAST_JOB_FIELD_NUMBER: _ClassVar[int]
+    SKIPPED_FIELD_NUMBER: _ClassVar[int]
+    next_time: _timestamp_pb2.Timestamp
+    last_job: int
+    skipped: str
+    def __init__(self, next_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., last_job: _Optional[int] = ..., skipped: _Optional[str] = ...) -> None: ...
+
 class Cost(_message.Message):
     __slots__ = ("hourly", "at_most", "spent")
     HOURLY_FIELD_NUMBER: _ClassVar[int]
@@ -471,7 +507,7 @@ class Cost(_message.Message):
     def __init__(self, hourly: _Optional[float] = ..., at_most: _Optional[float] = ..., spent: _Optional[float] = ...) -> None: ...
 
 class Job(_message.Message):
-    __slots__ = ("id", "name", "experiment", "owner", "state", "reason", "reason_code", "exit_code", "submit_time", "end_time", "attempts", "spec", "held", "incomplete", "checkpoints", "elements", "array_id", "array_index", "time_limit_is_default", "trial", "restricted", "cost", "save")
+    __slots__ = ("id", "name", "experiment", "owner", "state", "reason", "reason_code", "exit_code", "submit_time", "end_time", "attempts", "spec", "held", "incomplete", "checkpoints", "elements", "array_id", "array_index", "time_limit_is_default", "trial", "restricted", "cost", "save", "schedule", "wandb_url")
     ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     EXPERIMENT_FIELD_NUMBER: _ClassVar[int]
@@ -495,6 +531,8 @@ class Job(_message.Message):
     RESTRICTED_FIELD_NUMBER: _ClassVar[int]
     COST_FIELD_NUMBER: _ClassVar[int]
     SAVE_FIELD_NUMBER: _ClassVar[int]
+    SCHEDULE_FIELD_NUMBER: _ClassVar[int]
+    WANDB_URL_FIELD_NUMBER: _ClassVar[int]
     id: int
     name: str
     experiment: str
@@ -518,4 +556,6 @@ class Job(_message.Message):
     restricted: bool
     cost: Cost
     save: Save
-    def __init__(self, id: _Optional[int] = ..., name: _Optional[str] = ..., experiment: _Optional[str] = ..., owner: _Optional[str] = ..., state: _Optional[_Union[JobState, str]] = ..., reason: _Optional[str] = ..., reason_code: _Optional[_Union[Reason, str]] = ..., exit_code: _Optional[int] = ..., submit_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., attempts: _Optional[_Iterable[_Union[Attempt, _Mapping]]] = ..., spec: _Optional[_Union[JobSpec, _Mapping]] = ..., held: _Optional[bool] = ..., incomplete: _Optional[bool] = ..., checkpoints: _Optional[_Iterable[_Union[Checkpoint, _Mapping]]] = ..., elements: _Optional[_Union[ArrayProgress, _Mapping]] = ..., array_id: _Optional[int] = ..., array_index: _Optional[int] = ..., time_limit_is_default: _Optional[bool] = ..., trial: _Optional[bool] = ..., restricted: _Optional[bool] = ..., cost: _Optional[_Union[Cost, _Mapping]] = ..., save: _Optional[_Union[Save, _Mapping]] = ...) -> None: ...
+    schedule: Schedule
+    wandb_url: str
+    def __init__(self, id: _Optional[int] = ..., name: _Optional[str] = ..., experiment: _Optional[str] = ..., owner: _Optional[str] = ..., state: _Optional[_Union[JobState, str]] = ..., reason: _Optional[str] = ..., reason_code: _Optional[_Union[Reason, str]] = ..., exit_code: _Optional[int] = ..., submit_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., attempts: _Optional[_Iterable[_Union[Attempt, _Mapping]]] = ..., spec: _Optional[_Union[JobSpec, _Mapping]] = ..., held: _Optional[bool] = ..., incomplete: _Optional[bool] = ..., checkpoints: _Optional[_Iterable[_Union[Checkpoint, _Mapping]]] = ..., elements: _Optional[_Union[ArrayProgress, _Mapping]] = ..., array_id: _Optional[int] = ..., array_index: _Optional[int] = ..., time_limit_is_default: _Optional[bool] = ..., trial: _Optional[bool] = ..., restricted: _Optional[bool] = ..., cost: _Optional[_Union[Cost, _Mapping]] = ..., save: _Optional[_Union[Save, _Mapping]] = ..., schedule: _Optional[_Union[Schedule, _Mapping]] = ..., wandb_url: _Optional[str] = ...) -> None: ...

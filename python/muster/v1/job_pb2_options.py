@@ -24,6 +24,9 @@ class SpecOptions(TypedDict, total=False):
     memory: Size
     name: str
     experiment: str
+    tag: str | Iterable[str]
+    note: str
+    pin: bool
     queue: str
     private: bool
     priority: int
@@ -37,11 +40,17 @@ class SpecOptions(TypedDict, total=False):
     hang_timeout: Duration
     hold: bool
     begin: Duration | datetime
+    every: str
+    time_zone: str
+    notify: str | Iterable[str]
+    notify_on: str | Iterable[str]
     array: str | range
     after: JobReference | Iterable[JobReference]
     env: Mapping[str, object]
     secret: str | Iterable[str]
     param: Mapping[str, object]
     image: str
+    uv: bool
+    pixi: bool
     after_failure: JobReference | Iterable[JobReference]
     after_any: JobReference | Iterable[JobReference]

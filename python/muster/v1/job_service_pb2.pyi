@@ -85,12 +85,14 @@ class SubmitPipelineResponse(_message.Message):
     def __init__(self, jobs: _Optional[_Iterable[_Union[_job_pb2.Job, _Mapping]]] = ...) -> None: ...
 
 class GetJobRequest(_message.Message):
-    __slots__ = ("id", "with_packages")
+    __slots__ = ("id", "with_packages", "name")
     ID_FIELD_NUMBER: _ClassVar[int]
     WITH_PACKAGES_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
     id: int
     with_packages: bool
-    def __init__(self, id: _Optional[int] = ..., with_packages: _Optional[bool] = ...) -> None: ...
+    name: str
+    def __init__(self, id: _Optional[int] = ..., with_packages: _Optional[bool] = ..., name: _Optional[str] = ...) -> None: ...
 
 class GetJobResponse(_message.Message):
     __slots__ = ("job", "packages")
@@ -101,7 +103,7 @@ class GetJobResponse(_message.Message):
     def __init__(self, job: _Optional[_Union[_job_pb2.Job, _Mapping]] = ..., packages: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ListJobsRequest(_message.Message):
-    __slots__ = ("page_size", "page_token", "states", "experiment", "array", "queue", "owner", "search")
+    __slots__ = ("page_size", "page_token", "states", "experiment", "array", "queue", "owner", "search", "tags")
     PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
     STATES_FIELD_NUMBER: _ClassVar[int]
@@ -110,6 +112,7 @@ class ListJobsRequest(_message.Message):
     QUEUE_FIELD_NUMBER: _ClassVar[int]
     OWNER_FIELD_NUMBER: _ClassVar[int]
     SEARCH_FIELD_NUMBER: _ClassVar[int]
+    TAGS_FIELD_NUMBER: _ClassVar[int]
     page_size: int
     page_token: str
     states: _containers.RepeatedScalarFieldContainer[_job_pb2.JobState]
@@ -118,7 +121,8 @@ class ListJobsRequest(_message.Message):
     queue: str
     owner: str
     search: str
-    def __init__(self, page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., states: _Optional[_Iterable[_Union[_job_pb2.JobState, str]]] = ..., experiment: _Optional[str] = ..., array: _Optional[int] = ..., queue: _Optional[str] = ..., owner: _Optional[str] = ..., search: _Optional[str] = ...) -> None: ...
+    tags: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., states: _Optional[_Iterable[_Union[_job_pb2.JobState, str]]] = ..., experiment: _Optional[str] = ..., array: _Optional[int] = ..., queue: _Optional[str] = ..., owner: _Optional[str] = ..., search: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ListJobsResponse(_message.Message):
     __slots__ = ("jobs", "next_page_token")
@@ -145,12 +149,14 @@ class UpdateJobResponse(_message.Message):
     def __init__(self, job: _Optional[_Union[_job_pb2.Job, _Mapping]] = ...) -> None: ...
 
 class CancelJobRequest(_message.Message):
-    __slots__ = ("id", "comment")
+    __slots__ = ("id", "comment", "terminal_closed")
     ID_FIELD_NUMBER: _ClassVar[int]
     COMMENT_FIELD_NUMBER: _ClassVar[int]
+    TERMINAL_CLOSED_FIELD_NUMBER: _ClassVar[int]
     id: int
     comment: str
-    def __init__(self, id: _Optional[int] = ..., comment: _Optional[str] = ...) -> None: ...
+    terminal_closed: bool
+    def __init__(self, id: _Optional[int] = ..., comment: _Optional[str] = ..., terminal_closed: _Optional[bool] = ...) -> None: ...
 
 class CancelJobResponse(_message.Message):
     __slots__ = ("job",)

@@ -153,7 +153,8 @@ class JobServiceServicer(object):
     def UpdateJob(self, request, context):
         """Changes what a job asks for, and keeps its place in line.
         FAILED_PRECONDITION unless it is QUEUED, and for an element of an array;
-        but the `time_limit` of any job that runs can be changed.
+        but the `time_limit` of any job that runs can be changed, and the `name`,
+        `tags`, `note` and `pin` of any job at any time.
         Other errors are as for SubmitJob.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)

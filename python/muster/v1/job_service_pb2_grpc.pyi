@@ -67,7 +67,8 @@ class JobServiceStub:
     ]
     """Changes what a job asks for, and keeps its place in line.
     FAILED_PRECONDITION unless it is QUEUED, and for an element of an array;
-    but the `time_limit` of any job that runs can be changed.
+    but the `time_limit` of any job that runs can be changed, and the `name`,
+    `tags`, `note` and `pin` of any job at any time.
     Other errors are as for SubmitJob.
     """
     CancelJob: grpc.UnaryUnaryMultiCallable[
@@ -185,7 +186,8 @@ class JobServiceAsyncStub:
     ]
     """Changes what a job asks for, and keeps its place in line.
     FAILED_PRECONDITION unless it is QUEUED, and for an element of an array;
-    but the `time_limit` of any job that runs can be changed.
+    but the `time_limit` of any job that runs can be changed, and the `name`,
+    `tags`, `note` and `pin` of any job at any time.
     Other errors are as for SubmitJob.
     """
     CancelJob: grpc.aio.UnaryUnaryMultiCallable[
@@ -315,7 +317,8 @@ class JobServiceServicer(metaclass=abc.ABCMeta):
     ) -> typing.Union[muster.v1.job_service_pb2.UpdateJobResponse, collections.abc.Awaitable[muster.v1.job_service_pb2.UpdateJobResponse]]:
         """Changes what a job asks for, and keeps its place in line.
         FAILED_PRECONDITION unless it is QUEUED, and for an element of an array;
-        but the `time_limit` of any job that runs can be changed.
+        but the `time_limit` of any job that runs can be changed, and the `name`,
+        `tags`, `note` and `pin` of any job at any time.
         Other errors are as for SubmitJob.
         """
     @abc.abstractmethod

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1emuster/v1/tunnel_service.proto\x12\tmuster.v1\"-\n\x0cTerminalSize\x12\x0c\n\x04rows\x18\x01 \x01(\r\x12\x0f\n\x07\x63olumns\x18\x02 \x01(\r\"\x9e\x01\n\x0cTunnelTarget\x12\x0b\n\x03job\x18\x01 \x01(\x03\x12\x11\n\tnode_rank\x18\x02 \x01(\x05\x12\x0f\n\x07\x63ommand\x18\x03 \x03(\t\x12\r\n\x05shell\x18\x04 \x01(\x08\x12\x0c\n\x04port\x18\x05 \x01(\x05\x12)\n\x08terminal\x18\x06 \x01(\x0b\x32\x17.muster.v1.TerminalSize\x12\x15\n\rterminal_type\x18\x07 \x01(\t\"\x8a\x01\n\x11OpenTunnelRequest\x12\'\n\x06target\x18\x01 \x01(\x0b\x32\x17.muster.v1.TunnelTarget\x12\r\n\x05input\x18\x02 \x01(\x0c\x12\x14\n\x0cinput_closed\x18\x03 \x01(\x08\x12\'\n\x06resize\x18\x04 \x01(\x0b\x32\x17.muster.v1.TerminalSize\"\x95\x01\n\x12OpenTunnelResponse\x12\x0e\n\x06output\x18\x01 \x01(\x0c\x12\x14\n\x0c\x65rror_output\x18\x02 \x01(\x0c\x12.\n\x03\x65nd\x18\x03 \x01(\x0b\x32!.muster.v1.OpenTunnelResponse.End\x1a)\n\x03\x45nd\x12\x11\n\texit_code\x18\x01 \x01(\x05\x12\x0f\n\x07\x66\x61ilure\x18\x02 \x01(\t2^\n\rTunnelService\x12M\n\nOpenTunnel\x12\x1c.muster.v1.OpenTunnelRequest\x1a\x1d.muster.v1.OpenTunnelResponse(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1emuster/v1/tunnel_service.proto\x12\tmuster.v1\"-\n\x0cTerminalSize\x12\x0c\n\x04rows\x18\x01 \x01(\r\x12\x0f\n\x07\x63olumns\x18\x02 \x01(\r\"\xef\x01\n\x0cTunnelTarget\x12\x0b\n\x03job\x18\x01 \x01(\x03\x12\x11\n\tnode_rank\x18\x02 \x01(\x05\x12\x0f\n\x07\x63ommand\x18\x03 \x03(\t\x12\r\n\x05shell\x18\x04 \x01(\x08\x12\x0c\n\x04port\x18\x05 \x01(\x05\x12)\n\x08terminal\x18\x06 \x01(\x0b\x32\x17.muster.v1.TerminalSize\x12\x15\n\rterminal_type\x18\x07 \x01(\t\x12\x0b\n\x03ssh\x18\x08 \x01(\x08\x12\x11\n\x04rank\x18\t \x01(\x05H\x00\x88\x01\x01\x12\x0e\n\x06viewer\x18\n \x01(\t\x12\x16\n\x0ereceived_bytes\x18\x0b \x01(\x03\x42\x07\n\x05_rank\"\x8a\x01\n\x11OpenTunnelRequest\x12\'\n\x06target\x18\x01 \x01(\x0b\x32\x17.muster.v1.TunnelTarget\x12\r\n\x05input\x18\x02 \x01(\x0c\x12\x14\n\x0cinput_closed\x18\x03 \x01(\x08\x12\'\n\x06resize\x18\x04 \x01(\x0b\x32\x17.muster.v1.TerminalSize\"\xa5\x01\n\x12OpenTunnelResponse\x12\x0e\n\x06output\x18\x01 \x01(\x0c\x12\x14\n\x0c\x65rror_output\x18\x02 \x01(\x0c\x12.\n\x03\x65nd\x18\x03 \x01(\x0b\x32!.muster.v1.OpenTunnelResponse.End\x1a\x39\n\x03\x45nd\x12\x11\n\texit_code\x18\x01 \x01(\x05\x12\x0f\n\x07\x66\x61ilure\x18\x02 \x01(\t\x12\x0e\n\x06\x62roken\x18\x03 \x01(\x08\x32^\n\rTunnelService\x12M\n\nOpenTunnel\x12\x1c.muster.v1.OpenTunnelRequest\x1a\x1d.muster.v1.OpenTunnelResponse(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,13 +34,13 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_TERMINALSIZE']._serialized_start=45
   _globals['_TERMINALSIZE']._serialized_end=90
   _globals['_TUNNELTARGET']._serialized_start=93
-  _globals['_TUNNELTARGET']._serialized_end=251
-  _globals['_OPENTUNNELREQUEST']._serialized_start=254
-  _globals['_OPENTUNNELREQUEST']._serialized_end=392
-  _globals['_OPENTUNNELRESPONSE']._serialized_start=395
-  _globals['_OPENTUNNELRESPONSE']._serialized_end=544
-  _globals['_OPENTUNNELRESPONSE_END']._serialized_start=503
-  _globals['_OPENTUNNELRESPONSE_END']._serialized_end=544
-  _globals['_TUNNELSERVICE']._serialized_start=546
-  _globals['_TUNNELSERVICE']._serialized_end=640
+  _globals['_TUNNELTARGET']._serialized_end=332
+  _globals['_OPENTUNNELREQUEST']._serialized_start=335
+  _globals['_OPENTUNNELREQUEST']._serialized_end=473
+  _globals['_OPENTUNNELRESPONSE']._serialized_start=476
+  _globals['_OPENTUNNELRESPONSE']._serialized_end=641
+  _globals['_OPENTUNNELRESPONSE_END']._serialized_start=584
+  _globals['_OPENTUNNELRESPONSE_END']._serialized_end=641
+  _globals['_TUNNELSERVICE']._serialized_start=643
+  _globals['_TUNNELSERVICE']._serialized_end=737
 # @@protoc_insertion_point(module_scope)

@@ -15,7 +15,7 @@ class TerminalSize(_message.Message):
     def __init__(self, rows: _Optional[int] = ..., columns: _Optional[int] = ...) -> None: ...
 
 class TunnelTarget(_message.Message):
-    __slots__ = ("job", "node_rank", "command", "shell", "port", "terminal", "terminal_type")
+    __slots__ = ("job", "node_rank", "command", "shell", "port", "terminal", "terminal_type", "ssh", "rank", "viewer", "received_bytes")
     JOB_FIELD_NUMBER: _ClassVar[int]
     NODE_RANK_FIELD_NUMBER: _ClassVar[int]
     COMMAND_FIELD_NUMBER: _ClassVar[int]
@@ -23,6 +23,10 @@ class TunnelTarget(_message.Message):
     PORT_FIELD_NUMBER: _ClassVar[int]
     TERMINAL_FIELD_NUMBER: _ClassVar[int]
     TERMINAL_TYPE_FIELD_NUMBER: _ClassVar[int]
+    SSH_FIELD_NUMBER: _ClassVar[int]
+    RANK_FIELD_NUMBER: _ClassVar[int]
+    VIEWER_FIELD_NUMBER: _ClassVar[int]
+    RECEIVED_BYTES_FIELD_NUMBER: _ClassVar[int]
     job: int
     node_rank: int
     command: _containers.RepeatedScalarFieldContainer[str]
@@ -30,7 +34,11 @@ class TunnelTarget(_message.Message):
     port: int
     terminal: TerminalSize
     terminal_type: str
-    def __init__(self, job: _Optional[int] = ..., node_rank: _Optional[int] = ..., command: _Optional[_Iterable[str]] = ..., shell: _Optional[bool] = ..., port: _Optional[int] = ..., terminal: _Optional[_Union[TerminalSize, _Mapping]] = ..., terminal_type: _Optional[str] = ...) -> None: ...
+    ssh: bool
+    rank: int
+    viewer: str
+    received_bytes: int
+    def __init__(self, job: _Optional[int] = ..., node_rank: _Optional[int] = ..., command: _Optional[_Iterable[str]] = ..., shell: _Optional[bool] = ..., port: _Optional[int] = ..., terminal: _Optional[_Union[TerminalSize, _Mapping]] = ..., terminal_type: _Optional[str] = ..., ssh: _Optional[bool] = ..., rank: _Optional[int] = ..., viewer: _Optional[str] = ..., received_bytes: _Optional[int] = ...) -> None: ...
 
 class OpenTunnelRequest(_message.Message):
     __slots__ = ("target", "input", "input_closed", "resize")
@@ -47,12 +55,14 @@ class OpenTunnelRequest(_message.Message):
 class OpenTunnelResponse(_message.Message):
     __slots__ = ("output", "error_output", "end")
     class End(_message.Message):
-        __slots__ = ("exit_code", "failure")
+        __slots__ = ("exit_code", "failure", "broken")
         EXIT_CODE_FIELD_NUMBER: _ClassVar[int]
         FAILURE_FIELD_NUMBER: _ClassVar[int]
+        BROKEN_FIELD_NUMBER: _ClassVar[int]
         exit_code: int
         failure: str
-        def __init__(self, exit_code: _Optional[int] = ..., failure: _Optional[str] = ...) -> None: ...
+        broken: bool
+        def __init__(self, exit_code: _Optional[int] = ..., failure: _Optional[str] = ..., broken: _Optional[bool] = ...) -> None: ...
     OUTPUT_FIELD_NUMBER: _ClassVar[int]
     ERROR_OUTPUT_FIELD_NUMBER: _ClassVar[int]
     END_FIELD_NUMBER: _ClassVar[int]

@@ -29,7 +29,8 @@ class TunnelServiceServicer(object):
     def OpenTunnel(self, request_iterator, context):
         """Runs a command in a job, or connects to a port on its node. The stream
         ends once the response with `end` is sent and the client has closed its
-        side. If it breaks first, the command gets SIGHUP.
+        side. If it breaks first, the command gets SIGHUP, unless it is a `shell`
+        with a terminal.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

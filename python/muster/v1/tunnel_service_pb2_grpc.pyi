@@ -27,7 +27,8 @@ class TunnelServiceStub:
     ]
     """Runs a command in a job, or connects to a port on its node. The stream
     ends once the response with `end` is sent and the client has closed its
-    side. If it breaks first, the command gets SIGHUP.
+    side. If it breaks first, the command gets SIGHUP, unless it is a `shell`
+    with a terminal.
     """
 
 class TunnelServiceAsyncStub:
@@ -39,7 +40,8 @@ class TunnelServiceAsyncStub:
     ]
     """Runs a command in a job, or connects to a port on its node. The stream
     ends once the response with `end` is sent and the client has closed its
-    side. If it breaks first, the command gets SIGHUP.
+    side. If it breaks first, the command gets SIGHUP, unless it is a `shell`
+    with a terminal.
     """
 
 class TunnelServiceServicer(metaclass=abc.ABCMeta):
@@ -53,7 +55,8 @@ class TunnelServiceServicer(metaclass=abc.ABCMeta):
     ) -> typing.Union[collections.abc.Iterator[muster.v1.tunnel_service_pb2.OpenTunnelResponse], collections.abc.AsyncIterator[muster.v1.tunnel_service_pb2.OpenTunnelResponse]]:
         """Runs a command in a job, or connects to a port on its node. The stream
         ends once the response with `end` is sent and the client has closed its
-        side. If it breaks first, the command gets SIGHUP.
+        side. If it breaks first, the command gets SIGHUP, unless it is a `shell`
+        with a terminal.
         """
 
 def add_TunnelServiceServicer_to_server(servicer: TunnelServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...
