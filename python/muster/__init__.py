@@ -34,12 +34,14 @@ if TYPE_CHECKING:
     from muster._connection.channel import connect
     from muster._cost import Cost
     from muster._datasets import Dataset, Readers
+    from muster._diff import Diff, Difference
     from muster._display.table import Listing
     from muster._experiments import Comparison, Experiment, Goal, Summary
     from muster._job import Job, Sweep
     from muster._metrics import Metrics
     from muster._pools import Machine, Pool
     from muster._runs import Run
+    from muster._schedule import Schedule
     from muster._storage import Storage, StoredItem, UserStorage
     from muster._usage import JobUsage, PoolUsage, Usage
 else:
@@ -49,6 +51,8 @@ else:
         "Comparison": "_experiments",
         "Cost": "_cost",
         "Dataset": "_datasets",
+        "Diff": "_diff",
+        "Difference": "_diff",
         "Experiment": "_experiments",
         "Goal": "_experiments",
         "Job": "_job",
@@ -60,6 +64,7 @@ else:
         "PoolUsage": "_usage",
         "Readers": "_datasets",
         "Run": "_runs",
+        "Schedule": "_schedule",
         "Storage": "_storage",
         "StoredItem": "_storage",
         "Summary": "_experiments",
@@ -95,6 +100,8 @@ __all__ = [
     "Cost",
     "DamagedFileError",
     "Dataset",
+    "Diff",
+    "Difference",
     "Experiment",
     "Goal",
     "InvalidRequestError",
@@ -112,6 +119,7 @@ __all__ = [
     "PoolUsage",
     "Readers",
     "Run",
+    "Schedule",
     "SettingsError",
     "Storage",
     "StoredItem",

@@ -12,18 +12,20 @@ from muster._connection.scheduler import Scheduler
 from muster._connection.settings import resolve_endpoint
 from muster._connection.sign_in import sign_in
 from muster._datasets import Datasets
+from muster._diff import Diff, diff_jobs
 from muster._display.table import Listing
 from muster._errors import InvalidRequestError
 from muster._experiments import Comparison, Experiment, compare, list_experiments, read_goal
 from muster._job import Job, State, Sweep, get_job, wrap
-from muster._job_ids import JobReference, job_id, job_ids
+from muster._job_ids import JobReference
+from muster._job_lookup import job_id
 from muster._pools import Pools
 from muster._submit.draft import Draft
 from muster._submit.environment import set_python
 from muster._submit.options import Command, JobOptions, RankBy, StepOptions, SweepOptions
 from muster._submit.pipeline import submit_pipeline
 from muster._submit.submission import Folder, submit
-from muster._submit.values import check_keys
+from muster._submit.values import as_text, at, check_keys, one_or_many
 from muster._usage import PastTime, Usage, report_usage
 from muster.v1 import job_pb2
 from muster.v1.experiment_service_pb2 import CompareJobsRequest
@@ -120,25 +122,35 @@ class Client:
         return {name: self._wrap(message) for name, message in submitted.items()}
 
     def job(self, job: JobReference) -> Job:
-        """The job with this id, as it is now. For a sweep it is a Sweep."""
-        return get_job(self._scheduler, job_id(job))
+        """The job with this id, as it is now. For a sweep it is a Sweep.
+
+        "last" is your newest job. A name is that of one of your jobs: the one that has not ended,
+        or else the newest. Every call that takes an id takes these too.
+        """
+        return get_job(self._scheduler, job)
 
     def jobs(
         self,
         *,
         state: State | Iterable[State] = (),
         experiment: str = "",
+        tag: str | Iterable[str] = (),
         array: JobReference | None = None,
         limit: int | None = 100,
     ) -> Listing[Job]:
-        """Jobs, newest first, also those that have ended. `array` lists an array's elements."""
+        """Jobs, newest first, also those that have ended. `array` lists an array's elements.
+
+        With several tags, a job must have all of them.
+        """
         request = ListJobsRequest(
             states=map(_state, [state] if isinstance(state, str) else state),
             experiment=experiment,
-            array=None if array is None else job_id(array),
+            array=None if array is None else job_id(self._scheduler, array),
             # An array's page is of ids, of which few may match.
             page_size=limit if array is None else None,
         )
+        with at("tag"):
+            request.tags.extend(map(as_text, one_or_many(tag or ())))
         pages = self._scheduler.pages(self._scheduler.jobs.ListJobs, request)
         messages = (message for page in pages for message in page.jobs)
         return Listing(map(self._wrap, itertools.islice(messages, limit or None)))
@@ -165,7 +177,7 @@ class Client:
         """
         if not jobs and not experiment:
             raise InvalidRequestError("there is nothing to compare; give jobs, or experiment=")
-        ids = [number for some in jobs for number in job_ids(some)]
+        ids = [job_id(self._scheduler, job) for some in jobs for job in one_or_many(some)]
         goal = read_goal(maximize, minimize, rank_by)
         if not ids and not experiment:
             return Comparison()
@@ -174,6 +186,10 @@ class Client:
         if goal or (len(ids) == 1 and all(row.job.message.trial for row in rows)):
             rows = rows.ranked()
         return rows.sorted_by(sort or "id", descending=descending) if sort or descending else rows
+
+    def diff(self, a: JobReference, b: JobReference) -> Diff:
+        """What differs between two jobs: command, options, parameters, packages, data and code."""
+        return diff_jobs(self._scheduler, job_id(self._scheduler, a), job_id(self._scheduler, b))
 
     def usage(
         self,

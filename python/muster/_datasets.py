@@ -17,6 +17,7 @@ from muster._files.local_file import existing_path
 from muster._files.selection import select_input
 from muster._files.upload import upload_files
 from muster._job_ids import HasId
+from muster._job_lookup import job_id
 from muster._submit.values import at, one_or_many
 from muster._units import format_size
 from muster.v1 import data_service_pb2 as api
@@ -24,6 +25,8 @@ from muster.v1.job_pb2 import Input
 from muster.v1.job_service_pb2 import DraftJobRequest
 
 NAME_PATTERN = r"[A-Za-z0-9_.-]{1,64}"
+# One letter would be a drive of Windows.
+_URL_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]{1,30}://")
 
 
 @dataclass(frozen=True)
@@ -104,12 +107,13 @@ class Datasets:
             request.node_path = os.fspath(folder).replace(os.sep, "/")
         elif isinstance(folder, str) and folder.startswith("job:"):
             source = self._read_source(folder)
-            request.job, request.job_path = source.job, source.job_path
+            request.job = job_id(self._scheduler, source.job_name or source.job)
+            request.job_path = source.job_path
         elif isinstance(folder, str) and folder.startswith(S3_SCHEME):
             request.bucket_url = folder
             send_bucket_keys(self._scheduler, [folder])
         else:
-            request.digest = self._upload(existing_path(folder), name)
+            request.digest = self._upload(local_source(folder), name)
         return _dataset(self._scheduler.call(self._service.AddDataset, request).dataset)
 
     def share(
@@ -196,6 +200,18 @@ class Datasets:
         request = api.GetDatasetRequest(name=name, version=version)
         reply: api.GetDatasetResponse = self._scheduler.call(self._service.GetDataset, request)
         return reply
+
+
+def local_source(given: str | os.PathLike[str]) -> Path:
+    """The file or folder that an input or a data set is made of."""
+    # The rest of a URL may hold a password or a signature, so the error leaves it out.
+    if isinstance(given, str) and (scheme := _URL_SCHEME.match(given)):
+        raise InvalidRequestError(
+            f"Muster cannot read {scheme[0]} URLs, only {S3_SCHEME} ones; copy the files to a "
+            f"folder and give its path, or, if the store has an S3 interface, write "
+            f"{S3_SCHEME}BUCKET/PREFIX and set AWS_ENDPOINT_URL"
+        )
+    return existing_path(given)
 
 
 def parse_reference(text: str) -> tuple[str, int]:

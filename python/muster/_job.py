@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 import time
+from collections.abc import Iterable
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, cast
@@ -13,13 +14,16 @@ from muster._connection.scheduler import SHORTEST_WAIT_S, DeadlinePassedError, S
 from muster._cost import Cost, cost_of
 from muster._display.console import note, printable
 from muster._display.table import Amount, Listing, Row, html_table
-from muster._errors import JobFailedError, NotFoundError, WaitTimeoutError
+from muster._errors import InvalidRequestError, JobFailedError, NotFoundError, WaitTimeoutError
 from muster._experiments import Comparison, compare
 from muster._files.download import download, remote_path
 from muster._follower import Follower, describe_ending, state_name
+from muster._job_ids import JobReference
+from muster._job_lookup import find_job
 from muster._logs import LogReader
 from muster._metrics import Metrics, read_metrics, read_params
 from muster._runs import Run, find_run, list_runs
+from muster._schedule import Schedule, schedule_of
 from muster._stacks import describe_stacks
 from muster._submit.change import draft_change
 from muster._submit.options import Command, JobOptions
@@ -63,6 +67,34 @@ class Job:
     @property
     def experiment(self) -> str:
         return self.message.experiment
+
+    @property
+    def tags(self) -> tuple[str, ...]:
+        return tuple(self.message.spec.tags)
+
+    @property
+    def note(self) -> str:
+        return self.message.spec.note
+
+    @property
+    def pinned(self) -> bool:
+        """Whether its files and logs are kept, however old it gets."""
+        return self.message.spec.pin
+
+    @property
+    def wandb_url(self) -> str | None:
+        """The page of the Weights & Biases run that it last started."""
+        return self.message.wandb_url or None
+
+    @property
+    def schedule(self) -> Schedule | None:
+        """None unless it was submitted with `every`."""
+        return schedule_of(self.message)
+
+    @property
+    def scheduled_by(self) -> int | None:
+        """The id of the schedule that submitted it."""
+        return self.message.spec.scheduled_by or None
 
     @property
     def state(self) -> State:
@@ -119,10 +151,13 @@ class Job:
         Raises:
             WaitTimeoutError: It has not ended within `timeout`.
             JobFailedError: With `check`, it did not succeed.
+            InvalidRequestError: It is a schedule that has not been cancelled.
         """
         patience_s = seconds_to_wait(timeout)
         follower = Follower(self._scheduler, time.monotonic() + max(patience_s, SHORTEST_WAIT_S))
         try:
+            if self.schedule:
+                self._check_schedule_has_ended(follower)
             self.message = follower.show(self.message) if show_output else follower.watch(self.id)
         except DeadlinePassedError:
             raise WaitTimeoutError(
@@ -146,12 +181,15 @@ class Job:
     def release(self) -> Self:
         return self._update(self._service.ReleaseJob, api.ReleaseJobRequest(id=self.id))
 
-    def change(self, **options: Unpack[JobOptions]) -> Self:
+    def change(
+        self, *, untag: str | Iterable[str] | None = None, **options: Unpack[JobOptions]
+    ) -> Self:
         """Changes what a queued job asks for, or a running one's `time_limit`.
 
-        It keeps its id and its place in line.
+        It keeps its id and its place in line. The `name`, `note`, `pin` and tags of any job can be
+        changed at any time: `tag` adds tags, and `untag` takes them off.
         """
-        request = draft_change(self._scheduler, self.id, options)
+        request = draft_change(self._scheduler, self.id, options, untag)
         return self._update(self._service.UpdateJob, request)
 
     def remove(self) -> int:
@@ -308,6 +346,20 @@ class Job:
         draft.in_place = folder is not None and bool(draft.spec.in_place_directory)
         return wrap(self._scheduler, submit(self._scheduler, draft, folder))
 
+    def _check_schedule_has_ended(self, follower: Follower) -> None:
+        self.message = follower.watch(self.id, lambda _: True)
+        if not self.ended:
+            last = self.message.schedule.last_job
+            remedy = (
+                f"wait for its latest job with client.job({last}).wait()"
+                if last
+                else "it has submitted no job yet, but its rerun() submits one now"
+            )
+            raise InvalidRequestError(
+                f"job {self.id} is a schedule, which never runs itself and ends only with "
+                f"cancel(); {remedy}"
+            )
+
     def _update(self, method: Any, request: object) -> Self:
         self.message = self._scheduler.call(method, request).job
         return self
@@ -322,6 +374,7 @@ class Job:
             "time": self.run_time,
             "submitted": self.message.submit_time.ToDatetime(timezone.utc),
             "reason": "" if self.state == "SUCCEEDED" else self.reason,
+            **({"tags": ", ".join(self.tags)} if self.tags else {}),
         }
 
     def _describe_gpus(self) -> float | str:
@@ -350,6 +403,7 @@ class Job:
     def _repr_html_(self) -> str:
         spent = Amount(self.cost.spent) if self.cost else None
         row = {**self._row(), "spent": spent, "command": shlex.join(self.message.spec.command)}
+        row["note"] = self.note
         return html_table([{key: value for key, value in row.items() if value not in ("", None)}])
 
 
@@ -381,5 +435,5 @@ def wrap(scheduler: Scheduler, message: job_pb2.Job) -> Job:
     return (Sweep if is_sweep else Job)(scheduler, message)
 
 
-def get_job(scheduler: Scheduler, job_id: int) -> Job:
-    return wrap(scheduler, scheduler.call(scheduler.jobs.GetJob, api.GetJobRequest(id=job_id)).job)
+def get_job(scheduler: Scheduler, job: JobReference) -> Job:
+    return wrap(scheduler, find_job(scheduler, job))

@@ -1,7 +1,6 @@
 """The ways to name a job."""
 
 import operator
-from collections.abc import Iterable
 from typing import Protocol, runtime_checkable
 
 from muster._errors import InvalidRequestError
@@ -16,22 +15,20 @@ class HasId(Protocol):
 
 
 JobReference = int | HasId | str
-"""A job, its id, or in a pipeline its name."""
+"""A job, its id, "last", or the name of one of your jobs. In a pipeline, names are its own."""
 
 
-def job_ids(jobs: JobReference | Iterable[JobReference]) -> list[int]:
-    if isinstance(jobs, Iterable) and not isinstance(jobs, str):
-        return [job_id(job) for job in jobs]
-    return [job_id(jobs)]
-
-
-def job_id(job: JobReference) -> int:
+def id_or_name(job: JobReference) -> int | str:
     if isinstance(job, HasId):
         return job.id
+    if isinstance(job, str) and job.strip().strip("-0123456789"):
+        return job
     try:
         number = int(job) if isinstance(job, str) else operator.index(job)
     except (TypeError, ValueError):
         number = 0
     if not 0 < number < 1 << 63:
-        raise InvalidRequestError(f"{job!r:.80} is not a job; give a Job or its id")
+        raise InvalidRequestError(
+            f"{job!r:.80} is not a job; give a Job, its id, its name, or 'last'"
+        )
     return number

@@ -3,6 +3,9 @@
 import json
 import sys
 
+import pytest
+
+from muster._schedule import local_zone_name
 from muster._submit import environment
 from muster.v1.job_pb2 import JobSpec
 
@@ -58,3 +61,22 @@ def test_editable_projects_are_found_in_the_environment_of_the_jobs_python(tmp_p
     assert found(python_environment=f"{tmp_path}/venv") == expected
     assert found(f"{tmp_path}/venv/bin/python", python_environment="/another") == expected
     assert found(python_environment=f"{tmp_path}/venv", image="python:3.12") == []
+
+
+@pytest.mark.parametrize(
+    ("setting", "name"),
+    [
+        ("Europe/Paris", "Europe/Paris"),
+        (":Europe/Paris", "Europe/Paris"),
+        ("/usr/share/zoneinfo/Asia/Tokyo", "Asia/Tokyo"),
+        ("{folder}/link", "America/Lima"),
+        ("{folder}/copy", ""),
+        ("JST-9", ""),
+        ("Europe", ""),
+    ],
+)
+def test_the_time_zone_is_named_only_if_it_has_a_name(monkeypatch, tmp_path, setting, name):
+    (tmp_path / "link").symlink_to("../usr/share/zoneinfo/America/Lima")
+    (tmp_path / "copy").touch()
+    monkeypatch.setenv("TZ", setting.format(folder=tmp_path))
+    assert local_zone_name() == name

@@ -10,7 +10,7 @@ from typing import Any
 
 from muster._bucket_keys import S3_SCHEME
 from muster._connection.scheduler import Scheduler
-from muster._datasets import NAME_PATTERN, Dataset, Datasets
+from muster._datasets import NAME_PATTERN, Dataset, Datasets, local_source
 from muster._display.console import note
 from muster._errors import NotFoundError, PermissionDeniedError
 from muster._files.local_file import existing_folder, existing_path
@@ -39,6 +39,7 @@ class Draft:
     in_place: bool = False
     # Takes the place of the submission's folder.
     code: Path | None = None
+    conda: Path | None = None
 
     def update(
         self,
@@ -87,8 +88,10 @@ class Draft:
     def _set_local(self, key: str, value: Any) -> None:
         match key:
             case "conda":
-                path = Path(value).expanduser()
+                self.conda = path = Path(value).expanduser()
                 self.spec.conda_file, self.spec.conda_text = path.name, _conda_text(path)
+                # A rerun would otherwise keep the versions of the old job's packages.
+                self.spec.ClearField("environment_from")
                 # The submitter's environment would only get in the way of the job's own.
                 self.spec.python_environment = ""
             case "code":
@@ -137,7 +140,7 @@ def _source(scheduler: Scheduler, name: str, given: object) -> str | Path:
             note(
                 f"The input {name} is ./{given}; for the data set of that name, write data:{given}"
             )
-    return existing_path(given)
+    return local_source(given)
 
 
 def _conda_text(path: Path) -> str:

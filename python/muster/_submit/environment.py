@@ -31,6 +31,11 @@ def set_python(spec: JobSpec) -> None:
     spec.python_environment = environment
 
 
+def brings_environment(spec: JobSpec) -> bool:
+    """Whether the nodes make the job's software, so that it needs none of the submitter's."""
+    return bool(spec.image or spec.conda_text or spec.uv or spec.pixi)
+
+
 def list_packages(environment: str) -> list[str]:
     """Sorted `name==version` lines. They come from file names, so no Python has to start."""
     if not environment:
@@ -45,7 +50,7 @@ def list_packages(environment: str) -> list[str]:
 
 def editable_projects(spec: JobSpec) -> list[str]:
     """The folders of the projects that the job's Python would import from where they lie."""
-    if not _LINUX or spec.image or spec.conda_text:
+    if not _LINUX or brings_environment(spec):
         return []
     environment = Path(spec.python_environment or Path.home() / ".local")
     if "/bin/" in spec.command[0]:

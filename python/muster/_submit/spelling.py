@@ -81,7 +81,18 @@ def _time(value: Duration | datetime) -> str:
     if isinstance(value, str) and value[4:5] == "-":
         with contextlib.suppress(ValueError):
             value = datetime.fromisoformat(value.replace("Z", "+00:00"))
+    elif isinstance(value, str) and ":" in value:
+        with contextlib.suppress(ValueError):
+            value = _next_time_of_day(value.strip())
     return value.astimezone().isoformat() if isinstance(value, datetime) else _duration(value)
+
+
+def _next_time_of_day(text: str) -> datetime:
+    clock = datetime.strptime(text, "%H:%M" if text.count(":") == 1 else "%H:%M:%S").time()
+    # Without a zone, a day later is the same time on the clock also when summer time begins.
+    now = datetime.now()
+    today = datetime.combine(now.date(), clock)
+    return today if today > now else today + timedelta(days=1)
 
 
 def _indices(indices: range) -> str:

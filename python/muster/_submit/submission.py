@@ -11,11 +11,17 @@ from muster._cost import note_cost
 from muster._display.console import note
 from muster._errors import InvalidRequestError
 from muster._files.git import GitView, ask_for_commit
-from muster._files.local_file import existing_folder, real_path
-from muster._files.selection import select_code, select_input
+from muster._files.local_file import LocalFile, existing_folder, real_path
+from muster._files.selection import Snapshot, select_code, select_input
 from muster._files.upload import upload_bytes, upload_files
+from muster._schedule import set_time_zone
 from muster._submit.draft import Draft
-from muster._submit.environment import editable_projects, list_packages, set_umask
+from muster._submit.environment import (
+    brings_environment,
+    editable_projects,
+    list_packages,
+    set_umask,
+)
 from muster._submit.secrets import attach_secret_files, send_secrets
 from muster.v1 import job_pb2
 from muster.v1.job_service_pb2 import SubmitJobRequest
@@ -34,11 +40,14 @@ _WORTH_A_NOTE = (
 def submit(scheduler: Scheduler, draft: Draft, folder: Folder) -> job_pb2.Job:
     send_files(scheduler, [draft], folder)
     send_secrets(scheduler, [draft.spec])
+    set_time_zone(draft.spec)
     # With an id, a request that is sent again cannot make a second job.
     request = SubmitJobRequest(spec=draft.spec, request_id=uuid.uuid4().hex)
     job: job_pb2.Job = scheduler.call(scheduler.jobs.SubmitJob, request).job
     if job.reason_code in _WORTH_A_NOTE:
         note(f"Job {job.id} is queued: {job.reason}.")
+    if job.reason_code == job_pb2.REASON_WAITING_FOR_SCHEDULE:
+        note(f"Job {job.id} is {job.reason}. Its cancel() ends it.")
     note_cost(job)
     return job
 
@@ -58,6 +67,11 @@ def send_files(scheduler: Scheduler, drafts: Sequence[Draft], folder: Folder) ->
             spec.in_place_directory = ""
             spec.ClearField("umask")
             by_folder.setdefault(existing_folder(code), []).append(draft)
+        elif not (spec.code_digest or spec.in_place_directory):
+            _check_has_lock(spec, [])
+        # A rerun that keeps its snapshot is taken to be made where that was.
+        if draft.conda and (code is not None or spec.code_digest):
+            spec.conda_file = _path_within(Path(code or ".").expanduser(), draft.conda)
         if spec.in_place_directory:
             _record_commit(ask_for_commit(real_path(spec.in_place_directory)), spec)
     # One job's secrets must not travel as another's code, or within an input.
@@ -65,8 +79,10 @@ def send_files(scheduler: Scheduler, drafts: Sequence[Draft], folder: Folder) ->
     for draft in drafts:
         bases = (Path(), *by_folder)
         private.update(base / name for name in draft.earlier_secret_files for base in bases)
+    # Any folder may be refused, so all are checked before the first is sent.
+    snapshots = {top: _select_snapshot(sharing, top, private) for top, sharing in by_folder.items()}
     for top, sharing in by_folder.items():
-        _send_code(scheduler, sharing, top, private)
+        _send_code(scheduler, [draft.spec for draft in sharing], snapshots[top])
 
     digests: dict[Path, str] = {}
     for draft in drafts:
@@ -75,7 +91,7 @@ def send_files(scheduler: Scheduler, drafts: Sequence[Draft], folder: Folder) ->
                 digests[source] = upload_files(scheduler, select_input(source, private), name)
             draft.spec.inputs[name].digest = digests[source]
 
-    local = [draft.spec for draft in drafts if not (draft.spec.image or draft.spec.conda_text)]
+    local = [draft.spec for draft in drafts if not brings_environment(draft.spec)]
     if local and (packages := list_packages(local[0].python_environment)):
         text = "".join(f"{line}\n" for line in packages)
         digest = upload_bytes(scheduler, text.encode(), "the list of packages")
@@ -83,9 +99,7 @@ def send_files(scheduler: Scheduler, drafts: Sequence[Draft], folder: Folder) ->
             spec.provenance.packages_digest = digest
 
 
-def _send_code(
-    scheduler: Scheduler, drafts: Sequence[Draft], folder: Path, private: set[Path]
-) -> None:
+def _select_snapshot(drafts: Sequence[Draft], folder: Path, private: set[Path]) -> Snapshot:
     specs = [draft.spec for draft in drafts]
     # In a pipeline, one job's input may have the name of a folder that another job needs.
     input_names = set(specs[0].inputs) if len(specs) == 1 else set()
@@ -96,7 +110,29 @@ def _send_code(
             elif (folder / name).exists():
                 note(f"The input {name} takes the place of ./{name} in the snapshot.")
     projects = sorted({project for spec in specs for project in editable_projects(spec)})
-    selection, source_folders, git = select_code(folder, private, input_names, projects)
+    snapshot = select_code(folder, private, input_names, projects)
+    for spec in specs:
+        _check_has_lock(spec, snapshot.selection.files)
+    return snapshot
+
+
+def _check_has_lock(spec: job_pb2.JobSpec, files: Sequence[LocalFile]) -> None:
+    tool = "uv" if spec.uv else "pixi"
+    if (spec.uv or spec.pixi) and not any(file.path == f"{tool}.lock" for file in files):
+        raise InvalidRequestError(
+            f"--{tool} needs {tool}.lock at the top of the snapshot; run `{tool} lock`, submit "
+            "from that folder, and check that no ignore rule names the file"
+        )
+
+
+def _path_within(folder: Path, file: Path) -> str:
+    """For a file that lies elsewhere, its name."""
+    top, path = Path(real_path(folder)), Path(real_path(file.parent), file.name)
+    return path.relative_to(top).as_posix() if path.is_relative_to(top) else file.name
+
+
+def _send_code(scheduler: Scheduler, specs: Sequence[job_pb2.JobSpec], snapshot: Snapshot) -> None:
+    selection, source_folders, git = snapshot
     digest = upload_files(scheduler, selection, "the code") if selection.files else ""
     # Windows' paths mean nothing on a node.
     usable = [

@@ -152,7 +152,7 @@ def test_one_file_or_a_jobs_outputs_become_a_data_set_or_an_input(api, folder, t
     assert read_tree(api.data.download(whole)) == {"m/a": "a,ba,b", "b": "a,ba,b"}
     assert read_tree(api.data.download(part)) == {"a": "a,ba,b"}
     (folder / "empty").mkdir()
-    refused = {"job:x": "not a job", "empty": "is empty", tmp_path / "admin.token": "token"}
+    refused = {"job:0": "not a job", "empty": "is empty", tmp_path / "admin.token": "token"}
     for source, cause in refused.items():
         with pytest.raises(muster.InvalidRequestError, match=cause):
             api.data.add("refused", source)

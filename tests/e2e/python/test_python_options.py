@@ -7,7 +7,9 @@ from pathlib import Path, PureWindowsPath
 import numpy
 import pytest
 
+from harness import write_tree
 from muster import InvalidRequestError
+from muster._submit import submission
 from muster._submit.draft import Draft
 from muster.v1.job_pb2 import Input
 
@@ -38,6 +40,14 @@ def in_tokyo(api):
 )
 def test_a_time_without_a_zone_is_the_callers(spec_of, in_tokyo, begin):
     assert spec_of(begin=begin).begin_time.ToDatetime(UTC) == datetime(2040, 1, 31, 9, tzinfo=UTC)
+
+
+@pytest.mark.parametrize("form", ["%H:%M", "%H:%M:00"])
+@pytest.mark.parametrize(("offset", "hours_ahead"), [(2, 2), (-2, 22)])
+def test_a_time_of_day_is_the_callers_next(spec_of, in_tokyo, form, offset, hours_ahead):
+    now = datetime.now().astimezone().replace(second=0, microsecond=0)
+    spec = spec_of(begin=f"{now + timedelta(hours=offset):{form}}")
+    assert spec.begin_time.ToDatetime(UTC) == now + timedelta(hours=hours_ahead)
 
 
 @pytest.mark.parametrize("limit", ["1h30m", "90M", "1.5 h", 5400, timedelta(minutes=90)])
@@ -77,6 +87,7 @@ def test_a_command_gets_a_shell_only_if_it_needs_one(spec_of, command, words):
         ("data:here", Input(dataset="here")),
         ("node:/mnt/a:b", Input(node_path="/mnt/a:b")),
         ("job:12/models/", Input(job=12, job_path="models")),
+        ("job:last/models", Input(job_name="last", job_path="models")),
         *((folder, None) for folder in ("here", "./here", Path("here"))),
     ],
 )
@@ -103,6 +114,8 @@ def test_an_inputs_source_is_read_as_the_cli_reads_it(api, folder, source, expec
         ({"env": {"A=B": 1}}, "env: 'A=B' cannot be a name"),
         ({"name": "\udcff"}, "name: "),
         ({"begin": "2040-13-01"}, "begin: '2040-13-01'"),
+        ({"begin": "25:00"}, "begin: '25:00'"),
+        ({"input": {"data": "gs://bucket/x"}}, "input: data: .*cannot read gs:// URLs.*; copy"),
         ({"private": "perhaps"}, "private: 'perhaps' is neither"),
         ({"conda": "absent.yml"}, "conda: cannot read absent.yml"),
         ({"rank_by": "first"}, "rank_by: 'first' is neither 'best' nor 'last'"),
@@ -134,3 +147,71 @@ def test_a_value_given_as_a_secret_is_refused_and_not_repeated(spec_of, given):
     with pytest.raises(InvalidRequestError, match="secret: give only a variable's name") as refusal:
         spec_of(secret=given)
     assert "hunter2" not in str(refusal.value)
+
+
+def test_a_url_is_not_a_folder_for_a_data_set(api):
+    with pytest.raises(InvalidRequestError, match="cannot read gs:// URLs"):
+        api.data.add("birds", "gs://bucket/x")
+
+
+def test_notices_take_one_value_or_a_list(spec_of):
+    spec = spec_of(notify="a@example.org", notify_on=["start", "fail"])
+    assert (spec.notify, spec.notify_on) == (["a@example.org"], ["start", "fail"])
+
+
+@pytest.fixture
+def sent_spec(api):
+    """The spec as it would be submitted, since the nodes may lack the tool that it needs."""
+
+    def sent(folder=".", **options):
+        draft = Draft()
+        draft.update(api._scheduler, {"command": "true", **options})
+        submission.send_files(api._scheduler, [draft], folder)
+        return draft.spec
+
+    return sent
+
+
+def test_a_conda_file_is_named_by_its_path_in_the_code(sent_spec, folder):
+    write_tree(folder, {"project/env/dev.txt": "-r base.txt", "other/a": ""})
+    (folder / "link").symlink_to("project")
+    for place, expected in [
+        ({}, "project/env/dev.txt"),
+        ({"folder": "link"}, "env/dev.txt"),
+        ({"folder": "other", "code": "project"}, "env/dev.txt"),
+        ({"folder": "other"}, "dev.txt"),
+        ({"folder": None}, "dev.txt"),
+    ]:
+        assert sent_spec(conda="project/env/dev.txt", **place).conda_file == expected
+
+
+@pytest.mark.parametrize("tool", ["uv", "pixi"])
+def test_a_locked_project_takes_nothing_of_the_callers_python(api, folder, tmp_path, tool):
+    packages = "venv/lib/python3.12/site-packages"
+    mine = {f"{packages}/a-1.dist-info/x": "", f"{packages}/b.egg-link": f"{tmp_path}/b", "b/c": ""}
+    write_tree(tmp_path, mine)
+    write_tree(folder, {f"{tool}.lock": ""})
+    draft = Draft()
+    draft.spec.python_environment = f"{tmp_path}/venv"
+    draft.update(api._scheduler, {"command": [tmp_path / "venv/bin/python"], tool: True})
+    submission.send_files(api._scheduler, [draft], ".")
+    assert (draft.spec.python_environment, draft.spec.provenance.packages_digest) == ("", "")
+    assert list(draft.spec.source_folders) == [str(folder)]
+
+
+@pytest.mark.parametrize("tool", ["uv", "pixi"])
+def test_a_project_without_its_lock_is_refused_before_any_upload(
+    api, cluster, folder, monkeypatch, tool
+):
+    write_tree(folder, {f"inner/{tool}.lock": ""})
+    monkeypatch.setattr(submission, "upload_files", None)
+    words = cluster.cli("submit", f"--{tool}", "--", "true", status=None).err
+    steps = {"a": {"command": "true", "code": "inner"}, "b": {"command": "true"}}
+    for submit in (
+        lambda: api.submit("true", **{tool: True}),
+        lambda: api.submit("true", folder=None, **{tool: True}),
+        lambda: api.pipeline(steps, **{tool: True}),
+    ):
+        with pytest.raises(InvalidRequestError, match=f"needs {tool}.lock") as refusal:
+            submit()
+        assert str(refusal.value) in words
