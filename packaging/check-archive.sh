@@ -18,7 +18,7 @@ umask 022
 bare=$scratch/root
 
 say "Making a bare Debian root"
-mmdebstrap --quiet --mode=root --variant=essential --include=ca-certificates,passwd,xz-utils bookworm "$bare"
+mmdebstrap --quiet --mode=root --variant=essential --include=ca-certificates,openssh-client,passwd,xz-utils bookworm "$bare"
 mkdir "$bare/check"
 cp "$archive" "$bare/check/muster.tar.xz"
 cp -r "$root"/packaging/{try-archive,expect}.sh "$root/examples/mnist" "$bare/check"

@@ -47,6 +47,10 @@ try_one_machine() {
   show_and_run alice env -C work muster submit --snapshot tasks.sh
   show_and_run alice muster wait 2
   expect "tasks 0 1" alice muster logs 2
+  show_and_run alice env -C work muster submit -- sleep 600
+  alice muster ssh-config >ssh_config
+  show_and_run alice scp -F ssh_config work/tasks.sh muster-last:copy
+  expect SBATCH alice muster ssh last -- cat copy
   show_and_run alice muster down
 }
 
@@ -92,7 +96,7 @@ try_tls() {
   show_and_run alice "${join[@]}" "${pin[@]}"
   expect alice alice muster run --in-place -- whoami
   if [[ $trusted == no ]]; then
-    wait_for_text "did not hear of job 1: SSL server verification failed" .local/state/muster/team/scheduler.log
+    wait_for_text "did not reach the webhook at head.test:$((port + 2)): SSL peer certificate" .local/state/muster/team/scheduler.log
   else
     wait_for_text "POST /ended" webhook.log
   fi

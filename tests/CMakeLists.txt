@@ -20,7 +20,8 @@ muster_test(common_test
     common/base/array_shape_test.cc common/base/capped_log_test.cc common/base/log_times_test.cc
     common/base/params_test.cc
     common/base/secrets_test.cc common/base/units_test.cc common/files/files_test.cc
-    common/jobs/option_table_test.cc
+    common/base/line_diff_test.cc common/jobs/default_name_test.cc common/jobs/option_table_test.cc
+    common/jobs/timetable_test.cc
   LINKS muster_jobs)
 
 muster_test(cli_test
@@ -56,7 +57,7 @@ muster_test(agent_test
     agent/discovery/discovery_test.cc agent/environments/rdma_test.cc agent/reconciler_test.cc
     agent/saves/rest_detector_test.cc agent/tasks/assignment_test.cc agent/transfer/drafts_test.cc
     agent/supervisor/checkpoint_freezer_test.cc agent/supervisor/memory_guard_test.cc
-    agent/supervisor/silence_watch_test.cc
+    agent/supervisor/silence_watch_test.cc agent/curves/log_reader_test.cc
   LINKS muster_reconciler muster_tasks)
 add_dependencies(agent_test nvml_stand_in)
 
@@ -87,7 +88,7 @@ if(MUSTER_BUILD_TRAINER)
 
   # Always compiled, so that they cannot fall behind. Only a sanitized build can link them.
   add_library(fuzz_targets OBJECT
-    fuzz/main.cc fuzz/message_targets.cc fuzz/text_targets.cc fuzz/trainer_targets.cc)
+    fuzz/agent_targets.cc fuzz/main.cc fuzz/message_targets.cc fuzz/text_targets.cc fuzz/trainer_targets.cc)
   target_link_libraries(fuzz_targets PUBLIC
     muster_import muster_mlflow muster_replay muster_sbatch muster_tasks muster_trainer muster_web)
   muster_configure_target(fuzz_targets)

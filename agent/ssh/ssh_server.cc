@@ -69,6 +69,9 @@ absl::Status SshServer::Handshake(int socket) {
   if (ssh_bind_accept_fd(server, session_, socket) != SSH_OK)
     return absl::InternalError(ssh_get_error(server));
   ssh_bind_free(server);
+  // libssh calls the channels' callbacks only if the session has some too.
+  ssh_callbacks_init(&callbacks_);
+  ssh_set_server_callbacks(session_, &callbacks_);
   ssh_set_message_callback(
       session_,
       [](ssh_session, ssh_message request, void* opaque) {

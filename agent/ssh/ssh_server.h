@@ -1,6 +1,7 @@
 #ifndef MUSTER_AGENT_SSH_SSH_SERVER_H_
 #define MUSTER_AGENT_SSH_SSH_SERVER_H_
 
+#include <libssh/callbacks.h>
 #include <libssh/libssh.h>
 
 #include <list>
@@ -45,6 +46,7 @@ class SshServer {
   const std::string variable_prefix_;
   const std::vector<std::string> wrapper_;
   ssh_session session_ = ssh_new();
+  ssh_server_callbacks_struct callbacks_ = {};
   std::list<SshChannel> channels_;
   bool has_news_ = false;
   UniqueFd child_signals_;

@@ -246,8 +246,7 @@ Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment,
                              : 0,
       .memory_limit_bytes = assignment.spec().memory_bytes(),
       .patience_ms =
-          assignment.spec().interactive() || (assignment.gpu_uuids().empty() &&
-                                              assignment.world_size() == 1)
+          assignment.gpu_uuids().empty() && assignment.world_size() == 1
               ? 0
               : absl::ToInt64Milliseconds(kPatience),
       .longest_silence_ms = Milliseconds(assignment.longest_silence()),

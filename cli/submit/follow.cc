@@ -193,12 +193,16 @@ absl::StatusOr<v1::Job> AwaitRunning(const Client& client, int64_t id) {
   });
 }
 
+absl::Status CheckNotSchedule(const v1::Job& job) {
+  if (!job.has_schedule()) return absl::OkStatus();
+  return absl::FailedPreconditionError(absl::StrCat(
+      "job ", job.id(), " is a schedule, which never runs itself; `muster why ",
+      job.id(), "` names its latest job"));
+}
+
 absl::StatusOr<v1::Job> RequireRunning(const Client& client, int64_t id) {
   ASSIGN_OR_RETURN(v1::Job job, client.GetJob(id));
-  if (job.has_schedule())
-    return absl::FailedPreconditionError(
-        absl::StrCat("job ", id, " is a schedule; `muster why ", id,
-                     "` names its latest job"));
+  RETURN_IF_ERROR(CheckNotSchedule(job));
   if (job.state() != v1::JOB_STATE_RUNNING) {
     ASSIGN_OR_RETURN(job, AwaitRunning(client, id));
   }

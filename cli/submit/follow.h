@@ -36,6 +36,7 @@ absl::Status PrintElementLogs(const Client& client, v1::Job array,
 // Says how an ended job ended, and returns that same status.
 int ReportEnding(const v1::Job& job);
 
+absl::Status CheckNotSchedule(const v1::Job& job);
 // As AwaitRunning, for a verb that enters the job. It fails unless the job
 // runs, and is a single one.
 absl::StatusOr<v1::Job> RequireRunning(const Client& client, int64_t id);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "cli/client/download.h"
 #include "cli/render/console.h"
@@ -25,7 +26,6 @@
 #include "common/base/text.h"
 #include "common/jobs/input_source.h"
 #include "common/jobs/job_spec.h"
-#include "common/s3/s3.h"
 
 namespace muster::cli {
 namespace {
@@ -68,7 +68,7 @@ absl::StatusOr<int> AddData(const Invocation& invocation,
   if (options.ChoicesOfReaders() > 0)
     *request.mutable_readers() = options.readers;
   Selection selection;
-  if ((folder.starts_with("job:") || folder.starts_with(kS3Scheme)) &&
+  if ((folder.starts_with("job:") || absl::StrContains(folder, "://")) &&
       !options.on_nodes) {
     ASSIGN_OR_RETURN(const v1::Input source, ParseInput(folder, {}));
     request.set_bucket_url(source.bucket_url());

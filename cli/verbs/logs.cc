@@ -82,6 +82,7 @@ absl::StatusOr<int> LogsVerb(Invocation& invocation) {
   if (follow) ExitWhenReaderLeaves(EXIT_SUCCESS);
   if (attempt == 0) {
     ASSIGN_OR_RETURN(const v1::Job job, client.GetJob(id));
+    RETURN_IF_ERROR(CheckNotSchedule(job));
     if (job.has_elements()) {
       RETURN_IF_ERROR(PrintElementLogs(client, job, request));
       return EXIT_SUCCESS;

@@ -7,6 +7,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "common/base/file.h"
 
@@ -96,9 +97,10 @@ std::string ProgramIn(Words words) {
 std::string NameOfLine(const std::string& line) {
   constexpr size_t kLongestLineRead = 4096;
   std::string name;
+  const std::string joined =
+      absl::StrReplaceAll(line.substr(0, kLongestLineRead), {{"\\\n", " "}});
   for (const std::string_view statement :
-       absl::StrSplit(std::string_view(line).substr(0, kLongestLineRead),
-                      absl::ByAnyChar(";&\n"))) {
+       absl::StrSplit(joined, absl::ByAnyChar(";&\n"))) {
     // A nested shell's line loses its quotes, and is read as words.
     std::vector<std::string> words =
         absl::StrSplit(statement.substr(0, statement.find_first_of("|><#")),

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
@@ -62,7 +63,7 @@ absl::StatusOr<JobReference> ParseJobReference(std::string_view text,
 
 bool HasSourcePrefix(std::string_view source) {
   return source.starts_with("node:") || source.starts_with("job:") ||
-         source.starts_with("data:") || source.starts_with(kS3Scheme);
+         source.starts_with("data:") || absl::StrContains(source, "://");
 }
 
 absl::StatusOr<v1::Input> ParseInput(std::string_view source,
@@ -84,6 +85,11 @@ absl::StatusOr<v1::Input> ParseInput(std::string_view source,
     input.set_job(job.id);
     input.set_job_name(job.name);
     input.set_job_path(absl::StripSuffix(parts.second, "/"));
+  } else if (absl::StrContains(source, "://")) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "'", Printable(source.substr(0, source.find("://"))),
+        "://' is not a source that Muster reads, which only s3:// is; download "
+        "the files, and name their folder"));
   } else {
     ASSIGN_OR_RETURN(const DatasetName dataset,
                      DatasetName::Parse(absl::StripPrefix(source, "data:")));

@@ -158,8 +158,19 @@ absl::StatusOr<JobId> FindJobByName(Store& store, const Caller& caller,
                     "'; `muster jobs --all` lists their ids and names"));
 }
 
+absl::Status CheckNotSchedule(const Job& job) {
+  if (!job.schedule) return absl::OkStatus();
+  return absl::FailedPreconditionError(absl::StrCat(
+      "job ", Number(job.id), " is a schedule, which never runs itself; ",
+      job.schedule->last_job == JobId{}
+          ? "it has submitted no job yet"
+          : absl::StrCat("its latest is job ",
+                         Number(job.schedule->last_job))));
+}
+
 absl::StatusOr<Job> RequireSingleJob(Store& store, int64_t id) {
   ASSIGN_OR_RETURN(Job job, RequireJob(store, id));
+  RETURN_IF_ERROR(CheckNotSchedule(job));
   if (!job.array) return job;
   return absl::FailedPreconditionError(absl::StrCat(
       "job ", id,

@@ -23,7 +23,9 @@ namespace muster::scheduler {
 
 // NOT_FOUND, in words for the user, if there is none.
 absl::StatusOr<Job> RequireJob(Store& store, int64_t id);
-// The same, for what an array lacks: logs, metrics, outputs and checkpoints.
+absl::Status CheckNotSchedule(const Job& job);
+// As RequireJob, for what an array or a schedule lacks: logs, metrics, outputs
+// and checkpoints.
 absl::StatusOr<Job> RequireSingleJob(Store& store, int64_t id);
 // As muster.v1.GetJobRequest.name.
 absl::StatusOr<JobId> FindJobByName(Store& store, const Caller& caller,

@@ -450,6 +450,8 @@ absl::Status AddEndings(Store& store, Submission& submission) {
                                      "after_any"};
     RETURN_IF_ERROR(
         AtField(kOptions.at(after.condition()), AsInvalid(job.status())));
+    RETURN_IF_ERROR(
+        AtField(kOptions.at(after.condition()), CheckNotSchedule(*job)));
     if (job->end_time) submission.endings[JobId{after.job()}] = job->State();
   }
   return absl::OkStatus();

@@ -13,6 +13,7 @@
 #include "common/base/status.h"
 #include "common/jobs/job_spec.h"
 #include "common/jobs/option_table.h"
+#include "common/jobs/timetable.h"
 #include "common/rpc/time_messages.h"
 #include "scheduler/api/job_calls.h"
 #include "scheduler/api/rights.h"
@@ -86,6 +87,22 @@ absl::Status ChangeTimeLimit(Engine& engine, const Job& stored,
   });
 }
 
+// Moves a schedule's next time, if it has been given another `begin_time`.
+absl::Status FollowBeginTime(Cluster& cluster, JobId id,
+                             const v1::JobSpec& old) {
+  const Job& job = cluster.state().jobs.at(id);
+  const v1::JobSpec& spec = job.spec->message;
+  const absl::Time begin = FromMessage(spec.begin_time());
+  if (!job.schedule || begin == FromMessage(old.begin_time()))
+    return absl::OkStatus();
+  ASSIGN_OR_RETURN(const Timetable times,
+                   Timetable::Parse(spec.every(), spec.time_zone()));
+  Schedule schedule = *job.schedule;
+  schedule.next_time = times.First(begin, cluster.now());
+  cluster.jobs().SetSchedule(id, std::move(schedule));
+  return absl::OkStatus();
+}
+
 absl::Status ChangeRequest(AccessStore& access_store, Engine& engine,
                            const Caller& caller, const Job& stored,
                            const v1::JobSpec& wanted, const FieldMask& mask) {
@@ -111,7 +128,8 @@ absl::Status ChangeRequest(AccessStore& access_store, Engine& engine,
     JobSpec changed = JobSpec::Of(
         std::move(spec), owner ? owner->account() : old->demand.account);
     changed.own_secrets = old->own_secrets;
-    return cluster.jobs().Change(stored.id, std::move(changed));
+    RETURN_IF_ERROR(cluster.jobs().Change(stored.id, std::move(changed)));
+    return FollowBeginTime(cluster, stored.id, old->message);
   });
 }
 

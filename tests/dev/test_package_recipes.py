@@ -16,6 +16,7 @@ PROGRAMS = {
         "muster-agent",
         "muster-scheduler",
         "muster-slurm",
+        "muster-sshd",
         "muster-stacks",
         "muster-supervisor",
         "muster-translate",

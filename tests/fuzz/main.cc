@@ -26,6 +26,8 @@ Target ChooseTarget() {
       {"trace", FuzzTrace},
       {"events", FuzzEvents},
       {"messages", FuzzMessages},
+      {"curves", FuzzCurves},
+      {"requirements", FuzzRequirements},
       {"stacks", FuzzStacks},
       {"images", FuzzImages},
       {"labels", FuzzLabels},

@@ -141,6 +141,8 @@ SEEDS = {
         export KEY="a\\n${B:-c}" # note
         [::1]:7411
         1,3,10-20:2%4
+        */15 2-4,7 1 jan-mar mon
+        cd a && uv run --with b python -m c.d
         https://example.org:8443/hook?a=b
         --gpus 0.5 --env A=b --param lr=1 --input data=job:3/a --begin 2030-01-31T18:00 -- a {lr}
         --data d --out o --model resnet18 --epochs 3 --batch 64 --lr 0.1 --budget 10m
@@ -164,6 +166,13 @@ SEEDS = {
     "trace": _trace,
     "events": _events,
     "messages": _messages,
+    "curves": lambda: [
+        b"\x10\x03\x2a\x0d\x0a\x0b\x0a\x04loss\x15\x00\x00\x80\x3f",
+        b'epoch,"a,b",step\r\n0,,1\r\n,nan,2\r\n',
+        b"lr: 0.1\nmodel: &a {depth: 2, sizes: [1, '2']}\nagain: *a\n",
+        b"wandb: View run at \x1b[4mhttps://a/b/runs/c\x1b[6n\x1b]11;?\x07\n",
+    ],
+    "requirements": lambda: [b"-r base.txt # a\n- '-e .[dev]'\n./lib ; x\n\f-rbase.txt\n--editable=lib"],
     "stacks": lambda: [
         b'{"processes":[{"isMain":true,"threads":[{"frames":[{"file":"a.py","line":3}]}],'
         b'"samples":[{"count":9,"frames":[{"function":"Mesh::"}]}]},'

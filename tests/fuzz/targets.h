@@ -24,6 +24,10 @@ void FuzzTrace(std::string_view input);
 void FuzzEvents(std::string_view input);
 void FuzzMessages(std::string_view input);
 
+// agent_targets.cc
+void FuzzCurves(std::string_view input);
+void FuzzRequirements(std::string_view input);
+
 // trainer_targets.cc
 void FuzzStacks(std::string_view input);
 void FuzzImages(std::string_view input);

@@ -27,14 +27,17 @@
 #include "common/base/env_file.h"
 #include "common/base/file.h"
 #include "common/base/labels.h"
+#include "common/base/line_diff.h"
 #include "common/base/params.h"
 #include "common/base/secrets.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/files/ignore_rules.h"
+#include "common/jobs/default_name.h"
+#include "common/jobs/notify_address.h"
+#include "common/jobs/timetable.h"
 #include "common/s3/s3.h"
 #include "scheduler/replay/trace.h"
-#include "scheduler/web/webhook.h"
 #include "tests/fuzz/targets.h"
 #include "trainer/error.h"
 #include "trainer/options.h"
@@ -88,7 +91,18 @@ void FuzzValues(std::string_view input) {
   Labels labels;
   AddLabel(input, labels).IgnoreError();
   ParseInteger(input, INT64_MIN, INT64_MAX).IgnoreError();
-  scheduler::Webhook::CheckUrl(input).IgnoreError();
+  CheckWebhook(input).IgnoreError();
+  CheckMailAddress(input).IgnoreError();
+  std::ignore = WithoutSecretPath(input);
+  std::ignore = DefaultName(WordsOf(input));
+  std::ignore =
+      DefaultName(std::vector<std::string>{"sh", "-c", std::string(input)});
+  const auto [before, after] = Halves(input);
+  CHECK_EQ(UnifiedDiff(before, after) == "", before == after);
+  const absl::Time now = absl::FromUnixSeconds(1'800'000'000);
+  if (const absl::StatusOr<Timetable> times = Timetable::Parse(input, "");
+      times.ok())
+    CHECK_GT(times->Next(now, now), now);
   std::ignore = FillParams(input, {{"lr", "{lr}"}}) + CsvCell(input);
   ReadCommandLines(WordsOf(input));
 }
@@ -155,7 +169,7 @@ void FuzzJobFile(std::string_view input) {
   if (const auto jobs = cli::ReadPipelineFile(file, flags); jobs.ok())
     std::ignore = cli::RenderPipelineFile(*jobs);
   v1::JobSpec spec;
-  cli::ReadCondaFile(file, spec).IgnoreError();
+  cli::ReadCondaFile(file, ".", spec).IgnoreError();
 }
 
 void FuzzSlurmScript(std::string_view input) {

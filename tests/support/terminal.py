@@ -9,7 +9,7 @@ from harness import DEADLINE_S, eventually
 
 
 class Terminal(contextlib.AbstractContextManager):
-    def __init__(self, client, *arguments, size=(24, 80), env=None):
+    def __init__(self, client, *arguments, size=(24, 80), env=None, program="muster"):
         self._keyboard, self._device = os.openpty()
         os.set_blocking(self._keyboard, False)
         self.resize(*size)
@@ -19,7 +19,7 @@ class Terminal(contextlib.AbstractContextManager):
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), self._device)
         env = {"TERM": "xterm", "SHELL": "/bin/sh", **(env or {})}
         # Only a controlling terminal sends SIGINT, SIGWINCH and SIGHUP.
-        line = ("setsid", "--ctty", "muster", *arguments)
+        line = ("setsid", "--ctty", program, *arguments)
         self.popen = client.spawn(*line, env=env, **streams).popen
 
     def __exit__(self, *_):

@@ -16,69 +16,9 @@ from pathlib import Path
 import pytest
 
 import muster
-from harness import Process, assert_mentions, eventually, report, shell, write_tree
+from harness import Process, assert_mentions, eventually, report, shell, unique, write_tree
+from packages import make_channel, make_image, make_wheel, project_files
 from registry import Registry
-
-
-def archive(files, mode="w"):
-    """A tar file of executables, by name."""
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode=mode) as tar:
-        for name, content in files.items():
-            entry = tarfile.TarInfo(name)
-            entry.size, entry.mode = len(content), 0o755
-            tar.addfile(entry, io.BytesIO(content))
-    return buffer.getvalue()
-
-
-def make_image(path, greeting="hello"):
-    """Saves, as `docker save` would, an image of this machine's shell and a `greet` of its own."""
-    files = {"opt/tools/greet": f"#!/bin/sh\necho {greeting} from the image\n".encode()}
-    for name in ("sh", "cat", "id", "sleep"):
-        program = shutil.which(name, path=os.defpath)
-        libraries = re.findall(r"/\S+", subprocess.check_output(["ldd", program], text=True))
-        for place, source in [(f"/bin/{name}", program), *((each, each) for each in libraries)]:
-            files[place[1:]] = Path(source).read_bytes()
-    layer = archive(files)
-    config = {
-        "architecture": "amd64",
-        "os": "linux",
-        "config": {"Env": ["PATH=/opt/tools:/bin", "KEPT=image", "WORDS=image", "PYTHONPATH=/app"]},
-        "rootfs": {"type": "layers", "diff_ids": [f"sha256:{hashlib.sha256(layer).hexdigest()}"]},
-    }
-    manifest = [{"Config": "config.json", "RepoTags": ["tiny:1"], "Layers": ["layer.tar"]}]
-    texts = {"config.json": config, "manifest.json": manifest}
-    parts = {name: json.dumps(value).encode() for name, value in texts.items()}
-    path.write_bytes(archive({"layer.tar": layer, **parts}))
-    return f"docker-archive:{path}"
-
-
-def make_channel(folder, packages):
-    """A conda channel of {(name, version): {path: text}}."""
-    (folder / "noarch").mkdir(parents=True)
-    (folder / "noarch/repodata.json").write_text('{"packages": {}}')
-    (folder / "linux-64").mkdir()
-    records = {}
-    for (name, version), files in packages.items():
-        index = {"name": name, "version": version, "build": "0", "build_number": 0, "depends": []}
-        index["subdir"] = "linux-64"
-        texts = {**files, "info/index.json": json.dumps(index), "info/files": "\n".join(files)}
-        package = archive({path: text.encode() for path, text in texts.items()}, "w:bz2")
-        file_name = f"{name}-{version}-0.tar.bz2"
-        (folder / "linux-64" / file_name).write_bytes(package)
-        digest = hashlib.sha256(package).hexdigest()
-        records[file_name] = {**index, "size": len(package), "sha256": digest}
-    (folder / "linux-64/repodata.json").write_text(json.dumps({"packages": records}))
-
-
-def make_wheel(folder):
-    folder.mkdir()
-    info = "birdsong-1.0.dist-info"
-    with zipfile.ZipFile(folder / "birdsong-1.0-py3-none-any.whl", "w") as wheel:
-        wheel.writestr("birdsong.py", "print('tweet')\n")
-        wheel.writestr(f"{info}/METADATA", "Metadata-Version: 2.1\nName: birdsong\nVersion: 1.0\n")
-        wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
-        wheel.writestr(f"{info}/RECORD", "")
 
 
 @pytest.fixture
@@ -353,3 +293,48 @@ def test_python_takes_the_keywords_of_the_command_line(api, cluster, folder):
     for options in ({"begin": "soon"}, {"conda": "absent.yml"}):
         with pytest.raises(muster.InvalidRequestError, match=next(iter(options))):
             api.submit("true", **options)
+
+
+def test_requirements_name_other_files_and_the_project_itself(node, folder):
+    write_tree(
+        folder,
+        {
+            "requirements/train.txt": "-r base.txt  # shared\r\n-e .\r\n",
+            "requirements/base.txt": "birdsong\n",
+            **project_files("old"),
+        },
+    )
+    line = ("--conda", "requirements/train.txt", *shell("python -m birdsong; cd /; sing"))
+    first = node.complete(*line)
+    write_tree(folder, project_files("new"))
+    second = node.complete(*line)
+    (folder / "requirements/base.txt").write_text("# nothing\n")
+    third = node.complete(*line)
+
+    assert [node.logs(job) for job in (first, second)] == [b"tweet\nold\n", b"tweet\nnew\n"]
+    assert b"No module named birdsong" in node.logs(third)
+    assert [did_the_work(node, job) for job in (first, second, third)] == [True, False, True]
+
+
+def test_the_pip_section_of_an_environment_file_names_the_project_too(node, folder, conda_flags):
+    write_tree(folder, {"more.txt": "birdsong\n", **project_files("song")})
+    flags = conda_flags("python", "pip", "pip:\n    - -r more.txt\n    - -e .")
+
+    assert node.cli("run", *flags, *shell("python -m birdsong; sing")).out == "tweet\nsong\n"
+
+
+def test_caches_last_from_job_to_job_also_in_an_image(node, image):
+    name = unique("kernel")
+    node.complete(*shell(f"mkdir -p $TRITON_CACHE_DIR; echo built > $TRITON_CACHE_DIR/{name}"))
+    look = f"cat $TRITON_CACHE_DIR/{name}; echo more >> $TRITON_CACHE_DIR/{name}; echo $HF_HOME."
+
+    assert node.cli("run", "--image", image, *shell(look)).out == "built\n.\n"
+    assert node.cli("run", "--env", "HF_HOME=/x", "--image", image, *shell(look)).out == (
+        "built\nmore\n/x.\n"
+    )
+
+
+def test_ssh_enters_a_jobs_image(node, image, gate):
+    job = node.submit("--image", image, *shell(gate.shell))
+
+    assert node.cli("ssh", job, "--", "greet").out == "hello from the image\n"

@@ -212,6 +212,7 @@ CALLS = [
         but={STRANGER: "NOT_FOUND"},
     ),
     Row("ExperimentService/ListRuns", READERS, lambda s: {"job": s.ended}),
+    Row("ExperimentService/DiffJobs", READERS, lambda s: {"a": s.ended, "b": s.ended}),
     Row("JobService/DraftJob", USERS, fixed(command_line="true")),
     Row("JobService/DraftJob", READERS, lambda s: {"rerun_of": s.ended}, "rerun"),
     Row(

@@ -1,6 +1,8 @@
-"""`muster shell` and `muster exec`, in a real pseudo-terminal and without one."""
+"""`muster shell`, `attach` and `exec`, in a real pseudo-terminal and without one."""
 
 import os
+import re
+import signal
 import subprocess
 
 import pytest
@@ -83,36 +85,151 @@ def test_shell_whose_command_does_not_exist_says_so(cluster):
         assert_mentions(terminal.finish(status=127), "no-such-shell")
 
 
+def start_counting(terminal):
+    """Has the shell's foreground program print numbers, and returns that program."""
+    terminal.press("sh -c 'echo pid $$; i=0; while i=$((i+1)); do echo n$i; sleep 0.02; done'\n")
+    return Process(terminal.expect(r"pid (\d+)\s")[1])
+
+
+def numbers_on(terminal):
+    return [int(number) for number in re.findall(r"(?m)^n(\d+)\r+$", terminal.screen)]
+
+
+def wait_for_numbers(terminal):
+    before = len(numbers_on(terminal))
+    eventually(lambda: len(numbers_on(terminal)) > before + 20, "more numbers")
+
+
 @pytest.mark.parametrize(
     "leave",
-    [Terminal.hang_up, lambda terminal: terminal.popen.kill()],
-    ids=["window closed", "client killed"],
+    [Terminal.hang_up, lambda terminal: terminal.popen.kill(), lambda t: t.press("\r~d")],
+    ids=["window closed", "client killed", "detached"],
 )
-def test_leaving_ends_the_job_and_all_its_processes(cluster, leave):
+def test_a_shell_outlives_its_terminal_and_attach_returns_to_it(cluster, leave):
+    with Terminal(cluster, "shell", "--gpus", 1) as terminal:
+        job = shell_job(terminal)
+        counter = start_counting(terminal)
+        leave(terminal)
+        terminal.popen.wait()
+
+    with Terminal(cluster, "attach", job, size=(40, 90)) as terminal:
+        terminal.expect(f"pid {counter.pid}")
+        wait_for_numbers(terminal)
+        numbers = numbers_on(terminal)
+        assert numbers == list(range(1, len(numbers) + 1))
+        terminal.press(CTRL_C)
+        counter.wait()
+        assert terminal.ask("$(stty size)") == "40 90"
+        terminal.press("exit 3\n")
+        terminal.finish(status=3)
+    assert endings(cluster.show(job)) == ["EXITED"]
+
+
+def test_a_shell_keeps_its_program_and_its_output_through_breaks_and_restarts(site):
+    site.start_scheduler()
+    node = site.add_node("a")
+    link = site.link()
+    env = {"MUSTER_ADDRESS": link.address, "MUSTER_TOKEN": site.token}
+    with Terminal(site, "shell", env=env) as terminal:
+        counter = start_counting(terminal)
+        wait_for_numbers(terminal)
+
+        link.break_connections()
+        terminal.expect("broke")
+        wait_for_numbers(terminal)
+        site.scheduler().kill()
+        node.kill_agent()
+        site.start_scheduler()
+        node.start()
+        wait_for_numbers(terminal)
+
+        assert counter.alive
+        # A note may have cut a line in two.
+        text = re.sub(r"\r\n[^\r]*(broke|unavailable)[^\r]*\r\n", "", terminal.screen)
+        numbers = [int(number) for number in re.findall(r"n(\d+)\r", text)]
+        assert numbers == list(range(1, len(numbers) + 1))
+        terminal.press(CTRL_C)
+        counter.wait()
+        terminal.press("exit 0\n")
+        terminal.finish()
+        assert terminal.settings() == terminal.first_settings
+
+
+def test_attach_takes_a_shell_from_another_window(cluster):
+    with Terminal(cluster, "shell") as first:
+        job = shell_job(first)
+        first.press("KEPT=yes\n")
+        first.ask("$KEPT")
+
+        with Terminal(cluster, "attach", job) as second:
+            assert_mentions(first.finish(status=1), "another terminal")
+            second.expect(r"\[\[yes")
+            assert second.ask("again $KEPT") == "again yes"
+
+
+def test_a_terminal_that_reads_nothing_does_not_stop_the_shells_program(cluster, tmp_path):
+    with Terminal(cluster, "shell") as terminal:
+        terminal.ask("")
+        terminal.press(f"echo go$?; sleep 1; head -c 50000000 /dev/zero; touch {tmp_path}/done\n")
+        terminal.expect("go0")
+
+        terminal.popen.send_signal(signal.SIGSTOP)
+
+        eventually((tmp_path / "done").exists, "the program's end")
+
+
+def test_attach_does_not_replay_questions_that_the_terminal_would_answer(cluster):
+    with Terminal(cluster, "shell") as terminal:
+        terminal.press("printf 'a\\033[6nb\\033]11;?\\007c\\033[1md\\n'\n")
+        terminal.expect("1md\r")
+
+    with Terminal(cluster, "attach", "last") as terminal:
+        terminal.expect("\x1b\\[1md")
+        assert "abc\x1b[1md" in terminal.screen.replace("\0", "")
+
+
+def test_a_tilde_reaches_the_shell(cluster):
+    with Terminal(cluster, "shell") as terminal:
+        terminal.ask("")
+        terminal.press("~")
+        terminal.press("/nothing-here\n")
+        terminal.expect("/nothing-here: ")
+
+
+def test_cancelling_a_shell_ends_all_its_processes(cluster):
     with Terminal(cluster, "shell", "--gpus", 1, "--grace", "1s") as terminal:
         job = shell_job(terminal)
-        terminal.press("trap '' HUP; sleep 600 &\n")
+        terminal.press("trap '' HUP TERM; sleep 600 &\n")
         stubborn = [Process(pid) for pid in terminal.ask("$$ $!").split()]
 
-        leave(terminal)
+        cluster.cli("cancel", job)
 
-        assert len(cluster.wait(job, status=None)["attempts"]) == 1
-        assert not any(process.alive for process in stubborn)
+        assert_mentions(terminal.finish(status=143), "cancelled")
+    assert not any(process.alive for process in stubborn)
 
 
-@pytest.mark.parametrize("daemon", ["scheduler", "agent"])
-def test_restart_ends_a_shell_for_good_and_gives_the_terminal_back(start_cluster, daemon):
-    cluster = start_cluster()
-    with Terminal(cluster, "shell", "--grace", "1s") as terminal:
-        job = shell_job(terminal)
+def test_a_shell_without_a_terminal_ends_with_its_client(cluster):
+    piped = cluster.start("shell", *shell("echo $MUSTER_JOB_ID; sleep 600"), stdin=subprocess.PIPE)
+    piped.wait_for_output(b"\n")
 
-        getattr(cluster, daemon)().kill()
-        cluster.up()
+    piped.popen.send_signal(signal.SIGHUP)
 
-        terminal.finish(status=None)
-        assert terminal.popen.returncode != 0
-        assert terminal.settings() == terminal.first_settings
-    assert len(cluster.wait(job, status=None)["attempts"]) == 1
+    assert "cancelled" not in cluster.wait(int(piped.stdout), status=None)["reason"]
+
+
+def test_attach_says_what_to_do_instead(cluster, running):
+    with Terminal(cluster, "attach", running) as terminal:
+        assert_mentions(terminal.finish(status=1), "not a shell", f"muster ssh {running}")
+
+
+def test_a_terminal_that_is_closed_while_its_shell_waits_is_not_blamed_on_its_owner(cluster, gate):
+    cluster.wait_until_running(cluster.submit("--gpus", 4, "--nodes", 2, *shell(gate.shell)))
+    with Terminal(cluster, "shell", "--gpus", 1) as terminal:
+        terminal.expect("(?i)queued")
+
+    reason = cluster.wait("last", status=143)["reason"]
+    assert "terminal" in reason
+    assert "cancelled by" not in reason
 
 
 def test_shell_ends_at_its_queues_time_limit(start_cluster):
@@ -195,6 +312,16 @@ def test_exec_reaches_the_node_that_it_names(cluster, gate):
     assert cluster.cli("exec", job, *where).out.strip() == nodes[0]
     assert cluster.cli("exec", job, "--node-rank", 1, *where).out.strip() == nodes[1]
     assert_mentions(cluster.cli("exec", job, "--node-rank", 2, *where, status=None).err, "rank 2")
+
+
+def test_exec_has_the_node_and_the_variables_of_a_rank(cluster, gate):
+    job = cluster.submit("--gpus", 4, "--ddp", *shell(gate.shell))
+    cluster.wait_until_running(job)
+    where = shell("echo $RANK $LOCAL_RANK $NODE_RANK")
+
+    assert cluster.cli("exec", job, "--rank", 3, *where).out == "3 1 1\n"
+    assert cluster.cli("exec", job, "--rank", 1, *where).out == "1 1 0\n"
+    assert_mentions(cluster.cli("exec", job, "--rank", 4, *where, status=1).err, "0 to 3")
 
 
 def test_exec_is_held_to_the_jobs_memory_limit(cluster, gate):

@@ -14,6 +14,7 @@ from faults import Node, assert_whole_count, count_until_open, wait_for_more_out
 from harness import Client, assert_mentions, eventually, free_port, report, shell, unique
 from muster.v1 import job_service_pb2, job_service_pb2_grpc
 from postgres import Head
+from schedules import assert_once_for_each_time, jobs_of, wait_for_jobs
 from stored import MIB, add_files, assert_read, noise, start_reading
 
 
@@ -110,6 +111,20 @@ def test_the_standby_takes_over_under_load_and_no_job_notices(pair, gate, harm):
     assert sorted(job["id"] for job in jobs) == sorted(load.ids), "each once, and none lost"
     assert {len(job["attempts"]) for job in [*jobs, pair.show(running)]} == {1}
     assert_whole_count(follower.finish().stdout)
+
+
+def test_a_schedule_fires_once_for_each_time_across_a_takeover(pair):
+    schedule = pair.submit("--every", "2s", "--tag", "nightly", "--", "true")
+    wait_for_jobs(pair, schedule, 2)
+
+    pair.leader.signal(signal.SIGSTOP)
+    pair.standby.wait_for_words("Serving")
+    pair.leader.signal(signal.SIGCONT)
+    pair.leader.wait_for_words("Standing by")
+
+    jobs = wait_for_jobs(pair, schedule, len(jobs_of(pair, schedule)) + 2)
+    assert_once_for_each_time(pair, schedule, interval_s=2)
+    assert {job["id"] for job in jobs} < set(pair.job_ids("--tag", "nightly"))
 
 
 def test_a_leader_that_wakes_after_its_lease_commits_and_orders_nothing(pair, tmp_path):

@@ -12,6 +12,7 @@ from datetime import datetime
 import pytest
 
 from harness import DEADLINE_S, assert_mentions, eventually, held_port, shell, write_tree
+from receivers import Hook, serving
 
 
 def scraper(team):
@@ -54,35 +55,9 @@ def test_metrics_follow_the_cluster(team):
     assert round(days) == 90
 
 
-class Hook(http.server.HTTPServer):
-    """Answers each post with the next of `statuses`, and then with 200."""
-
-    def __init__(self):
-        self.posts = queue.SimpleQueue()
-        self.statuses = []
-        super().__init__(("127.0.0.1", 0), HookHandler)
-        self.url = f"http://127.0.0.1:{self.server_port}/hooks/hidden?key=a"
-
-    def next_post(self):
-        path, body = self.posts.get(timeout=DEADLINE_S)
-        assert self.url.endswith(path)
-        return body
-
-
-class HookHandler(http.server.BaseHTTPRequestHandler):
-    def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.send_response(self.server.statuses.pop(0) if self.server.statuses else 200)
-        self.send_header("Content-Length", "0")
-        self.end_headers()
-        self.server.posts.put((self.path, body))
-
-
 @pytest.fixture
 def hook(team):
-    with Hook() as server, contextlib.ExitStack() as endings:
-        threading.Thread(target=server.serve_forever, args=[0.05]).start()
-        endings.callback(server.shutdown)
+    with serving(Hook()) as server:
         team.restart_with(webhook=server.url)
         yield server
 
