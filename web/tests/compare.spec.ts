@@ -115,4 +115,42 @@ test("a sweep whose goal is misspelt says so, and has no best trial", async ({ p
   await expect(page.locator(".job-why")).toContainText("Did you mean 'regret'?");
   await expect(order(page)).toHaveCount(2);
   await expect(best(page)).toHaveCount(0);
+  await page.getByRole("link", { name: "Best trial" }).click();
+  await expect(page.getByRole("heading", { name: "No trial is the best" })).toBeVisible();
+});
+
+test("a sweep shows what its best trial was given, reported and left", async ({
+  page,
+  cluster,
+}) => {
+  const report = JSON.stringify({
+    format_version: 1,
+    accuracy: 0.9,
+    macro_f1: 0.9,
+    classes: ["cat", "dog"].map((name) => ({ name, precision: 1, recall: 1, f1: 1, support: 9 })),
+    confusion: [
+      [9, 1],
+      [1, 9],
+    ],
+    worst_mistakes: [],
+  });
+  const script = `${REPORT}; echo '${report}' > outputs/report.json; touch outputs/model-$MUSTER_PARAM_LOSS`;
+  const sweep = {
+    command: ["sh", "-c", script],
+    minimize: "loss",
+    parameters: { loss: [3, 1, 2] },
+  };
+  const folder = cluster.folder({ "sweep.yaml": JSON.stringify(sweep) });
+  const id = Number(await cluster.musterIn(folder, "sweep", "sweep.yaml"));
+  await page.goto(`/jobs/${id}`);
+  await page.getByRole("link", { name: "Best trial" }).click();
+  await expect(page.getByText("It has the lowest loss, by its last value: 1.")).toBeVisible();
+  await expect(page.locator(".facts")).toHaveText("loss1");
+  await expect(page.locator(".curve[data-metric=loss] .chart")).toHaveAttribute("data-points", "2");
+  await expect(page.getByRole("heading", { name: "Confusion matrix" })).toBeVisible();
+  await page.getByRole("link", { name: "model-1", exact: true }).click();
+  await expect(page.getByRole("dialog", { name: "model-1" })).toBeVisible();
+  await page.keyboard.press("Escape");
+  await page.getByRole("link", { name: `Trial 1, job ${id + 2}` }).click();
+  await expect(page).toHaveURL(`/jobs/${id + 2}`);
 });

@@ -23,7 +23,7 @@ export function Card({ title, children }: { title: string; children: ComponentCh
   );
 }
 
-function Facts({
+export function Facts({
   title,
   facts,
   children,
@@ -51,7 +51,7 @@ function Facts({
   );
 }
 
-function JobLink({ id, tab }: { id: bigint; tab?: string }) {
+export function JobLink({ id, tab }: { id: bigint; tab?: string }) {
   return <a href={paths.job(id, tab)}>job {String(id)}</a>;
 }
 
@@ -62,7 +62,9 @@ function InputSource({ input }: { input: Input }) {
     return (
       <>
         <a href={paths.dataset(dataset, version)}>
-          <UserText wrap>{`${dataset}, version ${version}`}</UserText>
+          <UserText
+            wrap
+          >{`${dataset}, ${version ? `version ${version}` : "its newest version"}`}</UserText>
         </a>
         {bucketUrl && <UserText wrap>{` in ${bucketUrl}`}</UserText>}
         {size}
@@ -161,7 +163,7 @@ export function Details({ job }: { job: Job }) {
       </Card>
       <Options spec={spec} />
       {spec.sweep && <Facts title="Search" facts={describeSweep(spec.sweep)} />}
-      {job.elements ? (
+      {job.elements || job.schedule ? (
         <Facts title="Parameters" facts={Object.entries(spec.params)} />
       ) : (
         <Card title="Parameters">

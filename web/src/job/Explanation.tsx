@@ -11,6 +11,7 @@ import { formatTime, plural, sentence, toMillis } from "../ui/format";
 import { UserText } from "../ui/Text";
 import { chosenAttempt } from "./AttemptPicker";
 import { chosenRank } from "./Logs";
+import { repeatsWandbLink } from "./wandb";
 
 const TONES: Partial<Record<JobState, Tone>> = {
   [JobState.QUEUED]: "warn",
@@ -75,9 +76,12 @@ export function Explanation({ job }: { job: Job }) {
   );
   const why = data?.state === state ? data : undefined;
   const summary = why?.summary || job.reason;
+  const details = why?.details.filter((detail) => !repeatsWandbLink(detail, job)) ?? [];
   const well = [JobState.STARTING, JobState.RUNNING, JobState.SUCCEEDED].includes(state);
   const stalled = job.reasonCode === Reason.STALLED;
-  if (!summary || (well && !stalled && !why?.details.length)) return null;
+  // A schedule's own card says more.
+  if (job.reasonCode === Reason.WAITING_FOR_SCHEDULE) return null;
+  if (!summary || (well && !stalled && details.length === 0)) return null;
   return (
     <div class={`card job-why tone-${REASON_TONES[job.reasonCode] ?? TONES[state] ?? "neutral"}`}>
       <strong>
@@ -85,7 +89,7 @@ export function Explanation({ job }: { job: Job }) {
       </strong>
       {why && (
         <>
-          {why.details.length > 0 && <UserText wrap>{why.details.join("\n")}</UserText>}
+          {details.length > 0 && <UserText wrap>{details.join("\n")}</UserText>}
           <PlaceInLine why={why} />
           {why.lastLines.length > 0 && !logFollows(job, why) && <LastLines why={why} />}
           {why.remedy && (

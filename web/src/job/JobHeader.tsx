@@ -10,13 +10,16 @@ import { Badge, ElementsBar, StateBadge } from "../ui/Badge";
 import { ConfirmDialog } from "../ui/Dialog";
 import { formatDuration, plural, toSeconds } from "../ui/format";
 import { useAction, useNow } from "../ui/hooks";
-import { Icon } from "../ui/Icon";
+import { Icon, IconButton } from "../ui/Icon";
 import { PageHeader } from "../ui/Page";
 import { Notice } from "../ui/States";
+import { Tag } from "../ui/Tag";
 import { Ago, UserText } from "../ui/Text";
 import { describeCost } from "./cost";
 import { describeGpuCount, isElastic } from "./gpus";
+import { LabelsDialog } from "./LabelsDialog";
 import { RerunDialog } from "./RerunDialog";
+import { wandbLink } from "./wandb";
 
 function RunTime({ job }: { job: Job }) {
   const total = runTime(job, useNow());
@@ -25,17 +28,18 @@ function RunTime({ job }: { job: Job }) {
 }
 
 function Byline({ job }: { job: Job }) {
-  const { gpus = 0, queue = "" } = job.spec ?? {};
+  const { gpus = 0, queue = "", scheduledBy = 0n } = job.spec ?? {};
   const size = isElastic(job) ? `${describeGpuCount(job)} GPUs` : plural(gpus, "GPU");
   const best = job.elements?.bestId;
   const cost = describeCost(job);
+  const wandb = wandbLink(job);
   return (
     <ul class="job-byline">
       <li>
         submitted <Ago time={job.submitTime} /> by <UserText>{job.owner}</UserText>
       </li>
       <RunTime job={job} />
-      {gpus > 0 && <li>{size + (job.elements ? " each" : "")}</li>}
+      {gpus > 0 && <li>{size + (job.elements || job.schedule ? " each" : "")}</li>}
       {cost && <li class="num">{cost}</li>}
       <li>
         queue{" "}
@@ -62,8 +66,48 @@ function Byline({ job }: { job: Job }) {
           best is <a href={paths.job(best)}>job {String(best)}</a>
         </li>
       )}
+      {scheduledBy > 0n && (
+        <li>
+          from <a href={paths.job(scheduledBy)}>schedule {String(scheduledBy)}</a>
+        </li>
+      )}
+      {wandb && (
+        <li>
+          <a href={wandb.href} target="_blank" rel="noopener noreferrer">
+            W&B run
+          </a>{" "}
+          at <UserText>{wandb.host}</UserText>
+        </li>
+      )}
     </ul>
   );
+}
+
+function TagsAndNote({ job }: { job: Job }) {
+  const { tags = [], note = "" } = job.spec ?? {};
+  return (
+    <>
+      {tags.length > 0 && (
+        <div class="job-header-tags" role="group" aria-label="Tags of the job">
+          {tags.map((tag) => (
+            <Tag key={tag} tag={tag} href={paths.jobs({ tag })} />
+          ))}
+        </div>
+      )}
+      {note && (
+        <p class="job-note">
+          <UserText wrap>{note}</UserText>
+        </p>
+      )}
+    </>
+  );
+}
+
+function describeCancelling(job: Job, stopping: string): string {
+  if (job.schedule) return "It will submit no more jobs. Those that it has submitted carry on.";
+  const elements = job.elements ? "This cancels all its elements that have not ended. " : "";
+  const queued = job.state === JobState.QUEUED;
+  return elements + (queued ? "It will not start." : `${stopping} Logs and outputs are kept.`);
 }
 
 interface HeaderProps {
@@ -76,7 +120,7 @@ interface HeaderProps {
 /** A job's name and state, and what can be done to it. */
 export function JobHeader({ job, onChange, onRemoved }: HeaderProps) {
   const { id } = job;
-  const [dialog, setDialog] = useState<"cancel" | "hold" | "remove" | "rerun">();
+  const [dialog, setDialog] = useState<"cancel" | "hold" | "labels" | "remove" | "rerun">();
   const close = () => setDialog(undefined);
   const pausing = job.reasonCode === Reason.WAITING_TO_RETRY;
   const releases = job.held || pausing;
@@ -95,7 +139,7 @@ export function JobHeader({ job, onChange, onRemoved }: HeaderProps) {
       {repeatable && (
         <>
           <button type="button" class="button" onClick={() => setDialog("rerun")}>
-            <Icon name="rerun" /> Rerun
+            <Icon name="rerun" /> {job.schedule ? "Run now" : "Rerun"}
           </button>
           <a class="button" href={`/submit?from=${id}`}>
             Edit and submit
@@ -131,10 +175,20 @@ export function JobHeader({ job, onChange, onRemoved }: HeaderProps) {
         <span class="job-id muted num">#{String(id)}</span>
         <StateBadge job={job} />
         {job.spec?.private && <Badge>Private</Badge>}
-        {job.elements && <ElementsBar elements={job.elements} />}
+        {job.spec?.pin && <Badge>Pinned</Badge>}
+        {job.elements && !job.schedule && <ElementsBar elements={job.elements} />}
+        {allowed && (
+          <IconButton
+            icon="edit"
+            label="Edit name, tags, note and pin"
+            onClick={() => setDialog("labels")}
+          />
+        )}
       </PageHeader>
       <Byline job={job} />
+      <TagsAndNote job={job} />
       {toggleHold.error && <Notice tone="bad">{toggleHold.error}</Notice>}
+      {dialog === "labels" && <LabelsDialog job={job} onChange={onChange} onClose={close} />}
       {dialog === "rerun" && <RerunDialog job={job} onClose={close} />}
       {dialog === "remove" && <RemoveDialog ids={[id]} onRemoved={onRemoved} onClose={close} />}
       {dialog === "cancel" && (
@@ -144,10 +198,7 @@ export function JobHeader({ job, onChange, onRemoved }: HeaderProps) {
           onConfirm={() => api.jobs.cancelJob({ id }).then(onChange)}
           onClose={close}
         >
-          {job.elements && "This cancels all its elements that have not ended. "}
-          {job.state === JobState.QUEUED
-            ? "It will not start."
-            : `${stopping} Logs and outputs are kept.`}
+          {describeCancelling(job, stopping)}
         </ConfirmDialog>
       )}
       {dialog === "hold" && (

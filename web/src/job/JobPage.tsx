@@ -12,6 +12,7 @@ import { describeFreed } from "../storage/storage";
 import { useTitle } from "../ui/hooks";
 import { Empty, Loaded, Notice } from "../ui/States";
 import { Tabs } from "../ui/Tabs";
+import { BestTrial } from "./BestTrial";
 import { Details } from "./Details";
 import { Explanation } from "./Explanation";
 import { JobHeader } from "./JobHeader";
@@ -22,6 +23,7 @@ import { Resources } from "./Resources";
 import { Restricted } from "./Restricted";
 import { Results } from "./Results";
 import { Runs } from "./Runs";
+import { Schedule } from "./Schedule";
 import { useReport } from "./useReport";
 import { useRuns } from "./useRuns";
 import "./JobPage.css";
@@ -49,6 +51,17 @@ function ArrayTabs({ job }: { job: Job }) {
   const sweep = job.spec?.sweep && job;
   const tabs: Tab[] = [
     ["", sweep ? "Trials" : "Elements", <Comparison ids={[job.id]} sweep={sweep} />],
+    ["best", "Best trial", <BestTrial sweep={job} />],
+    ["details", "Details", <Details job={job} />],
+  ];
+  const shown = tabs.filter(([key]) => key !== "best" || job.spec?.sweep?.metric);
+  return <TabbedJob job={job} tabs={shown} />;
+}
+
+/** A schedule never runs, so it has no logs, metrics or files. */
+function ScheduleTabs({ job }: { job: Job }) {
+  const tabs: Tab[] = [
+    ["", "Overview", <Schedule job={job} />],
     ["details", "Details", <Details job={job} />],
   ];
   return <TabbedJob job={job} tabs={tabs} />;
@@ -93,6 +106,7 @@ function SingleTabs({ job }: { job: Job }) {
 
 function Body({ job }: { job: Job }) {
   if (job.restricted) return <Restricted job={job} />;
+  if (job.schedule) return <ScheduleTabs job={job} />;
   return job.elements ? <ArrayTabs job={job} /> : <SingleTabs job={job} />;
 }
 

@@ -49,13 +49,14 @@ export function RerunDialog({ job, onClose }: { job: Job; onClose: () => void })
   return (
     <ConfirmDialog
       harmless
-      action={checkpoint ? "Resume" : "Rerun"}
+      action={job.schedule ? "Run now" : checkpoint ? "Resume" : "Rerun"}
       onConfirm={submit}
-      title={`Rerun job ${job.id}`}
+      title={job.schedule ? `Run schedule ${job.id} now` : `Rerun job ${job.id}`}
       onClose={onClose}
     >
       <p class="muted">
         This submits {what} with the same code, inputs and options.
+        {job.schedule && " The schedule stays as it is."}
         {queue !== oldQueue && (
           <>
             {" "}

@@ -4,6 +4,7 @@ import { sentence } from "../ui/format";
 import { Notice } from "../ui/States";
 import { UserText } from "../ui/Text";
 import { Card, Options } from "./Details";
+import { Schedule } from "./Schedule";
 import { Timeline } from "./Timeline";
 
 /** What everyone may see of a job. It makes no call, since each would be refused. */
@@ -18,7 +19,8 @@ export function Restricted({ job }: { job: Job }) {
       )}
       <div class="job-details">
         {job.spec && <Options spec={job.spec} />}
-        {!job.elements && (
+        {job.schedule && <Schedule job={job} />}
+        {!job.elements && !job.schedule && (
           <Card title="Timeline">
             <Timeline job={job} />
           </Card>

@@ -7,6 +7,7 @@ import { formatDuration, formatTime, plural, sentence, toMillis } from "../ui/fo
 import { useNow } from "../ui/hooks";
 import { UserText } from "../ui/Text";
 import { isElastic, sizeOf } from "./gpus";
+import { repeatsWandbLink } from "./wandb";
 import "./Timeline.css";
 
 const FIRST_ATTEMPTS_SHOWN = 4;
@@ -75,7 +76,7 @@ function Entry({ job, attempt, now }: EntryProps) {
       : restored && "started with its saved files",
     attempt.reason,
     attempt.incomplete && "a node was lost before the last of its logs and outputs were stored",
-    ...new Set(tasks.flatMap(({ notes }) => notes)),
+    ...new Set(tasks.flatMap(({ notes }) => notes).filter((note) => !repeatsWandbLink(note, job))),
   ].flatMap((remark) => (remark ? sentence(remark) : []));
   return (
     <li class={`attempt tone-${toneOf(attempt)}`}>

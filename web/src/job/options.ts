@@ -79,7 +79,18 @@ type Described = [name: string, value: string][];
 const count = (value: number) => (value ? formatCount(value) : "");
 const yes = (on: boolean) => (on ? SHOWN.on : "");
 
-const SHOWN_ELSEWHERE = ["name", "experiment", "after", "env", "param", "input", "image"];
+const SHOWN_ELSEWHERE = [
+  "name",
+  "experiment",
+  "tag",
+  "note",
+  "pin",
+  "after",
+  "env",
+  "param",
+  "input",
+  "image",
+];
 
 export function describeOptions(spec: JobSpec): Described {
   const listed = OPTIONS.filter(

@@ -2,10 +2,12 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { api } from "../api/clients";
 import { useLive } from "../api/useLive";
 import { setQuery } from "../app/router";
+import { splitTags } from "../job/labels";
 import { withoutControls } from "../ui/format";
 import { useKeys } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { Segmented } from "../ui/Tabs";
+import { UserText } from "../ui/Text";
 import { FILTERS, type Filters, STATE_WORDS } from "./filters";
 
 const TYPING_PAUSE_MS = 150;
@@ -88,6 +90,22 @@ function Choice({ name, value, read }: ChoiceProps) {
   );
 }
 
+function ChosenTags({ tags }: { tags: string[] }) {
+  return tags.map((tag) => (
+    <button
+      key={tag}
+      type="button"
+      class="button chosen-tag"
+      aria-label={`Stop filtering by the tag ${withoutControls(tag)}`}
+      onClick={() => setFilters({ tag: tags.filter((each) => each !== tag).join() })}
+    >
+      <span class="muted">Tag</span>
+      <UserText>{tag}</UserText>
+      <Icon name="close" />
+    </button>
+  ));
+}
+
 export function FilterBar({ filters, onSearched }: { filters: Filters; onSearched: () => void }) {
   return (
     <div class="row job-filters" role="search">
@@ -115,6 +133,7 @@ export function FilterBar({ filters, onSearched }: { filters: Filters; onSearche
         value={filters.owner}
         read={async (signal) => (await api.sharing.listUsers(FIRST_PAGE, { signal })).users}
       />
+      <ChosenTags tags={splitTags(filters.tag)} />
       {Object.values(filters).some(Boolean) && (
         <button type="button" class="button quiet" onClick={clearFilters}>
           Clear

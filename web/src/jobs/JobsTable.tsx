@@ -1,34 +1,70 @@
 import { runTime } from "../api/jobState";
 import { paths } from "../app/paths";
-import { hrefWith } from "../app/router";
-import { type Job, JobState } from "../gen/muster/v1/job_pb";
+import { hrefWith, queryParam } from "../app/router";
+import { type Job, JobState, Reason } from "../gen/muster/v1/job_pb";
 import { describeGpuCount } from "../job/gpus";
+import { splitTags } from "../job/labels";
 import { ElementsBar, StateBadge } from "../ui/Badge";
 import { useNow } from "../ui/hooks";
 import { type Column, Table } from "../ui/Table";
+import { Tag } from "../ui/Tag";
 import { Ago, UserText } from "../ui/Text";
+
+const MOST_TAGS_SHOWN = 3;
 
 /** What there is to say beside a job's state: how far it is, where it runs, or why it does not. */
 function Detail({ job }: { job: Job }) {
+  if (job.reasonCode === Reason.WAITING_FOR_SCHEDULE) {
+    return (
+      <span class="job-detail">
+        <span class="user-text">
+          next job <Ago time={job.schedule?.nextTime} />
+        </span>
+      </span>
+    );
+  }
   const nodes = job.attempts.at(-1)?.tasks.map((task) => task.node) ?? [];
   const plain = job.state === JobState.SUCCEEDED || (job.elements && job.state !== JobState.QUEUED);
   const words = plain ? "" : job.reason || (nodes.length > 0 ? `on ${nodes.join(", ")}` : "");
   return (
     <span class="job-detail">
-      {job.elements && <ElementsBar elements={job.elements} />}
+      {job.elements && !job.schedule && <ElementsBar elements={job.elements} />}
       {words && <UserText>{words}</UserText>}
     </span>
   );
 }
 
+/** Each narrows the list further. */
+function Tags({ tags }: { tags: string[] }) {
+  const hidden = tags.slice(MOST_TAGS_SHOWN);
+  const narrowed = (tag: string) =>
+    hrefWith({ tag: splitTags(`${queryParam("tag")},${tag}`).join(), page: "" });
+  if (tags.length === 0) return null;
+  return (
+    <span class="job-tags">
+      {tags.slice(0, MOST_TAGS_SHOWN).map((tag) => (
+        <Tag key={tag} tag={tag} href={narrowed(tag)} tabIndex={-1} />
+      ))}
+      {hidden.length > 0 && (
+        <small class="muted" title={hidden.join(", ")}>
+          +{hidden.length}
+        </small>
+      )}
+    </span>
+  );
+}
+
 function Name({ job }: { job: Job }) {
+  const kind = job.schedule ? "schedule" : job.elements && (job.spec?.sweep ? "sweep" : "array");
   return (
     <div class="job-name">
       <a href={paths.job(job.id)} data-job={job.id}>
         <UserText>{job.name}</UserText>
         {job.arrayIndex !== undefined && <span class="muted">[{job.arrayIndex}]</span>}
-        {job.elements && <small class="job-kind">{job.spec?.sweep ? "sweep" : "array"}</small>}
+        {kind && <small class="job-kind">{kind}</small>}
+        {job.spec?.pin && <small class="job-kind">pinned</small>}
       </a>
+      <Tags tags={job.spec?.tags ?? []} />
       <Detail job={job} />
     </div>
   );

@@ -1,8 +1,9 @@
 import { parseJobId } from "../app/paths";
 import { JobState } from "../gen/muster/v1/job_pb";
+import { splitTags } from "../job/labels";
 
 /** The parameters of the address that narrow the list. */
-export const FILTERS = ["q", "state", "queue", "owner", "experiment", "array"] as const;
+export const FILTERS = ["q", "state", "queue", "owner", "experiment", "array", "tag"] as const;
 
 export type Filters = Record<(typeof FILTERS)[number], string>;
 
@@ -18,8 +19,8 @@ const STATES = new Map([
 
 export const STATE_WORDS = [...STATES.keys()];
 
-/** The fields of a ListJobsRequest. `state` may have several words, with commas between them. */
-export function toRequest({ q, state, queue, owner, experiment, array }: Filters) {
+/** The fields of a ListJobsRequest. `state` and `tag` may have several words, with commas between. */
+export function toRequest({ q, state, queue, owner, experiment, array, tag }: Filters) {
   const states = state.split(",").flatMap((word) => STATES.get(word.toLowerCase()) ?? []);
   return {
     search: q.trim(),
@@ -28,5 +29,6 @@ export function toRequest({ q, state, queue, owner, experiment, array }: Filters
     owner,
     experiment,
     array: parseJobId(array),
+    tags: splitTags(tag),
   };
 }

@@ -28,6 +28,7 @@ const STATES: Record<JobState, [label: string, tone: Tone]> = {
 
 const WAITS: Partial<Record<Reason, [label: string, tone: Tone]>> = {
   [Reason.HELD]: ["Held", "warn"],
+  [Reason.WAITING_FOR_SCHEDULE]: ["Scheduled", "neutral"],
   [Reason.WAITING_FOR_NODES]: ["Scaling up", "warn"],
   [Reason.PROVIDER_FAILED]: ["Pool failing", "bad"],
 };

@@ -5,6 +5,7 @@ const SHAPES = {
   copy: "M5.5 5.5h8v8h-8zM10.5 3.5v-1h-8v8h1",
   down: "M4 6l4 4 4-4",
   download: "M8 2.5v8M4.5 7L8 10.5 11.5 7M3 13.5h10",
+  edit: "M2.5 13.5l.7-3L11 2.7 13.3 5l-7.8 7.8zM9.5 4.2l2.3 2.3",
   file: "M3.5 2h5.5l3.5 3.5V14h-9zM9 2v3.5h3.5",
   folder: "M2 3.5h4l1.5 2H14V13H2z",
   keyboard: "M1.5 4h13v8h-13zM4.5 6.7h.01M7 6.7h.01M9.3 6.7h.01M11.6 6.7h.01M5.5 9.5h5",
