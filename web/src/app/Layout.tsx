@@ -14,7 +14,7 @@ import "./Layout.css";
 
 const VIEWS = [
   { label: "Jobs", href: "/jobs", covers: /^\/($|jobs)/ },
-  { label: "Experiments", href: "/experiments", covers: /^\/(experiments|compare)/ },
+  { label: "Experiments", href: "/experiments", covers: /^\/(experiments|compare|diff)/ },
   { label: "Data", href: "/data", covers: /^\/data/ },
   { label: "Cluster", href: "/cluster", covers: /^\/cluster/ },
   { label: "Usage", href: "/usage", covers: /^\/usage/ },

@@ -3,6 +3,7 @@ import { describeError } from "../api/errors";
 import { ClusterPage } from "../cluster/ClusterPage";
 import { DatasetPage } from "../data/DatasetPage";
 import { DatasetsPage } from "../data/DatasetsPage";
+import { DiffPage } from "../diff/DiffPage";
 import { ComparePage } from "../experiments/ComparePage";
 import { ExperimentPage } from "../experiments/ExperimentPage";
 import { ExperimentsPage } from "../experiments/ExperimentsPage";
@@ -53,6 +54,8 @@ function View({ path }: { path: string }) {
       return name ? <ExperimentPage key={name} name={name} /> : <ExperimentsPage />;
     case "compare":
       return <ComparePage />;
+    case "diff":
+      return <DiffPage />;
     case "data":
       return name ? <DatasetPage key={name} name={name} /> : <DatasetsPage />;
     case "submit":

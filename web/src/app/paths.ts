@@ -21,6 +21,7 @@ export const paths = {
   job: (id: bigint | number, tab = "") => withQuery(`/jobs/${id}`, { tab }),
   experiment: (name: string) => named("experiments", name),
   compare: (ids: readonly bigint[]) => `/compare?ids=${ids.join(",")}`,
+  diff: (a: bigint, b: bigint) => `/diff?a=${a}&b=${b}`,
   dataset: (name: string, version?: number) =>
     withQuery(named("data", name), { version: version ? String(version) : undefined }),
 };

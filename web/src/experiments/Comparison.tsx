@@ -2,6 +2,7 @@ import { useMemo } from "preact/hooks";
 import { api, collect } from "../api/clients";
 import { hasEnded } from "../api/jobState";
 import { useLive } from "../api/useLive";
+import { paths } from "../app/paths";
 import { queryParam } from "../app/router";
 import { MetricCurves } from "../chart/MetricCurves";
 import { seriesColor } from "../chart/series";
@@ -71,6 +72,18 @@ function Curves({ ranking, colors, params, first }: CurvesProps) {
   );
 }
 
+/** Of the two runs that are ticked, or else of the two best. */
+function DiffLink({ runs, ticked }: { runs: readonly Run[]; ticked: bigint[] }) {
+  const pair = ticked.length === 2 ? ticked : runs.slice(0, 2).map(({ job }) => job.id);
+  const [a, b] = pair.toSorted((a, b) => Number(a - b));
+  if (!a || !b) return null;
+  return (
+    <a class="button" href={paths.diff(a, b)}>
+      Diff of {String(a)} and {String(b)}
+    </a>
+  );
+}
+
 function Runs({ ranking, noun }: { ranking: Ranking; noun: string }) {
   const { runs, goal } = ranking;
   const columns = useMemo(() => columnsOf(runs), [runs]);
@@ -82,7 +95,10 @@ function Runs({ ranking, noun }: { ranking: Ranking; noun: string }) {
   );
   return (
     <>
-      <Section title={plural(runs.length, noun)}>
+      <Section
+        title={plural(runs.length, noun)}
+        actions={<DiffLink runs={runs} ticked={[...overlay.colors.keys()]} />}
+      >
         {hasMetrics && <GoalPicker ranking={ranking} metrics={columns.metrics} />}
         <RunTable ranking={ranking} columns={columns} overlay={overlay} />
         {columns.shared.length > 0 && <SharedParams shared={columns.shared} />}

@@ -32,6 +32,11 @@ export function SelectionBar({ ids, changeable, onClear, onRemoved }: SelectionB
       <a class="button primary" href={paths.compare(ids)}>
         Compare
       </a>
+      {ids.length === 2 && (
+        <a class="button" href={paths.diff(ids[0]!, ids[1]!)}>
+          Diff
+        </a>
+      )}
       {changeable.length > 0 && (
         <button
           type="button"
