@@ -84,3 +84,39 @@ test("a data set leads to the job that it came from", async ({ page, cluster }) 
     .click();
   await expect(page).toHaveURL(`/jobs/${id}`);
 });
+
+test("a model's versions show their jobs and final metrics", async ({ page, cluster }) => {
+  const ids: string[] = [];
+  for (const [name, loss] of [
+    ["first", 0.25],
+    [MARKUP, 0.5],
+    ["removed", 1],
+  ] as const) {
+    const event = JSON.stringify({ metrics: { loss, accuracy: 1 - loss, lr: 3 } });
+    const script = `echo ${loss} > outputs/model; echo '${event}' >> "$MUSTER_EVENTS"`;
+    const id = await cluster.submit(script, "--name", name);
+    await cluster.muster("wait", id);
+    await cluster.muster("data", "add", "model", `job:${id}`);
+    ids.push(id);
+  }
+  await cluster.muster("remove", ids[2]!);
+  await cluster.muster("data", "add", "model", cluster.folder({ model: "uploaded" }));
+  await page.goto("/data/model");
+  const table = page.getByRole("table", { name: "Versions" });
+  const rows = table.locator("tbody tr");
+  await expect(rows.locator(".version-maker")).toHaveText([
+    "",
+    `job ${ids[2]} removed`,
+    `job ${ids[1]} ${MARKUP}`,
+    `job ${ids[0]} first`,
+  ]);
+  await expect(table.locator("th.version-metric")).toHaveText(["accuracy", "loss"]);
+  await expect(rows.last().locator(".version-metric")).toHaveText(["0.75", "0.25"]);
+  await table.getByRole("button", { name: "loss" }).click();
+  await expect(rows.first()).toContainText("Version 1");
+
+  await page.setViewportSize({ width: 390, height: 800 });
+  await expect(rows.first().getByText("0.75")).toBeInViewport({ ratio: 1 });
+  await rows.first().getByRole("link", { name: "first" }).click();
+  await expect(page).toHaveURL(`/jobs/${ids[0]}`);
+});

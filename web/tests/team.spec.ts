@@ -52,6 +52,7 @@ test("a colleague's job can be rerun, and only one's own cancelled", async ({ vi
   await expect(button(visitor, "Rerun")).toBeVisible();
   await expect(button(visitor, "Cancel")).toHaveCount(0);
   await expect(button(visitor, "Release")).toHaveCount(0);
+  await expect(button(visitor, "Edit name, tags, note and pin")).toHaveCount(0);
 
   await visitor.getByRole("link", { name: "Jobs", exact: true }).click();
   await visitor.getByLabel(`Select job ${theirs}`).check();
@@ -119,4 +120,29 @@ test("a file that holds a secret is withheld from a colleague", async ({ visitor
   await expect(row).toContainText("Withheld");
   await expect(row.getByRole("link")).toHaveCount(0);
   await expect(visitor.getByRole("link", { name: "Download score" })).toBeVisible();
+});
+
+test("a model's versions show the jobs that one may read, and link to the others", async ({
+  visitor,
+  team,
+}) => {
+  const { admin } = team;
+  await team.addNode();
+  const ids: string[] = [];
+  for (const queue of ["vision", "default"]) {
+    const script = `echo ${queue} > outputs/model; echo '{"metrics": {"loss": 0.5}}' >> "$MUSTER_EVENTS"`;
+    const id = await admin.submit(script, "--queue", queue, "--name", `in-${queue}`);
+    await admin.muster("wait", id);
+    await admin.muster("data", "add", "shared-model", `job:${id}`, "--public");
+    ids.push(id);
+  }
+  await openAsAlice(visitor, team, "/data/shared-model");
+  await expect(visitor.locator("td.version-maker")).toHaveText([
+    `job ${ids[1]}`,
+    `job ${ids[0]} in-vision`,
+  ]);
+  await expect(visitor.locator("td.version-metric")).toHaveText(["–", "0.5"]);
+
+  await visitor.goto(new URL(`/diff?a=${ids[0]}&b=${ids[1]}`, visitor.url()).href);
+  await expect(visitor.getByRole("heading", { name: "This could not be read" })).toBeVisible();
 });

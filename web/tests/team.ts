@@ -39,8 +39,9 @@ export class Team {
     await follow(alice, await admin.muster("users", "add", "alice", "--queues", "audio,vision"));
   }
 
-  /** Adds a node, which runs the admin's jobs. */
+  /** Adds a node, which runs the admin's jobs, unless there is one. */
   async addNode(): Promise<void> {
+    if (this.node) return;
     const { uid, username } = userInfo();
     await this.admin.muster("users", "set", "admin", "--account", uid === 0 ? "nobody" : username);
     this.node = new Cluster();

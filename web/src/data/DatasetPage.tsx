@@ -13,21 +13,11 @@ import { formatBytes, plural, shellLine } from "../ui/format";
 import { useTitle } from "../ui/hooks";
 import { PageHeader, Section } from "../ui/Page";
 import { Loaded } from "../ui/States";
-import { type Column, Table } from "../ui/Table";
 import { UserText } from "../ui/Text";
 import { Readers } from "./Readers";
 import { findSamples } from "./samples";
-import { VERSION_COLUMNS } from "./versionColumns";
+import { VersionsTable } from "./VersionsTable";
 import "./DatasetPage.css";
-
-const COLUMNS: Column<Dataset>[] = [
-  {
-    key: "version",
-    header: "Version",
-    cell: ({ name, version }) => <a href={paths.dataset(name, version)}>Version {version}</a>,
-  },
-  ...VERSION_COLUMNS,
-];
 
 function Samples({ source, parts }: { source: FileSource; parts: GetDatasetResponse["parts"] }) {
   const { data } = useOnce((signal) => findSamples(source, signal), [source.key]);
@@ -120,13 +110,7 @@ function Version({ dataset, answer, onChange }: VersionProps) {
             <Readers dataset={dataset} onChange={onChange} />
           </dd>
         </dl>
-        <Table
-          label="Versions"
-          columns={COLUMNS}
-          rows={answer.versions.toReversed()}
-          rowKey={(each) => each.version}
-          rowClass={(each) => (each.version === dataset.version ? "selected" : undefined)}
-        />
+        <VersionsTable versions={answer.versions} current={dataset.version} />
       </div>
       {!dataset.nodePath && !dataset.bucketUrl && (
         <>
