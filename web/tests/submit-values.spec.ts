@@ -73,7 +73,7 @@ test("a name with a space, or given twice, is refused, and values keep their spa
   await field(page, "Parameters").fill("lr = 0.1");
   await field(page, "Variables").fill("A=1\nA=2");
   await button(page, "Add an input").click();
-  await field(page, "Source of input 1").fill("job:x");
+  await field(page, "Source of input 1").fill("job:0");
   await button(page, "Submit").click();
   await expect(page.getByRole("alert")).toHaveText([
     /not a job's id/,

@@ -12,6 +12,13 @@ import { OptionField, type Options } from "./OptionField";
 const COMMON = ["command", "image", "gpus", "queue", "ddp", "name", "experiment", "private"];
 const MORE = FIELD_NAMES.filter((name) => !COMMON.includes(name));
 
+const WHEN = ["after", "after_failure", "after_any", "begin", "every", "time_zone", "hold"];
+const LABELS = ["tag", "note", "pin"];
+const NOTICES = ["notify", "notify_on"];
+const SOFTWARE = ["uv", "pixi"];
+/** A new option joins these by itself. */
+const OTHERS = MORE.filter((name) => ![WHEN, LABELS, NOTICES, SOFTWARE].flat().includes(name));
+
 function Fields({ names, options }: { names: string[]; options: Options }) {
   return (
     <div class="option-fields">
@@ -19,6 +26,15 @@ function Fields({ names, options }: { names: string[]; options: Options }) {
         <OptionField key={name} name={name} options={options} />
       ))}
     </div>
+  );
+}
+
+function Topic({ title, children }: { title: string; children: ComponentChildren }) {
+  return (
+    <section>
+      <h3>{title}</h3>
+      {children}
+    </section>
   );
 }
 
@@ -67,18 +83,30 @@ export function MoreOptions({ options, searchPath, onSearchPath }: MoreOptionsPr
         {["line", "switch", "lines"].map((kind) => (
           <Fields
             key={kind}
-            names={MORE.filter((name) => FIELDS[name]!.kind === kind)}
+            names={OTHERS.filter((name) => FIELDS[name]!.kind === kind)}
             options={options}
           />
         ))}
         <LongPairs options={options} />
-        <Field label="PATH" hint="Where the node looks for the command, such as python.">
-          <TextInput
-            placeholder="The node's system folders"
-            value={searchPath}
-            onInput={onSearchPath}
-          />
-        </Field>
+        <Topic title="When to start">
+          <Fields names={WHEN} options={options} />
+        </Topic>
+        <Topic title="Labels">
+          <Fields names={LABELS} options={options} />
+        </Topic>
+        <Topic title="Notices">
+          <Fields names={NOTICES} options={options} />
+        </Topic>
+        <Topic title="Software">
+          <Fields names={SOFTWARE} options={options} />
+          <Field label="PATH" hint="Where the node looks for the command, such as python.">
+            <TextInput
+              placeholder="The node's system folders"
+              value={searchPath}
+              onInput={onSearchPath}
+            />
+          </Field>
+        </Topic>
       </div>
     </details>
   );

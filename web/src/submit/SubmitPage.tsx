@@ -38,6 +38,7 @@ function Sending({ progress, onStop }: { progress: Progress; onStop: () => void 
 
 function submitLabel(jobs: readonly JobForm[]): string {
   if (jobs.length > 1) return `Submit ${plural(jobs.length, "job")}`;
+  if (jobs[0] && valueOf(jobs[0], "every").trim()) return "Submit a schedule";
   const sweep = jobs[0]?.base.sweep;
   return sweep ? `Submit a sweep of ${plural(sweep.maxTrials, "trial")}` : "Submit";
 }

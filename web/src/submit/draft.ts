@@ -10,6 +10,7 @@ import { inputPlace, type InputRow, isBlank } from "./inputs";
 import { formOfSpec, givenValue, isChanged, type JobForm, type Problems, valueOf } from "./jobForm";
 import { keptOptions } from "./keptOptions";
 import { checkNamesDiffer } from "./pairs";
+import { browserZone } from "./typedText";
 
 export interface Defaults {
   searchPath: string;
@@ -94,7 +95,7 @@ async function draftInput(
   if (row.fixed) return create(InputSchema);
   if (row.source.trim() === "") {
     return (
-      "Name a data set (birds, birds@2), a job's outputs (job:12), a folder on the nodes " +
+      "Name a data set (birds, birds@2), a job's outputs (job:12, job:last), a folder on the nodes " +
       "(node:/mnt/birds) or a bucket (s3://lab/birds), or upload a folder."
     );
   }
@@ -116,6 +117,7 @@ export async function draftOf(
 ): Promise<{ spec: JobSpec; problems: Problems }> {
   const problems: Problems = {};
   const spec = await draftOptions(form, defaults, problems, signal);
+  if (spec.every) spec.timeZone ||= browserZone();
   if (spec.command.length === 0) problems.command ??= "Say what to run, such as python train.py.";
   const inputs = new Map<string, Input>();
   for (const row of form.inputs.filter((each) => !isBlank(each))) {

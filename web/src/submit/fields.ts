@@ -2,7 +2,7 @@ import { type DescField, ScalarType } from "@bufbuild/protobuf";
 import { Dependency_Condition, type JobSpec, JobSpecSchema } from "../gen/muster/v1/job_pb";
 import { CONDITIONS, OPTIONS, textOf, valueIn } from "../job/options";
 import { linesOf, readLines } from "./pairs";
-import { TYPED, typedCommand, typedJob, withOffset } from "./typedText";
+import { browserZone, TYPED, typedCommand, typedJob, withOffset } from "./typedText";
 
 /** How one option of a job is typed. The empty text is its default. */
 export interface Field {
@@ -28,6 +28,8 @@ function hintOf({ help }: Option, forMore: string): string {
     .replace(/[;.] repeat it for more\./i, ".")
     .concat(forMore);
 }
+
+const words = (text: string) => text.split(/[\s,]+/).filter(Boolean);
 
 function fieldOf(option: Option): Field {
   const { field, label, format, defaultValue, valueName } = option;
@@ -63,7 +65,7 @@ function fieldOf(option: Option): Field {
   return {
     ...plain,
     hint: hintOf(option, " Commas separate several."),
-    values: (text) => text.split(/[\s,]+/).filter(Boolean),
+    values: words,
   };
 }
 
@@ -71,11 +73,11 @@ function after(field: Field, condition: Dependency_Condition): Field {
   return {
     ...field,
     label: CONDITIONS[condition],
-    hint: "Jobs' ids, such as 12, 13.",
+    hint: "Jobs' ids or names, such as 12, train. `last` is your newest job.",
     read: (spec, steps) =>
       spec.after
         .filter((each) => (each.condition || Dependency_Condition.SUCCESS) === condition)
-        .map(({ job }) => typedJob(job, steps))
+        .map((each) => typedJob(each, steps))
         .join(", "),
     values: asTyped,
   };
@@ -87,6 +89,17 @@ const asTyped = (text: string) => [text];
 const CHANGES: Record<string, Partial<Field>> = {
   name: { values: asTyped },
   experiment: { values: asTyped },
+  tag: { hint: "Words to find it by. Commas separate several." },
+  note: { kind: "lines", values: asTyped },
+  time_zone: { placeholder: browserZone() },
+  notify: { values: (text) => text.split(/\s+/).filter(Boolean) },
+  notify_on: {
+    kind: "line",
+    hint: "Any of start, end, fail and stall, with commas.",
+    placeholder: "end, stall",
+    read: ({ notifyOn }) => notifyOn.join(", "),
+    values: words,
+  },
   queue: { hint: "", read: ({ queue }) => (queue === "default" ? "" : queue) },
   env: { hint: "Set a variable. One on each line." },
   secret: { hint: "Names only. The values are those that `muster secrets set` has stored." },

@@ -38,6 +38,23 @@ test("the wait for an input's job goes with the input, and any other is shown", 
   expect([valueOf(form, "after"), valueOf(form, "after_any")]).toEqual(["2", "3"]);
 });
 
+test("a job that is awaited by name is shown so, whatever the inputs are", () => {
+  const form = formWith({
+    after: [{ jobName: "prepare" }, { job: 4n }],
+    inputs: { data: { dataset: "birds" }, model: { jobName: "last" } },
+  });
+  expect(valueOf(form, "after")).toBe("prepare, 4");
+  expect(form.inputs.map(({ source }) => source)).toEqual(["birds", "job:last"]);
+});
+
+test("a project's environment takes the place of an earlier job's Python", () => {
+  const form = formWith({ pythonEnvironment: "/env" });
+  expect(keptOptions({ ...form, typed: { uv: "" } }, "").cleared).toEqual([]);
+  expect(keptOptions({ ...form, typed: { uv: "true" } }, "").cleared).toEqual([
+    "pythonEnvironment",
+  ]);
+});
+
 test("what has no field is shown with its value, unless it is not sent", () => {
   const form = formWith({
     onlyNodes: ["n1"],

@@ -76,7 +76,7 @@ function keptRow(name: string, input: Input, steps: readonly string[]): InputRow
 
 /** A submission adds these again, for the inputs that the job has then. */
 function withoutWaitsForInputs(spec: JobSpec): JobSpec {
-  const sources = Object.values(spec.inputs).flatMap(({ job, now }) => (now ? [] : job));
+  const sources = Object.values(spec.inputs).flatMap(({ job, now }) => (now || !job ? [] : job));
   const base = clone(JobSpecSchema, spec);
   base.after = base.after.filter(
     ({ job, condition }) => condition > Dependency_Condition.SUCCESS || !sources.includes(job),

@@ -63,7 +63,9 @@ function optionsOf(spec: JobSpec): KeptOption[] {
 /** An earlier job's Python goes with its PATH, and its exact image with that image's name. */
 function isOverruled({ keys }: KeptOption, { base, typed }: JobForm, searchPath: string): boolean {
   const image = typed.image?.trim() ?? base.image;
-  if (keys.includes("pythonEnvironment")) return searchPath !== base.searchPath || image !== "";
+  const isProject = Boolean(typed.uv ?? base.uv) || Boolean(typed.pixi ?? base.pixi);
+  if (keys.includes("pythonEnvironment"))
+    return searchPath !== base.searchPath || image !== "" || isProject;
   return keys.includes("environmentFrom") && image !== base.image;
 }
 

@@ -1,5 +1,6 @@
 import { split } from "shlex";
 import { api } from "../api/clients";
+import { hasEnded } from "../api/jobState";
 import { readPools } from "../api/pools";
 import { possibleNodes } from "../cluster/pools";
 import { type LocalFile, nameOf, type PickedFolder } from "../snapshot/localFiles";
@@ -28,21 +29,25 @@ function wordsOf(options: string): string[] {
   }
 }
 
+async function readJob(id: bigint, signal: AbortSignal): Promise<Filling> {
+  const { spec, notes, secretFiles } = await api.jobs.draftJob({ rerunOf: id }, { signal });
+  const { job } = await api.jobs.getJob({ id }, { signal });
+  // The draft is for one ordinary job, but whoever edits a schedule wants a schedule.
+  if (spec && job?.spec?.every) {
+    spec.every = job.spec.every;
+    spec.timeZone = job.spec.timeZone || "UTC";
+    if (!hasEnded(job))
+      notes.push(`This makes a second schedule. Cancel job ${id} if the new one is to replace it.`);
+  }
+  return { jobs: [{ ...formOfSpec(spec), rerunOf: id, earlierSecretFiles: secretFiles }], notes };
+}
+
 export async function readOrigin(
   origin: Origin,
   folder: PickedFolder | undefined,
   signal: AbortSignal,
 ): Promise<Filling> {
-  if (origin.kind === "job") {
-    const { spec, notes, secretFiles } = await api.jobs.draftJob(
-      { rerunOf: origin.id },
-      { signal },
-    );
-    return {
-      jobs: [{ ...formOfSpec(spec), rerunOf: origin.id, earlierSecretFiles: secretFiles }],
-      notes,
-    };
-  }
+  if (origin.kind === "job") return readJob(origin.id, signal);
   const options = wordsOf(origin.options);
   const picked = folder ?? { name: "", files: [] };
   const found = await locate(origin.file, origin.alone, picked);

@@ -69,6 +69,17 @@ async function codeOfJob(id: bigint, signal: AbortSignal): Promise<JobSpec | und
   }
 }
 
+/** The node would say so too, but only once the job has had its turn. */
+function checkLockFile(spec: JobSpec, files: readonly { path: string }[], index: number): void {
+  for (const tool of ["uv", "pixi"] as const) {
+    if (!spec[tool] || files.some(({ path }) => path === `${tool}.lock`)) continue;
+    const problem =
+      `The code has no ${tool}.lock at its top. Choose the project's folder, and check that ` +
+      "no ignore rule names that file.";
+    throw new FormError({ [tool]: problem }, index);
+  }
+}
+
 async function addCode({ jobs, code }: Submission, specs: JobSpec[], transfer: Transfer) {
   const earlier =
     code.kind === "job" ? await codeOfJob(BigInt(code.job), transfer.signal) : undefined;
@@ -79,9 +90,11 @@ async function addCode({ jobs, code }: Submission, specs: JobSpec[], transfer: T
     spec.inPlaceDirectory = earlier?.inPlaceDirectory ?? "";
     spec.provenance = earlier?.provenance;
     spec.sourceFolders = earlier?.sourceFolders ?? {};
+    if (code.kind === "none") checkLockFile(spec, [], index);
     if (code.kind !== "folder" || !code.folder) continue;
     const form = jobs[index]!;
     const { files } = await codeOf(form, jobs, code.folder).catch(blame("code", index));
+    checkLockFile(spec, files, index);
     if (files.length === 0) continue;
     const key = [form.codeFolder, ...files.map((file) => file.path)].join("\0");
     spec.codeDigest = digests.get(key) ?? (await uploadFolder("the code", files, transfer));

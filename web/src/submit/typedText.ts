@@ -1,5 +1,5 @@
 // A spec's values as people type them. Only the scheduler reads such text.
-import type { Input } from "../gen/muster/v1/job_pb";
+import type { Dependency, Input } from "../gen/muster/v1/job_pb";
 import type { Spelling } from "../job/options";
 import { shellLine } from "../ui/format";
 
@@ -37,8 +37,23 @@ export const TYPED: Spelling = {
   on: "true",
 };
 
+export const browserZone = () => Intl.DateTimeFormat().resolvedOptions().timeZone;
+
+/** When the browser's clock next shows a time of day such as `02:00`. */
+function nextTimeOfDay(text: string, now: Date): Date | undefined {
+  const parts = /^([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d))?$/.exec(text);
+  if (!parts) return undefined;
+  const [hour, minute, second] = parts.slice(1).map((part) => Number(part ?? 0));
+  // By the calendar, since not every day has 24 hours.
+  const after = (days: number) =>
+    new Date(now.getFullYear(), now.getMonth(), now.getDate() + days, hour, minute, second);
+  return after(0) > now ? after(0) : after(1);
+}
+
 /** A time without a zone is in the browser's, which the scheduler may not share. */
-export function withOffset(text: string): string {
+export function withOffset(text: string, now = new Date()): string {
+  const next = nextTimeOfDay(text, now);
+  if (next) return next.toISOString();
   const time = new Date(text.includes("T") ? text : `${text}T00:00`);
   // Date would take 31 February for a day in March.
   const isLocal =
@@ -55,15 +70,15 @@ export function typedCommand(command: readonly string[]): string {
 }
 
 /** `steps` are the names of a pipeline's jobs, whose ids are -1, -2 and so on. */
-export const typedJob = (id: bigint, steps: readonly string[]) =>
-  steps[-1 - Number(id)] ?? String(id);
+export const typedJob = ({ job, jobName }: Input | Dependency, steps: readonly string[]) =>
+  jobName || (steps[-1 - Number(job)] ?? String(job));
 
 /** Empty for an uploaded folder. */
 export function typedSource(input: Input, steps: readonly string[]): string {
   if (input.dataset) return input.dataset + (input.version ? `@${input.version}` : "");
   if (input.bucketUrl) return input.bucketUrl;
   if (input.nodePath) return `node:${input.nodePath}`;
-  if (!input.job) return "";
+  if (!input.job && !input.jobName) return "";
   const path = input.jobPath && `/${input.jobPath}`;
-  return `job:${typedJob(input.job, steps)}${input.now ? "@now" : ""}${path}`;
+  return `job:${typedJob(input, steps)}${input.now ? "@now" : ""}${path}`;
 }
