@@ -38,6 +38,14 @@ def clients():
     return Path(prefix) / "bin"
 
 
+@pytest.fixture(scope="session")
+def launchers():
+    """The `bin` folder of environments/launchers.yml: Open MPI, mpi4py and Ray."""
+    if not (prefix := os.environ.get("LAUNCHERS_ENVIRONMENT")):
+        pytest.skip("needs ./dev test --all")
+    return Path(prefix) / "bin"
+
+
 @pytest.fixture
 def script(clients, folder):
     """Makes the end of a `submit` line whose job is this script, with MLflow at hand."""
