@@ -50,7 +50,7 @@ add_subdirectory(cli)
 # All that a user runs, without the tests.
 add_custom_target(product)
 add_dependencies(product muster muster-agent muster-s3 muster-scheduler muster-slurm muster-sshd
-  muster-stacks muster-supervisor muster-translate)
+  muster-stacks muster-steps muster-supervisor muster-translate)
 if(MUSTER_BUILD_TRAINER)
   add_subdirectory(trainer)
   add_dependencies(product muster-train)

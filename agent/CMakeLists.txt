@@ -3,16 +3,31 @@ muster_library(muster_exec
   SOURCES exec/tunnel_endpoint.cc exec/relay.cc supervisor/control_socket.cc supervisor/exec_protocol.cc
   LINKS muster_base nlohmann_json::nlohmann_json)
 
+muster_library(muster_node_variables
+  SOURCES exec/node_variables.cc
+  LINKS muster_base)
+
 muster_library(muster_step_server
-  SOURCES exec/step_board.cc exec/step_server.cc
-  LINKS muster_exec muster_step_services absl::synchronization)
+  SOURCES
+    exec/job_nodes.cc exec/remote_command.cc exec/remote_shell.cc exec/step_board.cc exec/step_server.cc
+    exec/task_output.cc exec/task_process.cc
+  LINKS muster_exec muster_node_variables muster_step_services absl::synchronization)
+
+muster_program(muster-steps
+  SOURCES exec/main.cc
+  LINKS muster_step_server muster_supervision absl::log_globals absl::log_initialize)
+# These links are installed with the Slurm stand-ins.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/muster/remote)
+foreach(name pdsh ssh)
+  file(CREATE_LINK ../../../bin/muster-steps ${PROJECT_BINARY_DIR}/libexec/muster/remote/${name} SYMBOLIC)
+endforeach()
 
 # The supervisor links neither gRPC nor Protobuf: there is one for every task.
 muster_library(muster_supervision
   SOURCES
     supervisor/cgroup.cc supervisor/checkpoint_freezer.cc supervisor/command_lookup.cc
     supervisor/event_watcher.cc supervisor/forker.cc supervisor/gpu_fence.cc
-    supervisor/exec_processes.cc supervisor/jobs_unit.cc supervisor/memory_guard.cc supervisor/process_tree.cc
+    supervisor/exec_processes.cc supervisor/image_holder.cc supervisor/jobs_unit.cc supervisor/memory_guard.cc supervisor/process_tree.cc
     supervisor/scratch.cc supervisor/shell_terminal.cc supervisor/silence_watch.cc supervisor/stack_taker.cc
     supervisor/starter.cc supervisor/supervisor.cc supervisor/task_cgroups.cc
     supervisor/task_directory.cc supervisor/usage_meter.cc
@@ -93,10 +108,11 @@ muster_library(muster_tasks
     saves/file_kinds.cc saves/retained_files.cc saves/part_builder.cc saves/rest_detector.cc saves/restore.cc
     saves/save_record.cc saves/saver.cc saves/scanner.cc
     tasks/assignment.cc tasks/gpu_meter.cc tasks/job_environment.cc tasks/job_folder.cc
-    tasks/launch_plan.cc tasks/log_shipper.cc tasks/log_uplink.cc tasks/ownership.cc tasks/port_claim.cc tasks/preflight.cc
+    tasks/launch_plan.cc tasks/log_shipper.cc tasks/log_uplink.cc tasks/mpi_hosts.cc
+    tasks/ownership.cc tasks/port_claim.cc tasks/preflight.cc
     tasks/protections.cc tasks/shared_environments.cc tasks/source_map.cc tasks/task_runner.cc
     tasks/task_secrets.cc tasks/tool_caches.cc tasks/workspace.cc
-  LINKS muster_cache muster_curves muster_environments muster_health)
+  LINKS muster_cache muster_curves muster_environments muster_health muster_jobs muster_node_variables)
 
 muster_library(muster_mlflow_calls
   SOURCES mlflow/places.cc mlflow/records.cc mlflow/registry.cc mlflow/runs.cc mlflow/search.cc mlflow/tracking.cc

@@ -47,13 +47,13 @@ install(TARGETS muster-s3 DESTINATION lib)
 
 muster_library(muster_jobs
   SOURCES
-    jobs/command.cc jobs/default_name.cc jobs/input_source.cc jobs/job_spec.cc jobs/notify_address.cc
+    jobs/command.cc jobs/default_name.cc jobs/input_source.cc jobs/job_spec.cc jobs/mount.cc jobs/notify_address.cc
     jobs/option_table.cc jobs/param_spec.cc jobs/timetable.cc
   LINKS muster_options muster_s3)
 
 muster_library(muster_tls
-  SOURCES tls/certificate.cc tls/signing.cc
-  LINKS muster_files OpenSSL::SSL)
+  SOURCES tls/certificate.cc tls/job_key.cc tls/signing.cc
+  LINKS muster_files muster_step_messages OpenSSL::SSL)
 
 muster_library(muster_rpc
   SOURCES rpc/connection.cc rpc/pack_sender.cc rpc/upload.cc

@@ -96,7 +96,7 @@ muster_library(muster_api
     api/explain_trouble.cc api/stack_calls.cc api/user_buckets.cc api/web_service.cc
     api/diff_jobs.cc api/schedule_runner.cc api/update_job.cc
   LINKS muster_auth muster_diagnosis muster_policy muster_pools muster_request_messages muster_jobs muster_retention muster_rpc
-    muster_sweeps absl::cleanup)
+    muster_sweeps muster_tls absl::cleanup)
 set_target_properties(muster_api PROPERTIES UNITY_BUILD_BATCH_SIZE 20)
 
 muster_library(muster_agent_hub

@@ -90,7 +90,8 @@ if(MUSTER_BUILD_TRAINER)
   add_library(fuzz_targets OBJECT
     fuzz/agent_targets.cc fuzz/main.cc fuzz/message_targets.cc fuzz/text_targets.cc fuzz/trainer_targets.cc)
   target_link_libraries(fuzz_targets PUBLIC
-    muster_import muster_mlflow muster_replay muster_sbatch muster_tasks muster_trainer muster_web)
+    muster_import muster_mlflow muster_replay muster_sbatch muster_step_server muster_tasks muster_trainer
+    muster_web)
   muster_configure_target(fuzz_targets)
   if(MUSTER_SANITIZE)
     add_executable(muster-fuzz)

@@ -24,6 +24,7 @@
 #include "agent/cache/shared_tree.h"
 #include "agent/cache/stamp.h"
 #include "agent/transfer/blob_fetcher.h"
+#include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
@@ -226,6 +227,21 @@ void FolderCache::CountEnvironment(const Path& folder) {
   const int64_t bytes = BytesOfEnvironment(folder);
   if (is_new) used_bytes_ += bytes;
   if (evict_above_ >= 0 && used_bytes_ > evict_above_) Evict(*budget_.bytes);
+}
+
+void FolderCache::RecountEnvironment(const Path& folder) {
+  const absl::Time start = SteadyNow();
+  {
+    const absl::MutexLock lock(room_mutex_);
+    const auto due = next_recounts_.try_emplace(folder, start).first;
+    if (start < due->second) return;
+    due->second = absl::InfiniteFuture();
+  }
+  const int64_t bytes = TreeBytes(folder);
+  const absl::MutexLock lock(room_mutex_);
+  // So that counting takes at most a hundredth of a core.
+  next_recounts_[folder] = start + 100 * (SteadyNow() - start);
+  used_bytes_ += bytes - std::exchange(environment_bytes_[folder], bytes);
 }
 
 void FolderCache::NoteSize(const std::string& digest, int64_t bytes) {

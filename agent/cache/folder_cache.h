@@ -15,6 +15,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
+#include "absl/time/time.h"
 #include "agent/cache/blob_store.h"
 #include "agent/transfer/blob_fetcher.h"
 #include "common/base/file.h"
@@ -89,6 +90,8 @@ class FolderCache {
   void AwaitEviction();
   // Counts one that may be new.
   void CountEnvironment(const Path& folder);
+  // For one that jobs write to.
+  void RecountEnvironment(const Path& folder);
   const Path& environments() const { return environments_; }
 
   int CountLeases(const std::string& digest) const;
@@ -143,6 +146,7 @@ class FolderCache {
   absl::Mutex room_mutex_;
   Budget budget_ ABSL_GUARDED_BY(room_mutex_);
   std::map<Path, int64_t> environment_bytes_ ABSL_GUARDED_BY(room_mutex_);
+  std::map<Path, absl::Time> next_recounts_ ABSL_GUARDED_BY(room_mutex_);
   // Above the budget while running tasks need more. Negative until trimming
   // begins.
   int64_t evict_above_ ABSL_GUARDED_BY(room_mutex_) = -1;

@@ -1,14 +1,18 @@
 #include "agent/curves/curve_importer.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <chrono>
 #include <cmath>
 #include <fstream>
+#include <functional>
 #include <span>
 #include <string_view>
+#include <thread>
 #include <utility>
 
 #include "absl/strings/match.h"
@@ -33,6 +37,7 @@ constexpr absl::Duration kSearchInterval = absl::Milliseconds(400);
 // In a large folder, searching takes at most one part in this many of a core.
 constexpr int kPausePerSearch = 100;
 constexpr absl::Duration kLongestTurn = absl::Milliseconds(100);
+constexpr std::chrono::milliseconds kQuickSearch(20);
 constexpr size_t kMostLogs = 10'000;
 // These keep a line below kMaxEventLineBytes.
 constexpr size_t kPointsInALine = 4000;
@@ -65,6 +70,11 @@ void AppendArray(std::span<const Number> numbers, std::string& text) {
     text += ',';
   }
   text.back() = ']';
+}
+
+bool EndsWithinALine(int file) {
+  const off_t size = lseek(file, 0, SEEK_END);
+  return size > 0 && ReadAt(file, size - 1, 1, "").value_or("\n") != "\n";
 }
 
 std::unique_ptr<LogReader> ReaderOf(LogFormat format) {
@@ -101,26 +111,50 @@ void CurveImporter::RecallProgress() {
 }
 
 bool CurveImporter::ImportSome() {
-  if (const absl::Time start = SteadyNow(); start >= next_search_) {
-    Find(directory_.Work(), /*shared=*/false);
-    Find(directory_.Checkpoints(), /*shared=*/false);
-    if (!shared_folder_.empty()) Find(shared_folder_, /*shared=*/true);
-    next_search_ = start + std::max(kSearchInterval,
-                                    kPausePerSearch * (SteadyNow() - start));
+  if (!search_.valid() && SteadyNow() >= next_search_) {
+    // Apart, since a vast or hung folder must not delay the task's reports.
+    std::packaged_task<Findings()> search(
+        std::bind_front(&CurveImporter::Search, directory_, shared_folder_));
+    search_ = search.get_future();
+    std::thread(std::move(search)).detach();
+    search_.wait_for(kQuickSearch);
   }
+  if (search_.valid() &&
+      search_.wait_for(std::chrono::seconds(0)) == std::future_status::ready)
+    Admit(search_.get());
   return ReadLogs(SteadyNow() + kLongestTurn);
 }
 
 void CurveImporter::ImportRest() {
-  Find(directory_.Work(), /*shared=*/false);
-  Find(directory_.Checkpoints(), /*shared=*/false);
+  Admit(Search(directory_, /*shared_folder=*/""));
   ReadLogs(absl::InfiniteFuture());
 }
 
-void CurveImporter::Find(const Path& root, bool shared) {
+CurveImporter::Findings CurveImporter::Search(const TaskDirectory& directory,
+                                              const Path& shared_folder) {
+  const ActingAs owner(directory.owner());
+  const absl::Time start = SteadyNow();
+  Findings findings = {.own = FindLogs(directory.Work(), /*shared=*/false)};
+  std::ranges::move(FindLogs(directory.Checkpoints(), /*shared=*/false),
+                    std::back_inserter(findings.own));
+  if (!shared_folder.empty())
+    findings.shared = FindLogs(shared_folder, /*shared=*/true);
+  findings.next_search =
+      start +
+      std::max(kSearchInterval, kPausePerSearch * (SteadyNow() - start));
+  return findings;
+}
+
+void CurveImporter::Admit(const Findings& findings) {
+  Admit(findings.own, /*shared=*/false);
+  Admit(findings.shared, /*shared=*/true);
+  next_search_ = findings.next_search;
+}
+
+void CurveImporter::Admit(const std::vector<FoundLog>& logs, bool shared) {
   const int64_t start_ns = absl::ToUnixNanos(directory_.StartTime());
   const ActingAs owner(directory_.owner());
-  for (const FoundLog& found : FindLogs(root, shared)) {
+  for (const FoundLog& found : logs) {
     if (logs_.contains(found.path) || logs_.size() >= kMostLogs) continue;
     // The snapshot and earlier attempts have left the older ones.
     const LocalFile file = Inspect(found.path, "").value_or(LocalFile());
@@ -173,9 +207,14 @@ bool CurveImporter::ReadLogs(absl::Time deadline) {
     const std::pair version(now.size_bytes, now.modified_ns);
     if (version == log.version) continue;
     const absl::StatusOr<UniqueFd> file = OpenRegularFile(path);
-    const absl::StatusOr<UniqueFd> events = Open(
-        directory_.Events(), O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK);
+    const absl::StatusOr<UniqueFd> events =
+        Open(directory_.Events(), O_RDWR | O_APPEND | O_NOFOLLOW | O_NONBLOCK);
     if (!file.ok() || !events.ok()) continue;
+    if (EndsWithinALine(events->get())) {
+      // The job writes in pieces, or has died in the middle of one.
+      if (deadline != absl::InfiniteFuture()) return false;
+      WriteAll(events->get(), "\n", directory_.Events()).IgnoreError();
+    }
     for (LoggedValues values; log.reader->ReadSome(file->get(), values);
          values = {}) {
       // In one piece, so that the job's own lines fall between them.

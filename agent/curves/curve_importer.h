@@ -2,11 +2,13 @@
 #define MUSTER_AGENT_CURVES_CURVE_IMPORTER_H_
 
 #include <cstdint>
+#include <future>
 #include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <tuple>
+#include <vector>
 
 #include "absl/time/time.h"
 #include "agent/curves/log_finder.h"
@@ -40,8 +42,17 @@ class CurveImporter {
     std::pair<int64_t, int64_t> version;
   };
 
+  struct Findings {
+    std::vector<FoundLog> own;
+    std::vector<FoundLog> shared;
+    absl::Time next_search;
+  };
+
+  static Findings Search(const TaskDirectory& directory,
+                         const Path& shared_folder);
   void RecallProgress();
-  void Find(const Path& root, bool shared);
+  void Admit(const Findings& findings);
+  void Admit(const std::vector<FoundLog>& logs, bool shared);
   // Unset for a file of a shared folder that is not this task's.
   std::optional<int> RankOf(const FoundLog& found, bool shared);
   // Returns whether more is waiting at the deadline.
@@ -60,6 +71,7 @@ class CurveImporter {
   // The folder that each metric's plain name stands for.
   std::map<std::tuple<EventOrigin, int, std::string>, Path> folders_of_names_;
   absl::Time next_search_;
+  std::future<Findings> search_;
 };
 
 }  // namespace muster::agent

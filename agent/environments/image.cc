@@ -9,6 +9,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "agent/environments/registry.h"
 #include "common/base/status.h"
@@ -140,6 +141,19 @@ absl::StatusOr<std::string> PinTag(const RegistryImage& tagged,
 
 std::string VariableStem(const Path& runtime) {
   return runtime.filename() == "singularity" ? "SINGULARITY" : "APPTAINER";
+}
+
+// Unlike --bind, --mount can quote the commas and colons of a path.
+std::string MountOption(const Path& source, const Path& destination,
+                        bool read_only) {
+  const auto field = [](const char* name, const Path& path) {
+    return absl::StrCat(",\"", name, "=",
+                        absl::StrReplaceAll(path.native(), {{"\"", "\"\""}}),
+                        "\"");
+  };
+  return absl::StrCat("--mount=type=bind", field("source", source),
+                      field("destination", destination),
+                      read_only ? ",ro" : "");
 }
 
 absl::StatusOr<Image> PullImage(const Path& runtime,

@@ -20,6 +20,10 @@ struct Image {
 // What the runtime's own variables begin with: APPTAINER or SINGULARITY.
 std::string VariableStem(const Path& runtime);
 
+// The runtime's option for one mount.
+std::string MountOption(const Path& source, const Path& destination,
+                        bool read_only);
+
 // Unpacks the image into a folder below `store`, unless it is there. A sandbox
 // needs no FUSE, unlike a SIF file. INVALID_ARGUMENT if the image is at fault.
 absl::StatusOr<Image> PullImage(const Path& runtime,

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <filesystem>
 #include <initializer_list>
+#include <map>
+#include <optional>
 #include <ranges>
 #include <system_error>
 #include <vector>
@@ -33,24 +35,23 @@ bool IsAnyOf(const Path& part, std::initializer_list<std::string_view> names) {
   return std::ranges::count(names, part.native()) > 0;
 }
 
-bool RunsCompiler(const Path& path) {
-  return IsAnyOf(path.filename(),
-                 {"setup.py", "CMakeLists.txt", "meson.build", "Cargo.toml"});
-}
-
 bool DescribesPackage(const Path& path) {
   return IsAnyOf(path.filename(),
-                 {"pyproject.toml", "setup.cfg", "uv.lock", "uv.toml",
-                  ".python-version", "pixi.toml", "pixi.lock"}) ||
+                 {"pyproject.toml", "setup.py", "setup.cfg", "hatch_build.py",
+                  "pdm_build.py", "CMakeLists.txt", "meson.build", "Cargo.toml",
+                  "Cargo.lock", "uv.lock", "uv.toml", ".python-version",
+                  "pixi.toml", "pixi.lock"}) ||
          path.extension() == ".whl" ||
          (path.extension() == ".txt" &&
           absl::StrContains(path.native(), "requirements"));
 }
 
 bool IsCompiled(const Path& path) {
-  return IsAnyOf(path.extension(),
-                 {".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".cu", ".cuh",
-                  ".pyx", ".pxd", ".rs", ".f90", ".cmake"});
+  return IsAnyOf(
+      path.extension(),
+      {".c",   ".cc",  ".cpp", ".cxx",   ".h",   ".hh",   ".hpp", ".hxx",
+       ".inl", ".cu",  ".cuh", ".hip",   ".pyx", ".pxd",  ".pxi", ".rs",
+       ".f",   ".f90", ".F90", ".proto", ".in",  ".cmake"});
 }
 
 // As an entry has it, and empty for the top.
@@ -60,22 +61,36 @@ std::string PathOfEntry(const Path& path) {
   return normal == "." ? "" : normal;
 }
 
-// The last word of a line of requirements, if that may be a path.
-std::string_view PathInRequirement(std::string_view line) {
+// The words of a line of requirements that may be paths.
+std::vector<std::string_view> PathsInRequirement(std::string_view line) {
   line = line.substr(0, std::min(line.find(" #"), line.find(';')));
-  line = absl::StripAsciiWhitespace(
-      absl::StripPrefix(absl::StripAsciiWhitespace(line), "- "));
-  line = line.substr(0, line.find_last_not_of("\"'") + 1);
-  line.remove_prefix(std::min(line.find_first_not_of("\"'"), line.size()));
-  if (line.starts_with('#')) return "";
-  const bool is_option = line.starts_with('-');
-  std::string_view word = line.substr(line.find_last_of(" =") + 1);
-  if (is_option && word == line && word.size() > 2) word.remove_prefix(2);
-  word = absl::StripPrefix(word.substr(0, word.find('[')), "file:");
-  return is_option || word.starts_with('.') || word.ends_with(".whl") ||
-                 absl::StrContains(word, '/')
-             ? word
-             : "";
+  line = absl::StripPrefix(absl::StripAsciiWhitespace(line), "- ");
+  std::vector<std::string_view> paths;
+  bool follows_option = false;
+  for (std::string_view word :
+       absl::StrSplit(line, absl::ByAnyChar(" \t=\"'"), absl::SkipEmpty())) {
+    if (word.starts_with('#')) break;
+    if (word.starts_with('-')) {
+      follows_option = true;
+      if (word.size() <= 2 || word.starts_with("--")) continue;
+      word.remove_prefix(2);  // As in -rbase.txt.
+    }
+    word = absl::StripPrefix(word.substr(0, word.find('[')), "file:");
+    if (!word.empty() &&
+        (follows_option || word.starts_with('.') || word.ends_with(".whl") ||
+         absl::StrContains(word, '/')))
+      paths.push_back(word);
+  }
+  return paths;
+}
+
+// The names of the files that a package has put into the environment.
+std::set<std::string> NamesInRecord(const Path& record) {
+  const std::string text = ReadFile(record, 16 * kMiB).value_or("");
+  std::set<std::string> names;
+  for (const std::string_view row : absl::StrSplit(text, '\n'))
+    names.insert(Path(row.substr(0, row.find(','))).filename());
+  return names;
 }
 
 }  // namespace
@@ -85,12 +100,13 @@ Path EnvironmentFolder(const Path& store, std::string_view key) {
 }
 
 std::string Project::InstallKey() const {
-  const bool compiles = std::ranges::any_of(
-      entries_, [](const auto& entry) { return RunsCompiler(entry.first); });
   std::string key = "project\n";
   for (const auto& [name, entry] : entries_) {
-    if (const Path path = name; DescribesPackage(path) || RunsCompiler(path) ||
-                                (compiles && IsCompiled(path)))
+    const Path path = name;
+    const bool is_poetrys_hook =
+        path.filename() == "build.py" &&
+        Has((path.parent_path() / "pyproject.toml").native());
+    if (DescribesPackage(path) || IsCompiled(path) || is_poetrys_hook)
       absl::StrAppend(&key, name, " ", entry.digest(), "\n");
   }
   return key;
@@ -98,9 +114,10 @@ std::string Project::InstallKey() const {
 
 void Project::AddNamedPaths(std::string_view text, const Path& file,
                             std::set<std::string>& paths) const {
-  for (const std::string_view line : absl::StrSplit(text, '\n')) {
-    const std::string_view word = PathInRequirement(line);
-    if (word.empty()) continue;
+  std::vector<std::string_view> words;
+  for (const std::string_view line : absl::StrSplit(text, '\n'))
+    std::ranges::copy(PathsInRequirement(line), std::back_inserter(words));
+  for (const std::string_view word : words) {
     // pip finds other requirements beside the file, and projects from the top.
     for (const std::string& path :
          {PathOfEntry(file.parent_path() / word), PathOfEntry(word)}) {
@@ -131,7 +148,8 @@ std::string Project::KeyOfRequirements(std::string_view text,
 
 std::string Project::DigestOfCopied(const Path& folder,
                                     const Path& prefix) const {
-  std::set<std::string> sources;
+  // An editable package copies some files too, such as its scripts.
+  std::map<std::string, std::optional<std::set<std::string>>> sources;
   const std::string top =
       absl::StrCat("file://", Absolute(folder / kProjectFolder).native());
   const Path libraries = folder / prefix / "lib";
@@ -143,21 +161,22 @@ std::string Project::DigestOfCopied(const Path& folder,
       const nlohmann::json origin = nlohmann::json::parse(
           ReadFile(packages / name / "direct_url.json", kMiB).value_or(""),
           nullptr, /*allow_exceptions=*/false);
-      if (!origin.contains("url") || !origin["url"].is_string() ||
-          origin.value("/dir_info/editable"_json_pointer, nlohmann::json()) ==
-              true)
-        continue;
-      if (const std::string url =
-              PercentDecoded(origin["url"].get<std::string>());
-          url.starts_with(top))
-        sources.insert(PathOfEntry("." + url.substr(top.size())));
+      if (!origin.contains("url") || !origin["url"].is_string()) continue;
+      const std::string url = PercentDecoded(origin["url"].get<std::string>());
+      if (!url.starts_with(top)) continue;
+      auto& only_names = sources[PathOfEntry("." + url.substr(top.size()))];
+      if (origin.value("/dir_info/editable"_json_pointer, nlohmann::json()) ==
+          true)
+        only_names = NamesInRecord(packages / name / "RECORD");
     }
   }
   std::string listing;
-  for (const std::string& source : sources) {
+  for (const auto& [source, only_names] : sources) {
     for (const auto& [path, entry] :
-         source.empty() ? entries_ : Within(entries_, source))
-      absl::StrAppend(&listing, path, " ", entry.digest(), "\n");
+         source.empty() ? entries_ : Within(entries_, source)) {
+      if (!only_names || only_names->contains(Path(path).filename()))
+        absl::StrAppend(&listing, path, " ", entry.digest(), "\n");
+    }
   }
   return DigestOf(listing);
 }

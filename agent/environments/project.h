@@ -49,7 +49,7 @@ class Project {
  private:
   void AddNamedPaths(std::string_view text, const Path& file,
                      std::set<std::string>& paths) const;
-  // Of the sources that were installed as copies, and not as editable.
+  // Of the sources of which the environment has copies.
   std::string DigestOfCopied(const Path& folder, const Path& prefix) const;
   absl::Status CopyTo(const Path& copy) const;
   void RemoveFrom(const Path& copy) const;

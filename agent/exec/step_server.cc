@@ -31,14 +31,16 @@ using TaskStream = grpc::ServerReaderWriter<steps::v1::RunTaskResponse,
 // Nothing tells a thread that its call was cancelled.
 constexpr int kLookIntervalMs = 50;
 
-steps::v1::RunTaskResponse LastResponse(const ExecResult& ending) {
+steps::v1::RunTaskResponse LastResponse(const steps::v1::Task& task,
+                                        const ExecResult& ending) {
   steps::v1::RunTaskResponse last;
   if (ending.failure.empty()) {
     last.set_wait_status(
         W_EXITCODE(ending.signal == 0 ? ending.exit_code : 0, ending.signal));
     return last;
   }
-  last.set_error_output(absl::StrCat("srun: error: ", ending.failure, "\n"));
+  last.set_error_output(absl::StrCat(
+      task.is_line() ? "ssh: " : "srun: error: ", ending.failure, "\n"));
   // As in Slurm.
   last.set_wait_status(
       W_EXITCODE(ending.exit_code == kExitNoSuchCommand ? ENOENT : EACCES, 0));
@@ -61,8 +63,9 @@ absl::Status StepServer::Listen(Address address,
   server_ = builder.RegisterService(this).BuildAndStart();
   return server_ != nullptr
              ? absl::OkStatus()
-             : absl::UnavailableError("cannot listen for srun on " +
-                                      address.ToString());
+             : absl::UnavailableError(
+                   "cannot listen for the job's other nodes on " +
+                   address.ToString());
 }
 
 grpc::Status StepServer::OpenStep(
@@ -71,7 +74,6 @@ grpc::Status StepServer::OpenStep(
   std::optional<steps::v1::OpenStepResponse> step;
   {
     const absl::MutexLock lock(mutex_);
-    had_steps_ = true;
     if (!board_.CouldEverTake(*request))
       return {grpc::StatusCode::INVALID_ARGUMENT,
               "More processors or GPUs requested than the job has on those "
@@ -101,10 +103,10 @@ grpc::Status StepServer::RunTask(grpc::ServerContext* /*context*/,
                    : process.status();
   if (!endpoint.ok()) {
     starting.Release();
-    stream->Write(
-        LastResponse({absl::IsNotFound(endpoint.status()) ? kExitNoSuchCommand
-                                                          : kExitCannotExecute,
-                      std::string(endpoint.status().message())}));
+    stream->Write(LastResponse(
+        first.task(), {absl::IsNotFound(endpoint.status()) ? kExitNoSuchCommand
+                                                           : kExitCannotExecute,
+                       std::string(endpoint.status().message())}));
     return grpc::Status::OK;
   }
   Relay relay(*std::move(endpoint), [&](std::string output, std::string error) {
@@ -119,11 +121,14 @@ grpc::Status StepServer::RunTask(grpc::ServerContext* /*context*/,
     for (steps::v1::RunTaskRequest request; stream->Read(&request);) {
       relay.WriteInput(request.input());
       if (request.input_closed()) relay.endpoint().CloseInput();
+      if (request.signal() != 0 && !IsRepeated(request.signal()))
+        SendMessage(relay.endpoint().supervisor,
+                    static_cast<char>(request.signal()));
     }
     relay.Stop();
   });
   if (const std::optional<ExecResult> ending = relay.PassOutput())
-    stream->Write(LastResponse(*ending));
+    stream->Write(LastResponse(first.task(), *ending));
   relay.Stop();
   input.join();  // srun cancels the call once it has the status.
   const absl::MutexLock lock(mutex_);
@@ -134,15 +139,22 @@ grpc::Status StepServer::RunTask(grpc::ServerContext* /*context*/,
 grpc::Status StepServer::Signal(grpc::ServerContext* /*context*/,
                                 const steps::v1::SignalRequest* request,
                                 steps::v1::SignalResponse* /*response*/) {
+  if (IsRepeated(request->number())) return grpc::Status::OK;
   const absl::MutexLock lock(mutex_);
-  // srun passes on the SIGTERM that its tasks have had already.
-  if (stopping_ && request->number() == SIGTERM) return grpc::Status::OK;
   if (request->script() && script_ != 0)
     kill(request->tasks() ? -script_ : script_, request->number());
   for (const auto& [connection, step] : steps_of_tasks_) {
     if (request->tasks() && (!request->has_step() || request->step() == step))
       SendMessage(*connection, static_cast<char>(request->number()));
   }
+  return grpc::Status::OK;
+}
+
+grpc::Status StepServer::Enter(grpc::ServerContext* /*context*/,
+                               const steps::v1::EnterRequest* /*request*/,
+                               steps::v1::EnterResponse* /*response*/) {
+  const absl::MutexLock lock(mutex_);
+  entered_ = true;
   return grpc::Status::OK;
 }
 
@@ -158,9 +170,9 @@ void StepServer::SetScript(pid_t pid) {
   script_ = pid;
 }
 
-bool StepServer::HasHadSteps() const {
+bool StepServer::WasEntered() const {
   const absl::MutexLock lock(mutex_);
-  return had_steps_;
+  return entered_;
 }
 
 void StepServer::BeginStopping() {
@@ -171,6 +183,10 @@ void StepServer::BeginStopping() {
 bool StepServer::IsStopping() const {
   const absl::MutexLock lock(mutex_);
   return stopping_;
+}
+
+bool StepServer::IsRepeated(int signal) const {
+  return signal == SIGTERM && IsStopping();
 }
 
 void StepServer::End(int exit_status) {

@@ -48,13 +48,16 @@ class StepServer final : public steps::v1::StepService::Service {
   grpc::Status Signal(grpc::ServerContext* context,
                       const steps::v1::SignalRequest* request,
                       steps::v1::SignalResponse* response) override;
+  grpc::Status Enter(grpc::ServerContext* context,
+                     const steps::v1::EnterRequest* request,
+                     steps::v1::EnterResponse* response) override;
   grpc::Status Finish(grpc::ServerContext* context,
                       const steps::v1::FinishRequest* request,
                       steps::v1::FinishResponse* response) override;
 
   // 0 once it has ended.
   void SetScript(pid_t pid);
-  bool HasHadSteps() const;
+  bool WasEntered() const;
   // Muster is stopping the job, and has told every process so.
   void BeginStopping();
   bool IsStopping() const;
@@ -64,6 +67,9 @@ class StepServer final : public steps::v1::StepService::Service {
   int AwaitEnd();
 
  private:
+  // A launcher passes on the SIGTERM that its tasks have had already.
+  bool IsRepeated(int signal) const;
+
   const TaskDirectory directory_;
   const Planner plan_;
   mutable absl::Mutex mutex_;
@@ -72,7 +78,7 @@ class StepServer final : public steps::v1::StepService::Service {
   // By each one's connection to the supervisor.
   std::map<const UniqueFd*, int> steps_of_tasks_ ABSL_GUARDED_BY(mutex_);
   pid_t script_ ABSL_GUARDED_BY(mutex_) = 0;
-  bool had_steps_ ABSL_GUARDED_BY(mutex_) = false;
+  bool entered_ ABSL_GUARDED_BY(mutex_) = false;
   bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
   std::optional<int> exit_status_ ABSL_GUARDED_BY(mutex_);
   std::unique_ptr<grpc::Server> server_;

@@ -130,8 +130,8 @@ bool Signal(const Process& process, int signal_number) {
 
 }  // namespace
 
-void SignalDescendants(int signal_number) {
-  const std::vector<Process> processes = FindDescendants();
+void SignalDescendants(int signal_number, pid_t except) {
+  const std::vector<Process> processes = FindDescendants(except);
   for (const Process& process : processes) {
     // Its child would get the signal twice, perhaps while it saves its work.
     if (signal_number != SIGKILL && RelaysSignals(process) &&

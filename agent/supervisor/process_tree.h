@@ -25,7 +25,8 @@ inline constexpr std::chrono::minutes kKillTimeout(1);
 
 // Signals all that descend from this process. As a subreaper it thereby reaches
 // those that left their session or lost their parent.
-void SignalDescendants(int signal_number);
+// `except` is as below.
+void SignalDescendants(int signal_number, pid_t except = 0);
 
 // Without the child `except`, and what is below that.
 std::vector<pid_t> ListDescendants(pid_t except = 0);

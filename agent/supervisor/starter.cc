@@ -98,7 +98,10 @@ absl::StatusOr<pid_t> StartProcess(const Launch& launch,
   std::vector<std::string> environment =
       options.environment.value_or(std::vector<std::string>());
   // A step names its directory, and all of its variables.
-  if (options.directory.empty()) {
+  if (!options.directory.empty() && !launch.variable_prefix.empty()) {
+    *std::ranges::find(options.argv, "--pwd=" + launch.directory) =
+        "--pwd=" + std::exchange(options.directory, {}).native();
+  } else if (options.directory.empty()) {
     environment.insert(environment.end(), launch.environment.begin(),
                        launch.environment.end());
     environment.insert(environment.end(), process.environment.begin(),

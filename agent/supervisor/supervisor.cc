@@ -104,6 +104,8 @@ absl::Status Supervisor::Run() {
     started = MountJobFolder(directory_.root(), launch_.seen_as);
   if (started.ok()) started = ProtectCache(launch_);
   if (started.ok()) started = ListenForSteps();
+  if (started.ok() && launch_.image_place > 0)
+    started = ImageHolder::MakeLayer(directory_);
   if (started.ok()) started = Confine([this] { return StartRanks(); });
   if (!started.ok()) Fail(StartFailure(started));
   while ((Reap() || AwaitsShell()) && !GiveUpOnSurvivors()) {
@@ -167,6 +169,14 @@ absl::Status Supervisor::RecordEnding() {
 
 absl::Status Supervisor::StartRanks() {
   RETURN_IF_ERROR(EnterTask(launch_));
+  if (const absl::Status held = launch_.image_place > 0
+                                    ? image_.Start(directory_, launch_)
+                                    : absl::OkStatus();
+      !held.ok())
+    progress_.notes.push_back(
+        absl::StrCat("its image is read-only here: ", held.message(),
+                     ". Writing needs Apptainer 1.3, and the agent's state on "
+                     "a local disk"));
   if (launch_.interactive) return absl::OkStatus();
   for (const Launch::Process& process : launch_.processes) {
     // One pipe for both streams keeps their order.
@@ -189,7 +199,7 @@ void Supervisor::AddRank(int number, pid_t pid, UniqueFd output) {
 }
 
 std::vector<RankedProcess> Supervisor::RankedProcesses() {
-  std::map<pid_t, int> ranks = {{stacks_.pid(), -1}};
+  std::map<pid_t, int> ranks = {{stacks_.pid(), -1}, {image_.pid(), -1}};
   for (const pid_t pid : exec_processes_.Visitors()) ranks[pid] = -1;
   for (const Rank& rank : ranks_) ranks[rank.pid] = rank.number;
   return rank_finder_.List(std::move(ranks), launch_.processes.front().rank);
@@ -518,6 +528,7 @@ bool Supervisor::Reap() {
             "room"));
       TellAgents();
     }
+    image_.Reaped(pid);
     exec_processes_.Reaped(pid, status);
     const auto rank = std::ranges::find(ranks_, pid, &Rank::pid);
     if (rank == ranks_.end()) continue;
@@ -558,6 +569,7 @@ bool Supervisor::CopyOutput(Rank& rank) {
 void Supervisor::Escalate() {
   const Clock::time_point now = Clock::now();
   const bool only_leftovers = RanksAreGone();
+  if (only_leftovers) image_.Release();
   if (kill_at_) {
     if (now < *kill_at_) return;
     SignalDescendants(SIGKILL);
@@ -586,10 +598,12 @@ bool Supervisor::GiveUpOnSurvivors() {
 
 void Supervisor::BeginStop(milliseconds grace) {
   if (!kill_at_) {
-    progress_.handles_stop = std::ranges::any_of(
-        ListDescendants(), [](pid_t pid) { return Catches(pid, SIGTERM); });
+    progress_.handles_stop =
+        std::ranges::any_of(ListDescendants(image_.pid()),
+                            [](pid_t pid) { return Catches(pid, SIGTERM); });
     progress_.stop_time = std::min(progress_.stop_time, absl::Now());
-    SignalDescendants(SIGTERM);
+    // It may serve the files that the others need in their grace.
+    SignalDescendants(SIGTERM, /*except=*/image_.pid());
     exec_processes_.HangUpOnAll();
   }
   kill_at_ = std::min(kill_at_.value_or(Clock::time_point::max()),

@@ -11,6 +11,7 @@
 #include "agent/supervisor/checkpoint_freezer.h"
 #include "agent/supervisor/event_watcher.h"
 #include "agent/supervisor/exec_processes.h"
+#include "agent/supervisor/image_holder.h"
 #include "agent/supervisor/memory_guard.h"
 #include "agent/supervisor/scratch.h"
 #include "agent/supervisor/shell_terminal.h"
@@ -95,7 +96,7 @@ class Supervisor {
   void TellAgents() const;
 
   const TaskDirectory directory_;
-  const Launch launch_;
+  Launch launch_;
   int64_t time_limit_ms_ = launch_.time_limit_ms;
   UniqueFd listener_;
   UniqueFd signals_;
@@ -104,6 +105,7 @@ class Supervisor {
   std::vector<UniqueFd> step_requests_;  // Connections that are yet to ask.
   std::vector<Rank> ranks_;
   ExecProcesses exec_processes_;
+  ImageHolder image_;
   std::optional<ShellTerminal> terminal_;
   UsageMeter usage_;
   Progress progress_;

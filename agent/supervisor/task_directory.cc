@@ -23,12 +23,12 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Launch::Process, rank,
                                                 environment, cpus)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(
     Launch, command, directory, seen_as, environment, processes, wrapper,
-    variable_prefix, wrapper_environment, grace_ms, log_limit_bytes,
-    time_limit_ms, hang_timeout_ms, patience_ms, longest_silence_ms, has_peers,
-    memory_limit_bytes, memory_share_bytes, millicpus, cgroup, cpu_cgroup,
-    temporary_directory, own_shared_memory, umask, mark, owner, read_only,
-    shared_trees, fence_cgroup, gpu_minors, interactive, token, resumed,
-    image_digest, notes)
+    variable_prefix, wrapper_environment, image_place, grace_ms,
+    log_limit_bytes, time_limit_ms, hang_timeout_ms, patience_ms,
+    longest_silence_ms, has_peers, memory_limit_bytes, memory_share_bytes,
+    millicpus, cgroup, cpu_cgroup, temporary_directory, own_shared_memory,
+    umask, mark, owner, read_only, shared_trees, fence_cgroup, gpu_minors,
+    interactive, token, resumed, image_digest, notes)
 
 namespace {
 

@@ -43,6 +43,8 @@ struct Launch {
   // the variables whose names have this before them.
   std::string variable_prefix;
   std::vector<std::string> wrapper_environment;
+  // Of the image among the words of `wrapper`, or 0.
+  int image_place = 0;
   int64_t grace_ms = 0;
   int64_t log_limit_bytes = 0;
   // Each of these three is 0 where there is none.
@@ -177,6 +179,8 @@ class TaskDirectory {
   Path Events() const { return root_ / "events"; }
   // A socket on which the task asks its supervisor for further processes.
   Path StepSocket() const { return root_ / "steps"; }
+  // What the task writes to its image.
+  Path ImageChanges() const { return root_ / "image"; }
 
   // Muster's.
   Path Control() const { return root_ / "supervisor"; }

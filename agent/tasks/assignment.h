@@ -14,7 +14,7 @@ namespace muster::agent {
 
 // Whether the processes get RANK, WORLD_SIZE and their kin.
 inline bool IsRanked(const muster::v1::JobSpec& spec) {
-  return spec.ddp() || spec.procs_per_node() > 0;
+  return (spec.ddp() || spec.procs_per_node() > 0) && !spec.mpi();
 }
 
 // With the parameters in their places.

@@ -20,6 +20,7 @@
 #include "common/base/process.h"
 #include "common/base/status.h"
 #include "common/files/entries.h"
+#include "common/jobs/mount.h"
 
 namespace muster::agent {
 namespace {
@@ -119,19 +120,6 @@ std::map<Path, bool> FoldersToMount(const NodeContext& node,
   return folders;
 }
 
-// Unlike --bind, --mount can quote the commas and colons of a path.
-std::string MountOption(const Path& source, const Path& destination,
-                        bool read_only) {
-  const auto field = [](const char* name, const Path& path) {
-    return absl::StrCat(",\"", name, "=",
-                        absl::StrReplaceAll(path.native(), {{"\"", "\"\""}}),
-                        "\"");
-  };
-  return absl::StrCat("--mount=type=bind", field("source", source),
-                      field("destination", destination),
-                      read_only ? ",ro" : "");
-}
-
 // Moves the variables that the image has a say in from `variables` into lines
 // of shell, which run once the image's own are set.
 std::string ContainerPrelude(const NodeContext& node,
@@ -149,6 +137,31 @@ std::string ContainerPrelude(const NodeContext& node,
                     SingleQuoted(node.python_directory.native()), "\n");
   }
   return prelude;
+}
+
+// Those of a Slurm script, or of mpirun.
+bool StartsSteps(const api::JobSpec& spec) {
+  return spec.mpi() || spec.command(0) == "muster-slurm";
+}
+
+absl::Status CheckImageSuits(const api::JobSpec& spec, const Image& image) {
+  for (const std::string& text : spec.mounts()) {
+    ASSIGN_OR_RETURN(const Mount mount, Mount::Parse(text));
+    if (!Exists(mount.source))
+      return absl::InvalidArgumentError(absl::StrCat(
+          "the node has no ", mount.source,
+          " to mount, or the job's account may not see it; make it there, or "
+          "keep to nodes that have it with --node-label"));
+  }
+  std::error_code error;
+  if (StartsSteps(spec) &&
+      !std::filesystem::exists(std::filesystem::symlink_status(
+          image.sandbox / "lib64/ld-linux-x86-64.so.2", error)))
+    return absl::InvalidArgumentError(absl::StrCat(
+        "the image ", spec.image(),
+        " has no glibc, which MPI jobs and Slurm scripts need; use one that is "
+        "based on Debian, Ubuntu or their like"));
+  return absl::OkStatus();
 }
 
 void LendRdmaLibraries(Launch& launch) {
@@ -183,8 +196,19 @@ void EnterImage(const NodeContext& node, const wire::Assignment& assignment,
   for (const auto& [folder, read_only] :
        FoldersToMount(node, assignment, directory, environment, launch))
     launch.wrapper.push_back(MountOption(folder, folder, read_only));
+  for (const std::string& text : assignment.spec().mounts()) {
+    const Mount mount = Mount::Parse(text).value_or(Mount());
+    launch.wrapper.push_back(
+        MountOption(mount.source, mount.destination, mount.read_only));
+  }
+  if (StartsSteps(assignment.spec())) {
+    launch.wrapper.push_back(MountOption(node.program_directory.parent_path(),
+                                         kPrefixInImage, /*read_only=*/true));
+    variables["APPEND_PATH"] = Path(kPrefixInImage) / "bin";
+  }
   if (assignment.num_nodes() > 1 && LacksRdmaLibraries("/", image.sandbox))
     LendRdmaLibraries(launch);
+  launch.image_place = static_cast<int>(launch.wrapper.size());
   launch.wrapper.push_back(image.sandbox.native());
   // The shell also gives a missing command its usual status, 127.
   if (const std::string shell =
@@ -235,6 +259,7 @@ absl::StatusOr<JobEnvironment> PrepareEnvironment(
     ASSIGN_OR_RETURN(const Path runtime, RuntimeProgram(node, kImageRuntime));
     ASSIGN_OR_RETURN(environment.image, PullImage(runtime, spec.image(),
                                                   store / "images", watcher));
+    RETURN_IF_ERROR(CheckImageSuits(spec, *environment.image));
   }
   if (has_packages) {
     ASSIGN_OR_RETURN(environment.packages,
@@ -253,6 +278,13 @@ void EnterEnvironment(const NodeContext& node,
                       Launch& launch) {
   variables.insert(environment.caches.variables.begin(),
                    environment.caches.variables.end());
+  // For steps with images of their own.
+  if (const auto runtime = node.info.runtimes.find(kImageRuntime);
+      runtime != node.info.runtimes.end() && StartsSteps(assignment.spec()) &&
+      !environment.image && !environment.caches.folders.empty())
+    variables.insert({{"MUSTER_IMAGE_RUNTIME", runtime->second},
+                      {"MUSTER_IMAGE_STORE",
+                       environment.caches.folders.front() / "images"}});
   if (!environment.image && !environment.packages) return;
   // Packages in the account's home would come before the job's own.
   variables.emplace("PYTHONNOUSERSITE", "1");

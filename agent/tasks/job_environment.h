@@ -16,6 +16,9 @@
 
 namespace muster::agent {
 
+// Where a job that starts steps finds Muster's programs in its image.
+inline constexpr char kPrefixInImage[] = "/.muster";
+
 struct JobEnvironment {
   std::optional<Image> image;
   std::optional<PackageEnvironment> packages;

@@ -10,19 +10,19 @@
 #include "agent/supervisor/process_tree.h"
 #include "agent/supervisor/scratch.h"
 #include "agent/tasks/assignment.h"
+#include "agent/tasks/mpi_hosts.h"
 #include "agent/tasks/ownership.h"
 #include "agent/tasks/preflight.h"
 #include "agent/tasks/source_map.h"
 #include "common/base/address.h"
 #include "common/base/process.h"
+#include "common/base/status.h"
 #include "common/files/manifest.h"
 #include "common/rpc/time_messages.h"
 #include "nlohmann/json.hpp"
 
 namespace muster::agent {
 namespace {
-
-using Variables = std::map<std::string, std::string>;
 
 constexpr std::string_view kDefaultSearchPath = "/usr/local/bin:/usr/bin:/bin";
 
@@ -45,8 +45,12 @@ int64_t RealMillicpus(const NodeInfo& info,
 // More threads than real CPUs would only spin against each other.
 int64_t ThreadsPerProcess(const NodeInfo& info,
                           const wire::Assignment& assignment) {
-  return std::max<int64_t>(
-      1, RealMillicpus(info, assignment) / 1000 / assignment.processes());
+  const int processes =
+      assignment.spec().mpi()
+          ? assignment.peers(assignment.id().node_rank()).processes()
+          : assignment.processes();
+  return std::max<int64_t>(1,
+                           RealMillicpus(info, assignment) / 1000 / processes);
 }
 
 std::string AddressOf(const wire::Peer& peer, int place) {
@@ -211,7 +215,7 @@ Variables Facts(const NodeContext& node, const wire::Assignment& assignment,
   for (const auto& [name, value] : assignment.spec().params())
     facts["MUSTER_PARAM_" + absl::AsciiStrToUpper(name)] = value;
   for (const wire::Peer& peer : assignment.peers()) {
-    if (assignment.spec().ports() == 0) break;
+    if (assignment.spec().ports() == 0 && !assignment.spec().mpi()) break;
     const char* comma = facts.contains("MUSTER_NODES") ? "," : "";
     absl::StrAppend(&facts["MUSTER_NODES"], comma, peer.name());
     absl::StrAppend(
@@ -227,9 +231,11 @@ Variables Facts(const NodeContext& node, const wire::Assignment& assignment,
 
 }  // namespace
 
-Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment,
-                  const TaskDirectory& directory, const Path& seen_as,
-                  const JobEnvironment& environment) {
+absl::StatusOr<Launch> PlanLaunch(const NodeContext& node,
+                                  const wire::Assignment& assignment,
+                                  const TaskDirectory& directory,
+                                  const Path& seen_as,
+                                  const JobEnvironment& environment) {
   const TaskDirectory seen(seen_as);
   Launch launch = {
       .command = CommandOf(assignment.spec()),
@@ -306,6 +312,15 @@ Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment,
     std::string& path = variables["PYTHONPATH"];
     absl::StrAppend(&path, path.empty() ? "" : ":",
                     node.python_directory.native());
+  }
+  if (assignment.spec().mpi()) {
+    const Path prefix = environment.image
+                            ? kPrefixInImage
+                            : node.program_directory.parent_path();
+    ASSIGN_OR_RETURN(Variables of_mpi,
+                     WriteHostFiles(assignment, directory, prefix));
+    variables.merge(of_mpi);
+    launch.command.insert(launch.command.begin(), prefix / "bin/muster-steps");
   }
   EnterEnvironment(node, assignment, directory, environment, variables, launch);
   for (int local_rank = 0; local_rank < assignment.processes(); ++local_rank) {

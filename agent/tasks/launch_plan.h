@@ -3,6 +3,7 @@
 #ifndef MUSTER_AGENT_TASKS_LAUNCH_PLAN_H_
 #define MUSTER_AGENT_TASKS_LAUNCH_PLAN_H_
 
+#include "absl/status/statusor.h"
 #include "agent/supervisor/task_directory.h"
 #include "agent/tasks/job_environment.h"
 #include "agent/tasks/node_context.h"
@@ -10,9 +11,11 @@
 namespace muster::agent {
 
 // `assignment` must have its master_port.
-Launch PlanLaunch(const NodeContext& node, const wire::Assignment& assignment,
-                  const TaskDirectory& directory, const Path& seen_as,
-                  const JobEnvironment& environment);
+absl::StatusOr<Launch> PlanLaunch(const NodeContext& node,
+                                  const wire::Assignment& assignment,
+                                  const TaskDirectory& directory,
+                                  const Path& seen_as,
+                                  const JobEnvironment& environment);
 
 }  // namespace muster::agent
 

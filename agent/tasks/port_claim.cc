@@ -30,7 +30,7 @@ UniqueFd HoldPort(int port) {
 
 int PortsToClaim(const v1::Assignment& assignment) {
   const int wanted =
-      assignment.spec().ports() +
+      assignment.spec().ports() + (assignment.spec().mpi() ? 1 : 0) +
       (assignment.spec().tensorflow() ? assignment.processes() : 0);
   return wanted > 0 || assignment.id().node_rank() == 0 ? 1 + wanted : 0;
 }

@@ -146,6 +146,8 @@ void TaskRunner::Run(bool adopted) {
     StoreResults();
   }
   Enter(wire::PHASE_FINISHED);
+  if (!environment_.caches.folders.empty())
+    node_.cache->RecountEnvironment(environment_.caches.folders.front());
   workspace_.ReleaseCache();
 
   // The exit stays on this disk until the scheduler has it on its own.
@@ -301,9 +303,11 @@ absl::Status TaskRunner::StageEnvironment() {
 
 absl::Status TaskRunner::SpawnSupervisor(const PortClaim& claim) {
   RETURN_IF_ERROR(WriteAssignment(directory_, assignment_));
-  RETURN_IF_ERROR(directory_.WriteLaunch(PlanLaunch(
-      node_, assignment_, directory_,
-      PlaceJobFolder(node_, assignment_, directory_), environment_)));
+  ASSIGN_OR_RETURN(
+      const Launch launch,
+      PlanLaunch(node_, assignment_, directory_,
+                 PlaceJobFolder(node_, assignment_, directory_), environment_));
+  RETURN_IF_ERROR(directory_.WriteLaunch(launch));
   ASSIGN_OR_RETURN(const UniqueFd log,
                    Open(directory_.SupervisorLog(), O_WRONLY | O_CREAT));
   ASSIGN_OR_RETURN(const UniqueFd listener, ListenAt(directory_.Socket()));

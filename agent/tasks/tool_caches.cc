@@ -39,13 +39,15 @@ ToolCaches PrepareToolCaches(const Path& store, const UnixAccount& account,
 }
 
 std::string DropImagesCaches(const std::map<std::string, std::string>& given) {
-  std::string lines;
+  std::string lines =
+      R"sh(is_mounted() { [ -w "$1" ] && [ "$(stat -Lc %d "$1" 2>&-)" != "$(stat -c %d / 2>&-)" ]; }
+)sh";
   for (const char* name : {"XDG_CACHE_HOME", "HF_HOME", "TORCH_HOME",
                            "PIP_CACHE_DIR", "UV_CACHE_DIR"}) {
     if (!given.contains(name))
       absl::SubstituteAndAppend(
           &lines,
-          R"sh([ -z "$$$0" ] || [ -w "$$$0" ] || [ -n "$$(ls -A "$$$0" 2>&-)" ] || unset $0
+          R"sh([ -z "$$$0" ] || is_mounted "$$$0" || [ -n "$$(ls -A "$$$0" 2>&-)" ] || unset $0
 )sh",
           name);
   }

@@ -26,7 +26,7 @@ ToolCaches PrepareToolCaches(const Path& store, const UnixAccount& account,
                              const BuildWatcher& watcher);
 
 // Lines of shell that drop an image's own choice of a cache, where that is
-// empty and read-only. They leave the `given` variables alone.
+// empty and would go with the job. They leave the `given` variables alone.
 std::string DropImagesCaches(const std::map<std::string, std::string>& given);
 
 }  // namespace muster::agent

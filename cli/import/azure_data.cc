@@ -111,38 +111,51 @@ absl::StatusOr<Binding> BindData(const AzureInput& input, Import& context,
 
 // For parent.jobs.JOB.outputs.NAME.
 absl::StatusOr<Binding> BindStepOutput(const AzureInput& input,
-                                       const std::vector<std::string>& words,
+                                       const std::string& job,
+                                       const std::string& name,
                                        const AzurePipeline& pipeline,
                                        AzureDraft& draft) {
-  int64_t id = 0;
-  for (const AzureStep& step : pipeline.steps) {
-    --id;
-    if (step.node->key != words[2]) continue;
-    const Field& own = (*step.node)["outputs"][words[4]];
-    const Field& declared = (*step.component)["outputs"][words[4]];
-    if (own.key.empty() && declared.key.empty())
-      return input.value->Error("the job ", Printable(words[2]),
-                                " has no output '", Printable(words[4]),
-                                "'; add it to that job's outputs");
-    const std::string output = AsVariableName(words[4]);
-    v1::Input& source = (*draft.job.spec.mutable_inputs())[input.name];
-    source.set_job(id);
-    source.set_job_path(output);
-    return BindInput({.name = input.name},
-                     IsFileType(own) || IsFileType(declared) ? output : "",
-                     draft);
+  const auto member = std::ranges::find_if(
+      pipeline.members,
+      [&](const auto& each) { return each.step.node->key == job; });
+  if (member == pipeline.members.end())
+    return input.value->Error("the pipeline has no job '", Printable(job),
+                              "'; name one of those under `jobs`");
+  const Field& own = (*member->step.node)["outputs"][name];
+  const Field& declared = (*member->step.component)["outputs"][name];
+  if (member->inner != nullptr) {
+    for (const AzurePipeline::Member& inner : member->inner->members) {
+      for (const Field& output : (*inner.step.node)["outputs"].items) {
+        if (WholeExpression(DataPath(output).Text()) ==
+            "parent.outputs." + name)
+          return BindStepOutput(input, inner.step.node->key, output.key,
+                                *member->inner, draft);
+      }
+    }
   }
-  return input.value->Error("the pipeline has no job '", Printable(words[2]),
-                            "'; name one of those under `jobs`");
+  if (member->inner != nullptr || (own.key.empty() && declared.key.empty()))
+    return input.value->Error("the job ", Printable(job), " has no output '",
+                              Printable(name),
+                              "'; add it to that job's outputs");
+  const std::string output = AsVariableName(name);
+  v1::Input& source = (*draft.job.spec.mutable_inputs())[input.name];
+  source.set_job(member->id);
+  source.set_job_path(output);
+  return BindInput({.name = input.name},
+                   IsFileType(own) || IsFileType(declared) ? output : "",
+                   draft);
 }
 
 absl::Status ReadAzureInput(const Field& given, const Field& declared,
-                            const AzurePipeline& pipeline, Import& context,
+                            const AzurePipeline& own_pipeline, Import& context,
                             AzureDraft& draft) {
   const std::string expression = "inputs." + given.key;
-  AzureInput input = {AsVariableName(given.key), AsVariableName(given.key),
-                      &given, IsFileType(given) || IsFileType(declared)};
-  const std::string link = WholeExpression(DataPath(given).Text());
+  const auto [source, scope] = OutOfNested({&given, &own_pipeline});
+  const AzurePipeline& pipeline = *scope;
+  AzureInput input = {
+      AsVariableName(given.key), AsVariableName(given.key), source,
+      IsFileType(given) || IsFileType(declared) || IsFileType(*source)};
+  const std::string link = WholeExpression(DataPath(*source).Text());
   const std::vector<std::string> words = absl::StrSplit(link, '.');
   given.MarkRead();
   declared.MarkRead();
@@ -156,8 +169,9 @@ absl::Status ReadAzureInput(const Field& given, const Field& declared,
   const bool is_linked = pipeline.root != nullptr && words[0] == "parent";
   if (is_linked && words.size() == 5 && words[1] == "jobs" &&
       words[3] == "outputs") {
-    ASSIGN_OR_RETURN(draft.bindings[expression],
-                     BindStepOutput(input, words, pipeline, draft));
+    ASSIGN_OR_RETURN(
+        draft.bindings[expression],
+        BindStepOutput(input, words[2], words[4], pipeline, draft));
     return absl::OkStatus();
   }
   if (is_linked && words.size() == 3 && words[1] == "inputs" &&
@@ -166,9 +180,9 @@ absl::Status ReadAzureInput(const Field& given, const Field& declared,
     input.flag_name = AsVariableName(words[2]);
     input.is_file = input.is_file || IsFileType(*input.value);
     input.value->MarkRead();
-  } else if (absl::StrContains(DataPath(given).Text(), "${{")) {
-    return given.Error(
-        Printable(DataPath(given).Text().substr(0, 80)),
+  } else if (absl::StrContains(DataPath(*source).Text(), "${{")) {
+    return source->Error(
+        Printable(DataPath(*source).Text().substr(0, 80)),
         " has no value; in a pipeline, write ${{parent.inputs.NAME}} for one "
         "of its inputs, or ${{parent.jobs.JOB.outputs.NAME}}");
   }
@@ -218,12 +232,18 @@ void ReadAzureOutput(const Field& output, const AzureStep& step,
   const std::string name = AsVariableName(output.key);
   output.MarkRead();
   const Field* path = &output["path"];
-  const std::string link = WholeExpression(DataPath(output).Text());
-  if (pipeline.root != nullptr && link.starts_with("parent.outputs.")) {
+  std::string link = WholeExpression(DataPath(output).Text());
+  for (const AzurePipeline* scope = &pipeline;
+       scope != nullptr && scope->root != nullptr &&
+       link.starts_with("parent.outputs.");
+       scope = scope->outer) {
+    const std::string_view key = absl::StripPrefix(link, "parent.outputs.");
+    (*scope->root)["outputs"][key].MarkRead();
     const Field& outer =
-        (*pipeline.root)["outputs"][absl::StripPrefix(link, "parent.outputs.")];
+        (*(scope->node == nullptr ? scope->root : scope->node))["outputs"][key];
     outer.MarkRead();
     path = &outer["path"];
+    link = WholeExpression(DataPath(outer).Text());
   }
   if (path->present() || output["name"].present())
     context.Remark(output,
@@ -242,6 +262,21 @@ void ReadAzureOutput(const Field& output, const AzureStep& step,
 }
 
 }  // namespace
+
+AzureValue OutOfNested(AzureValue value) {
+  while (value.pipeline->outer != nullptr) {
+    const std::string link = WholeExpression(DataPath(*value.field).Text());
+    std::string_view name = link;
+    if (!absl::ConsumePrefix(&name, "parent.inputs.")) break;
+    const Field& given = (*value.pipeline->node)["inputs"][name];
+    const Field& declared = (*value.pipeline->root)["inputs"][name];
+    if (!given.present() && declared.key.empty()) break;
+    given.MarkRead();
+    declared.MarkRead();
+    value = {given.present() ? &given : &declared, value.pipeline->outer};
+  }
+  return value;
+}
 
 absl::Status ReadAzureData(const AzureStep& step, const AzurePipeline& pipeline,
                            Import& context, AzureDraft& draft) {

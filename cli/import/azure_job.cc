@@ -110,24 +110,18 @@ absl::Status ReadAzureEnvironment(const Field& named, Import& context,
   return absl::OkStatus();
 }
 
-void RemarkOnCompute(const Field& compute, Import& context) {
-  const std::string& name = compute.Text();
-  if (name.empty() || context.given.spec.gpus() > 0) return;
-  context.Remark(compute,
-                 absl::StrCat("the compute ", name,
-                              " exists only in Azure, so the job gets "
-                              "no GPU; ask for them with --gpus N, and "
-                              "choose a queue with --queue NAME"));
-}
-
 // In a pipeline, a count may be one of its inputs.
 const Field& FollowLink(const Field& field ABSL_ATTRIBUTE_LIFETIME_BOUND,
                         const AzurePipeline& pipeline) {
   constexpr std::string_view kPrefix = "parent.inputs.";
-  const std::string link = WholeExpression(field.Text());
-  if (pipeline.root == nullptr || !link.starts_with(kPrefix)) return field;
-  const Field& input = (*pipeline.root)["inputs"][link.substr(kPrefix.size())];
-  return input.is_text() ? input : field;
+  const AzureValue outer = OutOfNested({&field, &pipeline});
+  const std::string link = WholeExpression(outer.field->Text());
+  const Field& input =
+      pipeline.root != nullptr && link.starts_with(kPrefix)
+          ? (*outer.pipeline->root)["inputs"][link.substr(kPrefix.size())]
+          : *outer.field;
+  if (input.is_text()) return input;
+  return input["default"].is_text() ? input["default"] : field;
 }
 
 // Returns how many parameter servers it has.
@@ -147,8 +141,8 @@ absl::StatusOr<int> ReadDistribution(const AzureStep& step,
   const Field& kind = setting("distribution", "type");
   const std::string type = absl::AsciiStrToLower(kind.Text());
   if (type.empty()) return 0;
-  if (type == "mpi") return RefuseMpi(kind);
-  if (type == "pytorch") {
+  if (type == "pytorch" || type == "mpi") {
+    spec.set_mpi(type == "mpi");
     ASSIGN_OR_RETURN(const int count,
                      setting("distribution", "process_count_per_instance")
                          .Whole(1, kMaxProcsPerNode, 1));
@@ -156,9 +150,13 @@ absl::StatusOr<int> ReadDistribution(const AzureStep& step,
     return 0;
   }
   if (type != "tensorflow")
-    return kind.Error("Muster cannot start '", Printable(type),
-                      "'; use pytorch or tensorflow, or start it in the "
-                      "command from NODE_RANK and MASTER_ADDR");
+    return kind.Error(
+        "Muster cannot start '", Printable(type),
+        type == "ray"
+            ? "' by itself; leave `distribution` out, and begin the command "
+              "with the script of examples/ray, as docs/ray.md shows"
+            : "'; use pytorch, tensorflow or mpi, or start it in the "
+              "command from NODE_RANK and MASTER_ADDR");
   RETURN_IF_ERROR(
       SpreadProcesses(setting("distribution", "worker_count"), spec));
   ASSIGN_OR_RETURN(
@@ -197,6 +195,16 @@ absl::Status ReadAzureVariables(const AzureStep& step,
 
 }  // namespace
 
+void RemarkOnCompute(const Field& compute, Import& context) {
+  const std::string& name = compute.Text();
+  if (name.empty() || context.given.spec.gpus() > 0) return;
+  context.Remark(compute,
+                 absl::StrCat("the compute ", name,
+                              " exists only in Azure, so the job gets "
+                              "no GPU; ask for them with --gpus N, and "
+                              "choose a queue with --queue NAME"));
+}
+
 absl::StatusOr<AzureStep> FindAzureStep(const Field& node, Import& context) {
   const Field& inner =
       node["trial"].present() ? node["trial"] : node["component"];
@@ -210,12 +218,16 @@ absl::StatusOr<AzureStep> FindAzureStep(const Field& node, Import& context) {
   }
   for (const Field* owner : {step.node, step.component}) {
     const std::string type = absl::AsciiStrToLower((*owner)["type"].Text());
-    if (!type.empty() && type != "command" && type != "sweep")
+    if (!type.empty() && type != "command" && type != "sweep" &&
+        type != "pipeline")
       return (*owner)["type"].Error(
-          "Muster cannot run '", Printable(type),
-          "' here; it takes command and sweep jobs, alone or as the steps of "
-          "one pipeline");
+          "Muster cannot run '", Printable(type), "' here; ",
+          type == "automl" ? "submit an AutoML job by itself"
+          : type == "parallel"
+              ? "make it a command, and submit that with --array"
+              : "make it a command job, which runs the program itself");
   }
+  if ((*step.component)["jobs"].present()) return step;
   if (step["command"].Text().empty())
     return step.component->Error(
         "has no `command`; give the line to run, as one text");
@@ -228,10 +240,10 @@ absl::StatusOr<JobRequest> ReadAzureJob(const AzureStep& step,
   const Field& node = *step.node;
   AzureDraft draft;
   v1::JobSpec& spec = draft.job.spec;
-  const Field& top = pipeline.root == nullptr ? node : *pipeline.root;
+  const Field& top = pipeline.root == nullptr ? node : *pipeline.Top().root;
   spec.set_experiment(top["experiment_name"].Text());
   if (pipeline.root != nullptr) {
-    spec.set_name(node.key);
+    spec.set_name(pipeline.prefix + node.key);
   } else if (node["display_name"].present() || node["name"].present()) {
     spec.set_name(
         node[node["display_name"].present() ? "display_name" : "name"].Text());
@@ -244,7 +256,7 @@ absl::StatusOr<JobRequest> ReadAzureJob(const AzureStep& step,
   for (const Field* compute :
        {&node["compute"], &top["compute"], &top["settings"]["default_compute"],
         &node["resources"]["instance_type"]})
-    RemarkOnCompute(*compute, context);
+    RemarkOnCompute(FollowLink(*compute, pipeline), context);
   ASSIGN_OR_RETURN(const int servers, ReadDistribution(step, pipeline, spec));
 
   const bool is_sweep = node["trial"].present() ||
@@ -262,7 +274,8 @@ absl::StatusOr<JobRequest> ReadAzureJob(const AzureStep& step,
                    FillCommand(step["command"], draft.bindings, spec));
   if (context.command) line = ShellLine(*context.command);
   if (servers > 0) line = WithParameterServers(servers, line, line, spec);
-  SetBashLine(draft.prelude + line, spec);
+  line = draft.prelude + line;
+  SetBashLine(spec.mpi() ? UnderMpirun(line, spec) : line, spec);
   return std::move(draft.job);
 }
 

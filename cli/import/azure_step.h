@@ -28,8 +28,29 @@ struct AzureStep {
 
 // Empty for a job that is alone.
 struct AzurePipeline {
-  const Field* root = nullptr;
-  std::vector<AzureStep> steps;  // The id -N stands for the N-th.
+  struct Member {
+    AzureStep step;
+    int64_t id = 0;                        // -N for the N-th of all the jobs.
+    const AzurePipeline* inner = nullptr;  // If it is a pipeline too.
+  };
+
+  const AzurePipeline& Top() const {
+    return outer == nullptr ? *this : outer->Top();
+  }
+
+  const Field* root = nullptr;  // With its `jobs`.
+  std::vector<Member> members;
+  // For a nested one: the step that it is, in which pipeline, and what its
+  // jobs' names begin with.
+  const Field* node = nullptr;
+  const AzurePipeline* outer = nullptr;
+  std::string prefix;
+};
+
+// A value, and the pipeline that is `parent` to it.
+struct AzureValue {
+  const Field* field = nullptr;
+  const AzurePipeline* pipeline = nullptr;
 };
 
 // A job in the making.
@@ -40,12 +61,15 @@ struct AzureDraft {
 };
 
 // azure_job.cc
+void RemarkOnCompute(const Field& compute, Import& context);
 absl::StatusOr<AzureStep> FindAzureStep(const Field& node, Import& context);
 absl::StatusOr<JobRequest> ReadAzureJob(const AzureStep& step,
                                         const AzurePipeline& pipeline,
                                         Import& context);
 
 // azure_data.cc: `inputs` and `outputs`.
+// Follows ${{parent.inputs.NAME}} out of nested pipelines.
+AzureValue OutOfNested(AzureValue value);
 absl::Status ReadAzureData(const AzureStep& step, const AzurePipeline& pipeline,
                            Import& context, AzureDraft& draft);
 
@@ -53,7 +77,7 @@ absl::Status ReadAzureData(const AzureStep& step, const AzurePipeline& pipeline,
 absl::Status ReadAzureSweep(const Field& node, Import& context,
                             AzureDraft& draft);
 
-// azure_pipeline.cc: in the order of the file.
+// azure_pipeline.cc: in the order of the file, with nested ones flattened.
 absl::StatusOr<std::vector<JobRequest>> ReadAzurePipeline(const Field& root,
                                                           Import& context);
 

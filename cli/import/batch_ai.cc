@@ -21,7 +21,8 @@ namespace {
 // Shares are folders of the snapshot, where inputs also appear.
 constexpr char kBatchAiVariables[] =
     R"sh(export AZ_BATCHAI_MOUNT_ROOT=$PWD AZ_BATCHAI_JOB_MOUNT_ROOT=$PWD
-export AZ_BATCHAI_TASK_INDEX=${RANK:-$NODE_RANK} AZ_BATCHAI_STDOUTERR_DIR=$MUSTER_OUTPUT_DIR
+export AZ_BATCHAI_TASK_INDEX=${RANK:-${OMPI_COMM_WORLD_RANK:-${PMI_RANK:-$NODE_RANK}}}
+export AZ_BATCHAI_STDOUTERR_DIR=$MUSTER_OUTPUT_DIR
 gpus=(${CUDA_VISIBLE_DEVICES//,/ })
 export AZ_BATCHAI_NUM_GPUS=${#gpus[@]} AZ_BATCHAI_NUM_GPUS_PER_NODE=${#gpus[@]}
 export AZ_BATCHAI_JOB_TEMP=$PWD/.temp-$MUSTER_JOB_ID-$MUSTER_ATTEMPT-$NODE_RANK
@@ -116,15 +117,28 @@ absl::StatusOr<std::string> ExportBatchAiVariables(const Field& job,
 }
 
 // Once on each node, while its other processes wait.
-std::string PrepareNode(const Field& preparation) {
-  const std::string& line = preparation.is_text()
-                                ? preparation.Text()
-                                : preparation["commandLine"].Text();
+std::string PrepareNode(const std::string& line) {
   if (line.empty()) return "";
   return absl::StrCat(
       "if [ \"${LOCAL_RANK:-0}\" = 0 ]; then\nbash -c ", ShellLine({&line, 1}),
       " || exit\nmkdir \"$AZ_BATCHAI_JOB_TEMP/.prepared\"\nfi\n"
       "until [ -d \"$AZ_BATCHAI_JOB_TEMP/.prepared\" ]; do sleep 0.2; done\n");
+}
+
+// The same, from the first node, which alone runs an MPI job's script.
+std::string PrepareMpiNodes(const std::string& setup, const std::string& line) {
+  const std::string on_each =
+      absl::StrCat(kSetUpNode, "\n", line.empty() ? ":" : line);
+  return absl::StrCat(
+      "export AZ_BATCHAI_SETUP=", ShellLine({&setup, 1}),
+      "\nexport AZ_BATCHAI_PREPARATION=", ShellLine({&on_each, 1}), R"sh(
+export AZ_BATCHAI_MPI_HOST_FILE=$MUSTER_HOSTFILE AZ_BATCH_HOST_LIST=
+while read -r host _; do
+  AZ_BATCH_HOST_LIST+=${AZ_BATCH_HOST_LIST:+,}$host
+done <"$MUSTER_HOSTFILE"
+pdsh -N -S -w "$AZ_BATCH_HOST_LIST" 'bash -c "$AZ_BATCHAI_PREPARATION"' || exit
+)sh",
+      kSetUpNode, "\n");
 }
 
 // The first names below a mount root that the script mentions.
@@ -239,11 +253,20 @@ absl::StatusOr<JobRequest> ReadBatchAiJob(const Field& root, Import& context) {
   ASSIGN_OR_RETURN(const std::string variables,
                    ExportBatchAiVariables(job, context, spec));
   ASSIGN_OR_RETURN(const std::string start, StartToolkit(job, context, spec));
-  const std::string script = absl::StrCat(
-      directories, variables, PrepareNode(job["jobPreparation"]), start);
-  ASSIGN_OR_RETURN(const std::string mounts,
-                   MountShares(job, script, context, request));
-  SetBashLine(absl::StrCat(kBatchAiVariables, mounts, script), spec);
+  const Field& given = job["jobPreparation"];
+  const std::string& preparation =
+      given.is_text() ? given.Text() : given["commandLine"].Text();
+  ASSIGN_OR_RETURN(
+      const std::string mounts,
+      MountShares(
+          job, absl::StrCat(directories, variables, preparation, "\n", start),
+          context, request));
+  const std::string setup =
+      absl::StrCat(kBatchAiVariables, mounts, directories, variables);
+  SetBashLine((spec.mpi() ? PrepareMpiNodes(setup, preparation)
+                          : setup + PrepareNode(preparation)) +
+                  start,
+              spec);
   return request;
 }
 

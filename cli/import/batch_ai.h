@@ -14,6 +14,10 @@ namespace muster::cli {
 bool IsBatchAiFile(const Field& root);
 absl::StatusOr<JobRequest> ReadBatchAiJob(const Field& root, Import& context);
 
+// In an MPI job: a line of bash that sets Batch AI's variables, and makes its
+// folders, on the node that runs it.
+inline constexpr char kSetUpNode[] = R"(eval "$AZ_BATCHAI_SETUP")";
+
 // batch_ai_toolkits.cc: the lines of bash that start the job's toolkit. It sets
 // the processes and ports that they need in `spec`, which has its `nodes`.
 absl::StatusOr<std::string> StartToolkit(const Field& job, Import& context,

@@ -75,20 +75,25 @@ absl::StatusOr<std::string> StartTensorFlow(const Field& job,
       servers, line_with("parameterServerCommandLineArgs"), worker, spec);
 }
 
+std::string InEachSlot(const std::string& line, v1::JobSpec& spec) {
+  return UnderMpirun(absl::StrCat(kSetUpNode, "\n", line), spec);
+}
+
 absl::StatusOr<std::string> StartPyTorch(const Field& settings,
                                          const Field& processes,
                                          const std::string& line,
                                          v1::JobSpec& spec) {
   const Field& named = settings["communicationBackend"];
   std::string backend = absl::AsciiStrToLower(named.Text());
-  if (backend == "mpi") return RefuseMpi(named);
   // PyTorch has dropped tcp, which was the default.
   if (backend.empty()) backend = "gloo";
   (*spec.mutable_env())["AZ_BATCHAI_PYTORCH_BACKEND"] = backend;
   RETURN_IF_ERROR(SpreadProcesses(processes, spec));
-  return "export AZ_BATCHAI_PYTORCH_INIT_METHOD=tcp://$MASTER_ADDR:$MASTER_PORT"
-         "\n" +
-         line;
+  const std::string start =
+      "export "
+      "AZ_BATCHAI_PYTORCH_INIT_METHOD=tcp://$MASTER_ADDR:$MASTER_PORT\n" +
+      line;
+  return backend == "mpi" ? InEachSlot(start, spec) : start;
 }
 
 }  // namespace
@@ -130,8 +135,6 @@ absl::StatusOr<std::string> StartToolkit(const Field& job, Import& context,
         "has no toolkit, so it is no job; add tensorFlowSettings, "
         "pyTorchSettings or customToolkitSettings");
   const Field& settings = job[tool + "Settings"];
-  const Field& culprit = settings.present() ? settings : job["ToolType"];
-  if (tool == "horovod" || tool == "custommpi") return RefuseMpi(culprit);
   if (tool == "tensorflow")
     return StartTensorFlow(job, settings, context, spec);
 
@@ -142,18 +145,20 @@ absl::StatusOr<std::string> StartToolkit(const Field& job, Import& context,
                                : job["NumberOfProcesses"];
   if (tool == "pytorch") return StartPyTorch(settings, processes, line, spec);
   if (tool == "caffe2") return line;
-  if (absl::StrContains(line, "AZ_BATCHAI_MPI_HOST_FILE"))
-    return RefuseMpi(culprit);
   if (tool == "customtoolkit") {
-    if (spec.nodes() <= 1) return line;
-    context.Remark(culprit, "runs on the first node only, as in Batch AI");
-    return "[ \"$NODE_RANK\" = 0 ] || exit 0\n" + line;
+    // It runs on the first node, and may start its own mpirun.
+    spec.set_mpi(spec.nodes() > 1 ||
+                 absl::StrContains(line, "_MPI_HOST_FILE") ||
+                 absl::StrContains(line, "mpirun") ||
+                 absl::StrContains(line, "mpiexec"));
+    return line;
   }
-  // CNTK, Caffe and Chainer start several processes through mpirun.
-  ASSIGN_OR_RETURN(const int count,
-                   processes.Whole(1, kMaxGpus, std::max(1, spec.nodes())));
-  if (count > 1) return RefuseMpi(culprit);
-  spec.set_nodes(1);
+  // CNTK, Caffe and Chainer start only several processes through mpirun.
+  RETURN_IF_ERROR(SpreadProcesses(processes, spec));
+  if (tool == "horovod" || tool == "custommpi" || spec.nodes() > 1 ||
+      spec.procs_per_node() > 1)
+    return InEachSlot(line, spec);
+  spec.clear_procs_per_node();
   return line;
 }
 

@@ -37,11 +37,17 @@ bool IsAzureFile(const Field& root) {
          });
 }
 
+bool IsAutoMl(const Field& root) {
+  return absl::StartsWithIgnoreCase(root["type"].Text(), "automl");
+}
+
 absl::StatusOr<CloudJobs> ReadCloudJobs(const Field& root, Import& context) {
   CloudJobs read;
   const std::string& type = root["type"].Text();
   if (IsBatchAiFile(root)) {
     ASSIGN_OR_RETURN(read.jobs.emplace_back(), ReadBatchAiJob(root, context));
+  } else if (IsAutoMl(root)) {
+    ASSIGN_OR_RETURN(read.automl, ReadAutoMlJob(root, context));
   } else if (type == "pipeline" || root["jobs"].present()) {
     read.is_pipeline = true;
     ASSIGN_OR_RETURN(read.jobs, ReadAzurePipeline(root, context));
@@ -56,9 +62,8 @@ absl::StatusOr<CloudJobs> ReadCloudJobs(const Field& root, Import& context) {
         "describes ",
         type.empty() ? "something" : absl::StrCat("'", Printable(type), "'"),
         " in Azure ML, which is not a job that Muster runs; submit a command, "
-        "sweep or pipeline job. For compute see `muster pools create`, and for "
-        "data "
-        "`muster data add`");
+        "sweep, pipeline or AutoML job. For compute see `muster pools create`, "
+        "and for data `muster data add`");
   }
   return read;
 }
@@ -116,7 +121,8 @@ void NoteWhatIsLeftOut(const Import& context) {
 }  // namespace
 
 absl::StatusOr<CloudJobs> ReadCloudFile(const Arguments& arguments,
-                                        const JobFlags& flags, bool dry_run) {
+                                        const JobFlags& flags, bool dry_run,
+                                        bool takes_automl) {
   // A pipe can be read only once, and is left to Muster's own reader.
   std::error_code unused;
   if (arguments.operands.size() != 1 ||
@@ -135,6 +141,9 @@ absl::StatusOr<CloudJobs> ReadCloudFile(const Arguments& arguments,
   Import context;
   const Field& root = context.documents.emplace_back(*std::move(parsed));
   if (!IsBatchAiFile(root) && !IsAzureFile(root)) return CloudJobs();
+  if (IsAutoMl(root) && !takes_automl)
+    return root.Error(
+        "is an AutoML job; use `muster submit` or `muster run` in a terminal");
   root["$schema"].MarkRead();
   flags.ApplyTo(context.given);
   context.command = arguments.command;

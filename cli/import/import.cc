@@ -71,11 +71,9 @@ void SetBashLine(const std::string& line, v1::JobSpec& spec) {
   spec.add_command(line);
 }
 
-absl::Status RefuseMpi(const Field& field) {
-  return field.Error(
-      "needs an MPI launcher, which Muster does not have; have the program "
-      "read RANK, WORLD_SIZE and MASTER_ADDR, and start it as a PyTorch job or "
-      "with --procs-per-node");
+std::string UnderMpirun(const std::string& line, v1::JobSpec& spec) {
+  spec.set_mpi(true);
+  return "mpirun -np \"$MUSTER_SLOTS\" bash -c " + ShellLine({&line, 1});
 }
 
 }  // namespace muster::cli

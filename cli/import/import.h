@@ -49,7 +49,8 @@ bool IsPlainWord(std::string_view text);
 // The clouds run a job's command with bash.
 void SetBashLine(const std::string& line, v1::JobSpec& spec);
 
-absl::Status RefuseMpi(const Field& field);
+// Makes it an MPI job, and returns a line that runs this one in each slot.
+std::string UnderMpirun(const std::string& line, v1::JobSpec& spec);
 
 }  // namespace muster::cli
 

@@ -19,6 +19,7 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/events/param_json.h"
+#include "common/jobs/conditions.h"
 #include "common/jobs/option_table.h"
 #include "common/rpc/time_messages.h"
 
@@ -52,13 +53,11 @@ std::string DescribeCheckpoint(const v1::Job& job,
 std::string DescribeDependencies(const v1::JobSpec& spec) {
   std::vector<std::string> parts;
   for (const v1::Dependency& after : spec.after()) {
-    const char* ending = after.condition() == v1::Dependency::CONDITION_ANY
-                             ? " ends"
-                             : " succeeds";
     parts.push_back(absl::StrCat(
-        "job ", after.job(),
-        after.condition() == v1::Dependency::CONDITION_FAILURE ? " fails"
-                                                               : ending));
+        "job ", after.job(), " ", NamesOf(after.condition()).verb, "s",
+        after.condition() == v1::Dependency::CONDITION_EACH
+            ? ", element by element"
+            : ""));
   }
   return ListSome(parts, 20);
 }

@@ -1,10 +1,8 @@
 #include "cli/slurm/allocation.h"
 
-#include <netdb.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <set>
 
 #include "absl/strings/ascii.h"
@@ -14,7 +12,6 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "cli/slurm/batch_job.h"
-#include "cli/slurm/job_key.h"
 #include "cli/slurm/values.h"
 #include "common/base/account.h"
 #include "common/base/array_shape.h"
@@ -24,8 +21,6 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/rpc/connection.h"
-#include "grpcpp/create_channel.h"
-#include "grpcpp/security/credentials.h"
 
 namespace muster::slurm {
 namespace {
@@ -39,36 +34,26 @@ int64_t NumberIn(const char* variable) {
   return absl::SimpleAtoi(GetEnv(variable), &number) ? number : 0;
 }
 
-bool Resolves(const std::string& name, const std::string& address) {
-  if (name == address) return true;
-  addrinfo* found = nullptr;
-  if (getaddrinfo(name.c_str(), nullptr, nullptr, &found) != 0) return false;
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> all(found, freeaddrinfo);
-  for (; found != nullptr; found = found->ai_next) {
-    std::array<char, NI_MAXHOST> text = {};
-    getnameinfo(found->ai_addr, found->ai_addrlen, text.data(), text.size(),
-                nullptr, 0, NI_NUMERICHOST);
-    if (address == text.data()) return true;
-  }
-  return false;
-}
-
-// Names that resolve, one for each node. The nodes of a local cluster share a
-// machine, so they get an address of its loopback each.
 std::string HostListOf(const Allocation& allocation) {
   std::vector<std::string> hosts;
-  bool all_named = true;
-  for (int node = 0; node < allocation.size(); ++node) {
-    const Address& address = allocation.addresses[node];
-    const bool named =
-        !address.IsLoopback() && Resolves(allocation.nodes[node], address.host);
-    all_named &= named;
-    hosts.push_back(named                  ? allocation.nodes[node]
-                    : address.IsLoopback() ? absl::StrCat("127.0.", node / 250,
-                                                          ".", 1 + (node % 250))
-                                           : address.host);
-  }
-  return all_named ? CompressHosts(hosts) : absl::StrJoin(hosts, ",");
+  hosts.reserve(allocation.nodes.size());
+  for (int node = 0; node < allocation.size(); ++node)
+    hosts.push_back(
+        HostOfNode(allocation.nodes[node], allocation.addresses[node], node));
+  return hosts == allocation.nodes ? CompressHosts(hosts)
+                                   : absl::StrJoin(hosts, ",");
+}
+
+// As with Pyxis, the image says where programs and libraries are.
+void TakeImagesVariables(Variables& variables) {
+  Variables own = agent::OwnVariables();
+  for (const char* name :
+       {"MASTER_ADDR", "MASTER_PORT", "NODE_RANK", "OMP_NUM_THREADS"})
+    own.erase(name);
+  for (const char* name :
+       {"PATH", "LD_LIBRARY_PATH", "PYTHONHOME", "CONDA_PREFIX", "VIRTUAL_ENV"})
+    variables.erase(name);
+  variables.merge(own);
 }
 
 // Empty for a job that is no element of one.
@@ -88,53 +73,31 @@ Variables ArrayVariables(const steps::v1::Batch& batch) {
 
 }  // namespace
 
+std::string Allocation::Recorded(std::string_view name) {
+  return GetEnv((kRecordPrefix + absl::AsciiStrToUpper(name)).c_str());
+}
+
 bool Allocation::IsInside() { return !BatchFolder().empty(); }
 
 absl::StatusOr<Allocation> Allocation::Find() {
   if (!IsInside())
     return absl::FailedPreconditionError(
         "this is not a job that sbatch or srun made");
-  Allocation allocation = {.script = Path(BatchFolder()) / "script"};
   ASSIGN_OR_RETURN(const std::string bytes,
                    ReadFile(Path(BatchFolder()) / "batch", 64 * kMiB));
-  // Serialized messages merge when they are joined.
-  const std::string secret =
-      ReadFile(Path(GetEnv("MUSTER_TASK_DIR")) / kSecretAttachmentFile,
-               64 * kMiB)
-          .value_or("");
-  if (!allocation.batch.ParseFromString(bytes + secret) ||
-      allocation.batch.format_version() != kBatchFormatVersion)
+  steps::v1::Batch batch;
+  if (!batch.ParseFromString(bytes) ||
+      batch.format_version() != kBatchFormatVersion)
     return absl::FailedPreconditionError(
         "a newer sbatch made this job; upgrade Muster on this node");
-  allocation.nodes =
-      absl::StrSplit(GetEnv("MUSTER_NODES"), ',', absl::SkipEmpty());
-  for (const std::string_view address :
-       absl::StrSplit(GetEnv("MUSTER_ADDRESSES"), ',', absl::SkipEmpty())) {
-    ASSIGN_OR_RETURN(allocation.addresses.emplace_back(),
-                     Address::Parse(address));
-  }
+  ASSIGN_OR_RETURN(JobNodes nodes, JobNodes::Find(std::move(batch)));
+  Allocation allocation = {std::move(nodes), Path(BatchFolder()) / "script"};
   if (allocation.size() != allocation.batch.tasks_size() ||
-      allocation.addresses.size() != allocation.nodes.size() ||
       NumberIn("LOCAL_WORLD_SIZE") > 1)
     return absl::FailedPreconditionError(
         "the job's nodes or processes are not those that its script asked for; "
         "submit the script again with other #SBATCH options");
   return allocation;
-}
-
-std::unique_ptr<steps::v1::StepService::Stub> Allocation::Reach(
-    int node) const {
-  grpc::ChannelArguments arguments;
-  arguments.SetSslTargetNameOverride(kStepsHostName);
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
-  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
-  arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
-  return steps::v1::StepService::NewStub(grpc::CreateCustomChannel(
-      addresses[node].ToString(),
-      grpc::SslCredentials(
-          {batch.certificate(), batch.key(), batch.certificate()}),
-      arguments));
 }
 
 Variables Allocation::ScriptVariables() const {
@@ -143,7 +106,10 @@ Variables Allocation::ScriptVariables() const {
   for (const std::string& name :
        std::vector<std::string>(absl::StrSplit(given, ',', absl::SkipEmpty())))
     variables[name] = GetEnv(name.c_str());
+  if (!Recorded("image").empty()) TakeImagesVariables(variables);
   Localise(variables);
+  variables.merge(agent::MpiDefaults(
+      geteuid() == 0, size() > 1 && addresses.front().IsLoopback()));
   variables.merge(ArrayVariables(batch));
   const std::string hosts = HostListOf(*this);
   const std::string gpus = GetEnv("CUDA_VISIBLE_DEVICES");
@@ -191,12 +157,6 @@ std::map<char, std::string> Allocation::PatternValues() const {
           {'n', "0"},
           {'t', "0"},
           {'s', "batch"}};
-}
-
-std::unique_ptr<grpc::ClientContext> PatientCall() {
-  auto call = std::make_unique<grpc::ClientContext>();
-  call->set_wait_for_ready(true);
-  return call;
 }
 
 void SignalEverywhere(const Allocation& allocation,

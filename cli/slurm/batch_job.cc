@@ -16,8 +16,8 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "cli/render/console.h"
+#include "cli/slurm/containers.h"
 #include "cli/slurm/inheritance.h"
-#include "cli/slurm/job_key.h"
 #include "cli/slurm/shape.h"
 #include "cli/slurm/values.h"
 #include "cli/slurm/variables.h"
@@ -31,6 +31,7 @@
 #include "common/base/units.h"
 #include "common/jobs/notify_address.h"
 #include "common/rpc/time_messages.h"
+#include "common/tls/job_key.h"
 
 namespace muster::slurm {
 namespace {
@@ -91,7 +92,7 @@ absl::Status ReadFilesAndSignal(const Flags& flags, steps::v1::Batch& batch) {
 Variables VariablesFor(const Flags& flags, const Shape& shape,
                        const v1::JobSpec& spec) {
   Variables variables = Exported(flags);
-  DropLocal(variables);
+  agent::DropLocal(variables);
   // Those of a job that submits another would mislead it.
   if (variables.contains(kOwnThreads) &&
       variables[kOwnThreads] == variables["OMP_NUM_THREADS"])
@@ -153,6 +154,8 @@ void MoveToSecrets(steps::v1::Batch& batch, v1::JobSecrets& secrets) {
   steps::v1::Batch secret;
   secret.mutable_environment()->Swap(batch.mutable_environment());
   secret.mutable_key()->swap(*batch.mutable_key());
+  secret.set_certificate(
+      batch.certificate());  // The remote shell reads no more.
   secrets.set_attachment(secret.SerializeAsString());
   for (const auto& [name, value] : VariablesOf(secret.environment())) {
     if (LooksLikeCredential(name, value) && !name.starts_with("BASH_FUNC_") &&
@@ -219,7 +222,7 @@ absl::Status CheckFlagsSuitScript(const cli::JobFlags& flags,
                                   bool allow_array) {
   for (const std::string name :
        {"nodes", "gpus", "ddp", "procs-per-node", "array", "ports",
-        "tensorflow", "image", "conda", "uv", "pixi"}) {
+        "tensorflow", "mpi", "image", "mount", "conda", "uv", "pixi"}) {
     if (flags.Has(name) && (name != "array" || !allow_array))
       return absl::InvalidArgumentError(absl::StrCat(
           "--", name,
@@ -263,6 +266,10 @@ absl::StatusOr<BatchJob> MakeBatchJob(const Script& script,
     std::ranges::fill(shape.cpus, CpusOfAWholeNode(shape, around.nodes));
   RETURN_IF_ERROR(ApplyPlacementFlags(flags, around, spec));
   ApplyMailFlags(flags, spec);
+  ASSIGN_OR_RETURN(const Container container, ContainerOf(flags));
+  spec.set_image(container.image);
+  spec.mutable_mounts()->Assign(container.mounts.begin(),
+                                container.mounts.end());
   const absl::StatusOr<absl::Duration> limit =
       ParseTimeLimit(flags.Get("time", "0"));
   RETURN_IF_ERROR(At("--time", limit.status()));
@@ -295,6 +302,8 @@ absl::StatusOr<BatchJob> MakeBatchJob(const Script& script,
   };
   record("output", batch.output());
   record("error", batch.error());
+  record("image", container.image);
+  record("image_directory", container.directory);
   record("tasks",
          absl::StrCat(std::reduce(shape.tasks.begin(), shape.tasks.end())));
   record("cpus_per_task", flags.Get("cpus-per-task"));

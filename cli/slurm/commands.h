@@ -15,6 +15,7 @@ using Words = std::vector<std::string>;
 
 absl::StatusOr<int> Sbatch(Words words);
 absl::StatusOr<int> Srun(Words words);
+absl::StatusOr<int> Salloc(Words words);
 absl::StatusOr<int> Squeue(Words words);
 absl::StatusOr<int> Sacct(Words words);
 absl::StatusOr<int> Sinfo(Words words);
@@ -24,7 +25,7 @@ absl::StatusOr<int> Scontrol(Words words);
 // runner.cc. These are `muster-slurm job`, which is a job's command; and
 // `enter` and `signal`, which clients run in one.
 absl::StatusOr<int> RunJob();
-absl::StatusOr<int> EnterJob(const Words& srun_words);
+absl::StatusOr<int> EnterJob(const Words& argv);
 absl::StatusOr<int> SignalJob(const Words& words);
 
 // Prints the text, and gives a status of 0.

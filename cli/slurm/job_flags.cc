@@ -12,6 +12,7 @@
 #include "absl/strings/strip.h"
 #include "cli/render/console.h"
 #include "cli/slurm/binding.h"
+#include "cli/slurm/containers.h"
 #include "common/base/file.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
@@ -32,12 +33,19 @@ constexpr char kKeptByBoth[] =
     "d,dependency= D,chdir= export= exclusive? "
     "w,nodelist= x,exclude= signal= open-mode= H,hold b,begin= nice? priority= "
     "comment= propagate? mail-type= mail-user= "
-    "m,distribution= gpu-bind= Q,quiet snapshot h,help V,version ";
+    "m,distribution= gpu-bind= Q,quiet snapshot h,help V,version workdir= "
+    "container-image= container-mounts= container-workdir= ";
+// What Muster does anyway.
+constexpr char kUsualForBoth[] =
+    "container-name= container-mount-home container-writable "
+    "no-container-remap-root no-container-entrypoint ";
 constexpr char kKeptBySbatch[] =
     "a,array= requeue no-requeue wrap= W,wait parsable test-only ";
 constexpr char kKeptBySrun[] =
     "l,label u,unbuffered K,kill-on-bad-exit? pty overlap exact O,overcommit "
-    "jobid= r,relative= ";
+    "jobid= r,relative= mpi= ";
+// Those of mpirun, for its daemons.
+constexpr char kUsualForSrun[] = "external-launcher ";
 constexpr char kIgnoredByBoth[] =
     "wckey= hint= threads-per-core= "
     "cores-per-socket= sockets-per-node= "
@@ -48,37 +56,100 @@ constexpr char kIgnoredByBoth[] =
     "reservation= M,clusters= cluster-constraint= profile= acctg-freq= "
     "s,oversubscribe k,no-kill? "
     "v,verbose S,core-spec= thread-spec= mincpus= delay-boot= reboot "
-    "mcs-label= prefer= power= ";
+    "mcs-label= prefer= power= no-container-mount-home container-remap-root "
+    "container-readonly container-env= ";
 constexpr char kIgnoredBySbatch[] =
     "O,overcommit get-user-env? wait-all-nodes= kill-on-invalid-dep= "
     "ignore-pbs ";
 constexpr char kIgnoredBySrun[] =
-    "cpu-bind= cpu_bind= accel-bind= mpi= W,wait= slurmd-debug= "
+    "cpu-bind= cpu_bind= accel-bind= W,wait= slurmd-debug= "
     "X,disable-status E,preserve-env x11? ";
 constexpr char kRefusedByBoth[] =
-    "uid= gid= deadline= bb= bbf= container= container-image= "
-    "container-mounts= F,nodefile= gpus-per-socket= export-file= batch= ";
+    "uid= gid= deadline= bb= bbf= container= container-save= "
+    "container-entrypoint F,nodefile= gpus-per-socket= export-file= batch= ";
 constexpr char kRefusedBySrun[] =
     "multi-prog het-group= bcast? task-prolog= task-epilog= prolog= epilog= "
     "I,immediate? resv-ports? ";
+
+std::string_view InsteadOf(std::string_view option) {
+  constexpr std::pair<std::string_view, std::string_view> kRemedies[] = {
+      {"uid", "submit it as that user"},
+      {"gid", "put `sg GROUP` before the command"},
+      {"deadline", "give --time, and `scancel` it if it starts too late"},
+      {"bb", "copy the files to $SLURM_TMPDIR in the script"},
+      {"bbf", "copy the files to $SLURM_TMPDIR in the script"},
+      {"container", "name an image with --container-image"},
+      {"container-save",
+       "build the image beforehand, as with `apptainer build`"},
+      {"container-entrypoint", "put the entry point before the command"},
+      {"nodefile", "list the nodes in --nodelist"},
+      {"gpus-per-socket", "give --gpus-per-node"},
+      {"export-file", "`source` that file in the script"},
+      {"batch", "give --constraint, which holds for all nodes"},
+      {"multi-prog", "run a script that chooses by $SLURM_PROCID"},
+      {"het-group", "start each part with an srun of its own"},
+      {"bcast", "give sbatch --snapshot, which sends the folder to each node"},
+      {"task-prolog", "run it in the task's own command"},
+      {"task-epilog", "run it in the task's own command"},
+      {"prolog", "run it in the script, before srun"},
+      {"epilog", "run it in the script, after srun"},
+      {"immediate", "put `timeout SECONDS` before the command"}};
+  for (const auto& [name, remedy] : kRemedies) {
+    if (name == option) return remedy;
+  }
+  return "leave it out";
+}
+
+// Sites count scratch disks and the like as resources. A job only waits for
+// those, but it would compute on a device.
+absl::Status DropSiteResources(const char* command, Flags& flags) {
+  const std::set<std::string_view> devices = {"dcu",   "fpga", "gaudi", "hpu",
+                                              "ipu",   "mic",  "mps",   "npu",
+                                              "shard", "tpu",  "ve"};
+  std::vector<std::string> kept;
+  for (const std::string& item : flags.List("gres")) {
+    const std::string_view resource =
+        absl::StripPrefix(absl::StripPrefix(item, "gres/"), "gres:");
+    const std::string name =
+        absl::AsciiStrToLower(resource.substr(0, resource.find_first_of(":=")));
+    if (name == "gpu" || name == "none") {
+      kept.push_back(item);
+    } else if (devices.contains(name) || name == "gpus") {
+      return Refusal("--gres: Muster has no resource '", Printable(name),
+                     "', only gpu; write --gres=gpu:N",
+                     name == "mps" || name == "shard"
+                         ? ", or share a GPU with `muster submit --gpus 0.5`"
+                         : "");
+    } else {
+      cli::Note(absl::StrCat(
+          command, ": warning: --gres=", Printable(item),
+          " is ignored, since Muster counts only GPUs; $SLURM_TMPDIR is the "
+          "job's folder on the node's own disk"));
+    }
+  }
+  flags.values.erase("gres");
+  if (!kept.empty()) flags.values["gres"] = absl::StrJoin(kept, ",");
+  return absl::OkStatus();
+}
 
 absl::Status Vet(const char* command, const std::string& ignored,
                  const std::string& refused, Flags& flags) {
   if (flags.Has("tasks-per-node"))
     flags.values.emplace("ntasks-per-node", flags.Get("tasks-per-node"));
+  if (flags.Has("workdir")) flags.values.emplace("chdir", flags.Get("workdir"));
   for (const std::string& name : NamesInTable(refused)) {
     if (flags.Has(name))
       return Refusal("--", name,
                      " would change the result, and Muster does not support "
-                     "it; leave it out",
-                     name.starts_with("container")
-                         ? ", and use `muster submit --image`"
-                         : "");
+                     "it; ",
+                     InsteadOf(name));
   }
-  if (const std::string mpi = flags.Get("mpi", "none"); mpi != "none")
-    return Refusal("--mpi=", mpi,
-                   " needs an MPI launcher, which Muster lacks; leave it out "
-                   "if the program only reads the SLURM_ variables");
+  RETURN_IF_ERROR(ContainerOf(flags).status());
+  RETURN_IF_ERROR(DropSiteResources(command, flags));
+  // Muster binds no task to CPUs, so this is what happens.
+  for (const char* name : {"cpu-bind", "cpu_bind"}) {
+    if (flags.Get(name) == "none") flags.values.erase(name);
+  }
   RETURN_IF_ERROR(IsCyclic(flags).status());
   RETURN_IF_ERROR(GpuBindingOf(flags).status());
   if (!flags.operands.empty() && flags.operands.front() == ":")
@@ -225,8 +296,8 @@ std::string Listed(const std::string& table) {
 
 absl::StatusOr<Script> ReadSbatchLine(std::vector<std::string> words) {
   const std::string ignored = absl::StrCat(kIgnoredByBoth, kIgnoredBySbatch);
-  const std::string table =
-      absl::StrCat(kKeptByBoth, kKeptBySbatch, ignored, kRefusedByBoth);
+  const std::string table = absl::StrCat(
+      kKeptByBoth, kKeptBySbatch, kUsualForBoth, ignored, kRefusedByBoth);
   ASSIGN_OR_RETURN(const Flags given,
                    ReadFlags(table, std::move(words), Operands::kEndTheFlags));
   Script script;
@@ -255,7 +326,8 @@ absl::StatusOr<Flags> ReadSrunLine(std::vector<std::string> words) {
   const std::string refused = absl::StrCat(kRefusedByBoth, kRefusedBySrun);
   ASSIGN_OR_RETURN(
       Flags flags,
-      ReadFlags(absl::StrCat(kKeptByBoth, kKeptBySrun, ignored, refused),
+      ReadFlags(absl::StrCat(kKeptByBoth, kKeptBySrun, kUsualForBoth,
+                             kUsualForSrun, ignored, refused),
                 std::move(words), Operands::kEndTheFlags));
   if (std::ranges::count(flags.operands, ":") > 0 &&
       flags.operands.back() != ":" &&
@@ -264,6 +336,24 @@ absl::StatusOr<Flags> ReadSrunLine(std::vector<std::string> words) {
         "heterogeneous steps are not supported; start each part with an srun "
         "of its own");
   RETURN_IF_ERROR(Vet("srun", ignored, refused, flags));
+  return flags;
+}
+
+absl::StatusOr<Flags> ReadSallocLine(std::vector<std::string> words) {
+  const std::string ignored = absl::StrCat(
+      kIgnoredByBoth, "O,overcommit wait-all-nodes= bell no-bell x11? ");
+  const std::string refused = absl::StrCat(kRefusedByBoth, "I,immediate? ");
+  ASSIGN_OR_RETURN(Flags flags,
+                   ReadFlags(absl::StrCat(kKeptByBoth, kUsualForBoth, ignored,
+                                          refused, "no-shell"),
+                             std::move(words), Operands::kEndTheFlags));
+  if (flags.Has("no-shell"))
+    return Refusal(
+        "--no-shell is not supported; hold the nodes with `sbatch --wrap "
+        "'sleep "
+        "infinity'`, and enter that job with `muster exec`");
+  RETURN_IF_ERROR(CheckRivals(flags));
+  RETURN_IF_ERROR(Vet("salloc", ignored, refused, flags));
   return flags;
 }
 
@@ -282,6 +372,7 @@ bool IsSlurmScript(const std::string& path) {
 std::string SbatchOptions() {
   return Listed(absl::StrCat(kKeptByBoth, kKeptBySbatch));
 }
+std::string SallocOptions() { return Listed(kKeptByBoth); }
 std::string SrunOptions() {
   return Listed(absl::StrCat(kKeptByBoth, kKeptBySrun));
 }

@@ -1,4 +1,4 @@
-// The options of sbatch and srun.
+// The options of sbatch, salloc and srun.
 
 #ifndef MUSTER_CLI_SLURM_JOB_FLAGS_H_
 #define MUSTER_CLI_SLURM_JOB_FLAGS_H_
@@ -24,12 +24,14 @@ struct Script {
 absl::StatusOr<Script> ReadSbatchLine(std::vector<std::string> words);
 
 absl::StatusOr<Flags> ReadSrunLine(std::vector<std::string> words);
+absl::StatusOr<Flags> ReadSallocLine(std::vector<std::string> words);
 
 // Whether the file is meant for sbatch.
 bool IsSlurmScript(const std::string& path);
 
 // For --help: the options that are kept.
 std::string SbatchOptions();
+std::string SallocOptions();
 std::string SrunOptions();
 
 }  // namespace muster::slurm

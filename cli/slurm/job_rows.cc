@@ -20,6 +20,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/jobs/conditions.h"
 #include "common/rpc/time_messages.h"
 
 namespace muster::slurm {
@@ -176,14 +177,9 @@ Row RowOf(const v1::Job& job) {
       job.exit_code() > kExitBySignal ? job.exit_code() - kExitBySignal : 0;
   const bool is_batch = IsBatchJob(spec);
   std::vector<std::string> awaited;
-  for (const v1::Dependency& after : spec.after()) {
-    const bool any = after.condition() == v1::Dependency::CONDITION_ANY;
-    awaited.push_back(absl::StrCat(
-        any                                                      ? "afterany:"
-        : after.condition() == v1::Dependency::CONDITION_FAILURE ? "afternotok:"
-                                                                 : "afterok:",
-        after.job(), "(unfulfilled)"));
-  }
+  for (const v1::Dependency& after : spec.after())
+    awaited.push_back(absl::StrCat(NamesOf(after.condition()).in_slurm, ":",
+                                   after.job(), "(unfulfilled)"));
   Row row = {
       {"jobid", job.has_array_id() ? parent + "_" + index : id},
       {"jobidraw", id},

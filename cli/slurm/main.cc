@@ -30,9 +30,10 @@ absl::StatusOr<int> Module(Words words) {
 
 absl::StatusOr<int> Dispatch(const std::string& name, Words words) {
   const std::map<std::string, absl::StatusOr<int> (*)(Words)> commands = {
-      {"sbatch", Sbatch},     {"srun", Srun},     {"squeue", Squeue},
-      {"sacct", Sacct},       {"sinfo", Sinfo},   {"scancel", Scancel},
-      {"scontrol", Scontrol}, {"module", Module}, {"ml", Module}};
+      {"salloc", Salloc},   {"sbatch", Sbatch},     {"srun", Srun},
+      {"squeue", Squeue},   {"sacct", Sacct},       {"sinfo", Sinfo},
+      {"scancel", Scancel}, {"scontrol", Scontrol}, {"module", Module},
+      {"ml", Module}};
   if (commands.contains(name)) return commands.at(name)(std::move(words));
   const std::string verb = words.empty() ? "" : words.front();
   if (verb == "job") return RunJob();

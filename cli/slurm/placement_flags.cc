@@ -1,7 +1,6 @@
 #include "cli/slurm/placement_flags.h"
 
 #include <algorithm>
-#include <map>
 #include <span>
 
 #include "absl/strings/ascii.h"
@@ -11,12 +10,14 @@
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
 #include "cli/render/console.h"
+#include "cli/slurm/constraint.h"
 #include "cli/slurm/job_ids.h"
 #include "cli/slurm/values.h"
 #include "common/base/job_bounds.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/jobs/conditions.h"
 #include "common/rpc/time_messages.h"
 
 namespace muster::slurm {
@@ -42,29 +43,6 @@ void ChooseQueue(const Flags& flags, const ClusterContext& around,
   }
 }
 
-// A feature is a label's value, or a word of the GPU's model.
-absl::Status ApplyFeature(const std::string& feature,
-                          const ClusterContext& around, v1::JobSpec& spec) {
-  if (const size_t equals = feature.find('='); equals != std::string::npos) {
-    (*spec.mutable_node_labels())[feature.substr(0, equals)] =
-        feature.substr(equals + 1);
-    return absl::OkStatus();
-  }
-  for (const v1::Node& node : around.nodes) {
-    for (const auto& [key, value] : node.labels()) {
-      if (key != feature && value != feature) continue;
-      (*spec.mutable_node_labels())[key] = value;
-      return absl::OkStatus();
-    }
-  }
-  if (spec.gpus() == 0 || !spec.gpu_model().empty() ||
-      feature.find_first_of("[]()*") != std::string::npos)
-    return Refusal("--constraint: no node has the label '", Printable(feature),
-                   "'; add it with `muster nodes label`, or leave it out");
-  spec.set_gpu_model(absl::StrJoin(absl::StrSplit(feature, '|'), ","));
-  return absl::OkStatus();
-}
-
 absl::Status AddDependency(const std::string& item,
                            const ClusterContext& around, v1::JobSpec& spec) {
   const auto add = [&](int64_t id, v1::Dependency::Condition condition) {
@@ -79,24 +57,30 @@ absl::Status AddDependency(const std::string& item,
   std::vector<std::string> parts = absl::StrSplit(item, ':');
   if (!item.empty() && absl::ascii_isdigit(item[0]))
     parts.insert(parts.begin(), "afterany");
-  const std::map<std::string, v1::Dependency::Condition> kinds = {
-      {"afterok", v1::Dependency::CONDITION_SUCCESS},
-      {"afternotok", v1::Dependency::CONDITION_FAILURE},
-      {"afterany", v1::Dependency::CONDITION_ANY}};
-  if (!kinds.contains(parts.front()) || parts.size() < 2 ||
-      absl::StrContains(item, '?'))
+  if (absl::StrContains(item, '?'))
+    return Refusal(
+        "a job cannot wait for either of two; join them with commas to wait "
+        "for both");
+  if (absl::StrContains(item, '+'))
     return Refusal("'", Printable(item),
-                   "' is not supported; use afterok:ID, afternotok:ID, "
-                   "afterany:ID or singleton, joined by commas");
+                   "' has a delay, which is not supported; leave it out, and "
+                   "`sleep` at the start of the script");
+  const auto* kind =
+      std::ranges::find(kConditions, parts.front(), &ConditionNames::in_slurm);
+  if (kind == kConditions.end() || parts.size() < 2)
+    return Refusal(
+        "'", Printable(item),
+        "' is not supported; use after:ID, afterok:ID, afternotok:ID, "
+        "afterany:ID, aftercorr:ID or singleton, joined by commas");
   for (const std::string& text : std::span(parts).subspan(1)) {
     if (around.client == nullptr) {
       ASSIGN_OR_RETURN(const int64_t id, ParseInteger(text, 1, INT64_MAX));
-      add(id, kinds.at(parts.front()));
+      add(id, kind->condition);
       continue;
     }
     ASSIGN_OR_RETURN(const std::vector<int64_t> ids,
                      ResolveJobIds(*around.client, text));
-    for (const int64_t id : ids) add(id, kinds.at(parts.front()));
+    for (const int64_t id : ids) add(id, kind->condition);
   }
   return absl::OkStatus();
 }
@@ -107,9 +91,6 @@ absl::Status ApplyPlacementFlags(const Flags& flags,
                                  const ClusterContext& around,
                                  v1::JobSpec& spec) {
   ChooseQueue(flags, around, spec);
-  for (const std::string_view feature : absl::StrSplit(
-           flags.Get("constraint"), absl::ByAnyChar("&,"), absl::SkipEmpty()))
-    RETURN_IF_ERROR(ApplyFeature(std::string(feature), around, spec));
   ASSIGN_OR_RETURN(const std::vector<std::string> only,
                    ExpandHosts(flags.Get("nodelist")));
   ASSIGN_OR_RETURN(const std::vector<std::string> avoid,
@@ -127,6 +108,8 @@ absl::Status ApplyPlacementFlags(const Flags& flags,
   }
   spec.mutable_only_nodes()->Assign(only.begin(), only.end());
   spec.mutable_avoid_nodes()->Assign(avoid.begin(), avoid.end());
+  RETURN_IF_ERROR(At("--constraint", ApplyConstraint(flags.Get("constraint"),
+                                                     around.nodes, spec)));
   spec.set_exclusive(flags.Has("exclusive"));
   spec.set_hold(flags.Has("hold"));
   spec.set_no_requeue(flags.Has("no-requeue"));

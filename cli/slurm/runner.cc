@@ -123,11 +123,20 @@ class ScriptFiles {
   std::vector<File> files_;
 };
 
+// Where the script, or salloc's command, starts.
+absl::Status EnterImagesDirectory() {
+  const std::string directory = Allocation::Recorded("image_directory");
+  return directory.empty() || chdir(directory.c_str()) == 0
+             ? absl::OkStatus()
+             : At("--container-workdir", ErrnoError("enter", directory));
+}
+
 absl::StatusOr<int> RunScript(const Allocation& allocation,
                               StepServer& server) {
   const absl::Time started = SteadyNow();
   ScriptFiles files;
   RETURN_IF_ERROR(files.Open(allocation));
+  RETURN_IF_ERROR(EnterImagesDirectory());
   SpawnOptions options = {
       .program = allocation.script,
       .argv = {allocation.script},
@@ -179,29 +188,6 @@ void WarnBeforeTheLimit(const Allocation& allocation) {
   SignalEverywhere(allocation, request);
 }
 
-void FinishOn(const Allocation& allocation, int node, int exit_status) {
-  const auto call = PatientCall();
-  call->set_deadline(DeadlineIn(absl::Minutes(10)));
-  steps::v1::FinishRequest request;
-  request.set_exit_status(exit_status);
-  steps::v1::FinishResponse response;
-  allocation.Reach(node)->Finish(call.get(), request,
-                                 &response);  // It may exit before it answers.
-}
-
-// Before any thread starts, so that none of gRPC's takes it.
-void OnSigterm(std::function<void()> react) {
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGTERM);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  std::thread([signals, react = std::move(react)] {
-    int number = 0;
-    sigwait(&signals, &number);
-    react();
-  }).detach();
-}
-
 }  // namespace
 
 absl::StatusOr<int> RunJob() {
@@ -212,36 +198,37 @@ absl::StatusOr<int> RunJob() {
       *new StepServer(agent::TaskDirectory(GetEnv("MUSTER_TASK_DIR")),
                       {allocation.batch.cpus_per_node(),
                        Spread(allocation.batch.gpus(), allocation.size())},
-                      PlanProcess);
-  OnSigterm([&] { server.BeginStopping(); });
-  ASSIGN_OR_RETURN(const int64_t node,
-                   ParseInteger(GetEnv("NODE_RANK"), 0, allocation.size() - 1));
-  RETURN_IF_ERROR(
-      server.Listen(allocation.addresses.at(node), allocation.batch));
-  if (node > 0) return server.AwaitEnd();
+                      PlanSlurmTask);
+  agent::OnSignals({SIGTERM}, [&](int /*number*/) { server.BeginStopping(); });
+  RETURN_IF_ERROR(server.Listen(allocation.addresses[allocation.own_rank],
+                                allocation.batch));
+  if (allocation.own_rank > 0) return server.AwaitEnd();
 
   std::thread(WarnBeforeTheLimit, std::cref(allocation)).detach();
   if (!allocation.batch.has_script()) {
     std::thread([&] {
       absl::SleepFor(kSrunTimeout);
-      if (!server.HasHadSteps()) server.End(kExitMusterFailed);
+      if (!server.WasEntered()) server.End(kExitMusterFailed);
     }).detach();
   }
   ASSIGN_OR_RETURN(const int status, allocation.batch.has_script()
                                          ? RunScript(allocation, server)
                                          : server.AwaitEnd());
-  // After a failure, Muster stops the others.
-  for (int other = 1;
-       status == 0 && !server.IsStopping() && other < allocation.size();
-       ++other)
-    FinishOn(allocation, other, 0);
+  if (status == 0 && !server.IsStopping()) allocation.FinishOthers();
   return status;
 }
 
-absl::StatusOr<int> EnterJob(const Words& srun_words) {
+absl::StatusOr<int> EnterJob(const Words& argv) {
+  if (argv.empty()) return Refusal("usage: muster-slurm enter COMMAND...");
   ASSIGN_OR_RETURN(const Allocation allocation, Allocation::Find());
-  Words argv = {StandInFolder() + "/srun"};
-  argv.insert(argv.end(), srun_words.begin(), srun_words.end());
+  steps::v1::EnterResponse entered;
+  RETURN_IF_ERROR(
+      FromGrpc(allocation.Reach(0)->Enter(PatientCall().get(), {}, &entered)));
+  if (const absl::Status in_directory = EnterImagesDirectory();
+      !in_directory.ok()) {
+    allocation.Finish(0, EXIT_FAILURE);
+    return in_directory;
+  }
   Variables variables = allocation.ScriptVariables();
   if (const std::string terminal = GetEnv("TERM"); !terminal.empty())
     variables["TERM"] = terminal;
@@ -249,13 +236,18 @@ absl::StatusOr<int> EnterJob(const Words& srun_words) {
   for (const auto& [resource, soft] : allocation.batch.inheritance().limits())
     SetSoftLimit(resource, soft);
   const pid_t pid = SpawnBeside(argv, variables);
-  if (pid < 0) return ErrnoError("execute", argv.front());
-  // Both get the terminal's signals and the hang-up, and it is srun's to react.
+  if (pid < 0) {
+    const absl::Status failure = ErrnoError("execute", argv.front());
+    allocation.Finish(0, EXIT_FAILURE);
+    return failure;
+  }
+  // Both get the terminal's signals and the hang-up, and it is the other's to
+  // react.
   for (const int number : {SIGHUP, SIGINT, SIGQUIT})
     std::signal(number, SIG_IGN);
   int wait_status = 0;
   waitpid(pid, &wait_status, 0);
-  FinishOn(allocation, 0, ExitStatusOf(wait_status));
+  allocation.Finish(0, ExitStatusOf(wait_status));
   return ExitStatusOf(wait_status);
 }
 

@@ -169,9 +169,6 @@ absl::StatusOr<GpuRequest> GpusOf(const Flags& flags,
     if (absl::EqualsIgnoreCase(item, "none")) continue;
     std::vector<std::string> parts = absl::StrSplit(
         absl::StripPrefix(absl::StripPrefix(item, "gres/"), "gres:"), ':');
-    if (option == "gres" && parts.front() != "gpu")
-      return Refusal("--gres: Muster has no resource '",
-                     Printable(parts.front()), "', only gpu; leave it out");
     if (option == "gres") parts.erase(parts.begin());
     int count = 1;
     if (!parts.empty() &&

@@ -10,6 +10,7 @@
 #include <csignal>
 #include <cstring>
 #include <deque>
+#include <numeric>
 #include <thread>
 
 #include "absl/strings/ascii.h"
@@ -20,9 +21,10 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
+#include "agent/exec/task_output.h"
 #include "cli/render/console.h"
+#include "cli/slurm/mpi_programs.h"
 #include "cli/slurm/step_plan.h"
-#include "cli/slurm/task_output.h"
 #include "cli/slurm/task_process.h"
 #include "cli/slurm/values.h"
 #include "common/base/exit_codes.h"
@@ -35,6 +37,8 @@
 namespace muster::slurm {
 namespace {
 
+using agent::StepFiles;
+using agent::TaskOutput;
 using TaskCall = grpc::ClientReaderWriter<steps::v1::RunTaskRequest,
                                           steps::v1::RunTaskResponse>;
 
@@ -62,6 +66,8 @@ class Step {
                      AskForStep(flags_, allocation_));
     ASSIGN_OR_RETURN(const absl::Duration limit,
                      ParseTimeLimit(flags_.Get("time", "0")));
+    RETURN_IF_ERROR(CheckNeedsNoMpi(
+        flags_, std::reduce(asked.tasks().begin(), asked.tasks().end())));
     // The room is held until this process exits.
     holder_ = Reach(0).OpenStep(holding_.get(), asked);
     steps::v1::OpenStepResponse step;
@@ -243,8 +249,12 @@ class Step {
       return Refusal(
           "--pty takes one task, on the job's first node; add --ntasks=1, or "
           "use `muster exec ID --node-rank N -- bash`");
+    ASSIGN_OR_RETURN(const agent::ExecRequest process,
+                     PlanSlurmTask(planned.front().task));
+    if (chdir(process.step->directory.c_str()) != 0)
+      return ErrnoError("enter", process.step->directory);
     at_terminal_ =
-        SpawnBeside(flags_.operands, VariablesOnThisNode(planned.front().task));
+        SpawnBeside(process.command, VariablesOf(process.step->environment));
     if (at_terminal_ < 0) return ErrnoError("execute", flags_.operands.front());
     int wait_status = 0;
     waitpid(at_terminal_, &wait_status, 0);

@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "cli/slurm/binding.h"
+#include "cli/slurm/containers.h"
 #include "cli/slurm/inheritance.h"
 #include "cli/slurm/shape.h"
 #include "cli/slurm/values.h"
@@ -135,7 +136,7 @@ absl::StatusOr<steps::v1::OpenStepRequest> AskWithAllOptions(
       binding.gpus_per_task + binding.tasks_per_gpu > 0)
     request.set_gpus_per_node(allocation.batch.gpus() / allocation.size());
   // A step within a step would wait for itself.
-  request.set_overlap(flags.Has("overlap") ||
+  request.set_overlap(flags.Has("overlap") || flags.Has("external-launcher") ||
                       !GetEnv("SLURM_OVERLAP").empty() ||
                       !GetEnv("SLURM_STEP_ID").empty());
   return request;
@@ -186,7 +187,18 @@ absl::StatusOr<std::vector<PlannedTask>> PlanTasks(
                           binding.gpus_per_task + binding.tasks_per_gpu > 0;
   // A snapshot is in another place on each node.
   const Path snapshot = Absolute(GetEnv("MUSTER_OUTPUT_DIR")).parent_path();
-  const Path directory = Absolute(flags.Get("chdir", "."));
+  ASSIGN_OR_RETURN(Container container, ContainerOf(flags));
+  std::string start = flags.Get("chdir", ".");
+  if (const std::string jobs_image = Allocation::Recorded("image");
+      !jobs_image.empty() && !container.image.empty()) {
+    if (container.image != jobs_image)
+      return Refusal("--container-image: the job runs in ", jobs_image,
+                     ", and so do all its steps; to give each its own image, "
+                     "take that option from the #SBATCH lines");
+    if (!container.directory.empty()) start = container.directory;
+    container = {};
+  }
+  const Path directory = Absolute(start);
   const bool in_snapshot =
       !directory.lexically_relative(snapshot).native().starts_with("..");
 
@@ -220,6 +232,10 @@ absl::StatusOr<std::vector<PlannedTask>> PlanTasks(
         task.add_environment(entry);
       task.set_directory(in_snapshot ? directory.lexically_relative(snapshot)
                                      : directory);
+      task.set_image(container.image);
+      task.mutable_mounts()->Assign(container.mounts.begin(),
+                                    container.mounts.end());
+      task.set_image_directory(container.directory);
       task.set_binds_gpus(names_gpus);
       for (int i = 0; i < part.gpus_size(); ++i) {
         if (binding.Shows(i, part.gpus_size(), local))

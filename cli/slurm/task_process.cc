@@ -1,36 +1,25 @@
 #include "cli/slurm/task_process.h"
 
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <set>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "cli/slurm/inheritance.h"
-#include "common/base/exit_codes.h"
+#include "agent/environments/image.h"
+#include "cli/slurm/flags.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/jobs/mount.h"
 
 namespace muster::slurm {
 namespace {
-
-// Slurm also looks in the working directory, last.
-Path FindProgram(const std::string& name, const std::string& search_path,
-                 const Path& directory) {
-  if (absl::StrContains(name, '/')) return directory / name;
-  for (const std::string_view folder : absl::StrSplit(search_path, ':')) {
-    Path program = directory / folder / name;
-    if (access(program.c_str(), X_OK) == 0 && !IsDirectory(program))
-      return program;
-  }
-  return directory / name;
-}
 
 void BindGpus(const steps::v1::Task& task, Variables& variables) {
   for (const char* name : {"CUDA_VISIBLE_DEVICES", "MUSTER_GPUS"}) {
@@ -51,35 +40,6 @@ void BindGpus(const steps::v1::Task& task, Variables& variables) {
   }
 }
 
-}  // namespace
-
-absl::StatusOr<agent::ExecRequest> PlanProcess(const steps::v1::Task& task) {
-  if (task.command().empty())
-    return absl::InvalidArgumentError("no command was given");
-  Variables variables = VariablesOnThisNode(task);
-  const Path directory = Absolute(Path(".") / task.directory());
-  if (!IsDirectory(directory))
-    return absl::FailedPreconditionError(
-        absl::StrCat("this node has no folder ", directory.native(),
-                     "; use a shared file system, or sbatch --snapshot"));
-  variables["PWD"] = directory;
-
-  const Path program =
-      FindProgram(task.command(0), variables["PATH"], directory);
-  if (access(program.c_str(), X_OK) != 0)
-    return ErrnoError("execute", task.command(0));
-  const steps::v1::Inheritance& inherited = task.inheritance();
-  agent::ExecRequest request = {
-      .command = {task.command().begin(), task.command().end()},
-      .step = {
-          {.environment = EntriesOf(variables),
-           .directory = directory,
-           .limits = {inherited.limits().begin(), inherited.limits().end()}}}};
-  request.command.front() = program;
-  if (inherited.has_umask()) request.step->umask = inherited.umask();
-  return request;
-}
-
 Variables VariablesOnThisNode(const steps::v1::Task& task) {
   Variables variables = VariablesOf(task.environment());
   Localise(variables);
@@ -87,20 +47,67 @@ Variables VariablesOnThisNode(const steps::v1::Task& task) {
   return variables;
 }
 
-int ExitStatusOf(int wait_status) {
-  return WIFSIGNALED(wait_status) ? kExitBySignal + WTERMSIG(wait_status)
-                                  : WEXITSTATUS(wait_status);
+// The first task on a node pulls the image, and the others wait for that.
+absl::StatusOr<agent::Image> PullForStep(const std::string& reference) {
+  const std::string runtime = GetEnv("MUSTER_IMAGE_RUNTIME");
+  if (runtime.empty())
+    return Refusal("--container-image: the node ", GetEnv("MUSTER_NODE"),
+                   " has no working Apptainer; `muster doctor` says why");
+  const agent::BuildWatcher alone = {
+      .interrupted = [] { return false; },
+      .note = [](std::string_view /*words*/) {},
+      .pin = [](std::string_view /*wanted*/,
+                std::string_view offer) { return std::string(offer); },
+      .hold = [](const Path& /*folder*/) {},
+      .fetch = [](const Path& /*folder*/,
+                  std::string_view /*doing*/) { return std::nullopt; },
+      .on_built = [](const Path& /*folder*/, bool /*is_complete*/) {}};
+  return agent::PullImage(runtime, reference, GetEnv("MUSTER_IMAGE_STORE"),
+                          alone);
 }
 
-pid_t SpawnBeside(std::vector<std::string> argv, const Variables& variables) {
-  const Path program = FindProgram(argv.front(), variables.at("PATH"), ".");
-  return Spawn({.program = program,
-                .argv = std::move(argv),
-                .environment = EntriesOf(variables),
-                .output_fd = STDOUT_FILENO,
-                .error_fd = STDERR_FILENO,
-                .input_fd = STDIN_FILENO,
-                .in_own_session = false});
+absl::StatusOr<std::vector<std::string>> InContainer(
+    const steps::v1::Task& task, const Variables& variables) {
+  ASSIGN_OR_RETURN(const agent::Image image, PullForStep(task.image()));
+  const Path directory = Absolute(Path(".") / task.directory());
+  std::vector<std::string> command = {
+      image.runtime,
+      "--silent",
+      "exec",
+      "--no-eval",
+      "--writable-tmpfs",
+      "--pwd=" + (task.image_directory().empty() ? directory.native()
+                                                 : task.image_directory())};
+  if (geteuid() == 0) command.emplace_back("--no-privs");
+  if (!variables.at("CUDA_VISIBLE_DEVICES").empty() &&
+      !variables.contains("MUSTER_FAKE_GPUS"))
+    command.emplace_back("--nv");
+  const std::set<Path> own = {
+      directory, GetEnv("MUSTER_TASK_DIR"), variables.at("TMPDIR"),
+      Path(GetEnv("MUSTER_CHECKPOINT_DIR")).parent_path()};
+  for (const Path& folder : own)
+    command.push_back(agent::MountOption(folder, folder, /*read_only=*/false));
+  for (const std::string& text : task.mounts()) {
+    ASSIGN_OR_RETURN(const Mount mount, Mount::Parse(text));
+    command.push_back(
+        agent::MountOption(mount.source, mount.destination, mount.read_only));
+  }
+  command.push_back(image.sandbox);
+  command.insert(command.end(), task.command().begin(), task.command().end());
+  return command;
+}
+
+}  // namespace
+
+absl::StatusOr<agent::ExecRequest> PlanSlurmTask(const steps::v1::Task& task) {
+  Variables variables = VariablesOnThisNode(task);
+  if (task.image().empty())
+    return agent::PlanProcess(task, std::move(variables));
+  steps::v1::Task wrapped = task;
+  ASSIGN_OR_RETURN(const std::vector<std::string> command,
+                   InContainer(task, variables));
+  wrapped.mutable_command()->Assign(command.begin(), command.end());
+  return agent::PlanProcess(wrapped, std::move(variables));
 }
 
 }  // namespace muster::slurm

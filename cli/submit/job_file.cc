@@ -14,6 +14,7 @@
 #include "common/base/status.h"
 #include "common/base/units.h"
 #include "common/jobs/command.h"
+#include "common/jobs/conditions.h"
 #include "common/jobs/option_table.h"
 #include "common/jobs/param_spec.h"
 #include "common/rpc/time_messages.h"
@@ -138,11 +139,9 @@ void EmitJob(const JobRequest& request, std::span<const JobRequest> pipeline,
   for (const v1::Dependency& after : spec.after())
     awaited[after.condition()].push_back(
         after.job_name().empty() ? job_name(after.job()) : after.job_name());
-  for (const auto& [key, condition] :
-       {std::pair("after", v1::Dependency::CONDITION_SUCCESS),
-        {"after_failure", v1::Dependency::CONDITION_FAILURE},
-        {"after_any", v1::Dependency::CONDITION_ANY}})
-    put(!awaited[condition].empty(), key, awaited[condition]);
+  for (const ConditionNames& names : kConditions)
+    put(!awaited[names.condition].empty(), names.option,
+        awaited[names.condition]);
   put(!request.secret_files.empty(), "secret_file",
       std::vector<std::string>(request.secret_files.begin(),
                                request.secret_files.end()));

@@ -29,8 +29,9 @@ google::protobuf::FieldMask FieldsThatDiffer(const v1::JobSpec& a,
 
 absl::StatusOr<int> ChangeVerb(Invocation& invocation) {
   JobFlags flags;
-  std::vector<std::string> fixed = {"after-failure", "after-any", "secret-file",
-                                    "in-place",      "code",      "conda"};
+  std::vector<std::string> fixed = {
+      "after-failure", "after-any", "after-start", "after-each",
+      "secret-file",   "in-place",  "code",        "conda"};
   for (const OptionField& option : OptionFields()) {
     if (!option.about->changeable())
       fixed.push_back(absl::StrReplaceAll(option.name, {{"_", "-"}}));

@@ -34,6 +34,7 @@ absl::StatusOr<int64_t> SubmitJupyter(const Invocation& invocation,
   JobRequest request;
   request.spec.set_name("jupyter");
   request.spec.set_ports(1);
+  request.spec.set_no_requeue(true);  // Its link is for this attempt's port.
   for (const char* word : {"sh", "-c", kStartJupyter, "jupyter"})
     request.spec.add_command(word);
   request.spec.mutable_command()->Add(words.begin(), words.end());
@@ -110,8 +111,8 @@ absl::StatusOr<int> JupyterVerb(Invocation& invocation) {
   JobFlags flags;
   std::optional<int> local_port;
   std::vector<Option> options = flags.Options(
-      /*except=*/{"nodes", "ddp", "procs-per-node", "tensorflow", "ports",
-                  "array", "every", "time-zone", "hang-timeout"});
+      /*except=*/{"nodes", "ddp", "mpi", "procs-per-node", "tensorflow",
+                  "ports", "array", "every", "time-zone", "hang-timeout"});
   options.push_back({"local-port", "P", "The link's port. Default: a free one.",
                      Into(local_port, 0, 65535)});
   ASSIGN_OR_RETURN(

@@ -19,9 +19,10 @@ namespace muster::cli {
 absl::StatusOr<int> ShellVerb(Invocation& invocation) {
   JobFlags flags;
   std::vector<Option> options = flags.Options(
-      /*except=*/{"nodes", "ddp", "procs-per-node", "retries", "tensorflow",
-                  "begin", "no-retry-on", "no-requeue", "start-over",
-                  "hang-timeout", "hold", "array", "every", "time-zone"});
+      /*except=*/{"nodes", "ddp", "mpi", "procs-per-node", "retries",
+                  "tensorflow", "begin", "no-retry-on", "no-requeue",
+                  "start-over", "hang-timeout", "hold", "array", "every",
+                  "time-zone"});
   std::ranges::find(options, "time-limit", &Option::name)->help =
       "End it after this long. Default: its queue's, or 4h.";
   ASSIGN_OR_RETURN(

@@ -51,7 +51,9 @@ std::string ProxyCommand(const Settings& flags, int node_rank) {
 std::vector<std::string> SshSettings(const Settings& flags, int node_rank) {
   return {"ProxyCommand " + ProxyCommand(flags, node_rank),
           "StrictHostKeyChecking no", "UserKnownHostsFile /dev/null",
-          "LogLevel ERROR"};
+          "LogLevel ERROR",
+          // A host's name may stand for another job or node the next time.
+          "ControlPath none"};
 }
 
 absl::StatusOr<int> RelayForSsh(const Invocation& invocation,

@@ -20,6 +20,10 @@ std::string RenderJobsAsJson(const std::vector<JobRequest>& jobs) {
   return RenderJsonArray(specs);
 }
 
+std::string RenderJobAsJson(const JobRequest& job) {
+  return RenderJson(job.spec);
+}
+
 struct SubmitMode {
   bool follow = false;
   bool dry_run = false;
@@ -98,7 +102,12 @@ absl::StatusOr<int> SubmitThen(Invocation& invocation, CommandLine command_line,
       slurm::IsSlurmScript(arguments.operands.front()))
     return SubmitSlurmScript(invocation, arguments, flags,
                              {follow, dry_run, json, snapshot});
-  ASSIGN_OR_RETURN(CloudJobs cloud, ReadCloudFile(arguments, flags, dry_run));
+  ASSIGN_OR_RETURN(CloudJobs cloud, ReadCloudFile(arguments, flags, dry_run,
+                                                  /*takes_automl=*/true));
+  const auto render = json ? RenderJobAsJson : RenderJobFile;
+  if (cloud.automl)
+    return SubmitAutoMl(invocation, *std::move(cloud.automl), flags, follow,
+                        dry_run ? render : nullptr);
   if (cloud.is_pipeline) {
     if (dry_run)
       return Finish(json ? RenderJobsAsJson(cloud.jobs)
@@ -110,8 +119,7 @@ absl::StatusOr<int> SubmitThen(Invocation& invocation, CommandLine command_line,
     ASSIGN_OR_RETURN(cloud.jobs.emplace_back(), flags.Resolve(arguments));
   }
   JobRequest& request = cloud.jobs.front();
-  if (dry_run)
-    return Finish(json ? RenderJson(request.spec) : RenderJobFile(request));
+  if (dry_run) return Finish(render(request));
 
   ASSIGN_OR_RETURN(JobFiles files, SelectFiles(request));
   ASSIGN_OR_RETURN(const Client client, invocation.Connect());

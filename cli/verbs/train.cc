@@ -62,9 +62,9 @@ class TrainerFlags {
 };
 
 std::vector<Option> TrainingJobOptions(JobFlags& flags) {
-  std::vector<Option> options =
-      flags.Options(/*except=*/{"input", "in-place", "code", "conda", "image",
-                                "uv", "pixi", "tensorflow", "ports"});
+  std::vector<Option> options = flags.Options(
+      /*except=*/{"input", "in-place", "code", "conda", "image", "mount", "mpi",
+                  "uv", "pixi", "tensorflow", "ports"});
   const auto help = [&](const char* name) -> std::string& {
     return std::ranges::find(options, name, &Option::name)->help;
   };
@@ -80,11 +80,9 @@ std::vector<Option> TrainingJobOptions(JobFlags& flags) {
   return options;
 }
 
-absl::Status ShapeTrainingJob(const std::string& data, const JobFlags& flags,
-                              JobRequest& request) {
+absl::Status ShapeTrainingJob(const JobFlags& flags, JobRequest& request) {
   v1::JobSpec& spec = request.spec;
-  spec.set_name("train-" +
-                Printable(Absolute(data).filename().native().substr(0, 60)));
+  spec.add_command("muster-train");
   spec.set_ddp(true);
   spec.set_retries(3);
   spec.add_no_retry_on(2);  // The options or the data are at fault.
@@ -99,6 +97,55 @@ absl::Status ShapeTrainingJob(const std::string& data, const JobFlags& flags,
   RETURN_IF_ERROR(Complete(request));
   spec.clear_python_environment();  // The trainer uses no Python.
   return absl::OkStatus();
+}
+
+void AddCommand(TrainerFlags& trainer, bool search, v1::JobSpec& spec) {
+  if (search) {
+    trainer.words.erase("budget");  // The trials share it.
+    // So the images that choose among the trials are not those that are scored.
+    trainer.words["keep-best"] = std::nullopt;
+  }
+  for (const char* word : {"--data", "data", "--out", "outputs"})
+    spec.add_command(word);
+  trainer.AddTo(spec);
+}
+
+struct TrainingMode {
+  bool search = false;
+  bool idx = false;
+  bool detach = false;
+};
+
+absl::StatusOr<int> SubmitTraining(const Invocation& invocation,
+                                   const JobFlags& flags,
+                                   const TrainerFlags& trainer,
+                                   TrainingMode mode, v1::JobSpec spec,
+                                   JobFiles files) {
+  ASSIGN_OR_RETURN(const Client client, invocation.Connect());
+  ASSIGN_OR_RETURN(const std::vector<v1::Node> nodes,
+                   client.ListPossibleNodes());
+  if (!flags.Has("gpus") && !flags.Has("procs-per-node") &&
+      std::ranges::any_of(
+          nodes, [](const v1::Node& node) { return !node.gpus().empty(); }))
+    spec.set_gpus(std::max(spec.nodes(), 1));
+  if (mode.search) {
+    ASSIGN_OR_RETURN(const std::string plan,
+                     MakeAutoSearch(trainer.parsed, mode.idx, nodes, spec));
+    Note(plan);
+  }
+  ASSIGN_OR_RETURN(const v1::Job job,
+                   UploadAndSubmit(client, spec, std::move(files)));
+  if (mode.detach) return PrintId(job);
+  if (mode.search)
+    Note(absl::StrCat("The sweep is job ", job.id(), "; `muster compare ",
+                      job.id(), "` shows how far it is."));
+  ASSIGN_OR_RETURN(const int status, mode.search ? AwaitSweep(client, job.id())
+                                                 : Follow(client, job));
+  if (status == EXIT_SUCCESS)
+    Note(absl::StrCat("Fetch the ", mode.search ? "best " : "",
+                      "model and its report with: muster get ", job.id(),
+                      " --to results"));
+  return status;
 }
 
 }  // namespace
@@ -154,42 +201,64 @@ absl::StatusOr<int> TrainVerb(Invocation& invocation) {
     ASSIGN_OR_RETURN(trainer.words["init"],
                      AddFirstWeights(trainer.parsed.init, request, files));
   }
-  if (search) {
-    trainer.words.erase("budget");  // The trials share it.
-    // So the images that choose among the trials are not those that are scored.
-    trainer.words["keep-best"] = std::nullopt;
-  }
-  for (const char* word :
-       {"muster-train", "--data", "data", "--out", "outputs"})
-    spec.add_command(word);
-  trainer.AddTo(spec);
-  RETURN_IF_ERROR(ShapeTrainingJob(data, flags, request));
+  spec.set_name("train-" +
+                Printable(Absolute(data).filename().native().substr(0, 60)));
+  RETURN_IF_ERROR(ShapeTrainingJob(flags, request));
+  AddCommand(trainer, search, spec);
+  return SubmitTraining(invocation, flags, trainer, {search, idx, detach},
+                        std::move(spec), std::move(files));
+}
 
-  ASSIGN_OR_RETURN(const Client client, invocation.Connect());
-  ASSIGN_OR_RETURN(const std::vector<v1::Node> nodes,
-                   client.ListPossibleNodes());
-  if (!flags.Has("gpus") && !flags.Has("procs-per-node") &&
-      std::ranges::any_of(
-          nodes, [](const v1::Node& node) { return !node.gpus().empty(); }))
-    spec.set_gpus(std::max(spec.nodes(), 1));
-  if (search) {
-    ASSIGN_OR_RETURN(const std::string plan,
-                     MakeAutoSearch(trainer.parsed, idx, nodes, spec));
-    Note(plan);
+absl::StatusOr<int> SubmitAutoMl(const Invocation& invocation, AutoMlJob job,
+                                 const JobFlags& flags, bool follow,
+                                 std::string (*render)(const JobRequest&)) {
+  TrainerFlags trainer;
+  const std::vector<Option> options = trainer.Options();
+  for (const auto& [name, value] : job.trainer_options)
+    RETURN_IF_ERROR(
+        At("training_parameters, as --" + name,
+           std::ranges::find(options, name, &Option::name)->set(value)));
+  Invocation words("train", std::move(job.trainer_words));
+  ASSIGN_OR_RETURN(const Arguments rest,
+                   words.ParseLocal({.options = options}));
+  RETURN_IF_ERROR(words.AtMost(0, rest));
+  const trainer::Options& chosen = trainer.parsed;
+  // Azure always starts from such weights.
+  if (!chosen.Has("init") &&
+      (!chosen.Has("model") || chosen.model.starts_with("resnet")))
+    RETURN_IF_ERROR(
+        std::ranges::find(options, "pretrained", &Option::name)->set(""));
+  RETURN_IF_ERROR(trainer.Check());
+  job.searches &=
+      !chosen.Has("lr") || !(chosen.Has("model") || chosen.Has("init"));
+  JobRequest request;
+  v1::JobSpec& spec = request.spec;
+  spec.set_name(job.name);
+  spec.set_experiment(job.experiment);
+  RETURN_IF_ERROR(ShapeTrainingJob(flags, request));
+  // Those of the flags have only said where the images are.
+  spec.clear_inputs();
+  request.inputs = {{"data", job.images.folder}};
+  (*spec.mutable_inputs())["data"] = {};
+  JobFiles files;
+  if (chosen.Has("init")) {
+    ASSIGN_OR_RETURN(trainer.words["init"],
+                     AddFirstWeights(chosen.init, request, files));
   }
-  ASSIGN_OR_RETURN(const v1::Job job,
-                   UploadAndSubmit(client, spec, std::move(files)));
-  if (detach) return PrintId(job);
-  if (search)
-    Note(absl::StrCat("The sweep is job ", job.id(), "; `muster compare ",
-                      job.id(), "` shows how far it is."));
-  ASSIGN_OR_RETURN(const int status,
-                   search ? AwaitSweep(client, job.id()) : Follow(client, job));
-  if (status == EXIT_SUCCESS)
-    Note(absl::StrCat("Fetch the ", search ? "best " : "",
-                      "model and its report with: muster get ", job.id(),
-                      " --to results"));
-  return status;
+  const int64_t count = std::ssize(job.images.files);
+  files.inputs["data"] = std::move(job.images);
+  AddCommand(trainer, job.searches, spec);
+  if (render == nullptr)
+    return SubmitTraining(invocation, flags, trainer,
+                          {.search = job.searches, .detach = !follow},
+                          std::move(spec), std::move(files));
+  if (job.searches)
+    RETURN_IF_ERROR(
+        MakeAutoSearch(trainer.parsed, /*idx=*/false, {}, spec).status());
+  Note(absl::StrCat("This shows what `muster train` would do with its ",
+                    Count(count, "image"),
+                    ". To run it, submit the file itself."));
+  return Finish(render(request));
 }
 
 }  // namespace muster::cli

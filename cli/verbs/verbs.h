@@ -6,6 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "cli/import/azure_automl.h"
 #include "cli/render/console.h"
 #include "cli/verbs/invocation.h"
 #include "common/base/status.h"
@@ -69,6 +70,11 @@ absl::StatusOr<int> SecretsVerb(Invocation& invocation);
 absl::StatusOr<int> AuditVerb(Invocation& invocation);
 absl::StatusOr<int> DoctorVerb(Invocation& invocation);
 absl::StatusOr<int> CompletionVerb(Invocation& invocation);
+
+// train.cc, for `submit` and `run`. With `render`, it only prints the job.
+absl::StatusOr<int> SubmitAutoMl(const Invocation& invocation, AutoMlJob job,
+                                 const JobFlags& flags, bool follow,
+                                 std::string (*render)(const JobRequest&));
 
 }  // namespace muster::cli
 

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <memory>
 
@@ -100,6 +101,26 @@ bool IsOwnAddress(const std::string& host) {
   const UniqueFd probe(
       socket(address->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
   return bind(probe.get(), address->ai_addr, address->ai_addrlen) == 0;
+}
+
+std::string LoopbackOfNode(int node_rank) {
+  return absl::StrCat("127.0.", node_rank / 250, ".", 1 + (node_rank % 250));
+}
+
+std::string HostOfNode(const std::string& name, const Address& address,
+                       int node_rank) {
+  if (address.IsLoopback()) return LoopbackOfNode(node_rank);
+  addrinfo* found = nullptr;
+  if (getaddrinfo(name.c_str(), nullptr, nullptr, &found) != 0)
+    return address.host;
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> all(found, freeaddrinfo);
+  for (; found != nullptr; found = found->ai_next) {
+    std::array<char, NI_MAXHOST> text = {};
+    getnameinfo(found->ai_addr, found->ai_addrlen, text.data(), text.size(),
+                nullptr, 0, NI_NUMERICHOST);
+    if (address.host == text.data()) return name;
+  }
+  return address.host;
 }
 
 void KeepLoopbackFromProxy(std::map<std::string, std::string>& variables) {

@@ -39,6 +39,14 @@ bool IsListening(int port);
 // Whether the host is this machine, by an address that it has.
 bool IsOwnAddress(const std::string& host);
 
+// The nodes of a local cluster share a machine, so each goes by an address of
+// its loopback.
+std::string LoopbackOfNode(int node_rank);
+// What a job's programs call one of its nodes: its name if that resolves to its
+// address, and otherwise an address.
+std::string HostOfNode(const std::string& name, const Address& address,
+                       int node_rank);
+
 // Has a job's HTTP clients call its agent directly, whatever proxy they are
 // given.
 void KeepLoopbackFromProxy(std::map<std::string, std::string>& variables);

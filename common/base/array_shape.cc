@@ -91,6 +91,18 @@ int ArrayShape::IndexAt(int place) const {
   return range->first + (place * range->step);
 }
 
+std::optional<int> ArrayShape::PlaceOf(int index) const {
+  int before = 0;
+  for (const Range& range : ranges_) {
+    const int offset = index - range.first;
+    if (offset >= 0 && offset % range.step == 0 &&
+        offset / range.step < range.count)
+      return before + (offset / range.step);
+    before += range.count;
+  }
+  return std::nullopt;
+}
+
 std::string ArrayShape::ToString() const {
   std::string text =
       absl::StrJoin(ranges_, ",", [](std::string* out, const Range& range) {

@@ -2,6 +2,7 @@
 #define MUSTER_COMMON_BASE_ARRAY_SHAPE_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,6 +24,8 @@ class ArrayShape {
   int limit() const { return limit_; }
   // The index of the element at this place, from 0 to size() - 1.
   int IndexAt(int place) const;
+  // Unset if it has no such index.
+  std::optional<int> PlaceOf(int index) const;
   std::string ToString() const;
 
  private:

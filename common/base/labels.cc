@@ -5,6 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 
@@ -49,6 +50,25 @@ std::string FormatLabels(const Labels& labels) {
 
 bool HasAll(const Labels& labels, const Labels& wanted) {
   return std::ranges::includes(labels, wanted);
+}
+
+bool NamesModel(std::string_view names, std::string_view model) {
+  const std::string text = absl::AsciiStrToLower(model);
+  const auto is_within_word = [&](size_t place) {
+    return place < text.size() && absl::ascii_isalnum(text[place]);
+  };
+  for (const std::string_view written :
+       absl::StrSplit(names, ',', absl::SkipWhitespace())) {
+    const std::string name =
+        absl::AsciiStrToLower(absl::StripAsciiWhitespace(written));
+    for (size_t at = text.find(name); at != std::string::npos;
+         at = text.find(name, at + 1)) {
+      if ((at == 0 || !is_within_word(at - 1)) &&
+          !is_within_word(at + name.size()))
+        return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace muster

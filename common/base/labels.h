@@ -28,6 +28,10 @@ absl::Status AddLabel(std::string_view text, Labels& labels);
 std::string FormatLabels(const Labels& labels);
 bool HasAll(const Labels& labels, const Labels& wanted);
 
+// Whether one of the comma-separated `names` is a whole part of `model`, in any
+// letter case: "a100" is of "NVIDIA A100-SXM4", and "A10" is not.
+bool NamesModel(std::string_view names, std::string_view model);
+
 }  // namespace muster
 
 #endif  // MUSTER_COMMON_BASE_LABELS_H_

@@ -94,11 +94,31 @@ std::string ProgramIn(Words words) {
   return "";
 }
 
+// What a variable or an option is set to may be a secret, and names are public.
+std::string WithoutValues(std::string_view line) {
+  std::string kept;
+  char quote = 0;
+  bool in_value = false;
+  for (const char c : line) {
+    if (in_value && (c == quote || (quote == 0 && (c == '"' || c == '\'')))) {
+      quote = quote == 0 ? c : '\0';
+    } else if (in_value && quote == 0 && absl::StrContains(" \t\n;&|", c)) {
+      in_value = false;
+    }
+    if (!in_value) kept += c;
+    in_value |= c == '=';
+  }
+  return kept;
+}
+
 std::string NameOfLine(const std::string& line) {
   constexpr size_t kLongestLineRead = 4096;
   std::string name;
-  const std::string joined =
-      absl::StrReplaceAll(line.substr(0, kLongestLineRead), {{"\\\n", " "}});
+  const std::string joined = WithoutValues(absl::StrReplaceAll(
+      line.substr(0, line.size() > kLongestLineRead
+                         ? line.rfind(' ', kLongestLineRead) + 1
+                         : line.size()),
+      {{"\\\n", " "}, {"\\ ", "_"}}));
   for (const std::string_view statement :
        absl::StrSplit(joined, absl::ByAnyChar(";&\n"))) {
     // A nested shell's line loses its quotes, and is read as words.

@@ -21,6 +21,7 @@
 #include "common/base/units.h"
 #include "common/files/manifest.h"
 #include "common/jobs/default_name.h"
+#include "common/jobs/mount.h"
 #include "common/jobs/notify_address.h"
 #include "common/jobs/option_table.h"
 #include "common/jobs/param_spec.h"
@@ -82,7 +83,7 @@ bool IsSetByMuster(const v1::JobSpec& spec, std::string_view name) {
                  "MUSTER_RESUME_FROM", "MUSTER_EVENTS", "MUSTER_TASK_DIR"}) ||
          (!spec.array().empty() && name == "MUSTER_ARRAY_INDEX") ||
          (spec.tensorflow() && name == "TF_CONFIG") ||
-         ((spec.ddp() || spec.procs_per_node() > 0) &&
+         ((spec.ddp() || spec.procs_per_node() > 0) && !spec.mpi() &&
           is_any({"RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE"}));
 }
 
@@ -102,6 +103,18 @@ absl::Status CheckResources(const v1::JobSpec& spec) {
         "memory",
         "must be at least 4M, or no process could start; check its "
         "unit");
+  return absl::OkStatus();
+}
+
+absl::Status CheckMpi(const v1::JobSpec& spec) {
+  if (spec.mpi() && (spec.ddp() || spec.tensorflow() || spec.interactive()))
+    return InvalidField(
+        "mpi",
+        "leaves it to mpirun to start the processes, so it cannot go with ",
+        spec.ddp()          ? "--ddp"
+        : spec.tensorflow() ? "--tensorflow"
+                            : "a shell",
+        "; leave one out");
   return absl::OkStatus();
 }
 
@@ -209,6 +222,12 @@ absl::Status CheckEnvironment(const v1::JobSpec& spec) {
       spec.image() != Printable(spec.image()) || spec.image().starts_with('-'))
     return InvalidField("image", "'", Printable(spec.image().substr(0, 80)),
                         "' names no image; write it like python:3.12");
+  if (spec.image().empty() && !spec.mounts().empty())
+    return InvalidField("mount",
+                        "goes with --image; without one, a job sees all of the "
+                        "node's folders");
+  for (const std::string& mount : spec.mounts())
+    RETURN_IF_ERROR(AtField("mount", Mount::Parse(mount).status()));
   RETURN_IF_ERROR(AtField("conda", CheckArgument(spec.conda_file())));
   RETURN_IF_ERROR(AtField("conda", CheckArgument(spec.conda_text())));
   if (spec.conda_text().empty() && !spec.conda_file().empty())
@@ -352,6 +371,7 @@ absl::Status CompleteJobSpec(v1::JobSpec& spec) {
   RETURN_IF_ERROR(
       AtField("python_environment", CheckArgument(spec.python_environment())));
   RETURN_IF_ERROR(CheckResources(spec));
+  RETURN_IF_ERROR(CheckMpi(spec));
   RETURN_IF_ERROR(CompleteGpuRange(spec));
   RETURN_IF_ERROR(CheckChoiceOfNodes(spec));
   RETURN_IF_ERROR(CompleteLinks(spec));

@@ -353,6 +353,14 @@ std::vector<Option> SpecOptions(v1::JobSpec& spec, const JobNames& names) {
     options.push_back(
         {"after-any", "ID", "Start once it has ended, in any way.",
          AddDependencies(&spec, &names, v1::Dependency::CONDITION_ANY)});
+    options.push_back(
+        {"after-start", "ID", "Start once it has started.",
+         AddDependencies(&spec, &names, v1::Dependency::CONDITION_START)});
+    options.push_back(
+        {"after-each", "ID",
+         "Start each element once that array's element of the same index has "
+         "succeeded.",
+         AddDependencies(&spec, &names, v1::Dependency::CONDITION_EACH)});
   }
   return options;
 }

@@ -204,9 +204,12 @@ void CompareCode(const BlobReader& blobs, const Entries& a, const Entries& b,
         if (!identities[0].empty()) difference.set_a(identities[0]);
         if (!identities[1].empty()) difference.set_b(identities[1]);
         if (bytes_compared > kMostBytesCompared) return void(++without_patch);
+        for (const v1::FileEntry* entry : {of_a, of_b}) {
+          if (entry != nullptr && entry->size_bytes() <= kLargestFileCompared)
+            bytes_compared += entry->size_bytes();
+        }
         const std::array texts = {TextOf(blobs, of_a), TextOf(blobs, of_b)};
         if (!texts[0] || !texts[1]) return;
-        bytes_compared += std::ssize(*texts[0]) + std::ssize(*texts[1]);
         std::optional<std::string> patch = UnifiedDiff(*texts[0], *texts[1]);
         if (!patch || patch_bytes + std::ssize(*patch) > kMostPatchBytes)
           return void(++without_patch);

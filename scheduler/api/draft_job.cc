@@ -34,7 +34,7 @@ absl::Status ReplaceOthersSecrets(Catalog& catalog, const Job& old,
   if (!old.spec->own_secrets.empty()) {
     ASSIGN_OR_RETURN(const OwnSecrets secrets,
                      LoadOwnSecrets(catalog, old.spec->own_secrets));
-    if (!secrets.attachment().empty())
+    if (!secrets.attachment().empty() && !old.spec->message.mpi())
       return absl::PermissionDeniedError(absl::StrCat(
           "job ", Number(old.id), " ran with ", old.owner,
           "'s environment, which is secret; submit its script yourself"));

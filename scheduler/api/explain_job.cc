@@ -250,7 +250,7 @@ absl::Status ExplainFailure(LogStore& logs, const Job& job, Outcome& outcome,
   const Task* task = TaskAtFault(attempt);
   if (task == nullptr) return absl::OkStatus();
   const Failure& failure = *task->status.failure;
-  if (failure.rank && attempt.WorldSize() > 1 &&
+  if (failure.rank && attempt.WorldSize() > 1 && !job.spec->message.mpi() &&
       job.State() >= JobState::kStopping)
     response.add_details(
         "It was the first to fail, and Muster stopped the ranks that were "

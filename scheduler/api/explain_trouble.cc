@@ -140,6 +140,12 @@ absl::StatusOr<std::optional<int>> DiagnoseFailure(const LogStore& logs,
         LogStore::LastBytes(logs.RankLog(job.id, attempt.number, *failure.rank),
                             kErrorSearchedBytes));
     error = RecogniseError(log);
+    if (const std::optional<MpiFailure> mpi = FindMpiFailure(log)) {
+      const Outcome killed = OutcomeOfSignal(mpi->signal);
+      absl::StrAppend(&outcome.words, ", since MPI rank ", mpi->rank,
+                      mpi->signal == 0 ? " failed" : " was " + killed.words);
+      if (!killed.advice.empty()) outcome.advice = killed.advice;
+    }
   }
   if (error != nullptr) {
     absl::StrAppend(&outcome.words, ": ", error->cause);

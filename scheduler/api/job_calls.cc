@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -10,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "common/base/labels.h"
@@ -122,35 +124,50 @@ absl::StatusOr<JobId> FindJobByName(Store& store, const Caller& caller,
   const bool is_last = name == "last";
   JobQuery query = {.owner = caller.name, .name = is_last ? "" : name};
   // An array stands for its elements, unless one was given a name of its own.
-  const auto whole = [&](const Job& job) {
-    return job.element && (is_last || !job.element->was_changed)
-               ? job.element->array
-               : job.id;
+  const auto for_each = [&](absl::FunctionRef<bool(const Job&)> goes_on) {
+    for (JobQuery next = query;; next.limit = 100) {
+      ASSIGN_OR_RETURN(const std::vector<Job> page, store.ListJobs(next));
+      if (page.empty()) return absl::OkStatus();
+      for (const Job& job : page) {
+        if ((is_last || !job.element || job.element->was_changed) &&
+            !goes_on(job))
+          return absl::OkStatus();
+      }
+      next.before = page.back().id;
+    }
   };
   if (!is_last) {
     query.states = {JobState::kQueued, JobState::kStarting, JobState::kRunning,
                     JobState::kStopping};
-    ASSIGN_OR_RETURN(const std::vector<Job> live, store.ListJobs(query));
-    std::set<JobId> ids;
-    for (const Job& job : live) ids.insert(whole(job));
-    if (ids.size() == 1) return *ids.begin();
+    std::map<JobId, JobId> live;  // With the array or schedule that each is of.
+    RETURN_IF_ERROR(for_each([&](const Job& job) {
+      live[job.id] = job.element ? job.element->array
+                                 : JobId{job.spec->message.scheduled_by()};
+      return live.size() < 100;
+    }));
+    std::vector<int64_t> ids;
+    for (const auto& [id, whole] : live) {
+      if (!live.contains(whole)) ids.push_back(Number(id));
+    }
+    if (ids.size() == 1) return JobId{ids.front()};
     std::vector<std::string> numbers;
-    for (const JobId id : ids) numbers.push_back(absl::StrCat(Number(id)));
+    numbers.reserve(ids.size());
+    for (const int64_t id : ids) numbers.push_back(absl::StrCat(id));
     if (!ids.empty())
       return absl::FailedPreconditionError(absl::StrCat(
           "several of your jobs named '", Printable(name),
           "' have not ended: ", ListSome(numbers, 10), "; give an id"));
     query.states.clear();
   }
-  for (query.limit = 1;; query.limit = 100) {
-    ASSIGN_OR_RETURN(const std::vector<Job> page, store.ListJobs(query));
-    if (page.empty()) break;
-    for (const Job& job : page) {
-      // A schedule's job may come at any time, and is not what was meant.
-      if (!is_last || job.spec->message.scheduled_by() == 0) return whole(job);
-    }
-    query.before = page.back().id;
-  }
+  query.limit = 1;
+  std::optional<JobId> found;
+  RETURN_IF_ERROR(for_each([&](const Job& job) {
+    // A schedule's job may come at any time, and is not what was meant.
+    if (is_last && job.spec->message.scheduled_by() != 0) return true;
+    found = is_last && job.element ? job.element->array : job.id;
+    return false;
+  }));
+  if (found) return *found;
   return absl::NotFoundError(
       is_last ? "you have no job yet, so there is no last one"
               : absl::StrCat(

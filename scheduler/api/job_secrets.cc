@@ -11,6 +11,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/tls/job_key.h"
 #include "scheduler/api/job_calls.h"
 #include "scheduler/core/job.h"
 
@@ -60,6 +61,13 @@ absl::StatusOr<std::optional<OwnSecrets>> TakeOwnSecrets(Store& store,
   for (const auto& [name, value] : from_files) variables[name] = value;
   for (const auto& [name, value] : spec.env()) variables.erase(name);
   if (!given.attachment().empty()) secrets.set_attachment(given.attachment());
+  if (spec.mpi()) {
+    if (!given.attachment().empty())
+      return InvalidField("mpi", "cannot go with an attachment; leave one out");
+    steps::v1::Batch key;
+    RETURN_IF_ERROR(AddJobKey(key));
+    secrets.set_attachment(key.SerializeAsString());
+  }
   secrets.mutable_masked()->MergeFrom(given.masked());
   if (variables.size() > kMostOwnVariables ||
       std::cmp_greater(secrets.masked_size(), kMostOwnVariables) ||

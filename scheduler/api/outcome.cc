@@ -65,7 +65,7 @@ Outcome OutcomeOfFailure(const JobSpec& spec, const Attempt& attempt,
   const Failure& failure = *task.status.failure;
   const std::string& node = task.allocation.node;
   const std::string who =
-      attempt.WorldSize() > 1 && failure.rank
+      attempt.WorldSize() > 1 && failure.rank && !spec.message.mpi()
           ? absl::StrCat("rank ", *failure.rank, " on ", node, " ")
           : "";
   switch (failure.kind) {
@@ -87,16 +87,8 @@ Outcome OutcomeOfFailure(const JobSpec& spec, const Attempt& attempt,
         return {
             .reason = v1::REASON_SIGNALLED,
             .words = "its terminal was closed, or the connection to it broke"};
-      Outcome outcome = {.reason = v1::REASON_SIGNALLED,
-                         .words = absl::StrCat(who, who.empty() ? "" : "was ",
-                                               "killed by signal ", number),
-                         .rerun_with = ""};
-      if (const auto* known =
-              std::ranges::find(kSignals, number, &SignalMeaning::number);
-          known != kSignals.end()) {
-        absl::StrAppend(&outcome.words, " (", known->name, ")");
-        outcome.advice = known->advice;
-      }
+      Outcome outcome = OutcomeOfSignal(number);
+      if (!who.empty()) outcome.words.insert(0, who + "was ");
       return outcome;
     }
     case FailureKind::kStartFailed:
@@ -250,6 +242,19 @@ const Task* TaskAtFault(const Attempt& attempt) {
   return attempt.interruption && !attempt.HasCompleted()
              ? nullptr
              : FirstFailedTask(attempt);
+}
+
+Outcome OutcomeOfSignal(int number) {
+  Outcome outcome = {.reason = v1::REASON_SIGNALLED,
+                     .words = absl::StrCat("killed by signal ", number),
+                     .rerun_with = ""};
+  if (const auto* known =
+          std::ranges::find(kSignals, number, &SignalMeaning::number);
+      known != kSignals.end()) {
+    absl::StrAppend(&outcome.words, " (", known->name, ")");
+    outcome.advice = known->advice;
+  }
+  return outcome;
 }
 
 Outcome OutcomeOf(const Job& job, const Attempt& attempt) {

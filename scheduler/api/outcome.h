@@ -21,6 +21,8 @@ struct Outcome {
   std::optional<std::string> rerun_with;
 };
 
+// Of a process that Muster did not kill.
+Outcome OutcomeOfSignal(int number);
 // Empty while it starts or runs.
 Outcome OutcomeOf(const Job& job, const Attempt& attempt);
 // Empty for a job that waits, starts or runs, unless it has stalled.

@@ -19,6 +19,7 @@ namespace {
 // The clock may be set meanwhile, or the machine suspended.
 constexpr absl::Duration kLongestSleep = absl::Seconds(5);
 constexpr absl::Duration kPauseAfterFailure = absl::Seconds(5);
+constexpr int kMostTries = 12;
 
 }  // namespace
 
@@ -77,12 +78,19 @@ absl::Status ScheduleRunner::Fire(JobId id) {
                    Timetable::Parse(job.spec->message.every(),
                                     job.spec->message.time_zone()));
   const absl::StatusOr<JobId> submitted = SubmitNext(job);
-  if (absl::IsUnavailable(submitted.status())) return submitted.status();
+  if (absl::IsUnavailable(submitted.status()) && ++tries_[id] < kMostTries)
+    return submitted.status();
+  tries_.erase(id);
   schedule.last_job = submitted.value_or(schedule.last_job);
   schedule.skipped = submitted.status().message();
   // So one job stands for all the times that an outage has missed.
   schedule.next_time = times.Next(schedule.next_time, absl::Now());
   return engine_->Call([&](Cluster& cluster) {
+    // `change --begin` may have moved it meanwhile.
+    if (const auto now = cluster.state().jobs.find(id);
+        now != cluster.state().jobs.end() &&
+        now->second.schedule->next_time != job.schedule->next_time)
+      schedule.next_time = now->second.schedule->next_time;
     cluster.jobs().SetSchedule(id, schedule);
     return absl::OkStatus();
   });

@@ -30,12 +30,13 @@ class ScheduleRunner {
  private:
   JobId AwaitDue();
   absl::Status Fire(JobId id);
-  // Any error but UNAVAILABLE says why this time is skipped.
+  // An error says why this time is skipped. UNAVAILABLE is first tried again.
   absl::StatusOr<JobId> SubmitNext(const Job& job);
 
   const JobStorage* storage_ = nullptr;
   Engine* engine_ = nullptr;
   const SubmitRules* rules_ = nullptr;
+  std::map<JobId, int> tries_;  // Of the present time. Only the thread uses it.
   absl::Mutex mutex_;
   absl::CondVar changed_;
   std::map<JobId, absl::Time> next_times_ ABSL_GUARDED_BY(mutex_);

@@ -53,11 +53,12 @@ class LogReader {
  public:
   using Chunk = std::optional<v1::StreamLogsResponse>;
 
-  LogReader(LogStore& logs, const v1::StreamLogsRequest& request, JobId job,
-            const Attempt& attempt, bool is_for_owner)
+  LogReader(LogStore& logs, const v1::StreamLogsRequest& request,
+            const Job& job, const Attempt& attempt, bool is_for_owner)
       : logs_(logs),
         attempt_(attempt.number),
         world_size_(attempt.WorldSize()),
+        is_one_stream_(job.spec->message.mpi()),
         is_for_owner_(is_for_owner),
         timestamps_(request.timestamps()),
         whole_lines_(request.prefer_whole_lines() && world_size_ > 1) {
@@ -66,7 +67,7 @@ class LogReader {
       const auto offset = request.offsets().find(rank);
       cursors_.push_back(
           {.rank = rank,
-           .log = logs.RankLog(job, attempt.number, rank),
+           .log = logs.RankLog(job.id, attempt.number, rank),
            .offset = offset == request.offsets().end()
                          ? 0
                          : std::max<int64_t>(offset->second, 0)});
@@ -160,7 +161,7 @@ class LogReader {
     response.set_rank(cursor.rank);
     response.set_offset(piece.offset);
     response.set_data(std::move(piece.bytes));
-    response.set_world_size(world_size_);
+    response.set_world_size(is_one_stream_ ? 1 : world_size_);
     response.set_attempt(attempt_);
     response.set_end_offset(std::max(cursor.end, cursor.offset));
     return response;
@@ -169,6 +170,7 @@ class LogReader {
   LogStore& logs_;
   const int attempt_;
   const int world_size_;
+  const bool is_one_stream_;  // mpirun gathers the output of all its ranks.
   const bool is_for_owner_;
   const bool timestamps_;
   const bool whole_lines_;
@@ -246,7 +248,7 @@ class LogStepper {
     ASSIGN_OR_RETURN(const Attempt* attempt, ChooseAttempt(job, request_));
     if (attempt != nullptr && !reader_) {
       RETURN_IF_ERROR(storage_.logs.Restore(job.id, LogKind::kOutput));
-      reader_.emplace(storage_.logs, request_, job.id, *attempt,
+      reader_.emplace(storage_.logs, request_, job, *attempt,
                       caller.MayChange(job.owner));
     }
     is_last_round_ = !request_.follow() || job.end_time ||

@@ -23,6 +23,7 @@
 #include "common/base/text.h"
 #include "common/files/blob_reader.h"
 #include "common/files/entries.h"
+#include "common/jobs/conditions.h"
 #include "common/jobs/job_spec.h"
 #include "common/jobs/notify_address.h"
 #include "common/jobs/timetable.h"
@@ -446,13 +447,17 @@ absl::Status AddEndings(Store& store, Submission& submission) {
   for (const v1::Dependency& after : submission.spec.message.after()) {
     if (after.job() < 0) continue;
     const absl::StatusOr<Job> job = RequireJob(store, after.job());
-    constexpr std::array kOptions = {"after", "after", "after_failure",
-                                     "after_any"};
-    RETURN_IF_ERROR(
-        AtField(kOptions.at(after.condition()), AsInvalid(job.status())));
-    RETURN_IF_ERROR(
-        AtField(kOptions.at(after.condition()), CheckNotSchedule(*job)));
-    if (job->end_time) submission.endings[JobId{after.job()}] = job->State();
+    const char* option = NamesOf(after.condition()).option;
+    RETURN_IF_ERROR(AtField(option, AsInvalid(job.status())));
+    RETURN_IF_ERROR(AtField(option, CheckNotSchedule(*job)));
+    if (job->end_time) submission.endings[job->id] = job->State();
+    if (after.condition() != v1::Dependency::CONDITION_EACH || !job->array)
+      continue;
+    std::map<int, JobState>& elements = submission.element_endings[job->id];
+    RETURN_IF_ERROR(ForEachElement(store, *job, [&](const Job& element) {
+      if (element.end_time) elements[element.element->index] = element.State();
+      return absl::OkStatus();
+    }));
   }
   return absl::OkStatus();
 }

@@ -52,7 +52,8 @@ absl::StatusOr<v1::JobSpec> NewLabels(const Job& job, const v1::JobSpec& wanted,
   labels.set_name(old.name());
   *labels.mutable_tags() = old.tags();
   labels.set_note(old.note());
-  labels.set_pin(old.pin());
+  // An array's pin holds for its elements anyway, and a copy would outlast it.
+  labels.set_pin(old.pin() && (!job.element || job.element->was_changed));
   RETURN_IF_ERROR(ApplyChange(wanted, mask, LabelFields(), labels));
   RETURN_IF_ERROR(CompleteJobSpec(labels));
   return labels;

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "common/base/units.h"
+#include "common/jobs/conditions.h"
 #include "common/rpc/time_messages.h"
 #include "scheduler/api/cost.h"
 #include "scheduler/core/attempt_result.h"
@@ -28,12 +29,12 @@ std::string DescribeAwaited(const Job& job) {
   const auto first =
       std::ranges::find(job.spec->message.after(), Number(*job.awaited.begin()),
                         &v1::Dependency::job);
-  const char* ending = "end";
-  if (first->condition() == v1::Dependency::CONDITION_SUCCESS)
-    ending = "succeed";
-  if (first->condition() == v1::Dependency::CONDITION_FAILURE) ending = "fail";
   return absl::StrCat(
-      "waiting for job ", first->job(), " to ", ending,
+      "waiting for ",
+      first->condition() == v1::Dependency::CONDITION_EACH && job.spec->array
+          ? "the matching elements of "
+          : "",
+      "job ", first->job(), " to ", NamesOf(first->condition()).verb,
       job.awaited.size() > 1
           ? absl::StrCat(", and for ", job.awaited.size() - 1, " more")
           : "");

@@ -239,6 +239,7 @@ void Attempts::Advance(Job& job) {
   if (attempt.goal == Goal::kRun && slowest >= Phase::kRunning &&
       !attempt.start_time) {
     attempt.start_time = state_.now.wall;
+    jobs_.NoteStart(job);
     for (const Node* node : own_.running.at(job.id).nodes) index_.Revise(*node);
   }
   if (slowest == Phase::kFinished) {

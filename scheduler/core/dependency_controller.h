@@ -14,8 +14,8 @@
 
 namespace muster::scheduler {
 
-// Keeps jobs waiting for the ends of others, and cancels those that wait in
-// vain.
+// Keeps jobs waiting for the starts and ends of others, and cancels those that
+// wait in vain.
 class DependencyController {
  public:
   DependencyController(const ClusterState& state, Jobs& jobs,
@@ -27,8 +27,9 @@ class DependencyController {
   // What a singleton waits for.
   std::vector<JobId> NamesakesOf(const Submission& submission) const;
   // For a new job.
-  void Await(Job& job, const std::map<JobId, JobState>& endings);
+  void Await(Job& job, const Submission& submission);
 
+  void NoteStart(const Job& started);
   void NoteEnding(const Job& ended);
   // One of its elements has failed or was cancelled.
   void NoteMiss(const Job& array);
@@ -37,6 +38,18 @@ class DependencyController {
   // Cancels the job if it needs the array to succeed, and that no longer can.
   void GiveUpOnArray(Job& job, const Job& array);
   void Resolve(Job& job, JobId dependency, JobState ending);
+  // For a job that has not ended. It is true of an array with no element left
+  // to start.
+  bool HasStarted(const Job& job) const;
+  void ResolveStart(const Job& other);
+  // The elements of a live array that have ended, by index.
+  std::map<int, JobState> EndedElements(const Job& array,
+                                        const Submission& submission) const;
+  // The other array's element of this index has ended so.
+  void ResolveElement(Job& array, int index, JobId other, JobState ending);
+  // The other array has ended so, which decides for the elements that are left.
+  void ResolveRest(Job& array, JobId other, JobState ending);
+  void Free(Job& job, JobId dependency);
 
   const ClusterState& state_;
   Jobs& jobs_;

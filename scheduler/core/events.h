@@ -32,6 +32,8 @@ struct Submission {
   // How those of `spec.message.after()` ended that have: the core has forgotten
   // them.
   std::map<JobId, JobState> endings;
+  // The same for the elements of those that it awaits one by one, by index.
+  std::map<JobId, std::map<int, JobState>> element_endings;
   // It is refused if its owner has this many jobs that have not ended.
   int64_t most_unended = INT64_MAX;
   std::optional<Schedule> schedule;

@@ -8,6 +8,18 @@
 #include "scheduler/core/attempt_result.h"
 
 namespace muster::scheduler {
+namespace {
+
+std::shared_ptr<const JobSpec> WithLabels(JobSpec spec,
+                                          const v1::JobSpec& labels) {
+  spec.message.set_name(labels.name());
+  *spec.message.mutable_tags() = labels.tags();
+  spec.message.set_note(labels.note());
+  spec.message.set_pin(labels.pin());
+  return std::make_shared<const JobSpec>(std::move(spec));
+}
+
+}  // namespace
 
 void JobController::Load(std::vector<Job> jobs, JobId last_id) {
   last_job_id_ = last_id;
@@ -41,6 +53,11 @@ absl::StatusOr<std::vector<JobId>> JobController::SubmitAll(
 }
 
 absl::Status JobController::CheckSubmission(Submission& submission) {
+  if (const JobId id{submission.spec.message.scheduled_by()}; id != JobId{}) {
+    const Job* schedule = jobs_.FindLive(id);
+    if (schedule == nullptr || schedule->hold)
+      return absl::FailedPreconditionError("it was held or cancelled");
+  }
   const User& owner = accounts_.UserNamed(submission.owner);
   if (owner.unended_jobs >= submission.most_unended)
     return WithDetail(
@@ -82,7 +99,7 @@ JobId JobController::Accept(Submission submission) {
   job.schedule = std::move(submission.schedule);
   last_job_id_ = job.LastId();
   jobs_.MarkChanged(id);
-  dependencies_.Await(job, submission.endings);
+  dependencies_.Await(job, submission);
   if (job.array) arrays_.MakeFront(job);
   jobs_.Enqueue(job);
   return id;
@@ -111,7 +128,10 @@ absl::Status JobController::Change(JobId id, JobSpec spec) {
     const bool waited = state_.waiting.contains(each) ||
                         (changed.attempts.empty() && jobs_.PauseLeft(each));
     if (waited) jobs_.Dequeue(changed);
-    changed.spec = each == id ? shared : job->ElementWithId(each).spec;
+    const std::shared_ptr<const JobSpec> before = std::exchange(
+        changed.spec, each == id ? shared : job->ElementWithId(each).spec);
+    if (changed.element && changed.element->was_changed)
+      changed.spec = WithLabels(*changed.spec, before->message);
     if (waited) jobs_.Enqueue(changed);
     jobs_.MarkChanged(each);
   }
@@ -131,8 +151,10 @@ absl::Status JobController::ChangeTimeLimit(JobId id, absl::Duration limit) {
   spec.SetTimeLimit(limit);
   RETURN_IF_ERROR(
       accounts_.ApplyQueueAndLimits(spec, accounts_.UserNamed(job->owner)));
+  // The array's pin holds for it anyway, and a copy would outlast that.
+  if (job->element && !std::exchange(job->element->was_changed, true))
+    spec.message.clear_pin();
   job->spec = std::make_shared<const JobSpec>(std::move(spec));
-  if (job->element) job->element->was_changed = true;
   jobs_.MarkChanged(id);
   attempts_.Refresh(*job);
   return absl::OkStatus();
@@ -144,12 +166,7 @@ absl::Status JobController::Relabel(Job stored, const v1::JobSpec& labels) {
   if (!is_in_memory && !stored.end_time)
     return absl::AbortedError("it has ended");
   Job& job = is_in_memory ? jobs_.Get(stored.id) : stored;
-  JobSpec spec = *job.spec;
-  spec.message.set_name(labels.name());
-  *spec.message.mutable_tags() = labels.tags();
-  spec.message.set_note(labels.note());
-  spec.message.set_pin(labels.pin());
-  job.spec = std::make_shared<const JobSpec>(std::move(spec));
+  job.spec = WithLabels(*job.spec, labels);
   if (job.element) job.element->was_changed = true;
   is_in_memory ? jobs_.MarkChanged(job.id)
                : jobs_.StoreAgain(std::move(stored));
@@ -207,6 +224,7 @@ void JobController::Adopt(const Job& job) {
 
 // From a list, since a chain of dependencies may be deeper than the stack.
 void JobController::AnnounceEndings() {
+  while (const Job* job = jobs_.TakeStart()) dependencies_.NoteStart(*job);
   while (const Job* job = jobs_.TakeEnding()) {
     if (job->element)
       arrays_.CountElement(

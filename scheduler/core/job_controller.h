@@ -39,7 +39,7 @@ class JobController {
         dependencies_(state, jobs, arrays) {}
 
   void Load(std::vector<Job> jobs, JobId last_id);
-  // Tells arrays and dependents of the jobs that have ended.
+  // Tells arrays and dependents of the jobs that have started or ended.
   void AnnounceEndings();
 
   // ABORTED if a dependency is neither live nor among `endings`.

@@ -16,8 +16,9 @@ Demand DemandOf(const v1::JobSpec& spec) {
   Demand demand = {
       .gpus = static_cast<int>(std::ceil(spec.gpus())),
       .nodes = spec.nodes(),
-      .ddp = spec.ddp(),
+      .ddp = spec.ddp() || (spec.mpi() && spec.gpus() >= 1),
       .procs_per_node = spec.procs_per_node(),
+      .mpi = spec.mpi(),
       // A tiny request must not round to 0, which means the default.
       .millicpus = std::max<int64_t>(ToThousandths(spec.cpus()),
                                      spec.cpus() > 0 ? 1 : 0),

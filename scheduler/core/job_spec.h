@@ -40,6 +40,7 @@ struct Demand {
   int nodes = 0;             // 0: one, or with `ddp` as few as fit.
   bool ddp = false;          // One process a GPU.
   int procs_per_node = 0;    // 0: as `ddp` says, or else one.
+  bool mpi = false;          // Those are slots, which the job fills by itself.
   int64_t millicpus = 0;     // On each node. 0: the default.
   int64_t memory_bytes = 0;  // On each node. 0: the default.
 
@@ -57,7 +58,7 @@ struct Demand {
 
   int64_t Milligpus() const { return int64_t{gpus} * gpu_share; }
   // Whether the processes are told their ranks.
-  bool IsRanked() const { return ddp || procs_per_node > 0; }
+  bool IsRanked() const { return (ddp || procs_per_node > 0) && !mpi; }
   int ProcessesFor(int gpus_on_node) const {
     if (procs_per_node > 0) return procs_per_node;
     return ddp && gpus_on_node > 0 ? gpus_on_node : 1;

@@ -36,6 +36,13 @@ const Job* Jobs::TakeEnding() {
   return &job;
 }
 
+const Job* Jobs::TakeStart() {
+  const Job* job = nullptr;
+  for (; job == nullptr && !starts_.empty(); starts_.pop_front())
+    job = FindLive(starts_.front());
+  return job;
+}
+
 Job* Jobs::FindLive(JobId id) {
   const auto found = own_.jobs.find(id);
   return found == own_.jobs.end() || found->second.end_time ? nullptr

@@ -58,8 +58,12 @@ class Jobs {
   void End(Job& job);
   // The earliest job to have ended that this has not returned yet, or null.
   const Job* TakeEnding();
+  // Its processes have started.
+  void NoteStart(const Job& job) { starts_.push_back(job.id); }
+  // As TakeEnding, of those that are still live.
+  const Job* TakeStart();
 
-  // By job: those that wait for its end.
+  // By job: those that wait for it.
   std::map<JobId, std::set<JobId>>& dependents() { return dependents_; }
 
  private:
@@ -71,6 +75,7 @@ class Jobs {
   Timers<JobId> pauses_;
   std::map<JobId, std::set<JobId>> dependents_;
   std::deque<JobId> endings_;
+  std::deque<JobId> starts_;
   std::set<JobId> changed_jobs_;
   std::vector<Job> relabelled_jobs_;
 };

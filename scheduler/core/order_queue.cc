@@ -1,5 +1,6 @@
 #include "scheduler/core/order_queue.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace muster::scheduler {
@@ -16,6 +17,12 @@ absl::Duration LongestSilenceOf(const Job& job) {
     }
   }
   return longest;
+}
+
+int SlotsOf(const JobSpec& spec, const TaskAllocation& allocation) {
+  if (allocation.gpus.empty() && spec.demand.procs_per_node == 0)
+    return std::max(1, static_cast<int>(spec.demand.millicpus / 1000));
+  return spec.demand.ProcessesFor(static_cast<int>(allocation.gpus.size()));
 }
 
 }  // namespace
@@ -67,15 +74,17 @@ Orders OrderQueue::OrdersFor(Node& node, const std::set<TaskId>& changed) {
          .stacks_round = attempt.StacksRound(),
          .longest_silence = LongestSilenceOf(job),
          .element = job.element});
-    if (job.spec->message.ports() == 0 && !job.spec->message.tensorflow())
-      continue;
+    const v1::JobSpec& spec = job.spec->message;
+    if (spec.ports() == 0 && !spec.tensorflow() && !spec.mpi()) continue;
     for (const Task& task : attempt.tasks) {
       // A peer whose task has ended may have been forgotten.
       const auto peer = state_.nodes.find(task.allocation.node);
       orders.assignments.back().peers.push_back(
           {task.allocation.node,
            peer == state_.nodes.end() ? "" : peer->second.info.address,
-           task.first_port, task.allocation.processes});
+           task.first_port,
+           spec.mpi() ? SlotsOf(*job.spec, task.allocation)
+                      : task.allocation.processes});
     }
   }
   return orders;

@@ -2,8 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
+#include <string>
+#include <utility>
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
 
 namespace muster::scheduler {
 namespace {
@@ -77,6 +81,14 @@ constexpr auto kPatterns = std::to_array<Pattern>({
       "This rank is most likely only a victim. Look for one that failed, or "
       "that ended early, as when it has fewer batches than the others.",
       KnownError::Kind::kPeerLost}},
+    {{"not enough slots available"},
+     {"mpirun wants more ranks than the job has slots",
+      "A job has a slot for each GPU, or those of --procs-per-node or Slurm's "
+      "--ntasks. Ask for more, or leave out mpirun's -np."}},
+    {{"unable to reach each other for", "failed to TCP connect to a peer"},
+     {"its MPI ranks could not reach each other",
+      "Open MPI may have picked a network that the other nodes cannot reach. "
+      "Name the right one with --env OMPI_MCA_btl_tcp_if_include=NAME."}},
     {{"ncclUnhandledCudaError", "ncclSystemError", "ncclInternalError",
       "ncclInvalidUsage"},
      {"NCCL failed",
@@ -84,7 +96,41 @@ constexpr auto kPatterns = std::to_array<Pattern>({
       "with WARN."}},
 });
 
+// The number after the last of these words, and `log` from there on.
+std::optional<int> NumberAfter(std::string_view words, std::string_view& log) {
+  const size_t at = log.rfind(words);
+  if (at == std::string_view::npos) return std::nullopt;
+  log.remove_prefix(at + words.size());
+  int number = 0;
+  if (std::from_chars(log.begin(), log.end(), number).ec != std::errc())
+    return std::nullopt;
+  return number;
+}
+
 }  // namespace
+
+std::optional<MpiFailure> FindMpiFailure(std::string_view log) {
+  // Open MPI wraps its lines anywhere.
+  const std::string text = absl::StrReplaceAll(log, {{"\n", " "}});
+  for (const auto& [rank_words, signal_words] :
+       {std::pair("noticed that process rank ", "exited on signal "),
+        {"=   RANK ", "KILLED BY SIGNAL: "},
+        {"has exited due to process rank ", ""},
+        {"MPI_ABORT was invoked on rank ", ""}}) {
+    std::string_view rest = text;
+    if (const std::optional<int> rank = NumberAfter(rank_words, rest))
+      return MpiFailure{*rank,
+                        *signal_words == '\0'
+                            ? 0
+                            : NumberAfter(signal_words, rest).value_or(0)};
+  }
+  // As in "Process name: [prterun-head-12@1,3]".
+  std::string_view rest = text;
+  rest.remove_prefix(std::min(rest.rfind("Process name: ["), rest.size()));
+  rest = rest.substr(0, rest.find("Exit code:"));
+  const std::optional<int> rank = NumberAfter(",", rest);
+  return rank ? std::optional(MpiFailure{*rank}) : std::nullopt;
+}
 
 const KnownError* RecogniseError(std::string_view log) {
   for (const Pattern& pattern : kPatterns) {

@@ -2,6 +2,7 @@
 #define MUSTER_SCHEDULER_DIAGNOSIS_KNOWN_ERRORS_H_
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 namespace muster::scheduler {
@@ -17,6 +18,13 @@ struct KnownError {
 
 // From the end of a failed rank's log. Null if it shows none.
 const KnownError* RecogniseError(std::string_view log);
+
+// What mpirun has said of the first of its ranks to fail.
+struct MpiFailure {
+  int rank = 0;
+  int signal = 0;  // That killed it, if one did.
+};
+std::optional<MpiFailure> FindMpiFailure(std::string_view log);
 
 }  // namespace muster::scheduler
 

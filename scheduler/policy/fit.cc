@@ -10,33 +10,13 @@
 #include "absl/numeric/int128.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
+#include "common/base/labels.h"
 #include "scheduler/policy/nvlink.h"
 
 namespace muster::scheduler {
 namespace {
 
 constexpr int64_t kOneCpu = 1000;
-
-// Whether one of the comma-separated `names` is a whole part of `model`, in any
-// letter case: "a100" is of "NVIDIA A100-SXM4", and "A10" is not.
-bool NamesModel(std::string_view names, std::string_view model) {
-  const std::string text = absl::AsciiStrToLower(model);
-  const auto is_within_word = [&](size_t place) {
-    return place < text.size() && absl::ascii_isalnum(text[place]);
-  };
-  for (const std::string_view written :
-       absl::StrSplit(names, ',', absl::SkipWhitespace())) {
-    const std::string name =
-        absl::AsciiStrToLower(absl::StripAsciiWhitespace(written));
-    for (size_t at = text.find(name); at != std::string::npos;
-         at = text.find(name, at + 1)) {
-      if ((at == 0 || !is_within_word(at - 1)) &&
-          !is_within_word(at + name.size()))
-        return true;
-    }
-  }
-  return false;
-}
 
 bool Suits(const Demand& demand, const Gpu& gpu) {
   return gpu.memory_bytes >= demand.gpu_memory_bytes &&
@@ -224,7 +204,9 @@ TaskAllocation AllocationFor(const Demand& demand,
       allocation.gpus.push_back(placement.node->info.gpus[place]);
   }
   allocation.processes =
-      demand.ProcessesFor(static_cast<int>(allocation.gpus.size()));
+      demand.mpi
+          ? 1
+          : demand.ProcessesFor(static_cast<int>(allocation.gpus.size()));
   return allocation;
 }
 

@@ -193,7 +193,9 @@ class SqlStore final : public Store {
                                     pattern};
     if (!query.name.empty()) {
       values.emplace_back(query.name);
-      absl::StrAppend(&filters, " AND name = ?", values.size());
+      // Elements that share their array's spec have no name of their own.
+      absl::StrAppend(&filters, " AND spec_id = id AND name = ?",
+                      values.size());
     }
     for (const std::string& tag : query.tags) {
       values.emplace_back(tag);

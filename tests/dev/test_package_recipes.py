@@ -18,6 +18,7 @@ PROGRAMS = {
         "muster-slurm",
         "muster-sshd",
         "muster-stacks",
+        "muster-steps",
         "muster-supervisor",
         "muster-translate",
     ],

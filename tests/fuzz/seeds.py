@@ -155,6 +155,11 @@ SEEDS = {
         jobid:.12,name%-20
         out-%5j-%x.log
         12,13_[1,3]
+        [(a|b)&c*2]
+        /data:/mnt:ro
+        -x -oA=b -p 22 me@host -n -- cd a; b
+        -S -f 1024 -w a,b echo %n %h
+        --container-image=me@nvcr.io#a/b:1 --container-mounts=.:/a:ro+x,/b --gres=nvme:1 true
         -n 4 --gpu-bind=per_task:2 --distribution=cyclic:block --ntasks-per-gpu 2 true
     """),
     "ignore-rules": lambda: [b"*.py[cod]\n!keep\n/build/\na/**/b\n\\#x\n[[:alpha:]]?\fsrc/a/x/b"],

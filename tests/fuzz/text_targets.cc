@@ -9,10 +9,12 @@
 #include "absl/log/check.h"
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "agent/exec/remote_command.h"
 #include "cli/import/azure_compute.h"
 #include "cli/import/cloud_file.h"
 #include "cli/slurm/batch_job.h"
 #include "cli/slurm/binding.h"
+#include "cli/slurm/constraint.h"
 #include "cli/slurm/job_flags.h"
 #include "cli/slurm/job_ids.h"
 #include "cli/slurm/listing.h"
@@ -34,6 +36,7 @@
 #include "common/base/units.h"
 #include "common/files/ignore_rules.h"
 #include "common/jobs/default_name.h"
+#include "common/jobs/mount.h"
 #include "common/jobs/notify_address.h"
 #include "common/jobs/timetable.h"
 #include "common/s3/s3.h"
@@ -119,6 +122,12 @@ void FuzzSlurmValues(std::string_view input) {
                      absl::UTCTimeZone())
       .IgnoreError();
   slurm::ParseMemory(input).IgnoreError();
+  v1::JobSpec spec;
+  spec.set_nodes(2);
+  slurm::ApplyConstraint(input, {}, spec).IgnoreError();
+  Mount::Parse(input).IgnoreError();
+  std::ignore = agent::ReadSshLine(WordsOf(input));
+  std::ignore = agent::ReadPdshLine(WordsOf(input));
   slurm::ParseSignal(input).IgnoreError();
   std::ignore = slurm::FillPattern(input, {{'j', "12"}, {'x', "name"}});
   std::ignore = slurm::SplitJobList(input);

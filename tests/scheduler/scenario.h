@@ -125,6 +125,15 @@ class Scenario : public testing::Test {
       if (const auto job = jobs_.find(JobId{after.job()});
           job != jobs_.end() && job->second.end_time)
         submission.endings[JobId{after.job()}] = job->second.State();
+      if (after.condition() != v1::Dependency::CONDITION_EACH ||
+          !jobs_.at(JobId{after.job()}).array)
+        continue;
+      auto& elements = submission.element_endings[JobId{after.job()}];
+      for (const auto& [id, job] : jobs_) {
+        if (job.end_time && job.element &&
+            Number(job.element->array) == after.job())
+          elements[job.element->index] = job.State();
+      }
     }
     const JobId id = cluster_->jobs().Submit(std::move(submission)).value();
     Settle();

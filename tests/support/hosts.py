@@ -77,6 +77,8 @@ _INSTALL = f"""
     for part in bin lib python share; do
         if [ -e {_PRIVATE}/build/$part ]; then cp -RL {_PRIVATE}/build/$part {PREFIX}; fi
     done
+    mkdir {PREFIX}/libexec
+    cp -R {_PRIVATE}/build/libexec/muster {PREFIX}/libexec
     ln -s {PREFIX}/bin/muster /usr/local/bin
 """
 
@@ -185,7 +187,8 @@ class Host:
     def __init__(self, name: str, address: str) -> None:
         self.name = name
         self.address = address
-        build, toolchain = Path(shutil.which("muster")).parents[1], Path(sys.prefix).resolve()
+        build = Path(shutil.which("muster")).parents[1]
+        toolchain = Path(sys.prefix).resolve().parent  # With the other environments.
         self.namespaces = _Namespaces(
             ["--net", "--mount", "--uts", "--ipc", "--pid", "--kill-child", "--mount-proc"],
             _BOOT,

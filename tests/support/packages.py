@@ -23,9 +23,11 @@ def archive(files, mode="w"):
     return buffer.getvalue()
 
 
-def make_image(path, greeting="hello"):
+def make_image(path, greeting="hello", more=()):
     """Saves, as `docker save` would, an image of this machine's shell and a `greet` of its own."""
     files = {"opt/tools/greet": f"#!/bin/sh\necho {greeting} from the image\n".encode()}
+    for name in more:
+        files[name[1:]] = Path(name).read_bytes()
     for name in ("sh", "cat", "id", "sleep"):
         program = shutil.which(name, path=os.defpath)
         libraries = re.findall(r"/\S+", subprocess.check_output(["ldd", program], text=True))

@@ -17,7 +17,7 @@ _ALL: Any = JobSpec.DESCRIPTOR.fields
 _OPTIONS = {field: field.GetOptions().Extensions[job_option] for field in _ALL}
 # By the name of the option that sets it.
 FIELDS = {each.name or field.name: field for field, each in _OPTIONS.items() if each.ByteSize()}
-FIELDS["after_failure"] = FIELDS["after_any"] = FIELDS["after"]
+FIELDS |= {f"after_{how}": FIELDS["after"] for how in ("failure", "any", "start", "each")}
 
 
 def kind_of(field: Any) -> str:

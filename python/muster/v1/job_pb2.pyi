@@ -114,10 +114,14 @@ class Dependency(_message.Message):
         CONDITION_SUCCESS: _ClassVar[Dependency.Condition]
         CONDITION_FAILURE: _ClassVar[Dependency.Condition]
         CONDITION_ANY: _ClassVar[Dependency.Condition]
+        CONDITION_START: _ClassVar[Dependency.Condition]
+        CONDITION_EACH: _ClassVar[Dependency.Condition]
     CONDITION_UNSPECIFIED: Dependency.Condition
     CONDITION_SUCCESS: Dependency.Condition
     CONDITION_FAILURE: Dependency.Condition
     CONDITION_ANY: Dependency.Condition
+    CONDITION_START: Dependency.Condition
+    CONDITION_EACH: Dependency.Condition
     JOB_FIELD_NUMBER: _ClassVar[int]
     CONDITION_FIELD_NUMBER: _ClassVar[int]
     JOB_NAME_FIELD_NUMBER: _ClassVar[int]
@@ -180,7 +184,7 @@ class JobSecrets(_message.Message):
     def __init__(self, files: _Optional[_Iterable[_Union[JobSecrets.File, _Mapping]]] = ..., attachment: _Optional[bytes] = ..., masked: _Optional[_Iterable[bytes]] = ...) -> None: ...
 
 class JobSpec(_message.Message):
-    __slots__ = ("command", "gpus", "gpu_model", "gpu_memory_bytes", "node_labels", "only_nodes", "avoid_nodes", "exclusive", "nodes", "ddp", "procs_per_node", "tensorflow", "ports", "cpus", "memory_bytes", "name", "experiment", "tags", "note", "pin", "queue", "private", "priority", "preemptible", "grace", "time_limit", "retries", "no_retry_on", "no_requeue", "start_over", "hang_timeout", "hold", "begin_time", "every", "time_zone", "notify", "notify_on", "array", "after", "env", "secrets", "params", "inputs", "image", "uv", "pixi", "code_digest", "in_place_directory", "search_path", "python_environment", "resume_from", "resume_checkpoint", "sweep", "provenance", "interactive", "conda_file", "conda_text", "own_secrets", "own_secrets_from", "own_secret_names", "source_folders", "environment_from", "singleton", "umask", "max_gpus", "scheduled_by")
+    __slots__ = ("command", "gpus", "gpu_model", "gpu_memory_bytes", "node_labels", "only_nodes", "avoid_nodes", "exclusive", "nodes", "ddp", "procs_per_node", "mpi", "tensorflow", "ports", "cpus", "memory_bytes", "name", "experiment", "tags", "note", "pin", "queue", "private", "priority", "preemptible", "grace", "time_limit", "retries", "no_retry_on", "no_requeue", "start_over", "hang_timeout", "hold", "begin_time", "every", "time_zone", "notify", "notify_on", "array", "after", "env", "secrets", "params", "inputs", "image", "mounts", "uv", "pixi", "code_digest", "in_place_directory", "search_path", "python_environment", "resume_from", "resume_checkpoint", "sweep", "provenance", "interactive", "conda_file", "conda_text", "own_secrets", "own_secrets_from", "own_secret_names", "source_folders", "environment_from", "singleton", "umask", "max_gpus", "scheduled_by")
     class NodeLabelsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -227,6 +231,7 @@ class JobSpec(_message.Message):
     NODES_FIELD_NUMBER: _ClassVar[int]
     DDP_FIELD_NUMBER: _ClassVar[int]
     PROCS_PER_NODE_FIELD_NUMBER: _ClassVar[int]
+    MPI_FIELD_NUMBER: _ClassVar[int]
     TENSORFLOW_FIELD_NUMBER: _ClassVar[int]
     PORTS_FIELD_NUMBER: _ClassVar[int]
     CPUS_FIELD_NUMBER: _ClassVar[int]
@@ -260,6 +265,7 @@ class JobSpec(_message.Message):
     PARAMS_FIELD_NUMBER: _ClassVar[int]
     INPUTS_FIELD_NUMBER: _ClassVar[int]
     IMAGE_FIELD_NUMBER: _ClassVar[int]
+    MOUNTS_FIELD_NUMBER: _ClassVar[int]
     UV_FIELD_NUMBER: _ClassVar[int]
     PIXI_FIELD_NUMBER: _ClassVar[int]
     CODE_DIGEST_FIELD_NUMBER: _ClassVar[int]
@@ -293,6 +299,7 @@ class JobSpec(_message.Message):
     nodes: int
     ddp: bool
     procs_per_node: int
+    mpi: bool
     tensorflow: bool
     ports: int
     cpus: float
@@ -326,6 +333,7 @@ class JobSpec(_message.Message):
     params: _containers.ScalarMap[str, str]
     inputs: _containers.MessageMap[str, Input]
     image: str
+    mounts: _containers.RepeatedScalarFieldContainer[str]
     uv: bool
     pixi: bool
     code_digest: str
@@ -348,7 +356,7 @@ class JobSpec(_message.Message):
     umask: int
     max_gpus: int
     scheduled_by: int
-    def __init__(self, command: _Optional[_Iterable[str]] = ..., gpus: _Optional[float] = ..., gpu_model: _Optional[str] = ..., gpu_memory_bytes: _Optional[int] = ..., node_labels: _Optional[_Mapping[str, str]] = ..., only_nodes: _Optional[_Iterable[str]] = ..., avoid_nodes: _Optional[_Iterable[str]] = ..., exclusive: _Optional[bool] = ..., nodes: _Optional[int] = ..., ddp: _Optional[bool] = ..., procs_per_node: _Optional[int] = ..., tensorflow: _Optional[bool] = ..., ports: _Optional[int] = ..., cpus: _Optional[float] = ..., memory_bytes: _Optional[int] = ..., name: _Optional[str] = ..., experiment: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., note: _Optional[str] = ..., pin: _Optional[bool] = ..., queue: _Optional[str] = ..., private: _Optional[bool] = ..., priority: _Optional[int] = ..., preemptible: _Optional[bool] = ..., grace: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., time_limit: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., retries: _Optional[int] = ..., no_retry_on: _Optional[_Iterable[int]] = ..., no_requeue: _Optional[bool] = ..., start_over: _Optional[bool] = ..., hang_timeout: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., hold: _Optional[bool] = ..., begin_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., every: _Optional[str] = ..., time_zone: _Optional[str] = ..., notify: _Optional[_Iterable[str]] = ..., notify_on: _Optional[_Iterable[str]] = ..., array: _Optional[str] = ..., after: _Optional[_Iterable[_Union[Dependency, _Mapping]]] = ..., env: _Optional[_Mapping[str, str]] = ..., secrets: _Optional[_Iterable[str]] = ..., params: _Optional[_Mapping[str, str]] = ..., inputs: _Optional[_Mapping[str, Input]] = ..., image: _Optional[str] = ..., uv: _Optional[bool] = ..., pixi: _Optional[bool] = ..., code_digest: _Optional[str] = ..., in_place_directory: _Optional[str] = ..., search_path: _Optional[str] = ..., python_environment: _Optional[str] = ..., resume_from: _Optional[int] = ..., resume_checkpoint: _Optional[str] = ..., sweep: _Optional[_Union[_sweep_pb2.Sweep, _Mapping]] = ..., provenance: _Optional[_Union[Provenance, _Mapping]] = ..., interactive: _Optional[bool] = ..., conda_file: _Optional[str] = ..., conda_text: _Optional[str] = ..., own_secrets: _Optional[_Union[JobSecrets, _Mapping]] = ..., own_secrets_from: _Optional[int] = ..., own_secret_names: _Optional[_Iterable[str]] = ..., source_folders: _Optional[_Mapping[str, str]] = ..., environment_from: _Optional[int] = ..., singleton: _Optional[bool] = ..., umask: _Optional[int] = ..., max_gpus: _Optional[int] = ..., scheduled_by: _Optional[int] = ...) -> None: ...
+    def __init__(self, command: _Optional[_Iterable[str]] = ..., gpus: _Optional[float] = ..., gpu_model: _Optional[str] = ..., gpu_memory_bytes: _Optional[int] = ..., node_labels: _Optional[_Mapping[str, str]] = ..., only_nodes: _Optional[_Iterable[str]] = ..., avoid_nodes: _Optional[_Iterable[str]] = ..., exclusive: _Optional[bool] = ..., nodes: _Optional[int] = ..., ddp: _Optional[bool] = ..., procs_per_node: _Optional[int] = ..., mpi: _Optional[bool] = ..., tensorflow: _Optional[bool] = ..., ports: _Optional[int] = ..., cpus: _Optional[float] = ..., memory_bytes: _Optional[int] = ..., name: _Optional[str] = ..., experiment: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., note: _Optional[str] = ..., pin: _Optional[bool] = ..., queue: _Optional[str] = ..., private: _Optional[bool] = ..., priority: _Optional[int] = ..., preemptible: _Optional[bool] = ..., grace: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., time_limit: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., retries: _Optional[int] = ..., no_retry_on: _Optional[_Iterable[int]] = ..., no_requeue: _Optional[bool] = ..., start_over: _Optional[bool] = ..., hang_timeout: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., hold: _Optional[bool] = ..., begin_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., every: _Optional[str] = ..., time_zone: _Optional[str] = ..., notify: _Optional[_Iterable[str]] = ..., notify_on: _Optional[_Iterable[str]] = ..., array: _Optional[str] = ..., after: _Optional[_Iterable[_Union[Dependency, _Mapping]]] = ..., env: _Optional[_Mapping[str, str]] = ..., secrets: _Optional[_Iterable[str]] = ..., params: _Optional[_Mapping[str, str]] = ..., inputs: _Optional[_Mapping[str, Input]] = ..., image: _Optional[str] = ..., mounts: _Optional[_Iterable[str]] = ..., uv: _Optional[bool] = ..., pixi: _Optional[bool] = ..., code_digest: _Optional[str] = ..., in_place_directory: _Optional[str] = ..., search_path: _Optional[str] = ..., python_environment: _Optional[str] = ..., resume_from: _Optional[int] = ..., resume_checkpoint: _Optional[str] = ..., sweep: _Optional[_Union[_sweep_pb2.Sweep, _Mapping]] = ..., provenance: _Optional[_Union[Provenance, _Mapping]] = ..., interactive: _Optional[bool] = ..., conda_file: _Optional[str] = ..., conda_text: _Optional[str] = ..., own_secrets: _Optional[_Union[JobSecrets, _Mapping]] = ..., own_secrets_from: _Optional[int] = ..., own_secret_names: _Optional[_Iterable[str]] = ..., source_folders: _Optional[_Mapping[str, str]] = ..., environment_from: _Optional[int] = ..., singleton: _Optional[bool] = ..., umask: _Optional[int] = ..., max_gpus: _Optional[int] = ..., scheduled_by: _Optional[int] = ...) -> None: ...
 
 class Usage(_message.Message):
     __slots__ = ("cpu_seconds", "peak_memory_bytes", "gpus", "ranks")

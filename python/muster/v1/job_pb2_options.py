@@ -18,6 +18,7 @@ class SpecOptions(TypedDict, total=False):
     nodes: int
     ddp: bool
     procs_per_node: int
+    mpi: bool
     tensorflow: bool
     ports: int
     cpus: float
@@ -50,7 +51,10 @@ class SpecOptions(TypedDict, total=False):
     secret: str | Iterable[str]
     param: Mapping[str, object]
     image: str
+    mount: str | Iterable[str]
     uv: bool
     pixi: bool
     after_failure: JobReference | Iterable[JobReference]
     after_any: JobReference | Iterable[JobReference]
+    after_start: JobReference | Iterable[JobReference]
+    after_each: JobReference | Iterable[JobReference]

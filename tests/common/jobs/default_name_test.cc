@@ -46,6 +46,7 @@ TEST(DefaultName, ReadsALineOfShell) {
            {"source env.sh; pip install x; A=1 python -m birds > out", "birds"},
            {"python 'train.py' && cp model /shared", "train.py"},
            {"torchrun --nnodes $N \\\n --node-rank $R train.py", "train.py"},
+           {"TOKEN=\"hf_a b\" KEY='c'd PASS=e\\ f fit", "fit"},
            {"echo hello", "sh"}}) {
     EXPECT_EQ(DefaultName(std::vector<std::string>{"sh", "-c", line}), name)
         << line;

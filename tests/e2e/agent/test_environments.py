@@ -143,6 +143,71 @@ def test_a_job_runs_in_its_image_with_its_files_and_variables(node, image, folde
     assert node.curves(job)["loss"] == [(1, 0.5)]
 
 
+def test_a_jobs_processes_share_what_it_writes_to_its_image_and_the_next_job_lacks_it(node, image):
+    script = """
+        echo "$RANK" > "/opt/tools/$RANK"
+        until [ -e /opt/tools/0 ] && [ -e /opt/tools/1 ] && [ -e /visitor ]; do sleep 0.05; done
+    """
+    job = node.submit("--image", image, "--procs-per-node", 2, *shell(script))
+    node.wait_until_running(job)
+
+    node.cli("exec", job, *shell("echo > /visitor"), status=None)
+
+    node.wait(job)
+    assert node.cli("run", "--image", image, *shell("echo /opt/tools/*")).out == "/opt/tools/greet\n"
+
+
+def test_mounts_show_the_nodes_folders_in_the_image(node, image, tmp_path):
+    data = write_tree(tmp_path / "a, b", {"a": "owl\n"})
+    mounts = ["--mount", f"{data}:/data:ro", "--mount", f"{data}:/results"]
+    script = "cat /data/a > /results/b; (echo > /data/c) 2>&- || echo read-only"
+
+    assert node.cli("run", "--image", image, *mounts, *shell(script)).out == "read-only\n"
+
+    assert (data / "b").read_text() == "owl\n"
+    absent = node.cli("run", "--image", image, "--mount", "/absent", "--", "greet", status=125)
+    assert_mentions(absent.err, "/absent", "mount")
+    for flags, words in [(["--image", image, "--mount", "a:b"], "absolute"), (mounts, "--image")]:
+        assert_mentions(node.cli("submit", *flags, "--", "greet", status=2).err, words)
+
+
+@pytest.fixture
+def image_with_glibc(tmp_path):
+    parts = ("dl.so.2", "m.so.6", "pthread.so.0", "resolv.so.2", "rt.so.1")
+    return make_image(tmp_path / "image.tar", more=[f"/lib/x86_64-linux-gnu/lib{p}" for p in parts])
+
+
+@pytest.mark.parametrize("where", ["sbatch", "srun"])
+def test_slurm_scripts_steps_run_in_a_container(
+    start_cluster, node_settings, image_with_glibc, folder, tmp_path, where
+):
+    cluster = start_cluster("--nodes", 2, "--cpus", 4, env=node_settings)
+    data = write_tree(tmp_path / "data", {"a": "owl"})
+    options = {"sbatch": "", "srun": ""}
+    options[where] = (
+        f"--container-image={image_with_glibc} --container-mounts={data}:/data:ro"
+        " --container-workdir=/data"
+    )
+    task = "echo $SLURM_PROCID $(greet) $(cat a) $KEPT"
+    script = f"#!/bin/sh\n#SBATCH -N2 {options['sbatch']}\nsrun {options['srun']} sh -c '{task}'\n"
+    write_tree(folder, {"job.sbatch": script})
+
+    lines = sorted(cluster.cli("run", "job.sbatch").out.splitlines())
+
+    assert lines == [f"[0] {rank} hello from the image owl image" for rank in range(2)]
+
+
+def test_remote_shell_of_an_mpi_job_stays_in_the_image(
+    start_cluster, node_settings, image_with_glibc
+):
+    cluster = start_cluster("--nodes", 2, "--cpus", 4, env=node_settings)
+    script = "ssh 127.0.0.2 'echo $NODE_RANK > /rank'; ssh 127.0.0.2 'greet; cat /rank'"
+
+    job = cluster.complete("--mpi", "--nodes", 2, "--image", image_with_glibc, *shell(script))
+
+    assert cluster.logs(job) == b"hello from the image\n1\n"
+
+
 def test_an_image_is_pulled_once_until_its_file_changes(node, image, tmp_path):
     jobs = [node.submit("--image", image, "--", "greet") for _ in range(3)]
     node.cli("wait", *jobs)

@@ -109,6 +109,45 @@ def test_pipeline_passes_outputs_to_a_component_with_its_own_code(cluster, folde
     assert "2 bird wren\n" in cluster.cli("run", write_pipeline(folder)).out
 
 
+def test_nested_pipelines_are_flattened(cluster, folder):
+    inner = """
+        type: pipeline
+        inputs: {word: {type: string}, end: {type: string, default: s}, text: {type: uri_folder}}
+        outputs: {said: {type: uri_folder}}
+        jobs:
+          say:
+            command: >-
+              { cat ${{inputs.text}}/a; echo ${{inputs.word}}${{inputs.end}}; } > ${{outputs.o}}/a
+            inputs:
+              word: ${{parent.inputs.word}}
+              end: ${{parent.inputs.end}}
+              text: ${{parent.inputs.text}}
+            outputs: {o: "${{parent.outputs.said}}"}
+    """
+    outer = """
+        type: pipeline
+        inputs: {bird: wren, start: {type: uri_folder, path: ./start}}
+        jobs:
+          last:
+            command: tr '\\n' ' ' < ${{inputs.text}}/a; echo
+            inputs: {text: "${{parent.jobs.two.outputs.said}}"}
+          one:
+            type: pipeline
+            component: ./inner.yml
+            inputs: {word: "${{parent.inputs.bird}}", text: "${{parent.inputs.start}}"}
+          two:
+            component: ./inner.yml
+            inputs: {word: owl, end: et, text: "${{parent.jobs.one.outputs.said}}"}
+    """
+    texts = {"inner.yml": inner, "outer.yml": outer, "start/a": "birds:\n"}
+    write_tree(folder, {name: textwrap.dedent(text) for name, text in texts.items()})
+
+    names = [job["name"] for job in cluster.json("submit", "outer.yml", "--dry-run")]
+
+    assert names == ["one.say", "two.say", "last"]
+    assert "birds: wrens owlet \n" in cluster.cli("run", "outer.yml").out
+
+
 def test_dry_run_of_a_pipeline_is_a_pipeline_file(client, folder):
     printed = client.cli("submit", write_pipeline(folder), "--dry-run").out
     assert_mentions(printed, "job:write/text")
@@ -149,7 +188,9 @@ def test_crlf_and_a_bom_are_read(client, folder):
     ("text", "words"),
     [
         ("type: amlcompute\nsize: large", ["amlcompute", "not a job"]),
-        ("command: a\ndistribution: {type: mpi}", ["distribution.type", "MPI"]),
+        ("command: a\ndistribution: {type: ray}", ["distribution.type", "examples/ray"]),
+        ("type: automl\ntask: forecasting", ["task", "image_classification"]),
+        ("type: pipeline\njobs: {a: {component: ./job.yml}}", ["itself"]),
         ("command: a ${{inputs.b}}", ["inputs.b", "no value"]),
         ("type: command\ncommand: a\nresources: {instance_count: x}", ["instance_count"]),
         ("compute: azureml:a\ntags: " + "[" * 40 + "]" * 40, ["nested"]),

@@ -82,7 +82,9 @@ def test_saved_dialog_without_a_script_takes_a_command(cluster, folder):
     assert cluster.logs(cluster.complete("form.json", "--", "echo", "a  b")) == b"a  b\n"
 
 
-@pytest.mark.parametrize("toolkit", ["horovodSettings", "customMpiSettings", "cntkSettings"])
-def test_jobs_for_mpi_are_refused_by_that_name(client, folder, toolkit):
-    file = write_job(folder, nodeCount=2, **{toolkit: SCRIPT})
-    assert_mentions(client.cli("submit", file, "--dry-run", status=2).err, toolkit, "MPI launcher")
+@pytest.mark.parametrize("toolkit", ["horovod", "customMpi", "cntk", "chainer"])
+def test_toolkits_with_several_processes_start_through_mpirun(client, folder, toolkit):
+    file = write_job(folder, nodeCount=2, **{f"{toolkit}Settings": SCRIPT | {"processCount": 4}})
+    spec = client.json("submit", file, "--dry-run")
+    assert (spec["mpi"], spec["nodes"], spec["procs_per_node"]) == (True, 2, 2)
+    assert "mpirun" in spec["command"][-1]

@@ -15,7 +15,7 @@ def test_daemons_have_help(client, daemon):
     [
         ("sumbit", ["sumbit", "submit"]),
         ("show", ["which job"]),
-        ("show abc", ["abc"]),
+        ("show 1 2", ["2"]),
         ("show 0", ["0"]),
         ("cancel", ["which job"]),
         ("hold", ["which job"]),

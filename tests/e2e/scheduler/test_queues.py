@@ -150,7 +150,9 @@ def test_each_option_that_change_offers_takes_effect(own):
         "begin": ["2100-01-01T00:00:00Z"],
     }
     offered = set(re.findall(r"^ +--([a-z-]+)", own.cli("change", "--help").out, re.MULTILINE))
-    assert offered - {"cluster", "address", "token", "ca-file", "help"} == {*values, "gpu-memory"}
+    labels = {"tag", "untag", "note", "pin", "no-pin"}
+    others = {"cluster", "address", "token", "ca-file", "help", "gpu-memory"}
+    assert offered == {*values, *labels, *others}
     for option, value in values.items():
         given = [f"--{option[3:]}"] if option in ("no-preemptible", "no-exclusive") else []
         job = own.submit("--hold", "--gpus", 1, *given, "--", "true")
@@ -171,7 +173,7 @@ def test_change_replaces_where_and_when_a_job_may_run(cluster):
 
     spec = cluster.wait(job)["spec"]
     assert (spec["only_nodes"], spec["exclusive"]) == (["node-2"], False)
-    late = cluster.cli("change", job, "--only-node", "node-2", status=1)
+    late = cluster.cli("change", job, "--only-node", "node-1", status=1)
     assert_mentions(late.err, "has ended", f"muster rerun {job}")
 
 

@@ -110,7 +110,7 @@ def test_what_a_schedule_lacks_is_refused_and_its_beginning_can_be_moved(cluster
 
     for words in (["logs", schedule, "-f"], ["ls", schedule], ["exec", schedule, "--", "true"]):
         assert_mentions(cluster.cli(*words, status=1).err, "is a schedule")
-    refused = cluster.cli("submit", "--after", schedule, "--", "true", status=2)
+    refused = cluster.cli("submit", "--after", schedule, "--", "true", status=1)
     assert_mentions(refused.err, "is a schedule")
 
     cluster.cli("change", schedule, "--begin", "2099-01-01T00:00:00Z")

@@ -82,8 +82,43 @@ def test_option_without_meaning_warns_once_and_one_that_matters_is_refused(slurm
     warned = slurm("sbatch", "--mail-type=ALL", "--test-only", "job").err
 
     assert warned.count("--mail-type") == warned.count("--partition=nowhere") == 1
-    for option in ("--container=x", "--gres=fpga:1", "--dependency=aftercorr:1", "--deadline=now"):
+    for option in ("--container=x", "--gres=fpga:1", "--dependency=after:1+5", "--deadline=now"):
         assert_mentions(slurm("sbatch", option, "job", status=1).err, option.split("=")[0])
+
+
+def test_sites_own_resource_is_a_warning_and_the_script_has_a_scratch_folder(slurm, cluster):
+    script = 'srun sh -c \'test -w "$SLURM_TMPDIR" && echo "$SLURM_TMPDIR"\''
+    options = ["--wait", "-N2", "--gres=nvme:100,gpu:1", "-o", "out"]
+
+    warned = slurm("sbatch", *options, "--wrap", script).err
+
+    assert_mentions(warned, "warning", "nvme:100", "SLURM_TMPDIR")
+    folders = set(slurm.output().split())
+    assert len(folders) == 2
+    eventually(lambda: not any(map(os.path.exists, folders)), "the folders' removal")
+
+
+@pytest.mark.parametrize(
+    ("options", "wanted"),
+    [
+        ("-C [red|blue] -N2", {"node_labels": {"colour": "blue"}}),
+        ("-C red|big", {"only_nodes": ["node-1", "node-3"]}),
+        ("-C (red|blue)&big", {"only_nodes": ["node-3"]}),
+        ("-C blue*2 -N2", {"node_labels": {"colour": "blue"}}),
+        ("-C [fake|a100] --gres=gpu:1", {"gpu_model": "fake,a100"}),
+    ],
+)
+def test_constraints_choose_among_labels_and_models(start_cluster, options, wanted):
+    cluster = start_cluster("--nodes", 3, "--fake-gpus", 1)
+    for number, labels in enumerate(["colour=red", "colour=blue", "colour=blue size=big"], 1):
+        cluster.cli("nodes", "label", f"node-{number}", *labels.split())
+    slurm = Slurm(cluster)
+
+    spec = cluster.show(slurm.submit("true", "--hold", *options.split()))["spec"]
+
+    assert {key: spec[key] for key in wanted} == wanted
+    mixed = slurm("sbatch", "-N2", "-C", "[red*1&blue*1]", "job.sbatch", status=1)
+    assert_mentions(mixed.err, "--constraint", "--nodelist")
 
 
 def test_test_only_refuses_what_cannot_fit_and_an_unknown_excluded_node_is_named(slurm):

@@ -87,6 +87,55 @@ TEST_F(Links, EachConditionIsMetOrEndsItsJobWhetherTheOtherEndedBeforeOrAfter) {
   }
 }
 
+TEST_F(Links, AStartIsThatOfTheProcessesAndOfAnArraysLastElement) {
+  const JobId array = SubmitArray("0-1%1");
+  const JobId after_first =
+      SubmitAfter(Plus(array, 1), v1::Dependency::CONDITION_START);
+  const JobId after_all = SubmitAfter(array, v1::Dependency::CONDITION_START);
+  const JobId after_both = SubmitSpec(After(
+      Plus(array, 1), v1::Dependency::CONDITION_START, After(Plus(array, 1))));
+  EXPECT_TRUE(Waits(after_first));
+  ReportAll(Plus(array, 1), Phase::kReady);
+  ReportAll(Plus(array, 1), Phase::kRunning);
+  EXPECT_TRUE(Runs(after_first) && Waits(after_all) && Waits(after_both));
+  EXPECT_TRUE(
+      Runs(SubmitAfter(Plus(array, 1), v1::Dependency::CONDITION_START)));
+  Cancel(Plus(array, 2));
+  EXPECT_TRUE(Runs(after_all) && Waits(after_both));
+}
+
+TEST_F(Links, EachElementFollowsItsCounterpartWheneverThatEnded) {
+  const JobId first = SubmitArray("0-3", {});
+  Finish(Plus(first, 4));
+  Fail(Plus(first, 3));
+  const JobId second =
+      SubmitArray("0-4", After(first, v1::Dependency::CONDITION_EACH));
+  EXPECT_TRUE(Runs(Plus(second, 4)) && Waits(Plus(second, 1)));
+  EXPECT_EQ(State(Plus(second, 3)), JobState::kCancelled);
+  Finish(Plus(first, 2));
+  EXPECT_TRUE(Runs(Plus(second, 2)) && Waits(Plus(second, 1)));
+  Restart();
+  Cancel(Plus(first, 1));
+  EXPECT_FALSE(jobs_.at(second).cancellation);
+  EXPECT_TRUE(Runs(Plus(second, 2)));
+}
+
+TEST_F(Links, ElementsWithoutACounterpartNeedTheWholeArrayToSucceed) {
+  for (const bool fails : {false, true}) {
+    const JobId first = SubmitArray("0-1", {});
+    const JobSpec each = After(first, v1::Dependency::CONDITION_EACH);
+    const JobId early = SubmitArray("1-2", each);
+    const JobId single = SubmitSpec(each);
+    Finish(Plus(first, 2));
+    EXPECT_TRUE(Runs(Plus(early, 1)) && Waits(Plus(early, 2)) && Waits(single));
+    fails ? Fail(Plus(first, 1)) : Finish(Plus(first, 1));
+    const JobId late = SubmitArray("1-2", each);
+    EXPECT_TRUE(Runs(Plus(early, 1)) && Runs(Plus(late, 1)));
+    for (const JobId id : {Plus(early, 2), Plus(late, 2), single})
+      EXPECT_EQ(State(id), fails ? JobState::kCancelled : JobState::kStarting);
+  }
+}
+
 TEST_F(Links, OneFailedElementEndsWhatNeedsItsArrayToSucceed) {
   const JobId array = SubmitArray("0-1");
   const JobId early = SubmitAfter(array, v1::Dependency::CONDITION_SUCCESS);

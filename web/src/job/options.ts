@@ -26,6 +26,8 @@ export const CONDITIONS: Record<Dependency_Condition, string> = {
   [Dependency_Condition.SUCCESS]: "After the success of",
   [Dependency_Condition.FAILURE]: "After the failure of",
   [Dependency_Condition.ANY]: "After the end of",
+  [Dependency_Condition.START]: "After the start of",
+  [Dependency_Condition.EACH]: "Element by element after",
 };
 
 export interface Spelling {

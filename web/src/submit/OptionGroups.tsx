@@ -12,10 +12,11 @@ import { OptionField, type Options } from "./OptionField";
 const COMMON = ["command", "image", "gpus", "queue", "ddp", "name", "experiment", "private"];
 const MORE = FIELD_NAMES.filter((name) => !COMMON.includes(name));
 
-const WHEN = ["after", "after_failure", "after_any", "begin", "every", "time_zone", "hold"];
+const AFTER = ["after", "after_failure", "after_any", "after_start", "after_each"];
+const WHEN = [...AFTER, "begin", "every", "time_zone", "hold"];
 const LABELS = ["tag", "note", "pin"];
 const NOTICES = ["notify", "notify_on"];
-const SOFTWARE = ["uv", "pixi"];
+const SOFTWARE = ["uv", "pixi", "mount"];
 /** A new option joins these by itself. */
 const OTHERS = MORE.filter((name) => ![WHEN, LABELS, NOTICES, SOFTWARE].flat().includes(name));
 

@@ -114,6 +114,8 @@ function fieldsOf(option: Option): [string, Field][] {
     ["after", after(field, Dependency_Condition.SUCCESS)],
     ["after_failure", after(field, Dependency_Condition.FAILURE)],
     ["after_any", after(field, Dependency_Condition.ANY)],
+    ["after_start", after(field, Dependency_Condition.START)],
+    ["after_each", after(field, Dependency_Condition.EACH)],
   ];
 }
 

@@ -1,5 +1,5 @@
-#ifndef MUSTER_CLI_SLURM_TASK_OUTPUT_H_
-#define MUSTER_CLI_SLURM_TASK_OUTPUT_H_
+#ifndef MUSTER_AGENT_EXEC_TASK_OUTPUT_H_
+#define MUSTER_AGENT_EXEC_TASK_OUTPUT_H_
 
 #include <map>
 #include <string>
@@ -10,7 +10,7 @@
 #include "absl/synchronization/mutex.h"
 #include "common/base/unique_fd.h"
 
-namespace muster::slurm {
+namespace muster::agent {
 
 // The files that a step's tasks write to, each opened once. Any thread may
 // write.
@@ -53,6 +53,6 @@ class TaskOutput {
   bool at_line_start_ = true;
 };
 
-}  // namespace muster::slurm
+}  // namespace muster::agent
 
-#endif  // MUSTER_CLI_SLURM_TASK_OUTPUT_H_
+#endif  // MUSTER_AGENT_EXEC_TASK_OUTPUT_H_

@@ -1,11 +1,11 @@
-#include "cli/slurm/task_output.h"
+#include "agent/exec/task_output.h"
 
 #include <fcntl.h>
 
 #include "common/base/file.h"
 #include "common/base/status.h"
 
-namespace muster::slurm {
+namespace muster::agent {
 namespace {
 
 constexpr size_t kLongestLine = 65'536;
@@ -51,4 +51,4 @@ bool TaskOutput::Pass(size_t count) {
   return text.empty() || files_.Write(fd_, text);
 }
 
-}  // namespace muster::slurm
+}  // namespace muster::agent
