@@ -101,8 +101,11 @@ Variables MpiDefaults(bool is_root, bool shares_machine) {
                         {"I_MPI_PIN", "0"},
                         {"HYDRA_ENV", "none"},
                         {"I_MPI_HYDRA_ENV", "none"}};
-  // Open MPI would not try loopback between nodes.
-  if (shares_machine) defaults["OMPI_MCA_btl_tcp_if_include"] = "lo";
+  // Open MPI would not try loopback between nodes, and its collectives for
+  // hierarchies hang where two nodes have one host name.
+  if (shares_machine)
+    defaults.insert(
+        {{"OMPI_MCA_btl_tcp_if_include", "lo"}, {"OMPI_MCA_coll", "^han"}});
   if (is_root)
     defaults.insert({{"OMPI_ALLOW_RUN_AS_ROOT", "1"},
                      {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"}});

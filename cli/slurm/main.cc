@@ -6,6 +6,7 @@
 
 #include "absl/log/globals.h"
 #include "absl/log/initialize.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "cli/render/console.h"
 #include "cli/slurm/commands.h"
@@ -53,7 +54,11 @@ int Main(const std::string& name, Words words) {
   if (result.ok()) return *result;
   if (cli::IsReaderGone(result.status())) return EXIT_SUCCESS;
   cli::Note(absl::StrCat(name, ": error: ", result.status().message()));
-  return EXIT_FAILURE;
+  const bool submits = name == "salloc" || name == "sbatch" || name == "srun";
+  return submits && absl::StrContains(result.status().message(),
+                                      "unrecognized option")
+             ? 255
+             : EXIT_FAILURE;
 }
 
 }  // namespace

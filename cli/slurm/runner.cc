@@ -113,7 +113,7 @@ class ScriptFiles {
       return Refusal(
           writer.status().message(),
           "; make its folder before you submit, or change --output or --error");
-    files_.push_back({path, *std::move(writer),
+    files_.push_back({Absolute(path), *std::move(writer),
                       OpenRegularFile(path).value_or(UniqueFd()),
                       SizeOrZero(path)});
     return absl::OkStatus();

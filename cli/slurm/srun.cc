@@ -58,10 +58,10 @@ absl::StatusOr<int> RunInAJobOfItsOwn(const std::string& program,
   ASSIGN_OR_RETURN(const cli::Client client, ConnectToCluster());
   ASSIGN_OR_RETURN(
       BatchJob batch_job,
-      MakeBatchJob({.flags = flags,
-                    .path = flags.operands.empty() ? "interactive"
-                                                   : flags.operands.front()},
-                   client));
+      MakeBatchJob(
+          {.flags = flags,
+           .path = flags.operands.empty() ? "" : flags.operands.front()},
+          client));
   batch_job.request.spec.set_no_requeue(true);
   ASSIGN_OR_RETURN(v1::Job job, SubmitBatchJob(client, std::move(batch_job)));
   const auto cancel = [client, program, id = job.id()] {
@@ -95,9 +95,10 @@ absl::StatusOr<int> RunInAJobOfItsOwn(const std::string& program,
 }  // namespace
 
 absl::StatusOr<int> Salloc(Words words) {
-  ASSIGN_OR_RETURN(const Flags flags, ReadSallocLine(std::move(words)));
+  ASSIGN_OR_RETURN(Flags flags, ReadSallocLine(std::move(words)));
   if (WantsHelp(flags))
     return AnswerHelp(flags, "salloc [OPTIONS] [COMMAND...]", SallocOptions());
+  flags.values.emplace("job-name", "interactive");
   const std::string shell =
       GetEnv("SHELL").empty() || flags.Has("container-image") ? "bash"
                                                               : GetEnv("SHELL");

@@ -45,7 +45,7 @@ def test_the_job_is_a_search_over_the_tables_images_and_labels(cluster, project)
     cluster.cli("get", sweep, "--to", "results")
 
     report = json.loads((project / "results/report.json").read_text())
-    assert report["classes"] == sorted(f"is {name}" for name in COLOURS)
+    assert [each["name"] for each in report["classes"]] == sorted(f"is {name}" for name in COLOURS)
     scored = (project / "results/predictions.csv").read_text().splitlines()[1:]
     assert (report["split"], len(scored)) == ("val", 2 * len(COLOURS))
     shown = cluster.show(sweep)
