@@ -1,18 +1,18 @@
 """Times scp and a keystroke's echo through Muster, beside OpenSSH's own server on loopback.
 
-As root, OpenSSH's server needs the account `sshd`.
+As root, OpenSSH's server needs the account `sshd` and the folder /var/empty.
 """
 
 import argparse
 import contextlib
 import os
+import select
 import shutil
 import socket
 import statistics
 import subprocess
 import sys
 import time
-import tty
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -62,11 +62,13 @@ def copy_seconds(cluster: Cluster, config: Path, source: str, target: str) -> fl
 def echo_milliseconds(command: list[str], env: dict[str, str]) -> list[float]:
     """For a command that gives this terminal to a remote `cat`, whose terminal echoes."""
     keyboard, device = os.openpty()
-    tty.setraw(device)
     samples = []
     with subprocess.Popen(command, stdin=device, stdout=device, stderr=device, env=env) as client:
         shown = b""
         while b"ready\r\n" not in shown:
+            if not select.select([keyboard], [], [], 10)[0]:
+                client.kill()
+                sys.exit(f"{command[0]} did not start its command, and said {shown!r}")
             shown += os.read(keyboard, 4096)
         for _ in range(KEYS):
             time.sleep(0.03)

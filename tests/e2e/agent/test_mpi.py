@@ -116,7 +116,7 @@ def test_killed_rank_ends_the_job_and_is_named(with_mpi, cluster, project, tmp_p
 
     cluster.wait(job, status=137)
     assert_mentions(cluster.cli("why", job).out.splitlines()[0], "MPI rank 3", "SIGKILL")
-    assert not any(rank.alive() for rank in ranks)
+    assert not any(rank.alive for rank in ranks)
 
 
 def test_rank_that_fails_and_a_lack_of_slots_are_named(with_mpi, cluster):

@@ -47,7 +47,8 @@ def test_the_job_is_a_search_over_the_tables_images_and_labels(cluster, project)
     report = json.loads((project / "results/report.json").read_text())
     assert [each["name"] for each in report["classes"]] == sorted(f"is {name}" for name in COLOURS)
     scored = (project / "results/predictions.csv").read_text().splitlines()[1:]
-    assert (report["split"], len(scored)) == ("val", 2 * len(COLOURS))
+    # The other half of them chooses the epoch and the trial.
+    assert (report["split"], len(scored)) == ("val", len(COLOURS))
     shown = cluster.show(sweep)
     assert (shown["name"], shown["experiment"], shown["elements"]["size"]) == ("job", "colours", 3)
 
