@@ -108,7 +108,7 @@ muster_library(muster_tasks
     saves/file_kinds.cc saves/retained_files.cc saves/part_builder.cc saves/rest_detector.cc saves/restore.cc
     saves/save_record.cc saves/saver.cc saves/scanner.cc
     tasks/assignment.cc tasks/gpu_meter.cc tasks/job_environment.cc tasks/job_folder.cc
-    tasks/launch_plan.cc tasks/log_shipper.cc tasks/log_uplink.cc tasks/mpi_hosts.cc
+    tasks/launch_plan.cc tasks/lent_programs.cc tasks/log_shipper.cc tasks/log_uplink.cc tasks/mpi_hosts.cc
     tasks/ownership.cc tasks/port_claim.cc tasks/preflight.cc
     tasks/protections.cc tasks/shared_environments.cc tasks/source_map.cc tasks/task_runner.cc
     tasks/task_secrets.cc tasks/tool_caches.cc tasks/workspace.cc

@@ -91,7 +91,9 @@ def main() -> None:
 
     with local_cluster() as cluster, plain_server(cluster) as plain_hosts:
         job = cluster.muster("submit", "--", "sleep", "infinity").strip()
-        (config := cluster.scratch / "config").write_text(plain_hosts + cluster.muster("ssh-config"))
+        (config := cluster.scratch / "config").write_text(
+            plain_hosts + cluster.muster("ssh-config")
+        )
         original, copy = cluster.scratch / "original", cluster.scratch / "copy"
         original.write_bytes(os.urandom(MIB) * mib)
         hosts = {"Muster": f"muster-{job}", "OpenSSH": "plain", SAME_CIPHER: "same-cipher"}

@@ -50,7 +50,9 @@ def time_uv(cluster: Cluster) -> None:
     for version in range(1 + ROUNDS):
         (project / "src/birds/__init__.py").write_text(f"print({version})\n")
         start = time.perf_counter()
-        said = cluster.muster("run", "--uv", "--code", str(project), "--", "python", "-c", "import birds")
+        said = cluster.muster(
+            "run", "--uv", "--code", str(project), "--", "python", "-c", "import birds"
+        )
         seconds.append(time.perf_counter() - start)
         if said != f"{version}\n":
             sys.exit(f"job {version} ran other code: {said}")
@@ -68,10 +70,13 @@ def time_curves(cluster: Cluster, python: str, points: int) -> None:
         cluster.muster("wait", job)
         cluster.muster("metrics", job)
         seconds.append(time.perf_counter() - start)
-    if (read := sum(map(len, json.loads(cluster.muster("metrics", job, "--json")).values()))) != points:
+    if (
+        read := sum(map(len, json.loads(cluster.muster("metrics", job, "--json")).values()))
+    ) != points:
         sys.exit(f"{read} points were read, and not {points}")
     own = float(cluster.spawn(python, "-c", READ_EVENTS, str(file)))
-    print(f"{points:,} points, from the submission to `muster metrics`: {statistics.median(seconds):.2f} s")
+    median = statistics.median(seconds)
+    print(f"{points:,} points, from the submission to `muster metrics`: {median:.2f} s")
     print(f"the same file in TensorBoard's Python reader: {own:.1f} s")
 
 

@@ -21,6 +21,13 @@ if os.path.isdir(os.environ.get("MUSTER_TMPDIR", "")) and os.environ.get("MUSTER
         "TORCH_NCCL_DEBUG_INFO_PIPE_FILE", os.environ["MUSTER_TMPDIR"] + "/nccl-dump-"
     )
 
+if os.environ.get("CROSS_RANK") and os.environ.get("MUSTER_VISIBLE_DEVICES"):
+    # DeepSpeed's launcher takes a host's slots for its first GPUs, which may be another job's.
+    _own = os.environ["MUSTER_VISIBLE_DEVICES"].split(",")
+    _slots = os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")
+    if not set(_slots) <= set(_own) and set(_slots) <= set(map(str, range(len(_own)))):
+        os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(_own[int(_slot)] for _slot in _slots)
+
 if os.environ.get("MUSTER_PTRACER", "").isdigit():
     # This kernel lets `muster stacks` read a process only if that allows it.
     def _allow_stacks():  # type: () -> None  # noqa: ANN202

@@ -186,6 +186,8 @@ std::optional<int> CurveImporter::RankOf(const FoundLog& found, bool shared) {
                                      directory_.root().native());
     if (int number = 0;
         (absl::ConsumePrefix(&entry, "RANK=") ||
+         absl::ConsumePrefix(&entry, "OMPI_COMM_WORLD_RANK=") ||
+         absl::ConsumePrefix(&entry, "PMI_RANK=") ||
          (!rank && absl::ConsumePrefix(&entry, "SLURM_PROCID="))) &&
         absl::SimpleAtoi(entry, &number) && number >= 0)
       rank = number;

@@ -35,23 +35,32 @@ bool IsAnyOf(const Path& part, std::initializer_list<std::string_view> names) {
   return std::ranges::count(names, part.native()) > 0;
 }
 
+bool RunsCompiler(const Path& path) {
+  return IsAnyOf(path.filename(),
+                 {"setup.py", "hatch_build.py", "pdm_build.py",
+                  "CMakeLists.txt", "meson.build", "Cargo.toml"});
+}
+
+bool NamesExtensions(std::string_view pyproject) {
+  return absl::StrContains(pyproject, "ext-modules") ||
+         absl::StrContains(pyproject, "build.hooks") ||
+         absl::StrContainsIgnoreCase(pyproject, "cython");
+}
+
 bool DescribesPackage(const Path& path) {
   return IsAnyOf(path.filename(),
-                 {"pyproject.toml", "setup.py", "setup.cfg", "hatch_build.py",
-                  "pdm_build.py", "CMakeLists.txt", "meson.build", "Cargo.toml",
-                  "Cargo.lock", "uv.lock", "uv.toml", ".python-version",
-                  "pixi.toml", "pixi.lock"}) ||
+                 {"pyproject.toml", "setup.cfg", "Cargo.lock", "uv.lock",
+                  "uv.toml", ".python-version", "pixi.toml", "pixi.lock"}) ||
          path.extension() == ".whl" ||
          (path.extension() == ".txt" &&
           absl::StrContains(path.native(), "requirements"));
 }
 
 bool IsCompiled(const Path& path) {
-  return IsAnyOf(
-      path.extension(),
-      {".c",   ".cc",  ".cpp", ".cxx",   ".h",   ".hh",   ".hpp", ".hxx",
-       ".inl", ".cu",  ".cuh", ".hip",   ".pyx", ".pxd",  ".pxi", ".rs",
-       ".f",   ".f90", ".F90", ".proto", ".in",  ".cmake"});
+  return IsAnyOf(path.extension(),
+                 {".c",   ".cc",  ".cpp", ".cxx", ".h",   ".hh",    ".hpp",
+                  ".hxx", ".inl", ".cu",  ".cuh", ".hip", ".pyx",   ".pxd",
+                  ".pxi", ".rs",  ".f",   ".f90", ".F90", ".proto", ".cmake"});
 }
 
 // As an entry has it, and empty for the top.
@@ -101,15 +110,22 @@ Path EnvironmentFolder(const Path& store, std::string_view key) {
 
 std::string Project::InstallKey() const {
   std::string key = "project\n";
+  std::string sources;
+  bool compiles = false;
   for (const auto& [name, entry] : entries_) {
     const Path path = name;
-    const bool is_poetrys_hook =
-        path.filename() == "build.py" &&
-        Has((path.parent_path() / "pyproject.toml").native());
-    if (DescribesPackage(path) || IsCompiled(path) || is_poetrys_hook)
-      absl::StrAppend(&key, name, " ", entry.digest(), "\n");
+    const bool is_hook =
+        RunsCompiler(path) ||
+        (path.filename() == "build.py" &&
+         Has((path.parent_path() / "pyproject.toml").native()));
+    compiles |= is_hook ||
+                (path.filename() == "pyproject.toml" &&
+                 NamesExtensions(ReadFile(folder_ / path, kMiB).value_or("")));
+    if (is_hook || DescribesPackage(path) || IsCompiled(path))
+      absl::StrAppend(IsCompiled(path) ? &sources : &key, name, " ",
+                      entry.digest(), "\n");
   }
-  return key;
+  return compiles ? key + sources : key;
 }
 
 void Project::AddNamedPaths(std::string_view text, const Path& file,

@@ -19,6 +19,26 @@
 #include "grpcpp/security/credentials.h"
 
 namespace muster::agent {
+namespace {
+
+constexpr std::chrono::minutes kPatience(5);
+
+std::shared_ptr<grpc::Channel> ChannelTo(const Address& address,
+                                         const steps::v1::Batch& batch) {
+  grpc::ChannelArguments arguments;
+  arguments.SetSslTargetNameOverride(kStepsHostName);
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
+  arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+  return grpc::CreateCustomChannel(
+      address.ToString(),
+      grpc::SslCredentials(
+          {batch.certificate(), batch.key(), batch.certificate()}),
+      arguments);
+}
+
+}  // namespace
 
 absl::StatusOr<JobNodes> JobNodes::Find(steps::v1::Batch batch) {
   JobNodes job = {
@@ -57,32 +77,37 @@ std::optional<int> JobNodes::RankOf(std::string_view host) const {
 }
 
 std::unique_ptr<steps::v1::StepService::Stub> JobNodes::Reach(int node) const {
-  grpc::ChannelArguments arguments;
-  arguments.SetSslTargetNameOverride(kStepsHostName);
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
-  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
-  arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
-  return steps::v1::StepService::NewStub(grpc::CreateCustomChannel(
-      addresses[node].ToString(),
-      grpc::SslCredentials(
-          {batch.certificate(), batch.key(), batch.certificate()}),
-      arguments));
+  return steps::v1::StepService::NewStub(ChannelTo(addresses[node], batch));
 }
 
-void JobNodes::Finish(int node, int exit_status) const {
-  const auto call = PatientCall();
-  call->set_deadline(std::chrono::system_clock::now() +
-                     std::chrono::minutes(10));
+absl::StatusOr<std::unique_ptr<steps::v1::StepService::Stub>>
+JobNodes::AwaitNode(int node) const {
+  const auto channel = ChannelTo(addresses[node], batch);
+  if (!channel->WaitForConnected(std::chrono::system_clock::now() + kPatience))
+    return absl::UnavailableError(absl::StrCat(
+        "the job's node ", nodes[node], " does not answer at ",
+        addresses[node].ToString(),
+        "; ask an admin to open the jobs' ports between the nodes"));
+  return steps::v1::StepService::NewStub(channel);
+}
+
+absl::Status JobNodes::Finish(int node, int exit_status) const {
+  ASSIGN_OR_RETURN(const auto stub, AwaitNode(node));
+  grpc::ClientContext call;
+  call.set_deadline(std::chrono::system_clock::now() + kPatience);
   steps::v1::FinishRequest request;
   request.set_exit_status(exit_status);
   steps::v1::FinishResponse response;
-  // It may exit before it answers.
-  Reach(node)->Finish(call.get(), request, &response);
+  stub->Finish(&call, request, &response);  // It may exit before it answers.
+  return absl::OkStatus();
 }
 
-void JobNodes::FinishOthers() const {
-  for (int other = 1; other < size(); ++other) Finish(other, 0);
+absl::Status JobNodes::FinishOthers() const {
+  for (int other = 1; other < size(); ++other)
+    RETURN_IF_ERROR(
+        At("its command has succeeded, but its other nodes cannot be told",
+           Finish(other, 0)));
+  return absl::OkStatus();
 }
 
 std::unique_ptr<grpc::ClientContext> PatientCall() {

@@ -22,11 +22,14 @@ struct JobNodes {
   // By any name that the job's programs may have for it.
   std::optional<int> RankOf(std::string_view host) const;
   std::unique_ptr<steps::v1::StepService::Stub> Reach(int node) const;
+  // The same, once it answers. Its part of the job may start a little later.
+  absl::StatusOr<std::unique_ptr<steps::v1::StepService::Stub>> AwaitNode(
+      int node) const;
   // Ends the job's part on that node.
-  void Finish(int node, int exit_status) const;
+  absl::Status Finish(int node, int exit_status) const;
   // For the first node, once it has succeeded. After a failure, Muster stops
   // the others.
-  void FinishOthers() const;
+  absl::Status FinishOthers() const;
 
   steps::v1::Batch batch;  // With the job's secret attachment.
   std::vector<std::string> nodes;

@@ -66,7 +66,7 @@ absl::StatusOr<int> RunMpiJob(const Words& command) {
   RETURN_IF_ERROR(server.Listen(job.addresses[job.own_rank], job.batch));
   if (job.own_rank > 0) return server.AwaitEnd();
   ASSIGN_OR_RETURN(const int status, RunCommand(command, server));
-  if (status == 0 && !server.IsStopping()) job.FinishOthers();
+  if (status == 0 && !server.IsStopping()) RETURN_IF_ERROR(job.FinishOthers());
   return status;
 }
 

@@ -58,6 +58,8 @@ void DropLocal(Variables& variables) {
   // Where these are as the agent set them, they hold for one task alone.
   for (const auto& [name, value] :
        {std::pair("TMPDIR", variables["MUSTER_TMPDIR"]),
+        {"TORCH_NCCL_DEBUG_INFO_PIPE_FILE",
+         variables["MUSTER_TMPDIR"] + "/nccl-dump-"},
         {"GLOO_SOCKET_IFNAME", variables["MUSTER_INTERFACE"]},
         {"NCCL_SOCKET_IFNAME", "=" + variables["MUSTER_INTERFACE"]}}) {
     if (variables.contains(name) && variables[name] == value)
@@ -94,18 +96,18 @@ void Localise(Variables& variables) {
 }
 
 Variables MpiDefaults(bool is_root, bool shares_machine) {
-  // Each job would take the node's first cores. Hydra would give every rank the
-  // first node's variables, and so its GPUs.
+  // Bound to cores, each job would take the node's first. Hydra would give
+  // every rank the first node's variables, and so its GPUs.
   Variables defaults = {{"OMPI_MCA_hwloc_base_binding_policy", "none"},
                         {"PRTE_MCA_hwloc_default_binding_policy", "none"},
                         {"I_MPI_PIN", "0"},
                         {"HYDRA_ENV", "none"},
                         {"I_MPI_HYDRA_ENV", "none"}};
-  // Open MPI would not try loopback between nodes, and its collectives for
-  // hierarchies hang where two nodes have one host name.
+  // Open MPI's netlink finds no route from a machine to itself, and its
+  // collectives for hierarchies hang where two nodes have one host name.
   if (shares_machine)
     defaults.insert(
-        {{"OMPI_MCA_btl_tcp_if_include", "lo"}, {"OMPI_MCA_coll", "^han"}});
+        {{"OMPI_MCA_reachable", "^netlink"}, {"OMPI_MCA_coll", "^han"}});
   if (is_root)
     defaults.insert({{"OMPI_ALLOW_RUN_AS_ROOT", "1"},
                      {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"}});

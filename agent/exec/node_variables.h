@@ -35,7 +35,7 @@ void Localise(Variables& variables);
 void AddToPath(std::string& path, const std::string& folder, bool first);
 
 // What has MPI libraries suit a job, wherever their launchers get its nodes.
-// `shares_machine` is for several nodes of a local cluster.
+// `shares_machine` is for the nodes of a local cluster.
 Variables MpiDefaults(bool is_root, bool shares_machine);
 
 // Below Muster's prefix: the folder of `ssh` and `pdsh`, which reach a job's

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace muster::agent {
@@ -22,9 +23,12 @@ struct RemoteCommand {
   bool keeps_status = true;  // Or else it is 0, whatever the commands' are.
 };
 
-// Unset if only the real program can do it, as with a tunnel or a terminal.
-std::optional<RemoteCommand> ReadSshLine(std::span<const std::string> words);
-std::optional<RemoteCommand> ReadPdshLine(std::span<const std::string> words);
+// Unset if only the real program can do it, as with a tunnel, a terminal, or
+// another user or port.
+std::optional<RemoteCommand> ReadSshLine(std::span<const std::string> words,
+                                         std::string_view own_user);
+std::optional<RemoteCommand> ReadPdshLine(std::span<const std::string> words,
+                                          std::string_view own_user);
 
 }  // namespace muster::agent
 

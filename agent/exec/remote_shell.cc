@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <cstdlib>
 #include <deque>
 #include <memory>
 #include <optional>
@@ -20,6 +21,7 @@
 #include "agent/exec/remote_command.h"
 #include "agent/exec/task_output.h"
 #include "agent/exec/task_process.h"
+#include "common/base/account.h"
 #include "common/base/exit_codes.h"
 #include "common/base/file.h"
 #include "common/base/process.h"
@@ -42,7 +44,7 @@ class RemoteTask {
                 command.passes_input),
         error_(files, STDERR_FILENO, command.labels_output ? host_ + ": " : "",
                command.passes_input),
-        stub_(job.Reach(*job.RankOf(host_))) {
+        job_(job) {
     steps::v1::Task& task = *first_.mutable_task();
     task.set_step(kNoStep);
     task.set_is_line(true);
@@ -53,6 +55,12 @@ class RemoteTask {
 
   // Returns its exit status.
   int Run(bool passes_input) {
+    auto reached = job_.AwaitNode(*job_.RankOf(host_));
+    if (!reached.ok()) {
+      error_.Add(absl::StrCat("ssh: ", reached.status().message(), "\n"));
+      return kExitNoConnection;
+    }
+    stub_ = *std::move(reached);
     {
       const absl::MutexLock lock(writing_);
       stream_ = stub_->RunTask(call_.get());
@@ -76,9 +84,10 @@ class RemoteTask {
   void Signal(int number) {
     steps::v1::RunTaskRequest request;
     request.set_signal(number);
-    // It has not started, or reads no input, so there is no way to ask it.
+    // Its input is stuck, so there is no way to ask it.
     if (!writing_.try_lock()) return call_->TryCancel();
-    stream_ == nullptr ? call_->TryCancel() : void(stream_->Write(request));
+    if (stream_ == nullptr) std::_Exit(kExitBySignal + number);
+    stream_->Write(request);
     writing_.unlock();
   }
 
@@ -100,7 +109,8 @@ class RemoteTask {
   const std::string host_;
   TaskOutput output_;
   TaskOutput error_;
-  const std::unique_ptr<steps::v1::StepService::Stub> stub_;
+  const JobNodes& job_;
+  std::unique_ptr<steps::v1::StepService::Stub> stub_;
   const std::unique_ptr<grpc::ClientContext> call_ = PatientCall();
   steps::v1::RunTaskRequest first_;
   absl::Mutex writing_;
@@ -165,11 +175,11 @@ absl::StatusOr<int> RunOrPassOn(const char* name,
 }  // namespace
 
 absl::StatusOr<int> Ssh(const std::vector<std::string>& words) {
-  return RunOrPassOn("ssh", words, ReadSshLine(words));
+  return RunOrPassOn("ssh", words, ReadSshLine(words, CurrentAccount().name));
 }
 
 absl::StatusOr<int> Pdsh(const std::vector<std::string>& words) {
-  return RunOrPassOn("pdsh", words, ReadPdshLine(words));
+  return RunOrPassOn("pdsh", words, ReadPdshLine(words, CurrentAccount().name));
 }
 
 }  // namespace muster::agent

@@ -69,6 +69,7 @@ absl::StatusOr<ExecRequest> PlanProcess(const steps::v1::Task& task,
                                    .limits = {inherited.limits().begin(),
                                               inherited.limits().end()}}}};
   request.command.front() = program;
+  request.step->may_leave_processes = task.is_line();
   if (inherited.has_umask()) request.step->umask = inherited.umask();
   return request;
 }

@@ -59,7 +59,8 @@ void ExecProcesses::Reaped(pid_t pid, int wait_status) {
   const auto ended = processes_.extract(pid);
   if (ended.empty()) return;
   // What a step left behind ends with it.
-  if (ended.mapped().is_step) kill(-pid, SIGKILL);
+  if (ended.mapped().is_step && !ended.mapped().may_leave_processes)
+    kill(-pid, SIGKILL);
   const int signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
   SendExecResult(ended.mapped().connection,
                  {.exit_code = signal != 0 ? kExitBySignal + signal

@@ -17,8 +17,9 @@ namespace muster::agent {
 // of each.
 class ExecProcesses {
  public:
-  void Add(pid_t pid, UniqueFd connection, bool is_step) {
-    processes_[pid] = {std::move(connection), is_step};
+  void Add(pid_t pid, UniqueFd connection, bool is_step,
+           bool may_leave_processes = false) {
+    processes_[pid] = {std::move(connection), is_step, may_leave_processes};
   }
 
   int64_t size() const { return std::ssize(processes_); }
@@ -40,6 +41,7 @@ class ExecProcesses {
   struct Process {
     UniqueFd connection;
     bool is_step = false;
+    bool may_leave_processes = false;
   };
 
   std::map<pid_t, Process> processes_;

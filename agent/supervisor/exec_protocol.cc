@@ -46,7 +46,8 @@ absl::StatusOr<UniqueFd> RequestExec(const TaskDirectory& directory,
     json = {{"command", Escaped(request.command)},
             {"environment", Escaped(step->environment)},
             {"directory", absl::CEscape(step->directory)},
-            {"limits", step->limits}};
+            {"limits", step->limits},
+            {"may_leave_processes", step->may_leave_processes}};
     if (step->umask) json["umask"] = *step->umask;
   }
   // In a file, so that the message is one byte however long the command.
@@ -98,6 +99,8 @@ absl::StatusOr<ExecRequest> ReadExecRequest(std::vector<UniqueFd> descriptors) {
           Unescaped(json.at("environment")),
           Unescaped({json.at("directory").get<std::string>()}).front()};
       json.at("limits").get_to(request.step->limits);
+      request.step->may_leave_processes =
+          json.value("may_leave_processes", false);
       if (json.contains("umask"))
         request.step->umask = json.at("umask").get<mode_t>();
     }

@@ -45,6 +45,8 @@ struct ExecRequest {
     std::string directory;
     std::optional<mode_t> umask;
     std::map<int, uint64_t> limits;
+    // As under sshd, what it starts in the background outlasts it.
+    bool may_leave_processes = false;
   };
   std::optional<Step> step;
   UniqueFd input;

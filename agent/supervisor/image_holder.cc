@@ -14,9 +14,11 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "agent/supervisor/scratch.h"
+#include "common/base/clock.h"
 #include "common/base/process.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -24,14 +26,16 @@
 namespace muster::agent {
 namespace {
 
-constexpr int kStartTimeoutMs = 60'000;
-constexpr std::string_view kReady = "ready\n";
+constexpr absl::Duration kStartTimeout = absl::Seconds(30);
+constexpr std::string_view kReady = "muster-ready\n";
 
 // Returns all that was said until then, or until the writer had gone.
 std::string AwaitReady(const UniqueFd& output) {
   std::string said;
   pollfd watched = {output.get(), POLLIN, 0};
-  while (!said.ends_with(kReady) && poll(&watched, 1, kStartTimeoutMs) > 0) {
+  const absl::Time deadline = SteadyNow() + kStartTimeout;
+  while (!absl::StrContains(said, kReady) && SteadyNow() < deadline) {
+    if (poll(&watched, 1, /*timeout=*/1000) <= 0) continue;
     std::array<char, 4096> buffer;
     const ssize_t count = read(output.get(), buffer.data(), buffer.size());
     if (count <= 0 || said.size() > 16 * buffer.size()) break;
@@ -73,7 +77,7 @@ absl::Status ImageHolder::Start(const TaskDirectory& directory,
   std::vector<std::string> command(launch.wrapper.begin(), image);
   command.insert(command.end(),
                  {"--sharens", "--overlay=" + directory.ImageChanges().native(),
-                  *image, "/bin/sh", "-c", "echo ready; read -r line"});
+                  *image, "/bin/sh", "-c", "echo muster-ready; read -r line"});
   std::array<int, 2> input = {};
   std::array<int, 2> output = {};
   if (pipe2(input.data(), O_CLOEXEC) != 0) return ErrnoError("make", "a pipe");
@@ -87,7 +91,8 @@ absl::Status ImageHolder::Start(const TaskDirectory& directory,
                            .output_fd = UniqueFd(output[1]).get(),
                            .input_fd = its_input.get()});
   if (pid < 0) return ErrnoError("start", command.front());
-  if (const std::string said = AwaitReady(from_it); !said.ends_with(kReady)) {
+  if (const std::string said = AwaitReady(from_it);
+      !absl::StrContains(said, kReady)) {
     kill(-pid, SIGKILL);
     return absl::FailedPreconditionError(
         Printable(absl::StripAsciiWhitespace(said).substr(0, 300)));

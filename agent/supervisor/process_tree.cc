@@ -92,6 +92,11 @@ std::vector<Process> FindDescendants(pid_t except = 0) {
 
 // As PyTorch's launchers, Open MPI, MPICH and Slurm give it.
 std::optional<int> RankInEnvironment(pid_t pid) {
+  // In a Slurm script, MPI's daemons are tasks of srun, but no ranks.
+  if (const std::string name =
+          ReadFile(absl::StrCat("/proc/", pid, "/comm"), kKiB).value_or("");
+      name == "prted\n" || name == "orted\n" || name == "hydra_pmi_proxy\n")
+    return std::nullopt;
   const std::string environment =
       '\0' +
       ReadFile(absl::StrCat("/proc/", pid, "/environ"), 16 * kMiB).value_or("");

@@ -276,7 +276,8 @@ void Supervisor::Admit(UniqueFd connection, std::vector<UniqueFd> descriptors,
     is_shell = request.command.empty() && !request.ssh;
     if (is_shell) return OpenShell(connection, request);
     ASSIGN_OR_RETURN(const pid_t pid, StartExecProcess(launch_, request));
-    exec_processes_.Add(pid, std::move(connection), is_step);
+    exec_processes_.Add(pid, std::move(connection), is_step,
+                        is_step && request.step->may_leave_processes);
     return absl::OkStatus();
   });
   if (started.ok()) return;

@@ -14,6 +14,7 @@
 #include "agent/environments/project.h"
 #include "agent/environments/rdma.h"
 #include "agent/supervisor/process_tree.h"
+#include "agent/tasks/lent_programs.h"
 #include "agent/tasks/ownership.h"
 #include "agent/tasks/source_map.h"
 #include "common/base/job_bounds.h"
@@ -153,14 +154,12 @@ absl::Status CheckImageSuits(const api::JobSpec& spec, const Image& image) {
           " to mount, or the job's account may not see it; make it there, or "
           "keep to nodes that have it with --node-label"));
   }
-  std::error_code error;
   if (StartsSteps(spec) &&
-      !std::filesystem::exists(std::filesystem::symlink_status(
-          image.sandbox / "lib64/ld-linux-x86-64.so.2", error)))
-    return absl::InvalidArgumentError(absl::StrCat(
-        "the image ", spec.image(),
-        " has no glibc, which MPI jobs and Slurm scripts need; use one that is "
-        "based on Debian, Ubuntu or their like"));
+      ShellOf(image.sandbox, /*prefer_bash=*/false).empty())
+    return absl::InvalidArgumentError(
+        absl::StrCat("the image ", spec.image(),
+                     " has no /bin/sh, which MPI jobs and Slurm scripts need; "
+                     "use one that has"));
   return absl::OkStatus();
 }
 
@@ -180,10 +179,12 @@ void LendRdmaLibraries(Launch& launch) {
             "NCCL_DEBUG=INFO still shows NET/Socket, install rdma-core in it");
 }
 
-void EnterImage(const NodeContext& node, const wire::Assignment& assignment,
-                const TaskDirectory& directory,
-                const JobEnvironment& environment, const Image& image,
-                std::map<std::string, std::string>& variables, Launch& launch) {
+absl::Status EnterImage(const NodeContext& node,
+                        const wire::Assignment& assignment,
+                        const TaskDirectory& directory,
+                        const JobEnvironment& environment, const Image& image,
+                        std::map<std::string, std::string>& variables,
+                        Launch& launch) {
   // Without --no-eval, the runtime would expand `$(...)` in the variables.
   launch.wrapper = {image.runtime.native(), "--silent", "exec", "--no-eval",
                     "--pwd=" + launch.directory};
@@ -202,8 +203,10 @@ void EnterImage(const NodeContext& node, const wire::Assignment& assignment,
         MountOption(mount.source, mount.destination, mount.read_only));
   }
   if (StartsSteps(assignment.spec())) {
-    launch.wrapper.push_back(MountOption(node.program_directory.parent_path(),
-                                         kPrefixInImage, /*read_only=*/true));
+    ASSIGN_OR_RETURN(
+        const std::vector<std::string> mounts,
+        LendPrograms(node.program_directory, directory.root() / "programs"));
+    launch.wrapper.insert(launch.wrapper.end(), mounts.begin(), mounts.end());
     variables["APPEND_PATH"] = Path(kPrefixInImage) / "bin";
   }
   if (assignment.num_nodes() > 1 && LacksRdmaLibraries("/", image.sandbox))
@@ -236,6 +239,7 @@ void EnterImage(const NodeContext& node, const wire::Assignment& assignment,
   if (!assignment.spec().env().contains("PATH")) variables.erase("PATH");
   if (environment.packages && !variables.contains("PATH"))
     variables["PREPEND_PATH"] = environment.packages->prefix / "bin";
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -270,12 +274,12 @@ absl::StatusOr<JobEnvironment> PrepareEnvironment(
   return environment;
 }
 
-void EnterEnvironment(const NodeContext& node,
-                      const wire::Assignment& assignment,
-                      const TaskDirectory& directory,
-                      const JobEnvironment& environment,
-                      std::map<std::string, std::string>& variables,
-                      Launch& launch) {
+absl::Status EnterEnvironment(const NodeContext& node,
+                              const wire::Assignment& assignment,
+                              const TaskDirectory& directory,
+                              const JobEnvironment& environment,
+                              std::map<std::string, std::string>& variables,
+                              Launch& launch) {
   variables.insert(environment.caches.variables.begin(),
                    environment.caches.variables.end());
   // For steps with images of their own.
@@ -285,24 +289,25 @@ void EnterEnvironment(const NodeContext& node,
     variables.insert({{"MUSTER_IMAGE_RUNTIME", runtime->second},
                       {"MUSTER_IMAGE_STORE",
                        environment.caches.folders.front() / "images"}});
-  if (!environment.image && !environment.packages) return;
+  if (!environment.image && !environment.packages) return absl::OkStatus();
   // Packages in the account's home would come before the job's own.
   variables.emplace("PYTHONNOUSERSITE", "1");
   if (const std::optional<PackageEnvironment>& packages =
           environment.packages) {
     variables.insert(packages->variables.begin(), packages->variables.end());
+    variables["MUSTER_ENVIRONMENT_BIN"] = packages->prefix / "bin";
     variables["PATH"] =
         absl::StrCat(packages->prefix.native(), "/bin:", variables["PATH"]);
     if (!packages->project.empty())
       AddSourceFolder(Absolute(packages->project), launch.directory, variables);
   }
-  if (environment.image) {
-    EnterImage(node, assignment, directory, environment, *environment.image,
-               variables, launch);
-  } else if (!environment.packages->activation.empty()) {
+  if (environment.image)
+    return EnterImage(node, assignment, directory, environment,
+                      *environment.image, variables, launch);
+  if (!environment.packages->activation.empty())
     WrapInShell(ShellOf("/", /*prefer_bash=*/true),
                 ActivationOf(*environment.packages, launch), launch);
-  }
+  return absl::OkStatus();
 }
 
 }  // namespace muster::agent

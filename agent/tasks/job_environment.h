@@ -16,9 +16,6 @@
 
 namespace muster::agent {
 
-// Where a job that starts steps finds Muster's programs in its image.
-inline constexpr char kPrefixInImage[] = "/.muster";
-
 struct JobEnvironment {
   std::optional<Image> image;
   std::optional<PackageEnvironment> packages;
@@ -33,12 +30,12 @@ absl::StatusOr<JobEnvironment> PrepareEnvironment(
     const TaskDirectory& directory, const BuildWatcher& watcher);
 
 // Gives the launch its wrapper, and changes the job's variables to suit.
-void EnterEnvironment(const NodeContext& node,
-                      const wire::Assignment& assignment,
-                      const TaskDirectory& directory,
-                      const JobEnvironment& environment,
-                      std::map<std::string, std::string>& variables,
-                      Launch& launch);
+absl::Status EnterEnvironment(const NodeContext& node,
+                              const wire::Assignment& assignment,
+                              const TaskDirectory& directory,
+                              const JobEnvironment& environment,
+                              std::map<std::string, std::string>& variables,
+                              Launch& launch);
 
 }  // namespace muster::agent
 

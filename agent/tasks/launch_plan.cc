@@ -10,6 +10,7 @@
 #include "agent/supervisor/process_tree.h"
 #include "agent/supervisor/scratch.h"
 #include "agent/tasks/assignment.h"
+#include "agent/tasks/lent_programs.h"
 #include "agent/tasks/mpi_hosts.h"
 #include "agent/tasks/ownership.h"
 #include "agent/tasks/preflight.h"
@@ -194,6 +195,9 @@ Variables Facts(const NodeContext& node, const wire::Assignment& assignment,
       {"MUSTER_CHECKPOINT_DIR", seen.Checkpoints()},
       {"MUSTER_EVENTS", directory.Events()},
       {std::string(kTaskMarkerVariable), directory.root()}};
+  // For python/sitecustomize.py, after a launcher has set the other.
+  if (!gpus.empty())
+    facts["MUSTER_VISIBLE_DEVICES"] = facts["CUDA_VISIBLE_DEVICES"];
   if (assignment.has_resume_from())
     facts["MUSTER_RESUME_FROM"] =
         seen.Checkpoints() / assignment.resume_from().name();
@@ -322,7 +326,8 @@ absl::StatusOr<Launch> PlanLaunch(const NodeContext& node,
     variables.merge(of_mpi);
     launch.command.insert(launch.command.begin(), prefix / "bin/muster-steps");
   }
-  EnterEnvironment(node, assignment, directory, environment, variables, launch);
+  RETURN_IF_ERROR(EnterEnvironment(node, assignment, directory, environment,
+                                   variables, launch));
   for (int local_rank = 0; local_rank < assignment.processes(); ++local_rank) {
     Launch::Process& process =
         launch.processes.emplace_back(assignment.first_rank() + local_rank);

@@ -52,10 +52,10 @@ absl::StatusOr<Variables> WriteHostFiles(const wire::Assignment& assignment,
                          {"I_MPI_HYDRA_BOOTSTRAP_EXEC", ssh}};
   if (assignment.spec().ports() > 0)
     variables["MUSTER_STEP_PORT"] = absl::StrCat(assignment.spec().ports());
-  variables.merge(MpiDefaults(
-      geteuid() == 0 && !directory.owner(),
-      pairs.size() > 1 &&
-          Address{.host = assignment.master_address()}.IsLoopback()));
+  variables.merge(
+      MpiDefaults(geteuid() == 0 && !directory.owner(),
+
+                  Address{.host = assignment.master_address()}.IsLoopback()));
   return variables;
 }
 

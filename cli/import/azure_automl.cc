@@ -65,7 +65,9 @@ absl::StatusOr<AutoMlJob> ReadAutoMlJob(const Field& root, Import& context) {
   ASSIGN_OR_RETURN(const int minutes, root["limits"]["timeout_minutes"].Whole(
                                           1, INT_MAX, kAzuresTimeoutMinutes));
   job.trainer_options["budget"] = absl::StrCat(minutes, "m");
-  job.searches = root["limits"]["max_trials"].Text() != "1";
+  // Any other count stays unread, and so is named as ignored.
+  job.searches = root["limits"]["max_trials"].scalar != "1";
+  if (!job.searches) root["limits"]["max_trials"].MarkRead();
   for (const char* key : {"search_space", "sweep"}) {
     root[key].MarkRead();
     if (root[key].present() && job.searches)
@@ -77,14 +79,14 @@ absl::StatusOr<AutoMlJob> ReadAutoMlJob(const Field& root, Import& context) {
   if (!root["training_data"].present())
     return root.Error("has no `training_data`; name the folder of an MLTable");
   const std::string& label = root["target_column_name"].Text();
-  job.images.folder = root.Locate(".");
+  LabelledImages images = {.selection = {.folder = root.Locate(".")}};
   for (const auto& [key, split] :
        {std::pair("training_data", "train"), {"validation_data", "val"}}) {
     if (root[key].present())
-      RETURN_IF_ERROR(AddLabelledImages(root[key],
-                                        label.empty() ? "label" : label, split,
-                                        context, job.images));
+      RETURN_IF_ERROR(AddLabelledImages(
+          root[key], label.empty() ? "label" : label, split, context, images));
   }
+  job.images = std::move(images.selection);
   return job;
 }
 

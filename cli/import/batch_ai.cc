@@ -256,6 +256,12 @@ absl::StatusOr<JobRequest> ReadBatchAiJob(const Field& root, Import& context) {
   const Field& given = job["jobPreparation"];
   const std::string& preparation =
       given.is_text() ? given.Text() : given["commandLine"].Text();
+  if (absl::StrContains(preparation, "apt install") ||
+      absl::StrContains(preparation, "apt-get "))
+    context.Remark(given,
+                   "a job is not root, so apt cannot install; name an "
+                   "environment that has "
+                   "those packages with --image REF or --conda FILE");
   ASSIGN_OR_RETURN(
       const std::string mounts,
       MountShares(

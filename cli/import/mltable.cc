@@ -3,7 +3,6 @@
 #include <glob.h>
 
 #include <algorithm>
-#include <map>
 #include <optional>
 #include <string_view>
 #include <utility>
@@ -129,7 +128,7 @@ std::optional<LocalFile> FindImage(const std::string& address,
 absl::Status AddLabelledImages(const Field& data,
                                const std::string& label_column,
                                const std::string& split, Import& context,
-                               Selection& images) {
+                               LabelledImages& images) {
   data.MarkRead();
   const std::string& named = data.is_text() ? data.Text() : data["path"].Text();
   const Path folder =
@@ -146,8 +145,6 @@ absl::Status AddLabelledImages(const Field& data,
   std::vector<Path> places = {folder, folder.parent_path(), data.Locate(".")};
   if (const std::optional<Path> given = GivenFolder(kImagesInput, context))
     places = {*given};
-  std::map<std::string, std::string>
-      addresses;  // By the file that each leads to.
   std::vector<std::string> missing;
   int64_t rows = 0;
   for (const Path& table : tables) {
@@ -165,9 +162,8 @@ absl::Status AddLabelledImages(const Field& data,
                           "--data node:/PATH`");
       std::optional<LocalFile> image = FindImage(row->address, places);
       // By its bare name, one class's 1.jpg could stand in for another's.
-      if (!image ||
-          addresses.try_emplace(image->source, row->address).first->second !=
-              row->address) {
+      if (!image || images.addresses.try_emplace(image->source, row->address)
+                            .first->second != row->address) {
         missing.push_back(row->address);
         continue;
       }
@@ -176,7 +172,7 @@ absl::Status AddLabelledImages(const Field& data,
       if (label.starts_with('.')) label.insert(0, "_");  // It would be hidden.
       image->path = absl::StrCat(split, "/", label, "/", rows, "-",
                                  Path(image->source).filename().native());
-      images.files.push_back(*std::move(image));
+      images.selection.files.push_back(*std::move(image));
     }
   }
   if (rows == 0)

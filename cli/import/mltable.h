@@ -4,6 +4,7 @@
 #ifndef MUSTER_CLI_IMPORT_MLTABLE_H_
 #define MUSTER_CLI_IMPORT_MLTABLE_H_
 
+#include <map>
 #include <string>
 
 #include "absl/status/status.h"
@@ -13,12 +14,18 @@
 
 namespace muster::cli {
 
+struct LabelledImages {
+  Selection selection;
+  std::map<std::string, std::string>
+      addresses;  // By the file that each leads to.
+};
+
 // Adds the images of the table that `data` names, as SPLIT/LABEL/FILE. The rows
 // have addresses in the cloud, whose ends are looked for in the folders here.
 absl::Status AddLabelledImages(const Field& data,
                                const std::string& label_column,
                                const std::string& split, Import& context,
-                               Selection& images);
+                               LabelledImages& images);
 
 }  // namespace muster::cli
 

@@ -108,8 +108,8 @@ Variables Allocation::ScriptVariables() const {
     variables[name] = GetEnv(name.c_str());
   if (!Recorded("image").empty()) TakeImagesVariables(variables);
   Localise(variables);
-  variables.merge(agent::MpiDefaults(
-      geteuid() == 0, size() > 1 && addresses.front().IsLoopback()));
+  variables.merge(
+      agent::MpiDefaults(geteuid() == 0, addresses.front().IsLoopback()));
   variables.merge(ArrayVariables(batch));
   const std::string hosts = HostListOf(*this);
   const std::string gpus = GetEnv("CUDA_VISIBLE_DEVICES");

@@ -130,14 +130,16 @@ absl::Status ApplyConstraint(std::string_view text,
       return HasFeatures(node, features);
     });
   };
-  // In brackets, all nodes must have the same one.
-  if (absl::StrContains(text, '[') && spec.nodes() > 1)
-    alternatives = {*std::ranges::max_element(alternatives, {}, nodes_with)};
-  if (alternatives.size() == 1) {
-    for (const std::string& feature : alternatives.front())
+  const auto apply_commonest = [&] {
+    for (const std::string& feature :
+         *std::ranges::max_element(alternatives, {}, nodes_with))
       RETURN_IF_ERROR(ApplyFeature(feature, nodes, spec));
     return absl::OkStatus();
-  }
+  };
+  // In brackets, all nodes must have the same one.
+  if (alternatives.size() == 1 ||
+      (absl::StrContains(text, '[') && spec.nodes() > 1))
+    return apply_commonest();
   std::vector<std::string> models;
   for (const Features& features : alternatives) {
     if (features.size() == 1 && !absl::StrContains(features[0], '=') &&
@@ -150,16 +152,16 @@ absl::Status ApplyConstraint(std::string_view text,
     return ApplyFeature(absl::StrJoin(models, ","), nodes, spec);
   std::vector<std::string> names;
   for (const v1::Node& node : nodes) {
-    if ((spec.only_nodes().empty() ||
+    // A pool's machine that has not been started has no name to go by.
+    if (CheckPlainName(node.name()).ok() &&
+        (spec.only_nodes().empty() ||
          std::ranges::count(spec.only_nodes(), node.name()) > 0) &&
         std::ranges::any_of(alternatives, [&](const Features& features) {
           return HasFeatures(node, features);
         }))
       names.push_back(node.name());
   }
-  if (names.empty() && !nodes.empty())
-    return Refusal("no node has '", Printable(text),
-                   "'; add labels with `muster nodes label`, or leave it out");
+  if (std::ssize(names) < spec.nodes()) return apply_commonest();
   spec.mutable_only_nodes()->Assign(names.begin(), names.end());
   return absl::OkStatus();
 }

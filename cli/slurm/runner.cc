@@ -113,7 +113,7 @@ class ScriptFiles {
       return Refusal(
           writer.status().message(),
           "; make its folder before you submit, or change --output or --error");
-    files_.push_back({Absolute(path), *std::move(writer),
+    files_.push_back({path, *std::move(writer),
                       OpenRegularFile(path).value_or(UniqueFd()),
                       SizeOrZero(path)});
     return absl::OkStatus();
@@ -123,12 +123,12 @@ class ScriptFiles {
   std::vector<File> files_;
 };
 
-// Where the script, or salloc's command, starts.
-absl::Status EnterImagesDirectory() {
-  const std::string directory = Allocation::Recorded("image_directory");
-  return directory.empty() || chdir(directory.c_str()) == 0
-             ? absl::OkStatus()
-             : At("--container-workdir", ErrnoError("enter", directory));
+// Where the script, or salloc's command, starts. Empty for the job's folder.
+absl::StatusOr<std::string> ImagesDirectory() {
+  std::string directory = Allocation::Recorded("image_directory");
+  if (directory.empty() || IsDirectory(directory)) return directory;
+  return Refusal("--container-workdir: the image has no folder ", directory,
+                 "; mount one there with --container-mounts");
 }
 
 absl::StatusOr<int> RunScript(const Allocation& allocation,
@@ -136,13 +136,13 @@ absl::StatusOr<int> RunScript(const Allocation& allocation,
   const absl::Time started = SteadyNow();
   ScriptFiles files;
   RETURN_IF_ERROR(files.Open(allocation));
-  RETURN_IF_ERROR(EnterImagesDirectory());
   SpawnOptions options = {
       .program = allocation.script,
       .argv = {allocation.script},
       .environment = EntriesOf(allocation.ScriptVariables())};
   options.argv.insert(options.argv.end(), allocation.batch.arguments().begin(),
                       allocation.batch.arguments().end());
+  ASSIGN_OR_RETURN(options.directory, ImagesDirectory());
   files.Redirect(options);
   const steps::v1::Inheritance& inherited = allocation.batch.inheritance();
   if (inherited.has_umask()) options.umask = inherited.umask();
@@ -188,6 +188,28 @@ void WarnBeforeTheLimit(const Allocation& allocation) {
   SignalEverywhere(allocation, request);
 }
 
+absl::StatusOr<int> RunVisitor(const Allocation& allocation,
+                               const Words& argv) {
+  Variables variables = allocation.ScriptVariables();
+  if (const std::string terminal = GetEnv("TERM"); !terminal.empty())
+    variables["TERM"] = terminal;
+  ASSIGN_OR_RETURN(const std::string directory, ImagesDirectory());
+  if (!directory.empty() && chdir(directory.c_str()) != 0)
+    return ErrnoError("enter", directory);
+  // srun passes its own on to its tasks.
+  for (const auto& [resource, soft] : allocation.batch.inheritance().limits())
+    SetSoftLimit(resource, soft);
+  const pid_t pid = SpawnBeside(argv, variables);
+  if (pid < 0) return ErrnoError("execute", argv.front());
+  // Both get the terminal's signals and the hang-up, and it is the visitor's to
+  // react.
+  for (const int number : {SIGHUP, SIGINT, SIGQUIT})
+    std::signal(number, SIG_IGN);
+  int wait_status = 0;
+  waitpid(pid, &wait_status, 0);
+  return ExitStatusOf(wait_status);
+}
+
 }  // namespace
 
 absl::StatusOr<int> RunJob() {
@@ -214,7 +236,8 @@ absl::StatusOr<int> RunJob() {
   ASSIGN_OR_RETURN(const int status, allocation.batch.has_script()
                                          ? RunScript(allocation, server)
                                          : server.AwaitEnd());
-  if (status == 0 && !server.IsStopping()) allocation.FinishOthers();
+  if (status == 0 && !server.IsStopping())
+    RETURN_IF_ERROR(allocation.FinishOthers());
   return status;
 }
 
@@ -224,31 +247,9 @@ absl::StatusOr<int> EnterJob(const Words& argv) {
   steps::v1::EnterResponse entered;
   RETURN_IF_ERROR(
       FromGrpc(allocation.Reach(0)->Enter(PatientCall().get(), {}, &entered)));
-  if (const absl::Status in_directory = EnterImagesDirectory();
-      !in_directory.ok()) {
-    allocation.Finish(0, EXIT_FAILURE);
-    return in_directory;
-  }
-  Variables variables = allocation.ScriptVariables();
-  if (const std::string terminal = GetEnv("TERM"); !terminal.empty())
-    variables["TERM"] = terminal;
-  // srun passes its own on to its tasks.
-  for (const auto& [resource, soft] : allocation.batch.inheritance().limits())
-    SetSoftLimit(resource, soft);
-  const pid_t pid = SpawnBeside(argv, variables);
-  if (pid < 0) {
-    const absl::Status failure = ErrnoError("execute", argv.front());
-    allocation.Finish(0, EXIT_FAILURE);
-    return failure;
-  }
-  // Both get the terminal's signals and the hang-up, and it is the other's to
-  // react.
-  for (const int number : {SIGHUP, SIGINT, SIGQUIT})
-    std::signal(number, SIG_IGN);
-  int wait_status = 0;
-  waitpid(pid, &wait_status, 0);
-  allocation.Finish(0, ExitStatusOf(wait_status));
-  return ExitStatusOf(wait_status);
+  const absl::StatusOr<int> status = RunVisitor(allocation, argv);
+  RETURN_IF_ERROR(allocation.Finish(0, status.value_or(EXIT_FAILURE)));
+  return status;
 }
 
 absl::StatusOr<int> SignalJob(const Words& words) {

@@ -22,7 +22,8 @@ namespace muster::slurm {
 namespace {
 
 void BindGpus(const steps::v1::Task& task, Variables& variables) {
-  for (const char* name : {"CUDA_VISIBLE_DEVICES", "MUSTER_GPUS"}) {
+  for (const char* name :
+       {"CUDA_VISIBLE_DEVICES", "MUSTER_GPUS", "MUSTER_VISIBLE_DEVICES"}) {
     const std::vector<std::string> all =
         absl::StrSplit(variables[name], ',', absl::SkipEmpty());
     std::vector<std::string> own;
@@ -103,6 +104,8 @@ absl::StatusOr<agent::ExecRequest> PlanSlurmTask(const steps::v1::Task& task) {
   Variables variables = VariablesOnThisNode(task);
   if (task.image().empty())
     return agent::PlanProcess(task, std::move(variables));
+  // Packages in the account's home would come before the image's.
+  variables.emplace("PYTHONNOUSERSITE", "1");
   steps::v1::Task wrapped = task;
   ASSIGN_OR_RETURN(const std::vector<std::string> command,
                    InContainer(task, variables));

@@ -27,6 +27,8 @@ absl::StatusOr<int> CancelVerb(Invocation& invocation) {
     if (job->reason_code() == v1::REASON_CANCELLED) {
       Note(absl::StrCat("Job ", id, " is ",
                         job->has_end_time() ? "cancelled." : "being stopped."));
+      if (!job->spec().every().empty())
+        Note("It was a schedule; a job that it has submitted goes on.");
     } else {
       Note(absl::StrCat("Job ", id, " had already come to its end, and is ",
                         StateName(job->state()), "."));

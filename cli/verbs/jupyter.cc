@@ -23,7 +23,8 @@ namespace {
 // On the port that is reserved for the job.
 constexpr char kStartJupyter[] =
     "for app in jupyter-lab jupyter-notebook jupyter-server; do "
-    "command -v $app >/dev/null && exec $app --no-browser --allow-root "
+    "PATH=${MUSTER_ENVIRONMENT_BIN:-$PATH} command -v $app >/dev/null && exec "
+    "$app --no-browser --allow-root "
     "--ip=127.0.0.1 --port=${MUSTER_ADDRESSES##*:} --port-retries=0 \"$@\"; "
     "done; echo 'the environment has no Jupyter; install jupyterlab in it'; "
     "exit 127";

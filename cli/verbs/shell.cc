@@ -15,6 +15,13 @@
 #include "common/rpc/time_messages.h"
 
 namespace muster::cli {
+namespace {
+
+// `conda init` and its like, in .bashrc, put their own Python first.
+constexpr char kBashInEnvironment[] =
+    R"sh(exec bash --rcfile <(echo '[ ! -r ~/.bashrc ] || . ~/.bashrc; PATH=$MUSTER_ENVIRONMENT_BIN:$PATH'))sh";
+
+}  // namespace
 
 absl::StatusOr<int> ShellVerb(Invocation& invocation) {
   JobFlags flags;
@@ -52,6 +59,11 @@ absl::StatusOr<int> ShellVerb(Invocation& invocation) {
        arguments.command.value_or(std::vector{shell.empty() ? "bash" : shell}))
     request.spec.add_command(word);
   flags.ApplyTo(request);
+  if (!arguments.command && request.spec.command(0) == "bash" &&
+      (flags.Has("uv") || flags.Has("pixi") || flags.Has("conda"))) {
+    request.spec.add_command("-c");
+    request.spec.add_command(kBashInEnvironment);
+  }
   RETURN_IF_ERROR(Complete(request));
   ASSIGN_OR_RETURN(JobFiles files, SelectFiles(request));
   ASSIGN_OR_RETURN(const Client client, invocation.Connect());

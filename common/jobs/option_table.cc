@@ -79,8 +79,9 @@ absl::StatusOr<absl::Time> BeginTime(std::string_view text) {
     return time > absl::Now() ? time
                               : absl::FromCivil(today + 24 * 60 * 60, zone);
   }
-  for (const char* form : {"%Y-%m-%d%ET%H:%M:%E*S%Ez", "%Y-%m-%d%ET%H:%M:%S",
-                           "%Y-%m-%d%ET%H:%M", "%Y-%m-%d"}) {
+  for (const char* form :
+       {"%Y-%m-%d%ET%H:%M:%E*S%Ez", "%Y-%m-%d%ET%H:%M:%S", "%Y-%m-%d%ET%H:%M",
+        "%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M", "%Y-%m-%d"}) {
     if (absl::Time time;
         absl::ParseTime(form, text, absl::LocalTimeZone(), &time, nullptr))
       return time;

@@ -68,6 +68,11 @@ absl::StatusOr<v1::DraftJobResponse> DraftLike(Store& store, Catalog& catalog,
   spec.clear_resume_from();
   spec.clear_resume_checkpoint();
   spec.clear_note();
+  // Its name and tags are to go on finding the run that was kept.
+  if (spec.pin() && !old.schedule) {
+    spec.clear_tags();
+    if (spec.name().size() < 200) spec.mutable_name()->append("-again");
+  }
   spec.clear_pin();
   spec.clear_every();
   spec.clear_time_zone();

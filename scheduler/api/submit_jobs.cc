@@ -533,7 +533,7 @@ absl::StatusOr<std::vector<v1::Job>> SubmitSpecs(
     submissions.push_back(*std::move(submission));
   }
   // The core refuses if a dependency has ended meanwhile.
-  while (true) {
+  for (int tries = 0; tries < 100; ++tries) {
     for (Submission& submission : submissions)
       RETURN_IF_ERROR(AddEndings(storage.store, submission));
     absl::StatusOr<std::vector<v1::Job>> jobs =
@@ -545,6 +545,9 @@ absl::StatusOr<std::vector<v1::Job>> SubmitSpecs(
       stored_secrets.clear();
     if (!absl::IsAborted(jobs.status())) return jobs;
   }
+  return absl::FailedPreconditionError(
+      "the jobs that it is to wait for keep failing; submit it once they have "
+      "ended");
 }
 
 }  // namespace

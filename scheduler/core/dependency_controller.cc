@@ -53,9 +53,9 @@ void DependencyController::NoteStart(const Job& started) {
 
 void DependencyController::NoteEnding(const Job& ended) {
   if (const auto of_array = ended.element
-                                ? jobs_.dependents().find(ended.element->array)
-                                : jobs_.dependents().end();
-      of_array != jobs_.dependents().end()) {
+                                ? jobs_.watchers().find(ended.element->array)
+                                : jobs_.watchers().end();
+      of_array != jobs_.watchers().end()) {
     const JobId array = of_array->first;
     for (const JobId id : std::set(of_array->second)) {
       if (Job* dependent = jobs_.FindLive(id);
@@ -64,6 +64,7 @@ void DependencyController::NoteEnding(const Job& ended) {
     }
     ResolveStart(jobs_.Get(array));
   }
+  jobs_.watchers().erase(ended.id);
   const auto dependents = jobs_.dependents().extract(ended.id);
   if (dependents.empty()) return;
   for (const JobId id : dependents.mapped()) {
@@ -87,10 +88,10 @@ bool DependencyController::HasStarted(const Job& job) const {
 }
 
 void DependencyController::ResolveStart(const Job& other) {
-  const auto dependents = jobs_.dependents().find(other.id);
-  if (dependents == jobs_.dependents().end()) return;
+  const auto watchers = jobs_.watchers().find(other.id);
+  if (watchers == jobs_.watchers().end()) return;
   std::vector<Job*> waiting;
-  for (const JobId id : dependents->second) {
+  for (const JobId id : watchers->second) {
     if (Job* job = jobs_.FindLive(id);
         job != nullptr &&
         WantsOnly(*job, other.id, v1::Dependency::CONDITION_START))
@@ -141,10 +142,12 @@ void DependencyController::ResolveRest(Job& array, JobId other,
 
 void DependencyController::Free(Job& job, JobId dependency) {
   job.awaited.erase(dependency);
-  if (const auto found = jobs_.dependents().find(dependency);
-      found != jobs_.dependents().end() && found->second.erase(job.id) > 0 &&
-      found->second.empty())
-    jobs_.dependents().erase(found);
+  for (auto* index : {&jobs_.dependents(), &jobs_.watchers()}) {
+    if (const auto found = index->find(dependency);
+        found != index->end() && found->second.erase(job.id) > 0 &&
+        found->second.empty())
+      index->erase(found);
+  }
   jobs_.MarkChanged(job.id);
   if (!job.dependency_unmet) jobs_.Enqueue(job);
 }
@@ -225,7 +228,7 @@ void DependencyController::Await(Job& job, const Submission& submission) {
         ResolveElement(job, index, id, ending);
     }
     if (live != nullptr) {
-      jobs_.dependents()[id].insert(job.id);
+      jobs_.AddDependent(job, id);
       if (live->array) GiveUpOnArray(job, *live);
       ResolveStart(*live);
     } else if (const JobState ending =

@@ -24,9 +24,19 @@ void Jobs::Expire() {
 Job& Jobs::Add(Job job) {
   accounts_.UserNamed(job.owner).unended_jobs += job.element ? 0 : 1;
   if (job.array) accounts_.OpenArray(job.id);
-  for (const JobId awaited : job.awaited) dependents_[awaited].insert(job.id);
+  for (const JobId awaited : job.awaited) AddDependent(job, awaited);
   Job& added = own_.jobs[job.id];
   return added = std::move(job);
+}
+
+void Jobs::AddDependent(const Job& job, JobId awaited) {
+  dependents_[awaited].insert(job.id);
+  for (const v1::Dependency& after : job.spec->message.after()) {
+    if (JobId{after.job()} == awaited &&
+        (after.condition() == v1::Dependency::CONDITION_START ||
+         (after.condition() == v1::Dependency::CONDITION_EACH && job.array)))
+      watchers_[awaited].insert(job.id);
+  }
 }
 
 const Job* Jobs::TakeEnding() {

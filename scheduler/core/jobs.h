@@ -63,6 +63,10 @@ class Jobs {
   // As TakeEnding, of those that are still live.
   const Job* TakeStart();
 
+  void AddDependent(const Job& job, JobId awaited);
+  // By job: those that wait for its start, or are arrays that wait for its
+  // elements. They are among its `dependents`, which can be many more.
+  std::map<JobId, std::set<JobId>>& watchers() { return watchers_; }
   // By job: those that wait for it.
   std::map<JobId, std::set<JobId>>& dependents() { return dependents_; }
 
@@ -74,6 +78,7 @@ class Jobs {
   PassTimer& passes_;
   Timers<JobId> pauses_;
   std::map<JobId, std::set<JobId>> dependents_;
+  std::map<JobId, std::set<JobId>> watchers_;
   std::deque<JobId> endings_;
   std::deque<JobId> starts_;
   std::set<JobId> changed_jobs_;

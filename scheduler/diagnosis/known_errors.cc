@@ -85,6 +85,17 @@ constexpr auto kPatterns = std::to_array<Pattern>({
      {"mpirun wants more ranks than the job has slots",
       "A job has a slot for each GPU, or those of --procs-per-node or Slurm's "
       "--ntasks. Ask for more, or leave out mpirun's -np."}},
+    {{"Executable: none", "Executable: slot"},
+     {"mpirun took an option's value for the program",
+      "Open MPI 5 needs two dashes in --bind-to and --map-by."}},
+    {{"with the \"PE=N\" option"},
+     {"mpirun's PE=N needs ranks that are bound to cores",
+      "Muster turns binding off, since jobs share a node's cores. Leave PE=N "
+      "out, or add --bind-to core and give the job --exclusive."}},
+    {{"BAD TERMINATION OF ONE OF YOUR APPLICATION"},
+     {"one of its MPI ranks was killed",
+      "The log has its host, and its signal as the EXIT CODE, under BAD "
+      "TERMINATION."}},
     {{"unable to reach each other for", "failed to TCP connect to a peer"},
      {"its MPI ranks could not reach each other",
       "Open MPI may have picked a network that the other nodes cannot reach. "

@@ -177,7 +177,9 @@ SEEDS = {
         b"lr: 0.1\nmodel: &a {depth: 2, sizes: [1, '2']}\nagain: *a\n",
         b"wandb: View run at \x1b[4mhttps://a/b/runs/c\x1b[6n\x1b]11;?\x07\n",
     ],
-    "requirements": lambda: [b"-r base.txt # a\n- '-e .[dev]'\n./lib ; x\n\f-rbase.txt\n--editable=lib"],
+    "requirements": lambda: [
+        b"-r base.txt # a\n- '-e .[dev]'\n./lib ; x\n\f-rbase.txt\n--editable=lib"
+    ],
     "stacks": lambda: [
         b'{"processes":[{"isMain":true,"threads":[{"frames":[{"file":"a.py","line":3}]}],'
         b'"samples":[{"count":9,"frames":[{"function":"Mesh::"}]}]},'

@@ -126,8 +126,8 @@ void FuzzSlurmValues(std::string_view input) {
   spec.set_nodes(2);
   slurm::ApplyConstraint(input, {}, spec).IgnoreError();
   Mount::Parse(input).IgnoreError();
-  std::ignore = agent::ReadSshLine(WordsOf(input));
-  std::ignore = agent::ReadPdshLine(WordsOf(input));
+  std::ignore = agent::ReadSshLine(WordsOf(input), "me");
+  std::ignore = agent::ReadPdshLine(WordsOf(input), "me");
   slurm::ParseSignal(input).IgnoreError();
   std::ignore = slurm::FillPattern(input, {{'j', "12"}, {'x', "name"}});
   std::ignore = slurm::SplitJobList(input);

@@ -23,11 +23,9 @@ def archive(files, mode="w"):
     return buffer.getvalue()
 
 
-def make_image(path, greeting="hello", more=()):
+def make_image(path, greeting="hello"):
     """Saves, as `docker save` would, an image of this machine's shell and a `greet` of its own."""
     files = {"opt/tools/greet": f"#!/bin/sh\necho {greeting} from the image\n".encode()}
-    for name in more:
-        files[name[1:]] = Path(name).read_bytes()
     for name in ("sh", "cat", "id", "sleep"):
         program = shutil.which(name, path=os.defpath)
         libraries = re.findall(r"/\S+", subprocess.check_output(["ldd", program], text=True))
@@ -37,7 +35,15 @@ def make_image(path, greeting="hello", more=()):
     config = {
         "architecture": "amd64",
         "os": "linux",
-        "config": {"Env": ["PATH=/opt/tools:/bin", "KEPT=image", "WORDS=image", "PYTHONPATH=/app", "HF_HOME=/read-only"]},
+        "config": {
+            "Env": [
+                "PATH=/opt/tools:/bin",
+                "KEPT=image",
+                "WORDS=image",
+                "PYTHONPATH=/app",
+                "HF_HOME=/read-only",
+            ]
+        },
         "rootfs": {"type": "layers", "diff_ids": [f"sha256:{hashlib.sha256(layer).hexdigest()}"]},
     }
     manifest = [{"Config": "config.json", "RepoTags": ["tiny:1"], "Layers": ["layer.tar"]}]

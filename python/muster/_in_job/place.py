@@ -5,6 +5,9 @@ import os
 import sys
 from pathlib import Path
 
+# Of PyTorch's launchers, Open MPI, and MPICH and its kin.
+_RANK_VARIABLES = ("RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK")
+
 
 def is_first_rank() -> bool:
     """Whether this process speaks for the job."""
@@ -23,8 +26,8 @@ def own_rank() -> int:
 # Reading them would be a third of the time that log() takes. A forked process reads its own.
 @functools.lru_cache(maxsize=1)
 def _rank_by_variables(_pid: int) -> int:
-    if os.environ.get("RANK"):
-        return _number("RANK")
+    if (named := _first_number(_RANK_VARIABLES)) is not None:
+        return named
     # Lightning sets only these.
     on_each_node = _number("WORLD_SIZE") // max(_number("MUSTER_NUM_NODES"), 1)
     return _number("NODE_RANK") * max(on_each_node, 1) + _number("LOCAL_RANK")
@@ -35,12 +38,21 @@ def _number(variable: str) -> int:
     return int(text) if text.isdecimal() else 0
 
 
+def _first_number(variables: tuple[str, ...]) -> int | None:
+    return next((_number(name) for name in variables if os.environ.get(name)), None)
+
+
+def ranks_on_node() -> int:
+    sizes = ("LOCAL_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS")
+    return _first_number(sizes) or 1
+
+
 def rank_on_node() -> int:
     """A number that no other rank of this node has."""
     distributed = sys.modules.get("torch.distributed")
     if distributed and distributed.is_available() and distributed.is_initialized():
         return int(distributed.get_rank())
-    return int(os.environ.get("RANK") or os.environ.get("LOCAL_RANK") or 0)
+    return _first_number((*_RANK_VARIABLES, "LOCAL_RANK")) or 0
 
 
 def in_job() -> bool:

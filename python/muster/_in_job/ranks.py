@@ -13,7 +13,7 @@ import time
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from muster._in_job.place import rank_on_node
+from muster._in_job.place import rank_on_node, ranks_on_node
 
 # How long the first checkpoint waits to see whether the node's other ranks take part.
 _ARRIVAL_SECONDS = 1.0
@@ -60,7 +60,7 @@ class Ranks:
         return number
 
     def await_first_arrivals(self) -> None:
-        expected = int(os.environ.get("LOCAL_WORLD_SIZE") or 1)
+        expected = ranks_on_node()
         deadline = time.monotonic() + _ARRIVAL_SECONDS * self._is_first_block
         while len(self._states()) < expected and time.monotonic() < deadline:
             time.sleep(0.01)

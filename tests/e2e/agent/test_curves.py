@@ -1,4 +1,4 @@
-"""What scripts log with TensorBoard, Lightning and W&B, with the real writers where there are any."""
+"""What scripts log with TensorBoard, Lightning and W&B, mostly with the real writers."""
 
 import json
 import math
@@ -14,7 +14,8 @@ READ_WITH_TENSORBOARD = """
 import json, sys
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 events = EventAccumulator(sys.argv[1], size_guidance={"scalars": 0}).Reload()
-print(json.dumps({t: [(e.step, e.value) for e in events.Scalars(t)] for t in events.Tags()["scalars"]}))
+tags = events.Tags()["scalars"]
+print(json.dumps({t: [(e.step, e.value) for e in events.Scalars(t)] for t in tags}))
 """
 # It starts far sooner than PyTorch's, which is built on it.
 WRITER = """
@@ -109,11 +110,13 @@ def test_scalars_of_every_style_and_hyperparameters(cluster, program):
 def test_hugging_faces_trainer(cluster, program, tensorboards_curves):
     script = """
         import torch, transformers
-        config = transformers.GPT2Config(vocab_size=16, n_positions=8, n_embd=8, n_layer=1, n_head=1)
+        config = transformers.GPT2Config(
+            vocab_size=16, n_positions=8, n_embd=8, n_layer=1, n_head=1)
         texts = [{"input_ids": row, "labels": row} for row in torch.randint(16, (32, 8))]
         arguments = transformers.TrainingArguments(
             "out", max_steps=6, learning_rate=0.01, logging_steps=2, report_to="tensorboard")
-        transformers.Trainer(transformers.GPT2LMHeadModel(config), arguments, train_dataset=texts).train()
+        model = transformers.GPT2LMHeadModel(config)
+        transformers.Trainer(model, arguments, train_dataset=texts).train()
     """
     job = cluster.complete(*program(script))
 
@@ -165,7 +168,9 @@ def test_a_half_written_record_waits_for_its_rest(cluster, program, gate):
             file.write(data[-7:] + data[-40:-20])
     """
     job = cluster.submit(*program(WRITER, script))
-    assert eventually(lambda: cluster.curves(job), "the whole records") == {"loss": [(0, 0), (1, 1)]}
+    assert eventually(lambda: cluster.curves(job), "the whole records") == {
+        "loss": [(0, 0), (1, 1)]
+    }
 
     gate.open()
 

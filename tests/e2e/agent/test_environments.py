@@ -1,17 +1,10 @@
 """--image and --conda, with real Apptainer, conda and pip, on images and packages made here."""
 
-import hashlib
-import io
-import json
 import os
 import re
 import shutil
-import subprocess
-import tarfile
 import tempfile
-import zipfile
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import pytest
 
@@ -154,7 +147,9 @@ def test_a_jobs_processes_share_what_it_writes_to_its_image_and_the_next_job_lac
     node.cli("exec", job, *shell("echo > /visitor"), status=None)
 
     node.wait(job)
-    assert node.cli("run", "--image", image, *shell("echo /opt/tools/*")).out == "/opt/tools/greet\n"
+    assert (
+        node.cli("run", "--image", image, *shell("echo /opt/tools/*")).out == "/opt/tools/greet\n"
+    )
 
 
 def test_mounts_show_the_nodes_folders_in_the_image(node, image, tmp_path):
@@ -171,22 +166,15 @@ def test_mounts_show_the_nodes_folders_in_the_image(node, image, tmp_path):
         assert_mentions(node.cli("submit", *flags, "--", "greet", status=2).err, words)
 
 
-@pytest.fixture
-def image_with_glibc(tmp_path):
-    parts = ("dl.so.2", "m.so.6", "pthread.so.0", "resolv.so.2", "rt.so.1")
-    return make_image(tmp_path / "image.tar", more=[f"/lib/x86_64-linux-gnu/lib{p}" for p in parts])
-
-
 @pytest.mark.parametrize("where", ["sbatch", "srun"])
 def test_slurm_scripts_steps_run_in_a_container(
-    start_cluster, node_settings, image_with_glibc, folder, tmp_path, where
+    start_cluster, node_settings, image, folder, tmp_path, where
 ):
     cluster = start_cluster("--nodes", 2, "--cpus", 4, env=node_settings)
     data = write_tree(tmp_path / "data", {"a": "owl"})
     options = {"sbatch": "", "srun": ""}
     options[where] = (
-        f"--container-image={image_with_glibc} --container-mounts={data}:/data:ro"
-        " --container-workdir=/data"
+        f"--container-image={image} --container-mounts={data}:/data:ro --container-workdir=/data"
     )
     task = "echo $SLURM_PROCID $(greet) $(cat a) $KEPT"
     script = f"#!/bin/sh\n#SBATCH -N2 {options['sbatch']}\nsrun {options['srun']} sh -c '{task}'\n"
@@ -197,13 +185,11 @@ def test_slurm_scripts_steps_run_in_a_container(
     assert lines == [f"[0] {rank} hello from the image owl image" for rank in range(2)]
 
 
-def test_remote_shell_of_an_mpi_job_stays_in_the_image(
-    start_cluster, node_settings, image_with_glibc
-):
+def test_remote_shell_of_an_mpi_job_stays_in_the_image(start_cluster, node_settings, image):
     cluster = start_cluster("--nodes", 2, "--cpus", 4, env=node_settings)
     script = "ssh 127.0.0.2 'echo $NODE_RANK > /rank'; ssh 127.0.0.2 'greet; cat /rank'"
 
-    job = cluster.complete("--mpi", "--nodes", 2, "--image", image_with_glibc, *shell(script))
+    job = cluster.complete("--mpi", "--nodes", 2, "--image", image, *shell(script))
 
     assert cluster.logs(job) == b"hello from the image\n1\n"
 

@@ -53,16 +53,19 @@ def with_mpi(launchers, monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def alice():
+def alice(clients):
     """A user of a team whose two hosts have no SSH server."""
     with contextlib.closing(Network()) as network:
         hosts = [network.add_host(name) for name in ("head", "worker")]
         accounts = [host.add_account("alice", "--uid", 1234) for host in hosts]
         for host in hosts:
             host.install()
+            host.root.shell(f"ln -s {clients}/apptainer /usr/local/bin; touch /etc/resolv.conf")
         started = hosts[0].root.cli("init", "--hosts", "head", "--admin", "alice")
         join, login = started.out.splitlines()
-        for host in hosts:
+        for host, account in zip(hosts, accounts, strict=True):
+            # An image that borrows the host's programs.
+            account.shell("mkdir -p image/bin && ln -s /usr/bin/sh image/bin/sh")
             host.root.shell(f"{join} --cpus 4")
         accounts[0].shell(login)
         yield accounts[0]
@@ -96,8 +99,26 @@ def test_all_reduce_runs_on_a_local_cluster(with_mpi, cluster, project, way):
     assert sums(cluster.logs(job).decode()) == expected(nodes, os.getuid())
 
 
-def test_there_is_a_slot_for_each_gpu_and_each_rank_has_its_own_nodes(with_mpi, cluster):
-    line = 'echo "$MUSTER_SLOTS $NODE_RANK $CUDA_VISIBLE_DEVICES $SAID"'
+def test_all_reduce_runs_over_two_hosts_in_a_writable_image(alice, project, launchers):
+    alice.copy_in(project)
+    mounts = ["/usr", "/lib", "/lib64", launchers.parents[1]]
+    flags = ["--image", "/home/alice/image", *(f"--mount={path}:ro" for path in mounts)]
+    script = "pdsh -S -w head,worker cp all-reduce /installed && mpirun /installed"
+
+    job = alice.complete(
+        *WAYS["flag"][:5],
+        *flags,
+        f"--env=PATH={launchers}:/usr/bin",
+        *shell(script),
+        cwd=alice.folder / project.name,
+    )
+
+    nodes = [task["node"] for task in alice.show(job)["attempts"][0]["tasks"]]
+    assert sums(alice.logs(job).decode()) == expected(nodes, 1234)
+
+
+def test_there_is_a_slot_for_each_gpu_and_each_rank_has_its_own_nodes(with_mpi, cluster, project):
+    line = './all-reduce >/dev/null && echo "$MUSTER_SLOTS $NODE_RANK $CUDA_VISIBLE_DEVICES $SAID"'
     script = f"export SAID=passed; mpirun sh -c '{line}'"
 
     job = cluster.complete("--mpi", "--gpus", 3, "--ports", 1, *shell(script))
@@ -107,7 +128,7 @@ def test_there_is_a_slot_for_each_gpu_and_each_rank_has_its_own_nodes(with_mpi, 
 
 
 def test_killed_rank_ends_the_job_and_is_named(with_mpi, cluster, project, tmp_path):
-    job = cluster.submit(*WAYS["flag"], tmp_path)
+    job = cluster.submit("--env", "OMPI_MCA_btl_tcp_if_include=lo", *WAYS["flag"], tmp_path)
     files = [tmp_path / str(rank) for rank in range(4)]
     eventually(lambda: all(file.exists() and file.read_text() for file in files), "the ranks")
     ranks = [Process(file.read_text()) for file in files]
@@ -119,9 +140,10 @@ def test_killed_rank_ends_the_job_and_is_named(with_mpi, cluster, project, tmp_p
     assert not any(rank.alive for rank in ranks)
 
 
-def test_rank_that_fails_and_a_lack_of_slots_are_named(with_mpi, cluster):
+def test_rank_that_fails_and_a_lack_of_slots_are_named(with_mpi, cluster, project):
     flags = ["--mpi", "--procs-per-node", 3, "--", "mpirun"]
-    failed = cluster.complete(*flags, "sh", "-c", "test $OMPI_COMM_WORLD_RANK != 2", status=1)
+    line = "./all-reduce && test $OMPI_COMM_WORLD_RANK != 2"
+    failed = cluster.complete(*flags, "sh", "-c", line, status=1)
     crowded = cluster.complete(*flags, "-np", 4, "true", status=None)
 
     assert_mentions(cluster.cli("why", failed).out, "MPI rank 2 failed")
@@ -130,7 +152,9 @@ def test_rank_that_fails_and_a_lack_of_slots_are_named(with_mpi, cluster):
 
 def test_srun_of_an_mpi_program_is_refused_with_the_mpirun_line(cluster, project):
     for options in ("", "--mpi=pmix"):
-        write_tree(project, {"job.sbatch": f"#!/bin/sh\n#SBATCH -n3\nsrun {options} ./all-reduce a"})
+        write_tree(
+            project, {"job.sbatch": f"#!/bin/sh\n#SBATCH -n3\nsrun {options} ./all-reduce a"}
+        )
         refused = cluster.cli("run", "job.sbatch", status=1)
         assert_mentions(refused.out, "mpirun -np 3 ./all-reduce a")
 
@@ -148,6 +172,36 @@ def test_pdsh_and_ssh_reach_the_jobs_nodes_as_deepspeed_calls_them(cluster):
 
     lines = cluster.logs(job).decode().splitlines()
     assert lines == ["in", "1", "status 3", "127.0.0.1: 0 b 0", "127.0.0.2: 1 b 1", "OpenSSH"]
+
+
+def test_remote_command_may_leave_a_worker_and_other_users_go_to_the_real_ssh(cluster, folder):
+    write_tree(folder, {"bin/ssh": '#!/bin/sh\necho real "$@"\n'})
+    (folder / "bin/ssh").chmod(0o755)
+    script = """
+        ssh 127.0.0.2 '(until [ -e go ]; do sleep 0.05; done; touch done) >&- 2>&- &'
+        ssh 127.0.0.2 'touch go; until [ -e done ]; do sleep 0.05; done'
+        PATH=${PATH%%:*}:$PWD/bin; ssh git@127.0.0.2 a; ssh -p 2222 127.0.0.2 b
+    """
+
+    job = cluster.complete("--mpi", "--nodes", 2, *shell(script))
+
+    assert cluster.logs(job) == b"real git@127.0.0.2 a\nreal -p 2222 127.0.0.2 b\n"
+
+
+def test_deepspeeds_rank_gets_the_jobs_gpu_and_not_the_nodes_first(cluster, gate):
+    cluster.wait_until_running(cluster.submit("--nodes", 2, "--gpus", 2, *shell(gate.shell)))
+    show = "import os; print(os.environ['CUDA_VISIBLE_DEVICES'])"
+    as_its_launcher = ["env", "CROSS_RANK=0", "CUDA_VISIBLE_DEVICES=0", "python", "-c", show]
+
+    assert cluster.cli("run", "--mpi", "--gpus", 1, "--", *as_its_launcher).out == "1\n"
+
+
+def test_only_the_first_mpi_rank_logs(with_mpi, cluster):
+    code = "import muster, os; muster.log(rank=int(os.environ['OMPI_COMM_WORLD_RANK']), step=1)"
+
+    job = cluster.complete("--mpi", "--procs-per-node", 3, "--", "mpirun", "python", "-c", code)
+
+    assert cluster.curves(job) == {"rank": [(1, 0)]}
 
 
 def test_remote_command_has_its_grace_when_the_job_is_stopped(cluster):

@@ -84,6 +84,13 @@ def test_a_node_that_lacks_the_submitters_environment_names_the_flag(node):
     assert_mentions(failed.err, "/not/here", "--uv", "uv.lock")
 
 
+@pytest.mark.usefixtures("uv_project")
+def test_jupyter_is_the_projects_own_or_none(node, clients):
+    env = {"PATH": f"{os.environ['PATH']}:{clients}"}
+    refused = node.cli("jupyter", "--uv", env=env, status=None)
+    assert_mentions(refused.out + refused.err, "has no Jupyter")
+
+
 def test_pixi_builds_once_and_activates_with_each_jobs_own_folder(node, folder, tools, tmp_path):
     files = {
         "bin/chirp": '#!/bin/sh\necho "chirp $ACTIVATED"\n',
@@ -129,7 +136,9 @@ def test_what_a_project_or_the_nodes_lack_is_named(start_cluster, folder, tool):
 
 def test_an_account_without_a_home_has_caches_that_last_and_are_its_own(team):
     alice, bob = team.add_user("alice"), team.add_user("bob", account="daemon")
-    count = shell('cd "${XDG_CACHE_HOME:-${TRITON_CACHE_DIR%/*}}" && echo x >> uses && wc -l < uses')
+    count = shell(
+        'cd "${XDG_CACHE_HOME:-${TRITON_CACHE_DIR%/*}}" && echo x >> uses && wc -l < uses'
+    )
 
     counts = [user.cli("run", *count).out for user in (alice, alice, bob)]
 

@@ -20,7 +20,9 @@ def labels(cluster, job):
 def test_labels_change_at_any_time(cluster, gate, state):
     old, new = unique("old"), unique("new")
     flags = ["--hold"] * (state == "queued")
-    job = cluster.submit(*flags, "--tag", old, "--tag", "kept", "--note", "first", *shell(gate.shell))
+    job = cluster.submit(
+        *flags, "--tag", old, "--tag", "kept", "--note", "first", *shell(gate.shell)
+    )
     if state != "queued":
         cluster.wait_until_running(job)
     if state == "ended":
@@ -29,7 +31,9 @@ def test_labels_change_at_any_time(cluster, gate, state):
     before = cluster.show(job)["state"]
     assert cluster.job_ids("--tag", old) == [job]
 
-    cluster.cli("change", job, "--tag", new, "--untag", old, "--note", "é\n2", "--name", "b", "--pin")
+    cluster.cli(
+        "change", job, "--tag", new, "--untag", old, "--note", "é\n2", "--name", "b", "--pin"
+    )
 
     assert labels(cluster, job) == ("b", ["kept", new], "é\n2", True)
     assert cluster.show(job)["state"] == before
@@ -85,12 +89,26 @@ def test_labels_outlive_a_restart_and_a_pin_outlives_retention(start_cluster):
     assert_mentions(cluster.cli("ls", pinned, status=1).err, "expired")
 
 
-def test_a_rerun_keeps_the_tags_but_not_the_note_or_the_pin(cluster):
-    cluster.complete("--tag", "t", "--note", "diverged", "--pin", "--", "true")
-
+def test_a_rerun_keeps_the_name_and_tags_unless_they_are_a_pinned_jobs(cluster):
+    cluster.complete("--tag", "t", "--note", "diverged", "--", "true")
     cluster.cli("rerun", "last")
-
     assert labels(cluster, "last") == ("true", ["t"], "", False)
+
+    cluster.cli("change", "last", "--pin", "--name", "kept")
+    cluster.cli("rerun", "last")
+    assert labels(cluster, "last") == ("kept-again", [], "", False)
+
+
+def test_an_element_keeps_its_own_labels_and_no_copy_of_its_arrays_pin(cluster):
+    old, new = unique("old"), unique("new")
+    array = cluster.submit("--array", "0-1", "--hold", "--pin", "--name", old, "--", "true")
+    cluster.cli("change", array + 1, "--note", "mine", "--name", "own")
+
+    cluster.cli("change", array, "--time-limit", "1h", "--no-pin", "--name", new)
+
+    assert labels(cluster, array + 1) == ("own", [], "mine", False)
+    assert cluster.show(new)["id"] == array
+    cluster.cli("show", old, status=1)
 
 
 def test_names_stand_for_ids(cluster, gate):
@@ -109,7 +127,9 @@ def test_names_stand_for_ids(cluster, gate):
     cluster.wait(live[1], status=None)
     assert cluster.show(name)["id"] == live[0]
     assert_mentions(cluster.cli("logs", "no-such", status=1).err, "no job named 'no-such'")
-    assert_mentions(cluster.cli("submit", "--after", "no-such", "--", "true", status=2).err, "after")
+    assert_mentions(
+        cluster.cli("submit", "--after", "no-such", "--", "true", status=2).err, "after"
+    )
 
 
 def test_names_and_last_are_the_users_own(team):
@@ -188,6 +208,9 @@ def test_diff_keeps_what_the_reader_may_not_see(team):
 
     assert "very-secret" not in bob.cli("diff", own, open_job).out + str(bob.show(open_job))
     assert_mentions(bob.cli("diff", own, private, status=1).err, "private")
-    assert bob.show(int(bob.cli("rerun", open_job, "--hold", "--env", "API_TOKEN=x").out))["spec"][
-        "notify"
-    ] == []
+    assert (
+        bob.show(int(bob.cli("rerun", open_job, "--hold", "--env", "API_TOKEN=x").out))["spec"][
+            "notify"
+        ]
+        == []
+    )

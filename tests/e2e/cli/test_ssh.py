@@ -43,7 +43,9 @@ def run(*words, **options):
 def test_a_command_has_the_jobs_folder_variables_and_gpus(cluster, job):
     [gpu] = cluster.show(job)["attempts"][0]["tasks"][0]["gpus"]
 
-    ran = cluster.cli("ssh", job, "--", "echo $(cat code) $MODE $MUSTER_GPUS; echo e >&2; exit 7", status=7)
+    ran = cluster.cli(
+        "ssh", job, "--", "echo $(cat code) $MODE $MUSTER_GPUS; echo e >&2; exit 7", status=7
+    )
 
     assert (ran.out.split(), ran.err) == (["snapshot", "fast", gpu["uuid"]], "e\n")
     assert cluster.cli("ssh", "last", "--", "printf", "%s|", "a b", "$c").out == "a b|$c|"
@@ -87,16 +89,27 @@ def test_rsync_and_git_work_on_the_jobs_folder(clients, cluster, job, config, tm
     files = {"a.py": "a", "deep/b.py": "b"}
     source = write_tree(tmp_path / "source", files)
     rsync = clients / "rsync"
-    run(rsync, "-ae", f"ssh -F {config}", f"--rsync-path={rsync}", f"{source}/", f"muster-{job}:new")
+    run(
+        rsync, "-ae", f"ssh -F {config}", f"--rsync-path={rsync}", f"{source}/", f"muster-{job}:new"
+    )
     commit = "git init -q && git add . && git -c user.name=a -c user.email=a@b commit -qm x"
     cluster.cli("ssh", job, "--", f"cd new && {commit}")
 
-    run("git", "-c", f"core.sshCommand=ssh -F {config}", "clone", f"muster-{job}:new", tmp_path / "c")
+    run(
+        "git",
+        "-c",
+        f"core.sshCommand=ssh -F {config}",
+        "clone",
+        f"muster-{job}:new",
+        tmp_path / "c",
+    )
 
     assert {name: (tmp_path / "c" / name).read_text() for name in files} == read_tree(source)
 
 
-def test_a_server_that_a_session_leaves_is_reached_and_ends_with_the_job(cluster, job, config, gate):
+def test_a_server_that_a_session_leaves_is_reached_and_ends_with_the_job(
+    cluster, job, config, gate
+):
     """An editor starts its server over one connection, and reaches it through SOCKS."""
     port, socks = free_port(), free_port()
     serve = f"setsid python3 -m http.server -b 127.0.0.1 {port} >/dev/null 2>&1 & echo $!"

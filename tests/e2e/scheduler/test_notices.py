@@ -76,7 +76,9 @@ def test_only_the_admins_hosts_are_allowed(told, cluster):
     for url in ("http://127.0.0.1:1/x", f"http://{allowed}@127.0.0.1:1/", f"http://{allowed}0/x"):
         assert_mentions(told.cli("submit", "--notify", url, "--", "true", status=2).err, "notify")
     for address, word in [(told.hook.url, "notify_hosts"), ("a@b", "smtp"), ("ada", "address")]:
-        assert_mentions(cluster.cli("submit", "--notify", address, "--", "true", status=2).err, word)
+        assert_mentions(
+            cluster.cli("submit", "--notify", address, "--", "true", status=2).err, word
+        )
 
 
 def test_slurms_mail_options(told, cluster):

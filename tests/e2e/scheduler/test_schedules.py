@@ -33,7 +33,9 @@ def test_a_time_is_skipped_while_the_last_job_lives_or_the_schedule_is_held(clus
     schedule = cluster.submit("--every", "1s", "--array", "1-2", *shell(gate.shell))
     [first] = wait_for_jobs(cluster, schedule, 1)
 
-    eventually(lambda: f"job {first['id']} had not ended" in cluster.cli("why", schedule).out, "why")
+    eventually(
+        lambda: f"job {first['id']} had not ended" in cluster.cli("why", schedule).out, "why"
+    )
     cluster.cli("hold", schedule)
     eventually(lambda: "held" in cluster.show(schedule)["schedule"]["skipped"], "a skipped time")
     gate.open()
@@ -115,3 +117,11 @@ def test_what_a_schedule_lacks_is_refused_and_its_beginning_can_be_moved(cluster
 
     cluster.cli("change", schedule, "--begin", "2099-01-01T00:00:00Z")
     assert cluster.show(schedule)["schedule"]["next_time"].startswith("2099-01-01T00:00:00")
+
+
+def test_a_singleton_does_not_wait_for_a_schedule_of_its_name(cluster, folder):
+    name = unique("nightly")
+    cluster.submit("--every", "@yearly", "--name", name, "--", "true")
+    (folder / "job.sbatch").write_text(f"#!/bin/sh\n#SBATCH -J {name} -d singleton\n")
+
+    assert cluster.wait(cluster.submit("job.sbatch"))["state"] == "SUCCEEDED"

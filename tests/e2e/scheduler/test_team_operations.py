@@ -1,17 +1,13 @@
 """Metrics, the webhook, the daemons' logs, and backups of a team's cluster."""
 
-import contextlib
-import http.server
 import json
 import os
-import queue
-import threading
 import time
 from datetime import datetime
 
 import pytest
 
-from harness import DEADLINE_S, assert_mentions, eventually, held_port, shell, write_tree
+from harness import assert_mentions, eventually, held_port, shell, write_tree
 from receivers import Hook, serving
 
 

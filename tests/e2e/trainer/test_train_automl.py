@@ -24,7 +24,8 @@ STORE = "azureml://subscriptions/0/datastores/blobs/paths/LocalUpload/9f"
 
 def rows(numbers):
     return "".join(
-        json.dumps({"image_url": f"{STORE}/photos/{name}/{number}.png", "kind": f"is {name}"}) + "\n"
+        json.dumps({"image_url": f"{STORE}/photos/{name}/{number}.png", "kind": f"is {name}"})
+        + "\n"
         for name in COLOURS
         for number in numbers
     )
