@@ -179,6 +179,9 @@ class Archive:
             self._strip_and_point(program, "$ORIGIN/../lib")
             program.write_bytes(without_source_folders(program.read_bytes(), folders))
             self._refuse_mention(folders[1] + b"/", [program])
+        # Its default PATH ends with the toolchain's.
+        sftp = programs[-1]
+        sftp.write_bytes(without_prefix(sftp.read_bytes(), bytes(self.toolchain.prefix)))
 
     def add_trainer_kit(self) -> None:
         sources = self.folder / "share/muster/source/trainer"

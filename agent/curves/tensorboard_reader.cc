@@ -31,7 +31,7 @@ constexpr int kDoubleTensor = 2;
 template <typename Number>
 Number NumberAt(std::string_view bytes) {
   Number number = 0;
-  std::memcpy(&number, bytes.data(), std::min(sizeof(number), bytes.size()));
+  bytes.copy(reinterpret_cast<char*>(&number), sizeof(number));
   return number;
 }
 

@@ -50,7 +50,7 @@ class SshChannel {
   void PassInput();
   void PassOutput(UniqueFd& stream, bool is_error);
 
-  const ssh_channel handle_;
+  ssh_channel handle_;
   bool& has_news_;
   ssh_channel_callbacks_struct callbacks_ = {};
   Wishes wishes_;

@@ -94,7 +94,7 @@ absl::StatusOr<LabelledAddress> ReadRow(std::string_view line,
     return absl::InvalidArgumentError(
         "has several labels, and Muster's trainer takes one for each image; "
         "keep one, or train with a script of your own");
-  if (label == row.end() || label->is_null() || *label == "")
+  if (label == row.end() || label->is_null() || label->dump() == R"("")")
     return absl::InvalidArgumentError(
         absl::StrCat("has no `", Printable(label_column),
                      "`; give each image a label, or set target_column_name"));

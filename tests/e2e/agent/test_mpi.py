@@ -99,6 +99,17 @@ def test_all_reduce_runs_on_a_local_cluster(with_mpi, cluster, project, way):
     assert sums(cluster.logs(job).decode()) == expected(nodes, os.getuid())
 
 
+def test_hosts_may_have_different_numbers_of_ranks(alice, project, launchers):
+    alice.copy_in(project)
+    options = {"cwd": alice.folder / project.name, "env": {"PATH": f"{launchers}:{SYSTEM_PATH}"}}
+
+    ran = alice.cli("run", *WAYS["flag"][:-1], "-np", 3, "./all-reduce", **options)
+
+    assert [line.split(" on ")[0] for line in sums(ran.out)] == [
+        f"rank {rank} of 3: sum 3" for rank in range(3)
+    ]
+
+
 def test_all_reduce_runs_over_two_hosts_in_a_writable_image(alice, project, launchers):
     alice.copy_in(project)
     mounts = ["/usr", "/lib", "/lib64", launchers.parents[1]]
@@ -121,10 +132,10 @@ def test_there_is_a_slot_for_each_gpu_and_each_rank_has_its_own_nodes(with_mpi, 
     line = './all-reduce >/dev/null && echo "$MUSTER_SLOTS $NODE_RANK $CUDA_VISIBLE_DEVICES $SAID"'
     script = f"export SAID=passed; mpirun sh -c '{line}'"
 
-    job = cluster.complete("--mpi", "--gpus", 3, "--ports", 1, *shell(script))
+    job = cluster.complete("--mpi", "--gpus", 4, "--ports", 1, *shell(script))
 
     lines = sorted(cluster.logs(job).decode().splitlines())
-    assert lines == ["3 0 0,1 passed", "3 0 0,1 passed", "3 1 0 passed"]
+    assert lines == ["4 0 0,1 passed"] * 2 + ["4 1 0,1 passed"] * 2
 
 
 def test_killed_rank_ends_the_job_and_is_named(with_mpi, cluster, project, tmp_path):
@@ -140,9 +151,9 @@ def test_killed_rank_ends_the_job_and_is_named(with_mpi, cluster, project, tmp_p
     assert not any(rank.alive for rank in ranks)
 
 
-def test_rank_that_fails_and_a_lack_of_slots_are_named(with_mpi, cluster, project):
+def test_rank_that_fails_and_a_lack_of_slots_are_named(with_mpi, cluster):
     flags = ["--mpi", "--procs-per-node", 3, "--", "mpirun"]
-    line = "./all-reduce && test $OMPI_COMM_WORLD_RANK != 2"
+    line = "sleep 0.5; test $OMPI_COMM_WORLD_RANK != 2 && exec sleep 600"
     failed = cluster.complete(*flags, "sh", "-c", line, status=1)
     crowded = cluster.complete(*flags, "-np", 4, "true", status=None)
 

@@ -141,7 +141,15 @@ def test_native_ranks_are_unwound_and_a_stopped_one_stays_stopped(cluster):
 
     def stacks_once_it_waits():
         stacks = cluster.json("stacks", job)
-        return stacks if "rank 0 waits in" in stacks["summary"] else None
+        if "rank 0 waits in" not in stacks["summary"]:
+            return None
+        if len(stacks["groups"][0]["frames"]) > 1:
+            return stacks
+        # It was stopped in code that oneDNN has generated, which cannot be unwound.
+        os.kill(rank.pid, signal.SIGCONT)
+        cluster.show(job)
+        os.kill(rank.pid, signal.SIGSTOP)
+        return None
 
     stacks = eventually(stacks_once_it_waits, "rank 0's wait")
     assert stacks["summary"].startswith("rank 1 is stopped by a signal")

@@ -151,7 +151,7 @@ def test_each_option_that_change_offers_takes_effect(own):
     }
     offered = set(re.findall(r"^ +--([a-z-]+)", own.cli("change", "--help").out, re.MULTILINE))
     labels = {"tag", "untag", "note", "pin", "no-pin"}
-    others = {"cluster", "address", "token", "ca-file", "help", "gpu-memory"}
+    others = {"cluster", "address", "token", "ca-file", "gpu-memory"}
     assert offered == {*values, *labels, *others}
     for option, value in values.items():
         given = [f"--{option[3:]}"] if option in ("no-preemptible", "no-exclusive") else []
