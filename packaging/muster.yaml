@@ -30,7 +30,7 @@ requirements:
     - libsqlite >=3.54,<4
     - libssh >=0.12,<0.13
     - libzlib >=1.3,<2
-    - openssh >=10
+    - openssh >=10,<11
     - openssl >=3.6,<4
     - py-spy >=0.4,<1
     - simdjson >=4.6,<4.7

@@ -143,17 +143,16 @@ def test_native_ranks_are_unwound_and_a_stopped_one_stays_stopped(cluster):
         stacks = cluster.json("stacks", job)
         if "rank 0 waits in" not in stacks["summary"]:
             return None
-        if len(stacks["groups"][0]["frames"]) > 1:
+        if "main" in [frame["function"] for frame in stacks["groups"][0]["frames"]]:
             return stacks
-        # It was stopped in code that oneDNN has generated, which cannot be unwound.
+        # It was stopped in one of MKL's or oneDNN's kernels, which cannot be unwound.
         os.kill(rank.pid, signal.SIGCONT)
         cluster.show(job)
         os.kill(rank.pid, signal.SIGSTOP)
         return None
 
-    stacks = eventually(stacks_once_it_waits, "rank 0's wait")
+    stacks = eventually(stacks_once_it_waits, "rank 0's wait, and rank 1's stack down to main")
     assert stacks["summary"].startswith("rank 1 is stopped by a signal")
-    assert "main" in [frame["function"] for frame in stacks["groups"][0]["frames"]]
     assert "rank 1 is stopped" in cluster.json("stacks", job)["summary"]
     saved = cluster.show(job)["checkpoints"]
     os.kill(rank.pid, signal.SIGCONT)
