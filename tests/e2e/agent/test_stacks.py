@@ -134,25 +134,27 @@ def test_native_ranks_are_unwound_and_a_stopped_one_stays_stopped(cluster):
     started = cluster.cli("train", "--data", data, "--gpus", 2, "--epochs", 9999, "--detach")
     job = int(started.out)
     eventually(lambda: cluster.show(job)["checkpoints"], "its first checkpoint", SLOW_S)
-    listing = "grep -l -z -x RANK=1 /proc/[0-9]*/environ 2>/dev/null | xargs grep -l -z -x "
-    found = cluster.cli("exec", job, *shell(f"{listing} MUSTER_TASK_DIR=$MUSTER_TASK_DIR"))
-    rank = Process(found.out.split("/")[2])
-    os.kill(rank.pid, signal.SIGSTOP)
 
-    def stacks_once_it_waits():
+    def process_of(number):
+        listing = f"grep -l -z -x RANK={number} /proc/[0-9]*/environ 2>&- | xargs grep -l -z -x "
+        line = shell(f"{listing} MUSTER_TASK_DIR=$MUSTER_TASK_DIR")
+        found = cluster.cli("exec", job, "--rank", 1 - number, *line)
+        return Process(found.out.split("/")[2])
+
+    def stacks_once_it_waits(number):
         stacks = cluster.json("stacks", job)
-        if "rank 0 waits in" not in stacks["summary"]:
-            return None
-        if "main" in [frame["function"] for frame in stacks["groups"][0]["frames"]]:
-            return stacks
-        # It was stopped in one of MKL's or oneDNN's kernels, which cannot be unwound.
-        os.kill(rank.pid, signal.SIGCONT)
-        cluster.show(job)
-        os.kill(rank.pid, signal.SIGSTOP)
-        return None
+        return stacks if f"rank {number} waits in" in stacks["summary"] else None
 
-    stacks = eventually(stacks_once_it_waits, "rank 0's wait, and rank 1's stack down to main")
+    # MKL's kernels cannot be unwound, so rank 1 is stopped while it waits.
+    other, rank = process_of(0), process_of(1)
+    os.kill(other.pid, signal.SIGSTOP)
+    eventually(lambda: stacks_once_it_waits(1), "rank 1's wait")
+    os.kill(rank.pid, signal.SIGSTOP)
+    os.kill(other.pid, signal.SIGCONT)
+
+    stacks = eventually(lambda: stacks_once_it_waits(0), "rank 0's wait")
     assert stacks["summary"].startswith("rank 1 is stopped by a signal")
+    assert "main" in [frame["function"] for frame in stacks["groups"][0]["frames"]]
     assert "rank 1 is stopped" in cluster.json("stacks", job)["summary"]
     saved = cluster.show(job)["checkpoints"]
     os.kill(rank.pid, signal.SIGCONT)
